@@ -1,0 +1,1 @@
+//! The market-bid auction application of gridwitness.

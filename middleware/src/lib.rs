@@ -1,0 +1,1 @@
+//! Endpoints, topics and time coordination for gridwitness.

@@ -1,0 +1,1 @@
+//! The discrete-event packet network of gridwitness.

@@ -1,0 +1,1 @@
+//! The tick-driven power simulator of gridwitness.

@@ -1,0 +1,22 @@
+//! `#[derive(Fields)]`.
+
+use proc_macro2::TokenStream;
+use quote::quote;
+use syn::ItemStruct;
+
+pub(crate) fn expand(item: &ItemStruct) -> TokenStream {
+    let rt = crate::runtime();
+    let (name, (generics, arguments, bounds)) = (&item.ident, item.generics.split_for_impl());
+    let members: Vec<_> = item.fields.members().collect();
+    let types = item.fields.iter().map(|field| &field.ty);
+    quote! {
+        impl #generics #rt::Fields for #name #arguments #bounds {
+            const FIELDS: &'static [#rt::Field] = &[#(#rt::Field::of::<#types>(stringify!(#members))),*];
+
+            #[inline]
+            fn record(&self, record: &mut #rt::Record<'_>) {
+                record.put([#(#rt::FieldValue::word(&self.#members)),*]);
+            }
+        }
+    }
+}

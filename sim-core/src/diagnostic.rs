@@ -1,0 +1,240 @@
+//! The one way in which any input file is read, and any fault in it reported.
+
+use std::fmt;
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+
+/// A named input text. Clones share the text.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Source {
+    name: Arc<str>,
+    text: Arc<str>,
+}
+
+impl Source {
+    /// A text that is already in memory, under the name that errors should give it.
+    pub fn new(name: impl Into<Arc<str>>, text: impl Into<Arc<str>>) -> Self {
+        Self { name: name.into(), text: text.into() }
+    }
+
+    /// Reads a file as UTF-8, or as whatever its byte-order mark says.
+    pub fn read(path: &Path) -> Result<Self, Diagnostic> {
+        let name = path.display().to_string();
+        let bytes = std::fs::read(path).map_err(|error| {
+            Diagnostic::new(format!("cannot read `{name}`: {error}")).help("check the path")
+        })?;
+        let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
+        let source = Self::new(name, text);
+        match source.text.find(char::REPLACEMENT_CHARACTER).filter(|_| malformed) {
+            Some(at) => {
+                Err(source.error(at..at, "this is not UTF-8 text").help("save the file as UTF-8"))
+            }
+            None => Ok(source),
+        }
+    }
+
+    /// The path or other name of the text.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The whole text.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// The line, counted from 1, that holds byte `offset`.
+    pub fn line(&self, offset: usize) -> usize {
+        1 + self.text.bytes().take(offset).filter(|&byte| byte == b'\n').count()
+    }
+
+    /// A diagnostic that points at the bytes `span`.
+    pub fn error(&self, span: Range<usize>, message: impl Into<String>) -> Diagnostic {
+        Diagnostic::new(message).at(self, span)
+    }
+}
+
+/// Bad input: what is wrong, where, and what to do about it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Diagnostic(Box<Parts>);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Parts {
+    message: String,
+    help: Option<String>,
+    place: Option<Excerpt>,
+}
+
+/// The line at fault, with the span in it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Excerpt {
+    file: String,
+    line: usize,
+    text: String,
+    span: Range<usize>,
+}
+
+impl Diagnostic {
+    /// A diagnostic with no place yet. Lines of `message` after the first are its remedy.
+    pub fn new(message: impl Into<String>) -> Self {
+        let message = message.into();
+        let (message, help) = match message.trim_end().split_once('\n') {
+            Some((message, help)) => (message.to_owned(), Some(help.to_owned())),
+            None => (message, None),
+        };
+        Self(Box::new(Parts { message, help, place: None }))
+    }
+
+    /// Points at the bytes `span` of `source`, or at as much of them as is on their first line.
+    pub fn at(self, source: &Source, span: Range<usize>) -> Self {
+        let text = source.text();
+        let start = text.floor_char_boundary(span.start);
+        let line_start = text[..start].rfind('\n').map_or(0, |at| at + 1);
+        let line = text[line_start..].lines().next().unwrap_or_default();
+        let span = start - line_start..span.end.saturating_sub(line_start);
+        self.at_line(source.name(), source.line(start), line, span)
+    }
+
+    /// Points at the bytes `span` of one line, for input that is streamed.
+    pub fn at_line(mut self, file: &str, line: usize, text: &str, span: Range<usize>) -> Self {
+        let start = text.floor_char_boundary(span.start);
+        let span = start..text.ceil_char_boundary(span.end.clamp(start, text.len()));
+        self.0.place = Some(Excerpt { file: file.to_owned(), line, text: text.to_owned(), span });
+        self
+    }
+
+    /// Says what to do about it.
+    pub fn help(mut self, remedy: impl Into<String>) -> Self {
+        self.0.help = Some(remedy.into());
+        self
+    }
+
+    /// What is wrong.
+    pub fn message(&self) -> &str {
+        &self.0.message
+    }
+
+    /// What to do about it.
+    pub fn remedy(&self) -> Option<&str> {
+        self.0.help.as_deref()
+    }
+
+    /// The file and line at fault.
+    pub fn place(&self) -> Option<(&str, usize)> {
+        self.0.place.as_ref().map(|place| (place.file.as_str(), place.line))
+    }
+
+    /// The diagnostic as a compiler would print it.
+    pub fn render(&self, colour: bool) -> String {
+        let mut group = Group::with_title(Level::ERROR.primary_title(&self.0.message));
+        if let Some(Excerpt { file, line, text, span }) = &self.0.place {
+            let marked = AnnotationKind::Primary.span(span.clone());
+            group = group
+                .element(Snippet::source(text).path(file).line_start(*line).annotation(marked));
+        }
+        if let Some(help) = &self.0.help {
+            group = group.element(Level::HELP.message(help));
+        }
+        if colour { Renderer::styled() } else { Renderer::plain() }.render(&[group])
+    }
+}
+
+impl fmt::Display for Diagnostic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.render(false))
+    }
+}
+
+impl std::error::Error for Diagnostic {}
+
+/// A setting that cannot be used, known by its key. Whoever read the file finds the line.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Invalid {
+    /// The path to the setting, outermost table first; an array's items are numbered from 0.
+    pub key: Vec<String>,
+    /// What is wrong, to follow the key: "must be above zero".
+    pub problem: String,
+    /// What to do about it.
+    pub help: String,
+}
+
+impl Invalid {
+    /// Faults the setting at the dotted `key`.
+    pub fn new(key: &str, problem: impl Into<String>, help: impl Into<String>) -> Self {
+        let key = key.split('.').filter(|part| !part.is_empty()).map(str::to_owned).collect();
+        Self { key, problem: problem.into(), help: help.into() }
+    }
+
+    /// Faults the setting at `key` unless `holds`.
+    pub fn unless(holds: bool, key: &str, problem: &str, help: &str) -> Result<(), Self> {
+        if holds { Ok(()) } else { Err(Self::new(key, problem, help)) }
+    }
+
+    /// The same fault, seen from outside the table called `table`.
+    pub fn under(mut self, table: &str) -> Self {
+        self.key.insert(0, table.to_owned());
+        self
+    }
+}
+
+impl fmt::Display for Invalid {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "`{}` {}", self.key.join("."), self.problem)
+    }
+}
+
+impl std::error::Error for Invalid {}
+
+/// The remedy for an unknown name: the nearest of `known`, or else the list of them.
+pub fn suggest(unknown: &str, known: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    const LISTED: usize = 30;
+    let known: Vec<_> = known.into_iter().collect();
+    let unknown = unknown.to_lowercase();
+    let likeness =
+        |name: &str| strsim::normalized_damerau_levenshtein(&unknown, &name.to_lowercase());
+    let nearest = (known.iter().map(|name| (likeness(name.as_ref()), name.as_ref())))
+        .max_by(|a, b| a.0.total_cmp(&b.0));
+    match nearest {
+        Some((likeness, name)) if likeness >= 0.55 => format!("did you mean `{name}`?"),
+        Some(_) => {
+            let names: Vec<_> =
+                known.iter().take(LISTED).map(|name| format!("`{}`", name.as_ref())).collect();
+            let more = if known.len() > LISTED { " and more" } else { "" };
+            format!("choose from {}{more}", names.join(", "))
+        }
+        None => "there is none to choose from here".to_owned(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_diagnostic_shows_file_line_text_and_remedy() {
+        let source = Source::new("day.toml", "seed = 1\r\nduraton = \"24h\"\r\n");
+        let help = suggest("duraton", ["seed", "duration"]);
+        let text = source.error(10..17, "unknown key").help(help).to_string();
+        for part in ["day.toml:2:1", "duraton = \"24h\"", "^^^^^^^\n", "did you mean `duration`?"] {
+            assert!(text.contains(part), "{text}");
+        }
+    }
+
+    #[test]
+    fn any_span_can_be_rendered() {
+        let source = Source::new("a", "é\r\n\nü");
+        for start in 0..9 {
+            for end in 0..9 {
+                assert!(source.error(start..end, "bad").to_string().contains("bad"));
+            }
+        }
+    }
+
+    #[test]
+    fn a_far_name_gets_the_list() {
+        assert_eq!(suggest("zzz", ["wait", "rebid"]), "choose from `wait`, `rebid`");
+    }
+}

@@ -1,0 +1,31 @@
+//! What every part of gridwitness shares: time, the event queue, keyed randomness, quantities with
+//! units, observation sites, and the one style in which bad input is reported.
+//!
+//! Nothing here reads a wall clock or keeps global state, so runs can share a process and repeat
+//! to the byte.
+//!
+//! ```
+//! use gridwitness_sim_core::{Duration, EventQueue, SimTime};
+//!
+//! let window: Duration = "10s".parse()?;
+//! let mut queue = EventQueue::new();
+//! queue.push(SimTime::ZERO + window, "clear");
+//! queue.push(SimTime::ZERO, "bid");
+//! assert_eq!(queue.pop(), Some((SimTime::ZERO, "bid")));
+//! # Ok::<(), gridwitness_sim_core::QuantityError>(())
+//! ```
+
+pub mod diagnostic;
+mod host;
+pub mod observe;
+pub mod quantity;
+mod queue;
+pub mod random;
+mod time;
+
+pub use diagnostic::{Diagnostic, Invalid, Source};
+pub use gridwitness_macros::observe;
+pub use host::{HostId, HostRange, Hosts, PerHost};
+pub use quantity::QuantityError;
+pub use queue::EventQueue;
+pub use time::{Duration, SimTime};

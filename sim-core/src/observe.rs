@@ -1,0 +1,330 @@
+//! Observation sites: the places in the code that a mapping can select.
+//!
+//! Code says what it does (this handler ran, that poll returned) and never what that means in a
+//! diagram. Sites are exposed to a [`Probe`] before time zero. A selected site then appends its
+//! field values to the probe's log; any other costs one predictable branch.
+
+use std::fmt;
+use std::panic::Location;
+
+use crate::{HostId, Hosts, SimTime};
+
+/// What happens at a site.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum SiteKind {
+    /// A method starts.
+    Execution,
+    /// A method is about to be called.
+    Call,
+    /// A method has returned, as a poll of the middleware does.
+    Return,
+    /// The tick engine is about to run a module's handler for a host.
+    Tick,
+    /// An event is scheduled.
+    Schedule,
+    /// A scheduled event reaches its module.
+    Dispatch,
+}
+
+impl SiteKind {
+    /// Every kind.
+    pub const ALL: [Self; 6] =
+        [Self::Execution, Self::Call, Self::Return, Self::Tick, Self::Schedule, Self::Dispatch];
+
+    /// The word for the kind in a mapping.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Execution => "execution",
+            Self::Call => "call",
+            Self::Return => "return",
+            Self::Tick => "tick",
+            Self::Schedule => "schedule",
+            Self::Dispatch => "dispatch",
+        }
+    }
+}
+
+/// The facts about one site, which mappings query.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Site {
+    /// What happens there.
+    pub kind: SiteKind,
+    /// The type that owns the method; for a scheduled event, the event's type.
+    pub type_name: &'static str,
+    /// The method or tick handler.
+    pub method: &'static str,
+    /// Who calls, polls, schedules or is dispatched to, as `Type` or `Type::method`.
+    pub caller: Option<&'static str>,
+    /// What each observation carries, in order. A field `host` is the simulated thread.
+    pub fields: Vec<Field>,
+    /// Where in the source code the site was declared.
+    pub location: &'static Location<'static>,
+}
+
+/// As in `return Port::poll in ControllerInterface`.
+impl fmt::Display for Site {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}::{}", self.kind.name(), self.type_name, self.method)?;
+        self.caller.map_or(Ok(()), |caller| write!(f, " in {caller}"))
+    }
+}
+
+/// The number that a [`Probe`] gave a site: its position in [`Probe::sites`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct SiteId(pub u32);
+
+impl SiteId {
+    /// Stands in until a site is exposed. It is never selected.
+    pub const UNEXPOSED: Self = Self(u32::MAX);
+
+    /// The site exposed `steps` after this one.
+    #[inline]
+    pub fn after(self, steps: u32) -> Self {
+        Self(self.0.saturating_add(steps))
+    }
+}
+
+impl Default for SiteId {
+    fn default() -> Self {
+        Self::UNEXPOSED
+    }
+}
+
+/// A named value that a site reports.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Field {
+    /// Its name in conditions and instance keys.
+    pub name: &'static str,
+    /// How to read its [`Word`].
+    pub kind: FieldKind,
+}
+
+impl Field {
+    /// A field that holds a `T`.
+    pub const fn of<T: FieldValue>(name: &'static str) -> Self {
+        Self { name, kind: T::KIND }
+    }
+}
+
+/// How to read a field's [`Word`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FieldKind {
+    /// 0 or 1.
+    Bool,
+    /// An `i64`.
+    Integer,
+    /// The bits of an `f64`.
+    Number,
+    /// A [`HostId`].
+    Host,
+    /// A position in this list of names.
+    Label(&'static [&'static str]),
+}
+
+/// A field's value, in 64 bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Word(pub u64);
+
+impl Word {
+    /// No value, as for the round of a poll that found nothing. Its bits are a NaN's.
+    pub const ABSENT: Self = Self(0x7ff8_0000_0000_0001);
+
+    /// The value as people read it; `*` if absent.
+    pub fn display(self, kind: FieldKind, hosts: &Hosts) -> impl fmt::Display {
+        fmt::from_fn(move |f| match kind {
+            _ if self == Self::ABSENT => f.write_str("*"),
+            FieldKind::Bool => write!(f, "{}", self.0 != 0),
+            FieldKind::Integer => write!(f, "{}", self.0 as i64),
+            FieldKind::Number => write!(f, "{}", f64::from_bits(self.0)),
+            FieldKind::Host => write!(f, "{}", hosts.name(HostId(self.0 as u32))),
+            FieldKind::Label(names) => f.write_str(names[self.0 as usize]),
+        })
+    }
+}
+
+/// A type that a field can hold.
+pub trait FieldValue {
+    /// How its word is read.
+    const KIND: FieldKind;
+
+    /// The value as a word.
+    fn word(&self) -> Word;
+}
+
+macro_rules! field_values {
+    ($($kind:ident: $($type:ty),* => |$value:ident| $bits:expr;)*) => {$($(
+        impl FieldValue for $type {
+            const KIND: FieldKind = FieldKind::$kind;
+
+            #[inline]
+            fn word(&self) -> Word {
+                let $value = *self;
+                Word($bits)
+            }
+        }
+    )*)*};
+}
+
+field_values! {
+    Bool: bool => |flag| flag.into();
+    Integer: u8, u16, u32, u64, usize, i8, i16, i32, i64 => |number| number as u64;
+    Number: f32, f64 => |number| f64::from(number).to_bits();
+    Host: HostId => |host| host.0.into();
+}
+
+impl<T: FieldValue> FieldValue for Option<T> {
+    const KIND: FieldKind = T::KIND;
+
+    #[inline]
+    fn word(&self) -> Word {
+        self.as_ref().map_or(Word::ABSENT, T::word)
+    }
+}
+
+/// A message or scheduled event whose fields the engines' sites report. Derive it, or write it.
+pub trait Fields {
+    /// The fields, in order.
+    const FIELDS: &'static [Field];
+
+    /// Writes one word for each of [`Self::FIELDS`].
+    fn record(&self, record: &mut Record<'_>);
+}
+
+pub use gridwitness_macros::Fields;
+
+/// An observation that is being written.
+pub struct Record<'a>(&'a mut Vec<Word>);
+
+impl Record<'_> {
+    /// Appends the values of the next fields.
+    #[inline]
+    pub fn put<const N: usize>(&mut self, words: [Word; N]) {
+        self.0.extend_from_slice(&words);
+    }
+}
+
+/// One pass through a selected site.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Observation<'a> {
+    /// When.
+    pub at: SimTime,
+    /// Where.
+    pub site: SiteId,
+    /// One word for each of the site's fields.
+    pub values: &'a [Word],
+}
+
+/// The sites of one run, which of them are selected, and the log of what those saw.
+#[derive(Clone, Debug, Default)]
+pub struct Probe {
+    sites: Vec<Site>,
+    selected: Vec<bool>,
+    now: SimTime,
+    /// For each observation: its site and number of fields, its time, then its values.
+    log: Vec<Word>,
+}
+
+impl Probe {
+    /// Lists a site, unselected. Ids are consecutive.
+    pub fn expose(&mut self, site: Site) -> SiteId {
+        self.sites.push(site);
+        self.selected.push(false);
+        SiteId(self.sites.len() as u32 - 1)
+    }
+
+    /// Every site, by id.
+    pub fn sites(&self) -> &[Site] {
+        &self.sites
+    }
+
+    /// Logs `site` from now on.
+    pub fn select(&mut self, site: SiteId) {
+        self.selected[site.0 as usize] = true;
+    }
+
+    /// Whether `site` is logged.
+    #[inline]
+    pub fn is_selected(&self, site: SiteId) -> bool {
+        self.selected.get(site.0 as usize).is_some_and(|&selected| selected)
+    }
+
+    /// Stamps the observations that follow.
+    #[inline]
+    pub fn set_time(&mut self, now: SimTime) {
+        self.now = now;
+    }
+
+    /// Passes through `site`. Only if it is selected is `values` asked to write its fields.
+    #[inline]
+    pub fn hit(&mut self, site: SiteId, values: impl FnOnce(&mut Record<'_>)) {
+        if self.is_selected(site) {
+            let start = self.log.len();
+            self.log.extend_from_slice(&[Word(site.0.into()), Word(self.now.as_nanos())]);
+            values(&mut Record(&mut self.log));
+            let count = self.log.len() - start - 2;
+            debug_assert_eq!(count, self.sites[site.0 as usize].fields.len());
+            self.log[start].0 |= (count as u64) << 32;
+        }
+    }
+
+    /// The size of the log in words, to tell when it is worth reading.
+    #[inline]
+    pub fn backlog(&self) -> usize {
+        self.log.len()
+    }
+
+    /// The logged observations, oldest first.
+    #[inline]
+    pub fn observations(&self) -> impl Iterator<Item = Observation<'_>> {
+        let mut rest = self.log.as_slice();
+        std::iter::from_fn(move || {
+            let ([head, at], tail) = rest.split_first_chunk()?;
+            let values;
+            (values, rest) = tail.split_at((head.0 >> 32) as usize);
+            Some(Observation { at: SimTime::from_nanos(at.0), site: SiteId(head.0 as u32), values })
+        })
+    }
+
+    /// Empties the log.
+    pub fn clear(&mut self) {
+        self.log.clear();
+    }
+}
+
+impl AsMut<Probe> for Probe {
+    #[inline]
+    fn as_mut(&mut self) -> &mut Probe {
+        self
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_selected_sites_are_asked_and_logged() {
+        let mut probe = Probe::default();
+        let [ignored, selected] = ["presync", "commit"].map(|method| {
+            probe.expose(Site {
+                kind: SiteKind::Tick,
+                type_name: "Meter",
+                method,
+                caller: None,
+                fields: vec![Field::of::<i32>("step"), Field::of::<Option<f64>>("volts")],
+                location: Location::caller(),
+            })
+        });
+        probe.select(selected);
+        let at = SimTime::from_nanos(5);
+        probe.set_time(at);
+        probe.hit(ignored, |_| panic!("an unselected site was asked for values"));
+        probe.hit(SiteId::UNEXPOSED, |_| panic!("an unexposed site was asked for values"));
+        probe.hit(selected, |record| record.put([(-2).word(), None::<f64>.word()]));
+        let values = &[Word(-2i64 as u64), Word::ABSENT];
+        assert_eq!(
+            Vec::from_iter(probe.observations()),
+            [Observation { at, site: selected, values }]
+        );
+    }
+}

@@ -1,0 +1,359 @@
+//! Physical quantities: SI inside, written with a metric or US unit in files.
+//!
+//! ```
+//! use gridwitness_sim_core::quantity::Temperature;
+//!
+//! let setpoint: Temperature = "77 °F".parse()?;
+//! assert_eq!(setpoint, Temperature(25.0));
+//! # Ok::<(), gridwitness_sim_core::QuantityError>(())
+//! ```
+
+use std::fmt;
+use std::str::FromStr;
+
+/// Metres in a foot.
+pub const FOOT: f64 = 0.3048;
+/// Joules in a British thermal unit (International Table).
+pub const BTU: f64 = 1_055.055_852_62;
+/// Watts in a Btu per hour.
+pub const BTU_PER_HOUR: f64 = BTU / 3600.0;
+/// Kelvins in a Fahrenheit degree.
+pub const FAHRENHEIT_DEGREE: f64 = 5.0 / 9.0;
+/// Joules in a kilowatt-hour.
+pub const KILOWATT_HOUR: f64 = 3.6e6;
+
+/// Why a text is not a quantity, and how to write one.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct QuantityError {
+    problem: String,
+    help: String,
+}
+
+impl QuantityError {
+    pub(crate) fn new(problem: String, help: impl Into<String>) -> Self {
+        Self { problem, help: help.into() }
+    }
+}
+
+/// The problem, then the remedy on a line of its own, which survives the trip through serde.
+impl fmt::Display for QuantityError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}\n{}", self.problem, self.help)
+    }
+}
+
+impl std::error::Error for QuantityError {}
+
+/// A value that is one SI number, so that it can be drawn from a distribution or range-checked.
+pub trait Quantity: Copy + PartialOrd + fmt::Display {
+    /// The type of the gap between two values, such as a standard deviation.
+    type Difference: Quantity;
+
+    /// The quantity that is `value` in its SI unit.
+    fn from_si(value: f64) -> Self;
+
+    /// The value in its SI unit.
+    fn si(self) -> f64;
+}
+
+impl Quantity for f64 {
+    type Difference = Self;
+
+    fn from_si(value: f64) -> Self {
+        value
+    }
+
+    fn si(self) -> f64 {
+        self
+    }
+}
+
+/// `si = (written - zero) * scale`. The first spelling is the one that is written.
+struct Unit {
+    spellings: &'static [&'static str],
+    scale: f64,
+    zero: f64,
+}
+
+const fn unit(spellings: &'static [&'static str], scale: f64) -> Unit {
+    Unit { spellings, scale, zero: 0.0 }
+}
+
+impl Unit {
+    fn to_si(&self, written: f64) -> f64 {
+        (written - self.zero) * self.scale
+    }
+
+    fn is_spelt(&self, text: &str) -> bool {
+        // Case is forgiven, except where it tells milli from mega or bits from bytes.
+        let ambiguous = text.starts_with("mW") || text.ends_with("B/s") || text.ends_with("Bps");
+        !ambiguous && self.spellings.iter().any(|spelling| plain(spelling) == plain(text))
+    }
+}
+
+/// A unit without the marks that people write in different ways.
+fn plain(unit: &str) -> String {
+    let unit = unit.to_lowercase().replace("deg", "").replace('²', "2");
+    unit.replace(|c: char| c.is_whitespace() || "°º^*·.()".contains(c), "")
+}
+
+/// Splits `"1.5e3 kW"` into its number and what follows.
+pub(crate) fn split_unit(text: &str) -> (&str, &str) {
+    let bytes = text.as_bytes();
+    let is_numeric = |at: usize| bytes.get(at).is_some_and(|b| b"0123456789+-.".contains(b));
+    let is_exponent = |at: usize| matches!(bytes[at], b'e' | b'E') && is_numeric(at + 1);
+    let end = (0..bytes.len()).find(|&at| !is_numeric(at) && !is_exponent(at));
+    let (number, rest) = text.split_at(end.unwrap_or(text.len()));
+    (number, rest.trim_start())
+}
+
+fn parse(text: &str, units: &[Unit], example: &str) -> Result<f64, QuantityError> {
+    let refuse = |why: String| {
+        let names: Vec<_> = units.iter().map(|unit| unit.spellings[0]).collect();
+        let help = format!("write it like \"{example}\", in one of: {}", names.join(", "));
+        QuantityError::new(format!("`{text}` {why}"), help)
+    };
+    let typed = text.trim().replace('−', "-");
+    let (number, name) = split_unit(&typed);
+    if name.starts_with(',') {
+        return Err(refuse("has a comma, which could mark decimals or thousands".into()));
+    }
+    let written: f64 = number.parse().map_err(|_| refuse("does not start with a number".into()))?;
+    if name.is_empty() {
+        return Err(refuse("has no unit".into()));
+    }
+    let unit = units.iter().find(|unit| unit.is_spelt(name));
+    let si = unit.ok_or_else(|| refuse(format!("has the unknown unit `{name}`")))?.to_si(written);
+    if si.is_finite() { Ok(si) } else { Err(refuse("is out of range".into())) }
+}
+
+/// Writes the shortest text that reads back as exactly `si`. The first unit is the SI one.
+fn write(si: f64, units: &[Unit], f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    let exact = units.iter().filter_map(|unit| {
+        let rounded: f64 = format!("{:.12e}", si / unit.scale + unit.zero).parse().ok()?;
+        (unit.to_si(rounded) == si).then(|| (rounded.to_string(), unit.spellings[0]))
+    });
+    let (number, name) = exact
+        .min_by_key(|(number, _)| number.len())
+        .unwrap_or_else(|| (si.to_string(), units[0].spellings[0]));
+    write!(f, "{number} {name}")
+}
+
+/// Reads a quantity from a string, and turns a bare number into the "has no unit" error.
+pub(crate) struct TextVisitor<T>(pub(crate) &'static str, pub(crate) std::marker::PhantomData<T>);
+
+impl<T: FromStr<Err = QuantityError>> serde::de::Visitor<'_> for TextVisitor<T> {
+    type Value = T;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "a quantity with its unit, such as \"{}\"", self.0)
+    }
+
+    fn visit_str<E: serde::de::Error>(self, text: &str) -> Result<T, E> {
+        text.parse().map_err(E::custom)
+    }
+
+    fn visit_i64<E: serde::de::Error>(self, number: i64) -> Result<T, E> {
+        self.visit_str(&number.to_string())
+    }
+
+    fn visit_u64<E: serde::de::Error>(self, number: u64) -> Result<T, E> {
+        self.visit_str(&number.to_string())
+    }
+
+    fn visit_f64<E: serde::de::Error>(self, number: f64) -> Result<T, E> {
+        self.visit_str(&number.to_string())
+    }
+}
+
+/// Stores a type in files as its `Display` and `FromStr` text.
+macro_rules! text_serde {
+    ($name:ident, $example:literal) => {
+        impl serde::Serialize for $name {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.collect_str(self)
+            }
+        }
+
+        impl<'de> serde::Deserialize<'de> for $name {
+            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                let visitor = $crate::quantity::TextVisitor($example, std::marker::PhantomData);
+                deserializer.deserialize_any(visitor)
+            }
+        }
+
+        impl schemars::JsonSchema for $name {
+            fn schema_name() -> std::borrow::Cow<'static, str> {
+                stringify!($name).into()
+            }
+
+            fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+                schemars::json_schema!({ "type": "string", "examples": [$example] })
+            }
+        }
+    };
+}
+pub(crate) use text_serde;
+
+macro_rules! quantities {
+    ($($(#[$doc:meta])* $name:ident - $difference:ident, $example:literal, $units:expr;)*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd)]
+        pub struct $name(pub f64);
+
+        impl $name {
+            const UNITS: &[Unit] = &$units;
+        }
+
+        impl Quantity for $name {
+            type Difference = $difference;
+
+            fn from_si(value: f64) -> Self {
+                Self(value)
+            }
+
+            fn si(self) -> f64 {
+                self.0
+            }
+        }
+
+        impl FromStr for $name {
+            type Err = QuantityError;
+
+            fn from_str(text: &str) -> Result<Self, QuantityError> {
+                parse(text, Self::UNITS, $example).map(Self)
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                write(self.0, Self::UNITS, f)
+            }
+        }
+
+        text_serde!($name, $example);
+    )*};
+}
+
+const SQUARE_FOOT: f64 = FOOT * FOOT;
+
+quantities! {
+    /// A temperature, in degrees Celsius.
+    Temperature - TemperatureDifference, "75 degF", [
+        unit(&["degC", "celsius", "℃"], 1.0),
+        Unit { spellings: &["degF", "fahrenheit", "℉"], scale: FAHRENHEIT_DEGREE, zero: 32.0 },
+        Unit { spellings: &["K"], scale: 1.0, zero: 273.15 },
+    ];
+    /// The gap between two temperatures, in kelvins.
+    TemperatureDifference - TemperatureDifference, "2 degF", [
+        unit(&["degC", "celsius", "℃", "K"], 1.0),
+        unit(&["degF", "fahrenheit", "℉"], FAHRENHEIT_DEGREE),
+    ];
+    /// Electric power or a flow of heat, in watts.
+    Power - Power, "1.5 kW", [
+        unit(&["W"], 1.0),
+        unit(&["kW"], 1e3),
+        unit(&["MW"], 1e6),
+        unit(&["Btu/h", "Btu/hr", "Btuh"], BTU_PER_HOUR),
+    ];
+    /// A length, in metres.
+    Length - Length, "8 ft", [
+        unit(&["m"], 1.0),
+        unit(&["km"], 1e3),
+        unit(&["ft", "feet"], FOOT),
+        unit(&["mi", "mile", "miles"], 5280.0 * FOOT),
+    ];
+    /// An area, in square metres.
+    Area - Area, "2000 ft2", [unit(&["m2", "sqm"], 1.0), unit(&["ft2", "sqft", "sf"], SQUARE_FOOT)];
+    /// Heat flow per degree, in watts per kelvin.
+    Conductance - Conductance, "500 Btu/(h degF)", [
+        unit(&["W/K", "W/degC"], 1.0),
+        unit(&["Btu/(h degF)", "Btu/h/degF", "Btu/(degF h)"], BTU_PER_HOUR / FAHRENHEIT_DEGREE),
+    ];
+    /// Heat stored per degree, in joules per kelvin.
+    HeatCapacity - HeatCapacity, "900 Btu/degF", [
+        unit(&["J/K"], 1.0),
+        unit(&["kJ/K"], 1e3),
+        unit(&["MJ/K"], 1e6),
+        unit(&["Btu/degF"], BTU / FAHRENHEIT_DEGREE),
+    ];
+    /// Heat stored per degree and unit of floor area, in J/(m² K).
+    ArealHeatCapacity - ArealHeatCapacity, "2 Btu/(ft2 degF)", [
+        unit(&["J/(m2 K)"], 1.0),
+        unit(&["kJ/(m2 K)"], 1e3),
+        unit(&["Btu/(ft2 degF)", "Btu/(degF ft2)"], BTU / FAHRENHEIT_DEGREE / SQUARE_FOOT),
+    ];
+    /// The R-value of a surface, in m² K/W.
+    RValue - RValue, "19 ft2 degF h/Btu", [
+        unit(&["m2 K/W", "K m2/W"], 1.0),
+        unit(&["ft2 degF h/Btu", "h ft2 degF/Btu"], SQUARE_FOOT * FAHRENHEIT_DEGREE / BTU_PER_HOUR),
+    ];
+    /// The speed of a link, in bits per second.
+    DataRate - DataRate, "1 Mb/s", [
+        unit(&["b/s", "bit/s", "bps"], 1.0),
+        unit(&["kb/s", "kbit/s", "kbps"], 1e3),
+        unit(&["Mb/s", "Mbit/s", "Mbps"], 1e6),
+        unit(&["Gb/s", "Gbit/s", "Gbps"], 1e9),
+    ];
+}
+
+impl Temperature {
+    /// The temperature that a Fahrenheit thermometer shows as `degrees`.
+    pub const fn from_fahrenheit(degrees: f64) -> Self {
+        Self((degrees - 32.0) * FAHRENHEIT_DEGREE)
+    }
+
+    /// The temperature in degrees Fahrenheit.
+    pub const fn fahrenheit(self) -> f64 {
+        self.0 / FAHRENHEIT_DEGREE + 32.0
+    }
+}
+
+impl TemperatureDifference {
+    /// A gap of `degrees` Fahrenheit degrees.
+    pub const fn from_fahrenheit(degrees: f64) -> Self {
+        Self(degrees * FAHRENHEIT_DEGREE)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn units_are_read_as_people_type_them() {
+        for text in ["77 degF", "77F", "77 °F", " 77 deg f ", "25 C", "298.15 K"] {
+            assert!((text.parse::<Temperature>().unwrap().0 - 25.0).abs() < 1e-12, "{text}");
+        }
+        assert_eq!("−9 °F".parse(), Ok(TemperatureDifference(-5.0)));
+        assert_eq!("1.5 KW".parse(), Ok(Power(1500.0)));
+        assert_eq!("1e2 m²".parse(), Ok(Area(100.0)));
+        assert_eq!("100 Mbps".parse(), Ok(DataRate(1e8)));
+    }
+
+    #[test]
+    fn doubtful_text_is_refused() {
+        for (text, why) in [
+            ("5", "has no unit"),
+            ("1,500 W", "has a comma"),
+            ("5 mW", "unknown unit"),
+            ("5 kWh", "unknown unit"),
+            ("kW", "number"),
+            ("1e999 W", "out of range"),
+        ] {
+            let error = text.parse::<Power>().unwrap_err().to_string();
+            assert!(error.contains(why), "{text}: {error}");
+        }
+        assert!("1 MB/s".parse::<DataRate>().is_err());
+    }
+
+    #[test]
+    fn writing_keeps_the_unit_and_every_bit() {
+        assert_eq!("72 degF".parse::<Temperature>().unwrap().to_string(), "72 degF");
+        assert_eq!("1200 ft2".parse::<Area>().unwrap().to_string(), "1200 ft2");
+        for step in 0..1000 {
+            let value = Temperature(f64::from(step).sqrt());
+            assert_eq!(value.to_string().parse(), Ok(value));
+        }
+    }
+}

@@ -1,0 +1,1 @@
+//! Checks a run against a sequence diagram, for gridwitness.
