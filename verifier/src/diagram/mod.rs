@@ -1,0 +1,168 @@
+//! PlantUML sequence diagrams, as written. What they mean is the business of [`crate::automaton`].
+
+use std::fmt;
+use std::ops::Range;
+
+use gridwitness_sim_core::{Diagnostic, Source};
+use serde::Serialize;
+
+/// A sequence diagram without its styling. It serialises as its participants, fragments and
+/// messages.
+#[derive(Clone, Debug, Serialize)]
+pub struct Diagram {
+    participants: Vec<Participant>,
+    fragments: Vec<Fragment>,
+    messages: Vec<Message>,
+    #[serde(skip)]
+    body: Vec<Step>,
+    #[serde(skip)]
+    source: Source,
+}
+
+impl Diagram {
+    /// The participants, left to right.
+    pub fn participants(&self) -> &[Participant] {
+        &self.participants
+    }
+
+    /// The fragments, in the order in which they open.
+    pub fn fragments(&self) -> &[Fragment] {
+        &self.fragments
+    }
+
+    /// The messages, top to bottom.
+    pub fn messages(&self) -> &[Message] {
+        &self.messages
+    }
+
+    /// The text that the diagram was read from.
+    pub fn source(&self) -> &Source {
+        &self.source
+    }
+
+    /// What lies outside every fragment, top to bottom.
+    pub(crate) fn body(&self) -> &[Step] {
+        &self.body
+    }
+}
+
+/// The head of a lifeline.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Participant {
+    /// The name that messages use.
+    pub id: String,
+    /// The name that is drawn.
+    pub display: String,
+    /// The keyword that declared it, in lower case: `participant`, `actor`, `database` and so on.
+    pub kind: String,
+}
+
+/// An arrow.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Message {
+    /// The sender's id, or none for the edge of the diagram.
+    pub from: Option<String>,
+    /// The receiver's id, or none for the edge of the diagram.
+    pub to: Option<String>,
+    /// The text on the arrow, with its markup.
+    pub label: String,
+    /// Whether the shaft has two or more dashes: a reply.
+    pub dotted: bool,
+    /// Whether the head is open, as in `->>`: an asynchronous message.
+    pub thin_head: bool,
+    /// Whether the arrow ends in a cross: a lost message.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub cross: bool,
+    /// Whether the arrow has a head at each end.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub both_ways: bool,
+    /// The index of each enclosing fragment and of its operand, outermost first.
+    pub inside: Vec<(usize, usize)>,
+    #[serde(skip)]
+    pub(crate) place: Place,
+}
+
+/// A frame around part of a diagram.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Fragment {
+    /// The operator.
+    pub kind: FragmentKind,
+    /// The parts that `else` separates; at least one.
+    pub operands: Vec<Operand>,
+    #[serde(skip)]
+    pub(crate) place: Place,
+}
+
+/// One part of a fragment. It serialises as its text.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(transparent)]
+pub struct Operand {
+    /// What follows the keyword: a guard, a loop's bounds or a group's title.
+    pub text: String,
+    #[serde(skip)]
+    pub(crate) body: Vec<Step>,
+}
+
+/// The operator of a fragment, shown as its keyword.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum FragmentKind {
+    /// One of the operands happens.
+    Alt,
+    /// The operand happens or does not.
+    Opt,
+    /// The operand repeats.
+    Loop,
+    /// The operands interleave.
+    Par,
+    /// The operand happens instead of the rest of the enclosing fragment.
+    Break,
+    /// Nothing interleaves with the operand.
+    Critical,
+    /// A frame that only has a title.
+    Group,
+}
+
+impl fmt::Display for FragmentKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Alt => "alt",
+            Self::Opt => "opt",
+            Self::Loop => "loop",
+            Self::Par => "par",
+            Self::Break => "break",
+            Self::Critical => "critical",
+            Self::Group => "group",
+        })
+    }
+}
+
+/// Something with a meaning, in the body of a diagram or of an operand.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Step {
+    /// The message with this index.
+    Message(usize),
+    /// The fragment with this index.
+    Fragment(usize),
+    /// `ref over`, which stands for another diagram.
+    Reference(Place),
+    /// `&`, which draws the next step level with the one before.
+    Simultaneous(Place),
+    /// `{a} <-> {b}`, which spans the time between two messages.
+    TimeLimit(Place),
+}
+
+/// A line of the source. For what a macro produced, it is the line that used the macro.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Place {
+    /// Counted from 1.
+    pub(crate) line: usize,
+    span: Range<usize>,
+}
+
+impl Place {
+    /// Faults this line of `source`.
+    pub(crate) fn error(&self, source: &Source, message: impl Into<String>) -> Diagnostic {
+        source.error(self.span.clone(), message)
+    }
+}
