@@ -16,6 +16,7 @@
 //! ```
 
 pub mod diagnostic;
+pub mod distribution;
 mod host;
 pub mod observe;
 pub mod quantity;
@@ -29,3 +30,6 @@ pub use host::{HostId, HostRange, Hosts, PerHost};
 pub use quantity::QuantityError;
 pub use queue::EventQueue;
 pub use time::{Duration, SimTime};
+
+/// Why code that users plug in, such as a module or a controller, cannot go on.
+pub type Failure = Box<dyn std::error::Error + Send + Sync>;

@@ -1,0 +1,222 @@
+//! Conservative time coordination.
+
+use gridwitness_sim_core::observe::Probe;
+use gridwitness_sim_core::random::Key;
+use gridwitness_sim_core::{Failure, HostId, HostRange, SimTime};
+
+use crate::{Destination, Directory, Envelope, Mail, Message};
+
+/// How often a federate may ask for the same instant again before it counts as stalled.
+const REPEAT_LIMIT: u32 = 1000;
+
+/// A simulator that takes part in a run.
+pub trait Federate<M> {
+    /// What errors call it.
+    fn name(&self) -> &str;
+
+    /// The endpoints that it receives for.
+    fn hosts(&self) -> HostRange;
+
+    /// When it next has something to do of its own accord, or [`SimTime::NEVER`].
+    fn next_time(&self) -> SimTime;
+
+    /// Runs the instant `now`: takes what has arrived, leaves what it sends, and returns its new
+    /// [`Federate::next_time`].
+    fn step(
+        &mut self,
+        now: SimTime,
+        mail: &mut Mail<M>,
+        probe: &mut Probe,
+    ) -> Result<SimTime, Failure>;
+}
+
+/// The network between the federates. Every message must take at least a nanosecond to cross it.
+pub trait Transport<M> {
+    /// Starts a message on its way. Its fate must be drawn from `identity` alone.
+    fn send(&mut self, now: SimTime, envelope: Envelope<M>, identity: Key);
+
+    /// Starts one message on its way to several hosts.
+    fn multicast(&mut self, now: SimTime, envelope: Envelope<M, HostRange>, identity: Key);
+
+    /// Runs up to, but not into, the earlier of `horizon` and its next delivery. Returns the time
+    /// of that delivery, or any time after `horizon` if there is none by then.
+    fn next_delivery(&mut self, horizon: SimTime) -> SimTime;
+
+    /// Takes a message that arrives at `now`.
+    fn take(&mut self, now: SimTime) -> Option<Envelope<M>>;
+}
+
+/// Why time cannot advance.
+#[derive(Debug, thiserror::Error)]
+pub enum CoordinationError {
+    /// A federate gave up.
+    #[error("`{federate}` failed at {at}: {cause}")]
+    Failed {
+        /// Its name.
+        federate: String,
+        /// The instant it was running.
+        at: SimTime,
+        /// What it said.
+        cause: Failure,
+    },
+    /// A federate keeps asking for an instant that is not in the future.
+    #[error(
+        "time stands still at {at}: `{federate}` keeps asking to run at {asks}, while {waiting} wait for it"
+    )]
+    Stalled {
+        /// Its name.
+        federate: String,
+        /// The time of the run.
+        at: SimTime,
+        /// The time that it asks for.
+        asks: SimTime,
+        /// Those that it holds up.
+        waiting: String,
+    },
+    /// A message arrived for a host that no federate runs.
+    #[error("`{from}` sent a message to `{to}`, which no federate receives for")]
+    Undeliverable {
+        /// The sender's name.
+        from: String,
+        /// The recipient's name.
+        to: String,
+    },
+}
+
+/// What the coordinator knows of one federate.
+#[derive(Debug)]
+struct Seat<M> {
+    hosts: HostRange,
+    next: SimTime,
+    mail: Mail<M>,
+}
+
+/// Advances federates and their transport together, so that none gets a message in its past.
+#[derive(Debug)]
+pub struct Coordinator<M, T> {
+    directory: Directory,
+    transport: T,
+    seats: Vec<Seat<M>>,
+}
+
+impl<M: Message, T: Transport<M>> Coordinator<M, T> {
+    /// A coordinator at time zero.
+    pub fn new(directory: Directory, transport: T) -> Self {
+        Self { directory, transport, seats: Vec::new() }
+    }
+
+    /// The names of the run.
+    pub fn directory(&self) -> &Directory {
+        &self.directory
+    }
+
+    /// The network.
+    pub fn transport(&self) -> &T {
+        &self.transport
+    }
+
+    /// Runs every instant before `end`, and shows the probe to `after_instant` after each.
+    pub fn run_until(
+        &mut self,
+        end: SimTime,
+        federates: &mut [&mut dyn Federate<M>],
+        probe: &mut Probe,
+        mut after_instant: impl FnMut(&mut Probe),
+    ) -> Result<(), CoordinationError> {
+        self.seats.resize_with(federates.len(), || Seat {
+            hosts: HostRange::default(),
+            next: SimTime::NEVER,
+            mail: Mail::default(),
+        });
+        for (seat, federate) in self.seats.iter_mut().zip(&*federates) {
+            (seat.hosts, seat.next) = (federate.hosts(), federate.next_time());
+        }
+        loop {
+            // Nobody sends before its own next step or a delivery, so the network may run that far.
+            let horizon = self.seats.iter().map(|seat| seat.next).fold(end, SimTime::min);
+            let delivery = self.transport.next_delivery(horizon);
+            let now = delivery.min(horizon);
+            if now >= end {
+                return Ok(());
+            }
+            if delivery == now {
+                self.deliver(now)?;
+            }
+            probe.set_time(now);
+            for index in 0..federates.len() {
+                if self.seats[index].next <= now {
+                    self.step(index, now, federates, probe)?;
+                }
+            }
+            after_instant(probe);
+        }
+    }
+
+    fn deliver(&mut self, now: SimTime) -> Result<(), CoordinationError> {
+        while let Some(envelope) = self.transport.take(now) {
+            let Some(seat) = self.seats.iter_mut().find(|seat| seat.hosts.contains(envelope.to))
+            else {
+                let name = |host: HostId| self.directory.hosts().name(host).to_string();
+                return Err(CoordinationError::Undeliverable {
+                    from: name(envelope.from),
+                    to: name(envelope.to),
+                });
+            };
+            seat.mail.arrived.push(envelope);
+            seat.next = now;
+        }
+        Ok(())
+    }
+
+    /// Steps one federate until it is done with `now`.
+    fn step(
+        &mut self,
+        index: usize,
+        now: SimTime,
+        federates: &mut [&mut dyn Federate<M>],
+        probe: &mut Probe,
+    ) -> Result<(), CoordinationError> {
+        let (seat, federate) = (&mut self.seats[index], &mut federates[index]);
+        for _ in 0..REPEAT_LIMIT {
+            seat.next = federate.step(now, &mut seat.mail, probe).map_err(|cause| {
+                CoordinationError::Failed { federate: federate.name().to_owned(), at: now, cause }
+            })?;
+            seat.mail.arrived.clear();
+            for envelope in seat.mail.sent.drain(..) {
+                post(&self.directory, &mut self.transport, now, envelope);
+            }
+            if seat.next > now {
+                return Ok(());
+            }
+        }
+        let others = federates.iter().enumerate().filter(|(other, _)| *other != index);
+        Err(CoordinationError::Stalled {
+            federate: federates[index].name().to_owned(),
+            at: now,
+            asks: seat.next,
+            waiting: others
+                .map(|(_, other)| format!("`{}` and ", other.name()))
+                .collect::<String>()
+                + "the network",
+        })
+    }
+}
+
+#[inline]
+fn post<M: Message>(
+    directory: &Directory,
+    transport: &mut impl Transport<M>,
+    now: SimTime,
+    envelope: Envelope<M, Destination>,
+) {
+    let identity = directory.identity(&envelope);
+    let Envelope { from, to, message } = envelope;
+    match to {
+        Destination::Host(to) => transport.send(now, Envelope { from, to, message }, identity),
+        Destination::Topic(topic) => {
+            for &to in directory.subscribers(topic) {
+                transport.multicast(now, Envelope { from, to, message }, identity);
+            }
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! How modules talk: shared attributes and scheduled events.
+
+use std::collections::VecDeque;
+use std::ops::Index;
+
+use gridwitness_sim_core::observe::{FieldValue, Fields, SiteId, SiteKind};
+use gridwitness_sim_core::{EventQueue, HostId, PerHost, SimTime};
+
+use super::agenda::{Stage, Stages};
+use super::module::{Tick, Wiring};
+
+/// A value for each host, which wakes its watchers when it is set.
+#[derive(Clone, Debug)]
+pub struct Attribute<T> {
+    values: PerHost<T>,
+    watchers: Stages,
+}
+
+impl<T> Attribute<T> {
+    /// An attribute that nobody watches yet.
+    pub fn new(values: PerHost<T>) -> Self {
+        Self { values, watchers: Stages::NONE }
+    }
+
+    /// Runs `stage` for each host whose value is set.
+    pub fn watch(&mut self, stage: Stage) {
+        self.watchers |= stage.into();
+    }
+
+    /// Sets `host`'s value, and wakes the watchers if that changes it.
+    #[inline]
+    pub fn set(&mut self, host: HostId, value: T, tick: &mut Tick<'_>)
+    where
+        T: PartialEq,
+    {
+        if self.values[host] != value {
+            *self.update(host, tick) = value;
+        }
+    }
+
+    /// Wakes the watchers, and lends `host`'s value to change.
+    #[inline]
+    pub fn update(&mut self, host: HostId, tick: &mut Tick<'_>) -> &mut T {
+        tick.agenda.wake(self.watchers, host);
+        &mut self.values[host]
+    }
+
+    /// Lends `host`'s value without waking anybody, for a watcher that has dealt with it.
+    #[inline]
+    pub fn quietly(&mut self, host: HostId) -> &mut T {
+        &mut self.values[host]
+    }
+
+    /// Every host's value.
+    pub fn values(&self) -> &PerHost<T> {
+        &self.values
+    }
+}
+
+impl<T> Index<HostId> for Attribute<T> {
+    type Output = T;
+
+    #[inline]
+    fn index(&self, host: HostId) -> &T {
+        &self.values[host]
+    }
+}
+
+/// Events of one type, which one module schedules and another has dispatched to it.
+///
+/// Both ends are sites, which report the host and the event's fields.
+#[derive(Debug)]
+pub struct Events<T> {
+    name: &'static str,
+    receiver: Option<Stage>,
+    later: EventQueue<(HostId, T)>,
+    now: VecDeque<(HostId, T)>,
+    schedule_site: SiteId,
+    dispatch_site: SiteId,
+}
+
+impl<T: Fields + Copy> Events<T> {
+    /// Events that mappings know as the type `name`.
+    pub fn new(name: &'static str) -> Self {
+        Self {
+            name,
+            receiver: None,
+            later: EventQueue::new(),
+            now: VecDeque::new(),
+            schedule_site: SiteId::UNEXPOSED,
+            dispatch_site: SiteId::UNEXPOSED,
+        }
+    }
+
+    /// Makes the module being wired the one that schedules these events.
+    #[track_caller]
+    pub fn send_from(&mut self, wiring: &mut Wiring<'_>) {
+        self.schedule_site = wiring.expose(
+            SiteKind::Schedule,
+            (self.name, "schedule"),
+            Some(wiring.name),
+            T::FIELDS,
+        );
+    }
+
+    /// Runs `stage`, of the module being wired, whenever one of these events is due.
+    #[track_caller]
+    pub fn receive_in(&mut self, stage: Stage, wiring: &mut Wiring<'_>) {
+        self.receiver = Some(stage);
+        self.dispatch_site = wiring.expose(
+            SiteKind::Dispatch,
+            (self.name, "dispatch"),
+            Some(wiring.name),
+            T::FIELDS,
+        );
+    }
+
+    /// Schedules `event` for `host` at `at`, which may be the present instant.
+    ///
+    /// # Panics
+    ///
+    /// If no module receives these events.
+    #[inline]
+    pub fn schedule(&mut self, host: HostId, at: SimTime, event: T, tick: &mut Tick<'_>) {
+        let receiver =
+            self.receiver.unwrap_or_else(|| panic!("no module receives `{}`", self.name));
+        pass(self.schedule_site, host, &event, tick);
+        tick.agenda.book_event(receiver, host, at);
+        if at <= tick.now() {
+            self.now.push_back((host, event));
+        } else {
+            self.later.push(at, (host, event));
+        }
+    }
+
+    /// Takes the next event that is due, in the order they were scheduled.
+    #[inline]
+    pub fn dispatch(&mut self, tick: &mut Tick<'_>) -> Option<(HostId, T)> {
+        let (host, event) = self.later.pop_due(tick.now()).or_else(|| self.now.pop_front())?;
+        pass(self.dispatch_site, host, &event, tick);
+        Some((host, event))
+    }
+}
+
+#[inline]
+fn pass(site: SiteId, host: HostId, event: &impl Fields, tick: &mut Tick<'_>) {
+    tick.probe.hit(site, |record| {
+        record.put([host.word()]);
+        event.record(record);
+    });
+}

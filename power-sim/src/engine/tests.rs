@@ -1,0 +1,153 @@
+use gridwitness_sim_core::observe::{Fields, Probe, SiteId};
+use gridwitness_sim_core::{HostId, HostRange, PerHost, SimTime};
+
+use super::*;
+
+#[derive(Clone, Copy, Fields)]
+struct Ping {
+    number: u32,
+}
+
+struct World {
+    level: Attribute<u32>,
+    pings: Events<Ping>,
+    log: Vec<String>,
+}
+
+type Handler = fn(HostId, &mut World, &mut Tick<'_>);
+
+/// A module with one stage, whose wiring and handler the test supplies.
+struct Scripted(&'static str, Pass, fn(Stage, &mut World, &mut Wiring<'_>), Handler);
+
+impl Module<World> for Scripted {
+    fn name(&self) -> &'static str {
+        self.0
+    }
+
+    fn wire(&mut self, world: &mut World, wiring: &mut Wiring<'_>) {
+        let stage = wiring.on(self.1);
+        self.2(stage, world, wiring);
+    }
+
+    fn presync(&mut self, due: &[HostId], world: &mut World, tick: &mut Tick<'_>) {
+        for &host in due {
+            world.log.push(format!("{} {} at {}", self.0, host.0, tick.now().as_nanos()));
+            self.3(host, world, tick);
+        }
+    }
+
+    fn commit(&mut self, due: &[HostId], world: &mut World, tick: &mut Tick<'_>) {
+        self.presync(due, world, tick);
+    }
+}
+
+fn at_start(stage: Stage, _: &mut World, wiring: &mut Wiring<'_>) {
+    wiring.at_start(stage);
+}
+
+fn watching(stage: Stage, world: &mut World, _: &mut Wiring<'_>) {
+    world.level.watch(stage);
+}
+
+fn run(hosts: u32, modules: Vec<Scripted>) -> Result<(Vec<String>, Probe), TickError> {
+    let hosts = HostRange::new(HostId(0), hosts);
+    let level = Attribute::new(PerHost::filled(hosts, 0));
+    let world = World { level, pings: Events::new("Ping"), log: Vec::new() };
+    let modules = modules.into_iter().map(|module| Box::new(module) as _).collect();
+    let mut probe = Probe::default();
+    let mut engine = Engine::new(hosts, world, modules, &mut probe);
+    (0..probe.sites().len()).for_each(|site| probe.select(SiteId(site as u32)));
+    engine.run_until(SimTime::NEVER, &mut probe)?;
+    Ok((engine.shared().log.clone(), probe))
+}
+
+#[test]
+fn passes_come_before_the_order_of_modules() {
+    let idle: Handler = |_, _, _| {};
+    let modules = [("a", Pass::Commit), ("b", Pass::Presync), ("c", Pass::Presync)];
+    let (log, _) =
+        run(1, modules.map(|(name, pass)| Scripted(name, pass, at_start, idle)).into()).unwrap();
+    assert_eq!(log, ["b 0 at 0", "c 0 at 0", "a 0 at 0"]);
+}
+
+#[test]
+fn a_watcher_runs_once_and_only_for_hosts_that_changed() {
+    let writer = Scripted("writer", Pass::Commit, at_start, |host, world, tick| {
+        world.level.set(host, host.0, tick);
+        world.level.set(host, 2 * host.0, tick);
+    });
+    let (log, _) =
+        run(2, vec![writer, Scripted("watcher", Pass::Presync, watching, |_, _, _| {})]).unwrap();
+    assert_eq!(log, ["writer 0 at 0", "writer 1 at 0", "watcher 1 at 0"]);
+}
+
+#[test]
+fn the_time_named_last_replaces_the_others() {
+    let sleeper = Scripted("sleeper", Pass::Presync, at_start, |host, _, tick| {
+        if tick.now() == SimTime::ZERO {
+            tick.wake_at(host, SimTime::from_nanos(5));
+            tick.wake_at(host, [SimTime::from_nanos(7), SimTime::NEVER][host.index()]);
+        }
+    });
+    assert_eq!(
+        run(2, vec![sleeper]).unwrap().0,
+        ["sleeper 0 at 0", "sleeper 1 at 0", "sleeper 0 at 7"]
+    );
+}
+
+#[test]
+fn events_are_dispatched_when_due_and_both_ends_are_sites() {
+    let sender = Scripted(
+        "Sender",
+        Pass::Presync,
+        |stage, world, wiring| {
+            wiring.at_start(stage);
+            world.pings.send_from(wiring);
+        },
+        |host, world, tick| {
+            world.pings.schedule(host, SimTime::from_nanos(9), Ping { number: 1 }, tick);
+            world.pings.schedule(host, tick.now(), Ping { number: 2 }, tick);
+        },
+    );
+    let receiver = Scripted(
+        "Receiver",
+        Pass::Commit,
+        |stage, world, wiring| world.pings.receive_in(stage, wiring),
+        |_, world, tick| while world.pings.dispatch(tick).is_some() {},
+    );
+    let (_, probe) = run(1, vec![sender, receiver]).unwrap();
+    let seen = probe.observations().map(|seen| {
+        let values: Vec<_> = seen.values.iter().map(|word| word.0).collect();
+        format!("{} {} {values:?}", seen.at.as_nanos(), probe.sites()[seen.site.0 as usize])
+    });
+    assert_eq!(
+        Vec::from_iter(seen),
+        [
+            "0 tick Sender::presync [0]",
+            "0 schedule Ping::schedule in Sender [0, 1]",
+            "0 schedule Ping::schedule in Sender [0, 2]",
+            "0 tick Receiver::commit [0]",
+            "0 dispatch Ping::dispatch in Receiver [0, 2]",
+            "9 tick Receiver::commit [0]",
+            "9 dispatch Ping::dispatch in Receiver [0, 1]",
+        ]
+    );
+}
+
+#[test]
+fn an_endless_instant_names_the_modules_in_the_loop() {
+    let raise: Handler = |host, world, tick| *world.level.update(host, tick) += 1;
+    let modules = vec![
+        Scripted("Starter", Pass::Presync, at_start, raise),
+        Scripted("Left", Pass::Presync, watching, raise),
+        Scripted("Right", Pass::Commit, watching, raise),
+    ];
+    let error = run(1, modules).unwrap_err().to_string();
+    assert!(error.ends_with(": Left::presync and Right::commit keep waking each other"), "{error}");
+}
+
+#[test]
+fn a_failure_ends_the_run_and_names_its_stage() {
+    let quitter = Scripted("Quitter", Pass::Commit, at_start, |_, _, tick| tick.fail("no fuel"));
+    assert_eq!(run(1, vec![quitter]).unwrap_err().to_string(), "Quitter::commit: no fuel");
+}

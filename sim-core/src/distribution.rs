@@ -1,0 +1,1 @@
+//! Distributions that populations are drawn from.
