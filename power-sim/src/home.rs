@@ -1,0 +1,65 @@
+//! Everything that the simulation needs to know of one home.
+
+use gridwitness_sim_core::Duration;
+use gridwitness_sim_core::quantity::{
+    Area, Conductance, HeatCapacity, Power, Temperature, TemperatureDifference,
+};
+
+/// One home with nothing left to draw or derive.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Home {
+    /// How it stores and loses heat.
+    pub thermal: Thermal,
+    /// The area that turns the irradiance of a wall into solar gain.
+    pub solar_aperture: Area,
+    /// The share of solar gain that goes to the mass; the rest goes to the air.
+    pub mass_solar_fraction: f64,
+    /// The constant draw of everything but the air conditioner.
+    pub base_load: Power,
+    /// The heat given off indoors.
+    pub internal_gain: Power,
+    /// The share of internal gain that goes to the mass.
+    pub mass_internal_fraction: f64,
+    /// The air conditioner.
+    pub cooling: Cooling,
+    /// The temperature that the occupants ask for.
+    pub setpoint: Temperature,
+    /// The full width of the band around the setpoint.
+    pub deadband: TemperatureDifference,
+    /// The shortest time from one switch to the next.
+    pub min_cycle_time: Duration,
+    /// The thermostat reads the air at multiples of this, which must be above zero.
+    pub poll_interval: Duration,
+    /// The air's temperature at the start.
+    pub air_temperature: Temperature,
+    /// The mass's temperature at the start.
+    pub mass_temperature: Temperature,
+}
+
+/// The two-node model of a house: outdoors, air and mass in a chain. All four must be above zero.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Thermal {
+    /// From the air to outdoors.
+    pub ua: Conductance,
+    /// From the air to the mass.
+    pub mass_conductance: Conductance,
+    /// Of the air, with whatever follows it quickly.
+    pub air_heat_capacity: HeatCapacity,
+    /// Of the structure and its contents.
+    pub mass_heat_capacity: HeatCapacity,
+}
+
+/// A single-speed air conditioner.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Cooling {
+    /// The rated cooling, at 95 °F outdoors. A home with none never switches.
+    pub capacity: Power,
+    /// The rated cooling for each watt that the compressor draws.
+    pub cop: f64,
+    /// The fan's draw while the unit runs, all of which warms the air.
+    pub fan_power: Power,
+    /// Whether capacity and efficiency fall as it gets hotter outdoors.
+    pub performance_curves: bool,
+    /// Whether part of the capacity goes into drying the air.
+    pub latent_load: bool,
+}

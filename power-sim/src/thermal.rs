@@ -1,0 +1,199 @@
+//! The closed form of the two-node house model, in seconds, watts and degrees Celsius.
+//!
+//! ```text
+//! Ca dTa/dt = Qa - UA (Ta - To) - Hm (Ta - Tm)
+//! Cm dTm/dt = Qm + Hm (Ta - Tm)
+//! ```
+//!
+//! While `To`, `Qa` and `Qm` stay constant, each temperature is its equilibrium plus two decaying
+//! modes: a slow one, in which the whole house warms or cools over hours, and a fast one, in which
+//! the air settles against the mass over minutes.
+
+use gridwitness_sim_core::{Duration, SimTime};
+
+use crate::Thermal;
+
+/// What drives a house: `To`, `Qa` and `Qm`. Heat flowing in is positive.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Inputs {
+    pub(crate) outdoor: f64,
+    pub(crate) to_air: f64,
+    pub(crate) to_mass: f64,
+}
+
+/// A temperature for the air to pass.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Threshold {
+    Above(f64),
+    Below(f64),
+}
+
+/// A house's temperatures from the last change of its inputs on. Pairs are slow, then fast.
+#[derive(Clone, Debug)]
+pub(crate) struct Trajectory {
+    /// Both negative, per second.
+    rates: [f64; 2],
+    /// How far each mode moves the mass for each degree that it moves the air.
+    mass_ratios: [f64; 2],
+    envelope_resistance: f64,
+    mass_resistance: f64,
+    anchor: SimTime,
+    air_equilibrium: f64,
+    mass_equilibrium: f64,
+    /// Each mode's part of the air temperature at the anchor.
+    amplitudes: [f64; 2],
+}
+
+impl Trajectory {
+    /// The course from `air` and `mass` at time zero.
+    pub(crate) fn new(thermal: &Thermal, air: f64, mass: f64, inputs: Inputs) -> Self {
+        let (ua, hm) = (thermal.ua.0, thermal.mass_conductance.0);
+        let (ca, cm) = (thermal.air_heat_capacity.0, thermal.mass_heat_capacity.0);
+        // The roots of a r² + b r + UA, in the form that loses no digits of the small one.
+        let (a, b) = (ca * cm / hm, ca + cm * (ua + hm) / hm);
+        let q = -(b + (b * b - 4.0 * a * ua).sqrt()) / 2.0;
+        let rates = [ua / q, q / a];
+        let mut trajectory = Self {
+            rates,
+            mass_ratios: rates.map(|rate| (ca * rate + ua + hm) / hm),
+            envelope_resistance: 1.0 / ua,
+            mass_resistance: 1.0 / hm,
+            anchor: SimTime::ZERO,
+            air_equilibrium: air,
+            mass_equilibrium: mass,
+            amplitudes: [0.0; 2],
+        };
+        trajectory.redirect(SimTime::ZERO, inputs);
+        trajectory
+    }
+
+    #[inline]
+    pub(crate) fn air(&self, at: SimTime) -> f64 {
+        self.air_from(self.modes(at))
+    }
+
+    pub(crate) fn mass(&self, at: SimTime) -> f64 {
+        self.mass_from(self.modes(at))
+    }
+
+    /// Carries on from `now` under new `inputs`.
+    #[inline]
+    pub(crate) fn redirect(&mut self, now: SimTime, inputs: Inputs) {
+        let modes = self.modes(now);
+        let (air, mass) = (self.air_from(modes), self.mass_from(modes));
+        let gain = inputs.to_air + inputs.to_mass;
+        self.air_equilibrium = inputs.outdoor + gain * self.envelope_resistance;
+        self.mass_equilibrium = self.air_equilibrium + inputs.to_mass * self.mass_resistance;
+        let (air, mass) = (air - self.air_equilibrium, mass - self.mass_equilibrium);
+        let [slow_ratio, fast_ratio] = self.mass_ratios;
+        let slow = (mass - fast_ratio * air) / (slow_ratio - fast_ratio);
+        (self.anchor, self.amplitudes) = (now, [slow, air - slow]);
+    }
+
+    /// When the air next needs reading, among the multiples of `poll` in `from..until`.
+    ///
+    /// The air is past `threshold` at none of those before the answer, which is `NEVER` if it is
+    /// past at none at all. An answer of `from` is sure; a later one can be a little early, as the
+    /// reading that would confirm it is left to whoever wakes then.
+    #[inline]
+    pub(crate) fn next_crossing(
+        &self,
+        threshold: Threshold,
+        poll: Duration,
+        from: SimTime,
+        until: SimTime,
+    ) -> SimTime {
+        /// After a step of less than this many fast time constants, the next is a fraction of a second.
+        const CONVERGED: f64 = 0.15;
+
+        let (sign, level) = match threshold {
+            Threshold::Above(level) => (1.0, level),
+            Threshold::Below(level) => (-1.0, level),
+        };
+        let offset = sign * (self.air_equilibrium - level);
+        // Setting out from the anchor, where the modes are known, often settles it with no `exp`.
+        let (mut at, mut modes) = (self.anchor, self.amplitudes);
+        let from = from.round_up(poll);
+        loop {
+            let [slow, fast] = modes.map(|mode| sign * mode);
+            let excess = offset + slow + fast;
+            if excess > 0.0 && at >= from {
+                return at;
+            }
+            let wait = self.safe_wait(excess, [slow, fast], seconds(until - at));
+            // The cast saturates, so that an infinite wait is never.
+            let safe_until =
+                at + Duration::from_nanos((wait * 1e9) as u64) + Duration::from_nanos(1);
+            let converged = at >= from && -self.rates[1] * wait < CONVERGED;
+            at = if safe_until <= from { from } else { safe_until.round_up(poll) };
+            if at >= until {
+                return SimTime::NEVER;
+            } else if converged {
+                return at;
+            }
+            modes = self.modes(at);
+        }
+    }
+
+    /// How long a curve that now stands at `excess`, with these two modes, is sure to stay at or
+    /// below zero, looking no further than `horizon`.
+    ///
+    /// Newton's method could leap over a brief crossing, since the modes may pull opposite ways.
+    /// This takes the first zero of a curve that is never below the true one:
+    /// `excess + p h + q h / (1 + k h)`, from `1 - x ≤ (2 - x) / (2 + x) ≤ exp(-x) ≤ 1 / (1 + x)`.
+    #[inline]
+    fn safe_wait(&self, excess: f64, [slow, fast]: [f64; 2], horizon: f64) -> f64 {
+        if excess > 0.0 {
+            return 0.0;
+        }
+        let [slow_rate, fast_rate] = self.rates;
+        let p = slow * slow_rate / if slow > 0.0 { 1.0 - slow_rate * horizon } else { 1.0 };
+        let q = fast * fast_rate;
+        let k = -fast_rate * if fast > 0.0 { 1.0 } else { 0.5 };
+        let (a, b) = (p * k, p + q + excess * k);
+        let discriminant = b * b - 4.0 * a * excess;
+        if b > 0.0 && discriminant >= 0.0 {
+            -2.0 * excess / (b + discriminant.sqrt())
+        } else if a > 0.0 {
+            (discriminant.sqrt() - b) / (2.0 * a)
+        } else {
+            f64::INFINITY
+        }
+    }
+
+    #[inline]
+    fn modes(&self, at: SimTime) -> [f64; 2] {
+        let elapsed = seconds(at - self.anchor);
+        [0, 1].map(|mode| self.amplitudes[mode] * decay(self.rates[mode] * elapsed))
+    }
+
+    #[inline]
+    fn air_from(&self, [slow, fast]: [f64; 2]) -> f64 {
+        self.air_equilibrium + slow + fast
+    }
+
+    #[inline]
+    fn mass_from(&self, [slow, fast]: [f64; 2]) -> f64 {
+        self.mass_equilibrium + self.mass_ratios[0] * slow + self.mass_ratios[1] * fast
+    }
+}
+
+/// As [`Duration::as_secs_f64`], but for the last bit, and with no division.
+#[inline]
+fn seconds(span: Duration) -> f64 {
+    span.as_nanos() as f64 * 1e-9
+}
+
+/// `exp(x)` for `x ≤ 0`. The slow mode barely moves between changes of the weather, and that near
+/// zero a short series is good to 1e-14 and much cheaper.
+#[inline]
+fn decay(x: f64) -> f64 {
+    if x < -0.1 {
+        return libm::exp(x);
+    }
+    let square = x * x;
+    let low = 1.0 + x + square * (1.0 / 2.0 + x * (1.0 / 6.0));
+    let middle = 1.0 / 24.0 + x * (1.0 / 120.0);
+    let high = 1.0 / 720.0 + x * (1.0 / 5040.0) + square * (1.0 / 40320.0);
+    low + square * square * (middle + square * high)
+}

@@ -1,0 +1,63 @@
+//! Where the sun stands, and how much of it reaches a wall, by GridLAB-D's formulas.
+
+use std::f64::consts::TAU;
+
+use libm::{cos, sin};
+
+/// A place on Earth.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Site {
+    /// In radians, north positive.
+    latitude: f64,
+    /// How many hours mean solar time is ahead of standard time.
+    clock_lead: f64,
+}
+
+impl Site {
+    /// Takes degrees north and east, and hours ahead of UTC.
+    pub(super) fn new(latitude: f64, longitude: f64, utc_offset: f64) -> Self {
+        Self { latitude: latitude.to_radians(), clock_lead: longitude / 15.0 - utc_offset }
+    }
+
+    /// The sine of the sun's elevation at `hour` o'clock.
+    pub(super) fn sun_height(self, day_of_year: i16, hour: i8) -> f64 {
+        self.towards_sun(day_of_year, hour)[2]
+    }
+
+    /// The mean irradiance of eight walls 45° apart, given direct normal and diffuse horizontal
+    /// irradiance. Each wall gets the whole diffuse value, and nothing from the ground.
+    pub(super) fn wall_irradiance(
+        self,
+        day_of_year: i16,
+        hour: i8,
+        direct: f64,
+        diffuse: f64,
+    ) -> f64 {
+        let [south, east, _] = self.towards_sun(day_of_year, hour);
+        // Of two opposite walls exactly one is lit, so four incidences give all eight.
+        let diagonals = ((south + east).abs() + (south - east).abs()) / 2f64.sqrt();
+        direct * (south.abs() + east.abs() + diagonals) / 8.0 + diffuse
+    }
+
+    /// The unit vector to the sun: south, east and up.
+    fn towards_sun(self, day_of_year: i16, hour: i8) -> [f64; 3] {
+        let day = f64::from(day_of_year);
+        let declination = 0.40928 * sin(TAU * (284.0 + day) / 365.0);
+        let solar_time = f64::from(hour) + equation_of_time(day) + self.clock_lead;
+        let hour_angle = TAU * (12.0 - solar_time) / 24.0;
+        let (polar, meridian) = (sin(declination), cos(declination) * cos(hour_angle));
+        [
+            meridian * sin(self.latitude) - polar * cos(self.latitude),
+            cos(declination) * sin(hour_angle),
+            meridian * cos(self.latitude) + polar * sin(self.latitude),
+        ]
+    }
+}
+
+/// How many hours the true sun is ahead of the mean sun.
+fn equation_of_time(day: f64) -> f64 {
+    let x = TAU * day / 365.0;
+    let cosines = 0.5501 * cos(x) - 3.0195 * cos(2.0 * x) - 0.0771 * cos(3.0 * x);
+    let sines = 7.3403 * sin(x) + 9.4583 * sin(2.0 * x) + 0.3284 * sin(3.0 * x);
+    (cosines - sines) / 60.0
+}
