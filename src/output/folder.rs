@@ -1,0 +1,133 @@
+//! A folder whose files appear together when a run ends, or not at all.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, ErrorKind};
+use std::path::{Path, PathBuf};
+
+use super::ledger::{self, Entry, Ledger};
+use super::{Table, naming, refuse};
+
+/// The end of a staged file's hidden name.
+const STAGED: &str = ".gridwitness-partial";
+
+/// Where one run's results go.
+///
+/// Files are staged under hidden names until [`commit`](Self::commit); dropping the folder discards
+/// them. Only files that an earlier run wrote, and that nobody has changed since, are ever replaced
+/// or removed. Asking for any other existing name is a [`refusal`](super::refusal), so open every
+/// file before the run starts.
+#[derive(Debug)]
+pub struct Folder {
+    path: PathBuf,
+    ledger: Ledger,
+    staged: Vec<String>,
+}
+
+impl Folder {
+    /// The file that is removed first and put in place last, so it marks a complete result.
+    pub const SUMMARY: &str = "summary.json";
+
+    /// Makes the folder if need be, and keeps other runs out of it.
+    pub fn create(path: &Path) -> io::Result<Self> {
+        fs::create_dir_all(path).map_err(|error| match error.kind() {
+            ErrorKind::AlreadyExists | ErrorKind::NotADirectory => {
+                refuse(path, "cannot be a folder: a file is in the way", "choose another folder")
+            }
+            _ => naming(path)(error),
+        })?;
+        let folder =
+            Self { path: path.to_owned(), ledger: Ledger::lock(path)?, staged: Vec::new() };
+        folder.discard_staged().map_err(naming(path))?;
+        folder.check_free(Self::SUMMARY)?;
+        Ok(folder)
+    }
+
+    /// Starts the CSV file `name`, with a header of `columns`.
+    pub fn table(&mut self, name: &str, columns: &[&str]) -> io::Result<Table> {
+        Table::new(self.stage(name)?, self.path.join(name), columns)
+    }
+
+    /// Starts any other stream. Flush it before the commit.
+    pub fn file(&mut self, name: &str) -> io::Result<BufWriter<File>> {
+        self.stage(name).map(BufWriter::new)
+    }
+
+    /// Stages a whole file.
+    pub fn write(&mut self, name: &str, text: &str) -> io::Result<()> {
+        io::Write::write_all(&mut self.stage(name)?, text.as_bytes())
+            .map_err(naming(&self.path.join(name)))
+    }
+
+    /// Replaces the earlier run's files with the staged ones.
+    pub fn commit(mut self) -> io::Result<()> {
+        self.staged.sort_by_key(|name| name == Self::SUMMARY);
+        // All that is likely to fail comes before the earlier result is touched.
+        let mut new = Vec::new();
+        for name in &self.staged {
+            self.check_free(name)?;
+            let staged = self.staged_path(name);
+            let synced =
+                File::options().write(true).open(&staged).and_then(|file| file.sync_data());
+            let entry = synced.and_then(|()| Entry::of(name, &staged));
+            new.push(entry.map_err(naming(&self.path.join(name)))?);
+        }
+        let old = self.ledger.entries().to_vec();
+        // Until the end the ledger lists both, so that a run killed here can be followed by another.
+        self.ledger.save([old.as_slice(), &new].concat())?;
+        let stale = old.iter().map(|entry| &entry.name).filter(|name| !self.staged.contains(name));
+        for name in [Self::SUMMARY].into_iter().chain(stale.map(String::as_str)) {
+            if self.ledger.owns(name) {
+                let path = self.path.join(name);
+                fs::remove_file(&path).map_err(naming(&path))?;
+            }
+        }
+        for name in &self.staged {
+            let path = self.path.join(name);
+            fs::rename(self.staged_path(name), &path).map_err(naming(&path))?;
+        }
+        self.ledger.save(new)
+    }
+
+    fn stage(&mut self, name: &str) -> io::Result<File> {
+        let path = self.path.join(name);
+        if !ledger::is_plain(name) {
+            return Err(refuse(&path, "is not a plain file name", "use no slash or leading dot"));
+        }
+        self.check_free(name)?;
+        let file = File::create_new(self.staged_path(name)).map_err(naming(&path))?;
+        self.staged.push(name.to_owned());
+        Ok(file)
+    }
+
+    fn staged_path(&self, name: &str) -> PathBuf {
+        self.path.join(format!(".{name}{STAGED}"))
+    }
+
+    fn check_free(&self, name: &str) -> io::Result<()> {
+        let path = self.path.join(name);
+        if path.symlink_metadata().is_err() || self.ledger.owns(name) {
+            return Ok(());
+        }
+        let problem = "is in the way: gridwitness did not write it, or it has been changed since";
+        Err(refuse(&path, problem, "move it, or choose another folder with --out"))
+    }
+
+    /// Removes this run's staged files, and any that a killed run left.
+    fn discard_staged(&self) -> io::Result<()> {
+        for entry in fs::read_dir(&self.path)? {
+            let entry = entry?;
+            if entry.file_name().to_str().is_some_and(|n| n.starts_with('.') && n.ends_with(STAGED))
+            {
+                fs::remove_file(entry.path())?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Folder {
+    fn drop(&mut self) {
+        // What cannot be removed now is removed by the next run.
+        _ = self.discard_staged();
+    }
+}

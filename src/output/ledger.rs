@@ -1,0 +1,113 @@
+//! The hidden file in an output folder that lists what the program wrote there. A run holds a lock
+//! on it, which the system releases however the run ends.
+
+use std::fs::{self, File, TryLockError};
+use std::io::{self, Read, Seek, Write};
+use std::path::{Path, PathBuf};
+
+use xxhash_rust::xxh3::Xxh3;
+
+use super::{naming, refuse};
+
+const NAME: &str = ".gridwitness";
+const HEADING: &str = "# gridwitness wrote these files, and replaces them only if unchanged.\n";
+
+/// A file, known by its name and the hash of its bytes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Entry {
+    pub(super) name: String,
+    hash: u64,
+}
+
+impl Entry {
+    /// The entry for `name`, if it holds what is now at `path`.
+    pub(super) fn of(name: &str, path: &Path) -> io::Result<Self> {
+        let mut hasher = Xxh3::new();
+        let (mut file, mut buffer) = (File::open(path)?, vec![0; 1 << 16]);
+        loop {
+            match file.read(&mut buffer)? {
+                0 => return Ok(Self { name: name.to_owned(), hash: hasher.digest() }),
+                count => hasher.update(&buffer[..count]),
+            }
+        }
+    }
+
+    fn parse(line: &str) -> Option<Self> {
+        let (hash, name) = line.split_once(' ')?;
+        let hash = u64::from_str_radix(hash, 16).ok()?;
+        is_plain(name).then(|| Self { name: name.to_owned(), hash })
+    }
+}
+
+/// Whether `name` is that of a visible file in the folder itself.
+pub(super) fn is_plain(name: &str) -> bool {
+    !name.starts_with('.') && Path::new(name).file_name().is_some_and(|last| last == name)
+}
+
+#[derive(Debug)]
+pub(super) struct Ledger {
+    path: PathBuf,
+    file: File,
+    entries: Vec<Entry>,
+}
+
+impl Ledger {
+    /// Takes `folder` for this run alone.
+    pub(super) fn lock(folder: &Path) -> io::Result<Self> {
+        let path = folder.join(NAME);
+        let foreign = || refuse(&path, "was not written by gridwitness", "choose another folder");
+        let busy = || refuse(folder, "is in use by another run", "wait, or choose another folder");
+        if path.symlink_metadata().is_ok_and(|found| !found.is_file()) {
+            return Err(foreign());
+        }
+        let mut options = File::options();
+        let file = options.read(true).write(true).create(true).truncate(false).open(&path);
+        let mut file = file.map_err(naming(&path))?;
+        match file.try_lock() {
+            // A run that gave up may have removed the file since it was opened.
+            Ok(()) if path.exists() => {}
+            Ok(()) | Err(TryLockError::WouldBlock) => return Err(busy()),
+            Err(TryLockError::Error(error)) => return Err(naming(&path)(error)),
+        }
+        let mut bytes = Vec::new();
+        file.read_to_end(&mut bytes).map_err(naming(&path))?;
+        let text = String::from_utf8_lossy(&bytes);
+        if !text.is_empty() && !text.starts_with(HEADING.trim_end()) {
+            return Err(foreign());
+        }
+        Ok(Self { entries: text.lines().filter_map(Entry::parse).collect(), path, file })
+    }
+
+    pub(super) fn entries(&self) -> &[Entry] {
+        &self.entries
+    }
+
+    /// Whether the file `name` is there, just as the program wrote it.
+    pub(super) fn owns(&self, name: &str) -> bool {
+        let path = self.path.with_file_name(name);
+        self.entries.iter().any(|entry| entry.name == name)
+            && path.symlink_metadata().is_ok_and(|found| found.is_file())
+            && Entry::of(name, &path).is_ok_and(|found| self.entries.contains(&found))
+    }
+
+    /// Replaces the list. It is written in place, because the lock belongs to this very file.
+    pub(super) fn save(&mut self, entries: Vec<Entry>) -> io::Result<()> {
+        let lines = entries.iter().map(|Entry { name, hash }| format!("{hash:016x} {name}\n"));
+        let text = HEADING.to_owned() + &lines.collect::<String>();
+        (self.file.rewind())
+            .and_then(|()| self.file.write_all(text.as_bytes()))
+            .and_then(|()| self.file.set_len(text.len() as u64))
+            .map_err(naming(&self.path))?;
+        self.entries = entries;
+        Ok(())
+    }
+}
+
+impl Drop for Ledger {
+    fn drop(&mut self) {
+        if self.entries.is_empty() {
+            // An empty list that stays behind does no harm.
+            _ = fs::remove_file(&self.path);
+        }
+    }
+}

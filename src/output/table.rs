@@ -1,0 +1,79 @@
+//! CSV files, written a row at a time.
+
+use std::fmt::{self, Display, Write};
+use std::fs::File;
+use std::io;
+use std::path::PathBuf;
+
+use gridwitness_sim_core::SimTime;
+
+use super::naming;
+
+/// One value of a row.
+#[derive(Clone, Copy)]
+pub enum Cell<'a> {
+    /// Seconds since the start, as an exact decimal.
+    Time(SimTime),
+    /// A count or an index.
+    Integer(i64),
+    /// The shortest decimal that reads back as this number; empty for NaN.
+    Number(f64),
+    /// Text. An apostrophe goes before any that a spreadsheet would take for a formula.
+    Text(&'a dyn Display),
+}
+
+impl Cell<'_> {
+    /// Writes the cell into `field`, which is empty.
+    fn format(self, field: &mut String) -> fmt::Result {
+        match self {
+            Self::Time(time) => write!(field, "{}", time.decimal_secs()),
+            Self::Integer(number) => write!(field, "{number}"),
+            Self::Number(number) if number.is_nan() => Ok(()),
+            // Adding zero turns -0 into 0.
+            Self::Number(number) => write!(field, "{}", number + 0.0),
+            Self::Text(text) => {
+                write!(field, "{text}")?;
+                if field.trim_start().starts_with(['=', '+', '-', '@']) {
+                    field.insert(0, '\'');
+                }
+                Ok(())
+            }
+        }
+    }
+}
+
+/// A CSV file in a [`Folder`](super::Folder). Rows are buffered and allocate nothing.
+#[derive(Debug)]
+pub struct Table {
+    writer: csv::Writer<File>,
+    path: PathBuf,
+    field: String,
+}
+
+impl Table {
+    pub(super) fn new(file: File, path: PathBuf, columns: &[&str]) -> io::Result<Self> {
+        let writer = csv::WriterBuilder::new().buffer_capacity(1 << 16).from_writer(file);
+        let mut table = Self { writer, path, field: String::new() };
+        table.row(&columns.iter().map(|name| Cell::Text(name)).collect::<Vec<_>>())?;
+        Ok(table)
+    }
+
+    /// Adds a row, which must have a cell for each column.
+    pub fn row(&mut self, cells: &[Cell<'_>]) -> io::Result<()> {
+        self.write(cells).map_err(naming(&self.path))
+    }
+
+    /// Writes out the last rows. Dropping the table would too, but could not report a failure.
+    pub fn close(mut self) -> io::Result<()> {
+        self.writer.flush().map_err(naming(&self.path))
+    }
+
+    fn write(&mut self, cells: &[Cell<'_>]) -> io::Result<()> {
+        for cell in cells {
+            self.field.clear();
+            cell.format(&mut self.field).map_err(io::Error::other)?;
+            self.writer.write_field(&self.field)?;
+        }
+        Ok(self.writer.write_record(None::<&[u8]>)?)
+    }
+}

@@ -1,0 +1,159 @@
+//! The settings that every application's scenarios have.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use gridwitness_net_sim::{FaultSettings, NetworkSettings};
+use gridwitness_power_sim::{HomeGroup, WeatherSettings};
+use gridwitness_sim_core::Duration;
+use indexmap::IndexMap;
+use jiff::civil::{DateTime, date};
+use schemars::JsonSchema;
+use serde::de::value::MapAccessDeserializer;
+use serde::de::{MapAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize};
+
+/// The keys that the framework reads, whatever the application.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Common {
+    /// Fixes every random draw.
+    pub seed: u64,
+    /// The date and time at which the run begins, in the site's standard time.
+    #[serde(with = "local_time")]
+    #[schemars(with = "String")]
+    pub start: DateTime,
+    /// How long the run lasts.
+    pub duration: Duration,
+    /// Where temperature and sunshine come from.
+    pub weather: WeatherSettings,
+    /// The groups of homes, by name.
+    pub homes: IndexMap<String, HomeGroup>,
+    /// The links that carry the messages.
+    pub network: NetworkSettings,
+    /// The faults to inject, by name.
+    pub faults: IndexMap<String, FaultSettings>,
+    /// Checks to add, change or turn off, by name.
+    pub checks: IndexMap<String, CheckSetting>,
+    /// What the output folder gets.
+    pub record: Record,
+}
+
+impl Default for Common {
+    fn default() -> Self {
+        Self {
+            seed: 1,
+            start: date(2026, 7, 21).at(0, 0, 0, 0),
+            duration: Duration::from_secs(24 * 3600),
+            weather: WeatherSettings::default(),
+            homes: IndexMap::new(),
+            network: NetworkSettings::default(),
+            faults: IndexMap::new(),
+            checks: IndexMap::new(),
+            record: Record::default(),
+        }
+    }
+}
+
+impl Common {
+    /// Every path that is set, with its key.
+    pub(super) fn paths(&mut self) -> Vec<(Vec<&str>, &mut PathBuf)> {
+        let mut paths = vec![(vec!["weather", "file"], &mut self.weather.file)];
+        for (name, check) in &mut self.checks {
+            if let CheckSetting::Table(CheckTable { diagram, mapping, .. }) = check {
+                paths.push((vec!["checks", name, "diagram"], diagram));
+                paths.push((vec!["checks", name, "mapping"], mapping));
+            }
+        }
+        paths.into_iter().filter_map(|(key, path)| Some((key, path.as_mut()?))).collect()
+    }
+}
+
+/// One entry of `[checks]`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(untagged)]
+pub enum CheckSetting {
+    /// Keeps the application's own check of this name, or turns it off.
+    Enabled(bool),
+    /// Adds a check, or replaces parts of the application's own.
+    Table(CheckTable),
+}
+
+/// Serde's own reader for untagged enums would lose the key and the cause of an error.
+impl<'de> Deserialize<'de> for CheckSetting {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Either;
+
+        impl<'de> Visitor<'de> for Either {
+            type Value = CheckSetting;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("true, false or a table with `diagram`, `mapping` or `within`")
+            }
+
+            fn visit_bool<E>(self, enabled: bool) -> Result<CheckSetting, E> {
+                Ok(CheckSetting::Enabled(enabled))
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, table: A) -> Result<CheckSetting, A::Error> {
+                CheckTable::deserialize(MapAccessDeserializer::new(table)).map(CheckSetting::Table)
+            }
+        }
+
+        deserializer.deserialize_any(Either)
+    }
+}
+
+/// A check of the run against a sequence diagram.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct CheckTable {
+    /// A PlantUML file that says what should happen.
+    pub diagram: Option<PathBuf>,
+    /// A TOML file that says which sites are which of the diagram's events.
+    pub mapping: Option<PathBuf>,
+    /// How long an instance may take, from its first event.
+    pub within: Option<Duration>,
+}
+
+/// What is written to the output folder.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Record {
+    /// The time between two rows of a series; by default, one round.
+    pub interval: Option<Duration>,
+    /// Whether to write a series for each home.
+    pub homes: bool,
+    /// Whether to write every event that the checks see.
+    pub events: bool,
+}
+
+/// A TOML local date-time, or a date for its midnight.
+mod local_time {
+    use jiff::civil::DateTime;
+    use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
+    use toml::Value;
+    use toml::value::Datetime;
+
+    const HELP: &str = "write it like 2026-07-21T14:00:00, or 2026-07-21 for midnight";
+
+    pub(super) fn serialize<S: Serializer>(time: &DateTime, to: S) -> Result<S::Ok, S::Error> {
+        time.to_string().parse::<Datetime>().map_err(ser::Error::custom)?.serialize(to)
+    }
+
+    pub(super) fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<DateTime, D::Error> {
+        let text = match Value::deserialize(from)? {
+            Value::String(text) => text.trim().to_owned(),
+            other => other.to_string(),
+        };
+        let malformed = || de::Error::custom(format!("`{text}` is not a date\n{HELP}"));
+        let written: Datetime = text.parse().map_err(|_| malformed())?;
+        if written.offset.is_some() {
+            return Err(de::Error::custom(format!(
+                "`{text}` has an offset from UTC, but times are the site's standard time, as in \
+                 weather files\nleave out the offset"
+            )));
+        }
+        written.to_string().parse().map_err(|_| malformed())
+    }
+}

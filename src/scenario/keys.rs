@@ -1,0 +1,126 @@
+//! The keys that a scenario may have, gathered from the JSON schemas of those who read it.
+
+use gridwitness_sim_core::Diagnostic;
+use gridwitness_sim_core::diagnostic::suggest;
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use serde_json::Value as Json;
+
+use super::tree::{Node, Value};
+
+/// The keys below one value, over all its readers and all the forms it may take.
+#[derive(Debug, Default)]
+pub(super) struct Keys {
+    fixed: IndexMap<String, Keys>,
+    /// Below each entry that the user names, as in `[homes.NAME]`.
+    named: Option<Box<Keys>>,
+    /// Below each item of a list.
+    items: Option<Box<Keys>>,
+    takes_boolean: bool,
+}
+
+impl Keys {
+    /// Adds the keys that `T` reads.
+    pub(super) fn with<T: JsonSchema>(mut self) -> Self {
+        let settings = SchemaSettings::default().with(|settings| settings.inline_subschemas = true);
+        self.add(settings.into_generator().into_root_schema_for::<T>().as_value());
+        self
+    }
+
+    fn add(&mut self, schema: &Json) {
+        let list = |keyword: &str| schema[keyword].as_array().into_iter().flatten();
+        self.takes_boolean |= list("type").chain([&schema["type"]]).any(|kind| kind == "boolean");
+        for form in ["anyOf", "oneOf", "allOf"].into_iter().flat_map(list) {
+            self.add(form);
+        }
+        for (name, entry) in schema["properties"].as_object().into_iter().flatten() {
+            self.fixed.entry(name.clone()).or_default().add(entry);
+        }
+        if let entry @ (Json::Object(_) | Json::Bool(true)) = &schema["additionalProperties"] {
+            self.named.get_or_insert_default().add(entry);
+        }
+        for item in list("prefixItems").chain(schema.get("items")) {
+            self.items.get_or_insert_default().add(item);
+        }
+    }
+
+    pub(super) fn get(&self, name: &str) -> Option<&Self> {
+        self.fixed.get(name).or(self.named.as_deref())
+    }
+
+    /// Whether the user names the entries, and `false` means nothing to them.
+    pub(super) fn holds_named_tables(&self) -> bool {
+        self.named.as_ref().is_some_and(|entry| !entry.fixed.is_empty() && !entry.takes_boolean)
+    }
+
+    /// Fails on the first key under `root` that nothing reads.
+    pub(super) fn check(&self, root: &Node) -> Result<(), Diagnostic> {
+        self.check_below(self, root, "")
+    }
+
+    /// `prefix` is the dotted key of `node` with a dot after it, and `here` has its keys.
+    fn check_below(&self, here: &Self, node: &Node, prefix: &str) -> Result<(), Diagnostic> {
+        match (&node.value, &here.items) {
+            (Value::List(items), Some(keys)) => {
+                for (index, item) in items.iter().enumerate() {
+                    self.check_below(keys, item, &format!("{prefix}{index}."))?;
+                }
+            }
+            // A table where none belongs is for the reader of that value to explain.
+            (Value::Table(entries), _) if here.named.is_some() || !here.fixed.is_empty() => {
+                for (name, entry) in entries {
+                    let lacks_a_name = entry.as_table().is_none()
+                        && here.named.as_ref().is_some_and(|keys| keys.fixed.contains_key(name));
+                    let Some(keys) = here.get(name).filter(|_| !lacks_a_name) else {
+                        let error = entry.key.error(format!("unknown key `{prefix}{name}`"));
+                        return Err(error.help(self.remedy(here, prefix, name)));
+                    };
+                    self.check_below(keys, entry, &format!("{prefix}{name}."))?;
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// The likeliest of: this key in another table, a like key here, a like key elsewhere.
+    fn remedy(&self, here: &Self, prefix: &str, name: &str) -> String {
+        let mut all = Vec::new();
+        self.list("", &mut all);
+        let everywhere = || all.iter().map(|(_, key)| *key);
+        let meant = (everywhere().find(|key| key.eq_ignore_ascii_case(name)))
+            .or_else(|| nearest(name, here.fixed.keys().map(String::as_str)))
+            .or_else(|| nearest(name, everywhere()));
+        let Some(meant) = meant.filter(|meant| !here.fixed.contains_key(*meant)) else {
+            return suggest(name, here.fixed.keys());
+        };
+        all.retain(|(_, key)| *key == meant);
+        if all.iter().any(|(table, _)| !prefix.is_empty() && table.starts_with(prefix)) {
+            all.retain(|(table, _)| table.starts_with(prefix));
+        }
+        if all.iter().any(|(table, _)| table.is_empty()) {
+            return format!("did you mean `{meant}`? It belongs at the top, before any [table]");
+        }
+        let keys: Vec<_> =
+            all.iter().take(3).map(|(table, _)| format!("`{table}{meant}`")).collect();
+        format!("did you mean {}?", keys.join(" or "))
+    }
+
+    /// Every key, after the dotted prefix of its table.
+    fn list<'a>(&'a self, prefix: &str, all: &mut Vec<(String, &'a str)>) {
+        for (name, keys) in &self.fixed {
+            all.push((prefix.to_owned(), name));
+            keys.list(&format!("{prefix}{name}."), all);
+        }
+        if let Some(keys) = &self.named {
+            keys.list(&format!("{prefix}NAME."), all);
+        }
+    }
+}
+
+/// The one of `known` that [`suggest`] would propose, if it would propose any.
+fn nearest<'a>(name: &str, mut known: impl Iterator<Item = &'a str> + Clone) -> Option<&'a str> {
+    let proposal = suggest(name, known.clone());
+    known.find(|key| proposal.ends_with(&format!("`{key}`?")))
+}

@@ -1,0 +1,138 @@
+//! Scenario files: read once with the place of every value, changed by `--set`, and shared between
+//! the framework and the application.
+//!
+//! Loading refuses unknown keys and values of the wrong kind. Whether a value makes sense is for its
+//! user to say, as an [`Invalid`] that [`Scenario::locate`] traces back to its line.
+//!
+//! ```
+//! use gridwitness::{Application, MarketBid, scenario::Scenario};
+//!
+//! type Settings = <MarketBid as Application>::Settings;
+//! let scenario = Scenario::<Settings>::load("scale", &["homes.city.count=50".into()])?;
+//! assert!(scenario.resolved().contains("count = 50"));
+//! # Ok::<(), gridwitness_sim_core::Diagnostic>(())
+//! ```
+
+mod builtin;
+mod common;
+mod keys;
+mod mistake;
+mod read;
+mod set;
+#[cfg(test)]
+mod tests;
+mod tree;
+mod write;
+
+use std::path::{Path, PathBuf};
+
+use gridwitness_sim_core::diagnostic::suggest;
+use gridwitness_sim_core::{Diagnostic, Invalid, Source};
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+pub use builtin::Builtin;
+pub use common::{CheckSetting, CheckTable, Common, Record};
+use keys::Keys;
+use tree::Node;
+
+/// Everything that decides a run. `S` is the application's own settings.
+#[derive(Clone, Debug)]
+pub struct Scenario<S> {
+    /// What the framework reads. Its paths are ready to open.
+    pub common: Common,
+    /// What the application reads, from the same tables.
+    pub application: S,
+    written: Node,
+}
+
+impl<S: DeserializeOwned + JsonSchema> Scenario<S> {
+    /// Loads the file at `path_or_builtin` or, if there is none, the built-in of that name.
+    /// Each of `overrides` is a `KEY=VALUE`, and later ones win.
+    pub fn load(path_or_builtin: &str, overrides: &[String]) -> Result<Self, Diagnostic> {
+        let path = Path::new(path_or_builtin);
+        if let Some(Builtin { name, text }) = Builtin::find(path_or_builtin)
+            && !path.is_file()
+        {
+            return Self::parse(Source::new(name, text), Path::new(""), overrides);
+        }
+        if matches!(path.try_exists(), Ok(false)) {
+            let builtins = suggest(path_or_builtin, Builtin::names());
+            return Err(Diagnostic::new(format!("there is no scenario `{path_or_builtin}`"))
+                .help(format!("give the path of a file, or the name of a built-in: {builtins}")));
+        }
+        Self::parse(Source::read(path)?, path.parent().unwrap_or(path), overrides)
+    }
+
+    /// Reads a scenario whose paths are relative to `folder`. Those in `overrides` are relative to
+    /// the working directory.
+    pub fn parse(
+        source: Source,
+        folder: impl AsRef<Path>,
+        overrides: &[String],
+    ) -> Result<Self, Diagnostic> {
+        let keys = Keys::default().with::<Common>().with::<S>();
+        let mut written = Node::document(&source)?;
+        for argument in overrides {
+            set::apply(argument, &mut written, &keys)?;
+        }
+        keys.check(&written)?;
+        let located = |invalid| locate(&written, invalid);
+        let mut common: Common = read::settings(&written).map_err(located)?;
+        let application = read::settings(&written).map_err(located)?;
+        for (key, path) in common.paths() {
+            if !written.nearest(&key).is_some_and(set::gave) {
+                *path = folder.as_ref().join(&path);
+            }
+        }
+        Ok(Self { common, application, written })
+    }
+}
+
+impl<S> Scenario<S> {
+    /// The built-in's name, or the file's without its folder and ending.
+    pub fn name(&self) -> &str {
+        let name = self.written.place.source.name();
+        Path::new(name).file_stem().and_then(|stem| stem.to_str()).unwrap_or(name)
+    }
+
+    /// Points at the line or the `--set` that gave a setting or, if it was left to its default, at
+    /// the nearest table above it that was given.
+    pub fn locate(&self, invalid: Invalid) -> Diagnostic {
+        locate(&self.written, invalid)
+    }
+
+    /// Reads the file at `path`, which the setting `key` names.
+    pub fn read(&self, key: &[&str], path: &Path) -> Result<Source, Diagnostic> {
+        Source::read(path).map_err(|error| match self.written.nearest(key) {
+            Some(node) if error.place().is_none() => {
+                let base = if set::gave(node) { "working directory" } else { "scenario file" };
+                let help = format!("check the path, which is relative to the {base}");
+                node.place.error(error.message()).help(help)
+            }
+            _ => error,
+        })
+    }
+}
+
+impl<S: Serialize> Scenario<S> {
+    /// The scenario as TOML, with every default written out and every path made absolute, so that
+    /// it gives the same run from any folder.
+    pub fn resolved(&self) -> String {
+        let mut common = self.common.clone();
+        for (_, path) in common.paths() {
+            let absolute = path.canonicalize().or_else(|_| std::path::absolute(&path));
+            *path = PathBuf::from(&*absolute.as_ref().unwrap_or(path).to_string_lossy());
+        }
+        write::document(&common, &self.application)
+    }
+}
+
+fn locate(written: &Node, invalid: Invalid) -> Diagnostic {
+    match written.nearest(&invalid.key) {
+        Some(node) => node.place.error(invalid.to_string()),
+        None => Diagnostic::new(format!("in `{}`, {invalid}", written.place.source.name())),
+    }
+    .help(invalid.help)
+}

@@ -1,0 +1,151 @@
+//! Reads typed settings from the tree, keeping track of the key at which a value is refused.
+
+use gridwitness_sim_core::Invalid;
+use serde::de::value::{BorrowedStrDeserializer, MapAccessDeserializer};
+use serde::de::{
+    DeserializeOwned, DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Unexpected,
+    Visitor,
+};
+
+use super::mistake::Mistake;
+use super::set;
+use super::tree::{Node, Value};
+
+/// Reads the keys that `T` knows, and passes over those of other readers.
+pub(super) fn settings<T: DeserializeOwned>(root: &Node) -> Result<T, Invalid> {
+    T::deserialize(root).map_err(|mistake| mistake.0)
+}
+
+impl<'de> Deserializer<'de> for &'de Node {
+    type Error = Mistake;
+
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Mistake> {
+        match &self.value {
+            Value::Text(text) => visitor.visit_borrowed_str(text),
+            Value::Float(number) => visitor.visit_f64(*number),
+            Value::Boolean(flag) => visitor.visit_bool(*flag),
+            Value::Integer(number) => match (i64::try_from(*number), u64::try_from(*number)) {
+                (Ok(number), _) => visitor.visit_i64(number),
+                (_, Ok(number)) => visitor.visit_u64(number),
+                _ => Err(Mistake::new("is out of range", "use a smaller number")),
+            },
+            Value::Table(entries) => visitor.visit_map(Entries { rest: entries.iter(), at: None }),
+            Value::List(items) => {
+                let mut access = Items { items, read: 0 };
+                let value = visitor.visit_seq(&mut access)?;
+                if access.read < items.len() {
+                    let problem = format!("must be a list of {}, not {}", access.read, items.len());
+                    return Err(Mistake::new(problem, "remove the extra items"));
+                }
+                Ok(value)
+            }
+        }
+    }
+
+    /// `--set weather.file=2026` names a file, though it looks like a number.
+    fn deserialize_string<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Mistake> {
+        match self.value {
+            Value::Integer(_) | Value::Float(_) if set::gave(self) => {
+                visitor.visit_str(self.place.text())
+            }
+            _ => self.deserialize_any(visitor),
+        }
+    }
+
+    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Mistake> {
+        visitor.visit_some(self)
+    }
+
+    fn deserialize_newtype_struct<V: Visitor<'de>>(
+        self,
+        _: &'static str,
+        visitor: V,
+    ) -> Result<V::Value, Mistake> {
+        visitor.visit_newtype_struct(self)
+    }
+
+    /// Serde would fill a struct from a list, by position.
+    fn deserialize_struct<V: Visitor<'de>>(
+        self,
+        _: &'static str,
+        _: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value, Mistake> {
+        match self.value {
+            Value::List(_) => Err(Mistake::invalid_type(Unexpected::Seq, &visitor)),
+            _ => self.deserialize_any(visitor),
+        }
+    }
+
+    fn deserialize_enum<V: Visitor<'de>>(
+        self,
+        _: &'static str,
+        choices: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value, Mistake> {
+        match &self.value {
+            Value::Text(text) => {
+                let choice = choices.iter().find(|name| name.eq_ignore_ascii_case(text.trim()));
+                visitor.visit_enum(BorrowedStrDeserializer::new(choice.unwrap_or(&&**text)))
+            }
+            Value::Table(entries) if entries.len() == 1 => {
+                let entries = Entries { rest: entries.iter(), at: None };
+                visitor.visit_enum(MapAccessDeserializer::new(entries))
+            }
+            _ => {
+                let help = format!("choose from `{}`", choices.join("`, `"));
+                Err(Mistake::new("must name one choice", help))
+            }
+        }
+    }
+
+    fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Mistake> {
+        visitor.visit_unit()
+    }
+
+    serde::forward_to_deserialize_any! {
+        bool i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 char str bytes byte_buf
+        unit unit_struct seq tuple tuple_struct map identifier
+    }
+}
+
+struct Entries<'de> {
+    rest: indexmap::map::Iter<'de, String, Node>,
+    at: Option<(&'de String, &'de Node)>,
+}
+
+impl<'de> MapAccess<'de> for Entries<'de> {
+    type Error = Mistake;
+
+    fn next_key_seed<K: DeserializeSeed<'de>>(
+        &mut self,
+        seed: K,
+    ) -> Result<Option<K::Value>, Mistake> {
+        self.at = self.rest.next();
+        self.at.map(|(name, _)| seed.deserialize(BorrowedStrDeserializer::new(name))).transpose()
+    }
+
+    fn next_value_seed<V: DeserializeSeed<'de>>(&mut self, seed: V) -> Result<V::Value, Mistake> {
+        let (name, node) = self.at.expect("serde asks for a key before its value");
+        seed.deserialize(node).map_err(|mistake| mistake.under(name))
+    }
+}
+
+struct Items<'de> {
+    items: &'de [Node],
+    read: usize,
+}
+
+impl<'de> SeqAccess<'de> for Items<'de> {
+    type Error = Mistake;
+
+    fn next_element_seed<T: DeserializeSeed<'de>>(
+        &mut self,
+        seed: T,
+    ) -> Result<Option<T::Value>, Mistake> {
+        let index = self.read;
+        let Some(item) = self.items.get(index) else { return Ok(None) };
+        self.read += 1;
+        seed.deserialize(item).map(Some).map_err(|mistake| mistake.under(&index.to_string()))
+    }
+}

@@ -1,0 +1,126 @@
+//! `--set KEY=VALUE`: one setting changed from the command line.
+
+use std::ops::Range;
+
+use gridwitness_sim_core::diagnostic::suggest;
+use gridwitness_sim_core::{Diagnostic, Source};
+use indexmap::IndexMap;
+
+use super::keys::Keys;
+use super::tree::{Node, Place, Value};
+
+/// What errors call an argument, where they would name a file.
+const SOURCE: &str = "--set";
+/// Far more than any key has.
+const MAX_PARTS: usize = 32;
+
+/// Whether `node` was given on the command line rather than in the file.
+pub(super) fn gave(node: &Node) -> bool {
+    node.place.source.name() == SOURCE
+}
+
+/// Changes the settings under `root` as `argument` says.
+pub(super) fn apply(argument: &str, root: &mut Node, keys: &Keys) -> Result<(), Diagnostic> {
+    let source = Source::new(SOURCE, argument);
+    let (parts, value) = split(&source)?;
+    let mut known = Some(keys);
+    let mut node = root;
+    for (depth, part) in parts.iter().enumerate() {
+        let name = name(part)?;
+        let is_last = depth + 1 == parts.len();
+        if is_last && value.text() == "false" && known.is_some_and(Keys::holds_named_tables) {
+            return remove(node, &name, part);
+        }
+        known = known.and_then(|known| known.get(&name));
+        node = enter(node, name, part)?;
+        if is_last {
+            *node = read(part, &value)?;
+        }
+    }
+    Ok(())
+}
+
+/// The parts of the key, and the value. Dots and `=` between quotes belong to a name.
+fn split(source: &Source) -> Result<(Vec<Place>, Place), Diagnostic> {
+    let text = source.text();
+    let trimmed = |span: Range<usize>| {
+        let start = span.end - text[span.clone()].trim_start().len();
+        Place { source: source.clone(), span: start..start + text[span].trim().len() }
+    };
+    let (mut parts, mut start, mut quote) = (Vec::new(), 0, None);
+    for (at, mark) in text.char_indices() {
+        match (quote, mark) {
+            (None, '"' | '\'') if text[start..at].trim().is_empty() => quote = Some(mark),
+            (Some(open), _) if open == mark => quote = None,
+            (None, '.' | '=') if parts.len() < MAX_PARTS => {
+                parts.push(trimmed(start..at));
+                start = at + 1;
+                if mark == '=' {
+                    return Ok((parts, trimmed(start..text.len())));
+                }
+            }
+            _ => {}
+        }
+    }
+    Err(malformed(&trimmed(0..text.len()), "this is not of the form KEY=VALUE"))
+}
+
+fn malformed(place: &Place, problem: &str) -> Diagnostic {
+    place.error(problem).help("write it like `--set market.period=10min`")
+}
+
+fn name(part: &Place) -> Result<String, Diagnostic> {
+    match read(part, part) {
+        Ok(Node { value: Value::Text(name), .. }) if part.text().starts_with(['"', '\'']) => {
+            Ok(name)
+        }
+        _ if part.span.is_empty() => Err(malformed(part, "a part of the key is missing")),
+        _ => Ok(part.text().to_owned()),
+    }
+}
+
+/// The shell has taken the outer quotes, so what is not a TOML value is text.
+fn read(key: &Place, place: &Place) -> Result<Node, Diagnostic> {
+    if place.span.is_empty() {
+        return Err(malformed(place, "the value is missing"));
+    }
+    match Node::inline(key.span.clone(), place) {
+        Ok(node) if node.place.span == place.span => Ok(node),
+        Err(error) if place.text().starts_with(['{', '[', '"']) => Err(error.help(
+            "keep the shell from the inner quotes, as in \
+             --set 'network.access={ rate = \"1 Mb/s\", delay = \"5ms\" }'",
+        )),
+        _ => {
+            let value = Value::Text(place.text().to_owned());
+            Ok(Node { key: key.clone(), place: place.clone(), value })
+        }
+    }
+}
+
+/// The child `name` of `node`, which is made if it is not there.
+fn enter<'a>(node: &'a mut Node, name: String, at: &Place) -> Result<&'a mut Node, Diagnostic> {
+    let table =
+        || Node { key: at.clone(), place: at.clone(), value: Value::Table(IndexMap::new()) };
+    if !matches!(node.value, Value::Table(_) | Value::List(_)) {
+        *node = table();
+    }
+    match &mut node.value {
+        Value::Table(entries) => Ok(entries.entry(name).or_insert_with(table)),
+        Value::List(items) => {
+            let help = format!("it has {}, numbered from 0", items.len());
+            let item = name.parse().ok().and_then(|index: usize| items.get_mut(index));
+            item.ok_or_else(|| at.error(format!("the list has no item `{name}`")).help(help))
+        }
+        _ => unreachable!("any other value has just been replaced by a table"),
+    }
+}
+
+fn remove(parent: &mut Node, name: &str, at: &Place) -> Result<(), Diagnostic> {
+    if let Value::Table(entries) = &mut parent.value
+        && entries.shift_remove(name).is_some()
+    {
+        return Ok(());
+    }
+    let given = parent.as_table().into_iter().flat_map(IndexMap::keys);
+    Err(at.error(format!("there is no table `{name}` to remove")).help(suggest(name, given)))
+}

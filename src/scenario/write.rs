@@ -1,0 +1,79 @@
+//! Writes settings back as one scenario file, laid out as a person would.
+
+use gridwitness_sim_core::Source;
+use indexmap::IndexMap;
+use serde::Serialize;
+
+use super::tree::{Node, Place, Value};
+
+/// A list that would make its line longer than this gets a line for each item.
+const WIDTH: usize = 100;
+
+/// The TOML for what both of a scenario's readers hold.
+pub(super) fn document(common: &impl Serialize, application: &impl Serialize) -> String {
+    let mut root = tree(common);
+    merge(&mut root, tree(application));
+    let mut text = String::new();
+    let entries = || root.as_table().into_iter().flat_map(IndexMap::values);
+    entries().filter(|node| node.as_table().is_none()).for_each(|node| line(node, &mut text));
+    for (node, table) in entries().filter_map(|node| Some((node, node.as_table()?))) {
+        let name = node.key.text();
+        if !table.is_empty() && table.values().all(|entry| entry.as_table().is_some()) {
+            for entry in table.values() {
+                section(&format!("{name}.{}", entry.key.text()), entry, &mut text);
+            }
+        } else {
+            section(name, node, &mut text);
+        }
+    }
+    text
+}
+
+/// Going through text leaves the spelling of every key and value to the TOML library.
+fn tree(settings: &impl Serialize) -> Node {
+    let mut text = String::new();
+    let written = settings.serialize(toml::ser::ValueSerializer::new(&mut text));
+    written.expect("settings that are read from TOML can be written as TOML");
+    let place = Place { span: 0..text.len(), source: Source::new("resolved", text) };
+    Node::inline(0..0, &place).expect("the TOML library reads what it writes")
+}
+
+fn merge(into: &mut Node, from: Node) {
+    if let (Value::Table(into), Value::Table(from)) = (&mut into.value, from.value) {
+        for (name, node) in from {
+            match into.get_mut(&name) {
+                Some(known) => merge(known, node),
+                None => _ = into.insert(name, node),
+            }
+        }
+    }
+}
+
+fn section(heading: &str, table: &Node, text: &mut String) {
+    *text += &format!("\n[{heading}]\n");
+    table.as_table().into_iter().flat_map(IndexMap::values).for_each(|node| line(node, text));
+}
+
+fn line(node: &Node, text: &mut String) {
+    let whole = assignment(node);
+    *text += &match &node.value {
+        Value::List(items) if whole.len() > WIDTH => {
+            let items: String = items.iter().map(|item| format!("  {},\n", inline(item))).collect();
+            format!("{} = [\n{items}]\n", node.key.text())
+        }
+        _ => whole + "\n",
+    };
+}
+
+fn assignment(node: &Node) -> String {
+    format!("{} = {}", node.key.text(), inline(node))
+}
+
+fn inline(node: &Node) -> String {
+    match &node.value {
+        Value::Table(entries) if !entries.is_empty() => {
+            format!("{{ {} }}", entries.values().map(assignment).collect::<Vec<_>>().join(", "))
+        }
+        _ => node.place.text().to_owned(),
+    }
+}
