@@ -39,6 +39,11 @@ impl<T: Copy> EventQueue<T> {
         if self.next_time() <= now { self.pop().map(|(_, event)| event) } else { None }
     }
 
+    /// The waiting events, in no particular order.
+    pub fn iter(&self) -> impl Iterator<Item = &T> {
+        self.events.values()
+    }
+
     /// How many events wait.
     pub fn len(&self) -> usize {
         self.events.len()

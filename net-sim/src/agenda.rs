@@ -1,0 +1,149 @@
+//! The network's events, in the order of one heap with a counter, at a fraction of its cost.
+//!
+//! Links that share their settings and have no jitter mostly schedule arrivals in time order, so
+//! those wait in plain lanes. The end of a transmission is numbered when the transmission starts,
+//! but is scheduled only once a frame waits for it; those few go in a small heap.
+
+use std::cmp::Reverse;
+use std::collections::{BinaryHeap, VecDeque};
+
+use gridwitness_sim_core::{EventQueue, SimTime};
+
+use crate::NodeId;
+use crate::frame::FrameId;
+use crate::link::Port;
+
+/// A place in the total order of events.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Turn {
+    pub(crate) at: SimTime,
+    number: u64,
+}
+
+impl Turn {
+    const NEVER: Self = Self { at: SimTime::NEVER, number: u64::MAX };
+
+    /// The turn of a send, before every event of its instant.
+    #[inline]
+    pub(crate) fn first(at: SimTime) -> Self {
+        Self { at, number: 0 }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Arrival {
+    pub(crate) frame: FrameId,
+    pub(crate) node: NodeId,
+}
+
+pub(crate) enum Event {
+    Arrival(Arrival),
+    TransmissionEnd(Port),
+}
+
+/// Lanes for links without jitter.
+const STEADY: usize = 3;
+/// The lane that scattered arrivals move to when they tie with other events.
+const TIED: usize = STEADY;
+/// Not a lane, but the heap of transmission ends.
+const ENDS: usize = TIED + 1;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Agenda {
+    numbered: u64,
+    lanes: [VecDeque<(Turn, Arrival)>; ENDS],
+    ends: BinaryHeap<Reverse<(Turn, Port)>>,
+    /// The first turn in each lane and among the ends.
+    heads: [Turn; ENDS + 1],
+    /// Which of `heads` is earliest.
+    leader: usize,
+    scattered: EventQueue<(u64, Arrival)>,
+}
+
+impl Agenda {
+    pub(crate) fn new() -> Self {
+        Self {
+            numbered: 0,
+            lanes: Default::default(),
+            ends: BinaryHeap::new(),
+            heads: [Turn::NEVER; _],
+            leader: 0,
+            scattered: EventQueue::new(),
+        }
+    }
+
+    /// The turn of an event at `at` that is scheduled now.
+    #[inline]
+    pub(crate) fn reserve(&mut self, at: SimTime) -> Turn {
+        self.numbered += 1;
+        Turn { at, number: self.numbered }
+    }
+
+    /// Schedules an arrival. Those with the same `stream` are likely to come in time order.
+    #[inline]
+    pub(crate) fn push_arrival(&mut self, at: SimTime, arrival: Arrival, stream: Option<usize>) {
+        let turn = self.reserve(at);
+        match stream.map(|stream| stream % STEADY) {
+            Some(lane) if self.lanes[lane].back().is_none_or(|(last, _)| last.at <= at) => {
+                self.push_lane(lane, turn, arrival);
+            }
+            _ => self.scattered.push(at, (turn.number, arrival)),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn push_end(&mut self, turn: Turn, port: Port) {
+        self.ends.push(Reverse((turn, port)));
+        self.offer(ENDS, turn);
+    }
+
+    #[inline]
+    fn push_lane(&mut self, lane: usize, turn: Turn, arrival: Arrival) {
+        self.lanes[lane].push_back((turn, arrival));
+        self.offer(lane, turn);
+    }
+
+    #[inline]
+    fn offer(&mut self, source: usize, turn: Turn) {
+        if turn < self.heads[source] {
+            if turn < self.heads[self.leader] {
+                self.leader = source;
+            }
+            self.heads[source] = turn;
+        }
+    }
+
+    #[inline]
+    pub(crate) fn next_time(&self) -> SimTime {
+        self.heads[self.leader].at.min(self.scattered.next_time())
+    }
+
+    #[inline]
+    pub(crate) fn pop(&mut self) -> Option<(Turn, Event)> {
+        let at = self.next_time();
+        if at < self.heads[self.leader].at {
+            let (at, (number, arrival)) = self.scattered.pop()?;
+            return Some((Turn { at, number }, Event::Arrival(arrival)));
+        }
+        while let Some((number, arrival)) = self.scattered.pop_due(at) {
+            self.push_lane(TIED, Turn { at, number }, arrival);
+        }
+        let turn = self.heads[self.leader];
+        let (event, next) = match self.lanes.get_mut(self.leader) {
+            Some(lane) => (Event::Arrival(lane.pop_front()?.1), lane.front().map(|next| next.0)),
+            None => {
+                let Reverse((_, port)) = self.ends.pop()?;
+                (Event::TransmissionEnd(port), self.ends.peek().map(|Reverse(next)| next.0))
+            }
+        };
+        self.heads[self.leader] = next.unwrap_or(Turn::NEVER);
+        self.leader = (0..=ENDS).min_by_key(|&source| self.heads[source])?;
+        Some((turn, event))
+    }
+
+    /// The frames that are crossing links.
+    pub(crate) fn frames(&self) -> impl Iterator<Item = FrameId> {
+        let steady = self.lanes.iter().flatten().map(|(_, arrival)| arrival.frame);
+        steady.chain(self.scattered.iter().map(|(_, arrival)| arrival.frame))
+    }
+}

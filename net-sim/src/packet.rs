@@ -1,0 +1,60 @@
+//! What goes into the network, and what comes of it.
+
+use gridwitness_sim_core::random::Key;
+use gridwitness_sim_core::{HostId, SimTime};
+
+use crate::NodeId;
+
+/// A message to carry.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Packet<P> {
+    /// The sender.
+    pub from: HostId,
+    /// The recipient. A multicast ignores it.
+    pub to: HostId,
+    /// The size of the message, without the headers that each frame adds.
+    pub bytes: u32,
+    /// The message type: its position among the names that faults select from.
+    pub kind: u8,
+    /// The source of all this packet's draws. Make it of names, never of indices.
+    pub identity: Key,
+    /// What the recipient is handed.
+    pub payload: P,
+}
+
+/// A packet that reached a recipient.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Delivery<P> {
+    /// The sender.
+    pub from: HostId,
+    /// The recipient.
+    pub to: HostId,
+    /// What was sent.
+    pub payload: P,
+}
+
+/// A packet that will never reach a recipient.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Dropped<P> {
+    /// The delivery that did not happen.
+    pub packet: Delivery<P>,
+    /// Why not.
+    pub cause: DropCause,
+    /// When it was dropped.
+    pub at: SimTime,
+    /// Where: the node with the full queue, or else the one that it failed to reach.
+    pub node: NodeId,
+}
+
+/// Why a packet was dropped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DropCause {
+    /// It found a link's queue full.
+    QueueFull,
+    /// A link lost it at random.
+    Loss,
+    /// It arrived over a link that was down.
+    Outage,
+    /// A `drop` fault chose it.
+    Fault,
+}
