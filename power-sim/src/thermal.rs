@@ -197,3 +197,94 @@ fn decay(x: f64) -> f64 {
     let high = 1.0 / 720.0 + x * (1.0 / 5040.0) + square * (1.0 / 40320.0);
     low + square * square * (middle + square * high)
 }
+
+#[cfg(test)]
+mod tests {
+    use gridwitness_sim_core::quantity::{Conductance, HeatCapacity};
+    use gridwitness_sim_core::random::Key;
+
+    use super::*;
+
+    const THERMAL: Thermal = Thermal {
+        ua: Conductance(260.0),
+        mass_conductance: Conductance(4200.0),
+        air_heat_capacity: HeatCapacity(1.7e6),
+        mass_heat_capacity: HeatCapacity(1.1e7),
+    };
+
+    fn at(secs: u64) -> SimTime {
+        SimTime::ZERO + Duration::from_secs(secs)
+    }
+
+    #[test]
+    fn a_house_in_equilibrium_stays_flat() {
+        let inputs = Inputs { outdoor: 21.3, to_air: 0.0, to_mass: 0.0 };
+        let flat = Trajectory::new(&THERMAL, 21.3, 21.3, inputs);
+        assert_eq!((flat.air(at(5000)), flat.mass(at(5000))), (21.3, 21.3));
+        let next = flat.next_crossing(
+            Threshold::Above(21.3),
+            Duration::from_secs(1),
+            at(0),
+            SimTime::NEVER,
+        );
+        assert_eq!(next, SimTime::NEVER);
+    }
+
+    #[test]
+    fn the_closed_form_solves_the_equations() {
+        let inputs = Inputs { outdoor: 35.0, to_air: -6000.0, to_mass: 900.0 };
+        let trajectory = Trajectory::new(&THERMAL, 26.0, 23.0, inputs);
+        let (mut air, mut mass, step) = (26.0, 23.0, 0.01);
+        for _ in 0..100_000 {
+            let (lost, stored) = (260.0 * (air - 35.0), 4200.0 * (air - mass));
+            air += step * (inputs.to_air - lost - stored) / 1.7e6;
+            mass += step * (inputs.to_mass + stored) / 1.1e7;
+        }
+        assert!((trajectory.air(at(1000)) - air).abs() < 1e-4);
+        assert!((trajectory.mass(at(1000)) - mass).abs() < 1e-4);
+    }
+
+    #[test]
+    fn the_series_agrees_with_exp() {
+        for x in (0..200).map(|step| f64::from(step) / -1000.0) {
+            assert!((decay(x) - libm::exp(x)).abs() < 1e-14, "{x}");
+        }
+    }
+
+    #[test]
+    fn solving_finds_the_reading_that_stepping_finds() {
+        let mut brief_crossings = 0;
+        for case in 0..3000 {
+            let key = Key::new(case);
+            let draw = |name, low: f64, high: f64| low + (high - low) * key.named(name).unit();
+            let inputs = Inputs {
+                outdoor: draw("outdoor", 5.0, 45.0),
+                to_air: draw("to air", -6000.0, 3000.0),
+                to_mass: draw("to mass", 0.0, 2000.0),
+            };
+            let trajectory = Trajectory::new(&THERMAL, 24.0, draw("mass", 22.0, 26.0), inputs);
+            // A level that the curve just reaches somewhere makes for grazing crossings.
+            let level = trajectory.air(at(key.below(3600))) + draw("level", -0.02, 0.02);
+            let (threshold, sign) =
+                [(Threshold::Above(level), 1.0), (Threshold::Below(level), -1.0)]
+                    [case as usize % 2];
+            let poll = Duration::from_secs([1, 7, 60][case as usize % 3]);
+            let (from, until) =
+                (SimTime::from_nanos(key.named("from").below(400_000_000_000)), at(3600));
+
+            let is_past = |at| sign * (trajectory.air(at) - level) > 0.0;
+            let readings = std::iter::successors(Some(from.round_up(poll)), |&at| Some(at + poll));
+            let stepped = readings.take_while(|&at| at < until).find(|&at| is_past(at));
+            let mut solved = from;
+            while solved != SimTime::NEVER {
+                match trajectory.next_crossing(threshold, poll, solved, until) {
+                    next if next == solved => break,
+                    next => solved = next,
+                }
+            }
+            assert_eq!(solved, stepped.unwrap_or(SimTime::NEVER), "case {case}");
+            brief_crossings += u32::from(stepped.is_some() && !is_past(from) && !is_past(until));
+        }
+        assert!(brief_crossings > 50, "{brief_crossings}");
+    }
+}

@@ -1,1 +1,116 @@
+use std::fmt::Write;
 
+use jiff::civil::datetime;
+
+use super::*;
+
+const TMY3: &str = "1,\"FIELD, THE\",XX,-8.0,46.5,-120.5,324\n\
+    Date (MM/DD/YYYY),Time (HH:MM),DNI (W/m^2),DHI (W/m^2),Dry-bulb (C),RHum (%),Alb (unitless)\n";
+const EPW: &str = "LOCATION,Field,XX,USA,TMY3,1,46.5,-120.5,-8.0,324\n\
+    COMMENTS 1,\"made up\"\nDATA PERIODS,1,1,Data,Sunday, 1/ 1,12/31\n";
+
+/// A year whose temperature spells the date, as `month.day`, and whose humidity is the hour.
+fn year(header: &str, year: i16) -> String {
+    let mut text = header.to_owned();
+    let days = date(year, 1, 1).series(jiff::Span::new().days(1));
+    for today in days.take_while(|today| today.year() == year) {
+        let (month, day) = (today.month(), today.day());
+        for hour in 1..=24 {
+            let celsius = format!("{month}.{day:02}");
+            match header {
+                TMY3 => writeln!(
+                    text,
+                    "{month:02}/{day:02}/{year},{hour:02}:00,500,80,{celsius},{hour},-9900"
+                ),
+                _ => writeln!(
+                    text,
+                    "{year},{month},{day},{hour},0,?,{celsius},99.9,{hour},0,0,0,0,9999,500,80"
+                ),
+            }
+            .unwrap();
+        }
+    }
+    text
+}
+
+fn parse(text: &str) -> Result<Weather, Diagnostic> {
+    Weather::parse(&Source::new("weather", text))
+}
+
+/// The date and hour of the row that applies `hours` after `start`.
+fn row(weather: &Weather, start: DateTime, hours: u64) -> (f64, f64) {
+    let (outdoors, _) = weather.at(start, SimTime::from_nanos(hours * HOUR));
+    (outdoors.temperature.0, (100.0 * outdoors.humidity).round())
+}
+
+#[test]
+fn both_formats_give_the_same_weather_however_they_were_saved() {
+    let clean = parse(&year(TMY3, 2001)).unwrap();
+    for text in [year(TMY3, 2001), year(EPW, 2001)] {
+        for resaved in [
+            text.replace('\n', ",,\r\n,,,\r\n\r\n"),
+            text.to_lowercase().replace(",5", " , 5").replace("\n0", "\n"),
+        ] {
+            assert!(parse(&resaved).unwrap() == clean);
+        }
+    }
+}
+
+#[test]
+fn a_row_covers_the_hour_that_ends_at_its_stamp() {
+    let weather = parse(&year(EPW, 2001)).unwrap();
+    let start = datetime(2026, 7, 21, 13, 45, 0, 0);
+    assert_eq!(row(&weather, start, 0), (7.21, 14.0));
+    assert_eq!(weather.at(start, SimTime::ZERO).1, SimTime::from_nanos(HOUR / 4));
+}
+
+#[test]
+fn runs_cross_leap_days_and_year_ends() {
+    let (common, leap) = (parse(&year(EPW, 2001)).unwrap(), parse(&year(EPW, 2004)).unwrap());
+    let eve = |year| datetime(year, 2, 28, 23, 0, 0, 0);
+    assert_eq!(row(&common, eve(2028), 1), (2.28, 1.0));
+    assert_eq!(row(&common, eve(2028), 25), (3.01, 1.0));
+    assert_eq!(row(&leap, eve(2028), 1), (2.29, 1.0));
+    assert_eq!(row(&leap, eve(2100), 1), (3.01, 1.0));
+    assert_eq!(row(&common, datetime(9999, 12, 31, 23, 0, 0, 0), 1), (1.01, 1.0));
+}
+
+#[test]
+fn faults_are_reported_at_their_line() {
+    let (tmy3, epw) = (year(TMY3, 2001), year(EPW, 2001));
+    for (text, line, why) in [
+        (tmy3.replacen(",1.01,2,", ",-9900,2,", 1).replace('\n', "\r\n"), 4, "missing value"),
+        (epw.replacen(",1.01,", ",99.9,", 1), 4, "missing value"),
+        (epw.replacen(",500,", ",9999,", 1), 4, "missing value"),
+        (epw.replacen(",500,80", "", 1), 4, "is missing"),
+        (epw.replacen(",1.01,", ",NaN,", 1), 4, "impossible"),
+        (epw.replacen("46.5", "north", 1), 1, "not a number"),
+        (epw.replacen("1,1,2,0", "1,1,1,30", 1), 5, "expected hour 2 of 1 January"),
+        (epw.replacen("DATA", "", 1), 1, "DATA PERIODS"),
+        (tmy3.replacen("RHum", "Hum", 1), 2, "no column `RHum (%)`"),
+        (tmy3.lines().take(26).collect::<Vec<_>>().join("\n"), 26, "before hour 1 of 2 January"),
+        (tmy3.clone() + "01/01/2002,01:00", 8763, "after 31 December"),
+        (String::new(), 1, "neither"),
+    ] {
+        let error = parse(&text).map(drop).unwrap_err();
+        assert!(
+            error.message().contains(why) && error.place() == Some(("weather", line)),
+            "{error}"
+        );
+    }
+}
+
+#[test]
+fn the_design_day_is_hot_and_sunny_by_day_only() {
+    let weather = Weather::design_day();
+    let at = |hour| weather.at(datetime(2026, 1, 1, hour, 0, 0, 0), SimTime::ZERO).0;
+    assert_eq!((at(5).temperature, at(15).temperature), (Temperature(22.0), Temperature(35.0)));
+    assert!(at(0).irradiance == 0.0 && at(9).irradiance > 200.0);
+}
+
+#[test]
+fn a_series_must_start_at_zero_and_rise() {
+    let (outdoors, later) = Weather::design_day().at(DateTime::default(), SimTime::ZERO);
+    assert_eq!(Weather::series(vec![(later, outdoors)]), None);
+    assert_eq!(Weather::series(vec![(SimTime::ZERO, outdoors); 2]), None);
+}
