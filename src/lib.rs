@@ -1,1 +1,33 @@
-//! gridwitness.
+//! A smart-grid co-simulator that checks, while it runs, that the application talks the way its
+//! sequence diagram says it should.
+//!
+//! This crate reads a [`Scenario`], wires an [`Application`] to the power and network simulators,
+//! and runs it under its checks. The same scenario and seed give the same bytes, with checks and
+//! recorders on or off.
+//!
+//! ```
+//! use gridwitness::{MarketBid, RunOptions, Scenario, Simulation, verifier::Verdict};
+//!
+//! let scenario = Scenario::load("delayed-bid-response", &["homes.suburb.count=2".into()])?;
+//! let simulation = Simulation::<MarketBid>::new(&scenario, &RunOptions::default())?;
+//! let summary = simulation.run(None, |_| {})?;
+//! assert_eq!(summary.verdict, Verdict::Violated);
+//! assert_eq!(summary.checks[0].violations[0].observed.as_deref(), Some("send Bid"));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+pub mod application;
+mod market;
+pub mod output;
+pub mod scenario;
+pub mod simulation;
+
+pub use application::Application;
+pub use market::{MarketBid, MarketSummary, MarketTotals};
+pub use scenario::Scenario;
+pub use simulation::{RunError, RunOptions, Simulation, Summary};
+pub use {
+    gridwitness_market_bid as market_bid, gridwitness_middleware as middleware,
+    gridwitness_net_sim as net_sim, gridwitness_power_sim as power_sim,
+    gridwitness_sim_core as sim_core, gridwitness_verifier as verifier,
+};

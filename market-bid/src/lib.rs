@@ -1,1 +1,46 @@
-//! The market-bid auction application of gridwitness.
+//! The market-bid application: homes bid for cooling power, and an auction answers with a price.
+//!
+//! The code is laid out for the simulators, not after the sequence diagram. A home's controller is
+//! a bidding module and a network interface that share an outbox; the auction house is an auction
+//! module and its interface. They talk by shared attributes, ticks, scheduled events and polls,
+//! and know nothing of diagrams or verdicts.
+//!
+//! What a home *decides* is behind the [`Controller`] trait. Every site is in the host around that
+//! trait, so a replaced controller is checked unchanged.
+//!
+//! ```
+//! use gridwitness_market_bid::{Book, ClearingType, Order};
+//!
+//! let mut book = Book::new(1.0);
+//! book.buy(Order { price: 0.12, quantity: 3000.0 });
+//! book.sell(Order { price: 0.05, quantity: 5000.0 });
+//! let clearing = book.clear();
+//! assert_eq!((clearing.kind, clearing.price), (ClearingType::MarginalSeller, 0.05));
+//! ```
+
+mod accounts;
+mod auction_house;
+mod book;
+mod controller;
+mod home;
+mod message;
+mod ramp;
+mod rounds;
+mod settings;
+mod statistics;
+
+pub use accounts::{Account, Accounts};
+pub use auction_house::{AuctionHouse, RoundResult};
+pub use book::{Book, Clearing, ClearingType, Order};
+pub use controller::{Action, Controller, Input};
+pub use home::Neighbourhood;
+pub use message::{MarketMessage, Quote};
+pub use ramp::RampController;
+pub use settings::{
+    Bidding, ControllerSettings, MarketSettings, OnTimeout, ReplyMode, Settings, SupplyStep,
+};
+
+/// The name of the auction's endpoint.
+pub const AUCTION: &str = "auction";
+/// The topic of broadcast replies.
+const PRICES: &str = "prices";

@@ -1,0 +1,47 @@
+//! The auction's connection to the network.
+
+use gridwitness_middleware::Port;
+use gridwitness_power_sim::engine::{Module, Pass, Tick, Wiring};
+use gridwitness_sim_core::HostId;
+use gridwitness_sim_core::observe::Probe;
+
+use super::{AuctionHouse, ReceivedBid};
+use crate::MarketMessage;
+
+const NAME: &str = "AuctionInterface";
+
+/// Polls for bids, and sends what is in the outbox.
+pub(super) struct AuctionInterface;
+
+impl AuctionInterface {
+    pub(super) fn port(probe: &mut Probe) -> Port<MarketMessage> {
+        Port::new(NAME, probe)
+    }
+}
+
+impl Module<AuctionHouse> for AuctionInterface {
+    fn name(&self) -> &'static str {
+        NAME
+    }
+
+    fn wire(&mut self, house: &mut AuctionHouse, wiring: &mut Wiring<'_>) {
+        let presync = wiring.on(Pass::Presync);
+        wiring.on_input(presync);
+        house.outbox.watch(wiring.on(Pass::Commit));
+    }
+
+    fn presync(&mut self, _: &[HostId], house: &mut AuctionHouse, tick: &mut Tick<'_>) {
+        while let Some(envelope) = house.port.poll(tick) {
+            if let MarketMessage::Bid { round, attempt, order } = envelope.message {
+                let bid = ReceivedBid { home: envelope.from, round, attempt, order };
+                house.inbox.update(house.host, tick).push(bid);
+            }
+        }
+    }
+
+    fn commit(&mut self, _: &[HostId], house: &mut AuctionHouse, tick: &mut Tick<'_>) {
+        for (to, reply) in house.outbox.quietly(house.host).drain(..) {
+            house.port.send(house.host, to, reply, tick);
+        }
+    }
+}

@@ -1,0 +1,67 @@
+//! The seam for what homes decide.
+
+use gridwitness_sim_core::quantity::{Power, Temperature};
+use gridwitness_sim_core::{Failure, HostId, SimTime};
+
+use crate::{Order, Quote};
+
+/// The decisions of all homes.
+///
+/// It is called once for each instant at which any home has input, with all of that input:
+/// replies first, then round starts, then timers. A controller that lives in another process thus
+/// costs one exchange an instant, not one a home.
+pub trait Controller {
+    /// Answers `inputs` by appending to `actions`. An error ends the run.
+    fn react(
+        &mut self,
+        now: SimTime,
+        inputs: &[(HostId, Input)],
+        actions: &mut Vec<(HostId, Action)>,
+    ) -> Result<(), Failure>;
+}
+
+/// Something that happened to a home.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Input {
+    /// A round begins. The home's timer, if set, has been cancelled.
+    RoundStart {
+        /// Its number.
+        round: u32,
+        /// The indoor temperature.
+        air: Temperature,
+        /// What the compressor would draw if it ran now.
+        demand: Power,
+        /// Whether the unit turned on since the last round began.
+        turned_on: bool,
+    },
+    /// A reply has arrived, perhaps for an earlier round, perhaps not for the first time.
+    Reply {
+        /// The round that it answers.
+        round: u32,
+        /// That round's outcome.
+        quote: Quote,
+    },
+    /// The home's timer has run out.
+    Timer,
+}
+
+/// Something that a home does, at the same instant.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Action {
+    /// Sends a bid.
+    Bid {
+        /// The round that it is for.
+        round: u32,
+        /// What the home would buy; a quantity of zero if nothing.
+        order: Order,
+    },
+    /// Moves the thermostat.
+    SetSetpoint {
+        /// The round whose price is being acted on.
+        round: u32,
+        /// The new setpoint.
+        setpoint: Temperature,
+    },
+    /// Sets the home's one timer; [`SimTime::NEVER`] cancels it.
+    SetTimer(SimTime),
+}

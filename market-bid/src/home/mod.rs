@@ -1,0 +1,120 @@
+//! The homes' side of the market: three modules beside those of the house.
+//!
+//! ```text
+//!               turned_on              outbox
+//! UnitInterface ---------> Bidder -----------> ControllerInterface <-> Port
+//!               <---------   |    <-----------
+//!           SetpointChange   |     replies, Sent
+//!                       Controller
+//! ```
+
+mod bidder;
+mod interface;
+mod outbox;
+mod unit;
+
+use gridwitness_middleware::{Directory, Port, UnknownName};
+use gridwitness_power_sim::Homes;
+use gridwitness_power_sim::engine::{Attribute, Engine, Events};
+use gridwitness_sim_core::observe::{Fields, Probe};
+use gridwitness_sim_core::{HostId, PerHost};
+
+use crate::rounds::Rounds;
+use crate::{AUCTION, Controller, Input, MarketMessage, PRICES, Settings};
+use bidder::Bidder;
+use interface::ControllerInterface;
+use outbox::Outboxes;
+use unit::UnitInterface;
+
+/// What the modules of the homes share.
+#[derive(Debug)]
+pub struct Neighbourhood {
+    homes: Homes,
+    port: Port<MarketMessage>,
+    rounds: Rounds,
+    /// Raised by the unit as a round starts, and lowered by the bidder.
+    turned_on: Attribute<bool>,
+    /// The controller's input of this instant.
+    inputs: Vec<(HostId, Input)>,
+    /// Whether the home has something in `inputs` that the bidder has not seen.
+    has_reply: Attribute<bool>,
+    outbox: Outboxes,
+    sent: Events<Sent>,
+    setpoint_changes: Events<SetpointChange>,
+    retries: u64,
+}
+
+/// The interface's word to the bidder that a bid has left.
+#[derive(Clone, Copy, Debug, Fields)]
+struct Sent {
+    round: u32,
+    attempt: u16,
+}
+
+#[derive(Clone, Copy, Debug, Fields)]
+struct SetpointChange {
+    round: u32,
+    celsius: f64,
+}
+
+impl Neighbourhood {
+    /// Puts `homes` on a tick engine under `controller`; with none, they take no part in the market.
+    ///
+    /// The auction house must have been wired first, because the homes subscribe to its prices.
+    pub fn wire(
+        homes: Homes,
+        controller: Option<Box<dyn Controller>>,
+        settings: &Settings,
+        directory: &mut Directory,
+        probe: &mut Probe,
+    ) -> Result<Engine<Self>, UnknownName> {
+        let hosts = homes.hosts();
+        if controller.is_some() {
+            directory.subscribe(PRICES, hosts)?;
+        }
+        let mut modules = homes.modules();
+        modules.push(Box::new(UnitInterface::new(controller.is_some())));
+        modules.push(Box::new(ControllerInterface::new(hosts, directory.endpoint(AUCTION)?)));
+        modules.push(Box::new(Bidder::new(hosts, controller)));
+        let flags = || Attribute::new(PerHost::filled(hosts, false));
+        let shared = Self {
+            homes,
+            port: ControllerInterface::port(probe),
+            rounds: Rounds { period: settings.market.period },
+            turned_on: flags(),
+            inputs: Vec::new(),
+            has_reply: flags(),
+            outbox: Outboxes::new(hosts),
+            sent: Events::new("Sent"),
+            setpoint_changes: Events::new("SetpointChange"),
+            retries: 0,
+        };
+        Ok(Engine::new(hosts, shared, modules, probe))
+    }
+
+    /// How many bids were not a home's first of their round.
+    pub fn retries(&self) -> u64 {
+        self.retries
+    }
+}
+
+impl AsRef<Homes> for Neighbourhood {
+    #[inline]
+    fn as_ref(&self) -> &Homes {
+        &self.homes
+    }
+}
+
+impl AsMut<Homes> for Neighbourhood {
+    #[inline]
+    fn as_mut(&mut self) -> &mut Homes {
+        &mut self.homes
+    }
+}
+
+impl AsMut<Port<MarketMessage>> for Neighbourhood {
+    #[inline]
+    fn as_mut(&mut self) -> &mut Port<MarketMessage> {
+        &mut self.port
+    }
+}

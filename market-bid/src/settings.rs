@@ -1,0 +1,229 @@
+//! The application's tables of a scenario file.
+
+use gridwitness_sim_core::distribution::Distribution;
+use gridwitness_sim_core::quantity::{Power, TemperatureDifference};
+use gridwitness_sim_core::{Duration, Invalid};
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// The most retries that fit in a round. A shorter timeout would only make the run endless.
+const RETRY_LIMIT: u64 = 1000;
+/// The most prices that the rolling statistics keep.
+const WINDOW_LIMIT: u64 = 10_000_000;
+/// Far above any tariff in any currency, and far below where sums of squares overflow.
+const PRICE_LIMIT: f64 = 1e9;
+
+/// Everything that a scenario says about the market and its bidders.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Settings {
+    /// Groups of homes, by name.
+    pub homes: IndexMap<String, Bidding>,
+    /// How every home's controller behaves.
+    pub controller: ControllerSettings,
+    /// The auction.
+    pub market: MarketSettings,
+}
+
+/// How the homes of one group trade comfort for price.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Bidding {
+    /// How far a low price may lower the setpoint; zero or below.
+    pub range_low: Distribution<TemperatureDifference>,
+    /// How far a high price may raise the setpoint; zero or above.
+    pub range_high: Distribution<TemperatureDifference>,
+    /// How many standard deviations of price it takes to reach either end of the range.
+    pub ramp: Distribution<f64>,
+}
+
+impl Default for Bidding {
+    fn default() -> Self {
+        let degrees = TemperatureDifference::from_fahrenheit;
+        Self {
+            range_low: Distribution::uniform(degrees(-3.0), degrees(-1.0)),
+            range_high: Distribution::uniform(degrees(3.0), degrees(5.0)),
+            ramp: Distribution::uniform(1.5, 3.0),
+        }
+    }
+}
+
+/// The `[controller]` table.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct ControllerSettings {
+    /// If false, homes send nothing and keep their base setpoints.
+    pub enabled: bool,
+    /// How long after its latest bid a controller takes the reply to be late.
+    pub response_timeout: Duration,
+    /// What it does then.
+    pub on_timeout: OnTimeout,
+}
+
+impl Default for ControllerSettings {
+    fn default() -> Self {
+        Self {
+            enabled: true,
+            response_timeout: Duration::from_secs(30),
+            on_timeout: OnTimeout::Wait,
+        }
+    }
+}
+
+/// What a controller does about a late reply.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum OnTimeout {
+    /// Keeps waiting, and applies the reply if its round is still current.
+    Wait,
+    /// On reading the late reply, takes the round for lost and bids again.
+    Rebid,
+    /// Bids again when the timeout runs out, before any reply.
+    Resend,
+}
+
+/// The `[market]` table. Prices are per kWh.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct MarketSettings {
+    /// The time from one round to the next.
+    pub period: Duration,
+    /// How long into a round the auction clears.
+    pub bid_window: Duration,
+    /// The highest price; its negative is the lowest.
+    pub price_cap: f64,
+    /// The mean price that is assumed before the run.
+    pub initial_price: f64,
+    /// The standard deviation of price that is used until the statistics window has filled.
+    pub initial_deviation: f64,
+    /// How far back the rolling mean and deviation look.
+    pub statistics_window: Duration,
+    /// How replies are sent.
+    pub reply: ReplyMode,
+    /// The offers of the sellers, the same in every round.
+    pub supply: Vec<SupplyStep>,
+}
+
+impl Default for MarketSettings {
+    fn default() -> Self {
+        let prices = [0.05, 0.06, 0.07, 0.08, 0.09, 0.11, 0.13, 0.16, 0.25];
+        let watts = [1500.0, 500.0, 500.0, 500.0, 500.0, 500.0, 500.0, 500.0, 3000.0];
+        let step = |(price, watts)| SupplyStep { price, per_home: Power(watts) };
+        Self {
+            period: Duration::from_secs(300),
+            bid_window: Duration::from_secs(10),
+            price_cap: 1.0,
+            initial_price: 0.09,
+            initial_deviation: 0.03,
+            statistics_window: Duration::from_secs(86_400),
+            reply: ReplyMode::Unicast,
+            supply: prices.into_iter().zip(watts).map(step).collect(),
+        }
+    }
+}
+
+/// How the auction answers the bids that came in time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ReplyMode {
+    /// One message to each bidder.
+    Unicast,
+    /// One message to all homes, which the routers copy.
+    Broadcast,
+}
+
+/// One step of the supply curve.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct SupplyStep {
+    /// The least that the seller accepts.
+    pub price: f64,
+    /// What it offers for each home of the scenario.
+    pub per_home: Power,
+}
+
+impl Settings {
+    /// Refuses values that no market can run on.
+    pub fn check(&self) -> Result<(), Invalid> {
+        self.market.check().map_err(|invalid| invalid.under("market"))?;
+        for (name, group) in &self.homes {
+            group.check().map_err(|invalid| invalid.under(name).under("homes"))?;
+        }
+        let ControllerSettings { response_timeout, on_timeout, .. } = self.controller;
+        Invalid::unless(
+            on_timeout == OnTimeout::Wait || response_timeout * RETRY_LIMIT >= self.market.period,
+            "controller.response_timeout",
+            &format!("would allow more than {RETRY_LIMIT} retries in a round"),
+            "lengthen it; it is usually longer than `market.bid_window`",
+        )
+    }
+}
+
+impl Bidding {
+    fn check(&self) -> Result<(), Invalid> {
+        let degrees = TemperatureDifference;
+        self.range_low.check("range_low", degrees(-30.0)..=degrees(0.0))?;
+        self.range_high.check("range_high", degrees(0.0)..=degrees(30.0))?;
+        self.ramp.check("ramp", 0.001..=1000.0)
+    }
+}
+
+impl MarketSettings {
+    /// How many clearings the rolling statistics cover.
+    pub(crate) fn window(&self) -> u64 {
+        self.statistics_window.as_nanos() / self.period.as_nanos()
+    }
+
+    fn check(&self) -> Result<(), Invalid> {
+        let unless = Invalid::unless;
+        unless(self.period > Duration::ZERO, "period", "must be above zero", "try \"5min\"")?;
+        unless(
+            self.bid_window > Duration::ZERO && self.bid_window < self.period,
+            "bid_window",
+            &format!(
+                "must be above zero and shorter than `market.period`, which is {}",
+                self.period
+            ),
+            "leave time for bids to arrive before it, and for replies after it",
+        )?;
+        unless(
+            (1..=WINDOW_LIMIT).contains(&self.window()),
+            "statistics_window",
+            &format!("must span from 1 to {WINDOW_LIMIT} periods of {}", self.period),
+            "change it or `market.period`",
+        )?;
+        let cap = self.price_cap;
+        let problem = format!("must be above zero and at most {PRICE_LIMIT}");
+        unless(
+            cap > 0.0 && cap <= PRICE_LIMIT,
+            "price_cap",
+            &problem,
+            "prices are per kWh; try 1.0",
+        )?;
+
+        let beyond_cap = format!("must be within `market.price_cap`, which is {cap}");
+        let check_price = |key: &str, price: f64| {
+            unless(price.abs() <= cap, key, &beyond_cap, "prices are per kWh")
+        };
+        check_price("initial_price", self.initial_price)?;
+        check_price("initial_deviation", self.initial_deviation)?;
+        unless(self.initial_deviation >= 0.0, "initial_deviation", "is negative", "try 0.03")?;
+        unless(
+            !self.supply.is_empty(),
+            "supply",
+            "is empty",
+            "add a step: { price = 0.05, per_home = \"5 kW\" }",
+        )?;
+        for (index, step) in self.supply.iter().enumerate() {
+            check_price(&format!("supply.{index}.price"), step.price)?;
+            let key = format!("supply.{index}.per_home");
+            unless(
+                (0.0..=1e9).contains(&step.per_home.0),
+                &key,
+                "must be from 0 to 1000 MW",
+                "try \"0.5 kW\"",
+            )?;
+        }
+        Ok(())
+    }
+}

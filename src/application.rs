@@ -1,0 +1,79 @@
+//! The seam for what runs on the simulators.
+
+use std::fmt::Display;
+use std::io;
+
+use gridwitness_middleware::{Directory, Federate, Message};
+use gridwitness_power_sim::Homes;
+use gridwitness_sim_core::observe::Probe;
+use gridwitness_sim_core::random::Key;
+use gridwitness_sim_core::{Duration, Invalid, SimTime};
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+pub use crate::simulation::adapters::Simulator;
+pub use crate::simulation::results::{Layout, Results};
+
+/// A protocol between homes and servers.
+///
+/// The framework supplies the homes, the weather, the network, its faults and the checks. The
+/// application supplies the modules that talk, and its own settings and results.
+pub trait Application: Sized {
+    /// Its keys of the scenario file. A table `homes` adds keys to each group of homes.
+    type Settings: Clone + Default + Serialize + DeserializeOwned + JsonSchema;
+    /// What its hosts send each other.
+    type Message: Message;
+    /// Its own fields of the run's summary, and its lines of the printed one.
+    type Summary: Serialize + Display;
+
+    /// The hosts that it needs beside the homes. Each is attached to the core of the network.
+    const SERVERS: &'static [&'static str];
+    /// What a run is checked against unless its scenario says otherwise.
+    const CHECK: DefaultCheck;
+    /// The tables that it writes through [`Results::row`].
+    const TABLES: &'static [Layout] = &[];
+
+    /// Checks the settings, and gives the length of a round. That is also the default deadline
+    /// of checks, and the default interval of recorders.
+    fn period(settings: &Self::Settings) -> Result<Duration, Invalid>;
+
+    /// Builds its federates around `homes`, from settings that [`Application::period`] accepted.
+    fn wire(settings: &Self::Settings, homes: Homes, setup: Setup<'_>) -> Result<Self, Invalid>;
+
+    /// Its federates, always in the same order.
+    fn federates(&mut self) -> Vec<&mut dyn Federate<Self::Message>>;
+
+    /// The homes that it was given, as they are now.
+    fn homes(&self) -> &Homes;
+
+    /// Does the bookkeeping of the round that ends at `now`, before anything at `now` happens.
+    fn end_round(&mut self, _now: SimTime, _results: &mut Results<'_>) -> io::Result<()> {
+        Ok(())
+    }
+
+    /// Closes its books after the last round.
+    fn finish(&mut self, results: &mut Results<'_>) -> io::Result<Self::Summary>;
+}
+
+/// What an application is wired with.
+#[non_exhaustive]
+pub struct Setup<'a> {
+    /// The root of all random draws.
+    pub seed: Key,
+    /// The endpoints and topics.
+    pub directory: &'a mut Directory,
+    /// Where its sites are exposed.
+    pub probe: &'a mut Probe,
+}
+
+/// A check that ships with an application.
+#[derive(Clone, Copy, Debug)]
+pub struct DefaultCheck {
+    /// Its name in the scenario's `[checks]` table.
+    pub name: &'static str,
+    /// The file name and text of its sequence diagram.
+    pub diagram: (&'static str, &'static str),
+    /// The file name and text of its mapping.
+    pub mapping: (&'static str, &'static str),
+}

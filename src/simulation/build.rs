@@ -1,0 +1,128 @@
+//! Everything before time zero: limits, names, weather, homes and network.
+
+use gridwitness_middleware::{Coordinator, Directory, Message};
+use gridwitness_net_sim::Network;
+use gridwitness_power_sim::{Homes, Weather};
+use gridwitness_sim_core::observe::Probe;
+use gridwitness_sim_core::random::Key;
+use gridwitness_sim_core::{Diagnostic, Duration, HostRange, Hosts, Invalid, SimTime};
+
+use super::adapters::PacketTransport;
+use super::checks::Checks;
+use super::{RunOptions, Simulation};
+use crate::application::Setup;
+use crate::scenario::Common;
+use crate::{Application, Scenario};
+
+const HOME_LIMIT: u64 = 10_000_000;
+const DURATION_LIMIT: Duration = Duration::from_secs(3660 * 86_400);
+/// The most rounds, and the most recorded intervals.
+const STEP_LIMIT: u64 = 10_000_000;
+
+impl<A: Application> Simulation<A> {
+    /// Checks the scenario, reads the files that it names, and wires everything together.
+    pub fn new(scenario: &Scenario<A::Settings>, options: &RunOptions) -> Result<Self, Diagnostic> {
+        Self::wired_by(scenario, options, A::wire)
+    }
+
+    /// As [`Simulation::new`], with `wire` in the place of [`Application::wire`]; for instance to
+    /// run [`MarketBid`](crate::MarketBid) under another controller.
+    pub fn wired_by(
+        scenario: &Scenario<A::Settings>,
+        options: &RunOptions,
+        wire: impl FnOnce(&A::Settings, Homes, Setup<'_>) -> Result<A, Invalid>,
+    ) -> Result<Self, Diagnostic> {
+        let (common, locate) = (&scenario.common, |invalid| scenario.locate(invalid));
+        let period = A::period(&scenario.application).map_err(locate)?;
+        check_size(common, period).map_err(locate)?;
+        let weather = match &common.weather.file {
+            Some(file) => Weather::parse(&scenario.read(&["weather", "file"], file)?)?,
+            None => Weather::design_day(),
+        };
+
+        let (seed, mut hosts) = (Key::new(common.seed), Hosts::default());
+        for (name, group) in &common.homes {
+            hosts.add_group(name, group.count);
+        }
+        let home_range = hosts.all();
+        for server in A::SERVERS {
+            hosts.add(server);
+        }
+        let homes = Homes::draw(&common.homes, &hosts, &weather, common.start, seed)
+            .map_err(|invalid| locate(invalid.under("homes")))?;
+        let network = network(common, &hosts, home_range, seed).map_err(locate)?;
+
+        let (mut directory, mut probe) = (Directory::new(hosts), Probe::default());
+        let setup = Setup { seed, directory: &mut directory, probe: &mut probe };
+        let application = wire(&scenario.application, homes, setup).map_err(locate)?;
+        let checks = match options.verify {
+            true => Checks::new::<A>(scenario, period, &mut probe, directory.hosts())?,
+            false => Checks::default(),
+        };
+        Ok(Self {
+            application,
+            coordinator: Coordinator::new(directory, PacketTransport(network)),
+            probe,
+            checks,
+            seed: common.seed,
+            period,
+            end: SimTime::ZERO + common.duration,
+            record: common.record.clone(),
+        })
+    }
+}
+
+/// Refuses a run that is empty, or too large, before anything is allocated for it.
+fn check_size(common: &Common, period: Duration) -> Result<(), Invalid> {
+    let mut homes = 0;
+    for (name, group) in &common.homes {
+        homes += u64::from(group.count);
+        let problem = format!("takes the scenario past the limit of {HOME_LIMIT} homes");
+        Invalid::unless(homes <= HOME_LIMIT, "count", &problem, "simulate fewer")
+            .map_err(|invalid| invalid.under(name).under("homes"))?;
+    }
+    Invalid::unless(
+        homes > 0,
+        "homes",
+        "has no home in it",
+        "add a group: [homes.suburb] with count = 30",
+    )?;
+
+    let duration = common.duration;
+    let problem = format!("must be above zero and at most {DURATION_LIMIT}");
+    Invalid::unless(
+        duration > Duration::ZERO && duration <= DURATION_LIMIT,
+        "duration",
+        &problem,
+        "try \"24h\"",
+    )?;
+    let problem = format!("holds more than {STEP_LIMIT} rounds of {period}");
+    Invalid::unless(
+        period * STEP_LIMIT >= duration,
+        "duration",
+        &problem,
+        "shorten it, or lengthen the round",
+    )?;
+    Invalid::unless(
+        common.record.interval.is_none_or(|interval| interval * STEP_LIMIT >= duration),
+        "record.interval",
+        &format!("must be above zero, and fit at most {STEP_LIMIT} times into the run"),
+        "lengthen it",
+    )
+}
+
+fn network<M: Message>(
+    common: &Common,
+    hosts: &Hosts,
+    homes: HostRange,
+    seed: Key,
+) -> Result<Network<M>, Invalid> {
+    let mut network = Network::tree(&common.network, hosts, homes, seed)
+        .map_err(|invalid| invalid.under("network"))?;
+    for (name, fault) in &common.faults {
+        network
+            .add_fault(name, fault, hosts, M::KINDS)
+            .map_err(|invalid| invalid.under(name).under("faults"))?;
+    }
+    Ok(network)
+}

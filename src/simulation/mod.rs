@@ -1,0 +1,145 @@
+//! One run of a scenario, from wiring to summary.
+
+pub(crate) mod adapters;
+mod build;
+mod checks;
+mod recorder;
+pub(crate) mod results;
+mod summary;
+
+use std::io;
+
+use gridwitness_middleware::{CoordinationError, Coordinator, Message};
+use gridwitness_sim_core::observe::Probe;
+use gridwitness_sim_core::{Duration, SimTime};
+use gridwitness_verifier::Verdict;
+
+use crate::Application;
+use crate::output::Folder;
+use crate::scenario::Record;
+use adapters::PacketTransport;
+use checks::Checks;
+use recorder::Recorder;
+use results::Results;
+pub use summary::{Energy, Latency, Summary, Traffic};
+
+/// The version of the layout of `summary.json`.
+const FORMAT: u32 = 1;
+
+/// How to run a scenario. None of it changes the digest.
+#[derive(Clone, Debug)]
+pub struct RunOptions {
+    /// Whether to run the checks.
+    pub verify: bool,
+    /// The most threads that the run may use. At present a run uses one.
+    pub threads: usize,
+}
+
+impl Default for RunOptions {
+    fn default() -> Self {
+        Self { verify: true, threads: 1 }
+    }
+}
+
+/// Why a run did not reach its end. A violation is a result, not one of these.
+#[derive(Debug, thiserror::Error)]
+pub enum RunError {
+    /// The results could not be written.
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    /// Time could not advance.
+    #[error(transparent)]
+    Coordination(#[from] CoordinationError),
+}
+
+/// An application on its simulators, at time zero.
+pub struct Simulation<A: Application> {
+    application: A,
+    coordinator: Coordinator<A::Message, PacketTransport<A::Message>>,
+    probe: Probe,
+    checks: Checks,
+    seed: u64,
+    period: Duration,
+    end: SimTime,
+    record: Record,
+}
+
+impl<A: Application> Simulation<A> {
+    /// How many homes it has.
+    pub fn homes(&self) -> u32 {
+        self.application.homes().hosts().len() as u32
+    }
+
+    /// How many rounds will begin.
+    pub fn rounds(&self) -> u64 {
+        self.end.as_nanos().div_ceil(self.period.as_nanos())
+    }
+
+    /// Runs to the end, streaming tables into `folder` and telling `progress` of each round's end.
+    pub fn run(
+        mut self,
+        mut folder: Option<&mut Folder>,
+        mut progress: impl FnMut(SimTime),
+    ) -> Result<Summary<A::Summary>, RunError> {
+        let hosts = self.coordinator.directory().hosts().clone();
+        let mut results = Results::open(A::TABLES, &hosts, folder.as_deref_mut())?;
+        let mut recorder = folder.map(|folder| self.open_recorders(folder)).transpose()?;
+
+        let (mut now, mut round_end) = (SimTime::ZERO, SimTime::ZERO + self.period);
+        while now < self.end {
+            let row = recorder.as_ref().map_or(SimTime::NEVER, Recorder::next_time).min(self.end);
+            now = round_end.min(row);
+            self.advance(now)?;
+            if let Some(recorder) = recorder.as_mut().filter(|_| now == row) {
+                recorder.record(now, self.application.homes(), &hosts)?;
+            }
+            if now == round_end.min(self.end) {
+                self.checks.catch_up(&mut self.probe)?;
+                self.application.end_round(now, &mut results)?;
+                results.hash(Energy::of(self.application.homes(), now).words());
+                round_end = now + self.period;
+                progress(now);
+            }
+        }
+        recorder.map_or(Ok(()), Recorder::close)?;
+        Ok(self.summarise(results)?)
+    }
+
+    fn open_recorders(&mut self, folder: &mut Folder) -> io::Result<Recorder> {
+        let Record { interval, homes, events } = self.record;
+        self.checks.write_to(folder, events)?;
+        Recorder::open(
+            folder,
+            interval.unwrap_or(self.period),
+            homes.then(|| self.application.homes()),
+        )
+    }
+
+    fn advance(&mut self, until: SimTime) -> Result<(), CoordinationError> {
+        let federates = &mut self.application.federates();
+        self.coordinator
+            .run_until(until, federates, &mut self.probe, |probe| self.checks.keep_up(probe))
+    }
+
+    fn summarise(mut self, mut results: Results<'_>) -> io::Result<Summary<A::Summary>> {
+        let application = self.application.finish(&mut results)?;
+        let homes = self.application.homes();
+        let network = Traffic::of(&self.coordinator.transport().0, A::Message::KINDS);
+        results.hash(homes.hosts().iter().map(|home| homes.air(home, self.end).0.to_bits()));
+        results.hash(network.words());
+        let (count, rounds) = (self.homes(), self.rounds());
+        let checks = self.checks.finish(self.end)?;
+        Ok(Summary {
+            format: FORMAT,
+            seed: self.seed,
+            homes: count,
+            rounds,
+            verdict: Verdict::combine(checks.iter().map(|check| check.verdict)),
+            digest: results.close()?,
+            checks,
+            network,
+            energy: Energy::of(homes, self.end),
+            application,
+        })
+    }
+}

@@ -1,0 +1,78 @@
+//! Where an application puts its results: into its tables, and into the run's digest.
+
+use std::io;
+
+use gridwitness_sim_core::Hosts;
+use xxhash_rust::xxh3::Xxh3;
+
+use crate::output::{Cell, Folder, Table};
+
+/// The name and columns of a CSV table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Layout {
+    /// The file's name in the output folder.
+    pub file: &'static str,
+    /// Its header.
+    pub columns: &'static [&'static str],
+}
+
+impl Layout {
+    pub(super) fn open(&self, folder: &mut Folder) -> io::Result<Table> {
+        folder.table(self.file, self.columns)
+    }
+}
+
+/// Streams an application's rows. Their numbers enter the digest whether or not they are written.
+pub struct Results<'a> {
+    hosts: &'a Hosts,
+    tables: Vec<(&'static str, Option<Table>)>,
+    digest: Xxh3,
+}
+
+impl<'a> Results<'a> {
+    pub(super) fn open(
+        layouts: &[Layout],
+        hosts: &'a Hosts,
+        mut folder: Option<&mut Folder>,
+    ) -> io::Result<Self> {
+        let mut open =
+            |layout: &Layout| folder.as_deref_mut().map(|folder| layout.open(folder)).transpose();
+        let tables = layouts
+            .iter()
+            .map(|layout| Ok((layout.file, open(layout)?)))
+            .collect::<io::Result<_>>()?;
+        Ok(Self { hosts, tables, digest: Xxh3::new() })
+    }
+
+    /// The names of the homes and servers.
+    pub fn hosts(&self) -> &'a Hosts {
+        self.hosts
+    }
+
+    /// Appends a row to one of the application's [tables](crate::Application::TABLES).
+    pub fn row(&mut self, layout: &Layout, cells: &[Cell<'_>]) -> io::Result<()> {
+        self.hash(cells.iter().filter_map(|cell| match *cell {
+            Cell::Time(at) => Some(at.as_nanos()),
+            Cell::Integer(number) => Some(number as u64),
+            Cell::Number(number) => Some(number.to_bits()),
+            Cell::Text(_) => None,
+        }));
+        match self.tables.iter_mut().find(|(file, _)| *file == layout.file) {
+            Some((_, table)) => table.as_mut().map_or(Ok(()), |table| table.row(cells)),
+            None => Err(io::Error::other(format!(
+                "the application does not declare the table {}",
+                layout.file
+            ))),
+        }
+    }
+
+    pub(super) fn hash(&mut self, words: impl IntoIterator<Item = u64>) {
+        words.into_iter().for_each(|word| self.digest.update(&word.to_le_bytes()));
+    }
+
+    /// Closes the tables, and returns the digest.
+    pub(super) fn close(self) -> io::Result<String> {
+        self.tables.into_iter().filter_map(|(_, table)| table).try_for_each(Table::close)?;
+        Ok(format!("{:032x}", self.digest.digest128()))
+    }
+}

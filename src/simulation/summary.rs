@@ -1,0 +1,118 @@
+//! What a run comes to.
+
+use gridwitness_net_sim::Network;
+use gridwitness_power_sim::Homes;
+use gridwitness_sim_core::SimTime;
+use gridwitness_sim_core::quantity::KILOWATT_HOUR;
+use gridwitness_verifier::{CheckReport, Verdict};
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+/// The contents of `summary.json`. `S` is the application's part.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Summary<S> {
+    /// The version of this layout.
+    pub format: u32,
+    /// The seed of the run.
+    pub seed: u64,
+    /// How many homes were simulated.
+    pub homes: u32,
+    /// How many rounds began.
+    pub rounds: u64,
+    /// The verdicts of all checks, combined.
+    pub verdict: Verdict,
+    /// A hash of the physical, application and network results. Checks and recorders do not enter it.
+    pub digest: String,
+    /// Each check's outcome.
+    pub checks: Vec<CheckReport>,
+    /// What became of the packets.
+    pub network: Traffic,
+    /// What the homes used.
+    pub energy: Energy,
+    /// The application's own fields.
+    #[serde(flatten)]
+    pub application: S,
+}
+
+/// Packets. Each recipient of a broadcast, and each duplicate, counts as one that was sent.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Traffic {
+    /// The sum of the next three.
+    pub sent: u64,
+    /// Those that arrived.
+    pub delivered: u64,
+    /// Those that were lost.
+    pub dropped: u64,
+    /// Those still on their way at the end.
+    pub in_flight: u64,
+    /// By type of message, how long the delivered ones took.
+    pub latency: IndexMap<String, Latency>,
+}
+
+/// The time from sending to delivery.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Latency {
+    /// The mean.
+    pub mean_s: f64,
+    /// The longest.
+    pub max_s: f64,
+}
+
+/// The use of all homes together.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Energy {
+    /// By their air conditioners.
+    pub hvac_kwh: f64,
+    /// With base loads.
+    pub total_kwh: f64,
+    /// The highest total load at any time.
+    pub peak_kw: f64,
+    /// How often a unit turned on or off.
+    pub switches: u64,
+}
+
+impl Traffic {
+    pub(super) fn of<P: Copy>(network: &Network<P>, kinds: &[&str]) -> Self {
+        let counts = network.counts();
+        let latency = kinds.iter().zip(0..).map(|(name, kind)| {
+            let latency = network.latency(kind);
+            (
+                name.to_string(),
+                Latency {
+                    mean_s: latency.mean().as_secs_f64(),
+                    max_s: latency.max().as_secs_f64(),
+                },
+            )
+        });
+        Self {
+            sent: counts.sent,
+            delivered: counts.delivered,
+            dropped: counts.dropped,
+            in_flight: counts.in_flight,
+            latency: latency.collect(),
+        }
+    }
+
+    pub(super) fn words(&self) -> impl Iterator<Item = u64> {
+        let latencies = self
+            .latency
+            .values()
+            .flat_map(|latency| [latency.mean_s, latency.max_s].map(f64::to_bits));
+        [self.sent, self.delivered, self.dropped, self.in_flight].into_iter().chain(latencies)
+    }
+}
+
+impl Energy {
+    pub(super) fn of(homes: &Homes, now: SimTime) -> Self {
+        Self {
+            hvac_kwh: homes.total_hvac_energy(now) / KILOWATT_HOUR,
+            total_kwh: homes.total_energy(now) / KILOWATT_HOUR,
+            peak_kw: homes.peak_load(now).0 / 1e3,
+            switches: homes.switches(),
+        }
+    }
+
+    pub(super) fn words(&self) -> [u64; 4] {
+        [self.hvac_kwh.to_bits(), self.total_kwh.to_bits(), self.peak_kw.to_bits(), self.switches]
+    }
+}

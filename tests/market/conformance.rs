@@ -1,0 +1,86 @@
+//! What the verifier makes of the shipped scenarios.
+
+use gridwitness::verifier::Verdict;
+
+use crate::{Recorded, run, violations};
+
+const DELAYED: &str = "delayed-bid-response";
+
+#[test]
+fn an_ordinary_day_holds() {
+    for (reply, sends) in [("market.reply=unicast", 8640), ("market.reply=broadcast", 288)] {
+        let summary = run("market-bid", &[reply]);
+        let check = &summary.checks[0];
+        assert_eq!(
+            (summary.verdict, check.held, check.violated, check.pending),
+            (Verdict::Held, 8640, 0, 0)
+        );
+        assert_eq!(summary.network.delivered, 2 * 8640);
+        assert!(check.events > 7 * 8640 + sends, "no unit ever reported turning on");
+    }
+}
+
+#[test]
+fn the_delayed_bid_response_bug_is_caught() {
+    let run = Recorded::new(DELAYED, &[]);
+    assert_eq!(violations(&run.summary), ["360 × send adjustThermostat ← send Bid"]);
+    assert_eq!(run.summary.checks[0].held, 8280);
+    assert_eq!(run.rows("violations.csv").len(), 360);
+
+    let group = &run.summary.checks[0].violations[0];
+    assert_eq!(group.component, "Controller");
+    assert!(group.first.instance.ends_with("/168"));
+    assert!((50_455.0..50_455.1).contains(&group.first.time_s));
+    assert!(group.first.site.as_ref().unwrap().file.ends_with("interface.rs"));
+}
+
+#[test]
+fn resending_is_caught_before_the_reply() {
+    assert_eq!(
+        violations(&run(DELAYED, &["controller.on_timeout=resend"])),
+        ["360 × receive BidRsp ← send Bid"]
+    );
+}
+
+#[test]
+fn the_bug_needs_both_the_behaviour_and_the_delay() {
+    for cure in ["controller.on_timeout=wait", "faults.slow_replies=false"] {
+        assert_eq!(run(DELAYED, &[cure]).checks[0].held, 8640, "{cure}");
+    }
+}
+
+#[test]
+fn a_dropped_reply_misses_its_deadline() {
+    let summary = run("dropped-reply", &[]);
+    assert_eq!(violations(&summary), ["1 × receive BidRsp ← nothing"]);
+    assert_eq!(summary.checks[0].violations[0].first.instance, "suburb-7/168");
+    assert_eq!(summary.network.dropped, 1);
+}
+
+#[test]
+fn a_reply_that_comes_in_the_next_round_is_one_missed_deadline() {
+    let summary = run(DELAYED, &["controller.on_timeout=wait", "faults.slow_replies.by=5min"]);
+    assert_eq!(violations(&summary), ["360 × receive BidRsp ← nothing"]);
+}
+
+#[test]
+fn a_duplicated_reply_is_one_violation() {
+    let fault =
+        r#"faults.echo={ kind = "duplicate", message = "BidRsp", until = "5min", by = "1s" }"#;
+    let summary = run("market-bid", &["duration=1h", fault]);
+    assert_eq!(violations(&summary), ["30 × send Bid, send turnedOn ← receive BidRsp"]);
+}
+
+#[test]
+fn retries_on_a_congested_backhaul_add_traffic_and_delay() {
+    let resending = run("congested-backhaul", &[]);
+    let waiting = run("congested-backhaul", &["controller.on_timeout=wait"]);
+    assert_eq!((resending.verdict, waiting.verdict), (Verdict::Violated, Verdict::Held));
+    assert!(resending.network.sent > waiting.network.sent);
+    assert!(resending.network.latency["BidRsp"].mean_s > waiting.network.latency["BidRsp"].mean_s);
+}
+
+#[test]
+fn a_run_that_ends_inside_its_first_round_is_pending() {
+    assert_eq!(run("market-bid", &["duration=5s"]).verdict, Verdict::Pending);
+}

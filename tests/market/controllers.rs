@@ -1,0 +1,77 @@
+//! A replaced controller is checked unchanged.
+
+use gridwitness::market_bid::{Action, Controller, Input, Order};
+use gridwitness::sim_core::quantity::Temperature;
+use gridwitness::sim_core::{Failure, HostId, SimTime};
+use gridwitness::{MarketBid, RunError, RunOptions, Simulation};
+
+use crate::{Summary, scenario, violations};
+
+struct Scripted(fn(Input) -> Vec<Action>);
+
+impl Controller for Scripted {
+    fn react(
+        &mut self,
+        _: SimTime,
+        inputs: &[(HostId, Input)],
+        actions: &mut Vec<(HostId, Action)>,
+    ) -> Result<(), Failure> {
+        for &(home, input) in inputs {
+            actions.extend(self.0(input).into_iter().map(|action| (home, action)));
+        }
+        Ok(())
+    }
+}
+
+fn run(script: fn(Input) -> Vec<Action>) -> Result<Summary, RunError> {
+    let scenario = scenario("market-bid", &["duration=1h"]);
+    let simulation =
+        Simulation::wired_by(&scenario, &RunOptions::default(), |settings, homes, setup| {
+            MarketBid::with_controller(settings, homes, Some(Box::new(Scripted(script))), setup)
+        });
+    simulation.unwrap().run(None, |_| {})
+}
+
+fn correct(input: Input) -> Vec<Action> {
+    match input {
+        Input::RoundStart { round, demand, .. } => {
+            vec![Action::Bid { round, order: Order { price: 0.1, quantity: demand.0 } }]
+        }
+        Input::Reply { round, .. } => {
+            vec![Action::SetSetpoint { round, setpoint: Temperature(24.0) }]
+        }
+        Input::Timer => vec![],
+    }
+}
+
+#[test]
+fn a_correct_controller_holds() {
+    assert_eq!(run(correct).unwrap().checks[0].held, 360);
+}
+
+#[test]
+fn two_bids_at_one_instant_are_both_sent() {
+    let summary = run(|input| {
+        correct(input).repeat(if matches!(input, Input::RoundStart { .. }) { 2 } else { 1 })
+    })
+    .unwrap();
+    assert_eq!(violations(&summary), ["360 × receive Bid ← send Bid"]);
+    assert_eq!((summary.network.sent, summary.application.market.retries), (3 * 360, 360));
+}
+
+#[test]
+fn an_endless_instant_ends_the_run_and_names_the_module() {
+    let error = run(|_| vec![Action::SetTimer(SimTime::ZERO)]).unwrap_err().to_string();
+    assert!(
+        error.contains("`homes` failed at 00:00:00") && error.contains("Bidder::sync"),
+        "{error}"
+    );
+}
+
+#[test]
+fn a_bid_that_is_not_a_number_ends_the_run() {
+    let error =
+        run(|_| vec![Action::Bid { round: 0, order: Order { price: f64::NAN, quantity: 1.0 } }])
+            .unwrap_err();
+    assert!(error.to_string().contains("the controller asked for Bid"), "{error}");
+}
