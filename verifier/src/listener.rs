@@ -1,0 +1,58 @@
+//! What a check tells its caller as it goes, so that output can be streamed.
+
+use std::fmt::Display;
+
+use gridwitness_sim_core::SimTime;
+
+use crate::Cause;
+use crate::automaton::Event;
+
+/// Hears of every violation and, if it asks, every event, in time order. `()` hears nothing.
+pub trait Listener {
+    /// Called for each violation, whether or not it is kept as an example.
+    fn violation(&mut self, _violation: &ViolationView<'_>) {}
+
+    /// Whether to call [`Self::event`].
+    fn wants_events(&self) -> bool {
+        false
+    }
+
+    /// Called for each event, before it is judged, while [`Self::wants_events`].
+    fn event(&mut self, _event: &EventView<'_>) {}
+}
+
+impl Listener for () {}
+
+/// One violation. Its instance is put into words only if it is printed.
+#[derive(Clone, Copy)]
+pub struct ViolationView<'a> {
+    /// The name of the check.
+    pub check: &'a str,
+    /// When the event came, or the deadline that was missed.
+    pub at: SimTime,
+    /// The instance, as in `suburb-7/168`.
+    pub instance: &'a dyn Display,
+    /// What went wrong.
+    pub cause: Cause,
+    /// The observed event's component or, for a missed deadline, the first expected event's.
+    pub component: &'a str,
+    /// The events that were enabled, sorted.
+    pub expected: &'a [String],
+    /// The event that came, unless a deadline was missed.
+    pub observed: Option<&'a str>,
+}
+
+/// One event. Its instance and thread are put into words only if they are printed.
+#[derive(Clone, Copy)]
+pub struct EventView<'a> {
+    /// The name of the check.
+    pub check: &'a str,
+    /// When it came.
+    pub at: SimTime,
+    /// Its direction, component and interaction.
+    pub event: &'a Event,
+    /// Its instance, as in `suburb-7/168`, or `*/168` for a broadcast.
+    pub instance: &'a dyn Display,
+    /// Its thread, if it has one.
+    pub thread: Option<&'a dyn Display>,
+}

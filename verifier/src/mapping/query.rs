@@ -1,0 +1,100 @@
+//! Queries over the facts of sites.
+
+use std::ops::Range;
+
+use gridwitness_sim_core::diagnostic::suggest;
+use gridwitness_sim_core::observe::{Site, SiteKind};
+use gridwitness_sim_core::{Diagnostic, Source};
+
+use super::table::{Table, Text};
+
+/// Something that a query can ask of a site.
+struct Fact {
+    key: &'static str,
+    of: fn(&Site) -> Option<&'static str>,
+}
+
+/// In the order in which a query that matches nothing is narrowed, to find the pattern at fault.
+const FACTS: [Fact; 4] = [
+    Fact { key: "type", of: |site| Some(site.type_name) },
+    Fact { key: "method", of: |site| Some(site.method) },
+    Fact { key: "kind", of: |site| Some(site.kind.name()) },
+    Fact { key: "caller", of: |site| site.caller },
+];
+
+/// A pattern for some of the [`FACTS`].
+#[derive(Clone, Debug)]
+pub(super) struct Query {
+    patterns: [Option<Text>; FACTS.len()],
+    pub(super) span: Range<usize>,
+}
+
+impl Query {
+    pub(super) fn read(table: Table<'_>) -> Result<Self, Diagnostic> {
+        let mut patterns = [const { None }; FACTS.len()];
+        for (pattern, value) in patterns.iter_mut().zip(table.take(FACTS.map(|fact| fact.key))?) {
+            *pattern = value.map(|value| value.text()).transpose()?;
+        }
+        let kinds = SiteKind::ALL.map(SiteKind::name);
+        if let [_, _, Some(Text { text, span }), _] = &patterns
+            && !kinds.iter().any(|kind| fits(text, kind))
+        {
+            let error = table.source.error(span.clone(), format!("unknown kind of site `{text}`"));
+            return Err(error.help(suggest(text, kinds)));
+        }
+        Ok(Self { patterns, span: table.span })
+    }
+
+    /// The sites that match, each with its position in `sites`.
+    pub(super) fn select<'a>(
+        &self,
+        sites: &'a [Site],
+        source: &Source,
+    ) -> Result<Vec<(usize, &'a Site)>, Diagnostic> {
+        let mut matches = Vec::from_iter(sites.iter().enumerate());
+        let mut narrowed = Vec::new();
+        for (Fact { key, of }, pattern) in FACTS.iter().zip(&self.patterns) {
+            let Some(Text { text, span }) = pattern else { continue };
+            let mut known = Vec::from_iter(matches.iter().filter_map(|(_, site)| of(site)));
+            matches.retain(|(_, site)| fits(text, of(site).unwrap_or_default()));
+            narrowed.push(format!("{key} `{text}`"));
+            if matches.is_empty() {
+                known.sort_unstable();
+                known.dedup();
+                let message = format!("no site has {}", narrowed.join(" and "));
+                return Err(source.error(span.clone(), message).help(suggest(text, known)));
+            }
+        }
+        if matches.is_empty() {
+            let error = source.error(self.span.clone(), "there is no site to match");
+            return Err(error.help("expose the sites before making the check"));
+        }
+        Ok(matches)
+    }
+}
+
+/// Whether `name` fits `pattern`, in which `*` stands for any text.
+fn fits(pattern: &str, name: &str) -> bool {
+    let Some((first, rest)) = pattern.split_once('*') else { return pattern == name };
+    let (middle, last) = rest.rsplit_once('*').unwrap_or(("", rest));
+    let between = name.strip_prefix(first).and_then(|name| name.strip_suffix(last));
+    let after = |name| {
+        middle.split('*').try_fold(name, |name: &str, piece| Some(name.split_once(piece)?.1))
+    };
+    between.and_then(after).is_some()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::fits;
+
+    #[test]
+    fn a_star_stands_for_any_text() {
+        for pattern in ["commit", "*", "**", "com*", "*mit", "c*m*t", "*commit*"] {
+            assert!(fits(pattern, "commit"), "{pattern}");
+        }
+        for pattern in ["", "com", "Commit", "comm*mmit", "*t*c*", "c*m*m*m*t"] {
+            assert!(!fits(pattern, "commit"), "{pattern}");
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! Reads TOML tables so that every fault has a place and a remedy.
+
+use std::ops::Range;
+
+use gridwitness_sim_core::diagnostic::suggest;
+use gridwitness_sim_core::{Diagnostic, Source};
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
+
+/// A string and where the file has it.
+#[derive(Clone, Debug)]
+pub(super) struct Text {
+    pub(super) text: String,
+    pub(super) span: Range<usize>,
+}
+
+/// A table of a file.
+pub(super) struct Table<'a> {
+    pub(super) source: &'a Source,
+    pub(super) span: Range<usize>,
+    entries: DeTable<'a>,
+}
+
+/// A value in a [`Table`], not yet known to be of the right type.
+pub(super) struct Value<'a> {
+    source: &'a Source,
+    key: String,
+    value: Spanned<DeValue<'a>>,
+}
+
+impl<'a> Table<'a> {
+    pub(super) fn parse(source: &'a Source) -> Result<Self, Diagnostic> {
+        let entries = DeTable::parse(source.text()).map_err(|error| {
+            let help = "a mapping is TOML: one `key = \"value\"` a line, with strings in quotes";
+            source.error(error.span().unwrap_or_default(), error.message()).help(help)
+        })?;
+        Ok(Self { source, span: 0..0, entries: entries.into_inner() })
+    }
+
+    /// The values of `keys`, which must be the only ones in the table.
+    pub(super) fn take<const N: usize>(
+        &self,
+        keys: [&str; N],
+    ) -> Result<[Option<Value<'a>>; N], Diagnostic> {
+        let mut values = [const { None }; N];
+        for (key, value) in self.entries() {
+            let position = keys.iter().position(|known| *known == key.text).ok_or_else(|| {
+                let message = format!("unknown key `{}`", key.text);
+                self.source.error(key.span.clone(), message).help(suggest(&key.text, keys))
+            })?;
+            values[position] = Some(value);
+        }
+        Ok(values)
+    }
+
+    pub(super) fn entries(&self) -> impl Iterator<Item = (Text, Value<'a>)> {
+        self.entries.iter().map(|(key, value)| {
+            let key = Text { text: key.get_ref().to_string(), span: key.span() };
+            let value = Value { source: self.source, key: key.text.clone(), value: value.clone() };
+            (key, value)
+        })
+    }
+
+    /// The error for a `key` that the table must have, with a line to add.
+    pub(super) fn missing(&self, key: &str, example: &str) -> Diagnostic {
+        let error = self.source.error(self.span.clone(), format!("`{key}` is missing"));
+        error.help(format!("add a line such as {example}"))
+    }
+}
+
+impl<'a> Value<'a> {
+    pub(super) fn text(self) -> Result<Text, Diagnostic> {
+        match self.value.get_ref() {
+            DeValue::String(text) => Ok(Text { text: text.to_string(), span: self.value.span() }),
+            _ => Err(self.mistyped("a string", "put it in quotes")),
+        }
+    }
+
+    pub(super) fn table(self) -> Result<Table<'a>, Diagnostic> {
+        match self.value.get_ref() {
+            DeValue::Table(entries) => {
+                Ok(Table { source: self.source, span: self.value.span(), entries: entries.clone() })
+            }
+            _ => Err(self.mistyped("a table", "write it as { key = \"value\" }")),
+        }
+    }
+
+    /// Reads each item of a list, which is written like `example`.
+    pub(super) fn list<T>(
+        self,
+        example: &str,
+        mut item: impl FnMut(Self) -> Result<T, Diagnostic>,
+    ) -> Result<Vec<T>, Diagnostic> {
+        let DeValue::Array(values) = self.value.get_ref() else {
+            return Err(self.mistyped("a list", &format!("write it as {example}")));
+        };
+        let values = values.iter().cloned();
+        values
+            .map(|value| item(Self { source: self.source, key: self.key.clone(), value }))
+            .collect()
+    }
+
+    fn mistyped(&self, wanted: &str, help: &str) -> Diagnostic {
+        let found = self.value.get_ref().type_str();
+        let message = format!("`{}` needs {wanted} in place of this {found}", self.key);
+        self.source.error(self.value.span(), message).help(help)
+    }
+}
