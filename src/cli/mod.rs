@@ -1,0 +1,68 @@
+//! The command line. Each command turns its arguments into a [`Report`], and `main` prints it.
+
+mod init;
+mod report;
+mod run;
+mod validate;
+
+use std::process::ExitCode;
+
+use clap::{Args, Parser, Subcommand};
+use gridwitness::scenario::Scenario;
+use gridwitness::{Application, MarketBid};
+
+use report::{Failure, Report};
+
+/// The scenario of a command that names none.
+const DEFAULT_SCENARIO: &str = "market-bid";
+
+const EXIT_STATUS: &str = "Exit status: 0 all held, 1 a violation, 2 bad input or usage, \
+                           3 the run failed, 4 inconclusive.";
+
+type MarketScenario = Scenario<<MarketBid as Application>::Settings>;
+
+#[derive(Parser)]
+#[command(version, about, after_help = EXIT_STATUS)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Print one JSON document, and nothing else, on standard output
+    #[arg(long, global = true, display_order = 100)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Simulate a scenario, and check it as it runs
+    #[command(after_help = "Example: gridwitness run scale --set homes.city.count=5000")]
+    Run(run::Run),
+    /// Copy a built-in scenario, its diagram and its mapping into this folder, to edit
+    #[command(after_help = "Example: gridwitness init delayed-bid-response")]
+    Init(init::Init),
+    /// Check a scenario or a diagram without running it
+    #[command(after_help = "Example: gridwitness validate market-bid.puml")]
+    Validate(validate::Validate),
+}
+
+#[derive(Args)]
+struct Overrides {
+    /// Change one setting, by its full dotted key; may be repeated
+    #[arg(long, value_name = "KEY=VALUE")]
+    set: Vec<String>,
+}
+
+pub(crate) fn main() -> ExitCode {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) if error.use_stderr() && std::env::args_os().any(|word| word == "--json") => {
+            return Report::from(Failure::usage(&error)).print(true);
+        }
+        Err(error) => error.exit(),
+    };
+    let report = match cli.command {
+        Command::Run(run) => run.execute(),
+        Command::Init(init) => init.execute(),
+        Command::Validate(validate) => validate.execute(),
+    };
+    report.unwrap_or_else(Report::from).print(cli.json)
+}

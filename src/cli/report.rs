@@ -1,0 +1,129 @@
+//! What a command has to say, for people and as JSON, and the status it ends with.
+
+use std::io::{self, ErrorKind, IsTerminal, Write};
+use std::process::ExitCode;
+
+use gridwitness::{RunError, output};
+use gridwitness_sim_core::Diagnostic;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+/// The exit status.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Status {
+    Success = 0,
+    Violated = 1,
+    BadInput = 2,
+    Failed = 3,
+    Inconclusive = 4,
+}
+
+/// Why a command stopped short.
+#[derive(Debug)]
+pub(super) struct Failure {
+    status: Status,
+    diagnostic: Diagnostic,
+}
+
+impl Failure {
+    pub(super) fn usage(error: &clap::Error) -> Self {
+        let text = error.render().to_string();
+        let text = text.trim().trim_start_matches("error: ");
+        let (problem, help) = text.split_once("\n\n").unwrap_or((text, "try --help"));
+        let problem = problem.split_whitespace().collect::<Vec<_>>().join(" ");
+        Diagnostic::new(problem).help(help.trim()).into()
+    }
+}
+
+impl From<Diagnostic> for Failure {
+    fn from(diagnostic: Diagnostic) -> Self {
+        Self { status: Status::BadInput, diagnostic }
+    }
+}
+
+impl From<io::Error> for Failure {
+    fn from(error: io::Error) -> Self {
+        match output::refusal(&error) {
+            Some(diagnostic) => diagnostic.clone().into(),
+            None => Self { status: Status::Failed, diagnostic: Diagnostic::new(error.to_string()) },
+        }
+    }
+}
+
+impl From<RunError> for Failure {
+    fn from(error: RunError) -> Self {
+        match error {
+            RunError::Io(error) => error.into(),
+            other => {
+                Self { status: Status::Failed, diagnostic: Diagnostic::new(other.to_string()) }
+            }
+        }
+    }
+}
+
+/// The outcome of a command.
+#[derive(Debug)]
+pub(super) struct Report {
+    status: Status,
+    text: String,
+    json: Value,
+    error: Option<Diagnostic>,
+}
+
+impl Report {
+    /// `json` must serialise as an object.
+    pub(super) fn new(status: Status, text: String, json: impl Serialize) -> Self {
+        Self { status, text, json: json!(json), error: None }
+    }
+
+    /// The same findings, ending in a failure.
+    pub(super) fn failing(mut self, Failure { status, diagnostic }: Failure) -> Self {
+        let (file, line) = diagnostic.place().unzip();
+        self.json["error"] = json!({
+            "message": diagnostic.message(), "file": file, "line": line, "help": diagnostic.remedy(),
+        });
+        Self { status, error: Some(diagnostic), ..self }
+    }
+
+    /// The result as one JSON document.
+    pub(super) fn json(&self) -> String {
+        format!("{:#}\n", self.json)
+    }
+
+    /// Prints the result on standard output and any error on standard error.
+    pub(super) fn print(self, as_json: bool) -> ExitCode {
+        let mut stdout = io::stdout().lock();
+        let text = if as_json { &self.json() } else { &self.text };
+        let printed = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush());
+        if let Some(error) = &self.error {
+            complain(error);
+        }
+        ExitCode::from(match printed {
+            // A reader that has seen enough, such as `head`, changes nothing about the verdict.
+            Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+                complain(&Diagnostic::new(format!("cannot write to standard output: {error}")));
+                Status::Failed
+            }
+            _ => self.status,
+        } as u8)
+    }
+}
+
+impl From<Failure> for Report {
+    fn from(failure: Failure) -> Self {
+        Self::new(failure.status, String::new(), json!({})).failing(failure)
+    }
+}
+
+fn complain(error: &Diagnostic) {
+    let mut stderr = io::stderr().lock();
+    let colour = stderr.is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|v| v.is_empty());
+    // If standard error is closed too, the exit status is all that is left to say it.
+    _ = writeln!(stderr, "{}", error.render(colour));
+}
+
+/// `count` and `noun`, as in "1 home" or "30 homes".
+pub(super) fn counted(count: impl ToString, noun: &str) -> String {
+    let count = count.to_string();
+    format!("{count} {noun}{}", if count == "1" { "" } else { "s" })
+}

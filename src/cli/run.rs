@@ -1,0 +1,118 @@
+//! `gridwitness run`
+
+use std::fmt::Display;
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use gridwitness::output::Folder;
+use gridwitness::{MarketBid, RunOptions, Simulation, Summary};
+use gridwitness_sim_core::{Diagnostic, Duration};
+use gridwitness_verifier::Verdict;
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+use super::report::{Failure, Report, Status, counted};
+use super::{DEFAULT_SCENARIO, MarketScenario, Overrides};
+
+/// The resolved scenario's name in the output folder.
+const RESOLVED: &str = "scenario.toml";
+
+#[derive(Args)]
+pub(super) struct Run {
+    /// A scenario file, or the name of a built-in
+    #[arg(default_value = DEFAULT_SCENARIO)]
+    scenario: String,
+    #[command(flatten)]
+    overrides: Overrides,
+    /// Replace the scenario's seed
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// The most threads to use; results do not depend on it [default: all cores]
+    #[arg(long, value_name = "N", value_parser = threads)]
+    threads: Option<usize>,
+    /// Simulate without checking
+    #[arg(long)]
+    no_verify: bool,
+    /// Where to write the results [default: results/SCENARIO]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+}
+
+impl Run {
+    pub(super) fn execute(self) -> Result<Report, Failure> {
+        let mut scenario = MarketScenario::load(&self.scenario, &self.overrides.set)?;
+        scenario.common.seed = self.seed.unwrap_or(scenario.common.seed);
+        let cores = || std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
+        let options =
+            RunOptions { verify: !self.no_verify, threads: self.threads.unwrap_or_else(cores) };
+        let simulation = Simulation::<MarketBid>::new(&scenario, &options)?;
+
+        let out = self.out.unwrap_or_else(|| Path::new("results").join(scenario.name()));
+        let resolved = scenario.resolved();
+        spare_input(Path::new(&self.scenario), &out.join(RESOLVED), &resolved)?;
+        let mut folder = Folder::create(&out)?;
+        folder.write(RESOLVED, &resolved)?;
+
+        let bar = progress_bar(scenario.common.duration);
+        let summary = simulation.run(Some(&mut folder), |now| bar.set_position(now.as_nanos()))?;
+        let status = match summary.verdict {
+            Verdict::Held | Verdict::Unchecked => Status::Success,
+            Verdict::Violated => Status::Violated,
+            Verdict::Pending | Verdict::Unexercised => Status::Inconclusive,
+        };
+        let report = Report::new(status, describe(scenario.name(), &summary, &out), &summary);
+        folder.write(Folder::SUMMARY, &report.json())?;
+        folder.commit()?;
+        Ok(report)
+    }
+}
+
+fn threads(text: &str) -> Result<usize, &'static str> {
+    text.parse().map(NonZeroUsize::get).map_err(|_| "give a whole number, 1 or more")
+}
+
+/// The folder would replace a resolved scenario that it wrote, even the one that is being run.
+fn spare_input(input: &Path, output: &Path, resolved: &str) -> Result<(), Diagnostic> {
+    let is_input =
+        input.canonicalize().is_ok_and(|input| output.canonicalize().ok() == Some(input));
+    if is_input && std::fs::read(input).is_ok_and(|bytes| bytes != resolved.as_bytes()) {
+        let problem =
+            format!("the results would overwrite `{}`, which is being run", input.display());
+        return Err(Diagnostic::new(problem).help("choose another folder with --out"));
+    }
+    Ok(())
+}
+
+/// Drawn on standard error if that is a terminal, and cleared when dropped.
+fn progress_bar(duration: Duration) -> ProgressBar {
+    let style = ProgressStyle::with_template("{wide_bar} {percent:>3}%, {eta} left");
+    ProgressBar::new(duration.as_nanos())
+        .with_style(style.expect("the template is well formed"))
+        .with_finish(ProgressFinish::AndClear)
+}
+
+fn describe(name: &str, summary: &Summary<impl Display>, out: &Path) -> String {
+    let Summary { seed, verdict, digest, network, energy, application, .. } = summary;
+    let (homes, rounds) = (counted(summary.homes, "home"), counted(summary.rounds, "round"));
+    let checks =
+        summary.checks.iter().map(|check| check.to_string().trim_end().to_owned() + "\n\n");
+    format!(
+        "{name}: {homes}, {rounds}, seed {seed}\n\n\
+         {}\
+         verdict  {verdict}\n\
+         energy   {:.1} kWh, of which {:.1} kWh for cooling; peak {:.1} kW\n\
+         {application}\n\
+         network  {} sent, {} delivered, {} dropped, {} in flight\n\
+         digest   {digest}\n\
+         results  {}\n",
+        checks.collect::<String>(),
+        energy.total_kwh,
+        energy.hvac_kwh,
+        energy.peak_kw,
+        counted(network.sent, "packet"),
+        network.delivered,
+        network.dropped,
+        network.in_flight,
+        out.display(),
+    )
+}

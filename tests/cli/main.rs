@@ -1,0 +1,92 @@
+//! The `gridwitness` command, run as a user would run it, each time in a folder of its own.
+
+mod bad_input;
+mod folder;
+mod init;
+mod run;
+mod validate;
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+/// A scenario that takes no time to run.
+const SMALL: &str = "duration = \"1h\"\n\n[homes.street]\ncount = 3\n";
+
+/// A working directory.
+struct Desk(TempDir);
+
+/// What a command printed.
+struct Printed {
+    stdout: String,
+    stderr: String,
+}
+
+impl Desk {
+    fn empty() -> Self {
+        Self(TempDir::new().unwrap())
+    }
+
+    /// One that has `small.toml`.
+    fn new() -> Self {
+        let desk = Self::empty();
+        desk.write("small.toml", SMALL);
+        desk
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn write(&self, name: &str, text: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), text).unwrap();
+    }
+
+    fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    /// The text of each file in `folder`, by name.
+    fn files(&self, folder: &str) -> BTreeMap<String, String> {
+        let entries = fs::read_dir(self.path(folder)).unwrap().map(Result::unwrap);
+        let text = |path| fs::read_to_string(path).unwrap();
+        entries
+            .map(|entry| (entry.file_name().into_string().unwrap(), text(entry.path())))
+            .collect()
+    }
+
+    fn command(&self, line: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_gridwitness"));
+        command.current_dir(&self.0).args(line.split_whitespace());
+        command
+    }
+
+    /// Runs `gridwitness LINE`, which must end with `status`.
+    #[track_caller]
+    fn expect(&self, status: i32, line: &str) -> Printed {
+        let output = self.command(line).output().unwrap();
+        let [stdout, stderr] =
+            [output.stdout, output.stderr].map(|b| String::from_utf8(b).unwrap());
+        assert_eq!(output.status.code(), Some(status), "{line}\n{stdout}{stderr}");
+        assert!(!stdout.contains('\x1b') && !stderr.contains('\x1b'), "colour in a pipe");
+        Printed { stdout, stderr }
+    }
+
+    /// The same with `--json`, which must give one document and nothing else.
+    #[track_caller]
+    fn json(&self, status: i32, line: &str) -> Value {
+        serde_json::from_str(&self.expect(status, &format!("{line} --json")).stdout).unwrap()
+    }
+}
+
+#[track_caller]
+fn assert_has(text: &str, parts: &[&str]) {
+    for part in parts {
+        assert!(text.contains(part), "no `{part}` in:\n{text}");
+    }
+}

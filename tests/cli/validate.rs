@@ -1,0 +1,50 @@
+//! `validate`, on scenarios and on diagrams.
+
+use crate::{Desk, assert_has};
+
+#[test]
+fn a_scenario_is_sized_and_not_run() {
+    let desk = Desk::new();
+    assert_has(&desk.expect(0, "validate small.toml").stdout, &["3 homes, 12 rounds"]);
+    assert_eq!(desk.json(0, "validate scale --set homes.city.count=2_000")["homes"], 2000);
+    assert_eq!(desk.files(".").len(), 1);
+}
+
+#[test]
+fn paths_are_relative_to_the_file_and_in_set_to_the_working_directory() {
+    let desk = Desk::empty();
+    desk.write("study/day.toml", "[homes.a]\n[checks.round]\ndiagram = \"round.puml\"");
+    desk.write("study/round.puml", include_str!("../../scenarios/market-bid.puml"));
+    desk.expect(0, "validate study/day.toml");
+    desk.expect(0, "validate study/day.toml --set checks.round.diagram=study/round.puml");
+    desk.expect(2, "validate study/day.toml --set checks.round.diagram=round.puml");
+}
+
+#[test]
+fn a_diagram_is_known_by_its_ending_or_its_text() {
+    let desk = Desk::empty();
+    for name in ["ping.PUML", "ping.txt"] {
+        desk.write(name, "@startuml\nA ->> B : ping\n@enduml\n");
+        let json = desk.json(0, &format!("validate {name}"));
+        let count = |key| json[key].as_array().unwrap().len();
+        assert_eq!((count("participants"), count("messages")), (2, 1));
+    }
+    desk.expect(2, "validate ping.txt --set seed=1");
+}
+
+#[test]
+fn a_diagram_that_cannot_be_compiled_is_still_listed() {
+    let desk = Desk::empty();
+    let pairs: String = (0..40).map(|n| format!("A{n} ->> B{n} : ping\n")).collect();
+    desk.write("wide.puml", format!("@startuml\n{pairs}@enduml\n"));
+    let json = desk.json(2, "validate wide.puml");
+    assert_eq!(json["messages"].as_array().unwrap().len(), 40);
+    assert!(json["error"]["message"].is_string());
+}
+
+#[test]
+fn a_malformed_diagram_is_refused_at_its_line() {
+    let desk = Desk::empty();
+    desk.write("bad.puml", "@startuml\nA -> B : ping\nelse\n@enduml\n");
+    assert_has(&desk.expect(2, "validate bad.puml").stderr, &["bad.puml:3", "else"]);
+}
