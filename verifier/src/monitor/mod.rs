@@ -265,3 +265,6 @@ impl<const N: usize, M: Names> Monitors<N, M> {
         });
     }
 }
+
+#[cfg(test)]
+mod tests;

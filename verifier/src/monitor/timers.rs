@@ -66,4 +66,9 @@ impl Timers {
             .find(|timer| timer.is_running(instances))
             .map(|timer| (timer.slot as usize, timer.due))
     }
+
+    #[cfg(test)]
+    pub(super) fn len(&self) -> usize {
+        self.0.len()
+    }
 }

@@ -1,0 +1,54 @@
+//! What cannot be seen from outside: that storage is reused.
+
+use gridwitness_sim_core::Source;
+
+use super::*;
+use crate::diagram::Diagram;
+
+struct Nameless;
+
+impl Names for Nameless {
+    fn instance(&self, _: &[Word]) -> impl Display {
+        ""
+    }
+
+    fn thread(&self, thread: u32) -> impl Display {
+        thread
+    }
+
+    fn origin(&self, _: u32) -> Origin {
+        Origin { name: String::new(), file: String::new(), line: 0 }
+    }
+
+    fn usual_origin(&self, _: EventId) -> Option<u32> {
+        None
+    }
+}
+
+#[test]
+fn storage_does_not_grow_with_time() {
+    const HOMES: usize = 50;
+    let source = Source::new("test.puml", "@startuml\nA ->> B : ask\n@enduml");
+    let automaton = Automaton::compile(&Diagram::parse(&source).unwrap()).unwrap();
+    let events = Vec::from_iter(automaton.event_ids());
+    let (period, forever) = (Duration::from_secs(300), Duration::from_nanos(u64::MAX));
+    let (holds, errs, stalls) = (&[0, 1][..], &[0, 0, 1][..], &[0][..]);
+    for (script, within, slots_a_home) in
+        [(holds, forever, 1), (errs, period, 2), (stalls, period, 3)]
+    {
+        for dense_keys in [0, HOMES] {
+            let mut monitors =
+                Monitors::new("test", automaton.clone(), within, dense_keys, Nameless);
+            for round in 0..200 {
+                for (&event, home) in script.iter().flat_map(|e| (0..HOMES).map(move |h| (e, h))) {
+                    let at = SimTime::ZERO + period * round;
+                    let key = [Word(home as u64), Word(round)];
+                    let input = Input { at, event: events[event], key, thread: None, origin: 0 };
+                    monitors.feed(input, &mut ());
+                }
+            }
+            assert_eq!(monitors.instances.slot_count(), slots_a_home * HOMES, "{script:?}");
+            assert!(monitors.timers.len() <= 4 * slots_a_home * HOMES, "{script:?}");
+        }
+    }
+}
