@@ -25,10 +25,10 @@ pub(super) struct Run {
     #[command(flatten)]
     overrides: Overrides,
     /// Replace the scenario's seed
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
     seed: Option<u64>,
     /// The most threads to use; results do not depend on it [default: all cores]
-    #[arg(long, value_name = "N", value_parser = threads)]
+    #[arg(long, value_name = "N", value_parser = threads, allow_negative_numbers = true)]
     threads: Option<usize>,
     /// Simulate without checking
     #[arg(long)]

@@ -104,7 +104,12 @@ impl Keys {
         }
         let keys: Vec<_> =
             all.iter().take(3).map(|(table, _)| format!("`{table}{meant}`")).collect();
-        format!("did you mean {}?", keys.join(" or "))
+        let elsewhere = format!("did you mean {}?", keys.join(" or "));
+        let own: Vec<_> = here.fixed.keys().map(String::as_str).collect();
+        match own.len() {
+            1..=5 => format!("{elsewhere} This table takes `{}`", own.join("`, `")),
+            _ => elsewhere,
+        }
     }
 
     /// Every key, after the dotted prefix of its table.

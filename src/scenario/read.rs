@@ -64,17 +64,22 @@ impl<'de> Deserializer<'de> for &'de Node {
         visitor.visit_newtype_struct(self)
     }
 
-    /// Serde would fill a struct from a list, by position.
+    /// Only a table will do, though serde would fill a struct from a list by position.
     fn deserialize_struct<V: Visitor<'de>>(
         self,
         _: &'static str,
-        _: &'static [&'static str],
+        keys: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, Mistake> {
-        match self.value {
+        let read = match self.value {
+            Value::Table(_) => return self.deserialize_any(visitor),
             Value::List(_) => Err(Mistake::invalid_type(Unexpected::Seq, &visitor)),
             _ => self.deserialize_any(visitor),
-        }
+        };
+        read.map_err(|Mistake(Invalid { problem, help, .. })| match keys.first() {
+            Some(key) => Mistake::new(problem, format!("set keys of one table, such as `{key}`")),
+            None => Mistake::new(problem, help),
+        })
     }
 
     fn deserialize_enum<V: Visitor<'de>>(

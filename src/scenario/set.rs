@@ -43,10 +43,7 @@ pub(super) fn apply(argument: &str, root: &mut Node, keys: &Keys) -> Result<(), 
 /// The parts of the key, and the value. Dots and `=` between quotes belong to a name.
 fn split(source: &Source) -> Result<(Vec<Place>, Place), Diagnostic> {
     let text = source.text();
-    let trimmed = |span: Range<usize>| {
-        let start = span.end - text[span.clone()].trim_start().len();
-        Place { source: source.clone(), span: start..start + text[span].trim().len() }
-    };
+    let trimmed = |span| trimmed(source, span);
     let (mut parts, mut start, mut quote) = (Vec::new(), 0, None);
     for (at, mark) in text.char_indices() {
         match (quote, mark) {
@@ -63,6 +60,12 @@ fn split(source: &Source) -> Result<(Vec<Place>, Place), Diagnostic> {
         }
     }
     Err(malformed(&trimmed(0..text.len()), "this is not of the form KEY=VALUE"))
+}
+
+fn trimmed(source: &Source, span: Range<usize>) -> Place {
+    let text = &source.text()[span.clone()];
+    let start = span.end - text.trim_start().len();
+    Place { source: source.clone(), span: start..start + text.trim().len() }
 }
 
 fn malformed(place: &Place, problem: &str) -> Diagnostic {
@@ -86,6 +89,10 @@ fn read(key: &Place, place: &Place) -> Result<Node, Diagnostic> {
     }
     match Node::inline(key.span.clone(), place) {
         Ok(node) if node.place.span == place.span => Ok(node),
+        Err(_) if let Some(items) = unquoted_items(place) => {
+            let items = items.iter().map(|item| read(item, item)).collect::<Result<_, _>>()?;
+            Ok(Node { key: key.clone(), place: place.clone(), value: Value::List(items) })
+        }
         Err(error) if place.text().starts_with(['{', '[', '"']) => Err(error.help(
             "keep the shell from the inner quotes, as in \
              --set 'network.access={ rate = \"1 Mb/s\", delay = \"5ms\" }'",
@@ -95,6 +102,18 @@ fn read(key: &Place, place: &Place) -> Result<Node, Diagnostic> {
             Ok(Node { key: key.clone(), place: place.clone(), value })
         }
     }
+}
+
+/// The items of a flat list whose quotes the shell has taken, as in `[suburb-7,suburb-8]`.
+fn unquoted_items(list: &Place) -> Option<Vec<Place>> {
+    let inner = list.text().strip_prefix('[')?.strip_suffix(']')?;
+    let mut start = list.span.start + 1;
+    let items = inner.split(',').map(|item| {
+        let span = start..start + item.len();
+        start = span.end + 1;
+        trimmed(&list.source, span)
+    });
+    (!inner.contains(['[', '{', '"'])).then(|| items.collect())
 }
 
 /// The child `name` of `node`, which is made if it is not there.

@@ -93,6 +93,10 @@ fn mistakes_in_a_file_are_explained_at_their_line() {
         ("[checks.round]\nwithin = 5", 2, &["`checks.round.within`", "has no unit"]),
         ("[checks]\nround = 'off'", 2, &["true, false or a table"]),
         ("\nduration = 24h", 2, &["not valid TOML", "quotes"]),
+        ("seed\u{a0}= 1", 1, &["no-break"]),
+        ("seed = 1\rduration = '1h'", 1, &["line endings"]),
+        ("weather = 'a.epw'", 1, &["must be a table", "such as `file`"]),
+        ("[checks.round]\nfile = 'a.puml'", 2, &["This table takes `diagram`"]),
         ("seed = 1\nseed = 2", 2, &["each table once"]),
         ("[weather]\nfile = \"C:\\data\\a.epw\"", 2, &["forward slashes"]),
     ] {
@@ -114,6 +118,7 @@ fn set_takes_values_as_a_shell_leaves_them() {
         "homes.l'été.count=1_000",
         "homes.\"a.b=c\"={ share = 2 }",
         "checks.round=false",
+        "faults.f.homes=[kept-1, l'été]",
     ];
     let Scenario { common, application, .. } = parse(file, &overrides).unwrap();
     assert_eq!((common.duration, common.seed), (Duration::from_secs(7200), u64::MAX));
@@ -121,6 +126,7 @@ fn set_takes_values_as_a_shell_leaves_them() {
     assert!(common.homes.keys().eq(["kept", "l'été", "a.b=c"]));
     assert_eq!(common.homes["l'été"].count, 1000);
     assert_eq!(common.checks["round"], CheckSetting::Enabled(false));
+    assert_eq!(common.faults["f"].homes.as_deref().unwrap(), ["kept-1", "l'été"]);
     assert_eq!(application.homes["a.b=c"].share, 2.0);
     assert_eq!((application.plan.mode, application.plan.steps[0].level), (Mode::Shift, 9));
 }

@@ -123,7 +123,13 @@ fn syntax(source: &Source, offset: usize, error: &toml::de::Error) -> Diagnostic
     let span = error.span().unwrap_or_default();
     let span = span.start + offset..span.end + offset;
     let before = source.text().get(..span.start).unwrap_or_default();
-    let help = if error.message().contains("duplicate") {
+    let line_start = before.rfind('\n').map_or(0, |at| at + 1);
+    let line = source.text()[line_start..].lines().next().unwrap_or_default();
+    let help = if line.contains('\r') {
+        "save the file with LF or CRLF line endings"
+    } else if line.contains(|mark: char| mark.is_whitespace() && !mark.is_ascii()) {
+        "this line has a no-break or other special space: type a plain one"
+    } else if error.message().contains("duplicate") {
         "give each key and each table once"
     } else if before.ends_with('\\') {
         "write a path with forward slashes, or between single quotes"
