@@ -93,8 +93,8 @@ impl Trajectory {
     /// When the air next needs reading, among the multiples of `poll` in `from..until`.
     ///
     /// The air is past `threshold` at none of those before the answer, which is `NEVER` if it is
-    /// past at none at all. An answer of `from` is sure; a later one can be a little early, as the
-    /// reading that would confirm it is left to whoever wakes then.
+    /// past at none at all. An answer of `from` is sure. A later one can be early: the reading that
+    /// would confirm it is left to whoever wakes then.
     #[inline]
     pub(crate) fn next_crossing(
         &self,
@@ -103,51 +103,58 @@ impl Trajectory {
         from: SimTime,
         until: SimTime,
     ) -> SimTime {
-        /// After a step of less than this many fast time constants, the next is a fraction of a second.
+        // A step of under this many fast time constants usually leaves less than a second to go.
         const CONVERGED: f64 = 0.15;
 
+        let first_reading = from.round_up(poll);
+        if first_reading >= until {
+            return SimTime::NEVER;
+        }
         let (sign, level) = match threshold {
             Threshold::Above(level) => (1.0, level),
             Threshold::Below(level) => (-1.0, level),
         };
-        let offset = sign * (self.air_equilibrium - level);
+        let (offset, pace) = (sign * (self.air_equilibrium - level), -self.rates[1]);
+        let (start, end) = (seconds(first_reading - self.anchor), seconds(until - self.anchor));
+
         // Setting out from the anchor, where the modes are known, often settles it with no `exp`.
-        let (mut at, mut modes) = (self.anchor, self.amplitudes);
-        let from = from.round_up(poll);
-        loop {
-            let [slow, fast] = modes.map(|mode| sign * mode);
-            let excess = offset + slow + fast;
-            if excess > 0.0 && at >= from {
-                return at;
+        let [slow, fast] = self.amplitudes;
+        let mut safe = self.safe_wait(offset, [sign * slow, sign * fast], end).max(start);
+        while safe < end {
+            let [slow, fast] = self.modes_after(safe);
+            let (slow, fast) = (sign * slow, sign * fast);
+            if safe == start && offset + slow + fast > 0.0 {
+                return first_reading;
             }
-            let wait = self.safe_wait(excess, [slow, fast], seconds(until - at));
-            // The cast saturates, so that an infinite wait is never.
-            let safe_until =
-                at + Duration::from_nanos((wait * 1e9) as u64) + Duration::from_nanos(1);
-            let converged = at >= from && -self.rates[1] * wait < CONVERGED;
-            at = if safe_until <= from { from } else { safe_until.round_up(poll) };
-            if at >= until {
-                return SimTime::NEVER;
-            } else if converged {
-                return at;
+            let wait = self.safe_wait(offset, [slow, fast], end - safe);
+            safe += wait;
+            if pace * wait < CONVERGED {
+                break;
             }
-            modes = self.modes(at);
         }
+        if safe >= end {
+            return SimTime::NEVER;
+        }
+        let safe = self.anchor + Duration::from_secs_f64(safe);
+        let next = safe.round_up(poll).max(first_reading + poll);
+        if next < until { next } else { SimTime::NEVER }
     }
 
-    /// How long a curve that now stands at `excess`, with these two modes, is sure to stay at or
-    /// below zero, looking no further than `horizon`.
+    /// How long the sum of `offset` and two decaying modes is sure to stay at or below zero,
+    /// looking no further than `horizon`.
     ///
     /// Newton's method could leap over a brief crossing, since the modes may pull opposite ways.
     /// This takes the first zero of a curve that is never below the true one:
     /// `excess + p h + q h / (1 + k h)`, from `1 - x ≤ (2 - x) / (2 + x) ≤ exp(-x) ≤ 1 / (1 + x)`.
     #[inline]
-    fn safe_wait(&self, excess: f64, [slow, fast]: [f64; 2], horizon: f64) -> f64 {
+    fn safe_wait(&self, offset: f64, [slow, fast]: [f64; 2], horizon: f64) -> f64 {
+        let excess = offset + slow + fast;
         if excess > 0.0 {
             return 0.0;
         }
         let [slow_rate, fast_rate] = self.rates;
-        let p = slow * slow_rate / if slow > 0.0 { 1.0 - slow_rate * horizon } else { 1.0 };
+        let flattening = if slow > 0.0 { (1.0 + slow_rate * horizon).max(0.0) } else { 1.0 };
+        let p = slow * slow_rate * flattening;
         let q = fast * fast_rate;
         let k = -fast_rate * if fast > 0.0 { 1.0 } else { 0.5 };
         let (a, b) = (p * k, p + q + excess * k);
@@ -163,8 +170,13 @@ impl Trajectory {
 
     #[inline]
     fn modes(&self, at: SimTime) -> [f64; 2] {
-        let elapsed = seconds(at - self.anchor);
-        [0, 1].map(|mode| self.amplitudes[mode] * decay(self.rates[mode] * elapsed))
+        self.modes_after(seconds(at - self.anchor))
+    }
+
+    #[inline]
+    fn modes_after(&self, elapsed: f64) -> [f64; 2] {
+        let ([slow, fast], [slow_rate, fast_rate]) = (self.amplitudes, self.rates);
+        [slow * decay(slow_rate * elapsed), fast * decay(fast_rate * elapsed)]
     }
 
     #[inline]
