@@ -9,9 +9,9 @@ use std::collections::{BinaryHeap, VecDeque};
 
 use gridwitness_sim_core::{EventQueue, SimTime};
 
-use crate::NodeId;
-use crate::frame::FrameId;
+use crate::frame::Frame;
 use crate::link::Port;
+use crate::{DropCause, NodeId};
 
 /// A place in the total order of events.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -23,6 +23,12 @@ pub(crate) struct Turn {
 impl Turn {
     const NEVER: Self = Self { at: SimTime::NEVER, number: u64::MAX };
 
+    /// One number in the same order, which compares without a branch.
+    #[inline]
+    fn rank(self) -> u128 {
+        u128::from(self.at.as_nanos()) << 64 | u128::from(self.number)
+    }
+
     /// The turn of a send, before every event of its instant.
     #[inline]
     pub(crate) fn first(at: SimTime) -> Self {
@@ -32,8 +38,10 @@ impl Turn {
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Arrival {
-    pub(crate) frame: FrameId,
+    pub(crate) frame: Frame,
     pub(crate) node: NodeId,
+    /// Why the frame will be dropped there.
+    pub(crate) doom: Option<DropCause>,
 }
 
 pub(crate) enum Event {
@@ -52,6 +60,8 @@ const ENDS: usize = TIED + 1;
 pub(crate) struct Agenda {
     numbered: u64,
     lanes: [VecDeque<(Turn, Arrival)>; ENDS],
+    /// The time of the latest push to each steady lane.
+    tails: [SimTime; STEADY],
     ends: BinaryHeap<Reverse<(Turn, Port)>>,
     /// The first turn in each lane and among the ends.
     heads: [Turn; ENDS + 1],
@@ -65,6 +75,7 @@ impl Agenda {
         Self {
             numbered: 0,
             lanes: Default::default(),
+            tails: [SimTime::ZERO; _],
             ends: BinaryHeap::new(),
             heads: [Turn::NEVER; _],
             leader: 0,
@@ -80,11 +91,12 @@ impl Agenda {
     }
 
     /// Schedules an arrival. Those with the same `stream` are likely to come in time order.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn push_arrival(&mut self, at: SimTime, arrival: Arrival, stream: Option<usize>) {
         let turn = self.reserve(at);
         match stream.map(|stream| stream % STEADY) {
-            Some(lane) if self.lanes[lane].back().is_none_or(|(last, _)| last.at <= at) => {
+            Some(lane) if self.tails[lane] <= at => {
+                self.tails[lane] = at;
                 self.push_lane(lane, turn, arrival);
             }
             _ => self.scattered.push(at, (turn.number, arrival)),
@@ -137,12 +149,12 @@ impl Agenda {
             }
         };
         self.heads[self.leader] = next.unwrap_or(Turn::NEVER);
-        self.leader = (0..=ENDS).min_by_key(|&source| self.heads[source])?;
+        self.leader = (0..=ENDS).min_by_key(|&source| self.heads[source].rank())?;
         Some((turn, event))
     }
 
     /// The frames that are crossing links.
-    pub(crate) fn frames(&self) -> impl Iterator<Item = FrameId> {
+    pub(crate) fn frames(&self) -> impl Iterator<Item = Frame> {
         let steady = self.lanes.iter().flatten().map(|(_, arrival)| arrival.frame);
         steady.chain(self.scattered.iter().map(|(_, arrival)| arrival.frame))
     }

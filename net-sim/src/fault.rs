@@ -6,7 +6,7 @@ use gridwitness_sim_core::diagnostic::suggest;
 use gridwitness_sim_core::random::Key;
 use gridwitness_sim_core::{Duration, HostId, HostRange, Hosts, Invalid, SimTime};
 
-use crate::frame::Frame;
+use crate::frame::Parcel;
 use crate::link::{Link, check_probability};
 use crate::{FaultKind, FaultSettings, Topology};
 
@@ -103,23 +103,23 @@ impl Faults {
 
     /// Whether any fault covers messages that were sent at `sent`.
     #[inline]
-    pub(crate) fn cover(&self, sent: SimTime) -> bool {
-        self.on_messages.iter().any(|fault| fault.window.contains(&sent))
+    pub(crate) fn cover(&self, sent: impl Fn() -> SimTime) -> bool {
+        self.on_messages.iter().any(|fault| fault.window.contains(&sent()))
     }
 
-    /// What the faults do to `frame` at the recipient `to`, whose name hashes to `name`.
+    /// What the faults do to `parcel` at the recipient `to`, whose name hashes to `name`.
     pub(crate) fn effects<P>(
         &self,
-        frame: &Frame<P>,
+        parcel: &Parcel<P>,
         to: HostId,
         name: Key,
     ) -> impl Iterator<Item = Effect> {
         let strikes = move |fault: &&MessageFault| {
-            fault.window.contains(&frame.sent)
-                && fault.kind.is_none_or(|kind| kind == usize::from(frame.kind))
-                && (fault.homes.contains(frame.from) || fault.homes.contains(to))
+            fault.window.contains(&parcel.sent)
+                && fault.kind.is_none_or(|kind| kind == usize::from(parcel.kind))
+                && (fault.homes.contains(parcel.from) || fault.homes.contains(to))
                 // A multicast has one identity, but each recipient needs its own draw.
-                && fault.draws.with(frame.identity.bits()).with(name.bits()).unit() < fault.probability
+                && fault.draws.with(parcel.identity.bits()).with(name.bits()).unit() < fault.probability
         };
         self.on_messages.iter().filter(strikes).map(|fault| fault.effect)
     }

@@ -1,4 +1,7 @@
-//! The packets in flight. Each is stored once; events and queues hold its number.
+//! The packets in flight, in two parts.
+//!
+//! A small [`Frame`] travels through events and queues with all that forwarding needs. The rest
+//! stays put in a [`Parcel`] until delivery, so that a hop of a large run misses no cache for it.
 
 use std::ops::{Index, IndexMut};
 
@@ -6,40 +9,97 @@ use gridwitness_sim_core::random::Key;
 use gridwitness_sim_core::{HostId, SimTime};
 
 use crate::multicast::Target;
-use crate::{DropCause, Packet};
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct FrameId(u32);
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Frame<P> {
-    pub(crate) from: HostId,
+pub(crate) struct Frame {
     pub(crate) target: Target,
     pub(crate) bytes: u32,
+    /// Its own, shared with no copy.
+    pub(crate) parcel: Slot,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Parcel<P> {
+    pub(crate) from: HostId,
     pub(crate) kind: u8,
     pub(crate) identity: Key,
     pub(crate) sent: SimTime,
-    /// Why it will be dropped when it next arrives.
-    pub(crate) doom: Option<DropCause>,
-    /// The frame after this one in its [`Line`].
-    behind: FrameId,
     pub(crate) payload: P,
 }
 
-impl<P> Frame<P> {
+/// A place in a [`Pool`].
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Slot(u32);
+
+/// Storage whose places are reused.
+#[derive(Clone, Debug)]
+pub(crate) struct Pool<T> {
+    items: Vec<T>,
+    vacant: Vec<Slot>,
+}
+
+impl<T: Copy> Pool<T> {
+    pub(crate) fn new() -> Self {
+        Self { items: Vec::new(), vacant: Vec::new() }
+    }
+
     #[inline]
-    pub(crate) fn new(sent: SimTime, packet: Packet<P>, target: Target) -> Self {
-        let Packet { from, bytes, kind, identity, payload, .. } = packet;
-        let behind = FrameId::default();
-        Self { from, target, bytes, kind, identity, sent, doom: None, behind, payload }
+    pub(crate) fn insert(&mut self, item: T) -> Slot {
+        if let Some(slot) = self.vacant.pop() {
+            self[slot] = item;
+            return slot;
+        }
+        let slot = u32::try_from(self.items.len()).expect("fewer than 2^32 frames are in flight");
+        self.items.push(item);
+        Slot(slot)
+    }
+
+    #[inline]
+    pub(crate) fn copy(&mut self, slot: Slot) -> Slot {
+        self.insert(self[slot])
+    }
+
+    #[inline]
+    pub(crate) fn remove(&mut self, slot: Slot) -> T {
+        let item = self[slot];
+        self.vacant.push(slot);
+        // Starting afresh lays out the next burst in the order it comes, which caches like.
+        if self.vacant.len() == self.items.len() {
+            self.vacant.clear();
+            self.items.clear();
+        }
+        item
     }
 }
 
-/// A first-in, first-out list threaded through its frames, so that a queue allocates nothing.
+impl<T> Index<Slot> for Pool<T> {
+    type Output = T;
+
+    #[inline]
+    fn index(&self, slot: Slot) -> &T {
+        &self.items[slot.0 as usize]
+    }
+}
+
+impl<T> IndexMut<Slot> for Pool<T> {
+    #[inline]
+    fn index_mut(&mut self, slot: Slot) -> &mut T {
+        &mut self.items[slot.0 as usize]
+    }
+}
+
+/// A frame in a [`Line`].
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Waiting {
+    frame: Frame,
+    behind: Slot,
+}
+
+/// A first-in, first-out list in a pool that all lines share, so that none allocates its own.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Line {
-    first: FrameId,
-    last: FrameId,
+    first: Slot,
+    last: Slot,
     len: u32,
 }
 
@@ -48,83 +108,32 @@ impl Line {
     pub(crate) fn len(&self) -> u32 {
         self.len
     }
-}
-
-#[derive(Clone, Debug)]
-pub(crate) struct Frames<P> {
-    slots: Vec<Frame<P>>,
-    vacant: Vec<FrameId>,
-}
-
-impl<P: Copy> Frames<P> {
-    pub(crate) fn new() -> Self {
-        Self { slots: Vec::new(), vacant: Vec::new() }
-    }
 
     #[inline]
-    pub(crate) fn insert(&mut self, frame: Frame<P>) -> FrameId {
-        if let Some(id) = self.vacant.pop() {
-            self[id] = frame;
-            return id;
+    pub(crate) fn push(&mut self, frame: Frame, pool: &mut Pool<Waiting>) {
+        let slot = pool.insert(Waiting { frame, behind: Slot::default() });
+        match self.len {
+            0 => self.first = slot,
+            _ => pool[self.last].behind = slot,
         }
-        let id = u32::try_from(self.slots.len()).expect("fewer than 2^32 frames are in flight");
-        self.slots.push(frame);
-        FrameId(id)
+        self.last = slot;
+        self.len += 1;
     }
 
-    /// Stores a copy of a frame, bound for `target`.
+    /// Takes the first frame, which must exist.
     #[inline]
-    pub(crate) fn copy(&mut self, id: FrameId, target: Target) -> FrameId {
-        self.insert(Frame { target, ..self[id] })
-    }
-
-    #[inline]
-    pub(crate) fn remove(&mut self, id: FrameId) -> Frame<P> {
-        let frame = self[id];
-        self.vacant.push(id);
-        // Starting afresh lays out the next burst in the order it is sent, which caches like.
-        if self.vacant.len() == self.slots.len() {
-            self.vacant.clear();
-            self.slots.clear();
-        }
+    pub(crate) fn pop(&mut self, pool: &mut Pool<Waiting>) -> Frame {
+        let Waiting { frame, behind } = pool.remove(self.first);
+        self.first = behind;
+        self.len -= 1;
         frame
     }
 
-    #[inline]
-    pub(crate) fn join(&mut self, line: &mut Line, id: FrameId) {
-        match line.len {
-            0 => line.first = id,
-            _ => self[line.last].behind = id,
-        }
-        line.last = id;
-        line.len += 1;
-    }
-
-    /// Takes the first frame out of `line`, which must have one.
-    #[inline]
-    pub(crate) fn leave(&self, line: &mut Line) -> FrameId {
-        line.len -= 1;
-        let second = self[line.first].behind;
-        std::mem::replace(&mut line.first, second)
-    }
-
-    pub(crate) fn in_line(&self, line: &Line) -> impl Iterator<Item = FrameId> {
-        (0..line.len).scan(*line, |rest, _| Some(self.leave(rest)))
-    }
-}
-
-impl<P> Index<FrameId> for Frames<P> {
-    type Output = Frame<P>;
-
-    #[inline]
-    fn index(&self, id: FrameId) -> &Frame<P> {
-        &self.slots[id.0 as usize]
-    }
-}
-
-impl<P> IndexMut<FrameId> for Frames<P> {
-    #[inline]
-    fn index_mut(&mut self, id: FrameId) -> &mut Frame<P> {
-        &mut self.slots[id.0 as usize]
+    pub(crate) fn iter(&self, pool: &Pool<Waiting>) -> impl Iterator<Item = Frame> {
+        (0..self.len).scan(self.first, |slot, _| {
+            let Waiting { frame, behind } = pool[*slot];
+            *slot = behind;
+            Some(frame)
+        })
     }
 }

@@ -37,6 +37,7 @@ impl Profile {
         })
     }
 
+    #[inline]
     pub(crate) fn has_jitter(&self) -> bool {
         self.jitter > Duration::ZERO
     }
@@ -55,11 +56,11 @@ impl Profile {
 
     /// How long a packet takes to cross `link` once transmitted, and whether it is lost there.
     #[inline]
-    pub(crate) fn crossing(&self, link: Key, identity: Key) -> (Duration, bool) {
+    pub(crate) fn crossing(&self, link: Key, identity: impl FnOnce() -> Key) -> (Duration, bool) {
         if !self.has_jitter() && self.loss == 0.0 {
             return (self.delay, false);
         }
-        let draw = link.with(identity.bits());
+        let draw = link.with(identity().bits());
         let jitter = Duration::from_nanos(draw.below(self.jitter.as_nanos()));
         (self.delay + jitter, self.loss > 0.0 && draw.with(0).unit() < self.loss)
     }

@@ -88,6 +88,7 @@ impl Trees {
         Target::Group(self.groups.len() as u32 - 1)
     }
 
+    #[inline]
     pub(crate) fn recipients<'a>(&'a self, target: &'a Target) -> &'a [HostId] {
         match target {
             Target::Host(host) => std::slice::from_ref(host),

@@ -5,7 +5,7 @@ use gridwitness_sim_core::{Duration, EventQueue, HostId, HostRange, Hosts, Inval
 
 use crate::agenda::{Agenda, Arrival, Event, Turn};
 use crate::fault::{Effect, Faults};
-use crate::frame::{Frame, FrameId, Frames};
+use crate::frame::{Frame, Parcel, Pool, Slot, Waiting};
 use crate::link::{Link, Port};
 use crate::multicast::{Target, Trees};
 use crate::routing::Routes;
@@ -24,12 +24,13 @@ pub struct Network<P> {
     routes: Routes,
     trees: Trees,
     faults: Faults,
-    frames: Frames<P>,
+    parcels: Pool<Parcel<P>>,
+    waiting: Pool<Waiting>,
     agenda: Agenda,
     /// The send or event that is running, or ran last.
     now: Turn,
     /// Each is known when its last transmission starts, so always before it is due.
-    deliveries: EventQueue<(FrameId, HostId)>,
+    deliveries: EventQueue<(Slot, HostId)>,
     sent: u64,
     drops: Drops,
     drop_log: Option<Vec<Dropped<P>>>,
@@ -44,7 +45,8 @@ impl<P: Copy> Network<P> {
             topology,
             trees: Trees::default(),
             faults: Faults::default(),
-            frames: Frames::new(),
+            parcels: Pool::new(),
+            waiting: Pool::new(),
             agenda: Agenda::new(),
             now: Turn::default(),
             deliveries: EventQueue::new(),
@@ -88,7 +90,7 @@ impl<P: Copy> Network<P> {
     /// If `at` is before an earlier send, or before an event that has run.
     #[inline]
     pub fn send(&mut self, at: SimTime, packet: Packet<P>) {
-        self.inject(Frame::new(at, packet, Target::Host(packet.to)), 1);
+        self.inject(at, packet, Target::Host(packet.to));
     }
 
     /// Like [`send`](Self::send), but to each of `to`: one frame crosses each link, and is copied
@@ -96,7 +98,7 @@ impl<P: Copy> Network<P> {
     pub fn multicast(&mut self, at: SimTime, packet: Packet<P>, to: HostRange) {
         if !to.is_empty() {
             let target = self.trees.root(packet.from, to, &self.routes, &self.topology.links);
-            self.inject(Frame::new(at, packet, target), to.len() as u64);
+            self.inject(at, packet, target);
         }
     }
 
@@ -118,8 +120,8 @@ impl<P: Copy> Network<P> {
         if self.next_delivery(now) > now {
             return None;
         }
-        let (at, (id, to)) = self.deliveries.pop()?;
-        let Frame { from, kind, sent, payload, .. } = self.frames.remove(id);
+        let (at, (parcel, to)) = self.deliveries.pop()?;
+        let Parcel { from, kind, sent, payload, .. } = self.parcels.remove(parcel);
         self.latencies[usize::from(kind)].record(at - sent);
         Some(Delivery { from, to, payload })
     }
@@ -127,15 +129,13 @@ impl<P: Copy> Network<P> {
     /// What has become of the packets so far. It visits every link and every packet in flight.
     pub fn counts(&self) -> Counts {
         let lines = self.topology.links.iter().flat_map(Link::lines);
-        let in_flight = (lines.flat_map(|line| self.frames.in_line(line)))
-            .chain(self.agenda.frames())
-            .chain(self.deliveries.iter().map(|&(id, _)| id))
-            .map(|id| self.trees.recipients(&self.frames[id].target).len() as u64);
+        let frames = lines.flat_map(|line| line.iter(&self.waiting)).chain(self.agenda.frames());
+        let under_way: usize = frames.map(|frame| self.trees.recipients(&frame.target).len()).sum();
         Counts {
             sent: self.sent,
             delivered: self.latencies.iter().map(Latency::delivered).sum(),
             dropped: self.drops.total(),
-            in_flight: in_flight.sum(),
+            in_flight: (under_way + self.deliveries.len()) as u64,
             dropped_by: self.drops,
         }
     }
@@ -156,17 +156,18 @@ impl<P: Copy> Network<P> {
     }
 
     #[inline]
-    fn inject(&mut self, frame: Frame<P>, recipients: u64) {
-        let (at, node) = (frame.sent, frame.from.into());
+    fn inject(&mut self, at: SimTime, packet: Packet<P>, target: Target) {
         assert!(at >= self.now.at, "a send at {at} is in the network's past");
         while self.agenda.next_time() < at {
             self.step();
         }
         self.now = Turn::first(at);
-        self.sent += recipients;
-        let id = self.frames.insert(frame);
-        if self.deliver_at(node, id, at + LOOPBACK) {
-            self.forward(id, node);
+        self.sent += self.trees.recipients(&target).len() as u64;
+        let Packet { from, bytes, kind, identity, payload, .. } = packet;
+        let parcel = self.parcels.insert(Parcel { from, kind, identity, sent: at, payload });
+        let frame = Frame { target, bytes, parcel };
+        if let Some(onward) = self.deliver_at(from.into(), frame, at + LOOPBACK) {
+            self.forward(onward, from.into());
         }
     }
 
@@ -174,65 +175,66 @@ impl<P: Copy> Network<P> {
         let (turn, event) = self.agenda.pop().expect("an event is due");
         self.now = turn;
         match event {
-            Event::Arrival(Arrival { frame, node }) => match self.frames[frame].doom {
-                Some(cause) => self.discard(frame, cause, node),
-                None => self.forward(frame, node),
-            },
+            Event::Arrival(Arrival { frame, node, doom: None }) => self.forward(frame, node),
+            Event::Arrival(Arrival { frame, node, doom: Some(cause) }) => {
+                self.discard(frame, cause, node);
+            }
             Event::TransmissionEnd(port) => {
-                let id = self.frames.leave(&mut self.topology.links[..][port].waiting);
-                self.transmit(id, port);
+                let frame = self.topology.links[..][port].waiting.pop(&mut self.waiting);
+                self.transmit(frame, port);
             }
         }
     }
 
     /// Sends a frame on from `node`, which is not among its recipients.
-    #[inline]
-    fn forward(&mut self, id: FrameId, node: NodeId) {
-        match self.frames[id].target {
-            Target::Host(host) => self.enqueue(id, self.routes.next_port(node, host.into())),
-            Target::Group(group) => self.branch(id, group),
+    #[inline(always)]
+    fn forward(&mut self, frame: Frame, node: NodeId) {
+        match frame.target {
+            Target::Host(host) => self.enqueue(frame, self.routes.next_port(node, host.into())),
+            Target::Group(group) => self.branch(frame, group),
         }
     }
 
-    fn branch(&mut self, id: FrameId, group: u32) {
+    fn branch(&mut self, frame: Frame, group: u32) {
         for nth in 0.. {
             let Some((port, target)) = self.trees.branch(group, nth) else { break };
-            let copy = self.frames.copy(id, target);
-            self.enqueue(copy, port);
+            let parcel = self.parcels.copy(frame.parcel);
+            self.enqueue(Frame { target, parcel, ..frame }, port);
         }
-        self.frames.remove(id);
+        self.parcels.remove(frame.parcel);
     }
 
-    #[inline]
-    fn enqueue(&mut self, id: FrameId, port: Port) {
+    #[inline(always)]
+    fn enqueue(&mut self, frame: Frame, port: Port) {
         let links = &mut self.topology.links[..];
         if self.now >= links[port].busy_until {
-            return self.transmit(id, port);
+            return self.transmit(frame, port);
         }
         let limit = self.topology.profiles[links[port.link()].profile.index()].queue_limit;
         if links[port].waiting.len() >= limit {
             let node = links[port.reverse()].far_end;
-            return self.discard(id, DropCause::QueueFull, node);
+            return self.discard(frame, DropCause::QueueFull, node);
         }
         let transmitter = &mut links[port];
         if transmitter.waiting.len() == 0 {
             self.agenda.push_end(transmitter.busy_until, port);
         }
-        self.frames.join(&mut transmitter.waiting, id);
+        transmitter.waiting.push(frame, &mut self.waiting);
     }
 
     /// Starts a transmission, which settles all that happens to the frame up to the far end.
-    fn transmit(&mut self, id: FrameId, port: Port) {
+    #[inline(always)]
+    fn transmit(&mut self, frame: Frame, port: Port) {
         let Topology { links, profiles, header_bytes, .. } = &mut self.topology;
-        let (frame, link) = (&mut self.frames[id], &links[port.link()]);
+        let link = &links[port.link()];
         let profile = &mut profiles[link.profile.index()];
         let end =
             self.now.at + profile.transmission(u64::from(frame.bytes) + u64::from(*header_bytes));
-        let (crossing, lost) = profile.crossing(link.draws, frame.identity);
+        let (crossing, lost) = profile.crossing(link.draws, || self.parcels[frame.parcel].identity);
         let (at, stream) =
             (end + crossing, (!profile.has_jitter()).then_some(link.profile.index()));
         let down = self.faults.is_down(port.link(), link, at);
-        frame.doom = down.then_some(DropCause::Outage).or(lost.then_some(DropCause::Loss));
+        let doom = down.then_some(DropCause::Outage).or(lost.then_some(DropCause::Loss));
 
         let transmitter = &mut links[..][port];
         transmitter.busy_until = self.agenda.reserve(end);
@@ -240,67 +242,66 @@ impl<P: Copy> Network<P> {
             self.agenda.push_end(transmitter.busy_until, port);
         }
         let node = transmitter.far_end;
-        if down || lost || self.deliver_at(node, id, at) {
-            self.agenda.push_arrival(at, Arrival { frame: id, node }, stream);
+        let onward = if doom.is_some() { Some(frame) } else { self.deliver_at(node, frame, at) };
+        if let Some(frame) = onward {
+            self.agenda.push_arrival(at, Arrival { frame, node, doom }, stream);
         }
     }
 
-    /// Schedules the delivery to `node`, if it is a recipient. Returns whether there are others.
-    #[inline]
-    fn deliver_at(&mut self, node: NodeId, id: FrameId, at: SimTime) -> bool {
-        match self.frames[id].target {
+    /// Schedules the delivery to `node`, if it is a recipient. Returns the frame for any others.
+    #[inline(always)]
+    fn deliver_at(&mut self, node: NodeId, frame: Frame, at: SimTime) -> Option<Frame> {
+        match frame.target {
             Target::Host(host) if node == host.into() => {
-                self.deliver(id, host, at);
-                return false;
+                self.deliver(frame, host, at);
+                None
             }
-            Target::Host(_) => {}
-            Target::Group(group) => {
-                if let Some((host, others)) = self.trees.stop(group) {
-                    let copy = self.frames.copy(id, Target::Host(host));
-                    self.deliver(copy, host, at);
-                    self.frames[id].target = others;
-                }
+            Target::Group(group) if let Some((host, others)) = self.trees.stop(group) => {
+                let parcel = self.parcels.copy(frame.parcel);
+                self.deliver(Frame { target: Target::Host(host), parcel, ..frame }, host, at);
+                Some(Frame { target: others, ..frame })
             }
+            _ => Some(frame),
         }
-        true
     }
 
     #[inline]
-    fn deliver(&mut self, id: FrameId, to: HostId, at: SimTime) {
-        match self.faults.cover(self.frames[id].sent) {
-            true => self.deliver_with_faults(id, to, at),
-            false => self.deliveries.push(at, (id, to)),
+    fn deliver(&mut self, frame: Frame, to: HostId, at: SimTime) {
+        match self.faults.cover(|| self.parcels[frame.parcel].sent) {
+            true => self.deliver_with_faults(frame, to, at),
+            false => self.deliveries.push(at, (frame.parcel, to)),
         }
     }
 
     /// A drop outweighs the other faults, delays add up, and duplicates follow the original.
-    fn deliver_with_faults(&mut self, id: FrameId, to: HostId, at: SimTime) {
-        let frame = self.frames[id];
-        let effects = || self.faults.effects(&frame, to, self.topology.host_keys[to.index()]);
+    #[cold]
+    fn deliver_with_faults(&mut self, frame: Frame, to: HostId, at: SimTime) {
+        let parcel = self.parcels[frame.parcel];
+        let effects = || self.faults.effects(&parcel, to, self.topology.host_keys[to.index()]);
         let mut due = at;
         for effect in effects() {
             match effect {
                 Effect::Delay(by) => due = due + by,
                 Effect::Duplicate(_) => {}
                 Effect::Drop => {
-                    self.frames[id].doom = Some(DropCause::Fault);
-                    let arrival = Arrival { frame: id, node: to.into() };
+                    let arrival = Arrival { frame, node: to.into(), doom: Some(DropCause::Fault) };
                     return self.agenda.push_arrival(at, arrival, None);
                 }
             }
         }
-        self.deliveries.push(due, (id, to));
+        self.deliveries.push(due, (frame.parcel, to));
         for effect in effects() {
             if let Effect::Duplicate(after) = effect {
                 self.sent += 1;
-                self.deliveries.push(due + after, (self.frames.insert(frame), to));
+                self.deliveries.push(due + after, (self.parcels.insert(parcel), to));
             }
         }
     }
 
-    fn discard(&mut self, id: FrameId, cause: DropCause, node: NodeId) {
-        let Frame { from, target, payload, .. } = self.frames.remove(id);
-        let (recipients, at) = (self.trees.recipients(&target), self.now.at);
+    #[cold]
+    fn discard(&mut self, frame: Frame, cause: DropCause, node: NodeId) {
+        let Parcel { from, payload, .. } = self.parcels.remove(frame.parcel);
+        let (recipients, at) = (self.trees.recipients(&frame.target), self.now.at);
         self.drops.add(cause, recipients.len() as u64);
         if let Some(log) = &mut self.drop_log {
             let packets = recipients.iter().map(|&to| Delivery { from, to, payload });

@@ -107,13 +107,14 @@ impl Topology {
 
         tree.links.reserve_exact(hosts.all().len() + homes.len().div_ceil(per_router));
         let centre = tree.add_router();
-        let mut unlinked = homes.iter();
-        for number in 0..homes.len().div_ceil(per_router) {
-            let router = tree.add_router();
+        // The backhaul links lie together, since packets visit them in no order.
+        let routers: Vec<_> =
+            (0..homes.len().div_ceil(per_router)).map(|_| tree.add_router()).collect();
+        for (number, &router) in routers.iter().enumerate() {
             tree.add_link(&format!("backhaul-{number}"), router, centre, backhaul);
-            for home in unlinked.by_ref().take(per_router) {
-                tree.add_access_link(home, router, access);
-            }
+        }
+        for (position, home) in homes.iter().enumerate() {
+            tree.add_access_link(home, routers[position / per_router], access);
         }
         for server in hosts.all().iter().filter(|&host| !homes.contains(host)) {
             tree.add_link(&format!("core-{}", hosts.name(server)), server.into(), centre, core);
