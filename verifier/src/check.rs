@@ -78,6 +78,8 @@ impl<const N: usize> Pipeline<N> {
         Ok(Self { mapper, monitors: Monitors::new(name, automaton, within, dense_keys, legend) })
     }
 
+    /// Kept out of its caller, so that the loop has the registers to itself.
+    #[inline(never)]
     fn observe(&mut self, probe: &Probe, listener: &mut impl Listener) {
         for observation in probe.observations() {
             self.mapper.map(observation, |input| self.monitors.feed(input, listener));

@@ -9,9 +9,9 @@ use super::{Arithmetic, Comparison, Expr, ExprError, Scope, bind};
 /// A boolean expression, compiled once against a [`Scope`]. The default always holds.
 #[derive(Clone, Debug, Default)]
 pub struct Condition {
-    /// Most conditions are a conjunction of these and nothing more.
-    intervals: Vec<Interval>,
-    /// The conjuncts that are not intervals.
+    /// Most conditions are this and nothing more.
+    interval: Option<Interval>,
+    /// The other conjuncts.
     others: Vec<Node>,
 }
 
@@ -25,17 +25,22 @@ impl Condition {
 
     fn require(&mut self, node: Node) {
         match (Interval::of(&node), node) {
-            (Some(interval), _) => self.intervals.push(interval),
-            (None, Node::And(sides)) => sides.into_iter().for_each(|side| self.require(side)),
-            (None, other) => self.others.push(other),
+            (interval @ Some(_), _) if self.interval.is_none() => self.interval = interval,
+            (_, Node::And(sides)) => sides.into_iter().for_each(|side| self.require(side)),
+            (_, other) => self.others.push(other),
         }
     }
 
     /// Whether the condition is true of `values`, which has a word for each variable of its scope.
     #[inline]
     pub fn holds(&self, values: &[Word]) -> bool {
-        self.intervals.iter().all(|interval| interval.contains(values[interval.variable]))
-            && self.others.iter().all(|node| node.is_true(values))
+        self.interval.is_none_or(|interval| interval.contains(values[interval.variable]))
+            && (self.others.is_empty() || self.others_hold(values))
+    }
+
+    #[inline(never)]
+    fn others_hold(&self, values: &[Word]) -> bool {
+        self.others.iter().all(|node| node.is_true(values))
     }
 }
 

@@ -43,7 +43,11 @@ impl Operand {
 
     #[inline]
     fn read(&self, values: &[Word]) -> Word {
-        *values.get(self.field).unwrap_or(&self.otherwise)
+        values.get(self.field).copied().unwrap_or_else(|| {
+            // A predicted branch is faster here than a select, which the whole step would wait on.
+            std::hint::cold_path();
+            self.otherwise
+        })
     }
 }
 

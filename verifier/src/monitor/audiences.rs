@@ -17,13 +17,17 @@ impl<const N: usize> Audiences<N> {
     /// Notes a new live instance.
     #[inline]
     pub(super) fn join(&mut self, slot: usize, key: [Word; N]) {
-        self.0.iter_mut().for_each(|pattern| pattern.join(slot, key));
+        for pattern in &mut self.0 {
+            pattern.join(slot, key);
+        }
     }
 
     /// Notes that an instance has held or been violated.
     #[inline]
     pub(super) fn leave(&mut self, slot: usize) {
-        self.0.iter_mut().for_each(|pattern| pattern.leave(slot));
+        for pattern in &mut self.0 {
+            pattern.leave(slot);
+        }
     }
 
     /// The slots of the live instances that match `partial`.

@@ -68,7 +68,9 @@ impl Bindings {
     #[inline]
     pub(super) fn bind(&mut self, slot: usize, logical: u8, real: u32) -> u32 {
         let bound = &mut self.real[slot * self.per_slot + usize::from(logical)];
-        *bound = if *bound == UNBOUND { real } else { *bound };
+        if *bound == UNBOUND {
+            *bound = real;
+        }
         *bound
     }
 }

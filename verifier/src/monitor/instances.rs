@@ -93,7 +93,8 @@ impl<const N: usize> Instances<N> {
     /// The slot of the instance with `key`.
     #[inline]
     pub(super) fn find(&self, key: [Word; N]) -> Option<usize> {
-        let mut slot = self.chain_of(&key).unwrap_or(LAST as usize);
+        // A key that has no chain may walk another's, but can only ever find itself there.
+        let mut slot = key[0].0 as usize;
         while let Some(instance) = self.slots.get(slot) {
             if instance.key.iter().zip(key).all(|(&own, part)| own == part) {
                 return Some(slot);

@@ -22,7 +22,11 @@ impl Timer {
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Timers(VecDeque<Timer>);
+pub(super) struct Timers {
+    queue: VecDeque<Timer>,
+    /// No timer falls due before this. It is all that most events read.
+    quiet_until: SimTime,
+}
 
 impl Timers {
     /// Sets the timer of the instance in `slot`, which has none, to no earlier than any other.
@@ -34,10 +38,15 @@ impl Timers {
         instances: &Instances<N>,
     ) {
         const SLACK: usize = 64;
-        if self.0.len() > 2 * instances.occupied() + SLACK {
+        if self.queue.len() > 2 * instances.occupied() + SLACK {
             self.drop_cancelled(instances);
         }
-        self.0.push_back(Timer { due, slot: slot as u32, generation: instances[slot].generation });
+        self.quiet_until = self.quiet_until.min(due);
+        self.queue.push_back(Timer {
+            due,
+            slot: slot as u32,
+            generation: instances[slot].generation,
+        });
     }
 
     /// Keeps memory in proportion to the instances, however long `within` is.
@@ -45,15 +54,15 @@ impl Timers {
     fn drop_cancelled<const N: usize>(&mut self, instances: &Instances<N>) {
         match instances.occupied() {
             // The one instance is the one whose timer is being set, as at the start of a round.
-            1 => self.0.clear(),
-            _ => self.0.retain(|timer| timer.is_running(instances)),
+            1 => self.queue.clear(),
+            _ => self.queue.retain(|timer| timer.is_running(instances)),
         }
     }
 
-    /// Whether [`Self::pop_before`] has anything to do.
+    /// Whether [`Self::pop_before`] may have anything to do.
     #[inline]
     pub(super) fn any_before(&self, now: SimTime) -> bool {
-        self.0.front().is_some_and(|timer| timer.due < now)
+        self.quiet_until < now
     }
 
     /// The slot and time of the next running timer that fell due before `now`.
@@ -62,13 +71,14 @@ impl Timers {
         now: SimTime,
         instances: &Instances<N>,
     ) -> Option<(usize, SimTime)> {
-        std::iter::from_fn(|| self.0.pop_front_if(|timer| timer.due < now))
-            .find(|timer| timer.is_running(instances))
-            .map(|timer| (timer.slot as usize, timer.due))
+        let timer = std::iter::from_fn(|| self.queue.pop_front_if(|timer| timer.due < now))
+            .find(|timer| timer.is_running(instances));
+        self.quiet_until = self.queue.front().map_or(SimTime::NEVER, |timer| timer.due);
+        timer.map(|timer| (timer.slot as usize, timer.due))
     }
 
     #[cfg(test)]
     pub(super) fn len(&self) -> usize {
-        self.0.len()
+        self.queue.len()
     }
 }
