@@ -3,9 +3,35 @@
 //! A diagram is lowered to an interaction term, whose derivatives are the states of a
 //! nondeterministic automaton; the subset construction and minimisation do the rest. The rules
 //! and limits are in `docs/diagrams.md`.
+//!
+//! ```
+//! use gridwitness_sim_core::Source;
+//! use gridwitness_verifier::automaton::{Automaton, Direction};
+//! use gridwitness_verifier::diagram::Diagram;
+//!
+//! let source = Source::new("bid.puml", "@startuml\nHome ->> Market : Bid(price)\n@enduml");
+//! let automaton = Automaton::compile(&Diagram::parse(&source)?)?;
+//! let send = automaton.find_event(Direction::Send, "Home", "Bid").unwrap();
+//! let receive = automaton.find_event(Direction::Receive, "Market", "Bid").unwrap();
+//! assert!(automaton.step(Automaton::START, send).is_some());
+//! assert!(automaton.step(Automaton::START, receive).is_none());
+//! # Ok::<(), gridwitness_sim_core::Diagnostic>(())
+//! ```
+
+mod graph;
+mod lower;
+mod term;
+mod threads;
 
 use std::fmt;
 use std::ops::Range;
+
+use gridwitness_sim_core::Diagnostic;
+
+use self::graph::{Edge, MAX_STATES};
+use self::lower::Interaction;
+use self::threads::MAX_THREADS;
+use crate::diagram::Diagram;
 
 macro_rules! id {
     ($(#[$doc:meta])* $name:ident) => {
@@ -111,6 +137,46 @@ const FORBIDDEN: TransitionId = TransitionId(u32::MAX);
 impl Automaton {
     /// The state before any event.
     pub const START: StateId = StateId(0);
+
+    /// Compiles `diagram` under weak sequencing.
+    ///
+    /// # Errors
+    ///
+    /// If the diagram has a construct that cannot be checked, or is too large.
+    pub fn compile(diagram: &Diagram) -> Result<Self, Diagnostic> {
+        let Interaction { mut terms, root, events, thread_count } = lower::lower(diagram)?;
+        let too_large = |limit: String| {
+            let first = &diagram.messages()[0].place;
+            first
+                .error(diagram.source(), format!("the diagram is too large to compile: {limit}"))
+                .help("split it, so that each part has fewer choices and unordered messages")
+        };
+        let nodes = graph::determinise(&mut terms, root).ok_or_else(|| {
+            too_large(format!("it allows too many orders of events (at most {MAX_STATES} states)"))
+        })?;
+        let nodes = graph::minimise(&nodes);
+        let spare = graph::spare_threads(&nodes, thread_count)
+            .ok_or_else(|| too_large(format!("it needs over {MAX_THREADS} logical threads")))?;
+
+        let mut states = Vec::new();
+        let mut transitions = Vec::new();
+        let mut table = vec![FORBIDDEN; nodes.len() * events.len()];
+        for (from, node) in nodes.iter().enumerate() {
+            let first = transitions.len() as u32;
+            for &Edge { event, thread, line, to } in &node.edges {
+                table[from * events.len() + event.index()] = TransitionId(transitions.len() as u32);
+                let thread = thread.unwrap_or(spare[from] as u8);
+                let (from, to) = (StateId(from as u32), StateId(to as u32));
+                transitions.push(Transition { from, to, event, thread, line });
+            }
+            let outgoing = first..transitions.len() as u32;
+            states.push(State { accepting: node.accepting, outgoing });
+        }
+        let (events, event_lines) = events.into_iter().unzip();
+        let source_name = diagram.source().name().to_owned();
+        let thread_count = spare.into_iter().fold(thread_count, usize::max);
+        Ok(Self { source_name, events, event_lines, states, transitions, table, thread_count })
+    }
 
     /// The events by id, which is the order in which the diagram first shows them.
     pub fn events(&self) -> &[Event] {

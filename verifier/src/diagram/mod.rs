@@ -1,10 +1,33 @@
 //! PlantUML sequence diagrams, as written. What they mean is the business of [`crate::automaton`].
 
+mod arrow;
+mod build;
+mod label;
+mod lines;
+mod preprocess;
+mod statement;
+
 use std::fmt;
 use std::ops::Range;
 
 use gridwitness_sim_core::{Diagnostic, Source};
 use serde::Serialize;
+
+/// A regular expression, written as for `format!` and compiled on first use.
+macro_rules! pattern {
+    ($($text:tt)+) => {{
+        static PATTERN: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| {
+            regex::Regex::new(&format!($($text)+)).expect("the pattern is valid")
+        });
+        &*PATTERN
+    }};
+}
+use pattern;
+
+/// A participant's name without quotes.
+const NAME: &str = r"[0-9A-Za-z_.@[^\x00-\x7F\s\p{Pd}“”]]+";
+/// Text in straight or typographic quotes.
+const QUOTED: &str = r#"["“”][^"“”]+["“”]"#;
 
 /// A sequence diagram without its styling. It serialises as its participants, fragments and
 /// messages.
@@ -20,6 +43,16 @@ pub struct Diagram {
 }
 
 impl Diagram {
+    /// Reads the diagram between `@startuml` and `@enduml`.
+    ///
+    /// # Errors
+    ///
+    /// On the first line that is not understood: none is skipped.
+    pub fn parse(source: &Source) -> Result<Self, Diagnostic> {
+        let lines = preprocess::expand(source, lines::read(source)?)?;
+        build::diagram(source, &lines)
+    }
+
     /// The participants, left to right.
     pub fn participants(&self) -> &[Participant] {
         &self.participants
@@ -80,6 +113,13 @@ pub struct Message {
     pub inside: Vec<(usize, usize)>,
     #[serde(skip)]
     pub(crate) place: Place,
+}
+
+impl Message {
+    /// The label without markup and arguments: `<b>Bid</b>(price)` is `Bid`.
+    pub fn interaction(&self) -> String {
+        label::interaction(&self.label)
+    }
 }
 
 /// A frame around part of a diagram.

@@ -1,0 +1,239 @@
+//! Tells what kind of line a line is.
+
+use gridwitness_sim_core::diagnostic::suggest;
+
+use super::arrow::{Arrow, Named};
+use super::{FragmentKind, NAME, QUOTED, pattern};
+
+const PARTICIPANT_KINDS: &str =
+    "participant|actor|boundary|control|entity|database|collections|queue";
+const COLOUR: &str = r"\#[-0-9A-Za-z/|\\#;:.]+";
+
+/// What one line says.
+pub(super) enum Statement<'a> {
+    Message(Arrow<'a>),
+    Return {
+        label: &'a str,
+    },
+    Declare {
+        name: Named<'a>,
+        kind: String,
+        order: i32,
+        block: Option<Block>,
+    },
+    Activate(Named<'a>),
+    Deactivate(Named<'a>),
+    Autoactivate(bool),
+    Open {
+        kind: FragmentKind,
+        text: &'a str,
+    },
+    Else {
+        text: &'a str,
+    },
+    End,
+    Reference {
+        over: Vec<Named<'a>>,
+        block: Option<Block>,
+    },
+    TimeLimit,
+    /// Something that is only drawn. Like anything else, it brings in the participants it names.
+    Styling {
+        mentions: Vec<Named<'a>>,
+        block: Option<Block>,
+    },
+}
+
+/// Lines that follow a statement and are not statements themselves.
+#[derive(Clone, Copy)]
+pub(super) enum Block {
+    /// Text up to `end` and this keyword.
+    Keyword(&'static str),
+    /// Text up to this line.
+    Until(&'static str),
+    /// Settings up to the matching `}`.
+    Braces,
+}
+
+impl<'a> Statement<'a> {
+    /// The statement, or a message and a remedy.
+    pub(super) fn parse(text: &'a str) -> Result<Self, String> {
+        if pattern!(r"^\{{{NAME}\}}\s*<-+>\s*\{{{NAME}\}}").is_match(text) {
+            return Ok(Self::TimeLimit);
+        }
+        let anchor = pattern!(r"^\{{{NAME}\}}\s*").find(text);
+        if let Some(arrow) = Arrow::parse(&text[anchor.map_or(0, |anchor| anchor.end())..]) {
+            return Ok(Self::Message(arrow));
+        }
+        if pattern!(r"^(?:==.*==|(?:\.\.\.|…)(?:.*(?:\.\.\.|…))?|\|\|[0-9]*\|+)$").is_match(text)
+        {
+            return Ok(Self::styling(None));
+        }
+        // A slash puts a note level with the one before.
+        let line = text.trim_start_matches(['/', ' ']);
+        let length = line.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(line.len());
+        let (keyword, rest) = (line[..length].to_lowercase(), line[length..].trim_start());
+        // A broken message from a participant such as `Group` must not pass for a keyword.
+        let broken_message = pattern!(r"^[ox]?<*-+(?:\[[^\]]*\]-*)?>|^[ox]?<+-").is_match(rest);
+        Self::of_keyword(&keyword, rest)
+            .filter(|_| !broken_message)
+            .ok_or_else(|| format!("cannot read this line\n{}", remedy(text, &keyword)))
+    }
+
+    fn styling(block: Option<Block>) -> Self {
+        Self::Styling { mentions: Vec::new(), block }
+    }
+
+    fn of_keyword(keyword: &str, rest: &'a str) -> Option<Self> {
+        let text = || {
+            pattern!(r"^(?:{COLOUR}\s*){{1,2}}")
+                .find(rest)
+                .map_or(rest, |colours| &rest[colours.end()..])
+        };
+        let open = |kind| Self::Open { kind, text: text() };
+        let text_block =
+            |keyword| Self::styling(rest.is_empty().then_some(Block::Keyword(keyword)));
+        Some(match keyword {
+            "alt" => open(FragmentKind::Alt),
+            "opt" => open(FragmentKind::Opt),
+            "loop" => open(FragmentKind::Loop),
+            "par" | "par2" => open(FragmentKind::Par),
+            "break" => open(FragmentKind::Break),
+            "critical" => open(FragmentKind::Critical),
+            "group" if text().is_empty() => Self::Open { kind: FragmentKind::Group, text: "group" },
+            "group" => open(FragmentKind::Group),
+            "else" | "also" => Self::Else { text: text() },
+            "end" if rest.eq_ignore_ascii_case("box") => Self::styling(None),
+            "end" => Self::End,
+            "return" => Self::Return { label: text() },
+            "activate" => Self::Activate(lifeline(rest)?),
+            "deactivate" => Self::Deactivate(lifeline(rest)?),
+            "destroy" => Self::Styling { mentions: vec![lifeline(rest)?], block: None },
+            "autoactivate" => match rest.to_lowercase().as_str() {
+                "on" => Self::Autoactivate(true),
+                "off" | "" => Self::Autoactivate(false),
+                _ => return None,
+            },
+            "create" => (rest.split_once(char::is_whitespace))
+                .and_then(|(kind, rest)| declaration(&kind.to_lowercase(), rest.trim_start()))
+                .or_else(|| declaration("participant", rest))?,
+            "note" | "hnote" | "rnote" => {
+                let (mentions, block) = annotation(rest, "note")?;
+                Self::Styling { mentions, block }
+            }
+            "ref" => {
+                let (over, block) = annotation(rest, "ref")?;
+                Self::Reference { over, block }
+            }
+            "title" => text_block("title"),
+            "caption" => text_block("caption"),
+            "header" => text_block("header"),
+            "footer" => text_block("footer"),
+            "left" | "right" | "center" => {
+                let parts = pattern!(r"^(?i:(header|footer))(?:$|[\s:])\s*(.*)").captures(rest)?;
+                let [keyword, rest] = parts.extract().1;
+                Self::of_keyword(&keyword.to_lowercase(), rest)?
+            }
+            "legend" => {
+                let only_placed = pattern!(r"(?i)^(?:top|bottom)?\s*(?:left|right|center)?$");
+                Self::styling(only_placed.is_match(rest).then_some(Block::Keyword("legend")))
+            }
+            "skinparam" | "sprite" => Self::styling(rest.ends_with('{').then_some(Block::Braces)),
+            "" if rest.eq_ignore_ascii_case("<style>") => {
+                Self::styling(Some(Block::Until("</style>")))
+            }
+            "autonumber" | "box" | "endbox" | "hide" | "show" | "footbox" | "scale" | "skin"
+            | "newpage" | "ignorenewpage" | "autonewpage" | "mainframe" | "minwidth" | "rotate" => {
+                Self::styling(None)
+            }
+            "ignore" if rest.eq_ignore_ascii_case("newpage") => Self::styling(None),
+            kind => declaration(kind, rest)?,
+        })
+    }
+}
+
+/// Reads what follows `participant`: names, stereotype, order, link and colour.
+fn declaration<'a>(kind: &str, rest: &'a str) -> Option<Statement<'a>> {
+    PARTICIPANT_KINDS.split('|').find(|&known| known == kind)?;
+    let parts = pattern!(
+        r"(?x)^ (?<name> (?:{QUOTED}\s*|{NAME}\s+) (?i:as) (?:\s*{QUOTED}|\s+{NAME}) | {QUOTED} | {NAME} )
+        (?: \s*<<.*>> | \s+(?i:order)\s+(?<order>-?[0-9]{{1,7}}) | \s*\[\[.*\]\] | \s*{COLOUR} )*
+        \s* (?<block>\[)? $"
+    )
+    .captures(rest)?;
+    Some(Statement::Declare {
+        name: Named::parse(parts.name("name")?.as_str()),
+        kind: kind.to_owned(),
+        order: parts.name("order").map_or(Some(0), |order| order.as_str().parse().ok())?,
+        block: parts.name("block").map(|_| Block::Until("]")),
+    })
+}
+
+/// Reads what follows `activate`: a name and its colours.
+fn lifeline(rest: &str) -> Option<Named<'_>> {
+    let parts = pattern!(r"^({QUOTED}|{NAME})(?:\s*{COLOUR})*$").captures(rest)?;
+    Some(Named::parse(parts.get(1)?.as_str()))
+}
+
+/// Reads what follows `note` or `ref`. Its text is after a colon, or else on the next lines.
+fn annotation<'a>(rest: &'a str, keyword: &'static str) -> Option<(Vec<Named<'a>>, Option<Block>)> {
+    let parts = pattern!(
+        r"(?x)^ (?:{decoration})* \s* (?i:left|right|top|bottom|over|across) (?:\s+(?i:of))?
+        (?: \s+ (?<names> (?:{QUOTED}|{NAME}) (?:\s*,\s*(?:{QUOTED}|{NAME}))* ) )?
+        (?:{decoration})* \s* (?<text>:.*)? $",
+        decoration = r"\s*(?: <<[^>]*>> | \[\[[^\]]*\]\] | \#[-0-9A-Za-z/|\\]* (?:;[.a-z]+(?::\#?[0-9A-Za-z]+)?)* )"
+    )
+    .captures(rest)?;
+    let names = parts.name("names").map_or("", |names| names.as_str());
+    let names =
+        pattern!("{QUOTED}|{NAME}").find_iter(names).map(|name| Named::parse(name.as_str()));
+    Some((names.collect(), parts.name("text").is_none().then_some(Block::Keyword(keyword))))
+}
+
+fn remedy(text: &str, keyword: &str) -> String {
+    const KEYWORDS: &str =
+        "alt|opt|loop|par|break|critical|group|else|end|note|ref|activate|deactivate|return|title";
+    let keywords = || PARTICIPANT_KINDS.split('|').chain(KEYWORDS.split('|'));
+    if text.split(':').next().is_some_and(|head| head.contains(['>', '<', '→', '←'])) {
+        "write a message as `Sender -> Receiver : label`, and quote names with spaces or dashes"
+            .to_owned()
+    } else if keywords().any(|known| known == keyword) {
+        format!("check what follows `{keyword}`, and quote names with spaces or dashes")
+    } else {
+        suggest(keyword, keywords())
+    }
+}
+
+impl Block {
+    /// Consumes the block from `lines`, or says how to close it.
+    pub(super) fn skip<'a>(self, mut lines: impl Iterator<Item = &'a str>) -> Result<(), String> {
+        let (closed, closer) = match self {
+            Self::Keyword(keyword) => {
+                let ends = |line: &str| {
+                    let end = pattern!(r"(?i)^end\s*(?:[hr]?(note)|([a-z]+)|())$").captures(line);
+                    end.is_some_and(|end| {
+                        let [what] = end.extract().1;
+                        what.eq_ignore_ascii_case(keyword) || (keyword == "ref" && what.is_empty())
+                    })
+                };
+                (lines.any(ends), format!("end {keyword}"))
+            }
+            Self::Until(last) => {
+                (lines.any(|line| line.eq_ignore_ascii_case(last)), last.to_owned())
+            }
+            Self::Braces => {
+                let mut depth = 1_usize;
+                let closes = |line: &str| {
+                    depth = depth + usize::from(line.ends_with('{')) - usize::from(line == "}");
+                    depth == 0
+                };
+                (lines.any(closes), "}".to_owned())
+            }
+        };
+        if closed {
+            Ok(())
+        } else {
+            Err(format!("this block has no end\nclose it with `{closer}`"))
+        }
+    }
+}
