@@ -55,10 +55,13 @@ fn the_resolved_scenario_reruns_from_any_folder() {
     let (desk, elsewhere) = (Desk::empty(), Desk::empty());
     desk.expect(0, "init delayed-bid-response");
     let changes = "--seed 5 --set homes.suburb.count=2 --set homes.farm.count=1";
-    desk.expect(1, &format!("run delayed-bid-response.toml {changes} --out out"));
+    let first = desk.json(1, &format!("run delayed-bid-response.toml {changes} --out out"));
     elsewhere.write("copy.toml", desk.read("out/scenario.toml"));
-    elsewhere.expect(1, "run copy.toml --out out");
-    assert_eq!(desk.files("out"), elsewhere.files("out"));
+    assert_eq!(elsewhere.json(1, "run copy.toml --out out")["digest"], first["digest"]);
+    // The summary differs, as it gives the diagram's path the way the scenario did.
+    for name in ["out/scenario.toml", "out/clearings.csv", "out/load.csv", "out/violations.csv"] {
+        assert_eq!(desk.read(name), elsewhere.read(name));
+    }
     assert_has(
         &desk.read("out/scenario.toml"),
         &["[homes.farm]", "floor_area", "ramp", "price_cap"],
