@@ -49,12 +49,13 @@ struct Listed {
 
 impl Builder {
     /// Takes in one line, and says whether a block of text follows it.
-    fn read(&mut self, mut text: &str, place: &Place) -> Result<Option<Block>, String> {
-        if let Some(rest) = text.strip_prefix('&') {
-            text = rest.trim_start();
+    fn read(&mut self, text: &str, place: &Place) -> Result<Option<Block>, String> {
+        let level_with_previous = text.strip_prefix('&').map(str::trim_start);
+        let statement = Statement::parse(level_with_previous.unwrap_or(text))?;
+        if level_with_previous.is_some() && !matches!(statement, Statement::Styling { .. }) {
             self.push(Step::Simultaneous(place.clone()));
         }
-        match Statement::parse(text)? {
+        match statement {
             Statement::Message(arrow) => self.arrow(&arrow, place),
             Statement::Return { label } => self.answer(label, place)?,
             Statement::Declare { name, kind, order, block } => {

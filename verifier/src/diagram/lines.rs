@@ -16,6 +16,11 @@ pub(super) fn read(source: &Source) -> Result<Vec<Line>, Diagnostic> {
     let is_start = |text: &str| pattern!(r"^[\s\u{{feff}}]*(?i:@startuml)").is_match(text);
     let is_end = |text: &str| pattern!(r"^\s*(?i:@enduml)").is_match(text);
 
+    if source.text().contains('\r') && !source.text().contains('\n') {
+        return Err(source
+            .error(0..0, "the lines of this file end in bare carriage returns")
+            .help("save it with LF or CRLF line endings"));
+    }
     let mut rest = numbered(source.text());
     let Some((_, start)) = rest.find(|(text, _)| is_start(text)) else {
         return Err(source

@@ -7,7 +7,7 @@ use super::{FragmentKind, NAME, QUOTED, pattern};
 
 const PARTICIPANT_KINDS: &str =
     "participant|actor|boundary|control|entity|database|collections|queue";
-const COLOUR: &str = r"\#[-0-9A-Za-z/|\\#;:.]+";
+const COLOUR: &str = r"\#[-0-9A-Za-z/|\\\#;:.]+";
 
 /// What one line says.
 pub(super) enum Statement<'a> {
