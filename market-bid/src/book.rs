@@ -192,8 +192,11 @@ impl Crossing {
             None if next_seller == last_seller => (ClearingType::MarginalSeller, last_seller),
             None if last_buyer == last_seller => (ClearingType::Exact, last_buyer),
             None => {
-                // A bid at a limit says nothing about value, so it does not pull on the price.
+                // A bid at a limit says nothing about value, so it does not pull on the price,
+                // unless such bids alone take all that the other side has.
                 let fair = match (last_buyer == cap, last_seller == -cap) {
+                    (true, false) if next_buyer.is_infinite() && next_seller >= cap => cap,
+                    (false, true) if next_seller.is_infinite() && next_buyer <= -cap => -cap,
                     (true, false) => last_seller,
                     (false, true) => last_buyer,
                     _ => last_buyer.midpoint(last_seller),

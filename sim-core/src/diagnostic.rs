@@ -188,24 +188,30 @@ impl fmt::Display for Invalid {
 
 impl std::error::Error for Invalid {}
 
+/// The one of `known` that `unknown` is likely to be a slip for.
+pub fn nearest<S: AsRef<str>>(unknown: &str, known: impl IntoIterator<Item = S>) -> Option<S> {
+    const ALIKE: f64 = 0.55;
+    let unknown = unknown.to_lowercase();
+    let likeness =
+        |name: &S| strsim::normalized_damerau_levenshtein(&unknown, &name.as_ref().to_lowercase());
+    let candidates = known.into_iter().map(|name| (likeness(&name), name));
+    let (likeness, name) = candidates.max_by(|a, b| a.0.total_cmp(&b.0))?;
+    (likeness >= ALIKE).then_some(name)
+}
+
 /// The remedy for an unknown name: the nearest of `known`, or else the list of them.
 pub fn suggest(unknown: &str, known: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     const LISTED: usize = 30;
     let known: Vec<_> = known.into_iter().collect();
-    let unknown = unknown.to_lowercase();
-    let likeness =
-        |name: &str| strsim::normalized_damerau_levenshtein(&unknown, &name.to_lowercase());
-    let nearest = (known.iter().map(|name| (likeness(name.as_ref()), name.as_ref())))
-        .max_by(|a, b| a.0.total_cmp(&b.0));
-    match nearest {
-        Some((likeness, name)) if likeness >= 0.55 => format!("did you mean `{name}`?"),
-        Some(_) => {
-            let names: Vec<_> =
-                known.iter().take(LISTED).map(|name| format!("`{}`", name.as_ref())).collect();
-            let more = if known.len() > LISTED { " and more" } else { "" };
-            format!("choose from {}{more}", names.join(", "))
-        }
-        None => "there is none to choose from here".to_owned(),
+    if let Some(name) = nearest(unknown, &known) {
+        return format!("did you mean `{}`?", name.as_ref());
+    }
+    let names: Vec<_> =
+        known.iter().take(LISTED).map(|name| format!("`{}`", name.as_ref())).collect();
+    match known.len() {
+        0 => "there is none to choose from here".to_owned(),
+        1..=LISTED => format!("choose from {}", names.join(", ")),
+        _ => format!("choose from {} and more", names.join(", ")),
     }
 }
 

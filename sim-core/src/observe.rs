@@ -168,7 +168,8 @@ macro_rules! field_values {
 field_values! {
     Bool: bool => |flag| flag.into();
     Integer: u8, u16, u32, u64, usize, i8, i16, i32, i64 => |number| number as u64;
-    Number: f32, f64 => |number| f64::from(number).to_bits();
+    Number: f32 => |number| f64::from(number).to_bits();
+    Number: f64 => |number| number.to_bits();
     Host: HostId => |host| host.0.into();
 }
 

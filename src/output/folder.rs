@@ -5,7 +5,7 @@ use std::io::{self, BufWriter, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use super::ledger::{self, Entry, Ledger};
-use super::{Table, naming, refuse};
+use super::{Stream, Table, naming, refuse};
 
 /// The end of a staged file's hidden name.
 const STAGED: &str = ".gridwitness-partial";
@@ -44,18 +44,17 @@ impl Folder {
 
     /// Starts the CSV file `name`, with a header of `columns`.
     pub fn table(&mut self, name: &str, columns: &[&str]) -> io::Result<Table> {
-        Table::new(self.stage(name)?, self.path.join(name), columns)
+        Table::new(self.stage(name)?, columns)
     }
 
     /// Starts any other stream. Flush it before the commit.
-    pub fn file(&mut self, name: &str) -> io::Result<BufWriter<File>> {
+    pub fn file(&mut self, name: &str) -> io::Result<BufWriter<Stream>> {
         self.stage(name).map(BufWriter::new)
     }
 
     /// Stages a whole file.
     pub fn write(&mut self, name: &str, text: &str) -> io::Result<()> {
         io::Write::write_all(&mut self.stage(name)?, text.as_bytes())
-            .map_err(naming(&self.path.join(name)))
     }
 
     /// Replaces the earlier run's files with the staged ones.
@@ -88,7 +87,7 @@ impl Folder {
         self.ledger.save(new)
     }
 
-    fn stage(&mut self, name: &str) -> io::Result<File> {
+    fn stage(&mut self, name: &str) -> io::Result<Stream> {
         let path = self.path.join(name);
         if !ledger::is_plain(name) {
             return Err(refuse(&path, "is not a plain file name", "use no slash or leading dot"));
@@ -96,7 +95,7 @@ impl Folder {
         self.check_free(name)?;
         let file = File::create_new(self.staged_path(name)).map_err(naming(&path))?;
         self.staged.push(name.to_owned());
-        Ok(file)
+        Ok(Stream { file, path })
     }
 
     fn staged_path(&self, name: &str) -> PathBuf {

@@ -16,6 +16,7 @@
 
 mod folder;
 mod ledger;
+mod stream;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -26,6 +27,7 @@ use std::path::Path;
 use gridwitness_sim_core::Diagnostic;
 
 pub use folder::Folder;
+pub use stream::Stream;
 pub use table::{Cell, Table};
 
 /// The diagnostic, if `error` says that the folder is a bad choice rather than that I/O failed.

@@ -1,13 +1,11 @@
 //! CSV files, written a row at a time.
 
 use std::fmt::{self, Display, Write};
-use std::fs::File;
 use std::io;
-use std::path::PathBuf;
 
 use gridwitness_sim_core::SimTime;
 
-use super::naming;
+use super::{Stream, naming};
 
 /// One value of a row.
 #[derive(Clone, Copy)]
@@ -45,35 +43,33 @@ impl Cell<'_> {
 /// A CSV file in a [`Folder`](super::Folder). Rows are buffered and allocate nothing.
 #[derive(Debug)]
 pub struct Table {
-    writer: csv::Writer<File>,
-    path: PathBuf,
+    writer: csv::Writer<Stream>,
     field: String,
 }
 
 impl Table {
-    pub(super) fn new(file: File, path: PathBuf, columns: &[&str]) -> io::Result<Self> {
+    pub(super) fn new(file: Stream, columns: &[&str]) -> io::Result<Self> {
         let writer = csv::WriterBuilder::new().buffer_capacity(1 << 16).from_writer(file);
-        let mut table = Self { writer, path, field: String::new() };
+        let mut table = Self { writer, field: String::new() };
         table.row(&columns.iter().map(|name| Cell::Text(name)).collect::<Vec<_>>())?;
         Ok(table)
     }
 
     /// Adds a row, which must have a cell for each column.
     pub fn row(&mut self, cells: &[Cell<'_>]) -> io::Result<()> {
-        self.write(cells).map_err(naming(&self.path))
-    }
-
-    /// Writes out the last rows. Dropping the table would too, but could not report a failure.
-    pub fn close(mut self) -> io::Result<()> {
-        self.writer.flush().map_err(naming(&self.path))
-    }
-
-    fn write(&mut self, cells: &[Cell<'_>]) -> io::Result<()> {
         for cell in cells {
             self.field.clear();
             cell.format(&mut self.field).map_err(io::Error::other)?;
             self.writer.write_field(&self.field)?;
         }
-        Ok(self.writer.write_record(None::<&[u8]>)?)
+        self.writer.write_record(None::<&[u8]>).map_err(|error| match error.is_io_error() {
+            true => error.into(),
+            false => naming(&self.writer.get_ref().path)(error.into()),
+        })
+    }
+
+    /// Writes out the last rows. Dropping the table would too, but could not report a failure.
+    pub fn close(mut self) -> io::Result<()> {
+        self.writer.flush()
     }
 }

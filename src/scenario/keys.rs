@@ -1,7 +1,7 @@
 //! The keys that a scenario may have, gathered from the JSON schemas of those who read it.
 
 use gridwitness_sim_core::Diagnostic;
-use gridwitness_sim_core::diagnostic::suggest;
+use gridwitness_sim_core::diagnostic::{nearest, suggest};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
@@ -122,10 +122,4 @@ impl Keys {
             keys.list(&format!("{prefix}NAME."), all);
         }
     }
-}
-
-/// The one of `known` that [`suggest`] would propose, if it would propose any.
-fn nearest<'a>(name: &str, mut known: impl Iterator<Item = &'a str> + Clone) -> Option<&'a str> {
-    let proposal = suggest(name, known.clone());
-    known.find(|key| proposal.ends_with(&format!("`{key}`?")))
 }

@@ -1,6 +1,5 @@
 //! The checks of a run: built from the scenario, fed from the probe, and streamed to files.
 
-use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 
@@ -14,7 +13,7 @@ use serde_json::json;
 
 use super::results::Layout;
 use crate::output::Cell::{Text, Time};
-use crate::output::{Folder, Table};
+use crate::output::{Folder, Stream, Table};
 use crate::scenario::{CheckSetting, CheckTable};
 use crate::{Application, Scenario};
 
@@ -37,7 +36,7 @@ pub(super) struct Checks {
 struct Running {
     check: Check,
     trace_name: String,
-    trace: Option<BufWriter<File>>,
+    trace: Option<BufWriter<Stream>>,
 }
 
 impl Checks {
@@ -159,7 +158,7 @@ impl Checks {
 /// Writes down what one check hears.
 struct Scribe<'a> {
     violations: &'a mut Option<Table>,
-    trace: &'a mut Option<BufWriter<File>>,
+    trace: &'a mut Option<BufWriter<Stream>>,
     failure: &'a mut Option<io::Error>,
 }
 

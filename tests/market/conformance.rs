@@ -73,11 +73,17 @@ fn a_duplicated_reply_is_one_violation() {
 
 #[test]
 fn retries_on_a_congested_backhaul_add_traffic_and_delay() {
-    let resending = run("congested-backhaul", &[]);
-    let waiting = run("congested-backhaul", &["controller.on_timeout=wait"]);
-    assert_eq!((resending.verdict, waiting.verdict), (Verdict::Violated, Verdict::Held));
-    assert!(resending.network.sent > waiting.network.sent);
-    assert!(resending.network.latency["BidRsp"].mean_s > waiting.network.latency["BidRsp"].mean_s);
+    let [resending, waiting] = ["resend", "wait"].map(|behaviour| {
+        Recorded::new("congested-backhaul", &[&format!("controller.on_timeout={behaviour}")])
+    });
+    assert_eq!(resending.summary.verdict, Verdict::Violated);
+    assert_eq!(waiting.summary.verdict, Verdict::Held);
+    assert!(resending.summary.network.sent > 2 * waiting.summary.network.sent);
+
+    // A round's first bids are the same in both runs; only others' retries can make them late.
+    let [crowded, alone] = [resending, waiting].map(|run| run.column("clearings.csv", "bids"));
+    assert_eq!(crowded[0], alone[0]);
+    assert!(crowded[1..].iter().zip(&alone[1..]).all(|(crowded, alone)| crowded < alone));
 }
 
 #[test]
