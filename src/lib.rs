@@ -23,7 +23,7 @@ pub mod scenario;
 pub mod simulation;
 
 pub use application::Application;
-pub use market::{MarketBid, MarketSummary, MarketTotals};
+pub use market::{MarketBid, MarketSummary, MarketTotals, Participants};
 pub use scenario::Scenario;
 pub use simulation::{RunError, RunOptions, Simulation, Summary};
 pub use {

@@ -2,8 +2,10 @@
 
 use std::{fmt, io};
 
-use gridwitness_market_bid::{AUCTION, Accounts, AuctionHouse, Controller, MarketMessage};
-use gridwitness_market_bid::{Neighbourhood, RampController, RoundResult, Settings};
+use gridwitness_market_bid::{
+    AUCTION, Accounts, AuctionHouse, Auctioneer, Controller, DoubleAuction, MarketMessage,
+};
+use gridwitness_market_bid::{Neighbourhood, Outcome, RampController, RoundResult, Settings};
 use gridwitness_middleware::Federate;
 use gridwitness_power_sim::Homes;
 use gridwitness_sim_core::quantity::{KILOWATT_HOUR, Power};
@@ -76,17 +78,37 @@ pub struct MarketTotals {
     pub mean_discomfort_degc_h: f64,
 }
 
+/// Who decides in a market. Replace either, and it is checked like the built-in one.
+pub struct Participants {
+    /// The homes' controller; with none they take no part.
+    pub controller: Option<Box<dyn Controller>>,
+    /// The auction.
+    pub auctioneer: Box<dyn Auctioneer>,
+}
+
+impl Participants {
+    /// The ramp controller and the double auction, as `settings` describe them.
+    pub fn built_in(settings: &Settings, homes: &Homes, setup: &Setup<'_>) -> Self {
+        let ramp = || RampController::new(settings, homes, setup.directory.hosts(), setup.seed);
+        Self {
+            controller: settings.controller.enabled.then(|| Box::new(ramp()) as _),
+            auctioneer: Box::new(DoubleAuction::new(&settings.market, homes.hosts())),
+        }
+    }
+}
+
 impl MarketBid {
-    /// Wires the market as [`Application::wire`] does, but under another controller, or none.
-    pub fn with_controller(
+    /// Wires the market as [`Application::wire`] does, but with these participants.
+    pub fn new(
         settings: &Settings,
         homes: Homes,
-        controller: Option<Box<dyn Controller>>,
+        Participants { controller, auctioneer }: Participants,
         setup: Setup<'_>,
     ) -> Result<Self, Invalid> {
         let Setup { directory, probe, .. } = setup;
         let (hosts, controlled) = (homes.hosts(), controller.is_some());
-        let mut auction = AuctionHouse::wire(&settings.market, hosts, directory, probe)?;
+        let mut auction =
+            AuctionHouse::wire(auctioneer, &settings.market, hosts, directory, probe)?;
         auction.shared_mut().set_unresponsive_load(homes.total_base_load());
         let homes = Neighbourhood::wire(homes, controller, settings, directory, probe)?;
         Ok(Self {
@@ -101,7 +123,7 @@ impl MarketBid {
     }
 
     fn record(&mut self, result: &RoundResult, results: &mut Results<'_>) -> io::Result<()> {
-        let RoundResult { round, at, bids, clearing, quote } = *result;
+        let RoundResult { round, at, outcome: Outcome { bids, clearing, quote } } = *result;
         self.price = quote.price;
         let (low, high) = self.prices.range.unwrap_or((self.price, self.price));
         self.prices.range = Some((low.min(self.price), high.max(self.price)));
@@ -143,12 +165,8 @@ impl Application for MarketBid {
     }
 
     fn wire(settings: &Settings, homes: Homes, setup: Setup<'_>) -> Result<Self, Invalid> {
-        let ramp = || {
-            Box::new(RampController::new(settings, &homes, setup.directory.hosts(), setup.seed))
-                as _
-        };
-        let controller = settings.controller.enabled.then(ramp);
-        Self::with_controller(settings, homes, controller, setup)
+        let participants = Participants::built_in(settings, &homes, &setup);
+        Self::new(settings, homes, participants, setup)
     }
 
     fn federates(&mut self) -> Vec<&mut dyn Federate<MarketMessage>> {

@@ -5,8 +5,8 @@
 //! module and its interface. They talk by shared attributes, ticks, scheduled events and polls,
 //! and know nothing of diagrams or verdicts.
 //!
-//! What a home *decides* is behind the [`Controller`] trait. Every site is in the host around that
-//! trait, so a replaced controller is checked unchanged.
+//! What a home *decides* is behind the [`Controller`] trait, and what the auction decides behind
+//! [`Auctioneer`]. Every site is in the hosts around them, so a replacement is checked unchanged.
 //!
 //! ```
 //! use gridwitness_market_bid::{Book, ClearingType, Order};
@@ -20,8 +20,10 @@
 
 mod accounts;
 mod auction_house;
+mod auctioneer;
 mod book;
 mod controller;
+mod double_auction;
 mod home;
 mod message;
 mod ramp;
@@ -31,8 +33,10 @@ mod statistics;
 
 pub use accounts::{Account, Accounts};
 pub use auction_house::{AuctionHouse, RoundResult};
+pub use auctioneer::{Auctioneer, Bid, Outcome, Reply};
 pub use book::{Book, Clearing, ClearingType, Order};
 pub use controller::{Action, Controller, Input};
+pub use double_auction::DoubleAuction;
 pub use home::Neighbourhood;
 pub use message::{MarketMessage, Quote};
 pub use ramp::RampController;

@@ -1,4 +1,4 @@
-//! The built-in controller: GridLAB-D's ramp, and three ways to treat a late reply.
+//! The built-in controller: GridLAB-D's ramp, and four ways to treat a late reply.
 
 use gridwitness_power_sim::Homes;
 use gridwitness_sim_core::quantity::{Power, Temperature};
@@ -47,6 +47,7 @@ struct Bidder {
     /// The last reply that it acted on: all that it knows of the market.
     heard: Quote,
     round: u32,
+    attempts: u16,
     order: Order,
     /// When the reply to its latest bid becomes late; `None` once it has acted on one.
     late_after: Option<SimTime>,
@@ -59,6 +60,7 @@ pub struct RampController {
     price_cap: f64,
     response_timeout: Duration,
     on_timeout: OnTimeout,
+    attempts: u16,
 }
 
 impl RampController {
@@ -89,6 +91,7 @@ impl RampController {
             price_cap: settings.market.price_cap,
             response_timeout: settings.controller.response_timeout,
             on_timeout: settings.controller.on_timeout,
+            attempts: settings.controller.attempts,
         }
     }
 
@@ -97,7 +100,7 @@ impl RampController {
         let bidder = &mut self.bidders[home];
         match (input, bidder.late_after) {
             (Input::RoundStart { round, air, demand, .. }, _) => {
-                bidder.round = round;
+                (bidder.round, bidder.attempts) = (round, 0);
                 bidder.order = bidder.ramp.bid(air, demand, bidder.heard, self.price_cap);
             }
             (_, None) => return,
@@ -109,12 +112,19 @@ impl RampController {
                 (bidder.heard, bidder.late_after) = (quote, None);
                 return act(Action::SetSetpoint { round, setpoint: bidder.ramp.setpoint(quote) });
             }
+            (Input::Timer, _)
+                if self.on_timeout == OnTimeout::Retry && bidder.attempts >= self.attempts =>
+            {
+                bidder.late_after = None;
+                let setpoint = Temperature(bidder.ramp.base);
+                return act(Action::SetSetpoint { round: bidder.round, setpoint });
+            }
             (Input::Timer, _) => {}
         }
         let late = now + self.response_timeout;
-        bidder.late_after = Some(late);
+        (bidder.late_after, bidder.attempts) = (Some(late), bidder.attempts.saturating_add(1));
         act(Action::Bid { round: bidder.round, order: bidder.order });
-        if self.on_timeout == OnTimeout::Resend {
+        if matches!(self.on_timeout, OnTimeout::Resend | OnTimeout::Retry) {
             act(Action::SetTimer(late));
         }
     }
@@ -122,7 +132,7 @@ impl RampController {
 
 impl Bidder {
     fn new(ramp: Ramp, heard: Quote) -> Self {
-        Self { ramp, heard, round: 0, order: Order::default(), late_after: None }
+        Self { ramp, heard, round: 0, attempts: 0, order: Order::default(), late_after: None }
     }
 }
 
@@ -170,6 +180,7 @@ mod tests {
             price_cap: 1.0,
             response_timeout: Duration::from_secs(30),
             on_timeout,
+            attempts: 2,
         };
         let start = Input::RoundStart {
             round: 1,
@@ -191,7 +202,7 @@ mod tests {
     }
 
     #[test]
-    fn the_three_answers_to_a_late_reply() {
+    fn the_four_answers_to_a_late_reply() {
         let reply = Input::Reply { round: 1, quote: MARKET };
         assert_eq!(conduct(OnTimeout::Wait, &[(55, reply)]), ["bid", "adjust"]);
         assert_eq!(conduct(OnTimeout::Rebid, &[(30, reply)]), ["bid", "adjust"]);
@@ -201,6 +212,10 @@ mod tests {
         );
         assert_eq!(
             conduct(OnTimeout::Resend, &[(30, Input::Timer), (55, reply), (60, Input::Timer)]),
+            ["bid", "timer", "bid", "timer", "adjust"]
+        );
+        assert_eq!(
+            conduct(OnTimeout::Retry, &[(30, Input::Timer), (60, Input::Timer), (61, reply)]),
             ["bid", "timer", "bid", "timer", "adjust"]
         );
     }

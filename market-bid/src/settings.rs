@@ -59,6 +59,8 @@ pub struct ControllerSettings {
     pub response_timeout: Duration,
     /// What it does then.
     pub on_timeout: OnTimeout,
+    /// With `retry`, how many bids it sends in a round before it gives up.
+    pub attempts: u16,
 }
 
 impl Default for ControllerSettings {
@@ -67,6 +69,7 @@ impl Default for ControllerSettings {
             enabled: true,
             response_timeout: Duration::from_secs(30),
             on_timeout: OnTimeout::Wait,
+            attempts: 3,
         }
     }
 }
@@ -81,6 +84,8 @@ pub enum OnTimeout {
     Rebid,
     /// Bids again when the timeout runs out, before any reply.
     Resend,
+    /// Resends until it has made `attempts` bids, then gives up and returns to its base setpoint.
+    Retry,
 }
 
 /// The `[market]` table. Prices are per kWh.
@@ -149,7 +154,8 @@ impl Settings {
         for (name, group) in &self.homes {
             group.check().map_err(|invalid| invalid.under(name).under("homes"))?;
         }
-        let ControllerSettings { response_timeout, on_timeout, .. } = self.controller;
+        let ControllerSettings { response_timeout, on_timeout, attempts, .. } = self.controller;
+        Invalid::unless(attempts > 0, "controller.attempts", "must be at least 1", "try 3")?;
         Invalid::unless(
             on_timeout == OnTimeout::Wait || response_timeout * RETRY_LIMIT >= self.market.period,
             "controller.response_timeout",

@@ -3,7 +3,7 @@
 use gridwitness::market_bid::{Action, Controller, Input, Order};
 use gridwitness::sim_core::quantity::Temperature;
 use gridwitness::sim_core::{Failure, HostId, SimTime};
-use gridwitness::{MarketBid, RunError, RunOptions, Simulation};
+use gridwitness::{MarketBid, Participants, RunError, RunOptions, Simulation};
 
 use crate::{Summary, scenario, violations};
 
@@ -27,7 +27,9 @@ fn run(script: fn(Input) -> Vec<Action>) -> Result<Summary, RunError> {
     let scenario = scenario("market-bid", &["duration=1h"]);
     let simulation =
         Simulation::wired_by(&scenario, &RunOptions::default(), |settings, homes, setup| {
-            MarketBid::with_controller(settings, homes, Some(Box::new(Scripted(script))), setup)
+            let mut participants = Participants::built_in(settings, &homes, &setup);
+            participants.controller = Some(Box::new(Scripted(script)));
+            MarketBid::new(settings, homes, participants, setup)
         });
     simulation.unwrap().run(None, |_| {})
 }

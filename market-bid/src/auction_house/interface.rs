@@ -1,17 +1,20 @@
 //! The auction's connection to the network.
 
-use gridwitness_middleware::Port;
+use gridwitness_middleware::{Port, Topic};
 use gridwitness_power_sim::engine::{Module, Pass, Tick, Wiring};
-use gridwitness_sim_core::HostId;
 use gridwitness_sim_core::observe::Probe;
+use gridwitness_sim_core::{HostId, HostRange};
 
-use super::{AuctionHouse, ReceivedBid};
-use crate::MarketMessage;
+use super::AuctionHouse;
+use crate::{Bid, MarketMessage, Reply};
 
 const NAME: &str = "AuctionInterface";
 
 /// Polls for bids, and sends what is in the outbox.
-pub(super) struct AuctionInterface;
+pub(super) struct AuctionInterface {
+    pub(super) homes: HostRange,
+    pub(super) prices: Topic,
+}
 
 impl AuctionInterface {
     pub(super) fn port(probe: &mut Probe) -> Port<MarketMessage> {
@@ -33,15 +36,24 @@ impl Module<AuctionHouse> for AuctionInterface {
     fn presync(&mut self, _: &[HostId], house: &mut AuctionHouse, tick: &mut Tick<'_>) {
         while let Some(envelope) = house.port.poll(tick) {
             if let MarketMessage::Bid { round, attempt, order } = envelope.message {
-                let bid = ReceivedBid { home: envelope.from, round, attempt, order };
+                let bid = Bid { home: envelope.from, round, attempt, order };
                 house.inbox.update(house.host, tick).push(bid);
             }
         }
     }
 
     fn commit(&mut self, _: &[HostId], house: &mut AuctionHouse, tick: &mut Tick<'_>) {
-        for (to, reply) in house.outbox.quietly(house.host).drain(..) {
-            house.port.send(house.host, to, reply, tick);
+        for Reply { home, round, attempt, quote } in house.outbox.quietly(house.host).drain(..) {
+            let reply = MarketMessage::BidRsp { round, attempt, quote };
+            match home {
+                None => house.port.send(house.host, self.prices, reply, tick),
+                Some(home) if self.homes.contains(home) => {
+                    house.port.send(house.host, home, reply, tick)
+                }
+                Some(HostId(number)) => {
+                    return tick.fail(format!("there is no home number {number} to reply to"));
+                }
+            }
         }
     }
 }

@@ -3,13 +3,13 @@
 mod auction;
 mod interface;
 
-use gridwitness_middleware::{Destination, Directory, Port, UnknownName};
+use gridwitness_middleware::{Directory, Port, UnknownName};
 use gridwitness_power_sim::engine::{Attribute, Engine};
 use gridwitness_sim_core::observe::Probe;
 use gridwitness_sim_core::quantity::Power;
 use gridwitness_sim_core::{HostId, HostRange, PerHost, SimTime};
 
-use crate::{AUCTION, Clearing, MarketMessage, MarketSettings, Order, PRICES, Quote};
+use crate::{AUCTION, Auctioneer, Bid, MarketMessage, MarketSettings, Outcome, PRICES, Reply};
 use auction::Auction;
 use interface::AuctionInterface;
 
@@ -20,20 +20,8 @@ pub struct RoundResult {
     pub round: u32,
     /// When it cleared.
     pub at: SimTime,
-    /// How many homes' bids had arrived by then.
-    pub bids: u32,
-    /// The outcome of the book.
-    pub clearing: Clearing,
-    /// What the homes were told.
-    pub quote: Quote,
-}
-
-#[derive(Clone, Copy, Debug)]
-struct ReceivedBid {
-    home: HostId,
-    round: u32,
-    attempt: u16,
-    order: Order,
+    /// What the auctioneer made of it.
+    pub outcome: Outcome,
 }
 
 /// What the auction and its interface share.
@@ -41,23 +29,25 @@ struct ReceivedBid {
 pub struct AuctionHouse {
     host: HostId,
     port: Port<MarketMessage>,
-    inbox: Attribute<Vec<ReceivedBid>>,
-    outbox: Attribute<Vec<(Destination, MarketMessage)>>,
+    inbox: Attribute<Vec<Bid>>,
+    outbox: Attribute<Vec<Reply>>,
     unresponsive: Power,
     latest: Option<RoundResult>,
     late_bids: u64,
 }
 
 impl AuctionHouse {
-    /// Puts an auction for `homes` on a tick engine.
+    /// Puts `auctioneer` on a tick engine, to serve `homes`.
     pub fn wire(
+        auctioneer: Box<dyn Auctioneer>,
         market: &MarketSettings,
         homes: HostRange,
         directory: &mut Directory,
         probe: &mut Probe,
     ) -> Result<Engine<Self>, UnknownName> {
         let host = directory.endpoint(AUCTION)?;
-        let auction = Auction::new(market, homes, directory.advertise(PRICES));
+        let interface = AuctionInterface { homes, prices: directory.advertise(PRICES) };
+        let auction = Auction::new(market, auctioneer);
         let shared = Self {
             host,
             port: AuctionInterface::port(probe),
@@ -67,12 +57,7 @@ impl AuctionHouse {
             latest: None,
             late_bids: 0,
         };
-        Ok(Engine::new(
-            host.into(),
-            shared,
-            vec![Box::new(AuctionInterface), Box::new(auction)],
-            probe,
-        ))
+        Ok(Engine::new(host.into(), shared, vec![Box::new(interface), Box::new(auction)], probe))
     }
 
     /// Sets the load that nobody bids for. It enters the book at the price cap.

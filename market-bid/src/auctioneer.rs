@@ -1,0 +1,58 @@
+//! The seam for what the auction decides.
+
+use gridwitness_sim_core::quantity::Power;
+use gridwitness_sim_core::{Failure, HostId};
+
+use crate::{Clearing, Order, Quote};
+
+/// The decisions of the auction. Replies leave at the instant they are made, and an error ends
+/// the run.
+pub trait Auctioneer {
+    /// Takes a bid as it arrives, which may be after its round has cleared.
+    fn receive(&mut self, bid: Bid, replies: &mut Vec<Reply>) -> Result<(), Failure>;
+
+    /// Clears `round`, whose bid window has closed. `unresponsive` is the load that nobody bids for.
+    fn clear(
+        &mut self,
+        round: u32,
+        unresponsive: Power,
+        replies: &mut Vec<Reply>,
+    ) -> Result<Outcome, Failure>;
+}
+
+/// A bid that has reached the auction.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Bid {
+    /// Who sent it.
+    pub home: HostId,
+    /// The round that it is for.
+    pub round: u32,
+    /// How many bids the home had sent before in that round.
+    pub attempt: u16,
+    /// What the home would buy.
+    pub order: Order,
+}
+
+/// An answer for the auction's interface to send.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Reply {
+    /// Who gets it; `None` broadcasts it to every home.
+    pub home: Option<HostId>,
+    /// The round that it answers.
+    pub round: u32,
+    /// The attempt that it answers.
+    pub attempt: u16,
+    /// That round's outcome.
+    pub quote: Quote,
+}
+
+/// How a round cleared.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Outcome {
+    /// How many homes' bids were in the book.
+    pub bids: u32,
+    /// Where the book's curves crossed.
+    pub clearing: Clearing,
+    /// What the homes are told.
+    pub quote: Quote,
+}
