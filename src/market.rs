@@ -39,8 +39,8 @@ pub struct MarketBid {
     auction: Simulator<AuctionHouse>,
     accounts: Accounts,
     controlled: bool,
-    /// The last round that was settled, with the time and the units' energy at its end.
-    settled: (Option<u32>, SimTime, f64),
+    /// The last round that was recorded.
+    recorded: Option<u32>,
     price: f64,
     prices: Prices,
 }
@@ -109,14 +109,14 @@ impl MarketBid {
         let (hosts, controlled) = (homes.hosts(), controller.is_some());
         let mut auction =
             AuctionHouse::wire(auctioneer, &settings.market, hosts, directory, probe)?;
-        auction.shared_mut().set_unresponsive_load(homes.total_base_load());
+        auction.shared_mut().set_unresponsive_load(unbid_load(&homes, controlled, SimTime::ZERO));
         let homes = Neighbourhood::wire(homes, controller, settings, directory, probe)?;
         Ok(Self {
             homes: Simulator::new("homes", homes),
             auction: Simulator::new(AUCTION, auction),
             accounts: Accounts::new(hosts),
             controlled,
-            settled: (None, SimTime::ZERO, 0.0),
+            recorded: None,
             price: settings.market.initial_price,
             prices: Prices::default(),
         })
@@ -178,24 +178,15 @@ impl Application for MarketBid {
     }
 
     fn end_round(&mut self, now: SimTime, results: &mut Results<'_>) -> io::Result<()> {
-        let (last_round, since, energy_then) = self.settled;
-        let latest = self.auction.shared().latest().copied();
         // A run may end before its last round clears; the price before it then stands.
-        if let Some(result) = latest.filter(|result| Some(result.round) != last_round) {
+        if let Some(&result) = self.auction.shared().latest()
+            && self.recorded.replace(result.round) != Some(result.round)
+        {
             self.record(&result, results)?;
         }
         let homes: &Homes = self.homes.shared().as_ref();
         self.accounts.settle(now, self.price, homes);
-
-        // Units that do not bid must still be supplied: the auction sees their last metered load.
-        let energy = homes.total_hvac_energy(now);
-        let unbid = if self.controlled {
-            0.0
-        } else {
-            (energy - energy_then) / (now - since).as_secs_f64()
-        };
-        self.auction.shared_mut().set_unresponsive_load(Power(homes.total_base_load().0 + unbid));
-        self.settled = (latest.map(|result| result.round), now, energy);
+        self.auction.shared_mut().set_unresponsive_load(unbid_load(homes, self.controlled, now));
         Ok(())
     }
 
@@ -222,6 +213,17 @@ impl Application for MarketBid {
         };
         Ok(MarketSummary { market })
     }
+}
+
+/// The load that enters the book at the price cap. An uncontrolled unit counts as what a controller
+/// with no range would bid for it, so that the baseline's prices compare with a controlled run's.
+fn unbid_load(homes: &Homes, controlled: bool, now: SimTime) -> Power {
+    if controlled {
+        return homes.total_base_load();
+    }
+    let warm =
+        homes.hosts().iter().filter(|&home| homes.air(home, now) > homes.base_setpoint(home));
+    Power(homes.total_base_load().0 + warm.map(|home| homes.cooling_demand(home).0).sum::<f64>())
 }
 
 impl fmt::Display for MarketSummary {

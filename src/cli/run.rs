@@ -96,10 +96,17 @@ fn describe(name: &str, summary: &Summary<impl Display>, out: &Path) -> String {
     let (homes, rounds) = (counted(summary.homes, "home"), counted(summary.rounds, "round"));
     let checks =
         summary.checks.iter().map(|check| check.to_string().trim_end().to_owned() + "\n\n");
+    let caveat = match summary.checks.iter().map(|check| check.pending).sum::<u64>() {
+        0 => String::new(),
+        pending => format!(", with {} unfinished at the end", counted(pending, "instance")),
+    };
+    let warnings: String =
+        summary.warnings.iter().map(|warning| format!("warning  {warning}\n")).collect();
     format!(
         "{name}: {homes}, {rounds}, seed {seed}\n\n\
          {}\
-         verdict  {verdict}\n\
+         verdict  {verdict}{caveat}\n\
+         {warnings}\
          energy   {:.1} kWh, of which {:.1} kWh for cooling; peak {:.1} kW\n\
          {application}\n\
          network  {} sent, {} delivered, {} dropped, {} in flight\n\

@@ -68,6 +68,7 @@ impl<A: Application> Simulation<A> {
             period,
             end: SimTime::ZERO + common.duration,
             record: common.record.clone(),
+            warnings: idle_faults(common).collect(),
         })
     }
 }
@@ -76,6 +77,12 @@ impl<A: Application> Simulation<A> {
 fn check_size(common: &Common, period: Duration) -> Result<(), Invalid> {
     let mut homes = 0;
     for (name, group) in &common.homes {
+        Invalid::unless(
+            !name.trim().is_empty(),
+            "homes",
+            "has a group with no name",
+            "name it, as in [homes.suburb]",
+        )?;
         homes += u64::from(group.count);
         let problem = format!("takes the scenario past the limit of {HOME_LIMIT} homes");
         Invalid::unless(homes <= HOME_LIMIT, "count", &problem, "simulate fewer")
@@ -109,6 +116,15 @@ fn check_size(common: &Common, period: Duration) -> Result<(), Invalid> {
         &format!("must be above zero, and fit at most {STEP_LIMIT} times into the run"),
         "lengthen it",
     )
+}
+
+/// Not an error, since a scenario is often cut short with `--set`; but never silent.
+fn idle_faults(common: &Common) -> impl Iterator<Item = String> {
+    let duration = common.duration;
+    let idle = common.faults.iter().filter(move |(_, fault)| fault.from >= duration);
+    idle.map(move |(name, fault)| {
+        format!("the fault `{name}` never acts: it begins {} into a run of {duration}", fault.from)
+    })
 }
 
 fn network<M: Message>(

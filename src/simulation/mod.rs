@@ -62,6 +62,7 @@ pub struct Simulation<A: Application> {
     period: Duration,
     end: SimTime,
     record: Record,
+    warnings: Vec<String>,
 }
 
 impl<A: Application> Simulation<A> {
@@ -137,6 +138,7 @@ impl<A: Application> Simulation<A> {
             verdict: Verdict::combine(checks.iter().map(|check| check.verdict)),
             digest: results.close()?,
             checks,
+            warnings: self.warnings,
             network,
             energy: Energy::of(homes, self.end),
             application,

@@ -25,6 +25,8 @@ pub struct Summary<S> {
     pub digest: String,
     /// Each check's outcome.
     pub checks: Vec<CheckReport>,
+    /// What may make the run show less than it was meant to.
+    pub warnings: Vec<String>,
     /// What became of the packets.
     pub network: Traffic,
     /// What the homes used.

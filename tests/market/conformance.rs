@@ -90,3 +90,9 @@ fn retries_on_a_congested_backhaul_add_traffic_and_delay() {
 fn a_run_that_ends_inside_its_first_round_is_pending() {
     assert_eq!(run("market-bid", &["duration=5s"]).verdict, Verdict::Pending);
 }
+
+#[test]
+fn a_fault_that_begins_after_the_end_is_pointed_out() {
+    let warnings = run(DELAYED, &["duration=1h"]).warnings;
+    assert_eq!(warnings, ["the fault `slow_replies` never acts: it begins 14h into a run of 1h"]);
+}

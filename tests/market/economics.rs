@@ -77,3 +77,12 @@ fn a_late_bid_gets_its_rounds_price_at_once() {
     );
     assert_eq!((summary.checks[0].held, summary.application.market.late_bids), (360, 360));
 }
+
+#[test]
+fn the_baseline_is_priced_like_controllers_that_never_yield() {
+    let rigid = run("market-bid", &["homes.suburb.range_low=0 K", "homes.suburb.range_high=0 K"]);
+    let baseline = run("market-bid", &["controller.enabled=false"]);
+    assert_eq!(baseline.energy, rigid.energy);
+    let [baseline, rigid] = [baseline, rigid].map(|run| run.application.market.mean_bill);
+    assert!((baseline / rigid - 1.0).abs() < 1e-3, "{baseline} against {rigid}");
+}

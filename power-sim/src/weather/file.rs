@@ -36,6 +36,12 @@ pub(super) fn read(source: &Source) -> Result<Vec<Outdoors>, Diagnostic> {
     let (Some(first), Some(second)) = (rows.next(), rows.next()) else {
         return Err(unknown_format(source));
     };
+    if first.cells.len() == 1 && first.cells[0].contains([';', '\t']) {
+        let problem = "the cells are separated by semicolons or tabs, not by commas";
+        return Err(first
+            .error(0, problem)
+            .help("use the file as published, or save it with commas"));
+    }
     let layout = if first.starts_with("location") {
         if !second.starts_with("data periods") && !rows.any(|row| row.starts_with("data periods")) {
             let help = "an EPW header has eight lines, of which that is the last";
