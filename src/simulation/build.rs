@@ -9,7 +9,8 @@ use gridwitness_sim_core::{Diagnostic, Duration, HostRange, Hosts, Invalid, SimT
 
 use super::adapters::PacketTransport;
 use super::checks::Checks;
-use super::{RunOptions, Simulation};
+use super::sensors::Sensors;
+use super::{CheckPlan, RunOptions, Simulation};
 use crate::application::Setup;
 use crate::scenario::Common;
 use crate::{Application, Scenario};
@@ -55,21 +56,23 @@ impl<A: Application> Simulation<A> {
         let (mut directory, mut probe) = (Directory::new(hosts), Probe::default());
         let setup = Setup { seed, directory: &mut directory, probe: &mut probe };
         let application = wire(&scenario.application, homes, setup).map_err(locate)?;
-        let checks = match options.verify {
-            true => Checks::new::<A>(scenario, period, &mut probe, directory.hosts())?,
-            false => Checks::default(),
-        };
-        Ok(Self {
+        let sensors = Sensors::new(common.record.interval.unwrap_or(period), &mut probe);
+        let mut simulation = Self {
             application,
             coordinator: Coordinator::new(directory, PacketTransport(network)),
             probe,
-            checks,
+            sensors,
+            checks: Checks::default(),
             seed: common.seed,
             period,
             end: SimTime::ZERO + common.duration,
             record: common.record.clone(),
             warnings: idle_faults(common).collect(),
-        })
+        };
+        if options.verify {
+            CheckPlan::all::<A>(scenario).try_for_each(|plan| simulation.add_check(plan?))?;
+        }
+        Ok(simulation)
     }
 }
 

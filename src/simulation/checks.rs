@@ -1,21 +1,17 @@
-//! The checks of a run: built from the scenario, fed from the probe, and streamed to files.
+//! The checks of a run: added before it, fed from the probe, and streamed to files.
 
 use std::io::{self, BufWriter, Write};
-use std::path::PathBuf;
 
-use gridwitness_sim_core::diagnostic::suggest;
 use gridwitness_sim_core::observe::Probe;
-use gridwitness_sim_core::{Diagnostic, Duration, Hosts, Invalid, SimTime, Source};
-use gridwitness_verifier::automaton::Automaton;
-use gridwitness_verifier::diagram::Diagram;
-use gridwitness_verifier::{Check, CheckReport, EventView, Listener, Mapping, ViolationView};
-use serde_json::json;
+use gridwitness_sim_core::{Diagnostic, SimTime};
+use gridwitness_verifier::{Check, CheckReport, EventView, Listener, SampleView, ViolationView};
+use serde_json::{Value, json};
 
+use super::plan::{CheckPlan, validate};
 use super::results::Layout;
 use crate::output::Cell::{Text, Time};
 use crate::output::{Folder, Stream, Table};
-use crate::scenario::{CheckSetting, CheckTable};
-use crate::{Application, Scenario};
+use crate::{Application, Simulation};
 
 const VIOLATIONS: Layout = Layout {
     file: "violations.csv",
@@ -34,75 +30,37 @@ pub(super) struct Checks {
 }
 
 struct Running {
+    name: String,
     check: Check,
     trace_name: String,
     trace: Option<BufWriter<Stream>>,
 }
 
-impl Checks {
-    /// Builds the application's own check, unless it is turned off, and any that are added.
-    pub(super) fn new<A: Application>(
-        scenario: &Scenario<A::Settings>,
-        period: Duration,
-        probe: &mut Probe,
-        hosts: &Hosts,
-    ) -> Result<Self, Diagnostic> {
-        let mut settings = scenario.common.checks.clone();
-        settings.entry(A::CHECK.name.to_owned()).or_insert(CheckSetting::Enabled(true));
-        let mut running = Vec::new();
-        for (name, setting) in settings {
-            let refuse = |key, problem, help: &str| {
-                scenario.locate(Invalid::new(key, problem, help).under(&name).under("checks"))
-            };
-            let is_own = name == A::CHECK.name;
-            let table = match setting {
-                CheckSetting::Enabled(false) if is_own => continue,
-                CheckSetting::Enabled(_) => CheckTable::default(),
-                CheckSetting::Table(table) => table,
-            };
-            if !is_own && table.diagram.is_none() {
-                let help =
-                    format!("give it a `diagram`, or else {}", suggest(&name, [A::CHECK.name]));
-                return Err(refuse("", "is not a built-in check", &help));
-            }
-            if !name.chars().all(|c| c.is_alphanumeric() || "-_ ".contains(c)) {
-                return Err(refuse(
-                    "",
-                    "cannot be part of a file name",
-                    "use letters, digits, `-` and `_`",
-                ));
-            }
-            let within = table.within.unwrap_or(period);
-            if within == Duration::ZERO {
-                return Err(refuse(
-                    "within",
-                    "must be above zero",
-                    "leave it out to allow one round",
-                ));
-            }
-            let read = |key, path: &Option<PathBuf>, (file, text): (&str, &str)| match path {
-                Some(path) => scenario.read(&["checks", &name, key], path),
-                None => Ok(Source::new(file, text)),
-            };
-            let automaton = Automaton::compile(&Diagram::parse(&read(
-                "diagram",
-                &table.diagram,
-                A::CHECK.diagram,
-            )?)?)?;
-            let mapping = Mapping::parse(&read("mapping", &table.mapping, A::CHECK.mapping)?)?;
-            running.push(Running {
-                check: Check::new(&name, automaton, &mapping, within, probe, hosts)?,
-                trace_name: if is_own {
-                    "events.jsonl".to_owned()
-                } else {
-                    format!("events-{name}.jsonl")
-                },
-                trace: None,
-            });
+impl<A: Application> Simulation<A> {
+    /// Adds a check, beside those of the scenario and whatever [`verify`](crate::RunOptions::verify)
+    /// says. Its mapping may have been built in Rust.
+    pub fn add_check(&mut self, plan: CheckPlan) -> Result<(), Diagnostic> {
+        let CheckPlan { name, specification, mapping, within } = plan;
+        validate(&name, within)
+            .map_err(|invalid| Diagnostic::new(invalid.under(&name).under("checks").to_string()))?;
+        // Each has a file of its name, and some file systems ignore letter case.
+        if self.checks.running.iter().any(|other| other.name.to_lowercase() == name.to_lowercase())
+        {
+            let error = Diagnostic::new(format!("there are two checks called `{name}`"));
+            return Err(error.help("rename one"));
         }
-        Ok(Self { running, ..Self::default() })
+        let (within, hosts) = (within.unwrap_or(self.period), self.coordinator.directory().hosts());
+        let check = Check::new(&name, specification, &mapping, within, &mut self.probe, hosts)?;
+        let trace_name = match name == A::CHECK.name {
+            true => "events.jsonl".to_owned(),
+            false => format!("events-{name}.jsonl"),
+        };
+        self.checks.running.push(Running { name, check, trace_name, trace: None });
+        Ok(())
     }
+}
 
+impl Checks {
     /// Streams violations, and if asked each check's events, into `folder`.
     pub(super) fn write_to(&mut self, folder: &mut Folder, events: bool) -> io::Result<()> {
         self.violations = Some(VIOLATIONS.open(folder)?);
@@ -166,6 +124,14 @@ impl Scribe<'_> {
     fn note(&mut self, written: io::Result<()>) {
         *self.failure = self.failure.take().or(written.err());
     }
+
+    /// The time is spliced in as text, because a float cannot hold every nanosecond.
+    fn trace(&mut self, at: SimTime, fields: &Value) {
+        let Some(trace) = self.trace else { return };
+        let written =
+            writeln!(trace, r#"{{"time_s":{},{}"#, at.decimal_secs(), &fields.to_string()[1..]);
+        self.note(written);
+    }
 }
 
 impl Listener for Scribe<'_> {
@@ -188,7 +154,6 @@ impl Listener for Scribe<'_> {
     }
 
     fn event(&mut self, view: &EventView<'_>) {
-        let Some(trace) = self.trace else { return };
         let mut fields = json!({
             "event": view.event.direction.to_string(),
             "component": view.event.component,
@@ -198,13 +163,15 @@ impl Listener for Scribe<'_> {
         if let Some(thread) = view.thread {
             fields["thread"] = thread.to_string().into();
         }
-        // The time is spliced in as text, because a float cannot hold every nanosecond.
-        let written = writeln!(
-            trace,
-            r#"{{"time_s":{},{}"#,
-            view.at.decimal_secs(),
-            &fields.to_string()[1..]
+        self.trace(view.at, &fields);
+    }
+
+    fn sample(&mut self, view: &SampleView<'_>) {
+        let SampleView { at, name, value, instance, .. } = *view;
+        let instance = instance.to_string();
+        self.trace(
+            at,
+            &json!({ "event": "sample", "name": name, "value": value, "instance": instance }),
         );
-        self.note(written);
     }
 }

@@ -3,14 +3,18 @@
 pub(crate) mod adapters;
 mod build;
 mod checks;
+mod plan;
 mod recorder;
 pub(crate) mod results;
+mod sensors;
 mod summary;
+#[cfg(test)]
+mod tests;
 
 use std::io;
 
 use gridwitness_middleware::{CoordinationError, Coordinator, Message};
-use gridwitness_sim_core::observe::Probe;
+use gridwitness_sim_core::observe::{Probe, Site};
 use gridwitness_sim_core::{Duration, SimTime};
 use gridwitness_verifier::Verdict;
 
@@ -19,8 +23,10 @@ use crate::output::Folder;
 use crate::scenario::Record;
 use adapters::PacketTransport;
 use checks::Checks;
+pub use plan::CheckPlan;
 use recorder::Recorder;
 use results::Results;
+use sensors::Sensors;
 pub use summary::{Energy, Latency, Summary, Traffic};
 
 /// The version of the layout of `summary.json`.
@@ -29,7 +35,7 @@ const FORMAT: u32 = 1;
 /// How to run a scenario. None of it changes the digest.
 #[derive(Clone, Debug)]
 pub struct RunOptions {
-    /// Whether to run the checks.
+    /// Whether to run the scenario's checks.
     pub verify: bool,
     /// The most threads that the run may use. At present a run uses one.
     pub threads: usize,
@@ -57,6 +63,7 @@ pub struct Simulation<A: Application> {
     application: A,
     coordinator: Coordinator<A::Message, PacketTransport<A::Message>>,
     probe: Probe,
+    sensors: Sensors,
     checks: Checks,
     seed: u64,
     period: Duration,
@@ -76,6 +83,11 @@ impl<A: Application> Simulation<A> {
         self.end.as_nanos().div_ceil(self.period.as_nanos())
     }
 
+    /// Every site that a mapping can select.
+    pub fn sites(&self) -> &[Site] {
+        self.probe.sites()
+    }
+
     /// Runs to the end, streaming tables into `folder` and telling `progress` of each round's end.
     pub fn run(
         mut self,
@@ -89,8 +101,13 @@ impl<A: Application> Simulation<A> {
         let (mut now, mut round_end) = (SimTime::ZERO, SimTime::ZERO + self.period);
         while now < self.end {
             let row = recorder.as_ref().map_or(SimTime::NEVER, Recorder::next_time).min(self.end);
-            now = round_end.min(row);
+            let reading = self.sensors.next_time(&self.probe);
+            now = round_end.min(row).min(reading);
             self.advance(now)?;
+            if now == reading {
+                let keep_up = |probe: &mut Probe| self.checks.keep_up(probe);
+                self.sensors.read(self.application.homes(), &mut self.probe, keep_up);
+            }
             if let Some(recorder) = recorder.as_mut().filter(|_| now == row) {
                 recorder.record(now, self.application.homes(), &hosts)?;
             }

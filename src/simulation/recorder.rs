@@ -77,7 +77,11 @@ impl Recorder {
     }
 }
 
-/// Six decimals: a milliwatt, or a microkelvin. Beyond them is only the noise of subtraction.
 fn tidy(value: f64) -> crate::output::Cell<'static> {
-    Number((value * 1e6).round() / 1e6 + 0.0)
+    Number(rounded(value))
+}
+
+/// Six decimals: a milliwatt, or a microkelvin. Beyond them is only the noise of subtraction.
+pub(super) fn rounded(value: f64) -> f64 {
+    (value * 1e6).round() / 1e6 + 0.0
 }

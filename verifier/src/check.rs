@@ -1,14 +1,13 @@
-//! A diagram, a mapping and monitors, joined to check one run.
+//! A diagram or property, a mapping and monitors, joined to check one run.
 
 use gridwitness_sim_core::observe::Probe;
 use gridwitness_sim_core::{Diagnostic, Duration, Hosts, SimTime};
 
-use crate::automaton::Automaton;
-use crate::mapping::{Legend, Mapper, Mapping};
-use crate::monitor::Monitors;
+use crate::mapping::{Legend, Mapper, Mapping, Output};
+use crate::specification::{Judge, Specification};
 use crate::{CheckReport, Listener};
 
-/// Checks what a [`Probe`] logs against one diagram.
+/// Checks what a [`Probe`] logs against one diagram or property.
 #[derive(Debug)]
 pub struct Check(Width);
 
@@ -26,16 +25,17 @@ impl Check {
     /// first. Each instance must finish `within` this long of its first event.
     pub fn new(
         name: &str,
-        automaton: Automaton,
+        specification: impl Into<Specification>,
         mapping: &Mapping,
         within: Duration,
         probe: &mut Probe,
         hosts: &Hosts,
     ) -> Result<Self, Diagnostic> {
+        let specification = specification.into();
         Ok(Self(if mapping.part_count() <= SHORT_KEY {
-            Width::Short(Pipeline::new(name, automaton, mapping, within, probe, hosts)?)
+            Width::Short(Pipeline::new(name, specification, mapping, within, probe, hosts)?)
         } else {
-            Width::Long(Pipeline::new(name, automaton, mapping, within, probe, hosts)?)
+            Width::Long(Pipeline::new(name, specification, mapping, within, probe, hosts)?)
         }))
     }
 
@@ -52,8 +52,8 @@ impl Check {
     /// and otherwise pending.
     pub fn finish(self, end: SimTime, listener: &mut impl Listener) -> CheckReport {
         match self.0 {
-            Width::Short(pipeline) => pipeline.monitors.finish(end, listener),
-            Width::Long(pipeline) => pipeline.monitors.finish(end, listener),
+            Width::Short(pipeline) => pipeline.finish(end, listener),
+            Width::Long(pipeline) => pipeline.finish(end, listener),
         }
     }
 }
@@ -61,28 +61,36 @@ impl Check {
 #[derive(Debug)]
 struct Pipeline<const N: usize> {
     mapper: Mapper<N>,
-    monitors: Monitors<N, Legend>,
+    judge: Judge<N, Legend>,
 }
 
 impl<const N: usize> Pipeline<N> {
     fn new(
         name: &str,
-        automaton: Automaton,
+        specification: Specification,
         mapping: &Mapping,
         within: Duration,
         probe: &mut Probe,
         hosts: &Hosts,
     ) -> Result<Self, Diagnostic> {
-        let (mapper, legend) = Mapper::new(mapping, &automaton, probe, hosts)?;
-        let dense_keys = legend.dense_keys();
-        Ok(Self { mapper, monitors: Monitors::new(name, automaton, within, dense_keys, legend) })
+        let (mapper, judge) = Mapper::new(name, specification, mapping, within, probe, hosts)?;
+        Ok(Self { mapper, judge })
     }
 
     /// Kept out of its caller, so that the loop has the registers to itself.
     #[inline(never)]
     fn observe(&mut self, probe: &Probe, listener: &mut impl Listener) {
         for observation in probe.observations() {
-            self.mapper.map(observation, |input| self.monitors.feed(input, listener));
+            self.mapper.map(observation, |output| match output {
+                Output::Event(input) => self.judge.feed(input, listener),
+                Output::Sample(sample) => self.judge.sample(sample, listener),
+            });
         }
+    }
+
+    fn finish(self, end: SimTime, listener: &mut impl Listener) -> CheckReport {
+        let mut report = self.judge.finish(end, listener);
+        report.notes.extend(self.mapper.notes);
+        report
     }
 }

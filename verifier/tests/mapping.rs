@@ -74,12 +74,12 @@ fn the_papers_bug_is_reported_with_its_evidence() {
 check round: violated (0 held, 12 violated, 0 pending; 60 events)
 
   12 violations in Controller: expected send adjustThermostat, observed send Bid
-    first in suburb-7/168 at 14:00:55
-      14:00:00  Controller    send Bid        line 2
-      14:00:01  AuctionHouse  receive Bid     line 2
-      14:00:10  AuctionHouse  send BidRsp     line 3
-      14:00:55  Controller    receive BidRsp  line 3
-    > 14:00:55  Controller    send Bid
+    first in suburb-7/168 at +14:00:55 from the start
+      +14:00:00  Controller    send Bid        line 2
+      +14:00:01  AuctionHouse  receive Bid     line 2
+      +14:00:10  AuctionHouse  send BidRsp     line 3
+      +14:00:55  Controller    receive BidRsp  line 3
+    > +14:00:55  Controller    send Bid
     diagram: round.puml:4
     site: tick ControllerInterface::commit (verifier/tests/market/mod.rs:{})",
         site.line

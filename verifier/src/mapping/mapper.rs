@@ -1,167 +1,264 @@
-//! Turns observations into the monitors' inputs, and the monitors' numbers back into names.
+//! Turns observations into the monitors' inputs.
 
-use std::{array, fmt};
+use std::collections::BTreeMap;
 
 use gridwitness_sim_core::observe::{FieldKind, Observation, Probe, Site, SiteId, Word};
-use gridwitness_sim_core::{Diagnostic, HostId, Hosts};
+use gridwitness_sim_core::{Diagnostic, Duration, Hosts};
 
-use super::Mapping;
-use super::resolve::{Match, Resolved};
-use crate::automaton::{Automaton, EventId};
-use crate::expr::Condition;
-use crate::monitor::{Input, Names};
-use crate::report::Origin;
+use super::closure::Closure;
+use super::entry::{Entry, Gives, Place};
+use super::reading::Reading;
+use super::resolve::{Resolved, Target};
+use super::rule::{Binder, Operand, Rule};
+use super::sequence::Sequence;
+use super::step::Step;
+use super::{Legend, Mapping};
+use crate::automaton::EventId;
+use crate::monitor::{Input, Limits, Sample};
+use crate::specification::{Judge, Specification};
 
 /// A mapping compiled for one run, with keys padded to `N` words.
 #[derive(Clone, Debug)]
 pub(crate) struct Mapper<const N: usize> {
-    /// By site, then in the order of the file.
-    rules: Vec<Box<[Rule<N>]>>,
+    /// By site, then in the order of the entries.
+    actions: Vec<Vec<Action<N>>>,
+    sequences: Vec<Sequence<N>>,
+    /// Monitors index by the first word of a key, so a host changes places with it.
+    host_part: usize,
+    /// What the check's report should say of the mapping.
+    pub(crate) notes: Vec<String>,
+}
+
+/// What an observation gives.
+pub(crate) enum Output<const N: usize> {
+    Event(Input<N>),
+    Sample(Sample<N>),
+}
+
+/// What one entry does at one site.
+#[derive(Clone, Debug)]
+enum Action<const N: usize> {
+    /// An event from a single step: nearly all of the work.
+    Plain(Rule<N>, EventId),
+    Other(Box<Other<N>>),
 }
 
 #[derive(Clone, Debug)]
-struct Rule<const N: usize> {
-    condition: Condition,
-    event: EventId,
-    key: [Operand; N],
-    thread: Operand,
-}
-
-/// A field's word or, if there is no field at that position, a constant.
-#[derive(Clone, Copy, Debug)]
-struct Operand {
-    field: usize,
-    otherwise: Word,
-}
-
-impl Operand {
-    const PADDING: Self = Self { field: usize::MAX, otherwise: Word(0) };
-
-    fn field_or_absent(field: Option<usize>) -> Self {
-        Self { field: field.unwrap_or(usize::MAX), otherwise: Word::ABSENT }
-    }
-
-    #[inline]
-    fn read(&self, values: &[Word]) -> Word {
-        values.get(self.field).copied().unwrap_or_else(|| {
-            // A predicted branch is faster here than a select, which the whole step would wait on.
-            std::hint::cold_path();
-            self.otherwise
-        })
-    }
+enum Other<const N: usize> {
+    Steps {
+        /// The last step first, so that one pass cannot take two steps.
+        rules: Vec<(usize, Rule<N>)>,
+        sequence: Option<usize>,
+        target: Target,
+        /// A sample's value, at a site of its last step.
+        reading: Option<Reading>,
+    },
+    Closure {
+        closure: Closure,
+        arguments: Vec<(usize, FieldKind)>,
+        thread: Operand,
+        event: EventId,
+    },
 }
 
 impl<const N: usize> Mapper<N> {
     /// Resolves `mapping`, whose key has at most `N` parts, and selects its sites in `probe`.
+    /// Returns it with the judge that it is to feed.
     pub(crate) fn new(
+        name: &str,
+        mut specification: Specification,
         mapping: &Mapping,
-        automaton: &Automaton,
+        within: Duration,
         probe: &mut Probe,
         hosts: &Hosts,
-    ) -> Result<(Self, Legend), Diagnostic> {
-        let Resolved { matches, part_kinds } = mapping.resolve(automaton, probe.sites(), hosts)?;
-        // Monitors index by the first word of a key, so a host changes places with it.
-        let host_part = part_kinds.iter().position(|&kind| kind == Some(FieldKind::Host));
-        let mut rules = vec![Vec::new(); probe.sites().len()];
-        let mut usual_sites = vec![None; automaton.events().len()];
-        for Match { site, event, condition, key_fields, thread_field } in matches {
-            let mut key = [Operand::PADDING; N];
-            for (operand, field) in key.iter_mut().zip(key_fields) {
-                *operand = Operand::field_or_absent(field);
+    ) -> Result<(Self, Judge<N, Legend>), Diagnostic> {
+        let Resolved { used, hidden, left_out } = mapping.resolve(&specification)?;
+        let sites = probe.sites().to_vec();
+        let note = format!("not in the diagram, and so not checked: {}", left_out.join(", "));
+        let mut mapper = Self {
+            actions: vec![Vec::new(); sites.len()],
+            sequences: Vec::new(),
+            host_part: 0,
+            notes: Vec::from_iter((!left_out.is_empty()).then_some(note)),
+        };
+        let mut binder = Binder::new(mapping, hosts);
+        let mut usual_sites = vec![None; specification.events().len()];
+        for (entry, target) in used {
+            let usual_site = match (&entry.place, target) {
+                (Place::Steps(steps), _) => {
+                    mapper.add_steps(steps, (entry, target), &sites, &mut binder, within)
+                }
+                (Place::Closure(closure), Target::Event(event)) => {
+                    mapper.add_closure(closure, event, &sites, &mut binder)
+                }
+                _ => continue,
+            };
+            let usual_site = usual_site.map_err(|error| entry.claim(error))?;
+            if let Target::Event(event) = target {
+                usual_sites[event.index()].get_or_insert(usual_site as u32);
             }
-            key.swap(0, host_part.unwrap_or(0));
-            let thread = Operand::field_or_absent(thread_field);
-            rules[site].push(Rule { condition, event, key, thread });
-            usual_sites[event.index()].get_or_insert(site as u32);
+        }
+        if let Specification::Diagram(automaton) = &mut specification
+            && !hidden.is_empty()
+        {
+            *automaton = automaton.hide(&hidden)?;
+        }
+
+        let part_kinds = binder.part_kinds;
+        let host_part = part_kinds.iter().position(|&kind| kind == Some(FieldKind::Host));
+        let mut parts = Vec::from_iter(mapping.parts.iter().map(|part| part.text.clone()));
+        if let Some(host_part) = host_part {
+            parts.swap(0, host_part);
+            mapper.lead_with(host_part);
+        }
+        let legend = Legend { part_kinds, host_part, sites, usual_sites, hosts: hosts.clone() };
+        let limits = Limits { within, dense_keys: legend.dense_keys(), parts, ..Limits::default() };
+        let judge = Judge::new(name, specification, &limits, legend)?;
+        for (site, _) in
+            mapper.actions.iter().enumerate().filter(|(_, actions)| !actions.is_empty())
+        {
             probe.select(SiteId(site as u32));
         }
-        let (sites, hosts) = (probe.sites().to_vec(), hosts.clone());
-        let legend = Legend { part_kinds, host_part, sites, usual_sites, hosts };
-        Ok((Self { rules: rules.into_iter().map(Vec::into_boxed_slice).collect() }, legend))
+        Ok((mapper, judge))
     }
 
-    /// Hands each event that `observation` gives to `feed`.
+    /// Returns the first site of the last step.
+    fn add_steps(
+        &mut self,
+        steps: &[Step],
+        (entry, target): (&Entry, Target),
+        sites: &[Site],
+        binder: &mut Binder<'_>,
+        within: Duration,
+    ) -> Result<usize, Diagnostic> {
+        let value = match &entry.gives {
+            Gives::Sample { value, .. } => Some(value),
+            Gives::Event { .. } => None,
+        };
+        let (mut by_site, mut usual_site) = (BTreeMap::<_, Vec<_>>::new(), 0);
+        for (number, step) in steps.iter().enumerate() {
+            let matches = step.query.select(sites, &binder.mapping.source)?;
+            usual_site = matches[0].0;
+            for (position, site) in matches {
+                let rule = binder.rule(step, site, value.is_some())?;
+                by_site.entry(position).or_default().insert(0, (number, rule));
+            }
+        }
+        let sequence = (steps.len() > 1).then(|| {
+            let rules = by_site.values().flatten().map(|(_, rule)| rule);
+            self.sequences.push(Sequence::new(steps.len(), rules, within));
+            self.sequences.len() - 1
+        });
+        for (site, mut rules) in by_site {
+            let value = value.filter(|_| rules[0].0 == steps.len() - 1);
+            let reading = value.map(|value| binder.reading(value, &sites[site])).transpose()?;
+            self.actions[site].push(match (sequence, target) {
+                (None, Target::Event(event)) => Action::Plain(rules.remove(0).1, event),
+                _ => Action::Other(Box::new(Other::Steps { rules, sequence, target, reading })),
+            });
+        }
+        Ok(usual_site)
+    }
+
+    /// Returns the first site that it picks.
+    fn add_closure(
+        &mut self,
+        closure: &Closure,
+        event: EventId,
+        sites: &[Site],
+        binder: &mut Binder<'_>,
+    ) -> Result<usize, Diagnostic> {
+        let picked = closure.select(sites)?;
+        for &(position, site) in &picked {
+            let (arguments, thread) =
+                (binder.arguments(closure, site)?, binder.thread(None, site)?);
+            let other = Other::Closure { closure: closure.clone(), arguments, thread, event };
+            self.actions[position].push(Action::Other(Box::new(other)));
+        }
+        Ok(picked[0].0)
+    }
+
+    /// Plain rules are reordered once and for all; the others as they give a key.
+    fn lead_with(&mut self, host_part: usize) {
+        self.host_part = host_part;
+        for action in self.actions.iter_mut().flatten() {
+            if let Action::Plain(rule, _) = action {
+                rule.key.swap(0, host_part);
+            }
+        }
+    }
+
+    /// Hands each event and sample that `observation` gives to `feed`.
     #[inline]
-    pub(crate) fn map(&self, observation: Observation<'_>, mut feed: impl FnMut(Input<N>)) {
-        let Observation { at, site, values } = observation;
-        let Some(rules) = self.rules.get(site.0 as usize) else { return };
-        for rule in rules {
-            if rule.condition.holds(values) {
-                let thread = rule.thread.read(values);
-                feed(Input {
-                    at,
-                    event: rule.event,
-                    key: array::from_fn(|part| rule.key[part].read(values)),
-                    thread: (thread != Word::ABSENT).then_some(thread.0 as u32),
-                    origin: site.0,
-                });
+    pub(crate) fn map(&mut self, observation: Observation<'_>, mut feed: impl FnMut(Output<N>)) {
+        let Some(actions) = self.actions.get(observation.site.0 as usize) else { return };
+        for action in actions {
+            let values = observation.values;
+            feed(match action {
+                Action::Plain(rule, event) if rule.condition.holds(values) => {
+                    Output::Event(input(observation, *event, rule.key(values), rule.thread))
+                }
+                Action::Plain(..) => continue,
+                Action::Other(other) => {
+                    std::hint::cold_path();
+                    match other.output(observation, &mut self.sequences, self.host_part) {
+                        Some(output) => output,
+                        None => continue,
+                    }
+                }
+            });
+        }
+    }
+}
+
+impl<const N: usize> Other<N> {
+    #[inline(never)]
+    fn output(
+        &self,
+        observation: Observation<'_>,
+        sequences: &mut [Sequence<N>],
+        host_part: usize,
+    ) -> Option<Output<N>> {
+        let Observation { at, values, .. } = observation;
+        match self {
+            Self::Closure { closure, arguments, thread, event } => {
+                let mut key = [Word(0); N];
+                (closure.decide)(arguments, values, &mut key).then(|| {
+                    key.swap(0, host_part);
+                    Output::Event(input(observation, *event, key, *thread))
+                })
+            }
+            Self::Steps { rules, sequence, target, reading } => {
+                let (_, rule) = rules.iter().find(|(step, rule)| {
+                    rule.condition.holds(values)
+                        && sequence.is_none_or(|id| sequences[id].advance(*step, rule, at, values))
+                })?;
+                let mut key = rule.key(values);
+                key.swap(0, host_part);
+                Some(match *target {
+                    Target::Event(event) => {
+                        Output::Event(input(observation, event, key, rule.thread))
+                    }
+                    Target::Sample(name) => Output::Sample(Sample {
+                        at,
+                        name,
+                        key,
+                        value: reading.as_ref()?.of(values)?,
+                    }),
+                })
             }
         }
     }
 }
 
-/// What the numbers in a [`Mapper`]'s inputs stand for.
-#[derive(Clone, Debug)]
-pub(crate) struct Legend {
-    part_kinds: Vec<Option<FieldKind>>,
-    /// The part that has changed places with the first.
-    host_part: Option<usize>,
-    sites: Vec<Site>,
-    /// For each event, the first site that gives it.
-    usual_sites: Vec<Option<u32>>,
-    hosts: Hosts,
-}
-
-impl Legend {
-    /// How many values the first word of a key can take, if it is a host; else zero.
-    pub(crate) fn dense_keys(&self) -> usize {
-        self.host_part.map_or(0, |_| self.hosts.all().len())
-    }
-
-    /// The host with this number or, for one that was added after the check, the number.
-    fn host(&self, number: u32) -> impl fmt::Display {
-        fmt::from_fn(move |f| match self.hosts.all().contains(HostId(number)) {
-            true => write!(f, "{}", self.hosts.name(HostId(number))),
-            false => write!(f, "#{number}"),
-        })
-    }
-}
-
-impl Names for Legend {
-    fn instance(&self, key: &[Word]) -> impl fmt::Display {
-        fmt::from_fn(move |f| {
-            if self.part_kinds.is_empty() {
-                return f.write_str("run");
-            }
-            let host_part = self.host_part.unwrap_or(0);
-            for (part, kind) in self.part_kinds.iter().enumerate() {
-                let word = match part {
-                    0 => key[host_part],
-                    _ if part == host_part => key[0],
-                    _ => key[part],
-                };
-                f.write_str(if part == 0 { "" } else { "/" })?;
-                match kind.filter(|_| word != Word::ABSENT) {
-                    Some(FieldKind::Host) => write!(f, "{}", self.host(word.0 as u32))?,
-                    Some(kind) => write!(f, "{}", word.display(kind, &self.hosts))?,
-                    None => f.write_str("*")?,
-                }
-            }
-            Ok(())
-        })
-    }
-
-    fn thread(&self, thread: u32) -> impl fmt::Display {
-        self.host(thread)
-    }
-
-    fn origin(&self, origin: u32) -> Origin {
-        let site = &self.sites[origin as usize];
-        let (file, line) = (site.location.file().replace('\\', "/"), site.location.line() as usize);
-        Origin { name: site.to_string(), file, line }
-    }
-
-    fn usual_origin(&self, event: EventId) -> Option<u32> {
-        self.usual_sites[event.index()]
-    }
+#[inline]
+fn input<const N: usize>(
+    Observation { at, site, values }: Observation<'_>,
+    event: EventId,
+    key: [Word; N],
+    thread: Operand,
+) -> Input<N> {
+    let thread = thread.read(values);
+    let thread = (thread != Word::ABSENT).then_some(thread.0 as u32);
+    Input { at, event, key, thread, origin: site.0 }
 }

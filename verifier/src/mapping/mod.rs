@@ -1,39 +1,46 @@
-//! Mappings: which sites of the code are which events of a diagram.
+//! Mappings: which sites of the code are which events and sampled values of a check.
+//!
+//! A [`Mapping`] is read from TOML, as `docs/mappings.md` describes, or built from closures with
+//! [`Mapping::event`], or both.
 
+mod closure;
+mod entry;
+mod legend;
 mod mapper;
 mod query;
+mod reading;
 mod resolve;
-mod table;
+mod rule;
+mod sequence;
+mod step;
+mod style;
+mod survey;
+pub(crate) mod table;
 
 use gridwitness_sim_core::diagnostic::suggest;
 use gridwitness_sim_core::{Diagnostic, Source};
 
-use crate::automaton::Direction;
-use crate::expr::Expr;
-pub(crate) use mapper::{Legend, Mapper};
-use query::Query;
+use crate::expr::{Expr, ExprError};
+pub use closure::{Datum, InstanceKey};
+use entry::{Entry, Gives, Place};
+pub(crate) use legend::Legend;
+pub(crate) use mapper::{Mapper, Output};
+use step::Fields;
+use style::Styles;
+pub use survey::EntrySurvey;
 use table::{Table, Text, Value};
 
-/// A mapping file, read but not yet resolved against the sites of a run.
+/// A mapping, not yet resolved against the sites of a run.
 #[derive(Clone, Debug)]
 pub struct Mapping {
     source: Source,
     /// The names of the key's parts.
     parts: Vec<Text>,
+    /// What the top of the file says of every entry.
+    fields: Fields,
+    /// The samples, then the events.
     entries: Vec<Entry>,
-}
-
-/// One `[[event]]`.
-#[derive(Clone, Debug)]
-struct Entry {
-    direction: Direction,
-    interaction: Text,
-    component: Text,
-    query: Query,
-    when: Option<(Text, Expr)>,
-    /// For each part of the key, the field that holds it, or [`ANY`].
-    key_fields: Vec<Text>,
-    thread_field: Option<Text>,
+    is_shared: bool,
 }
 
 /// In place of a field: the event is for every instance, whatever that part of its key.
@@ -43,109 +50,110 @@ impl Mapping {
     /// The most parts that an instance's key can have.
     pub const MAX_PARTS: usize = 8;
 
+    /// A mapping with no entries yet, whose instances have keys of these `parts`.
+    pub fn new(parts: &[&str]) -> Result<Self, Diagnostic> {
+        let text = format!("instance = {}", toml::Value::from(parts.to_vec()));
+        Self::parse(&Source::new("Mapping::new", text))
+    }
+
     /// Reads a mapping, and refuses any key that it does not know.
     pub fn parse(source: &Source) -> Result<Self, Diagnostic> {
         const INSTANCE: &str = r#"instance = ["home", "round"]"#;
         let file = Table::parse(source)?;
-        let [instance, fields, thread, events] =
-            file.take(["instance", "fields", "thread", "event"])?;
+        let [instance, fields, thread, styles, events, samples] =
+            file.take(["instance", "fields", "thread", "styles", "event", "sample"])?;
         let instance = instance.ok_or_else(|| file.missing("instance", INSTANCE))?;
-        let parts = instance.list(INSTANCE, Value::text)?;
-        check_parts(&parts, source)?;
-        let defaults = Defaults {
-            key_fields: key_fields(&parts, &parts, fields)?,
-            thread_field: thread.map(Value::text).transpose()?,
-            parts: &parts,
+        let mut mapping = Self {
+            source: source.clone(),
+            parts: instance.list(INSTANCE, Value::text)?,
+            fields: Fields::read(fields, thread)?,
+            entries: Vec::new(),
+            is_shared: false,
         };
-        let events = events.ok_or_else(|| file.missing("event", "[[event]], for each event"))?;
-        let entries = events.list("[[event]]", |event| Entry::read(event.table()?, &defaults))?;
-        Ok(Self { source: source.clone(), parts, entries })
+        mapping.check_parts()?;
+        mapping.check_fields(&mapping.fields)?;
+        let styles = Styles::built_in()?.and(styles)?;
+        // Samples come first, so that an event sees the values that its own site gives.
+        if let Some(samples) = samples {
+            let read = |sample: Value<'_>| Entry::sample(sample.table()?, &styles);
+            mapping.entries.extend(samples.list("[[sample]]", read)?);
+        }
+        if let Some(events) = events {
+            let read = |event: Value<'_>| Entry::event(event.table()?, &styles);
+            mapping.entries.extend(events.list("[[event]]", read)?);
+        }
+        mapping.entries.iter().try_for_each(|entry| mapping.check_entry(entry))?;
+        Ok(mapping)
+    }
+
+    /// The same mapping, for use with a diagram that covers only a part of it. Entries for other
+    /// events are then passed over, where they would have been refused as slips.
+    pub fn shared(self) -> Self {
+        Self { is_shared: true, ..self }
+    }
+
+    /// The name of its file.
+    pub fn source_name(&self) -> &str {
+        self.source.name()
     }
 
     pub(crate) fn part_count(&self) -> usize {
         self.parts.len()
     }
 
-    fn error(&self, at: &Text, message: String) -> Diagnostic {
-        self.source.error(at.span.clone(), message)
-    }
-}
-
-/// What the top of the file says of every entry.
-struct Defaults<'a> {
-    parts: &'a [Text],
-    key_fields: Vec<Text>,
-    thread_field: Option<Text>,
-}
-
-impl Entry {
-    fn read(table: Table<'_>, defaults: &Defaults<'_>) -> Result<Self, Diagnostic> {
-        const SITE: &str = r#"site = { kind = "tick", type = "Meter", method = "commit" }"#;
-        let [send, receive, component, site, when, fields, thread] =
-            table.take(["send", "receive", "component", "site", "when", "fields", "thread"])?;
-        let (direction, interaction) = match (send, receive) {
-            (Some(interaction), None) => (Direction::Send, interaction.text()?),
-            (None, Some(interaction)) => (Direction::Receive, interaction.text()?),
-            (None, None) => return Err(table.missing("send` or `receive", r#"send = "Bid""#)),
-            (Some(_), Some(second)) => {
-                let message = "an event cannot be both a `send` and a `receive`";
-                let error = table.source.error(second.text()?.span, message);
-                return Err(error.help("give each its own [[event]]"));
+    fn check_parts(&self) -> Result<(), Diagnostic> {
+        if let Some(extra) = self.parts.get(Self::MAX_PARTS) {
+            let message = format!("a key can have at most {} parts", Self::MAX_PARTS);
+            return Err(self
+                .error(extra, message)
+                .help("keep only those that tell instances apart"));
+        }
+        for (position, part) in self.parts.iter().enumerate() {
+            if self.parts[..position].iter().any(|earlier| earlier.text == part.text) {
+                let message = format!("the key has the part `{}` twice", part.text);
+                return Err(self.error(part, message).help("remove one"));
             }
-        };
-        let component =
-            component.ok_or_else(|| table.missing("component", r#"component = "Controller""#))?;
-        let site = site.ok_or_else(|| table.missing("site", SITE))?;
-        let thread_field = thread.map(Value::text).transpose()?;
-        Ok(Self {
-            direction,
-            interaction,
-            component: component.text()?,
-            query: Query::read(site.table()?)?,
-            when: when.map(|when| condition(when.text()?, table.source)).transpose()?,
-            key_fields: key_fields(defaults.parts, &defaults.key_fields, fields)?,
-            thread_field: thread_field.or_else(|| defaults.thread_field.clone()),
-        })
+        }
+        Ok(())
     }
-}
 
-fn check_parts(parts: &[Text], source: &Source) -> Result<(), Diagnostic> {
-    if let Some(extra) = parts.get(Mapping::MAX_PARTS) {
-        let message = format!("a key can have at most {} parts", Mapping::MAX_PARTS);
-        let help = "keep only those that tell instances apart";
-        return Err(source.error(extra.span.clone(), message).help(help));
-    }
-    for (position, Text { text, span }) in parts.iter().enumerate() {
-        if parts[..position].iter().any(|earlier| earlier.text == *text) {
-            let message = format!("the key has the part `{text}` twice");
-            return Err(source.error(span.clone(), message).help("remove one"));
+    fn check_fields(&self, fields: &Fields) -> Result<(), Diagnostic> {
+        let known = || self.parts.iter().map(|part| &part.text);
+        match fields.parts.iter().find(|[part, _]| known().all(|known| *known != part.text)) {
+            Some([part, _]) => {
+                let message = format!("`{}` is not a part of `instance`", part.text);
+                Err(self.error(part, message).help(suggest(&part.text, known())))
+            }
+            None => Ok(()),
         }
     }
-    Ok(())
-}
 
-/// The field of each of `parts`: as `inherited`, unless the table `fields` names another.
-fn key_fields(
-    parts: &[Text],
-    inherited: &[Text],
-    fields: Option<Value<'_>>,
-) -> Result<Vec<Text>, Diagnostic> {
-    let mut key_fields = inherited.to_vec();
-    let Some(fields) = fields.map(Value::table).transpose()? else { return Ok(key_fields) };
-    for (name, field) in fields.entries() {
-        let position = parts.iter().position(|part| part.text == name.text).ok_or_else(|| {
-            let message = format!("`{}` is not a part of `instance`", name.text);
-            let help = suggest(&name.text, parts.iter().map(|part| &part.text));
-            fields.source.error(name.span.clone(), message).help(help)
-        })?;
-        key_fields[position] = field.text()?;
+    /// Finds what is wrong with `entry` whatever the sites, even if no check will use it.
+    fn check_entry(&self, entry: &Entry) -> Result<(), Diagnostic> {
+        if let Gives::Sample { value, .. } = &entry.gives {
+            self.expression(value)?;
+        }
+        let Place::Steps(steps) = &entry.place else { return Ok(()) };
+        steps.iter().try_for_each(|step| {
+            step.query.check_kind(&self.source)?;
+            step.conditions.iter().try_for_each(|when| self.expression(when).map(drop))?;
+            self.check_fields(&step.fields)
+        })
     }
-    Ok(key_fields)
-}
 
-fn condition(when: Text, source: &Source) -> Result<(Text, Expr), Diagnostic> {
-    match Expr::parse(&when.text) {
-        Ok(expr) => Ok((when, expr)),
-        Err(error) => Err(error.locate(source, when.span, &when.text)),
+    fn expression(&self, text: &Text) -> Result<Expr, Diagnostic> {
+        Expr::parse(&text.text).map_err(|error| self.locate(error, text))
+    }
+
+    /// Places a fault in the expression `text`, and quotes it if a style put it together.
+    fn locate(&self, mut error: ExprError, Text { text, span }: &Text) -> Diagnostic {
+        if !self.source.text()[span.clone()].contains(text) {
+            error.message = format!("in `{text}`: {}", error.message);
+        }
+        error.locate(&self.source, span.clone(), text)
+    }
+
+    fn error(&self, at: &Text, message: String) -> Diagnostic {
+        self.source.error(at.span.clone(), message)
     }
 }

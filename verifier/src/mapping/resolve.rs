@@ -1,160 +1,154 @@
-//! Resolves a mapping's names against a diagram and the sites of a run, before time zero.
+//! Matches a mapping's entries with what a specification speaks of, before time zero.
 
+use gridwitness_sim_core::Diagnostic;
 use gridwitness_sim_core::diagnostic::suggest;
-use gridwitness_sim_core::observe::{FieldKind, Site};
-use gridwitness_sim_core::{Diagnostic, Hosts};
 
-use super::table::Text;
-use super::{ANY, Entry, Mapping};
-use crate::automaton::{Automaton, Event, EventId};
-use crate::expr::{self, Condition, FieldScope, Scope};
+use super::Mapping;
+use super::entry::{Entry, Gives, Place};
+use crate::automaton::{Event, EventId};
+use crate::specification::Specification;
 
-/// An entry at one of the sites that it matched. Fields are known by their positions.
-pub(super) struct Match {
-    pub(super) site: usize,
-    pub(super) event: EventId,
-    pub(super) condition: Condition,
-    /// `None` for a part that is always a wildcard.
-    pub(super) key_fields: Vec<Option<usize>>,
-    pub(super) thread_field: Option<usize>,
+/// What an entry gives, in the numbers of one specification.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Target {
+    Event(EventId),
+    /// A position in [`Specification::values`].
+    Sample(usize),
 }
 
-/// A mapping with every name resolved.
-pub(super) struct Resolved {
-    /// In the order of the file.
-    pub(super) matches: Vec<Match>,
-    /// How each part of the key is read; `None` if no event gives it.
-    pub(super) part_kinds: Vec<Option<FieldKind>>,
+/// What a specification makes of a mapping's entries.
+#[derive(Default)]
+pub(super) struct Resolved<'a> {
+    pub(super) used: Vec<(&'a Entry, Target)>,
+    pub(super) hidden: Vec<EventId>,
+    /// The events of a shared mapping that a diagram leaves out.
+    pub(super) left_out: Vec<String>,
+}
+
+impl Entry {
+    pub(super) fn target(&self, specification: &Specification) -> Option<Target> {
+        match &self.gives {
+            Gives::Event { direction, interaction, component } => specification
+                .find_event(*direction, &component.text, &interaction.text)
+                .map(Target::Event),
+            Gives::Sample { name, .. } => specification
+                .values()
+                .iter()
+                .position(|value| *value == name.text)
+                .map(Target::Sample),
+        }
+    }
+
+    /// `error`, placed where this entry was written.
+    pub(super) fn claim(&self, error: Diagnostic) -> Diagnostic {
+        match &self.place {
+            Place::Closure(closure) => closure.claim(&error),
+            _ => error,
+        }
+    }
 }
 
 impl Mapping {
     pub(super) fn resolve(
         &self,
-        automaton: &Automaton,
-        sites: &[Site],
-        hosts: &Hosts,
-    ) -> Result<Resolved, Diagnostic> {
-        let mut matches = Vec::new();
-        let mut part_kinds = vec![None; self.parts.len()];
+        specification: &Specification,
+    ) -> Result<Resolved<'_>, Diagnostic> {
+        let is_diagram = matches!(specification, Specification::Diagram(_));
+        let (mut resolved, mut hidden) = (Resolved::default(), Vec::new());
         for entry in &self.entries {
-            let event = self.event(entry, automaton)?;
-            for (position, site) in entry.query.select(sites, &self.source)? {
-                let scope = FieldScope { fields: &site.fields, hosts };
-                let key_fields = (part_kinds.iter_mut().enumerate())
-                    .map(|(part, kind)| self.key_field(entry, part, kind, site, scope));
-                matches.push(Match {
-                    site: position,
-                    event,
-                    key_fields: key_fields.collect::<Result<_, _>>()?,
-                    condition: self.condition(entry, site, scope)?,
-                    thread_field: self.thread_field(entry, site, scope)?,
-                });
+            match (entry.target(specification), &entry.place) {
+                (Some(Target::Event(event)), Place::Hidden) => hidden.push((entry, event)),
+                (Some(target), _) => resolved.used.push((entry, target)),
+                (None, _) if !is_diagram => {}
+                (None, _) => match self.stray(&entry.gives, specification) {
+                    Some(_) if self.is_shared => resolved.left_out.push(entry.gives.to_string()),
+                    Some(error) => return Err(entry.claim(error)),
+                    None => {}
+                },
             }
         }
-        match automaton.event_ids().find(|&id| matches.iter().all(|found| found.event != id)) {
-            Some(event) => Err(self.unmapped(event, automaton)),
-            None => Ok(Resolved { matches, part_kinds }),
+        resolved.left_out.dedup();
+        let is_given = |target| resolved.used.iter().any(|&(_, given)| given == target);
+        for (entry, event) in hidden {
+            let refuse = |problem, help| {
+                let message = format!("`{}` is hidden, {problem}", entry.gives);
+                Err(self.source.error(entry.span.clone(), message).help(help))
+            };
+            if !is_diagram {
+                return refuse("but a property speaks of it", "give it a site");
+            } else if is_given(Target::Event(event)) {
+                return refuse("but another entry gives it", "remove one of the two");
+            } else if !resolved.hidden.contains(&event) {
+                resolved.hidden.push(event);
+            }
+        }
+        let mut events = (0..specification.events().len()).map(EventId::from_index);
+        if let Some(id) =
+            events.find(|&id| !is_given(Target::Event(id)) && !resolved.hidden.contains(&id))
+        {
+            return Err(self.unmapped(id, specification));
+        }
+        match (0..specification.values().len()).find(|&value| !is_given(Target::Sample(value))) {
+            Some(value) => Err(self.unsampled(&specification.values()[value], specification)),
+            None => Ok(resolved),
         }
     }
 
-    fn event(&self, entry: &Entry, automaton: &Automaton) -> Result<EventId, Diagnostic> {
-        let Entry { direction, component, interaction, .. } = entry;
-        if let Some(event) = automaton.find_event(*direction, &component.text, &interaction.text) {
-            return Ok(event);
-        }
-        let events = automaton.events();
+    /// The error for an event that the diagram lacks. A sample that it does not read is none.
+    fn stray(&self, gives: &Gives, diagram: &Specification) -> Option<Diagnostic> {
+        let Gives::Event { direction, component, interaction } = gives else { return None };
+        let (events, diagram) = (diagram.events(), diagram.source_name());
         let own = || events.iter().filter(|event| event.component == component.text);
-        let diagram = automaton.source_name();
         if own().next().is_none() {
             let mut components = Vec::from_iter(events.iter().map(|event| &event.component));
             components.sort_unstable();
             components.dedup();
             let message = format!("{diagram} has no event of a component `{}`", component.text);
-            return Err(self.error(component, message).help(suggest(&component.text, components)));
+            return Some(self.error(component, message).help(suggest(&component.text, components)));
         }
         let meant = format!("{direction} {}", interaction.text);
         let message = format!("{diagram} has no event `{meant}` for {}", component.text);
         let help = suggest(&meant, own().map(Event::to_string));
-        Err(self.error(interaction, message).help(help))
+        Some(self.error(interaction, message).help(help))
     }
 
-    fn unmapped(&self, id: EventId, automaton: &Automaton) -> Diagnostic {
-        let event @ Event { direction, component, interaction } = &automaton.events()[id.index()];
-        let line = automaton.line_of(id);
-        let message = format!(
-            "no entry gives `{event}` of {component}, at {}:{line}",
-            automaton.source_name()
-        );
-        let end = self.source.text().trim_end().len();
-        self.source.error(end..end, message).help(format!(
-            "add an [[event]] with {direction} = \"{interaction}\", component = \"{component}\" and its site"
-        ))
-    }
-
-    /// Finds the field for one part of the key, which must be of the `known` kind if there is one.
-    fn key_field(
-        &self,
-        entry: &Entry,
-        part: usize,
-        known: &mut Option<FieldKind>,
-        site: &Site,
-        scope: FieldScope<'_>,
-    ) -> Result<Option<usize>, Diagnostic> {
-        let (part, field) = (&self.parts[part].text, &entry.key_fields[part].text);
-        if field == ANY {
-            return Ok(None);
-        }
-        let refuse = |problem: String, help: String| {
-            let message = format!("`{site}` cannot give the key part `{part}`: {problem}");
-            self.source.error(entry.query.span.clone(), message).help(help)
-        };
-        let remedy = format!("name the field with fields = {{ {part} = \"...\" }}");
-        let (position, kind) = scope.variable(field).map_err(|nearest| {
-            refuse(format!("it has no field `{field}`"), format!("{remedy}; {nearest}"))
-        })?;
-        if kind == FieldKind::Number {
-            let problem = format!("`{field}` is not an integer, a host or a label");
-            return Err(refuse(problem, remedy));
-        }
-        let known = *known.get_or_insert(kind);
-        if known != kind {
-            let [kind, known] = [kind, known].map(expr::describe);
-            let problem = format!("`{field}` is {kind}, but an earlier site gives {known}");
-            return Err(refuse(problem, remedy));
-        }
-        Ok(Some(position))
-    }
-
-    fn condition(
-        &self,
-        entry: &Entry,
-        site: &Site,
-        scope: FieldScope<'_>,
-    ) -> Result<Condition, Diagnostic> {
-        let Some((Text { text, span }, expr)) = &entry.when else {
-            return Ok(Condition::default());
-        };
-        Condition::compile(expr, &scope).map_err(|mut error| {
-            error.message = format!("{}, at the site `{site}`", error.message);
-            error.locate(&self.source, span.clone(), text)
-        })
-    }
-
-    fn thread_field(
-        &self,
-        entry: &Entry,
-        site: &Site,
-        scope: FieldScope<'_>,
-    ) -> Result<Option<usize>, Diagnostic> {
-        let name = entry.thread_field.as_ref().map_or("host", |field| &field.text);
-        match (scope.variable(name), &entry.thread_field) {
-            (Ok((position, FieldKind::Host)), _) => Ok(Some(position)),
-            (_, None) => Ok(None),
-            (_, Some(field)) => {
-                let hosts = site.fields.iter().filter(|field| field.kind == FieldKind::Host);
-                let message = format!("a thread is a host, and `{site}` has no host `{name}`");
-                Err(self.error(field, message).help(suggest(name, hosts.map(|field| field.name))))
+    fn unmapped(&self, id: EventId, specification: &Specification) -> Diagnostic {
+        let event @ Event { direction, component, interaction } =
+            &specification.events()[id.index()];
+        let place = format!("{}:{}", specification.source_name(), specification.line_of(id));
+        let owner = if component.is_empty() { String::new() } else { format!(" of {component}") };
+        let help = match specification {
+            Specification::Diagram(_) => format!(
+                "add an [[event]] with {direction} = \"{interaction}\", component = \"{component}\" \
+                 and its site, or with hidden = true if it cannot be observed"
+            ),
+            Specification::Property(_) => {
+                let events = self.entries.iter().map(|entry| &entry.gives);
+                let events = events.filter(|gives| matches!(gives, Gives::Event { .. }));
+                let nearest = suggest(&format!("{event}{owner}"), events.map(Gives::to_string));
+                format!("add an [[event]] for it, or else {nearest}")
             }
-        }
+        };
+        self.lacks(format!("no entry gives `{event}`{owner}, at {place}")).help(help)
+    }
+
+    fn unsampled(&self, value: &str, specification: &Specification) -> Diagnostic {
+        let names = self.entries.iter().filter_map(|entry| match &entry.gives {
+            Gives::Sample { name, .. } => Some(&name.text),
+            Gives::Event { .. } => None,
+        });
+        let reader = specification.source_name();
+        self.lacks(format!("no entry gives the value `{value}`, which {reader} reads")).help(
+            format!(
+                "add a [[sample]] with name = \"{value}\" and its site, or else {}",
+                suggest(value, names)
+            ),
+        )
+    }
+
+    /// An error at the end of the file, where the missing entry would go.
+    fn lacks(&self, message: String) -> Diagnostic {
+        let end = self.source.text().trim_end().len();
+        self.source.error(end..end, message)
     }
 }

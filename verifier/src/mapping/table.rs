@@ -9,27 +9,27 @@ use toml::de::{DeTable, DeValue};
 
 /// A string and where the file has it.
 #[derive(Clone, Debug)]
-pub(super) struct Text {
-    pub(super) text: String,
-    pub(super) span: Range<usize>,
+pub(crate) struct Text {
+    pub(crate) text: String,
+    pub(crate) span: Range<usize>,
 }
 
 /// A table of a file.
-pub(super) struct Table<'a> {
-    pub(super) source: &'a Source,
-    pub(super) span: Range<usize>,
+pub(crate) struct Table<'a> {
+    pub(crate) source: &'a Source,
+    pub(crate) span: Range<usize>,
     entries: DeTable<'a>,
 }
 
 /// A value in a [`Table`], not yet known to be of the right type.
-pub(super) struct Value<'a> {
+pub(crate) struct Value<'a> {
     source: &'a Source,
     key: String,
     value: Spanned<DeValue<'a>>,
 }
 
 impl<'a> Table<'a> {
-    pub(super) fn parse(source: &'a Source) -> Result<Self, Diagnostic> {
+    pub(crate) fn parse(source: &'a Source) -> Result<Self, Diagnostic> {
         let entries = DeTable::parse(source.text()).map_err(|error| {
             let help = "a mapping is TOML: one `key = \"value\"` a line, with strings in quotes";
             source.error(error.span().unwrap_or_default(), error.message()).help(help)
@@ -38,7 +38,7 @@ impl<'a> Table<'a> {
     }
 
     /// The values of `keys`, which must be the only ones in the table.
-    pub(super) fn take<const N: usize>(
+    pub(crate) fn take<const N: usize>(
         &self,
         keys: [&str; N],
     ) -> Result<[Option<Value<'a>>; N], Diagnostic> {
@@ -53,7 +53,7 @@ impl<'a> Table<'a> {
         Ok(values)
     }
 
-    pub(super) fn entries(&self) -> impl Iterator<Item = (Text, Value<'a>)> {
+    pub(crate) fn entries(&self) -> impl Iterator<Item = (Text, Value<'a>)> {
         self.entries.iter().map(|(key, value)| {
             let key = Text { text: key.get_ref().to_string(), span: key.span() };
             let value = Value { source: self.source, key: key.text.clone(), value: value.clone() };
@@ -62,21 +62,30 @@ impl<'a> Table<'a> {
     }
 
     /// The error for a `key` that the table must have, with a line to add.
-    pub(super) fn missing(&self, key: &str, example: &str) -> Diagnostic {
+    pub(crate) fn missing(&self, key: &str, example: &str) -> Diagnostic {
         let error = self.source.error(self.span.clone(), format!("`{key}` is missing"));
         error.help(format!("add a line such as {example}"))
     }
 }
 
 impl<'a> Value<'a> {
-    pub(super) fn text(self) -> Result<Text, Diagnostic> {
+    pub(crate) fn text(self) -> Result<Text, Diagnostic> {
         match self.value.get_ref() {
             DeValue::String(text) => Ok(Text { text: text.to_string(), span: self.value.span() }),
             _ => Err(self.mistyped("a string", "put it in quotes")),
         }
     }
 
-    pub(super) fn table(self) -> Result<Table<'a>, Diagnostic> {
+    pub(crate) fn flag(self) -> Result<bool, Diagnostic> {
+        let flag = self.value.get_ref().as_bool();
+        flag.ok_or_else(|| self.mistyped("true or false", "write it without quotes"))
+    }
+
+    pub(crate) fn span(&self) -> Range<usize> {
+        self.value.span()
+    }
+
+    pub(crate) fn table(self) -> Result<Table<'a>, Diagnostic> {
         match self.value.get_ref() {
             DeValue::Table(entries) => {
                 Ok(Table { source: self.source, span: self.value.span(), entries: entries.clone() })
@@ -86,7 +95,7 @@ impl<'a> Value<'a> {
     }
 
     /// Reads each item of a list, which is written like `example`.
-    pub(super) fn list<T>(
+    pub(crate) fn list<T>(
         self,
         example: &str,
         mut item: impl FnMut(Self) -> Result<T, Diagnostic>,

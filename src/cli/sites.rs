@@ -1,0 +1,191 @@
+//! `gridwitness sites`
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use gridwitness::simulation::CheckPlan;
+use gridwitness::{MarketBid, RunOptions, Simulation};
+use gridwitness_sim_core::observe::{FieldKind, Site};
+use gridwitness_sim_core::{Diagnostic, Source};
+use gridwitness_verifier::Mapping;
+use gridwitness_verifier::automaton::Automaton;
+use gridwitness_verifier::diagram::Diagram;
+use gridwitness_verifier::mapping::EntrySurvey;
+use gridwitness_verifier::specification::Specification;
+use serde_json::{Value, json};
+
+use super::report::{Failure, Report, Status, counted};
+use super::{DEFAULT_SCENARIO, MarketScenario, Overrides};
+
+#[derive(Args)]
+pub(super) struct Sites {
+    /// A scenario file, or the name of a built-in
+    #[arg(default_value = DEFAULT_SCENARIO)]
+    scenario: String,
+    #[command(flatten)]
+    overrides: Overrides,
+    /// Print a mapping to fill in for this diagram, in place of the list
+    #[arg(long, value_name = "DIAGRAM")]
+    skeleton: Option<PathBuf>,
+}
+
+impl Sites {
+    pub(super) fn execute(self) -> Result<Report, Failure> {
+        let scenario = MarketScenario::load(&self.scenario, &self.overrides.set)?;
+        if let Some(diagram) = &self.skeleton {
+            return skeleton(diagram);
+        }
+        // The checks are added one by one, so that a faulty one does not hide the list.
+        let options = RunOptions { verify: false, ..RunOptions::default() };
+        let mut simulation = Simulation::<MarketBid>::new(&scenario, &options)?;
+        let sites = simulation.sites().to_vec();
+        let mut text = format!("{} has {}\n\n", scenario.name(), counted(sites.len(), "site"));
+        text += &describe_sites(&sites);
+        let (mut checks, mut errors) = (Vec::new(), Vec::new());
+        for plan in CheckPlan::all::<MarketBid>(&scenario) {
+            let Ok(plan) = plan.map_err(|error| errors.push(error)) else { continue };
+            let entries = plan.mapping.survey(&plan.specification, &sites);
+            text += &describe_check(&plan, &entries, &sites);
+            checks.push(json!({
+                "name": plan.name,
+                "mapping": plan.mapping.source_name(),
+                "entries": Vec::from_iter(entries.iter().map(entry_json)),
+            }));
+            errors
+                .extend(entries.into_iter().flat_map(|entry| entry.steps).filter_map(Result::err));
+            errors.extend(simulation.add_check(plan).err());
+        }
+        let sites = Vec::from_iter(sites.iter().enumerate().map(site_json));
+        let report =
+            Report::new(Status::Success, text, json!({ "sites": sites, "checks": checks }));
+        Ok(match errors.into_iter().next() {
+            Some(error) => report.failing(error.into()),
+            None => report,
+        })
+    }
+}
+
+fn skeleton(path: &Path) -> Result<Report, Failure> {
+    let diagram = Specification::from(Automaton::compile(&Diagram::parse(&Source::read(path)?)?)?);
+    let events = diagram.events().iter().map(|event| {
+        let direction = event.direction.to_string();
+        json!({ "event": direction, "component": event.component, "interaction": event.interaction })
+    });
+    let text = Mapping::skeleton(&diagram);
+    let json =
+        json!({ "events": Vec::from_iter(events), "samples": diagram.values(), "skeleton": text });
+    Ok(Report::new(Status::Success, text, json))
+}
+
+fn describe_sites(sites: &[Site]) -> String {
+    let mut sites = sites.to_vec();
+    sites.sort_by_key(|site| site.type_name);
+    let head = ["kind", "type", "method", "caller", "source"].map(str::to_owned);
+    let rows = sites.iter().map(|site| {
+        let Site { kind, type_name, method, caller, location, .. } = site;
+        let source = format!("{}:{}", file(site), location.line());
+        [kind.name(), type_name, method, caller.unwrap_or("-"), &source].map(str::to_owned)
+    });
+    let lines = aligned(Vec::from_iter([head].into_iter().chain(rows)));
+    let described = sites.iter().zip(&lines[1..]).map(|(site, line)| {
+        let fields = site.fields.iter().map(|field| match field.kind {
+            FieldKind::Label(labels) => format!("{}: {}", field.name, labels.join("|")),
+            kind => format!("{}: {}", field.name, kind_name(kind)),
+        });
+        format!("{line}      fields  {}\n", Vec::from_iter(fields).join(", "))
+    });
+    format!("{}{}", lines[0], described.collect::<String>())
+}
+
+fn describe_check(plan: &CheckPlan, entries: &[EntrySurvey], sites: &[Site]) -> String {
+    let (mut rows, mut unused) = (Vec::new(), Vec::new());
+    for EntrySurvey { gives, line, is_used, steps } in entries {
+        if !is_used && steps.iter().all(Result::is_ok) {
+            unused.push(gives.as_str());
+            continue;
+        }
+        let mut matches = Vec::new();
+        for (step, matched) in steps.iter().enumerate() {
+            let step = if steps.len() > 1 { format!("step {}: ", step + 1) } else { String::new() };
+            match matched {
+                Ok(ids) => {
+                    matches.extend(ids.iter().map(|id| format!("{step}{}", sites[id.0 as usize])))
+                }
+                Err(error) => matches.push(format!("{step}MATCHES NOTHING: {}", error.message())),
+            }
+        }
+        if steps.is_empty() {
+            matches.push("hidden".to_owned());
+        }
+        let mut head = [format!("line {line}"), gives.clone()];
+        for matched in matches {
+            let [line, gives] = std::mem::take(&mut head);
+            rows.push([line, gives, matched]);
+        }
+    }
+    let (name, mapping) = (&plan.name, plan.mapping.source_name());
+    let mut text = format!("\ncheck {name}, mapped by {mapping}\n\n{}", aligned(rows).concat());
+    for (position, some) in unused.chunks(3).enumerate() {
+        let head = if position == 0 { "\n  not used here:" } else { "                " };
+        text += &format!("{head} {}\n", some.join(", "));
+    }
+    text
+}
+
+/// Each row as an indented line, with its cells in columns.
+fn aligned<const N: usize>(rows: Vec<[String; N]>) -> Vec<String> {
+    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max();
+    let widths: [usize; N] = std::array::from_fn(|column| width(column).unwrap_or(0));
+    let line = |row: &[String; N]| {
+        let cells = row.iter().zip(widths).map(|(cell, width)| format!("  {cell:width$}"));
+        cells.collect::<String>().trim_end().to_owned() + "\n"
+    };
+    rows.iter().map(line).collect()
+}
+
+fn site_json((id, site): (usize, &Site)) -> Value {
+    let fields = site.fields.iter().map(|field| match field.kind {
+        FieldKind::Label(labels) => {
+            json!({ "name": field.name, "kind": "label", "labels": labels })
+        }
+        kind => json!({ "name": field.name, "kind": kind_name(kind) }),
+    });
+    json!({
+        "id": id,
+        "kind": site.kind.name(),
+        "type": site.type_name,
+        "method": site.method,
+        "caller": site.caller,
+        "fields": Vec::from_iter(fields),
+        "file": file(site),
+        "line": site.location.line(),
+    })
+}
+
+fn entry_json(EntrySurvey { gives, line, is_used, steps }: &EntrySurvey) -> Value {
+    let queries = steps.iter().map(|matched| {
+        let ids = Vec::from_iter(matched.iter().flatten().map(|id| id.0));
+        json!({ "sites": ids, "error": matched.as_ref().err().map(Diagnostic::message) })
+    });
+    json!({
+        "gives": gives,
+        "line": line,
+        "used": is_used,
+        "hidden": steps.is_empty(),
+        "queries": Vec::from_iter(queries),
+    })
+}
+
+fn file(site: &Site) -> String {
+    site.location.file().replace('\\', "/")
+}
+
+fn kind_name(kind: FieldKind) -> &'static str {
+    match kind {
+        FieldKind::Bool => "boolean",
+        FieldKind::Integer => "integer",
+        FieldKind::Number => "number",
+        FieldKind::Host => "host",
+        FieldKind::Label(_) => "label",
+    }
+}

@@ -1,0 +1,87 @@
+//! The checks that a scenario asks for, read from their files but not yet joined to a run.
+
+use std::path::PathBuf;
+
+use gridwitness_sim_core::diagnostic::suggest;
+use gridwitness_sim_core::{Diagnostic, Duration, Invalid, Source};
+use gridwitness_verifier::Mapping;
+use gridwitness_verifier::automaton::Automaton;
+use gridwitness_verifier::diagram::Diagram;
+use gridwitness_verifier::specification::Specification;
+
+use crate::scenario::{CheckSetting, CheckTable};
+use crate::{Application, Scenario};
+
+/// All that [`Simulation::add_check`](crate::Simulation::add_check) needs.
+#[derive(Clone, Debug)]
+pub struct CheckPlan {
+    /// Its name in the summary.
+    pub name: String,
+    /// The diagram or property.
+    pub specification: Specification,
+    /// Which sites give its events and values.
+    pub mapping: Mapping,
+    /// How long an instance may take, from its first event; by default, one round.
+    pub within: Option<Duration>,
+}
+
+impl CheckPlan {
+    /// A check with the default deadline.
+    pub fn new(name: &str, specification: impl Into<Specification>, mapping: Mapping) -> Self {
+        Self { name: name.to_owned(), specification: specification.into(), mapping, within: None }
+    }
+
+    /// The checks of `scenario`, with the application's own unless that is turned off.
+    pub fn all<A: Application>(
+        scenario: &Scenario<A::Settings>,
+    ) -> impl Iterator<Item = Result<Self, Diagnostic>> {
+        let mut settings = scenario.common.checks.clone();
+        settings.entry(A::CHECK.name.to_owned()).or_insert(CheckSetting::Enabled(true));
+        settings.into_iter().filter_map(|(name, setting)| match setting {
+            CheckSetting::Enabled(false) if name == A::CHECK.name => None,
+            CheckSetting::Enabled(_) => {
+                Some(Self::read::<A>(scenario, name, &CheckTable::default()))
+            }
+            CheckSetting::Table(table) => Some(Self::read::<A>(scenario, name, &table)),
+        })
+    }
+
+    fn read<A: Application>(
+        scenario: &Scenario<A::Settings>,
+        name: String,
+        table: &CheckTable,
+    ) -> Result<Self, Diagnostic> {
+        let locate = |invalid: Invalid| scenario.locate(invalid.under(&name).under("checks"));
+        validate(&name, table.within).map_err(locate)?;
+        let read = |key, path: &Option<PathBuf>, (file, text): (&str, &str)| match path {
+            Some(path) => scenario.read(&["checks", &name, key], path),
+            None => Ok(Source::new(file, text)),
+        };
+        let specification = match None {
+            Some(property) => Specification::Property(property),
+            None if table.diagram.is_some() || name == A::CHECK.name => {
+                let diagram = Diagram::parse(&read("diagram", &table.diagram, A::CHECK.diagram)?)?;
+                Automaton::compile(&diagram)?.into()
+            }
+            None => {
+                let nearest = suggest(&name, [A::CHECK.name]);
+                let help = format!("give it a `diagram` or a `property`, or else {nearest}");
+                return Err(locate(Invalid::new("", "is not a built-in check", help)));
+            }
+        };
+        let mapping = Mapping::parse(&read("mapping", &table.mapping, A::CHECK.mapping)?)?;
+        let mapping = if table.mapping.is_some() { mapping } else { mapping.shared() };
+        Ok(Self { name, specification, mapping, within: table.within })
+    }
+}
+
+pub(super) fn validate(name: &str, within: Option<Duration>) -> Result<(), Invalid> {
+    Invalid::unless(
+        name.chars().all(|c| c.is_alphanumeric() || "-_ ".contains(c)),
+        "",
+        "cannot be part of a file name",
+        "use letters, digits, `-` and `_`",
+    )?;
+    let help = "leave it out to allow one round";
+    Invalid::unless(within != Some(Duration::ZERO), "within", "must be above zero", help)
+}

@@ -1,0 +1,65 @@
+//! The value of a sample: an expression over a site's fields, worked out as a number.
+
+use gridwitness_sim_core::observe::{FieldKind, Word};
+
+use crate::expr::{self, Arithmetic, Condition, Expr, ExprError, ExprKind, Operator, Scope};
+
+/// A boolean reads as 0 or 1.
+#[derive(Clone, Debug)]
+pub(super) enum Reading {
+    Constant(f64),
+    Integer(usize),
+    Number(usize),
+    Truth(Condition),
+    Calculate(Arithmetic, Box<[Reading; 2]>),
+}
+
+impl Reading {
+    pub(super) fn compile(expr: &Expr, scope: &impl Scope) -> Result<Self, ExprError> {
+        let compile = |expr| Self::compile(expr, scope);
+        let error = |message, help| ExprError { span: expr.span.clone(), message, help };
+        Ok(match &expr.kind {
+            &ExprKind::Integer(integer) => Self::Constant(integer as f64),
+            &ExprKind::Number(number) => Self::Constant(number),
+            ExprKind::Name(name) => match scope.variable(name) {
+                Ok((field, FieldKind::Bool | FieldKind::Integer)) => Self::Integer(field),
+                Ok((field, FieldKind::Number)) => Self::Number(field),
+                Ok((_, kind)) => {
+                    let message = format!("a sample is a number, not {}", expr::describe(kind));
+                    return Err(error(message, "compare it with something, using `==`".to_owned()));
+                }
+                Err(help) => return Err(error(format!("unknown name `{name}`"), help)),
+            },
+            ExprKind::Negate(inner) => Self::Calculate(
+                Arithmetic::Subtract,
+                Box::new([Self::Constant(0.0), compile(inner)?]),
+            ),
+            ExprKind::Binary(Operator::Calculate(arithmetic), sides) => {
+                Self::Calculate(*arithmetic, Box::new([compile(&sides[0])?, compile(&sides[1])?]))
+            }
+            _ => Self::Truth(Condition::compile(expr, scope)?),
+        })
+    }
+
+    /// Nothing if a field is absent, or if the result is not finite.
+    pub(super) fn of(&self, values: &[Word]) -> Option<f64> {
+        let present = |field: usize| Some(values[field]).filter(|&word| word != Word::ABSENT);
+        let value = match self {
+            Self::Constant(value) => *value,
+            Self::Integer(field) => present(*field)?.0 as i64 as f64,
+            Self::Number(field) => f64::from_bits(present(*field)?.0),
+            Self::Truth(condition) => f64::from(condition.holds(values)),
+            Self::Calculate(arithmetic, sides) => {
+                let (left, right) = (sides[0].of(values)?, sides[1].of(values)?);
+                match arithmetic {
+                    Arithmetic::Add => left + right,
+                    Arithmetic::Subtract => left - right,
+                    Arithmetic::Multiply => left * right,
+                    Arithmetic::Divide => left / right,
+                    Arithmetic::Remainder => left.rem_euclid(right),
+                }
+            }
+        };
+        value.is_finite().then_some(value)
+    }
+}
