@@ -57,7 +57,7 @@ impl CheckPlan {
             Some(path) => scenario.read(&["checks", &name, key], path),
             None => Ok(Source::new(file, text)),
         };
-        let specification = match None {
+        let specification = match table.property(&name, scenario)? {
             Some(property) => Specification::Property(property),
             None if table.diagram.is_some() || name == A::CHECK.name => {
                 let diagram = Diagram::parse(&read("diagram", &table.diagram, A::CHECK.diagram)?)?;

@@ -42,7 +42,7 @@ fn a_check_can_be_added_from_rust() {
 fn guarded(guard: &str, overrides: &[&str]) -> Simulation<MarketBid> {
     let (name, text) = MarketBid::CHECK.mapping;
     let mapping = Mapping::parse(&Source::new(name, text)).unwrap().shared();
-    let diagram = automaton(&format!("opt [{guard}]\nController ->> AuctionHouse : Bid\nend"));
+    let diagram = automaton(&format!("opt {{{guard}}}\nController ->> AuctionHouse : Bid\nend"));
     let mut simulation = simulation(overrides);
     simulation.add_check(CheckPlan::new("guarded", diagram, mapping)).unwrap();
     simulation

@@ -55,7 +55,7 @@ fn a_skeleton_once_filled_in_checks_a_run() {
     assert_eq!(desk.json(0, "sites --skeleton bids.puml")["skeleton"], skeleton);
     let run = format!("run small.toml --set checks.round.diagram=bids.puml {OWN_MAPPING}");
     desk.write("own.toml", &skeleton);
-    assert_has(&desk.expect(2, &run).stderr, &["no site has type `?`", "`Port`"]);
+    assert_has(&desk.expect(2, &run).stderr, &["unknown kind of site `?`", "`tick`"]);
 
     let blank = r#"site = { kind = "?", type = "?", method = "?" }"#;
     let send = r#"site = { method = "send", caller = "Controller*" }"#;
@@ -70,4 +70,24 @@ fn a_second_diagram_can_use_the_shipped_mapping_as_it_is() {
     let summary = desk.json(0, "run small.toml --set checks.bids.diagram=bids.puml");
     let held = summary["checks"].as_array().unwrap().iter().map(|check| &check["held"]);
     assert_eq!(Vec::from_iter(held), [36, 36]);
+}
+
+#[test]
+fn diagrams_and_properties_check_one_run() {
+    let desk = Desk::new();
+    let checks = r#"
+        [checks]
+        mild.property = "for each home: always {air_degf < 110}"
+        free.property = "always {price < 0}"
+        same.property = "for each home: always (send Bid implies Controller send Bid)"
+    "#;
+    desk.write("checked.toml", desk.read("small.toml") + checks);
+    let summary = desk.json(1, "run checked.toml");
+    let verdicts = summary["checks"].as_array().unwrap().iter().map(|check| &check["verdict"]);
+    assert_eq!(Vec::from_iter(verdicts), ["held", "violated", "held", "held"]);
+    assert_eq!(summary["digest"], desk.json(0, "run small.toml")["digest"]);
+    assert_has(&desk.expect(0, "sites checked.toml").stdout, &["check mild", "Sensors::home"]);
+
+    desk.write("checked.toml", desk.read("checked.toml").replace("price", "prise"));
+    assert_has(&desk.expect(2, "run checked.toml").stderr, &["`prise`", "did you mean `price`?"]);
 }

@@ -220,7 +220,7 @@ fn only_a_shared_mapping_may_have_events_that_the_diagram_lacks() {
 
 #[test]
 fn a_sample_is_worked_out_only_if_it_is_read() {
-    let guarded = "opt [level > 1]\nA ->> B : Ping\nend";
+    let guarded = "opt {level > 1}\nA ->> B : Ping\nend";
     let absent = Word::ABSENT.0;
     let passes = [(0, TICK, [1, 7, 3]), (1, TICK, [1, 8, 3]), (2, TICK, [1, 7, absent])];
     for (value, expected) in

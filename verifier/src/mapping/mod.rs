@@ -135,7 +135,6 @@ impl Mapping {
         }
         let Place::Steps(steps) = &entry.place else { return Ok(()) };
         steps.iter().try_for_each(|step| {
-            step.query.check_kind(&self.source)?;
             step.conditions.iter().try_for_each(|when| self.expression(when).map(drop))?;
             self.check_fields(&step.fields)
         })

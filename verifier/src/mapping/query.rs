@@ -47,7 +47,7 @@ impl Query {
         self.patterns.iter_mut().flatten().chain(&mut self.fields)
     }
 
-    pub(super) fn check_kind(&self, source: &Source) -> Result<(), Diagnostic> {
+    fn check_kind(&self, source: &Source) -> Result<(), Diagnostic> {
         let kinds = SiteKind::ALL.map(SiteKind::name);
         match &self.patterns {
             [_, _, Some(Text { text, span }), _] if !kinds.iter().any(|kind| fits(text, kind)) => {
@@ -64,6 +64,7 @@ impl Query {
         sites: &'a [Site],
         source: &Source,
     ) -> Result<Vec<(usize, &'a Site)>, Diagnostic> {
+        self.check_kind(source)?;
         let mut matches = Vec::from_iter(sites.iter().enumerate());
         let mut narrowed = Vec::new();
         let mut narrow =

@@ -17,7 +17,7 @@ pub(super) enum Reading {
 impl Reading {
     pub(super) fn compile(expr: &Expr, scope: &impl Scope) -> Result<Self, ExprError> {
         let compile = |expr| Self::compile(expr, scope);
-        let error = |message, help| ExprError { span: expr.span.clone(), message, help };
+        let error = |message, help| ExprError::new(&expr.span, message, help);
         Ok(match &expr.kind {
             &ExprKind::Integer(integer) => Self::Constant(integer as f64),
             &ExprKind::Number(number) => Self::Constant(number),

@@ -82,9 +82,13 @@ impl Mapping {
                 resolved.hidden.push(event);
             }
         }
-        let mut events = (0..specification.events().len()).map(EventId::from_index);
+        let events = specification.events();
+        let ids = || (0..events.len()).map(EventId::from_index);
+        let is_mapped = |wanted: &Event| {
+            ids().any(|id| covers(wanted, &events[id.index()]) && is_given(Target::Event(id)))
+        };
         if let Some(id) =
-            events.find(|&id| !is_given(Target::Event(id)) && !resolved.hidden.contains(&id))
+            ids().find(|id| !is_mapped(&events[id.index()]) && !resolved.hidden.contains(id))
         {
             return Err(self.unmapped(id, specification));
         }
@@ -151,4 +155,10 @@ impl Mapping {
         let end = self.source.text().trim_end().len();
         self.source.error(end..end, message)
     }
+}
+
+/// An event of a property that leaves its component open is also each one that names it.
+fn covers(wanted: &Event, given: &Event) -> bool {
+    (wanted.direction, &wanted.interaction) == (given.direction, &given.interaction)
+        && (wanted.component.is_empty() || wanted.component == given.component)
 }
