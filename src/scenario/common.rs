@@ -5,13 +5,16 @@ use std::path::PathBuf;
 
 use gridwitness_net_sim::{FaultSettings, NetworkSettings};
 use gridwitness_power_sim::{HomeGroup, WeatherSettings};
-use gridwitness_sim_core::Duration;
+use gridwitness_sim_core::{Diagnostic, Duration, Invalid, Source};
+use gridwitness_verifier::logic::Property;
 use indexmap::IndexMap;
 use jiff::civil::{DateTime, date};
 use schemars::JsonSchema;
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
+
+use super::Scenario;
 
 /// The keys that the framework reads, whatever the application.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -88,7 +91,9 @@ impl<'de> Deserialize<'de> for CheckSetting {
             type Value = CheckSetting;
 
             fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.write_str("true, false or a table with `diagram`, `mapping` or `within`")
+                f.write_str(
+                    "true, false or a table with `diagram`, `property`, `mapping` or `within`",
+                )
             }
 
             fn visit_bool<E>(self, enabled: bool) -> Result<CheckSetting, E> {
@@ -104,16 +109,38 @@ impl<'de> Deserialize<'de> for CheckSetting {
     }
 }
 
-/// A check of the run against a sequence diagram.
+/// A check of the run against a sequence diagram or a temporal property.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct CheckTable {
     /// A PlantUML file that says what should happen.
     pub diagram: Option<PathBuf>,
-    /// A TOML file that says which sites are which of the diagram's events.
+    /// In place of a diagram, a pattern or a formula, such as "for each home: always {air_degc < 30}".
+    pub property: Option<String>,
+    /// A TOML file that says which sites are which events and sampled values.
     pub mapping: Option<PathBuf>,
     /// How long an instance may take, from its first event.
     pub within: Option<Duration>,
+}
+
+impl CheckTable {
+    /// The property of the check `name`, if it has one. Errors point into `scenario`.
+    pub fn property<S>(
+        &self,
+        name: &str,
+        scenario: &Scenario<S>,
+    ) -> Result<Option<Property>, Diagnostic> {
+        let Some(text) = &self.property else { return Ok(None) };
+        if self.diagram.is_some() {
+            let both = Invalid::new("property", "is beside a diagram", "give each its own check");
+            return Err(scenario.locate(both.under(name).under("checks")));
+        }
+        match scenario.written.nearest(&["checks", name, "property"]) {
+            Some(node) => Property::parse_in(&node.place.source, node.place.span.clone(), text),
+            None => Property::parse(&Source::new(name, text.as_str())),
+        }
+        .map(Some)
+    }
 }
 
 /// What is written to the output folder.

@@ -36,7 +36,13 @@ impl Expr {
 
     /// Parses the whole of `text`.
     pub fn parse(text: &str) -> Result<Self, ExprError> {
-        let (token, span) = lex::token(text, 0)?;
+        Self::parse_range(text, 0..text.len())
+    }
+
+    /// Parses a part of `text`. Spans count from the start of the whole.
+    pub fn parse_range(text: &str, range: Range<usize>) -> Result<Self, ExprError> {
+        let text = &text[..range.end];
+        let (token, span) = lex::token(text, range.start)?;
         let mut parser = Parser { text, token, span };
         let (expr, _) = parser.expression(Precedence::Whole, 0)?;
         match parser.token {

@@ -1,0 +1,332 @@
+//! Turns a [`Formula`] into a circuit for its past and goals for its future.
+
+use std::ops::Range;
+
+use gridwitness_sim_core::Duration;
+use gridwitness_sim_core::observe::{FieldKind, Word};
+
+use super::future::{Goal, Goals};
+use super::past::{Circuit, Gate, Wire};
+use super::{Formula, FormulaKind, Infix, Prefix, Window};
+use crate::automaton::Event;
+use crate::expr::{Comparison, Condition, Expr, ExprError, ExprKind, Operator, Scope};
+
+/// Sets of events and of values are masks of this many bits.
+const MAX_NAMES: usize = u64::BITS as usize;
+/// Bounds the work of one step, which `<->` and `weak until` double at each level.
+const MAX_GOAL_SIZE: usize = 2000;
+
+/// A formula that is ready to be monitored.
+#[derive(Clone, Debug)]
+pub(super) struct Program {
+    pub(super) events: Vec<Event>,
+    pub(super) values: Vec<String>,
+    pub(super) circuit: Circuit,
+    pub(super) goals: Goals,
+    /// The goal to meet: once or, if there is a window, at every step in it.
+    pub(super) body: usize,
+    pub(super) throughout: Option<Window>,
+    /// High at the steps that put the body to the test.
+    pub(super) trigger: Wire,
+    /// The events that the body reads at the very step. Each is a new occasion to fail.
+    pub(super) occasions: u64,
+    /// The longest finite bound.
+    pub(super) reach: Duration,
+}
+
+impl Program {
+    pub(super) fn compile(formula: &Formula) -> Result<Self, ExprError> {
+        let mut compiler = Compiler { whole: formula.span.clone(), ..Compiler::default() };
+        compiler.survey(formula)?;
+        let (body, throughout) = match recurring(formula) {
+            Some((body, window)) => (body, Some(window)),
+            None => (formula.clone(), None),
+        };
+        let (trigger, occasions) = (compiler.trigger(&body)?, compiler.occasions(&body));
+        let [body, _] = compiler.goal(&body)?;
+        let Compiler { events, values, circuit, goals, reach, .. } = compiler;
+        Ok(Self { events, values, circuit, goals, body, throughout, trigger, occasions, reach })
+    }
+}
+
+/// What must hold at every step of a window, if that is what `formula` says.
+fn recurring(formula: &Formula) -> Option<(Formula, Window)> {
+    match &formula.kind {
+        _ if !formula.looks_ahead() => Some((formula.clone(), Window::ALL)),
+        FormulaKind::Prefix(Prefix::Always(window), body) => Some(((**body).clone(), *window)),
+        FormulaKind::Infix(Infix::And, sides) if sides.iter().all(Formula::looks_ahead) => {
+            let ((left, window), (right, other)) =
+                recurring(&sides[0]).zip(recurring(&sides[1]))?;
+            (window == other).then(|| (left.join(Infix::And, right), window))
+        }
+        _ => None,
+    }
+}
+
+#[derive(Default)]
+struct Compiler {
+    whole: Range<usize>,
+    events: Vec<Event>,
+    values: Vec<String>,
+    reach: Duration,
+    circuit: Circuit,
+    /// The expression of each of the circuit's conditions.
+    expressions: Vec<Expr>,
+    goals: Goals,
+    /// The size of each goal, written out as a tree.
+    sizes: Vec<usize>,
+}
+
+impl Compiler {
+    /// Collects the events, the values and the longest bound.
+    fn survey(&mut self, formula: &Formula) -> Result<(), ExprError> {
+        match &formula.kind {
+            FormulaKind::Event(event) if !self.events.contains(event) => {
+                self.events.push(event.clone());
+            }
+            FormulaKind::Condition(expr) => each_name(expr, &mut |name| {
+                if !self.values.iter().any(|known| known == name) {
+                    self.values.push(name.to_owned());
+                }
+            }),
+            _ => {}
+        }
+        if let Some(window) = formula.window() {
+            self.reach = self.reach.max(window.to.unwrap_or(window.from));
+        }
+        if self.events.len().max(self.values.len()) > MAX_NAMES {
+            return Err(self.too_large());
+        }
+        formula.operands().iter().try_for_each(|operand| self.survey(operand))
+    }
+
+    /// An atom that leaves the component open is also each event that names one.
+    fn matching(&self, atom: &Event) -> u64 {
+        let matches = |event: &Event| {
+            (event.direction, &event.interaction) == (atom.direction, &atom.interaction)
+                && (atom.component.is_empty() || atom.component == event.component)
+        };
+        self.events.iter().enumerate().map(|(bit, event)| u64::from(matches(event)) << bit).sum()
+    }
+
+    fn occasions(&self, formula: &Formula) -> u64 {
+        match &formula.kind {
+            FormulaKind::Event(event) => self.matching(event),
+            FormulaKind::Prefix(Prefix::Pre, _) => 0,
+            _ if formula.window().is_some() => 0,
+            _ => formula.operands().iter().fold(0, |all, operand| all | self.occasions(operand)),
+        }
+    }
+
+    fn reads(&self, formula: &Formula) -> u64 {
+        let mut values = formula.operands().iter().fold(0, |all, part| all | self.reads(part));
+        if let FormulaKind::Condition(expr) = &formula.kind {
+            each_name(expr, &mut |name| values |= 1 << self.position(name));
+        }
+        values
+    }
+
+    fn position(&self, name: &str) -> usize {
+        self.values.iter().position(|known| known == name).expect("every name was surveyed")
+    }
+
+    fn trigger(&mut self, body: &Formula) -> Result<Wire, ExprError> {
+        match &body.kind {
+            FormulaKind::Infix(Infix::Implies, sides) if !sides[0].looks_ahead() => {
+                let (premise, rest) = (self.wire(&sides[0])?, self.trigger(&sides[1])?);
+                self.and(premise, rest)
+            }
+            FormulaKind::Infix(Infix::And, sides) => {
+                let (left, right) = (self.trigger(&sides[0])?, self.trigger(&sides[1])?);
+                Ok(!self.and(!left, !right)?)
+            }
+            _ => Ok(!Wire::FALSE),
+        }
+    }
+
+    fn wire(&mut self, formula: &Formula) -> Result<Wire, ExprError> {
+        let reads = self.reads(formula);
+        let since = |left, right, window| Gate::Since { left, right, window, reads };
+        let ahead = || {
+            let help = "a past operator can be inside a future one, but not the other way round";
+            Err(ExprError::new(&formula.span, "this looks ahead inside a past operator", help))
+        };
+        match &formula.kind {
+            FormulaKind::Constant(value) => Ok(if *value { !Wire::FALSE } else { Wire::FALSE }),
+            FormulaKind::Event(event) => self.gate(Gate::Event(self.matching(event))),
+            FormulaKind::Condition(expr) => self.condition(expr),
+            FormulaKind::Prefix(operator, operand) => match (*operator, self.wire(operand)?) {
+                (Prefix::Not, operand) => Ok(!operand),
+                (Prefix::Pre, operand) => self.gate(Gate::Pre { operand, reads }),
+                (Prefix::Once(window), operand) => self.gate(since(!Wire::FALSE, operand, window)),
+                (Prefix::Historically(window), operand) => {
+                    Ok(!self.gate(since(!Wire::FALSE, !operand, window))?)
+                }
+                _ => ahead(),
+            },
+            FormulaKind::Infix(operator, sides) => {
+                let (left, right) = (self.wire(&sides[0])?, self.wire(&sides[1])?);
+                match *operator {
+                    Infix::And => self.and(left, right),
+                    Infix::Or => Ok(!self.and(!left, !right)?),
+                    Infix::Implies => Ok(!self.and(left, !right)?),
+                    Infix::Iff => {
+                        let unlike = (self.and(left, !right)?, self.and(!left, right)?);
+                        self.and(!unlike.0, !unlike.1)
+                    }
+                    Infix::Since(window) => self.gate(since(left, right, window)),
+                    _ => ahead(),
+                }
+            }
+        }
+    }
+
+    fn condition(&mut self, expr: &Expr) -> Result<Wire, ExprError> {
+        if let ExprKind::Name(name) = &expr.kind {
+            return self.gate(Gate::Flag(self.position(name)));
+        }
+        let known = self.expressions.iter().position(|other| other == expr);
+        if known.is_none() {
+            let condition = Condition::compile(&over_numbers(expr), self)?;
+            self.circuit.conditions.push(condition);
+            self.expressions.push(expr.clone());
+        }
+        self.gate(Gate::Condition(known.unwrap_or(self.expressions.len() - 1)))
+    }
+
+    fn and(&mut self, left: Wire, right: Wire) -> Result<Wire, ExprError> {
+        match (left, right) {
+            _ if left == Wire::FALSE || right == !Wire::FALSE => Ok(left),
+            _ if right == Wire::FALSE || left == !Wire::FALSE => Ok(right),
+            _ => self.gate(Gate::And(left, right)),
+        }
+    }
+
+    fn gate(&mut self, gate: Gate) -> Result<Wire, ExprError> {
+        self.circuit.add(gate).ok_or_else(|| self.too_large())
+    }
+
+    /// The goals of `formula` and of its negation.
+    fn goal(&mut self, formula: &Formula) -> Result<[usize; 2], ExprError> {
+        let looks_back = matches!(
+            formula.kind,
+            FormulaKind::Prefix(Prefix::Pre | Prefix::Once(_) | Prefix::Historically(_), _)
+                | FormulaKind::Infix(Infix::Since(_), _)
+        );
+        if looks_back || !formula.looks_ahead() {
+            let wire = self.wire(formula)?;
+            return self.pair(Goal::Now(wire), Goal::Now(!wire));
+        }
+        let (first, others) = formula.operands().split_first().expect("an atom looks nowhere");
+        let a = self.goal(first)?;
+        let b = others.first().map_or(Ok(a), |second| self.goal(second))?;
+        let truth = self.pair(Goal::Now(!Wire::FALSE), Goal::Now(Wire::FALSE))?;
+        match formula.kind {
+            FormulaKind::Prefix(Prefix::Next(window), _) => self.pair(
+                Goal::Next { operand: a[0], window, otherwise: false },
+                Goal::Next { operand: a[1], window, otherwise: true },
+            ),
+            FormulaKind::Prefix(Prefix::Eventually(window), _) => self.until(truth, a, window),
+            FormulaKind::Prefix(Prefix::Always(window), _) => {
+                self.until(truth, not(a), window).map(not)
+            }
+            FormulaKind::Infix(Infix::And, _) => self.or(not(a), not(b)).map(not),
+            FormulaKind::Infix(Infix::Or, _) => self.or(a, b),
+            FormulaKind::Infix(Infix::Implies, _) => self.or(not(a), b),
+            FormulaKind::Infix(Infix::Iff, _) => {
+                let (not_both, either) = (self.or(not(a), not(b))?, self.or(a, b)?);
+                self.or(not(not_both), not(either))
+            }
+            FormulaKind::Infix(Infix::Until(window), _) => self.until(a, b, window),
+            FormulaKind::Infix(Infix::Release(window), _) => {
+                self.until(not(a), not(b), window).map(not)
+            }
+            FormulaKind::Infix(Infix::WeakUntil(window), _) => {
+                let (until, lapses) =
+                    (self.until(a, b, window)?, self.until(truth, not(a), window)?);
+                self.or(until, not(lapses))
+            }
+            _ => Ok(not(a)),
+        }
+    }
+
+    fn or(&mut self, a: [usize; 2], b: [usize; 2]) -> Result<[usize; 2], ExprError> {
+        self.pair(Goal::Or(a[0], b[0]), Goal::And(a[1], b[1]))
+    }
+
+    fn until(
+        &mut self,
+        a: [usize; 2],
+        b: [usize; 2],
+        window: Window,
+    ) -> Result<[usize; 2], ExprError> {
+        self.pair(Goal::Until(a[0], b[0], window), Goal::Release(a[1], b[1], window))
+    }
+
+    fn pair(&mut self, goal: Goal, negation: Goal) -> Result<[usize; 2], ExprError> {
+        let size = 1 + match goal {
+            Goal::Now(_) => 0,
+            Goal::Next { operand, .. } => self.sizes[operand],
+            Goal::And(a, b) | Goal::Or(a, b) | Goal::Until(a, b, _) | Goal::Release(a, b, _) => {
+                self.sizes[a] + self.sizes[b]
+            }
+        };
+        if size > MAX_GOAL_SIZE {
+            return Err(self.too_large());
+        }
+        let goals = &mut self.goals.0;
+        Ok([goal, negation].map(|goal| {
+            goals.iter().position(|&other| other == goal).unwrap_or_else(|| {
+                goals.push(goal);
+                self.sizes.push(size);
+                goals.len() - 1
+            })
+        }))
+    }
+
+    fn too_large(&self) -> ExprError {
+        ExprError::new(&self.whole, "this property is too large", "split it into several checks")
+    }
+}
+
+fn not([goal, negation]: [usize; 2]) -> [usize; 2] {
+    [negation, goal]
+}
+
+impl Scope for Compiler {
+    fn variable(&self, name: &str) -> Result<(usize, FieldKind), String> {
+        Ok((self.position(name), FieldKind::Number))
+    }
+
+    fn host(&self, _name: &str) -> Result<Word, String> {
+        Err("a sampled value is a number".to_owned())
+    }
+}
+
+fn each_name(expr: &Expr, visit: &mut impl FnMut(&str)) {
+    match &expr.kind {
+        ExprKind::Name(name) => visit(name),
+        ExprKind::Not(inner) | ExprKind::Negate(inner) => each_name(inner, visit),
+        ExprKind::Binary(_, sides) => sides.iter().for_each(|side| each_name(side, visit)),
+        _ => {}
+    }
+}
+
+/// Samples are numbers, so a name that stands for a truth becomes `name != 0`.
+fn over_numbers(expr: &Expr) -> Expr {
+    let with = |kind| Expr { kind, span: expr.span.clone() };
+    let is_bool = |side: &Expr| matches!(side.kind, ExprKind::Bool(_));
+    with(match &expr.kind {
+        ExprKind::Name(_) => ExprKind::Binary(
+            Operator::Compare(Comparison::NotEqual),
+            Box::new([expr.clone(), with(ExprKind::Number(0.0))]),
+        ),
+        ExprKind::Not(inner) => ExprKind::Not(Box::new(over_numbers(inner))),
+        ExprKind::Binary(operator, sides)
+            if matches!(operator, Operator::And | Operator::Or) || sides.iter().any(is_bool) =>
+        {
+            ExprKind::Binary(*operator, Box::new(sides.each_ref().map(over_numbers)))
+        }
+        other => other.clone(),
+    })
+}

@@ -1,0 +1,34 @@
+//! Metric temporal logic over events and sampled values.
+//!
+//! Text is parsed to a [`Formula`], which gives its atoms no meaning. A [`Property`] adds slicing
+//! and named patterns, and [`PropertyMonitors`] judge a run by it. Past operators become a circuit
+//! that is run once a step; future operators become obligations that each step rewrites. Memory
+//! follows the live slices and the steps inside a window, not the length of the run. The rules are
+//! in `docs/properties.md`.
+//!
+//! ```
+//! use gridwitness_sim_core::Source;
+//! use gridwitness_verifier::logic::Property;
+//!
+//! let text = "for each home: send Bid leads to receive BidRsp within 30s";
+//! let property = Property::parse(&Source::new("answered", text))?;
+//! assert_eq!(property.parts(), ["home"]);
+//! assert!(property.formula().looks_ahead());
+//! # Ok::<(), gridwitness_sim_core::Diagnostic>(())
+//! ```
+
+mod compile;
+mod formula;
+mod future;
+mod monitors;
+mod parse;
+mod past;
+mod pattern;
+mod property;
+mod slice;
+mod slices;
+mod tally;
+
+pub use formula::{Formula, FormulaKind, Infix, Prefix, Window};
+pub use monitors::PropertyMonitors;
+pub use property::Property;

@@ -1,0 +1,274 @@
+//! Makes steps of events and samples, and takes each to the slices that it reaches.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::fmt::Display;
+
+use gridwitness_sim_core::observe::Word;
+use gridwitness_sim_core::{Diagnostic, Duration, SimTime};
+
+use super::Property;
+use super::past::Levels;
+use super::slice::{Moment, Slice};
+use super::slices::{ROOT, Slices};
+use super::tally::{Clerk, Tally, slice_name};
+use crate::monitor::{Input, Limits, Names, Sample};
+use crate::{CheckReport, EventView, Listener, SampleView};
+
+/// The monitors of one property, for keys of `N` words.
+#[derive(Debug)]
+pub struct PropertyMonitors<const N: usize, M> {
+    property: Property,
+    names: M,
+    slices: Slices<N>,
+    is_sliced: bool,
+    /// How many words of a key are parts. The rest are padding.
+    parts: usize,
+    /// If slices end: the word that passes, and how long a slice outlives its last step.
+    passing: Option<(usize, Duration)>,
+    /// When samples that were kept for passing slices are next weeded out.
+    next_weeding: SimTime,
+    now: SimTime,
+    /// The slots with samples of this instant that are not yet a step.
+    sampled: Vec<usize>,
+    alarms: BinaryHeap<Reverse<(SimTime, usize)>>,
+    levels: Levels,
+    tally: Tally,
+}
+
+impl<const N: usize, M: Names> PropertyMonitors<N, M> {
+    /// Fails if `property` is sliced by a part that `limits` does not name.
+    pub fn new(
+        name: &str,
+        property: Property,
+        limits: &Limits,
+        names: M,
+    ) -> Result<Self, Diagnostic> {
+        let words = property.words(limits)?;
+        let mut monitors = Self {
+            slices: Slices::new(&words, limits.dense_keys, Slice::new(&property.program)),
+            is_sliced: !words.is_empty(),
+            parts: limits.parts.len().min(N),
+            passing: property.passing(limits).map(|(part, idle)| (words[part], idle)),
+            next_weeding: SimTime::ZERO,
+            now: SimTime::ZERO,
+            sampled: Vec::new(),
+            alarms: BinaryHeap::new(),
+            levels: Levels::LOW,
+            tally: Tally::new(name, &property, limits.within),
+            property,
+            names,
+        };
+        monitors.set_alarm(ROOT);
+        Ok(monitors)
+    }
+
+    /// Settles what is before `input`, then makes a step of it.
+    pub fn feed(&mut self, input: Input<N>, listener: &mut impl Listener) {
+        self.advance(input.at, listener);
+        self.tally.report.events += 1;
+        if listener.wants_events() {
+            let thread = input.thread.map(|thread| self.names.thread(thread));
+            listener.event(&EventView {
+                check: &self.tally.report.name,
+                at: input.at,
+                event: &self.property.events()[input.event.index()],
+                instance: &self.names.instance(&input.key),
+                thread: thread.as_ref().map(|thread| thread as &dyn Display),
+            });
+        }
+        let key = self.slices.project(input.key);
+        self.reach(key, listener, |monitors, slot, listener| {
+            monitors.step_samples(slot, listener);
+            let event = Some((input.event, input.origin));
+            monitors.step(slot, Moment { at: input.at, event }, listener);
+        });
+    }
+
+    /// Settles what is before `sample`, then adds it to the step of its instant.
+    #[inline]
+    pub fn sample(&mut self, sample: Sample<N>, listener: &mut impl Listener) {
+        let Sample { at, name, value, .. } = sample;
+        self.advance(at, listener);
+        self.tally.report.events += 1;
+        if listener.wants_events() {
+            listener.sample(&SampleView {
+                check: &self.tally.report.name,
+                at,
+                name: &self.property.values()[name],
+                instance: &self.names.instance(&sample.key),
+                value,
+            });
+        }
+        let (key, word, bit) = (self.slices.project(sample.key), Word(value.to_bits()), 1 << name);
+        let is_shared = (0..N).any(|word| word < self.parts && key[word] != sample.key[word]);
+        self.reach(key, listener, |monitors, slot, listener| {
+            // One home's sample must not hide another's.
+            if is_shared && monitors.slices.get(slot).is_some_and(|live| live.fresh & bit != 0) {
+                monitors.tally.mixed |= bit;
+                monitors.step_samples(slot, listener);
+            }
+            let Some(live) = monitors.slices.get(slot) else { return };
+            if live.fresh == 0 {
+                monitors.sampled.push(slot);
+            }
+            live.fresh |= bit;
+            live.slice.set(name, word);
+        });
+        if !self.slices.is_whole(key) {
+            self.keep(key, name, word);
+        }
+    }
+
+    /// Makes a step of the samples so far, and says whether the slice with this key is free of a
+    /// violation at that step. For a formula of the past, that is its truth. There is no answer
+    /// for a slice that is not live, or lacks a value.
+    pub fn holds(&mut self, key: [Word; N], listener: &mut impl Listener) -> Option<bool> {
+        let slot = self.slices.find(self.slices.project(key))?;
+        self.step_samples(slot, listener);
+        let slice = &self.slices.get(slot)?.slice;
+        (slice.unsampled == 0).then_some(!slice.is_failing)
+    }
+
+    /// Ends the run at `end`. A deadline before `end` has been missed.
+    pub fn finish(mut self, end: SimTime, listener: &mut impl Listener) -> CheckReport {
+        self.end_instant(end, listener);
+        for (_, live) in self.slices.live().skip(self.is_sliced.into()) {
+            self.tally.close(&self.property, &live.slice, slice_name(&live.key, &self.names));
+        }
+        self.tally.into_report(&self.property)
+    }
+
+    /// The names, for a reader that learns them as it goes.
+    pub fn names_mut(&mut self) -> &mut M {
+        &mut self.names
+    }
+
+    /// Every key that is remembered.
+    pub fn live_keys(&self) -> impl Iterator<Item = [Word; N]> {
+        self.slices.keys()
+    }
+
+    /// Visits the slices of a projected key. A whole key opens its slice, or keeps it alive.
+    #[inline]
+    fn reach<L: Listener>(
+        &mut self,
+        key: [Word; N],
+        listener: &mut L,
+        mut visit: impl FnMut(&mut Self, usize, &mut L),
+    ) {
+        if !self.is_sliced {
+            return visit(self, ROOT, listener);
+        }
+        if !self.slices.is_whole(key) {
+            return self
+                .slices
+                .audience(key)
+                .into_iter()
+                .for_each(|slot| visit(self, slot, listener));
+        }
+        let slot = self.slices.find(key).unwrap_or_else(|| self.open(key, listener));
+        if let Some((_, idle)) = self.passing
+            && let Some(live) = self.slices.get(slot)
+        {
+            live.ends = self.now + idle;
+        }
+        visit(self, slot, listener);
+    }
+
+    #[inline(never)]
+    fn open(&mut self, key: [Word; N], listener: &mut impl Listener) -> usize {
+        let Self { property, names, tally, .. } = self;
+        let (slot, new) = self.slices.open(key);
+        if self.passing.is_some() {
+            new.slice.restart(&property.program, self.now);
+        }
+        let mut clerk = Clerk { tally, property, names, listener, key: &key };
+        new.slice.adopt(&property.program, self.now, &mut clerk);
+        if new.fresh != 0 {
+            self.sampled.push(slot);
+        }
+        slot
+    }
+
+    #[inline(never)]
+    fn keep(&mut self, key: [Word; N], value: usize, word: Word) {
+        self.slices.keep(key, value, word, self.now);
+        if let Some((passing, idle)) = self.passing
+            && self.now > self.next_weeding
+        {
+            self.slices.forget(passing, |at| at + idle < self.now);
+            self.next_weeding = self.now + idle;
+        }
+    }
+
+    #[inline]
+    fn advance(&mut self, to: SimTime, listener: &mut impl Listener) {
+        if to > self.now {
+            self.end_instant(to, listener);
+        }
+    }
+
+    /// Makes steps of this instant's samples, then settles every deadline before `next`.
+    fn end_instant(&mut self, next: SimTime, listener: &mut impl Listener) {
+        for position in 0..self.sampled.len() {
+            self.step_samples(self.sampled[position], listener);
+        }
+        self.sampled.clear();
+        while let Some(&Reverse((at, slot))) = self.alarms.peek()
+            && at < next
+        {
+            self.alarms.pop();
+            self.ring(slot, at, listener);
+        }
+        self.now = next;
+    }
+
+    #[inline]
+    fn step_samples(&mut self, slot: usize, listener: &mut impl Listener) {
+        if self.slices.get(slot).is_some_and(|live| std::mem::take(&mut live.fresh) != 0) {
+            self.step(slot, Moment { at: self.now, event: None }, listener);
+        }
+    }
+
+    #[inline]
+    fn step(&mut self, slot: usize, moment: Moment, listener: &mut impl Listener) {
+        let Self { property, names, tally, levels, .. } = self;
+        let Some(live) = self.slices.get(slot) else { return };
+        if self.is_sliced && slot == ROOT {
+            live.slice.step(&property.program, moment, levels, &mut ());
+        } else {
+            let mut clerk = Clerk { tally, property, names, listener, key: &live.key };
+            live.slice.step(&property.program, moment, levels, &mut clerk);
+        }
+        self.set_alarm(slot);
+    }
+
+    #[inline(never)]
+    fn ring(&mut self, slot: usize, at: SimTime, listener: &mut impl Listener) {
+        let Self { property, names, tally, .. } = self;
+        let Some(live) = self.slices.get(slot).filter(|live| live.alarm == at) else { return };
+        live.alarm = SimTime::NEVER;
+        if self.is_sliced && slot == ROOT {
+            live.slice.lapse(&property.program, at, &mut ());
+        } else {
+            let mut clerk = Clerk { tally, property, names, listener, key: &live.key };
+            live.slice.lapse(&property.program, at, &mut clerk);
+        }
+        if live.ends <= at {
+            tally.close(property, &live.slice, slice_name(&live.key, names));
+            self.slices.close(slot);
+        }
+        self.set_alarm(slot);
+    }
+
+    #[inline]
+    fn set_alarm(&mut self, slot: usize) {
+        let Some(live) = self.slices.get(slot) else { return };
+        let due = live.slice.deadline().min(live.ends);
+        if due < live.alarm {
+            live.alarm = due;
+            self.alarms.push(Reverse((due, slot)));
+        }
+    }
+}

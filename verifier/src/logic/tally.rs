@@ -1,0 +1,188 @@
+//! Counts what becomes of a property's obligations, and draws the verdict.
+
+use std::fmt::{self, Display};
+
+use gridwitness_sim_core::Duration;
+use gridwitness_sim_core::observe::Word;
+
+use super::Property;
+use super::future::{MAX_CLAUSES, Outlook};
+use super::slice::{Failure, Outcomes, Slice};
+use crate::automaton::EventId;
+use crate::monitor::Names;
+use crate::{
+    Cause, CheckReport, Example, Listener, TraceStep, Verdict, ViolationGroup, ViolationView,
+};
+
+#[derive(Debug)]
+pub(super) struct Tally {
+    pub(super) report: CheckReport,
+    /// The event of each group of violations, and whether it is of missed deadlines.
+    groups: Vec<(Option<EventId>, bool)>,
+    /// The values that some slice never had, and the first such slice.
+    unsampled: Option<(u64, String)>,
+    /// The values whose samples had a part that the property is not sliced by.
+    pub(super) mixed: u64,
+    is_open_ended: bool,
+    was_abandoned: bool,
+}
+
+impl Tally {
+    pub(super) fn new(name: &str, property: &Property, within: Duration) -> Self {
+        let formula = Some(property.text().to_owned());
+        Self {
+            report: CheckReport { formula, ..CheckReport::new(name, within) },
+            groups: Vec::new(),
+            unsampled: None,
+            mixed: 0,
+            is_open_ended: false,
+            was_abandoned: false,
+        }
+    }
+
+    /// Counts what a slice leaves open as it ends.
+    pub(super) fn close(&mut self, property: &Property, slice: &Slice, name: impl Display) {
+        if let values @ 1.. = slice.unsampled | slice.overdue {
+            self.unsampled.get_or_insert_with(|| (values, name.to_string()));
+            return;
+        }
+        for (outlook, count, was_abandoned) in slice.outlooks(&property.program) {
+            match outlook {
+                Outlook::Safe => self.report.held += count,
+                Outlook::InTime | Outlook::Unknown => self.report.pending += count,
+            }
+            self.is_open_ended |= outlook == Outlook::Unknown && !was_abandoned;
+            self.was_abandoned |= was_abandoned;
+        }
+    }
+
+    pub(super) fn into_report(self, property: &Property) -> CheckReport {
+        let mut report = self.report;
+        let is_idle = report.held + report.pending == 0;
+        report.verdict = match report.held {
+            _ if report.violated > 0 => Verdict::Violated,
+            _ if is_idle || self.unsampled.is_some() => Verdict::Unexercised,
+            _ if self.is_open_ended || self.was_abandoned => Verdict::Pending,
+            _ if report.events == 0 => Verdict::Unexercised,
+            0 => Verdict::Pending,
+            _ => Verdict::Held,
+        };
+        let named = |set: u64| {
+            let values =
+                property.values().iter().enumerate().filter(|(bit, _)| set >> bit & 1 == 1);
+            Vec::from_iter(values.map(|(_, name)| format!("`{name}`"))).join(", ")
+        };
+        let notes = &mut report.notes;
+        if let Some((values, slice)) = &self.unsampled {
+            notes
+                .push(format!("{} had no sample in {slice}, so it was not judged", named(*values)));
+        } else if report.verdict == Verdict::Unexercised && report.events > 0 {
+            notes.push("nothing triggered the property, so nothing was shown".to_owned());
+        }
+        if report.skipped > 0 {
+            notes.push("events that came before a value's first sample were skipped".to_owned());
+        }
+        if self.mixed != 0 {
+            let values = named(self.mixed);
+            notes.push(format!("samples of {values} from several instances may share a slice; `for each` keeps them apart"));
+        }
+        if self.is_open_ended {
+            notes.push("something with no deadline was still awaited at the end".to_owned());
+        }
+        if self.was_abandoned {
+            notes.push(format!(
+                "an obligation with over {MAX_CLAUSES} alternatives was left pending"
+            ));
+        }
+        report
+    }
+}
+
+/// The name of the slice with this key.
+pub(super) fn slice_name(key: &[Word], names: &impl Names) -> impl Display {
+    fmt::from_fn(move |f| match key.iter().all(|&word| word == Word::ABSENT) {
+        true => f.write_str("the run"),
+        false => names.instance(key).fmt(f),
+    })
+}
+
+/// Takes the outcomes of one slice to the tally and the listener.
+pub(super) struct Clerk<'a, M, L> {
+    pub(super) tally: &'a mut Tally,
+    pub(super) property: &'a Property,
+    pub(super) names: &'a M,
+    pub(super) listener: &'a mut L,
+    pub(super) key: &'a [Word],
+}
+
+impl<M: Names, L: Listener> Outcomes for Clerk<'_, M, L> {
+    #[inline]
+    fn held(&mut self, count: u64) {
+        self.tally.report.held += count;
+    }
+
+    fn skipped(&mut self) {
+        self.tally.report.skipped += 1;
+    }
+
+    #[inline(never)]
+    fn failed(&mut self, failure: Failure<'_>) {
+        let kind = (failure.moment.event.map(|(event, _)| event), failure.missed_deadline);
+        let position = self.tally.groups.iter().position(|&known| known == kind);
+        let position = position.unwrap_or_else(|| {
+            let group = self.group(failure);
+            self.tally.report.violations.push(group);
+            self.tally.groups.push(kind);
+            self.tally.groups.len() - 1
+        });
+        let count = self.tally.report.violations[position].count;
+        let is_kept = (1..=ViolationGroup::FURTHER_EXAMPLES as u64).contains(&count);
+        let example = is_kept.then(|| self.example(failure));
+        let report = &mut self.tally.report;
+        let group = &mut report.violations[position];
+        group.further.extend(example);
+        group.count += 1;
+        report.violated += 1;
+        self.listener.violation(&ViolationView {
+            check: &report.name,
+            at: failure.moment.at,
+            instance: &slice_name(self.key, self.names),
+            cause: group.cause,
+            component: &group.component,
+            expected: &group.expected,
+            observed: group.observed.as_deref(),
+        });
+    }
+}
+
+impl<M: Names, L> Clerk<'_, M, L> {
+    fn group(&self, failure: Failure<'_>) -> ViolationGroup {
+        let event = failure.moment.event.map(|(event, _)| &self.property.events()[event.index()]);
+        ViolationGroup {
+            component: event.map(|event| event.component.clone()).unwrap_or_default(),
+            expected: Vec::new(),
+            observed: event.map(ToString::to_string),
+            cause: Cause::Property,
+            reason: failure.missed_deadline.then(|| "the property's deadline passed".to_owned()),
+            count: 0,
+            first: self.example(failure),
+            further: Vec::new(),
+        }
+    }
+
+    fn example(&self, Failure { moment, trigger, values, .. }: Failure<'_>) -> Example {
+        let (property, line) = (self.property, self.property.line());
+        let trigger = trigger.and_then(|trigger| {
+            Some(TraceStep::new(trigger.at, &property.events()[trigger.event?.0.index()], line))
+        });
+        let values = values.iter().map(|word| f64::from_bits(word.0));
+        let values = property.values().iter().cloned().zip(values);
+        let slice = slice_name(self.key, self.names).to_string();
+        Example {
+            trace: Vec::from_iter(trigger),
+            site: moment.event.map(|(_, origin)| self.names.origin(origin)),
+            values: values.filter(|(_, value)| value.is_finite()).collect(),
+            ..Example::new(moment.at, slice, property.source_name(), line)
+        }
+    }
+}

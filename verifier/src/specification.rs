@@ -1,0 +1,139 @@
+//! What a check holds a run to, a diagram or a property, behind one type.
+
+use gridwitness_sim_core::observe::Word;
+use gridwitness_sim_core::{Diagnostic, SimTime};
+
+use crate::automaton::{Automaton, Direction, Event, EventId};
+use crate::logic::{Property, PropertyMonitors};
+use crate::monitor::{Input, Limits, Monitors, Names, Sample};
+use crate::{CheckReport, Listener};
+
+/// What should happen.
+#[derive(Clone, Debug)]
+pub enum Specification {
+    /// A compiled sequence diagram.
+    Diagram(Automaton),
+    /// A temporal property.
+    Property(Property),
+}
+
+impl From<Automaton> for Specification {
+    fn from(automaton: Automaton) -> Self {
+        Self::Diagram(automaton)
+    }
+}
+
+impl From<Property> for Specification {
+    fn from(property: Property) -> Self {
+        Self::Property(property)
+    }
+}
+
+/// Evaluates `$body` with whichever variant `$value` holds.
+macro_rules! either {
+    ($value:expr, $inner:ident => $body:expr) => {
+        match $value {
+            Self::Diagram($inner) => $body,
+            Self::Property($inner) => $body,
+        }
+    };
+}
+
+impl Specification {
+    /// The events that it speaks of, by [`EventId::index`]. A property may leave a component
+    /// open, as an empty string.
+    pub fn events(&self) -> &[Event] {
+        either!(self, inner => inner.events())
+    }
+
+    /// The event that this end of a message is, if it speaks of it.
+    pub fn find_event(
+        &self,
+        direction: Direction,
+        component: &str,
+        interaction: &str,
+    ) -> Option<EventId> {
+        either!(self, inner => inner.find_event(direction, component, interaction))
+    }
+
+    /// The names of the sampled values that it reads, by [`Sample::name`].
+    pub fn values(&self) -> &[String] {
+        either!(self, inner => inner.values())
+    }
+
+    /// The name of its file.
+    pub fn source_name(&self) -> &str {
+        either!(self, inner => inner.source_name())
+    }
+
+    /// The first line of its file that speaks of `event`.
+    pub fn line_of(&self, event: EventId) -> usize {
+        match self {
+            Self::Diagram(automaton) => automaton.line_of(event),
+            Self::Property(property) => property.line(),
+        }
+    }
+
+    /// The parts of the key that a property's `for each` names.
+    pub fn parts(&self) -> &[String] {
+        match self {
+            Self::Diagram(_) => &[],
+            Self::Property(property) => property.parts(),
+        }
+    }
+}
+
+/// The monitors of a [`Specification`], for keys of `N` words.
+#[derive(Debug)]
+pub enum Judge<const N: usize, M> {
+    /// A monitor for each instance of a diagram.
+    Diagram(Box<Monitors<N, M>>),
+    /// A monitor for each slice of a property.
+    Property(Box<PropertyMonitors<N, M>>),
+}
+
+impl<const N: usize, M: Names> Judge<N, M> {
+    /// Fails if a property is sliced by a part that `limits` does not name.
+    pub fn new(
+        name: &str,
+        specification: Specification,
+        limits: &Limits,
+        names: M,
+    ) -> Result<Self, Diagnostic> {
+        Ok(match specification {
+            Specification::Diagram(automaton) => {
+                Self::Diagram(Box::new(Monitors::new(name, automaton, limits, names)))
+            }
+            Specification::Property(property) => {
+                Self::Property(Box::new(PropertyMonitors::new(name, property, limits, names)?))
+            }
+        })
+    }
+
+    /// Settles the deadlines that are before `input`, then judges it.
+    #[inline]
+    pub fn feed(&mut self, input: Input<N>, listener: &mut impl Listener) {
+        either!(self, monitors => monitors.feed(input, listener));
+    }
+
+    /// Takes a new value, which is no earlier than the event or sample before.
+    #[inline]
+    pub fn sample(&mut self, sample: Sample<N>, listener: &mut impl Listener) {
+        either!(self, monitors => monitors.sample(sample, listener));
+    }
+
+    /// Ends the run at `end`.
+    pub fn finish(self, end: SimTime, listener: &mut impl Listener) -> CheckReport {
+        either!(self, monitors => monitors.finish(end, listener))
+    }
+
+    /// The names, for a reader that learns them as it goes.
+    pub fn names_mut(&mut self) -> &mut M {
+        either!(self, monitors => monitors.names_mut())
+    }
+
+    /// Every key that is remembered. The words of any other may be given a new meaning.
+    pub fn live_keys(&self) -> impl Iterator<Item = [Word; N]> {
+        either!(self, monitors => Box::new(monitors.live_keys()) as Box<dyn Iterator<Item = _>>)
+    }
+}
