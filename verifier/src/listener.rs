@@ -12,13 +12,16 @@ pub trait Listener {
     /// Called for each violation, whether or not it is kept as an example.
     fn violation(&mut self, _violation: &ViolationView<'_>) {}
 
-    /// Whether to call [`Self::event`].
+    /// Whether to call [`Self::event`] and [`Self::sample`].
     fn wants_events(&self) -> bool {
         false
     }
 
     /// Called for each event, before it is judged, while [`Self::wants_events`].
     fn event(&mut self, _event: &EventView<'_>) {}
+
+    /// Called for each sample, while [`Self::wants_events`].
+    fn sample(&mut self, _sample: &SampleView<'_>) {}
 }
 
 impl Listener for () {}
@@ -55,4 +58,19 @@ pub struct EventView<'a> {
     pub instance: &'a dyn Display,
     /// Its thread, if it has one.
     pub thread: Option<&'a dyn Display>,
+}
+
+/// One sampled value. Its instance is put into words only if it is printed.
+#[derive(Clone, Copy)]
+pub struct SampleView<'a> {
+    /// The name of the check.
+    pub check: &'a str,
+    /// When it was taken.
+    pub at: SimTime,
+    /// What was sampled, as in `price`.
+    pub name: &'a str,
+    /// The instances that see it, as in `suburb-7/*`.
+    pub instance: &'a dyn Display,
+    /// The value. A boolean is 0 or 1.
+    pub value: f64,
 }

@@ -5,6 +5,8 @@ use std::fmt;
 use gridwitness_sim_core::{Duration, SimTime};
 use serde::{Deserialize, Serialize};
 
+use crate::automaton::Event;
+
 /// What a check showed. A later verdict outweighs an earlier one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -57,8 +59,40 @@ pub struct CheckReport {
     pub violated: u64,
     /// Instances that still had time when the run ended.
     pub pending: u64,
+    /// Instances that were not judged, because they had begun before the trace did.
+    #[serde(default)]
+    pub skipped: u64,
+    /// The events that were left out of the check on purpose.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hidden: Vec<String>,
+    /// For a property, what it says.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub formula: Option<String>,
+    /// What else bears on the verdict, such as a query that matched nothing.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
     /// The violations, grouped, in the order in which each group first occurred.
     pub violations: Vec<ViolationGroup>,
+}
+
+impl CheckReport {
+    /// The report of a check that has seen nothing.
+    pub fn new(name: &str, within: Duration) -> Self {
+        Self {
+            name: name.to_owned(),
+            verdict: Verdict::Unexercised,
+            within,
+            events: 0,
+            held: 0,
+            violated: 0,
+            pending: 0,
+            skipped: 0,
+            hidden: Vec::new(),
+            formula: None,
+            notes: Vec::new(),
+            violations: Vec::new(),
+        }
+    }
 }
 
 /// The ways in which an instance is violated.
@@ -71,6 +105,14 @@ pub enum Cause {
     WrongThread,
     /// The instance was unfinished when its time ran out.
     MissedDeadline,
+    /// A property was false.
+    Property,
+    /// An event came that the diagram allows only under a guard that was false.
+    Guard,
+    /// Two messages were further apart, or closer together, than the diagram allows.
+    TimeLimit,
+    /// A loop ran further ahead than the automaton can follow. The system may be right.
+    InFlightBound,
 }
 
 /// The violations that share a component, expected events and an observed event.
@@ -84,6 +126,9 @@ pub struct ViolationGroup {
     pub observed: Option<String>,
     /// What went wrong.
     pub cause: Cause,
+    /// The guard, time limit or bound that was broken, in words.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
     /// How many there were.
     pub count: u64,
     /// The earliest.
@@ -102,13 +147,15 @@ impl ViolationGroup {
 pub struct Example {
     /// When the event came, or the deadline that was missed, in seconds since the start.
     pub time_s: f64,
+    /// The same in nanoseconds, which is exact however late it is.
+    pub time_ns: u64,
     /// The instance, as in `suburb-7/168`.
     pub instance: String,
     /// The latest events that the instance had accepted, oldest first.
     pub trace: Vec<TraceStep>,
     /// How many it had accepted before those.
     pub omitted: u32,
-    /// The diagram's file.
+    /// The file of the diagram or property.
     pub diagram: String,
     /// The line of the first expected event or, for a wrong thread, of the observed one.
     pub line: usize,
@@ -118,6 +165,27 @@ pub struct Example {
     /// For a wrong thread, the two threads.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub threads: Option<ThreadMismatch>,
+    /// The sampled values that the instance saw at that moment.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub values: Vec<(String, f64)>,
+}
+
+impl Example {
+    /// A violation of what `line` of `file` says, as yet with no evidence.
+    pub fn new(at: SimTime, instance: String, file: &str, line: usize) -> Self {
+        Self {
+            time_s: at.as_secs_f64(),
+            time_ns: at.as_nanos(),
+            instance,
+            trace: Vec::new(),
+            omitted: 0,
+            diagram: file.to_owned(),
+            line,
+            site: None,
+            threads: None,
+            values: Vec::new(),
+        }
+    }
 }
 
 /// An event that an instance accepted.
@@ -125,12 +193,22 @@ pub struct Example {
 pub struct TraceStep {
     /// When, in seconds since the start.
     pub time_s: f64,
+    /// The same in nanoseconds, which is exact however late it is.
+    pub time_ns: u64,
     /// The event, as in `send Bid`.
     pub event: String,
     /// Its component.
     pub component: String,
     /// Its line in the diagram.
     pub line: usize,
+}
+
+impl TraceStep {
+    /// `event`, which came at `at` and is on `line`.
+    pub fn new(at: SimTime, event: &Event, line: usize) -> Self {
+        let (time_s, time_ns) = (at.as_secs_f64(), at.as_nanos());
+        Self { time_s, time_ns, event: event.to_string(), component: event.component.clone(), line }
+    }
 }
 
 /// The place that an event comes from.
@@ -157,16 +235,32 @@ pub struct ThreadMismatch {
 impl fmt::Display for CheckReport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         const GROUPS_SHOWN: usize = 5;
-        let Self { name, verdict, events, held, violated, pending, violations, .. } = self;
+        let Self { name, verdict, events, held, violated, pending, skipped, violations, .. } = self;
         write!(f, "check {name}: {verdict} ")?;
-        if *verdict == Verdict::Unexercised {
-            return f.write_str("(no event was seen, so nothing was shown)");
+        if *verdict == Verdict::Unexercised && *events == 0 {
+            f.write_str("(no event was seen, so nothing was shown)")?;
+        } else {
+            write!(f, "({held} held, {violated} violated, {pending} pending")?;
+            if *skipped > 0 {
+                write!(f, ", {skipped} skipped")?;
+            }
+            write!(f, "; {})", counted(*events, "event"))?;
         }
-        let events = counted(*events, "event");
-        write!(f, "({held} held, {violated} violated, {pending} pending; {events})")?;
+        if let Some(formula) = &self.formula {
+            write!(f, "\n  property: {formula}")?;
+        }
+        if !self.hidden.is_empty() {
+            write!(f, "\n  hidden, so not checked: {}", self.hidden.join(", "))?;
+        }
+        for note in &self.notes {
+            write!(f, "\n  note: {note}")?;
+        }
         for group in violations.iter().take(GROUPS_SHOWN) {
-            write!(f, "\n\n  {} in {}: ", counted(group.count, "violation"), group.component)?;
-            group.write_fault(self.within, f)?;
+            write!(f, "\n\n  {}", counted(group.count, "violation"))?;
+            if !group.component.is_empty() {
+                write!(f, " in {}", group.component)?;
+            }
+            write!(f, ": {}", group.fault(self.within))?;
             group.write_first(f)?;
         }
         if violations.len() > GROUPS_SHOWN {
@@ -178,27 +272,44 @@ impl fmt::Display for CheckReport {
 }
 
 impl ViolationGroup {
-    fn write_fault(&self, within: Duration, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let expected = self.expected.join(" or ");
-        match (&self.observed, &self.first.threads) {
-            (None, _) => write!(f, "expected {expected}, missed the deadline of {within}"),
-            (Some(observed), None) => write!(f, "expected {expected}, observed {observed}"),
-            (Some(observed), Some(_)) => write!(f, "observed {observed} on the wrong thread"),
-        }
+    fn fault(&self, within: Duration) -> String {
+        let expected =
+            (!self.expected.is_empty()).then(|| format!("expected {}", self.expected.join(" or ")));
+        let observed = self.observed.as_ref().map(|event| format!("observed {event}"));
+        let reason = self.reason.clone();
+        let clauses = match self.cause {
+            Cause::WrongThread => [observed.map(|text| text + " on the wrong thread"), None, None],
+            Cause::MissedDeadline => {
+                [expected, Some(format!("missed the deadline of {within}")), None]
+            }
+            Cause::Property if expected.is_none() && reason.is_none() => {
+                [Some("the property is false".to_owned()), observed, None]
+            }
+            Cause::InFlightBound => [observed, reason, None],
+            Cause::TimeLimit if observed.is_some() => [observed, reason, None],
+            Cause::WrongEvent | Cause::Property | Cause::Guard | Cause::TimeLimit => {
+                [expected, observed, reason]
+            }
+        };
+        Vec::from_iter(clauses.into_iter().flatten()).join(", ")
     }
 
     fn write_first(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Example { time_s, instance, trace, omitted, diagram, line, site, threads } =
+        let Example { instance, trace, omitted, diagram, line, site, threads, values, .. } =
             &self.first;
-        let (at, last) = (clock(*time_s), self.observed.as_deref().unwrap_or("(deadline)"));
+        let is_property = self.cause == Cause::Property;
+        let at = clock(self.first.time_ns);
         write!(f, "\n    first in {instance} at {at}")?;
+        if self.first.time_ns < EPOCH_TIMES_NS {
+            f.write_str(" from the start")?;
+        }
         if let Some(ThreadMismatch { expected, observed }) = threads {
             write!(f, ", on thread {observed} instead of {expected}")?;
         }
         if *omitted > 0 {
             write!(f, "\n      after {}:", counted((*omitted).into(), "earlier event"))?;
         }
-        let rows = Vec::from_iter(trace.iter().map(|step| (clock(step.time_s), step)));
+        let rows = Vec::from_iter(trace.iter().map(|step| (clock(step.time_ns), step)));
         let widest = |last: &str, others: &mut dyn Iterator<Item = &String>| {
             others.map(|text| text.chars().count()).fold(last.chars().count(), usize::max)
         };
@@ -211,16 +322,32 @@ impl ViolationGroup {
                 "\n      {at:times$}  {component:components$}  {event:events$}  line {line}"
             )?;
         }
-        write!(f, "\n    > {at:times$}  {:components$}  {last}", self.component)?;
-        write!(f, "\n    diagram: {diagram}:{line}")?;
+        if let Some(last) = self.observed.as_deref().or((!is_property).then_some("(deadline)")) {
+            write!(f, "\n    > {at:times$}  {:components$}  {last}", self.component)?;
+        }
+        if !values.is_empty() {
+            let values = values.iter().map(|(name, value)| format!("{name} = {value}"));
+            write!(f, "\n    values: {}", Vec::from_iter(values).join(", "))?;
+        }
+        write!(f, "\n    {}: {diagram}:{line}", if is_property { "property" } else { "diagram" })?;
         let Some(Origin { name, file, line }) = site else { return Ok(()) };
         let role = if self.observed.is_some() { "site" } else { "expected at" };
         write!(f, "\n    {role}: {name} ({file}:{line})")
     }
 }
 
-fn clock(time_s: f64) -> String {
-    (SimTime::ZERO + Duration::from_secs_f64(time_s)).to_string()
+/// Ten years. No run is that long, so a later time is a log's count since 1970.
+const EPOCH_TIMES_NS: u64 = 10 * 365 * 86_400 * 1_000_000_000;
+
+/// An offset such as `+14:00:55`, which is signed so as not to pass for the time of day, or else
+/// the seconds as a log gave them.
+fn clock(time_ns: u64) -> String {
+    const SECOND: u64 = 1_000_000_000;
+    if time_ns < EPOCH_TIMES_NS {
+        return format!("+{}", SimTime::from_nanos(time_ns));
+    }
+    let seconds = format!("{}.{:09}", time_ns / SECOND, time_ns % SECOND);
+    format!("{}s", seconds.trim_end_matches('0').trim_end_matches('.'))
 }
 
 fn counted(count: u64, noun: &str) -> String {

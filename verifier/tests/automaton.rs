@@ -57,7 +57,7 @@ fn the_market_round_has_ten_events_on_three_threads() {
          Controller!adjustThermostat AirConditioner?adjustThermostat",
     )
     .unwrap();
-    let threads: Vec<_> = path.iter().map(|step| step.thread).collect();
+    let threads: Vec<_> = path.iter().map(|step| step.thread.unwrap()).collect();
     assert_eq!(threads, [0, 0, 0, 1, 0, 1, 0, 2, 2, 2]);
     let lines: Vec<_> = path.iter().map(|step| step.line).collect();
     assert_eq!(lines, [8, 8, 10, 10, 11, 12, 11, 12, 13, 13]);
@@ -119,13 +119,15 @@ fn a_repeated_event_keeps_the_line_of_each_arrow() {
 
 #[test]
 fn what_cannot_be_checked_is_refused_by_name_and_line() {
-    for kind in ["loop", "par", "break", "critical", "group neg"] {
-        refused(&format!("A -> B : m\n{kind}\nA -> B : n\nend"), 3, &format!("`{kind}`"));
+    refused("A -> B : m\ngroup neg\nA -> B : n\nend", 3, "`group neg`");
+    for kind in ["group g", "loop", "break", "critical"] {
+        refused(&format!("{kind}\nA -> B : m\nelse\nend"), 2, "`else`");
     }
-    refused("group g\nA -> B : m\nelse\nend", 2, "`else`");
+    refused("loop\npar\nbreak\nA -> B : m\nend\nend\nend", 3, "`break`");
+    refused("loop 3, 1\nA -> B : m\nend", 2, "at least 3");
+    refused("loop 99999999999\nA -> B : m\nend", 2, "too many");
     refused("A -> B : m\nopt\nref over A : more\nend", 4, "`ref`");
     refused("A -> B : m\n& A -> C : n", 3, "`&`");
-    refused("{a} A -> B : m\n{b} B -> A : n\n{a} <-> {b} : 5 ms", 4, "time limit");
     refused("A <-> B : m", 2, "each end");
     refused("A -> B : m\nreturn", 3, "without a name");
     refused("participant A", 1, "no message");
@@ -143,6 +145,7 @@ fn size_is_bounded() {
     assert_eq!(compile(&unordered(6)).unwrap().state_count(), 729);
     refused(&unordered(10), 2, "too large");
     refused(&unordered(250), 2, "too large");
+    refused("loop 4000000000 times\nA -> B : m\nend", 3, "too large");
 }
 
 #[test]
@@ -150,4 +153,112 @@ fn the_deepest_term_fits_the_stack() {
     let body =
         format!("alt\n{}{}end\nC -> D : n", "A -> B : m\n".repeat(499), "else\n".repeat(499));
     check(&body, &["C!n D?n"], &[""]);
+}
+
+#[test]
+fn a_loop_runs_as_often_as_its_bounds_say() {
+    for (bounds, allowed) in [
+        ("3 times", 3..=3),
+        ("1, 3", 1..=3),
+        ("(2..4)", 2..=4),
+        ("[2, *]", 2..=9),
+        ("Up to 2 Times", 0..=2),
+        ("at least 1 time", 1..=9),
+        ("*", 0..=9),
+        ("for each meter", 0..=9),
+    ] {
+        let automaton = compile(&format!("loop {bounds}\nA -> B : m\nend")).unwrap();
+        for passes in 0..=9 {
+            let accepted = run(&automaton, &"A!m B?m ".repeat(passes)).is_some();
+            assert_eq!(accepted, allowed.contains(&passes), "{passes} of {bounds}");
+        }
+    }
+}
+
+#[test]
+fn many_messages_may_be_in_flight() {
+    let burst = |count| "A!m ".repeat(count) + &"B?m ".repeat(count);
+    check("loop\nA ->> B : m\nend", &[&burst(8)], &[&burst(9), "A!m B?m B?m"]);
+    check("!pragma in_flight 40\nloop\nA ->> B : m\nend", &[&burst(40)], &[&burst(41)]);
+    check("loop 20 times\nA ->> B : m\nend", &[&burst(20)], &[&burst(19)]);
+    // Too large to follow exactly, so the bound applies.
+    assert_eq!(compile("loop 300 times\nA ->> B : m\nend").unwrap().in_flight(), Some(8));
+    check("loop\nalt\nA ->> C : m\nelse\nB ->> C : n\nend\nend", &["A!m B!n A!m C?n C?m C?m"], &[]);
+    // A pass that need not go on does not use up the bound.
+    check("loop\nA -> B : m\nopt\nC -> D : n\nend\nend", &[&"A!m B?m ".repeat(20)], &["C!n D?n"]);
+}
+
+#[test]
+fn a_break_replaces_the_rest_of_its_loop_or_else_of_its_fragment() {
+    let rest = "break\nA ->] : b\nend\nA ->] : r";
+    check(rest, &["A!b", "A!r"], &["A!b A!r", ""]);
+    check(&format!("opt\n{rest}\nend\nA ->] : z"), &["A!b A!z"], &["A!b", "A!b A!r A!z"]);
+    let nested = format!("loop 2\nopt\n{rest}\nend\nA ->] : s\nend\nA ->] : z");
+    check(&nested, &["A!r A!s A!b A!z"], &["A!b A!s A!z", "A!s A!s A!b A!z"]);
+}
+
+#[test]
+fn nothing_on_its_lifelines_interleaves_with_a_critical_region() {
+    let body = "par\ncritical\nA -> B : m\nB -> C : n\nend\nelse\nD ->> B : x\nend";
+    check(
+        body,
+        &["D!x B?x A!m B?m B!n C?n", "A!m D!x B?m B!n C?n B?x"],
+        &["D!x A!m B?m B?x B!n C?n"],
+    );
+}
+
+#[test]
+fn the_lossy_market_allows_three_bids_and_one_reply() {
+    let source = Source::new("lossy.puml", include_str!("../../scenarios/lossy-market.puml"));
+    let automaton = Automaton::compile(&Diagram::parse(&source).unwrap()).unwrap();
+    let lost = "Controller!Bid Controller!bidSent Controller?bidSent ";
+    let unanswered = &format!("{lost} AuctionHouse?Bid AuctionHouse!BidRsp ");
+    let answered = &format!("{unanswered} Controller?BidRsp ");
+    let accepts = |bids: &[&str]| {
+        let adjust = "Controller!adjustThermostat AirConditioner?adjustThermostat";
+        run(&automaton, &(bids.concat() + adjust)).is_some()
+    };
+    assert!(accepts(&[answered]) && accepts(&[lost, unanswered, answered]));
+    assert!(accepts(&[unanswered, lost, lost]));
+    assert!(!accepts(&[lost, lost]) && !accepts(&[lost, lost, lost, answered]));
+    assert!(!accepts(&[answered, answered]) && !accepts(&[]));
+}
+
+#[test]
+fn a_faulty_guard_is_refused_and_prose_that_looks_like_one_is_noted() {
+    refused("alt {price >}\nA -> B : m\nend", 2, "in the guard");
+    refused("alt {price > 1\nA -> B : m\nend", 2, "no end");
+    refused("alt cheap\nA -> B : m\nelse {price > 1}\nend", 2, "no guard");
+    refused("par {hot}\nA -> B : m\nend", 2, "a guard on `par`");
+    refused("loop 1, 3 {hot}\nA -> B : m\nend", 2, "bounds and a guard");
+    for (opening, notes) in [
+        ("opt [price > 0.1]", 1),
+        ("opt price >= 2", 1),
+        ("opt dear {price > 1}", 1),
+        ("loop 3 tries", 1),
+        ("opt <b>turned on</b> again", 0),
+        ("opt {price > 1} dear", 0),
+        ("loop [1, 3]", 0),
+    ] {
+        let automaton = compile(&format!("{opening}\nA -> B : m\nend")).unwrap();
+        assert_eq!(automaton.notes().len(), notes, "{opening}");
+    }
+}
+
+#[test]
+fn a_time_limit_that_the_trace_cannot_settle_is_refused() {
+    let exchange = "{a} A -> B : m\n{b} B -> A : n\n";
+    refused(&format!("{exchange}{{a}} <-> {{b}} : 5 ms"), 4, "how long");
+    refused(&format!("{exchange}{{a}} <-> {{b}} : < 5"), 4, "no unit");
+    refused(&format!("{exchange}{{a}} <-> {{b}} : 2s .. 1s"), 4, "no time fits");
+    refused(&format!("{exchange}{{a}} <-> {{c}} : < 1s"), 4, "no message has the anchor `{c}`");
+    let limit = "\n{a} <-> {b} : < 1s";
+    refused(&format!("alt\n{exchange}else\nA -> B : m\nend{limit}"), 8, "either of two arrows");
+    refused(&format!("loop\n{{a}} A ->> B : m\n{{b}} B ->> C : n\nend{limit}"), 6, "twice");
+    refused(&format!("{{a}} A -> B : m\n{{b}} C -> D : n{limit}"), 4, "before its first");
+
+    let automaton = compile(&format!("{exchange}{limit}")).unwrap();
+    let [send, receive] = [0, 1].map(|at| automaton.event_ids().nth(at).unwrap());
+    assert!(automaton.hide(&[send]).unwrap_err().message().contains("`send m` is hidden"));
+    assert!(automaton.hide(&[receive]).is_ok());
 }

@@ -9,7 +9,7 @@ use gridwitness_sim_core::random::Key;
 use gridwitness_sim_core::{Duration, SimTime, Source};
 use gridwitness_verifier::automaton::{Automaton, EventId, StateId};
 use gridwitness_verifier::diagram::Diagram;
-use gridwitness_verifier::monitor::{Input, Monitors, Names};
+use gridwitness_verifier::monitor::{Input, Limits, Monitors, Names, Sample};
 use gridwitness_verifier::{Cause, CheckReport, Listener, Origin, Verdict, ViolationView};
 
 const EXCHANGE: &str = "A ->> B : ask\nB ->> A : tell";
@@ -47,19 +47,30 @@ fn second(count: u64) -> SimTime {
 }
 
 /// Runs steps such as `3 !ask 1/* @2`: the second, `!` to send or `?` to receive, then optionally
-/// the key and the thread.
+/// the key and the thread. A step such as `3 price=2 */*` is a sample.
 fn run(diagram: &str, script: &str, end: u64) -> CheckReport {
-    let automaton = compile(diagram);
-    let mut monitors = Monitors::new("test", automaton.clone(), WITHIN, 4, Numbers);
+    let limits = Limits { within: WITHIN, dense_keys: 4, ..Limits::default() };
+    run_with(&compile(diagram), &limits, script, end)
+}
+
+fn run_with(automaton: &Automaton, limits: &Limits, script: &str, end: u64) -> CheckReport {
+    let mut monitors = Monitors::new("test", automaton.clone(), limits, Numbers);
     for (origin, step) in (1..).zip(script.split_terminator(',')) {
         let words = Vec::from_iter(step.split_whitespace());
         let name = words[1].replace('!', "send ").replace('?', "receive ");
         let is_named = |id: &EventId| automaton.events()[id.index()].to_string() == name;
         let key = words.iter().find_map(|word| word.split_once('/')).unwrap_or(("0", "0"));
+        let key = [key.0, key.1].map(|part| part.parse().map_or(Word::ABSENT, Word));
+        let at = second(words[0].parse().unwrap());
+        if let Some((name, value)) = name.split_once('=') {
+            let name = automaton.values().iter().position(|known| known == name).unwrap();
+            monitors.sample(Sample { at, name, key, value: value.parse().unwrap() }, &mut ());
+            continue;
+        }
         let input = Input {
-            at: second(words[0].parse().unwrap()),
+            at,
             event: automaton.event_ids().find(is_named).unwrap(),
-            key: [key.0, key.1].map(|part| part.parse().map_or(Word::ABSENT, Word)),
+            key,
             thread: words.iter().find_map(|word| word.strip_prefix('@')?.parse().ok()),
             origin,
         };
@@ -174,6 +185,132 @@ fn a_long_trace_keeps_its_latest_steps() {
     assert_eq!(first.trace[9].event, "receive m5");
 }
 
+#[test]
+fn a_thread_that_begins_in_a_loop_binds_afresh_in_each_pass() {
+    let (diagram, first) =
+        ("loop\nA ->> B : ask\nB ->] : log\nend", "0 !ask @1, 0 ?ask @2, 0 !log @2");
+    check(diagram, &format!("{first}, 1 !ask @1, 1 ?ask @3, 1 !log @3"), 2, [1, 0, 0]);
+    check(diagram, &format!("{first}, 1 !ask @1, 1 ?ask @3, 1 !log @2"), 2, [0, 1, 0]);
+    check(diagram, &format!("{first}, 1 !ask @4"), 2, [0, 1, 0]);
+}
+
+#[test]
+fn passing_the_bound_on_a_loop_says_so() {
+    let report = check("loop\nA ->> B : ask\nend", &"0 !ask,".repeat(9), 1, [0, 1, 0]);
+    assert_eq!(report.violations[0].cause, Cause::InFlightBound);
+    assert!(report.to_string().contains("bound of 8"), "{report}");
+    let ambiguous = "loop\nA ->> B : ask\nend\nA ->> B : ask";
+    assert!(
+        check(ambiguous, &"0 !ask,".repeat(10), 1, [0, 1, 0]).to_string().contains("bound of 8")
+    );
+}
+
+#[test]
+fn a_guard_reads_the_latest_sample_that_matches() {
+    let diagram = "[-> A : go\nalt {price > 1 and not away}\nA ->] : shed\nelse\nA ->] : run\nend";
+    check(diagram, "0 price=2 */*, 0 ?go, 1 !shed", 9, [1, 0, 0]);
+    check(diagram, "0 price=2 */*, 0 ?go, 1 price=1 0/*, 1 !run", 9, [1, 0, 0]);
+    check(diagram, "0 price=1 0/*, 0 price=2 */*, 0 price=0 1/*, 0 ?go, 1 !shed", 9, [1, 0, 0]);
+    check(diagram, "0 price=2 */*, 0 away=1, 0 ?go, 1 !run", 9, [1, 0, 0]);
+    assert!(check(diagram, "0 ?go, 1 !run", 9, [1, 0, 0]).notes[0].contains("`price`"));
+    let report = check(diagram, "0 price=2 */*, 0 ?go, 1 !run", 9, [0, 1, 0]);
+    let group = &report.violations[0];
+    assert_eq!((group.cause, group.first.line), (Cause::Guard, 3));
+    assert_eq!(group.expected, ["send shed"]);
+    assert_eq!(group.first.values, [("price".to_owned(), 2.0)]);
+}
+
+#[test]
+fn a_guard_is_evaluated_once_even_where_operands_start_alike() {
+    let diagram = "alt {hot}\nA ->] : x\nA ->] : y\nelse\nA ->] : x\nA ->] : z\nend";
+    check(diagram, "0 hot=1, 0 !x, 1 hot=0, 1 !y", 9, [1, 0, 0]);
+    check(diagram, "0 hot=1, 0 !x, 1 hot=0, 1 !z", 9, [0, 1, 0]);
+    check(diagram, "0 hot=0, 0 !x, 1 hot=1, 1 !z", 9, [1, 0, 0]);
+}
+
+#[test]
+fn a_true_guard_requires_its_operand() {
+    let trailing = "[-> A : go\nopt {hot}\nA ->] : cool\nend";
+    check(trailing, "0 hot=0, 0 ?go, 1 hot=1", 99, [1, 0, 0]);
+    check(trailing, "0 hot=1, 0 ?go", 99, [0, 1, 0]);
+    check(trailing, "0 hot=1, 0 ?go, 1 hot=0", 99, [0, 1, 0]);
+    check(&format!("{trailing}\nA ->] : done"), "0 hot=1, 0 ?go, 1 !done", 2, [0, 1, 0]);
+
+    let until = "loop {hot}\nA ->] : cool\nend\nA ->] : done";
+    check(until, "0 hot=1, 0 !cool, 1 !cool, 2 hot=0, 2 !done", 9, [1, 0, 0]);
+    check(until, "0 hot=1, 0 !cool, 2 !done", 9, [0, 1, 0]);
+    check(until, "0 hot=1, 0 !cool, 1 hot=0, 1 !cool", 9, [0, 1, 0]);
+    let leave = "loop 3\nbreak {hot}\nA ->] : stop\nend\nB ->] : work\nend";
+    check(leave, "0 hot=0, 0 !work, 1 hot=1, 1 !stop", 9, [1, 0, 0]);
+    check(leave, "0 hot=0, 0 !work, 1 hot=1, 1 !work", 9, [0, 1, 0]);
+}
+
+#[test]
+fn a_time_limit_is_missed_when_it_falls_due() {
+    for (limit, allowed, due) in [
+        ("at most 3 s", 0..=3, 4.0),
+        ("< 3s", 0..=2, 4.0),
+        ("2 .. 4 s", 2..=4, 5.0),
+        ("between 2000ms and 4s", 2..=4, 5.0),
+        ("At least 2s", 2..=6, 11.0),
+        ("> 2s", 3..=6, 11.0),
+    ] {
+        let diagram =
+            format!("{{a}} A ->> B : ask\n{{b}} B ->> A : tell\n{{a}} <-> {{b}} : {limit}");
+        for taken in 0..=6 {
+            let report =
+                run(&diagram, &format!("1 !ask, 1 ?ask, 1 !tell, {} ?tell", 1 + taken), 99);
+            let causes = Vec::from_iter(report.violations.iter().map(|group| group.cause));
+            assert_eq!(causes == [Cause::TimeLimit], !allowed.contains(&taken), "{limit}: {taken}");
+            assert_eq!(report.held + report.violated, 1);
+        }
+        assert_eq!(check(&diagram, "1 !ask", 99, [0, 1, 0]).violations[0].first.time_s, due);
+    }
+}
+
+#[test]
+fn a_time_limit_binds_only_if_its_second_message_comes() {
+    let diagram = "loop 1, 2\n{a} A ->] : ask\nopt\n[-> A : hint\n{b} [-> A : tell\nend\nend\n{a} <-> {b} : <= 2s";
+    check(diagram, "0 !ask", 99, [1, 0, 0]);
+    check(diagram, "0 !ask, 5 !ask, 6 ?hint, 7 ?tell", 99, [1, 0, 0]);
+    for (script, due) in [("0 !ask, 1 ?hint", 2.0), ("0 !ask, 5 ?hint", 5.0)] {
+        let first = &check(diagram, script, 99, [0, 1, 0]).violations[0].first;
+        assert_eq!((first.time_s, first.line), (due, 9));
+    }
+}
+
+#[test]
+fn instances_that_began_before_the_trace_can_be_skipped() {
+    let limits = Limits { within: WITHIN, skip_partial: true, ..Limits::default() };
+    let script = "0 !tell, 1 ?tell, 2 !ask, 2 ?ask, 2 !tell, 2 ?tell, 10 ?tell 1/1, 11 ?tell 2/2";
+    let report = run_with(&compile(EXCHANGE), &limits, script, 99);
+    assert_eq!([report.skipped, report.held, report.violated], [2, 1, 1]);
+}
+
+#[test]
+fn hidden_events_are_listed() {
+    let automaton = compile(EXCHANGE);
+    let at_b = Vec::from_iter(automaton.event_ids().skip(1).take(2));
+    let report =
+        run_with(&automaton.hide(&at_b).unwrap(), &Limits::default(), "0 !ask, 1 ?tell", 2);
+    assert_eq!(
+        (report.held, report.hidden.join(", ")),
+        (1, "receive ask at B, send tell at B".into())
+    );
+}
+
+#[test]
+fn times_are_exact_and_do_not_pass_for_the_time_of_day() {
+    assert!(run(EXCHANGE, "50455 ?ask", 50455).to_string().contains("at +14:00:55 from the start"));
+    let automaton = compile(EXCHANGE);
+    let (at, event) =
+        (SimTime::from_nanos(1_700_000_000_123_456_789), automaton.event_ids().last());
+    let mut monitors = Monitors::new("test", automaton, &Limits::default(), Numbers);
+    let input = Input { at, event: event.unwrap(), key: [Word(0); 2], thread: None, origin: 0 };
+    monitors.feed(input, &mut ());
+    assert!(monitors.finish(at, &mut ()).to_string().contains("at 1700000000.123456789s\n"));
+}
+
 /// Violations as (time, instance, cause).
 #[derive(Default)]
 struct Heard(Vec<(SimTime, String, Cause)>);
@@ -239,7 +376,9 @@ impl Naive<'_> {
                 self.violate(key, at, Cause::WrongEvent, live);
                 continue;
             };
-            if thread.is_some_and(|real| *live.threads.entry(next.thread).or_insert(real) != real) {
+            live.threads.retain(|&logical, _| !next.frees(logical));
+            let binding = next.thread.zip(thread);
+            if binding.is_some_and(|(own, real)| *live.threads.entry(own).or_insert(real) != real) {
                 self.violate(key, at, Cause::WrongThread, live);
             } else if self.automaton.outgoing(next.to).len() == 0 {
                 self.held += 1;
@@ -273,7 +412,8 @@ impl Naive<'_> {
 
 #[test]
 fn random_streams_agree_with_a_naive_monitor() {
-    let automata = [EXCHANGE, TRAILING_OPT, CHOICE].map(compile);
+    let automata =
+        [EXCHANGE, TRAILING_OPT, CHOICE, &format!("loop 1, 2\n{EXCHANGE}\nend")].map(compile);
     let (mut held, mut causes) = (0, BTreeMap::<Cause, u64>::new());
     for seed in 0..300 {
         let key = Key::new(seed);
@@ -282,7 +422,8 @@ fn random_streams_agree_with_a_naive_monitor() {
         let within = Duration::from_secs(pick("within", [0, 3, 20, 1_000]));
         let keys = [pick("homes", [1, 2, 5, 12]), pick("rounds", [1, 2, 4, 9])];
         let dense = pick("dense", [0, 3, 12, 12]) as usize;
-        let mut monitors = Monitors::new("test", automaton.clone(), within, dense, Numbers);
+        let limits = Limits { within, dense_keys: dense, ..Limits::default() };
+        let mut monitors = Monitors::new("test", automaton.clone(), &limits, Numbers);
         let (live, remembered, violations, traces) = Default::default();
         let mut naive = Naive { automaton, within, live, remembered, held: 0, violations, traces };
         let (mut now, mut heard) = (0, Heard::default());

@@ -1,104 +1,190 @@
-//! From a term to the smallest deterministic graph of its traces.
+//! The subset construction, which serves both to compile a diagram and to hide events.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::hash::Hash;
 
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
 use super::EventId;
-use super::term::{TermId, Terms};
-use super::threads::MAX_THREADS;
+use super::clock::Marks;
+use super::guard::{Case, Truths};
+use super::term::Occurrence;
+use super::threads::ThreadSet;
 
 /// How many states the subset construction may reach.
 pub(super) const MAX_STATES: usize = 20_000;
-/// How many terms and derivatives it may handle on the way.
-const MAX_WORK: usize = 2_000_000;
 
 /// A state. The first of a graph is its start.
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Node {
-    pub(super) accepting: bool,
+    /// When a trace may end here.
+    pub(super) endings: Vec<Case>,
     /// In the order of their events.
     pub(super) edges: Vec<Edge>,
+    /// The events that only the bound on unfinished passes rules out.
+    pub(super) beyond: Vec<EventId>,
+    /// Whether that bound ruled out some reading of the trace that led here.
+    pub(super) cut: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Edge {
-    pub(super) event: EventId,
-    /// None if the event could be one of several arrows, on different threads.
-    pub(super) thread: Option<u8>,
-    pub(super) line: usize,
+    pub(super) label: Label,
+    pub(super) case: Case,
     pub(super) to: usize,
 }
 
-/// The subset construction: a state is the set of terms that may remain. Fails past the limits.
-pub(super) fn determinise(terms: &mut Terms, root: TermId) -> Option<Vec<Node>> {
-    let mut subsets = IndexSet::<_, FxBuildHasher>::from_iter([vec![root]]);
+/// What the arrows that an event could be have in common.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Label {
+    pub(super) event: EventId,
+    /// None if they are on different threads.
+    pub(super) thread: Option<u8>,
+    /// The threads that any of them begins afresh.
+    pub(super) unbinds: ThreadSet,
+    pub(super) marks: Marks,
+    pub(super) line: usize,
+}
+
+impl Label {
+    pub(super) fn of(Occurrence { event, thread, rebinds, marks, line, .. }: Occurrence) -> Self {
+        let unbinds = if rebinds { ThreadSet::of(thread) } else { ThreadSet::default() };
+        Self { event, thread: Some(thread), unbinds, marks, line }
+    }
+
+    fn merge(&mut self, other: Self) {
+        self.thread = self.thread.filter(|_| self.thread == other.thread);
+        self.unbinds = self.unbinds.union(other.unbinds);
+        self.marks = self.marks.merge(other.marks);
+        self.line = self.line.min(other.line);
+    }
+}
+
+/// An automaton that may be in several states at once.
+pub(super) trait Nondeterministic {
+    type State: Copy + Ord + Hash;
+
+    /// The guards on which [`Self::expand`] may depend.
+    fn guards(&mut self, states: &[Self::State]) -> Truths;
+
+    /// What can follow any of `states`. Fails when that has taken too much work.
+    fn expand(&mut self, states: &[Self::State], truths: Truths) -> Option<Expansion<Self::State>>;
+}
+
+pub(super) struct Expansion<State> {
+    pub(super) may_end: bool,
+    pub(super) moves: Vec<(Label, State)>,
+    /// The events that have a reading which passes the bound.
+    pub(super) beyond: Vec<EventId>,
+    /// Whether a reading has been lost already.
+    pub(super) cut: bool,
+}
+
+impl<State> Default for Expansion<State> {
+    fn default() -> Self {
+        Self { may_end: false, moves: Vec::new(), beyond: Vec::new(), cut: false }
+    }
+}
+
+/// The deterministic graph of the traces from `start`. Fails past the limits.
+pub(super) fn determinise<A: Nondeterministic>(
+    automaton: &mut A,
+    start: A::State,
+) -> Option<Vec<Node>> {
+    let mut subsets = IndexSet::<_, FxBuildHasher>::from_iter([(vec![start], false)]);
     let mut nodes = Vec::new();
-    let mut followed = 0;
-    while let Some(subset) = subsets.get_index(nodes.len()) {
-        let accepting = subset.iter().any(|&term| terms.may_end(term));
-        let mut by_event = BTreeMap::new();
-        for &term in subset {
-            for &(first, rest) in terms.derivatives(term).iter() {
-                let (thread, line, remaining) = by_event.entry(first.event).or_insert((
-                    Some(first.thread),
-                    first.line,
-                    Vec::new(),
-                ));
-                *thread = thread.filter(|&thread| thread == first.thread);
-                *line = first.line.min(*line);
-                remaining.push(rest);
-                followed += 1;
+    while let Some((subset, mut cut)) = subsets.get_index(nodes.len()).cloned() {
+        let guards = automaton.guards(&subset);
+        let (mut endings, mut beyond) = (BTreeMap::new(), BTreeSet::new());
+        let mut outcomes = BTreeMap::<_, BTreeMap<_, _>>::new();
+        for truths in Case::each_truth(guards) {
+            let expansion = automaton.expand(&subset, truths)?;
+            cut |= expansion.cut;
+            endings.extend(expansion.may_end.then_some((truths, ())));
+            let mut by_event = BTreeMap::new();
+            for (label, state) in expansion.moves {
+                let (merged, states) = by_event.entry(label.event).or_insert((label, Vec::new()));
+                merged.merge(label);
+                states.push(state);
             }
-            if subsets.len() > MAX_STATES || followed + terms.size() > MAX_WORK {
-                return None;
+            beyond.extend(expansion.beyond.iter().filter(|event| !by_event.contains_key(event)));
+            for (event, (label, mut states)) in by_event {
+                states.sort_unstable();
+                states.dedup();
+                let to = subsets.insert_full((states, cut || expansion.beyond.contains(&event))).0;
+                outcomes.entry(event).or_default().insert(truths, (label, to));
             }
         }
-        let edges = by_event.into_iter().map(|(event, (thread, line, mut remaining))| {
-            remaining.sort_unstable();
-            remaining.dedup();
-            Edge { event, thread, line, to: subsets.insert_full(remaining).0 }
+        if subsets.len() > MAX_STATES {
+            return None;
+        }
+        let edges = outcomes.values().flat_map(|outcomes| Case::condense(guards, outcomes));
+        nodes.push(Node {
+            endings: Case::condense(guards, &endings).map(|(case, ())| case).collect(),
+            edges: edges.map(|(case, (label, to))| Edge { label, case, to }).collect(),
+            beyond: beyond.into_iter().collect(),
+            cut,
         });
-        nodes.push(Node { accepting, edges: edges.collect() });
     }
     Some(nodes)
 }
 
+/// For each node, whether a path of `usable` edges leads from it to one that is a `goal`.
+pub(super) fn leads_to(
+    nodes: &[Node],
+    goal: impl Fn(&Node) -> bool,
+    usable: impl Fn(&Edge) -> bool,
+) -> Vec<bool> {
+    let mut sources = vec![Vec::new(); nodes.len()];
+    for (from, node) in nodes.iter().enumerate() {
+        node.edges.iter().filter(|edge| usable(edge)).for_each(|edge| sources[edge.to].push(from));
+    }
+    let mut leads = Vec::from_iter(nodes.iter().map(goal));
+    let mut fresh = Vec::from_iter((0..nodes.len()).filter(|&node| leads[node]));
+    while let Some(node) = fresh.pop() {
+        fresh.extend(
+            sources[node].iter().filter(|&&from| !std::mem::replace(&mut leads[from], true)),
+        );
+    }
+    leads
+}
+
+/// Drops the nodes from which no trace can end, such as a critical region entered too soon.
+pub(super) fn trim(mut nodes: Vec<Node>) -> Vec<Node> {
+    let can_end = leads_to(&nodes, |node| !node.endings.is_empty(), |_| true);
+    let meets_bound = leads_to(&nodes, |node| node.cut || !node.beyond.is_empty(), |_| true);
+    let kept = IndexSet::<_, FxBuildHasher>::from_iter(
+        (0..nodes.len()).filter(|&node| node == 0 || can_end[node]),
+    );
+    for Node { edges, beyond, .. } in &mut nodes {
+        edges.retain_mut(|edge| {
+            let to = kept.get_index_of(&edge.to);
+            beyond.extend((to.is_none() && meets_bound[edge.to]).then_some(edge.label.event));
+            to.inspect(|&to| edge.to = to).is_some()
+        });
+    }
+    let nodes = nodes.into_iter().enumerate();
+    nodes.filter_map(|(index, node)| kept.contains(&index).then_some(node)).collect()
+}
+
 /// Merges the states that nothing tells apart, threads and lines included (Moore's algorithm).
-pub(super) fn minimise(nodes: &[Node]) -> Vec<Node> {
+/// That is quadratic on a long chain, which is then left as it is: larger, and just as right.
+pub(super) fn minimise(nodes: Vec<Node>) -> Vec<Node> {
+    const MAX_VISITS: usize = 2_000_000;
+    let size: usize = nodes.iter().map(|node| 1 + node.edges.len()).sum();
     let mut class_of = vec![0; nodes.len()];
-    loop {
+    for _ in 0..MAX_VISITS / size {
         let mut classes = IndexSet::<_, FxBuildHasher>::default();
-        let refined: Vec<_> = (nodes.iter())
-            .map(|node| {
-                let edges = node.edges.iter().map(|edge| Edge { to: class_of[edge.to], ..*edge });
-                classes.insert_full(Node { accepting: node.accepting, edges: edges.collect() }).0
-            })
-            .collect();
+        let refined = Vec::from_iter(nodes.iter().map(|node| {
+            let mut class = node.clone();
+            class.edges.iter_mut().for_each(|edge| edge.to = class_of[edge.to]);
+            classes.insert_full(class).0
+        }));
         if refined == class_of {
             return classes.into_iter().collect();
         }
         class_of = refined;
     }
-}
-
-/// For each state, a thread that no path to it has used and that no arrow has. An edge with no
-/// thread of its own takes this one, and so constrains nothing. Fails when the threads run out.
-pub(super) fn spare_threads(nodes: &[Node], thread_count: usize) -> Option<Vec<usize>> {
-    let mut spare = vec![thread_count; nodes.len()];
-    let mut changed = true;
-    while std::mem::take(&mut changed) {
-        for (from, node) in nodes.iter().enumerate() {
-            for edge in &node.edges {
-                let next = spare[from] + usize::from(edge.thread.is_none());
-                if next > MAX_THREADS {
-                    return None;
-                }
-                changed |= next > spare[edge.to];
-                spare[edge.to] = next.max(spare[edge.to]);
-            }
-        }
-    }
-    Some(spare)
+    nodes
 }

@@ -3,49 +3,87 @@
 use gridwitness_sim_core::Diagnostic;
 use indexmap::{IndexMap, IndexSet};
 
+use super::clock::{MAX_LIMITS, Marks, TimeLimit};
+use super::guard::Guard;
 use super::term::{Lifeline, Occurrence, TermId, Terms};
 use super::threads::{MAX_THREADS, Threads};
-use super::{Direction, Event, EventId};
-use crate::diagram::{Diagram, Fragment, FragmentKind, Message, Place, Step};
+use super::{Direction, Event, EventId, wording};
+use crate::diagram::{Diagram, Interval, Message, Place, Step};
 
 /// How many messages a diagram may have, and how many fragments and operands.
 const MAX_ITEMS: usize = 500;
 
-/// UML operators that people write as `group neg`, because PlantUML has no keyword for them.
-const OPERATORS: [&str; 11] = [
-    "alt", "opt", "loop", "par", "break", "critical", "strict", "neg", "assert", "ignore",
-    "consider",
-];
-
-/// A diagram as a term.
-pub(super) struct Interaction {
-    pub(super) terms: Terms,
-    pub(super) root: TermId,
-    /// The events by id, each with the first line that shows it.
-    pub(super) events: IndexMap<Event, usize>,
-    pub(super) thread_count: usize,
+/// The traces of part of a diagram.
+#[derive(Clone, Copy)]
+pub(super) struct Ways {
+    /// Those that go on to what follows it.
+    pub(super) through: TermId,
+    /// Those that end with a `break`.
+    pub(super) broken: TermId,
 }
 
-pub(super) fn lower(diagram: &Diagram) -> Result<Interaction, Diagnostic> {
+impl Ways {
+    pub(super) fn through(through: TermId) -> Self {
+        Self { through, broken: Terms::NEVER }
+    }
+
+    pub(super) fn map(self, mut change: impl FnMut(TermId) -> TermId) -> Self {
+        Self { through: change(self.through), broken: change(self.broken) }
+    }
+}
+
+/// A diagram on its way to being a term.
+pub(super) struct Lowering<'a> {
+    pub(super) diagram: &'a Diagram,
+    lifelines: IndexSet<&'a str>,
+    pub(super) terms: Terms,
+    /// The events by id, each with the first line that shows it.
+    pub(super) events: IndexMap<Event, usize>,
+    pub(super) threads: Threads,
+    pub(super) guards: Vec<Guard>,
+    pub(super) values: IndexSet<String>,
+    pub(super) limits: Vec<TimeLimit>,
+    /// For each message, the clocks that its first event starts and its last stops.
+    marks: Vec<Marks>,
+    pub(super) notes: Vec<String>,
+    /// The lifelines of what a `break` here would cut short.
+    pub(super) reach: Vec<Lifeline>,
+    /// Whether the bound on unfinished passes also holds for loops with a greatest length.
+    pub(super) bound_every_loop: bool,
+    pub(super) has_bounded_loop: bool,
+}
+
+pub(super) fn lower(
+    diagram: &Diagram,
+    bound_every_loop: bool,
+) -> Result<(TermId, Lowering<'_>), Diagnostic> {
     check_size(diagram)?;
     let ends = diagram.messages().iter().flat_map(|message| [&message.from, &message.to]);
     let lifelines: IndexSet<_> = ends.filter_map(Option::as_deref).collect();
     let mut lowering = Lowering {
         diagram,
         threads: Threads::new(lifelines.len()),
+        terms: Terms::new(lifelines.len()),
         lifelines,
-        terms: Terms::new(),
         events: IndexMap::new(),
+        guards: Vec::new(),
+        values: IndexSet::new(),
+        limits: Vec::new(),
+        marks: vec![Marks::default(); diagram.messages().len()],
+        notes: Vec::new(),
+        reach: Vec::new(),
+        bound_every_loop,
+        has_bounded_loop: false,
     };
-    let root = lowering.body(diagram.body())?;
-    let Lowering { terms, events, threads, .. } = lowering;
-    if events.is_empty() {
+    diagram.intervals().iter().try_for_each(|interval| lowering.time_limit(interval))?;
+    let root = lowering.operand(diagram.body())?.through;
+    if lowering.events.is_empty() {
         return Err(diagram
             .source()
             .error(0..0, "this diagram has no message to check")
             .help("add one, such as `Controller ->> AuctionHouse : Bid()`"));
     }
-    Ok(Interaction { terms, root, events, thread_count: threads.count() })
+    Ok((root, lowering))
 }
 
 /// Terms are walked by recursion, so this also bounds the stack.
@@ -61,87 +99,112 @@ fn check_size(diagram: &Diagram) -> Result<(), Diagnostic> {
     }
 }
 
-struct Lowering<'a> {
-    diagram: &'a Diagram,
-    lifelines: IndexSet<&'a str>,
-    terms: Terms,
-    events: IndexMap<Event, usize>,
-    threads: Threads,
-}
-
-impl Lowering<'_> {
-    fn body(&mut self, steps: &[Step]) -> Result<TermId, Diagnostic> {
-        let terms = steps.iter().map(|step| self.step(step)).collect::<Result<Vec<_>, _>>()?;
-        Ok(terms.into_iter().rfold(Terms::EMPTY, |rest, first| self.terms.sequence(first, rest)))
+impl<'a> Lowering<'a> {
+    pub(super) fn body(&mut self, steps: &[Step]) -> Result<Ways, Diagnostic> {
+        let all = steps.iter().map(|step| self.step(step)).collect::<Result<Vec<_>, _>>()?;
+        Ok(all.into_iter().rfold(Ways::through(Terms::EMPTY), |rest, first| {
+            let later = rest.map(|rest| self.terms.sequence(first.through, rest));
+            Ways { broken: self.terms.choice(first.broken, later.broken), ..later }
+        }))
     }
 
-    fn step(&mut self, step: &Step) -> Result<TermId, Diagnostic> {
+    fn step(&mut self, step: &Step) -> Result<Ways, Diagnostic> {
         let (place, construct, remedy) = match step {
-            Step::Message(index) => return self.message(&self.diagram.messages()[*index]),
+            Step::Message(index) => return self.message(*index).map(Ways::through),
             Step::Fragment(index) => return self.fragment(&self.diagram.fragments()[*index]),
             Step::Reference(place) => (place, "`ref`", "write out the messages that it stands for"),
             Step::Simultaneous(place) => (place, "`&`", "remove it, to check the order as written"),
-            Step::TimeLimit(place) => {
-                (place, "a time limit between messages", "limit the whole diagram with `within`")
-            }
         };
         Err(self.refuse(place, construct, remedy))
     }
 
-    fn refuse(&self, place: &Place, construct: &str, remedy: &str) -> Diagnostic {
+    pub(super) fn refuse(&self, place: &Place, construct: &str, remedy: &str) -> Diagnostic {
         place.error(self.diagram.source(), format!("{construct} cannot be checked")).help(remedy)
     }
 
-    fn fragment(&mut self, fragment: &Fragment) -> Result<TermId, Diagnostic> {
-        let Fragment { kind, operands, place } = fragment;
-        let bodies = operands.iter().map(|operand| operand.body.as_slice());
-        let nothing: [&[Step]; 1] = [&[]];
-        let remedy = "describe the behaviour with `opt` and `alt`";
-        match (kind, operands.as_slice()) {
-            (FragmentKind::Opt, _) => self.choice(bodies.chain(nothing)),
-            // A lone guard may be false, and then nothing happens.
-            (FragmentKind::Alt, [only]) if !only.text.is_empty() => {
-                self.choice(bodies.chain(nothing))
-            }
-            (FragmentKind::Alt, _) => self.choice(bodies),
-            (FragmentKind::Group, [only]) => {
-                let title = only.text.split(['[', '{']).next().unwrap_or_default().trim();
-                if OPERATORS.iter().any(|operator| title.eq_ignore_ascii_case(operator)) {
-                    let remedy = "if this is only a title, choose one that is not a UML operator";
-                    return Err(self.refuse(place, &format!("`group {title}`"), remedy));
-                }
-                self.body(&only.body)
-            }
-            (FragmentKind::Group, _) => Err(self.refuse(place, "a `group` with `else`", remedy)),
-            (
-                FragmentKind::Loop
-                | FragmentKind::Par
-                | FragmentKind::Break
-                | FragmentKind::Critical,
-                _,
-            ) => Err(self.refuse(place, &format!("`{kind}`"), remedy)),
-        }
+    pub(super) fn too_many_threads(&self, place: &Place) -> Diagnostic {
+        let construct = format!("a diagram with over {MAX_THREADS} logical threads");
+        self.refuse(place, &construct, "split it into several")
     }
 
-    fn choice<'s>(
+    pub(super) fn note(&mut self, place: &Place, text: String) {
+        self.notes.push(format!("{}:{}: {text}", self.diagram.source().name(), place.line));
+    }
+
+    /// The messages in `steps`, at any depth.
+    fn messages(&self, steps: &[Step]) -> Vec<&'a Message> {
+        let within = |step: &Step| match *step {
+            Step::Message(index) => vec![&self.diagram.messages()[index]],
+            Step::Fragment(index) => (self.diagram.fragments()[index].operands.iter())
+                .flat_map(|operand| self.messages(&operand.body))
+                .collect(),
+            Step::Reference(_) | Step::Simultaneous(_) => Vec::new(),
+        };
+        steps.iter().flat_map(within).collect()
+    }
+
+    /// The lifelines of the send and the receive. The edge of the diagram and a cross have none.
+    fn lifelines_of(&self, message: &Message) -> [Option<Lifeline>; 2] {
+        let lifeline = |id: &Option<String>| self.lifelines.get_index_of(id.as_deref()?);
+        [lifeline(&message.from), lifeline(&message.to).filter(|_| !message.cross)]
+    }
+
+    /// The lifelines that have an event in `steps`.
+    pub(super) fn cover(&self, steps: &[Step]) -> Vec<Lifeline> {
+        let ends = self.messages(steps).into_iter().flat_map(|message| self.lifelines_of(message));
+        IndexSet::<_>::from_iter(ends.flatten()).into_iter().collect()
+    }
+
+    /// The lifelines that a message in `steps` may put on another thread.
+    pub(super) fn moved(&self, steps: &[Step]) -> Vec<Lifeline> {
+        let moves = |it: &&Message| it.thin_head || !(it.dotted || it.from == it.to);
+        let messages = self.messages(steps).into_iter().filter(moves);
+        messages.filter_map(|message| self.lifelines_of(message)[1]).collect()
+    }
+
+    fn time_limit(
         &mut self,
-        bodies: impl Iterator<Item = &'s [Step]>,
-    ) -> Result<TermId, Diagnostic> {
-        let fork = self.threads.clone();
-        let mut choice = None;
-        for body in bodies {
-            let earlier_threads = self.threads.rewind(&fork);
-            let mut term = self.body(body)?;
-            if let Some(earlier) = choice {
-                term = self.terms.choice(earlier, term);
-                self.threads.join(&earlier_threads, &fork);
-            }
-            choice = Some(term);
+        Interval { anchors, text, place }: &Interval,
+    ) -> Result<(), Diagnostic> {
+        let (source, messages) = (self.diagram.source(), self.diagram.messages());
+        if self.limits.len() == MAX_LIMITS {
+            let construct = format!("a diagram with over {MAX_LIMITS} time limits");
+            return Err(self.refuse(place, &construct, "split it into several"));
         }
-        Ok(choice.unwrap_or(Terms::EMPTY))
+        let find = |anchor: &String| {
+            let mut found =
+                (0..messages.len()).filter(|&it| messages[it].anchor.as_ref() == Some(anchor));
+            let count = match (found.next(), found.next()) {
+                (Some(only), None) => return Ok(only),
+                (None, _) => "no message",
+                _ => "more than one message",
+            };
+            let fault = place.error(source, format!("{count} has the anchor `{{{anchor}}}`"));
+            Err(fault.help(format!("put `{{{anchor}}}` before exactly one message")))
+        };
+        let (one, other) = (find(&anchors[0])?, find(&anchors[1])?);
+        let (first, last) = (one.min(other), one.max(other));
+        let span = wording::span(text).map_err(|fault| place.error(source, fault))?;
+        let [is_sent, is_received] = [(first, 0), (last, 1)]
+            .map(|(message, end)| self.lifelines_of(&messages[message])[end].is_some());
+        if first == last && !(is_sent && is_received) {
+            return Err(self.refuse(place, "a time limit on one event", "anchor two messages"));
+        }
+        let text = format!(
+            "{text} from {} {} to {} {}",
+            if is_sent { Direction::Send } else { Direction::Receive },
+            messages[first].interaction(),
+            if is_received { Direction::Receive } else { Direction::Send },
+            messages[last].interaction(),
+        );
+        self.marks[first].starts |= 1 << self.limits.len();
+        self.marks[last].stops |= 1 << self.limits.len();
+        self.limits.push(TimeLimit { text, span, place: place.clone() });
+        Ok(())
     }
 
-    fn message(&mut self, message: &Message) -> Result<TermId, Diagnostic> {
+    fn message(&mut self, index: usize) -> Result<TermId, Diagnostic> {
+        let message = &self.diagram.messages()[index];
         let place = &message.place;
         if message.both_ways {
             let remedy = "draw one arrow for each direction";
@@ -151,51 +214,62 @@ impl Lowering<'_> {
             let remedy = "label it, as in `A -> B : name()` or `return name`";
             return Err(self.refuse(place, "a message without a name", remedy));
         }
-        let ends = self.ends(message).ok_or_else(|| {
-            let construct = format!("a diagram with over {MAX_THREADS} logical threads");
-            self.refuse(place, &construct, "split it into several")
-        })?;
-        Ok(ends.into_iter().flatten().rfold(Terms::EMPTY, |rest, end| self.terms.prefix(end, rest)))
-    }
-
-    /// The send and the receive, of which the edge of the diagram and a cross have none. Fails
-    /// when the threads run out.
-    fn ends(&mut self, message: &Message) -> Option<[Option<Occurrence>; 2]> {
-        let lifeline = |id: &Option<String>| self.lifelines.get_index_of(id.as_deref()?);
-        let (sender, receiver) = (lifeline(&message.from), lifeline(&message.to));
-        let mut send = None;
-        if let Some(sender) = sender {
-            let thread = self.threads.resume(sender)?;
-            send = Some(self.occurrence(message, Direction::Send, [sender; 2], thread));
+        let mut ends = self.ends(message).ok_or_else(|| self.too_many_threads(place))?;
+        if let Some(first) = ends.first_mut() {
+            first.marks.starts = self.marks[index].starts;
         }
-        let receive = match receiver.filter(|_| !message.cross) {
-            Some(receiver) => {
-                let (held, thread) = match send {
-                    _ if message.thin_head => (receiver, self.threads.start(receiver)?),
-                    _ if message.dotted => (receiver, self.threads.resume(receiver)?),
-                    Some(call) => (call.lifelines[0], self.threads.enter(receiver, call.thread)),
-                    None => (receiver, self.threads.start(receiver)?),
-                };
-                Some(self.occurrence(message, Direction::Receive, [receiver, held], thread))
-            }
-            None => None,
-        };
-        Some([send, receive])
+        if let Some(last) = ends.last_mut() {
+            last.marks.stops = self.marks[index].stops;
+        }
+        Ok(ends.into_iter().rfold(Terms::EMPTY, |rest, end| self.terms.prefix(end, rest)))
     }
 
+    /// The send and the receive, if it has them. Fails when the threads run out.
+    fn ends(&mut self, message: &Message) -> Option<Vec<Occurrence>> {
+        let [sender, receiver] = self.lifelines_of(message);
+        let mut ends = Vec::new();
+        if let Some(sender) = sender {
+            let known = self.threads.count();
+            let thread = self.threads.resume(sender)?;
+            ends.push(self.occurrence(message, Direction::Send, [sender; 2], thread, known));
+        }
+        if let Some(receiver) = receiver {
+            let known = self.threads.count();
+            let (held, thread) = match ends.first() {
+                _ if message.thin_head => (receiver, self.threads.start(receiver)?),
+                _ if message.dotted => (receiver, self.threads.resume(receiver)?),
+                Some(&Occurrence { lifelines: [caller, _], thread, .. }) => {
+                    (caller, self.threads.call(caller, receiver, thread))
+                }
+                None => (receiver, self.threads.start(receiver)?),
+            };
+            ends.push(self.occurrence(
+                message,
+                Direction::Receive,
+                [receiver, held],
+                thread,
+                known,
+            ));
+        }
+        Some(ends)
+    }
+
+    /// An end of `message`, before which there were `known` threads.
     fn occurrence(
         &mut self,
         message: &Message,
         direction: Direction,
         lifelines: [Lifeline; 2],
         thread: u8,
+        known: usize,
     ) -> Occurrence {
         let component = self.lifelines[lifelines[0]].to_owned();
         let line = message.place.line;
         let entry =
             self.events.entry(Event { direction, component, interaction: message.interaction() });
-        let event = EventId(entry.index() as u32);
+        let event = EventId::from_index(entry.index());
         entry.or_insert(line);
-        Occurrence { event, thread, line, lifelines }
+        let rebinds = usize::from(thread) >= known && self.threads.begins_in_loop(thread);
+        Occurrence { event, thread, rebinds, marks: Marks::default(), line, lifelines }
     }
 }

@@ -18,20 +18,31 @@
 //! # Ok::<(), gridwitness_sim_core::Diagnostic>(())
 //! ```
 
+mod clock;
+mod derive;
+mod dot;
+mod fragment;
 mod graph;
+mod guard;
+mod hide;
 mod lower;
 mod term;
 mod threads;
+mod wording;
 
 use std::fmt;
 use std::ops::Range;
 
-use gridwitness_sim_core::Diagnostic;
+use gridwitness_sim_core::{Diagnostic, Source};
 
-use self::graph::{Edge, MAX_STATES};
-use self::lower::Interaction;
-use self::threads::MAX_THREADS;
-use crate::diagram::Diagram;
+use self::clock::Marks;
+pub(crate) use self::clock::{Clocks, TimeLimit};
+use self::derive::Bounded;
+use self::graph::{Edge, Label, MAX_STATES, Node};
+pub(crate) use self::guard::{Case, Guard, Truths, members};
+use self::hide::Veiled;
+use self::threads::ThreadSet;
+use crate::diagram::{Diagram, Place};
 
 macro_rules! id {
     ($(#[$doc:meta])* $name:ident) => {
@@ -60,6 +71,13 @@ id! {
 id! {
     /// A transition of one automaton.
     TransitionId
+}
+
+impl EventId {
+    /// The event at `index` of some list of events.
+    pub(crate) const fn from_index(index: usize) -> Self {
+        Self(index as u32)
+    }
 }
 
 /// Which end of a message an event is.
@@ -106,29 +124,55 @@ pub struct Transition {
     pub to: StateId,
     /// What happens.
     pub event: EventId,
-    /// The logical thread. Along a trace, events with the same one must share a real thread.
-    pub thread: u8,
+    /// The logical thread, unless the event could be on one of several. Along a trace, events
+    /// with the same one must share a real thread until a transition [frees](Self::frees) it.
+    pub thread: Option<u8>,
     /// The line of the message in the diagram; the first, if the event could be one of several.
     pub line: usize,
+    pub(crate) unbinds: ThreadSet,
+    pub(crate) marks: Marks,
+    pub(crate) case: Case,
+}
+
+impl Transition {
+    /// Whether `thread` is unbound just before this event, as it is in each pass of a loop.
+    #[inline]
+    pub fn frees(&self, thread: u8) -> bool {
+        self.unbinds.contains(thread)
+    }
+
+    /// Whether it only moves on and binds a thread.
+    pub(crate) fn is_plain(&self) -> bool {
+        self.thread.is_some() && self.unbinds == ThreadSet::default()
+    }
 }
 
 /// A compiled diagram. From every state, some trace leads to an accepting one.
 #[derive(Clone, Debug)]
 pub struct Automaton {
-    source_name: String,
+    source: Source,
+    /// The first message, at which a fault of the whole diagram is shown.
+    beginning: Place,
     events: Vec<Event>,
     event_lines: Vec<usize>,
+    hidden: Vec<EventId>,
+    guards: Vec<Guard>,
+    values: Vec<String>,
+    limits: Vec<TimeLimit>,
+    notes: Vec<String>,
+    thread_count: usize,
+    in_flight: u32,
+    nodes: Vec<Node>,
     states: Vec<State>,
     transitions: Vec<Transition>,
-    /// A row for each state and a column for each event.
+    /// The first transition, with a row for each state and a column for each event.
     table: Vec<TransitionId>,
-    thread_count: usize,
 }
 
 #[derive(Clone, Debug)]
 struct State {
-    accepting: bool,
     outgoing: Range<u32>,
+    owed: Clocks,
 }
 
 /// Marks the cells of the table whose event is not allowed.
@@ -144,38 +188,130 @@ impl Automaton {
     ///
     /// If the diagram has a construct that cannot be checked, or is too large.
     pub fn compile(diagram: &Diagram) -> Result<Self, Diagnostic> {
-        let Interaction { mut terms, root, events, thread_count } = lower::lower(diagram)?;
-        let too_large = |limit: String| {
-            let first = &diagram.messages()[0].place;
-            first
-                .error(diagram.source(), format!("the diagram is too large to compile: {limit}"))
-                .help("split it, so that each part has fewer choices and unordered messages")
-        };
-        let nodes = graph::determinise(&mut terms, root).ok_or_else(|| {
-            too_large(format!("it allows too many orders of events (at most {MAX_STATES} states)"))
-        })?;
-        let nodes = graph::minimise(&nodes);
-        let spare = graph::spare_threads(&nodes, thread_count)
-            .ok_or_else(|| too_large(format!("it needs over {MAX_THREADS} logical threads")))?;
+        Self::attempt(diagram, false)
+    }
 
-        let mut states = Vec::new();
-        let mut transitions = Vec::new();
-        let mut table = vec![FORBIDDEN; nodes.len() * events.len()];
-        for (from, node) in nodes.iter().enumerate() {
-            let first = transitions.len() as u32;
-            for &Edge { event, thread, line, to } in &node.edges {
-                table[from * events.len() + event.index()] = TransitionId(transitions.len() as u32);
-                let thread = thread.unwrap_or(spare[from] as u8);
-                let (from, to) = (StateId(from as u32), StateId(to as u32));
-                transitions.push(Transition { from, to, event, thread, line });
-            }
-            let outgoing = first..transitions.len() as u32;
-            states.push(State { accepting: node.accepting, outgoing });
+    /// Loops with a greatest length are followed exactly, unless that proves too large.
+    fn attempt(diagram: &Diagram, bound_every_loop: bool) -> Result<Self, Diagnostic> {
+        let (root, lowered) = lower::lower(diagram, bound_every_loop)?;
+        let in_flight = diagram.in_flight();
+        let nodes = graph::determinise(&mut Bounded { terms: lowered.terms, in_flight }, root);
+        if nodes.is_none() && lowered.has_bounded_loop && !bound_every_loop {
+            return Self::attempt(diagram, true);
         }
-        let (events, event_lines) = events.into_iter().unzip();
-        let source_name = diagram.source().name().to_owned();
-        let thread_count = spare.into_iter().fold(thread_count, usize::max);
-        Ok(Self { source_name, events, event_lines, states, transitions, table, thread_count })
+        let (events, event_lines) = lowered.events.into_iter().unzip();
+        let automaton = Self {
+            source: diagram.source().clone(),
+            beginning: diagram.messages()[0].place.clone(),
+            events,
+            event_lines,
+            hidden: Vec::new(),
+            guards: lowered.guards,
+            values: lowered.values.into_iter().collect(),
+            limits: lowered.limits,
+            notes: lowered.notes,
+            thread_count: lowered.threads.count(),
+            in_flight,
+            nodes: Vec::new(),
+            states: Vec::new(),
+            transitions: Vec::new(),
+            table: Vec::new(),
+        };
+        automaton.with_graph(nodes)
+    }
+
+    /// The same diagram, for a trace that does not show `events`. Event ids stay valid.
+    ///
+    /// # Errors
+    ///
+    /// If a time limit needs one of `events`, if none is left, or if the result is too large.
+    pub fn hide(&self, events: &[EventId]) -> Result<Self, Diagnostic> {
+        let mut veiled = self.clone();
+        if events.is_empty() {
+            return Ok(veiled);
+        }
+        veiled.hidden.extend(events);
+        veiled.hidden.sort_unstable();
+        veiled.hidden.dedup();
+        if veiled.hidden.len() == self.events.len() {
+            let fault = self.beginning.error(&self.source, "every event of the diagram is hidden");
+            return Err(fault.help("map at least one"));
+        }
+        let mut unseen = 0;
+        for transition in self.transitions.iter().filter(|it| events.contains(&it.event)) {
+            unseen |= transition.case.guards;
+            if let Some(clock) = members(transition.marks.starts | transition.marks.stops).next() {
+                let why = format!("`{}` is hidden", self.events[transition.event.index()]);
+                let remedy = "map that event, or remove the limit";
+                return Err(self.limits[clock].refuse(&self.source, &why, remedy));
+            }
+        }
+        veiled.notes.extend(members(unseen).map(|guard| {
+            let (file, Guard { text, line, .. }) = (self.source_name(), &self.guards[guard]);
+            format!("{file}:{line}: `{{{text}}}` is not evaluated where a hidden event decides it")
+        }));
+        let mut seen = Veiled { nodes: &self.nodes, hidden: events, work: 0 };
+        veiled.with_graph(graph::determinise(&mut seen, 0))
+    }
+
+    /// Takes its states from `nodes`, which are none if there were too many.
+    fn with_graph(self, nodes: Option<Vec<Node>>) -> Result<Self, Diagnostic> {
+        let nodes = nodes.ok_or_else(|| {
+            let message = format!(
+                "the diagram is too large to compile: it allows too many orders of events \
+                 (at most {MAX_STATES} states)"
+            );
+            self.beginning.error(&self.source, message).help(format!(
+                "split it, so that each part has fewer choices and unordered messages; \
+                 if it has loops, lower `!pragma in_flight` from {}",
+                self.in_flight
+            ))
+        })?;
+        let nodes = graph::minimise(graph::trim(nodes));
+        let owed = clock::owed(&nodes, &self.limits, &self.source)?;
+        let (mut states, mut transitions) = (Vec::new(), Vec::new());
+        let mut table = vec![FORBIDDEN; nodes.len() * self.events.len()];
+        for (from, (node, owed)) in nodes.iter().zip(owed).enumerate() {
+            let first = transitions.len() as u32;
+            for &Edge { label, case, to } in &node.edges {
+                let Label { event, thread, unbinds, marks, line } = label;
+                let cell = &mut table[from * self.events.len() + event.index()];
+                *cell = TransitionId(transitions.len() as u32).min(*cell);
+                let (from, to) = (StateId(from as u32), StateId(to as u32));
+                transitions.push(Transition {
+                    from,
+                    to,
+                    event,
+                    thread,
+                    line,
+                    unbinds,
+                    marks,
+                    case,
+                });
+            }
+            states.push(State { outgoing: first..transitions.len() as u32, owed });
+        }
+        Ok(Self { nodes, states, transitions, table, ..self })
+    }
+
+    /// The sampled values that the guards read.
+    pub fn values(&self) -> &[String] {
+        &self.values
+    }
+
+    /// The events that [`Self::hide`] has hidden, in order.
+    pub fn hidden(&self) -> &[EventId] {
+        &self.hidden
+    }
+
+    /// What a reader might expect to be checked and is not, each with its file and line.
+    pub fn notes(&self) -> &[String] {
+        &self.notes
+    }
+
+    /// How many passes of loops may be unfinished at once, if that rules out any trace.
+    pub fn in_flight(&self) -> Option<u32> {
+        self.nodes.iter().any(|node| node.cut || !node.beyond.is_empty()).then_some(self.in_flight)
     }
 
     /// The events by id, which is the order in which the diagram first shows them.
@@ -229,17 +365,50 @@ impl Automaton {
         self.states[state.index()].outgoing.clone().map(TransitionId)
     }
 
-    /// The transition that `event` takes from `state`, if the diagram allows it there.
+    /// The transition that `event` takes from `state`, if the diagram allows it there. Where
+    /// guards choose among several, it is the first.
     #[inline]
     pub fn step(&self, state: StateId, event: EventId) -> Option<TransitionId> {
         let id = self.table[state.index() * self.events.len() + event.index()];
         (id != FORBIDDEN).then_some(id)
     }
 
-    /// Whether a trace may end in `state`. It may also go on, if the rest is optional.
+    /// Whether a trace may end in `state`. It may also go on, if the rest is optional, and
+    /// guards may require it to.
     #[inline]
     pub fn is_accepting(&self, state: StateId) -> bool {
-        self.states[state.index()].accepting
+        !self.nodes[state.index()].endings.is_empty()
+    }
+
+    /// Whether only the bound of [`Self::in_flight`] rules out `event` in `state`.
+    pub fn is_beyond_bound(&self, state: StateId, event: EventId) -> bool {
+        self.nodes[state.index()].beyond.contains(&event)
+    }
+
+    /// Whether that bound has ruled out one reading of a trace that leads to `state`, so that the
+    /// diagram may allow more than `state` does.
+    pub fn is_cut_short(&self, state: StateId) -> bool {
+        self.nodes[state.index()].cut
+    }
+
+    /// When a trace may end in `state`.
+    #[inline]
+    pub(crate) fn endings(&self, state: StateId) -> &[Case] {
+        &self.nodes[state.index()].endings
+    }
+
+    /// The time limits whose second message must still come, if their first has.
+    #[inline]
+    pub(crate) fn owed(&self, state: StateId) -> Clocks {
+        self.states[state.index()].owed
+    }
+
+    pub(crate) fn guards(&self) -> &[Guard] {
+        &self.guards
+    }
+
+    pub(crate) fn limits(&self) -> &[TimeLimit] {
+        &self.limits
     }
 
     /// The first line of the diagram that shows `event`.
@@ -249,6 +418,6 @@ impl Automaton {
 
     /// The path or other name of the diagram.
     pub fn source_name(&self) -> &str {
-        &self.source_name
+        self.source.name()
     }
 }

@@ -1,15 +1,15 @@
-//! Interaction terms and their derivatives: what remains of a diagram once an event has happened.
-//!
-//! Weak sequencing orders only what shares a lifeline. So an event of the second operand of a
-//! sequence may come first if the first operand can still finish without touching that event's
-//! lifelines, and the first operand is then cut down to the ways in which it can.
-
-use std::rc::Rc;
+//! Interaction terms: what a diagram, or what remains of one, allows. Equal terms are stored once.
 
 use indexmap::IndexSet;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxBuildHasher;
 
 use super::EventId;
+use super::clock::Marks;
+use super::derive::Memo;
+use super::guard::Truths;
+
+/// How many steps of work one attempt at compiling may take.
+pub(super) const MAX_WORK: usize = 3_000_000;
 
 /// A participant, by its place in the diagram.
 pub(super) type Lifeline = usize;
@@ -19,6 +19,9 @@ pub(super) type Lifeline = usize;
 pub(super) struct Occurrence {
     pub(super) event: EventId,
     pub(super) thread: u8,
+    /// Whether it begins its thread afresh, as it does in each pass of a loop.
+    pub(super) rebinds: bool,
+    pub(super) marks: Marks,
     pub(super) line: usize,
     /// Its own lifeline twice or, when it ends a synchronous message, its own and the sender's.
     /// That is what keeps the sender waiting.
@@ -30,138 +33,206 @@ pub(super) struct Occurrence {
 pub(super) struct TermId(u32);
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Term {
+pub(super) enum Term {
     Empty,
+    Never,
     /// An occurrence, strictly before a term.
     Prefix(Occurrence, TermId),
-    /// Weak sequencing.
+    /// Weak sequencing. The first part is never itself a sequence.
     Sequence(TermId, TermId),
     Choice(TermId, TermId),
+    Parallel(TermId, TermId),
+    Repeat(Repeat),
+    /// What remains of a pass of a loop that has begun.
+    Pass(TermId),
+    Critical(Critical),
+    /// The position of a [`Decision`].
+    Decide(usize),
 }
 
-/// Each occurrence that can come first, with the term that it leaves.
-type Derivatives = Rc<[(Occurrence, TermId)]>;
+/// A loop: passes through `body`, weakly sequenced.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Repeat {
+    pub(super) body: TermId,
+    pub(super) min: u32,
+    pub(super) max: Option<u32>,
+    /// Whether its unfinished passes count towards the bound.
+    pub(super) counted: bool,
+}
 
-/// Every term met so far, and what is known of each.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Critical {
+    pub(super) body: TermId,
+    /// The position of its lifelines among the covers.
+    pub(super) cover: usize,
+    pub(super) entered: bool,
+}
+
+/// A choice that guards make, at the first event in or after it on a lifeline that it covers.
+pub(super) struct Decision {
+    /// Each guard's bit, with its operand.
+    pub(super) guarded: Vec<(Truths, TermId)>,
+    pub(super) otherwise: TermId,
+    pub(super) cover: Vec<Lifeline>,
+}
+
+/// What is known of a term from its parts.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Facts {
+    /// The guards in it.
+    pub(super) guards: Truths,
+    /// Whether it has a critical region that has been entered.
+    pub(super) locked: bool,
+    /// How many unfinished passes it has. One that holds others counts as they do.
+    pub(super) passes: u32,
+}
+
+/// Every term met so far.
 pub(super) struct Terms {
     terms: IndexSet<Term, FxBuildHasher>,
-    may_end: Vec<bool>,
-    derivatives: FxHashMap<TermId, Derivatives>,
-    avoiding: FxHashMap<(TermId, Lifeline), Option<TermId>>,
-    derivative_count: usize,
+    facts: Vec<Facts>,
+    pub(super) covers: Vec<Vec<Lifeline>>,
+    pub(super) decisions: Vec<Decision>,
+    pub(super) lifeline_count: usize,
+    pub(super) memo: Memo,
+    /// Measures both time and memory. Past [`MAX_WORK`], results mean nothing.
+    pub(super) work: usize,
 }
 
 impl Terms {
     /// The term whose one trace has no events.
     pub(super) const EMPTY: TermId = TermId(0);
+    /// The term with no trace.
+    pub(super) const NEVER: TermId = TermId(1);
 
-    pub(super) fn new() -> Self {
+    pub(super) fn new(lifeline_count: usize) -> Self {
         Self {
-            terms: IndexSet::from_iter([Term::Empty]),
-            may_end: vec![true],
-            derivatives: FxHashMap::default(),
-            avoiding: FxHashMap::default(),
-            derivative_count: 0,
+            terms: IndexSet::from_iter([Term::Empty, Term::Never]),
+            facts: vec![Facts::default(); 2],
+            covers: Vec::new(),
+            decisions: Vec::new(),
+            lifeline_count,
+            memo: Memo::default(),
+            work: 0,
         }
     }
 
-    /// How many results are kept, which measures both time and memory.
-    pub(super) fn size(&self) -> usize {
-        self.terms.len() + self.avoiding.len() + self.derivative_count
+    pub(super) fn get(&self, id: TermId) -> Term {
+        self.terms[id.0 as usize]
+    }
+
+    pub(super) fn facts(&self, id: TermId) -> Facts {
+        self.facts[id.0 as usize]
     }
 
     pub(super) fn prefix(&mut self, first: Occurrence, rest: TermId) -> TermId {
-        self.intern(Term::Prefix(first, rest), false)
+        if rest == Self::NEVER { rest } else { self.intern(Term::Prefix(first, rest)) }
     }
 
     pub(super) fn sequence(&mut self, first: TermId, second: TermId) -> TermId {
         match (first, second) {
-            (Self::EMPTY, only) | (only, Self::EMPTY) => only,
-            _ => {
-                let may_end = self.may_end(first) && self.may_end(second);
-                self.intern(Term::Sequence(first, second), may_end)
-            }
+            (Self::NEVER, _) | (_, Self::NEVER) => return Self::NEVER,
+            (Self::EMPTY, only) | (only, Self::EMPTY) => return only,
+            _ => {}
+        }
+        if let Term::Sequence(head, tail) = self.get(first) {
+            let tail = self.sequence(tail, second);
+            return self.sequence(head, tail);
+        }
+        // Overtaking leaves narrower copies of a loop beside it, which would pile up for ever.
+        let (next, rest) = match self.get(second) {
+            Term::Sequence(next, rest) => (next, rest),
+            _ => (second, Self::EMPTY),
+        };
+        if self.absorbs(next, first) {
+            second
+        } else if self.absorbs(first, next) {
+            self.sequence(first, rest)
+        } else {
+            self.intern(Term::Sequence(first, second))
         }
     }
 
     pub(super) fn choice(&mut self, one: TermId, other: TermId) -> TermId {
-        if one == other {
-            return one;
+        match (one, other) {
+            (Self::NEVER, only) | (only, Self::NEVER) => only,
+            _ if one == other => one,
+            _ => self.intern(Term::Choice(one, other)),
         }
-        self.intern(Term::Choice(one, other), self.may_end(one) || self.may_end(other))
     }
 
-    fn intern(&mut self, term: Term, may_end: bool) -> TermId {
+    pub(super) fn parallel(&mut self, one: TermId, other: TermId) -> TermId {
+        match (one, other) {
+            (Self::NEVER, _) | (_, Self::NEVER) => Self::NEVER,
+            (Self::EMPTY, only) | (only, Self::EMPTY) => only,
+            _ => self.intern(Term::Parallel(one, other)),
+        }
+    }
+
+    pub(super) fn repeat(&mut self, repeat: Repeat) -> TermId {
+        match repeat {
+            Repeat { max: Some(0), .. }
+            | Repeat { body: Self::EMPTY, .. }
+            | Repeat { body: Self::NEVER, min: 0, .. } => Self::EMPTY,
+            Repeat { body: Self::NEVER, .. } => Self::NEVER,
+            _ => self.intern(Term::Repeat(repeat)),
+        }
+    }
+
+    pub(super) fn pass(&mut self, rest: TermId) -> TermId {
+        self.wrap(rest, Term::Pass(rest))
+    }
+
+    pub(super) fn critical(&mut self, region: Critical) -> TermId {
+        self.wrap(region.body, Term::Critical(region))
+    }
+
+    pub(super) fn decide(&mut self, decision: Decision) -> TermId {
+        if decision.guarded.iter().all(|&(_, operand)| operand == decision.otherwise) {
+            return decision.otherwise;
+        }
+        self.decisions.push(decision);
+        self.intern(Term::Decide(self.decisions.len() - 1))
+    }
+
+    fn wrap(&mut self, body: TermId, wrapped: Term) -> TermId {
+        if matches!(body, Self::EMPTY | Self::NEVER) { body } else { self.intern(wrapped) }
+    }
+
+    fn intern(&mut self, term: Term) -> TermId {
+        self.work += 1;
         let (index, is_new) = self.terms.insert_full(term);
         if is_new {
-            self.may_end.push(may_end);
+            self.facts.push(self.gather(term));
         }
         TermId(index as u32)
     }
 
-    /// Whether `term` allows the trace with no events.
-    pub(super) fn may_end(&self, term: TermId) -> bool {
-        self.may_end[term.0 as usize]
-    }
-
-    pub(super) fn derivatives(&mut self, term: TermId) -> Derivatives {
-        if let Some(known) = self.derivatives.get(&term) {
-            return Rc::clone(known);
-        }
-        let found: Derivatives = match self.terms[term.0 as usize] {
-            Term::Empty => Rc::new([]),
-            Term::Prefix(first, rest) => Rc::new([(first, rest)]),
-            Term::Sequence(first, second) => self.derivatives_of_sequence(first, second).into(),
-            Term::Choice(one, other) => {
-                [self.derivatives(one), self.derivatives(other)].concat().into()
-            }
-        };
-        self.derivative_count += found.len();
-        self.derivatives.insert(term, Rc::clone(&found));
-        found
-    }
-
-    fn derivatives_of_sequence(
-        &mut self,
-        first: TermId,
-        second: TermId,
-    ) -> Vec<(Occurrence, TermId)> {
-        let mut found = Vec::new();
-        for &(occurrence, rest) in self.derivatives(first).iter() {
-            found.push((occurrence, self.sequence(rest, second)));
-        }
-        for &(occurrence, rest) in self.derivatives(second).iter() {
-            let mut lifelines = occurrence.lifelines.into_iter();
-            if let Some(overtaken) = lifelines.try_fold(first, |term, one| self.avoiding(term, one))
-            {
-                found.push((occurrence, self.sequence(overtaken, rest)));
-            }
-        }
-        found
-    }
-
-    /// The traces of `term` that leave `lifeline` alone, if it has any.
-    fn avoiding(&mut self, term: TermId, lifeline: Lifeline) -> Option<TermId> {
-        if let Some(&known) = self.avoiding.get(&(term, lifeline)) {
-            return known;
-        }
-        let found = match self.terms[term.0 as usize] {
-            Term::Empty => Some(term),
-            Term::Prefix(first, _) if first.lifelines.contains(&lifeline) => None,
-            Term::Prefix(first, rest) => {
-                self.avoiding(rest, lifeline).map(|rest| self.prefix(first, rest))
-            }
-            Term::Sequence(first, second) => self.avoiding(first, lifeline).and_then(|first| {
-                self.avoiding(second, lifeline).map(|second| self.sequence(first, second))
-            }),
-            Term::Choice(one, other) => {
-                match (self.avoiding(one, lifeline), self.avoiding(other, lifeline)) {
-                    (Some(one), Some(other)) => Some(self.choice(one, other)),
-                    (one, other) => one.or(other),
+    fn gather(&self, term: Term) -> Facts {
+        match term {
+            Term::Empty | Term::Never => Facts::default(),
+            Term::Prefix(_, body) | Term::Repeat(Repeat { body, .. }) => self.facts(body),
+            Term::Sequence(one, other) | Term::Choice(one, other) | Term::Parallel(one, other) => {
+                let (one, other) = (self.facts(one), self.facts(other));
+                Facts {
+                    guards: one.guards | other.guards,
+                    locked: one.locked || other.locked,
+                    passes: one.passes + other.passes,
                 }
             }
-        };
-        self.avoiding.insert((term, lifeline), found);
-        found
+            Term::Pass(rest) => {
+                Facts { passes: self.facts(rest).passes.max(1), ..self.facts(rest) }
+            }
+            Term::Critical(Critical { body, entered, .. }) => {
+                Facts { locked: entered, ..self.facts(body) }
+            }
+            Term::Decide(position) => {
+                let Decision { guarded, otherwise, .. } = &self.decisions[position];
+                let guards = guarded.iter().fold(self.facts(*otherwise).guards, |all, operand| {
+                    all | operand.0 | self.facts(operand.1).guards
+                });
+                Facts { guards, ..Facts::default() }
+            }
+        }
     }
 }

@@ -7,10 +7,14 @@ use super::arrow::{Arrow, Named};
 use super::label::unescape;
 use super::lines::Line;
 use super::statement::{Block, Statement};
-use super::{Diagram, Fragment, FragmentKind, Message, Operand, Participant, Place, Step};
+use super::{
+    Diagram, Fragment, FragmentKind, Interval, Message, Operand, Participant, Place, Step,
+};
 
 /// How deep fragments may nest.
 const MAX_DEPTH: usize = 32;
+/// The bound on unfinished passes of loops, where the diagram gives none.
+const DEFAULT_IN_FLIGHT: u32 = 8;
 
 pub(super) fn diagram(source: &Source, lines: &[Line]) -> Result<Diagram, Diagnostic> {
     let mut builder = Builder::default();
@@ -30,6 +34,8 @@ struct Builder {
     fragments: Vec<Fragment>,
     messages: Vec<Message>,
     body: Vec<Step>,
+    intervals: Vec<Interval>,
+    in_flight: Option<u32>,
     /// The open fragments and their current operands, outermost first.
     inside: Vec<(usize, usize)>,
     /// The messages whose activations are open, which is what `return` answers.
@@ -56,7 +62,7 @@ impl Builder {
             self.push(Step::Simultaneous(place.clone()));
         }
         match statement {
-            Statement::Message(arrow) => self.arrow(&arrow, place),
+            Statement::Message { arrow, anchor } => self.arrow(&arrow, anchor, place),
             Statement::Return { label } => self.answer(label, place)?,
             Statement::Declare { name, kind, order, block } => {
                 // As in PlantUML, declaring a participant again only moves it to the right.
@@ -76,13 +82,18 @@ impl Builder {
             Statement::Else { text } => {
                 let (fragment, operand) = self.inside.last_mut().ok_or_else(|| stray("else"))?;
                 *operand += 1;
-                self.fragments[*fragment].operands.push(empty_operand(text));
+                self.fragments[*fragment].operands.push(empty_operand(text, place));
             }
             Statement::End => {
                 self.inside.pop().ok_or_else(|| stray("end"))?;
                 self.latest = None;
             }
-            Statement::TimeLimit => self.push(Step::TimeLimit(place.clone())),
+            Statement::Interval { anchors, text } => self.intervals.push(Interval {
+                anchors: anchors.map(str::to_owned),
+                text: text.to_owned(),
+                place: place.clone(),
+            }),
+            Statement::InFlight(bound) => self.in_flight = Some(bound),
             Statement::Reference { over, block } => {
                 self.mention_all(over, place);
                 self.push(Step::Reference(place.clone()));
@@ -130,7 +141,7 @@ impl Builder {
         self.messages.push(message);
     }
 
-    fn arrow(&mut self, arrow: &Arrow, place: &Place) {
+    fn arrow(&mut self, arrow: &Arrow, anchor: Option<&str>, place: &Place) {
         let [left, right] = [arrow.left, arrow.right].map(|end| Some(self.mention(end?, place)));
         let (from, to) = if arrow.points_left { (right, left) } else { (left, right) };
         self.push_message(Message {
@@ -141,6 +152,7 @@ impl Builder {
             thin_head: arrow.thin_head,
             cross: arrow.cross,
             both_ways: arrow.both_ways,
+            anchor: anchor.map(str::to_owned),
             inside: self.inside.clone(),
             place: place.clone(),
         });
@@ -168,6 +180,7 @@ impl Builder {
             to: call.from,
             label: unescape(label),
             dotted: true,
+            anchor: None,
             inside: self.inside.clone(),
             place: place.clone(),
             ..call
@@ -181,13 +194,14 @@ impl Builder {
         }
         self.push(Step::Fragment(self.fragments.len()));
         self.inside.push((self.fragments.len(), 0));
-        let operands = vec![empty_operand(text)];
+        let operands = vec![empty_operand(text, place)];
         self.fragments.push(Fragment { kind, operands, place: place.clone() });
         Ok(())
     }
 
     fn finish(self, source: &Source) -> Result<Diagram, Diagnostic> {
-        let Self { participants, fragments, messages, body, inside, .. } = self;
+        let Self { participants, fragments, messages, body, intervals, in_flight, inside, .. } =
+            self;
         if let Some(&(fragment, _)) = inside.last() {
             let Fragment { kind, place, .. } = &fragments[fragment];
             let fault = place.error(source, format!("this `{kind}` has no end"));
@@ -196,12 +210,13 @@ impl Builder {
         let mut listed: Vec<_> = participants.into_values().collect();
         listed.sort_by_key(|listed| (listed.order, listed.line));
         let participants = listed.into_iter().map(|listed| listed.participant).collect();
-        Ok(Diagram { participants, fragments, messages, body, source: source.clone() })
+        let (in_flight, source) = (in_flight.unwrap_or(DEFAULT_IN_FLIGHT), source.clone());
+        Ok(Diagram { participants, fragments, messages, body, intervals, in_flight, source })
     }
 }
 
-fn empty_operand(text: &str) -> Operand {
-    Operand { text: text.to_owned(), body: Vec::new() }
+fn empty_operand(text: &str, place: &Place) -> Operand {
+    Operand { text: text.to_owned(), body: Vec::new(), place: place.clone() }
 }
 
 fn stray(keyword: &str) -> String {

@@ -22,7 +22,7 @@ macro_rules! pattern {
         &*PATTERN
     }};
 }
-use pattern;
+pub(crate) use pattern;
 
 /// A participant's name without quotes.
 const NAME: &str = r"[0-9A-Za-z_.@[^\x00-\x7F\s\p{Pd}“”]]+";
@@ -38,6 +38,10 @@ pub struct Diagram {
     messages: Vec<Message>,
     #[serde(skip)]
     body: Vec<Step>,
+    #[serde(skip)]
+    intervals: Vec<Interval>,
+    #[serde(skip)]
+    in_flight: u32,
     #[serde(skip)]
     source: Source,
 }
@@ -77,6 +81,16 @@ impl Diagram {
     pub(crate) fn body(&self) -> &[Step] {
         &self.body
     }
+
+    /// The spans between anchors, top to bottom.
+    pub(crate) fn intervals(&self) -> &[Interval] {
+        &self.intervals
+    }
+
+    /// How many passes of loops may be unfinished at once, as `!pragma in_flight` says.
+    pub(crate) fn in_flight(&self) -> u32 {
+        self.in_flight
+    }
 }
 
 /// The head of a lifeline.
@@ -111,6 +125,9 @@ pub struct Message {
     pub both_ways: bool,
     /// The index of each enclosing fragment and of its operand, outermost first.
     pub inside: Vec<(usize, usize)>,
+    /// The name in braces before it, by which a time limit refers to it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub anchor: Option<String>,
     #[serde(skip)]
     pub(crate) place: Place,
 }
@@ -141,6 +158,8 @@ pub struct Operand {
     pub text: String,
     #[serde(skip)]
     pub(crate) body: Vec<Step>,
+    #[serde(skip)]
+    pub(crate) place: Place,
 }
 
 /// The operator of a fragment, shown as its keyword.
@@ -155,7 +174,7 @@ pub enum FragmentKind {
     Loop,
     /// The operands interleave.
     Par,
-    /// The operand happens instead of the rest of the enclosing fragment.
+    /// The operand happens instead of the rest of the enclosing loop, or else fragment.
     Break,
     /// Nothing interleaves with the operand.
     Critical,
@@ -188,8 +207,14 @@ pub(crate) enum Step {
     Reference(Place),
     /// `&`, which draws the next step level with the one before.
     Simultaneous(Place),
-    /// `{a} <-> {b}`, which spans the time between two messages.
-    TimeLimit(Place),
+}
+
+/// `{a} <-> {b} : text`, which spans the time between two messages.
+#[derive(Clone, Debug)]
+pub(crate) struct Interval {
+    pub(crate) anchors: [String; 2],
+    pub(crate) text: String,
+    pub(crate) place: Place,
 }
 
 /// A line of the source. For what a macro produced, it is the line that used the macro.

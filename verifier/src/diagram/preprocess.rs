@@ -39,6 +39,7 @@ pub(super) fn expand(source: &Source, lines: Vec<Line>) -> Result<Vec<Line>, Dia
             Some(("else", "")) => conditions.last_mut().ok_or_else(unopened)?.1 ^= true,
             Some(("endif", "")) => drop(conditions.pop().ok_or_else(unopened)?),
             _ if conditions.iter().any(|(_, taken)| !taken) => {}
+            Some(("pragma", _)) => expanded.push(line),
             Some((keyword, rest)) => macros.obey(keyword, rest, &mut lines).map_err(fault)?,
             None => {
                 let text = macros.substitute(&line.text, 0).map_err(fault)?;
@@ -91,7 +92,7 @@ impl Macros {
         lines: &mut impl Iterator<Item = Line>,
     ) -> Result<(), String> {
         match keyword {
-            "pragma" | "theme" => Ok(()),
+            "theme" => Ok(()),
             "undef" => {
                 self.known.remove(rest);
                 Ok(())

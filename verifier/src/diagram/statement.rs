@@ -8,10 +8,15 @@ use super::{FragmentKind, NAME, QUOTED, pattern};
 const PARTICIPANT_KINDS: &str =
     "participant|actor|boundary|control|entity|database|collections|queue";
 const COLOUR: &str = r"\#[-0-9A-Za-z/|\\\#;:.]+";
+/// The most that `!pragma in_flight` may allow.
+const MAX_IN_FLIGHT: u32 = 256;
 
 /// What one line says.
 pub(super) enum Statement<'a> {
-    Message(Arrow<'a>),
+    Message {
+        arrow: Arrow<'a>,
+        anchor: Option<&'a str>,
+    },
     Return {
         label: &'a str,
     },
@@ -36,7 +41,12 @@ pub(super) enum Statement<'a> {
         over: Vec<Named<'a>>,
         block: Option<Block>,
     },
-    TimeLimit,
+    Interval {
+        anchors: [&'a str; 2],
+        text: &'a str,
+    },
+    /// `!pragma in_flight`.
+    InFlight(u32),
     /// Something that is only drawn. Like anything else, it brings in the participants it names.
     Styling {
         mentions: Vec<Named<'a>>,
@@ -58,12 +68,24 @@ pub(super) enum Block {
 impl<'a> Statement<'a> {
     /// The statement, or a message and a remedy.
     pub(super) fn parse(text: &'a str) -> Result<Self, String> {
-        if pattern!(r"^\{{{NAME}\}}\s*<-+>\s*\{{{NAME}\}}").is_match(text) {
-            return Ok(Self::TimeLimit);
+        if let Some(parts) = pattern!(r"(?i)^!pragma\s+in[-_ ]?flight\s*(.*)").captures(text) {
+            let bound = parts[1].parse().ok().filter(|bound| (1..=MAX_IN_FLIGHT).contains(bound));
+            return bound.map(Self::InFlight).ok_or_else(|| {
+                format!(
+                    "this is not a number from 1 to {MAX_IN_FLIGHT}\nwrite `!pragma in_flight 16`"
+                )
+            });
         }
-        let anchor = pattern!(r"^\{{{NAME}\}}\s*").find(text);
-        if let Some(arrow) = Arrow::parse(&text[anchor.map_or(0, |anchor| anchor.end())..]) {
-            return Ok(Self::Message(arrow));
+        let interval = pattern!(r"^\{{({NAME})\}}\s*<-+>\s*\{{({NAME})\}}\s*:?\s*(.*)");
+        if let Some((_, [first, second, text])) = interval.captures(text).map(|it| it.extract()) {
+            return Ok(Self::Interval { anchors: [first, second], text });
+        }
+        let anchored = pattern!(r"^\{{({NAME})\}}\s*(.*)").captures(text).map(|it| it.extract().1);
+        if let Some(arrow) = Arrow::parse(anchored.map_or(text, |[_, rest]| rest)) {
+            return Ok(Self::Message { arrow, anchor: anchored.map(|[anchor, _]| anchor) });
+        }
+        if text.starts_with("!pragma") {
+            return Ok(Self::styling(None));
         }
         if pattern!(r"^(?:==.*==|(?:\.\.\.|…)(?:.*(?:\.\.\.|…))?|\|\|[0-9]*\|+)$").is_match(text)
         {

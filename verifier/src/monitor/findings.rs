@@ -8,7 +8,7 @@ use gridwitness_sim_core::observe::Word;
 use super::Names;
 use super::history::Step;
 use super::table::{Row, Table};
-use crate::automaton::{Automaton, EventId, StateId, Transition};
+use crate::automaton::{Automaton, EventId, StateId, Transition, Truths, members};
 use crate::{Cause, Example, ThreadMismatch, TraceStep, ViolationGroup};
 
 /// What went wrong with an instance.
@@ -16,6 +16,9 @@ use crate::{Cause, Example, ThreadMismatch, TraceStep, ViolationGroup};
 pub(super) enum Fault {
     WrongEvent { event: EventId, origin: u32 },
     WrongThread { event: EventId, origin: u32, bound: u32, real: u32 },
+    Guard { event: EventId, origin: u32, guards: Truths },
+    BeyondBound { event: EventId, origin: u32 },
+    TimeLimit { clock: usize, came: Option<(EventId, u32)>, early: bool },
     MissedDeadline,
 }
 
@@ -23,9 +26,11 @@ impl Fault {
     /// The event that came, and its origin.
     fn observed(self) -> Option<(EventId, u32)> {
         match self {
-            Self::WrongEvent { event, origin } | Self::WrongThread { event, origin, .. } => {
-                Some((event, origin))
-            }
+            Self::WrongEvent { event, origin }
+            | Self::WrongThread { event, origin, .. }
+            | Self::Guard { event, origin, .. }
+            | Self::BeyondBound { event, origin } => Some((event, origin)),
+            Self::TimeLimit { came, .. } => came,
             Self::MissedDeadline => None,
         }
     }
@@ -34,8 +39,48 @@ impl Fault {
         match self {
             Self::WrongEvent { .. } => Cause::WrongEvent,
             Self::WrongThread { .. } => Cause::WrongThread,
+            Self::Guard { .. } => Cause::Guard,
+            Self::BeyondBound { .. } => Cause::InFlightBound,
+            Self::TimeLimit { .. } => Cause::TimeLimit,
             Self::MissedDeadline => Cause::MissedDeadline,
         }
+    }
+
+    /// What the events alone do not explain.
+    fn reason(self, state: StateId, truths: Truths, automaton: &Automaton) -> Option<String> {
+        let bound = || {
+            let passes = automaton.in_flight()?;
+            Some(format!(
+                "the bound of {passes} unfinished passes of a loop; raise it with `!pragma in_flight`"
+            ))
+        };
+        Some(match self {
+            Self::Guard { guards, .. } => {
+                let verdicts = members(guards).map(|guard| {
+                    format!(
+                        "{{{}}} was {}",
+                        automaton.guards()[guard].text,
+                        truths >> guard & 1 == 1
+                    )
+                });
+                format!("when {}", Vec::from_iter(verdicts).join(" and "))
+            }
+            Self::TimeLimit { clock, came, early } => {
+                let how = match (came, early) {
+                    (None, _) => "missed",
+                    (_, true) => "too early for",
+                    (_, false) => "too late for",
+                };
+                format!("{how} the limit `{}`", automaton.limits()[clock].text)
+            }
+            Self::BeyondBound { .. } => format!("which is not wrong but passes {}", bound()?),
+            Self::WrongThread { .. } => return None,
+            _ if automaton.is_cut_short(state) => format!("perhaps only because of {}", bound()?),
+            Self::MissedDeadline if automaton.is_accepting(state) => {
+                "after a guard had required more".to_owned()
+            }
+            Self::WrongEvent { .. } | Self::MissedDeadline => return None,
+        })
     }
 }
 
@@ -48,10 +93,13 @@ pub(super) struct Violation<'a, Trace> {
     /// How many events the instance had accepted, and the latest of them.
     pub(super) steps: u32,
     pub(super) trace: Trace,
+    /// The guards that are true for it, and the values that they read.
+    pub(super) truths: Truths,
+    pub(super) values: Vec<(String, f64)>,
 }
 
-/// What the violations of a group share: component, expected, observed and cause.
-type Signature = (String, Vec<String>, Option<String>, Cause);
+/// What the violations of a group share: component, expected, observed, cause and reason.
+type Signature = (String, Vec<String>, Option<String>, Cause, Option<String>);
 
 #[derive(Debug)]
 pub(super) struct Findings {
@@ -76,10 +124,14 @@ impl Findings {
         automaton: &Automaton,
         names: &impl Names,
     ) -> &ViolationGroup {
-        let Violation { row, fault, .. } = violation;
+        let Violation { row, fault, truths, .. } = violation;
         let cell = table.cell(row, fault.observed().map(|(event, _)| event));
+        if !automaton.guards().is_empty() || !automaton.limits().is_empty() {
+            // One cell can then fail in several ways.
+            self.by_cell[cell] = None;
+        }
         let group = *self.by_cell[cell].get_or_insert_with(|| {
-            let signature = signature(fault, table.state(row), automaton);
+            let signature = signature(fault, table.state(row), truths, automaton);
             *self.by_signature.entry(signature).or_insert(self.groups.len() as u32)
         }) as usize;
         if let Some(group) = self.groups.get_mut(group) {
@@ -88,8 +140,8 @@ impl Findings {
                 group.further.push(example(violation, table.state(row), automaton, names));
             }
         } else {
-            let (component, expected, observed, cause) =
-                signature(fault, table.state(row), automaton);
+            let (component, expected, observed, cause, reason) =
+                signature(fault, table.state(row), truths, automaton);
             let (first, further) =
                 (example(violation, table.state(row), automaton, names), Vec::new());
             self.groups.push(ViolationGroup {
@@ -97,6 +149,7 @@ impl Findings {
                 expected,
                 observed,
                 cause,
+                reason,
                 count: 1,
                 first,
                 further,
@@ -110,23 +163,26 @@ impl Findings {
     }
 }
 
-/// The transitions that leave the state of a live instance, sorted by event. There is at least one.
-fn enabled(state: StateId, automaton: &Automaton) -> Vec<&Transition> {
+/// The transitions that may leave `state` under `truths`, sorted by event.
+fn enabled(state: StateId, truths: Truths, automaton: &Automaton) -> Vec<&Transition> {
     let mut enabled = Vec::from_iter(automaton.outgoing(state).map(|id| automaton.transition(id)));
+    enabled.retain(|transition| transition.case.fits(truths));
     enabled
         .sort_by_cached_key(|transition| automaton.events()[transition.event.index()].to_string());
     enabled
 }
 
 #[cold]
-fn signature(fault: Fault, state: StateId, automaton: &Automaton) -> Signature {
+fn signature(fault: Fault, state: StateId, truths: Truths, automaton: &Automaton) -> Signature {
     let event = |id: EventId| &automaton.events()[id.index()];
-    let enabled = enabled(state, automaton);
+    let enabled = enabled(state, truths, automaton);
     let mut expected = Vec::from_iter(enabled.iter().map(|next| event(next.event).to_string()));
     expected.dedup();
     let observed = fault.observed().map(|(id, _)| event(id));
-    let component = &observed.unwrap_or_else(|| event(enabled[0].event)).component;
-    (component.clone(), expected, observed.map(ToString::to_string), fault.cause())
+    let culprit = observed.or_else(|| Some(event(enabled.first()?.event)));
+    let component = culprit.map(|event| event.component.clone()).unwrap_or_default();
+    let reason = fault.reason(state, truths, automaton);
+    (component, expected, observed.map(ToString::to_string), fault.cause(), reason)
 }
 
 #[cold]
@@ -136,20 +192,23 @@ fn example(
     automaton: &Automaton,
     names: &impl Names,
 ) -> Example {
-    let Violation { at, key, fault, steps, trace, .. } = violation;
+    let Violation { at, key, fault, steps, trace, truths, values, .. } = violation;
     let trace = Vec::from_iter(trace.map(|Step { at, transition }| {
         let transition = &automaton.transitions()[transition as usize];
-        let event = &automaton.events()[transition.event.index()];
-        TraceStep {
-            time_s: at.as_secs_f64(),
-            event: event.to_string(),
-            component: event.component.clone(),
-            line: transition.line,
-        }
+        TraceStep::new(at, &automaton.events()[transition.event.index()], transition.line)
     }));
     let (observed, origin) = fault.observed().unzip();
     let allowed = observed.and_then(|event| automaton.step(state, event));
-    let expected = allowed.map_or(enabled(state, automaton)[0], |id| automaton.transition(id));
+    let expected = (allowed.map(|id| automaton.transition(id)))
+        .or_else(|| enabled(state, truths, automaton).first().copied());
+    let line = match fault {
+        Fault::Guard { guards, .. } => members(guards).map(|it| automaton.guards()[it].line).min(),
+        Fault::TimeLimit { clock, .. } => Some(automaton.limits()[clock].place.line),
+        Fault::BeyondBound { event, .. } => Some(automaton.line_of(event)),
+        _ => expected.map(|expected| expected.line),
+    };
+    let line = (line.or(observed.map(|event| automaton.line_of(event))))
+        .unwrap_or_else(|| trace.last().map_or(1, |step| step.line));
     let threads = match fault {
         Fault::WrongThread { bound, real, .. } => {
             let [expected, observed] = [bound, real].map(|thread| names.thread(thread).to_string());
@@ -158,13 +217,11 @@ fn example(
         _ => None,
     };
     Example {
-        time_s: at.as_secs_f64(),
-        instance: names.instance(key).to_string(),
         omitted: steps - trace.len() as u32,
         trace,
-        diagram: automaton.source_name().to_owned(),
-        line: expected.line,
-        site: origin.or_else(|| names.usual_origin(expected.event)).map(|at| names.origin(at)),
+        site: origin.or_else(|| names.usual_origin(expected?.event)).map(|at| names.origin(at)),
         threads,
+        values,
+        ..Example::new(at, names.instance(key).to_string(), automaton.source_name(), line)
     }
 }

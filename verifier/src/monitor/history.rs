@@ -34,6 +34,11 @@ impl History {
     pub(super) fn recall(&self, slot: usize, steps: u32) -> impl Iterator<Item = Step> {
         (steps.saturating_sub(DEPTH)..steps).map(move |step| self.0[(step % DEPTH) as usize][slot])
     }
+
+    #[cfg(test)]
+    pub(super) fn capacity(&self) -> usize {
+        self.0.iter().map(Vec::capacity).sum()
+    }
 }
 
 #[cold]
@@ -62,6 +67,22 @@ impl Bindings {
             Some(threads) => threads.fill(UNBOUND),
             None => self.real.resize(slot_count * self.per_slot, UNBOUND),
         }
+    }
+
+    /// Unbinds those threads of `slot` that are `freed`.
+    #[inline]
+    pub(super) fn free(&mut self, slot: usize, freed: impl Fn(u8) -> bool) {
+        let threads = &mut self.real[slot * self.per_slot..][..self.per_slot];
+        for (logical, real) in threads.iter_mut().enumerate() {
+            if freed(logical as u8) {
+                *real = UNBOUND;
+            }
+        }
+    }
+
+    #[cfg(test)]
+    pub(super) fn capacity(&self) -> usize {
+        self.real.capacity()
     }
 
     /// The real thread of `logical`, which becomes `real` if this is its first use.

@@ -48,6 +48,11 @@ impl<const N: usize> Instance<N> {
     fn is_vacant(&self) -> bool {
         self.key[0] == Word::ABSENT
     }
+
+    /// Whether it has neither held nor been violated.
+    pub(super) fn is_live(&self) -> bool {
+        !self.is_vacant() && self.row != Row::VIOLATED
+    }
 }
 
 #[derive(Debug)]
@@ -78,11 +83,19 @@ impl<const N: usize> Instances<N> {
         self.slots.len()
     }
 
-    /// The instances that have neither held nor been violated, with their slots.
+    /// The live instances, with their slots.
     pub(super) fn live(&self) -> impl Iterator<Item = (usize, &Instance<N>)> {
-        let is_live =
-            |instance: &Instance<N>| !instance.is_vacant() && instance.row != Row::VIOLATED;
-        self.slots.iter().enumerate().filter(move |(_, instance)| is_live(instance))
+        self.slots.iter().enumerate().filter(|(_, instance)| instance.is_live())
+    }
+
+    /// The key of every instance, live or remembered.
+    pub(super) fn keys(&self) -> impl Iterator<Item = [Word; N]> {
+        self.slots.iter().filter(|instance| !instance.is_vacant()).map(|instance| instance.key)
+    }
+
+    #[cfg(test)]
+    pub(super) fn capacity(&self) -> usize {
+        self.slots.capacity() + self.hashed.capacity() + self.spare.capacity()
     }
 
     #[inline]

@@ -4,9 +4,12 @@
 //! The rules are in `docs/checks.md`.
 
 mod audiences;
+mod careful;
+mod clocks;
 mod findings;
 mod history;
 mod instances;
+mod samples;
 mod table;
 mod timers;
 
@@ -16,11 +19,13 @@ use gridwitness_sim_core::observe::Word;
 use gridwitness_sim_core::{Duration, SimTime};
 
 use crate::automaton::{Automaton, EventId};
-use crate::{CheckReport, EventView, Listener, Origin, Verdict, ViolationView};
+use crate::{CheckReport, EventView, Listener, Origin, SampleView, Verdict, ViolationView};
 use audiences::Audiences;
+use clocks::Stopwatches;
 use findings::{Fault, Findings, Violation};
 use history::{Bindings, History, Step};
 use instances::Instances;
+use samples::Samples;
 use table::{Row, Table};
 use timers::Timers;
 
@@ -38,6 +43,41 @@ pub struct Input<const N: usize> {
     /// Where it came from, for [`Names::origin`].
     pub origin: u32,
 }
+
+/// A sampled value, such as a price or one home's temperature.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Sample<const N: usize> {
+    /// When it was taken: no earlier than the event or sample before.
+    pub at: SimTime,
+    /// Its position in [`Automaton::values`].
+    pub name: usize,
+    /// The instances that see it. [`Word::ABSENT`] matches any word.
+    pub key: [Word; N],
+    /// The value. A boolean is 0 or 1.
+    pub value: f64,
+}
+
+/// How instances are timed, found and begun.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Limits {
+    /// How long an instance has to finish, from its first event. By default, for ever.
+    pub within: Duration,
+    /// Keys whose first word is below this are found without hashing, and a slot is set aside for
+    /// each such word.
+    pub dense_keys: usize,
+    /// The names of the words of a key, in order.
+    pub parts: Vec<String>,
+    /// Whether to skip the instances that had begun before the trace did.
+    pub skip_partial: bool,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { within: FOREVER, dense_keys: 0, parts: Vec::new(), skip_partial: false }
+    }
+}
+
+const FOREVER: Duration = Duration::from_nanos(u64::MAX);
 
 /// Puts the numbers of an [`Input`] into words, when they are to be shown.
 pub trait Names {
@@ -69,23 +109,23 @@ pub struct Monitors<const N: usize, M> {
     audiences: Audiences<N>,
     /// The audience of the broadcast in hand, copied because a step can change it.
     recipients: Vec<u32>,
+    samples: Samples<N>,
+    stopwatches: Stopwatches,
+    /// By slot, in a diagram with guards: whether they let the instance end after its latest event.
+    guards_let_end: Vec<bool>,
     findings: Findings,
+    skip_partial: bool,
+    /// When the first instance opened.
+    began: SimTime,
+    skipped: u64,
     events: u64,
     held: u64,
 }
 
 impl<const N: usize, M: Names> Monitors<N, M> {
-    /// Monitors whose instances must each finish `within` this long of their first event.
-    ///
-    /// Keys whose first word is below `dense_keys` are found without hashing, and a slot is set
-    /// aside for each such word.
-    pub fn new(
-        name: &str,
-        automaton: Automaton,
-        within: Duration,
-        dense_keys: usize,
-        names: M,
-    ) -> Self {
+    /// Monitors that have seen nothing yet.
+    pub fn new(name: &str, automaton: Automaton, limits: &Limits, names: M) -> Self {
+        let &Limits { within, dense_keys, skip_partial, .. } = limits;
         const { assert!(N > 0, "a key needs a word, even if it is always the same") };
         let table = Table::new(&automaton);
         Self {
@@ -97,6 +137,12 @@ impl<const N: usize, M: Names> Monitors<N, M> {
             audiences: Audiences::default(),
             recipients: Vec::new(),
             findings: Findings::new(&table),
+            samples: Samples::new(automaton.values().len()),
+            stopwatches: Stopwatches::new(automaton.limits().len()),
+            guards_let_end: Vec::new(),
+            skip_partial,
+            began: SimTime::NEVER,
+            skipped: 0,
             events: 0,
             held: 0,
             automaton,
@@ -123,24 +169,66 @@ impl<const N: usize, M: Names> Monitors<N, M> {
         self.step(slot, input, listener);
     }
 
+    /// Settles the deadlines that are before `sample`, then lets later events see it.
+    pub fn sample(&mut self, sample: Sample<N>, listener: &mut impl Listener) {
+        if self.timers.any_before(sample.at) {
+            self.expire(sample.at, listener);
+        }
+        if listener.wants_events() {
+            listener.sample(&SampleView {
+                check: &self.name,
+                at: sample.at,
+                name: &self.automaton.values()[sample.name],
+                instance: &self.names.instance(&sample.key),
+                value: sample.value,
+            });
+        }
+        self.samples.record(sample);
+    }
+
+    /// The names, for a caller that learns them as it goes.
+    pub fn names_mut(&mut self) -> &mut M {
+        &mut self.names
+    }
+
+    /// The key of every instance and sample that is still remembered, in no order. A word that is
+    /// in none may be given a new meaning.
+    pub fn live_keys(&self) -> impl Iterator<Item = [Word; N]> {
+        self.instances.keys().chain(self.samples.keys())
+    }
+
     /// Ends the run at `end`. An unfinished instance is violated if its deadline is before `end`,
     /// and otherwise pending.
     pub fn finish(mut self, end: SimTime, listener: &mut impl Listener) -> CheckReport {
         self.expire(end, listener);
         let (mut held, mut pending) = (self.held, 0);
-        for (_, instance) in self.instances.live() {
-            *(if self.may_end(instance.row) { &mut held } else { &mut pending }) += 1;
+        for (slot, _) in self.instances.live() {
+            *(if self.may_end(slot) { &mut held } else { &mut pending }) += 1;
         }
         let violations = self.findings.into_groups();
         let violated = violations.iter().map(|group| group.count).sum();
-        let Self { name, within, events, .. } = self;
+        let Self { name, within, events, skipped, automaton, samples, .. } = self;
+        let hidden = automaton.hidden().iter().map(|id| &automaton.events()[id.index()]);
+        let hidden = hidden.map(|event| format!("{event} at {}", event.component)).collect();
+        let notes = automaton.notes().iter().cloned().chain(samples.notes(&automaton)).collect();
         let verdict = match (events, held, violated) {
             (0, _, _) => Verdict::Unexercised,
             (_, 0, 0) => Verdict::Pending,
             (_, _, 0) => Verdict::Held,
             _ => Verdict::Violated,
         };
-        CheckReport { name, verdict, within, events, held, violated, pending, violations }
+        CheckReport {
+            verdict,
+            events,
+            held,
+            violated,
+            pending,
+            skipped,
+            hidden,
+            notes,
+            violations,
+            ..CheckReport::new(&name, within)
+        }
     }
 
     fn open(&mut self, key: [Word; N], at: SimTime) -> usize {
@@ -149,6 +237,7 @@ impl<const N: usize, M: Names> Monitors<N, M> {
         instance.deadline = deadline;
         instance.row = self.table.row(Automaton::START);
         instance.steps = 0;
+        self.began = self.began.min(at);
         self.bindings.reset(slot, self.instances.slot_count());
         self.timers.set(slot, deadline, &self.instances);
         self.audiences.join(slot, key);
@@ -160,11 +249,7 @@ impl<const N: usize, M: Names> Monitors<N, M> {
         let Input { at, event, thread, origin, .. } = input;
         let instance = &mut self.instances[slot];
         let Some(next) = self.table.step(instance.row, event) else {
-            return match instance.row {
-                Row::VIOLATED if at <= instance.deadline => instance.deadline = at + self.within,
-                Row::VIOLATED => self.reopen(slot, input, listener),
-                _ => self.violate(slot, at, Fault::WrongEvent { event, origin }, listener),
-            };
+            return self.step_carefully(slot, input, listener);
         };
         if let Some(real) = thread
             && let bound = self.bindings.bind(slot, next.thread, real)
@@ -181,14 +266,6 @@ impl<const N: usize, M: Names> Monitors<N, M> {
         instance.row = next.to;
     }
 
-    /// Starts afresh with a violated key that has been quiet for `within`.
-    #[cold]
-    fn reopen(&mut self, slot: usize, input: Input<N>, listener: &mut impl Listener) {
-        self.instances.release(slot);
-        let slot = self.open(input.key, input.at);
-        self.step(slot, input, listener);
-    }
-
     #[inline(never)]
     fn broadcast(&mut self, input: Input<N>, listener: &mut impl Listener) {
         let mut recipients = std::mem::take(&mut self.recipients);
@@ -199,13 +276,24 @@ impl<const N: usize, M: Names> Monitors<N, M> {
         self.recipients = recipients;
     }
 
-    /// Settles every instance whose deadline is before `now`.
+    /// Settles every deadline and time limit that is before `now`, in order.
     #[inline(never)]
     fn expire(&mut self, now: SimTime, listener: &mut impl Listener) {
+        while let last = self.stopwatches.earliest()
+            && last < now
+        {
+            self.expire_instances(last, listener);
+            self.ring(listener);
+        }
+        self.expire_instances(now, listener);
+        self.timers.wake_after(self.stopwatches.earliest());
+    }
+
+    fn expire_instances(&mut self, now: SimTime, listener: &mut impl Listener) {
         while let Some((slot, due)) = self.timers.pop_before(now, &self.instances) {
             let row = self.instances[slot].row;
             if row != Row::VIOLATED {
-                if self.may_end(row) {
+                if self.may_end(slot) {
                     self.hold(slot);
                     continue;
                 }
@@ -220,8 +308,11 @@ impl<const N: usize, M: Names> Monitors<N, M> {
         }
     }
 
-    fn may_end(&self, row: Row) -> bool {
-        self.automaton.is_accepting(self.table.state(row))
+    fn may_end(&self, slot: usize) -> bool {
+        match self.automaton.guards() {
+            [] => self.automaton.is_accepting(self.table.state(self.instances[slot].row)),
+            _ => self.guards_let_end[slot],
+        }
     }
 
     #[inline]
@@ -238,7 +329,9 @@ impl<const N: usize, M: Names> Monitors<N, M> {
         let instance = &mut self.instances[slot];
         let (key, row, steps) = (&instance.key, instance.row, instance.steps);
         let trace = self.history.recall(slot, steps);
-        let violation = Violation { at, key, row, fault, steps, trace };
+        let truths = self.samples.preview(key, &self.automaton);
+        let values = self.samples.named(key, &self.automaton);
+        let violation = Violation { at, key, row, fault, steps, trace, truths, values };
         let group = self.findings.add(violation, &self.table, &self.automaton, &self.names);
         listener.violation(&ViolationView {
             check: &self.name,
@@ -249,7 +342,7 @@ impl<const N: usize, M: Names> Monitors<N, M> {
             expected: &group.expected,
             observed: group.observed.as_deref(),
         });
-        instance.row = Row::VIOLATED;
+        (instance.row, instance.steps) = (Row::VIOLATED, 0);
         instance.deadline = at + self.within;
     }
 

@@ -1,4 +1,5 @@
-//! The automaton as one dense table, so that a step reads a single cell.
+//! The automaton as one dense table, so that a step reads a single cell. A transition that needs
+//! more than that is left out, and is found along with the faults.
 
 use crate::automaton::{Automaton, EventId, StateId};
 
@@ -37,12 +38,14 @@ impl Table {
         let cells = vec![None; (automaton.state_count() + 1) * width];
         let states = vec![Automaton::START; automaton.state_count()];
         let mut table = Self { cells, width, states };
+        let is_plain = automaton.guards().is_empty() && automaton.limits().is_empty();
         for (position, transition) in automaton.transitions().iter().enumerate() {
             let cell = table.cell(table.row(transition.from), Some(transition.event));
-            table.cells[cell] = Some(Move {
+            let thread = transition.thread.filter(|_| is_plain && transition.is_plain());
+            table.cells[cell] = thread.map(|thread| Move {
                 to: table.row(transition.to),
                 transition: position as u32,
-                thread: transition.thread,
+                thread,
                 finishes: automaton.outgoing(transition.to).len() == 0,
             });
             table.states[transition.to.index()] = transition.to;

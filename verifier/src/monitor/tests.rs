@@ -37,8 +37,12 @@ fn storage_does_not_grow_with_time() {
         [(holds, forever, 1), (errs, period, 2), (stalls, period, 3)]
     {
         for dense_keys in [0, HOMES] {
-            let mut monitors =
-                Monitors::new("test", automaton.clone(), within, dense_keys, Nameless);
+            let mut monitors = Monitors::new(
+                "test",
+                automaton.clone(),
+                &Limits { within, dense_keys, ..Limits::default() },
+                Nameless,
+            );
             for round in 0..200 {
                 for (&event, home) in script.iter().flat_map(|e| (0..HOMES).map(move |h| (e, h))) {
                     let at = SimTime::ZERO + period * round;
@@ -51,4 +55,45 @@ fn storage_does_not_grow_with_time() {
             assert!(monitors.timers.len() <= 4 * slots_a_home * HOMES, "{script:?}");
         }
     }
+}
+
+/// Finishes `rounds` of a thousand instances, and compares capacities early and at the end.
+fn assert_flat(body: &str, dense_keys: usize, rounds: u64) {
+    const HOMES: u64 = 1_000;
+    let source = Source::new("test.puml", format!("@startuml\n{body}\n@enduml"));
+    let automaton = Automaton::compile(&Diagram::parse(&source).unwrap()).unwrap();
+    let events = Vec::from_iter(automaton.event_ids());
+    let limits = Limits { dense_keys, ..Limits::default() };
+    let mut monitors = Monitors::new("test", automaton, &limits, Nameless);
+    let mut early = 0;
+    for round in 0..rounds {
+        let at = SimTime::from_nanos(round);
+        for &event in &events {
+            for home in 0..HOMES {
+                let key = [Word(home), Word(round)];
+                monitors.feed(Input { at, event, key, thread: None, origin: 0 }, &mut ());
+            }
+        }
+        let Monitors { instances, timers, history, bindings, stopwatches, .. } = &monitors;
+        let capacity = instances.capacity()
+            + timers.capacity()
+            + history.capacity()
+            + bindings.capacity()
+            + stopwatches.capacity();
+        if round < 10 {
+            early = early.max(capacity);
+        }
+        assert!(capacity <= early && early < 20 * HOMES as usize, "{capacity} in round {round}");
+    }
+    assert_eq!(monitors.finish(SimTime::NEVER, &mut ()).held, rounds * HOMES);
+}
+
+#[test]
+fn memory_is_flat_over_ten_million_finished_instances() {
+    assert_flat("A ->> B : ask", 1_000, 10_000);
+}
+
+#[test]
+fn memory_is_flat_with_hashed_keys_and_long_time_limits() {
+    assert_flat("{a} A ->> B : ask\n{a} <-> {a} : at most 1h", 0, 200);
 }

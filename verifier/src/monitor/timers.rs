@@ -59,6 +59,11 @@ impl Timers {
         }
     }
 
+    /// Has [`Self::any_before`] also answer for something else that falls due at `due`.
+    pub(super) fn wake_after(&mut self, due: SimTime) {
+        self.quiet_until = self.quiet_until.min(due);
+    }
+
     /// Whether [`Self::pop_before`] may have anything to do.
     #[inline]
     pub(super) fn any_before(&self, now: SimTime) -> bool {
@@ -80,5 +85,10 @@ impl Timers {
     #[cfg(test)]
     pub(super) fn len(&self) -> usize {
         self.queue.len()
+    }
+
+    #[cfg(test)]
+    pub(super) fn capacity(&self) -> usize {
+        self.queue.capacity()
     }
 }

@@ -1,0 +1,116 @@
+//! Guards: conditions in braces over sampled values, and the cases into which they divide a step.
+
+use std::collections::BTreeMap;
+
+use gridwitness_sim_core::observe::{FieldKind, Word};
+use indexmap::IndexSet;
+
+use crate::expr::{Comparison, Condition, Expr, ExprError, ExprKind, Operator, Scope};
+
+/// How many different guards a diagram may have. Compiling tries every combination.
+pub(super) const MAX_GUARDS: usize = 10;
+
+/// A set of guards, with a bit for each: often those that are true.
+pub(crate) type Truths = u16;
+
+/// A condition on an operand.
+#[derive(Clone, Debug)]
+pub(crate) struct Guard {
+    /// What is between the braces.
+    pub(crate) text: String,
+    pub(crate) line: usize,
+    /// Over a number for each of the automaton's values.
+    pub(crate) condition: Condition,
+    /// The positions of the values that it reads.
+    pub(crate) reads: Vec<usize>,
+}
+
+impl Guard {
+    /// Adds the names that `text` reads to `values`.
+    pub(super) fn compile(
+        text: &str,
+        line: usize,
+        values: &mut IndexSet<String>,
+    ) -> Result<Self, ExprError> {
+        let (mut expr, mut reads) = (Expr::parse(text)?, Vec::new());
+        over_numbers(&mut expr, true, &mut |name| reads.push(values.insert_full(name.into()).0));
+        let condition = Condition::compile(&expr, &Values(values))?;
+        Ok(Self { text: text.to_owned(), line, condition, reads })
+    }
+}
+
+/// Samples are numbers, so a name that stands as a condition means that it is not 0.
+fn over_numbers(expr: &mut Expr, is_condition: bool, read: &mut impl FnMut(&str)) {
+    match &mut expr.kind {
+        ExprKind::Name(name) => {
+            read(name);
+            if is_condition {
+                let zero = Expr { kind: ExprKind::Integer(0), span: expr.span.clone() };
+                let sides = Box::new([expr.clone(), zero]);
+                expr.kind = ExprKind::Binary(Operator::Compare(Comparison::NotEqual), sides);
+            }
+        }
+        &mut ExprKind::Bool(flag) if !is_condition => expr.kind = ExprKind::Integer(flag.into()),
+        ExprKind::Not(inner) => over_numbers(inner, true, read),
+        ExprKind::Negate(inner) => over_numbers(inner, false, read),
+        ExprKind::Binary(operator, sides) => {
+            let joins_conditions = matches!(operator, Operator::And | Operator::Or);
+            sides.iter_mut().for_each(|side| over_numbers(side, joins_conditions, read));
+        }
+        _ => {}
+    }
+}
+
+struct Values<'a>(&'a IndexSet<String>);
+
+impl Scope for Values<'_> {
+    fn variable(&self, name: &str) -> Result<(usize, FieldKind), String> {
+        let position = self.0.get_index_of(name).ok_or("name a sampled value")?;
+        Ok((position, FieldKind::Number))
+    }
+
+    fn host(&self, _: &str) -> Result<Word, String> {
+        Err("a guard reads only numbers and booleans".to_owned())
+    }
+}
+
+/// That of `guards`, exactly those in `truths` are true. The default always fits.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Case {
+    pub(crate) guards: Truths,
+    pub(crate) truths: Truths,
+}
+
+impl Case {
+    #[inline]
+    pub(crate) fn fits(self, truths: Truths) -> bool {
+        truths & self.guards == self.truths
+    }
+
+    /// Every subset of `guards`.
+    pub(super) fn each_truth(guards: Truths) -> impl Iterator<Item = Truths> {
+        std::iter::successors(Some(guards), move |truths| Some(truths.checked_sub(1)? & guards))
+    }
+
+    /// The `outcomes` of the subsets of `guards`, without the guards that make no difference.
+    pub(super) fn condense<T: Copy + Eq>(
+        guards: Truths,
+        outcomes: &BTreeMap<Truths, T>,
+    ) -> impl Iterator<Item = (Self, T)> {
+        let matters = |&guard: &Truths| {
+            outcomes
+                .iter()
+                .any(|(truths, outcome)| outcomes.get(&(truths ^ guard)) != Some(outcome))
+        };
+        let guards: Truths = members(guards).map(|position| 1 << position).filter(matters).sum();
+        let kept = outcomes.iter().filter(move |&(truths, _)| truths & !guards == 0);
+        kept.map(move |(&truths, &outcome)| (Self { guards, truths }, outcome))
+    }
+}
+
+/// The positions in a set of guards or of time limits.
+#[inline]
+pub(crate) fn members(set: u16) -> impl Iterator<Item = usize> {
+    let rests = std::iter::successors(Some(set), |rest| Some(rest & rest.checked_sub(1)?));
+    rests.take_while(|&rest| rest != 0).map(|rest| rest.trailing_zeros() as usize)
+}

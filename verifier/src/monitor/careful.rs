@@ -1,0 +1,162 @@
+//! The steps that the table leaves out: those with guards, time limits, or threads that begin
+//! afresh, and those that fail.
+
+use gridwitness_sim_core::SimTime;
+
+use super::clocks::Alarm;
+use super::findings::Fault;
+use super::history::Step;
+use super::table::Row;
+use super::{FOREVER, Input, Monitors, Names};
+use crate::Listener;
+use crate::automaton::{Automaton, StateId, Transition, TransitionId, members};
+
+/// In place of the steps of a remembered key: it was skipped, not violated.
+const SKIPPED: u32 = u32::MAX;
+
+impl<const N: usize, M: Names> Monitors<N, M> {
+    #[inline(never)]
+    pub(super) fn step_carefully(
+        &mut self,
+        slot: usize,
+        input: Input<N>,
+        listener: &mut impl Listener,
+    ) {
+        let instance = &mut self.instances[slot];
+        if instance.row == Row::VIOLATED {
+            let is_skipped = instance.steps == SKIPPED;
+            let begins = || self.automaton.step(Automaton::START, input.event).is_some();
+            if instance.deadline < input.at || (is_skipped && begins()) {
+                self.instances.release(slot);
+                let slot = self.open(input.key, input.at);
+                self.step(slot, input, listener);
+            } else if !is_skipped {
+                instance.deadline = input.at + self.within;
+            }
+            return;
+        }
+        let is_first = instance.steps == 0;
+        match self.advance(slot, input) {
+            Ok(()) => {}
+            Err(Fault::WrongEvent { .. }) if is_first && self.may_be_partial(input.at) => {
+                self.skipped += 1;
+                self.audiences.leave(slot);
+                (self.instances[slot].row, self.instances[slot].steps) = (Row::VIOLATED, SKIPPED);
+            }
+            Err(fault) => self.violate(slot, input.at, fault, listener),
+        }
+    }
+
+    /// Whether an instance that is first seen at `now` may have begun before the trace did.
+    fn may_be_partial(&self, now: SimTime) -> bool {
+        self.skip_partial
+            && if self.within == FOREVER { self.held == 0 } else { now <= self.began + self.within }
+    }
+
+    fn advance(&mut self, slot: usize, input: Input<N>) -> Result<(), Fault> {
+        let Input { at, event, origin, .. } = input;
+        let id = self.choose(slot, input)?;
+        let transition = *self.automaton.transition(id);
+        self.bindings.free(slot, |thread| transition.frees(thread));
+        if let Some((logical, real)) = transition.thread.zip(input.thread)
+            && let bound = self.bindings.bind(slot, logical, real)
+            && bound != real
+        {
+            return Err(Fault::WrongThread { event, origin, bound, real });
+        }
+        self.time(slot, input, &transition)?;
+
+        let instance = &mut self.instances[slot];
+        self.history.record(slot, instance.steps, Step { at, transition: id.index() as u32 });
+        instance.steps = instance.steps.saturating_add(1);
+        instance.row = self.table.row(transition.to);
+        if self.judge_ending(slot, transition.to)
+            && self.automaton.outgoing(transition.to).len() == 0
+        {
+            self.hold(slot);
+            return Ok(());
+        }
+        // A limit can pass while its second message is still optional.
+        let (started, limits) = (self.stopwatches.of(slot), self.automaton.limits());
+        let is_late = |&clock: &usize| {
+            let longest = limits[clock].span.longest;
+            started[clock].zip(longest).is_some_and(|(start, (longest, _))| at - start > longest)
+        };
+        let late = members(self.automaton.owed(transition.to)).find(is_late);
+        late.map_or(Ok(()), |clock| Err(Fault::TimeLimit { clock, came: None, early: false }))
+    }
+
+    /// The transition that `input` takes, given the samples.
+    fn choose(&mut self, slot: usize, input: Input<N>) -> Result<TransitionId, Fault> {
+        let (Input { event, origin, .. }, automaton) = (input, &self.automaton);
+        let state = self.table.state(self.instances[slot].row);
+        let Some(first) = automaton.step(state, event) else {
+            return Err(match automaton.is_beyond_bound(state, event) {
+                true => Fault::BeyondBound { event, origin },
+                false => Fault::WrongEvent { event, origin },
+            });
+        };
+        let guards = automaton.transition(first).case.guards;
+        if guards == 0 {
+            return Ok(first);
+        }
+        let truths = self.samples.judge(guards, &self.instances[slot].key, automaton);
+        let fits = |&id: &TransitionId| {
+            let transition = automaton.transition(id);
+            transition.event == event && transition.case.fits(truths)
+        };
+        automaton.outgoing(state).find(fits).ok_or(Fault::Guard { event, origin, guards })
+    }
+
+    /// Stops and starts the clocks that `transition` names.
+    fn time(&mut self, slot: usize, input: Input<N>, transition: &Transition) -> Result<(), Fault> {
+        let limits = self.automaton.limits();
+        if self.instances[slot].steps == 0 {
+            self.stopwatches.of(slot).fill(None);
+        }
+        for clock in members(transition.marks.stops) {
+            let Some(start) = self.stopwatches.of(slot)[clock].take() else { continue };
+            let (span, taken) = (limits[clock].span, input.at - start);
+            let early = taken < span.shortest;
+            if early || span.longest.is_some_and(|(longest, _)| taken > longest) {
+                let came = Some((input.event, input.origin));
+                return Err(Fault::TimeLimit { clock, came, early });
+            }
+        }
+        for clock in members(transition.marks.starts) {
+            self.stopwatches.of(slot)[clock] = Some(input.at);
+            if let Some((longest, _)) = limits[clock].span.longest {
+                let last = input.at + longest;
+                self.stopwatches.set(Alarm { last, slot, clock, started: input.at });
+                self.timers.wake_after(last);
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether the instance may end in `state`. With guards, that is settled now and remembered.
+    fn judge_ending(&mut self, slot: usize, state: StateId) -> bool {
+        let endings = self.automaton.endings(state);
+        if self.automaton.guards().is_empty() {
+            return !endings.is_empty();
+        }
+        let guards = endings.first().map_or(0, |case| case.guards);
+        let truths = self.samples.judge(guards, &self.instances[slot].key, &self.automaton);
+        self.guards_let_end.resize(self.instances.slot_count(), false);
+        self.guards_let_end[slot] = endings.iter().any(|case| case.fits(truths));
+        self.guards_let_end[slot]
+    }
+
+    /// Reports the time limit of the earliest alarm, if its second message still has to come.
+    pub(super) fn ring(&mut self, listener: &mut impl Listener) {
+        let Some(Alarm { slot, clock, started, .. }) = self.stopwatches.pop() else { return };
+        let instance = &self.instances[slot];
+        if instance.is_live()
+            && self.automaton.owed(self.table.state(instance.row)) >> clock & 1 == 1
+            && let Some((_, due)) = self.automaton.limits()[clock].span.longest
+        {
+            let fault = Fault::TimeLimit { clock, came: None, early: false };
+            self.violate(slot, started + due, fault, listener);
+        }
+    }
+}
