@@ -5,6 +5,7 @@ use std::path::Path;
 use clap::Args;
 use gridwitness::{MarketBid, RunOptions, Simulation};
 use gridwitness_sim_core::{Diagnostic, Source};
+use gridwitness_verifier::Mapping;
 use gridwitness_verifier::automaton::Automaton;
 use gridwitness_verifier::diagram::Diagram;
 use serde_json::json;
@@ -17,8 +18,11 @@ const DIAGRAM_ENDINGS: [&str; 5] = ["puml", "plantuml", "pu", "iuml", "wsd"];
 
 #[derive(Args)]
 pub(super) struct Validate {
-    /// A scenario file, the name of a built-in, or a PlantUML diagram
+    /// A scenario file, the name of a built-in, a PlantUML diagram or a mapping
     file: String,
+    /// Print a diagram's automaton for Graphviz, as in `validate a.puml --dot | dot -Tsvg`
+    #[arg(long)]
+    dot: bool,
     #[command(flatten)]
     overrides: Overrides,
 }
@@ -26,15 +30,31 @@ pub(super) struct Validate {
 impl Validate {
     pub(super) fn execute(self) -> Result<Report, Failure> {
         let path = Path::new(&self.file);
-        if !is_diagram(path) {
+        let is_diagram = is_diagram(path);
+        if self.dot && !is_diagram {
+            let problem = format!("--dot draws a diagram, but `{}` is not one", self.file);
+            return Err(Diagnostic::new(problem).help("name a PlantUML file").into());
+        }
+        if !is_diagram && !is_mapping(path) {
             return scenario(&self.file, &self.overrides.set);
         }
         if !self.overrides.set.is_empty() {
-            let problem = format!("--set changes a scenario, but `{}` is a diagram", self.file);
+            let kind = if is_diagram { "diagram" } else { "mapping" };
+            let problem = format!("--set changes a scenario, but `{}` is a {kind}", self.file);
             return Err(Diagnostic::new(problem).help("leave out --set").into());
         }
-        diagram(&Source::read(path)?)
+        let source = Source::read(path)?;
+        if is_diagram { diagram(&source, self.dot) } else { mapping(&source) }
     }
+}
+
+/// Whether the file has a key that only a mapping has.
+fn is_mapping(path: &Path) -> bool {
+    let has_key = |source: Source| {
+        let table = source.text().parse::<toml::Table>().unwrap_or_default();
+        ["instance", "event", "sample"].into_iter().any(|key| table.contains_key(key))
+    };
+    path.is_file() && Source::read(path).is_ok_and(has_key)
 }
 
 fn is_diagram(path: &Path) -> bool {
@@ -56,20 +76,46 @@ fn scenario(name: &str, overrides: &[String]) -> Result<Report, Failure> {
     Ok(Report::new(Status::Success, format!("{name} is a valid scenario: {size}\n"), json))
 }
 
-fn diagram(source: &Source) -> Result<Report, Failure> {
+fn mapping(source: &Source) -> Result<Report, Failure> {
+    Mapping::parse(source)?;
+    let text = format!(
+        "{} is a mapping, and its syntax is valid; what it matches shows in `sites` or `check`\n",
+        source.name()
+    );
+    Ok(Report::new(Status::Success, text, json!({ "mapping": source.name() })))
+}
+
+fn diagram(source: &Source, wants_dot: bool) -> Result<Report, Failure> {
     let diagram = Diagram::parse(source)?;
-    let name = source.name();
+    let (name, mut json) = (source.name(), json!(diagram));
     let participants = counted(diagram.participants().len(), "participant");
     let size = format!("{participants}, {}", counted(diagram.messages().len(), "message"));
-    Ok(match Automaton::compile(&diagram) {
-        Ok(automaton) => {
-            let states = counted(automaton.state_count(), "state");
-            let text = format!("{name} is a valid diagram: {size}, {states}\n");
-            Report::new(Status::Success, text, &diagram)
-        }
+    let automaton = match Automaton::compile(&diagram) {
+        Ok(automaton) => automaton,
         Err(error) => {
             let text = format!("{name} has {size}, but cannot be used as a check\n");
-            Report::new(Status::BadInput, text, &diagram).failing(error.into())
+            let text = if wants_dot { String::new() } else { text };
+            return Ok(Report::new(Status::BadInput, text, json).failing(error.into()));
         }
-    })
+    };
+    let (states, transitions) = (automaton.state_count(), automaton.transitions().len());
+    json["automaton"] = json!({
+        "states": states, "transitions": transitions, "values": automaton.values(),
+        "in_flight": automaton.in_flight(), "notes": automaton.notes(),
+    });
+    if wants_dot {
+        let dot = automaton.dot().to_string();
+        json["dot"] = json!(dot);
+        return Ok(Report::new(Status::Success, dot, json));
+    }
+    let (states, transitions) = (counted(states, "state"), counted(transitions, "transition"));
+    let mut text = format!("{name} is a valid diagram: {size}; {states}, {transitions}\n");
+    if !automaton.values().is_empty() {
+        text += &format!("  guards read: {}\n", automaton.values().join(", "));
+    }
+    if let Some(bound) = automaton.in_flight() {
+        text += &format!("  unfinished passes of loops: at most {bound} (`!pragma in_flight`)\n");
+    }
+    text.extend(automaton.notes().iter().map(|note| format!("  note: {note}\n")));
+    Ok(Report::new(Status::Success, text, json))
 }

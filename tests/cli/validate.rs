@@ -48,3 +48,22 @@ fn a_malformed_diagram_is_refused_at_its_line() {
     desk.write("bad.puml", "@startuml\nA -> B : ping\nelse\n@enduml\n");
     assert_has(&desk.expect(2, "validate bad.puml").stderr, &["bad.puml:3", "else"]);
 }
+
+#[test]
+fn an_automaton_is_sized_and_drawn_with_its_names_as_text() {
+    let desk = Desk::empty();
+    desk.write("a.puml", "@startuml\nopt {price > 1}\nA ->> B : say \"&lt;\\\\N\nend\n@enduml\n");
+    assert_has(&desk.expect(0, "validate a.puml").stdout, &["3 states, 2 transitions", "price"]);
+    let label = r#"label="send say \"&amp;lt;\\N\nA, line 3\nif {price > 1}""#;
+    assert_has(&desk.expect(0, "validate a.puml --dot").stdout, &[label, "doublecircle"]);
+    assert_has(&desk.expect(2, "validate market-bid --dot").stderr, &["is not one"]);
+}
+
+#[test]
+fn a_mapping_is_known_for_one() {
+    let desk = Desk::empty();
+    desk.write("good.toml", include_str!("../../scenarios/market-bid.map.toml"));
+    assert_has(&desk.expect(0, "validate good.toml").stdout, &["is a mapping"]);
+    desk.write("bad.toml", "instance = []\n[[event]]\nsned = \"Bid\"\n");
+    assert_has(&desk.expect(2, "validate bad.toml").stderr, &["bad.toml:3", "sned"]);
+}
