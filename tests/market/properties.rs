@@ -1,0 +1,63 @@
+//! Temporal properties of real runs, over the shipped mapping's events and samples.
+
+use gridwitness::verifier::{CheckReport, Verdict};
+use gridwitness::{MarketBid, RunOptions, Simulation};
+
+use crate::{run, scenario};
+
+fn setting(property: &str) -> String {
+    format!("checks.mine.property=\"{property}\"")
+}
+
+fn check(property: &str) -> CheckReport {
+    let summary = run("market-bid", &["duration=2h", &setting(property)]);
+    summary.checks.into_iter().find(|check| check.name == "mine").unwrap()
+}
+
+#[test]
+fn each_sampled_value_can_hold_or_break_a_property() {
+    for (slicing, range) in [
+        ("for each home:", "air_degc > 10 and air_degc < 40"),
+        ("for each home:", "setpoint_degc > 10 and setpoint_degc < 40"),
+        ("for each home:", "hvac_kw >= 0 and hvac_kw <= total_kw"),
+        ("", "price >= 0"),
+        ("", "outdoor_degc > 0"),
+    ] {
+        let held = check(&format!("{slicing} always {{{range}}}"));
+        assert_eq!(held.verdict, Verdict::Held, "{held}");
+        let broken = check(&format!("{slicing} never {{{range}}}"));
+        assert_eq!(broken.violated, if slicing.is_empty() { 1 } else { 30 }, "{broken}");
+        assert!(!broken.violations[0].first.values.is_empty());
+    }
+}
+
+#[test]
+fn every_bid_is_answered_but_not_at_once() {
+    let answered = |within| {
+        check(&format!("for each home, round: send Bid leads to receive BidRsp within {within}"))
+    };
+    let (in_time, too_soon) = (answered("5min"), answered("1ms"));
+    assert_eq!((in_time.verdict, in_time.held), (Verdict::Held, 30 * 24), "{in_time}");
+    assert_eq!(too_soon.violated, 30 * 24, "{too_soon}");
+    assert_eq!(too_soon.violations[0].first.time_s, 0.001);
+}
+
+#[test]
+fn what_never_comes_is_not_a_pass() {
+    assert_eq!(check("eventually {price < 0}").verdict, Verdict::Pending);
+    let untriggered = check("for each home: {air_degc > 90} leads to {hvac_kw > 0} within 10min");
+    assert_eq!(untriggered.verdict, Verdict::Unexercised);
+}
+
+#[test]
+fn a_bad_property_is_refused_before_the_run() {
+    for (property, cause) in [
+        ("always {price >}", "expected a value"),
+        ("always {prise > 0}", "prise"),
+        ("for each house: always {price > 0}", "no part `house`"),
+    ] {
+        let scenario = scenario("market-bid", &[&setting(property)]);
+        let error = Simulation::<MarketBid>::new(&scenario, &RunOptions::default()).err().unwrap();
+        assert!(error.to_string().contains(cause), "{error}");
+    }
+}
