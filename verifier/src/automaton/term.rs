@@ -9,7 +9,7 @@ use super::derive::Memo;
 use super::guard::Truths;
 
 /// How many steps of work one attempt at compiling may take.
-pub(super) const MAX_WORK: usize = 3_000_000;
+pub(super) const MAX_WORK: usize = 2_000_000;
 
 /// A participant, by its place in the diagram.
 pub(super) type Lifeline = usize;
