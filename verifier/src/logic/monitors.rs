@@ -100,23 +100,12 @@ impl<const N: usize, M: Names> PropertyMonitors<N, M> {
                 value,
             });
         }
-        let (key, word, bit) = (self.slices.project(sample.key), Word(value.to_bits()), 1 << name);
+        let (key, word) = (self.slices.project(sample.key), Word(value.to_bits()));
         let is_shared = (0..N).any(|word| word < self.parts && key[word] != sample.key[word]);
-        self.reach(key, listener, |monitors, slot, listener| {
-            // One home's sample must not hide another's.
-            if is_shared && monitors.slices.get(slot).is_some_and(|live| live.fresh & bit != 0) {
-                monitors.tally.mixed |= bit;
-                monitors.step_samples(slot, listener);
-            }
-            let Some(live) = monitors.slices.get(slot) else { return };
-            if live.fresh == 0 {
-                monitors.sampled.push(slot);
-            }
-            live.fresh |= bit;
-            live.slice.set(name, word);
-        });
-        if !self.slices.is_whole(key) {
-            self.keep(key, name, word);
+        if self.is_sliced || is_shared {
+            self.spread(key, name, word, is_shared, listener);
+        } else {
+            self.set(ROOT, name, word);
         }
     }
 
@@ -192,6 +181,38 @@ impl<const N: usize, M: Names> PropertyMonitors<N, M> {
     }
 
     #[inline(never)]
+    fn spread(
+        &mut self,
+        key: [Word; N],
+        value: usize,
+        word: Word,
+        is_shared: bool,
+        listener: &mut impl Listener,
+    ) {
+        self.reach(key, listener, |monitors, slot, listener| {
+            // One home's sample must not hide another's.
+            let bit = 1 << value;
+            if is_shared && monitors.slices.get(slot).is_some_and(|live| live.fresh & bit != 0) {
+                monitors.tally.mixed |= bit;
+                monitors.step_samples(slot, listener);
+            }
+            monitors.set(slot, value, word);
+        });
+        if !self.slices.is_whole(key) {
+            self.keep(key, value, word);
+        }
+    }
+
+    #[inline(always)]
+    fn set(&mut self, slot: usize, value: usize, word: Word) {
+        let Some(live) = self.slices.get(slot) else { return };
+        if live.fresh == 0 {
+            self.sampled.push(slot);
+        }
+        live.fresh |= 1 << value;
+        live.slice.set(value, word);
+    }
+
     fn keep(&mut self, key: [Word; N], value: usize, word: Word) {
         self.slices.keep(key, value, word, self.now);
         if let Some((passing, idle)) = self.passing
@@ -224,14 +245,14 @@ impl<const N: usize, M: Names> PropertyMonitors<N, M> {
         self.now = next;
     }
 
-    #[inline]
+    #[inline(always)]
     fn step_samples(&mut self, slot: usize, listener: &mut impl Listener) {
         if self.slices.get(slot).is_some_and(|live| std::mem::take(&mut live.fresh) != 0) {
             self.step(slot, Moment { at: self.now, event: None }, listener);
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn step(&mut self, slot: usize, moment: Moment, listener: &mut impl Listener) {
         let Self { property, names, tally, levels, .. } = self;
         let Some(live) = self.slices.get(slot) else { return };
@@ -262,7 +283,7 @@ impl<const N: usize, M: Names> PropertyMonitors<N, M> {
         self.set_alarm(slot);
     }
 
-    #[inline]
+    #[inline(always)]
     fn set_alarm(&mut self, slot: usize) {
         let Some(live) = self.slices.get(slot) else { return };
         let due = live.slice.deadline().min(live.ends);

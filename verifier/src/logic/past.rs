@@ -31,6 +31,7 @@ impl Not for Wire {
 
 /// Sets of events and of values are bit masks, by position.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)] // A plain tag is quicker to branch on than a niche.
 pub(super) enum Gate {
     /// The step is one of these events.
     Event(u64),
@@ -99,14 +100,20 @@ impl Circuit {
         self.gates.iter().filter(remembers).map(|_| Memory::default()).collect()
     }
 
-    #[inline]
+    /// Kept out of [`Self::run`], so that the loop has the registers to itself.
+    #[inline(never)]
+    fn holds(&self, condition: usize, values: &[Word]) -> bool {
+        self.conditions[condition].holds(values)
+    }
+
+    #[inline(always)]
     pub(super) fn run(&self, step: Step<'_>, memory: &mut [Memory], levels: &mut Levels) {
         let mut cell = 0;
         for (gate, output) in self.gates.iter().zip(0..u8::MAX) {
             levels.0[usize::from(output)] = match *gate {
                 Gate::Event(events) => step.event & events != 0,
                 Gate::Flag(value) => f64::from_bits(step.values[value].0).abs() > 0.0,
-                Gate::Condition(condition) => self.conditions[condition].holds(step.values),
+                Gate::Condition(condition) => self.holds(condition, step.values),
                 Gate::And(left, right) => levels.of(left) & levels.of(right),
                 Gate::Pre { operand, reads } => {
                     cell += 1;
@@ -133,7 +140,7 @@ pub(super) struct Memory {
 }
 
 impl Memory {
-    #[inline]
+    #[inline(always)]
     fn since(&mut self, now: SimTime, lasts: bool, begins: bool, window: Window) -> bool {
         if window == Window::ALL {
             self.held = begins | (self.held & lasts);
@@ -143,11 +150,7 @@ impl Memory {
             self.spans.clear();
         }
         if begins {
-            let (from, to) = window.after(now);
-            match self.spans.back_mut() {
-                Some(last) if from <= last.1 => last.1 = to,
-                _ => self.spans.push_back((from, to)),
-            }
+            self.begin(now, window);
         }
         while let Some(&(from, to)) = self.spans.front() {
             if now <= to {
@@ -156,5 +159,14 @@ impl Memory {
             self.spans.pop_front();
         }
         false
+    }
+
+    #[inline(never)]
+    fn begin(&mut self, now: SimTime, window: Window) {
+        let (from, to) = window.after(now);
+        match self.spans.back_mut() {
+            Some(last) if from <= last.1 => last.1 = to,
+            _ => self.spans.push_back((from, to)),
+        }
     }
 }

@@ -115,7 +115,7 @@ impl Slice {
         self.unsampled &= !(1 << value);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn step(
         &mut self,
         program: &Program,
@@ -142,19 +142,30 @@ impl Slice {
             return;
         }
         let debt = match program.goals.0[program.body] {
-            Goal::Now(wire) => Debt::Settled(levels.of(wire)),
+            Goal::Now(wire) if levels.of(wire) => return self.hold(program, levels, outcomes),
             _ => program.goals.begin(program.body, at, levels),
         };
-        let holds = matches!(debt, Debt::Settled(true));
-        if holds || event & program.occasions != 0 {
-            self.episode += 1;
-            self.is_failing = false;
+        if debt == Debt::Settled(true) {
+            return self.hold(program, levels, outcomes);
         }
-        if holds {
-            outcomes.held(levels.of(program.trigger).into());
-        } else if !self.is_failing {
+        if event & program.occasions != 0 {
+            self.end_episode();
+        }
+        if !self.is_failing {
             self.owe(program, debt, moment, outcomes);
         }
+    }
+
+    #[inline(always)]
+    fn hold(&mut self, program: &Program, levels: &Levels, outcomes: &mut impl Outcomes) {
+        self.end_episode();
+        outcomes.held(levels.of(program.trigger).into());
+    }
+
+    #[inline]
+    fn end_episode(&mut self) {
+        self.episode += 1;
+        self.is_failing = false;
     }
 
     #[inline(never)]
