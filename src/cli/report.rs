@@ -5,6 +5,8 @@ use std::process::ExitCode;
 
 use gridwitness::{RunError, output};
 use gridwitness_sim_core::Diagnostic;
+use gridwitness_verifier::trace::ReadError;
+use gridwitness_verifier::{CheckReport, Verdict};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -16,6 +18,16 @@ pub(super) enum Status {
     BadInput = 2,
     Failed = 3,
     Inconclusive = 4,
+}
+
+impl From<Verdict> for Status {
+    fn from(verdict: Verdict) -> Self {
+        match verdict {
+            Verdict::Held | Verdict::Unchecked => Self::Success,
+            Verdict::Violated => Self::Violated,
+            Verdict::Pending | Verdict::Unexercised => Self::Inconclusive,
+        }
+    }
 }
 
 /// Why a command stopped short.
@@ -57,6 +69,15 @@ impl From<RunError> for Failure {
             other => {
                 Self { status: Status::Failed, diagnostic: Diagnostic::new(other.to_string()) }
             }
+        }
+    }
+}
+
+impl From<ReadError> for Failure {
+    fn from(error: ReadError) -> Self {
+        match error {
+            ReadError::Input(diagnostic) => diagnostic.into(),
+            ReadError::Io(error) => error.into(),
         }
     }
 }
@@ -120,6 +141,16 @@ fn complain(error: &Diagnostic) {
     let colour = stderr.is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|v| v.is_empty());
     // If standard error is closed too, the exit status is all that is left to say it.
     _ = writeln!(stderr, "{}", error.render(colour));
+}
+
+/// Each check's findings, then a line with the `verdict` of them all.
+pub(super) fn describe_checks(checks: &[CheckReport], verdict: Verdict) -> String {
+    let findings = checks.iter().map(|check| check.to_string().trim_end().to_owned() + "\n\n");
+    let caveat = match checks.iter().map(|check| check.pending).sum::<u64>() {
+        0 => String::new(),
+        pending => format!(", with {} unfinished at the end", counted(pending, "instance")),
+    };
+    format!("{}verdict  {verdict}{caveat}\n", findings.collect::<String>())
 }
 
 /// `count` and `noun`, as in "1 home" or "30 homes".

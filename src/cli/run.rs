@@ -8,10 +8,9 @@ use clap::Args;
 use gridwitness::output::Folder;
 use gridwitness::{MarketBid, RunOptions, Simulation, Summary};
 use gridwitness_sim_core::{Diagnostic, Duration};
-use gridwitness_verifier::Verdict;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use super::report::{Failure, Report, Status, counted};
+use super::report::{Failure, Report, counted, describe_checks};
 use super::{DEFAULT_SCENARIO, MarketScenario, Overrides};
 
 /// The resolved scenario's name in the output folder.
@@ -55,11 +54,7 @@ impl Run {
 
         let bar = progress_bar(scenario.common.duration);
         let summary = simulation.run(Some(&mut folder), |now| bar.set_position(now.as_nanos()))?;
-        let status = match summary.verdict {
-            Verdict::Held | Verdict::Unchecked => Status::Success,
-            Verdict::Violated => Status::Violated,
-            Verdict::Pending | Verdict::Unexercised => Status::Inconclusive,
-        };
+        let status = summary.verdict.into();
         let report = Report::new(status, describe(scenario.name(), &summary, &out), &summary);
         folder.write(Folder::SUMMARY, &report.json())?;
         folder.commit()?;
@@ -94,25 +89,18 @@ fn progress_bar(duration: Duration) -> ProgressBar {
 fn describe(name: &str, summary: &Summary<impl Display>, out: &Path) -> String {
     let Summary { seed, verdict, digest, network, energy, application, .. } = summary;
     let (homes, rounds) = (counted(summary.homes, "home"), counted(summary.rounds, "round"));
-    let checks =
-        summary.checks.iter().map(|check| check.to_string().trim_end().to_owned() + "\n\n");
-    let caveat = match summary.checks.iter().map(|check| check.pending).sum::<u64>() {
-        0 => String::new(),
-        pending => format!(", with {} unfinished at the end", counted(pending, "instance")),
-    };
     let warnings: String =
         summary.warnings.iter().map(|warning| format!("warning  {warning}\n")).collect();
     format!(
         "{name}: {homes}, {rounds}, seed {seed}\n\n\
          {}\
-         verdict  {verdict}{caveat}\n\
          {warnings}\
          energy   {:.1} kWh, of which {:.1} kWh for cooling; peak {:.1} kW\n\
          {application}\n\
          network  {} sent, {} delivered, {} dropped, {} in flight\n\
          digest   {digest}\n\
          results  {}\n",
-        checks.collect::<String>(),
+        describe_checks(&summary.checks, *verdict),
         energy.total_kwh,
         energy.hvac_kwh,
         energy.peak_kw,

@@ -1,0 +1,130 @@
+//! Reads a log's own way of writing the time.
+
+use gridwitness_sim_core::{Diagnostic, Duration};
+use jiff::fmt::strtime::BrokenDownTime;
+use jiff::fmt::temporal::Pieces;
+use jiff::tz::Offset;
+use jiff::{Timestamp, civil};
+
+use super::mapping::text;
+use crate::mapping::table::{Table, Text, Value};
+
+const SECOND: Duration = Duration::from_secs(1);
+
+/// The field that holds the time, and how it is written.
+#[derive(Clone, Debug)]
+pub(super) struct Clock {
+    pub(super) field: String,
+    notation: Notation,
+    /// For times that give none.
+    offset: Option<Offset>,
+    /// Whether the times so far gave their own offsets.
+    had_offsets: Option<bool>,
+}
+
+#[derive(Clone, Debug)]
+enum Notation {
+    /// A number of this unit since the start.
+    Elapsed(Duration),
+    /// A number of this unit since 1970.
+    Unix(Duration),
+    Iso8601,
+    Pattern(String),
+}
+
+impl Default for Clock {
+    fn default() -> Self {
+        let (field, notation) = ("time_s".to_owned(), Notation::Elapsed(SECOND));
+        Self { field, notation, offset: None, had_offsets: None }
+    }
+}
+
+impl Clock {
+    pub(super) fn read(table: Table<'_>) -> Result<Self, Diagnostic> {
+        let [field, unit, format, offset] = table.take(["field", "unit", "format", "offset"])?;
+        let refuse = |Text { text, span }, what, help| {
+            table.source.error(span, format!("`{text}` is not {what}")).help(help)
+        };
+        let field = text(field)?.ok_or_else(|| table.missing("field", r#"field = "time""#))?;
+        let unit = unit.map(Value::text).transpose()?.map(|unit| {
+            let length = unit.text.parse().or_else(|_| format!("1{}", unit.text).parse());
+            let length = length.ok().filter(|&length| length > Duration::ZERO);
+            length
+                .ok_or_else(|| refuse(unit, "a unit", "use ns, us, ms, s, min, h, d or \"100ns\""))
+        });
+        let notation = match (format.map(Value::text).transpose()?, unit.transpose()?) {
+            (None, Some(unit)) => Notation::Elapsed(unit),
+            (None, None) => {
+                return Err(
+                    table.missing("unit` or `format", r#"unit = "s" or format = "iso8601""#)
+                );
+            }
+            (Some(format), unit) if format.text == "unix" => Notation::Unix(unit.unwrap_or(SECOND)),
+            (Some(format), None) if format.text == "iso8601" => Notation::Iso8601,
+            (Some(format), None) if format.text.contains('%') => Notation::Pattern(format.text),
+            (Some(format), _) => {
+                let help =
+                    "use \"unix\" with a unit, or else \"iso8601\" or a pattern such as \"%F %T\"";
+                return Err(refuse(format, "a format for this time", help));
+            }
+        };
+        let offset = offset.map(Value::text).transpose()?.map(|offset| {
+            let parsed = BrokenDownTime::parse("%:z", &offset.text).ok().and_then(|t| t.offset());
+            parsed.ok_or_else(|| refuse(offset, "an offset from UTC", "write it as \"-07:00\""))
+        });
+        Ok(Self { field, notation, offset: offset.transpose()?, had_offsets: None })
+    }
+
+    /// Whether times count from 1970 and not from the start.
+    pub(super) fn is_calendar(&self) -> bool {
+        !matches!(self.notation, Notation::Elapsed(_))
+    }
+
+    /// The nanoseconds that `text` stands for.
+    pub(super) fn nanos(&mut self, text: &str) -> Result<u64, Diagnostic> {
+        let text = text.trim();
+        let refuse = |why: &dyn std::fmt::Display| {
+            Diagnostic::new(format!("cannot read the time `{text}`: {why}"))
+                .help("correct it, or say how it is written with `time` in a mapping's [log]")
+        };
+        let parsed = match &self.notation {
+            Notation::Elapsed(unit) | Notation::Unix(unit) => {
+                let span = Duration::from_decimal(text.strip_prefix('+').unwrap_or(text), *unit);
+                let why = "it must be a number, from zero to 584 years";
+                return span.map(Duration::as_nanos).ok_or_else(|| refuse(&why));
+            }
+            Notation::Iso8601 => Pieces::parse(text).map(|pieces| {
+                let time = pieces.time().unwrap_or_default();
+                (pieces.date().to_datetime(time), pieces.to_numeric_offset())
+            }),
+            Notation::Pattern(pattern) => by_pattern(pattern, text),
+        };
+        let (local, own) = parsed.map_err(|error| refuse(&error))?;
+        if self.offset.is_none() && *self.had_offsets.get_or_insert(own.is_some()) != own.is_some()
+        {
+            return Err(Diagnostic::new("some times give an offset from UTC and some do not")
+                .help(
+                    "give the mapping's `time` an `offset`, such as \"-07:00\", for the latter",
+                ));
+        }
+        let instant = own.or(self.offset).unwrap_or(Offset::UTC).to_timestamp(local);
+        let nanos = instant.map(Timestamp::as_nanosecond).map_err(|error| refuse(&error))?;
+        nanos.try_into().map_err(|_| refuse(&"it must be between 1970 and 2554"))
+    }
+}
+
+/// Many logs leave out the year, or the whole date. They get that of a leap year's first day.
+fn by_pattern(pattern: &str, text: &str) -> Result<(civil::DateTime, Option<Offset>), jiff::Error> {
+    let mut parsed = BrokenDownTime::parse(pattern, text)?;
+    if let Some(instant) = parsed.timestamp() {
+        return Ok((Offset::UTC.to_datetime(instant), Some(Offset::UTC)));
+    }
+    if parsed.year().is_none() {
+        parsed.set_year(Some(2000))?;
+        parsed.set_weekday(None);
+        if parsed.day().is_none() && parsed.day_of_year().is_none() {
+            parsed.set_day_of_year(Some(1))?;
+        }
+    }
+    Ok((parsed.to_datetime()?, parsed.offset()))
+}

@@ -1,0 +1,207 @@
+//! Log mappings: which records are which events, and how the log is written.
+
+use std::ops::Range;
+
+use gridwitness_sim_core::diagnostic::suggest;
+use gridwitness_sim_core::{Diagnostic, Source};
+
+use super::filter::Filter;
+use super::layout::Layout;
+use super::part::Recipe;
+use crate::automaton::{Direction, Event};
+use crate::mapping::Mapping;
+use crate::mapping::table::{Table, Text, Value};
+
+/// A mapping from records with named fields to events and samples. See `docs/logs.md`.
+#[derive(Clone, Debug)]
+pub struct LogMapping {
+    pub(super) source: Source,
+    pub(super) layout: Layout,
+    pub(super) parts: Vec<String>,
+    pub(super) entries: Vec<Entry>,
+    pub(super) hidden: Vec<(Event, Range<usize>)>,
+}
+
+/// One `[[event]]` or `[[sample]]`.
+#[derive(Clone, Debug)]
+pub(super) struct Entry {
+    pub(super) span: Range<usize>,
+    pub(super) gives: Gives,
+    pub(super) filter: Filter,
+    /// For each part, its recipe and, for a link, the number of the interaction that it links to.
+    pub(super) key: Vec<(Recipe, usize)>,
+    /// The field that holds a send's id, and the number of its interaction.
+    pub(super) id: Option<(String, usize)>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Gives {
+    Event { event: Event, thread: Option<String> },
+    Sample { name: String, value: String },
+}
+
+impl LogMapping {
+    /// Reads a mapping and the lookup tables that it names, and refuses any unknown key.
+    pub fn parse(source: &Source) -> Result<Self, Diagnostic> {
+        const INSTANCE: &str = r#"instance = ["home", "round"]"#;
+        let file = Table::parse(source)?;
+        let [log, instance, fields, thread, events, samples] =
+            file.take(["log", "instance", "fields", "thread", "event", "sample"])?;
+        let instance = instance.ok_or_else(|| file.missing("instance", INSTANCE))?;
+        let mut mapping = Self {
+            source: source.clone(),
+            layout: log.map(|log| Layout::read(log.table()?)).transpose()?.unwrap_or_default(),
+            parts: Vec::new(),
+            entries: Vec::new(),
+            hidden: Vec::new(),
+        };
+        instance.list(INSTANCE, |part| mapping.add_part(part.text()?))?;
+        let by_name = Vec::from_iter(mapping.parts.iter().map(|part| (Recipe::field(part), 0)));
+        let key = mapping.key(by_name, fields)?;
+        let thread = text(thread)?;
+        if let Some(events) = events {
+            events.list("[[event]]", |event| mapping.add_event(event.table()?, &key, &thread))?;
+        }
+        if let Some(samples) = samples {
+            samples.list("[[sample]]", |sample| mapping.add_sample(sample.table()?))?;
+        }
+        mapping.join_links()?;
+        Ok(mapping)
+    }
+
+    /// How the log's files are written.
+    pub fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
+    fn add_part(&mut self, Text { text, span }: Text) -> Result<(), Diagnostic> {
+        let problem = if self.parts.contains(&text) {
+            format!("the key has the part `{text}` twice")
+        } else if self.parts.len() == Mapping::MAX_PARTS {
+            format!("a key can have at most {} parts", Mapping::MAX_PARTS)
+        } else {
+            self.parts.push(text);
+            return Ok(());
+        };
+        Err(self.source.error(span, problem).help("keep only those that tell instances apart"))
+    }
+
+    /// `key`, with the recipes that the table `fields` replaces.
+    fn key(
+        &self,
+        mut key: Vec<(Recipe, usize)>,
+        fields: Option<Value<'_>>,
+    ) -> Result<Vec<(Recipe, usize)>, Diagnostic> {
+        let Some(fields) = fields.map(Value::table).transpose()? else { return Ok(key) };
+        for (Text { text, span }, recipe) in fields.entries() {
+            let position = self.parts.iter().position(|part| *part == text).ok_or_else(|| {
+                let message = format!("`{text}` is not a part of `instance`");
+                self.source.error(span, message).help(suggest(&text, &self.parts))
+            })?;
+            key[position].0 = Recipe::read(recipe, &self.source)?;
+        }
+        Ok(key)
+    }
+
+    fn add_event(
+        &mut self,
+        table: Table<'_>,
+        key: &[(Recipe, usize)],
+        usual_thread: &Option<String>,
+    ) -> Result<(), Diagnostic> {
+        if let Some((site, _)) = table.entries().find(|(key, _)| key.text == "site") {
+            let error = self.source.error(site.span, "this maps a simulation's sites, not a log");
+            return Err(error.help("a run's exported events need no mapping; a log needs `match`"));
+        }
+        let [send, receive, component, patterns, when, fields, thread, id, hidden] =
+            table.take([
+                "send",
+                "receive",
+                "component",
+                "match",
+                "when",
+                "fields",
+                "thread",
+                "id",
+                "hidden",
+            ])?;
+        let refuse = |problem, help| self.source.error(table.span.clone(), problem).help(help);
+        let (direction, interaction) = match (text(send)?, text(receive)?) {
+            (Some(interaction), None) => (Direction::Send, interaction),
+            (None, Some(interaction)) => (Direction::Receive, interaction),
+            (None, None) => return Err(table.missing("send` or `receive", r#"send = "Bid""#)),
+            (Some(_), Some(_)) => {
+                let problem = "an event cannot be both a `send` and a `receive`";
+                return Err(refuse(problem, "give each its own [[event]]"));
+            }
+        };
+        let component = text(component)?
+            .ok_or_else(|| table.missing("component", r#"component = "Controller""#))?;
+        let event = Event { direction, component, interaction };
+        let is_hidden = hidden.map(Value::flag).transpose()? == Some(true);
+        match (is_hidden, patterns.is_some() || when.is_some()) {
+            (true, true) => {
+                return Err(refuse("a hidden event cannot have a query", "remove one of the two"));
+            }
+            (true, false) => self.hidden.push((event, table.span)),
+            (false, false) => {
+                let example = r#"match = { message = "bid sent*" }, or hidden = true"#;
+                return Err(table.missing("match` or `when", example));
+            }
+            (false, true) => self.entries.push(Entry {
+                gives: Gives::Event { event, thread: text(thread)?.or(usual_thread.clone()) },
+                filter: Filter::read(&table, patterns, when)?,
+                key: self.key(key.to_vec(), fields)?,
+                id: text(id)?.map(|field| (field, 0)),
+                span: table.span,
+            }),
+        }
+        Ok(())
+    }
+
+    /// A sample is for every instance, but for the parts that its own `fields` give.
+    fn add_sample(&mut self, table: Table<'_>) -> Result<(), Diagnostic> {
+        let [name, value, patterns, when, fields] =
+            table.take(["name", "value", "match", "when", "fields"])?;
+        let name = text(name)?.ok_or_else(|| table.missing("name", r#"name = "price""#))?;
+        self.entries.push(Entry {
+            gives: Gives::Sample { value: text(value)?.unwrap_or_else(|| name.clone()), name },
+            filter: Filter::read(&table, patterns, when)?,
+            key: self.key(vec![(Recipe::Any, 0); self.parts.len()], fields)?,
+            id: None,
+            span: table.span,
+        });
+        Ok(())
+    }
+
+    /// Numbers each interaction that has ids, and points the links at those numbers.
+    fn join_links(&mut self) -> Result<(), Diagnostic> {
+        let interaction = |entry: &Entry| match &entry.gives {
+            Gives::Event { event, .. } => event.interaction.clone(),
+            Gives::Sample { name, .. } => name.clone(),
+        };
+        let with_ids = self.entries.iter().filter(|entry| entry.id.is_some());
+        let with_ids = Vec::from_iter(with_ids.map(interaction));
+        let number = |name: &str| with_ids.iter().position(|own| own == name);
+        for entry in &mut self.entries {
+            let own = interaction(entry);
+            if let Some((_, numbered)) = &mut entry.id {
+                *numbered = number(&own).unwrap_or_default();
+            }
+            for (recipe, linked) in &mut entry.key {
+                let Recipe::Link { field, of } = recipe else { continue };
+                let name = of.as_ref().map_or(&own, |of| &of.text);
+                *linked = number(name).ok_or_else(|| {
+                    let message = format!("no entry for `{name}` has an `id` to link to");
+                    let help = format!("add id = \"{}\" to its send", field.text);
+                    self.source.error(field.span.clone(), message).help(help)
+                })?;
+            }
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn text(value: Option<Value<'_>>) -> Result<Option<String>, Diagnostic> {
+    value.map(|value| Ok(value.text()?.text)).transpose()
+}

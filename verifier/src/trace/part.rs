@@ -1,0 +1,237 @@
+//! Where each part of an instance's key comes from.
+
+use std::borrow::Cow;
+use std::path::Path;
+use std::sync::Arc;
+
+use gridwitness_sim_core::diagnostic::suggest;
+use gridwitness_sim_core::{Diagnostic, Duration, SimTime, Source};
+use rustc_hash::FxHashMap;
+
+use super::links::Links;
+use super::rows::DELIMITERS;
+use super::{Record, Value};
+use crate::mapping::table::{self, Text};
+
+/// In place of a field or a value: every instance, whatever that part of its key.
+pub(super) const ANY: &str = "*";
+
+/// One part of one record's key.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Part<'a> {
+    Any,
+    /// A whole number, which needs no name kept for it.
+    Count(u64),
+    Name(Cow<'a, str>),
+}
+
+impl<'a> Part<'a> {
+    /// A count has at most this many digits, which keeps it apart from every other word.
+    pub(super) const DIGITS: u32 = 18;
+
+    pub(super) fn of(value: Value<'a>) -> Self {
+        if let Value::Integer(count @ 0..) = value
+            && count < 10i64.pow(Self::DIGITS)
+        {
+            return Self::Count(count as u64);
+        }
+        let text = value.text();
+        let is_plain = matches!(text.as_bytes(), b"0" | [b'1'..=b'9', ..]);
+        match (is_plain && text.len() <= Self::DIGITS as usize).then(|| text.parse()) {
+            Some(Ok(count)) => Self::Count(count),
+            _ => Self::Name(text),
+        }
+    }
+
+    /// For text in which `*` is the wildcard.
+    pub(super) fn written(text: &'a str) -> Self {
+        if text == ANY { Self::Any } else { Self::of(Value::Text(text)) }
+    }
+
+    pub(super) fn owned(&self) -> Part<'static> {
+        match self {
+            Self::Any => Part::Any,
+            Self::Count(count) => Part::Count(*count),
+            Self::Name(name) => Part::Name(name.to_string().into()),
+        }
+    }
+}
+
+type Lookup = FxHashMap<String, String>;
+
+/// How an entry finds one part.
+#[derive(Clone, Debug)]
+pub(super) enum Recipe {
+    Any,
+    Field {
+        name: String,
+        lookup: Option<Arc<Lookup>>,
+        otherwise: Otherwise,
+    },
+    Window {
+        length: Duration,
+        offset: Duration,
+    },
+    /// As in the send of `of`, or of the entry's own interaction, whose id is in `field`.
+    Link {
+        field: Text,
+        of: Option<Text>,
+    },
+}
+
+/// What to do when a field is missing, or is not in its lookup table.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Otherwise {
+    Refuse,
+    Skip,
+    Any,
+}
+
+/// Why a record has no key.
+pub(super) enum Keyless {
+    Skipped,
+    Unlinked,
+    Refused(Diagnostic),
+}
+
+impl Recipe {
+    pub(super) fn field(name: &str) -> Self {
+        match name {
+            ANY => Self::Any,
+            _ => Self::Field { name: name.to_owned(), lookup: None, otherwise: Otherwise::Refuse },
+        }
+    }
+
+    pub(super) fn read(value: table::Value<'_>, source: &Source) -> Result<Self, Diagnostic> {
+        if is_string(&value, source) {
+            return Ok(Self::field(&value.text()?.text));
+        }
+        let table = value.table()?;
+        let has = |key| table.entries().any(|(own, _)| own.text == key);
+        if has("window") {
+            let [length, offset] = table.take(["window", "offset"])?;
+            let read = |value: Option<_>| value.map(|v| duration(v, table.source)).transpose();
+            let (length, offset) = (read(length)?.unwrap_or_default(), read(offset)?);
+            if length == Duration::ZERO {
+                let error = table.source.error(table.span, "a window must be longer than zero");
+                return Err(error.help("give the length of a round, as in \"5min\""));
+            }
+            return Ok(Self::Window { length, offset: offset.unwrap_or_default() });
+        }
+        if has("link")
+            && let [Some(field), of] = table.take(["link", "of"])?
+        {
+            let of = of.map(table::Value::text).transpose()?;
+            return Ok(Self::Link { field: field.text()?, of });
+        }
+        let [field, lookup, otherwise, ..] =
+            table.take(["field", "lookup", "otherwise", "window", "link"])?;
+        let field = field.ok_or_else(|| table.missing("field", r#"field = "address""#))?;
+        let otherwise = match otherwise.map(table::Value::text).transpose()? {
+            None => Otherwise::Refuse,
+            Some(choice) if choice.text == "skip" => Otherwise::Skip,
+            Some(choice) if choice.text == ANY => Otherwise::Any,
+            Some(Text { text, span }) => {
+                let error = table.source.error(span, format!("`otherwise` cannot be `{text}`"));
+                return Err(error.help(suggest(&text, ["skip", ANY])));
+            }
+        };
+        let lookup = lookup.map(|lookup| read_lookup(lookup, table.source)).transpose()?;
+        Ok(Self::Field { name: field.text()?.text, lookup: lookup.map(Arc::new), otherwise })
+    }
+
+    /// The part at `position` of the key of `record`. `linked` is the interaction of a link.
+    pub(super) fn part<'a>(
+        &'a self,
+        (position, linked): (usize, usize),
+        at: SimTime,
+        record: &'a impl Record,
+        links: &Links,
+    ) -> Result<Part<'a>, Keyless> {
+        match self {
+            Self::Any => Ok(Part::Any),
+            Self::Window { length, offset } => {
+                let since = i128::from(at.as_nanos()) - i128::from(offset.as_nanos());
+                Ok(Part::of(Value::Integer(since.div_euclid(length.as_nanos().into()) as i64)))
+            }
+            Self::Link { field, .. } => {
+                let id = required(record, &field.text).map_err(Keyless::Refused)?;
+                let key = links.find(linked, &Part::of(id)).ok_or(Keyless::Unlinked)?;
+                Ok(key[position].clone())
+            }
+            Self::Field { name, lookup, otherwise } => {
+                let value = record.field(name);
+                let part = value.and_then(|value| match lookup {
+                    Some(lookup) => lookup.get(&*value.text()).map(|found| Part::written(found)),
+                    None => Some(Part::of(value)),
+                });
+                match (part, otherwise) {
+                    (Some(part), _) => Ok(part),
+                    (None, Otherwise::Any) => Ok(Part::Any),
+                    (None, Otherwise::Skip) => Err(Keyless::Skipped),
+                    (None, Otherwise::Refuse) => Err(Keyless::Refused(no_part(name, value))),
+                }
+            }
+        }
+    }
+}
+
+#[cold]
+fn no_part(field: &str, value: Option<Value<'_>>) -> Diagnostic {
+    let message = match value {
+        Some(value) => format!("the lookup table for `{field}` has no `{value}`"),
+        None => format!("there is no field `{field}` to tell the instance"),
+    };
+    Diagnostic::new(message).help(format!(
+        "correct the mapping's `fields`, or give {{ field = \"{field}\", otherwise = \"skip\" }}"
+    ))
+}
+
+/// A field that an entry which matched `record` has to read.
+pub(super) fn required<'a>(record: &'a impl Record, field: &str) -> Result<Value<'a>, Diagnostic> {
+    record.field(field).ok_or_else(|| {
+        Diagnostic::new(format!("there is no field `{field}`, which the mapping reads"))
+            .help("correct the name, or narrow the entry with `match` or `when`")
+    })
+}
+
+pub(super) fn duration(value: table::Value<'_>, source: &Source) -> Result<Duration, Diagnostic> {
+    let Text { text, span } = value.text()?;
+    text.parse::<Duration>().map_err(|error| source.error(span, error.to_string()))
+}
+
+fn is_string(value: &table::Value<'_>, source: &Source) -> bool {
+    source.text()[value.span()].starts_with(['"', '\''])
+}
+
+/// An inline table, or the first two columns of a CSV file, whose heading is a harmless entry.
+fn read_lookup(value: table::Value<'_>, mapping: &Source) -> Result<Lookup, Diagnostic> {
+    if !is_string(&value, mapping) {
+        let table = value.table()?;
+        return table.entries().map(|(key, value)| Ok((key.text, value.text()?.text))).collect();
+    }
+    let Text { text, span } = value.text()?;
+    let path = Path::new(mapping.name()).with_file_name(text);
+    let file = Source::read(&path).map_err(|error| match error.place() {
+        Some(_) => error,
+        None => error.at(mapping, span),
+    })?;
+    let lines_with = |&mark: &u8| file.text().lines().filter(|l| l.contains(mark as char)).count();
+    let mut reader = csv::ReaderBuilder::new();
+    reader.has_headers(false).flexible(true).trim(csv::Trim::All);
+    reader.delimiter(DELIMITERS.into_iter().max_by_key(lines_with).unwrap_or(b','));
+    let mut lookup = Lookup::default();
+    for row in reader.from_reader(file.text().as_bytes()).records() {
+        let row = row.map_err(|error| file.error(0..0, error.to_string()))?;
+        let mut cells = row.iter().take(2).filter(|cell| !cell.is_empty());
+        let (Some(key), Some(value)) = (cells.next(), cells.next()) else { continue };
+        if let Some(other) = lookup.insert(key.to_owned(), value.to_owned()).filter(|v| v != value)
+        {
+            let from = row.position().map_or(0, |position| position.byte() as usize);
+            let at = from + file.text()[from..].find(key).unwrap_or(0);
+            let message = format!("`{key}` is both `{other}` and `{value}`");
+            return Err(file.error(at..at + key.len(), message).help("remove one of the rows"));
+        }
+    }
+    Ok(lookup)
+}

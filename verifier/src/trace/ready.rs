@@ -1,0 +1,74 @@
+//! Ready-made traces, whose records name their own events.
+
+use gridwitness_sim_core::diagnostic::suggest;
+use gridwitness_sim_core::{Diagnostic, SimTime};
+
+use super::legend::{Place, WIDTH};
+use super::panel::{Panel, Sighting};
+use super::part::Part;
+use super::{Record, Value};
+use crate::automaton::Direction;
+
+/// Gives `record` to `panel`, and says whether it is the `end` of its trace.
+pub(super) fn push(
+    panel: &mut Panel,
+    at: SimTime,
+    record: &impl Record,
+    place: Option<Place>,
+) -> Result<bool, Diagnostic> {
+    let field = |name| record.field(name).ok_or_else(|| missing(name));
+    let kind = field("event")?.text();
+    let is = |word| kind.trim().eq_ignore_ascii_case(word);
+    let mut parts = [const { Part::Any }; WIDTH];
+    if is("send") || is("receive") {
+        let (instance, thread) = (field("instance")?.text(), record.field("thread"));
+        let count = split(&instance, &mut parts)?;
+        panel.event(&Sighting {
+            at,
+            direction: if is("send") { Direction::Send } else { Direction::Receive },
+            component: field("component")?.text().trim(),
+            interaction: field("interaction")?.text().trim(),
+            key: &parts[..count],
+            thread: thread.map(Value::text).as_deref(),
+            place,
+            entry: 0,
+        });
+    } else if is("sample") {
+        let instance = record.field("instance").map(Value::text);
+        let count = instance.as_ref().map_or(Ok(0), |instance| split(instance, &mut parts))?;
+        panel.sample(at, field("name")?.text().trim(), &parts[..count], sampled(field("value")?)?);
+    } else if !is("end") {
+        let help = suggest(&kind, ["send", "receive", "sample", "end"]);
+        return Err(Diagnostic::new(format!("unknown event `{kind}`")).help(help));
+    }
+    Ok(is("end"))
+}
+
+/// Puts the parts of `instance` in `parts`, and counts them.
+fn split<'a>(instance: &'a str, parts: &mut [Part<'a>; WIDTH]) -> Result<usize, Diagnostic> {
+    let mut count = 0;
+    for text in instance.split(['/']) {
+        *parts.get_mut(count).ok_or_else(|| {
+            Diagnostic::new(format!("an instance can have at most {WIDTH} parts"))
+                .help("keep only those that tell instances apart")
+        })? = Part::written(text.trim());
+        count += 1;
+    }
+    Ok(count)
+}
+
+/// A sample's value. A boolean is 0 or 1.
+pub(super) fn sampled(value: Value<'_>) -> Result<f64, Diagnostic> {
+    value.number().or_else(|| value.flag().map(f64::from)).ok_or_else(|| {
+        Diagnostic::new(format!("the sample `{value}` is neither a number nor a boolean"))
+            .help("write it as in 0.07 or true")
+    })
+}
+
+#[cold]
+fn missing(field: &str) -> Diagnostic {
+    Diagnostic::new(format!("`{field}` is missing")).help(
+        "an event has time_s, event, component, interaction and instance, and a sample has \
+         time_s, event, name and value; any other log needs a mapping",
+    )
+}

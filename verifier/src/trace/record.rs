@@ -1,0 +1,68 @@
+//! One line of a log, or one event of a program, as fields with names.
+
+use std::borrow::Cow;
+use std::fmt;
+
+/// Something that a [`LogMapping`](super::LogMapping) can query.
+pub trait Record {
+    /// The value of the field `name`, if there is one.
+    fn field(&self, name: &str) -> Option<Value<'_>>;
+}
+
+impl<const N: usize> Record for [(&str, Value<'_>); N] {
+    fn field(&self, name: &str) -> Option<Value<'_>> {
+        self.iter().find(|(own, _)| *own == name).map(|&(_, value)| value)
+    }
+}
+
+/// A field's value. Logs are loose about types, so the text `7` and the integer 7 are the same.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Value<'a> {
+    /// Text, which may spell any of the others.
+    Text(&'a str),
+    /// A whole number.
+    Integer(i64),
+    /// Any other number.
+    Number(f64),
+    /// True or false.
+    Bool(bool),
+}
+
+impl<'a> Value<'a> {
+    pub(super) fn text(self) -> Cow<'a, str> {
+        match self {
+            Self::Text(text) => text.into(),
+            other => other.to_string().into(),
+        }
+    }
+
+    pub(super) fn number(self) -> Option<f64> {
+        let number = match self {
+            Self::Text(text) => text.trim().parse().ok()?,
+            Self::Integer(integer) => integer as f64,
+            Self::Number(number) => number,
+            Self::Bool(_) => return None,
+        };
+        number.is_finite().then_some(number)
+    }
+
+    pub(super) fn flag(self) -> Option<bool> {
+        match self {
+            Self::Bool(flag) => Some(flag),
+            Self::Text(text) if text.eq_ignore_ascii_case("true") => Some(true),
+            Self::Text(text) if text.eq_ignore_ascii_case("false") => Some(false),
+            _ => self.number().filter(|&n| n == 0.0 || n == 1.0).map(|n| n == 1.0),
+        }
+    }
+}
+
+impl fmt::Display for Value<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Text(text) => text.fmt(f),
+            Self::Integer(integer) => integer.fmt(f),
+            Self::Number(number) => number.fmt(f),
+            Self::Bool(flag) => flag.fmt(f),
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! One record of a file, in buffers that are used again for the next.
+
+use std::fmt;
+use std::ops::Range;
+
+use gridwitness_sim_core::Diagnostic;
+use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, Visitor};
+use serde_json::value::RawValue;
+
+use super::{Record, Value};
+
+/// How deep objects are searched for fields. Deeper ones stay as text.
+const MAX_DEPTH: usize = 8;
+/// The longest name with which an object is searched, since each field repeats it.
+const MAX_PREFIX: usize = 128;
+
+#[derive(Debug, Default)]
+pub(super) struct Row {
+    pub(super) line: String,
+    pub(super) number: usize,
+    pub(super) fields: Fields,
+}
+
+/// Names and values, all as text.
+#[derive(Debug, Default)]
+pub(super) struct Fields {
+    text: String,
+    /// Each name, and the end of the value that follows it.
+    spans: Vec<(Range<usize>, usize)>,
+    /// Spreadsheets' headings come in any letter case.
+    any_case: bool,
+}
+
+impl Fields {
+    pub(super) fn clear(&mut self, any_case: bool) {
+        self.text.clear();
+        self.spans.clear();
+        self.any_case = any_case;
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.spans.is_empty()
+    }
+
+    pub(super) fn push(&mut self, name: &str, value: &str) {
+        let start = self.text.len();
+        self.text.push_str(name);
+        self.push_value(start, value);
+    }
+
+    /// Adds the value for the name that was written from `start` on.
+    fn push_value(&mut self, start: usize, value: &str) {
+        let name = start..self.text.len();
+        self.text.push_str(value);
+        self.spans.push((name, self.text.len()));
+    }
+
+    /// The first value of that name.
+    #[inline]
+    pub(super) fn get(&self, name: &str) -> Option<&str> {
+        let (own, end) = self.spans.iter().find(|(own, _)| {
+            own.len() == name.len() && {
+                let (own, name) = (&self.text.as_bytes()[own.clone()], name.as_bytes());
+                own == name || self.any_case && own.eq_ignore_ascii_case(name)
+            }
+        })?;
+        Some(&self.text[own.end..*end])
+    }
+
+    /// Adds the fields of a JSON object: nested ones by dotted name, and numbers as written.
+    pub(super) fn push_json(&mut self, line: &str) -> Result<(), Diagnostic> {
+        let mut json = serde_json::Deserializer::from_str(line);
+        let object = Object { fields: self, prefix: 0..0, depth: 0 };
+        json.deserialize_map(object).and_then(|()| json.end()).map_err(|error| {
+            let cause = error.to_string().replace(" at line 1 column", " at column");
+            Diagnostic::new(format!("malformed JSON: {cause}"))
+                .help("write one whole object a line")
+        })
+    }
+}
+
+/// A row as a mapping sees it.
+pub(super) struct InFile<'a> {
+    pub(super) fields: &'a Fields,
+    /// Without its folders: the field `file`, unless the row has its own.
+    pub(super) file: &'a str,
+}
+
+impl Record for InFile<'_> {
+    #[inline]
+    fn field(&self, name: &str) -> Option<Value<'_>> {
+        self.fields.get(name).or_else(|| (name == "file").then_some(self.file)).map(Value::Text)
+    }
+}
+
+struct Object<'a> {
+    fields: &'a mut Fields,
+    /// The object's own name and a dot, in the fields' text.
+    prefix: Range<usize>,
+    depth: usize,
+}
+
+impl<'de> Visitor<'de> for Object<'_> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
+        let Self { fields, prefix, depth } = self;
+        loop {
+            let start = fields.text.len();
+            if depth > 0 {
+                fields.text.extend_from_within(prefix.clone());
+            }
+            if map.next_key_seed(Append(&mut fields.text))?.is_none() {
+                return Ok(());
+            }
+            let raw = map.next_value::<&RawValue>()?.get();
+            match raw.as_bytes()[0] {
+                b'n' => {}
+                b'"' if raw.bytes().any(|byte| byte == b'\\') => {
+                    let text: String = serde_json::from_str(raw).map_err(A::Error::custom)?;
+                    fields.push_value(start, &text);
+                }
+                b'"' => fields.push_value(start, &raw[1..raw.len() - 1]),
+                b'{' if depth < MAX_DEPTH && fields.text.len() - start <= MAX_PREFIX => {
+                    fields.text.push('.');
+                    let prefix = start..fields.text.len();
+                    let inner = Object { fields, prefix, depth: depth + 1 };
+                    let mut json = serde_json::Deserializer::from_str(raw);
+                    json.deserialize_map(inner).map_err(A::Error::custom)?;
+                }
+                _ => fields.push_value(start, raw),
+            }
+        }
+    }
+}
+
+/// Reads a string onto the end of another.
+struct Append<'a>(&'a mut String);
+
+impl<'de> DeserializeSeed<'de> for Append<'_> {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'de>>(self, json: D) -> Result<(), D::Error> {
+        json.deserialize_str(self)
+    }
+}
+
+impl Visitor<'_> for Append<'_> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a name")
+    }
+
+    fn visit_str<E>(self, text: &str) -> Result<(), E> {
+        self.0.push_str(text);
+        Ok(())
+    }
+}

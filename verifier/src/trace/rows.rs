@@ -1,0 +1,210 @@
+//! Splits the lines of one file into fields, in any of the formats.
+
+use std::path::Path;
+
+use csv_core::ReadRecordResult;
+use gridwitness_sim_core::Diagnostic;
+use regex::{CaptureLocations, Regex};
+
+use super::layout::{Format, Layout};
+use super::lines::{Lines, MAX_LINE, ReadError, place};
+use super::row::Row;
+
+pub(super) const DELIMITERS: [u8; 3] = [b'\t', b';', b','];
+/// How many lines of titles may come before a CSV file's headings.
+const MAX_TITLES: usize = 20;
+
+pub(super) struct Rows<'a> {
+    pub(super) lines: Lines<'a>,
+    syntax: Syntax,
+    time_field: String,
+}
+
+enum Syntax {
+    Unknown,
+    Json,
+    Csv(Option<Box<Csv>>),
+    Text(Vec<(Regex, CaptureLocations)>),
+}
+
+impl<'a> Rows<'a> {
+    pub(super) fn new(lines: Lines<'a>, layout: &Layout) -> Self {
+        let by_name = || Path::new(&lines.name).extension()?.to_str()?.parse().ok();
+        let patterns =
+            layout.patterns.iter().map(|regex| (regex.clone(), regex.capture_locations()));
+        let syntax = match layout.format.or_else(by_name) {
+            _ if !layout.patterns.is_empty() => Syntax::Text(patterns.collect()),
+            Some(Format::JsonLines) => Syntax::Json,
+            Some(Format::Csv) => Syntax::Csv(None),
+            None => Syntax::Unknown,
+        };
+        Self { lines, syntax, time_field: layout.clock.field.clone() }
+    }
+
+    /// Puts the next record in `row`, unless there is none. Blank lines are no records.
+    pub(super) fn next(&mut self, row: &mut Row) -> Result<bool, ReadError> {
+        while self.next_line(row)? {
+            if let Syntax::Unknown = self.syntax {
+                let is_json = row.line.trim_start().starts_with('{');
+                self.syntax = if is_json { Syntax::Json } else { Syntax::Csv(None) };
+            }
+            row.fields.clear(matches!(self.syntax, Syntax::Csv(_)));
+            match &mut self.syntax {
+                Syntax::Unknown | Syntax::Json => {
+                    let parsed = row.fields.push_json(&row.line);
+                    parsed
+                        .map_err(|error| place(error, &self.lines.name, row.number, &row.line))?;
+                }
+                Syntax::Text(patterns) => capture(patterns, row),
+                Syntax::Csv(None) => {
+                    self.syntax = Syntax::Csv(Some(self.find_headings(row)?));
+                    continue;
+                }
+                Syntax::Csv(Some(csv)) => {
+                    csv.read(&mut self.lines, row)?;
+                    if row.fields.is_empty() {
+                        continue;
+                    }
+                }
+            }
+            return Ok(true);
+        }
+        Ok(false)
+    }
+
+    fn next_line(&mut self, row: &mut Row) -> Result<bool, ReadError> {
+        while self.lines.next(&mut row.line)? {
+            if !row.line.trim_start().is_empty() {
+                row.number = self.lines.number;
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// The headings are the first line, from `row` on, that has the time's column.
+    fn find_headings(&mut self, row: &mut Row) -> Result<Box<Csv>, ReadError> {
+        let message = format!("no heading `{}` was found for the time", self.time_field);
+        let help = "this file is read as CSV; a log with other columns, or of plain text, needs a \
+                    mapping with a [log] table";
+        let lacking = Diagnostic::new(message).help(help);
+        let lacking = place(lacking, &self.lines.name, row.number, &row.line);
+        for _ in 0..=MAX_TITLES {
+            let tries = DELIMITERS.map(|delimiter| Csv::with_headings(delimiter, &row.line));
+            let is_time = |name: &String| name.eq_ignore_ascii_case(&self.time_field);
+            let timed = tries.into_iter().filter(|csv| csv.headings.iter().any(is_time));
+            if let Some(csv) = timed.max_by_key(|csv| csv.headings.len()) {
+                let mut seen = std::collections::BTreeSet::new();
+                let mut named = csv.headings.iter().filter(|name| !name.is_empty());
+                let Some(twice) = named.find(|name| !seen.insert(name.to_lowercase())) else {
+                    return Ok(Box::new(csv));
+                };
+                let error = Diagnostic::new(format!("two columns are called `{twice}`"));
+                let error = error.help("rename one");
+                return Err(place(error, &self.lines.name, row.number, &row.line).into());
+            }
+            if !self.next_line(row)? {
+                break;
+            }
+        }
+        Err(lacking.into())
+    }
+}
+
+/// Every pattern that matches adds its named groups.
+fn capture(patterns: &mut [(Regex, CaptureLocations)], row: &mut Row) {
+    let line = row.line.trim_end();
+    for (regex, groups) in patterns {
+        if regex.captures_read(groups, line).is_some() {
+            for (group, name) in regex.capture_names().enumerate() {
+                if let (Some(name), Some((start, end))) = (name, groups.get(group)) {
+                    row.fields.push(name, &line[start..end]);
+                }
+            }
+        }
+    }
+}
+
+struct Csv {
+    reader: csv_core::Reader,
+    delimiter: u8,
+    headings: Vec<String>,
+    /// The cells of the row in hand, back to back, and where each ends.
+    bytes: Vec<u8>,
+    ends: Vec<usize>,
+    byte_count: usize,
+    cell_count: usize,
+}
+
+impl Csv {
+    fn with_headings(delimiter: u8, line: &str) -> Self {
+        let reader = csv_core::ReaderBuilder::new().delimiter(delimiter).build();
+        let (headings, bytes, ends) = (Vec::new(), Vec::new(), Vec::new());
+        let mut csv =
+            Self { reader, delimiter, headings, bytes, ends, byte_count: 0, cell_count: 0 };
+        csv.feed(line);
+        csv.headings = csv.cells().map(str::to_owned).collect();
+        csv
+    }
+
+    /// Takes a line, and says whether it ends the row: it does not inside quotes.
+    fn feed(&mut self, line: &str) -> bool {
+        let room = line.len() + 2;
+        self.bytes.resize(self.bytes.len().max(self.byte_count + room), 0);
+        self.ends.resize(self.ends.len().max(self.cell_count + room), 0);
+        // To the reader, no input at all would mean the end of the file.
+        [line, "\n"].into_iter().filter(|piece| !piece.is_empty()).any(|piece| {
+            let (bytes, ends) =
+                (&mut self.bytes[self.byte_count..], &mut self.ends[self.cell_count..]);
+            let (result, _, bytes, cells) = self.reader.read_record(piece.as_bytes(), bytes, ends);
+            self.byte_count += bytes;
+            self.cell_count += cells;
+            result == ReadRecordResult::Record
+        })
+    }
+
+    fn cells(&self) -> impl Iterator<Item = &str> {
+        // Only ASCII marks were taken out of text, so what is left is text.
+        let text = str::from_utf8(&self.bytes[..self.byte_count]).unwrap_or_default();
+        self.ends[..self.cell_count].iter().scan(0, move |start, &end| {
+            Some(text.get(std::mem::replace(start, end)..end).unwrap_or_default().trim())
+        })
+    }
+
+    /// Fills `row`, whose first line has been read. An empty cell is no field.
+    fn read(&mut self, lines: &mut Lines<'_>, row: &mut Row) -> Result<(), ReadError> {
+        let refuse = |problem, help, file: &str| {
+            Err(place(Diagnostic::new(problem).help(help), file, row.number, &row.line).into())
+        };
+        (self.byte_count, self.cell_count) = (0, 0);
+        let (mut is_whole, mut more) = (self.feed(&row.line), String::new());
+        while !is_whole {
+            if self.byte_count + self.cell_count > MAX_LINE || !lines.next(&mut more)? {
+                return refuse("a quote in this row is never closed", "close it", &lines.name);
+            }
+            is_whole = self.feed(&more);
+        }
+        if self.cell_count > self.headings.len()
+            && self.cells().skip(self.headings.len()).any(|cell| !cell.is_empty())
+        {
+            let help = "put a value that holds the delimiter in quotes";
+            return refuse("this row has more cells than there are headings", help, &lines.name);
+        }
+        if self.cells().eq(&self.headings) {
+            return Ok(());
+        }
+        let is_digits = |text: &str| !text.is_empty() && text.bytes().all(|b| b.is_ascii_digit());
+        for (name, cell) in self.headings.iter().zip(self.cells()).filter(|(_, c)| !c.is_empty()) {
+            // Spreadsheets choose semicolons where the comma is the decimal mark.
+            match (self.delimiter == b';').then(|| cell.split_once(',')).flatten() {
+                Some((whole, fraction))
+                    if is_digits(whole.trim_start_matches('-')) && is_digits(fraction) =>
+                {
+                    row.fields.push(name, &format!("{whole}.{fraction}"));
+                }
+                _ => row.fields.push(name, cell),
+            }
+        }
+        Ok(())
+    }
+}
