@@ -126,7 +126,7 @@ pub struct Message {
     /// The index of each enclosing fragment and of its operand, outermost first.
     pub inside: Vec<(usize, usize)>,
     /// The name in braces before it, by which a time limit refers to it.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(skip)]
     pub anchor: Option<String>,
     #[serde(skip)]
     pub(crate) place: Place,
