@@ -19,6 +19,9 @@ use super::report::{Failure, Report, counted, describe_checks};
 /// The default of `market.period`, so that a run's exported events are judged as in the run.
 const USUAL_WITHIN: Duration = Duration::from_secs(5 * 60);
 
+/// A name for messages, and the bytes.
+type Trace = (String, Box<dyn Read>);
+
 #[derive(Args)]
 #[command(group(ArgGroup::new("checks").required(true).multiple(true)))]
 pub(super) struct Check {
@@ -98,7 +101,7 @@ impl Check {
         Ok(checks)
     }
 
-    fn open_traces(&self) -> Result<Vec<(String, Box<dyn Read>)>, Diagnostic> {
+    fn open_traces(&self) -> Result<Vec<Trace>, Diagnostic> {
         let mut traces = Vec::new();
         for (position, path) in self.traces.iter().enumerate() {
             if self.traces[..position].contains(path) {
@@ -124,7 +127,7 @@ impl Check {
     }
 }
 
-fn open(path: &Path) -> Result<(String, Box<dyn Read>), Diagnostic> {
+fn open(path: &Path) -> Result<Trace, Diagnostic> {
     if path == Path::new("-") {
         return Ok(("stdin".to_owned(), Box::new(io::stdin().lock())));
     }
