@@ -19,13 +19,14 @@
 pub mod application;
 mod market;
 pub mod output;
+pub mod prelude;
 pub mod scenario;
 pub mod simulation;
 
 pub use application::Application;
 pub use market::{MarketBid, MarketSummary, MarketTotals, Participants};
 pub use scenario::Scenario;
-pub use simulation::{RunError, RunOptions, Simulation, Summary};
+pub use simulation::{CheckPlan, RunError, RunOptions, Simulation, Summary};
 pub use {
     gridwitness_market_bid as market_bid, gridwitness_middleware as middleware,
     gridwitness_net_sim as net_sim, gridwitness_power_sim as power_sim,

@@ -51,11 +51,6 @@ impl Message for MarketMessage {
     }
 
     #[inline]
-    fn bytes(&self) -> u32 {
-        64
-    }
-
-    #[inline]
     fn serial(&self) -> (u32, u16) {
         let (Self::Bid { round, attempt, .. } | Self::BidRsp { round, attempt, .. }) = *self;
         (round, attempt)

@@ -11,7 +11,7 @@ pub(crate) struct Rounds {
 impl Rounds {
     #[inline]
     pub(crate) fn at(self, now: SimTime) -> u32 {
-        (now.as_nanos() / self.period.as_nanos()) as u32
+        now.in_steps_of(self.period).0 as u32
     }
 
     #[inline]

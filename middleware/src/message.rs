@@ -14,7 +14,9 @@ pub trait Message: Fields + Copy + 'static {
     fn kind(&self) -> u8;
 
     /// Its payload's size on the wire.
-    fn bytes(&self) -> u32;
+    fn bytes(&self) -> u32 {
+        64
+    }
 
     /// Its round and attempt, which tell it from others of its type between the same two hosts.
     ///

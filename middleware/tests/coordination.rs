@@ -21,10 +21,6 @@ impl Message for Ping {
         0
     }
 
-    fn bytes(&self) -> u32 {
-        64
-    }
-
     fn serial(&self) -> (u32, u16) {
         (self.round, 0)
     }

@@ -159,13 +159,15 @@ pub struct Invalid {
     pub problem: String,
     /// What to do about it.
     pub help: String,
+    /// Set if the fault is inside a file that the setting names, and so has its own place.
+    pub in_file: Option<Diagnostic>,
 }
 
 impl Invalid {
     /// Faults the setting at the dotted `key`.
     pub fn new(key: &str, problem: impl Into<String>, help: impl Into<String>) -> Self {
         let key = key.split('.').filter(|part| !part.is_empty()).map(str::to_owned).collect();
-        Self { key, problem: problem.into(), help: help.into() }
+        Self { key, problem: problem.into(), help: help.into(), in_file: None }
     }
 
     /// Faults the setting at `key` unless `holds`.
@@ -180,9 +182,19 @@ impl Invalid {
     }
 }
 
+impl From<Diagnostic> for Invalid {
+    fn from(error: Diagnostic) -> Self {
+        let summary = Self::new("", error.message(), error.remedy().unwrap_or_default());
+        Self { in_file: Some(error), ..summary }
+    }
+}
+
 impl fmt::Display for Invalid {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "`{}` {}", self.key.join("."), self.problem)
+        match &self.in_file {
+            Some(error) => error.fmt(f),
+            None => write!(f, "`{}` {}", self.key.join("."), self.problem),
+        }
     }
 }
 

@@ -18,6 +18,7 @@
 pub mod diagnostic;
 pub mod distribution;
 mod host;
+mod input;
 pub mod observe;
 pub mod quantity;
 mod queue;
@@ -27,6 +28,7 @@ mod time;
 pub use diagnostic::{Diagnostic, Invalid, Source};
 pub use gridwitness_macros::observe;
 pub use host::{HostId, HostRange, Hosts, PerHost};
+pub use input::{FilePath, Inputs};
 pub use quantity::QuantityError;
 pub use queue::EventQueue;
 pub use time::{Duration, SimTime};

@@ -57,6 +57,12 @@ impl SimTime {
         Self(self.0.checked_next_multiple_of(step.0).unwrap_or(u64::MAX))
     }
 
+    /// How many whole `step`s have passed since the start, and the time since the last of them.
+    #[inline]
+    pub fn in_steps_of(self, step: Duration) -> (u64, Duration) {
+        (self.0 / step.0, Duration(self.0 % step.0))
+    }
+
     /// Seconds since the start as an exact decimal, for files that are read back.
     pub fn decimal_secs(self) -> impl fmt::Display {
         fmt::from_fn(move |f| write!(f, "{}{}", self.0 / SECOND, fraction(self.0)))

@@ -22,17 +22,15 @@ pub(super) struct Init {
 impl Init {
     pub(super) fn execute(self) -> Result<Report, Failure> {
         let files = Builtin::find(&self.name).expect("the parser admits only built-ins").files();
-        let names = files.each_ref().map(|(name, _)| name);
+        let names: Vec<_> = files.iter().map(|(name, _)| name.as_str()).collect();
         if let Some(name) = names.iter().find(|name| fs::symlink_metadata(name).is_ok()) {
             let error = Diagnostic::new(format!("`{name}` already exists, so nothing was written"));
             return Err(error.help("move it, or run `init` in another folder").into());
         }
         write_all_or_none(&files)?;
-        let [scenario, diagram, mapping] = names;
-        let text = format!(
-            "Wrote {scenario}, {diagram} and {mapping}.\nEdit them, then: gridwitness run {scenario}\n"
-        );
-        let json = json!({ "scenario": scenario, "diagram": diagram, "mapping": mapping });
+        let text =
+            format!("Wrote {}.\nEdit them, then: gridwitness run {}\n", names.join(", "), names[0]);
+        let json = json!({ "scenario": names[0], "diagram": names[1], "mapping": names[2], "files": names });
         Ok(Report::new(Status::Success, text, json))
     }
 }

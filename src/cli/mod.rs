@@ -1,8 +1,10 @@
 //! The command line. Each command turns its arguments into a [`Report`], and `main` prints it.
 
+mod check;
 mod init;
 mod report;
 mod run;
+mod sites;
 mod validate;
 
 use std::process::ExitCode;
@@ -42,6 +44,14 @@ enum Command {
     /// Check a scenario or a diagram without running it
     #[command(after_help = "Example: gridwitness validate market-bid.puml")]
     Validate(validate::Validate),
+    /// List what can be mapped, and what each query of the mapping matched
+    #[command(after_help = "Example: gridwitness sites --skeleton my-protocol.puml")]
+    Sites(sites::Sites),
+    /// Check logs or traces against diagrams and properties, with no simulation
+    #[command(
+        after_help = "Example: gridwitness check events.jsonl --diagram market-bid.puml --within 5min"
+    )]
+    Check(check::Check),
 }
 
 #[derive(Args)]
@@ -63,6 +73,8 @@ pub(crate) fn main() -> ExitCode {
         Command::Run(run) => run.execute(),
         Command::Init(init) => init.execute(),
         Command::Validate(validate) => validate.execute(),
+        Command::Sites(sites) => sites.execute(),
+        Command::Check(check) => check.execute(),
     };
     report.unwrap_or_else(Report::from).print(cli.json)
 }

@@ -1,5 +1,13 @@
 //! The scenarios that are embedded in the program.
 
+use std::path::Path;
+
+use gridwitness_sim_core::Source;
+use indexmap::IndexMap;
+
+/// The folder in which a built-in scenario finds the files that it names.
+pub(super) const FOLDER: &str = "builtin:";
+
 /// A scenario that can be run by its name alone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Builtin {
@@ -7,11 +15,17 @@ pub struct Builtin {
     pub name: &'static str,
     /// Its TOML.
     pub text: &'static str,
+    /// The name and text of each file that it names.
+    companions: &'static [(&'static str, &'static str)],
 }
 
 macro_rules! embed {
-    ($($name:literal),*) => {
-        &[$(Builtin { name: $name, text: include_str!(concat!("../../scenarios/", $name, ".toml")) }),*]
+    ($($name:literal $(+ $companion:literal)*,)*) => {
+        &[$(Builtin {
+            name: $name,
+            text: include_str!(concat!("../../scenarios/", $name, ".toml")),
+            companions: &[$(($companion, include_str!(concat!("../../scenarios/", $companion)))),*],
+        }),*]
     };
 }
 
@@ -22,7 +36,8 @@ impl Builtin {
         "delayed-bid-response",
         "dropped-reply",
         "congested-backhaul",
-        "scale"
+        "lossy-market" + "lossy-market.puml",
+        "scale",
     );
 
     /// The one called `name`.
@@ -35,26 +50,33 @@ impl Builtin {
         Self::ALL.iter().map(|builtin| builtin.name)
     }
 
-    /// The names and texts of a scenario, a diagram and a mapping for a user to edit.
-    /// The scenario names the other two, so that changes to them take effect.
-    pub fn files(self) -> [(String, String); 3] {
+    /// The embedded file at `path`, if that is in [`FOLDER`].
+    pub(super) fn companion(path: &Path) -> Option<Source> {
+        let wanted = path.strip_prefix(FOLDER).ok()?;
+        let mut companions = Self::ALL.iter().flat_map(|builtin| builtin.companions);
+        companions.find(|(name, _)| wanted == *name).map(|&(name, text)| Source::new(name, text))
+    }
+
+    /// The names and texts of the files for a user to edit: the scenario, its diagram, its mapping,
+    /// and then any others that it names. Changes to any of them take effect.
+    pub fn files(self) -> Vec<(String, String)> {
         let [scenario, diagram, mapping] =
             ["toml", "puml", "map.toml"].map(|ending| format!("{}.{ending}", self.name));
         let text = self.text.replace("\r\n", "\n");
-        let paragraphs: Vec<_> = text
-            .trim_end()
-            .split("\n\n")
-            .filter(|part| !part.contains("# [checks.round]"))
-            .collect();
+        let paragraphs: Vec<_> =
+            text.trim_end().split("\n\n").filter(|part| !part.contains("[checks.round]")).collect();
         let text = format!(
             "{}\n\n# The run is checked against these two files.\n\
              [checks.round]\ndiagram = \"{diagram}\"\nmapping = \"{mapping}\"\n",
             paragraphs.join("\n\n")
         );
-        [
+        let mut files = IndexMap::from([
             (scenario, text),
             (diagram, include_str!("../../scenarios/market-bid.puml").to_owned()),
             (mapping, include_str!("../../scenarios/market-bid.map.toml").to_owned()),
-        ]
+        ]);
+        files
+            .extend(self.companions.iter().map(|&(name, text)| (name.to_owned(), text.to_owned())));
+        files.into_iter().collect()
     }
 }

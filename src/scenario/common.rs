@@ -1,11 +1,10 @@
 //! The settings that every application's scenarios have.
 
 use std::fmt;
-use std::path::PathBuf;
 
 use gridwitness_net_sim::{FaultSettings, NetworkSettings};
 use gridwitness_power_sim::{HomeGroup, WeatherSettings};
-use gridwitness_sim_core::{Diagnostic, Duration, Invalid, Source};
+use gridwitness_sim_core::{Diagnostic, Duration, FilePath, Invalid, Source};
 use gridwitness_verifier::logic::Property;
 use indexmap::IndexMap;
 use jiff::civil::{DateTime, date};
@@ -58,20 +57,6 @@ impl Default for Common {
     }
 }
 
-impl Common {
-    /// Every path that is set, with its key.
-    pub(super) fn paths(&mut self) -> Vec<(Vec<&str>, &mut PathBuf)> {
-        let mut paths = vec![(vec!["weather", "file"], &mut self.weather.file)];
-        for (name, check) in &mut self.checks {
-            if let CheckSetting::Table(CheckTable { diagram, mapping, .. }) = check {
-                paths.push((vec!["checks", name, "diagram"], diagram));
-                paths.push((vec!["checks", name, "mapping"], mapping));
-            }
-        }
-        paths.into_iter().filter_map(|(key, path)| Some((key, path.as_mut()?))).collect()
-    }
-}
-
 /// One entry of `[checks]`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(untagged)]
@@ -114,11 +99,11 @@ impl<'de> Deserialize<'de> for CheckSetting {
 #[serde(default)]
 pub struct CheckTable {
     /// A PlantUML file that says what should happen.
-    pub diagram: Option<PathBuf>,
+    pub diagram: Option<FilePath>,
     /// In place of a diagram, a pattern or a formula, such as "for each home: always {air_degc < 30}".
     pub property: Option<String>,
     /// A TOML file that says which sites are which events and sampled values.
-    pub mapping: Option<PathBuf>,
+    pub mapping: Option<FilePath>,
     /// How long an instance may take, from its first event.
     pub within: Option<Duration>,
 }

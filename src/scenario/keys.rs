@@ -1,13 +1,13 @@
 //! The keys that a scenario may have, gathered from the JSON schemas of those who read it.
 
-use gridwitness_sim_core::Diagnostic;
 use gridwitness_sim_core::diagnostic::{nearest, suggest};
+use gridwitness_sim_core::{Diagnostic, FilePath};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde_json::Value as Json;
 
-use super::tree::{Node, Value};
+use super::tree::{Node, Place, Value};
 
 /// The keys below one value, over all its readers and all the forms it may take.
 #[derive(Debug, Default)]
@@ -18,6 +18,7 @@ pub(super) struct Keys {
     /// Below each item of a list.
     items: Option<Box<Keys>>,
     takes_boolean: bool,
+    is_path: bool,
 }
 
 impl Keys {
@@ -31,6 +32,7 @@ impl Keys {
     fn add(&mut self, schema: &Json) {
         let list = |keyword: &str| schema[keyword].as_array().into_iter().flatten();
         self.takes_boolean |= list("type").chain([&schema["type"]]).any(|kind| kind == "boolean");
+        self.is_path |= schema["format"] == FilePath::FORMAT;
         for form in ["anyOf", "oneOf", "allOf"].into_iter().flat_map(list) {
             self.add(form);
         }
@@ -52,6 +54,22 @@ impl Keys {
     /// Whether the user names the entries, and `false` means nothing to them.
     pub(super) fn holds_named_tables(&self) -> bool {
         self.named.as_ref().is_some_and(|entry| !entry.fixed.is_empty() && !entry.takes_boolean)
+    }
+
+    /// Shows `visit` every value under `node` that names a file.
+    pub(super) fn paths(&self, node: &mut Node, visit: &mut impl FnMut(&mut String, &mut Place)) {
+        match &mut node.value {
+            Value::Text(path) if self.is_path => visit(path, &mut node.place),
+            Value::List(items) if let Some(keys) = &self.items => {
+                items.iter_mut().for_each(|item| keys.paths(item, visit));
+            }
+            Value::Table(entries) => {
+                for (name, entry) in entries {
+                    self.get(name).inspect(|keys| keys.paths(entry, visit));
+                }
+            }
+            _ => {}
+        }
     }
 
     /// Fails on the first key under `root` that nothing reads.

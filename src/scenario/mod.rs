@@ -24,10 +24,10 @@ mod tests;
 mod tree;
 mod write;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use gridwitness_sim_core::diagnostic::suggest;
-use gridwitness_sim_core::{Diagnostic, Invalid, Source};
+use gridwitness_sim_core::{Diagnostic, Inputs, Invalid, Source};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -52,10 +52,10 @@ impl<S: DeserializeOwned + JsonSchema> Scenario<S> {
     /// Each of `overrides` is a `KEY=VALUE`, and later ones win.
     pub fn load(path_or_builtin: &str, overrides: &[String]) -> Result<Self, Diagnostic> {
         let path = Path::new(path_or_builtin);
-        if let Some(Builtin { name, text }) = Builtin::find(path_or_builtin)
+        if let Some(Builtin { name, text, .. }) = Builtin::find(path_or_builtin)
             && !path.is_file()
         {
-            return Self::parse(Source::new(name, text), Path::new(""), overrides);
+            return Self::parse(Source::new(name, text), builtin::FOLDER, overrides);
         }
         if matches!(path.try_exists(), Ok(false)) {
             let builtins = suggest(path_or_builtin, Builtin::names());
@@ -78,14 +78,14 @@ impl<S: DeserializeOwned + JsonSchema> Scenario<S> {
             set::apply(argument, &mut written, &keys)?;
         }
         keys.check(&written)?;
-        let located = |invalid| locate(&written, invalid);
-        let mut common: Common = read::settings(&written).map_err(located)?;
-        let application = read::settings(&written).map_err(located)?;
-        for (key, path) in common.paths() {
-            if !written.nearest(&key).is_some_and(set::gave) {
-                *path = folder.as_ref().join(&path);
+        keys.paths(&mut written, &mut |path, place| {
+            if !set::gave(place) {
+                *path = folder.as_ref().join(&path).to_string_lossy().into_owned();
             }
-        }
+        });
+        let located = |invalid| locate(&written, invalid);
+        let common = read::settings(&written).map_err(located)?;
+        let application = read::settings(&written).map_err(located)?;
         Ok(Self { common, application, written })
     }
 }
@@ -103,33 +103,37 @@ impl<S> Scenario<S> {
         locate(&self.written, invalid)
     }
 
+    /// What its settings are read against.
+    pub fn inputs(&self) -> Inputs {
+        let open = |path: &Path| Builtin::companion(path).map_or_else(|| Source::read(path), Ok);
+        Inputs { open, ..Inputs::new(self.common.start, self.common.duration) }
+    }
+
     /// Reads the file at `path`, which the setting `key` names.
     pub fn read(&self, key: &[&str], path: &Path) -> Result<Source, Diagnostic> {
-        Source::read(path).map_err(|error| match self.written.nearest(key) {
-            Some(node) if error.place().is_none() => {
-                let base = if set::gave(node) { "working directory" } else { "scenario file" };
-                let help = format!("check the path, which is relative to the {base}");
-                node.place.error(error.message()).help(help)
-            }
-            _ => error,
+        let read = self.inputs().read("", path);
+        read.map_err(|invalid| {
+            self.locate(key.iter().rfold(invalid, |invalid, table| invalid.under(table)))
         })
     }
 }
 
-impl<S: Serialize> Scenario<S> {
+impl<S: Serialize + JsonSchema> Scenario<S> {
     /// The scenario as TOML, with every default written out and every path made absolute, so that
     /// it gives the same run from any folder.
     pub fn resolved(&self) -> String {
-        let mut common = self.common.clone();
-        for (_, path) in common.paths() {
-            let absolute = path.canonicalize().or_else(|_| std::path::absolute(&path));
-            *path = PathBuf::from(&*absolute.as_ref().unwrap_or(path).to_string_lossy());
-        }
-        write::document(&common, &self.application)
+        write::document(
+            &self.common,
+            &self.application,
+            &Keys::default().with::<Common>().with::<S>(),
+        )
     }
 }
 
 fn locate(written: &Node, invalid: Invalid) -> Diagnostic {
+    if let Some(error) = invalid.in_file {
+        return error;
+    }
     match written.nearest(&invalid.key) {
         Some(node) => node.place.error(invalid.to_string()),
         None => Diagnostic::new(format!("in `{}`, {invalid}", written.place.source.name())),

@@ -45,7 +45,7 @@ impl<'de> Deserializer<'de> for &'de Node {
     /// `--set weather.file=2026` names a file, though it looks like a number.
     fn deserialize_string<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Mistake> {
         match self.value {
-            Value::Integer(_) | Value::Float(_) if set::gave(self) => {
+            Value::Integer(_) | Value::Float(_) if set::gave(&self.place) => {
                 visitor.visit_str(self.place.text())
             }
             _ => self.deserialize_any(visitor),

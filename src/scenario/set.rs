@@ -15,8 +15,8 @@ const SOURCE: &str = "--set";
 const MAX_PARTS: usize = 32;
 
 /// Whether `node` was given on the command line rather than in the file.
-pub(super) fn gave(node: &Node) -> bool {
-    node.place.source.name() == SOURCE
+pub(super) fn gave(place: &Place) -> bool {
+    place.source.name() == SOURCE
 }
 
 /// Changes the settings under `root` as `argument` says.

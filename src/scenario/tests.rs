@@ -154,9 +154,9 @@ fn mistakes_in_set_show_the_argument() {
 #[test]
 fn a_path_is_relative_to_where_it_was_written() {
     let file = |overrides| parse("weather.file = 'a.epw'", overrides).unwrap().common.weather.file;
-    assert_eq!(file(&[]).unwrap(), Path::new("study/a.epw"));
-    assert_eq!(file(&["weather.file=a b.epw"]).unwrap(), Path::new("a b.epw"));
-    assert_eq!(file(&["weather.file=2026.10"]).unwrap(), Path::new("2026.10"));
+    assert_eq!(file(&[]).unwrap().0, Path::new("study/a.epw"));
+    assert_eq!(file(&["weather.file=a b.epw"]).unwrap().0, Path::new("a b.epw"));
+    assert_eq!(file(&["weather.file=2026.10"]).unwrap().0, Path::new("2026.10"));
     assert_eq!(file(&["weather={}"]), None);
 }
 

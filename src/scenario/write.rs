@@ -1,18 +1,27 @@
 //! Writes settings back as one scenario file, laid out as a person would.
 
+use std::path::Path;
+
 use gridwitness_sim_core::Source;
 use indexmap::IndexMap;
 use serde::Serialize;
 
+use super::builtin;
+use super::keys::Keys;
 use super::tree::{Node, Place, Value};
 
 /// A list that would make its line longer than this gets a line for each item.
 const WIDTH: usize = 100;
 
 /// The TOML for what both of a scenario's readers hold.
-pub(super) fn document(common: &impl Serialize, application: &impl Serialize) -> String {
+pub(super) fn document(
+    common: &impl Serialize,
+    application: &impl Serialize,
+    keys: &Keys,
+) -> String {
     let mut root = tree(common);
     merge(&mut root, tree(application));
+    keys.paths(&mut root, &mut |path, place| *place = tree(&absolute(Path::new(path))).place);
     let mut text = String::new();
     let entries = || root.as_table().into_iter().flat_map(IndexMap::values);
     entries().filter(|node| node.as_table().is_none()).for_each(|node| line(node, &mut text));
@@ -27,6 +36,13 @@ pub(super) fn document(common: &impl Serialize, application: &impl Serialize) ->
         }
     }
     text
+}
+
+fn absolute(path: &Path) -> String {
+    let on_disk = (!path.starts_with(builtin::FOLDER)).then_some(path);
+    let absolute =
+        on_disk.and_then(|path| path.canonicalize().or_else(|_| std::path::absolute(path)).ok());
+    absolute.as_deref().unwrap_or(path).to_string_lossy().into_owned()
 }
 
 /// Going through text leaves the spelling of every key and value to the TOML library.

@@ -1,9 +1,7 @@
 //! The checks that a scenario asks for, read from their files but not yet joined to a run.
 
-use std::path::PathBuf;
-
 use gridwitness_sim_core::diagnostic::suggest;
-use gridwitness_sim_core::{Diagnostic, Duration, Invalid, Source};
+use gridwitness_sim_core::{Diagnostic, Duration, FilePath, Invalid, Source};
 use gridwitness_verifier::Mapping;
 use gridwitness_verifier::automaton::Automaton;
 use gridwitness_verifier::diagram::Diagram;
@@ -53,7 +51,7 @@ impl CheckPlan {
     ) -> Result<Self, Diagnostic> {
         let locate = |invalid: Invalid| scenario.locate(invalid.under(&name).under("checks"));
         validate(&name, table.within).map_err(locate)?;
-        let read = |key, path: &Option<PathBuf>, (file, text): (&str, &str)| match path {
+        let read = |key, path: &Option<FilePath>, (file, text): (&str, &str)| match path {
             Some(path) => scenario.read(&["checks", &name, key], path),
             None => Ok(Source::new(file, text)),
         };

@@ -12,7 +12,10 @@ fn every_built_in_can_be_copied_into_one_folder() {
         let validate = |scenario| desk.json(0, &format!("validate {scenario}"));
         assert_eq!(validate(copy.as_str()), validate(name));
     }
-    assert_eq!(desk.files(".").len(), 3 * Builtin::ALL.len());
+    assert_eq!(
+        desk.files(".").len(),
+        Builtin::ALL.iter().flat_map(|builtin| builtin.files()).count()
+    );
 }
 
 #[test]

@@ -1,9 +1,11 @@
 //! The `gridwitness` command, run as a user would run it, each time in a folder of its own.
 
 mod bad_input;
+mod check;
 mod folder;
 mod init;
 mod run;
+mod sites;
 mod validate;
 
 use std::collections::BTreeMap;

@@ -96,3 +96,16 @@ fn a_fault_that_begins_after_the_end_is_pointed_out() {
     let warnings = run(DELAYED, &["duration=1h"]).warnings;
     assert_eq!(warnings, ["the fault `slow_replies` never acts: it begins 14h into a run of 1h"]);
 }
+
+#[test]
+fn only_a_controller_that_retries_satisfies_the_lossy_diagram() {
+    let retrying = run("lossy-market", &[]);
+    assert_eq!((retrying.verdict, retrying.checks[0].held), (Verdict::Held, 8640));
+    let lost = retrying.network.dropped as f64 / retrying.network.sent as f64;
+    assert!((0.19..0.21).contains(&lost), "{lost}");
+    for behaviour in
+        ["controller.on_timeout=wait", "controller.on_timeout=resend", "controller.attempts=2"]
+    {
+        assert_eq!(run("lossy-market", &[behaviour]).verdict, Verdict::Violated, "{behaviour}");
+    }
+}

@@ -4,6 +4,8 @@ mod conformance;
 mod controllers;
 mod determinism;
 mod economics;
+mod mutations;
+mod properties;
 
 use std::collections::HashMap;
 

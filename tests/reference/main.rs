@@ -4,6 +4,7 @@
 
 mod auction;
 mod houses;
+mod mtl;
 mod network;
 mod plantuml;
 

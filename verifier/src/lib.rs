@@ -54,14 +54,16 @@ pub mod automaton;
 mod check;
 pub mod diagram;
 pub mod expr;
+pub mod layer;
 mod listener;
-mod mapping;
+pub mod logic;
+pub mod mapping;
 pub mod monitor;
 mod report;
+pub mod specification;
+pub mod trace;
 
 pub use check::Check;
-pub use listener::{EventView, Listener, ViolationView};
+pub use listener::{EventView, Listener, SampleView, ViolationView};
 pub use mapping::Mapping;
-pub use report::{
-    Cause, CheckReport, Example, Origin, ThreadMismatch, TraceStep, Verdict, ViolationGroup,
-};
+pub use report::*;

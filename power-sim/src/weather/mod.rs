@@ -6,11 +6,10 @@ mod sun;
 mod tests;
 
 use std::f64::consts::PI;
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use gridwitness_sim_core::quantity::Temperature;
-use gridwitness_sim_core::{Diagnostic, Duration, SimTime, Source};
+use gridwitness_sim_core::{Diagnostic, Duration, FilePath, SimTime, Source};
 use jiff::civil::{Date, DateTime, date};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -28,7 +27,7 @@ const LEAP_YEAR: i16 = 2000;
 pub struct WeatherSettings {
     /// A TMY3 or EPW file. Without one, every day is the built-in summer design day.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub file: Option<PathBuf>,
+    pub file: Option<FilePath>,
 }
 
 /// The weather at one time, as a house feels it.

@@ -4,13 +4,18 @@ mod fields;
 mod observe;
 
 use proc_macro::TokenStream;
+use proc_macro_crate::{FoundCrate, crate_name};
 use syn::parse_macro_input;
 
 /// Exposes methods of an `impl` block as observation sites.
 ///
-/// Put `#[observe(probe = ARGUMENT)]` on the block, naming the argument through which its methods
-/// reach the probe (anything that is `AsMut<Probe>`). The type keeps its first site's id in a
-/// field `sites`, which it gets from the generated `Self::expose_sites(probe)`.
+/// In a simulation, put `#[observe(probe = ARGUMENT)]` on the block, naming the argument through
+/// which its methods reach the probe (anything that is `AsMut<Probe>`). The type keeps its first
+/// site's id in a field `sites`, which it gets from the generated `Self::expose_sites(probe)`.
+///
+/// In any other program, put a bare `#[observe]` on the block. The sites are then `tracing` events
+/// at the trace level, with the fields `kind`, `type`, `method` and `caller` beside your own, and
+/// the crate must depend on `tracing`.
 ///
 /// Then put `#[observe(...)]` on each method to expose. It gets an `execution` and a `return`
 /// site, whose fields are chosen in the brackets:
@@ -34,7 +39,15 @@ pub fn derive_fields(item: TokenStream) -> TokenStream {
     fields::expand(&parse_macro_input!(item)).into()
 }
 
-/// The path to `gridwitness_sim_core::observe` from the crate that is being compiled.
+/// The path to `gridwitness_sim_core::observe`, for a crate that may depend only on `gridwitness`.
 fn runtime() -> proc_macro2::TokenStream {
-    quote::quote!(::gridwitness_sim_core::observe)
+    let dependency = |package| match crate_name(package) {
+        Ok(FoundCrate::Name(name)) => Some(quote::format_ident!("{name}")),
+        _ => None,
+    };
+    match (dependency("gridwitness-sim-core"), dependency("gridwitness")) {
+        (Some(core), _) => quote::quote!(::#core::observe),
+        (None, Some(facade)) => quote::quote!(::#facade::sim_core::observe),
+        (None, None) => quote::quote!(::gridwitness_sim_core::observe),
+    }
 }

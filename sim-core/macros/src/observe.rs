@@ -8,18 +8,25 @@ use syn::visit_mut::{self, VisitMut};
 use syn::{Error, Expr, FnArg, Ident, ImplItem, ImplItemFn, ItemImpl, Meta, Pat, Path, Result};
 use syn::{ReturnType, Signature, Token, Type, parse_quote};
 
+/// The fields in which a `tracing` event says which site it is.
+const FACTS: [&str; 3] = ["kind", "method", "caller"];
+
 /// What the attribute on the block says.
 pub(crate) struct Options {
-    probe: Expr,
+    /// With none, the sites are `tracing` events.
+    probe: Option<Expr>,
 }
 
 impl Parse for Options {
     fn parse(input: ParseStream<'_>) -> Result<Self> {
-        if input.parse::<Option<Ident>>()?.is_none_or(|word| word != "probe") {
-            return Err(input.error("name the argument that reaches the probe: `probe = tick`"));
+        match input.parse::<Option<Ident>>()? {
+            None => Ok(Self { probe: None }),
+            Some(word) if word == "probe" => {
+                input.parse::<Token![=]>()?;
+                Ok(Self { probe: Some(input.parse()?) })
+            }
+            Some(word) => Err(Error::new(word.span(), "expected `probe = ARGUMENT`, or nothing")),
         }
-        input.parse::<Token![=]>()?;
-        Ok(Self { probe: input.parse()? })
     }
 }
 
@@ -99,8 +106,10 @@ impl Sites<'_> {
         caller: Option<&str>,
         fields: &[Field],
     ) -> TokenStream {
-        let (rt, probe, index) =
-            (crate::runtime(), &self.options.probe, self.declared.len() as u32);
+        let Some(probe) = &self.options.probe else {
+            return trace(&kind.to_string().to_lowercase(), (type_name, method), caller, fields);
+        };
+        let (rt, index) = (crate::runtime(), self.declared.len() as u32);
         let caller = caller.map_or(quote!(None), |caller| quote!(Some(#caller)));
         let described = fields
             .iter()
@@ -162,14 +171,39 @@ impl Sites<'_> {
             ReturnType::Type(_, ty) if !matches!(**ty, Type::ImplTrait(_)) => quote!(-> #ty),
             _ => quote!(),
         };
+        let run = match method.sig.asyncness {
+            Some(_) => quote!((async || #output #body)().await),
+            None => quote!((|| #output #body)()),
+        };
         method.block = parse_quote!({
             #enter
             #[allow(clippy::redundant_closure_call, clippy::let_unit_value)]
-            let #returned = (|| #output #body)();
+            let #returned = #run;
             #leave
             #returned
         });
         Ok(())
+    }
+}
+
+/// The statement that reports a site as a `tracing` event.
+fn trace(
+    kind: &str,
+    (type_name, method): (&str, &Ident),
+    caller: Option<&str>,
+    fields: &[Field],
+) -> TokenStream {
+    let caller = caller.iter();
+    let values = fields.iter().map(|Field { name, ty, value }| match name {
+        _ if FACTS.iter().any(|fact| name == fact) => {
+            let problem =
+                "this name is taken by a fact of the site; write `other_name: Type = value`";
+            Error::new(name.span(), problem).into_compile_error()
+        }
+        _ => quote!(#name = ::std::convert::identity::<&#ty>(&(#value))),
+    });
+    quote_spanned! {method.span()=>
+        ::tracing::trace!(kind = #kind, "type" = #type_name, method = stringify!(#method) #(, caller = #caller)* #(, #values)*);
     }
 }
 
@@ -199,6 +233,7 @@ pub(crate) fn expand(options: &Options, mut block: ItemImpl) -> Result<TokenStre
     };
     let owner = owner.ok_or_else(|| Error::new_spanned(&block.self_ty, "expected a named type"))?;
     let mut sites = Sites { options, owner, declared: Vec::new() };
+    let mut marked = false;
     for item in &mut block.items {
         let ImplItem::Fn(method) = item else { continue };
         let Some(at) = method.attrs.iter().position(|attr| attr.path().is_ident("observe")) else {
@@ -211,9 +246,13 @@ pub(crate) fn expand(options: &Options, mut block: ItemImpl) -> Result<TokenStre
                 .parse_args_with(Punctuated::<_, Token![,]>::parse_terminated)?,
         };
         sites.instrument(method, entries.into_iter().collect())?;
+        marked = true;
+    }
+    if !marked {
+        return Err(Error::new_spanned(&block.self_ty, "no method here is marked `#[observe]`"));
     }
     let Some((first, rest)) = sites.declared.split_first() else {
-        return Err(Error::new_spanned(&block.self_ty, "no method here is marked `#[observe]`"));
+        return Ok(block.into_token_stream());
     };
 
     let (rt, ty, (generics, _, bounds)) =

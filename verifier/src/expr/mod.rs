@@ -117,7 +117,11 @@ pub struct ExprError {
 }
 
 impl ExprError {
-    pub(crate) fn new(span: &Range<usize>, message: impl Into<String>, help: impl Into<String>) -> Self {
+    pub(crate) fn new(
+        span: &Range<usize>,
+        message: impl Into<String>,
+        help: impl Into<String>,
+    ) -> Self {
         Self { span: span.clone(), message: message.into(), help: help.into() }
     }
 

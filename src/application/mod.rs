@@ -1,5 +1,7 @@
 //! The seam for what runs on the simulators.
 
+mod station;
+
 use std::fmt::Display;
 use std::io;
 
@@ -14,6 +16,7 @@ use serde::de::DeserializeOwned;
 
 pub use crate::simulation::adapters::Simulator;
 pub use crate::simulation::results::{Layout, Results};
+pub use station::Station;
 
 /// A protocol between homes and servers.
 ///

@@ -1,0 +1,72 @@
+//! What settings are read against: the files that they name, and the run's calendar.
+
+use std::borrow::Cow;
+use std::ops::Deref;
+use std::path::{Path, PathBuf};
+
+use jiff::civil::DateTime;
+use jiff::tz::Offset;
+use serde::{Deserialize, Serialize};
+
+use crate::{Diagnostic, Duration, Invalid, Source};
+
+/// A setting that names a file. The scenario loader knows it by its schema, and makes it relative
+/// to where it was written.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct FilePath(pub PathBuf);
+
+impl FilePath {
+    /// The `format` of a path in a JSON schema.
+    pub const FORMAT: &str = "path";
+}
+
+impl Deref for FilePath {
+    type Target = Path;
+
+    fn deref(&self) -> &Path {
+        &self.0
+    }
+}
+
+impl schemars::JsonSchema for FilePath {
+    fn schema_name() -> Cow<'static, str> {
+        "FilePath".into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        schemars::json_schema!({ "type": "string", "format": Self::FORMAT })
+    }
+}
+
+/// What a model needs to make sense of its settings.
+#[derive(Clone, Copy, Debug)]
+pub struct Inputs {
+    /// When the run begins, in the site's standard time.
+    pub start: DateTime,
+    /// How long it lasts.
+    pub duration: Duration,
+    /// The offset of the site's standard time from UTC, if it is known.
+    pub utc_offset: Option<Offset>,
+    /// Reads a file: [`Source::read`], unless some files are embedded.
+    pub open: fn(&Path) -> Result<Source, Diagnostic>,
+}
+
+impl Inputs {
+    /// For a run whose files are all on disk, at a site whose offset from UTC is not known.
+    pub fn new(start: DateTime, duration: Duration) -> Self {
+        Self { start, duration, utc_offset: None, open: Source::read }
+    }
+
+    /// Reads the file that the setting `key` names. If there is none, the fault is the setting's.
+    pub fn read(&self, key: &str, path: &Path) -> Result<Source, Invalid> {
+        (self.open)(path).map_err(|error| match error.place() {
+            Some(_) => error.into(),
+            None => Invalid::new(
+                key,
+                format!("is of no use: {}", error.message()),
+                "check the path, which is relative to the scenario file or, in --set, to the working directory",
+            ),
+        })
+    }
+}
