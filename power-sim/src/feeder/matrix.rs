@@ -66,6 +66,21 @@ impl Matrix {
         a.is_finite().then_some(a)
     }
 
+    pub(super) fn row(&self, row: usize) -> &[Complex] {
+        &self.entries[row * self.order..][..self.order]
+    }
+
+    pub(super) fn clear(&mut self) {
+        self.entries.fill(Complex::ZERO);
+    }
+
+    /// Whether it equals its transpose, but for rounding.
+    pub(super) fn is_symmetric(&self) -> bool {
+        let mirrors =
+            |i, j| (self[(i, j)] - self[(j, i)]).l1_norm() <= 1e-9 * self[(i, i)].l1_norm();
+        (0..self.order).all(|i| (0..i).all(|j| mirrors(i, j)))
+    }
+
     pub(super) fn is_finite(&self) -> bool {
         self.entries.iter().all(|entry| entry.is_finite())
     }

@@ -1,15 +1,55 @@
 //! Three-phase unbalanced power flow on radial feeders.
 
+mod branch;
+mod buses;
+mod check;
 mod geometry;
+mod load;
 mod matrix;
 mod model;
+mod outlet;
+mod prepare;
+mod primitive;
+mod regulator;
+mod results;
+mod solve;
+mod source;
+mod sparse;
+mod topology;
 
+use std::path::Path;
+
+use gridwitness_sim_core::{Diagnostic, Source};
+
+pub use branch::BranchKind;
 pub use geometry::{EarthModel, Geometry, Wire};
 pub use matrix::Matrix;
 pub use model::{
     Capacitor, Connection, Line, Load, LoadModel, Model, Place, Regulator, Switch, Terminal,
     Transformer, VoltageSource, Winding,
 };
+pub use outlet::Outlet;
+pub use regulator::Tap;
+pub use results::{BranchFlow, NodeVoltage};
+pub use solve::{Control, Feeder, NoSolution};
 
 /// A phasor, an impedance or a complex power.
 pub type Complex = num_complex::Complex<f64>;
+
+impl Model {
+    /// Reads a feeder in the format that its extension names. `open` fetches the file and any that
+    /// it includes: usually [`Source::read`].
+    pub fn read(
+        path: &Path,
+        open: fn(&Path) -> Result<Source, Diagnostic>,
+    ) -> Result<Self, Diagnostic> {
+        let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+        match extension.as_str() {
+            _ => {
+                let name = open(path)?.name().to_owned();
+                let error = Diagnostic::new(format!("`{name}` is not a known kind of feeder file"));
+                Err(error.help("give an OpenDSS `.dss` file or a `.toml` feeder"))
+            }
+        }
+    }
+}

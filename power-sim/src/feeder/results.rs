@@ -1,0 +1,125 @@
+//! What a solved feeder reports. All of it is worked out from the voltages, when asked for.
+
+use super::branch::{Branch, BranchKind};
+use super::{Complex, Feeder};
+
+/// The voltage of one node to ground.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct NodeVoltage<'a> {
+    /// Its bus, as first spelt.
+    pub bus: &'a str,
+    /// 1 to 3 for phases A to C; higher numbers are neutrals.
+    pub node: u8,
+    /// The phasor, in volts.
+    pub voltage: Complex,
+    /// The bus's base, in volts to ground.
+    pub base: f64,
+    /// The magnitude, as a share of the base.
+    pub pu: f64,
+}
+
+impl NodeVoltage<'_> {
+    /// Whether it is a phase. A neutral, near zero, has no place among the lowest voltages.
+    pub fn is_phase(&self) -> bool {
+        super::buses::is_phase(self.node)
+    }
+
+    /// The phasor's angle, in degrees.
+    pub fn degrees(&self) -> f64 {
+        libm::atan2(self.voltage.im, self.voltage.re).to_degrees()
+    }
+}
+
+/// The flow through a line, a transformer or a closed switch.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct BranchFlow<'a> {
+    /// Its name.
+    pub name: &'a str,
+    /// What it is.
+    pub kind: BranchKind,
+    /// The current of phases A, B and C at the end nearer the source; zero for one that it lacks.
+    pub amperes: [f64; 3],
+    /// The watts + j vars that enter by that end.
+    pub power: Complex,
+    /// As a share of its rating, if it has one: the highest current in a line, or the apparent
+    /// power of a transformer over all phases. The more loaded end counts.
+    pub loading: Option<f64>,
+    /// The watts + j vars that it consumes.
+    pub losses: Complex,
+}
+
+/// What enters one end of a branch.
+#[derive(Default)]
+struct Inflow {
+    power: Complex,
+    amperes: [f64; 3],
+    highest_amperes: f64,
+}
+
+impl Feeder {
+    /// The watts + j vars that the source delivers at its bus.
+    pub fn source_power(&self) -> Complex {
+        self.source.power(&self.voltages)
+    }
+
+    /// The watts + j vars that lines, transformers and switches consume.
+    pub fn losses(&self) -> Complex {
+        self.branches.iter().map(|branch| branch.primitive.power(&self.voltages)).sum()
+    }
+
+    /// Every node but the ground, bus by bus outward from the source.
+    pub fn nodes(&self) -> impl Iterator<Item = NodeVoltage<'_>> {
+        self.buses.iter().flat_map(move |bus| {
+            bus.nodes.iter().map(move |&(number, node)| NodeVoltage {
+                bus: &bus.name,
+                node: number,
+                voltage: self.voltages[node],
+                base: self.bases[node],
+                pu: self.per_unit(node),
+            })
+        })
+    }
+
+    /// The transformers, then the lines, then the closed switches, each in the model's order.
+    pub fn branches(&self) -> impl Iterator<Item = BranchFlow<'_>> {
+        self.branches.iter().map(|branch| {
+            let (near, far) = (self.inflow(branch, 0), self.inflow(branch, 1));
+            let carried = match branch.kind {
+                BranchKind::Transformer => near.power.norm_sqr().max(far.power.norm_sqr()).sqrt(),
+                _ => near.highest_amperes.max(far.highest_amperes),
+            };
+            BranchFlow {
+                name: &branch.name,
+                kind: branch.kind,
+                amperes: near.amperes,
+                power: near.power,
+                loading: branch.rating.map(|rating| carried / rating),
+                losses: near.power + far.power,
+            }
+        })
+    }
+
+    /// The volt-amperes of the transformer nearest the source, or of the whole bank if it is one
+    /// of several between the same two buses.
+    pub fn substation_rating(&self) -> Option<f64> {
+        self.substation_rating
+    }
+
+    pub(super) fn per_unit(&self, node: usize) -> f64 {
+        self.voltages[node].norm_sqr().sqrt() / self.bases[node]
+    }
+
+    fn inflow(&self, branch: &Branch, end: usize) -> Inflow {
+        let mut inflow = Inflow::default();
+        for (conductor, &node) in branch.ends[end].clone().zip(branch.nodes(end)) {
+            let current = branch.primitive.current(conductor, &self.voltages);
+            let amperes = current.norm_sqr().sqrt();
+            inflow.power += self.voltages[node] * current.conj();
+            inflow.highest_amperes = inflow.highest_amperes.max(amperes);
+            if self.buses.is_phase(node) {
+                inflow.amperes[usize::from(self.buses.number(node)) - 1] = amperes;
+            }
+        }
+        inflow
+    }
+}
