@@ -4,11 +4,11 @@ use std::hint::black_box;
 
 use criterion::{BatchSize, BenchmarkId, Criterion, Throughput, criterion_group, criterion_main};
 use gridwitness_power_sim::engine::{Engine, Module, Pass, Tick, Wiring};
-use gridwitness_power_sim::{HomeGroup, Homes, Weather};
+use gridwitness_power_sim::{HomeGroup, Homes, Mode, Population, Weather};
 use gridwitness_sim_core::observe::Probe;
 use gridwitness_sim_core::quantity::Temperature;
 use gridwitness_sim_core::random::Key;
-use gridwitness_sim_core::{Duration, HostId, Hosts, SimTime};
+use gridwitness_sim_core::{Duration, HostId, Hosts, Inputs, SimTime};
 
 const PERIOD: Duration = Duration::from_secs(300);
 const ROUNDS: u64 = 288;
@@ -29,18 +29,21 @@ impl Module<Homes> for Price {
     fn presync(&mut self, due: &[HostId], homes: &mut Homes, tick: &mut Tick<'_>) {
         let shift = (Key::new(tick.now().as_nanos()).unit() - 0.5) / 2.0;
         for &home in due {
-            homes.setpoint.set(home, Temperature(homes.base_setpoint(home).0 + shift), tick);
+            let base = homes.base_setpoint(home, Mode::Cooling);
+            homes.steer(home, Mode::Cooling, Temperature(base.0 + shift), tick);
         }
         tick.wake_all_at(tick.now() + PERIOD);
     }
 }
 
 fn draw(count: u32) -> Homes {
-    let groups = [("city".to_owned(), HomeGroup { count, ..HomeGroup::default() })].into();
-    let mut hosts = Hosts::default();
-    hosts.add_group("city", count);
+    let groups =
+        [("city".to_owned(), HomeGroup { count: Some(count), ..HomeGroup::default() })].into();
     let start = jiff::civil::datetime(2026, 7, 21, 0, 0, 0, 0);
-    Homes::draw(&groups, &hosts, &Weather::design_day(), start, Key::new(1)).unwrap()
+    let population = Population::load(&groups, &Inputs::new(start, PERIOD * ROUNDS)).unwrap();
+    let mut hosts = Hosts::default();
+    population.add_hosts(&mut hosts);
+    Homes::draw(&population, &hosts, &Weather::design_day(), start, Key::new(1)).unwrap()
 }
 
 fn step(criterion: &mut Criterion) {

@@ -1,7 +1,7 @@
 //! What it takes to write an [`Application`].
 
 pub use gridwitness_middleware::{Envelope, Federate, Message};
-pub use gridwitness_power_sim::Homes;
+pub use gridwitness_power_sim::{Homes, Mode};
 pub use gridwitness_power_sim::engine::{Module, Pass, Tick, Wiring};
 pub use gridwitness_sim_core::observe::{Fields, SiteId};
 pub use gridwitness_sim_core::quantity::{Power, Temperature, TemperatureDifference};

@@ -94,7 +94,8 @@ impl Switch {
     #[observe(host, round: u32 = command.round)]
     fn obey(&self, host: HostId, command: Signal, homes: &mut Homes, tick: &mut Tick<'_>) {
         let setback = if command.shed { self.setback.0 } else { 0.0 };
-        homes.setpoint.set(host, Temperature(homes.base_setpoint(host).0 + setback), tick);
+        let base = homes.base_setpoint(host, Mode::Cooling);
+        homes.steer(host, Mode::Cooling, Temperature(base.0 + setback), tick);
     }
 }
 
@@ -156,6 +157,10 @@ impl Application for LoadControl {
 
     fn federates(&mut self) -> Vec<&mut dyn Federate<Signal>> {
         vec![&mut self.0, &mut self.1]
+    }
+
+    fn homes_mut(&mut self) -> &mut Homes {
+        &mut self.0.shared_mut().state
     }
 
     fn homes(&self) -> &Homes {

@@ -13,6 +13,8 @@ pub struct Account {
     pub bill: f64,
     /// Kelvin-hours spent beyond the deadband around its base setpoint, on either side.
     pub discomfort: f64,
+    /// Its meter at the last settlement.
+    reading: f64,
 }
 
 /// Settlement. It reads the meters directly: a home pays the price whether or not it heard it.
@@ -28,19 +30,28 @@ impl Accounts {
         Self { accounts: PerHost::filled(homes, Account::default()), settled: SimTime::ZERO }
     }
 
-    /// Bills the time since the last settlement at `price`. The temperature at `now` stands for
-    /// all of that time.
-    pub fn settle(&mut self, now: SimTime, price: f64, homes: &Homes) {
+    /// Bills the time since the last settlement at `price`, and returns the joules of all homes in
+    /// that time. The temperature at `now` stands for all of it.
+    pub fn settle(&mut self, now: SimTime, price: f64, homes: &Homes) -> f64 {
         let hours = (now - self.settled).as_secs_f64() / 3600.0;
-        let per_joule = price / KILOWATT_HOUR;
+        let (per_joule, mut total) = (price / KILOWATT_HOUR, 0.0);
         for (home, account) in self.accounts.iter_mut() {
-            let energy = homes.energy(home, now);
-            account.bill += (energy - account.energy) * per_joule;
-            account.energy = energy;
-            let away = (homes.air(home, now).0 - homes.base_setpoint(home).0).abs();
-            account.discomfort += (away - homes.deadband(home).0 / 2.0).max(0.0) * hours;
+            let reading = homes.energy(home, now);
+            let used = reading - std::mem::replace(&mut account.reading, reading);
+            account.energy += used;
+            account.bill += used * per_joule;
+            account.discomfort += homes.discomfort(home, now).0 * hours;
+            total += used;
         }
         self.settled = now;
+        total
+    }
+
+    /// Writes off all that has been settled.
+    pub fn restart(&mut self) {
+        for (_, account) in self.accounts.iter_mut() {
+            *account = Account { reading: account.reading, ..Account::default() };
+        }
     }
 
     /// Every home's account.

@@ -11,13 +11,53 @@ pub trait Auctioneer {
     /// Takes a bid as it arrives, which may be after its round has cleared.
     fn receive(&mut self, bid: Bid, replies: &mut Vec<Reply>) -> Result<(), Failure>;
 
-    /// Clears `round`, whose bid window has closed. `unresponsive` is the load that nobody bids for.
+    /// Clears `round`, whose bid window has closed.
     fn clear(
         &mut self,
         round: u32,
-        unresponsive: Power,
+        conditions: Conditions,
         replies: &mut Vec<Reply>,
     ) -> Result<Outcome, Failure>;
+
+    /// The orders of the round that cleared last, if it keeps them.
+    fn book(&self) -> &[Entry] {
+        &[]
+    }
+}
+
+/// What a round depends on beside the homes' bids, as it stood when the round began.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Conditions {
+    /// The load that nobody bids for. It enters the book at the price cap.
+    pub unresponsive: Power,
+    /// The price of the cheapest supply, if a series gives it.
+    pub wholesale_price: Option<f64>,
+    /// The most that can be delivered, if there is a limit.
+    pub capacity: Option<Power>,
+}
+
+/// One order in a cleared book.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Entry {
+    /// Whose it is.
+    pub party: Party,
+    /// What was asked or offered.
+    pub order: Order,
+    /// How much of it was traded, in watts.
+    pub cleared: f64,
+}
+
+/// Who stands behind an order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Party {
+    /// A home, with its bid for this round.
+    Home(HostId),
+    /// A home whose bid did not come in time, with its last.
+    Absent(HostId),
+    /// The load that nobody bids for.
+    Unresponsive,
+    /// A step of the supply curve.
+    Seller,
 }
 
 /// A bid that has reached the auction.

@@ -63,6 +63,27 @@ pub struct Clearing {
     pub demand: f64,
     /// All that sellers offered.
     pub supply: f64,
+    /// What buyers would have paid beyond the price, for an hour of this trade. A bid at the cap
+    /// states no value, and counts for nothing.
+    pub buyer_surplus: f64,
+    /// What sellers get beyond what they asked, likewise.
+    pub seller_surplus: f64,
+}
+
+impl Clearing {
+    /// How much each order of one side trades: the better ones all, and those at the price a like
+    /// share of the rest. `limit` is the best price of that side, the cap or its negative.
+    pub(crate) fn allot(&self, orders: &[Order], limit: f64) -> Vec<f64> {
+        let cap = limit.abs();
+        let gain = |order: &Order| (order.price.clamp(-cap, cap) - self.price) * limit.signum();
+        let better = total(orders.iter().filter(|order| gain(order) > 0.0).copied());
+        let tied = total(orders.iter().filter(|order| gain(order) == 0.0).copied());
+        let allot = |order: &Order| match gain(order) {
+            0.0 if tied > 0.0 => order.quantity * ((self.quantity - better) / tied).clamp(0.0, 1.0),
+            gain => order.quantity * f64::from(gain > 0.0),
+        };
+        orders.iter().map(allot).collect()
+    }
 }
 
 /// The orders of one round.
@@ -128,9 +149,21 @@ impl Book {
             ClearingType::MarginalSeller => margin(&self.sellers, price, quantity),
             _ => (0.0, 0.0),
         };
+        let (buyer_surplus, seller_surplus) =
+            (surplus(&self.buyers, price, self.cap), surplus(&self.sellers, price, -self.cap));
         let [demand, supply] =
             [&mut self.buyers, &mut self.sellers].map(|side| total(side.drain(..)));
-        Clearing { kind, price, quantity, marginal_quantity, marginal_fraction, demand, supply }
+        Clearing {
+            kind,
+            price,
+            quantity,
+            marginal_quantity,
+            marginal_fraction,
+            demand,
+            supply,
+            buyer_surplus,
+            seller_surplus,
+        }
     }
 
     /// Walks both curves while buyers pay what sellers ask.
@@ -221,6 +254,14 @@ fn margin(sorted: &[Order], price: f64, quantity: f64) -> (f64, f64) {
     (left, left / total(orders.filter(|order| order.price == price)))
 }
 
+/// The gain in an hour of the orders that lie between `price` and their side's `limit`.
+fn surplus(sorted: &[Order], price: f64, limit: f64) -> f64 {
+    let gain = |order: &Order| (order.price - price) * limit.signum();
+    let winners = sorted.iter().take_while(|order| gain(order) > 0.0);
+    let priced = winners.filter(|order| order.price != limit);
+    priced.fold(0.0, |sum, order| sum + gain(order) * order.quantity / 1e3)
+}
+
 fn total(orders: impl Iterator<Item = Order>) -> f64 {
     orders.fold(0.0, |sum, order| sum + order.quantity)
 }
@@ -267,6 +308,14 @@ mod tests {
     }
 
     #[test]
+    fn surplus_is_the_area_between_the_priced_orders_and_the_price() {
+        let buyers = [(10.0, 1e3), (5.0, 2e3), (4.0, 1e3), (2.0, 9e3)];
+        let clearing = clear(&buyers, &[(1.0, 3e3), (3.0, 5e3)]);
+        assert_eq!((clearing.price, clearing.quantity), (3.0, 4e3));
+        assert_eq!((clearing.buyer_surplus, clearing.seller_surplus), (5.0, 6.0));
+    }
+
+    #[test]
     fn the_bids_support_the_price_of_any_book() {
         for case in 0..20_000 {
             let [buyers, sellers] = ["buyers", "sellers"].map(|side| {
@@ -287,6 +336,10 @@ mod tests {
                     (insist..=accept).contains(&clearing.quantity),
                     "{buyers:?} {sellers:?} {clearing:?}"
                 );
+                let orders =
+                    Vec::from_iter(side.iter().map(|&(price, quantity)| Order { price, quantity }));
+                let allotted: f64 = clearing.allot(&orders, sign * 10.0).iter().sum();
+                assert!((allotted - clearing.quantity).abs() < 1e-9);
             }
             assert!((0.0..=1.0).contains(&clearing.marginal_fraction));
         }

@@ -1,5 +1,6 @@
 //! The seam for what homes decide.
 
+use gridwitness_power_sim::Mode;
 use gridwitness_sim_core::quantity::{Power, Temperature};
 use gridwitness_sim_core::{Failure, HostId, SimTime};
 
@@ -29,7 +30,11 @@ pub enum Input {
         round: u32,
         /// The indoor temperature.
         air: Temperature,
-        /// What the compressor would draw if it ran now.
+        /// Whether the home is cooling or heating, or would be next.
+        mode: Mode,
+        /// What its occupants ask for in that mode.
+        base: Temperature,
+        /// What the equipment would draw if it ran now.
         demand: Power,
         /// Whether the unit turned on since the last round began.
         turned_on: bool,
@@ -55,7 +60,7 @@ pub enum Action {
         /// What the home would buy; a quantity of zero if nothing.
         order: Order,
     },
-    /// Moves the thermostat.
+    /// Moves the thermostat's setpoint for the mode that the present round began in.
     SetSetpoint {
         /// The round whose price is being acted on.
         round: u32,

@@ -1,4 +1,4 @@
-//! The market-bid application: homes bid for cooling power, and an auction answers with a price.
+//! The market-bid application: homes bid for cooling and heating power, and an auction answers with a price.
 //!
 //! The code is laid out for the simulators, not after the sequence diagram. A home's controller is
 //! a bidding module and a network interface that share an outbox; the auction house is an auction
@@ -32,8 +32,8 @@ mod settings;
 mod statistics;
 
 pub use accounts::{Account, Accounts};
-pub use auction_house::{AuctionHouse, RoundResult};
-pub use auctioneer::{Auctioneer, Bid, Outcome, Reply};
+pub use auction_house::{Arrivals, AuctionHouse, RoundResult};
+pub use auctioneer::{Auctioneer, Bid, Conditions, Entry, Outcome, Party, Reply};
 pub use book::{Book, Clearing, ClearingType, Order};
 pub use controller::{Action, Controller, Input};
 pub use double_auction::DoubleAuction;
@@ -41,7 +41,8 @@ pub use home::Neighbourhood;
 pub use message::{MarketMessage, Quote};
 pub use ramp::RampController;
 pub use settings::{
-    Bidding, ControllerSettings, MarketSettings, OnTimeout, ReplyMode, Settings, SupplyStep,
+    Bidding, ControllerSettings, MarketRecord, MarketSettings, OnTimeout, ReplyMode, Settings,
+    SupplyStep, WithoutBid, WithoutReply,
 };
 
 /// The name of the auction's endpoint.

@@ -1,14 +1,17 @@
 //! The application's tables of a scenario file.
 
+use std::ops::RangeInclusive;
+
 use gridwitness_sim_core::distribution::Distribution;
 use gridwitness_sim_core::quantity::{Power, TemperatureDifference};
+use gridwitness_sim_core::series::SeriesSettings;
 use gridwitness_sim_core::{Duration, Invalid};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// The most retries that fit in a round. A shorter timeout would only make the run endless.
-const RETRY_LIMIT: u64 = 1000;
+pub(crate) const RETRY_LIMIT: u64 = 1000;
 /// The most prices that the rolling statistics keep.
 const WINDOW_LIMIT: u64 = 10_000_000;
 /// Far above any tariff in any currency, and far below where sums of squares overflow.
@@ -24,18 +27,34 @@ pub struct Settings {
     pub controller: ControllerSettings,
     /// The auction.
     pub market: MarketSettings,
+    /// What the output folder gets.
+    pub record: MarketRecord,
 }
 
-/// How the homes of one group trade comfort for price.
+/// The market's keys of `[record]`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct MarketRecord {
+    /// Whether to write every round's book of orders.
+    pub bids: bool,
+}
+
+/// How the homes of one group trade comfort for price. Heating mirrors cooling.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Bidding {
-    /// How far a low price may lower the setpoint; zero or below.
+    /// How far a low price may lower the cooling setpoint; zero or below.
     pub range_low: Distribution<TemperatureDifference>,
-    /// How far a high price may raise the setpoint; zero or above.
+    /// How far a high price may raise the cooling setpoint; zero or above.
     pub range_high: Distribution<TemperatureDifference>,
     /// How many standard deviations of price it takes to reach either end of the range.
     pub ramp: Distribution<f64>,
+    /// The same for `range_low` alone.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ramp_low: Option<Distribution<f64>>,
+    /// The same for `range_high` alone.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ramp_high: Option<Distribution<f64>>,
 }
 
 impl Default for Bidding {
@@ -45,6 +64,8 @@ impl Default for Bidding {
             range_low: Distribution::uniform(degrees(-3.0), degrees(-1.0)),
             range_high: Distribution::uniform(degrees(3.0), degrees(5.0)),
             ramp: Distribution::uniform(1.5, 3.0),
+            ramp_low: None,
+            ramp_high: None,
         }
     }
 }
@@ -61,6 +82,8 @@ pub struct ControllerSettings {
     pub on_timeout: OnTimeout,
     /// With `retry`, how many bids it sends in a round before it gives up.
     pub attempts: u16,
+    /// What it does when it gives up on a round's reply.
+    pub without_reply: WithoutReply,
 }
 
 impl Default for ControllerSettings {
@@ -70,6 +93,7 @@ impl Default for ControllerSettings {
             response_timeout: Duration::from_secs(30),
             on_timeout: OnTimeout::Wait,
             attempts: 3,
+            without_reply: WithoutReply::Keep,
         }
     }
 }
@@ -84,8 +108,28 @@ pub enum OnTimeout {
     Rebid,
     /// Bids again when the timeout runs out, before any reply.
     Resend,
-    /// Resends until it has made `attempts` bids, then gives up and returns to its base setpoint.
+    /// Resends until it has made `attempts` bids, then gives up.
     Retry,
+}
+
+/// What a controller does when a round's reply has not come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum WithoutReply {
+    /// Keeps the setpoint of the last price that it heard.
+    Keep,
+    /// Returns to its base setpoint.
+    Base,
+}
+
+/// What the auction does when a home's bid has not come in time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum WithoutBid {
+    /// Leaves the home out of the book.
+    Exclude,
+    /// Enters its last bid that did come in time.
+    Reuse,
 }
 
 /// The `[market]` table. Prices are per kWh.
@@ -106,15 +150,26 @@ pub struct MarketSettings {
     pub statistics_window: Duration,
     /// How replies are sent.
     pub reply: ReplyMode,
-    /// The offers of the sellers, the same in every round.
+    /// What the auction does when a home's bid has not come in time.
+    pub without_bid: WithoutBid,
+    /// The offers of the sellers.
     pub supply: Vec<SupplyStep>,
+    /// The price of the cheapest offer over time. The others keep their distance above it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub wholesale_price: Option<SeriesSettings<f64>>,
+    /// Load beside the homes', which buys at any price.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub other_load: Option<SeriesSettings<Power>>,
+    /// Whether the supply ends where the feeder's substation reaches its rating.
+    pub limit_to_substation: bool,
 }
 
 impl Default for MarketSettings {
     fn default() -> Self {
         let prices = [0.05, 0.06, 0.07, 0.08, 0.09, 0.11, 0.13, 0.16, 0.25];
         let watts = [1500.0, 500.0, 500.0, 500.0, 500.0, 500.0, 500.0, 500.0, 3000.0];
-        let step = |(price, watts)| SupplyStep { price, per_home: Power(watts) };
+        let step =
+            |(price, watts)| SupplyStep { price, per_home: Power(watts), quantity: Power(0.0) };
         Self {
             period: Duration::from_secs(300),
             bid_window: Duration::from_secs(10),
@@ -123,7 +178,11 @@ impl Default for MarketSettings {
             initial_deviation: 0.03,
             statistics_window: Duration::from_secs(86_400),
             reply: ReplyMode::Unicast,
+            without_bid: WithoutBid::Exclude,
             supply: prices.into_iter().zip(watts).map(step).collect(),
+            wholesale_price: None,
+            other_load: None,
+            limit_to_substation: false,
         }
     }
 }
@@ -144,7 +203,15 @@ pub struct SupplyStep {
     /// The least that the seller accepts.
     pub price: f64,
     /// What it offers for each home of the scenario.
+    #[serde(default, skip_serializing_if = "is_nothing")]
     pub per_home: Power,
+    /// What it offers however many homes there are.
+    #[serde(default, skip_serializing_if = "is_nothing")]
+    pub quantity: Power,
+}
+
+fn is_nothing(power: &Power) -> bool {
+    power.0 == 0.0
 }
 
 impl Settings {
@@ -166,11 +233,19 @@ impl Settings {
 }
 
 impl Bidding {
+    pub(crate) const LOW: RangeInclusive<TemperatureDifference> =
+        TemperatureDifference(-30.0)..=TemperatureDifference(0.0);
+    pub(crate) const HIGH: RangeInclusive<TemperatureDifference> =
+        TemperatureDifference(0.0)..=TemperatureDifference(30.0);
+    pub(crate) const RAMP: RangeInclusive<f64> = 0.001..=1000.0;
+
     fn check(&self) -> Result<(), Invalid> {
-        let degrees = TemperatureDifference;
-        self.range_low.check("range_low", degrees(-30.0)..=degrees(0.0))?;
-        self.range_high.check("range_high", degrees(0.0)..=degrees(30.0))?;
-        self.ramp.check("ramp", 0.001..=1000.0)
+        self.range_low.check("range_low", Self::LOW)?;
+        self.range_high.check("range_high", Self::HIGH)?;
+        self.ramp.check("ramp", Self::RAMP)?;
+        let sides = [("ramp_low", &self.ramp_low), ("ramp_high", &self.ramp_high)];
+        let mut given = sides.into_iter().filter_map(|(key, ramp)| Some((key, ramp.as_ref()?)));
+        given.try_for_each(|(key, ramp)| ramp.check(key, Self::RAMP))
     }
 }
 
@@ -222,12 +297,16 @@ impl MarketSettings {
         )?;
         for (index, step) in self.supply.iter().enumerate() {
             check_price(&format!("supply.{index}.price"), step.price)?;
-            let key = format!("supply.{index}.per_home");
+            for (key, power) in [("per_home", step.per_home), ("quantity", step.quantity)] {
+                let (key, possible) = (format!("supply.{index}.{key}"), 0.0..=1e12);
+                let problem = "must be from 0 to 1000000 MW";
+                unless(possible.contains(&power.0), &key, problem, "try \"0.5 kW\"")?;
+            }
             unless(
-                (0.0..=1e9).contains(&step.per_home.0),
-                &key,
-                "must be from 0 to 1000 MW",
-                "try \"0.5 kW\"",
+                step.per_home.0 + step.quantity.0 > 0.0,
+                &format!("supply.{index}"),
+                "offers nothing",
+                "give it `per_home` or `quantity`",
             )?;
         }
         Ok(())

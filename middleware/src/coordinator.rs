@@ -115,6 +115,11 @@ impl<M: Message, T: Transport<M>> Coordinator<M, T> {
         &self.transport
     }
 
+    /// The network, between instants.
+    pub fn transport_mut(&mut self) -> &mut T {
+        &mut self.transport
+    }
+
     /// Runs every instant before `end`, and shows the probe to `after_instant` after each.
     pub fn run_until(
         &mut self,

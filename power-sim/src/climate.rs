@@ -3,8 +3,8 @@
 use gridwitness_sim_core::{HostId, SimTime};
 use jiff::civil::DateTime;
 
-use crate::air_conditioner::Performance;
 use crate::engine::{Module, Pass, Stage, Tick, Wiring};
+use crate::hvac::Performance;
 use crate::{Homes, Outdoors, Weather};
 
 /// The weather that all homes are under now.

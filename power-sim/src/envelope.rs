@@ -6,6 +6,7 @@ use gridwitness_sim_core::quantity::{
     Area, BTU, BTU_PER_HOUR, Conductance, FAHRENHEIT_DEGREE, FOOT, HeatCapacity, Power, Temperature,
 };
 
+use crate::Heating;
 use crate::group::Drawn;
 
 const SQUARE_FOOT: f64 = FOOT * FOOT;
@@ -73,27 +74,45 @@ impl Drawn {
         self.solar_aperture.unwrap_or(Area(UNSHADED * self.window_shgc * self.windows()))
     }
 
-    /// Enough to hold 75 °F on the hottest day in full sun, rounded up to half a ton.
     pub(crate) fn cooling_capacity(&self, hottest: Temperature) -> Power {
-        self.cooling_capacity.unwrap_or_else(|| {
-            let outdoor = self.design_temperature.unwrap_or(hottest);
-            let lift = (outdoor.0 - Temperature::from_fahrenheit(75.0).0).max(0.0);
-            let conducted = self.ua().0 * lift / BTU_PER_HOUR;
-            let internal = 167.09 * libm::pow(self.floor_area.0 / SQUARE_FOOT, 0.442);
-            let solar = 195.0 * self.solar_aperture().0 / SQUARE_FOOT;
-            let load = LATENT_ALLOWANCE * (1.0 + self.oversizing) * (conducted + internal + solar);
-            Power(round_up(load, 6000.0) * BTU_PER_HOUR)
-        })
+        self.cooling_capacity.unwrap_or_else(|| self.design_cooling(hottest))
     }
 
-    /// Enough to deliver `capacity` as air 25 °F below the room's, against half an inch of water.
-    pub(crate) fn fan_power(&self, capacity: Power) -> Power {
+    /// A heat pump is the air conditioner run backwards, or as large as one would be.
+    pub(crate) fn heat_pump_capacity(&self, hottest: Temperature) -> Power {
+        let given = self.cooling_capacity.filter(|capacity| capacity.0 > 0.0);
+        given.unwrap_or_else(|| self.design_cooling(hottest))
+    }
+
+    /// Enough to hold 75 °F on the hottest day in full sun, rounded up to half a ton.
+    fn design_cooling(&self, hottest: Temperature) -> Power {
+        let outdoor = self.design_temperature.unwrap_or(hottest);
+        let lift = (outdoor.0 - Temperature::from_fahrenheit(75.0).0).max(0.0);
+        let conducted = self.ua().0 * lift / BTU_PER_HOUR;
+        let internal = 167.09 * libm::pow(self.floor_area.0 / SQUARE_FOOT, 0.442);
+        let solar = 195.0 * self.solar_aperture().0 / SQUARE_FOOT;
+        let load = LATENT_ALLOWANCE * (1.0 + self.oversizing) * (conducted + internal + solar);
+        Power(round_up(load, 6000.0) * BTU_PER_HOUR)
+    }
+
+    /// Enough to hold 70 °F on the coldest night with no gains, rounded up to 10,000 Btu/h.
+    pub(crate) fn design_heating(&self, coldest: Temperature) -> Power {
+        let outdoor = self.heating_design_temperature.unwrap_or(coldest);
+        let lift = Temperature::from_fahrenheit(70.0).0 - outdoor.0;
+        let load = (1.0 + self.oversizing) * self.ua().0 * lift / BTU_PER_HOUR;
+        Power(round_up(load.max(1.0), 10_000.0) * BTU_PER_HOUR)
+    }
+
+    /// Enough to deliver the cooling as air 25 °F below the room's, and the heat as air 80 °F
+    /// above it, against half an inch of water.
+    pub(crate) fn fan_power(&self, cooling: Power, heating: Option<&Heating>) -> Power {
         const HORSEPOWER: f64 = 745.7;
         const FAN_EFFICIENCY: f64 = 0.42;
         const MOTOR_EFFICIENCY: f64 = 0.88;
         self.fan_power.unwrap_or_else(|| {
-            let sensible = capacity.0 / BTU_PER_HOUR / LATENT_ALLOWANCE;
-            let cubic_feet_a_minute = sensible / (25.0 * CUBIC_FOOT_OF_AIR * 60.0);
+            let heat = heating.map_or(0.0, |it| it.capacity.0.max(it.auxiliary_capacity.0));
+            let per_degree = (cooling.0 / LATENT_ALLOWANCE / 25.0).max(heat / 80.0) / BTU_PER_HOUR;
+            let cubic_feet_a_minute = per_degree / (CUBIC_FOOT_OF_AIR * 60.0);
             let shaft = 0.117 * 0.5 * cubic_feet_a_minute / FAN_EFFICIENCY;
             Power(round_up(shaft, HORSEPOWER / 8.0) / MOTOR_EFFICIENCY)
         })

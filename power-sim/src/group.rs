@@ -9,34 +9,63 @@ use gridwitness_sim_core::quantity::{
     Temperature, TemperatureDifference,
 };
 use gridwitness_sim_core::random::Key;
-use gridwitness_sim_core::{Duration, Invalid};
+use gridwitness_sim_core::series::SeriesSettings;
+use gridwitness_sim_core::{Diagnostic, Duration, FilePath, Invalid};
+use jiff::civil::DateTime;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Cooling, Home, Thermal};
+use crate::population::{Cells, Roster};
+use crate::{Home, Weather};
+
+pub(crate) const SHORTEST_POLL: Duration = Duration::from_millis(1);
+
+/// What heats a home with electricity.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum HeatingSystem {
+    /// Nothing.
+    None,
+    /// A heat pump, with resistance heat that takes over when it falls behind.
+    HeatPump,
+    /// Resistance heat alone.
+    Resistance,
+}
+
+impl HeatingSystem {
+    const NAMED: [(&str, Self); 3] =
+        [("none", Self::None), ("heat_pump", Self::HeatPump), ("resistance", Self::Resistance)];
+}
 
 /// States each parameter once, with its default and its limits, and makes from that the settings,
-/// their check, and the values that one home draws.
+/// their check, their columns in a table, and the values that one home draws.
 macro_rules! parameters {
     (
         given { $($(#[$doc:meta])* $name:ident: $type:ty = $($default:literal)..*, $least:literal..=$most:literal;)* }
+        plain { $($(#[$plain_doc:meta])* $plain:ident: $plain_type:ty = $plain_default:expr, $read:ident($($choices:expr)?);)* }
         derived { $($(#[$derived_doc:meta])* $derived:ident: $derived_type:ty, $derived_least:literal..=$derived_most:literal;)* }
     ) => {
         /// Homes that are drawn from the same distributions.
         #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
         #[serde(default)]
         pub struct HomeGroup {
-            /// How many homes there are.
-            pub count: u32,
+            /// How many homes there are; by default the rows of `table`, or else 30.
+            #[serde(skip_serializing_if = "Option::is_none")]
+            pub count: Option<u32>,
+            /// A CSV table with a row for each home, and a column for any key that differs.
+            #[serde(skip_serializing_if = "Option::is_none")]
+            pub table: Option<FilePath>,
             $($(#[$doc])* pub $name: Distribution<$type>,)*
-            /// Whether cooling capacity and efficiency fall as it gets hotter outdoors.
-            pub performance_curves: bool,
-            /// Whether part of the cooling goes into drying the air.
-            pub latent_load: bool,
-            /// The shortest time from one switch of the air conditioner to the next.
-            pub min_cycle_time: Duration,
-            /// The thermostat reads the air at multiples of this.
-            pub poll_interval: Duration,
+            $($(#[$plain_doc])* pub $plain: $plain_type,)*
+            /// The cooling setpoint over time, in the place of `setpoint`.
+            #[serde(skip_serializing_if = "Option::is_none")]
+            pub setpoint_schedule: Option<SeriesSettings<Temperature>>,
+            /// The heating setpoint over time, in the place of `heating_setpoint`.
+            #[serde(skip_serializing_if = "Option::is_none")]
+            pub heating_setpoint_schedule: Option<SeriesSettings<Temperature>>,
+            /// Each home's base load over time, in the place of `base_load`.
+            #[serde(skip_serializing_if = "Option::is_none")]
+            pub base_load_schedule: Option<SeriesSettings<Power>>,
             $(
                 $(#[$derived_doc])*
                 #[serde(skip_serializing_if = "Option::is_none")]
@@ -47,12 +76,13 @@ macro_rules! parameters {
         impl Default for HomeGroup {
             fn default() -> Self {
                 Self {
-                    count: 30,
+                    count: None,
+                    table: None,
                     $($name: literal_distribution(&[$($default),*]),)*
-                    performance_curves: true,
-                    latent_load: true,
-                    min_cycle_time: Duration::from_secs(120),
-                    poll_interval: Duration::from_secs(1),
+                    $($plain: $plain_default,)*
+                    setpoint_schedule: None,
+                    heating_setpoint_schedule: None,
+                    base_load_schedule: None,
                     $($derived: None,)*
                 }
             }
@@ -61,7 +91,33 @@ macro_rules! parameters {
         /// What one home drew.
         pub(crate) struct Drawn {
             $(pub(crate) $name: $type,)*
+            $(pub(crate) $plain: $plain_type,)*
             $(pub(crate) $derived: Option<$derived_type>,)*
+        }
+
+        /// What a table says of each home.
+        #[derive(Clone, Debug, Default)]
+        pub(crate) struct Columns {
+            $(pub(crate) $name: Cells<$type>,)*
+            $(pub(crate) $plain: Cells<$plain_type>,)*
+            $($derived: Cells<$derived_type>,)*
+        }
+
+        impl Columns {
+            pub(crate) const NAMES: &[&str] =
+                &[$(stringify!($name),)* $(stringify!($plain),)* $(stringify!($derived),)*];
+
+            pub(crate) fn read(roster: &Roster) -> Result<Self, Diagnostic> {
+                Ok(Self {
+                    $($name: roster
+                        .quantities(stringify!($name), &(literal($least)..=literal($most)))?,)*
+                    $($plain: roster.$read(stringify!($plain) $(, $choices)?)?,)*
+                    $($derived: roster.quantities(
+                        stringify!($derived),
+                        &(literal($derived_least)..=literal($derived_most)),
+                    )?,)*
+                })
+            }
         }
 
         impl HomeGroup {
@@ -74,11 +130,15 @@ macro_rules! parameters {
                 Ok(())
             }
 
-            fn sample(&self, home: &str, seed: Key) -> Drawn {
+            /// Takes what `columns` have in `row`, and draws the rest.
+            pub(crate) fn sample(&self, home: &str, seed: Key, columns: &Columns, row: usize) -> Drawn {
                 Drawn {
-                    $($name: sample(&self.$name, seed, stringify!($name), home),)*
-                    $($derived: (self.$derived.as_ref())
-                        .map(|given| sample(given, seed, stringify!($derived), home)),)*
+                    $($name: cell(&columns.$name, row)
+                        .unwrap_or_else(|| sample(&self.$name, seed, stringify!($name), home)),)*
+                    $($plain: cell(&columns.$plain, row).unwrap_or(self.$plain),)*
+                    $($derived: cell(&columns.$derived, row).or_else(|| {
+                        Some(sample(self.$derived.as_ref()?, seed, stringify!($derived), home))
+                    }),)*
                 }
             }
         }
@@ -89,12 +149,18 @@ parameters! {
     given {
         /// The area of all floors together.
         floor_area: Area = "1200 ft2".."3000 ft2", "10 m2"..="10000 m2";
-        /// The temperature that the occupants ask for.
+        /// The temperature that the occupants ask to be cooled to.
         setpoint: Temperature = "72 degF".."78 degF", "0 degC"..="50 degC";
+        /// The temperature that they ask to be warmed to, if there is heating.
+        heating_setpoint: Temperature = "66 degF".."70 degF", "0 degC"..="50 degC";
+        /// What is added to both setpoints, scheduled or not.
+        setpoint_offset: TemperatureDifference = "0 K", "-20 K"..="20 K";
         /// The full width of the thermostat's band around the setpoint.
         deadband: TemperatureDifference = "2 degF", "0 K"..="20 K";
-        /// The constant draw of everything but the air conditioner.
+        /// The draw of everything but heating and cooling.
         base_load: Power = "1 kW", "0 W"..="1 MW";
+        /// What the base load is multiplied by, scheduled or not.
+        base_load_scale: f64 = "1", "0"..="100";
         /// How many floors share the floor area.
         stories: f64 = "1", "1"..="20";
         /// The height of each floor.
@@ -129,8 +195,22 @@ parameters! {
         mass_solar_fraction: f64 = "0.5", "0"..="1";
         /// The air conditioner's coefficient of performance at 95 °F outdoors.
         cooling_cop: f64 = "3.5", "0.5"..="20";
-        /// How much larger than the design load the air conditioner is: 0.1 is a tenth.
+        /// The heat pump's coefficient of performance at 47 °F outdoors.
+        heating_cop: f64 = "2.5", "0.5"..="20";
+        /// How much larger than the design load the equipment is: 0.1 is a tenth.
         oversizing: f64 = "0", "-0.9"..="10";
+    }
+    plain {
+        /// What heats the home.
+        heating: HeatingSystem = HeatingSystem::None, choices(&HeatingSystem::NAMED);
+        /// Whether capacity and efficiency depend on the temperature outdoors.
+        performance_curves: bool = true, flags();
+        /// Whether part of the cooling goes into drying the air.
+        latent_load: bool = true, flags();
+        /// The shortest time from one switch of the equipment to the next.
+        min_cycle_time: Duration = Duration::from_secs(120), durations();
+        /// The thermostat reads the air at multiples of this.
+        poll_interval: Duration = Duration::from_secs(1), durations();
     }
     derived {
         /// The conductance from the air to outdoors; by default from the envelope and air changes.
@@ -147,7 +227,15 @@ parameters! {
         design_temperature: Temperature, "0 degC"..="70 degC";
         /// The rated cooling, or zero for no air conditioner; by default from the design load.
         cooling_capacity: Power, "0 W"..="10 MW";
-        /// The fan's draw while the unit runs; by default from the cooling capacity.
+        /// The outdoor temperature that heating is sized for; by default the weather's lowest.
+        heating_design_temperature: Temperature, "-90 degC"..="30 degC";
+        /// The rated heat; by default a heat pump's is its cooling capacity, and a heater's the design load.
+        heating_capacity: Power, "1 W"..="10 MW";
+        /// A heat pump's auxiliary heat, or zero for none; by default the design load.
+        auxiliary_capacity: Power, "0 W"..="10 MW";
+        /// How far below the thermostat's band auxiliary heat takes over; by default `deadband`.
+        auxiliary_deadband: TemperatureDifference, "0 K"..="50 K";
+        /// The fan's draw while the equipment runs; by default from its capacity.
         fan_power: Power, "0 W"..="1 MW";
         /// The air's temperature at the start; by default anywhere within the deadband.
         air_temperature: Temperature, "-50 degC"..="70 degC";
@@ -168,7 +256,16 @@ fn literal_distribution<Q: Quantity + FromStr<Err: Debug>>(texts: &[&str]) -> Di
     }
 }
 
-fn sample<Q: Quantity>(from: &Distribution<Q>, seed: Key, parameter: &str, home: &str) -> Q {
+fn cell<T: Copy>(cells: &Cells<T>, row: usize) -> Option<T> {
+    cells.as_ref()?[row]
+}
+
+pub(crate) fn sample<Q: Quantity>(
+    from: &Distribution<Q>,
+    seed: Key,
+    parameter: &str,
+    home: &str,
+) -> Q {
     from.as_constant().unwrap_or_else(|| from.sample(seed.named(parameter).named(home)))
 }
 
@@ -176,58 +273,22 @@ impl HomeGroup {
     /// Refuses any setting that is impossible by itself.
     pub fn check(&self) -> Result<(), Invalid> {
         self.check_distributions()?;
-        let polls = self.poll_interval >= Duration::from_millis(1);
+        let polls = self.poll_interval >= SHORTEST_POLL;
         Invalid::unless(polls, "poll_interval", "must be at least 1ms", "the default is \"1s\"")
     }
 
-    /// Draws the home called `name` from a group that has passed [`Self::check`], and sizes its
-    /// cooling for the `hottest` weather. Fails if the values drawn do not fit together.
-    pub fn draw(&self, name: &str, hottest: Temperature, seed: Key) -> Result<Home, Invalid> {
-        let drawn = self.sample(name, seed);
-        if drawn.net_wall() < 0.0 {
-            let problem = format!("leaves no room for the doors of `{name}`");
-            return Err(Invalid::new("window_wall_ratio", problem, "lower it or `door_area`"));
-        }
-        if drawn.mass_heat_capacity().0 <= 0.0 {
-            let problem = format!("is less than the air of `{name}` accounts for");
-            return Err(Invalid::new(
-                "thermal_mass",
-                problem,
-                "raise it, or lower `ceiling_height`",
-            ));
-        }
-
-        // Starting anywhere in the deadband keeps like homes from cycling in step.
-        let air_temperature = drawn.air_temperature.unwrap_or_else(|| {
-            let offset = sample(&Distribution::uniform(-0.5, 0.5), seed, "air_temperature", name);
-            Temperature(drawn.setpoint.0 + offset * drawn.deadband.0)
-        });
-        let capacity = drawn.cooling_capacity(hottest);
-        Ok(Home {
-            thermal: Thermal {
-                ua: drawn.ua(),
-                mass_conductance: drawn.mass_conductance(),
-                air_heat_capacity: drawn.air_heat_capacity(),
-                mass_heat_capacity: drawn.mass_heat_capacity(),
-            },
-            solar_aperture: drawn.solar_aperture(),
-            mass_solar_fraction: drawn.mass_solar_fraction,
-            base_load: drawn.base_load,
-            internal_gain: Power(drawn.heat_gain_fraction * drawn.base_load.0),
-            mass_internal_fraction: drawn.mass_internal_fraction,
-            cooling: Cooling {
-                capacity,
-                cop: drawn.cooling_cop,
-                fan_power: drawn.fan_power(capacity),
-                performance_curves: self.performance_curves,
-                latent_load: self.latent_load,
-            },
-            setpoint: drawn.setpoint,
-            deadband: drawn.deadband,
-            min_cycle_time: self.min_cycle_time,
-            poll_interval: self.poll_interval,
-            air_temperature,
-            mass_temperature: drawn.mass_temperature.unwrap_or(air_temperature),
-        })
+    /// Draws the home called `name` from a group that has passed [`Self::check`], for a run that
+    /// begins at `start`. Fails if the values drawn do not fit together.
+    ///
+    /// The table and schedules are left out: [`Population`](crate::Population) reads those.
+    pub fn draw(
+        &self,
+        name: &str,
+        weather: &Weather,
+        start: DateTime,
+        seed: Key,
+    ) -> Result<Home, Invalid> {
+        let drawn = self.sample(name, seed, &Columns::default(), 0);
+        drawn.home(name, drawn.setpoint.0 - drawn.heating_setpoint.0, weather, start, seed)
     }
 }

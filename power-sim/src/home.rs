@@ -14,15 +14,19 @@ pub struct Home {
     pub solar_aperture: Area,
     /// The share of solar gain that goes to the mass; the rest goes to the air.
     pub mass_solar_fraction: f64,
-    /// The constant draw of everything but the air conditioner.
+    /// The draw of everything but heating and cooling, at the start.
     pub base_load: Power,
-    /// The heat given off indoors.
-    pub internal_gain: Power,
+    /// The share of the base load that ends as heat indoors.
+    pub heat_gain_fraction: f64,
     /// The share of internal gain that goes to the mass.
     pub mass_internal_fraction: f64,
     /// The air conditioner.
     pub cooling: Cooling,
-    /// The temperature that the occupants ask for.
+    /// The heating, if there is any.
+    pub heating: Option<Heating>,
+    /// The fan's draw while either runs, all of which warms the air.
+    pub fan_power: Power,
+    /// The temperature that the occupants ask to be cooled to.
     pub setpoint: Temperature,
     /// The full width of the band around the setpoint.
     pub deadband: TemperatureDifference,
@@ -52,14 +56,30 @@ pub struct Thermal {
 /// A single-speed air conditioner.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Cooling {
-    /// The rated cooling, at 95 °F outdoors. A home with none never switches.
+    /// The rated cooling, at 95 °F outdoors. A home with none never cools.
     pub capacity: Power,
     /// The rated cooling for each watt that the compressor draws.
     pub cop: f64,
-    /// The fan's draw while the unit runs, all of which warms the air.
-    pub fan_power: Power,
     /// Whether capacity and efficiency fall as it gets hotter outdoors.
     pub performance_curves: bool,
     /// Whether part of the capacity goes into drying the air.
     pub latent_load: bool,
+}
+
+/// A single-speed heat pump with auxiliary heat, or a resistance heater.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Heating {
+    /// The temperature that the occupants ask to be warmed to. In a home that also cools, it must
+    /// be at least a deadband below the cooling setpoint.
+    pub setpoint: Temperature,
+    /// The rated heat, at 47 °F outdoors.
+    pub capacity: Power,
+    /// The rated heat for each watt drawn.
+    pub cop: f64,
+    /// Whether capacity and efficiency fall as it gets colder outdoors.
+    pub performance_curves: bool,
+    /// The resistance heat that takes over when the air falls too far; zero for none.
+    pub auxiliary_capacity: Power,
+    /// How far below the thermostat's band that is.
+    pub auxiliary_deadband: TemperatureDifference,
 }

@@ -4,12 +4,16 @@ use gridwitness_sim_core::HostId;
 use gridwitness_sim_core::quantity::Power;
 
 use crate::engine::{Module, Pass, Tick, Wiring};
+use crate::meter::{milliwatts, watts};
 use crate::thermal::Inputs;
 use crate::{Home, Homes, Outdoors};
 
 /// One home's free heat, as it is shared between the air and the mass.
 #[derive(Clone, Debug)]
 pub(crate) struct Gains {
+    /// In whole milliwatts, as it is metered.
+    pub(crate) base_load: Power,
+    /// For each watt of base load.
     internal: [f64; 2],
     solar_aperture: [f64; 2],
 }
@@ -18,20 +22,22 @@ impl Gains {
     pub(crate) fn new(home: &Home) -> Self {
         let share = |whole: f64, to_mass: f64| [whole * (1.0 - to_mass), whole * to_mass];
         Self {
-            internal: share(home.internal_gain.0, home.mass_internal_fraction),
+            base_load: watts(milliwatts(home.base_load)),
+            internal: share(home.heat_gain_fraction, home.mass_internal_fraction),
             solar_aperture: share(home.solar_aperture.0, home.mass_solar_fraction),
         }
     }
 
     #[inline]
     pub(crate) fn inputs(&self, outdoors: &Outdoors, hvac_heat: Power) -> Inputs {
-        let [to_air, to_mass] = [0, 1]
-            .map(|node| self.internal[node] + self.solar_aperture[node] * outdoors.irradiance);
+        let [to_air, to_mass] = [0, 1].map(|node| {
+            self.internal[node] * self.base_load.0 + self.solar_aperture[node] * outdoors.irradiance
+        });
         Inputs { outdoor: outdoors.temperature.0, to_air: to_air + hvac_heat.0, to_mass }
     }
 }
 
-/// The module that sets a house on a new course when the weather or its equipment changes, in the
+/// The module that sets a house on a new course when the weather, its equipment or its base load changes, in the
 /// presync pass. In between, a house costs nothing.
 #[derive(Clone, Copy, Debug)]
 pub struct House;

@@ -1,46 +1,55 @@
-//! The power side of gridwitness: a tick [engine], and air-conditioned homes that run on it.
+//! The power side of gridwitness: a tick [engine], and heated and cooled homes that run on it.
 //!
-//! A [`HomeGroup`] describes a population, from which each [`Home`] is drawn. [`Homes`] holds them
-//! all while they run, moved by four modules: [`Climate`], [`AirConditioner`], [`House`] and
-//! [`Thermostat`]. Temperatures follow the closed form of the two-node house model, so there is no
-//! step size, and reading one never changes a result. Homes only cool, at nominal voltage.
+//! Each [`Home`] is drawn from a [`Population`] of [`HomeGroup`]s. [`Homes`] holds them all while
+//! they run, moved by four modules: [`Climate`], [`Hvac`], [`House`] and [`Thermostat`].
+//! Temperatures follow the closed form of the two-node house model, so there is no step size, and
+//! reading one never changes a result. Homes draw their power at nominal voltage.
 //!
 //! ```
-//! use gridwitness_power_sim::{HomeGroup, Homes, Weather, engine::Engine};
-//! use gridwitness_sim_core::{Duration, Hosts, SimTime, observe::Probe, random::Key};
+//! use gridwitness_power_sim::{HomeGroup, Homes, Population, Weather, engine::Engine};
+//! use gridwitness_sim_core::{Duration, Hosts, Inputs, SimTime, observe::Probe, random::Key};
 //!
+//! let (start, day) = (jiff::civil::datetime(2026, 7, 21, 0, 0, 0, 0), Duration::from_secs(86_400));
 //! let groups = [("suburb".to_owned(), HomeGroup::default())].into();
+//! let population = Population::load(&groups, &Inputs::new(start, day))?;
 //! let mut hosts = Hosts::default();
-//! let suburb = hosts.add_group("suburb", 30);
-//! let start = jiff::civil::datetime(2026, 7, 21, 0, 0, 0, 0);
-//! let homes = Homes::draw(&groups, &hosts, &Weather::design_day(), start, Key::new(1))?;
+//! population.add_hosts(&mut hosts);
+//! let homes = Homes::draw(&population, &hosts, &Weather::design_day(), start, Key::new(1))?;
 //!
 //! let (modules, mut probe) = (homes.modules(), Probe::default());
-//! let mut engine = Engine::new(suburb, homes, modules, &mut probe);
-//! let end = SimTime::ZERO + Duration::from_secs(86_400);
+//! let mut engine = Engine::new(hosts.all(), homes, modules, &mut probe);
+//! let end = SimTime::ZERO + day;
 //! engine.run_until(end, &mut probe)?;
 //! assert!(engine.shared().total_hvac_energy(end) > 0.0);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod air_conditioner;
 mod climate;
+mod drawn;
 pub mod engine;
 mod envelope;
+pub mod feeder;
+pub mod grid;
 mod group;
 mod home;
 mod homes;
 mod house;
+mod hvac;
 mod meter;
+mod population;
+mod schedule;
+mod setpoints;
+mod sparse;
 mod thermal;
 mod thermostat;
 mod weather;
 
-pub use air_conditioner::AirConditioner;
 pub use climate::Climate;
-pub use group::HomeGroup;
-pub use home::{Cooling, Home, Thermal};
+pub use group::{HeatingSystem, HomeGroup};
+pub use home::{Cooling, Heating, Home, Thermal};
 pub use homes::Homes;
 pub use house::House;
+pub use hvac::{Hvac, Mode, Operation};
+pub use population::Population;
 pub use thermostat::Thermostat;
 pub use weather::{Outdoors, Weather, WeatherSettings};

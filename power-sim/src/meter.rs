@@ -38,7 +38,7 @@ impl Meter {
     #[inline]
     pub(crate) fn set(&mut self, now: SimTime, power: Power, total: &mut TotalMeter) {
         let milliwatts = milliwatts(power);
-        total.add(now, milliwatts - self.milliwatts);
+        total.add_hvac(now, milliwatts - self.milliwatts);
         *self = Self { milliwatts, since: now, picojoules: self.picojoules(now) };
     }
 
@@ -48,22 +48,22 @@ impl Meter {
     }
 }
 
-/// Many loads together.
+/// All homes together. Pairs are heating and cooling, then base load.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct TotalMeter {
-    milliwatts: i64,
+    milliwatts: [i64; 2],
     since: SimTime,
-    picojoules: i128,
+    picojoules: [i128; 2],
     peak: i64,
 }
 
 impl TotalMeter {
-    pub(crate) fn power(&self) -> Power {
-        watts(self.milliwatts)
+    pub(crate) fn power(&self) -> [Power; 2] {
+        self.milliwatts.map(watts)
     }
 
-    pub(crate) fn joules(&self, now: SimTime) -> f64 {
-        self.at(now).picojoules as f64 * 1e-12
+    pub(crate) fn joules(&self, now: SimTime) -> [f64; 2] {
+        self.at(now).picojoules.map(|picojoules| picojoules as f64 * 1e-12)
     }
 
     /// The highest power before `now` that lasted longer than an instant.
@@ -71,20 +71,32 @@ impl TotalMeter {
         watts(self.at(now).peak)
     }
 
-    #[inline]
-    fn add(&mut self, now: SimTime, milliwatts: i64) {
+    pub(crate) fn restart_peak(&mut self, now: SimTime) {
+        *self = Self { peak: 0, ..self.at(now) };
+    }
+
+    pub(crate) fn add_base_load(&mut self, now: SimTime, milliwatts: i64) {
         *self = self.at(now);
-        self.milliwatts += milliwatts;
+        self.milliwatts[1] += milliwatts;
+    }
+
+    #[inline]
+    fn add_hvac(&mut self, now: SimTime, milliwatts: i64) {
+        if now != self.since {
+            *self = self.at(now);
+        }
+        self.milliwatts[0] += milliwatts;
     }
 
     #[inline]
     fn at(&self, now: SimTime) -> Self {
         let nanos = (now - self.since).as_nanos();
+        let used = |part: usize| i128::from(self.milliwatts[part]) * i128::from(nanos);
         Self {
             milliwatts: self.milliwatts,
             since: now,
-            picojoules: self.picojoules + i128::from(self.milliwatts) * i128::from(nanos),
-            peak: if nanos > 0 { self.peak.max(self.milliwatts) } else { self.peak },
+            picojoules: [0, 1].map(|part| self.picojoules[part] + used(part)),
+            peak: if nanos > 0 { self.peak.max(self.milliwatts.iter().sum()) } else { self.peak },
         }
     }
 }
@@ -104,6 +116,6 @@ mod tests {
         second.set(at(10), Power(4.0), &mut total);
         first.set(at(10), Power(0.0), &mut total);
         assert_eq!((total.peak(at(10)), total.peak(at(11))), (Power(3.0), Power(4.0)));
-        assert_eq!((first.joules(at(20)), total.joules(at(20))), (30.0, 70.0));
+        assert_eq!((first.joules(at(20)), total.joules(at(20))[0]), (30.0, 70.0));
     }
 }

@@ -6,9 +6,9 @@ use gridwitness_sim_core::{Duration, HostId, SimTime};
 
 use crate::engine::{Module, Pass, Tick, Wiring};
 use crate::thermal::Threshold;
-use crate::{Home, Homes};
+use crate::{Heating, Home, Homes, Mode, Operation};
 
-/// One home's thermostat.
+/// One home's thermostat, with its setting for cooling.
 #[derive(Clone, Debug)]
 pub(crate) struct Control {
     pub(crate) base_setpoint: Temperature,
@@ -26,27 +26,106 @@ impl Control {
             poll_interval: home.poll_interval,
             // One reading makes one switch at most.
             min_cycle_time: home.min_cycle_time.max(home.poll_interval),
-            locked_until: if home.cooling.capacity.0 > 0.0 {
+            locked_until: if home.cooling.capacity.0 > 0.0 || home.heating.is_some() {
                 SimTime::ZERO
             } else {
                 SimTime::NEVER
             },
         }
     }
+}
 
+/// What a thermostat has besides, in a home that heats.
+#[derive(Clone, Debug)]
+pub(crate) struct HeatingControl {
+    pub(crate) base_setpoint: Temperature,
+    /// The mode that ran last, to which [`Homes::setpoint`] belongs.
+    pub(crate) mode: Mode,
+    /// The setpoint of the other mode.
+    pub(crate) standby: Temperature,
+    pub(crate) also_cools: bool,
+    auxiliary_deadband: Option<TemperatureDifference>,
+}
+
+impl HeatingControl {
+    /// The control, set to the mode that `home` starts nearer to, and that mode's setpoint.
+    pub(crate) fn new(home: &Home, heating: &Heating) -> (Self, Temperature) {
+        let also_cools = home.cooling.capacity.0 > 0.0;
+        let is_warm = home.air_temperature.0 >= (home.setpoint.0 + heating.setpoint.0) / 2.0;
+        let (mode, active, standby) = match also_cools && is_warm {
+            true => (Mode::Cooling, home.setpoint, heating.setpoint),
+            false => (Mode::Heating, heating.setpoint, home.setpoint),
+        };
+        let auxiliary_deadband =
+            (heating.auxiliary_capacity.0 > 0.0).then_some(heating.auxiliary_deadband);
+        (
+            Self { base_setpoint: heating.setpoint, mode, standby, also_cools, auxiliary_deadband },
+            active,
+        )
+    }
+}
+
+impl Homes {
+    /// When `home`'s air next needs reading, and what to switch to if that is `now`.
     #[inline]
-    fn threshold(&self, setpoint: Temperature, running: bool) -> Threshold {
-        match running {
-            true => Threshold::Below(setpoint.0 - self.deadband.0 / 2.0),
-            false => Threshold::Above(setpoint.0 + self.deadband.0 / 2.0),
+    fn next_switch(&self, home: HostId, now: SimTime) -> (SimTime, Operation) {
+        let (control, operation) = (&self.controls[home], self.operations[home]);
+        // The trajectory holds only until the weather changes, which wakes every thermostat anyway.
+        let (from, until) = (now.max(control.locked_until), self.sky.next_change);
+        let when = |threshold| {
+            self.trajectory[home].next_crossing(threshold, control.poll_interval, from, until)
+        };
+        let half = control.deadband.0 / 2.0;
+        let top = |mode| Threshold::Above(self.steered_setpoint(home, mode).0 + half);
+        let below =
+            |mode, margin| Threshold::Below(self.steered_setpoint(home, mode).0 - half - margin);
+
+        let start_cooling = || (when(top(Mode::Cooling)), Operation::Cooling);
+        let heating = match (operation, self.heating_controls.get(home)) {
+            (Operation::Cooling, _) => return (when(below(Mode::Cooling, 0.0)), Operation::Off),
+            (_, None) => return start_cooling(),
+            (_, Some(heating)) => heating,
+        };
+        let is_off = operation == Operation::Off;
+        let margin = heating.auxiliary_deadband.filter(|_| operation != Operation::Auxiliary);
+        // Of those that fall due together, the first wins.
+        let switches = [
+            margin.map(|margin| (when(below(Mode::Heating, margin.0)), Operation::Auxiliary)),
+            Some(match is_off {
+                true => (when(below(Mode::Heating, 0.0)), Operation::Heating),
+                false => (when(top(Mode::Heating)), Operation::Off),
+            }),
+            (is_off && heating.also_cools).then(start_cooling),
+        ];
+        switches
+            .into_iter()
+            .flatten()
+            .min_by_key(|&(at, _)| at)
+            .unwrap_or((SimTime::NEVER, operation))
+    }
+
+    /// Switches a home's equipment, as the [`Thermostat`] does, or a module that stands in for it.
+    #[inline]
+    pub fn operate(&mut self, home: HostId, operation: Operation, tick: &mut Tick<'_>) {
+        self.operations.set(home, operation, tick);
+        self.running.set(home, operation != Operation::Off, tick);
+        let mode = match operation {
+            Operation::Off => return,
+            Operation::Cooling => Mode::Cooling,
+            Operation::Heating | Operation::Auxiliary => Mode::Heating,
+        };
+        if let Some(heating) = self.heating_controls.get_mut(home).filter(|it| it.mode != mode) {
+            heating.mode = mode;
+            std::mem::swap(&mut heating.standby, self.setpoint.update(home, tick));
         }
     }
 }
 
-/// The module that sets [`Homes::running`], in the sync pass.
+/// The module that [operates](Homes::operate) the equipment, in the sync pass.
 ///
-/// It acts as if it read the air at every multiple of its poll interval: cooling starts above the
-/// deadband around [`Homes::setpoint`] and stops below it, but never within the minimum cycle time
+/// It acts as if it read the air at every multiple of its poll interval. Cooling starts above the
+/// deadband around its setpoint and stops below it, and heating does the reverse. Auxiliary heat
+/// takes over further below, until heating stops. Nothing switches within the minimum cycle time
 /// of the last switch.
 #[derive(Clone, Copy, Debug)]
 pub struct Thermostat;
@@ -64,18 +143,13 @@ impl<S: AsMut<Homes> + AsRef<Homes>> Module<S> for Thermostat {
 
     fn sync(&mut self, due: &[HostId], shared: &mut S, tick: &mut Tick<'_>) {
         let (homes, now) = (shared.as_mut(), tick.now());
-        // The trajectory holds only until the weather changes, which wakes every thermostat anyway.
-        let until = homes.sky.next_change;
         for &home in due {
-            let (control, running) = (&mut homes.controls[home], homes.running[home]);
-            let threshold = control.threshold(homes.setpoint[home], running);
-            let from = now.max(control.locked_until);
-            let next =
-                homes.trajectory[home].next_crossing(threshold, control.poll_interval, from, until);
+            let (next, operation) = homes.next_switch(home, now);
             if next == now {
                 // The house's new trajectory brings the thermostat back within this instant.
+                let control = &mut homes.controls[home];
                 control.locked_until = now + control.min_cycle_time;
-                homes.running.set(home, !running, tick);
+                homes.operate(home, operation, tick);
             } else {
                 tick.wake_at(home, next);
             }

@@ -67,6 +67,8 @@ impl From<HostId> for HostRange {
 pub struct Hosts {
     entries: Vec<Entry>,
     groups: HashMap<String, HostRange>,
+    /// Groups whose hosts have names of their own.
+    lists: HashMap<String, HostRange>,
     singles: HashMap<String, HostId>,
 }
 
@@ -82,6 +84,16 @@ impl Hosts {
     pub fn add_group(&mut self, group: &str, count: u32) -> HostRange {
         let hosts = self.push(group, count, true);
         self.groups.insert(group.to_owned(), hosts);
+        hosts
+    }
+
+    /// Adds a group of hosts with exactly these names.
+    pub fn add_list(&mut self, group: &str, names: &[String]) -> HostRange {
+        let hosts = HostRange::new(HostId(self.all().end), names.len() as u32);
+        for name in names {
+            self.add(name);
+        }
+        self.lists.insert(group.to_owned(), hosts);
         hosts
     }
 
@@ -122,7 +134,8 @@ impl Hosts {
 
     /// The group called `name`, or else the one host called that.
     pub fn select(&self, name: &str) -> Option<HostRange> {
-        self.groups.get(name).copied().or_else(|| self.find(name).map(HostRange::from))
+        let group = self.groups.get(name).or_else(|| self.lists.get(name));
+        group.copied().or_else(|| self.find(name).map(HostRange::from))
     }
 
     /// The names in brief, such as `suburb-0 to suburb-29, auction`, for error messages.
@@ -171,6 +184,12 @@ impl<T> PerHost<T> {
     /// The hosts that have a value.
     pub fn hosts(&self) -> HostRange {
         HostRange::new(HostId(self.first), self.values.len() as u32)
+    }
+
+    /// The value of `host`, if it has one.
+    #[inline]
+    pub fn get(&self, host: HostId) -> Option<&T> {
+        self.values.get(host.0.wrapping_sub(self.first) as usize)
     }
 
     /// The values in host order.

@@ -1,5 +1,6 @@
 //! What every part of gridwitness shares: time, the event queue, keyed randomness, quantities with
-//! units, observation sites, and the one style in which bad input is reported.
+//! units, tables and series, observation sites, and the one style in which
+//! bad input is reported.
 //!
 //! Nothing here reads a wall clock or keeps global state, so runs can share a process and repeat
 //! to the byte.
@@ -23,6 +24,8 @@ pub mod observe;
 pub mod quantity;
 mod queue;
 pub mod random;
+pub mod series;
+pub mod table;
 mod time;
 
 pub use diagnostic::{Diagnostic, Invalid, Source};

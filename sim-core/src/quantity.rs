@@ -54,6 +54,9 @@ pub trait Quantity: Copy + PartialOrd + fmt::Display {
 
     /// The value in its SI unit.
     fn si(self) -> f64;
+
+    /// The quantity that is `number` of the unit spelt `unit`, which may be empty.
+    fn in_unit(number: f64, unit: &str) -> Result<Self, QuantityError>;
 }
 
 impl Quantity for f64 {
@@ -65,6 +68,33 @@ impl Quantity for f64 {
 
     fn si(self) -> f64 {
         self
+    }
+
+    /// A percentage becomes a share, and a price becomes whole currency for each kWh.
+    fn in_unit(number: f64, unit: &str) -> Result<Self, QuantityError> {
+        let spelt = plain(unit);
+        let divisor = match spelt.as_str() {
+            "" | "-" | "pu" | "1/h" => Some(1.0),
+            "%" | "pct" | "percent" => Some(100.0),
+            price => [("kwh", 1.0), ("mwh", 1e3)].into_iter().find_map(|(energy, kwh)| {
+                Some(kwh * parts_of_currency(price.strip_suffix(energy)?.trim_end_matches('/'))?)
+            }),
+        };
+        divisor.map(|divisor| number / divisor).ok_or_else(|| {
+            let help = "write a plain number, a percentage, or a price per kWh or per MWh";
+            QuantityError::new(format!("`{number} {unit}` has the unknown unit `{unit}`"), help)
+        })
+    }
+}
+
+/// How many of the money called `name` make one of its currency.
+fn parts_of_currency(name: &str) -> Option<f64> {
+    let is_code = name.len() == 3 && name.bytes().all(|letter| letter.is_ascii_alphabetic());
+    match name {
+        "c" | "¢" | "p" | "pence" => Some(100.0),
+        _ if ["ct", "cts", "cent", "cents", "öre", "øre", "ore"].contains(&name) => Some(100.0),
+        "" | "$" | "us$" | "€" | "£" | "¥" => Some(1.0),
+        _ => is_code.then_some(1.0),
     }
 }
 
@@ -93,7 +123,10 @@ impl Unit {
 
 /// A unit without the marks that people write in different ways.
 fn plain(unit: &str) -> String {
-    let unit = unit.to_lowercase().replace("deg", "").replace('²', "2");
+    let unit = format!(" {}", unit.to_lowercase())
+        .replace(" per ", "/")
+        .replace("deg", "")
+        .replace('²', "2");
     unit.replace(|c: char| c.is_whitespace() || "°º^*·.()".contains(c), "")
 }
 
@@ -215,6 +248,13 @@ macro_rules! quantities {
             fn si(self) -> f64 {
                 self.0
             }
+
+            fn in_unit(number: f64, unit: &str) -> Result<Self, QuantityError> {
+                match Self::UNITS.iter().find(|known| known.is_spelt(unit)) {
+                    Some(known) => Ok(Self(known.to_si(number))),
+                    None => format!("{number} {unit}").trim_end().parse(),
+                }
+            }
         }
 
         impl FromStr for $name {
@@ -255,6 +295,13 @@ quantities! {
         unit(&["kW"], 1e3),
         unit(&["MW"], 1e6),
         unit(&["Btu/h", "Btu/hr", "Btuh"], BTU_PER_HOUR),
+    ];
+    /// Sunlight on a surface, in W/m².
+    Irradiance - Irradiance, "300 W/m2", [
+        unit(&["W/m2", "W m2"], 1.0),
+        unit(&["kW/m2"], 1e3),
+        unit(&["W/ft2", "W/sf"], 1.0 / SQUARE_FOOT),
+        unit(&["Btu/(h ft2)", "Btu/h/ft2", "Btu/h/sf", "Btuh sf"], BTU_PER_HOUR / SQUARE_FOOT),
     ];
     /// A length, in metres.
     Length - Length, "8 ft", [

@@ -6,10 +6,10 @@ use std::fmt::Display;
 use std::io;
 
 use gridwitness_middleware::{Directory, Federate, Message};
-use gridwitness_power_sim::Homes;
+use gridwitness_power_sim::{Homes, Population};
 use gridwitness_sim_core::observe::Probe;
 use gridwitness_sim_core::random::Key;
-use gridwitness_sim_core::{Duration, Invalid, SimTime};
+use gridwitness_sim_core::{Duration, Inputs, Invalid, SimTime};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -34,8 +34,6 @@ pub trait Application: Sized {
     const SERVERS: &'static [&'static str];
     /// What a run is checked against unless its scenario says otherwise.
     const CHECK: DefaultCheck;
-    /// The tables that it writes through [`Results::row`].
-    const TABLES: &'static [Layout] = &[];
 
     /// Checks the settings, and gives the length of a round. That is also the default deadline
     /// of checks, and the default interval of recorders.
@@ -50,10 +48,21 @@ pub trait Application: Sized {
     /// The homes that it was given, as they are now.
     fn homes(&self) -> &Homes;
 
+    /// The same, to change.
+    fn homes_mut(&mut self) -> &mut Homes;
+
+    /// The tables that it writes through [`Results`].
+    fn tables(&self) -> Vec<Layout> {
+        Vec::new()
+    }
+
     /// Does the bookkeeping of the round that ends at `now`, before anything at `now` happens.
     fn end_round(&mut self, _now: SimTime, _results: &mut Results<'_>) -> io::Result<()> {
         Ok(())
     }
+
+    /// Starts its totals afresh, after the last round of the warm-up.
+    fn end_warmup(&mut self) {}
 
     /// Closes its books after the last round.
     fn finish(&mut self, results: &mut Results<'_>) -> io::Result<Self::Summary>;
@@ -64,6 +73,10 @@ pub trait Application: Sized {
 pub struct Setup<'a> {
     /// The root of all random draws.
     pub seed: Key,
+    /// The calendar, and the way to the files that its settings name.
+    pub inputs: &'a Inputs,
+    /// The groups of homes, with the tables that may hold its own parameters for each home.
+    pub population: &'a Population,
     /// The endpoints and topics.
     pub directory: &'a mut Directory,
     /// Where its sites are exposed.

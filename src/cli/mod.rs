@@ -1,6 +1,7 @@
 //! The command line. Each command turns its arguments into a [`Report`], and `main` prints it.
 
 mod check;
+mod feeder;
 mod init;
 mod report;
 mod run;
@@ -52,6 +53,9 @@ enum Command {
         after_help = "Example: gridwitness check events.jsonl --diagram market-bid.puml --within 5min"
     )]
     Check(check::Check),
+    /// Solve one power flow on a feeder, from a TOML or an OpenDSS file
+    #[command(after_help = "Example: gridwitness feeder IEEE13Nodeckt.dss")]
+    Feeder(feeder::Feeder),
 }
 
 #[derive(Args)]
@@ -75,6 +79,7 @@ pub(crate) fn main() -> ExitCode {
         Command::Validate(validate) => validate.execute(),
         Command::Sites(sites) => sites.execute(),
         Command::Check(check) => check.execute(),
+        Command::Feeder(feeder) => feeder.execute(),
     };
     report.unwrap_or_else(Report::from).print(cli.json)
 }

@@ -27,6 +27,8 @@ pub struct Common {
     pub start: DateTime,
     /// How long the run lasts.
     pub duration: Duration,
+    /// How much of that, at the start, is left out of the totals. A whole number of rounds.
+    pub warmup: Duration,
     /// Where temperature and sunshine come from.
     pub weather: WeatherSettings,
     /// The groups of homes, by name.
@@ -47,6 +49,7 @@ impl Default for Common {
             seed: 1,
             start: date(2026, 7, 21).at(0, 0, 0, 0),
             duration: Duration::from_secs(24 * 3600),
+            warmup: Duration::ZERO,
             weather: WeatherSettings::default(),
             homes: IndexMap::new(),
             network: NetworkSettings::default(),

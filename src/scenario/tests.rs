@@ -62,7 +62,7 @@ fn assert_says(error: &Diagnostic, place: (&str, usize), parts: &[&str]) {
 fn both_readers_share_a_table() {
     let scenario = parse("[homes.a]\ncount = 7\nshare = 0.5", &[]).unwrap();
     assert_eq!(scenario.name(), "day");
-    assert_eq!(scenario.common.homes["a"].count, 7);
+    assert_eq!(scenario.common.homes["a"].count, Some(7));
     assert_eq!(scenario.application.homes["a"].share, 0.5);
 }
 
@@ -124,7 +124,7 @@ fn set_takes_values_as_a_shell_leaves_them() {
     assert_eq!((common.duration, common.seed), (Duration::from_secs(7200), u64::MAX));
     assert_eq!(common.start.to_string(), "2026-01-02T00:00:00");
     assert!(common.homes.keys().eq(["kept", "l'été", "a.b=c"]));
-    assert_eq!(common.homes["l'été"].count, 1000);
+    assert_eq!(common.homes["l'été"].count, Some(1000));
     assert_eq!(common.checks["round"], CheckSetting::Enabled(false));
     assert_eq!(common.faults["f"].homes.as_deref().unwrap(), ["kept-1", "l'été"]);
     assert_eq!(application.homes["a.b=c"].share, 2.0);

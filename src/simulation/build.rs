@@ -2,15 +2,15 @@
 
 use gridwitness_middleware::{Coordinator, Directory, Message};
 use gridwitness_net_sim::Network;
-use gridwitness_power_sim::{Homes, Weather};
+use gridwitness_power_sim::{Homes, Population};
 use gridwitness_sim_core::observe::Probe;
 use gridwitness_sim_core::random::Key;
-use gridwitness_sim_core::{Diagnostic, Duration, HostRange, Hosts, Invalid, SimTime};
+use gridwitness_sim_core::{Diagnostic, Duration, HostRange, Hosts, Inputs, Invalid, SimTime};
 
 use super::adapters::PacketTransport;
 use super::checks::Checks;
 use super::sensors::Sensors;
-use super::{CheckPlan, RunOptions, Simulation};
+use super::{CheckPlan, Energy, RunOptions, Simulation};
 use crate::application::Setup;
 use crate::scenario::Common;
 use crate::{Application, Scenario};
@@ -35,27 +35,30 @@ impl<A: Application> Simulation<A> {
     ) -> Result<Self, Diagnostic> {
         let (common, locate) = (&scenario.common, |invalid| scenario.locate(invalid));
         let period = A::period(&scenario.application).map_err(locate)?;
-        check_size(common, period).map_err(locate)?;
-        let weather = match &common.weather.file {
-            Some(file) => Weather::parse(&scenario.read(&["weather", "file"], file)?)?,
-            None => Weather::design_day(),
-        };
+        check_times(common, period).map_err(locate)?;
+        let weather = (common.weather.load(&scenario.inputs()))
+            .map_err(|invalid| locate(invalid.under("weather")))?;
+        let inputs = Inputs { utc_offset: weather.utc_offset(), ..scenario.inputs() };
+        let population = Population::load(&common.homes, &inputs)
+            .map_err(|invalid| locate(invalid.under("homes")))?;
+        check_homes(common, &population).map_err(locate)?;
 
         let (seed, mut hosts) = (Key::new(common.seed), Hosts::default());
-        for (name, group) in &common.homes {
-            hosts.add_group(name, group.count);
-        }
+        population.add_hosts(&mut hosts);
         let home_range = hosts.all();
         for server in A::SERVERS {
             hosts.add(server);
         }
-        let homes = Homes::draw(&common.homes, &hosts, &weather, common.start, seed)
+        let homes = Homes::draw(&population, &hosts, &weather, common.start, seed)
             .map_err(|invalid| locate(invalid.under("homes")))?;
         let network = network(common, &hosts, home_range, seed).map_err(locate)?;
 
         let (mut directory, mut probe) = (Directory::new(hosts), Probe::default());
-        let setup = Setup { seed, directory: &mut directory, probe: &mut probe };
+        let (inputs, population) = (&inputs, &population);
+        let setup =
+            Setup { seed, inputs, population, directory: &mut directory, probe: &mut probe };
         let application = wire(&scenario.application, homes, setup).map_err(locate)?;
+        population.unread_columns()?;
         let sensors = Sensors::new(common.record.interval.unwrap_or(period), &mut probe);
         let mut simulation = Self {
             application,
@@ -65,6 +68,8 @@ impl<A: Application> Simulation<A> {
             checks: Checks::default(),
             seed: common.seed,
             period,
+            warm: SimTime::ZERO + common.warmup,
+            warmup_energy: Energy::default(),
             end: SimTime::ZERO + common.duration,
             record: common.record.clone(),
             warnings: idle_faults(common).collect(),
@@ -76,28 +81,29 @@ impl<A: Application> Simulation<A> {
     }
 }
 
-/// Refuses a run that is empty, or too large, before anything is allocated for it.
-fn check_size(common: &Common, period: Duration) -> Result<(), Invalid> {
-    let mut homes = 0;
-    for (name, group) in &common.homes {
-        Invalid::unless(
-            !name.trim().is_empty(),
-            "homes",
-            "has a group with no name",
-            "name it, as in [homes.suburb]",
-        )?;
-        homes += u64::from(group.count);
+/// Refuses a population that is empty, or too large, before any home is drawn.
+fn check_homes(common: &Common, population: &Population) -> Result<(), Invalid> {
+    Invalid::unless(
+        population.groups().all(|name| !name.trim().is_empty()),
+        "homes",
+        "has a group with no name",
+        "name it, as in [homes.suburb]",
+    )?;
+    if let Some((name, _)) = common.homes.iter().max_by_key(|(_, group)| group.count) {
         let problem = format!("takes the scenario past the limit of {HOME_LIMIT} homes");
-        Invalid::unless(homes <= HOME_LIMIT, "count", &problem, "simulate fewer")
+        Invalid::unless(population.count() <= HOME_LIMIT, "count", &problem, "simulate fewer")
             .map_err(|invalid| invalid.under(name).under("homes"))?;
     }
     Invalid::unless(
-        homes > 0,
+        population.count() > 0,
         "homes",
         "has no home in it",
         "add a group: [homes.suburb] with count = 30",
-    )?;
+    )
+}
 
+/// Refuses a run that is too long, before anything is allocated for it.
+fn check_times(common: &Common, period: Duration) -> Result<(), Invalid> {
     let duration = common.duration;
     let problem = format!("must be above zero and at most {DURATION_LIMIT}");
     Invalid::unless(
@@ -112,6 +118,12 @@ fn check_size(common: &Common, period: Duration) -> Result<(), Invalid> {
         "duration",
         &problem,
         "shorten it, or lengthen the round",
+    )?;
+    Invalid::unless(
+        common.warmup < duration && common.warmup.as_nanos().is_multiple_of(period.as_nanos()),
+        "warmup",
+        &format!("must be a whole number of rounds of {period}, and shorter than the run"),
+        "`duration` includes it",
     )?;
     Invalid::unless(
         common.record.interval.is_none_or(|interval| interval * STEP_LIMIT >= duration),

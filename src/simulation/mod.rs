@@ -67,6 +67,9 @@ pub struct Simulation<A: Application> {
     checks: Checks,
     seed: u64,
     period: Duration,
+    warm: SimTime,
+    /// What the homes used in the warm-up.
+    warmup_energy: Energy,
     end: SimTime,
     record: Record,
     warnings: Vec<String>,
@@ -95,7 +98,7 @@ impl<A: Application> Simulation<A> {
         mut progress: impl FnMut(SimTime),
     ) -> Result<Summary<A::Summary>, RunError> {
         let hosts = self.coordinator.directory().hosts().clone();
-        let mut results = Results::open(A::TABLES, &hosts, folder.as_deref_mut())?;
+        let mut results = Results::open(&self.application.tables(), &hosts, folder.as_deref_mut())?;
         let mut recorder = folder.map(|folder| self.open_recorders(folder)).transpose()?;
 
         let (mut now, mut round_end) = (SimTime::ZERO, SimTime::ZERO + self.period);
@@ -115,6 +118,9 @@ impl<A: Application> Simulation<A> {
                 self.checks.catch_up(&mut self.probe)?;
                 self.application.end_round(now, &mut results)?;
                 results.hash(Energy::of(self.application.homes(), now).words());
+                if now == self.warm {
+                    self.end_warmup();
+                }
                 round_end = now + self.period;
                 progress(now);
             }
@@ -139,6 +145,13 @@ impl<A: Application> Simulation<A> {
             .run_until(until, federates, &mut self.probe, |probe| self.checks.keep_up(probe))
     }
 
+    fn end_warmup(&mut self) {
+        self.application.end_warmup();
+        let homes = self.application.homes_mut();
+        self.warmup_energy = Energy::of(homes, self.warm);
+        homes.restart_statistics(self.warm);
+    }
+
     fn summarise(mut self, mut results: Results<'_>) -> io::Result<Summary<A::Summary>> {
         let application = self.application.finish(&mut results)?;
         let homes = self.application.homes();
@@ -157,7 +170,7 @@ impl<A: Application> Simulation<A> {
             checks,
             warnings: self.warnings,
             network,
-            energy: Energy::of(homes, self.end),
+            energy: Energy::of(homes, self.end).since(self.warmup_energy),
             application,
         })
     }

@@ -49,7 +49,7 @@ impl<'a> Results<'a> {
         self.hosts
     }
 
-    /// Appends a row to one of the application's [tables](crate::Application::TABLES).
+    /// Appends a row to one of the application's [tables](crate::Application::tables).
     pub fn row(&mut self, layout: &Layout, cells: &[Cell<'_>]) -> io::Result<()> {
         self.hash(cells.iter().filter_map(|cell| match *cell {
             Cell::Time(at) => Some(at.as_nanos()),
@@ -57,6 +57,11 @@ impl<'a> Results<'a> {
             Cell::Number(number) => Some(number.to_bits()),
             Cell::Text(_) => None,
         }));
+        self.record(layout, cells)
+    }
+
+    /// As [`Results::row`], for an opt-in table: the digest must not depend on it.
+    pub fn record(&mut self, layout: &Layout, cells: &[Cell<'_>]) -> io::Result<()> {
         match self.tables.iter_mut().find(|(file, _)| *file == layout.file) {
             Some((_, table)) => table.as_mut().map_or(Ok(()), |table| table.row(cells)),
             None => Err(io::Error::other(format!(

@@ -61,9 +61,9 @@ pub struct Latency {
 }
 
 /// The use of all homes together.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Energy {
-    /// By their air conditioners.
+    /// For heating and cooling.
     pub hvac_kwh: f64,
     /// With base loads.
     pub total_kwh: f64,
@@ -111,6 +111,16 @@ impl Energy {
             total_kwh: homes.total_energy(now) / KILOWATT_HOUR,
             peak_kw: homes.peak_load(now).0 / 1e3,
             switches: homes.switches(),
+        }
+    }
+
+    /// What has been added since `earlier`. The peak is left as it is.
+    pub(super) fn since(self, earlier: Self) -> Self {
+        Self {
+            hvac_kwh: self.hvac_kwh - earlier.hvac_kwh,
+            total_kwh: self.total_kwh - earlier.total_kwh,
+            switches: self.switches - earlier.switches,
+            ..self
         }
     }
 

@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod check;
+mod feeder;
 mod folder;
 mod init;
 mod run;

@@ -27,7 +27,7 @@ fn run(script: fn(Input) -> Vec<Action>) -> Result<Summary, RunError> {
     let scenario = scenario("market-bid", &["duration=1h"]);
     let simulation =
         Simulation::wired_by(&scenario, &RunOptions::default(), |settings, homes, setup| {
-            let mut participants = Participants::built_in(settings, &homes, &setup);
+            let mut participants = Participants::built_in(settings, &homes, &setup)?;
             participants.controller = Some(Box::new(Scripted(script)));
             MarketBid::new(settings, homes, participants, setup)
         });

@@ -1,9 +1,11 @@
 //! The market-bid application on both simulators, through the library.
 
+mod choices;
 mod conformance;
 mod controllers;
 mod determinism;
 mod economics;
+mod inputs;
 mod mutations;
 mod properties;
 

@@ -1,7 +1,9 @@
 //! Faults planted in the application, each of which the unchanged diagram and mapping must catch.
 
-use gridwitness::market_bid::{Action, Auctioneer, Bid, Controller, Input, Outcome, Reply};
-use gridwitness::sim_core::quantity::{Power, Temperature};
+use gridwitness::market_bid::{
+    Action, Auctioneer, Bid, Conditions, Controller, Input, Outcome, Reply,
+};
+use gridwitness::sim_core::quantity::Temperature;
 use gridwitness::sim_core::{Failure, HostId, SimTime};
 use gridwitness::verifier::Verdict;
 use gridwitness::{MarketBid, Participants, RunOptions, Simulation};
@@ -209,10 +211,10 @@ impl Auctioneer for MutantAuction {
     fn clear(
         &mut self,
         round: u32,
-        unresponsive: Power,
+        conditions: Conditions,
         replies: &mut Vec<Reply>,
     ) -> Result<Outcome, Failure> {
-        let outcome = self.0.clear(round, unresponsive, replies)?;
+        let outcome = self.0.clear(round, conditions, replies)?;
         if let (Mutation::OnClearing(edit), ROUND) = (self.1, round) {
             edit(replies, Reply { home: Some(HOME), round, attempt: 0, quote: outcome.quote });
         }
@@ -234,7 +236,7 @@ fn run(mutation: Mutation, delay: Option<(&str, &str)>) -> Summary {
     let simulation =
         Simulation::wired_by(&scenario, &RunOptions::default(), |settings, homes, setup| {
             let Participants { mut controller, auctioneer } =
-                Participants::built_in(settings, &homes, &setup);
+                Participants::built_in(settings, &homes, &setup)?;
             if let Mutation::Controller(edit) = mutation {
                 controller = controller.map(|sound| Box::new(MutantController(sound, edit)) as _);
             }

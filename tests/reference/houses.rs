@@ -4,7 +4,7 @@ use std::path::Path;
 
 use gridwitness_power_sim::engine::{Engine, Module, Pass, Tick, Wiring};
 use gridwitness_power_sim::{
-    AirConditioner, Climate, Home, HomeGroup, Homes, House, Outdoors, Weather,
+    Climate, Home, HomeGroup, Homes, House, Hvac, Operation, Outdoors, Weather,
 };
 use gridwitness_sim_core::observe::Probe;
 use gridwitness_sim_core::quantity::{Area, BTU_PER_HOUR, KILOWATT_HOUR, Quantity, Temperature};
@@ -18,7 +18,7 @@ const HOME: HostId = HostId(0);
 const R_VALUE: &str = "ft2 degF h/Btu";
 
 /// GridLAB-D's name for a parameter, ours, and the unit of its number.
-const PARAMETERS: [(&str, &str, &str); 28] = [
+const PARAMETERS: [(&str, &str, &str); 33] = [
     ("floor_area", "floor_area", "ft2"),
     ("number_of_stories", "stories", ""),
     ("ceiling_height", "ceiling_height", "ft"),
@@ -43,6 +43,11 @@ const PARAMETERS: [(&str, &str, &str); 28] = [
     ("over_sizing_factor", "oversizing", ""),
     ("cooling_COP", "cooling_cop", ""),
     ("cooling_setpoint", "setpoint", "degF"),
+    ("heating_design_temperature", "heating_design_temperature", "degF"),
+    ("design_heating_capacity", "heating_capacity", "Btu/h"),
+    ("auxiliary_heat_capacity", "auxiliary_capacity", "Btu/h"),
+    ("heating_COP", "heating_cop", ""),
+    ("heating_setpoint", "heating_setpoint", "degF"),
     ("thermostat_deadband", "deadband", "degF"),
     ("thermostat_cycle_time", "min_cycle_time", "s"),
     ("air_temperature", "air_temperature", "degF"),
@@ -55,10 +60,6 @@ fn houses() {
     let mut compared = 0;
     for path in crate::files("gridlabd/house", "json") {
         let case = Case::read(&path);
-        if case.rows.iter().any(|row| !matches!(row.mode.as_str(), "OFF" | "COOL")) {
-            println!("{}: passed over, as homes do not heat", case.name);
-            continue;
-        }
         let home = case.home();
         case.compare_parameters(&home);
         case.compare_weather(&home);
@@ -66,7 +67,7 @@ fn houses() {
         case.compare_run(home);
         compared += 1;
     }
-    assert!(compared > 0, "no case cools or floats freely");
+    assert!(compared > 0, "there is no case");
 }
 
 #[derive(Deserialize)]
@@ -87,6 +88,16 @@ struct Row {
 impl Row {
     fn at(&self) -> SimTime {
         SimTime::ZERO + Duration::from_secs(self.t_s)
+    }
+
+    fn operation(&self) -> Operation {
+        match self.mode.as_str() {
+            "OFF" => Operation::Off,
+            "COOL" => Operation::Cooling,
+            "HEAT" => Operation::Heating,
+            "AUX" => Operation::Auxiliary,
+            other => panic!("unknown mode {other}"),
+        }
     }
 }
 
@@ -129,6 +140,14 @@ impl Case {
                     if unit.is_empty() { json!(number) } else { json!(format!("{number} {unit}")) };
             }
         }
+        match house["heating_system_type"].as_str() {
+            Some("HEAT_PUMP") => group["heating"] = json!("heat_pump"),
+            Some("RESISTANCE") => group["heating"] = json!("resistance"),
+            _ => {}
+        }
+        if house["auxiliary_system_type"] != "ELECTRIC" {
+            group["auxiliary_capacity"] = json!("0 W");
+        }
         if house["fan_type"] == "NONE" {
             group["fan_power"] = json!("0 W");
         }
@@ -137,8 +156,8 @@ impl Case {
         }
         let group: HomeGroup = serde_json::from_value(group).unwrap();
         group.check().unwrap();
-        let hottest = self.weather_file.clone().unwrap_or_else(|| self.recorded_weather());
-        group.draw(&self.name, hottest.design_temperature(), Key::new(1)).unwrap()
+        let weather = self.weather_file.clone().unwrap_or_else(|| self.recorded_weather());
+        group.draw(&self.name, &weather, DateTime::default(), Key::new(1)).unwrap()
     }
 
     fn recorded_weather(&self) -> Weather {
@@ -177,9 +196,13 @@ impl Case {
         self.compare_parameter(home.thermal.mass_heat_capacity, "Cm", "Btu/degF");
         self.compare_parameter(home.solar_aperture, "solar_heatgain_factor", "ft2");
         self.compare_parameter(home.cooling.capacity, "design_cooling_capacity", "Btu/h");
+        if let Some(heating) = home.heating {
+            self.compare_parameter(heating.capacity, "design_heating_capacity", "Btu/h");
+            self.compare_parameter(heating.auxiliary_capacity, "auxiliary_heat_capacity", "Btu/h");
+        }
         // GridLAB-D sizes a fan even for a house that has none.
         if self.json["house"]["fan_type"] != "NONE" {
-            self.compare_parameter(home.cooling.fan_power, "fan_design_power", "W");
+            self.compare_parameter(home.fan_power, "fan_design_power", "W");
         }
     }
 
@@ -213,9 +236,9 @@ impl Case {
     }
 
     fn compare_replay(&self, home: Home) {
-        let replay = Replay(self.rows.iter().map(|row| (row.at(), row.mode == "COOL")).collect());
+        let replay = Replay(self.rows.iter().map(|row| (row.at(), row.operation())).collect());
         let modules: Vec<Box<dyn Module<Homes>>> =
-            vec![Box::new(Climate), Box::new(AirConditioner), Box::new(House), Box::new(replay)];
+            vec![Box::new(Climate), Box::new(Hvac), Box::new(House), Box::new(replay)];
         let mut probe = Probe::default();
         let mut engine = Engine::new(HOME.into(), self.homes(home), modules, &mut probe);
         let mut worst = 0f64;
@@ -241,9 +264,14 @@ impl Case {
         let modules = homes.modules();
         let mut engine = Engine::new(HOME.into(), homes, modules, &mut probe);
         let end = SimTime::ZERO + Duration::from_secs_f64(self.number("/duration_s"));
+        // GridLAB-D's count leaves out a start at time zero.
+        engine.tick(SimTime::ZERO, &mut probe).unwrap();
+        let at_start = engine.shared().switches();
         engine.run_until(end, &mut probe).unwrap();
-        let (switches, kwh) =
-            (engine.shared().switches(), engine.shared().hvac_energy(HOME, end) / KILOWATT_HOUR);
+        let (switches, kwh) = (
+            engine.shared().switches() - at_start,
+            engine.shared().hvac_energy(HOME, end) / KILOWATT_HOUR,
+        );
         let (their_switches, their_kwh) =
             (self.number("/summary/switches"), self.number("/summary/hvac_kwh"));
         println!(
@@ -256,7 +284,7 @@ impl Case {
 }
 
 /// Stands in for the thermostat, and switches when GridLAB-D did.
-struct Replay(Vec<(SimTime, bool)>);
+struct Replay(Vec<(SimTime, Operation)>);
 
 impl Module<Homes> for Replay {
     fn name(&self) -> &'static str {
@@ -270,7 +298,7 @@ impl Module<Homes> for Replay {
 
     fn sync(&mut self, _: &[HostId], homes: &mut Homes, tick: &mut Tick<'_>) {
         let next = self.0.partition_point(|&(at, _)| at <= tick.now());
-        homes.running.set(HOME, self.0[next - 1].1, tick);
+        homes.operate(HOME, self.0[next - 1].1, tick);
         tick.wake_at(HOME, self.0.get(next).map_or(SimTime::NEVER, |&(at, _)| at));
     }
 }

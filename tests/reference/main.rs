@@ -3,7 +3,9 @@
 //! Run them with `GRIDWITNESS_REFERENCE=<folder> cargo test --test reference -- --ignored`.
 
 mod auction;
+mod feeders;
 mod houses;
+mod market;
 mod mtl;
 mod network;
 mod plantuml;

@@ -31,9 +31,10 @@ impl Auction {
     #[observe(host: HostId = house.host, round, result)]
     fn clear(&mut self, round: u32, house: &mut AuctionHouse, tick: &mut Tick<'_>) -> Option<f64> {
         let replies = house.outbox.update(house.host, tick);
-        let outcome = self.auctioneer.clear(round, house.unresponsive, replies);
+        let outcome = self.auctioneer.clear(round, house.conditions, replies);
         let outcome = outcome.map_err(|cause| tick.fail(cause)).ok()?;
         house.latest = Some(RoundResult { round, at: tick.now(), outcome });
+        self.auctioneer.book().clone_into(&mut house.book);
         Some(outcome.quote.price)
     }
 }
@@ -53,7 +54,8 @@ impl Module<AuctionHouse> for Auction {
     fn sync(&mut self, _: &[HostId], house: &mut AuctionHouse, tick: &mut Tick<'_>) {
         let replies = house.outbox.quietly(house.host);
         for bid in house.inbox.quietly(house.host).drain(..) {
-            house.late_bids += u64::from(bid.round < self.open_round);
+            house.arrivals.bids += 1;
+            house.arrivals.late += u64::from(bid.round < self.open_round);
             if let Err(cause) = self.auctioneer.receive(bid, replies) {
                 return tick.fail(cause);
             }

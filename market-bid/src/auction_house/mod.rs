@@ -6,10 +6,10 @@ mod interface;
 use gridwitness_middleware::{Directory, Port, UnknownName};
 use gridwitness_power_sim::engine::{Attribute, Engine};
 use gridwitness_sim_core::observe::Probe;
-use gridwitness_sim_core::quantity::Power;
 use gridwitness_sim_core::{HostId, HostRange, PerHost, SimTime};
 
-use crate::{AUCTION, Auctioneer, Bid, MarketMessage, MarketSettings, Outcome, PRICES, Reply};
+use crate::{AUCTION, Auctioneer, Bid, Conditions, Entry, MarketMessage, MarketSettings};
+use crate::{Outcome, PRICES, Reply};
 use auction::Auction;
 use interface::AuctionInterface;
 
@@ -24,6 +24,15 @@ pub struct RoundResult {
     pub outcome: Outcome,
 }
 
+/// How many bids have reached the auction.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Arrivals {
+    /// All of them.
+    pub bids: u64,
+    /// Those that came after their round had cleared.
+    pub late: u64,
+}
+
 /// What the auction and its interface share.
 #[derive(Debug)]
 pub struct AuctionHouse {
@@ -31,9 +40,10 @@ pub struct AuctionHouse {
     port: Port<MarketMessage>,
     inbox: Attribute<Vec<Bid>>,
     outbox: Attribute<Vec<Reply>>,
-    unresponsive: Power,
+    conditions: Conditions,
     latest: Option<RoundResult>,
-    late_bids: u64,
+    book: Vec<Entry>,
+    arrivals: Arrivals,
 }
 
 impl AuctionHouse {
@@ -53,16 +63,17 @@ impl AuctionHouse {
             port: AuctionInterface::port(probe),
             inbox: Attribute::new(PerHost::new(host, vec![Vec::new()])),
             outbox: Attribute::new(PerHost::new(host, vec![Vec::new()])),
-            unresponsive: Power(0.0),
+            conditions: Conditions::default(),
             latest: None,
-            late_bids: 0,
+            book: Vec::new(),
+            arrivals: Arrivals::default(),
         };
         Ok(Engine::new(host.into(), shared, vec![Box::new(interface), Box::new(auction)], probe))
     }
 
-    /// Sets the load that nobody bids for. It enters the book at the price cap.
-    pub fn set_unresponsive_load(&mut self, load: Power) {
-        self.unresponsive = load;
+    /// Sets what the coming rounds clear under.
+    pub fn set_conditions(&mut self, conditions: Conditions) {
+        self.conditions = conditions;
     }
 
     /// The last round that cleared.
@@ -70,9 +81,14 @@ impl AuctionHouse {
         self.latest.as_ref()
     }
 
-    /// How many bids arrived after their round had cleared.
-    pub fn late_bids(&self) -> u64 {
-        self.late_bids
+    /// The orders of that round, if the auctioneer keeps them.
+    pub fn book(&self) -> &[Entry] {
+        &self.book
+    }
+
+    /// The bids that have arrived since this was last asked.
+    pub fn take_arrivals(&mut self) -> Arrivals {
+        std::mem::take(&mut self.arrivals)
     }
 }
 

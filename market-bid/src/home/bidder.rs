@@ -1,5 +1,6 @@
 //! The host of the [`Controller`]: it gathers the inputs of an instant, and carries out the actions.
 
+use gridwitness_power_sim::Mode;
 use gridwitness_power_sim::engine::{Module, Pass, Tick, Wiring};
 use gridwitness_sim_core::observe::{Field, FieldValue, Record};
 use gridwitness_sim_core::{HostId, HostRange, PerHost, SimTime};
@@ -11,6 +12,8 @@ pub(super) struct Bidder {
     controller: Option<Box<dyn Controller>>,
     next_round: SimTime,
     turned_on: PerHost<bool>,
+    /// What each home bid for in the present round.
+    modes: PerHost<Mode>,
     timers: PerHost<SimTime>,
     actions: Vec<(HostId, Action)>,
 }
@@ -21,6 +24,7 @@ impl Bidder {
             controller,
             next_round: SimTime::ZERO,
             turned_on: PerHost::filled(homes, false),
+            modes: PerHost::filled(homes, Mode::Cooling),
             timers: PerHost::filled(homes, SimTime::NEVER),
             actions: Vec::new(),
         }
@@ -32,8 +36,10 @@ impl Bidder {
         shared.inputs.extend(homes.hosts().iter().map(|home| {
             self.timers[home] = SimTime::NEVER;
             let turned_on = std::mem::take(&mut self.turned_on[home]);
-            let (air, demand) = (homes.air(home, now), homes.cooling_demand(home));
-            (home, Input::RoundStart { round, air, demand, turned_on })
+            let (air, mode) = (homes.air(home, now), homes.mode(home, now));
+            let (base, demand) = (homes.base_setpoint(home, mode), homes.demand(home, mode));
+            self.modes[home] = mode;
+            (home, Input::RoundStart { round, air, mode, base, demand, turned_on })
         }));
         self.next_round = shared.rounds.next_start(now);
         tick.wake_all_at(self.next_round);
@@ -93,7 +99,8 @@ impl Module<Neighbourhood> for Bidder {
             match action {
                 Action::Bid { round, order } => shared.outbox.push(home, round, order, tick),
                 Action::SetSetpoint { round, setpoint } => {
-                    let change = SetpointChange { round, celsius: setpoint.0 };
+                    let heating = self.modes[home] == Mode::Heating;
+                    let change = SetpointChange { round, celsius: setpoint.0, heating };
                     shared.setpoint_changes.schedule(home, now, change, tick);
                 }
                 Action::SetTimer(at) => {

@@ -55,6 +55,7 @@ struct Sent {
 struct SetpointChange {
     round: u32,
     celsius: f64,
+    heating: bool,
 }
 
 impl Neighbourhood {
@@ -92,9 +93,9 @@ impl Neighbourhood {
         Ok(Engine::new(hosts, shared, modules, probe))
     }
 
-    /// How many bids were not a home's first of their round.
-    pub fn retries(&self) -> u64 {
-        self.retries
+    /// How many bids were not a home's first of their round, since this was last asked.
+    pub fn take_retries(&mut self) -> u64 {
+        std::mem::take(&mut self.retries)
     }
 }
 

@@ -1,5 +1,6 @@
-//! The air conditioner's connection to its controller.
+//! The HVAC unit's connection to its controller.
 
+use gridwitness_power_sim::Mode;
 use gridwitness_power_sim::engine::{Module, Pass, Stage, Tick, Wiring};
 use gridwitness_sim_core::observe::{Field, FieldValue, Record};
 use gridwitness_sim_core::quantity::Temperature;
@@ -43,7 +44,8 @@ impl Module<Neighbourhood> for UnitInterface {
 
     fn postsync(&mut self, _: &[HostId], shared: &mut Neighbourhood, tick: &mut Tick<'_>) {
         while let Some((home, change)) = shared.setpoint_changes.dispatch(tick) {
-            shared.homes.setpoint.set(home, Temperature(change.celsius), tick);
+            let mode = if change.heating { Mode::Heating } else { Mode::Cooling };
+            shared.homes.steer(home, mode, Temperature(change.celsius), tick);
         }
     }
 

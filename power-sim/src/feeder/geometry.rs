@@ -53,9 +53,8 @@ impl Geometry {
     /// a size is not above zero.
     pub fn matrices(&self, frequency: f64) -> Option<(Matrix, Matrix)> {
         let (wires, count) = (&self.wires, self.wires.len());
-        let apart = |i: usize, j: usize| {
-            hypot(wires[i].x - wires[j].x, wires[i].height - wires[j].height)
-        };
+        let apart =
+            |i: usize, j: usize| hypot(wires[i].x - wires[j].x, wires[i].height - wires[j].height);
         let is_clear = |(i, wire): (usize, &Wire)| {
             (wire.radius > 0.0 && wire.height > wire.radius && wire.resistance > 0.0)
                 && (0..i).all(|j| apart(i, j) >= wire.radius + wires[j].radius)

@@ -1,8 +1,28 @@
 //! Three-phase unbalanced power flow on radial feeders.
+//!
+//! A [`Model`] is a feeder as plain data, read from a file or made in code. [`Feeder::prepare`]
+//! checks and factorises it once; after that, [`Feeder::solve`] allocates nothing. Quantities are
+//! in SI units, and a positive power is consumed.
+//!
+//! ```no_run
+//! use gridwitness_power_sim::feeder::{Complex, Control, Feeder, Model};
+//! use gridwitness_sim_core::Source;
+//!
+//! let model = Model::read("IEEE13Nodeckt.dss".as_ref(), Source::read)?;
+//! let mut feeder = Feeder::prepare(&model)?;
+//! let charger = feeder.attach("675", Some(1))?;
+//! for kw in [0.0, 50.0, 150.0] {
+//!     feeder.set_outlet(charger, Complex::new(kw * 1e3, 0.0));
+//!     feeder.solve(Control::Regulate)?;
+//!     println!("{kw} kW: {:.4} pu", feeder.outlet_voltage(charger));
+//! }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod branch;
 mod buses;
 mod check;
+mod form;
 mod geometry;
 mod load;
 mod matrix;
@@ -22,6 +42,7 @@ use std::path::Path;
 use gridwitness_sim_core::{Diagnostic, Source};
 
 pub use branch::BranchKind;
+pub(crate) use form::vars_per_watt;
 pub use geometry::{EarthModel, Geometry, Wire};
 pub use matrix::Matrix;
 pub use model::{
@@ -45,6 +66,7 @@ impl Model {
     ) -> Result<Self, Diagnostic> {
         let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
         match extension.as_str() {
+            "toml" => form::read(&open(path)?),
             _ => {
                 let name = open(path)?.name().to_owned();
                 let error = Diagnostic::new(format!("`{name}` is not a known kind of feeder file"));

@@ -22,8 +22,8 @@ const SCALE_DRIFT: f64 = 0.2;
 /// The matrix keeps this much of each load, which may be all that holds a floating neutral.
 pub(super) const LEAST_SCALE: f64 = 1e-6;
 
-/// A checked and factorised feeder. Its results are those of the latest solve that succeeded;
-/// before the first, they are those of the feeder without load.
+/// A checked and factorised feeder. Before the first solve, its results are those without load.
+/// After a tap is set or a solve fails, they mean nothing until a solve succeeds.
 #[derive(Clone, Debug)]
 pub struct Feeder {
     pub(super) buses: Buses,
@@ -168,8 +168,8 @@ impl Feeder {
 
     /// Brings the matrix up to date, and gives the loads' scale in it.
     fn refresh_matrix(&mut self) -> Result<f64, NoSolution> {
-        let wanted =
-            if self.load_scale.abs() < LEAST_SCALE { LEAST_SCALE } else { self.load_scale };
+        let is_usable = (LEAST_SCALE..f64::INFINITY).contains(&self.load_scale.abs());
+        let wanted = if is_usable { self.load_scale } else { LEAST_SCALE };
         match self.factorised_scale {
             Some(scale) if (wanted - scale).abs() <= SCALE_DRIFT * scale.abs() => Ok(scale),
             _ => self.factorise(wanted).map(|()| wanted).map_err(|node| self.floating(node)),
@@ -199,7 +199,9 @@ impl Feeder {
             // Buses beyond the trouble move as far as it does: keep the first of near equals.
             if next.1 > worst.1 * 1.000_001 || next.1.is_nan() { next } else { worst }
         };
-        let (node, squared) = self.changes().enumerate().fold((0, 0.0), worse);
+        let changes: Vec<_> = self.changes().collect();
+        let outward = self.buses.iter().flat_map(|bus| &bus.nodes);
+        let (node, squared) = outward.map(|&(_, node)| (node, changes[node])).fold((0, 0.0), worse);
         let bus = self.buses.bus_of(node).name.clone();
         NoSolution::Diverged { bus, change: squared.sqrt(), iterations }
     }

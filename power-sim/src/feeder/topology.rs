@@ -28,7 +28,7 @@ pub(super) struct Tree {
     pub(super) outward: Vec<usize>,
     /// Each branch that carries power, in the same order, with the end by which it is fed.
     pub(super) fed_ends: Vec<(usize, usize)>,
-    /// For each node, whether a current drawn to ground has a way back.
+    /// For each node, whether the winding that feeds it has a neutral or a grounded end.
     pub(super) grounded: Vec<bool>,
 }
 

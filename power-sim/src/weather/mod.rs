@@ -1,6 +1,8 @@
 //! Outdoor conditions over time: from a file, a built-in day or an explicit series.
 
 mod file;
+mod plain;
+mod settings;
 mod sun;
 #[cfg(test)]
 mod tests;
@@ -9,26 +11,18 @@ use std::f64::consts::PI;
 use std::sync::Arc;
 
 use gridwitness_sim_core::quantity::Temperature;
-use gridwitness_sim_core::{Diagnostic, Duration, FilePath, SimTime, Source};
+use gridwitness_sim_core::series::Series;
+use gridwitness_sim_core::{Diagnostic, Duration, SimTime, Source};
 use jiff::civil::{Date, DateTime, date};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use jiff::tz::Offset;
 
+pub use settings::WeatherSettings;
 use sun::Site;
 
 const HOUR: u64 = Duration::from_secs(3600).as_nanos();
 
 /// Hourly weather is laid out on this year's calendar, which has a place for every date.
 const LEAP_YEAR: i16 = 2000;
-
-/// Where the weather comes from.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
-pub struct WeatherSettings {
-    /// A TMY3 or EPW file. Without one, every day is the built-in summer design day.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub file: Option<FilePath>,
-}
 
 /// The weather at one time, as a house feels it.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -43,13 +37,18 @@ pub struct Outdoors {
 
 /// Outdoor conditions for any time, constant between changes. Clones share the data.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Weather(Record);
+pub struct Weather {
+    record: Record,
+    coldest: Temperature,
+    hottest: Temperature,
+    utc_offset: Option<Offset>,
+}
 
 #[derive(Clone, Debug, PartialEq)]
 enum Record {
     /// Every hour of one day, or of a leap year, repeated for ever.
     Hourly(Arc<[Outdoors]>),
-    Series(Arc<[(SimTime, Outdoors)]>),
+    Series(Series<Outdoors>),
 }
 
 impl Weather {
@@ -58,51 +57,74 @@ impl Weather {
     /// A row covers the hour that ends at its stamp. The year repeats, and if it has no
     /// 29 February, the 28th stands in. A missing value in a column that is used is an error.
     pub fn parse(source: &Source) -> Result<Self, Diagnostic> {
-        Ok(Self(Record::Hourly(file::read(source)?.into())))
+        file::read(source)?.map(Self::of_year).ok_or_else(|| {
+            let help =
+                "EPW starts with `LOCATION`, and TMY3's second line with `Date (MM/DD/YYYY)`";
+            source.error(0..0, "this is neither a TMY3 nor an EPW weather file").help(help)
+        })
+    }
+
+    fn of_year(year: file::Year) -> Self {
+        let celsius = || year.hours.iter().map(|hour| hour.temperature.0);
+        Self {
+            coldest: Temperature(celsius().fold(f64::MAX, f64::min)),
+            hottest: Temperature(celsius().fold(f64::MIN, f64::max)),
+            utc_offset: offset(year.utc_offset),
+            record: Record::Hourly(year.hours.into()),
+        }
+    }
+
+    /// Less than a year need include neither summer nor winter, so it does not size equipment.
+    fn of_part_of_year(record: Record) -> Self {
+        let [coldest, hottest] = [0.0, 95.0].map(Temperature::from_fahrenheit);
+        Self { record, coldest, hottest, utc_offset: None }
     }
 
     /// A clear, hot July day at 36° north, from 22 °C before dawn to 35 °C in the afternoon.
     pub fn design_day() -> Self {
         const DAY_OF_YEAR: i16 = 202;
         let site = Site::new(36.0, 0.0, 0.0);
-        let hours = (1..=24).map(|hour| {
+        let hours = (1..=24_i8).map(|hour| {
             // Ten hours of warming until 15:30, then fourteen of cooling.
             let since_dawn = f64::from((hour + 18) % 24);
             let phase = (since_dawn / 10.0).min((24.0 - since_dawn) / 14.0);
             let warmth = (1.0 - libm::cos(PI * phase)) / 2.0;
-            let height = site.sun_height(DAY_OF_YEAR, hour);
+            let height = site.sun_height(DAY_OF_YEAR, hour.into());
             let direct = if height > 0.0 { 1050.0 * libm::exp(-0.2 / height) } else { 0.0 };
             Outdoors {
                 temperature: Temperature(22.0 + 13.0 * warmth),
                 humidity: 0.65 - 0.35 * warmth,
-                irradiance: site.wall_irradiance(DAY_OF_YEAR, hour, direct, 0.13 * direct),
+                irradiance: site.wall_irradiance(DAY_OF_YEAR, hour.into(), direct, 0.13 * direct),
             }
         });
-        Self(Record::Hourly(hours.collect()))
+        Self::of_part_of_year(Record::Hourly(hours.collect()))
     }
 
     /// Conditions that each hold from their time in the run until the next, and the last for ever.
     ///
     /// `None` unless the times start at zero and rise.
     pub fn series(changes: Vec<(SimTime, Outdoors)>) -> Option<Self> {
-        let usable = changes.first()?.0 == SimTime::ZERO && changes.is_sorted_by(|a, b| a.0 < b.0);
-        usable.then(|| Self(Record::Series(changes.into())))
+        Series::new(changes).map(Record::Series).map(Self::of_part_of_year)
     }
 
-    /// What air conditioners are sized for: the hottest hour, or 95 °F for a series, which need
-    /// not include a summer.
+    /// What cooling is sized for: the hottest hour of a year's file, or else 95 °F.
     pub fn design_temperature(&self) -> Temperature {
-        match &self.0 {
-            Record::Hourly(hours) => {
-                Temperature(hours.iter().map(|hour| hour.temperature.0).fold(f64::MIN, f64::max))
-            }
-            Record::Series(_) => Temperature::from_fahrenheit(95.0),
-        }
+        self.hottest
+    }
+
+    /// What heating is sized for: the coldest hour of a year's file, or else 0 °F.
+    pub fn heating_design_temperature(&self) -> Temperature {
+        self.coldest
+    }
+
+    /// The offset of the site's standard time from UTC, if the settings or the file give it.
+    pub fn utc_offset(&self) -> Option<Offset> {
+        self.utc_offset
     }
 
     /// The conditions at `now` in a run that began at `start`, and when they next change.
     pub fn at(&self, start: DateTime, now: SimTime) -> (Outdoors, SimTime) {
-        match &self.0 {
+        match &self.record {
             Record::Hourly(hours) => {
                 let midnight = start.start_of_day();
                 let clock = start.duration_since(midnight).as_nanos() + i128::from(now.as_nanos());
@@ -111,12 +133,13 @@ impl Weather {
                 let outdoors = hours[(24 * day + (hour % 24) as usize) % hours.len()];
                 (outdoors, now + Duration::from_nanos(HOUR - into_hour as u64))
             }
-            Record::Series(changes) => {
-                let next = changes.partition_point(|&(from, _)| from <= now);
-                (changes[next - 1].1, changes.get(next).map_or(SimTime::NEVER, |&(from, _)| from))
-            }
+            Record::Series(series) => (series.at(now), series.next_change(now)),
         }
     }
+}
+
+fn offset(hours: f64) -> Option<Offset> {
+    Offset::from_seconds((hours * 3600.0).round() as i32).ok()
 }
 
 /// Where the date `days` after `first` falls in a leap year, counted from 0.

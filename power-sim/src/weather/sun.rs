@@ -20,7 +20,7 @@ impl Site {
     }
 
     /// The sine of the sun's elevation at `hour` o'clock.
-    pub(super) fn sun_height(self, day_of_year: i16, hour: i8) -> f64 {
+    pub(super) fn sun_height(self, day_of_year: i16, hour: f64) -> f64 {
         self.towards_sun(day_of_year, hour)[2]
     }
 
@@ -29,7 +29,7 @@ impl Site {
     pub(super) fn wall_irradiance(
         self,
         day_of_year: i16,
-        hour: i8,
+        hour: f64,
         direct: f64,
         diffuse: f64,
     ) -> f64 {
@@ -39,11 +39,30 @@ impl Site {
         direct * (south.abs() + east.abs() + diagonals) / 8.0 + diffuse
     }
 
+    /// Direct normal and diffuse horizontal irradiance from their `global` sum on the ground, by
+    /// the Erbs correlation between the clearness of the sky and the diffuse share.
+    pub(super) fn split_global(self, day_of_year: i16, hour: f64, global: f64) -> (f64, f64) {
+        const SOLAR_CONSTANT: f64 = 1367.0;
+        // Within a few degrees of the horizon, the division below would blow up any error.
+        const LOWEST: f64 = 0.065;
+        let height = self.sun_height(day_of_year, hour);
+        if height < LOWEST {
+            return (0.0, global);
+        }
+        let above_air = SOLAR_CONSTANT * (1.0 + 0.033 * cos(TAU * f64::from(day_of_year) / 365.0));
+        let diffuse_share = match global / (above_air * height) {
+            k if k <= 0.22 => 1.0 - 0.09 * k,
+            k if k <= 0.8 => 0.9511 + k * (-0.1604 + k * (4.388 + k * (-16.638 + k * 12.336))),
+            _ => 0.165,
+        };
+        ((global * (1.0 - diffuse_share) / height).min(above_air), global * diffuse_share)
+    }
+
     /// The unit vector to the sun: south, east and up.
-    fn towards_sun(self, day_of_year: i16, hour: i8) -> [f64; 3] {
+    fn towards_sun(self, day_of_year: i16, hour: f64) -> [f64; 3] {
         let day = f64::from(day_of_year);
         let declination = 0.40928 * sin(TAU * (284.0 + day) / 365.0);
-        let solar_time = f64::from(hour) + equation_of_time(day) + self.clock_lead;
+        let solar_time = hour + equation_of_time(day) + self.clock_lead;
         let hour_angle = TAU * (12.0 - solar_time) / 24.0;
         let (polar, meridian) = (sin(declination), cos(declination) * cos(hour_angle));
         [

@@ -49,6 +49,9 @@ fn both_formats_give_the_same_weather_however_they_were_saved() {
     for text in [year(TMY3, 2001), year(EPW, 2001)] {
         for resaved in [
             text.replace('\n', ",,\r\n,,,\r\n\r\n"),
+            text.replace(',', ";"),
+            text.replace(',', ";").replace('.', ","),
+            text.replace(',', "\t"),
             text.to_lowercase().replace(",5", " , 5").replace("\n0", "\n"),
         ] {
             assert!(parse(&resaved).unwrap() == clean);
@@ -83,7 +86,7 @@ fn faults_are_reported_at_their_line() {
         (epw.replacen(",1.01,", ",99.9,", 1), 4, "missing value"),
         (epw.replacen(",500,", ",9999,", 1), 4, "missing value"),
         (epw.replacen(",500,80", "", 1), 4, "is missing"),
-        (epw.replacen(",1.01,", ",NaN,", 1), 4, "impossible"),
+        (epw.replacen(",1.01,", ",NaN,", 1), 4, "not a number"),
         (epw.replacen("46.5", "north", 1), 1, "not a number"),
         (epw.replacen("1,1,2,0", "1,1,1,30", 1), 5, "expected hour 2 of 1 January"),
         (epw.replacen("DATA", "", 1), 1, "DATA PERIODS"),
@@ -98,6 +101,15 @@ fn faults_are_reported_at_their_line() {
             "{error}"
         );
     }
+}
+
+#[test]
+fn a_fault_in_a_file_saved_with_semicolons_names_its_cell() {
+    let text = year(EPW, 2001).replace(',', ";").replace('.', ",").replacen(";1,01;", ";99,9;", 1);
+    let error = parse(&text).map(drop).unwrap_err();
+    let message = "the dry-bulb temperature `99,9` is impossible, or marks a missing value";
+    assert_eq!((error.message(), error.place()), (message, Some(("weather", 4))));
+    assert_eq!(error.remedy(), Some("put a number from -90 to 70 in column 7"));
 }
 
 #[test]

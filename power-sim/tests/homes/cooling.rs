@@ -1,73 +1,19 @@
-//! Populations of homes, run on the engine.
+//! Air-conditioned homes, and how they are drawn.
 
-use gridwitness_power_sim::engine::{Engine, Module, Pass, Tick, Wiring};
-use gridwitness_power_sim::{HomeGroup, Homes, Weather};
-use gridwitness_sim_core::observe::Probe;
-use gridwitness_sim_core::quantity::Temperature;
-use gridwitness_sim_core::random::Key;
-use gridwitness_sim_core::{Duration, HostId, Hosts, Invalid, SimTime};
-use indexmap::IndexMap;
+use gridwitness_power_sim::Mode::Cooling;
 
-const DAY: u64 = 86_400;
-
-fn at(secs: u64) -> SimTime {
-    SimTime::ZERO + Duration::from_secs(secs)
-}
-
-fn draw(tables: &str) -> Result<Homes, Invalid> {
-    let groups: IndexMap<String, HomeGroup> = toml::from_str(tables).unwrap();
-    let mut hosts = Hosts::default();
-    for (name, group) in &groups {
-        hosts.add_group(name, group.count);
-    }
-    let start = jiff::civil::datetime(2026, 7, 21, 12, 0, 0, 0);
-    Homes::draw(&groups, &hosts, &Weather::design_day(), start, Key::new(1))
-}
-
-/// Gives every home each setpoint in turn, at its time in milliseconds.
-struct Schedule(&'static [(u64, f64)]);
-
-impl Module<Homes> for Schedule {
-    fn name(&self) -> &'static str {
-        "Schedule"
-    }
-
-    fn wire(&mut self, _: &mut Homes, wiring: &mut Wiring<'_>) {
-        let commit = wiring.on(Pass::Commit);
-        wiring.at_start(commit);
-    }
-
-    fn commit(&mut self, due: &[HostId], homes: &mut Homes, tick: &mut Tick<'_>) {
-        for &(millis, celsius) in self.0 {
-            let time = SimTime::ZERO + Duration::from_millis(millis);
-            if time == tick.now() {
-                due.iter().for_each(|&home| homes.setpoint.set(home, Temperature(celsius), tick));
-            } else if time > tick.now() {
-                return tick.wake_all_at(time);
-            }
-        }
-    }
-}
-
-/// Runs for `secs`, and shows the homes to `look` after each whole second's tick.
-fn run(tables: &str, schedule: Schedule, secs: u64, mut look: impl FnMut(&Homes, u64)) -> Homes {
-    let (homes, mut probe) = (draw(tables).unwrap(), Probe::default());
-    let mut modules = homes.modules();
-    modules.push(Box::new(schedule));
-    let mut engine = Engine::new(homes.hosts(), homes, modules, &mut probe);
-    for second in 0..secs {
-        engine.run_until(at(second) + Duration::from_nanos(1), &mut probe).unwrap();
-        look(engine.shared(), second);
-    }
-    engine.shared().clone()
-}
+use super::*;
 
 #[test]
 fn a_thermostat_acts_as_if_it_read_the_air_every_second() {
-    let schedule =
-        Schedule(&[(900_250, 21.0), (2_000_700, 27.0), (2_030_100, 18.0), (5_000_001, 24.0)]);
+    let steering = Steering(&[
+        (900_250, Cooling, 21.0),
+        (2_000_700, Cooling, 27.0),
+        (2_030_100, Cooling, 18.0),
+        (5_000_001, Cooling, 24.0),
+    ]);
     let mut expected = [(false, 0); 5];
-    let homes = run("a.count = 5", schedule, DAY, |homes, second| {
+    let homes = run(draw("a.count = 5").unwrap(), steering, DAY, |homes, second| {
         for (home, (running, free_at)) in homes.hosts().iter().zip(&mut expected) {
             let error = homes.air(home, at(second)).0 - homes.setpoint[home].0;
             let beyond = if *running { -error } else { error } > homes.deadband(home).0 / 2.0;
@@ -83,7 +29,7 @@ fn a_thermostat_acts_as_if_it_read_the_air_every_second() {
 #[test]
 fn totals_are_the_sums_of_their_parts() {
     let (mut peak, mut joules) = (0f64, 0.0);
-    let homes = run("a.count = 10", Schedule(&[]), 7200, |homes, _| {
+    let homes = run(draw("a.count = 10").unwrap(), Steering(&[]), 7200, |homes, _| {
         let parts =
             homes.hosts().iter().map(|home| homes.hvac_power(home).0 + homes.base_load(home).0);
         let load: f64 = parts.sum();
@@ -100,7 +46,7 @@ fn totals_are_the_sums_of_their_parts() {
 fn like_homes_do_not_cycle_in_step() {
     let alike = "a = { count = 40, floor_area = '2000 ft2', setpoint = '75 degF' }";
     let mut starts = Vec::new();
-    run(alike, Schedule(&[]), 600, |homes, _| starts.push(homes.switches()));
+    run(draw(alike).unwrap(), Steering(&[]), 600, |homes, _| starts.push(homes.switches()));
     starts.dedup();
     assert!(starts.len() > 30, "{starts:?}");
 }
@@ -108,7 +54,7 @@ fn like_homes_do_not_cycle_in_step() {
 #[test]
 fn a_home_without_cooling_never_switches_and_no_homes_use_nothing() {
     for tables in ["a.cooling_capacity = '0 W'", "a.count = 0"] {
-        let homes = run(tables, Schedule(&[]), 7200, |_, _| {});
+        let homes = run(draw(tables).unwrap(), Steering(&[]), 7200, |_, _| {});
         assert_eq!((homes.switches(), homes.total_hvac_energy(at(7200))), (0, 0.0));
     }
 }
@@ -117,7 +63,8 @@ fn a_home_without_cooling_never_switches_and_no_homes_use_nothing() {
 fn other_homes_change_nobody_s_draws() {
     let (alone, crowded) =
         (draw("b.count = 2").unwrap(), draw("a.count = 3\nb.count = 9").unwrap());
-    let traits = |homes: &Homes, home| (homes.base_setpoint(home), homes.air(home, at(600)));
+    let traits =
+        |homes: &Homes, home| (homes.base_setpoint(home, Cooling), homes.air(home, at(600)));
     assert_eq!(traits(&alone, HostId(1)), traits(&crowded, HostId(4)));
     assert_ne!(traits(&alone, HostId(1)), traits(&crowded, HostId(1)));
 }

@@ -1,0 +1,209 @@
+//! One reader for each kind of element.
+
+use gridwitness_sim_core::Diagnostic;
+
+use super::codes::{Code, Named, sequences};
+use super::terminals::{Hookup, bus, ends, letters};
+use super::units::{AMPERES, METRES, OHMS, RADIANS, SHARE, VARS, VOLT_AMPERES, VOLTS, WATTS};
+use super::value::{Table, Value};
+use crate::feeder::{
+    Capacitor, Complex, Line, Load, LoadModel, Regulator, Switch, Terminal, Transformer,
+    VoltageSource, Winding,
+};
+
+pub(super) fn source(value: &Value<'_>) -> Result<VoltageSource, Diagnostic> {
+    const IN_OHMS: &[&str] = &["r1", "x1", "r0", "x0"];
+    const BY_STRENGTH: &[&str] = &["short_circuit", "x_over_r"];
+    let common = ["bus", "voltage", "per_unit", "angle"];
+    let table = value.table(&[&common, IN_OHMS, BY_STRENGTH].concat())?;
+    let voltage = table.need("voltage")?.size(VOLTS)?;
+    let [z1, z0] = if table.way(&[IN_OHMS, BY_STRENGTH])? == Some(0) {
+        sequences(&table, OHMS)?
+    } else {
+        let strength = table.maybe("short_circuit", |power| power.size(VOLT_AMPERES))?;
+        let ohms = voltage * voltage / strength.unwrap_or(2e9);
+        let x_over_r = table.ratio_or("x_over_r", 4.0)?;
+        [Complex::new(1.0, x_over_r) * ohms / libm::hypot(1.0, x_over_r); 2]
+    };
+    Ok(VoltageSource {
+        place: value.place(),
+        terminal: Terminal::new(bus(table.need("bus")?)?, [1, 2, 3]),
+        voltage,
+        per_unit: table.ratio_or("per_unit", 1.0)?,
+        angle: table.maybe("angle", |angle| angle.signed(RADIANS))?.unwrap_or(0.0),
+        z1,
+        z0,
+    })
+}
+
+pub(super) fn line(value: &Value<'_>, codes: &Named<'_, Code>) -> Result<Line, Diagnostic> {
+    let table = value.table(&["from", "to", "phases", "code", "length", "rating"])?;
+    let ((from, to), code) = (ends(&table)?, table.need("code")?.choice(codes)?);
+    let (impedance, capacitance) = code.matrices(from.nodes.len());
+    if impedance.order() != from.nodes.len() {
+        let (own, coded) = (from.nodes.len(), impedance.order());
+        let problem = format!("is a {own}-phase line with a {coded}-phase code");
+        return Err(value.error(problem, "set `phases`, or choose another `code`"));
+    }
+    let length = table.need("length")?.size(METRES)?;
+    Ok(Line {
+        name: value.name.to_owned(),
+        place: value.place(),
+        from,
+        to,
+        impedance: impedance.scaled(length),
+        capacitance: capacitance.scaled(length),
+        rating: table.maybe("rating", |rating| rating.size(AMPERES))?.or(code.rating),
+    })
+}
+
+pub(super) fn switch(value: &Value<'_>) -> Result<Switch, Diagnostic> {
+    let table = value.table(&["from", "to", "phases", "closed"])?;
+    let (from, to) = ends(&table)?;
+    let closed = table.maybe("closed", Value::flag)?.unwrap_or(true);
+    Ok(Switch { name: value.name.to_owned(), place: value.place(), from, to, closed })
+}
+
+pub(super) fn transformer(value: &Value<'_>) -> Result<Transformer, Diagnostic> {
+    let keys = ["from", "to", "rating", "resistance", "reactance", "no_load_loss", "magnetising"];
+    let table = value.table(&keys)?;
+    let ((from, phases), (to, others)) =
+        (winding(table.need("from")?)?, winding(table.need("to")?)?);
+    if phases != others {
+        let problem = format!("is a {others}-phase winding, but `from` is a {phases}-phase one");
+        return Err(table.need("to")?.error(problem, "give `phases` on both sides"));
+    }
+    let resistance = table.need("resistance")?.amount(SHARE)?;
+    let core = [table.or_zero("no_load_loss", SHARE)?, table.or_zero("magnetising", SHARE)?];
+    Ok(Transformer {
+        name: value.name.to_owned(),
+        place: value.place(),
+        phases,
+        windings: [from, to],
+        rating: table.need("rating")?.size(VOLT_AMPERES)?,
+        impedance: Complex::new(resistance, table.need("reactance")?.size(SHARE)?),
+        magnetising: Complex::new(core[0], -core[1]),
+        anti_float: 1e-6,
+    })
+}
+
+/// A winding, and how many phases it has.
+fn winding(value: &Value<'_>) -> Result<(Winding, usize), Diagnostic> {
+    let table = value.table(&["bus", "phases", "connection", "voltage", "tap"])?;
+    let Hookup { terminal, connection, phases } = Hookup::read(&table)?;
+    if phases == 2 {
+        let help = "name one or three, or for one coil across two set `connection = \"delta\"`";
+        return Err(table.need("phases")?.error("makes a wye winding of two phases", help));
+    }
+    let (voltage, tap) = (table.need("voltage")?.size(VOLTS)?, table.ratio_or("tap", 1.0)?);
+    Ok((Winding { terminal, connection, voltage, tap }, phases))
+}
+
+pub(super) fn regulator(
+    value: &Value<'_>,
+    transformers: &Named<'_, &Transformer>,
+) -> Result<Regulator, Diagnostic> {
+    let relay = ["transformer", "winding", "phase", "target", "band", "pt_ratio"];
+    let rest = ["ct_rating", "r", "x", "step", "min_tap", "max_tap"];
+    let table = value.table(&[relay, rest].concat())?;
+    let transformer = table.need("transformer")?.choice(transformers)?;
+    let winding =
+        *table.maybe("winding", |side| side.choice(&[("from", 0), ("to", 1)]))?.unwrap_or(&1);
+    let nodes = &transformer.windings[winding].terminal.nodes[..transformer.phases];
+    let volts = |key| table.get(key).map_or(Ok(0.0), |volts| volts.signed(VOLTS));
+    let compensation = Complex::new(volts("r")?, volts("x")?);
+    let ct_rating = match table.get("ct_rating") {
+        None if compensation == Complex::ZERO => 1.0,
+        _ => table.need("ct_rating")?.size(AMPERES)?,
+    };
+    let (min_tap, max_tap) = bounds(&table, ("min_tap", 0.9), ("max_tap", 1.1))?;
+    Ok(Regulator {
+        name: value.name.to_owned(),
+        place: value.place(),
+        transformer: transformer.name.clone(),
+        winding,
+        phase: table.maybe("phase", |phase| watched(phase, nodes))?.unwrap_or(0),
+        target: table.need("target")?.size(VOLTS)?,
+        band: table.need("band")?.size(VOLTS)?,
+        pt_ratio: table.need("pt_ratio")?.ratio()?,
+        ct_rating,
+        compensation,
+        step: table.maybe("step", |step| step.size(SHARE))?.unwrap_or(0.00625),
+        min_tap,
+        max_tap,
+    })
+}
+
+/// Which of a winding's `nodes` the letter in `value` names.
+fn watched(value: &Value<'_>, nodes: &[u8]) -> Result<usize, Diagnostic> {
+    let named = letters(value)?;
+    let position = nodes.iter().position(|&node| named == [node]);
+    position.ok_or_else(|| value.error("is not one phase of the winding", "name one that it has"))
+}
+
+pub(super) fn capacitor(value: &Value<'_>) -> Result<Capacitor, Diagnostic> {
+    let table = value.table(&["bus", "phases", "connection", "voltage", "rating"])?;
+    let Hookup { terminal, connection, phases } = Hookup::read(&table)?;
+    Ok(Capacitor {
+        name: value.name.to_owned(),
+        place: value.place(),
+        terminal,
+        phases,
+        connection,
+        voltage: table.need("voltage")?.size(VOLTS)?,
+        vars: table.need("rating")?.size(VARS)?,
+    })
+}
+
+pub(super) fn load(value: &Value<'_>) -> Result<Load, Diagnostic> {
+    const MODELS: [(&str, LoadModel); 4] = [
+        ("power", LoadModel::Power),
+        ("current", LoadModel::Current),
+        ("impedance", LoadModel::Impedance),
+        ("mixed", LoadModel::Mixed),
+    ];
+    let hookup = ["bus", "phases", "connection", "voltage"];
+    let draw = ["power", "reactive", "power_factor", "model", "min_pu", "max_pu"];
+    let table = value.table(&[&hookup[..], &draw].concat())?;
+    let Hookup { terminal, connection, phases } = Hookup::read(&table)?;
+    let watts = table.need("power")?.signed(WATTS)?;
+    let vars = match table.way(&[&["reactive"], &["power_factor"]])? {
+        Some(0) => table.need("reactive")?.signed(VARS)?,
+        Some(_) => watts * lag(table.need("power_factor")?)?,
+        None => 0.0,
+    };
+    let (min_pu, max_pu) = bounds(&table, ("min_pu", 0.95), ("max_pu", 1.05))?;
+    Ok(Load {
+        name: value.name.to_owned(),
+        place: value.place(),
+        terminal,
+        phases,
+        connection,
+        voltage: table.need("voltage")?.size(VOLTS)?,
+        power: Complex::new(watts, vars),
+        model: table.maybe("model", |model| model.choice(&MODELS).copied())?.unwrap_or_default(),
+        min_pu,
+        max_pu,
+    })
+}
+
+fn lag(power_factor: &Value<'_>) -> Result<f64, Diagnostic> {
+    super::vars_per_watt(power_factor.number()?).ok_or_else(|| {
+        power_factor.error("must be from -1 to 1, and not zero", "try 0.95; a negative one leads")
+    })
+}
+
+/// Two ratios, each with its key and default, of which the first must be the lower.
+fn bounds(
+    table: &Table<'_>,
+    (low_key, low): (&str, f64),
+    (high_key, high): (&str, f64),
+) -> Result<(f64, f64), Diagnostic> {
+    let (low, high) = (table.ratio_or(low_key, low)?, table.ratio_or(high_key, high)?);
+    if low >= high {
+        let problem =
+            format!("has `{low_key}` at {low}, which is not below `{high_key}` at {high}");
+        return Err(table.whole.error(problem, "move them apart"));
+    }
+    Ok((low, high))
+}

@@ -1,0 +1,211 @@
+//! Homes on a [feeder](crate::feeder), solved as the run goes on.
+//!
+//! The coupling is one way: homes draw what they would at nominal voltage. Each solve takes their
+//! loads at its instant, and its result holds until the next.
+
+mod module;
+mod outlets;
+mod settings;
+#[cfg(test)]
+mod tests;
+mod totals;
+
+use gridwitness_sim_core::quantity::Power;
+use gridwitness_sim_core::series::Series;
+use gridwitness_sim_core::{Duration, HostId, HostRange, Hosts, Inputs, Invalid, SimTime};
+
+use crate::feeder::{Complex, Control, Feeder, Model, NoSolution, vars_per_watt};
+pub use module::PowerFlow;
+use outlets::Outlets;
+pub use settings::GridSettings;
+pub use totals::{Balance, Extreme, Extremes, Spot, Totals};
+
+/// The most solves in a run.
+const SOLVE_LIMIT: u64 = 100_000_000;
+/// How many trial solves find the headroom. Each divides its error by about ten.
+const TRIALS: usize = 4;
+
+/// A feeder with homes on it. A `now` must lie between the latest solve and the next.
+#[derive(Clone, Debug)]
+pub struct Grid {
+    feeder: Feeder,
+    outlets: Outlets,
+    interval: Duration,
+    control: Control,
+    load_scale: Series<f64>,
+    notices: Vec<String>,
+    /// The latest solve: when it was, and what it found.
+    solved_at: SimTime,
+    power: Balance,
+    latest: Extremes<usize>,
+    taps: Vec<i32>,
+    /// From time zero to `solved_at`.
+    energy: Balance,
+    tally: Tally,
+}
+
+/// What the end of a warm-up restarts.
+#[derive(Clone, Debug)]
+struct Tally {
+    energy_before: Balance,
+    extremes: Extremes<usize>,
+    tap_steps: u64,
+}
+
+impl Grid {
+    /// Reads and prepares the feeder, and gives each of `homes` its place; none if `settings` name
+    /// no file. An error's key is one of `settings`.
+    pub fn new(
+        settings: &GridSettings,
+        hosts: &Hosts,
+        homes: HostRange,
+        inputs: &Inputs,
+    ) -> Result<Option<Self>, Invalid> {
+        let Some(file) = &settings.file else {
+            let (is_unused, help) =
+                (*settings == GridSettings::default(), "name a .toml or .dss file");
+            return Invalid::unless(is_unused, "file", "is missing", help).map(|()| None);
+        };
+        Invalid::unless(
+            settings.interval * SOLVE_LIMIT >= inputs.duration
+                && settings.interval > Duration::ZERO,
+            "interval",
+            &format!("must be above zero, and fit at most {SOLVE_LIMIT} times into the run"),
+            "lengthen it",
+        )?;
+        let lag = vars_per_watt(settings.power_factor).ok_or_else(|| {
+            let help = "try 0.95; a negative one leads";
+            Invalid::new("power_factor", "must be from -1 to 1, and not zero", help)
+        })?;
+        let load_scale = (settings.load_scale.as_ref())
+            .map_or(Ok(Series::constant(1.0)), |series| series.load_within(inputs, 0.0..=1e3))
+            .map_err(|invalid| invalid.under("load_scale"))?;
+
+        let model = Model::read(file, inputs.open).map_err(|error| match error.place() {
+            Some(_) => error.into(),
+            None => {
+                let problem = format!("is of no use: {}", error.message());
+                Invalid::new("file", problem, error.remedy().unwrap_or_default())
+            }
+        })?;
+        let mut feeder = Feeder::prepare(&model)?;
+        feeder.scale_loads(load_scale.at(SimTime::ZERO));
+        let outlets = Outlets::deal(&settings.homes, (hosts, homes), lag, &mut feeder)
+            .map_err(|invalid| invalid.under("homes"))?;
+        let notices = model.notices.iter().map(|notice| match notice.place() {
+            Some((file, line)) => format!("{file}:{line}: {}", notice.message()),
+            None => notice.message().to_owned(),
+        });
+        Ok(Some(Self {
+            taps: feeder.taps().map(|regulator| regulator.tap).collect(),
+            feeder,
+            outlets,
+            interval: settings.interval,
+            control: if settings.regulate { Control::Regulate } else { Control::Fixed },
+            load_scale,
+            notices: notices.collect(),
+            solved_at: SimTime::ZERO,
+            power: Balance::default(),
+            latest: Extremes::NONE,
+            energy: Balance::default(),
+            tally: Tally {
+                energy_before: Balance::default(),
+                extremes: Extremes::NONE,
+                tap_steps: 0,
+            },
+        }))
+    }
+
+    /// What the feeder's reader passed over, each with its file and line.
+    pub fn notices(&self) -> &[String] {
+        &self.notices
+    }
+
+    /// The feeder, as the latest solve left it.
+    pub fn feeder(&self) -> &Feeder {
+        &self.feeder
+    }
+
+    /// The voltage at `home`, in per unit.
+    pub fn voltage(&self, home: HostId) -> f64 {
+        self.feeder.outlet_voltage(self.outlets.of(home))
+    }
+
+    /// The worst voltages and loading of the latest solve.
+    pub fn extremes(&self) -> Extremes<Spot<'_>> {
+        self.latest.named(&self.feeder)
+    }
+
+    /// The source's apparent power, as a share of the substation's rating.
+    pub fn substation_loading(&self) -> Option<f64> {
+        Some(self.feeder.source_power().norm_sqr().sqrt() / self.feeder.substation_rating()?)
+    }
+
+    /// What the homes together may draw before the substation reaches its rating; none if the
+    /// feeder has no transformer.
+    ///
+    /// Losses grow with the load, so it is found by trial on a copy of the feeder: with the taps
+    /// and the feeder's own loads as they are, and an equal share for each home.
+    pub fn headroom(&self) -> Option<Power> {
+        let rating = self.feeder.substation_rating()?;
+        let step = |feeder: &Feeder| room(feeder.source_power(), self.outlets.per_watt(), rating);
+        let mut trial = self.feeder.clone();
+        let mut watts = (self.power.homes + step(&trial)).max(0.0);
+        for _ in 0..TRIALS {
+            self.outlets.share(&mut trial, Power(watts));
+            // The lines may give out before the substation does, which leaves the estimate as it is.
+            if trial.solve(Control::Fixed).is_err() {
+                break;
+            }
+            watts = (watts + step(&trial)).max(0.0);
+        }
+        Some(Power(watts))
+    }
+
+    /// The joules since time zero, whatever has been restarted.
+    pub fn energy(&self, now: SimTime) -> Balance {
+        self.energy.after(self.power, now - self.solved_at)
+    }
+
+    /// The totals since time zero, or since [`Self::restart_totals`].
+    pub fn totals(&self, now: SimTime) -> Totals<'_> {
+        Totals {
+            energy: self.energy(now).since(self.tally.energy_before),
+            extremes: self.tally.extremes.named(&self.feeder),
+            tap_steps: self.tally.tap_steps,
+        }
+    }
+
+    /// Leaves all that came before `now` out of the totals.
+    pub fn restart_totals(&mut self, now: SimTime) {
+        let still_holds = self.latest != Extremes::NONE && now < self.solved_at + self.interval;
+        let extremes = if still_holds { Extremes::of(&self.feeder, now) } else { Extremes::NONE };
+        self.tally = Tally { energy_before: self.energy(now), extremes, tap_steps: 0 };
+    }
+
+    fn solve(&mut self, now: SimTime, load: impl Fn(HostId) -> Power) -> Result<(), NoSolution> {
+        self.feeder.scale_loads(self.load_scale.at(now));
+        let Power(homes) = self.outlets.draw(&mut self.feeder, load);
+        self.feeder.solve(self.control)?;
+
+        // The first solve only finds where the taps would have been all along.
+        let is_first = self.latest == Extremes::NONE;
+        for (before, regulator) in self.taps.iter_mut().zip(self.feeder.taps()) {
+            let moved = std::mem::replace(before, regulator.tap).abs_diff(regulator.tap);
+            self.tally.tap_steps += if is_first { 0 } else { u64::from(moved) };
+        }
+        (self.energy, self.solved_at) = (self.energy(now), now);
+        let (source, losses) = (self.feeder.source_power().re, self.feeder.losses().re);
+        self.power = Balance { source, homes, losses };
+        self.latest = Extremes::of(&self.feeder, now);
+        self.tally.extremes.include(self.latest);
+        Ok(())
+    }
+}
+
+/// The largest `x` for which `|power + x per_watt|` is `rating`, or else the one that comes nearest.
+fn room(power: Complex, per_watt: Complex, rating: f64) -> f64 {
+    let (a, b) = (per_watt.norm_sqr(), (power * per_watt.conj()).re);
+    let c = power.norm_sqr() - rating * rating;
+    ((b * b - a * c).max(0.0).sqrt() - b) / a
+}

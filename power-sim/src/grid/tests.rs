@@ -1,0 +1,109 @@
+use std::path::Path;
+
+use gridwitness_sim_core::{Diagnostic, Source};
+
+use super::*;
+
+const TOWN: &str = include_str!("../../../scenarios/small-town.feeder.toml");
+const STREETS: &str = "homes.town = ['elm-end.A', 'oak-end.b', 'ash-end']";
+
+/// The small town's feeder under the six homes of the group `town`.
+fn grid(settings: &str) -> Result<Grid, Invalid> {
+    let settings: GridSettings = toml::from_str(&format!("file = 'a.toml'\n{settings}")).unwrap();
+    let mut hosts = Hosts::default();
+    let homes = hosts.add_group("town", 6);
+    hosts.add("auction");
+    let open = |_: &Path| Ok::<_, Diagnostic>(Source::new("a.toml", TOWN));
+    let day = Inputs::new(jiff::civil::date(2026, 7, 21).into(), Duration::from_secs(86_400));
+    Grid::new(&settings, &hosts, homes, &Inputs { open, ..day }).map(Option::unwrap)
+}
+
+fn minute(count: u64) -> SimTime {
+    SimTime::ZERO + Duration::from_secs(60 * count)
+}
+
+fn through(grid: &Grid, name: &str) -> f64 {
+    grid.feeder().branches().find(|branch| branch.name == name).unwrap().power.re
+}
+
+#[test]
+fn homes_are_dealt_round_their_places_and_one_may_have_its_own() {
+    let mut grid = grid(&format!("homes.town-3 = ['ash.3']\n{STREETS}")).unwrap();
+    grid.solve(minute(0), |home| Power(f64::from(100 << home.0))).unwrap();
+    for (street, watts) in [("elm-street", 100.0), ("oak-street", 1800.0), ("ash-street", 3600.0)] {
+        assert!((through(&grid, street) / watts - 1.0).abs() < 0.005, "{street}");
+    }
+    assert_eq!(grid.power.homes, 6300.0);
+    assert_eq!(grid.voltage(HostId(2)), grid.voltage(HostId(5)));
+    assert!(grid.voltage(HostId(2)) < grid.voltage(HostId(3)));
+}
+
+#[test]
+fn drawing_the_headroom_brings_the_substation_to_its_rating() {
+    for settings in
+        ["", "power_factor = 0.8", "power_factor = -0.9", "load_scale.daily.'00:00' = 3.0"]
+    {
+        let mut grid = grid(&format!("{STREETS}\nregulate = false\n{settings}")).unwrap();
+        grid.solve(minute(0), |_| Power(1e3)).unwrap();
+        let Power(headroom) = grid.headroom().unwrap();
+        grid.solve(minute(1), |_| Power(headroom / 6.0)).unwrap();
+        let loading = grid.feeder().branches().next().unwrap().loading.unwrap();
+        assert!((loading - 1.0).abs() < 1e-3, "{settings}: {loading}");
+    }
+    let full = grid(&format!("{STREETS}\nload_scale.daily.'00:00' = 8.0")).unwrap();
+    assert_eq!(full.headroom(), Some(Power(0.0)));
+}
+
+#[test]
+fn without_its_own_loads_the_source_gives_what_homes_and_losses_take() {
+    let mut grid =
+        grid(&format!("{STREETS}\nload_scale.daily = {{ '00:00' = 1.0, '00:01' = 0.0 }}")).unwrap();
+    grid.solve(minute(0), |_| Power(5e3)).unwrap();
+    assert!((grid.power.loads() / 23e3 - 1.0).abs() < 0.02, "{:?}", grid.power);
+    grid.solve(minute(1), |_| Power(5e3)).unwrap();
+    assert!(grid.power.loads().abs() < 1.0, "{:?}", grid.power);
+}
+
+#[test]
+fn totals_keep_the_worst_until_they_restart() {
+    let mut grid = grid(STREETS).unwrap();
+    for (at, watts) in [(0, 1e3), (1, 20e3), (2, 2e3)] {
+        grid.solve(minute(at), |_| Power(watts)).unwrap();
+    }
+    let Totals { energy, extremes, tap_steps } = grid.totals(minute(3));
+    assert_eq!(energy.homes, 6.0 * 23e3 * 60.0);
+    let lowest = extremes.lowest_voltage.unwrap();
+    assert_eq!((lowest.place.to_string().as_str(), lowest.at), ("ash-end.C", minute(1)));
+    assert_eq!(extremes.highest_loading.unwrap().place.to_string(), "transformer substation");
+    assert!(tap_steps > 0);
+
+    let (worst, halfway) = (lowest.value, minute(2) + Duration::from_secs(30));
+    grid.restart_totals(halfway);
+    let Totals { energy, extremes, tap_steps } = grid.totals(minute(3));
+    assert_eq!((energy.homes, tap_steps), (6.0 * 2e3 * 30.0, 0));
+    assert!(extremes.lowest_voltage.is_some_and(|low| low.at == halfway && low.value > worst));
+    grid.restart_totals(minute(3));
+    assert_eq!(grid.totals(minute(3)).extremes.lowest_voltage, None);
+}
+
+#[test]
+fn bad_settings_are_refused_by_key() {
+    for (settings, key, expected) in [
+        ("", "homes", "`town-0` no place"),
+        ("homes.town-0 = ['elm']", "homes", "`town-1` no place"),
+        ("homes.twon = ['elm']", "homes.twon", "town-0 to town-5"),
+        ("homes.auction = ['elm']", "homes.auction", "neither a group nor a home"),
+        ("homes.town = []", "homes.town", "has no place"),
+        ("homes.town = ['elm', 'oak-edn']", "homes.town.1", "did you mean `oak-end`?"),
+        ("homes.town = ['elm.B']", "homes.town.0", "which has no"),
+        ("homes.town = ['mill.AB']", "homes.town.0", "`AB` for a phase"),
+        ("power_factor = 0.0", "power_factor", "not zero"),
+        ("power_factor = 95.0", "power_factor", "from -1 to 1"),
+        ("interval = '0s'", "interval", "above zero"),
+        ("load_scale.daily.'00:00' = -1.0", "load_scale.daily.00:00", "out of range"),
+    ] {
+        let invalid = grid(settings).unwrap_err();
+        assert_eq!(invalid.key.join("."), key);
+        assert!(format!("{invalid} {}", invalid.help).contains(expected), "{invalid:?}");
+    }
+}

@@ -1,0 +1,145 @@
+//! What the solves come to: energy, and the worst that was seen.
+
+use std::fmt;
+
+use gridwitness_sim_core::{Duration, SimTime};
+
+use crate::feeder::{BranchKind, Feeder};
+
+/// Where the source's power or energy goes: in watts or in joules.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Balance {
+    /// What the source delivers.
+    pub source: f64,
+    /// What the homes take, as the solves saw them.
+    pub homes: f64,
+    /// What lines and transformers lose.
+    pub losses: f64,
+}
+
+impl Balance {
+    /// What the feeder's own loads take, which is the rest.
+    pub fn loads(self) -> f64 {
+        self.source - self.homes - self.losses
+    }
+
+    /// What has been added since `earlier`.
+    pub fn since(self, earlier: Self) -> Self {
+        self.plus(earlier, -1.0)
+    }
+
+    /// This energy, after `power` has flowed for `time`.
+    pub(super) fn after(self, power: Self, time: Duration) -> Self {
+        self.plus(power, time.as_secs_f64())
+    }
+
+    fn plus(self, other: Self, times: f64) -> Self {
+        Self {
+            source: self.source + other.source * times,
+            homes: self.homes + other.homes * times,
+            losses: self.losses + other.losses * times,
+        }
+    }
+}
+
+/// A place on the feeder. It is shown as `mill.A` or `transformer substation`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Spot<'a> {
+    /// A bus and one of its nodes.
+    Node(&'a str, u8),
+    /// A branch, by kind and name.
+    Branch(BranchKind, &'a str),
+}
+
+impl fmt::Display for Spot<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::Node(bus, node @ 1..=3) => write!(f, "{bus}.{}", char::from(b'A' + node - 1)),
+            Self::Node(bus, node) => write!(f, "{bus}.{node}"),
+            Self::Branch(BranchKind::Line, name) => write!(f, "line {name}"),
+            Self::Branch(BranchKind::Transformer, name) => write!(f, "transformer {name}"),
+            Self::Branch(BranchKind::Switch, name) => write!(f, "switch {name}"),
+        }
+    }
+}
+
+/// A lowest or highest value. `P` says where it was.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Extreme<P> {
+    /// In per unit, or as a share of a rating.
+    pub value: f64,
+    /// Where it was.
+    pub place: P,
+    /// When it was first reached.
+    pub at: SimTime,
+}
+
+/// The worst voltages and loading. Each is missing until a solve has given one.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Extremes<P> {
+    /// Of any phase, to ground.
+    pub lowest_voltage: Option<Extreme<P>>,
+    /// Likewise.
+    pub highest_voltage: Option<Extreme<P>>,
+    /// Of any line or transformer that has a rating.
+    pub highest_loading: Option<Extreme<P>>,
+}
+
+/// While the run goes on, a place is a position among the feeder's nodes or branches.
+impl Extremes<usize> {
+    pub(super) const NONE: Self =
+        Self { lowest_voltage: None, highest_voltage: None, highest_loading: None };
+
+    /// Those of the solution that `feeder` holds.
+    pub(super) fn of(feeder: &Feeder, at: SimTime) -> Self {
+        let mut found = Self::NONE;
+        for (place, node) in feeder.nodes().enumerate().filter(|(_, node)| node.is_phase()) {
+            let seen = Some(Extreme { value: node.pu, place, at });
+            found.include(Self { lowest_voltage: seen, highest_voltage: seen, ..Self::NONE });
+        }
+        for (place, branch) in feeder.branches().enumerate() {
+            let seen = branch.loading.map(|value| Extreme { value, place, at });
+            found.include(Self { highest_loading: seen, ..Self::NONE });
+        }
+        found
+    }
+
+    pub(super) fn include(&mut self, other: Self) {
+        let keep = |kept: &mut Option<Extreme<usize>>, seen: Option<Extreme<usize>>, sign: f64| {
+            if seen.is_some_and(|seen| kept.is_none_or(|old| sign * seen.value > sign * old.value))
+            {
+                *kept = seen;
+            }
+        };
+        keep(&mut self.lowest_voltage, other.lowest_voltage, -1.0);
+        keep(&mut self.highest_voltage, other.highest_voltage, 1.0);
+        keep(&mut self.highest_loading, other.highest_loading, 1.0);
+    }
+
+    pub(super) fn named(self, feeder: &Feeder) -> Extremes<Spot<'_>> {
+        let node = |Extreme { value, place, at }| {
+            let node = feeder.nodes().nth(place)?;
+            Some(Extreme { value, place: Spot::Node(node.bus, node.node), at })
+        };
+        let branch = |Extreme { value, place, at }| {
+            let branch = feeder.branches().nth(place)?;
+            Some(Extreme { value, place: Spot::Branch(branch.kind, branch.name), at })
+        };
+        Extremes {
+            lowest_voltage: self.lowest_voltage.and_then(node),
+            highest_voltage: self.highest_voltage.and_then(node),
+            highest_loading: self.highest_loading.and_then(branch),
+        }
+    }
+}
+
+/// What a run, or its part after a warm-up, comes to.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Totals<'a> {
+    /// In joules.
+    pub energy: Balance,
+    /// Over all solves.
+    pub extremes: Extremes<Spot<'a>>,
+    /// How many steps the regulators have moved.
+    pub tap_steps: u64,
+}

@@ -1,0 +1,172 @@
+//! Heating and cooling equipment: what it draws and the heat that it moves, by GridLAB-D's curves.
+
+use gridwitness_sim_core::HostId;
+use gridwitness_sim_core::quantity::Power;
+
+use crate::engine::{Module, Pass, Tick, Wiring};
+use crate::meter::Meter;
+use crate::{Cooling, Heating, Homes, Outdoors};
+
+/// Which way equipment moves the temperature.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    /// Down.
+    Cooling,
+    /// Up.
+    Heating,
+}
+
+/// What a home's equipment is doing.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Operation {
+    /// Nothing, and the fan is still.
+    #[default]
+    Off,
+    /// The air conditioner runs.
+    Cooling,
+    /// The heat pump or resistance heater runs.
+    Heating,
+    /// Auxiliary heat runs in the heat pump's place.
+    Auxiliary,
+}
+
+/// The shares of its rated heat flow and draw that a compressor reaches.
+#[derive(Clone, Copy, Debug)]
+struct Derating {
+    capacity: f64,
+    draw: f64,
+}
+
+/// How the weather scales every unit's ratings.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Performance {
+    cooling: Derating,
+    heating: Derating,
+    /// The share of the cooling that lowers the temperature. The rest condenses water.
+    sensible: f64,
+}
+
+impl Performance {
+    pub(crate) fn new(outdoors: Outdoors) -> Self {
+        let derating =
+            |capacity, cop_divisor: f64| Derating { capacity, draw: capacity * cop_divisor };
+        let fahrenheit = outdoors.temperature.fahrenheit();
+        let capped = fahrenheit.min(80.0);
+        Self {
+            cooling: derating(
+                1.489_245_33 - 0.005_149_95 * fahrenheit,
+                0.010_669_89 * fahrenheit.max(40.0) - 0.013_639_61,
+            ),
+            heating: derating(
+                0.341_488_08 + fahrenheit * (0.008_941_02 + fahrenheit * 0.000_107_87),
+                2.039_146_13 - capped * (0.039_067_53 - capped * (0.000_456_17 - capped * 2.03e-6)),
+            ),
+            sensible: 1.0 / (1.1 + 0.3 / (1.0 + libm::exp(4.0 - 10.0 * outdoors.humidity))),
+        }
+    }
+}
+
+impl Derating {
+    #[inline]
+    fn if_applied(self, performance_curves: bool) -> Self {
+        if performance_curves { self } else { Self { capacity: 1.0, draw: 1.0 } }
+    }
+}
+
+/// One home's air conditioner, with the fan and the meter that its heating shares.
+#[derive(Clone, Debug)]
+pub(crate) struct Unit {
+    rated_cooling: f64,
+    rated_draw: f64,
+    fan: f64,
+    performance_curves: bool,
+    latent_load: bool,
+    operation: Operation,
+    pub(crate) meter: Meter,
+}
+
+impl Unit {
+    pub(crate) fn new(cooling: &Cooling, fan: Power) -> Self {
+        Self {
+            rated_cooling: cooling.capacity.0,
+            rated_draw: cooling.capacity.0 / cooling.cop,
+            fan: fan.0,
+            performance_curves: cooling.performance_curves,
+            latent_load: cooling.latent_load,
+            operation: Operation::Off,
+            meter: Meter::default(),
+        }
+    }
+
+    /// What cooling draws and the heat that it adds to the air, without the fan.
+    #[inline]
+    pub(crate) fn cooling(&self, performance: &Performance) -> (f64, f64) {
+        let Derating { capacity, draw } = performance.cooling.if_applied(self.performance_curves);
+        let sensible = if self.latent_load { performance.sensible } else { 1.0 };
+        (self.rated_draw * draw, -self.rated_cooling * capacity * sensible)
+    }
+}
+
+/// One home's heating.
+#[derive(Clone, Debug)]
+pub(crate) struct Heater {
+    rated_heat: f64,
+    rated_draw: f64,
+    auxiliary: f64,
+    performance_curves: bool,
+}
+
+impl Heater {
+    pub(crate) fn new(heating: &Heating) -> Self {
+        Self {
+            rated_heat: heating.capacity.0,
+            rated_draw: heating.capacity.0 / heating.cop,
+            auxiliary: heating.auxiliary_capacity.0,
+            performance_curves: heating.performance_curves,
+        }
+    }
+
+    /// What heating draws and the heat that it adds to the air, without the fan.
+    pub(crate) fn heating(&self, operation: Operation, performance: &Performance) -> (f64, f64) {
+        if operation == Operation::Auxiliary {
+            return (self.auxiliary, self.auxiliary);
+        }
+        let Derating { capacity, draw } = performance.heating.if_applied(self.performance_curves);
+        (self.rated_draw * draw, self.rated_heat * capacity)
+    }
+}
+
+/// The module that turns [`Homes::operation`] and the weather into power and heat, in the presync pass.
+#[derive(Clone, Copy, Debug)]
+pub struct Hvac;
+
+impl<S: AsMut<Homes>> Module<S> for Hvac {
+    fn name(&self) -> &'static str {
+        "Hvac"
+    }
+
+    fn wire(&mut self, shared: &mut S, wiring: &mut Wiring<'_>) {
+        let (homes, presync) = (shared.as_mut(), wiring.on(Pass::Presync));
+        homes.operations.watch(presync);
+        homes.sky.watch(presync);
+    }
+
+    fn presync(&mut self, due: &[HostId], shared: &mut S, tick: &mut Tick<'_>) {
+        let homes = shared.as_mut();
+        let performance = &homes.sky.performance;
+        for &home in due {
+            let (unit, operation) = (&mut homes.units[home], homes.operations[home]);
+            homes.switches += u64::from(unit.operation != operation);
+            unit.operation = operation;
+            let output = match operation {
+                Operation::Off => None,
+                Operation::Cooling => Some(unit.cooling(performance)),
+                _ => homes.heaters.get(home).map(|heater| heater.heating(operation, performance)),
+            };
+            let (power, heat) =
+                output.map_or((0.0, 0.0), |(power, heat)| (power + unit.fan, heat + unit.fan));
+            unit.meter.set(tick.now(), Power(power), &mut homes.totals);
+            *homes.hvac_heat.update(home, tick) = Power(heat);
+        }
+    }
+}

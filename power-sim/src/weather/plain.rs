@@ -1,0 +1,135 @@
+//! Weather in a plain table: times, temperatures and, if known, humidity and sun.
+
+use gridwitness_sim_core::diagnostic::nearest;
+use gridwitness_sim_core::quantity::{Irradiance, Quantity, Temperature};
+use gridwitness_sim_core::series::{Series, Step, TIME_COLUMNS};
+use gridwitness_sim_core::table::{Column, Row, Table};
+use gridwitness_sim_core::{Diagnostic, Inputs, Invalid, Source};
+
+use super::sun::Site;
+use super::{Outdoors, WeatherSettings};
+
+const TEMPERATURE: &[&str] =
+    &["temperature", "temp", "outdoor", "outdoor temperature", "air temperature", "dry bulb"];
+const HUMIDITY: &[&str] = &["humidity", "relative humidity", "rh", "rhum", "outdoor rh"];
+const WALL: &[&str] = &["wall irradiance", "incident solar"];
+const DIRECT: &[&str] = &["dni", "direct normal", "solar direct"];
+const DIFFUSE: &[&str] = &["dhi", "diffuse horizontal", "solar diffuse"];
+const GLOBAL: &[&str] = &["ghi", "global horizontal", "solar global"];
+
+/// The relative humidity of a table that gives none.
+const USUAL_HUMIDITY: f64 = 0.5;
+
+pub(super) fn read(
+    source: &Source,
+    settings: &WeatherSettings,
+    inputs: &Inputs,
+) -> Result<Series<Outdoors>, Invalid> {
+    let table = Table::read(source, &[&TIME_COLUMNS, TEMPERATURE, HUMIDITY].concat())?;
+    let temperature = find::<Temperature>(&table, TEMPERATURE)?.ok_or_else(|| {
+        let problem = "this is not TMY3, EPW or a table with a column `temperature`";
+        table.header().cell(0).error(problem).help("head a table like `time,temperature (degC)`")
+    })?;
+    let (humidity, sun) = (humidity(&table)?, Sun::find(&table, settings)?);
+    let series = Series::read(&table, inputs, settings.after_end, |step| {
+        let humidity = humidity.as_ref().map(|column| column.within(step.row, &(0.0..=1.1)));
+        Ok(Outdoors {
+            temperature: temperature.within(step.row, &(Temperature(-90.0)..=Temperature(70.0)))?,
+            humidity: humidity.transpose()?.map_or(USUAL_HUMIDITY, |share| share.min(1.0)),
+            irradiance: sun.on_walls(step)?,
+        })
+    });
+    Ok(series?)
+}
+
+fn find<Q: Quantity>(table: &Table, names: &[&str]) -> Result<Option<Column>, Diagnostic> {
+    names.iter().find_map(|name| table.find::<Q>(name).transpose()).transpose()
+}
+
+/// Other columns are passed over, but not one that seems meant for what was not found.
+fn refuse_lookalike(table: &Table, stems: &[&str], help: &str) -> Result<(), Diagnostic> {
+    let lookalike = table.header().cells().find(|heading| {
+        let text = heading.text().to_lowercase();
+        let mut words = text.split(|letter: char| !letter.is_alphabetic());
+        stems.iter().any(|stem| text.contains(stem))
+            || words.any(|word| word.len() > 4 && nearest(word, stems).is_some())
+    });
+    lookalike.map_or(Ok(()), |heading| {
+        Err(heading.error(format!("the column `{}` would not be used", heading.text())).help(help))
+    })
+}
+
+fn humidity(table: &Table) -> Result<Option<Column>, Diagnostic> {
+    let Some(mut column) = find::<f64>(table, HUMIDITY)? else {
+        let help = "call relative humidity `humidity (%)`, or remove the column";
+        return refuse_lookalike(table, &["humid", "humidity"], help).map(|()| None);
+    };
+    let is_percent = |row: Row<'_>| row.cell(column.index).number().is_ok_and(|(n, _)| n > 1.1);
+    if column.unit.is_empty() && table.rows().any(is_percent) {
+        column.unit = "%".to_owned();
+    }
+    Ok(Some(column))
+}
+
+/// What a table says of the sun.
+enum Sun {
+    None,
+    Wall(Column),
+    DirectAndDiffuse(Site, Column, Column),
+    Global(Site, Column),
+}
+
+impl Sun {
+    fn find(table: &Table, settings: &WeatherSettings) -> Result<Self, Invalid> {
+        let column = |names| {
+            let found = find::<Irradiance>(table, names)?;
+            Ok::<_, Diagnostic>(found.map(|column| match column.unit.as_str() {
+                "" => Column { unit: "W/m2".to_owned(), ..column },
+                _ => column,
+            }))
+        };
+        Ok(match (column(WALL)?, column(DIRECT)?, column(DIFFUSE)?, column(GLOBAL)?) {
+            (Some(wall), ..) => Self::Wall(wall),
+            (_, Some(direct), Some(diffuse), _) => {
+                Self::DirectAndDiffuse(settings.site()?, direct, diffuse)
+            }
+            (.., Some(global)) => Self::Global(settings.site()?, global),
+            _ => {
+                let stems = [
+                    "sol",
+                    "irradiance",
+                    "radiation",
+                    "dni",
+                    "dhi",
+                    "ghi",
+                    "direct ",
+                    "diffuse",
+                    "w/m",
+                ];
+                let help = "give the sun as `dni` and `dhi`, as `ghi` or as `wall_irradiance`";
+                refuse_lookalike(table, &stems, help).map(|()| Self::None)?
+            }
+        })
+    }
+
+    /// The mean irradiance of the walls, with the sun where it stands halfway through the step.
+    fn on_walls(&self, step: Step<'_>) -> Result<f64, Diagnostic> {
+        // Sensors read a little below zero at night.
+        let possible = Irradiance(-20.0)..=Irradiance(2000.0);
+        let read = |column: &Column| column.within(step.row, &possible).map(|sun| sun.0.max(0.0));
+        let midway = step.from.saturating_add(step.length / 2);
+        let hour = midway.duration_since(midway.start_of_day()).as_secs_f64() / 3600.0;
+        let day = midway.day_of_year();
+        Ok(match self {
+            Self::None => 0.0,
+            Self::Wall(wall) => read(wall)?,
+            Self::DirectAndDiffuse(site, direct, diffuse) => {
+                site.wall_irradiance(day, hour, read(direct)?, read(diffuse)?)
+            }
+            Self::Global(site, global) => {
+                let (direct, diffuse) = site.split_global(day, hour, read(global)?);
+                site.wall_irradiance(day, hour, direct, diffuse)
+            }
+        })
+    }
+}

@@ -1,0 +1,87 @@
+//! The `[weather]` table of a scenario.
+
+use gridwitness_sim_core::series::AfterEnd;
+use gridwitness_sim_core::{FilePath, Inputs, Invalid};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::sun::Site;
+use super::{Record, Weather, file, offset, plain};
+
+/// Where the weather comes from.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct WeatherSettings {
+    /// A TMY3, EPW or plain CSV file. Without one, every day is the built-in summer design day.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<FilePath>,
+    /// The hours that the site's standard time is ahead of UTC. TMY3 and EPW files give their own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub utc_offset: Option<f64>,
+    /// Degrees north, which place the sun of a plain CSV file.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub latitude: Option<f64>,
+    /// Degrees east, likewise.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub longitude: Option<f64>,
+    /// What follows a plain CSV file's last row; by default, a run that outlasts it is refused.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub after_end: Option<AfterEnd>,
+}
+
+impl WeatherSettings {
+    /// Reads the file, in whichever format it is. Other series should then be read with
+    /// [`Weather::utc_offset`] among their inputs.
+    pub fn load(&self, inputs: &Inputs) -> Result<Weather, Invalid> {
+        self.check()?;
+        let utc_offset = self.utc_offset.and_then(offset).or(inputs.utc_offset);
+        let Some(path) = &self.file else {
+            self.refuse_plain_keys()?;
+            return Ok(Weather { utc_offset, ..Weather::design_day() });
+        };
+        let source = inputs.read("file", path)?;
+        let Some(year) = file::read(&source)? else {
+            let series = plain::read(&source, self, &Inputs { utc_offset, ..*inputs })?;
+            return Ok(Weather { utc_offset, ..Weather::of_part_of_year(Record::Series(series)) });
+        };
+        self.refuse_plain_keys()?;
+        let agrees = self.utc_offset.is_none_or(|given| given == year.utc_offset);
+        let problem = format!("is not the {} hours that the weather file gives", year.utc_offset);
+        Invalid::unless(agrees, "utc_offset", &problem, "leave it out")?;
+        Ok(Weather::of_year(year))
+    }
+
+    pub(super) fn site(&self) -> Result<Site, Invalid> {
+        let need = |key, value: Option<f64>| {
+            let help = "set `latitude`, `longitude` (east positive) and `utc_offset` (in hours)";
+            value.ok_or_else(|| Invalid::new(key, "is needed to place this file's sun", help))
+        };
+        let (latitude, longitude) =
+            (need("latitude", self.latitude)?, need("longitude", self.longitude)?);
+        Ok(Site::new(latitude, longitude, need("utc_offset", self.utc_offset)?))
+    }
+
+    fn check(&self) -> Result<(), Invalid> {
+        for (key, value, least, most, unit) in [
+            ("utc_offset", self.utc_offset, -12.0, 14.0, "hours ahead of UTC, such as -8"),
+            ("latitude", self.latitude, -90.0, 90.0, "degrees north"),
+            ("longitude", self.longitude, -180.0, 180.0, "degrees east"),
+        ] {
+            let holds = value.is_none_or(|value| (least..=most).contains(&value));
+            let problem = format!("must be from {least} to {most}");
+            Invalid::unless(holds, key, &problem, &format!("give it in {unit}"))?;
+        }
+        Ok(())
+    }
+
+    fn refuse_plain_keys(&self) -> Result<(), Invalid> {
+        let absent = [
+            ("latitude", self.latitude.is_none()),
+            ("longitude", self.longitude.is_none()),
+            ("after_end", self.after_end.is_none()),
+        ];
+        absent.into_iter().try_for_each(|(key, is_absent)| {
+            Invalid::unless(is_absent, key, "applies only to a plain CSV file", "leave it out")
+        })
+    }
+}

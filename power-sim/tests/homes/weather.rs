@@ -1,0 +1,65 @@
+//! Weather from a plain table.
+
+use gridwitness_power_sim::WeatherSettings;
+
+use super::*;
+
+const SITE: &str = "latitude = 46.5\nlongitude = -120\nutc_offset = -8\nafter_end = 'hold'";
+
+fn weather(table: &str, keys: &str) -> Result<Weather, Invalid> {
+    let settings = format!("file = {}\n{keys}", toml::Value::from(table));
+    toml::from_str::<WeatherSettings>(&settings).unwrap().load(&inputs())
+}
+
+fn opening(table: &str) -> Outdoors {
+    weather(table, SITE).unwrap().at(NOON, at(0)).0
+}
+
+#[test]
+fn a_plain_table_reads_the_same_however_it_was_saved() {
+    let expected = Outdoors { temperature: Temperature(25.0), humidity: 0.4, irradiance: 120.5 };
+    for table in [
+        "time,temperature (degC),humidity (%),wall_irradiance\n2026-07-21 12:00,25,40,120.5",
+        "Time;Temperature (°C);RH;Wall irradiance (W/m²);Wind\r\n2026-07-21T12:00;25,0;40;120,5;3",
+        "Station 7\n\nt_s\toutdoor_F\thumidity\twall_irradiance\n0\t77\t0.4\t120.5\n",
+        "Station 7\nDate,Time,Temp (C),RH (%),wall_irradiance\n2026-07-21,12:00,25,40,120.5",
+        "time,temp_c,rh,wall_irradiance\n2026-07-21T19:00Z,0,9,0\n2026-07-21T20:00Z,25,40,120.5",
+    ] {
+        assert_eq!(opening(table), expected, "{table}");
+    }
+    let bare = opening("time_s,temperature (degC)\n0,25");
+    assert_eq!((bare.humidity, bare.irradiance), (0.5, 0.0));
+}
+
+#[test]
+fn the_sun_on_the_walls_comes_from_its_parts_or_from_their_sum() {
+    let parts = |dni, dhi| opening(&format!("time_s,temp_c,dni,dhi\n0,25,{dni},{dhi}")).irradiance;
+    let sum = |ghi| opening(&format!("time_s,temp_c,ghi\n0,25,{ghi}")).irradiance;
+    assert_eq!(parts(0, 90), 90.0);
+    // At noon the sun is 26° from the zenith, and walls of all bearings catch 1/π of its slant.
+    let slant = 26f64.to_radians();
+    assert!((parts(800, 0) / (800.0 * slant.sin() / std::f64::consts::PI) - 1.0).abs() < 0.06);
+    assert!((sum(1000) / parts(929, 165) - 1.0).abs() < 0.01, "a clear sky is 16.5% diffuse");
+    assert!((sum(50) / 50.0 - 1.0).abs() < 0.01, "an overcast sky is all diffuse");
+}
+
+#[test]
+fn faults_are_reported_at_their_line_or_key() {
+    for (table, line, why) in [
+        ("time_s;warmth\n0;25", 1, "a column `temperature`"),
+        ("time_s,temperature\n0,25", 2, "has no unit"),
+        ("time_s;temp_c\n0;25\n60;-9900", 3, "out of range"),
+        ("time_s,temp_c,humdity\n0,25,40", 1, "would not be used"),
+        ("time_s,temp_c,dni\n0,25,40", 1, "`dni` and `dhi`"),
+        ("time_s,temp_c,solar\n0,25,40", 1, "`dni` and `dhi`"),
+    ] {
+        let (text, found) = in_file(weather(table, SITE).unwrap_err());
+        assert!(text.contains(why) && found == line, "line {found}: {text}");
+    }
+    let sunny = "time_s,temp_c,ghi\n0,25,400";
+    assert_eq!(weather(sunny, "").unwrap_err().key, ["latitude"]);
+    assert_eq!(weather(sunny, "utc_offset = 480").unwrap_err().key, ["utc_offset"]);
+    assert!(
+        in_file(weather("time_s,temp_c\n0,25\n60,25", "").unwrap_err()).0.contains("after_end")
+    );
+}

@@ -1,0 +1,158 @@
+//! A series, as a scenario describes it.
+
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+
+use jiff::civil::Time;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::stamps::Clock;
+use super::{Cycle, Series, TIME_COLUMNS};
+use crate::quantity::Quantity;
+use crate::table::{Column, Table};
+use crate::{Diagnostic, Duration, FilePath, Inputs, Invalid, SimTime};
+
+/// A value that changes in steps: give either `file` or `daily`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, bound(deserialize = "Q: Deserialize<'de>"))]
+#[schemars(rename = "{Q}Series", bound = "Q: JsonSchema + Serialize")]
+pub struct SeriesSettings<Q> {
+    /// A CSV table with a column `time` in ISO 8601, or `time_s` in seconds from the start.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<FilePath>,
+    /// The column that holds the values; by default the only one beside the time.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub column: Option<String>,
+    /// The unit of the column, if the file does not give it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unit: Option<String>,
+    /// What follows the file's last row; by default, a run that outlasts it is refused.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub after_end: Option<AfterEnd>,
+    /// The value from each time of day on, such as `"06:00"`, the same every day.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub daily: Option<BTreeMap<String, Q>>,
+}
+
+impl<Q> Default for SeriesSettings<Q> {
+    fn default() -> Self {
+        Self { file: None, column: None, unit: None, after_end: None, daily: None }
+    }
+}
+
+/// What follows the last row of a series.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum AfterEnd {
+    /// It starts again from its first row.
+    Repeat,
+    /// The last value stays.
+    Hold,
+}
+
+impl<Q: Quantity> SeriesSettings<Q> {
+    /// Reads the series, and makes sure that it covers the run.
+    pub fn load(&self, inputs: &Inputs) -> Result<Series<Q>, Invalid> {
+        self.load_within(inputs, Q::from_si(f64::MIN)..=Q::from_si(f64::MAX))
+    }
+
+    /// As [`Self::load`], and refuses a value that is not among those `allowed`.
+    pub fn load_within(
+        &self,
+        inputs: &Inputs,
+        allowed: RangeInclusive<Q>,
+    ) -> Result<Series<Q>, Invalid> {
+        let is_for_a_file =
+            self.column.is_some() || self.unit.is_some() || self.after_end.is_some();
+        match (&self.file, &self.daily) {
+            (Some(file), None) => {
+                let likely = Vec::from_iter(TIME_COLUMNS.into_iter().chain(self.column.as_deref()));
+                let table = Table::read(&inputs.read("file", file)?, &likely)?;
+                let column = self.column_of(&table)?;
+                let series = Series::read(&table, inputs, self.after_end, |step| {
+                    column.within(step.row, &allowed)
+                });
+                Ok(series?)
+            }
+            (None, Some(values)) if !is_for_a_file => {
+                daily(values, inputs, &allowed).map_err(|invalid| invalid.under("daily"))
+            }
+            _ => Err(Invalid::new(
+                "",
+                "must have either `file` or `daily`",
+                "give `daily` alone, or `file` with any of `column`, `unit` and `after_end`",
+            )),
+        }
+    }
+
+    fn column_of(&self, table: &Table) -> Result<Column, Diagnostic> {
+        let clock = Clock::find(table)?;
+        let others = table.header().cells().enumerate();
+        let mut others = others.filter(|(index, cell)| !clock.is_in(*index) && !cell.is_empty());
+        let name = match (&self.column, others.next(), others.next()) {
+            (Some(name), ..) => name.into(),
+            (None, Some((_, only)), None) => only.text(),
+            _ => {
+                let problem = "there is not just one column beside the time";
+                let help = "say which holds the values, with `column = \"...\"`";
+                return Err(table.header().cell(0).error(problem).help(help));
+            }
+        };
+        let mut column = table.find::<Q>(&name)?.ok_or_else(|| table.lacks(&name))?;
+        let heading = table.header().cell(column.index);
+        if let Some(unit) = &self.unit {
+            let (given, written) = (Q::in_unit(1.0, unit), Q::in_unit(1.0, &column.unit));
+            if !column.unit.is_empty() && written.is_ok() && written != given {
+                let problem = format!("this column is not in `{unit}`, as `unit` says");
+                return Err(heading.error(problem).help("remove `unit`, or correct the heading"));
+            }
+            column.unit.clone_from(unit);
+        }
+        // A price is a plain number, so nothing else would show it to be a thousand times too high.
+        let mention = Some(heading).filter(|cell| cell.text().to_lowercase().contains("mwh"));
+        if let Some(cell) = mention.or_else(|| table.title_with("mwh"))
+            && self.unit.is_none()
+            && Q::in_unit(1.0, "").is_ok_and(|plain| Q::in_unit(1.0, &column.unit) == Ok(plain))
+            && !column.unit.to_lowercase().contains("kwh")
+        {
+            let help = "say what the values are in, with `unit = \"$/MWh\"` or `unit = \"$/kWh\"`";
+            return Err(cell.error("this speaks of MWh, but prices are per kWh").help(help));
+        }
+        Ok(column)
+    }
+}
+
+fn daily<Q: Quantity>(
+    values: &BTreeMap<String, Q>,
+    inputs: &Inputs,
+    allowed: &RangeInclusive<Q>,
+) -> Result<Series<Q>, Invalid> {
+    let since_midnight = |time: Time| time.duration_since(Time::midnight()).as_nanos() as u64;
+    let mut steps = BTreeMap::new();
+    for (text, &value) in values {
+        let refuse = |problem, help: &str| Invalid::new("", problem, help).under(text);
+        let time =
+            Time::strptime("%H:%M", text.trim()).or_else(|_| Time::strptime("%T", text.trim()));
+        let time =
+            time.map_err(|_| refuse("is not a time of day", "write \"00:00\" to \"23:59\""))?;
+        if !allowed.contains(&value) {
+            let help = format!("keep it from {} to {}", allowed.start(), allowed.end());
+            return Err(refuse("is out of range", &help));
+        }
+        if steps.insert(SimTime::from_nanos(since_midnight(time)), value).is_some() {
+            return Err(refuse("is a time that is given twice", "remove one"));
+        }
+    }
+    let Some((_, &overnight)) = steps.last_key_value() else {
+        return Err(Invalid::new(
+            "",
+            "is empty",
+            "give a value from some time on, such as \"06:00\"",
+        ));
+    };
+    steps.entry(SimTime::ZERO).or_insert(overnight);
+    let phase = Duration::from_nanos(since_midnight(inputs.start.time()));
+    let cycle = Cycle { period: Duration::from_secs(86_400), phase };
+    Ok(Series { steps: steps.into_iter().collect(), cycle: Some(cycle) })
+}

@@ -1,0 +1,194 @@
+//! CSV tables, as spreadsheets save them and people type them.
+//!
+//! A title above the header and empty rows are passed over, and headings match in any letter case,
+//! with spaces for underscores. A unit may be in the heading or in the cell. What could be read in
+//! two ways is refused, and every error points at its cell.
+//!
+//! ```
+//! use gridwitness_sim_core::{Source, quantity::Power, table::Table};
+//!
+//! let source = Source::new("loads.csv", "Our street\n\nName;Base load (kW)\nmill;1,5\n");
+//! let table = Table::read(&source, &["name", "base_load"])?;
+//! let column = table.find::<Power>("base_load")?.unwrap();
+//! assert_eq!(column.quantity::<Power>(table.row(0))?, Power(1500.0));
+//! # Ok::<(), gridwitness_sim_core::Diagnostic>(())
+//! ```
+
+mod number;
+mod sheet;
+
+use std::ops::RangeInclusive;
+
+pub use sheet::{Cell, Row, Sheet};
+
+use crate::diagnostic::suggest;
+use crate::quantity::Quantity;
+use crate::{Diagnostic, Duration, Source};
+
+/// The header is among this many rows from the top.
+const TITLE_LIMIT: usize = 50;
+
+/// Rows under a header.
+#[derive(Clone, Debug)]
+pub struct Table {
+    sheet: Sheet,
+    header: usize,
+}
+
+impl Table {
+    /// Reads a table of at least one row. The `likely` names of columns tell its header from a title.
+    pub fn read(source: &Source, likely: &[&str]) -> Result<Self, Diagnostic> {
+        let sheet = Sheet::read(source)?;
+        let likely = Vec::from_iter(likely.iter().map(|name| words(name)));
+        let is_likely = |cell: Cell<'_>| likely.contains(&name_and_unit(&cell.text()).0);
+        let candidates = sheet.rows().take(TITLE_LIMIT).enumerate().map(|(index, row)| {
+            let known = row.cells().filter(|&cell| is_likely(cell)).count();
+            let worded = row.cells().filter(|cell| !cell.is_empty() && cell.number().is_err());
+            (known, worded.count(), std::cmp::Reverse(index))
+        });
+        let help = "put the names of the columns in one row, and their values below";
+        let Some((.., std::cmp::Reverse(header))) = candidates.max() else {
+            return Err(source.error(0..0, "this table is empty").help(help));
+        };
+        let table = Self { sheet, header };
+        if table.rows().len() == 0 {
+            return Err(table.header().cell(0).error("this table has no rows").help(help));
+        }
+        let width = table.header().cells().len();
+        if let Some(row) = table.rows().find(|row| row.cells().len() > width) {
+            let help = "name its column; or if a comma here is part of a value, quote that value";
+            return Err(row.cell(width).error("this row is longer than the header").help(help));
+        }
+        Ok(table)
+    }
+
+    /// The row of headings.
+    pub fn header(&self) -> Row<'_> {
+        self.sheet.row(self.header)
+    }
+
+    /// The rows below the header.
+    pub fn rows(&self) -> impl ExactSizeIterator<Item = Row<'_>> + Clone {
+        (self.header + 1..self.sheet.rows().len()).map(|index| self.sheet.row(index))
+    }
+
+    /// One of [`Self::rows`], counted from 0.
+    pub fn row(&self, index: usize) -> Row<'_> {
+        self.sheet.row(self.header + 1 + index)
+    }
+
+    /// The first cell above the header that has `word` in it, in any letter case.
+    pub fn title_with(&self, word: &str) -> Option<Cell<'_>> {
+        let mut titles = self.sheet.rows().take(self.header).flat_map(Row::cells);
+        titles.find(|cell| cell.text().to_lowercase().contains(word))
+    }
+
+    /// The column of `Q` called `name`, as in `load (kW)` or `load_kw`.
+    pub fn find<Q: Quantity>(&self, name: &str) -> Result<Option<Column>, Diagnostic> {
+        self.find_with(name, |unit| Q::in_unit(1.0, unit).is_ok())
+    }
+
+    /// The column called `name`, whose heading may end in a unit that `is_unit` knows.
+    pub fn find_with(
+        &self,
+        name: &str,
+        is_unit: impl Fn(&str) -> bool,
+    ) -> Result<Option<Column>, Diagnostic> {
+        let (name, bracketed) = name_and_unit(name);
+        let mut found = self.header().cells().enumerate().filter_map(|(index, cell)| {
+            let (heading, unit) = name_and_unit(&cell.text());
+            let rest = heading.strip_prefix(&name).filter(|_| !heading.is_empty())?;
+            let is_it = rest.is_empty() || rest.strip_prefix(' ').is_some_and(&is_unit);
+            let is_other = !bracketed.is_empty() && !bracketed.eq_ignore_ascii_case(&unit);
+            // The name that was asked for may itself end in the unit.
+            let endings = heading.match_indices(' ').map(|(at, _)| &heading[at + 1..]);
+            let ending = endings.into_iter().find(|ending| is_unit(ending)).unwrap_or_default();
+            let unit = if unit.is_empty() { ending.to_owned() } else { unit };
+            (is_it && !is_other).then(|| Column { index, unit })
+        });
+        match (found.next(), found.next()) {
+            (_, Some(second)) => Err((self.header().cell(second.index))
+                .error(format!("there are two columns for `{name}`"))
+                .help("remove or rename one")),
+            (first, None) => Ok(first),
+        }
+    }
+
+    /// The error for a column that is needed and not there.
+    pub fn lacks(&self, name: &str) -> Diagnostic {
+        let headings = self.header().cells().filter(|cell| !cell.is_empty()).map(Cell::text);
+        let error = self.header().cell(0).error(format!("there is no column `{name}`"));
+        error.help(suggest(name, headings))
+    }
+}
+
+/// Lower-case words with one space between them.
+fn words(text: &str) -> String {
+    let text = text.to_lowercase().replace(['_', '-'], " ");
+    Vec::from_iter(text.split_whitespace()).join(" ")
+}
+
+/// A heading's words, and what it has in brackets after them.
+fn name_and_unit(heading: &str) -> (String, String) {
+    let heading = heading.trim();
+    match (heading.strip_suffix([')', ']'])).and_then(|open| open.split_once(['(', '['])) {
+        Some((name, unit)) => (words(name), unit.trim().to_owned()),
+        None => (words(heading), String::new()),
+    }
+}
+
+/// A column of a [`Table`].
+#[derive(Clone, Debug)]
+pub struct Column {
+    /// Its place, counted from 0.
+    pub index: usize,
+    /// The unit of the cells that have none of their own, or nothing.
+    pub unit: String,
+}
+
+impl Column {
+    /// The value in `row`.
+    pub fn quantity<Q: Quantity>(&self, row: Row<'_>) -> Result<Q, Diagnostic> {
+        let cell = row.cell(self.index);
+        let (number, own) = cell.number()?;
+        let unit = if own.is_empty() { &self.unit } else { own };
+        Q::in_unit(number, unit).map_err(|error| {
+            let in_heading =
+                if own.is_empty() { "; a heading can give it in brackets" } else { "" };
+            cell.error(format!("{error}{in_heading}"))
+        })
+    }
+
+    /// The value in `row`, which must be among those `allowed`.
+    pub fn within<Q: Quantity>(
+        &self,
+        row: Row<'_>,
+        allowed: &RangeInclusive<Q>,
+    ) -> Result<Q, Diagnostic> {
+        let (value, cell) = (self.quantity(row)?, row.cell(self.index));
+        if allowed.contains(&value) {
+            return Ok(value);
+        }
+        let help =
+            format!("check its unit, and keep it from {} to {}", allowed.start(), allowed.end());
+        Err(cell.error(format!("`{}` is out of range", cell.text())).help(help))
+    }
+
+    /// The span of time in `row`.
+    pub fn duration(&self, row: Row<'_>) -> Result<Duration, Diagnostic> {
+        let cell = row.cell(self.index);
+        let (number, own) = cell.number()?;
+        let unit = if own.is_empty() { &self.unit } else { own };
+        format!("{number} {unit}").parse().map_err(|error| cell.error(format!("{error}")))
+    }
+
+    /// The one of `choices` that `row` names.
+    pub fn choice<T: Copy>(&self, row: Row<'_>, choices: &[(&str, T)]) -> Result<T, Diagnostic> {
+        let (cell, text) = (row.cell(self.index), row.cell(self.index).text());
+        let chosen = choices.iter().find(|(name, _)| words(name) == words(&text));
+        chosen.map(|&(_, value)| value).ok_or_else(|| {
+            let help = suggest(&text, choices.iter().map(|(name, _)| name));
+            cell.error(format!("`{text}` is not one of the choices")).help(help)
+        })
+    }
+}

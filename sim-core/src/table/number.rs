@@ -1,0 +1,73 @@
+//! Numbers with a decimal point or a decimal comma.
+
+/// What a table shows of how it marks decimals.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Marks {
+    /// Whether `1.234` is surely a little over one.
+    point: bool,
+    /// Whether `1,234` is.
+    comma: bool,
+}
+
+impl Marks {
+    pub(super) fn of<'a>(separator: u8, cells: impl Iterator<Item = &'a str>) -> Self {
+        let (mut point, mut comma) = (false, false);
+        for (digits, _) in cells.map(split) {
+            let mut marks = digits.matches(['.', ',']);
+            if let (Some(mark), None) = (marks.next(), marks.next())
+                && !is_grouped(digits, mark)
+            {
+                *(if mark == "." { &mut point } else { &mut comma }) = true;
+            }
+        }
+        // Semicolons are what a spreadsheet saves where a point marks thousands.
+        Self { point: !comma && (point || separator != b';'), comma: comma && !point }
+    }
+
+    /// The number that `text` starts with, and the rest; or a problem and its remedy.
+    pub(super) fn read(self, text: &str) -> Result<(f64, &str), String> {
+        if text.is_empty() {
+            return Err("this cell is empty\nput a number in it".to_owned());
+        }
+        let malformed = || format!("`{text}` is not a number\nwrite it like 1234.5");
+        let (digits, rest) = split(text);
+        let mut plain = digits.replace('−', "-");
+        if let Some(at) = digits.rfind(['.', ',']) {
+            let (whole, mark, fraction) = (&digits[..at], &digits[at..=at], &digits[at + 1..]);
+            let (other, is_sure) = if mark == "." { (",", self.point) } else { (".", self.comma) };
+            plain = if whole.contains(mark) && is_grouped(digits, mark) {
+                plain.replace(mark, "")
+            } else if is_grouped(digits, mark) && !is_sure {
+                return Err(format!(
+                    "the `{mark}` in `{digits}` could mark decimals or thousands\n\
+                     write {whole}{fraction} or {whole}{mark}{fraction}0"
+                ));
+            } else if !whole.contains(other) || is_grouped(whole, other) {
+                plain.replace(other, "").replace(mark, ".")
+            } else {
+                return Err(malformed());
+            };
+        }
+        let number = plain.parse().ok().filter(|number: &f64| number.is_finite());
+        Ok((number.ok_or_else(malformed)?, rest))
+    }
+}
+
+fn split(text: &str) -> (&str, &str) {
+    let is_numeric = |c: char| c.is_ascii_digit() || "+-−.,".contains(c);
+    let is_exponent =
+        |at: usize, c| matches!(c, 'e' | 'E') && text[at + 1..].starts_with(is_numeric);
+    let end = text.char_indices().find(|&(at, c)| !is_numeric(c) && !is_exponent(at, c));
+    let (digits, rest) = text.split_at(end.map_or(text.len(), |(at, _)| at));
+    (digits, rest.trim_start())
+}
+
+/// Whether `mark` stands where it would between thousands.
+fn is_grouped(digits: &str, mark: &str) -> bool {
+    let mut groups = digits.trim_start_matches(['+', '-', '−']).split(mark);
+    let leads = |first: &str| {
+        (1..=3).contains(&first.len()) && !first.starts_with('0') && first.parse::<u16>().is_ok()
+    };
+    groups.next().is_some_and(leads)
+        && groups.all(|group| group.len() == 3 && group.bytes().all(|b| b.is_ascii_digit()))
+}

@@ -1,0 +1,152 @@
+//! The rows and cells of a CSV text, before any of them is taken for a header.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use csv_core::{ReadFieldResult, ReaderBuilder};
+
+use super::number::Marks;
+use crate::{Diagnostic, Source};
+
+/// How many lines are looked at to tell what separates the cells.
+const SAMPLE: usize = 200;
+
+/// The rows of a text that are not empty. Cells are separated by commas, semicolons or tabs.
+#[derive(Clone, Debug)]
+pub struct Sheet {
+    source: Source,
+    cells: Vec<Range<usize>>,
+    rows: Vec<Range<usize>>,
+    marks: Marks,
+}
+
+impl Sheet {
+    /// Splits `source` into cells.
+    pub fn read(source: &Source) -> Result<Self, Diagnostic> {
+        let (text, separator) = (source.text(), separator(source.text()));
+        let (mut cells, mut rows, mut first) = (Vec::new(), Vec::new(), 0);
+        for (span, ends_row) in fields(text, separator) {
+            let mut span = trim(text, span);
+            if text[span.clone()].starts_with('"') {
+                if span.len() < 2 || !text[span.clone()].ends_with('"') {
+                    let error =
+                        source.error(span, "this quotation mark does not close with its cell");
+                    return Err(error.help("put quotation marks around the whole cell, or none"));
+                }
+                span = trim(text, span.start + 1..span.end - 1);
+            }
+            cells.push(span);
+            if ends_row {
+                let filled = cells[first..].iter().rposition(|cell| !cell.is_empty());
+                cells.truncate(first + filled.map_or(0, |last| last + 1));
+                rows.extend(filled.map(|_| first..cells.len()));
+                first = cells.len();
+            }
+        }
+        let marks = Marks::of(separator, cells.iter().map(|span| &text[span.clone()]));
+        Ok(Self { source: source.clone(), cells, rows, marks })
+    }
+
+    /// The rows, from the top.
+    pub fn rows(&self) -> impl ExactSizeIterator<Item = Row<'_>> + Clone {
+        (0..self.rows.len()).map(|index| self.row(index))
+    }
+
+    pub(super) fn row(&self, index: usize) -> Row<'_> {
+        Row { sheet: self, cells: &self.cells[self.rows[index].clone()] }
+    }
+}
+
+/// Commas may be decimal marks, so another separator wins if it splits over half as many rows.
+fn separator(text: &str) -> u8 {
+    let length = text.split_inclusive(['\n', '\r']).take(SAMPLE).map(str::len).sum();
+    let rows_split_by = |separator| {
+        let ends = Vec::from_iter(fields(&text[..length], separator).map(|(_, ends_row)| ends_row));
+        ends.windows(2).filter(|pair| !pair[0] && pair[1]).count()
+    };
+    let commas = rows_split_by(b',');
+    let other = [b'\t', b';'].into_iter().max_by_key(|&other| rows_split_by(other));
+    other.filter(|&other| 2 * rows_split_by(other) > commas).unwrap_or(b',')
+}
+
+/// Where each cell is written, and whether it is the last of its row.
+fn fields(text: &str, separator: u8) -> impl Iterator<Item = (Range<usize>, bool)> {
+    let mut reader = ReaderBuilder::new().delimiter(separator).build();
+    let (mut at, mut unused) = (0, [0; 256]);
+    std::iter::from_fn(move || {
+        let start = at;
+        loop {
+            let (result, read, _) = reader.read_field(&text.as_bytes()[at..], &mut unused);
+            at += read;
+            match result {
+                ReadFieldResult::InputEmpty | ReadFieldResult::OutputFull => {}
+                ReadFieldResult::Field { record_end } => {
+                    return Some((start..at - usize::from(!record_end), record_end));
+                }
+                ReadFieldResult::End => return None,
+            }
+        }
+    })
+}
+
+fn trim(text: &str, span: Range<usize>) -> Range<usize> {
+    let kept = text[span.clone()].trim_end();
+    let end = span.start + kept.len();
+    end - kept.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}').len()..end
+}
+
+/// A row with something in it.
+#[derive(Clone, Copy, Debug)]
+pub struct Row<'a> {
+    sheet: &'a Sheet,
+    cells: &'a [Range<usize>],
+}
+
+impl<'a> Row<'a> {
+    /// The cells up to the last that is filled.
+    pub fn cells(self) -> impl ExactSizeIterator<Item = Cell<'a>> {
+        (0..self.cells.len()).map(move |column| self.cell(column))
+    }
+
+    /// The cell in `column`, counted from 0. Past the row's end, it is empty.
+    pub fn cell(self, column: usize) -> Cell<'a> {
+        let end = self.cells.last().map_or(0, |last| last.end);
+        let span = self.cells.get(column).cloned().unwrap_or(end..end);
+        Cell { sheet: self.sheet, start: span.start, end: span.end }
+    }
+}
+
+/// One cell, which knows its place.
+#[derive(Clone, Copy, Debug)]
+pub struct Cell<'a> {
+    sheet: &'a Sheet,
+    start: usize,
+    end: usize,
+}
+
+impl<'a> Cell<'a> {
+    /// What it says, without the spaces and quotation marks around it.
+    pub fn text(self) -> Cow<'a, str> {
+        let written = self.written();
+        if written.contains("\"\"") { written.replace("\"\"", "\"").into() } else { written.into() }
+    }
+
+    /// Whether it says nothing.
+    pub fn is_empty(self) -> bool {
+        self.start == self.end
+    }
+
+    /// A diagnostic that points at it.
+    pub fn error(self, message: impl Into<String>) -> Diagnostic {
+        self.sheet.source.error(self.start..self.end, message)
+    }
+
+    /// The number that it starts with, and the text after that.
+    pub fn number(self) -> Result<(f64, &'a str), Diagnostic> {
+        self.sheet.marks.read(self.written()).map_err(|why| self.error(why))
+    }
+
+    fn written(self) -> &'a str {
+        &self.sheet.source.text()[self.start..self.end]
+    }
+}

@@ -1,0 +1,121 @@
+//! Series, read from tables as people save them.
+
+use std::path::Path;
+
+use gridwitness_sim_core::quantity::Power;
+use gridwitness_sim_core::series::{Series, SeriesSettings};
+use gridwitness_sim_core::{Duration, Inputs, Invalid, SimTime, Source};
+use jiff::civil::{DateTime, datetime};
+
+const START: DateTime = datetime(2026, 7, 21, 6, 0, 0, 0);
+
+fn hour(hours: u64) -> SimTime {
+    SimTime::ZERO + Duration::from_secs(3600 * hours)
+}
+
+/// Two hours, eight behind UTC, in which the path of a file is its text.
+fn inputs(start: DateTime) -> Inputs {
+    Inputs {
+        open: |path: &Path| Ok(Source::new("file.csv", path.to_str().unwrap())),
+        utc_offset: Some(jiff::tz::offset(-8)),
+        ..Inputs::new(start, Duration::from_secs(7200))
+    }
+}
+
+fn load(keys: &str, inputs: &Inputs) -> Result<Series<f64>, Invalid> {
+    toml::from_str::<SeriesSettings<f64>>(keys).unwrap().load(inputs)
+}
+
+fn file(table: &str) -> String {
+    format!("file = {}\n", toml::Value::from(table))
+}
+
+fn first_hours<const N: usize>(keys: &str, start: DateTime) -> [f64; N] {
+    let series = load(keys, &inputs(start)).unwrap_or_else(|error| panic!("{error}"));
+    std::array::from_fn(|hours| series.at(hour(hours as u64)))
+}
+
+#[test]
+fn a_table_reads_the_same_however_it_was_saved() {
+    for table in [
+        "time,price\n2026-07-21 06:00,0.05\n2026-07-21 07:00,0.125\n",
+        "\u{feff}Day ahead\r\n\r\nTIME , Price,,\r\n2026-07-21T06:00:00 ,\"0.05\",,\r\n,,\r\n2026-07-21 7:00,0.125",
+        "Date;Time;Price (€/MWh)\n2026-07-21;06:00;50,0\n2026-07-21;07:00;125\n",
+        "time (h)\tprice (ct/kWh)\n-1\t99\n0\t5\n1\t12.5\n2\tn/a",
+        "time_s,price_usd_per_mwh\n0,50\n3600,1.25e2",
+    ] {
+        assert_eq!(first_hours(&file(table), START), [0.05, 0.125], "{table}");
+    }
+}
+
+#[test]
+fn another_offset_from_utc_is_aligned_by_instant() {
+    for table in [
+        "time,v\n2026-07-21T13:00Z,0\n2026-07-21T14:00Z,1\n2026-07-21T15:00Z,2",
+        "time (UTC),v\n2026-07-21 14:00,1\n2026-07-21 15:00,2",
+        "time,v\n2026-07-21 07:00-07:00,1\n2026-07-21 20:30+05:30,2",
+    ] {
+        assert_eq!(first_hours(&file(table), START), [1.0, 2.0], "{table}");
+        let unplaced = Inputs { utc_offset: None, ..inputs(START) };
+        assert!(load(&file(table), &unplaced).unwrap_err().help.contains("utc_offset"));
+    }
+}
+
+#[test]
+fn a_series_crosses_a_year_s_end_and_a_leap_day() {
+    let table = file("time,v\n2027-12-31,1\n2028-01-01,2\n2028-02-29,3\n2028-03-01,4");
+    for (year, month, day, values) in
+        [(2027, 12, 31, [1.0, 2.0]), (2028, 2, 28, [2.0, 3.0]), (2028, 2, 29, [3.0, 4.0])]
+    {
+        assert_eq!(first_hours(&table, datetime(year, month, day, 23, 0, 0, 0)), values);
+    }
+}
+
+#[test]
+fn a_short_series_repeats_or_holds_if_told_to() {
+    let table = file("time (h),v\n-1,1\n0,2");
+    assert_eq!(first_hours(&format!("{table}after_end = 'repeat'"), START), [2.0, 1.0, 2.0]);
+    assert_eq!(first_hours(&format!("{table}after_end = 'hold'"), START), [2.0; 3]);
+}
+
+#[test]
+fn a_daily_series_carries_its_last_value_overnight() {
+    let series = load("daily = { '7:00' = 3, '22:00' = 1 }", &inputs(START)).unwrap();
+    assert_eq!([0, 1, 16, 20, 25].map(|hours| series.at(hour(hours))), [1.0, 3.0, 1.0, 1.0, 3.0]);
+    assert_eq!((series.next_change(hour(1)), series.mean(hour(0), hour(4))), (hour(16), 2.5));
+}
+
+#[test]
+fn a_column_is_chosen_by_name_and_read_in_its_unit() {
+    let keys = file("time_s,north,south\n0,1,2\n3600,3,4") + "column = 'South'\nunit = 'kW'";
+    let series = toml::from_str::<SeriesSettings<Power>>(&keys).unwrap().load(&inputs(START));
+    assert_eq!(series.unwrap().range(), Power(2000.0)..=Power(4000.0));
+}
+
+#[test]
+fn faults_are_reported_at_their_line() {
+    for (table, line, why) in [
+        ("", 1, "empty"),
+        ("time,v", 1, "no rows"),
+        ("when,v\n0,1", 1, "no column of times"),
+        ("time_s,a,b\n0,1,2", 1, "not just one column"),
+        ("time_s,v\n0,1,5", 2, "longer than the header"),
+        ("time_s,v\n60,1\n9000,1", 2, "after the run does"),
+        ("time_s,v\n0,1\n60,1", 3, "before the run does"),
+        ("time_s,v\n0,1\n0,2", 3, "not after the one above"),
+        ("time_s,v\n0,1\n3600,", 3, "empty"),
+        ("time_s,v\n0,1\n3600,NaN", 3, "not a number"),
+        ("time_s,v\n0,1\n1e30,1", 3, "centuries"),
+        ("time_s;v\n0;1.234\n3600;2", 2, "decimals or thousands"),
+        ("time,v\n07/08/2026 06:00,1", 2, "the day or the month"),
+        ("Prices in $/MWh\ntime_s,v\n0,50\n3600,60", 1, "MWh"),
+        ("time_s,v\n0,\"1\n3600,2", 2, "quotation mark"),
+    ] {
+        let error = load(&file(table), &inputs(START)).unwrap_err().in_file.unwrap();
+        assert!(
+            error.message().contains(why) && error.place() == Some(("file.csv", line)),
+            "{error}"
+        );
+        assert!(error.remedy().is_some(), "{error}");
+    }
+}

@@ -1,0 +1,157 @@
+//! The market-bid crate as an [`Application`].
+
+mod outlook;
+mod tables;
+mod totals;
+
+use std::io;
+
+use gridwitness_market_bid::{AUCTION, Accounts, AuctionHouse, Auctioneer, Controller};
+use gridwitness_market_bid::{
+    DoubleAuction, MarketMessage, Neighbourhood, RampController, Settings,
+};
+use gridwitness_middleware::Federate;
+use gridwitness_power_sim::Homes;
+use gridwitness_sim_core::quantity::Power;
+use gridwitness_sim_core::{Duration, Invalid, SimTime};
+
+use crate::application::{Application, DefaultCheck, Layout, Results, Setup, Simulator};
+use outlook::Outlook;
+use totals::Tally;
+pub use totals::{MarketSummary, MarketTotals};
+
+/// Homes that bid for cooling and heating power in a double auction.
+pub struct MarketBid {
+    homes: Simulator<Neighbourhood>,
+    auction: Simulator<AuctionHouse>,
+    outlook: Outlook,
+    accounts: Accounts,
+    tally: Tally,
+    record_bids: bool,
+    round_start: SimTime,
+    price: f64,
+}
+
+/// Who decides in a market. Replace either, and it is checked like the built-in one.
+pub struct Participants {
+    /// The homes' controller; with none they take no part.
+    pub controller: Option<Box<dyn Controller>>,
+    /// The auction.
+    pub auctioneer: Box<dyn Auctioneer>,
+}
+
+impl Participants {
+    /// The ramp controller and the double auction, as `settings` describe them.
+    pub fn built_in(
+        settings: &Settings,
+        homes: &Homes,
+        setup: &Setup<'_>,
+    ) -> Result<Self, Invalid> {
+        let ramp =
+            RampController::new(settings, setup.population, setup.directory.hosts(), setup.seed)?;
+        Ok(Self {
+            controller: settings.controller.enabled.then(|| Box::new(ramp) as _),
+            auctioneer: Box::new(DoubleAuction::new(settings, homes.hosts())),
+        })
+    }
+}
+
+impl MarketBid {
+    /// Wires the market as [`Application::wire`] does, but with these participants.
+    pub fn new(
+        settings: &Settings,
+        homes: Homes,
+        Participants { controller, auctioneer }: Participants,
+        setup: Setup<'_>,
+    ) -> Result<Self, Invalid> {
+        let Setup { directory, probe, inputs, .. } = setup;
+        let (hosts, market) = (homes.hosts(), &settings.market);
+        let outlook = Outlook::new(market, &homes, controller.is_some(), inputs)
+            .map_err(|invalid| invalid.under("market"))?;
+        let mut auction = AuctionHouse::wire(auctioneer, market, hosts, directory, probe)?;
+        auction.shared_mut().set_conditions(outlook.conditions(&homes, SimTime::ZERO));
+        let homes = Neighbourhood::wire(homes, controller, settings, directory, probe)?;
+        Ok(Self {
+            homes: Simulator::new("homes", homes),
+            auction: Simulator::new(AUCTION, auction),
+            outlook,
+            accounts: Accounts::new(hosts),
+            tally: Tally::default(),
+            record_bids: settings.record.bids,
+            round_start: SimTime::ZERO,
+            price: market.initial_price,
+        })
+    }
+}
+
+impl Application for MarketBid {
+    type Settings = Settings;
+    type Message = MarketMessage;
+    type Summary = MarketSummary;
+
+    const SERVERS: &[&str] = &[AUCTION];
+    const CHECK: DefaultCheck = DefaultCheck {
+        name: "round",
+        diagram: ("market-bid.puml", include_str!("../../scenarios/market-bid.puml")),
+        mapping: ("market-bid.map.toml", include_str!("../../scenarios/market-bid.map.toml")),
+    };
+
+    fn period(settings: &Settings) -> Result<Duration, Invalid> {
+        settings.check().map(|()| settings.market.period)
+    }
+
+    fn wire(settings: &Settings, homes: Homes, setup: Setup<'_>) -> Result<Self, Invalid> {
+        let participants = Participants::built_in(settings, &homes, &setup)?;
+        Self::new(settings, homes, participants, setup)
+    }
+
+    fn federates(&mut self) -> Vec<&mut dyn Federate<MarketMessage>> {
+        vec![&mut self.homes, &mut self.auction]
+    }
+
+    fn homes(&self) -> &Homes {
+        self.homes.shared().as_ref()
+    }
+
+    fn homes_mut(&mut self) -> &mut Homes {
+        self.homes.shared_mut().as_mut()
+    }
+
+    fn tables(&self) -> Vec<Layout> {
+        let bids = self.record_bids.then_some(tables::BIDS);
+        [tables::CLEARINGS, tables::BILLS].into_iter().chain(bids).collect()
+    }
+
+    fn end_round(&mut self, now: SimTime, results: &mut Results<'_>) -> io::Result<()> {
+        let start = std::mem::replace(&mut self.round_start, now);
+        let auction = self.auction.shared_mut();
+        self.tally.add_bids(auction.take_arrivals(), self.homes.shared_mut().take_retries());
+
+        // A run may end before its last round clears; the price before it then stands.
+        let cleared = auction.latest().filter(|result| result.at >= start);
+        self.price = cleared.map_or(self.price, |result| result.outcome.quote.price);
+        let homes: &Homes = self.homes.shared().as_ref();
+        let joules = self.accounts.settle(now, self.price, homes);
+        if let Some(result) = cleared {
+            let other = self.outlook.other_load(start, now);
+            let consumed = Power(joules / (now - start).as_secs_f64() + other.0);
+            self.tally.add_clearing(&result.outcome, consumed, now - start);
+            tables::clearing(result, consumed, results)?;
+            if self.record_bids {
+                tables::book(result, auction.book(), results)?;
+            }
+        }
+        auction.set_conditions(self.outlook.conditions(homes, now));
+        Ok(())
+    }
+
+    fn end_warmup(&mut self) {
+        self.accounts.restart();
+        self.tally = Tally::default();
+    }
+
+    fn finish(&mut self, results: &mut Results<'_>) -> io::Result<MarketSummary> {
+        tables::bills(&self.accounts, results)?;
+        Ok(self.tally.summary(self.price, &self.accounts))
+    }
+}

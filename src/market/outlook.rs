@@ -1,0 +1,76 @@
+//! What the auction is told before each round: the load that nobody bids for, and the supply.
+
+use gridwitness_market_bid::{Conditions, MarketSettings};
+use gridwitness_power_sim::{Homes, Mode};
+use gridwitness_sim_core::quantity::Power;
+use gridwitness_sim_core::series::Series;
+use gridwitness_sim_core::{HostId, Inputs, Invalid, SimTime};
+
+pub(super) struct Outlook {
+    wholesale_price: Option<Series<f64>>,
+    other_load: Series<Power>,
+    limit_to_substation: bool,
+    controlled: bool,
+}
+
+impl Outlook {
+    pub(super) fn new(
+        market: &MarketSettings,
+        homes: &Homes,
+        controlled: bool,
+        inputs: &Inputs,
+    ) -> Result<Self, Invalid> {
+        let price = market.wholesale_price.as_ref().map(|series| {
+            let prices = series.load_within(inputs, -market.price_cap..=market.price_cap);
+            prices.map_err(|invalid| invalid.under("wholesale_price"))
+        });
+        let load = market.other_load.as_ref().map(|series| {
+            let loads = series.load_within(inputs, Power(0.0)..=Power(1e12));
+            loads.map_err(|invalid| invalid.under("other_load"))
+        });
+        Invalid::unless(
+            !market.limit_to_substation || headroom(homes).is_some(),
+            "limit_to_substation",
+            "needs a feeder with a transformer",
+            "name one in `feeder.file`",
+        )?;
+        Ok(Self {
+            wholesale_price: price.transpose()?,
+            other_load: load.transpose()?.unwrap_or(Series::constant(Power(0.0))),
+            limit_to_substation: market.limit_to_substation,
+            controlled,
+        })
+    }
+
+    /// For the round that starts at `now`.
+    pub(super) fn conditions(&self, homes: &Homes, now: SimTime) -> Conditions {
+        let uncontrolled = if self.controlled { 0.0 } else { wanted(homes, now) };
+        let unresponsive = homes.total_base_load().0 + self.other_load.at(now).0 + uncontrolled;
+        Conditions {
+            unresponsive: Power(unresponsive),
+            wholesale_price: self.wholesale_price.as_ref().map(|series| series.at(now)),
+            capacity: headroom(homes).filter(|_| self.limit_to_substation),
+        }
+    }
+
+    /// The mean of the load beside the homes'.
+    pub(super) fn other_load(&self, from: SimTime, to: SimTime) -> Power {
+        self.other_load.mean(from, to)
+    }
+}
+
+fn headroom(homes: &Homes) -> Option<Power> {
+    homes.grid()?.headroom()
+}
+
+/// The watts that controllers with no range would bid for, so that the prices of a baseline compare
+/// with those of a controlled run.
+fn wanted(homes: &Homes, now: SimTime) -> f64 {
+    let wanted = |home: HostId| {
+        let mode = homes.mode(home, now);
+        let (air, base) = (homes.air(home, now), homes.base_setpoint(home, mode));
+        let is_strained = if mode == Mode::Cooling { air > base } else { air < base };
+        is_strained.then(|| homes.demand(home, mode).0)
+    };
+    homes.hosts().iter().filter_map(wanted).sum()
+}
