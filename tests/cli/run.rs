@@ -74,7 +74,10 @@ fn the_shipped_market_bid_has_the_defaults() {
     desk.write("bare.toml", "[homes.suburb]");
     desk.expect(0, "run bare.toml --set duration=1h --out bare");
     desk.expect(0, "run market-bid --set duration=1h --out full");
-    assert_eq!(desk.read("bare/scenario.toml"), desk.read("full/scenario.toml"));
+    // A group's count has no written default, since a table may give it.
+    let full = desk.read("full/scenario.toml").replace("count = 30\n", "");
+    assert_eq!(desk.read("bare/scenario.toml"), full);
+    assert_eq!(desk.read("bare/summary.json"), desk.read("full/summary.json"));
 }
 
 #[test]

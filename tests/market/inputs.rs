@@ -103,7 +103,7 @@ fn what_the_market_cannot_use_is_refused() {
     let files = Files::new();
     let misspelt = files.set("homes.city.table", "name,rampp\nAsh,2\n");
     assert!(refusal(&["homes.city={}", &misspelt]).contains("did you mean `ramp`"));
-    let dear = files.set("market.wholesale_price.file", "time_s,price\n0,0.1\n86400,40\n");
+    let dear = files.set("market.wholesale_price.file", "time_s,price\n0,0.1\n43200,40\n");
     assert!(refusal(&[&dear]).contains("wholesale_price.file.csv:3"));
     assert!(refusal(&["market.limit_to_substation=true"]).contains("needs a feeder"));
     assert!(refusal(&["warmup=7min"]).contains("a whole number of rounds"));
