@@ -91,11 +91,13 @@ fn describe(name: &str, summary: &Summary<impl Display>, out: &Path) -> String {
     let (homes, rounds) = (counted(summary.homes, "home"), counted(summary.rounds, "round"));
     let warnings: String =
         summary.warnings.iter().map(|warning| format!("warning  {warning}\n")).collect();
+    let feeder = summary.feeder.as_ref().map(ToString::to_string).unwrap_or_default();
     format!(
         "{name}: {homes}, {rounds}, seed {seed}\n\n\
          {}\
          {warnings}\
-         energy   {:.1} kWh, of which {:.1} kWh for cooling; peak {:.1} kW\n\
+         energy   {:.1} kWh, of which {:.1} kWh for heating and cooling; peak {:.1} kW\n\
+         {feeder}\
          {application}\n\
          network  {} sent, {} delivered, {} dropped, {} in flight\n\
          digest   {digest}\n\

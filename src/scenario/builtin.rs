@@ -37,6 +37,7 @@ impl Builtin {
         "dropped-reply",
         "congested-backhaul",
         "lossy-market" + "lossy-market.puml",
+        "small-town" + "small-town.feeder.toml",
         "scale",
     );
 

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use gridwitness_net_sim::{FaultSettings, NetworkSettings};
+use gridwitness_power_sim::grid::GridSettings;
 use gridwitness_power_sim::{HomeGroup, WeatherSettings};
 use gridwitness_sim_core::{Diagnostic, Duration, FilePath, Invalid, Source};
 use gridwitness_verifier::logic::Property;
@@ -33,6 +34,8 @@ pub struct Common {
     pub weather: WeatherSettings,
     /// The groups of homes, by name.
     pub homes: IndexMap<String, HomeGroup>,
+    /// The feeder that supplies them, if any.
+    pub feeder: GridSettings,
     /// The links that carry the messages.
     pub network: NetworkSettings,
     /// The faults to inject, by name.
@@ -52,6 +55,7 @@ impl Default for Common {
             warmup: Duration::ZERO,
             weather: WeatherSettings::default(),
             homes: IndexMap::new(),
+            feeder: GridSettings::default(),
             network: NetworkSettings::default(),
             faults: IndexMap::new(),
             checks: IndexMap::new(),
@@ -139,6 +143,8 @@ pub struct Record {
     pub interval: Option<Duration>,
     /// Whether to write a series for each home.
     pub homes: bool,
+    /// Whether to write a series for each node and branch of the feeder.
+    pub feeder: bool,
     /// Whether to write every event that the checks see.
     pub events: bool,
 }

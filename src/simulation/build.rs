@@ -1,7 +1,8 @@
-//! Everything before time zero: limits, names, weather, homes and network.
+//! Everything before time zero: limits, names, weather, homes, feeder and network.
 
 use gridwitness_middleware::{Coordinator, Directory, Message};
 use gridwitness_net_sim::Network;
+use gridwitness_power_sim::grid::{Grid, PowerFlow};
 use gridwitness_power_sim::{Homes, Population};
 use gridwitness_sim_core::observe::Probe;
 use gridwitness_sim_core::random::Key;
@@ -49,8 +50,12 @@ impl<A: Application> Simulation<A> {
         for server in A::SERVERS {
             hosts.add(server);
         }
-        let homes = Homes::draw(&population, &hosts, &weather, common.start, seed)
+        let mut homes = Homes::draw(&population, &hosts, &weather, common.start, seed)
             .map_err(|invalid| locate(invalid.under("homes")))?;
+        let grid = Grid::new(&common.feeder, &hosts, home_range, &inputs)
+            .map_err(|invalid| locate(invalid.under("feeder")))?;
+        let notices = grid.as_ref().map_or(Vec::new(), |grid| grid.notices().to_vec());
+        grid.into_iter().for_each(|grid| homes.connect(grid));
         let network = network(common, &hosts, home_range, seed).map_err(locate)?;
 
         let (mut directory, mut probe) = (Directory::new(hosts), Probe::default());
@@ -59,6 +64,7 @@ impl<A: Application> Simulation<A> {
             Setup { seed, inputs, population, directory: &mut directory, probe: &mut probe };
         let application = wire(&scenario.application, homes, setup).map_err(locate)?;
         population.unread_columns()?;
+        let no_feeder = application.homes().grid().is_none().then(|| PowerFlow::expose(&mut probe));
         let sensors = Sensors::new(common.record.interval.unwrap_or(period), &mut probe);
         let mut simulation = Self {
             application,
@@ -72,10 +78,16 @@ impl<A: Application> Simulation<A> {
             warmup_energy: Energy::default(),
             end: SimTime::ZERO + common.duration,
             record: common.record.clone(),
-            warnings: idle_faults(common).collect(),
+            warnings: idle_faults(common).chain(notices).collect(),
         };
         if options.verify {
             CheckPlan::all::<A>(scenario).try_for_each(|plan| simulation.add_check(plan?))?;
+        }
+        if no_feeder.is_some_and(|sites| common.record.feeder || sites.is_heard(&simulation.probe))
+        {
+            let warning = "a check or `record.feeder` asks for the feeder's values, but there is \
+                           no `feeder.file`";
+            simulation.warnings.push(warning.to_owned());
         }
         Ok(simulation)
     }

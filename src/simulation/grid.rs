@@ -77,7 +77,9 @@ impl fmt::Display for FeederSummary {
             writeln!(f, "voltage  from {:.3} pu {from} to {:.3} pu {to}", low.value, high.value)?;
         }
         match &self.highest_loading {
-            Some(top) => writeln!(f, "loading  up to {:.0}% {}", top.value * 1e2, top.whereabouts()),
+            Some(top) => {
+                writeln!(f, "loading  up to {:.0}% {}", top.value * 1e2, top.whereabouts())
+            }
             None => Ok(()),
         }
     }

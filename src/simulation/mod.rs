@@ -3,6 +3,8 @@
 pub(crate) mod adapters;
 mod build;
 mod checks;
+mod grid;
+mod grid_recorder;
 mod plan;
 mod recorder;
 pub(crate) mod results;
@@ -23,6 +25,7 @@ use crate::output::Folder;
 use crate::scenario::Record;
 use adapters::PacketTransport;
 use checks::Checks;
+pub use grid::{Extreme, FeederSummary};
 pub use plan::CheckPlan;
 use recorder::Recorder;
 use results::Results;
@@ -130,13 +133,10 @@ impl<A: Application> Simulation<A> {
     }
 
     fn open_recorders(&mut self, folder: &mut Folder) -> io::Result<Recorder> {
-        let Record { interval, homes, events } = self.record;
+        let Record { interval, events, .. } = self.record;
         self.checks.write_to(folder, events)?;
-        Recorder::open(
-            folder,
-            interval.unwrap_or(self.period),
-            homes.then(|| self.application.homes()),
-        )
+        let homes = self.application.homes();
+        Recorder::open(folder, interval.unwrap_or(self.period), homes, &self.record)
     }
 
     fn advance(&mut self, until: SimTime) -> Result<(), CoordinationError> {
@@ -158,6 +158,8 @@ impl<A: Application> Simulation<A> {
         let network = Traffic::of(&self.coordinator.transport().0, A::Message::KINDS);
         results.hash(homes.hosts().iter().map(|home| homes.air(home, self.end).0.to_bits()));
         results.hash(network.words());
+        let feeder = FeederSummary::of(homes, self.end);
+        results.hash(feeder.iter().flat_map(FeederSummary::words));
         let (count, rounds) = (self.homes(), self.rounds());
         let checks = self.checks.finish(self.end)?;
         Ok(Summary {
@@ -171,6 +173,7 @@ impl<A: Application> Simulation<A> {
             warnings: self.warnings,
             network,
             energy: Energy::of(homes, self.end).since(self.warmup_energy),
+            feeder,
             application,
         })
     }

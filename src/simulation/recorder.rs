@@ -5,9 +5,11 @@ use std::io;
 use gridwitness_power_sim::Homes;
 use gridwitness_sim_core::{Duration, Hosts, PerHost, SimTime};
 
+use super::grid_recorder::GridRecorder;
 use super::results::Layout;
 use crate::output::Cell::{Number, Text, Time};
 use crate::output::{Folder, Table};
+use crate::scenario::Record;
 
 const LOAD: Layout = Layout {
     file: "load.csv",
@@ -27,23 +29,26 @@ pub(super) struct Recorder {
     totals: [f64; 2],
     /// The opt-in series, with each unit's energy at `since`.
     homes: Option<(Table, PerHost<f64>)>,
+    grid: Option<GridRecorder>,
 }
 
 impl Recorder {
     pub(super) fn open(
         folder: &mut Folder,
         interval: Duration,
-        each_of: Option<&Homes>,
+        homes: &Homes,
+        record: &Record,
     ) -> io::Result<Self> {
-        let series = each_of.map(|homes| {
-            HOMES.open(folder).map(|table| (table, PerHost::filled(homes.hosts(), 0.0)))
-        });
+        let series = record
+            .homes
+            .then(|| HOMES.open(folder).map(|table| (table, PerHost::filled(homes.hosts(), 0.0))));
         Ok(Self {
             interval,
             since: SimTime::ZERO,
             load: LOAD.open(folder)?,
             totals: [0.0; 2],
             homes: series.transpose()?,
+            grid: homes.grid().map(|_| GridRecorder::open(folder, record.feeder)).transpose()?,
         })
     }
 
@@ -60,6 +65,9 @@ impl Recorder {
         let total = mean_kw(homes.total_energy(now), &mut self.totals[1]);
         let [hvac, base, total, outdoor] = [hvac, total - hvac, total, homes.outdoor().0].map(tidy);
         self.load.row(&[Time(now), hvac, base, total, outdoor])?;
+        if let (Some(recorder), Some(grid)) = (&mut self.grid, homes.grid()) {
+            recorder.record(now, seconds, grid)?;
+        }
 
         let Some((table, energies)) = &mut self.homes else { return Ok(()) };
         for (home, before) in energies.iter_mut() {
@@ -73,11 +81,12 @@ impl Recorder {
 
     pub(super) fn close(self) -> io::Result<()> {
         self.load.close()?;
+        self.grid.map_or(Ok(()), GridRecorder::close)?;
         self.homes.map_or(Ok(()), |(table, _)| table.close())
     }
 }
 
-fn tidy(value: f64) -> crate::output::Cell<'static> {
+pub(super) fn tidy(value: f64) -> crate::output::Cell<'static> {
     Number(rounded(value))
 }
 

@@ -8,6 +8,8 @@ use gridwitness_verifier::{CheckReport, Verdict};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
+use super::FeederSummary;
+
 /// The contents of `summary.json`. `S` is the application's part.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Summary<S> {
@@ -31,6 +33,9 @@ pub struct Summary<S> {
     pub network: Traffic,
     /// What the homes used.
     pub energy: Energy,
+    /// What the feeder carried, if there is one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub feeder: Option<FeederSummary>,
     /// The application's own fields.
     #[serde(flatten)]
     pub application: S,

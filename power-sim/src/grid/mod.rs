@@ -6,6 +6,7 @@
 mod module;
 mod outlets;
 mod settings;
+mod substation;
 #[cfg(test)]
 mod tests;
 mod totals;
@@ -14,22 +15,22 @@ use gridwitness_sim_core::quantity::Power;
 use gridwitness_sim_core::series::Series;
 use gridwitness_sim_core::{Duration, HostId, HostRange, Hosts, Inputs, Invalid, SimTime};
 
-use crate::feeder::{Complex, Control, Feeder, Model, NoSolution, vars_per_watt};
+use crate::feeder::{Control, Feeder, Model, NoSolution, vars_per_watt};
 pub use module::PowerFlow;
 use outlets::Outlets;
 pub use settings::GridSettings;
+use substation::Substation;
 pub use totals::{Balance, Extreme, Extremes, Spot, Totals};
 
 /// The most solves in a run.
 const SOLVE_LIMIT: u64 = 100_000_000;
-/// How many trial solves find the headroom. Each divides its error by about ten.
-const TRIALS: usize = 4;
 
 /// A feeder with homes on it. A `now` must lie between the latest solve and the next.
 #[derive(Clone, Debug)]
 pub struct Grid {
     feeder: Feeder,
     outlets: Outlets,
+    substation: Option<Substation>,
     interval: Duration,
     control: Control,
     load_scale: Series<f64>,
@@ -98,6 +99,7 @@ impl Grid {
         });
         Ok(Some(Self {
             taps: feeder.taps().map(|regulator| regulator.tap).collect(),
+            substation: Substation::find(&model, &feeder),
             feeder,
             outlets,
             interval: settings.interval,
@@ -136,30 +138,17 @@ impl Grid {
         self.latest.named(&self.feeder)
     }
 
-    /// The source's apparent power, as a share of the substation's rating.
+    /// The apparent power of the transformer or bank nearest the source, as a share of its rating.
     pub fn substation_loading(&self) -> Option<f64> {
-        Some(self.feeder.source_power().norm_sqr().sqrt() / self.feeder.substation_rating()?)
+        Some(self.substation.as_ref()?.loading(&self.feeder))
     }
 
     /// What the homes together may draw before the substation reaches its rating; none if the
-    /// feeder has no transformer.
+    /// feeder has no transformer, or if the one nearest the source does not supply them.
     ///
-    /// Losses grow with the load, so it is found by trial on a copy of the feeder: with the taps
-    /// and the feeder's own loads as they are, and an equal share for each home.
+    /// It takes the taps and the feeder's own loads as they are, and an equal share for each home.
     pub fn headroom(&self) -> Option<Power> {
-        let rating = self.feeder.substation_rating()?;
-        let step = |feeder: &Feeder| room(feeder.source_power(), self.outlets.per_watt(), rating);
-        let mut trial = self.feeder.clone();
-        let mut watts = (self.power.homes + step(&trial)).max(0.0);
-        for _ in 0..TRIALS {
-            self.outlets.share(&mut trial, Power(watts));
-            // The lines may give out before the substation does, which leaves the estimate as it is.
-            if trial.solve(Control::Fixed).is_err() {
-                break;
-            }
-            watts = (watts + step(&trial)).max(0.0);
-        }
-        Some(Power(watts))
+        self.substation.as_ref()?.headroom(self.feeder.clone(), &self.outlets)
     }
 
     /// The joules since time zero, whatever has been restarted.
@@ -201,11 +190,4 @@ impl Grid {
         self.tally.extremes.include(self.latest);
         Ok(())
     }
-}
-
-/// The largest `x` for which `|power + x per_watt|` is `rating`, or else the one that comes nearest.
-fn room(power: Complex, per_watt: Complex, rating: f64) -> f64 {
-    let (a, b) = (per_watt.norm_sqr(), (power * per_watt.conj()).re);
-    let c = power.norm_sqr() - rating * rating;
-    ((b * b - a * c).max(0.0).sqrt() - b) / a
 }

@@ -54,6 +54,11 @@ impl PowerFlow {
         }
     }
 
+    /// Whether any check samples these sites.
+    pub fn is_heard(self, probe: &Probe) -> bool {
+        probe.is_selected(self.solved) || probe.is_selected(self.home)
+    }
+
     fn report(self, grid: &Grid, homes: HostRange, probe: &mut Probe) {
         probe.hit(self.solved, |record| record.put(READINGS.map(|(_, read)| read(grid).word())));
         if probe.is_selected(self.home) {

@@ -9,11 +9,14 @@ const STREETS: &str = "homes.town = ['elm-end.A', 'oak-end.b', 'ash-end']";
 
 /// The small town's feeder under the six homes of the group `town`.
 fn grid(settings: &str) -> Result<Grid, Invalid> {
+    grid_of(|_| Ok(Source::new("a.toml", TOWN)), settings)
+}
+
+fn grid_of(open: fn(&Path) -> Result<Source, Diagnostic>, settings: &str) -> Result<Grid, Invalid> {
     let settings: GridSettings = toml::from_str(&format!("file = 'a.toml'\n{settings}")).unwrap();
     let mut hosts = Hosts::default();
     let homes = hosts.add_group("town", 6);
     hosts.add("auction");
-    let open = |_: &Path| Ok::<_, Diagnostic>(Source::new("a.toml", TOWN));
     let day = Inputs::new(jiff::civil::date(2026, 7, 21).into(), Duration::from_secs(86_400));
     Grid::new(&settings, &hosts, homes, &Inputs { open, ..day }).map(Option::unwrap)
 }
@@ -49,9 +52,25 @@ fn drawing_the_headroom_brings_the_substation_to_its_rating() {
         grid.solve(minute(1), |_| Power(headroom / 6.0)).unwrap();
         let loading = grid.feeder().branches().next().unwrap().loading.unwrap();
         assert!((loading - 1.0).abs() < 1e-3, "{settings}: {loading}");
+        assert!((grid.substation_loading().unwrap() - loading).abs() < 1e-12);
     }
     let full = grid(&format!("{STREETS}\nload_scale.daily.'00:00' = 8.0")).unwrap();
     assert_eq!(full.headroom(), Some(Power(0.0)));
+}
+
+#[test]
+fn what_is_drawn_ahead_of_the_substation_does_not_load_it() {
+    let headroom = |grid: Result<Grid, Invalid>| grid.unwrap().headroom().map(|power| power.0);
+    let usual = headroom(grid(STREETS)).unwrap();
+    let with_works = |_: &Path| {
+        let works = "works = { bus = 'grid', voltage = '12.47 kV', power = '100 kW' }";
+        Ok(Source::new("a.toml", format!("{TOWN}{works}")))
+    };
+    assert!((headroom(grid_of(with_works, STREETS)).unwrap() / usual - 1.0).abs() < 1e-3);
+
+    let half = headroom(grid("homes.town = ['grid', 'yard']")).unwrap();
+    assert!((half / headroom(grid("homes.town = ['yard']")).unwrap() - 2.0).abs() < 0.01);
+    assert_eq!(headroom(grid("homes.town = ['grid']")), None);
 }
 
 #[test]
