@@ -50,7 +50,8 @@ impl<A: Application> Simulation<A> {
             return Err(error.help("rename one"));
         }
         let (within, hosts) = (within.unwrap_or(self.period), self.coordinator.directory().hosts());
-        let check = Check::new(&name, specification, &mapping, within, &mut self.probe, hosts)?;
+        let mut check = Check::new(&name, specification, &mapping, within, &mut self.probe, hosts)?;
+        check.enrol(self.application.homes().hosts());
         let trace_name = match name == A::CHECK.name {
             true => "events.jsonl".to_owned(),
             false => format!("events-{name}.jsonl"),
@@ -65,7 +66,10 @@ impl Checks {
     pub(super) fn write_to(&mut self, folder: &mut Folder, events: bool) -> io::Result<()> {
         self.violations = Some(VIOLATIONS.open(folder)?);
         for running in self.running.iter_mut().filter(|_| events) {
-            running.trace = Some(folder.file(&running.trace_name)?);
+            let trace = running.trace.insert(folder.file(&running.trace_name)?);
+            for instance in running.check.instances().into_iter().map(Value::from) {
+                writeln!(trace, r#"{{"time_s":0,"event":"instance","instance":{instance}}}"#)?;
+            }
         }
         Ok(())
     }

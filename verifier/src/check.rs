@@ -1,9 +1,10 @@
 //! A diagram or property, a mapping and monitors, joined to check one run.
 
-use gridwitness_sim_core::observe::Probe;
-use gridwitness_sim_core::{Diagnostic, Duration, Hosts, SimTime};
+use gridwitness_sim_core::observe::{FieldValue, Probe, Word};
+use gridwitness_sim_core::{Diagnostic, Duration, HostRange, Hosts, SimTime};
 
 use crate::mapping::{Legend, Mapper, Mapping, Output};
+use crate::monitor::Names;
 use crate::specification::{Judge, Specification};
 use crate::{CheckReport, Listener};
 
@@ -37,6 +38,23 @@ impl Check {
         } else {
             Width::Long(Pipeline::new(name, specification, mapping, within, probe, hosts)?)
         }))
+    }
+
+    /// Gives each of `homes` its slice of a property that is `for each home`, so that one which
+    /// does nothing is judged too. Call it before [`Self::observe`].
+    pub fn enrol(&mut self, homes: HostRange) {
+        match &mut self.0 {
+            Width::Short(pipeline) => pipeline.enrol(homes),
+            Width::Long(pipeline) => pipeline.enrol(homes),
+        }
+    }
+
+    /// The names of the instances that it remembers: before the run, those that were enrolled.
+    pub fn instances(&mut self) -> Vec<String> {
+        match &mut self.0 {
+            Width::Short(pipeline) => pipeline.instances(),
+            Width::Long(pipeline) => pipeline.instances(),
+        }
     }
 
     /// Reads the probe's log, which must be in time order. The caller clears it once every check
@@ -75,6 +93,20 @@ impl<const N: usize> Pipeline<N> {
     ) -> Result<Self, Diagnostic> {
         let (mapper, judge) = Mapper::new(name, specification, mapping, within, probe, hosts)?;
         Ok(Self { mapper, judge })
+    }
+
+    fn enrol(&mut self, homes: HostRange) {
+        let Some(word) = self.mapper.home_word else { return };
+        let mut key = [Word::ABSENT; N];
+        for home in homes.iter() {
+            key[word] = home.word();
+            self.judge.enrol(SimTime::ZERO, key, &mut ());
+        }
+    }
+
+    fn instances(&mut self) -> Vec<String> {
+        let keys = Vec::from_iter(self.judge.live_keys());
+        keys.iter().map(|key| self.judge.names_mut().instance(key).to_string()).collect()
     }
 
     /// Kept out of its caller, so that the loop has the registers to itself.

@@ -7,7 +7,8 @@ use gridwitness_sim_core::SimTime;
 use crate::Cause;
 use crate::automaton::Event;
 
-/// Hears of every violation and, if it asks, every event, in time order. `()` hears nothing.
+/// Hears of every violation and, if it asks, every event, in time order; but what a slice of a
+/// property had missed before it appeared is told when it appears. `()` hears nothing.
 pub trait Listener {
     /// Called for each violation, whether or not it is kept as an example.
     fn violation(&mut self, _violation: &ViolationView<'_>) {}

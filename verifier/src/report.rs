@@ -337,7 +337,7 @@ impl ViolationGroup {
 }
 
 /// Ten years. No run is that long, so a later time is a log's count since 1970.
-const EPOCH_TIMES_NS: u64 = 10 * 365 * 86_400 * 1_000_000_000;
+pub(crate) const EPOCH_TIMES_NS: u64 = 10 * 365 * 86_400 * 1_000_000_000;
 
 /// An offset such as `+14:00:55`, which is signed so as not to pass for the time of day, or else
 /// the seconds as a log gave them.

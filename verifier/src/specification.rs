@@ -5,7 +5,7 @@ use gridwitness_sim_core::{Diagnostic, SimTime};
 
 use crate::automaton::{Automaton, Direction, Event, EventId};
 use crate::logic::{Property, PropertyMonitors};
-use crate::monitor::{Input, Limits, Monitors, Names, Sample};
+use crate::monitor::{Fit, Input, Limits, Monitors, Names, Sample};
 use crate::{CheckReport, Listener};
 
 /// What should happen.
@@ -114,6 +114,25 @@ impl<const N: usize, M: Names> Judge<N, M> {
     #[inline]
     pub fn feed(&mut self, input: Input<N>, listener: &mut impl Listener) {
         either!(self, monitors => monitors.feed(input, listener));
+    }
+
+    /// Settles the deadlines that are before `input`, then says how it would fit, without taking it.
+    pub fn fit(&mut self, input: Input<N>, listener: &mut impl Listener) -> Fit {
+        either!(self, monitors => monitors.fit(input, listener))
+    }
+
+    /// Counts a property's outermost windows from `start`. Call it first, if at all.
+    pub fn start_at(&mut self, start: SimTime) {
+        if let Self::Property(monitors) = self {
+            monitors.start_at(start);
+        }
+    }
+
+    /// Gives `key` its slice of a property, though nothing that the property names has come.
+    pub fn enrol(&mut self, at: SimTime, key: [Word; N], listener: &mut impl Listener) {
+        if let Self::Property(monitors) = self {
+            monitors.enrol(at, key, listener);
+        }
     }
 
     /// Takes a new value, which is no earlier than the event or sample before.

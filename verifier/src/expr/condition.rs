@@ -175,7 +175,7 @@ impl Arithmetic {
         }
     }
 
-    fn on_numbers(self, left: f64, right: f64) -> Option<f64> {
+    pub(super) fn on_numbers(self, left: f64, right: f64) -> Option<f64> {
         let result = match self {
             Self::Add => left + right,
             Self::Subtract => left - right,

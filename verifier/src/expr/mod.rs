@@ -20,6 +20,7 @@ mod bind;
 mod condition;
 mod lex;
 mod parse;
+mod reading;
 
 use std::ops::Range;
 
@@ -28,6 +29,7 @@ use gridwitness_sim_core::{Diagnostic, Source};
 pub(crate) use bind::describe;
 pub use bind::{FieldScope, Scope};
 pub use condition::Condition;
+pub(crate) use reading::Reading;
 
 /// A parsed expression, at most [`Expr::MAX_DEPTH`] operators deep.
 #[derive(Clone, Debug, PartialEq)]
@@ -36,6 +38,18 @@ pub struct Expr {
     pub kind: ExprKind,
     /// Its bytes in the text that was parsed.
     pub span: Range<usize>,
+}
+
+impl Expr {
+    /// Visits each use of a name, left to right.
+    pub(crate) fn each_name(&self, visit: &mut impl FnMut(&str)) {
+        match &self.kind {
+            ExprKind::Name(name) => visit(name),
+            ExprKind::Not(inner) | ExprKind::Negate(inner) => inner.each_name(visit),
+            ExprKind::Binary(_, sides) => sides.iter().for_each(|side| side.each_name(visit)),
+            _ => {}
+        }
+    }
 }
 
 /// The forms of an expression.

@@ -35,8 +35,14 @@ pub(super) struct Program {
 }
 
 impl Program {
+    /// The events that its atom `event` is true of.
+    pub(super) fn matching(&self, event: &Event) -> u64 {
+        matching(&self.events, event)
+    }
+
     pub(super) fn compile(formula: &Formula) -> Result<Self, ExprError> {
-        let mut compiler = Compiler { whole: formula.span.clone(), ..Compiler::default() };
+        let mut compiler =
+            Compiler { whole: formula.span.clone(), sizes: vec![1], ..Compiler::default() };
         compiler.survey(formula)?;
         let (body, throughout) = match recurring(formula) {
             Some((body, window)) => (body, Some(window)),
@@ -84,7 +90,7 @@ impl Compiler {
             FormulaKind::Event(event) if !self.events.contains(event) => {
                 self.events.push(event.clone());
             }
-            FormulaKind::Condition(expr) => each_name(expr, &mut |name| {
+            FormulaKind::Condition(expr) => expr.each_name(&mut |name| {
                 if !self.values.iter().any(|known| known == name) {
                     self.values.push(name.to_owned());
                 }
@@ -100,29 +106,18 @@ impl Compiler {
         formula.operands().iter().try_for_each(|operand| self.survey(operand))
     }
 
-    /// An atom that leaves the component open is also each event that names one.
-    fn matching(&self, atom: &Event) -> u64 {
-        let matches = |event: &Event| {
-            (event.direction, &event.interaction) == (atom.direction, &atom.interaction)
-                && (atom.component.is_empty() || atom.component == event.component)
-        };
-        self.events.iter().enumerate().map(|(bit, event)| u64::from(matches(event)) << bit).sum()
-    }
-
     fn occasions(&self, formula: &Formula) -> u64 {
         match &formula.kind {
-            FormulaKind::Event(event) => self.matching(event),
+            FormulaKind::Event(event) => matching(&self.events, event),
             FormulaKind::Prefix(Prefix::Pre, _) => 0,
             _ if formula.window().is_some() => 0,
             _ => formula.operands().iter().fold(0, |all, operand| all | self.occasions(operand)),
         }
     }
 
-    fn reads(&self, formula: &Formula) -> u64 {
-        let mut values = formula.operands().iter().fold(0, |all, part| all | self.reads(part));
-        if let FormulaKind::Condition(expr) = &formula.kind {
-            each_name(expr, &mut |name| values |= 1 << self.position(name));
-        }
+    fn reads(&self, expr: &Expr) -> u64 {
+        let mut values = 0;
+        expr.each_name(&mut |name| values |= 1 << self.position(name));
         values
     }
 
@@ -145,22 +140,29 @@ impl Compiler {
     }
 
     fn wire(&mut self, formula: &Formula) -> Result<Wire, ExprError> {
-        let reads = self.reads(formula);
-        let since = |left, right, window| Gate::Since { left, right, window, reads };
         let ahead = || {
             let help = "a past operator can be inside a future one, but not the other way round";
             Err(ExprError::new(&formula.span, "this looks ahead inside a past operator", help))
         };
         match &formula.kind {
             FormulaKind::Constant(value) => Ok(if *value { !Wire::FALSE } else { Wire::FALSE }),
-            FormulaKind::Event(event) => self.gate(Gate::Event(self.matching(event))),
+            FormulaKind::Event(event) => self.gate(Gate::Event(matching(&self.events, event))),
             FormulaKind::Condition(expr) => self.condition(expr),
-            FormulaKind::Prefix(operator, operand) => match (*operator, self.wire(operand)?) {
+            FormulaKind::Prefix(operator, inner) => match (*operator, self.wire(inner)?) {
                 (Prefix::Not, operand) => Ok(!operand),
-                (Prefix::Pre, operand) => self.gate(Gate::Pre { operand, reads }),
-                (Prefix::Once(window), operand) => self.gate(since(!Wire::FALSE, operand, window)),
+                (Prefix::Pre, operand) => self.gate(Gate::Pre(operand)),
+                (Prefix::Once(window), right) => {
+                    let stays = self.at_rest(inner, window)?.unwrap_or(Wire::FALSE);
+                    self.gate(Gate::Since { left: !Wire::FALSE, right, stays, window })
+                }
                 (Prefix::Historically(window), operand) => {
-                    Ok(!self.gate(since(!Wire::FALSE, !operand, window))?)
+                    let stays = !self.at_rest(inner, window)?.unwrap_or(!Wire::FALSE);
+                    Ok(!self.gate(Gate::Since {
+                        left: !Wire::FALSE,
+                        right: !operand,
+                        stays,
+                        window,
+                    })?)
                 }
                 _ => ahead(),
             },
@@ -174,24 +176,46 @@ impl Compiler {
                         let unlike = (self.and(left, !right)?, self.and(!left, right)?);
                         self.and(!unlike.0, !unlike.1)
                     }
-                    Infix::Since(window) => self.gate(since(left, right, window)),
+                    Infix::Since(window) => {
+                        let stays = self.at_rest(&sides[1], window)?.unwrap_or(Wire::FALSE);
+                        self.gate(Gate::Since { left, right, stays, window })
+                    }
                     _ => ahead(),
                 }
             }
         }
     }
 
+    /// The level of `operand` between steps, if it is of values and `window` can begin there.
+    fn at_rest(&mut self, operand: &Formula, window: Window) -> Result<Option<Wire>, ExprError> {
+        let resting = operand.at_rest().filter(|_| window.to.is_some() && operand.reads_values());
+        resting.map(|resting| self.wire(&resting)).transpose()
+    }
+
+    /// Connectives become gates, so that one side can decide while the other is unknown.
     fn condition(&mut self, expr: &Expr) -> Result<Wire, ExprError> {
-        if let ExprKind::Name(name) = &expr.kind {
-            return self.gate(Gate::Flag(self.position(name)));
+        match &expr.kind {
+            ExprKind::Name(name) => self.gate(Gate::Flag(self.position(name))),
+            ExprKind::Not(inner) => Ok(!self.condition(inner)?),
+            ExprKind::Binary(operator @ (Operator::And | Operator::Or), sides) => {
+                let (left, right) = (self.condition(&sides[0])?, self.condition(&sides[1])?);
+                match operator {
+                    Operator::And => self.and(left, right),
+                    _ => Ok(!self.and(!left, !right)?),
+                }
+            }
+            _ => self.comparison(expr),
         }
+    }
+
+    fn comparison(&mut self, expr: &Expr) -> Result<Wire, ExprError> {
         let known = self.expressions.iter().position(|other| other == expr);
         if known.is_none() {
             let condition = Condition::compile(&over_numbers(expr), self)?;
             self.circuit.conditions.push(condition);
             self.expressions.push(expr.clone());
         }
-        self.gate(Gate::Condition(known.unwrap_or(self.expressions.len() - 1)))
+        self.gate(Gate::Condition(known.unwrap_or(self.expressions.len() - 1), self.reads(expr)))
     }
 
     fn and(&mut self, left: Wire, right: Wire) -> Result<Wire, ExprError> {
@@ -215,7 +239,11 @@ impl Compiler {
         );
         if looks_back || !formula.looks_ahead() {
             let wire = self.wire(formula)?;
-            return self.pair(Goal::Now(wire), Goal::Now(!wire));
+            let pair = self.pair(Goal::Now(wire), Goal::Now(!wire))?;
+            if formula.reads_values() {
+                pair.into_iter().for_each(|goal| self.goals.mark_as_of_values(goal));
+            }
+            return Ok(pair);
         }
         let (first, others) = formula.operands().split_first().expect("an atom looks nowhere");
         let a = self.goal(first)?;
@@ -265,7 +293,7 @@ impl Compiler {
 
     fn pair(&mut self, goal: Goal, negation: Goal) -> Result<[usize; 2], ExprError> {
         let size = 1 + match goal {
-            Goal::Now(_) => 0,
+            Goal::Now(_) | Goal::Unknown => 0,
             Goal::Next { operand, .. } => self.sizes[operand],
             Goal::And(a, b) | Goal::Or(a, b) | Goal::Until(a, b, _) | Goal::Release(a, b, _) => {
                 self.sizes[a] + self.sizes[b]
@@ -274,19 +302,25 @@ impl Compiler {
         if size > MAX_GOAL_SIZE {
             return Err(self.too_large());
         }
-        let goals = &mut self.goals.0;
         Ok([goal, negation].map(|goal| {
-            goals.iter().position(|&other| other == goal).unwrap_or_else(|| {
-                goals.push(goal);
-                self.sizes.push(size);
-                goals.len() - 1
-            })
+            let position = self.goals.add(goal);
+            self.sizes.resize(self.sizes.len().max(position + 1), size);
+            position
         }))
     }
 
     fn too_large(&self) -> ExprError {
         ExprError::new(&self.whole, "this property is too large", "split it into several checks")
     }
+}
+
+/// An atom that leaves the component open is also each event that names one.
+fn matching(events: &[Event], atom: &Event) -> u64 {
+    let matches = |event: &Event| {
+        (event.direction, &event.interaction) == (atom.direction, &atom.interaction)
+            && (atom.component.is_empty() || atom.component == event.component)
+    };
+    events.iter().enumerate().map(|(bit, event)| u64::from(matches(event)) << bit).sum()
 }
 
 fn not([goal, negation]: [usize; 2]) -> [usize; 2] {
@@ -300,15 +334,6 @@ impl Scope for Compiler {
 
     fn host(&self, _name: &str) -> Result<Word, String> {
         Err("a sampled value is a number".to_owned())
-    }
-}
-
-fn each_name(expr: &Expr, visit: &mut impl FnMut(&str)) {
-    match &expr.kind {
-        ExprKind::Name(name) => visit(name),
-        ExprKind::Not(inner) | ExprKind::Negate(inner) => each_name(inner, visit),
-        ExprKind::Binary(_, sides) => sides.iter().for_each(|side| each_name(side, visit)),
-        _ => {}
     }
 }
 

@@ -124,6 +124,34 @@ impl Formula {
         ) || self.operands().iter().any(Self::looks_ahead)
     }
 
+    pub(super) fn reads_values(&self) -> bool {
+        matches!(self.kind, FormulaKind::Condition(_))
+            || self.operands().iter().any(Self::reads_values)
+    }
+
+    /// What it says between one step and the next, when no event is under way. There is no one
+    /// answer if time alone can change its truth.
+    pub(super) fn at_rest(&self) -> Option<Self> {
+        let kind = match &self.kind {
+            _ if !self.is_steady() => return None,
+            FormulaKind::Event(_) => FormulaKind::Constant(false),
+            FormulaKind::Prefix(Prefix::Not, operand) => {
+                return Some(operand.at_rest()?.under(Prefix::Not));
+            }
+            FormulaKind::Infix(operator, sides) if self.window().is_none() => {
+                return Some(sides[0].at_rest()?.join(*operator, sides[1].at_rest()?));
+            }
+            other => other.clone(),
+        };
+        Some(Self { kind, span: self.span.clone() })
+    }
+
+    fn is_steady(&self) -> bool {
+        !matches!(self.kind, FormulaKind::Prefix(Prefix::Pre, _))
+            && self.window().is_none_or(|window| window == Window::ALL)
+            && self.operands().iter().all(Self::is_steady)
+    }
+
     pub(super) fn under(self, operator: Prefix) -> Self {
         Self { span: self.span.clone(), kind: FormulaKind::Prefix(operator, Box::new(self)) }
     }

@@ -1,14 +1,17 @@
 //! The part of a formula that later steps decide. Each step rewrites what is still owed.
 
-use gridwitness_sim_core::SimTime;
+use gridwitness_sim_core::{Duration, SimTime};
 
 use super::Window;
+use super::debt::{Debt, Duty, MAX_CLAUSES, Outlook};
 use super::past::{Levels, Wire};
 
 /// A formula whose negations have been pushed down into its wires. Operands are positions in
 /// [`Goals`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Goal {
+    /// Stands for a wire whose level was unknown. No step pays it, and none breaks it.
+    Unknown,
     Now(Wire),
     And(usize, usize),
     Or(usize, usize),
@@ -22,64 +25,71 @@ pub(super) enum Goal {
     Release(usize, usize, Window),
 }
 
-/// A goal that is under way, with its window fixed in time.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Duty {
-    goal: usize,
-    /// Zero once the window has opened, so that duties which mean the same are equal.
-    from: SimTime,
-    to: SimTime,
-}
-
-/// What is still owed.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) enum Debt {
-    Settled(bool),
-    /// All the duties of any one clause. None implies another, which bounds their number.
-    Open(Vec<Vec<Duty>>),
-    /// It had more than [`MAX_CLAUSES`], and is no longer followed.
-    Abandoned,
-}
-
-pub(super) const MAX_CLAUSES: usize = 256;
-
-/// What an open debt amounts to when no more steps come, best first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Outlook {
-    /// It only forbids, and nothing forbidden came.
-    Safe,
-    /// It awaits something that still had time.
-    InTime,
-    /// It awaits something with no deadline.
-    Unknown,
-}
-
-impl Debt {
-    /// The earliest time after which it changes with no step.
-    pub(super) fn deadline(&self) -> SimTime {
-        let Self::Open(clauses) = self else { return SimTime::NEVER };
-        clauses.iter().flatten().map(|duty| duty.to).min().unwrap_or(SimTime::NEVER)
-    }
-
-    fn owing(goal: usize, (from, to): (SimTime, SimTime)) -> Self {
-        Self::Open(vec![vec![Duty { goal, from, to }]])
-    }
-}
-
 /// Goals, each after its operands.
-#[derive(Clone, Debug, Default)]
-pub(super) struct Goals(pub(super) Vec<Goal>);
+#[derive(Clone, Debug)]
+pub(super) struct Goals {
+    pub(super) goals: Vec<Goal>,
+    /// For each, whether it reads a sampled value.
+    of_values: Vec<bool>,
+}
+
+impl Default for Goals {
+    fn default() -> Self {
+        Self { goals: vec![Goal::Unknown], of_values: vec![false] }
+    }
+}
 
 impl Goals {
+    /// Adds a goal, unless it is there already, and gives its position.
+    pub(super) fn add(&mut self, goal: Goal) -> usize {
+        self.goals.iter().position(|&other| other == goal).unwrap_or_else(|| {
+            self.of_values.push(match goal {
+                Goal::Unknown | Goal::Now(_) => false,
+                Goal::Next { operand, .. } => self.of_values[operand],
+                Goal::And(a, b)
+                | Goal::Or(a, b)
+                | Goal::Until(a, b, _)
+                | Goal::Release(a, b, _) => self.of_values[a] || self.of_values[b],
+            });
+            self.goals.push(goal);
+            self.goals.len() - 1
+        })
+    }
+
+    pub(super) fn mark_as_of_values(&mut self, goal: usize) {
+        self.of_values[goal] = true;
+    }
+
+    /// What `duty` asks of its window, if the values in force between steps bear on that.
+    fn watched(&self, duty: &Duty) -> Option<(usize, Window)> {
+        match self.goals[duty.goal] {
+            Goal::Until(_, b, window) | Goal::Release(_, b, window) if self.of_values[b] => {
+                Some((b, window))
+            }
+            _ => None,
+        }
+    }
+
+    /// The earliest time after which `debt` changes with no step.
+    pub(super) fn next_change(&self, debt: &Debt) -> SimTime {
+        let Debt::Open(clauses) = debt else { return SimTime::NEVER };
+        let of_duty = |duty: &Duty| match duty.from != SimTime::ZERO && self.watched(duty).is_some()
+        {
+            true => duty.from,
+            false => duty.to,
+        };
+        clauses.iter().flatten().map(of_duty).min().unwrap_or(SimTime::NEVER)
+    }
+
     /// What `goal` owes before any step, if its windows count from `start`.
     pub(super) fn anchor(&self, goal: usize, start: SimTime) -> Debt {
-        match self.0[goal] {
+        match self.goals[goal] {
             Goal::And(a, b) => self.and(self.anchor(a, start), || self.anchor(b, start)),
             Goal::Or(a, b) => self.or(self.anchor(a, start), || self.anchor(b, start)),
             Goal::Until(.., window) | Goal::Release(.., window) => {
                 Debt::owing(goal, window.after(start))
             }
-            Goal::Now(_) | Goal::Next { .. } => Debt::owing(goal, Self::FIRST_STEP),
+            _ => Debt::owing(goal, Self::FIRST_STEP),
         }
     }
 
@@ -89,8 +99,9 @@ impl Goals {
     /// What is owed after this step if `goal` must hold at it.
     pub(super) fn begin(&self, goal: usize, now: SimTime, levels: &Levels) -> Debt {
         let begin = |goal| self.begin(goal, now, levels);
-        match self.0[goal] {
-            Goal::Now(wire) => Debt::Settled(levels.of(wire)),
+        match self.goals[goal] {
+            Goal::Unknown => Debt::unknown(),
+            Goal::Now(wire) => levels.of(wire).map_or_else(Debt::unknown, Debt::Settled),
             Goal::And(a, b) => self.and(begin(a), || begin(b)),
             Goal::Or(a, b) => self.or(begin(a), || begin(b)),
             Goal::Next { window, .. } => Debt::owing(goal, window.after(now)),
@@ -106,24 +117,45 @@ impl Goals {
         self.rewrite(debt, |duty| self.serve(duty, now, levels))
     }
 
-    /// What is left of `debt` once the instant `deadline` is over.
-    pub(super) fn lapse(&self, debt: &Debt, deadline: SimTime) -> Debt {
-        self.rewrite(debt, |duty| match self.0[duty.goal] {
+    /// What is left of `debt` once the windows that open at `now`, where there is no step, have
+    /// seen the values in force.
+    pub(super) fn open(&self, debt: &Debt, now: SimTime, levels: &Levels) -> Debt {
+        self.rewrite(debt, |duty| {
+            let opens = duty.from != SimTime::ZERO && duty.from <= now;
+            let Some((operand, window)) = self.watched(&duty).filter(|_| opens) else {
+                return Debt::owing(duty.goal, (duty.from, duty.to));
+            };
+            let rest = || Debt::owing(duty.goal, (SimTime::ZERO, duty.to));
+            match (self.begin(operand, now, levels), self.goals[duty.goal]) {
+                // A window that opens with its slice waits for the first samples.
+                (first, _) if window.from == Duration::ZERO && first.involves_unknown() => rest(),
+                (first, Goal::Until(..)) => self.or(first, rest),
+                (first, _) => self.and(first, rest),
+            }
+        })
+    }
+
+    /// What is left of `debt` once the instant `deadline` is over, with `levels` in force.
+    pub(super) fn lapse(&self, debt: &Debt, deadline: SimTime, levels: &Levels) -> Debt {
+        let is_unknown = |(operand, _)| self.begin(operand, deadline, levels).involves_unknown();
+        self.rewrite(debt, |duty| match self.goals[duty.goal] {
             _ if duty.to > deadline => Debt::owing(duty.goal, (duty.from, duty.to)),
+            _ if self.watched(&duty).is_some_and(is_unknown) => Debt::unknown(),
             Goal::Next { otherwise, .. } => Debt::Settled(otherwise),
             goal => Debt::Settled(matches!(goal, Goal::Release(..))),
         })
     }
 
     pub(super) fn outlook(&self, debt: &Debt) -> Outlook {
-        let Debt::Open(clauses) = debt else { return Outlook::Unknown };
-        let of_duty = |duty: &Duty| match self.0[duty.goal] {
+        let Debt::Open(clauses) = debt else { return Outlook::OpenEnded };
+        let of_duty = |duty: &Duty| match self.goals[duty.goal] {
             Goal::Release(..) => Outlook::Safe,
-            Goal::Until(..) if duty.to == SimTime::NEVER => Outlook::Unknown,
+            Goal::Until(..) if duty.to == SimTime::NEVER => Outlook::OpenEnded,
+            Goal::Unknown => Outlook::Undecided,
             _ => Outlook::InTime,
         };
         let of_clause = |clause: &Vec<Duty>| clause.iter().map(of_duty).max();
-        clauses.iter().filter_map(of_clause).min().unwrap_or(Outlook::Unknown)
+        clauses.iter().filter_map(of_clause).min().unwrap_or(Outlook::OpenEnded)
     }
 
     /// Whether paying `debt` is sure to pay `other` too.
@@ -139,7 +171,7 @@ impl Goals {
             || Debt::owing(duty.goal, (if is_open { SimTime::ZERO } else { duty.from }, duty.to));
         let if_open =
             |goal, otherwise| if is_open { begin(goal) } else { Debt::Settled(otherwise) };
-        match self.0[duty.goal] {
+        match self.goals[duty.goal] {
             Goal::Until(a, b, _) => self.or(if_open(b, false), || self.and(begin(a), rest)),
             Goal::Release(a, b, _) => self.and(if_open(b, true), || self.or(begin(a), rest)),
             Goal::Next { operand, otherwise, .. } if (duty.from, duty.to) != Self::FIRST_STEP => {
@@ -217,7 +249,8 @@ impl Goals {
     fn implies(&self, duty: &Duty, other: &Duty) -> bool {
         let is_inside = |a: &Duty, b: &Duty| b.from <= a.from && a.to <= b.to;
         duty.goal == other.goal
-            && match self.0[duty.goal] {
+            && (duty.from == other.from || self.watched(duty).is_none())
+            && match self.goals[duty.goal] {
                 Goal::Until(..) => is_inside(duty, other),
                 Goal::Release(..) => is_inside(other, duty),
                 _ => duty == other,

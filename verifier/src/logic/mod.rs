@@ -18,9 +18,11 @@
 //! ```
 
 mod compile;
+mod debt;
 mod formula;
 mod future;
 mod monitors;
+mod outcomes;
 mod parse;
 mod past;
 mod pattern;

@@ -8,11 +8,12 @@ use gridwitness_sim_core::observe::Word;
 use gridwitness_sim_core::{Diagnostic, Duration, SimTime};
 
 use super::Property;
+use super::outcomes::{Ledger, Moment};
 use super::past::Levels;
-use super::slice::{Moment, Slice};
+use super::slice::Slice;
 use super::slices::{ROOT, Slices};
 use super::tally::{Clerk, Tally, slice_name};
-use crate::monitor::{Input, Limits, Names, Sample};
+use crate::monitor::{Fit, Input, Limits, Names, Sample};
 use crate::{CheckReport, EventView, Listener, SampleView};
 
 /// The monitors of one property, for keys of `N` words.
@@ -34,6 +35,8 @@ pub struct PropertyMonitors<const N: usize, M> {
     alarms: BinaryHeap<Reverse<(SimTime, usize)>>,
     levels: Levels,
     tally: Tally,
+    /// What has become of the root's obligations, if there are slices.
+    inherited: Ledger,
 }
 
 impl<const N: usize, M: Names> PropertyMonitors<N, M> {
@@ -56,6 +59,7 @@ impl<const N: usize, M: Names> PropertyMonitors<N, M> {
             alarms: BinaryHeap::new(),
             levels: Levels::LOW,
             tally: Tally::new(name, &property, limits.within),
+            inherited: Ledger::default(),
             property,
             names,
         };
@@ -63,10 +67,45 @@ impl<const N: usize, M: Names> PropertyMonitors<N, M> {
         Ok(monitors)
     }
 
+    /// Counts the outermost windows from `start`, and not from time zero. Call it first, if at all.
+    pub fn start_at(&mut self, start: SimTime) {
+        self.now = start;
+        if let Some(root) = self.slices.get(ROOT) {
+            root.slice.restart(&self.property.program, start);
+            root.alarm = SimTime::NEVER;
+        }
+        self.set_alarm(ROOT);
+    }
+
+    /// Gives `key` its slice, or keeps that alive, though nothing that the property names has come.
+    pub fn enrol(&mut self, at: SimTime, key: [Word; N], listener: &mut impl Listener) {
+        let key = self.slices.project(key);
+        if self.is_sliced && self.slices.is_whole(key) {
+            self.advance(at, listener);
+            self.reach(key, listener, |_, _, _| {});
+        }
+    }
+
+    /// Settles what is before `input`, then says how it would suit the slices, without taking it.
+    pub fn fit(&mut self, input: Input<N>, listener: &mut impl Listener) -> Fit {
+        self.advance(input.at, listener);
+        let key = self.slices.project(input.key);
+        let slots = match self.slices.is_whole(key) {
+            true => vec![self.slices.find(key).unwrap_or(ROOT)],
+            false => self.slices.audience(key),
+        };
+        let moment = Moment { at: input.at, event: Some((input.event, input.origin)) };
+        let fits = slots.into_iter().filter_map(|slot| {
+            Some(self.slices.get(slot)?.slice.fit(&self.property.program, moment, &mut self.levels))
+        });
+        fits.max().unwrap_or(Fit::Harmless)
+    }
+
     /// Settles what is before `input`, then makes a step of it.
     pub fn feed(&mut self, input: Input<N>, listener: &mut impl Listener) {
         self.advance(input.at, listener);
         self.tally.report.events += 1;
+        self.tally.seen |= 1 << input.event.index();
         if listener.wants_events() {
             let thread = input.thread.map(|thread| self.names.thread(thread));
             listener.event(&EventView {
@@ -123,7 +162,8 @@ impl<const N: usize, M: Names> PropertyMonitors<N, M> {
     pub fn finish(mut self, end: SimTime, listener: &mut impl Listener) -> CheckReport {
         self.end_instant(end, listener);
         for (_, live) in self.slices.live().skip(self.is_sliced.into()) {
-            self.tally.close(&self.property, &live.slice, slice_name(&live.key, &self.names));
+            let name = slice_name(&live.key, &self.names);
+            self.tally.close(&self.property, &live.slice, end, &mut self.levels, name);
         }
         self.tally.into_report(&self.property)
     }
@@ -162,6 +202,7 @@ impl<const N: usize, M: Names> PropertyMonitors<N, M> {
         {
             live.ends = self.now + idle;
         }
+        self.set_alarm(slot);
         visit(self, slot, listener);
     }
 
@@ -171,9 +212,9 @@ impl<const N: usize, M: Names> PropertyMonitors<N, M> {
         let (slot, new) = self.slices.open(key);
         if self.passing.is_some() {
             new.slice.restart(&property.program, self.now);
+        } else {
+            self.inherited.replay(&mut Clerk { tally, property, names, listener, key: &key });
         }
-        let mut clerk = Clerk { tally, property, names, listener, key: &key };
-        new.slice.adopt(&property.program, self.now, &mut clerk);
         if new.fresh != 0 {
             self.sampled.push(slot);
         }
@@ -257,7 +298,7 @@ impl<const N: usize, M: Names> PropertyMonitors<N, M> {
         let Self { property, names, tally, levels, .. } = self;
         let Some(live) = self.slices.get(slot) else { return };
         if self.is_sliced && slot == ROOT {
-            live.slice.step(&property.program, moment, levels, &mut ());
+            live.slice.step(&property.program, moment, levels, &mut self.inherited);
         } else {
             let mut clerk = Clerk { tally, property, names, listener, key: &live.key };
             live.slice.step(&property.program, moment, levels, &mut clerk);
@@ -267,17 +308,17 @@ impl<const N: usize, M: Names> PropertyMonitors<N, M> {
 
     #[inline(never)]
     fn ring(&mut self, slot: usize, at: SimTime, listener: &mut impl Listener) {
-        let Self { property, names, tally, .. } = self;
+        let Self { property, names, tally, levels, .. } = self;
         let Some(live) = self.slices.get(slot).filter(|live| live.alarm == at) else { return };
         live.alarm = SimTime::NEVER;
         if self.is_sliced && slot == ROOT {
-            live.slice.lapse(&property.program, at, &mut ());
+            live.slice.lapse(&property.program, at, levels, &mut self.inherited);
         } else {
             let mut clerk = Clerk { tally, property, names, listener, key: &live.key };
-            live.slice.lapse(&property.program, at, &mut clerk);
+            live.slice.lapse(&property.program, at, levels, &mut clerk);
         }
         if live.ends <= at {
-            tally.close(property, &live.slice, slice_name(&live.key, names));
+            tally.close(property, &live.slice, at, levels, slice_name(&live.key, names));
             self.slices.close(slot);
         }
         self.set_alarm(slot);
@@ -286,7 +327,7 @@ impl<const N: usize, M: Names> PropertyMonitors<N, M> {
     #[inline(always)]
     fn set_alarm(&mut self, slot: usize) {
         let Some(live) = self.slices.get(slot) else { return };
-        let due = live.slice.deadline().min(live.ends);
+        let due = live.slice.next_change(&self.property.program).min(live.ends);
         if due < live.alarm {
             live.alarm = due;
             self.alarms.push(Reverse((due, slot)));

@@ -3,8 +3,8 @@
 use std::collections::VecDeque;
 use std::ops::Not;
 
-use gridwitness_sim_core::SimTime;
 use gridwitness_sim_core::observe::Word;
+use gridwitness_sim_core::{Duration, SimTime};
 
 use super::Window;
 use crate::expr::Condition;
@@ -37,19 +37,16 @@ pub(super) enum Gate {
     Event(u64),
     /// This value is not zero.
     Flag(usize),
-    /// This one of the circuit's conditions holds.
-    Condition(usize),
+    /// This one of the circuit's conditions, which reads these values, holds.
+    Condition(usize, u64),
     And(Wire, Wire),
-    /// Like `Since`, it sees no step until the values that it `reads` have been sampled.
-    Pre {
-        operand: Wire,
-        reads: u64,
-    },
+    Pre(Wire),
     Since {
         left: Wire,
         right: Wire,
+        /// High if `right` holds from this step until the next.
+        stays: Wire,
         window: Window,
-        reads: u64,
     },
 }
 
@@ -65,14 +62,25 @@ pub(super) struct Step<'a> {
 
 /// The output of every gate at one step.
 #[derive(Debug)]
-pub(super) struct Levels([bool; 256]);
+pub(super) struct Levels {
+    high: [bool; 256],
+    /// The outputs that hang on a value before its first sample. It is stale if `is_sure`.
+    unknown: [bool; 256],
+    is_sure: bool,
+}
 
 impl Levels {
-    pub(super) const LOW: Self = Self([false; 256]);
+    pub(super) const LOW: Self = Self { high: [false; 256], unknown: [false; 256], is_sure: true };
+
+    /// The level of `wire`, unless it is unknown.
+    #[inline]
+    pub(super) fn of(&self, wire: Wire) -> Option<bool> {
+        (self.is_sure || !self.unknown[usize::from(wire.gate)]).then(|| self.is_high(wire))
+    }
 
     #[inline]
-    pub(super) fn of(&self, wire: Wire) -> bool {
-        self.0[usize::from(wire.gate)] != wire.negated
+    fn is_high(&self, wire: Wire) -> bool {
+        self.high[usize::from(wire.gate)] != wire.negated
     }
 }
 
@@ -95,9 +103,11 @@ impl Circuit {
     }
 
     /// What a slice remembers before its first step.
-    pub(super) fn blank_memory(&self) -> Box<[Memory]> {
-        let remembers = |gate: &&Gate| matches!(gate, Gate::Pre { .. } | Gate::Since { .. });
-        self.gates.iter().filter(remembers).map(|_| Memory::default()).collect()
+    pub(super) fn blank_past(&self) -> Past {
+        let remembers = |gate: &&Gate| matches!(gate, Gate::Pre(_) | Gate::Since { .. });
+        let sure: Box<[_]> =
+            self.gates.iter().filter(remembers).map(|_| Memory::default()).collect();
+        Past { possible: Some(sure.clone()), sure }
     }
 
     /// Kept out of [`Self::run`], so that the loop has the registers to itself.
@@ -107,32 +117,90 @@ impl Circuit {
     }
 
     #[inline(always)]
-    pub(super) fn run(&self, step: Step<'_>, memory: &mut [Memory], levels: &mut Levels) {
+    pub(super) fn run(&self, step: Step<'_>, past: &mut Past, levels: &mut Levels) {
+        levels.is_sure = past.possible.is_none();
+        if !levels.is_sure {
+            return self.run_in_doubt(step, past, levels);
+        }
         let mut cell = 0;
         for (gate, output) in self.gates.iter().zip(0..u8::MAX) {
-            levels.0[usize::from(output)] = match *gate {
+            levels.high[usize::from(output)] = match *gate {
                 Gate::Event(events) => step.event & events != 0,
-                Gate::Flag(value) => f64::from_bits(step.values[value].0).abs() > 0.0,
-                Gate::Condition(condition) => self.holds(condition, step.values),
-                Gate::And(left, right) => levels.of(left) & levels.of(right),
-                Gate::Pre { operand, reads } => {
+                Gate::Flag(value) => is_set(step.values[value]),
+                Gate::Condition(condition, _) => self.holds(condition, step.values),
+                Gate::And(left, right) => levels.is_high(left) & levels.is_high(right),
+                Gate::Pre(operand) => {
                     cell += 1;
-                    let holds = levels.of(operand) & (reads & step.unsampled == 0);
-                    std::mem::replace(&mut memory[cell - 1].held, holds)
+                    std::mem::replace(&mut past.sure[cell - 1].held, levels.is_high(operand))
                 }
-                Gate::Since { left, right, window, reads } => {
+                Gate::Since { left, right, stays, window } => {
                     cell += 1;
-                    let begins = levels.of(right) & (reads & step.unsampled == 0);
-                    memory[cell - 1].since(step.at, levels.of(left), begins, window)
+                    let inputs =
+                        [levels.is_high(left), levels.is_high(right), levels.is_high(stays)];
+                    past.sure[cell - 1].since(step.at, inputs, window)
                 }
             };
         }
     }
+
+    /// As [`Self::run`], in Kleene's three-valued logic. Each gate is worked out twice, with its
+    /// unknown inputs all low and all high, and is known if the two agree.
+    #[inline(never)]
+    fn run_in_doubt(&self, step: Step<'_>, past: &mut Past, levels: &mut Levels) {
+        let Some(possible) = &mut past.possible else { return };
+        let mut cell = 0;
+        for (output, gate) in self.gates.iter().enumerate() {
+            let [low, high] =
+                [(false, &mut past.sure), (true, &mut *possible)].map(|(guess, memory)| {
+                    let level = |wire| levels.of(wire).unwrap_or(guess);
+                    // A sample of one value is no occasion to ask for another that has had none.
+                    let input = |wire, idle| {
+                        levels.of(wire).unwrap_or(if step.event == 0 { idle } else { guess })
+                    };
+                    match *gate {
+                        Gate::Event(events) => step.event & events != 0,
+                        Gate::Flag(value) if step.unsampled >> value & 1 == 1 => guess,
+                        Gate::Flag(value) => is_set(step.values[value]),
+                        Gate::Condition(_, reads) if step.unsampled & reads != 0 => guess,
+                        Gate::Condition(condition, _) => self.holds(condition, step.values),
+                        Gate::And(left, right) => level(left) & level(right),
+                        Gate::Pre(operand) => {
+                            std::mem::replace(&mut memory[cell].held, input(operand, false))
+                        }
+                        Gate::Since { left, right, stays, window } => {
+                            let inputs =
+                                [input(left, true), input(right, false), input(stays, false)];
+                            memory[cell].since(step.at, inputs, window)
+                        }
+                    }
+                });
+            cell += usize::from(matches!(gate, Gate::Pre(_) | Gate::Since { .. }));
+            (levels.high[output], levels.unknown[output]) = (low, low != high);
+        }
+        if step.unsampled == 0 && past.sure == *possible {
+            past.possible = None;
+        }
+    }
 }
 
-/// What one temporal gate remembers of one slice.
-#[derive(Clone, Debug, Default)]
-pub(super) struct Memory {
+#[inline]
+fn is_set(value: Word) -> bool {
+    f64::from_bits(value.0).abs() > 0.0
+}
+
+/// What the temporal gates remember of one slice.
+#[derive(Clone, Debug)]
+pub(super) struct Past {
+    /// What held for certain.
+    sure: Box<[Memory]>,
+    /// What may have held, for as long as that can differ.
+    possible: Option<Box<[Memory]>>,
+}
+
+/// What one temporal gate remembers.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+struct Memory {
+    /// With a window, whether the right side has held ever since the latest step.
     held: bool,
     /// The times at which a `since` will hold if its left side lasts. Spans that overlap are
     /// joined, so the cost of a step does not grow with the window.
@@ -141,16 +209,22 @@ pub(super) struct Memory {
 
 impl Memory {
     #[inline(always)]
-    fn since(&mut self, now: SimTime, lasts: bool, begins: bool, window: Window) -> bool {
+    fn since(&mut self, now: SimTime, [lasts, begins, stays]: [bool; 3], window: Window) -> bool {
         if window == Window::ALL {
             self.held = begins | (self.held & lasts);
             return self.held;
         }
         if !lasts {
             self.spans.clear();
+        } else if self.held
+            && let Some(last) = self.spans.back_mut()
+        {
+            let end = window.after(now).1.as_nanos().saturating_sub(1);
+            last.1 = last.1.max(SimTime::from_nanos(end));
         }
-        if begins {
-            self.begin(now, window);
+        self.held = stays;
+        if begins | stays {
+            self.begin(now, begins, window);
         }
         while let Some(&(from, to)) = self.spans.front() {
             if now <= to {
@@ -162,10 +236,11 @@ impl Memory {
     }
 
     #[inline(never)]
-    fn begin(&mut self, now: SimTime, window: Window) {
+    fn begin(&mut self, now: SimTime, at_once: bool, window: Window) {
         let (from, to) = window.after(now);
+        let from = from + Duration::from_nanos((!at_once).into());
         match self.spans.back_mut() {
-            Some(last) if from <= last.1 => last.1 = to,
+            Some(last) if from <= last.1 => *last = (last.0.min(from), to),
             _ => self.spans.push_back((from, to)),
         }
     }

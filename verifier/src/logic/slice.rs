@@ -1,45 +1,14 @@
 //! The monitor of one slice, such as one home.
 
-use gridwitness_sim_core::SimTime;
 use gridwitness_sim_core::observe::Word;
+use gridwitness_sim_core::{Duration, SimTime};
 
 use super::compile::Program;
-use super::future::{Debt, Goal, Outlook};
-use super::past::{Levels, Memory, Step};
-use crate::automaton::EventId;
-
-/// What made a step.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Moment {
-    pub(super) at: SimTime,
-    /// Its event and that event's origin, or none for samples and deadlines.
-    pub(super) event: Option<(EventId, u32)>,
-}
-
-/// One violation.
-#[derive(Clone, Copy)]
-pub(super) struct Failure<'a> {
-    pub(super) moment: Moment,
-    pub(super) missed_deadline: bool,
-    /// The earlier step that had made the obligation.
-    pub(super) trigger: Option<Moment>,
-    pub(super) values: &'a [Word],
-}
-
-/// Hears what becomes of a slice's obligations.
-pub(super) trait Outcomes {
-    fn held(&mut self, count: u64);
-    fn failed(&mut self, failure: Failure<'_>);
-    /// An event came before some value's first sample.
-    fn skipped(&mut self);
-}
-
-/// The outcomes of a slice that stands for those yet to appear, and is not judged itself.
-impl Outcomes for () {
-    fn held(&mut self, _count: u64) {}
-    fn failed(&mut self, _failure: Failure<'_>) {}
-    fn skipped(&mut self) {}
-}
+use super::debt::{Debt, Outlook};
+use super::future::Goal;
+use super::outcomes::{Failure, Ledger, Moment, Outcomes};
+use super::past::{Levels, Past, Step};
+use crate::monitor::Fit;
 
 /// What one or more steps, which owe the same, still owe.
 #[derive(Clone, Debug)]
@@ -54,15 +23,16 @@ struct Obligation {
 #[derive(Clone, Debug)]
 pub(super) struct Slice {
     values: Box<[Word]>,
-    /// The values with no sample yet. Until there are none, no step is judged.
+    /// The values with no sample yet.
     pub(super) unsampled: u64,
-    /// The values that had no sample when a deadline passed.
-    pub(super) overdue: u64,
     /// For a property that is judged once, whether its first step put it to the test.
     triggered: Option<bool>,
-    memory: Box<[Memory]>,
+    past: Past,
     /// What the windows of the outermost operators count from.
     start: SimTime,
+    /// When the outermost `always` is to see the values in force, as its window opens and closes.
+    opens: SimTime,
+    closes: SimTime,
     obligations: Vec<Obligation>,
     /// An episode is a run of steps at which the body does not hold outright. It fails just once.
     episode: u64,
@@ -74,10 +44,11 @@ impl Slice {
         let mut slice = Self {
             values: vec![Word::ABSENT; program.values.len()].into(),
             unsampled: (0..program.values.len()).map(|value| 1 << value).sum(),
-            overdue: 0,
             triggered: None,
-            memory: program.circuit.blank_memory(),
+            past: program.circuit.blank_past(),
             start: SimTime::ZERO,
+            opens: SimTime::NEVER,
+            closes: SimTime::NEVER,
             obligations: Vec::new(),
             episode: 0,
             is_failing: false,
@@ -88,24 +59,20 @@ impl Slice {
 
     /// Keeps its values and its past, but owes only what falls due from `start` on.
     pub(super) fn restart(&mut self, program: &Program, start: SimTime) {
-        (self.start, self.is_failing, self.overdue, self.triggered) = (start, false, 0, None);
+        (self.start, self.is_failing, self.triggered) = (start, false, None);
         self.obligations.clear();
-        if program.throughout.is_none() {
-            let debt = program.goals.anchor(program.body, start);
-            self.obligations.push(Obligation { debt, trigger: None, episode: 0, count: 1 });
-        }
-    }
-
-    /// Makes a copy of an unjudged slice answer for itself.
-    pub(super) fn adopt(&mut self, program: &Program, at: SimTime, outcomes: &mut impl Outcomes) {
-        let moment = Moment { at, event: None };
-        if program.throughout.is_none() && self.obligations.is_empty() && self.overdue == 0 {
-            match self.is_failing {
-                true => outcomes.failed(self.failure(moment, None)),
-                false => outcomes.held(self.triggered.unwrap_or(true).into()),
+        match program.throughout {
+            None => {
+                let debt = program.goals.anchor(program.body, start);
+                self.obligations.push(Obligation { debt, trigger: None, episode: 0, count: 1 });
             }
-        } else {
-            self.is_failing = false;
+            Some(_) if program.values.is_empty() => {}
+            Some(window) => {
+                (self.opens, self.closes) = window.after(start);
+                if window.from == Duration::ZERO && self.unsampled != 0 {
+                    self.opens = SimTime::NEVER;
+                }
+            }
         }
     }
 
@@ -125,12 +92,9 @@ impl Slice {
     ) {
         let (at, event) = (moment.at, moment.event.map_or(0, |(event, _)| 1 << event.index()));
         let step = Step { at, event, values: &self.values, unsampled: self.unsampled };
-        program.circuit.run(step, &mut self.memory, levels);
-        if self.unsampled != 0 {
-            return moment.event.iter().for_each(|_| outcomes.skipped());
-        }
+        program.circuit.run(step, &mut self.past, levels);
         if program.throughout.is_none()
-            && !*self.triggered.get_or_insert(levels.of(program.trigger))
+            && !*self.triggered.get_or_insert(levels.of(program.trigger) != Some(false))
         {
             return self.obligations.clear();
         }
@@ -141,25 +105,70 @@ impl Slice {
         if !window.is_some_and(|(from, to)| from <= at && at <= to) {
             return;
         }
-        let debt = match program.goals.0[program.body] {
-            Goal::Now(wire) if levels.of(wire) => return self.hold(program, levels, outcomes),
-            _ => program.goals.begin(program.body, at, levels),
-        };
+        self.opens = SimTime::NEVER;
+        match program.goals.goals[program.body] {
+            Goal::Now(wire) if levels.of(wire) == Some(true) => {
+                self.hold(program, levels, outcomes)
+            }
+            // A sample of one value is no occasion to ask for another that has had none.
+            _ if event == 0 && self.unsampled != 0 && is_in_the_dark(program, at, levels) => {}
+            _ => self.judge(program, moment, levels, outcomes),
+        }
+    }
+
+    /// Puts the body of the outermost `always` to the test.
+    fn judge(
+        &mut self,
+        program: &Program,
+        moment: Moment,
+        levels: &Levels,
+        outcomes: &mut impl Outcomes,
+    ) {
+        let debt = program.goals.begin(program.body, moment.at, levels);
         if debt == Debt::Settled(true) {
             return self.hold(program, levels, outcomes);
         }
-        if event & program.occasions != 0 {
+        if moment.event.is_some_and(|(event, _)| program.occasions >> event.index() & 1 == 1) {
             self.end_episode();
         }
-        if !self.is_failing {
+        if debt.is_unknown() {
+            outcomes.undecided(1);
+        } else if !self.is_failing {
             self.owe(program, debt, moment, outcomes);
         }
+    }
+
+    /// How a step would suit it, without taking that step.
+    pub(super) fn fit(&self, program: &Program, moment: Moment, levels: &mut Levels) -> Fit {
+        let (mut copy, mut ledger) = (self.clone(), Ledger::default());
+        copy.step(program, moment, levels, &mut ledger);
+        let owed = |slice: &Self| slice.obligations.iter().map(|open| open.count).sum::<u64>();
+        match owed(&copy) == owed(self) {
+            _ if ledger.has_failures() => Fit::Refused,
+            true => Fit::Harmless,
+            false => Fit::Welcome,
+        }
+    }
+
+    /// Works out the levels at `at`, which is between steps, and leaves no mark on the past.
+    fn glance(&self, program: &Program, at: SimTime, levels: &mut Levels) {
+        let step = Step { at, event: 0, values: &self.values, unsampled: self.unsampled };
+        program.circuit.run(step, &mut self.past.clone(), levels);
+    }
+
+    /// Whether it lacks a value that it needs in order to be judged at `at`.
+    pub(super) fn lacks_value(&self, program: &Program, at: SimTime, levels: &mut Levels) -> bool {
+        if self.unsampled == 0 || program.throughout.is_none() {
+            return self.unsampled != 0 && !self.obligations.is_empty();
+        }
+        self.glance(program, at, levels);
+        is_in_the_dark(program, at, levels)
     }
 
     #[inline(always)]
     fn hold(&mut self, program: &Program, levels: &Levels, outcomes: &mut impl Outcomes) {
         self.end_episode();
-        outcomes.held(levels.of(program.trigger).into());
+        outcomes.held((levels.of(program.trigger) == Some(true)).into());
     }
 
     #[inline]
@@ -181,24 +190,35 @@ impl Slice {
         }
     }
 
-    /// The earliest time after which an obligation changes with no step.
+    /// The earliest time after which something changes with no step.
     #[inline]
-    pub(super) fn deadline(&self) -> SimTime {
-        self.obligations.iter().map(|open| open.debt.deadline()).min().unwrap_or(SimTime::NEVER)
+    pub(super) fn next_change(&self, program: &Program) -> SimTime {
+        let changes = self.obligations.iter().map(|open| program.goals.next_change(&open.debt));
+        changes.fold(self.opens.min(self.closes), SimTime::min)
     }
 
-    /// Settles what was due by the instant `at`, which is over.
-    pub(super) fn lapse(&mut self, program: &Program, at: SimTime, outcomes: &mut impl Outcomes) {
-        let (moment, lapse) =
-            (Moment { at, event: None }, |debt: &_| program.goals.lapse(debt, at));
-        if self.deadline() <= at {
-            self.overdue |= self.unsampled;
+    /// Opens and closes the windows that were due by the instant `at`, which is over.
+    pub(super) fn lapse(
+        &mut self,
+        program: &Program,
+        at: SimTime,
+        levels: &mut Levels,
+        outcomes: &mut impl Outcomes,
+    ) {
+        let moment = Moment { at, event: None };
+        if !program.values.is_empty() {
+            self.glance(program, at, levels);
+            self.revise(moment, false, outcomes, |debt| program.goals.open(debt, at, levels));
         }
-        match self.unsampled {
-            0 => self.revise(moment, true, outcomes, lapse),
-            // With no step judged, there is no evidence either way.
-            _ => self.revise(moment, true, &mut (), lapse),
+        if self.opens <= at {
+            self.opens = SimTime::NEVER;
+            self.judge(program, moment, levels, outcomes);
         }
+        if self.closes <= at {
+            self.closes = SimTime::NEVER;
+            outcomes.undecided((self.unsampled != 0 && is_in_the_dark(program, at, levels)).into());
+        }
+        self.revise(moment, true, outcomes, |debt| program.goals.lapse(debt, at, levels));
     }
 
     /// The obligations that are open, each with its count and whether it was abandoned.
@@ -228,6 +248,7 @@ impl Slice {
                     let failure = Failure { missed_deadline, ..self.failure(moment, old.trigger) };
                     (0..count).for_each(|_| outcomes.failed(failure));
                 }
+                debt if debt.is_unknown() => outcomes.undecided(count),
                 debt => self.keep(Obligation { debt, count, ..old }),
             }
         }
@@ -253,4 +274,11 @@ impl Slice {
     fn failure(&self, moment: Moment, trigger: Option<Moment>) -> Failure<'_> {
         Failure { moment, missed_deadline: false, trigger, values: &self.values }
     }
+}
+
+/// Whether it is unknown if the body holds, or even if it is put to the test.
+#[inline(never)]
+fn is_in_the_dark(program: &Program, at: SimTime, levels: &Levels) -> bool {
+    let debt = program.goals.begin(program.body, at, levels);
+    debt.is_unknown() || debt.involves_unknown() && levels.of(program.trigger).is_none()
 }

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use super::slice::Slice;
 
 /// The slot of the slice whose key has no part. Without `for each`, it is the only one. With it,
-/// it is not judged: it sees what reaches every slice, and each new slice begins as its copy.
+/// it is not counted: it sees what reaches every slice, and each new slice begins as its copy.
 pub(super) const ROOT: usize = 0;
 
 /// A slice and its bookkeeping.

@@ -2,12 +2,14 @@
 
 use std::fmt::{self, Display};
 
-use gridwitness_sim_core::Duration;
 use gridwitness_sim_core::observe::Word;
+use gridwitness_sim_core::{Duration, SimTime};
 
 use super::Property;
-use super::future::{MAX_CLAUSES, Outlook};
-use super::slice::{Failure, Outcomes, Slice};
+use super::debt::{MAX_CLAUSES, Outlook};
+use super::outcomes::{Failure, Outcomes};
+use super::past::Levels;
+use super::slice::Slice;
 use crate::automaton::EventId;
 use crate::monitor::Names;
 use crate::{
@@ -23,6 +25,10 @@ pub(super) struct Tally {
     unsampled: Option<(u64, String)>,
     /// The values whose samples had a part that the property is not sliced by.
     pub(super) mixed: u64,
+    /// The events that came.
+    pub(super) seen: u64,
+    /// How many obligations hang on a value before its first sample.
+    undecided: u64,
     is_open_ended: bool,
     was_abandoned: bool,
 }
@@ -35,34 +41,45 @@ impl Tally {
             groups: Vec::new(),
             unsampled: None,
             mixed: 0,
+            seen: 0,
+            undecided: 0,
             is_open_ended: false,
             was_abandoned: false,
         }
     }
 
     /// Counts what a slice leaves open as it ends.
-    pub(super) fn close(&mut self, property: &Property, slice: &Slice, name: impl Display) {
-        if let values @ 1.. = slice.unsampled | slice.overdue {
-            self.unsampled.get_or_insert_with(|| (values, name.to_string()));
+    pub(super) fn close(
+        &mut self,
+        property: &Property,
+        slice: &Slice,
+        at: SimTime,
+        levels: &mut Levels,
+        name: impl Display,
+    ) {
+        if slice.lacks_value(&property.program, at, levels) {
+            self.unsampled.get_or_insert_with(|| (slice.unsampled, name.to_string()));
             return;
         }
         for (outlook, count, was_abandoned) in slice.outlooks(&property.program) {
             match outlook {
                 Outlook::Safe => self.report.held += count,
-                Outlook::InTime | Outlook::Unknown => self.report.pending += count,
+                Outlook::InTime | Outlook::OpenEnded => self.report.pending += count,
+                Outlook::Undecided => self.undecided += count,
             }
-            self.is_open_ended |= outlook == Outlook::Unknown && !was_abandoned;
+            self.is_open_ended |= outlook == Outlook::OpenEnded && !was_abandoned;
             self.was_abandoned |= was_abandoned;
         }
     }
 
     pub(super) fn into_report(self, property: &Property) -> CheckReport {
         let mut report = self.report;
+        report.pending += self.undecided;
         let is_idle = report.held + report.pending == 0;
         report.verdict = match report.held {
             _ if report.violated > 0 => Verdict::Violated,
             _ if is_idle || self.unsampled.is_some() => Verdict::Unexercised,
-            _ if self.is_open_ended || self.was_abandoned => Verdict::Pending,
+            _ if self.is_open_ended || self.was_abandoned || self.undecided > 0 => Verdict::Pending,
             _ if report.events == 0 => Verdict::Unexercised,
             0 => Verdict::Pending,
             _ => Verdict::Held,
@@ -79,8 +96,19 @@ impl Tally {
         } else if report.verdict == Verdict::Unexercised && report.events > 0 {
             notes.push("nothing triggered the property, so nothing was shown".to_owned());
         }
-        if report.skipped > 0 {
-            notes.push("events that came before a value's first sample were skipped".to_owned());
+        if self.undecided > 0 {
+            notes.push(
+                "something hangs on a value before its first sample, so it was left pending"
+                    .to_owned(),
+            );
+        }
+        let events = property.events().iter();
+        for event in events.filter(|event| property.program.matching(event) & self.seen == 0) {
+            let name = format!("{} {event}", event.component);
+            notes.push(format!(
+                "`{}` never occurred; if it should have, check its name",
+                name.trim_start()
+            ));
         }
         if self.mixed != 0 {
             let values = named(self.mixed);
@@ -121,13 +149,13 @@ impl<M: Names, L: Listener> Outcomes for Clerk<'_, M, L> {
         self.tally.report.held += count;
     }
 
-    fn skipped(&mut self) {
-        self.tally.report.skipped += 1;
+    fn undecided(&mut self, count: u64) {
+        self.tally.undecided += count;
     }
 
     #[inline(never)]
     fn failed(&mut self, failure: Failure<'_>) {
-        let kind = (failure.moment.event.map(|(event, _)| event), failure.missed_deadline);
+        let kind = failure.kind();
         let position = self.tally.groups.iter().position(|&known| known == kind);
         let position = position.unwrap_or_else(|| {
             let group = self.group(failure);

@@ -7,15 +7,18 @@ use gridwitness_sim_core::{Diagnostic, Duration, Hosts};
 
 use super::closure::Closure;
 use super::entry::{Entry, Gives, Place};
-use super::reading::Reading;
 use super::resolve::{Resolved, Target};
 use super::rule::{Binder, Operand, Rule};
 use super::sequence::Sequence;
 use super::step::Step;
 use super::{Legend, Mapping};
 use crate::automaton::EventId;
+use crate::expr::Reading;
 use crate::monitor::{Input, Limits, Sample};
 use crate::specification::{Judge, Specification};
+
+/// The part of a key whose values are all known before a run.
+const HOME: &str = "home";
 
 /// A mapping compiled for one run, with keys padded to `N` words.
 #[derive(Clone, Debug)]
@@ -25,6 +28,8 @@ pub(crate) struct Mapper<const N: usize> {
     sequences: Vec<Sequence<N>>,
     /// Monitors index by the first word of a key, so a host changes places with it.
     host_part: usize,
+    /// The word of a key that is the part `home`, if that is a host.
+    pub(crate) home_word: Option<usize>,
     /// What the check's report should say of the mapping.
     pub(crate) notes: Vec<String>,
 }
@@ -79,6 +84,7 @@ impl<const N: usize> Mapper<N> {
             actions: vec![Vec::new(); sites.len()],
             sequences: Vec::new(),
             host_part: 0,
+            home_word: None,
             notes: Vec::from_iter((!left_out.is_empty()).then_some(note)),
         };
         let mut binder = Binder::new(mapping, hosts);
@@ -107,10 +113,13 @@ impl<const N: usize> Mapper<N> {
         let part_kinds = binder.part_kinds;
         let host_part = part_kinds.iter().position(|&kind| kind == Some(FieldKind::Host));
         let mut parts = Vec::from_iter(mapping.parts.iter().map(|part| part.text.clone()));
+        let home = parts.iter().position(|part| part == HOME);
+        let has_homes = home.is_some_and(|part| part_kinds[part] == Some(FieldKind::Host));
         if let Some(host_part) = host_part {
             parts.swap(0, host_part);
             mapper.lead_with(host_part);
         }
+        mapper.home_word = parts.iter().position(|part| has_homes && part == HOME);
         let legend = Legend { part_kinds, host_part, sites, usual_sites, hosts: hosts.clone() };
         let limits = Limits { within, dense_keys: legend.dense_keys(), parts, ..Limits::default() };
         let judge = Judge::new(name, specification, &limits, legend)?;

@@ -8,7 +8,6 @@ mod entry;
 mod legend;
 mod mapper;
 mod query;
-mod reading;
 mod resolve;
 mod rule;
 mod sequence;

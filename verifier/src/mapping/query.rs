@@ -7,6 +7,7 @@ use gridwitness_sim_core::observe::{Site, SiteKind};
 use gridwitness_sim_core::{Diagnostic, Source};
 
 use super::table::{Table, Text, Value};
+use crate::wildcard::fits;
 
 /// Something that a query can ask of a site.
 struct Fact {
@@ -93,31 +94,5 @@ impl Query {
             return Err(error.help("expose the sites before making the check"));
         }
         Ok(matches)
-    }
-}
-
-/// Whether `name` fits `pattern`, in which `*` stands for any text.
-fn fits(pattern: &str, name: &str) -> bool {
-    let Some((first, rest)) = pattern.split_once('*') else { return pattern == name };
-    let (middle, last) = rest.rsplit_once('*').unwrap_or(("", rest));
-    let between = name.strip_prefix(first).and_then(|name| name.strip_suffix(last));
-    let after = |name| {
-        middle.split('*').try_fold(name, |name: &str, piece| Some(name.split_once(piece)?.1))
-    };
-    between.and_then(after).is_some()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::fits;
-
-    #[test]
-    fn a_star_stands_for_any_text() {
-        for pattern in ["commit", "*", "**", "com*", "*mit", "c*m*t", "*commit*"] {
-            assert!(fits(pattern, "commit"), "{pattern}");
-        }
-        for pattern in ["", "com", "Commit", "comm*mmit", "*t*c*", "c*m*m*m*t"] {
-            assert!(!fits(pattern, "commit"), "{pattern}");
-        }
     }
 }

@@ -7,11 +7,12 @@ use gridwitness_sim_core::observe::{FieldKind, Site, Word};
 use gridwitness_sim_core::{Diagnostic, Hosts};
 
 use super::closure::Closure;
-use super::reading::Reading;
 use super::step::Step;
 use super::table::Text;
 use super::{ANY, Mapping};
-use crate::expr::{self, Condition, Expr, ExprError, ExprKind, FieldScope, Operator, Scope};
+use crate::expr::{
+    self, Condition, Expr, ExprError, ExprKind, FieldScope, Operator, Reading, Scope,
+};
 
 /// A step at one site: whether a pass counts, and for which instance and thread.
 #[derive(Clone, Debug)]

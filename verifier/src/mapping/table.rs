@@ -81,6 +81,10 @@ impl<'a> Value<'a> {
         flag.ok_or_else(|| self.mistyped("true or false", "write it without quotes"))
     }
 
+    pub(crate) fn is_text(&self) -> bool {
+        self.value.get_ref().is_str()
+    }
+
     pub(crate) fn span(&self) -> Range<usize> {
         self.value.span()
     }

@@ -2,14 +2,15 @@
 //! afresh, and those that fail.
 
 use gridwitness_sim_core::SimTime;
+use gridwitness_sim_core::observe::Word;
 
 use super::clocks::Alarm;
 use super::findings::Fault;
 use super::history::Step;
 use super::table::Row;
-use super::{FOREVER, Input, Monitors, Names};
+use super::{FOREVER, Fit, Input, Monitors, Names};
 use crate::Listener;
-use crate::automaton::{Automaton, StateId, Transition, TransitionId, members};
+use crate::automaton::{Automaton, EventId, StateId, Transition, TransitionId, members};
 
 /// In place of the steps of a remembered key: it was skipped, not violated.
 const SKIPPED: u32 = u32::MAX;
@@ -44,6 +45,35 @@ impl<const N: usize, M: Names> Monitors<N, M> {
                 (self.instances[slot].row, self.instances[slot].steps) = (Row::VIOLATED, SKIPPED);
             }
             Err(fault) => self.violate(slot, input.at, fault, listener),
+        }
+    }
+
+    /// Settles the deadlines that are before `input`, then says how it would fit, without taking it.
+    pub fn fit(&mut self, input: Input<N>, listener: &mut impl Listener) -> Fit {
+        if self.timers.any_before(input.at) {
+            self.expire(input.at, listener);
+        }
+        if !input.key.contains(&Word::ABSENT) {
+            let row = self.instances.find(input.key).map(|slot| self.instances[slot].row);
+            let row = row.unwrap_or(self.table.row(Automaton::START));
+            return self.fit_in(row, &input.key, input.event);
+        }
+        let audience = self.audiences.of(input.key, &self.instances).to_vec();
+        let instances = audience.into_iter().map(|slot| &self.instances[slot as usize]);
+        let fits = instances.map(|instance| self.fit_in(instance.row, &instance.key, input.event));
+        fits.max().unwrap_or(Fit::Harmless)
+    }
+
+    fn fit_in(&self, row: Row, key: &[Word; N], event: EventId) -> Fit {
+        if row == Row::VIOLATED {
+            return Fit::Harmless;
+        }
+        let truths = self.samples.preview(key, &self.automaton);
+        let outgoing = self.automaton.outgoing(self.table.state(row));
+        let mut transitions = outgoing.map(|id| self.automaton.transition(id));
+        match transitions.any(|next| next.event == event && next.case.fits(truths)) {
+            true => Fit::Welcome,
+            false => Fit::Refused,
         }
     }
 

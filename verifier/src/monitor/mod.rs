@@ -57,6 +57,17 @@ pub struct Sample<const N: usize> {
     pub value: f64,
 }
 
+/// How an event would suit the monitors if it came next, best first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fit {
+    /// There is no reason to put it off.
+    Welcome,
+    /// It would do no harm, but nothing awaits it yet.
+    Harmless,
+    /// It would be a violation.
+    Refused,
+}
+
 /// How instances are timed, found and begun.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Limits {

@@ -7,18 +7,19 @@ use gridwitness_sim_core::Diagnostic;
 use gridwitness_sim_core::observe::{FieldKind, FieldValue, Word};
 
 use super::{Record, Value};
-use crate::expr::{Comparison, Condition, Expr, ExprKind, Operator, Scope};
+use crate::expr::{Comparison, Condition, Expr, ExprError, ExprKind, Operator, Scope};
 use crate::mapping::table::{self, Table};
+use crate::wildcard::fits;
 
 /// The most uses of names in one condition, so that their values fit on the stack.
-const MAX_USES: usize = 32;
+const MAX_USES: usize = u32::BITS as usize;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Filter {
     /// Fields, each with a pattern in which `*` stands for any text.
     patterns: Vec<(String, String)>,
     uses: Uses,
-    condition: Condition,
+    test: Test,
 }
 
 impl Filter {
@@ -34,44 +35,102 @@ impl Filter {
             }
         }
         let Some(when) = when.map(table::Value::text).transpose()? else { return Ok(filter) };
-        let compiled = Expr::parse(&when.text).and_then(|mut expr| {
-            filter.uses.rename(&mut expr, Use::Flag);
-            Condition::compile(&expr, &filter.uses)
-        });
-        filter.condition =
-            compiled.map_err(|error| error.locate(entry.source, when.span.clone(), &when.text))?;
+        let locate = |error: ExprError| error.locate(entry.source, when.span.clone(), &when.text);
+        let mut expr = Expr::parse(&when.text).map_err(locate)?;
+        filter.uses.rename(&mut expr, Use::Flag);
         if filter.uses.0.len() > MAX_USES {
             let message = format!("a condition can read at most {MAX_USES} fields");
             return Err(entry.source.error(when.span, message).help("split it into two entries"));
         }
+        filter.test = Test::compile(&expr, &filter.uses).map_err(locate)?;
         Ok(filter)
     }
 
-    pub(super) fn accepts(&self, record: &impl Record) -> bool {
+    /// Fails if the answer hangs on a field that is there, but cannot be read.
+    pub(super) fn accepts(&self, record: &impl Record) -> Result<bool, Diagnostic> {
         let is_met = |(field, pattern): &(String, String)| {
             record.field(field).is_some_and(|value| fits(pattern, &value.text()))
         };
-        self.patterns.iter().all(is_met) && self.holds(record)
+        Ok(self.patterns.iter().all(is_met) && self.holds(record)?)
     }
 
-    fn holds(&self, record: &impl Record) -> bool {
-        let mut words = [Word::ABSENT; MAX_USES];
-        for (word, (field, usage)) in words.iter_mut().zip(&self.uses.0) {
-            *word = record.field(field).map_or(Word::ABSENT, |value| usage.read(value, record));
+    fn holds(&self, record: &impl Record) -> Result<bool, Diagnostic> {
+        let (mut words, mut unreadable) = ([Word::ABSENT; MAX_USES], 0);
+        for (position, (field, usage)) in self.uses.0.iter().enumerate() {
+            let Some(value) = record.field(field) else { continue };
+            words[position] = usage.read(value, record);
+            if words[position] == Word::ABSENT
+                && usage.is_typed()
+                && !value.text().trim().is_empty()
+            {
+                unreadable |= 1 << position;
+            }
         }
-        self.condition.holds(&words)
+        self.test.truth(&words, unreadable).map_err(|position| self.refusal(position, record))
+    }
+
+    #[cold]
+    fn refusal(&self, position: usize, record: &impl Record) -> Diagnostic {
+        let (field, usage) = &self.uses.0[position];
+        let value = record.field(field).map(Value::text).unwrap_or_default();
+        let (wanted, example) = match usage {
+            Use::Number => ("a number", "2.5"),
+            _ => ("a boolean", "true"),
+        };
+        Diagnostic::new(format!("`{field}` is `{value}`, but the mapping's `when` needs {wanted}"))
+            .help(format!("write it as in {example}, or narrow the entry with `match` or `when`"))
     }
 }
 
-/// Whether `text` fits `pattern`, in which `*` stands for any text.
-pub(super) fn fits(pattern: &str, text: &str) -> bool {
-    let mut pieces = pattern.split(['*']);
-    let rest = text.strip_prefix(pieces.next().unwrap_or_default());
-    let Some(last) = pieces.next_back() else { return rest == Some("") };
-    let between = rest.and_then(|rest| rest.strip_suffix(last));
-    between
-        .and_then(|rest| pieces.try_fold(rest, |rest, piece| Some(rest.split_once(piece)?.1)))
-        .is_some()
+/// A condition, split at its connectives to tell whether an unreadable field matters.
+#[derive(Clone, Debug)]
+enum Test {
+    /// With the set of variables that it reads.
+    Plain(Condition, u32),
+    Not(Box<Test>),
+    /// `or` if either side settles it by being true, and `and` if by being false.
+    Either(bool, Box<[Test; 2]>),
+}
+
+impl Default for Test {
+    fn default() -> Self {
+        Self::Plain(Condition::default(), 0)
+    }
+}
+
+impl Test {
+    fn compile(expr: &Expr, uses: &Uses) -> Result<Self, ExprError> {
+        Ok(match &expr.kind {
+            ExprKind::Not(inner) => Self::Not(Box::new(Self::compile(inner, uses)?)),
+            ExprKind::Binary(operator @ (Operator::And | Operator::Or), sides) => {
+                let sides = [Self::compile(&sides[0], uses)?, Self::compile(&sides[1], uses)?];
+                Self::Either(*operator == Operator::Or, Box::new(sides))
+            }
+            _ => {
+                let mut reads = 0;
+                expr.each_name(&mut |name| reads |= name.parse().map_or(0, |bit: u32| 1 << bit));
+                Self::Plain(Condition::compile(expr, uses)?, reads)
+            }
+        })
+    }
+
+    /// Its truth, or else an `unreadable` variable on which that hangs.
+    fn truth(&self, words: &[Word], unreadable: u32) -> Result<bool, usize> {
+        match self {
+            Self::Plain(condition, reads) => match reads & unreadable {
+                0 => Ok(condition.holds(words)),
+                culprits => Err(culprits.trailing_zeros() as usize),
+            },
+            Self::Not(inner) => inner.truth(words, unreadable).map(|truth| !truth),
+            Self::Either(settling, sides) => match sides[0].truth(words, unreadable) {
+                Ok(left) if left == *settling => Ok(left),
+                left => match sides[1].truth(words, unreadable) {
+                    Ok(right) if right != *settling => left,
+                    right => right,
+                },
+            },
+        }
+    }
 }
 
 /// How a condition reads a field.
@@ -86,6 +145,10 @@ enum Use {
 }
 
 impl Use {
+    fn is_typed(&self) -> bool {
+        matches!(self, Self::Flag | Self::Number)
+    }
+
     fn read(&self, value: Value<'_>, record: &impl Record) -> Word {
         match self {
             Self::Flag => value.flag().word(),

@@ -98,7 +98,7 @@ impl LogMapping {
                 let message = format!("`{text}` is not a part of `instance`");
                 self.source.error(span, message).help(suggest(&text, &self.parts))
             })?;
-            key[position].0 = Recipe::read(recipe, &self.source)?;
+            key[position].0 = Recipe::read(recipe)?;
         }
         Ok(key)
     }

@@ -13,6 +13,7 @@ use super::lines::{Lines, ReadError, place};
 use super::row::{InFile, Row};
 use super::rows::Rows;
 use super::{Checker, Layout, Outcome};
+use crate::monitor::Fit;
 
 /// The most lines that wait for earlier ones.
 const MAX_WAITING: usize = 1_000_000;
@@ -31,8 +32,9 @@ pub struct LineCounts {
 }
 
 impl Checker {
-    /// Pushes every line of the named `logs`, merged by time. Lines of one instant come in the
-    /// order of their logs, and within a log as they are written.
+    /// Pushes every line of the named `logs`, merged by time. Each log's lines of one instant come
+    /// as they are written. Between logs, the line that suits the checks best comes first, and
+    /// failing that the logs' names decide, so the order of `logs` makes no difference.
     pub fn read<'a>(
         &mut self,
         logs: impl IntoIterator<Item = (String, impl Read + 'a)>,
@@ -42,9 +44,12 @@ impl Checker {
             short_name: Path::new(&name).file_name().unwrap_or_default().display().to_string(),
             rows: Rows::new(Lines::new(name, bytes), layout),
             latest: 0,
+            waiting: BinaryHeap::new(),
+            is_drained: false,
             has_ended: false,
         });
-        let logs = Vec::from_iter(logs);
+        let mut logs = Vec::from_iter(logs);
+        logs.sort_by(|a, b| a.rows.lines.name.cmp(&b.rows.lines.name));
         self.panel.name_files(&Vec::from_iter(logs.iter().map(|log| log.rows.lines.name.clone())));
         let merge = Merge {
             checker: self,
@@ -53,6 +58,8 @@ impl Checker {
             reorder: layout.reorder.as_nanos(),
             zero: (!layout.clock.is_calendar()).then_some(0),
             counts: LineCounts::default(),
+            rows: Vec::new(),
+            vacant: Vec::new(),
         };
         merge.run()
     }
@@ -63,6 +70,9 @@ struct Log<'a> {
     short_name: String,
     /// The latest time that it has given.
     latest: u64,
+    /// The time, line and slot of each row that was read and not yet pushed.
+    waiting: BinaryHeap<Reverse<(u64, usize, usize)>>,
+    is_drained: bool,
     has_ended: bool,
 }
 
@@ -73,44 +83,87 @@ struct Merge<'a, 'c> {
     reorder: u64,
     zero: Option<u64>,
     counts: LineCounts,
+    /// By slot.
+    rows: Vec<Row>,
+    vacant: Vec<usize>,
 }
 
 impl Merge<'_, '_> {
     fn run(mut self) -> Result<LineCounts, ReadError> {
-        // For each open log, the earliest time that it can still give.
-        let mut floors = BinaryHeap::from_iter((0..self.logs.len()).map(|log| Reverse((0, log))));
-        // Time, log, line and position in `rows`.
-        let mut waiting = BinaryHeap::new();
-        let (mut rows, mut vacant) = (Vec::new(), Vec::new());
-        while let Some(Reverse((_, log))) = floors.pop() {
-            let slot = vacant.pop().unwrap_or_else(|| {
-                rows.push(Row::default());
-                rows.len() - 1
-            });
-            if let Some(time) = self.next(log, &mut rows[slot])? {
-                waiting.push(Reverse((time, log, rows[slot].number, slot)));
-                floors.push(Reverse((self.logs[log].latest.saturating_sub(self.reorder), log)));
+        let mut heads = BinaryHeap::new();
+        for log in 0..self.logs.len() {
+            heads.extend(self.head(log)?.map(|time| Reverse((time, log))));
+        }
+        let mut tied = Vec::new();
+        while let Some(&Reverse((time, _))) = heads.peek() {
+            while heads.peek().is_some_and(|head| head.0.0 == time) {
+                tied.extend(heads.pop().map(|Reverse((_, log))| log));
             }
-            if waiting.len() > MAX_WAITING {
-                let error = Diagnostic::new("over a million lines are waiting to be put in order");
-                return Err(self.place(error.help("shorten `reorder`"), log, &rows[slot]));
-            }
-            while let Some(&Reverse((time, log, _, slot))) = waiting.peek()
-                && floors.peek().is_none_or(|&Reverse(floor)| (time, log) <= floor)
-            {
-                waiting.pop();
-                self.push(time, log, &rows[slot]).map_err(|e| self.place(e, log, &rows[slot]))?;
-                vacant.push(slot);
+            let at = self.since_zero(time);
+            while !tied.is_empty() {
+                let best = self.choose(at, &tied);
+                let log = tied[best];
+                self.push(at, log)?;
+                let next = self.head(log)?;
+                if next != Some(time) {
+                    tied.remove(best);
+                    heads.extend(next.map(|time| Reverse((time, log))));
+                }
             }
         }
         Ok(self.counts)
     }
 
-    /// Reads the next row of `log` that has a time, and gives that.
-    fn next(&mut self, log: usize, row: &mut Row) -> Result<Option<u64>, ReadError> {
-        while self.logs[log].rows.next(row)? {
+    /// Reads `log` until nothing can come before its earliest waiting row, and gives that one's time.
+    fn head(&mut self, log: usize) -> Result<Option<u64>, ReadError> {
+        loop {
+            let Log { waiting, latest, is_drained, .. } = &self.logs[log];
+            let head = waiting.peek().map(|&Reverse((time, ..))| time);
+            if *is_drained || head.is_some_and(|time| time <= latest.saturating_sub(self.reorder)) {
+                return Ok(head);
+            }
+            let slot = self.vacant.pop().unwrap_or_else(|| {
+                self.rows.push(Row::default());
+                self.rows.len() - 1
+            });
+            match self.next(log, slot)? {
+                Some(time) => {
+                    self.logs[log].waiting.push(Reverse((time, self.rows[slot].number, slot)))
+                }
+                None => self.logs[log].is_drained = true,
+            }
+            if self.rows.len() > MAX_WAITING {
+                let error = Diagnostic::new("over a million lines are waiting to be put in order");
+                return Err(self.place(error.help("shorten `reorder`"), log, slot));
+            }
+        }
+    }
+
+    /// The position, among the `tied` logs, of the one whose next row suits the checks best.
+    fn choose(&mut self, at: SimTime, tied: &[usize]) -> usize {
+        if tied.len() == 1 {
+            return 0;
+        }
+        let mut best = (Fit::Refused, 0);
+        for (position, &log) in tied.iter().enumerate() {
+            let Log { waiting, short_name, .. } = &self.logs[log];
+            let Some(&Reverse((.., slot))) = waiting.peek() else { continue };
+            match self
+                .checker
+                .fit(at, &InFile { fields: &self.rows[slot].fields, file: short_name })
+            {
+                Fit::Welcome => return position,
+                fit => best = best.min((fit, position)),
+            }
+        }
+        best.1
+    }
+
+    /// Reads the next row of `log` that has a time into `slot`, and gives that time.
+    fn next(&mut self, log: usize, slot: usize) -> Result<Option<u64>, ReadError> {
+        while self.logs[log].rows.next(&mut self.rows[slot])? {
             self.counts.read += 1;
-            match self.time(log, row).map_err(|error| self.place(error, log, row))? {
+            match self.time(log, slot).map_err(|error| self.place(error, log, slot))? {
                 None => self.counts.unmatched += 1,
                 time => return Ok(time),
             }
@@ -119,7 +172,8 @@ impl Merge<'_, '_> {
     }
 
     /// A row may lack a time only if it is of no interest.
-    fn time(&mut self, log: usize, row: &Row) -> Result<Option<u64>, Diagnostic> {
+    fn time(&mut self, log: usize, slot: usize) -> Result<Option<u64>, Diagnostic> {
+        let row = &self.rows[slot];
         let Log { short_name, latest, .. } = &mut self.logs[log];
         let Some(text) = row.fields.get(&self.clock.field) else {
             let record = InFile { fields: &row.fields, file: short_name };
@@ -139,29 +193,40 @@ impl Merge<'_, '_> {
         Ok(Some(time))
     }
 
-    fn push(&mut self, time: u64, log: usize, row: &Row) -> Result<(), Diagnostic> {
+    /// `time` as the checks count it. The first also starts them.
+    fn since_zero(&mut self, time: u64) -> SimTime {
         let zero = *self.zero.get_or_insert_with(|| {
             let midnight = time - time % DAY;
             let instant = jiff::Timestamp::from_nanosecond(midnight.into());
             self.counts.time_zero = instant.ok().map(|instant| instant.to_string());
             midnight
         });
-        let Log { short_name, has_ended, .. } = &mut self.logs[log];
+        let at = SimTime::from_nanos(time - zero);
+        self.checker.start(at, self.clock.is_calendar());
+        at
+    }
+
+    /// Pushes the earliest waiting row of `log`.
+    fn push(&mut self, at: SimTime, log: usize) -> Result<(), ReadError> {
+        let Log { waiting, short_name, has_ended, .. } = &mut self.logs[log];
+        let Some(Reverse((_, line, slot))) = waiting.pop() else { return Ok(()) };
+        self.vacant.push(slot);
         if *has_ended {
             let error = Diagnostic::new("this line comes after the trace's `end`");
-            return Err(error.help("put the `end` last, or remove it"));
+            return Err(self.place(error.help("put the `end` last, or remove it"), log, slot));
         }
-        let (at, record) =
-            (SimTime::from_nanos(time - zero), InFile { fields: &row.fields, file: short_name });
-        match self.checker.push_from(at, &record, Some((log, row.number)))? {
-            Outcome::Matched => {}
-            Outcome::Unmatched => self.counts.unmatched += 1,
-            Outcome::End => *has_ended = true,
+        let record = InFile { fields: &self.rows[slot].fields, file: short_name };
+        match self.checker.push_from(at, &record, Some((log, line))) {
+            Ok(Outcome::Matched) => {}
+            Ok(Outcome::Unmatched) => self.counts.unmatched += 1,
+            Ok(Outcome::End) => *has_ended = true,
+            Err(error) => return Err(self.place(error, log, slot)),
         }
         Ok(())
     }
 
-    fn place(&self, error: Diagnostic, log: usize, row: &Row) -> ReadError {
+    fn place(&self, error: Diagnostic, log: usize, slot: usize) -> ReadError {
+        let row = &self.rows[slot];
         place(error, &self.logs[log].rows.lines.name, row.number, &row.line).into()
     }
 }

@@ -35,6 +35,7 @@ mod layout;
 mod legend;
 mod lines;
 mod links;
+mod mapped;
 mod mapping;
 mod merge;
 mod panel;

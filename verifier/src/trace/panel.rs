@@ -4,12 +4,12 @@ use gridwitness_sim_core::diagnostic::suggest;
 use gridwitness_sim_core::observe::Word;
 use gridwitness_sim_core::{Diagnostic, Duration, SimTime};
 
-use super::filter::fits;
-use super::legend::{Legend, Place, UNUSED, WIDTH};
+use super::legend::{Key, Legend, Place, UNUSED, WIDTH};
 use super::part::Part;
 use crate::automaton::{Direction, Event, EventId};
-use crate::monitor::{Input, Limits, Sample};
+use crate::monitor::{Fit, Input, Limits, Sample};
 use crate::specification::{Judge, Specification};
+use crate::wildcard::fits;
 use crate::{CheckReport, Verdict};
 
 /// How a trace is judged.
@@ -40,6 +40,13 @@ pub(super) struct Sighting<'a> {
     pub(super) thread: Option<&'a str>,
     pub(super) place: Option<Place>,
     pub(super) entry: usize,
+}
+
+impl Sighting<'_> {
+    /// A lone `*` is every instance, however many parts those have.
+    fn key_in(&self, legend: &mut Legend) -> Key {
+        legend.key(self.key, if self.key == [Part::Any] { Word::ABSENT } else { UNUSED })
+    }
 }
 
 #[derive(Debug)]
@@ -110,13 +117,37 @@ impl Panel {
         self.seats.iter_mut().for_each(|seat| seat.judge.names_mut().files = files.to_vec());
     }
 
+    pub(super) fn start_at(&mut self, start: SimTime) {
+        self.seats.iter_mut().for_each(|seat| seat.judge.start_at(start));
+    }
+
+    /// The worst fit that `sighting` would have with any check.
+    pub(super) fn fit(&mut self, sighting: &Sighting<'_>) -> Fit {
+        let Sighting { at, direction, component, interaction, .. } = *sighting;
+        let fits = self.seats.iter_mut().filter_map(|seat| {
+            let event = seat.specification.find_event(direction, component, interaction);
+            let event = event.filter(|event| !seat.hidden.contains(event))?;
+            let key = sighting.key_in(seat.judge.names_mut());
+            Some(seat.judge.fit(Input { at, event, key, thread: None, origin: 0 }, &mut ()))
+        });
+        fits.max().unwrap_or(Fit::Welcome)
+    }
+
+    /// Says that an instance exists.
+    pub(super) fn enrol(&mut self, at: SimTime, key: &[Part<'_>]) {
+        self.seats
+            .iter_mut()
+            .for_each(|seat| seat.enrol(at, |legend| legend.key(key, Word::ABSENT)));
+    }
+
     pub(super) fn event(&mut self, sighting: &Sighting<'_>) {
-        let Sighting { at, direction, component, interaction, key, thread, place, entry } =
+        let Sighting { at, direction, component, interaction, thread, place, entry, .. } =
             *sighting;
         for seat in &mut self.seats {
             let Some(event) = seat.specification.find_event(direction, component, interaction)
             else {
                 seat.count_stranger(sighting);
+                seat.enrol(at, |legend| sighting.key_in(legend));
                 continue;
             };
             if seat.hidden.contains(&event) {
@@ -126,7 +157,7 @@ impl Panel {
             let input = Input {
                 at,
                 event,
-                key: legend.key(key, if key == [Part::Any] { Word::ABSENT } else { UNUSED }),
+                key: sighting.key_in(legend),
                 thread: thread.map(|name| legend.thread_number(name, at, self.within)),
                 origin: legend.origin_number(place, entry),
             };
@@ -142,6 +173,8 @@ impl Panel {
                 seat.judge.sample(Sample { at, name, key, value }, &mut ());
                 seat.sampled[name] = true;
                 seat.tidy(at);
+            } else {
+                seat.enrol(at, |legend| legend.key(key, Word::ABSENT));
             }
         }
     }
@@ -152,6 +185,15 @@ impl Panel {
 }
 
 impl Seat {
+    /// An instance has a slice even if the property names nothing that it does.
+    fn enrol(&mut self, at: SimTime, key: impl FnOnce(&mut Legend) -> Key) {
+        if !self.specification.parts().is_empty() {
+            let key = key(self.judge.names_mut());
+            self.judge.enrol(at, key, &mut ());
+            self.tidy(at);
+        }
+    }
+
     fn tidy(&mut self, now: SimTime) {
         if self.judge.names_mut().is_crowded() {
             let in_use = Legend::names_in(self.judge.live_keys());

@@ -102,8 +102,8 @@ impl Recipe {
         }
     }
 
-    pub(super) fn read(value: table::Value<'_>, source: &Source) -> Result<Self, Diagnostic> {
-        if is_string(&value, source) {
+    pub(super) fn read(value: table::Value<'_>) -> Result<Self, Diagnostic> {
+        if value.is_text() {
             return Ok(Self::field(&value.text()?.text));
         }
         let table = value.table()?;
@@ -200,13 +200,9 @@ pub(super) fn duration(value: table::Value<'_>, source: &Source) -> Result<Durat
     text.parse::<Duration>().map_err(|error| source.error(span, error.to_string()))
 }
 
-fn is_string(value: &table::Value<'_>, source: &Source) -> bool {
-    source.text()[value.span()].starts_with(['"', '\''])
-}
-
 /// An inline table, or the first two columns of a CSV file, whose heading is a harmless entry.
 fn read_lookup(value: table::Value<'_>, mapping: &Source) -> Result<Lookup, Diagnostic> {
-    if !is_string(&value, mapping) {
+    if !value.is_text() {
         let table = value.table()?;
         return table.entries().map(|(key, value)| Ok((key.text, value.text()?.text))).collect();
     }

@@ -9,6 +9,9 @@ use super::part::Part;
 use super::{Record, Value};
 use crate::automaton::Direction;
 
+/// The instance of the events that name none.
+const DEFAULT_INSTANCE: &str = "default";
+
 /// Gives `record` to `panel`, and says whether it is the `end` of its trace.
 pub(super) fn push(
     panel: &mut Panel,
@@ -16,32 +19,57 @@ pub(super) fn push(
     record: &impl Record,
     place: Option<Place>,
 ) -> Result<bool, Diagnostic> {
-    let field = |name| record.field(name).ok_or_else(|| missing(name));
-    let kind = field("event")?.text();
+    if sight(at, record, place, |sighting| panel.event(sighting))?.is_some() {
+        return Ok(false);
+    }
+    let kind = field(record, "event")?.text();
     let is = |word| kind.trim().eq_ignore_ascii_case(word);
     let mut parts = [const { Part::Any }; WIDTH];
-    if is("send") || is("receive") {
-        let (instance, thread) = (field("instance")?.text(), record.field("thread"));
-        let count = split(&instance, &mut parts)?;
-        panel.event(&Sighting {
-            at,
-            direction: if is("send") { Direction::Send } else { Direction::Receive },
-            component: field("component")?.text().trim(),
-            interaction: field("interaction")?.text().trim(),
-            key: &parts[..count],
-            thread: thread.map(Value::text).as_deref(),
-            place,
-            entry: 0,
-        });
-    } else if is("sample") {
+    if is("sample") {
         let instance = record.field("instance").map(Value::text);
         let count = instance.as_ref().map_or(Ok(0), |instance| split(instance, &mut parts))?;
-        panel.sample(at, field("name")?.text().trim(), &parts[..count], sampled(field("value")?)?);
+        let (name, value) = (field(record, "name")?.text(), sampled(field(record, "value")?)?);
+        panel.sample(at, name.trim(), &parts[..count], value);
+    } else if is("instance") {
+        let instance = field(record, "instance")?.text();
+        let count = split(&instance, &mut parts)?;
+        panel.enrol(at, &parts[..count]);
     } else if !is("end") {
-        let help = suggest(&kind, ["send", "receive", "sample", "end"]);
+        let help = suggest(&kind, ["send", "receive", "sample", "instance", "end"]);
         return Err(Diagnostic::new(format!("unknown event `{kind}`")).help(help));
     }
     Ok(is("end"))
+}
+
+/// Shows `record` to `look`, if it is a send or a receive.
+pub(super) fn sight<T>(
+    at: SimTime,
+    record: &impl Record,
+    place: Option<Place>,
+    look: impl FnOnce(&Sighting<'_>) -> T,
+) -> Result<Option<T>, Diagnostic> {
+    let direction = match field(record, "event")?.text().trim() {
+        kind if kind.eq_ignore_ascii_case("send") => Direction::Send,
+        kind if kind.eq_ignore_ascii_case("receive") => Direction::Receive,
+        _ => return Ok(None),
+    };
+    let instance = record.field("instance").map_or(DEFAULT_INSTANCE.into(), Value::text);
+    let mut parts = [const { Part::Any }; WIDTH];
+    let count = split(&instance, &mut parts)?;
+    Ok(Some(look(&Sighting {
+        at,
+        direction,
+        component: field(record, "component")?.text().trim(),
+        interaction: field(record, "interaction")?.text().trim(),
+        key: &parts[..count],
+        thread: record.field("thread").map(Value::text).as_deref(),
+        place,
+        entry: 0,
+    })))
+}
+
+fn field<'a>(record: &'a impl Record, name: &str) -> Result<Value<'a>, Diagnostic> {
+    record.field(name).ok_or_else(|| missing(name))
 }
 
 /// Puts the parts of `instance` in `parts`, and counts them.
@@ -68,7 +96,7 @@ pub(super) fn sampled(value: Value<'_>) -> Result<f64, Diagnostic> {
 #[cold]
 fn missing(field: &str) -> Diagnostic {
     Diagnostic::new(format!("`{field}` is missing")).help(
-        "an event has time_s, event, component, interaction and instance, and a sample has \
+        "an event has time_s, event, component and interaction, and a sample has \
          time_s, event, name and value; any other log needs a mapping",
     )
 }

@@ -1,16 +1,14 @@
-//! Temporal properties: syntax, patterns, verdicts and slicing, then the definitions themselves.
+//! Temporal properties: syntax, patterns, verdicts and slicing.
+
+mod oracle;
 
 use std::fmt::Display;
 
 use gridwitness_sim_core::observe::Word;
-use gridwitness_sim_core::random::Key;
 use gridwitness_sim_core::{Duration, SimTime, Source};
 use gridwitness_verifier::Verdict::{Held, Pending, Unexercised, Violated};
 use gridwitness_verifier::automaton::{Direction, EventId};
-use gridwitness_verifier::expr::ExprKind;
-use gridwitness_verifier::logic::{
-    Formula, FormulaKind, Infix, Prefix, Property, PropertyMonitors, Window,
-};
+use gridwitness_verifier::logic::{Property, PropertyMonitors};
 use gridwitness_verifier::monitor::{Input, Limits, Names, Sample};
 use gridwitness_verifier::{CheckReport, Origin};
 
@@ -58,6 +56,7 @@ impl Run {
     }
 
     /// A number sets the time, `A` is `send A`, `x=1` is a sample, and `@2/7` adds a key to either.
+    /// A key alone says that its instance exists.
     fn play(&mut self, trace: &str) {
         for item in trace.split_whitespace() {
             let (item, parts) = item.split_once('@').unwrap_or((item, ""));
@@ -66,6 +65,8 @@ impl Run {
             let at = self.now;
             if let Ok(seconds) = item.parse() {
                 self.now = second(seconds);
+            } else if item.is_empty() {
+                self.monitors.enrol(at, key, &mut ());
             } else if let Some((name, value)) = item.split_once('=') {
                 if let Some(name) = self.property.values().iter().position(|known| known == name) {
                     let value = value.parse().unwrap();
@@ -132,14 +133,86 @@ fn only_what_was_shown_is_held() {
         ("send A -> eventually send B", "B A", Unexercised),
         ("always (send A -> always {x})", "x=1 A 9", Held),
         ("never {x > 3}", "9", Unexercised),
-        ("never ({x > 3} and send A)", "A A", Unexercised),
+        ("never ({x > 3} and send A)", "A A", Pending),
         ("for each home: always {x < y}", "x=1@1 y=2@1 x=1@2", Unexercised),
-        ("for each home: eventually {x} within 5", "x=1@1 9 x=1@2", Unexercised),
-        ("send A -> historically {x}", "A 1 x=1 A", Held),
+        ("for each home: eventually {x} within 5", "x=1@1 9 x=1@2", Pending),
+        ("send A -> historically {x}", "x=1 A 1 A", Held),
+        ("send A -> historically {x}", "A 1 x=1 A", Pending),
         ("always {x < 3}", "x=9@1 x=1@2", Violated),
     ] {
         assert_eq!(check(property, trace).verdict, verdict, "{property} on {trace}");
     }
+}
+
+#[test]
+fn an_event_before_the_first_sample_is_judged_as_far_as_it_can_be() {
+    let (answered, allowed) =
+        ("send M leads to (send R or {x > 1}) within 10", "(send G or {x > 1}) precedes send M");
+    for (property, trace, verdict) in [
+        (answered, "M 5 x=0 20 M R", Pending),
+        (answered, "M 5 x=0 M 20", Violated),
+        (answered, "M 2 R 5 x=0 20", Held),
+        (answered, "M 5 x=2 20", Held),
+        (answered, "M 15 x=0 20 M R", Pending),
+        (allowed, "G M 5 x=0", Held),
+        (allowed, "G 5 x=0 M", Held),
+        (allowed, "M 5 x=0 G M", Pending),
+        (allowed, "x=0 M G M", Violated),
+        ("never (send A or {x > 1})", "A 5 x=0", Violated),
+        ("send A -> {x > 1 or y > 1}", "y=2 A", Held),
+        ("send A -> {x > 1 and y > 1}", "y=0 A", Violated),
+        ("always {x < y}", "x=1 5 y=2", Held),
+    ] {
+        assert_eq!(check(property, trace).verdict, verdict, "{property} on {trace}");
+    }
+    assert!(check(allowed, "M 5 x=0 G M").to_string().contains("before its first sample"));
+}
+
+#[test]
+fn a_window_sees_the_value_in_force_when_it_opens() {
+    for (property, trace, verdict) in [
+        ("always[20:30] {x < 3}", "x=5 25 x=1 40", Violated),
+        ("always[20:30] {x < 3}", "x=5 20 x=1 40", Held),
+        ("always[20:30] {x < 3}", "x=1 40 x=5", Held),
+        ("always[20:30] {x < 3}", "25 x=1 40", Pending),
+        ("eventually[20:30] {x < 3}", "x=1 25 x=5 40", Held),
+        ("eventually[20:30] {x < 3}", "x=1 20 x=5 40", Violated),
+        ("always (send A -> always[2:4] {x})", "x=1 A 1 x=0 9 x=1", Violated),
+        ("send A -> historically[0:5] {x < 3}", "x=5 8 x=1 10 A", Violated),
+        ("send A -> historically[0:5] {x < 3}", "x=5 5 x=1 10 A", Held),
+        ("{x} precedes send A within 5", "x=1 8 x=0 10 A", Held),
+        ("send B precedes send A within 5", "B 10 A", Violated),
+    ] {
+        assert_eq!(check(property, trace).verdict, verdict, "{property} on {trace}");
+    }
+    assert_eq!(violations("always[20:30] {x < 3}", "x=5 25 x=6 40"), ["20 the run"]);
+}
+
+#[test]
+fn a_slice_that_does_nothing_still_owes() {
+    let answered = "for each home: eventually send A within 10";
+    assert_eq!(violations(answered, "@1 @2 A@1 20"), ["10 2/*"]);
+    assert_eq!(violations(answered, "A@1 15 @2 20"), ["10 2/*"]);
+    assert_eq!(check(answered, "@1 @2 5 A 15 @3").held, 3);
+}
+
+#[test]
+fn an_event_that_never_came_is_noted() {
+    let notes = check("never send Tirp after send Q", "Q 9").notes;
+    assert_eq!(notes, ["`send Tirp` never occurred; if it should have, check its name"]);
+    assert!(check("never send A after send Q", "A Q").notes.is_empty());
+}
+
+#[test]
+fn an_obligation_with_too_many_alternatives_is_left_pending() {
+    // Each step doubles the ways to pay, since no two of these windows overlap.
+    let property =
+        "always (send Q -> always[0:99] (eventually[50:50] send A or eventually[50:50] send B))";
+    let report =
+        |steps: u64| check(property, &String::from_iter((0..steps).map(|at| format!("{at} Q "))));
+    let is_noted = |steps| report(steps).to_string().contains("over 256 alternatives");
+    assert_eq!((is_noted(8), is_noted(9)), (false, true));
+    assert_eq!(report(9).verdict, Pending);
 }
 
 #[test]
@@ -166,7 +239,7 @@ fn what_lacks_a_part_reaches_every_slice_even_a_later_one() {
     let cheap = "for each home: send A -> {price < 2}";
     assert_eq!(violations(cheap, "price=1 A@1 1 price=3 2 A@1 A@7"), ["2 1/*", "2 7/*"]);
     assert_eq!(check("for each home: send Q precedes send A", "Q A@1 A@7").held, 2);
-    assert_eq!(violations("for each home: eventually send A within 2", "A@1 5 A@7"), ["5 7/*"]);
+    assert_eq!(violations("for each home: eventually send A within 2", "A@1 5 A@7"), ["2 7/*"]);
     let cool = "for each home, round: send A -> {x < 2}";
     assert_eq!(violations(cool, "x=1@1 x=3@2 1 A@1/4 A@2/4 2 x=3@1 A@1/4"), ["1 2/4", "2 1/4"]);
 }
@@ -213,185 +286,4 @@ fn bad_properties_are_refused_with_a_remedy() {
     let limits = Limits { parts: vec!["home".into()], ..Limits::default() };
     let error = PropertyMonitors::<1, _>::new("p", property, &limits, Numbers).err().unwrap();
     assert!(error.remedy().unwrap().contains("home"));
-}
-
-struct Dice(Key, u64);
-
-impl Dice {
-    fn below(&mut self, bound: u64) -> u64 {
-        self.1 += 1;
-        self.0.with(self.1).below(bound)
-    }
-
-    fn formula(&mut self, depth: u32, ahead: bool) -> String {
-        const PAST: [&str; 9] =
-            ["not", "pre", "once#", "historically#", "_ and", "_ or", "_ ->", "_ <->", "_ since#"];
-        const FUTURE: [&str; 11] = [
-            "not",
-            "next#",
-            "eventually#",
-            "always#",
-            "_ and",
-            "_ or",
-            "_ ->",
-            "_ <->",
-            "_ until#",
-            "_ release#",
-            "_ weak until#",
-        ];
-        if depth == 0 {
-            return ["{p}", "{q}"][self.below(2) as usize].to_owned();
-        }
-        let ahead = ahead && self.below(6) > 0;
-        let forms = if ahead { &FUTURE[..] } else { &PAST };
-        let form = forms[self.below(forms.len() as u64) as usize];
-        let (from, length) = (self.below(4), self.below(5));
-        let windows = [
-            String::new(),
-            format!("[{from}:]"),
-            format!("[:{length}]"),
-            format!("[{from}:{}]", from + length),
-        ];
-        let form = form.replace('#', &windows[self.below(4) as usize]);
-        let [left, right] = [(); 2].map(|()| self.formula(depth - 1, ahead));
-        format!("({} {right})", form.replace('_', &left))
-    }
-
-    fn trace(&mut self, steps: u64) -> Trace {
-        let mut time = 0;
-        let mut step = |_| {
-            let step = (time, [self.below(2), self.below(4).min(1)]);
-            time += 1 + self.below(3);
-            step
-        };
-        let steps = Vec::from_iter((0..steps).map(&mut step));
-        Trace { steps, end: time }
-    }
-}
-
-/// Steps with a time and the values of `p` and `q`.
-#[derive(Debug)]
-struct Trace {
-    steps: Vec<(u64, [u64; 2])>,
-    end: u64,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Truth {
-    No,
-    Awaited,
-    Yes,
-}
-
-impl Trace {
-    fn row(&self, step: usize) -> String {
-        let (time, [p, q]) = self.steps[step];
-        format!("{time} p={p} q={q}")
-    }
-
-    /// The truth of `formula` at step `i`, or of its negation, straight from the definitions.
-    fn truth(&self, formula: &Formula, i: usize, sign: bool) -> Truth {
-        let known = |value: bool| if value == sign { Truth::Yes } else { Truth::No };
-        let all = |a: Truth, b: Truth, sign: bool| if sign { a.min(b) } else { a.max(b) };
-        let any = |a, b, sign: bool| all(a, b, !sign);
-        let of = |operand: usize, j, sign| self.truth(&formula.operands()[operand], j, sign);
-        let Window { from, to } = formula.window().unwrap_or_default();
-        let gap = |time: u64| Duration::from_secs(time.abs_diff(self.steps[i].0));
-        let reaches = |time| to.is_none_or(|to| gap(time) <= to);
-        let inside = |j: usize| from <= gap(self.steps[j].0) && reaches(self.steps[j].0);
-        // `left until right`, or `since` if it looks back. Each side is an operand and its sign.
-        let search = |left: Option<(usize, bool)>, right: (usize, bool), back: bool, sign: bool| {
-            let (mut found, mut lasted) =
-                if sign { (Truth::No, Truth::Yes) } else { (Truth::Yes, Truth::No) };
-            let steps: Vec<_> =
-                if back { (0..=i).rev().collect() } else { (i..self.steps.len()).collect() };
-            for j in steps {
-                if inside(j) {
-                    found = any(found, all(lasted, of(right.0, j, right.1 == sign), sign), sign);
-                }
-                lasted =
-                    left.map_or(lasted, |left| all(lasted, of(left.0, j, left.1 == sign), sign));
-            }
-            let is_open = sign && !back && reaches(self.end);
-            if is_open { found.max(lasted.min(Truth::Awaited)) } else { found }
-        };
-        match &formula.kind {
-            FormulaKind::Condition(expr) => {
-                known(self.steps[i].1[usize::from(expr.kind == ExprKind::Name("q".into()))] == 1)
-            }
-            FormulaKind::Prefix(operator, _) => match operator {
-                Prefix::Not => of(0, i, !sign),
-                Prefix::Pre => i.checked_sub(1).map_or(known(false), |j| of(0, j, sign)),
-                Prefix::Once(_) => search(None, (0, true), true, sign),
-                Prefix::Historically(_) => search(None, (0, false), true, !sign),
-                Prefix::Eventually(_) => search(None, (0, true), false, sign),
-                Prefix::Always(_) => search(None, (0, false), false, !sign),
-                Prefix::Next(_) => match i + 1 < self.steps.len() {
-                    true if inside(i + 1) => of(0, i + 1, sign),
-                    false if reaches(self.end) => Truth::Awaited,
-                    _ => known(false),
-                },
-            },
-            FormulaKind::Infix(operator, _) => {
-                let implies = |a, b| any(of(a, i, !sign), of(b, i, sign), sign);
-                let until = |back| search(Some((0, true)), (1, true), back, sign);
-                match operator {
-                    Infix::And => all(of(0, i, sign), of(1, i, sign), sign),
-                    Infix::Or => any(of(0, i, sign), of(1, i, sign), sign),
-                    Infix::Implies => implies(0, 1),
-                    Infix::Iff => {
-                        let both = |value: bool| {
-                            all(of(0, i, value == sign), of(1, i, value == sign), sign)
-                        };
-                        any(both(true), both(false), sign)
-                    }
-                    Infix::Since(_) => until(true),
-                    Infix::Until(_) => until(false),
-                    Infix::Release(_) => search(Some((0, false)), (1, false), false, !sign),
-                    Infix::WeakUntil(_) => {
-                        any(until(false), search(None, (0, false), false, !sign), sign)
-                    }
-                }
-            }
-            other => unreachable!("{other:?} is never drawn"),
-        }
-    }
-}
-
-#[test]
-fn past_monitors_agree_with_the_definitions_at_every_step() {
-    for seed in 0..1500 {
-        let mut dice = Dice(Key::new(seed), 0);
-        let (text, trace) = (dice.formula(1 + seed as u32 % 3, false), dice.trace(14));
-        let mut run = Run::new(&text);
-        for step in 0..trace.steps.len() {
-            run.play(&trace.row(step));
-            let expected = trace.truth(run.property.formula(), step, true) == Truth::Yes;
-            let found = run.monitors.holds(ANY, &mut ());
-            assert_eq!(found, Some(expected), "{text} at step {step} of {trace:?}");
-        }
-    }
-}
-
-#[test]
-fn future_monitors_agree_with_the_definitions() {
-    let mut seen = [0; 3];
-    for seed in 0..6000 {
-        let mut dice = Dice(Key::new(seed), 0);
-        let text = dice.formula(1 + seed as u32 % 3, true);
-        let is_past = !Formula::parse(&text).unwrap().looks_ahead();
-        let text = if is_past || dice.below(3) == 0 { format!("always {text}") } else { text };
-        let trace = dice.trace(1 + seed % 8);
-        let rows = Vec::from_iter((0..trace.steps.len()).map(|step| trace.row(step)));
-        let report = check(&text, &format!("{} {}", rows.join(" "), trace.end));
-        let found = match (report.violated, report.pending) {
-            (1.., _) => Truth::No,
-            (0, 1..) => Truth::Awaited,
-            (0, 0) => Truth::Yes,
-        };
-        let expected = trace.truth(&Formula::parse(&text).unwrap(), 0, true);
-        assert_eq!(found, expected, "{text} on {trace:?}");
-        seen[found as usize] += 1;
-    }
-    assert!(seen.iter().all(|&count| count > 300), "{seen:?}");
 }

@@ -1,12 +1,12 @@
-//! The value of a sample: an expression over a site's fields, worked out as a number.
+//! Works out an expression as a number, such as the value of a sample.
 
 use gridwitness_sim_core::observe::{FieldKind, Word};
 
-use crate::expr::{self, Arithmetic, Condition, Expr, ExprError, ExprKind, Operator, Scope};
+use super::{Arithmetic, Condition, Expr, ExprError, ExprKind, Operator, Scope, describe};
 
 /// A boolean reads as 0 or 1.
 #[derive(Clone, Debug)]
-pub(super) enum Reading {
+pub(crate) enum Reading {
     Constant(f64),
     Integer(usize),
     Number(usize),
@@ -15,7 +15,7 @@ pub(super) enum Reading {
 }
 
 impl Reading {
-    pub(super) fn compile(expr: &Expr, scope: &impl Scope) -> Result<Self, ExprError> {
+    pub(crate) fn compile(expr: &Expr, scope: &impl Scope) -> Result<Self, ExprError> {
         let compile = |expr| Self::compile(expr, scope);
         let error = |message, help| ExprError::new(&expr.span, message, help);
         Ok(match &expr.kind {
@@ -25,7 +25,7 @@ impl Reading {
                 Ok((field, FieldKind::Bool | FieldKind::Integer)) => Self::Integer(field),
                 Ok((field, FieldKind::Number)) => Self::Number(field),
                 Ok((_, kind)) => {
-                    let message = format!("a sample is a number, not {}", expr::describe(kind));
+                    let message = format!("a sample is a number, not {}", describe(kind));
                     return Err(error(message, "compare it with something, using `==`".to_owned()));
                 }
                 Err(help) => return Err(error(format!("unknown name `{name}`"), help)),
@@ -42,7 +42,7 @@ impl Reading {
     }
 
     /// Nothing if a field is absent, or if the result is not finite.
-    pub(super) fn of(&self, values: &[Word]) -> Option<f64> {
+    pub(crate) fn of(&self, values: &[Word]) -> Option<f64> {
         let present = |field: usize| Some(values[field]).filter(|&word| word != Word::ABSENT);
         let value = match self {
             Self::Constant(value) => *value,
@@ -50,14 +50,7 @@ impl Reading {
             Self::Number(field) => f64::from_bits(present(*field)?.0),
             Self::Truth(condition) => f64::from(condition.holds(values)),
             Self::Calculate(arithmetic, sides) => {
-                let (left, right) = (sides[0].of(values)?, sides[1].of(values)?);
-                match arithmetic {
-                    Arithmetic::Add => left + right,
-                    Arithmetic::Subtract => left - right,
-                    Arithmetic::Multiply => left * right,
-                    Arithmetic::Divide => left / right,
-                    Arithmetic::Remainder => left.rem_euclid(right),
-                }
+                arithmetic.on_numbers(sides[0].of(values)?, sides[1].of(values)?)?
             }
         };
         value.is_finite().then_some(value)

@@ -1,0 +1,237 @@
+//! Turns records into events and samples by a log mapping, and accounts for its entries.
+
+use gridwitness_sim_core::diagnostic::{nearest, suggest};
+use gridwitness_sim_core::{Diagnostic, SimTime};
+
+use super::legend::{Place, WIDTH};
+use super::links::Links;
+use super::mapping::{Entry, Gives};
+use super::panel::{Panel, Seat, Sighting};
+use super::part::{Keyless, Part, required};
+use super::{LogMapping, Options, Outcome, Record, Value, ready};
+use crate::Origin;
+use crate::automaton::{Event, EventId};
+use crate::monitor::Fit;
+
+/// A mapping in use.
+#[derive(Debug)]
+pub(super) struct Mapped {
+    pub(super) mapping: LogMapping,
+    tallies: Vec<Tally>,
+    links: Links,
+    skip_partial: bool,
+}
+
+/// What became of the records that one entry selected.
+#[derive(Clone, Copy, Debug, Default)]
+struct Tally {
+    given: u64,
+    unlinked: u64,
+}
+
+impl Mapped {
+    pub(super) fn new(mapping: &LogMapping, options: &Options) -> Self {
+        Self {
+            tallies: vec![Tally::default(); mapping.entries.len()],
+            links: Links::new(options.within),
+            mapping: mapping.clone(),
+            skip_partial: options.skip_partial,
+        }
+    }
+
+    pub(super) fn push(
+        &mut self,
+        panel: &mut Panel,
+        at: SimTime,
+        record: &impl Record,
+        place: Option<Place>,
+    ) -> Result<Outcome, Diagnostic> {
+        let mut outcome = Outcome::Unmatched;
+        for (position, entry) in self.mapping.entries.iter().enumerate() {
+            if !entry.selects(record)? {
+                continue;
+            }
+            let mut parts = [const { Part::Any }; WIDTH];
+            let found = entry.find_key(at, record, &self.links, &mut parts);
+            let key = &parts[..entry.key.len()];
+            match found {
+                Ok(()) => self.tallies[position].given += 1,
+                Err(Keyless::Refused(error)) => return Err(error),
+                Err(Keyless::Skipped) => continue,
+                Err(Keyless::Unlinked) => {
+                    self.tallies[position].unlinked += 1;
+                    continue;
+                }
+            }
+            outcome = Outcome::Matched;
+            if let Some((field, interaction)) = &entry.id {
+                self.links.add(at, *interaction, &Part::of(required(record, field)?), key);
+            }
+            match &entry.gives {
+                Gives::Sample { name, value } => {
+                    panel.sample(at, name, key, ready::sampled(required(record, value)?)?);
+                }
+                Gives::Event { event: Event { direction, component, interaction }, thread } => {
+                    let thread = thread.as_ref().map(|field| required(record, field));
+                    panel.event(&Sighting {
+                        at,
+                        direction: *direction,
+                        component,
+                        interaction,
+                        key,
+                        thread: thread.transpose()?.map(Value::text).as_deref(),
+                        place,
+                        entry: position,
+                    });
+                }
+            }
+        }
+        Ok(outcome)
+    }
+
+    /// The fit of the first event that `record` gives, since any other may rest on that one.
+    pub(super) fn fit(&self, panel: &mut Panel, at: SimTime, record: &impl Record) -> Option<Fit> {
+        self.mapping.entries.iter().find_map(|entry| {
+            let Gives::Event { event, .. } = &entry.gives else { return None };
+            entry.selects(record).ok().filter(|&is_selected| is_selected)?;
+            let mut parts = [const { Part::Any }; WIDTH];
+            match entry.find_key(at, record, &self.links, &mut parts) {
+                Ok(()) => Some(panel.fit(&Sighting {
+                    at,
+                    direction: event.direction,
+                    component: &event.component,
+                    interaction: &event.interaction,
+                    key: &parts[..entry.key.len()],
+                    thread: None,
+                    place: None,
+                    entry: 0,
+                })),
+                Err(Keyless::Unlinked) => Some(Fit::Refused),
+                Err(_) => None,
+            }
+        })
+    }
+
+    /// Tells `seat` of its entries that matched nothing, or met ids of no known send.
+    pub(super) fn account_to(&self, seat: &mut Seat) {
+        for (entry, &Tally { given, unlinked }) in self.mapping.entries.iter().zip(&self.tallies) {
+            if !entry.serves(seat) {
+                continue;
+            }
+            let Origin { name, file, line } = self.mapping.origin(entry);
+            if given == 0 && unlinked == 0 {
+                seat.doubts.push(format!("{name} ({file}:{line}) matched nothing"));
+            }
+            if unlinked > 0 {
+                let is_expected = self.skip_partial && given > 0;
+                let remarks = if is_expected { &mut seat.notes } else { &mut seat.doubts };
+                remarks
+                    .push(format!("{name} ({file}:{line}) met ids of no known send: {unlinked}"));
+            }
+        }
+    }
+}
+
+impl Entry {
+    /// A sample with no query is in every record that has its field.
+    pub(super) fn selects(&self, record: &impl Record) -> Result<bool, Diagnostic> {
+        match &self.gives {
+            Gives::Sample { value, .. } if record.field(value).is_none() => Ok(false),
+            _ => self.filter.accepts(record),
+        }
+    }
+
+    /// Puts the key of `record` in `parts`.
+    fn find_key<'a>(
+        &'a self,
+        at: SimTime,
+        record: &'a impl Record,
+        links: &Links,
+        parts: &mut [Part<'a>],
+    ) -> Result<(), Keyless> {
+        self.key.iter().enumerate().try_for_each(|(part, (recipe, linked))| {
+            parts[part] = recipe.part((part, *linked), at, record, links)?;
+            Ok(())
+        })
+    }
+
+    pub(super) fn event_in(&self, seat: &Seat) -> Option<EventId> {
+        let Gives::Event { event, .. } = &self.gives else { return None };
+        let found =
+            seat.specification.find_event(event.direction, &event.component, &event.interaction);
+        found.filter(|id| !seat.hidden.contains(id))
+    }
+
+    fn serves(&self, seat: &Seat) -> bool {
+        match &self.gives {
+            Gives::Event { .. } => self.event_in(seat).is_some(),
+            Gives::Sample { name, .. } => seat.specification.values().contains(name),
+        }
+    }
+
+    /// As in `Controller send Bid` or `price`.
+    fn subject(&self) -> String {
+        match &self.gives {
+            Gives::Event { event, .. } => format!("{} {event}", event.component),
+            Gives::Sample { name, .. } => name.clone(),
+        }
+    }
+}
+
+impl LogMapping {
+    pub(super) fn origin(&self, entry: &Entry) -> Origin {
+        Origin {
+            name: format!("the entry for `{}`", entry.subject()),
+            file: self.source.name().to_owned(),
+            line: self.source.line(entry.span.start),
+        }
+    }
+
+    /// Fails unless every event and value of `seat` is given or hidden.
+    pub(super) fn covers(&self, seat: &Seat) -> Result<(), Diagnostic> {
+        let specification = &seat.specification;
+        let lacking = |subject: &str, remedy: String| {
+            let message =
+                format!("no entry gives `{subject}`, which {} has", specification.source_name());
+            let idle = self.entries.iter().filter(|entry| !entry.serves(seat));
+            let idle = idle.map(|entry| (entry.subject(), &entry.span));
+            let hidden = self.hidden.iter().map(|(e, span)| (format!("{} {e}", e.component), span));
+            let known = |name: &str| {
+                specification.events().iter().any(|e| format!("{} {e}", e.component) == name)
+            };
+            let spare = Vec::from_iter(idle.chain(hidden).filter(|(name, _)| !known(name)));
+            let slip = nearest(subject, spare.iter().map(|(name, _)| name));
+            let end = self.source.text().trim_end().len();
+            match spare.iter().find(|(name, _)| Some(name) == slip) {
+                Some((name, span)) => {
+                    let help = format!("{} Otherwise {remedy}", suggest(name, [subject]));
+                    self.source.error((*span).clone(), message).help(help)
+                }
+                None => self.source.error(end..end, message).help(remedy),
+            }
+        };
+        for (index, event) in specification.events().iter().enumerate() {
+            let id = EventId::from_index(index);
+            let is_given = self.entries.iter().any(|entry| match &entry.gives {
+                Gives::Event { event: own, .. } => {
+                    (own.direction, &own.interaction) == (event.direction, &event.interaction)
+                        && (event.component.is_empty() || own.component == event.component)
+                }
+                Gives::Sample { .. } => false,
+            });
+            if !is_given && !seat.hidden.contains(&id) {
+                let remedy = "add an [[event]] for it, with hidden = true if the log lacks it";
+                let subject = format!("{} {event}", event.component);
+                return Err(lacking(subject.trim_start(), remedy.to_owned()));
+            }
+        }
+        let is_sampled = |value: &&String| {
+            let mut given = self.entries.iter().map(|entry| &entry.gives);
+            given.any(|gives| matches!(gives, Gives::Sample { name, .. } if name == *value))
+        };
+        match specification.values().iter().find(|value| !is_sampled(value)) {
+            Some(value) => Err(lacking(value, format!("add a [[sample]] with name = \"{value}\""))),
+            None => Ok(()),
+        }
+    }
+}
