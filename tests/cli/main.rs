@@ -2,6 +2,9 @@
 
 mod bad_input;
 mod check;
+mod check_diagrams;
+mod check_mappings;
+mod check_properties;
 mod feeder;
 mod folder;
 mod init;

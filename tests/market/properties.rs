@@ -50,6 +50,14 @@ fn what_never_comes_is_not_a_pass() {
 }
 
 #[test]
+fn a_home_that_hears_nothing_is_judged_too() {
+    let property = setting("for each home: eventually receive BidRsp within 10min");
+    let summary = run("market-bid", &["duration=1h", "network.access.loss=1", &property]);
+    let check = summary.checks.iter().find(|check| check.name == "mine").unwrap();
+    assert_eq!((check.events, check.violated), (0, 30), "{check}");
+}
+
+#[test]
 fn a_bad_property_is_refused_before_the_run() {
     for (property, cause) in [
         ("always {price >}", "expected a value"),
