@@ -1,7 +1,119 @@
-//! Placeholder.
-use super::report::{Failure, Report};
-#[derive(clap::Args)]
-pub(super) struct Feeder {}
+//! `gridwitness feeder`
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use clap::Args;
+use gridwitness_power_sim::feeder::{self, Complex, Control, Model, NodeVoltage, Tap};
+use gridwitness_sim_core::{Diagnostic, Source};
+use serde_json::{Value, json};
+
+use super::report::{Failure, Report, Status, counted};
+
+#[derive(Args)]
+pub(super) struct Feeder {
+    /// An OpenDSS `.dss` file or a `.toml` feeder
+    file: PathBuf,
+    /// Leave the regulators' taps where the file puts them
+    #[arg(long)]
+    fixed_taps: bool,
+}
+
 impl Feeder {
-    pub(super) fn execute(self) -> Result<Report, Failure> { Err(gridwitness_sim_core::Diagnostic::new("placeholder").into()) }
+    pub(super) fn execute(self) -> Result<Report, Failure> {
+        let model = Model::read(&self.file, Source::read)?;
+        let notices: Vec<_> = model.notices.iter().map(notice).collect();
+        for notice in &notices {
+            // A closed standard error is no reason to withhold the answer.
+            _ = writeln!(io::stderr(), "notice: {notice}");
+        }
+        let mut feeder = feeder::Feeder::prepare(&model)?;
+        let control = if self.fixed_taps { Control::Fixed } else { Control::Regulate };
+        // The file is sound, so this counts as a failed run and not as bad input.
+        feeder.solve(control).map_err(io::Error::other)?;
+
+        let (source, losses) = (feeder.source_power() / 1e3, feeder.losses() / 1e3);
+        let json = json!({
+            "feeder": model.name,
+            "source_kw": source.re, "source_kvar": source.im,
+            "losses_kw": losses.re, "losses_kvar": losses.im,
+            "voltages": Vec::from_iter(feeder.nodes().map(voltage_json)),
+            "regulators": Vec::from_iter(feeder.taps().map(tap_json)),
+            "notices": notices,
+        });
+        let text = [voltages(&feeder), taps(&feeder), totals(&model.name, &feeder)].concat();
+        Ok(Report::new(Status::Success, text, json))
+    }
+}
+
+fn notice(notice: &Diagnostic) -> String {
+    let place = notice.place().map(|(file, line)| format!("{file}:{line}: "));
+    place.unwrap_or_default() + notice.message()
+}
+
+/// A, B, C, N for node 4, and the number of any other.
+fn phase(node: &NodeVoltage) -> String {
+    match node.node {
+        number @ 1..=4 => ["A", "B", "C", "N"][usize::from(number) - 1].to_owned(),
+        number => number.to_string(),
+    }
+}
+
+fn voltage_json(node: NodeVoltage) -> Value {
+    json!({
+        "bus": node.bus.to_lowercase(), "phase": phase(&node), "base_v": node.base,
+        "v_volts": node.pu * node.base, "v_pu": node.pu, "angle_deg": node.degrees(),
+    })
+}
+
+fn tap_json(tap: Tap) -> Value {
+    json!({
+        "name": tap.name.to_lowercase(), "transformer": tap.transformer.to_lowercase(),
+        "step": tap.tap, "ratio": tap.ratio, "relay_v": tap.relay_volts, "in_band": tap.in_band,
+    })
+}
+
+/// The width of a column with this `title` and these `cells`.
+fn width<'a>(title: &'a str, cells: impl Iterator<Item = &'a str>) -> usize {
+    cells.chain([title]).map(|cell| cell.chars().count()).max().unwrap_or_default()
+}
+
+fn voltages(feeder: &feeder::Feeder) -> String {
+    let width = width("bus", feeder.nodes().map(|node| node.bus));
+    let rows = feeder.nodes().map(|node| {
+        let (bus, phase, pu, degrees) = (node.bus, phase(&node), node.pu, node.degrees());
+        format!("{bus:width$}  {phase:5} {:10.1} {pu:7.4} {degrees:8.2}\n", pu * node.base)
+    });
+    format!("{:width$}  phase      volts      pu  degrees\n{}\n", "bus", String::from_iter(rows))
+}
+
+fn taps(feeder: &feeder::Feeder) -> String {
+    let width = width("regulator", feeder.taps().map(|tap| tap.name));
+    let rows = feeder.taps().map(|Tap { name, tap, ratio, relay_volts, in_band, .. }| {
+        let remark = if in_band { "" } else { "  out of its band" };
+        format!("{name:width$} {tap:+5} {ratio:8.5} {relay_volts:12.2}{remark}\n")
+    });
+    match String::from_iter(rows) {
+        rows if rows.is_empty() => rows,
+        rows => format!("{:width$}  step    ratio  relay volts\n{rows}\n", "regulator"),
+    }
+}
+
+fn totals(name: &str, feeder: &feeder::Feeder) -> String {
+    let power = |power: Complex| format!("{:.3} kW, {:.3} kvar", power.re / 1e3, power.im / 1e3);
+    let mut text = format!("feeder   {name}: {}\n", counted(feeder.nodes().count(), "node"));
+    let phases = || feeder.nodes().filter(NodeVoltage::is_phase);
+    let by_size = |a: &NodeVoltage, b: &NodeVoltage| a.pu.total_cmp(&b.pu);
+    for (label, node) in
+        [("lowest", phases().min_by(by_size)), ("highest", phases().max_by(by_size))]
+    {
+        text.extend(node.map(|node| {
+            format!("{label:8} {:.4} pu, on phase {} of {}\n", node.pu, phase(&node), node.bus)
+        }));
+    }
+    text + &format!(
+        "source   {}\nlosses   {}\n",
+        power(feeder.source_power()),
+        power(feeder.losses())
+    )
 }

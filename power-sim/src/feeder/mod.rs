@@ -22,6 +22,7 @@
 mod branch;
 mod buses;
 mod check;
+mod dss;
 mod form;
 mod geometry;
 mod load;
@@ -66,6 +67,7 @@ impl Model {
     ) -> Result<Self, Diagnostic> {
         let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
         match extension.as_str() {
+            "dss" => dss::read(path, open),
             "toml" => form::read(&open(path)?),
             _ => {
                 let name = open(path)?.name().to_owned();

@@ -1,0 +1,184 @@
+//! `line`
+
+use super::Read;
+use super::circuit::Circuit;
+use super::element::{Element, Entry, Table};
+use super::line_code::{Constants, rating};
+use super::value::{Bus, MOST_CONDUCTORS, Unit, Value};
+use crate::feeder::{self, Complex, EarthModel, Matrix};
+
+const KILOFOOT: Unit = Some(304.8);
+
+/// Where its impedance comes from.
+#[derive(Clone, Copy)]
+enum Origin {
+    /// Its own constants, which are per the first unit that is stated after them.
+    Own(Unit),
+    /// A copy of a line code's constants, which are per this unit.
+    Code(Unit),
+    Geometry(usize),
+}
+
+#[derive(Clone)]
+pub(super) struct Line {
+    buses: [Bus; 2],
+    constants: Constants,
+    has_capacitance: bool,
+    origin: Origin,
+    length: f64,
+    unit: Unit,
+    earth: EarthModel,
+    rating: Option<f64>,
+    pub(super) is_switch: bool,
+    /// By terminal.
+    pub(super) is_open: [bool; 2],
+}
+
+impl Element for Line {
+    const CLASS: &str = "line";
+    const PROPERTIES: &str = "bus1 bus2 linecode length phases r1 x1 r0 x0 c1 c0 rmatrix xmatrix \
+        cmatrix switch rg xg rho geometry units spacing wires earthmodel cncables tscables b1 b0 \
+        seasons ratings linetype normamps emergamps faultrate pctperm repair basefreq enabled like";
+    const HARMLESS: &str = "rg xg seasons ratings linetype emergamps faultrate pctperm repair";
+    const ONLY: &[(&str, &str)] = &[("rho", "100")];
+
+    fn new(circuit: &Circuit) -> Self {
+        Self {
+            buses: Default::default(),
+            constants: Constants::new(),
+            has_capacitance: false,
+            origin: Origin::Own(None),
+            length: 1.0,
+            unit: None,
+            earth: circuit.earth,
+            rating: None,
+            is_switch: false,
+            is_open: [false; 2],
+        }
+    }
+
+    fn table(circuit: &mut Circuit) -> &mut Table<Self> {
+        &mut circuit.lines
+    }
+
+    fn set(&mut self, property: &str, value: &Value, circuit: &Circuit) -> Read<bool> {
+        match property {
+            "bus1" => self.buses[0] = value.bus()?,
+            "bus2" => self.buses[1] = value.bus()?,
+            "length" => self.length = value.positive()?,
+            "earthmodel" => self.earth = value.earth_model()?,
+            "normamps" => self.rating = rating(value)?,
+            "phases" => self.set_phases(value, circuit)?,
+            "units" => {
+                self.unit = value.unit()?;
+                if let Origin::Own(unit @ None) = &mut self.origin {
+                    *unit = self.unit;
+                }
+            }
+            "linecode" => {
+                let code = &circuit.codes[circuit.codes.find(value)?].element;
+                self.constants = code.constants.clone();
+                (self.origin, self.rating) = (Origin::Code(code.unit), code.rating);
+                if !code.constants.has_matrices {
+                    rebuild(&mut self.constants, code.constants.phases());
+                }
+            }
+            "geometry" => {
+                let index = circuit.geometries.find(value)?;
+                self.origin = Origin::Geometry(index);
+                self.rating = circuit.geometries[index].element.rating;
+            }
+            "switch" => {
+                self.is_switch = value.flag()?;
+                if self.is_switch {
+                    self.constants.ohms = [Complex::new(1.0, 1.0); 2];
+                    self.constants.nanofarads = [1.1, 1.0];
+                    (self.constants.has_matrices, self.constants.is_stale) = (false, true);
+                    (self.length, self.origin, self.unit) = (0.001, Origin::Own(None), None);
+                }
+            }
+            _ if self.constants.set(property, value, circuit.frequency)? => {
+                self.has_capacitance |= property.starts_with(['c', 'b']);
+                (self.origin, self.unit) = (Origin::Own(None), None);
+            }
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    /// OpenDSS copies the constants and the length, but neither units nor a geometry.
+    fn imitate(&mut self, other: Self, name: &Value) -> Read {
+        if matches!(other.origin, Origin::Geometry(_)) {
+            let error = name.error(format!("`like` cannot copy the geometry of line `{name}`"));
+            return Err(error.help("give this line its own `geometry`"));
+        }
+        (self.constants, self.has_capacitance) = (other.constants, other.has_capacitance);
+        (self.length, self.rating) = (other.length, other.rating);
+        Ok(())
+    }
+}
+
+impl Line {
+    fn set_phases(&mut self, value: &Value, circuit: &Circuit) -> Read {
+        let phases = value.count(MOST_CONDUCTORS)?;
+        let fixed = match self.origin {
+            Origin::Geometry(index) => circuit.geometries[index].element.conductors(),
+            _ if self.constants.has_matrices || phases == self.constants.phases() => {
+                self.constants.phases()
+            }
+            _ => {
+                rebuild(&mut self.constants, phases);
+                phases
+            }
+        };
+        if phases == fixed {
+            return Ok(());
+        }
+        let error = value.error(format!("the line's matrices have {fixed} phases, not {phases}"));
+        Err(error.help("give it a line code or a geometry with as many phases"))
+    }
+
+    /// Ohms and farads, for the whole length.
+    fn matrices(&self, circuit: &Circuit) -> Read<(Matrix, Matrix)> {
+        let per = match self.origin {
+            Origin::Own(unit) | Origin::Code(unit) => unit,
+            Origin::Geometry(index) => {
+                let (ohms, farads) = circuit.geometries[index].matrices(self.earth, circuit)?;
+                let metres = self.length * self.unit.unwrap_or(1.0);
+                return Ok((ohms.scaled(metres), farads.scaled(metres)));
+            }
+        };
+        let mut constants = self.constants.clone();
+        if constants.is_stale {
+            if !self.has_capacitance {
+                constants.nanofarads = constants.nanofarads.map(|c| c * ratio(self.unit, KILOFOOT));
+            }
+            rebuild(&mut constants, self.constants.phases());
+        }
+        let length = self.length * ratio(self.unit, per);
+        Ok((constants.impedance.scaled(length), constants.capacitance.scaled(length * 1e-9)))
+    }
+}
+
+/// A line of one phase, unlike a line code, takes the positive sequence alone.
+fn rebuild(constants: &mut Constants, phases: usize) {
+    if phases == 1 {
+        (constants.ohms[1], constants.nanofarads[1]) = (constants.ohms[0], constants.nanofarads[0]);
+    }
+    constants.rebuild(phases);
+}
+
+/// How many of `other` make one `unit`. If either is not stated, they are taken to be the same.
+fn ratio(unit: Unit, other: Unit) -> f64 {
+    unit.zip(other).map_or(1.0, |(unit, other)| unit / other)
+}
+
+impl Entry<Line> {
+    pub(super) fn model(&self, circuit: &Circuit) -> Read<feeder::Line> {
+        let (impedance, capacitance) = self.element.matrices(circuit)?;
+        let order = impedance.order();
+        let [from, to] = self.element.buses.each_ref().map(|bus| bus.terminal(order, order));
+        let (name, place, rating) = (self.name.clone(), self.place.clone(), self.element.rating);
+        Ok(feeder::Line { name, place, from, to, impedance, capacitance, rating })
+    }
+}

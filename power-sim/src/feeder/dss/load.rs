@@ -1,0 +1,144 @@
+//! `load`
+
+use super::circuit::Circuit;
+use super::element::{Element, Entry, Table};
+use super::value::{Bus, Value};
+use super::{Read, expand};
+use crate::feeder::{self, Complex, Connection, LoadModel};
+
+/// The two values that its power follows from. The latest of `kw`, `kvar` and `kva` decides.
+#[derive(Clone, Copy)]
+enum Given {
+    KwAndFactor,
+    KwAndKvar,
+    KvaAndFactor(f64),
+}
+
+#[derive(Clone)]
+pub(super) struct Load {
+    bus: Bus,
+    phases: usize,
+    connection: Connection,
+    kv: f64,
+    given: Given,
+    kw: f64,
+    kvar: f64,
+    /// Negative if the watts and the vars differ in sign.
+    power_factor: f64,
+    model: LoadModel,
+    min_pu: f64,
+    max_pu: f64,
+    follows_loadmult: bool,
+}
+
+impl Element for Load {
+    const CLASS: &str = "load";
+    const PROPERTIES: &str = "phases bus1 kv kw pf model yearly daily duty growth conn kvar rneut \
+        xneut status class vminpu vmaxpu vminnorm vminemerg xfkva allocationfactor kva %mean \
+        %stddev cvrwatts cvrvars kwh kwhdays cfactor cvrcurve numcust zipv %seriesrl relweight \
+        vlowpu puxharm xrharm spectrum basefreq enabled like";
+    const HARMLESS: &str = "yearly daily duty growth class vminnorm vminemerg %mean %stddev \
+        cvrcurve numcust zipv %seriesrl relweight puxharm xrharm spectrum";
+    const ONLY: &[(&str, &str)] =
+        &[("rneut", "-1"), ("xneut", "0"), ("cvrwatts", "1"), ("cvrvars", "2"), ("vlowpu", "0.5")];
+
+    fn new(_: &Circuit) -> Self {
+        Self {
+            bus: Bus::default(),
+            phases: 3,
+            connection: Connection::Wye,
+            kv: 12.47,
+            given: Given::KwAndFactor,
+            kw: 10.0,
+            kvar: 0.0,
+            power_factor: 0.88,
+            model: LoadModel::Power,
+            min_pu: 0.95,
+            max_pu: 1.05,
+            follows_loadmult: true,
+        }
+    }
+
+    fn table(circuit: &mut Circuit) -> &mut Table<Self> {
+        &mut circuit.loads
+    }
+
+    fn set(&mut self, property: &str, value: &Value, _: &Circuit) -> Read<bool> {
+        match property {
+            "bus1" => self.bus = value.bus()?,
+            "phases" => self.phases = value.count(3)?,
+            "conn" => self.connection = value.connection()?,
+            "kv" => self.kv = value.positive()?,
+            "kw" => (self.kw, self.given) = (value.number()?, Given::KwAndFactor),
+            "kvar" => (self.kvar, self.given) = (value.number()?, Given::KwAndKvar),
+            "kva" => self.given = Given::KvaAndFactor(value.number()?),
+            "pf" => {
+                self.power_factor = value.number()?;
+                if self.power_factor == 0.0 || self.power_factor.abs() > 1.0 {
+                    return Err(value.is_not("a power factor", "give -1 to 1, but not 0"));
+                }
+            }
+            "model" => self.model = model(value)?,
+            "vminpu" => self.min_pu = value.number()?,
+            "vmaxpu" => self.max_pu = value.number()?,
+            "status" => match expand(value.text(), "variable fixed exempt") {
+                Some((_, status)) => self.follows_loadmult = status == "variable",
+                None => return Ok(false),
+            },
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    fn imitate(&mut self, other: Self, _: &Value) -> Read {
+        *self = Self { bus: self.bus.clone(), ..other };
+        Ok(())
+    }
+
+    fn settle(&mut self, _: &mut Circuit) {
+        if let Given::KvaAndFactor(kva) = self.given {
+            self.kw = kva * self.power_factor.abs();
+        }
+        let (kw, factor) = (self.kw, self.power_factor);
+        match self.given {
+            Given::KwAndKvar if kw == 0.0 && self.kvar == 0.0 => {}
+            Given::KwAndKvar => {
+                let size = kw.abs() / libm::hypot(kw, self.kvar);
+                self.power_factor = if kw * self.kvar < 0.0 { -size } else { size };
+            }
+            _ => self.kvar = kw * (1.0 - factor * factor).sqrt() / factor,
+        }
+    }
+}
+
+fn model(value: &Value) -> Read<LoadModel> {
+    match value.count(8)? {
+        1 => Ok(LoadModel::Power),
+        2 => Ok(LoadModel::Impedance),
+        4 => Ok(LoadModel::Mixed),
+        5 => Ok(LoadModel::Current),
+        other => {
+            let error = value.error(format!("a load with `model={other}` is not supported"));
+            Err(error.help("use 1 (power), 2 (impedance), 4 (mixed) or 5 (current)"))
+        }
+    }
+}
+
+impl Entry<Load> {
+    pub(super) fn model(&self, loadmult: f64) -> feeder::Load {
+        let Load { phases, connection, kv, kw, kvar, model, min_pu, max_pu, .. } = self.element;
+        let scale = if self.element.follows_loadmult { loadmult } else { 1.0 };
+        feeder::Load {
+            name: self.name.clone(),
+            place: self.place.clone(),
+            terminal: self.element.bus.connected(connection, phases),
+            phases,
+            connection,
+            voltage: kv * 1e3,
+            power: Complex::new(kw, kvar) * scale * 1e3,
+            model,
+            min_pu,
+            max_pu,
+        }
+    }
+}

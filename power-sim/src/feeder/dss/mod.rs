@@ -1,0 +1,48 @@
+//! OpenDSS scripts. A script is run command by command, as the order of its words matters, and the
+//! model is the circuit that stands at its end. Whatever could change the power flow is either
+//! understood or refused.
+
+mod capacitor;
+mod circuit;
+mod element;
+mod files;
+mod line;
+mod line_code;
+mod load;
+mod number;
+mod options;
+mod regulator;
+mod script;
+mod source;
+mod transformer;
+mod value;
+mod wires;
+mod words;
+
+use std::path::Path;
+
+use gridwitness_sim_core::{Diagnostic, Source};
+
+use super::Model;
+
+type Open = fn(&Path) -> Result<Source, Diagnostic>;
+type Read<T = ()> = Result<T, Diagnostic>;
+
+/// Runs the script at `path`. Whether its elements form a feeder is seen when it is prepared.
+pub(super) fn read(path: &Path, open: Open) -> Read<Model> {
+    script::Script::read(path, open)
+}
+
+/// Whether `name` is one of the blank-separated `names`.
+fn is_among(name: &str, names: &str) -> bool {
+    names.split_whitespace().any(|known| known == name)
+}
+
+/// The position and full form of a name among the blank-separated `names`. As in OpenDSS, a
+/// shortened name stands for the first that starts with it.
+fn expand(written: &str, names: &'static str) -> Option<(usize, &'static str)> {
+    let written = written.to_lowercase();
+    let names = || names.split_whitespace().enumerate();
+    let shortened = || names().find(|(_, name)| !written.is_empty() && name.starts_with(&written));
+    names().find(|(_, name)| *name == written).or_else(shortened)
+}
