@@ -51,9 +51,11 @@ impl Builtin {
         Self::ALL.iter().map(|builtin| builtin.name)
     }
 
-    /// The embedded file at `path`, if that is in [`FOLDER`].
+    /// The embedded file at `path`, if that is in [`FOLDER`]. A resolved scenario on disk puts its
+    /// own folder in front.
     pub(super) fn companion(path: &Path) -> Option<Source> {
-        let wanted = path.strip_prefix(FOLDER).ok()?;
+        let wanted =
+            path.file_name().filter(|_| path.parent().is_some_and(|p| p.ends_with(FOLDER)))?;
         let mut companions = Self::ALL.iter().flat_map(|builtin| builtin.companions);
         companions.find(|(name, _)| wanted == *name).map(|&(name, text)| Source::new(name, text))
     }
