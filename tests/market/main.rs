@@ -5,8 +5,11 @@ mod conformance;
 mod controllers;
 mod determinism;
 mod economics;
+mod feeder;
+mod homes;
 mod inputs;
 mod mutations;
+mod network;
 mod properties;
 
 use std::collections::HashMap;

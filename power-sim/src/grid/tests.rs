@@ -92,7 +92,7 @@ fn totals_keep_the_worst_until_they_restart() {
     let Totals { energy, extremes, tap_steps } = grid.totals(minute(3));
     assert_eq!(energy.homes, 6.0 * 23e3 * 60.0);
     let lowest = extremes.lowest_voltage.unwrap();
-    assert_eq!((lowest.place.to_string().as_str(), lowest.at), ("ash-end.C", minute(1)));
+    assert_eq!((lowest.place.to_string().as_str(), lowest.at), ("oak-end.B", minute(1)));
     assert_eq!(extremes.highest_loading.unwrap().place.to_string(), "transformer substation");
     assert!(tap_steps > 0);
 

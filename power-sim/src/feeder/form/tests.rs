@@ -118,7 +118,7 @@ fn each_mistake_gets_its_line_and_a_remedy() {
         ("transformer = \"substation\"", "transformer = \"sub\"", "cannot be `sub`"),
         ("[0.06, 0.38]", "[0.06]", "1 numbers in row 2"),
         ("[[0.38],", "[[0.38, 0.07, 0.06],", "not symmetric"),
-        ("gmr = \"3.3 mm\"", "gmr = \"3.3 m\"", "more than the wire's radius"),
+        ("gmr = \"3.8 mm\"", "gmr = \"3.8 m\"", "more than the wire's radius"),
     ] {
         let at = TOWN.find(right).unwrap_or_else(|| panic!("the town has no {right}"));
         let source = Source::new("town.toml", TOWN.replacen(right, wrong, 1));
