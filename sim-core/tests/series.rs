@@ -42,6 +42,7 @@ fn a_table_reads_the_same_however_it_was_saved() {
         "\u{feff}Day ahead\r\n\r\nTIME , Price,,\r\n2026-07-21T06:00:00 ,\"0.05\",,\r\n,,\r\n2026-07-21 7:00,0.125",
         "Date;Time;Price (€/MWh)\n2026-07-21;06:00;50,0\n2026-07-21;07:00;125\n",
         "time (h)\tprice (ct/kWh)\n-1\t99\n0\t5\n1\t12.5\n2\tn/a",
+        "time,price\n2026/7/21 6:00,$0.05\n2026/07/21 07:00,$ 0.125",
         "time_s,price_usd_per_mwh\n0,50\n3600,1.25e2",
     ] {
         assert_eq!(first_hours(&file(table), START), [0.05, 0.125], "{table}");
@@ -93,12 +94,25 @@ fn a_column_is_chosen_by_name_and_read_in_its_unit() {
 }
 
 #[test]
+fn a_series_that_does_not_fit_the_run_gets_the_remedy_that_does() {
+    for (table, remedy) in [
+        ("time,v\n2025-01-10,1\n2025-01-11,2", "set `start` to 2025-01-10"),
+        ("time,v\n00:00,1\n12:00,2", "`daily`"),
+        ("time,v\n2026-07-21 00:00,1\n2026-07-21 24:00,2", "00:00 of the next day"),
+    ] {
+        let error = load(&file(table), &inputs(START)).unwrap_err().in_file.unwrap();
+        assert!(error.remedy().unwrap().contains(remedy), "{error}");
+    }
+}
+
+#[test]
 fn faults_are_reported_at_their_line() {
     for (table, line, why) in [
         ("", 1, "empty"),
         ("time,v", 1, "no rows"),
         ("when,v\n0,1", 1, "no column of times"),
-        ("time_s,a,b\n0,1,2", 1, "not just one column"),
+        ("time_s,a,b\n0,1,2", 1, "several columns"),
+        ("time_s\n0", 1, "no column beside"),
         ("time_s,v\n0,1,5", 2, "longer than the header"),
         ("time_s,v\n60,1\n9000,1", 2, "after the run does"),
         ("time_s,v\n0,1\n60,1", 3, "before the run does"),

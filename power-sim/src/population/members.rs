@@ -38,7 +38,11 @@ impl Members {
         };
         if group.count.is_some_and(|given| given != count) {
             let problem = format!("is not the {count} homes that `table` lists");
-            return Err(Invalid::new("count", problem, "leave it out"));
+            return Err(Invalid::new(
+                "count",
+                problem,
+                format!("leave it out, or make it {count}"),
+            ));
         }
         let schedules = schedules(group, &columns, inputs)?;
         Ok(Self {

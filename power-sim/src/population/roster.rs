@@ -11,6 +11,9 @@ use gridwitness_sim_core::{Diagnostic, Duration, Source};
 /// Columns that are there for people.
 const REMARKS: [&str; 4] = ["note", "notes", "comment", "comments"];
 
+/// What a spreadsheet calls a row that sums up the others.
+const SUMS: [&str; 6] = ["total", "totals", "grand total", "sum", "average", "mean"];
+
 /// A value for each row, if the table has the column. An empty cell leaves it to the group.
 pub(crate) type Cells<T> = Option<Vec<Option<T>>>;
 
@@ -48,6 +51,11 @@ impl Roster {
             if cell.text().contains(['/', '*', '\n']) {
                 let help = "leave out `/`, `*` and line breaks, which have a meaning in traces";
                 return Err(cell.error("this cannot be a home's name").help(help));
+            }
+            let name = cell.text().to_lowercase();
+            if SUMS.contains(&name.trim_end_matches(':')) || name.starts_with("# ") {
+                let help = "every row below the header is a home: remove it, or rename the home";
+                return Err(cell.error("this row looks like a sum or a remark").help(help));
             }
             Ok(cell.text().into_owned())
         });

@@ -43,7 +43,15 @@ pub(super) fn read(
 }
 
 fn find<Q: Quantity>(table: &Table, names: &[&str]) -> Result<Option<Column>, Diagnostic> {
-    names.iter().find_map(|name| table.find::<Q>(name).transpose()).transpose()
+    let mut found = names.iter().filter_map(|name| table.find::<Q>(name).transpose());
+    match (found.next().transpose()?, found.next().transpose()?) {
+        (Some(first), Some(second)) => {
+            let [first, second] = [first, second].map(|column| table.header().cell(column.index));
+            let problem = format!("`{}` and `{}` mean the same", first.text(), second.text());
+            Err(second.error(problem).help("remove or rename the one that is not to be used"))
+        }
+        (only, _) => Ok(only),
+    }
 }
 
 /// Other columns are passed over, but not one that seems meant for what was not found.
@@ -51,8 +59,10 @@ fn refuse_lookalike(table: &Table, stems: &[&str], help: &str) -> Result<(), Dia
     let lookalike = table.header().cells().find(|heading| {
         let text = heading.text().to_lowercase();
         let mut words = text.split(|letter: char| !letter.is_alphabetic());
-        stems.iter().any(|stem| text.contains(stem))
-            || words.any(|word| word.len() > 4 && nearest(word, stems).is_some())
+        let is_like = stems.iter().any(|stem| text.contains(stem))
+            || words.any(|word| word.len() > 4 && nearest(word, stems).is_some());
+        // The wind's direction is not the direct sun.
+        is_like && !text.contains("wind")
     });
     lookalike.map_or(Ok(()), |heading| {
         Err(heading.error(format!("the column `{}` would not be used", heading.text())).help(help))
@@ -96,7 +106,8 @@ impl Sun {
             (.., Some(global)) => Self::Global(settings.site()?, global),
             _ => {
                 let stems = [
-                    "sol",
+                    "solar",
+                    "insol",
                     "irradiance",
                     "radiation",
                     "dni",

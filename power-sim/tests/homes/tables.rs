@@ -46,6 +46,7 @@ fn a_table_reads_the_same_however_it_was_saved() {
     for resaved in [
         format!("\u{feff}Our street\r\n\r\n{}", STREET.replace('\n', ",,\r\n,,,\r\n")),
         STREET.replace(',', ";").replace('.', ","),
+        format!("```csv\n{STREET}```\n"),
         STREET.replace(',', " \t").replace("false", "FALSE").replace("heat_pump", "Heat pump"),
         STREET.replace("base_load_kw", "\"Base Load [W]\"").replace("1.5", "1500"),
     ] {
@@ -79,6 +80,8 @@ fn faults_are_reported_at_their_row() {
         ("barn", "town-1", 3, "also names another"),
         ("barn", "", 3, "has no name"),
         ("barn", "a/b", 3, "cannot be a home's name"),
+        ("barn", "Total", 3, "a sum or a remark"),
+        ("barn", "# from the survey", 3, "a sum or a remark"),
         (",26,", ",76,", 3, "out of range"),
         (",24,", ",18,", 2, "`heating_setpoint` of `mill`"),
         (" (degC)", "", 2, "has no unit"),

@@ -27,7 +27,7 @@ fn a_plain_table_reads_the_same_however_it_was_saved() {
     ] {
         assert_eq!(opening(table), expected, "{table}");
     }
-    let bare = opening("time_s,temperature (degC)\n0,25");
+    let bare = opening("time_s,temperature (degC),wind_direction,resolution\n0,25,270,1");
     assert_eq!((bare.humidity, bare.irradiance), (0.5, 0.0));
 }
 
@@ -47,6 +47,7 @@ fn the_sun_on_the_walls_comes_from_its_parts_or_from_their_sum() {
 fn faults_are_reported_at_their_line_or_key() {
     for (table, line, why) in [
         ("time_s;warmth\n0;25", 1, "a column `temperature`"),
+        ("time_s,temp_c,outdoor_c\n0,21,25", 1, "mean the same"),
         ("time_s,temperature\n0,25", 2, "has no unit"),
         ("time_s;temp_c\n0;25\n60;-9900", 3, "out of range"),
         ("time_s,temp_c,humdity\n0,25,40", 1, "would not be used"),

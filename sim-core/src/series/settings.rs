@@ -93,8 +93,12 @@ impl<Q: Quantity> SeriesSettings<Q> {
         let name = match (&self.column, others.next(), others.next()) {
             (Some(name), ..) => name.into(),
             (None, Some((_, only)), None) => only.text(),
+            (None, None, _) => {
+                let error = table.header().cell(0).error("there is no column beside the time");
+                return Err(error.help("add one for the values"));
+            }
             _ => {
-                let problem = "there is not just one column beside the time";
+                let problem = "there are several columns beside the time";
                 let help = "say which holds the values, with `column = \"...\"`";
                 return Err(table.header().cell(0).error(problem).help(help));
             }

@@ -1,7 +1,7 @@
 //! The times of a table's rows, and how they line up with a run.
 
 use jiff::SignedDuration;
-use jiff::civil::DateTime;
+use jiff::civil::{DateTime, Time};
 use jiff::fmt::temporal::Pieces;
 use jiff::tz::Offset;
 
@@ -59,7 +59,11 @@ impl<T: Copy> Series<T> {
             );
         }
         if after_end.is_none() && nanos(end) < inputs.duration.as_nanos() {
-            let help = "add rows, shorten the run, or set `after_end` to \"repeat\" or \"hold\"";
+            let sooner = match end.is_positive() {
+                true => "add rows, shorten the run".to_owned(),
+                false => format!("set `start` to {}", local(first)),
+            };
+            let help = format!("{sooner}, or set `after_end` to \"repeat\" or \"hold\"");
             let problem = format!("the series ends at {}, before the run does", local(end));
             return Err(fault(last, problem).help(help));
         }
@@ -137,20 +141,19 @@ impl Clock {
             cell = row.cell(date.index);
             text = format!("{} {text}", cell.text()).into();
         }
-        // Spreadsheets drop the leading zero of the hour.
-        let padded = match text.split_once(' ') {
-            Some((date, time)) if time.find(':') == Some(1) => format!("{date} 0{time}"),
-            _ => text.to_string(),
-        };
-        let padded = padded.replace(" UTC", "Z");
-        let pieces = Pieces::parse(&padded).map_err(|_| {
+        let iso = as_iso(&text);
+        let pieces = Pieces::parse(&iso).map_err(|_| {
             let date = text.split(' ').next().unwrap_or_default();
             let parts = Vec::from_iter(date.split(['/', '.', '-']));
             let why = match parts.len() == 3 && parts[0].len() <= 2 {
                 true => "does not start with the year, so the day or the month could come first",
                 false => "is not an ISO 8601 date and time",
             };
-            let help = "write it like 2026-07-21 14:00, or give seconds in a column `time_s`";
+            let help = match text.parse::<Time>() {
+                Ok(_) if text.contains(':') => "add its date, or list times of day under `daily`",
+                _ if text.contains("24:00") => "write it as 00:00 of the next day",
+                _ => "write it like 2026-07-21 14:00, or give seconds in a column `time_s`",
+            };
             cell.error(format!("`{text}` {why}")).help(help)
         })?;
         let stamp = pieces.date().to_datetime(pieces.time().unwrap_or_default());
@@ -168,6 +171,19 @@ impl Clock {
                 )),
         }
     }
+}
+
+/// Undoes what spreadsheets do to a stamp: slashes or dots after the year, and no leading zeros.
+fn as_iso(stamp: &str) -> String {
+    let (date, time) = stamp.split_once(' ').unwrap_or((stamp, ""));
+    let date = match Vec::from_iter(date.split(['/', '.', '-']))[..] {
+        [year, month, day] if year.len() == 4 && day.len() <= 2 => {
+            format!("{year}-{month:0>2}-{day:0>2}")
+        }
+        _ => date.to_owned(),
+    };
+    let zero = if time.find(':') == Some(1) { "0" } else { "" };
+    format!("{date} {zero}{time}").trim_end().replace(" UTC", "Z")
 }
 
 fn is_utc(unit: &str) -> bool {

@@ -54,6 +54,8 @@ impl Marks {
 }
 
 fn split(text: &str) -> (&str, &str) {
+    // A spreadsheet saves a price as it shows it.
+    let text = text.strip_prefix(['$', '€', '£']).map_or(text, str::trim_start);
     let is_numeric = |c: char| c.is_ascii_digit() || "+-−.,".contains(c);
     let is_exponent =
         |at: usize, c| matches!(c, 'e' | 'E') && text[at + 1..].starts_with(is_numeric);

@@ -37,7 +37,9 @@ impl Sheet {
             }
             cells.push(span);
             if ends_row {
-                let filled = cells[first..].iter().rposition(|cell| !cell.is_empty());
+                // A table that was copied from a page may keep its Markdown fence.
+                let is_fence = text[cells[first].clone()].starts_with("```");
+                let filled = cells[first..].iter().rposition(|cell| !cell.is_empty() && !is_fence);
                 cells.truncate(first + filled.map_or(0, |last| last + 1));
                 rows.extend(filled.map(|_| first..cells.len()));
                 first = cells.len();
