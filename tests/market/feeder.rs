@@ -160,6 +160,20 @@ fn a_built_in_feeder_is_found_from_the_scenario_that_a_run_writes() {
 }
 
 #[test]
+fn an_opendss_script_serves_too_and_what_it_passes_over_is_a_warning() {
+    let folder = TempDir::new().unwrap();
+    let path = folder.path().join("lane.dss");
+    let script = "New Circuit.lane basekv=12.47\n\
+                  New Line.lane bus1=sourcebus bus2=end r1=0.3 x1=0.6 length=2 units=km\n\
+                  Show voltages\n";
+    std::fs::write(&path, script).unwrap();
+    let file = format!("feeder.file={}", path.display());
+    let summary = afternoon(&[&file, "feeder.homes.town=[end.2]"]).summary;
+    assert!(summary.warnings[0].contains("lane.dss:3"), "{:?}", summary.warnings);
+    assert_eq!(summary.feeder.unwrap().lowest_voltage.unwrap().place, "end.B");
+}
+
+#[test]
 fn a_feeder_that_cannot_carry_its_load_ends_the_run_and_names_the_bus() {
     let folder = TempDir::new().unwrap();
     let far = edited(&folder, "\"110 m\"", "\"30 km\"");

@@ -104,7 +104,7 @@ impl Table {
             let endings = heading.match_indices(' ').map(|(at, _)| &heading[at + 1..]);
             let ending = endings.into_iter().find(|ending| is_unit(ending)).unwrap_or_default();
             let unit = if unit.is_empty() { ending.to_owned() } else { unit };
-            (is_it && !is_other).then(|| Column { index, unit })
+            (is_it && !is_other).then_some(Column { index, unit })
         });
         match (found.next(), found.next()) {
             (_, Some(second)) => Err((self.header().cell(second.index))
