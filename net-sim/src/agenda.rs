@@ -40,8 +40,16 @@ impl Turn {
 pub(crate) struct Arrival {
     pub(crate) frame: Frame,
     pub(crate) node: NodeId,
-    /// Why the frame will be dropped there.
-    pub(crate) doom: Option<DropCause>,
+    pub(crate) next: Next,
+}
+
+/// What becomes of a frame at a node.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Next {
+    Forward,
+    Drop(DropCause),
+    /// The node has held it back, and now asks for its cell's channel.
+    Contend,
 }
 
 pub(crate) enum Event {

@@ -1,9 +1,8 @@
-//! What became of the packets, and how long they took.
+//! What became of the packets.
 
-use gridwitness_sim_core::Duration;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use crate::DropCause;
+use crate::{DropCause, Latency};
 
 /// The account of all packets: `sent == delivered + dropped + in_flight` at every moment.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -21,11 +20,11 @@ pub struct Counts {
 }
 
 /// How many packets were dropped for each [`DropCause`].
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Drops {
     /// By full queues.
     pub queue_full: u64,
-    /// By links' random loss.
+    /// By links' random loss, in bursts or not.
     pub loss: u64,
     /// By links that were down.
     pub outage: u64,
@@ -48,34 +47,42 @@ impl Drops {
     }
 }
 
-/// The time from send to delivery, over the delivered packets of one kind.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Latency {
-    delivered: u64,
-    total_nanos: u128,
-    max: Duration,
+/// What the reliable transport has sent besides each message's first transmission.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Repairs {
+    /// Messages sent again after a timeout.
+    pub retransmissions: u64,
+    /// Acknowledgements sent, one for each copy that arrived.
+    pub acknowledgements: u64,
+    /// Copies that arrived after another, and were not handed over.
+    pub duplicates_suppressed: u64,
+    /// Messages whose sender ran out of retries. They may have arrived all the same.
+    pub given_up: u64,
 }
 
-impl Latency {
-    #[inline]
-    pub(crate) fn record(&mut self, latency: Duration) {
-        self.delivered += 1;
-        self.total_nanos += u128::from(latency.as_nanos());
-        self.max = self.max.max(latency);
+/// The running totals behind [`Counts`].
+#[derive(Clone, Debug)]
+pub(crate) struct Tally {
+    pub(crate) sent: u64,
+    pub(crate) drops: Drops,
+    /// By kind of message.
+    pub(crate) latencies: Box<[Latency; 256]>,
+}
+
+impl Tally {
+    /// The packets that are already in flight count as sent, so that the account balances.
+    pub(crate) fn new(in_flight: u64) -> Self {
+        let latencies = Box::new(std::array::from_fn(|_| Latency::default()));
+        Self { sent: in_flight, drops: Drops::default(), latencies }
     }
 
-    /// How many packets were delivered.
-    pub fn delivered(&self) -> u64 {
-        self.delivered
-    }
-
-    /// The mean, rounded down to a nanosecond; zero if none was delivered.
-    pub fn mean(&self) -> Duration {
-        Duration::from_nanos((self.total_nanos / u128::from(self.delivered.max(1))) as u64)
-    }
-
-    /// The longest; zero if none was delivered.
-    pub fn max(&self) -> Duration {
-        self.max
+    pub(crate) fn counts(&self, in_flight: u64) -> Counts {
+        Counts {
+            sent: self.sent,
+            delivered: self.latencies.iter().map(Latency::delivered).sum(),
+            dropped: self.drops.total(),
+            in_flight,
+            dropped_by: self.drops,
+        }
     }
 }

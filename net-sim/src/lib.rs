@@ -1,19 +1,22 @@
 //! The discrete-event packet network of gridwitness.
 //!
-//! Packets are stored and forwarded over full-duplex links that have a rate, a delay, jitter, loss
-//! and a drop-tail queue. Faults delay, drop or duplicate chosen messages, or take links down.
+//! A [`Network`] stores and forwards packets over links that have a rate, a delay, loss and a
+//! drop-tail queue, and that may share a channel or carry background traffic. Faults delay, drop,
+//! duplicate or reorder chosen messages, or take links and nodes down. A [`Carrier`] adds the
+//! transport, which may send lost messages again.
 //!
 //! # Guarantees
 //!
-//! - Without jitter and loss, each packet's fate is the one ns-3 gives it over point-to-point
-//!   links, to the nanosecond. Events of one nanosecond run in the order they were scheduled,
+//! - Over links with only a rate, a delay and a queue, each packet's fate is the one ns-3 gives
+//!   it, to the nanosecond. Events of one nanosecond run in the order they were scheduled,
 //!   after that nanosecond's sends.
-//! - Each draw is a hash of the seed, the name of a link or fault, and the packet's identity.
+//! - Each draw is a hash of the seed, the name of a link or fault, and the packet's identity or a
+//!   slot of time.
 //! - Packets are conserved: see [`Counts`].
 //!
 //! # Limits
 //!
-//! There is no fragmentation, retransmission or shared medium, and routes never change. Trees may
+//! There is no fragmentation, collision or congestion control, and routes never change. Trees may
 //! be of any size, but at most 4,096 nodes may lie on or between loops.
 //!
 //! ```
@@ -36,19 +39,35 @@
 //! ```
 
 mod agenda;
+mod carrier;
+mod channel;
 mod counts;
 mod fault;
 mod frame;
+mod latency;
+mod layout;
 mod link;
 mod multicast;
+mod names;
 mod network;
 mod packet;
+mod poisson;
+mod profile;
+mod reliable;
 mod routing;
 mod settings;
 mod topology;
+mod usage;
 
-pub use counts::{Counts, Drops, Latency};
+pub use carrier::Carrier;
+pub use counts::{Counts, Drops, Repairs};
+pub use fault::FaultHits;
+pub use latency::Latency;
 pub use network::Network;
 pub use packet::{Delivery, DropCause, Dropped, Packet};
-pub use settings::{FaultKind, FaultSettings, LinkSettings, NetworkSettings};
+pub use settings::{
+    Attachment, Background, Burst, FaultKind, FaultSettings, Lag, LinkSettings, NamedLink,
+    NetworkSettings, Preset, Retransmit, Transport,
+};
 pub use topology::{NodeId, ProfileId, Topology, TopologyError};
+pub use usage::{LinkReport, Usage};

@@ -5,6 +5,9 @@ use gridwitness_sim_core::{HostId, SimTime};
 
 use crate::NodeId;
 
+/// The [`Packet::kind`] of an acknowledgement, which no message may have.
+pub(crate) const ACKNOWLEDGEMENT: u8 = u8::MAX;
+
 /// A message to carry.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Packet<P> {
@@ -14,7 +17,7 @@ pub struct Packet<P> {
     pub to: HostId,
     /// The size of the message, without the headers that each frame adds.
     pub bytes: u32,
-    /// The message type: its position among the names that faults select from.
+    /// The message type: its position among the names that faults select from, below 255.
     pub kind: u8,
     /// The source of all this packet's draws. Make it of names, never of indices.
     pub identity: Key,

@@ -1,18 +1,19 @@
-//! Laying out nodes and links, by hand or as the generated tree.
+//! Nodes and links, and their names.
 
 use std::fmt::Write;
 
 use gridwitness_sim_core::random::Key;
-use gridwitness_sim_core::{HostId, HostRange, Hosts, Invalid};
+use gridwitness_sim_core::{Duration, HostId, HostRange, Hosts, Invalid};
 
-use crate::link::{Link, Profile};
-use crate::{LinkSettings, NetworkSettings};
+use crate::LinkSettings;
+use crate::link::{Link, Port};
+use crate::profile::Profile;
 
 /// UDP, IPv4 and PPP.
 const HEADER_BYTES: u32 = 8 + 20 + 2;
 
 /// A host or a router. Hosts keep their numbers, and routers follow.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct NodeId(pub u32);
 
 impl NodeId {
@@ -61,13 +62,23 @@ pub enum TopologyError {
 pub struct Topology {
     pub(crate) seed: Key,
     pub(crate) header_bytes: u32,
-    pub(crate) nodes: u32,
+    /// The names of the nodes that are not hosts, numbered from zero.
+    pub(crate) routers: Hosts,
     /// The hash of each host's name.
     pub(crate) host_keys: Vec<Key>,
     pub(crate) profiles: Vec<Profile>,
     pub(crate) links: Vec<Link>,
     /// The names and indices of all but the access links.
     pub(crate) link_names: Vec<(String, usize)>,
+    pub(crate) cells: Vec<Cell>,
+}
+
+/// Access links of one profile that share a channel.
+#[derive(Clone, Debug)]
+pub(crate) struct Cell {
+    pub(crate) name: String,
+    /// Their indices, in order. There is at least one.
+    pub(crate) links: Vec<usize>,
 }
 
 impl Topology {
@@ -82,44 +93,13 @@ impl Topology {
         Self {
             seed,
             header_bytes: HEADER_BYTES,
-            nodes: hosts.all().len() as u32,
+            routers: Hosts::default(),
             host_keys: host_keys.collect(),
             profiles: Vec::new(),
             links: Vec::new(),
             link_names: Vec::new(),
+            cells: Vec::new(),
         }
-    }
-
-    /// The layout of [`Network::tree`](crate::Network::tree).
-    pub(crate) fn tree(
-        settings: &NetworkSettings,
-        hosts: &Hosts,
-        homes: HostRange,
-        seed: Key,
-    ) -> Result<Self, Invalid> {
-        let per_router = settings.homes_per_router as usize;
-        let help = "give the number of homes that share a backhaul link, such as 50";
-        Invalid::unless(per_router > 0, "homes_per_router", "must be at least 1", help)?;
-        let mut tree = Self::new(hosts, seed);
-        let access = tree.add_profile(&settings.access).map_err(|e| e.under("access"))?;
-        let backhaul = tree.add_profile(&settings.backhaul).map_err(|e| e.under("backhaul"))?;
-        let core = tree.add_profile(&settings.core).map_err(|e| e.under("core"))?;
-
-        tree.links.reserve_exact(hosts.all().len() + homes.len().div_ceil(per_router));
-        let centre = tree.add_router();
-        // The backhaul links lie together, since packets visit them in no order.
-        let routers: Vec<_> =
-            (0..homes.len().div_ceil(per_router)).map(|_| tree.add_router()).collect();
-        for (number, &router) in routers.iter().enumerate() {
-            tree.add_link(&format!("backhaul-{number}"), router, centre, backhaul);
-        }
-        for (position, home) in homes.iter().enumerate() {
-            tree.add_access_link(home, routers[position / per_router], access);
-        }
-        for server in hosts.all().iter().filter(|&host| !homes.contains(host)) {
-            tree.add_link(&format!("core-{}", hosts.name(server)), server.into(), centre, core);
-        }
-        Ok(tree)
     }
 
     /// Sets what each frame adds to its message, in place of the 30 bytes of UDP, IPv4 and PPP.
@@ -129,11 +109,12 @@ impl Topology {
 
     /// Adds a node that only forwards. Hosts forward too.
     pub fn add_router(&mut self) -> NodeId {
-        self.nodes += 1;
-        NodeId(self.nodes - 1)
+        let router = self.routers.add(&format!("node-{}", self.nodes()));
+        self.router_node(router)
     }
 
-    /// Checks and stores settings for any number of links to share.
+    /// Checks and stores settings for any number of links to share. Links that are added by hand
+    /// are in no cell.
     pub fn add_profile(&mut self, settings: &LinkSettings) -> Result<ProfileId, Invalid> {
         self.profiles.push(Profile::new(settings)?);
         Ok(ProfileId(self.profiles.len() as u32 - 1))
@@ -149,5 +130,46 @@ impl Topology {
     pub fn add_access_link(&mut self, host: HostId, node: NodeId, profile: ProfileId) {
         let draws = self.seed.named("access link").with(self.host_keys[host.index()].bits());
         self.links.push(Link::new(draws, host.into(), node, profile));
+    }
+
+    /// The size of the frame that holds a message of `bytes`.
+    #[inline]
+    pub(crate) fn frame_bytes(&self, bytes: u32) -> u64 {
+        u64::from(bytes) + u64::from(self.header_bytes)
+    }
+
+    /// How long a message of `bytes` holds the transmitter of `port`.
+    #[inline]
+    pub(crate) fn transmission(&mut self, port: Port, bytes: u32) -> Duration {
+        let frame_bytes = self.frame_bytes(bytes);
+        self.profiles[self.links[port.link()].profile.index()].transmission(frame_bytes)
+    }
+
+    pub(crate) fn nodes(&self) -> usize {
+        self.host_keys.len() + self.routers.all().len()
+    }
+
+    pub(crate) fn router_node(&self, router: HostId) -> NodeId {
+        NodeId(self.host_keys.len() as u32 + router.0)
+    }
+
+    /// The numbers of the routers, or else of the hosts, that `name` stands for.
+    pub(crate) fn select_nodes(&self, name: &str, hosts: &Hosts) -> Option<HostRange> {
+        let Some(routers) = self.routers.select(name) else { return hosts.select(name) };
+        Some(HostRange::new(HostId(self.router_node(routers.first()).0), routers.len() as u32))
+    }
+
+    pub(crate) fn node_name(&self, node: NodeId, hosts: &Hosts) -> String {
+        match node.0.checked_sub(self.host_keys.len() as u32) {
+            Some(router) => self.routers.name(HostId(router)).to_string(),
+            None => hosts.name(HostId(node.0)).to_string(),
+        }
+    }
+
+    pub(crate) fn link_name(&self, link: usize, hosts: &Hosts) -> String {
+        match self.link_names.binary_search_by_key(&link, |&(_, index)| index) {
+            Ok(position) => self.link_names[position].0.clone(),
+            Err(_) => self.node_name(self.links[link].ends()[0], hosts),
+        }
     }
 }

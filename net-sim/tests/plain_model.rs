@@ -168,6 +168,7 @@ fn random_graph(nodes: u32, dice: &mut Dice) -> (Network<u64>, Model) {
             jitter: Duration::from_nanos(dice.pick(&[0, 0, 0, 4])),
             loss: dice.pick(&[0.0, 0.0, 0.0, 0.1]),
             queue: dice.pick(&[None, Some(0), Some(1), Some(2), Some(6)]),
+            ..LinkSettings::new(DataRate(1.0), Duration::ZERO)
         };
         (settings, topology.add_profile(&settings).unwrap())
     }));
@@ -239,7 +240,11 @@ fn lockstep_workloads_meet_the_same_fates() {
         let mut dice = Dice(Key::new(seed));
         let nodes = 2 + dice.below(10);
         let (mut network, model) = random_graph(nodes, &mut dice);
+        let mut counted = network.clone();
+        counted.record_links();
+        let (_, counted_fates) = drive(&mut counted, nodes, &mut Dice(dice.0));
         let (sends, fates) = drive(&mut network, nodes, &mut dice);
+        assert_eq!(counted_fates, fates, "seed {seed}, with link counters");
         assert_eq!(fates, model.run(sends), "seed {seed}");
 
         let counts = network.counts();

@@ -145,6 +145,8 @@ pub struct Record {
     pub homes: bool,
     /// Whether to write a series for each node and branch of the feeder.
     pub feeder: bool,
+    /// Whether to write each link's counters.
+    pub links: bool,
     /// Whether to write every event that the checks see.
     pub events: bool,
 }

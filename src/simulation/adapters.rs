@@ -3,7 +3,7 @@
 use std::ops::{Deref, DerefMut};
 
 use gridwitness_middleware::{Envelope, Federate, Mail, Message, Port, Transport};
-use gridwitness_net_sim::{Network, Packet};
+use gridwitness_net_sim::{Carrier, Packet};
 use gridwitness_power_sim::engine::Engine;
 use gridwitness_sim_core::observe::Probe;
 use gridwitness_sim_core::random::Key;
@@ -67,7 +67,7 @@ impl<M: Message, S: AsMut<Port<M>>> Federate<M> for Simulator<S> {
 }
 
 /// The packet network as the middleware's transport.
-pub(super) struct PacketTransport<M>(pub(super) Network<M>);
+pub(super) struct PacketTransport<M>(pub(super) Carrier<M>);
 
 fn packet<M: Message>(from: HostId, to: HostId, message: M, identity: Key) -> Packet<M> {
     Packet { from, to, bytes: message.bytes(), kind: message.kind(), identity, payload: message }

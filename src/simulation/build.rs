@@ -1,7 +1,7 @@
 //! Everything before time zero: limits, names, weather, homes, feeder and network.
 
 use gridwitness_middleware::{Coordinator, Directory, Message};
-use gridwitness_net_sim::Network;
+use gridwitness_net_sim::Carrier;
 use gridwitness_power_sim::grid::{Grid, PowerFlow};
 use gridwitness_power_sim::{Homes, Population};
 use gridwitness_sim_core::observe::Probe;
@@ -159,13 +159,16 @@ fn network<M: Message>(
     hosts: &Hosts,
     homes: HostRange,
     seed: Key,
-) -> Result<Network<M>, Invalid> {
-    let mut network = Network::tree(&common.network, hosts, homes, seed)
+) -> Result<Carrier<M>, Invalid> {
+    let mut network = Carrier::new(&common.network, hosts, homes, seed)
         .map_err(|invalid| invalid.under("network"))?;
     for (name, fault) in &common.faults {
         network
             .add_fault(name, fault, hosts, M::KINDS)
             .map_err(|invalid| invalid.under(name).under("faults"))?;
+    }
+    if common.record.links {
+        network.record_links();
     }
     Ok(network)
 }

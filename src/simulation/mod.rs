@@ -12,6 +12,7 @@ mod sensors;
 mod summary;
 #[cfg(test)]
 mod tests;
+mod traffic;
 
 use std::io;
 
@@ -30,7 +31,8 @@ pub use plan::CheckPlan;
 use recorder::Recorder;
 use results::Results;
 use sensors::Sensors;
-pub use summary::{Energy, Latency, Summary, Traffic};
+pub use summary::{Energy, Summary};
+pub use traffic::{Latency, Traffic};
 
 /// The version of the layout of `summary.json`.
 const FORMAT: u32 = 1;
@@ -101,7 +103,9 @@ impl<A: Application> Simulation<A> {
         mut progress: impl FnMut(SimTime),
     ) -> Result<Summary<A::Summary>, RunError> {
         let hosts = self.coordinator.directory().hosts().clone();
-        let mut results = Results::open(&self.application.tables(), &hosts, folder.as_deref_mut())?;
+        let mut tables = self.application.tables();
+        tables.extend(self.record.links.then_some(traffic::LINKS));
+        let mut results = Results::open(&tables, &hosts, folder.as_deref_mut())?;
         let mut recorder = folder.map(|folder| self.open_recorders(folder)).transpose()?;
 
         let (mut now, mut round_end) = (SimTime::ZERO, SimTime::ZERO + self.period);
@@ -147,6 +151,7 @@ impl<A: Application> Simulation<A> {
 
     fn end_warmup(&mut self) {
         self.application.end_warmup();
+        self.coordinator.transport_mut().0.restart_statistics(self.warm);
         let homes = self.application.homes_mut();
         self.warmup_energy = Energy::of(homes, self.warm);
         homes.restart_statistics(self.warm);
@@ -155,7 +160,10 @@ impl<A: Application> Simulation<A> {
     fn summarise(mut self, mut results: Results<'_>) -> io::Result<Summary<A::Summary>> {
         let application = self.application.finish(&mut results)?;
         let homes = self.application.homes();
-        let network = Traffic::of(&self.coordinator.transport().0, A::Message::KINDS);
+        let carrier = &self.coordinator.transport().0;
+        let network = Traffic::of(carrier, A::Message::KINDS);
+        traffic::record_links(carrier, self.end, &mut results)?;
+        self.warnings.extend(traffic::missed_faults(carrier, self.end));
         results.hash(homes.hosts().iter().map(|home| homes.air(home, self.end).0.to_bits()));
         results.hash(network.words());
         let feeder = FeederSummary::of(homes, self.end);

@@ -1,14 +1,12 @@
 //! What a run comes to.
 
-use gridwitness_net_sim::Network;
 use gridwitness_power_sim::Homes;
 use gridwitness_sim_core::SimTime;
 use gridwitness_sim_core::quantity::KILOWATT_HOUR;
 use gridwitness_verifier::{CheckReport, Verdict};
-use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::FeederSummary;
+use super::{FeederSummary, Traffic};
 
 /// The contents of `summary.json`. `S` is the application's part.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -41,30 +39,6 @@ pub struct Summary<S> {
     pub application: S,
 }
 
-/// Packets. Each recipient of a broadcast, and each duplicate, counts as one that was sent.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Traffic {
-    /// The sum of the next three.
-    pub sent: u64,
-    /// Those that arrived.
-    pub delivered: u64,
-    /// Those that were lost.
-    pub dropped: u64,
-    /// Those still on their way at the end.
-    pub in_flight: u64,
-    /// By type of message, how long the delivered ones took.
-    pub latency: IndexMap<String, Latency>,
-}
-
-/// The time from sending to delivery.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Latency {
-    /// The mean.
-    pub mean_s: f64,
-    /// The longest.
-    pub max_s: f64,
-}
-
 /// The use of all homes together.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Energy {
@@ -76,37 +50,6 @@ pub struct Energy {
     pub peak_kw: f64,
     /// How often a unit turned on or off.
     pub switches: u64,
-}
-
-impl Traffic {
-    pub(super) fn of<P: Copy>(network: &Network<P>, kinds: &[&str]) -> Self {
-        let counts = network.counts();
-        let latency = kinds.iter().zip(0..).map(|(name, kind)| {
-            let latency = network.latency(kind);
-            (
-                name.to_string(),
-                Latency {
-                    mean_s: latency.mean().as_secs_f64(),
-                    max_s: latency.max().as_secs_f64(),
-                },
-            )
-        });
-        Self {
-            sent: counts.sent,
-            delivered: counts.delivered,
-            dropped: counts.dropped,
-            in_flight: counts.in_flight,
-            latency: latency.collect(),
-        }
-    }
-
-    pub(super) fn words(&self) -> impl Iterator<Item = u64> {
-        let latencies = self
-            .latency
-            .values()
-            .flat_map(|latency| [latency.mean_s, latency.max_s].map(f64::to_bits));
-        [self.sent, self.delivered, self.dropped, self.in_flight].into_iter().chain(latencies)
-    }
 }
 
 impl Energy {

@@ -1,0 +1,168 @@
+//! Checking a fault's settings and resolving its names, before the run.
+
+use std::ops::Range;
+
+use gridwitness_sim_core::diagnostic::suggest;
+use gridwitness_sim_core::{HostRange, Hosts, Invalid, SimTime};
+
+use super::{Effect, FaultHits, Faults, HostSet, MessageFault, Outage};
+use crate::names::{host_names, unknown_node};
+use crate::profile::check_probability;
+use crate::{FaultKind, FaultSettings, Topology};
+
+impl Faults {
+    pub(crate) fn add(
+        &mut self,
+        name: &str,
+        settings: &FaultSettings,
+        topology: &Topology,
+        hosts: &Hosts,
+        message_names: &[&str],
+    ) -> Result<(), Invalid> {
+        let help = "add kind = \"delay\", \"drop\", \"duplicate\", \"reorder\" or \"outage\"";
+        let kind = required(settings.kind, "kind", help)?;
+        refuse_unused_keys(kind, settings)?;
+        let (number, window) = (self.hits.len(), window(settings)?);
+        let unhit = FaultHits { name: name.to_owned(), from: window.start, hits: 0, earlier: 0 };
+        let by = || required(settings.by, "by", "add a delay, such as by = \"45s\"");
+        let effect = match kind {
+            FaultKind::Delay => Effect::Delay(by()?),
+            FaultKind::Drop => Effect::Drop,
+            FaultKind::Duplicate => Effect::Duplicate(settings.by.unwrap_or_default()),
+            FaultKind::Reorder => Effect::Reorder(by()?),
+            FaultKind::Outage => {
+                let (links, nodes) = taken_down(settings, topology, hosts)?;
+                self.outages.push(Outage { number, window, links, nodes });
+                self.hits.push(unhit);
+                return Ok(());
+            }
+        };
+        let probability = settings.probability.unwrap_or(1.0);
+        check_probability("probability", probability)?;
+        let message = settings.message.as_deref();
+        self.on_messages.push(MessageFault {
+            number,
+            effect,
+            window,
+            kind: message.map(|message| find_message(message, message_names)).transpose()?,
+            homes: find_homes(settings.homes.as_deref(), hosts)?,
+            probability,
+            draws: topology.seed.named("fault").named(name),
+        });
+        self.hits.push(unhit);
+        Ok(())
+    }
+}
+
+fn required<T>(value: Option<T>, key: &str, help: &str) -> Result<T, Invalid> {
+    value.ok_or_else(|| Invalid::new(key, "is missing", help))
+}
+
+fn refuse_unused_keys(kind: FaultKind, settings: &FaultSettings) -> Result<(), Invalid> {
+    let (name, used): (_, &[_]) = match kind {
+        FaultKind::Delay => ("a delay", &["message", "homes", "probability", "by"]),
+        FaultKind::Drop => ("a drop", &["message", "homes", "probability"]),
+        FaultKind::Duplicate => ("a duplicate", &["message", "homes", "probability", "by"]),
+        FaultKind::Reorder => ("a reordering", &["message", "homes", "probability", "by"]),
+        FaultKind::Outage => ("an outage", &["link", "node"]),
+    };
+    let given = [
+        ("message", settings.message.is_some()),
+        ("homes", settings.homes.is_some()),
+        ("probability", settings.probability.is_some()),
+        ("by", settings.by.is_some()),
+        ("link", settings.link.is_some()),
+        ("node", settings.node.is_some()),
+    ];
+    match given.iter().find(|(key, given)| *given && !used.contains(key)) {
+        Some((key, _)) => Err(Invalid::new(
+            key,
+            format!("does not apply to {name}"),
+            format!("remove it; {name} takes `{}`, `from` and `until`", used.join("`, `")),
+        )),
+        None => Ok(()),
+    }
+}
+
+fn window(settings: &FaultSettings) -> Result<Range<SimTime>, Invalid> {
+    let from = SimTime::ZERO + settings.from;
+    let until = settings.until.map_or(SimTime::NEVER, |until| SimTime::ZERO + until);
+    let help = "both count from the start of the run, as in from = \"14h\" and until = \"15h\"";
+    Invalid::unless(from < until, "until", "must be later than `from`", help)?;
+    Ok(from..until)
+}
+
+fn find_message(message: &str, names: &[&str]) -> Result<usize, Invalid> {
+    names.iter().position(|&name| name == message).ok_or_else(|| {
+        let problem = format!("names the unknown message `{message}`");
+        Invalid::new("message", problem, suggest(message, names))
+    })
+}
+
+fn find_homes(names: Option<&[String]>, hosts: &Hosts) -> Result<HostSet, Invalid> {
+    let Some(names) = names else { return Ok(HostSet::new(vec![hosts.all()])) };
+    let help = "name a group or a home, or remove the key to affect every home";
+    Invalid::unless(!names.is_empty(), "homes", "is empty", help)?;
+    let ranges = names.iter().enumerate().map(|(position, name)| {
+        hosts.select(name).ok_or_else(|| {
+            let problem = format!("names the unknown home `{name}`");
+            Invalid::new(&format!("homes.{position}"), problem, suggest(name, host_names(hosts)))
+        })
+    });
+    ranges.collect::<Result<_, _>>().map(HostSet::new)
+}
+
+/// The links and the nodes that an outage names.
+fn taken_down(
+    settings: &FaultSettings,
+    topology: &Topology,
+    hosts: &Hosts,
+) -> Result<(Vec<usize>, HostRange), Invalid> {
+    match (&settings.link, &settings.node) {
+        (Some(link), None) => find_links(link, topology, hosts),
+        (None, Some(node)) => match topology.select_nodes(node, hosts) {
+            Some(nodes) => Ok((Vec::new(), nodes)),
+            None => Err(unknown_node("node", node, topology, hosts)),
+        },
+        (Some(_), Some(_)) => {
+            Err(Invalid::new("node", "is beside `link`", "give each its own fault"))
+        }
+        (None, None) => {
+            let help = "name what goes down, such as link = \"backhaul-0\" or node = \"router-0\"";
+            Err(Invalid::new("link", "is missing", help))
+        }
+    }
+}
+
+/// `name` is a link, or what precedes the hyphen in several links' names, or a cell, host or group.
+fn find_links(
+    name: &str,
+    topology: &Topology,
+    hosts: &Hosts,
+) -> Result<(Vec<usize>, HostRange), Invalid> {
+    fn spellings(link: &str) -> [&str; 2] {
+        [link.split_once('-').map_or(link, |(family, _)| family), link]
+    }
+    let named = topology.link_names.iter().filter(|(link, _)| spellings(link).contains(&name));
+    let links: Vec<_> = named.map(|&(_, index)| index).collect();
+    if !links.is_empty() {
+        return Ok((links, HostRange::default()));
+    }
+    if let Some(cell) = topology.cells.iter().find(|cell| cell.name == name) {
+        return Ok((cell.links.clone(), HostRange::default()));
+    }
+    hosts.select(name).map(|hosts| (links, hosts)).ok_or_else(|| {
+        let mut known = host_names(hosts);
+        known.extend(
+            topology.link_names.iter().flat_map(|(link, _)| spellings(link)).map(Into::into),
+        );
+        known.extend(topology.cells.iter().map(|cell| cell.name.clone()));
+        known.sort();
+        known.dedup();
+        let help = match topology.routers.select(name) {
+            Some(_) => format!("that is a node: write node = \"{name}\""),
+            None => suggest(name, known),
+        };
+        Invalid::new("link", format!("names the unknown link `{name}`"), help)
+    })
+}

@@ -1,0 +1,206 @@
+//! The reliable transport: each message is sent again until its recipient acknowledges it.
+//!
+//! Messages are independent of each other. There is no connection, ordering or window.
+
+mod ledger;
+
+use std::collections::VecDeque;
+
+use gridwitness_sim_core::random::Key;
+use gridwitness_sim_core::{Duration, EventQueue, HostId, HostRange, Invalid, SimTime};
+
+use crate::counts::Tally;
+use crate::packet::ACKNOWLEDGEMENT;
+use crate::{Counts, Delivery, Latency, Network, Packet, Repairs, Retransmit};
+use ledger::Ledger;
+
+const RETRY_LIMIT: u32 = 100;
+
+/// What the network underneath carries.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Segment<P> {
+    Data(Data<P>),
+    /// For the message of this number.
+    Acknowledgement(u64),
+}
+
+/// One transmission of a message.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Data<P> {
+    number: u64,
+    /// Counts from zero.
+    attempt: u32,
+    first_sent: SimTime,
+    packet: Packet<P>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Reliable<P> {
+    pub(crate) network: Network<Segment<P>>,
+    /// How long the sender waits after each attempt.
+    timeouts: Vec<Duration>,
+    numbered: u64,
+    ledger: Ledger,
+    /// The latest transmission to each recipient, due when its wait is over.
+    timers: EventQueue<Data<P>>,
+    /// First copies, with the time of their arrival.
+    arrived: VecDeque<(SimTime, Data<P>)>,
+    tally: Tally,
+    pub(crate) repairs: Repairs,
+}
+
+impl Retransmit {
+    pub(crate) fn check(&self) -> Result<(), Invalid> {
+        let help = "make it longer than a round trip, such as \"1s\"";
+        Invalid::unless(self.timeout > Duration::ZERO, "timeout", "must be above zero", help)?;
+        let help = "write 2 to double each wait, or 1 to keep it";
+        let grows = (1.0..f64::INFINITY).contains(&self.backoff);
+        Invalid::unless(grows, "backoff", "must be a number of at least 1", help)?;
+        let problem = format!("must be at most {RETRY_LIMIT}");
+        Invalid::unless(self.retries <= RETRY_LIMIT, "retries", &problem, "try 5")
+    }
+}
+
+impl<P: Copy> Reliable<P> {
+    pub(crate) fn new(mut network: Network<Segment<P>>, settings: &Retransmit) -> Self {
+        network.record_drops();
+        let longer = |wait: &Duration| {
+            Some(Duration::from_nanos((wait.as_nanos() as f64 * settings.backoff).round() as u64))
+        };
+        let timeouts = std::iter::successors(Some(settings.timeout), longer);
+        Self {
+            network,
+            timeouts: timeouts.take(settings.retries as usize + 1).collect(),
+            numbered: 0,
+            ledger: Ledger::default(),
+            timers: EventQueue::new(),
+            arrived: VecDeque::new(),
+            tally: Tally::new(0),
+            repairs: Repairs::default(),
+        }
+    }
+
+    #[inline(never)]
+    pub(crate) fn send(&mut self, at: SimTime, packet: Packet<P>) {
+        let data = self.open(at, packet, packet.to.into());
+        self.network.send(at, data.wrapped(packet.identity));
+    }
+
+    /// The first transmission is a multicast. Those who miss it get their own.
+    pub(crate) fn multicast(&mut self, at: SimTime, packet: Packet<P>, to: HostRange) {
+        let data = self.open(at, packet, to);
+        self.network.multicast(at, data.wrapped(packet.identity), to);
+    }
+
+    #[inline(never)]
+    pub(crate) fn next_delivery(&mut self, horizon: SimTime) -> SimTime {
+        while self.arrived.is_empty() && self.run_instant(horizon) {}
+        self.arrived.front().map_or(SimTime::NEVER, |&(at, _)| at)
+    }
+
+    #[inline(never)]
+    pub(crate) fn take(&mut self, now: SimTime) -> Option<Delivery<P>> {
+        self.next_delivery(now);
+        let (at, data) = self.arrived.pop_front_if(|(at, _)| *at <= now)?;
+        let Packet { from, to, kind, payload, .. } = data.packet;
+        self.tally.latencies[usize::from(kind)].record(at - data.first_sent);
+        Some(Delivery { from, to, payload })
+    }
+
+    pub(crate) fn counts(&self) -> Counts {
+        self.tally.counts((self.ledger.undelivered() + self.arrived.len()) as u64)
+    }
+
+    pub(crate) fn latency(&self, kind: u8) -> &Latency {
+        &self.tally.latencies[usize::from(kind)]
+    }
+
+    pub(crate) fn restart_statistics(&mut self, now: SimTime) {
+        (self.tally, self.repairs) = (Tally::new(self.counts().in_flight), Repairs::default());
+        self.network.restart_statistics(now);
+    }
+
+    /// Numbers a message, and starts to wait for each of its recipients.
+    fn open(&mut self, at: SimTime, packet: Packet<P>, recipients: HostRange) -> Data<P> {
+        while self.run_instant(at) {}
+        self.numbered += 1;
+        self.tally.sent += recipients.len() as u64;
+        let data = Data { number: self.numbered, attempt: 0, first_sent: at, packet };
+        for to in recipients.iter() {
+            self.ledger.open((data.number, to));
+            self.timers.push(at + self.timeouts[0], data.addressed(to));
+        }
+        data
+    }
+
+    /// Runs the next instant with an arrival or a timeout, if there is one by `horizon`.
+    fn run_instant(&mut self, horizon: SimTime) -> bool {
+        let timeout = self.timers.next_time();
+        let now = self.network.next_delivery(horizon.min(timeout)).min(timeout);
+        for drop in self.network.drain_drops() {
+            if let Segment::Data(Data { number, .. }) = drop.packet.payload {
+                self.ledger.lose((number, drop.packet.to), drop.cause, &mut self.tally.drops);
+            }
+        }
+        if now > horizon || now == SimTime::NEVER {
+            return false;
+        }
+        // An acknowledgement that comes at the last moment is in time.
+        while let Some(Delivery { from, to, payload }) = self.network.take(now) {
+            match payload {
+                Segment::Data(data) => self.receive(now, data.addressed(to)),
+                Segment::Acknowledgement(number) => self.ledger.acknowledge((number, from)),
+            }
+        }
+        while let Some(data) = self.timers.pop_due(now) {
+            self.time_out(now, data);
+        }
+        true
+    }
+
+    fn receive(&mut self, now: SimTime, data: Data<P>) {
+        let Packet { from, to, .. } = data.packet;
+        match self.ledger.arrive((data.number, to)) {
+            true => self.arrived.push_back((now, data)),
+            false => self.repairs.duplicates_suppressed += 1,
+        }
+        // A duplicate is acknowledged too, since the last acknowledgement may be what was lost.
+        self.repairs.acknowledgements += 1;
+        let identity = self.identity(&data).named("acknowledgement");
+        let (kind, payload) = (ACKNOWLEDGEMENT, Segment::Acknowledgement(data.number));
+        self.network.send(now, Packet { from: to, to: from, bytes: 0, kind, identity, payload });
+    }
+
+    fn time_out(&mut self, now: SimTime, last: Data<P>) {
+        let transfer = (last.number, last.packet.to);
+        if !self.ledger.awaits(transfer) {
+            return;
+        }
+        let data = Data { attempt: last.attempt + 1, ..last };
+        let Some(&timeout) = self.timeouts.get(data.attempt as usize) else {
+            self.repairs.given_up += 1;
+            return self.ledger.give_up(transfer, &mut self.tally.drops);
+        };
+        self.repairs.retransmissions += 1;
+        self.ledger.resend(transfer);
+        self.timers.push(now + timeout, data);
+        self.network.send(now, data.wrapped(self.identity(&data)));
+    }
+
+    /// Differs for each attempt, and for each recipient of a multicast.
+    fn identity(&self, data: &Data<P>) -> Key {
+        let recipient = self.network.host_key(data.packet.to);
+        data.packet.identity.with(recipient.bits()).with(data.attempt.into())
+    }
+}
+
+impl<P: Copy> Data<P> {
+    fn addressed(self, to: HostId) -> Self {
+        Self { packet: Packet { to, ..self.packet }, ..self }
+    }
+
+    fn wrapped(self, identity: Key) -> Packet<Segment<P>> {
+        let Packet { from, to, bytes, kind, .. } = self.packet;
+        Packet { from, to, bytes, kind, identity, payload: Segment::Data(self) }
+    }
+}

@@ -1,0 +1,116 @@
+//! The `[network]` and `[faults.NAME]` tables of a scenario.
+
+mod fault;
+mod link;
+mod preset;
+mod tables;
+
+use gridwitness_sim_core::Duration;
+use gridwitness_sim_core::quantity::DataRate;
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Deserializer, Serialize};
+
+pub use fault::{FaultKind, FaultSettings};
+pub use link::{Background, Burst, Lag, LinkSettings};
+pub use preset::Preset;
+use tables::{AccessTable, LinkTable};
+pub use tables::{Attachment, NamedLink};
+
+/// A generated tree, and any nodes and links beside it. In the tree each home has an access link to
+/// a router, each router a backhaul link to the core router, and each server a core link to that.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct NetworkSettings {
+    /// How many homes share a router and its backhaul link.
+    pub homes_per_router: u32,
+    /// The link between a home and its router.
+    #[serde(deserialize_with = "access")]
+    #[schemars(with = "AccessTable")]
+    pub access: LinkSettings,
+    /// The link between a router and the core router.
+    #[serde(deserialize_with = "backhaul")]
+    #[schemars(with = "LinkTable")]
+    pub backhaul: LinkSettings,
+    /// The link between the core router and a server.
+    #[serde(deserialize_with = "core")]
+    #[schemars(with = "LinkTable")]
+    pub core: LinkSettings,
+    /// The names of further nodes, which only forward. None unless given.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub nodes: Vec<String>,
+    /// Further links, by name. None unless given.
+    #[serde(skip_serializing_if = "IndexMap::is_empty")]
+    pub links: IndexMap<String, NamedLink>,
+    /// Where and how a group, a home or a server is attached, if not as the tree has it.
+    #[serde(skip_serializing_if = "IndexMap::is_empty")]
+    pub attach: IndexMap<String, Attachment>,
+    /// What happens to a message that is lost.
+    pub transport: Transport,
+    /// When the reliable transport sends a message again.
+    pub retransmit: Retransmit,
+}
+
+impl Default for NetworkSettings {
+    fn default() -> Self {
+        Self {
+            homes_per_router: 50,
+            access: ACCESS,
+            backhaul: BACKHAUL,
+            core: CORE,
+            nodes: Vec::new(),
+            links: IndexMap::new(),
+            attach: IndexMap::new(),
+            transport: Transport::default(),
+            retransmit: Retransmit::default(),
+        }
+    }
+}
+
+const ACCESS: LinkSettings = LinkSettings {
+    jitter: Duration::from_millis(50),
+    ..LinkSettings::new(DataRate(1e6), Duration::from_millis(5))
+};
+const BACKHAUL: LinkSettings = LinkSettings::new(DataRate(100e6), Duration::from_millis(2));
+const CORE: LinkSettings = LinkSettings::new(DataRate(1e9), Duration::from_millis(1));
+
+fn access<'de, D: Deserializer<'de>>(table: D) -> Result<LinkSettings, D::Error> {
+    Ok(AccessTable::deserialize(table)?.or(ACCESS))
+}
+
+fn backhaul<'de, D: Deserializer<'de>>(table: D) -> Result<LinkSettings, D::Error> {
+    Ok(LinkTable::deserialize(table)?.or(BACKHAUL).unshared())
+}
+
+fn core<'de, D: Deserializer<'de>>(table: D) -> Result<LinkSettings, D::Error> {
+    Ok(LinkTable::deserialize(table)?.or(CORE).unshared())
+}
+
+/// What happens to a message that is lost.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Transport {
+    /// It stays lost.
+    #[default]
+    Datagram,
+    /// It is sent again until it is acknowledged.
+    Reliable,
+}
+
+/// When the reliable transport sends a message again.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Retransmit {
+    /// How long the sender first waits for an acknowledgement.
+    pub timeout: Duration,
+    /// Each wait is this many times the one before; at least 1.
+    pub backoff: f64,
+    /// How often a message is sent again before the sender gives up; at most 100.
+    pub retries: u32,
+}
+
+impl Default for Retransmit {
+    fn default() -> Self {
+        Self { timeout: Duration::from_secs(1), backoff: 2.0, retries: 5 }
+    }
+}
