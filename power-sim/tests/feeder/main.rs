@@ -4,6 +4,7 @@ mod elements;
 mod flow;
 mod refusals;
 mod regulators;
+mod scripts;
 
 use gridwitness_power_sim::feeder::{
     Complex, Connection, Control, Feeder, Line, Load, LoadModel, Matrix, Model, NodeVoltage, Place,

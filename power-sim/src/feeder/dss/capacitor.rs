@@ -37,7 +37,7 @@ impl Element for Capacitor {
 
     fn set(&mut self, property: &str, value: &Value, _: &Circuit) -> Read<bool> {
         match property {
-            "bus1" => self.bus = value.bus()?,
+            "bus1" => (self.bus, self.far_bus) = (value.bus()?, None),
             "bus2" => self.far_bus = Some(value.bus()?),
             "phases" => self.phases = value.count(3)?,
             "conn" => self.connection = value.connection()?,

@@ -2,6 +2,7 @@
 
 use std::ops::Index;
 
+use gridwitness_sim_core::Diagnostic;
 use gridwitness_sim_core::diagnostic::suggest;
 use indexmap::IndexMap;
 
@@ -48,6 +49,12 @@ pub(super) trait Element: Clone {
 
     /// Works out what follows from its properties, at the end of each line that edits it.
     fn settle(&mut self, _circuit: &mut Circuit) {}
+}
+
+/// The refusal of a `like` that OpenDSS accepts, but then gets wrong without a word.
+pub(super) fn cannot_copy(what: &str, original: &Value) -> Diagnostic {
+    let error = original.error(format!("`like` is not supported for {what} of `{original}`"));
+    error.help("OpenDSS would not make a true copy: write the properties out")
 }
 
 /// `class.name`

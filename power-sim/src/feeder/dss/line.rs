@@ -2,8 +2,8 @@
 
 use super::Read;
 use super::circuit::Circuit;
-use super::element::{Element, Entry, Table};
-use super::line_code::{Constants, rating};
+use super::element::{Element, Entry, Table, cannot_copy};
+use super::line_code::{Constants, LineCode, rating};
 use super::value::{Bus, MOST_CONDUCTORS, Unit, Value};
 use crate::feeder::{self, Complex, EarthModel, Matrix};
 
@@ -75,14 +75,7 @@ impl Element for Line {
                     *unit = self.unit;
                 }
             }
-            "linecode" => {
-                let code = &circuit.codes[circuit.codes.find(value)?].element;
-                self.constants = code.constants.clone();
-                (self.origin, self.rating) = (Origin::Code(code.unit), code.rating);
-                if !code.constants.has_matrices {
-                    rebuild(&mut self.constants, code.constants.phases());
-                }
-            }
+            "linecode" => self.take_code(&circuit.codes[circuit.codes.find(value)?].element),
             "geometry" => {
                 let index = circuit.geometries.find(value)?;
                 self.origin = Origin::Geometry(index);
@@ -106,11 +99,13 @@ impl Element for Line {
         Ok(true)
     }
 
-    /// OpenDSS copies the constants and the length, but neither units nor a geometry.
+    /// OpenDSS copies the constants and the length, but not their units.
     fn imitate(&mut self, other: Self, name: &Value) -> Read {
         if matches!(other.origin, Origin::Geometry(_)) {
-            let error = name.error(format!("`like` cannot copy the geometry of line `{name}`"));
-            return Err(error.help("give this line its own `geometry`"));
+            return Err(cannot_copy("the geometry", name));
+        }
+        if other.constants.is_stale {
+            return Err(cannot_copy("the sequence values", name));
         }
         (self.constants, self.has_capacitance) = (other.constants, other.has_capacitance);
         (self.length, self.rating) = (other.length, other.rating);
@@ -119,6 +114,20 @@ impl Element for Line {
 }
 
 impl Line {
+    fn take_code(&mut self, code: &LineCode) {
+        let phases = code.constants.phases();
+        if !code.constants.has_matrices {
+            self.constants = code.constants.clone();
+            rebuild(&mut self.constants, phases);
+        } else if self.constants.is_stale {
+            // As in OpenDSS, a switch keeps its own impedance, and takes only the code's phases.
+            self.constants.impedance = Matrix::zeros(phases);
+        } else {
+            self.constants = code.constants.clone();
+        }
+        (self.origin, self.rating) = (Origin::Code(code.unit), code.rating);
+    }
+
     fn set_phases(&mut self, value: &Value, circuit: &Circuit) -> Read {
         let phases = value.count(MOST_CONDUCTORS)?;
         let fixed = match self.origin {

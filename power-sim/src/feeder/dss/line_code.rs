@@ -4,7 +4,7 @@ use std::f64::consts::TAU;
 
 use super::Read;
 use super::circuit::Circuit;
-use super::element::{Element, Table};
+use super::element::{Element, Table, cannot_copy};
 use super::value::{MOST_CONDUCTORS, Unit, Value};
 use crate::feeder::{Complex, Matrix};
 
@@ -112,12 +112,10 @@ impl Element for LineCode {
 
     fn set(&mut self, property: &str, value: &Value, circuit: &Circuit) -> Read<bool> {
         match property {
-            "nphases" => {
-                let phases = value.count(MOST_CONDUCTORS)?;
-                if phases != self.constants.phases() {
-                    self.constants.rebuild(phases);
-                }
-            }
+            "nphases" => match value.count(MOST_CONDUCTORS)? {
+                same if same == self.constants.phases() => self.constants.has_matrices = false,
+                other => self.constants.rebuild(other),
+            },
             "units" => self.unit = value.unit()?,
             "normamps" => self.rating = rating(value)?,
             _ => return self.constants.set(property, value, circuit.frequency),
@@ -126,13 +124,16 @@ impl Element for LineCode {
     }
 
     /// OpenDSS does not copy the unit.
-    fn imitate(&mut self, other: Self, _: &Value) -> Read {
+    fn imitate(&mut self, other: Self, name: &Value) -> Read {
+        if other.constants.has_matrices {
+            return Err(cannot_copy("the matrices", name));
+        }
         *self = Self { unit: self.unit, ..other };
         Ok(())
     }
 
     fn settle(&mut self, _: &mut Circuit) {
-        if self.constants.is_stale {
+        if !self.constants.has_matrices {
             self.constants.rebuild(self.constants.phases());
         }
     }

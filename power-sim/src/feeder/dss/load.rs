@@ -1,7 +1,7 @@
 //! `load`
 
 use super::circuit::Circuit;
-use super::element::{Element, Entry, Table};
+use super::element::{Element, Entry, Table, cannot_copy};
 use super::value::{Bus, Value};
 use super::{Read, expand};
 use crate::feeder::{self, Complex, Connection, LoadModel};
@@ -23,7 +23,7 @@ pub(super) struct Load {
     given: Given,
     kw: f64,
     kvar: f64,
-    /// Negative if the watts and the vars differ in sign.
+    /// Negative if it leads.
     power_factor: f64,
     model: LoadModel,
     min_pu: f64,
@@ -90,7 +90,10 @@ impl Element for Load {
         Ok(true)
     }
 
-    fn imitate(&mut self, other: Self, _: &Value) -> Read {
+    fn imitate(&mut self, other: Self, name: &Value) -> Read {
+        if other.connection == Connection::Delta && other.phases == 3 {
+            return Err(cannot_copy("the three-phase delta", name));
+        }
         *self = Self { bus: self.bus.clone(), ..other };
         Ok(())
     }
@@ -104,7 +107,7 @@ impl Element for Load {
             Given::KwAndKvar if kw == 0.0 && self.kvar == 0.0 => {}
             Given::KwAndKvar => {
                 let size = kw.abs() / libm::hypot(kw, self.kvar);
-                self.power_factor = if kw * self.kvar < 0.0 { -size } else { size };
+                self.power_factor = if self.kvar < 0.0 { -size } else { size };
             }
             _ => self.kvar = kw * (1.0 - factor * factor).sqrt() / factor,
         }

@@ -153,7 +153,7 @@ impl Script {
         let target = Target::parse(written)?;
         self.active = if is_among(&target.class, PASSIVE) {
             if is_new {
-                self.pass_over(format!("a `{}`", target.class), written);
+                self.pass_over(format!("the class `{}`", target.class), written);
             }
             Active::Passive { is_load_shape: target.class == "loadshape" }
         } else {

@@ -6,6 +6,8 @@ use super::element::{Element, Entry, Table};
 use super::value::{Bus, Value};
 use crate::feeder::{self, Complex, Connection};
 
+const USUAL_KVA: f64 = 1000.0;
+
 #[derive(Clone)]
 pub(super) struct Winding {
     bus: Bus,
@@ -83,7 +85,7 @@ impl Element for Transformer {
             phases: 3,
             windings: [Winding::new(), Winding::new()],
             active: 0,
-            kva: 1000.0,
+            kva: USUAL_KVA,
             percent_x: 7.0,
             percent_no_load_loss: 0.0,
             percent_magnetising: 0.0,
@@ -98,6 +100,11 @@ impl Element for Transformer {
     fn set(&mut self, property: &str, value: &Value, _: &Circuit) -> Read<bool> {
         match property {
             "phases" => self.phases = value.count(3)?,
+            "windings" if value.number()? == 2.0 => {
+                // OpenDSS makes new windings, and keeps only their buses.
+                let renewed = |old: &Winding| Winding { bus: old.bus.clone(), ..Winding::new() };
+                (self.windings, self.kva) = (self.windings.each_ref().map(renewed), USUAL_KVA);
+            }
             "wdg" => self.active = value.count(2)? - 1,
             // Two windings share one rating: the latest `kva`, or the first of `kvas`.
             "kva" => self.kva = value.positive()?,

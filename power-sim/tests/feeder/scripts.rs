@@ -1,0 +1,201 @@
+//! Reading OpenDSS scripts.
+
+use std::fs;
+use std::path::Path;
+
+use gridwitness_sim_core::{Diagnostic, Source};
+use tempfile::TempDir;
+
+use super::*;
+
+const HEAD: &str = "new circuit.c basekv=12.47 bus1=s\nnew line.l bus1=s bus2=a length=2\n";
+const LOAD: &str = "new load.x bus1=a.2 phases=1 kv=7.2 kw=500 pf=0.9\n";
+
+/// Writes the files into a new folder, and reads the first.
+fn read_files(files: &[(&str, &[u8])]) -> Result<Model, Diagnostic> {
+    let folder = TempDir::new().unwrap();
+    for (name, bytes) in files {
+        let path = folder.path().join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, bytes).unwrap();
+    }
+    Model::read(&folder.path().join(files[0].0), Source::read)
+}
+
+fn read(script: &str) -> Result<Model, Diagnostic> {
+    read_files(&[("main.dss", script.as_bytes())])
+}
+
+#[track_caller]
+fn assert_is_the_plain_feeder(model: Result<Model, Diagnostic>) {
+    let [model, plain] = [model, read(&[HEAD, LOAD].concat())]
+        .map(|model| solved(&model.unwrap_or_else(|error| panic!("{error}")), Control::Fixed));
+    for (node, expected) in model.nodes().zip(plain.nodes()) {
+        assert_near(node.voltage, expected.voltage, 1e-6);
+    }
+}
+
+#[track_caller]
+fn assert_refused(model: Result<Model, Diagnostic>, file: &str, line: usize, part: &str) {
+    let error = model.and_then(|model| Feeder::prepare(&model)).expect_err(part);
+    let is_there = error.place().is_some_and(|place| place.0.ends_with(file) && place.1 == line);
+    assert!(is_there && error.message().contains(part), "wanted `{part}` on {line}:\n{error}");
+}
+
+/// `opendss/record.py` wrote the answers.
+#[test]
+fn small_circuits_get_the_voltages_that_opendss_gives() {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/feeder/opendss");
+    for name in ["lines", "loads", "transformers"] {
+        let script = folder.join(name).with_extension("dss");
+        let model = Model::read(&script, Source::read).unwrap_or_else(|error| panic!("{error}"));
+        let mut feeder = Feeder::prepare(&model).unwrap_or_else(|error| panic!("{error}"));
+        feeder.solve(Control::Regulate).unwrap();
+        let mut answers = csv::Reader::from_path(script.with_extension("csv")).unwrap();
+        let rows: Vec<(String, u8, f64, f64)> = answers.deserialize().map(Result::unwrap).collect();
+        assert_eq!(rows.len(), feeder.nodes().count(), "{name}");
+        for (bus, number, re, im) in rows {
+            let node = node(&feeder, &bus, number);
+            let error = (node.voltage - Complex::new(re, im)).norm() / node.base;
+            assert!(error < 1e-5, "{name}: {bus}.{number} is off by {error:.1e} pu");
+        }
+    }
+}
+
+#[test]
+fn every_spelling_of_a_load_reads_the_same() {
+    for load in [
+        "NEW Object=LOAD.X Bus1 = A.2, Phases= 1\tKV =7.2 kW=5e2 PF=.9",
+        "new load.x 1 a.2 7.2 500 0.9!no blank before the comment",
+        "new load.x bus=a.2 ph=1 kv=\"7.2\" kw=(1000 2 /) pf={.81 sqrt} // kw=1",
+        "new load.x bus1=a.2\n\n! between\n~phases=1\nmore kv=7.2\n  m kw=500\npf=.9",
+        "/* new load.y\nkw=1 */\nnew load.x 1 a.2 7.2\nedit line.l\nload.x.kw=500 pf=.9",
+        "new load.y 1 a.1 7.2 500 .9\nnew load.x like=y bus1=a.2\ndisable load.y",
+        "new load.x 1 a.2 7.2 250 .9 daily=shape rneut=-1\nsolve mode=snap loadmult=2",
+    ] {
+        assert_is_the_plain_feeder(read(&[HEAD, load].concat()));
+    }
+}
+
+#[test]
+fn files_read_the_same_however_they_were_saved() {
+    let text = format!("\u{feff}{HEAD}! 20 °C\n{LOAD}");
+    let utf16: Vec<_> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    assert_is_the_plain_feeder(read_files(&[("MAIN.DSS", &utf16)]));
+    for end in ["\r\n", "\r", " \t\n\n"] {
+        assert_is_the_plain_feeder(read(&(text.replace('\n', end) + "\u{1a}")));
+    }
+}
+
+#[test]
+fn files_are_found_as_on_windows() {
+    assert_is_the_plain_feeder(read_files(&[
+        ("run/go.dss", b"compile (..\\My Feeder\\MASTER.DSS)\nredirect loads"),
+        ("my feeder/Master.dss", b"Redirect .\\Parts\\head.txt"),
+        ("my feeder/parts/Head.TXT", HEAD.as_bytes()),
+        ("my feeder/Loads.dss", LOAD.as_bytes()),
+    ]));
+}
+
+#[test]
+fn a_bad_redirect_is_refused_where_it_stands() {
+    let looped = read_files(&[("a.dss", b"redirect sub/b.dss"), ("sub/b.dss", b"\nred ..\\A.dss")]);
+    assert_refused(looped, "b.dss", 2, "already being read");
+    assert_refused(read("\n\nredirect C:\\feeders\\gone.dss"), "main.dss", 3, "gone.dss");
+    let inner = read_files(&[("a.dss", b"redirect b.dss"), ("b.dss", b"clear\nnew line.l")]);
+    assert_refused(inner, "b.dss", 2, "before any circuit");
+}
+
+#[test]
+fn reports_are_passed_over_with_one_notice_for_each_kind() {
+    let reports = "new monitor.m line.l\n~ mode=1\nnew energymeter.e line.l 1\nsolve\n\
+                   show voltages (LN\nplot profile\nexport monitors m\nShow losses\n";
+    let model = read(&[HEAD, LOAD, reports].concat()).unwrap();
+    let notices = model.notices.iter().map(|notice| (notice.place().unwrap().1, notice.message()));
+    let expected = [
+        (4, "passed over the class `monitor`"),
+        (6, "passed over the class `energymeter`"),
+        (8, "passed over `show`, here and 1 more"),
+        (9, "passed over `plot`"),
+        (10, "passed over `export`"),
+    ];
+    assert_eq!(Vec::from_iter(notices), expected);
+    assert_is_the_plain_feeder(Ok(model));
+}
+
+#[test]
+fn with_controls_off_the_taps_stay_as_written() {
+    let regulator = "new transformer.t buses=[a b]\nnew regcontrol.r transformer=t winding=2\n\
+                     solve\ntransformer.t.taps=[1 1.05]\nset controlmode=OFF";
+    let model = read(&[HEAD, regulator].concat()).unwrap();
+    assert_near(node(&solved(&model, Control::Regulate), "b", 1).pu, 1.05, 1e-4);
+    assert!(model.notices[0].message().contains("controls are off"));
+}
+
+#[test]
+fn what_would_change_the_answer_is_refused_by_name_and_line() {
+    for (line, part) in [
+        ("new generator.g bus1=a kw=100", "`generator.g`"),
+        ("new capcontrol.c element=line.l", "`capcontrol.c`"),
+        ("new vsource.second bus1=a", "second source"),
+        ("new transformer.t windings=3", "`windings=3`"),
+        ("new transformer.t leadlag=lead", "`leadlag=lead`"),
+        ("new line.k a b spacing=s", "`spacing=s`"),
+        ("new linecode.k basefreq=50", "60 Hz"),
+        ("new linecode.k r1=1 cmatrix=[1|0 1|0 0 1]", "mixed with sequence values"),
+        ("new load.y bus1=a model=8", "`model=8`"),
+        ("new load.y bus1=a xfkva=50", "`xfkva=50`"),
+        ("new loadshape.s useactual=yes", "`useactual`"),
+        ("new capacitor.c bus1=a bus2=b", "in series"),
+        ("new regcontrol.r reversible=yes", "`reversible=yes`"),
+        ("set mode=daily", "`mode=daily`"),
+        ("set earthmodel=fullcarson", "`fullcarson`"),
+        ("set defaultbasefrequency=50", "60 Hz"),
+        ("open line.l 1", "`line.l`"),
+        ("batchedit load.^s kw=1", "pattern"),
+        ("doscmd dir", "`doscmd`"),
+    ] {
+        assert_refused(read(&[HEAD, line].concat()), "main.dss", 3, part);
+    }
+}
+
+#[test]
+fn slips_are_refused_by_line() {
+    for (line, part) in [
+        ("nwe load.y", "unknown command"),
+        ("new", "names nothing"),
+        ("new line.L a b", "defined twice"),
+        ("new load.y bus1=a kww=1", "`kww`"),
+        ("new load.y bus1=a kv=4,16", "comma"),
+        ("new load.y bus1=a kw=10kW", "not a number"),
+        ("new load.y bus1=a kw=nan", "not a number"),
+        ("new load.y bus1=a kw=(1 0 /)", "finite"),
+        ("new load.y bus1=a kw=(1 +)", "finite"),
+        ("new load.y bus1=a kw=", "no value"),
+        ("new load.y bus1=a pf=90", "power factor"),
+        ("new load.y bus1=a.b", "not a bus"),
+        ("new load.y kw=1", "lacks a bus"),
+        ("new load.y bus1=far", "island"),
+        ("new line.k a s", "loop"),
+        ("new line.k a b linecode=none", "no linecode `none`"),
+        ("new line.k a b phases=1000000", "range"),
+        ("new line.k a b rmatrix=[1 | 2 3]", "3 phases"),
+        ("new line.k a b rmatrix=[1 | 2 3", "not closed"),
+        ("new line.k a b units=yards", "unit of length"),
+        ("load.none.kw=1", "no load `none`"),
+        ("/* new load.y", "never ends"),
+    ] {
+        assert_refused(read(&[HEAD, line].concat()), "main.dss", 3, part);
+    }
+    assert!(read("! nothing\n").unwrap_err().message().contains("no circuit"));
+}
+
+#[test]
+fn a_script_cut_off_anywhere_never_panics() {
+    let script = include_str!("opendss/transformers.dss");
+    for end in 0..script.len() {
+        if let Ok(mut feeder) = read(&script[..end]).and_then(|model| Feeder::prepare(&model)) {
+            _ = feeder.solve(Control::Regulate);
+        }
+    }
+}
