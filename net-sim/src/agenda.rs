@@ -61,7 +61,7 @@ pub(crate) enum Event {
 const STEADY: usize = 3;
 /// The lane that scattered arrivals move to when they tie with other events.
 const TIED: usize = STEADY;
-/// Not a lane, but the heap of transmission ends.
+/// Not a lane, but the transmission ends.
 const ENDS: usize = TIED + 1;
 
 #[derive(Clone, Debug)]
@@ -70,7 +70,9 @@ pub(crate) struct Agenda {
     lanes: [VecDeque<(Turn, Arrival)>; ENDS],
     /// The time of the latest push to each steady lane.
     tails: [SimTime; STEADY],
-    ends: BinaryHeap<Reverse<(Turn, Port)>>,
+    /// Whose transmission ends first. It stays out of the heap, which one busy port never needs.
+    first_end: Port,
+    later_ends: BinaryHeap<Reverse<(Turn, Port)>>,
     /// The first turn in each lane and among the ends.
     heads: [Turn; ENDS + 1],
     /// Which of `heads` is earliest.
@@ -84,7 +86,8 @@ impl Agenda {
             numbered: 0,
             lanes: Default::default(),
             tails: [SimTime::ZERO; _],
-            ends: BinaryHeap::new(),
+            first_end: Port::default(),
+            later_ends: BinaryHeap::new(),
             heads: [Turn::NEVER; _],
             leader: 0,
             scattered: EventQueue::new(),
@@ -111,13 +114,20 @@ impl Agenda {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn push_end(&mut self, turn: Turn, port: Port) {
-        self.ends.push(Reverse((turn, port)));
+        let first = (self.heads[ENDS], self.first_end);
+        if turn > first.0 {
+            return self.later_ends.push(Reverse((turn, port)));
+        }
+        if first.0 != Turn::NEVER {
+            self.later_ends.push(Reverse(first));
+        }
+        self.first_end = port;
         self.offer(ENDS, turn);
     }
 
-    #[inline]
+    #[inline(always)]
     fn push_lane(&mut self, lane: usize, turn: Turn, arrival: Arrival) {
         self.lanes[lane].push_back((turn, arrival));
         self.offer(lane, turn);
@@ -138,7 +148,7 @@ impl Agenda {
         self.heads[self.leader].at.min(self.scattered.next_time())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn pop(&mut self) -> Option<(Turn, Event)> {
         let at = self.next_time();
         if at < self.heads[self.leader].at {
@@ -152,13 +162,29 @@ impl Agenda {
         let (event, next) = match self.lanes.get_mut(self.leader) {
             Some(lane) => (Event::Arrival(lane.pop_front()?.1), lane.front().map(|next| next.0)),
             None => {
-                let Reverse((_, port)) = self.ends.pop()?;
-                (Event::TransmissionEnd(port), self.ends.peek().map(|Reverse(next)| next.0))
+                let ended = Event::TransmissionEnd(self.first_end);
+                let Reverse((next, port)) =
+                    self.later_ends.pop().unwrap_or(Reverse((Turn::NEVER, Port::default())));
+                self.first_end = port;
+                (ended, Some(next))
             }
         };
         self.heads[self.leader] = next.unwrap_or(Turn::NEVER);
-        self.leader = (0..=ENDS).min_by_key(|&source| self.heads[source].rank())?;
+        self.leader = self.earliest();
         Some((turn, event))
+    }
+
+    /// A plain loop, since `min_by_key` is left uninlined once there are two kinds of payload.
+    #[inline(always)]
+    fn earliest(&self) -> usize {
+        let mut best = (0, self.heads[0].rank());
+        for source in 1..ENDS + 1 {
+            let rank = self.heads[source].rank();
+            if rank < best.1 {
+                best = (source, rank);
+            }
+        }
+        best.0
     }
 
     /// The frames that are crossing links.

@@ -80,7 +80,7 @@ impl<P: Copy> Carrier<P> {
     }
 
     /// As [`Network::take`].
-    #[inline]
+    #[inline(always)]
     pub fn take(&mut self, now: SimTime) -> Option<Delivery<P>> {
         call!(&mut self.0, take(now))
     }

@@ -109,7 +109,7 @@ impl Line {
         self.len
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn push(&mut self, frame: Frame, pool: &mut Pool<Waiting>) {
         let slot = pool.insert(Waiting { frame, behind: Slot::default() });
         match self.len {

@@ -93,7 +93,7 @@ pub(crate) struct Faults {
 
 impl Faults {
     /// Whether any fault covers messages that were sent at `sent`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn cover(&self, sent: impl Fn() -> SimTime) -> bool {
         self.on_messages.iter().any(|fault| fault.window.contains(&sent()))
     }
@@ -127,23 +127,22 @@ impl Faults {
         fate
     }
 
+    #[inline]
+    pub(crate) fn has_outages(&self) -> bool {
+        !self.outages.is_empty()
+    }
+
     /// Whether the link at `index` loses a frame that reaches its far end at `at`, and with it as
     /// many `packets` as the frame has recipients.
-    #[inline]
-    pub(crate) fn cut(
-        &mut self,
-        index: usize,
-        link: &Link,
-        at: SimTime,
-        packets: impl Fn() -> usize,
-    ) -> bool {
+    #[cold]
+    pub(crate) fn cut(&mut self, index: usize, link: &Link, at: SimTime, packets: usize) -> bool {
         let mut down = false;
         for outage in &self.outages {
             if outage.window.contains(&at)
                 && (outage.links.binary_search(&index).is_ok()
                     || link.ends().iter().any(|end| outage.nodes.contains(HostId(end.0))))
             {
-                self.hits[outage.number].hits += packets() as u64;
+                self.hits[outage.number].hits += packets as u64;
                 down = true;
             }
         }

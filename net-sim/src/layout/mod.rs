@@ -48,10 +48,13 @@ pub(crate) fn build(
         layout.add_link(name, link, generated).map_err(|e| e.under(name).under("links"))?;
     }
 
-    let topology = layout.topology;
+    // Only an error needs the blocks from here on, and only those of `attach`.
+    let (topology, mut blocks) = (layout.topology, seating.blocks);
+    blocks.retain(|block| block.entry.is_some());
+    blocks.shrink_to_fit();
     match Routes::new(topology.nodes(), &topology.links) {
         Ok(routes) => Ok((topology, routes)),
-        Err(error) => Err(reach::explain(error, &topology, settings, hosts, &seating.blocks)),
+        Err(error) => Err(reach::explain(error, &topology, settings, hosts, &blocks)),
     }
 }
 

@@ -26,7 +26,7 @@ impl<P: Copy> Network<P> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn deliver(&mut self, frame: Frame, to: HostId, at: SimTime) {
         match self.faults.cover(|| self.parcels[frame.parcel].sent) {
             true => self.deliver_with_faults(frame, to, at),

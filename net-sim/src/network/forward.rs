@@ -115,7 +115,7 @@ impl<P: Copy> Network<P> {
             (at, lost, stream) = (at + extra, lost || in_burst, None);
         }
         let packets = || self.trees.recipients(&frame.target).len();
-        let down = self.faults.cut(port.link(), link, at, packets);
+        let down = self.faults.has_outages() && self.faults.cut(port.link(), link, at, packets());
         let doom = down.then_some(DropCause::Outage).or(lost.then_some(DropCause::Loss));
         if DETAILED && let Some(cause) = doom {
             self.count_loss(port, cause);

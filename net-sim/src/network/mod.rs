@@ -128,7 +128,7 @@ impl<P: Copy> Network<P> {
     }
 
     /// Hands over the next delivery that is due by `now`.
-    #[inline]
+    #[inline(always)]
     pub fn take(&mut self, now: SimTime) -> Option<Delivery<P>> {
         if self.next_delivery(now) > now {
             return None;
