@@ -1,15 +1,16 @@
 //! The priority queue of every engine.
 
+mod fifo;
+mod sort;
 #[cfg(test)]
 mod tests;
 mod wheel;
 
-use std::collections::VecDeque;
-
-use crate::SimTime;
+use crate::{Duration, SimTime};
+pub use fifo::Fifo;
 use wheel::Wheel;
 
-/// The most sorted events that a push will insert itself among.
+/// The most sorted events that a push will move aside.
 const INSERTION_LIMIT: usize = 32;
 
 /// Events in order of time; those of one instant in the order they were pushed.
@@ -20,10 +21,14 @@ const INSERTION_LIMIT: usize = 32;
 pub struct EventQueue<T> {
     /// Events that came in time order. Its last is strictly later than all the rest, so it empties
     /// last, and on a tie its event is the one that was pushed first.
-    in_order: VecDeque<(SimTime, T)>,
-    /// The earliest of the rest, all strictly before those in the wheel.
-    sorted: VecDeque<(SimTime, T)>,
+    in_order: Fifo<(SimTime, T)>,
+    /// The latest time that was ever pushed.
+    latest: SimTime,
+    /// The rest: those before `wheel_from`, and those at or after it.
+    sorted: Fifo<(SimTime, T)>,
     wheel: Wheel<T>,
+    wheel_from: SimTime,
+    next_of_rest: SimTime,
     next_time: SimTime,
     last_popped: SimTime,
     len: usize,
@@ -33,9 +38,12 @@ impl<T: Copy> EventQueue<T> {
     /// An empty queue.
     pub fn new() -> Self {
         Self {
-            in_order: VecDeque::new(),
-            sorted: VecDeque::new(),
+            in_order: Fifo::default(),
+            latest: SimTime::ZERO,
+            sorted: Fifo::default(),
             wheel: Wheel::new(),
+            wheel_from: SimTime::ZERO,
+            next_of_rest: SimTime::NEVER,
             next_time: SimTime::NEVER,
             last_popped: SimTime::ZERO,
             len: 0,
@@ -47,26 +55,33 @@ impl<T: Copy> EventQueue<T> {
     /// # Panics
     ///
     /// If `at` is earlier than the last event popped.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, at: SimTime, event: T) {
         assert!(at >= self.last_popped, "an event was scheduled in the past");
         self.len += 1;
         self.next_time = self.next_time.min(at);
-        if self.in_order.back().is_none_or(|&(last, _)| last <= at) {
-            self.in_order.push_back((at, event));
-        } else if self.sorted.back().is_none_or(|&(last, _)| last < at) {
+        if at >= self.latest {
+            self.latest = at;
+            return self.in_order.push((at, event));
+        }
+        self.next_of_rest = self.next_of_rest.min(at);
+        if at >= self.wheel_from {
             self.wheel.push(at, event);
         } else {
             self.push_among_sorted(at, event);
         }
     }
 
+    #[inline(never)]
     fn push_among_sorted(&mut self, at: SimTime, event: T) {
         let position = self.sorted.partition_point(|&(other, _)| other <= at);
-        if position == self.sorted.len() || self.sorted.len() < INSERTION_LIMIT {
-            return self.sorted.insert(position, (at, event));
+        self.sorted.push((at, event));
+        if self.sorted.len() - position <= INSERTION_LIMIT {
+            return self.sorted[position..].rotate_right(1);
         }
-        for (at, event) in self.sorted.drain(..).chain([(at, event)]) {
+        // They go back to a lower level than they came from, so none does this often.
+        self.wheel_from = SimTime::ZERO;
+        while let Some((at, event)) = self.sorted.pop() {
             self.wheel.push(at, event);
         }
     }
@@ -78,23 +93,37 @@ impl<T: Copy> EventQueue<T> {
     }
 
     /// Takes the next event.
-    #[inline]
+    #[inline(always)]
     pub fn pop(&mut self) -> Option<(SimTime, T)> {
-        let (at, event) = if self.in_order.front()?.0 == self.next_time {
-            self.in_order.pop_front()?
+        let next_in_order = self.in_order.peek()?.0;
+        let (at, event) = if next_in_order <= self.next_of_rest {
+            let first = self.in_order.pop()?;
+            let next = self.in_order.peek().map_or(SimTime::NEVER, |next| next.0);
+            self.next_time = next.min(self.next_of_rest);
+            first
         } else {
-            if self.sorted.is_empty() {
-                self.wheel.open(&mut self.sorted);
+            if self.sorted.peek().is_none() {
+                self.sort_more();
             }
-            self.sorted.pop_front()?
+            let first = self.sorted.pop()?;
+            self.next_of_rest = match self.sorted.peek() {
+                Some(&(next, _)) => next,
+                None => self.wheel.next_time(),
+            };
+            self.next_time = next_in_order.min(self.next_of_rest);
+            first
         };
-        let first = |events: &VecDeque<(SimTime, T)>| events.front().map(|&(at, _)| at);
-        let rest = first(&self.sorted).or_else(|| self.wheel.next_time());
-        self.next_time =
-            first(&self.in_order).unwrap_or(SimTime::NEVER).min(rest.unwrap_or(SimTime::NEVER));
         self.last_popped = at;
         self.len -= 1;
         Some((at, event))
+    }
+
+    #[inline(never)]
+    fn sort_more(&mut self) {
+        self.wheel.open(self.sorted.restart());
+        if let Some(&(last, _)) = self.sorted.last() {
+            self.wheel_from = last + Duration::from_nanos(1);
+        }
     }
 
     /// Takes the next event if it is due by `now`.
@@ -103,9 +132,21 @@ impl<T: Copy> EventQueue<T> {
         if self.next_time <= now { self.pop().map(|(_, event)| event) } else { None }
     }
 
+    /// Before most pops, nothing; now and then, a batch of the events that will soon be taken. A
+    /// caller that reads what they refer to has its cache misses overlap.
+    #[inline(always)]
+    pub fn upcoming(&self) -> &[(SimTime, T)] {
+        let next = if self.next_time < self.next_of_rest { &self.in_order } else { &self.sorted };
+        next.upcoming()
+    }
+
     /// The waiting events, in no particular order.
     pub fn iter(&self) -> impl Iterator<Item = &T> {
-        self.in_order.iter().chain(&self.sorted).chain(self.wheel.iter()).map(|(_, event)| event)
+        self.in_order
+            .iter()
+            .chain(self.sorted.iter())
+            .chain(self.wheel.iter())
+            .map(|(_, event)| event)
     }
 
     /// How many events wait.

@@ -78,6 +78,41 @@ fn random_bursts_come_out_as_from_a_heap() {
 }
 
 #[test]
+fn bursts_too_large_to_sort_at_once_come_out_as_from_a_heap() {
+    let spreads: [fn(Key) -> u64; 4] = [
+        |key| key.below(50_000_000),
+        |key| key.below(2) * SECOND,
+        |key| key.below(45) * SECOND + key.with(0).below(100),
+        |key| key.bits() >> (20 + key.with(0).below(44)),
+    ];
+    for spread in spreads {
+        let mut pair = Pair::default();
+        pair.push(SimTime::NEVER);
+        for event in 0..5 * sort::LIMIT {
+            pair.push(pair.now + Duration::from_nanos(spread(Key::new(event as u64))));
+            if event > 3 * sort::LIMIT {
+                pair.pop();
+            }
+        }
+        pair.drain();
+    }
+}
+
+#[test]
+fn nearly_all_of_a_burst_is_shown_once_before_it_is_taken() {
+    let mut queue = EventQueue::new();
+    for event in 0..5_000 {
+        queue.push(SimTime::from_nanos(Key::new(event).below(50_000_000)), event as usize);
+    }
+    let (mut shown, mut foreseen) = (vec![0; queue.len()], 0);
+    while !queue.is_empty() {
+        queue.upcoming().iter().for_each(|&(_, event)| shown[event] += 1);
+        foreseen += usize::from(shown[queue.pop().unwrap().1] == 1);
+    }
+    assert!(foreseen > 4_900, "{foreseen}");
+}
+
+#[test]
 fn a_flood_may_come_before_events_that_are_already_sorted() {
     let mut pair = Pair::default();
     for nanos in [SimTime::NEVER.as_nanos(), 500 * SECOND, 500 * SECOND + 9_000] {

@@ -1,35 +1,59 @@
 //! A hierarchical timing wheel: a stable radix sort of events by time, done as late as possible.
 //!
 //! An event sits at the level of the highest digit in which its time differs from `base`, in the
-//! slot for that digit. Opening the first slot moves `base` into it and its events to lower levels.
-//! Equal times always share a slot, in the order they were pushed.
+//! slot for that digit. Opening the first slot moves `base` into it. Its events are then sorted in
+//! one go or, if they are too many, move to lower levels. Equal times always share a slot, in the
+//! order they were pushed.
 
-use std::collections::VecDeque;
 use std::ops::Range;
 
+use super::sort;
 use crate::SimTime;
 
 const DIGIT_BITS: u32 = 6;
 const DIGITS: usize = 1 << DIGIT_BITS;
 const LEVELS: usize = u64::BITS.div_ceil(DIGIT_BITS) as usize;
 /// Slots borrow memory this many events at a time, so it follows the bursts from slot to slot.
-const CHUNK: usize = 16;
+const CHUNK: usize = 64;
+/// So few events are not worth counting before they are sorted.
+const FEW: usize = 6;
 
-/// A list of chunks. It means nothing unless marked as occupied.
-#[derive(Clone, Copy, Debug, Default)]
+/// A list of chunks, all full but the last.
+#[derive(Clone, Copy, Debug)]
 struct Slot {
     earliest: SimTime,
-    first_chunk: usize,
-    /// One past the last event.
-    end: usize,
+    latest: SimTime,
+    len: usize,
+    first_chunk: u32,
+    last_chunk: u32,
 }
 
 impl Slot {
-    /// The positions of this slot's events in `chunk`, and whether they are its last.
+    const EMPTY: Self = Self {
+        earliest: SimTime::NEVER,
+        latest: SimTime::ZERO,
+        len: 0,
+        first_chunk: 0,
+        last_chunk: 0,
+    };
+
+    /// Takes off the first chunk. Gives its number, and the positions of its events.
     #[inline]
-    fn part(&self, chunk: usize) -> (Range<usize>, bool) {
-        let (start, last) = (chunk * CHUNK, chunk == (self.end - 1) / CHUNK);
-        (start..if last { self.end } else { start + CHUNK }, last)
+    fn shorten(&mut self, next_chunk: &[u32]) -> Option<(u32, Range<usize>)> {
+        let (chunk, len) = (self.first_chunk as usize, self.len.min(CHUNK));
+        (len > 0).then(|| {
+            (self.first_chunk, self.len) = (next_chunk[chunk], self.len - len);
+            (chunk as u32, chunk * CHUNK..chunk * CHUNK + len)
+        })
+    }
+
+    #[inline]
+    fn parts<'a, E>(
+        mut self,
+        events: &'a [E],
+        next_chunk: &'a [u32],
+    ) -> impl Iterator<Item = &'a [E]> + Clone {
+        std::iter::from_fn(move || Some(&events[self.shorten(next_chunk)?.1]))
     }
 }
 
@@ -42,54 +66,57 @@ pub(super) struct Wheel<T> {
     occupied: [u64; LEVELS],
     occupied_levels: u16,
     events: Vec<(SimTime, T)>,
-    next_chunk: Vec<usize>,
-    spare_chunks: Vec<usize>,
+    next_chunk: Vec<u32>,
+    spare_chunks: Vec<u32>,
+    /// Room for sorting.
+    counts: Vec<u16>,
 }
 
 impl<T: Copy> Wheel<T> {
     pub(super) fn new() -> Self {
         Self {
             base: 0,
-            slots: Box::new([[Slot::default(); DIGITS]; LEVELS]),
+            slots: Box::new([[Slot::EMPTY; DIGITS]; LEVELS]),
             occupied: [0; LEVELS],
             occupied_levels: 0,
             events: Vec::new(),
             next_chunk: Vec::new(),
             spare_chunks: Vec::new(),
+            counts: Vec::new(),
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn push(&mut self, at: SimTime, event: T) {
         let level = ((at.as_nanos() ^ self.base) | 1).ilog2() / DIGIT_BITS;
         let digit = (at.as_nanos() >> (level * DIGIT_BITS)) as usize % DIGITS;
         let level = level as usize;
-        let mut slot = self.slots[level][digit];
-        if self.occupied[level] & (1 << digit) == 0 {
-            self.occupied[level] |= 1 << digit;
-            self.occupied_levels |= 1 << level;
-            let chunk = self.borrow_chunk((at, event));
-            slot = Slot { earliest: at, first_chunk: chunk, end: chunk * CHUNK };
-        } else if slot.end.is_multiple_of(CHUNK) {
-            let chunk = self.borrow_chunk((at, event));
-            self.next_chunk[slot.end / CHUNK - 1] = chunk;
-            slot.end = chunk * CHUNK;
+        if self.slots[level][digit].len.is_multiple_of(CHUNK) {
+            self.lengthen(level, digit, (at, event));
         }
-        self.events[slot.end] = (at, event);
-        self.slots[level][digit] =
-            Slot { earliest: slot.earliest.min(at), end: slot.end + 1, ..slot };
+        let slot = &mut self.slots[level][digit];
+        let position = slot.last_chunk as usize * CHUNK + slot.len % CHUNK;
+        (slot.earliest, slot.latest) = (slot.earliest.min(at), slot.latest.max(at));
+        slot.len += 1;
+        self.events[position] = (at, event);
     }
 
-    #[inline]
-    fn borrow_chunk(&mut self, filler: (SimTime, T)) -> usize {
-        self.spare_chunks.pop().unwrap_or_else(|| self.grow(filler))
-    }
-
-    #[cold]
-    fn grow(&mut self, filler: (SimTime, T)) -> usize {
-        self.events.extend([filler; CHUNK]);
-        self.next_chunk.push(0);
-        self.next_chunk.len() - 1
+    /// Gives a slot another chunk.
+    #[inline(never)]
+    fn lengthen(&mut self, level: usize, digit: usize, filler: (SimTime, T)) {
+        let chunk = self.spare_chunks.pop().unwrap_or_else(|| {
+            self.events.resize(self.events.len() + CHUNK, filler);
+            self.next_chunk.push(0);
+            u32::try_from(self.next_chunk.len() - 1).expect("fewer than 2^38 events wait")
+        });
+        let slot = &mut self.slots[level][digit];
+        match slot.len {
+            0 => slot.first_chunk = chunk,
+            _ => self.next_chunk[slot.last_chunk as usize] = chunk,
+        }
+        slot.last_chunk = chunk;
+        self.occupied[level] |= 1 << digit;
+        self.occupied_levels |= 1 << level;
     }
 
     /// The level and digit of the slot with the earliest events.
@@ -100,51 +127,52 @@ impl<T: Copy> Wheel<T> {
     }
 
     #[inline]
-    pub(super) fn next_time(&self) -> Option<SimTime> {
-        self.first_slot().map(|(level, digit)| self.slots[level][digit].earliest)
+    pub(super) fn next_time(&self) -> SimTime {
+        self.first_slot().map_or(SimTime::NEVER, |(level, digit)| self.slots[level][digit].earliest)
     }
 
     /// Moves some of the earliest events, in order, into the empty `sorted`. All that stay are
     /// strictly later. Nothing may then be pushed before the first that moved.
-    pub(super) fn open(&mut self, sorted: &mut VecDeque<(SimTime, T)>) {
-        let Some((level, digit)) = self.first_slot() else { return };
-        let slot = self.slots[level][digit];
-        self.occupied[level] &= !(1 << digit);
-        self.occupied_levels &= !(u16::from(self.occupied[level] == 0) << level);
-        self.base = slot.earliest.as_nanos();
-
-        let mut chunk = slot.first_chunk;
-        if let (few, true) = slot.part(chunk) {
-            let few = &mut self.events[few];
-            few.sort_by_key(|&(at, _)| at);
-            sorted.extend(&*few);
-            return self.spare_chunks.push(chunk);
-        }
-        loop {
-            let (positions, last) = slot.part(chunk);
-            for position in positions {
-                match self.events[position] {
-                    (at, event) if at == slot.earliest => sorted.push_back((at, event)),
-                    (at, event) => self.push(at, event),
+    pub(super) fn open(&mut self, sorted: &mut Vec<(SimTime, T)>) {
+        while let Some((level, digit)) = self.first_slot() {
+            let mut slot = std::mem::replace(&mut self.slots[level][digit], Slot::EMPTY);
+            self.occupied[level] &= !(1 << digit);
+            self.occupied_levels &= !(u16::from(self.occupied[level] == 0) << level);
+            self.base = slot.earliest.as_nanos();
+            if slot.len <= sort::LIMIT || slot.earliest == slot.latest {
+                return self.sort(slot, sorted);
+            }
+            while let Some((chunk, positions)) = slot.shorten(&self.next_chunk) {
+                for position in positions {
+                    let (at, event) = self.events[position];
+                    self.push(at, event);
                 }
+                self.spare_chunks.push(chunk);
             }
+        }
+    }
+
+    fn sort(&mut self, mut slot: Slot, sorted: &mut Vec<(SimTime, T)>) {
+        let (parts, tied) =
+            (slot.parts(&self.events, &self.next_chunk), slot.earliest == slot.latest);
+        if tied || slot.len <= FEW {
+            parts.for_each(|part| sorted.extend_from_slice(part));
+        } else {
+            sorted.resize(slot.len, self.events[0]);
+            let span = (slot.earliest, slot.latest);
+            sort::spread(parts, span, &mut self.counts, sorted);
+        }
+        if !tied {
+            sort::finish(sorted);
+        }
+        while let Some((chunk, _)) = slot.shorten(&self.next_chunk) {
             self.spare_chunks.push(chunk);
-            if last {
-                return;
-            }
-            chunk = self.next_chunk[chunk];
         }
     }
 
     pub(super) fn iter(&self) -> impl Iterator<Item = &(SimTime, T)> {
-        let places = (0..LEVELS).flat_map(|level| (0..DIGITS).map(move |digit| (level, digit)));
-        let occupied = places.filter(|&(level, digit)| self.occupied[level] & (1 << digit) != 0);
-        occupied.flat_map(move |(level, digit)| {
-            let slot = self.slots[level][digit];
-            let after = move |&chunk: &usize| (!slot.part(chunk).1).then(|| self.next_chunk[chunk]);
-            let chunks = std::iter::successors(Some(slot.first_chunk), after);
-            chunks.flat_map(move |chunk| &self.events[slot.part(chunk).0])
-        })
+        let slots = self.slots.iter().flatten();
+        slots.flat_map(|slot| slot.parts(&self.events, &self.next_chunk)).flatten()
     }
 
     /// How many events fit in the memory taken so far.

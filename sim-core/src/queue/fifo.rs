@@ -1,0 +1,102 @@
+//! A first-in, first-out queue in one piece of memory.
+
+use std::ops::{Deref, DerefMut};
+
+/// A queue that reads as a slice, first item first.
+///
+/// It takes far fewer instructions than a `VecDeque`, since no index wraps around. The room of the
+/// items that were taken is won back when it runs out.
+#[derive(Clone, Debug)]
+pub struct Fifo<T> {
+    items: Vec<T>,
+    taken: usize,
+}
+
+impl<T: Copy> Fifo<T> {
+    /// Adds an item at the back.
+    #[inline(always)]
+    pub fn push(&mut self, item: T) {
+        if self.items.len() == self.items.capacity() {
+            self.make_room();
+        }
+        self.items.push(item);
+    }
+
+    #[cold]
+    fn make_room(&mut self) {
+        const LEAST: usize = 64;
+        self.items.drain(..std::mem::take(&mut self.taken));
+        // The next move is then paid for by as many pushes as it has items.
+        self.items.reserve(self.items.len().max(LEAST));
+    }
+
+    /// Takes the first item.
+    #[inline(always)]
+    pub fn pop(&mut self) -> Option<T> {
+        let item = *self.items.get(self.taken)?;
+        self.taken += 1;
+        Some(item)
+    }
+
+    /// The first item.
+    #[inline(always)]
+    pub fn peek(&self) -> Option<&T> {
+        self.items.get(self.taken)
+    }
+
+    /// Before most pops, nothing; now and then, the next batch of items.
+    #[inline(always)]
+    pub(super) fn upcoming(&self) -> &[T] {
+        const BATCH: usize = 64;
+        // Not before the very first, when a queue that is filled on demand is still empty.
+        if self.taken % BATCH == 1 { &self[..self.len().min(BATCH)] } else { &[] }
+    }
+
+    /// Empties the queue, and gives its storage to be filled.
+    #[inline]
+    pub(super) fn restart(&mut self) -> &mut Vec<T> {
+        self.taken = 0;
+        self.items.clear();
+        &mut self.items
+    }
+}
+
+impl<T> Default for Fifo<T> {
+    fn default() -> Self {
+        Self { items: Vec::new(), taken: 0 }
+    }
+}
+
+impl<T> Deref for Fifo<T> {
+    type Target = [T];
+
+    #[inline]
+    fn deref(&self) -> &[T] {
+        &self.items[self.taken..]
+    }
+}
+
+impl<T> DerefMut for Fifo<T> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut [T] {
+        &mut self.items[self.taken..]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_queue_that_never_empties_keeps_its_order_and_its_size() {
+        let mut fifo = Fifo::default();
+        for item in 0..100_000_u32 {
+            fifo.push(item);
+            if let Some(due) = item.checked_sub(100) {
+                assert_eq!(fifo.pop(), Some(due));
+            }
+        }
+        assert_eq!((fifo.len(), fifo.peek()), (100, Some(&99_900)));
+        assert!(fifo.items.capacity() <= 400, "{}", fifo.items.capacity());
+    }
+}
