@@ -1,195 +1,182 @@
 //! The network's events, in the order of one heap with a counter, at a fraction of its cost.
 //!
-//! Links that share their settings and have no jitter mostly schedule arrivals in time order, so
-//! those wait in plain lanes. The end of a transmission is numbered when the transmission starts,
-//! but is scheduled only once a frame waits for it; those few go in a small heap.
-
-use std::cmp::Reverse;
-use std::collections::{BinaryHeap, VecDeque};
+//! Links that share their settings mostly schedule their events in time order, so those wait in
+//! plain lanes. Only arrivals that jitter has scattered need sorting. The end of a transmission is
+//! numbered when the transmission starts, but is scheduled only once a frame waits for it.
 
 use gridwitness_sim_core::{EventQueue, SimTime};
 
-use crate::frame::Frame;
+use crate::frame::{Frame, Slot};
+use crate::lanes::{Lanes, Turn};
 use crate::link::Port;
-use crate::{DropCause, NodeId};
+use crate::{DropCause, NodeId, ProfileId};
 
-/// A place in the total order of events.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Turn {
-    pub(crate) at: SimTime,
-    number: u64,
-}
-
-impl Turn {
-    const NEVER: Self = Self { at: SimTime::NEVER, number: u64::MAX };
-
-    /// One number in the same order, which compares without a branch.
-    #[inline]
-    fn rank(self) -> u128 {
-        u128::from(self.at.as_nanos()) << 64 | u128::from(self.number)
-    }
-
-    /// The turn of a send, before every event of its instant.
-    #[inline]
-    pub(crate) fn first(at: SimTime) -> Self {
-        Self { at, number: 0 }
-    }
-}
-
-#[derive(Clone, Copy, Debug)]
+/// A frame at a node.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Arrival {
     pub(crate) frame: Frame,
-    pub(crate) node: NodeId,
-    pub(crate) next: Next,
+    /// The node, and in the lowest bits what is next, so that an event fills half a cache line.
+    stop: u32,
+}
+
+impl Arrival {
+    const NEXT_BITS: u32 = 3;
+    pub(crate) const NODE_LIMIT: usize = 1 << (u32::BITS - Self::NEXT_BITS);
+
+    #[inline]
+    pub(crate) fn new(frame: Frame, node: NodeId, next: Next) -> Self {
+        Self { frame, stop: node.0 << Self::NEXT_BITS | next.code() }
+    }
+
+    #[inline]
+    pub(crate) fn node(self) -> NodeId {
+        NodeId(self.stop >> Self::NEXT_BITS)
+    }
+
+    #[inline]
+    pub(crate) fn is_forwarded(self) -> bool {
+        self.stop % (1 << Self::NEXT_BITS) == Next::Forward.code()
+    }
+
+    #[inline]
+    pub(crate) fn next(self) -> Next {
+        Next::ALL[self.stop as usize % (1 << Self::NEXT_BITS)]
+    }
 }
 
 /// What becomes of a frame at a node.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Next {
     Forward,
-    Drop(DropCause),
     /// The node has held it back, and now asks for its cell's channel.
     Contend,
+    Drop(DropCause),
+}
+
+impl Next {
+    /// By code.
+    const ALL: [Self; 6] = [
+        Self::Forward,
+        Self::Contend,
+        Self::Drop(DropCause::QueueFull),
+        Self::Drop(DropCause::Loss),
+        Self::Drop(DropCause::Outage),
+        Self::Drop(DropCause::Fault),
+    ];
+
+    #[inline]
+    fn code(self) -> u32 {
+        match self {
+            Self::Forward => 0,
+            Self::Contend => 1,
+            Self::Drop(cause) => 2 + cause as u32,
+        }
+    }
+}
+
+/// The end of a transmission that frames wait for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct End {
+    pub(crate) port: Port,
+    /// The first of them.
+    pub(crate) waiting: Slot,
 }
 
 pub(crate) enum Event {
     Arrival(Arrival),
-    TransmissionEnd(Port),
+    End(End),
 }
-
-/// Lanes for links without jitter.
-const STEADY: usize = 3;
-/// The lane that scattered arrivals move to when they tie with other events.
-const TIED: usize = STEADY;
-/// Not a lane, but the transmission ends.
-const ENDS: usize = TIED + 1;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Agenda {
     numbered: u64,
-    lanes: [VecDeque<(Turn, Arrival)>; ENDS],
-    /// The time of the latest push to each steady lane.
-    tails: [SimTime; STEADY],
-    /// Whose transmission ends first. It stays out of the heap, which one busy port never needs.
-    first_end: Port,
-    later_ends: BinaryHeap<Reverse<(Turn, Port)>>,
-    /// The first turn in each lane and among the ends.
-    heads: [Turn; ENDS + 1],
-    /// Which of `heads` is earliest.
-    leader: usize,
+    ends: Lanes<End>,
+    steady: Lanes<Arrival>,
+    /// With the number of each.
     scattered: EventQueue<(u64, Arrival)>,
 }
 
 impl Agenda {
     pub(crate) fn new() -> Self {
-        Self {
-            numbered: 0,
-            lanes: Default::default(),
-            tails: [SimTime::ZERO; _],
-            first_end: Port::default(),
-            later_ends: BinaryHeap::new(),
-            heads: [Turn::NEVER; _],
-            leader: 0,
-            scattered: EventQueue::new(),
-        }
+        Self { numbered: 0, ends: Lanes::new(), steady: Lanes::new(), scattered: EventQueue::new() }
     }
 
     /// The turn of an event at `at` that is scheduled now.
     #[inline]
     pub(crate) fn reserve(&mut self, at: SimTime) -> Turn {
-        self.numbered += 1;
-        Turn { at, number: self.numbered }
+        self.numbered += Turn::STEP;
+        Turn::new(at, self.numbered)
     }
 
     /// Schedules an arrival. Those with the same `stream` are likely to come in time order.
     #[inline(always)]
-    pub(crate) fn push_arrival(&mut self, at: SimTime, arrival: Arrival, stream: Option<usize>) {
+    pub(crate) fn push_arrival(
+        &mut self,
+        at: SimTime,
+        arrival: Arrival,
+        stream: Option<ProfileId>,
+    ) {
         let turn = self.reserve(at);
-        match stream.map(|stream| stream % STEADY) {
-            Some(lane) if self.tails[lane] <= at => {
-                self.tails[lane] = at;
-                self.push_lane(lane, turn, arrival);
-            }
-            _ => self.scattered.push(at, (turn.number, arrival)),
+        if !stream.is_some_and(|stream| self.steady.try_push(stream.0, turn, arrival)) {
+            self.scattered.push(at, (turn.number(), arrival));
         }
     }
 
     #[inline(always)]
-    pub(crate) fn push_end(&mut self, turn: Turn, port: Port) {
-        let first = (self.heads[ENDS], self.first_end);
-        if turn > first.0 {
-            return self.later_ends.push(Reverse((turn, port)));
-        }
-        if first.0 != Turn::NEVER {
-            self.later_ends.push(Reverse(first));
-        }
-        self.first_end = port;
-        self.offer(ENDS, turn);
-    }
-
-    #[inline(always)]
-    fn push_lane(&mut self, lane: usize, turn: Turn, arrival: Arrival) {
-        self.lanes[lane].push_back((turn, arrival));
-        self.offer(lane, turn);
-    }
-
-    #[inline]
-    fn offer(&mut self, source: usize, turn: Turn) {
-        if turn < self.heads[source] {
-            if turn < self.heads[self.leader] {
-                self.leader = source;
-            }
-            self.heads[source] = turn;
+    pub(crate) fn push_end(&mut self, turn: Turn, end: End, stream: ProfileId) {
+        if !self.ends.try_push(stream.0, turn, end) {
+            self.ends.push_stray(turn, end);
         }
     }
 
     #[inline]
     pub(crate) fn next_time(&self) -> SimTime {
-        self.heads[self.leader].at.min(self.scattered.next_time())
+        self.next_in_lanes().min(self.scattered.next_time())
     }
 
+    #[inline]
+    fn next_in_lanes(&self) -> SimTime {
+        self.ends.first().at().min(self.steady.first().at())
+    }
+
+    /// Takes the next event if it is before `limit`.
     #[inline(always)]
-    pub(crate) fn pop(&mut self) -> Option<(Turn, Event)> {
-        let at = self.next_time();
-        if at < self.heads[self.leader].at {
+    pub(crate) fn pop_before(&mut self, limit: SimTime) -> Option<(Turn, Event)> {
+        let (in_lanes, scattered) = (self.next_in_lanes(), self.scattered.next_time());
+        if in_lanes.min(scattered) >= limit {
+            return None;
+        }
+        if scattered < in_lanes {
             let (at, (number, arrival)) = self.scattered.pop()?;
-            return Some((Turn { at, number }, Event::Arrival(arrival)));
+            return Some((Turn::new(at, number), Event::Arrival(arrival)));
         }
-        while let Some((number, arrival)) = self.scattered.pop_due(at) {
-            self.push_lane(TIED, Turn { at, number }, arrival);
+        if scattered == in_lanes {
+            self.gather_ties(in_lanes);
         }
-        let turn = self.heads[self.leader];
-        let (event, next) = match self.lanes.get_mut(self.leader) {
-            Some(lane) => (Event::Arrival(lane.pop_front()?.1), lane.front().map(|next| next.0)),
-            None => {
-                let ended = Event::TransmissionEnd(self.first_end);
-                let Reverse((next, port)) =
-                    self.later_ends.pop().unwrap_or(Reverse((Turn::NEVER, Port::default())));
-                self.first_end = port;
-                (ended, Some(next))
-            }
-        };
-        self.heads[self.leader] = next.unwrap_or(Turn::NEVER);
-        self.leader = self.earliest();
-        Some((turn, event))
+        if self.ends.first() < self.steady.first() {
+            let (turn, end) = self.ends.pop();
+            return Some((turn, Event::End(end)));
+        }
+        let (turn, arrival) = self.steady.pop();
+        Some((turn, Event::Arrival(arrival)))
     }
 
-    /// A plain loop, since `min_by_key` is left uninlined once there are two kinds of payload.
-    #[inline(always)]
-    fn earliest(&self) -> usize {
-        let mut best = (0, self.heads[0].rank());
-        for source in 1..ENDS + 1 {
-            let rank = self.heads[source].rank();
-            if rank < best.1 {
-                best = (source, rank);
-            }
+    /// Moves the scattered arrivals at `at` to where their numbers are compared with the others'.
+    #[cold]
+    fn gather_ties(&mut self, at: SimTime) {
+        while let Some((number, arrival)) = self.scattered.pop_due(at) {
+            self.steady.push_stray(Turn::new(at, number), arrival);
         }
-        best.0
     }
 
     /// The frames that are crossing links.
     pub(crate) fn frames(&self) -> impl Iterator<Item = Frame> {
-        let steady = self.lanes.iter().flatten().map(|(_, arrival)| arrival.frame);
-        steady.chain(self.scattered.iter().map(|(_, arrival)| arrival.frame))
+        let scattered = self.scattered.iter().map(|(_, arrival)| arrival);
+        self.steady.iter().chain(scattered).map(|arrival| arrival.frame)
+    }
+
+    /// One for each port at which frames wait.
+    pub(crate) fn ends(&self) -> impl Iterator<Item = &End> {
+        self.ends.iter()
     }
 }

@@ -10,7 +10,7 @@ use gridwitness_sim_core::{HostId, SimTime};
 
 use crate::multicast::Target;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Frame {
     pub(crate) target: Target,
     pub(crate) bytes: u32,
@@ -28,7 +28,7 @@ pub(crate) struct Parcel<P> {
 }
 
 /// A place in a [`Pool`].
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Slot(u32);
 
 /// Storage whose places are reused.
@@ -43,7 +43,13 @@ impl<T: Copy> Pool<T> {
         Self { items: Vec::new(), vacant: Vec::new() }
     }
 
+    /// How many places have been used since it was last empty.
     #[inline]
+    pub(crate) fn extent(&self) -> usize {
+        self.items.len()
+    }
+
+    #[inline(always)]
     pub(crate) fn insert(&mut self, item: T) -> Slot {
         if let Some(slot) = self.vacant.pop() {
             self[slot] = item;
@@ -59,7 +65,7 @@ impl<T: Copy> Pool<T> {
         self.insert(self[slot])
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn remove(&mut self, slot: Slot) -> T {
         let item = self[slot];
         self.vacant.push(slot);
@@ -95,10 +101,10 @@ pub(crate) struct Waiting {
     behind: Slot,
 }
 
-/// A first-in, first-out list in a pool that all lines share, so that none allocates its own.
+/// A first-in, first-out list in a pool that all lines share, so that none allocates its own. The
+/// place of its first frame is kept by the event that the frame waits for.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Line {
-    first: Slot,
     last: Slot,
     len: u32,
 }
@@ -109,28 +115,28 @@ impl Line {
         self.len
     }
 
+    /// Adds a frame. Gives its place if it is the first.
     #[inline(always)]
-    pub(crate) fn push(&mut self, frame: Frame, pool: &mut Pool<Waiting>) {
+    pub(crate) fn push(&mut self, frame: Frame, pool: &mut Pool<Waiting>) -> Option<Slot> {
         let slot = pool.insert(Waiting { frame, behind: Slot::default() });
-        match self.len {
-            0 => self.first = slot,
-            _ => pool[self.last].behind = slot,
+        let before = std::mem::replace(self, Self { last: slot, len: self.len + 1 });
+        if before.len == 0 {
+            return Some(slot);
         }
-        self.last = slot;
-        self.len += 1;
+        pool[before.last].behind = slot;
+        None
     }
 
-    /// Takes the first frame, which must exist.
-    #[inline]
-    pub(crate) fn pop(&mut self, pool: &mut Pool<Waiting>) -> Frame {
-        let Waiting { frame, behind } = pool.remove(self.first);
-        self.first = behind;
+    /// Takes the `first` frame. Gives it, and the place of the next if there is one.
+    #[inline(always)]
+    pub(crate) fn pop(&mut self, first: Slot, pool: &mut Pool<Waiting>) -> (Frame, Option<Slot>) {
+        let Waiting { frame, behind } = pool.remove(first);
         self.len -= 1;
-        frame
+        (frame, (self.len > 0).then_some(behind))
     }
 
-    pub(crate) fn iter(&self, pool: &Pool<Waiting>) -> impl Iterator<Item = Frame> {
-        (0..self.len).scan(self.first, |slot, _| {
+    pub(crate) fn iter(&self, first: Slot, pool: &Pool<Waiting>) -> impl Iterator<Item = Frame> {
+        (0..self.len).scan(first, |slot, _| {
             let Waiting { frame, behind } = pool[*slot];
             *slot = behind;
             Some(frame)

@@ -44,6 +44,7 @@ mod channel;
 mod counts;
 mod fault;
 mod frame;
+mod lanes;
 mod latency;
 mod layout;
 mod link;

@@ -6,14 +6,34 @@ use std::ops::Range;
 use gridwitness_sim_core::{HostId, HostRange};
 
 use crate::NodeId;
-use crate::link::{Link, Port};
+use crate::link::{Links, Port};
 use crate::routing::Routes;
 
-/// Whom a frame is for. Once a copy has only one recipient it is an ordinary frame.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Target {
-    Host(HostId),
-    Group(u32),
+/// Whom a frame is for: a host, or else a group, numbered beyond all hosts. Once a copy has only
+/// one recipient it is an ordinary frame.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Target(HostId);
+
+impl Target {
+    const FIRST_GROUP: u32 = 1 << 31;
+
+    #[inline]
+    pub(crate) fn group(self) -> Option<u32> {
+        self.0.0.checked_sub(Self::FIRST_GROUP)
+    }
+
+    /// Meaningless for a group.
+    #[inline]
+    pub(crate) fn host(self) -> HostId {
+        self.0
+    }
+}
+
+impl From<HostId> for Target {
+    #[inline]
+    fn from(host: HostId) -> Self {
+        Self(host)
+    }
 }
 
 /// Several recipients, as seen from the next node that their frame reaches.
@@ -41,7 +61,7 @@ impl Trees {
         from: HostId,
         to: HostRange,
         routes: &Routes,
-        links: &[Link],
+        links: &Links,
     ) -> Target {
         let key = (from, to.first(), to.len());
         if let Some(&root) = self.roots.get(&key) {
@@ -52,7 +72,7 @@ impl Trees {
         let root = self.target(start..self.members.len());
         let mut unfinished = vec![(root, NodeId::from(from))];
         while let Some((target, node)) = unfinished.pop() {
-            let Target::Group(group) = target else { continue };
+            let Some(group) = target.group() else { continue };
             let Range { mut start, end } = self.groups[group as usize].members;
             let exit =
                 |&host: &HostId| (node != host.into()).then(|| routes.next_port(node, host.into()));
@@ -82,17 +102,17 @@ impl Trees {
 
     fn target(&mut self, members: Range<usize>) -> Target {
         if members.len() == 1 {
-            return Target::Host(self.members[members.start]);
+            return self.members[members.start].into();
         }
         self.groups.push(Group { members, others: None, branches: 0..0 });
-        Target::Group(self.groups.len() as u32 - 1)
+        Target(HostId(Target::FIRST_GROUP + (self.groups.len() as u32 - 1)))
     }
 
     #[inline]
     pub(crate) fn recipients<'a>(&'a self, target: &'a Target) -> &'a [HostId] {
-        match target {
-            Target::Host(host) => std::slice::from_ref(host),
-            Target::Group(group) => &self.members[self.groups[*group as usize].members.clone()],
+        match target.group() {
+            None => std::slice::from_ref(&target.0),
+            Some(group) => &self.members[self.groups[group as usize].members.clone()],
         }
     }
 

@@ -24,6 +24,8 @@ enum Purpose {
 pub(crate) struct Profile {
     pub(crate) settings: LinkSettings,
     pub(crate) queue_limit: u32,
+    /// It has neither jitter nor loss.
+    is_certain: bool,
     /// The latest frame size and its transmission time. Sizes repeat, and division is slow.
     latest: (u64, Duration),
 }
@@ -34,6 +36,7 @@ impl Profile {
         Ok(Self {
             settings: *settings,
             queue_limit: settings.queue.unwrap_or(u32::MAX),
+            is_certain: settings.jitter == Duration::ZERO && settings.loss == 0.0,
             latest: (0, Duration::from_nanos(1) + settings.overhead),
         })
     }
@@ -54,7 +57,7 @@ impl Profile {
     }
 
     /// To the nearest nanosecond, halves down as in ns-3, but never zero.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn transmission(&mut self, frame_bytes: u64) -> Duration {
         if frame_bytes != self.latest.0 {
             self.latest = (frame_bytes, self.time_of_bits(frame_bytes) + self.settings.overhead);
@@ -62,20 +65,22 @@ impl Profile {
         self.latest.1
     }
 
+    #[cold]
     fn time_of_bits(&self, frame_bytes: u64) -> Duration {
         let rate = u128::from(self.settings.rate.0.round() as u64);
         let nanos = (u128::from(frame_bytes) * 8_000_000_000 + (rate - 1) / 2) / rate;
         Duration::from_nanos(nanos.clamp(1, u64::MAX.into()) as u64)
     }
 
-    /// How long a packet takes to cross `link` once transmitted, and whether it is lost there.
-    #[inline]
-    pub(crate) fn crossing(&self, link: Key, identity: impl FnOnce() -> Key) -> (Duration, bool) {
+    /// How long a packet takes to cross a link once transmitted, and whether it is lost there.
+    /// `draw` gives the link's key for that packet.
+    #[inline(always)]
+    pub(crate) fn crossing(&self, draw: impl FnOnce() -> Key) -> (Duration, bool) {
         let LinkSettings { delay, jitter, loss, .. } = self.settings;
-        if !self.has_jitter() && loss == 0.0 {
+        if self.is_certain {
             return (delay, false);
         }
-        let draw = link.with(identity().bits());
+        let draw = draw();
         let jitter = Duration::from_nanos(draw.below(jitter.as_nanos()));
         (delay + jitter, loss > 0.0 && draw.with(Purpose::Loss as u64).unit() < loss)
     }

@@ -5,7 +5,7 @@
 
 use std::collections::VecDeque;
 
-use crate::link::{Link, Port};
+use crate::link::{Links, Port};
 use crate::{NodeId, TopologyError};
 
 /// Keeps the table within 64 MiB.
@@ -29,7 +29,7 @@ pub(crate) struct Routes {
 }
 
 impl Routes {
-    pub(crate) fn new(nodes: usize, links: &[Link]) -> Result<Self, TopologyError> {
+    pub(crate) fn new(nodes: usize, links: &Links) -> Result<Self, TopologyError> {
         let mut places = peel(nodes, links);
         let mesh: Vec<_> = (0..nodes).filter(|&node| places[node].depth == 0).collect();
         if mesh.len() > MESH_LIMIT {
@@ -39,8 +39,8 @@ impl Routes {
             places[node].parent = position as u32;
         }
         let mut exits = vec![Vec::new(); mesh.len()];
-        for (index, link) in links.iter().enumerate() {
-            let [a, b] = link.ends().map(|end| places[end.index()]);
+        for (index, ends) in links.all_ends().enumerate() {
+            let (a, b) = (places[ends[0].index()], places[ends[1].index()]);
             if a.depth == 0 && b.depth == 0 {
                 exits[a.parent as usize].push((Port::forward(index), b.parent as usize));
                 exits[b.parent as usize].push((Port::forward(index).reverse(), a.parent as usize));
@@ -64,7 +64,7 @@ impl Routes {
     }
 
     /// The first hop from `here` to another node.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn next_port(&self, here: NodeId, to: NodeId) -> Port {
         let (from, mut to) = (self.places[here.index()], self.places[to.index()]);
         while to.depth > from.depth {
@@ -81,34 +81,34 @@ impl Routes {
 }
 
 /// Places the nodes that hang off the mesh. Outermost leaves go first, so trees end up shallow.
-fn peel(nodes: usize, links: &[Link]) -> Vec<Place> {
-    // A node's number of links, and the exclusive or of their indices: at one link, its index.
-    let mut remaining = vec![(0u32, 0usize); nodes];
-    for (index, link) in links.iter().enumerate() {
-        for end in link.ends() {
+fn peel(nodes: usize, links: &Links) -> Vec<Place> {
+    // A node's number of links, and the exclusive or of its ports: at one link, that port.
+    let mut remaining = vec![(0u32, Port::default()); nodes];
+    for (index, [a, b]) in links.all_ends().enumerate() {
+        for (end, port) in [(a, Port::forward(index)), (b, Port::forward(index).reverse())] {
             let (degree, mixed) = &mut remaining[end.index()];
-            (*degree, *mixed) = (*degree + 1, *mixed ^ index);
+            (*degree, *mixed) = (*degree + 1, mixed.mix(port));
         }
     }
-    let mut leaves: VecDeque<_> = (0..nodes).filter(|&node| remaining[node].0 == 1).collect();
-    let mut peeled = Vec::new();
-    while let Some(leaf) = leaves.pop_front() {
-        let (1, index) = remaining[leaf] else { continue };
-        let forward = Port::forward(index);
-        let uplink =
-            if links[forward].far_end.index() == leaf { forward.reverse() } else { forward };
-        let parent = links[uplink].far_end.index();
-        let (degree, mixed) = &mut remaining[parent];
-        (*degree, *mixed) = (*degree - 1, *mixed ^ index);
+    let mut leaves = Vec::from_iter((0..nodes as u32).filter(|&n| remaining[n as usize].0 == 1));
+    let mut peeled = 0;
+    // The last node of a tree has lost its link by the time its turn comes.
+    while let Some(&leaf) = leaves.get(peeled) {
+        peeled += 1;
+        let (1, uplink) = remaining[leaf as usize] else { continue };
+        let parent = links[uplink].far_end;
+        let (degree, mixed) = &mut remaining[parent.index()];
+        (*degree, *mixed) = (*degree - 1, mixed.mix(uplink.reverse()));
         if *degree == 1 {
-            leaves.push_back(parent);
+            leaves.push(parent.0);
         }
-        peeled.push((leaf, uplink));
     }
     let mut places = vec![Place::default(); nodes];
-    for &(node, uplink) in peeled.iter().rev() {
+    for &leaf in leaves.iter().rev() {
+        let (1, uplink) = remaining[leaf as usize] else { continue };
         let parent = links[uplink].far_end;
-        places[node] = Place { depth: places[parent.index()].depth + 1, parent: parent.0, uplink };
+        let depth = places[parent.index()].depth + 1;
+        places[leaf as usize] = Place { depth, parent: parent.0, uplink };
     }
     places
 }

@@ -156,7 +156,8 @@ impl Dice {
 }
 
 /// The same random graph twice: a tree, and now and then some links that close loops.
-fn random_graph(nodes: u32, dice: &mut Dice) -> (Network<u64>, Model) {
+/// Jitter and queues grow with `scale`.
+fn random_graph(nodes: u32, scale: u32, dice: &mut Dice) -> (Network<u64>, Model) {
     let (mut hosts, seed) = (Hosts::default(), dice.0);
     hosts.add_group("node", nodes);
     let (mut topology, mut model) = (Topology::new(&hosts, seed), Model::default());
@@ -165,9 +166,9 @@ fn random_graph(nodes: u32, dice: &mut Dice) -> (Network<u64>, Model) {
             // 100 bytes take 1, 2 or 4 ns.
             rate: DataRate(dice.pick(&[8e11, 4e11, 2e11])),
             delay: Duration::from_nanos(dice.pick(&[0, 1, 2, 4, 8])),
-            jitter: Duration::from_nanos(dice.pick(&[0, 0, 0, 4])),
+            jitter: Duration::from_nanos(dice.pick(&[0, 0, 0, 4 * u64::from(scale)])),
             loss: dice.pick(&[0.0, 0.0, 0.0, 0.1]),
-            queue: dice.pick(&[None, Some(0), Some(1), Some(2), Some(6)]),
+            queue: dice.pick(&[None, Some(0), Some(1), Some(2), Some(6)]).map(|n| n * scale),
             ..LinkSettings::new(DataRate(1.0), Duration::ZERO)
         };
         (settings, topology.add_profile(&settings).unwrap())
@@ -193,7 +194,12 @@ fn random_graph(nodes: u32, dice: &mut Dice) -> (Network<u64>, Model) {
 }
 
 /// Sends bursts on a clock and answers to some deliveries, as a co-simulation does.
-fn drive(network: &mut Network<u64>, nodes: u32, dice: &mut Dice) -> (Vec<Send>, Fates) {
+fn drive(
+    network: &mut Network<u64>,
+    nodes: u32,
+    scale: u32,
+    dice: &mut Dice,
+) -> (Vec<Send>, Fates) {
     let (mut sends, mut fates) = (Vec::new(), Fates::default());
     let mut bursts = (0..10).map(|burst| SimTime::from_nanos(12 * burst)).peekable();
     network.record_drops();
@@ -209,7 +215,7 @@ fn drive(network: &mut Network<u64>, nodes: u32, dice: &mut Dice) -> (Vec<Send>,
             senders.extend((dice.below(4) == 0).then_some(delivery.to));
         }
         if bursts.next_if_eq(&now).is_some() {
-            senders.extend((0..dice.below(30)).map(|_| HostId(dice.below(nodes))));
+            senders.extend((0..dice.below(30 * scale)).map(|_| HostId(dice.below(nodes))));
         }
         for from in senders {
             let (id, bytes) = (sends.len() as u64, dice.pick(&[70, 70, 70, 170]));
@@ -223,8 +229,10 @@ fn drive(network: &mut Network<u64>, nodes: u32, dice: &mut Dice) -> (Vec<Send>,
             let recipients = (to.0..to.0 + count).collect();
             sends.push((now.as_nanos(), from.0, Frame { id, bytes, recipients }));
         }
-        let counts = network.counts();
-        assert_eq!(counts.sent, counts.delivered + counts.dropped + counts.in_flight);
+        if now.as_nanos().is_multiple_of(scale.into()) {
+            let counts = network.counts();
+            assert_eq!(counts.sent, counts.delivered + counts.dropped + counts.in_flight);
+        }
     }
     for drop in network.drain_drops() {
         let fate = (drop.at.as_nanos(), drop.node.0, drop.cause);
@@ -239,11 +247,11 @@ fn lockstep_workloads_meet_the_same_fates() {
     for seed in 0..300 {
         let mut dice = Dice(Key::new(seed));
         let nodes = 2 + dice.below(10);
-        let (mut network, model) = random_graph(nodes, &mut dice);
+        let (mut network, model) = random_graph(nodes, 1, &mut dice);
         let mut counted = network.clone();
         counted.record_links();
-        let (_, counted_fates) = drive(&mut counted, nodes, &mut Dice(dice.0));
-        let (sends, fates) = drive(&mut network, nodes, &mut dice);
+        let (_, counted_fates) = drive(&mut counted, nodes, 1, &mut Dice(dice.0));
+        let (sends, fates) = drive(&mut network, nodes, 1, &mut dice);
         assert_eq!(counted_fates, fates, "seed {seed}, with link counters");
         assert_eq!(fates, model.run(sends), "seed {seed}");
 
@@ -253,4 +261,17 @@ fn lockstep_workloads_meet_the_same_fates() {
         overflowed += counts.dropped_by.queue_full;
     }
     assert!(delivered > 10_000 && overflowed > 10_000, "{delivered} and {overflowed}");
+}
+
+/// So many are in flight that the network reads ahead, and sorts its events in several steps.
+#[test]
+fn floods_meet_the_same_fates() {
+    const SCALE: u32 = 200;
+    for seed in 0..8 {
+        let mut dice = Dice(Key::new(seed));
+        let nodes = 2 + dice.below(10);
+        let (mut network, model) = random_graph(nodes, SCALE, &mut dice);
+        let (sends, fates) = drive(&mut network, nodes, SCALE, &mut dice);
+        assert!(fates == model.run(sends), "seed {seed}");
+    }
 }

@@ -7,8 +7,8 @@ use std::ops::Range;
 use gridwitness_sim_core::random::Key;
 use gridwitness_sim_core::{Duration, HostId, HostRange, SimTime};
 
+use crate::NodeId;
 use crate::frame::Parcel;
-use crate::link::Link;
 use crate::packet::ACKNOWLEDGEMENT;
 
 /// How many packets a fault has struck.
@@ -95,7 +95,8 @@ impl Faults {
     /// Whether any fault covers messages that were sent at `sent`.
     #[inline(always)]
     pub(crate) fn cover(&self, sent: impl Fn() -> SimTime) -> bool {
-        self.on_messages.iter().any(|fault| fault.window.contains(&sent()))
+        !self.on_messages.is_empty()
+            && self.on_messages.iter().any(|fault| fault.window.contains(&sent()))
     }
 
     /// What the faults do to `parcel` at the recipient `to`, whose name hashes to `name`.
@@ -134,13 +135,18 @@ impl Faults {
 
     /// Whether the link at `index` loses a frame that reaches its far end at `at`, and with it as
     /// many `packets` as the frame has recipients.
-    #[cold]
-    pub(crate) fn cut(&mut self, index: usize, link: &Link, at: SimTime, packets: usize) -> bool {
+    pub(crate) fn cut(
+        &mut self,
+        index: usize,
+        ends: [NodeId; 2],
+        at: SimTime,
+        packets: usize,
+    ) -> bool {
         let mut down = false;
         for outage in &self.outages {
             if outage.window.contains(&at)
                 && (outage.links.binary_search(&index).is_ok()
-                    || link.ends().iter().any(|end| outage.nodes.contains(HostId(end.0))))
+                    || ends.iter().any(|end| outage.nodes.contains(HostId(end.0))))
             {
                 self.hits[outage.number].hits += packets as u64;
                 down = true;

@@ -52,8 +52,8 @@ fn stranded(topology: &Topology, anchor: usize) -> Vec<usize> {
         node
     }
     let mut parents = Vec::from_iter(0..topology.nodes());
-    for link in &topology.links {
-        let [a, b] = link.ends().map(|end| root(&mut parents, end.index()));
+    for ends in topology.links.all_ends() {
+        let [a, b] = ends.map(|end| root(&mut parents, end.index()));
         parents[a] = b;
     }
     let main = root(&mut parents, anchor);

@@ -4,7 +4,7 @@ use gridwitness_sim_core::{Duration, SimTime};
 use rustc_hash::FxHashMap;
 
 use super::Network;
-use crate::agenda::{Arrival, Next};
+use crate::agenda::{Arrival, End, Next};
 use crate::channel::Channel;
 use crate::frame::Frame;
 use crate::link::Port;
@@ -38,12 +38,12 @@ impl Details {
         for cell in cells {
             for &link in &cell.links {
                 let uplink = Port::forward(link);
-                uplinks.insert(links[link].ends()[0], uplink);
+                uplinks.insert(links.ends(link)[0], uplink);
                 for port in [uplink, uplink.reverse()] {
                     channel_of[port.index()] = Some(channels.len() as u32);
                 }
             }
-            let profile = &mut profiles[links[cell.links[0]].profile.index()];
+            let profile = &mut profiles[links[Port::forward(cell.links[0])].profile.index()];
             channels.push(Channel::new(
                 profile,
                 *header_bytes,
@@ -51,11 +51,11 @@ impl Details {
             ));
         }
         for (port, channel) in channel_of.iter_mut().enumerate() {
-            let link = &links[port / 2];
-            let profile = &mut profiles[link.profile.index()];
+            let link = port / 2;
+            let profile = &mut profiles[links[Port::forward(link)].profile.index()];
             if channel.is_none() && profile.background().is_some() {
                 *channel = Some(channels.len() as u32);
-                let draws = link.draws.named("direction").with(port as u64 % 2);
+                let draws = links.draws(link).named("direction").with(port as u64 % 2);
                 channels.push(Channel::new(profile, *header_bytes, draws));
             }
         }
@@ -81,16 +81,16 @@ impl<P: Copy> Network<P> {
         if channel >= self.topology.cells.len() || !port.is_forward() {
             return self.join_channel(frame, port);
         }
-        let link = &self.topology.links[port.link()];
-        let profile = &self.topology.profiles[link.profile.index()];
-        let at = self.now.at + profile.contention(link.draws, self.parcels[frame.parcel].identity);
-        let arrival = Arrival { frame, node: link.ends()[0], next: Next::Contend };
+        let (links, identity) = (&self.topology.links, self.parcels[frame.parcel].identity);
+        let profile = &self.topology.profiles[links[port].profile.index()];
+        let at = self.now.at() + profile.contention(links.draws(port.link()), identity);
+        let arrival = Arrival::new(frame, links.ends(port.link())[0], Next::Contend);
         self.agenda.push_arrival(at, arrival, None);
     }
 
     #[inline(never)]
-    pub(super) fn transmit_in_detail(&mut self, frame: Frame, port: Port) {
-        self.transmit::<true>(frame, port);
+    pub(super) fn resume_in_detail(&mut self, end: End) {
+        self.resume::<true>(end);
     }
 
     #[cold]
@@ -107,7 +107,7 @@ impl<P: Copy> Network<P> {
     }
 
     fn join_channel(&mut self, frame: Frame, port: Port) {
-        let (now, bytes) = (self.now.at, self.topology.frame_bytes(frame.bytes));
+        let (now, bytes) = (self.now.at(), self.topology.frame_bytes(frame.bytes));
         let transmission = self.topology.transmission(port, frame.bytes);
         let details = self.details();
         let channel = details.channel_of(port).expect("the port has a channel");
@@ -124,13 +124,13 @@ impl<P: Copy> Network<P> {
         if let Some(usage) = details.usage.get_mut(port.index()) {
             usage.take(bytes, start - now, busy);
         }
-        self.cross::<true>(frame, port, start + transmission);
+        self.cross::<true>(frame, port, self.topology.links[port], start + transmission);
     }
 
     pub(super) fn count_in_turn(&mut self, frame: Frame, port: Port) {
         if let Some(usage) = self.details.as_mut().and_then(|d| d.usage.get_mut(port.index())) {
             let transmission = self.topology.transmission(port, frame.bytes);
-            usage.take_in_turn(self.now.at, self.topology.frame_bytes(frame.bytes), transmission);
+            usage.take_in_turn(self.now.at(), self.topology.frame_bytes(frame.bytes), transmission);
         }
     }
 

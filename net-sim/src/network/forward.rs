@@ -5,41 +5,51 @@
 use gridwitness_sim_core::SimTime;
 
 use super::Network;
-use crate::agenda::{Arrival, Event, Next};
-use crate::frame::Frame;
-use crate::link::Port;
-use crate::multicast::Target;
+use crate::agenda::{Arrival, End, Event, Next};
+use crate::frame::{Frame, Slot};
+use crate::link::{Port, Transmitter};
 use crate::{DropCause, NodeId};
 
 impl<P: Copy> Network<P> {
-    pub(super) fn step(&mut self) {
-        let (turn, event) = self.agenda.pop().expect("an event is due");
-        self.now = turn;
-        match event {
-            Event::Arrival(Arrival { frame, node, next }) => match next {
-                Next::Forward => self.forward(frame, node),
-                Next::Drop(cause) => self.discard(frame, cause, node),
-                Next::Contend => self.contend(frame, node),
-            },
-            Event::TransmissionEnd(port) => {
-                let frame = self.topology.links[..][port].waiting.pop(&mut self.waiting);
-                match self.details {
-                    None => self.transmit::<false>(frame, port),
-                    Some(_) => self.transmit_in_detail(frame, port),
+    /// Runs the events before the earliest delivery, but all before `least` and none from `most`.
+    #[inline(never)]
+    pub(super) fn run(&mut self, least: SimTime, most: SimTime) {
+        while let Some((turn, event)) =
+            self.agenda.pop_before(self.deliveries.next_time().max(least).min(most))
+        {
+            self.now = turn;
+            match event {
+                Event::Arrival(arrival) if arrival.is_forwarded() => {
+                    self.forward(arrival.frame, arrival.node());
                 }
+                Event::Arrival(arrival) => self.halt(arrival),
+                Event::End(end) if self.details.is_none() => self.resume::<false>(end),
+                Event::End(end) => self.resume_in_detail(end),
             }
+        }
+        self.quiet_until = self.agenda.next_time();
+    }
+
+    /// Deals with a frame that is not simply forwarded.
+    #[cold]
+    fn halt(&mut self, arrival: Arrival) {
+        match arrival.next() {
+            Next::Drop(cause) => self.discard(arrival.frame, cause, arrival.node()),
+            Next::Contend => self.contend(arrival.frame, arrival.node()),
+            Next::Forward => unreachable!("the frame is not forwarded"),
         }
     }
 
     /// Sends a frame on from `node`, which is not among its recipients.
     #[inline(always)]
     pub(super) fn forward(&mut self, frame: Frame, node: NodeId) {
-        match frame.target {
-            Target::Host(host) => self.offer(frame, self.routes.next_port(node, host.into())),
-            Target::Group(group) => self.branch(frame, group),
+        match frame.target.group() {
+            None => self.offer(frame, self.routes.next_port(node, frame.target.host().into())),
+            Some(group) => self.branch(frame, group),
         }
     }
 
+    #[inline(never)]
     fn branch(&mut self, frame: Frame, group: u32) {
         self.copying(true);
         for nth in 0.. {
@@ -62,68 +72,90 @@ impl<P: Copy> Network<P> {
     /// Hands a frame to a transmitter that serves only `port`.
     #[inline(always)]
     pub(super) fn enqueue<const DETAILED: bool>(&mut self, frame: Frame, port: Port) {
-        let links = &self.topology.links[..];
-        if self.now >= links[port].busy_until {
+        let Transmitter { profile, busy_until, waiting, .. } = self.topology.links[port];
+        if self.now >= busy_until {
             if DETAILED {
                 self.count_in_turn(frame, port);
             }
-            return self.transmit::<DETAILED>(frame, port);
+            return self.transmit::<DETAILED>(frame, port, None);
         }
-        let limit = self.topology.profiles[links[port.link()].profile.index()].queue_limit;
-        if links[port].waiting.len() >= limit {
+        if waiting.len() >= self.topology.profiles[profile.index()].queue_limit {
             return self.refuse(frame, port);
         }
         if DETAILED {
             self.count_in_turn(frame, port);
         }
-        let transmitter = &mut self.topology.links[..][port];
-        if transmitter.waiting.len() == 0 {
-            self.agenda.push_end(transmitter.busy_until, port);
+        if let Some(waiting) = self.topology.links[port].waiting.push(frame, &mut self.waiting) {
+            self.agenda.push_end(busy_until, End { port, waiting }, profile);
         }
-        transmitter.waiting.push(frame, &mut self.waiting);
     }
 
     #[cold]
     pub(super) fn refuse(&mut self, frame: Frame, port: Port) {
         self.count_loss(port, DropCause::QueueFull);
-        self.discard(frame, DropCause::QueueFull, self.topology.links[..][port.reverse()].far_end);
+        self.discard(frame, DropCause::QueueFull, self.topology.links[port.reverse()].far_end);
+    }
+
+    /// Transmits the frame that has waited longest.
+    #[inline(always)]
+    pub(super) fn resume<const DETAILED: bool>(&mut self, End { port, waiting }: End) {
+        let (frame, behind) = self.topology.links[port].waiting.pop(waiting, &mut self.waiting);
+        self.transmit::<DETAILED>(frame, port, behind);
     }
 
     #[inline(always)]
-    pub(super) fn transmit<const DETAILED: bool>(&mut self, frame: Frame, port: Port) {
-        let end = self.now.at + self.topology.transmission(port, frame.bytes);
-        let transmitter = &mut self.topology.links[..][port];
+    fn transmit<const DETAILED: bool>(&mut self, frame: Frame, port: Port, behind: Option<Slot>) {
+        let end = self.now.at() + self.topology.transmission(port, frame.bytes);
+        let transmitter = &mut self.topology.links[port];
         transmitter.busy_until = self.agenda.reserve(end);
-        if transmitter.waiting.len() > 0 {
-            self.agenda.push_end(transmitter.busy_until, port);
+        let transmitter = *transmitter;
+        if let Some(waiting) = behind {
+            let Transmitter { busy_until, profile, .. } = transmitter;
+            self.agenda.push_end(busy_until, End { port, waiting }, profile);
         }
-        self.cross::<DETAILED>(frame, port, end);
+        self.cross::<DETAILED>(frame, port, transmitter, end);
     }
 
     /// Settles all that happens to a frame from the `end` of its transmission up to the far end.
     #[inline(always)]
-    pub(super) fn cross<const DETAILED: bool>(&mut self, frame: Frame, port: Port, end: SimTime) {
-        let (link, node) =
-            (&self.topology.links[port.link()], self.topology.links[..][port].far_end);
-        let profile = &self.topology.profiles[link.profile.index()];
+    pub(super) fn cross<const DETAILED: bool>(
+        &mut self,
+        frame: Frame,
+        port: Port,
+        transmitter: Transmitter,
+        end: SimTime,
+    ) {
+        let (node, profile) =
+            (transmitter.far_end, &self.topology.profiles[transmitter.profile.index()]);
+        let draws = || self.topology.links.draws(port.link());
         let identity = || self.parcels[frame.parcel].identity;
-        let (crossing, mut lost) = profile.crossing(link.draws, identity);
+        let (crossing, mut lost) = profile.crossing(|| draws().with(identity().bits()));
         let mut at = end + crossing;
-        let mut stream = (!profile.has_jitter()).then_some(link.profile.index());
+        let mut stream = (!profile.has_jitter()).then_some(transmitter.profile);
         if DETAILED && profile.is_disturbed() {
-            let (extra, in_burst) = profile.disturbance(link.draws, identity(), end);
+            let (extra, in_burst) = profile.disturbance(draws(), identity(), end);
             (at, lost, stream) = (at + extra, lost || in_burst, None);
         }
-        let packets = || self.trees.recipients(&frame.target).len();
-        let down = self.faults.has_outages() && self.faults.cut(port.link(), link, at, packets());
-        let doom = down.then_some(DropCause::Outage).or(lost.then_some(DropCause::Loss));
-        if DETAILED && let Some(cause) = doom {
-            self.count_loss(port, cause);
+        if self.faults.has_outages() && self.is_cut(frame, port, at) {
+            self.doom(frame, port, DropCause::Outage, at);
+        } else if lost {
+            self.doom(frame, port, DropCause::Loss, at);
+        } else if let Some(frame) = self.deliver_at(node, frame, at) {
+            self.agenda.push_arrival(at, Arrival::new(frame, node, Next::Forward), stream);
         }
-        let onward = if doom.is_some() { Some(frame) } else { self.deliver_at(node, frame, at) };
-        if let Some(frame) = onward {
-            let next = doom.map_or(Next::Forward, Next::Drop);
-            self.agenda.push_arrival(at, Arrival { frame, node, next }, stream);
-        }
+    }
+
+    #[cold]
+    fn is_cut(&mut self, frame: Frame, port: Port, at: SimTime) -> bool {
+        let packets = self.trees.recipients(&frame.target).len();
+        self.faults.cut(port.link(), self.topology.links.ends(port.link()), at, packets)
+    }
+
+    /// Schedules the drop of a frame that will not reach the far end.
+    #[cold]
+    fn doom(&mut self, frame: Frame, port: Port, cause: DropCause, at: SimTime) {
+        self.count_loss(port, cause);
+        let arrival = Arrival::new(frame, self.topology.links[port].far_end, Next::Drop(cause));
+        self.agenda.push_arrival(at, arrival, None);
     }
 }

@@ -8,10 +8,11 @@ mod statistics;
 use gridwitness_sim_core::random::Key;
 use gridwitness_sim_core::{Duration, EventQueue, HostId, HostRange, Hosts, Invalid, SimTime};
 
-use crate::agenda::{Agenda, Turn};
+use crate::agenda::{Agenda, Arrival};
 use crate::counts::Tally;
 use crate::fault::Faults;
 use crate::frame::{Frame, Parcel, Pool, Slot, Waiting};
+use crate::lanes::Turn;
 use crate::multicast::{Target, Trees};
 use crate::routing::Routes;
 use crate::{
@@ -36,6 +37,8 @@ pub struct Network<P> {
     agenda: Agenda,
     /// The send or event that is running, or ran last.
     now: Turn,
+    /// No event is earlier.
+    quiet_until: SimTime,
     /// Each is known by the time its last transmission starts, so always before it is due.
     deliveries: EventQueue<(Slot, HostId)>,
     tally: Tally,
@@ -67,6 +70,7 @@ impl<P: Copy> Network<P> {
     }
 
     fn routed(mut topology: Topology, routes: Routes) -> Self {
+        assert!(topology.nodes() <= Arrival::NODE_LIMIT, "a network has at most 2^29 nodes");
         Self {
             details: Details::needed_by(&topology).then(|| Details::new(&mut topology).into()),
             topology,
@@ -77,6 +81,7 @@ impl<P: Copy> Network<P> {
             waiting: Pool::new(),
             agenda: Agenda::new(),
             now: Turn::default(),
+            quiet_until: SimTime::NEVER,
             deliveries: EventQueue::new(),
             tally: Tally::new(0),
             since: SimTime::ZERO,
@@ -103,7 +108,7 @@ impl<P: Copy> Network<P> {
     /// If `at` is before an earlier send, or before an event that has run.
     #[inline]
     pub fn send(&mut self, at: SimTime, packet: Packet<P>) {
-        self.inject(at, packet, Target::Host(packet.to));
+        self.inject(at, packet, packet.to.into());
     }
 
     /// Like [`send`](Self::send), but to each of `to`: one frame crosses each link, and is copied
@@ -121,8 +126,8 @@ impl<P: Copy> Network<P> {
     /// The caller must then send nothing before the earlier of `horizon` and the time returned.
     #[inline]
     pub fn next_delivery(&mut self, horizon: SimTime) -> SimTime {
-        while self.agenda.next_time() < horizon.min(self.deliveries.next_time()) {
-            self.step();
+        if self.quiet_until < horizon.min(self.deliveries.next_time()) {
+            self.run(SimTime::ZERO, horizon);
         }
         self.deliveries.next_time()
     }
@@ -133,6 +138,7 @@ impl<P: Copy> Network<P> {
         if self.next_delivery(now) > now {
             return None;
         }
+        self.fetch_parcels();
         let (at, (parcel, to)) = self.deliveries.pop()?;
         let Parcel { from, kind, sent, payload, .. } = self.parcels.remove(parcel);
         self.tally.latencies[usize::from(kind)].record(at - sent);
@@ -144,13 +150,13 @@ impl<P: Copy> Network<P> {
         self.topology.host_keys[host.index()]
     }
 
-    #[inline]
+    #[inline(always)]
     fn inject(&mut self, at: SimTime, packet: Packet<P>, target: Target) {
-        assert!(at >= self.now.at, "a send at {at} is in the network's past");
-        while self.agenda.next_time() < at {
-            self.step();
+        assert!(at >= self.now.at(), "a send at {at} is in the network's past");
+        if self.quiet_until < at {
+            self.run(at, at);
         }
-        self.now = Turn::first(at);
+        (self.now, self.quiet_until) = (Turn::first(at), at);
         self.tally.sent += self.trees.recipients(&target).len() as u64;
         let Packet { from, bytes, kind, identity, payload, .. } = packet;
         let parcel = self.parcels.insert(Parcel { from, kind, identity, sent: at, payload });

@@ -4,14 +4,16 @@ use gridwitness_sim_core::{Hosts, SimTime};
 
 use super::{Details, Network};
 use crate::counts::Tally;
-use crate::link::{Link, Port};
+use crate::link::Port;
 use crate::{Counts, Dropped, FaultHits, Latency, LinkReport, Usage};
 
 impl<P: Copy> Network<P> {
-    /// What has become of the packets so far. It visits every link and every packet in flight.
+    /// What has become of the packets so far. It visits every packet in flight.
     pub fn counts(&self) -> Counts {
-        let lines = self.topology.links.iter().flat_map(Link::lines);
-        let frames = lines.flat_map(|line| line.iter(&self.waiting)).chain(self.agenda.frames());
+        let links = &self.topology.links;
+        let lines = self.agenda.ends().map(|end| (&links[end.port].waiting, end.waiting));
+        let waiting = lines.flat_map(|(line, first)| line.iter(first, &self.waiting));
+        let frames = waiting.chain(self.agenda.frames());
         let under_way: usize = frames.map(|frame| self.trees.recipients(&frame.target).len()).sum();
         self.tally.counts((under_way + self.deliveries.len()) as u64)
     }
@@ -48,7 +50,7 @@ impl<P: Copy> Network<P> {
         forward.flat_map(|port| [port, port.reverse()]).map_while(move |port| {
             let details = self.details.as_ref()?;
             let usage = *details.usage.get(port.index())?;
-            let end = |port: Port| topology.node_name(topology.links[..][port].far_end, hosts);
+            let end = |port: Port| topology.node_name(topology.links[port].far_end, hosts);
             let cell = details.channel_of(port).and_then(|channel| topology.cells.get(channel));
             Some(LinkReport {
                 link: topology.link_name(port.link(), hosts),
