@@ -20,12 +20,12 @@ pub trait Federate<M> {
     /// When it next has something to do of its own accord, or [`SimTime::NEVER`].
     fn next_time(&self) -> SimTime;
 
-    /// Runs the instant `now`: takes what has arrived, leaves what it sends, and returns its new
+    /// Runs the instant `now`: takes what has arrived, sends what it has to, and returns its new
     /// [`Federate::next_time`].
     fn step(
         &mut self,
         now: SimTime,
-        mail: &mut Mail<M>,
+        mail: &mut Mail<'_, M>,
         probe: &mut Probe,
     ) -> Result<SimTime, Failure>;
 }
@@ -88,7 +88,7 @@ pub enum CoordinationError {
 struct Seat<M> {
     hosts: HostRange,
     next: SimTime,
-    mail: Mail<M>,
+    arrived: Vec<Envelope<M>>,
 }
 
 /// Advances federates and their transport together, so that none gets a message in its past.
@@ -131,7 +131,7 @@ impl<M: Message, T: Transport<M>> Coordinator<M, T> {
         self.seats.resize_with(federates.len(), || Seat {
             hosts: HostRange::default(),
             next: SimTime::NEVER,
-            mail: Mail::default(),
+            arrived: Vec::new(),
         });
         for (seat, federate) in self.seats.iter_mut().zip(&*federates) {
             (seat.hosts, seat.next) = (federate.hosts(), federate.next_time());
@@ -167,7 +167,7 @@ impl<M: Message, T: Transport<M>> Coordinator<M, T> {
                     to: name(envelope.to),
                 });
             };
-            seat.mail.arrived.push(envelope);
+            seat.arrived.push(envelope);
             seat.next = now;
         }
         Ok(())
@@ -183,13 +183,13 @@ impl<M: Message, T: Transport<M>> Coordinator<M, T> {
     ) -> Result<(), CoordinationError> {
         let (seat, federate) = (&mut self.seats[index], &mut federates[index]);
         for _ in 0..REPEAT_LIMIT {
-            seat.next = federate.step(now, &mut seat.mail, probe).map_err(|cause| {
+            let post =
+                &mut |envelopes: &[_]| post(&self.directory, &mut self.transport, now, envelopes);
+            let mail = &mut Mail { arrived: &seat.arrived, post };
+            seat.next = federate.step(now, mail, probe).map_err(|cause| {
                 CoordinationError::Failed { federate: federate.name().to_owned(), at: now, cause }
             })?;
-            seat.mail.arrived.clear();
-            for envelope in seat.mail.sent.drain(..) {
-                post(&self.directory, &mut self.transport, now, envelope);
-            }
+            seat.arrived.clear();
             if seat.next > now {
                 return Ok(());
             }
@@ -207,20 +207,20 @@ impl<M: Message, T: Transport<M>> Coordinator<M, T> {
     }
 }
 
-#[inline]
 fn post<M: Message>(
     directory: &Directory,
     transport: &mut impl Transport<M>,
     now: SimTime,
-    envelope: Envelope<M, Destination>,
+    envelopes: &[Envelope<M, Destination>],
 ) {
-    let identity = directory.identity(&envelope);
-    let Envelope { from, to, message } = envelope;
-    match to {
-        Destination::Host(to) => transport.send(now, Envelope { from, to, message }, identity),
-        Destination::Topic(topic) => {
-            for &to in directory.subscribers(topic) {
-                transport.multicast(now, Envelope { from, to, message }, identity);
+    for envelope in envelopes {
+        let (identity, &Envelope { from, to, message }) = (directory.identity(envelope), envelope);
+        match to {
+            Destination::Host(to) => transport.send(now, Envelope { from, to, message }, identity),
+            Destination::Topic(topic) => {
+                for &to in directory.subscribers(topic) {
+                    transport.multicast(now, Envelope { from, to, message }, identity);
+                }
             }
         }
     }

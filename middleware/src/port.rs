@@ -10,18 +10,20 @@ use gridwitness_sim_core::observe::{
 
 use crate::{Destination, Envelope, Message};
 
-/// What a federate is given in one step, and what it hands back.
-#[derive(Debug)]
-pub struct Mail<M> {
+/// What a federate is given in one step.
+pub struct Mail<'a, M> {
     /// Delivered at this instant, in order.
-    pub arrived: Vec<Envelope<M>>,
-    /// To leave at this instant, in order.
-    pub sent: Vec<Envelope<M, Destination>>,
+    pub arrived: &'a [Envelope<M>],
+    pub(crate) post: &'a mut dyn FnMut(&[Envelope<M, Destination>]),
 }
 
-impl<M> Default for Mail<M> {
-    fn default() -> Self {
-        Self { arrived: Vec::new(), sent: Vec::new() }
+impl<M> Mail<'_, M> {
+    /// Hands `envelopes` to the network, to leave at this instant, in order.
+    #[inline]
+    pub fn send(&mut self, envelopes: &[Envelope<M, Destination>]) {
+        if !envelopes.is_empty() {
+            (self.post)(envelopes);
+        }
     }
 }
 
@@ -109,8 +111,8 @@ impl<M: Message> Port<M> {
 
     /// For the federate, after it steps: hands over what was sent.
     #[inline]
-    pub fn flush(&mut self, mail: &mut Mail<M>) {
-        debug_assert!(mail.sent.is_empty());
-        std::mem::swap(&mut self.outbox, &mut mail.sent);
+    pub fn flush(&mut self, mail: &mut Mail<'_, M>) {
+        mail.send(&self.outbox);
+        self.outbox.clear();
     }
 }

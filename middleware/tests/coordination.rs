@@ -74,11 +74,11 @@ impl Federate<Ping> for Caller {
     fn step(
         &mut self,
         now: SimTime,
-        mail: &mut Mail<Ping>,
+        mail: &mut Mail<'_, Ping>,
         _: &mut Probe,
     ) -> Result<SimTime, Failure> {
         let message = Ping { round: (now.as_nanos() / ROUND.as_nanos()) as u32 };
-        mail.sent.push(Envelope { from: CALLER, to: self.to, message });
+        mail.send(&[Envelope { from: CALLER, to: self.to, message }]);
         self.next = (self.plan)(now)?;
         Ok(self.next)
     }
@@ -103,7 +103,7 @@ impl Federate<Ping> for Listener {
     fn step(
         &mut self,
         now: SimTime,
-        mail: &mut Mail<Ping>,
+        mail: &mut Mail<'_, Ping>,
         _: &mut Probe,
     ) -> Result<SimTime, Failure> {
         self.0.extend(mail.arrived.iter().map(|_| now));

@@ -25,6 +25,7 @@
 //! ```
 
 mod climate;
+mod decay;
 mod drawn;
 pub mod engine;
 mod envelope;

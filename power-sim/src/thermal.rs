@@ -12,6 +12,7 @@
 use gridwitness_sim_core::{Duration, SimTime};
 
 use crate::Thermal;
+use crate::decay::decay;
 
 /// What drives a house: `To`, `Qa` and `Qm`. Heat flowing in is positive.
 #[derive(Clone, Copy, Debug)]
@@ -105,6 +106,8 @@ impl Trajectory {
     ) -> SimTime {
         // A step of under this many fast time constants usually leaves less than a second to go.
         const CONVERGED: f64 = 0.15;
+        // This many ahead, a new setpoint or new weather may well come first; refining can wait.
+        const DISTANT: f64 = 1.0;
 
         let first_reading = from.round_up(poll);
         if first_reading >= until {
@@ -117,14 +120,14 @@ impl Trajectory {
         let (offset, pace) = (sign * (self.air_equilibrium - level), -self.rates[1]);
         let (start, end) = (seconds(first_reading - self.anchor), seconds(until - self.anchor));
 
-        // Setting out from the anchor, where the modes are known, often settles it with no `exp`.
-        let [slow, fast] = self.amplitudes;
-        let mut safe = self.safe_wait(offset, [sign * slow, sign * fast], end).max(start);
-        while safe < end {
-            let [slow, fast] = self.modes_after(safe);
-            let (slow, fast) = (sign * slow, sign * fast);
-            if safe == start && offset + slow + fast > 0.0 {
-                return first_reading;
+        let mut safe = start;
+        while safe < end && pace * (safe - start) < DISTANT {
+            let [slow, fast] = self.modes_after(safe).map(|mode| sign * mode);
+            if offset + slow + fast > 0.0 {
+                if safe == start {
+                    return first_reading;
+                }
+                break;
             }
             let wait = self.safe_wait(offset, [slow, fast], end - safe);
             safe += wait;
@@ -140,8 +143,8 @@ impl Trajectory {
         if next < until { next } else { SimTime::NEVER }
     }
 
-    /// How long the sum of `offset` and two decaying modes is sure to stay at or below zero,
-    /// looking no further than `horizon`.
+    /// How long the sum of `offset` and two decaying modes, at or below zero now, is sure to stay
+    /// so, looking no further than `horizon`.
     ///
     /// Newton's method could leap over a brief crossing, since the modes may pull opposite ways.
     /// This takes the first zero of a curve that is never below the true one:
@@ -149,9 +152,6 @@ impl Trajectory {
     #[inline]
     fn safe_wait(&self, offset: f64, [slow, fast]: [f64; 2], horizon: f64) -> f64 {
         let excess = offset + slow + fast;
-        if excess > 0.0 {
-            return 0.0;
-        }
         let [slow_rate, fast_rate] = self.rates;
         let flattening = if slow > 0.0 { (1.0 + slow_rate * horizon).max(0.0) } else { 1.0 };
         let p = slow * slow_rate * flattening;
@@ -193,21 +193,7 @@ impl Trajectory {
 /// As [`Duration::as_secs_f64`], but for the last bit, and with no division.
 #[inline]
 fn seconds(span: Duration) -> f64 {
-    span.as_nanos() as f64 * 1e-9
-}
-
-/// `exp(x)` for `x ≤ 0`. The slow mode barely moves between changes of the weather, and that near
-/// zero a short series is good to 1e-14 and much cheaper.
-#[inline]
-fn decay(x: f64) -> f64 {
-    if x < -0.1 {
-        return libm::exp(x);
-    }
-    let square = x * x;
-    let low = 1.0 + x + square * (1.0 / 2.0 + x * (1.0 / 6.0));
-    let middle = 1.0 / 24.0 + x * (1.0 / 120.0);
-    let high = 1.0 / 720.0 + x * (1.0 / 5040.0) + square * (1.0 / 40320.0);
-    low + square * square * (middle + square * high)
+    span.as_nanos() as i64 as f64 * 1e-9
 }
 
 #[cfg(test)]
@@ -254,13 +240,6 @@ mod tests {
         }
         assert!((trajectory.air(at(1000)) - air).abs() < 1e-4);
         assert!((trajectory.mass(at(1000)) - mass).abs() < 1e-4);
-    }
-
-    #[test]
-    fn the_series_agrees_with_exp() {
-        for x in (0..200).map(|step| f64::from(step) / -1000.0) {
-            assert!((decay(x) - libm::exp(x)).abs() < 1e-14, "{x}");
-        }
     }
 
     #[test]

@@ -139,6 +139,10 @@ impl<S: AsMut<Homes> + AsRef<Homes>> Module<S> for Thermostat {
         let (homes, sync) = (shared.as_mut(), wiring.on(Pass::Sync));
         homes.setpoint.watch(sync);
         homes.trajectory.watch(sync);
+        let polls = homes.controls.values().iter().map(|control| control.poll_interval);
+        if let Some(step) = polls.reduce(Duration::common_step) {
+            wiring.in_steps_of(step, sync);
+        }
     }
 
     fn sync(&mut self, due: &[HostId], shared: &mut S, tick: &mut Tick<'_>) {

@@ -138,6 +138,14 @@ impl Duration {
         Self((secs * SECOND as f64 + 0.5) as u64)
     }
 
+    /// The longest span of which both are whole multiples. Zero is a multiple of any.
+    pub fn common_step(self, other: Self) -> Self {
+        match other.0 {
+            0 => self,
+            step => other.common_step(Self(self.0 % step)),
+        }
+    }
+
     /// Reads an unsigned decimal such as `1.5` or `2e-3` as that many `unit`s, without passing
     /// through a float. Rounds to the nearest nanosecond; `None` if malformed or too long.
     pub fn from_decimal(text: &str, unit: Self) -> Option<Self> {

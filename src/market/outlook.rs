@@ -49,7 +49,7 @@ impl Outlook {
         Conditions {
             unresponsive: Power(unresponsive),
             wholesale_price: self.wholesale_price.as_ref().map(|series| series.at(now)),
-            capacity: headroom(homes).filter(|_| self.limit_to_substation),
+            capacity: self.limit_to_substation.then(|| headroom(homes)).flatten(),
         }
     }
 

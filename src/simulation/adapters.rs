@@ -53,10 +53,10 @@ impl<M: Message, S: AsMut<Port<M>>> Federate<M> for Simulator<S> {
     fn step(
         &mut self,
         now: SimTime,
-        mail: &mut Mail<M>,
+        mail: &mut Mail<'_, M>,
         probe: &mut Probe,
     ) -> Result<SimTime, Failure> {
-        for &envelope in &mail.arrived {
+        for &envelope in mail.arrived {
             self.engine.input(envelope.to);
             self.engine.shared_mut().as_mut().accept(envelope);
         }

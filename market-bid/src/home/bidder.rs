@@ -75,7 +75,6 @@ impl Module<Neighbourhood> for Bidder {
             self.start_round(shared, tick);
         }
         for &home in due {
-            *shared.has_reply.quietly(home) = false;
             if self.timers[home] <= now {
                 self.timers[home] = SimTime::NEVER;
                 shared.inputs.push((home, Input::Timer));

@@ -43,7 +43,7 @@ impl Module<Neighbourhood> for ControllerInterface {
         while let Some(envelope) = shared.port.poll(tick) {
             if let MarketMessage::BidRsp { round, quote, .. } = envelope.message {
                 shared.inputs.push((envelope.to, Input::Reply { round, quote }));
-                shared.has_reply.set(envelope.to, true, tick);
+                shared.has_reply.update(envelope.to, tick);
             }
         }
     }

@@ -36,8 +36,8 @@ pub struct Neighbourhood {
     turned_on: Attribute<bool>,
     /// The controller's input of this instant.
     inputs: Vec<(HostId, Input)>,
-    /// Whether the home has something in `inputs` that the bidder has not seen.
-    has_reply: Attribute<bool>,
+    /// Wakes the bidder for a home that has something in `inputs`.
+    has_reply: Attribute<()>,
     outbox: Outboxes,
     sent: Events<Sent>,
     setpoint_changes: Events<SetpointChange>,
@@ -77,14 +77,13 @@ impl Neighbourhood {
         modules.push(Box::new(UnitInterface::new(controller.is_some())));
         modules.push(Box::new(ControllerInterface::new(hosts, directory.endpoint(AUCTION)?)));
         modules.push(Box::new(Bidder::new(hosts, controller)));
-        let flags = || Attribute::new(PerHost::filled(hosts, false));
         let shared = Self {
             homes,
             port: ControllerInterface::port(probe),
             rounds: Rounds { period: settings.market.period },
-            turned_on: flags(),
+            turned_on: Attribute::new(PerHost::filled(hosts, false)),
             inputs: Vec::new(),
-            has_reply: flags(),
+            has_reply: Attribute::new(PerHost::filled(hosts, ())),
             outbox: Outboxes::new(hosts),
             sent: Events::new("Sent"),
             setpoint_changes: Events::new("SetpointChange"),

@@ -1,98 +1,10 @@
 //! Who is to be ticked: now, and later.
 
-use std::ops::BitOrAssign;
+use gridwitness_sim_core::{Duration, EventQueue, HostId, HostRange, SimTime};
 
-use gridwitness_sim_core::{EventQueue, HostId, HostRange, PerHost, SimTime};
-
-/// The four passes of a tick, in order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Pass {
-    /// Take in what has changed outside.
-    Presync,
-    /// Decide.
-    Sync,
-    /// React to the neighbours' decisions.
-    Postsync,
-    /// Make the outcome known.
-    Commit,
-}
-
-impl Pass {
-    /// The name of the pass's handler.
-    pub fn name(self) -> &'static str {
-        ["presync", "sync", "postsync", "commit"][self as usize]
-    }
-}
-
-/// One module in one pass. Stages run in the order of their numbers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Stage(u8);
-
-impl Stage {
-    pub(super) const RANKS: usize = 16;
-    pub(super) const COUNT: usize = 4 * Self::RANKS;
-
-    pub(super) fn new(pass: Pass, rank: usize) -> Self {
-        Self((pass as usize * Self::RANKS + rank) as u8)
-    }
-
-    #[inline]
-    pub(super) fn index(self) -> usize {
-        usize::from(self.0) % Self::COUNT
-    }
-
-    #[inline]
-    pub(super) fn rank(self) -> usize {
-        self.index() % Self::RANKS
-    }
-
-    #[inline]
-    pub(super) fn pass(self) -> Pass {
-        [Pass::Presync, Pass::Sync, Pass::Postsync, Pass::Commit][self.index() / Self::RANKS]
-    }
-}
-
-/// A set of stages, a bit each.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct Stages(u64);
-
-impl Stages {
-    pub(super) const NONE: Self = Self(0);
-    pub(super) const ALL: Self = Self(u64::MAX);
-
-    #[inline]
-    pub(super) fn after(stage: Stage) -> Self {
-        Self(u64::MAX << 1 << stage.index())
-    }
-
-    #[inline]
-    pub(super) fn iter(mut self) -> impl Iterator<Item = Stage> {
-        std::iter::from_fn(move || {
-            let first = (self.0 != 0).then(|| Stage(self.0.trailing_zeros() as u8));
-            self.0 &= self.0.wrapping_sub(1);
-            first
-        })
-    }
-
-    #[inline]
-    fn without(self, others: Self) -> Self {
-        Self(self.0 & !others.0)
-    }
-}
-
-impl From<Stage> for Stages {
-    #[inline]
-    fn from(stage: Stage) -> Self {
-        Self(1 << stage.index())
-    }
-}
-
-impl BitOrAssign for Stages {
-    #[inline]
-    fn bitor_assign(&mut self, others: Self) {
-        self.0 |= others.0;
-    }
-}
+use super::appointments::Appointments;
+use super::roll::Roll;
+use super::stage::{Stage, Stages};
 
 #[derive(Clone, Copy, Debug)]
 enum Entry {
@@ -102,35 +14,48 @@ enum Entry {
     Everyone(Stage),
 }
 
+/// The stages that run only at the multiples of a step.
+#[derive(Debug)]
+struct Beat {
+    stages: Stages,
+    step: Duration,
+    /// The first multiple that is not before the present.
+    next: SimTime,
+}
+
 #[derive(Debug)]
 pub(super) struct Agenda {
+    hosts: HostRange,
     now: SimTime,
     later: EventQueue<Entry>,
-    /// By stage, each host's appointment. Only stages that book any pay for the array.
-    appointments: [Option<PerHost<SimTime>>; Stage::COUNT],
-    /// The stages that have anyone due now.
+    appointments: Appointments,
+    beat: Beat,
+    /// The stages that may run at this instant.
+    allowed: Stages,
+    /// The stages that have anyone due.
     woken: Stages,
     woken_for_everyone: Stages,
+    /// By stage, who is due. A host is listed as often as it was woken.
     due: [Vec<HostId>; Stage::COUNT],
-    /// The lists in `due` that each host is on, so that it is on none twice.
-    listed: PerHost<Stages>,
 }
 
 impl Agenda {
     pub(super) fn new(hosts: HostRange) -> Self {
         Self {
+            hosts,
             now: SimTime::ZERO,
             later: EventQueue::new(),
-            appointments: std::array::from_fn(|_| None),
+            appointments: Appointments::new(hosts),
+            beat: Beat { stages: Stages::NONE, step: Duration::ZERO, next: SimTime::NEVER },
+            allowed: Stages::ALL,
             woken: Stages::NONE,
             woken_for_everyone: Stages::NONE,
             due: std::array::from_fn(|_| Vec::new()),
-            listed: PerHost::filled(hosts, Stages::NONE),
         }
     }
 
     pub(super) fn hosts(&self) -> HostRange {
-        self.listed.hosts()
+        self.hosts
     }
 
     #[inline]
@@ -138,14 +63,26 @@ impl Agenda {
         self.now
     }
 
+    /// Holds `stage` back until each multiple of `step`, or of a step that divides it.
+    pub(super) fn run_in_steps(&mut self, stage: Stage, step: Duration) {
+        self.beat.stages |= stage.into();
+        (self.beat.step, self.beat.next) = (self.beat.step.common_step(step), SimTime::ZERO);
+    }
+
+    /// The first stage `among` those given that is to run at this instant.
     #[inline]
-    pub(super) fn is_at_rest(&self) -> bool {
-        self.woken == Stages::NONE
+    pub(super) fn first_woken(&self, among: Stages) -> Option<Stage> {
+        self.woken.among(self.allowed).among(among).iter().next()
     }
 
     #[inline]
     pub(super) fn next_time(&self) -> SimTime {
-        if self.is_at_rest() { self.later.next_time() } else { self.now }
+        let woken = match self.first_woken(Stages::ALL) {
+            Some(_) => self.now,
+            None if self.woken == Stages::NONE => SimTime::NEVER,
+            None => self.beat.next,
+        };
+        woken.min(self.later.next_time()).min(self.appointments.review())
     }
 
     /// Moves the clock, and wakes whoever is due then.
@@ -153,14 +90,30 @@ impl Agenda {
     pub(super) fn advance(&mut self, now: SimTime) {
         debug_assert!(self.now <= now && now <= self.later.next_time());
         self.now = now;
+        if now > self.beat.next {
+            self.beat.next = now.round_up(self.beat.step);
+        }
+        let waiting = if now == self.beat.next { Stages::NONE } else { self.beat.stages };
+        self.allowed = Stages::ALL.without(waiting);
+        if now >= self.later.next_time().min(self.appointments.review()) {
+            self.wake_those_due();
+        }
+    }
+
+    #[inline(never)]
+    fn wake_those_due(&mut self) {
+        let now = self.now;
+        if now >= self.appointments.review() {
+            self.appointments.bring_forward(now, |stage, host, at| {
+                self.later.push(at, Entry::Appointment(stage, host));
+            });
+        }
         while let Some(entry) = self.later.pop_due(now) {
             match entry {
-                Entry::Appointment(stage, host) => {
-                    if *self.appointment(stage, host) == now {
-                        self.wake(stage.into(), host);
-                    }
+                Entry::Appointment(stage, host) if !self.appointments.stands(stage, host, now) => {}
+                Entry::Appointment(stage, host) | Entry::Event(stage, host) => {
+                    self.wake(stage.into(), host);
                 }
-                Entry::Event(stage, host) => self.wake(stage.into(), host),
                 Entry::Everyone(stage) => self.book_everyone(stage, now),
             }
         }
@@ -168,26 +121,18 @@ impl Agenda {
 
     #[inline]
     pub(super) fn wake(&mut self, stages: Stages, host: HostId) {
-        let listed = &mut self.listed[host];
-        for stage in stages.without(*listed).iter() {
+        self.woken |= stages;
+        for stage in stages.iter() {
             self.due[stage.index()].push(host);
         }
-        *listed |= stages;
-        self.woken |= stages;
-    }
-
-    #[inline]
-    fn appointment(&mut self, stage: Stage, host: HostId) -> &mut SimTime {
-        let unbooked = || PerHost::filled(self.listed.hosts(), SimTime::NEVER);
-        &mut self.appointments[stage.index()].get_or_insert_with(unbooked)[host]
     }
 
     #[inline]
     pub(super) fn book_appointment(&mut self, stage: Stage, host: HostId, at: SimTime) {
-        let booked_before = std::mem::replace(self.appointment(stage, host), at);
         if at <= self.now {
+            self.appointments.book(stage, host, SimTime::NEVER);
             self.wake(stage.into(), host);
-        } else if at != booked_before && at != SimTime::NEVER {
+        } else if self.appointments.book(stage, host, at) {
             self.later.push(at, Entry::Appointment(stage, host));
         }
     }
@@ -210,22 +155,26 @@ impl Agenda {
         }
     }
 
-    /// Finds the first woken stage `among` those given, and moves its hosts into `due`.
+    /// Takes the hosts that are due for `stage`, by way of `only` if there is just one.
     #[inline]
-    pub(super) fn take_first(&mut self, among: Stages, due: &mut Vec<HostId>) -> Option<Stage> {
-        let stage = Stages(self.woken.0 & among.0).iter().next()?;
-        let this = Stages::from(stage);
-        self.woken = self.woken.without(this);
-        due.clear();
-        std::mem::swap(due, &mut self.due[stage.index()]);
-        for &host in due.iter() {
-            self.listed[host] = self.listed[host].without(this);
-        }
-        if self.woken_for_everyone.0 & this.0 != 0 {
-            self.woken_for_everyone = self.woken_for_everyone.without(this);
+    pub(super) fn take<'a>(
+        &mut self,
+        stage: Stage,
+        only: &'a mut HostId,
+        roll: &'a mut Roll,
+    ) -> &'a [HostId] {
+        self.woken = self.woken.without(stage.into());
+        let due = &mut self.due[stage.index()];
+        if self.woken_for_everyone.contains(stage) {
+            self.woken_for_everyone = self.woken_for_everyone.without(stage.into());
             due.clear();
-            due.extend(self.hosts().iter());
+            roll.everyone()
+        } else if let [host] = due[..] {
+            *only = host;
+            due.clear();
+            std::slice::from_ref(only)
+        } else {
+            roll.take(due)
         }
-        Some(stage)
     }
 }

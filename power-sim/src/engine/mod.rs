@@ -12,7 +12,8 @@
 //! - one of its [`Events`] is due;
 //! - input arrived from outside ([`Engine::input`]).
 //!
-//! Waking a stage that the sweep has already passed starts another sweep at the same instant.
+//! Waking a stage that the sweep has already passed starts another sweep at the same instant. A stage
+//! that [runs in steps](Wiring::in_steps_of) waits for the next of them.
 //!
 //! ```
 //! use gridwitness_power_sim::engine::{Engine, Module, Pass, Tick, Wiring};
@@ -46,18 +47,23 @@
 //! ```
 
 mod agenda;
+mod appointments;
 mod module;
+mod roll;
 mod shared;
+mod stage;
 #[cfg(test)]
 mod tests;
 
 use gridwitness_sim_core::observe::{Probe, SiteId};
 use gridwitness_sim_core::{Failure, HostId, HostRange, SimTime};
 
-use agenda::{Agenda, Stages};
-pub use agenda::{Pass, Stage};
+use agenda::Agenda;
 pub use module::{Module, Tick, Wiring};
+use roll::Roll;
 pub use shared::{Attribute, Events};
+use stage::Stages;
+pub use stage::{Pass, Stage};
 
 /// How many sweeps one instant may take before it counts as endless.
 const SWEEP_LIMIT: usize = 1000;
@@ -80,7 +86,7 @@ pub struct Engine<S> {
     agenda: Agenda,
     sites: [SiteId; Stage::COUNT],
     input: Stages,
-    due: Vec<HostId>,
+    roll: Roll,
 }
 
 impl<S> Engine<S> {
@@ -110,7 +116,7 @@ impl<S> Engine<S> {
             };
             module.wire(&mut shared, &mut wiring);
         }
-        Self { shared, modules, agenda, sites, input, due: Vec::new() }
+        Self { shared, modules, agenda, sites, input, roll: Roll::new(hosts) }
     }
 
     /// The hosts that this engine ticks.
@@ -151,39 +157,43 @@ impl<S> Engine<S> {
     }
 
     /// Runs the instant `now`, which must not be after [`Self::next_tick`], until all is at rest.
+    #[inline]
     pub fn tick(&mut self, now: SimTime, probe: &mut Probe) -> Result<(), TickError> {
         probe.set_time(now);
         self.agenda.advance(now);
         let mut restless = Stages::NONE;
         for sweep in 0..SWEEP_LIMIT {
-            let ran = self.sweep(probe)?;
-            if self.agenda.is_at_rest() {
+            let mut ahead = Stages::ALL;
+            while let Some(stage) = self.agenda.first_woken(ahead) {
+                self.run(stage, probe)?;
+                ahead = Stages::after(stage);
+                if sweep >= SWEEP_LIMIT / 2 {
+                    restless |= stage.into();
+                }
+            }
+            if self.agenda.first_woken(Stages::ALL).is_none() {
                 return Ok(());
             }
-            if sweep >= SWEEP_LIMIT / 2 {
-                restless |= ran;
-            }
         }
-        Err(TickError::Endless(restless.iter().map(|stage| self.name(stage)).collect()))
+        Err(self.endless(restless))
     }
 
-    /// Runs each woken stage once, in order, and returns those that ran.
     #[inline]
-    fn sweep(&mut self, probe: &mut Probe) -> Result<Stages, TickError> {
-        let (mut ahead, mut ran) = (Stages::ALL, Stages::NONE);
-        while let Some(stage) = self.agenda.take_first(ahead, &mut self.due) {
-            let site = self.sites[stage.index()];
-            let mut tick = Tick { stage, site, agenda: &mut self.agenda, probe, failure: None };
-            self.modules[stage.rank()].tick(&self.due, &mut self.shared, &mut tick);
-            if let Some(failure) = tick.failure {
-                return Err(TickError::Failed(self.name(stage), failure));
-            }
-            ran |= stage.into();
-            ahead = Stages::after(stage);
-        }
-        Ok(ran)
+    fn run(&mut self, stage: Stage, probe: &mut Probe) -> Result<(), TickError> {
+        let mut only = HostId::default();
+        let due = self.agenda.take(stage, &mut only, &mut self.roll);
+        let site = self.sites[stage.index()];
+        let mut tick = Tick { stage, site, agenda: &mut self.agenda, probe, failure: None };
+        self.modules[stage.rank()].tick(due, &mut self.shared, &mut tick);
+        tick.failure.map_or(Ok(()), |failure| Err(TickError::Failed(self.name(stage), failure)))
     }
 
+    #[cold]
+    fn endless(&self, restless: Stages) -> TickError {
+        TickError::Endless(restless.iter().map(|stage| self.name(stage)).collect())
+    }
+
+    #[cold]
     fn name(&self, stage: Stage) -> String {
         format!("{}::{}", self.modules[stage.rank()].name(), stage.pass().name())
     }

@@ -3,14 +3,15 @@
 use std::panic::Location;
 
 use gridwitness_sim_core::observe::{Field, FieldValue, Probe, Record, Site, SiteId, SiteKind};
-use gridwitness_sim_core::{Failure, HostId, SimTime};
+use gridwitness_sim_core::{Duration, Failure, HostId, SimTime};
 
-use super::agenda::{Agenda, Pass, Stage, Stages};
+use super::agenda::Agenda;
+use super::stage::{Pass, Stage, Stages};
 
 /// One kind of object, for every host of an engine. `S` is the state that the modules share.
 ///
 /// Implement the handlers of the passes that [`Module::wire`] asks for. Each gets the hosts that
-/// are due, once each, in the order they were woken.
+/// are due, once each, in ascending order.
 pub trait Module<S> {
     /// The type that mappings know this module's sites by.
     fn name(&self) -> &'static str;
@@ -86,6 +87,12 @@ impl Wiring<'_> {
     /// Runs `stage` for every host at time zero.
     pub fn at_start(&mut self, stage: Stage) {
         self.agenda.book_everyone(stage, SimTime::ZERO);
+    }
+
+    /// Lets `stage` wait, once woken, for the next multiple of `step`, which is above zero. A handler
+    /// that acts only at such times anyway thus gets one batch in place of many single hosts.
+    pub fn in_steps_of(&mut self, step: Duration, stage: Stage) {
+        self.agenda.run_in_steps(stage, step);
     }
 
     /// Runs `stage` for each host that gets [input](super::Engine::input).

@@ -6,8 +6,8 @@ use std::ops::Index;
 use gridwitness_sim_core::observe::{FieldValue, Fields, SiteId, SiteKind};
 use gridwitness_sim_core::{EventQueue, HostId, PerHost, SimTime};
 
-use super::agenda::{Stage, Stages};
 use super::module::{Tick, Wiring};
+use super::stage::{Stage, Stages};
 
 /// A value for each host, which wakes its watchers when it is set.
 #[derive(Clone, Debug)]
