@@ -193,7 +193,7 @@ impl Trajectory {
 /// As [`Duration::as_secs_f64`], but for the last bit, and with no division.
 #[inline]
 fn seconds(span: Duration) -> f64 {
-    span.as_nanos() as i64 as f64 * 1e-9
+    span.as_nanos() as f64 * 1e-9
 }
 
 #[cfg(test)]

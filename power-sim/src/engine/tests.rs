@@ -1,5 +1,5 @@
 use gridwitness_sim_core::observe::{Fields, Probe, SiteId};
-use gridwitness_sim_core::{HostId, HostRange, PerHost, SimTime};
+use gridwitness_sim_core::{Duration, HostId, HostRange, PerHost, SimTime};
 
 use super::*;
 
@@ -150,4 +150,42 @@ fn an_endless_instant_names_the_modules_in_the_loop() {
 fn a_failure_ends_the_run_and_names_its_stage() {
     let quitter = Scripted("Quitter", Pass::Commit, at_start, |_, _, tick| tick.fail("no fuel"));
     assert_eq!(run(1, vec![quitter]).unwrap_err().to_string(), "Quitter::commit: no fuel");
+}
+
+#[test]
+fn near_and_distant_appointments_are_kept_to_the_nanosecond() {
+    const SECOND: u64 = 1_000_000_000;
+    const WAITS: [u64; 6] = [1, SECOND, 44 * SECOND, 45 * SECOND, 46 * SECOND + 1, 9000 * SECOND];
+    let sleeper = Scripted("sleeper", Pass::Presync, at_start, |host, world, tick| {
+        let turn = world.level[host];
+        *world.level.quietly(host) += 1;
+        let wait = Duration::from_nanos(WAITS[(host.0 + turn) as usize % WAITS.len()]);
+        // A booking that is replaced at once must leave no trace.
+        tick.wake_at(host, tick.now() + Duration::from_secs(u64::from(10 * host.0 + 1)));
+        tick.wake_at(host, if turn < 20 { tick.now() + wait } else { SimTime::NEVER });
+    });
+    let mut expected = Vec::from_iter((0..9).flat_map(|host| {
+        let time = move |turns| (0..turns).map(|turn| WAITS[(host + turn) % WAITS.len()]).sum();
+        (0..=20).map(move |turns| (time(turns), host))
+    }));
+    expected.sort();
+    let lines = expected.iter().map(|(at, host): &(u64, _)| format!("sleeper {host} at {at}"));
+    assert_eq!(run(9, vec![sleeper]).unwrap().0, Vec::from_iter(lines));
+}
+
+#[test]
+fn a_stage_that_runs_in_steps_gets_those_woken_since_the_last() {
+    let writer =
+        Scripted("writer", Pass::Presync, at_start, |host, world, tick| match tick.now() {
+            SimTime::ZERO => tick.wake_at(host, SimTime::from_nanos([7, 3, 20][host.index()])),
+            _ => world.level.set(host, 1, tick),
+        });
+    let in_tens: fn(Stage, &mut World, &mut Wiring<'_>) = |stage, world, wiring| {
+        world.level.watch(stage);
+        wiring.in_steps_of(Duration::from_nanos(10), stage);
+    };
+    let (log, _) =
+        run(3, vec![writer, Scripted("reader", Pass::Commit, in_tens, |_, _, _| {})]).unwrap();
+    let read = Vec::from_iter(log.iter().filter(|line| line.starts_with("reader")));
+    assert_eq!(read, ["reader 0 at 10", "reader 1 at 10", "reader 2 at 20"]);
 }
