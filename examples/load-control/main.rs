@@ -58,7 +58,7 @@ impl Module<Utility> for Dispatcher {
     }
 
     fn presync(&mut self, _: &[HostId], utility: &mut Utility, tick: &mut Tick<'_>) {
-        while let Some(Envelope { from, .. }) = utility.port.poll(tick) {
+        while let Some(&Envelope { from, .. }) = utility.port.poll(tick) {
             utility.state.0[from] = false;
         }
     }
@@ -111,7 +111,7 @@ impl Module<Home> for Switch {
     }
 
     fn sync(&mut self, _: &[HostId], home: &mut Home, tick: &mut Tick<'_>) {
-        while let Some(Envelope { from, to, message }) = home.port.poll(tick) {
+        while let Some(&Envelope { from, to, message }) = home.port.poll(tick) {
             self.obey(to, message, &mut home.state, tick);
             home.port.send(to, from, Signal { ack: true, ..message }, tick);
         }

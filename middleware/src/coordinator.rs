@@ -4,10 +4,13 @@ use gridwitness_sim_core::observe::Probe;
 use gridwitness_sim_core::random::Key;
 use gridwitness_sim_core::{Failure, HostId, HostRange, SimTime};
 
-use crate::{Destination, Directory, Envelope, Mail, Message};
+use crate::{Destination, Directory, Envelope, Message};
 
 /// How often a federate may ask for the same instant again before it counts as stalled.
 const REPEAT_LIMIT: u32 = 1000;
+
+/// Takes messages into the network, to leave at the present instant, in order.
+pub type Post<'a, M> = &'a mut dyn FnMut(&[Envelope<M, Destination>]);
 
 /// A simulator that takes part in a run.
 pub trait Federate<M> {
@@ -20,12 +23,14 @@ pub trait Federate<M> {
     /// When it next has something to do of its own accord, or [`SimTime::NEVER`].
     fn next_time(&self) -> SimTime;
 
-    /// Runs the instant `now`: takes what has arrived, sends what it has to, and returns its new
-    /// [`Federate::next_time`].
+    /// Takes a message that arrives at the instant of its next step.
+    fn receive(&mut self, from: HostId, to: HostId, message: &M);
+
+    /// Runs the instant `now`, and returns its new [`Federate::next_time`].
     fn step(
         &mut self,
         now: SimTime,
-        mail: &mut Mail<'_, M>,
+        post: Post<'_, M>,
         probe: &mut Probe,
     ) -> Result<SimTime, Failure>;
 }
@@ -42,8 +47,8 @@ pub trait Transport<M> {
     /// of that delivery, or any time after `horizon` if there is none by then.
     fn next_delivery(&mut self, horizon: SimTime) -> SimTime;
 
-    /// Takes a message that arrives at `now`.
-    fn take(&mut self, now: SimTime) -> Option<Envelope<M>>;
+    /// Shows `receive` the sender, recipient and content of each message that arrives at `now`.
+    fn deliver(&mut self, now: SimTime, receive: impl FnMut(HostId, HostId, &M));
 }
 
 /// Why time cannot advance.
@@ -85,21 +90,20 @@ pub enum CoordinationError {
 
 /// What the coordinator knows of one federate.
 #[derive(Debug)]
-struct Seat<M> {
+struct Seat {
     hosts: HostRange,
     next: SimTime,
-    arrived: Vec<Envelope<M>>,
 }
 
 /// Advances federates and their transport together, so that none gets a message in its past.
 #[derive(Debug)]
-pub struct Coordinator<M, T> {
+pub struct Coordinator<T> {
     directory: Directory,
     transport: T,
-    seats: Vec<Seat<M>>,
+    seats: Vec<Seat>,
 }
 
-impl<M: Message, T: Transport<M>> Coordinator<M, T> {
+impl<T> Coordinator<T> {
     /// A coordinator at time zero.
     pub fn new(directory: Directory, transport: T) -> Self {
         Self { directory, transport, seats: Vec::new() }
@@ -121,21 +125,22 @@ impl<M: Message, T: Transport<M>> Coordinator<M, T> {
     }
 
     /// Runs every instant before `end`, and shows the probe to `after_instant` after each.
-    pub fn run_until(
+    pub fn run_until<M: Message>(
         &mut self,
         end: SimTime,
         federates: &mut [&mut dyn Federate<M>],
         probe: &mut Probe,
         mut after_instant: impl FnMut(&mut Probe),
-    ) -> Result<(), CoordinationError> {
-        self.seats.resize_with(federates.len(), || Seat {
-            hosts: HostRange::default(),
-            next: SimTime::NEVER,
-            arrived: Vec::new(),
-        });
-        for (seat, federate) in self.seats.iter_mut().zip(&*federates) {
-            (seat.hosts, seat.next) = (federate.hosts(), federate.next_time());
-        }
+    ) -> Result<(), CoordinationError>
+    where
+        T: Transport<M>,
+    {
+        let seat = |federate: &&mut dyn Federate<M>| Seat {
+            hosts: federate.hosts(),
+            next: federate.next_time(),
+        };
+        self.seats.clear();
+        self.seats.extend(federates.iter().map(seat));
         loop {
             // Nobody sends before its own next step or a delivery, so the network may run that far.
             let horizon = self.seats.iter().map(|seat| seat.next).fold(end, SimTime::min);
@@ -145,7 +150,7 @@ impl<M: Message, T: Transport<M>> Coordinator<M, T> {
                 return Ok(());
             }
             if delivery == now {
-                self.deliver(now)?;
+                self.deliver(now, federates)?;
             }
             probe.set_time(now);
             for index in 0..federates.len() {
@@ -157,39 +162,47 @@ impl<M: Message, T: Transport<M>> Coordinator<M, T> {
         }
     }
 
-    fn deliver(&mut self, now: SimTime) -> Result<(), CoordinationError> {
-        while let Some(envelope) = self.transport.take(now) {
-            let Some(seat) = self.seats.iter_mut().find(|seat| seat.hosts.contains(envelope.to))
-            else {
-                let name = |host: HostId| self.directory.hosts().name(host).to_string();
-                return Err(CoordinationError::Undeliverable {
-                    from: name(envelope.from),
-                    to: name(envelope.to),
-                });
-            };
-            seat.arrived.push(envelope);
-            seat.next = now;
-        }
-        Ok(())
+    fn deliver<M>(
+        &mut self,
+        now: SimTime,
+        federates: &mut [&mut dyn Federate<M>],
+    ) -> Result<(), CoordinationError>
+    where
+        T: Transport<M>,
+    {
+        let mut stray = None;
+        self.transport.deliver(now, |from, to, message| {
+            match self.seats.iter().position(|seat| seat.hosts.contains(to)) {
+                Some(index) => {
+                    self.seats[index].next = now;
+                    federates[index].receive(from, to, message);
+                }
+                None => stray = stray.or(Some([from, to])),
+            }
+        });
+        let Some(stray) = stray else { return Ok(()) };
+        let [from, to] = stray.map(|host| self.directory.hosts().name(host).to_string());
+        Err(CoordinationError::Undeliverable { from, to })
     }
 
     /// Steps one federate until it is done with `now`.
-    fn step(
+    fn step<M: Message>(
         &mut self,
         index: usize,
         now: SimTime,
         federates: &mut [&mut dyn Federate<M>],
         probe: &mut Probe,
-    ) -> Result<(), CoordinationError> {
+    ) -> Result<(), CoordinationError>
+    where
+        T: Transport<M>,
+    {
         let (seat, federate) = (&mut self.seats[index], &mut federates[index]);
         for _ in 0..REPEAT_LIMIT {
             let post =
                 &mut |envelopes: &[_]| post(&self.directory, &mut self.transport, now, envelopes);
-            let mail = &mut Mail { arrived: &seat.arrived, post };
-            seat.next = federate.step(now, mail, probe).map_err(|cause| {
+            seat.next = federate.step(now, post, probe).map_err(|cause| {
                 CoordinationError::Failed { federate: federate.name().to_owned(), at: now, cause }
             })?;
-            seat.arrived.clear();
             if seat.next > now {
                 return Ok(());
             }

@@ -28,7 +28,7 @@ mod directory;
 mod message;
 mod port;
 
-pub use coordinator::{CoordinationError, Coordinator, Federate, Transport};
+pub use coordinator::{CoordinationError, Coordinator, Federate, Post, Transport};
 pub use directory::{Directory, Topic, UnknownName};
 pub use message::{Destination, Envelope, Message};
-pub use port::{Mail, Port};
+pub use port::Port;

@@ -1,6 +1,5 @@
 //! A federate's end of the middleware.
 
-use std::collections::VecDeque;
 use std::panic::Location;
 
 use gridwitness_sim_core::HostId;
@@ -8,24 +7,7 @@ use gridwitness_sim_core::observe::{
     Field, FieldKind, FieldValue, Probe, Site, SiteId, SiteKind, Word,
 };
 
-use crate::{Destination, Envelope, Message};
-
-/// What a federate is given in one step.
-pub struct Mail<'a, M> {
-    /// Delivered at this instant, in order.
-    pub arrived: &'a [Envelope<M>],
-    pub(crate) post: &'a mut dyn FnMut(&[Envelope<M, Destination>]),
-}
-
-impl<M> Mail<'_, M> {
-    /// Hands `envelopes` to the network, to leave at this instant, in order.
-    #[inline]
-    pub fn send(&mut self, envelopes: &[Envelope<M, Destination>]) {
-        if !envelopes.is_empty() {
-            (self.post)(envelopes);
-        }
-    }
-}
+use crate::{Destination, Envelope, Message, Post};
 
 /// Where a federate's modules send and poll, for all of its hosts.
 ///
@@ -33,7 +15,9 @@ impl<M> Mail<'_, M> {
 /// other end (`to` or `from`), `message` and the message's fields; a poll also reports `result`.
 #[derive(Debug)]
 pub struct Port<M> {
-    inbox: VecDeque<Envelope<M>>,
+    inbox: Vec<Envelope<M>>,
+    /// How much of the inbox has been taken.
+    polled: usize,
     outbox: Vec<Envelope<M, Destination>>,
     send_site: SiteId,
     poll_site: SiteId,
@@ -58,7 +42,8 @@ impl<M: Message> Port<M> {
         };
         let [host, to, from] = ["host", "to", "from"].map(Field::of::<HostId>);
         Self {
-            inbox: VecDeque::new(),
+            inbox: Vec::new(),
+            polled: 0,
             outbox: Vec::new(),
             send_site: expose(SiteKind::Call, "send", &[host, to]),
             poll_site: expose(SiteKind::Return, "poll", &[Field::of::<bool>("result"), host, from]),
@@ -66,7 +51,7 @@ impl<M: Message> Port<M> {
     }
 
     /// Sends `message` into the network at this instant.
-    #[inline]
+    #[inline(always)]
     pub fn send(
         &mut self,
         from: HostId,
@@ -87,10 +72,11 @@ impl<M: Message> Port<M> {
     }
 
     /// Takes the oldest message that has arrived.
-    #[inline]
-    pub fn poll(&mut self, probe: &mut impl AsMut<Probe>) -> Option<Envelope<M>> {
-        let polled = self.inbox.pop_front();
-        probe.as_mut().hit(self.poll_site, |record| match &polled {
+    #[inline(always)]
+    pub fn poll(&mut self, probe: &mut impl AsMut<Probe>) -> Option<&Envelope<M>> {
+        let polled = self.inbox.get(self.polled);
+        self.polled += usize::from(polled.is_some());
+        probe.as_mut().hit(self.poll_site, |record| match polled {
             Some(Envelope { from, to, message }) => {
                 record.put([true.word(), to.word(), from.word(), message.kind().word()]);
                 message.record(record);
@@ -103,16 +89,22 @@ impl<M: Message> Port<M> {
         polled
     }
 
-    /// For the federate, before it steps: makes `envelope` available to [`Port::poll`].
+    /// For the federate, before it steps: makes a message available to [`Port::poll`].
     #[inline]
-    pub fn accept(&mut self, envelope: Envelope<M>) {
-        self.inbox.push_back(envelope);
+    pub fn accept(&mut self, from: HostId, to: HostId, message: &M) {
+        if self.polled == self.inbox.len() {
+            self.inbox.clear();
+            self.polled = 0;
+        }
+        self.inbox.push(Envelope { from, to, message: *message });
     }
 
     /// For the federate, after it steps: hands over what was sent.
     #[inline]
-    pub fn flush(&mut self, mail: &mut Mail<'_, M>) {
-        mail.send(&self.outbox);
-        self.outbox.clear();
+    pub fn flush(&mut self, post: Post<'_, M>) {
+        if !self.outbox.is_empty() {
+            post(&self.outbox);
+            self.outbox.clear();
+        }
     }
 }

@@ -46,8 +46,10 @@ impl Transport<Ping> for Wire {
         self.1.next_time()
     }
 
-    fn take(&mut self, now: SimTime) -> Option<Envelope<Ping>> {
-        self.1.pop_due(now)
+    fn deliver(&mut self, now: SimTime, mut receive: impl FnMut(HostId, HostId, &Ping)) {
+        while let Some(Envelope { from, to, message }) = self.1.pop_due(now) {
+            receive(from, to, &message);
+        }
     }
 }
 
@@ -71,21 +73,27 @@ impl Federate<Ping> for Caller {
         self.next
     }
 
+    fn receive(&mut self, _: HostId, _: HostId, _: &Ping) {}
+
     fn step(
         &mut self,
         now: SimTime,
-        mail: &mut Mail<'_, Ping>,
+        post: Post<'_, Ping>,
         _: &mut Probe,
     ) -> Result<SimTime, Failure> {
         let message = Ping { round: (now.as_nanos() / ROUND.as_nanos()) as u32 };
-        mail.send(&[Envelope { from: CALLER, to: self.to, message }]);
+        post(&[Envelope { from: CALLER, to: self.to, message }]);
         self.next = (self.plan)(now)?;
         Ok(self.next)
     }
 }
 
 /// Only ever wakes on a message.
-struct Listener(Vec<SimTime>);
+#[derive(Default)]
+struct Listener {
+    unread: usize,
+    heard: Vec<SimTime>,
+}
 
 impl Federate<Ping> for Listener {
     fn name(&self) -> &str {
@@ -100,13 +108,12 @@ impl Federate<Ping> for Listener {
         SimTime::NEVER
     }
 
-    fn step(
-        &mut self,
-        now: SimTime,
-        mail: &mut Mail<'_, Ping>,
-        _: &mut Probe,
-    ) -> Result<SimTime, Failure> {
-        self.0.extend(mail.arrived.iter().map(|_| now));
+    fn receive(&mut self, _: HostId, _: HostId, _: &Ping) {
+        self.unread += 1;
+    }
+
+    fn step(&mut self, now: SimTime, _: Post<'_, Ping>, _: &mut Probe) -> Result<SimTime, Failure> {
+        self.heard.extend(std::iter::repeat_n(now, std::mem::take(&mut self.unread)));
         Ok(SimTime::NEVER)
     }
 }
@@ -131,7 +138,7 @@ fn heard(
     plan: fn(SimTime) -> Result<SimTime, Failure>,
 ) -> Result<Vec<SimTime>, String> {
     let (mut caller, mut listener) =
-        (Caller { to: to.into(), next: SimTime::ZERO, plan }, Listener(Vec::new()));
+        (Caller { to: to.into(), next: SimTime::ZERO, plan }, Listener::default());
     Coordinator::new(directory, Wire(delay, EventQueue::new()))
         .run_until(
             SimTime::ZERO + ROUND * 3,
@@ -140,7 +147,7 @@ fn heard(
             |_| {},
         )
         .map_err(|error| error.to_string())?;
-    Ok(listener.0)
+    Ok(listener.heard)
 }
 
 #[test]

@@ -9,6 +9,8 @@
 //! modes: a slow one, in which the whole house warms or cools over hours, and a fast one, in which
 //! the air settles against the mass over minutes.
 
+use std::hint::select_unpredictable;
+
 use gridwitness_sim_core::{Duration, SimTime};
 
 use crate::Thermal;
@@ -24,9 +26,20 @@ pub(crate) struct Inputs {
 
 /// A temperature for the air to pass.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Threshold {
-    Above(f64),
-    Below(f64),
+pub(crate) struct Threshold {
+    level: f64,
+    /// 1 for passing upwards, -1 for downwards.
+    sign: f64,
+}
+
+impl Threshold {
+    pub(crate) fn above(level: f64) -> Self {
+        Self { level, sign: 1.0 }
+    }
+
+    pub(crate) fn below(level: f64) -> Self {
+        Self { level, sign: -1.0 }
+    }
 }
 
 /// A house's temperatures from the last change of its inputs on. Pairs are slow, then fast.
@@ -93,13 +106,13 @@ impl Trajectory {
 
     /// When the air next needs reading, among the multiples of `poll` in `from..until`.
     ///
-    /// The air is past `threshold` at none of those before the answer, which is `NEVER` if it is
+    /// The air is past the threshold at none of those before the answer, which is `NEVER` if it is
     /// past at none at all. An answer of `from` is sure. A later one can be early: the reading that
     /// would confirm it is left to whoever wakes then.
     #[inline]
     pub(crate) fn next_crossing(
         &self,
-        threshold: Threshold,
+        Threshold { level, sign }: Threshold,
         poll: Duration,
         from: SimTime,
         until: SimTime,
@@ -113,15 +126,11 @@ impl Trajectory {
         if first_reading >= until {
             return SimTime::NEVER;
         }
-        let (sign, level) = match threshold {
-            Threshold::Above(level) => (1.0, level),
-            Threshold::Below(level) => (-1.0, level),
-        };
         let (offset, pace) = (sign * (self.air_equilibrium - level), -self.rates[1]);
         let (start, end) = (seconds(first_reading - self.anchor), seconds(until - self.anchor));
 
         let mut safe = start;
-        while safe < end && pace * (safe - start) < DISTANT {
+        loop {
             let [slow, fast] = self.modes_after(safe).map(|mode| sign * mode);
             if offset + slow + fast > 0.0 {
                 if safe == start {
@@ -131,16 +140,14 @@ impl Trajectory {
             }
             let wait = self.safe_wait(offset, [slow, fast], end - safe);
             safe += wait;
-            if pace * wait < CONVERGED {
+            // Which of these ends the search cannot be predicted, so they share one branch.
+            if (pace * wait < CONVERGED) | (pace * (safe - start) > DISTANT) | (safe >= end) {
                 break;
             }
         }
-        if safe >= end {
-            return SimTime::NEVER;
-        }
-        let safe = self.anchor + Duration::from_secs_f64(safe);
-        let next = safe.round_up(poll).max(first_reading + poll);
-        if next < until { next } else { SimTime::NEVER }
+        let readings_passed = ((safe - start) * (1.0 / seconds(poll))) as u64;
+        let next = first_reading + poll + poll * readings_passed;
+        select_unpredictable(next < until, next, SimTime::NEVER)
     }
 
     /// How long the sum of `offset` and two decaying modes, at or below zero now, is sure to stay
@@ -158,14 +165,9 @@ impl Trajectory {
         let q = fast * fast_rate;
         let k = -fast_rate * if fast > 0.0 { 1.0 } else { 0.5 };
         let (a, b) = (p * k, p + q + excess * k);
-        let discriminant = b * b - 4.0 * a * excess;
-        if b > 0.0 && discriminant >= 0.0 {
-            -2.0 * excess / (b + discriminant.sqrt())
-        } else if a > 0.0 {
-            (discriminant.sqrt() - b) / (2.0 * a)
-        } else {
-            f64::INFINITY
-        }
+        // The last term outweighs any error of cancellation, so that the wait can only fall short.
+        let divisor = b + (b * b - 4.0 * a * excess).sqrt() + b.abs() * 1e-15;
+        select_unpredictable(divisor > 0.0, -2.0 * excess / divisor, f64::INFINITY)
     }
 
     #[inline]
@@ -220,7 +222,7 @@ mod tests {
         let flat = Trajectory::new(&THERMAL, 21.3, 21.3, inputs);
         assert_eq!((flat.air(at(5000)), flat.mass(at(5000))), (21.3, 21.3));
         let next = flat.next_crossing(
-            Threshold::Above(21.3),
+            Threshold::above(21.3),
             Duration::from_secs(1),
             at(0),
             SimTime::NEVER,
@@ -257,7 +259,7 @@ mod tests {
             // A level that the curve just reaches somewhere makes for grazing crossings.
             let level = trajectory.air(at(key.below(3600))) + draw("level", -0.02, 0.02);
             let (threshold, sign) =
-                [(Threshold::Above(level), 1.0), (Threshold::Below(level), -1.0)]
+                [(Threshold::above(level), 1.0), (Threshold::below(level), -1.0)]
                     [case as usize % 2];
             let poll = Duration::from_secs([1, 7, 60][case as usize % 3]);
             let (from, until) =

@@ -1,5 +1,7 @@
 //! The thermostat, which sleeps until the reading that will make it switch.
 
+use std::hint::select_unpredictable;
+
 use gridwitness_sim_core::observe::{Field, FieldValue, Record};
 use gridwitness_sim_core::quantity::{Temperature, TemperatureDifference};
 use gridwitness_sim_core::{Duration, HostId, SimTime};
@@ -76,15 +78,17 @@ impl Homes {
             self.trajectory[home].next_crossing(threshold, control.poll_interval, from, until)
         };
         let half = control.deadband.0 / 2.0;
-        let top = |mode| Threshold::Above(self.steered_setpoint(home, mode).0 + half);
+        let top = |mode| Threshold::above(self.steered_setpoint(home, mode).0 + half);
         let below =
-            |mode, margin| Threshold::Below(self.steered_setpoint(home, mode).0 - half - margin);
+            |mode, margin| Threshold::below(self.steered_setpoint(home, mode).0 - half - margin);
 
-        let start_cooling = || (when(top(Mode::Cooling)), Operation::Cooling);
-        let heating = match (operation, self.heating_controls.get(home)) {
-            (Operation::Cooling, _) => return (when(below(Mode::Cooling, 0.0)), Operation::Off),
-            (_, None) => return start_cooling(),
-            (_, Some(heating)) => heating,
+        let heating = self.heating_controls.get(home);
+        let Some(heating) = heating.filter(|_| operation != Operation::Cooling) else {
+            let stop = (below(Mode::Cooling, 0.0), Operation::Off);
+            let start = (top(Mode::Cooling), Operation::Cooling);
+            let (threshold, next) =
+                select_unpredictable(operation == Operation::Cooling, stop, start);
+            return (when(threshold), next);
         };
         let is_off = operation == Operation::Off;
         let margin = heating.auxiliary_deadband.filter(|_| operation != Operation::Auxiliary);
@@ -95,7 +99,7 @@ impl Homes {
                 true => (when(below(Mode::Heating, 0.0)), Operation::Heating),
                 false => (when(top(Mode::Heating)), Operation::Off),
             }),
-            (is_off && heating.also_cools).then(start_cooling),
+            (is_off && heating.also_cools).then(|| (when(top(Mode::Cooling)), Operation::Cooling)),
         ];
         switches
             .into_iter()

@@ -2,7 +2,7 @@
 
 use std::ops::{Deref, DerefMut};
 
-use gridwitness_middleware::{Envelope, Federate, Mail, Message, Port, Transport};
+use gridwitness_middleware::{Envelope, Federate, Message, Port, Post, Transport};
 use gridwitness_net_sim::{Carrier, Packet};
 use gridwitness_power_sim::engine::Engine;
 use gridwitness_sim_core::observe::Probe;
@@ -50,18 +50,19 @@ impl<M: Message, S: AsMut<Port<M>>> Federate<M> for Simulator<S> {
         self.engine.next_tick()
     }
 
+    fn receive(&mut self, from: HostId, to: HostId, message: &M) {
+        self.engine.input(to);
+        self.engine.shared_mut().as_mut().accept(from, to, message);
+    }
+
     fn step(
         &mut self,
         now: SimTime,
-        mail: &mut Mail<'_, M>,
+        post: Post<'_, M>,
         probe: &mut Probe,
     ) -> Result<SimTime, Failure> {
-        for &envelope in mail.arrived {
-            self.engine.input(envelope.to);
-            self.engine.shared_mut().as_mut().accept(envelope);
-        }
         self.engine.tick(now, probe)?;
-        self.engine.shared_mut().as_mut().flush(mail);
+        self.engine.shared_mut().as_mut().flush(post);
         Ok(self.engine.next_tick())
     }
 }
@@ -94,8 +95,9 @@ impl<M: Message> Transport<M> for PacketTransport<M> {
     }
 
     #[inline]
-    fn take(&mut self, now: SimTime) -> Option<Envelope<M>> {
-        let delivery = self.0.take(now)?;
-        Some(Envelope { from: delivery.from, to: delivery.to, message: delivery.payload })
+    fn deliver(&mut self, now: SimTime, mut receive: impl FnMut(HostId, HostId, &M)) {
+        while let Some(delivery) = &self.0.take(now) {
+            receive(delivery.from, delivery.to, &delivery.payload);
+        }
     }
 }

@@ -66,7 +66,7 @@ pub enum RunError {
 /// An application on its simulators, at time zero.
 pub struct Simulation<A: Application> {
     application: A,
-    coordinator: Coordinator<A::Message, PacketTransport<A::Message>>,
+    coordinator: Coordinator<PacketTransport<A::Message>>,
     probe: Probe,
     sensors: Sensors,
     checks: Checks,
