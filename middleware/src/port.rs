@@ -2,10 +2,10 @@
 
 use std::panic::Location;
 
-use gridwitness_sim_core::HostId;
 use gridwitness_sim_core::observe::{
     Field, FieldKind, FieldValue, Probe, Site, SiteId, SiteKind, Word,
 };
+use gridwitness_sim_core::{Fifo, HostId};
 
 use crate::{Destination, Envelope, Message, Post};
 
@@ -15,9 +15,7 @@ use crate::{Destination, Envelope, Message, Post};
 /// other end (`to` or `from`), `message` and the message's fields; a poll also reports `result`.
 #[derive(Debug)]
 pub struct Port<M> {
-    inbox: Vec<Envelope<M>>,
-    /// How much of the inbox has been taken.
-    polled: usize,
+    inbox: Fifo<Envelope<M>>,
     outbox: Vec<Envelope<M, Destination>>,
     send_site: SiteId,
     poll_site: SiteId,
@@ -42,8 +40,7 @@ impl<M: Message> Port<M> {
         };
         let [host, to, from] = ["host", "to", "from"].map(Field::of::<HostId>);
         Self {
-            inbox: Vec::new(),
-            polled: 0,
+            inbox: Fifo::default(),
             outbox: Vec::new(),
             send_site: expose(SiteKind::Call, "send", &[host, to]),
             poll_site: expose(SiteKind::Return, "poll", &[Field::of::<bool>("result"), host, from]),
@@ -74,8 +71,7 @@ impl<M: Message> Port<M> {
     /// Takes the oldest message that has arrived.
     #[inline(always)]
     pub fn poll(&mut self, probe: &mut impl AsMut<Probe>) -> Option<&Envelope<M>> {
-        let polled = self.inbox.get(self.polled);
-        self.polled += usize::from(polled.is_some());
+        let polled = self.inbox.pop();
         probe.as_mut().hit(self.poll_site, |record| match polled {
             Some(Envelope { from, to, message }) => {
                 record.put([true.word(), to.word(), from.word(), message.kind().word()]);
@@ -92,10 +88,6 @@ impl<M: Message> Port<M> {
     /// For the federate, before it steps: makes a message available to [`Port::poll`].
     #[inline]
     pub fn accept(&mut self, from: HostId, to: HostId, message: &M) {
-        if self.polled == self.inbox.len() {
-            self.inbox.clear();
-            self.polled = 0;
-        }
         self.inbox.push(Envelope { from, to, message: *message });
     }
 

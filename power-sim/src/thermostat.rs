@@ -78,25 +78,26 @@ impl Homes {
             self.trajectory[home].next_crossing(threshold, control.poll_interval, from, until)
         };
         let half = control.deadband.0 / 2.0;
-        let top = |mode| Threshold::above(self.steered_setpoint(home, mode).0 + half);
-        let below =
-            |mode, margin| Threshold::below(self.steered_setpoint(home, mode).0 - half - margin);
 
         let heating = self.heating_controls.get(home);
         let Some(heating) = heating.filter(|_| operation != Operation::Cooling) else {
-            let stop = (below(Mode::Cooling, 0.0), Operation::Off);
-            let start = (top(Mode::Cooling), Operation::Cooling);
+            let setpoint = self.setpoint[home].0;
+            let stop = (Threshold::below(setpoint - half), Operation::Off);
+            let start = (Threshold::above(setpoint + half), Operation::Cooling);
             let (threshold, next) =
                 select_unpredictable(operation == Operation::Cooling, stop, start);
             return (when(threshold), next);
         };
+        let top = |mode| Threshold::above(self.steered_setpoint(home, mode).0 + half);
+        let below =
+            |margin| Threshold::below(self.steered_setpoint(home, Mode::Heating).0 - half - margin);
         let is_off = operation == Operation::Off;
         let margin = heating.auxiliary_deadband.filter(|_| operation != Operation::Auxiliary);
         // Of those that fall due together, the first wins.
         let switches = [
-            margin.map(|margin| (when(below(Mode::Heating, margin.0)), Operation::Auxiliary)),
+            margin.map(|margin| (when(below(margin.0)), Operation::Auxiliary)),
             Some(match is_off {
-                true => (when(below(Mode::Heating, 0.0)), Operation::Heating),
+                true => (when(below(0.0)), Operation::Heating),
                 false => (when(top(Mode::Heating)), Operation::Off),
             }),
             (is_off && heating.also_cools).then(|| (when(top(Mode::Cooling)), Operation::Cooling)),

@@ -15,6 +15,8 @@ pub(super) struct Bidder {
     /// What each home bid for in the present round.
     modes: PerHost<Mode>,
     timers: PerHost<SimTime>,
+    /// Whether any was set in the present round.
+    has_timers: bool,
     actions: Vec<(HostId, Action)>,
 }
 
@@ -26,6 +28,7 @@ impl Bidder {
             turned_on: PerHost::filled(homes, false),
             modes: PerHost::filled(homes, Mode::Cooling),
             timers: PerHost::filled(homes, SimTime::NEVER),
+            has_timers: false,
             actions: Vec::new(),
         }
     }
@@ -34,7 +37,6 @@ impl Bidder {
         let (now, homes) = (tick.now(), &shared.homes);
         let round = shared.rounds.at(now);
         shared.inputs.extend(homes.hosts().iter().map(|home| {
-            self.timers[home] = SimTime::NEVER;
             let turned_on = std::mem::take(&mut self.turned_on[home]);
             let (air, mode) = (homes.air(home, now), homes.mode(home, now));
             let (base, demand) = (homes.base_setpoint(home, mode), homes.demand(home, mode));
@@ -43,6 +45,18 @@ impl Bidder {
         }));
         self.next_round = shared.rounds.next_start(now);
         tick.wake_all_at(self.next_round);
+        if std::mem::take(&mut self.has_timers) {
+            self.timers.iter_mut().for_each(|(_, timer)| *timer = SimTime::NEVER);
+        }
+    }
+
+    fn ring_timers(&mut self, due: &[HostId], now: SimTime, shared: &mut Neighbourhood) {
+        for &home in due {
+            if self.timers[home] <= now {
+                self.timers[home] = SimTime::NEVER;
+                shared.inputs.push((home, Input::Timer));
+            }
+        }
     }
 }
 
@@ -73,12 +87,8 @@ impl Module<Neighbourhood> for Bidder {
         let now = tick.now();
         if now == self.next_round {
             self.start_round(shared, tick);
-        }
-        for &home in due {
-            if self.timers[home] <= now {
-                self.timers[home] = SimTime::NEVER;
-                shared.inputs.push((home, Input::Timer));
-            }
+        } else if self.has_timers {
+            self.ring_timers(due, now, shared);
         }
         if let Some(controller) = &mut self.controller
             && !shared.inputs.is_empty()
@@ -88,14 +98,11 @@ impl Module<Neighbourhood> for Bidder {
         }
         shared.inputs.clear();
 
-        for (home, action) in self.actions.drain(..) {
+        for &(home, ref action) in &self.actions {
             if !(shared.homes.hosts().contains(home) && is_possible(action)) {
-                return tick.fail(format!(
-                    "the controller asked for {action:?} in home number {}",
-                    home.0
-                ));
+                return tick.fail(impossible(home, action));
             }
-            match action {
+            match *action {
                 Action::Bid { round, order } => shared.outbox.push(home, round, order, tick),
                 Action::SetSetpoint { round, setpoint } => {
                     let heating = self.modes[home] == Mode::Heating;
@@ -103,11 +110,12 @@ impl Module<Neighbourhood> for Bidder {
                     shared.setpoint_changes.schedule(home, now, change, tick);
                 }
                 Action::SetTimer(at) => {
-                    self.timers[home] = at;
+                    (self.timers[home], self.has_timers) = (at, true);
                     tick.wake_at(home, at);
                 }
             }
         }
+        self.actions.clear();
     }
 
     fn commit(&mut self, _: &[HostId], shared: &mut Neighbourhood, tick: &mut Tick<'_>) {
@@ -126,12 +134,18 @@ impl Module<Neighbourhood> for Bidder {
 }
 
 /// A controller may be anybody's code, and one NaN would spread to every result.
-fn is_possible(action: Action) -> bool {
-    match action {
+#[inline]
+fn is_possible(action: &Action) -> bool {
+    match *action {
         Action::Bid { order, .. } => {
             order.price.is_finite() && (0.0..f64::INFINITY).contains(&order.quantity)
         }
         Action::SetSetpoint { setpoint, .. } => setpoint.0.is_finite(),
         Action::SetTimer(_) => true,
     }
+}
+
+#[cold]
+fn impossible(HostId(home): HostId, action: &Action) -> String {
+    format!("the controller asked for {action:?} in home number {home}")
 }

@@ -35,10 +35,12 @@ impl Outboxes {
         self.by_home.watch(stage);
     }
 
+    #[inline]
     pub(super) fn peek(&self, home: HostId) -> Outbox {
         self.by_home[home]
     }
 
+    #[inline]
     pub(super) fn push(&mut self, home: HostId, round: u32, order: Order, tick: &mut Tick<'_>) {
         let outbox = self.by_home.update(home, tick);
         if outbox.count == 0 {
@@ -50,6 +52,7 @@ impl Outboxes {
     }
 
     /// Takes the first bid of a home that has one.
+    #[inline]
     pub(super) fn pop(&mut self, home: HostId, tick: &mut Tick<'_>) -> (u32, Order) {
         let Outbox { count, round, order } = self.by_home[home];
         self.by_home.quietly(home).count = count - 1;

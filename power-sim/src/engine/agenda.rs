@@ -110,7 +110,7 @@ impl Agenda {
         }
         while let Some(entry) = self.later.pop_due(now) {
             match entry {
-                Entry::Appointment(stage, host) if !self.appointments.stands(stage, host, now) => {}
+                Entry::Appointment(stage, host) if !self.appointments.keep(stage, host, now) => {}
                 Entry::Appointment(stage, host) | Entry::Event(stage, host) => {
                     self.wake(stage.into(), host);
                 }

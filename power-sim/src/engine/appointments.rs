@@ -5,7 +5,7 @@
 
 use gridwitness_sim_core::{Duration, HostId, HostRange, PerHost, SimTime};
 
-use super::stage::Stage;
+use super::stage::{Stage, Stages};
 
 /// How far ahead appointments are queued. It changes no result.
 const NEAR: Duration = Duration::from_secs(45);
@@ -14,23 +14,24 @@ const NEAR: Duration = Duration::from_secs(45);
 pub(super) struct Appointments {
     hosts: HostRange,
     /// Only stages that book any pay for the array.
-    by_stage: [Option<Column>; Stage::COUNT],
+    by_stage: [Option<PerHost<SimTime>>; Stage::COUNT],
+    booked: Stages,
     /// Those before this are queued.
     horizon: SimTime,
     /// None of the others is before this.
     review: SimTime,
 }
 
-#[derive(Debug)]
-struct Column {
-    stage: Stage,
-    times: PerHost<SimTime>,
-}
-
 impl Appointments {
     pub(super) fn new(hosts: HostRange) -> Self {
         let by_stage = std::array::from_fn(|_| None);
-        Self { hosts, by_stage, horizon: SimTime::ZERO, review: SimTime::NEVER }
+        Self {
+            hosts,
+            by_stage,
+            booked: Stages::NONE,
+            horizon: SimTime::ZERO,
+            review: SimTime::NEVER,
+        }
     }
 
     /// When [`Self::bring_forward`] is next needed.
@@ -39,26 +40,32 @@ impl Appointments {
         self.review
     }
 
-    /// Whether a queued appointment has not been replaced.
+    /// Strikes off a queued appointment that is due, and says whether it still stood.
     #[inline]
-    pub(super) fn stands(&self, stage: Stage, host: HostId, at: SimTime) -> bool {
-        self.by_stage[stage.index()].as_ref().is_some_and(|column| column.times[host] == at)
+    pub(super) fn keep(&mut self, stage: Stage, host: HostId, at: SimTime) -> bool {
+        let Some(times) = &mut self.by_stage[stage.index()] else { return false };
+        let booked = &mut times[host];
+        let stood = *booked == at;
+        *booked = if stood { SimTime::NEVER } else { *booked };
+        stood
     }
 
     /// Replaces an appointment, and says whether the new one must be queued.
     #[inline]
     pub(super) fn book(&mut self, stage: Stage, host: HostId, at: SimTime) -> bool {
-        let column = match &mut self.by_stage[stage.index()] {
-            Some(column) => column,
-            unused => unused.insert(Column::new(stage, self.hosts)),
-        };
-        let before = std::mem::replace(&mut column.times[host], at);
+        let times = self.by_stage[stage.index()].get_or_insert_with(|| {
+            std::hint::cold_path();
+            self.booked |= stage.into();
+            PerHost::filled(self.hosts, SimTime::NEVER)
+        });
+        let before = std::mem::replace(&mut times[host], at);
         let is_near = at < self.horizon;
         self.review = self.review.min(if is_near { SimTime::NEVER } else { at });
         is_near && at != before
     }
 
-    /// Moves the horizon on from `now`, and hands over the appointments that it passes.
+    /// Once all queued appointments before `now` are kept: moves the horizon on from `now`,
+    /// and hands over the appointments that it passes.
     #[inline(never)]
     pub(super) fn bring_forward(
         &mut self,
@@ -67,21 +74,16 @@ impl Appointments {
     ) {
         let horizon = now + NEAR;
         let mut review = SimTime::NEVER;
-        for Column { stage, times } in self.by_stage.iter().flatten() {
+        for stage in self.booked.iter() {
+            let Some(times) = &self.by_stage[stage.index()] else { continue };
             for (host, &at) in times.iter() {
-                review = review.min(if at < horizon { SimTime::NEVER } else { at });
-                if at.as_nanos().wrapping_sub(now.as_nanos()) < (horizon - now).as_nanos() {
-                    queue(*stage, host, at);
+                if at < horizon {
+                    queue(stage, host, at);
+                } else {
+                    review = review.min(at);
                 }
             }
         }
         (self.horizon, self.review) = (horizon, review);
-    }
-}
-
-impl Column {
-    #[cold]
-    fn new(stage: Stage, hosts: HostRange) -> Self {
-        Self { stage, times: PerHost::filled(hosts, SimTime::NEVER) }
     }
 }

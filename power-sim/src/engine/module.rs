@@ -150,10 +150,10 @@ impl Tick<'_> {
         self.agenda.book_appointment(self.stage, host, at);
     }
 
-    /// As [`Tick::wake_at`], for another of this module's stages.
+    /// Runs `stage` for `host` at `at`, whatever else has been named.
     #[inline]
     pub fn wake_stage_at(&mut self, stage: Stage, host: HostId, at: SimTime) {
-        self.agenda.book_appointment(stage, host, at);
+        self.agenda.book_event(stage, host, at);
     }
 
     /// Ends the run with this cause once the handler returns.

@@ -1,10 +1,9 @@
 //! How modules talk: shared attributes and scheduled events.
 
-use std::collections::VecDeque;
 use std::ops::Index;
 
 use gridwitness_sim_core::observe::{FieldValue, Fields, SiteId, SiteKind};
-use gridwitness_sim_core::{EventQueue, HostId, PerHost, SimTime};
+use gridwitness_sim_core::{EventQueue, Fifo, HostId, PerHost, SimTime};
 
 use super::module::{Tick, Wiring};
 use super::stage::{Stage, Stages};
@@ -74,7 +73,7 @@ pub struct Events<T> {
     name: &'static str,
     receiver: Option<Stage>,
     later: EventQueue<(HostId, T)>,
-    now: VecDeque<(HostId, T)>,
+    now: Fifo<(HostId, T)>,
     schedule_site: SiteId,
     dispatch_site: SiteId,
 }
@@ -86,7 +85,7 @@ impl<T: Fields + Copy> Events<T> {
             name,
             receiver: None,
             later: EventQueue::new(),
-            now: VecDeque::new(),
+            now: Fifo::default(),
             schedule_site: SiteId::UNEXPOSED,
             dispatch_site: SiteId::UNEXPOSED,
         }
@@ -127,7 +126,7 @@ impl<T: Fields + Copy> Events<T> {
         pass(self.schedule_site, host, &event, tick);
         tick.agenda.book_event(receiver, host, at);
         if at <= tick.now() {
-            self.now.push_back((host, event));
+            self.now.push((host, event));
         } else {
             self.later.push(at, (host, event));
         }
@@ -136,7 +135,7 @@ impl<T: Fields + Copy> Events<T> {
     /// Takes the next event that is due, in the order they were scheduled.
     #[inline]
     pub fn dispatch(&mut self, tick: &mut Tick<'_>) -> Option<(HostId, T)> {
-        let (host, event) = self.later.pop_due(tick.now()).or_else(|| self.now.pop_front())?;
+        let (host, event) = self.later.pop_due(tick.now()).or_else(|| self.now.pop().copied())?;
         pass(self.dispatch_site, host, &event, tick);
         Some((host, event))
     }
