@@ -1,13 +1,14 @@
-//! Events a second through the monitors of the market diagram, with 100,000 live instances.
+//! Events a second through the monitors of the market diagram, with 100,000 live instances;
+//! and through the whole observer, from the sites on.
 
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
-use gridwitness_sim_core::observe::Word;
+use gridwitness_sim_core::observe::{Field, FieldValue, Log, Probe, Reader, Site, SiteKind, Word};
 use gridwitness_sim_core::random::Key;
-use gridwitness_sim_core::{Duration, SimTime, Source};
-use gridwitness_verifier::Origin;
-use gridwitness_verifier::automaton::{Automaton, EventId};
+use gridwitness_sim_core::{Duration, HostId, Hosts, SimTime, Source};
+use gridwitness_verifier::automaton::{Automaton, Event, EventId};
 use gridwitness_verifier::diagram::Diagram;
 use gridwitness_verifier::monitor::{Input, Limits, Monitors, Names};
+use gridwitness_verifier::{Check, Mapping, Origin};
 
 const HOMES: u32 = 100_000;
 const PERIOD: Duration = Duration::from_secs(300);
@@ -75,5 +76,67 @@ fn rounds(criterion: &mut Criterion) {
     }
 }
 
-criterion_group!(benches, rounds);
+struct Checking(Check);
+
+impl Reader for Checking {
+    fn read(&mut self, log: &mut Log) -> std::io::Result<()> {
+        self.0.observe(log, &mut ());
+        Ok(())
+    }
+}
+
+/// A site for each event. Bids arrive in a random order, each at an instant of its own.
+fn observer(criterion: &mut Criterion) {
+    let diagram = Diagram::parse(&Source::new("market-bid.puml", MARKET)).unwrap();
+    let automaton = Automaton::compile(&diagram).unwrap();
+    let mut group = criterion.benchmark_group("observer");
+    group.sample_size(10);
+    for count in [1_000, 1_000_000] {
+        let (mut hosts, mut probe) = (Hosts::default(), Probe::default());
+        let in_order = Vec::from_iter(hosts.add_group("city", count).iter());
+        let mut shuffled = in_order.clone();
+        shuffled.sort_by_cached_key(|home| Key::new(1).with(home.0.into()).below(u64::MAX));
+
+        let (mut mapping, mut sites) = ("instance = ['host', 'round']\n".to_owned(), Vec::new());
+        for event @ Event { direction, component, interaction } in automaton.events() {
+            let method = event.to_string().leak();
+            mapping += &format!(
+                "[[event]]\n{direction} = '{interaction}'\ncomponent = '{component}'\nsite.method = '{method}'\n"
+            );
+            let site = probe.expose(Site {
+                kind: SiteKind::Execution,
+                type_name: "Market",
+                method,
+                caller: None,
+                fields: vec![Field::of::<HostId>("host"), Field::of::<u64>("round")],
+                location: std::panic::Location::caller(),
+            });
+            sites.push((site, event.to_string() == "receive Bid"));
+        }
+        let mapping = Mapping::parse(&Source::new("bench.map.toml", mapping)).unwrap();
+        let check = Check::new("round", automaton.clone(), &mapping, PERIOD, &mut probe, &hosts);
+        probe.set_reader(Checking(check.unwrap()));
+
+        let mut round = 0;
+        group.throughput(Throughput::Elements(u64::from(count) * sites.len() as u64));
+        group.bench_function(format!("{count} homes"), |bencher| {
+            bencher.iter(|| {
+                let mut now = SimTime::ZERO + PERIOD * round;
+                for &(site, is_scattered) in &sites {
+                    for home in if is_scattered { &shuffled } else { &in_order } {
+                        now = now + Duration::from_nanos(is_scattered.into());
+                        probe.set_time(now);
+                        probe.hit(site, |record| record.put([home.word(), round.word()]));
+                    }
+                }
+                round += 1;
+            });
+        });
+        let Checking(check) = probe.take_reader().unwrap();
+        let report = check.finish(SimTime::NEVER, &mut ());
+        assert_eq!((report.held, report.violated), (u64::from(count) * round, 0));
+    }
+}
+
+criterion_group!(benches, rounds, observer);
 criterion_main!(benches);

@@ -72,6 +72,7 @@ impl<A: Application> Simulation<A> {
             probe,
             sensors,
             checks: Checks::default(),
+            threads: options.threads,
             seed: common.seed,
             period,
             warm: SimTime::ZERO + common.warmup,

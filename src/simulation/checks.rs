@@ -2,31 +2,21 @@
 
 use std::io::{self, BufWriter, Write};
 
-use gridwitness_sim_core::observe::Probe;
+use gridwitness_sim_core::observe::{Log, Probe, Reader};
 use gridwitness_sim_core::{Diagnostic, SimTime};
 use gridwitness_verifier::{Check, CheckReport, EventView, Listener, SampleView, ViolationView};
 use serde_json::{Value, json};
 
 use super::plan::{CheckPlan, validate};
-use super::results::Layout;
-use crate::output::Cell::{Text, Time};
-use crate::output::{Folder, Stream, Table};
+use super::relay::Relay;
+use super::violations::Violations;
+use crate::output::{Folder, Stream};
 use crate::{Application, Simulation};
-
-const VIOLATIONS: Layout = Layout {
-    file: "violations.csv",
-    columns: &["time_s", "check", "instance", "component", "expected", "observed"],
-};
-
-/// How many words the probe may log before they are read: few enough to stay in the cache.
-const BACKLOG: usize = 2048;
 
 #[derive(Default)]
 pub(super) struct Checks {
     running: Vec<Running>,
-    violations: Option<Table>,
-    /// The first write that failed. Listeners cannot fail, so it waits here.
-    failure: Option<io::Error>,
+    violations: Option<Violations>,
 }
 
 struct Running {
@@ -64,7 +54,7 @@ impl<A: Application> Simulation<A> {
 impl Checks {
     /// Streams violations, and if asked each check's events, into `folder`.
     pub(super) fn write_to(&mut self, folder: &mut Folder, events: bool) -> io::Result<()> {
-        self.violations = Some(VIOLATIONS.open(folder)?);
+        self.violations = Some(Violations::open(folder, self.running.len())?);
         for running in self.running.iter_mut().filter(|_| events) {
             let trace = running.trace.insert(folder.file(&running.trace_name)?);
             for instance in running.check.instances().into_iter().map(Value::from) {
@@ -74,59 +64,84 @@ impl Checks {
         Ok(())
     }
 
-    #[inline]
-    pub(super) fn keep_up(&mut self, probe: &mut Probe) {
-        if probe.backlog() > BACKLOG {
-            self.read(probe);
+    /// Has `probe` feed the checks from now on: on a second thread, if there may be one.
+    pub(super) fn start(self, probe: &mut Probe, threads: usize) -> Started {
+        if threads > 1 {
+            probe.set_reader(Relay::new(self));
+            Started::Relayed
+        } else {
+            probe.set_reader(self);
+            Started::Direct
         }
     }
 
-    fn read(&mut self, probe: &mut Probe) {
-        for Running { check, trace, .. } in &mut self.running {
-            check.observe(
-                probe,
-                &mut Scribe { violations: &mut self.violations, trace, failure: &mut self.failure },
-            );
-        }
-        probe.clear();
-    }
-
-    /// Reads all that is logged, and says whether its output could be written.
-    pub(super) fn catch_up(&mut self, probe: &mut Probe) -> io::Result<()> {
-        self.read(probe);
-        self.failure.take().map_or(Ok(()), Err)
-    }
-
-    pub(super) fn finish(mut self, end: SimTime) -> io::Result<Vec<CheckReport>> {
+    fn finish(mut self, end: SimTime) -> io::Result<Vec<CheckReport>> {
         let mut reports = Vec::new();
-        for Running { check, mut trace, .. } in self.running {
-            let mut scribe = Scribe {
-                violations: &mut self.violations,
-                trace: &mut trace,
-                failure: &mut self.failure,
-            };
+        for (position, Running { check, mut trace, .. }) in self.running.into_iter().enumerate() {
+            let mut scribe = Scribe::new(position, &mut self.violations, &mut trace);
             reports.push(check.finish(end, &mut scribe));
+            scribe.status?;
             if let Some(mut trace) = trace {
                 writeln!(trace, r#"{{"time_s":{},"event":"end"}}"#, end.decimal_secs())?;
                 trace.flush()?;
             }
         }
-        self.failure.map_or(Ok(()), Err)?;
-        self.violations.map_or(Ok(()), Table::close)?;
+        self.violations.map_or(Ok(()), Violations::close)?;
         Ok(reports)
+    }
+}
+
+impl Reader for Checks {
+    fn read(&mut self, log: &mut Log) -> io::Result<()> {
+        for (position, Running { check, trace, .. }) in self.running.iter_mut().enumerate() {
+            let mut scribe = Scribe::new(position, &mut self.violations, trace);
+            check.observe(log, &mut scribe);
+            scribe.status?;
+        }
+        Ok(())
+    }
+}
+
+/// How a probe holds the checks.
+pub(super) enum Started {
+    Direct,
+    Relayed,
+}
+
+impl Started {
+    /// Takes the checks back from `probe` once they have read everything, and ends them at `end`.
+    pub(super) fn finish(self, probe: &mut Probe, end: SimTime) -> io::Result<Vec<CheckReport>> {
+        let checks: Checks = match self {
+            Self::Direct => probe.take_reader()?,
+            Self::Relayed => probe.take_reader::<Relay<_>>()?.finish()?,
+        };
+        checks.finish(end)
     }
 }
 
 /// Writes down what one check hears.
 struct Scribe<'a> {
-    violations: &'a mut Option<Table>,
+    /// Its position among the checks.
+    check: usize,
+    violations: &'a mut Option<Violations>,
     trace: &'a mut Option<BufWriter<Stream>>,
-    failure: &'a mut Option<io::Error>,
+    /// The first write that failed. Listeners cannot fail, so it waits here.
+    status: io::Result<()>,
 }
 
-impl Scribe<'_> {
+impl<'a> Scribe<'a> {
+    fn new(
+        check: usize,
+        violations: &'a mut Option<Violations>,
+        trace: &'a mut Option<BufWriter<Stream>>,
+    ) -> Self {
+        Self { check, violations, trace, status: Ok(()) }
+    }
+
     fn note(&mut self, written: io::Result<()>) {
-        *self.failure = self.failure.take().or(written.err());
+        if self.status.is_ok() {
+            self.status = written;
+        }
     }
 
     /// The time is spliced in as text, because a float cannot hold every nanosecond.
@@ -140,15 +155,8 @@ impl Scribe<'_> {
 
 impl Listener for Scribe<'_> {
     fn violation(&mut self, violation: &ViolationView<'_>) {
-        let Some(table) = self.violations else { return };
-        let written = table.row(&[
-            Time(violation.at),
-            Text(&violation.check),
-            Text(violation.instance),
-            Text(&violation.component),
-            Text(&violation.expected.join(" or ")),
-            Text(&violation.observed.unwrap_or_default()),
-        ]);
+        let Some(file) = self.violations else { return };
+        let written = file.add(self.check, violation);
         self.note(written);
     }
 

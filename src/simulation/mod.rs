@@ -7,13 +7,15 @@ mod grid;
 mod grid_recorder;
 mod plan;
 mod recorder;
+mod relay;
 pub(crate) mod results;
 mod sensors;
 mod summary;
 #[cfg(test)]
 mod tests;
+mod violations;
 
-use std::io;
+use std::{io, mem};
 
 use gridwitness_middleware::{CoordinationError, Coordinator, Message};
 use gridwitness_sim_core::observe::{Probe, Site};
@@ -24,7 +26,7 @@ use crate::Application;
 use crate::output::Folder;
 use crate::scenario::Record;
 use adapters::PacketTransport;
-use checks::Checks;
+use checks::{Checks, Started};
 pub use grid::{Extreme, FeederSummary};
 pub use plan::CheckPlan;
 use recorder::Recorder;
@@ -40,7 +42,7 @@ const FORMAT: u32 = 1;
 pub struct RunOptions {
     /// Whether to run the scenario's checks.
     pub verify: bool,
-    /// The most threads that the run may use. At present a run uses one.
+    /// The most threads that the run may use. With two or more, the checks have their own.
     pub threads: usize,
 }
 
@@ -67,7 +69,9 @@ pub struct Simulation<A: Application> {
     coordinator: Coordinator<A::Message, PacketTransport<A::Message>>,
     probe: Probe,
     sensors: Sensors,
+    /// Until the run starts, when the probe takes them.
     checks: Checks,
+    threads: usize,
     seed: u64,
     period: Duration,
     warm: SimTime,
@@ -103,6 +107,7 @@ impl<A: Application> Simulation<A> {
         let hosts = self.coordinator.directory().hosts().clone();
         let mut results = Results::open(&self.application.tables(), &hosts, folder.as_deref_mut())?;
         let mut recorder = folder.map(|folder| self.open_recorders(folder)).transpose()?;
+        let checks = mem::take(&mut self.checks).start(&mut self.probe, self.threads);
 
         let (mut now, mut round_end) = (SimTime::ZERO, SimTime::ZERO + self.period);
         while now < self.end {
@@ -111,14 +116,13 @@ impl<A: Application> Simulation<A> {
             now = round_end.min(row).min(reading);
             self.advance(now)?;
             if now == reading {
-                let keep_up = |probe: &mut Probe| self.checks.keep_up(probe);
-                self.sensors.read(self.application.homes(), &mut self.probe, keep_up);
+                self.sensors.read(self.application.homes(), &mut self.probe);
             }
             if let Some(recorder) = recorder.as_mut().filter(|_| now == row) {
                 recorder.record(now, self.application.homes(), &hosts)?;
             }
             if now == round_end.min(self.end) {
-                self.checks.catch_up(&mut self.probe)?;
+                self.probe.reader_status()?;
                 self.application.end_round(now, &mut results)?;
                 results.hash(Energy::of(self.application.homes(), now).words());
                 if now == self.warm {
@@ -129,7 +133,7 @@ impl<A: Application> Simulation<A> {
             }
         }
         recorder.map_or(Ok(()), Recorder::close)?;
-        Ok(self.summarise(results)?)
+        Ok(self.summarise(checks, results)?)
     }
 
     fn open_recorders(&mut self, folder: &mut Folder) -> io::Result<Recorder> {
@@ -141,8 +145,7 @@ impl<A: Application> Simulation<A> {
 
     fn advance(&mut self, until: SimTime) -> Result<(), CoordinationError> {
         let federates = &mut self.application.federates();
-        self.coordinator
-            .run_until(until, federates, &mut self.probe, |probe| self.checks.keep_up(probe))
+        self.coordinator.run_until(until, federates, &mut self.probe, |_| {})
     }
 
     fn end_warmup(&mut self) {
@@ -152,7 +155,11 @@ impl<A: Application> Simulation<A> {
         homes.restart_statistics(self.warm);
     }
 
-    fn summarise(mut self, mut results: Results<'_>) -> io::Result<Summary<A::Summary>> {
+    fn summarise(
+        mut self,
+        checks: Started,
+        mut results: Results<'_>,
+    ) -> io::Result<Summary<A::Summary>> {
         let application = self.application.finish(&mut results)?;
         let homes = self.application.homes();
         let network = Traffic::of(&self.coordinator.transport().0, A::Message::KINDS);
@@ -161,7 +168,7 @@ impl<A: Application> Simulation<A> {
         let feeder = FeederSummary::of(homes, self.end);
         results.hash(feeder.iter().flat_map(FeederSummary::words));
         let (count, rounds) = (self.homes(), self.rounds());
-        let checks = self.checks.finish(self.end)?;
+        let checks = checks.finish(&mut self.probe, self.end)?;
         Ok(Summary {
             format: FORMAT,
             seed: self.seed,

@@ -37,13 +37,8 @@ impl Sensors {
         if is_heard { self.next } else { SimTime::NEVER }
     }
 
-    /// Passes the sites at [`Self::next_time`], and lets `keep_up` drain the log after each home.
-    pub(super) fn read(
-        &mut self,
-        homes: &Homes,
-        probe: &mut Probe,
-        mut keep_up: impl FnMut(&mut Probe),
-    ) {
+    /// Passes the sites at [`Self::next_time`].
+    pub(super) fn read(&mut self, homes: &Homes, probe: &mut Probe) {
         let now = self.next;
         self.next = now + self.interval;
         probe.set_time(now);
@@ -61,7 +56,6 @@ impl Sensors {
                 put_degrees(homes.setpoint[home], record);
                 put_kilowatts(homes.hvac_power(home), record);
             });
-            keep_up(probe);
         }
     }
 }

@@ -100,3 +100,30 @@ fn a_closed_pipe_ends_quietly() {
     assert_eq!((output.status.code(), output.stderr), (Some(0), Vec::new()));
     assert!(desk.path("results/small/summary.json").exists());
 }
+
+/// The shell limits the size of a file, and has a write past that fail as on a full disk.
+#[cfg(unix)]
+#[test]
+fn a_check_that_cannot_write_fails_the_run_on_either_thread() {
+    const REBID: &str = "--set controller.on_timeout=rebid --set controller.response_timeout=1s";
+    for (file, settings) in
+        [("violations.csv", REBID), ("events.jsonl", "--set record.events=true")]
+    {
+        for threads in [1, 2] {
+            let desk = Desk::empty();
+            let script = format!(
+                "trap '' XFSZ; ulimit -f 200; exec \"$0\" run scale --out out --threads {threads} {settings}"
+            );
+            let mut shell = std::process::Command::new("sh");
+            shell.current_dir(desk.path(".")).args([
+                "-c",
+                &script,
+                env!("CARGO_BIN_EXE_gridwitness"),
+            ]);
+            let output = shell.output().unwrap();
+            assert_has(&String::from_utf8_lossy(&output.stderr), &["cannot write", file]);
+            assert_eq!(output.status.code(), Some(3));
+            assert!(desk.files("out").keys().all(|name| !name.contains(file)));
+        }
+    }
+}

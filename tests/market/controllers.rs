@@ -24,13 +24,20 @@ impl Controller for Scripted {
 }
 
 fn run(script: fn(Input) -> Vec<Action>) -> Result<Summary, RunError> {
-    let scenario = scenario("market-bid", &["duration=1h"]);
-    let simulation =
-        Simulation::wired_by(&scenario, &RunOptions::default(), |settings, homes, setup| {
-            let mut participants = Participants::built_in(settings, &homes, &setup)?;
-            participants.controller = Some(Box::new(Scripted(script)));
-            MarketBid::new(settings, homes, participants, setup)
-        });
+    run_with(script, "duration=1h", &RunOptions::default())
+}
+
+fn run_with(
+    script: fn(Input) -> Vec<Action>,
+    duration: &str,
+    options: &RunOptions,
+) -> Result<Summary, RunError> {
+    let scenario = scenario("market-bid", &[duration]);
+    let simulation = Simulation::wired_by(&scenario, options, |settings, homes, setup| {
+        let mut participants = Participants::built_in(settings, &homes, &setup)?;
+        participants.controller = Some(Box::new(Scripted(script)));
+        MarketBid::new(settings, homes, participants, setup)
+    });
     simulation.unwrap().run(None, |_| {})
 }
 
@@ -49,6 +56,21 @@ fn correct(input: Input) -> Vec<Action> {
 #[test]
 fn a_correct_controller_holds() {
     assert_eq!(run(correct).unwrap().checks[0].held, 360);
+}
+
+#[test]
+fn a_run_that_fails_late_says_the_same_on_two_threads() {
+    let script = |input| match input {
+        Input::Reply { round: round @ 250, .. } => {
+            vec![Action::SetSetpoint { round, setpoint: Temperature(f64::NAN) }]
+        }
+        _ => correct(input),
+    };
+    let [one, two] = [1, 2].map(|threads| {
+        let options = RunOptions { threads, ..RunOptions::default() };
+        run_with(script, "duration=24h", &options).unwrap_err().to_string()
+    });
+    assert!(one.contains("failed at 20:50") && one == two, "{one}\n{two}");
 }
 
 #[test]

@@ -1,6 +1,8 @@
 //! Same scenario and seed, same bytes.
 
+use gridwitness::output::Folder;
 use gridwitness::{MarketBid, RunOptions, Simulation};
+use tempfile::TempDir;
 
 use crate::{Recorded, run, scenario};
 
@@ -15,6 +17,37 @@ fn one_seed_run_twice_in_one_process_gives_identical_traces() {
     {
         assert!(first.text(file).lines().count() > 1, "{file} is empty");
         assert!(first.text(file) == second.text(file), "{file} differs");
+    }
+}
+
+/// Every file of a run that is long enough for its checks to be given their thread.
+fn files(threads: usize, overrides: &[&str]) -> (String, Vec<Vec<u8>>) {
+    let overrides = [&["duration=2h", "homes.city.count=200"], overrides].concat();
+    let options = RunOptions { threads, ..RunOptions::default() };
+    let simulation = Simulation::<MarketBid>::new(&scenario("scale", &overrides), &options);
+    let directory = TempDir::new().unwrap();
+    let mut folder = Folder::create(directory.path()).unwrap();
+    let summary = simulation.unwrap().run(Some(&mut folder), |_| {}).unwrap();
+    folder.commit().unwrap();
+    let read = |file| std::fs::read(directory.path().join(file)).unwrap_or_default();
+    (serde_json::to_string(&summary).unwrap(), ["violations.csv", "events.jsonl"].map(read).into())
+}
+
+#[test]
+fn neither_a_second_thread_nor_a_trace_changes_what_the_checks_find() {
+    let faults = [
+        "controller.on_timeout=rebid",
+        "controller.response_timeout=10080ms",
+        "network.access.loss=0.05",
+    ];
+    let traced = [&faults[..], &["record.events=true"]].concat();
+    let (summary, texts) = files(1, &traced);
+    assert!(summary.contains("wrong_event") && summary.contains("missed_deadline"), "{summary}");
+    assert!(texts.iter().all(|text| text.len() > 10_000));
+    assert!(files(2, &traced) == (summary.clone(), texts.clone()));
+    for threads in [1, 2] {
+        let (own_summary, own_texts) = files(threads, &faults);
+        assert!(own_summary == summary && own_texts[0] == texts[0], "{threads} threads");
     }
 }
 

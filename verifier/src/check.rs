@@ -1,10 +1,10 @@
 //! A diagram or property, a mapping and monitors, joined to check one run.
 
-use gridwitness_sim_core::observe::{FieldValue, Probe, Word};
+use gridwitness_sim_core::observe::{FieldValue, Log, Observation, Observations, Probe, Word};
 use gridwitness_sim_core::{Diagnostic, Duration, HostRange, Hosts, SimTime};
 
-use crate::mapping::{Legend, Mapper, Mapping, Output};
-use crate::monitor::Names;
+use crate::mapping::{Legend, Mapper, Mapping, Output, Shortcut};
+use crate::monitor::{Monitors, Names};
 use crate::specification::{Judge, Specification};
 use crate::{CheckReport, Listener};
 
@@ -32,6 +32,12 @@ impl Check {
         probe: &mut Probe,
         hosts: &Hosts,
     ) -> Result<Self, Diagnostic> {
+        if !Probe::HAS_SITES {
+            let error = Diagnostic::new(format!(
+                "the check `{name}` would see nothing: this build has no sites"
+            ));
+            return Err(error.help("build without the feature `no-sites`, or run with --no-verify"));
+        }
         let specification = specification.into();
         Ok(Self(if mapping.part_count() <= SHORT_KEY {
             Width::Short(Pipeline::new(name, specification, mapping, within, probe, hosts)?)
@@ -57,12 +63,12 @@ impl Check {
         }
     }
 
-    /// Reads the probe's log, which must be in time order. The caller clears it once every check
-    /// has read it; how often makes no difference to the result.
-    pub fn observe(&mut self, probe: &Probe, listener: &mut impl Listener) {
+    /// Reads the next part of the probe's log, which must be in time order. Where the log is cut
+    /// into parts makes no difference to the result.
+    pub fn observe(&mut self, log: &Log, listener: &mut impl Listener) {
         match &mut self.0 {
-            Width::Short(pipeline) => pipeline.observe(probe, listener),
-            Width::Long(pipeline) => pipeline.observe(probe, listener),
+            Width::Short(pipeline) => pipeline.observe(log, listener),
+            Width::Long(pipeline) => pipeline.observe(log, listener),
         }
     }
 
@@ -80,6 +86,8 @@ impl Check {
 struct Pipeline<const N: usize> {
     mapper: Mapper<N>,
     judge: Judge<N, Legend>,
+    /// Room for [`fetch_ahead`].
+    leads: Vec<Word>,
 }
 
 impl<const N: usize> Pipeline<N> {
@@ -92,7 +100,7 @@ impl<const N: usize> Pipeline<N> {
         hosts: &Hosts,
     ) -> Result<Self, Diagnostic> {
         let (mapper, judge) = Mapper::new(name, specification, mapping, within, probe, hosts)?;
-        Ok(Self { mapper, judge })
+        Ok(Self { mapper, judge, leads: Vec::new() })
     }
 
     fn enrol(&mut self, homes: HostRange) {
@@ -109,10 +117,22 @@ impl<const N: usize> Pipeline<N> {
         keys.iter().map(|key| self.judge.names_mut().instance(key).to_string()).collect()
     }
 
-    /// Kept out of its caller, so that the loop has the registers to itself.
-    #[inline(never)]
-    fn observe(&mut self, probe: &Probe, listener: &mut impl Listener) {
-        for observation in probe.observations() {
+    fn observe(&mut self, log: &Log, listener: &mut impl Listener) {
+        let is_quick = match &self.judge {
+            Judge::Diagram(monitors) => {
+                if monitors.is_large() {
+                    fetch_ahead(log, &self.mapper.shortcuts, monitors, &mut self.leads);
+                }
+                monitors.is_plain() && !listener.wants_events()
+            }
+            Judge::Property(_) => false,
+        };
+        let mut observations = log.observations();
+        loop {
+            if is_quick && let Judge::Diagram(monitors) = &mut self.judge {
+                observations = hurry(observations, &self.mapper.shortcuts, monitors);
+            }
+            let Some(observation) = observations.next() else { return };
             self.mapper.map(observation, |output| match output {
                 Output::Event(input) => self.judge.feed(input, listener),
                 Output::Sample(sample) => self.judge.sample(sample, listener),
@@ -124,5 +144,66 @@ impl<const N: usize> Pipeline<N> {
         let mut report = self.judge.finish(end, listener);
         report.notes.extend(self.mapper.notes);
         report
+    }
+}
+
+/// Judges observations for as long as they are of the usual kind, and gives the rest. It is kept
+/// out of its caller, so that the loop has the registers to itself.
+#[inline(never)]
+fn hurry<'a, const N: usize>(
+    mut observations: Observations<'a>,
+    shortcuts: &[Option<Shortcut<N>>],
+    monitors: &mut Monitors<N, Legend>,
+) -> Observations<'a> {
+    let mut rest = observations.clone();
+    while let Some(first) = rest.next()
+        && let Some(Some(shortcut)) = shortcuts.get(first.site.0 as usize)
+    {
+        if !try_take(first, shortcut, monitors) {
+            break;
+        }
+        observations = rest.clone();
+        while let Some(next) = rest.next_like(first) {
+            if !try_take(next, shortcut, monitors) {
+                return observations;
+            }
+            observations = rest.clone();
+        }
+    }
+    observations
+}
+
+#[inline(always)]
+fn try_take<const N: usize>(
+    observation: Observation<'_>,
+    shortcut: &Shortcut<N>,
+    monitors: &mut Monitors<N, Legend>,
+) -> bool {
+    if !shortcut.admits(observation.values) {
+        return true;
+    }
+    let Some(input) = shortcut.input(observation) else { return false };
+    monitors.try_feed(input)
+}
+
+/// If the log begins by leaping among the instances, fetches all that it names at once, so that
+/// their cache misses overlap. The processor foresees a sweep by itself.
+#[inline(never)]
+fn fetch_ahead<const N: usize>(
+    log: &Log,
+    shortcuts: &[Option<Shortcut<N>>],
+    monitors: &Monitors<N, Legend>,
+    words: &mut Vec<Word>,
+) {
+    const SAMPLE: usize = 16;
+    const LEAP: u64 = 64;
+    let leads = log.observations().filter_map(|Observation { site, values, .. }| {
+        Some(shortcuts.get(site.0 as usize)?.as_ref()?.lead(values))
+    });
+    let pairs = leads.clone().zip(leads.clone().skip(1)).take(SAMPLE);
+    if pairs.filter(|(one, next)| one.0.abs_diff(next.0) > LEAP).count() > 1 {
+        words.clear();
+        words.extend(leads);
+        monitors.fetch(words);
     }
 }

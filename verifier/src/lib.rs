@@ -43,7 +43,7 @@
 //! let mut check = Check::new("read", automaton, &mapping, within, &mut probe, &hosts)?;
 //!
 //! probe.hit(commit, |record| record.put([home.word(), false.word()]));
-//! check.observe(&probe, &mut ());
+//! check.observe(probe.log(), &mut ());
 //! let report = check.finish(SimTime::ZERO + Duration::from_secs(60), &mut ());
 //! assert_eq!(report.verdict, Verdict::Violated);
 //! assert_eq!(report.violations[0].expected, ["receive Reading"]);

@@ -36,6 +36,8 @@ pub struct ViolationView<'a> {
     pub at: SimTime,
     /// The instance, as in `suburb-7/168`.
     pub instance: &'a dyn Display,
+    /// The position of its group in the report. The fields below are the same throughout a group.
+    pub group: usize,
     /// What went wrong.
     pub cause: Cause,
     /// The observed event's component or, for a missed deadline, the first expected event's.

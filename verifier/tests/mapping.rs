@@ -2,8 +2,13 @@
 
 mod market;
 
-use gridwitness_sim_core::observe::{SiteId, Word};
-use gridwitness_verifier::{CheckReport, EventView, Listener, Verdict, ViolationView};
+use gridwitness_sim_core::observe::{Field, Probe, Site, SiteId, SiteKind, Word};
+use gridwitness_sim_core::{Duration, Hosts, Source};
+use gridwitness_verifier::automaton::{Automaton, Direction};
+use gridwitness_verifier::diagram::Diagram;
+use gridwitness_verifier::{
+    Check, CheckReport, EventView, Listener, Mapping, Verdict, ViolationView,
+};
 use market::{AUCTION, At, MAPPING, Market, second};
 use serde_json::json;
 
@@ -33,7 +38,7 @@ fn run(mapping: &str, script: impl FnOnce(&mut Market)) -> (CheckReport, Lines) 
     let (mut market, mut lines) = (Market::new(), Lines::default());
     let mut check = market.check(mapping).unwrap();
     script(&mut market);
-    check.observe(&market.probe, &mut lines);
+    check.observe(market.probe.log(), &mut lines);
     (check.finish(second(86_400), &mut lines), lines)
 }
 
@@ -170,10 +175,38 @@ fn checks_share_a_log_and_select_only_their_sites() {
     assert!(!market.probe.is_selected(SiteId(At::Unmapped as u32)));
     clean_round(&mut market);
     let verdicts = checks.map(|mut check| {
-        check.observe(&market.probe, &mut ());
+        check.observe(market.probe.log(), &mut ());
         check.finish(second(60), &mut ()).verdict
     });
     assert_eq!(verdicts, [Verdict::Held, Verdict::Violated]);
+}
+
+#[test]
+fn misses_are_logged_only_for_an_entry_that_could_match_one() {
+    for (when, logged) in [("result", 0), ("not result", 1)] {
+        let (mut probe, hosts) = (Probe::default(), Hosts::default());
+        let poll = probe.expose(Site {
+            kind: SiteKind::Return,
+            type_name: "Port",
+            method: "poll",
+            caller: None,
+            fields: vec![Field::of::<bool>("result")],
+            location: std::panic::Location::caller(),
+        });
+        let diagram = Source::new("poll.puml", "@startuml\nA ->> B : poll\n@enduml");
+        let automaton = Automaton::compile(&Diagram::parse(&diagram).unwrap()).unwrap();
+        let text = format!(
+            "instance = []\n[[event]]\nsend = 'poll'\ncomponent = 'A'\nsite.type = 'Port'\nwhen = '{when}'"
+        );
+        let mapping = Mapping::parse(&Source::new("poll.toml", text)).unwrap();
+        let mapping = mapping.hide((Direction::Receive, "B", "poll"));
+        let mut check =
+            Check::new("poll", automaton, &mapping, Duration::ZERO, &mut probe, &hosts).unwrap();
+        probe.miss(poll);
+        assert_eq!(probe.observations().count() as u64, logged);
+        check.observe(probe.log(), &mut ());
+        assert_eq!(check.finish(second(1), &mut ()).held, logged);
+    }
 }
 
 #[test]

@@ -84,7 +84,7 @@ fn run(
         probe.set_time(SimTime::ZERO + Duration::from_secs(second));
         probe.hit(SiteId(site), |record| record.put(words.map(Word)));
     }
-    check.observe(&probe, &mut heard);
+    check.observe(probe.log(), &mut heard);
     Ok((check.finish(SimTime::ZERO + Duration::from_secs(100), &mut heard), heard.0))
 }
 

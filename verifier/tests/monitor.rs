@@ -329,7 +329,7 @@ struct Naive<'a> {
     remembered: BTreeMap<[Word; 2], SimTime>,
     held: u64,
     violations: Vec<(SimTime, String, Cause)>,
-    /// The times of the accepted events of each violated instance.
+    /// The times of the last ten accepted events of each violated instance.
     traces: Vec<(f64, String, Vec<f64>)>,
 }
 
@@ -354,7 +354,8 @@ impl Naive<'_> {
 
     fn violate(&mut self, key: [Word; 2], at: SimTime, cause: Cause, live: Live) {
         let instance = Numbers.instance(&key).to_string();
-        self.traces.push((at.as_secs_f64(), instance.clone(), live.times));
+        let latest = live.times[live.times.len().saturating_sub(10)..].to_vec();
+        self.traces.push((at.as_secs_f64(), instance.clone(), latest));
         self.violations.push((at, instance, cause));
         self.remembered.insert(key, at + self.within);
     }
@@ -412,10 +413,14 @@ impl Naive<'_> {
 
 #[test]
 fn random_streams_agree_with_a_naive_monitor() {
-    let automata =
-        [EXCHANGE, TRAILING_OPT, CHOICE, &format!("loop 1, 2\n{EXCHANGE}\nend")].map(compile);
+    // These two outgrow a slot: one by its threads and instants, the other by its paths.
+    let ring = "A ->> B : a\nB ->> C : b\nC ->> D : c\nD ->> E : d\nE ->> A : e\nA -> C : f";
+    let maze =
+        format!("A -> B : go\n{}", "alt\nA -> B : left\nelse\nA -> B : right\nend\n".repeat(12));
+    let repeated = format!("loop 1, 2\n{EXCHANGE}\nend");
+    let automata = [EXCHANGE, TRAILING_OPT, CHOICE, &repeated, ring, &maze].map(compile);
     let (mut held, mut causes) = (0, BTreeMap::<Cause, u64>::new());
-    for seed in 0..300 {
+    for seed in 0..450 {
         let key = Key::new(seed);
         let pick = |purpose, choices: [u64; 4]| choices[key.named(purpose).below(4) as usize];
         let automaton = &automata[seed as usize % automata.len()];

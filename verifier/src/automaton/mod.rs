@@ -344,6 +344,10 @@ impl Automaton {
         self.states.len()
     }
 
+    pub(crate) fn state_ids(&self) -> impl Iterator<Item = StateId> + use<> {
+        (0..self.states.len() as u32).map(StateId)
+    }
+
     /// How many logical threads there are; they are numbered from 0.
     pub fn thread_count(&self) -> usize {
         self.thread_count

@@ -9,8 +9,8 @@ use super::{Arithmetic, Comparison, Expr, ExprError, Scope, bind};
 /// A boolean expression, compiled once against a [`Scope`]. The default always holds.
 #[derive(Clone, Debug, Default)]
 pub struct Condition {
-    /// Most conditions are this and nothing more.
-    interval: Option<Interval>,
+    /// Most conditions are these and nothing more.
+    intervals: Intervals,
     /// The other conjuncts.
     others: Vec<Node>,
 }
@@ -24,18 +24,26 @@ impl Condition {
     }
 
     fn require(&mut self, node: Node) {
+        let Intervals { count, tests } = &mut self.intervals;
         match (Interval::of(&node), node) {
-            (interval @ Some(_), _) if self.interval.is_none() => self.interval = interval,
+            (Some(interval), _) if *count < tests.len() => {
+                tests[*count] = interval;
+                *count += 1;
+            }
             (_, Node::And(sides)) => sides.into_iter().for_each(|side| self.require(side)),
             (_, other) => self.others.push(other),
         }
     }
 
+    /// The whole condition, if it is that simple.
+    pub(crate) fn as_intervals(&self) -> Option<Intervals> {
+        self.others.is_empty().then_some(self.intervals)
+    }
+
     /// Whether the condition is true of `values`, which has a word for each variable of its scope.
     #[inline]
     pub fn holds(&self, values: &[Word]) -> bool {
-        self.interval.is_none_or(|interval| interval.contains(values[interval.variable]))
-            && (self.others.is_empty() || self.others_hold(values))
+        self.intervals.hold(values) && (self.others.is_empty() || self.others_hold(values))
     }
 
     #[inline(never)]
@@ -44,8 +52,23 @@ impl Condition {
     }
 }
 
+/// Up to two conjuncts that need no tree, as in `result and message == "Bid"`.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Intervals {
+    count: usize,
+    tests: [Interval; 2],
+}
+
+impl Intervals {
+    #[inline(always)]
+    pub(crate) fn hold(&self, values: &[Word]) -> bool {
+        let [first, second] = &self.tests;
+        self.count == 0 || first.holds(values) && (self.count == 1 || second.holds(values))
+    }
+}
+
 /// A variable compared with a whole constant: it is at most `width` above `low`, wrapping around.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 struct Interval {
     variable: usize,
     low: u64,
@@ -76,7 +99,8 @@ impl Interval {
     }
 
     #[inline]
-    fn contains(self, word: Word) -> bool {
+    fn holds(&self, values: &[Word]) -> bool {
+        let word = values[self.variable];
         word.0.wrapping_sub(self.low) <= self.width && word != Word::ABSENT
     }
 }

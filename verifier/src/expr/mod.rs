@@ -29,6 +29,7 @@ use gridwitness_sim_core::{Diagnostic, Source};
 pub(crate) use bind::describe;
 pub use bind::{FieldScope, Scope};
 pub use condition::Condition;
+pub(crate) use condition::Intervals;
 pub(crate) use reading::Reading;
 
 /// A parsed expression, at most [`Expr::MAX_DEPTH`] operators deep.

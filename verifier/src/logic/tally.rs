@@ -175,6 +175,7 @@ impl<M: Names, L: Listener> Outcomes for Clerk<'_, M, L> {
             check: &report.name,
             at: failure.moment.at,
             instance: &slice_name(self.key, self.names),
+            group: position,
             cause: group.cause,
             component: &group.component,
             expected: &group.expected,

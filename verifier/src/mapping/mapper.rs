@@ -10,6 +10,7 @@ use super::entry::{Entry, Gives, Place};
 use super::resolve::{Resolved, Target};
 use super::rule::{Binder, Operand, Rule};
 use super::sequence::Sequence;
+use super::shortcut::Shortcut;
 use super::step::Step;
 use super::{Legend, Mapping};
 use crate::automaton::EventId;
@@ -25,6 +26,8 @@ const HOME: &str = "home";
 pub(crate) struct Mapper<const N: usize> {
     /// By site, then in the order of the entries.
     actions: Vec<Vec<Action<N>>>,
+    /// By site: all that its actions do, where that is simple.
+    pub(crate) shortcuts: Vec<Option<Shortcut<N>>>,
     sequences: Vec<Sequence<N>>,
     /// Monitors index by the first word of a key, so a host changes places with it.
     host_part: usize,
@@ -82,6 +85,7 @@ impl<const N: usize> Mapper<N> {
         let note = format!("not in the diagram, and so not checked: {}", left_out.join(", "));
         let mut mapper = Self {
             actions: vec![Vec::new(); sites.len()],
+            shortcuts: Vec::new(),
             sequences: Vec::new(),
             host_part: 0,
             home_word: None,
@@ -123,12 +127,23 @@ impl<const N: usize> Mapper<N> {
         let legend = Legend { part_kinds, host_part, sites, usual_sites, hosts: hosts.clone() };
         let limits = Limits { within, dense_keys: legend.dense_keys(), parts, ..Limits::default() };
         let judge = Judge::new(name, specification, &limits, legend)?;
-        for (site, _) in
-            mapper.actions.iter().enumerate().filter(|(_, actions)| !actions.is_empty())
-        {
-            probe.select(SiteId(site as u32));
-        }
+        mapper.select(probe);
         Ok((mapper, judge))
+    }
+
+    fn select(&mut self, probe: &mut Probe) {
+        for (site, actions) in self.actions.iter().enumerate() {
+            let missed = Vec::from_iter(probe.sites()[site].missed());
+            if actions.iter().any(|action| action.may_take(&missed)) {
+                probe.select(SiteId(site as u32));
+            } else if !actions.is_empty() {
+                probe.select_hits(SiteId(site as u32));
+            }
+            self.shortcuts.push(match &actions[..] {
+                [Action::Plain(rule, event)] => Shortcut::of(rule, *event),
+                _ => None,
+            });
+        }
     }
 
     /// Returns the first site of the last step.
@@ -216,6 +231,21 @@ impl<const N: usize> Mapper<N> {
                     }
                 }
             });
+        }
+    }
+}
+
+impl<const N: usize> Action<N> {
+    /// Whether a pass with these `values` could have any effect.
+    fn may_take(&self, values: &[Word]) -> bool {
+        match self {
+            Self::Plain(rule, _) => rule.condition.holds(values),
+            Self::Other(other) => match &**other {
+                Other::Steps { rules, .. } => {
+                    rules.iter().any(|(_, rule)| rule.condition.holds(values))
+                }
+                Other::Closure { .. } => true,
+            },
         }
     }
 }

@@ -38,10 +38,15 @@ pub(super) struct Operand {
 
 impl Operand {
     pub(super) const ABSENT: Self = Self::field(usize::MAX);
-    const PADDING: Self = Self { field: usize::MAX, otherwise: Word(0) };
+    pub(super) const PADDING: Self = Self { field: usize::MAX, otherwise: Word(0) };
 
     pub(super) const fn field(field: usize) -> Self {
         Self { field, otherwise: Word::ABSENT }
+    }
+
+    /// The position of its field, if it has one.
+    pub(super) fn position(&self) -> Option<usize> {
+        (self.field != usize::MAX).then_some(self.field)
     }
 
     #[inline]

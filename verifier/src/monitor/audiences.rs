@@ -83,6 +83,7 @@ impl<const N: usize> Pattern<N> {
         pattern
     }
 
+    #[inline(never)]
     fn join(&mut self, slot: usize, key: [Word; N]) {
         let partial =
             array::from_fn(|part| if self.wildcards[part] { Word::ABSENT } else { key[part] });
@@ -109,6 +110,7 @@ impl<const N: usize> Pattern<N> {
         })
     }
 
+    #[inline(never)]
     fn leave(&mut self, slot: usize) {
         /// Room that an emptied audience keeps, so that small ones are reused without allocating.
         const KEPT: usize = 4;

@@ -1,5 +1,5 @@
 //! The steps that the table leaves out: those with guards, time limits, or threads that begin
-//! afresh, and those that fail.
+//! afresh, and those that fail. Also the first use of each cell.
 
 use gridwitness_sim_core::SimTime;
 use gridwitness_sim_core::observe::Word;
@@ -23,29 +23,64 @@ impl<const N: usize, M: Names> Monitors<N, M> {
         input: Input<N>,
         listener: &mut impl Listener,
     ) {
-        let instance = &mut self.instances[slot];
-        if instance.row == Row::VIOLATED {
-            let is_skipped = instance.steps == SKIPPED;
+        if self.instances[slot].row == Row::VIOLATED {
+            let tenure = &mut self.instances.tenures[slot];
+            let is_skipped = tenure.earlier_steps == SKIPPED;
             let begins = || self.automaton.step(Automaton::START, input.event).is_some();
-            if instance.deadline < input.at || (is_skipped && begins()) {
+            if tenure.deadline < input.at || (is_skipped && begins()) {
                 self.instances.release(slot);
                 let slot = self.open(input.key, input.at);
                 self.step(slot, input, listener);
             } else if !is_skipped {
-                instance.deadline = input.at + self.within;
+                tenure.deadline = input.at + self.within;
             }
             return;
         }
-        let is_first = instance.steps == 0;
+        if self.tabulate(slot, input) && self.try_step(slot, input.at, input.event, input.thread) {
+            return;
+        }
+        let is_first = self.is_new(slot);
         match self.advance(slot, input) {
             Ok(()) => {}
             Err(Fault::WrongEvent { .. }) if is_first && self.may_be_partial(input.at) => {
                 self.skipped += 1;
                 self.audiences.leave(slot);
-                (self.instances[slot].row, self.instances[slot].steps) = (Row::VIOLATED, SKIPPED);
+                self.instances[slot].row = Row::VIOLATED;
+                self.instances.tenures[slot].earlier_steps = SKIPPED;
             }
             Err(fault) => self.violate(slot, input.at, fault, listener),
         }
+    }
+
+    /// Gives the table a cell for this step, if it can have one.
+    fn tabulate(&mut self, slot: usize, Input { at, event, .. }: Input<N>) -> bool {
+        let (instance, automaton) = (&self.instances[slot], &self.automaton);
+        if !self.is_plain() || automaton.step(self.table.state(instance.row), event).is_none() {
+            return false;
+        }
+        self.table.learn(instance.row, event, instance.is_before(at), automaton) || {
+            // The row may be full.
+            self.archive(slot, at);
+            self.table.learn(self.instances[slot].row, event, false, &self.automaton)
+        }
+    }
+
+    /// Moves the steps that an instance's row stands for into the history.
+    fn archive(&mut self, slot: usize, now: SimTime) {
+        let mut count = self.instances.tenures[slot].earlier_steps;
+        let instance = &mut self.instances[slot];
+        for step in self.table.steps(instance) {
+            self.history.record(slot, count, step);
+            count = count.saturating_add(1);
+        }
+        instance.move_to(self.table.row(self.table.state(instance.row)), now);
+        self.instances.tenures[slot].earlier_steps = count;
+    }
+
+    /// Whether an instance has accepted no event yet.
+    fn is_new(&self, slot: usize) -> bool {
+        self.instances[slot].row == self.table.row(Automaton::START)
+            && self.instances.tenures[slot].earlier_steps == 0
     }
 
     /// Settles the deadlines that are before `input`, then says how it would fit, without taking it.
@@ -83,23 +118,25 @@ impl<const N: usize, M: Names> Monitors<N, M> {
             && if self.within == FOREVER { self.held == 0 } else { now <= self.began + self.within }
     }
 
+    /// Takes a step that the table did not. Unless it fails, the row has no steps by now.
     fn advance(&mut self, slot: usize, input: Input<N>) -> Result<(), Fault> {
         let Input { at, event, origin, .. } = input;
         let id = self.choose(slot, input)?;
         let transition = *self.automaton.transition(id);
-        self.bindings.free(slot, |thread| transition.frees(thread));
+        let threads = &mut self.instances[slot].threads;
+        self.bindings.free(slot, threads, |thread| transition.frees(thread));
         if let Some((logical, real)) = transition.thread.zip(input.thread)
-            && let bound = self.bindings.bind(slot, logical, real)
+            && let bound = self.bindings.bind(slot, threads, logical, real)
             && bound != real
         {
             return Err(Fault::WrongThread { event, origin, bound, real });
         }
         self.time(slot, input, &transition)?;
 
-        let instance = &mut self.instances[slot];
-        self.history.record(slot, instance.steps, Step { at, transition: id.index() as u32 });
-        instance.steps = instance.steps.saturating_add(1);
-        instance.row = self.table.row(transition.to);
+        let count = &mut self.instances.tenures[slot].earlier_steps;
+        self.history.record(slot, *count, Step { at, transition: id.index() as u32 });
+        *count = count.saturating_add(1);
+        self.instances[slot].move_to(self.table.row(transition.to), at);
         if self.judge_ending(slot, transition.to)
             && self.automaton.outgoing(transition.to).len() == 0
         {
@@ -141,7 +178,7 @@ impl<const N: usize, M: Names> Monitors<N, M> {
     /// Stops and starts the clocks that `transition` names.
     fn time(&mut self, slot: usize, input: Input<N>, transition: &Transition) -> Result<(), Fault> {
         let limits = self.automaton.limits();
-        if self.instances[slot].steps == 0 {
+        if self.is_new(slot) {
             self.stopwatches.of(slot).fill(None);
         }
         for clock in members(transition.marks.stops) {

@@ -7,7 +7,6 @@ use gridwitness_sim_core::observe::Word;
 
 use super::Names;
 use super::history::Step;
-use super::table::{Row, Table};
 use crate::automaton::{Automaton, EventId, StateId, Transition, Truths, members};
 use crate::{Cause, Example, ThreadMismatch, TraceStep, ViolationGroup};
 
@@ -88,7 +87,7 @@ impl Fault {
 pub(super) struct Violation<'a, Trace> {
     pub(super) at: SimTime,
     pub(super) key: &'a [Word],
-    pub(super) row: Row,
+    pub(super) state: StateId,
     pub(super) fault: Fault,
     /// How many events the instance had accepted, and the latest of them.
     pub(super) steps: u32,
@@ -105,45 +104,46 @@ type Signature = (String, Vec<String>, Option<String>, Cause, Option<String>);
 pub(super) struct Findings {
     groups: Vec<ViolationGroup>,
     by_signature: BTreeMap<Signature, u32>,
-    /// The group for each cell of the table that has failed, so that a repeat handles no string.
+    /// By state, then by event with the deadline last: the group in which that has failed, so that
+    /// a repeat handles no string.
     by_cell: Vec<Option<u32>>,
 }
 
 impl Findings {
-    pub(super) fn new(table: &Table) -> Self {
-        let by_cell = vec![None; table.cell_count()];
+    pub(super) fn new(automaton: &Automaton) -> Self {
+        let by_cell = vec![None; automaton.state_count() * (automaton.events().len() + 1)];
         Self { groups: Vec::new(), by_signature: BTreeMap::new(), by_cell }
     }
 
-    /// Counts `violation`, keeps it if its group has room, and gives that group.
+    /// Counts `violation`, keeps it if its group has room, and gives that group with its position.
     #[inline]
     pub(super) fn add(
         &mut self,
         violation: Violation<'_, impl Iterator<Item = Step>>,
-        table: &Table,
         automaton: &Automaton,
         names: &impl Names,
-    ) -> &ViolationGroup {
-        let Violation { row, fault, truths, .. } = violation;
-        let cell = table.cell(row, fault.observed().map(|(event, _)| event));
+    ) -> (usize, &ViolationGroup) {
+        let Violation { state, fault, truths, .. } = violation;
+        let events = automaton.events().len();
+        let column = fault.observed().map_or(events, |(event, _)| event.index());
+        let cell = state.index() * (events + 1) + column;
         if !automaton.guards().is_empty() || !automaton.limits().is_empty() {
             // One cell can then fail in several ways.
             self.by_cell[cell] = None;
         }
         let group = *self.by_cell[cell].get_or_insert_with(|| {
-            let signature = signature(fault, table.state(row), truths, automaton);
+            let signature = signature(fault, state, truths, automaton);
             *self.by_signature.entry(signature).or_insert(self.groups.len() as u32)
         }) as usize;
         if let Some(group) = self.groups.get_mut(group) {
             group.count += 1;
             if group.further.len() < ViolationGroup::FURTHER_EXAMPLES {
-                group.further.push(example(violation, table.state(row), automaton, names));
+                group.further.push(example(violation, automaton, names));
             }
         } else {
             let (component, expected, observed, cause, reason) =
-                signature(fault, table.state(row), truths, automaton);
-            let (first, further) =
-                (example(violation, table.state(row), automaton, names), Vec::new());
+                signature(fault, state, truths, automaton);
+            let (first, further) = (example(violation, automaton, names), Vec::new());
             self.groups.push(ViolationGroup {
                 component,
                 expected,
@@ -155,7 +155,7 @@ impl Findings {
                 further,
             });
         }
-        &self.groups[group]
+        (group, &self.groups[group])
     }
 
     pub(super) fn into_groups(self) -> Vec<ViolationGroup> {
@@ -188,11 +188,10 @@ fn signature(fault: Fault, state: StateId, truths: Truths, automaton: &Automaton
 #[cold]
 fn example(
     violation: Violation<'_, impl Iterator<Item = Step>>,
-    state: StateId,
     automaton: &Automaton,
     names: &impl Names,
 ) -> Example {
-    let Violation { at, key, fault, steps, trace, truths, values, .. } = violation;
+    let Violation { at, key, state, fault, steps, trace, truths, values } = violation;
     let trace = Vec::from_iter(trace.map(|Step { at, transition }| {
         let transition = &automaton.transitions()[transition as usize];
         TraceStep::new(at, &automaton.events()[transition.event.index()], transition.line)

@@ -1,11 +1,13 @@
-//! What each instance has done: its latest steps, and the threads that it has bound.
+//! What an instance has done that does not fit in its slot: earlier steps, and further threads.
+
+use std::hint::cold_path;
 
 use gridwitness_sim_core::SimTime;
 
 /// How many steps of an instance are kept.
-const DEPTH: u32 = 10;
+pub(super) const DEPTH: u32 = 10;
 
-/// Packed, because at a million homes these are most of a monitor's memory.
+/// Packed, because for a long diagram these are most of a monitor's memory.
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C, packed(4))]
 pub(super) struct Step {
@@ -47,51 +49,80 @@ fn extend(column: &mut Vec<Step>, slot: usize, step: Step) {
 }
 
 const UNBOUND: u32 = u32::MAX;
+/// How many logical threads are bound in the slot itself.
+const NEAR: usize = 3;
 
-/// For each slot, the real thread of each logical one.
+/// The real thread of each of an instance's first logical ones.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Threads([u32; NEAR]);
+
+impl Threads {
+    pub(super) const UNBOUND: Self = Self([UNBOUND; NEAR]);
+}
+
+/// For each slot, the real thread of each logical one after its own [`Threads`].
 #[derive(Debug)]
 pub(super) struct Bindings {
-    real: Vec<u32>,
+    far: Vec<u32>,
     per_slot: usize,
 }
 
 impl Bindings {
     pub(super) fn new(logical_threads: usize) -> Self {
-        Self { real: Vec::new(), per_slot: logical_threads }
+        Self { far: Vec::new(), per_slot: logical_threads.saturating_sub(NEAR) }
     }
 
-    /// Unbinds the threads of `slot`, one of `slot_count`.
+    /// Unbinds the threads of `slot`.
     #[inline]
-    pub(super) fn reset(&mut self, slot: usize, slot_count: usize) {
-        match self.real.get_mut(slot * self.per_slot..(slot + 1) * self.per_slot) {
-            Some(threads) => threads.fill(UNBOUND),
-            None => self.real.resize(slot_count * self.per_slot, UNBOUND),
+    pub(super) fn reset(&mut self, slot: usize, near: &mut Threads) {
+        *near = Threads::UNBOUND;
+        if self.per_slot > 0 {
+            self.far_of(slot).fill(UNBOUND);
         }
     }
 
     /// Unbinds those threads of `slot` that are `freed`.
     #[inline]
-    pub(super) fn free(&mut self, slot: usize, freed: impl Fn(u8) -> bool) {
-        let threads = &mut self.real[slot * self.per_slot..][..self.per_slot];
-        for (logical, real) in threads.iter_mut().enumerate() {
+    pub(super) fn free(&mut self, slot: usize, near: &mut Threads, freed: impl Fn(u8) -> bool) {
+        for (logical, real) in near.0.iter_mut().chain(self.far_of(slot)).enumerate() {
             if freed(logical as u8) {
                 *real = UNBOUND;
             }
         }
     }
 
-    #[cfg(test)]
-    pub(super) fn capacity(&self) -> usize {
-        self.real.capacity()
+    /// The real thread of `logical`, which becomes `real` if this is its first use.
+    #[inline(always)]
+    pub(super) fn bind(&mut self, slot: usize, near: &mut Threads, logical: u8, real: u32) -> u32 {
+        let logical = usize::from(logical);
+        match near.0.get_mut(logical) {
+            Some(bound) if *bound == real => real,
+            Some(bound) => bind(bound, real),
+            None => {
+                cold_path();
+                bind(&mut self.far[slot * self.per_slot + logical - NEAR], real)
+            }
+        }
     }
 
-    /// The real thread of `logical`, which becomes `real` if this is its first use.
-    #[inline]
-    pub(super) fn bind(&mut self, slot: usize, logical: u8, real: u32) -> u32 {
-        let bound = &mut self.real[slot * self.per_slot + usize::from(logical)];
-        if *bound == UNBOUND {
-            *bound = real;
+    fn far_of(&mut self, slot: usize) -> &mut [u32] {
+        let end = (slot + 1) * self.per_slot;
+        if self.far.len() < end {
+            self.far.resize(end, UNBOUND);
         }
-        *bound
+        &mut self.far[end - self.per_slot..end]
     }
+
+    #[cfg(test)]
+    pub(super) fn capacity(&self) -> usize {
+        self.far.capacity()
+    }
+}
+
+#[inline(always)]
+fn bind(bound: &mut u32, real: u32) -> u32 {
+    if *bound == UNBOUND {
+        *bound = real;
+    }
+    *bound
 }

@@ -4,48 +4,79 @@
 //! and follows a short chain. So a sweep over the homes is a sweep over memory. Any other key, and
 //! one whose chain is full, goes through a hash map.
 
+use std::hint::black_box;
 use std::ops::{Index, IndexMut};
 
 use gridwitness_sim_core::SimTime;
 use gridwitness_sim_core::observe::Word;
 use rustc_hash::FxHashMap;
 
-use super::table::Row;
+use super::history::Threads;
+use super::table::{INSTANTS, Row};
 
 /// The most slots in a chain. A home that misses every deadline keeps three keys at a time.
 const CHAIN: usize = 4;
-/// In [`Instance::next`]: the chain ends here.
+/// In [`Tenure::next`]: the chain ends here.
 const LAST: u32 = u32::MAX;
-/// In [`Instance::next`]: the slot is in no chain.
+/// In [`Tenure::next`]: the slot is in no chain.
 const HASHED: u32 = u32::MAX - 1;
 
-/// The contents of a slot.
+/// What every step reads of a slot. With the usual key it is one line of the cache.
 #[derive(Clone, Copy, Debug)]
+#[repr(align(64))]
 pub(super) struct Instance<const N: usize> {
     /// A wildcard marks a vacant slot, since no instance has one.
     pub(super) key: [Word; N],
+    pub(super) row: Row,
+    /// The times of the steps that its row stands for.
+    pub(super) instants: [SimTime; INSTANTS],
+    pub(super) threads: Threads,
+}
+
+const _: () = assert!(size_of::<Instance<2>>() == 64);
+
+/// The rest of a slot, which few steps but the first need.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Tenure {
     /// The last instant at which it can finish or, once violated, at which it is remembered.
     pub(super) deadline: SimTime,
-    pub(super) row: Row,
-    /// How many events it has accepted.
-    pub(super) steps: u32,
-    /// Changes when the slot is released, which cancels its timer.
-    pub(super) generation: u32,
+    /// How many events it had accepted before those that its row stands for.
+    pub(super) earlier_steps: u32,
+    /// The number of its timer. Any other for this slot is void.
+    pub(super) ticket: u32,
     next: u32,
+}
+
+impl Tenure {
+    const VACANT: Self = Self { deadline: SimTime::ZERO, earlier_steps: 0, ticket: 0, next: LAST };
 }
 
 impl<const N: usize> Instance<N> {
     const VACANT: Self = Self {
         key: [Word::ABSENT; N],
-        deadline: SimTime::ZERO,
         row: Row::VIOLATED,
-        steps: 0,
-        generation: 0,
-        next: LAST,
+        instants: [SimTime::ZERO; INSTANTS],
+        threads: Threads::UNBOUND,
     };
 
+    /// Whether `at` is after its latest step.
     #[inline]
-    fn is_vacant(&self) -> bool {
+    pub(super) fn is_before(&self, at: SimTime) -> bool {
+        self.instants[self.row.instant()] != at
+    }
+
+    #[inline]
+    pub(super) fn move_to(&mut self, row: Row, at: SimTime) {
+        (self.row, self.instants[row.instant()]) = (row, at);
+    }
+
+    #[inline]
+    fn has(&self, key: [Word; N]) -> bool {
+        self.key.iter().zip(key).all(|(&own, part)| own == part)
+    }
+
+    #[inline]
+    pub(super) fn is_vacant(&self) -> bool {
         self.key[0] == Word::ABSENT
     }
 
@@ -58,6 +89,7 @@ impl<const N: usize> Instance<N> {
 #[derive(Debug)]
 pub(super) struct Instances<const N: usize> {
     slots: Vec<Instance<N>>,
+    pub(super) tenures: Vec<Tenure>,
     /// How many slots, from the first, begin chains.
     dense: usize,
     hashed: FxHashMap<[Word; N], u32>,
@@ -68,8 +100,14 @@ pub(super) struct Instances<const N: usize> {
 
 impl<const N: usize> Instances<N> {
     pub(super) fn new(dense: usize) -> Self {
-        let slots = vec![Instance::VACANT; dense];
-        Self { slots, dense, hashed: FxHashMap::default(), spare: Vec::new(), occupied: 0 }
+        Self {
+            slots: vec![Instance::VACANT; dense],
+            tenures: vec![Tenure::VACANT; dense],
+            dense,
+            hashed: FxHashMap::default(),
+            spare: Vec::new(),
+            occupied: 0,
+        }
     }
 
     /// How many instances there are, live or remembered.
@@ -103,16 +141,31 @@ impl<const N: usize> Instances<N> {
         (key[0].0 < self.dense as u64).then_some(key[0].0 as usize)
     }
 
+    /// The slot of the instance with `key`, if it is where a search begins, as it nearly always is.
+    #[inline]
+    pub(super) fn find_first(&self, key: [Word; N]) -> Option<usize> {
+        let slot = key[0].0 as usize;
+        self.slots.get(slot).filter(|instance| instance.has(key)).map(|_| slot)
+    }
+
+    /// Brings into the cache the slots where keys with these first words begin their search.
+    /// The loads are close together and nothing waits on one, so many are under way at once.
+    #[inline]
+    pub(super) fn fetch(&self, words: &[Word]) {
+        let slots = words.iter().filter_map(|word| self.slots.get(word.0 as usize));
+        black_box(slots.fold(0, |sum, instance| sum ^ instance.key[0].0));
+    }
+
     /// The slot of the instance with `key`.
     #[inline]
     pub(super) fn find(&self, key: [Word; N]) -> Option<usize> {
         // A key that has no chain may walk another's, but can only ever find itself there.
         let mut slot = key[0].0 as usize;
         while let Some(instance) = self.slots.get(slot) {
-            if instance.key.iter().zip(key).all(|(&own, part)| own == part) {
+            if instance.has(key) {
                 return Some(slot);
             }
-            slot = instance.next as usize;
+            slot = self.tenures[slot].next as usize;
         }
         if self.hashed.is_empty() { None } else { self.find_hashed(key) }
     }
@@ -120,6 +173,19 @@ impl<const N: usize> Instances<N> {
     #[inline(never)]
     fn find_hashed(&self, key: [Word; N]) -> Option<usize> {
         self.hashed.get(&key).map(|&slot| slot as usize)
+    }
+
+    /// Gives `key` the slot where its search begins, if that is vacant and leads nowhere else.
+    #[inline]
+    pub(super) fn claim_first(&mut self, key: [Word; N]) -> Option<usize> {
+        let slot = self.chain_of(&key)?;
+        let instance = &mut self.slots[slot];
+        // A key of this chain is hashed only once the chain is full.
+        (instance.is_vacant() && self.tenures[slot].next == LAST).then(|| {
+            instance.key = key;
+            self.occupied += 1;
+            slot
+        })
     }
 
     /// A slot for the new `key`. Only a violated instance may be past its deadline at `now`.
@@ -135,25 +201,27 @@ impl<const N: usize> Instances<N> {
         slot
     }
 
+    #[inline(never)]
     fn vacancy_in_chain(&mut self, mut slot: usize, now: SimTime) -> Option<usize> {
         for length in 1..=CHAIN {
-            let instance = self.slots[slot];
-            if instance.is_vacant() {
+            let tenure = self.tenures[slot];
+            if self.slots[slot].is_vacant() {
                 return Some(slot);
             }
             // Its timer may be a whole `within` away; waiting for that would lengthen the chain.
-            if instance.deadline < now {
+            if tenure.deadline < now {
                 self.release(slot);
                 return Some(slot);
             }
-            if instance.next == LAST && length < CHAIN {
-                self.slots[slot].next = self.push(LAST);
+            if tenure.next == LAST && length < CHAIN {
+                self.tenures[slot].next = self.push(LAST);
             }
-            slot = self.slots[slot].next as usize;
+            slot = self.tenures[slot].next as usize;
         }
         None
     }
 
+    #[inline(never)]
     fn hash(&mut self, key: [Word; N]) -> usize {
         let slot = self.spare.pop().unwrap_or_else(|| self.push(HASHED));
         self.hashed.insert(key, slot);
@@ -161,21 +229,27 @@ impl<const N: usize> Instances<N> {
     }
 
     fn push(&mut self, next: u32) -> u32 {
-        self.slots.push(Instance { next, ..Instance::VACANT });
+        self.slots.push(Instance::VACANT);
+        self.tenures.push(Tenure { next, ..Tenure::VACANT });
         self.slots.len() as u32 - 1
     }
 
     /// Forgets the instance in `slot`. A slot in a chain stays there for the next key.
     #[inline]
     pub(super) fn release(&mut self, slot: usize) {
-        let instance = &mut self.slots[slot];
-        if instance.next == HASHED {
-            self.hashed.remove(&instance.key);
+        if slot >= self.dense {
+            self.unhash(slot);
+        }
+        self.slots[slot].key[0] = Word::ABSENT;
+        self.occupied -= 1;
+    }
+
+    #[inline(never)]
+    fn unhash(&mut self, slot: usize) {
+        if self.tenures[slot].next == HASHED {
+            self.hashed.remove(&self.slots[slot].key);
             self.spare.push(slot as u32);
         }
-        instance.key[0] = Word::ABSENT;
-        instance.generation = instance.generation.wrapping_add(1);
-        self.occupied -= 1;
     }
 }
 

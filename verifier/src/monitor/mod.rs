@@ -9,6 +9,7 @@ mod clocks;
 mod findings;
 mod history;
 mod instances;
+mod quick;
 mod samples;
 mod table;
 mod timers;
@@ -23,7 +24,7 @@ use crate::{CheckReport, EventView, Listener, Origin, SampleView, Verdict, Viola
 use audiences::Audiences;
 use clocks::Stopwatches;
 use findings::{Fault, Findings, Violation};
-use history::{Bindings, History, Step};
+use history::{Bindings, DEPTH, History};
 use instances::Instances;
 use samples::Samples;
 use table::{Row, Table};
@@ -138,7 +139,6 @@ impl<const N: usize, M: Names> Monitors<N, M> {
     pub fn new(name: &str, automaton: Automaton, limits: &Limits, names: M) -> Self {
         let &Limits { within, dense_keys, skip_partial, .. } = limits;
         const { assert!(N > 0, "a key needs a word, even if it is always the same") };
-        let table = Table::new(&automaton);
         Self {
             name: name.to_owned(),
             instances: Instances::new(dense_keys),
@@ -147,7 +147,8 @@ impl<const N: usize, M: Names> Monitors<N, M> {
             timers: Timers::default(),
             audiences: Audiences::default(),
             recipients: Vec::new(),
-            findings: Findings::new(&table),
+            findings: Findings::new(&automaton),
+            table: Table::new(&automaton),
             samples: Samples::new(automaton.values().len()),
             stopwatches: Stopwatches::new(automaton.limits().len()),
             guards_let_end: Vec::new(),
@@ -159,7 +160,6 @@ impl<const N: usize, M: Names> Monitors<N, M> {
             automaton,
             within,
             names,
-            table,
         }
     }
 
@@ -173,10 +173,11 @@ impl<const N: usize, M: Names> Monitors<N, M> {
         if listener.wants_events() {
             self.announce(input, listener);
         }
-        if input.key.contains(&Word::ABSENT) {
-            return self.broadcast(input, listener);
-        }
-        let slot = self.instances.find(input.key).unwrap_or_else(|| self.open(input.key, input.at));
+        let slot = match self.instances.find_first(input.key) {
+            Some(slot) => slot,
+            None if input.key.contains(&Word::ABSENT) => return self.broadcast(input, listener),
+            None => self.find_or_open(input.key, input.at),
+        };
         self.step(slot, input, listener);
     }
 
@@ -242,39 +243,39 @@ impl<const N: usize, M: Names> Monitors<N, M> {
         }
     }
 
+    #[inline(always)]
+    fn find_or_open(&mut self, key: [Word; N], at: SimTime) -> usize {
+        match self.instances.claim_first(key) {
+            Some(slot) => self.begin(slot, key, at),
+            None => self.instances.find(key).unwrap_or_else(|| self.open(key, at)),
+        }
+    }
+
+    #[inline(never)]
     fn open(&mut self, key: [Word; N], at: SimTime) -> usize {
-        let (slot, deadline) = (self.instances.claim(key, at), at + self.within);
+        let slot = self.instances.claim(key, at);
+        self.begin(slot, key, at)
+    }
+
+    #[inline(always)]
+    fn begin(&mut self, slot: usize, key: [Word; N], at: SimTime) -> usize {
+        let deadline = at + self.within;
         let instance = &mut self.instances[slot];
-        instance.deadline = deadline;
-        instance.row = self.table.row(Automaton::START);
-        instance.steps = 0;
+        instance.move_to(self.table.row(Automaton::START), at);
+        self.bindings.reset(slot, &mut instance.threads);
+        let tenure = &mut self.instances.tenures[slot];
+        (tenure.deadline, tenure.earlier_steps) = (deadline, 0);
         self.began = self.began.min(at);
-        self.bindings.reset(slot, self.instances.slot_count());
-        self.timers.set(slot, deadline, &self.instances);
+        self.timers.set(slot, deadline, &mut self.instances);
         self.audiences.join(slot, key);
         slot
     }
 
     #[inline(always)]
     fn step(&mut self, slot: usize, input: Input<N>, listener: &mut impl Listener) {
-        let Input { at, event, thread, origin, .. } = input;
-        let instance = &mut self.instances[slot];
-        let Some(next) = self.table.step(instance.row, event) else {
-            return self.step_carefully(slot, input, listener);
-        };
-        if let Some(real) = thread
-            && let bound = self.bindings.bind(slot, next.thread, real)
-            && bound != real
-        {
-            let fault = Fault::WrongThread { event, origin, bound, real };
-            return self.violate(slot, at, fault, listener);
+        if !self.try_step(slot, input.at, input.event, input.thread) {
+            self.step_carefully(slot, input, listener);
         }
-        if next.finishes {
-            return self.hold(slot);
-        }
-        self.history.record(slot, instance.steps, Step { at, transition: next.transition });
-        instance.steps = instance.steps.saturating_add(1);
-        instance.row = next.to;
     }
 
     #[inline(never)]
@@ -310,11 +311,11 @@ impl<const N: usize, M: Names> Monitors<N, M> {
                 }
                 self.violate(slot, due, Fault::MissedDeadline, listener);
             }
-            if self.instances[slot].deadline < now {
+            if self.instances.tenures[slot].deadline < now {
                 self.instances.release(slot);
             } else {
                 // Later than it need be, but in order. Whoever meets the key reads its deadline.
-                self.timers.set(slot, due + self.within, &self.instances);
+                self.timers.set(slot, due + self.within, &mut self.instances);
             }
         }
     }
@@ -337,24 +338,30 @@ impl<const N: usize, M: Names> Monitors<N, M> {
     #[inline(never)]
     fn violate(&mut self, slot: usize, at: SimTime, fault: Fault, listener: &mut impl Listener) {
         self.audiences.leave(slot);
-        let instance = &mut self.instances[slot];
-        let (key, row, steps) = (&instance.key, instance.row, instance.steps);
-        let trace = self.history.recall(slot, steps);
+        let (instance, earlier) =
+            (&self.instances[slot], self.instances.tenures[slot].earlier_steps);
+        let (key, state) = (&instance.key, self.table.state(instance.row));
+        let latest = self.table.steps(instance);
+        let steps = earlier.saturating_add(latest.len() as u32);
+        let surplus = (earlier.min(DEPTH) as usize + latest.len()).saturating_sub(DEPTH as usize);
+        let trace = self.history.recall(slot, earlier).chain(latest).skip(surplus);
         let truths = self.samples.preview(key, &self.automaton);
         let values = self.samples.named(key, &self.automaton);
-        let violation = Violation { at, key, row, fault, steps, trace, truths, values };
-        let group = self.findings.add(violation, &self.table, &self.automaton, &self.names);
+        let violation = Violation { at, key, state, fault, steps, trace, truths, values };
+        let (position, group) = self.findings.add(violation, &self.automaton, &self.names);
         listener.violation(&ViolationView {
             check: &self.name,
             at,
             instance: &self.names.instance(key),
+            group: position,
             cause: group.cause,
             component: &group.component,
             expected: &group.expected,
             observed: group.observed.as_deref(),
         });
-        (instance.row, instance.steps) = (Row::VIOLATED, 0);
-        instance.deadline = at + self.within;
+        self.instances[slot].row = Row::VIOLATED;
+        let tenure = &mut self.instances.tenures[slot];
+        (tenure.deadline, tenure.earlier_steps) = (at + self.within, 0);
     }
 
     #[inline(never)]

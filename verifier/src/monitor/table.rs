@@ -1,80 +1,161 @@
-//! The automaton as one dense table, so that a step reads a single cell. A transition that needs
-//! more than that is left out, and is found along with the faults.
+//! The automaton as one dense table, so that a step reads a single cell.
+//!
+//! A row is a state together with the latest steps that led to it, and which of those shared an
+//! instant. So an instance need keep only its row and a few times to know its history. Rows and
+//! cells are added as instances first need them. A transition that does more than move on and bind
+//! a thread is left out, and is found along with the faults.
 
+use super::history::Step;
+use super::instances::Instance;
 use crate::automaton::{Automaton, EventId, StateId};
 
-/// A state, as the position of its first cell.
+/// How many different times the steps of a row can have.
+pub(super) const INSTANTS: usize = 4;
+/// The most steps in a row.
+const LONGEST: usize = 16;
+/// The most cells in the rows that have steps, since loops and choices allow a great many paths.
+const ROOM: usize = 1 << 17;
+
+/// A row, as the position of its first cell. That is placed so as to tell [`Self::instant`] too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Row(u32);
 
 impl Row {
     /// Where a violated instance stays. It refuses every event, so a step need not test for it.
     pub(super) const VIOLATED: Self = Self(0);
+
+    /// Which of an instance's times is the latest.
+    #[inline]
+    pub(super) fn instant(self) -> usize {
+        self.0 as usize % INSTANTS
+    }
+
+    #[inline]
+    fn cell(self, event: EventId, is_later: bool) -> usize {
+        self.0 as usize + 2 * event.index() + usize::from(is_later)
+    }
 }
 
 /// Everything that a step needs to know of a transition.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Move {
     pub(super) to: Row,
-    /// The transition's position in the automaton.
-    pub(super) transition: u32,
     pub(super) thread: u8,
-    /// Whether nothing can follow.
-    pub(super) finishes: bool,
+    pub(super) outcome: Outcome,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Outcome {
+    GoesOn,
+    /// Nothing can follow.
+    Finishes,
+    /// The step is left out, or has not been needed yet.
+    Unknown,
+}
+
+impl Move {
+    const UNKNOWN: Self = Self { to: Row::VIOLATED, thread: 0, outcome: Outcome::Unknown };
+}
+
+/// What a row stands for.
+#[derive(Debug)]
+struct Path {
+    state: StateId,
+    /// Each transition's position in the automaton, and which of the times is its own.
+    steps: Vec<(u32, u8)>,
 }
 
 #[derive(Debug)]
 pub(super) struct Table {
-    /// Each row has a cell for each event, then one that stands for the deadline.
-    cells: Vec<Option<Move>>,
+    /// Each row has two cells for each event: at the latest instant, and at a later one.
+    cells: Vec<Move>,
     width: usize,
-    /// The state of each row after [`Row::VIOLATED`].
-    states: Vec<StateId>,
+    most_cells: usize,
+    /// For each row after [`Row::VIOLATED`]. Those with no steps come first, by state.
+    paths: Vec<Path>,
 }
 
 impl Table {
     pub(super) fn new(automaton: &Automaton) -> Self {
-        let width = automaton.events().len() + 1;
-        let cells = vec![None; (automaton.state_count() + 1) * width];
-        let states = vec![Automaton::START; automaton.state_count()];
-        let mut table = Self { cells, width, states };
-        let is_plain = automaton.guards().is_empty() && automaton.limits().is_empty();
-        for (position, transition) in automaton.transitions().iter().enumerate() {
-            let cell = table.cell(table.row(transition.from), Some(transition.event));
-            let thread = transition.thread.filter(|_| is_plain && transition.is_plain());
-            table.cells[cell] = thread.map(|thread| Move {
-                to: table.row(transition.to),
-                transition: position as u32,
-                thread,
-                finishes: automaton.outgoing(transition.to).len() == 0,
-            });
-            table.states[transition.to.index()] = transition.to;
-        }
-        table
+        let width = (2 * automaton.events().len() + INSTANTS - 1).next_multiple_of(INSTANTS);
+        let cells = vec![Move::UNKNOWN; (automaton.state_count() + 1) * width];
+        let paths = automaton.state_ids().map(|state| Path { state, steps: Vec::new() }).collect();
+        Self { most_cells: cells.len() + ROOM, cells, width, paths }
     }
 
+    /// The row of `state` that has no steps.
     #[inline]
     pub(super) fn row(&self, state: StateId) -> Row {
         Row(((state.index() + 1) * self.width) as u32)
     }
 
+    pub(super) fn is_full(&self) -> bool {
+        self.cells.len() >= self.most_cells
+    }
+
+    fn path(&self, row: Row) -> &Path {
+        &self.paths[(row.0 / self.width as u32) as usize - 1]
+    }
+
     /// The state of any row but [`Row::VIOLATED`].
     pub(super) fn state(&self, row: Row) -> StateId {
-        self.states[row.0 as usize / self.width - 1]
+        self.path(row).state
+    }
+
+    /// The steps that the row of a live `instance` stands for, oldest first.
+    pub(super) fn steps<const N: usize>(
+        &self,
+        instance: &Instance<N>,
+    ) -> impl ExactSizeIterator<Item = Step> {
+        let steps = self.path(instance.row).steps.iter();
+        steps.map(|&(transition, instant)| Step {
+            at: instance.instants[usize::from(instant)],
+            transition,
+        })
     }
 
     #[inline]
-    pub(super) fn step(&self, row: Row, event: EventId) -> Option<Move> {
-        self.cells[self.cell(row, Some(event))]
+    pub(super) fn step(&self, row: Row, event: EventId, is_later: bool) -> &Move {
+        &self.cells[row.cell(event, is_later)]
     }
 
-    /// A number below [`Self::cell_count`] for `event`, or else the deadline, coming in `row`.
-    #[inline]
-    pub(super) fn cell(&self, row: Row, event: Option<EventId>) -> usize {
-        row.0 as usize + event.map_or(self.width - 1, EventId::index)
+    /// Fills a cell, unless its step is one that is left out. Says whether [`Self::step`] has it.
+    pub(super) fn learn(
+        &mut self,
+        row: Row,
+        event: EventId,
+        is_later: bool,
+        automaton: &Automaton,
+    ) -> bool {
+        let cell = row.cell(event, is_later);
+        if self.cells[cell].outcome == Outcome::Unknown {
+            self.cells[cell] =
+                self.extend(row, event, is_later, automaton).unwrap_or(Move::UNKNOWN);
+        }
+        self.cells[cell].outcome != Outcome::Unknown
     }
 
-    pub(super) fn cell_count(&self) -> usize {
-        self.cells.len()
+    fn extend(
+        &mut self,
+        row: Row,
+        event: EventId,
+        is_later: bool,
+        automaton: &Automaton,
+    ) -> Option<Move> {
+        let Path { state, steps } = self.path(row);
+        let id = automaton.step(*state, event)?;
+        let transition = automaton.transition(id);
+        let thread = transition.thread.filter(|_| transition.is_plain())?;
+        if automaton.outgoing(transition.to).len() == 0 {
+            return Some(Move { to: self.row(transition.to), thread, outcome: Outcome::Finishes });
+        }
+        let (instant, start) = (row.instant() + usize::from(is_later), self.cells.len());
+        if instant == INSTANTS || steps.len() == LONGEST || self.is_full() {
+            return None;
+        }
+        let steps = [steps, &[(id.index() as u32, instant as u8)][..]].concat();
+        self.paths.push(Path { state: transition.to, steps });
+        self.cells.resize(start + self.width, Move::UNKNOWN);
+        Some(Move { to: Row((start + instant) as u32), thread, outcome: Outcome::GoesOn })
     }
 }

@@ -1,6 +1,7 @@
 //! What cannot be seen from outside: that storage is reused.
 
 use gridwitness_sim_core::Source;
+use gridwitness_sim_core::random::Key;
 
 use super::*;
 use crate::diagram::Diagram;
@@ -96,4 +97,38 @@ fn memory_is_flat_over_ten_million_finished_instances() {
 #[test]
 fn memory_is_flat_with_hashed_keys_and_long_time_limits() {
     assert_flat("{a} A ->> B : ask\n{a} <-> {a} : at most 1h", 0, 200);
+}
+
+#[test]
+fn instances_go_on_once_the_table_is_full() {
+    let choices = ["a", "b", "c", "d"].map(|name| format!("A -> B : {name}\n")).join("else\n");
+    let text = format!("@startuml\n{}@enduml", format!("alt\n{choices}end\n").repeat(8));
+    let automaton = Automaton::compile(&Diagram::parse(&Source::new("test.puml", text)).unwrap());
+    let automaton = automaton.unwrap();
+    let mut monitors = Monitors::new("test", automaton.clone(), &Limits::default(), Nameless);
+    let mut last = Vec::new();
+    for run in 0..10_000 {
+        let (mut state, key) = (Automaton::START, [Word(run)]);
+        last.clear();
+        while let next = Vec::from_iter(automaton.outgoing(state))
+            && !next.is_empty()
+        {
+            let draw = Key::new(run).with(last.len() as u64).below(next.len() as u64);
+            let transition = automaton.transition(next[draw as usize]);
+            let (at, event) = (SimTime::ZERO, transition.event);
+            last.push(Input { at, event, key, thread: Some(0), origin: 0 });
+            state = transition.to;
+        }
+        if run == 9_999 {
+            last[15].thread = Some(1);
+        }
+        last.iter().for_each(|&input| monitors.feed(input, &mut ()));
+    }
+    assert!(monitors.table.is_full());
+    let report = monitors.finish(SimTime::ZERO, &mut ());
+    assert_eq!((report.held, report.violated), (9_999, 1));
+    let first = &report.violations[0].first;
+    let events =
+        last[5..15].iter().map(|input| automaton.events()[input.event.index()].to_string());
+    assert!(events.eq(first.trace.iter().map(|step| step.event.clone())) && first.omitted == 5);
 }

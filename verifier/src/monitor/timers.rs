@@ -6,60 +6,78 @@ use gridwitness_sim_core::SimTime;
 
 use super::instances::Instances;
 
-#[derive(Clone, Copy, Debug)]
-struct Timer {
-    due: SimTime,
-    slot: u32,
-    /// The slot's generation when the timer was set. It is cancelled if that has changed.
-    generation: u32,
-}
-
-impl Timer {
-    #[inline]
-    fn is_running<const N: usize>(&self, instances: &Instances<N>) -> bool {
-        instances[self.slot as usize].generation == self.generation
-    }
-}
-
 #[derive(Debug, Default)]
 pub(super) struct Timers {
-    queue: VecDeque<Timer>,
+    /// The slot of each timer. Their tickets count up, wrapping around, to `next_ticket`.
+    slots: VecDeque<u32>,
+    next_ticket: u32,
+    /// When they fall due, and how many at each time: a round's instances open together.
+    dues: VecDeque<(SimTime, u32)>,
     /// No timer falls due before this. It is all that most events read.
     quiet_until: SimTime,
 }
 
 impl Timers {
     /// Sets the timer of the instance in `slot`, which has none, to no earlier than any other.
-    #[inline]
+    #[inline(always)]
     pub(super) fn set<const N: usize>(
         &mut self,
         slot: usize,
         due: SimTime,
-        instances: &Instances<N>,
+        instances: &mut Instances<N>,
     ) {
         const SLACK: usize = 64;
-        if self.queue.len() > 2 * instances.occupied() + SLACK {
-            self.drop_cancelled(instances);
+        if instances.occupied() == 1 {
+            // There is no other instance, as at the start of a round.
+            self.slots.clear();
+            self.dues.clear();
+        } else if self.slots.len() > 2 * instances.occupied() + SLACK {
+            self.drop_void(instances);
         }
-        self.quiet_until = self.quiet_until.min(due);
-        self.queue.push_back(Timer {
-            due,
-            slot: slot as u32,
-            generation: instances[slot].generation,
-        });
+        self.push(slot, due, instances);
+    }
+
+    #[inline(always)]
+    fn push<const N: usize>(&mut self, slot: usize, due: SimTime, instances: &mut Instances<N>) {
+        instances.tenures[slot].ticket = self.next_ticket;
+        self.next_ticket = self.next_ticket.wrapping_add(1);
+        self.slots.push_back(slot as u32);
+        match self.dues.back_mut() {
+            Some((last, count)) if *last == due => *count += 1,
+            _ => {
+                self.dues.push_back((due, 1));
+                self.wake_after(due);
+            }
+        }
+    }
+
+    /// Takes the first timer, and gives its slot and time unless it is void.
+    fn pop<const N: usize>(&mut self, instances: &Instances<N>) -> Option<(usize, SimTime)> {
+        let ticket = self.next_ticket.wrapping_sub(self.slots.len() as u32);
+        let (slot, (due, count)) = (self.slots.pop_front()? as usize, self.dues.front_mut()?);
+        let due = *due;
+        *count -= 1;
+        self.dues.pop_front_if(|(_, count)| *count == 0);
+        let is_running = instances.tenures[slot].ticket == ticket && !instances[slot].is_vacant();
+        is_running.then_some((slot, due))
     }
 
     /// Keeps memory in proportion to the instances, however long `within` is.
     #[cold]
-    fn drop_cancelled<const N: usize>(&mut self, instances: &Instances<N>) {
-        match instances.occupied() {
-            // The one instance is the one whose timer is being set, as at the start of a round.
-            1 => self.queue.clear(),
-            _ => self.queue.retain(|timer| timer.is_running(instances)),
+    fn drop_void<const N: usize>(&mut self, instances: &mut Instances<N>) {
+        for _ in 0..self.slots.len() {
+            if let Some((slot, due)) = self.pop(instances) {
+                self.push(slot, due, instances);
+            }
         }
     }
 
+    fn earliest(&self) -> SimTime {
+        self.dues.front().map_or(SimTime::NEVER, |&(due, _)| due)
+    }
+
     /// Has [`Self::any_before`] also answer for something else that falls due at `due`.
+    #[inline]
     pub(super) fn wake_after(&mut self, due: SimTime) {
         self.quiet_until = self.quiet_until.min(due);
     }
@@ -76,19 +94,21 @@ impl Timers {
         now: SimTime,
         instances: &Instances<N>,
     ) -> Option<(usize, SimTime)> {
-        let timer = std::iter::from_fn(|| self.queue.pop_front_if(|timer| timer.due < now))
-            .find(|timer| timer.is_running(instances));
-        self.quiet_until = self.queue.front().map_or(SimTime::NEVER, |timer| timer.due);
-        timer.map(|timer| (timer.slot as usize, timer.due))
+        let mut timer = None;
+        while timer.is_none() && self.earliest() < now {
+            timer = self.pop(instances);
+        }
+        self.quiet_until = self.earliest();
+        timer
     }
 
     #[cfg(test)]
     pub(super) fn len(&self) -> usize {
-        self.queue.len()
+        self.slots.len()
     }
 
     #[cfg(test)]
     pub(super) fn capacity(&self) -> usize {
-        self.queue.capacity()
+        self.slots.capacity() + self.dues.capacity()
     }
 }

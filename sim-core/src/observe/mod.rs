@@ -4,10 +4,15 @@
 //! diagram. Sites are exposed to a [`Probe`] before time zero. A selected site then appends its
 //! field values to the probe's log; any other costs one predictable branch.
 
+mod log;
+mod probe;
+
 use std::fmt;
 use std::panic::Location;
 
-use crate::{HostId, Hosts, SimTime};
+use crate::{HostId, Hosts};
+pub use log::{Log, Observation, Observations, Record};
+pub use probe::{Probe, Reader};
 
 /// What happens at a site.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -193,139 +198,5 @@ pub trait Fields {
 
 pub use gridwitness_macros::Fields;
 
-/// An observation that is being written.
-pub struct Record<'a>(&'a mut Vec<Word>);
-
-impl Record<'_> {
-    /// Appends the values of the next fields.
-    #[inline]
-    pub fn put<const N: usize>(&mut self, words: [Word; N]) {
-        self.0.extend_from_slice(&words);
-    }
-}
-
-/// One pass through a selected site.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Observation<'a> {
-    /// When.
-    pub at: SimTime,
-    /// Where.
-    pub site: SiteId,
-    /// One word for each of the site's fields.
-    pub values: &'a [Word],
-}
-
-/// The sites of one run, which of them are selected, and the log of what those saw.
-#[derive(Clone, Debug, Default)]
-pub struct Probe {
-    sites: Vec<Site>,
-    selected: Vec<bool>,
-    now: SimTime,
-    /// For each observation: its site and number of fields, its time, then its values.
-    log: Vec<Word>,
-}
-
-impl Probe {
-    /// Lists a site, unselected. Ids are consecutive.
-    pub fn expose(&mut self, site: Site) -> SiteId {
-        self.sites.push(site);
-        self.selected.push(false);
-        SiteId(self.sites.len() as u32 - 1)
-    }
-
-    /// Every site, by id.
-    pub fn sites(&self) -> &[Site] {
-        &self.sites
-    }
-
-    /// Logs `site` from now on.
-    pub fn select(&mut self, site: SiteId) {
-        self.selected[site.0 as usize] = true;
-    }
-
-    /// Whether `site` is logged.
-    #[inline]
-    pub fn is_selected(&self, site: SiteId) -> bool {
-        self.selected.get(site.0 as usize).is_some_and(|&selected| selected)
-    }
-
-    /// Stamps the observations that follow.
-    #[inline]
-    pub fn set_time(&mut self, now: SimTime) {
-        self.now = now;
-    }
-
-    /// Passes through `site`. Only if it is selected is `values` asked to write its fields.
-    #[inline]
-    pub fn hit(&mut self, site: SiteId, values: impl FnOnce(&mut Record<'_>)) {
-        if self.is_selected(site) {
-            let start = self.log.len();
-            self.log.extend_from_slice(&[Word(site.0.into()), Word(self.now.as_nanos())]);
-            values(&mut Record(&mut self.log));
-            let count = self.log.len() - start - 2;
-            debug_assert_eq!(count, self.sites[site.0 as usize].fields.len());
-            self.log[start].0 |= (count as u64) << 32;
-        }
-    }
-
-    /// The size of the log in words, to tell when it is worth reading.
-    #[inline]
-    pub fn backlog(&self) -> usize {
-        self.log.len()
-    }
-
-    /// The logged observations, oldest first.
-    #[inline]
-    pub fn observations(&self) -> impl Iterator<Item = Observation<'_>> {
-        let mut rest = self.log.as_slice();
-        std::iter::from_fn(move || {
-            let ([head, at], tail) = rest.split_first_chunk()?;
-            let values;
-            (values, rest) = tail.split_at((head.0 >> 32) as usize);
-            Some(Observation { at: SimTime::from_nanos(at.0), site: SiteId(head.0 as u32), values })
-        })
-    }
-
-    /// Empties the log.
-    pub fn clear(&mut self) {
-        self.log.clear();
-    }
-}
-
-impl AsMut<Probe> for Probe {
-    #[inline]
-    fn as_mut(&mut self) -> &mut Probe {
-        self
-    }
-}
-
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_selected_sites_are_asked_and_logged() {
-        let mut probe = Probe::default();
-        let [ignored, selected] = ["presync", "commit"].map(|method| {
-            probe.expose(Site {
-                kind: SiteKind::Tick,
-                type_name: "Meter",
-                method,
-                caller: None,
-                fields: vec![Field::of::<i32>("step"), Field::of::<Option<f64>>("volts")],
-                location: Location::caller(),
-            })
-        });
-        probe.select(selected);
-        let at = SimTime::from_nanos(5);
-        probe.set_time(at);
-        probe.hit(ignored, |_| panic!("an unselected site was asked for values"));
-        probe.hit(SiteId::UNEXPOSED, |_| panic!("an unexposed site was asked for values"));
-        probe.hit(selected, |record| record.put([(-2).word(), None::<f64>.word()]));
-        let values = &[Word(-2i64 as u64), Word::ABSENT];
-        assert_eq!(
-            Vec::from_iter(probe.observations()),
-            [Observation { at, site: selected, values }]
-        );
-    }
-}
+mod tests;
