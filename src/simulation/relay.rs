@@ -7,9 +7,9 @@ use std::{io, mem, panic};
 use gridwitness_sim_core::observe::{Log, Reader};
 
 /// How many chunks cross together. Waking the other thread costs as much as reading a few.
-const BATCH: usize = 16;
-/// How many batches may wait, after which the simulation does.
-const QUEUE: usize = 4;
+const BATCH: usize = 32;
+/// How many batches may wait, after which the simulation does. Events come in bursts.
+const QUEUE: usize = 16;
 
 /// Passes chunks, in order, to a reader on a thread of its own. The thread starts with the first
 /// full batch, so a short run does without. Dropping the relay waits for it.
@@ -130,8 +130,8 @@ mod tests {
         }
     }
 
-    /// Enough to fill the queue many times over.
-    const MANY: u64 = 500_000;
+    /// Enough to fill the queue several times over.
+    const MANY: u64 = 1_500_000;
 
     fn count(passes: u64, fault: fn(u64) -> io::Result<()>) -> (Probe, Arc<()>) {
         let (mut probe, alive) = (Probe::default(), Arc::new(()));
@@ -166,7 +166,7 @@ mod tests {
             if n == AT { Err(io::Error::other("full")) } else { Ok(()) }
         }
         assert_eq!(count(MANY, full::<1>).0.reader_status().unwrap_err().to_string(), "full");
-        for fault in [full::<1>, full::<{ MANY - 15_000 }>, full::<MANY>] {
+        for fault in [full::<1>, full::<{ MANY - 30_000 }>, full::<MANY>] {
             assert_eq!(finish(count(MANY, fault).0).unwrap_err().to_string(), "full");
         }
     }
