@@ -17,6 +17,7 @@
 //! ```
 
 pub mod application;
+pub mod bench;
 mod market;
 pub mod output;
 pub mod prelude;

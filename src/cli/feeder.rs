@@ -22,11 +22,7 @@ pub(super) struct Feeder {
 impl Feeder {
     pub(super) fn execute(self) -> Result<Report, Failure> {
         let model = Model::read(&self.file, Source::read)?;
-        let notices: Vec<_> = model.notices.iter().map(notice).collect();
-        for notice in &notices {
-            // A closed standard error is no reason to withhold the answer.
-            _ = writeln!(io::stderr(), "notice: {notice}");
-        }
+        let notices = tell_notices(&model);
         let mut feeder = feeder::Feeder::prepare(&model)?;
         let control = if self.fixed_taps { Control::Fixed } else { Control::Regulate };
         // The file is sound, so this counts as a failed run and not as bad input.
@@ -44,6 +40,16 @@ impl Feeder {
         let text = [voltages(&feeder), taps(&feeder), totals(&model.name, &feeder)].concat();
         Ok(Report::new(Status::Success, text, json))
     }
+}
+
+/// Prints on standard error what was passed over in reading `model`, and returns it.
+pub(super) fn tell_notices(model: &Model) -> Vec<String> {
+    let notices: Vec<_> = model.notices.iter().map(notice).collect();
+    for notice in &notices {
+        // A closed standard error is no reason to withhold the answer.
+        _ = writeln!(io::stderr(), "notice: {notice}");
+    }
+    notices
 }
 
 fn notice(notice: &Diagnostic) -> String {

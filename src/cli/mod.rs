@@ -1,5 +1,6 @@
 //! The command line. Each command turns its arguments into a [`Report`], and `main` prints it.
 
+mod bench;
 mod check;
 mod feeder;
 mod init;
@@ -42,7 +43,7 @@ enum Command {
     /// Copy a built-in scenario, its diagram and its mapping into this folder, to edit
     #[command(after_help = "Example: gridwitness init delayed-bid-response")]
     Init(init::Init),
-    /// Check a scenario or a diagram without running it
+    /// Check a scenario, a diagram, a mapping or a feeder without running it
     #[command(after_help = "Example: gridwitness validate market-bid.puml")]
     Validate(validate::Validate),
     /// List what can be mapped, and what each query of the mapping matched
@@ -56,6 +57,9 @@ enum Command {
     /// Solve one power flow on a feeder, from a TOML or an OpenDSS file
     #[command(after_help = "Example: gridwitness feeder IEEE13Nodeckt.dss")]
     Feeder(feeder::Feeder),
+    /// Measure what a scenario's checks cost in CPU time, together and each alone
+    #[command(after_help = "Example: gridwitness bench small-town --repeats 20")]
+    Bench(bench::Bench),
 }
 
 #[derive(Args)]
@@ -80,6 +84,7 @@ pub(crate) fn main() -> ExitCode {
         Command::Sites(sites) => sites.execute(),
         Command::Check(check) => check.execute(),
         Command::Feeder(feeder) => feeder.execute(),
+        Command::Bench(bench) => bench.execute(),
     };
     report.unwrap_or_else(Report::from).print(cli.json)
 }

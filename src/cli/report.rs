@@ -3,6 +3,7 @@
 use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::process::ExitCode;
 
+use gridwitness::bench::BenchError;
 use gridwitness::{RunError, output};
 use gridwitness_sim_core::Diagnostic;
 use gridwitness_verifier::trace::ReadError;
@@ -69,6 +70,16 @@ impl From<RunError> for Failure {
             other => {
                 Self { status: Status::Failed, diagnostic: Diagnostic::new(other.to_string()) }
             }
+        }
+    }
+}
+
+impl From<BenchError> for Failure {
+    fn from(error: BenchError) -> Self {
+        match error {
+            BenchError::Input(diagnostic) => diagnostic.into(),
+            BenchError::Run(error) => error.into(),
+            BenchError::Digest(..) => io::Error::other(error).into(),
         }
     }
 }

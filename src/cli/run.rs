@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use gridwitness::output::Folder;
 use gridwitness::{MarketBid, RunOptions, Simulation, Summary};
-use gridwitness_sim_core::{Diagnostic, Duration};
+use gridwitness_sim_core::Diagnostic;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::report::{Failure, Report, counted, describe_checks};
@@ -52,7 +52,7 @@ impl Run {
         let mut folder = Folder::create(&out)?;
         folder.write(RESOLVED, &resolved)?;
 
-        let bar = progress_bar(scenario.common.duration);
+        let bar = progress_bar(scenario.common.duration.as_nanos());
         let summary = simulation.run(Some(&mut folder), |now| bar.set_position(now.as_nanos()))?;
         let status = summary.verdict.into();
         let report = Report::new(status, describe(scenario.name(), &summary, &out), &summary);
@@ -79,9 +79,9 @@ fn spare_input(input: &Path, output: &Path, resolved: &str) -> Result<(), Diagno
 }
 
 /// Drawn on standard error if that is a terminal, and cleared when dropped.
-fn progress_bar(duration: Duration) -> ProgressBar {
+pub(super) fn progress_bar(length: u64) -> ProgressBar {
     let style = ProgressStyle::with_template("{wide_bar} {percent:>3}%, {eta} left");
-    ProgressBar::new(duration.as_nanos())
+    ProgressBar::new(length)
         .with_style(style.expect("the template is well formed"))
         .with_finish(ProgressFinish::AndClear)
 }

@@ -4,21 +4,27 @@ use std::path::Path;
 
 use clap::Args;
 use gridwitness::{MarketBid, RunOptions, Simulation};
+use gridwitness_power_sim::feeder::{Feeder, Model};
 use gridwitness_sim_core::{Diagnostic, Source};
 use gridwitness_verifier::Mapping;
 use gridwitness_verifier::automaton::Automaton;
 use gridwitness_verifier::diagram::Diagram;
 use serde_json::json;
 
+use super::feeder::tell_notices;
 use super::report::{Failure, Report, Status, counted};
 use super::{MarketScenario, Overrides};
 
 /// The endings that PlantUML files go by.
 const DIAGRAM_ENDINGS: [&str; 5] = ["puml", "plantuml", "pu", "iuml", "wsd"];
+/// Keys that only a mapping has.
+const MAPPING_KEYS: [&str; 3] = ["instance", "event", "sample"];
+/// Keys that only a feeder has.
+const FEEDER_KEYS: [&str; 5] = ["source", "lines", "switches", "transformers", "loads"];
 
 #[derive(Args)]
 pub(super) struct Validate {
-    /// A scenario file, the name of a built-in, a PlantUML diagram or a mapping
+    /// A scenario file, the name of a built-in, a PlantUML diagram, a mapping or a feeder
     file: String,
     /// Print a diagram's automaton for Graphviz, as in `validate a.puml --dot | dot -Tsvg`
     #[arg(long)]
@@ -30,39 +36,61 @@ pub(super) struct Validate {
 impl Validate {
     pub(super) fn execute(self) -> Result<Report, Failure> {
         let path = Path::new(&self.file);
-        let is_diagram = is_diagram(path);
-        if self.dot && !is_diagram {
+        let kind = Kind::of(path);
+        if self.dot && kind != Kind::Diagram {
             let problem = format!("--dot draws a diagram, but `{}` is not one", self.file);
             return Err(Diagnostic::new(problem).help("name a PlantUML file").into());
         }
-        if !is_diagram && !is_mapping(path) {
-            return scenario(&self.file, &self.overrides.set);
-        }
-        if !self.overrides.set.is_empty() {
-            let kind = if is_diagram { "diagram" } else { "mapping" };
+        if !self.overrides.set.is_empty() && kind != Kind::Scenario {
+            let kind = format!("{kind:?}").to_lowercase();
             let problem = format!("--set changes a scenario, but `{}` is a {kind}", self.file);
             return Err(Diagnostic::new(problem).help("leave out --set").into());
         }
-        let source = Source::read(path)?;
-        if is_diagram { diagram(&source, self.dot) } else { mapping(&source) }
+        match kind {
+            Kind::Scenario => scenario(&self.file, &self.overrides.set),
+            Kind::Diagram => diagram(&Source::read(path)?, self.dot),
+            Kind::Mapping => mapping(&Source::read(path)?),
+            Kind::Feeder => feeder(path),
+        }
     }
 }
 
-/// Whether the file has a key that only a mapping has.
-fn is_mapping(path: &Path) -> bool {
-    let has_key = |source: Source| {
-        let table = source.text().parse::<toml::Table>().unwrap_or_default();
-        ["instance", "event", "sample"].into_iter().any(|key| table.contains_key(key))
-    };
-    path.is_file() && Source::read(path).is_ok_and(has_key)
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Kind {
+    Scenario,
+    Diagram,
+    Mapping,
+    Feeder,
 }
 
-fn is_diagram(path: &Path) -> bool {
-    let ends_in = |ending| path.extension().is_some_and(|found| found.eq_ignore_ascii_case(ending));
-    let opens_one =
-        |source: Source| source.text().lines().any(|l| l.trim().starts_with("@startuml"));
-    DIAGRAM_ENDINGS.into_iter().any(ends_in)
-        || (path.is_file() && Source::read(path).is_ok_and(opens_one))
+impl Kind {
+    /// Goes by the file's ending, and then by its text. Whatever is left is a scenario.
+    fn of(path: &Path) -> Self {
+        let ends_in =
+            |ending| path.extension().is_some_and(|found| found.eq_ignore_ascii_case(ending));
+        if DIAGRAM_ENDINGS.into_iter().any(ends_in) {
+            return Self::Diagram;
+        }
+        if ends_in("dss") {
+            return Self::Feeder;
+        }
+        // A pipe can be read only once.
+        let Some(Ok(source)) = path.is_file().then(|| Source::read(path)) else {
+            return Self::Scenario;
+        };
+        if source.text().lines().any(|line| line.trim().starts_with("@startuml")) {
+            return Self::Diagram;
+        }
+        let table = source.text().parse::<toml::Table>().unwrap_or_default();
+        let has_any = |keys: &[&str]| keys.iter().any(|&key| table.contains_key(key));
+        if has_any(&MAPPING_KEYS) {
+            Self::Mapping
+        } else if has_any(&FEEDER_KEYS) && !table.contains_key("homes") {
+            Self::Feeder
+        } else {
+            Self::Scenario
+        }
+    }
 }
 
 /// Does all that a run does before time zero.
@@ -74,6 +102,16 @@ fn scenario(name: &str, overrides: &[String]) -> Result<Report, Failure> {
     let size = format!("{}, {}", counted(homes, "home"), counted(rounds, "round"));
     let json = json!({ "scenario": scenario.name(), "homes": homes, "rounds": rounds });
     Ok(Report::new(Status::Success, format!("{name} is a valid scenario: {size}\n"), json))
+}
+
+/// Reads and prepares it. Whether its power flow converges shows only in a solve.
+fn feeder(path: &Path) -> Result<Report, Failure> {
+    let model = Model::read(path, Source::read)?;
+    let notices = tell_notices(&model);
+    let nodes = Feeder::prepare(&model)?.nodes().count();
+    let text = format!("{} is a valid feeder: {}\n", path.display(), counted(nodes, "node"));
+    let json = json!({ "feeder": model.name, "nodes": nodes, "notices": notices });
+    Ok(Report::new(Status::Success, text, json))
 }
 
 fn mapping(source: &Source) -> Result<Report, Failure> {

@@ -17,6 +17,8 @@ use crate::scenario::Common;
 use crate::{Application, Scenario};
 
 const HOME_LIMIT: u64 = 10_000_000;
+/// The most nodes, and the most links, that may be named beside those of the tree.
+const NAMED_LIMIT: usize = 100_000;
 const DURATION_LIMIT: Duration = Duration::from_secs(3660 * 86_400);
 /// The most rounds, and the most recorded intervals.
 const STEP_LIMIT: u64 = 10_000_000;
@@ -37,6 +39,7 @@ impl<A: Application> Simulation<A> {
         let (common, locate) = (&scenario.common, |invalid| scenario.locate(invalid));
         let period = A::period(&scenario.application).map_err(locate)?;
         check_times(common, period).map_err(locate)?;
+        check_network(common).map_err(locate)?;
         let weather = (common.weather.load(&scenario.inputs()))
             .map_err(|invalid| locate(invalid.under("weather")))?;
         let inputs = Inputs { utc_offset: weather.utc_offset(), ..scenario.inputs() };
@@ -50,10 +53,10 @@ impl<A: Application> Simulation<A> {
         for server in A::SERVERS {
             hosts.add(server);
         }
-        let mut homes = Homes::draw(&population, &hosts, &weather, common.start, seed)
-            .map_err(|invalid| locate(invalid.under("homes")))?;
         let grid = Grid::new(&common.feeder, &hosts, home_range, &inputs)
             .map_err(|invalid| locate(invalid.under("feeder")))?;
+        let mut homes = Homes::draw(&population, &hosts, &weather, common.start, seed)
+            .map_err(|invalid| locate(invalid.under("homes")))?;
         let notices = grid.as_ref().map_or(Vec::new(), |grid| grid.notices().to_vec());
         grid.into_iter().for_each(|grid| homes.connect(grid));
         let network = network(common, &hosts, home_range, seed).map_err(locate)?;
@@ -112,6 +115,16 @@ fn check_homes(common: &Common, population: &Population) -> Result<(), Invalid> 
         "has no home in it",
         "add a group: [homes.suburb] with count = 30",
     )
+}
+
+/// The tree's own nodes and links need no limit, since there are only a few for each home.
+fn check_network(common: &Common) -> Result<(), Invalid> {
+    let (nodes, links) = (common.network.nodes.len(), common.network.links.len());
+    [("network.nodes", nodes), ("network.links", links)].into_iter().try_for_each(|(key, count)| {
+        let problem = format!("has {count} entries, past the limit of {NAMED_LIMIT}");
+        let help = "let the tree and `network.attach` join the homes";
+        Invalid::unless(count <= NAMED_LIMIT, key, &problem, help)
+    })
 }
 
 /// Refuses a run that is too long, before anything is allocated for it.

@@ -1,6 +1,7 @@
 //! The `gridwitness` command, run as a user would run it, each time in a folder of its own.
 
 mod bad_input;
+mod bench;
 mod check;
 mod check_diagrams;
 mod check_mappings;
@@ -8,6 +9,7 @@ mod check_properties;
 mod feeder;
 mod folder;
 mod init;
+mod limits;
 mod run;
 mod sites;
 mod validate;

@@ -67,3 +67,29 @@ fn a_mapping_is_known_for_one() {
     desk.write("bad.toml", "instance = []\n[[event]]\nsned = \"Bid\"\n");
     assert_has(&desk.expect(2, "validate bad.toml").stderr, &["bad.toml:3", "sned"]);
 }
+
+#[test]
+fn a_feeder_is_known_for_one() {
+    let desk = Desk::empty();
+    let town = include_str!("../../scenarios/small-town.feeder.toml");
+    desk.write("town.toml", town);
+    desk.write("lines.DSS", include_str!("../../power-sim/tests/feeder/opendss/lines.dss"));
+    for name in ["town.toml", "lines.DSS"] {
+        assert_has(&desk.expect(0, &format!("validate {name}")).stdout, &["is a valid feeder"]);
+        let solved = desk.json(0, &format!("feeder {name}"));
+        let nodes = solved["voltages"].as_array().unwrap().len();
+        assert_eq!(desk.json(0, &format!("validate {name}"))["nodes"], nodes);
+    }
+    assert_has(&desk.expect(2, "validate town.toml --set seed=1").stderr, &["is a feeder"]);
+    desk.write("bad.toml", town.replace("x_over_r", "x_ovr_r"));
+    assert_has(&desk.expect(2, "validate bad.toml").stderr, &["bad.toml:", "`x_over_r`"]);
+    desk.write("island.dss", "new circuit.a bus1=a\nnew line.far bus1=b bus2=c\n");
+    assert_has(&desk.expect(2, "validate island.dss").stderr, &["island.dss:2"]);
+}
+
+#[test]
+fn a_scenario_with_a_key_of_a_feeder_is_still_a_scenario() {
+    let desk = Desk::empty();
+    desk.write("day.toml", "[homes.a]\n[loads.pump]\n");
+    assert_has(&desk.expect(2, "validate day.toml").stderr, &["unknown key `loads`"]);
+}

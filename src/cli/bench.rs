@@ -1,0 +1,153 @@
+//! `gridwitness bench`
+
+use std::io::{self, Write};
+
+use clap::Args;
+use gridwitness::MarketBid;
+use gridwitness::bench::{self, LEAST_REPEATS, Measurement, Overhead};
+use serde_json::json;
+
+use super::report::{Failure, Report, Status, counted};
+use super::run::progress_bar;
+use super::{DEFAULT_SCENARIO, MarketScenario, Overrides};
+
+const PROGRESS_STEPS: u64 = 1000;
+const DEBUG_BUILD: &str = "this is a debug build, whose times say little; build with --release";
+
+#[derive(Args)]
+pub(super) struct Bench {
+    /// A scenario file, or the name of a built-in
+    #[arg(default_value = DEFAULT_SCENARIO)]
+    scenario: String,
+    #[command(flatten)]
+    overrides: Overrides,
+    /// Replace the scenario's seed
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    seed: Option<u64>,
+    /// How many samples to take; four times as many halve the interval
+    #[arg(long, value_name = "N", default_value_t = 10)]
+    #[arg(value_parser = repeats, allow_negative_numbers = true)]
+    repeats: u32,
+}
+
+impl Bench {
+    pub(super) fn execute(self) -> Result<Report, Failure> {
+        let mut scenario = MarketScenario::load(&self.scenario, &self.overrides.set)?;
+        scenario.common.seed = self.seed.unwrap_or(scenario.common.seed);
+        if cfg!(debug_assertions) {
+            // Said before the wait. A closed standard error is no reason to withhold the answer.
+            _ = writeln!(io::stderr(), "warning: {DEBUG_BUILD}");
+        }
+        let bar = progress_bar(PROGRESS_STEPS);
+        bar.tick();
+        let progress = |share| bar.set_position((share * PROGRESS_STEPS as f64) as u64);
+        let measurement = bench::measure::<MarketBid>(&scenario, self.repeats, progress)?;
+        let mut json = json!(measurement);
+        json["debug_build"] = cfg!(debug_assertions).into();
+        Ok(Report::new(Status::Success, describe(scenario.name(), &measurement), json))
+    }
+}
+
+fn repeats(text: &str) -> Result<u32, String> {
+    let repeats = text.parse().ok().filter(|&repeats| repeats >= LEAST_REPEATS);
+    repeats.ok_or_else(|| format!("give a whole number, {LEAST_REPEATS} or more"))
+}
+
+fn describe(name: &str, measurement: &Measurement) -> String {
+    let Measurement { seed, repeats, digest, overhead, .. } = measurement;
+    let (homes, rounds) =
+        (counted(measurement.homes, "home"), counted(measurement.rounds, "round"));
+    let per_event = overhead.ns_per_event.map(|ns| format!(", {ns:.1} ns an event"));
+    format!(
+        "{name}: {homes}, {rounds}, seed {seed}; {repeats} repeats of {}\n\n\
+         {}\n\
+         unchecked  {:.3} ms of CPU time a run\n\
+         checked    {:.3} ms\n\
+         overhead   {:+.1}% (95% interval {}){}\n\
+         digest     {digest}, the same with checks on and off\n\
+         {}",
+        counted(measurement.runs_per_sample, "run"),
+        table(measurement),
+        measurement.unchecked_s * 1e3,
+        overhead.checked_s * 1e3,
+        overhead.percent,
+        interval(overhead),
+        per_event.unwrap_or_default(),
+        caveats(measurement),
+    )
+}
+
+fn interval(Overhead { interval_percent: [low, high], .. }: &Overhead) -> String {
+    format!("{low:+.1}% to {high:+.1}%")
+}
+
+/// A row for each check.
+fn table(Measurement { checks, .. }: &Measurement) -> String {
+    let names = checks.iter().map(|check| check.name.chars().count());
+    let width = names.fold("check".len(), usize::max);
+    let row = |[name, verdict, events, alone, interval, per_event]: [&str; 6]| {
+        format!("{name:width$}  {verdict:11} {events:>11} {alone:>8} {interval:>20} {per_event:>9}")
+    };
+    let rows = checks.iter().map(|check| {
+        let overhead = &check.overhead;
+        let cells = row([
+            &check.name,
+            &check.verdict.to_string(),
+            &overhead.events.to_string(),
+            &format!("{:+.1}%", overhead.percent),
+            &interval(overhead),
+            &overhead.ns_per_event.map_or("-".to_owned(), |ns| format!("{ns:.1}")),
+        ]);
+        cells + if overhead.includes_zero { "  within the noise\n" } else { "\n" }
+    });
+    let titles = row(["check", "verdict", "events", "alone", "95% interval", "ns/event"]);
+    format!("{titles}\n{}", String::from_iter(rows))
+}
+
+fn caveats(measurement: &Measurement) -> String {
+    let short = "the scenario is too short to time well; give it more homes or a longer duration";
+    let noise = "the interval includes zero, so no cost was shown; more --repeats would narrow it";
+    let caveats = [(measurement.too_short, short), (measurement.overhead.includes_zero, noise)];
+    let true_ones = caveats.into_iter().filter(|&(applies, _)| applies);
+    true_ones.map(|(_, text)| format!("warning    {text}\n")).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use gridwitness::bench::CheckCost;
+    use gridwitness_verifier::Verdict;
+
+    use super::*;
+
+    #[test]
+    fn doubts_are_said_only_where_there_are_some() {
+        let text = |is_doubtful| {
+            let overhead = Overhead {
+                checked_s: 0.104,
+                percent: 4.0,
+                interval_percent: [if is_doubtful { -1.0 } else { 1.0 }, 9.0],
+                includes_zero: is_doubtful,
+                events: 1_000_000,
+                ns_per_event: Some(4.0),
+            };
+            let check = CheckCost { name: "round".to_owned(), verdict: Verdict::Held, overhead };
+            let measurement = Measurement {
+                seed: 1,
+                homes: 30,
+                rounds: 288,
+                digest: String::new(),
+                repeats: 10,
+                runs_per_sample: 1,
+                too_short: is_doubtful,
+                unchecked_s: 0.1,
+                overhead,
+                checks: vec![check],
+            };
+            describe("day", &measurement)
+        };
+        assert!(text(false).contains("+4.0% (95% interval +1.0% to +9.0%), 4.0 ns an event"));
+        for doubt in ["within the noise", "includes zero", "too short"] {
+            assert!(text(true).contains(doubt) && !text(false).contains(doubt), "{doubt}");
+        }
+    }
+}

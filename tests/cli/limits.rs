@@ -1,0 +1,81 @@
+//! A scenario past a limit is refused, and before anything is allocated for it.
+
+use std::fmt::Write;
+
+use crate::{Desk, SMALL, assert_has};
+
+/// The most homes that there may be. Drawing them would take gigabytes.
+const FULL: &str = "--set homes.street.count=10_000_000 --set network.homes_per_router=1";
+
+/// On Linux the command gets so little memory that it could not refuse late.
+#[track_caller]
+fn refuses(desk: &Desk, arguments: &str, says: &[&str]) {
+    for command in ["run", "validate", "bench"] {
+        let line = format!("{command} {arguments}");
+        let mut command = desk.command(&line);
+        if cfg!(target_os = "linux") {
+            let program = command.get_program().to_owned();
+            command = std::process::Command::new("sh");
+            command.args(["-c", "ulimit -d 400000 && exec \"$@\"", "sh"]).arg(program);
+            command.args(line.split_whitespace()).current_dir(desk.path("."));
+        }
+        let output = command.output().unwrap();
+        let stderr = String::from_utf8(output.stderr).unwrap();
+        assert_eq!(output.status.code(), Some(2), "{line}\n{stderr}");
+        assert_has(&stderr, says);
+        assert!(stderr.len() < 2000, "{line} printed {} bytes", stderr.len());
+    }
+    assert!(!desk.path("results").exists());
+}
+
+#[test]
+fn too_many_homes() {
+    let (desk, says) = (Desk::new(), ["`homes.street.count`", "limit of 10000000 homes"]);
+    refuses(&desk, "small.toml --set homes.street.count=4_294_967_295", &says);
+    refuses(&desk, &format!("small.toml {FULL} --set homes.farm.count=1"), &says);
+    refuses(&desk, "small.toml --set homes.street.count=1_000_000_000_000", &says[..1]);
+}
+
+#[test]
+fn too_long_a_run_or_too_many_steps() {
+    let desk = Desk::new();
+    desk.write("town.toml", include_str!("../../scenarios/small-town.feeder.toml"));
+    for (settings, says) in [
+        ("duration=3661d", "at most 3660d"),
+        ("duration=1e30d", "out of range"),
+        ("duration=3660d --set market.period=30s", "more than 10000000 rounds"),
+        ("record.interval=1us", "at most 10000000 times"),
+        ("feeder.file=town.toml --set feeder.interval=1us", "at most 100000000 times"),
+    ] {
+        refuses(&desk, &format!("small.toml {FULL} --set {settings}"), &[says]);
+    }
+    assert_eq!(desk.json(0, "validate small.toml --set duration=3660d")["rounds"], 1_054_080);
+}
+
+#[test]
+fn too_many_named_nodes() {
+    let desk = Desk::empty();
+    let nodes = Vec::from_iter((0..=100_000).map(|n| format!("\"n{n}\""))).join(",\n");
+    desk.write("wide.toml", format!("{SMALL}[network]\nnodes = [{nodes}]\n"));
+    refuses(&desk, &format!("wide.toml {FULL}"), &["`network.nodes`", "limit of 100000"]);
+}
+
+#[test]
+fn too_many_named_links() {
+    let desk = Desk::empty();
+    let mut text = format!("{SMALL}[network.links]\n");
+    (0..=100_000).for_each(|n| writeln!(text, "l{n} = {{}}").unwrap());
+    desk.write("wide.toml", text);
+    refuses(&desk, &format!("wide.toml {FULL}"), &["`network.links`", "limit of 100000"]);
+}
+
+#[test]
+fn too_many_nodes_on_loops() {
+    let desk = Desk::empty();
+    let mut text = "[homes.a]\ncount = 4097\n[network.links]\n".to_owned();
+    for n in 0..4097 {
+        writeln!(text, "l{n}.between = [\"a-{n}\", \"core\"]").unwrap();
+    }
+    desk.write("mesh.toml", text);
+    refuses(&desk, "mesh.toml", &["4096"]);
+}
