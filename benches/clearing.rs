@@ -7,7 +7,7 @@ use gridwitness::sim_core::random::Key;
 fn main() {
     let mut criterion = Criterion::default().configure_from_args();
     let mut group = criterion.benchmark_group("clearing");
-    for homes in [30, 1_000, 100_000] {
+    for homes in [100, 1_000, 10_000, 100_000] {
         let bid = |home| Order { price: 0.2 * Key::new(1).with(home).unit(), quantity: 3000.0 };
         let bids: Vec<_> = (0..homes).map(bid).collect();
         let mut book = Book::new(1.0);

@@ -57,7 +57,7 @@ fn step(criterion: &mut Criterion) {
 fn day(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("house/day");
     group.sample_size(10);
-    for count in [30, 1000] {
+    for count in [100, 1_000, 10_000] {
         let homes = draw(count);
         let run = |homes: Homes| {
             let (mut modules, mut probe) = (homes.modules(), Probe::default());

@@ -9,7 +9,7 @@ use gridwitness_net_sim::{Network, NetworkSettings, Packet};
 use gridwitness_sim_core::random::Key;
 use gridwitness_sim_core::{Duration, EventQueue, Hosts, SimTime};
 
-const SIZES: [u32; 3] = [30, 1_000, 1_000_000];
+const SIZES: [u32; 5] = [100, 1_000, 10_000, 100_000, 1_000_000];
 const PERIOD: Duration = Duration::from_secs(300);
 
 /// One burst of events is pushed and then popped, a period after the last.
