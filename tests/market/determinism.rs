@@ -37,7 +37,7 @@ fn files(threads: usize, overrides: &[&str]) -> (String, Vec<Vec<u8>>) {
 fn neither_a_second_thread_nor_a_trace_changes_what_the_checks_find() {
     let faults = [
         "controller.on_timeout=rebid",
-        "controller.response_timeout=10080ms",
+        "controller.response_timeout=10050ms",
         "network.access.loss=0.05",
     ];
     let traced = [&faults[..], &["record.events=true"]].concat();
