@@ -124,13 +124,12 @@ impl<T> Coordinator<T> {
         &mut self.transport
     }
 
-    /// Runs every instant before `end`, and shows the probe to `after_instant` after each.
+    /// Runs every instant before `end`.
     pub fn run_until<M: Message>(
         &mut self,
         end: SimTime,
         federates: &mut [&mut dyn Federate<M>],
         probe: &mut Probe,
-        mut after_instant: impl FnMut(&mut Probe),
     ) -> Result<(), CoordinationError>
     where
         T: Transport<M>,
@@ -158,7 +157,6 @@ impl<T> Coordinator<T> {
                     self.step(index, now, federates, probe)?;
                 }
             }
-            after_instant(probe);
         }
     }
 

@@ -71,18 +71,15 @@ impl<M: Message> Port<M> {
     /// Takes the oldest message that has arrived.
     #[inline(always)]
     pub fn poll(&mut self, probe: &mut impl AsMut<Probe>) -> Option<&Envelope<M>> {
-        let polled = self.inbox.pop();
-        probe.as_mut().hit(self.poll_site, |record| match polled {
-            Some(Envelope { from, to, message }) => {
-                record.put([true.word(), to.word(), from.word(), message.kind().word()]);
-                message.record(record);
-            }
-            None => {
-                record.put([false.word(), Word::ABSENT, Word::ABSENT, Word::ABSENT]);
-                M::FIELDS.iter().for_each(|_| record.put([Word::ABSENT]));
-            }
+        let Some(polled @ Envelope { from, to, message }) = self.inbox.pop() else {
+            probe.as_mut().miss(self.poll_site);
+            return None;
+        };
+        probe.as_mut().hit(self.poll_site, |record| {
+            record.put([true.word(), to.word(), from.word(), message.kind().word()]);
+            message.record(record);
         });
-        polled
+        Some(polled)
     }
 
     /// For the federate, before it steps: makes a message available to [`Port::poll`].

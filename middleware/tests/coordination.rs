@@ -144,7 +144,6 @@ fn heard(
             SimTime::ZERO + ROUND * 3,
             &mut [&mut caller, &mut listener],
             &mut Probe::default(),
-            |_| {},
         )
         .map_err(|error| error.to_string())?;
     Ok(listener.heard)

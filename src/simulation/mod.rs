@@ -149,7 +149,7 @@ impl<A: Application> Simulation<A> {
 
     fn advance(&mut self, until: SimTime) -> Result<(), CoordinationError> {
         let federates = &mut self.application.federates();
-        self.coordinator.run_until(until, federates, &mut self.probe, |_| {})
+        self.coordinator.run_until(until, federates, &mut self.probe)
     }
 
     fn end_warmup(&mut self) {
