@@ -55,7 +55,8 @@ impl DoubleAuction {
         }
     }
 
-    /// The supply curve, moved to start at the wholesale price and cut off at the capacity.
+    /// The supply curve, moved to start at the wholesale price, held at the price cap, and cut off
+    /// at the capacity.
     fn offers(&self, conditions: Conditions) -> Vec<Order> {
         let cheapest = self.supply.first().map_or(0.0, |step| step.price);
         let mut left = conditions.capacity.map_or(f64::INFINITY, |capacity| capacity.0.max(0.0));
@@ -64,7 +65,7 @@ impl DoubleAuction {
             let price = conditions.wholesale_price.map_or(step.price, |price| price + above);
             let quantity = step.quantity.min(left);
             left -= quantity;
-            Order { price, quantity }
+            Order { price: price.min(self.price_cap), quantity }
         };
         self.supply.iter().map(offer).collect()
     }

@@ -100,7 +100,7 @@ macro_rules! parameters {
         pub(crate) struct Columns {
             $(pub(crate) $name: Cells<$type>,)*
             $(pub(crate) $plain: Cells<$plain_type>,)*
-            $($derived: Cells<$derived_type>,)*
+            $(pub(crate) $derived: Cells<$derived_type>,)*
         }
 
         impl Columns {
@@ -256,7 +256,7 @@ fn literal_distribution<Q: Quantity + FromStr<Err: Debug>>(texts: &[&str]) -> Di
     }
 }
 
-fn cell<T: Copy>(cells: &Cells<T>, row: usize) -> Option<T> {
+pub(crate) fn cell<T: Copy>(cells: &Cells<T>, row: usize) -> Option<T> {
     cells.as_ref()?[row]
 }
 

@@ -43,6 +43,8 @@ fn a_table_reads_the_same_however_it_was_saved() {
         "Date;Time;Price (€/MWh)\n2026-07-21;06:00;50,0\n2026-07-21;07:00;125\n",
         "time (h)\tprice (ct/kWh)\n-1\t99\n0\t5\n1\t12.5\n2\tn/a",
         "time,price\n2026/7/21 6:00,$0.05\n2026/07/21 07:00,$ 0.125",
+        "time_s,price_cents_per_kwh\n0,5\n3600,12.5",
+        "time_s,recent_price\n0,0.05\n3600,0.125",
         "time_s,price_usd_per_mwh\n0,50\n3600,1.25e2",
     ] {
         assert_eq!(first_hours(&file(table), START), [0.05, 0.125], "{table}");
@@ -94,9 +96,16 @@ fn a_column_is_chosen_by_name_and_read_in_its_unit() {
 }
 
 #[test]
+fn a_unit_settles_a_heading_that_speaks_of_cents() {
+    let keys = file("time_s,price_cents\n0,5\n3600,12.5") + "unit = 'ct/kWh'";
+    assert_eq!(first_hours(&keys, START), [0.05, 0.125]);
+}
+
+#[test]
 fn a_series_that_does_not_fit_the_run_gets_the_remedy_that_does() {
     for (table, remedy) in [
         ("time,v\n2025-01-10,1\n2025-01-11,2", "set `start` to 2025-01-10"),
+        ("time,v\n2026-07-21 06:00,1", "add a row, or set `after_end` to \"hold\""),
         ("time,v\n00:00,1\n12:00,2", "`daily`"),
         ("time,v\n2026-07-21 00:00,1\n2026-07-21 24:00,2", "00:00 of the next day"),
     ] {
@@ -123,6 +132,8 @@ fn faults_are_reported_at_their_line() {
         ("time_s;v\n0;1.234\n3600;2", 2, "decimals or thousands"),
         ("time,v\n07/08/2026 06:00,1", 2, "the day or the month"),
         ("Prices in $/MWh\ntime_s,v\n0,50\n3600,60", 1, "MWh"),
+        ("time_s,price_cents\n0,0.5\n3600,0.6", 1, "cents"),
+        ("Prices in cents\ntime_s,v\n0,0.5\n3600,0.6", 1, "cents"),
         ("time_s,v\n0,\"1\n3600,2", 2, "quotation mark"),
     ] {
         let error = load(&file(table), &inputs(START)).unwrap_err().in_file.unwrap();

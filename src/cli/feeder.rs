@@ -22,8 +22,9 @@ pub(super) struct Feeder {
 impl Feeder {
     pub(super) fn execute(self) -> Result<Report, Failure> {
         let model = Model::read(&self.file, Source::read)?;
-        let notices = tell_notices(&model);
+        let mut notices = tell_notices(&model.notices);
         let mut feeder = feeder::Feeder::prepare(&model)?;
+        notices.extend(tell_notices(feeder.notices()));
         let control = if self.fixed_taps { Control::Fixed } else { Control::Regulate };
         // The file is sound, so this counts as a failed run and not as bad input.
         feeder.solve(control).map_err(io::Error::other)?;
@@ -42,9 +43,9 @@ impl Feeder {
     }
 }
 
-/// Prints on standard error what was passed over in reading `model`, and returns it.
-pub(super) fn tell_notices(model: &Model) -> Vec<String> {
-    let notices: Vec<_> = model.notices.iter().map(notice).collect();
+/// Prints on standard error what was passed over or looks like a slip, and returns it.
+pub(super) fn tell_notices(notices: &[Diagnostic]) -> Vec<String> {
+    let notices: Vec<_> = notices.iter().map(notice).collect();
     for notice in &notices {
         // A closed standard error is no reason to withhold the answer.
         _ = writeln!(io::stderr(), "notice: {notice}");

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use gridwitness::output::Folder;
+use gridwitness::simulation::Traffic;
 use gridwitness::{MarketBid, RunOptions, Simulation, Summary};
 use gridwitness_sim_core::Diagnostic;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
@@ -100,6 +101,7 @@ fn describe(name: &str, summary: &Summary<impl Display>, out: &Path) -> String {
          {feeder}\
          {application}\n\
          network  {} sent, {} delivered, {} dropped, {} in flight\n\
+         {}{}\
          digest   {digest}\n\
          results  {}\n",
         describe_checks(&summary.checks, *verdict),
@@ -110,6 +112,31 @@ fn describe(name: &str, summary: &Summary<impl Display>, out: &Path) -> String {
         network.delivered,
         network.dropped,
         network.in_flight,
+        describe_latency(network),
+        describe_repairs(network),
         out.display(),
     )
+}
+
+/// One line for all types of message that were delivered, or none.
+fn describe_latency(network: &Traffic) -> String {
+    let delivered = network.latency.iter().filter(|(_, latency)| latency.count > 0);
+    let kinds = Vec::from_iter(delivered.map(|(kind, latency)| {
+        let (per_second, unit) = if latency.p99_s < 1.0 { (1e3, "ms") } else { (1.0, "s") };
+        let [p50, p95, p99] = [latency.p50_s, latency.p95_s, latency.p99_s].map(|s| s * per_second);
+        let digits = if p50 < 10.0 { 2 } else { 0 };
+        format!("{kind} {p50:.digits$}/{p95:.digits$}/{p99:.digits$} {unit}")
+    }));
+    match kinds.is_empty() {
+        true => String::new(),
+        false => format!("latency  p50/p95/p99: {}\n", kinds.join(", ")),
+    }
+}
+
+/// One line under the reliable transport, or none.
+fn describe_repairs(network: &Traffic) -> String {
+    network.reliable.map_or(String::new(), |repairs| {
+        let resent = counted(repairs.retransmissions, "retransmission");
+        format!("reliable {resent}, {} given up\n", counted(repairs.given_up, "message"))
+    })
 }

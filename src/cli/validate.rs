@@ -107,8 +107,10 @@ fn scenario(name: &str, overrides: &[String]) -> Result<Report, Failure> {
 /// Reads and prepares it. Whether its power flow converges shows only in a solve.
 fn feeder(path: &Path) -> Result<Report, Failure> {
     let model = Model::read(path, Source::read)?;
-    let notices = tell_notices(&model);
-    let nodes = Feeder::prepare(&model)?.nodes().count();
+    let mut notices = tell_notices(&model.notices);
+    let feeder = Feeder::prepare(&model)?;
+    notices.extend(tell_notices(feeder.notices()));
+    let nodes = feeder.nodes().count();
     let text = format!("{} is a valid feeder: {}\n", path.display(), counted(nodes, "node"));
     let json = json!({ "feeder": model.name, "nodes": nodes, "notices": notices });
     Ok(Report::new(Status::Success, text, json))

@@ -21,18 +21,30 @@ impl Outlook {
         inputs: &Inputs,
     ) -> Result<Self, Invalid> {
         let price = market.wholesale_price.as_ref().map(|series| {
-            let prices = series.load_within(inputs, -market.price_cap..=market.price_cap);
+            let (cap, per_mwh) = (market.price_cap, market.price_cap * 1e3);
+            let remedy = format!(
+                "keep it from -{cap} to {cap} per kWh ({per_mwh:.0} per MWh), or raise \
+                 `market.price_cap`"
+            );
+            let prices = series.load_limited(inputs, -cap..=cap, &remedy);
             prices.map_err(|invalid| invalid.under("wholesale_price"))
         });
         let load = market.other_load.as_ref().map(|series| {
             let loads = series.load_within(inputs, Power(0.0)..=Power(1e12));
             loads.map_err(|invalid| invalid.under("other_load"))
         });
+        let (problem, help) = match homes.grid() {
+            None => ("needs a feeder", "name one in `feeder.file`"),
+            Some(_) => (
+                "needs a substation, but no transformer of the feeder supplies a home",
+                "put the homes behind one in `feeder.homes`, or add one to the feeder",
+            ),
+        };
         Invalid::unless(
             !market.limit_to_substation || headroom(homes).is_some(),
             "limit_to_substation",
-            "needs a feeder with a transformer",
-            "name one in `feeder.file`",
+            problem,
+            help,
         )?;
         Ok(Self {
             wholesale_price: price.transpose()?,

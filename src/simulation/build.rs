@@ -83,6 +83,8 @@ impl<A: Application> Simulation<A> {
             record: common.record.clone(),
             warnings: idle_faults(common).chain(notices).collect(),
         };
+        simulation.warnings.extend(common.weather.warning());
+        simulation.warnings.extend(population.warnings().chain(common.network.warnings()));
         if options.verify {
             CheckPlan::all::<A>(scenario).try_for_each(|plan| simulation.add_check(plan?))?;
         }

@@ -164,6 +164,7 @@ impl<A: Application> Simulation<A> {
         let network = Traffic::of(carrier, A::Message::KINDS);
         traffic::record_links(carrier, self.end, &mut results)?;
         self.warnings.extend(traffic::missed_faults(carrier, self.end));
+        self.warnings.extend(homes.grid().into_iter().flat_map(|grid| grid.stranded_regulators()));
         results.hash(homes.hosts().iter().map(|home| homes.air(home, self.end).0.to_bits()));
         results.hash(network.words());
         let feeder = FeederSummary::of(homes, self.end);

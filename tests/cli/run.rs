@@ -100,3 +100,15 @@ fn a_closed_pipe_ends_quietly() {
     assert_eq!((output.status.code(), output.stderr), (Some(0), Vec::new()));
     assert!(desk.path("results/small/summary.json").exists());
 }
+
+#[test]
+fn the_summary_gives_latencies_and_under_the_reliable_transport_its_retransmissions() {
+    let desk = Desk::new();
+    let plain = desk.expect(0, "run small.toml --set network.access.jitter=0s").stdout;
+    assert_has(&plain, &["latency  p50/p95/p99: Bid 8.", " ms, BidRsp 8."]);
+    assert!(!plain.contains("retransmission"), "{plain}");
+    let line = "run small.toml --no-verify --set network.transport=reliable \
+                --set network.access.loss=0.2";
+    let resent = &desk.json(0, line)["network"]["reliable"]["retransmissions"];
+    assert_has(&desk.expect(0, line).stdout, &[&format!("reliable {resent} retransmissions, ")]);
+}

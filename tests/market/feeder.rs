@@ -205,3 +205,23 @@ fn a_mistake_is_refused_at_its_place() {
     let error = Simulation::<MarketBid>::new(&no_file, &RunOptions::default()).err().unwrap();
     assert!(error.to_string().contains("`feeder.file` is missing"), "{error}");
 }
+
+#[test]
+fn a_regulator_out_of_taps_and_a_misrated_load_are_warnings() {
+    assert!(run("small-town", &AFTERNOON).warnings.is_empty());
+    let folder = TempDir::new().unwrap();
+    let high = edited(&folder, "123.5 V", "140 V");
+    let warnings = afternoon(&[&high]).summary.warnings;
+    assert!(warnings[0].contains("`tap-changer` was out of its band at its tap limit in 120 of"));
+    assert!(afternoon(&[&high, "feeder.regulate=false"]).summary.warnings.is_empty());
+    let slip = edited(&folder, r#""208 V", power"#, r#""4.16 kV", power"#);
+    let warnings = afternoon(&[&slip]).summary.warnings;
+    assert!(warnings[0].contains("load `bakery` is rated 4160 V"), "{warnings:?}");
+}
+
+#[test]
+fn a_limit_needs_a_transformer_that_supplies_a_home() {
+    let ahead = scenario("small-town", &["feeder.homes.town=[grid]", LIMITED]);
+    let error = Simulation::<MarketBid>::new(&ahead, &RunOptions::default()).err().unwrap();
+    assert!(error.message().contains("no transformer of the feeder supplies a home"), "{error}");
+}

@@ -4,7 +4,7 @@ use gridwitness::verifier::Verdict;
 use gridwitness::{MarketBid, RunOptions, Simulation};
 use tempfile::TempDir;
 
-use crate::{Recorded, scenario, violations};
+use crate::{Recorded, run, scenario, violations};
 
 const PRICE_TAKER: &str = r#"market.supply=[{ price = 0, quantity = "10 MW" }]"#;
 
@@ -105,7 +105,54 @@ fn what_the_market_cannot_use_is_refused() {
     assert!(refusal(&["homes.city={}", &misspelt]).contains("did you mean `ramp`"));
     let dear = files.set("market.wholesale_price.file", "time_s,price\n0,0.1\n43200,40\n");
     assert!(refusal(&[&dear]).contains("wholesale_price.file.csv:3"));
+    let limits = "-1 to 1 per kWh (1000 per MWh), or raise `market.price_cap`";
+    assert!(refusal(&[&dear]).contains(limits));
+    assert!(refusal(&[r#"market.wholesale_price.daily={ "00:00" = 5 }"#]).contains(limits));
     assert!(refusal(&["market.limit_to_substation=true"]).contains("needs a feeder"));
     assert!(refusal(&["warmup=7min"]).contains("a whole number of rounds"));
     assert!(refusal(&["warmup=24h"]).contains("shorter than the run"));
+}
+
+#[test]
+fn a_wholesale_price_near_the_cap_lifts_no_offer_above_it() {
+    let price = r#"market.wholesale_price.daily={ "00:00" = 0.95 }"#;
+    let load = r#"market.other_load.daily={ "00:00" = "150 kW" }"#;
+    let dear = Recorded::new("market-bid", &["duration=10min", price, load, "record.bids=true"]);
+    assert!(dear.column("bids.csv", "price").iter().all(|&price| price <= 1.0));
+    assert_eq!(dear.column("clearings.csv", "price"), [1.0; 2]);
+}
+
+#[test]
+fn a_setting_that_does_nothing_gets_a_warning() {
+    let files = Files::new();
+    let table = "heating,heating_cop\nheat_pump,3\nresistance,3\n,3\nnone,\n";
+    let table = files.set("homes.street.table", table);
+    let weather = files.set("weather.file", "time_s,temp_c,ghi\n0,20,0\n3600,20,0\n");
+    let site = ["weather.latitude=46", "weather.longitude=120", "weather.utc_offset=-8", &weather];
+    let (pump, resistance) = ("homes.suburb.heating=heat_pump", "homes.suburb.heating=resistance");
+    let (cop, window) = ("homes.suburb.heating_cop=3", "network.access.contention_window=1s");
+    let capacity = "homes.suburb.heating_capacity=9kW";
+    let cases: [(&[&str], &str); 16] = [
+        (&[capacity], "`homes.suburb.heating_capacity` does nothing without `heating`"),
+        (&[capacity, resistance], ""),
+        (&[cop, resistance], "`homes.suburb.heating_cop` does nothing"),
+        (&[cop, pump], ""),
+        (&["homes.suburb.auxiliary_capacity=5kW"], "auxiliary_capacity` does nothing"),
+        (&[&table], "`heating_cop` of `homes.street.table` does nothing in 2 of its rows"),
+        (&["network.retransmit.retries=2"], "`network.retransmit` does nothing"),
+        (&["network.retransmit.retries=2", "network.transport=reliable"], ""),
+        (&[window], "`network.access.contention_window` does nothing"),
+        (&[window, "network.attach.suburb.homes_per_cell=5"], ""),
+        (&["network.attach.suburb.contention_window=1s"], "attach.suburb.contention_window`"),
+        (&["network.access={ preset = 'lte', homes_per_cell = 0 }"], ""),
+        (&["network.access.preset=lte"], "`network.access.preset` loses to the `rate`"),
+        (&["network.access={ preset = 'lte', rate = '1 Mb/s' }"], ""),
+        (&["network.attach.suburb.preset=lte"], ""),
+        (&site, "8 hours off the clock"),
+    ];
+    for (overrides, warning) in cases {
+        let warnings = run("market-bid", &[&["duration=5min"], overrides].concat()).warnings;
+        assert_eq!(warnings.len(), usize::from(!warning.is_empty()), "{overrides:?}: {warnings:?}");
+        assert!(warnings.iter().all(|given| given.contains(warning)), "{warnings:?}");
+    }
 }

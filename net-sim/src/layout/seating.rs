@@ -87,7 +87,10 @@ impl<'a> Seating<'a> {
                 .map_err(|invalid| invalid.under("access"))?,
         ];
         let mut reaches = vec![hosts.all(), homes];
-        for (name, attachment) in &settings.attach {
+        // Of two equal reaches the later wins, so a home must follow a group that has only it.
+        let mut entries = Vec::from_iter(&settings.attach);
+        entries.sort_by_key(|(name, _)| hosts.find(name).is_some());
+        for (name, attachment) in entries {
             let (rule, reach) = entry(name, attachment, settings, hosts, homes, topology)
                 .map_err(|invalid| invalid.under(name).under("attach"))?;
             rules.push(rule);

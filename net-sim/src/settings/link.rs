@@ -8,6 +8,8 @@ use gridwitness_sim_core::{Duration, QuantityError};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::Preset;
+
 /// A link. Outside a cell it is full duplex: each direction has its own transmitter and queue.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct LinkSettings {
@@ -43,6 +45,10 @@ pub struct LinkSettings {
     /// A home in a cell waits for a uniform draw below this before it asks for the channel.
     #[serde(skip_serializing_if = "is_zero")]
     pub contention_window: Duration,
+    /// The preset that its table named, if the table gave its own rate, delay and jitter too. It
+    /// serves only for a warning.
+    #[serde(skip)]
+    pub masked_preset: Option<Preset>,
 }
 
 fn is_zero<T: Default + PartialEq>(value: &T) -> bool {
@@ -65,6 +71,7 @@ impl LinkSettings {
             background: None,
             homes_per_cell: 0,
             contention_window: Duration::ZERO,
+            masked_preset: None,
         }
     }
 

@@ -4,6 +4,7 @@ mod fault;
 mod link;
 mod preset;
 mod tables;
+mod warnings;
 
 use gridwitness_sim_core::Duration;
 use gridwitness_sim_core::quantity::DataRate;
@@ -75,7 +76,11 @@ const BACKHAUL: LinkSettings = LinkSettings::new(DataRate(100e6), Duration::from
 const CORE: LinkSettings = LinkSettings::new(DataRate(1e9), Duration::from_millis(1));
 
 fn access<'de, D: Deserializer<'de>>(table: D) -> Result<LinkSettings, D::Error> {
-    Ok(AccessTable::deserialize(table)?.or(ACCESS))
+    let table = AccessTable::deserialize(table)?;
+    let link = table.or(ACCESS);
+    // A preset's window goes with its cells, so that only a written one gets a warning.
+    let is_unshared = link.homes_per_cell == 0 && table.contention_window.is_none();
+    Ok(if is_unshared { link.unshared() } else { link })
 }
 
 fn backhaul<'de, D: Deserializer<'de>>(table: D) -> Result<LinkSettings, D::Error> {

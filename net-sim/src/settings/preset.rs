@@ -42,4 +42,10 @@ impl Preset {
         let plain = LinkSettings::new(DataRate(rate), delay);
         LinkSettings { jitter, tail, overhead, contention_window, loss, homes_per_cell, ..plain }
     }
+
+    /// Its values, with those of `link` for the keys that no preset sets.
+    pub(super) fn over(self, link: LinkSettings) -> LinkSettings {
+        let LinkSettings { queue, extra_delay, burst, background, .. } = link;
+        LinkSettings { queue, extra_delay, burst, background, ..self.settings() }
+    }
 }

@@ -47,9 +47,10 @@ macro_rules! link_table {
         }
 
         impl $name {
-            /// The link that this describes, where `default` stands in for a preset.
+            /// The link that this describes, where `default` has what neither it nor its preset gives.
             pub(crate) fn or(&self, default: LinkSettings) -> LinkSettings {
-                let base = self.preset.map_or(default, Preset::settings);
+                let base = self.preset.map_or(default, |preset| preset.over(default));
+                let masks = self.rate.is_some() && self.delay.is_some() && self.jitter.is_some();
                 LinkSettings {
                     rate: self.rate.unwrap_or(base.rate),
                     delay: self.delay.unwrap_or(base.delay),
@@ -61,6 +62,7 @@ macro_rules! link_table {
                     tail: self.tail.unwrap_or(base.tail),
                     burst: self.burst.or(base.burst),
                     background: self.background.or(base.background),
+                    masked_preset: self.preset.filter(|_| masks),
                     ..LinkSettings { $($also: self.$also.unwrap_or(base.$also),)* ..base }
                 }
             }

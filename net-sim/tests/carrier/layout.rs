@@ -89,3 +89,15 @@ fn bad_settings_name_their_key_and_what_is_wrong() {
         assert!(text.contains(words), "{text}");
     }
 }
+
+#[test]
+fn an_attached_preset_keeps_what_no_preset_sets() {
+    let settings = "access.extra_delay = '20s'\nattach.north.preset = 'fibre'";
+    assert_eq!(millis(&Town::new(settings, 1, 0).bids([0])), [20_005]);
+}
+
+#[test]
+fn a_home_s_own_table_wins_over_that_of_a_group_of_one() {
+    let settings = "access.jitter = '0s'\n[attach.north-0]\ndelay = '1s'\n[attach.north]";
+    assert_eq!(millis(&Town::new(settings, 1, 0).bids([0])), [1_004]);
+}

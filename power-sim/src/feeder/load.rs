@@ -34,6 +34,12 @@ impl PhaseLoad {
         })
     }
 
+    /// The voltage across it, as a share of its rating.
+    pub(super) fn per_unit(&self, voltages: &[Complex]) -> f64 {
+        let [from, to] = self.nodes;
+        (voltages[from] - voltages[to]).norm_sqr().sqrt() * self.per_unit_per_volt
+    }
+
     /// Adds `scale` times its rated admittance.
     pub(super) fn add_to(&self, matrix: &mut Sparse, scale: f64) {
         let admittance = self.admittance * scale;

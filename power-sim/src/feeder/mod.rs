@@ -19,6 +19,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod bank;
 mod branch;
 mod buses;
 mod check;
@@ -42,6 +43,7 @@ use std::path::Path;
 
 use gridwitness_sim_core::{Diagnostic, Source};
 
+pub use bank::Bank;
 pub use branch::BranchKind;
 pub(crate) use form::vars_per_watt;
 pub use geometry::{EarthModel, Geometry, Wire};

@@ -78,4 +78,8 @@ impl Feeder {
         let sum: f64 = self.draws[outlet.draws()].iter().map(|draw| self.per_unit(draw.node)).sum();
         sum / f64::from(outlet.phases)
     }
+
+    pub(super) fn outlet_nodes(&self, outlet: Outlet) -> impl Iterator<Item = usize> {
+        self.draws[outlet.draws()].iter().map(|draw| draw.node)
+    }
 }

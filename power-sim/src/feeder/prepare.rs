@@ -3,7 +3,7 @@
 use gridwitness_sim_core::Diagnostic;
 use gridwitness_sim_core::diagnostic::{nearest, suggest};
 
-use super::branch::{Branch, BranchKind};
+use super::branch::Branch;
 use super::buses::{Buses, is_phase};
 use super::load::PhaseLoad;
 use super::primitive::{self, Primitive, SQRT_3};
@@ -15,6 +15,8 @@ use super::topology::{self, Tree};
 use super::{Complex, Feeder, Model, Place, Terminal, check};
 
 const DEFAULT_TOLERANCE: f64 = 1e-6;
+/// A load that is off its voltage by this factor is a slip: more than taps explain, and below √3.
+const MISRATED: f64 = 1.4;
 
 impl Feeder {
     /// Checks a model and factorises it. A bad value, a loop or an island is refused, with the
@@ -41,7 +43,8 @@ impl Feeder {
 
         let zeros = vec![Complex::ZERO; buses.node_count()];
         let mut feeder = Self {
-            substation_rating: substation_rating(&buses, &branches, &tree),
+            notices: Vec::new(),
+            suppliers: tree.suppliers,
             transformers: model.transformers.clone(),
             relays: relays(model)?,
             draws: Vec::new(),
@@ -61,7 +64,36 @@ impl Feeder {
             matrix,
         };
         feeder.energise(model)?;
+        feeder.notices.extend(feeder.misrated_loads(model));
         Ok(feeder)
+    }
+
+    /// What looks like a slip in the model, beyond the [reader's notices](Model::notices).
+    pub fn notices(&self) -> &[Diagnostic] {
+        &self.notices
+    }
+
+    /// One notice for all the loads that are rated far from the voltage that they get.
+    fn misrated_loads(&self, model: &Model) -> Option<Diagnostic> {
+        let mut first_phase = 0;
+        let mut misrated = model.loads.iter().filter_map(|load| {
+            let pu = self.loads[first_phase].per_unit(&self.voltages);
+            first_phase += load.phases;
+            (!(1.0 / MISRATED..=MISRATED).contains(&pu)).then_some((load, pu))
+        });
+        let (load, pu) = misrated.next()?;
+        let others = match misrated.count() {
+            0 => String::new(),
+            count => format!("; likewise {count} more"),
+        };
+        Some(load.place.error(format!(
+            "load `{}` is rated {:.0} V but gets {:.0} V at bus `{}`, so it will not draw its \
+             rated power{others}",
+            load.name,
+            load.voltage,
+            load.voltage * pu,
+            load.terminal.bus,
+        )))
     }
 
     /// Finds the voltages without load, and from them each bus's base.
@@ -191,13 +223,4 @@ fn voltage_levels(model: &Model) -> Vec<f64> {
         }
     }
     levels
-}
-
-fn substation_rating(buses: &Buses, branches: &[Branch], tree: &Tree) -> Option<f64> {
-    let is_transformer = |branch: &&Branch| branch.kind == BranchKind::Transformer;
-    let joins = |branch: &Branch| [0, 1].map(|end| buses.bus_index(branch.landing(end)));
-    let nearest =
-        tree.fed_ends.iter().map(|&(branch, _)| &branches[branch]).find(is_transformer)?;
-    let bank = branches.iter().filter(is_transformer).filter(|unit| joins(unit) == joins(nearest));
-    bank.map(|unit| unit.rating).sum()
 }

@@ -1,7 +1,6 @@
 //! Taps, and the controls that move them.
 
 use gridwitness_sim_core::Invalid;
-use gridwitness_sim_core::diagnostic::suggest;
 
 use super::{Feeder, Regulator};
 
@@ -9,6 +8,8 @@ use super::{Feeder, Regulator};
 /// series all move at once and would overshoot together.
 const DAMPING: f64 = 0.7;
 const MOST_STEPS_AT_ONCE: f64 = 16.0;
+/// Ratios that are nearer than this are the same tap.
+const ROUNDING: f64 = 1e-9;
 
 /// A regulator, with the index of its transformer among both the transformers and the branches.
 #[derive(Clone, Debug)]
@@ -34,6 +35,8 @@ pub struct Tap<'a> {
     pub relay_volts: f64,
     /// Whether that is inside its band.
     pub in_band: bool,
+    /// Whether it is at the end of its range on the side of its target.
+    pub at_limit: bool,
 }
 
 impl Feeder {
@@ -44,11 +47,7 @@ impl Feeder {
         winding: usize,
         ratio: f64,
     ) -> Result<(), Invalid> {
-        let names = || self.transformers.iter().map(|transformer| &transformer.name);
-        let index = names().position(|name| same_name(name, transformer)).ok_or_else(|| {
-            let problem = format!("names the unknown transformer `{transformer}`");
-            Invalid::new("", problem, suggest(transformer, names()))
-        })?;
+        let index = self.find_transformer(transformer)?;
         Invalid::unless(winding < 2, "", "names an unknown winding", "a transformer has two")?;
         let is_sound = ratio > 0.0 && ratio.is_finite();
         Invalid::unless(is_sound, "", "must be a tap ratio above zero", "1 is the neutral tap")?;
@@ -99,6 +98,10 @@ impl Feeder {
             ratio,
             relay_volts,
             in_band: (relay_volts - settings.target).abs() <= settings.band / 2.0,
+            at_limit: match relay_volts < settings.target {
+                true => ratio >= settings.max_tap - ROUNDING,
+                false => ratio <= settings.min_tap + ROUNDING,
+            },
         }
     }
 
@@ -113,7 +116,7 @@ impl Feeder {
         }
         let steps = (DAMPING * lacking.abs()).trunc().clamp(1.0, MOST_STEPS_AT_ONCE);
         let next = (ratio + steps.copysign(lacking) * step).clamp(min_tap, max_tap);
-        ((next - ratio) * lacking.signum() > 1e-9).then_some(next)
+        ((next - ratio) * lacking.signum() > ROUNDING).then_some(next)
     }
 }
 

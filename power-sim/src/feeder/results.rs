@@ -99,12 +99,6 @@ impl Feeder {
         })
     }
 
-    /// The volt-amperes of the transformer nearest the source, or of the whole bank if it is one
-    /// of several between the same two buses.
-    pub fn substation_rating(&self) -> Option<f64> {
-        self.substation_rating
-    }
-
     pub(super) fn per_unit(&self, node: usize) -> f64 {
         self.voltages[node].norm_sqr().sqrt() / self.bases[node]
     }

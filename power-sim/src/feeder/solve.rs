@@ -4,6 +4,8 @@
 //! `I(V)` by which the loads differ from that, adds the source's, and solves `Y V' = I(V)`. `Y` is
 //! factorised again only when a tap moves or the loads' scale has drifted.
 
+use gridwitness_sim_core::Diagnostic;
+
 use super::branch::Branch;
 use super::buses::Buses;
 use super::load::PhaseLoad;
@@ -35,7 +37,9 @@ pub struct Feeder {
     pub(super) shunts: Vec<Primitive>,
     pub(super) loads: Vec<PhaseLoad>,
     pub(super) draws: Vec<Draw>,
-    pub(super) substation_rating: Option<f64>,
+    pub(super) notices: Vec<Diagnostic>,
+    /// By node: the last transformer on the way from the source.
+    pub(super) suppliers: Vec<Option<usize>>,
     /// By node: whether it has a return through the ground, and its base in volts to ground.
     pub(super) grounded: Vec<bool>,
     pub(super) bases: Vec<f64>,

@@ -30,6 +30,8 @@ pub(super) struct Tree {
     pub(super) fed_ends: Vec<(usize, usize)>,
     /// For each node, whether the winding that feeds it has a neutral or a grounded end.
     pub(super) grounded: Vec<bool>,
+    /// For each node, the last transformer on the way from the source.
+    pub(super) suppliers: Vec<Option<usize>>,
 }
 
 struct Walk<'a> {
@@ -53,7 +55,12 @@ pub(super) fn walk(
             nodes.iter().for_each(|&node| touching[node].push((index, side)));
         }
     }
-    let tree = Tree { outward: Vec::new(), fed_ends: Vec::new(), grounded: vec![false; size] };
+    let tree = Tree {
+        outward: Vec::new(),
+        fed_ends: Vec::new(),
+        grounded: vec![false; size],
+        suppliers: vec![None; size],
+    };
     let mut walk = Walk { buses, branches, paths: &paths, feeds: vec![None; size], tree };
     source.iter().for_each(|&node| walk.reach(node, Feed::Source, true));
 
@@ -89,6 +96,13 @@ impl Walk<'_> {
         self.feeds[node] = Some(feed);
         self.tree.grounded[node] = grounded;
         self.tree.outward.push(node);
+        if let Feed::Through { path, from_side } = feed {
+            let Path { branch, sides } = &self.paths[path];
+            self.tree.suppliers[node] = match self.branches[*branch].kind {
+                BranchKind::Transformer => Some(*branch),
+                _ => self.tree.suppliers[sides[from_side][0]],
+            };
+        }
     }
 
     fn cross(&mut self, path: usize, from_side: usize) -> Result<(), Diagnostic> {

@@ -11,6 +11,8 @@ mod substation;
 mod tests;
 mod totals;
 
+use std::collections::BTreeMap;
+
 use gridwitness_sim_core::quantity::Power;
 use gridwitness_sim_core::series::Series;
 use gridwitness_sim_core::{Duration, HostId, HostRange, Hosts, Inputs, Invalid, SimTime};
@@ -51,6 +53,14 @@ struct Tally {
     energy_before: Balance,
     extremes: Extremes<usize>,
     tap_steps: u64,
+    /// By regulator: the first solve that left it out of its band at its last tap, and how many did.
+    stranded: BTreeMap<usize, (SimTime, u64)>,
+}
+
+impl Tally {
+    fn new(energy_before: Balance, extremes: Extremes<usize>) -> Self {
+        Self { energy_before, extremes, tap_steps: 0, stranded: BTreeMap::new() }
+    }
 }
 
 impl Grid {
@@ -93,34 +103,52 @@ impl Grid {
         feeder.scale_loads(load_scale.at(SimTime::ZERO));
         let outlets = Outlets::deal(&settings.homes, (hosts, homes), lag, &mut feeder)
             .map_err(|invalid| invalid.under("homes"))?;
-        let notices = model.notices.iter().map(|notice| match notice.place() {
+        let substation = match &settings.substation {
+            Some(name) => Some(
+                Substation::named(name, &feeder, &outlets)
+                    .map_err(|invalid| invalid.under("substation"))?,
+            ),
+            None => Substation::find(&feeder, &outlets),
+        };
+        let guessed = substation.as_ref().filter(|_| settings.substation.is_none());
+        let doubt = guessed.and_then(|guessed| guessed.partial_supply(&feeder, &outlets));
+        let notices = model.notices.iter().chain(feeder.notices());
+        let notices = notices.map(|notice| match notice.place() {
             Some((file, line)) => format!("{file}:{line}: {}", notice.message()),
             None => notice.message().to_owned(),
         });
         Ok(Some(Self {
             taps: feeder.taps().map(|regulator| regulator.tap).collect(),
-            substation: Substation::find(&model, &feeder),
+            notices: notices.chain(doubt).collect(),
+            substation,
             feeder,
             outlets,
             interval: settings.interval,
             control: if settings.regulate { Control::Regulate } else { Control::Fixed },
             load_scale,
-            notices: notices.collect(),
             solved_at: SimTime::ZERO,
             power: Balance::default(),
             latest: Extremes::NONE,
             energy: Balance::default(),
-            tally: Tally {
-                energy_before: Balance::default(),
-                extremes: Extremes::NONE,
-                tap_steps: 0,
-            },
+            tally: Tally::new(Balance::default(), Extremes::NONE),
         }))
     }
 
-    /// What the feeder's reader passed over, each with its file and line.
+    /// What the feeder's reader passed over, and what looks like a slip.
     pub fn notices(&self) -> &[String] {
         &self.notices
+    }
+
+    /// A warning for each regulator that ran out of taps in a solve that the totals cover.
+    pub fn stranded_regulators(&self) -> impl Iterator<Item = String> {
+        self.feeder.taps().enumerate().filter_map(|(index, regulator)| {
+            let (first, solves) = self.tally.stranded.get(&index)?;
+            Some(format!(
+                "the regulator `{}` was out of its band at its tap limit in {solves} of the \
+                 solves, first at {first}",
+                regulator.name
+            ))
+        })
     }
 
     /// The feeder, as the latest solve left it.
@@ -138,17 +166,18 @@ impl Grid {
         self.latest.named(&self.feeder)
     }
 
-    /// The apparent power of the transformer or bank nearest the source, as a share of its rating.
+    /// The apparent power of the substation as a share of its rating; none if no transformer
+    /// supplies a home.
     pub fn substation_loading(&self) -> Option<f64> {
         Some(self.substation.as_ref()?.loading(&self.feeder))
     }
 
-    /// What the homes together may draw before the substation reaches its rating; none if the
-    /// feeder has no transformer, or if the one nearest the source does not supply them.
+    /// What the homes together may draw before the substation reaches its rating; none if no
+    /// transformer supplies a home.
     ///
     /// It takes the taps and the feeder's own loads as they are, and an equal share for each home.
     pub fn headroom(&self) -> Option<Power> {
-        self.substation.as_ref()?.headroom(self.feeder.clone(), &self.outlets)
+        Some(self.substation.as_ref()?.headroom(self.feeder.clone(), &self.outlets))
     }
 
     /// The joules since time zero, whatever has been restarted.
@@ -169,7 +198,7 @@ impl Grid {
     pub fn restart_totals(&mut self, now: SimTime) {
         let still_holds = self.latest != Extremes::NONE && now < self.solved_at + self.interval;
         let extremes = if still_holds { Extremes::of(&self.feeder, now) } else { Extremes::NONE };
-        self.tally = Tally { energy_before: self.energy(now), extremes, tap_steps: 0 };
+        self.tally = Tally::new(self.energy(now), extremes);
     }
 
     fn solve(&mut self, now: SimTime, load: impl Fn(HostId) -> Power) -> Result<(), NoSolution> {
@@ -179,9 +208,13 @@ impl Grid {
 
         // The first solve only finds where the taps would have been all along.
         let is_first = self.latest == Extremes::NONE;
-        for (before, regulator) in self.taps.iter_mut().zip(self.feeder.taps()) {
+        for (index, (before, regulator)) in self.taps.iter_mut().zip(self.feeder.taps()).enumerate()
+        {
             let moved = std::mem::replace(before, regulator.tap).abs_diff(regulator.tap);
             self.tally.tap_steps += if is_first { 0 } else { u64::from(moved) };
+            if self.control == Control::Regulate && regulator.at_limit && !regulator.in_band {
+                self.tally.stranded.entry(index).or_insert((now, 0)).1 += 1;
+            }
         }
         (self.energy, self.solved_at) = (self.energy(now), now);
         let (source, losses) = (self.feeder.source_power().re, self.feeder.losses().re);

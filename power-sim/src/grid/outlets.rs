@@ -51,13 +51,13 @@ impl Outlets {
                 }
                 round.push(known[&key]);
             }
-            hands.push((members, round));
+            hands.push((hosts.find(name).is_some(), members, round));
         }
 
         // A home's own entry overrides its group's, wherever it is written.
-        hands.sort_by_key(|(members, _)| members.len() == 1);
+        hands.sort_by_key(|&(is_one_home, ..)| is_one_home);
         let mut homes = PerHost::filled(homes, UNPLACED);
-        for (members, round) in &hands {
+        for (_, members, round) in &hands {
             members.iter().zip(round.iter().cycle()).for_each(|(home, &at)| homes[home] = at);
         }
         for (home, &at) in homes.iter() {
@@ -76,6 +76,11 @@ impl Outlets {
 
     pub(super) fn of(&self, home: HostId) -> Outlet {
         self.places[self.homes[home] as usize].outlet
+    }
+
+    /// Each outlet that has homes, and how many.
+    pub(super) fn occupied(&self) -> impl Iterator<Item = (Outlet, u32)> {
+        self.places.iter().filter(|place| place.homes > 0).map(|place| (place.outlet, place.homes))
     }
 
     pub(super) fn per_watt(&self) -> Complex {

@@ -15,6 +15,9 @@ pub struct GridSettings {
     /// For each group or single home, the places that its homes are dealt round: "bus.A" for one
     /// phase, or "bus" for all that the bus has.
     pub homes: IndexMap<String, Vec<String>>,
+    /// The transformer, or one of the bank, that counts as the substation; by default the one
+    /// nearest the source that supplies the homes.
+    pub substation: Option<String>,
     /// The power factor of every home. It lags, or leads if negative.
     pub power_factor: f64,
     /// The time between two solves.
@@ -30,6 +33,7 @@ impl Default for GridSettings {
         Self {
             file: None,
             homes: IndexMap::new(),
+            substation: None,
             power_factor: 0.95,
             interval: Duration::from_secs(60),
             regulate: true,

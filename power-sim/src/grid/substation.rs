@@ -1,54 +1,83 @@
-//! The transformer, or bank of them, that is nearest the source, and how much more it can carry.
+//! The transformer, or bank of them, that supplies the homes, and how much more it can carry.
 
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use gridwitness_sim_core::Invalid;
 use gridwitness_sim_core::quantity::Power;
 
 use super::outlets::Outlets;
-use crate::feeder::{Complex, Control, Feeder, Model, Transformer};
+use crate::feeder::{Bank, Complex, Control, Feeder};
 
 /// How many trial solves find the headroom. Each divides its error by about ten.
 const TRIALS: usize = 4;
-/// If less than this share of the homes' load passes through it, it does not supply them.
-const LEAST_SHARE: f64 = 0.01;
 
 #[derive(Clone, Debug)]
-pub(super) struct Substation {
-    /// Positions among the feeder's branches, which begin with the model's transformers.
-    units: Vec<usize>,
-    /// In volt-amperes.
-    rating: f64,
-}
+pub(super) struct Substation(Bank);
 
 impl Substation {
-    pub(super) fn find(model: &Model, feeder: &Feeder) -> Option<Self> {
-        let rating = feeder.substation_rating()?;
-        let mut outward = Vec::from_iter(feeder.nodes().map(|node| node.bus.to_lowercase()));
-        outward.dedup();
-        let reach = |transformer: &Transformer| {
-            let buses = transformer.windings.iter().map(|side| side.terminal.bus.to_lowercase());
-            buses.map(|bus| outward.iter().position(|known| *known == bus)).max()
-        };
-        let reaches = Vec::from_iter(model.transformers.iter().map(reach));
-        let nearest = reaches.iter().min()?;
-        let units = (0..reaches.len()).filter(|&unit| reaches[unit] == *nearest).collect();
-        Some(Self { units, rating })
+    /// The bank that `transformer` is in. The error's key is empty.
+    pub(super) fn named(
+        transformer: &str,
+        feeder: &Feeder,
+        outlets: &Outlets,
+    ) -> Result<Self, Invalid> {
+        let substation = Self(feeder.bank(transformer.trim())?);
+        let problem = format!("names the transformer `{transformer}`, which supplies no home");
+        let help = "name one between the source and a place in `feeder.homes`";
+        Invalid::unless(substation.homes(feeder, outlets) > 0, "", &problem, help)?;
+        Ok(substation)
+    }
+
+    /// The first bank on the way from the source to the homes. If their ways differ, it is the one
+    /// with the most homes, and then the nearest.
+    pub(super) fn find(feeder: &Feeder, outlets: &Outlets) -> Option<Self> {
+        let mut banks = BTreeMap::new();
+        for (outlet, homes) in outlets.occupied() {
+            if let Some(unit) = feeder.suppliers_of(outlet).last() {
+                banks.entry(feeder.joins(unit)).or_insert((unit, 0)).1 += homes;
+            }
+        }
+        let (unit, _) = banks.into_values().min_by_key(|&(_, homes)| Reverse(homes))?;
+        Some(Self(feeder.bank_of(unit)))
+    }
+
+    /// A warning if some homes draw past it.
+    pub(super) fn partial_supply(&self, feeder: &Feeder, outlets: &Outlets) -> Option<String> {
+        let all: u32 = outlets.occupied().map(|(_, homes)| homes).sum();
+        let supplied = self.homes(feeder, outlets);
+        let name = feeder.branches().nth(self.0.units[0])?.name;
+        (supplied < all).then(|| {
+            format!(
+                "the transformer `{name}` is taken for the substation, but supplies only \
+                 {supplied} of {all} homes; `feeder.substation` names the one that is meant"
+            )
+        })
+    }
+
+    /// How many homes it supplies.
+    fn homes(&self, feeder: &Feeder, outlets: &Outlets) -> u32 {
+        let supplies =
+            |outlet| feeder.suppliers_of(outlet).any(|unit| self.0.units.contains(&unit));
+        outlets.occupied().filter(|&(outlet, _)| supplies(outlet)).map(|(_, homes)| homes).sum()
     }
 
     /// Its apparent power as a share of its rating.
     pub(super) fn loading(&self, feeder: &Feeder) -> f64 {
         let [entering, leaving] = self.flows(feeder).map(|flow| flow.norm_sqr());
-        entering.max(leaving).sqrt() / self.rating
+        entering.max(leaving).sqrt() / self.0.rating
     }
 
-    /// What `outlets` together may draw before it is fully loaded; none if it does not supply them.
+    /// What `outlets` together may draw before it is fully loaded.
     /// Losses grow with the load, so that is found by trial.
-    pub(super) fn headroom(&self, mut trial: Feeder, outlets: &Outlets) -> Option<Power> {
+    pub(super) fn headroom(&self, mut trial: Feeder, outlets: &Outlets) -> Power {
         let mut flows_at = |watts| {
             outlets.share(&mut trial, Power(watts));
             trial.solve(Control::Fixed).ok().map(|()| self.flows(&trial))
         };
-        let Some(idle) = flows_at(0.0) else { return Some(Power(0.0)) };
+        let Some(idle) = flows_at(0.0) else { return Power(0.0) };
         let room = |per_watt: [Complex; 2]| {
-            let [near, far] = [0, 1].map(|end| room(idle[end], per_watt[end], self.rating));
+            let [near, far] = [0, 1].map(|end| room(idle[end], per_watt[end], self.0.rating));
             near.min(far).max(0.0)
         };
         let mut watts = room([outlets.per_watt(); 2]);
@@ -56,19 +85,16 @@ impl Substation {
             // The lines may give out before the substation does, which leaves the estimate as it is.
             let Some(loaded) = (watts > 0.0).then(|| flows_at(watts)).flatten() else { break };
             let per_watt = [0, 1].map(|end| (loaded[end] - idle[end]) / watts);
-            if per_watt[1].re < LEAST_SHARE {
-                return None;
-            }
             watts = room(per_watt);
         }
-        Some(Power(watts))
+        Power(watts)
     }
 
     /// What enters it, and what leaves. Under a leading load the second is the larger, since the
     /// windings absorb some of the vars that flow back.
     fn flows(&self, feeder: &Feeder) -> [Complex; 2] {
-        let leading = feeder.branches().take(self.units.last().map_or(0, |last| last + 1));
-        let units = leading.enumerate().filter(|(unit, _)| self.units.contains(unit));
+        let leading = feeder.branches().take(self.0.units.last().map_or(0, |last| last + 1));
+        let units = leading.enumerate().filter(|(unit, _)| self.0.units.contains(unit));
         units.fold([Complex::ZERO; 2], |[entering, leaving], (_, unit)| {
             [entering + unit.power, leaving + unit.power - unit.losses]
         })

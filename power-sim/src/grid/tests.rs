@@ -74,6 +74,44 @@ fn what_is_drawn_ahead_of_the_substation_does_not_load_it() {
 }
 
 #[test]
+fn the_substation_is_on_the_way_to_the_homes_unless_another_is_named() {
+    let with_spur = |_: &Path| {
+        let spur = "[transformers.spur]\nrating = '15 kVA'\nresistance = '1 %'\nreactance = '2 %'\n\
+                    from = { bus = 'grid', voltage = '12.47 kV' }\n\
+                    to = { bus = 'shed', voltage = '400 V' }\n[transformers.substation]";
+        Ok(Source::new("a.toml", TOWN.replace("[transformers.substation]", spur)))
+    };
+    for (settings, name, doubt) in [
+        (STREETS, "substation", None),
+        ("homes.town = ['shed']", "spur", None),
+        ("homes.town = ['shed', 'elm', 'oak']", "substation", Some("only 4 of 6 homes")),
+        ("homes.town = ['shed', 'elm', 'oak']\nsubstation = 'Oak'", "oak", None),
+        ("homes.town = ['elm']\nsubstation = 'substation'", "substation", None),
+    ] {
+        let mut grid = grid_of(with_spur, settings).unwrap();
+        grid.solve(minute(0), |_| Power(1e3)).unwrap();
+        let unit = grid.feeder().branches().find(|branch| branch.name == name).unwrap();
+        assert_eq!(grid.substation_loading(), unit.loading, "{settings}");
+        assert_eq!(grid.notices().len(), doubt.iter().len(), "{settings}");
+        assert!(doubt.is_none_or(|doubt| grid.notices()[0].contains(doubt)));
+    }
+    assert_eq!(grid("homes.town = ['grid']").unwrap().substation_loading(), None);
+}
+
+#[test]
+fn a_home_s_own_place_wins_over_that_of_a_group_of_one() {
+    let mut hosts = Hosts::default();
+    let homes = hosts.add_group("farm", 1);
+    let model = Model::read("a.toml".as_ref(), |_| Ok(Source::new("a.toml", TOWN))).unwrap();
+    let mut feeder = Feeder::prepare(&model).unwrap();
+    let wanted = [("farm-0", "ash"), ("farm", "elm")];
+    let wanted = wanted.map(|(name, bus)| (name.to_owned(), vec![bus.to_owned()])).into();
+    let outlets = Outlets::deal(&wanted, (&hosts, homes), 0.0, &mut feeder).unwrap();
+    let supplier = feeder.suppliers_of(outlets.of(homes.first())).next().unwrap();
+    assert_eq!(model.transformers[supplier].name, "ash");
+}
+
+#[test]
 fn without_its_own_loads_the_source_gives_what_homes_and_losses_take() {
     let mut grid =
         grid(&format!("{STREETS}\nload_scale.daily = {{ '00:00' = 1.0, '00:01' = 0.0 }}")).unwrap();
@@ -116,6 +154,8 @@ fn bad_settings_are_refused_by_key() {
         ("homes.town = ['elm', 'oak-edn']", "homes.town.1", "did you mean `oak-end`?"),
         ("homes.town = ['elm.B']", "homes.town.0", "which has no"),
         ("homes.town = ['mill.AB']", "homes.town.0", "`AB` for a phase"),
+        ("homes.town = ['elm']\nsubstation = 'elk'", "substation", "did you mean `elm`?"),
+        ("homes.town = ['elm']\nsubstation = 'oak'", "substation", "supplies no home"),
         ("power_factor = 0.0", "power_factor", "not zero"),
         ("power_factor = 95.0", "power_factor", "from -1 to 1"),
         ("interval = '0s'", "interval", "above zero"),

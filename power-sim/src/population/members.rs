@@ -19,8 +19,8 @@ pub(super) struct Members {
     pub(super) roster: Option<Roster>,
     pub(super) names: Option<Vec<String>>,
     pub(super) schedules: Schedules,
-    group: HomeGroup,
-    columns: Columns,
+    pub(super) group: HomeGroup,
+    pub(super) columns: Columns,
     /// The least gap between two scheduled setpoints.
     scheduled_gap: Option<f64>,
     /// The lowest scheduled cooling setpoint and the highest scheduled heating setpoint.

@@ -1,5 +1,6 @@
 //! The homes that a scenario asks for, with the tables and schedules that their groups name.
 
+mod idle;
 mod members;
 mod roster;
 
@@ -38,6 +39,12 @@ impl Population {
     /// The names of the groups, in order.
     pub fn groups(&self) -> impl Iterator<Item = &str> {
         self.0.keys().map(String::as_str)
+    }
+
+    /// A warning for each setting that the homes' equipment has no use for.
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        let groups = self.0.iter();
+        groups.flat_map(|(name, members)| idle::heating(name, &members.group, &members.columns))
     }
 
     /// Names every home. They must be the first of `hosts`.

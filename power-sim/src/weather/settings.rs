@@ -8,6 +8,9 @@ use serde::{Deserialize, Serialize};
 use super::sun::Site;
 use super::{Record, Weather, file, offset, plain};
 
+/// No time zone is further than this many hours from the sun's time; western China comes nearest.
+const WIDEST_ZONE: f64 = 3.5;
+
 /// Where the weather comes from.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -49,6 +52,18 @@ impl WeatherSettings {
         let problem = format!("is not the {} hours that the weather file gives", year.utc_offset);
         Invalid::unless(agrees, "utc_offset", &problem, "leave it out")?;
         Ok(Weather::of_year(year))
+    }
+
+    /// A warning if the longitude and the offset from UTC cannot be those of one place.
+    pub fn warning(&self) -> Option<String> {
+        let (longitude, utc_offset) = (self.longitude?, self.utc_offset?);
+        let hours = ((utc_offset - longitude / 15.0 + 12.0).rem_euclid(24.0) - 12.0).abs();
+        (hours > WIDEST_ZONE).then(|| {
+            format!(
+                "`weather.longitude` {longitude} and `utc_offset` {utc_offset} put the sun \
+                 {hours:.0} hours off the clock; both are negative west of Greenwich"
+            )
+        })
     }
 
     pub(super) fn site(&self) -> Result<Site, Invalid> {

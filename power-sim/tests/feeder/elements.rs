@@ -94,7 +94,7 @@ fn an_open_delta_bank_gives_three_phases() {
     let feeder = solved(&model, Control::Fixed);
     let open_side = node(&feeder, "shop", 3).voltage - node(&feeder, "shop", 1).voltage;
     assert_near(open_side.norm(), 240.0, 1e-3);
-    assert_eq!(feeder.substation_rating(), Some(2e6));
+    assert_eq!(feeder.bank("lag").unwrap().rating, 2e6);
 }
 
 #[test]
@@ -119,14 +119,14 @@ fn a_closed_switch_conducts_and_an_open_one_does_not() {
 }
 
 #[test]
-fn the_substation_is_the_transformer_nearest_the_source() {
+fn transformers_in_series_are_no_bank_and_each_sets_a_base() {
     let mut model = source(12470.0);
     let service = transformer("service", [winding("mid", WYE, KV), winding("low", WYE, 480.0)]);
     let main = transformer("main", [winding("mid", WYE, KV), winding("source", ABC, 12470.0)]);
     model.transformers = vec![service, Transformer { rating: 5e6, ..main }];
     model.voltage_bases = vec![12470.0, 4000.0, 480.0];
     let feeder = solved(&model, Control::Fixed);
-    assert_eq!(feeder.substation_rating(), Some(5e6));
+    assert_eq!(feeder.bank("Main").unwrap().rating, 5e6);
     assert_near(node(&feeder, "mid", 1).pu, 1.04, 1e-6);
     assert_near(node(&feeder, "low", 1).degrees(), -30.0, 1e-4);
 }

@@ -20,7 +20,6 @@ fn a_balanced_load_meets_the_closed_form() {
     assert_eq!((flow.name, flow.kind), ("source-end", BranchKind::Line));
     flow.amperes.into_iter().for_each(|phase| assert_near(phase, amperes, 1e-4));
     assert_near(flow.loading.unwrap(), amperes / 400.0, 1e-6);
-    assert_eq!(feeder.substation_rating(), None);
 }
 
 #[test]

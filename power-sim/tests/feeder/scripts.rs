@@ -199,3 +199,26 @@ fn a_script_cut_off_anywhere_never_panics() {
         }
     }
 }
+
+#[test]
+fn a_line_with_more_phases_than_nodes_is_told_where_they_come_from() {
+    let script = "new linecode.c nphases=3\nnew line.m phases=1 bus1=a.2 bus2=b.2 linecode=c";
+    let problem = "has 3 phases from its line code, but names only 1 of `a`";
+    assert_refused(read(&[HEAD, script].concat()), "main.dss", 4, problem);
+}
+
+#[test]
+fn a_load_that_is_rated_far_from_its_voltage_gets_a_notice() {
+    let prepared = |loads: &str| Feeder::prepare(&read(&[HEAD, LOAD, loads].concat()).unwrap());
+    let sound = "new load.y bus1=a.1.2 phases=1 conn=delta kv=12.47\nnew load.z bus1=a kv=13.2";
+    assert!(prepared(sound).unwrap().notices().is_empty());
+    let slips = "new load.y bus1=a.1 phases=1 kv=12.47\nnew load.z bus1=a kv=0.48";
+    let feeder = prepared(slips).unwrap();
+    let [notice] = feeder.notices() else { panic!("{:?}", feeder.notices()) };
+    assert_eq!(notice.place().unwrap().1, 4);
+    let message = notice.message();
+    assert!(
+        message.contains("12470 V but gets 7200 V") && message.ends_with("1 more"),
+        "{message}"
+    );
+}

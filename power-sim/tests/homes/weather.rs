@@ -64,3 +64,17 @@ fn faults_are_reported_at_their_line_or_key() {
         in_file(weather("time_s,temp_c\n0,25\n60,25", "").unwrap_err()).0.contains("after_end")
     );
 }
+
+#[test]
+fn a_longitude_far_from_its_time_zone_gets_a_warning() {
+    let warning = |longitude: f64, utc_offset: f64| {
+        let (longitude, utc_offset) = (Some(longitude), Some(utc_offset));
+        WeatherSettings { longitude, utc_offset, ..WeatherSettings::default() }.warning()
+    };
+    assert!(warning(120.0, -8.0).unwrap().contains("8 hours off"));
+    // Yakima, Kashgar, and Kiritimati across the date line.
+    assert_eq!(
+        [warning(-120.5, -8.0), warning(76.0, 8.0), warning(-157.4, 14.0)],
+        [None, None, None]
+    );
+}

@@ -63,6 +63,17 @@ impl<Q: Quantity> SeriesSettings<Q> {
         inputs: &Inputs,
         allowed: RangeInclusive<Q>,
     ) -> Result<Series<Q>, Invalid> {
+        let limits = format!("keep it from {} to {}", allowed.start(), allowed.end());
+        self.load_limited(inputs, allowed, &limits)
+    }
+
+    /// As [`Self::load_within`], with the `remedy` for such a value: "keep it below `limit`".
+    pub fn load_limited(
+        &self,
+        inputs: &Inputs,
+        allowed: RangeInclusive<Q>,
+        remedy: &str,
+    ) -> Result<Series<Q>, Invalid> {
         let is_for_a_file =
             self.column.is_some() || self.unit.is_some() || self.after_end.is_some();
         match (&self.file, &self.daily) {
@@ -71,12 +82,12 @@ impl<Q: Quantity> SeriesSettings<Q> {
                 let table = Table::read(&inputs.read("file", file)?, &likely)?;
                 let column = self.column_of(&table)?;
                 let series = Series::read(&table, inputs, self.after_end, |step| {
-                    column.within(step.row, &allowed)
+                    column.limited(step.row, &allowed, remedy)
                 });
                 Ok(series?)
             }
             (None, Some(values)) if !is_for_a_file => {
-                daily(values, inputs, &allowed).map_err(|invalid| invalid.under("daily"))
+                daily(values, inputs, &allowed, remedy).map_err(|invalid| invalid.under("daily"))
             }
             _ => Err(Invalid::new(
                 "",
@@ -113,24 +124,38 @@ impl<Q: Quantity> SeriesSettings<Q> {
             }
             column.unit.clone_from(unit);
         }
-        // A price is a plain number, so nothing else would show it to be a thousand times too high.
+        // A price is a plain number, so nothing else would show it to be many times too high.
+        let is_plain = self.unit.is_none()
+            && Q::in_unit(1.0, "").is_ok_and(|plain| Q::in_unit(1.0, &column.unit) == Ok(plain));
         let mention = Some(heading).filter(|cell| cell.text().to_lowercase().contains("mwh"));
         if let Some(cell) = mention.or_else(|| table.title_with("mwh"))
-            && self.unit.is_none()
-            && Q::in_unit(1.0, "").is_ok_and(|plain| Q::in_unit(1.0, &column.unit) == Ok(plain))
+            && is_plain
             && !column.unit.to_lowercase().contains("kwh")
         {
             let help = "say what the values are in, with `unit = \"$/MWh\"` or `unit = \"$/kWh\"`";
             return Err(cell.error("this speaks of MWh, but prices are per kWh").help(help));
         }
+        let mut mentions = [heading].into_iter().chain(table.title_with("cents"));
+        if let Some(cell) = mentions.find(|cell| is_plain && speaks_of_cents(&cell.text())) {
+            let help = "say what the values are in, with `unit = \"ct/kWh\"` or `unit = \"$/kWh\"`";
+            let problem = "this speaks of cents, but prices are in whole currency";
+            return Err(cell.error(problem).help(help));
+        }
         Ok(column)
     }
+}
+
+fn speaks_of_cents(text: &str) -> bool {
+    let text = text.to_lowercase();
+    let mut words = text.split(|letter: char| !letter.is_alphabetic());
+    text.contains('¢') || words.any(|word| ["cent", "cents", "ct", "cts", "pence"].contains(&word))
 }
 
 fn daily<Q: Quantity>(
     values: &BTreeMap<String, Q>,
     inputs: &Inputs,
     allowed: &RangeInclusive<Q>,
+    remedy: &str,
 ) -> Result<Series<Q>, Invalid> {
     let since_midnight = |time: Time| time.duration_since(Time::midnight()).as_nanos() as u64;
     let mut steps = BTreeMap::new();
@@ -141,8 +166,7 @@ fn daily<Q: Quantity>(
         let time =
             time.map_err(|_| refuse("is not a time of day", "write \"00:00\" to \"23:59\""))?;
         if !allowed.contains(&value) {
-            let help = format!("keep it from {} to {}", allowed.start(), allowed.end());
-            return Err(refuse("is out of range", &help));
+            return Err(refuse("is out of range", remedy));
         }
         if steps.insert(SimTime::from_nanos(since_midnight(time)), value).is_some() {
             return Err(refuse("is a time that is given twice", "remove one"));

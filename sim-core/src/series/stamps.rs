@@ -59,6 +59,10 @@ impl<T: Copy> Series<T> {
             );
         }
         if after_end.is_none() && nanos(end) < inputs.duration.as_nanos() {
+            if last == 0 {
+                let help = "add a row, or set `after_end` to \"hold\" to keep this value";
+                return Err(fault(0, "a series of one row covers no time".into()).help(help));
+            }
             let sooner = match end.is_positive() {
                 true => "add rows, shorten the run".to_owned(),
                 false => format!("set `start` to {}", local(first)),

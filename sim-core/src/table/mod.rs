@@ -17,6 +17,7 @@
 mod number;
 mod sheet;
 
+use std::fmt::Display;
 use std::ops::RangeInclusive;
 
 pub use sheet::{Cell, Row, Sheet};
@@ -165,12 +166,22 @@ impl Column {
         row: Row<'_>,
         allowed: &RangeInclusive<Q>,
     ) -> Result<Q, Diagnostic> {
+        let (least, most) = (allowed.start(), allowed.end());
+        self.limited(row, allowed, format_args!("keep it from {least} to {most}"))
+    }
+
+    /// As [`Self::within`], with the `remedy` for a value that is not.
+    pub(crate) fn limited<Q: Quantity>(
+        &self,
+        row: Row<'_>,
+        allowed: &RangeInclusive<Q>,
+        remedy: impl Display,
+    ) -> Result<Q, Diagnostic> {
         let (value, cell) = (self.quantity(row)?, row.cell(self.index));
         if allowed.contains(&value) {
             return Ok(value);
         }
-        let help =
-            format!("check its unit, and keep it from {} to {}", allowed.start(), allowed.end());
+        let help = format!("check its unit, and {remedy}");
         Err(cell.error(format!("`{}` is out of range", cell.text())).help(help))
     }
 

@@ -186,8 +186,31 @@ impl Entry<Line> {
     pub(super) fn model(&self, circuit: &Circuit) -> Read<feeder::Line> {
         let (impedance, capacitance) = self.element.matrices(circuit)?;
         let order = impedance.order();
+        self.element.buses.iter().try_for_each(|bus| self.check_nodes(bus, order))?;
         let [from, to] = self.element.buses.each_ref().map(|bus| bus.terminal(order, order));
         let (name, place, rating) = (self.name.clone(), self.place.clone(), self.element.rating);
         Ok(feeder::Line { name, place, from, to, impedance, capacitance, rating })
+    }
+
+    /// Phases that were given no node take their own number, which a written one may have taken.
+    fn check_nodes(&self, bus: &Bus, phases: usize) -> Read {
+        let written = bus.nodes.len();
+        if !bus.nodes.iter().any(|&node| (written + 1..=phases.min(3)).contains(&node.into())) {
+            return Ok(());
+        }
+        let (origin, help) = match self.element.origin {
+            Origin::Own(_) => ("", format!("give it `phases={written}`")),
+            Origin::Code(_) => {
+                (" from its line code", format!("use a line code with `nphases={written}`"))
+            }
+            Origin::Geometry(_) => {
+                (" from its geometry", format!("use a geometry with `nphases={written}`"))
+            }
+        };
+        let problem = format!(
+            "line `{}` has {phases} phases{origin}, but names only {written} of `{}`",
+            self.name, bus.name
+        );
+        Err(self.place.error(problem).help(help + ", or name a node for each phase"))
     }
 }
