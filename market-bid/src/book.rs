@@ -3,6 +3,8 @@
 //! The rules are GridLAB-D's, except in the few cases where its price is not one at which the bids
 //! would trade the cleared quantity.
 
+use std::cmp::Ordering;
+
 /// The step by which a price beats a bid that must stay out.
 pub(crate) const PRICE_STEP: f64 = 0.0001;
 
@@ -131,7 +133,7 @@ impl Book {
 
     /// Finds the price and quantity, and empties the book.
     pub fn clear(&mut self) -> Clearing {
-        self.buyers.sort_by(|a, b| b.price.total_cmp(&a.price));
+        self.buyers.sort_by(|a, b| b.price.partial_cmp(&a.price).unwrap_or(Ordering::Equal));
         self.sellers.reverse();
         self.sellers.sort_by(|a, b| a.price.total_cmp(&b.price));
 

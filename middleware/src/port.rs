@@ -1,29 +1,13 @@
 //! A federate's end of the middleware.
 
-use std::collections::VecDeque;
 use std::panic::Location;
 
-use gridwitness_sim_core::HostId;
 use gridwitness_sim_core::observe::{
     Field, FieldKind, FieldValue, Probe, Site, SiteId, SiteKind, Word,
 };
+use gridwitness_sim_core::{Fifo, HostId};
 
-use crate::{Destination, Envelope, Message};
-
-/// What a federate is given in one step, and what it hands back.
-#[derive(Debug)]
-pub struct Mail<M> {
-    /// Delivered at this instant, in order.
-    pub arrived: Vec<Envelope<M>>,
-    /// To leave at this instant, in order.
-    pub sent: Vec<Envelope<M, Destination>>,
-}
-
-impl<M> Default for Mail<M> {
-    fn default() -> Self {
-        Self { arrived: Vec::new(), sent: Vec::new() }
-    }
-}
+use crate::{Destination, Envelope, Message, Post};
 
 /// Where a federate's modules send and poll, for all of its hosts.
 ///
@@ -31,7 +15,7 @@ impl<M> Default for Mail<M> {
 /// other end (`to` or `from`), `message` and the message's fields; a poll also reports `result`.
 #[derive(Debug)]
 pub struct Port<M> {
-    inbox: VecDeque<Envelope<M>>,
+    inbox: Fifo<Envelope<M>>,
     outbox: Vec<Envelope<M, Destination>>,
     send_site: SiteId,
     poll_site: SiteId,
@@ -56,7 +40,7 @@ impl<M: Message> Port<M> {
         };
         let [host, to, from] = ["host", "to", "from"].map(Field::of::<HostId>);
         Self {
-            inbox: VecDeque::new(),
+            inbox: Fifo::default(),
             outbox: Vec::new(),
             send_site: expose(SiteKind::Call, "send", &[host, to]),
             poll_site: expose(SiteKind::Return, "poll", &[Field::of::<bool>("result"), host, from]),
@@ -64,7 +48,7 @@ impl<M: Message> Port<M> {
     }
 
     /// Sends `message` into the network at this instant.
-    #[inline]
+    #[inline(always)]
     pub fn send(
         &mut self,
         from: HostId,
@@ -85,32 +69,31 @@ impl<M: Message> Port<M> {
     }
 
     /// Takes the oldest message that has arrived.
-    #[inline]
-    pub fn poll(&mut self, probe: &mut impl AsMut<Probe>) -> Option<Envelope<M>> {
-        let polled = self.inbox.pop_front();
-        probe.as_mut().hit(self.poll_site, |record| match &polled {
-            Some(Envelope { from, to, message }) => {
-                record.put([true.word(), to.word(), from.word(), message.kind().word()]);
-                message.record(record);
-            }
-            None => {
-                record.put([false.word(), Word::ABSENT, Word::ABSENT, Word::ABSENT]);
-                M::FIELDS.iter().for_each(|_| record.put([Word::ABSENT]));
-            }
+    #[inline(always)]
+    pub fn poll(&mut self, probe: &mut impl AsMut<Probe>) -> Option<&Envelope<M>> {
+        let Some(polled @ Envelope { from, to, message }) = self.inbox.pop() else {
+            probe.as_mut().miss(self.poll_site);
+            return None;
+        };
+        probe.as_mut().hit(self.poll_site, |record| {
+            record.put([true.word(), to.word(), from.word(), message.kind().word()]);
+            message.record(record);
         });
-        polled
+        Some(polled)
     }
 
-    /// For the federate, before it steps: makes `envelope` available to [`Port::poll`].
+    /// For the federate, before it steps: makes a message available to [`Port::poll`].
     #[inline]
-    pub fn accept(&mut self, envelope: Envelope<M>) {
-        self.inbox.push_back(envelope);
+    pub fn accept(&mut self, from: HostId, to: HostId, message: &M) {
+        self.inbox.push(Envelope { from, to, message: *message });
     }
 
     /// For the federate, after it steps: hands over what was sent.
     #[inline]
-    pub fn flush(&mut self, mail: &mut Mail<M>) {
-        debug_assert!(mail.sent.is_empty());
-        std::mem::swap(&mut self.outbox, &mut mail.sent);
+    pub fn flush(&mut self, post: Post<'_, M>) {
+        if !self.outbox.is_empty() {
+            post(&self.outbox);
+            self.outbox.clear();
+        }
     }
 }

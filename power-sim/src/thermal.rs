@@ -9,9 +9,12 @@
 //! modes: a slow one, in which the whole house warms or cools over hours, and a fast one, in which
 //! the air settles against the mass over minutes.
 
+use std::hint::select_unpredictable;
+
 use gridwitness_sim_core::{Duration, SimTime};
 
 use crate::Thermal;
+use crate::decay::decay;
 
 /// What drives a house: `To`, `Qa` and `Qm`. Heat flowing in is positive.
 #[derive(Clone, Copy, Debug)]
@@ -23,9 +26,20 @@ pub(crate) struct Inputs {
 
 /// A temperature for the air to pass.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Threshold {
-    Above(f64),
-    Below(f64),
+pub(crate) struct Threshold {
+    level: f64,
+    /// 1 for passing upwards, -1 for downwards.
+    sign: f64,
+}
+
+impl Threshold {
+    pub(crate) fn above(level: f64) -> Self {
+        Self { level, sign: 1.0 }
+    }
+
+    pub(crate) fn below(level: f64) -> Self {
+        Self { level, sign: -1.0 }
+    }
 }
 
 /// A house's temperatures from the last change of its inputs on. Pairs are slow, then fast.
@@ -92,56 +106,52 @@ impl Trajectory {
 
     /// When the air next needs reading, among the multiples of `poll` in `from..until`.
     ///
-    /// The air is past `threshold` at none of those before the answer, which is `NEVER` if it is
+    /// The air is past the threshold at none of those before the answer, which is `NEVER` if it is
     /// past at none at all. An answer of `from` is sure. A later one can be early: the reading that
     /// would confirm it is left to whoever wakes then.
     #[inline]
     pub(crate) fn next_crossing(
         &self,
-        threshold: Threshold,
+        Threshold { level, sign }: Threshold,
         poll: Duration,
         from: SimTime,
         until: SimTime,
     ) -> SimTime {
         // A step of under this many fast time constants usually leaves less than a second to go.
         const CONVERGED: f64 = 0.15;
+        // This many ahead, a new setpoint or new weather may well come first; refining can wait.
+        const DISTANT: f64 = 1.0;
 
         let first_reading = from.round_up(poll);
         if first_reading >= until {
             return SimTime::NEVER;
         }
-        let (sign, level) = match threshold {
-            Threshold::Above(level) => (1.0, level),
-            Threshold::Below(level) => (-1.0, level),
-        };
         let (offset, pace) = (sign * (self.air_equilibrium - level), -self.rates[1]);
         let (start, end) = (seconds(first_reading - self.anchor), seconds(until - self.anchor));
 
-        // Setting out from the anchor, where the modes are known, often settles it with no `exp`.
-        let [slow, fast] = self.amplitudes;
-        let mut safe = self.safe_wait(offset, [sign * slow, sign * fast], end).max(start);
-        while safe < end {
-            let [slow, fast] = self.modes_after(safe);
-            let (slow, fast) = (sign * slow, sign * fast);
-            if safe == start && offset + slow + fast > 0.0 {
-                return first_reading;
+        let mut safe = start;
+        loop {
+            let [slow, fast] = self.modes_after(safe).map(|mode| sign * mode);
+            if offset + slow + fast > 0.0 {
+                if safe == start {
+                    return first_reading;
+                }
+                break;
             }
             let wait = self.safe_wait(offset, [slow, fast], end - safe);
             safe += wait;
-            if pace * wait < CONVERGED {
+            // Which of these ends the search cannot be predicted, so they share one branch.
+            if (pace * wait < CONVERGED) | (pace * (safe - start) > DISTANT) | (safe >= end) {
                 break;
             }
         }
-        if safe >= end {
-            return SimTime::NEVER;
-        }
-        let safe = self.anchor + Duration::from_secs_f64(safe);
-        let next = safe.round_up(poll).max(first_reading + poll);
-        if next < until { next } else { SimTime::NEVER }
+        let readings_passed = ((safe - start) * (1.0 / seconds(poll))) as u64;
+        let next = first_reading + poll + poll * readings_passed;
+        select_unpredictable(next < until, next, SimTime::NEVER)
     }
 
-    /// How long the sum of `offset` and two decaying modes is sure to stay at or below zero,
-    /// looking no further than `horizon`.
+    /// How long the sum of `offset` and two decaying modes, at or below zero now, is sure to stay
+    /// so, looking no further than `horizon`.
     ///
     /// Newton's method could leap over a brief crossing, since the modes may pull opposite ways.
     /// This takes the first zero of a curve that is never below the true one:
@@ -149,23 +159,15 @@ impl Trajectory {
     #[inline]
     fn safe_wait(&self, offset: f64, [slow, fast]: [f64; 2], horizon: f64) -> f64 {
         let excess = offset + slow + fast;
-        if excess > 0.0 {
-            return 0.0;
-        }
         let [slow_rate, fast_rate] = self.rates;
         let flattening = if slow > 0.0 { (1.0 + slow_rate * horizon).max(0.0) } else { 1.0 };
         let p = slow * slow_rate * flattening;
         let q = fast * fast_rate;
         let k = -fast_rate * if fast > 0.0 { 1.0 } else { 0.5 };
         let (a, b) = (p * k, p + q + excess * k);
-        let discriminant = b * b - 4.0 * a * excess;
-        if b > 0.0 && discriminant >= 0.0 {
-            -2.0 * excess / (b + discriminant.sqrt())
-        } else if a > 0.0 {
-            (discriminant.sqrt() - b) / (2.0 * a)
-        } else {
-            f64::INFINITY
-        }
+        // The last term outweighs any error of cancellation, so that the wait can only fall short.
+        let divisor = b + (b * b - 4.0 * a * excess).sqrt() + b.abs() * 1e-15;
+        select_unpredictable(divisor > 0.0, -2.0 * excess / divisor, f64::INFINITY)
     }
 
     #[inline]
@@ -196,20 +198,6 @@ fn seconds(span: Duration) -> f64 {
     span.as_nanos() as f64 * 1e-9
 }
 
-/// `exp(x)` for `x ≤ 0`. The slow mode barely moves between changes of the weather, and that near
-/// zero a short series is good to 1e-14 and much cheaper.
-#[inline]
-fn decay(x: f64) -> f64 {
-    if x < -0.1 {
-        return libm::exp(x);
-    }
-    let square = x * x;
-    let low = 1.0 + x + square * (1.0 / 2.0 + x * (1.0 / 6.0));
-    let middle = 1.0 / 24.0 + x * (1.0 / 120.0);
-    let high = 1.0 / 720.0 + x * (1.0 / 5040.0) + square * (1.0 / 40320.0);
-    low + square * square * (middle + square * high)
-}
-
 #[cfg(test)]
 mod tests {
     use gridwitness_sim_core::quantity::{Conductance, HeatCapacity};
@@ -234,7 +222,7 @@ mod tests {
         let flat = Trajectory::new(&THERMAL, 21.3, 21.3, inputs);
         assert_eq!((flat.air(at(5000)), flat.mass(at(5000))), (21.3, 21.3));
         let next = flat.next_crossing(
-            Threshold::Above(21.3),
+            Threshold::above(21.3),
             Duration::from_secs(1),
             at(0),
             SimTime::NEVER,
@@ -257,13 +245,6 @@ mod tests {
     }
 
     #[test]
-    fn the_series_agrees_with_exp() {
-        for x in (0..200).map(|step| f64::from(step) / -1000.0) {
-            assert!((decay(x) - libm::exp(x)).abs() < 1e-14, "{x}");
-        }
-    }
-
-    #[test]
     fn solving_finds_the_reading_that_stepping_finds() {
         let mut brief_crossings = 0;
         for case in 0..3000 {
@@ -278,7 +259,7 @@ mod tests {
             // A level that the curve just reaches somewhere makes for grazing crossings.
             let level = trajectory.air(at(key.below(3600))) + draw("level", -0.02, 0.02);
             let (threshold, sign) =
-                [(Threshold::Above(level), 1.0), (Threshold::Below(level), -1.0)]
+                [(Threshold::above(level), 1.0), (Threshold::below(level), -1.0)]
                     [case as usize % 2];
             let poll = Duration::from_secs([1, 7, 60][case as usize % 3]);
             let (from, until) =

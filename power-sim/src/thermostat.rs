@@ -1,5 +1,7 @@
 //! The thermostat, which sleeps until the reading that will make it switch.
 
+use std::hint::select_unpredictable;
+
 use gridwitness_sim_core::observe::{Field, FieldValue, Record};
 use gridwitness_sim_core::quantity::{Temperature, TemperatureDifference};
 use gridwitness_sim_core::{Duration, HostId, SimTime};
@@ -76,26 +78,29 @@ impl Homes {
             self.trajectory[home].next_crossing(threshold, control.poll_interval, from, until)
         };
         let half = control.deadband.0 / 2.0;
-        let top = |mode| Threshold::Above(self.steered_setpoint(home, mode).0 + half);
-        let below =
-            |mode, margin| Threshold::Below(self.steered_setpoint(home, mode).0 - half - margin);
 
-        let start_cooling = || (when(top(Mode::Cooling)), Operation::Cooling);
-        let heating = match (operation, self.heating_controls.get(home)) {
-            (Operation::Cooling, _) => return (when(below(Mode::Cooling, 0.0)), Operation::Off),
-            (_, None) => return start_cooling(),
-            (_, Some(heating)) => heating,
+        let heating = self.heating_controls.get(home);
+        let Some(heating) = heating.filter(|_| operation != Operation::Cooling) else {
+            let setpoint = self.setpoint[home].0;
+            let stop = (Threshold::below(setpoint - half), Operation::Off);
+            let start = (Threshold::above(setpoint + half), Operation::Cooling);
+            let (threshold, next) =
+                select_unpredictable(operation == Operation::Cooling, stop, start);
+            return (when(threshold), next);
         };
+        let top = |mode| Threshold::above(self.steered_setpoint(home, mode).0 + half);
+        let below =
+            |margin| Threshold::below(self.steered_setpoint(home, Mode::Heating).0 - half - margin);
         let is_off = operation == Operation::Off;
         let margin = heating.auxiliary_deadband.filter(|_| operation != Operation::Auxiliary);
         // Of those that fall due together, the first wins.
         let switches = [
-            margin.map(|margin| (when(below(Mode::Heating, margin.0)), Operation::Auxiliary)),
+            margin.map(|margin| (when(below(margin.0)), Operation::Auxiliary)),
             Some(match is_off {
-                true => (when(below(Mode::Heating, 0.0)), Operation::Heating),
+                true => (when(below(0.0)), Operation::Heating),
                 false => (when(top(Mode::Heating)), Operation::Off),
             }),
-            (is_off && heating.also_cools).then(start_cooling),
+            (is_off && heating.also_cools).then(|| (when(top(Mode::Cooling)), Operation::Cooling)),
         ];
         switches
             .into_iter()
@@ -139,6 +144,10 @@ impl<S: AsMut<Homes> + AsRef<Homes>> Module<S> for Thermostat {
         let (homes, sync) = (shared.as_mut(), wiring.on(Pass::Sync));
         homes.setpoint.watch(sync);
         homes.trajectory.watch(sync);
+        let polls = homes.controls.values().iter().map(|control| control.poll_interval);
+        if let Some(step) = polls.reduce(Duration::common_step) {
+            wiring.in_steps_of(step, sync);
+        }
     }
 
     fn sync(&mut self, due: &[HostId], shared: &mut S, tick: &mut Tick<'_>) {

@@ -7,14 +7,16 @@ mod grid;
 mod grid_recorder;
 mod plan;
 mod recorder;
+mod relay;
 pub(crate) mod results;
 mod sensors;
 mod summary;
 #[cfg(test)]
 mod tests;
 mod traffic;
+mod violations;
 
-use std::io;
+use std::{io, mem};
 
 use gridwitness_middleware::{CoordinationError, Coordinator, Message};
 use gridwitness_sim_core::observe::{Probe, Site};
@@ -25,7 +27,7 @@ use crate::Application;
 use crate::output::Folder;
 use crate::scenario::Record;
 use adapters::PacketTransport;
-use checks::Checks;
+use checks::{Checks, Started};
 pub use grid::{Extreme, FeederSummary};
 pub use plan::CheckPlan;
 use recorder::Recorder;
@@ -42,7 +44,7 @@ const FORMAT: u32 = 1;
 pub struct RunOptions {
     /// Whether to run the scenario's checks.
     pub verify: bool,
-    /// The most threads that the run may use. At present a run uses one.
+    /// The most threads that the run may use. With two or more, the checks have their own.
     pub threads: usize,
 }
 
@@ -66,10 +68,12 @@ pub enum RunError {
 /// An application on its simulators, at time zero.
 pub struct Simulation<A: Application> {
     application: A,
-    coordinator: Coordinator<A::Message, PacketTransport<A::Message>>,
+    coordinator: Coordinator<PacketTransport<A::Message>>,
     probe: Probe,
     sensors: Sensors,
+    /// Until the run starts, when the probe takes them.
     checks: Checks,
+    threads: usize,
     seed: u64,
     period: Duration,
     warm: SimTime,
@@ -107,6 +111,7 @@ impl<A: Application> Simulation<A> {
         tables.extend(self.record.links.then_some(traffic::LINKS));
         let mut results = Results::open(&tables, &hosts, folder.as_deref_mut())?;
         let mut recorder = folder.map(|folder| self.open_recorders(folder)).transpose()?;
+        let checks = mem::take(&mut self.checks).start(&mut self.probe, self.threads);
 
         let (mut now, mut round_end) = (SimTime::ZERO, SimTime::ZERO + self.period);
         while now < self.end {
@@ -115,14 +120,13 @@ impl<A: Application> Simulation<A> {
             now = round_end.min(row).min(reading);
             self.advance(now)?;
             if now == reading {
-                let keep_up = |probe: &mut Probe| self.checks.keep_up(probe);
-                self.sensors.read(self.application.homes(), &mut self.probe, keep_up);
+                self.sensors.read(self.application.homes(), &mut self.probe);
             }
             if let Some(recorder) = recorder.as_mut().filter(|_| now == row) {
                 recorder.record(now, self.application.homes(), &hosts)?;
             }
             if now == round_end.min(self.end) {
-                self.checks.catch_up(&mut self.probe)?;
+                self.probe.reader_status()?;
                 self.application.end_round(now, &mut results)?;
                 results.hash(Energy::of(self.application.homes(), now).words());
                 if now == self.warm {
@@ -133,7 +137,7 @@ impl<A: Application> Simulation<A> {
             }
         }
         recorder.map_or(Ok(()), Recorder::close)?;
-        Ok(self.summarise(results)?)
+        Ok(self.summarise(checks, results)?)
     }
 
     fn open_recorders(&mut self, folder: &mut Folder) -> io::Result<Recorder> {
@@ -145,8 +149,7 @@ impl<A: Application> Simulation<A> {
 
     fn advance(&mut self, until: SimTime) -> Result<(), CoordinationError> {
         let federates = &mut self.application.federates();
-        self.coordinator
-            .run_until(until, federates, &mut self.probe, |probe| self.checks.keep_up(probe))
+        self.coordinator.run_until(until, federates, &mut self.probe)
     }
 
     fn end_warmup(&mut self) {
@@ -157,19 +160,24 @@ impl<A: Application> Simulation<A> {
         homes.restart_statistics(self.warm);
     }
 
-    fn summarise(mut self, mut results: Results<'_>) -> io::Result<Summary<A::Summary>> {
+    fn summarise(
+        mut self,
+        checks: Started,
+        mut results: Results<'_>,
+    ) -> io::Result<Summary<A::Summary>> {
         let application = self.application.finish(&mut results)?;
         let homes = self.application.homes();
         let carrier = &self.coordinator.transport().0;
         let network = Traffic::of(carrier, A::Message::KINDS);
         traffic::record_links(carrier, self.end, &mut results)?;
         self.warnings.extend(traffic::missed_faults(carrier, self.end));
+        self.warnings.extend(homes.grid().into_iter().flat_map(|grid| grid.stranded_regulators()));
         results.hash(homes.hosts().iter().map(|home| homes.air(home, self.end).0.to_bits()));
         results.hash(network.words());
         let feeder = FeederSummary::of(homes, self.end);
         results.hash(feeder.iter().flat_map(FeederSummary::words));
         let (count, rounds) = (self.homes(), self.rounds());
-        let checks = self.checks.finish(self.end)?;
+        let checks = checks.finish(&mut self.probe, self.end)?;
         Ok(Summary {
             format: FORMAT,
             seed: self.seed,

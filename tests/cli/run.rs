@@ -100,3 +100,42 @@ fn a_closed_pipe_ends_quietly() {
     assert_eq!((output.status.code(), output.stderr), (Some(0), Vec::new()));
     assert!(desk.path("results/small/summary.json").exists());
 }
+
+/// The shell limits the size of a file, and has a write past that fail as on a full disk.
+#[cfg(unix)]
+#[test]
+fn a_check_that_cannot_write_fails_the_run_on_either_thread() {
+    const REBID: &str = "--set controller.on_timeout=rebid --set controller.response_timeout=1s";
+    for (file, settings) in
+        [("violations.csv", REBID), ("events.jsonl", "--set record.events=true")]
+    {
+        for threads in [1, 2] {
+            let desk = Desk::empty();
+            let script = format!(
+                "trap '' XFSZ; ulimit -f 200; exec \"$0\" run scale --out out --threads {threads} {settings}"
+            );
+            let mut shell = std::process::Command::new("sh");
+            shell.current_dir(desk.path(".")).args([
+                "-c",
+                &script,
+                env!("CARGO_BIN_EXE_gridwitness"),
+            ]);
+            let output = shell.output().unwrap();
+            assert_has(&String::from_utf8_lossy(&output.stderr), &["cannot write", file]);
+            assert_eq!(output.status.code(), Some(3));
+            assert!(desk.files("out").keys().all(|name| !name.contains(file)));
+        }
+    }
+}
+
+#[test]
+fn the_summary_gives_latencies_and_under_the_reliable_transport_its_retransmissions() {
+    let desk = Desk::new();
+    let plain = desk.expect(0, "run small.toml --set network.access.jitter=0s").stdout;
+    assert_has(&plain, &["latency  p50/p95/p99: Bid 8.", " ms, BidRsp 8."]);
+    assert!(!plain.contains("retransmission"), "{plain}");
+    let line = "run small.toml --no-verify --set network.transport=reliable \
+                --set network.access.loss=0.2";
+    let resent = &desk.json(0, line)["network"]["reliable"]["retransmissions"];
+    assert_has(&desk.expect(0, line).stdout, &[&format!("reliable {resent} retransmissions, ")]);
+}
