@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use gridwitness_sim_core::{Fifo, SimTime};
+use gridwitness_sim_core::{Lane, SimTime};
 
 const LANES: usize = 3;
 /// Not a lane, but the heap of events that came out of order.
@@ -60,7 +60,7 @@ impl Turn {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Lanes<T> {
-    lanes: [Fifo<(Turn, T)>; LANES],
+    lanes: [Lane<(Turn, T)>; LANES],
     /// The latest turn that joined each lane.
     tails: [Turn; LANES],
     strays: BinaryHeap<Reverse<(Turn, T)>>,

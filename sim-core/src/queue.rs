@@ -1,13 +1,13 @@
 //! The priority queue of every engine.
 
-mod fifo;
+mod lane;
 mod sort;
 #[cfg(test)]
 mod tests;
 mod wheel;
 
 use crate::{Duration, SimTime};
-pub use fifo::Fifo;
+pub use lane::Lane;
 use wheel::Wheel;
 
 /// The most sorted events that a push will move aside.
@@ -21,11 +21,11 @@ const INSERTION_LIMIT: usize = 32;
 pub struct EventQueue<T> {
     /// Events that came in time order. Its last is strictly later than all the rest, so it empties
     /// last, and on a tie its event is the one that was pushed first.
-    in_order: Fifo<(SimTime, T)>,
+    in_order: Lane<(SimTime, T)>,
     /// The latest time that was ever pushed.
     latest: SimTime,
     /// The rest: those before `wheel_from`, and those at or after it.
-    sorted: Fifo<(SimTime, T)>,
+    sorted: Lane<(SimTime, T)>,
     wheel: Wheel<T>,
     wheel_from: SimTime,
     next_of_rest: SimTime,
@@ -38,9 +38,9 @@ impl<T: Copy> EventQueue<T> {
     /// An empty queue.
     pub fn new() -> Self {
         Self {
-            in_order: Fifo::default(),
+            in_order: Lane::default(),
             latest: SimTime::ZERO,
-            sorted: Fifo::default(),
+            sorted: Lane::default(),
             wheel: Wheel::new(),
             wheel_from: SimTime::ZERO,
             next_of_rest: SimTime::NEVER,

@@ -5,14 +5,15 @@ use std::ops::{Deref, DerefMut};
 /// A queue that reads as a slice, first item first.
 ///
 /// It takes far fewer instructions than a `VecDeque`, since no index wraps around. The room of the
-/// items that were taken is won back when it runs out.
+/// items that were taken is won back when it is full, so unlike a [`Fifo`](crate::Fifo) it need
+/// never run empty.
 #[derive(Clone, Debug)]
-pub struct Fifo<T> {
+pub struct Lane<T> {
     items: Vec<T>,
     taken: usize,
 }
 
-impl<T: Copy> Fifo<T> {
+impl<T: Copy> Lane<T> {
     /// Adds an item at the back.
     #[inline(always)]
     pub fn push(&mut self, item: T) {
@@ -61,13 +62,13 @@ impl<T: Copy> Fifo<T> {
     }
 }
 
-impl<T> Default for Fifo<T> {
+impl<T> Default for Lane<T> {
     fn default() -> Self {
         Self { items: Vec::new(), taken: 0 }
     }
 }
 
-impl<T> Deref for Fifo<T> {
+impl<T> Deref for Lane<T> {
     type Target = [T];
 
     #[inline]
@@ -76,7 +77,7 @@ impl<T> Deref for Fifo<T> {
     }
 }
 
-impl<T> DerefMut for Fifo<T> {
+impl<T> DerefMut for Lane<T> {
     #[inline]
     fn deref_mut(&mut self) -> &mut [T] {
         &mut self.items[self.taken..]
@@ -89,14 +90,14 @@ mod tests {
 
     #[test]
     fn a_queue_that_never_empties_keeps_its_order_and_its_size() {
-        let mut fifo = Fifo::default();
+        let mut lane = Lane::default();
         for item in 0..100_000_u32 {
-            fifo.push(item);
+            lane.push(item);
             if let Some(due) = item.checked_sub(100) {
-                assert_eq!(fifo.pop(), Some(due));
+                assert_eq!(lane.pop(), Some(due));
             }
         }
-        assert_eq!((fifo.len(), fifo.peek()), (100, Some(&99_900)));
-        assert!(fifo.items.capacity() <= 400, "{}", fifo.items.capacity());
+        assert_eq!((lane.len(), lane.peek()), (100, Some(&99_900)));
+        assert!(lane.items.capacity() <= 400, "{}", lane.items.capacity());
     }
 }
