@@ -263,7 +263,7 @@ fn lockstep_workloads_meet_the_same_fates() {
     assert!(delivered > 10_000 && overflowed > 10_000, "{delivered} and {overflowed}");
 }
 
-/// So many are in flight that the network reads ahead, and sorts its events in several steps.
+/// So many are in flight that the network reads ahead, and sorts thousands of events at once.
 #[test]
 fn floods_meet_the_same_fates() {
     const SCALE: u32 = 200;

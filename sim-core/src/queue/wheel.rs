@@ -14,7 +14,7 @@ const DIGIT_BITS: u32 = 6;
 const DIGITS: usize = 1 << DIGIT_BITS;
 const LEVELS: usize = u64::BITS.div_ceil(DIGIT_BITS) as usize;
 /// Slots borrow memory this many events at a time, so it follows the bursts from slot to slot.
-const CHUNK: usize = 64;
+const CHUNK: usize = 32;
 /// So few events are not worth counting before they are sorted.
 const FEW: usize = 6;
 
@@ -107,7 +107,7 @@ impl<T: Copy> Wheel<T> {
         let chunk = self.spare_chunks.pop().unwrap_or_else(|| {
             self.events.resize(self.events.len() + CHUNK, filler);
             self.next_chunk.push(0);
-            u32::try_from(self.next_chunk.len() - 1).expect("fewer than 2^38 events wait")
+            u32::try_from(self.next_chunk.len() - 1).expect("fewer than 2^37 events wait")
         });
         let slot = &mut self.slots[level][digit];
         match slot.len {
