@@ -5,7 +5,7 @@ use std::panic::Location;
 use gridwitness_sim_core::observe::{
     Field, FieldKind, FieldValue, Probe, Site, SiteId, SiteKind, Word,
 };
-use gridwitness_sim_core::{Fifo, HostId};
+use gridwitness_sim_core::{HostId, Lane};
 
 use crate::{Destination, Envelope, Message, Post};
 
@@ -15,7 +15,7 @@ use crate::{Destination, Envelope, Message, Post};
 /// other end (`to` or `from`), `message` and the message's fields; a poll also reports `result`.
 #[derive(Debug)]
 pub struct Port<M> {
-    inbox: Fifo<Envelope<M>>,
+    inbox: Lane<Envelope<M>>,
     outbox: Vec<Envelope<M, Destination>>,
     send_site: SiteId,
     poll_site: SiteId,
@@ -40,7 +40,7 @@ impl<M: Message> Port<M> {
         };
         let [host, to, from] = ["host", "to", "from"].map(Field::of::<HostId>);
         Self {
-            inbox: Fifo::default(),
+            inbox: Lane::default(),
             outbox: Vec::new(),
             send_site: expose(SiteKind::Call, "send", &[host, to]),
             poll_site: expose(SiteKind::Return, "poll", &[Field::of::<bool>("result"), host, from]),
@@ -71,7 +71,7 @@ impl<M: Message> Port<M> {
     /// Takes the oldest message that has arrived.
     #[inline(always)]
     pub fn poll(&mut self, probe: &mut impl AsMut<Probe>) -> Option<&Envelope<M>> {
-        let Some(polled @ Envelope { from, to, message }) = self.inbox.pop() else {
+        let Some(polled @ Envelope { from, to, message }) = self.inbox.pop_in_place() else {
             probe.as_mut().miss(self.poll_site);
             return None;
         };

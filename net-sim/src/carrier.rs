@@ -63,7 +63,7 @@ impl<P: Copy> Carrier<P> {
     }
 
     /// As [`Network::send`].
-    #[inline]
+    #[inline(always)]
     pub fn send(&mut self, at: SimTime, packet: Packet<P>) {
         call!(&mut self.0, send(at, packet))
     }

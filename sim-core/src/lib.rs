@@ -18,7 +18,6 @@
 
 pub mod diagnostic;
 pub mod distribution;
-mod fifo;
 mod host;
 mod input;
 pub mod observe;
@@ -30,7 +29,6 @@ pub mod table;
 mod time;
 
 pub use diagnostic::{Diagnostic, Invalid, Source};
-pub use fifo::Fifo;
 pub use gridwitness_macros::observe;
 pub use host::{HostId, HostRange, Hosts, PerHost};
 pub use input::{FilePath, Inputs};

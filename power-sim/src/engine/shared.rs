@@ -3,7 +3,7 @@
 use std::ops::Index;
 
 use gridwitness_sim_core::observe::{FieldValue, Fields, SiteId, SiteKind};
-use gridwitness_sim_core::{EventQueue, Fifo, HostId, PerHost, SimTime};
+use gridwitness_sim_core::{EventQueue, HostId, Lane, PerHost, SimTime};
 
 use super::module::{Tick, Wiring};
 use super::stage::{Stage, Stages};
@@ -73,7 +73,7 @@ pub struct Events<T> {
     name: &'static str,
     receiver: Option<Stage>,
     later: EventQueue<(HostId, T)>,
-    now: Fifo<(HostId, T)>,
+    now: Lane<(HostId, T)>,
     schedule_site: SiteId,
     dispatch_site: SiteId,
 }
@@ -85,7 +85,7 @@ impl<T: Fields + Copy> Events<T> {
             name,
             receiver: None,
             later: EventQueue::new(),
-            now: Fifo::default(),
+            now: Lane::default(),
             schedule_site: SiteId::UNEXPOSED,
             dispatch_site: SiteId::UNEXPOSED,
         }
@@ -135,7 +135,7 @@ impl<T: Fields + Copy> Events<T> {
     /// Takes the next event that is due, in the order they were scheduled.
     #[inline]
     pub fn dispatch(&mut self, tick: &mut Tick<'_>) -> Option<(HostId, T)> {
-        let (host, event) = self.later.pop_due(tick.now()).or_else(|| self.now.pop().copied())?;
+        let (host, event) = self.later.pop_due(tick.now()).or_else(|| self.now.pop())?;
         pass(self.dispatch_site, host, &event, tick);
         Some((host, event))
     }

@@ -5,8 +5,7 @@ use std::ops::{Deref, DerefMut};
 /// A queue that reads as a slice, first item first.
 ///
 /// It takes far fewer instructions than a `VecDeque`, since no index wraps around. The room of the
-/// items that were taken is won back when it is full, so unlike a [`Fifo`](crate::Fifo) it need
-/// never run empty.
+/// items that were taken is won back when it is full.
 #[derive(Clone, Debug)]
 pub struct Lane<T> {
     items: Vec<T>,
@@ -34,7 +33,13 @@ impl<T: Copy> Lane<T> {
     /// Takes the first item.
     #[inline(always)]
     pub fn pop(&mut self) -> Option<T> {
-        let item = *self.items.get(self.taken)?;
+        self.pop_in_place().copied()
+    }
+
+    /// Takes the first item without moving it, which is faster for a large one.
+    #[inline(always)]
+    pub fn pop_in_place(&mut self) -> Option<&T> {
+        let item = self.items.get(self.taken)?;
         self.taken += 1;
         Some(item)
     }
