@@ -55,6 +55,14 @@ impl Check {
         }
     }
 
+    /// Has a diagram's report list the transitions that were taken. Call it before [`Self::observe`].
+    pub fn record_coverage(&mut self) {
+        match &mut self.0 {
+            Width::Short(pipeline) => pipeline.judge.record_coverage(),
+            Width::Long(pipeline) => pipeline.judge.record_coverage(),
+        }
+    }
+
     /// The names of the instances that it remembers: before the run, those that were enrolled.
     pub fn instances(&mut self) -> Vec<String> {
         match &mut self.0 {

@@ -73,6 +73,26 @@ pub struct CheckReport {
     pub notes: Vec<String>,
     /// The violations, grouped, in the order in which each group first occurred.
     pub violations: Vec<ViolationGroup>,
+    /// If coverage was recorded, every transition of the diagram's automaton.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub transitions: Vec<Coverage>,
+}
+
+/// A transition of an automaton, and whether any instance took it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Coverage {
+    /// The state that it leaves, numbered as in the automaton's graph.
+    pub from: usize,
+    /// The state that it enters.
+    pub to: usize,
+    /// Its event, as in `send Bid`.
+    pub event: String,
+    /// The event's component.
+    pub component: String,
+    /// The event's line in the diagram.
+    pub line: usize,
+    /// Whether it was taken.
+    pub covered: bool,
 }
 
 impl CheckReport {
@@ -91,6 +111,7 @@ impl CheckReport {
             formula: None,
             notes: Vec::new(),
             violations: Vec::new(),
+            transitions: Vec::new(),
         }
     }
 }
@@ -272,7 +293,8 @@ impl fmt::Display for CheckReport {
 }
 
 impl ViolationGroup {
-    fn fault(&self, within: Duration) -> String {
+    /// What went wrong, in words, for a check whose instances had `within` to finish.
+    pub fn fault(&self, within: Duration) -> String {
         let expected =
             (!self.expected.is_empty()).then(|| format!("expected {}", self.expected.join(" or ")));
         let observed = self.observed.as_ref().map(|event| format!("observed {event}"));

@@ -128,6 +128,13 @@ impl<const N: usize, M: Names> Judge<N, M> {
         }
     }
 
+    /// Has a diagram's report list the transitions that were taken. Call it first, if at all.
+    pub fn record_coverage(&mut self) {
+        if let Self::Diagram(monitors) = self {
+            monitors.record_coverage();
+        }
+    }
+
     /// Gives `key` its slice of a property, though nothing that the property names has come.
     pub fn enrol(&mut self, at: SimTime, key: [Word; N], listener: &mut impl Listener) {
         if let Self::Property(monitors) = self {

@@ -54,10 +54,13 @@ impl<const N: usize, M: Names> Monitors<N, M> {
 
     /// Gives the table a cell for this step, if it can have one.
     fn tabulate(&mut self, slot: usize, Input { at, event, .. }: Input<N>) -> bool {
-        let (instance, automaton) = (&self.instances[slot], &self.automaton);
-        if !self.is_plain() || automaton.step(self.table.state(instance.row), event).is_none() {
+        if !self.is_plain() {
             return false;
         }
+        let state = self.table.state(self.instances[slot].row);
+        let Some(transition) = self.automaton.step(state, event) else { return false };
+        self.cover(transition);
+        let (instance, automaton) = (&self.instances[slot], &self.automaton);
         self.table.learn(instance.row, event, instance.is_before(at), automaton) || {
             // The row may be full.
             self.archive(slot, at);
@@ -122,6 +125,7 @@ impl<const N: usize, M: Names> Monitors<N, M> {
     fn advance(&mut self, slot: usize, input: Input<N>) -> Result<(), Fault> {
         let Input { at, event, origin, .. } = input;
         let id = self.choose(slot, input)?;
+        self.cover(id);
         let transition = *self.automaton.transition(id);
         let threads = &mut self.instances[slot].threads;
         self.bindings.free(slot, threads, |thread| transition.frees(thread));

@@ -6,6 +6,7 @@
 mod audiences;
 mod careful;
 mod clocks;
+mod coverage;
 mod findings;
 mod history;
 mod instances;
@@ -126,6 +127,8 @@ pub struct Monitors<const N: usize, M> {
     /// By slot, in a diagram with guards: whether they let the instance end after its latest event.
     guards_let_end: Vec<bool>,
     findings: Findings,
+    /// By transition, whether it was taken. Empty unless coverage is recorded.
+    covered: Vec<bool>,
     skip_partial: bool,
     /// When the first instance opened.
     began: SimTime,
@@ -148,6 +151,7 @@ impl<const N: usize, M: Names> Monitors<N, M> {
             audiences: Audiences::default(),
             recipients: Vec::new(),
             findings: Findings::new(&automaton),
+            covered: Vec::new(),
             table: Table::new(&automaton),
             samples: Samples::new(automaton.values().len()),
             stopwatches: Stopwatches::new(automaton.limits().len()),
@@ -217,6 +221,7 @@ impl<const N: usize, M: Names> Monitors<N, M> {
         for (slot, _) in self.instances.live() {
             *(if self.may_end(slot) { &mut held } else { &mut pending }) += 1;
         }
+        let transitions = self.coverage();
         let violations = self.findings.into_groups();
         let violated = violations.iter().map(|group| group.count).sum();
         let Self { name, within, events, skipped, automaton, samples, .. } = self;
@@ -239,6 +244,7 @@ impl<const N: usize, M: Names> Monitors<N, M> {
             hidden,
             notes,
             violations,
+            transitions,
             ..CheckReport::new(&name, within)
         }
     }
