@@ -18,11 +18,16 @@
 
 pub mod application;
 pub mod bench;
+pub mod compare;
+pub mod hunt;
 mod market;
 pub mod output;
 pub mod prelude;
 pub mod scenario;
 pub mod simulation;
+pub mod statistics;
+pub mod study;
+pub mod sweep;
 
 pub use application::Application;
 pub use market::{MarketBid, MarketSummary, MarketTotals, Participants};

@@ -270,6 +270,9 @@ pub(crate) fn sample<Q: Quantity>(
 }
 
 impl HomeGroup {
+    /// How many homes a group has that gives neither `count` nor `table`.
+    pub const DEFAULT_COUNT: u32 = 30;
+
     /// Refuses any setting that is impossible by itself.
     pub fn check(&self) -> Result<(), Invalid> {
         self.check_distributions()?;

@@ -34,10 +34,17 @@ pub trait Application: Sized {
     const SERVERS: &'static [&'static str];
     /// What a run is checked against unless its scenario says otherwise.
     const CHECK: DefaultCheck;
+    /// The dotted names and the units of those fields of its summary that a comparison tests.
+    const METRICS: &'static [(&'static str, &'static str)] = &[];
 
     /// Checks the settings, and gives the length of a round. That is also the default deadline
     /// of checks, and the default interval of recorders.
     fn period(settings: &Self::Settings) -> Result<Duration, Invalid>;
+
+    /// Which delays it must survive. That is what a [hunt](crate::hunt) tries by default.
+    fn tolerance(_settings: &Self::Settings) -> Tolerance {
+        Tolerance { messages: Self::Message::KINDS, waiting: Duration::ZERO }
+    }
 
     /// Builds its federates around `homes`, from settings that [`Application::period`] accepted.
     fn wire(settings: &Self::Settings, homes: Homes, setup: Setup<'_>) -> Result<Self, Invalid>;
@@ -81,6 +88,16 @@ pub struct Setup<'a> {
     pub directory: &'a mut Directory,
     /// Where its sites are exposed.
     pub probe: &'a mut Probe,
+}
+
+/// The delays that a correct implementation of a protocol survives: those of `messages`, as long as
+/// they leave the round done by half time.
+#[derive(Clone, Copy, Debug)]
+pub struct Tolerance {
+    /// The types of message that may be late, the likeliest to show a bug first.
+    pub messages: &'static [&'static str],
+    /// How long a round takes even on an instant network.
+    pub waiting: Duration,
 }
 
 /// A check that ships with an application.

@@ -8,14 +8,14 @@ use std::io;
 
 use gridwitness_market_bid::{AUCTION, Accounts, AuctionHouse, Auctioneer, Controller};
 use gridwitness_market_bid::{
-    DoubleAuction, MarketMessage, Neighbourhood, RampController, Settings,
+    DoubleAuction, MarketMessage, Neighbourhood, RampController, ReplyMode, Settings,
 };
 use gridwitness_middleware::Federate;
 use gridwitness_power_sim::Homes;
 use gridwitness_sim_core::quantity::Power;
 use gridwitness_sim_core::{Duration, Invalid, SimTime};
 
-use crate::application::{Application, DefaultCheck, Layout, Results, Setup, Simulator};
+use crate::application::{Application, DefaultCheck, Layout, Results, Setup, Simulator, Tolerance};
 use outlook::Outlook;
 use totals::Tally;
 pub use totals::{MarketSummary, MarketTotals};
@@ -95,9 +95,24 @@ impl Application for MarketBid {
         diagram: ("market-bid.puml", include_str!("../../scenarios/market-bid.puml")),
         mapping: ("market-bid.map.toml", include_str!("../../scenarios/market-bid.map.toml")),
     };
+    const METRICS: &[(&str, &str)] = &[
+        ("market.mean_bill", ""),
+        ("market.mean_discomfort_degc_h", "°C h"),
+        ("market.mean_price", "per kWh"),
+        ("market.max_price", "per kWh"),
+    ];
 
     fn period(settings: &Settings) -> Result<Duration, Invalid> {
         settings.check().map(|()| settings.market.period)
+    }
+
+    fn tolerance(settings: &Settings) -> Tolerance {
+        let messages: &[_] = match settings.market.reply {
+            ReplyMode::Unicast => &["BidRsp", "Bid"],
+            // A broadcast would overtake a late bid, whatever the controller did.
+            ReplyMode::Broadcast => &["BidRsp"],
+        };
+        Tolerance { messages, waiting: settings.market.bid_window }
     }
 
     fn wire(settings: &Settings, homes: Homes, setup: Setup<'_>) -> Result<Self, Invalid> {
@@ -130,6 +145,7 @@ impl Application for MarketBid {
         // A run may end before its last round clears; the price before it then stands.
         let cleared = auction.latest().filter(|result| result.at >= start);
         self.price = cleared.map_or(self.price, |result| result.outcome.quote.price);
+        results.round_value("price", self.price);
         let homes: &Homes = self.homes.shared().as_ref();
         let joules = self.accounts.settle(now, self.price, homes);
         if let Some(result) = cleared {
@@ -152,6 +168,9 @@ impl Application for MarketBid {
 
     fn finish(&mut self, results: &mut Results<'_>) -> io::Result<MarketSummary> {
         tables::bills(&self.accounts, results)?;
+        let accounts = self.accounts.all().values();
+        results.home_values("bill", accounts.iter().map(|account| account.bill));
+        results.home_values("discomfort", accounts.iter().map(|account| account.discomfort));
         Ok(self.tally.summary(self.price, &self.accounts))
     }
 }

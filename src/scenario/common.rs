@@ -5,6 +5,7 @@ use std::fmt;
 use gridwitness_net_sim::{FaultSettings, NetworkSettings};
 use gridwitness_power_sim::grid::GridSettings;
 use gridwitness_power_sim::{HomeGroup, WeatherSettings};
+use gridwitness_sim_core::quantity::TemperatureDifference;
 use gridwitness_sim_core::{Diagnostic, Duration, FilePath, Invalid, Source};
 use gridwitness_verifier::logic::Property;
 use indexmap::IndexMap;
@@ -15,6 +16,7 @@ use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::Scenario;
+use crate::hunt::HuntSettings;
 
 /// The keys that the framework reads, whatever the application.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -30,6 +32,8 @@ pub struct Common {
     pub duration: Duration,
     /// How much of that, at the start, is left out of the totals. A whole number of rounds.
     pub warmup: Duration,
+    /// Each home's air starts warmer or cooler by up to this, to show what chaos alone does.
+    pub nudge: TemperatureDifference,
     /// Where temperature and sunshine come from.
     pub weather: WeatherSettings,
     /// The groups of homes, by name.
@@ -44,6 +48,9 @@ pub struct Common {
     pub checks: IndexMap<String, CheckSetting>,
     /// What the output folder gets.
     pub record: Record,
+    /// The envelope and budget of a hunt.
+    #[serde(skip_serializing_if = "HuntSettings::is_empty")]
+    pub hunt: HuntSettings,
 }
 
 impl Default for Common {
@@ -53,6 +60,7 @@ impl Default for Common {
             start: date(2026, 7, 21).at(0, 0, 0, 0),
             duration: Duration::from_secs(24 * 3600),
             warmup: Duration::ZERO,
+            nudge: TemperatureDifference(0.0),
             weather: WeatherSettings::default(),
             homes: IndexMap::new(),
             feeder: GridSettings::default(),
@@ -60,6 +68,7 @@ impl Default for Common {
             faults: IndexMap::new(),
             checks: IndexMap::new(),
             record: Record::default(),
+            hunt: HuntSettings::default(),
         }
     }
 }
@@ -149,6 +158,8 @@ pub struct Record {
     pub links: bool,
     /// Whether to write every event that the checks see.
     pub events: bool,
+    /// Whether the summary lists each diagram's transitions, and which of them were taken.
+    pub coverage: bool,
 }
 
 /// A TOML local date-time, or a date for its midnight.

@@ -42,6 +42,9 @@ impl<A: Application> Simulation<A> {
         let (within, hosts) = (within.unwrap_or(self.period), self.coordinator.directory().hosts());
         let mut check = Check::new(&name, specification, &mapping, within, &mut self.probe, hosts)?;
         check.enrol(self.application.homes().hosts());
+        if self.record.coverage {
+            check.record_coverage();
+        }
         let trace_name = match name == A::CHECK.name {
             true => "events.jsonl".to_owned(),
             false => format!("events-{name}.jsonl"),

@@ -11,8 +11,6 @@ use crate::group::{Columns, Drawn};
 use crate::schedule::{Habits, Schedules};
 use crate::{HeatingSystem, Home, HomeGroup, Weather};
 
-const DEFAULT_COUNT: u32 = 30;
-
 #[derive(Clone, Debug)]
 pub(super) struct Members {
     pub(super) count: u32,
@@ -34,7 +32,7 @@ impl Members {
         let roster = source.map(|source| Roster::read(&source, Columns::NAMES)).transpose()?;
         let (count, names, columns) = match &roster {
             Some(roster) => (roster.len() as u32, roster.names()?, Columns::read(roster)?),
-            None => (group.count.unwrap_or(DEFAULT_COUNT), None, Columns::default()),
+            None => (group.count.unwrap_or(HomeGroup::DEFAULT_COUNT), None, Columns::default()),
         };
         if group.count.is_some_and(|given| given != count) {
             let problem = format!("is not the {count} homes that `table` lists");

@@ -116,6 +116,15 @@ impl<'a> Row<'a> {
         let span = self.cells.get(column).cloned().unwrap_or(end..end);
         Cell { sheet: self.sheet, start: span.start, end: span.end }
     }
+
+    /// The whole row as it is written, without the end of its line.
+    pub fn line(self) -> &'a str {
+        let (text, breaks) = (self.sheet.source.text(), ['\n', '\r']);
+        let (first, last) = (self.cell(0).start, self.cell(self.cells.len()).end);
+        let start = text[..first].rfind(breaks).map_or(0, |at| at + 1);
+        let end = text[last..].find(breaks).map_or(text.len(), |at| last + at);
+        text[start..end].trim_start_matches(breaks)
+    }
 }
 
 /// One cell, which knows its place.

@@ -1,0 +1,97 @@
+//! A scenario as a TOML table that holds only what differs from the defaults, and its text.
+
+use gridwitness_sim_core::Source;
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use toml::{Table, Value};
+
+use crate::Scenario;
+use crate::scenario::{Common, Record};
+
+/// The settings of `scenario` that bear on its checks, but for its seed, times and faults.
+/// Their paths are absolute.
+pub(super) fn essentials<S>(scenario: &Scenario<S>) -> Table
+where
+    S: Clone + Serialize + DeserializeOwned + JsonSchema,
+{
+    let mut scenario = scenario.clone();
+    let Common { weather, homes, feeder, network, checks, record, .. } = scenario.common;
+    let record = Record { interval: record.interval, ..Record::default() };
+    scenario.common =
+        Common { weather, homes, feeder, network, checks, record, ..Common::default() };
+    let whole = table(&scenario.resolved());
+    let resolve = |document: &Table| {
+        let source = Source::new("resolved", text(document));
+        Scenario::<S>::parse(source, "", &[]).ok().map(|scenario| table(&scenario.resolved()))
+    };
+
+    let groups = scenario.common.homes.keys().map(|name| (name.clone(), Table::new().into()));
+    let bare = Table::from_iter([("homes".to_owned(), Table::from_iter(groups).into())]);
+    let mut short = difference(&whole, &resolve(&bare).unwrap_or_default());
+    let mut groups = bare["homes"].clone();
+    for (name, group) in short.get("homes").and_then(Value::as_table).into_iter().flatten() {
+        groups[name] = group.clone();
+    }
+    short.insert("homes".to_owned(), groups);
+    // A default can depend on other keys, so that leaving it out would change it.
+    let mut document = if resolve(&short).as_ref() == Some(&whole) { short } else { whole };
+    document.retain(|key, _| !["seed", "start", "duration", "warmup", "faults"].contains(&key));
+    if let Some(Value::Table(record)) = document.get_mut("record") {
+        record.retain(|key, _| key == "interval");
+    }
+    document
+}
+
+fn table(resolved: &str) -> Table {
+    resolved.parse().expect("a resolved scenario is TOML")
+}
+
+fn difference(table: &Table, defaults: &Table) -> Table {
+    let entries = table.iter().filter_map(|(key, value)| match (value, defaults.get(key)) {
+        (_, Some(default)) if default == value => None,
+        (Value::Table(inner), Some(Value::Table(defaults))) => {
+            Some((key.clone(), difference(inner, defaults).into()))
+        }
+        _ => Some((key.clone(), value.clone())),
+    });
+    entries.collect()
+}
+
+/// A line for each top-level value, then a section for each table, or for each of its named tables.
+pub(super) fn text(document: &Table) -> String {
+    let values = document.iter().filter(|(_, value)| !value.is_table());
+    let mut text: String = values.map(line).collect();
+    let mut tables = Vec::from_iter(document.iter().filter_map(|(k, v)| Some((k, v.as_table()?))));
+    tables.sort_by_key(|(name, _)| *name != "homes");
+    for (name, table) in tables {
+        if table.values().all(Value::is_table) {
+            for (entry, inner) in table.iter().filter_map(|(k, v)| Some((k, v.as_table()?))) {
+                text += &format!("\n{}", section(&[name, entry], inner));
+            }
+        } else {
+            text += &format!("\n{}", section(&[name], table));
+        }
+    }
+    text
+}
+
+pub(super) fn section(heading: &[&str], table: &Table) -> String {
+    let heading = Vec::from_iter(heading.iter().map(|name| key(name))).join(".");
+    format!("[{heading}]\n{}", table.iter().map(line).collect::<String>())
+}
+
+fn line((name, value): (&String, &Value)) -> String {
+    format!("{} = {value}\n", key(name))
+}
+
+/// `name`, in quotes if it needs them.
+fn key(name: &str) -> String {
+    let entry = Table::from_iter([(name.to_owned(), Value::Integer(0))]).to_string();
+    entry.trim_end().trim_end_matches("= 0").trim_end().to_owned()
+}
+
+/// `text` as comment lines, whatever is in it.
+pub(super) fn comment(text: &str) -> String {
+    text.lines().map(|line| format!("# {}\n", line.replace(char::is_control, " "))).collect()
+}

@@ -1,0 +1,267 @@
+//! Searches schedules of network faults for violations, and shrinks each to a small scenario.
+//!
+//! The same scenario, seed and number of runs give the same findings on any number of threads.
+//! A hunt that finds nothing has tried some schedules, and has proved nothing.
+//!
+//! ```
+//! use gridwitness::{MarketBid, Scenario, hunt};
+//!
+//! let settings = ["controller.on_timeout=rebid", "duration=1h", "hunt.runs=4"].map(String::from);
+//! let scenario = Scenario::load("market-bid", &settings)?;
+//! let hunt = hunt::hunt::<MarketBid>(&scenario, hunt::simulate::<MarketBid>, |_| {})?;
+//! assert_eq!(hunt.findings[0].violation.observed.as_deref(), Some("send Bid"));
+//! assert_eq!(hunt.findings[0].size, hunt::Size { homes: 1, rounds: 1 });
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod baseline;
+mod case;
+mod cast;
+mod document;
+mod envelope;
+mod outcome;
+mod schedule;
+mod search;
+mod settings;
+mod shrink;
+mod stage;
+pub mod words;
+
+use std::io;
+
+use gridwitness_middleware::Message;
+use gridwitness_sim_core::{Diagnostic, Duration};
+use gridwitness_verifier::{CheckReport, Verdict};
+use rayon::prelude::*;
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::simulation::Traffic;
+use crate::{Application, RunError, RunOptions, Scenario, Simulation, Summary};
+use baseline::Baseline;
+use case::{Case, Faults};
+use cast::Cast;
+pub use envelope::Envelope;
+pub use outcome::{Finding, Hunt, Needs, Seen, Size, Tried, Violation};
+use search::{Ground, Tally, Witness};
+pub use settings::HuntSettings;
+use shrink::Shrinker;
+use stage::Stage;
+pub use stage::{Files, Loaded};
+
+/// The version of the layout of `hunt.json`.
+const FORMAT: u32 = 1;
+
+/// Why a hunt, or one run of it, did not reach its end.
+#[derive(Debug, thiserror::Error)]
+pub enum HuntError {
+    /// The scenario or its envelope is at fault.
+    #[error(transparent)]
+    Input(#[from] Diagnostic),
+    /// A run failed.
+    #[error(transparent)]
+    Run(#[from] RunError),
+}
+
+impl From<io::Error> for HuntError {
+    fn from(error: io::Error) -> Self {
+        Self::Run(error.into())
+    }
+}
+
+impl HuntError {
+    /// Whether it is the machine's fault, and would be the next run's too.
+    fn is_io(&self) -> bool {
+        matches!(self, Self::Run(RunError::Io(_)))
+    }
+}
+
+/// How far a hunt has come.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Progress {
+    /// This share of the budget is spent.
+    Searching(f64),
+    /// This many findings are about to be shrunk.
+    Shrinking(usize),
+}
+
+/// The usual way to run one scenario of a hunt.
+pub fn simulate<A: Application>(
+    scenario: &Scenario<A::Settings>,
+) -> Result<Summary<A::Summary>, HuntError> {
+    Ok(Simulation::<A>::new(scenario, &RunOptions::default())?.run(None, |_| {})?)
+}
+
+/// Hunts in `scenario`, within the envelope and budget of its `[hunt]` table, on the threads of the
+/// current rayon pool. `run` is [`simulate`], or another way to run a scenario under its checks.
+pub fn hunt<A: Application<Settings: Send + Sync>>(
+    scenario: &Scenario<A::Settings>,
+    run: impl Fn(&Scenario<A::Settings>) -> Result<Summary<A::Summary>, HuntError> + Sync,
+    progress: impl Fn(Progress),
+) -> Result<Hunt, HuntError> {
+    let run = &|scenario: &Scenario<A::Settings>| run(scenario).map(Trial::from);
+    let (common, locate) = (&scenario.common, |invalid| scenario.locate(invalid));
+    let period = A::period(&scenario.application).map_err(locate)?;
+    let baseline = Baseline::run(scenario, period, run)?;
+    let cast = Cast::read(scenario)?;
+    let mut envelope = Envelope::new::<A>(scenario, period, &cast)
+        .map_err(|invalid| locate(invalid.under("hunt")))?;
+    let checks = &baseline.trial.checks;
+    let deadlines = checks.iter().filter(|check| check.formula.is_none()).map(|check| check.within);
+    let waiting = A::tolerance(&scenario.application).waiting;
+    envelope.allow_for(waiting, baseline.latency, deadlines.clone().min().unwrap_or(period));
+    // A late message can open an instance, which then has its own time to finish.
+    let aftermath = (checks.iter().all(|check| check.formula.is_none()))
+        .then(|| envelope.max_delay + deadlines.max().unwrap_or(period) + period * 2);
+
+    let whole = Case {
+        start: common.start,
+        duration: common.duration,
+        homes: cast.hosts.all().iter().collect(),
+        keeps_names: false,
+        faults: common.faults.clone(),
+        left_out: Vec::new(),
+        only_check: None,
+    };
+    let essentials = document::essentials(scenario);
+    let hunter = Hunter {
+        stage: Stage { cast, essentials, seed: common.seed, default_check: A::CHECK.name },
+        envelope,
+        settings: &common.hunt,
+        messages: A::Message::KINDS,
+        servers: A::SERVERS,
+        name: scenario.name(),
+        run,
+    };
+    let mut tally = Tally::default();
+    tally.add(checks, &whole.with(|case| case.duration = baseline.duration), &Faults::new());
+    let (case, loaded) = hunter.cut(&whole, &baseline, &mut tally)?;
+    let ground = Ground { case: &case, scenario: &loaded.scenario, aftermath };
+    hunter.search(&ground, &mut tally, &progress)?;
+
+    progress(Progress::Shrinking(tally.witnesses.len()));
+    let witnesses = std::mem::take(&mut tally.witnesses).into_par_iter().enumerate();
+    let findings = witnesses.map(|(index, witness)| hunter.finding(index + 1, witness));
+    let findings = findings.collect::<Result<_, _>>()?;
+    Ok(hunter.conclude(findings, tally, &whole, &case))
+}
+
+/// An application's settings, as a hunt needs them.
+trait Settings: Clone + Serialize + DeserializeOwned + JsonSchema + Send + Sync {}
+
+impl<S: Clone + Serialize + DeserializeOwned + JsonSchema + Send + Sync> Settings for S {}
+
+/// What a hunt reads of a run's summary.
+struct Trial {
+    homes: u32,
+    checks: Vec<CheckReport>,
+    network: Traffic,
+}
+
+impl<T> From<Summary<T>> for Trial {
+    fn from(Summary { homes, checks, network, .. }: Summary<T>) -> Self {
+        Self { homes, checks, network }
+    }
+}
+
+type Runner<'a, S> = &'a (dyn Fn(&Scenario<S>) -> Result<Trial, HuntError> + Sync);
+
+/// What the search and the shrinking share.
+struct Hunter<'a, S> {
+    stage: Stage,
+    envelope: Envelope,
+    settings: &'a HuntSettings,
+    /// Every type of message, whatever the envelope allows.
+    messages: &'a [&'a str],
+    servers: &'a [&'a str],
+    /// The name of the hunted scenario.
+    name: &'a str,
+    run: Runner<'a, S>,
+}
+
+impl<S: Settings> Hunter<'_, S> {
+    fn size(&self, case: &Case) -> Size {
+        let rounds = case.duration.as_nanos().div_ceil(self.envelope.period.as_nanos());
+        Size { homes: case.homes.len() as u32, rounds }
+    }
+
+    fn finding(&self, number: usize, witness: Witness) -> Result<Finding, HuntError> {
+        let Witness { violation, evidence, case, added, first_run, runs } = witness;
+        let mut shrinker = Shrinker::new(self, &violation, case, evidence);
+        let needs = shrinker.shrink(&added)?;
+        let (shrink_runs, fully_shrunk) = (shrinker.runs, !shrinker.is_spent());
+        let Shrinker { case, evidence, .. } = shrinker;
+        let (description, mut example) = (evidence.description, evidence.example);
+
+        let mut files = self.stage.files(&case, &format!("finding-{number}"));
+        let place = match violation.component.as_str() {
+            "" => String::new(),
+            component => format!(" in {component}"),
+        };
+        let heading = format!(
+            "Shrunk from `{}` by `gridwitness hunt`. Every key that is left out has its default.\n\
+             `gridwitness run` on this file violates the check `{}`{place}, {} into the run:\n\
+             {description}.",
+            self.name,
+            violation.check,
+            words::time(Duration::from_nanos(example.time_ns)),
+        );
+        files.text.insert_str(0, &document::comment(&heading));
+        // A property is written in the scenario, so its place has only now been settled.
+        if let Some(check) = (self.run)(&files.load()?.scenario).ok().map(|trial| trial.checks)
+            && let Some((_, evidence)) = Violation::all(&check).find(|(v, _)| *v == violation)
+        {
+            example = evidence.example;
+        }
+        Ok(Finding {
+            scenario: files.name.as_str().into(),
+            violation,
+            description,
+            needs,
+            first_run,
+            runs,
+            size: self.size(&case),
+            faults: self.stage.faults(&case),
+            example,
+            shrink_runs,
+            fully_shrunk,
+            files,
+        })
+    }
+
+    fn conclude(self, findings: Vec<Finding>, tally: Tally, whole: &Case, case: &Case) -> Hunt {
+        let Tally { checks, mut tried, runs, empty, failed, artefacts, mut notes, .. } = tally;
+        tried.sort_by(|a, b| (a.kind, &a.message).cmp(&(b.kind, &b.message)));
+        let has_struck = tried.iter().any(|tried| tried.hits > 0);
+        if empty == runs {
+            let note = "no fault was tried: the scenario leaves no time for a delay that a \
+                        correct controller must survive; state one with --max-delay";
+            notes.push(note.to_owned());
+        } else if !has_struck {
+            notes.push("no added fault struck a packet, so they tested nothing".to_owned());
+        }
+        notes.extend(failed.iter().map(|(count, first)| {
+            format!("{count} of the runs failed before their end; the first was {first}")
+        }));
+        let verdict = match Verdict::combine(checks.iter().map(|check| check.verdict)) {
+            _ if !findings.is_empty() => Verdict::Violated,
+            _ if !has_struck => Verdict::Unexercised,
+            _ if failed.is_some() || !artefacts.is_empty() => Verdict::Pending,
+            verdict => verdict,
+        };
+        Hunt {
+            format: FORMAT,
+            seed: self.stage.seed,
+            verdict,
+            findings,
+            whole: self.size(whole),
+            searched: self.size(case),
+            envelope: self.envelope,
+            runs,
+            tried,
+            checks,
+            notes,
+        }
+    }
+}

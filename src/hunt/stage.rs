@@ -1,0 +1,159 @@
+//! Turns a [`Case`] into scenario files. What is run is read back from them, so it is what the
+//! user gets.
+
+use std::path::Path;
+
+use gridwitness_net_sim::FaultSettings;
+use gridwitness_sim_core::{Diagnostic, Source};
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use tempfile::TempDir;
+use toml::{Table, Value};
+
+use super::case::{Case, Faults};
+use super::cast::Cast;
+use super::words::{self, time};
+use super::{HuntError, document};
+use crate::Scenario;
+
+/// A scenario file, and the tables of homes that go beside it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Files {
+    /// The scenario's file name.
+    pub name: String,
+    /// Its TOML.
+    pub text: String,
+    /// The file name and text of each table.
+    pub tables: Vec<(String, String)>,
+}
+
+/// A scenario whose tables are in a temporary folder, for as long as this lives.
+pub struct Loaded<S> {
+    /// The scenario.
+    pub scenario: Scenario<S>,
+    _folder: Option<TempDir>,
+}
+
+impl Files {
+    /// Reads the scenario, before its files have been put anywhere.
+    pub fn load<S: DeserializeOwned + JsonSchema>(&self) -> Result<Loaded<S>, HuntError> {
+        let folder = (!self.tables.is_empty()).then(TempDir::new).transpose()?;
+        let path = folder.as_ref().map_or(Path::new(""), TempDir::path);
+        self.tables.iter().try_for_each(|(name, text)| std::fs::write(path.join(name), text))?;
+        Ok(Loaded { scenario: self.parse(path)?, _folder: folder })
+    }
+
+    /// Reads the scenario as if its files were in `folder`.
+    pub fn parse<S: DeserializeOwned + JsonSchema>(
+        &self,
+        folder: &Path,
+    ) -> Result<Scenario<S>, Diagnostic> {
+        Scenario::parse(Source::new(self.name.as_str(), self.text.as_str()), folder, &[])
+    }
+}
+
+pub(super) struct Stage {
+    pub(super) cast: Cast,
+    /// See [`document::essentials`].
+    pub(super) essentials: Table,
+    pub(super) seed: u64,
+    /// The name of the application's own check.
+    pub(super) default_check: &'static str,
+}
+
+impl Stage {
+    /// The files of `case`, whose names begin with `stem`.
+    pub(super) fn files(&self, case: &Case, stem: &str) -> Files {
+        let mut document = self.essentials.clone();
+        document.retain(|key, _| !case.left_out.contains(&key));
+        let tables = self.write_homes(case, stem, &mut document);
+        self.follow_homes(case, &mut document);
+        if let Some(kept) = &case.only_check {
+            let mut checks = at(&mut document, &["checks"]).cloned().unwrap_or_default();
+            checks.retain(|name, _| name == kept);
+            if kept != self.default_check {
+                checks.insert(self.default_check.to_owned(), false.into());
+            }
+            document.insert("checks".to_owned(), checks.into());
+        }
+
+        let (seed, start, duration) = (self.seed, case.start, time(case.duration));
+        let mut text = format!("seed = {seed}\nstart = {start}\nduration = \"{duration}\"\n");
+        text += &document::text(&document);
+        for (name, fault) in &self.faults(case) {
+            let comment = document::comment(&words::sentence(&words::fault(fault)));
+            text += &format!("\n{comment}{}", document::section(&["faults", name], &keys(fault)));
+        }
+        Files { name: format!("{stem}.toml"), text, tables }
+    }
+
+    /// The faults of `case`, under its names for the homes. One that has lost all of its is left out.
+    pub(super) fn faults(&self, case: &Case) -> Faults {
+        let rename = |name: &String| self.cast.rename(case, name);
+        let faults = case.faults.iter().filter_map(|(name, fault)| {
+            let mut fault = fault.clone();
+            for target in [&mut fault.link, &mut fault.node].into_iter().flatten() {
+                *target = rename(target)?;
+            }
+            fault.homes = fault.homes.map(|homes| homes.iter().filter_map(rename).collect());
+            (fault.homes != Some(Vec::new())).then(|| (name.clone(), fault))
+        });
+        faults.collect()
+    }
+
+    /// Cuts the groups down to the homes of `case`, and gives the tables that this takes.
+    fn write_homes(&self, case: &Case, stem: &str, document: &mut Table) -> Vec<(String, String)> {
+        let (mut groups, mut tables) = (Table::new(), Vec::new());
+        for group in &self.cast.groups {
+            let count = case.homes_among(group.homes).len();
+            if count == 0 {
+                continue;
+            }
+            let mut keys = Table::from_iter([("count".to_owned(), (count as i64).into())]);
+            let given = at(document, &["homes", &group.name]).cloned().unwrap_or_default();
+            keys.extend(given.into_iter().filter(|(key, _)| key != "count"));
+            if let Some(text) = self.cast.table(case, group) {
+                let name = format!("{stem}.homes-{}.csv", tables.len() + 1);
+                keys.insert("table".to_owned(), name.as_str().into());
+                tables.push((name, text));
+            }
+            groups.insert(group.name.clone(), keys.into());
+        }
+        document.insert("homes".to_owned(), groups.into());
+        tables
+    }
+
+    /// Renames the homes wherever the feeder and the network name them, or removes their entries.
+    fn follow_homes(&self, case: &Case, document: &mut Table) {
+        let rename = |name: &str| self.cast.rename(case, name);
+        for path in [["feeder", "homes"], ["network", "attach"]] {
+            if let Some(table) = at(document, &path) {
+                let entries = std::mem::take(table).into_iter();
+                table.extend(entries.filter_map(|(name, entry)| Some((rename(&name)?, entry))));
+            }
+        }
+        if let Some(links) = at(document, &["network", "links"]) {
+            links.retain(|_, link| {
+                let ends = link.get_mut("between").and_then(Value::as_array_mut);
+                ends.into_iter().flatten().all(|end| {
+                    end.as_str().and_then(rename).map(|name| *end = name.into()).is_some()
+                })
+            });
+        }
+    }
+}
+
+fn at<'a>(document: &'a mut Table, path: &[&str]) -> Option<&'a mut Table> {
+    path.iter().try_fold(document, |table, key| table.get_mut(*key)?.as_table_mut())
+}
+
+/// The keys of `fault`, with times as a person would write them.
+fn keys(fault: &FaultSettings) -> Table {
+    let mut keys = Table::try_from(fault).expect("a fault can be written as TOML");
+    let from = (fault.from.as_nanos() > 0).then_some(fault.from);
+    for (key, value) in [("by", fault.by), ("from", from), ("until", fault.until)] {
+        keys.retain(|known, _| known != key);
+        keys.extend(value.map(|value| (key.to_owned(), time(value).into())));
+    }
+    keys
+}
