@@ -5,7 +5,7 @@ use gridwitness_sim_core::{HostRange, Hosts, Invalid, SimTime};
 
 use crate::reliable::Reliable;
 use crate::{
-    Counts, Delivery, FaultHits, FaultSettings, Latency, LinkReport, Network, NetworkSettings,
+    Counts, Delivery, FaultHits, FaultSettings, Lap, Latency, LinkReport, Network, NetworkSettings,
     Packet, Repairs, Transport,
 };
 
@@ -93,6 +93,11 @@ impl<P: Copy> Carrier<P> {
     /// As [`Network::latency`].
     pub fn latency(&self, kind: u8) -> &Latency {
         call!(&self.0, latency(kind))
+    }
+
+    /// As [`Network::lap`].
+    pub fn lap(&mut self, kind: u8) -> Lap {
+        call!(&mut self.0, lap(kind))
     }
 
     /// What the reliable transport has done, if that is the one.

@@ -8,18 +8,44 @@ const PRECISION: u32 = 7;
 /// The time from send to delivery, over the delivered packets of one kind.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Latency {
-    total_nanos: u128,
-    max: Duration,
+    /// Since the last lap ended.
+    lap: Lap,
+    /// Before that.
+    earlier: Lap,
     /// How many took about as long, up to the longest. There are at most 7,424.
     buckets: Vec<u64>,
+}
+
+/// The packets of one kind that were delivered in some stretch of time.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Lap {
+    total_nanos: u128,
+    /// How many there were.
+    pub count: u64,
+    /// The longest that one took.
+    pub max: Duration,
+}
+
+impl Lap {
+    /// Adds the packets of `other`.
+    #[inline]
+    pub fn absorb(&mut self, other: Self) {
+        self.total_nanos += other.total_nanos;
+        self.count += other.count;
+        self.max = self.max.max(other.max);
+    }
+
+    /// The mean, rounded down to a nanosecond; zero if none was delivered.
+    pub fn mean(&self) -> Duration {
+        Duration::from_nanos((self.total_nanos / u128::from(self.count.max(1))) as u64)
+    }
 }
 
 impl Latency {
     #[inline]
     pub(crate) fn record(&mut self, latency: Duration) {
         let nanos = latency.as_nanos();
-        self.total_nanos += u128::from(nanos);
-        self.max = self.max.max(latency);
+        self.lap.absorb(Lap { total_nanos: nanos.into(), count: 1, max: latency });
         let shift = (nanos | 1 << PRECISION).ilog2() - PRECISION;
         let bucket = ((shift as usize) << PRECISION) + (nanos >> shift) as usize;
         match self.buckets.get_mut(bucket) {
@@ -34,19 +60,31 @@ impl Latency {
         self.buckets.push(1);
     }
 
+    /// Gives the packets since the last call. The totals keep them.
+    pub(crate) fn end_lap(&mut self) -> Lap {
+        self.earlier.absorb(self.lap);
+        std::mem::take(&mut self.lap)
+    }
+
+    fn all(&self) -> Lap {
+        let mut all = self.earlier;
+        all.absorb(self.lap);
+        all
+    }
+
     /// How many packets were delivered.
     pub fn delivered(&self) -> u64 {
-        self.buckets.iter().sum()
+        self.all().count
     }
 
     /// The mean, rounded down to a nanosecond; zero if none was delivered.
     pub fn mean(&self) -> Duration {
-        Duration::from_nanos((self.total_nanos / u128::from(self.delivered().max(1))) as u64)
+        self.all().mean()
     }
 
     /// The longest; zero if none was delivered.
     pub fn max(&self) -> Duration {
-        self.max
+        self.all().max
     }
 
     /// The time within which `percent` of the packets arrived: never below the true value, and
@@ -58,7 +96,7 @@ impl Latency {
             seen += count;
             seen >= rank
         });
-        bucket.map_or(self.max, |bucket| self.max.min(longest_in(bucket)))
+        bucket.map_or(self.max(), |bucket| self.max().min(longest_in(bucket)))
     }
 }
 

@@ -63,7 +63,7 @@ mod usage;
 pub use carrier::Carrier;
 pub use counts::{Counts, Drops, Repairs};
 pub use fault::FaultHits;
-pub use latency::Latency;
+pub use latency::{Lap, Latency};
 pub use network::Network;
 pub use packet::{Delivery, DropCause, Dropped, Packet};
 pub use settings::{

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use gridwitness::output::Folder;
+use gridwitness::report::{PAGE, command_line};
 use gridwitness::simulation::Traffic;
 use gridwitness::{MarketBid, RunOptions, Simulation, Summary};
 use gridwitness_sim_core::Diagnostic;
@@ -45,12 +46,14 @@ impl Run {
         let cores = || std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
         let options =
             RunOptions { verify: !self.no_verify, threads: self.threads.unwrap_or_else(cores) };
-        let simulation = Simulation::<MarketBid>::new(&scenario, &options)?;
+        let mut simulation = Simulation::<MarketBid>::new(&scenario, &options)?;
+        simulation.reproduced_by(self.command());
 
         let out = self.out.unwrap_or_else(|| Path::new("results").join(scenario.name()));
         let resolved = scenario.resolved();
         spare_input(Path::new(&self.scenario), &out.join(RESOLVED), &resolved)?;
         let mut folder = Folder::create(&out)?;
+        folder.check_free(PAGE)?;
         folder.write(RESOLVED, &resolved)?;
 
         let bar = progress_bar(scenario.common.duration.as_nanos());
@@ -58,12 +61,25 @@ impl Run {
         let status = summary.verdict.into();
         let report = Report::new(status, describe(scenario.name(), &summary, &out), &summary);
         folder.write(Folder::SUMMARY, &report.json())?;
+        gridwitness::report::add(&mut folder)?;
         folder.commit()?;
         Ok(report)
     }
+
+    /// The command without `--threads` and `--out`, which change no result.
+    fn command(&self) -> String {
+        let mut words = Vec::from(["gridwitness", "run"].map(String::from));
+        // So that it is not taken for an option.
+        let folder = if self.scenario.starts_with('-') { "./" } else { "" };
+        words.push(format!("{folder}{}", self.scenario));
+        words.extend(self.overrides.set.iter().flat_map(|set| ["--set".to_owned(), set.clone()]));
+        words.extend(self.seed.iter().flat_map(|seed| ["--seed".to_owned(), seed.to_string()]));
+        words.extend(self.no_verify.then(|| "--no-verify".to_owned()));
+        command_line(words)
+    }
 }
 
-fn threads(text: &str) -> Result<usize, &'static str> {
+pub(super) fn threads(text: &str) -> Result<usize, &'static str> {
     text.parse().map(NonZeroUsize::get).map_err(|_| "give a whole number, 1 or more")
 }
 
@@ -103,7 +119,8 @@ fn describe(name: &str, summary: &Summary<impl Display>, out: &Path) -> String {
          network  {} sent, {} delivered, {} dropped, {} in flight\n\
          {}{}\
          digest   {digest}\n\
-         results  {}\n",
+         results  {}\n\
+         report   {}\n",
         describe_checks(&summary.checks, *verdict),
         energy.total_kwh,
         energy.hvac_kwh,
@@ -115,6 +132,7 @@ fn describe(name: &str, summary: &Summary<impl Display>, out: &Path) -> String {
         describe_latency(network),
         describe_repairs(network),
         out.display(),
+        out.join(PAGE).display(),
     )
 }
 

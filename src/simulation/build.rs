@@ -10,6 +10,7 @@ use gridwitness_sim_core::{Diagnostic, Duration, HostRange, Hosts, Inputs, Inval
 
 use super::adapters::PacketTransport;
 use super::checks::Checks;
+use super::notes::Notes;
 use super::sensors::Sensors;
 use super::{CheckPlan, Energy, RunOptions, Simulation};
 use crate::application::Setup;
@@ -17,6 +18,7 @@ use crate::scenario::Common;
 use crate::{Application, Scenario};
 
 const HOME_LIMIT: u64 = 10_000_000;
+const NUDGE_LIMIT: f64 = 5.0;
 /// The most nodes, and the most links, that may be named beside those of the tree.
 const NAMED_LIMIT: usize = 100_000;
 const DURATION_LIMIT: Duration = Duration::from_secs(3660 * 86_400);
@@ -55,7 +57,8 @@ impl<A: Application> Simulation<A> {
         }
         let grid = Grid::new(&common.feeder, &hosts, home_range, &inputs)
             .map_err(|invalid| locate(invalid.under("feeder")))?;
-        let mut homes = Homes::draw(&population, &hosts, &weather, common.start, seed)
+        let (start, nudge) = (common.start, common.nudge);
+        let mut homes = Homes::draw_nudged(&population, &hosts, &weather, start, seed, nudge)
             .map_err(|invalid| locate(invalid.under("homes")))?;
         let notices = grid.as_ref().map_or(Vec::new(), |grid| grid.notices().to_vec());
         grid.into_iter().for_each(|grid| homes.connect(grid));
@@ -83,6 +86,8 @@ impl<A: Application> Simulation<A> {
             end: SimTime::ZERO + common.duration,
             record: common.record.clone(),
             warnings: idle_faults(common).chain(notices).collect(),
+            faults: common.faults.values().cloned().collect(),
+            notes: Notes::new(scenario.name()),
         };
         simulation.warnings.extend(common.weather.warning());
         simulation.warnings.extend(population.warnings().chain(common.network.warnings()));
@@ -101,6 +106,9 @@ impl<A: Application> Simulation<A> {
 
 /// Refuses a population that is empty, or too large, before any home is drawn.
 fn check_homes(common: &Common, population: &Population) -> Result<(), Invalid> {
+    let is_small = (0.0..=NUDGE_LIMIT).contains(&common.nudge.0);
+    let problem = format!("must be from 0 to {NUDGE_LIMIT} K");
+    Invalid::unless(is_small, "nudge", &problem, "try \"0.001 K\"")?;
     Invalid::unless(
         population.groups().all(|name| !name.trim().is_empty()),
         "homes",

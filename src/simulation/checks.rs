@@ -4,9 +4,11 @@ use std::io::{self, BufWriter, Write};
 
 use gridwitness_sim_core::observe::{Log, Probe, Reader};
 use gridwitness_sim_core::{Diagnostic, SimTime};
+use gridwitness_verifier::diagram::Diagram;
 use gridwitness_verifier::{Check, CheckReport, EventView, Listener, SampleView, ViolationView};
 use serde_json::{Value, json};
 
+use super::notes::CheckNotes;
 use super::plan::{CheckPlan, validate};
 use super::relay::Relay;
 use super::violations::Violations;
@@ -22,6 +24,7 @@ pub(super) struct Checks {
 struct Running {
     name: String,
     check: Check,
+    diagram: Option<Diagram>,
     trace_name: String,
     trace: Option<BufWriter<Stream>>,
 }
@@ -30,7 +33,7 @@ impl<A: Application> Simulation<A> {
     /// Adds a check, beside those of the scenario and whatever [`verify`](crate::RunOptions::verify)
     /// says. Its mapping may have been built in Rust.
     pub fn add_check(&mut self, plan: CheckPlan) -> Result<(), Diagnostic> {
-        let CheckPlan { name, specification, mapping, within } = plan;
+        let CheckPlan { name, specification, mapping, within, diagram } = plan;
         validate(&name, within)
             .map_err(|invalid| Diagnostic::new(invalid.under(&name).under("checks").to_string()))?;
         // Each has a file of its name, and some file systems ignore letter case.
@@ -49,15 +52,20 @@ impl<A: Application> Simulation<A> {
             true => "events.jsonl".to_owned(),
             false => format!("events-{name}.jsonl"),
         };
-        self.checks.running.push(Running { name, check, trace_name, trace: None });
+        self.checks.running.push(Running { name, check, diagram, trace_name, trace: None });
         Ok(())
     }
 }
 
 impl Checks {
     /// Streams violations, and if asked each check's events, into `folder`.
-    pub(super) fn write_to(&mut self, folder: &mut Folder, events: bool) -> io::Result<()> {
-        self.violations = Some(Violations::open(folder, self.running.len())?);
+    pub(super) fn write_to(
+        &mut self,
+        folder: &mut Folder,
+        events: bool,
+        end: SimTime,
+    ) -> io::Result<()> {
+        self.violations = Some(Violations::open(folder, self.running.len(), end)?);
         for running in self.running.iter_mut().filter(|_| events) {
             let trace = running.trace.insert(folder.file(&running.trace_name)?);
             for instance in running.check.instances().into_iter().map(Value::from) {
@@ -78,19 +86,25 @@ impl Checks {
         }
     }
 
-    fn finish(mut self, end: SimTime) -> io::Result<Vec<CheckReport>> {
-        let mut reports = Vec::new();
-        for (position, Running { check, mut trace, .. }) in self.running.into_iter().enumerate() {
+    fn finish(mut self, end: SimTime) -> io::Result<(Vec<CheckReport>, Vec<CheckNotes>)> {
+        let (mut reports, mut notes) = (Vec::new(), Vec::new());
+        for (position, running) in self.running.into_iter().enumerate() {
+            let Running { name, check, diagram, mut trace, .. } = running;
             let mut scribe = Scribe::new(position, &mut self.violations, &mut trace);
             reports.push(check.finish(end, &mut scribe));
             scribe.status?;
+            if let Some(file) = &self.violations {
+                let violations = file.slices(position);
+                let diagram = diagram.as_ref().filter(|_| !violations.is_empty()).map(Into::into);
+                notes.push(CheckNotes { name, diagram, violations });
+            }
             if let Some(mut trace) = trace {
                 writeln!(trace, r#"{{"time_s":{},"event":"end"}}"#, end.decimal_secs())?;
                 trace.flush()?;
             }
         }
         self.violations.map_or(Ok(()), Violations::close)?;
-        Ok(reports)
+        Ok((reports, notes))
     }
 }
 
@@ -113,7 +127,11 @@ pub(super) enum Started {
 
 impl Started {
     /// Takes the checks back from `probe` once they have read everything, and ends them at `end`.
-    pub(super) fn finish(self, probe: &mut Probe, end: SimTime) -> io::Result<Vec<CheckReport>> {
+    pub(super) fn finish(
+        self,
+        probe: &mut Probe,
+        end: SimTime,
+    ) -> io::Result<(Vec<CheckReport>, Vec<CheckNotes>)> {
         let checks: Checks = match self {
             Self::Direct => probe.take_reader()?,
             Self::Relayed => probe.take_reader::<Relay<_>>()?.finish()?,

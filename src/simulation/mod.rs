@@ -3,8 +3,11 @@
 pub(crate) mod adapters;
 mod build;
 mod checks;
+mod details;
 mod grid;
 mod grid_recorder;
+mod latency_recorder;
+pub(crate) mod notes;
 mod plan;
 mod recorder;
 mod relay;
@@ -16,19 +19,23 @@ mod tests;
 mod traffic;
 mod violations;
 
-use std::{io, mem};
+use std::io::{self, BufWriter, Write};
+use std::mem;
 
 use gridwitness_middleware::{CoordinationError, Coordinator, Message};
+use gridwitness_net_sim::FaultSettings;
 use gridwitness_sim_core::observe::{Probe, Site};
 use gridwitness_sim_core::{Duration, SimTime};
 use gridwitness_verifier::Verdict;
 
 use crate::Application;
-use crate::output::Folder;
+use crate::output::{Folder, Stream};
 use crate::scenario::Record;
 use adapters::PacketTransport;
 use checks::{Checks, Started};
+pub use details::Details;
 pub use grid::{Extreme, FeederSummary};
+use notes::Notes;
 pub use plan::CheckPlan;
 use recorder::Recorder;
 use results::Results;
@@ -82,6 +89,8 @@ pub struct Simulation<A: Application> {
     end: SimTime,
     record: Record,
     warnings: Vec<String>,
+    faults: Vec<FaultSettings>,
+    notes: Notes,
 }
 
 impl<A: Application> Simulation<A> {
@@ -100,16 +109,34 @@ impl<A: Application> Simulation<A> {
         self.probe.sites()
     }
 
+    /// Says which `command` runs it again, for its report. By default that is a run of the
+    /// `scenario.toml` in its folder.
+    pub fn reproduced_by(&mut self, command: String) {
+        self.notes.command = command;
+    }
+
     /// Runs to the end, streaming tables into `folder` and telling `progress` of each round's end.
     pub fn run(
+        self,
+        folder: Option<&mut Folder>,
+        progress: impl FnMut(SimTime),
+    ) -> Result<Summary<A::Summary>, RunError> {
+        self.run_in_detail(folder, None, progress)
+    }
+
+    /// As [`Simulation::run`], and fills in `details`, which must be empty.
+    pub fn run_in_detail(
         mut self,
         mut folder: Option<&mut Folder>,
+        details: Option<&mut Details>,
         mut progress: impl FnMut(SimTime),
     ) -> Result<Summary<A::Summary>, RunError> {
         let hosts = self.coordinator.directory().hosts().clone();
         let mut tables = self.application.tables();
         tables.extend(self.record.links.then_some(traffic::LINKS));
         let mut results = Results::open(&tables, &hosts, folder.as_deref_mut())?;
+        results.detail(details, self.application.homes().hosts());
+        let notes = folder.as_deref_mut().map(|folder| folder.file(Notes::FILE)).transpose()?;
         let mut recorder = folder.map(|folder| self.open_recorders(folder)).transpose()?;
         let checks = mem::take(&mut self.checks).start(&mut self.probe, self.threads);
 
@@ -123,28 +150,32 @@ impl<A: Application> Simulation<A> {
                 self.sensors.read(self.application.homes(), &mut self.probe);
             }
             if let Some(recorder) = recorder.as_mut().filter(|_| now == row) {
-                recorder.record(now, self.application.homes(), &hosts)?;
+                let network = &mut self.coordinator.transport_mut().0;
+                recorder.record(now, self.application.homes(), &hosts, network)?;
             }
             if now == round_end.min(self.end) {
                 self.probe.reader_status()?;
                 self.application.end_round(now, &mut results)?;
-                results.hash(Energy::of(self.application.homes(), now).words());
+                results.end_round(now, Energy::of(self.application.homes(), now));
                 if now == self.warm {
-                    self.end_warmup();
+                    self.end_warmup(recorder.as_mut());
                 }
                 round_end = now + self.period;
                 progress(now);
             }
         }
         recorder.map_or(Ok(()), Recorder::close)?;
-        Ok(self.summarise(checks, results)?)
+        Ok(self.summarise(checks, notes, results)?)
     }
 
     fn open_recorders(&mut self, folder: &mut Folder) -> io::Result<Recorder> {
         let Record { interval, events, .. } = self.record;
-        self.checks.write_to(folder, events)?;
+        self.checks.write_to(folder, events, self.end)?;
         let homes = self.application.homes();
-        Recorder::open(folder, interval.unwrap_or(self.period), homes, &self.record)
+        let interval = interval.unwrap_or(self.period);
+        let recorder = Recorder::open(folder, interval, homes, &self.record, A::Message::KINDS)?;
+        self.notes.sampled_homes = recorder.sampled_homes();
+        Ok(recorder)
     }
 
     fn advance(&mut self, until: SimTime) -> Result<(), CoordinationError> {
@@ -152,9 +183,11 @@ impl<A: Application> Simulation<A> {
         self.coordinator.run_until(until, federates, &mut self.probe)
     }
 
-    fn end_warmup(&mut self) {
+    fn end_warmup(&mut self, recorder: Option<&mut Recorder>) {
         self.application.end_warmup();
-        self.coordinator.transport_mut().0.restart_statistics(self.warm);
+        let network = &mut self.coordinator.transport_mut().0;
+        recorder.into_iter().for_each(|recorder| recorder.gather(network));
+        network.restart_statistics(self.warm);
         let homes = self.application.homes_mut();
         self.warmup_energy = Energy::of(homes, self.warm);
         homes.restart_statistics(self.warm);
@@ -163,6 +196,7 @@ impl<A: Application> Simulation<A> {
     fn summarise(
         mut self,
         checks: Started,
+        notes: Option<BufWriter<Stream>>,
         mut results: Results<'_>,
     ) -> io::Result<Summary<A::Summary>> {
         let application = self.application.finish(&mut results)?;
@@ -177,7 +211,13 @@ impl<A: Application> Simulation<A> {
         let feeder = FeederSummary::of(homes, self.end);
         results.hash(feeder.iter().flat_map(FeederSummary::words));
         let (count, rounds) = (self.homes(), self.rounds());
-        let checks = checks.finish(&mut self.probe, self.end)?;
+        let (checks, check_notes) = checks.finish(&mut self.probe, self.end)?;
+        if let Some(mut file) = notes {
+            self.notes.checks = check_notes;
+            self.notes.spare(&checks, &self.faults, (results.hosts(), homes.hosts()));
+            serde_json::to_writer(&mut file, &self.notes)?;
+            writeln!(file).and_then(|()| file.flush())?;
+        }
         Ok(Summary {
             format: FORMAT,
             seed: self.seed,

@@ -21,12 +21,15 @@ pub struct CheckPlan {
     pub mapping: Mapping,
     /// How long an instance may take, from its first event; by default, one round.
     pub within: Option<Duration>,
+    /// The diagram that was compiled, if any, for the report to draw.
+    pub diagram: Option<Diagram>,
 }
 
 impl CheckPlan {
     /// A check with the default deadline.
     pub fn new(name: &str, specification: impl Into<Specification>, mapping: Mapping) -> Self {
-        Self { name: name.to_owned(), specification: specification.into(), mapping, within: None }
+        let (name, specification) = (name.to_owned(), specification.into());
+        Self { name, specification, mapping, within: None, diagram: None }
     }
 
     /// The checks of `scenario`, with the application's own unless that is turned off.
@@ -55,11 +58,11 @@ impl CheckPlan {
             Some(path) => scenario.read(&["checks", &name, key], path),
             None => Ok(Source::new(file, text)),
         };
-        let specification = match table.property(&name, scenario)? {
-            Some(property) => Specification::Property(property),
+        let (specification, diagram) = match table.property(&name, scenario)? {
+            Some(property) => (Specification::Property(property), None),
             None if table.diagram.is_some() || name == A::CHECK.name => {
                 let diagram = Diagram::parse(&read("diagram", &table.diagram, A::CHECK.diagram)?)?;
-                Automaton::compile(&diagram)?.into()
+                (Automaton::compile(&diagram)?.into(), Some(diagram))
             }
             None => {
                 let nearest = suggest(&name, [A::CHECK.name]);
@@ -69,7 +72,7 @@ impl CheckPlan {
         };
         let mapping = Mapping::parse(&read("mapping", &table.mapping, A::CHECK.mapping)?)?;
         let mapping = if table.mapping.is_some() { mapping } else { mapping.shared() };
-        Ok(Self { name, specification, mapping, within: table.within })
+        Ok(Self { name, specification, mapping, within: table.within, diagram })
     }
 }
 

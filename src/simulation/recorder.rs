@@ -2,10 +2,12 @@
 
 use std::io;
 
+use gridwitness_net_sim::Carrier;
 use gridwitness_power_sim::Homes;
-use gridwitness_sim_core::{Duration, Hosts, PerHost, SimTime};
+use gridwitness_sim_core::{Duration, HostId, Hosts, PerHost, SimTime};
 
 use super::grid_recorder::GridRecorder;
+use super::latency_recorder::LatencyRecorder;
 use super::results::Layout;
 use crate::output::Cell::{Number, Text, Time};
 use crate::output::{Folder, Table};
@@ -13,12 +15,24 @@ use crate::scenario::Record;
 
 const LOAD: Layout = Layout {
     file: "load.csv",
-    columns: &["time_s", "hvac_kw", "base_kw", "total_kw", "outdoor_degc"],
+    columns: &[
+        "time_s",
+        "hvac_kw",
+        "base_kw",
+        "total_kw",
+        "outdoor_degc",
+        "indoor_min_degc",
+        "indoor_mean_degc",
+        "indoor_max_degc",
+    ],
 };
 const HOMES: Layout = Layout {
     file: "homes.csv",
     columns: &["time_s", "home", "air_degc", "setpoint_degc", "hvac_kw"],
 };
+
+/// The most homes whose temperatures enter `load.csv`, so that a row costs the same at any size.
+const SAMPLE: usize = 64;
 
 /// Writes a row as each interval ends: the mean power over it, and the temperatures at its end.
 pub(super) struct Recorder {
@@ -30,6 +44,9 @@ pub(super) struct Recorder {
     /// The opt-in series, with each unit's energy at `since`.
     homes: Option<(Table, PerHost<f64>)>,
     grid: Option<GridRecorder>,
+    /// Evenly spaced through the homes, so that each group has its share.
+    sample: Vec<HostId>,
+    latency: LatencyRecorder,
 }
 
 impl Recorder {
@@ -38,7 +55,11 @@ impl Recorder {
         interval: Duration,
         homes: &Homes,
         record: &Record,
+        message_kinds: &[&str],
     ) -> io::Result<Self> {
+        let (first, count) = (homes.hosts().first(), homes.hosts().len());
+        let size = count.min(SAMPLE);
+        let sample = (0..size).map(|index| HostId(first.0 + (index * count / size) as u32));
         let series = record
             .homes
             .then(|| HOMES.open(folder).map(|table| (table, PerHost::filled(homes.hosts(), 0.0))));
@@ -49,6 +70,8 @@ impl Recorder {
             totals: [0.0; 2],
             homes: series.transpose()?,
             grid: homes.grid().map(|_| GridRecorder::open(folder, record.feeder)).transpose()?,
+            sample: sample.collect(),
+            latency: LatencyRecorder::open(folder, message_kinds)?,
         })
     }
 
@@ -56,7 +79,23 @@ impl Recorder {
         self.since + self.interval
     }
 
-    pub(super) fn record(&mut self, now: SimTime, homes: &Homes, hosts: &Hosts) -> io::Result<()> {
+    pub(super) fn sampled_homes(&self) -> u32 {
+        self.sample.len() as u32
+    }
+
+    /// Call it before the statistics of `network` are restarted.
+    pub(super) fn gather<P: Copy>(&mut self, network: &mut Carrier<P>) {
+        self.latency.gather(network);
+    }
+
+    pub(super) fn record<P: Copy>(
+        &mut self,
+        now: SimTime,
+        homes: &Homes,
+        hosts: &Hosts,
+        network: &mut Carrier<P>,
+    ) -> io::Result<()> {
+        self.latency.record(now, network)?;
         let seconds = (now - std::mem::replace(&mut self.since, now)).as_secs_f64();
         let mean_kw = |energy: f64, before: &mut f64| {
             (energy - std::mem::replace(before, energy)) / seconds / 1e3
@@ -64,7 +103,8 @@ impl Recorder {
         let hvac = mean_kw(homes.total_hvac_energy(now), &mut self.totals[0]);
         let total = mean_kw(homes.total_energy(now), &mut self.totals[1]);
         let [hvac, base, total, outdoor] = [hvac, total - hvac, total, homes.outdoor().0].map(tidy);
-        self.load.row(&[Time(now), hvac, base, total, outdoor])?;
+        let [coolest, mean, warmest] = self.indoors(homes, now).map(tidy);
+        self.load.row(&[Time(now), hvac, base, total, outdoor, coolest, mean, warmest])?;
         if let (Some(recorder), Some(grid)) = (&mut self.grid, homes.grid()) {
             recorder.record(now, seconds, grid)?;
         }
@@ -79,7 +119,16 @@ impl Recorder {
         Ok(())
     }
 
+    /// The lowest, mean and highest temperature in the sample.
+    fn indoors(&self, homes: &Homes, now: SimTime) -> [f64; 3] {
+        let airs = self.sample.iter().map(|&home| homes.air(home, now).0);
+        let add = |[low, sum, high]: [f64; 3], air: f64| [low.min(air), sum + air, high.max(air)];
+        let [low, sum, high] = airs.fold([f64::MAX, 0.0, f64::MIN], add);
+        [low, sum / self.sample.len() as f64, high]
+    }
+
     pub(super) fn close(self) -> io::Result<()> {
+        self.latency.close()?;
         self.load.close()?;
         self.grid.map_or(Ok(()), GridRecorder::close)?;
         self.homes.map_or(Ok(()), |(table, _)| table.close())

@@ -4,8 +4,10 @@
 use std::fmt::{Display, Write as _};
 use std::io::{self, BufWriter, Write};
 
+use gridwitness_sim_core::SimTime;
 use gridwitness_verifier::ViolationView;
 
+use super::notes::{Density, Slice};
 use crate::output::{Folder, Stream};
 
 const HEADER: &str = "time_s,check,instance,component,expected,observed\n";
@@ -14,6 +16,8 @@ pub(super) struct Violations {
     file: BufWriter<Stream>,
     /// By check, then by group.
     wordings: Vec<Vec<Option<Wording>>>,
+    /// By check.
+    densities: Vec<Density>,
     row: String,
 }
 
@@ -25,15 +29,17 @@ struct Wording {
 }
 
 impl Violations {
-    pub(super) fn open(folder: &mut Folder, checks: usize) -> io::Result<Self> {
+    pub(super) fn open(folder: &mut Folder, checks: usize, end: SimTime) -> io::Result<Self> {
         let mut file =
             BufWriter::with_capacity(1 << 16, folder.file("violations.csv")?.into_parts().0);
         file.write_all(HEADER.as_bytes())?;
-        Ok(Self { file, wordings: vec![Vec::new(); checks], row: String::new() })
+        let densities = vec![Density::new(end); checks];
+        Ok(Self { file, wordings: vec![Vec::new(); checks], densities, row: String::new() })
     }
 
     /// Adds a violation of the check at position `check`.
     pub(super) fn add(&mut self, check: usize, violation: &ViolationView<'_>) -> io::Result<()> {
+        self.densities[check].add(violation.at);
         let (wordings, row) = (&mut self.wordings[check], &mut self.row);
         if wordings.len() <= violation.group {
             wordings.resize(violation.group + 1, None);
@@ -45,6 +51,11 @@ impl Violations {
         push_text(row, violation.instance);
         row.push_str(&wording.after);
         self.file.write_all(row.as_bytes())
+    }
+
+    /// When the check at position `check` was violated.
+    pub(super) fn slices(&self, check: usize) -> Vec<Slice> {
+        self.densities[check].slices()
     }
 
     pub(super) fn close(mut self) -> io::Result<()> {

@@ -47,8 +47,11 @@ fn the_scenario_being_run_is_never_changed() {
     desk.expect(0, "run scenario.toml --out out");
     let before = desk.files("out");
     desk.expect(2, "run out/scenario.toml --out out --seed 2");
-    desk.expect(0, "run out/scenario.toml --out out");
     assert_eq!(desk.files("out"), before);
+    desk.expect(0, "run out/scenario.toml --out out");
+    // Only the two that quote the command differ.
+    let changed = desk.files("out").into_iter().filter(|(name, text)| before[name] != *text);
+    assert_eq!(Vec::from_iter(changed.map(|(name, _)| name)), ["report.html", "run.json"]);
 }
 
 #[test]

@@ -5,7 +5,7 @@ use gridwitness_sim_core::{Hosts, SimTime};
 use super::{Details, Network};
 use crate::counts::Tally;
 use crate::link::Port;
-use crate::{Counts, Dropped, FaultHits, Latency, LinkReport, Usage};
+use crate::{Counts, Dropped, FaultHits, Lap, Latency, LinkReport, Usage};
 
 impl<P: Copy> Network<P> {
     /// What has become of the packets so far. It visits every packet in flight.
@@ -21,6 +21,11 @@ impl<P: Copy> Network<P> {
     /// How long the delivered packets of one kind took, injected delays included.
     pub fn latency(&self, kind: u8) -> &Latency {
         &self.tally.latencies[usize::from(kind)]
+    }
+
+    /// The packets of one kind that were delivered since this was last asked.
+    pub fn lap(&mut self, kind: u8) -> Lap {
+        self.tally.latencies[usize::from(kind)].end_lap()
     }
 
     /// How many packets each fault has struck, in the order the faults were added.

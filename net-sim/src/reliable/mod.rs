@@ -11,7 +11,7 @@ use gridwitness_sim_core::{Duration, EventQueue, HostId, HostRange, Invalid, Sim
 
 use crate::counts::Tally;
 use crate::packet::ACKNOWLEDGEMENT;
-use crate::{Counts, Delivery, Latency, Network, Packet, Repairs, Retransmit};
+use crate::{Counts, Delivery, Lap, Latency, Network, Packet, Repairs, Retransmit};
 use ledger::Ledger;
 
 const RETRY_LIMIT: u32 = 100;
@@ -113,6 +113,10 @@ impl<P: Copy> Reliable<P> {
 
     pub(crate) fn latency(&self, kind: u8) -> &Latency {
         &self.tally.latencies[usize::from(kind)]
+    }
+
+    pub(crate) fn lap(&mut self, kind: u8) -> Lap {
+        self.tally.latencies[usize::from(kind)].end_lap()
     }
 
     pub(crate) fn restart_statistics(&mut self, now: SimTime) {

@@ -137,6 +137,11 @@ impl Message {
     pub fn interaction(&self) -> String {
         label::interaction(&self.label)
     }
+
+    /// Its line in the source, counted from 1.
+    pub fn line(&self) -> usize {
+        self.place.line
+    }
 }
 
 /// A frame around part of a diagram.

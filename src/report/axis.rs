@@ -1,0 +1,131 @@
+//! The range and the labels of an axis.
+
+use std::ops::Range;
+
+use plotters::coord::ranged1d::Ranged;
+use plotters::coord::types::RangedCoordf64;
+use serde::Serialize;
+
+use super::words::{clip, decimals, number, seconds};
+
+#[derive(Clone, Debug)]
+pub(super) struct Axis {
+    pub(super) range: Range<f64>,
+    pub(super) ticks: Vec<(f64, String)>,
+}
+
+/// A label, and how far along its axis it stands, in percent.
+#[derive(Serialize)]
+pub(super) struct Tick {
+    at: f64,
+    label: String,
+}
+
+impl Axis {
+    /// Holds `values` with a little room. NaNs are passed over.
+    pub(super) fn around(values: impl IntoIterator<Item = f64>) -> Self {
+        let (low, high) = bounds(values);
+        // Differences in the last digits are noise, and have no round number between them.
+        let room = match (high - low, high.abs()) {
+            (spread, size) if spread > size * 1e-6 && spread > 1e-12 => spread * 0.08,
+            (_, ..1e-12) => 1.0,
+            (_, size) => size * 0.1,
+        };
+        let floor = if low >= 0.0 { 0.0 } else { f64::MIN };
+        Self::over((low - room).max(floor)..high + room)
+    }
+
+    /// Exactly `range`, with round numbers for labels.
+    pub(super) fn over(range: Range<f64>) -> Self {
+        let places = (1.0 - (range.end - range.start).log10().floor()).clamp(0.0, 15.0) as usize;
+        let label = |at: f64| match at.abs() {
+            size if size < (range.end - range.start) * 1e-9 => "0".to_owned(),
+            size @ 1e9.. if size < 1e12 => format!("{}G", decimals(at / 1e9, 6)),
+            size @ 1e6.. if size < 1e9 => format!("{}M", decimals(at / 1e6, 6)),
+            1e3.. if places == 0 => number(at),
+            _ => decimals(at, places),
+        };
+        let round = RangedCoordf64::from(range.clone()).key_points(6_usize);
+        let ticks = round.into_iter().map(|at| (at, label(at).replace('-', "−"))).collect();
+        Self { range, ticks }
+    }
+
+    /// For the logarithms of times in seconds.
+    pub(super) fn decades(logarithms: impl IntoIterator<Item = f64>) -> Self {
+        let (low, high) = bounds(logarithms);
+        let (low, high) = (low.floor(), high + 0.3);
+        let powers = (low as i32..=high.floor() as i32).step_by(1 + (high - low) as usize / 6);
+        let label = |power: i32| seconds(format!("1e{power}").parse().unwrap_or(f64::NAN));
+        Self { range: low..high, ticks: powers.map(|power| (power.into(), label(power))).collect() }
+    }
+
+    /// For `0..end` seconds since the start.
+    pub(super) fn time(end: f64) -> Self {
+        const UNITS: [(&str, f64, &[u32]); 4] = [
+            ("s", 1.0, &[1, 2, 5, 10, 15, 30]),
+            ("min", 60.0, &[1, 2, 5, 10, 15, 30]),
+            ("h", 3600.0, &[1, 2, 3, 6, 12]),
+            ("d", 86_400.0, &[1, 2, 5, 10, 20, 30, 60, 100, 200, 365, 730]),
+        ];
+        let steps = UNITS.iter().flat_map(|&(unit, size, steps)| {
+            steps.iter().map(move |&step| (unit, step, size * f64::from(step)))
+        });
+        let fits = |&(.., length): &(_, _, f64)| end / length <= 8.0;
+        let (unit, step, length) = steps.clone().find(fits).unwrap_or(("s", 0, f64::MAX));
+        let tick = |index: u32| (f64::from(index) * length, format!("{} {unit}", index * step));
+        Self { range: 0.0..end, ticks: (0..=(end / length) as u32).map(tick).collect() }
+    }
+
+    /// A place of width one for each of `names`, of which at most `most` are labelled.
+    pub(super) fn names(names: &[String], most: usize) -> Self {
+        let labelled = names.iter().enumerate().step_by(names.len().div_ceil(most).max(1));
+        Self {
+            range: 0.0..names.len().max(1) as f64,
+            ticks: labelled.map(|(index, name)| (index as f64 + 0.5, clip(name, 14))).collect(),
+        }
+    }
+
+    /// How far along `value` lies, in percent.
+    pub(super) fn percent(&self, value: f64) -> f64 {
+        let Range { start, end } = self.range;
+        (((value - start) / (end - start)).clamp(0.0, 1.0) * 1e4).round() / 100.0
+    }
+
+    pub(super) fn labels(&self) -> Vec<Tick> {
+        let tick =
+            |(at, label): &(f64, String)| Tick { at: self.percent(*at), label: label.clone() };
+        self.ticks.iter().map(tick).collect()
+    }
+}
+
+/// The least and the greatest of `values`; zeros if there are none.
+pub(super) fn bounds(values: impl IntoIterator<Item = f64>) -> (f64, f64) {
+    let finite = values.into_iter().filter(|value| value.is_finite()).map(|value| (value, value));
+    finite.reduce(|(low, high), (value, _)| (low.min(value), high.max(value))).unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_values_get_a_few_distinct_labels() {
+        let cases: [&[f64]; 8] = [
+            &[],
+            &[0.0],
+            &[1.0, 1.0 + 1e-15],
+            &[0.9997, 1.0003],
+            &[-3.0, f64::NAN],
+            &[1e-300, 2e-300],
+            &[4.1e6, 4.1002e6],
+            &[-1e99, 1e99],
+        ];
+        for values in cases {
+            let mut labels = Vec::from_iter(Axis::around(values.to_vec()).ticks);
+            assert!((2..=6).contains(&labels.len()), "{values:?}: {labels:?}");
+            let count = labels.len();
+            labels.dedup_by_key(|(_, label)| label.clone());
+            assert_eq!(labels.len(), count, "{values:?}");
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! `report.html`: one page about a run, a sweep or a comparison, made from its folder alone.
+//!
+//! The page has no script and refers to no other file. The same files give the same page, and its
+//! size is bounded however large they are. Only templates write names into it, and they escape them.
+//!
+//! ```
+//! use gridwitness::{MarketBid, RunOptions, Scenario, Simulation, output::Folder, report};
+//!
+//! let scenario = Scenario::load("market-bid", &["duration=10min".into()])?;
+//! let results = tempfile::tempdir()?;
+//! let mut folder = Folder::create(results.path())?;
+//! folder.write("scenario.toml", &scenario.resolved())?;
+//! let simulation = Simulation::<MarketBid>::new(&scenario, &RunOptions::default())?;
+//! let summary = simulation.run(Some(&mut folder), |_| {})?;
+//! folder.write(Folder::SUMMARY, &serde_json::to_string(&summary)?)?;
+//! report::add(&mut folder)?;
+//! folder.commit()?;
+//! assert_eq!(std::fs::read_to_string(results.path().join(report::PAGE))?, report::page(results.path())?);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod axis;
+mod blame;
+mod compare;
+mod expected;
+mod files;
+mod heat;
+mod observed;
+mod plot;
+mod run;
+mod sequence;
+mod sweep;
+mod thin;
+mod timeline;
+mod violation;
+mod words;
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use gridwitness_sim_core::Diagnostic;
+use minijinja::value::Serde;
+use minijinja::{Environment, Value};
+
+use crate::output::Folder;
+use files::Files;
+pub use words::command_line;
+
+/// The page's name in its folder.
+pub const PAGE: &str = "report.html";
+
+const STYLE: &str = include_str!("templates/style.css");
+
+/// Stages the page of the result that is staged in `folder`. Call it last before the commit.
+pub fn add(folder: &mut Folder) -> io::Result<()> {
+    let page = render(&Files::Staged(folder))
+        .map_err(|error| io::Error::other(format!("cannot make {PAGE}: {}", error.message())))?;
+    folder.write(PAGE, &page)
+}
+
+/// The page of the finished result in `results`.
+pub fn page(results: &Path) -> Result<String, Diagnostic> {
+    render(&Files::Finished(results))
+}
+
+/// Writes the page of the result in `results` into the folder `out`, which may be the same, and
+/// gives its path. The folder's other files stay.
+pub fn write(results: &Path, out: &Path) -> io::Result<PathBuf> {
+    // Checked first, so that a mistyped folder is not made.
+    let files = Files::Finished(results);
+    kind(&files).map_err(io::Error::other)?;
+    let mut folder = Folder::amend(out)?;
+    folder.write(PAGE, &render(&files).map_err(io::Error::other)?)?;
+    folder.commit()?;
+    Ok(out.join(PAGE))
+}
+
+/// Reads a result into what its template shows.
+type Reader = fn(&Files<'_>) -> Result<Value, Diagnostic>;
+
+macro_rules! embed {
+    ($($name:literal),*) => {
+        &[$(($name, include_str!(concat!("templates/", $name)))),*]
+    };
+}
+
+const TEMPLATES: &[(&str, &str)] = embed!(
+    "page.html",
+    "parts.html",
+    "run.html",
+    "violation.html",
+    "sequence.html",
+    "compare.html",
+    "sweep.html"
+);
+
+/// The reader and the template for what `files` hold.
+fn kind(files: &Files<'_>) -> Result<(Reader, &'static str), Diagnostic> {
+    if files.has(Folder::SUMMARY) {
+        Ok((run::read, "run.html"))
+    } else if files.has(compare::FILE) {
+        Ok((compare::read, "compare.html"))
+    } else if files.has(sweep::FILE) {
+        Ok((sweep::read, "sweep.html"))
+    } else {
+        let help = match files.has("hunt.json") {
+            true => "a hunt has a page for each finding: give one of its `finding-N` folders",
+            false => "give the output folder of a finished `run`, `compare` or `sweep`",
+        };
+        Err(Diagnostic::new(format!("there is no result to show in {files}")).help(help))
+    }
+}
+
+fn render(files: &Files<'_>) -> Result<String, Diagnostic> {
+    let (read, body) = kind(files)?;
+    let values = read(files)?;
+    let mut templates = Environment::new();
+    templates.add_filter("clip", |text: &str| words::clip(text, words::LONGEST));
+    templates.add_global("style", Value::from_safe_string(STYLE.to_owned()));
+    // Each is compiled only if the page needs it.
+    templates.set_loader(|wanted| {
+        Ok(TEMPLATES.iter().find(|(name, _)| *name == wanted).map(|(_, text)| text.to_string()))
+    });
+    let page = templates.get_template(body).and_then(|template| template.render(values));
+    Ok(page.expect("the templates are well formed"))
+}
+
+fn value(of: impl serde::Serialize) -> Value {
+    Serde(of).into()
+}

@@ -1,0 +1,141 @@
+//! The page of a run.
+
+use gridwitness_net_sim::FaultSettings;
+use gridwitness_sim_core::{Diagnostic, Duration};
+use gridwitness_verifier::{CheckReport, Verdict};
+use indexmap::IndexMap;
+use minijinja::{Value, context};
+use serde::Deserialize;
+
+use super::blame::describe;
+use super::files::{self, Files};
+use super::words::{clip, count, counted, number};
+use super::{timeline, value, violation};
+use crate::Summary;
+use crate::output::Folder;
+use crate::simulation::notes::Notes;
+
+/// The most rows of any list.
+pub(super) const LISTED: usize = 50;
+/// The most characters of the scenario, and of the command.
+pub(super) const QUOTED: usize = 50_000;
+
+/// What is known of a run, besides its tables.
+pub(super) struct Run {
+    pub(super) summary: Summary<Totals>,
+    pub(super) notes: Notes,
+    pub(super) settings: Settings,
+}
+
+/// The application's part of the summary.
+#[derive(Deserialize)]
+pub(super) struct Totals {
+    #[serde(default)]
+    market: serde_json::Value,
+}
+
+/// What the page needs of the scenario.
+#[derive(Deserialize)]
+pub(super) struct Settings {
+    start: toml::Value,
+    pub(super) duration: Duration,
+    #[serde(default)]
+    pub(super) warmup: Duration,
+    #[serde(default)]
+    pub(super) faults: IndexMap<String, FaultSettings>,
+}
+
+pub(super) fn read(files: &Files<'_>) -> Result<Value, Diagnostic> {
+    let scenario = files.text("scenario.toml")?;
+    let run = Run {
+        summary: files.json(Folder::SUMMARY)?,
+        notes: files.json(Notes::FILE)?,
+        settings: files::toml(&scenario)?,
+    };
+    let Run { summary, notes, settings } = &run;
+    let faults = settings.faults.iter().take(LISTED).map(|(name, fault)| {
+        let hits = summary.network.fault_hits.get(name).copied().unwrap_or(0);
+        context! { name => name.as_str(), effect => describe(fault), hits => count(hits) }
+    });
+    // So that those which failed are never the ones left out.
+    let mut checks = Vec::from_iter(&summary.checks);
+    checks.sort_by_key(|check| std::cmp::Reverse(check.verdict));
+    let (violations, undrawn) = violation::all(&run);
+    Ok(context! {
+        name => notes.scenario.as_str(),
+        verdict => summary.verdict.to_string(),
+        headline => headline(summary),
+        size => format!(
+            "{}, {}, seed {}",
+            counted(summary.homes.into(), "home"),
+            counted(summary.rounds, "round"),
+            summary.seed
+        ),
+        checks => Value::from_iter(checks.iter().take(LISTED).copied().map(check)),
+        more_checks => checks.len().saturating_sub(LISTED),
+        warnings => value(&summary.warnings[..summary.warnings.len().min(LISTED)]),
+        more_warnings => summary.warnings.len().saturating_sub(LISTED),
+        violations,
+        undrawn,
+        timeline => timeline::read(files, &run)?,
+        start => settings.start.to_string().replace('T', " "),
+        faults => Value::from_iter(faults),
+        more_faults => settings.faults.len().saturating_sub(LISTED),
+        totals => value(totals(summary)),
+        warmup => (settings.warmup > Duration::ZERO).then(|| settings.warmup.to_string()),
+        command => clip(&notes.command, QUOTED),
+        digest => summary.digest.as_str(),
+        scenario => clip(scenario.text(), QUOTED),
+        is_cut => scenario.text().chars().nth(QUOTED).is_some(),
+    })
+}
+
+fn headline(summary: &Summary<Totals>) -> String {
+    let sum =
+        |of: fn(&CheckReport) -> u64| summary.checks.iter().map(of).fold(0, u64::saturating_add);
+    let (held, pending) =
+        (counted(sum(|check| check.held), "instance"), sum(|check| check.pending));
+    let finding = match summary.verdict {
+        Verdict::Violated => {
+            format!("{}; {held} held.", counted(sum(|check| check.violated), "violation"))
+        }
+        Verdict::Held => format!("No violation in {held}. That is evidence, not proof."),
+        Verdict::Pending => "In one check nothing finished, so this is not a pass.".to_owned(),
+        Verdict::Unexercised => "A check was never put to the test, so this is not a pass.".into(),
+        Verdict::Unchecked => "The run was made without checks.".to_owned(),
+    };
+    match pending {
+        0 => finding,
+        _ => format!("{finding} {} unfinished at the end.", counted(pending, "instance")),
+    }
+}
+
+fn check(check: &CheckReport) -> Value {
+    let hidden = (!check.hidden.is_empty())
+        .then(|| format!("hidden, so not checked: {}", check.hidden.join(", ")));
+    let remarks = check.formula.iter().chain(&hidden).chain(&check.notes).take(5);
+    context! {
+        name => check.name.as_str(),
+        verdict => check.verdict.to_string(),
+        counts => value([check.held, check.violated, check.pending, check.events].map(count)),
+        remarks => Value::from_iter(remarks.cloned()),
+    }
+}
+
+/// Each total's name, value and unit.
+fn totals(summary: &Summary<Totals>) -> Vec<(&str, String, &str)> {
+    let Summary { energy, network, feeder, application, .. } = summary;
+    let market = |key: &str| application.market[key].as_f64();
+    let lowest = feeder.as_ref().and_then(|feeder| Some(feeder.lowest_voltage.as_ref()?.value));
+    let all = [
+        ("Energy", Some(energy.total_kwh), "kWh"),
+        ("Peak load", Some(energy.peak_kw), "kW"),
+        ("Mean price", market("mean_price"), "per kWh"),
+        ("Mean bill", market("mean_bill"), ""),
+        ("Mean discomfort", market("mean_discomfort_degc_h"), "°C h"),
+        ("Lowest voltage", lowest, "pu"),
+        ("Packets sent", Some(network.sent as f64), ""),
+        ("Packets dropped", Some(network.dropped as f64), ""),
+    ];
+    all.into_iter().filter_map(|(name, total, unit)| Some((name, number(total?), unit))).collect()
+}

@@ -1,0 +1,196 @@
+//! A run's series on one time axis, under its faults and violations.
+
+use std::ops::Range;
+
+use gridwitness_net_sim::FaultSettings;
+use gridwitness_sim_core::Diagnostic;
+use minijinja::{Value, context};
+
+use super::axis::{Axis, bounds};
+use super::files::Files;
+use super::plot::{Figure, Ink, Mark, Plot};
+use super::run::Run;
+use super::thin::Thinned;
+use super::value;
+use super::words::{count, counted};
+use crate::simulation::notes::CheckNotes;
+
+/// The most faults, and the most checks, that get a lane of their own.
+const LANES: usize = 8;
+/// The most types of message whose latency is drawn.
+const KINDS: usize = 8;
+
+pub(super) fn read(files: &Files<'_>, run: &Run) -> Result<Value, Diagnostic> {
+    let end = run.settings.duration.as_secs_f64().max(1e-9);
+    let time = Axis::time(end);
+    let windows = merged(run.settings.faults.values().map(|fault| window(fault, end)), end);
+    let violated = merged(run.notes.checks.iter().flat_map(stretches), end);
+    let finish = |mut plot: Plot, y: Option<Axis>| {
+        windows.iter().for_each(|span| plot.add(Mark::Shade(Ink::Fault, 0.2, span.clone())));
+        violated.iter().for_each(|span| plot.add(Mark::Shade(Ink::Bad, 0.18, span.clone())));
+        let y = y.unwrap_or_else(|| Axis::around(plot.heights()));
+        plot.draw(&time, &y)
+    };
+
+    let mut plots = Vec::from_iter(price(files, end)?);
+    plots.extend(homes(files, run, end)?);
+    plots.extend(feeder(files, end)?);
+    let mut figures = Vec::from_iter(plots.into_iter().map(|plot| finish(plot, None)));
+    figures.extend(latency(files, run, end)?.map(|(plot, y)| finish(plot, y)));
+    Ok(context! {
+        lanes => value(lanes(run, &time)),
+        figures => value(figures),
+        has_feeder => run.summary.feeder.is_some(),
+    })
+}
+
+/// Streams the columns `names` of a table. One that it lacks is an error.
+fn series(
+    files: &Files<'_>,
+    file: &str,
+    names: &[impl AsRef<str>],
+    end: f64,
+) -> Result<Vec<Thinned>, Diagnostic> {
+    let mut rows = files.rows(file)?;
+    let time = rows.column("time_s")?;
+    let columns = names.iter().map(|name| rows.column(name.as_ref()));
+    let columns = columns.collect::<Result<Vec<_>, _>>()?;
+    let mut all = vec![Thinned::new(end); names.len()];
+    while rows.advance()? {
+        let at = rows.number(time)?;
+        for (series, &column) in all.iter_mut().zip(&columns) {
+            series.add(at, rows.number(column)?);
+        }
+    }
+    Ok(all)
+}
+
+/// Only a market has prices.
+fn price(files: &Files<'_>, end: f64) -> Result<Option<Plot>, Diagnostic> {
+    if !files.has("clearings.csv") {
+        return Ok(None);
+    }
+    let mut plot = Plot::new("Price", "per kWh");
+    plot.add(Mark::Line(Ink::Blue, series(files, "clearings.csv", &["price"], end)?[0].line()));
+    Ok(Some(plot))
+}
+
+fn homes(files: &Files<'_>, run: &Run, end: f64) -> Result<[Plot; 2], Diagnostic> {
+    let names = [
+        "total_kw",
+        "hvac_kw",
+        "outdoor_degc",
+        "indoor_min_degc",
+        "indoor_mean_degc",
+        "indoor_max_degc",
+    ];
+    let all = series(files, "load.csv", &names, end)?;
+    let mut load = Plot::new("Load", "kW");
+    load.keyed("total", Mark::Line(Ink::Blue, all[0].line()));
+    load.keyed("heating and cooling", Mark::Line(Ink::Green, all[1].line()));
+
+    let (sampled, homes) = (u64::from(run.notes.sampled_homes), run.summary.homes.into());
+    let whose = match sampled < homes {
+        true => format!("a sample of {sampled} of the {} homes", count(homes)),
+        false => counted(homes, "home"),
+    };
+    let mut temperature = Plot::new("Temperature", "°C");
+    temperature.keyed(format!("range in {whose}"), Mark::Band(Ink::Blue, all[3].band(&all[5])));
+    temperature.keyed("their mean", Mark::Line(Ink::Blue, all[4].line()));
+    temperature.keyed("outdoors", Mark::Line(Ink::Orange, all[2].line()));
+    Ok([load, temperature])
+}
+
+fn feeder(files: &Files<'_>, end: f64) -> Result<Vec<Plot>, Diagnostic> {
+    if !files.has("feeder.csv") {
+        return Ok(Vec::new());
+    }
+    let names = ["highest_voltage_pu", "lowest_voltage_pu", "highest_loading"];
+    let all = series(files, "feeder.csv", &names, end)?;
+    let mut voltage = Plot::new("Voltage", "pu");
+    voltage.keyed("highest node", Mark::Line(Ink::Orange, all[0].line()));
+    voltage.keyed("lowest node", Mark::Line(Ink::Blue, all[1].line()));
+    let mut loading = Plot::new("Loading", "share of the rating");
+    loading.keyed("most loaded branch", Mark::Line(Ink::Purple, all[2].line()));
+    // A feeder need not rate its branches.
+    let is_rated = loading.heights().any(f64::is_finite);
+    Ok([voltage].into_iter().chain(is_rated.then_some(loading)).collect())
+}
+
+/// With a vertical axis of its own, if that is logarithmic.
+fn latency(
+    files: &Files<'_>,
+    run: &Run,
+    end: f64,
+) -> Result<Option<(Plot, Option<Axis>)>, Diagnostic> {
+    let kinds = Vec::from_iter(run.summary.network.latency.keys().take(KINDS));
+    let names = kinds.iter().flat_map(|kind| [format!("{kind}_mean_s"), format!("{kind}_max_s")]);
+    let all = series(files, "latency.csv", &Vec::from_iter(names), end)?;
+    let (low, high) = bounds(all.iter().flat_map(Thinned::line).map(|point| point.1));
+    let is_wide = low > 0.0 && high > 30.0 * low;
+    let (unit, scale): (_, fn(f64) -> f64) = match high {
+        _ if is_wide => ("logarithmic", f64::log10),
+        ..1.0 => ("ms", |seconds| seconds * 1e3),
+        _ => ("s", |seconds| seconds),
+    };
+    let scaled = |points: Vec<(f64, f64)>| points.into_iter().map(|(x, y)| (x, scale(y))).collect();
+    let mut plot = Plot::new("Latency", format!("{unit}; the mean, shaded up to the longest"));
+    for ((kind, pair), ink) in kinds.into_iter().zip(all.chunks(2)).zip(Ink::SERIES.iter().cycle())
+    {
+        plot.add(Mark::Band(*ink, scaled(pair[0].band(&pair[1]))));
+        plot.keyed(kind, Mark::Line(*ink, scaled(pair[0].line())));
+    }
+    let axis = is_wide.then(|| Axis::decades(plot.heights()));
+    Ok((!all.is_empty()).then_some((plot, axis)))
+}
+
+/// A strip for each fault with its window, and one for each violated check with its counts.
+fn lanes(run: &Run, time: &Axis) -> Vec<Figure> {
+    let (end, height) = (time.range.end, Axis { range: 0.0..1.0, ticks: Vec::new() });
+    let mut lanes = Vec::new();
+    let faults = Vec::from_iter(&run.settings.faults);
+    for group in faults.chunks(if faults.len() > LANES { faults.len() } else { 1 }) {
+        let mut lane = match group {
+            [(name, _)] => Plot::new(*name, "fault"),
+            _ => Plot::new(count(group.len() as u64), "faults"),
+        };
+        for span in merged(group.iter().map(|(_, fault)| window(fault, end)), end) {
+            lane.add(Mark::Shade(Ink::Fault, 1.0, span));
+        }
+        lanes.push(lane.draw(time, &height));
+    }
+    for check in run.notes.checks.iter().filter(|check| !check.violations.is_empty()).take(LANES) {
+        let counts = check.violations.iter().map(|slice| slice.count);
+        let (most, total) =
+            (counts.clone().max().unwrap_or(1), counts.fold(0, u64::saturating_add));
+        let mut lane = Plot::new(&check.name, counted(total, "violation"));
+        for (slice, span) in check.violations.iter().zip(stretches(check)) {
+            let weight = 0.45 + 0.55 * slice.count as f64 / most.max(1) as f64;
+            lane.add(Mark::Shade(Ink::Bad, weight, span));
+        }
+        lanes.push(lane.draw(time, &height));
+    }
+    lanes
+}
+
+fn window(fault: &FaultSettings, end: f64) -> Range<f64> {
+    fault.from.as_secs_f64()..fault.until.map_or(end, |until| until.as_secs_f64().min(end))
+}
+
+fn stretches(check: &CheckNotes) -> impl Iterator<Item = Range<f64>> {
+    check.violations.iter().map(|slice| slice.first_s..slice.last_s)
+}
+
+/// Joins the spans that no screen could tell apart, which bounds their number.
+fn merged(spans: impl Iterator<Item = Range<f64>>, end: f64) -> Vec<Range<f64>> {
+    let mut spans = Vec::from_iter(spans.filter(|span| span.start <= span.end));
+    spans.sort_by(|a, b| a.start.total_cmp(&b.start));
+    spans.dedup_by(|next, kept| {
+        let touches = next.start <= kept.end + end / 250.0;
+        if touches {
+            kept.end = kept.end.max(next.end);
+        }
+        touches
+    });
+    spans
+}

@@ -1,0 +1,186 @@
+//! `report.html`, as text. What a browser makes of it is tested in `tests/browser`.
+
+use std::fmt::Write;
+
+use serde_json::Value;
+
+use crate::{Desk, SMALL, assert_has};
+
+const LOST: &str = "[faults.lost]\nkind = \"drop\"\nmessage = \"BidRsp\"\nuntil = \"5min\"\n";
+
+/// The page of a violated run of `SMALL` with `more`.
+fn violated(desk: &Desk, more: &str) -> String {
+    desk.write("faulty.toml", format!("{SMALL}{more}"));
+    desk.expect(1, "run faulty.toml --out out");
+    desk.read("out/report.html")
+}
+
+#[test]
+fn the_page_depends_on_neither_threads_nor_folder_nor_who_writes_it() {
+    let desk = Desk::new();
+    let page = violated(&desk, LOST);
+    desk.expect(1, "run faulty.toml --out other --threads 1");
+    let before = desk.files("other");
+    assert_eq!(before["report.html"], page);
+
+    std::fs::remove_file(desk.path("other/report.html")).unwrap();
+    assert_eq!(desk.json(0, "report other")["report"], "other/report.html");
+    assert_eq!(desk.read("other/report.html"), page);
+    assert!(desk.files("other").keys().eq(before.keys()));
+    // Every file is still the program's own.
+    desk.expect(0, "run small.toml --out other");
+
+    desk.expect(0, "report out --out elsewhere");
+    assert_eq!(desk.read("elsewhere/report.html"), page);
+}
+
+#[test]
+fn a_users_page_is_never_overwritten() {
+    let desk = Desk::new();
+    desk.expect(0, "run small.toml --out out");
+    desk.write("out/report.html", "mine");
+    let before = desk.files("out");
+    for line in ["report out", "run small.toml --out out"] {
+        assert_has(&desk.expect(2, line).stderr, &["report.html", "in the way"]);
+    }
+    assert_eq!(desk.files("out"), before);
+}
+
+#[test]
+fn a_damaged_result_is_refused_with_its_place() {
+    let desk = Desk::new();
+    assert_has(&desk.expect(2, "report nowhere").stderr, &["no result", "nowhere"]);
+    assert!(!desk.path("nowhere").exists());
+    desk.expect(0, "run small.toml --out out");
+    for (file, from, to, place) in [
+        ("load.csv", "\n600,", "\nsoon,", "load.csv:3"),
+        ("load.csv", "\n600,", "\n600,1,", "line: 3"),
+        ("clearings.csv", "price,", "cost,", "clearings.csv:1"),
+        ("summary.json", "\"seed\": 1", "\"seed\": no", "summary.json:3"),
+        ("scenario.toml", "\"1h\"", "\"long\"", "scenario.toml:3"),
+    ] {
+        let (file, good) = (format!("out/{file}"), desk.read(&format!("out/{file}")));
+        desk.write(&file, good.replacen(from, to, 1));
+        assert_has(&desk.expect(2, "report out").stderr, &[place, "help: "]);
+        desk.write(&file, good);
+    }
+}
+
+#[test]
+fn only_the_faults_of_that_home_message_and_time_are_blamed() {
+    let page = violated(
+        &Desk::new(),
+        r#"[faults]
+        lost = { kind = "drop", message = "BidRsp", homes = ["street-1"], until = "5min" }
+        neighbour = { kind = "delay", by = "1s", homes = ["street-2"] }
+        later = { kind = "delay", by = "1s", from = "30min" }
+        slow = { kind = "delay", by = "2s", message = "Bid", homes = ["street"] }
+        rare = { kind = "delay", by = "3s", message = "Bid", probability = 0.3, homes = ["street-0"] }"#,
+    );
+    let blamed = page.split("<dd class=\"touch\">").skip(1).map(|it| it.split('.').next().unwrap());
+    assert_eq!(Vec::from_iter(blamed), ["<b>lost</b> struck BidRsp", "<b>slow</b> struck Bid"]);
+
+    let page = violated(&Desk::new(), "[faults.cut]\nkind = \"outage\"\nlink = \"core\"\n");
+    assert_has(&page, &["<b>cut</b> may have struck Bid."]);
+}
+
+#[test]
+fn the_diagram_is_drawn_as_it_was_when_the_run_began() {
+    let desk = Desk::new();
+    desk.write("mine.puml", include_str!("../../scenarios/market-bid.puml"));
+    let page = violated(&desk, &format!("{LOST}[checks.round]\ndiagram = \"mine.puml\"\n"));
+    assert_has(&page, &["opt turned on since the last round", "expected to arrive"]);
+    std::fs::remove_file(desk.path("mine.puml")).unwrap();
+    desk.expect(0, "report out");
+    assert_eq!(desk.read("out/report.html"), page);
+}
+
+#[test]
+#[cfg(unix)]
+fn the_command_survives_a_shell_and_names_stay_text() {
+    let desk = Desk::empty();
+    desk.write("=1+1<b>'$x.toml", SMALL);
+    let line = r#"run =1+1<b>'$x.toml --set homes."<script>".count=1 --seed 7"#;
+    let digest = desk.json(0, &format!("{line} --out out"))["digest"].take();
+    assert!(!desk.read("out/report.html").contains("<script"));
+
+    let notes: Value = serde_json::from_str(&desk.read("out/run.json")).unwrap();
+    let script = format!(
+        "gridwitness() {{ \"$0\" \"$@\" --json; }}; {}",
+        notes["command"].as_str().unwrap()
+    );
+    let mut shell = std::process::Command::new("sh");
+    shell.current_dir(desk.path("")).args(["-c", &script, env!("CARGO_BIN_EXE_gridwitness")]);
+    let again: Value = serde_json::from_slice(&shell.output().unwrap().stdout).unwrap();
+    assert_eq!(again["digest"], digest);
+}
+
+fn column(desk: &Desk, file: &str, name: &str) -> Vec<f64> {
+    let mut table = csv::Reader::from_path(desk.path(file)).unwrap();
+    let at = table.headers().unwrap().iter().position(|heading| heading == name).unwrap();
+    table.records().map(|row| row.unwrap()[at].parse().unwrap_or(0.0)).collect()
+}
+
+#[test]
+fn the_series_agree_with_the_summary_and_with_each_home() {
+    let desk = Desk::new();
+    for transport in ["datagram", "reliable"] {
+        let line = format!("run small.toml --out out --set network.transport={transport}");
+        let summary = desk.json(0, &format!("{line} --set record.homes=true"));
+        let [counts, means, longest] = ["count", "mean_s", "max_s"]
+            .map(|what| column(&desk, "out/latency.csv", &format!("Bid_{what}")));
+        let whole = &summary["network"]["latency"]["Bid"];
+        assert_eq!(counts, [3.0; 12]);
+        assert!(
+            (means.iter().sum::<f64>() / 12.0 - whole["mean_s"].as_f64().unwrap()).abs() < 2e-9
+        );
+        assert_eq!(longest.iter().copied().fold(0.0, f64::max), whole["max_s"]);
+        assert!(!longest.is_sorted(), "each row has its own longest");
+    }
+    let airs = column(&desk, "out/homes.csv", "air_degc");
+    let [low, mean, high] = ["min", "mean", "max"]
+        .map(|it| column(&desk, "out/load.csv", &format!("indoor_{it}_degc")));
+    for (row, airs) in airs.chunks(3).enumerate() {
+        assert_eq!(low[row], airs.iter().copied().fold(f64::MAX, f64::min));
+        assert_eq!(high[row], airs.iter().copied().fold(f64::MIN, f64::max));
+        assert!((mean[row] - airs.iter().sum::<f64>() / 3.0).abs() < 2e-6);
+    }
+
+    // A warm-up that ends between two rows loses nothing.
+    desk.expect(0, "run small.toml --out out --set warmup=10min --set record.interval=30min");
+    assert_eq!(column(&desk, "out/latency.csv", "Bid_count"), [18.0; 2]);
+    desk.expect(0, "run small.toml --out out --set homes.street.count=100 --set duration=5min");
+    assert_has(&desk.read("out/report.html"), &["a sample of 64 of the 100 homes"]);
+}
+
+#[test]
+fn the_page_stays_small_and_needs_no_table_of_homes_or_violations() {
+    let desk = Desk::new();
+    violated(&desk, LOST);
+    let mut load = desk.read("out/load.csv").lines().next().unwrap().to_owned();
+    for row in 1..=50_000 {
+        let (time, noise) = (row * 6300_u64, row * 7919 % 100);
+        let total = if row == 31_337 { 9000 } else { noise };
+        write!(load, "\n{time},{noise},1,{total},{noise},{noise},{noise},{noise}").unwrap();
+    }
+    desk.write("out/load.csv", load);
+    let faults = (0..2000).map(|at| {
+        format!("[faults.f{at}]\nkind = \"drop\"\nfrom = \"{at}d\"\nuntil = \"{at}d 1h\"\n")
+    });
+    let scenario = desk.read("out/scenario.toml").replacen("\"1h\"", "\"3650d\"", 1);
+    desk.write("out/scenario.toml", scenario + &faults.collect::<String>());
+    let mut summary: Value = serde_json::from_str(&desk.read("out/summary.json")).unwrap();
+    let mut kind = summary["checks"][0]["violations"][0].take();
+    kind["component"] = "<".repeat(5000).into();
+    summary["checks"][0]["violations"] = vec![kind; 500].into();
+    desk.write("out/summary.json", summary.to_string());
+    for unread in ["out/bills.csv", "out/violations.csv"] {
+        std::fs::remove_file(desk.path(unread)).unwrap();
+    }
+
+    desk.expect(0, "report out");
+    let page = desk.read("out/report.html");
+    assert!(page.len() < 1_000_000, "{} bytes", page.len());
+    // The axis of the load reaches up to its one peak.
+    assert_has(&page, &["And 426 more", ">8,000<"]);
+}
