@@ -5,7 +5,7 @@ use std::panic::Location;
 use gridwitness_sim_core::observe::{
     Field, FieldKind, FieldValue, Probe, Site, SiteId, SiteKind, Word,
 };
-use gridwitness_sim_core::{HostId, Lane};
+use gridwitness_sim_core::{HostId, Lane, recycle};
 
 use crate::{Destination, Envelope, Message, Post};
 
@@ -93,7 +93,7 @@ impl<M: Message> Port<M> {
     pub fn flush(&mut self, post: Post<'_, M>) {
         if !self.outbox.is_empty() {
             post(&self.outbox);
-            self.outbox.clear();
+            recycle(&mut self.outbox);
         }
     }
 }

@@ -33,7 +33,7 @@ pub use gridwitness_macros::observe;
 pub use host::{HostId, HostRange, Hosts, PerHost};
 pub use input::{FilePath, Inputs};
 pub use quantity::QuantityError;
-pub use queue::{EventQueue, Lane};
+pub use queue::{EventQueue, Lane, recycle};
 pub use time::{Duration, SimTime};
 
 /// Why code that users plug in, such as a module or a controller, cannot go on.

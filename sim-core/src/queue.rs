@@ -165,3 +165,14 @@ impl<T: Copy> Default for EventQueue<T> {
         Self::new()
     }
 }
+
+/// Empties a buffer, and frees it after a burst so large that it matters which bursts overlap.
+#[inline]
+pub fn recycle<T>(buffer: &mut Vec<T>) {
+    const KEPT: usize = 1 << 17;
+    buffer.clear();
+    if buffer.capacity() > KEPT {
+        std::hint::cold_path();
+        *buffer = Vec::new();
+    }
+}

@@ -3,7 +3,7 @@
 use gridwitness_middleware::{Port, Topic};
 use gridwitness_power_sim::engine::{Module, Pass, Tick, Wiring};
 use gridwitness_sim_core::observe::Probe;
-use gridwitness_sim_core::{HostId, HostRange};
+use gridwitness_sim_core::{HostId, HostRange, recycle};
 
 use super::AuctionHouse;
 use crate::{Bid, MarketMessage, Reply};
@@ -43,7 +43,8 @@ impl Module<AuctionHouse> for AuctionInterface {
     }
 
     fn commit(&mut self, _: &[HostId], house: &mut AuctionHouse, tick: &mut Tick<'_>) {
-        for Reply { home, round, attempt, quote } in house.outbox.quietly(house.host).drain(..) {
+        let replies = house.outbox.quietly(house.host);
+        for &Reply { home, round, attempt, quote } in &*replies {
             let reply = MarketMessage::BidRsp { round, attempt, quote };
             match home {
                 None => house.port.send(house.host, self.prices, reply, tick),
@@ -55,5 +56,6 @@ impl Module<AuctionHouse> for AuctionInterface {
                 }
             }
         }
+        recycle(replies);
     }
 }

@@ -3,7 +3,7 @@
 use gridwitness_power_sim::Mode;
 use gridwitness_power_sim::engine::{Module, Pass, Tick, Wiring};
 use gridwitness_sim_core::observe::{Field, FieldValue, Record};
-use gridwitness_sim_core::{HostId, HostRange, PerHost, SimTime};
+use gridwitness_sim_core::{HostId, HostRange, PerHost, SimTime, recycle};
 
 use super::{Neighbourhood, SetpointChange};
 use crate::{Action, Controller, Input};
@@ -96,7 +96,7 @@ impl Module<Neighbourhood> for Bidder {
         {
             return tick.fail(cause);
         }
-        shared.inputs.clear();
+        recycle(&mut shared.inputs);
 
         for &(home, ref action) in &self.actions {
             if !(shared.homes.hosts().contains(home) && is_possible(action)) {
@@ -115,7 +115,7 @@ impl Module<Neighbourhood> for Bidder {
                 }
             }
         }
-        self.actions.clear();
+        recycle(&mut self.actions);
     }
 
     fn commit(&mut self, _: &[HostId], shared: &mut Neighbourhood, tick: &mut Tick<'_>) {
