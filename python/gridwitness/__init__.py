@@ -1,0 +1,50 @@
+"""A smart-grid co-simulator that checks its application against a sequence diagram as it runs.
+
+>>> import gridwitness
+>>> gridwitness.run("delayed-bid-response").verdict
+'violated'
+"""
+
+from ._command import binary
+from .auction import Auction, Bid, Book, Clearing
+from .commands import check, hunt, join, run, sweep
+from .controller import Controller, Fleet, Home, Reply
+from .errors import Error, InputError, RunError
+from .participant import Market, Participant, Setup
+from .ramp import RampController
+from .results import Checked, Hunt, Run, Verdict
+from .simulation import Simulation
+from .stepper import Stepper, Steps
+from .wire import SECOND
+
+__all__ = [
+    "SECOND",
+    "Auction",
+    "Bid",
+    "Book",
+    "Checked",
+    "Clearing",
+    "Controller",
+    "Error",
+    "Fleet",
+    "Home",
+    "Hunt",
+    "InputError",
+    "Market",
+    "Participant",
+    "RampController",
+    "Reply",
+    "Run",
+    "RunError",
+    "Setup",
+    "Simulation",
+    "Stepper",
+    "Steps",
+    "Verdict",
+    "binary",
+    "check",
+    "hunt",
+    "join",
+    "run",
+    "sweep",
+]

@@ -1,0 +1,176 @@
+"""One invocation of the program, with the Python participants that join it."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from importlib import metadata
+from pathlib import Path
+from typing import Any, Self
+
+from ._arguments import flags
+from .controller import Controller, Homes
+from .errors import Error, InputError, RunError
+from .participant import Participant, serve
+
+#: A participant, or what makes the controller of each home, such as a subclass of `Controller`.
+Player = Participant | Callable[[], Controller]
+Cast = dict[str, Participant]
+
+LISTENING = re.compile(rb"listening on 127\.0\.0\.1:(\d+)")
+#: How long a run may take to write its partial results, once a participant has failed.
+GRACE_S = 5.0
+
+
+def binary() -> Path:
+    """The program: `$GRIDWITNESS_BINARY`, or else this package's own, or else one on the `PATH`."""
+    if chosen := os.environ.get("GRIDWITNESS_BINARY"):
+        if found := shutil.which(chosen):
+            return Path(found).absolute()
+        raise Error(f"GRIDWITNESS_BINARY is `{chosen}`, which is no program")
+    # The wheel's record leads to its scripts folder, whether or not that is on the PATH.
+    with suppress(metadata.PackageNotFoundError):
+        for file in metadata.files("gridwitness") or ():
+            if file.name in ("gridwitness", "gridwitness.exe"):
+                return Path(file.locate()).resolve()
+    if found := shutil.which("gridwitness"):
+        return Path(found).absolute()
+    raise Error("there is no gridwitness program", help="install the wheel, which carries it")
+
+
+def participant(player: Player) -> Participant:
+    if isinstance(player, Participant):
+        return player
+    if not callable(player) or (isinstance(player, type) and not issubclass(player, Controller)):
+        raise TypeError(
+            f"{player!r} cannot take part; give a subclass of Controller, "
+            "or an instance of a Fleet, an Auction or a Stepper"
+        )
+    make: Any = player
+    return Homes(make)
+
+
+def cast(controller: Player | None, participants: Mapping[str, Player] | None) -> Cast:
+    players = dict(participants or {})
+    if controller is not None:
+        if "controller" in players:
+            raise ValueError("two participants are named `controller`")
+        players["controller"] = controller
+    return {name: participant(player) for name, player in players.items()}
+
+
+def declare(roles: Mapping[str, str]) -> list[str]:
+    """The flags that add these participants to a scenario, if it does not have them."""
+    keys = (name if re.fullmatch(r"[\w-]+", name) else f'"{name}"' for name in roles)
+    pairs = zip(keys, roles.values(), strict=True)
+    return flags(set=[f"participants.{key}.role={role}" for key, role in pairs])
+
+
+def roles(players: Cast) -> dict[str, str]:
+    return {name: player.role for name, player in players.items()}
+
+
+class Command:
+    """A running program. Leaving the `with` block ends it."""
+
+    def __init__(self, name: str, arguments: Sequence[str], folder: Path | None = None) -> None:
+        # A study would go on to its next run, and wait there for the participant that failed.
+        self._grace_s = GRACE_S if name == "run" else 0.0
+        self._failures: list[BaseException] = []
+        self._threads: list[threading.Thread] = []
+        self._port: int | None = None
+        self._announced = threading.Event()
+        self._log: list[bytes] = []
+        words = [str(binary()), name, "--json", *arguments]
+        self._output = tempfile.TemporaryFile()  # noqa: SIM115
+        self._process = subprocess.Popen(
+            words, cwd=folder, stdin=subprocess.DEVNULL, stdout=self._output, stderr=subprocess.PIPE
+        )
+        self._spawn(self._read_log)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._process.kill()
+        self._process.wait()
+        self._output.close()
+
+    def port(self) -> int | None:
+        """Waits until the program listens, or has ended without doing so."""
+        self._announced.wait()
+        return self._port
+
+    def serve_aside(self, players: Cast) -> None:
+        for name, player in players.items():
+            self._spawn(self._serve, name, player)
+
+    def serve(self, players: Cast) -> None:
+        """The last plays on this thread, where a debugger and Ctrl-C can reach it."""
+        if players:
+            *others, last = players.items()
+            self.serve_aside(dict(others))
+            self._serve(*last)
+
+    def result(self) -> dict[str, Any]:
+        """Waits for what the program prints. A participant's exception is raised as it was."""
+        status = self._process.wait()
+        for thread in self._threads:
+            thread.join(GRACE_S)
+        # One participant's failure makes the run turn the others away, which is no news.
+        for failure in self._failures:
+            if not isinstance(failure, RunError):
+                raise failure
+        self._output.seek(0)
+        try:
+            document: dict[str, Any] = json.load(self._output)
+        except ValueError:
+            log = b"".join(self._log).decode(errors="replace").strip()
+            silent = RunError(f"gridwitness ended with status {status} and no result\n{log}")
+            raise next(iter(self._failures), silent) from None
+        if isinstance(error := document.get("error"), dict) and not document.get("partial"):
+            kind = InputError if status == 2 else RunError
+            raise kind(error["message"], error.get("file"), error.get("line"), error.get("help"))
+        return document
+
+    def _spawn(self, work: Callable[..., None], *arguments: object) -> None:
+        self._threads.append(threading.Thread(target=work, args=arguments, daemon=True))
+        self._threads[-1].start()
+
+    def _read_log(self) -> None:
+        assert self._process.stderr
+        with self._process.stderr as lines:
+            for line in lines:
+                self._log.append(line)
+                if self._port is None and (match := LISTENING.match(line)):
+                    self._port = int(match[1])
+                    self._announced.set()
+        self._announced.set()
+
+    def _serve(self, name: str, player: Participant) -> None:
+        if (port := self.port()) is None:
+            return
+        try:
+            serve(port, name, player)
+        except BaseException as error:  # noqa: BLE001 (`result` raises it)
+            error.add_note(f"in the gridwitness participant `{name}`")
+            self._failures.append(error)
+            with suppress(subprocess.TimeoutExpired):
+                self._process.wait(self._grace_s if isinstance(error, Exception) else 0)
+            self._process.kill()
+
+
+def execute(
+    name: str, arguments: Sequence[str], players: Cast | None = None, folder: Path | None = None
+) -> dict[str, Any]:
+    with Command(name, arguments, folder) as command:
+        command.serve(players or {})
+        return command.result()

@@ -1,0 +1,182 @@
+"""`run`, `check`, `hunt` and `sweep`, as functions."""
+
+from __future__ import annotations
+
+import atexit
+import os
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from . import _command, _tables
+from ._arguments import Duration, File, Settings, flags, listed, overrides, several
+from ._command import Player, cast, declare, execute, roles
+from .errors import RunError
+from .participant import serve
+from .results import Checked, Hunt, Run
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from distributed import Client
+
+DEFAULT_SCENARIO = "market-bid"
+
+
+def run(
+    scenario: File = DEFAULT_SCENARIO,
+    *,
+    set: Settings | None = None,
+    seed: int | None = None,
+    controller: Player | None = None,
+    participants: Mapping[str, Player] | None = None,
+    verify: bool = True,
+    threads: int | None = None,
+    listen: int | None = None,
+    out: File | None = None,
+) -> Run:
+    """Simulates a scenario under its checks. Files are kept only if `out` names a folder."""
+    players = cast(controller, participants)
+    with output_folder(out) as folder:
+        words = declare(roles(players)) + flags(
+            set=overrides(set),
+            seed=seed,
+            no_verify=not verify,
+            threads=threads,
+            listen=listen,
+            out=folder,
+        )
+        return read_run(execute("run", [*words, "--", os.fspath(scenario)], players), folder)
+
+
+def check(
+    traces: File | Iterable[File],
+    *,
+    diagram: File | Iterable[File] = (),
+    property: str | Iterable[str] = (),
+    mapping: File | None = None,
+    within: Duration | None = None,
+    hide: str | Iterable[str] = (),
+    parts: str | None = None,
+    skip_partial: bool = False,
+    reorder: Duration | None = None,
+    format: Literal["jsonl", "csv"] | None = None,
+) -> Checked:
+    """Checks logs or traces against diagrams and properties, with no simulation."""
+    words = flags(
+        diagram=diagram,
+        property=property,
+        mapping=mapping,
+        within=within,
+        hide=hide,
+        parts=parts,
+        skip_partial=skip_partial,
+        reorder=reorder,
+        format=format,
+    )
+    summary = execute("check", [*words, "--", *map(os.fspath, several(traces))])
+    return Checked(summary["verdict"], summary)
+
+
+def hunt(
+    scenario: File = DEFAULT_SCENARIO,
+    *,
+    set: Settings | None = None,
+    seed: int | None = None,
+    controller: Player | None = None,
+    participants: Mapping[str, Player] | None = None,
+    runs: int | None = None,
+    time: Duration | None = None,
+    threads: int | None = None,
+    out: File | None = None,
+) -> Hunt:
+    """Searches network faults for violations, and shrinks each to a small scenario.
+
+    The envelope is the scenario's `[hunt]` table, as in `set={"hunt.kinds": ["drop"]}`. Without
+    `out`, the reproducers last until Python exits.
+    """
+    players = cast(controller, participants)
+    if out is None:
+        out = tempfile.mkdtemp(prefix="gridwitness-")
+        atexit.register(shutil.rmtree, out, ignore_errors=True)
+    words = declare(roles(players)) + flags(
+        set=overrides(set), seed=seed, runs=runs, time=time, threads=threads, out=out
+    )
+    summary = execute("hunt", [*words, "--", os.fspath(scenario)], players)
+    if summary.get("partial"):
+        raise RunError(summary["error"]["message"])
+    return Hunt(summary["verdict"], summary)
+
+
+def sweep(
+    scenario: File = DEFAULT_SCENARIO,
+    *,
+    vary: Mapping[str, Any] | None = None,
+    seeds: int | str | Iterable[int] | None = None,
+    set: Settings | None = None,
+    seed: int | None = None,
+    controller: Player | None = None,
+    participants: Mapping[str, Player] | None = None,
+    verify: bool = True,
+    threads: int | None = None,
+    out: File | None = None,
+    client: Client | None = None,
+) -> pd.DataFrame:
+    """Runs a grid of settings and seeds, and gives a row for each case, failed or not.
+
+    `scenario` may be a sweep file. With a Dask `client`, its workers run the cases.
+    """
+    players = cast(controller, participants)
+    if not isinstance(seeds, int | str | None):
+        # The comma tells a list of one seed from a count.
+        seeds = listed(seeds) + ","
+    words = declare(roles(players)) + flags(
+        set=overrides(set),
+        vary=[f"{key}={listed(values)}" for key, values in (vary or {}).items()],
+        seeds=seeds,
+        seed=seed,
+        no_verify=not verify,
+    )
+    if client is not None:
+        if out is not None or threads is not None:
+            raise ValueError(
+                "`out` and `threads` are for local sweeps, and cannot go with `client`"
+            )
+        from ._cluster import spread
+
+        return spread(client, os.fspath(scenario), words, players)
+    with output_folder(out) as folder:
+        # The program cannot tell whether Python code has changed since the cases that it kept.
+        words += flags(threads=threads, out=folder, fresh=bool(players))
+        summary = execute("sweep", [*words, "--", os.fspath(scenario)], players)
+        axes = [axis["key"] for axis in summary["axes"]]
+        return _tables.frame((folder / "sweep.csv").read_bytes(), axes)
+
+
+def join(port: int, player: Player, name: str = "controller") -> int:
+    """Takes part in a command that was started elsewhere, and gives the number of its runs."""
+    runs, failure = serve(port, name, _command.participant(player))
+    if failure:
+        raise RunError(str(failure))
+    if not runs:
+        raise RunError(f"no run is waiting on 127.0.0.1:{port}")
+    return runs
+
+
+@contextmanager
+def output_folder(out: File | None) -> Iterator[Path]:
+    if out is not None:
+        yield Path(out).absolute()
+    else:
+        with tempfile.TemporaryDirectory(prefix="gridwitness-") as folder:
+            yield Path(folder)
+
+
+def read_run(summary: dict[str, Any], folder: Path) -> Run:
+    if not summary.get("partial"):
+        return Run(summary["verdict"], summary, summary["digest"], _tables.Tables(folder))
+    error = RunError(summary["error"]["message"], help=summary["error"].get("help"))
+    error.results = Run(summary["verdict"], summary, "", _tables.Tables(folder / "partial"))
+    raise error

@@ -1,0 +1,198 @@
+"""Controllers: of one home, or of all at once."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from .participant import Market, Participant
+from .wire import Connection, Frame, pack, unpack
+
+PACKED = ("air_degc", "base_degc", "demand_w")
+
+
+class Fleet(Participant):
+    """Controls all of its homes at once, in the protocol's columns."""
+
+    role = "controller"
+    #: The polling step. Zero is exact, and costs an exchange for every instant that has input.
+    step_ns = 0
+
+    @abstractmethod
+    def react(self, time_ns: int, inputs: list[Frame]) -> Frame:
+        """Answers batches of inputs with any of `bids`, `setpoints` and `timers`."""
+
+    def _hello(self) -> Frame:
+        return {"step_ns": self.step_ns}
+
+    def _play(self, connection: Connection) -> None:
+        for frame in connection:
+            time_ns, inputs = frame["time_ns"], frame["inputs"]
+            for batch in inputs:
+                if batch["kind"] == "round_start":
+                    batch.update({key: unpack(batch[key]) for key in PACKED})
+            connection.send({"type": "actions", "time_ns": time_ns, **self.react(time_ns, inputs)})
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    """The auction's answer: a round's price, and the mean and deviation of recent ones."""
+
+    round: int
+    price: float
+    mean: float
+    deviation: float
+
+
+@dataclass(frozen=True, slots=True)
+class Home:
+    """A home's name, and what the scenario would give its built-in controller."""
+
+    name: str
+    range_low_k: float
+    range_high_k: float
+    ramp_low: float
+    ramp_high: float
+    response_timeout_ns: int
+    on_timeout: Literal["wait", "rebid", "resend", "retry"]
+    attempts: int
+    without_reply: Literal["keep", "base"]
+
+
+class Controller:
+    """Controls one home. Each run makes a new one for each home."""
+
+    #: The polling step. Zero is exact, and costs an exchange for every instant that has input.
+    step_ns = 0
+
+    home: Home
+    market: Market
+    #: When the input that is being handled happened.
+    now_ns: int
+    #: When the latest bid left.
+    bid_ns: int
+
+    # As they were when the present round began.
+    round: int
+    air_degc: float
+    #: What the occupants ask for.
+    base_degc: float
+    #: What the equipment would draw if it ran.
+    demand_w: float
+    #: Whether the home is heating, or would be next.
+    heating: bool
+    #: Whether its unit turned on during the round before.
+    turned_on: bool
+
+    _fleet: "Homes"
+    _index: int
+
+    def start(self) -> None:
+        """Called before the first round, once `home` and `market` are known."""
+
+    def on_round(self) -> None:
+        """A round begins, and the timer has been cancelled."""
+
+    def on_reply(self, reply: Reply) -> None:
+        """A reply has arrived, perhaps for an earlier round, perhaps not for the first time."""
+
+    def on_timer(self) -> None:
+        """The timer has run out."""
+
+    def bid(self, price: float, quantity_w: float) -> None:
+        """Bids in the present round. The quantity is zero if the home wants nothing."""
+        fleet = self._fleet
+        self.bid_ns = fleet.time_ns
+        # The sums make a value that is no number fail here, in the caller's traceback.
+        fleet.bids += (self._index, self.round, price + 0.0, quantity_w + 0.0)
+
+    def set_setpoint(self, degc: float, round: int | None = None) -> None:
+        """Moves the thermostat, on the price of `round`: by default the present one."""
+        self._fleet.setpoints += (self._index, self.round if round is None else round, degc + 0.0)
+
+    def set_timer(self, after_ns: int | None) -> None:
+        """Sets the home's one timer. `None` cancels it."""
+        fleet = self._fleet
+        fleet.timers[self._index] = None if after_ns is None else fleet.time_ns + int(after_ns)
+
+
+class Homes(Fleet):
+    """Gives each home a controller from `make`."""
+
+    def __init__(self, make: Callable[[], Controller]) -> None:
+        self.make = make
+        self.controllers: list[Controller] = []
+        self.time_ns = 0
+        # Rows, laid end to end: slicing them into columns is quicker than appending to each.
+        self.bids: list[Any] = []
+        self.setpoints: list[Any] = []
+        self.timers: dict[int, int | None] = {}
+
+    def _hello(self) -> Frame:
+        return {"step_ns": self.make().step_ns}
+
+    def start(self) -> None:
+        self.controllers, self.time_ns = [], 0
+        self.bids, self.setpoints, self.timers = [], [], {}
+        columns = (self.setup.welcome["homes"][key] for key in Home.__dataclass_fields__)
+        for index, row in enumerate(zip(*columns, strict=True)):
+            controller = self.make()
+            controller._fleet, controller._index = self, index
+            controller.home, controller.market = Home(*row), self.setup.market
+            controller.now_ns = controller.bid_ns = controller.round = 0
+            controller.start()
+            self.controllers.append(controller)
+
+    def react(self, time_ns: int, inputs: list[Frame]) -> Frame:
+        self.time_ns, controllers = time_ns, self.controllers
+        for batch in inputs:
+            if batch["kind"] == "round_start":
+                self._begin_round(batch)
+            elif batch["kind"] == "reply":
+                reply = Reply(batch["round"], batch["price"], batch["mean"], batch["deviation"])
+                for home, at_ns in zip(batch["home"], batch["at_ns"], strict=True):
+                    controller = controllers[home]
+                    controller.now_ns = at_ns
+                    controller.on_reply(reply)
+            elif batch["kind"] == "timer":
+                for home, at_ns in zip(batch["home"], batch["at_ns"], strict=True):
+                    # An earlier input of this frame may have moved the timer before it ran out.
+                    if home not in self.timers:
+                        controllers[home].now_ns = at_ns
+                        controllers[home].on_timer()
+        return self._take_actions()
+
+    def _begin_round(self, batch: Frame) -> None:
+        self.timers.clear()
+        controllers, round, now_ns = self.controllers, batch["round"], self.time_ns
+        columns = (batch[key] for key in ("home", *PACKED, "heating", "turned_on"))
+        for home, air, base, demand, heating, turned_on in zip(*columns, strict=True):
+            each = controllers[home]
+            each.round, each.now_ns = round, now_ns
+            each.air_degc, each.base_degc, each.demand_w = air, base, demand
+            each.heating, each.turned_on = heating, turned_on
+            each.on_round()
+
+    def _take_actions(self) -> Frame:
+        actions: Frame = {}
+        if rows := self.bids:
+            actions["bids"] = {
+                "home": rows[0::4],
+                "round": _shared(rows[1::4]),
+                "price": pack(rows[2::4]),
+                "quantity_w": pack(rows[3::4]),
+            }
+        if rows := self.setpoints:
+            actions["setpoints"] = {
+                "home": rows[0::3],
+                "round": _shared(rows[1::3]),
+                "setpoint_degc": pack(rows[2::3]),
+            }
+        if self.timers:
+            actions["timers"] = {"home": list(self.timers), "at_ns": list(self.timers.values())}
+        self.bids, self.setpoints, self.timers = [], [], {}
+        return actions
+
+
+def _shared(column: list[int]) -> int | list[int]:
+    return column[0] if column.count(column[0]) == len(column) else column

@@ -1,0 +1,115 @@
+"""A gridwitness run as a time-based mosaik simulator."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Any
+
+import mosaik_api_v3
+from mosaik_api_v3.types import CreateResult, InputData, Meta, OutputData, OutputRequest
+
+from .commands import DEFAULT_SCENARIO
+from .errors import InputError
+from .results import Run
+from .simulation import Simulation
+from .wire import SECOND
+
+#: The entity that stands for the whole run. The others are named as their homes are.
+TOWN = "Town"
+INPUTS = {
+    "Town": ["wholesale_price", "capacity_w"],
+    "Home": ["setpoint_degc", "cooling_base_degc", "heating_base_degc"],
+}
+OUTPUTS = {
+    "Town": ["total_load_w", "total_hvac_w", "total_kwh", "outdoor_degc", "price"],
+    "Home": [
+        *("load_w", "hvac_w", "base_load_w", "energy_kwh", "hvac_kwh"),
+        *("air_degc", "mass_degc", "running", "heating"),
+    ],
+}
+
+
+class Simulator(mosaik_api_v3.Simulator):
+    """Has one `Town`, whose children are the scenario's homes."""
+
+    def __init__(self) -> None:
+        models = {
+            model: {"public": model == "Town", "params": [], "attrs": OUTPUTS[model] + inputs}
+            for model, inputs in INPUTS.items()
+        }
+        super().__init__({"type": "time-based", "models": models})  # type: ignore[no-untyped-call]
+        self._run: Simulation | None = None
+
+    def init(
+        self,
+        sid: str,
+        time_resolution: float = 1.0,
+        scenario: str = DEFAULT_SCENARIO,
+        step_size: int = 60,
+        on_finish: Callable[[Run], object] | None = None,
+        **options: Any,
+    ) -> Meta:
+        """`step_size` is in mosaik's ticks. The `options` are those of `Simulation`."""
+        if not isinstance(step_size, int) or step_size < 1:
+            raise InputError(f"`step_size` is {step_size!r}", help="give a whole number of ticks")
+        self._tick_ns = round(time_resolution * SECOND)
+        self._step_size = step_size
+        self._on_finish = on_finish
+        self._scenario, self._options = scenario, options
+        return self.meta
+
+    def create(self, num: int, model: str, **model_params: Any) -> list[CreateResult]:
+        if num != 1 or self._run is not None:
+            raise InputError("a simulator has one Town", help="start another simulator for more")
+        self._run = Simulation(self._scenario, **self._options)
+        homes = self._run.setup.homes
+        children: Any = [{"eid": home, "type": "Home"} for home in homes]
+        return [{"eid": TOWN, "type": model, "children": children}]
+
+    def step(self, time: int, inputs: InputData, max_advance: int) -> int:
+        run, time_ns = self._run, time * self._tick_ns
+        if run is None:
+            return time + self._step_size
+        if run.advance(time_ns) < time_ns:
+            problem = f"the world has outlasted the scenario's {run.time_ns / SECOND:g} s"
+            raise InputError(problem, help="raise `duration`, or lower `until`")
+        by_name: dict[str, dict[str, float]] = defaultdict(dict)
+        for entity, attributes in inputs.items():
+            for name, sources in attributes.items():
+                values = [value for value in sources.values() if value is not None]
+                if name not in INPUTS["Town" if entity == TOWN else "Home"]:
+                    raise InputError(f"`{name}` of `{entity}` can be read, but not set")
+                if len(values) > 1:
+                    raise InputError(f"`{name}` of `{entity}` is set by {' and '.join(sources)}")
+                if values and entity == TOWN:
+                    run.set(**{name: values[0]})
+                elif values:
+                    by_name[name][entity] = values[0]
+        for name, by_home in by_name.items():
+            run.set(homes=by_home, **{name: list(by_home.values())})
+        return time + self._step_size
+
+    def get_data(self, outputs: OutputRequest) -> OutputData:
+        if self._run is None or not outputs:
+            return {}
+        homes = [entity for entity in outputs if entity != TOWN]
+        rows = {home: row for row, home in enumerate(homes)}
+        names = dict.fromkeys(name for names in outputs.values() for name in names)
+        values = self._run.get(*names, homes=homes or None)
+        return {
+            entity: {
+                name: values[name] if entity == TOWN else values[name][rows[entity]]
+                for name in names
+            }
+            for entity, names in outputs.items()
+        }
+
+    def finalize(self) -> None:
+        run, self._run = self._run, None
+        if run is not None and run.is_open:
+            results = run.finish()
+            if self._on_finish:
+                self._on_finish(results)
+
+
+if __name__ == "__main__":
+    raise SystemExit(mosaik_api_v3.start_simulation(Simulator(), "gridwitness"))

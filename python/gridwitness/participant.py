@@ -1,0 +1,106 @@
+"""What controllers, auctions and steppers share."""
+
+from abc import ABC, abstractmethod
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+from .errors import RunError
+from .wire import PROTOCOL, Connection, Ended, Frame
+
+
+@dataclass(frozen=True, slots=True)
+class Market:
+    """The scenario's `[market]`. Prices are per kWh."""
+
+    period_ns: int
+    bid_window_ns: int
+    price_cap: float
+    initial_price: float
+    initial_deviation: float
+    statistics_window_ns: int
+    reply: str
+    without_bid: str
+    #: Each offer's price and watts, in the scenario's order.
+    supply: list[tuple[float, float]]
+
+
+@dataclass(frozen=True, slots=True)
+class Setup:
+    """What a participant is told when a run begins."""
+
+    scenario: str
+    seed: int
+    start: str
+    duration_ns: int
+    market: Market
+    #: The names of its homes. Elsewhere a home is an index into these.
+    homes: list[str]
+    #: The whole frame.
+    welcome: Frame
+
+    @classmethod
+    def read(cls, welcome: Frame) -> Self:
+        market = {key: welcome["market"][key] for key in Market.__dataclass_fields__}
+        offers = market["supply"]
+        market["supply"] = list(zip(offers["price"], offers["quantity_w"], strict=True))
+        shared = {key: welcome[key] for key in ("scenario", "seed", "start", "duration_ns")}
+        names = welcome["homes"]["name"]
+        return cls(**shared, market=Market(**market), homes=names, welcome=welcome)
+
+
+class Participant(ABC):
+    """Plays a role in one run after another."""
+
+    role: ClassVar[str]
+    #: Of the present run.
+    setup: Setup
+
+    def start(self) -> None:  # noqa: B027
+        """Called before each run, once `setup` is known. Reset any state here."""
+
+    def _hello(self) -> Frame:
+        return {}
+
+    @abstractmethod
+    def _play(self, connection: Connection) -> None:
+        """Answers the run, up to its `end`."""
+
+
+def greet(connection: Connection, name: str, role: str, options: Frame) -> Setup:
+    hello = {"type": "hello", "protocol": PROTOCOL, "name": name, "role": role, "packed": True}
+    connection.send(hello | options)
+    return Setup.read(connection.receive())
+
+
+def serve(port: int, name: str, participant: Participant) -> tuple[int, Ended | None]:
+    """Takes part in each run of a command. Gives their number, and the last one's failure."""
+    runs, failure = 0, None
+    while True:
+        joined = False
+        try:
+            with closing(Connection(port)) as connection:
+                participant.setup = greet(connection, name, participant.role, participant._hello())
+                runs, failure, joined = runs + 1, None, True
+                _play(participant, connection)
+                if not connection.more:
+                    return runs, None
+        except Ended as ended:
+            if joined:
+                failure = ended
+            elif ended.reason:
+                raise RunError(ended.reason) from None
+            else:
+                return runs, failure
+
+
+def _play(participant: Participant, connection: Connection) -> None:
+    try:
+        participant.start()
+        participant._play(connection)
+    except Ended:
+        raise
+    except Exception as error:
+        with suppress(Ended):
+            connection.send({"type": "error", "message": f"{type(error).__name__}: {error}"[:1000]})
+        raise

@@ -1,0 +1,206 @@
+"""Controllers, auctions and steppers in Python."""
+
+import subprocess
+import traceback
+
+import numpy as np
+import pytest
+from late_reply import Hasty, Patient
+from pandas.testing import assert_frame_equal
+
+import gridwitness
+from gridwitness import SECOND, Clearing, RampController
+
+SHORT = {"duration": "30min", "start": "2026-07-21T14:00:00", "homes.suburb.count": 8}
+LATE = {"faults.late": {"kind": "delay", "message": "BidRsp", "by": "45s"}}
+LOSSY = {"network.access.loss": 0.3}
+
+
+class Polling(RampController):
+    step_ns = SECOND
+
+
+class FixedPrice(gridwitness.Auction):
+    def clear(self, book):
+        wanted = sum(bid.quantity_w for bid in book.bids if bid.price >= 0.08)
+        return Clearing(0.08, book.unresponsive_w + wanted)
+
+
+@pytest.fixture(autouse=True)
+def no_process_is_left(monkeypatch):
+    started = []
+
+    class Noted(subprocess.Popen):
+        def __init__(self, *arguments, **options):
+            super().__init__(*arguments, **options)
+            started.append(self)
+
+    monkeypatch.setattr(subprocess, "Popen", Noted)
+    yield
+    assert [process.args for process in started if process.returncode is None] == []
+
+
+def assert_same(ours, built_in):
+    assert_frame_equal(ours.clearings, built_in.clearings, check_exact=True)
+    assert_frame_equal(ours.checks, built_in.checks)
+    assert ours.verdict == built_in.verdict
+
+
+@pytest.mark.parametrize("scenario", ["market-bid", "delayed-bid-response", "dropped-reply"])
+def test_the_port_gives_the_same_day(scenario):
+    assert_same(gridwitness.run(scenario, controller=Polling), gridwitness.run(scenario))
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"market.reply": "broadcast"},
+        {"homes.suburb.setpoint": "104 degF", "homes.suburb.heating_setpoint": "99 degF"},
+        LATE | {"controller.on_timeout": "rebid"},
+        LATE | {"controller.on_timeout": "resend"},
+        LOSSY | {"controller.on_timeout": "retry", "controller.attempts": 2},
+        LOSSY | {"controller.on_timeout": "retry", "controller.without_reply": "base"},
+        LOSSY | {"controller.without_reply": "base"},
+    ],
+    ids=str,
+)
+def test_without_a_step_the_port_gives_the_same_digest(settings):
+    ours = gridwitness.run(set=SHORT | settings, controller=RampController)
+    built_in = gridwitness.run(set=SHORT | settings)
+    assert_same(ours, built_in)
+    assert ours.digest == built_in.digest
+
+
+def test_hunt_finds_the_examples_bug():
+    hunt = gridwitness.hunt(set=SHORT, controller=Hasty, runs=20)
+    assert list(hunt.findings.observed) == ["send Bid"]
+    assert list(hunt.findings.needs) == ["added_faults"]
+    assert gridwitness.run(hunt.reproducers[0], controller=Hasty).verdict == "violated"
+    assert gridwitness.run(hunt.reproducers[0], controller=Patient).verdict == "held"
+
+
+def test_the_fixed_example_holds():
+    hunt = gridwitness.hunt(set=SHORT, controller=Patient)
+    assert hunt.verdict == "held"
+    assert hunt.findings.empty
+
+
+def test_a_sweep_takes_a_controller():
+    vary = {"faults.late.by": ["1s", "45s"]}
+    table = gridwitness.sweep(set=SHORT | LATE, vary=vary, controller=Hasty)
+    assert list(table.verdict) == ["held", "violated"]
+
+
+def test_a_fleet_answers_in_arrays():
+    class Flat(gridwitness.Fleet):
+        def react(self, time_ns, inputs):
+            (batch,) = inputs
+            shared = {"home": np.array(batch["home"]), "round": batch["round"]}
+            if batch["kind"] == "reply":
+                return {"setpoints": shared | {"setpoint_degc": 20}}
+            return {"bids": shared | {"price": 1, "quantity_w": np.array(batch["demand_w"])}}
+
+    run = gridwitness.run(set=SHORT | {"record.homes": True}, controller=Flat())
+    assert run.verdict == "held"
+    assert set(run.tables["homes"].setpoint_degc) == {20}
+
+
+@pytest.mark.parametrize(
+    "settings", [{}, {"market.reply": "broadcast"}, LATE | {"faults.late.message": "Bid"}], ids=str
+)
+def test_an_auction_clears_a_python_controllers_bids(settings):
+    others = {"market": FixedPrice()}
+    run = gridwitness.run(set=SHORT | settings, controller=Polling, participants=others)
+    assert run.verdict == "held"
+    assert list(run.clearings.price) == [0.08] * 6
+
+
+def test_a_stepper_reads_and_sets():
+    class Chill(gridwitness.Stepper):
+        def drive(self, run):
+            run.advance(20 * SECOND)
+            run.set(homes=["suburb-1"], setpoint_degc=10)
+            run.advance(30 * SECOND)
+            self.seen = run.get("setpoint_degc", "running", "total_load_w", "load_w")
+
+    gridwitness.run(set=SHORT, participants={"chill": (chill := Chill())})
+    assert (chill.seen["setpoint_degc"][1], chill.seen["running"][1]) == (10, 1)
+    assert chill.seen["total_load_w"] == pytest.approx(sum(chill.seen["load_w"]))
+
+
+def test_stepping_changes_nothing():
+    with gridwitness.Simulation(set=SHORT, controller=RampController) as run:
+        assert run.advance(100 * SECOND) == 100 * SECOND
+        assert run.finish().digest == gridwitness.run(set=SHORT).digest
+        with pytest.raises(gridwitness.RunError, match="is over"):
+            run.get("price")
+
+
+def test_a_simulation_reports_what_it_cannot_do():
+    with pytest.raises(gridwitness.InputError, match="duraton"):
+        gridwitness.Simulation(set={"duraton": "1h"})
+    with pytest.raises(gridwitness.RunError, match="lod_w"), gridwitness.Simulation() as run:
+        run.get("lod_w")
+    with gridwitness.Simulation() as abandoned:
+        abandoned.advance(SECOND)
+
+
+class Faulty(RampController):
+    def on_round(self):
+        self.bid(1 / (2 - self.round), 0)
+
+
+class Closed(gridwitness.Auction):
+    def clear(self, book):
+        return Clearing(1 / 0, 0)
+
+
+@pytest.mark.parametrize("command", [gridwitness.run, gridwitness.hunt, gridwitness.sweep])
+@pytest.mark.parametrize(
+    ("players", "function"),
+    [
+        ({"controller": Faulty}, "on_round"),
+        ({"controller": Polling, "participants": {"market": Closed()}}, "clear"),
+    ],
+)
+def test_an_exception_reaches_the_caller(command, players, function):
+    with pytest.raises(ZeroDivisionError, match="in the gridwitness participant") as caught:
+        command(set=SHORT, **players)
+    assert traceback.extract_tb(caught.tb)[-1].name == function
+
+
+def test_an_interrupt_ends_the_run():
+    class Interrupted(RampController):
+        def on_round(self):
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        gridwitness.run(controller=Interrupted)
+
+
+def test_an_impossible_action_fails_with_the_results_so_far():
+    class Furnace(RampController):
+        def on_reply(self, reply):
+            self.set_setpoint(1000 if self.round == 2 else 22)
+
+    with pytest.raises(gridwitness.RunError, match="`controller`") as caught:
+        gridwitness.run(set=SHORT, controller=Furnace)
+    assert caught.value.results.summary["cause"] == "invalid"
+    assert len(caught.value.results.clearings) == 3
+
+
+def test_a_class_is_told_from_an_instance():
+    for wrong in (RampController(), FixedPrice):
+        with pytest.raises(TypeError, match="cannot take part"):
+            gridwitness.run(controller=wrong)
+
+
+def test_joining_a_command_that_was_started_elsewhere(tmp_path):
+    words = ["sweep", "--seeds=2", "--set=duration=10min", "--set=participants.mine.step=1s"]
+    with subprocess.Popen(
+        [gridwitness.binary(), *words], cwd=tmp_path, stderr=subprocess.PIPE
+    ) as process:
+        port = int(process.stderr.readline().rpartition(b":")[2])
+        assert gridwitness.join(port, RampController, "mine") == 2
+    assert process.returncode == 0
