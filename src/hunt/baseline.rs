@@ -9,8 +9,9 @@ use super::outcome::{Size, Violation};
 use super::search::Tally;
 use super::stage::Loaded;
 use super::words::time;
-use super::{HuntError, Hunter, Runner, Settings, Trial};
+use super::{Hunter, Runner, Settings, Trial};
 use crate::Scenario;
+use crate::study::StudyError;
 
 /// How many homes times rounds the scenario is run for as it is, though never under three rounds.
 const WHOLE_WORK: u64 = 1_000_000;
@@ -30,7 +31,7 @@ impl Baseline {
         scenario: &Scenario<S>,
         period: Duration,
         run: Runner<'_, S>,
-    ) -> Result<Self, HuntError> {
+    ) -> Result<Self, StudyError> {
         let mut scenario = scenario.clone();
         let common = &mut scenario.common;
         // A warm-up would only hide latency and hits from the totals.
@@ -70,7 +71,7 @@ impl<S: Settings> Hunter<'_, S> {
         whole: &Case,
         baseline: &Baseline,
         tally: &mut Tally,
-    ) -> Result<(Case, Loaded<S>), HuntError> {
+    ) -> Result<(Case, Loaded<S>), StudyError> {
         let mut case = whole.with(|case| case.duration = self.envelope.horizon);
         let rounds = self.size(&case).rounds;
         let most = self.settings.max_homes.map_or((SEARCH_WORK / rounds).max(30), u64::from);
@@ -87,10 +88,10 @@ impl<S: Settings> Hunter<'_, S> {
 
         let run = |case: &Case| {
             let loaded = self.load(case)?;
-            Ok::<_, HuntError>(((self.run)(&loaded.scenario)?, loaded))
+            Ok::<_, StudyError>(((self.run)(&loaded.scenario)?, loaded))
         };
         let (trial, loaded) = match run(&case) {
-            Err(HuntError::Input(_)) if case.homes != whole.homes => {
+            Err(StudyError::Input(_)) if case.homes != whole.homes => {
                 // With the homes go their routers, which an outage or a named link may need.
                 let without = case.with(|case| {
                     case.faults.retain(|_, fault| fault.kind != Some(FaultKind::Outage));
@@ -126,7 +127,7 @@ impl<S: Settings> Hunter<'_, S> {
         Ok((case, loaded))
     }
 
-    fn load(&self, case: &Case) -> Result<Loaded<S>, HuntError> {
+    fn load(&self, case: &Case) -> Result<Loaded<S>, StudyError> {
         let mut loaded = self.stage.files(case, "search").load()?;
         loaded.scenario.common.record.coverage = true;
         Ok(loaded)

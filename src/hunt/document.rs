@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use toml::{Table, Value};
 
 use crate::Scenario;
-use crate::scenario::{Common, Record};
+use crate::scenario::Record;
 
 /// The settings of `scenario` that bear on its checks, but for its seed, times and faults.
 /// Their paths are absolute.
@@ -16,10 +16,10 @@ where
     S: Clone + Serialize + DeserializeOwned + JsonSchema,
 {
     let mut scenario = scenario.clone();
-    let Common { weather, homes, feeder, network, checks, record, .. } = scenario.common;
-    let record = Record { interval: record.interval, ..Record::default() };
-    scenario.common =
-        Common { weather, homes, feeder, network, checks, record, ..Common::default() };
+    let common = &mut scenario.common;
+    // A seed can be too large for the TOML library's tables.
+    (common.seed, common.hunt) = Default::default();
+    common.record = Record { interval: common.record.interval, ..Record::default() };
     let whole = table(&scenario.resolved());
     let resolve = |document: &Table| {
         let source = Source::new("resolved", text(document));

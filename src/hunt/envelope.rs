@@ -10,6 +10,7 @@ use serde::Serialize;
 
 use super::cast::Cast;
 use super::words::time;
+use crate::application::Tolerance;
 use crate::{Application, Scenario};
 
 /// Unless told otherwise, faults fall within this many rounds: a day of five-minute ones.
@@ -44,6 +45,9 @@ pub struct Envelope {
     pub(super) horizon: Duration,
     #[serde(skip)]
     pub(super) period: Duration,
+    /// How long a round takes even on an instant network.
+    #[serde(skip)]
+    pub(super) waiting: Duration,
     /// How many message types a fault delays if it names none.
     #[serde(skip)]
     types: u64,
@@ -71,7 +75,7 @@ impl Envelope {
             Invalid::unless(is_known, &format!("homes.{index}"), &problem, &help)?;
         }
 
-        let safe = A::tolerance(&scenario.application).messages;
+        let Tolerance { messages: safe, waiting } = A::tolerance(&scenario.application);
         let messages = (stated.messages.clone())
             .unwrap_or_else(|| safe.iter().map(|name| name.to_string()).collect());
         let delaying = [FaultKind::Delay, FaultKind::Reorder];
@@ -93,17 +97,18 @@ impl Envelope {
             reckoning: None,
             horizon,
             period,
+            waiting,
             types: known.len() as u64,
         })
     }
 
-    /// Settles the default delay. A round already spends time `waiting` and in `latency`, and must
+    /// Settles the default delay. A round already spends time waiting and in `latency`, and must
     /// be over `within` a deadline.
-    pub(super) fn allow_for(&mut self, waiting: Duration, latency: Duration, within: Duration) {
+    pub(super) fn allow_for(&mut self, latency: Duration, within: Duration) {
         let (half, most) = (self.period.as_nanos() / 2, within.as_nanos() / 4 * 3);
         let step = self.step().as_nanos();
         let latency = Duration::from_nanos(latency.as_nanos().div_ceil(step) * step);
-        let room = half.min(most).saturating_sub((waiting + latency).as_nanos());
+        let room = half.min(most).saturating_sub((self.waiting + latency).as_nanos());
         let room = Duration::from_nanos(room / step * step);
         if self.max_delay > Duration::ZERO {
             self.survivable &= self.max_delay <= room;
@@ -113,7 +118,7 @@ impl Envelope {
             true => "half a round".to_owned(),
             false => format!("three quarters of the deadline of {}", time(within)),
         };
-        let (waiting, latency) = (time(waiting), time(latency));
+        let (waiting, latency) = (time(self.waiting), time(latency));
         self.reckoning = Some(format!(
             "{whole}, less {waiting} of waiting, {latency} of latency and the scenario's own delays"
         ));

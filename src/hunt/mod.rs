@@ -4,11 +4,11 @@
 //! A hunt that finds nothing has tried some schedules, and has proved nothing.
 //!
 //! ```
-//! use gridwitness::{MarketBid, Scenario, hunt};
+//! use gridwitness::{MarketBid, Scenario, hunt, study};
 //!
 //! let settings = ["controller.on_timeout=rebid", "duration=1h", "hunt.runs=4"].map(String::from);
 //! let scenario = Scenario::load("market-bid", &settings)?;
-//! let hunt = hunt::hunt::<MarketBid>(&scenario, hunt::simulate::<MarketBid>, |_| {})?;
+//! let hunt = hunt::hunt::<MarketBid>(&scenario, study::simulate::<MarketBid>(true), |_| {})?;
 //! assert_eq!(hunt.findings[0].violation.observed.as_deref(), Some("send Bid"));
 //! assert_eq!(hunt.findings[0].size, hunt::Size { homes: 1, rounds: 1 });
 //! # Ok::<(), Box<dyn std::error::Error>>(())
@@ -27,10 +27,7 @@ mod shrink;
 mod stage;
 pub mod words;
 
-use std::io;
-
 use gridwitness_middleware::Message;
-use gridwitness_sim_core::{Diagnostic, Duration};
 use gridwitness_verifier::{CheckReport, Verdict};
 use rayon::prelude::*;
 use schemars::JsonSchema;
@@ -38,7 +35,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::simulation::Traffic;
-use crate::{Application, RunError, RunOptions, Scenario, Simulation, Summary};
+use crate::study::{self, StudyError};
+use crate::{Application, RunError, Scenario, Summary};
 use baseline::Baseline;
 use case::{Case, Faults};
 use cast::Cast;
@@ -53,54 +51,15 @@ pub use stage::{Files, Loaded};
 /// The version of the layout of `hunt.json`.
 const FORMAT: u32 = 1;
 
-/// Why a hunt, or one run of it, did not reach its end.
-#[derive(Debug, thiserror::Error)]
-pub enum HuntError {
-    /// The scenario or its envelope is at fault.
-    #[error(transparent)]
-    Input(#[from] Diagnostic),
-    /// A run failed.
-    #[error(transparent)]
-    Run(#[from] RunError),
-}
-
-impl From<io::Error> for HuntError {
-    fn from(error: io::Error) -> Self {
-        Self::Run(error.into())
-    }
-}
-
-impl HuntError {
-    /// Whether it is the machine's fault, and would be the next run's too.
-    fn is_io(&self) -> bool {
-        matches!(self, Self::Run(RunError::Io(_)))
-    }
-}
-
-/// How far a hunt has come.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Progress {
-    /// This share of the budget is spent.
-    Searching(f64),
-    /// This many findings are about to be shrunk.
-    Shrinking(usize),
-}
-
-/// The usual way to run one scenario of a hunt.
-pub fn simulate<A: Application>(
-    scenario: &Scenario<A::Settings>,
-) -> Result<Summary<A::Summary>, HuntError> {
-    Ok(Simulation::<A>::new(scenario, &RunOptions::default())?.run(None, |_| {})?)
-}
-
 /// Hunts in `scenario`, within the envelope and budget of its `[hunt]` table, on the threads of the
-/// current rayon pool. `run` is [`simulate`], or another way to run a scenario under its checks.
+/// current rayon pool. `run` is [`study::simulate`], or another way that makes the checks.
+/// `progress` is told what share of the budget is spent.
 pub fn hunt<A: Application<Settings: Send + Sync>>(
     scenario: &Scenario<A::Settings>,
-    run: impl Fn(&Scenario<A::Settings>) -> Result<Summary<A::Summary>, HuntError> + Sync,
-    progress: impl Fn(Progress),
-) -> Result<Hunt, HuntError> {
-    let run = &|scenario: &Scenario<A::Settings>| run(scenario).map(Trial::from);
+    run: impl study::Runner<A>,
+    progress: impl Fn(f64),
+) -> Result<Hunt, StudyError> {
+    let run = &|scenario: &Scenario<A::Settings>| run(scenario, None).map(Trial::from);
     let (common, locate) = (&scenario.common, |invalid| scenario.locate(invalid));
     let period = A::period(&scenario.application).map_err(locate)?;
     let baseline = Baseline::run(scenario, period, run)?;
@@ -109,8 +68,7 @@ pub fn hunt<A: Application<Settings: Send + Sync>>(
         .map_err(|invalid| locate(invalid.under("hunt")))?;
     let checks = &baseline.trial.checks;
     let deadlines = checks.iter().filter(|check| check.formula.is_none()).map(|check| check.within);
-    let waiting = A::tolerance(&scenario.application).waiting;
-    envelope.allow_for(waiting, baseline.latency, deadlines.clone().min().unwrap_or(period));
+    envelope.allow_for(baseline.latency, deadlines.clone().min().unwrap_or(period));
     // A late message can open an instance, which then has its own time to finish.
     let aftermath = (checks.iter().all(|check| check.formula.is_none()))
         .then(|| envelope.max_delay + deadlines.max().unwrap_or(period) + period * 2);
@@ -140,7 +98,6 @@ pub fn hunt<A: Application<Settings: Send + Sync>>(
     let ground = Ground { case: &case, scenario: &loaded.scenario, aftermath };
     hunter.search(&ground, &mut tally, &progress)?;
 
-    progress(Progress::Shrinking(tally.witnesses.len()));
     let witnesses = std::mem::take(&mut tally.witnesses).into_par_iter().enumerate();
     let findings = witnesses.map(|(index, witness)| hunter.finding(index + 1, witness));
     let findings = findings.collect::<Result<_, _>>()?;
@@ -165,7 +122,12 @@ impl<T> From<Summary<T>> for Trial {
     }
 }
 
-type Runner<'a, S> = &'a (dyn Fn(&Scenario<S>) -> Result<Trial, HuntError> + Sync);
+/// Whether a run failed by the machine's fault, as the next one would too.
+fn is_io(error: &StudyError) -> bool {
+    matches!(error, StudyError::Run(RunError::Io(_)))
+}
+
+type Runner<'a, S> = &'a (dyn Fn(&Scenario<S>) -> Result<Trial, StudyError> + Sync);
 
 /// What the search and the shrinking share.
 struct Hunter<'a, S> {
@@ -186,7 +148,7 @@ impl<S: Settings> Hunter<'_, S> {
         Size { homes: case.homes.len() as u32, rounds }
     }
 
-    fn finding(&self, number: usize, witness: Witness) -> Result<Finding, HuntError> {
+    fn finding(&self, number: usize, witness: Witness) -> Result<Finding, StudyError> {
         let Witness { violation, evidence, case, added, first_run, runs } = witness;
         let mut shrinker = Shrinker::new(self, &violation, case, evidence);
         let needs = shrinker.shrink(&added)?;
@@ -201,11 +163,9 @@ impl<S: Settings> Hunter<'_, S> {
         };
         let heading = format!(
             "Shrunk from `{}` by `gridwitness hunt`. Every key that is left out has its default.\n\
-             `gridwitness run` on this file violates the check `{}`{place}, {} into the run:\n\
+             `gridwitness run` on this file violates the check `{}`{place}:\n\
              {description}.",
-            self.name,
-            violation.check,
-            words::time(Duration::from_nanos(example.time_ns)),
+            self.name, violation.check,
         );
         files.text.insert_str(0, &document::comment(&heading));
         // A property is written in the scenario, so its place has only now been settled.

@@ -59,13 +59,19 @@ impl<'a> Scheduler<'a> {
     }
 
     /// The first runs each put one kind of fault, at its largest, on every message of one type.
+    /// Then come the delays that carry a message into the next round's wait, which is too narrow
+    /// a mark for chance to hit.
     fn blanket(&self, number: u64) -> Option<FaultSettings> {
-        let Envelope { kinds, messages, from, until, homes, .. } = self.envelope;
-        let kinds = kinds.iter().filter(|&&kind| kind != FaultKind::Outage);
-        let mut pairs = kinds.flat_map(|&kind| messages.iter().map(move |name| (kind, name)));
-        let (kind, message) = pairs.nth(number.try_into().ok()?)?;
+        let Envelope { kinds, messages, from, until, homes, period, waiting, .. } = self.envelope;
         let window = *from..*until;
-        let by = self.envelope.spare(&window, self.own.values(), &[]);
+        let most = self.envelope.spare(&window, self.own.values(), &[]);
+        let largest = kinds.iter().filter(|&&kind| kind != FaultKind::Outage).map(|&k| (k, most));
+        let (period, half) = (period.as_nanos(), waiting.as_nanos() / 2);
+        let stale = [period.saturating_sub(half), period.saturating_add(half)];
+        let stale = stale.into_iter().map(|by| (FaultKind::Delay, Duration::from_nanos(by)));
+        let sizes = largest.chain(stale.filter(|(kind, by)| kinds.contains(kind) && *by < most));
+        let mut faults = sizes.flat_map(|size| messages.iter().map(move |name| (size, name)));
+        let ((kind, by), message) = faults.nth(number.try_into().ok()?)?;
         let fault = on_messages(kind, message, window, by)?;
         Some(FaultSettings { homes: homes.clone(), ..fault })
     }

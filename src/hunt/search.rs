@@ -10,8 +10,9 @@ use rayon::prelude::*;
 use super::case::{Case, Faults};
 use super::outcome::{Evidence, Seen, Tried, Violation};
 use super::schedule::Scheduler;
-use super::{HuntError, Hunter, Progress, Trial, words};
+use super::{Hunter, Trial, words};
 use crate::Scenario;
+use crate::study::StudyError;
 
 const DEFAULT_RUNS: u64 = 100;
 /// How many runs each thread has between two looks at the clock.
@@ -98,8 +99,8 @@ impl<S: super::Settings> Hunter<'_, S> {
         &self,
         ground: &Ground<'_, S>,
         tally: &mut Tally,
-        progress: &impl Fn(Progress),
-    ) -> Result<(), HuntError> {
+        progress: &impl Fn(f64),
+    ) -> Result<(), StudyError> {
         let cast = &self.stage.cast;
         let scheduler =
             Scheduler::new(&self.envelope, (cast, ground.case), self.servers, self.stage.seed);
@@ -122,7 +123,7 @@ impl<S: super::Settings> Hunter<'_, S> {
                         }
                         tally.add(&checks, &case, &added);
                     }
-                    Some((.., Err(error))) if error.is_io() => return Err(error),
+                    Some((.., Err(error))) if super::is_io(&error) => return Err(error),
                     Some((_, added, Err(error))) => {
                         let faults = Vec::from_iter(added.values().map(words::fault)).join("; ");
                         let story = format!("run {} ({faults}): {error}", tally.runs);
@@ -132,7 +133,7 @@ impl<S: super::Settings> Hunter<'_, S> {
             }
             let by_clock = time.map_or(0.0, |time| began.elapsed().as_secs_f64() / time);
             let spent = by_clock.max(tally.runs as f64 / runs as f64);
-            progress(Progress::Searching(spent.min(1.0)));
+            progress(spent.min(1.0));
             if spent >= 1.0 {
                 return Ok(());
             }
@@ -143,7 +144,7 @@ impl<S: super::Settings> Hunter<'_, S> {
         &self,
         ground: &Ground<'_, S>,
         added: Faults,
-    ) -> Option<(Case, Faults, Result<Trial, HuntError>)> {
+    ) -> Option<(Case, Faults, Result<Trial, StudyError>)> {
         let last = added.values().filter_map(|fault| fault.until).max()?;
         let mut case = ground.case.with(|case| case.faults.extend(added.clone()));
         if let Some(aftermath) = ground.aftermath {

@@ -5,12 +5,13 @@ use std::collections::HashMap;
 use gridwitness_net_sim::{FaultKind, FaultSettings};
 use gridwitness_sim_core::{Duration, HostId};
 
+use super::Hunter;
 use super::case::Case;
 use super::outcome::{Evidence, Needs, Violation};
 use super::stage::Files;
-use super::{HuntError, Hunter};
+use crate::study::StudyError;
 
-/// The most runs for one finding. The usual one takes about fifty.
+/// The most runs for one finding. The usual one takes about thirty.
 const RUN_LIMIT: u32 = 1000;
 /// Up to this many homes, each is left out in turn.
 const FEW_HOMES: usize = 16;
@@ -28,7 +29,7 @@ pub(super) struct Shrinker<'a, S> {
 }
 
 /// Whether a step was taken. Only a failure to write a table stops the shrinking.
-type Step = Result<bool, HuntError>;
+type Step = Result<bool, StudyError>;
 
 impl<'a, S: super::Settings> Shrinker<'a, S> {
     pub(super) fn new(
@@ -43,7 +44,7 @@ impl<'a, S: super::Settings> Shrinker<'a, S> {
 
     /// Shrinks until no step helps, and says what the violation needs. `added` names the faults
     /// that the hunt added.
-    pub(super) fn shrink(&mut self, added: &[String]) -> Result<Needs, HuntError> {
+    pub(super) fn shrink(&mut self, added: &[String]) -> Result<Needs, StudyError> {
         self.end_at_violation()?;
         let needs = if !added.is_empty() {
             self.blamed = added.to_vec();
@@ -93,7 +94,7 @@ impl<'a, S: super::Settings> Shrinker<'a, S> {
         Ok(true)
     }
 
-    fn show(&mut self, case: &Case) -> Result<Option<Evidence>, HuntError> {
+    fn show(&mut self, case: &Case) -> Result<Option<Evidence>, StudyError> {
         let files = self.hunter.stage.files(case, "candidate");
         if let Some(known) = self.known.get(&files) {
             return Ok(known.clone());
@@ -101,7 +102,7 @@ impl<'a, S: super::Settings> Shrinker<'a, S> {
         self.runs += 1;
         let checks = match files.load().and_then(|loaded| (self.hunter.run)(&loaded.scenario)) {
             Ok(trial) => trial.checks,
-            Err(error) if error.is_io() => return Err(error),
+            Err(error) if super::is_io(&error) => return Err(error),
             // A step may well leave no valid scenario, such as an outage of a router that is gone.
             Err(_) => Vec::new(),
         };
@@ -113,7 +114,7 @@ impl<'a, S: super::Settings> Shrinker<'a, S> {
 
     /// Finds the least number, from 1 up to the `present` one, that `set` can put in its place.
     /// It doubles before it halves, since a large value can fail where a small one works.
-    fn least(&mut self, present: u64, set: impl Fn(&mut Case, u64)) -> Result<(), HuntError> {
+    fn least(&mut self, present: u64, set: impl Fn(&mut Case, u64)) -> Result<(), StudyError> {
         let (mut fails, mut works) = (0u64, present);
         while fails + 1 < works {
             let next = fails.saturating_mul(2).clamp(1, fails.midpoint(works));
@@ -139,7 +140,7 @@ impl<'a, S: super::Settings> Shrinker<'a, S> {
         self.attempt(|case| case.duration = case.duration.min(end))
     }
 
-    fn fewer_rounds(&mut self) -> Result<(), HuntError> {
+    fn fewer_rounds(&mut self) -> Result<(), StudyError> {
         self.end_at_violation()?;
         let period = self.period();
         let rounds = self.case.duration.as_nanos().div_ceil(period.as_nanos());
@@ -148,7 +149,7 @@ impl<'a, S: super::Settings> Shrinker<'a, S> {
 
     /// Cuts off all but the last round before the violation, or the last two, or four. What needs
     /// its time of day keeps that, by a later start.
-    fn move_to_start(&mut self) -> Result<(), HuntError> {
+    fn move_to_start(&mut self) -> Result<(), StudyError> {
         let (round, period) = (self.round(), self.period());
         let kept = [0].into_iter().chain((0..u64::BITS).map(|power| 1 << power));
         for lead in kept.take_while(|&kept| kept < round).map(|kept| period * (round - kept)) {
@@ -163,7 +164,7 @@ impl<'a, S: super::Settings> Shrinker<'a, S> {
         Ok(())
     }
 
-    fn fewer_faults(&mut self) -> Result<(), HuntError> {
+    fn fewer_faults(&mut self) -> Result<(), StudyError> {
         for name in Vec::from_iter(self.case.faults.keys().cloned()) {
             self.attempt(|case| _ = case.faults.shift_remove(&name))?;
         }
@@ -171,7 +172,7 @@ impl<'a, S: super::Settings> Shrinker<'a, S> {
     }
 
     /// The network and the application keep their settings, on which the smallest delay depends.
-    fn fewer_tables(&mut self) -> Result<(), HuntError> {
+    fn fewer_tables(&mut self) -> Result<(), StudyError> {
         for table in ["feeder", "weather", "record"] {
             if !self.case.left_out.contains(&table) {
                 self.attempt(|case| case.left_out.push(table))?;
@@ -181,7 +182,7 @@ impl<'a, S: super::Settings> Shrinker<'a, S> {
     }
 
     /// Tries the home that was violated alone, and then the first of each group.
-    fn one_home(&mut self) -> Result<(), HuntError> {
+    fn one_home(&mut self) -> Result<(), StudyError> {
         let (cast, case) = (&self.hunter.stage.cast, &self.case);
         let parts = Vec::from_iter(self.evidence.example.instance.split('/'));
         let is_violated = |&&home: &&HostId| {
@@ -208,7 +209,7 @@ impl<'a, S: super::Settings> Shrinker<'a, S> {
         Ok(())
     }
 
-    fn fewer_homes(&mut self) -> Result<(), HuntError> {
+    fn fewer_homes(&mut self) -> Result<(), StudyError> {
         for group in &self.hunter.stage.cast.groups {
             let members = self.case.homes_among(group.homes).to_vec();
             let keep = |case: &mut Case, count: u64| {
@@ -229,7 +230,7 @@ impl<'a, S: super::Settings> Shrinker<'a, S> {
     }
 
     /// Takes the chance out of a fault, and whatever it says that makes no difference.
-    fn plainer_fault(&mut self, name: &str) -> Result<(), HuntError> {
+    fn plainer_fault(&mut self, name: &str) -> Result<(), StudyError> {
         let end = self.case.duration;
         self.edit(name, |fault| fault.probability = None)?;
         self.edit(name, |fault| fault.until = fault.until.filter(|&until| until < end))?;
@@ -240,7 +241,7 @@ impl<'a, S: super::Settings> Shrinker<'a, S> {
     }
 
     /// Narrows a fault to one type of message, one home, the least time and the least delay.
-    fn smaller_fault(&mut self, name: &str) -> Result<(), HuntError> {
+    fn smaller_fault(&mut self, name: &str) -> Result<(), StudyError> {
         let (hunter, fault) = (self.hunter, self.case.faults[name].clone());
         let is_outage = fault.kind == Some(FaultKind::Outage);
         for message in hunter.messages.iter().filter(|_| !is_outage && fault.message.is_none()) {

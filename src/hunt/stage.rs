@@ -12,9 +12,10 @@ use toml::{Table, Value};
 
 use super::case::{Case, Faults};
 use super::cast::Cast;
+use super::document;
 use super::words::{self, time};
-use super::{HuntError, document};
 use crate::Scenario;
+use crate::study::StudyError;
 
 /// A scenario file, and the tables of homes that go beside it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -36,7 +37,7 @@ pub struct Loaded<S> {
 
 impl Files {
     /// Reads the scenario, before its files have been put anywhere.
-    pub fn load<S: DeserializeOwned + JsonSchema>(&self) -> Result<Loaded<S>, HuntError> {
+    pub fn load<S: DeserializeOwned + JsonSchema>(&self) -> Result<Loaded<S>, StudyError> {
         let folder = (!self.tables.is_empty()).then(TempDir::new).transpose()?;
         let path = folder.as_ref().map_or(Path::new(""), TempDir::path);
         self.tables.iter().try_for_each(|(name, text)| std::fs::write(path.join(name), text))?;

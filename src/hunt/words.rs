@@ -31,6 +31,9 @@ pub fn fault(fault: &FaultSettings) -> String {
         (_, _, Some(node)) => format!("the node {node} is down"),
         (Some(FaultKind::Delay), ..) => format!("{subject} arrives {by} late"),
         (Some(FaultKind::Reorder), ..) => format!("{subject} arrives up to {by} late"),
+        (Some(FaultKind::Duplicate), ..) if fault.by.is_none() => {
+            format!("{subject} arrives twice")
+        }
         (Some(FaultKind::Duplicate), ..) => format!("{subject} arrives again {by} later"),
         _ => format!("{subject} is lost"),
     };

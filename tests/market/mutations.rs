@@ -1,12 +1,15 @@
 //! Faults planted in the application, each of which the unchanged diagram and mapping must catch.
 
+use gridwitness::hunt::{self, Finding, Needs};
 use gridwitness::market_bid::{
-    Action, Auctioneer, Bid, Conditions, Controller, Input, Outcome, Reply,
+    Action, Auctioneer, Bid, Conditions, Controller, Input, Outcome, Reply, Settings,
 };
 use gridwitness::sim_core::quantity::Temperature;
-use gridwitness::sim_core::{Failure, HostId, SimTime};
+use gridwitness::sim_core::{Duration, Failure, HostId, SimTime};
+use gridwitness::simulation::Details;
+use gridwitness::study::StudyError;
 use gridwitness::verifier::Verdict;
-use gridwitness::{MarketBid, Participants, RunOptions, Simulation};
+use gridwitness::{MarketBid, Participants, RunOptions, Scenario, Simulation};
 
 use crate::{Summary, scenario, violations};
 
@@ -232,9 +235,12 @@ fn run(mutation: Mutation, delay: Option<(&str, &str)>) -> Summary {
     if let Mutation::Setting(settings) = mutation {
         overrides.extend(settings);
     }
-    let scenario = scenario("market-bid", &overrides);
+    planted(mutation, &scenario("market-bid", &overrides)).unwrap()
+}
+
+fn planted(mutation: Mutation, scenario: &Scenario<Settings>) -> Result<Summary, StudyError> {
     let simulation =
-        Simulation::wired_by(&scenario, &RunOptions::default(), |settings, homes, setup| {
+        Simulation::wired_by(scenario, &RunOptions::default(), |settings, homes, setup| {
             let Participants { mut controller, auctioneer } =
                 Participants::built_in(settings, &homes, &setup)?;
             if let Mutation::Controller(edit) = mutation {
@@ -243,7 +249,17 @@ fn run(mutation: Mutation, delay: Option<(&str, &str)>) -> Summary {
             let auctioneer = Box::new(MutantAuction(auctioneer, mutation));
             MarketBid::new(settings, homes, Participants { controller, auctioneer }, setup)
         });
-    simulation.unwrap().run(None, |_| {}).unwrap()
+    Ok(simulation?.run(None, |_| {})?)
+}
+
+/// The findings of a hunt that is told nothing of the fault, in the default envelope unless `wider`.
+fn hunt(mutation: Mutation, wider: Option<&str>) -> Vec<Finding> {
+    let mut overrides = Vec::from_iter(SMALL.into_iter().chain(["hunt.runs=10"]).chain(wider));
+    if let Mutation::Setting(settings) = mutation {
+        overrides.extend(settings);
+    }
+    let run = |scenario: &Scenario<Settings>, _: Option<&mut Details>| planted(mutation, scenario);
+    hunt::hunt::<MarketBid>(&scenario("market-bid", &overrides), run, |_| {}).unwrap().findings
 }
 
 #[test]
@@ -260,6 +276,29 @@ fn a_fault_that_needs_a_delay_is_not_the_delay_alone() {
     {
         assert_eq!(run(*mutation, None).verdict, Verdict::Held, "{name}");
         assert_ne!(violations(&run(Mutation::None, *delay)), *caught_as, "{name}");
+    }
+}
+
+#[test]
+fn a_hunt_finds_each_fault_that_needs_a_delay() {
+    assert_eq!(hunt(Mutation::None, None), []);
+    for Mutant { name, mutation, delay, caught_as } in MUTANTS {
+        let Some((_, by)) = delay else { continue };
+        // A reply can be stale only if it is later than any controller could put up with.
+        let wider = (by.parse::<Duration>().unwrap() > Duration::from_secs(150))
+            .then_some("hunt.max_delay=5min");
+        let excused = wider.map_or(Vec::new(), |_| hunt(Mutation::None, wider));
+        let findings = hunt(*mutation, wider);
+        let is_planted = |Finding { violation, .. }: &&Finding| {
+            let observed = violation.observed.as_deref().unwrap_or("nothing");
+            let caught = format!("1 × {} ← {observed}", violation.expected.join(", "));
+            caught_as.contains(&caught.as_str())
+                && excused.iter().all(|other| other.violation != *violation)
+        };
+        let found = findings.iter().find(is_planted).unwrap_or_else(|| panic!("{name}"));
+        assert_eq!((found.needs, found.size.homes, found.faults.len()), (Needs::AddedFaults, 1, 1));
+        let reproducer = found.files.load().unwrap().scenario;
+        assert_eq!(planted(*mutation, &reproducer).unwrap().verdict, Verdict::Violated, "{name}");
     }
 }
 

@@ -1,0 +1,181 @@
+//! `gridwitness hunt`
+
+mod describe;
+
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use clap::Args;
+use gridwitness::hunt::{self, Finding};
+use gridwitness::output::Folder;
+use gridwitness::{MarketBid, RunOptions, Simulation, report, study};
+use gridwitness_sim_core::{Diagnostic, Duration};
+
+use super::report::{Failure, Report};
+use super::run::{progress_bar, threads};
+use super::{DEFAULT_SCENARIO, MarketScenario, Overrides};
+
+const RESULT: &str = "hunt.json";
+/// The length of the progress bar.
+const TICKS: u64 = 1000;
+
+#[derive(Args)]
+pub(super) struct Hunt {
+    /// A scenario file, or the name of a built-in
+    #[arg(default_value = DEFAULT_SCENARIO)]
+    scenario: String,
+    #[command(flatten)]
+    overrides: Overrides,
+    /// Replace the scenario's seed, which is also that of the search
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    seed: Option<u64>,
+    /// The most threads to use; findings do not depend on it [default: all cores]
+    #[arg(long, value_name = "N", value_parser = threads, allow_negative_numbers = true)]
+    threads: Option<usize>,
+    /// Where to write the findings [default: results/SCENARIO-hunt]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    #[command(flatten)]
+    limits: Limits,
+}
+
+/// Each replaces the key of the same name in the scenario's `[hunt]` table.
+#[derive(Args)]
+#[command(next_help_heading = "Budget and envelope, also keys of [hunt]")]
+struct Limits {
+    /// How many schedules of faults to try [default: 100, or no limit with --time]
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    runs: Option<u64>,
+    /// How long to search for, as in 30s; shrinking comes on top
+    #[arg(long, value_name = "DURATION")]
+    time: Option<Duration>,
+    /// Any of delay, reorder, drop, duplicate and outage [default: delay,reorder]
+    #[arg(long, value_name = "KIND,...", value_delimiter = ',')]
+    kinds: Vec<String>,
+    /// The message types to strike [default: all, but under broadcast only replies]
+    #[arg(long, value_name = "TYPE,...", value_delimiter = ',')]
+    messages: Vec<String>,
+    /// The groups and homes to strike [default: all]
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
+    homes: Vec<String>,
+    /// When faults may begin, after the start of the run [default: 0s]
+    #[arg(long, value_name = "DURATION")]
+    from: Option<Duration>,
+    /// When they must be over [default: the end, or 288 rounds after --from]
+    #[arg(long, value_name = "DURATION")]
+    until: Option<Duration>,
+    /// The most delay for one home in one round [default: what is left of half a round]
+    #[arg(long, value_name = "DURATION")]
+    max_delay: Option<Duration>,
+    /// The most faults to add to one run [default: 3]
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    max_faults: Option<u32>,
+    /// Search a larger scenario with this many homes [default: 30, or more in a short run]
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    max_homes: Option<u32>,
+}
+
+impl Limits {
+    /// As `--set` would say it, so that both are checked and reported alike.
+    fn overrides(&self) -> impl Iterator<Item = String> {
+        let list = |names: &[String]| {
+            let names = Vec::from_iter(names.iter().map(|name| name.trim()));
+            (!names.is_empty()).then(|| toml::Value::from(names).to_string())
+        };
+        let time = |time: Option<Duration>| time.map(|time| time.to_string());
+        let values = [
+            ("runs", self.runs.map(|runs| runs.to_string())),
+            ("time", time(self.time)),
+            ("kinds", list(&self.kinds)),
+            ("messages", list(&self.messages)),
+            ("homes", list(&self.homes)),
+            ("from", time(self.from)),
+            ("until", time(self.until)),
+            ("max_delay", time(self.max_delay)),
+            ("max_faults", self.max_faults.map(|count| count.to_string())),
+            ("max_homes", self.max_homes.map(|count| count.to_string())),
+        ];
+        values.into_iter().filter_map(|(key, value)| Some(format!("hunt.{key}={}", value?)))
+    }
+}
+
+impl Hunt {
+    pub(super) fn execute(self) -> Result<Report, Failure> {
+        let overrides =
+            Vec::from_iter(self.overrides.set.into_iter().chain(self.limits.overrides()));
+        let mut scenario = MarketScenario::load(&self.scenario, &overrides)?;
+        scenario.common.seed = self.seed.unwrap_or(scenario.common.seed);
+        let default = || Path::new("results").join(format!("{}-hunt", scenario.name()));
+        let out = self.out.unwrap_or_else(default);
+        spare_input(Path::new(&self.scenario), &out)?;
+        // A folder that cannot be used is refused before the search, not after it.
+        let mut folder = Folder::create(&out)?;
+        folder.check_free(RESULT)?;
+
+        let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
+        let threads = self.threads.map_or(cores, |threads| threads.min(4 * cores));
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
+        let bar = progress_bar(TICKS);
+        let show = |spent| bar.set_position((spent * TICKS as f64) as u64);
+        let search =
+            || hunt::hunt::<MarketBid>(&scenario, study::simulate::<MarketBid>(true), show);
+        let mut hunt = pool.map_err(io::Error::other)?.install(search)?;
+        drop(bar);
+
+        let whole_path = std::path::absolute(&out)?;
+        let mut runs = Vec::new();
+        for finding in &mut hunt.findings {
+            runs.push(stage(finding, &mut folder, &out)?);
+            finding.scenario = whole_path.join(&finding.files.name);
+        }
+        let text = describe::hunt(scenario.name(), &hunt, &out);
+        let report = Report::new(hunt.verdict.into(), text, &hunt);
+        folder.write(RESULT, &report.json())?;
+        runs.into_iter().try_for_each(Folder::commit)?;
+        folder.commit()?;
+        clear_after(hunt.findings.len(), &out);
+        Ok(report)
+    }
+}
+
+/// The folder would replace or remove a reproducer that is itself being hunted.
+fn spare_input(input: &Path, out: &Path) -> Result<(), Diagnostic> {
+    let (Ok(path), Ok(out)) = (input.canonicalize(), out.canonicalize()) else { return Ok(()) };
+    if path.strip_prefix(out).is_ok_and(|rest| rest.to_string_lossy().starts_with("finding-")) {
+        let problem = format!("the findings would replace `{}`, which is hunted", input.display());
+        return Err(Diagnostic::new(problem).help("choose another folder with --out"));
+    }
+    Ok(())
+}
+
+/// Stages the reproducer in `folder`, which is at `out`, and a run of it in a folder of its name.
+fn stage(finding: &Finding, folder: &mut Folder, out: &Path) -> Result<Folder, Failure> {
+    let files = &finding.files;
+    folder.write(&files.name, &files.text)?;
+    files.tables.iter().try_for_each(|(name, text)| folder.write(name, text))?;
+
+    let loaded = files.load()?;
+    let mut simulation = Simulation::<MarketBid>::new(&loaded.scenario, &RunOptions::default())?;
+    simulation.reproduced_by(rerun(finding, out));
+    let mut results = Folder::create(&out.join(&files.name).with_extension(""))?;
+    let in_place: MarketScenario = files.parse(out)?;
+    results.write("scenario.toml", &in_place.resolved())?;
+    let summary = simulation.run(Some(&mut results), |_| {})?;
+    results.write(Folder::SUMMARY, &format!("{:#}\n", serde_json::json!(summary)))?;
+    report::add(&mut results)?;
+    Ok(results)
+}
+
+/// The command that runs the reproducer.
+fn rerun(finding: &Finding, out: &Path) -> String {
+    report::command_line(["gridwitness", "run", &out.join(&finding.files.name).to_string_lossy()])
+}
+
+/// Removes the runs of an earlier hunt's further findings, but no file that anybody else put there.
+fn clear_after(findings: usize, out: &Path) {
+    let paths = (findings + 1..).map(|number| out.join(format!("finding-{number}")));
+    for path in paths.take_while(|path| path.symlink_metadata().is_ok_and(|found| found.is_dir())) {
+        _ = Folder::create(&path).and_then(Folder::commit).and_then(|()| fs::remove_dir(&path));
+    }
+}
