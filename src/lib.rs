@@ -23,6 +23,7 @@ pub mod hunt;
 mod market;
 pub mod output;
 pub mod prelude;
+pub mod report;
 pub mod scenario;
 pub mod simulation;
 pub mod statistics;

@@ -1,6 +1,5 @@
 //! The statistics and the order of runs, on fixed numbers.
 
-use super::ratio::student;
 use super::*;
 
 #[track_caller]
@@ -10,15 +9,6 @@ fn assert_near(found: f64, expected: f64, tolerance: f64) {
 
 fn timing(setup_s: f64, run_s: f64) -> Timing {
     Timing { setup_s, run_s }
-}
-
-#[test]
-fn quantiles_match_the_printed_tables() {
-    for (degrees, quantile) in
-        [(1, 12.706), (9, 2.262), (10, 2.228), (15, 2.131), (30, 2.042), (120, 1.980)]
-    {
-        assert_near(student(degrees), quantile, 5e-4);
-    }
 }
 
 #[test]

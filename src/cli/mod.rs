@@ -2,11 +2,17 @@
 
 mod bench;
 mod check;
+mod compare;
 mod feeder;
+mod hunt;
 mod init;
+mod page;
 mod report;
 mod run;
+mod signals;
 mod sites;
+mod study;
+mod sweep;
 mod validate;
 
 use std::process::ExitCode;
@@ -40,6 +46,12 @@ enum Command {
     /// Simulate a scenario, and check it as it runs
     #[command(after_help = "Example: gridwitness run scale --set homes.city.count=5000")]
     Run(run::Run),
+    /// Search for network faults that break a scenario's checks, and shrink what is found
+    #[command(after_help = "Example: gridwitness hunt --set controller.on_timeout=rebid")]
+    Hunt(hunt::Hunt),
+    /// Write the HTML page of a finished run, comparison or sweep again
+    #[command(after_help = "Example: gridwitness report results/market-bid")]
+    Report(page::Page),
     /// Copy a built-in scenario, its diagram and its mapping into this folder, to edit
     #[command(after_help = "Example: gridwitness init delayed-bid-response")]
     Init(init::Init),
@@ -57,6 +69,14 @@ enum Command {
     /// Solve one power flow on a feeder, from a TOML or an OpenDSS file
     #[command(after_help = "Example: gridwitness feeder IEEE13Nodeckt.dss")]
     Feeder(feeder::Feeder),
+    /// Say what the difference between two scenarios costs, or what one's faults do
+    #[command(after_help = "Example: gridwitness compare price-spike")]
+    Compare(compare::Compare),
+    /// Run a grid of settings and seeds into one table; resumes if it is interrupted
+    #[command(
+        after_help = "Example: gridwitness sweep delayed-bid-response --vary faults.slow_replies.by=5s..60s:5s"
+    )]
+    Sweep(sweep::SweepCommand),
     /// Measure what a scenario's checks cost in CPU time, together and each alone
     #[command(after_help = "Example: gridwitness bench small-town --repeats 20")]
     Bench(bench::Bench),
@@ -77,13 +97,18 @@ pub(crate) fn main() -> ExitCode {
         }
         Err(error) => error.exit(),
     };
+    signals::watch();
     let report = match cli.command {
         Command::Run(run) => run.execute(),
+        Command::Report(page) => page.execute(),
+        Command::Hunt(hunt) => hunt.execute(),
         Command::Init(init) => init.execute(),
         Command::Validate(validate) => validate.execute(),
         Command::Sites(sites) => sites.execute(),
         Command::Check(check) => check.execute(),
         Command::Feeder(feeder) => feeder.execute(),
+        Command::Compare(compare) => compare.execute(),
+        Command::Sweep(sweep) => sweep.execute(),
         Command::Bench(bench) => bench.execute(),
     };
     report.unwrap_or_else(Report::from).print(cli.json)

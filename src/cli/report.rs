@@ -4,6 +4,7 @@ use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::process::ExitCode;
 
 use gridwitness::bench::BenchError;
+use gridwitness::study::StudyError;
 use gridwitness::{RunError, output};
 use gridwitness_sim_core::Diagnostic;
 use gridwitness_verifier::trace::ReadError;
@@ -80,6 +81,15 @@ impl From<BenchError> for Failure {
             BenchError::Input(diagnostic) => diagnostic.into(),
             BenchError::Run(error) => error.into(),
             BenchError::Digest(..) => io::Error::other(error).into(),
+        }
+    }
+}
+
+impl From<StudyError> for Failure {
+    fn from(error: StudyError) -> Self {
+        match error {
+            StudyError::Input(diagnostic) => diagnostic.into(),
+            StudyError::Run(error) => error.into(),
         }
     }
 }

@@ -4,11 +4,14 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, ErrorKind};
 use std::path::{Path, PathBuf};
 
+use super::interrupt::open_folders;
 use super::ledger::{self, Entry, Ledger};
 use super::{Stream, Table, naming, refuse};
 
 /// The end of a staged file's hidden name.
 const STAGED: &str = ".gridwitness-partial";
+/// Whichever of these a result has is removed first and put in place last.
+const MARKS: [&str; 4] = [Folder::SUMMARY, "compare.json", "sweep.json", "hunt.json"];
 
 /// Where one run's results go.
 ///
@@ -21,6 +24,8 @@ pub struct Folder {
     path: PathBuf,
     ledger: Ledger,
     staged: Vec<String>,
+    /// Whether the earlier result stays.
+    amends: bool,
 }
 
 impl Folder {
@@ -29,17 +34,34 @@ impl Folder {
 
     /// Makes the folder if need be, and keeps other runs out of it.
     pub fn create(path: &Path) -> io::Result<Self> {
+        let mut folder = Self::amend(path)?;
+        folder.amends = false;
+        folder.check_free(Self::SUMMARY)?;
+        Ok(folder)
+    }
+
+    /// As [`Folder::create`], but the commit adds to the earlier result instead of replacing it.
+    pub(crate) fn amend(path: &Path) -> io::Result<Self> {
+        Self::make(path)?;
+        let folder = Self {
+            path: path.to_owned(),
+            ledger: Ledger::lock(path)?,
+            staged: Vec::new(),
+            amends: true,
+        };
+        open_folders().push(path.to_owned());
+        discard_staged(path).map_err(naming(path))?;
+        Ok(folder)
+    }
+
+    /// Makes a folder and those above it.
+    pub(crate) fn make(path: &Path) -> io::Result<()> {
         fs::create_dir_all(path).map_err(|error| match error.kind() {
             ErrorKind::AlreadyExists | ErrorKind::NotADirectory => {
                 refuse(path, "cannot be a folder: a file is in the way", "choose another folder")
             }
             _ => naming(path)(error),
-        })?;
-        let folder =
-            Self { path: path.to_owned(), ledger: Ledger::lock(path)?, staged: Vec::new() };
-        folder.discard_staged().map_err(naming(path))?;
-        folder.check_free(Self::SUMMARY)?;
-        Ok(folder)
+        })
     }
 
     /// Starts the CSV file `name`, with a header of `columns`.
@@ -59,7 +81,7 @@ impl Folder {
 
     /// Replaces the earlier run's files with the staged ones.
     pub fn commit(mut self) -> io::Result<()> {
-        self.staged.sort_by_key(|name| name == Self::SUMMARY);
+        self.staged.sort_by_key(|name| MARKS.contains(&name.as_str()));
         // All that is likely to fail comes before the earlier result is touched.
         let mut new = Vec::new();
         for name in &self.staged {
@@ -70,11 +92,12 @@ impl Folder {
             let entry = synced.and_then(|()| Entry::of(name, &staged));
             new.push(entry.map_err(naming(&self.path.join(name)))?);
         }
+        let _uninterrupted = open_folders();
         let old = self.ledger.entries().to_vec();
         // Until the end the ledger lists both, so that a run killed here can be followed by another.
         self.ledger.save([old.as_slice(), &new].concat())?;
         let stale = old.iter().map(|entry| &entry.name).filter(|name| !self.staged.contains(name));
-        for name in [Self::SUMMARY].into_iter().chain(stale.map(String::as_str)) {
+        for name in MARKS.into_iter().chain(stale.map(String::as_str)).filter(|_| !self.amends) {
             if self.ledger.owns(name) {
                 let path = self.path.join(name);
                 fs::remove_file(&path).map_err(naming(&path))?;
@@ -84,7 +107,8 @@ impl Folder {
             let path = self.path.join(name);
             fs::rename(self.staged_path(name), &path).map_err(naming(&path))?;
         }
-        self.ledger.save(new)
+        let kept = old.iter().filter(|entry| self.amends && !self.staged.contains(&entry.name));
+        self.ledger.save(kept.cloned().chain(new).collect())
     }
 
     fn stage(&mut self, name: &str) -> io::Result<Stream> {
@@ -93,16 +117,23 @@ impl Folder {
             return Err(refuse(&path, "is not a plain file name", "use no slash or leading dot"));
         }
         self.check_free(name)?;
+        let _uninterrupted = open_folders();
         let file = File::create_new(self.staged_path(name)).map_err(naming(&path))?;
         self.staged.push(name.to_owned());
         Ok(Stream { file, path })
+    }
+
+    /// Where the file `name` can be read back until the commit, if it has been staged.
+    pub(crate) fn staged_file(&self, name: &str) -> Option<PathBuf> {
+        self.staged.iter().any(|staged| staged == name).then(|| self.staged_path(name))
     }
 
     fn staged_path(&self, name: &str) -> PathBuf {
         self.path.join(format!(".{name}{STAGED}"))
     }
 
-    fn check_free(&self, name: &str) -> io::Result<()> {
+    /// Refuses now if `name` could not be staged later.
+    pub fn check_free(&self, name: &str) -> io::Result<()> {
         let path = self.path.join(name);
         if path.symlink_metadata().is_err() || self.ledger.owns(name) {
             return Ok(());
@@ -110,23 +141,23 @@ impl Folder {
         let problem = "is in the way: gridwitness did not write it, or it has been changed since";
         Err(refuse(&path, problem, "move it, or choose another folder with --out"))
     }
+}
 
-    /// Removes this run's staged files, and any that a killed run left.
-    fn discard_staged(&self) -> io::Result<()> {
-        for entry in fs::read_dir(&self.path)? {
-            let entry = entry?;
-            if entry.file_name().to_str().is_some_and(|n| n.starts_with('.') && n.ends_with(STAGED))
-            {
-                fs::remove_file(entry.path())?;
-            }
+/// Removes this run's staged files, and any that a killed run left.
+pub(super) fn discard_staged(folder: &Path) -> io::Result<()> {
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        if entry.file_name().to_str().is_some_and(|n| n.starts_with('.') && n.ends_with(STAGED)) {
+            fs::remove_file(entry.path())?;
         }
-        Ok(())
     }
+    Ok(())
 }
 
 impl Drop for Folder {
     fn drop(&mut self) {
         // What cannot be removed now is removed by the next run.
-        _ = self.discard_staged();
+        _ = discard_staged(&self.path);
+        open_folders().retain(|open| *open != self.path);
     }
 }

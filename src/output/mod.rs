@@ -15,6 +15,7 @@
 //! ```
 
 mod folder;
+mod interrupt;
 mod ledger;
 mod stream;
 mod table;
@@ -27,6 +28,7 @@ use std::path::Path;
 use gridwitness_sim_core::Diagnostic;
 
 pub use folder::Folder;
+pub use interrupt::abandon;
 pub use stream::Stream;
 pub use table::{Cell, Table};
 
@@ -35,11 +37,11 @@ pub fn refusal(error: &io::Error) -> Option<&Diagnostic> {
     error.get_ref()?.downcast_ref()
 }
 
-fn refuse(path: &Path, problem: &str, help: &str) -> io::Error {
+pub(crate) fn refuse(path: &Path, problem: &str, help: &str) -> io::Error {
     io::Error::other(Diagnostic::new(format!("`{}` {problem}", path.display())).help(help))
 }
 
 /// Puts the name of the file into an error.
-fn naming(path: &Path) -> impl Fn(io::Error) -> io::Error {
+pub(crate) fn naming(path: &Path) -> impl Fn(io::Error) -> io::Error {
     move |error| io::Error::new(error.kind(), format!("cannot write `{}`: {error}", path.display()))
 }

@@ -34,6 +34,7 @@ impl Builtin {
     pub const ALL: &[Self] = embed!(
         "market-bid",
         "delayed-bid-response",
+        "price-spike",
         "dropped-reply",
         "congested-backhaul",
         "lossy-market" + "lossy-market.puml",

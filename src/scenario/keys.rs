@@ -51,6 +51,11 @@ impl Keys {
         self.fixed.get(name).or(self.named.as_deref())
     }
 
+    /// As [`Keys::get`], where `name` may also be the number of a list's item.
+    pub(super) fn below(&self, name: &str) -> Option<&Self> {
+        self.get(name).or(self.items.as_deref())
+    }
+
     /// Whether the user names the entries, and `false` means nothing to them.
     pub(super) fn holds_named_tables(&self) -> bool {
         self.named.as_ref().is_some_and(|entry| !entry.fixed.is_empty() && !entry.takes_boolean)

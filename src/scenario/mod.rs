@@ -15,8 +15,10 @@
 
 mod builtin;
 mod common;
+mod fingerprint;
 mod keys;
 mod mistake;
+mod origin;
 mod read;
 mod set;
 #[cfg(test)]
@@ -26,7 +28,6 @@ mod write;
 
 use std::path::Path;
 
-use gridwitness_sim_core::diagnostic::suggest;
 use gridwitness_sim_core::{Diagnostic, Inputs, Invalid, Source};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -35,7 +36,10 @@ use serde::de::DeserializeOwned;
 pub use builtin::Builtin;
 pub use common::{CheckSetting, CheckTable, Common, Record};
 use keys::Keys;
+pub use origin::Origin;
+pub(crate) use set::{key_parts, rebase_override, split_override};
 use tree::Node;
+pub(crate) use tree::syntax as syntax_error;
 
 /// Everything that decides a run. `S` is the application's own settings.
 #[derive(Clone, Debug)]
@@ -51,18 +55,8 @@ impl<S: DeserializeOwned + JsonSchema> Scenario<S> {
     /// Loads the file at `path_or_builtin` or, if there is none, the built-in of that name.
     /// Each of `overrides` is a `KEY=VALUE`, and later ones win.
     pub fn load(path_or_builtin: &str, overrides: &[String]) -> Result<Self, Diagnostic> {
-        let path = Path::new(path_or_builtin);
-        if let Some(Builtin { name, text, .. }) = Builtin::find(path_or_builtin)
-            && !path.is_file()
-        {
-            return Self::parse(Source::new(name, text), builtin::FOLDER, overrides);
-        }
-        if matches!(path.try_exists(), Ok(false)) {
-            let builtins = suggest(path_or_builtin, Builtin::names());
-            return Err(Diagnostic::new(format!("there is no scenario `{path_or_builtin}`"))
-                .help(format!("give the path of a file, or the name of a built-in: {builtins}")));
-        }
-        Self::parse(Source::read(path)?, path.parent().unwrap_or(path), overrides)
+        let Origin { source, folder } = Origin::read(path_or_builtin)?;
+        Self::parse(source, folder, overrides)
     }
 
     /// Reads a scenario whose paths are relative to `folder`. Those in `overrides` are relative to

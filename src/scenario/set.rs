@@ -1,11 +1,14 @@
 //! `--set KEY=VALUE`: one setting changed from the command line.
 
 use std::ops::Range;
+use std::path::Path;
 
 use gridwitness_sim_core::diagnostic::suggest;
 use gridwitness_sim_core::{Diagnostic, Source};
 use indexmap::IndexMap;
+use schemars::JsonSchema;
 
+use super::Common;
 use super::keys::Keys;
 use super::tree::{Node, Place, Value};
 
@@ -38,6 +41,38 @@ pub(super) fn apply(argument: &str, root: &mut Node, keys: &Keys) -> Result<(), 
         }
     }
     Ok(())
+}
+
+/// The key of `argument`, without spaces around its parts, and the value.
+pub(crate) fn split_override(argument: &str) -> Result<(String, &str), Diagnostic> {
+    let (parts, value) = split(&Source::new(SOURCE, argument))?;
+    Ok((Vec::from_iter(parts.iter().map(Place::text)).join("."), &argument[value.span]))
+}
+
+/// The names in a dotted key, as far as it is well formed.
+pub(crate) fn key_parts(key: &str) -> Vec<String> {
+    let parts = split(&Source::new(SOURCE, format!("{key}="))).into_iter();
+    parts.flat_map(|(parts, _)| parts).map_while(|part| name(&part).ok()).collect()
+}
+
+/// `argument` with `folder` in front of each path in it. One that is malformed stays as it is.
+pub(crate) fn rebase_override<S: JsonSchema>(argument: &str, folder: &Path) -> String {
+    let mut rebased = argument.to_owned();
+    let keys = Keys::default().with::<Common>().with::<S>();
+    if let Ok((parts, value)) = split(&Source::new(SOURCE, argument))
+        && let Some(keys) = parts.iter().try_fold(&keys, |keys, part| keys.below(&name(part).ok()?))
+        && let Ok(mut node) = read(&value, &value)
+    {
+        let mut edits = Vec::new();
+        keys.paths(&mut node, &mut |path, place| {
+            edits.push((place.span.clone(), folder.join(path)))
+        });
+        edits.sort_by_key(|(span, _)| span.start);
+        for (span, path) in edits.into_iter().rev() {
+            rebased.replace_range(span, &toml::Value::from(&*path.to_string_lossy()).to_string());
+        }
+    }
+    rebased
 }
 
 /// The parts of the key, and the value. Dots and `=` between quotes belong to a name.

@@ -119,7 +119,8 @@ impl Node {
     }
 }
 
-fn syntax(source: &Source, offset: usize, error: &toml::de::Error) -> Diagnostic {
+/// Explains an error in the TOML that starts at byte `offset` of `source`.
+pub(crate) fn syntax(source: &Source, offset: usize, error: &toml::de::Error) -> Diagnostic {
     let span = error.span().unwrap_or_default();
     let span = span.start + offset..span.end + offset;
     let before = source.text().get(..span.start).unwrap_or_default();

@@ -2,9 +2,10 @@
 
 use std::io;
 
-use gridwitness_sim_core::Hosts;
+use gridwitness_sim_core::{HostRange, Hosts, SimTime};
 use xxhash_rust::xxh3::Xxh3;
 
+use super::Details;
 use crate::output::{Cell, Folder, Table};
 
 /// The name and columns of a CSV table.
@@ -27,6 +28,7 @@ pub struct Results<'a> {
     hosts: &'a Hosts,
     tables: Vec<(&'static str, Option<Table>)>,
     digest: Xxh3,
+    details: Option<&'a mut Details>,
 }
 
 impl<'a> Results<'a> {
@@ -41,7 +43,37 @@ impl<'a> Results<'a> {
             .iter()
             .map(|layout| Ok((layout.file, open(layout)?)))
             .collect::<io::Result<_>>()?;
-        Ok(Self { hosts, tables, digest: Xxh3::new() })
+        Ok(Self { hosts, tables, digest: Xxh3::new(), details: None })
+    }
+
+    /// Fills in `details`, if a study asks for them.
+    pub(super) fn detail(&mut self, details: Option<&'a mut Details>, homes: HostRange) {
+        self.details = details;
+        if let Some(details) = &mut self.details {
+            details.homes = homes.iter().map(|home| self.hosts.name(home).to_string()).collect();
+        }
+    }
+
+    /// Gives a value of the round that is ending, for a comparison to plot. Give it every round.
+    pub fn round_value(&mut self, name: &str, value: f64) {
+        if let Some(details) = &mut self.details {
+            details.push(name, value);
+        }
+    }
+
+    /// Gives a total for each home, in order, for a comparison to pair.
+    pub fn home_values(&mut self, name: &str, values: impl Iterator<Item = f64>) {
+        if let Some(details) = &mut self.details {
+            details.per_home.insert(name.to_owned(), values.collect());
+        }
+    }
+
+    /// Hashes what the homes have used by the end of a round.
+    pub(super) fn end_round(&mut self, now: SimTime, energy: super::Energy) {
+        self.hash(energy.words());
+        if let Some(details) = &mut self.details {
+            details.end_round(now, energy.total_kwh);
+        }
     }
 
     /// The names of the homes and servers.

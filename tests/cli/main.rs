@@ -6,18 +6,24 @@ mod check;
 mod check_diagrams;
 mod check_mappings;
 mod check_properties;
+mod compare;
 mod feeder;
 mod folder;
+mod hunt;
 mod init;
+mod interrupt;
 mod limits;
+mod page;
+mod resume;
 mod run;
 mod sites;
+mod sweep;
 mod validate;
 
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::PathBuf;
-use std::process::Command;
+use std::process::{Child, Command};
 
 use serde_json::Value;
 use tempfile::TempDir;
@@ -62,10 +68,16 @@ impl Desk {
     /// The text of each file in `folder`, by name.
     fn files(&self, folder: &str) -> BTreeMap<String, String> {
         let entries = fs::read_dir(self.path(folder)).unwrap().map(Result::unwrap);
+        let entries = entries.filter(|entry| entry.path().is_file());
         let text = |path| fs::read_to_string(path).unwrap();
         entries
             .map(|entry| (entry.file_name().into_string().unwrap(), text(entry.path())))
             .collect()
+    }
+
+    /// The rows of a CSV file, each by column.
+    fn rows(&self, name: &str) -> Vec<BTreeMap<String, String>> {
+        csv::Reader::from_path(self.path(name)).unwrap().deserialize().map(Result::unwrap).collect()
     }
 
     fn command(&self, line: &str) -> Command {
@@ -89,6 +101,15 @@ impl Desk {
     #[track_caller]
     fn json(&self, status: i32, line: &str) -> Value {
         serde_json::from_str(&self.expect(status, &format!("{line} --json")).stdout).unwrap()
+    }
+}
+
+/// Waits until `holds`, which must come about before `child` ends.
+#[track_caller]
+fn wait_for(child: &mut Child, holds: impl Fn() -> bool) {
+    while !holds() {
+        assert!(child.try_wait().unwrap().is_none() || holds(), "the command ended early");
+        std::thread::sleep(std::time::Duration::from_millis(2));
     }
 }
 

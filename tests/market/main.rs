@@ -7,10 +7,12 @@ mod determinism;
 mod economics;
 mod feeder;
 mod homes;
+mod hunt;
 mod inputs;
 mod mutations;
 mod network;
 mod properties;
+mod studies;
 
 use std::collections::HashMap;
 

@@ -6,7 +6,7 @@ mod roster;
 
 use std::ops::RangeInclusive;
 
-use gridwitness_sim_core::quantity::Quantity;
+use gridwitness_sim_core::quantity::{Quantity, TemperatureDifference};
 use gridwitness_sim_core::random::Key;
 use gridwitness_sim_core::{Diagnostic, Duration, HostId, Hosts, Inputs, Invalid};
 use indexmap::IndexMap;
@@ -145,6 +145,18 @@ impl Homes {
         start: DateTime,
         seed: Key,
     ) -> Result<Self, Invalid> {
+        Self::draw_nudged(population, hosts, weather, start, seed, TemperatureDifference(0.0))
+    }
+
+    /// As [`Homes::draw`], with each home's air warmer or cooler at the start by up to `nudge`.
+    pub fn draw_nudged(
+        population: &Population,
+        hosts: &Hosts,
+        weather: &Weather,
+        start: DateTime,
+        seed: Key,
+        nudge: TemperatureDifference,
+    ) -> Result<Self, Invalid> {
         population.check_names(hosts)?;
         let (mut habits, mut fault) = (vec![Vec::new(); population.0.len()], None);
         let places = population.0.iter().enumerate().flat_map(|(number, (group, members))| {
@@ -152,10 +164,14 @@ impl Homes {
         });
         let drawn =
             places.zip(hosts.all().iter()).map_while(|((number, group, members, index), host)| {
-                let drawn =
-                    members.draw(index, &hosts.name(host).to_string(), weather, start, seed);
-                let (home, own) =
+                let name = hosts.name(host).to_string();
+                let drawn = members.draw(index, &name, weather, start, seed);
+                let (mut home, own) =
                     drawn.map_err(|invalid| fault = Some(invalid.under(group))).ok()?;
+                if nudge.0 != 0.0 {
+                    let share = 2.0 * seed.named("nudge").named(&name).unit() - 1.0;
+                    home.air_temperature.0 += share * nudge.0;
+                }
                 if !members.schedules.is_empty() {
                     habits[number].push((host, own));
                 }

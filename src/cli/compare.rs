@@ -1,0 +1,166 @@
+//! `gridwitness compare`
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use gridwitness::compare::{self, ARMS, Comparison, Files, Metric, RISK, Side};
+use gridwitness::scenario::Origin;
+use gridwitness::statistics::Interval;
+use gridwitness::study::{self, Seeds};
+use gridwitness::{Application, MarketBid, report};
+use gridwitness_sim_core::Diagnostic;
+use gridwitness_verifier::Verdict;
+
+use super::MarketScenario;
+use super::report::{Failure, Report, counted};
+use super::run::progress_bar;
+use super::study::{Options, columns};
+
+const DEFAULT_SEEDS: Seeds = Seeds::Count(20);
+
+type Sides = [Side<<MarketBid as Application>::Settings>; 2];
+
+#[derive(Args)]
+pub(super) struct Compare {
+    /// A scenario file, or the name of a built-in. Alone, it runs without and with its faults
+    a: String,
+    /// A second scenario
+    b: Option<String>,
+    /// Change one setting of A only; may be repeated
+    #[arg(long, value_name = "KEY=VALUE")]
+    set_a: Vec<String>,
+    /// Change one setting of B only; may be repeated
+    #[arg(long, value_name = "KEY=VALUE")]
+    set_b: Vec<String>,
+    /// How many seeds, or a list such as 3,5,8 or 101..120 [default: 20]
+    #[arg(long, allow_negative_numbers = true)]
+    seeds: Option<Seeds>,
+    #[command(flatten)]
+    options: Options,
+    /// Where to write the results [default: results/A-compare, or results/A-vs-B]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+}
+
+impl Compare {
+    pub(super) fn execute(self) -> Result<Report, Failure> {
+        let sides = self.sides()?;
+        let [a, b] = sides.each_ref().map(|side| &side.scenario);
+        let seeds = self.seeds.as_ref().unwrap_or(&DEFAULT_SEEDS).starting_at(a.common.seed);
+        let out = self.out.clone().unwrap_or_else(|| {
+            Path::new("results").join(match self.b {
+                Some(_) => format!("{}-vs-{}", a.name(), b.name()),
+                None => format!("{}-compare", a.name()),
+            })
+        });
+        let files = Files::reserve(&out)?;
+
+        let bar = progress_bar((seeds.len() * ARMS.len()) as u64);
+        let runner = study::simulate::<MarketBid>(!self.options.no_verify);
+        let threads = self.options.threads();
+        let mut comparison =
+            compare::run::<MarketBid>(&sides, &seeds, threads, &runner, |_| bar.inc(1))?;
+        comparison.command = self.options.command(
+            ["compare", &self.a].into_iter().chain(self.b.as_deref()),
+            &[("--set-a", &self.set_a), ("--set-b", &self.set_b)],
+            self.seeds.as_ref(),
+        );
+        let mut folder = files.stage(&comparison)?;
+        report::add(&mut folder)?;
+        folder.commit()?;
+        let status = Verdict::combine([comparison.verdict_a, comparison.verdict_b]).into();
+        Ok(Report::new(status, describe(&comparison, &out), &comparison))
+    }
+
+    fn sides(&self) -> Result<Sides, Diagnostic> {
+        let a = Origin::read(&self.a)?;
+        let b = self.b.as_deref().map_or_else(|| Ok(a.clone()), Origin::read)?;
+        let load = |origin: Origin, own: &[String]| {
+            let overrides = [&self.options.settings(), own].concat();
+            MarketScenario::parse(origin.source, origin.folder, &overrides)
+        };
+        let (a, b) = (load(a, &self.set_a)?, load(b, &self.set_b)?);
+        if self.b.is_none() && self.set_a.is_empty() && self.set_b.is_empty() {
+            return Side::without_and_with_faults(b);
+        }
+        // Files of one name in two folders are told apart by their paths.
+        let names = match &self.b {
+            Some(path) if a.name() == b.name() => [self.a.clone(), path.clone()],
+            _ => [&a, &b].map(|scenario| scenario.name().to_owned()),
+        };
+        let side = |name: &str, own: &[String], scenario| match own {
+            [] => Side { label: name.to_owned(), scenario },
+            _ => Side { label: format!("{name} with {}", own.join(", ")), scenario },
+        };
+        Ok([side(&names[0], &self.set_a, a), side(&names[1], &self.set_b, b)])
+    }
+}
+
+fn describe(comparison: &Comparison, out: &Path) -> String {
+    let Comparison { a, b, verdict_a, verdict_b, metrics, homes, .. } = comparison;
+    let titles = ["", "A", "B", "B - A", "interval", "placebo - A"].map(String::from).to_vec();
+    let rows = Vec::from_iter([titles].into_iter().chain(metrics.iter().map(row)));
+    let table = columns(&rows, 1);
+    let findings = [String::new()].into_iter().chain(metrics.iter().map(finding));
+    let line = |(row, finding)| format!("{row}  {finding}").trim_end().to_owned() + "\n";
+    let table: String = table.lines().zip(findings).map(line).collect();
+    let per_home = homes.metrics.iter().map(|metric| {
+        let (name, count) = (&metric.name, counted(homes.count, "home"));
+        match (metric.higher, metric.lower) {
+            (0, 0) => format!("homes    {name}: no detectable difference in any one of {count}\n"),
+            (higher, lower) => {
+                format!("homes    {name}: higher in {higher} and lower in {lower} of {count}\n")
+            }
+        }
+    });
+    let warnings = comparison.warnings.iter().map(|warning| format!("warning  {warning}\n"));
+    let result = match metrics.iter().filter(|metric| metric.detectable).count() {
+        0 => "no detectable difference".to_owned(),
+        count => format!("B differs from A in {count} of {} quantities", metrics.len()),
+    };
+    format!(
+        "A  {a}: {verdict_a}\nB  {b}: {verdict_b}\n\n{table}\n\
+         Means over {}. The intervals hold all together with {}% confidence.\n\
+         The placebo is A with a harmless nudge, and shows what chaos alone does.\n\n\
+         result   {result}\n{}results  {}\n",
+        counted(comparison.seeds.len(), "seed"),
+        100.0 - RISK * 100.0,
+        String::from_iter(per_home.chain(warnings)),
+        out.display(),
+    )
+}
+
+fn row(metric: &Metric) -> Vec<String> {
+    let Metric { name, found, .. } = metric;
+    // Three digits of the means, and two of the interval's margin.
+    let places = |size: f64, digits: f64| match size {
+        0.0 => 0,
+        _ => (digits - 1.0 - size.log10().floor()).clamp(0.0, 6.0) as usize,
+    };
+    let margin = found.difference.high - found.difference.mean;
+    let places = places(found.a.abs().max(found.b.abs()), 3.0).max(places(margin, 2.0));
+    let signed = |value: f64| if value == 0.0 { "0".into() } else { format!("{value:+.places$}") };
+    let span = |Interval { low, high, .. }| match low == high {
+        true => signed(low),
+        false => format!("{} to {}", signed(low), signed(high)),
+    };
+    vec![
+        name.clone(),
+        format!("{:.places$}", found.a),
+        format!("{:.places$}", found.b),
+        signed(found.difference.mean),
+        span(found.difference),
+        span(found.placebo),
+    ]
+}
+
+fn finding(metric: &Metric) -> String {
+    let word = if metric.difference.mean > 0.0 { "higher" } else { "lower" };
+    let ratio = metric.b / metric.a;
+    match ratio {
+        _ if !metric.detectable => "no detectable difference".to_owned(),
+        _ if metric.a <= 0.0 => word.to_owned(),
+        10.0.. => format!("{ratio:.0} times as high"),
+        _ => format!("{word} by {:.1}%", (ratio - 1.0).abs() * 100.0),
+    }
+}

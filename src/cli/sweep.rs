@@ -1,0 +1,171 @@
+//! `gridwitness sweep`
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use gridwitness::study::{self, Seeds};
+use gridwitness::sweep::{Journal, Overview, Plan, Shard, Sweep};
+use gridwitness::{MarketBid, report};
+use gridwitness_sim_core::Diagnostic;
+use serde_json::json;
+
+use super::DEFAULT_SCENARIO;
+use super::report::{Failure, Report, Status, counted};
+use super::run::progress_bar;
+use super::study::{Options, columns};
+
+/// The most rows and columns of a grid that is printed.
+const MAP_LIMIT: (usize, usize) = (60, 16);
+
+#[derive(Args)]
+pub(super) struct SweepCommand {
+    /// A scenario or a sweep file, or the name of a built-in such as delay-vs-timeout
+    #[arg(default_value = DEFAULT_SCENARIO)]
+    scenario: String,
+    /// Vary one setting over a list such as wait,rebid or a range such as 0s..60s:5s; may be repeated
+    #[arg(long, value_name = "KEY=VALUES")]
+    vary: Vec<String>,
+    /// How many seeds, or a list such as 3,5,8 or 101..120 [default: 1]
+    #[arg(long, allow_negative_numbers = true)]
+    seeds: Option<Seeds>,
+    #[command(flatten)]
+    options: Options,
+    /// Run the Ith of N shares of the cases, from 1. Shards can use one folder at once
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
+    /// Where to write the results, and to resume from [default: results/SCENARIO-sweep]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Discard the folder's finished cases instead of resuming
+    #[arg(long, conflicts_with = "shard")]
+    fresh: bool,
+    /// Run the cases that failed again
+    #[arg(long)]
+    retry_failed: bool,
+    /// List the cases, and run none
+    #[arg(long, conflicts_with_all = ["out", "fresh", "retry_failed"])]
+    list: bool,
+    /// Run this case alone and print its row, writing no file
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    #[arg(conflicts_with_all = ["list", "shard", "out", "fresh", "retry_failed"])]
+    case: Option<usize>,
+}
+
+impl SweepCommand {
+    pub(super) fn execute(self) -> Result<Report, Failure> {
+        let mut plan = Plan::read::<MarketBid>(&self.scenario)?;
+        self.options.settings().iter().for_each(|setting| plan.set(setting));
+        self.vary.iter().try_for_each(|axis| plan.vary(axis))?;
+        plan.seeds = self.seeds.clone().unwrap_or(plan.seeds);
+        plan.verify = !self.options.no_verify;
+        let sweep = Sweep::<MarketBid>::new(plan)?;
+        if let Some(case) = self.case {
+            return self.run_one(&sweep, case);
+        }
+        sweep.try_start()?;
+        let shard = self.shard.unwrap_or(Shard::WHOLE);
+        if self.list { Ok(list(&sweep, shard)) } else { self.run_all(&sweep, shard) }
+    }
+
+    fn run_one(&self, sweep: &Sweep<MarketBid>, case: usize) -> Result<Report, Failure> {
+        let count = sweep.cases().len();
+        if case >= count {
+            let help = format!("the cases are numbered from 0 to {}", count - 1);
+            return Err(Diagnostic::new(format!("there is no case {case}")).help(help).into());
+        }
+        let row = sweep.run_case(case, &study::simulate::<MarketBid>(!self.options.no_verify));
+        let fields = row.0.iter().filter(|(_, value)| !value.is_null()).map(|(name, value)| {
+            vec![name.clone(), value.as_str().map_or_else(|| value.to_string(), str::to_owned)]
+        });
+        let status = row.verdict().map_or(Status::Failed, Status::from);
+        Ok(Report::new(status, columns(&Vec::from_iter(fields), 2), &row))
+    }
+
+    fn run_all(&self, sweep: &Sweep<MarketBid>, shard: Shard) -> Result<Report, Failure> {
+        let out = self.out.clone().unwrap_or_else(|| Path::new("results").join(sweep.name()));
+        let journal = Journal::open(&out, sweep, shard, self.fresh)?;
+        let cases = journal.remaining(self.retry_failed)?;
+        let bar = progress_bar(cases.len() as u64);
+        let runner = study::simulate::<MarketBid>(!self.options.no_verify);
+        sweep.run(&cases, &journal, self.options.threads(), &runner, |_| bar.inc(1))?;
+
+        let (start, seeds) = (["sweep", &self.scenario], self.seeds.as_ref());
+        let command = self.options.command(start, &[("--vary", &self.vary)], seeds);
+        let overview = journal.merge(sweep, &command, |mut folder| {
+            report::add(&mut folder)?;
+            folder.commit()
+        })?;
+        let status = if overview.failed > 0 { Status::Failed } else { overview.verdict.into() };
+        let mut json = json!(overview);
+        json["ran"] = cases.len().into();
+        Ok(Report::new(status, describe(&overview, cases.len(), &out), json))
+    }
+}
+
+fn list(sweep: &Sweep<MarketBid>, shard: Shard) -> Report {
+    let cases = Vec::from_iter(sweep.cases().filter(|case| shard.has(case.case)));
+    let keys = sweep.axes().iter().map(|axis| axis.key.clone());
+    let mut rows =
+        vec![Vec::from_iter(["case".into()].into_iter().chain(keys).chain(["seed".into()]))];
+    rows.extend(cases.iter().map(|case| {
+        let values = case.values.values().cloned();
+        [case.case.to_string()].into_iter().chain(values).chain([case.seed.to_string()]).collect()
+    }));
+    Report::new(Status::Success, columns(&rows, usize::MAX), json!({ "cases": cases }))
+}
+
+fn describe(overview: &Overview, ran: usize, out: &Path) -> String {
+    let Overview { scenario, cases, finished, failed, .. } = overview;
+    let is_whole = finished == cases;
+    let verdicts = overview.verdicts.iter().map(|(verdict, count)| format!(", {count} {verdict}"));
+    let notes = [("failed ", &overview.errors), ("warning", &overview.warnings)];
+    let notes = notes.into_iter().flat_map(|(kind, notes)| {
+        notes
+            .iter()
+            .map(move |(text, count)| format!("{kind}  in {}: {text}\n", counted(count, "case")))
+    });
+    let table = match is_whole {
+        true => format!("results  {}", out.join("sweep.csv").display()),
+        false => format!(
+            "results  not yet in {}: the shard that ends last writes the table, and so does this \
+             command without --shard",
+            out.display()
+        ),
+    };
+    format!(
+        "{scenario}: {} on {}\n\n{}\
+         cases    {finished} of {cases} finished, {ran} of them just now\n\
+         outcome  {failed} failed{}\n{}{table}\n",
+        counted(cases / overview.seeds.len(), "point"),
+        counted(overview.seeds.len(), "seed"),
+        map(overview).filter(|_| is_whole).unwrap_or_default(),
+        String::from_iter(verdicts),
+        String::from_iter(notes),
+    )
+}
+
+/// The violations at each point of a small grid of one or two axes.
+fn map(overview: &Overview) -> Option<String> {
+    let (down, across) = match overview.axes.as_slice() {
+        [down] => (down, None),
+        [down, across] => (down, Some(across)),
+        _ => return None,
+    };
+    let headings = across.map_or(vec!["violations".to_owned()], |axis| axis.values.clone());
+    let is_checked = !overview.verdicts.contains_key("unchecked");
+    if down.values.len() > MAP_LIMIT.0 || headings.len() > MAP_LIMIT.1 || !is_checked {
+        return None;
+    }
+    let points = Vec::from_iter(overview.violated.chunks(overview.seeds.len()).map(|seeds| {
+        match seeds.iter().copied().sum::<Option<u64>>() {
+            Some(0) => ".".to_owned(),
+            Some(count) => count.to_string(),
+            None => "failed".to_owned(),
+        }
+    }));
+    let mut rows = vec![[std::slice::from_ref(&down.key), &headings].concat()];
+    let lines = down.values.chunks(1).zip(points.chunks(headings.len()));
+    rows.extend(lines.map(|(value, points)| [value, points].concat()));
+    let title = across.map(|axis| format!("Violations, with {} across:\n\n", axis.key));
+    Some(format!("{}{}\n", title.unwrap_or_default(), columns(&rows, 1)))
+}

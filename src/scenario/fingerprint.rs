@@ -1,0 +1,41 @@
+//! What tells one scenario from another, wherever its files are and however they are laid out.
+
+use std::path::Path;
+
+use gridwitness_sim_core::Source;
+use schemars::JsonSchema;
+use serde::Serialize;
+use xxhash_rust::xxh3::{Xxh3, xxh3_128};
+
+use super::keys::Keys;
+use super::tree::{Node, Value};
+use super::{Common, Scenario};
+
+impl<S: Serialize + JsonSchema> Scenario<S> {
+    /// A hash of every setting, with the text of each file that it names in the place of its path.
+    /// Files that those files include do not enter it.
+    pub fn fingerprint(&self) -> u128 {
+        let resolved = Source::new("resolved", self.resolved());
+        let mut root = Node::document(&resolved).expect("a resolved scenario is TOML");
+        let open = self.inputs().open;
+        Keys::default().with::<Common>().with::<S>().paths(&mut root, &mut |path, _| {
+            let hash = open(Path::new(path)).map(|file| xxh3_128(file.text().as_bytes()));
+            *path = format!("{:?}", hash.ok());
+        });
+        let mut hasher = Xxh3::new();
+        hash(&root, &mut hasher);
+        hasher.digest128()
+    }
+}
+
+fn hash(node: &Node, hasher: &mut Xxh3) {
+    match &node.value {
+        Value::List(items) => items.iter().for_each(|item| hash(item, hasher)),
+        Value::Table(entries) => entries.iter().for_each(|(name, entry)| {
+            hasher.update(format!("{name:?}").as_bytes());
+            hash(entry, hasher);
+        }),
+        scalar => hasher.update(format!("{scalar:?}").as_bytes()),
+    }
+    hasher.update(b";");
+}

@@ -1,0 +1,230 @@
+//! A checked plan, and its numbered cases.
+
+use std::panic::{self, AssertUnwindSafe};
+
+use gridwitness_sim_core::Diagnostic;
+use gridwitness_sim_core::diagnostic::suggest;
+use indexmap::IndexMap;
+use serde::Serialize;
+
+use super::journal::Identity;
+use super::plan::{Axis, Place, Plan};
+use super::{Row, values};
+use crate::scenario::{self, Common};
+use crate::study::{self, Runner, StudyError};
+use crate::{Application, RunOptions, Scenario, Simulation};
+
+const CASE_LIMIT: usize = 1_000_000;
+/// How many cases, spread over the grid, must all fail to start before a sweep is given up.
+const TRIALS: usize = 100;
+
+/// One run of a sweep.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Case {
+    /// Its number, from 0. The seed changes fastest, then the last axis.
+    pub case: usize,
+    /// Each axis's value, by key.
+    pub values: IndexMap<String, String>,
+    /// Its seed.
+    pub seed: u64,
+    /// The `--set` arguments with which `run` repeats it.
+    pub set: Vec<String>,
+}
+
+/// A plan in which every key is known and every value can be read.
+pub struct Sweep<A: Application> {
+    plan: Plan,
+    /// The first case's.
+    first: Scenario<A::Settings>,
+    seeds: Vec<u64>,
+    count: usize,
+    fingerprint: u128,
+}
+
+impl<A: Application> Sweep<A> {
+    /// Checks each value of each axis. Whether a case makes sense is found when it runs.
+    pub fn new(plan: Plan) -> Result<Self, Diagnostic> {
+        let firsts = vec![0; plan.axes.len()];
+        let first = load::<A>(&plan, &firsts)?;
+        let seeds = plan.seeds.starting_at(first.common.seed);
+        let count = (plan.axes.iter())
+            .try_fold(seeds.len(), |count, axis| count.checked_mul(axis.values.len()))
+            .filter(|count| (1..=CASE_LIMIT).contains(count))
+            .ok_or_else(|| {
+                Diagnostic::new(format!("a sweep must have from 1 to {CASE_LIMIT} cases"))
+                    .help("take longer steps, or fewer seeds")
+            })?;
+        check_names::<A>(&plan)?;
+        let mut fingerprint = first.fingerprint();
+        for (index, axis) in plan.axes.iter().enumerate() {
+            for value in 1..axis.values.len() {
+                let mut choices = firsts.clone();
+                choices[index] = value;
+                let own = load::<A>(&plan, &choices)?.fingerprint();
+                fingerprint = fingerprint.rotate_left(1).wrapping_add(own);
+            }
+        }
+        Ok(Self { plan, first, seeds, count, fingerprint })
+    }
+
+    /// Fails as the first case would, if no case that it tries can even start.
+    pub fn try_start(&self) -> Result<(), Diagnostic> {
+        let options = RunOptions { verify: self.plan.verify, threads: 1 };
+        let start = |case| Simulation::<A>::new(&self.scenario(case)?, &options).map(drop);
+        let trials = TRIALS.min(self.count);
+        let others = (1..trials).map(|trial| trial * (self.count - 1) / (trials - 1));
+        start(0).or_else(|error| others.into_iter().find_map(|case| start(case).ok()).ok_or(error))
+    }
+
+    /// The sweep file's name, or else the scenario's with `-sweep` after it.
+    pub fn name(&self) -> String {
+        self.plan.name.clone().unwrap_or_else(|| format!("{}-sweep", self.first.name()))
+    }
+
+    /// The settings that it varies.
+    pub fn axes(&self) -> &[Axis] {
+        &self.plan.axes
+    }
+
+    /// The seeds that each point of the grid is run on.
+    pub fn seeds(&self) -> &[u64] {
+        &self.seeds
+    }
+
+    /// Every case, in order.
+    pub fn cases(&self) -> impl ExactSizeIterator<Item = Case> {
+        (0..self.count).map(|case| self.case(case))
+    }
+
+    /// The case of this number. Panics if there is none.
+    pub fn case(&self, case: usize) -> Case {
+        let (choices, seed) = self.coordinates(case);
+        let chosen = self.plan.axes.iter().zip(&choices);
+        let values = chosen.map(|(axis, &at)| (axis.key.clone(), axis.values[at].clone()));
+        let set = overrides(&self.plan, &choices).map(|(argument, _)| argument.to_owned());
+        Case {
+            case,
+            values: values.collect(),
+            seed,
+            set: set.chain([format!("seed={seed}")]).collect(),
+        }
+    }
+
+    /// What that case runs.
+    pub fn scenario(&self, case: usize) -> Result<Scenario<A::Settings>, Diagnostic> {
+        let (choices, seed) = self.coordinates(case);
+        let mut scenario = load::<A>(&self.plan, &choices)?;
+        scenario.common.seed = seed;
+        Ok(scenario)
+    }
+
+    /// Runs one case. Whatever goes wrong in it, even a panic, ends up in its row.
+    pub fn run_case(&self, case: usize, runner: &impl Runner<A>) -> Row {
+        let run = || Ok(study::scalars(&runner(&self.scenario(case)?, None)?));
+        let outcome = match panic::catch_unwind(AssertUnwindSafe(run)) {
+            Ok(Ok(scalars)) => Ok(scalars),
+            Ok(Err(StudyError::Input(error))) => Err(error.message().to_owned()),
+            Ok(Err(error)) => Err(error.to_string()),
+            Err(panic) => {
+                let text = panic.downcast_ref::<String>().map(String::as_str);
+                let text = text.or(panic.downcast_ref::<&str>().copied());
+                Err(format!("panicked: {}", text.unwrap_or("no message")))
+            }
+        };
+        Row::new(self.case(case), outcome)
+    }
+
+    pub(super) fn scenario_name(&self) -> &str {
+        self.first.name()
+    }
+
+    pub(super) fn identity(&self) -> Identity {
+        Identity {
+            version: env!("CARGO_PKG_VERSION").to_owned(),
+            axes: self.axes().iter().map(|axis| (axis.key.clone(), axis.values.clone())).collect(),
+            seeds: self.seeds.clone(),
+            verify: self.plan.verify,
+            scenario: format!("{:032x}", self.fingerprint),
+            cases: self.count,
+        }
+    }
+
+    /// The index of the case's value on each axis, and its seed.
+    fn coordinates(&self, case: usize) -> (Vec<usize>, u64) {
+        assert!(case < self.count, "there is no case {case}");
+        let (mut point, mut choices) = (case / self.seeds.len(), vec![0; self.plan.axes.len()]);
+        for (choice, axis) in choices.iter_mut().zip(&self.plan.axes).rev() {
+            (point, *choice) = (point / axis.values.len(), point % axis.values.len());
+        }
+        (choices, self.seeds[case % self.seeds.len()])
+    }
+}
+
+/// Each `KEY=VALUE` of one point of the grid, with its place unless that is `--set`.
+fn overrides<'a>(
+    plan: &'a Plan,
+    choices: &'a [usize],
+) -> impl Iterator<Item = (&'a str, Option<&'a Place>)> {
+    let fixed = plan.fixed.iter().map(|(argument, place)| (argument.as_str(), place.as_ref()));
+    let chosen = plan.axes.iter().zip(choices);
+    fixed.chain(chosen.map(|(axis, &at)| (axis.overrides[at].as_str(), Some(&axis.place))))
+}
+
+fn load<A: Application>(
+    plan: &Plan,
+    choices: &[usize],
+) -> Result<Scenario<A::Settings>, Diagnostic> {
+    let parse = |arguments: Vec<String>| {
+        Scenario::<A::Settings>::parse(plan.origin.source.clone(), &plan.origin.folder, &arguments)
+    };
+    let all = || overrides(plan, choices);
+    parse(all().map(|(argument, _)| argument.to_owned()).collect()).map_err(|error| {
+        // Read again with each argument on lines of its own, so that the line tells the culprit.
+        let mut lines = 0;
+        let spaced = Vec::from_iter(all().map(|(argument, _)| {
+            let spaced = "\n".repeat(lines) + argument;
+            lines = spaced.lines().count();
+            spaced
+        }));
+        let ends = Vec::from_iter(spaced.iter().map(|argument| argument.lines().count()));
+        let culprit = parse(spaced).err().and_then(|error| match error.place()? {
+            ("--set", line) => all().nth(ends.partition_point(|&end| end < line)),
+            _ => None,
+        });
+        match culprit {
+            Some((_, Some(Place(source, span)))) => error.at(source, span.clone()),
+            Some((argument, None)) if has_several_values(argument) => {
+                error.help("--set takes one value; for a list or a range, use --vary")
+            }
+            _ => error,
+        }
+    })
+}
+
+fn has_several_values(argument: &str) -> bool {
+    let split = scenario::split_override(argument);
+    split.is_ok_and(|(_, text)| values::list(text).is_ok_and(|values| values.len() > 1))
+}
+
+/// `--set` would add a group of homes for a misspelt name. An axis must name one that is there.
+fn check_names<A: Application>(plan: &Plan) -> Result<(), Diagnostic> {
+    // The fixed settings may be incomplete without the axes, and then nothing can be told.
+    let Ok(Scenario { common: Common { homes, faults, .. }, .. }) = load::<A>(plan, &[]) else {
+        return Ok(());
+    };
+    for axis in &plan.axes {
+        let parts = scenario::key_parts(&axis.key);
+        let [table, name, _, ..] = parts.as_slice() else { continue };
+        let known: Vec<_> = match table.as_str() {
+            "homes" => homes.keys().collect(),
+            "faults" => faults.keys().collect(),
+            _ => continue,
+        };
+        if !known.contains(&name) {
+            let problem = format!("the scenario has no `{table}.{name}` to vary");
+            let help = format!("add it with --set, or else {}", suggest(name, known));
+            return Err(axis.place.error(problem).help(help));
+        }
+    }
+    Ok(())
+}

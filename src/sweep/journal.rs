@@ -1,0 +1,256 @@
+//! The rows so far, kept so that a sweep can be killed at any moment.
+//!
+//! The folder `journal` holds `grid.json`, which says what sweep it is, and a file of JSON lines for
+//! each shard. A shard locks its own file and only appends to it, so shards need not know of each
+//! other. A row counts once its line is whole.
+
+use std::fs::{self, File, TryLockError};
+use std::io::{self, BufRead, BufReader, ErrorKind, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::{Row, Shard, Sweep};
+use crate::Application;
+use crate::output::{Folder, naming, refuse};
+
+const FOLDER: &str = "journal";
+const GRID: &str = "grid.json";
+/// Held while a shard starts, and while the table is written.
+const GATE: &str = ".lock";
+const ELSEWHERE: &str = "choose another folder with --out, or discard its cases with --fresh";
+
+/// All that decides what row a case's number stands for.
+#[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Identity {
+    pub(super) version: String,
+    pub(super) axes: Vec<(String, Vec<String>)>,
+    pub(super) seeds: Vec<u64>,
+    pub(super) verify: bool,
+    pub(super) scenario: String,
+    pub(super) cases: usize,
+}
+
+impl Identity {
+    fn difference(&self, other: &Self) -> Option<&'static str> {
+        let differences = [
+            (self.axes != other.axes, "over a different grid"),
+            (self.seeds != other.seeds, "over different seeds"),
+            (self.verify != other.verify, "that differs in --no-verify"),
+            (self.version != other.version, "by another version of gridwitness"),
+            (self != other, "whose scenario, settings or input files have changed since"),
+        ];
+        differences.into_iter().find_map(|(differs, how)| differs.then_some(how))
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct Line<R> {
+    /// A hash of the identity, since a shard's file may be copied in from elsewhere.
+    sweep: String,
+    row: R,
+}
+
+/// Where a case's row is.
+#[derive(Clone, Copy, Debug)]
+struct Entry {
+    file: usize,
+    offset: u64,
+    failed: bool,
+}
+
+/// The finished cases of all shards, at one moment.
+#[derive(Debug)]
+pub(super) struct Index {
+    files: Vec<PathBuf>,
+    entries: Vec<Option<Entry>>,
+}
+
+impl Index {
+    /// Their rows, in order. They are read as they are needed, so that memory holds only one.
+    pub(super) fn rows(&self) -> impl Iterator<Item = io::Result<Row>> {
+        self.entries.iter().flatten().map(|entry| {
+            let (mut file, mut line) = (File::open(&self.files[entry.file])?, String::new());
+            file.seek(SeekFrom::Start(entry.offset))?;
+            BufReader::new(file).read_line(&mut line)?;
+            Ok(serde_json::from_str::<Line<Row>>(&line)?.row)
+        })
+    }
+}
+
+/// One shard's hold on a sweep's output folder.
+#[derive(Debug)]
+pub struct Journal {
+    pub(super) out: PathBuf,
+    shard: Shard,
+    sweep: String,
+    cases: usize,
+    path: PathBuf,
+    file: File,
+    /// Set by a failed write, since the next line would be joined to its remains.
+    is_torn: Mutex<bool>,
+}
+
+impl Journal {
+    /// Starts `sweep` in the folder `out`, or resumes it there. If `fresh`, the cases of whatever
+    /// sweep is there are discarded, though its table stays until the new one is whole.
+    pub fn open<A: Application>(
+        out: &Path,
+        sweep: &Sweep<A>,
+        shard: Shard,
+        fresh: bool,
+    ) -> io::Result<Self> {
+        let folder = out.join(FOLDER);
+        Folder::make(out)?;
+        Folder::make(&folder)?;
+        let _gate = gate(out)?;
+        super::table::check_free(&Folder::create(out)?)?;
+        for (other, path) in journals(&folder)? {
+            // Shards of another count would run some of the same cases.
+            if (fresh || other == shard || other.count != shard.count) && is_locked(&path)? {
+                let problem = match other {
+                    Shard::WHOLE => "is in use by another sweep".to_owned(),
+                    _ => format!("is in use by shard {other}"),
+                };
+                return Err(refuse(out, &problem, "wait for it, or choose another folder"));
+            }
+        }
+        let identity = sweep.identity();
+        let text = serde_json::to_string(&identity)? + "\n";
+        agree(out, &identity, &text, fresh)?;
+
+        let path = folder.join(format!("shard-{}-of-{}.jsonl", shard.index, shard.count));
+        let file = File::options().read(true).append(true).create(true).open(&path);
+        let file = file.map_err(naming(&path))?;
+        file.lock().and_then(|()| cut_torn_line(&file)).map_err(naming(&path))?;
+        let sweep = format!("{:016x}", xxh3_64(text.as_bytes()));
+        let (out, cases) = (out.to_owned(), identity.cases);
+        Ok(Self { out, shard, sweep, cases, path, file, is_torn: Mutex::new(false) })
+    }
+
+    /// This shard's cases that no shard has finished, and with `retry_failed` those that failed.
+    pub fn remaining(&self, retry_failed: bool) -> io::Result<Vec<usize>> {
+        let entries = self.index()?.entries;
+        let is_left = |case: usize| entries[case].is_none_or(|entry| retry_failed && entry.failed);
+        Ok((0..self.cases).filter(|&case| self.shard.has(case) && is_left(case)).collect())
+    }
+
+    /// Records a case. It is on the disk when this returns.
+    pub fn append(&self, row: &Row) -> io::Result<()> {
+        let line = serde_json::to_string(&Line { sweep: self.sweep.clone(), row })? + "\n";
+        let mut is_torn = self.is_torn.lock().unwrap_or_else(PoisonError::into_inner);
+        let written = (if *is_torn { cut_torn_line(&self.file) } else { Ok(()) })
+            .and_then(|()| (&self.file).write_all(line.as_bytes()));
+        *is_torn = written.is_err();
+        drop(is_torn);
+        written.and_then(|()| self.file.sync_data()).map_err(naming(&self.path))
+    }
+
+    pub(super) fn index(&self) -> io::Result<Index> {
+        #[derive(Deserialize)]
+        struct Head {
+            case: usize,
+            status: String,
+        }
+
+        let files =
+            Vec::from_iter(journals(&self.out.join(FOLDER))?.into_iter().map(|(_, path)| path));
+        let mut entries = vec![None::<Entry>; self.cases];
+        for (file, path) in files.iter().enumerate() {
+            whole_lines(&File::open(path).map_err(naming(path))?, |offset, line| {
+                // A power cut can garble a line. Its case is then run again.
+                let Ok(Line { sweep, row }) = serde_json::from_slice::<Line<Head>>(line) else {
+                    return Ok(());
+                };
+                let Some(known) = entries.get_mut(row.case).filter(|_| sweep == self.sweep) else {
+                    return Err(refuse(path, "holds cases of a different sweep", "move it away"));
+                };
+                if known.is_none_or(|known| known.failed) {
+                    *known = Some(Entry { file, offset, failed: row.status != "ok" });
+                }
+                Ok(())
+            })?;
+        }
+        Ok(Index { files, entries })
+    }
+}
+
+/// Waits until no other shard is starting or writing the table.
+pub(super) fn gate(out: &Path) -> io::Result<File> {
+    let path = out.join(FOLDER).join(GATE);
+    let file = File::options().append(true).create(true).open(&path);
+    file.and_then(|file| file.lock().map(|()| file)).map_err(naming(&path))
+}
+
+/// Makes the journal this sweep's, whose `grid.json` is `text`, unless it is another's.
+fn agree(out: &Path, identity: &Identity, text: &str, fresh: bool) -> io::Result<()> {
+    let folder = out.join(FOLDER);
+    let path = folder.join(GRID);
+    let earlier = match fs::read(&path) {
+        Ok(bytes) => Some(serde_json::from_slice::<Identity>(&bytes).map_err(|_| {
+            refuse(
+                &path,
+                "was not written by this gridwitness",
+                "move it, or choose another folder",
+            )
+        })?),
+        Err(error) if error.kind() == ErrorKind::NotFound => None,
+        Err(error) => return Err(naming(&path)(error)),
+    };
+    if fresh {
+        for (_, path) in journals(&folder)? {
+            fs::remove_file(&path).map_err(naming(&path))?;
+        }
+    } else if let Some(earlier) = earlier {
+        let refusal = |how| Err(refuse(out, &format!("holds a sweep {how}"), ELSEWHERE));
+        return identity.difference(&earlier).map_or(Ok(()), refusal);
+    }
+    let staged = folder.join(format!(".{GRID}"));
+    (File::create(&staged))
+        .and_then(|mut file| file.write_all(text.as_bytes()).and_then(|()| file.sync_data()))
+        .and_then(|()| fs::rename(&staged, &path))
+        .map_err(naming(&path))
+}
+
+/// Each shard's file in `folder`, in a fixed order.
+fn journals(folder: &Path) -> io::Result<Vec<(Shard, PathBuf)>> {
+    let shard = |name: &str| {
+        name.strip_prefix("shard-")?.strip_suffix(".jsonl")?.replace("-of-", "/").parse().ok()
+    };
+    let mut found = Vec::new();
+    for entry in fs::read_dir(folder).map_err(naming(folder))? {
+        let entry = entry.map_err(naming(folder))?;
+        found.extend(entry.file_name().to_str().and_then(shard).map(|shard| (shard, entry.path())));
+    }
+    found.sort_by_key(|(shard, _): &(Shard, _)| (shard.count, shard.index));
+    Ok(found)
+}
+
+fn is_locked(path: &Path) -> io::Result<bool> {
+    match File::open(path).map_err(naming(path))?.try_lock_shared() {
+        Ok(()) => Ok(false),
+        Err(TryLockError::WouldBlock) => Ok(true),
+        Err(TryLockError::Error(error)) => Err(naming(path)(error)),
+    }
+}
+
+/// Shows `visit` each line that has its end, with its offset, and returns where the last ends.
+fn whole_lines(
+    file: &File,
+    mut visit: impl FnMut(u64, &[u8]) -> io::Result<()>,
+) -> io::Result<u64> {
+    let (mut reader, mut line, mut offset) = (BufReader::new(file), Vec::new(), 0);
+    reader.rewind()?;
+    while reader.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") {
+        visit(offset, &line)?;
+        offset += line.len() as u64;
+        line.clear();
+    }
+    Ok(offset)
+}
+
+fn cut_torn_line(file: &File) -> io::Result<()> {
+    file.set_len(whole_lines(file, |_, _| Ok(()))?)
+}

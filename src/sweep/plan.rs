@@ -1,0 +1,134 @@
+//! What a sweep is asked to do, from a sweep file and from the command line.
+
+use std::ops::Range;
+use std::path::Path;
+
+use gridwitness_sim_core::diagnostic::nearest;
+use gridwitness_sim_core::{Diagnostic, Source};
+use serde::Serialize;
+
+use super::{file, values};
+use crate::Application;
+use crate::scenario::{self, Origin};
+use crate::study::Seeds;
+
+/// The sweep files that are embedded in the program, by name.
+const BUILT_IN: [(&str, &str); 1] =
+    [("delay-vs-timeout", include_str!("../../scenarios/delay-vs-timeout.sweep.toml"))];
+
+/// Where a setting was written.
+#[derive(Clone, Debug)]
+pub(super) struct Place(pub(super) Source, pub(super) Range<usize>);
+
+impl Place {
+    pub(super) fn error(&self, message: impl Into<String>) -> Diagnostic {
+        self.0.error(self.1.clone(), message)
+    }
+}
+
+/// A setting and the values that it takes.
+#[derive(Clone, Debug, Serialize)]
+pub struct Axis {
+    /// Its dotted key.
+    pub key: String,
+    /// Its values, as they were written.
+    pub values: Vec<String>,
+    /// The `KEY=VALUE` of each, with any path made relative to the working directory.
+    #[serde(skip)]
+    pub(super) overrides: Vec<String>,
+    #[serde(skip)]
+    pub(super) place: Place,
+}
+
+impl Axis {
+    pub(super) fn new(key: &str, values: Vec<String>, place: Place) -> Result<Self, Diagnostic> {
+        if key == "seed" {
+            return Err(place
+                .error("the seed is not an axis")
+                .help("give it as `seeds` or --seeds"));
+        }
+        if values.is_empty() {
+            return Err(place.error(format!("`{key}` has no values")).help("give one or more"));
+        }
+        let mut seen = std::collections::HashSet::new();
+        if let Some(value) = values.iter().find(|value| !seen.insert(*value)) {
+            return Err(place
+                .error(format!("`{value}` is given twice"))
+                .help("give each value once"));
+        }
+        let overrides = values.iter().map(|value| format!("{key}={value}")).collect();
+        Ok(Self { key: key.to_owned(), values, overrides, place })
+    }
+}
+
+/// A scenario, what to change in it, and what to vary.
+#[derive(Clone, Debug)]
+pub struct Plan {
+    /// The sweep file's name, if there is one.
+    pub name: Option<String>,
+    /// One by default.
+    pub seeds: Seeds,
+    /// Whether the cases run under their checks. Rows made with and without never share a table.
+    pub verify: bool,
+    pub(super) origin: Origin,
+    /// A `KEY=VALUE` for every case, with its place if that is in a sweep file.
+    pub(super) fixed: Vec<(String, Option<Place>)>,
+    pub(super) axes: Vec<Axis>,
+}
+
+impl Plan {
+    /// Reads a sweep file or a scenario, given by its path or by a built-in's name.
+    pub fn read<A: Application>(path_or_builtin: &str) -> Result<Self, Diagnostic> {
+        let built_in = BUILT_IN.into_iter().find(|(name, _)| *name == path_or_builtin);
+        let origin = match built_in.filter(|_| !Path::new(path_or_builtin).is_file()) {
+            Some((name, text)) => Origin { source: Source::new(name, text), folder: "".into() },
+            None => Origin::read(path_or_builtin).map_err(|error| {
+                match nearest(path_or_builtin, BUILT_IN.map(|(name, _)| name)) {
+                    Some(name) if error.place().is_none() => {
+                        error.help(format!("did you mean `{name}`?"))
+                    }
+                    _ => error,
+                }
+            })?,
+        };
+        match file::is_sweep(&origin.source) {
+            true => file::read::<A::Settings>(&origin),
+            false => Ok(Self::of(origin)),
+        }
+    }
+
+    /// One case of a scenario.
+    pub fn of(origin: Origin) -> Self {
+        let (fixed, axes) = (Vec::new(), Vec::new());
+        Self { name: None, seeds: Seeds::Count(1), verify: true, origin, fixed, axes }
+    }
+
+    /// Applies a `KEY=VALUE` to every case. It takes the place of a sweep file's axis of that key.
+    pub fn set(&mut self, argument: &str) {
+        if let Ok((key, _)) = scenario::split_override(argument) {
+            self.axes.retain(|axis| axis.key != key);
+        }
+        self.fixed.push((argument.to_owned(), None));
+    }
+
+    /// Adds the axis `KEY=VALUES`, or replaces a sweep file's axis of that key.
+    pub fn vary(&mut self, argument: &str) -> Result<(), Diagnostic> {
+        const SOURCE: &str = "--vary";
+        let place = Place(Source::new(SOURCE, argument), 0..argument.len());
+        let (key, text) = scenario::split_override(argument).map_err(|_| {
+            let help = "write it like `--vary market.period=1min,5min`";
+            place.error("this is not of the form KEY=VALUES").help(help)
+        })?;
+        let values = values::list(text).map_err(|problem| place.error(problem))?;
+        let axis = Axis::new(&key, values, place)?;
+        match self.axes.iter_mut().find(|known| known.key == key) {
+            Some(known) if known.place.0.name() == SOURCE => {
+                let help = "give all its values at once, with commas between them";
+                return Err(axis.place.error(format!("`{key}` is varied twice")).help(help));
+            }
+            Some(known) => *known = axis,
+            None => self.axes.push(axis),
+        }
+        Ok(())
+    }
+}
