@@ -37,15 +37,16 @@ impl Axis {
 
     /// Exactly `range`, with round numbers for labels.
     pub(super) fn over(range: Range<f64>) -> Self {
-        let places = (1.0 - (range.end - range.start).log10().floor()).clamp(0.0, 15.0) as usize;
+        let round = RangedCoordf64::from(range.clone()).key_points(6_usize);
+        let step = if let [first, second, ..] = round[..] { second - first } else { 1.0 };
+        let places = (-(step * 1.001).log10().floor()).clamp(0.0, 15.0) as usize;
         let label = |at: f64| match at.abs() {
             size if size < (range.end - range.start) * 1e-9 => "0".to_owned(),
             size @ 1e9.. if size < 1e12 => format!("{}G", decimals(at / 1e9, 6)),
             size @ 1e6.. if size < 1e9 => format!("{}M", decimals(at / 1e6, 6)),
             1e3.. if places == 0 => number(at),
-            _ => decimals(at, places),
+            _ => format!("{at:.places$}"),
         };
-        let round = RangedCoordf64::from(range.clone()).key_points(6_usize);
         let ticks = round.into_iter().map(|at| (at, label(at).replace('-', "−"))).collect();
         Self { range, ticks }
     }

@@ -11,9 +11,12 @@ use super::plot::{Figure, Ink, Mark, Plot};
 use super::run::{LISTED, QUOTED};
 use super::thin::Thinned;
 use super::value;
-use super::words::{clip, count, counted, number};
+use super::words::{clip, count, counted, number, significant};
 
 pub(super) const FILE: &str = "compare.json";
+
+/// The most homes that are drawn one by one.
+const APART: usize = 40;
 
 #[derive(Deserialize)]
 struct Comparison {
@@ -83,7 +86,7 @@ fn metric(metric: &Metric) -> Value {
             plot.add(Mark::Dot(ink, (mean, y)));
         }
     }
-    let signed = |it: f64| format!("{}{}", if it > 0.0 { "+" } else { "" }, number(it));
+    let signed = |it: f64| format!("{}{}", if it > 0.0 { "+" } else { "" }, significant(it, 3));
     let spell = |[mean, low, high]: [f64; 3]| {
         value([signed(mean), format!("{} to {}", signed(low), signed(high))])
     };
@@ -153,15 +156,24 @@ fn homes(files: &Files<'_>) -> Result<Vec<Figure>, Diagnostic> {
         homes.retain(|home| !home[0].is_nan());
         homes.sort_by(|a, b| a[0].total_cmp(&b[0]));
         let x = Axis::over(0.0..100.0);
+        let mut plot = Plot::new(title, unit);
+        plot.add(Mark::Line(Ink::Muted, vec![(0.0, 0.0), (x.range.end, 0.0)]));
         let mut series = [(); 3].map(|()| Thinned::new(x.range.end));
         for (rank, home) in homes.iter().enumerate() {
             let at = (rank as f64 + 0.5) / homes.len() as f64 * x.range.end;
+            if homes.len() <= APART {
+                plot.keyed("a home's mean", Mark::Dot(Ink::Blue, (at, home[0])));
+                plot.keyed(
+                    "its interval",
+                    Mark::Line(Ink::Blue, vec![(at, home[1]), (at, home[2])]),
+                );
+            }
             series.iter_mut().zip(home).for_each(|(series, &value)| series.add(at, value));
         }
-        let mut plot = Plot::new(title, unit);
-        plot.add(Mark::Line(Ink::Muted, vec![(0.0, 0.0), (x.range.end, 0.0)]));
-        plot.keyed("its interval", Mark::Band(Ink::Blue, series[1].band(&series[2])));
-        plot.keyed("a home's mean", Mark::Line(Ink::Blue, series[0].line()));
+        if homes.len() > APART {
+            plot.keyed("its interval", Mark::Band(Ink::Blue, series[1].band(&series[2])));
+            plot.keyed("a home's mean", Mark::Line(Ink::Blue, series[0].line()));
+        }
         figures.extend((!homes.is_empty()).then(|| plot.fit(&x)));
     }
     Ok(figures)

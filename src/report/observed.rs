@@ -73,8 +73,8 @@ impl Flight {
         let message = &mut self.message;
         match (self.sent, self.received) {
             _ if message.role == Role::Diverging => {
-                let what = if self.received.is_some() { "arrival" } else { "sending" };
-                message.remark = format!("this {what} diverges");
+                let what = if self.received.is_some() { "arrived" } else { "sent" };
+                message.remark = format!("{what} unexpectedly");
             }
             (Some(sent), Some(received)) if received.at > sent.at => {
                 message.remark = format!("took {}", seconds((received.at - sent.at) as f64 / 1e9));

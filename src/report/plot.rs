@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use minijinja::Value;
 use plotters::prelude::{
-    ChartBuilder, Color, IntoDrawingArea, PathElement, Polygon, RGBColor, Rectangle, SVGBackend,
+    ChartBuilder, Color, IntoDrawingArea, PathElement, Polygon, RGBAColor, Rectangle, SVGBackend,
 };
 use serde::Serialize;
 
@@ -34,14 +34,16 @@ impl Ink {
     /// For series that have no meaning but their order.
     pub(super) const SERIES: [Self; 4] = [Self::Blue, Self::Orange, Self::Green, Self::Purple];
 
-    fn colour(self) -> RGBColor {
-        RGBColor(0, 0, self as u8)
+    fn colour(self) -> RGBAColor {
+        RGBAColor(0, 0, self as u8, 1.0)
     }
 }
 
 pub(super) enum Mark {
     /// It breaks at a NaN. A point alone is a dot.
     Line(Ink, Vec<Point>),
+    /// The same, pale.
+    Faint(Ink, Vec<Point>),
     /// A pale area, by its outline.
     Band(Ink, Vec<Point>),
     Dot(Ink, Point),
@@ -56,7 +58,7 @@ pub(super) enum Mark {
 impl Mark {
     fn points(&self) -> &[Point] {
         match self {
-            Self::Line(_, points) | Self::Band(_, points) => points,
+            Self::Line(_, points) | Self::Faint(_, points) | Self::Band(_, points) => points,
             Self::Bar(_, points) | Self::Tile(.., points) => points,
             Self::Dot(_, point) => std::slice::from_ref(point),
             Self::Shade(..) => &[],
@@ -103,7 +105,7 @@ impl Plot {
     /// Adds `mark`, and an entry in the legend unless that has `label` already.
     pub(super) fn keyed(&mut self, label: impl Into<String>, mark: Mark) {
         let (ink, shape) = match mark {
-            Mark::Line(ink, _) | Mark::Bar(ink, _) => (ink, "line"),
+            Mark::Line(ink, _) | Mark::Faint(ink, _) | Mark::Bar(ink, _) => (ink, "line"),
             Mark::Dot(ink, _) => (ink, "dot"),
             Mark::Band(ink, _) | Mark::Tile(ink, ..) | Mark::Shade(ink, ..) => (ink, "area"),
         };
@@ -155,13 +157,17 @@ fn paint(
     let root = SVGBackend::with_string(svg, SIZE).into_drawing_area();
     let chart = ChartBuilder::on(&root).build_cartesian_2d(x.range.clone(), y.range.clone())?;
     let area = chart.plotting_area();
-    let stroke = |ink: &Ink, width, points: &[Point]| {
+    let stroke = |colour: RGBAColor, width, points: &[Point]| {
         // With its round ends, a line of no length is a dot that stays round when stretched.
         let (points, width) = match points {
             [point] => (vec![*point; 2], u32::max(width, 3)),
             _ => (points.to_vec(), width),
         };
-        area.draw(&PathElement::new(points, ink.colour().stroke_width(width)))
+        area.draw(&PathElement::new(points, colour.stroke_width(width)))
+    };
+    let line = |colour, points: &[Point]| {
+        let runs = points.split(|point| point.1.is_nan());
+        runs.filter(|run| !run.is_empty()).try_for_each(|run| stroke(colour, 1, run))
     };
     let tile = |ink: &Ink, opacity: &f64, corners| {
         let opacity = (opacity * 100.0).round() / 100.0;
@@ -169,24 +175,23 @@ fn paint(
     };
     for mark in marks {
         match mark {
-            Mark::Line(ink, points) => (points.split(|point| point.1.is_nan()))
-                .filter(|run| !run.is_empty())
-                .try_for_each(|run| stroke(ink, 1, run))?,
+            Mark::Line(ink, points) => line(ink.colour(), points)?,
+            Mark::Faint(ink, points) => line(ink.colour().mix(0.35), points)?,
             Mark::Band(ink, outline) => {
                 area.draw(&Polygon::new(outline.clone(), ink.colour().mix(0.2)))?;
             }
-            Mark::Dot(ink, point) => stroke(ink, 8, &[*point])?,
-            Mark::Bar(ink, ends) => stroke(ink, 3, ends)?,
+            Mark::Dot(ink, point) => stroke(ink.colour(), 8, &[*point])?,
+            Mark::Bar(ink, ends) => stroke(ink.colour(), 3, ends)?,
             Mark::Tile(ink, opacity, corners) => tile(ink, opacity, *corners)?,
             Mark::Shade(ink, opacity, Range { start, end }) => {
-                // However short, it must show.
-                let least = (x.range.end - x.range.start) / 500.0;
-                let start = start.min(x.range.end - least);
-                tile(
-                    ink,
-                    opacity,
-                    [(start, y.range.start), (end.max(start + least), y.range.end)],
-                )?;
+                let corners = [(*start, y.range.start), (*end, y.range.end)];
+                if end - start > (x.range.end - x.range.start) / 250.0 {
+                    tile(ink, opacity, corners)?;
+                } else {
+                    // A box this thin would vanish on a small screen; a line keeps its width.
+                    let style = ink.colour().mix(opacity.max(0.55)).stroke_width(2);
+                    area.draw(&PathElement::new(corners.map(|(_, y)| (*start, y)), style))?;
+                }
             }
         }
     }

@@ -121,7 +121,7 @@ impl Sequence {
                 let ends = [&message.from, &message.to].map(Option::as_deref);
                 let [here, there] = [id, &earlier.id].map(|id| Some(id.as_str()));
                 if ends == [here, there] || ends == [there, here] {
-                    x = x.max(earlier.x + room(message) + 16);
+                    x = x.max(earlier.x + room(message).max(96) + 28);
                 }
             }
             sequence.lifelines.push(Lifeline { id: id.clone(), name, x, half });
@@ -133,6 +133,11 @@ impl Sequence {
         });
         let reach = beside.map(|(message, lifeline)| lifeline.x + STUB + room(message) + 20);
         sequence.width = reach.fold(right, i32::max).max(left + 280);
+        if let [alone] = &mut sequence.lifelines[..]
+            && messages.is_empty()
+        {
+            alone.x = (left + sequence.width) / 2;
+        }
         sequence
     }
 

@@ -134,10 +134,10 @@ fn latency(
         _ => ("s", |seconds| seconds),
     };
     let scaled = |points: Vec<(f64, f64)>| points.into_iter().map(|(x, y)| (x, scale(y))).collect();
-    let mut plot = Plot::new("Latency", format!("{unit}; the mean, shaded up to the longest"));
+    let mut plot = Plot::new("Latency", format!("{unit}; the mean, and faintly the longest"));
     for ((kind, pair), ink) in kinds.into_iter().zip(all.chunks(2)).zip(Ink::SERIES.iter().cycle())
     {
-        plot.add(Mark::Band(*ink, scaled(pair[0].band(&pair[1]))));
+        plot.add(Mark::Faint(*ink, scaled(pair[1].line())));
         plot.keyed(kind, Mark::Line(*ink, scaled(pair[0].line())));
     }
     let axis = is_wide.then(|| Axis::decades(plot.heights()));
@@ -165,7 +165,7 @@ fn lanes(run: &Run, time: &Axis) -> Vec<Figure> {
             (counts.clone().max().unwrap_or(1), counts.fold(0, u64::saturating_add));
         let mut lane = Plot::new(&check.name, counted(total, "violation"));
         for (slice, span) in check.violations.iter().zip(stretches(check)) {
-            let weight = 0.45 + 0.55 * slice.count as f64 / most.max(1) as f64;
+            let weight = (55.0 + 45.0 * slice.count as f64 / most.max(1) as f64).round() / 100.0;
             lane.add(Mark::Shade(Ink::Bad, weight, span));
         }
         lanes.push(lane.draw(time, &height));

@@ -42,13 +42,17 @@ pub(super) fn counted(number: u64, noun: &str) -> String {
 
 /// To four significant digits, or to the unit if that is finer.
 pub(super) fn number(value: f64) -> String {
+    significant(value, 4)
+}
+
+pub(super) fn significant(value: f64, digits: u8) -> String {
     let (sign, size) = (if value < 0.0 { "−" } else { "" }, value.abs());
     let digits = match size {
         _ if !size.is_finite() => return "–".to_owned(),
         0.0 => "0".to_owned(),
-        ..1e-6 | 1e15.. => format!("{size:.2e}"),
+        ..1e-4 | 1e15.. => format!("{size:.2e}"),
         999.95.. => count(size.round() as u64),
-        _ => decimals(size, (3.0 - size.log10().floor()) as usize),
+        _ => decimals(size, (f64::from(digits) - 1.0 - size.log10().floor()) as usize),
     };
     format!("{sign}{digits}")
 }

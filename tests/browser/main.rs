@@ -62,14 +62,14 @@ fn a_run_shows_its_verdict_diagrams_and_plots() {
     let page = visit.page("delayed", "run delayed-bid-response");
     assert_eq!(page.texts("h1"), ["violated"]);
     assert_eq!(page.texts(".should .expected text"), ["adjustThermostat", "expected to be sent"]);
-    assert_eq!(page.texts(".did .diverging text"), ["Bid", "this sending diverges"]);
+    assert_eq!(page.texts(".did .diverging text"), ["Bid", "sent unexpectedly"]);
     assert_eq!(page.texts(".did .struck text"), ["BidRsp", "took 45.01 s"]);
     assert_eq!(page.texts(".touch b"), ["slow_replies"]);
     let plots = ["slow_replies", "round", "Price", "Load", "Temperature", "Latency"];
     assert_eq!(page.texts("#timeline figcaption b"), plots);
     // In each plot the violations lie in the hour of the fault, which begins at 14 h of 24.
     let places = page.evaluate(
-        "[...document.querySelectorAll('#timeline rect')].map(it => {
+        "[...document.querySelectorAll('#timeline :is(rect, [stroke-width=\"2\"])')].map(it => {
             const [mark, plot] = [it, it.closest('.canvas')].map(it => it.getBoundingClientRect());
             return [mark.left, mark.right].map(x => (x - plot.left) / plot.width * 24);
         }).flat()",

@@ -49,9 +49,12 @@ fn the_scenario_being_run_is_never_changed() {
     desk.expect(2, "run out/scenario.toml --out out --seed 2");
     assert_eq!(desk.files("out"), before);
     desk.expect(0, "run out/scenario.toml --out out");
-    // Only the two that quote the command differ.
+    // Only the two that quote the command differ, and their hashes.
     let changed = desk.files("out").into_iter().filter(|(name, text)| before[name] != *text);
-    assert_eq!(Vec::from_iter(changed.map(|(name, _)| name)), ["report.html", "run.json"]);
+    assert_eq!(
+        Vec::from_iter(changed.map(|(name, _)| name)),
+        [".gridwitness", "report.html", "run.json"]
+    );
 }
 
 #[test]
