@@ -44,7 +44,7 @@ pub(super) fn touches(run: &Run, example: &Example, flights: &mut [Flight]) -> V
             is_carried(&flights[index]) && shows(fault, &flights[index], flights, example.time_ns)
         }));
         // An outage may be off this home's route, and an instance with no home may be any home's.
-        let is_sure = !struck.is_empty()
+        let is_sure = struck.iter().any(|&index| flights[index].sent.is_some())
             && fault.kind != Some(FaultKind::Outage)
             && (spared.is_some() || fault.homes.is_none());
         let mut labels = Vec::new();
@@ -74,9 +74,14 @@ pub(super) fn touches(run: &Run, example: &Example, flights: &mut [Flight]) -> V
 
 /// Whether `flight` was sent in the window of `fault`, and had by `now` fared as that would have it.
 fn shows(fault: &FaultSettings, flight: &Flight, all: &[Flight], now: u64) -> bool {
-    let Some(sent) = flight.sent.map(|end| end.at) else { return false };
     let (from, until) = (fault.from.as_nanos(), fault.until.map_or(u64::MAX, Duration::as_nanos));
     let arrived = flight.received.map(|end| end.at);
+    let Some(sent) = flight.sent.map(|end| end.at) else {
+        // A copy or a latecomer, whose sending belongs to an instance that is over.
+        let sent = arrived.zip(fault.by).and_then(|(at, by)| at.checked_sub(by.as_nanos()));
+        let is_copy = fault.kind == Some(FaultKind::Duplicate);
+        return sent.or(arrived.filter(|_| is_copy)).is_some_and(|at| (from..until).contains(&at));
+    };
     let is_certain = fault.probability.is_none_or(|chance| chance >= 1.0);
     let took = arrived.unwrap_or(now).saturating_sub(sent);
     let came_again =

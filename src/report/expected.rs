@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use gridwitness_verifier::ViolationGroup;
+use gridwitness_verifier::{Example, ViolationGroup};
 
 use super::sequence::{Head, Message, Role, Sequence};
 use crate::simulation::notes::{Arrow, Outline};
@@ -59,16 +59,20 @@ pub(super) fn draw(
     sequence
 }
 
+/// The arrow that `event` was due on. Of several with its name, that is the one on the example's
+/// line, or else the next after the last event.
+fn place<'a>(event: &str, diagram: &'a Outline, example: &Example) -> Option<&'a Arrow> {
+    let (direction, name) = event.split_once(' ')?;
+    let reached = example.trace.last().map_or(0, |step| step.line);
+    let fits = |arrow: &&Arrow| arrow.name == name && (direction == "send" || !arrow.lost);
+    let rank = |arrow: &&Arrow| (arrow.line != example.line, arrow.line <= reached);
+    diagram.messages.iter().filter(fits).min_by_key(rank)
+}
+
 fn message(arrow: &Arrow, diagram: &Outline, group: &ViolationGroup) -> Message {
     let example = &group.first;
-    let is_due = |event: &&String| {
-        let Some((direction, name)) = event.split_once(' ') else { return false };
-        let fits = |arrow: &Arrow| arrow.name == name && (direction == "send" || !arrow.lost);
-        // A message may be drawn several times, and the example's line says which is meant.
-        let is_placed = diagram.messages.iter().any(|it| it.line == example.line && fits(it));
-        fits(arrow) && (!is_placed || arrow.line == example.line)
-    };
-    let due = group.expected.iter().find(is_due);
+    let is_here = |due: &Arrow| std::ptr::eq(due, arrow);
+    let due = group.expected.iter().find(|it| place(it, diagram, example).is_some_and(is_here));
     let was_reached = example.trace.iter().any(|step| step.line == arrow.line);
     let (role, remark) = match due {
         Some(event) if event.starts_with("send") => (Role::Expected, "expected to be sent"),

@@ -189,7 +189,10 @@ fn paint(
                     tile(ink, opacity, corners)?;
                 } else {
                     // A box this thin would vanish on a small screen; a line keeps its width.
-                    let style = ink.colour().mix(opacity.max(0.55)).stroke_width(2);
+                    let style = ink
+                        .colour()
+                        .mix((opacity * 300.0).round().min(100.0) / 100.0)
+                        .stroke_width(2);
                     area.draw(&PathElement::new(corners.map(|(_, y)| (*start, y)), style))?;
                 }
             }

@@ -218,7 +218,7 @@ impl Sequence {
     /// Begins the next part of a frame.
     pub(super) fn caption(&mut self, frame: usize, text: &str) {
         let frame = &mut self.frames[frame];
-        let text = clip(text, (frame.width / (CHARACTER - 1) - 2) as usize);
+        let text = clip(text, (frame.width / (CHARACTER - 1) - 2).min(80) as usize);
         frame.captions.push(Caption { y: self.height + 6, text, role: Role::Plain });
         self.height += 20;
     }

@@ -83,7 +83,10 @@ pub(super) fn read(files: &Files<'_>) -> Result<Value, Diagnostic> {
             }
             _ => {
                 let axis = &axes[view.axes[0]];
-                let figures = metrics.iter().enumerate().map(|(index, (_, title, unit))| {
+                let varies = |index: usize| all.spread(index).low < all.spread(index).high;
+                let shown =
+                    metrics.iter().enumerate().filter(|&(index, _)| index == 0 || varies(index));
+                let figures = shown.map(|(index, (_, title, unit))| {
                     line(Plot::new(*title, *unit), axis, &view.cells, index)
                 });
                 let figures = value(Vec::from_iter(figures));

@@ -26,8 +26,11 @@ pub(super) fn read(files: &Files<'_>, run: &Run) -> Result<Value, Diagnostic> {
     let windows = merged(run.settings.faults.values().map(|fault| window(fault, end)), end);
     let violated = merged(run.notes.checks.iter().flat_map(stretches), end);
     let finish = |mut plot: Plot, y: Option<Axis>| {
-        windows.iter().for_each(|span| plot.add(Mark::Shade(Ink::Fault, 0.2, span.clone())));
-        violated.iter().for_each(|span| plot.add(Mark::Shade(Ink::Bad, 0.18, span.clone())));
+        for (ink, spans) in [(Ink::Fault, &windows), (Ink::Bad, &violated)] {
+            // Many strong marks would hide the series.
+            let opacity = if spans.len() > 10 { 0.07 } else { 0.18 };
+            spans.iter().for_each(|span| plot.add(Mark::Shade(ink, opacity, span.clone())));
+        }
         let y = y.unwrap_or_else(|| Axis::around(plot.heights()));
         plot.draw(&time, &y)
     };

@@ -82,6 +82,8 @@ fn only_the_faults_of_that_home_message_and_time_are_blamed() {
 
     let page = violated(&Desk::new(), "[faults.cut]\nkind = \"outage\"\nlink = \"core\"\n");
     assert_has(&page, &["<b>cut</b> may have struck Bid."]);
+    let page = violated(&Desk::new(), &LOST.replace("\"drop\"", "\"duplicate\"\nby = \"2s\""));
+    assert_has(&page, &["<b>lost</b> may have struck BidRsp.", "arrived unexpectedly"]);
 }
 
 #[test]
