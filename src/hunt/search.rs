@@ -16,7 +16,9 @@ use crate::study::StudyError;
 
 const DEFAULT_RUNS: u64 = 100;
 /// How many runs each thread has between two looks at the clock.
-const BATCH: u64 = 4;
+const TIMED_BATCH: u64 = 4;
+/// The same with no clock to look at. Threads wait for each other at the end of a batch.
+const BATCH: u64 = 16;
 
 /// A violation, and the first run that showed it.
 pub(super) struct Witness {
@@ -106,11 +108,13 @@ impl<S: super::Settings> Hunter<'_, S> {
             Scheduler::new(&self.envelope, (cast, ground.case), self.servers, self.stage.seed);
         let time = self.settings.time.map(|time| time.as_secs_f64());
         let runs = self.settings.runs.unwrap_or(time.map_or(DEFAULT_RUNS, |_| u64::MAX));
-        let (began, batch) = (Instant::now(), BATCH * rayon::current_num_threads() as u64);
+        let each = if time.is_some() { TIMED_BATCH } else { BATCH };
+        let (began, batch) = (Instant::now(), each * rayon::current_num_threads() as u64);
         loop {
             let numbers = tally.runs..runs.min(tally.runs + batch);
             let trials: Vec<_> = Vec::from_iter(numbers)
                 .into_par_iter()
+                .with_max_len(1)
                 .map(|number| self.try_faults(ground, scheduler.faults(number)))
                 .collect();
             for trial in trials {

@@ -192,17 +192,24 @@ impl<'a, S: super::Settings> Shrinker<'a, S> {
         let firsts = cast.groups.iter().filter_map(|group| case.homes_among(group.homes).first());
         let renumbered = violated.iter().chain(firsts.take(FEW_HOMES)).map(|&home| (home, false));
         for (home, keeps_names) in Vec::from_iter(renumbered.chain(violated.map(|h| (h, true)))) {
-            let alone = |case: &mut Case| {
+            if self.case.homes.len() == 1 && keeps_names {
+                break;
+            }
+            let alone = |case: &mut Case, moves: &dyn Fn(&str) -> bool| {
                 (case.homes, case.keeps_names) = (vec![home], keeps_names);
                 for fault in case.faults.values_mut() {
                     fault.homes = None;
                     let targets = [&mut fault.link, &mut fault.node].into_iter().flatten();
-                    for target in targets.filter(|target| cast.hosts.select(target).is_some()) {
+                    for target in targets.filter(|target| moves(target)) {
                         *target = cast.hosts.name(home).to_string();
                     }
                 }
             };
-            if self.case.homes.len() == 1 && keeps_names || self.attempt(alone)? {
+            // An outage of a router that goes with the other homes becomes one of this home.
+            let is_home = |target: &str| cast.hosts.select(target).is_some();
+            if self.attempt(|case| alone(case, &is_home))?
+                || (self.case.homes.len() > 1 && self.attempt(|case| alone(case, &|_| true))?)
+            {
                 break;
             }
         }

@@ -102,6 +102,17 @@ fn a_scenarios_own_fault_is_shrunk_and_moved_to_the_start() {
 }
 
 #[test]
+fn an_outage_of_a_far_router_shrinks_to_one_home() {
+    let down =
+        r#"faults.down={ kind = "outage", link = "backhaul-3", from = "5min", until = "6min" }"#;
+    let cut = ["network.homes_per_router=5", "hunt.max_homes=2", "hunt.runs=1", "duration=15min"];
+    let hunt = hunt("market-bid", &[&cut[..], &[down]].concat());
+    assert_eq!(hunt.findings[0].size, Size { homes: 1, rounds: 2 });
+    assert_eq!(hunt.findings[0].faults["down"].until, Some(Duration::from_millis(100)));
+    assert!(hunt.notes[0].contains("leaves out the scenario's outages"), "{:?}", hunt.notes);
+}
+
+#[test]
 fn congestion_needs_no_fault_and_keeps_the_homes_that_it_takes() {
     let hunt = hunt("congested-backhaul", &["hunt.runs=1", "duration=5min"]);
     let finding = &hunt.findings[0];
@@ -133,10 +144,13 @@ fn what_needs_its_time_of_day_gets_a_later_start() {
 
 #[test]
 fn a_home_whose_own_draws_matter_keeps_its_name() {
-    let warm = "checks.cool.property=for each home: always {air_degc < 25.5}";
-    let finding = only_finding("market-bid", &[warm, "duration=5min", "hunt.runs=1"]);
+    let warm = "checks.warm.property=for each home: always {air_degc > 23}";
+    let finding = only_finding("market-bid", &[warm, "duration=10min", "hunt.runs=1"]);
     let [(_, table)] = finding.files.tables.as_slice() else { panic!("{}", finding.files.text) };
-    assert_eq!(*table, format!("name\n\"{}\"\n", finding.example.instance));
+    assert_eq!(
+        (table.as_str(), finding.example.instance.as_str()),
+        ("name\n\"suburb-1\"\n", "suburb-1/*")
+    );
     assert_eq!(rerun(&finding, Duration::ZERO).verdict, Verdict::Violated);
 }
 
