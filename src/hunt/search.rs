@@ -10,12 +10,15 @@ use rayon::prelude::*;
 use super::case::{Case, Faults};
 use super::outcome::{Evidence, Seen, Tried, Violation};
 use super::schedule::Scheduler;
-use super::{HuntError, Hunter, Progress, Trial, words};
+use super::{Hunter, Trial, words};
 use crate::Scenario;
+use crate::study::StudyError;
 
 const DEFAULT_RUNS: u64 = 100;
 /// How many runs each thread has between two looks at the clock.
-const BATCH: u64 = 4;
+const TIMED_BATCH: u64 = 4;
+/// The same with no clock to look at. Threads wait for each other at the end of a batch.
+const BATCH: u64 = 16;
 
 /// A violation, and the first run that showed it.
 pub(super) struct Witness {
@@ -98,18 +101,20 @@ impl<S: super::Settings> Hunter<'_, S> {
         &self,
         ground: &Ground<'_, S>,
         tally: &mut Tally,
-        progress: &impl Fn(Progress),
-    ) -> Result<(), HuntError> {
+        progress: &impl Fn(f64),
+    ) -> Result<(), StudyError> {
         let cast = &self.stage.cast;
         let scheduler =
             Scheduler::new(&self.envelope, (cast, ground.case), self.servers, self.stage.seed);
         let time = self.settings.time.map(|time| time.as_secs_f64());
         let runs = self.settings.runs.unwrap_or(time.map_or(DEFAULT_RUNS, |_| u64::MAX));
-        let (began, batch) = (Instant::now(), BATCH * rayon::current_num_threads() as u64);
+        let each = if time.is_some() { TIMED_BATCH } else { BATCH };
+        let (began, batch) = (Instant::now(), each * rayon::current_num_threads() as u64);
         loop {
             let numbers = tally.runs..runs.min(tally.runs + batch);
             let trials: Vec<_> = Vec::from_iter(numbers)
                 .into_par_iter()
+                .with_max_len(1)
                 .map(|number| self.try_faults(ground, scheduler.faults(number)))
                 .collect();
             for trial in trials {
@@ -122,7 +127,7 @@ impl<S: super::Settings> Hunter<'_, S> {
                         }
                         tally.add(&checks, &case, &added);
                     }
-                    Some((.., Err(error))) if error.is_io() => return Err(error),
+                    Some((.., Err(error))) if super::is_io(&error) => return Err(error),
                     Some((_, added, Err(error))) => {
                         let faults = Vec::from_iter(added.values().map(words::fault)).join("; ");
                         let story = format!("run {} ({faults}): {error}", tally.runs);
@@ -132,7 +137,7 @@ impl<S: super::Settings> Hunter<'_, S> {
             }
             let by_clock = time.map_or(0.0, |time| began.elapsed().as_secs_f64() / time);
             let spent = by_clock.max(tally.runs as f64 / runs as f64);
-            progress(Progress::Searching(spent.min(1.0)));
+            progress(spent.min(1.0));
             if spent >= 1.0 {
                 return Ok(());
             }
@@ -143,7 +148,7 @@ impl<S: super::Settings> Hunter<'_, S> {
         &self,
         ground: &Ground<'_, S>,
         added: Faults,
-    ) -> Option<(Case, Faults, Result<Trial, HuntError>)> {
+    ) -> Option<(Case, Faults, Result<Trial, StudyError>)> {
         let last = added.values().filter_map(|fault| fault.until).max()?;
         let mut case = ground.case.with(|case| case.faults.extend(added.clone()));
         if let Some(aftermath) = ground.aftermath {

@@ -26,8 +26,11 @@ pub(super) fn read(files: &Files<'_>, run: &Run) -> Result<Value, Diagnostic> {
     let windows = merged(run.settings.faults.values().map(|fault| window(fault, end)), end);
     let violated = merged(run.notes.checks.iter().flat_map(stretches), end);
     let finish = |mut plot: Plot, y: Option<Axis>| {
-        windows.iter().for_each(|span| plot.add(Mark::Shade(Ink::Fault, 0.2, span.clone())));
-        violated.iter().for_each(|span| plot.add(Mark::Shade(Ink::Bad, 0.18, span.clone())));
+        for (ink, spans) in [(Ink::Fault, &windows), (Ink::Bad, &violated)] {
+            // Many strong marks would hide the series.
+            let opacity = if spans.len() > 10 { 0.07 } else { 0.18 };
+            spans.iter().for_each(|span| plot.add(Mark::Shade(ink, opacity, span.clone())));
+        }
         let y = y.unwrap_or_else(|| Axis::around(plot.heights()));
         plot.draw(&time, &y)
     };
@@ -134,10 +137,10 @@ fn latency(
         _ => ("s", |seconds| seconds),
     };
     let scaled = |points: Vec<(f64, f64)>| points.into_iter().map(|(x, y)| (x, scale(y))).collect();
-    let mut plot = Plot::new("Latency", format!("{unit}; the mean, shaded up to the longest"));
+    let mut plot = Plot::new("Latency", format!("{unit}; the mean, and faintly the longest"));
     for ((kind, pair), ink) in kinds.into_iter().zip(all.chunks(2)).zip(Ink::SERIES.iter().cycle())
     {
-        plot.add(Mark::Band(*ink, scaled(pair[0].band(&pair[1]))));
+        plot.add(Mark::Faint(*ink, scaled(pair[1].line())));
         plot.keyed(kind, Mark::Line(*ink, scaled(pair[0].line())));
     }
     let axis = is_wide.then(|| Axis::decades(plot.heights()));
@@ -165,7 +168,7 @@ fn lanes(run: &Run, time: &Axis) -> Vec<Figure> {
             (counts.clone().max().unwrap_or(1), counts.fold(0, u64::saturating_add));
         let mut lane = Plot::new(&check.name, counted(total, "violation"));
         for (slice, span) in check.violations.iter().zip(stretches(check)) {
-            let weight = 0.45 + 0.55 * slice.count as f64 / most.max(1) as f64;
+            let weight = (55.0 + 45.0 * slice.count as f64 / most.max(1) as f64).round() / 100.0;
             lane.add(Mark::Shade(Ink::Bad, weight, span));
         }
         lanes.push(lane.draw(time, &height));
