@@ -6,10 +6,12 @@ The files keep their places relative to each other and to the working directory,
 import codecs
 import os
 import re
-import tomllib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+
+# Scenarios are TOML 1.1, which is newer than `tomllib`.
+import tomli
 
 #: The keys of scenarios, sweep files and mappings whose values name files.
 PATH_KEYS = ("file", "table", "diagram", "mapping", "lookup", "scenario")
@@ -60,8 +62,8 @@ class Bundle:
                 self._add(path.parent, inner, key)
 
     def _add_redirects(self, script: Path) -> None:
-        folder = script.parent
-        for command, quoted, bare in REDIRECT.findall(_decode(self.files[script])):
+        folder, text = script.parent, _decode(self.files[script]).replace("\r", "\n")
+        for command, quoted, bare in REDIRECT.findall(text):
             name = (quoted or bare).strip()
             found = (_in_any_case(folder, each) for each in (name, f"{name}.dss"))
             path = next(filter(os.path.isfile, found), None)
@@ -116,8 +118,8 @@ def _paths(key: str, value: object) -> Iterator[tuple[str, str]]:
 
 def _parse(text: str, otherwise: dict[str, object]) -> dict[str, object]:
     try:
-        return tomllib.loads(text)
-    except tomllib.TOMLDecodeError:
+        return tomli.loads(text)
+    except tomli.TOMLDecodeError:
         return otherwise
 
 

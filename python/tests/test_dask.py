@@ -47,7 +47,10 @@ def study(tmp_path, monkeypatch):
         """,
         "town/town.toml": f"""\ufeffduration = "2h"
             homes.street.table = "../data/the street.csv"
-            feeder = {{ file = "grid/Master.dss", homes.street = ["end.A"] }}
+            feeder = {{
+                file = "grid/Master.dss",
+                homes.street = ["end.A"],
+            }}
             checks.round.diagram = '{root}/market-bid.puml'
         """,
         "town/grid/Master.dss": "new circuit.c basekv=12.47 bus1=top\nRedirect Parts\\LINES\n",
