@@ -1,7 +1,7 @@
 //! The seam for what the auction decides.
 
 use gridwitness_sim_core::quantity::Power;
-use gridwitness_sim_core::{Failure, HostId};
+use gridwitness_sim_core::{Failure, HostId, SimTime};
 
 use crate::{Clearing, Order, Quote};
 
@@ -71,6 +71,8 @@ pub struct Bid {
     pub attempt: u16,
     /// What the home would buy.
     pub order: Order,
+    /// When it arrived.
+    pub at: SimTime,
 }
 
 /// An answer for the auction's interface to send.

@@ -32,6 +32,8 @@ pub enum ClearingType {
     Exact,
     /// Unresponsive demand, or must-run supply, could not all be met.
     Failure,
+    /// An auction in another federate cleared it, and did not say how.
+    Outside,
 }
 
 impl ClearingType {
@@ -44,6 +46,7 @@ impl ClearingType {
             Self::MarginalPrice => "marginal_price",
             Self::Exact => "exact",
             Self::Failure => "failure",
+            Self::Outside => "outside",
         }
     }
 }

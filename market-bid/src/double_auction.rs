@@ -97,7 +97,7 @@ fn counted(
 
 impl Auctioneer for DoubleAuction {
     fn receive(&mut self, bid: Bid, replies: &mut Vec<Reply>) -> Result<(), Failure> {
-        let Bid { home, round, attempt, order } = bid;
+        let Bid { home, round, attempt, order, .. } = bid;
         if round as usize == self.quotes.len() {
             self.bids[home] = Some(Standing { round, attempt, order });
         } else if let Some(&quote) = self.quotes.get(round as usize) {

@@ -32,18 +32,19 @@ mod settings;
 mod statistics;
 
 pub use accounts::{Account, Accounts};
-pub use auction_house::{Arrivals, AuctionHouse, RoundResult};
+pub use auction_house::{Arrivals, AuctionHouse, Imposed, RoundResult};
 pub use auctioneer::{Auctioneer, Bid, Conditions, Entry, Outcome, Party, Reply};
 pub use book::{Book, Clearing, ClearingType, Order};
 pub use controller::{Action, Controller, Input};
 pub use double_auction::DoubleAuction;
 pub use home::Neighbourhood;
 pub use message::{MarketMessage, Quote};
-pub use ramp::RampController;
+pub use ramp::{RampController, RampParameters};
 pub use settings::{
     Bidding, ControllerSettings, MarketRecord, MarketSettings, OnTimeout, ReplyMode, Settings,
     SupplyStep, WithoutBid, WithoutReply,
 };
+pub use statistics::PriceStatistics;
 
 /// The name of the auction's endpoint.
 pub const AUCTION: &str = "auction";

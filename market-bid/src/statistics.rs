@@ -2,10 +2,12 @@
 
 use crate::{MarketSettings, Quote};
 
+/// The rolling mean and standard deviation of the cleared price.
+///
 /// The window starts full of the initial price, and the initial deviation stands until the last
 /// of those has left it.
 #[derive(Clone, Debug)]
-pub(crate) struct PriceStatistics {
+pub struct PriceStatistics {
     initial: Quote,
     /// A ring of prices less the initial one, which keeps the sums small.
     window: Vec<f64>,
@@ -15,13 +17,14 @@ pub(crate) struct PriceStatistics {
 }
 
 impl PriceStatistics {
-    pub(crate) fn new(market: &MarketSettings) -> Self {
+    /// The statistics before the first clearing.
+    pub fn new(market: &MarketSettings) -> Self {
         let window = vec![0.0; market.window() as usize];
         Self { initial: Quote::initial(market), window, seen: 0, sum: 0.0, sum_of_squares: 0.0 }
     }
 
     /// Takes in a new price, and quotes it with the statistics that include it.
-    pub(crate) fn quote(&mut self, price: f64) -> Quote {
+    pub fn quote(&mut self, price: f64) -> Quote {
         let (size, newest) = (self.window.len(), price - self.initial.price);
         let oldest = std::mem::replace(&mut self.window[self.seen % size], newest);
         self.seen += 1;

@@ -26,6 +26,7 @@
 mod coordinator;
 mod directory;
 mod message;
+pub mod outside;
 mod port;
 
 pub use coordinator::{CoordinationError, Coordinator, Federate, Post, Transport};

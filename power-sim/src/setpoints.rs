@@ -83,7 +83,7 @@ impl Homes {
     }
 
     /// Moves the base setpoints that are given, and the steered ones with them.
-    pub(crate) fn reschedule(
+    pub fn reschedule(
         &mut self,
         home: HostId,
         cooling: Option<Temperature>,

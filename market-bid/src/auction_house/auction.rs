@@ -30,8 +30,9 @@ impl Auction {
     /// Clears `round`, and returns its price.
     #[observe(host: HostId = house.host, round, result)]
     fn clear(&mut self, round: u32, house: &mut AuctionHouse, tick: &mut Tick<'_>) -> Option<f64> {
+        let conditions = house.conditions();
         let replies = house.outbox.update(house.host, tick);
-        let outcome = self.auctioneer.clear(round, house.conditions, replies);
+        let outcome = self.auctioneer.clear(round, conditions, replies);
         let outcome = outcome.map_err(|cause| tick.fail(cause)).ok()?;
         house.latest = Some(RoundResult { round, at: tick.now(), outcome });
         self.auctioneer.book().clone_into(&mut house.book);

@@ -36,7 +36,7 @@ impl Module<AuctionHouse> for AuctionInterface {
     fn presync(&mut self, _: &[HostId], house: &mut AuctionHouse, tick: &mut Tick<'_>) {
         while let Some(envelope) = house.port.poll(tick) {
             if let MarketMessage::Bid { round, attempt, order } = envelope.message {
-                let bid = Bid { home: envelope.from, round, attempt, order };
+                let bid = Bid { home: envelope.from, round, attempt, order, at: tick.now() };
                 house.inbox.update(house.host, tick).push(bid);
             }
         }

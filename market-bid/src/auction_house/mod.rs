@@ -6,6 +6,7 @@ mod interface;
 use gridwitness_middleware::{Directory, Port, UnknownName};
 use gridwitness_power_sim::engine::{Attribute, Engine};
 use gridwitness_sim_core::observe::Probe;
+use gridwitness_sim_core::quantity::Power;
 use gridwitness_sim_core::{HostId, HostRange, PerHost, SimTime};
 
 use crate::{AUCTION, Auctioneer, Bid, Conditions, Entry, MarketMessage, MarketSettings};
@@ -33,6 +34,15 @@ pub struct Arrivals {
     pub late: u64,
 }
 
+/// Conditions that are set from outside the run, in place of the scenario's.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Imposed {
+    /// See [`Conditions::wholesale_price`].
+    pub wholesale_price: Option<f64>,
+    /// See [`Conditions::capacity`].
+    pub capacity: Option<Power>,
+}
+
 /// What the auction and its interface share.
 #[derive(Debug)]
 pub struct AuctionHouse {
@@ -41,6 +51,7 @@ pub struct AuctionHouse {
     inbox: Attribute<Vec<Bid>>,
     outbox: Attribute<Vec<Reply>>,
     conditions: Conditions,
+    imposed: Imposed,
     latest: Option<RoundResult>,
     book: Vec<Entry>,
     arrivals: Arrivals,
@@ -64,6 +75,7 @@ impl AuctionHouse {
             inbox: Attribute::new(PerHost::new(host, vec![Vec::new()])),
             outbox: Attribute::new(PerHost::new(host, vec![Vec::new()])),
             conditions: Conditions::default(),
+            imposed: Imposed::default(),
             latest: None,
             book: Vec::new(),
             arrivals: Arrivals::default(),
@@ -74,6 +86,20 @@ impl AuctionHouse {
     /// Sets what the coming rounds clear under.
     pub fn set_conditions(&mut self, conditions: Conditions) {
         self.conditions = conditions;
+    }
+
+    /// What overrides those conditions.
+    pub fn imposed(&mut self) -> &mut Imposed {
+        &mut self.imposed
+    }
+
+    /// What the next round will clear under.
+    pub fn conditions(&self) -> Conditions {
+        Conditions {
+            wholesale_price: self.imposed.wholesale_price.or(self.conditions.wholesale_price),
+            capacity: self.imposed.capacity.or(self.conditions.capacity),
+            ..self.conditions
+        }
     }
 
     /// The last round that cleared.

@@ -6,7 +6,7 @@ mod parameters;
 mod tests;
 
 use gridwitness_power_sim::{Mode, Population};
-use gridwitness_sim_core::quantity::Temperature;
+use gridwitness_sim_core::quantity::{Temperature, TemperatureDifference};
 use gridwitness_sim_core::random::Key;
 use gridwitness_sim_core::{Duration, Failure, HostId, Hosts, Invalid, PerHost, SimTime};
 
@@ -18,6 +18,27 @@ use curve::{Ramp, strain_per_kelvin};
 pub struct RampController {
     bidders: PerHost<Bidder>,
     price_cap: f64,
+}
+
+/// What was drawn or given for one home: all that a port of [`RampController`] needs of it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct RampParameters {
+    /// See [`Bidding::range_low`].
+    pub range_low: TemperatureDifference,
+    /// See [`Bidding::range_high`].
+    pub range_high: TemperatureDifference,
+    /// See [`Bidding::ramp_low`].
+    pub ramp_low: f64,
+    /// See [`Bidding::ramp_high`].
+    pub ramp_high: f64,
+    /// How long after its latest bid it takes the reply to be late.
+    pub response_timeout: Duration,
+    /// What it does then.
+    pub on_timeout: OnTimeout,
+    /// How many bids it sends in a round, if it retries.
+    pub attempts: u16,
+    /// What it does when it gives up.
+    pub without_reply: WithoutReply,
 }
 
 /// How one home treats a reply that is late, or never comes.
@@ -63,6 +84,21 @@ impl RampController {
             bidders.extend(ramps.zip(policies).map(|(ramp, way)| Bidder::new(ramp, way, heard)));
         }
         Ok(Self { bidders: PerHost::new(HostId(0), bidders), price_cap: settings.market.price_cap })
+    }
+
+    /// The parameters of `home`.
+    pub fn parameters(&self, home: HostId) -> RampParameters {
+        let Bidder { ramp: Ramp { low, high }, policy, .. } = self.bidders[home];
+        RampParameters {
+            range_low: TemperatureDifference(-low.range),
+            range_high: TemperatureDifference(high.range),
+            ramp_low: low.slope,
+            ramp_high: high.slope,
+            response_timeout: policy.response_timeout,
+            on_timeout: policy.on_timeout,
+            attempts: policy.attempts,
+            without_reply: policy.without_reply,
+        }
     }
 }
 

@@ -142,6 +142,20 @@ impl<S> Engine<S> {
         self.agenda.wake(self.input, host);
     }
 
+    /// Lets `change` set attributes from outside, as a first stage of the instant `now` would, but
+    /// through no site. `now` must not be after [`Self::next_tick`], which runs whatever it wakes.
+    pub fn intervene(
+        &mut self,
+        now: SimTime,
+        probe: &mut Probe,
+        change: impl FnOnce(&mut S, &mut Tick<'_>),
+    ) {
+        self.agenda.advance(now);
+        let (stage, site) = (Stage::new(Pass::Presync, 0), SiteId::UNEXPOSED);
+        let mut tick = Tick { stage, site, agenda: &mut self.agenda, probe, failure: None };
+        change(&mut self.shared, &mut tick);
+    }
+
     /// When a tick is next due, or [`SimTime::NEVER`].
     #[inline]
     pub fn next_tick(&self) -> SimTime {
