@@ -19,9 +19,11 @@
 pub mod application;
 pub mod bench;
 pub mod compare;
+pub mod helics;
 pub mod hunt;
 mod market;
 pub mod output;
+pub mod outside;
 pub mod prelude;
 pub mod report;
 pub mod scenario;

@@ -4,6 +4,7 @@ mod station;
 
 use std::fmt::Display;
 use std::io;
+use std::rc::Rc;
 
 use gridwitness_middleware::{Directory, Federate, Message};
 use gridwitness_power_sim::{Homes, Population};
@@ -14,6 +15,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::helics::Member;
 pub use crate::simulation::adapters::Simulator;
 pub use crate::simulation::results::{Layout, Results};
 pub use station::Station;
@@ -88,6 +90,8 @@ pub struct Setup<'a> {
     pub directory: &'a mut Directory,
     /// Where its sites are exposed.
     pub probe: &'a mut Probe,
+    /// The HELICS federation that the scenario names.
+    pub(crate) federation: Option<Rc<Member>>,
 }
 
 /// The delays that a correct implementation of a protocol survives: those of `messages`, as long as

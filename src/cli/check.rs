@@ -17,7 +17,7 @@ use serde_json::json;
 use super::report::{Failure, Report, counted, describe_checks};
 
 /// The default of `market.period`, so that a run's exported events are judged as in the run.
-const USUAL_WITHIN: Duration = Duration::from_secs(5 * 60);
+pub(super) const USUAL_WITHIN: Duration = Duration::from_secs(5 * 60);
 
 /// A name for messages, and the bytes.
 type Trace = (String, Box<dyn Read>);
@@ -59,7 +59,7 @@ pub(super) struct Check {
 
 impl Check {
     pub(super) fn execute(self) -> Result<Report, Failure> {
-        let checks = self.specifications()?;
+        let checks = specifications(&self.diagram, &self.property)?;
         let options = Options {
             within: self.within.unwrap_or(USUAL_WITHIN),
             hide: self.hide.clone(),
@@ -83,22 +83,6 @@ impl Check {
         let verdict = Verdict::combine(checks.iter().map(|check| check.verdict));
         let json = json!({ "verdict": verdict, "checks": checks, "lines": lines });
         Ok(Report::new(verdict.into(), self.describe(&checks, verdict, &lines), json))
-    }
-
-    /// Diagrams are named after their files, and properties are numbered.
-    fn specifications(&self) -> Result<Vec<(String, Specification)>, Diagnostic> {
-        let mut checks = Vec::new();
-        for path in &self.diagram {
-            let automaton = Automaton::compile(&Diagram::parse(&Source::read(path)?)?)?;
-            let namesakes = self.diagram.iter().filter(|own| own.file_stem() == path.file_stem());
-            let stem = path.file_stem().filter(|_| namesakes.count() == 1);
-            checks.push((stem.unwrap_or(path.as_os_str()).display().to_string(), automaton.into()));
-        }
-        for (number, text) in (1..).zip(&self.property) {
-            let property = Property::parse(&Source::new("--property", text.as_str()))?;
-            checks.push((format!("property-{number}"), property.into()));
-        }
-        Ok(checks)
     }
 
     fn open_traces(&self) -> Result<Vec<Trace>, Diagnostic> {
@@ -127,6 +111,25 @@ impl Check {
     }
 }
 
+/// Diagrams are named after their files, and properties are numbered.
+pub(super) fn specifications(
+    diagrams: &[PathBuf],
+    properties: &[String],
+) -> Result<Vec<(String, Specification)>, Diagnostic> {
+    let mut checks = Vec::new();
+    for path in diagrams {
+        let automaton = Automaton::compile(&Diagram::parse(&Source::read(path)?)?)?;
+        let namesakes = diagrams.iter().filter(|own| own.file_stem() == path.file_stem());
+        let stem = path.file_stem().filter(|_| namesakes.count() == 1);
+        checks.push((stem.unwrap_or(path.as_os_str()).display().to_string(), automaton.into()));
+    }
+    for (number, text) in (1..).zip(properties) {
+        let property = Property::parse(&Source::new("--property", text.as_str()))?;
+        checks.push((format!("property-{number}"), property.into()));
+    }
+    Ok(checks)
+}
+
 fn open(path: &Path) -> Result<Trace, Diagnostic> {
     if path == Path::new("-") {
         return Ok(("stdin".to_owned(), Box::new(io::stdin().lock())));
@@ -140,7 +143,7 @@ fn open(path: &Path) -> Result<Trace, Diagnostic> {
     }
 }
 
-fn within(text: &str) -> Result<Duration, String> {
+pub(super) fn within(text: &str) -> Result<Duration, String> {
     match text.parse() {
         _ if text.eq_ignore_ascii_case("none") => Ok(Options::default().within),
         Ok(Duration::ZERO) => Err("it must be above zero; for no deadline, give `none`".to_owned()),

@@ -6,6 +6,7 @@ mod compare;
 mod feeder;
 mod hunt;
 mod init;
+mod listen;
 mod page;
 mod report;
 mod run;
@@ -14,6 +15,7 @@ mod sites;
 mod study;
 mod sweep;
 mod validate;
+mod watch;
 
 use std::process::ExitCode;
 
@@ -66,6 +68,9 @@ enum Command {
         after_help = "Example: gridwitness check events.jsonl --diagram market-bid.puml --within 5min"
     )]
     Check(check::Check),
+    /// Check the messages and values of a HELICS federation as it runs
+    #[command(after_help = "Example: gridwitness watch --broker 127.0.0.1 --save trace.jsonl")]
+    Watch(watch::Watch),
     /// Solve one power flow on a feeder, from a TOML or an OpenDSS file
     #[command(after_help = "Example: gridwitness feeder IEEE13Nodeckt.dss")]
     Feeder(feeder::Feeder),
@@ -106,6 +111,7 @@ pub(crate) fn main() -> ExitCode {
         Command::Validate(validate) => validate.execute(),
         Command::Sites(sites) => sites.execute(),
         Command::Check(check) => check.execute(),
+        Command::Watch(watch) => watch.execute(),
         Command::Feeder(feeder) => feeder.execute(),
         Command::Compare(compare) => compare.execute(),
         Command::Sweep(sweep) => sweep.execute(),

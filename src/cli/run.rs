@@ -7,16 +7,19 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use gridwitness::output::Folder;
 use gridwitness::report::{PAGE, command_line};
-use gridwitness::simulation::Traffic;
-use gridwitness::{MarketBid, RunOptions, Simulation, Summary};
+use gridwitness::simulation::{Partial, Traffic};
+use gridwitness::{RunError, RunOptions, Summary};
 use gridwitness_sim_core::Diagnostic;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use super::report::{Failure, Report, counted, describe_checks};
+use super::listen::Listen;
+use super::report::{Failure, Report, Status, counted, describe_checks};
 use super::{DEFAULT_SCENARIO, MarketScenario, Overrides};
 
 /// The resolved scenario's name in the output folder.
 const RESOLVED: &str = "scenario.toml";
+/// What stands in for the summary of a run that was cut short.
+const PARTIAL: &str = "partial.json";
 
 #[derive(Args)]
 pub(super) struct Run {
@@ -37,6 +40,8 @@ pub(super) struct Run {
     /// Where to write the results [default: results/SCENARIO]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+    #[command(flatten)]
+    listen: Listen,
 }
 
 impl Run {
@@ -46,7 +51,7 @@ impl Run {
         let cores = || std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
         let options =
             RunOptions { verify: !self.no_verify, threads: self.threads.unwrap_or_else(cores) };
-        let mut simulation = Simulation::<MarketBid>::new(&scenario, &options)?;
+        let mut simulation = self.listen.for_run(&scenario)?.simulation(&scenario, &options)?;
         simulation.reproduced_by(self.command());
 
         let out = self.out.unwrap_or_else(|| Path::new("results").join(scenario.name()));
@@ -56,13 +61,19 @@ impl Run {
         folder.check_free(PAGE)?;
         folder.write(RESOLVED, &resolved)?;
 
+        simulation.join_federation(&scenario)?;
         let bar = progress_bar(scenario.common.duration.as_nanos());
-        let summary = simulation.run(Some(&mut folder), |now| bar.set_position(now.as_nanos()))?;
+        let summary =
+            match simulation.run(Some(&mut folder), |now| bar.set_position(now.as_nanos())) {
+                Err(RunError::Lost(partial)) => return Ok(salvage(partial, folder, &out)),
+                ending => ending?,
+            };
         let status = summary.verdict.into();
         let report = Report::new(status, describe(scenario.name(), &summary, &out), &summary);
         folder.write(Folder::SUMMARY, &report.json())?;
         gridwitness::report::add(&mut folder)?;
         folder.commit()?;
+        Folder::clear_partial(&out);
         Ok(report)
     }
 
@@ -77,6 +88,24 @@ impl Run {
         words.extend(self.no_verify.then(|| "--no-verify".to_owned()));
         command_line(words)
     }
+}
+
+/// Keeps and reports the results so far. A failure to keep them must not hide why the run stopped.
+fn salvage(partial: Box<Partial>, mut folder: Folder, out: &Path) -> Report {
+    let report = |text| {
+        Report::new(Status::Failed, text, &partial).failing(RunError::Lost(partial.clone()).into())
+    };
+    let kept = folder.write(PARTIAL, &report(String::new()).json());
+    let results = match kept.and_then(|()| folder.commit_partial()) {
+        Ok(()) => out.join(Folder::PARTIAL).display().to_string(),
+        Err(error) => format!("not kept: {error}"),
+    };
+    report(format!(
+        "PARTIAL: the run stopped at {}, after {}\n\n{}results  {results}\n",
+        partial.reached,
+        counted(partial.rounds_completed, "round"),
+        describe_checks(&partial.checks, partial.verdict),
+    ))
 }
 
 pub(super) fn threads(text: &str) -> Result<usize, &'static str> {

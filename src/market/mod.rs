@@ -1,10 +1,13 @@
 //! The market-bid crate as an [`Application`].
 
+mod access;
+mod federation;
 mod outlook;
 mod tables;
 mod totals;
 
 use std::io;
+use std::rc::Rc;
 
 use gridwitness_market_bid::{AUCTION, Accounts, AuctionHouse, Auctioneer, Controller};
 use gridwitness_market_bid::{
@@ -16,6 +19,7 @@ use gridwitness_sim_core::quantity::Power;
 use gridwitness_sim_core::{Duration, Invalid, SimTime};
 
 use crate::application::{Application, DefaultCheck, Layout, Results, Setup, Simulator, Tolerance};
+use crate::helics::Member;
 use outlook::Outlook;
 use totals::Tally;
 pub use totals::{MarketSummary, MarketTotals};
@@ -25,6 +29,7 @@ pub struct MarketBid {
     homes: Simulator<Neighbourhood>,
     auction: Simulator<AuctionHouse>,
     outlook: Outlook,
+    federation: Option<Rc<Member>>,
     accounts: Accounts,
     tally: Tally,
     record_bids: bool,
@@ -64,10 +69,14 @@ impl MarketBid {
         Participants { controller, auctioneer }: Participants,
         setup: Setup<'_>,
     ) -> Result<Self, Invalid> {
-        let Setup { directory, probe, inputs, .. } = setup;
+        let Setup { directory, probe, inputs, federation, .. } = setup;
         let (hosts, market) = (homes.hosts(), &settings.market);
         let outlook = Outlook::new(market, &homes, controller.is_some(), inputs)
             .map_err(|invalid| invalid.under("market"))?;
+        let auctioneer = match &federation {
+            Some(member) => member.seat(auctioneer, market, &homes, directory.hosts())?,
+            None => auctioneer,
+        };
         let mut auction = AuctionHouse::wire(auctioneer, market, hosts, directory, probe)?;
         auction.shared_mut().set_conditions(outlook.conditions(&homes, SimTime::ZERO));
         let homes = Neighbourhood::wire(homes, controller, settings, directory, probe)?;
@@ -75,6 +84,7 @@ impl MarketBid {
             homes: Simulator::new("homes", homes),
             auction: Simulator::new(AUCTION, auction),
             outlook,
+            federation,
             accounts: Accounts::new(hosts),
             tally: Tally::default(),
             record_bids: settings.record.bids,
@@ -158,7 +168,7 @@ impl Application for MarketBid {
             }
         }
         auction.set_conditions(self.outlook.conditions(homes, now));
-        Ok(())
+        self.exchange_values(now)
     }
 
     fn end_warmup(&mut self) {

@@ -54,6 +54,16 @@ impl Outlook {
         })
     }
 
+    /// Puts each value that is given in the place of its series, until the next.
+    pub(super) fn hold(&mut self, wholesale_price: Option<f64>, other_load: Option<Power>) {
+        if let Some(price) = wholesale_price {
+            self.wholesale_price = Some(Series::constant(price));
+        }
+        if let Some(load) = other_load {
+            self.other_load = Series::constant(load);
+        }
+    }
+
     /// For the round that starts at `now`.
     pub(super) fn conditions(&self, homes: &Homes, now: SimTime) -> Conditions {
         let uncontrolled = if self.controlled { 0.0 } else { wanted(homes, now) };

@@ -16,7 +16,9 @@ use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::Scenario;
+use crate::helics::HelicsSettings;
 use crate::hunt::HuntSettings;
+use crate::outside::ParticipantSettings;
 
 /// The keys that the framework reads, whatever the application.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -46,8 +48,14 @@ pub struct Common {
     pub faults: IndexMap<String, FaultSettings>,
     /// Checks to add, change or turn off, by name.
     pub checks: IndexMap<String, CheckSetting>,
+    /// The programs that join the run over TCP, by name.
+    #[serde(skip_serializing_if = "IndexMap::is_empty")]
+    pub participants: IndexMap<String, ParticipantSettings>,
     /// What the output folder gets.
     pub record: Record,
+    /// The HELICS federation to join.
+    #[serde(skip_serializing_if = "HelicsSettings::is_empty")]
+    pub helics: HelicsSettings,
     /// The envelope and budget of a hunt.
     #[serde(skip_serializing_if = "HuntSettings::is_empty")]
     pub hunt: HuntSettings,
@@ -67,7 +75,9 @@ impl Default for Common {
             network: NetworkSettings::default(),
             faults: IndexMap::new(),
             checks: IndexMap::new(),
+            participants: IndexMap::new(),
             record: Record::default(),
+            helics: HelicsSettings::default(),
             hunt: HuntSettings::default(),
         }
     }

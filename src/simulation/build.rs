@@ -14,6 +14,8 @@ use super::notes::Notes;
 use super::sensors::Sensors;
 use super::{CheckPlan, Energy, RunOptions, Simulation};
 use crate::application::Setup;
+use crate::helics::Member;
+use crate::outside::ParticipantSettings;
 use crate::scenario::Common;
 use crate::{Application, Scenario};
 
@@ -48,6 +50,7 @@ impl<A: Application> Simulation<A> {
         let population = Population::load(&common.homes, &inputs)
             .map_err(|invalid| locate(invalid.under("homes")))?;
         check_homes(common, &population).map_err(locate)?;
+        ParticipantSettings::check_all(common, period).map_err(locate)?;
 
         let (seed, mut hosts) = (Key::new(common.seed), Hosts::default());
         population.add_hosts(&mut hosts);
@@ -64,11 +67,23 @@ impl<A: Application> Simulation<A> {
         grid.into_iter().for_each(|grid| homes.connect(grid));
         let network = network(common, &hosts, home_range, seed).map_err(locate)?;
 
+        let member = Member::plan(&common.helics, &homes, &hosts, SimTime::ZERO + common.duration)
+            .map_err(|invalid| locate(invalid.under("helics")))?;
+
         let (mut directory, mut probe) = (Directory::new(hosts), Probe::default());
         let (inputs, population) = (&inputs, &population);
-        let setup =
-            Setup { seed, inputs, population, directory: &mut directory, probe: &mut probe };
+        let setup = Setup {
+            seed,
+            inputs,
+            population,
+            directory: &mut directory,
+            probe: &mut probe,
+            federation: member.clone(),
+        };
         let application = wire(&scenario.application, homes, setup).map_err(locate)?;
+        let is_taken = member.is_none_or(|member| member.is_seated());
+        Invalid::unless(is_taken, "helics", "is not for this application", "remove it")
+            .map_err(locate)?;
         population.unread_columns()?;
         let no_feeder = application.homes().grid().is_none().then(|| PowerFlow::expose(&mut probe));
         let sensors = Sensors::new(common.record.interval.unwrap_or(period), &mut probe);
@@ -88,6 +103,8 @@ impl<A: Application> Simulation<A> {
             warnings: idle_faults(common).chain(notices).collect(),
             faults: common.faults.values().cloned().collect(),
             notes: Notes::new(scenario.name()),
+            companion: None,
+            awaited: common.participants.keys().next().cloned(),
         };
         simulation.warnings.extend(common.weather.warning());
         simulation.warnings.extend(population.warnings().chain(common.network.warnings()));

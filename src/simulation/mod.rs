@@ -3,7 +3,9 @@
 pub(crate) mod adapters;
 mod build;
 mod checks;
+mod companion;
 mod details;
+mod federation;
 mod grid;
 mod grid_recorder;
 mod latency_recorder;
@@ -22,6 +24,7 @@ mod violations;
 use std::io::{self, BufWriter, Write};
 use std::mem;
 
+use gridwitness_middleware::outside::Lost;
 use gridwitness_middleware::{CoordinationError, Coordinator, Message};
 use gridwitness_net_sim::FaultSettings;
 use gridwitness_sim_core::observe::{Probe, Site};
@@ -33,6 +36,8 @@ use crate::output::{Folder, Stream};
 use crate::scenario::Record;
 use adapters::PacketTransport;
 use checks::{Checks, Started};
+use companion::Stop;
+pub use companion::{Companion, Partial};
 pub use details::Details;
 pub use grid::{Extreme, FeederSummary};
 use notes::Notes;
@@ -70,6 +75,12 @@ pub enum RunError {
     /// Time could not advance.
     #[error(transparent)]
     Coordination(#[from] CoordinationError),
+    /// A participant failed. The tables so far are staged in the folder.
+    #[error(transparent)]
+    Lost(Box<Partial>),
+    /// The scenario has participants, but the run was not made by a [`Venue`](crate::outside::Venue).
+    #[error("the scenario needs the participant `{0}`, which cannot join this kind of run")]
+    Unattended(String),
 }
 
 /// An application on its simulators, at time zero.
@@ -91,6 +102,9 @@ pub struct Simulation<A: Application> {
     warnings: Vec<String>,
     faults: Vec<FaultSettings>,
     notes: Notes,
+    companion: Option<Box<dyn Companion<A>>>,
+    /// A participant of the scenario, until a companion stands for them all.
+    awaited: Option<String>,
 }
 
 impl<A: Application> Simulation<A> {
@@ -115,6 +129,12 @@ impl<A: Application> Simulation<A> {
         self.notes.command = command;
     }
 
+    /// Lets `companion` hold the run. It answers for the scenario's participants.
+    pub fn accompany(&mut self, companion: impl Companion<A> + 'static) {
+        self.companion = Some(Box::new(companion));
+        self.awaited = None;
+    }
+
     /// Runs to the end, streaming tables into `folder` and telling `progress` of each round's end.
     pub fn run(
         self,
@@ -127,9 +147,27 @@ impl<A: Application> Simulation<A> {
     /// As [`Simulation::run`], and fills in `details`, which must be empty.
     pub fn run_in_detail(
         mut self,
+        folder: Option<&mut Folder>,
+        details: Option<&mut Details>,
+        progress: impl FnMut(SimTime),
+    ) -> Result<Summary<A::Summary>, RunError> {
+        if let Some(name) = self.awaited {
+            return Err(RunError::Unattended(name));
+        }
+        let mut companion = self.companion.take();
+        let ending = self.run_beside(&mut companion, folder, details, progress);
+        if let Some(companion) = &mut companion {
+            companion.part(ending.as_ref().map(|summary| (summary.verdict, &*summary.digest)));
+        }
+        ending
+    }
+
+    fn run_beside(
+        mut self,
+        companion: &mut Option<Box<dyn Companion<A>>>,
         mut folder: Option<&mut Folder>,
         details: Option<&mut Details>,
-        mut progress: impl FnMut(SimTime),
+        progress: impl FnMut(SimTime),
     ) -> Result<Summary<A::Summary>, RunError> {
         let hosts = self.coordinator.directory().hosts().clone();
         let mut tables = self.application.tables();
@@ -140,22 +178,47 @@ impl<A: Application> Simulation<A> {
         let mut recorder = folder.map(|folder| self.open_recorders(folder)).transpose()?;
         let checks = mem::take(&mut self.checks).start(&mut self.probe, self.threads);
 
+        let lost = match self.run_rounds(companion, &mut recorder, &mut results, progress) {
+            Ok(()) => None,
+            Err(Stop::Lost(lost, at)) => Some((lost, at)),
+            Err(Stop::Other(error)) => return Err(error),
+        };
+        recorder.map_or(Ok(()), Recorder::close)?;
+        match lost {
+            None => Ok(self.summarise(checks, notes, results)?),
+            Some((lost, at)) => Err(RunError::Lost(self.cut_short(lost, at, checks, results)?)),
+        }
+    }
+
+    fn run_rounds(
+        &mut self,
+        companion: &mut Option<Box<dyn Companion<A>>>,
+        recorder: &mut Option<Recorder>,
+        results: &mut Results<'_>,
+        mut progress: impl FnMut(SimTime),
+    ) -> Result<(), Stop> {
+        let mut hold = |run: &mut Self, now| match companion {
+            Some(companion) => (companion.pause(now, &mut run.application, &mut run.probe))
+                .map_err(|lost| Stop::Lost(lost, now)),
+            None => Ok(SimTime::NEVER),
+        };
         let (mut now, mut round_end) = (SimTime::ZERO, SimTime::ZERO + self.period);
+        let mut pause = hold(self, now)?;
         while now < self.end {
             let row = recorder.as_ref().map_or(SimTime::NEVER, Recorder::next_time).min(self.end);
             let reading = self.sensors.next_time(&self.probe);
-            now = round_end.min(row).min(reading);
+            now = round_end.min(row).min(reading).min(pause);
             self.advance(now)?;
             if now == reading {
                 self.sensors.read(self.application.homes(), &mut self.probe);
             }
             if let Some(recorder) = recorder.as_mut().filter(|_| now == row) {
                 let network = &mut self.coordinator.transport_mut().0;
-                recorder.record(now, self.application.homes(), &hosts, network)?;
+                recorder.record(now, self.application.homes(), results.hosts(), network)?;
             }
             if now == round_end.min(self.end) {
                 self.probe.reader_status()?;
-                self.application.end_round(now, &mut results)?;
+                self.application.end_round(now, results)?;
                 results.end_round(now, Energy::of(self.application.homes(), now));
                 if now == self.warm {
                     self.end_warmup(recorder.as_mut());
@@ -163,9 +226,35 @@ impl<A: Application> Simulation<A> {
                 round_end = now + self.period;
                 progress(now);
             }
+            if now == pause {
+                pause = hold(self, now)?;
+            }
         }
-        recorder.map_or(Ok(()), Recorder::close)?;
-        Ok(self.summarise(checks, notes, results)?)
+        Ok(())
+    }
+
+    fn cut_short(
+        mut self,
+        lost: Lost,
+        reached: SimTime,
+        checks: Started,
+        results: Results<'_>,
+    ) -> io::Result<Box<Partial>> {
+        results.close()?;
+        let (mut checks, _) = checks.finish(&mut self.probe, reached)?;
+        for check in checks.iter_mut().filter(|check| check.verdict == Verdict::Held) {
+            check.verdict = Verdict::Pending;
+        }
+        Ok(Box::new(Partial {
+            partial: true,
+            lost,
+            reached,
+            rounds_completed: reached.in_steps_of(self.period).0,
+            verdict: Verdict::combine(checks.iter().map(|check| check.verdict)),
+            checks,
+            network: Traffic::of(&self.coordinator.transport().0, A::Message::KINDS),
+            energy: Energy::of(self.application.homes(), reached).since(self.warmup_energy),
+        }))
     }
 
     fn open_recorders(&mut self, folder: &mut Folder) -> io::Result<Recorder> {

@@ -62,7 +62,7 @@ pub mod monitor;
 mod report;
 pub mod specification;
 pub mod trace;
-mod wildcard;
+pub mod wildcard;
 
 pub use check::Check;
 pub use listener::{EventView, Listener, SampleView, ViolationView};

@@ -1,7 +1,7 @@
 //! Patterns with `*`, as the queries of mappings have them.
 
 /// Whether `text` fits `pattern`, in which `*` stands for any text.
-pub(crate) fn fits(pattern: &str, text: &str) -> bool {
+pub fn fits(pattern: &str, text: &str) -> bool {
     let mut pieces = pattern.split(['*']);
     let rest = text.strip_prefix(pieces.next().unwrap_or_default());
     let Some(last) = pieces.next_back() else { return rest == Some("") };

@@ -119,6 +119,24 @@ impl Checker {
         fit.unwrap_or(Fit::Welcome)
     }
 
+    /// Of labelled records at `at` whose order is not known, the label of the one that suits the
+    /// checks best; of equals, the first.
+    pub fn best_next<'a, T, R: Record + 'a>(
+        &mut self,
+        at: SimTime,
+        records: impl IntoIterator<Item = (T, &'a R)>,
+    ) -> Option<T> {
+        let mut best: Option<(Fit, T)> = None;
+        for (label, record) in records {
+            match self.fit(at, record) {
+                Fit::Welcome => return Some(label),
+                fit if best.as_ref().is_none_or(|(own, _)| fit < *own) => best = Some((fit, label)),
+                _ => {}
+            }
+        }
+        best.map(|(_, label)| label)
+    }
+
     /// Whether `record` would be more than [`Outcome::Unmatched`].
     pub fn selects(&self, record: &impl Record) -> bool {
         let mapping = self.mapped.as_ref().map(|mapped| &mapped.mapping);

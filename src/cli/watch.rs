@@ -1,0 +1,141 @@
+//! `gridwitness watch`
+
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::path::PathBuf;
+
+use clap::{ArgGroup, Args};
+use gridwitness::helics::{self, CoreType, Counts, HelicsError, HelicsSettings, Watched};
+use gridwitness_sim_core::{Diagnostic, Duration, SimTime, Source};
+use gridwitness_verifier::Verdict;
+use gridwitness_verifier::trace::{Checker, LogMapping, Options};
+use serde_json::json;
+
+use super::check::{USUAL_WITHIN, specifications, within};
+use super::report::{Failure, Report, counted, describe_checks};
+
+#[derive(Args)]
+#[command(group(ArgGroup::new("checks").multiple(true).requires("mapping")))]
+#[command(group(ArgGroup::new("purpose").args(["mapping", "save"]).multiple(true).required(true)))]
+pub(super) struct Watch {
+    /// The broker of the federation, whose -f must count the watcher too
+    #[arg(long, value_name = "HOST[:PORT]")]
+    broker: String,
+    /// A PlantUML sequence diagram; may be repeated
+    #[arg(long, value_name = "FILE", group = "checks")]
+    diagram: Vec<PathBuf>,
+    /// A temporal property; may be repeated
+    #[arg(long, value_name = "TEXT", group = "checks")]
+    property: Vec<String>,
+    /// Which messages and values are which events
+    #[arg(long, value_name = "FILE", requires = "checks")]
+    mapping: Option<PathBuf>,
+    /// How long an instance of a diagram has to finish, or `none` [default: 5min]
+    #[arg(long, value_name = "DURATION", value_parser = within)]
+    within: Option<Duration>,
+    /// Hide an event that cannot be seen, as in "Meter receive Price"; may be repeated
+    #[arg(long, value_name = "EVENT")]
+    hide: Vec<String>,
+    /// Write the trace to this new file, as JSON Lines for `check`
+    #[arg(long, value_name = "FILE")]
+    save: Option<PathBuf>,
+    /// Watch only such endpoints and keys as are named; `*` is any text; may be repeated
+    #[arg(long, value_name = "NAME")]
+    endpoint: Vec<String>,
+    /// A publication to watch, likewise
+    #[arg(long, value_name = "KEY")]
+    key: Vec<String>,
+    /// Leave after this much HELICS time [default: when all others have left]
+    #[arg(long, value_name = "DURATION")]
+    until: Option<Duration>,
+    /// The federation's core type
+    #[arg(long, value_name = "TYPE", default_value = "zmq")]
+    core: CoreType,
+    /// The address of this machine at which the broker can reach the watcher
+    #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1")]
+    interface: String,
+    /// The watcher's name as a federate
+    #[arg(long, default_value = "gridwitness-watch")]
+    name: String,
+    /// The longest wait, by the wall clock, for the broker or for something to happen
+    #[arg(long, value_name = "DURATION", default_value = "60s")]
+    timeout: Duration,
+}
+
+impl Watch {
+    pub(super) fn execute(self) -> Result<Report, Failure> {
+        let mut checker = self.checker()?;
+        let mut trace = self.open_trace()?;
+        let Self { broker, core, interface, name, timeout, .. } = self;
+        let broker = Some(broker);
+        let watch = helics::Watch {
+            connection: HelicsSettings { broker, core, interface, name, timeout, ..<_>::default() },
+            endpoints: self.endpoint,
+            keys: self.key,
+            until: self.until.map(|until| SimTime::ZERO + until),
+        };
+        let Watched { counts, end, error } =
+            watch.run(checker.as_mut(), &mut trace).inspect_err(|_| {
+                // It is empty, and would be in the way of the next try.
+                self.save.iter().for_each(|path| _ = std::fs::remove_file(path));
+            })?;
+
+        let checks = checker.map_or(Vec::new(), |checker| checker.finish(end));
+        let verdict = Verdict::combine(checks.iter().map(|check| check.verdict));
+        let mut text = describe_checks(&checks, verdict) + &describe(&counts, end);
+        text.extend(self.save.iter().map(|path| format!("trace    {}\n", path.display())));
+        let json = json!({
+            "verdict": verdict, "checks": checks, "seen": counts, "end_s": end.as_secs_f64(),
+        });
+        let report = Report::new(verdict.into(), text, json);
+        Ok(match error {
+            Some(error) => report.failing(error.into()),
+            None => report,
+        })
+    }
+
+    fn checker(&self) -> Result<Option<Checker>, Diagnostic> {
+        let (within, hide) = (self.within.unwrap_or(USUAL_WITHIN), self.hide.clone());
+        let options = Options { within, hide, skip_partial: false };
+        let checks = specifications(&self.diagram, &self.property)?;
+        match &self.mapping {
+            Some(path) => {
+                let mapping = LogMapping::parse(&Source::read(path)?)?;
+                Checker::new(&mapping, checks, &options).map(Some)
+            }
+            None => Ok(None),
+        }
+    }
+
+    fn open_trace(&self) -> Result<Box<dyn Write>, Diagnostic> {
+        let Some(path) = &self.save else { return Ok(Box::new(io::sink())) };
+        match File::create_new(path) {
+            Ok(file) => Ok(Box::new(BufWriter::new(file))),
+            Err(error) => {
+                let error = Diagnostic::new(format!("cannot create `{}`: {error}", path.display()));
+                Err(error.help("name a new file in a folder that exists"))
+            }
+        }
+    }
+}
+
+fn describe(counts: &Counts, end: SimTime) -> String {
+    format!(
+        "watched  {} and {}, until {end}\nseen     {} sent, {} received, {}; {} unmatched\n",
+        counted(counts.endpoints, "endpoint"),
+        counted(counts.publications, "publication"),
+        counted(counts.sent, "message"),
+        counts.received,
+        counted(counts.values, "value"),
+        counts.unmatched,
+    )
+}
+
+impl From<HelicsError> for Failure {
+    fn from(error: HelicsError) -> Self {
+        match error {
+            HelicsError::Input(diagnostic) => diagnostic.into(),
+            HelicsError::Failed(error) => error.into(),
+        }
+    }
+}

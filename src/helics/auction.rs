@@ -1,0 +1,236 @@
+//! An auction in another federate, which gets the bids that have crossed the simulated network.
+
+use std::rc::Rc;
+
+use gridwitness_market_bid::{
+    Auctioneer, Bid, Clearing, ClearingType, Conditions, Entry, MarketSettings, Outcome, Quote,
+    Reply,
+};
+use gridwitness_sim_core::{Duration, Failure, HostRange, Hosts, SimTime};
+use serde::Deserialize;
+use serde_json::json;
+
+use super::Member;
+
+/// How much of a malformed answer is shown.
+const SHOWN: usize = 200;
+
+/// What the auction sends.
+#[derive(Deserialize)]
+#[serde(tag = "type", deny_unknown_fields)]
+enum Answer {
+    BidRsp {
+        home: Option<String>,
+        round: u32,
+        #[serde(default)]
+        attempt: u16,
+        price: f64,
+        mean: f64,
+        deviation: f64,
+    },
+    /// Ends the answer to `Clear`.
+    Cleared { round: u32, price: f64, kw: f64, mean: f64, deviation: f64, supply_kw: Option<f64> },
+    /// Ends the answer to a late bid.
+    Done,
+}
+
+/// When rounds clear.
+struct Closing {
+    period: Duration,
+    bid_window: Duration,
+}
+
+impl Closing {
+    fn of(market: &MarketSettings) -> Self {
+        Self { period: market.period, bid_window: market.bid_window }
+    }
+
+    fn time(&self, round: u32) -> SimTime {
+        SimTime::ZERO + self.period * u64::from(round) + self.bid_window
+    }
+}
+
+pub(super) struct Remote {
+    member: Rc<Member>,
+    homes: HostRange,
+    hosts: Hosts,
+    price_cap: f64,
+    closing: Closing,
+    open_round: u32,
+    /// Sent with the next question, each for the time at which it arrived.
+    outbox: Vec<(SimTime, String)>,
+    /// The open round's bids, in order of arrival.
+    bids: Vec<Bid>,
+}
+
+impl Remote {
+    pub(super) fn new(
+        member: Rc<Member>,
+        market: &MarketSettings,
+        homes: HostRange,
+        hosts: Hosts,
+    ) -> Self {
+        let (price_cap, closing) = (market.price_cap, Closing::of(market));
+        let (outbox, bids) = Default::default();
+        Self { member, homes, hosts, price_cap, closing, open_round: 0, outbox, bids }
+    }
+
+    /// Sends the outbox and gathers `replies`. Returns the answer that follows them.
+    fn ask(&mut self, now: SimTime, replies: &mut Vec<Reply>) -> Result<Answer, Failure> {
+        let (messages, mut last) = (std::mem::take(&mut self.outbox), Answer::Done);
+        self.member.ask(messages, now, |data| {
+            let malformed = |cause: String| {
+                let text = String::from_utf8_lossy(&data[..data.len().min(SHOWN)]);
+                format!("sent {text:?}: {cause}")
+            };
+            let answer = serde_json::from_slice(data).map_err(|e| malformed(e.to_string()))?;
+            let reply = self.read(&answer).map_err(malformed)?;
+            replies.extend(reply);
+            last = answer;
+            Ok(reply.is_none())
+        })?;
+        Ok(last)
+    }
+
+    /// Checks `answer`, and gives the reply if it is one.
+    fn read(&self, answer: &Answer) -> Result<Option<Reply>, String> {
+        let (&Answer::BidRsp { round, price, mean, deviation, .. }
+        | &Answer::Cleared { round, price, mean, deviation, .. }) = answer
+        else {
+            return Ok(None);
+        };
+        let is_negative = |kw: f64| kw < 0.0;
+        match answer {
+            _ if round >= self.open_round => Err(format!("round {round} has not closed")),
+            _ if price.abs().max(mean.abs()) > self.price_cap => {
+                Err(format!("a price is beyond `market.price_cap`, {}", self.price_cap))
+            }
+            _ if deviation < 0.0 => Err("the deviation is negative".to_owned()),
+            Answer::Cleared { kw, supply_kw, .. }
+                if is_negative(*kw) || supply_kw.is_some_and(is_negative) =>
+            {
+                Err("a quantity is negative".to_owned())
+            }
+            Answer::BidRsp { home, attempt, .. } => {
+                let find = |name: &String| {
+                    let home = self.hosts.find(name).filter(|&host| self.homes.contains(host));
+                    home.ok_or_else(|| format!("there is no home `{name}`"))
+                };
+                let (home, quote) = (home.as_ref().map(find), Quote { price, mean, deviation });
+                Ok(Some(Reply { home: home.transpose()?, round, attempt: *attempt, quote }))
+            }
+            _ => Ok(None),
+        }
+    }
+
+    /// The last bid of each home in the round that has closed.
+    fn take_bids(&mut self) -> Vec<Bid> {
+        let mut bids = std::mem::take(&mut self.bids);
+        bids.reverse();
+        bids.sort_by_key(|bid| bid.home.index());
+        bids.dedup_by_key(|bid| bid.home);
+        bids
+    }
+}
+
+impl Auctioneer for Remote {
+    fn receive(&mut self, bid: Bid, replies: &mut Vec<Reply>) -> Result<(), Failure> {
+        let Bid { home, round, attempt, order, at } = bid;
+        let is_late = round < self.open_round;
+        let message = json!({
+            "type": "Bid", "home": self.hosts.name(home).to_string(), "round": round,
+            "attempt": attempt, "price": order.price, "kw": order.quantity / 1e3, "late": is_late,
+        });
+        self.outbox.push((at, message.to_string()));
+        if !is_late {
+            self.bids.push(bid);
+            return Ok(());
+        }
+        match self.ask(at, replies)? {
+            Answer::Done => Ok(()),
+            _ => Err(super::failure("the answer to a late `Bid` must end with `Done`").into()),
+        }
+    }
+
+    fn clear(
+        &mut self,
+        round: u32,
+        conditions: Conditions,
+        replies: &mut Vec<Reply>,
+    ) -> Result<Outcome, Failure> {
+        let Conditions { unresponsive, wholesale_price, capacity } = conditions;
+        let message = json!({
+            "type": "Clear", "round": round, "unresponsive_kw": unresponsive.0 / 1e3,
+            "wholesale_price": wholesale_price, "capacity_kw": capacity.map(|limit| limit.0 / 1e3),
+        });
+        let now = self.closing.time(round);
+        self.outbox.push((now, message.to_string()));
+        self.open_round = round + 1;
+        let (quote, kw, supply_kw) = match self.ask(now, replies)? {
+            Answer::Cleared { round: own, price, kw, mean, deviation, supply_kw }
+                if own == round =>
+            {
+                (Quote { price, mean, deviation }, kw, supply_kw)
+            }
+            _ => {
+                let problem =
+                    format!("the answer to `Clear` must end with `Cleared` for round {round}");
+                return Err(super::failure(problem).into());
+            }
+        };
+        let bids = self.take_bids();
+        let valued = bids.iter().map(|bid| bid.order).filter(|order| order.price < self.price_cap);
+        let gains = valued.map(|order| (order.price - quote.price).max(0.0) * order.quantity / 1e3);
+        // The supply curve stays with the auction, so the sellers' side is not known here.
+        let clearing = Clearing {
+            kind: ClearingType::Outside,
+            price: quote.price,
+            quantity: kw * 1e3,
+            marginal_quantity: 0.0,
+            marginal_fraction: 0.0,
+            demand: unresponsive.0 + bids.iter().map(|bid| bid.order.quantity).sum::<f64>(),
+            supply: supply_kw.unwrap_or(kw) * 1e3,
+            buyer_surplus: gains.sum(),
+            seller_surplus: 0.0,
+        };
+        Ok(Outcome { bids: bids.len() as u32, clearing, quote })
+    }
+}
+
+/// Any auctioneer, whose prices are published as it clears.
+pub(super) struct Announced {
+    auctioneer: Box<dyn Auctioneer>,
+    member: Rc<Member>,
+    closing: Closing,
+}
+
+impl Announced {
+    pub(super) fn new(
+        auctioneer: Box<dyn Auctioneer>,
+        member: Rc<Member>,
+        market: &MarketSettings,
+    ) -> Self {
+        Self { auctioneer, member, closing: Closing::of(market) }
+    }
+}
+
+impl Auctioneer for Announced {
+    fn receive(&mut self, bid: Bid, replies: &mut Vec<Reply>) -> Result<(), Failure> {
+        self.auctioneer.receive(bid, replies)
+    }
+
+    fn clear(
+        &mut self,
+        round: u32,
+        conditions: Conditions,
+        replies: &mut Vec<Reply>,
+    ) -> Result<Outcome, Failure> {
+        let outcome = self.auctioneer.clear(round, conditions, replies)?;
+        self.member.announce(outcome.quote.price, self.closing.time(round))?;
+        Ok(outcome)
+    }
+
+    fn book(&self) -> &[Entry] {
+        self.auctioneer.book()
+    }
+}
