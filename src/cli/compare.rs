@@ -6,7 +6,7 @@ use clap::Args;
 use gridwitness::compare::{self, ARMS, Comparison, Files, Metric, RISK, Side};
 use gridwitness::scenario::Origin;
 use gridwitness::statistics::Interval;
-use gridwitness::study::{self, Seeds};
+use gridwitness::study::Seeds;
 use gridwitness::{Application, MarketBid, report};
 use gridwitness_sim_core::Diagnostic;
 use gridwitness_verifier::Verdict;
@@ -56,7 +56,8 @@ impl Compare {
         let files = Files::reserve(&out)?;
 
         let bar = progress_bar((seeds.len() * ARMS.len()) as u64);
-        let runner = study::simulate::<MarketBid>(!self.options.no_verify);
+        let venue = self.options.listen.for_study();
+        let runner = venue.runner(!self.options.no_verify);
         let threads = self.options.threads();
         let mut comparison =
             compare::run::<MarketBid>(&sides, &seeds, threads, &runner, |_| bar.inc(1))?;

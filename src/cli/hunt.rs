@@ -9,9 +9,11 @@ use std::{fs, io};
 use clap::Args;
 use gridwitness::hunt::{self, Finding};
 use gridwitness::output::Folder;
-use gridwitness::{MarketBid, RunOptions, Simulation, report, study};
+use gridwitness::outside::Venue;
+use gridwitness::{MarketBid, RunOptions, report};
 use gridwitness_sim_core::{Diagnostic, Duration};
 
+use super::listen::Listen;
 use super::report::{Failure, Report};
 use super::run::{progress_bar, threads};
 use super::{DEFAULT_SCENARIO, MarketScenario, Overrides};
@@ -36,6 +38,8 @@ pub(super) struct Hunt {
     /// Where to write the findings [default: results/SCENARIO-hunt]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+    #[command(flatten)]
+    listen: Listen,
     #[command(flatten)]
     limits: Limits,
 }
@@ -118,15 +122,15 @@ impl Hunt {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
         let bar = progress_bar(TICKS);
         let show = |spent| bar.set_position((spent * TICKS as f64) as u64);
-        let search =
-            || hunt::hunt::<MarketBid>(&scenario, study::simulate::<MarketBid>(true), show);
+        let venue = self.listen.for_study();
+        let search = || hunt::hunt::<MarketBid>(&scenario, venue.runner(true), show);
         let mut hunt = pool.map_err(io::Error::other)?.install(search)?;
         drop(bar);
 
         let whole_path = std::path::absolute(&out)?;
         let mut runs = Vec::new();
         for finding in &mut hunt.findings {
-            runs.push(stage(finding, &mut folder, &out)?);
+            runs.push(stage(finding, &venue, &mut folder, &out)?);
             finding.scenario = whole_path.join(&finding.files.name);
         }
         let text = describe::hunt(scenario.name(), &hunt, &out);
@@ -150,13 +154,18 @@ fn spare_input(input: &Path, out: &Path) -> Result<(), Diagnostic> {
 }
 
 /// Stages the reproducer in `folder`, which is at `out`, and a run of it in a folder of its name.
-fn stage(finding: &Finding, folder: &mut Folder, out: &Path) -> Result<Folder, Failure> {
+fn stage(
+    finding: &Finding,
+    venue: &Venue,
+    folder: &mut Folder,
+    out: &Path,
+) -> Result<Folder, Failure> {
     let files = &finding.files;
     folder.write(&files.name, &files.text)?;
     files.tables.iter().try_for_each(|(name, text)| folder.write(name, text))?;
 
     let loaded = files.load()?;
-    let mut simulation = Simulation::<MarketBid>::new(&loaded.scenario, &RunOptions::default())?;
+    let mut simulation = venue.simulation(&loaded.scenario, &RunOptions::default())?;
     simulation.reproduced_by(rerun(finding, out));
     let mut results = Folder::create(&out.join(&files.name).with_extension(""))?;
     let in_place: MarketScenario = files.parse(out)?;

@@ -7,6 +7,7 @@ use gridwitness::report::command_line;
 use gridwitness::study::Seeds;
 
 use super::Overrides;
+use super::listen::Listen;
 
 #[derive(Args)]
 pub(super) struct Options {
@@ -22,6 +23,8 @@ pub(super) struct Options {
     /// Simulate without checking
     #[arg(long)]
     pub(super) no_verify: bool,
+    #[command(flatten)]
+    pub(super) listen: Listen,
 }
 
 impl Options {

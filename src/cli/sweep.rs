@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use gridwitness::study::{self, Seeds};
+use gridwitness::study::Seeds;
 use gridwitness::sweep::{Journal, Overview, Plan, Shard, Sweep};
 use gridwitness::{MarketBid, report};
 use gridwitness_sim_core::Diagnostic;
@@ -73,7 +73,9 @@ impl SweepCommand {
             let help = format!("the cases are numbered from 0 to {}", count - 1);
             return Err(Diagnostic::new(format!("there is no case {case}")).help(help).into());
         }
-        let row = sweep.run_case(case, &study::simulate::<MarketBid>(!self.options.no_verify));
+        let venue = self.options.listen.for_study();
+        let runner = venue.runner(!self.options.no_verify);
+        let row = sweep.run_case(case, &runner);
         let fields = row.0.iter().filter(|(_, value)| !value.is_null()).map(|(name, value)| {
             vec![name.clone(), value.as_str().map_or_else(|| value.to_string(), str::to_owned)]
         });
@@ -86,7 +88,8 @@ impl SweepCommand {
         let journal = Journal::open(&out, sweep, shard, self.fresh)?;
         let cases = journal.remaining(self.retry_failed)?;
         let bar = progress_bar(cases.len() as u64);
-        let runner = study::simulate::<MarketBid>(!self.options.no_verify);
+        let venue = self.options.listen.for_study();
+        let runner = venue.runner(!self.options.no_verify);
         sweep.run(&cases, &journal, self.options.threads(), &runner, |_| bar.inc(1))?;
 
         let (start, seeds) = (["sweep", &self.scenario], self.seeds.as_ref());

@@ -122,9 +122,9 @@ impl<T> From<Summary<T>> for Trial {
     }
 }
 
-/// Whether a run failed by the machine's fault, as the next one would too.
+/// Whether a run failed by the fault of the machine or of a participant, as the next one would too.
 fn is_io(error: &StudyError) -> bool {
-    matches!(error, StudyError::Run(RunError::Io(_)))
+    matches!(error, StudyError::Run(RunError::Io(_) | RunError::Lost(_)))
 }
 
 type Runner<'a, S> = &'a (dyn Fn(&Scenario<S>) -> Result<Trial, StudyError> + Sync);

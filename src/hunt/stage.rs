@@ -69,6 +69,7 @@ impl Stage {
         document.retain(|key, _| !case.left_out.contains(&key));
         let tables = self.write_homes(case, stem, &mut document);
         self.follow_homes(case, &mut document);
+        follow_groups(&mut document);
         if let Some(kept) = &case.only_check {
             let mut checks = at(&mut document, &["checks"]).cloned().unwrap_or_default();
             checks.retain(|name, _| name == kept);
@@ -141,6 +142,19 @@ impl Stage {
                 })
             });
         }
+    }
+}
+
+/// Takes the groups that are gone from the participants, and removes any that is left with none.
+fn follow_groups(document: &mut Table) {
+    let homes = at(document, &["homes"]).cloned().unwrap_or_default();
+    if let Some(participants) = at(document, &["participants"]) {
+        participants.retain(|_, participant| {
+            participant.get_mut("groups").and_then(Value::as_array_mut).is_none_or(|groups| {
+                groups.retain(|group| group.as_str().is_some_and(|name| homes.contains_key(name)));
+                !groups.is_empty()
+            })
+        });
     }
 }
 

@@ -32,6 +32,9 @@ impl Folder {
     /// The file that is removed first and put in place last, so it marks a complete result.
     pub const SUMMARY: &str = "summary.json";
 
+    /// The inner folder for what a run had written when it was cut short.
+    pub const PARTIAL: &str = "partial";
+
     /// Makes the folder if need be, and keeps other runs out of it.
     pub fn create(path: &Path) -> io::Result<Self> {
         let mut folder = Self::amend(path)?;
@@ -109,6 +112,32 @@ impl Folder {
         }
         let kept = old.iter().filter(|entry| self.amends && !self.staged.contains(&entry.name));
         self.ledger.save(kept.cloned().chain(new).collect())
+    }
+
+    /// Puts the staged files into [`Self::PARTIAL`], and leaves the earlier run's alone.
+    pub fn commit_partial(self) -> io::Result<()> {
+        let mut inner = Self::create(&self.path.join(Self::PARTIAL))?;
+        for name in &self.staged {
+            let staged = self.staged_path(name);
+            // An empty one is of those that are written only at the end.
+            if staged.metadata().map_err(naming(&staged))?.len() > 0 {
+                inner.check_free(name)?;
+                fs::rename(&staged, inner.staged_path(name)).map_err(naming(&inner.path))?;
+                inner.staged.push(name.clone());
+            }
+        }
+        inner.commit()
+    }
+
+    /// Removes a partial result from the folder at `path`, but nothing that anybody else put there.
+    pub fn clear_partial(path: &Path) {
+        let inner = path.join(Self::PARTIAL);
+        if inner.symlink_metadata().is_ok_and(|found| found.is_dir())
+            && inner.join(ledger::NAME).is_file()
+        {
+            // What stays behind is still marked as partial.
+            _ = Self::create(&inner).and_then(Self::commit).and_then(|()| fs::remove_dir(&inner));
+        }
     }
 
     fn stage(&mut self, name: &str) -> io::Result<Stream> {

@@ -9,7 +9,7 @@ use xxhash_rust::xxh3::Xxh3;
 
 use super::{naming, refuse};
 
-const NAME: &str = ".gridwitness";
+pub(super) const NAME: &str = ".gridwitness";
 const HEADING: &str = "# gridwitness wrote these files, and replaces them only if unchanged.\n";
 
 /// A file, known by its name and the hash of its bytes.

@@ -1,0 +1,222 @@
+//! An auction in another process.
+
+use std::mem;
+use std::rc::Rc;
+
+use gridwitness_market_bid::{Auctioneer, Bid, Clearing, ClearingType, Conditions};
+use gridwitness_market_bid::{MarketSettings, Outcome, PriceStatistics, Quote, Reply};
+use gridwitness_middleware::outside::{Cause, Column, Lost};
+use gridwitness_sim_core::{Duration, Failure, SimTime};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::guest::{FINITE, Guest, WATTS};
+
+/// A few bytes ask for a broadcast, which is a message to every home.
+const BROADCAST_LIMIT: usize = 100;
+const KINDS: [ClearingType; 6] = {
+    use ClearingType::*;
+    [MarginalPrice, Null, MarginalBuyer, MarginalSeller, Exact, Failure]
+};
+
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case", deny_unknown_fields)]
+enum BidsAnswer {
+    Replies {
+        time_ns: u64,
+        #[serde(default)]
+        replies: Vec<Replies>,
+    },
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum ClearAnswer {
+    Cleared(Cleared),
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Cleared {
+    time_ns: u64,
+    price: f64,
+    quantity_w: f64,
+    mean: Option<f64>,
+    deviation: Option<f64>,
+    #[serde(default)]
+    replies: Vec<Replies>,
+    kind: Option<String>,
+    bids: Option<u32>,
+    demand_w: Option<f64>,
+    supply_w: Option<f64>,
+    marginal_quantity_w: Option<f64>,
+    marginal_fraction: Option<f64>,
+    buyer_surplus: Option<f64>,
+    seller_surplus: Option<f64>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Replies {
+    round: u32,
+    home: Option<Vec<u32>>,
+    #[serde(default)]
+    attempt: Column<u16>,
+    price: Option<f64>,
+    mean: Option<f64>,
+    deviation: Option<f64>,
+}
+
+pub(super) struct RemoteAuction {
+    guest: Rc<Guest>,
+    period: Duration,
+    bid_window: Duration,
+    price_cap: f64,
+    /// The bids that wait for the clearing.
+    held: Vec<Bid>,
+    /// What each home last asked for in the open round.
+    quantities: Vec<Option<f64>>,
+    statistics: PriceStatistics,
+    /// By round. The open round is the first that has none.
+    quotes: Vec<Quote>,
+}
+
+impl RemoteAuction {
+    pub(super) fn new(guest: Rc<Guest>, market: &MarketSettings) -> Self {
+        let MarketSettings { period, bid_window, price_cap, .. } = *market;
+        let (quantities, statistics) =
+            (vec![None; guest.homes.len()], PriceStatistics::new(market));
+        let (held, quotes) = (Vec::new(), Vec::new());
+        Self { guest, period, bid_window, price_cap, held, quantities, statistics, quotes }
+    }
+
+    /// The auction has every home, so it knows each by the host's own number.
+    fn columns(&self, bids: &[Bid]) -> Value {
+        let column = |cell: fn(&Bid) -> u64| Value::from_iter(bids.iter().map(cell));
+        json!({
+            "home": column(|bid| bid.home.0.into()),
+            "round": column(|bid| bid.round.into()),
+            "attempt": column(|bid| bid.attempt.into()),
+            "at_ns": column(|bid| bid.at.as_nanos()),
+            "price": self.guest.floats(bids.iter().map(|bid| bid.order.price)),
+            "quantity_w": self.guest.floats(bids.iter().map(|bid| bid.order.quantity)),
+        })
+    }
+
+    /// The quote that is given, with its gaps filled from `usual`.
+    fn quote(&self, given: [Option<f64>; 3], usual: Option<Quote>) -> Result<Quote, Lost> {
+        let (guest, cap, [price, mean, deviation]) = (&self.guest, self.price_cap, given);
+        let number = |name, value: Option<f64>, range| match value {
+            Some(value) => guest.number(name, value, range),
+            None => Err(guest.invalid(format!("a reply before the clearing needs a `{name}`"))),
+        };
+        Ok(Quote {
+            price: number("price", price.or(usual.map(|it| it.price)), -cap..=cap)?,
+            // The rolling mean of prices at the cap may be rounded past it.
+            mean: number("mean", mean.or(usual.map(|it| it.mean)), -2.0 * cap..=2.0 * cap)?,
+            deviation: number(
+                "deviation",
+                deviation.or(usual.map(|it| it.deviation)),
+                0.0..=2.0 * cap,
+            )?,
+        })
+    }
+
+    fn send(&self, batches: Vec<Replies>, now: SimTime, out: &mut Vec<Reply>) -> Result<(), Lost> {
+        let guest = &self.guest;
+        if batches.iter().filter(|batch| batch.home.is_none()).count() > BROADCAST_LIMIT {
+            let detail =
+                format!("holds up the run with more than {BROADCAST_LIMIT} broadcasts at once");
+            return Err(guest.lost(Cause::Stalled, detail));
+        }
+        for Replies { round, home, attempt, price, mean, deviation } in batches {
+            guest.check_round(round, now.in_steps_of(self.period).0 as u32)?;
+            let usual = self.quotes.get(round as usize).copied();
+            let quote = self.quote([price, mean, deviation], usual)?;
+            let homes: Vec<_> = match home {
+                Some(homes) => homes
+                    .iter()
+                    .map(|&home| guest.home(home).map(Some))
+                    .collect::<Result<_, _>>()?,
+                None => vec![None],
+            };
+            let attempts = guest.rows("replies.attempt", attempt, homes.len())?;
+            let reply = |(home, attempt)| Reply { home, round, attempt, quote };
+            out.extend(homes.into_iter().zip(attempts).map(reply));
+        }
+        Ok(())
+    }
+
+    fn clearing(&self, cleared: &Cleared, demand: f64) -> Result<Clearing, Lost> {
+        let guest = &self.guest;
+        let number =
+            |name, value: Option<f64>, range| guest.number(name, value.unwrap_or(0.0), range);
+        let is_meant =
+            |kind: &ClearingType| cleared.kind.as_ref().is_none_or(|it| it == kind.name());
+        let kind = KINDS.into_iter().find(is_meant).ok_or_else(|| {
+            guest.invalid(format!(
+                "`kind` must be one of {}",
+                KINDS.map(ClearingType::name).join(", ")
+            ))
+        })?;
+        Ok(Clearing {
+            kind,
+            price: cleared.price,
+            quantity: guest.number("quantity_w", cleared.quantity_w, WATTS)?,
+            marginal_quantity: number("marginal_quantity_w", cleared.marginal_quantity_w, WATTS)?,
+            marginal_fraction: number("marginal_fraction", cleared.marginal_fraction, 0.0..=1.0)?,
+            demand: cleared
+                .demand_w
+                .map_or(Ok(demand), |it| guest.number("demand_w", it, WATTS))?,
+            supply: number("supply_w", cleared.supply_w, WATTS)?,
+            buyer_surplus: number("buyer_surplus", cleared.buyer_surplus, FINITE)?,
+            seller_surplus: number("seller_surplus", cleared.seller_surplus, FINITE)?,
+        })
+    }
+}
+
+impl Auctioneer for RemoteAuction {
+    fn receive(&mut self, bid: Bid, out: &mut Vec<Reply>) -> Result<(), Failure> {
+        if bid.round as usize == self.quotes.len() {
+            self.quantities[bid.home.index()] = Some(bid.order.quantity);
+            if !self.guest.hello().each_bid {
+                self.held.push(bid);
+                return Ok(());
+            }
+        }
+        let frame =
+            json!({ "type": "bids", "time_ns": bid.at.as_nanos(), "bids": self.columns(&[bid]) });
+        let BidsAnswer::Replies { time_ns, replies } = self.guest.link().ask(&frame)?;
+        self.guest.check_time(time_ns, bid.at)?;
+        Ok(self.send(replies, bid.at, out)?)
+    }
+
+    fn clear(
+        &mut self,
+        round: u32,
+        conditions: Conditions,
+        out: &mut Vec<Reply>,
+    ) -> Result<Outcome, Failure> {
+        let now = SimTime::ZERO + self.period * round.into() + self.bid_window;
+        let held = mem::take(&mut self.held);
+        let ClearAnswer::Cleared(cleared) = self.guest.link().ask(&json!({
+            "type": "clear",
+            "time_ns": now.as_nanos(),
+            "round": round,
+            "unresponsive_w": conditions.unresponsive.0,
+            "wholesale_price": conditions.wholesale_price,
+            "capacity_w": conditions.capacity.map(|capacity| capacity.0),
+            "bids": self.columns(&held),
+        }))?;
+        self.guest.check_time(cleared.time_ns, now)?;
+        let rolling = self.statistics.quote(cleared.price);
+        let quote = self.quote([None, cleared.mean, cleared.deviation], Some(rolling))?;
+        self.quotes.push(quote);
+
+        let asked = Vec::from_iter(self.quantities.iter_mut().filter_map(Option::take));
+        let demand = conditions.unresponsive.0 + asked.iter().sum::<f64>();
+        let clearing = self.clearing(&cleared, demand)?;
+        self.send(cleared.replies, now, out)?;
+        Ok(Outcome { bids: cleared.bids.unwrap_or(asked.len() as u32), clearing, quote })
+    }
+}

@@ -1,0 +1,118 @@
+//! A controller's inputs, gathered into columns.
+
+use gridwitness_market_bid::{Input, Quote};
+use gridwitness_middleware::outside::Floats;
+use gridwitness_power_sim::Mode;
+use gridwitness_sim_core::SimTime;
+use serde::Serialize;
+
+use super::guest::Guest;
+
+/// The frame.
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "inputs")]
+pub(super) struct Inputs {
+    pub(super) time_ns: u64,
+    pub(super) inputs: Vec<Batch>,
+}
+
+/// Consecutive inputs of one kind, which differ only in their columns.
+#[derive(Serialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub(super) enum Batch {
+    RoundStart(RoundStarts),
+    Reply {
+        round: u32,
+        price: f64,
+        mean: f64,
+        deviation: f64,
+        #[serde(flatten)]
+        rows: Arrivals,
+    },
+    Timer(Arrivals),
+}
+
+#[derive(Serialize)]
+pub(super) struct RoundStarts {
+    round: u32,
+    home: Vec<u32>,
+    air_degc: Floats,
+    base_degc: Floats,
+    demand_w: Floats,
+    heating: Vec<bool>,
+    turned_on: Vec<bool>,
+}
+
+#[derive(Default, Serialize)]
+pub(super) struct Arrivals {
+    home: Vec<u32>,
+    at_ns: Vec<u64>,
+}
+
+/// Adds `input`, which came at `now` for the `home` of `guest`, to the end of `batches`.
+pub(super) fn append(
+    batches: &mut Vec<Batch>,
+    guest: &Guest,
+    home: u32,
+    input: Input,
+    now: SimTime,
+) {
+    if !batches.last_mut().is_some_and(|last| last.take(home, input, now)) {
+        let mut batch = Batch::like(input, guest);
+        batch.take(home, input, now);
+        batches.push(batch);
+    }
+}
+
+impl Batch {
+    /// An empty one that takes `input`.
+    fn like(input: Input, guest: &Guest) -> Self {
+        match input {
+            Input::RoundStart { round, .. } => Self::RoundStart(RoundStarts {
+                round,
+                home: Vec::new(),
+                air_degc: guest.floats([]),
+                base_degc: guest.floats([]),
+                demand_w: guest.floats([]),
+                heating: Vec::new(),
+                turned_on: Vec::new(),
+            }),
+            Input::Reply { round, quote: Quote { price, mean, deviation } } => {
+                Self::Reply { round, price, mean, deviation, rows: Arrivals::default() }
+            }
+            Input::Timer => Self::Timer(Arrivals::default()),
+        }
+    }
+
+    /// Adds `input`, and says so, if it belongs here.
+    fn take(&mut self, home: u32, input: Input, now: SimTime) -> bool {
+        let rows = match (self, input) {
+            // A round's start is sent at once, so a batch never meets that of another round.
+            (
+                Self::RoundStart(rows),
+                Input::RoundStart { air, mode, base, demand, turned_on, .. },
+            ) => {
+                rows.home.push(home);
+                rows.air_degc.values.push(air.0);
+                rows.base_degc.values.push(base.0);
+                rows.demand_w.values.push(demand.0);
+                rows.heating.push(mode == Mode::Heating);
+                rows.turned_on.push(turned_on);
+                return true;
+            }
+            (
+                Self::Reply { round, price, mean, deviation, rows },
+                Input::Reply { round: own, quote },
+            ) if (own, quote.price, quote.mean, quote.deviation)
+                == (*round, *price, *mean, *deviation) =>
+            {
+                rows
+            }
+            (Self::Timer(rows), Input::Timer) => rows,
+            _ => return false,
+        };
+        rows.home.push(home);
+        rows.at_ns.push(now.as_nanos());
+        true
+    }
+}

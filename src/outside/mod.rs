@@ -1,0 +1,94 @@
+//! Programs that join a run over TCP: as the controller of some homes, as the auction, or to step it.
+//!
+//! They sit behind the same seams as the built-in controller and auction, so their messages cross
+//! the same network and pass the same sites. `docs/protocol.md` describes the frames.
+//!
+//! ```no_run
+//! use gridwitness::{RunOptions, Scenario, outside::Venue};
+//!
+//! let scenario = Scenario::load("market-bid", &["participants.mine.role=controller".into()])?;
+//! let venue = Venue::for_one_run(0, |address| println!("join at {address}"));
+//! let summary = venue.simulation(&scenario, &RunOptions::default())?.run(None, |_| {})?;
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod actions;
+mod auction;
+mod controller;
+mod guest;
+mod inputs;
+mod party;
+mod settings;
+mod stepper;
+mod values;
+mod welcome;
+
+use std::io;
+use std::net::SocketAddr;
+use std::sync::{Mutex, PoisonError};
+
+use gridwitness_market_bid::Settings;
+use gridwitness_middleware::outside::Lobby;
+
+use crate::simulation::Details;
+use crate::study::{Runner, StudyError};
+use crate::{MarketBid, RunOptions, Scenario, Simulation};
+use party::Party;
+pub use settings::{ParticipantSettings, Role};
+
+/// Where the runs of one command meet their participants. It opens its port, and starts a runtime,
+/// only when a scenario declares one.
+pub struct Venue {
+    port: u16,
+    has_more_runs: bool,
+    announce: Box<dyn Fn(SocketAddr) + Send + Sync>,
+    lobby: Mutex<Option<Lobby>>,
+}
+
+impl Venue {
+    /// A venue on `port` of 127.0.0.1, or on any if that is zero. `announce` hears the address.
+    pub fn for_one_run(port: u16, announce: impl Fn(SocketAddr) + Send + Sync + 'static) -> Self {
+        Self { port, has_more_runs: false, announce: Box::new(announce), lobby: Mutex::default() }
+    }
+
+    /// The same, but participants are told to join again after each run. The runs take turns.
+    pub fn for_many_runs(port: u16, announce: impl Fn(SocketAddr) + Send + Sync + 'static) -> Self {
+        Self { has_more_runs: true, ..Self::for_one_run(port, announce) }
+    }
+
+    /// As [`Simulation::new`], with the scenario's participants. They join when it is run.
+    pub fn simulation(
+        &self,
+        scenario: &Scenario<Settings>,
+        options: &RunOptions,
+    ) -> Result<Simulation<MarketBid>, StudyError> {
+        if scenario.common.participants.is_empty() {
+            return Ok(Simulation::new(scenario, options)?);
+        }
+        let mut guests = Vec::new();
+        let mut simulation = Simulation::wired_by(scenario, options, |settings, homes, setup| {
+            let participants = party::seat(scenario, &homes, &setup, &mut guests)?;
+            MarketBid::new(settings, homes, participants, setup)
+        })?;
+        simulation.accompany(Party::new(self.lobby()?, guests, scenario, self.has_more_runs));
+        Ok(simulation)
+    }
+
+    /// As [`simulate`](crate::study::simulate), with each scenario's participants.
+    pub fn runner(&self, verify: bool) -> impl Runner<MarketBid> {
+        move |scenario: &Scenario<Settings>, details: Option<&mut Details>| {
+            let simulation = self.simulation(scenario, &RunOptions { verify, threads: 1 })?;
+            Ok(simulation.run_in_detail(None, details, |_| {})?)
+        }
+    }
+
+    fn lobby(&self) -> io::Result<Lobby> {
+        let mut lobby = self.lobby.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(open) = &*lobby {
+            return Ok(open.clone());
+        }
+        let open = lobby.insert(Lobby::open(self.port)?);
+        (self.announce)(open.address());
+        Ok(open.clone())
+    }
+}
