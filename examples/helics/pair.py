@@ -8,11 +8,6 @@ from federate import arguments, connect
 PERIOD, ROUNDS, SLOW_ROUND = 300, 6, 3
 
 
-def wait(federate: h.HelicsFederate, until: float) -> None:
-    while h.helicsFederateRequestTime(federate, until) < until:
-        pass
-
-
 def house(federate: h.HelicsFederate, impatient: bool) -> None:
     endpoint = h.helicsFederateRegisterEndpoint(federate, "bids", "")
     price = h.helicsFederateRegisterSubscription(federate, "utility/price", "")
@@ -20,12 +15,12 @@ def house(federate: h.HelicsFederate, impatient: bool) -> None:
     h.helicsFederateEnterExecutingMode(federate)
     for number in range(ROUNDS):
         bid = json.dumps({"type": "Bid", "round": number, "kw": 3.5}).encode()
-        wait(federate, number * PERIOD + 1)
+        h.helicsFederateRequestTime(federate, number * PERIOD + 1)
         h.helicsEndpointSendBytesTo(endpoint, bid, "utility/bids")
-        wait(federate, number * PERIOD + 30)
+        h.helicsFederateRequestTime(federate, number * PERIOD + 30)
         if impatient and not h.helicsInputIsUpdated(price):
             h.helicsEndpointSendBytesTo(endpoint, bid, "utility/bids")  # the bug
-        wait(federate, number * PERIOD + 90)
+        h.helicsFederateRequestTime(federate, number * PERIOD + 90)
         h.helicsPublicationPublishDouble(setpoint, 22 + 10 * h.helicsInputGetDouble(price))
 
 
@@ -34,12 +29,14 @@ def utility(federate: h.HelicsFederate) -> None:
     price = h.helicsFederateRegisterTypePublication(federate, "price", "double", "$/kWh")
     h.helicsFederateEnterExecutingMode(federate)
     for number in range(ROUNDS):
-        wait(federate, number * PERIOD + (55 if number == SLOW_ROUND else 10))
+        h.helicsFederateRequestTime(
+            federate, number * PERIOD + (55 if number == SLOW_ROUND else 10)
+        )
         kw = 0.0
         while h.helicsEndpointHasMessage(endpoint):
             kw += json.loads(h.helicsEndpointGetMessage(endpoint).data)["kw"]
         h.helicsPublicationPublishDouble(price, 0.05 + 0.01 * kw)
-    wait(federate, ROUNDS * PERIOD)
+    h.helicsFederateRequestTime(federate, ROUNDS * PERIOD)
 
 
 if __name__ == "__main__":
@@ -48,6 +45,7 @@ if __name__ == "__main__":
     parser.add_argument("--impatient", action="store_true", help="bid again if the price is late")
     options = parser.parse_args()
     federate = connect(options.role, options)
+    h.helicsFederateSetFlagOption(federate, h.HELICS_FLAG_UNINTERRUPTIBLE, True)
     if options.role == "house":
         house(federate, options.impatient)
     else:

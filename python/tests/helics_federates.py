@@ -11,7 +11,6 @@ import helics as h
 sys.path.insert(0, str(Path(__file__).parents[2] / "examples/helics"))
 from auction import Auction, serve
 from federate import arguments, connect
-from pair import wait
 
 
 def supplier(federate, flaw, keys):
@@ -23,7 +22,7 @@ def supplier(federate, flaw, keys):
     h.helicsFederateEnterExecutingMode(federate)
     for number in range(4):
         if number:
-            wait(federate, number * 300)
+            h.helicsFederateRequestTime(federate, number * 300)
         if number == 2 and flaw == "dies":
             os._exit(1)
         if number == 1 and flaw == "leaves":
@@ -31,7 +30,7 @@ def supplier(federate, flaw, keys):
         if flaw != "silent":
             h.helicsPublicationPublishDouble(price, 5000 if flaw == "dear" else 40 + 10 * number)
             h.helicsPublicationPublishDouble(load, 0.001 * number)
-        wait(federate, number * 300 + 100)
+        h.helicsFederateRequestTime(federate, number * 300 + 100)
         for key, value in inputs.items():
             if h.helicsInputIsUpdated(value):
                 heard[key].append(h.helicsInputGetDouble(value))
@@ -51,9 +50,9 @@ def echo(federate, role):
         h.helicsPublicationPublishComplex(volts, 3 + 4j)
         h.helicsPublicationPublishString(state, '{"on": true}')
         for second in range(1, 21):
-            wait(federate, second)
+            h.helicsFederateRequestTime(federate, second)
             h.helicsEndpointSendBytesTo(endpoint, b"ask", "abe/port")
-        wait(federate, 30)
+        h.helicsFederateRequestTime(federate, 30)
     else:
         while h.helicsFederateRequestTime(federate, 30) < 30:
             while h.helicsEndpointHasMessage(endpoint):
@@ -96,6 +95,8 @@ if __name__ == "__main__":
     parser.add_argument("--hear", nargs="*", default=[])
     options = parser.parse_args()
     federate = connect(options.role, options)
+    if options.role in ("iso", "zed"):
+        h.helicsFederateSetFlagOption(federate, h.HELICS_FLAG_UNINTERRUPTIBLE, True)
     if options.role == "iso":
         supplier(federate, options.flaw, options.hear)
     elif options.role == "market":

@@ -64,7 +64,7 @@ class Federation:
             cwd=self.folder,
             env=self.environment,
             capture_output=True,
-            timeout=90,
+            timeout=40,
             check=False,
         )
         return done.returncode, json.loads(done.stdout)

@@ -18,6 +18,7 @@ type Out = *mut Status;
 pub(super) type Result<T> = std::result::Result<T, String>;
 
 const FLAG_OBSERVER: c_int = 0;
+const FLAG_UNINTERRUPTIBLE: c_int = 1;
 const PROPERTY_LOG_LEVEL: c_int = 271;
 const LOG_NOTHING: c_int = -4;
 const ERROR_USER_ABORT: c_int = -27;
@@ -130,7 +131,8 @@ pub(super) struct Info {
     pub(super) broker: String,
     pub(super) core_type: &'static str,
     pub(super) core_options: String,
-    /// Nobody waits for an observer, and it sends nothing.
+    /// Nobody waits for an observer, and it sends nothing. Any other federate is granted only the
+    /// times that it asks for, since federates that can interrupt each other may deadlock.
     pub(super) is_observer: bool,
 }
 
@@ -177,13 +179,13 @@ impl Federate {
     pub(super) fn new(api: &'static Api, info: &Info) -> Result<Self> {
         let (name, broker) = (c(&info.name)?, c(&info.broker)?);
         let (core_type, options) = (c(info.core_type)?, c(&info.core_options)?);
-        let (raw, observer) =
-            (unsafe { (api.helicsCreateFederateInfo)() }, info.is_observer.into());
+        let flag = if info.is_observer { FLAG_OBSERVER } else { FLAG_UNINTERRUPTIBLE };
+        let raw = unsafe { (api.helicsCreateFederateInfo)() };
         let create = || {
             call!(api, helicsFederateInfoSetCoreTypeFromString(raw, core_type.as_ptr()))?;
             call!(api, helicsFederateInfoSetBroker(raw, broker.as_ptr()))?;
             call!(api, helicsFederateInfoSetCoreInitString(raw, options.as_ptr()))?;
-            call!(api, helicsFederateInfoSetFlagOption(raw, FLAG_OBSERVER, observer))?;
+            call!(api, helicsFederateInfoSetFlagOption(raw, flag, 1))?;
             call!(api, helicsFederateInfoSetIntegerProperty(raw, PROPERTY_LOG_LEVEL, LOG_NOTHING))?;
             call!(api, helicsCreateCombinationFederate(name.as_ptr(), raw))
         };
@@ -210,7 +212,7 @@ impl Federate {
         call!(self.api, helicsFederateEnterExecutingMode(self.handle))
     }
 
-    /// The time granted, which is earlier if a value or a message comes first.
+    /// The time granted, which for an observer is earlier if a value or a message comes first.
     pub(super) fn request_time(&mut self, seconds: f64) -> Result<f64> {
         call!(self.api, helicsFederateRequestTime(self.handle, seconds))
     }

@@ -248,7 +248,8 @@ impl Member {
                     })
                 },
             )?;
-            let deadline = (now + auction.answer_within).as_secs_f64().max(joined.granted + 1e-6);
+            let asked = now.as_secs_f64().max(joined.granted);
+            let (limit, mut waited) = (auction.answer_within.as_secs_f64(), 0.0);
             loop {
                 let mut answers = std::mem::take(&mut joined.inbox).into_iter();
                 while let Some(answer) = answers.next() {
@@ -259,14 +260,16 @@ impl Member {
                         return answers.next().map_or(Ok(()), |extra| Err(unasked(&extra)));
                     }
                 }
-                if joined.has_reached(deadline) {
+                if waited >= limit {
                     return Err(blame(&format!(
                         "did not finish its answer within {} of HELICS time \
                          (`helics.auction.answer_within`); it may have left the federation",
                         auction.answer_within
                     )));
                 }
-                joined.step(deadline, || format!("waiting for the auction at `{to}`"))?;
+                // Most answers come at once, and HELICS time should not run far ahead of ours.
+                waited = (waited * 10.0).clamp(SETTLE.as_secs_f64(), limit);
+                joined.step(asked + waited, || format!("waiting for the auction at `{to}`"))?;
             }
         })
     }
