@@ -12,6 +12,8 @@ class Hasty(Controller):
         self.bid(0.09 + 0.02 * too_warm_k, self.demand_w)
 
     def on_reply(self, reply: Reply) -> None:
+        if reply.round != self.round:
+            return
         if self.now_ns - self.bid_ns > 30 * SECOND:
             self.on_round()  # The bug: the price is in hand, but the round is taken for lost.
         else:

@@ -13,6 +13,11 @@ from gridwitness import SECOND, Clearing, RampController
 
 SHORT = {"duration": "30min", "start": "2026-07-21T14:00:00", "homes.suburb.count": 8}
 LATE = {"faults.late": {"kind": "delay", "message": "BidRsp", "by": "45s"}}
+HEATED = {
+    "homes.suburb.heating": "heat_pump",
+    "homes.suburb.heating_setpoint": "99 degF",
+    "homes.suburb.setpoint": "115 degF",
+}
 LOSSY = {"network.access.loss": 0.3}
 
 
@@ -56,7 +61,7 @@ def test_the_port_gives_the_same_day(scenario):
     [
         {},
         {"market.reply": "broadcast"},
-        {"homes.suburb.setpoint": "104 degF", "homes.suburb.heating_setpoint": "99 degF"},
+        HEATED,
         LATE | {"controller.on_timeout": "rebid"},
         LATE | {"controller.on_timeout": "resend"},
         LOSSY | {"controller.on_timeout": "retry", "controller.attempts": 2},
@@ -187,7 +192,7 @@ def test_an_impossible_action_fails_with_the_results_so_far():
     with pytest.raises(gridwitness.RunError, match="`controller`") as caught:
         gridwitness.run(set=SHORT, controller=Furnace)
     assert caught.value.results.summary["cause"] == "invalid"
-    assert len(caught.value.results.clearings) == 3
+    assert list(caught.value.results.clearings["round"]) == [0, 1]
 
 
 def test_a_class_is_told_from_an_instance():
