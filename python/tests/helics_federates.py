@@ -24,6 +24,7 @@ def supplier(federate, flaw, keys):
         if number:
             h.helicsFederateRequestTime(federate, number * 300)
         if number == 2 and flaw == "dies":
+            time.sleep(1)  # so that its earlier values have left
             os._exit(1)
         if number == 1 and flaw == "leaves":
             break

@@ -105,7 +105,7 @@ def pair(*flags):
 
 def test_a_python_auction_clears_our_bids_alike_on_any_core(federation):
     digests = set()
-    for federation.core in ["zmq", "tcp"]:
+    for federation.core in ["zmq", "tcp", "zmq_ss"]:
         federation.port = free_ports()
         federation.address = f"127.0.0.1:{federation.port}"
         (auction,) = federation.start([EXAMPLES / "auction.py"])
@@ -250,7 +250,9 @@ def test_bad_settings(federation, setting, words):
 
 
 def test_only_run_joins(federation):
-    result = federation.command("bench", f"--set=helics.broker={federation.address}")
+    result = federation.command(
+        "hunt", EXAMPLES / "town.toml", f"--set=helics.broker={federation.address}"
+    )
     assert_error(result, 2, "gridwitness run")
 
 
@@ -294,8 +296,10 @@ def test_watching_orders_an_instant_and_keeps_values_whole(federation):
 
 def test_a_watcher_may_choose_and_leave_early(federation):
     federates = federation.start(*pair())
-    status, report = federation.watch("--key=*/price", "--until=310s", "--save=trace.jsonl")
-    assert (status, report["seen"]["values"], report["seen"]["sent"]) == (0, 2, 0), report
+    status, report = federation.watch(
+        "--key=*/price", "--endpoint=house/*", "--until=310s", "--save=trace.jsonl"
+    )
+    assert (status, report["seen"]["values"], report["seen"]["sent"]) == (0, 2, 2), report
     assert [federate.wait(30) for federate in federates] == [0, 0]
 
 

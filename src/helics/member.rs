@@ -11,9 +11,10 @@ use gridwitness_sim_core::diagnostic::suggest;
 use gridwitness_sim_core::quantity::Power;
 use gridwitness_sim_core::{Diagnostic, Duration, Hosts, Invalid, SimTime};
 
-use super::api::{self, Endpoint, Federate, Input, Message, Publication};
+use super::api::{self, Federate, Message};
 use super::auction::{Announced, Remote};
-use super::link::{END_OF_TIME, Link, Published, instant};
+use super::joined::Joined;
+use super::link::{Link, Published, instant};
 use super::quantities::{self, Quantity};
 use super::{HelicsError, HelicsSettings, failure};
 
@@ -31,19 +32,6 @@ pub(crate) struct Member {
     /// Set when a market takes its seat.
     price_cap: Cell<Option<f64>>,
     joined: RefCell<Option<Joined>>,
-}
-
-struct Joined {
-    link: Link,
-    publications: Vec<(Publication, Quantity)>,
-    inputs: [Option<Input>; 2],
-    /// The time and value of each input's last update.
-    latest: [Option<(SimTime, f64)>; 2],
-    endpoint: Option<Endpoint>,
-    /// The time that HELICS last granted, in seconds.
-    granted: f64,
-    /// Messages that have arrived, and were not yet taken.
-    inbox: Vec<Message>,
 }
 
 /// What other federates say of a round.
@@ -274,6 +262,11 @@ impl Member {
         })
     }
 
+    /// Refuses a run that has not joined.
+    pub(crate) fn check_joined(&self) -> io::Result<()> {
+        self.with(|_| Ok(()))
+    }
+
     fn with<T>(&self, work: impl FnOnce(&mut Joined) -> io::Result<T>) -> io::Result<T> {
         work(self.joined.borrow_mut().as_mut().ok_or_else(|| {
             let problem = "the scenario has a `[helics]` table, but a federation runs only once";
@@ -289,57 +282,5 @@ impl Member {
     fn endpoint(&self) -> String {
         let named = self.settings.auction.endpoint.clone();
         named.unwrap_or_else(|| format!("{}/auction", self.settings.name))
-    }
-}
-
-impl Joined {
-    /// Allows for the rounding of a time to HELICS's nanoseconds and back.
-    fn has_reached(&self, seconds: f64) -> bool {
-        self.granted >= seconds - (seconds * 4.0 * f64::EPSILON).max(1e-9)
-    }
-
-    fn advance(&mut self, to: SimTime) -> io::Result<()> {
-        while !self.has_reached(to.as_secs_f64()) {
-            self.step(to.as_secs_f64(), || format!("waiting to advance to {to}"))?;
-        }
-        Ok(())
-    }
-
-    /// Asks for a time once, and takes what has come by the grant.
-    fn step(&mut self, seconds: f64, doing: impl Fn() -> String) -> io::Result<()> {
-        let (inputs, mut latest, endpoint) = (self.inputs, self.latest, self.endpoint);
-        let (granted, latest, messages) = self.link.call(&doing, move |federate| {
-            let mut take_values = |federate: &mut Federate| {
-                for (input, latest) in inputs.iter().zip(&mut latest) {
-                    let Some(input) = *input else { continue };
-                    if let Some(at) = federate.update_time(input) {
-                        *latest = Some((instant(at), federate.number(input)?));
-                    }
-                }
-                api::Result::Ok(())
-            };
-            // Those of initialisation come with no grant.
-            take_values(federate)?;
-            let granted = federate.request_time(seconds)?;
-            take_values(federate)?;
-            let messages = endpoint.iter().flat_map(|&endpoint| std::iter::repeat(endpoint));
-            let messages = messages.map_while(|endpoint| federate.receive(endpoint).transpose());
-            Ok((granted, latest, messages.collect::<api::Result<Vec<_>>>()?))
-        })?;
-        if granted >= END_OF_TIME {
-            return Err(failure(format!("the federation was ended while {}", doing())));
-        }
-        (self.granted, self.latest) = (granted, latest);
-        self.inbox.extend(messages);
-        Ok(())
-    }
-
-    fn publish(&mut self, value: impl Fn(Quantity) -> Option<f64>) -> io::Result<()> {
-        let values = self.publications.iter();
-        let values = Vec::from_iter(values.filter_map(|&(to, what)| Some((to, value(what)?))));
-        self.link.call(
-            || "publishing".to_owned(),
-            move |federate| values.iter().try_for_each(|&(to, value)| federate.publish(to, value)),
-        )
     }
 }

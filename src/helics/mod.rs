@@ -6,6 +6,7 @@
 mod api;
 mod auction;
 mod instant;
+mod joined;
 mod link;
 mod member;
 mod quantities;

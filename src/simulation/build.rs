@@ -81,7 +81,7 @@ impl<A: Application> Simulation<A> {
             federation: member.clone(),
         };
         let application = wire(&scenario.application, homes, setup).map_err(locate)?;
-        let is_taken = member.is_none_or(|member| member.is_seated());
+        let is_taken = member.as_ref().is_none_or(|member| member.is_seated());
         Invalid::unless(is_taken, "helics", "is not for this application", "remove it")
             .map_err(locate)?;
         population.unread_columns()?;
@@ -103,6 +103,7 @@ impl<A: Application> Simulation<A> {
             warnings: idle_faults(common).chain(notices).collect(),
             faults: common.faults.values().cloned().collect(),
             notes: Notes::new(scenario.name()),
+            member,
             companion: None,
             awaited: common.participants.keys().next().cloned(),
         };

@@ -23,6 +23,7 @@ mod violations;
 
 use std::io::{self, BufWriter, Write};
 use std::mem;
+use std::rc::Rc;
 
 use gridwitness_middleware::outside::Lost;
 use gridwitness_middleware::{CoordinationError, Coordinator, Message};
@@ -32,6 +33,7 @@ use gridwitness_sim_core::{Duration, SimTime};
 use gridwitness_verifier::Verdict;
 
 use crate::Application;
+use crate::helics::Member;
 use crate::output::{Folder, Stream};
 use crate::scenario::Record;
 use adapters::PacketTransport;
@@ -102,6 +104,7 @@ pub struct Simulation<A: Application> {
     warnings: Vec<String>,
     faults: Vec<FaultSettings>,
     notes: Notes,
+    member: Option<Rc<Member>>,
     companion: Option<Box<dyn Companion<A>>>,
     /// A participant of the scenario, until a companion stands for them all.
     awaited: Option<String>,
@@ -169,6 +172,7 @@ impl<A: Application> Simulation<A> {
         details: Option<&mut Details>,
         progress: impl FnMut(SimTime),
     ) -> Result<Summary<A::Summary>, RunError> {
+        self.member.iter().try_for_each(|member| member.check_joined())?;
         let hosts = self.coordinator.directory().hosts().clone();
         let mut tables = self.application.tables();
         tables.extend(self.record.links.then_some(traffic::LINKS));
