@@ -35,10 +35,10 @@ pub(super) fn load() -> Result<&'static Api, Diagnostic> {
     } else {
         match Api::load(&file) {
             Ok(api) => return Ok(api),
-            Err(cause) => looked.push(format!("the system's folders ({cause})")),
+            Err(cause) => looked.push(format!("the same in the system's folders ({cause})")),
         }
     }
-    let problem = format!("cannot find the HELICS library; looked for\n{}", looked.join("\n"));
+    let problem = format!("cannot find the HELICS library; looked for {}", looked.join("; "));
     Err(Diagnostic::new(problem).help(help))
 }
 
