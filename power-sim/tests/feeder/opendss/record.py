@@ -13,6 +13,4 @@ for script in sorted(Path(__file__).resolve().parent.glob("*.dss")):
     parts = dss.Circuit.AllBusVolts()
     nodes = zip(dss.Circuit.AllNodeNames(), parts[::2], parts[1::2], strict=True)
     rows = [f"{name.replace('.', ',')},{re:.5f},{im:.5f}\n" for name, re, im in nodes]
-    script.with_suffix(".csv").write_text(
-        "bus,node,real_v,imaginary_v\n" + "".join(rows)
-    )
+    script.with_suffix(".csv").write_text("bus,node,real_v,imaginary_v\n" + "".join(rows))
