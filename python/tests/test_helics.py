@@ -45,10 +45,11 @@ class Federation:
         self.environment = os.environ | {"VIRTUAL_ENV": sys.prefix}
         self.environment.pop("GRIDWITNESS_HELICS", None)
 
-    def start(self, *federates):
+    def start(self, *federates, flags=()):
         """Starts a broker for `federates` and for one more, and then each of them."""
         self.spawn(
             [INSTALL / "bin/helics_broker", f"-f{len(federates) + 1}", f"--coretype={self.core}"]
+            + list(flags)
             + ["--local_interface=127.0.0.1", f"--port={self.port}", f"--portstart={self.port + 2}"]
         )
         options = ["--broker", self.address, "--core", self.core]
@@ -283,7 +284,7 @@ def test_watching_orders_an_instant_and_keeps_values_whole(federation):
             mapping += f'[[event]]\n{event} = "{name}"\ncomponent = "{component}"\n'
             mapping += f'match = {{ event = "{event}", data = "{name}" }}\n'
     (federation.folder / "echo.toml").write_text(mapping)
-    federation.start([FEDERATES, "zed"], [FEDERATES, "abe"])
+    federation.start([FEDERATES, "zed"], [FEDERATES, "abe"], flags=["--globaltime"])
     status, report = federation.watch("--diagram=echo.puml", "--mapping=echo.toml", "--save=trace")
     assert (status, report["checks"][0]["held"]) == (0, 20), report
     lines = map(json.loads, (federation.folder / "trace").read_text().splitlines())

@@ -89,7 +89,8 @@ impl Link {
             Err(RecvTimeoutError::Disconnected) => Err(failure("the federate has stopped")),
             Err(RecvTimeoutError::Timeout) => Err(failure(format!(
                 "no answer within the timeout of {} while {}; a federate or the broker has died, \
-                 stalled or never started",
+                 stalled or never started, or HELICS has deadlocked, which the broker's \
+                 --globaltime prevents",
                 self.timeout,
                 doing(),
             ))),
