@@ -7,9 +7,9 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 
+use super::Scenario;
 use super::keys::Keys;
 use super::tree::{Node, Value};
-use super::{Common, Scenario};
 
 impl<S: Serialize + JsonSchema> Scenario<S> {
     /// A hash of every setting, with the text of each file that it names in the place of its path.
@@ -18,7 +18,7 @@ impl<S: Serialize + JsonSchema> Scenario<S> {
         let resolved = Source::new("resolved", self.resolved());
         let mut root = Node::document(&resolved).expect("a resolved scenario is TOML");
         let open = self.inputs().open;
-        Keys::default().with::<Common>().with::<S>().paths(&mut root, &mut |path, _| {
+        Keys::of::<S>().paths(&mut root, &mut |path, _| {
             let hash = open(Path::new(path)).map(|file| xxh3_128(file.text().as_bytes()));
             *path = format!("{:?}", hash.ok());
         });

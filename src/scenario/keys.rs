@@ -1,5 +1,9 @@
 //! The keys that a scenario may have, gathered from the JSON schemas of those who read it.
 
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::sync::{Mutex, PoisonError};
+
 use gridwitness_sim_core::diagnostic::{nearest, suggest};
 use gridwitness_sim_core::{Diagnostic, FilePath};
 use indexmap::IndexMap;
@@ -7,6 +11,7 @@ use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde_json::Value as Json;
 
+use super::Common;
 use super::tree::{Node, Place, Value};
 
 /// The keys below one value, over all its readers and all the forms it may take.
@@ -22,6 +27,15 @@ pub(super) struct Keys {
 }
 
 impl Keys {
+    /// The framework's and those of the application's settings `S`. They are gathered once, since
+    /// that takes longer than reading a scenario, of which a study reads thousands.
+    pub(super) fn of<S: JsonSchema>() -> &'static Self {
+        static KNOWN: Mutex<BTreeMap<Cow<'static, str>, &Keys>> = Mutex::new(BTreeMap::new());
+        let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
+        let gather = || &*Box::leak(Box::new(Self::default().with::<Common>().with::<S>()));
+        known.entry(S::schema_id()).or_insert_with(gather)
+    }
+
     /// Adds the keys that `T` reads.
     pub(super) fn with<T: JsonSchema>(mut self) -> Self {
         let settings = SchemaSettings::default().with(|settings| settings.inline_subschemas = true);

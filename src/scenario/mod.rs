@@ -66,10 +66,10 @@ impl<S: DeserializeOwned + JsonSchema> Scenario<S> {
         folder: impl AsRef<Path>,
         overrides: &[String],
     ) -> Result<Self, Diagnostic> {
-        let keys = Keys::default().with::<Common>().with::<S>();
+        let keys = Keys::of::<S>();
         let mut written = Node::document(&source)?;
         for argument in overrides {
-            set::apply(argument, &mut written, &keys)?;
+            set::apply(argument, &mut written, keys)?;
         }
         keys.check(&written)?;
         keys.paths(&mut written, &mut |path, place| {
@@ -116,11 +116,7 @@ impl<S: Serialize + JsonSchema> Scenario<S> {
     /// The scenario as TOML, with every default written out and every path made absolute, so that
     /// it gives the same run from any folder.
     pub fn resolved(&self) -> String {
-        write::document(
-            &self.common,
-            &self.application,
-            &Keys::default().with::<Common>().with::<S>(),
-        )
+        write::document(&self.common, &self.application, Keys::of::<S>())
     }
 }
 

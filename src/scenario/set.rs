@@ -8,7 +8,6 @@ use gridwitness_sim_core::{Diagnostic, Source};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 
-use super::Common;
 use super::keys::Keys;
 use super::tree::{Node, Place, Value};
 
@@ -58,9 +57,9 @@ pub(crate) fn key_parts(key: &str) -> Vec<String> {
 /// `argument` with `folder` in front of each path in it. One that is malformed stays as it is.
 pub(crate) fn rebase_override<S: JsonSchema>(argument: &str, folder: &Path) -> String {
     let mut rebased = argument.to_owned();
-    let keys = Keys::default().with::<Common>().with::<S>();
+    let keys = Keys::of::<S>();
     if let Ok((parts, value)) = split(&Source::new(SOURCE, argument))
-        && let Some(keys) = parts.iter().try_fold(&keys, |keys, part| keys.below(&name(part).ok()?))
+        && let Some(keys) = parts.iter().try_fold(keys, |keys, part| keys.below(&name(part).ok()?))
         && let Ok(mut node) = read(&value, &value)
     {
         let mut edits = Vec::new();
