@@ -122,11 +122,12 @@ fn describe(comparison: &Comparison, out: &Path) -> String {
         "A  {a}: {verdict_a}\nB  {b}: {verdict_b}\n\n{table}\n\
          Means over {}. The intervals hold all together with {}% confidence.\n\
          The placebo is A with a harmless nudge, and shows what chaos alone does.\n\n\
-         result   {result}\n{}results  {}\n",
+         result   {result}\n{}results  {}\nreport   {}\n",
         counted(comparison.seeds.len(), "seed"),
         100.0 - RISK * 100.0,
         String::from_iter(per_home.chain(warnings)),
         out.display(),
+        out.join(report::PAGE).display(),
     )
 }
 

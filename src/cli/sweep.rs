@@ -7,6 +7,7 @@ use gridwitness::study::{self, Seeds};
 use gridwitness::sweep::{Journal, Overview, Plan, Shard, Sweep};
 use gridwitness::{MarketBid, report};
 use gridwitness_sim_core::Diagnostic;
+use gridwitness_verifier::Verdict;
 use serde_json::json;
 
 use super::DEFAULT_SCENARIO;
@@ -125,7 +126,10 @@ fn describe(overview: &Overview, ran: usize, out: &Path) -> String {
             .map(move |(text, count)| format!("{kind}  in {}: {text}\n", counted(count, "case")))
     });
     let table = match is_whole {
-        true => format!("results  {}", out.join("sweep.csv").display()),
+        true => {
+            let [table, page] = ["sweep.csv", report::PAGE].map(|name| out.join(name));
+            format!("results  {}\nreport   {}", table.display(), page.display())
+        }
         false => format!(
             "results  not yet in {}: the shard that ends last writes the table, and so does this \
              command without --shard",
@@ -156,16 +160,22 @@ fn map(overview: &Overview) -> Option<String> {
     if down.values.len() > MAP_LIMIT.0 || headings.len() > MAP_LIMIT.1 || !is_checked {
         return None;
     }
-    let points = Vec::from_iter(overview.violated.chunks(overview.seeds.len()).map(|seeds| {
-        match seeds.iter().copied().sum::<Option<u64>>() {
-            Some(0) => ".".to_owned(),
-            Some(count) => count.to_string(),
-            None => "failed".to_owned(),
-        }
-    }));
+    let points = Vec::from_iter(overview.outcomes.chunks(overview.seeds.len()).map(point));
     let mut rows = vec![[std::slice::from_ref(&down.key), &headings].concat()];
     let lines = down.values.chunks(1).zip(points.chunks(headings.len()));
     rows.extend(lines.map(|(value, points)| [value, points].concat()));
     let title = across.map(|axis| format!("Violations, with {} across:\n\n", axis.key));
     Some(format!("{}{}\n", title.unwrap_or_default(), columns(&rows, 1)))
+}
+
+/// One point's violations over its seeds. A dot means that all held, which zero alone would not say.
+fn point(seeds: &[Option<(Verdict, u64)>]) -> String {
+    let Some(seeds) = seeds.iter().copied().collect::<Option<Vec<_>>>() else {
+        return "failed".to_owned();
+    };
+    match Verdict::combine(seeds.iter().map(|&(verdict, _)| verdict)) {
+        Verdict::Held => ".".to_owned(),
+        Verdict::Violated => seeds.iter().map(|(_, count)| count).sum::<u64>().to_string(),
+        other => other.to_string(),
+    }
 }

@@ -32,7 +32,11 @@ pub(super) fn read<S: JsonSchema>(Origin { source, folder }: &Origin) -> Result<
     if let Some(key) = table.keys().find(|key| !KEYS.contains(&key.get_ref().as_ref())) {
         let error = source.error(key.span(), format!("unknown key `{}`", key.get_ref()));
         let help = suggest(key.get_ref(), KEYS);
-        return Err(error.help(format!("{help} A scenario's settings go under [set] or [vary]")));
+        return Err(error.help(format!("{help} (a scenario's settings go under [set] or [vary])")));
+    }
+    if table.is_empty() {
+        let problem = format!("the sweep file `{}` is empty", source.name());
+        return Err(Diagnostic::new(problem).help("give it a `scenario` and a [vary] table"));
     }
     let reader = Reader(source);
     let mut plan = Plan::of(match table.get("scenario") {

@@ -222,7 +222,7 @@ fn check_names<A: Application>(plan: &Plan) -> Result<(), Diagnostic> {
         };
         if !known.contains(&name) {
             let problem = format!("the scenario has no `{table}.{name}` to vary");
-            let help = format!("add it with --set, or else {}", suggest(name, known));
+            let help = format!("{} (a new one needs a --set first)", suggest(name, known));
             return Err(axis.place.error(problem).help(help));
         }
     }

@@ -49,9 +49,9 @@ pub struct Overview {
     pub errors: IndexMap<String, usize>,
     /// The same of the warnings.
     pub warnings: IndexMap<String, usize>,
-    /// Each case's count of violations; none if it failed or is not finished.
+    /// Each case's verdict and count of violations; none if it failed or is not finished.
     #[serde(skip)]
-    pub violated: Vec<Option<u64>>,
+    pub outcomes: Vec<Option<(Verdict, u64)>>,
 }
 
 impl Overview {
@@ -71,8 +71,8 @@ impl Overview {
             note(&mut self.verdicts, &verdict.to_string());
         }
         note(&mut self.warnings, row.0.get("warnings").and_then(Value::as_str).unwrap_or_default());
-        if let Some(violated) = row.case().and_then(|case| self.violated.get_mut(case)) {
-            *violated = row.0.get("violated").and_then(Value::as_u64);
+        if let Some(outcome) = row.case().and_then(|case| self.outcomes.get_mut(case)) {
+            *outcome = row.verdict().zip(row.0.get("violated").and_then(Value::as_u64));
         }
     }
 }
@@ -105,7 +105,7 @@ impl Journal {
             verdicts: IndexMap::new(),
             errors: IndexMap::new(),
             warnings: IndexMap::new(),
-            violated: vec![None; cases],
+            outcomes: vec![None; cases],
         };
         // Cases need not have the same columns: an axis may add a fault or a feeder.
         let mut columns = IndexSet::new();

@@ -65,6 +65,13 @@ fn a_failed_case_is_recorded_and_the_rest_go_on() {
 }
 
 #[test]
+fn a_check_that_saw_nothing_is_not_shown_as_a_pass() {
+    let text =
+        Desk::new().expect(4, "sweep small.toml --vary controller.enabled=true,false").stdout;
+    assert_has(&text, &[" .\nfalse ", " unexercised\n\n"]);
+}
+
+#[test]
 fn bad_input_is_refused_before_any_case_runs() {
     let desk = Desk::new();
     for (line, says) in [
@@ -117,6 +124,8 @@ fn a_sweep_file_is_read_from_its_own_folder() {
                 --vary market.initial_price=1,0.5";
     assert_eq!(desk.json(0, line)["cases"].as_array().unwrap().len(), 4);
 
+    desk.write("empty.sweep.toml", "");
+    assert_has(&desk.expect(2, "sweep empty.sweep.toml").stderr, &["is empty"]);
     for (right, wrong, line) in [
         ("market.period", "market.perod", 4),
         ("\"20min\"", "20", 4),

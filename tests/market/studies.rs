@@ -4,6 +4,7 @@ use gridwitness::compare::{self, Side};
 use gridwitness::market_bid::Settings;
 use gridwitness::simulation::Details;
 use gridwitness::sweep::{Journal, Plan, Row, Shard, Sweep};
+use gridwitness::verifier::Verdict;
 use gridwitness::{MarketBid, Scenario, study};
 
 use crate::scenario;
@@ -44,7 +45,8 @@ fn rows_made_elsewhere_fill_the_table_even_if_a_case_panics() {
         journal.append(&serde_json::from_str::<Row>(&sent).unwrap()).unwrap();
     }
     let overview = journal.merge(&sweep, "", |folder| folder.commit()).unwrap();
-    assert_eq!(overview.violated, [Some(0), None, Some(0)]);
+    let held = Some((Verdict::Held, 0));
+    assert_eq!(overview.outcomes, [held, None, held]);
     let table = std::fs::read_to_string(out.path().join("sweep.csv")).unwrap();
     assert!(table.lines().nth(2).unwrap().starts_with("1,2,1,failed,panicked: two is too many,"));
 
