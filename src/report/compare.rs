@@ -9,7 +9,7 @@ use super::axis::Axis;
 use super::files::Files;
 use super::plot::{Figure, Ink, Mark, Plot};
 use super::run::{LISTED, QUOTED};
-use super::thin::Thinned;
+use super::thin::{Span, Thinned};
 use super::value;
 use super::words::{clip, count, counted, number, significant};
 
@@ -131,8 +131,8 @@ fn series(files: &Files<'_>) -> Result<Vec<Figure>, Diagnostic> {
         let mut plot = Plot::new(title, unit);
         for ((arm, series), ink) in arms.iter().zip(Ink::SERIES) {
             match arm.as_str() {
-                "placebo" => plot.keyed(arm, Mark::Line(Ink::Muted, series[index].line())),
-                _ => plot.keyed(arm.to_uppercase(), Mark::Line(ink, series[index].line())),
+                "placebo" => plot.keyed(arm, series[index].mark(Ink::Muted, Span::Before)),
+                _ => plot.keyed(arm.to_uppercase(), series[index].mark(ink, Span::Before)),
             }
         }
         plot

@@ -61,8 +61,10 @@ impl Files<'_> {
 
     pub(super) fn rows(&self, name: &str) -> Result<Rows, Diagnostic> {
         let path = self.require(name)?;
-        let mut reader =
-            csv::Reader::from_path(&path).map_err(|error| unreadable(&path, &error))?;
+        let mut reader = csv::ReaderBuilder::new()
+            .flexible(true)
+            .from_path(&path)
+            .map_err(|error| unreadable(&path, &error))?;
         let header = reader.headers().map_err(|error| unreadable(&path, &error))?.clone();
         Ok(Rows { path, reader, header, row: StringRecord::new() })
     }
@@ -89,7 +91,9 @@ pub(super) struct Rows {
 
 impl Rows {
     pub(super) fn find(&self, name: &str) -> Option<usize> {
-        self.header.iter().position(|heading| unguarded(heading).trim() == name.trim())
+        let headings = || self.header.iter().map(|heading| unguarded(heading).trim());
+        (headings().position(|heading| heading == name.trim()))
+            .or_else(|| headings().position(|heading| heading.eq_ignore_ascii_case(name)))
     }
 
     pub(super) fn column(&self, name: &str) -> Result<usize, Diagnostic> {
@@ -101,8 +105,14 @@ impl Rows {
         loop {
             let read = self.reader.read_record(&mut self.row);
             let found = read.map_err(|error| unreadable(&self.path, &error))?;
-            if !found || !self.row.as_slice().is_empty() {
-                return Ok(found);
+            match (self.row.len(), self.header.len()) {
+                _ if !found => return Ok(false),
+                _ if self.row.as_slice().trim().is_empty() => {}
+                (cells, columns) if cells == columns => return Ok(true),
+                (cells, columns) => {
+                    let problem = format!("the header has {columns} cells, but this row {cells}");
+                    return Err(self.error(&self.row, problem));
+                }
             }
         }
     }

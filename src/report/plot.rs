@@ -44,6 +44,10 @@ pub(super) enum Mark {
     Line(Ink, Vec<Point>),
     /// The same, pale.
     Faint(Ink, Vec<Point>),
+    /// The same, with a dot at each point.
+    Beaded(Ink, Vec<Point>),
+    /// A pale area, with its outline drawn.
+    Envelope(Ink, Vec<Point>),
     /// A pale area, by its outline.
     Band(Ink, Vec<Point>),
     Dot(Ink, Point),
@@ -56,9 +60,21 @@ pub(super) enum Mark {
 }
 
 impl Mark {
+    /// The same line or outline, pale.
+    pub(super) fn faint(self) -> Self {
+        match self {
+            Self::Line(ink, points) | Self::Envelope(ink, points) => Self::Faint(ink, points),
+            other => other,
+        }
+    }
+
     fn points(&self) -> &[Point] {
         match self {
-            Self::Line(_, points) | Self::Faint(_, points) | Self::Band(_, points) => points,
+            Self::Line(_, points)
+            | Self::Beaded(_, points)
+            | Self::Envelope(_, points)
+            | Self::Faint(_, points)
+            | Self::Band(_, points) => points,
             Self::Bar(_, points) | Self::Tile(.., points) => points,
             Self::Dot(_, point) => std::slice::from_ref(point),
             Self::Shade(..) => &[],
@@ -105,7 +121,11 @@ impl Plot {
     /// Adds `mark`, and an entry in the legend unless that has `label` already.
     pub(super) fn keyed(&mut self, label: impl Into<String>, mark: Mark) {
         let (ink, shape) = match mark {
-            Mark::Line(ink, _) | Mark::Faint(ink, _) | Mark::Bar(ink, _) => (ink, "line"),
+            Mark::Line(ink, _)
+            | Mark::Beaded(ink, _)
+            | Mark::Envelope(ink, _)
+            | Mark::Faint(ink, _)
+            | Mark::Bar(ink, _) => (ink, "line"),
             Mark::Dot(ink, _) => (ink, "dot"),
             Mark::Band(ink, _) | Mark::Tile(ink, ..) | Mark::Shade(ink, ..) => (ink, "area"),
         };
@@ -177,6 +197,15 @@ fn paint(
         match mark {
             Mark::Line(ink, points) => line(ink.colour(), points)?,
             Mark::Faint(ink, points) => line(ink.colour().mix(0.35), points)?,
+            Mark::Beaded(ink, points) => {
+                line(ink.colour(), points)?;
+                let mut beads = points.iter().filter(|point| !point.1.is_nan());
+                beads.try_for_each(|point| stroke(ink.colour(), 6, &[*point]))?;
+            }
+            Mark::Envelope(ink, outline) => {
+                area.draw(&Polygon::new(outline.clone(), ink.colour().mix(0.15)))?;
+                line(ink.colour(), outline)?;
+            }
             Mark::Band(ink, outline) => {
                 area.draw(&Polygon::new(outline.clone(), ink.colour().mix(0.2)))?;
             }

@@ -1,7 +1,22 @@
 //! Thins a series of any length as it streams by, keeping every peak and trough.
 
+use super::plot::{Ink, Mark};
+
 /// How many slices the horizontal axis is cut into. Each keeps two points at most.
 const SLICES: usize = 600;
+
+/// A series with no more points than this shows each as a step or a dot.
+const FEW: usize = 36;
+
+/// The time that a row's value is of.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Span {
+    /// Since the row before, as a mean is.
+    Before,
+    Instant,
+    /// Until the next row, as a price is.
+    After,
+}
 
 pub(super) type Point = (f64, f64);
 
@@ -9,6 +24,7 @@ pub(super) type Point = (f64, f64);
 #[derive(Clone, Debug)]
 pub(super) struct Thinned {
     end: f64,
+    values: usize,
     slices: Vec<Slice>,
 }
 
@@ -16,13 +32,13 @@ pub(super) struct Thinned {
 enum Slice {
     Unvisited,
     /// It has rows, but none with a value.
-    Gap,
+    Gap(f64),
     Extremes([Point; 2]),
 }
 
 impl Thinned {
     pub(super) fn new(end: f64) -> Self {
-        Self { end, slices: vec![Slice::Unvisited; SLICES + 1] }
+        Self { end, values: 0, slices: vec![Slice::Unvisited; SLICES + 1] }
     }
 
     /// A `y` of NaN says that there is no value at `x`.
@@ -30,12 +46,13 @@ impl Thinned {
         if !(0.0..=self.end).contains(&x) {
             return;
         }
+        self.values += usize::from(!y.is_nan());
         let slice = &mut self.slices[(x / self.end * SLICES as f64) as usize];
         match slice {
             Slice::Extremes([low, _]) if y < low.1 => *low = (x, y),
             Slice::Extremes([_, high]) if y > high.1 => *high = (x, y),
             Slice::Extremes(_) => {}
-            _ if y.is_nan() => *slice = Slice::Gap,
+            _ if y.is_nan() => *slice = Slice::Gap(x),
             _ => *slice = Slice::Extremes([(x, y); 2]),
         }
     }
@@ -46,13 +63,41 @@ impl Thinned {
         for slice in &self.slices {
             match *slice {
                 Slice::Unvisited => {}
-                Slice::Gap => points.push((0.0, f64::NAN)),
+                Slice::Gap(x) => points.push((x, f64::NAN)),
                 Slice::Extremes([low, high]) if low == high => points.push(low),
                 Slice::Extremes([low, high]) if low.0 < high.0 => points.extend([low, high]),
                 Slice::Extremes([low, high]) => points.extend([high, low]),
             }
         }
         points
+    }
+
+    /// How it is best drawn, which depends on its length.
+    pub(super) fn mark(&self, ink: Ink, span: Span) -> Mark {
+        // A line would be a solid block, and hide the others.
+        if self.values > 4 * SLICES {
+            return Mark::Envelope(ink, self.band(self));
+        }
+        let points = self.line();
+        let edges = points.iter().map(|point| point.0);
+        let others = match span {
+            _ if points.len() > FEW => return Mark::Line(ink, points),
+            Span::Instant => return Mark::Beaded(ink, points),
+            Span::Before => Vec::from_iter([0.0].into_iter().chain(edges)),
+            Span::After => edges.skip(1).chain([self.end]).collect(),
+        };
+        let step = |(&(x, y), other): (&Point, f64)| [(x.min(other), y), (x.max(other), y)];
+        Mark::Line(ink, points.iter().zip(others).flat_map(step).collect())
+    }
+
+    /// With every value put through `scale`, which must keep their order.
+    pub(super) fn scaled(mut self, scale: fn(f64) -> f64) -> Self {
+        for slice in &mut self.slices {
+            if let Slice::Extremes(points) = slice {
+                *points = points.map(|(x, y)| (x, scale(y)));
+            }
+        }
+        self
     }
 
     /// The outline of what lies between this series and `upper`.
@@ -72,6 +117,16 @@ impl Thinned {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_single_row_is_drawn_over_the_time_that_it_is_of() {
+        let mut series = Thinned::new(10.0);
+        series.add(4.0, 1.0);
+        for (span, ends) in [(Span::Before, [0.0, 4.0]), (Span::After, [4.0, 10.0])] {
+            let Mark::Line(_, points) = series.mark(Ink::Blue, span) else { panic!("{span:?}") };
+            assert_eq!(points, ends.map(|x| (x, 1.0)));
+        }
+    }
 
     #[test]
     fn one_row_in_a_million_survives_if_it_is_a_peak() {

@@ -10,9 +10,10 @@ use super::axis::{Axis, bounds};
 use super::files::Files;
 use super::plot::{Figure, Ink, Mark, Plot};
 use super::run::Run;
-use super::thin::Thinned;
+use super::thin::{Span, Thinned};
 use super::value;
 use super::words::{count, counted};
+use crate::simulation::Extreme;
 use crate::simulation::notes::CheckNotes;
 
 /// The most faults, and the most checks, that get a lane of their own.
@@ -37,7 +38,7 @@ pub(super) fn read(files: &Files<'_>, run: &Run) -> Result<Value, Diagnostic> {
 
     let mut plots = Vec::from_iter(price(files, end)?);
     plots.extend(homes(files, run, end)?);
-    plots.extend(feeder(files, end)?);
+    plots.extend(feeder(files, run, end)?);
     let mut figures = Vec::from_iter(plots.into_iter().map(|plot| finish(plot, None)));
     figures.extend(latency(files, run, end)?.map(|(plot, y)| finish(plot, y)));
     Ok(context! {
@@ -74,7 +75,7 @@ fn price(files: &Files<'_>, end: f64) -> Result<Option<Plot>, Diagnostic> {
         return Ok(None);
     }
     let mut plot = Plot::new("Price", "per kWh");
-    plot.add(Mark::Line(Ink::Blue, series(files, "clearings.csv", &["price"], end)?[0].line()));
+    plot.add(series(files, "clearings.csv", &["price"], end)?[0].mark(Ink::Blue, Span::After));
     Ok(Some(plot))
 }
 
@@ -89,8 +90,8 @@ fn homes(files: &Files<'_>, run: &Run, end: f64) -> Result<[Plot; 2], Diagnostic
     ];
     let all = series(files, "load.csv", &names, end)?;
     let mut load = Plot::new("Load", "kW");
-    load.keyed("total", Mark::Line(Ink::Blue, all[0].line()));
-    load.keyed("heating and cooling", Mark::Line(Ink::Green, all[1].line()));
+    load.keyed("total", all[0].mark(Ink::Blue, Span::Before));
+    load.keyed("heating and cooling", all[1].mark(Ink::Green, Span::Before));
 
     let (sampled, homes) = (u64::from(run.notes.sampled_homes), run.summary.homes.into());
     let whose = match sampled < homes {
@@ -99,22 +100,26 @@ fn homes(files: &Files<'_>, run: &Run, end: f64) -> Result<[Plot; 2], Diagnostic
     };
     let mut temperature = Plot::new("Temperature", "°C");
     temperature.keyed(format!("range in {whose}"), Mark::Band(Ink::Blue, all[3].band(&all[5])));
-    temperature.keyed("their mean", Mark::Line(Ink::Blue, all[4].line()));
-    temperature.keyed("outdoors", Mark::Line(Ink::Orange, all[2].line()));
+    temperature.keyed("their mean", all[4].mark(Ink::Blue, Span::Instant));
+    temperature.keyed("outdoors", all[2].mark(Ink::Orange, Span::Instant));
     Ok([load, temperature])
 }
 
-fn feeder(files: &Files<'_>, end: f64) -> Result<Vec<Plot>, Diagnostic> {
-    if !files.has("feeder.csv") {
-        return Ok(Vec::new());
-    }
+fn feeder(files: &Files<'_>, run: &Run, end: f64) -> Result<Vec<Plot>, Diagnostic> {
+    let Some(whole) = &run.summary.feeder else { return Ok(Vec::new()) };
     let names = ["highest_voltage_pu", "lowest_voltage_pu", "highest_loading"];
     let all = series(files, "feeder.csv", &names, end)?;
     let mut voltage = Plot::new("Voltage", "pu");
-    voltage.keyed("highest node", Mark::Line(Ink::Orange, all[0].line()));
-    voltage.keyed("lowest node", Mark::Line(Ink::Blue, all[1].line()));
+    voltage.keyed("highest node", all[0].mark(Ink::Orange, Span::Instant));
+    voltage.keyed("lowest node", all[1].mark(Ink::Blue, Span::Instant));
     let mut loading = Plot::new("Loading", "share of the rating");
-    loading.keyed("most loaded branch", Mark::Line(Ink::Purple, all[2].line()));
+    loading.keyed("most loaded branch", all[2].mark(Ink::Purple, Span::Instant));
+    // They may have come between two rows.
+    let dot = |extreme: &Extreme| Mark::Dot(Ink::Muted, (extreme.time_s, extreme.value));
+    for extreme in whole.lowest_voltage.iter().chain(&whole.highest_voltage) {
+        voltage.keyed("extremes of the run", dot(extreme));
+    }
+    whole.highest_loading.iter().for_each(|it| loading.keyed("highest of the run", dot(it)));
     // A feeder need not rate its branches.
     let is_rated = loading.heights().any(f64::is_finite);
     Ok([voltage].into_iter().chain(is_rated.then_some(loading)).collect())
@@ -136,12 +141,12 @@ fn latency(
         ..1.0 => ("ms", |seconds| seconds * 1e3),
         _ => ("s", |seconds| seconds),
     };
-    let scaled = |points: Vec<(f64, f64)>| points.into_iter().map(|(x, y)| (x, scale(y))).collect();
+    let all = Vec::from_iter(all.into_iter().map(|series| series.scaled(scale)));
     let mut plot = Plot::new("Latency", format!("{unit}; the mean, and faintly the longest"));
     for ((kind, pair), ink) in kinds.into_iter().zip(all.chunks(2)).zip(Ink::SERIES.iter().cycle())
     {
-        plot.add(Mark::Faint(*ink, scaled(pair[1].line())));
-        plot.keyed(kind, Mark::Line(*ink, scaled(pair[0].line())));
+        plot.add(pair[1].mark(*ink, Span::Before).faint());
+        plot.keyed(kind, pair[0].mark(*ink, Span::Before));
     }
     let axis = is_wide.then(|| Axis::decades(plot.heights()));
     Ok((!all.is_empty()).then_some((plot, axis)))

@@ -54,7 +54,7 @@ fn a_damaged_result_is_refused_with_its_place() {
     desk.expect(0, "run small.toml --out out");
     for (file, from, to, place) in [
         ("load.csv", "\n600,", "\nsoon,", "load.csv:3"),
-        ("load.csv", "\n600,", "\n600,1,", "line: 3"),
+        ("load.csv", "\n600,", "\n600,1,", "load.csv:3"),
         ("clearings.csv", "price,", "cost,", "clearings.csv:1"),
         ("summary.json", "\"seed\": 1", "\"seed\": no", "summary.json:3"),
         ("scenario.toml", "\"1h\"", "\"long\"", "scenario.toml:3"),
