@@ -1,6 +1,6 @@
 //! The checks that a scenario asks for, read from their files but not yet joined to a run.
 
-use gridwitness_sim_core::diagnostic::suggest;
+use gridwitness_sim_core::diagnostic::{nearest, suggest};
 use gridwitness_sim_core::{Diagnostic, Duration, FilePath, Invalid, Source};
 use gridwitness_verifier::Mapping;
 use gridwitness_verifier::automaton::Automaton;
@@ -38,8 +38,16 @@ impl CheckPlan {
     ) -> impl Iterator<Item = Result<Self, Diagnostic>> {
         let mut settings = scenario.common.checks.clone();
         settings.entry(A::CHECK.name.to_owned()).or_insert(CheckSetting::Enabled(true));
-        settings.into_iter().filter_map(|(name, setting)| match setting {
+        let names = Vec::from_iter(settings.keys().cloned());
+        settings.into_iter().filter_map(move |(name, setting)| match setting {
             CheckSetting::Enabled(false) if name == A::CHECK.name => None,
+            // `--set` has put this in the place of the table, so only a near miss can be told.
+            CheckSetting::Enabled(false) => {
+                let meant = nearest(&name, names.iter().filter(|other| **other != name))?;
+                let unknown =
+                    Invalid::new("", "is not a check", format!("did you mean `{meant}`?"));
+                Some(Err(scenario.locate(unknown.under(&name).under("checks"))))
+            }
             CheckSetting::Enabled(_) => {
                 Some(Self::read::<A>(scenario, name, &CheckTable::default()))
             }
@@ -65,8 +73,8 @@ impl CheckPlan {
                 (Automaton::compile(&diagram)?.into(), Some(diagram))
             }
             None => {
-                let nearest = suggest(&name, [A::CHECK.name]);
-                let help = format!("give it a `diagram` or a `property`, or else {nearest}");
+                let other = suggest(&name, [A::CHECK.name]);
+                let help = format!("give it a `diagram` or a `property`, or else {other}");
                 return Err(locate(Invalid::new("", "is not a built-in check", help)));
             }
         };

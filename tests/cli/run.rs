@@ -139,3 +139,14 @@ fn the_summary_gives_latencies_and_under_the_reliable_transport_its_retransmissi
     let resent = &desk.json(0, line)["network"]["reliable"]["retransmissions"];
     assert_has(&desk.expect(0, line).stdout, &[&format!("reliable {resent} retransmissions, ")]);
 }
+
+#[test]
+fn any_check_can_be_turned_off_but_not_by_a_misspelt_name() {
+    let (desk, line) = (Desk::empty(), "run small-town --set duration=1h --set checks");
+    let checks = desk.json(0, &format!("{line}.voltage=false --set checks.loading=false"));
+    assert_eq!(checks["checks"].as_array().unwrap().len(), 1);
+    assert_has(
+        &desk.expect(2, &format!("{line}.voltag=false")).stderr,
+        &["did you mean `voltage`"],
+    );
+}

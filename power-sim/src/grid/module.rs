@@ -8,27 +8,47 @@ use gridwitness_sim_core::{HostId, HostRange};
 use super::Grid;
 use crate::Homes;
 use crate::engine::{Module, Pass, Tick, Wiring};
-use crate::feeder::{BranchFlow, BranchKind};
+use crate::feeder::BranchKind;
 
 /// A field of `Grid::solved`. A feeder that lacks the thing measured gives no value.
-type Reading = (&'static str, fn(&Grid) -> Option<f64>);
+type Reading = (&'static str, fn(&Grid, &Peaks) -> Option<f64>);
 
 const READINGS: [Reading; 9] = [
-    ("source_kw", |grid| Some(grid.power.source / 1e3)),
-    ("source_kvar", |grid| Some(grid.feeder.source_power().im / 1e3)),
-    ("losses_kw", |grid| Some(grid.power.losses / 1e3)),
-    ("lowest_voltage_pu", |grid| Some(grid.latest.lowest_voltage?.value)),
-    ("highest_voltage_pu", |grid| Some(grid.latest.highest_voltage?.value)),
-    ("substation_loading", Grid::substation_loading),
-    ("transformer_loading", |grid| highest(grid, BranchKind::Transformer, |flow| flow.loading)),
-    ("line_loading", |grid| highest(grid, BranchKind::Line, |flow| flow.loading)),
-    ("line_current_a", |grid| {
-        highest(grid, BranchKind::Line, |flow| flow.amperes.into_iter().reduce(f64::max))
-    }),
+    ("source_kw", |grid, _| Some(grid.power.source / 1e3)),
+    ("source_kvar", |grid, _| Some(grid.feeder.source_power().im / 1e3)),
+    ("losses_kw", |grid, _| Some(grid.power.losses / 1e3)),
+    ("lowest_voltage_pu", |grid, _| Some(grid.latest.lowest_voltage?.value)),
+    ("highest_voltage_pu", |grid, _| Some(grid.latest.highest_voltage?.value)),
+    ("substation_loading", |grid, _| grid.substation_loading()),
+    ("transformer_loading", |_, peaks| peaks.transformer_loading),
+    ("line_loading", |_, peaks| peaks.line_loading),
+    ("line_current_a", |_, peaks| peaks.line_current),
 ];
 
-fn highest(grid: &Grid, kind: BranchKind, of: fn(BranchFlow<'_>) -> Option<f64>) -> Option<f64> {
-    grid.feeder.branches().filter(|flow| flow.kind == kind).filter_map(of).reduce(f64::max)
+/// The highest values among the branches, whose flows are dear enough to work out only once.
+#[derive(Default)]
+struct Peaks {
+    transformer_loading: Option<f64>,
+    line_loading: Option<f64>,
+    line_current: Option<f64>,
+}
+
+impl Peaks {
+    fn of(grid: &Grid) -> Self {
+        let raise = |peak: &mut Option<f64>, value: Option<f64>| {
+            *peak = peak.iter().copied().chain(value).reduce(f64::max);
+        };
+        let mut peaks = Self::default();
+        for flow in grid.feeder.branches() {
+            if flow.kind == BranchKind::Transformer {
+                raise(&mut peaks.transformer_loading, flow.loading);
+            } else if flow.kind == BranchKind::Line {
+                raise(&mut peaks.line_loading, flow.loading);
+                raise(&mut peaks.line_current, flow.amperes.into_iter().reduce(f64::max));
+            }
+        }
+        peaks
+    }
 }
 
 /// The module that solves the homes' [`Grid`] at each interval, in the commit pass.
@@ -60,7 +80,10 @@ impl PowerFlow {
     }
 
     fn report(self, grid: &Grid, homes: HostRange, probe: &mut Probe) {
-        probe.hit(self.solved, |record| record.put(READINGS.map(|(_, read)| read(grid).word())));
+        probe.hit(self.solved, |record| {
+            let peaks = Peaks::of(grid);
+            record.put(READINGS.map(|(_, read)| read(grid, &peaks).word()));
+        });
         if probe.is_selected(self.home) {
             for home in homes.iter() {
                 probe.hit(self.home, |record| record.put([home.word(), grid.voltage(home).word()]));
