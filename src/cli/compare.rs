@@ -73,6 +73,8 @@ impl Compare {
     }
 
     fn sides(&self) -> Result<Sides, Diagnostic> {
+        refuse_seed("--set-a", &self.set_a)?;
+        refuse_seed("--set-b", &self.set_b)?;
         let a = Origin::read(&self.a)?;
         let b = self.b.as_deref().map_or_else(|| Ok(a.clone()), Origin::read)?;
         let load = |origin: Origin, own: &[String]| {
@@ -94,6 +96,16 @@ impl Compare {
         };
         Ok([side(&names[0], &self.set_a, a), side(&names[1], &self.set_b, b)])
     }
+}
+
+/// The comparison pairs runs by their seed, so one side cannot have its own.
+fn refuse_seed(flag: &str, settings: &[String]) -> Result<(), Diagnostic> {
+    let keys = settings.iter().filter_map(|setting| Some(setting.split_once('=')?.0));
+    if keys.map(|key| key.trim().trim_matches(['"', '\''])).any(|key| key == "seed") {
+        let problem = format!("{flag} cannot change `seed`: both sides run on the same seeds");
+        return Err(Diagnostic::new(problem).help("choose them with --seed or --seeds"));
+    }
+    Ok(())
 }
 
 fn describe(comparison: &Comparison, out: &Path) -> String {

@@ -8,7 +8,7 @@ use std::{fs, io};
 
 use clap::Args;
 use gridwitness::hunt::{self, Finding};
-use gridwitness::output::Folder;
+use gridwitness::output::{Folder, Kind};
 use gridwitness::{MarketBid, RunOptions, Simulation, report, study};
 use gridwitness_sim_core::{Diagnostic, Duration};
 
@@ -110,7 +110,7 @@ impl Hunt {
         let out = self.out.unwrap_or_else(default);
         spare_input(Path::new(&self.scenario), &out)?;
         // A folder that cannot be used is refused before the search, not after it.
-        let mut folder = Folder::create(&out)?;
+        let mut folder = Folder::create_for(Kind::Hunt, &out)?;
         folder.check_free(RESULT)?;
 
         let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::{ARMS, Comparison};
 use crate::output::Cell::{Number, Text, Time};
-use crate::output::Folder;
+use crate::output::{Folder, Kind};
 use crate::report::PAGE;
 
 const DOCUMENT: &str = "compare.json";
@@ -20,7 +20,7 @@ pub struct Files(Folder);
 impl Files {
     /// Takes the folder before the runs, so that a bad choice is refused before the wait.
     pub fn reserve(path: &Path) -> io::Result<Self> {
-        let folder = Folder::create(path)?;
+        let folder = Folder::create_for(Kind::Comparison, path)?;
         [DOCUMENT, RUNS, HOMES, SERIES, PAGE]
             .into_iter()
             .try_for_each(|name| folder.check_free(name))?;

@@ -6,12 +6,10 @@ use std::path::{Path, PathBuf};
 
 use super::interrupt::open_folders;
 use super::ledger::{self, Entry, Ledger};
-use super::{Stream, Table, naming, refuse};
+use super::{Kind, Stream, Table, naming, refuse};
 
 /// The end of a staged file's hidden name.
 const STAGED: &str = ".gridwitness-partial";
-/// Whichever of these a result has is removed first and put in place last.
-const MARKS: [&str; 4] = [Folder::SUMMARY, "compare.json", "sweep.json", "hunt.json"];
 
 /// Where one run's results go.
 ///
@@ -34,7 +32,13 @@ impl Folder {
 
     /// Makes the folder if need be, and keeps other runs out of it.
     pub fn create(path: &Path) -> io::Result<Self> {
+        Self::create_for(Kind::Run, path)
+    }
+
+    /// As [`Folder::create`], for any `kind` of result. A folder that holds another is refused.
+    pub fn create_for(kind: Kind, path: &Path) -> io::Result<Self> {
         let mut folder = Self::amend(path)?;
+        kind.check_among(folder.ledger.entries(), path)?;
         folder.amends = false;
         folder.check_free(Self::SUMMARY)?;
         Ok(folder)
@@ -81,7 +85,8 @@ impl Folder {
 
     /// Replaces the earlier run's files with the staged ones.
     pub fn commit(mut self) -> io::Result<()> {
-        self.staged.sort_by_key(|name| MARKS.contains(&name.as_str()));
+        let marks = Kind::ALL.map(Kind::mark);
+        self.staged.sort_by_key(|name| marks.contains(&name.as_str()));
         // All that is likely to fail comes before the earlier result is touched.
         let mut new = Vec::new();
         for name in &self.staged {
@@ -97,7 +102,7 @@ impl Folder {
         // Until the end the ledger lists both, so that a run killed here can be followed by another.
         self.ledger.save([old.as_slice(), &new].concat())?;
         let stale = old.iter().map(|entry| &entry.name).filter(|name| !self.staged.contains(name));
-        for name in MARKS.into_iter().chain(stale.map(String::as_str)).filter(|_| !self.amends) {
+        for name in marks.into_iter().chain(stale.map(String::as_str)).filter(|_| !self.amends) {
             if self.ledger.owns(name) {
                 let path = self.path.join(name);
                 fs::remove_file(&path).map_err(naming(&path))?;

@@ -2,7 +2,7 @@
 //! on it, which the system releases however the run ends.
 
 use std::fs::{self, File, TryLockError};
-use std::io::{self, Read, Seek, Write};
+use std::io::{self, BufRead, BufReader, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use xxhash_rust::xxh3::Xxh3;
@@ -32,6 +32,24 @@ impl Entry {
         }
     }
 
+    /// The same, without a byte order mark and with LF for CRLF.
+    fn of_text(name: &str, path: &Path) -> io::Result<Self> {
+        const BOM: &[u8] = "\u{feff}".as_bytes();
+        let (mut hasher, mut line) = (Xxh3::new(), Vec::new());
+        let mut file = BufReader::new(File::open(path)?);
+        if file.fill_buf()?.starts_with(BOM) {
+            file.consume(BOM.len());
+        }
+        while file.read_until(b'\n', &mut line)? > 0 {
+            if line.ends_with(b"\r\n") {
+                line.remove(line.len() - 2);
+            }
+            hasher.update(&line);
+            line.clear();
+        }
+        Ok(Self { name: name.to_owned(), hash: hasher.digest() })
+    }
+
     fn parse(line: &str) -> Option<Self> {
         let (hash, name) = line.split_once(' ')?;
         let hash = u64::from_str_radix(hash, 16).ok()?;
@@ -42,6 +60,29 @@ impl Entry {
 /// Whether `name` is that of a visible file in the folder itself.
 pub(super) fn is_plain(name: &str) -> bool {
     !name.starts_with('.') && Path::new(name).file_name().is_some_and(|last| last == name)
+}
+
+/// What the ledger of `folder` lists, if it has one. It takes no lock.
+pub(super) fn read(folder: &Path) -> Vec<Entry> {
+    let path = folder.join(NAME);
+    let bytes = path.is_file().then(|| fs::read(path).ok()).flatten().unwrap_or_default();
+    String::from_utf8_lossy(&bytes).lines().filter_map(Entry::parse).collect()
+}
+
+/// The first of `names` that the program wrote into `folder`, and that is now gone or different.
+/// A byte order mark and CRLF, which a copy can gain on its way, are no difference.
+pub(crate) fn first_changed(
+    folder: &Path,
+    names: impl IntoIterator<Item = String>,
+) -> Option<String> {
+    let entries = read(folder);
+    names.into_iter().find(|name| {
+        let path = folder.join(name);
+        let is_listed = |found: io::Result<Entry>| found.is_ok_and(|it| entries.contains(&it));
+        entries.iter().any(|entry| entry.name == *name)
+            && !is_listed(Entry::of(name, &path))
+            && !is_listed(Entry::of_text(name, &path))
+    })
 }
 
 #[derive(Debug)]

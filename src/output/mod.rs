@@ -16,6 +16,7 @@
 
 mod folder;
 mod interrupt;
+mod kind;
 mod ledger;
 mod stream;
 mod table;
@@ -29,6 +30,8 @@ use gridwitness_sim_core::Diagnostic;
 
 pub use folder::Folder;
 pub use interrupt::abandon;
+pub use kind::Kind;
+pub(crate) use ledger::first_changed;
 pub use stream::Stream;
 pub use table::{Cell, Table};
 

@@ -2,7 +2,7 @@
 //!
 //! The folder `journal` holds `grid.json`, which says what sweep it is, and a file of JSON lines for
 //! each shard. A shard locks its own file and only appends to it, so shards need not know of each
-//! other. A row counts once its line is whole.
+//! other. A row counts once its line is whole and matches its checksum.
 
 use std::fs::{self, File, TryLockError};
 use std::io::{self, BufRead, BufReader, ErrorKind, Seek, SeekFrom, Write};
@@ -12,9 +12,10 @@ use std::sync::{Mutex, PoisonError};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::line::Line;
 use super::{Row, Shard, Sweep};
 use crate::Application;
-use crate::output::{Folder, naming, refuse};
+use crate::output::{Folder, Kind, naming, refuse};
 
 const FOLDER: &str = "journal";
 const GRID: &str = "grid.json";
@@ -46,13 +47,6 @@ impl Identity {
     }
 }
 
-#[derive(Serialize, Deserialize)]
-struct Line<R> {
-    /// A hash of the identity, since a shard's file may be copied in from elsewhere.
-    sweep: String,
-    row: R,
-}
-
 /// Where a case's row is.
 #[derive(Clone, Copy, Debug)]
 struct Entry {
@@ -72,10 +66,12 @@ impl Index {
     /// Their rows, in order. They are read as they are needed, so that memory holds only one.
     pub(super) fn rows(&self) -> impl Iterator<Item = io::Result<Row>> {
         self.entries.iter().flatten().map(|entry| {
-            let (mut file, mut line) = (File::open(&self.files[entry.file])?, String::new());
+            let path = &self.files[entry.file];
+            let (mut file, mut line) = (File::open(path)?, Vec::new());
             file.seek(SeekFrom::Start(entry.offset))?;
-            BufReader::new(file).read_line(&mut line)?;
-            Ok(serde_json::from_str::<Line<Row>>(&line)?.row)
+            BufReader::new(file).read_until(b'\n', &mut line)?;
+            let changed = || refuse(path, "changed while it was read", "run the sweep again");
+            Line::read(&line).map(|line| line.row).ok_or_else(changed)
         })
     }
 }
@@ -103,10 +99,12 @@ impl Journal {
         fresh: bool,
     ) -> io::Result<Self> {
         let folder = out.join(FOLDER);
+        // Before the journal's folder is made, so that a refusal leaves nothing behind.
+        Kind::Sweep.check(out)?;
         Folder::make(out)?;
         Folder::make(&folder)?;
         let _gate = gate(out)?;
-        super::table::check_free(&Folder::create(out)?)?;
+        super::table::check_free(&Folder::create_for(Kind::Sweep, out)?)?;
         for (other, path) in journals(&folder)? {
             // Shards of another count would run some of the same cases.
             if (fresh || other == shard || other.count != shard.count) && is_locked(&path)? {
@@ -139,10 +137,10 @@ impl Journal {
 
     /// Records a case. It is on the disk when this returns.
     pub fn append(&self, row: &Row) -> io::Result<()> {
-        let line = serde_json::to_string(&Line { sweep: self.sweep.clone(), row })? + "\n";
+        let line = Line { sweep: self.sweep.clone(), row }.write()?;
         let mut is_torn = self.is_torn.lock().unwrap_or_else(PoisonError::into_inner);
         let written = (if *is_torn { cut_torn_line(&self.file) } else { Ok(()) })
-            .and_then(|()| (&self.file).write_all(line.as_bytes()));
+            .and_then(|()| (&self.file).write_all(&line));
         *is_torn = written.is_err();
         drop(is_torn);
         written.and_then(|()| self.file.sync_data()).map_err(naming(&self.path))
@@ -161,7 +159,7 @@ impl Journal {
         for (file, path) in files.iter().enumerate() {
             whole_lines(&File::open(path).map_err(naming(path))?, |offset, line| {
                 // A power cut can garble a line. Its case is then run again.
-                let Ok(Line { sweep, row }) = serde_json::from_slice::<Line<Head>>(line) else {
+                let Some(Line { sweep, row }) = Line::<Head>::read(line) else {
                     return Ok(());
                 };
                 let Some(known) = entries.get_mut(row.case).filter(|_| sweep == self.sweep) else {

@@ -21,6 +21,7 @@
 mod file;
 mod grid;
 mod journal;
+mod line;
 mod plan;
 mod row;
 mod shard;

@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::journal::{self, Index};
 use super::{Axis, Journal, Row, Sweep};
 use crate::Application;
-use crate::output::{Cell, Folder};
+use crate::output::{Cell, Folder, Kind};
 use crate::report::PAGE;
 
 const DOCUMENT: &str = "sweep.json";
@@ -117,7 +117,7 @@ impl Journal {
         if overview.finished == cases {
             columns.extend(["verdict", "held", "violated", "pending"].map(String::from));
             let names = columns.iter().map(String::as_str).filter(|name| !LAST.contains(name));
-            let mut folder = Folder::create(&self.out)?;
+            let mut folder = Folder::create_for(Kind::Sweep, &self.out)?;
             write(&index, &Vec::from_iter(names.chain(LAST)), &mut folder)?;
             let text = serde_json::to_string_pretty(&overview).map_err(io::Error::from)?;
             folder.write(DOCUMENT, &(text + "\n"))?;

@@ -103,6 +103,8 @@ fn bad_input_is_refused_and_leaves_no_result() {
         ("small.toml --set-b duraton=2h", "did you mean `duration`"),
         ("small.toml --set-b market.period=0s", "market.period"),
         ("small.toml --set-b nudge=-1K", "`nudge` must be from 0"),
+        ("small.toml --set-a seed=5", "--set-a cannot change `seed`"),
+        ("small.toml --set-b seed=5", "--set-b cannot change `seed`"),
         ("small.toml smal.toml", "no scenario `smal.toml`"),
         ("small.toml small.toml --seeds 2", "at least 3 seeds"),
         ("small.toml small.toml --seeds 1,2,2", "given twice"),

@@ -90,3 +90,29 @@ fn a_running_or_killed_run_does_not_damage_the_earlier_result() {
     desk.expect(0, "run small.toml --out out");
     assert_eq!(desk.files("out"), before);
 }
+
+#[test]
+fn one_kind_of_result_never_replaces_another() {
+    let desk = Desk::new();
+    let lines = [
+        ("run", "run small.toml"),
+        ("comparison", "compare small.toml small.toml --seeds 3"),
+        ("sweep", "sweep small.toml --seeds 2"),
+        ("hunt", "hunt small.toml --runs 2"),
+    ];
+    for (kind, line) in lines {
+        desk.expect(0, &format!("{line} --out {kind}"));
+        let before = desk.files(kind);
+        for (_, other) in lines.iter().filter(|(other, _)| *other != kind) {
+            let refusal = desk.expect(2, &format!("{other} --out {kind}")).stderr;
+            assert_has(&refusal, &[&format!("holds the results of a {kind}")]);
+        }
+        assert_eq!(desk.files(kind), before);
+        assert_eq!(desk.path(kind).join("journal").exists(), kind == "sweep");
+    }
+    desk.expect(0, "sweep small.toml --seeds 2 --shard 1/2 --out half");
+    desk.expect(2, "run small.toml --out half");
+
+    std::fs::remove_file(desk.path("hunt/hunt.json")).unwrap();
+    desk.expect(0, "run small.toml --out hunt");
+}

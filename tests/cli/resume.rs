@@ -122,3 +122,23 @@ fn no_two_workers_take_the_same_cases() {
         assert_has(&String::from_utf8_lossy(&other.stderr), &["in use by shard 1/2"]);
     }
 }
+
+#[test]
+fn a_line_that_is_garbled_but_still_json_is_not_believed() {
+    let desk = Desk::new();
+    let line = "sweep small.toml --seeds 3 --threads 1 --out out";
+    desk.expect(0, line);
+    let (files, journal) = (desk.files("out"), desk.read(JOURNAL));
+    for (from, to, ran) in [
+        ("\"case\":0", "\"case\":2", 1),
+        ("\"case\":0", "\"case\":7", 1),
+        ("\"homes\":3", "\"homes\":4", 1),
+        ("\"sweep\":\"", "\"sweep\":\"0", 1),
+        ("\n", "?", 1),
+        ("\n", "\r\n", 0),
+    ] {
+        desk.write(JOURNAL, journal.replacen(from, to, 1));
+        assert_eq!(desk.json(0, line)["ran"], ran, "{to}");
+        assert_eq!(desk.files("out"), files);
+    }
+}
