@@ -1,5 +1,7 @@
 //! Reads the files of a result. Tables are streamed, since one may have ten million rows.
 
+use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::fmt;
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -8,7 +10,7 @@ use csv::StringRecord;
 use gridwitness_sim_core::{Diagnostic, Source};
 use serde::de::DeserializeOwned;
 
-use crate::output::Folder;
+use crate::output::{self, Folder};
 
 const HELP: &str =
     "a page needs the files as gridwitness wrote them: restore this one, or run again";
@@ -17,14 +19,15 @@ const HELP: &str =
 pub(super) enum Files<'a> {
     /// Under their hidden names, before the commit.
     Staged(&'a Folder),
-    Finished(&'a Path),
+    /// With the names that have been looked for.
+    Finished(&'a Path, RefCell<BTreeSet<String>>),
 }
 
 impl fmt::Display for Files<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Staged(_) => f.write_str("the output folder"),
-            Self::Finished(folder) => write!(f, "`{}`", folder.display()),
+            Self::Finished(folder, _) => write!(f, "`{}`", folder.display()),
         }
     }
 }
@@ -33,8 +36,22 @@ impl Files<'_> {
     fn find(&self, name: &str) -> Option<PathBuf> {
         match self {
             Self::Staged(folder) => folder.staged_file(name),
-            Self::Finished(folder) => Some(folder.join(name)).filter(|path| path.is_file()),
+            Self::Finished(folder, sought) => {
+                sought.borrow_mut().insert(name.to_owned());
+                Some(folder.join(name)).filter(|path| path.is_file())
+            }
         }
+    }
+
+    /// Refuses if a file that was looked for is not as it was written. A table that is cut at a
+    /// line's end reads without error. This comes after the reading, whose errors have a place.
+    pub(super) fn check_unchanged(&self) -> Result<(), Diagnostic> {
+        let Self::Finished(folder, sought) = self else { return Ok(()) };
+        let Some(name) = output::first_changed(folder, sought.take()) else { return Ok(()) };
+        let path = folder.join(name);
+        let how = if path.exists() { "cut short or changed" } else { "removed" };
+        let problem = format!("`{}` has been {how} since it was written", path.display());
+        Err(Diagnostic::new(problem).help(HELP))
     }
 
     fn require(&self, name: &str) -> Result<PathBuf, Diagnostic> {

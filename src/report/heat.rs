@@ -86,16 +86,23 @@ pub(super) fn maps<'a>(
     let grid = Grid { cells, width: names[0].len() };
     let others = others.filter_map(|(metric, (title, unit))| {
         let (low, high) = bounds(cells.iter().map(|cell| cell.spread(metric).mean()));
+        let (faint, strong) = (number(low), number(high));
         let mut plot = Plot::new(title, unit);
-        let scale = format!("from {} (faint) to {}", number(low), number(high));
+        let scale = format!("from {faint} (faint) to {strong}");
         for (cell, corners) in grid.places() {
             let share = (cell.spread(metric).mean() - low) / (high - low);
             if share.is_finite() {
                 plot.keyed(&scale, Mark::Tile(Ink::Blue, 0.06 + 0.8 * share, corners));
+            } else if cell.failed > 0 {
+                plot.keyed("failed", Mark::Tile(Ink::Fault, 0.4, corners));
+            } else if cell.cases > 0 {
+                plot.keyed("no value", Mark::Tile(Ink::Muted, 0.25, corners));
             }
         }
         grid.boundary(&mut plot);
-        (low < high).then(|| plot.draw_bare(&Axis::names(&names[0], 5), &Axis::names(&names[1], 8)))
+        // Colours would make much of a difference that the legend cannot show.
+        (low < high && faint != strong)
+            .then(|| plot.draw_bare(&Axis::names(&names[0], 5), &Axis::names(&names[1], 8)))
     });
     let (x, y) = (Axis::names(&names[0], NUMBERED.0), Axis::names(&names[1], NUMBERED.1));
     let has_room = names[0].len() <= NUMBERED.0 && names[1].len() <= NUMBERED.1;
@@ -159,5 +166,32 @@ impl Grid<'_> {
                 }
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The maps of a metric that has these two values, and a failed case beside them.
+    fn others(values: [f64; 2]) -> Value {
+        let mut cells = vec![Cell::default(); 3];
+        cells[0].add(Some("held"), &[0.0, values[0]]);
+        cells[1].add(Some("held"), &[0.0, values[1]]);
+        cells[2].add(None, &[f64::NAN; 2]);
+        let (key, names) = (String::new(), [3, 1].map(|size| vec![String::new(); size]));
+        let maps = maps(&cells, &names, [&key; 2], [(1, ("Bill", ""))].into_iter());
+        maps.get_attr("others").unwrap()
+    }
+
+    #[test]
+    fn a_difference_that_the_legend_cannot_show_gets_no_map() {
+        assert_eq!(others([0.10141, 0.10142]).len(), Some(0));
+    }
+
+    #[test]
+    fn a_failed_cell_is_not_taken_for_a_low_one() {
+        let legend = others([1.0, 2.0]).get_item_by_index(0).unwrap().get_attr("legend").unwrap();
+        assert!(legend.to_string().contains("failed"), "{legend}");
     }
 }

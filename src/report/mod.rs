@@ -60,17 +60,16 @@ pub fn add(folder: &mut Folder) -> io::Result<()> {
 
 /// The page of the finished result in `results`.
 pub fn page(results: &Path) -> Result<String, Diagnostic> {
-    render(&Files::Finished(results))
+    render(&Files::Finished(results, Default::default()))
 }
 
 /// Writes the page of the result in `results` into the folder `out`, which may be the same, and
 /// gives its path. The folder's other files stay.
 pub fn write(results: &Path, out: &Path) -> io::Result<PathBuf> {
-    // Checked first, so that a mistyped folder is not made.
-    let files = Files::Finished(results);
-    kind(&files).map_err(io::Error::other)?;
+    // First, so that a mistyped folder is not made.
+    let page = page(results).map_err(io::Error::other)?;
     let mut folder = Folder::amend(out)?;
-    folder.write(PAGE, &render(&files).map_err(io::Error::other)?)?;
+    folder.write(PAGE, &page)?;
     folder.commit()?;
     Ok(out.join(PAGE))
 }
@@ -114,6 +113,7 @@ fn kind(files: &Files<'_>) -> Result<(Reader, &'static str), Diagnostic> {
 fn render(files: &Files<'_>) -> Result<String, Diagnostic> {
     let (read, body) = kind(files)?;
     let values = read(files)?;
+    files.check_unchanged()?;
     let mut templates = Environment::new();
     templates.add_filter("clip", |text: &str| words::clip(text, words::LONGEST));
     templates.add_global("style", Value::from_safe_string(STYLE.to_owned()));

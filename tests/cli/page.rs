@@ -67,6 +67,25 @@ fn a_damaged_result_is_refused_with_its_place() {
 }
 
 #[test]
+fn a_table_that_is_cut_at_a_line_end_is_refused() {
+    let desk = Desk::new();
+    desk.expect(0, "run small.toml --out run");
+    desk.expect(0, "sweep small.toml --seeds 2 --out sweep");
+    for (folder, name) in [("run", "load.csv"), ("sweep", "sweep.csv")] {
+        let (file, line) = (format!("{folder}/{name}"), format!("report {folder}"));
+        let whole = desk.read(&file);
+        desk.write(&file, String::from_iter(whole.split_inclusive('\n').take(2)));
+        assert_has(&desk.expect(2, &line).stderr, &[name, "cut short"]);
+        desk.write(&file, format!("\u{feff}{}", whole.replace('\n', "\r\n")));
+        desk.expect(0, &line);
+    }
+    std::fs::remove_file(desk.path("run/bills.csv")).unwrap();
+    desk.expect(0, "report run");
+    std::fs::remove_file(desk.path("run/clearings.csv")).unwrap();
+    assert_has(&desk.expect(2, "report run").stderr, &["clearings.csv", "removed"]);
+}
+
+#[test]
 fn only_the_faults_of_that_home_message_and_time_are_blamed() {
     let page = violated(
         &Desk::new(),
@@ -176,8 +195,9 @@ fn the_page_stays_small_and_needs_no_table_of_homes_or_violations() {
     kind["component"] = "<".repeat(5000).into();
     summary["checks"][0]["violations"] = vec![kind; 500].into();
     desk.write("out/summary.json", summary.to_string());
-    for unread in ["out/bills.csv", "out/violations.csv"] {
-        std::fs::remove_file(desk.path(unread)).unwrap();
+    // Without the ledger, the files are taken as they are.
+    for name in ["bills.csv", "violations.csv", ".gridwitness", "report.html"] {
+        std::fs::remove_file(desk.path("out").join(name)).unwrap();
     }
 
     desk.expect(0, "report out");
