@@ -22,6 +22,8 @@ pub(super) struct Shrinker<'a, S> {
     /// The faults without which the violation must not show. A smaller scenario can break a
     /// property for reasons of its own, and would then reproduce something else.
     blamed: Vec<String>,
+    /// The faults that the hunt added, and named after their kinds.
+    added: &'a [String],
     pub(super) case: Case,
     pub(super) evidence: Evidence,
     known: HashMap<Files, Option<Evidence>>,
@@ -39,12 +41,13 @@ impl<'a, S: super::Settings> Shrinker<'a, S> {
         evidence: Evidence,
     ) -> Self {
         let (blamed, known) = Default::default();
-        Self { hunter, violation, blamed, case, evidence, known, runs: 0 }
+        Self { hunter, violation, blamed, added: &[], case, evidence, known, runs: 0 }
     }
 
     /// Shrinks until no step helps, and says what the violation needs. `added` names the faults
     /// that the hunt added.
-    pub(super) fn shrink(&mut self, added: &[String]) -> Result<Needs, StudyError> {
+    pub(super) fn shrink(&mut self, added: &'a [String]) -> Result<Needs, StudyError> {
+        self.added = added;
         self.end_at_violation()?;
         let needs = if !added.is_empty() {
             self.blamed = added.to_vec();
@@ -67,6 +70,7 @@ impl<'a, S: super::Settings> Shrinker<'a, S> {
             self.fewer_homes()?;
             for name in Vec::from_iter(self.case.faults.keys().cloned()) {
                 self.plainer_fault(&name)?;
+                let name = self.delay_for_reorder(name)?;
                 self.smaller_fault(&name)?;
             }
             if self.case == before {
@@ -241,10 +245,44 @@ impl<'a, S: super::Settings> Shrinker<'a, S> {
         let end = self.case.duration;
         self.edit(name, |fault| fault.probability = None)?;
         self.edit(name, |fault| fault.until = fault.until.filter(|&until| until < end))?;
-        if self.case.faults[name].kind == Some(FaultKind::Reorder) {
-            self.edit(name, |fault| fault.kind = Some(FaultKind::Delay))?;
-        }
         Ok(())
+    }
+
+    /// Turns a reorder into a delay, if the envelope has delays, and gives the fault's name then.
+    /// A reorder holds a message for any time up to its `by`, so the delay may have to be shorter.
+    fn delay_for_reorder(&mut self, name: String) -> Result<String, StudyError> {
+        let (envelope, faults) = (&self.hunter.envelope, &self.case.faults);
+        let fault = faults[&name].clone();
+        let (Some(FaultKind::Reorder), Some(most)) = (fault.kind, fault.by) else {
+            return Ok(name);
+        };
+        if !envelope.kinds.contains(&FaultKind::Delay) {
+            return Ok(name);
+        }
+        let mut renamed = name.clone();
+        if self.added.contains(&name) {
+            let mut names = (1..).map(|nth| format!("delay-{nth}"));
+            renamed = names.find(|name| !faults.contains_key(name)).unwrap_or(renamed);
+            self.blamed.push(renamed.clone());
+        }
+        let index = faults.get_index_of(&name).unwrap_or_default();
+        // Eighths hit a narrow stretch of long delays, and halvings one of short delays.
+        let eighths =
+            (1..=8).rev().map(|eighths| most.as_nanos() - most.as_nanos() / 8 * (8 - eighths));
+        let halvings = (4..u64::BITS).map(|power| most.as_nanos() >> power);
+        let halvings = halvings.take_while(|&by| by >= envelope.step().as_nanos());
+        for by in eighths.chain(halvings).map(Duration::from_nanos) {
+            let delay =
+                FaultSettings { kind: Some(FaultKind::Delay), by: Some(by), ..fault.clone() };
+            let replace = |case: &mut Case| {
+                case.faults.shift_remove(&name);
+                case.faults.shift_insert(index, renamed.clone(), delay);
+            };
+            if self.attempt(replace)? {
+                return Ok(renamed);
+            }
+        }
+        Ok(name)
     }
 
     /// Narrows a fault to one type of message, one home, the least time and the least delay.

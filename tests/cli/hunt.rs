@@ -99,3 +99,21 @@ fn a_bad_envelope_is_refused_with_its_place() {
         assert_has(&desk.expect(2, &format!("hunt {arguments}")).stderr, &[message]);
     }
 }
+
+#[test]
+fn a_reorder_becomes_a_shorter_delay_if_the_envelope_has_delays() {
+    let desk = Desk::new();
+    let wide = "--set market.reply=broadcast --max-delay 10min";
+    let line = format!("hunt --runs 30 --set duration=2h --set controller.on_timeout=rebid {wide}");
+    let hunt = desk.json(1, &line);
+    let findings = hunt["findings"].as_array().unwrap();
+    let is_rebid = |finding: &&serde_json::Value| {
+        finding["description"] == "expected send adjustThermostat, observed send Bid"
+    };
+    let path = findings.iter().find(is_rebid).unwrap()["scenario"].as_str().unwrap();
+    let delay = "[faults.delay-1]\nkind = \"delay\"\nmessage = \"BidRsp\"\nby = \"20s\"\n";
+    assert_has(&desk.read(path), &[delay]);
+
+    desk.expect(1, &format!("{REBID} --kinds reorder --out only"));
+    assert_has(&desk.read("only/finding-1.toml"), &["[faults.reorder-1]\nkind = \"reorder\""]);
+}
