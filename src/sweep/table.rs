@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::journal::{self, Index};
 use super::{Axis, Journal, Row, Sweep};
 use crate::Application;
-use crate::output::{Cell, Folder};
+use crate::output::{Cell, Folder, Kind};
 use crate::report::PAGE;
 
 const DOCUMENT: &str = "sweep.json";
@@ -49,9 +49,9 @@ pub struct Overview {
     pub errors: IndexMap<String, usize>,
     /// The same of the warnings.
     pub warnings: IndexMap<String, usize>,
-    /// Each case's count of violations; none if it failed or is not finished.
+    /// Each case's verdict and count of violations; none if it failed or is not finished.
     #[serde(skip)]
-    pub violated: Vec<Option<u64>>,
+    pub outcomes: Vec<Option<(Verdict, u64)>>,
 }
 
 impl Overview {
@@ -71,8 +71,8 @@ impl Overview {
             note(&mut self.verdicts, &verdict.to_string());
         }
         note(&mut self.warnings, row.0.get("warnings").and_then(Value::as_str).unwrap_or_default());
-        if let Some(violated) = row.case().and_then(|case| self.violated.get_mut(case)) {
-            *violated = row.0.get("violated").and_then(Value::as_u64);
+        if let Some(outcome) = row.case().and_then(|case| self.outcomes.get_mut(case)) {
+            *outcome = row.verdict().zip(row.0.get("violated").and_then(Value::as_u64));
         }
     }
 }
@@ -105,7 +105,7 @@ impl Journal {
             verdicts: IndexMap::new(),
             errors: IndexMap::new(),
             warnings: IndexMap::new(),
-            violated: vec![None; cases],
+            outcomes: vec![None; cases],
         };
         // Cases need not have the same columns: an axis may add a fault or a feeder.
         let mut columns = IndexSet::new();
@@ -117,7 +117,7 @@ impl Journal {
         if overview.finished == cases {
             columns.extend(["verdict", "held", "violated", "pending"].map(String::from));
             let names = columns.iter().map(String::as_str).filter(|name| !LAST.contains(name));
-            let mut folder = Folder::create(&self.out)?;
+            let mut folder = Folder::create_for(Kind::Sweep, &self.out)?;
             write(&index, &Vec::from_iter(names.chain(LAST)), &mut folder)?;
             let text = serde_json::to_string_pretty(&overview).map_err(io::Error::from)?;
             folder.write(DOCUMENT, &(text + "\n"))?;
