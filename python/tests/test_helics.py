@@ -304,6 +304,16 @@ def test_a_watcher_may_choose_and_leave_early(federation):
     assert [federate.wait(30) for federate in federates] == [0, 0]
 
 
+@pytest.mark.parametrize(
+    ("until", "expected"), [([], (4, "pending")), (["--until=2h"], (1, "violated"))]
+)
+def test_a_deadline_after_the_last_record_is_no_pass(federation, until, expected):
+    federation.start(*pair())
+    late = "{price < 0.1} leads to {price > 100} within 1h"
+    status, report = federation.watch(*PAIR, "--property", late, *until)
+    assert (status, report["verdict"]) == expected, report
+
+
 def test_watching_a_misspelt_endpoint(federation):
     federation.start(*pair())
     result = federation.watch(*PAIR, "--endpoint=house/bid")

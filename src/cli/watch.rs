@@ -14,6 +14,9 @@ use serde_json::json;
 use super::check::{USUAL_WITHIN, specifications, within};
 use super::report::{Failure, Report, counted, describe_checks};
 
+const UNKNOWN_END: &str = "HELICS does not tell an observer how long the federation ran after its \
+    last record, so a deadline may have been missed; give its length with --until";
+
 #[derive(Args)]
 #[command(group(ArgGroup::new("checks").multiple(true).requires("mapping")))]
 #[command(group(ArgGroup::new("purpose").args(["mapping", "save"]).multiple(true).required(true)))]
@@ -80,7 +83,15 @@ impl Watch {
                 self.save.iter().for_each(|path| _ = std::fs::remove_file(path));
             })?;
 
-        let checks = checker.map_or(Vec::new(), |checker| checker.finish(end));
+        let mut checks = checker.map_or(Vec::new(), |checker| checker.finish(end));
+        for check in &mut checks {
+            if error.is_some() {
+                check.withhold_pass();
+            } else if check.pending > 0 && self.until.is_none() {
+                check.withhold_pass();
+                check.notes.push(UNKNOWN_END.to_owned());
+            }
+        }
         let verdict = Verdict::combine(checks.iter().map(|check| check.verdict));
         let mut text = describe_checks(&checks, verdict) + &describe(&counts, end);
         text.extend(self.save.iter().map(|path| format!("trace    {}\n", path.display())));

@@ -90,6 +90,7 @@ impl Watch {
         };
         if followed.is_ok() {
             link.leave();
+            feed.end = self.until.unwrap_or(feed.end);
         }
         Ok(Watched { counts: feed.counts, end: feed.end, error: followed.and(flushed).err() })
     }

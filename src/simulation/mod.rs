@@ -30,7 +30,7 @@ use gridwitness_middleware::{CoordinationError, Coordinator, Message};
 use gridwitness_net_sim::FaultSettings;
 use gridwitness_sim_core::observe::{Probe, Site};
 use gridwitness_sim_core::{Duration, SimTime};
-use gridwitness_verifier::Verdict;
+use gridwitness_verifier::{CheckReport, Verdict};
 
 use crate::Application;
 use crate::helics::Member;
@@ -246,9 +246,7 @@ impl<A: Application> Simulation<A> {
     ) -> io::Result<Box<Partial>> {
         results.close()?;
         let (mut checks, _) = checks.finish(&mut self.probe, reached)?;
-        for check in checks.iter_mut().filter(|check| check.verdict == Verdict::Held) {
-            check.verdict = Verdict::Pending;
-        }
+        checks.iter_mut().for_each(CheckReport::withhold_pass);
         Ok(Box::new(Partial {
             partial: true,
             lost,

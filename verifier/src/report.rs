@@ -96,6 +96,13 @@ pub struct Coverage {
 }
 
 impl CheckReport {
+    /// Takes back a pass, for a check that did not see the whole run. A violation stands.
+    pub fn withhold_pass(&mut self) {
+        if self.verdict == Verdict::Held {
+            self.verdict = Verdict::Pending;
+        }
+    }
+
     /// The report of a check that has seen nothing.
     pub fn new(name: &str, within: Duration) -> Self {
         Self {
