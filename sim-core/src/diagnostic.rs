@@ -227,6 +227,12 @@ pub fn suggest(unknown: &str, known: impl IntoIterator<Item = impl AsRef<str>>) 
     }
 }
 
+/// `count` and `noun`, as in "1 home" or "30 homes".
+pub fn counted(count: impl ToString, noun: &str) -> String {
+    let count = count.to_string();
+    format!("{count} {noun}{}", if count == "1" { "" } else { "s" })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

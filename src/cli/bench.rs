@@ -5,9 +5,10 @@ use std::io::{self, Write};
 use clap::Args;
 use gridwitness::MarketBid;
 use gridwitness::bench::{self, LEAST_REPEATS, Measurement, Overhead};
+use gridwitness_sim_core::diagnostic::counted;
 use serde_json::json;
 
-use super::report::{Failure, Report, Status, counted};
+use super::report::{Failure, Report, Status};
 use super::run::progress_bar;
 use super::{DEFAULT_SCENARIO, MarketScenario, Overrides};
 

@@ -5,6 +5,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use clap::{ArgGroup, Args};
+use gridwitness_sim_core::diagnostic::counted;
 use gridwitness_sim_core::{Diagnostic, Duration, SimTime, Source};
 use gridwitness_verifier::automaton::Automaton;
 use gridwitness_verifier::diagram::Diagram;
@@ -14,7 +15,7 @@ use gridwitness_verifier::trace::{Checker, Format, LineCounts, LogMapping, Optio
 use gridwitness_verifier::{CheckReport, Verdict};
 use serde_json::json;
 
-use super::report::{Failure, Report, counted, describe_checks};
+use super::report::{Failure, Report, describe_checks};
 
 /// The default of `market.period`, so that a run's exported events are judged as in the run.
 pub(super) const USUAL_WITHIN: Duration = Duration::from_secs(5 * 60);

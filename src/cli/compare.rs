@@ -9,10 +9,11 @@ use gridwitness::statistics::Interval;
 use gridwitness::study::Seeds;
 use gridwitness::{Application, MarketBid, report};
 use gridwitness_sim_core::Diagnostic;
+use gridwitness_sim_core::diagnostic::counted;
 use gridwitness_verifier::Verdict;
 
 use super::MarketScenario;
-use super::report::{Failure, Report, counted};
+use super::report::{Failure, Report};
 use super::run::progress_bar;
 use super::study::{Options, columns};
 

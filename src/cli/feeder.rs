@@ -5,10 +5,11 @@ use std::path::PathBuf;
 
 use clap::Args;
 use gridwitness_power_sim::feeder::{self, Complex, Control, Model, NodeVoltage, Tap};
+use gridwitness_sim_core::diagnostic::counted;
 use gridwitness_sim_core::{Diagnostic, Source};
 use serde_json::{Value, json};
 
-use super::report::{Failure, Report, Status, counted};
+use super::report::{Failure, Report, Status};
 
 #[derive(Args)]
 pub(super) struct Feeder {

@@ -2,7 +2,6 @@
 
 mod describe;
 
-use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -15,7 +14,7 @@ use gridwitness_sim_core::{Diagnostic, Duration};
 
 use super::listen::Listen;
 use super::report::{Failure, Report};
-use super::run::{progress_bar, threads};
+use super::run::{cores, progress_bar, threads};
 use super::{DEFAULT_SCENARIO, MarketScenario, Overrides};
 
 const RESULT: &str = "hunt.json";
@@ -117,8 +116,7 @@ impl Hunt {
         let mut folder = Folder::create_for(Kind::Hunt, &out)?;
         folder.check_free(RESULT)?;
 
-        let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
-        let threads = self.threads.map_or(cores, |threads| threads.min(4 * cores));
+        let threads = self.threads.unwrap_or_else(cores).min(4 * cores());
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
         let bar = progress_bar(TICKS);
         let show = |spent| bar.set_position((spent * TICKS as f64) as u64);

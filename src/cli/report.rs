@@ -7,6 +7,7 @@ use gridwitness::bench::BenchError;
 use gridwitness::study::StudyError;
 use gridwitness::{RunError, output};
 use gridwitness_sim_core::Diagnostic;
+use gridwitness_sim_core::diagnostic::counted;
 use gridwitness_verifier::trace::ReadError;
 use gridwitness_verifier::{CheckReport, Verdict};
 use serde::Serialize;
@@ -172,10 +173,4 @@ pub(super) fn describe_checks(checks: &[CheckReport], verdict: Verdict) -> Strin
         pending => format!(", with {} unfinished at the end", counted(pending, "instance")),
     };
     format!("{}verdict  {verdict}{caveat}\n", findings.collect::<String>())
-}
-
-/// `count` and `noun`, as in "1 home" or "30 homes".
-pub(super) fn counted(count: impl ToString, noun: &str) -> String {
-    let count = count.to_string();
-    format!("{count} {noun}{}", if count == "1" { "" } else { "s" })
 }

@@ -10,10 +10,11 @@ use gridwitness::report::{PAGE, command_line};
 use gridwitness::simulation::{Partial, Traffic};
 use gridwitness::{RunError, RunOptions, Summary};
 use gridwitness_sim_core::Diagnostic;
+use gridwitness_sim_core::diagnostic::counted;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::listen::Listen;
-use super::report::{Failure, Report, Status, counted, describe_checks};
+use super::report::{Failure, Report, Status, describe_checks};
 use super::{DEFAULT_SCENARIO, MarketScenario, Overrides};
 
 /// The resolved scenario's name in the output folder.
@@ -48,7 +49,6 @@ impl Run {
     pub(super) fn execute(self) -> Result<Report, Failure> {
         let mut scenario = MarketScenario::load(&self.scenario, &self.overrides.set)?;
         scenario.common.seed = self.seed.unwrap_or(scenario.common.seed);
-        let cores = || std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
         let options =
             RunOptions { verify: !self.no_verify, threads: self.threads.unwrap_or_else(cores) };
         let mut simulation = self.listen.for_run(&scenario)?.simulation(&scenario, &options)?;
@@ -106,6 +106,11 @@ fn salvage(partial: Box<Partial>, mut folder: Folder, out: &Path) -> Report {
         counted(partial.rounds_completed, "round"),
         describe_checks(&partial.checks, partial.verdict),
     ))
+}
+
+/// What `--threads` is by default.
+pub(super) fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, NonZeroUsize::get)
 }
 
 pub(super) fn threads(text: &str) -> Result<usize, &'static str> {

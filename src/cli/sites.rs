@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use gridwitness::simulation::CheckPlan;
 use gridwitness::{MarketBid, RunOptions, Simulation};
+use gridwitness_sim_core::diagnostic::counted;
 use gridwitness_sim_core::observe::{FieldKind, Site};
 use gridwitness_sim_core::{Diagnostic, Source};
 use gridwitness_verifier::Mapping;
@@ -14,7 +15,7 @@ use gridwitness_verifier::mapping::EntrySurvey;
 use gridwitness_verifier::specification::Specification;
 use serde_json::{Value, json};
 
-use super::report::{Failure, Report, Status, counted};
+use super::report::{Failure, Report, Status};
 use super::{DEFAULT_SCENARIO, MarketScenario, Overrides};
 
 #[derive(Args)]

@@ -1,13 +1,12 @@
 //! The options that `compare` and `sweep` share.
 
-use std::num::NonZeroUsize;
-
 use clap::Args;
 use gridwitness::report::command_line;
 use gridwitness::study::Seeds;
 
 use super::Overrides;
 use super::listen::Listen;
+use super::run::cores;
 
 #[derive(Args)]
 pub(super) struct Options {
@@ -29,7 +28,6 @@ pub(super) struct Options {
 
 impl Options {
     pub(super) fn threads(&self) -> usize {
-        let cores = || std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
         self.threads.unwrap_or_else(cores)
     }
 

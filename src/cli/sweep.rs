@@ -7,11 +7,12 @@ use gridwitness::study::Seeds;
 use gridwitness::sweep::{Journal, Overview, Plan, Shard, Sweep};
 use gridwitness::{MarketBid, report};
 use gridwitness_sim_core::Diagnostic;
+use gridwitness_sim_core::diagnostic::counted;
 use gridwitness_verifier::Verdict;
 use serde_json::json;
 
 use super::DEFAULT_SCENARIO;
-use super::report::{Failure, Report, Status, counted};
+use super::report::{Failure, Report, Status};
 use super::run::progress_bar;
 use super::study::{Options, columns};
 

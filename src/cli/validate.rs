@@ -5,6 +5,7 @@ use std::path::Path;
 use clap::Args;
 use gridwitness::{MarketBid, RunOptions, Simulation};
 use gridwitness_power_sim::feeder::{Feeder, Model};
+use gridwitness_sim_core::diagnostic::counted;
 use gridwitness_sim_core::{Diagnostic, Source};
 use gridwitness_verifier::Mapping;
 use gridwitness_verifier::automaton::Automaton;
@@ -12,7 +13,7 @@ use gridwitness_verifier::diagram::Diagram;
 use serde_json::json;
 
 use super::feeder::tell_notices;
-use super::report::{Failure, Report, Status, counted};
+use super::report::{Failure, Report, Status};
 use super::{MarketScenario, Overrides};
 
 /// The endings that PlantUML files go by.

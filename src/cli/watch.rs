@@ -6,13 +6,14 @@ use std::path::PathBuf;
 
 use clap::{ArgGroup, Args};
 use gridwitness::helics::{self, CoreType, Counts, HelicsError, HelicsSettings, Watched};
+use gridwitness_sim_core::diagnostic::counted;
 use gridwitness_sim_core::{Diagnostic, Duration, SimTime, Source};
 use gridwitness_verifier::Verdict;
 use gridwitness_verifier::trace::{Checker, LogMapping, Options};
 use serde_json::json;
 
 use super::check::{USUAL_WITHIN, specifications, within};
-use super::report::{Failure, Report, counted, describe_checks};
+use super::report::{Failure, Report, describe_checks};
 
 const UNKNOWN_END: &str = "HELICS does not tell an observer how long the federation ran after its \
     last record, so a deadline may have been missed; give its length with --until";

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use gridwitness_sim_core::diagnostic::counted;
 use gridwitness_sim_core::{Duration, SimTime};
 use serde::{Deserialize, Serialize};
 
@@ -336,7 +337,7 @@ impl ViolationGroup {
             write!(f, ", on thread {observed} instead of {expected}")?;
         }
         if *omitted > 0 {
-            write!(f, "\n      after {}:", counted((*omitted).into(), "earlier event"))?;
+            write!(f, "\n      after {}:", counted(omitted, "earlier event"))?;
         }
         let rows = Vec::from_iter(trace.iter().map(|step| (clock(step.time_ns), step)));
         let widest = |last: &str, others: &mut dyn Iterator<Item = &String>| {
@@ -377,8 +378,4 @@ fn clock(time_ns: u64) -> String {
     }
     let seconds = format!("{}.{:09}", time_ns / SECOND, time_ns % SECOND);
     format!("{}s", seconds.trim_end_matches('0').trim_end_matches('.'))
-}
-
-fn counted(count: u64, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

@@ -5,9 +5,8 @@ use std::path::Path;
 use gridwitness::hunt::words::{self, time};
 use gridwitness::hunt::{Envelope, Finding, Hunt, Needs, Seen, Size, Tried};
 use gridwitness::report::PAGE;
+use gridwitness_sim_core::diagnostic::counted;
 use gridwitness_verifier::{Coverage, Verdict};
-
-use crate::cli::report::counted;
 
 /// The most transitions that are listed for one check; `hunt.json` has them all.
 const LISTED: usize = 12;
