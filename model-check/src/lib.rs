@@ -1,0 +1,7 @@
+//! Checks a design before it runs, for gridwitness.
+
+mod model;
+mod system;
+
+pub use model::{Claim, Model, Requirement};
+pub use system::{Action, Atom, Happening, Step, Successors, System};

@@ -1,0 +1,118 @@
+//! The seam between the search and every kind of model.
+
+use gridwitness_sim_core::Diagnostic;
+use gridwitness_verifier::automaton::Event;
+use gridwitness_verifier::expr::{Expr, ExprError, ExprKind};
+
+/// A transition system whose states are byte strings.
+///
+/// Equal states must be equal bytes, and the same state must always give the same successors in
+/// the same order. A system may number actions and values as it meets them, hence `&mut self`. An
+/// error is a fault of the model that shows only in some state, such as a division by zero.
+pub trait System {
+    /// The names of its transitions, which coverage and reachability speak of.
+    fn transitions(&self) -> &[String];
+
+    /// The state in which it starts.
+    fn initial(&mut self) -> Result<Vec<u8>, Diagnostic>;
+
+    /// Adds each action that `state` enables, with the state that it leads to.
+    fn successors(&mut self, state: &[u8], into: &mut Successors) -> Result<(), Diagnostic>;
+
+    /// Gives a property's condition its meaning.
+    fn atom(&mut self, condition: &Expr) -> Result<Atom, ExprError>;
+
+    /// Whether a condition is true in `state`.
+    fn holds(&mut self, atom: Atom, state: &[u8]) -> Result<bool, Diagnostic>;
+
+    /// What an action is, for people and for properties of events.
+    fn step(&self, action: Action) -> Step;
+
+    /// The parts of `state` that have something to show, each with its name.
+    fn describe(&self, state: &[u8]) -> Vec<(String, String)>;
+
+    /// Every event that a step can have, so that a misspelt one is an error.
+    fn events(&self) -> Vec<Event> {
+        Vec::new()
+    }
+
+    /// The literals that `for each PART:` ranges over, if the model has such a part.
+    fn domain(&self, _part: &str) -> Option<Vec<ExprKind>> {
+        None
+    }
+
+    /// Whether the model is meant to end in `state`, so that having no successor is no deadlock.
+    fn may_end(&mut self, _state: &[u8]) -> Result<bool, Diagnostic> {
+        Ok(false)
+    }
+}
+
+/// One way to move, such as a transition under one binding. Weak fairness is owed to each.
+///
+/// A system numbers its actions from zero without large gaps.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Action(pub u32);
+
+/// A condition on states, as its system numbers it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Atom(pub u32);
+
+/// What an [`Action`] is.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Step {
+    /// Its place among [`System::transitions`].
+    pub transition: usize,
+    /// Who takes it: a lifeline of the sequence diagram. Empty if the model has no parts.
+    pub component: String,
+    /// Its variables and their values.
+    pub binding: Vec<(String, String)>,
+    /// The messages that it receives and sends, in order.
+    pub happenings: Vec<Happening>,
+}
+
+/// A message that a step sends or receives.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Happening {
+    /// What properties call it.
+    pub event: Event,
+    /// What it carries. A receipt is drawn from the oldest send of the same message and content.
+    pub content: String,
+}
+
+/// The successors of one state, in a buffer that the search reuses.
+#[derive(Clone, Debug, Default)]
+pub struct Successors {
+    bytes: Vec<u8>,
+    ends: Vec<(Action, usize)>,
+}
+
+impl Successors {
+    /// Adds the `state` that `action` leads to.
+    #[inline]
+    pub fn push(&mut self, action: Action, state: &[u8]) {
+        self.push_with(action, |bytes| bytes.extend_from_slice(state));
+    }
+
+    /// Adds the state that `write` appends, without copying it.
+    #[inline]
+    pub fn push_with(&mut self, action: Action, write: impl FnOnce(&mut Vec<u8>)) {
+        write(&mut self.bytes);
+        self.ends.push((action, self.bytes.len()));
+    }
+
+    /// Each action and its state, in the order in which they were added.
+    #[inline]
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = (Action, &[u8])> {
+        let mut start = 0;
+        self.ends.iter().map(move |&(action, end)| {
+            (action, &self.bytes[std::mem::replace(&mut start, end)..end])
+        })
+    }
+
+    /// Forgets them all, and keeps the memory.
+    #[inline]
+    pub fn clear(&mut self) {
+        self.bytes.clear();
+        self.ends.clear();
+    }
+}
