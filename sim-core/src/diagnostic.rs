@@ -66,6 +66,7 @@ struct Parts {
     message: String,
     help: Option<String>,
     place: Option<Excerpt>,
+    others: Vec<Diagnostic>,
 }
 
 /// The line at fault, with the span in it.
@@ -85,7 +86,15 @@ impl Diagnostic {
             Some((message, help)) => (message.to_owned(), Some(help.to_owned())),
             None => (message, None),
         };
-        Self(Box::new(Parts { message, help, place: None }))
+        Self(Box::new(Parts { message, help, place: None, others: Vec::new() }))
+    }
+
+    /// Fails with the first of `faults`, which carries the others, unless there are none.
+    pub fn gather(faults: impl IntoIterator<Item = Self>) -> Result<(), Self> {
+        let mut faults = faults.into_iter();
+        let Some(mut first) = faults.next() else { return Ok(()) };
+        first.0.others.extend(faults);
+        Err(first)
     }
 
     /// Points at the bytes `span` of `source`, or at as much of them as is on their first line.
@@ -127,7 +136,12 @@ impl Diagnostic {
         self.0.place.as_ref().map(|place| (place.file.as_str(), place.line))
     }
 
-    /// The diagnostic as a compiler would print it.
+    /// The faults that were [gathered](Self::gather) with it.
+    pub fn others(&self) -> &[Self] {
+        &self.0.others
+    }
+
+    /// The diagnostic and its others, as a compiler would print them.
     pub fn render(&self, colour: bool) -> String {
         let mut group = Group::with_title(Level::ERROR.primary_title(&self.0.message));
         if let Some(Excerpt { file, line, text, span }) = &self.0.place {
@@ -138,7 +152,8 @@ impl Diagnostic {
         if let Some(help) = &self.0.help {
             group = group.element(Level::HELP.message(help));
         }
-        if colour { Renderer::styled() } else { Renderer::plain() }.render(&[group])
+        let first = if colour { Renderer::styled() } else { Renderer::plain() }.render(&[group]);
+        self.others().iter().fold(first, |text, other| text + "\n\n" + &other.render(colour))
     }
 }
 

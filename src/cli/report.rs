@@ -121,10 +121,14 @@ impl Report {
 
     /// The same findings, ending in a failure.
     pub(super) fn failing(mut self, Failure { status, diagnostic }: Failure) -> Self {
-        let (file, line) = diagnostic.place().unzip();
-        self.json["error"] = json!({
-            "message": diagnostic.message(), "file": file, "line": line, "help": diagnostic.remedy(),
-        });
+        let fields = |fault: &Diagnostic| {
+            let (file, line) = fault.place().unzip();
+            json!({ "message": fault.message(), "file": file, "line": line, "help": fault.remedy() })
+        };
+        self.json["error"] = fields(&diagnostic);
+        if !diagnostic.others().is_empty() {
+            self.json["error"]["others"] = diagnostic.others().iter().map(fields).collect();
+        }
         Self { status, error: Some(diagnostic), ..self }
     }
 
