@@ -15,7 +15,7 @@ mod shortcut;
 mod step;
 mod style;
 mod survey;
-pub(crate) mod table;
+pub mod table;
 
 use gridwitness_sim_core::diagnostic::suggest;
 use gridwitness_sim_core::{Diagnostic, Source};

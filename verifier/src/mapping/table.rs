@@ -9,36 +9,42 @@ use toml::de::{DeTable, DeValue};
 
 /// A string and where the file has it.
 #[derive(Clone, Debug)]
-pub(crate) struct Text {
-    pub(crate) text: String,
-    pub(crate) span: Range<usize>,
+pub struct Text {
+    /// What it says, without quotes or escapes.
+    pub text: String,
+    /// Its bytes in the file.
+    pub span: Range<usize>,
 }
 
 /// A table of a file.
-pub(crate) struct Table<'a> {
-    pub(crate) source: &'a Source,
-    pub(crate) span: Range<usize>,
+pub struct Table<'a> {
+    /// The file.
+    pub source: &'a Source,
+    /// Its header, or all of an inline table.
+    pub span: Range<usize>,
     entries: DeTable<'a>,
 }
 
 /// A value in a [`Table`], not yet known to be of the right type.
-pub(crate) struct Value<'a> {
+#[derive(Clone)]
+pub struct Value<'a> {
     source: &'a Source,
     key: String,
     value: Spanned<DeValue<'a>>,
 }
 
 impl<'a> Table<'a> {
-    pub(crate) fn parse(source: &'a Source) -> Result<Self, Diagnostic> {
+    /// The table that is the whole of `source`.
+    pub fn parse(source: &'a Source) -> Result<Self, Diagnostic> {
         let entries = DeTable::parse(source.text()).map_err(|error| {
-            let help = "a mapping is TOML: one `key = \"value\"` a line, with strings in quotes";
+            let help = "the file is TOML: one `key = \"value\"` a line, with strings in quotes";
             source.error(error.span().unwrap_or_default(), error.message()).help(help)
         })?;
         Ok(Self { source, span: 0..0, entries: entries.into_inner() })
     }
 
     /// The values of `keys`, which must be the only ones in the table.
-    pub(crate) fn take<const N: usize>(
+    pub fn take<const N: usize>(
         &self,
         keys: [&str; N],
     ) -> Result<[Option<Value<'a>>; N], Diagnostic> {
@@ -53,7 +59,8 @@ impl<'a> Table<'a> {
         Ok(values)
     }
 
-    pub(crate) fn entries(&self) -> impl Iterator<Item = (Text, Value<'a>)> {
+    /// Each key and its value, in the file's order.
+    pub fn entries(&self) -> impl Iterator<Item = (Text, Value<'a>)> {
         self.entries.iter().map(|(key, value)| {
             let key = Text { text: key.get_ref().to_string(), span: key.span() };
             let value = Value { source: self.source, key: key.text.clone(), value: value.clone() };
@@ -62,34 +69,45 @@ impl<'a> Table<'a> {
     }
 
     /// The error for a `key` that the table must have, with a line to add.
-    pub(crate) fn missing(&self, key: &str, example: &str) -> Diagnostic {
+    pub fn missing(&self, key: &str, example: &str) -> Diagnostic {
         let error = self.source.error(self.span.clone(), format!("`{key}` is missing"));
         error.help(format!("add a line such as {example}"))
     }
 }
 
 impl<'a> Value<'a> {
-    pub(crate) fn text(self) -> Result<Text, Diagnostic> {
+    /// The string that it must be.
+    pub fn text(self) -> Result<Text, Diagnostic> {
         match self.value.get_ref() {
             DeValue::String(text) => Ok(Text { text: text.to_string(), span: self.value.span() }),
             _ => Err(self.mistyped("a string", "put it in quotes")),
         }
     }
 
-    pub(crate) fn flag(self) -> Result<bool, Diagnostic> {
+    /// The boolean that it must be.
+    pub fn flag(self) -> Result<bool, Diagnostic> {
         let flag = self.value.get_ref().as_bool();
         flag.ok_or_else(|| self.mistyped("true or false", "write it without quotes"))
     }
 
-    pub(crate) fn is_text(&self) -> bool {
+    /// The whole number that it is, if any.
+    pub fn as_integer(&self) -> Option<i64> {
+        let integer = self.value.get_ref().as_integer()?;
+        i64::from_str_radix(integer.as_str(), integer.radix()).ok()
+    }
+
+    /// Whether it is a string.
+    pub fn is_text(&self) -> bool {
         self.value.get_ref().is_str()
     }
 
-    pub(crate) fn span(&self) -> Range<usize> {
+    /// Its bytes in the file.
+    pub fn span(&self) -> Range<usize> {
         self.value.span()
     }
 
-    pub(crate) fn table(self) -> Result<Table<'a>, Diagnostic> {
+    /// The table that it must be.
+    pub fn table(self) -> Result<Table<'a>, Diagnostic> {
         match self.value.get_ref() {
             DeValue::Table(entries) => {
                 Ok(Table { source: self.source, span: self.value.span(), entries: entries.clone() })
@@ -99,7 +117,7 @@ impl<'a> Value<'a> {
     }
 
     /// Reads each item of a list, which is written like `example`.
-    pub(crate) fn list<T>(
+    pub fn list<T>(
         self,
         example: &str,
         mut item: impl FnMut(Self) -> Result<T, Diagnostic>,
