@@ -1,6 +1,7 @@
 //! Checks a design before it runs, for gridwitness.
 
 mod model;
+pub mod net;
 mod system;
 
 pub use model::{Claim, Model, Requirement};

@@ -96,6 +96,10 @@ fn value(expr: &Expr, scope: &dyn Scope) -> Result<Typed, ExprError> {
             let (position, kind) = scope.variable(name).map_err(unknown)?;
             (Node::Variable(position), kind)
         }
+        ExprKind::Any | ExprKind::Call(..) => {
+            let message = "functions and `_` can only be used in a model";
+            return Err(ExprError::new(&expr.span, message, "write names, values and operators"));
+        }
         ExprKind::Not(inner) => (Node::Not(Box::new(boolean(inner, scope)?)), FieldKind::Bool),
         ExprKind::Negate(inner) => {
             calculate(Arithmetic::Subtract, [constant(0), numeric(inner, scope)?])

@@ -176,7 +176,7 @@ impl Domain {
 }
 
 impl Comparison {
-    fn accepts(self, order: Ordering) -> bool {
+    pub(super) fn accepts(self, order: Ordering) -> bool {
         match self {
             Self::Equal => order.is_eq(),
             Self::NotEqual => order.is_ne(),
@@ -189,7 +189,7 @@ impl Comparison {
 }
 
 impl Arithmetic {
-    fn on_integers(self, left: i64, right: i64) -> Option<i64> {
+    pub(super) fn on_integers(self, left: i64, right: i64) -> Option<i64> {
         match self {
             Self::Add => left.checked_add(right),
             Self::Subtract => left.checked_sub(right),

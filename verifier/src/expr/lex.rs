@@ -15,13 +15,16 @@ pub(super) enum Token {
     Not,
     Open,
     Close,
+    Comma,
     End,
 }
 
 /// A symbol comes before any that is a prefix of it.
-const SYMBOLS: [(&str, Token); 16] = [
+const SYMBOLS: [(&str, Token); 19] = [
     ("||", Token::Operator(Or)),
     ("&&", Token::Operator(And)),
+    ("===", Token::Operator(Compare(Equal))),
+    ("!==", Token::Operator(Compare(NotEqual))),
     ("==", Token::Operator(Compare(Equal))),
     ("!=", Token::Operator(Compare(NotEqual))),
     ("<=", Token::Operator(Compare(AtMost))),
@@ -36,6 +39,7 @@ const SYMBOLS: [(&str, Token); 16] = [
     ("!", Token::Not),
     ("(", Token::Open),
     (")", Token::Close),
+    (",", Token::Comma),
 ];
 
 /// The first token of `text` at or after the byte `from`, with its span.
@@ -103,6 +107,7 @@ fn word(word: &str) -> Token {
         "or" => Token::Operator(Or),
         "and" => Token::Operator(And),
         "not" => Token::Not,
+        "_" => Token::Atom(ExprKind::Any),
         "true" => Token::Atom(ExprKind::Bool(true)),
         "false" => Token::Atom(ExprKind::Bool(false)),
         _ => Token::Atom(ExprKind::Name(word.to_owned())),
@@ -114,7 +119,6 @@ fn stray(symbol: char, span: &Range<usize>) -> ExprError {
         '=' => "compare with `==`, `<=` or `>=`",
         '&' => "write `&&` or `and`",
         '|' => "write `||` or `or`",
-        ',' => "write numbers with a decimal point, and join conditions with `and`",
         '“' | '”' | '‘' | '’' => "use straight quotes",
         _ => "the operators are == != < <= > >= + - * / % and or not",
     };

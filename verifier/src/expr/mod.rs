@@ -2,7 +2,8 @@
 //! and logic.
 //!
 //! Text is parsed to an [`Expr`], which gives names no meaning. [`Condition::compile`] then binds
-//! the names through the caller's [`Scope`] and checks the types, so evaluation cannot fail.
+//! the names through the caller's [`Scope`] and checks the types, so evaluation cannot fail. A model's
+//! expressions have values of their own and may call functions: they compile to a [`Term`].
 //!
 //! ```
 //! use gridwitness_sim_core::Hosts;
@@ -21,6 +22,7 @@ mod condition;
 mod lex;
 mod parse;
 mod reading;
+mod term;
 
 use std::ops::Range;
 
@@ -31,6 +33,7 @@ pub use bind::{FieldScope, Scope};
 pub use condition::Condition;
 pub(crate) use condition::Intervals;
 pub(crate) use reading::Reading;
+pub use term::{Kind, Names, Term};
 
 /// A parsed expression, at most [`Expr::MAX_DEPTH`] operators deep.
 #[derive(Clone, Debug, PartialEq)]
@@ -42,14 +45,44 @@ pub struct Expr {
 }
 
 impl Expr {
-    /// Visits each use of a name, left to right.
-    pub(crate) fn each_name(&self, visit: &mut impl FnMut(&str)) {
+    /// Its operands or arguments, left to right.
+    pub fn operands(&self) -> &[Self] {
+        match &self.kind {
+            ExprKind::Not(inner) | ExprKind::Negate(inner) => std::slice::from_ref(inner),
+            ExprKind::Binary(_, sides) => &sides[..],
+            ExprKind::Call(_, arguments) => arguments,
+            _ => &[],
+        }
+    }
+
+    /// Visits each use of a name, left to right. A function's name is not one.
+    pub fn each_name(&self, visit: &mut impl FnMut(&str)) {
         match &self.kind {
             ExprKind::Name(name) => visit(name),
-            ExprKind::Not(inner) | ExprKind::Negate(inner) => inner.each_name(visit),
-            ExprKind::Binary(_, sides) => sides.iter().for_each(|side| side.each_name(visit)),
-            _ => {}
+            _ => self.operands().iter().for_each(|operand| operand.each_name(visit)),
         }
+    }
+
+    /// Lets `change` rewrite each part of the expression, operands first.
+    pub fn rewrite(&mut self, change: &mut impl FnMut(&mut Self)) {
+        let operands = match &mut self.kind {
+            ExprKind::Not(inner) | ExprKind::Negate(inner) => std::slice::from_mut(&mut **inner),
+            ExprKind::Binary(_, sides) => &mut sides[..],
+            ExprKind::Call(_, arguments) => arguments,
+            _ => &mut [],
+        };
+        operands.iter_mut().for_each(|operand| operand.rewrite(change));
+        change(self);
+    }
+
+    /// Parses `text`, which `source` holds at `span`, perhaps quoted. Spans count from the start
+    /// of the file, so [`ExprError::in_file`] places any later fault.
+    pub fn parse_in(source: &Source, span: Range<usize>, text: &str) -> Result<Self, Diagnostic> {
+        let mut expr =
+            Self::parse(text).map_err(|error| error.locate(source, span.clone(), text))?;
+        let relocate = relocation(source, span, text);
+        expr.rewrite(&mut |part| part.span = relocate(&part.span));
+        Ok(expr)
     }
 }
 
@@ -66,6 +99,10 @@ pub enum ExprKind {
     Text(String),
     /// A name, for a [`Scope`] to bind.
     Name(String),
+    /// `_`, which stands for any value in a pattern.
+    Any,
+    /// `f(a, b)`.
+    Call(String, Vec<Expr>),
     /// `not a` or `!a`.
     Not(Box<Expr>),
     /// `-a`.
@@ -90,9 +127,9 @@ pub enum Operator {
 /// A comparison. All are false if a side is absent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Comparison {
-    /// `==`
+    /// `==` or `===`
     Equal,
-    /// `!=`
+    /// `!=` or `!==`
     NotEqual,
     /// `<`
     Less,
@@ -132,19 +169,29 @@ pub struct ExprError {
 }
 
 impl ExprError {
-    pub(crate) fn new(
-        span: &Range<usize>,
-        message: impl Into<String>,
-        help: impl Into<String>,
-    ) -> Self {
+    /// A fault at `span`.
+    pub fn new(span: &Range<usize>, message: impl Into<String>, help: impl Into<String>) -> Self {
         Self { span: span.clone(), message: message.into(), help: help.into() }
     }
 
     /// Places the fault in the file that holds the expression `text`, perhaps quoted, at `span`.
     pub fn locate(self, source: &Source, span: Range<usize>, text: &str) -> Diagnostic {
-        // Escapes shift the offsets, so a text that has any is marked whole.
-        let start = source.text()[span.clone()].find(text).map(|offset| span.start + offset);
-        let span = start.map_or(span, |start| start + self.span.start..start + self.span.end);
-        source.error(span, self.message).help(self.help)
+        Self { span: relocation(source, span, text)(&self.span), ..self }.in_file(source)
     }
+
+    /// Places a fault whose span already counts from the start of `source`.
+    pub fn in_file(self, source: &Source) -> Diagnostic {
+        source.error(self.span, self.message).help(self.help)
+    }
+}
+
+/// Turns spans of `text` into spans of the file that holds it at `span`.
+fn relocation(
+    source: &Source,
+    span: Range<usize>,
+    text: &str,
+) -> impl Fn(&Range<usize>) -> Range<usize> {
+    // Escapes shift the offsets, so a text that has any is marked whole.
+    let start = source.text()[span.clone()].find(text).map(|offset| span.start + offset);
+    move |part| start.map_or(span.clone(), |start| start + part.start..start + part.end)
 }

@@ -48,6 +48,10 @@ impl Expr {
         match parser.token {
             Token::End => Ok(expr),
             Token::Close => Err(parser.error("this `)` closes nothing", "remove it or add a `(`")),
+            Token::Comma => Err(parser.error(
+                "`,` has no meaning outside a function's brackets",
+                "write numbers with a decimal point, and join conditions with `and`",
+            )),
             _ => Err(parser.expected("an operator", "join conditions with `and` or `or`")),
         }
     }
@@ -89,7 +93,12 @@ impl Parser<'_> {
 
     fn operand(&mut self, depth: usize) -> Parsed {
         match &self.token {
-            Token::Atom(kind) => Ok((Expr { kind: kind.clone(), span: self.advance()? }, 0)),
+            Token::Atom(kind) => match (kind.clone(), self.advance()?) {
+                (ExprKind::Name(name), span) if self.token == Token::Open => {
+                    self.call(name, span.start, depth)
+                }
+                (kind, span) => Ok((Expr { kind, span }, 0)),
+            },
             Token::Not => self.prefixed(ExprKind::Not, Precedence::Not, depth),
             Token::Operator(Operator::Calculate(Arithmetic::Subtract)) => {
                 self.prefixed(ExprKind::Negate, Precedence::Negation, depth)
@@ -104,6 +113,24 @@ impl Parser<'_> {
             }
             _ => Err(self.expected("a value", "write a name, a number or a quoted string")),
         }
+    }
+
+    /// Reads the bracketed arguments of the function `name`.
+    fn call(&mut self, name: String, start: usize, depth: usize) -> Parsed {
+        let (mut arguments, mut height) = (Vec::new(), 0);
+        self.advance()?;
+        while self.token != Token::Close {
+            let (argument, argument_height) = self.expression(Precedence::Whole, depth + 1)?;
+            arguments.push(argument);
+            height = height.max(argument_height + 1);
+            if self.token == Token::Comma {
+                self.advance()?;
+            } else if self.token != Token::Close {
+                return Err(self.expected("`,` or `)`", "close the bracket"));
+            }
+        }
+        let span = start..self.advance()?.end;
+        Ok((Expr { kind: ExprKind::Call(name, arguments), span }, height))
     }
 
     fn prefixed(
