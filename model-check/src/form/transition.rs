@@ -1,0 +1,126 @@
+//! One entry of `[transitions]`.
+
+use gridwitness_sim_core::Diagnostic;
+use gridwitness_verifier::automaton::{Direction, Event};
+use gridwitness_verifier::expr::{Expr, ExprKind};
+use gridwitness_verifier::mapping::table::{Text, Value};
+
+use super::types::Piece;
+use super::{Places, check_name, entries, expression, multiset, texts};
+use crate::net::{Arc, Message, Net, Transition, Variable};
+
+const KEYS: [&str; 10] = [
+    "take",
+    "read",
+    "inhibit",
+    "reset",
+    "choose",
+    "guard",
+    "give",
+    "component",
+    "receives",
+    "sends",
+];
+
+/// Reads the transition `name` of the component `owner`, which is empty in a plain net.
+///
+/// A token that is taken from a port or given to one is a message. `port` tells of each of the
+/// owner's ports which way it faces, and what its messages are called.
+pub(crate) fn read_transition(
+    net: &Net,
+    places: &Places,
+    owner: &str,
+    port: impl Fn(&str) -> Option<(Direction, String)>,
+    (name, table): (Text, Value<'_>),
+) -> Result<Transition, Diagnostic> {
+    check_name(net, &name, "a transition")?;
+    let [take, read, inhibit, reset, choose, guard, give, component, receives, sends] =
+        table.table()?.take(KEYS)?;
+    let component = component.map(Value::text).transpose()?;
+    let mut transition = Transition {
+        name: name.text,
+        component: component.map_or(owner.to_owned(), |component| component.text),
+        variables: entries(choose)?
+            .into_iter()
+            .map(|entry| variable(net, entry))
+            .collect::<Result<_, _>>()?,
+        guard: guard.map(|guard| expression(net, guard)).transpose()?,
+        inhibitors: places.arcs(net, inhibit)?.into_iter().map(|(_, arc)| arc).collect(),
+        resets: texts(reset)?
+            .iter()
+            .map(|name| places.find(net, name))
+            .collect::<Result<_, _>>()?,
+        span: name.span,
+        ..Transition::default()
+    };
+    let mut blanks = Blanks::default();
+    for (direction, arcs, labels) in
+        [(Direction::Receive, take, receives), (Direction::Send, give, sends)]
+    {
+        for (place, mut arc) in places.arcs(net, arcs)? {
+            match port(&place.text) {
+                Some((faces, message)) if faces == direction => {
+                    if direction == Direction::Receive {
+                        blanks.name(&mut arc);
+                    }
+                    label(&mut transition, direction, message, arc.tokens.tuple.clone());
+                }
+                Some(_) => return Err(wrong_way(net, &place, direction)),
+                None => {}
+            }
+            match direction {
+                Direction::Receive => transition.inputs.push(arc),
+                Direction::Send => transition.outputs.push(arc),
+            }
+        }
+        for message in multiset::read(net, labels)? {
+            if message.tokens.weight > 0 {
+                label(&mut transition, direction, message.name.text, message.tokens.tuple);
+            }
+        }
+    }
+    for (_, mut arc) in places.arcs(net, read)? {
+        blanks.name(&mut arc);
+        transition.inputs.push(arc.clone());
+        transition.outputs.push(arc);
+    }
+    Ok(transition)
+}
+
+fn variable(net: &Net, (name, values): (Text, Value<'_>)) -> Result<Variable, Diagnostic> {
+    check_name(net, &name, "a variable")?;
+    let values = Piece::of(&values.text()?).values(net)?;
+    Ok(Variable { name: name.text, values, span: name.span })
+}
+
+fn label(transition: &mut Transition, direction: Direction, name: String, mut content: Vec<Expr>) {
+    // `_` gives a token for every value, so the message has no one content.
+    if content.iter().any(|field| field.kind == ExprKind::Any) {
+        content.clear();
+    }
+    let event = Event { direction, component: transition.component.clone(), interaction: name };
+    transition.messages.push(Message { event, content });
+}
+
+fn wrong_way(net: &Net, port: &Text, direction: Direction) -> Diagnostic {
+    let (verb, side, other) = match direction {
+        Direction::Receive => ("takes from", "out", "in"),
+        Direction::Send => ("gives to", "in", "out"),
+    };
+    let problem = format!("this {verb} `{}`, which is an `{side}` port", port.text);
+    let help = format!("list the port under `{other}`, or use `read` to leave the token there");
+    net.source.error(port.span.clone(), problem).help(help)
+}
+
+/// Names for the `_`s whose values are needed again, to put a token back or to show a message.
+#[derive(Default)]
+struct Blanks(usize);
+
+impl Blanks {
+    fn name(&mut self, arc: &mut Arc) {
+        for field in arc.tokens.tuple.iter_mut().filter(|field| field.kind == ExprKind::Any) {
+            self.0 += 1;
+            field.kind = ExprKind::Name(format!("_{}", self.0));
+        }
+    }
+}

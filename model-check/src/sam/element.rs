@@ -1,0 +1,216 @@
+//! The tree of components and connectors, as the file has it.
+
+use gridwitness_sim_core::Diagnostic;
+use gridwitness_sim_core::diagnostic::suggest;
+use gridwitness_verifier::automaton::Direction;
+use gridwitness_verifier::mapping::table::{Table, Text, Value};
+
+use crate::form::{check_name, entries, read_places, texts};
+use crate::net::{Net, Place};
+
+/// The keys that the whole architecture has in common with each of its parts.
+const KEYS: [&str; 10] = [
+    "in",
+    "out",
+    "places",
+    "initial",
+    "transitions",
+    "properties",
+    "components",
+    "connectors",
+    "attach",
+    "style",
+];
+
+/// The values of [`KEYS`].
+type Body<'a> = [Option<Value<'a>>; KEYS.len()];
+
+/// The values of `own` keys, and of those that any element has. The table may have no others.
+pub(super) fn split<'a, const N: usize>(
+    table: &Table<'a>,
+    own: [&str; N],
+) -> Result<([Option<Value<'a>>; N], Body<'a>), Diagnostic> {
+    let (mut own_values, mut body) = ([const { None }; N], Body::default());
+    for (key, value) in table.entries() {
+        let known = || own.iter().chain(&KEYS);
+        let mut slots = known().zip(own_values.iter_mut().chain(&mut body));
+        let (_, slot) = slots.find(|(name, _)| **name == key.text).ok_or_else(|| {
+            let error = table.source.error(key.span.clone(), format!("unknown key `{}`", key.text));
+            error.help(suggest(&key.text, known()))
+        })?;
+        *slot = Some(value);
+    }
+    Ok((own_values, body))
+}
+
+/// Every element, the whole first and each before its parts, and every port.
+#[derive(Default)]
+pub(super) struct Architecture<'a> {
+    pub(super) elements: Vec<Element<'a>>,
+    pub(super) ports: Vec<Port>,
+}
+
+/// A component, a connector or the whole.
+pub(super) struct Element<'a> {
+    pub(super) identity: Identity,
+    pub(super) parts: Vec<usize>,
+    pub(super) ports: Vec<usize>,
+    pub(super) places: Vec<Place>,
+    pub(super) attach: Vec<Text>,
+    pub(super) pipes: Vec<Pipe>,
+    pub(super) initial: Option<Value<'a>>,
+    pub(super) transitions: Vec<(Text, Value<'a>)>,
+    pub(super) properties: Option<Value<'a>>,
+    pub(super) style: Option<Value<'a>>,
+}
+
+/// What an element is to those around it.
+pub(super) struct Identity {
+    pub(super) name: Text,
+    /// What the names inside it begin with, such as `Shop.Cart.`.
+    pub(super) prefix: String,
+    pub(super) parent: Option<usize>,
+    pub(super) is_connector: bool,
+    /// What it is in its parent's style.
+    pub(super) kind: Option<Text>,
+}
+
+/// A place on the border of an element.
+pub(super) struct Port {
+    pub(super) element: usize,
+    pub(super) direction: Direction,
+    pub(super) place: Place,
+}
+
+/// A connector's transition that only passes tokens on, written as its route.
+pub(super) struct Pipe {
+    pub(super) name: Text,
+    pub(super) route: Text,
+    /// The ports that wiring gives the connector for it: the inlet, then each outlet.
+    pub(super) ports: Vec<usize>,
+}
+
+impl<'a> Architecture<'a> {
+    pub(super) fn read(net: &Net, body: Body<'a>) -> Result<Self, Diagnostic> {
+        let name = Text { text: String::new(), span: 0..0 };
+        let whole =
+            Identity { name, prefix: String::new(), parent: None, is_connector: false, kind: None };
+        let mut architecture = Self::default();
+        architecture.add(net, whole, Vec::new(), body)?;
+        Ok(architecture)
+    }
+
+    fn add(
+        &mut self,
+        net: &Net,
+        identity: Identity,
+        pipes: Vec<Pipe>,
+        body: Body<'a>,
+    ) -> Result<(), Diagnostic> {
+        let [
+            ins,
+            outs,
+            places,
+            initial,
+            transitions,
+            properties,
+            components,
+            connectors,
+            attach,
+            style,
+        ] = body;
+        let element = self.elements.len();
+        self.elements.push(Element {
+            identity,
+            parts: Vec::new(),
+            ports: Vec::new(),
+            places: read_places(net, places)?,
+            attach: texts(attach)?,
+            pipes,
+            initial,
+            transitions: entries(transitions)?,
+            properties,
+            style,
+        });
+        for (direction, table) in [(Direction::Receive, ins), (Direction::Send, outs)] {
+            for place in read_places(net, table)? {
+                self.add_port(net, Port { element, direction, place })?;
+            }
+        }
+        for (is_connector, table) in [(false, components), (true, connectors)] {
+            for part in entries(table)? {
+                self.add_part(net, element, is_connector, part)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn add_part(
+        &mut self,
+        net: &Net,
+        parent: usize,
+        is_connector: bool,
+        (name, table): (Text, Value<'a>),
+    ) -> Result<(), Diagnostic> {
+        check_name(net, &name, "a component or connector")?;
+        if self.part(parent, &name.text).is_some() {
+            let problem = format!("`{}` is both a component and a connector", name.text);
+            return Err(net.source.error(name.span, problem).help("rename one of them"));
+        }
+        let ([kind, pipes], body) = split(&table.table()?, ["kind", "pipes"])?;
+        if let Some(pipes) = pipes.as_ref().filter(|_| !is_connector) {
+            let error = net.source.error(pipes.span(), "only a connector has pipes");
+            return Err(error.help("move them to a table under `connectors`"));
+        }
+        let pipes = entries(pipes)?.into_iter().map(|(name, route)| {
+            check_name(net, &name, "a pipe")?;
+            Ok(Pipe { name, route: route.text()?, ports: Vec::new() })
+        });
+        let pipes = pipes.collect::<Result<_, Diagnostic>>()?;
+        let prefix = format!("{}{}.", self.elements[parent].identity.prefix, name.text);
+        let kind = kind.map(Value::text).transpose()?;
+        let part = self.elements.len();
+        self.elements[parent].parts.push(part);
+        self.add(
+            net,
+            Identity { name, prefix, parent: Some(parent), is_connector, kind },
+            pipes,
+            body,
+        )
+    }
+
+    pub(super) fn add_port(&mut self, net: &Net, port: Port) -> Result<usize, Diagnostic> {
+        let (element, Place { name, span, .. }) = (&self.elements[port.element], &port.place);
+        if self.port(port.element, name).is_some()
+            || element.places.iter().any(|place| place.name == *name)
+        {
+            let problem = format!("`{name}` is already a port or a place here");
+            return Err(net.source.error(span.clone(), problem).help("choose another name"));
+        }
+        self.elements[port.element].ports.push(self.ports.len());
+        self.ports.push(port);
+        Ok(self.ports.len() - 1)
+    }
+
+    /// The part of `element` that is called `name`.
+    pub(super) fn part(&self, element: usize, name: &str) -> Option<usize> {
+        let mut parts = self.elements[element].parts.iter().copied();
+        parts.find(|&part| self.elements[part].identity.name.text == name)
+    }
+
+    /// The port of `element` that is called `name`.
+    pub(super) fn port(&self, element: usize, name: &str) -> Option<usize> {
+        let mut ports = self.elements[element].ports.iter().copied();
+        ports.find(|&port| self.ports[port].place.name == name)
+    }
+
+    /// The element that has `port`.
+    pub(super) fn owner(&self, port: usize) -> &Element<'a> {
+        &self.elements[self.ports[port].element]
+    }
+
+    /// What the whole architecture calls `port`.
+    pub(super) fn full_name(&self, port: usize) -> String {
+        format!("{}{}", self.owner(port).identity.prefix, self.ports[port].place.name)
+    }
+}

@@ -1,0 +1,201 @@
+//! Turns a soundly wired architecture into one net. Names gain the path of their element.
+
+use gridwitness_sim_core::Diagnostic;
+use gridwitness_verifier::automaton::{Direction, Event};
+use gridwitness_verifier::expr::{Expr, ExprKind};
+use gridwitness_verifier::logic::{Formula, FormulaKind};
+
+use super::element::{Architecture, Element, Pipe};
+use super::wiring::Wiring;
+use crate::Requirement;
+use crate::form::{Places, read_transition};
+use crate::net::{Arc, Message, Net, Place, Tokens, Transition};
+use crate::requirement::read_table;
+
+/// Gives `net` every place and transition, and returns every element's properties.
+pub(super) fn flatten(
+    net: &mut Net,
+    architecture: &Architecture,
+    wiring: &Wiring,
+) -> Result<Vec<Requirement>, Diagnostic> {
+    let flat = Flat { architecture, channels: fuse_ports(net, architecture, wiring) };
+    let own_places =
+        Vec::from_iter(architecture.elements.iter().map(|element| flat.add_places(net, element)));
+    for (element, places) in architecture.elements.iter().zip(&own_places) {
+        flat.add_transitions(net, element, places)?;
+    }
+    let mut requirements = Vec::new();
+    for element in &architecture.elements {
+        let prefix = &element.identity.prefix;
+        let places = places_under(net, prefix);
+        places.mark(net, element.initial.clone())?;
+        let Some(properties) = element.properties.clone() else { continue };
+        for mut requirement in read_table(&properties.table()?)? {
+            requirement.name.insert_str(0, prefix);
+            qualify(&mut requirement.formula, prefix, &places);
+            requirements.push(requirement);
+        }
+    }
+    Ok(requirements)
+}
+
+/// The place that some attached ports are.
+#[derive(Clone)]
+struct Channel {
+    place: usize,
+    /// What a token is called as it passes.
+    message: String,
+}
+
+/// Makes one place of each group of attached ports, and returns the channel of each port.
+fn fuse_ports(net: &mut Net, architecture: &Architecture, wiring: &Wiring) -> Vec<Channel> {
+    let mut channels = vec![None; architecture.ports.len()];
+    // The first of a group names it, and a reader looks for a component's own sending port.
+    let mut ports = Vec::from_iter(0..architecture.ports.len());
+    ports.sort_by_key(|&port| {
+        let owner = architecture.owner(port);
+        (owner.identity.is_connector, !owner.parts.is_empty(), architecture.ports[port].direction)
+    });
+    for port in ports {
+        if channels[port].is_some() {
+            continue;
+        }
+        let (group, place) = (wiring.joined_to(port), &architecture.ports[port].place);
+        for &member in &group {
+            channels[member] =
+                Some(Channel { place: net.places.len(), message: place.name.clone() });
+        }
+        let others = group.into_iter().filter(|&member| member != port);
+        let aliases = others.map(|member| architecture.full_name(member)).collect();
+        net.places.push(Place { name: architecture.full_name(port), aliases, ..place.clone() });
+    }
+    channels.into_iter().flatten().collect()
+}
+
+struct Flat<'a> {
+    architecture: &'a Architecture<'a>,
+    channels: Vec<Channel>,
+}
+
+impl Flat<'_> {
+    /// Returns what the element's transitions can name: its places and its ports.
+    fn add_places(&self, net: &mut Net, element: &Element) -> Places {
+        let mut places = Places::default();
+        for &port in &element.ports {
+            let name = self.architecture.ports[port].place.name.clone();
+            places.0.insert(name, self.channels[port].place);
+        }
+        for place in &element.places {
+            places.0.insert(place.name.clone(), net.places.len());
+            let name = format!("{}{}", element.identity.prefix, place.name);
+            net.places.push(Place { name, ..place.clone() });
+        }
+        places
+    }
+
+    fn add_transitions(
+        &self,
+        net: &mut Net,
+        element: &Element,
+        places: &Places,
+    ) -> Result<(), Diagnostic> {
+        let lifeline = self.lifeline(element);
+        let port = |name: &str| {
+            let ports = &self.architecture.ports;
+            let &port = element.ports.iter().find(|&&port| ports[port].place.name == name)?;
+            Some((ports[port].direction, self.channels[port].message.clone()))
+        };
+        let written = element.transitions.iter().cloned();
+        let written = written.map(|entry| read_transition(net, places, lifeline, port, entry));
+        let mut transitions = written.collect::<Result<Vec<_>, _>>()?;
+        for pipe in &element.pipes {
+            if transitions.iter().any(|transition| transition.name == pipe.name.text) {
+                let problem = format!("`{}` is both a pipe and a transition", pipe.name.text);
+                return Err(net
+                    .source
+                    .error(pipe.name.span.clone(), problem)
+                    .help("rename one of them"));
+            }
+            transitions.push(self.relay(pipe, lifeline));
+        }
+        for mut transition in transitions {
+            transition.name.insert_str(0, &element.identity.prefix);
+            net.transitions.push(transition);
+        }
+        Ok(())
+    }
+
+    /// What events call an element: its name, or its path if another has that name too.
+    fn lifeline<'e>(&self, element: &'e Element) -> &'e str {
+        let name = &element.identity.name.text;
+        let elements = self.architecture.elements.iter();
+        match elements.filter(|other| other.identity.name.text == *name).count() {
+            1 => name,
+            _ => element.identity.prefix.trim_end_matches('.'),
+        }
+    }
+
+    /// The transition that takes any token from a pipe's inlet, and gives it to each outlet.
+    fn relay(&self, pipe: &Pipe, lifeline: &str) -> Transition {
+        let span = pipe.name.span.clone();
+        let (name, component) = (pipe.name.text.clone(), lifeline.to_owned());
+        let mut relay = Transition { name, component, span: span.clone(), ..Transition::default() };
+        for &index in &pipe.ports {
+            let (port, channel) = (&self.architecture.ports[index], &self.channels[index]);
+            let field =
+                |number| Expr { kind: ExprKind::Name(format!("_{number}")), span: span.clone() };
+            let tuple = Vec::from_iter((1..=port.place.fields.len()).map(field));
+            let event = Event {
+                direction: port.direction,
+                component: lifeline.to_owned(),
+                interaction: channel.message.clone(),
+            };
+            relay.messages.push(Message { event, content: tuple.clone() });
+            let arc = Arc {
+                place: channel.place,
+                tokens: Tokens { weight: 1, tuple, span: span.clone() },
+            };
+            match port.direction {
+                Direction::Receive => relay.inputs.push(arc),
+                Direction::Send => relay.outputs.push(arc),
+            }
+        }
+        relay
+    }
+}
+
+/// The places and ports of an element and of all its parts, as they are called from inside it.
+fn places_under(net: &Net, prefix: &str) -> Places {
+    let named = net.places.iter().enumerate().flat_map(|(index, place)| {
+        let names = [&place.name].into_iter().chain(&place.aliases);
+        names.filter_map(move |name| Some((name.strip_prefix(prefix)?.to_owned(), index)))
+    });
+    Places(named.collect())
+}
+
+/// Rewrites an element's property in the names of the whole net.
+fn qualify(formula: &mut Formula, prefix: &str, places: &Places) {
+    match &mut formula.kind {
+        FormulaKind::Condition(condition) => condition.rewrite(&mut |part| match &mut part.kind {
+            ExprKind::Name(name) | ExprKind::Call(name, _) if places.0.contains_key(name) => {
+                name.insert_str(0, prefix);
+            }
+            ExprKind::Call(function, transitions) if function == "enabled" => {
+                for transition in transitions {
+                    // One that shares its name with a place has its prefix by now.
+                    if let ExprKind::Name(name) = &mut transition.kind
+                        && !name.starts_with(prefix)
+                    {
+                        name.insert_str(0, prefix);
+                    }
+                }
+            }
+            _ => {}
+        }),
+        FormulaKind::Prefix(_, operand) => qualify(operand, prefix, places),
+        FormulaKind::Infix(_, sides) => {
+            sides.iter_mut().for_each(|side| qualify(side, prefix, places))
+        }
+        FormulaKind::Constant(_) | FormulaKind::Event(_) => {}
+    }
+}
