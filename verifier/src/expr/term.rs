@@ -163,6 +163,16 @@ impl Term {
         if let Node::Constant(value) = self.node { Some(value) } else { None }
     }
 
+    /// The variable that it is, if it is no more than that.
+    pub fn as_variable(&self) -> Option<usize> {
+        if let Node::Variable(number) = self.node { Some(number) } else { None }
+    }
+
+    /// Whether it has a variable that is `wanted`.
+    pub fn reads(&self, wanted: &impl Fn(usize) -> bool) -> bool {
+        self.node.reads(wanted)
+    }
+
     /// Its value, given that of each variable. It fails on overflow and on division by zero.
     #[inline]
     pub fn evaluate(&self, variable: &impl Fn(usize) -> i64) -> Result<i64, ExprError> {
@@ -259,6 +269,18 @@ fn calculate(operation: Operation, sides: [Node; 2], span: &Range<usize>) -> Ter
 }
 
 impl Node {
+    fn reads(&self, wanted: &impl Fn(usize) -> bool) -> bool {
+        let any = |nodes: &[Self]| nodes.iter().any(|node| node.reads(wanted));
+        match self {
+            Self::Constant(_) => false,
+            Self::Variable(number) => wanted(*number),
+            Self::Not(inner) => inner.reads(wanted),
+            Self::If(parts) => any(&parts[..]),
+            Self::Compare(_, sides) => any(&sides[..]),
+            Self::Calculate(calculation) => any(&calculation.sides),
+        }
+    }
+
     /// The value, or the calculation that has none.
     fn value(&self, variable: &impl Fn(usize) -> i64) -> Result<i64, &Calculation> {
         Ok(match self {
