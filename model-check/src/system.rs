@@ -47,6 +47,15 @@ pub trait System {
     }
 }
 
+/// The transitions of which no action is `fired`, a list by action.
+pub(crate) fn unfired(system: &dyn System, fired: &[bool]) -> Vec<String> {
+    let mut transitions = Vec::from_iter(system.transitions().iter().map(Some));
+    for (number, _) in (0..).zip(fired).filter(|(_, is_fired)| **is_fired) {
+        transitions[system.step(Action(number)).transition] = None;
+    }
+    transitions.into_iter().flatten().cloned().collect()
+}
+
 /// One way to move, such as a transition under one binding. Weak fairness is owed to each.
 ///
 /// A system numbers its actions from zero without large gaps.
@@ -107,6 +116,18 @@ impl Successors {
         self.ends.iter().map(move |&(action, end)| {
             (action, &self.bytes[std::mem::replace(&mut start, end)..end])
         })
+    }
+
+    /// How many there are.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.ends.len()
+    }
+
+    /// Whether there are none.
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.ends.is_empty()
     }
 
     /// Forgets them all, and keeps the memory.

@@ -152,11 +152,13 @@ impl Formula {
             && self.operands().iter().all(Self::is_steady)
     }
 
-    pub(super) fn under(self, operator: Prefix) -> Self {
+    /// This formula as the operand of `operator`.
+    pub fn under(self, operator: Prefix) -> Self {
         Self { span: self.span.clone(), kind: FormulaKind::Prefix(operator, Box::new(self)) }
     }
 
-    pub(super) fn join(self, operator: Infix, right: Self) -> Self {
+    /// This formula as the left operand of `operator`.
+    pub fn join(self, operator: Infix, right: Self) -> Self {
         let span = self.span.start.min(right.span.start)..self.span.end.max(right.span.end);
         Self { kind: FormulaKind::Infix(operator, Box::new([self, right])), span }
     }

@@ -33,4 +33,4 @@ mod tally;
 
 pub use formula::{Formula, FormulaKind, Infix, Prefix, Window};
 pub use monitors::PropertyMonitors;
-pub use property::Property;
+pub use property::{Property, Statement};

@@ -15,6 +15,27 @@ use crate::monitor::Limits;
 /// The part of a key that is known to pass, never to return.
 const ROUND: &str = "round";
 
+/// The text of a property, parsed. Its atoms have no meaning yet.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Statement {
+    /// The parts that `for each` names.
+    pub parts: Vec<String>,
+    /// How long a slice outlives its last step, if `idle` says.
+    pub idle: Option<Duration>,
+    /// The formula, with any pattern expanded.
+    pub formula: Formula,
+}
+
+impl Statement {
+    /// Parses the whole of `text`.
+    pub fn parse(text: &str) -> Result<Self, ExprError> {
+        let mut parser = Parser::new(text);
+        let (parts, idle) = parser.slicing()?;
+        let formula = parser.statement()?;
+        parser.end().map(|()| Self { parts, idle, formula })
+    }
+}
+
 /// A formula or a named pattern, perhaps `for each` of some parts of the key.
 #[derive(Clone, Debug)]
 pub struct Property {
@@ -36,10 +57,7 @@ impl Property {
     /// Parses `text`, which `source` holds at `span`, perhaps in quotes.
     pub fn parse_in(source: &Source, span: Range<usize>, text: &str) -> Result<Self, Diagnostic> {
         let read = || {
-            let mut parser = Parser::new(text);
-            let (parts, idle) = parser.slicing()?;
-            let formula = parser.statement()?;
-            parser.end()?;
+            let Statement { parts, idle, formula } = Statement::parse(text)?;
             Ok(Self {
                 source: source.clone(),
                 span: span.clone(),
@@ -51,6 +69,19 @@ impl Property {
             })
         };
         read().map_err(|error: ExprError| error.locate(source, span.clone(), text))
+    }
+
+    /// A property with no slices, of a `formula` that a program has built.
+    pub fn from_formula(name: &str, formula: Formula) -> Result<Self, ExprError> {
+        Ok(Self {
+            source: Source::new(name, name),
+            span: 0..name.len(),
+            text: name.to_owned(),
+            parts: Vec::new(),
+            idle: None,
+            program: Box::new(Program::compile(&formula)?),
+            formula,
+        })
     }
 
     /// What was written, on one line.

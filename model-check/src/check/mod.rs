@@ -1,0 +1,162 @@
+//! Decides a model's requirements by a search of all its states.
+
+mod findings;
+mod question;
+mod survey;
+mod test;
+
+use std::ops::ControlFlow;
+
+use gridwitness_sim_core::Diagnostic;
+
+use crate::counterexample::{Counterexample, Ending};
+use crate::ltl::{self, Budget};
+use crate::search::{Graph, Stop, Watcher, explore};
+use crate::{Claim, Limit, Limits, Model, Progress, Requirement, System};
+pub use findings::{Finding, Findings, Outcome};
+use question::{Quarry, Question};
+use survey::Survey;
+
+/// Searches `model` within `limits`. It fails on a property that has no meaning in the model, or
+/// on a fault that shows in some state.
+///
+/// Deadlocks, invariants and reachable states are found in one pass. If there are other properties,
+/// that pass keeps the edges, and they all share the graph.
+pub fn check(
+    model: &mut Model,
+    limits: &Limits,
+    mut progress: impl FnMut(Progress<'_>) -> ControlFlow<()>,
+) -> Result<Findings, Diagnostic> {
+    let (name, requirements, system) = (&model.name, &model.requirements, &mut *model.system);
+    let (mut questions, mut faults) = (Vec::new(), Vec::new());
+    for requirement in requirements {
+        match Question::all(requirement, system) {
+            Ok(instances) => questions.push(instances),
+            Err(fault) => faults.push(fault),
+        }
+    }
+    Diagnostic::gather(faults)?;
+
+    let mut survey = Survey::new(questions.iter_mut().flatten().flat_map(Question::quarries));
+    // A graph that filled the memory would leave none for finding runs in it.
+    let spare = if survey.kept.is_some() { limits.memory / 4 } else { 0 };
+    let share = Limits { memory: limits.memory - spare, ..*limits };
+    let space = explore(system, &share, &mut survey, &mut progress)?;
+    let unfired = crate::system::unfired(system, &survey.enabled);
+    let Survey { kept, edges, deadlocks, first_deadlock, .. } = survey;
+    let graph = Graph { space, edges: kept.unwrap_or_default() };
+
+    let deadlock = first_deadlock.map(|id| graph.space.run_to(system, id, Ending::Deadlock));
+    let mut judge = Judge {
+        model: name,
+        graph: &graph,
+        system,
+        memory: limits.memory.saturating_sub(graph.memory()),
+        watcher: &mut progress,
+        is_interrupted: graph.limit() == Some(Limit::Interrupted),
+    };
+    let properties = requirements.iter().zip(&questions).map(|(it, asked)| judge.decide(it, asked));
+    Ok(Findings {
+        states: graph.states().len(),
+        edges,
+        depth: graph.space.depth,
+        memory: graph.memory(),
+        limit: graph.limit(),
+        deadlocks,
+        deadlock: deadlock.transpose()?.map(|run| run.named(name, Counterexample::DEADLOCK)),
+        unfired,
+        properties: properties.collect::<Result<_, _>>()?,
+    })
+}
+
+/// Answers questions from a finished search.
+struct Judge<'a> {
+    model: &'a str,
+    graph: &'a Graph,
+    system: &'a mut dyn System,
+    memory: usize,
+    watcher: Watcher<'a>,
+    is_interrupted: bool,
+}
+
+enum Answer {
+    Found(Box<Counterexample>),
+    Absent,
+    Unknown(Limit),
+}
+
+impl Judge<'_> {
+    /// A requirement is as good as its worst instance, of which the first is reported.
+    fn decide(
+        &mut self,
+        requirement: &Requirement,
+        questions: &[Question],
+    ) -> Result<Finding, Diagnostic> {
+        let (found, absent) = match requirement.claim {
+            Claim::Reachable => (Outcome::Held, Outcome::Violated),
+            Claim::EveryRun | Claim::EveryFairRun => (Outcome::Violated, Outcome::Held),
+        };
+        let mut worst = None::<Finding>;
+        for question in questions {
+            let (outcome, run, limit) = match self.seek(&question.quarry, requirement)? {
+                Answer::Found(run) => (found, Some(run.named(self.model, &requirement.name)), None),
+                Answer::Absent => (absent, None, None),
+                Answer::Unknown(limit) => (Outcome::Inconclusive, None, Some(limit)),
+            };
+            if worst.as_ref().is_none_or(|worst| outcome > worst.outcome) {
+                let is_telling = run.is_some() || outcome != Outcome::Held;
+                let instance =
+                    Some(question.instance.clone()).filter(|it| is_telling && !it.is_empty());
+                worst =
+                    Some(Finding { outcome, run, limit, instance, ..Finding::held(requirement) });
+            }
+            if outcome == Outcome::Violated {
+                break;
+            }
+        }
+        let mut finding = worst.unwrap_or_else(|| Finding::held(requirement));
+        finding.is_vacuous =
+            finding.outcome == Outcome::Held && self.is_idle(requirement, questions)?;
+        Ok(finding)
+    }
+
+    /// Whether each instance has a trigger that is never true.
+    fn is_idle(
+        &mut self,
+        requirement: &Requirement,
+        questions: &[Question],
+    ) -> Result<bool, Diagnostic> {
+        for question in questions {
+            let Some(trigger) = &question.trigger else { return Ok(false) };
+            if !matches!(self.seek(trigger, requirement)?, Answer::Absent) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    fn seek(&mut self, quarry: &Quarry, requirement: &Requirement) -> Result<Answer, Diagnostic> {
+        let run = match quarry {
+            Quarry::State(_, found) => {
+                let run = found.map(|id| self.graph.space.run_to(self.system, id, Ending::Reached));
+                run.transpose().map_err(Stop::Fault)
+            }
+            Quarry::Run(_) if self.is_interrupted => Err(Limit::Interrupted.into()),
+            Quarry::Run(goal) => {
+                let (property, is_fair) =
+                    (&*requirement.name, requirement.claim == Claim::EveryFairRun);
+                let budget = Budget { property, memory: self.memory, watcher: &mut *self.watcher };
+                ltl::find_run(self.graph, self.system, goal, is_fair, budget)
+            }
+        };
+        match run {
+            Ok(Some(run)) => Ok(Answer::Found(Box::new(run))),
+            Ok(None) => Ok(self.graph.limit().map_or(Answer::Absent, Answer::Unknown)),
+            Err(Stop::Limit(limit)) => {
+                self.is_interrupted |= limit == Limit::Interrupted;
+                Ok(Answer::Unknown(limit))
+            }
+            Err(Stop::Fault(fault)) => Err(fault),
+        }
+    }
+}

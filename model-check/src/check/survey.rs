@@ -1,0 +1,67 @@
+//! All that is learnt in the one pass over the states.
+
+use gridwitness_sim_core::Diagnostic;
+
+use super::question::Quarry;
+use super::test::Test;
+use crate::System;
+use crate::search::{Edge, Edges, StateId, Visitor};
+
+pub(super) struct Survey<'a> {
+    /// The tests that no state has passed yet, each with where to note the first that does.
+    open: Vec<(&'a Test, &'a mut Option<StateId>)>,
+    /// The edges, if a run is sought.
+    pub(super) kept: Option<Edges>,
+    pub(super) edges: u64,
+    pub(super) deadlocks: u64,
+    pub(super) first_deadlock: Option<StateId>,
+    /// By action, whether some state enables it.
+    pub(super) enabled: Vec<bool>,
+}
+
+impl<'a> Survey<'a> {
+    pub(super) fn new(quarries: impl Iterator<Item = &'a mut Quarry>) -> Self {
+        let (mut open, mut kept) = (Vec::new(), None);
+        for quarry in quarries {
+            match quarry {
+                Quarry::State(test, found) => open.push((&*test, found)),
+                Quarry::Run(_) => kept = Some(Edges::default()),
+            }
+        }
+        Self { open, kept, edges: 0, deadlocks: 0, first_deadlock: None, enabled: Vec::new() }
+    }
+}
+
+impl Visitor for Survey<'_> {
+    #[inline]
+    fn visit(
+        &mut self,
+        system: &mut dyn System,
+        id: StateId,
+        state: &[u8],
+        edges: &[Edge],
+    ) -> Result<(), Diagnostic> {
+        for edge in edges {
+            let action = edge.action.0 as usize;
+            if self.enabled.len() <= action {
+                self.enabled.resize(action + 1, false);
+            }
+            self.enabled[action] = true;
+            self.edges += u64::from(edge.to().is_some());
+        }
+        if edges.is_empty() && !system.may_end(state)? {
+            self.deadlocks += 1;
+            self.first_deadlock.get_or_insert(id);
+        }
+        for position in (0..self.open.len()).rev() {
+            if self.open[position].0.passes(system, state)? {
+                *self.open.swap_remove(position).1 = Some(id);
+            }
+        }
+        self.kept.as_mut().map_or(Ok(()), |kept| kept.visit(system, id, state, edges))
+    }
+
+    fn memory(&self) -> usize {
+        self.enabled.len() + self.kept.as_ref().map_or(0, Edges::memory)
+    }
+}

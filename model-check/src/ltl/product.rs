@@ -1,0 +1,211 @@
+//! The graph and the automaton in step. Its edges are worked out as they are walked.
+
+use std::ops::Range;
+
+use gridwitness_sim_core::Diagnostic;
+
+use super::debt::Debt;
+use super::goal::{Duties, Goal};
+use super::tableau::{Phase, Tableau, Turn};
+use crate::search::{Edge, Graph, StateId, Stop, Watcher};
+use crate::vocabulary::{Letter, Speller};
+use crate::{Limit, Progress, System};
+
+/// Progress is told, and memory counted, after this many pairs.
+const TELL_EVERY: usize = 1 << 12;
+/// Marks a letter as worked out. No atom has this bit.
+const KNOWN: Letter = 1 << (Letter::BITS - 1);
+
+/// What the search for one property may use, and who watches it.
+pub(crate) struct Budget<'a> {
+    pub(crate) property: &'a str,
+    pub(crate) memory: usize,
+    pub(crate) watcher: Watcher<'a>,
+}
+
+/// A state of the model, and that of the automaton once it has read it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Pair {
+    pub(super) state: StateId,
+    pub(super) phase: Phase,
+}
+
+/// An edge of the product.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Link {
+    /// The model's step. There is none into the first position, or where it is stuck.
+    pub(super) edge: Option<Edge>,
+    pub(super) to: Pair,
+    pub(super) postponed: Duties,
+}
+
+/// How far the links from a pair have been walked.
+#[derive(Debug)]
+pub(super) struct Cursor {
+    pub(super) from: Pair,
+    /// How many of the state's edges have been begun, and the turns left for the last of them.
+    begun: u32,
+    turns: Range<u32>,
+}
+
+impl Cursor {
+    pub(super) fn new(from: Pair) -> Self {
+        Self { from, begun: 0, turns: 0..0 }
+    }
+}
+
+pub(super) struct Product<'a> {
+    pub(super) graph: &'a Graph,
+    system: &'a mut dyn System,
+    tableau: Tableau<'a>,
+    speller: Speller<'a>,
+    /// By state, the conditions that are true in it, if they are [`KNOWN`].
+    letters: Vec<Letter>,
+    is_fair: bool,
+    budget: Budget<'a>,
+    visited: usize,
+}
+
+impl<'a> Product<'a> {
+    pub(super) fn new<'b: 'a>(
+        graph: &'a Graph,
+        system: &'a mut dyn System,
+        goal: &'a Goal,
+        is_fair: bool,
+        Budget { property, memory, watcher }: Budget<'b>,
+    ) -> Self {
+        Self {
+            graph,
+            system,
+            tableau: Tableau::new(goal),
+            speller: Speller::new(&goal.vocabulary),
+            letters: vec![0; graph.states().len()],
+            is_fair,
+            budget: Budget { property, memory, watcher },
+            visited: 0,
+        }
+    }
+
+    /// The links into the first position.
+    pub(super) fn starts(&mut self) -> Result<Vec<Link>, Stop> {
+        let letter = self.letter(StateId::INITIAL)?;
+        let turns = self.tableau.turns(Phase::START, letter)?;
+        Ok(turns.map(|turn| self.link(None, StateId::INITIAL, turn)).collect())
+    }
+
+    /// The next link of `cursor` that leads to a state numbered below `horizon`.
+    #[inline]
+    pub(super) fn next(
+        &mut self,
+        cursor: &mut Cursor,
+        horizon: usize,
+    ) -> Result<Option<Link>, Stop> {
+        let Pair { state, phase } = cursor.from;
+        let edges = self.graph.edges(state);
+        while cursor.turns.is_empty() {
+            let letter = match edges.get(cursor.begun as usize) {
+                Some(edge) => match edge.to().filter(|to| to.index() < horizon) {
+                    Some(to) => {
+                        Some(self.letter(to)? | self.speller.events(self.system, edge.action))
+                    }
+                    None => None,
+                },
+                None if cursor.begun == 0 && self.graph.is_stuck(state) => {
+                    Some(self.letter(state)?)
+                }
+                None => return Ok(None),
+            };
+            cursor.begun += 1;
+            if let Some(letter) = letter {
+                cursor.turns = self.tableau.turns(phase, letter)?;
+            }
+        }
+        let edge = edges.get(cursor.begun as usize - 1).copied();
+        let to = edge.and_then(Edge::to).unwrap_or(state);
+        Ok(cursor.turns.next().map(|turn| self.link(edge, to, turn)))
+    }
+
+    /// What a run would owe if it took nothing but this `link` from `state`, for ever.
+    #[inline]
+    pub(super) fn debt(&self, state: StateId, link: Link) -> Debt {
+        Debt::new(link, self.owed_in(state))
+    }
+
+    /// The edges whose actions fairness asks to be taken, as long as the run is in `state`.
+    #[inline]
+    pub(super) fn owed_in(&self, state: StateId) -> &'a [Edge] {
+        if self.is_fair { self.graph.edges(state) } else { &[] }
+    }
+
+    /// Counts a pair as visited by a search that takes `memory` bytes of its own.
+    #[inline]
+    pub(super) fn visit(&mut self, memory: impl FnOnce() -> usize) -> Result<(), Limit> {
+        self.visited += 1;
+        if !self.visited.is_multiple_of(TELL_EVERY) {
+            return Ok(());
+        }
+        if memory() + self.tableau.memory() + size_of_val(&self.letters[..]) > self.budget.memory {
+            return Err(Limit::Memory);
+        }
+        let progress = Progress::Checking { property: self.budget.property, visited: self.visited };
+        if (self.budget.watcher)(progress).is_break() { Err(Limit::Interrupted) } else { Ok(()) }
+    }
+
+    #[inline]
+    fn link(&self, edge: Option<Edge>, state: StateId, turn: u32) -> Link {
+        let Turn { to, postponed } = self.tableau.turn(turn);
+        Link { edge, to: Pair { state, phase: to }, postponed }
+    }
+
+    #[inline]
+    fn letter(&mut self, state: StateId) -> Result<Letter, Diagnostic> {
+        if self.letters[state.index()] == 0 {
+            let letter = self.speller.conditions(self.system, self.graph.state(state));
+            let letter =
+                letter.map_err(|fault| self.graph.space.explain(fault, self.system, state));
+            self.letters[state.index()] = KNOWN | letter?;
+        }
+        Ok(self.letters[state.index()] & !KNOWN)
+    }
+}
+
+const PAGE: usize = 256;
+
+/// A number for each pair, at first zero. It takes memory only near the pairs that are set, and
+/// needs no hashing, since states and phases are both numbered.
+#[derive(Debug, Default)]
+pub(super) struct Marks {
+    phases: Vec<Vec<Option<Box<[u32; PAGE]>>>>,
+    memory: usize,
+}
+
+impl Marks {
+    #[inline]
+    pub(super) fn get(&self, Pair { state, phase }: Pair) -> u32 {
+        let pages = self.phases.get(phase.0 as usize);
+        let page = pages.and_then(|pages| pages.get(state.index() / PAGE)?.as_ref());
+        page.map_or(0, |page| page[state.index() % PAGE])
+    }
+
+    #[inline]
+    pub(super) fn set(&mut self, Pair { state, phase }: Pair, mark: u32) {
+        let (phase, page) = (phase.0 as usize, state.index() / PAGE);
+        if self.phases.len() <= phase {
+            self.phases.resize_with(phase + 1, Vec::new);
+        }
+        let pages = &mut self.phases[phase];
+        if pages.len() <= page {
+            self.memory += (page + 1 - pages.len()) * size_of::<usize>();
+            pages.resize(page + 1, None);
+        }
+        let page = pages[page].get_or_insert_with(|| {
+            self.memory += size_of::<[u32; PAGE]>();
+            Box::new([0; PAGE])
+        });
+        page[state.index() % PAGE] = mark;
+    }
+
+    pub(super) fn memory(&self) -> usize {
+        self.memory
+    }
+}

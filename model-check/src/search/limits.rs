@@ -1,0 +1,109 @@
+//! What stops a search short, and how it tells of its progress.
+
+use std::fmt;
+use std::ops::ControlFlow;
+
+use gridwitness_sim_core::Diagnostic;
+use serde::Serialize;
+
+/// How far a search may go.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Limits {
+    /// The most states to store.
+    pub states: usize,
+    /// The most steps from the initial state.
+    pub depth: Option<usize>,
+    /// The most bytes for states, edges and the search's own tables.
+    pub memory: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { states: 20_000_000, depth: None, memory: 2 << 30 }
+    }
+}
+
+/// Why a search left something undecided.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Limit {
+    /// There are more states than [`Limits::states`].
+    States,
+    /// There are states beyond [`Limits::depth`].
+    Depth,
+    /// It would take more than [`Limits::memory`].
+    Memory,
+    /// A formula can be met in too many ways at one step.
+    Formula,
+    /// Whoever watched its progress stopped it.
+    Interrupted,
+}
+
+impl fmt::Display for Limit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::States => "the state limit was reached",
+            Self::Depth => "the depth limit was reached",
+            Self::Memory => "the memory limit was reached",
+            Self::Formula => "the formula has too many alternatives",
+            Self::Interrupted => "the search was interrupted",
+        })
+    }
+}
+
+/// How far the work has come. It is told every few thousand steps.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Progress<'a> {
+    /// States are being found.
+    Exploring {
+        /// How many so far.
+        states: usize,
+        /// How many of them are still to be expanded.
+        waiting: usize,
+        /// The depth of those in hand.
+        depth: usize,
+        /// The bytes in use.
+        memory: usize,
+    },
+    /// A temporal property is being checked.
+    Checking {
+        /// Its name.
+        property: &'a str,
+        /// The pairs of a state and an obligation that have been visited.
+        visited: usize,
+    },
+    /// Random runs are being made.
+    Simulating {
+        /// How many are done.
+        runs: u64,
+        /// The steps of all of them.
+        steps: u64,
+    },
+}
+
+/// Takes no notice of progress, and never stops the work.
+pub fn unwatched(_: Progress<'_>) -> ControlFlow<()> {
+    ControlFlow::Continue(())
+}
+
+/// Hears of progress, and may stop the work.
+pub(crate) type Watcher<'a> = &'a mut dyn FnMut(Progress<'_>) -> ControlFlow<()>;
+
+/// Why a search has no answer.
+#[derive(Debug)]
+pub(crate) enum Stop {
+    Limit(Limit),
+    Fault(Diagnostic),
+}
+
+impl From<Limit> for Stop {
+    fn from(limit: Limit) -> Self {
+        Self::Limit(limit)
+    }
+}
+
+impl From<Diagnostic> for Stop {
+    fn from(fault: Diagnostic) -> Self {
+        Self::Fault(fault)
+    }
+}

@@ -1,0 +1,121 @@
+//! The atoms of a property, and which of them are true at a position of a run.
+
+use gridwitness_sim_core::Diagnostic;
+use gridwitness_sim_core::diagnostic::suggest;
+use gridwitness_verifier::automaton::Event;
+use gridwitness_verifier::expr::{Expr, ExprError};
+use gridwitness_verifier::logic::{Formula, FormulaKind};
+use indexmap::IndexSet;
+
+use crate::{Action, Atom, System};
+
+/// The atoms that are true at a position, as a mask. The top bit is never one.
+pub(crate) type Letter = u64;
+
+const MAX_ATOMS: usize = Letter::BITS as usize - 1;
+
+/// The distinct atoms of a formula, each with its bit.
+#[derive(Debug, Default)]
+pub(crate) struct Vocabulary {
+    conditions: Vec<(usize, Atom, Expr)>,
+    events: Vec<(usize, Event)>,
+}
+
+impl Vocabulary {
+    pub(crate) fn len(&self) -> usize {
+        self.conditions.len() + self.events.len()
+    }
+
+    /// The bit of a condition or an event, which `system` must know.
+    pub(crate) fn bit(
+        &mut self,
+        atom: &Formula,
+        system: &mut dyn System,
+    ) -> Result<usize, ExprError> {
+        let new = self.len();
+        match &atom.kind {
+            FormulaKind::Condition(expr) => {
+                let mut bare = expr.clone();
+                bare.rewrite(&mut |part| part.span = 0..0);
+                if let Some(&(bit, ..)) = self.conditions.iter().find(|known| known.2 == bare) {
+                    return Ok(bit);
+                }
+                self.conditions.push((new, system.atom(expr)?, bare));
+            }
+            FormulaKind::Event(event) => {
+                if let Some(&(bit, _)) = self.events.iter().find(|known| known.1 == *event) {
+                    return Ok(bit);
+                }
+                check_event(event, atom, system)?;
+                self.events.push((new, event.clone()));
+            }
+            _ => unreachable!("only conditions and events have bits"),
+        }
+        if new == MAX_ATOMS {
+            let message = format!("this property has over {MAX_ATOMS} conditions and events");
+            return Err(ExprError::new(
+                &atom.span,
+                message,
+                "join conditions in one pair of braces",
+            ));
+        }
+        Ok(new)
+    }
+}
+
+fn check_event(event: &Event, atom: &Formula, system: &dyn System) -> Result<(), ExprError> {
+    let known = system.events();
+    if known.iter().any(|other| is_instance(other, event)) {
+        return Ok(());
+    }
+    let name = |other: &Event| match &*event.component {
+        "" => other.to_string(),
+        _ => format!("{} {other}", other.component),
+    };
+    let help = suggest(&name(event), IndexSet::<_>::from_iter(known.iter().map(name)));
+    Err(ExprError::new(&atom.span, format!("no step has the event `{}`", name(event)), help))
+}
+
+/// An atom that leaves the component open is also each event that names one.
+fn is_instance(event: &Event, atom: &Event) -> bool {
+    (event.direction, &event.interaction) == (atom.direction, &atom.interaction)
+        && (atom.component.is_empty() || atom.component == event.component)
+}
+
+/// Works out letters. A position's is that of its state together with that of the step into it.
+pub(crate) struct Speller<'a> {
+    vocabulary: &'a Vocabulary,
+    by_action: Vec<Option<Letter>>,
+}
+
+impl<'a> Speller<'a> {
+    pub(crate) fn new(vocabulary: &'a Vocabulary) -> Self {
+        Self { vocabulary, by_action: Vec::new() }
+    }
+
+    pub(crate) fn conditions(
+        &self,
+        system: &mut dyn System,
+        state: &[u8],
+    ) -> Result<Letter, Diagnostic> {
+        self.vocabulary.conditions.iter().try_fold(0, |letter, &(bit, atom, _)| {
+            Ok(letter | Letter::from(system.holds(atom, state)?) << bit)
+        })
+    }
+
+    #[inline]
+    pub(crate) fn events(&mut self, system: &dyn System, Action(number): Action) -> Letter {
+        let (events, index) = (&self.vocabulary.events, number as usize);
+        if events.is_empty() {
+            return 0;
+        }
+        if self.by_action.len() <= index {
+            self.by_action.resize(index + 1, None);
+        }
+        *self.by_action[index].get_or_insert_with(|| {
+            let happenings = system.step(Action(number)).happenings;
+            let happens = |atom| happenings.iter().any(|it| is_instance(&it.event, atom));
+            events.iter().map(|(bit, atom)| Letter::from(happens(atom)) << bit).sum()
+        })
+    }
+}
