@@ -1,0 +1,194 @@
+//! Reads the places, transitions and arcs of a PNML net.
+
+use gridwitness_sim_core::Diagnostic;
+use gridwitness_verifier::expr::Operator;
+use indexmap::IndexMap;
+
+use super::build::At;
+use super::declarations::{Declarations, find};
+use super::terms::Terms;
+use crate::net::{Arc, Net, Place, Tokens, Transition, Type};
+use crate::xml::Element;
+
+#[derive(Clone, Copy)]
+enum Node<'a> {
+    Place(usize),
+    Transition(usize),
+    /// It stands for another node, perhaps on another page.
+    Reference(Element<'a>),
+}
+
+struct Reader<'a, 'n> {
+    net: &'n mut Net,
+    terms: Terms<'a>,
+    nodes: IndexMap<&'a str, Node<'a>>,
+}
+
+/// Fills `net` from a `net` element. Elements that mean nothing here are other tools' and are skipped.
+pub(super) fn read(element: Element, net: &mut Net) -> Result<(), Diagnostic> {
+    let objects = objects(element);
+    let named = |name| objects.iter().copied().filter(move |object| object.name() == name);
+    let declarations = Declarations::read(named("declaration"))?;
+    net.types = declarations.types();
+    let mut reader = Reader { net, terms: Terms::new(declarations), nodes: IndexMap::new() };
+    for &object in &objects {
+        let node = match object.name() {
+            "place" => reader.place(object)?,
+            "transition" => reader.transition(object)?,
+            "referencePlace" | "referenceTransition" => Node::Reference(object),
+            _ => continue,
+        };
+        let id = object.required_attribute("id")?;
+        if reader.nodes.insert(id, node).is_some() {
+            return Err(object.error(format!("two nodes have the id `{id}`")));
+        }
+    }
+    if reader.nodes.is_empty() {
+        return Err(element.error("this net has no places or transitions"));
+    }
+    check_priorities(named("transition"))?;
+    named("arc").try_for_each(|arc| reader.arc(arc))
+}
+
+/// What a net or a page holds, with its pages opened.
+fn objects(parent: Element<'_>) -> Vec<Element<'_>> {
+    let open = |child| if Element::name(child) == "page" { objects(child) } else { vec![child] };
+    parent.children().flat_map(open).collect()
+}
+
+impl<'a> Reader<'a, '_> {
+    fn place(&mut self, element: Element<'a>) -> Result<Node<'a>, Diagnostic> {
+        if let Some((capacity, at)) = label(element, "capacity").filter(|(text, _)| text != "0") {
+            let message =
+                format!("this place has a capacity of {capacity}, which is not supported");
+            return Err(at.error(message).help("add a place that holds the free room"));
+        }
+        let sort = match element.child("type") {
+            Some(label) => self.terms.declarations.sort(structure(label)?)?,
+            None => Vec::new(),
+        };
+        let fields: Vec<_> = sort.iter().map(|field| Type::clone(field)).collect();
+        let initial = match element.child("hlinitialMarking") {
+            Some(label) => self.terms.tokens(structure(label)?, &fields)?,
+            None => {
+                Vec::from_iter(plain_tokens(element, "initialMarking")?.filter(|t| t.weight > 0))
+            }
+        };
+        if let Some((name, _)) = self.terms.used.first() {
+            return Err(
+                element.error(format!("an initial marking cannot use the variable `{name}`"))
+            );
+        }
+        let name = element.required_attribute("id")?.to_owned();
+        self.net.places.push(Place {
+            name,
+            fields,
+            initial,
+            span: element.span(),
+            ..Place::default()
+        });
+        Ok(Node::Place(self.net.places.len() - 1))
+    }
+
+    fn transition(&mut self, element: Element<'a>) -> Result<Node<'a>, Diagnostic> {
+        let guards =
+            element.children_named("condition").map(|label| self.terms.guard(structure(label)?));
+        let guards = guards.collect::<Result<Vec<_>, _>>()?;
+        self.net.transitions.push(Transition {
+            name: element.required_attribute("id")?.to_owned(),
+            guard: (!guards.is_empty()).then(|| At(element).all(Operator::And, guards)),
+            variables: self.terms.used.drain(..).map(|(_, variable)| variable).collect(),
+            span: element.span(),
+            ..Transition::default()
+        });
+        Ok(Node::Transition(self.net.transitions.len() - 1))
+    }
+
+    fn arc(&mut self, element: Element<'a>) -> Result<(), Diagnostic> {
+        let (place, transition, is_input) =
+            match (self.end(element, "source")?, self.end(element, "target")?) {
+                (Node::Place(place), Node::Transition(transition)) => (place, transition, true),
+                (Node::Transition(transition), Node::Place(place)) => (place, transition, false),
+                _ => return Err(element.error("an arc must join a place and a transition")),
+            };
+        let tokens = match element.child("hlinscription") {
+            Some(label) => self.terms.tokens(structure(label)?, &self.net.places[place].fields)?,
+            None => {
+                let one = Tokens { weight: 1, tuple: Vec::new(), span: element.span() };
+                let weight =
+                    plain_tokens(element, "inscription")?.or(plain_tokens(element, "weight")?);
+                vec![weight.unwrap_or(one)]
+            }
+        };
+        let arcs = tokens.into_iter().map(|tokens| Arc { place, tokens });
+
+        let transition = &mut self.net.transitions[transition];
+        for (name, variable) in self.terms.used.drain(..) {
+            if transition.variables.iter().all(|known| known.name != name) {
+                transition.variables.push(variable);
+            }
+        }
+        let kind = label(element, "type").or_else(|| label(element, "arctype"));
+        let (kind, at) = kind.unwrap_or(("normal".to_owned(), element));
+        match kind.to_lowercase().as_str() {
+            "normal" | "regular" if is_input => transition.inputs.extend(arcs),
+            "normal" | "regular" => transition.outputs.extend(arcs),
+            "inhibitor" => transition.inhibitors.extend(arcs),
+            "reset" => transition.resets.push(place),
+            "read" | "test" => {
+                transition.inputs.extend(arcs.clone());
+                transition.outputs.extend(arcs);
+            }
+            _ => {
+                let help = "the types are `normal`, `inhibitor`, `reset` and `read`";
+                return Err(at.error(format!("the arc type `{kind}` is not supported")).help(help));
+            }
+        }
+        Ok(())
+    }
+
+    /// The place or transition at one end of an arc.
+    fn end(&self, arc: Element, end: &str) -> Result<Node<'a>, Diagnostic> {
+        let mut node = *find(&self.nodes, arc.required_attribute(end)?, arc, "node")?;
+        for _ in 0..self.nodes.len() {
+            let Node::Reference(reference) = node else { return Ok(node) };
+            node = *find(&self.nodes, reference.required_attribute("ref")?, reference, "node")?;
+        }
+        Err(arc.error(format!("the {end} of this arc is a circle of references")))
+    }
+}
+
+/// The term or sort in a high-level label. Its `text` is only a comment.
+fn structure(label: Element<'_>) -> Result<Element<'_>, Diagnostic> {
+    label.required_child("structure")?.only_child()
+}
+
+/// What a label says, in the standard's `text` or wherever another tool puts it, and its place.
+fn label<'a>(owner: Element<'a>, name: &str) -> Option<(String, Element<'a>)> {
+    let said = match owner.child(name) {
+        Some(label) => match label.child("text").or_else(|| label.child("value")) {
+            Some(inner) => (inner.text(), inner),
+            None => (label.attribute("value").map_or_else(|| label.text(), String::from), label),
+        },
+        None => (owner.attribute(name)?.to_owned(), owner),
+    };
+    Some(said).filter(|(text, _)| !text.is_empty())
+}
+
+/// The tokens without fields that a label counts.
+fn plain_tokens(owner: Element, name: &str) -> Result<Option<Tokens>, Diagnostic> {
+    let Some((text, at)) = label(owner, name) else { return Ok(None) };
+    // PIPE puts the name of its one colour first.
+    let count = text.strip_prefix("Default,").unwrap_or(&text);
+    let count: u32 = at.parse(count, "a number of tokens, from 0 to 4294967295")?;
+    Ok(Some(Tokens { weight: count.into(), tuple: Vec::new(), span: at.span() }))
+}
+
+/// Some tools give every transition a priority. Only unequal ones would change what can fire.
+fn check_priorities<'a>(transitions: impl Iterator<Item = Element<'a>>) -> Result<(), Diagnostic> {
+    let mut priorities = transitions.filter_map(|transition| label(transition, "priority"));
+    let Some((first, _)) = priorities.next() else { return Ok(()) };
+    priorities.find(|(priority, _)| *priority != first).map_or(Ok(()), |(_, at)| {
+        Err(at.error("priorities are not supported").help("use inhibitor arcs instead"))
+    })
+}
