@@ -3,6 +3,7 @@
 mod check;
 pub mod counterexample;
 mod form;
+pub mod generate;
 mod ltl;
 pub mod maude;
 mod model;

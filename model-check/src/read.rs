@@ -68,7 +68,9 @@ impl Design {
         let Self { name, net, requirements } = self;
         let mut system = NetSystem::new(&net)?;
         Diagnostic::gather(requirements.iter().filter_map(|one| one.validate(&mut system).err()))?;
-        Ok(Model { name, system: Box::new(system), requirements, notices: Vec::new() })
+        let constants = net.constants.iter().map(|(name, value)| (name.clone(), value.to_string()));
+        let constants = constants.collect();
+        Ok(Model { name, constants, system: Box::new(system), requirements, notices: Vec::new() })
     }
 }
 
