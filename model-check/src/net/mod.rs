@@ -16,6 +16,8 @@ mod signature;
 mod sort;
 mod structure;
 mod system;
+#[cfg(test)]
+mod tests;
 mod value;
 
 pub use structure::{Arc, Message, Net, Place, Tokens, Transition, Variable};
