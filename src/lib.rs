@@ -19,6 +19,7 @@
 pub mod application;
 pub mod bench;
 pub mod compare;
+pub mod design;
 pub mod helics;
 pub mod hunt;
 mod market;

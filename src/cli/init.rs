@@ -5,6 +5,7 @@ use std::io::{self, Write};
 
 use clap::Args;
 use clap::builder::PossibleValuesParser;
+use gridwitness::design;
 use gridwitness::scenario::Builtin;
 use gridwitness_sim_core::Diagnostic;
 use serde_json::json;
@@ -14,23 +15,43 @@ use super::report::{Failure, Report, Status};
 
 #[derive(Args)]
 pub(super) struct Init {
-    /// The built-in to copy
-    #[arg(default_value = DEFAULT_SCENARIO, value_parser = PossibleValuesParser::new(Builtin::names()))]
+    /// The built-in scenario or model to copy
+    #[arg(default_value = DEFAULT_SCENARIO, value_parser = builtins())]
     name: String,
+}
+
+fn builtins() -> PossibleValuesParser {
+    PossibleValuesParser::new(Builtin::names().chain(design::Builtin::names()))
 }
 
 impl Init {
     pub(super) fn execute(self) -> Result<Report, Failure> {
-        let files = Builtin::find(&self.name).expect("the parser admits only built-ins").files();
+        let model = design::Builtin::find(&self.name);
+        let files = match model {
+            Some(model) => {
+                model.files.iter().map(|&(name, text)| (name.into(), text.into())).collect()
+            }
+            None => Builtin::find(&self.name).expect("the parser admits only built-ins").files(),
+        };
         let names: Vec<_> = files.iter().map(|(name, _)| name.as_str()).collect();
         if let Some(name) = names.iter().find(|name| fs::symlink_metadata(name).is_ok()) {
             let error = Diagnostic::new(format!("`{name}` already exists, so nothing was written"));
             return Err(error.help("move it, or run `init` in another folder").into());
         }
         write_all_or_none(&files)?;
-        let text =
-            format!("Wrote {}.\nEdit them, then: gridwitness run {}\n", names.join(", "), names[0]);
-        let json = json!({ "scenario": names[0], "diagram": names[1], "mapping": names[2], "files": names });
+        let (command, json) = match model {
+            Some(_) => ("model check", json!({ "model": names[0], "files": names })),
+            None => (
+                "run",
+                json!({ "scenario": names[0], "diagram": names[1], "mapping": names[2], "files": names }),
+            ),
+        };
+        let them = if names.len() == 1 { "it" } else { "them" };
+        let text = format!(
+            "Wrote {}.\nEdit {them}, then: gridwitness {command} {}\n",
+            names.join(", "),
+            names[0]
+        );
         Ok(Report::new(Status::Success, text, json))
     }
 }

@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use clap::Args;
-use gridwitness::{MarketBid, RunOptions, Simulation};
+use gridwitness::{MarketBid, RunOptions, Simulation, design};
+use gridwitness_model_check::Format;
 use gridwitness_power_sim::feeder::{Feeder, Model};
 use gridwitness_sim_core::diagnostic::counted;
 use gridwitness_sim_core::{Diagnostic, Source};
@@ -25,7 +26,7 @@ const FEEDER_KEYS: [&str; 5] = ["source", "lines", "switches", "transformers", "
 
 #[derive(Args)]
 pub(super) struct Validate {
-    /// A scenario file, the name of a built-in, a PlantUML diagram, a mapping or a feeder
+    /// A scenario file, the name of a built-in, a PlantUML diagram, a mapping, a feeder or a model
     file: String,
     /// Print a diagram's automaton for Graphviz, as in `validate a.puml --dot | dot -Tsvg`
     #[arg(long)]
@@ -42,7 +43,7 @@ impl Validate {
             let problem = format!("--dot draws a diagram, but `{}` is not one", self.file);
             return Err(Diagnostic::new(problem).help("name a PlantUML file").into());
         }
-        if !self.overrides.set.is_empty() && kind != Kind::Scenario {
+        if !self.overrides.set.is_empty() && !matches!(kind, Kind::Scenario | Kind::Model) {
             let kind = format!("{kind:?}").to_lowercase();
             let problem = format!("--set changes a scenario, but `{}` is a {kind}", self.file);
             return Err(Diagnostic::new(problem).help("leave out --set").into());
@@ -52,6 +53,7 @@ impl Validate {
             Kind::Diagram => diagram(&Source::read(path)?, self.dot),
             Kind::Mapping => mapping(&Source::read(path)?),
             Kind::Feeder => feeder(path),
+            Kind::Model => model(&self.file, &self.overrides.set),
         }
     }
 }
@@ -62,6 +64,7 @@ enum Kind {
     Diagram,
     Mapping,
     Feeder,
+    Model,
 }
 
 impl Kind {
@@ -75,12 +78,19 @@ impl Kind {
         if ends_in("dss") {
             return Self::Feeder;
         }
+        let is_builtin = path.to_str().and_then(design::Builtin::find).is_some() && !path.is_file();
+        if is_builtin || ends_in("pnml") {
+            return Self::Model;
+        }
         // A pipe can be read only once.
         let Some(Ok(source)) = path.is_file().then(|| Source::read(path)) else {
             return Self::Scenario;
         };
         if source.text().lines().any(|line| line.trim().starts_with("@startuml")) {
             return Self::Diagram;
+        }
+        if Format::of(&source).is_some() {
+            return Self::Model;
         }
         let table = source.text().parse::<toml::Table>().unwrap_or_default();
         let has_any = |keys: &[&str]| keys.iter().any(|&key| table.contains_key(key));
@@ -115,6 +125,20 @@ fn feeder(path: &Path) -> Result<Report, Failure> {
     let text = format!("{} is a valid feeder: {}\n", path.display(), counted(nodes, "node"));
     let json = json!({ "feeder": model.name, "nodes": nodes, "notices": notices });
     Ok(Report::new(Status::Success, text, json))
+}
+
+/// Checks its structure and its types, and those of its properties.
+fn model(name: &str, overrides: &[String]) -> Result<Report, Failure> {
+    let design = design::load(name, overrides)?;
+    let (places, transitions) = (design.net.places.len(), design.net.transitions.len());
+    let mut model = design.into_model()?;
+    model.system.initial()?;
+    let properties = Vec::from_iter(model.requirements.iter().map(|property| &property.name));
+    let size = format!("{}, {}", counted(places, "place"), counted(transitions, "transition"));
+    let json = json!({
+        "model": model.name, "places": places, "transitions": transitions, "properties": properties,
+    });
+    Ok(Report::new(Status::Success, format!("{name} is a valid model: {size}\n"), json))
 }
 
 fn mapping(source: &Source) -> Result<Report, Failure> {

@@ -1,6 +1,7 @@
 //! Requirements in Maude's linear temporal logic, which has no past and no fairness.
 
-use gridwitness_verifier::expr::{Expr, ExprKind};
+use gridwitness_sim_core::Diagnostic;
+use gridwitness_verifier::expr::Expr;
 use gridwitness_verifier::logic::{Formula, FormulaKind, Infix, Prefix};
 use indexmap::IndexSet;
 
@@ -30,17 +31,15 @@ impl Checks {
         requirements: &[Requirement],
         system: &dyn System,
         words: &mut Vocabulary,
-    ) -> Self {
+    ) -> Result<Self, Diagnostic> {
         let mut checks = Self::default();
         let names = distinct_words(requirements.iter().map(|requirement| &*requirement.name));
         for (requirement, word) in requirements.iter().zip(names) {
             let conditions = &mut checks.conditions;
-            let mut translation =
-                Translation { words, conditions, values: Vec::new(), reads_events: false };
-            let instances = assignments(requirement, system).into_iter().map(|values| {
-                translation.values = values;
-                translation.claim(requirement)
-            });
+            let mut translation = Translation { words, conditions, reads_events: false };
+            let instances = requirement.instances(system)?.into_iter();
+            let instances =
+                instances.map(|(_, formula)| translation.claim(requirement.claim, &formula));
             let name = requirement.name.clone();
             match instances.collect() {
                 Ok(instances) => {
@@ -51,7 +50,7 @@ impl Checks {
                 Err(reason) => checks.left_out.push((name, reason)),
             }
         }
-        checks
+        Ok(checks)
     }
 
     pub(super) fn conditions(&self) -> String {
@@ -74,23 +73,9 @@ impl Checks {
     }
 }
 
-/// Each way to give values to the parts that `for each` names.
-fn assignments(requirement: &Requirement, system: &dyn System) -> Vec<Vec<(String, ExprKind)>> {
-    requirement.parts.iter().fold(vec![Vec::new()], |shorter, part| {
-        let values = system.domain(part).unwrap_or_default();
-        let longer = shorter.iter().flat_map(|earlier| {
-            values
-                .iter()
-                .map(move |value| [&earlier[..], &[(part.clone(), value.clone())]].concat())
-        });
-        longer.collect()
-    })
-}
-
 struct Translation<'a, 'net> {
     words: &'a mut Vocabulary<'net>,
     conditions: &'a mut IndexSet<String>,
-    values: Vec<(String, ExprKind)>,
     reads_events: bool,
 }
 
@@ -98,7 +83,7 @@ struct Translation<'a, 'net> {
 type Translated = Result<String, &'static str>;
 
 impl Translation<'_, '_> {
-    fn claim(&mut self, Requirement { claim, formula, .. }: &Requirement) -> Translated {
+    fn claim(&mut self, claim: Claim, formula: &Formula) -> Translated {
         Ok(match claim {
             Claim::EveryFairRun => return Err("assumes fairness"),
             Claim::Reachable => format!("(not holds([] ~ {}))", self.formula(formula)?),
@@ -131,7 +116,7 @@ impl Translation<'_, '_> {
         Ok(match &formula.kind {
             FormulaKind::Constant(true) => "True".to_owned(),
             FormulaKind::Constant(false) => "False".to_owned(),
-            FormulaKind::Condition(condition) => self.condition(condition.clone()),
+            FormulaKind::Condition(condition) => self.condition(condition),
             FormulaKind::Event(event) => {
                 self.reads_events = true;
                 format!("Did({}, {})", string(&event.component), string(&event.to_string()))
@@ -162,16 +147,9 @@ impl Translation<'_, '_> {
         })
     }
 
-    fn condition(&mut self, mut condition: Expr) -> String {
-        condition.rewrite(&mut |part| {
-            if let ExprKind::Name(name) = &part.kind
-                && let Some((_, value)) = self.values.iter().find(|(part, _)| part == name)
-            {
-                part.kind = value.clone();
-            }
-        });
-        self.words.predicate(&condition).unwrap_or_else(|| {
-            format!("C{}", self.conditions.insert_full(self.words.condition(&condition)).0 + 1)
+    fn condition(&mut self, condition: &Expr) -> String {
+        self.words.predicate(condition).unwrap_or_else(|| {
+            format!("C{}", self.conditions.insert_full(self.words.condition(condition)).0 + 1)
         })
     }
 }

@@ -38,7 +38,7 @@ pub fn export(design: &Design) -> Result<Export, Diagnostic> {
     let words = &mut Vocabulary::new(net);
     let rules = (0..net.transitions.len()).map(|index| Rule::new(index, &system, words));
     let rules = Vec::from_iter(rules);
-    let checks = Checks::new(requirements, &system, words);
+    let checks = Checks::new(requirements, &system, words)?;
     let end = net.end.as_ref().map_or("false".to_owned(), |end| words.condition(end));
     let initial = (0..net.places.len()).flat_map(|place| {
         let tokens = system.tokens(&marking, place).into_iter();
