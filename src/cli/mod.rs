@@ -7,6 +7,7 @@ mod feeder;
 mod hunt;
 mod init;
 mod listen;
+mod model;
 mod page;
 mod report;
 mod run;
@@ -85,6 +86,9 @@ enum Command {
     /// Measure what a scenario's checks cost in CPU time, together and each alone
     #[command(after_help = "Example: gridwitness bench small-town --repeats 20")]
     Bench(bench::Bench),
+    /// Check a design before it runs: a Petri net or an architecture, with its properties
+    #[command(subcommand, after_help = "Example: gridwitness model check coffee-machine")]
+    Model(model::ModelCommand),
 }
 
 #[derive(Args)]
@@ -116,6 +120,7 @@ pub(crate) fn main() -> ExitCode {
         Command::Compare(compare) => compare.execute(),
         Command::Sweep(sweep) => sweep.execute(),
         Command::Bench(bench) => bench.execute(),
+        Command::Model(model) => model.execute(),
     };
     report.unwrap_or_else(Report::from).print(cli.json)
 }

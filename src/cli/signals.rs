@@ -1,5 +1,30 @@
 //! Ctrl-C never lands between the first and the last file of a result.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+/// Whether the next Ctrl-C is only a request.
+static IS_PATIENT: AtomicBool = AtomicBool::new(false);
+
+/// While it lives, the first Ctrl-C only makes it run out. A second ends the program as usual.
+pub(super) struct Patience(());
+
+impl Patience {
+    pub(super) fn begin() -> Self {
+        IS_PATIENT.store(true, Relaxed);
+        Self(())
+    }
+
+    pub(super) fn has_run_out(&self) -> bool {
+        !IS_PATIENT.load(Relaxed)
+    }
+}
+
+impl Drop for Patience {
+    fn drop(&mut self) {
+        IS_PATIENT.store(false, Relaxed);
+    }
+}
+
 #[cfg(unix)]
 pub(super) fn watch() {
     use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
@@ -10,6 +35,9 @@ pub(super) fn watch() {
     std::thread::spawn(move || {
         // Once SIGXFSZ is caught, a write past the size limit fails as on a full disk.
         for signal in signals.forever().filter(|&signal| signal != SIGXFSZ) {
+            if signal == SIGINT && IS_PATIENT.swap(false, Relaxed) {
+                continue;
+            }
             gridwitness::output::abandon(|| _ = emulate_default_handler(signal));
         }
     });

@@ -30,6 +30,9 @@ impl Folder {
     /// The file that is removed first and put in place last, so it marks a complete result.
     pub const SUMMARY: &str = "summary.json";
 
+    /// The same for a search or a simulation of a model.
+    pub const FINDINGS: &str = "findings.json";
+
     /// The inner folder for what a run had written when it was cut short.
     pub const PARTIAL: &str = "partial";
 

@@ -19,18 +19,26 @@ pub enum Kind {
     Sweep,
     /// A search for violations.
     Hunt,
+    /// A search or a simulation of a model.
+    Findings,
+    /// The tests of a model.
+    Tests,
 }
 
 impl Kind {
-    pub(super) const ALL: [Self; 4] = [Self::Run, Self::Comparison, Self::Sweep, Self::Hunt];
+    /// Every kind.
+    pub const ALL: [Self; 6] =
+        [Self::Run, Self::Comparison, Self::Sweep, Self::Hunt, Self::Findings, Self::Tests];
 
     /// The file that is removed first and put in place last, so it marks a complete result.
-    pub(super) fn mark(self) -> &'static str {
+    pub fn mark(self) -> &'static str {
         match self {
             Self::Run => Folder::SUMMARY,
             Self::Comparison => "compare.json",
             Self::Sweep => "sweep.json",
             Self::Hunt => "hunt.json",
+            Self::Findings => Folder::FINDINGS,
+            Self::Tests => "tests.json",
         }
     }
 
@@ -40,6 +48,8 @@ impl Kind {
             Self::Comparison => "comparison",
             Self::Sweep => "sweep",
             Self::Hunt => "hunt",
+            Self::Findings => "model check",
+            Self::Tests => "test suite",
         }
     }
 

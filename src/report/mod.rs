@@ -22,6 +22,7 @@
 mod axis;
 mod blame;
 mod compare;
+mod counterexample;
 mod expected;
 mod files;
 mod heat;
@@ -43,6 +44,7 @@ use minijinja::value::Serde;
 use minijinja::{Environment, Value};
 
 use crate::output::Folder;
+pub use counterexample::run_page;
 use files::Files;
 pub use words::command_line;
 
@@ -90,6 +92,7 @@ const TEMPLATES: &[(&str, &str)] = embed!(
     "violation.html",
     "sequence.html",
     "compare.html",
+    "counterexample.html",
     "sweep.html"
 );
 
@@ -114,6 +117,10 @@ fn render(files: &Files<'_>) -> Result<String, Diagnostic> {
     let (read, body) = kind(files)?;
     let values = read(files)?;
     files.check_unchanged()?;
+    Ok(fill(body, values))
+}
+
+fn fill(body: &str, values: Value) -> String {
     let mut templates = Environment::new();
     templates.add_filter("clip", |text: &str| words::clip(text, words::LONGEST));
     templates.add_global("style", Value::from_safe_string(STYLE.to_owned()));
@@ -122,7 +129,7 @@ fn render(files: &Files<'_>) -> Result<String, Diagnostic> {
         Ok(TEMPLATES.iter().find(|(name, _)| *name == wanted).map(|(_, text)| text.to_string()))
     });
     let page = templates.get_template(body).and_then(|template| template.render(values));
-    Ok(page.expect("the templates are well formed"))
+    page.expect("the templates are well formed")
 }
 
 fn value(of: impl serde::Serialize) -> Value {

@@ -1,0 +1,156 @@
+//! `gridwitness model check`
+
+use std::path::PathBuf;
+
+use clap::Args;
+use gridwitness_model_check::{
+    Claim, Counterexample, Ending, Finding, Findings, Limit, Model, Outcome, check,
+};
+use gridwitness_sim_core::diagnostic::counted;
+use serde_json::{Map, Value, json};
+
+use super::evidence::{self, Shelf, paragraph};
+use super::reproduce::{self, Reproduce};
+use super::{Bounds, Design, Meter, Questions};
+use crate::cli::report::{Failure, Report, Status};
+use crate::cli::study::columns;
+
+/// The most runs that the text spells out.
+const SHOWN: usize = 5;
+
+#[derive(Args)]
+pub(in crate::cli) struct Check {
+    #[command(flatten)]
+    design: Design,
+    #[command(flatten)]
+    questions: Questions,
+    /// Judge every property on the weakly fair runs alone
+    #[arg(long)]
+    fair: bool,
+    #[command(flatten)]
+    bounds: Bounds,
+    /// Store each counterexample and witness here, as JSON, as PlantUML and as a page
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    #[command(flatten)]
+    reproduce: Reproduce,
+}
+
+impl Check {
+    pub(super) fn execute(self) -> Result<Report, Failure> {
+        let mut model = self.design.read(&self.questions)?;
+        for requirement in &mut model.requirements {
+            if self.fair && requirement.claim == Claim::EveryRun {
+                requirement.claim = Claim::EveryFairRun;
+            }
+        }
+        let reproducer = self.reproduce.prepare(&self.design.file, &self.design.set, &model)?;
+        let shelf = Shelf::open(self.out.as_deref())?;
+        let mut meter = Meter::new();
+        let findings = check(&mut model, &self.bounds.limits(), move |now| meter.show(now))?;
+
+        let status = match findings.outcome() {
+            Outcome::Held => Status::Success,
+            Outcome::Inconclusive => Status::Inconclusive,
+            Outcome::Violated => Status::Violated,
+        };
+        let mut text = describe(&model, &findings);
+        text.extend(shelf.as_ref().map(Shelf::describe));
+        let mut document = document(&model, &findings);
+        if let Some(reproducer) = &reproducer {
+            let written = reproducer.write(&mut model, &findings)?;
+            text += &reproduce::describe(written);
+            document["scenario"] = json!(written.map(|path| path.to_string_lossy()));
+        }
+        let report = Report::new(status, text, document);
+        if let Some(shelf) = shelf {
+            let deadlock = findings.deadlock.iter().map(|run| (run, Outcome::Violated));
+            let runs =
+                findings.properties.iter().filter_map(|it| Some((it.run.as_ref()?, it.outcome)));
+            shelf.store(&report, deadlock.chain(runs).map(|(run, it)| (run, it.to_string())))?;
+        }
+        Ok(report)
+    }
+}
+
+fn document(model: &Model, findings: &Findings) -> Value {
+    let truths = findings.properties.iter().map(|it| (it.name.clone(), json!(it.truth())));
+    json!({
+        "model": model.name,
+        "verdict": findings.outcome(),
+        "states": findings.states,
+        "edges": findings.edges,
+        "depth": findings.depth,
+        "limit": findings.limit,
+        "deadlock": findings.has_deadlock(),
+        "deadlocks": findings.deadlocks,
+        "deadlock_run": findings.deadlock,
+        "unfired": findings.unfired,
+        "formulas": Map::from_iter(truths),
+        "properties": findings.properties,
+    })
+}
+
+/// The evidence first, so that the summary is what stays on the screen.
+fn describe(model: &Model, findings: &Findings) -> String {
+    let Findings { states, edges, depth, limit, deadlocks, .. } = *findings;
+    let violated = findings.properties.iter().filter(|it| it.outcome == Outcome::Violated);
+    let runs = findings.deadlock.iter().chain(violated.filter_map(|it| it.run.as_ref()));
+    let mut text = String::new();
+    for run in runs.clone().take(SHOWN) {
+        text += &paragraph(&format!("{}: {}", run.property, length(run)), Some(run));
+    }
+    if let Some(more @ 1..) = runs.count().checked_sub(SHOWN) {
+        text += &format!("--out and --json have {} more\n\n", counted(more, "counterexample"));
+    }
+    let row = |it: &Finding| vec![it.name.clone(), it.outcome.to_string(), remarks(it)];
+    if !findings.properties.is_empty() {
+        text += &(columns(&Vec::from_iter(findings.properties.iter().map(row)), 3) + "\n");
+    }
+
+    let (states, edges) = (counted(states, "state"), counted(edges, "edge"));
+    text += &format!("model    {}\nsearch   {states}, {edges}, depth {depth}\n", model.name);
+    let so_far = if limit.is_some() { " in the part that was searched" } else { "" };
+    text += &match deadlocks {
+        0 => format!("deadlock none{so_far}\n"),
+        _ => format!("deadlock {}{so_far}\n", counted(deadlocks, "state")),
+    };
+    text += &evidence::unfired(&findings.unfired, so_far);
+    text += &evidence::notices(model);
+    if let Some(limit) = limit.or(findings.properties.iter().find_map(|it| it.limit)) {
+        text += &format!("limit    {limit}{}\n", remedy(limit));
+    }
+    text + &format!("verdict  {}\n", findings.outcome())
+}
+
+fn remarks(finding: &Finding) -> String {
+    let evidence = match (&finding.run, finding.claim, finding.outcome) {
+        (Some(run), Claim::Reachable, _) => Some(format!("reached in {}", length(run))),
+        (Some(run), ..) => Some(format!("by {}", length(run))),
+        (None, Claim::Reachable, Outcome::Violated) => Some("never reached".to_owned()),
+        _ if finding.is_vacuous => Some("only because its trigger is never true".to_owned()),
+        _ => finding.limit.map(|limit| limit.to_string()),
+    };
+    let instance = finding.instance.as_ref().map(|instance| format!("for {instance}"));
+    let fairness = (finding.claim == Claim::EveryFairRun).then(|| "under weak fairness".to_owned());
+    Vec::from_iter([evidence, instance, fairness].into_iter().flatten()).join(", ")
+}
+
+fn length(run: &Counterexample) -> String {
+    match run.ending {
+        Ending::Loop { from } => {
+            format!("{} and a loop of {}", counted(from, "step"), run.steps.len() - from)
+        }
+        _ => counted(run.steps.len(), "step"),
+    }
+}
+
+fn remedy(limit: Limit) -> &'static str {
+    match limit {
+        Limit::States => "; raise --max-states, or try `model simulate`",
+        Limit::Depth => "; raise --max-depth",
+        Limit::Memory => "; raise --max-memory, or try `model simulate`",
+        Limit::Formula => "; split it into several",
+        Limit::Interrupted => "",
+    }
+}

@@ -1,0 +1,38 @@
+//! `gridwitness model`
+
+mod check;
+mod evidence;
+mod meter;
+mod options;
+mod reproduce;
+mod simulate;
+mod tests;
+
+use clap::Subcommand;
+
+use super::report::{Failure, Report};
+use meter::Meter;
+use options::{Bounds, Design, Questions};
+
+#[derive(Subcommand)]
+pub(super) enum ModelCommand {
+    /// Search every state of a model for deadlocks and for counterexamples to its properties
+    #[command(after_help = "Example: gridwitness model check coffee-machine --out results/coffee")]
+    Check(check::Check),
+    /// Judge a model's properties on random runs, where a search would be too large
+    #[command(after_help = "Example: gridwitness model simulate coffee-machine --runs 1000")]
+    Simulate(simulate::Simulate),
+    /// Generate firing sequences that cover a model, and run them against the implementation
+    #[command(after_help = "Example: gridwitness model tests market-protocol --run")]
+    Tests(tests::Tests),
+}
+
+impl ModelCommand {
+    pub(super) fn execute(self) -> Result<Report, Failure> {
+        match self {
+            Self::Check(check) => check.execute(),
+            Self::Simulate(simulate) => simulate.execute(),
+            Self::Tests(tests) => tests.execute(),
+        }
+    }
+}

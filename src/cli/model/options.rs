@@ -1,0 +1,119 @@
+//! The options that the `model` commands share.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+
+use clap::Args;
+use gridwitness::design;
+use gridwitness_model_check::net::Net;
+use gridwitness_model_check::{Claim, Limits, Model, Requirement, pnml, read_properties};
+use gridwitness_sim_core::{Diagnostic, Source};
+
+/// Which model.
+#[derive(Args)]
+pub(super) struct Design {
+    /// A net or an architecture in TOML, a PNML file, or the name of a built-in model
+    #[arg(value_name = "FILE")]
+    pub(super) file: String,
+    /// Change a constant, as in constants.customers=5; may be repeated
+    #[arg(long, value_name = "KEY=VALUE")]
+    pub(super) set: Vec<String>,
+}
+
+impl Design {
+    /// The model, with its own properties unless some `questions` take their place.
+    pub(super) fn read(&self, questions: &Questions) -> Result<Model, Diagnostic> {
+        let mut design = design::load(&self.file, &self.set)?;
+        let asked = questions.read(&design.net)?;
+        if !asked.is_empty() {
+            design.requirements = asked;
+        }
+        design.into_model()
+    }
+}
+
+/// What to ask of a model, instead of its own properties.
+#[derive(Args, Default)]
+pub(super) struct Questions {
+    /// A Model Checking Contest formula file, or a TOML file with [properties]; may be repeated
+    #[arg(long, value_name = "FILE")]
+    formulas: Vec<PathBuf>,
+    /// A property that every run must have; may be repeated
+    #[arg(long, value_name = "TEXT")]
+    property: Vec<String>,
+    /// Something that some run must come to; may be repeated
+    #[arg(long, value_name = "TEXT")]
+    reachable: Vec<String>,
+}
+
+impl Questions {
+    fn read(&self, net: &Net) -> Result<Vec<Requirement>, Diagnostic> {
+        let mut all = Vec::new();
+        for path in &self.formulas {
+            let source = Source::read(path)?;
+            let read = match source.text().trim_start().starts_with('<') {
+                true => pnml::formulas(&source, net)?,
+                false => read_properties(&source)?,
+            };
+            if read.is_empty() {
+                let error = Diagnostic::new(format!("`{}` has no properties", source.name()));
+                return Err(error.help("put them in a [properties] table"));
+            }
+            all.extend(read);
+        }
+        let flags = [("property", Claim::EveryRun), ("reachable", Claim::Reachable)];
+        for ((flag, claim), texts) in flags.into_iter().zip([&self.property, &self.reachable]) {
+            for (number, text) in (1..).zip(texts) {
+                let (name, source) =
+                    (format!("{flag}-{number}"), Source::new(format!("--{flag}"), &**text));
+                all.push(Requirement::parse(name, claim, &source, 0..text.len(), text)?);
+            }
+        }
+        let mut names = HashSet::new();
+        if let Some(twin) = all.iter().find(|requirement| !names.insert(&requirement.name)) {
+            let error = Diagnostic::new(format!("two properties are called `{}`", twin.name));
+            return Err(error.help("rename one, or check them apart"));
+        }
+        Ok(all)
+    }
+}
+
+/// How far to search.
+#[derive(Args)]
+pub(super) struct Bounds {
+    /// Store no more states than this
+    #[arg(long, value_name = "N", default_value_t = Limits::default().states, value_parser = states)]
+    #[arg(allow_negative_numbers = true)]
+    max_states: usize,
+    /// Look no further than this many steps from the start
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    max_depth: Option<usize>,
+    /// Use no more memory than this for the search, as in 500MB or 8GiB [default: 2GiB]
+    #[arg(long, value_name = "SIZE", value_parser = bytes)]
+    max_memory: Option<usize>,
+}
+
+impl Bounds {
+    pub(super) fn limits(&self) -> Limits {
+        let memory = self.max_memory.unwrap_or(Limits::default().memory);
+        Limits { states: self.max_states, depth: self.max_depth, memory }
+    }
+}
+
+fn states(text: &str) -> Result<usize, &'static str> {
+    let count = text.replace('_', "").parse().ok();
+    count.filter(|&count| count > 0).ok_or("give a whole number above zero")
+}
+
+fn bytes(text: &str) -> Result<usize, &'static str> {
+    const HELP: &str = "give a size above zero with its unit, such as 500MB or 8GiB";
+    let text = text.trim().to_lowercase();
+    let (number, unit) = text.split_at(text.find(char::is_alphabetic).ok_or(HELP)?);
+    let (prefix, base) = match unit.strip_suffix("ib") {
+        Some(prefix) => (prefix, 1024f64),
+        None => (unit.strip_suffix('b').unwrap_or(unit), 1000.0),
+    };
+    let power = ["", "k", "m", "g", "t"].iter().position(|known| *known == prefix).ok_or(HELP)?;
+    let bytes = number.trim().parse::<f64>().map_err(|_| HELP)? * base.powi(power as i32);
+    if bytes >= 1.0 { Ok(bytes as usize) } else { Err(HELP) }
+}
