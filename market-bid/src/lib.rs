@@ -39,7 +39,7 @@ pub use controller::{Action, Controller, Input};
 pub use double_auction::DoubleAuction;
 pub use home::Neighbourhood;
 pub use message::{MarketMessage, Quote};
-pub use ramp::{RampController, RampParameters};
+pub use ramp::{Comfort, RampController, RampParameters};
 pub use settings::{
     Bidding, ControllerSettings, MarketRecord, MarketSettings, OnTimeout, ReplyMode, Settings,
     SupplyStep, WithoutBid, WithoutReply,

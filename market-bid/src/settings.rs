@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use gridwitness_sim_core::distribution::Distribution;
 use gridwitness_sim_core::quantity::{Power, TemperatureDifference};
 use gridwitness_sim_core::series::SeriesSettings;
-use gridwitness_sim_core::{Duration, Invalid};
+use gridwitness_sim_core::{Duration, FilePath, Invalid};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -84,6 +84,10 @@ pub struct ControllerSettings {
     pub attempts: u16,
     /// What it does when it gives up on a round's reply.
     pub without_reply: WithoutReply,
+    /// A model that decides when homes bid and move their thermostats, in place of the built-in
+    /// rules. Whoever wires the market runs it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model: Option<FilePath>,
 }
 
 impl Default for ControllerSettings {
@@ -94,12 +98,13 @@ impl Default for ControllerSettings {
             on_timeout: OnTimeout::Wait,
             attempts: 3,
             without_reply: WithoutReply::Keep,
+            model: None,
         }
     }
 }
 
 /// What a controller does about a late reply.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum OnTimeout {
     /// Keeps waiting, and applies the reply if its round is still current.
@@ -113,7 +118,7 @@ pub enum OnTimeout {
 }
 
 /// What a controller does when a round's reply has not come.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum WithoutReply {
     /// Keeps the setpoint of the last price that it heard.
@@ -223,8 +228,9 @@ impl Settings {
         }
         let ControllerSettings { response_timeout, on_timeout, attempts, .. } = self.controller;
         Invalid::unless(attempts > 0, "controller.attempts", "must be at least 1", "try 3")?;
+        let may_retry = on_timeout != OnTimeout::Wait || self.controller.model.is_some();
         Invalid::unless(
-            on_timeout == OnTimeout::Wait || response_timeout * RETRY_LIMIT >= self.market.period,
+            !may_retry || response_timeout * RETRY_LIMIT >= self.market.period,
             "controller.response_timeout",
             &format!("would allow more than {RETRY_LIMIT} retries in a round"),
             "lengthen it; it is usually longer than `market.bid_window`",

@@ -45,7 +45,7 @@ impl PriceStatistics {
 
 impl Quote {
     /// What everybody assumes before the first clearing.
-    pub(crate) fn initial(market: &MarketSettings) -> Self {
+    pub fn initial(market: &MarketSettings) -> Self {
         Self {
             price: market.initial_price,
             mean: market.initial_price,

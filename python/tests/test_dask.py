@@ -102,6 +102,14 @@ def test_a_controller_travels_with_the_cases(client):
     assert_frame_equal(table, gridwitness.sweep("delayed-bid-response", **options))
 
 
+def test_a_net_travels_with_the_cases(client, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(SCENARIOS.parent / "models/market-controller.toml", "net.toml")
+    options = {"set": {"duration": "10min", "controller.model": "net.toml"}, "seeds": 2}
+    table = gridwitness.sweep("market-bid", client=client, **options)
+    assert list(table.verdict) == ["held", "held"]
+
+
 def test_errors_reach_the_caller(client):
     class Faulty(gridwitness.Controller):
         def on_round(self):

@@ -19,6 +19,7 @@ use gridwitness_sim_core::quantity::Power;
 use gridwitness_sim_core::{Duration, Invalid, SimTime};
 
 use crate::application::{Application, DefaultCheck, Layout, Results, Setup, Simulator, Tolerance};
+use crate::design::controller;
 use crate::helics::Member;
 use outlook::Outlook;
 use totals::Tally;
@@ -46,7 +47,7 @@ pub struct Participants {
 }
 
 impl Participants {
-    /// The ramp controller and the double auction, as `settings` describe them.
+    /// The ramp controller, or a model in its place, and the double auction, as `settings` describe them.
     pub fn built_in(
         settings: &Settings,
         homes: &Homes,
@@ -54,8 +55,9 @@ impl Participants {
     ) -> Result<Self, Invalid> {
         let ramp =
             RampController::new(settings, setup.population, setup.directory.hosts(), setup.seed)?;
+        let controller = controller::chosen(settings, ramp, homes.hosts(), setup.inputs)?;
         Ok(Self {
-            controller: settings.controller.enabled.then(|| Box::new(ramp) as _),
+            controller: settings.controller.enabled.then_some(controller),
             auctioneer: Box::new(DoubleAuction::new(settings, homes.hosts())),
         })
     }

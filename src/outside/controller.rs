@@ -3,7 +3,7 @@
 use std::mem;
 use std::rc::Rc;
 
-use gridwitness_market_bid::{Action, Controller, Input, RampController};
+use gridwitness_market_bid::{Action, Controller, Input};
 use gridwitness_middleware::outside::Lost;
 use gridwitness_sim_core::{Duration, Failure, HostId, HostRange, PerHost, SimTime};
 
@@ -13,7 +13,7 @@ use super::inputs::{self, Batch, Inputs};
 
 /// Gives each home's input to whoever controls it.
 pub(super) struct Controllers {
-    built_in: RampController,
+    built_in: Box<dyn Controller>,
     /// The built-in one's share of an instant.
     rest: Vec<(HostId, Input)>,
     remotes: Vec<Remote>,
@@ -23,7 +23,7 @@ pub(super) struct Controllers {
 
 impl Controllers {
     pub(super) fn new(
-        built_in: RampController,
+        built_in: Box<dyn Controller>,
         guests: impl Iterator<Item = Rc<Guest>>,
         homes: HostRange,
     ) -> Self {

@@ -16,6 +16,7 @@ use super::guest::Guest;
 use super::stepper::Stepper;
 use super::{Role, welcome};
 use crate::application::Setup;
+use crate::design::controller;
 use crate::simulation::Companion;
 use crate::{Application, MarketBid, Participants, RunError, Scenario};
 
@@ -40,7 +41,8 @@ pub(super) fn seat(
         Some(guest) => Box::new(RemoteAuction::new(guest, &settings.market)),
         None => Box::new(DoubleAuction::new(settings, homes.hosts())),
     };
-    let controllers = Controllers::new(ramp, playing(Role::Controller, guests), homes.hosts());
+    let own = controller::chosen(settings, ramp, homes.hosts(), setup.inputs)?;
+    let controllers = Controllers::new(own, playing(Role::Controller, guests), homes.hosts());
     let controller = settings.controller.enabled.then(|| Box::new(controllers) as _);
     Ok(Participants { controller, auctioneer })
 }

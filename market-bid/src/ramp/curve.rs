@@ -1,7 +1,7 @@
 //! GridLAB-D's ramp: one home's line from temperature to price and back.
 
 use gridwitness_power_sim::Mode;
-use gridwitness_sim_core::quantity::Power;
+use gridwitness_sim_core::quantity::{Power, Temperature};
 
 use crate::book::PRICE_STEP;
 use crate::{Order, Quote};
@@ -24,12 +24,39 @@ pub(super) struct Half {
     pub(super) slope: f64,
 }
 
-/// The strain of each kelvin above the base setpoint.
-#[inline]
-pub(super) fn strain_per_kelvin(mode: Mode) -> f64 {
-    match mode {
-        Mode::Cooling => 1.0,
-        Mode::Heating => -1.0,
+/// What a home's occupants ask for in one round.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Comfort {
+    /// Whether the home is cooling or heating.
+    pub mode: Mode,
+    /// Their setpoint in that mode.
+    pub base: Temperature,
+}
+
+impl Default for Comfort {
+    fn default() -> Self {
+        Self { mode: Mode::Cooling, base: Temperature(0.0) }
+    }
+}
+
+impl Comfort {
+    #[inline]
+    pub(super) fn strain(self, air: Temperature) -> f64 {
+        (air.0 - self.base.0) * self.strain_per_kelvin()
+    }
+
+    /// The temperature that has this `strain`.
+    #[inline]
+    pub(super) fn at(self, strain: f64) -> Temperature {
+        Temperature(self.base.0 + strain * self.strain_per_kelvin())
+    }
+
+    #[inline]
+    fn strain_per_kelvin(self) -> f64 {
+        match self.mode {
+            Mode::Cooling => 1.0,
+            Mode::Heating => -1.0,
+        }
     }
 }
 

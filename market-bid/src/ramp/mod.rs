@@ -5,13 +5,14 @@ mod parameters;
 #[cfg(test)]
 mod tests;
 
-use gridwitness_power_sim::{Mode, Population};
-use gridwitness_sim_core::quantity::{Temperature, TemperatureDifference};
+use gridwitness_power_sim::Population;
+use gridwitness_sim_core::quantity::{Power, Temperature, TemperatureDifference};
 use gridwitness_sim_core::random::Key;
 use gridwitness_sim_core::{Duration, Failure, HostId, Hosts, Invalid, PerHost, SimTime};
 
 use crate::{Action, Bidding, Controller, Input, OnTimeout, Order, Quote, Settings, WithoutReply};
-use curve::{Ramp, strain_per_kelvin};
+pub use curve::Comfort;
+use curve::Ramp;
 
 /// Bids more the less comfortable the home is, and gives up comfort the more power costs.
 #[derive(Clone, Debug)]
@@ -57,8 +58,7 @@ struct Bidder {
     /// The last reply that it acted on: all that it knows of the market.
     heard: Quote,
     round: u32,
-    mode: Mode,
-    base: Temperature,
+    comfort: Comfort,
     attempts: u16,
     order: Order,
     /// When the reply to its latest bid becomes late; `None` once it has acted on one.
@@ -100,6 +100,23 @@ impl RampController {
             without_reply: policy.without_reply,
         }
     }
+
+    /// What `home` bids for `demand` when its air is at `air`, knowing the market from `heard`.
+    pub fn order(
+        &self,
+        home: HostId,
+        comfort: Comfort,
+        air: Temperature,
+        demand: Power,
+        heard: Quote,
+    ) -> Order {
+        self.bidders[home].ramp.bid(comfort.strain(air), demand, heard, self.price_cap)
+    }
+
+    /// Where `home` puts its setpoint at the price of `quote`.
+    pub fn setpoint(&self, home: HostId, comfort: Comfort, quote: Quote) -> Temperature {
+        comfort.at(self.bidders[home].ramp.tolerated(quote))
+    }
 }
 
 impl Controller for RampController {
@@ -119,8 +136,8 @@ impl Controller for RampController {
 
 impl Bidder {
     fn new(ramp: Ramp, policy: Policy, heard: Quote) -> Self {
-        let (mode, base, order) = (Mode::Cooling, Temperature(0.0), Order::default());
-        Self { ramp, policy, heard, round: 0, mode, base, attempts: 0, order, late_after: None }
+        let (comfort, order) = (Comfort::default(), Order::default());
+        Self { ramp, policy, heard, round: 0, comfort, attempts: 0, order, late_after: None }
     }
 
     #[inline]
@@ -128,12 +145,11 @@ impl Bidder {
         let Policy { response_timeout, attempts, on_timeout, without_reply } = self.policy;
         match (input, self.late_after) {
             (Input::RoundStart { round, air, mode, base, demand, .. }, unanswered) => {
-                (self.mode, self.base) = (mode, base);
+                self.comfort = Comfort { mode, base };
                 if unanswered.is_some() && without_reply == WithoutReply::Base {
                     act(self.adjust(0.0));
                 }
-                let strain = (air.0 - base.0) * strain_per_kelvin(mode);
-                self.order = self.ramp.bid(strain, demand, self.heard, cap);
+                self.order = self.ramp.bid(self.comfort.strain(air), demand, self.heard, cap);
                 (self.round, self.attempts) = (round, 0);
             }
             (_, None) => return,
@@ -164,7 +180,6 @@ impl Bidder {
     #[inline]
     fn adjust(&mut self, strain: f64) -> Action {
         self.late_after = None;
-        let setpoint = Temperature(self.base.0 + strain * strain_per_kelvin(self.mode));
-        Action::SetSetpoint { round: self.round, setpoint }
+        Action::SetSetpoint { round: self.round, setpoint: self.comfort.at(strain) }
     }
 }

@@ -1,4 +1,4 @@
-use gridwitness_sim_core::quantity::Power;
+use gridwitness_power_sim::Mode;
 
 use super::curve::Half;
 use super::*;
