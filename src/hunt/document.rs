@@ -1,13 +1,62 @@
 //! A scenario as a TOML table that holds only what differs from the defaults, and its text.
 
-use gridwitness_sim_core::Source;
+use gridwitness_net_sim::FaultSettings;
+use gridwitness_sim_core::{Duration, Source};
+use jiff::civil::DateTime;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use toml::{Table, Value};
 
+use super::case::Faults;
+use super::words::{self, time};
 use crate::Scenario;
 use crate::scenario::Record;
+
+/// A scenario that lacks only its duration, and perhaps some faults.
+pub(crate) struct Base {
+    pub(super) seed: u64,
+    pub(super) start: DateTime,
+    /// See [`essentials`].
+    pub(super) settings: Table,
+    pub(super) faults: Faults,
+}
+
+impl Base {
+    pub(crate) fn of<S: Clone + Serialize + DeserializeOwned + JsonSchema>(
+        scenario: &Scenario<S>,
+    ) -> Self {
+        let (common, settings) = (&scenario.common, essentials(scenario));
+        Self { seed: common.seed, start: common.start, settings, faults: common.faults.clone() }
+    }
+
+    /// Its TOML, with `more` faults after its own, and each of them put into words.
+    pub(crate) fn text(
+        &self,
+        duration: Duration,
+        more: impl IntoIterator<Item = (String, FaultSettings)>,
+    ) -> String {
+        let (seed, start, duration) = (self.seed, self.start, time(duration));
+        let mut whole = format!("seed = {seed}\nstart = {start}\nduration = \"{duration}\"\n");
+        whole += &text(&self.settings);
+        for (name, fault) in self.faults.clone().into_iter().chain(more) {
+            let comment = comment(&words::sentence(&words::fault(&fault)));
+            whole += &format!("\n{comment}{}", section(&["faults", &name], &keys(&fault)));
+        }
+        whole
+    }
+}
+
+/// The keys of `fault`, with times as a person would write them.
+fn keys(fault: &FaultSettings) -> Table {
+    let mut keys = Table::try_from(fault).expect("a fault can be written as TOML");
+    let from = (fault.from.as_nanos() > 0).then_some(fault.from);
+    for (key, value) in [("by", fault.by), ("from", from), ("until", fault.until)] {
+        keys.retain(|known, _| known != key);
+        keys.extend(value.map(|value| (key.to_owned(), time(value).into())));
+    }
+    keys
+}
 
 /// The settings of `scenario` that bear on its checks, but for its seed, times and faults.
 /// Their paths are absolute.
@@ -76,7 +125,7 @@ pub(super) fn text(document: &Table) -> String {
     text
 }
 
-pub(super) fn section(heading: &[&str], table: &Table) -> String {
+fn section(heading: &[&str], table: &Table) -> String {
     let heading = Vec::from_iter(heading.iter().map(|name| key(name))).join(".");
     format!("[{heading}]\n{}", table.iter().map(line).collect::<String>())
 }
@@ -92,6 +141,7 @@ fn key(name: &str) -> String {
 }
 
 /// `text` as comment lines, whatever is in it.
-pub(super) fn comment(text: &str) -> String {
-    text.lines().map(|line| format!("# {}\n", line.replace(char::is_control, " "))).collect()
+pub(crate) fn comment(text: &str) -> String {
+    let marked = text.lines().map(|line| format!("# {}", line.replace(char::is_control, " ")));
+    marked.map(|line| line.trim_end().to_owned() + "\n").collect()
 }

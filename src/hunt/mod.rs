@@ -17,7 +17,7 @@
 mod baseline;
 mod case;
 mod cast;
-mod document;
+pub(crate) mod document;
 mod envelope;
 mod outcome;
 mod schedule;

@@ -3,7 +3,6 @@
 
 use std::path::Path;
 
-use gridwitness_net_sim::FaultSettings;
 use gridwitness_sim_core::{Diagnostic, Source};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
@@ -12,8 +11,7 @@ use toml::{Table, Value};
 
 use super::case::{Case, Faults};
 use super::cast::Cast;
-use super::document;
-use super::words::{self, time};
+use super::document::Base;
 use crate::Scenario;
 use crate::study::StudyError;
 
@@ -55,7 +53,7 @@ impl Files {
 
 pub(super) struct Stage {
     pub(super) cast: Cast,
-    /// See [`document::essentials`].
+    /// See [`essentials`](super::document::essentials).
     pub(super) essentials: Table,
     pub(super) seed: u64,
     /// The name of the application's own check.
@@ -79,13 +77,9 @@ impl Stage {
             document.insert("checks".to_owned(), checks.into());
         }
 
-        let (seed, start, duration) = (self.seed, case.start, time(case.duration));
-        let mut text = format!("seed = {seed}\nstart = {start}\nduration = \"{duration}\"\n");
-        text += &document::text(&document);
-        for (name, fault) in &self.faults(case) {
-            let comment = document::comment(&words::sentence(&words::fault(fault)));
-            text += &format!("\n{comment}{}", document::section(&["faults", name], &keys(fault)));
-        }
+        let (settings, faults) = (document, self.faults(case));
+        let base = Base { seed: self.seed, start: case.start, settings, faults };
+        let text = base.text(case.duration, []);
         Files { name: format!("{stem}.toml"), text, tables }
     }
 
@@ -160,15 +154,4 @@ fn follow_groups(document: &mut Table) {
 
 fn at<'a>(document: &'a mut Table, path: &[&str]) -> Option<&'a mut Table> {
     path.iter().try_fold(document, |table, key| table.get_mut(*key)?.as_table_mut())
-}
-
-/// The keys of `fault`, with times as a person would write them.
-fn keys(fault: &FaultSettings) -> Table {
-    let mut keys = Table::try_from(fault).expect("a fault can be written as TOML");
-    let from = (fault.from.as_nanos() > 0).then_some(fault.from);
-    for (key, value) in [("by", fault.by), ("from", from), ("until", fault.until)] {
-        keys.retain(|known, _| known != key);
-        keys.extend(value.map(|value| (key.to_owned(), time(value).into())));
-    }
-    keys
 }

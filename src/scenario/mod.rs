@@ -66,15 +66,36 @@ impl<S: DeserializeOwned + JsonSchema> Scenario<S> {
         folder: impl AsRef<Path>,
         overrides: &[String],
     ) -> Result<Self, Diagnostic> {
+        Self::from_tree(Node::document(&source)?, folder.as_ref(), overrides)
+    }
+
+    /// Reads a scenario that is the table `name` of another kind of file.
+    pub(crate) fn parse_table(
+        Origin { source, folder }: &Origin,
+        name: &str,
+        overrides: &[String],
+    ) -> Result<Self, Diagnostic> {
+        let missing = || Diagnostic::new(format!("`{}` has no table `{name}`", source.name()));
+        Self::from_tree(
+            Node::document(source)?.get(name).ok_or_else(missing)?.clone(),
+            folder,
+            overrides,
+        )
+    }
+
+    fn from_tree(
+        mut written: Node,
+        folder: &Path,
+        overrides: &[String],
+    ) -> Result<Self, Diagnostic> {
         let keys = Keys::of::<S>();
-        let mut written = Node::document(&source)?;
         for argument in overrides {
             set::apply(argument, &mut written, keys)?;
         }
         keys.check(&written)?;
         keys.paths(&mut written, &mut |path, place| {
             if !set::gave(place) {
-                *path = folder.as_ref().join(&path).to_string_lossy().into_owned();
+                *path = folder.join(&path).to_string_lossy().into_owned();
             }
         });
         let located = |invalid| locate(&written, invalid);

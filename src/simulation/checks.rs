@@ -48,12 +48,17 @@ impl<A: Application> Simulation<A> {
         if self.record.coverage {
             check.record_coverage();
         }
-        let trace_name = match name == A::CHECK.name {
-            true => "events.jsonl".to_owned(),
-            false => format!("events-{name}.jsonl"),
-        };
+        let trace_name = trace_name::<A>(&name);
         self.checks.running.push(Running { name, check, diagram, trace_name, trace: None });
         Ok(())
+    }
+}
+
+/// The file that gets the events of a `check`.
+pub(crate) fn trace_name<A: Application>(check: &str) -> String {
+    match check == A::CHECK.name {
+        true => "events.jsonl".to_owned(),
+        false => format!("events-{check}.jsonl"),
     }
 }
 

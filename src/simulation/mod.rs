@@ -37,6 +37,7 @@ use crate::helics::Member;
 use crate::output::{Folder, Stream};
 use crate::scenario::Record;
 use adapters::PacketTransport;
+pub(crate) use checks::trace_name;
 use checks::{Checks, Started};
 use companion::Stop;
 pub use companion::{Companion, Partial};

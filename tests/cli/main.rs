@@ -13,6 +13,8 @@ mod hunt;
 mod init;
 mod interrupt;
 mod limits;
+mod model_files;
+mod model_tests;
 mod page;
 mod resume;
 mod run;

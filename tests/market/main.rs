@@ -3,6 +3,7 @@
 mod choices;
 mod conformance;
 mod controllers;
+mod design;
 mod determinism;
 mod economics;
 mod feeder;

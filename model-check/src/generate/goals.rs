@@ -7,7 +7,11 @@ use crate::{Action, Claim, Model, check};
 
 pub(super) fn cover(model: &mut Model, budget: Budget<'_>) -> Result<Cover, Diagnostic> {
     let goals = model.requirements.iter().filter(|goal| goal.claim == Claim::Reachable);
-    let goals = goals.cloned().collect();
+    let goals = Vec::from_iter(goals.cloned());
+    if goals.is_empty() {
+        return Err(Diagnostic::new(format!("`{}` has no goal", model.name))
+            .help("give it a `reachable` property, or name one with --goal"));
+    }
     let all = std::mem::replace(&mut model.requirements, goals);
     let findings = check(model, &budget.limits, budget.progress);
     model.requirements = all;

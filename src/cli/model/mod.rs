@@ -2,6 +2,7 @@
 
 mod check;
 mod evidence;
+mod export;
 mod meter;
 mod options;
 mod reproduce;
@@ -25,6 +26,9 @@ pub(super) enum ModelCommand {
     /// Generate firing sequences that cover a model, and run them against the implementation
     #[command(after_help = "Example: gridwitness model tests market-protocol --run")]
     Tests(tests::Tests),
+    /// Write a model and its properties for the Maude system
+    #[command(after_help = "Example: gridwitness model export philosophers --out table.maude")]
+    Export(export::Export),
 }
 
 impl ModelCommand {
@@ -33,6 +37,7 @@ impl ModelCommand {
             Self::Check(check) => check.execute(),
             Self::Simulate(simulate) => simulate.execute(),
             Self::Tests(tests) => tests.execute(),
+            Self::Export(export) => export.execute(),
         }
     }
 }

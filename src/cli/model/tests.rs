@@ -1,0 +1,156 @@
+//! `gridwitness model tests`
+
+mod describe;
+
+use std::path::{Path, PathBuf};
+
+use clap::{Args, ValueEnum};
+use gridwitness::design::bridge::{Brief, Campaign, TestMapping};
+use gridwitness::output::{Folder, Kind};
+use gridwitness::{MarketBid, design};
+use gridwitness_model_check::generate::Coverage;
+use gridwitness_model_check::{Claim, Progress, Requirement};
+use gridwitness_sim_core::{Diagnostic, Source};
+use serde::Serialize;
+
+use super::reproduce::unmapped;
+use super::{Bounds, Design, Meter};
+use crate::cli::report::{Failure, Report, Status};
+use crate::cli::run::progress_bar;
+use describe::Fate;
+
+#[derive(Args)]
+pub(in crate::cli) struct Tests {
+    #[command(flatten)]
+    design: Design,
+    /// What the tests must cover [default: transition, or as --depth or --goal implies]
+    #[arg(long, value_name = "CRITERION", ignore_case = true)]
+    coverage: Option<Criterion>,
+    /// The length of the runs, for depth coverage
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    depth: Option<usize>,
+    /// Something to reach, in place of the model's `reachable` properties; may be repeated
+    #[arg(long, value_name = "TEXT", conflicts_with = "depth")]
+    goal: Vec<String>,
+    /// How the model's steps become scenarios [default: NAME.tests.toml, beside NAME.toml]
+    #[arg(long, value_name = "FILE")]
+    mapping: Option<PathBuf>,
+    /// Run the scenarios, and compare their events with the model's. A --set of any key outside
+    /// `constants` changes only the scenarios
+    #[arg(long)]
+    run: bool,
+    /// Where to write the scenarios [default: results/NAME-tests]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Make no more tests than this
+    #[arg(long, value_name = "N", default_value_t = 10_000, allow_negative_numbers = true)]
+    max_tests: usize,
+    #[command(flatten)]
+    bounds: Bounds,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Criterion {
+    /// Fire every transition
+    Transition,
+    /// Pass through every state
+    State,
+    /// Take every run of --depth steps
+    Depth,
+    /// Reach every goal
+    Goal,
+}
+
+impl Criterion {
+    fn noun(self) -> &'static str {
+        match self {
+            Self::Transition => "transition",
+            Self::State => "state",
+            Self::Depth => "run",
+            Self::Goal => "goal",
+        }
+    }
+}
+
+impl Tests {
+    pub(super) fn execute(self) -> Result<Report, Failure> {
+        let (criterion, brief) = self.brief()?;
+        let source = design::open(&self.design.file)?;
+        let mapping = TestMapping::find(self.mapping.as_deref(), &self.design.file)?;
+        if mapping.is_none() && self.run {
+            return Err(unmapped(&self.design.file).into());
+        }
+        let mut meter = Meter::new();
+        let progress = move |now: Progress<'_>| meter.show(now);
+        let mut campaign = Campaign::new::<MarketBid>(&source, mapping.as_ref(), &brief, progress)?;
+
+        let stem = Path::new(source.name()).file_stem().unwrap_or_default().display();
+        let default = mapping.is_some().then(|| Path::new("results").join(format!("{stem}-tests")));
+        let out = self.out.or(default);
+        // A folder that cannot be used is refused before the runs, not after them.
+        let folder = out.as_deref().map(|out| stage(&campaign, out)).transpose()?;
+        if self.run {
+            let bar = progress_bar(campaign.tests().count() as u64);
+            campaign.run::<MarketBid>(|| bar.inc(1))?;
+        }
+
+        let text = describe::text(&campaign, criterion, out.as_deref());
+        let json = describe::json(&campaign, criterion);
+        let report = Report::new(status(&campaign, criterion), text, json);
+        if let Some(mut folder) = folder {
+            folder.write(Kind::Tests.mark(), &report.json())?;
+            folder.commit()?;
+        }
+        Ok(report)
+    }
+
+    fn brief(&self) -> Result<(Criterion, Brief), Diagnostic> {
+        let criterion = self.coverage.unwrap_or(match (self.depth, &self.goal[..]) {
+            (Some(_), _) => Criterion::Depth,
+            (_, [_, ..]) => Criterion::Goal,
+            _ => Criterion::Transition,
+        });
+        let coverage = match (criterion, self.depth, &self.goal[..]) {
+            (Criterion::Transition, None, []) => Coverage::Transition,
+            (Criterion::State, None, []) => Coverage::State,
+            (Criterion::Depth, Some(steps), []) => Coverage::Depth(steps),
+            (Criterion::Goal, None, _) => Coverage::Goal,
+            _ => {
+                let help = "depth coverage needs --depth, goal coverage may have --goal, and the \
+                            others take neither";
+                return Err(Diagnostic::new("these options do not fit --coverage").help(help));
+            }
+        };
+        let goals = self.goal.iter().map(|text| {
+            let source = Source::new("--goal", text.as_str());
+            Requirement::parse(text, Claim::Reachable, &source, 0..text.len(), text)
+        });
+        let (goals, overrides) = (goals.collect::<Result<_, _>>()?, self.design.set.clone());
+        let (limits, most) = (self.bounds.limits(), self.max_tests);
+        Ok((criterion, Brief { coverage, goals, overrides, limits, most }))
+    }
+}
+
+fn stage(campaign: &Campaign, out: &Path) -> Result<Folder, Failure> {
+    let mut folder = Folder::create_for(Kind::Tests, out)?;
+    folder.check_free(Kind::Tests.mark())?;
+    for test in campaign.tests() {
+        if let Some(Ok(script)) = &test.script {
+            folder.write(&describe::file_name(test), &script.text)?;
+        }
+    }
+    Ok(folder)
+}
+
+fn status(campaign: &Campaign, criterion: Criterion) -> Status {
+    let is_cut_short = campaign.shortfall().is_some();
+    let misses_a_goal = criterion == Criterion::Goal && !campaign.uncovered().is_empty();
+    if Fate::Failed.count(campaign) > 0 || (misses_a_goal && !is_cut_short) {
+        Status::Violated
+    } else if is_cut_short || Fate::Untimable.count(campaign) > 0 {
+        Status::Inconclusive
+    } else {
+        Status::Success
+    }
+}
