@@ -55,10 +55,10 @@ enum Command {
     /// Write the HTML page of a finished run, comparison or sweep again
     #[command(after_help = "Example: gridwitness report results/market-bid")]
     Report(page::Page),
-    /// Copy a built-in scenario, its diagram and its mapping into this folder, to edit
+    /// Copy a built-in model, or a scenario with its diagram and mapping, into this folder, to edit
     #[command(after_help = "Example: gridwitness init delayed-bid-response")]
     Init(init::Init),
-    /// Check a scenario, a diagram, a mapping or a feeder without running it
+    /// Check a scenario, a diagram, a mapping, a feeder or a model without running it
     #[command(after_help = "Example: gridwitness validate market-bid.puml")]
     Validate(validate::Validate),
     /// List what can be mapped, and what each query of the mapping matched

@@ -40,10 +40,14 @@ fn philosophers_have_three_to_the_n_states_and_two_deadlocks() {
 }
 
 #[test]
-fn the_coffee_machine_serves_four_customers() {
+fn the_coffee_machine_serves_four_customers_but_breaks_its_third_formula() {
     let findings = search(load("coffee-machine", "customers=4"));
-    assert_eq!((failures(&findings), findings.deadlocks), (NONE.into(), 0));
-    assert_eq!(monitored(load("coffee-machine", "customers=4")), Verdict::Held);
+    assert_eq!((failures(&findings), findings.deadlocks), (vec!["served_in_time"], 0));
+    assert_eq!(failures(&search(load("coffee-machine", "customers=3"))), NONE);
+
+    let mut crowded = load("coffee-machine", "customers=8");
+    crowded.requirements.retain(|requirement| requirement.name != "served_in_time");
+    assert_eq!(monitored(crowded), Verdict::Held);
 }
 
 #[test]
@@ -52,7 +56,8 @@ fn an_empty_coffee_machine_keeps_the_money_unless_it_awaits_the_brewer() {
     assert_eq!(failures(&findings), ["served_or_refunded", "exact_money"]);
     let steps = counterexample(&findings, "served_or_refunded");
     assert!(steps.contains(&"CoinHandler.change") && steps.contains(&"Brewer.alert"), "{steps:?}");
-    assert_eq!(monitored(load("coffee-machine", "customers=4 cups=0")), Verdict::Violated);
+    // A monitor cannot know that what is still owed will never come.
+    assert_eq!(monitored(load("coffee-machine", "customers=4 cups=0")), Verdict::Pending);
 
     let repaired = search(load("coffee-machine", "customers=2 cups=0 await_brewing=true"));
     assert_eq!(failures(&repaired), NONE);
@@ -60,8 +65,9 @@ fn an_empty_coffee_machine_keeps_the_money_unless_it_awaits_the_brewer() {
 
 #[test]
 fn the_coffee_machine_mixes_up_different_orders() {
-    let findings = search(load("coffee-machine", "customers=3 mixed_orders=true"));
-    assert!(failures(&findings).contains(&"served_or_refunded"));
+    let mut design = load("coffee-machine", "customers=3 mixed_orders=true");
+    design.requirements.truncate(1);
+    assert_eq!(failures(&search(design)), ["served_or_refunded"]);
 }
 
 #[test]

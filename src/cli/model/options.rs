@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use gridwitness::design;
+use gridwitness_model_check as model_check;
 use gridwitness_model_check::net::Net;
 use gridwitness_model_check::{Claim, Limits, Model, Requirement, pnml, read_properties};
 use gridwitness_sim_core::{Diagnostic, Source};
@@ -21,14 +22,19 @@ pub(super) struct Design {
 }
 
 impl Design {
-    /// The model, with its own properties unless some `questions` take their place.
+    /// The model, ready to search.
     pub(super) fn read(&self, questions: &Questions) -> Result<Model, Diagnostic> {
+        self.load(questions)?.into_model()
+    }
+
+    /// The net, with its own properties unless some `questions` take their place.
+    pub(super) fn load(&self, questions: &Questions) -> Result<model_check::Design, Diagnostic> {
         let mut design = design::load(&self.file, &self.set)?;
         let asked = questions.read(&design.net)?;
         if !asked.is_empty() {
             design.requirements = asked;
         }
-        design.into_model()
+        Ok(design)
     }
 }
 
