@@ -14,6 +14,8 @@ use crate::{Successors, System};
 const BATCH: usize = 256;
 /// Progress is told each time about this many bytes of successors have been looked up.
 const TELL_EVERY: usize = 1 << 18;
+/// The most bytes that a state or an edge can come to take, beside the state's own and its slot.
+const OVERHEAD: usize = 32;
 
 /// Is shown each state once, in the order of their numbers.
 pub(crate) trait Visitor {
@@ -68,10 +70,11 @@ pub(crate) fn explore(
 
         let more = batch.successors.len().min(limits.states.saturating_sub(space.len()));
         let memory = space.store.memory(more) + space.tree.memory() + visitor.memory();
-        if memory > limits.memory {
+        let growth = batch.hash() + OVERHEAD * (batch.successors.len() + batch.counts.len());
+        if memory + growth > limits.memory {
             return Ok(space.stopped(Limit::Memory));
         }
-        untold += batch.hash() + BATCH;
+        untold += growth;
         if untold >= TELL_EVERY {
             untold = 0;
             let (states, depth) = (space.len(), space.depth);

@@ -39,9 +39,9 @@ pub(in crate::cli) struct Simulate {
 impl Simulate {
     pub(super) fn execute(self) -> Result<Report, Failure> {
         let mut model = self.design.read(&self.questions)?;
+        let walks = Walks { runs: self.runs, steps: self.steps, seed: self.seed };
+        let mut meter = Meter::new();
         let shelf = Shelf::open(self.out.as_deref())?;
-        let (walks, mut meter) =
-            (Walks { runs: self.runs, steps: self.steps, seed: self.seed }, Meter::new());
         let seen = simulate(&mut model, &walks, move |now| meter.show(now))?;
 
         let json = json!({
