@@ -13,6 +13,7 @@ mod hunt;
 mod init;
 mod interrupt;
 mod limits;
+mod model;
 mod model_files;
 mod model_tests;
 mod page;

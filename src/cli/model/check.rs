@@ -138,6 +138,7 @@ fn remarks(finding: &Finding) -> String {
 
 fn length(run: &Counterexample) -> String {
     match run.ending {
+        Ending::Loop { from: 0 } => format!("a loop of {}", counted(run.steps.len(), "step")),
         Ending::Loop { from } => {
             format!("{} and a loop of {}", counted(from, "step"), run.steps.len() - from)
         }

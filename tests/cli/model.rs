@@ -1,0 +1,151 @@
+//! `gridwitness model check` and `model simulate`
+
+use serde_json::json;
+
+use crate::{Desk, assert_has};
+
+const MANUAL: &str = include_str!("../../docs/model-check.md");
+
+/// Counts for ever.
+const UNBOUNDED: &str = "places.pile = []\ntransitions.add.give = 'pile'\n";
+
+/// A message that can be lost, and is then awaited for ever.
+const LOSSY: &str = r#"
+initial = "ready"
+end = "done"
+places = { ready = [], wire = "Int", done = [] }
+[transitions]
+ask = { take = "ready", give = "wire(7)", component = "Home", sends = "Bid(7)" }
+lose = { take = "wire(n)" }
+hear = { take = "wire(n)", give = "done", component = "Market", receives = "Bid(n)" }
+[properties]
+"heard/at last" = "send Bid leads to receive Bid"
+findings = { reachable = "{done}" }
+"#;
+
+/// The manual's first block in this `language`.
+fn block(language: &str) -> &'static str {
+    let (_, rest) = MANUAL.split_once(&format!("```{language}\n")).unwrap();
+    rest.split_once("```").unwrap().0
+}
+
+fn desk() -> Desk {
+    let desk = Desk::empty();
+    desk.write("lamp.toml", block("toml"));
+    desk.write("unbounded.toml", UNBOUNDED);
+    desk.write("lossy.toml", LOSSY);
+    desk
+}
+
+#[test]
+fn the_manual_shows_what_is_printed() {
+    let (command, output) = block("text").split_once('\n').unwrap();
+    assert_eq!(desk().expect(1, command.trim_start_matches("$ gridwitness ")).stdout, output);
+}
+
+#[test]
+fn json_has_the_counts_and_each_truth() {
+    let desk = desk();
+    let found = desk.json(1, "model check lamp.toml");
+    assert_eq!(
+        [&found["states"], &found["edges"], &found["deadlock"]],
+        [&json!(2), &json!(3), &json!(false)]
+    );
+    let truths =
+        json!({ "one_state": true, "lights": false, "lights_fairly": true, "can_light": true });
+    assert_eq!(found["formulas"], truths);
+    assert_eq!(desk.json(0, "model check lamp.toml --fair")["verdict"], "held");
+}
+
+#[test]
+fn questions_take_the_place_of_the_models_own() {
+    let desk = desk();
+    desk.write("more.toml", "\u{feff}[properties]\r\nstarts_off = 'eventually {off}'\r\n");
+    let found = desk.json(
+        0,
+        "model check lamp.toml --formulas more.toml --reachable {on} --property {on||off}",
+    );
+    assert_eq!(
+        found["formulas"],
+        json!({ "starts_off": true, "property-1": true, "reachable-1": true })
+    );
+}
+
+#[test]
+fn an_unbounded_net_stops_at_each_limit() {
+    let desk = desk();
+    for (option, limit) in
+        [("states 50", "states"), ("depth 50", "depth"), ("memory 20kB", "memory")]
+    {
+        let line = format!("model check unbounded.toml --max-{option} --property");
+        let found = desk.json(4, &format!("{line} {{count(pile)>=0}}"));
+        assert_eq!([&found["limit"], &found["verdict"]], [limit, "inconclusive"]);
+        assert!(found["deadlock"].is_null() && found["formulas"]["property-1"].is_null());
+        let text = desk.expect(1, &format!("{line} {{count(pile)<3}}")).stdout;
+        assert_has(&text, &["by 3 steps", &format!("raise --max-{limit}")]);
+    }
+}
+
+#[test]
+fn runs_are_stored_as_json_as_diagrams_that_load_and_as_pages() {
+    let desk = desk();
+    let found = desk.json(1, "model check lossy.toml --out found");
+    let files = desk.files("found");
+    assert_eq!(files["findings.json"], format!("{found:#}\n"));
+    for stem in ["deadlock", "heard_at_last", "findings-2"] {
+        desk.expect(0, &format!("validate found/{stem}.puml"));
+        assert_has(&files[&format!("{stem}.json")], &["\"transition\": \"ask\""]);
+        assert_has(&files[&format!("{stem}.html")], &["<svg", "Bid(7)", "model check lossy.toml"]);
+    }
+    assert_has(&files["findings-2.puml"], &["Home ->> Market : Bid(7)"]);
+
+    desk.expect(0, "model check lamp.toml --property true --out found");
+    assert!(!desk.path("found/deadlock.json").exists());
+}
+
+#[test]
+fn simulation_repeats_and_says_that_it_is_no_proof() {
+    let desk = desk();
+    let line = "model simulate lossy.toml --runs 20 --seed 5";
+    let seen = desk.json(1, line);
+    assert_eq!(seen, desk.json(1, line));
+    assert_eq!(seen["deadlocks"], seen["properties"][0]["pending"]);
+    assert_eq!(seen["soonest_deadlock"]["run"]["steps"][1]["transition"], "lose");
+    let text =
+        desk.expect(0, "model simulate unbounded.toml --runs 2 --property {count(pile)>=0}").stdout;
+    assert_has(&text, &["2 runs held", "2000 steps", "evidence, not proof"]);
+    desk.expect(4, "model simulate lamp.toml --runs 2 --reachable {on&&off}");
+}
+
+#[test]
+fn bad_input_is_refused_with_its_cause() {
+    let desk = desk();
+    for (line, cause) in [
+        ("check lamp.toml --property {onn}", "--property:1:2"),
+        ("simulate lamp.toml --property eventually[0:5]{on}", "no clock"),
+        ("check lamp.toml --formulas unbounded.toml", "has no properties"),
+        ("check lamp.toml --formulas lamp.toml --formulas lamp.toml", "two properties are called"),
+        ("check lamp.toml --max-memory 500", "with its unit"),
+        ("check lamp.toml --max-states 0", "above zero"),
+        ("simulate lamp.toml --runs 0", "--runs"),
+    ] {
+        assert_has(&desk.expect(2, &format!("model {line}")).stderr, &[cause]);
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn ctrl_c_reports_what_was_found() {
+    use std::process::{Command, Stdio};
+
+    let desk = desk();
+    let mut long =
+        desk.command("model simulate unbounded.toml --steps 1000000000000 --out seen --json");
+    let mut long = long.stdout(Stdio::piped()).spawn().unwrap();
+    crate::wait_for(&mut long, || desk.path("seen").exists());
+    let interrupt = format!("kill -INT {}", long.id());
+    assert!(Command::new("sh").args(["-c", &interrupt]).status().unwrap().success());
+    let output = long.wait_with_output().unwrap();
+    assert_eq!(output.status.code(), Some(4));
+    assert_has(&desk.read("seen/findings.json"), &["\"interrupted\": true"]);
+}
