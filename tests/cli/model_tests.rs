@@ -92,6 +92,18 @@ fn with_no_mapping_it_lists_sequences_and_names_what_is_left() {
 }
 
 #[test]
+fn a_goal_that_holds_at_the_start_predicts_nothing() {
+    let line = "model tests market-protocol --run --goal {calendar(0)}";
+    assert_has(&Desk::empty().expect(0, line).stdout, &["no step", "4 passed"]);
+}
+
+#[test]
+fn a_misspelt_policy_is_bad_input() {
+    let line = "model check market-protocol --set constants.on_timeout=rebd";
+    assert_has(&Desk::empty().expect(2, line).stderr, &["rebd"]);
+}
+
+#[test]
 fn a_sequence_that_no_timing_allows_is_inconclusive() {
     let line = "model tests market-protocol --run --set controller.response_timeout=5s";
     assert_has(&Desk::empty().expect(4, line).stdout, &["cannot be run: no timing lets step"]);

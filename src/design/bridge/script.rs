@@ -61,7 +61,7 @@ impl Script {
         title: &str,
         run_on: Duration,
     ) -> Self {
-        let duration = timeline.end + run_on;
+        let duration = timeline.end.max(rules.step) + run_on;
         let faults = timeline.flights.iter().zip(1..).filter_map(|(flight, number)| {
             let name = format!("{number}-{}", flight.message.event.interaction);
             Some((name, fault(flight, rules.step, duration)?))

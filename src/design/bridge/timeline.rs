@@ -26,7 +26,7 @@ pub(super) struct Timeline<'a> {
     pub(super) steps: Vec<(&'a Firing, Option<Duration>)>,
     /// The messages that it puts on the network, in order.
     pub(super) flights: Vec<Flight<'a, Duration>>,
-    /// One step after the last. No timer is due before it.
+    /// One step after the last, or time zero if there is none. No timer is due before it.
     pub(super) end: Duration,
 }
 
@@ -68,7 +68,10 @@ impl<'a> Timeline<'a> {
         Ok(Self {
             steps: steps.into_iter().map(|(firing, moment)| (firing, moment.map(time))).collect(),
             flights: flights.collect(),
-            end: time(planner.now) + rules.step,
+            end: match planner.now {
+                Moment::ZERO => Duration::ZERO,
+                last => time(last) + rules.step,
+            },
         })
     }
 }

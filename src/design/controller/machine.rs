@@ -160,7 +160,7 @@ fn first_use(name: &str, text: &str) -> Option<usize> {
     let is_word = |mark: char| mark.is_alphanumeric() || mark == '_';
     text.match_indices(name).map(|(at, _)| at).find(|&at| {
         let before = text[..at].rsplit('\n').next().unwrap_or_default();
-        !(before.contains('#') || before.ends_with(is_word))
-            && !text[at + name.len()..].starts_with(is_word)
+        let is_part = before.ends_with(is_word) || text[at + name.len()..].starts_with(is_word);
+        !is_part && !before.contains('#')
     })
 }
