@@ -121,10 +121,10 @@ impl Report {
 
     /// The same findings, ending in a failure.
     pub(super) fn failing(mut self, Failure { status, diagnostic }: Failure) -> Self {
-        let fields = |fault: &Diagnostic| {
+        fn fields(fault: &Diagnostic) -> Value {
             let (file, line) = fault.place().unzip();
             json!({ "message": fault.message(), "file": file, "line": line, "help": fault.remedy() })
-        };
+        }
         self.json["error"] = fields(&diagnostic);
         if !diagnostic.others().is_empty() {
             self.json["error"]["others"] = diagnostic.others().iter().map(fields).collect();

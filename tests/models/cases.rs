@@ -10,7 +10,7 @@ const NONE: [&str; 0] = [];
 
 /// What the runtime monitors make of some random runs.
 fn monitored(design: Design) -> Verdict {
-    let walks = Walks { runs: 40, steps: 1000, seed: 1 };
+    let walks = Walks { runs: 100, steps: 1000, seed: 1 };
     simulate(&mut design.into_model().unwrap(), &walks, unwatched).unwrap().verdict()
 }
 
@@ -46,6 +46,7 @@ fn the_coffee_machine_serves_four_customers_but_breaks_its_third_formula() {
     assert_eq!(failures(&search(load("coffee-machine", "customers=3"))), NONE);
 
     let mut crowded = load("coffee-machine", "customers=8");
+    assert_eq!(monitored(crowded.clone()), Verdict::Violated);
     crowded.requirements.retain(|requirement| requirement.name != "served_in_time");
     assert_eq!(monitored(crowded), Verdict::Held);
 }

@@ -3,12 +3,25 @@
 use std::collections::BTreeSet;
 use std::process::{Command, Stdio};
 
-use gridwitness_model_check::{Design, maude};
+use gridwitness_model_check::{Design, maude, read_properties};
+use gridwitness_sim_core::Source;
 
 use crate::{load, search};
 
 fn fixture(name: &str) -> Design {
     load(&format!("{}/tests/models/fixtures/{name}", env!("CARGO_MANIFEST_DIR")), "")
+}
+
+/// A symmetric net with subtracting arcs, and two places whose names Maude would confuse.
+fn coloured() -> Design {
+    let properties = r#"
+        [properties]
+        conserved = "always {count(idle_1, 'idle-1') == 3}"
+        gathers = "always eventually {enabled(gather)}"
+        spread = "never {count(idle_1(0)) == 2}"
+    "#;
+    let requirements = read_properties(&Source::new("properties", properties)).unwrap();
+    Design { requirements, ..fixture("colours.pnml") }
 }
 
 #[derive(Debug, PartialEq)]
@@ -60,7 +73,7 @@ fn maude_confirms_states_deadlocks_and_verdicts() {
     ];
     let designs = built_in.map(|(name, constants)| load(name, constants));
     let mut seen = BTreeSet::new();
-    for design in designs.into_iter().chain(["buffer.toml", "colours.pnml"].map(fixture)) {
+    for design in designs.into_iter().chain([fixture("buffer.toml"), coloured()]) {
         let (name, export) = (design.name.clone(), maude::export(&design).unwrap());
         let findings = search(design);
         let truth =
