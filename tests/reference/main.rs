@@ -9,6 +9,7 @@ mod market;
 mod mtl;
 mod network;
 mod plantuml;
+mod pnml;
 
 use std::path::PathBuf;
 

@@ -70,6 +70,11 @@ impl Actions {
         }
     }
 
+    /// Every firing there is, if each looks only at the slots that it needs.
+    pub(super) fn plain(&self) -> Option<&[Firing]> {
+        (!self.reads_places).then_some(&self.firings)
+    }
+
     #[inline]
     pub(super) fn firing(&self, action: Action) -> &Firing {
         &self.firings[action.0 as usize]

@@ -9,6 +9,7 @@ mod actions;
 mod condition;
 mod firing;
 mod marking;
+mod masks;
 mod matching;
 mod packing;
 mod rule;

@@ -9,6 +9,7 @@ use super::actions::{Actions, FEW_BINDINGS};
 use super::condition::Condition;
 use super::firing::deliver;
 use super::marking::{Change, Marking, Slot, Slots, sum_up};
+use super::masks::Masks;
 use super::packing::Packing;
 use super::rule::{Flow, MOST_CHOICES, Rule};
 use super::signature::Signature;
@@ -27,6 +28,7 @@ pub struct NetSystem {
     slots: Slots,
     actions: Actions,
     packing: Packing,
+    masks: Option<Masks>,
     initial: Vec<u8>,
     conditions: Vec<Condition>,
     end: Option<Atom>,
@@ -68,10 +70,16 @@ impl NetSystem {
         let sizes = signature.places.iter().map(|place| combinations(&place.fields));
         let packing = Packing::choose(sizes.fold(0, u64::saturating_add), tokens.len());
         let marking = Marking::new(net.places.len());
+        let actions = Actions::new(&rules, few, &signature, &mut slots);
+        let masks = match (packing, actions.plain()) {
+            (Packing::Planes { width }, Some(firings)) => Masks::new(width, firings),
+            _ => None,
+        };
         let mut system = Self {
             net: net.clone(),
             names: net.transitions.iter().map(|transition| transition.name.clone()).collect(),
-            actions: Actions::new(&rules, few, &signature, &mut slots),
+            actions,
+            masks,
             signature,
             rules,
             slots,
@@ -160,6 +168,22 @@ impl NetSystem {
             self.write_successor(action, state);
         }
         Ok(first)
+    }
+
+    /// Adds the successors of `state` by the masks, if they apply to it.
+    #[inline]
+    fn fire_by_masks(&mut self, state: &[u8], into: &mut Successors) -> Option<()> {
+        let masks = self.masks.as_ref()?;
+        let mut crowding = Vec::new();
+        masks.fire_each(masks.word(state)?, |action, next| match next {
+            Some(next) => into.push_with(action, |bytes| masks.write(next, bytes)),
+            None => crowding.push(action),
+        });
+        for action in crowding {
+            self.visit(state);
+            into.push_with(action, |bytes| self.write_successor(action, bytes));
+        }
+        Some(())
     }
 
     /// Makes `state` the current one.
@@ -258,6 +282,9 @@ impl System for NetSystem {
     }
 
     fn successors(&mut self, state: &[u8], into: &mut Successors) -> Result<(), Diagnostic> {
+        if self.fire_by_masks(state, into).is_some() {
+            return Ok(());
+        }
         self.visit(state);
         self.find_enabled();
         for &action in &self.current.enabled {

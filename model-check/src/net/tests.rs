@@ -77,6 +77,13 @@ fn each_binding_gives_one_successor() {
 }
 
 #[test]
+fn a_safe_net_can_stop_being_so() {
+    let text = "initial = 'a + b'\n[places]\na = []\nb = []\n\
+                [transitions]\nt = { take = 'a', give = 'b' }\nu = { take = 'b' }";
+    assert_eq!(successors(text).unwrap(), ["a 1", "b 2"]);
+}
+
+#[test]
 fn a_fault_names_its_cause_and_its_line() {
     for (initial, rule, cause) in [
         ("d(3)", "take = 'd(x)'; give = 'd(x + 1)'", "cannot hold (4) when `t` fires with x = 3"),
