@@ -1,0 +1,126 @@
+//! What random runs have shown.
+
+use gridwitness_verifier::Verdict;
+use serde::Serialize;
+
+use super::monitor::Subject;
+use crate::{Claim, Counterexample, Requirement};
+
+/// The result of [`simulate`](crate::simulate).
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Evidence {
+    /// The runs that were made: fewer than were asked for, if it was interrupted.
+    pub runs: u64,
+    /// Their steps.
+    pub steps: u64,
+    /// Whether whoever watched its progress stopped it.
+    pub is_interrupted: bool,
+    /// The runs that ended in a deadlock.
+    pub deadlocks: u64,
+    /// The shortest of them.
+    pub deadlock: Option<Sighting>,
+    /// The transitions that no run took.
+    pub unfired: Vec<String>,
+    /// One for each requirement, in order.
+    pub properties: Vec<Observation>,
+}
+
+impl Evidence {
+    /// The weightiest verdict. A deadlock is a violation, and an interruption is no pass.
+    pub fn verdict(&self) -> Verdict {
+        let liveness = match self.deadlocks {
+            0 if self.is_interrupted => Verdict::Pending,
+            0 => Verdict::Held,
+            _ => Verdict::Violated,
+        };
+        self.properties.iter().map(|seen| seen.verdict).fold(liveness, Verdict::max)
+    }
+}
+
+/// Where in the runs something was seen.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Sighting {
+    /// The number of the run, from 1.
+    pub number: u64,
+    /// How many steps it had taken.
+    pub step: u64,
+    /// For a `for each`, the values that it is about, as in `i = 2`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub instance: Option<String>,
+    /// Those steps, unless there are over 10,000.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub run: Option<Counterexample>,
+    /// Whether it took the run's having nowhere to go to show it.
+    #[serde(skip)]
+    pub(super) is_stuck: bool,
+}
+
+impl Sighting {
+    /// Takes the place of the one that is `kept`, if it took fewer steps.
+    pub(super) fn offer_to(self, kept: &mut Option<Self>) {
+        if kept.as_ref().is_none_or(|old| self.step < old.step) {
+            *kept = Some(self);
+        }
+    }
+}
+
+/// What the runs showed of one requirement.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Observation {
+    /// The name of the requirement.
+    pub name: String,
+    /// What it claims.
+    pub claim: Claim,
+    /// Violated if any run was, else pending if any was, else held if any was. Something reachable
+    /// is held once any run has reached it, and pending until then.
+    pub verdict: Verdict,
+    /// The runs in which it held.
+    pub held: u64,
+    /// Those that broke it.
+    pub violated: u64,
+    /// Those that ended with something still awaited.
+    pub pending: u64,
+    /// Those that never put it to the test.
+    pub unexercised: u64,
+    /// The violation, or the arrival at something reachable, that took the fewest steps.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub soonest: Option<Sighting>,
+}
+
+impl Observation {
+    pub(super) fn new(Requirement { name, claim, .. }: &Requirement) -> Self {
+        Self {
+            name: name.clone(),
+            claim: *claim,
+            verdict: Verdict::Unexercised,
+            held: 0,
+            violated: 0,
+            pending: 0,
+            unexercised: 0,
+            soonest: None,
+        }
+    }
+
+    /// Counts a run, given the verdict of the monitor of each of its `subjects`.
+    pub(super) fn count(&mut self, verdicts: &[Verdict], subjects: &[Subject]) {
+        if self.claim == Claim::Reachable {
+            // Its monitors forbid it, and different runs may reach different instances.
+            let is_reached = verdicts.iter().all(|&verdict| verdict == Verdict::Violated);
+            *(if is_reached { &mut self.held } else { &mut self.pending }) += 1;
+            let is_shown = subjects.iter().all(Subject::was_ever_violated);
+            self.verdict = if is_shown { Verdict::Held } else { Verdict::Pending };
+            return;
+        }
+        let mut counts = [
+            (Verdict::Violated, &mut self.violated),
+            (Verdict::Pending, &mut self.pending),
+            (Verdict::Held, &mut self.held),
+        ];
+        match counts.iter_mut().find(|(verdict, _)| verdicts.contains(verdict)) {
+            Some((_, count)) => **count += 1,
+            None => self.unexercised += 1,
+        }
+        let weightiest = counts.iter().find(|(_, count)| **count > 0);
+        self.verdict = weightiest.map_or(Verdict::Unexercised, |(verdict, _)| *verdict);
+    }
+}
