@@ -30,6 +30,7 @@ mod drawn;
 pub mod engine;
 mod envelope;
 pub mod feeder;
+pub mod glm;
 pub mod grid;
 mod group;
 mod home;

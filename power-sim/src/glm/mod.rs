@@ -1,0 +1,161 @@
+//! The syntax of GridLAB-D's `.glm` files, with no knowledge of what any class means.
+//!
+//! A [`Document`] keeps account of what its readers use. They [take](Object::take) the objects that
+//! they model, and a property counts as used once they have [asked](Object::get) for it. Whatever is
+//! left is [passed over](Document::passed_over), and changes results unless it is known not to.
+//!
+//! ```
+//! use gridwitness_power_sim::glm::{Document, Effect};
+//! use gridwitness_sim_core::Source;
+//!
+//! let text = "object house { floor_area 100 m^2; object waterheater { tank_volume 50; }; }";
+//! let document = Document::parse(&Source::new("home.glm", text))?;
+//! let house = document.objects().find(|object| object.is("house")).unwrap();
+//! house.take();
+//! assert_eq!(house.number("floor_area", "sf")?.map(f64::round), Some(1076.0));
+//!
+//! let [left] = &document.passed_over()[..] else { panic!() };
+//! assert_eq!((left.subject.as_str(), left.effect), ("waterheater", Effect::ChangesResults));
+//! # Ok::<(), gridwitness_sim_core::Diagnostic>(())
+//! ```
+
+mod number;
+mod object;
+mod omission;
+mod parse;
+mod preprocess;
+mod schedule;
+mod text;
+mod units;
+mod value;
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::ops::Range;
+use std::path::Path;
+
+use gridwitness_sim_core::{Diagnostic, Source};
+
+pub use object::Object;
+pub use omission::{Effect, Omission};
+pub use schedule::Schedule;
+use text::Text;
+pub use value::Value;
+
+/// Reads a file: [`Source::read`], unless some files are embedded.
+pub type Open = fn(&Path) -> Result<Source, Diagnostic>;
+type Read<T = ()> = Result<T, Diagnostic>;
+/// Bytes of the document's [`Text`].
+type Span = Range<usize>;
+
+/// A model file with all that it includes.
+#[derive(Debug)]
+pub struct Document {
+    text: Text,
+    /// In the order in which they open, after those of the globals and the clock.
+    blocks: Vec<Block>,
+    /// The block of each name, and of each `class:id`.
+    names: HashMap<String, usize>,
+    schedules: HashMap<String, Schedule>,
+    /// What is passed over for a reason that someone gave.
+    remarks: RefCell<Vec<(usize, Omission)>>,
+}
+
+/// Anything with properties.
+#[derive(Debug)]
+struct Block {
+    kind: Kind,
+    /// The class or the module's name.
+    head: Span,
+    id: Option<u64>,
+    /// The object that this one is written inside, unless it is the value of a property.
+    within: Option<usize>,
+    properties: Vec<Property>,
+    claim: Cell<Claim>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Kind {
+    Globals,
+    Clock,
+    Module,
+    Object,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Claim {
+    Open,
+    /// It is modelled, so its properties are accounted for one by one.
+    Taken,
+    /// It is passed over whole, with a remark.
+    Remarked,
+}
+
+#[derive(Debug)]
+struct Property {
+    name: Span,
+    /// Without its quotes.
+    value: Span,
+    /// The block of an object that is written in place of a reference.
+    inline: Option<usize>,
+    used: Cell<bool>,
+}
+
+const GLOBALS: usize = 0;
+const CLOCK: usize = 1;
+
+impl Document {
+    /// Reads the model at `path`, and through `open` all that it includes.
+    pub fn read(path: &Path, open: Open) -> Read<Self> {
+        parse::parse(preprocess::expand(path, &open(path)?, open)?)
+    }
+
+    /// Reads a model that is already in memory. It includes files from beside its name.
+    pub fn parse(source: &Source) -> Read<Self> {
+        parse::parse(preprocess::expand(Path::new(source.name()), source, Source::read)?)
+    }
+
+    /// Every object, nested ones too, in the order in which they are written.
+    pub fn objects(&self) -> impl Iterator<Item = Object<'_>> {
+        self.blocks_of(Kind::Object)
+    }
+
+    /// The object that has this name, or this `class:id`.
+    pub fn find(&self, name: &str) -> Option<Object<'_>> {
+        self.names.get(name).map(|&index| self.object(index))
+    }
+
+    /// The settings of a module, if it is loaded. Those of all its `module` blocks are together.
+    pub fn module(&self, name: &str) -> Option<Object<'_>> {
+        self.blocks_of(Kind::Module).find(|module| module.is(name))
+    }
+
+    /// The properties of the clock, of which there are none if the model has no clock.
+    pub fn clock(&self) -> Object<'_> {
+        self.object(CLOCK)
+    }
+
+    /// What `#set` gives, as properties.
+    pub fn globals(&self) -> Object<'_> {
+        self.object(GLOBALS)
+    }
+
+    /// The schedule of this name.
+    pub fn schedule(&self, name: &str) -> Option<&Schedule> {
+        self.schedules.get(name)
+    }
+
+    fn object(&self, index: usize) -> Object<'_> {
+        Object { document: self, index }
+    }
+
+    fn blocks_of(&self, kind: Kind) -> impl Iterator<Item = Object<'_>> {
+        let indices = (0..self.blocks.len()).filter(move |&index| self.blocks[index].kind == kind);
+        indices.map(|index| self.object(index))
+    }
+}
+
+/// Whether `name` is one of the blank-separated `names`, in any case.
+pub fn is_among(name: &str, names: &str) -> bool {
+    names.split_ascii_whitespace().any(|known| known.eq_ignore_ascii_case(name))
+}
