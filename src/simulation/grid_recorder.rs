@@ -87,7 +87,7 @@ impl GridRecorder {
 
 fn record_voltages(now: SimTime, feeder: &Feeder, table: &mut Table) -> io::Result<()> {
     feeder.nodes().try_for_each(|node| {
-        let name = Spot::Node(node.bus, node.node);
+        let name = Spot::from(node);
         table.row(&[Time(now), Text(&name), tidy(node.pu), tidy(node.degrees())])
     })
 }

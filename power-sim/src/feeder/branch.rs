@@ -68,9 +68,10 @@ impl Branch {
     }
 
     pub(super) fn closed_switch(switch: &Switch, buses: &mut Buses) -> Self {
-        let Switch { name, place, from, to, .. } = switch;
-        let admittance = primitive::closed_switch(from.nodes.len());
-        Self::new((BranchKind::Switch, name, place), [from, to], admittance, buses)
+        let Switch { name, place, from, to, resistance, rating, .. } = switch;
+        let admittance = primitive::closed_switch(from.nodes.len(), *resistance);
+        let branch = Self::new((BranchKind::Switch, name, place), [from, to], admittance, buses);
+        Self { rating: *rating, ..branch }
     }
 
     pub(super) fn transformer(transformer: &Transformer, buses: &mut Buses) -> Self {

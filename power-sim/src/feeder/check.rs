@@ -7,7 +7,8 @@ use gridwitness_sim_core::Diagnostic;
 use super::buses::is_phase;
 use super::primitive::across;
 use super::{
-    Capacitor, Connection, Line, Load, Model, Place, Regulator, Switch, Terminal, Transformer,
+    Capacitor, CentreTap, Complex, Connection, Line, Load, Model, Place, Regulator, Switch,
+    Terminal, Transformer,
 };
 
 type Checked = Result<(), Diagnostic>;
@@ -52,6 +53,7 @@ fn source(model: &Model) -> Checked {
     it.positive("voltage", source.voltage)?;
     it.positive("per-unit voltage", source.per_unit)?;
     it.finite("angle", source.angle.is_finite())?;
+    it.finite("voltage", source.skew.iter().all(|skew| skew.is_finite()))?;
     it.finite("impedance", source.z1.is_finite() && source.z0.is_finite())?;
     it.conductors(&source.terminal, 3)?;
     let has_phases = source.terminal.nodes.iter().all(|&node| is_phase(node));
@@ -74,22 +76,42 @@ fn line(it: &Element, line: &Line) -> Checked {
 }
 
 fn switch(it: &Element, switch: &Switch) -> Checked {
+    it.positive("resistance", switch.resistance)?;
+    switch.rating.map_or(Ok(()), |rating| it.positive("rating", rating))?;
     it.ends(&switch.from, &switch.to, switch.from.nodes.len())
 }
 
 fn transformer(it: &Element, transformer: &Transformer) -> Checked {
     let &Transformer { phases, rating, impedance, magnetising, anti_float, .. } = transformer;
     it.require(matches!(phases, 1 | 3), &format!("has {phases} phases"), "give it 1 or 3")?;
-    for winding in &transformer.windings {
-        it.phases(&winding.terminal, winding.connection, phases)?;
+    let second_coils = if transformer.centre_tap.is_some() { 2 } else { phases };
+    for (winding, coils) in transformer.windings.iter().zip([phases, second_coils]) {
+        it.phases(&winding.terminal, winding.connection, coils)?;
         it.positive("voltage", winding.voltage)?;
         it.positive("tap", winding.tap)?;
     }
     it.positive("rating", rating)?;
     it.finite("impedance", impedance.is_finite())?;
     it.finite("shunt", magnetising.is_finite() && anti_float.is_finite())?;
-    let is_passive = impedance.re >= 0.0 && impedance.im >= 0.0 && impedance.inv().is_finite();
+    let is_passive = match transformer.centre_tap {
+        None => is_passive(impedance),
+        Some(CentreTap { halves: [first, second] }) => {
+            let legs = &transformer.windings[1].terminal.nodes[..2];
+            let help = "give it one phase, and put its legs on nodes 1 and 2";
+            let is_service = phases == 1 && matches!(legs, [1, 2] | [2, 1]);
+            it.require(is_service, "has a centre tap, but is no split-phase service", help)?;
+            // One arm of a star may have a negative reactance, but no way through two of them.
+            [impedance, first, second].iter().all(|arm| arm.inv().is_finite())
+                && [impedance + first, impedance + second, first + second]
+                    .into_iter()
+                    .all(is_passive)
+        }
+    };
     it.require(is_passive, "has a zero or negative impedance", "a few percent is usual")
+}
+
+fn is_passive(impedance: Complex) -> bool {
+    impedance.re >= 0.0 && impedance.im >= 0.0 && impedance.inv().is_finite()
 }
 
 fn regulator(it: &Element, regulator: &Regulator) -> Checked {

@@ -4,7 +4,7 @@ use super::primitive::{across, phase_voltage};
 use super::sparse::Sparse;
 use super::{Complex, Load, LoadModel};
 
-/// At this share of its rated voltage and below, every load is its rated impedance.
+/// At this share of its rated voltage and below, a load that fades is its rated impedance.
 const COLLAPSED: f64 = 0.5;
 
 /// One phase of a load, between two nodes.
@@ -71,7 +71,8 @@ impl PhaseLoad {
         // Out of range, a mixed load follows the curve of a constant power.
         let at =
             |pu: f64| if self.model == LoadModel::Current { 1.0 / pu } else { 1.0 / (pu * pu) };
-        let share = if self.model == LoadModel::Impedance || pu <= COLLAPSED {
+        let has_collapsed = pu <= if self.min_pu > 0.0 { COLLAPSED } else { 0.0 };
+        let share = if self.model == LoadModel::Impedance || has_collapsed {
             1.0
         } else if pu <= self.min_pu {
             // The current falls in a straight line to that of the rated impedance.

@@ -22,6 +22,7 @@
 mod bank;
 mod branch;
 mod buses;
+mod centre_tap;
 mod check;
 mod dss;
 mod form;
@@ -49,12 +50,12 @@ pub(crate) use form::vars_per_watt;
 pub use geometry::{EarthModel, Geometry, Wire};
 pub use matrix::Matrix;
 pub use model::{
-    Capacitor, Connection, Line, Load, LoadModel, Model, Place, Regulator, Switch, Terminal,
-    Transformer, VoltageSource, Winding,
+    Capacitor, CentreTap, Connection, Line, Load, LoadModel, Model, Place, Regulator, Switch,
+    Terminal, Transformer, VoltageSource, Winding,
 };
 pub use outlet::Outlet;
 pub use regulator::Tap;
-pub use results::{BranchFlow, NodeVoltage};
+pub use results::{BranchFlow, BranchPhase, NodeVoltage};
 pub use solve::{Control, Feeder, NoSolution};
 
 /// A phasor, an impedance or a complex power.

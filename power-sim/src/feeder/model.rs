@@ -84,6 +84,7 @@ pub struct Terminal {
     /// The bus.
     pub bus: String,
     /// The node of each conductor: 0 is ground, 1 to 3 are phases A to C, and 4 is a neutral.
+    /// Behind a centre tap, 1 and 2 are the legs.
     pub nodes: Vec<u8>,
 }
 
@@ -105,7 +106,7 @@ pub enum Connection {
     Delta,
 }
 
-/// A balanced three-phase source, grounded, behind its impedance.
+/// A three-phase source, grounded, behind its impedance.
 #[derive(Clone, Debug, PartialEq)]
 pub struct VoltageSource {
     /// Where it was written.
@@ -118,6 +119,8 @@ pub struct VoltageSource {
     pub per_unit: f64,
     /// The angle of its first phase, in radians.
     pub angle: f64,
+    /// Each phase's voltage over what it would be in balance, usually 1.
+    pub skew: [Complex; 3],
     /// Positive-sequence ohms.
     pub z1: Complex,
     /// Zero-sequence ohms.
@@ -143,7 +146,7 @@ pub struct Line {
     pub rating: Option<f64>,
 }
 
-/// A switch, which is a micro-ohm when closed.
+/// A switch, or a fuse or recloser that never trips.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Switch {
     /// Its name.
@@ -156,6 +159,15 @@ pub struct Switch {
     pub to: Terminal,
     /// Whether it conducts.
     pub closed: bool,
+    /// The ohms of each pole when closed, usually [`Self::MICRO_OHM`].
+    pub resistance: f64,
+    /// The amperes that a pole may carry.
+    pub rating: Option<f64>,
+}
+
+impl Switch {
+    /// Too little resistance to show in a voltage, and enough to tell the current by.
+    pub const MICRO_OHM: f64 = 1e-6;
 }
 
 /// A two-winding transformer. Between wye and delta, the low side lags the high by 30 degrees.
@@ -177,6 +189,17 @@ pub struct Transformer {
     pub magnetising: Complex,
     /// Per-unit reactive shunt that ties each winding to ground, usually 1e-6.
     pub anti_float: f64,
+    /// Makes the second winding of a one-phase unit two halves, for split-phase service.
+    pub centre_tap: Option<CentreTap>,
+}
+
+/// The halves of a centre-tapped winding. Its terminal is leg 1, leg 2 and the centre, and its
+/// voltage is that of one half. The transformer's impedance is then the first winding's alone, and
+/// its magnetising branch lies where the three impedances meet.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct CentreTap {
+    /// The per-unit impedance of each half, on the whole rating.
+    pub halves: [Complex; 2],
 }
 
 /// One side of a transformer.
@@ -221,6 +244,9 @@ pub struct Regulator {
     pub min_tap: f64,
     /// The highest, usually 1.1.
     pub max_tap: f64,
+    /// Whether it is ANSI's type B, whose steps come off the turns of the source's side: `n` of
+    /// them give a ratio of `1 / (1 − n step)` instead of `1 + n step`.
+    pub is_type_b: bool,
 }
 
 /// A fixed shunt capacitor.
@@ -262,7 +288,7 @@ pub struct Load {
     /// How the power follows the voltage.
     pub model: LoadModel,
     /// Below this share of its rated voltage, usually 0.95, it fades into its rated impedance,
-    /// which it reaches at one half.
+    /// which it reaches at one half. With zero here it never does.
     pub min_pu: f64,
     /// Above this share, usually 1.05, it is an impedance.
     pub max_pu: f64,

@@ -5,10 +5,11 @@ use std::ops::Range;
 use gridwitness_sim_core::Invalid;
 use gridwitness_sim_core::diagnostic::suggest;
 
-use super::buses::node_name;
+use super::buses::{GROUND, node_name};
 use super::{Complex, Feeder};
 
-/// A constant-power load from phase to ground, made by [`Feeder::attach`] and good for that feeder.
+/// A constant-power load from phase to ground, or across the legs of a split-phase service. It is
+/// made by [`Feeder::attach`] and good for that feeder.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Outlet {
     first: usize,
@@ -19,6 +20,8 @@ pub struct Outlet {
 #[derive(Clone, Debug)]
 pub(super) struct Draw {
     node: usize,
+    /// Where the current returns: the ground, or the other leg.
+    back: usize,
     power: Complex,
 }
 
@@ -30,13 +33,20 @@ impl Outlet {
 
 impl Draw {
     pub(super) fn inject(&self, voltages: &[Complex], currents: &mut [Complex]) {
-        currents[self.node] -= (self.power / voltages[self.node]).conj();
+        let current = (self.power / self.voltage(voltages)).conj();
+        currents[self.node] -= current;
+        currents[self.back] += current;
+    }
+
+    fn voltage(&self, voltages: &[Complex]) -> Complex {
+        voltages[self.node] - voltages[self.back]
     }
 }
 
 impl Feeder {
     /// Makes an outlet on one `phase` of `bus` (1 to 3 for A to C), or shared equally among all
-    /// of its phases. It draws nothing until it is set. The error's key is empty.
+    /// of its phases. At a split-phase bus it is on one leg, or across both. It draws nothing until
+    /// it is set. The error's key is empty.
     pub fn attach(&mut self, bus: &str, phase: Option<u8>) -> Result<Outlet, Invalid> {
         let Some(found) = self.buses.named(bus) else {
             let help = suggest(bus, self.buses.iter().map(|bus| &bus.name));
@@ -62,9 +72,18 @@ impl Feeder {
             let help = "a load from phase to ground needs a bus behind a grounded wye winding";
             return Err(Invalid::new("", problem, help));
         }
-        let outlet = Outlet { first: self.draws.len(), phases: nodes.len() as u8 };
-        self.draws.extend(nodes.into_iter().map(|node| Draw { node, power: Complex::ZERO }));
-        Ok(outlet)
+        let (first, draw) =
+            (self.draws.len(), |node, back| Draw { node, back, power: Complex::ZERO });
+        match nodes[..] {
+            [leg, other] if self.legs[leg] => self.draws.push(draw(leg, other)),
+            _ => self.draws.extend(nodes.iter().map(|&node| draw(node, GROUND))),
+        }
+        Ok(Outlet { first, phases: (self.draws.len() - first) as u8 })
+    }
+
+    /// Whether there is a bus of this name.
+    pub fn has_bus(&self, name: &str) -> bool {
+        self.buses.named(name).is_some()
     }
 
     /// Sets the watts + j vars that an outlet draws from the next solve on.
@@ -75,8 +94,11 @@ impl Feeder {
 
     /// An outlet's voltage in per unit: the mean, if it has several phases.
     pub fn outlet_voltage(&self, outlet: Outlet) -> f64 {
-        let sum: f64 = self.draws[outlet.draws()].iter().map(|draw| self.per_unit(draw.node)).sum();
-        sum / f64::from(outlet.phases)
+        let per_unit = |draw: &Draw| {
+            let legs = if draw.back == GROUND { 1.0 } else { 2.0 };
+            draw.voltage(&self.voltages).norm_sqr().sqrt() / (legs * self.bases[draw.node])
+        };
+        self.draws[outlet.draws()].iter().map(per_unit).sum::<f64>() / f64::from(outlet.phases)
     }
 
     pub(super) fn outlet_nodes(&self, outlet: Outlet) -> impl Iterator<Item = usize> {

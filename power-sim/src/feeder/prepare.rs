@@ -41,9 +41,13 @@ impl Feeder {
         let coupled = linear.chain([&source.primitive]).map(|primitive| &primitive.nodes[..]);
         let matrix = Sparse::new(inward, coupled.chain(loads.iter().map(|load| &load.nodes[..])));
 
+        let is_centre_tapped = |unit: usize| model.transformers[unit].centre_tap.is_some();
+        let legs = tree.suppliers.iter().map(|unit| unit.is_some_and(is_centre_tapped)).collect();
+
         let zeros = vec![Complex::ZERO; buses.node_count()];
         let mut feeder = Self {
             notices: Vec::new(),
+            legs,
             suppliers: tree.suppliers,
             transformers: model.transformers.clone(),
             relays: relays(model)?,
@@ -214,9 +218,11 @@ fn voltage_levels(model: &Model) -> Vec<f64> {
     let mut transformers: Vec<_> = model.transformers.iter().collect();
     transformers.sort_by_key(|transformer| transformer.phases == 1);
     let mut levels = vec![model.source.voltage];
-    for winding in transformers.iter().flat_map(|transformer| &transformer.windings) {
+    for (unit, side) in transformers.iter().flat_map(|unit| [(unit, 0), (unit, 1)]) {
+        let winding = &unit.windings[side];
         let phases = winding.terminal.nodes.iter().filter(|&&node| is_phase(node));
-        let level = winding.voltage * if phases.count() == 1 { SQRT_3 } else { 1.0 };
+        let is_to_ground = phases.count() == 1 || (side == 1 && unit.centre_tap.is_some());
+        let level = winding.voltage * if is_to_ground { SQRT_3 } else { 1.0 };
         // A unit rated 2,400 V to ground belongs to the 4,160 V level, not to one of 4,157 V.
         if levels.iter().all(|known| (level / known - 1.0).abs() > 0.01) {
             levels.push(level);

@@ -7,7 +7,6 @@ use super::sparse::Sparse;
 use super::{Capacitor, Complex, Connection, Line, Matrix, Transformer, Winding};
 
 pub(super) const SQRT_3: f64 = 1.732_050_807_568_877_2;
-const CLOSED_SWITCH_SIEMENS: f64 = 1e6;
 /// An ungrounded winding keeps this per-unit shunt, or its voltage to ground would be undefined.
 const LEAST_ANTI_FLOAT: f64 = 1e-9;
 
@@ -50,7 +49,7 @@ pub(super) fn phase_voltage(connection: Connection, phases: usize, voltage: f64)
 }
 
 /// Adds a current through the conductors `driven` of `admittance` times the voltage across `by`.
-fn couple(matrix: &mut Matrix, driven: [usize; 2], by: [usize; 2], admittance: Complex) {
+pub(super) fn couple(matrix: &mut Matrix, driven: [usize; 2], by: [usize; 2], admittance: Complex) {
     for (i, j) in [(0, 0), (0, 1), (1, 0), (1, 1)] {
         matrix[(driven[i], by[j])] += if i == j { admittance } else { -admittance };
     }
@@ -66,10 +65,10 @@ pub(super) fn line(line: &Line, frequency: f64) -> Option<Matrix> {
     }))
 }
 
-pub(super) fn closed_switch(conductors: usize) -> Matrix {
+pub(super) fn closed_switch(conductors: usize, ohms: f64) -> Matrix {
     let mut matrix = Matrix::zeros(2 * conductors);
     for ends in (0..conductors).map(|conductor| [conductor, conductors + conductor]) {
-        couple(&mut matrix, ends, ends, CLOSED_SWITCH_SIEMENS.into());
+        couple(&mut matrix, ends, ends, ohms.recip().into());
     }
     matrix
 }
@@ -95,6 +94,8 @@ impl Transformer {
             (Connection::Delta, Connection::Wye) if is_high_side && self.phases == 3 => {
                 [phase, (phase + 2) % 3]
             }
+            // The first half stands for a centre-tapped winding.
+            _ if winding == 1 && self.centre_tap.is_some() => [0, 2],
             _ => across(own.connection, self.phases, phase),
         };
         ends.map(|conductor| conductor + winding * first.terminal.nodes.len())
@@ -110,6 +111,14 @@ impl Transformer {
     pub(super) fn write_admittance(&self, matrix: &mut Matrix) {
         matrix.clear();
         let rating = self.rating / self.phases as f64;
+        match &self.centre_tap {
+            Some(centre_tap) => centre_tap.add_admittance(self, matrix),
+            None => self.couple_windings(rating, matrix),
+        }
+        (0..2).for_each(|winding| self.tie_to_ground(winding, rating, matrix));
+    }
+
+    fn couple_windings(&self, rating: f64, matrix: &mut Matrix) {
         let leakage = self.impedance.inv();
         let per_unit = [[leakage, -leakage], [-leakage, leakage + self.magnetising]];
         let turns = [0, 1].map(|winding| self.coil_voltage(winding) * self.windings[winding].tap);
@@ -119,7 +128,6 @@ impl Transformer {
                 couple(matrix, self.coil(i, phase), self.coil(j, phase), admittance);
             }
         }
-        (0..2).for_each(|winding| self.tie_to_ground(winding, rating, matrix));
     }
 
     /// As in OpenDSS, each end of a coil takes half of the shunt, and a star point half again.

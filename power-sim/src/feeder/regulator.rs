@@ -39,6 +39,17 @@ pub struct Tap<'a> {
     pub at_limit: bool,
 }
 
+impl Regulator {
+    /// The ratio at a `setting` of 1 plus so many steps.
+    pub(super) fn ratio(&self, setting: f64) -> f64 {
+        if self.is_type_b { 1.0 / (2.0 - setting).max(ROUNDING) } else { setting }
+    }
+
+    fn setting(&self, ratio: f64) -> f64 {
+        if self.is_type_b { 2.0 - 1.0 / ratio } else { ratio }
+    }
+}
+
 impl Feeder {
     /// Sets the turns of a `winding` (0 or 1) as a share of the rated ones, from the next solve on.
     pub fn set_tap(
@@ -94,7 +105,7 @@ impl Feeder {
         Tap {
             name: &settings.name,
             transformer: &transformer.name,
-            tap: ((ratio - 1.0) / settings.step).round() as i32,
+            tap: ((settings.setting(ratio) - 1.0) / settings.step).round() as i32,
             ratio,
             relay_volts,
             in_band: (relay_volts - settings.target).abs() <= settings.band / 2.0,
@@ -115,7 +126,8 @@ impl Feeder {
             return None;
         }
         let steps = (DAMPING * lacking.abs()).trunc().clamp(1.0, MOST_STEPS_AT_ONCE);
-        let next = (ratio + steps.copysign(lacking) * step).clamp(min_tap, max_tap);
+        let setting = relay.settings.setting(ratio) + steps.copysign(lacking) * step;
+        let next = relay.settings.ratio(setting).clamp(min_tap, max_tap);
         ((next - ratio) * lacking.signum() > ROUNDING).then_some(next)
     }
 }

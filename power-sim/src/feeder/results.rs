@@ -10,6 +10,8 @@ pub struct NodeVoltage<'a> {
     pub bus: &'a str,
     /// 1 to 3 for phases A to C; higher numbers are neutrals.
     pub node: u8,
+    /// Whether it is leg 1 or 2 of a split-phase service instead.
+    pub is_leg: bool,
     /// The phasor, in volts.
     pub voltage: Complex,
     /// The bus's base, in volts to ground.
@@ -48,6 +50,15 @@ pub struct BranchFlow<'a> {
     pub losses: Complex,
 }
 
+/// What one phase carries at one end of a branch, counted away from the source.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct BranchPhase {
+    /// The phasor, in amperes.
+    pub current: Complex,
+    /// Watts + j vars.
+    pub power: Complex,
+}
+
 /// What enters one end of a branch.
 #[derive(Default)]
 struct Inflow {
@@ -73,6 +84,7 @@ impl Feeder {
             bus.nodes.iter().map(move |&(number, node)| NodeVoltage {
                 bus: &bus.name,
                 node: number,
+                is_leg: self.legs[node],
                 voltage: self.voltages[node],
                 base: self.bases[node],
                 pu: self.per_unit(node),
@@ -97,6 +109,22 @@ impl Feeder {
                 losses: near.power + far.power,
             }
         })
+    }
+
+    /// Phases A to C of the `index`th of [`Self::branches`]: at the end nearer the source, then at
+    /// the other. One that it lacks carries nothing.
+    pub fn branch_phases(&self, index: usize) -> Option<[[BranchPhase; 3]; 2]> {
+        let branch = self.branches.get(index)?;
+        Some([(0, 1.0), (1, -1.0)].map(|(end, sign)| {
+            let mut phases = [BranchPhase::default(); 3];
+            let conductors = branch.ends[end].clone().zip(branch.nodes(end));
+            for (conductor, &node) in conductors.filter(|&(_, &node)| self.buses.is_phase(node)) {
+                let current = sign * branch.primitive.current(conductor, &self.voltages);
+                let power = self.voltages[node] * current.conj();
+                phases[usize::from(self.buses.number(node)) - 1] = BranchPhase { current, power };
+            }
+            phases
+        }))
     }
 
     pub(super) fn per_unit(&self, node: usize) -> f64 {

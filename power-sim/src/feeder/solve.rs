@@ -40,6 +40,8 @@ pub struct Feeder {
     pub(super) notices: Vec<Diagnostic>,
     /// By node: the last transformer on the way from the source.
     pub(super) suppliers: Vec<Option<usize>>,
+    /// By node: whether that has a centre tap, which makes the node a leg.
+    pub(super) legs: Vec<bool>,
     /// By node: whether it has a return through the ground, and its base in volts to ground.
     pub(super) grounded: Vec<bool>,
     pub(super) bases: Vec<f64>,

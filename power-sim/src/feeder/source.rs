@@ -15,6 +15,12 @@ pub(super) struct Norton {
     currents: [Complex; 3],
 }
 
+/// The phasor of size 1 at an angle in radians.
+pub(super) fn turned(angle: f64) -> Complex {
+    let (sin, cos) = libm::sincos(angle);
+    Complex::new(cos, sin)
+}
+
 impl Norton {
     pub(super) fn new(source: &VoltageSource, buses: &mut Buses) -> Result<Self, Diagnostic> {
         let (y1, y0) = (source.z1.inv(), source.z0.inv());
@@ -23,10 +29,11 @@ impl Norton {
             return Err(error.help("for a stiff source give a small one, such as 0.0001 ohm"));
         }
         let volts = source.voltage * source.per_unit / SQRT_3;
-        let currents = [0.0, 1.0, 2.0].map(|phase| {
-            let (sin, cos) = libm::sincos(source.angle - phase * TAU / 3.0);
-            y1 * volts * Complex::new(cos, sin)
-        });
+        let turns = [0.0, 1.0, 2.0].map(|phase| turned(source.angle - phase * TAU / 3.0));
+        // Phases in balance add up to nothing, so only their skew drives the zero sequence.
+        let residue: Complex = (0..3).map(|at| turns[at] * (source.skew[at] - 1.0)).sum();
+        let currents = [0, 1, 2]
+            .map(|at| y1 * volts * turns[at] * source.skew[at] + (y0 - y1) * volts * residue / 3.0);
         let (nodes, admittance) =
             (buses.connect(&source.terminal), Matrix::from_sequence(3, y1, y0));
         Ok(Self { primitive: Primitive { nodes, admittance }, currents })

@@ -5,6 +5,7 @@
 
 mod module;
 mod outlets;
+mod places;
 mod settings;
 mod substation;
 #[cfg(test)]
@@ -17,9 +18,9 @@ use gridwitness_sim_core::quantity::Power;
 use gridwitness_sim_core::series::Series;
 use gridwitness_sim_core::{Duration, HostId, HostRange, Hosts, Inputs, Invalid, SimTime};
 
-use crate::feeder::{Control, Feeder, Model, NoSolution, vars_per_watt};
+use crate::feeder::{Control, Feeder, Model, NoSolution};
 pub use module::PowerFlow;
-use outlets::Outlets;
+use outlets::{HomeLoad, Outlets};
 pub use settings::GridSettings;
 use substation::Substation;
 pub use totals::{Balance, Extreme, Extremes, Spot, Totals};
@@ -74,7 +75,7 @@ impl Grid {
     ) -> Result<Option<Self>, Invalid> {
         let Some(file) = &settings.file else {
             let (is_unused, help) =
-                (*settings == GridSettings::default(), "name a .toml or .dss file");
+                (*settings == GridSettings::default(), "name a .toml, .dss or .glm file");
             return Invalid::unless(is_unused, "file", "is missing", help).map(|()| None);
         };
         Invalid::unless(
@@ -84,10 +85,6 @@ impl Grid {
             &format!("must be above zero, and fit at most {SOLVE_LIMIT} times into the run"),
             "lengthen it",
         )?;
-        let lag = vars_per_watt(settings.power_factor).ok_or_else(|| {
-            let help = "try 0.95; a negative one leads";
-            Invalid::new("power_factor", "must be from -1 to 1, and not zero", help)
-        })?;
         let load_scale = (settings.load_scale.as_ref())
             .map_or(Ok(Series::constant(1.0)), |series| series.load_within(inputs, 0.0..=1e3))
             .map_err(|invalid| invalid.under("load_scale"))?;
@@ -101,8 +98,7 @@ impl Grid {
         })?;
         let mut feeder = Feeder::prepare(&model)?;
         feeder.scale_loads(load_scale.at(SimTime::ZERO));
-        let outlets = Outlets::deal(&settings.homes, (hosts, homes), lag, &mut feeder)
-            .map_err(|invalid| invalid.under("homes"))?;
+        let outlets = places::deal(settings, (hosts, homes), inputs, &mut feeder)?;
         let substation = match &settings.substation {
             Some(name) => Some(
                 Substation::named(name, &feeder, &outlets)
@@ -201,7 +197,7 @@ impl Grid {
         self.tally = Tally::new(self.energy(now), extremes);
     }
 
-    fn solve(&mut self, now: SimTime, load: impl Fn(HostId) -> Power) -> Result<(), NoSolution> {
+    fn solve(&mut self, now: SimTime, load: impl Fn(HostId) -> HomeLoad) -> Result<(), NoSolution> {
         self.feeder.scale_loads(self.load_scale.at(now));
         let Power(homes) = self.outlets.draw(&mut self.feeder, load);
         self.feeder.solve(self.control)?;

@@ -5,7 +5,7 @@ use std::panic::Location;
 use gridwitness_sim_core::observe::{Field, FieldValue, Probe, Site, SiteId, SiteKind};
 use gridwitness_sim_core::{HostId, HostRange};
 
-use super::Grid;
+use super::{Grid, HomeLoad};
 use crate::Homes;
 use crate::engine::{Module, Pass, Tick, Wiring};
 use crate::feeder::BranchKind;
@@ -107,7 +107,8 @@ impl<S: AsMut<Homes>> Module<S> for PowerFlow {
         let homes = shared.as_mut();
         // The grid leaves the homes for the solve, so that it can read them.
         let Some(mut grid) = homes.grid.take() else { return };
-        match grid.solve(tick.now(), |home| homes.load(home)) {
+        let load = |home| HomeLoad { whole: homes.load(home), hvac: homes.hvac_power(home) };
+        match grid.solve(tick.now(), load) {
             Ok(()) => self.report(&grid, homes.hosts(), tick.as_mut()),
             Err(cause) => tick.fail(cause),
         }

@@ -10,16 +10,22 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct GridSettings {
-    /// The feeder, as a `.toml` or OpenDSS `.dss` file. Without it, the run has no power flow.
+    /// The feeder, as a `.toml`, OpenDSS `.dss` or GridLAB-D `.glm` file. Without it, the run has
+    /// no power flow.
     pub file: Option<FilePath>,
     /// For each group or single home, the places that its homes are dealt round: "bus.A" for one
     /// phase, or "bus" for all that the bus has.
     pub homes: IndexMap<String, Vec<String>>,
+    /// A CSV table that does the same row by row, with the columns `home`, `place` and optionally
+    /// `power_factor`.
+    pub places: Option<FilePath>,
     /// The transformer, or one of the bank, that counts as the substation; by default the one
     /// nearest the source that supplies the homes.
     pub substation: Option<String>,
     /// The power factor of every home. It lags, or leads if negative.
     pub power_factor: f64,
+    /// The power factor of heating, cooling and fans, if it is not that of the rest of a home.
+    pub hvac_power_factor: Option<f64>,
     /// The time between two solves.
     pub interval: Duration,
     /// Whether regulators move their taps.
@@ -33,8 +39,10 @@ impl Default for GridSettings {
         Self {
             file: None,
             homes: IndexMap::new(),
+            places: None,
             substation: None,
             power_factor: 0.95,
+            hvac_power_factor: None,
             interval: Duration::from_secs(60),
             regulate: true,
             load_scale: None,

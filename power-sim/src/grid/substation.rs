@@ -80,7 +80,7 @@ impl Substation {
             let [near, far] = [0, 1].map(|end| room(idle[end], per_watt[end], self.0.rating));
             near.min(far).max(0.0)
         };
-        let mut watts = room([outlets.per_watt(); 2]);
+        let mut watts = room([outlets.per_watt; 2]);
         for _ in 0..TRIALS {
             // The lines may give out before the substation does, which leaves the estimate as it is.
             let Some(loaded) = (watts > 0.0).then(|| flows_at(watts)).flatten() else { break };

@@ -25,6 +25,10 @@ fn minute(count: u64) -> SimTime {
     SimTime::ZERO + Duration::from_secs(60 * count)
 }
 
+fn drawing(watts: f64) -> HomeLoad {
+    HomeLoad { whole: Power(watts), hvac: Power(watts / 2.0) }
+}
+
 fn through(grid: &Grid, name: &str) -> f64 {
     grid.feeder().branches().find(|branch| branch.name == name).unwrap().power.re
 }
@@ -32,7 +36,7 @@ fn through(grid: &Grid, name: &str) -> f64 {
 #[test]
 fn homes_are_dealt_round_their_places_and_one_may_have_its_own() {
     let mut grid = grid(&format!("homes.town-3 = ['ash.3']\n{STREETS}")).unwrap();
-    grid.solve(minute(0), |home| Power(f64::from(100 << home.0))).unwrap();
+    grid.solve(minute(0), |home| drawing(f64::from(100 << home.0))).unwrap();
     for (street, watts) in [("elm-street", 100.0), ("oak-street", 1800.0), ("ash-street", 3600.0)] {
         assert!((through(&grid, street) / watts - 1.0).abs() < 0.005, "{street}");
     }
@@ -47,9 +51,9 @@ fn drawing_the_headroom_brings_the_substation_to_its_rating() {
         ["", "power_factor = 0.8", "power_factor = -0.9", "load_scale.daily.'00:00' = 3.0"]
     {
         let mut grid = grid(&format!("{STREETS}\nregulate = false\n{settings}")).unwrap();
-        grid.solve(minute(0), |_| Power(1e3)).unwrap();
+        grid.solve(minute(0), |_| drawing(1e3)).unwrap();
         let Power(headroom) = grid.headroom().unwrap();
-        grid.solve(minute(1), |_| Power(headroom / 6.0)).unwrap();
+        grid.solve(minute(1), |_| drawing(headroom / 6.0)).unwrap();
         let loading = grid.feeder().branches().next().unwrap().loading.unwrap();
         assert!((loading - 1.0).abs() < 1e-3, "{settings}: {loading}");
         assert!((grid.substation_loading().unwrap() - loading).abs() < 1e-12);
@@ -89,7 +93,7 @@ fn the_substation_is_on_the_way_to_the_homes_unless_another_is_named() {
         ("homes.town = ['elm']\nsubstation = 'substation'", "substation", None),
     ] {
         let mut grid = grid_of(with_spur, settings).unwrap();
-        grid.solve(minute(0), |_| Power(1e3)).unwrap();
+        grid.solve(minute(0), |_| drawing(1e3)).unwrap();
         let unit = grid.feeder().branches().find(|branch| branch.name == name).unwrap();
         assert_eq!(grid.substation_loading(), unit.loading, "{settings}");
         assert_eq!(grid.notices().len(), doubt.iter().len(), "{settings}");
@@ -106,7 +110,9 @@ fn a_home_s_own_place_wins_over_that_of_a_group_of_one() {
     let mut feeder = Feeder::prepare(&model).unwrap();
     let wanted = [("farm-0", "ash"), ("farm", "elm")];
     let wanted = wanted.map(|(name, bus)| (name.to_owned(), vec![bus.to_owned()])).into();
-    let outlets = Outlets::deal(&wanted, (&hosts, homes), 0.0, &mut feeder).unwrap();
+    let settings = GridSettings { homes: wanted, ..GridSettings::default() };
+    let inputs = Inputs::new(jiff::civil::DateTime::ZERO, Duration::ZERO);
+    let outlets = places::deal(&settings, (&hosts, homes), &inputs, &mut feeder).unwrap();
     let supplier = feeder.suppliers_of(outlets.of(homes.first())).next().unwrap();
     assert_eq!(model.transformers[supplier].name, "ash");
 }
@@ -115,9 +121,9 @@ fn a_home_s_own_place_wins_over_that_of_a_group_of_one() {
 fn without_its_own_loads_the_source_gives_what_homes_and_losses_take() {
     let mut grid =
         grid(&format!("{STREETS}\nload_scale.daily = {{ '00:00' = 1.0, '00:01' = 0.0 }}")).unwrap();
-    grid.solve(minute(0), |_| Power(5e3)).unwrap();
+    grid.solve(minute(0), |_| drawing(5e3)).unwrap();
     assert!((grid.power.loads() / 23e3 - 1.0).abs() < 0.02, "{:?}", grid.power);
-    grid.solve(minute(1), |_| Power(5e3)).unwrap();
+    grid.solve(minute(1), |_| drawing(5e3)).unwrap();
     assert!(grid.power.loads().abs() < 1.0, "{:?}", grid.power);
 }
 
@@ -125,7 +131,7 @@ fn without_its_own_loads_the_source_gives_what_homes_and_losses_take() {
 fn totals_keep_the_worst_until_they_restart() {
     let mut grid = grid(STREETS).unwrap();
     for (at, watts) in [(0, 1e3), (1, 20e3), (2, 2e3)] {
-        grid.solve(minute(at), |_| Power(watts)).unwrap();
+        grid.solve(minute(at), |_| drawing(watts)).unwrap();
     }
     let Totals { energy, extremes, tap_steps } = grid.totals(minute(3));
     assert_eq!(energy.homes, 6.0 * 23e3 * 60.0);
@@ -164,5 +170,70 @@ fn bad_settings_are_refused_by_key() {
         let invalid = grid(settings).unwrap_err();
         assert_eq!(invalid.key.join("."), key);
         assert!(format!("{invalid} {}", invalid.help).contains(expected), "{invalid:?}");
+    }
+}
+
+/// A centre tap on phase B, a drop to `house`, and a lamp on one leg.
+const SERVICE: &str = "
+    source = { bus = 'grid', voltage = '12.47 kV' }
+    codes.triplex = { r1 = '1 ohm/km', x1 = '0.1 ohm/km' }
+    lines.drop = { from = 'pole', to = 'house', phases = '12', code = 'triplex', length = '30 m' }
+    loads.lamp = { bus = 'pole', phases = '2', voltage = '120 V', power = '100 W' }
+    [transformers.service]
+    rating = '50 kVA'
+    resistance = '1 %'
+    reactance = '2 %'
+    from = { bus = 'grid', phases = 'B', voltage = '7200 V' }
+    to = { bus = 'pole', connection = 'centre-tapped', voltage = '120 V' }";
+
+/// The service, with tables of places that are named for what they hold.
+fn service(settings: &str) -> Result<Grid, Invalid> {
+    let open = |path: &Path| {
+        let text = match path.to_str().unwrap() {
+            "a.toml" => SERVICE,
+            "sound.csv" => "Home;Place;Power factor\r\ntown-1;HOUSE;0,8\r\ntown;house;\r\n",
+            "bus.csv" => "home,place\ntown,house\ntown-1,horse",
+            "twice.csv" => "home,place\ntown,house\ntown,pole",
+            "stranger.csv" => "home,place\ntown,house\nauction,pole",
+            _ => "home,place,power_factor\ntown,house\ntown-1,pole,95",
+        };
+        Ok(Source::new(path.to_str().unwrap(), text))
+    };
+    grid_of(open, settings)
+}
+
+#[test]
+fn a_home_on_a_service_draws_across_both_legs_unless_it_names_one() {
+    for (place, volts, lowest) in [("house", 240.0, "house.2"), ("house.1", 120.0, "house.1")] {
+        let mut grid = service(&format!("homes.town = ['{place}']\npower_factor = 1")).unwrap();
+        grid.solve(minute(0), |_| drawing(2e3)).unwrap();
+        let drop = grid.feeder().branches().find(|branch| branch.name == "drop").unwrap();
+        let watts = drop.amperes[0] * volts * grid.voltage(HostId(0));
+        assert!((watts / 12e3 - 1.0).abs() < 1e-5, "{place}: {watts}");
+        assert_eq!(grid.extremes().lowest_voltage.unwrap().place.to_string(), lowest);
+    }
+}
+
+#[test]
+fn a_table_gives_places_and_power_factors_and_cooling_may_have_its_own() {
+    for (more, kvar) in [("", 0.75), ("hvac_power_factor = -0.8", 0.375 - 6.0 * 0.375)] {
+        let mut grid = service(&format!("places = 'sound.csv'\npower_factor = 1\n{more}")).unwrap();
+        grid.solve(minute(0), |_| drawing(1e3)).unwrap();
+        let drawn = grid.feeder().source_power() - grid.feeder().losses();
+        assert!((drawn.im / 1e3 - kvar).abs() < 1e-4, "{more}: {drawn}");
+    }
+}
+
+#[test]
+fn a_bad_row_of_places_is_refused_at_its_line() {
+    for (file, problem) in [
+        ("bus.csv", "unknown bus `horse`"),
+        ("twice.csv", "has a place already"),
+        ("stranger.csv", "neither a group nor a home"),
+        ("factor.csv", "must be from -1 to 1"),
+    ] {
+        let error = service(&format!("places = '{file}'")).unwrap_err().in_file.unwrap();
+        assert_eq!(error.place(), Some((file, 3)));
+        assert!(error.message().contains(problem), "{error}");
     }
 }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use gridwitness_sim_core::{Duration, SimTime};
 
-use crate::feeder::{BranchKind, Feeder};
+use crate::feeder::{BranchKind, Feeder, NodeVoltage};
 
 /// Where the source's power or energy goes: in watts or in joules.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -47,15 +47,23 @@ impl Balance {
 pub enum Spot<'a> {
     /// A bus and one of its nodes.
     Node(&'a str, u8),
+    /// A split-phase bus and one of its legs.
+    Leg(&'a str, u8),
     /// A branch, by kind and name.
     Branch(BranchKind, &'a str),
+}
+
+impl<'a> From<NodeVoltage<'a>> for Spot<'a> {
+    fn from(NodeVoltage { bus, node, is_leg, .. }: NodeVoltage<'a>) -> Self {
+        if is_leg { Self::Leg(bus, node) } else { Self::Node(bus, node) }
+    }
 }
 
 impl fmt::Display for Spot<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
             Self::Node(bus, node @ 1..=3) => write!(f, "{bus}.{}", char::from(b'A' + node - 1)),
-            Self::Node(bus, node) => write!(f, "{bus}.{node}"),
+            Self::Node(bus, node) | Self::Leg(bus, node) => write!(f, "{bus}.{node}"),
             Self::Branch(BranchKind::Line, name) => write!(f, "line {name}"),
             Self::Branch(BranchKind::Transformer, name) => write!(f, "transformer {name}"),
             Self::Branch(BranchKind::Switch, name) => write!(f, "switch {name}"),
@@ -119,7 +127,7 @@ impl Extremes<usize> {
     pub(super) fn named(self, feeder: &Feeder) -> Extremes<Spot<'_>> {
         let node = |Extreme { value, place, at }| {
             let node = feeder.nodes().nth(place)?;
-            Some(Extreme { value, place: Spot::Node(node.bus, node.node), at })
+            Some(Extreme { value, place: node.into(), at })
         };
         let branch = |Extreme { value, place, at }| {
             let branch = feeder.branches().nth(place)?;

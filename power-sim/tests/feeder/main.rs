@@ -19,8 +19,16 @@ const KV: f64 = 4160.0;
 fn source(voltage: f64) -> Model {
     let (terminal, z) = (Terminal::new("source", ABC), Complex::new(0.0, 1e-6));
     let place = Place::default();
-    let source =
-        VoltageSource { place, terminal, voltage, per_unit: 1.0, angle: 0.0, z1: z, z0: z };
+    let source = VoltageSource {
+        place,
+        terminal,
+        voltage,
+        per_unit: 1.0,
+        angle: 0.0,
+        skew: [Complex::ONE; 3],
+        z1: z,
+        z0: z,
+    };
     Model::new("test", source)
 }
 
@@ -40,7 +48,7 @@ fn line(from: &str, to: &str, nodes: &[u8]) -> Line {
 
 fn switch(from: &str, to: &str, closed: bool) -> Switch {
     let Line { name, place, from, to, .. } = line(from, to, ABC);
-    Switch { name, place, from, to, closed }
+    Switch { name, place, from, to, closed, resistance: Switch::MICRO_OHM, rating: None }
 }
 
 /// A constant-power wye load called after its bus, whose star point is the last of `nodes`.
@@ -77,6 +85,7 @@ fn transformer(name: &str, windings: [Winding; 2]) -> Transformer {
         impedance: Complex::new(0.01, 0.06),
         magnetising: Complex::ZERO,
         anti_float: 1e-6,
+        centre_tap: None,
     }
 }
 
@@ -111,6 +120,7 @@ fn regulated() -> Model {
             step: 0.00625,
             min_tap: 0.9,
             max_tap: 1.1,
+            is_type_b: false,
         });
     }
     model

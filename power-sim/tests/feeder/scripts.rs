@@ -46,7 +46,7 @@ fn assert_refused(model: Result<Model, Diagnostic>, file: &str, line: usize, par
 #[test]
 fn small_circuits_get_the_voltages_that_opendss_gives() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/feeder/opendss");
-    for name in ["lines", "loads", "transformers"] {
+    for name in ["lines", "loads", "services", "transformers"] {
         let script = folder.join(name).with_extension("dss");
         let model = Model::read(&script, Source::read).unwrap_or_else(|error| panic!("{error}"));
         let mut feeder = Feeder::prepare(&model).unwrap_or_else(|error| panic!("{error}"));

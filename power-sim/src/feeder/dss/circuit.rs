@@ -121,7 +121,8 @@ impl Circuit {
         for line in self.lines.enabled().filter(|line| line.element.is_open == [false; 2]) {
             model.lines.push(line.model(self)?);
         }
-        model.transformers = self.transformers.enabled().map(|unit| unit.model()).collect();
+        model.transformers =
+            self.transformers.enabled().map(|unit| unit.model()).collect::<Read<_>>()?;
         model.loads = self.loads.enabled().map(|load| load.model(self.load_scale)).collect();
         for capacitor in self.capacitors.enabled() {
             model.capacitors.extend(capacitor.model()?);

@@ -111,6 +111,7 @@ impl Entry<RegControl> {
             step: winding.step(),
             min_tap: winding.min_tap,
             max_tap: winding.max_tap,
+            is_type_b: false,
         }))
     }
 }

@@ -128,6 +128,15 @@ impl Entry<Vsource> {
         }
         let (place, terminal) = (self.place.clone(), bus.terminal(3, 3));
         let (voltage, angle) = (kv * 1e3, degrees.to_radians());
-        Ok(VoltageSource { place, terminal, voltage, per_unit, angle, z1, z0 })
+        Ok(VoltageSource {
+            place,
+            terminal,
+            voltage,
+            per_unit,
+            angle,
+            skew: [Complex::ONE; 3],
+            z1,
+            z0,
+        })
     }
 }

@@ -4,7 +4,7 @@ use super::Read;
 use super::circuit::Circuit;
 use super::element::{Element, Entry, Table};
 use super::value::{Bus, Value};
-use crate::feeder::{self, Complex, Connection};
+use crate::feeder::{self, CentreTap, Complex, Connection, Terminal};
 
 const USUAL_KVA: f64 = 1000.0;
 
@@ -39,6 +39,11 @@ impl Winding {
         (self.max_tap - self.min_tap) / self.steps as f64
     }
 
+    fn model(&self, phases: usize) -> feeder::Winding {
+        let (terminal, connection) = (self.bus.connected(self.connection, phases), self.connection);
+        feeder::Winding { terminal, connection, voltage: self.kv * 1e3, tap: self.tap }
+    }
+
     fn set(&mut self, property: &str, value: &Value) -> Read<bool> {
         match property {
             "bus" | "buses" => self.bus = value.bus()?,
@@ -58,10 +63,12 @@ impl Winding {
 #[derive(Clone)]
 pub(super) struct Transformer {
     phases: usize,
-    pub(super) windings: [Winding; 2],
+    /// Two, or three that make a centre tap.
+    pub(super) windings: Vec<Winding>,
     active: usize,
     kva: f64,
-    percent_x: f64,
+    /// Between windings 1 and 2, 1 and 3, and 2 and 3.
+    percent_x: [f64; 3],
     percent_no_load_loss: f64,
     percent_magnetising: f64,
     anti_float_ppm: f64,
@@ -74,19 +81,17 @@ impl Element for Transformer {
         normhkva emerghkva sub maxtap mintap numtaps subname %imag ppm_antifloat %rs bank xfmrcode \
         xrconst x12 x13 x23 leadlag wdgcurrents core rdcohms seasons ratings normamps emergamps \
         faultrate pctperm repair basefreq enabled like";
-    const HARMLESS: &str = "xht xlt thermal n m flrise hsrise normhkva emerghkva sub subname bank \
-        xrconst x13 x23 wdgcurrents core rdcohms seasons ratings normamps emergamps faultrate \
-        pctperm repair";
-    const ONLY: &[(&str, &str)] =
-        &[("windings", "2"), ("rneut", "-1"), ("xneut", "0"), ("leadlag", "lag ansi")];
+    const HARMLESS: &str = "thermal n m flrise hsrise normhkva emerghkva sub subname bank \
+        xrconst wdgcurrents core rdcohms seasons ratings normamps emergamps faultrate pctperm repair";
+    const ONLY: &[(&str, &str)] = &[("rneut", "-1"), ("xneut", "0"), ("leadlag", "lag ansi")];
 
     fn new(_: &Circuit) -> Self {
         Self {
             phases: 3,
-            windings: [Winding::new(), Winding::new()],
+            windings: vec![Winding::new(); 2],
             active: 0,
             kva: USUAL_KVA,
-            percent_x: 7.0,
+            percent_x: [7.0, 35.0, 30.0],
             percent_no_load_loss: 0.0,
             percent_magnetising: 0.0,
             anti_float_ppm: 1.0,
@@ -98,27 +103,39 @@ impl Element for Transformer {
     }
 
     fn set(&mut self, property: &str, value: &Value, _: &Circuit) -> Read<bool> {
+        let count = self.windings.len();
         match property {
             "phases" => self.phases = value.count(3)?,
-            "windings" if value.number()? == 2.0 => {
+            "windings" if [2.0, 3.0].contains(&value.number()?) => {
                 // OpenDSS makes new windings, and keeps only their buses.
                 let renewed = |old: &Winding| Winding { bus: old.bus.clone(), ..Winding::new() };
-                (self.windings, self.kva) = (self.windings.each_ref().map(renewed), USUAL_KVA);
+                self.windings = self.windings.iter().map(renewed).collect();
+                self.windings.resize(value.count(3)?, Winding::new());
+                (self.kva, self.active) = (USUAL_KVA, self.active.min(1));
             }
-            "wdg" => self.active = value.count(2)? - 1,
+            "wdg" => self.active = value.count(count)? - 1,
             // Two windings share one rating: the latest `kva`, or the first of `kvas`.
-            "kva" => self.kva = value.positive()?,
-            "kvas" => (self.kva, self.active) = (value.list_of(2)?[0].positive()?, 1),
+            // Of three, the first's is the base of every impedance.
+            "kva" if count == 2 || self.active == 0 => self.kva = value.positive()?,
+            "kva" => _ = value.positive()?,
+            "kvas" => (self.kva, self.active) = (value.list_of(count)?[0].positive()?, count - 1),
             "buses" | "conns" | "kvs" | "taps" | "%rs" => {
-                for (winding, item) in self.windings.iter_mut().zip(value.list_of(2)?) {
+                for (winding, item) in self.windings.iter_mut().zip(value.list_of(count)?) {
                     winding.set(property, &item)?;
                 }
-                self.active = 1;
+                self.active = count - 1;
             }
-            "xhl" | "x12" | "xscarray" => self.percent_x = value.positive()?,
+            "xscarray" if count == 3 => {
+                for (reactance, item) in self.percent_x.iter_mut().zip(value.list_of(3)?) {
+                    *reactance = item.positive()?;
+                }
+            }
+            "xhl" | "x12" | "xscarray" => self.percent_x[0] = value.positive()?,
+            "xht" | "x13" => self.percent_x[1] = value.number()?,
+            "xlt" | "x23" => self.percent_x[2] = value.number()?,
             "%loadloss" => {
                 let half = value.number()? / 2.0;
-                self.windings.iter_mut().for_each(|winding| winding.percent_r = half);
+                self.windings[..2].iter_mut().for_each(|winding| winding.percent_r = half);
             }
             "%noloadloss" => self.percent_no_load_loss = value.number()?,
             "%imag" => self.percent_magnetising = value.number()?,
@@ -132,29 +149,61 @@ impl Element for Transformer {
         for (copy, own) in other.windings.iter_mut().zip(&self.windings) {
             copy.bus = own.bus.clone();
         }
-        *self = Self { active: self.active, ..other };
+        *self = Self { active: self.active.min(other.windings.len() - 1), ..other };
         Ok(())
     }
 }
 
 impl Entry<Transformer> {
-    pub(super) fn model(&self) -> feeder::Transformer {
+    pub(super) fn model(&self) -> Read<feeder::Transformer> {
         let unit = &self.element;
         let percent_r = unit.windings.iter().map(|winding| winding.percent_r).sum();
-        feeder::Transformer {
+        let mut model = feeder::Transformer {
             name: self.name.clone(),
             place: self.place.clone(),
             phases: unit.phases,
-            windings: unit.windings.each_ref().map(|winding| feeder::Winding {
-                terminal: winding.bus.connected(winding.connection, unit.phases),
-                connection: winding.connection,
-                voltage: winding.kv * 1e3,
-                tap: winding.tap,
-            }),
+            windings: [0, 1].map(|at| unit.windings[at].model(unit.phases)),
             rating: unit.kva * 1e3,
-            impedance: Complex::new(percent_r, unit.percent_x) / 100.0,
+            impedance: Complex::new(percent_r, unit.percent_x[0]) / 100.0,
             magnetising: Complex::new(unit.percent_no_load_loss, -unit.percent_magnetising) / 100.0,
             anti_float: unit.anti_float_ppm * 1e-6,
+            centre_tap: None,
+        };
+        if let [_, _, third] = &unit.windings[..] {
+            model.windings[1] =
+                joined(&model.windings[1], &third.model(unit.phases)).ok_or_else(|| {
+                    let problem = "has `windings=3`, which is supported only for a centre tap";
+                    let help = "that has one phase, and equal halves at `BUS.1.0` and `BUS.0.2`";
+                    self.place.error(format!("transformer `{}` {problem}", self.name)).help(help)
+                })?;
+            let [primary, halves @ ..] = unit.star();
+            (model.impedance, model.centre_tap) = (primary, Some(CentreTap { halves }));
         }
+        Ok(model)
     }
+}
+
+impl Transformer {
+    /// The per-unit impedance of each of three windings, from the reactances between pairs.
+    fn star(&self) -> [Complex; 3] {
+        let half_sum = self.percent_x.iter().sum::<f64>() / 2.0;
+        let arm = |at: usize| {
+            Complex::new(self.windings[at].percent_r, half_sum - self.percent_x[2 - at])
+        };
+        [0, 1, 2].map(|at| arm(at) / 100.0)
+    }
+}
+
+/// The centre-tapped winding that two make, if the `second` starts where the `first` ends.
+fn joined(first: &feeder::Winding, second: &feeder::Winding) -> Option<feeder::Winding> {
+    let (&[leg, centre], &[start, other]) = (&first.terminal.nodes[..], &second.terminal.nodes[..])
+    else {
+        return None;
+    };
+    let bus = &first.terminal.bus;
+    let are_halves = centre == start
+        && bus.eq_ignore_ascii_case(&second.terminal.bus)
+        && (first.voltage, first.tap) == (second.voltage, second.tap);
+    let terminal = Terminal::new(bus, [leg, other, centre]);
+    are_halves.then_some(feeder::Winding { terminal, connection: Connection::Wye, ..*first })
 }

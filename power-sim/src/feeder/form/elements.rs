@@ -7,7 +7,7 @@ use super::terminals::{Hookup, bus, ends, letters};
 use super::units::{AMPERES, METRES, OHMS, RADIANS, SHARE, VARS, VOLT_AMPERES, VOLTS, WATTS};
 use super::value::{Table, Value};
 use crate::feeder::{
-    Capacitor, Complex, Line, Load, LoadModel, Regulator, Switch, Terminal, Transformer,
+    Capacitor, CentreTap, Complex, Line, Load, LoadModel, Regulator, Switch, Terminal, Transformer,
     VoltageSource, Winding,
 };
 
@@ -31,6 +31,7 @@ pub(super) fn source(value: &Value<'_>) -> Result<VoltageSource, Diagnostic> {
         voltage,
         per_unit: table.ratio_or("per_unit", 1.0)?,
         angle: table.maybe("angle", |angle| angle.signed(RADIANS))?.unwrap_or(0.0),
+        skew: [Complex::ONE; 3],
         z1,
         z0,
     })
@@ -61,7 +62,15 @@ pub(super) fn switch(value: &Value<'_>) -> Result<Switch, Diagnostic> {
     let table = value.table(&["from", "to", "phases", "closed"])?;
     let (from, to) = ends(&table)?;
     let closed = table.maybe("closed", Value::flag)?.unwrap_or(true);
-    Ok(Switch { name: value.name.to_owned(), place: value.place(), from, to, closed })
+    Ok(Switch {
+        name: value.name.to_owned(),
+        place: value.place(),
+        from,
+        to,
+        closed,
+        resistance: Switch::MICRO_OHM,
+        rating: None,
+    })
 }
 
 pub(super) fn transformer(value: &Value<'_>) -> Result<Transformer, Diagnostic> {
@@ -69,29 +78,39 @@ pub(super) fn transformer(value: &Value<'_>) -> Result<Transformer, Diagnostic> 
     let table = value.table(&keys)?;
     let ((from, phases), (to, others)) =
         (winding(table.need("from")?)?, winding(table.need("to")?)?);
-    if phases != others {
+    // Only a centre tap makes a winding of two coils.
+    if phases == 2 || (others == 2 && phases != 1) {
+        let help = "put the centre tap on `to`, and give `from` one phase, as in `phases = \"A\"`";
+        return Err(table.need("from")?.error("cannot feed a split-phase service", help));
+    }
+    if phases != others && others != 2 {
         let problem = format!("is a {others}-phase winding, but `from` is a {phases}-phase one");
         return Err(table.need("to")?.error(problem, "give `phases` on both sides"));
     }
     let resistance = table.need("resistance")?.amount(SHARE)?;
     let core = [table.or_zero("no_load_loss", SHARE)?, table.or_zero("magnetising", SHARE)?];
+    let whole = Complex::new(resistance, table.need("reactance")?.size(SHARE)?);
+    let (primary, centre_tap) = (others == 2).then(|| CentreTap::interlaced(whole)).unzip();
     Ok(Transformer {
         name: value.name.to_owned(),
         place: value.place(),
         phases,
         windings: [from, to],
         rating: table.need("rating")?.size(VOLT_AMPERES)?,
-        impedance: Complex::new(resistance, table.need("reactance")?.size(SHARE)?),
+        impedance: primary.unwrap_or(whole),
         magnetising: Complex::new(core[0], -core[1]),
         anti_float: 1e-6,
+        centre_tap,
     })
 }
 
-/// A winding, and how many phases it has.
+/// A winding, and how many coils it has.
 fn winding(value: &Value<'_>) -> Result<(Winding, usize), Diagnostic> {
     let table = value.table(&["bus", "phases", "connection", "voltage", "tap"])?;
-    let Hookup { terminal, connection, phases } = Hookup::read(&table)?;
-    if phases == 2 {
+    let split = Hookup::centre_tapped(&table)?;
+    let is_split = split.is_some();
+    let Hookup { terminal, connection, phases } = split.map_or_else(|| Hookup::read(&table), Ok)?;
+    if phases == 2 && !is_split {
         let help = "name one or three, or for one coil across two set `connection = \"delta\"`";
         return Err(table.need("phases")?.error("makes a wye winding of two phases", help));
     }
@@ -131,6 +150,7 @@ pub(super) fn regulator(
         step: table.maybe("step", |step| step.size(SHARE))?.unwrap_or(0.00625),
         min_tap,
         max_tap,
+        is_type_b: false,
     })
 }
 
