@@ -106,6 +106,12 @@ impl Diagnostic {
         self
     }
 
+    /// Points where `other` does.
+    pub fn beside(mut self, other: &Self) -> Self {
+        self.0.place.clone_from(&other.0.place);
+        self
+    }
+
     /// Says what to do about it.
     pub fn help(mut self, remedy: impl Into<String>) -> Self {
         self.0.help = Some(remedy.into());

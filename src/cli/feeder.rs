@@ -13,16 +13,20 @@ use super::report::{Failure, Report, Status};
 
 #[derive(Args)]
 pub(super) struct Feeder {
-    /// An OpenDSS `.dss` file or a `.toml` feeder
+    /// An OpenDSS `.dss` file, a GridLAB-D `.glm` file or a `.toml` feeder
     file: PathBuf,
     /// Leave the regulators' taps where the file puts them
     #[arg(long)]
     fixed_taps: bool,
+    /// Solve a `.glm` file without these classes and properties, though that changes results, as in
+    /// `house,capacitor.control`; or `all`
+    #[arg(long, value_name = "WHAT", value_delimiter = ',')]
+    allow: Vec<String>,
 }
 
 impl Feeder {
     pub(super) fn execute(self) -> Result<Report, Failure> {
-        let model = Model::read(&self.file, Source::read)?;
+        let model = Model::read_allowing(&self.file, Source::read, &self.allow)?;
         let mut notices = tell_notices(&model.notices);
         let mut feeder = feeder::Feeder::prepare(&model)?;
         notices.extend(tell_notices(feeder.notices()));
@@ -37,7 +41,7 @@ impl Feeder {
             "losses_kw": losses.re, "losses_kvar": losses.im,
             "voltages": Vec::from_iter(feeder.nodes().map(voltage_json)),
             "regulators": Vec::from_iter(feeder.taps().map(tap_json)),
-            "notices": notices,
+            "notices": notices, "passed_over": model.passed_over,
         });
         let text = [voltages(&feeder), taps(&feeder), totals(&model.name, &feeder)].concat();
         Ok(Report::new(Status::Success, text, json))
@@ -59,10 +63,10 @@ fn notice(notice: &Diagnostic) -> String {
     place.unwrap_or_default() + notice.message()
 }
 
-/// A, B, C, N for node 4, and the number of any other.
+/// A, B, C, N for node 4, and the number of any other node or of a leg.
 fn phase(node: &NodeVoltage) -> String {
     match node.node {
-        number @ 1..=4 => ["A", "B", "C", "N"][usize::from(number) - 1].to_owned(),
+        number @ 1..=4 if !node.is_leg => ["A", "B", "C", "N"][usize::from(number) - 1].to_owned(),
         number => number.to_string(),
     }
 }
@@ -116,7 +120,8 @@ fn totals(name: &str, feeder: &feeder::Feeder) -> String {
         [("lowest", phases().min_by(by_size)), ("highest", phases().max_by(by_size))]
     {
         text.extend(node.map(|node| {
-            format!("{label:8} {:.4} pu, on phase {} of {}\n", node.pu, phase(&node), node.bus)
+            let kind = if node.is_leg { "leg" } else { "phase" };
+            format!("{label:8} {:.4} pu, on {kind} {} of {}\n", node.pu, phase(&node), node.bus)
         }));
     }
     text + &format!(

@@ -72,7 +72,7 @@ impl Kind {
         if DIAGRAM_ENDINGS.into_iter().any(ends_in) {
             return Self::Diagram;
         }
-        if ends_in("dss") {
+        if ends_in("dss") || ends_in("glm") {
             return Self::Feeder;
         }
         // A pipe can be read only once.

@@ -27,6 +27,7 @@ mod check;
 mod dss;
 mod form;
 mod geometry;
+mod glm;
 mod load;
 mod matrix;
 mod model;
@@ -48,6 +49,7 @@ pub use bank::Bank;
 pub use branch::BranchKind;
 pub(crate) use form::vars_per_watt;
 pub use geometry::{EarthModel, Geometry, Wire};
+pub use glm::GlmFeeder;
 pub use matrix::Matrix;
 pub use model::{
     Capacitor, CentreTap, Connection, Line, Load, LoadModel, Model, Place, Regulator, Switch,
@@ -68,14 +70,27 @@ impl Model {
         path: &Path,
         open: fn(&Path) -> Result<Source, Diagnostic>,
     ) -> Result<Self, Diagnostic> {
+        Self::read_allowing(path, open, &[])
+    }
+
+    /// As [`Self::read`], but leaves out the `allowed` classes and properties of a `.glm` file, such
+    /// as `house` or `capacitor.control`, even though they change results.
+    pub fn read_allowing(
+        path: &Path,
+        open: fn(&Path) -> Result<Source, Diagnostic>,
+        allowed: &[String],
+    ) -> Result<Self, Diagnostic> {
         let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
         match extension.as_str() {
             "dss" => dss::read(path, open),
+            "glm" => glm::read(path, open, allowed),
             "toml" => form::read(&open(path)?),
             _ => {
                 let name = open(path)?.name().to_owned();
                 let error = Diagnostic::new(format!("`{name}` is not a known kind of feeder file"));
-                Err(error.help("give an OpenDSS `.dss` file or a `.toml` feeder"))
+                Err(error.help(
+                    "give an OpenDSS `.dss` file, a GridLAB-D `.glm` file or a `.toml` feeder",
+                ))
             }
         }
     }

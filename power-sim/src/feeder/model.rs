@@ -5,6 +5,7 @@ use std::ops::Range;
 use gridwitness_sim_core::{Diagnostic, Source};
 
 use super::{Complex, Matrix};
+use crate::glm::Omission;
 
 /// A feeder's elements. Buses exist by being named; names are matched without regard to case.
 #[derive(Clone, Debug, PartialEq)]
@@ -32,6 +33,8 @@ pub struct Model {
     pub loads: Vec<Load>,
     /// What the reader passed over.
     pub notices: Vec<Diagnostic>,
+    /// The same one by one, if it was read from a `.glm` file.
+    pub passed_over: Vec<Omission>,
 }
 
 impl Model {
@@ -49,6 +52,7 @@ impl Model {
             switches: Vec::new(),
             loads: Vec::new(),
             notices: Vec::new(),
+            passed_over: Vec::new(),
         }
     }
 
@@ -61,19 +65,33 @@ impl Model {
 
 /// Where an element was written. The default, for one made in code, is nowhere.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Place(Option<(Source, Range<usize>)>);
+pub struct Place(Origin);
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+enum Origin {
+    #[default]
+    Nowhere,
+    Span(Source, Range<usize>),
+    Beside(Diagnostic),
+}
 
 impl Place {
     /// The bytes `span` of `source`.
     pub fn new(source: &Source, span: Range<usize>) -> Self {
-        Self(Some((source.clone(), span)))
+        Self(Origin::Span(source.clone(), span))
+    }
+
+    /// Where `other` points.
+    pub fn beside(other: Diagnostic) -> Self {
+        Self(Origin::Beside(other))
     }
 
     /// A diagnostic that points here.
     pub fn error(&self, message: impl Into<String>) -> Diagnostic {
         match &self.0 {
-            Some((source, span)) => source.error(span.clone(), message),
-            None => Diagnostic::new(message),
+            Origin::Nowhere => Diagnostic::new(message),
+            Origin::Span(source, span) => source.error(span.clone(), message),
+            Origin::Beside(other) => Diagnostic::new(message).beside(other),
         }
     }
 }

@@ -89,6 +89,11 @@ impl<'a> Value<'a> {
         self.object.remark(self.property.name.start, Some(self.name()), effect, why);
     }
 
+    /// Whether a reader has asked for it, or passed it over.
+    pub fn is_used(self) -> bool {
+        self.property.used.get()
+    }
+
     /// Its file and line.
     pub fn place(self) -> (&'a Path, usize) {
         self.object.document.text.place(self.property.name.start)

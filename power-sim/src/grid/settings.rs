@@ -13,6 +13,9 @@ pub struct GridSettings {
     /// The feeder, as a `.toml`, OpenDSS `.dss` or GridLAB-D `.glm` file. Without it, the run has
     /// no power flow.
     pub file: Option<FilePath>,
+    /// What may be left out of a `.glm` file although that changes results: classes and properties
+    /// such as "house" or "capacitor.control", or "all".
+    pub allow: Vec<String>,
     /// For each group or single home, the places that its homes are dealt round: "bus.A" for one
     /// phase, or "bus" for all that the bus has.
     pub homes: IndexMap<String, Vec<String>>,
@@ -38,6 +41,7 @@ impl Default for GridSettings {
     fn default() -> Self {
         Self {
             file: None,
+            allow: Vec::new(),
             homes: IndexMap::new(),
             places: None,
             substation: None,

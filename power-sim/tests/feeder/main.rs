@@ -2,6 +2,7 @@
 
 mod elements;
 mod flow;
+mod gridlabd;
 mod refusals;
 mod regulators;
 mod scripts;

@@ -57,6 +57,7 @@ pub(super) fn read(source: &Source) -> Result<Model, Diagnostic> {
         loads: file.each("loads", elements::load)?,
         transformers,
         notices: Vec::new(),
+        passed_over: Vec::new(),
     })
 }
 

@@ -1,0 +1,159 @@
+//! What a node draws: a constant power, current and impedance between any two of its conductors.
+
+use std::collections::BTreeMap;
+
+use super::network::Bus;
+use super::phases::Phases;
+use super::source::nominal_phasor;
+use super::{Read, amount, place};
+use crate::feeder::{Complex, Connection, Load, LoadModel, Terminal};
+use crate::glm::{Object, Value};
+
+/// The three parts of a load: each one's name, unit and model. Its power goes as the voltage to the
+/// power of its position here.
+const PARTS: [(&str, &str, LoadModel); 3] = [
+    ("power", "VA", LoadModel::Power),
+    ("current", "A", LoadModel::Current),
+    ("impedance", "Ohm", LoadModel::Impedance),
+];
+const CURRENT: usize = 1;
+const IMPEDANCE: usize = 2;
+
+/// A load or triplex load, or a triplex node with the loads that GridLAB-D 4 allowed it.
+struct Consumer<'a> {
+    node: Object<'a>,
+    phases: Phases,
+    /// The nominal volts to ground of its bus, and its own idea of them.
+    volts: f64,
+    own_volts: f64,
+}
+
+/// By the ending of the properties, such as `A` or `12`: the watts + j vars of each part at the
+/// bus's nominal voltage.
+type Powers = BTreeMap<String, [Complex; 3]>;
+
+pub(super) fn read(node: Object, bus: &Bus) -> Read<Vec<Load>> {
+    if !node.is("load triplex_load triplex_node") {
+        return Ok(Vec::new());
+    }
+    let phases = Phases::read(node.get("phases").map_or_else(|| bus.node.require("phases"), Ok)?)?;
+    let own_volts = Some(amount(node, "nominal_voltage", "V")?).filter(|&volts| volts > 0.0);
+    let consumer =
+        Consumer { node, phases, volts: bus.volts, own_volts: own_volts.unwrap_or(bus.volts) };
+    let mut powers = consumer.constants()?;
+    consumer.override_with_fractions(&mut powers)?;
+
+    let mut loads = Vec::new();
+    for (ending, parts) in powers {
+        let has_power =
+            |nodes: &[u8; 2]| nodes.iter().all(|&node| (bus.live & phases.nodes()).has(node));
+        let Some(nodes) = consumer.across(&ending).filter(has_power) else { continue };
+        let drawn = PARTS.iter().zip(parts).filter(|&(_, power)| power != Complex::ZERO);
+        loads.extend(drawn.map(|(&(part, _, model), power)| Load {
+            name: format!("{}.{part}_{ending}", node.label()),
+            place: place(node),
+            terminal: Terminal::new(&bus.name, nodes),
+            phases: 1,
+            connection: Connection::Wye,
+            voltage: consumer.voltage(nodes).norm_sqr().sqrt(),
+            power,
+            model,
+            min_pu: 0.0,
+            max_pu: f64::INFINITY,
+        }));
+    }
+    Ok(loads)
+}
+
+impl Consumer<'_> {
+    /// The nodes that the ending of a property stands for.
+    fn across(&self, ending: &str) -> Option<[u8; 2]> {
+        let node = |letter: u8| letter - b'A' + 1;
+        match (self.phases.is_split, ending.as_bytes()) {
+            (true, b"1") => Some([1, 0]),
+            (true, b"2") => Some([0, 2]),
+            (true, b"12") => Some([1, 2]),
+            (false, &[a @ b'A'..=b'C']) if self.phases.is_delta => Some([node(a), node(a) % 3 + 1]),
+            (false, &[a @ b'A'..=b'C'] | &[a @ b'A'..=b'C', b'N']) => Some([node(a), 0]),
+            (false, pair @ (b"AB" | b"BC" | b"CA")) => Some([node(pair[0]), node(pair[1])]),
+            _ => None,
+        }
+    }
+
+    /// The nominal phasor across two nodes, against which the angle of a current is written. In a
+    /// service it is real, whichever phase feeds it.
+    fn voltage(&self, [from, to]: [u8; 2]) -> Complex {
+        let at = |node| match node {
+            1 if self.phases.is_split => Complex::ONE,
+            2 if self.phases.is_split => -Complex::ONE,
+            _ => nominal_phasor(node),
+        };
+        self.volts * (at(from) - at(to))
+    }
+
+    /// Reads such properties as `constant_power_A` and `constant_current_12_reac`.
+    fn constants(&self) -> Read<Powers> {
+        let mut written = Powers::new();
+        for value in self.node.properties() {
+            let Some((part, ending, component)) = self.constant(value) else { continue };
+            self.node.get(value.name());
+            let (sum, unit) = (&mut written.entry(ending).or_default()[part], PARTS[part].1);
+            match component.as_str() {
+                "REAL" => sum.re = value.number(unit)?,
+                "REAC" => sum.im = value.number(unit)?,
+                _ => *sum = value.complex(unit)?,
+            }
+        }
+        for (ending, parts) in &mut written {
+            let voltage = self.across(ending).map(|nodes| self.voltage(nodes)).unwrap_or_default();
+            parts[CURRENT] = voltage * parts[CURRENT].conj();
+            if parts[IMPEDANCE] != Complex::ZERO {
+                parts[IMPEDANCE] = voltage.norm_sqr() / parts[IMPEDANCE].conj();
+            }
+        }
+        Ok(written)
+    }
+
+    /// The part, the ending and the component that a property's name is made of, if it is such.
+    fn constant(&self, value: Value) -> Option<(usize, String, String)> {
+        let name = value.name().to_ascii_uppercase();
+        let prefix = if self.node.is("triplex_node") { "" } else { "CONSTANT_" };
+        let (part, rest) = name.strip_prefix(prefix)?.split_once('_')?;
+        let part = PARTS.iter().position(|(known, ..)| known.eq_ignore_ascii_case(part))?;
+        let (ending, component) = rest.split_once('_').unwrap_or((rest, ""));
+        let is_known = self.across(ending).is_some() && matches!(component, "" | "REAL" | "REAC");
+        is_known.then(|| (part, ending.to_owned(), component.to_owned()))
+    }
+
+    /// Shares out each `base_power`. The constant power is what the other fractions leave of it.
+    fn override_with_fractions(&self, powers: &mut Powers) -> Read {
+        for ending in if self.phases.is_split { ["1", "2", "12"] } else { ["A", "B", "C"] } {
+            let number = |stem: &str, unit| self.node.number(&format!("{stem}_{ending}"), unit);
+            let Some(base) = number("base_power", "VA")?.filter(|&base| base != 0.0) else {
+                continue;
+            };
+            let fraction = |part: usize| number(&format!("{}_fraction", PARTS[part].0), "pu");
+            let [_, current, impedance] =
+                [fraction(0)?, fraction(1)?, fraction(2)?].map(Option::unwrap_or_default);
+            let (parts, mut scale) = (powers.entry(ending.to_owned()).or_default(), base);
+            for (part, fraction) in
+                [1.0 - current - impedance, current, impedance].into_iter().enumerate()
+            {
+                let factor = self.node.get(&format!("{}_pf_{ending}", PARTS[part].0));
+                parts[part] = scale * fraction * factor.map_or(Ok(Complex::ONE), direction)?;
+                scale *= self.volts / self.own_volts;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The watts + j vars in a volt-ampere at a power factor, which leads if negative.
+fn direction(power_factor: Value) -> Read<Complex> {
+    let factor = power_factor.number("pu")?;
+    if factor.abs() > 1.0 {
+        let error = power_factor.error(format!("a power factor cannot be {factor}"));
+        return Err(error.help("keep it from -1 to 1; a negative one leads"));
+    }
+    Ok(Complex::new(factor.abs(), libm::sqrt(1.0 - factor * factor).copysign(factor)))
+}
