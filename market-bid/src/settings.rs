@@ -160,6 +160,8 @@ pub struct MarketSettings {
     /// Load beside the homes', which buys at any price.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub other_load: Option<SeriesSettings<Power>>,
+    /// Whether the homes' base load enters the book, at any price.
+    pub bid_base_load: bool,
     /// Whether the supply ends where the feeder's substation reaches its rating.
     pub limit_to_substation: bool,
 }
@@ -182,6 +184,7 @@ impl Default for MarketSettings {
             supply: prices.into_iter().zip(watts).map(step).collect(),
             wholesale_price: None,
             other_load: None,
+            bid_base_load: true,
             limit_to_substation: false,
         }
     }

@@ -28,7 +28,10 @@ impl Drawn {
         seed: Key,
     ) -> Result<Home, Invalid> {
         let capacity = self.cooling_capacity(weather.design_temperature());
-        let (heating, cools) = (self.heating(weather), capacity.0 > 0.0);
+        let heating = self.heating(weather);
+        let fan_power = self.fan_power(capacity, heating.as_ref());
+        let capacity = if self.thermostat_mode.cools() { capacity } else { Power(0.0) };
+        let (heating, cools) = (heating.filter(|_| self.thermostat_mode.heats()), capacity.0 > 0.0);
         self.check(name, (cools && heating.is_some()).then_some(gap))?;
 
         let setpoint = self.habits().setpoint(self.setpoint);
@@ -62,7 +65,7 @@ impl Drawn {
                 latent_load: self.latent_load,
             },
             heating,
-            fan_power: self.fan_power(capacity, heating.as_ref()),
+            fan_power,
             setpoint,
             deadband: self.deadband,
             min_cycle_time: self.min_cycle_time,
@@ -77,6 +80,8 @@ impl Drawn {
         let (capacity, cop, auxiliary_capacity) = match self.heating {
             HeatingSystem::None => return None,
             HeatingSystem::Resistance => (design_load(), 1.0, Power(0.0)),
+            // Heat for no electricity.
+            HeatingSystem::Gas => (design_load(), f64::INFINITY, Power(0.0)),
             HeatingSystem::HeatPump => (
                 self.heat_pump_capacity(weather.design_temperature()),
                 self.heating_cop,

@@ -20,7 +20,7 @@ use crate::{Home, Weather};
 
 pub(crate) const SHORTEST_POLL: Duration = Duration::from_millis(1);
 
-/// What heats a home with electricity.
+/// What heats a home.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum HeatingSystem {
@@ -30,11 +30,46 @@ pub enum HeatingSystem {
     HeatPump,
     /// Resistance heat alone.
     Resistance,
+    /// A furnace, of which only the fan draws power.
+    Gas,
 }
 
 impl HeatingSystem {
-    const NAMED: [(&str, Self); 3] =
-        [("none", Self::None), ("heat_pump", Self::HeatPump), ("resistance", Self::Resistance)];
+    const NAMED: [(&str, Self); 4] = [
+        ("none", Self::None),
+        ("heat_pump", Self::HeatPump),
+        ("resistance", Self::Resistance),
+        ("gas", Self::Gas),
+    ];
+}
+
+/// Which of a home's equipment its thermostat may run. The rest still counts in sizing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ThermostatMode {
+    /// All of it.
+    Auto,
+    /// The air conditioner alone.
+    Cool,
+    /// The heating alone.
+    Heat,
+    /// None.
+    Off,
+}
+
+impl ThermostatMode {
+    const NAMED: [(&str, Self); 4] =
+        [("auto", Self::Auto), ("cool", Self::Cool), ("heat", Self::Heat), ("off", Self::Off)];
+
+    /// Whether the air conditioner may run.
+    pub fn cools(self) -> bool {
+        matches!(self, Self::Auto | Self::Cool)
+    }
+
+    /// Whether the heating may run.
+    pub fn heats(self) -> bool {
+        matches!(self, Self::Auto | Self::Heat)
+    }
 }
 
 /// States each parameter once, with its default and its limits, and makes from that the settings,
@@ -203,6 +238,8 @@ parameters! {
     plain {
         /// What heats the home.
         heating: HeatingSystem = HeatingSystem::None, choices(&HeatingSystem::NAMED);
+        /// Which of the equipment may run.
+        thermostat_mode: ThermostatMode = ThermostatMode::Auto, choices(&ThermostatMode::NAMED);
         /// Whether capacity and efficiency depend on the temperature outdoors.
         performance_curves: bool = true, flags();
         /// Whether part of the cooling goes into drying the air.

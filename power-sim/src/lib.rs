@@ -47,7 +47,7 @@ mod thermostat;
 mod weather;
 
 pub use climate::Climate;
-pub use group::{HeatingSystem, HomeGroup};
+pub use group::{HeatingSystem, HomeGroup, ThermostatMode};
 pub use home::{Cooling, Heating, Home, Thermal};
 pub use homes::Homes;
 pub use house::House;

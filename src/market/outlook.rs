@@ -9,6 +9,7 @@ use gridwitness_sim_core::{HostId, Inputs, Invalid, SimTime};
 pub(super) struct Outlook {
     wholesale_price: Option<Series<f64>>,
     other_load: Series<Power>,
+    bid_base_load: bool,
     limit_to_substation: bool,
     controlled: bool,
 }
@@ -49,6 +50,7 @@ impl Outlook {
         Ok(Self {
             wholesale_price: price.transpose()?,
             other_load: load.transpose()?.unwrap_or(Series::constant(Power(0.0))),
+            bid_base_load: market.bid_base_load,
             limit_to_substation: market.limit_to_substation,
             controlled,
         })
@@ -67,7 +69,8 @@ impl Outlook {
     /// For the round that starts at `now`.
     pub(super) fn conditions(&self, homes: &Homes, now: SimTime) -> Conditions {
         let uncontrolled = if self.controlled { 0.0 } else { wanted(homes, now) };
-        let unresponsive = homes.total_base_load().0 + self.other_load.at(now).0 + uncontrolled;
+        let base_load = if self.bid_base_load { homes.total_base_load().0 } else { 0.0 };
+        let unresponsive = base_load + self.other_load.at(now).0 + uncontrolled;
         Conditions {
             unresponsive: Power(unresponsive),
             wholesale_price: self.wholesale_price.as_ref().map(|series| series.at(now)),

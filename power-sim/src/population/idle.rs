@@ -7,7 +7,8 @@ use crate::{HeatingSystem, HomeGroup};
 /// The systems that use a setting, and what to call them.
 type Users = (&'static [HeatingSystem], &'static str);
 
-const ANY: Users = (&[HeatingSystem::HeatPump, HeatingSystem::Resistance], "`heating`");
+const ANY: Users =
+    (&[HeatingSystem::HeatPump, HeatingSystem::Resistance, HeatingSystem::Gas], "`heating`");
 const HEAT_PUMP: Users = (&[HeatingSystem::HeatPump], "`heating = \"heat_pump\"`");
 
 /// A warning for each key of the group `name` that none of its homes uses, and for each column

@@ -42,6 +42,8 @@ pub struct Weather {
     coldest: Temperature,
     hottest: Temperature,
     utc_offset: Option<Offset>,
+    /// How far an hourly record runs behind the clock.
+    delay: Duration,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -70,6 +72,7 @@ impl Weather {
             coldest: Temperature(celsius().fold(f64::MAX, f64::min)),
             hottest: Temperature(celsius().fold(f64::MIN, f64::max)),
             utc_offset: offset(year.utc_offset),
+            delay: Duration::ZERO,
             record: Record::Hourly(year.hours.into()),
         }
     }
@@ -77,7 +80,7 @@ impl Weather {
     /// Less than a year need include neither summer nor winter, so it does not size equipment.
     fn of_part_of_year(record: Record) -> Self {
         let [coldest, hottest] = [0.0, 95.0].map(Temperature::from_fahrenheit);
-        Self { record, coldest, hottest, utc_offset: None }
+        Self { record, coldest, hottest, utc_offset: None, delay: Duration::ZERO }
     }
 
     /// A clear, hot July day at 36° north, from 22 °C before dawn to 35 °C in the afternoon.
@@ -126,6 +129,8 @@ impl Weather {
     pub fn at(&self, start: DateTime, now: SimTime) -> (Outdoors, SimTime) {
         match &self.record {
             Record::Hourly(hours) => {
+                let start =
+                    start.saturating_sub(std::time::Duration::from_nanos(self.delay.as_nanos()));
                 let midnight = start.start_of_day();
                 let clock = start.duration_since(midnight).as_nanos() + i128::from(now.as_nanos());
                 let (hour, into_hour) = (clock / i128::from(HOUR), clock % i128::from(HOUR));

@@ -1,7 +1,7 @@
 //! The `[weather]` table of a scenario.
 
 use gridwitness_sim_core::series::AfterEnd;
-use gridwitness_sim_core::{FilePath, Inputs, Invalid};
+use gridwitness_sim_core::{Duration, FilePath, Inputs, Invalid};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -30,6 +30,9 @@ pub struct WeatherSettings {
     /// What follows a plain CSV file's last row; by default, a run that outlasts it is refused.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub after_end: Option<AfterEnd>,
+    /// How much later than its format says each row of a TMY3 or EPW file applies; by default 0.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub delay: Option<Duration>,
 }
 
 impl WeatherSettings {
@@ -40,10 +43,12 @@ impl WeatherSettings {
         let utc_offset = self.utc_offset.and_then(offset).or(inputs.utc_offset);
         let Some(path) = &self.file else {
             self.refuse_plain_keys()?;
+            self.refuse_delay()?;
             return Ok(Weather { utc_offset, ..Weather::design_day() });
         };
         let source = inputs.read("file", path)?;
         let Some(year) = file::read(&source)? else {
+            self.refuse_delay()?;
             let series = plain::read(&source, self, &Inputs { utc_offset, ..*inputs })?;
             return Ok(Weather { utc_offset, ..Weather::of_part_of_year(Record::Series(series)) });
         };
@@ -51,7 +56,7 @@ impl WeatherSettings {
         let agrees = self.utc_offset.is_none_or(|given| given == year.utc_offset);
         let problem = format!("is not the {} hours that the weather file gives", year.utc_offset);
         Invalid::unless(agrees, "utc_offset", &problem, "leave it out")?;
-        Ok(Weather::of_year(year))
+        Ok(Weather { delay: self.delay.unwrap_or(Duration::ZERO), ..Weather::of_year(year) })
     }
 
     /// A warning if the longitude and the offset from UTC cannot be those of one place.
@@ -86,7 +91,13 @@ impl WeatherSettings {
             let problem = format!("must be from {least} to {most}");
             Invalid::unless(holds, key, &problem, &format!("give it in {unit}"))?;
         }
-        Ok(())
+        let is_short = self.delay.is_none_or(|delay| delay <= Duration::from_secs(86_400));
+        Invalid::unless(is_short, "delay", "must be at most a day", "GridLAB-D's is \"1h\"")
+    }
+
+    fn refuse_delay(&self) -> Result<(), Invalid> {
+        let problem = "applies only to a TMY3 or EPW file";
+        Invalid::unless(self.delay.is_none(), "delay", problem, "leave it out")
     }
 
     fn refuse_plain_keys(&self) -> Result<(), Invalid> {
