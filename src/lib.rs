@@ -21,6 +21,7 @@ pub mod bench;
 pub mod compare;
 pub mod helics;
 pub mod hunt;
+pub mod import;
 mod market;
 pub mod output;
 pub mod outside;

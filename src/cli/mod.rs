@@ -5,6 +5,7 @@ mod check;
 mod compare;
 mod feeder;
 mod hunt;
+mod import;
 mod init;
 mod listen;
 mod page;
@@ -57,6 +58,9 @@ enum Command {
     /// Copy a built-in scenario, its diagram and its mapping into this folder, to edit
     #[command(after_help = "Example: gridwitness init delayed-bid-response")]
     Init(init::Init),
+    /// Turn a GridLAB-D model into a scenario, and list all that is left out
+    #[command(after_help = "Example: gridwitness import town.glm --out town --allow waterheater")]
+    Import(import::ImportCommand),
     /// Check a scenario, a diagram, a mapping or a feeder without running it
     #[command(after_help = "Example: gridwitness validate market-bid.puml")]
     Validate(validate::Validate),
@@ -108,6 +112,7 @@ pub(crate) fn main() -> ExitCode {
         Command::Report(page) => page.execute(),
         Command::Hunt(hunt) => hunt.execute(),
         Command::Init(init) => init.execute(),
+        Command::Import(import) => import.execute(),
         Command::Validate(validate) => validate.execute(),
         Command::Sites(sites) => sites.execute(),
         Command::Check(check) => check.execute(),

@@ -19,10 +19,13 @@ pub enum Kind {
     Sweep,
     /// A search for violations.
     Hunt,
+    /// A scenario made from another tool's model.
+    Import,
 }
 
 impl Kind {
-    pub(super) const ALL: [Self; 4] = [Self::Run, Self::Comparison, Self::Sweep, Self::Hunt];
+    pub(super) const ALL: [Self; 5] =
+        [Self::Run, Self::Comparison, Self::Sweep, Self::Hunt, Self::Import];
 
     /// The file that is removed first and put in place last, so it marks a complete result.
     pub(super) fn mark(self) -> &'static str {
@@ -31,6 +34,7 @@ impl Kind {
             Self::Comparison => "compare.json",
             Self::Sweep => "sweep.json",
             Self::Hunt => "hunt.json",
+            Self::Import => "import.json",
         }
     }
 
@@ -40,6 +44,7 @@ impl Kind {
             Self::Comparison => "comparison",
             Self::Sweep => "sweep",
             Self::Hunt => "hunt",
+            Self::Import => "model's import",
         }
     }
 

@@ -40,6 +40,7 @@ pub use origin::Origin;
 pub(crate) use set::{key_parts, rebase_override, split_override};
 use tree::Node;
 pub(crate) use tree::syntax as syntax_error;
+pub(crate) use write::toml_text;
 
 /// Everything that decides a run. `S` is the application's own settings.
 #[derive(Clone, Debug)]

@@ -22,6 +22,15 @@ pub(super) fn document(
     let mut root = tree(common);
     merge(&mut root, tree(application));
     keys.paths(&mut root, &mut |path, place| *place = tree(&absolute(Path::new(path))).place);
+    lay_out(&root)
+}
+
+/// The TOML for `settings` just as they are, paths and all.
+pub(crate) fn toml_text(settings: &impl Serialize) -> String {
+    lay_out(&tree(settings))
+}
+
+fn lay_out(root: &Node) -> String {
     let mut text = String::new();
     let entries = || root.as_table().into_iter().flat_map(IndexMap::values);
     entries().filter(|node| node.as_table().is_none()).for_each(|node| line(node, &mut text));

@@ -1,0 +1,93 @@
+//! `gridwitness import`
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use gridwitness::import::Import;
+use gridwitness_power_sim::glm::{Effect, Omission};
+use gridwitness_sim_core::Diagnostic;
+use gridwitness_sim_core::diagnostic::counted;
+use indexmap::{IndexMap, IndexSet};
+use serde_json::json;
+
+use super::report::{Failure, Report, Status};
+
+/// How many places of one kind of omission are printed.
+const PLACES_SHOWN: usize = 3;
+
+#[derive(Args)]
+pub(super) struct ImportCommand {
+    /// A GridLAB-D model
+    #[arg(value_name = "MODEL.glm")]
+    model: PathBuf,
+    /// The folder for the scenario and its tables
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    /// Go on without these, though results change: classes, `class.property` names, or `all`
+    #[arg(long, value_name = "WHAT,...", value_delimiter = ',')]
+    allow: Vec<String>,
+    /// Print every place of everything that is passed over, not just the first few
+    #[arg(long)]
+    list: bool,
+}
+
+impl ImportCommand {
+    pub(super) fn execute(self) -> Result<Report, Failure> {
+        let import = Import::read(&self.model)?;
+        let shown = if self.list { usize::MAX } else { PLACES_SHOWN };
+        let (text, mut json) = (omissions(&import.passed_over, shown), json!(import));
+
+        let unallowed = import.unallowed(&self.allow).map(|omission| omission.subject.as_str());
+        let unallowed = Vec::from_iter(IndexSet::<_>::from_iter(unallowed));
+        if !unallowed.is_empty() {
+            json["unallowed"] = json!(unallowed);
+            let error = Diagnostic::new("results would change, so nothing was written")
+                .help(format!("to go on all the same, add --allow '{}'", unallowed.join(",")));
+            return Ok(Report::new(Status::BadInput, text, json).failing(error.into()));
+        }
+        import.write(&self.out)?;
+        json["scenario"] = json!(self.out.join(Import::SCENARIO).to_string_lossy());
+        json["files"] = json!(Vec::from_iter(import.files()));
+        Ok(Report::new(Status::Success, text + &outcome(&import, &self.out), json))
+    }
+}
+
+/// A line for each kind of omission, and under it up to `shown` of its places.
+fn omissions(all: &[Omission], shown: usize) -> String {
+    let mut text = String::new();
+    for (effect, heading) in
+        [(Effect::Harmless, "harmless"), (Effect::ChangesResults, "changes results")]
+    {
+        let mut kinds = IndexMap::<_, Vec<_>>::new();
+        for omission in all.iter().filter(|omission| omission.effect == effect) {
+            kinds.entry((&omission.subject, &omission.why)).or_default().push(omission);
+        }
+        if kinds.is_empty() {
+            continue;
+        }
+        text += &format!("passed over, {heading}\n");
+        for ((subject, why), omissions) in kinds {
+            text += &format!("  {subject}: {why}\n");
+            for Omission { file, line, name, .. } in omissions.iter().take(shown) {
+                let name = name.as_ref().map(|name| format!("  {name}")).unwrap_or_default();
+                text += &format!("    {file}:{line}{name}\n");
+            }
+            if omissions.len() > shown {
+                text += &format!("    and {} more, which --list shows\n", omissions.len() - shown);
+            }
+        }
+        text.push('\n');
+    }
+    text
+}
+
+fn outcome(import: &Import, folder: &Path) -> String {
+    let market = if import.market { "an auction" } else { "no market" };
+    let feeder = if import.feeder { "a feeder" } else { "no feeder" };
+    format!(
+        "Wrote {} with {market} and {feeder} to {}.\nNext: gridwitness run {}\n",
+        counted(import.homes, "home"),
+        folder.display(),
+        folder.join(Import::SCENARIO).display(),
+    )
+}

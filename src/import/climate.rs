@@ -1,0 +1,109 @@
+//! `climate` objects, as the `[weather]` of a scenario.
+
+use std::collections::BTreeSet;
+
+use gridwitness_power_sim::Weather;
+use gridwitness_power_sim::glm::{Object, Value};
+
+use super::draft::{Draft, csv, rounded};
+use super::model::{Model, expect, open};
+use super::signal::{Signal, Steps};
+use super::{Read, weather_file};
+
+const SQUARE_FEET_IN_A_METRE: f64 = 1.0 / (0.3048 * 0.3048);
+/// GridLAB-D moves the sun at every stop of its clock, and a table places it once in each row.
+const SUN_STEP: usize = 900;
+
+/// Weather in GridLAB-D's units: °F, a share of 1, and W/ft².
+pub(super) struct Conditions {
+    pub(super) temperature: Steps,
+    pub(super) humidity: Steps,
+    pub(super) direct: Steps,
+    pub(super) diffuse: Steps,
+    /// Latitude and longitude, if there is a direct sun to place.
+    pub(super) site: Option<[f64; 2]>,
+}
+
+/// Writes the weather, and says whether it is a year's, whose extremes size the equipment.
+pub(super) fn read<'a>(model: &mut Model<'a>, draft: &mut Draft) -> Read<bool> {
+    let Some(climate) = model.all("climate").next() else {
+        // GridLAB-D's stand-in for a climate has air that its houses take to be saturated.
+        let [temperature, humidity, direct, diffuse] =
+            [74.0, 1.0, 0.0, 0.0].map(|value| Steps::starting(0, value));
+        write(&Conditions { temperature, humidity, direct, diffuse, site: None }, model, draft);
+        return Ok(false);
+    };
+    climate.take();
+    climate.harmless("wind_speed wind_dir pressure solar_global", "houses do not feel it");
+    expect(climate, "interpolate", "NONE", "each row of weather holds until the next");
+    let conditions = match (climate.get("tmyfile"), climate.reference("reader")?) {
+        (Some(file), Some(reader)) => weather_file::read(file, reader, &model.clock)?,
+        (Some(file), None) => return copy_year(file, draft).map(|()| true),
+        (None, Some(_)) => {
+            return Err(climate.error("this climate has a `reader` but no `tmyfile`"));
+        }
+        (None, None) => given(model, climate)?,
+    };
+    write(&conditions, model, draft);
+    Ok(false)
+}
+
+fn copy_year(file: Value, draft: &mut Draft) -> Read {
+    let source = open(file)?;
+    Weather::parse(&source).map_err(|error| match error.place() {
+        Some((_, 1)) => file
+            .error(format!("`{}` is not a TMY3 file: {}", file.text(), error.message()))
+            .help("replace a TMY2 file with the site's TMY3; a CSV file needs a `reader`"),
+        _ => error,
+    })?;
+    draft.attach("weather.file", "weather.tmy3", source.text().to_owned());
+    // GridLAB-D applies a row from its stamp on, though it describes the hour before.
+    draft.set("weather.delay", "1h");
+    Ok(())
+}
+
+/// The weather that a climate's own properties give.
+fn given<'a>(model: &mut Model<'a>, climate: Object<'a>) -> Read<Conditions> {
+    let mut steps = |property, unit, default| -> Read<Steps> {
+        let signal = model.signal(climate, property, unit)?;
+        Ok(model.steps(&signal.unwrap_or(Signal::constant(default))))
+    };
+    expect(climate, "solar_direct", "0", "a direct sun needs a weather file");
+    Ok(Conditions {
+        temperature: steps("temperature", "degF", 59.0)?,
+        humidity: steps("humidity", "pu", 0.75)?,
+        direct: Steps::starting(0, 0.0),
+        diffuse: steps("solar_diffuse", "W/sf", 0.0)?,
+        site: None,
+    })
+}
+
+fn write(conditions: &Conditions, model: &Model, draft: &mut Draft) {
+    let Conditions { temperature, humidity, direct, diffuse, site } = conditions;
+    let end = model.clock.seconds;
+    let changes = [temperature, humidity, direct, diffuse].into_iter().flat_map(Steps::iter);
+    let sunny = (0..end).step_by(SUN_STEP).filter(|&at| direct.at(at) > 0.0);
+    let times = changes.map(|(at, _)| at).filter(|at| (0..end).contains(at)).chain(sunny);
+
+    let mut headings = vec!["time", "temperature (degF)", "humidity (%)"];
+    let mut columns =
+        vec![(temperature, 1.0), (humidity, 100.0), (diffuse, SQUARE_FEET_IN_A_METRE)];
+    match site {
+        Some(_) => {
+            headings.extend(["dhi (W/m2)", "dni (W/m2)"]);
+            columns.push((direct, SQUARE_FEET_IN_A_METRE));
+        }
+        None => headings.push("wall_irradiance (W/m2)"),
+    }
+    let rows = BTreeSet::from_iter(times.chain([0, end])).into_iter().map(|at| {
+        let cells =
+            columns.iter().map(move |(steps, unit)| rounded(steps.at(at) * unit).to_string());
+        [model.clock.stamp(at)].into_iter().chain(cells)
+    });
+    draft.attach("weather.file", "weather.csv", csv(headings, rows));
+    if let Some([latitude, longitude]) = *site {
+        draft.set("weather.latitude", rounded(latitude));
+        draft.set("weather.longitude", rounded(longitude));
+        draft.set("weather.utc_offset", model.clock.utc_offset());
+    }
+}

@@ -1,0 +1,151 @@
+//! Homes into groups. A group has one schedule of each kind, which a home can offset or scale.
+
+use gridwitness_power_sim::glm::Effect;
+use indexmap::{IndexMap, IndexSet};
+
+use super::draft::{Draft, csv, duration, quantity, rounded};
+use super::house::{Cell, Home};
+use super::model::Model;
+use super::signal::{Signal, Track};
+
+/// Each group has files of its own, so past this many the skews that multiply them are dropped.
+const MOST_GROUPS: usize = 1000;
+
+/// All of a signal but its constant, and that constant less another, to twelve digits.
+type Shape = (Vec<(Track, u64)>, u64);
+
+pub(super) fn write<'a>(model: &Model, homes: &mut [Home<'a>], draft: &mut Draft<'a>) {
+    if IndexSet::<_>::from_iter(homes.iter().map(shapes)).len() > MOST_GROUPS {
+        homes.iter_mut().for_each(drop_skews);
+    }
+    let mut groups = IndexMap::<_, Vec<_>>::new();
+    for home in homes {
+        groups.entry(shapes(home)).or_default().push(home);
+    }
+    for (index, members) in groups.values_mut().enumerate() {
+        let name = if index == 0 { "houses".to_owned() } else { format!("houses_{}", index + 1) };
+        let schedules = setpoints(members).into_iter().chain(base_load(members));
+        let schedules = Vec::from_iter(schedules);
+        table(&name, members, draft);
+        for (key, unit, signal) in schedules {
+            let (path, heading) =
+                (format!("homes.{name}.{key}_schedule"), format!("{key} ({unit})"));
+            draft.series(&path, &heading, &model.steps(&signal));
+        }
+    }
+}
+
+/// What homes must have in common to share a group.
+fn shapes(home: &Home) -> [Option<Shape>; 3] {
+    let shape = |signal: &Signal, less: f64| {
+        let bits = |number| rounded(number).to_bits();
+        let terms = signal.terms.iter().map(|&(track, scale)| (track, bits(scale)));
+        (terms.collect(), bits(signal.constant - less))
+    };
+    let [cooling, heating] = scheduled(home).map(|it| it.map(|signal| shape(signal, level(home))));
+    let load = &home.loads.power;
+    [cooling, heating, load.terms.first().map(|_| shape(&load.scaled(1.0 / size(load)), 0.0))]
+}
+
+/// The cooling and the heating setpoint, each if it changes.
+fn scheduled<'h>(home: &'h Home) -> [Option<&'h Signal>; 2] {
+    [&home.cooling, &home.heating].map(|it| it.as_ref().filter(|it| it.as_constant().is_none()))
+}
+
+/// The constant that `setpoint_offset` can make up for.
+fn level(home: &Home) -> f64 {
+    scheduled(home).into_iter().flatten().next().map_or(0.0, |signal| signal.constant)
+}
+
+/// The factor that `base_load_scale` can make up for.
+fn size(load: &Signal) -> f64 {
+    load.terms.first().map_or(1.0, |(_, scale)| scale.abs())
+}
+
+fn drop_skews(home: &mut Home) {
+    for signal in home.cooling.iter_mut().chain(&mut home.heating).chain([&mut home.loads.power]) {
+        signal.terms.iter_mut().for_each(|(track, _)| track.delay = 0);
+        *signal = signal.scaled(1.0);
+    }
+    let why = format!("with their skews, the homes have over {MOST_GROUPS} different schedules");
+    for object in home.loads.objects.iter().chain([&home.house]) {
+        if let Some(skew) = object.peek("schedule_skew") {
+            skew.pass_over(Effect::ChangesResults, &why);
+        }
+    }
+}
+
+/// A group's schedule: the key that it replaces, its unit, and its values.
+type Schedule = (&'static str, &'static str, Signal);
+
+/// Puts each member's setpoints in its row, as far as they are not the first one's schedules.
+fn setpoints(members: &mut [&mut Home]) -> Vec<Schedule> {
+    const KEYS: [&str; 2] = ["setpoint", "heating_setpoint"];
+    let usual = level(members[0]);
+    for home in members.iter_mut() {
+        let offset = level(home) - usual;
+        if offset != 0.0 {
+            home.row.set("setpoint_offset", offset, "degF");
+        }
+        for (key, signal) in KEYS.into_iter().zip([&home.cooling, &home.heating]) {
+            let fixed = signal.as_ref().map_or(home.row.number(key), Signal::as_constant);
+            if let Some(fixed) = fixed {
+                home.row.set(key, fixed - offset, "degF");
+            }
+        }
+    }
+    let schedules = KEYS.into_iter().zip(scheduled(members[0]));
+    schedules.filter_map(|(key, signal)| Some((key, "degF", signal?.clone()))).collect()
+}
+
+/// Puts each member's load in its row: as a share of the largest one's schedule, if it changes.
+fn base_load(members: &mut [&mut Home]) -> Option<Schedule> {
+    let loads = members.iter().map(|home| &home.loads.power);
+    let largest = loads.max_by(|a, b| size(a).total_cmp(&size(b)))?.clone();
+    for home in members {
+        match home.loads.power.as_constant() {
+            Some(kilowatts) => home.row.set("base_load", kilowatts, "kW"),
+            None => home.row.set("base_load_scale", size(&home.loads.power) / size(&largest), ""),
+        }
+    }
+    largest.as_constant().is_none().then_some(("base_load", "kW", largest))
+}
+
+/// Writes what all members agree on as the group's keys, and the rest as its table.
+fn table<'a>(name: &str, members: &[&mut Home<'a>], draft: &mut Draft<'a>) {
+    let mut keys = IndexMap::new();
+    for (&key, &cell) in members.iter().flat_map(|home| &home.row.0) {
+        keys.entry(key).or_insert(cell);
+    }
+    // A lone home keeps its row, so that a fault in it can be traced to its house.
+    let is_shared = |(key, cell): &(&str, Cell)| {
+        members.len() > 1 && members.iter().all(|home| home.row.0.get(key) == Some(cell))
+    };
+    let (shared, columns): (Vec<_>, Vec<_>) = keys.into_iter().partition(is_shared);
+
+    let headings = columns.iter().map(|(key, cell)| match cell {
+        Cell::Number(_, unit) if !unit.is_empty() => format!("{key} ({unit})"),
+        _ => (*key).to_owned(),
+    });
+    let rows = members.iter().map(|home| {
+        let cells = columns.iter().map(|(key, _)| match home.row.0.get(key) {
+            Some(Cell::Number(number, _)) => rounded(*number).to_string(),
+            Some(Cell::Word(word)) => (*word).to_owned(),
+            Some(Cell::Flag(flag)) => flag.to_string(),
+            None => String::new(),
+        });
+        [home.name.clone()].into_iter().chain(cells)
+    });
+    let (file, headings) = (format!("{name}.csv"), ["name".to_owned()].into_iter().chain(headings));
+    draft.attach(&format!("homes.{name}.table"), &file, csv(headings, rows));
+    draft.trace(&file, members.iter().map(|home| home.house).collect());
+    for (key, cell) in shared {
+        let value = match cell {
+            Cell::Number(seconds, "s") => duration(seconds),
+            Cell::Number(number, unit) => quantity(number, unit),
+            Cell::Word(word) => word.into(),
+            Cell::Flag(flag) => flag.into(),
+        };
+        draft.set(&format!("homes.{name}.{key}"), value);
+    }
+}

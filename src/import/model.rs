@@ -1,0 +1,156 @@
+//! What every part of the import needs of the model: its clock, its tree, and its signals.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use gridwitness_power_sim::glm::{Document, Effect, Object, Value};
+use gridwitness_sim_core::Source;
+
+use super::clock::{Clock, DAY};
+use super::signal::{Signal, Steps, Track, transform};
+use super::{Read, player};
+
+pub(super) struct Model<'a> {
+    pub(super) document: &'a Document,
+    pub(super) clock: Clock,
+    /// The loads, controllers and players under each object, by its index.
+    children: HashMap<usize, Vec<Object<'a>>>,
+    tracks: Vec<Steps>,
+    /// Where in `tracks` each source's steps are.
+    known: HashMap<Origin<'a>, usize>,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+enum Origin<'a> {
+    Schedule(&'a str),
+    /// A file, its loops, and the bits of the value before its first.
+    Player(PathBuf, u32, u64),
+}
+
+impl<'a> Model<'a> {
+    pub(super) fn new(document: &'a Document) -> Read<Self> {
+        let mut children = HashMap::<_, Vec<_>>::new();
+        for child in document.objects().filter(|child| child.is("ZIPload controller player")) {
+            if let Some(parent) = child.parent()? {
+                children.entry(parent.index()).or_default().push(child);
+            }
+        }
+        let clock = Clock::read(document.clock())?;
+        Ok(Self { document, clock, children, tracks: Vec::new(), known: HashMap::new() })
+    }
+
+    pub(super) fn all(&self, class: &'static str) -> impl Iterator<Item = Object<'a>> + use<'a> {
+        self.document.objects().filter(move |object| object.is(class))
+    }
+
+    pub(super) fn children(&self, parent: Object, class: &str) -> Vec<Object<'a>> {
+        let children = self.children.get(&parent.index()).into_iter().flatten();
+        children.copied().filter(|child| child.is(class)).collect()
+    }
+
+    /// A signal's values over the run.
+    pub(super) fn steps(&self, signal: &Signal) -> Steps {
+        signal.steps(&self.tracks, self.clock.seconds)
+    }
+
+    /// A property over time: a number, a schedule's transform, or what a player gives it.
+    pub(super) fn signal(
+        &mut self,
+        object: Object<'a>,
+        property: &str,
+        unit: &str,
+    ) -> Read<Option<Signal>> {
+        let written = object.get(property).map(|value| self.written(object, value, unit));
+        let written = written.transpose()?;
+        let plays = |player: &Object| {
+            player.peek("property").is_some_and(|it| it.text().eq_ignore_ascii_case(property))
+        };
+        let Some(player) = self.children(object, "player").into_iter().rfind(plays) else {
+            return Ok(written);
+        };
+        player.get("property");
+        let index = self.play(player, written.map_or(0.0, |signal| self.steps(&signal).at(0)))?;
+        Ok(Some(Signal { constant: 0.0, terms: vec![(Track { index, delay: 0 }, 1.0)] }))
+    }
+
+    fn written(&mut self, object: Object<'a>, value: Value<'a>, unit: &str) -> Read<Signal> {
+        let Some((source, scale, constant)) = transform(value.text()) else {
+            return value.number(unit).map(Signal::constant);
+        };
+        let player = source.strip_suffix(".value").and_then(|name| self.document.find(name));
+        let track = match (self.document.schedule(source), player) {
+            (Some(schedule), _) => {
+                if let Some(option) = schedule.reshaping() {
+                    let why = format!("its schedule's option `{option}` is not applied");
+                    value.pass_over(Effect::ChangesResults, &why);
+                }
+                let steps = |clock: &_| Ok(Steps::of_schedule(schedule, clock));
+                Track { index: self.track(Origin::Schedule(source), steps)?, delay: skew(object)? }
+            }
+            (_, Some(player)) if player.is("player") => {
+                Track { index: self.play(player, 0.0)?, delay: 0 }
+            }
+            _ if source.starts_with(char::is_alphabetic) && !source.starts_with("random.") => {
+                let error = value.error(format!("there is no schedule `{source}`"));
+                return Err(error.help("define it, or give a number"));
+            }
+            _ => return value.number(unit).map(Signal::constant),
+        };
+        Ok(Signal { constant, terms: vec![(track, scale)] })
+    }
+
+    fn play(&mut self, player: Object<'a>, initial: f64) -> Read<usize> {
+        player.take();
+        let file = player.require("file")?;
+        let loops = player.number("loop", "")?.unwrap_or(0.0) as u32;
+        self.track(Origin::Player(file.path(), loops, initial.to_bits()), |clock| {
+            player::read(&open(file)?, clock, loops, initial)
+        })
+    }
+
+    fn track(
+        &mut self,
+        origin: Origin<'a>,
+        read: impl FnOnce(&Clock) -> Read<Steps>,
+    ) -> Read<usize> {
+        if let Some(&index) = self.known.get(&origin) {
+            return Ok(index);
+        }
+        self.tracks.push(read(&self.clock)?);
+        self.known.insert(origin, self.tracks.len() - 1);
+        Ok(self.tracks.len() - 1)
+    }
+}
+
+fn skew(object: Object) -> Read<i64> {
+    let Some(skew) = object.get("schedule_skew") else { return Ok(0) };
+    Some(skew.number("s")?.round())
+        .filter(|seconds| seconds.abs() <= DAY as f64)
+        .map(|seconds| seconds as i64)
+        .ok_or_else(|| skew.error("a schedule can be skewed by a day at most"))
+}
+
+/// Reads the file that a property names. If there is none, the fault is the property's.
+pub(super) fn open(file: Value) -> Read<Source> {
+    Source::read(&file.path()).map_err(|error| match error.place() {
+        Some(_) => error,
+        None => file.error(error.message()).help("give its path from the model's folder"),
+    })
+}
+
+/// A number for which GridLAB-D takes anything but a positive one to mean its default.
+pub(super) fn positive(object: Object, property: &str, unit: &str) -> Read<Option<f64>> {
+    Ok(object.number(property, unit)?.filter(|&number| number > 0.0))
+}
+
+/// Passes a property over, as changing results, unless it is absent or one of the `usual` words.
+pub(super) fn expect(object: Object, property: &str, usual: &str, why: &str) {
+    let is_usual = |text| {
+        let number = |text: &str| text.parse::<f64>().ok();
+        let is_same = |word: &str| number(word).is_some_and(|n| number(text) == Some(n));
+        usual.split(' ').any(|word| word.eq_ignore_ascii_case(text) || is_same(word))
+    };
+    if let Some(value) = object.get(property).filter(|value| !is_usual(value.text())) {
+        value.pass_over(Effect::ChangesResults, why);
+    }
+}

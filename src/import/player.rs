@@ -1,0 +1,85 @@
+//! Player files: a time and a value to a line.
+
+use gridwitness_sim_core::Source;
+
+use super::Read;
+use super::clock::{Clock, DAY, STAMP_FORM};
+use super::signal::Steps;
+
+/// A bound on what `loop` may multiply a file to.
+const MOST_STEPS: usize = 10_000_000;
+
+enum When {
+    At(i64),
+    /// Seconds after the line before.
+    After(i64),
+}
+
+/// The values that a file plays over `initial`. In its `loops` repeats, only relative times count.
+pub(super) fn read(source: &Source, clock: &Clock, loops: u32, initial: f64) -> Read<Steps> {
+    let lines = lines(source, clock)?;
+    let (mut steps, mut now, mut played) = (Steps::starting(i64::MIN, initial), 0, 0);
+    for pass in 0..=loops {
+        let began = now;
+        for &(ref when, value) in &lines {
+            now = match *when {
+                When::At(_) if pass > 0 => continue,
+                When::At(at) => at,
+                When::After(seconds) => now.saturating_add(seconds),
+            };
+            if now >= clock.seconds {
+                return Ok(steps);
+            }
+            // Of all that comes before the start, only the last value matters.
+            steps.push(now.max(0), value);
+        }
+        if pass > 0 && now == began {
+            break;
+        }
+        played += lines.len();
+        if played > MOST_STEPS {
+            return Err(source.error(0..0, format!("this file plays over {MOST_STEPS} values")));
+        }
+    }
+    Ok(steps)
+}
+
+fn lines(source: &Source, clock: &Clock) -> Read<Vec<(When, f64)>> {
+    let lines = data_lines(source).map(|(span, line)| {
+        let error = |problem: &str| source.error(span.clone(), problem);
+        let (time, value) = line
+            .split_once(',')
+            .ok_or_else(|| error("a player's line is a time, a comma and a value"))?;
+        let when = match time.trim().strip_prefix('+') {
+            Some(span) => seconds(span).map(When::After),
+            None => clock.time_of(time.trim_matches(['"', '\''])).map(When::At),
+        };
+        let help = format!("{STAMP_FORM}, or as `+15m`");
+        let when = when.ok_or_else(|| error("this line does not start with a time").help(help))?;
+        let value = value.trim().parse().ok().filter(|value: &f64| value.is_finite());
+        let help = "give one real number, in the property's own unit";
+        Ok((when, value.ok_or_else(|| error("this value is not a plain number").help(help))?))
+    });
+    lines.collect()
+}
+
+/// The lines that are neither blank nor comments, each with its place.
+pub(super) fn data_lines(source: &Source) -> impl Iterator<Item = (std::ops::Range<usize>, &str)> {
+    let lines = source.text().split_inclusive(['\n', '\r']).scan(0, |end, line| {
+        let start = std::mem::replace(end, *end + line.len());
+        Some((start..*end, line.split('#').next().unwrap_or(line).trim().trim_end_matches(',')))
+    });
+    lines.filter(|(_, line)| !line.is_empty())
+}
+
+fn seconds(span: &str) -> Option<i64> {
+    let number = span.trim_end_matches(|c: char| c.is_ascii_alphabetic());
+    let unit = match &span[number.len()..] {
+        "" | "s" => 1,
+        "m" | "min" => 60,
+        "h" => 3600,
+        "d" => DAY,
+        _ => return None,
+    };
+    Some(i64::from(number.trim().parse::<u32>().ok()?) * unit)
+}
