@@ -7,7 +7,7 @@ use gridwitness_power_sim::glm::{Object, Value};
 
 use super::draft::{Draft, csv, rounded};
 use super::model::{Model, expect, open};
-use super::signal::{Signal, Steps};
+use super::signal::Steps;
 use super::{Read, weather_file};
 
 const SQUARE_FEET_IN_A_METRE: f64 = 1.0 / (0.3048 * 0.3048);
@@ -65,8 +65,8 @@ fn copy_year(file: Value, draft: &mut Draft) -> Read {
 /// The weather that a climate's own properties give.
 fn given<'a>(model: &mut Model<'a>, climate: Object<'a>) -> Read<Conditions> {
     let mut steps = |property, unit, default| -> Read<Steps> {
-        let signal = model.signal(climate, property, unit)?;
-        Ok(model.steps(&signal.unwrap_or(Signal::constant(default))))
+        let signal = model.signal(climate, property, unit, default)?;
+        Ok(model.steps(&signal))
     };
     expect(climate, "solar_direct", "0", "a direct sun needs a weather file");
     Ok(Conditions {

@@ -67,7 +67,10 @@ fn take<'a>(
     expect(controller, "use_override", "OFF", "only the setpoint moves");
     expect(controller, "use_predictive_bidding", "FALSE 0", "a bid goes by the air as it is");
     expect(controller, "period", &format!("0 {}", market.period), "a home bids once in each round");
-    controller.harmless("load total state deadband", "it only tells GridLAB-D where to look");
+    expect(controller, "load", "hvac_load", "a home's load is that of its equipment");
+    expect(controller, "total", "total_load hvac_load", "a home bids for its equipment alone");
+    expect(controller, "state", "power_state", "a controller hears when its unit turns on");
+    controller.harmless("deadband", "only predictive bidding uses it");
     controller.harmless("bid_delay", "bids leave as a round starts; see `market.bid_window`");
     for property in ["average_target", "standard_deviation_target"] {
         if let Some(statistic) = controller.get(property) {
@@ -87,10 +90,16 @@ fn take<'a>(
         let why = "a home's ramp moves both its setpoints; `thermostat_mode` can rule one out";
         controller.require("setpoint")?.pass_over(Effect::ChangesResults, why);
     }
-    let base = model.signal(controller, "base_setpoint", "degF")?;
-    if let (Some(moved), Some(base)) = (moved, base.filter(|it| it.as_constant() != Some(0.0))) {
-        *moved = base;
+    if let Some(setpoint) = moved {
+        let base = model.signal(controller, "base_setpoint", "degF", 0.0)?;
+        if base.as_constant() != Some(0.0) {
+            *setpoint = base;
+        } else if setpoint.as_constant().is_none() {
+            let why = "the base follows the house's setpoint, where GridLAB-D's keeps its first";
+            controller.pass_over_default("base_setpoint", Effect::ChangesResults, why);
+        }
     }
+    controller.harmless("base_setpoint", "the equipment that it is for never runs");
     controller.harmless("schedule_skew", "the controller follows no schedule");
 
     let [low, high] = halves(controller, heats)?;

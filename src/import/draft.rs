@@ -104,7 +104,13 @@ impl<'a> Draft<'a> {
     fn blame(&self, error: &Diagnostic) -> Diagnostic {
         let (file, line) = error.place().unwrap_or_default();
         let file = file.rsplit(['/', '\\']).next().unwrap_or(file);
-        let object = self.origins.get(file).and_then(|rows| rows.get(line.checked_sub(2)?));
+        let in_row = self.origins.get(file).and_then(|rows| rows.get(line.checked_sub(2)?));
+        let object = in_row.or_else(|| {
+            // A key or a schedule of a group is as much its first home's as any other's.
+            let key = error.message().strip_prefix("`homes.").and_then(|key| key.split_once('.'));
+            let (group, _) = key.or_else(|| file.split_once('-'))?;
+            self.origins.get(&format!("{group}.csv"))?.first()
+        });
         let blamed = match object {
             Some(object) => object.error(format!("{object} cannot be run: {}", error.message())),
             None => Diagnostic::new(format!("the model cannot be run: {}", error.message())),

@@ -117,7 +117,7 @@ fn table<'a>(name: &str, members: &[&mut Home<'a>], draft: &mut Draft<'a>) {
     for (&key, &cell) in members.iter().flat_map(|home| &home.row.0) {
         keys.entry(key).or_insert(cell);
     }
-    // A lone home keeps its row, so that a fault in it can be traced to its house.
+    // A lone home keeps its values in its row, which would otherwise be just a name.
     let is_shared = |(key, cell): &(&str, Cell)| {
         members.len() > 1 && members.iter().all(|home| home.row.0.get(key) == Some(cell))
     };

@@ -127,8 +127,8 @@ impl<'a> Home<'a> {
         }
 
         let mut setpoint = |property, usual| -> Read<Signal> {
-            let given = model.signal(house, property, "degF")?;
-            Ok(given.filter(|it| it.as_constant() != Some(0.0)).unwrap_or(Signal::constant(usual)))
+            let given = model.signal(house, property, "degF", usual)?;
+            Ok(if given.as_constant() == Some(0.0) { Signal::constant(usual) } else { given })
         };
         let (cooling, heating) =
             (setpoint("cooling_setpoint", 75.0)?, setpoint("heating_setpoint", 70.0)?);
@@ -248,6 +248,8 @@ impl Equipment {
         );
         if self.heating == HeatingSystem::HeatPump {
             self.heat_pump(house, row)?;
+        } else if self.auxiliary && self.mode.heats() {
+            expect(house, "auxiliary_strategy", "NONE", "only a heat pump has auxiliary heat");
         }
         Ok(())
     }

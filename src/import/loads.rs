@@ -70,7 +70,7 @@ impl Load {
             reactive += share * load.get(factor).map_or(Ok(0.0), reactive_share)?;
         }
         let multiplier = load.number("multiplier", "")?.unwrap_or(1.0);
-        let base = model.signal(load, "base_power", "kW")?.unwrap_or_default();
+        let base = model.signal(load, "base_power", "kW", 0.0)?;
         let power = base.scaled(real * multiplier);
 
         expect(load, "heatgain_only", "FALSE 0", "its heat comes with a draw of power");

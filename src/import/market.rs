@@ -138,7 +138,7 @@ impl<'a> Market<'a> {
         if bidder.number("count", "")?.is_some_and(|count| count < rounds) {
             bidder.require("count")?.pass_over(Effect::ChangesResults, why);
         }
-        let amount = model.signal(bidder, "quantity", "")?.unwrap_or_default().scaled(self.unit);
+        let amount = model.signal(bidder, "quantity", "", 0.0)?.scaled(self.unit);
         if bidder.keyword("role", &[("SELLER", true), ("BUYER", false)])? == Some(true) {
             if amount.as_constant().is_none() {
                 let why = "an offer keeps its mean quantity";
@@ -151,7 +151,7 @@ impl<'a> Market<'a> {
                 model.steps(&amount).mean(model.clock.seconds),
             );
         }
-        let price = model.signal(bidder, "price", "$")?.unwrap_or_default();
+        let price = model.signal(bidder, "price", "$", 0.0)?;
         if model.steps(&price).iter().any(|(_, price)| price / self.unit < self.cap) {
             bidder.pass_over(Effect::ChangesResults, "beside the homes, buyers bid only the cap");
         } else if let Some(sum) = &mut self.unresponsive {
@@ -167,7 +167,7 @@ impl<'a> Market<'a> {
         price: &str,
         quantity: f64,
     ) -> Read {
-        let price = model.signal(seller, price, "$")?.unwrap_or_default().scaled(1.0 / self.unit);
+        let price = model.signal(seller, price, "$", 0.0)?.scaled(1.0 / self.unit);
         self.offers.extend((quantity > 0.0).then_some(Offer { seller, price, quantity }));
         Ok(())
     }

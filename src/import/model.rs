@@ -53,15 +53,18 @@ impl<'a> Model<'a> {
         signal.steps(&self.tracks, self.clock.seconds)
     }
 
-    /// A property over time: a number, a schedule's transform, or what a player gives it.
+    /// A property over time: `usual`, a number, a schedule's transform, or what a player gives it.
     pub(super) fn signal(
         &mut self,
         object: Object<'a>,
         property: &str,
         unit: &str,
-    ) -> Read<Option<Signal>> {
-        let written = object.get(property).map(|value| self.written(object, value, unit));
-        let written = written.transpose()?;
+        usual: f64,
+    ) -> Read<Signal> {
+        let written = match object.get(property) {
+            Some(value) => self.written(object, value, unit)?,
+            None => Signal::constant(usual),
+        };
         let plays = |player: &Object| {
             player.peek("property").is_some_and(|it| it.text().eq_ignore_ascii_case(property))
         };
@@ -69,8 +72,8 @@ impl<'a> Model<'a> {
             return Ok(written);
         };
         player.get("property");
-        let index = self.play(player, written.map_or(0.0, |signal| self.steps(&signal).at(0)))?;
-        Ok(Some(Signal { constant: 0.0, terms: vec![(Track { index, delay: 0 }, 1.0)] }))
+        let index = self.play(player, self.steps(&written).at(0))?;
+        Ok(Signal { constant: 0.0, terms: vec![(Track { index, delay: 0 }, 1.0)] })
     }
 
     fn written(&mut self, object: Object<'a>, value: Value<'a>, unit: &str) -> Read<Signal> {

@@ -10,6 +10,7 @@ mod compare;
 mod feeder;
 mod folder;
 mod hunt;
+mod import;
 mod init;
 mod interrupt;
 mod limits;

@@ -5,6 +5,7 @@
 mod auction;
 mod feeders;
 mod houses;
+mod import;
 mod market;
 mod mtl;
 mod network;

@@ -8,7 +8,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 /// Our heading for each of a house's fields.
-const COLUMNS: [(&str, &str); 18] = [
+pub(crate) const COLUMNS: [(&str, &str); 18] = [
     ("name", "name"),
     ("floor_area", "floor_area (ft2)"),
     ("UA", "ua (Btu/(h degF))"),

@@ -1,0 +1,226 @@
+//! `gridwitness import`
+
+use serde_json::Value;
+
+use crate::{Desk, assert_has};
+
+/// Two hours of a summer's day, which starts at 11:00 standard time. It takes three lines.
+const PREAMBLE: &str = "\
+clock { timezone PST+8PDT; starttime '2021-07-20 12:00:00'; stoptime '2021-07-20 14:00:00'; }
+module residential { implicit_enduses NONE; }
+object climate { temperature 95; humidity 0.4; }
+";
+
+const MARKET: &str = "\
+object auction { name m; unit MW; period 300; price_cap 1000; warmup 0; init_price 90; init_stdev 30; }
+object stub_bidder { market m; role SELLER; bid_period 300; price 60; quantity 0.05; }
+object house:..3 {
+  thermostat_mode COOL;
+  object ZIPload { base_power 1; };
+  object controller {
+    market m; setpoint cooling_setpoint; base_setpoint 77; average_target current_price_mean_1h;
+    range_low -2; range_high 4; ramp_low 2; ramp_high 3;
+  };
+}
+";
+
+const IMPORT: &str = "import model.glm --out study";
+
+fn desk(objects: &str) -> Desk {
+    let desk = Desk::empty();
+    desk.write("model.glm", format!("{PREAMBLE}{objects}\n"));
+    desk
+}
+
+/// Imports the model, and runs the scenario to its summary.
+fn run(desk: &Desk) -> Value {
+    desk.expect(0, IMPORT);
+    desk.json(0, "run study/scenario.toml")
+}
+
+fn energy(summary: &Value, field: &str) -> f64 {
+    summary["energy"][field].as_f64().unwrap()
+}
+
+fn column(desk: &Desk, file: &str, heading: &str) -> Vec<String> {
+    desk.rows(&format!("study/{file}")).iter().map(|row| row[heading].clone()).collect()
+}
+
+#[test]
+fn houses_with_no_market_run_under_their_own_names_in_standard_time() {
+    let desk = desk(
+        "object house { name Mill; floor_area 100 m^2; object ZIPload { base_power 1500 W; }; }
+         object house { name auction; thermal_integrity_level LITTLE; }
+         object recorder { parent Mill; property air_temperature; }",
+    );
+    assert_has(&desk.expect(0, IMPORT).stdout, &["harmless", "recorder", "model.glm:6", "2 homes"]);
+    assert_has(&desk.read("study/scenario.toml"), &["start = 2021-07-20T11:00:00", "\"2h\""]);
+    assert_eq!(column(&desk, "houses.csv", "name"), ["Mill", "auction_home"]);
+    assert_eq!(column(&desk, "houses.csv", "floor_area (ft2)"), ["1076.39104167", "2500"]);
+
+    let summary = run(&desk);
+    assert!(energy(&summary, "hvac_kwh") > 1.0);
+    assert!((energy(&summary, "total_kwh") - energy(&summary, "hvac_kwh") - 3.0).abs() < 1e-9);
+}
+
+#[test]
+fn what_changes_results_stops_the_import_unless_it_is_allowed() {
+    let desk = desk(
+        "object house { motor_model BASIC;
+           object waterheater { name tank; }; }
+         class widget { intrinsic init(object parent) { return 1; }; }",
+    );
+    let printed = desk.expect(2, IMPORT);
+    assert_has(&printed.stdout, &["changes results", "model.glm:5  tank", "inline C++"]);
+    assert_has(&printed.stderr, &["--allow 'house.motor_model,waterheater,class'"]);
+    let refusal = desk.json(2, &format!("{IMPORT} --allow waterheater,house"));
+    assert_eq!(refusal["unallowed"], serde_json::json!(["class"]));
+    assert!(!desk.path("study").exists());
+
+    let imported = desk.json(0, &format!("{IMPORT} --allow all"));
+    assert_eq!(imported["passed_over"][1]["effect"], "changes_results");
+    assert_eq!(column(&desk, "passed-over.csv", "line"), ["4", "5", "6"]);
+}
+
+#[test]
+fn built_in_appliances_are_missed_though_the_model_never_names_them() {
+    let desk = Desk::empty();
+    desk.write("model.glm", PREAMBLE.replace("implicit_enduses NONE;", "") + "object house {}");
+    assert_has(&desk.expect(2, IMPORT).stderr, &["residential.implicit_enduses"]);
+}
+
+#[test]
+fn an_edited_scenario_is_never_replaced() {
+    let desk = desk("object house {}");
+    desk.expect(0, IMPORT);
+    desk.expect(0, IMPORT);
+    desk.write("study/scenario.toml", "seed = 7\n");
+    let before = desk.files("study");
+    assert_has(&desk.expect(2, IMPORT).stderr, &["scenario.toml", "in the way"]);
+    assert_eq!(desk.files("study"), before);
+}
+
+#[test]
+fn schedules_follow_the_models_clock_and_are_shared_where_they_can_be() {
+    let desk = desk(
+        "schedule use { * 0-12 * * * 1; * 13-23 * * * 3; }
+         object house { name a; cooling_setpoint use+75; object ZIPload { base_power use*2; }; }
+         object house { name b; cooling_setpoint use+77; object ZIPload { base_power use*0.5; }; }
+         object house { name c; object ZIPload { base_power use+1; schedule_skew 1800; }; }",
+    );
+    let summary = run(&desk);
+    assert_eq!(column(&desk, "houses.csv", "base_load_scale"), ["1", "0.25"]);
+    assert_eq!(column(&desk, "houses.csv", "setpoint_offset (degF)"), ["", "2"]);
+    assert_eq!(column(&desk, "houses.csv", "heating_setpoint (degF)"), ["70", "68"]);
+    assert_has(&desk.read("study/houses-setpoint_schedule.csv"), &["11:00:00,76", "12:00:00,78"]);
+    let base_kwh = energy(&summary, "total_kwh") - energy(&summary, "hvac_kwh");
+    assert!((base_kwh - (8.0 + 2.0 + 5.0)).abs() < 1e-9, "{base_kwh}");
+}
+
+#[test]
+fn a_player_loops_over_its_relative_times() {
+    let desk = desk(
+        "object house { object ZIPload { base_power 9;
+           object player { property base_power; file \"data/load.player\"; loop 1; }; }; }",
+    );
+    desk.write("data/load.player", "# kW\r\n2021-07-20 12:10:00 PDT,1\r\n+20m,2\r\n+600s,+3\r\n");
+    desk.expect(0, IMPORT);
+    let rows = desk.rows("study/houses-base_load_schedule.csv");
+    let rows = rows.iter().map(|row| format!("{} {}", &row["time"][11..16], row["base_load (kW)"]));
+    let expected = "11:00 9, 11:10 1, 11:30 2, 11:40 3, 12:00 2, 12:10 3, 13:00 3";
+    assert_eq!(Vec::from_iter(rows).join(", "), expected);
+
+    desk.write("data/load.player", "+1h,1\nnoon,2\n");
+    assert_has(&desk.expect(2, IMPORT).stderr, &["load.player:2", "time"]);
+}
+
+#[test]
+fn a_readers_weather_is_on_the_models_clock_in_any_year() {
+    let desk = Desk::empty();
+    let climate = "reader object csv_reader { filename w.csv; }; tmyfile w.csv;";
+    let model = PREAMBLE.replace("temperature 95; humidity 0.4;", climate) + "object house {}";
+    desk.write("model.glm", model);
+    let rows =
+        "temperature,wind_speed,humidity\n7:20:09:00:00,80,3,0.5\n1999-07-20 13:00:00,90,3,0.25";
+    desk.write("w.csv", format!("$city_name=Yakima\n{rows}"));
+    run(&desk);
+    assert_has(&desk.read("study/weather.csv"), &["11:00:00,80,50,0", "12:00:00,90,25,0"]);
+}
+
+#[test]
+fn a_furnace_draws_only_its_fan_and_a_thermostat_can_rule_it_out() {
+    let kwh = |house: &str| {
+        let desk = Desk::empty();
+        let house = format!("object house {{ air_temperature 40; fan_design_power 250; {house} }}");
+        let small = house.replace('}', "design_heating_capacity 5000; }");
+        desk.write("model.glm", PREAMBLE.replace("95", "10") + &small);
+        energy(&run(&desk), "hvac_kwh")
+    };
+    assert!((kwh("heating_system_type GAS;") - 0.5).abs() < 1e-3);
+    assert!(kwh("heating_system_type RESISTANCE;") > 3.0);
+    assert_eq!(kwh("heating_system_type RESISTANCE; thermostat_mode COOL;"), 0.0);
+}
+
+#[test]
+fn a_market_comes_over_per_kilowatt_and_is_checked() {
+    let desk = desk(MARKET);
+    assert_eq!(run(&desk)["verdict"], "held");
+    let expected = [
+        "setpoint = \"77 degF\"",
+        "range_low = \"-2 degF\"",
+        "price_cap = 1.0",
+        "initial_deviation = 0.03",
+        "statistics_window = \"1h\"",
+        "supply = [{ price = 0.06, quantity = \"50 kW\" }]",
+    ];
+    assert_has(&desk.read("study/scenario.toml"), &expected);
+}
+
+#[test]
+fn the_book_has_only_the_load_that_the_model_bids() {
+    for (megawatts, kilowatts) in [(0.0, 0.0), (0.001, 1.0), (0.003, 3.0), (0.01, 10.0)] {
+        let buyer =
+            format!("market m; role BUYER; bid_period 300; price 1000; quantity {megawatts};");
+        let desk = desk(&format!("{MARKET}object stub_bidder {{ {buyer} }}"));
+        desk.expect(0, IMPORT);
+        desk.expect(0, "run study/scenario.toml --set record.bids=true --out results");
+        let bids = desk.rows("results/bids.csv");
+        let first = bids.iter().find(|row| row["kind"] == "unresponsive");
+        assert_eq!(first.map_or(0.0, |row| row["quantity_kw"].parse().unwrap()), kilowatts);
+    }
+}
+
+#[test]
+fn what_the_market_cannot_express_is_named() {
+    for (from, to, subject) in [
+        ("warmup 0;", "", "auction.warmup"),
+        ("thermostat_mode COOL;", "", "controller.setpoint"),
+        ("base_setpoint 77;", "control_mode DOUBLE_RAMP;", "house.controller"),
+        ("mean_1h", "mean_soon", "controller.average_target"),
+        ("role SELLER;", "role BUYER;", "stub_bidder"),
+        ("price 60;", "price 60; count 3;", "stub_bidder.count"),
+    ] {
+        assert_has(&desk(&MARKET.replace(from, to)).expect(2, IMPORT).stderr, &[subject]);
+    }
+}
+
+#[test]
+fn bad_input_is_refused_at_its_place_in_the_model() {
+    for (objects, parts) in [
+        ("#frobnicate", &["model.glm:4", "unknown directive"][..]),
+        ("#include \"model.glm\"", &["model.glm:4", "cycle"]),
+        ("object house { floor_area 3 kW; }", &["model.glm:4", "`sf`"]),
+        ("object house { cooling_setpoint comfort+2; }", &["model.glm:4", "no schedule"]),
+        ("object house {}\nobject house { floor_area 2; }", &["model.glm:5", "floor_area"]),
+        ("object house:..2 { floor_area 2; }", &["model.glm:4", "floor_area"]),
+        ("object house { cooling_setpoint 70; }", &["model.glm:4", "deadband"]),
+        ("object house {}\nobject ZIPload { parent huose; }", &["model.glm:5", "no object"]),
+        ("clock { stoptime '2021-07-20 12:00:00'; }", &["model.glm:4", "must stop after"]),
+        ("clock { timezone Mars/Olympus; }", &["model.glm:4", "time zone"]),
+        ("", &["no house"]),
+    ] {
+        let desk = desk(objects);
+        assert_has(&desk.expect(2, IMPORT).stderr, parts);
+        assert!(!desk.path("study").exists());
+    }
+}

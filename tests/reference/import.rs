@@ -1,0 +1,103 @@
+//! GridLAB-D's own model files, imported and run, against what it made of them.
+
+use std::path::Path;
+
+use gridwitness::import::Import;
+use gridwitness::verifier::Verdict;
+use gridwitness::{MarketBid, MarketSummary, RunOptions, Scenario, Simulation, Summary};
+use serde_json::Value;
+use tempfile::TempDir;
+
+/// Imports a model, which must lose nothing that matters, and reads the record beside it.
+fn imported(model: &Path) -> (TempDir, Value) {
+    let import = Import::read(model).unwrap_or_else(|error| panic!("{error}"));
+    assert_eq!(import.unallowed(&[]).next(), None);
+    let folder = TempDir::new().unwrap();
+    import.write(folder.path()).unwrap();
+    (folder, serde_json::from_slice(&std::fs::read(model.with_extension("json")).unwrap()).unwrap())
+}
+
+fn load(folder: &TempDir, overrides: &[&str]) -> Scenario<gridwitness::market_bid::Settings> {
+    let overrides = Vec::from_iter(overrides.iter().map(ToString::to_string));
+    Scenario::load(folder.path().join(Import::SCENARIO).to_str().unwrap(), &overrides).unwrap()
+}
+
+fn run(folder: &TempDir, overrides: &[&str]) -> Summary<MarketSummary> {
+    let simulation = Simulation::<MarketBid>::new(&load(folder, overrides), &RunOptions::default());
+    simulation.unwrap().run(None, |_| {}).unwrap()
+}
+
+fn number(record: &Value, pointer: &str) -> f64 {
+    record.pointer(pointer).and_then(Value::as_f64).expect(pointer)
+}
+
+#[test]
+#[ignore = "needs the reference data"]
+fn import_houses() {
+    for model in crate::files("gridlabd/house", "glm") {
+        let (folder, record) = imported(&model);
+        let energy = run(&folder, &[]).energy;
+        let theirs = number(&record, "/summary/hvac_kwh");
+        let plugs = number(&record, "/plug_load/kw") * number(&record, "/duration_s") / 3600.0;
+        let (name, ours) = (model.file_stem().unwrap().display(), energy.hvac_kwh);
+        println!("{name}: {ours:.4} kWh against {theirs:.4}");
+        assert!((ours - theirs).abs() <= 1e-3 * theirs, "{name}");
+        assert!((energy.total_kwh - ours - plugs).abs() < 1e-6, "{name}");
+    }
+}
+
+#[test]
+#[ignore = "needs the reference data"]
+fn import_market() {
+    let (folder, record) = imported(&crate::folder("gridlabd/market/market30.glm"));
+    compare_parameters(&folder, &record);
+
+    let summary = run(&folder, &["duration=48h"]);
+    assert_eq!(summary.verdict, Verdict::Held);
+    let theirs = number(&record, "/summary/tick_60s/hvac_kwh");
+    println!("market30, in closed loop: {:.2} kWh against {theirs:.2}", summary.energy.hvac_kwh);
+
+    let late = r#"faults.late={ kind = "delay", message = "BidRsp", by = "45s" }"#;
+    assert_eq!(run(&folder, &[late]).verdict, Verdict::Held);
+    let summary = run(&folder, &[late, "controller.on_timeout=rebid"]);
+    assert_eq!(summary.verdict, Verdict::Violated);
+    assert_eq!(summary.checks[0].violations[0].observed.as_deref(), Some("send Bid"));
+}
+
+fn compare_parameters(folder: &TempDir, record: &Value) {
+    let scenario = load(folder, &[]);
+    let (market, group) = (&scenario.application.market, &scenario.common.homes["houses"]);
+    assert_eq!(scenario.common.start.to_string(), "2021-07-20T23:00:00");
+    assert_eq!(market.supply.len(), 2);
+    for (ours, theirs) in [
+        (group.poll_interval.as_secs_f64(), "/tick_s"),
+        (group.window_shgc.as_constant().unwrap(), "/every_house/window_shading"),
+        (group.heat_gain_fraction.as_constant().unwrap(), "/every_house/plug_heatgain_fraction"),
+        (market.period.as_secs_f64(), "/auction/period_s"),
+        (market.price_cap, "/auction/price_cap"),
+        (market.initial_price, "/auction/init_price"),
+        (market.initial_deviation, "/auction/init_stdev"),
+        (market.statistics_window.as_secs_f64(), "/auction/statistics_window_s"),
+        (market.supply[0].price, "/auction/supply/0/price"),
+        (market.supply[1].price, "/auction/supply/1/price"),
+        (market.supply[0].quantity.0 / 1e3, "/auction/supply/0/quantity_kw"),
+        (market.supply[1].quantity.0 / 1e3, "/auction/supply/1/quantity_kw"),
+    ] {
+        assert_eq!(ours, number(record, theirs), "{theirs}");
+    }
+
+    let mut table = csv::Reader::from_path(folder.path().join("houses.csv")).unwrap();
+    let rows: Vec<Value> = table.deserialize().map(|row| Value::Object(row.unwrap())).collect();
+    let houses = record["houses"].as_array().unwrap();
+    assert_eq!(rows.len(), houses.len());
+    for (row, house) in rows.iter().zip(houses) {
+        assert_eq!(row["name"], house["name"]);
+        for (theirs, ours) in crate::market::COLUMNS {
+            assert_eq!(row[ours].as_f64(), house[theirs].as_f64(), "{theirs} of {}", house["name"]);
+        }
+    }
+    // The model's one buyer at the cap stands for the plugs, which our book has by itself.
+    let plugs: f64 = rows.iter().map(|row| row["base_load (kW)"].as_f64().unwrap()).sum();
+    assert_eq!(plugs, number(record, "/auction/unresponsive_kw"));
+    assert!(market.bid_base_load && market.other_load.is_none());
+}
