@@ -18,6 +18,9 @@ enum When {
 /// The values that a file plays over `initial`. In its `loops` repeats, only relative times count.
 pub(super) fn read(source: &Source, clock: &Clock, loops: u32, initial: f64) -> Read<Steps> {
     let lines = lines(source, clock)?;
+    if lines.is_empty() {
+        return Err(source.error(0..0, "this player's file has no values"));
+    }
     let (mut steps, mut now, mut played) = (Steps::starting(i64::MIN, initial), 0, 0);
     for pass in 0..=loops {
         let began = now;
@@ -47,16 +50,16 @@ pub(super) fn read(source: &Source, clock: &Clock, loops: u32, initial: f64) -> 
 fn lines(source: &Source, clock: &Clock) -> Read<Vec<(When, f64)>> {
     let lines = data_lines(source).map(|(span, line)| {
         let error = |problem: &str| source.error(span.clone(), problem);
-        let (time, value) = line
-            .split_once(',')
-            .ok_or_else(|| error("a player's line is a time, a comma and a value"))?;
-        let when = match time.trim().strip_prefix('+') {
+        let [time, value] = cells(line)[..] else {
+            return Err(error("a player's line is a time, a comma and a value"));
+        };
+        let when = match time.strip_prefix('+') {
             Some(span) => seconds(span).map(When::After),
-            None => clock.time_of(time.trim_matches(['"', '\''])).map(When::At),
+            None => clock.time_of(time).map(When::At),
         };
         let help = format!("{STAMP_FORM}, or as `+15m`");
         let when = when.ok_or_else(|| error("this line does not start with a time").help(help))?;
-        let value = value.trim().parse().ok().filter(|value: &f64| value.is_finite());
+        let value = value.parse().ok().filter(|value: &f64| value.is_finite());
         let help = "give one real number, in the property's own unit";
         Ok((when, value.ok_or_else(|| error("this value is not a plain number").help(help))?))
     });
@@ -67,9 +70,19 @@ fn lines(source: &Source, clock: &Clock) -> Read<Vec<(When, f64)>> {
 pub(super) fn data_lines(source: &Source) -> impl Iterator<Item = (std::ops::Range<usize>, &str)> {
     let lines = source.text().split_inclusive(['\n', '\r']).scan(0, |end, line| {
         let start = std::mem::replace(end, *end + line.len());
-        Some((start..*end, line.split('#').next().unwrap_or(line).trim().trim_end_matches(',')))
+        Some((
+            start..*end,
+            line.split('#').next().unwrap_or(line).trim().trim_end_matches([',', ';']),
+        ))
     });
     lines.filter(|(_, line)| !line.is_empty())
+}
+
+/// GridLAB-D splits a line at commas. A spreadsheet may have saved it otherwise, and with quotes.
+pub(super) fn cells(line: &str) -> Vec<&str> {
+    let separator = [';', '\t'].into_iter().find(|&it| line.contains(it) && !line.contains(','));
+    let cells = line.split(separator.unwrap_or(','));
+    cells.map(|cell| cell.trim().trim_matches(['"', '\''])).collect()
 }
 
 fn seconds(span: &str) -> Option<i64> {

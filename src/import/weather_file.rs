@@ -4,13 +4,14 @@ use std::collections::HashMap;
 
 use gridwitness_power_sim::glm::{Object, Value, is_among};
 use gridwitness_sim_core::Source;
+use gridwitness_sim_core::diagnostic::counted;
 use jiff::civil::DateTime;
 
 use super::Read;
 use super::climate::Conditions;
 use super::clock::{Clock, civil};
 use super::model::open;
-use super::player::data_lines;
+use super::player::{cells, data_lines};
 use super::signal::Steps;
 
 /// The names of the columns that houses feel.
@@ -59,30 +60,33 @@ pub(super) fn read(file: Value, reader: Object, clock: &Clock) -> Read<Condition
 
 fn parse<'a>(
     source: &'a Source,
-    mut header: Option<&'a str>,
+    columns: Option<&'a str>,
 ) -> Read<(HashMap<&'a str, f64>, Vec<Row>)> {
     let (mut settings, mut rows) = (HashMap::new(), Vec::new());
+    let mut header = columns.map(cells);
     for (span, line) in data_lines(source) {
         let error = |problem: String| source.error(span.clone(), problem);
         if let Some((name, value)) = line.strip_prefix('$').and_then(|line| line.split_once('=')) {
             settings.extend(value.trim().parse().ok().map(|number: f64| (name.trim(), number)));
             continue;
         }
-        let Some(header) = header else {
-            if !line.split(',').any(|name| is_among(name.trim(), COLUMNS[0])) {
+        let cells = cells(line);
+        let Some(header) = &header else {
+            if !cells.iter().any(|name| is_among(name, COLUMNS[0])) {
                 return Err(error("expected a header with `temperature` in it".to_owned()));
             }
-            header = Some(line);
+            header = Some(cells);
             continue;
         };
-        let mut cells = line.split(',').map(str::trim);
-        let stamp = cells.next().and_then(stamp).ok_or_else(|| {
+        if cells.len() != header.len() + 1 {
+            return Err(error(format!("expected a time and {}", counted(header.len(), "value"))));
+        }
+        let stamp = stamp(cells[0]).ok_or_else(|| {
             error("this row has no time".to_owned())
                 .help("start it with `2021-07-20 14:00:00`, or `7:20:14:00:00` for any year")
         })?;
         let mut values = [0.0; 4];
-        for (name, cell) in header.split(',').map(str::trim).zip(cells.chain(std::iter::repeat("")))
-        {
+        for (name, cell) in header.iter().zip(&cells[1..]) {
             if let Some(column) = COLUMNS.iter().position(|names| is_among(name, names)) {
                 let number = cell.parse().ok().filter(|number: &f64| number.is_finite());
                 values[column] =

@@ -123,7 +123,10 @@ fn a_player_loops_over_its_relative_times() {
         "object house { object ZIPload { base_power 9;
            object player { property base_power; file \"data/load.player\"; loop 1; }; }; }",
     );
-    desk.write("data/load.player", "# kW\r\n2021-07-20 12:10:00 PDT,1\r\n+20m,2\r\n+600s,+3\r\n");
+    desk.write(
+        "data/load.player",
+        "# kW\r\n2021-07-20 12:10:00 PDT,1\r\n+20m;2\r\n\"+600s\",\"+3\"\r\n",
+    );
     desk.expect(0, IMPORT);
     let rows = desk.rows("study/houses-base_load_schedule.csv");
     let rows = rows.iter().map(|row| format!("{} {}", &row["time"][11..16], row["base_load (kW)"]));
