@@ -167,6 +167,11 @@ impl Tick<'_> {
         self.agenda.book_everyone(self.stage, at);
     }
 
+    /// Whether no stage is waiting to run at this instant.
+    pub fn is_settled(&self) -> bool {
+        self.agenda.first_woken(Stages::ALL).is_none()
+    }
+
     /// Runs `stage` for every host at this instant, after a change that concerns them all.
     pub fn wake_all(&mut self, stage: Stage) {
         self.agenda.book_everyone(stage, self.now());

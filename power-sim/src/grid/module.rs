@@ -104,6 +104,10 @@ impl<S: AsMut<Homes>> Module<S> for PowerFlow {
     }
 
     fn commit(&mut self, _: &[HostId], shared: &mut S, tick: &mut Tick<'_>) {
+        // A thermostat that has just switched changes its home's load only in the next sweep.
+        if !tick.is_settled() {
+            return tick.wake_all_at(tick.now());
+        }
         let homes = shared.as_mut();
         // The grid leaves the homes for the solve, so that it can read them.
         let Some(mut grid) = homes.grid.take() else { return };
