@@ -1,6 +1,10 @@
 //! `gridwitness feeder`
 
+use std::collections::BTreeMap;
+
 use super::{Desk, assert_has};
+
+type Row = BTreeMap<String, String>;
 
 const FEEDER: &str = "\
 new circuit.Street basekv=12.47 bus1=Sub
@@ -71,4 +75,105 @@ fn bad_feeders_are_bad_input_with_a_place() {
 fn no_convergence_is_a_failed_run_that_names_the_bus() {
     let desk = desk("load.x.kw=60000 vminpu=0 vmaxpu=5");
     assert_has(&desk.expect(3, "feeder street.dss").stderr, &["does not converge", "bus `End`"]);
+}
+
+const STREET: &str = include_str!("../../examples/gridlabd/street.glm");
+
+#[test]
+fn houses_stop_a_glm_feeder_unless_they_may_be_left_out() {
+    let desk = Desk::empty();
+    desk.write("street.glm", STREET);
+    for command in ["feeder street.glm", "validate street.glm"] {
+        let parts = ["street.glm:", "`house` and 5 more", "gridwitness import", "--allow house"];
+        assert_has(&desk.expect(2, command).stderr, &parts);
+    }
+    let printed = desk.expect(0, "feeder street.glm --allow House");
+    assert_has(&printed.stderr, &["passed over, which changes results: `house` and 5 more"]);
+    assert_has(&printed.stdout, &["meter_6  2", "street: 24 nodes"]);
+    let json = desk.json(0, "feeder street.glm --allow all");
+    let passed_over = json["passed_over"].as_array().unwrap().iter();
+    assert_eq!(passed_over.filter(|it| it["effect"] == "changes_results").count(), 6);
+}
+
+#[test]
+fn a_scenario_puts_its_own_homes_on_a_glm_feeder() {
+    let desk = Desk::empty();
+    desk.write("street.glm", STREET);
+    let feeder = "[feeder]\nfile = 'street.glm'\nhomes.street = ['meter_1', 'meter_4.2']\n";
+    desk.write("a.toml", [super::SMALL, feeder].concat());
+    assert_has(&desk.expect(2, "run a.toml").stderr, &["street.glm:", "feeder.allow"]);
+    assert_has(&desk.expect(0, "run a.toml --set feeder.allow=[house]").stdout, &["(meter_1.2 at"]);
+}
+
+/// `examples/gridlabd/record.py` wrote GridLAB-D's answers. The street is imported and run once for
+/// all that is compared.
+#[test]
+fn houses_on_triplex_meters_get_gridlabd_s_voltages_and_energy() {
+    let desk = Desk::empty();
+    desk.write("street.glm", STREET);
+    desk.write("volts.csv", include_str!("../../examples/gridlabd/street-voltages.csv"));
+    desk.write("energy.csv", include_str!("../../examples/gridlabd/street-energy.csv"));
+    desk.expect(0, "import street.glm --out street");
+    desk.write("usual.glm", STREET.replace("power_fraction 1; impedance_fraction 0;", ""));
+    assert_has(
+        &desk.expect(2, "import usual.glm --out usual").stdout,
+        &["house.impedance_fraction"],
+    );
+    let detail = "--set record.feeder=true --set record.interval=1min";
+    let summary = desk.json(0, &format!("run street/scenario.toml --out ours {detail}"));
+    let number = |text: &String| text.parse::<f64>().unwrap();
+    let off = |ours: f64, theirs: f64| (ours / theirs - 1.0).abs();
+
+    let bills = desk.rows("ours/bills.csv");
+    let source = summary["feeder"]["source_kwh"].as_f64().unwrap();
+    let ours = [source].into_iter().chain(bills.iter().map(|row| number(&row["energy_kwh"])));
+    let energy = desk.rows("energy.csv");
+    assert_eq!(energy.len(), 1 + bills.len());
+    let errors = ours.zip(&energy).map(|(ours, row)| off(ours, number(&row["kwh"])));
+    let worst_energy = errors.fold(0.0, f64::max);
+
+    // A row of ours holds the solve of the minute before it.
+    let by_time_and = |file, name: &str, value: &str| -> BTreeMap<(u32, String), f64> {
+        let rows = desk.rows(file).into_iter();
+        rows.map(|row| {
+            ((number(&row["time_s"]) as u32 - 60, row[name].clone()), number(&row[value]))
+        })
+        .collect()
+    };
+    let pu = by_time_and("ours/voltages.csv", "node", "voltage_pu");
+    let kw = by_time_and("ours/branches.csv", "branch", "flow_kw");
+    let mut theirs = desk.rows("volts.csv");
+    theirs.sort_by_key(|row| number(&row["time_s"]) as u32);
+    let key = |row: &Row, name| (number(&row["time_s"]) as u32, name);
+    let volts = |row: &Row| {
+        let leg = |leg| 120.0 * pu[&key(row, format!("{}.{leg}", row["meter"]))];
+        [leg(1) + leg(2), number(&row["across"])]
+    };
+    // A thermostat that is a hair from its threshold switches a minute apart in the two programs,
+    // and stays out of step. So instants count only while the two houses of a transformer are in
+    // step, and the day's means count for all.
+    let is_in_step = |row: &Row| {
+        let drop = row["meter"].replace("meter", "line drop");
+        (kw[&key(row, drop)] - number(&row["kw"])).abs() < 1.0
+    };
+    let in_step =
+        Vec::from_iter(theirs.chunks(2).filter(|pair| pair.iter().all(is_in_step)).flatten());
+    let errors = in_step.iter().map(|row| volts(row)).map(|[ours, theirs]| off(ours, theirs));
+    let worst_instant = errors.fold(0.0, f64::max);
+    let mean_error = |meter: &Row| {
+        let day = theirs.iter().filter(|row| row["meter"] == meter["meter"]).map(volts);
+        let [ours, theirs] =
+            day.fold([0.0; 2], |sum, volts| [sum[0] + volts[0], sum[1] + volts[1]]);
+        off(ours, theirs)
+    };
+    let worst_mean = energy[1..].iter().map(mean_error).fold(0.0, f64::max);
+
+    println!(
+        "energy {worst_energy:.1e}; mean voltage {worst_mean:.1e}; voltage {worst_instant:.1e} in \
+         {} of {} readings",
+        in_step.len(),
+        theirs.len()
+    );
+    assert!(worst_energy <= 0.005 && worst_mean <= 0.001 && worst_instant <= 0.001);
+    assert!(4 * in_step.len() >= 3 * theirs.len(), "too few readings are in step");
 }

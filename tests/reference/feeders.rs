@@ -1,9 +1,11 @@
-//! The IEEE test feeders, read from their OpenDSS scripts, against OpenDSS's own solutions.
+//! The IEEE test feeders, read from their OpenDSS scripts, against OpenDSS's own solutions; and
+//! GridLAB-D's test feeders against the values that they assert.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use gridwitness_power_sim::feeder::{Complex, Control, Feeder, Model};
+use gridwitness_power_sim::feeder::{Complex, Control, Feeder, GlmFeeder, Model};
+use gridwitness_power_sim::glm::{Document, Object};
 use gridwitness_sim_core::Source;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -129,6 +131,75 @@ fn regulates(mut feeder: Feeder, case: &str, taps: &[&Tap]) -> bool {
     count == taps.len() && in_band == count
 }
 
+/// What GridLAB-D calls `target` in `object`: a node's `voltage_A`, or a link's `power_in_B`.
+fn measure(object: Object, target: &str, glm: &GlmFeeder, feeder: &Feeder) -> Complex {
+    let (quantity, phase) = target.rsplit_once('_').unwrap();
+    let phase = "ABC".find(phase).or_else(|| "12".find(phase)).unwrap();
+    if quantity == "voltage" {
+        let bus = glm.place(&object).unwrap();
+        let found = feeder.nodes().find(|it| it.bus == bus && usize::from(it.node) == phase + 1);
+        // GridLAB-D gives zero for a phase that is not there, and counts leg 2 the other way.
+        let sign = |is_leg| if is_leg && phase == 1 { -1.0 } else { 1.0 };
+        return found.map_or(Complex::ZERO, |node| node.voltage * sign(node.is_leg));
+    }
+    let branch = feeder.branches().position(|branch| branch.name == object.label()).unwrap();
+    let [entering, leaving] = feeder.branch_phases(branch).unwrap().map(|end| end[phase]);
+    match quantity {
+        "current_in" => entering.current,
+        "current_out" => leaving.current,
+        "power_in" => entering.power,
+        "power_out" => leaving.power,
+        "power_losses" => entering.power - leaving.power,
+        _ => panic!("`{target}` of {object} cannot be measured"),
+    }
+}
+
+/// Whether a GridLAB-D model meets each of its `complex_assert` objects, which bound the errors in
+/// the real and the imaginary part.
+fn meets_its_asserts(path: &Path) -> bool {
+    let model = Model::read(path, Source::read).unwrap_or_else(|error| panic!("{error}"));
+    let mut feeder = Feeder::prepare(&model).unwrap_or_else(|error| panic!("{error}"));
+    feeder.set_tolerance(1e-9);
+    feeder.solve(Control::Regulate).unwrap();
+
+    let document = Document::read(path, Source::read).unwrap();
+    let glm = GlmFeeder::read(&document).unwrap().unwrap();
+    let (mut count, mut met, mut worst) = (0, 0, 0.0_f64);
+    for assert in document.objects().filter(|object| object.is("complex_assert")) {
+        let given = |name| assert.require(name).unwrap();
+        let (object, target) = (assert.parent().unwrap().unwrap(), given("target").text());
+        let (value, within) =
+            (given("value").complex("").unwrap(), given("within").number("").unwrap());
+        assert_eq!(assert.properties().count(), 3, "{object} has another kind of assert");
+        let miss = measure(object, target, &glm, &feeder) - value;
+        let share = miss.re.abs().max(miss.im.abs()) / within;
+        if share > 1.0 {
+            println!("  `{target}` of {object} is off by {miss:.3}, and may be by {within}");
+        }
+        (count, met, worst) = (count + 1, met + usize::from(share <= 1.0), worst.max(share));
+    }
+    println!(
+        "{:38} meets {met} of {count} asserts; the worst uses {:.0}% of its tolerance",
+        model.name,
+        100.0 * worst
+    );
+    count > 0 && met == count
+}
+
+/// GridLAB-D's test models, but not the files that they include.
+fn gridlabd_models(folder: &Path) -> Vec<PathBuf> {
+    let mut models = Vec::new();
+    for path in folder.read_dir().unwrap().map(|entry| entry.unwrap().path()) {
+        if path.is_dir() {
+            models.extend(gridlabd_models(&path));
+        } else if path.file_name().unwrap().to_string_lossy().starts_with("test_") {
+            models.push(path);
+        }
+    }
+    models.sort();
+    models
+}
+
 #[test]
 #[ignore = "needs GRIDWITNESS_REFERENCE"]
 fn feeders() {
@@ -145,5 +216,9 @@ fn feeders() {
             failed.push(format!("{case} ({mode})"));
         }
     }
+    let models = gridlabd_models(&super::folder("feeders/gridlabd"));
+    assert!(!models.is_empty(), "no GridLAB-D models");
+    let missed = models.iter().filter(|path| !meets_its_asserts(path));
+    failed.extend(missed.map(|path| path.display().to_string()));
     assert!(failed.is_empty(), "out of tolerance: {}", failed.join(", "));
 }

@@ -5,6 +5,26 @@ use gridwitness_power_sim::feeder::Capacitor;
 use super::*;
 
 #[test]
+fn an_interlaced_centre_tap_has_its_whole_impedance_across_both_legs() {
+    let mut model = source(KV);
+    let whole = Complex::new(0.012, 0.018);
+    let (impedance, centre_tap) = CentreTap::interlaced(whole);
+    let windings = [winding("source", &[2, 0], KV / 3f64.sqrt()), winding("pole", &[1, 0], 120.0)];
+    let mut unit = Transformer { impedance, anti_float: 0.0, ..transformer("t", windings) };
+    (unit.windings[1].terminal.nodes, unit.centre_tap) = (vec![1, 2, 0], Some(centre_tap));
+    model.transformers.push(unit);
+    let range = load("pole", &[1, 2], 1000.0, 0.0);
+    model.loads.push(Load { voltage: 240.0, model: LoadModel::Impedance, ..range });
+
+    let feeder = solved(&model, Control::Fixed);
+    let [one, two] = [1, 2].map(|leg| node(&feeder, "pole", leg));
+    let primary = node(&feeder, "source", 2);
+    assert_near(one.voltage / one.base, primary.voltage / primary.base / (1.0 + whole), 1e-9);
+    assert_near(two.voltage, -one.voltage, 1e-6);
+    assert!(one.is_leg && !primary.is_leg);
+}
+
+#[test]
 fn loads_follow_the_curves_of_opendss() {
     // kW of a 100 kW load at 0.4, 0.8, 0.97 and 1.1 pu, and kvar of its 50 at 0.97 pu.
     for (curve, kw, kvar) in [

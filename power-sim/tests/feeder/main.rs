@@ -8,8 +8,8 @@ mod regulators;
 mod scripts;
 
 use gridwitness_power_sim::feeder::{
-    Complex, Connection, Control, Feeder, Line, Load, LoadModel, Matrix, Model, NodeVoltage, Place,
-    Regulator, Switch, Terminal, Transformer, VoltageSource, Winding,
+    CentreTap, Complex, Connection, Control, Feeder, Line, Load, LoadModel, Matrix, Model,
+    NodeVoltage, Place, Regulator, Switch, Terminal, Transformer, VoltageSource, Winding,
 };
 
 const ABC: &[u8] = &[1, 2, 3];

@@ -15,7 +15,7 @@ const APPLIANCES: &str = "ZIPload waterheater lights plugload occupantload dishw
 /// What changes nothing on a feeder unless it is through homes.
 const SURROUNDINGS: &str = "climate csv_reader auction controller stub_bidder";
 
-/// Refuses to leave out what changes results, unless its subject is among the `allowed`.
+/// Refuses to leave out what changes results, unless its subject or class is among the `allowed`.
 pub(in crate::feeder) fn read(path: &Path, open: Open, allowed: &[String]) -> Read<Model> {
     let document = Document::read(path, open)?;
     let mut model = Model::from_glm(&document)?;
@@ -24,8 +24,10 @@ pub(in crate::feeder) fn read(path: &Path, open: Open, allowed: &[String]) -> Re
     model.passed_over = document.passed_over();
 
     let is_allowed = |omission: &Omission| {
-        let names = |subject: &String| subject.trim().eq_ignore_ascii_case(&omission.subject);
-        omission.effect == Effect::Harmless || allowed.iter().any(|it| it == "all" || names(it))
+        let class = omission.subject.split('.').next().unwrap_or_default();
+        let is_listed = |name| allowed.iter().any(|word| word.eq_ignore_ascii_case(name));
+        omission.effect == Effect::Harmless
+            || [&omission.subject, class, "all"].into_iter().any(is_listed)
     };
     let refused = grouped(model.passed_over.iter().filter(|omission| !is_allowed(omission)));
     if let Some((first, _)) = refused.first() {

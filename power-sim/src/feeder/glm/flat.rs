@@ -17,7 +17,6 @@ pub(super) fn write(document: &Document) -> Read<String> {
     if let Some(seed) = document.globals().peek("randomseed") {
         _ = writeln!(text, "#set randomseed={}", seed.text());
     }
-    text += "#set relax_naming_rules=1\n";
     let settings = document.module("powerflow").map(properties).transpose()?;
     _ = writeln!(text, "module powerflow {{{} }}", settings.unwrap_or_default());
 
