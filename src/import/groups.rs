@@ -8,16 +8,17 @@ use super::house::{Cell, Home};
 use super::model::Model;
 use super::signal::{Signal, Track};
 
-/// Each group has files of its own, so past this many the skews that multiply them are dropped.
+/// Each group has files of its own, so past this many the skews that multiply them are rounded.
 const MOST_GROUPS: usize = 1000;
+/// Each is an odd multiple of the one before, so that rounding twice is as good as rounding once.
+const SKEW_STEPS: [(i64, &str); 4] =
+    [(60, "a minute"), (300, "5 minutes"), (900, "15 minutes"), (2700, "45 minutes")];
 
 /// All of a signal but its constant, and that constant less another, to twelve digits.
 type Shape = (Vec<(Track, u64)>, u64);
 
 pub(super) fn write<'a>(model: &Model, homes: &mut [Home<'a>], draft: &mut Draft<'a>) {
-    if IndexSet::<_>::from_iter(homes.iter().map(shapes)).len() > MOST_GROUPS {
-        homes.iter_mut().for_each(drop_skews);
-    }
+    coarsen_skews(homes);
     let mut groups = IndexMap::<_, Vec<_>>::new();
     for home in homes {
         groups.entry(shapes(home)).or_default().push(home);
@@ -62,16 +63,26 @@ fn size(load: &Signal) -> f64 {
     load.terms.first().map_or(1.0, |(_, scale)| scale.abs())
 }
 
-fn drop_skews(home: &mut Home) {
-    for signal in home.cooling.iter_mut().chain(&mut home.heating).chain([&mut home.loads.power]) {
-        signal.terms.iter_mut().for_each(|(track, _)| track.delay = 0);
-        *signal = signal.scaled(1.0);
-    }
-    let why = format!("with their skews, the homes have over {MOST_GROUPS} different schedules");
-    for object in home.loads.objects.iter().chain([&home.house]) {
-        if let Some(skew) = object.peek("schedule_skew") {
-            skew.pass_over(Effect::ChangesResults, &why);
+/// Rounds the skews as finely as leaves few enough groups, and lists them if that moves any.
+fn coarsen_skews(homes: &mut [Home]) {
+    let mut rounded_to = None;
+    for (step, name) in SKEW_STEPS {
+        if IndexSet::<_>::from_iter(homes.iter().map(shapes)).len() <= MOST_GROUPS {
+            break;
         }
+        let mut moved = false;
+        for Home { cooling, heating, loads, .. } in homes.iter_mut() {
+            for signal in cooling.iter_mut().chain(heating).chain([&mut loads.power]) {
+                moved |= signal.round_delays(step);
+            }
+        }
+        rounded_to = moved.then_some(name).or(rounded_to);
+    }
+    let Some(step) = rounded_to else { return };
+    let why = format!("it is rounded to {step}, or there would be over {MOST_GROUPS} groups");
+    let objects = homes.iter().flat_map(|home| home.loads.objects.iter().chain([&home.house]));
+    for skew in objects.filter_map(|object| object.peek("schedule_skew")) {
+        skew.pass_over(Effect::ChangesResults, &why);
     }
 }
 

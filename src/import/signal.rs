@@ -103,6 +103,17 @@ impl Signal {
         sum
     }
 
+    /// Rounds each delay to a multiple of `step`, and says whether any has moved.
+    pub(super) fn round_delays(&mut self, step: i64) -> bool {
+        let moves = self.terms.iter().any(|(track, _)| track.delay % step != 0);
+        for (track, _) in &mut self.terms {
+            track.delay = (track.delay + step / 2).div_euclid(step) * step;
+        }
+        // Some tracks may now be the same.
+        *self = self.scaled(1.0);
+        moves
+    }
+
     /// Its values from time zero until `end`.
     pub(super) fn steps(&self, tracks: &[Steps], end: i64) -> Steps {
         let (mut value, mut changes) = (self.constant, Vec::new());

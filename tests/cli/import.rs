@@ -118,6 +118,18 @@ fn schedules_follow_the_models_clock_and_are_shared_where_they_can_be() {
 }
 
 #[test]
+fn too_many_skews_are_rounded_rather_than_dropped() {
+    let house = |skew| format!("object house {{ cooling_setpoint s+75; schedule_skew {skew}; }}\n");
+    let desk = desk(
+        &("schedule s { * 13 * * * 2; }".to_owned() + &String::from_iter((0..=1000).map(house))),
+    );
+    assert_has(&desk.expect(2, IMPORT).stdout, &["house.schedule_skew: it is rounded to a minute"]);
+    desk.expect(0, &format!("{IMPORT} --allow house.schedule_skew"));
+    assert_eq!(desk.rows("study/houses_2.csv").len(), 60);
+    assert_has(&desk.read("study/houses_2-setpoint_schedule.csv"), &["12:01:00,77"]);
+}
+
+#[test]
 fn a_player_loops_over_its_relative_times() {
     let desk = desk(
         "object house { object ZIPload { base_power 9;
