@@ -37,7 +37,10 @@ def recorder(meter: str, properties: str) -> str:
 def recorded(file: Path) -> list[list[complex]]:
     """The rows of a recorder's file, without their times."""
     lines = [line for line in file.read_text().splitlines() if not line.startswith("#")]
-    return [[complex(cell.split()[0].replace("i", "j")) for cell in row[1:]] for row in csv.reader(lines)]
+    return [
+        [complex(cell.split()[0].replace("i", "j")) for cell in row[1:]]
+        for row in csv.reader(lines)
+    ]
 
 
 def write(name: str, header: list[str], rows: list[list[str]]) -> None:

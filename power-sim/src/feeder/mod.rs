@@ -73,8 +73,8 @@ impl Model {
         Self::read_allowing(path, open, &[])
     }
 
-    /// As [`Self::read`], but leaves out the `allowed` classes and properties of a `.glm` file, such
-    /// as `house` or `capacitor.control`, even though they change results.
+    /// As [`Self::read`], but leaves out the `allowed` classes and properties of a `.glm` file,
+    /// such as `house` or `capacitor.control`, even though they change results.
     pub fn read_allowing(
         path: &Path,
         open: fn(&Path) -> Result<Source, Diagnostic>,

@@ -5,7 +5,7 @@ use gridwitness_sim_core::{HostId, PerHost};
 
 use crate::feeder::{Complex, Feeder, Outlet};
 
-/// All the homes with one place and power factor share an outlet, so a solve does not grow with them.
+/// Homes with one place and power factor share an outlet, so a solve does not grow with them.
 #[derive(Clone, Debug)]
 pub(super) struct Outlets {
     /// Each home's position in `places`.

@@ -75,6 +75,18 @@ fn the_flat_text_is_the_same_feeder_with_nothing_left_over() {
 }
 
 #[test]
+fn a_positive_triplex_matrix_is_read_as_meant_and_listed_once() {
+    let text = GlmFeeder::read(&recorded("services", "NR")).unwrap().unwrap().text;
+    let positive = text.replace("-0.56-0.38j", "0.56+0.38j").replace("-1.53-0.67j", "1.53+0.67j");
+    let document = Document::parse(&Source::new("a.glm", positive)).unwrap();
+    assert_eq!(GlmFeeder::read(&document).unwrap().unwrap().text, text);
+    assert_eq!(missed(&document), ["triplex_line_configuration.z22"]);
+    let [ours, meant] =
+        [document, recorded("services", "NR")].map(|it| solved(&read(&it), Control::Fixed));
+    assert!(ours.nodes().eq(meant.nodes()));
+}
+
+#[test]
 fn an_open_pole_cuts_off_its_phase_and_an_open_switch_all_behind_it() {
     let behind =
         "object load { name shop; phases ABCN; constant_power_A 1000; constant_power_B 2000; }";

@@ -36,8 +36,8 @@ pub(in crate::feeder) fn read(path: &Path, open: Open, allowed: &[String]) -> Re
             .map(|group| format!("\n{}:{}: {}", group.0.file, group.0.line, describe(group)));
         let subjects = Vec::from_iter(refused.iter().map(|(omission, _)| &*omission.subject));
         let help = format!(
-            "these would be left out:{}\nto solve without them, pass `--allow {}`, or in a scenario \
-             list them in `feeder.allow`",
+            "these would be left out:{}\nto do without them, run `gridwitness feeder` with \
+             `--allow {}`, or list them in a scenario's `feeder.allow`",
             String::from_iter(lines),
             subjects.join(","),
         );
@@ -76,11 +76,12 @@ fn pass_over_the_run(document: &Document) {
     }
 }
 
-/// The first of each subject and reason, and how many there are.
+/// The first of each kind, and how many there are. Harmless ones are of a kind by their reason.
 fn grouped<'a>(omissions: impl Iterator<Item = &'a Omission>) -> Vec<(&'a Omission, usize)> {
     let mut groups = IndexMap::new();
     for omission in omissions {
-        groups.entry((&omission.subject, &omission.why)).or_insert((omission, 0)).1 += 1;
+        let subject = (omission.effect != Effect::Harmless).then_some(&omission.subject);
+        groups.entry((subject, &omission.why)).or_insert((omission, 0)).1 += 1;
     }
     groups.into_values().collect()
 }

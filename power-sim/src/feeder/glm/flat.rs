@@ -5,6 +5,7 @@ use std::fmt::Write;
 
 use super::Read;
 use super::leftovers::LIBRARY;
+use super::lines::has_positive_second_row;
 use super::network::{NODES, is_link};
 use crate::glm::{Document, Object, is_among};
 
@@ -40,9 +41,15 @@ fn properties(object: Object) -> Read<String> {
     for value in
         object.properties().filter(|it| it.is_used() && !is_among(it.name(), "name parent"))
     {
-        _ = match is_among(value.name(), REFERENCES) {
-            true => write!(text, " {} {};", value.name(), quoted(&value.reference()?.label())),
-            false => write!(text, " {} {};", value.name(), value.text()),
+        let name = value.name();
+        _ = if is_among(name, REFERENCES) {
+            write!(text, " {name} {};", quoted(&value.reference()?.label()))
+        } else if is_among(name, "z21 z22") && has_positive_second_row(object) {
+            // Written as GridLAB-D wants it, the same line leaves nothing to be allowed again.
+            let negated = -value.complex("Ohm/mile")?;
+            write!(text, " {name} {}{:+}j;", negated.re, negated.im)
+        } else {
+            write!(text, " {name} {};", value.text())
         };
     }
     Ok(text)

@@ -1,6 +1,7 @@
 //! Says of what the readers left of a feeder whether it matters. Anything that is not named here
 //! counts as changing results.
 
+use super::lines::has_positive_second_row;
 use super::network::{NODES, is_link};
 use crate::glm::{Document, Effect, Object, Value, is_among};
 
@@ -117,8 +118,7 @@ fn explain(object: Object, value: Value) {
 
 /// A positive second row is surely meant as an impedance, and is read so. GridLAB-D does not.
 fn doubt_triplex_matrix(object: Object) {
-    let entry = object.peek("z22").filter(|_| object.is("triplex_line_configuration"));
-    if let Some(entry) = entry.filter(|it| it.complex("Ohm/mile").is_ok_and(|ohms| ohms.re > 0.0)) {
+    if let Some(entry) = object.peek("z22").filter(|_| has_positive_second_row(object)) {
         let why = "GridLAB-D wants `z21` and `z22` negated, or its leg 2 rises under load";
         entry.pass_over(Effect::ChangesResults, why);
     }

@@ -66,7 +66,7 @@ impl Code {
                 let at = |row: usize| usize::from(nodes[row]) - 1;
                 Matrix::from_fn(nodes.len(), |i, j| whole[(at(i), at(j))])
             };
-            // GridLAB-D counts the voltage of leg 2 from the leg to the neutral, so its row is negative.
+            // GridLAB-D counts the voltage of leg 2 the other way, so its row is negative.
             let sign = |row| if is_turned && row == 1 { -1.0 } else { 1.0 };
             let ohms = Matrix::from_fn(3, |i, j| ohms[(i, j)] * sign(i));
             let farads = written(configuration, 'c', "nF/mile")?.scaled(1e-9);
@@ -74,6 +74,12 @@ impl Code {
         };
         Ok(Self { rating: rating(configuration)?.or(code.rating), ..code })
     }
+}
+
+/// Whether a triplex line's matrix is written as a plain impedance, which GridLAB-D misreads.
+pub(super) fn has_positive_second_row(configuration: Object) -> bool {
+    let entry = configuration.peek("z22").and_then(|entry| entry.complex("Ohm/mile").ok());
+    configuration.is("triplex_line_configuration") && entry.is_some_and(|ohms| ohms.re > 0.0)
 }
 
 /// The matrix whose entries are called as `z11` to `z33` are.
