@@ -22,6 +22,7 @@ pub mod compare;
 pub mod design;
 pub mod helics;
 pub mod hunt;
+pub mod import;
 mod market;
 pub mod output;
 pub mod outside;

@@ -75,7 +75,7 @@ impl Kind {
         if DIAGRAM_ENDINGS.into_iter().any(ends_in) {
             return Self::Diagram;
         }
-        if ends_in("dss") {
+        if ends_in("dss") || ends_in("glm") {
             return Self::Feeder;
         }
         let is_builtin = path.to_str().and_then(design::Builtin::find).is_some() && !path.is_file();

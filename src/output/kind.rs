@@ -23,12 +23,21 @@ pub enum Kind {
     Findings,
     /// The tests of a model.
     Tests,
+    /// A scenario made from another tool's model.
+    Import,
 }
 
 impl Kind {
     /// Every kind.
-    pub const ALL: [Self; 6] =
-        [Self::Run, Self::Comparison, Self::Sweep, Self::Hunt, Self::Findings, Self::Tests];
+    pub const ALL: [Self; 7] = [
+        Self::Run,
+        Self::Comparison,
+        Self::Sweep,
+        Self::Hunt,
+        Self::Findings,
+        Self::Tests,
+        Self::Import,
+    ];
 
     /// The file that is removed first and put in place last, so it marks a complete result.
     pub fn mark(self) -> &'static str {
@@ -39,6 +48,7 @@ impl Kind {
             Self::Hunt => "hunt.json",
             Self::Findings => Folder::FINDINGS,
             Self::Tests => "tests.json",
+            Self::Import => "import.json",
         }
     }
 
@@ -50,6 +60,7 @@ impl Kind {
             Self::Hunt => "hunt",
             Self::Findings => "model check",
             Self::Tests => "test suite",
+            Self::Import => "model's import",
         }
     }
 

@@ -5,6 +5,7 @@ use std::ops::Range;
 use gridwitness_sim_core::{Diagnostic, Source};
 
 use super::{Complex, Matrix};
+use crate::glm::Omission;
 
 /// A feeder's elements. Buses exist by being named; names are matched without regard to case.
 #[derive(Clone, Debug, PartialEq)]
@@ -32,6 +33,8 @@ pub struct Model {
     pub loads: Vec<Load>,
     /// What the reader passed over.
     pub notices: Vec<Diagnostic>,
+    /// The same one by one, if it was read from a `.glm` file.
+    pub passed_over: Vec<Omission>,
 }
 
 impl Model {
@@ -49,6 +52,7 @@ impl Model {
             switches: Vec::new(),
             loads: Vec::new(),
             notices: Vec::new(),
+            passed_over: Vec::new(),
         }
     }
 
@@ -61,19 +65,33 @@ impl Model {
 
 /// Where an element was written. The default, for one made in code, is nowhere.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Place(Option<(Source, Range<usize>)>);
+pub struct Place(Origin);
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+enum Origin {
+    #[default]
+    Nowhere,
+    Span(Source, Range<usize>),
+    Beside(Diagnostic),
+}
 
 impl Place {
     /// The bytes `span` of `source`.
     pub fn new(source: &Source, span: Range<usize>) -> Self {
-        Self(Some((source.clone(), span)))
+        Self(Origin::Span(source.clone(), span))
+    }
+
+    /// Where `other` points.
+    pub fn beside(other: Diagnostic) -> Self {
+        Self(Origin::Beside(other))
     }
 
     /// A diagnostic that points here.
     pub fn error(&self, message: impl Into<String>) -> Diagnostic {
         match &self.0 {
-            Some((source, span)) => source.error(span.clone(), message),
-            None => Diagnostic::new(message),
+            Origin::Nowhere => Diagnostic::new(message),
+            Origin::Span(source, span) => source.error(span.clone(), message),
+            Origin::Beside(other) => Diagnostic::new(message).beside(other),
         }
     }
 }
@@ -84,6 +102,7 @@ pub struct Terminal {
     /// The bus.
     pub bus: String,
     /// The node of each conductor: 0 is ground, 1 to 3 are phases A to C, and 4 is a neutral.
+    /// Behind a centre tap, 1 and 2 are the legs.
     pub nodes: Vec<u8>,
 }
 
@@ -105,7 +124,7 @@ pub enum Connection {
     Delta,
 }
 
-/// A balanced three-phase source, grounded, behind its impedance.
+/// A three-phase source, grounded, behind its impedance.
 #[derive(Clone, Debug, PartialEq)]
 pub struct VoltageSource {
     /// Where it was written.
@@ -118,6 +137,8 @@ pub struct VoltageSource {
     pub per_unit: f64,
     /// The angle of its first phase, in radians.
     pub angle: f64,
+    /// Each phase's voltage over what it would be in balance, usually 1.
+    pub skew: [Complex; 3],
     /// Positive-sequence ohms.
     pub z1: Complex,
     /// Zero-sequence ohms.
@@ -143,7 +164,7 @@ pub struct Line {
     pub rating: Option<f64>,
 }
 
-/// A switch, which is a micro-ohm when closed.
+/// A switch, or a fuse or recloser that never trips.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Switch {
     /// Its name.
@@ -156,6 +177,15 @@ pub struct Switch {
     pub to: Terminal,
     /// Whether it conducts.
     pub closed: bool,
+    /// The ohms of each pole when closed, usually [`Self::MICRO_OHM`].
+    pub resistance: f64,
+    /// The amperes that a pole may carry.
+    pub rating: Option<f64>,
+}
+
+impl Switch {
+    /// Too little resistance to show in a voltage, and enough to tell the current by.
+    pub const MICRO_OHM: f64 = 1e-6;
 }
 
 /// A two-winding transformer. Between wye and delta, the low side lags the high by 30 degrees.
@@ -177,6 +207,17 @@ pub struct Transformer {
     pub magnetising: Complex,
     /// Per-unit reactive shunt that ties each winding to ground, usually 1e-6.
     pub anti_float: f64,
+    /// Makes the second winding of a one-phase unit two halves, for split-phase service.
+    pub centre_tap: Option<CentreTap>,
+}
+
+/// The halves of a centre-tapped winding. Its terminal is leg 1, leg 2 and the centre, and its
+/// voltage is that of one half. The transformer's impedance is then the first winding's alone, and
+/// its magnetising branch lies where the three impedances meet.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct CentreTap {
+    /// The per-unit impedance of each half, on the whole rating.
+    pub halves: [Complex; 2],
 }
 
 /// One side of a transformer.
@@ -221,6 +262,9 @@ pub struct Regulator {
     pub min_tap: f64,
     /// The highest, usually 1.1.
     pub max_tap: f64,
+    /// Whether it is ANSI's type B, whose steps come off the turns of the source's side: `n` of
+    /// them give a ratio of `1 / (1 − n step)` instead of `1 + n step`.
+    pub is_type_b: bool,
 }
 
 /// A fixed shunt capacitor.
@@ -262,7 +306,7 @@ pub struct Load {
     /// How the power follows the voltage.
     pub model: LoadModel,
     /// Below this share of its rated voltage, usually 0.95, it fades into its rated impedance,
-    /// which it reaches at one half.
+    /// which it reaches at one half. With zero here it never does.
     pub min_pu: f64,
     /// Above this share, usually 1.05, it is an impedance.
     pub max_pu: f64,

@@ -5,7 +5,7 @@ use std::panic::Location;
 use gridwitness_sim_core::observe::{Field, FieldValue, Probe, Site, SiteId, SiteKind};
 use gridwitness_sim_core::{HostId, HostRange};
 
-use super::Grid;
+use super::{Grid, HomeLoad};
 use crate::Homes;
 use crate::engine::{Module, Pass, Tick, Wiring};
 use crate::feeder::BranchKind;
@@ -104,10 +104,15 @@ impl<S: AsMut<Homes>> Module<S> for PowerFlow {
     }
 
     fn commit(&mut self, _: &[HostId], shared: &mut S, tick: &mut Tick<'_>) {
+        // A thermostat that has just switched changes its home's load only in the next sweep.
+        if !tick.is_settled() {
+            return tick.wake_all_at(tick.now());
+        }
         let homes = shared.as_mut();
         // The grid leaves the homes for the solve, so that it can read them.
         let Some(mut grid) = homes.grid.take() else { return };
-        match grid.solve(tick.now(), |home| homes.load(home)) {
+        let load = |home| HomeLoad { whole: homes.load(home), hvac: homes.hvac_power(home) };
+        match grid.solve(tick.now(), load) {
             Ok(()) => self.report(&grid, homes.hosts(), tick.as_mut()),
             Err(cause) => tick.fail(cause),
         }
