@@ -25,7 +25,7 @@ MIB = 2**20
 
 def ours(binary: Path, seats: int) -> Job:
     def counts(folder: Path) -> tuple[int, int]:
-        found = json.loads((folder / "out/check.json").read_bytes())
+        found = json.loads((folder / "out/findings.json").read_bytes())
         shutil.rmtree(folder / "out")
         return found["states"], found["edges"]
 
