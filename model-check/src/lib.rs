@@ -33,6 +33,7 @@
 //! # Ok::<(), gridwitness_sim_core::Diagnostic>(())
 //! ```
 
+pub mod assembly;
 mod check;
 pub mod counterexample;
 mod form;
