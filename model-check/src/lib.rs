@@ -34,8 +34,11 @@
 //! ```
 
 pub mod assembly;
+pub mod chart;
 mod check;
+pub mod composition;
 pub mod counterexample;
+mod deadlock;
 mod form;
 pub mod generate;
 mod ltl;
@@ -49,14 +52,17 @@ mod sam;
 mod search;
 mod simulate;
 mod system;
+mod tester;
 mod vocabulary;
 mod xml;
 
 pub use check::{Finding, Findings, Outcome, check};
 pub use counterexample::{Counterexample, Ending};
+pub use deadlock::{Knot, Wait};
 pub use model::Model;
-pub use read::{Design, Format};
+pub use read::{Design, Format, Opener};
 pub use requirement::{Claim, Requirement, read_properties};
 pub use search::{Edge, Graph, Limit, Limits, Progress, StateId, unwatched};
 pub use simulate::{Evidence, Observation, Sighting, Walks, simulate};
 pub use system::{Action, Atom, Happening, Step, Successors, System};
+pub use tester::{Arrivals, Tested};

@@ -4,8 +4,13 @@ use std::path::Path;
 
 use gridwitness_sim_core::{Diagnostic, Source};
 
+use crate::composition::Composition;
 use crate::net::{Net, NetSystem};
+use crate::xml::Document;
 use crate::{Model, Requirement, pnml, sam};
+
+/// Gives the text of a file that a model names.
+pub type Opener<'a> = &'a dyn Fn(&str) -> Result<Source, Diagnostic>;
 
 /// The kinds of file that hold a model.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,22 +19,46 @@ pub enum Format {
     Toml,
     /// A place/transition or symmetric net, in PNML.
     Pnml,
+    /// One statechart, in SCXML.
+    Chart,
+    /// Statecharts that send each other events, named in a TOML file.
+    Composition,
 }
 
 impl Format {
-    /// Keys that no other kind of TOML file has at its top.
-    const KEYS: [&str; 4] = ["places", "transitions", "components", "connectors"];
+    /// The endings of XML files, which are also the names of their root elements.
+    const ROOTS: &[(&str, Self)] = &[("pnml", Self::Pnml), ("scxml", Self::Chart)];
+    /// Keys that no other kind of TOML file has at its top. The first that a file has decides.
+    const KEYS: &[(&str, Self)] = &[
+        ("charts", Self::Composition),
+        ("places", Self::Toml),
+        ("transitions", Self::Toml),
+        ("components", Self::Toml),
+        ("connectors", Self::Toml),
+    ];
 
     /// What `source` is, by its ending or else by its text, if it looks like a model at all.
     pub fn of(source: &Source) -> Option<Self> {
         let text = source.text().trim_start();
         let ending = Path::new(source.name()).extension().unwrap_or_default();
-        if ending.eq_ignore_ascii_case("pnml") || text.starts_with('<') {
-            return Some(Self::Pnml);
+        let named = |name: &str| {
+            let found = Self::ROOTS.iter().find(|(root, _)| root.eq_ignore_ascii_case(name));
+            found.map(|&(_, format)| format)
+        };
+        let by_ending = ending.to_str().and_then(named);
+        if by_ending.is_some() || text.starts_with('<') {
+            let by_root = || named(Document::parse(source).ok()?.root().name());
+            return by_ending.or_else(by_root).or(Some(Self::Pnml));
         }
         // What can be made of a malformed file is enough to tell.
         let (table, _) = toml::de::DeTable::parse_recoverable(text);
-        Self::KEYS.iter().any(|&key| table.get_ref().contains_key(key)).then_some(Self::Toml)
+        let found = Self::KEYS.iter().find(|(key, _)| table.get_ref().contains_key(*key));
+        found.map(|&(_, format)| format)
+    }
+
+    /// Whether it holds a net, which [`Design::read`] can give.
+    pub fn is_net(self) -> bool {
+        matches!(self, Self::Toml | Self::Pnml)
     }
 }
 
@@ -60,6 +89,10 @@ impl Design {
                 let (name, net) = pnml::read(source)?;
                 Ok(Self { name, net, requirements: Vec::new() })
             }
+            _ => {
+                let error = Diagnostic::new(format!("`{}` does not hold a net", source.name()));
+                Err(error.help("give a net, an architecture or a PNML file"))
+            }
         }
     }
 
@@ -70,13 +103,29 @@ impl Design {
         Diagnostic::gather(requirements.iter().filter_map(|one| one.validate(&mut system).err()))?;
         let constants = net.constants.iter().map(|(name, value)| (name.clone(), value.to_string()));
         let constants = constants.collect();
-        Ok(Model { name, constants, system: Box::new(system), requirements, notices: Vec::new() })
+        let system = Box::new(system);
+        Ok(Model { name, constants, system, requirements, tester: None, notices: Vec::new() })
     }
 }
 
 impl Model {
     /// Reads a model of any [`Format`]. Each of `overrides` is `constants.NAME=VALUE`.
     pub fn read(source: &Source, overrides: &[String]) -> Result<Self, Diagnostic> {
-        Design::read(source, overrides)?.into_model()
+        let folder = Path::new(source.name()).parent().unwrap_or(Path::new(""));
+        Self::read_with(source, overrides, &|name| Source::read(&folder.join(name)))
+    }
+
+    /// The same, where the files that the model names come from `open`, not from its own folder.
+    pub fn read_with(
+        source: &Source,
+        overrides: &[String],
+        open: Opener<'_>,
+    ) -> Result<Self, Diagnostic> {
+        match Format::of(source).unwrap_or(Format::Toml) {
+            Format::Toml | Format::Pnml => Design::read(source, overrides)?.into_model(),
+            Format::Chart | Format::Composition => {
+                Composition::read(source, overrides, open)?.into_model()
+            }
+        }
     }
 }

@@ -129,12 +129,17 @@ fn feeder(path: &Path) -> Result<Report, Failure> {
 
 /// Checks its structure and its types, and those of its properties.
 fn model(name: &str, overrides: &[String]) -> Result<Report, Failure> {
-    let design = design::load(name, overrides)?;
-    let (places, transitions) = (design.net.places.len(), design.net.transitions.len());
-    let mut model = design.into_model()?;
+    let (places, mut model) = if design::holds_net(name)? {
+        let design = design::load(name, overrides)?;
+        (Some(design.net.places.len()), design.into_model()?)
+    } else {
+        (None, design::read(name, overrides)?)
+    };
+    let transitions = model.system.transitions().len();
     model.system.initial()?;
     let properties = Vec::from_iter(model.requirements.iter().map(|property| &property.name));
-    let size = format!("{}, {}", counted(places, "place"), counted(transitions, "transition"));
+    let size = places.map_or(String::new(), |places| counted(places, "place") + ", ")
+        + &counted(transitions, "transition");
     let json = json!({
         "model": model.name, "places": places, "transitions": transitions, "properties": properties,
     });

@@ -4,4 +4,4 @@ pub mod bridge;
 pub mod builtin;
 pub(crate) mod controller;
 
-pub use builtin::{Builtin, load, open};
+pub use builtin::{Builtin, holds_net, load, open, read};

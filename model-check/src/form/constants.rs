@@ -3,42 +3,54 @@
 use gridwitness_sim_core::diagnostic::suggest;
 use gridwitness_sim_core::{Diagnostic, Source};
 use gridwitness_verifier::mapping::table;
+use indexmap::IndexMap;
 
 use super::{check_name, entries};
-use crate::net::{Net, Value};
+use crate::net::Value;
 
-/// Gives `net` the constants of `table`, as `overrides` change them.
+pub(crate) type Constants = IndexMap<String, Value>;
+
+/// The constants of `table`, as `overrides` change them.
 pub(crate) fn read_constants(
-    net: &mut Net,
+    source: &Source,
     table: Option<table::Value<'_>>,
     overrides: &[String],
-) -> Result<(), Diagnostic> {
+) -> Result<Constants, Diagnostic> {
+    let mut constants = Constants::new();
     for (name, value) in entries(table)? {
-        check_name(net, &name, "a constant")?;
+        check_name(source, &name, "a constant")?;
         let span = value.span();
         let constant = (value.as_integer().map(Value::Integer))
             .or_else(|| value.clone().flag().ok().map(Value::Bool))
             .or_else(|| value.text().ok().map(|string| Value::Text(string.text)))
             .ok_or_else(|| {
-                let error = net.source.error(span, format!("`{}` cannot be this", name.text));
+                let error = source.error(span, format!("`{}` cannot be this", name.text));
                 error.help("a constant is a whole number of 64 bits, a boolean or a string")
             })?;
-        net.constants.insert(name.text, constant);
+        constants.insert(name.text, constant);
     }
-    overrides.iter().try_for_each(|argument| set(net, argument))
+    override_constants(constants, overrides)
+}
+
+pub(crate) fn override_constants(
+    mut constants: Constants,
+    overrides: &[String],
+) -> Result<Constants, Diagnostic> {
+    overrides.iter().try_for_each(|argument| set(&mut constants, argument))?;
+    Ok(constants)
 }
 
 /// A constant keeps the type that the file gives it, so a string needs no quotes.
-fn set(net: &mut Net, argument: &str) -> Result<(), Diagnostic> {
+fn set(constants: &mut Constants, argument: &str) -> Result<(), Diagnostic> {
     let source = Source::new("--set", argument);
     let (key, text) = argument.split_once('=').ok_or_else(|| {
         let error = source.error(0..argument.len(), "this is not of the form KEY=VALUE");
         error.help("write it like `--set constants.customers=5`")
     })?;
     let name = key.trim().strip_prefix("constants.");
-    let Some(constant) = name.and_then(|name| net.constants.get_mut(name)) else {
+    let Some(constant) = name.and_then(|name| constants.get_mut(name)) else {
         let full = |name: &str| format!("constants.{name}");
-        let (bare, known) = (name.unwrap_or(key.trim()), net.constants.keys());
+        let (bare, known) = (name.unwrap_or(key.trim()), constants.keys());
         let help = suggest(&full(bare), known.map(|name| full(name)));
         return Err(source.error(0..key.len(), format!("unknown key `{}`", key.trim())).help(help));
     };

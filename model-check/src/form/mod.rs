@@ -9,11 +9,11 @@ mod places;
 mod transition;
 mod types;
 
-use gridwitness_sim_core::Diagnostic;
+use gridwitness_sim_core::{Diagnostic, Source};
 use gridwitness_verifier::expr::{Expr, ExprKind};
 use gridwitness_verifier::mapping::table::{Text, Value};
 
-pub(crate) use constants::read_constants;
+pub(crate) use constants::{Constants, override_constants, read_constants};
 pub(crate) use places::{Places, read_places};
 pub(crate) use transition::read_transition;
 pub(crate) use types::read_types;
@@ -42,7 +42,7 @@ pub(crate) fn expression(net: &Net, value: Value<'_>) -> Result<Expr, Diagnostic
 
 /// Refuses a name that an expression could not spell. The dot is kept for the parts of an
 /// architecture.
-pub(crate) fn check_name(net: &Net, name: &Text, what: &str) -> Result<(), Diagnostic> {
+pub(crate) fn check_name(source: &Source, name: &Text, what: &str) -> Result<(), Diagnostic> {
     let Text { text, span } = name;
     let parsed = Expr::parse(text).map(|expr| expr.kind);
     if !text.contains('.') && parsed == Ok(ExprKind::Name(text.clone())) {
@@ -50,5 +50,5 @@ pub(crate) fn check_name(net: &Net, name: &Text, what: &str) -> Result<(), Diagn
     }
     let help = "use letters, digits and `_`, begin with a letter, and avoid the words `and`, `or`, \
                 `not`, `true` and `false`";
-    Err(net.source.error(span.clone(), format!("`{text}` cannot name {what}")).help(help))
+    Err(source.error(span.clone(), format!("`{text}` cannot name {what}")).help(help))
 }

@@ -50,7 +50,7 @@ fn parse<'a>(net: &Net, mut rest: Piece<'a>) -> Result<(Vec<Clause<'a>>, Expr), 
         } else {
             let (name, values) = head.split(" in ").ok_or_else(|| malformed("`in` is missing"))?;
             check_name(
-                net,
+                &net.source,
                 &Text { text: name.text.to_owned(), span: name.span(net) },
                 "an index",
             )?;

@@ -11,7 +11,7 @@ use crate::net::{Arc, Net, Place};
 /// The places that a table declares, under the names that it gives them.
 pub(crate) fn read_places(net: &Net, table: Option<Value<'_>>) -> Result<Vec<Place>, Diagnostic> {
     let read = |(name, fields): (Text, Value<'_>)| {
-        check_name(net, &name, "a place")?;
+        check_name(&net.source, &name, "a place")?;
         if net.constants.contains_key(&name.text) || net.types.contains_key(&name.text) {
             let problem = format!("`{}` is already a type or a constant", name.text);
             return Err(net.source.error(name.span, problem).help("choose another name"));

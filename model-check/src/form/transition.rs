@@ -1,13 +1,15 @@
 //! One entry of `[transitions]`.
 
 use gridwitness_sim_core::Diagnostic;
+use gridwitness_sim_core::diagnostic::nearest;
 use gridwitness_verifier::automaton::{Direction, Event};
 use gridwitness_verifier::expr::{Expr, ExprKind};
 use gridwitness_verifier::mapping::table::{Text, Value};
+use indexmap::IndexSet;
 
 use super::types::Piece;
 use super::{Places, check_name, entries, expression, multiset, texts};
-use crate::net::{Arc, Message, Net, Transition, Variable};
+use crate::net::{Arc, Message, Net, Transition, Type, Variable};
 
 const KEYS: [&str; 10] = [
     "take",
@@ -33,10 +35,17 @@ pub(crate) fn read_transition(
     port: impl Fn(&str) -> Option<(Direction, String)>,
     (name, table): (Text, Value<'_>),
 ) -> Result<Transition, Diagnostic> {
-    check_name(net, &name, "a transition")?;
+    check_name(&net.source, &name, "a transition")?;
     let [take, read, inhibit, reset, choose, guard, give, component, receives, sends] =
         table.table()?.take(KEYS)?;
     let component = component.map(Value::text).transpose()?;
+    let resets = texts(reset)?;
+    let faces_out = |name: &&Text| matches!(port(&name.text), Some((Direction::Send, _)));
+    if let Some(name) = resets.iter().find(faces_out) {
+        let problem = format!("this resets `{}`, which is an `out` port", name.text);
+        let help = "what has been sent cannot be taken back: reset it in the receiver";
+        return Err(net.source.error(name.span.clone(), problem).help(help));
+    }
     let mut transition = Transition {
         name: name.text,
         component: component.map_or(owner.to_owned(), |component| component.text),
@@ -46,10 +55,7 @@ pub(crate) fn read_transition(
             .collect::<Result<_, _>>()?,
         guard: guard.map(|guard| expression(net, guard)).transpose()?,
         inhibitors: places.arcs(net, inhibit)?.into_iter().map(|(_, arc)| arc).collect(),
-        resets: texts(reset)?
-            .iter()
-            .map(|name| places.find(net, name))
-            .collect::<Result<_, _>>()?,
+        resets: resets.iter().map(|name| places.find(net, name)).collect::<Result<_, _>>()?,
         span: name.span,
         ..Transition::default()
     };
@@ -84,11 +90,40 @@ pub(crate) fn read_transition(
         transition.inputs.push(arc.clone());
         transition.outputs.push(arc);
     }
-    Ok(transition)
+    check_given(net, &transition).map(|()| transition)
+}
+
+/// A name that is only given would take every value, so a misspelt one would pass unnoticed.
+fn check_given(net: &Net, transition: &Transition) -> Result<(), Diagnostic> {
+    let taken = transition.inputs.iter().flat_map(|arc| &arc.tokens.tuple);
+    let taken = taken.filter_map(|field| match &field.kind {
+        ExprKind::Name(name) => Some(name),
+        _ => None,
+    });
+    let chosen = transition.variables.iter().map(|variable| &variable.name);
+    let known = IndexSet::<_>::from_iter(taken.chain(chosen).chain(net.constants.keys()));
+    for Arc { place, tokens } in &transition.outputs {
+        for (field, values) in tokens.tuple.iter().zip(&net.places[*place].fields) {
+            let ExprKind::Name(name) = &field.kind else { continue };
+            // A string without its quotes has its own error, when types are checked.
+            let is_string = matches!(values, Type::Enumeration(names) if names.contains(name));
+            if known.contains(name) || is_string {
+                continue;
+            }
+            let known = Vec::from_iter(&known);
+            let help = match nearest(name, &known) {
+                Some(near) => format!("did you mean `{near}`? If not, declare it in `choose`"),
+                None => "to give each value in turn, declare it in `choose`".to_owned(),
+            };
+            let problem = format!("`{name}` is no constant, and no input binds it");
+            return Err(net.source.error(field.span.clone(), problem).help(help));
+        }
+    }
+    Ok(())
 }
 
 fn variable(net: &Net, (name, values): (Text, Value<'_>)) -> Result<Variable, Diagnostic> {
-    check_name(net, &name, "a variable")?;
+    check_name(&net.source, &name, "a variable")?;
     let values = Piece::of(&values.text()?).values(net)?;
     Ok(Variable { name: name.text, values, span: name.span })
 }

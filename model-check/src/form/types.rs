@@ -16,7 +16,7 @@ const BUILT_IN: [(&str, Type); 3] =
 /// Gives `net` the types of `table`. Each may name those above it.
 pub(crate) fn read_types(net: &mut Net, table: Option<table::Value<'_>>) -> Result<(), Diagnostic> {
     for (name, value) in entries(table)? {
-        check_name(net, &name, "a type")?;
+        check_name(&net.source, &name, "a type")?;
         if find(net, &name.text).is_some() || net.constants.contains_key(&name.text) {
             let problem = format!("`{}` is already a type or a constant", name.text);
             return Err(net.source.error(name.span, problem).help("choose another name"));

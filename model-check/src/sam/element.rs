@@ -152,7 +152,7 @@ impl<'a> Architecture<'a> {
         is_connector: bool,
         (name, table): (Text, Value<'a>),
     ) -> Result<(), Diagnostic> {
-        check_name(net, &name, "a component or connector")?;
+        check_name(&net.source, &name, "a component or connector")?;
         if self.part(parent, &name.text).is_some() {
             let problem = format!("`{}` is both a component and a connector", name.text);
             return Err(net.source.error(name.span, problem).help("rename one of them"));
@@ -163,7 +163,7 @@ impl<'a> Architecture<'a> {
             return Err(error.help("move them to a table under `connectors`"));
         }
         let pipes = entries(pipes)?.into_iter().map(|(name, route)| {
-            check_name(net, &name, "a pipe")?;
+            check_name(&net.source, &name, "a pipe")?;
             Ok(Pipe { name, route: route.text()?, ports: Vec::new() })
         });
         let pipes = pipes.collect::<Result<_, Diagnostic>>()?;

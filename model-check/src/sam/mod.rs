@@ -6,6 +6,7 @@
 
 mod element;
 mod flatten;
+mod scope;
 mod style;
 mod wiring;
 
@@ -27,7 +28,7 @@ pub(crate) fn read(
     let file = Table::parse(source)?;
     let ([own_name, constants, types, end], body) =
         element::split(&file, ["name", "constants", "types", "end"])?;
-    form::read_constants(&mut net, constants, overrides)?;
+    net.constants = form::read_constants(source, constants, overrides)?;
     form::read_types(&mut net, types)?;
     net.end = end.map(|end| form::expression(&net, end)).transpose()?;
 

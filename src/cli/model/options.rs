@@ -13,7 +13,7 @@ use gridwitness_sim_core::{Diagnostic, Source};
 /// Which model.
 #[derive(Args)]
 pub(super) struct Design {
-    /// A net or an architecture in TOML, a PNML file, or the name of a built-in model
+    /// A model in TOML, PNML or SCXML, or the name of a built-in model
     #[arg(value_name = "FILE")]
     pub(super) file: String,
     /// Change a constant, as in constants.customers=5; may be repeated
@@ -24,13 +24,21 @@ pub(super) struct Design {
 impl Design {
     /// The model, ready to search.
     pub(super) fn read(&self, questions: &Questions) -> Result<Model, Diagnostic> {
-        self.load(questions)?.into_model()
+        if design::holds_net(&self.file)? {
+            return self.load(questions)?.into_model();
+        }
+        let mut model = design::read(&self.file, &self.set)?;
+        let asked = questions.read(None)?;
+        if !asked.is_empty() {
+            model.requirements = asked;
+        }
+        Ok(model)
     }
 
     /// The net, with its own properties unless some `questions` take their place.
     pub(super) fn load(&self, questions: &Questions) -> Result<model_check::Design, Diagnostic> {
         let mut design = design::load(&self.file, &self.set)?;
-        let asked = questions.read(&design.net)?;
+        let asked = questions.read(Some(&design.net))?;
         if !asked.is_empty() {
             design.requirements = asked;
         }
@@ -53,13 +61,18 @@ pub(super) struct Questions {
 }
 
 impl Questions {
-    fn read(&self, net: &Net) -> Result<Vec<Requirement>, Diagnostic> {
+    fn read(&self, net: Option<&Net>) -> Result<Vec<Requirement>, Diagnostic> {
         let mut all = Vec::new();
         for path in &self.formulas {
             let source = Source::read(path)?;
-            let read = match source.text().trim_start().starts_with('<') {
-                true => pnml::formulas(&source, net)?,
-                false => read_properties(&source)?,
+            let read = match (source.text().trim_start().starts_with('<'), net) {
+                (true, Some(net)) => pnml::formulas(&source, net)?,
+                (true, None) => {
+                    let error =
+                        source.error(0..0, "a contest formula file can speak only of a net");
+                    return Err(error.help("give a TOML file with [properties]"));
+                }
+                (false, _) => read_properties(&source)?,
             };
             if read.is_empty() {
                 let error = Diagnostic::new(format!("`{}` has no properties", source.name()));
