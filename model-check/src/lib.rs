@@ -35,6 +35,7 @@
 
 pub mod assembly;
 pub mod chart;
+mod bom;
 mod check;
 pub mod composition;
 pub mod counterexample;
@@ -56,6 +57,7 @@ mod tester;
 mod vocabulary;
 mod xml;
 
+pub use bom::Bom;
 pub use check::{Finding, Findings, Outcome, check};
 pub use counterexample::{Counterexample, Ending};
 pub use deadlock::{Knot, Wait};

@@ -4,10 +4,11 @@ use std::path::Path;
 
 use gridwitness_sim_core::{Diagnostic, Source};
 
+use crate::assembly::Assembly;
 use crate::composition::Composition;
 use crate::net::{Net, NetSystem};
 use crate::xml::Document;
-use crate::{Model, Requirement, pnml, sam};
+use crate::{Bom, Model, Requirement, pnml, sam};
 
 /// Gives the text of a file that a model names.
 pub type Opener<'a> = &'a dyn Fn(&str) -> Result<Source, Diagnostic>;
@@ -19,6 +20,10 @@ pub enum Format {
     Toml,
     /// A place/transition or symmetric net, in PNML.
     Pnml,
+    /// A Base Object Model, in XML.
+    Bom,
+    /// An assembly of components, in TOML.
+    Assembly,
     /// One statechart, in SCXML.
     Chart,
     /// Statecharts that send each other events, named in a TOML file.
@@ -27,9 +32,11 @@ pub enum Format {
 
 impl Format {
     /// The endings of XML files, which are also the names of their root elements.
-    const ROOTS: &[(&str, Self)] = &[("pnml", Self::Pnml), ("scxml", Self::Chart)];
+    const ROOTS: &[(&str, Self)] = &[("pnml", Self::Pnml), ("bom", Self::Bom), ("scxml", Self::Chart)];
     /// Keys that no other kind of TOML file has at its top. The first that a file has decides.
     const KEYS: &[(&str, Self)] = &[
+        ("component_types", Self::Assembly),
+        ("instances", Self::Assembly),
         ("charts", Self::Composition),
         ("places", Self::Toml),
         ("transitions", Self::Toml),
@@ -123,6 +130,8 @@ impl Model {
     ) -> Result<Self, Diagnostic> {
         match Format::of(source).unwrap_or(Format::Toml) {
             Format::Toml | Format::Pnml => Design::read(source, overrides)?.into_model(),
+            Format::Bom => Bom::read(source)?.into_model(overrides),
+            Format::Assembly => Assembly::read_model(source, overrides),
             Format::Chart | Format::Composition => {
                 Composition::read(source, overrides, open)?.into_model()
             }

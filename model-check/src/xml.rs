@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::str::FromStr;
 
 use gridwitness_sim_core::{Diagnostic, Source};
+use gridwitness_verifier::mapping::table::Text;
 use roxmltree::{Node, ParsingOptions};
 
 /// The deepest nesting of elements. The parser recurses, and so may whoever reads its tree.
@@ -103,6 +104,10 @@ impl<'a> Element<'a> {
         self.node.tag_name().name()
     }
 
+    pub(crate) fn namespace(self) -> Option<&'a str> {
+        self.node.tag_name().namespace()
+    }
+
     /// Its `<` and name in the file.
     pub(crate) fn span(self) -> Range<usize> {
         let start = self.document.offset + self.node.range().start;
@@ -144,6 +149,27 @@ impl<'a> Element<'a> {
     pub(crate) fn required_attribute(self, name: &str) -> Result<&'a str, Diagnostic> {
         let missing = || self.error(format!("`{}` has no attribute `{name}`", self.name()));
         self.attribute(name).ok_or_else(missing)
+    }
+
+    /// Those that belong to no other vocabulary.
+    pub(crate) fn attribute_names(self) -> impl Iterator<Item = &'a str> {
+        self.node.attributes().filter(|it| it.namespace().is_none()).map(|it| it.name())
+    }
+
+    /// An attribute that it must have, with the place of its value.
+    pub(crate) fn attribute_text(self, name: &str) -> Result<Text, Diagnostic> {
+        let text = self.required_attribute(name)?.to_owned();
+        Ok(Text { text, span: self.attribute_span(name) })
+    }
+
+    pub(crate) fn attribute_error(self, name: &str, message: impl Into<String>) -> Diagnostic {
+        self.document.source.error(self.attribute_span(name), message)
+    }
+
+    fn attribute_span(self, name: &str) -> Range<usize> {
+        let (offset, value) = (self.document.offset, self.node.attribute_node(name));
+        let span = value.map(|value| value.range_value());
+        span.map_or_else(|| self.span(), |span| offset + span.start..offset + span.end)
     }
 
     /// The text directly inside it, without comments or the blanks around it.

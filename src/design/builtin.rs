@@ -31,12 +31,19 @@ impl Builtin {
     /// All of them.
     pub const ALL: &[Self] = embed!(
         "market-protocol" + "market-protocol.tests.toml",
-        "market-controller",
+        "market-controller" + "market-controller.scxml",
         "coffee-machine",
         "online-shopping",
         "online-shopping-printed",
         "publish-subscribe",
         "philosophers",
+        "restaurant-a" + "restaurant.xml" + "restaurant.tester.toml",
+        "restaurant-b" + "restaurant.xml" + "restaurant-prepaid.xml" + "restaurant.tester.toml",
+        "restaurant-unpaid" + "restaurant.xml" + "restaurant-impatient.xml" + "restaurant.tester.toml",
+        "restaurant-partial" + "restaurant.xml" + "restaurant-prepaid.xml" + "restaurant-jukebox.scxml" + "restaurant.tester.toml",
+        "market-charts" + "market-charts.auction.scxml" + "market-charts.controller.scxml",
+        "modal-sp",
+        "market-assembly",
     );
 
     /// The one called `name`.

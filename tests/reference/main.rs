@@ -11,6 +11,7 @@ mod mtl;
 mod network;
 mod plantuml;
 mod pnml;
+mod scxml;
 
 use std::path::PathBuf;
 

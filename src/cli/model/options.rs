@@ -61,6 +61,10 @@ pub(super) struct Questions {
 }
 
 impl Questions {
+    pub(super) fn is_empty(&self) -> bool {
+        self.formulas.is_empty() && self.property.is_empty() && self.reachable.is_empty()
+    }
+
     fn read(&self, net: Option<&Net>) -> Result<Vec<Requirement>, Diagnostic> {
         let mut all = Vec::new();
         for path in &self.formulas {

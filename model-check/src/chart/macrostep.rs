@@ -1,0 +1,242 @@
+//! How a chart takes one external event and runs until it is at rest (appendix D).
+
+use std::collections::{BTreeSet, VecDeque};
+
+use gridwitness_sim_core::Diagnostic;
+
+use super::entry::Entry;
+use super::{Chart, ROOT, Snapshot, State, StateKind, Statement, Transition};
+
+/// The most microsteps and internal events that one external event may lead to.
+const MOST_MICROSTEPS: usize = 100_000;
+
+/// What a chart asks of whatever runs it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Effect {
+    /// One of [`Chart::sends`], to be delivered after its delay.
+    Send(usize),
+    /// Withdraws the delayed sends that have this id.
+    Cancel(String),
+}
+
+impl Chart {
+    /// Enters the initial states, and runs until it is at rest.
+    pub(crate) fn start(&self) -> Result<(Snapshot, Vec<Effect>), Diagnostic> {
+        let values = self.variables.values().map(|variable| variable.first).collect();
+        let mut snapshot = Snapshot { active: [].into(), histories: [].into(), values };
+        let mut step = Macrostep::new(self, &mut snapshot);
+        step.enter([(self.initial(ROOT), ROOT)])?;
+        let effects = step.settle()?;
+        Ok((snapshot, effects))
+    }
+
+    /// Takes `event`, and runs until it is at rest. Gives `None` if no transition is enabled.
+    pub(crate) fn react(
+        &self,
+        snapshot: &mut Snapshot,
+        event: &str,
+    ) -> Result<Option<Vec<Effect>>, Diagnostic> {
+        let transitions = self.select(snapshot, Some(event))?;
+        if transitions.is_empty() {
+            return Ok(None);
+        }
+        let mut step = Macrostep::new(self, snapshot);
+        step.take(&transitions)?;
+        step.settle().map(Some)
+    }
+
+    /// Whether `event` enables a transition.
+    pub(crate) fn accepts(&self, snapshot: &Snapshot, event: &str) -> Result<bool, Diagnostic> {
+        Ok(!self.select(snapshot, Some(event))?.is_empty())
+    }
+
+    /// The transitions to take together. Each leaf proposes one, and of two that would leave the
+    /// same state the first wins, unless the source of the second lies inside its own.
+    fn select(
+        &self,
+        snapshot: &Snapshot,
+        event: Option<&str>,
+    ) -> Result<Vec<&Transition>, Diagnostic> {
+        let mut proposed = BTreeSet::new();
+        let mut chosen = Vec::<(&Transition, Option<usize>)>::new();
+        for leaf in self.leaves(snapshot) {
+            let Some(new) = self.propose(leaf, snapshot, event)?.filter(|&it| proposed.insert(it))
+            else {
+                continue;
+            };
+            let new = &self.transitions[new];
+            let domain = self.domain(new, snapshot);
+            // A domain always has an active state inside, so two clash just if they are nested.
+            let clashes = |other: Option<usize>| {
+                domain.zip(other).is_some_and(|(a, b)| a.max(b) < self.states[a.min(b)].end)
+            };
+            let mut rivals = chosen.iter().filter(|(_, other)| clashes(*other));
+            if rivals.all(|(rival, _)| self.descendants(rival.source).contains(&new.source)) {
+                chosen.retain(|(_, other)| !clashes(*other));
+                chosen.push((new, domain));
+            }
+        }
+        Ok(chosen.into_iter().map(|(transition, _)| transition).collect())
+    }
+
+    /// The first enabled transition of `leaf`, or else of the nearest state around it that has one.
+    fn propose(
+        &self,
+        leaf: usize,
+        snapshot: &Snapshot,
+        event: Option<&str>,
+    ) -> Result<Option<usize>, Diagnostic> {
+        let states = [leaf].into_iter().chain(self.ancestors(leaf));
+        for &number in states.flat_map(|state| &self.states[state].transitions) {
+            let Transition { events, guard, .. } = &self.transitions[number];
+            let is_triggered = match event {
+                Some(event) => events.iter().any(|descriptor| descriptor.matches(event)),
+                None => events.is_empty(),
+            };
+            if is_triggered && guard.as_ref().map_or(Ok(1), |it| self.evaluate(it, snapshot))? != 0
+            {
+                return Ok(Some(number));
+            }
+        }
+        Ok(None)
+    }
+}
+
+struct Macrostep<'a> {
+    chart: &'a Chart,
+    snapshot: &'a mut Snapshot,
+    /// The internal queue, as positions in [`Chart::events`].
+    raised: VecDeque<usize>,
+    effects: Vec<Effect>,
+}
+
+impl<'a> Macrostep<'a> {
+    fn new(chart: &'a Chart, snapshot: &'a mut Snapshot) -> Self {
+        Self { chart, snapshot, raised: VecDeque::new(), effects: Vec::new() }
+    }
+
+    /// Takes eventless transitions, and else internal events, until there are none.
+    fn settle(mut self) -> Result<Vec<Effect>, Diagnostic> {
+        let chart = self.chart;
+        let mut latest = chart.initial(ROOT);
+        for _ in 0..MOST_MICROSTEPS {
+            if chart.has_finished(self.snapshot) {
+                let last = *self.snapshot.active.first().expect("it is in its final state");
+                self.run(&chart.states[last].on_exit)?;
+                return Ok(self.effects);
+            }
+            let mut transitions = chart.select(self.snapshot, None)?;
+            if transitions.is_empty() {
+                let Some(event) = self.raised.pop_front() else { return Ok(self.effects) };
+                transitions = chart.select(self.snapshot, Some(&chart.events[event]))?;
+            }
+            latest = transitions.first().unwrap_or(&latest);
+            self.take(&transitions)?;
+        }
+        let problem = format!(
+            "`{}` never comes to rest: it still takes this transition after {MOST_MICROSTEPS} steps",
+            chart.name
+        );
+        let help =
+            "make a transition of the loop wait for an event, or give it a `cond` that ends it";
+        Err(chart.source.error(latest.span.clone(), problem).help(help))
+    }
+
+    /// One microstep.
+    fn take(&mut self, transitions: &[&Transition]) -> Result<(), Diagnostic> {
+        let domains = transitions.iter().map(|it| self.chart.domain(it, self.snapshot));
+        let domains = Vec::from_iter(domains);
+        self.leave(domains.iter().flatten())?;
+        transitions.iter().try_for_each(|transition| self.run(&transition.body))?;
+        let moves = transitions.iter().zip(domains);
+        self.enter(moves.filter_map(|(transition, domain)| Some((*transition, domain?))))
+    }
+
+    fn leave<'d>(&mut self, domains: impl Iterator<Item = &'d usize>) -> Result<(), Diagnostic> {
+        let (chart, Snapshot { active, histories, .. }) = (self.chart, &mut *self.snapshot);
+        let inside = |state| active.range(chart.descendants(state)).copied();
+        let left = BTreeSet::from_iter(domains.copied().flat_map(inside));
+        for &state in &left {
+            for &history in &chart.states[state].histories {
+                let is_deep = chart.states[history].kind == StateKind::History { is_deep: true };
+                let recorded = inside(state).filter(|&inner| match is_deep {
+                    true => chart.states[inner].children.is_empty(),
+                    false => chart.states[inner].parent == Some(state),
+                });
+                histories.insert(history, recorded.collect());
+            }
+        }
+        for state in left.into_iter().rev() {
+            self.run(&chart.states[state].on_exit)?;
+            self.snapshot.active.remove(&state);
+        }
+        Ok(())
+    }
+
+    /// Enters the targets of each transition, down from its domain.
+    fn enter<'t>(
+        &mut self,
+        moves: impl IntoIterator<Item = (&'t Transition, usize)>,
+    ) -> Result<(), Diagnostic> {
+        let mut entry = Entry::new(self.chart);
+        for (transition, domain) in moves {
+            entry.add(&transition.targets, domain, self.snapshot);
+        }
+        for &state in &entry.states {
+            self.snapshot.active.insert(state);
+            self.run(&self.chart.states[state].on_entry)?;
+            for default in entry.defaults.get(&state).into_iter().flatten() {
+                self.run(&default.body)?;
+            }
+            if self.chart.states[state].kind == StateKind::Final {
+                self.announce(state);
+            }
+        }
+        Ok(())
+    }
+
+    /// Raises `done.state` for the parent of a final state, and each parallel state that it completes.
+    fn announce(&mut self, last: usize) {
+        let chart = self.chart;
+        for (level, outer) in chart.ancestors(last).enumerate() {
+            let state = &chart.states[outer];
+            let is_reached = level == 0 || state.kind == StateKind::Parallel;
+            if outer == ROOT || !is_reached || !self.is_done(state) {
+                return;
+            }
+            self.raised.extend(chart.events.get_index_of(&state.done_event()));
+        }
+    }
+
+    fn is_done(&self, state: &State) -> bool {
+        let mut children = state.children.iter().map(|&child| (child, &self.chart.states[child]));
+        match state.kind {
+            StateKind::Parallel => children.all(|(_, region)| self.is_done(region)),
+            _ => children.any(|(number, child)| {
+                child.kind == StateKind::Final && self.snapshot.active.contains(&number)
+            }),
+        }
+    }
+
+    fn run(&mut self, block: &[Statement]) -> Result<(), Diagnostic> {
+        for statement in block {
+            match statement {
+                &Statement::Raise(event) => self.raised.push_back(event),
+                &Statement::Send(send) => self.effects.push(Effect::Send(send)),
+                Statement::Cancel(id) => self.effects.push(Effect::Cancel(id.clone())),
+                Statement::Assign(variable, term) => {
+                    self.snapshot.values[*variable] = self.chart.evaluate(term, self.snapshot)?;
+                }
+                Statement::If(branches) => {
+                    for (condition, block) in branches {
+                        if self.chart.evaluate(condition, self.snapshot)? != 0 {
+                            self.run(block)?;
+                            break;
+                        }
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+}

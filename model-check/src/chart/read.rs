@@ -1,0 +1,277 @@
+//! From SCXML to a chart: first the tree of states, then the variables, then all that names them.
+
+use std::path::Path;
+
+use gridwitness_sim_core::diagnostic::suggest;
+use gridwitness_sim_core::{Diagnostic, Source};
+use indexmap::{IndexMap, IndexSet};
+
+use super::grammar::{self, children, choice};
+use super::{Chart, Descriptor, ROOT, State, StateKind, Transition};
+use crate::form::Constants;
+use crate::xml::{Document, Element};
+
+impl Chart {
+    /// Reads SCXML. Whatever is not supported is refused by name, at its place.
+    pub fn read(source: &Source) -> Result<Self, Diagnostic> {
+        Self::read_with(source, &Constants::new())
+    }
+
+    /// The same, where each of `constants` is the first value of any variable of its name.
+    pub(crate) fn read_with(source: &Source, constants: &Constants) -> Result<Self, Diagnostic> {
+        let document = Document::parse(source)?;
+        let root = document.root();
+        grammar::check(root)?;
+        choice(root, "datamodel", &["ecmascript", "null"])?;
+        choice(root, "binding", &["early"])?;
+
+        let stem = Path::new(source.name()).file_stem().unwrap_or_default().to_string_lossy();
+        let chart = Self {
+            name: root.attribute("name").filter(|name| !name.is_empty()).unwrap_or(&stem).into(),
+            source: source.clone(),
+            states: Vec::new(),
+            transitions: Vec::new(),
+            sends: Vec::new(),
+            variables: IndexMap::new(),
+            events: IndexSet::new(),
+            strings: IndexSet::from([String::new()]),
+        };
+        let mut reader = Reader { chart, elements: Vec::new(), ids: IndexMap::new() };
+        reader.declare_state(root, None)?;
+        if reader.chart.states[ROOT].children.is_empty() {
+            return Err(root.error("this chart has no states").help("add a `<state>`"));
+        }
+        reader.declare_variables(root, constants)?;
+        let states = 0..reader.elements.len();
+        Diagnostic::gather(states.filter_map(|state| reader.define_state(state).err()))?;
+        Ok(reader.chart)
+    }
+}
+
+pub(super) struct Reader<'a> {
+    pub(super) chart: Chart,
+    /// That of each state.
+    elements: Vec<Element<'a>>,
+    ids: IndexMap<&'a str, usize>,
+}
+
+impl<'a> Reader<'a> {
+    /// The state called `id`. An error is the remedy.
+    pub(super) fn state(&self, id: &str) -> Result<usize, String> {
+        self.ids.get(id).copied().ok_or_else(|| suggest(id, self.ids.keys()))
+    }
+
+    fn declare_state(
+        &mut self,
+        element: Element<'a>,
+        parent: Option<usize>,
+    ) -> Result<usize, Diagnostic> {
+        let state = self.elements.len();
+        let id = element.attribute("id").filter(|id| !id.is_empty());
+        if let Some(id) = id
+            && let Some(twin) = self.ids.insert(id, state)
+        {
+            let line = self.chart.source.line(self.chart.states[twin].span.start);
+            let error = element.attribute_error("id", format!("two states are called `{id}`"));
+            return Err(error.help(format!("rename this one or that on line {line}")));
+        }
+        let kind = match element.name() {
+            "parallel" => StateKind::Parallel,
+            "final" => StateKind::Final,
+            "history" => {
+                StateKind::History { is_deep: choice(element, "type", &["shallow", "deep"])? == 1 }
+            }
+            _ if children(element).any(is_proper_state) => StateKind::Compound,
+            _ => StateKind::Atomic,
+        };
+        self.elements.push(element);
+        self.chart.states.push(State {
+            id: id.map_or_else(|| format!("#{state}"), str::to_owned),
+            kind,
+            parent,
+            end: state + 1,
+            children: Vec::new(),
+            histories: Vec::new(),
+            transitions: Vec::new(),
+            initial: None,
+            on_entry: Vec::new(),
+            on_exit: Vec::new(),
+            span: element.span(),
+        });
+        for child in children(element) {
+            if is_proper_state(child) {
+                let child = self.declare_state(child, Some(state))?;
+                self.chart.states[state].children.push(child);
+            } else if child.name() == "history" {
+                let history = self.declare_state(child, Some(state))?;
+                self.chart.states[state].histories.push(history);
+            }
+        }
+        self.chart.states[state].end = self.elements.len();
+        Ok(state)
+    }
+
+    fn define_state(&mut self, state: usize) -> Result<(), Diagnostic> {
+        let element = self.elements[state];
+        let initial = self.initial(state)?;
+        self.chart.states[state].initial = initial.map(|initial| self.add(initial));
+        match self.chart.states[state].kind {
+            StateKind::History { .. } => return Ok(()),
+            StateKind::Final => self.declare_done_events(state),
+            _ => {}
+        }
+        for child in children(element) {
+            match child.name() {
+                "transition" => {
+                    let transition = self.transition(child, state)?;
+                    let transition = self.add(transition);
+                    self.chart.states[state].transitions.push(transition);
+                }
+                "onentry" => {
+                    let block = self.block(children(child))?;
+                    self.chart.states[state].on_entry.extend(block);
+                }
+                "onexit" => {
+                    let block = self.block(children(child))?;
+                    self.chart.states[state].on_exit.extend(block);
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Entering a final state finishes its parent, and perhaps a parallel state around that.
+    fn declare_done_events(&mut self, state: usize) {
+        let chart = &self.chart;
+        let finished = chart.ancestors(state).enumerate().take_while(|&(level, outer)| {
+            outer != ROOT && (level == 0 || chart.states[outer].kind == StateKind::Parallel)
+        });
+        let events = Vec::from_iter(finished.map(|(_, outer)| chart.states[outer].done_event()));
+        self.chart.events.extend(events);
+    }
+
+    fn add(&mut self, transition: Transition) -> usize {
+        self.chart.transitions.push(transition);
+        self.chart.transitions.len() - 1
+    }
+
+    /// The default transition of a compound or history state.
+    fn initial(&mut self, state: usize) -> Result<Option<Transition>, Diagnostic> {
+        let element = self.elements[state];
+        let State { kind, parent, ref id, .. } = self.chart.states[state];
+        let mut nested = children(element).filter(|child| child.name() == "initial");
+        let (nested, has_more) = (nested.next(), nested.next().is_some());
+        let ways = usize::from(element.attribute("initial").is_some()) + nested.iter().len();
+        if ways > 1 || has_more {
+            let error = element.error(format!("`{id}` says twice where it starts"));
+            return Err(error.help("keep one `initial`, as an attribute or as an element"));
+        }
+        let (scope, transition) = match (kind, nested) {
+            (StateKind::History { .. }, _) => {
+                (parent.expect("the root is no history"), self.default(element, state)?)
+            }
+            (StateKind::Compound, Some(nested)) => (state, self.default(nested, state)?),
+            (StateKind::Compound, None) => {
+                let mut targets = self.targets(element, "initial")?;
+                if targets.is_empty() {
+                    targets.push(self.chart.states[state].children[0]);
+                }
+                let span = element.span();
+                (state, Transition { source: state, targets, span, ..Transition::default() })
+            }
+            _ if ways == 0 => return Ok(None),
+            _ => {
+                let error = element.error(format!("`{id}` has no states to start in"));
+                return Err(error.help("leave out its `initial`"));
+            }
+        };
+        // A history that led to another beside it could lead back to itself.
+        let State { id, histories, .. } = &self.chart.states[scope];
+        let is_stray = |target: &&usize| {
+            !self.chart.descendants(scope).contains(target)
+                || (scope != state && histories.contains(target))
+        };
+        if let Some(&stray) = transition.targets.iter().find(is_stray) {
+            let problem = format!("`{}` is not a state inside `{id}`", self.chart.states[stray].id);
+            let error = self.chart.source.error(transition.span, problem);
+            return Err(error.help("start inside, and leave by a transition"));
+        }
+        Ok(Some(transition))
+    }
+
+    /// The one transition in an `<initial>` or a `<history>`.
+    fn default(&mut self, element: Element<'a>, state: usize) -> Result<Transition, Diagnostic> {
+        if let [only] = Vec::from_iter(children(element))[..] {
+            let transition = self.transition(only, state)?;
+            let is_plain = transition.events.is_empty() && transition.guard.is_none();
+            if is_plain && !transition.targets.is_empty() {
+                return Ok(transition);
+            }
+        }
+        let error = element.error(format!("`<{}>` needs one plain transition", element.name()));
+        Err(error.help("write `<transition target=\"...\"/>`, with no `event` or `cond`"))
+    }
+
+    fn transition(
+        &mut self,
+        element: Element<'a>,
+        source: usize,
+    ) -> Result<Transition, Diagnostic> {
+        let events = words(element, "event").map(|word| {
+            Descriptor::parse(word).ok_or_else(|| {
+                let error = element.attribute_error("event", format!("`{word}` is not an event"));
+                error.help("separate events with blanks, and write `*` alone or as in `bid.*`")
+            })
+        });
+        let has_guard = element.attribute("cond").is_some_and(|text| !text.is_empty());
+        Ok(Transition {
+            source,
+            events: events.collect::<Result<_, _>>()?,
+            guard: has_guard.then(|| self.term(element, "cond", None)).transpose()?,
+            targets: self.targets(element, "target")?,
+            is_internal: choice(element, "type", &["external", "internal"])? == 1,
+            body: self.block(children(element))?,
+            span: element.span(),
+        })
+    }
+
+    /// The states that an attribute lists, which must lie in different regions (section 3.11).
+    fn targets(&self, element: Element<'a>, attribute: &str) -> Result<Vec<usize>, Diagnostic> {
+        let mut targets = Vec::new();
+        for id in words(element, attribute) {
+            let target = self.state(id).map_err(|help| {
+                element.attribute_error(attribute, format!("unknown state `{id}`")).help(help)
+            })?;
+            if let Some(&rival) = targets.iter().find(|&&other| !self.are_apart(target, other)) {
+                let rival = &self.chart.states[rival].id;
+                let problem = format!("`{rival}` and `{id}` cannot both be targets");
+                let help = "name at most one state in each region of a `<parallel>`";
+                return Err(element.attribute_error(attribute, problem).help(help));
+            }
+            targets.push(target);
+        }
+        Ok(targets)
+    }
+
+    fn are_apart(&self, one: usize, other: usize) -> bool {
+        let chart = &self.chart;
+        // A history stands for anything in its parent.
+        let [one, other] = [one, other].map(|state| match chart.states[state] {
+            State { kind: StateKind::History { .. }, parent: Some(parent), .. } => parent,
+            _ => state,
+        });
+        let (first, last) = (one.min(other), one.max(other));
+        let common = chart.ancestors(last).find(|&outer| outer <= first);
+        first != last
+            && common.is_some_and(|it| it != first && chart.states[it].kind == StateKind::Parallel)
+    }
+}
+
+fn is_proper_state(element: Element<'_>) -> bool {
+    matches!(element.name(), "state" | "parallel" | "final")
+}
+
+fn words<'a>(element: Element<'a>, attribute: &str) -> impl Iterator<Item = &'a str> + use<'a> {
+    element.attribute(attribute).unwrap_or_default().split_whitespace()
+}

@@ -1,0 +1,87 @@
+//! All that a chart remembers between two events, and its bytes.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Chart, ROOT, StateKind};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Snapshot {
+    /// The configuration, without the root. A chart that has finished stays in its final state.
+    pub(crate) active: BTreeSet<usize>,
+    /// What each history state has recorded, if its parent has ever been left.
+    pub(crate) histories: BTreeMap<usize, Vec<usize>>,
+    pub(crate) values: Vec<i64>,
+}
+
+impl Chart {
+    /// The active states that have no children, in document order.
+    pub(crate) fn leaves<'a>(&'a self, snapshot: &'a Snapshot) -> impl Iterator<Item = usize> {
+        snapshot.active.iter().copied().filter(|&state| self.states[state].children.is_empty())
+    }
+
+    pub(crate) fn has_finished(&self, snapshot: &Snapshot) -> bool {
+        let outermost = snapshot.active.first().map(|&state| &self.states[state]);
+        outermost.is_some_and(|state| state.kind == StateKind::Final && state.parent == Some(ROOT))
+    }
+
+    /// Leaves out what follows from the rest: the states around the leaves, and the constants.
+    pub(crate) fn encode(&self, snapshot: &Snapshot, bytes: &mut Vec<u8>) {
+        write_states(self.leaves(snapshot), bytes);
+        for (&history, states) in &snapshot.histories {
+            write_states([history].into_iter().chain(states.iter().copied()), bytes);
+        }
+        write_states([], bytes);
+        for (variable, &value) in self.variables.values().zip(&snapshot.values) {
+            if variable.is_assigned {
+                // Zigzag order keeps small negative numbers short.
+                write_number(((value << 1) ^ (value >> 63)) as u64, bytes);
+            }
+        }
+    }
+
+    /// Takes from the front of `bytes` what [`Self::encode`] wrote.
+    pub(crate) fn decode(&self, bytes: &mut &[u8]) -> Snapshot {
+        let mut active = BTreeSet::new();
+        for leaf in read_states(bytes) {
+            active.insert(leaf);
+            active.extend(self.ancestors(leaf).filter(|&outer| outer != ROOT));
+        }
+        let mut histories = BTreeMap::new();
+        while let [history, states @ ..] = &read_states(bytes)[..] {
+            histories.insert(*history, states.to_vec());
+        }
+        let values = self.variables.values().map(|variable| {
+            if !variable.is_assigned {
+                return variable.first;
+            }
+            let zigzag = read_number(bytes);
+            (zigzag >> 1) as i64 ^ -((zigzag & 1) as i64)
+        });
+        Snapshot { active, histories, values: values.collect() }
+    }
+}
+
+/// The root is in no list, so it ends each.
+fn write_states(states: impl IntoIterator<Item = usize>, bytes: &mut Vec<u8>) {
+    states.into_iter().chain([ROOT]).for_each(|state| write_number(state as u64, bytes));
+}
+
+fn read_states(bytes: &mut &[u8]) -> Vec<usize> {
+    std::iter::repeat_with(|| read_number(bytes) as usize).take_while(|&it| it != ROOT).collect()
+}
+
+/// Seven bits a byte, the lowest first. The top bit says that more follow.
+pub(crate) fn write_number(mut number: u64, bytes: &mut Vec<u8>) {
+    while number >= 0x80 {
+        bytes.push(number as u8 | 0x80);
+        number >>= 7;
+    }
+    bytes.push(number as u8);
+}
+
+pub(crate) fn read_number(bytes: &mut &[u8]) -> u64 {
+    let last = bytes.iter().position(|&byte| byte < 0x80).expect("a state holds whole numbers");
+    let (digits, rest) = bytes.split_at(last + 1);
+    *bytes = rest;
+    digits.iter().rfold(0, |number, &digit| number << 7 | u64::from(digit & 0x7f))
+}

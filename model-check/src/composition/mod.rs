@@ -1,0 +1,102 @@
+//! Statecharts that send each other events through first-in, first-out inboxes.
+//!
+//! A step is one chart's whole reaction to one event. The charts take their steps in any order.
+//! The file and its meaning are described in `docs/statecharts.md`.
+
+mod condition;
+mod moves;
+mod read;
+mod rules;
+mod state;
+mod system;
+mod waits;
+
+use gridwitness_sim_core::{Diagnostic, Source};
+use gridwitness_verifier::expr::Expr;
+use gridwitness_verifier::tester::Tester;
+use indexmap::IndexSet;
+
+pub use system::{Awaited, CompositionSystem};
+
+use crate::chart::{Chart, Descriptor};
+use crate::form::Constants;
+use crate::{Model, Requirement};
+
+/// Charts, the ways between them, and what is asked of them.
+#[derive(Clone, Debug)]
+pub struct Composition {
+    pub(crate) name: String,
+    pub(crate) source: Source,
+    pub(crate) constants: Constants,
+    pub(crate) members: Vec<Member>,
+    /// The names of the events that charts send.
+    pub(crate) messages: IndexSet<String>,
+    pub(crate) post: Post,
+    /// Where it may stop, if not just where its charts have finished.
+    pub(crate) end: Option<Expr>,
+    /// Where its file says that it is meant to come to an end, if it does.
+    terminates: Option<Range<usize>>,
+    pub(crate) requirements: Vec<Requirement>,
+    tester: Option<Tester>,
+}
+
+/// A chart under the name that the others know it by.
+#[derive(Clone, Debug)]
+pub(crate) struct Member {
+    pub(crate) name: String,
+    pub(crate) chart: Chart,
+    /// The events that may come from outside at any time.
+    pub(crate) inputs: Vec<String>,
+    /// One for each of the chart's sends.
+    pub(crate) routes: Vec<Route>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Route {
+    /// Its position in [`Composition::messages`].
+    pub(crate) message: usize,
+    /// The member that gets it, unless it leaves the composition.
+    pub(crate) to: Option<usize>,
+}
+
+/// How messages travel.
+#[derive(Clone, Debug)]
+pub(crate) struct Post {
+    /// The most messages in one inbox.
+    capacity: usize,
+    lossy: Vec<Descriptor>,
+    /// The most messages that one run loses, if there is a most.
+    losses: Option<u64>,
+    /// Whether a message that enables nothing stays in its inbox, and lets later ones pass.
+    defers: bool,
+    /// Whether every message that can be taken is taken before any delay runs out.
+    is_prompt: bool,
+}
+
+impl Composition {
+    /// Checks its structure and its properties, and makes it ready to search.
+    pub fn into_model(mut self) -> Result<Model, Diagnostic> {
+        self.check_structure()?;
+        let tester = self.tester.take();
+        let (name, requirements) = (self.name.clone(), std::mem::take(&mut self.requirements));
+        let constants =
+            self.constants.iter().map(|(name, value)| (name.clone(), value.to_string()));
+        let constants = constants.collect();
+        let mut system = CompositionSystem::new(self)?;
+        Diagnostic::gather(requirements.iter().filter_map(|one| one.validate(&mut system).err()))?;
+        let system = Box::new(system);
+        Ok(Model { name, constants, system, requirements, tester, notices: Vec::new() })
+    }
+
+    /// The members that have a send to `member` of an event that `descriptor` covers.
+    pub(crate) fn senders(
+        &self,
+        member: usize,
+        descriptor: &Descriptor,
+    ) -> impl Iterator<Item = usize> {
+        let fits = move |route: &Route| {
+            route.to == Some(member) && descriptor.matches(&self.messages[route.message])
+        };
+        (0..self.members.len()).filter(move |&other| self.members[other].routes.iter().any(fits))
+    }
+}

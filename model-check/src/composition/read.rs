@@ -1,0 +1,265 @@
+//! The TOML file of a composition, and the composition that one chart makes alone.
+
+use std::path::Path;
+
+use gridwitness_sim_core::diagnostic::suggest;
+use gridwitness_sim_core::{Diagnostic, Source};
+use gridwitness_verifier::expr::Expr;
+use gridwitness_verifier::mapping::table::{Table, Text, Value};
+use gridwitness_verifier::tester::Tester;
+use indexmap::IndexSet;
+
+use super::{Composition, Member, Post, Route};
+use crate::chart::{Chart, Descriptor, Target};
+use crate::form::{Constants, check_name, entries, override_constants, read_constants, texts};
+use crate::{Bom, Format, Opener, net, requirement};
+
+impl Default for Post {
+    fn default() -> Self {
+        Self { capacity: 16, lossy: Vec::new(), losses: None, defers: false, is_prompt: false }
+    }
+}
+
+impl Composition {
+    /// Reads a composition, whose charts come from `open`, or else one chart alone. Each of
+    /// `overrides` is `constants.NAME=VALUE`.
+    pub fn read(
+        source: &Source,
+        overrides: &[String],
+        open: Opener<'_>,
+    ) -> Result<Self, Diagnostic> {
+        if Format::of(source) == Some(Format::Chart) {
+            return Self::of_one(source, overrides);
+        }
+        let file = Table::parse(source)?;
+        let [
+            name,
+            constants,
+            charts,
+            inbox,
+            lossy,
+            losses,
+            unexpected,
+            prompt,
+            end,
+            terminates,
+            tester,
+            properties,
+        ] = file.take([
+            "name",
+            "constants",
+            "charts",
+            "inbox",
+            "lossy",
+            "losses",
+            "unexpected",
+            "prompt",
+            "end",
+            "terminates",
+            "tester",
+            "properties",
+        ])?;
+        let constants = read_constants(source, constants, overrides)?;
+        let members = (entries(charts)?.into_iter())
+            .map(|(name, value)| read_member(source, name, value, &constants, open))
+            .collect::<Result<Vec<_>, _>>()?;
+        if members.is_empty() {
+            return Err(file.missing("charts", "`charts.Waiter = \"waiter.scxml\"`"));
+        }
+        let stem = Path::new(source.name()).file_stem().unwrap_or_default().to_string_lossy();
+        let name = name.map(Value::text).transpose()?.map_or(stem.into(), |name| name.text);
+        let mut composition = Self::new(name, source, constants, members);
+        composition.check_targets()?;
+
+        let count = |value, least| read_count(source, value, least, &composition.constants);
+        let capacity = inbox.map(|value| count(value, 1)).transpose()?;
+        composition.post = Post {
+            capacity: capacity.map_or(composition.post.capacity, |capacity| capacity as usize),
+            lossy: descriptors(source, lossy, "no chart sends", &composition.messages)?,
+            losses: losses.map(|value| count(value, 0)).transpose()?,
+            defers: unexpected.map_or(Ok(false), |value| read_deferral(source, value))?,
+            is_prompt: prompt.map_or(Ok(false), Value::flag)?,
+        };
+        if let Some(Text { text, span }) = end.map(Value::text).transpose()? {
+            composition.end = Some(Expr::parse_in(source, span, &text)?);
+        }
+        if let Some(flag) = terminates {
+            composition.terminates = flag.clone().flag()?.then(|| flag.span());
+        }
+        composition.tester = tester.map(|value| read_tester(source, value, open)).transpose()?;
+        if let Some(properties) = properties {
+            composition.requirements = requirement::read_table(&properties.table()?)?;
+        }
+        Ok(composition)
+    }
+
+    /// Whatever the chart awaits and does not make itself comes from outside, and all that it sends
+    /// to others goes there. Its constants are the variables that it never assigns.
+    fn of_one(source: &Source, overrides: &[String]) -> Result<Self, Diagnostic> {
+        let own = Chart::read(source)?.constants();
+        let mut changed = override_constants(own.clone(), overrides)?;
+        // The others may be worked out from these.
+        changed.retain(|name, value| own[name] != *value);
+        let chart = Chart::read_with(source, &changed)?;
+        let mut inputs = awaited(&chart);
+        inputs.retain(|name| {
+            let descriptor = Descriptor::parse(name).expect("it was one");
+            !is_reserved(name) && !chart.own_events().any(|event| descriptor.matches(event))
+        });
+        let (name, constants) = (chart.name.clone(), chart.constants());
+        let member = Member::new(name.clone(), chart, inputs);
+        Ok(Self::new(name, source, constants, vec![member]))
+    }
+
+    fn new(name: String, source: &Source, constants: Constants, mut members: Vec<Member>) -> Self {
+        let names = IndexSet::<_>::from_iter(members.iter().map(|member| member.name.clone()));
+        let mut messages = IndexSet::new();
+        for (own, Member { chart, routes, .. }) in members.iter_mut().enumerate() {
+            routes.extend(chart.sends.iter().map(|send| Route {
+                message: messages.insert_full(send.event.clone()).0,
+                to: match &send.target {
+                    Target::Own => Some(own),
+                    Target::Parent => None,
+                    Target::Named(name) => names.get_index_of(name),
+                },
+            }));
+        }
+        let (source, post, requirements) = (source.clone(), Post::default(), Vec::new());
+        Self {
+            name,
+            source,
+            constants,
+            members,
+            messages,
+            post,
+            end: None,
+            terminates: None,
+            tester: None,
+            requirements,
+        }
+    }
+
+    fn check_targets(&self) -> Result<(), Diagnostic> {
+        let names = self.members.iter().map(|member| &*member.name).chain(["#_parent"]);
+        for Member { chart, routes, .. } in &self.members {
+            for (send, route) in chart.sends.iter().zip(routes) {
+                if let (Target::Named(name), None) = (&send.target, route.to) {
+                    let problem = format!("`{}` has no chart `{name}`", self.source.name());
+                    let error = chart.source.error(send.span.clone(), problem);
+                    return Err(error.help(suggest(name, names)));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Member {
+    fn new(name: String, chart: Chart, inputs: IndexSet<String>) -> Self {
+        Self { name, chart, inputs: Vec::from_iter(inputs), routes: Vec::new() }
+    }
+}
+
+fn read_member(
+    source: &Source,
+    name: Text,
+    value: Value<'_>,
+    constants: &Constants,
+    open: Opener<'_>,
+) -> Result<Member, Diagnostic> {
+    check_name(source, &name, "a chart")?;
+    let (file, inputs) = if value.is_text() {
+        (value.text()?, None)
+    } else {
+        let table = value.table()?;
+        let [file, inputs] = table.take(["file", "inputs"])?;
+        (file.ok_or_else(|| table.missing("file", "`file = \"waiter.scxml\"`"))?.text()?, inputs)
+    };
+    let text = open_named(source, file, open)?;
+    let is_bom = Format::of(&text) == Some(Format::Bom);
+    let chart = match is_bom {
+        true => Bom::read(&text)?.chart(&name.text).map_err(|error| match error.place() {
+            Some(_) => error,
+            None => error.at(source, name.span.clone()),
+        })?,
+        false => Chart::read_with(&text, constants)?,
+    };
+    let chart = Chart { name: name.text.clone(), ..chart };
+    let mut events = awaited(&chart);
+    let mut inputs =
+        descriptors(source, inputs, &format!("`{}` never awaits", name.text), &events)?;
+    inputs.extend(Descriptor::parse(Bom::CHOICES).filter(|_| is_bom));
+    events.retain(|event| inputs.iter().any(|input| input.matches(event)));
+    Ok(Member::new(name.text, chart, events))
+}
+
+/// The name of a tester's file, or its table.
+fn read_tester(source: &Source, value: Value<'_>, open: Opener<'_>) -> Result<Tester, Diagnostic> {
+    match value.is_text() {
+        true => Tester::parse(&open_named(source, value.text()?, open)?),
+        false => Tester::read(&value.table()?),
+    }
+}
+
+fn open_named(source: &Source, file: Text, open: Opener<'_>) -> Result<Source, Diagnostic> {
+    open(&file.text).map_err(|error| match error.place() {
+        Some(_) => error,
+        None => error.at(source, file.span).help("check the path, which is relative to this file"),
+    })
+}
+
+/// The events that the transitions of `chart` name.
+fn awaited(chart: &Chart) -> IndexSet<String> {
+    let descriptors = chart.transitions.iter().flat_map(|transition| &transition.events);
+    descriptors.filter_map(Descriptor::name).map(str::to_owned).collect()
+}
+
+/// Whether only an SCXML processor raises such events.
+pub(super) fn is_reserved(event: &str) -> bool {
+    event.starts_with("done.state") || event.split('.').next() == Some("error")
+}
+
+/// A list of descriptors, each of which must cover one of `events`.
+fn descriptors(
+    source: &Source,
+    list: Option<Value<'_>>,
+    complaint: &str,
+    events: &IndexSet<String>,
+) -> Result<Vec<Descriptor>, Diagnostic> {
+    let read = |Text { text, span }| {
+        let descriptor = Descriptor::parse(text.trim());
+        descriptor.filter(|it| events.iter().any(|event| it.matches(event))).ok_or_else(|| {
+            source.error(span, format!("{complaint} `{text}`")).help(suggest(&text, events))
+        })
+    };
+    texts(list)?.into_iter().map(read).collect()
+}
+
+/// A whole number, or the name of a constant that is one.
+fn read_count(
+    source: &Source,
+    value: Value<'_>,
+    least: u64,
+    constants: &Constants,
+) -> Result<u64, Diagnostic> {
+    let span = value.span();
+    let number = value.as_integer().or_else(|| match constants.get(&value.text().ok()?.text)? {
+        &net::Value::Integer(integer) => Some(integer),
+        _ => None,
+    });
+    number.and_then(|number| number.try_into().ok()).filter(|&it| it >= least).ok_or_else(|| {
+        let error = source.error(span, format!("expected a whole number, at least {least}"));
+        error.help("write the number, or in quotes the name of a constant that holds it")
+    })
+}
+
+fn read_deferral(source: &Source, value: Value<'_>) -> Result<bool, Diagnostic> {
+    let Text { text, span } = value.text()?;
+    match &*text.trim().to_lowercase() {
+        "discard" => Ok(false),
+        "defer" => Ok(true),
+        _ => Err(source
+            .error(span, format!("`unexpected` cannot be `{text}`"))
+            .help(suggest(&text, ["discard", "defer"]))),
+    }
+}
