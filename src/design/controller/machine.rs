@@ -161,6 +161,7 @@ fn first_use(name: &str, text: &str) -> Option<usize> {
     text.match_indices(name).map(|(at, _)| at).find(|&at| {
         let before = text[..at].rsplit('\n').next().unwrap_or_default();
         let is_part = before.ends_with(is_word) || text[at + name.len()..].starts_with(is_word);
-        !is_part && !before.contains('#')
+        // In a chart, `#_` begins a target.
+        !is_part && !before.replace("#_", "").contains('#')
     })
 }

@@ -7,7 +7,8 @@ mod machine;
 
 use gridwitness_market_bid::{Action, Controller, Input, Quote, RampController, RampParameters};
 use gridwitness_market_bid::{ControllerSettings, OnTimeout, Settings, WithoutReply};
-use gridwitness_model_check::Model;
+use gridwitness_model_check::chart::Chart;
+use gridwitness_model_check::{Format, Model};
 use gridwitness_sim_core::{Diagnostic, Failure, Inputs, Invalid, Source};
 use gridwitness_sim_core::{HostId, HostRange, PerHost, SimTime};
 use indexmap::IndexSet;
@@ -55,6 +56,7 @@ impl ModelController {
             let (machine, _) = policies.insert_full(Policy { on_timeout, attempts, without_reply });
             Seat { home: Home::new(id, heard), machine, state: State::INITIAL }
         });
+        check_fitness(source)?;
         let plain = Model::read(source, &[])?;
         let machines = policies.iter().map(|policy| {
             let model = Model::read(source, &policy.overrides(&plain)?)?;
@@ -82,6 +84,24 @@ impl Controller for ModelController {
         }
         Ok(())
     }
+}
+
+/// A controller is one file, since its text stands for it in a fingerprint, and has no clock.
+fn check_fitness(source: &Source) -> Result<(), Diagnostic> {
+    let (span, problem, help) = match Format::of(source) {
+        Some(Format::Composition) => (
+            Some(0..0),
+            "a controller cannot be a composition",
+            "give one chart, with a region of a `<parallel>` for each part",
+        ),
+        Some(Format::Chart) => (
+            Chart::read(source)?.first_delay(),
+            "a controller cannot delay a send",
+            "send `startTimer` to `#_parent`, and wait for `Timeout`",
+        ),
+        _ => return Ok(()),
+    };
+    span.map_or(Ok(()), |span| Err(source.error(span, problem).help(help)))
 }
 
 /// A fault of the model, to end the sentence that says when the run failed.
