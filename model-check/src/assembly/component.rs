@@ -114,6 +114,11 @@ impl Role {
         matches!(self, Self::Consumes | Self::Provides)
     }
 
+    /// Whether such a port is the end at which a connection is declared.
+    pub fn is_client(self) -> bool {
+        matches!(self, Self::Consumes | Self::Uses)
+    }
+
     /// Whether such a port carries events, rather than calls.
     pub fn is_event(self) -> bool {
         matches!(self, Self::Consumes | Self::Publishes)
@@ -142,6 +147,12 @@ impl ComponentType {
     /// The name of the port with this number.
     pub fn port_name(&self, port: usize) -> &str {
         self.ports.get_index(port).map_or("", |(name, _)| name)
+    }
+
+    /// As in `modeVar = enabled`.
+    pub fn mode_name(&self, ModeValue { mode, value }: ModeValue) -> String {
+        let variable = self.modes.get_index(mode);
+        variable.map_or(String::new(), |(name, values)| format!("{name} = {}", values[value]))
     }
 
     /// Its dependences: those declared, and then those assumed.

@@ -3,19 +3,27 @@
 //!
 //! The file is described in `docs/assemblies.md`.
 
+mod behaviour;
 mod component;
+mod deps;
+mod read;
+mod system;
 mod wiring;
 
-use gridwitness_sim_core::Source;
+use gridwitness_sim_core::diagnostic::suggest;
+use gridwitness_sim_core::{Diagnostic, Source};
 use indexmap::{IndexMap, IndexSet};
 
 pub use component::{
     ComponentType, Dependence, Effect, EventType, Interface, ModeValue, Port, Role,
 };
+pub use deps::{Arc, ArcKind, Cycle, Dependences, Dispatch, Modes, Placement, Rates, Slice};
 pub use wiring::{Choice, Correlation, Instance, Link, Origin, PortId, Subscription};
 
-use crate::Requirement;
+use self::behaviour::Behaviours;
+use self::system::Channel;
 use crate::net::Value;
+use crate::{Model, Requirement};
 
 /// Components and their connections, with every name resolved and every type checked.
 #[derive(Clone, Debug)]
@@ -49,6 +57,31 @@ pub struct Assembly {
 }
 
 impl Assembly {
+    /// Reads an assembly, checks its types, and compares its behaviours with its dependences.
+    ///
+    /// Each of `overrides` is `constants.NAME=VALUE` or `channel.KEY=VALUE`.
+    pub fn read(source: &Source, overrides: &[String]) -> Result<Self, Diagnostic> {
+        Self::read_whole(source, overrides).map(|(assembly, ..)| assembly)
+    }
+
+    /// Reads an assembly and makes it ready to search.
+    pub(crate) fn read_model(source: &Source, overrides: &[String]) -> Result<Model, Diagnostic> {
+        let (assembly, behaviours, channel) = Self::read_whole(source, overrides)?;
+        system::model(assembly, behaviours, channel)
+    }
+
+    fn read_whole(
+        source: &Source,
+        overrides: &[String],
+    ) -> Result<(Self, Behaviours, Channel), Diagnostic> {
+        let (settings, constants): (Vec<_>, Vec<_>) =
+            overrides.iter().cloned().partition(|argument| Channel::takes(argument));
+        let (assembly, slots) = read::read(source, &constants)?;
+        let behaviours = Behaviours::read(&assembly, slots.variables, slots.behaviours)?;
+        let channel = Channel::read(&assembly, slots.channel, &settings)?;
+        Ok((assembly, behaviours, channel))
+    }
+
     /// The name of the instance with this number.
     pub fn instance_name(&self, instance: usize) -> &str {
         self.instances.get_index(instance).map_or("", |(name, _)| name)
@@ -73,5 +106,59 @@ impl Assembly {
     /// The ports of the instance with this number.
     pub fn ports_of(&self, instance: usize) -> impl Iterator<Item = PortId> + use<> {
         (0..self.type_of(instance).ports.len()).map(move |port| PortId { instance, port })
+    }
+
+    /// The name of the event type or the interface that a port carries.
+    pub fn carried_name(&self, port: &Port) -> &str {
+        let name = match port.role.is_event() {
+            true => self.events.get_index(port.carries).map(|(name, _)| name),
+            false => self.interfaces.get_index(port.carries).map(|(name, _)| name),
+        };
+        name.map_or("", String::as_str)
+    }
+
+    /// The number of the instance called `name`. The caller gives a fault its place.
+    pub fn find_instance(&self, name: &str) -> Result<usize, Diagnostic> {
+        self.instances.get_index_of(name).ok_or_else(|| {
+            let fault = Diagnostic::new(format!("there is no instance `{name}`"));
+            fault.help(suggest(name, self.instances.keys()))
+        })
+    }
+
+    /// The port called `Instance.port`, or all those of `Instance`. The caller gives a fault its
+    /// place.
+    pub fn find_ports(&self, name: &str) -> Result<Vec<PortId>, Diagnostic> {
+        match name.contains('.') {
+            true => Ok(vec![self.find_port(name)?]),
+            false => Ok(self.ports_of(self.find_instance(name)?).collect()),
+        }
+    }
+
+    /// As in `A.out and (B.out or C.out)`.
+    pub fn correlation_text(&self, correlation: &Correlation) -> String {
+        let (parts, word) = match correlation {
+            Correlation::Port(port) => return self.port_name(*port),
+            Correlation::All(parts) => (parts, " and "),
+            Correlation::Any(parts) => (parts, " or "),
+        };
+        let parts = parts.iter().map(|part| match part {
+            Correlation::Port(port) => self.port_name(*port),
+            _ => format!("({})", self.correlation_text(part)),
+        });
+        Vec::from_iter(parts).join(word)
+    }
+
+    /// The port called `Instance.port`. The caller gives a fault its place.
+    pub fn find_port(&self, name: &str) -> Result<PortId, Diagnostic> {
+        let (owner, port) = name.split_once('.').unwrap_or((name, ""));
+        let instance = self.find_instance(owner)?;
+        let ports = &self.type_of(instance).ports;
+        let port = ports.get_index_of(port).ok_or_else(|| match port {
+            "" => Diagnostic::new(format!("`{owner}` is an instance, not one of its ports"))
+                .help(suggest("", ports.keys().map(|port| format!("{owner}.{port}")))),
+            _ => Diagnostic::new(format!("`{owner}` has no port `{port}`"))
+                .help(suggest(port, ports.keys())),
+        })?;
+        Ok(PortId { instance, port })
     }
 }

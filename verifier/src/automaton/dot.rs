@@ -17,19 +17,19 @@ impl Automaton {
                 .iter()
                 .map(|limit| format!("line {}: {}", limit.place.line, limit.text));
             let title = [self.source_name().to_owned()].into_iter().chain(limits).chain(hidden);
-            writeln!(f, "  label={}; labelloc=t;", quoted(title))?;
+            writeln!(f, "  label={}; labelloc=t;", dot_label(title))?;
             writeln!(f, "  node [shape=circle]; edge [fontsize=10];")?;
             writeln!(f, "  start [shape=point]; start -> 0;")?;
             for (state, node) in self.nodes.iter().enumerate() {
                 if !node.endings.is_empty() {
                     let cases = node.endings.iter().filter_map(|&case| self.describe(case));
-                    let cases = quoted(cases.map(|case| format!("may end if {case}")));
+                    let cases = dot_label(cases.map(|case| format!("may end if {case}")));
                     writeln!(f, "  {state} [shape=doublecircle, fontsize=14, xlabel={cases}];")?;
                 }
             }
             for transition in &self.transitions {
                 let (from, to) = (transition.from.index(), transition.to.index());
-                writeln!(f, "  {from} -> {to} [label={}];", quoted(self.caption(transition)))?;
+                writeln!(f, "  {from} -> {to} [label={}];", dot_label(self.caption(transition)))?;
             }
             writeln!(f, "}}")
         })
@@ -59,8 +59,8 @@ impl Automaton {
     }
 }
 
-/// A label that shows `lines` as they are. Graphviz reads both escapes and HTML entities in one.
-fn quoted(lines: impl IntoIterator<Item = String>) -> String {
+/// A quoted label that shows `lines` as they are, though Graphviz reads escapes and HTML entities.
+pub fn dot_label(lines: impl IntoIterator<Item = String>) -> String {
     let escaped = lines.into_iter().map(|line| {
         let line = line.replace(char::is_control, " ");
         line.replace('\\', r"\\").replace('"', "\\\"").replace('&', "&amp;")

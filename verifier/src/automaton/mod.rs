@@ -38,6 +38,7 @@ use gridwitness_sim_core::{Diagnostic, Source};
 use self::clock::Marks;
 pub(crate) use self::clock::{Clocks, TimeLimit};
 use self::derive::Bounded;
+pub use self::dot::dot_label;
 use self::graph::{Edge, Label, MAX_STATES, Node};
 pub(crate) use self::guard::{Case, Guard, Truths, members};
 use self::hide::Veiled;
@@ -107,6 +108,14 @@ pub struct Event {
     pub component: String,
     /// The message's label without markup and arguments.
     pub interaction: String,
+}
+
+impl Event {
+    /// Whether it is `other`, or `other` leaves the component open and is otherwise the same.
+    pub fn is_instance_of(&self, other: &Self) -> bool {
+        (self.direction, &self.interaction) == (other.direction, &other.interaction)
+            && (other.component.is_empty() || other.component == self.component)
+    }
 }
 
 impl fmt::Display for Event {

@@ -101,6 +101,11 @@ impl<'a> Value<'a> {
         self.value.get_ref().is_str()
     }
 
+    /// Whether it is a list.
+    pub fn is_list(&self) -> bool {
+        self.value.get_ref().is_array()
+    }
+
     /// Its bytes in the file.
     pub fn span(&self) -> Range<usize> {
         self.value.span()

@@ -1,0 +1,213 @@
+//! The TOML form of an assembly.
+//!
+//! It is read in layers: events and interfaces, component types, instances, connections. The faults
+//! of one layer are reported together, and keep the next from being read, where they would echo.
+
+mod connections;
+mod dependences;
+mod instances;
+mod types;
+
+use std::ops::Range;
+use std::path::Path;
+
+use gridwitness_sim_core::diagnostic::suggest;
+use gridwitness_sim_core::{Diagnostic, Source};
+use gridwitness_verifier::mapping::table::{Table, Text, Value};
+use indexmap::{IndexMap, IndexSet};
+
+use self::dependences::Assume;
+use super::Assembly;
+use crate::form::{self, Constants, entries, texts};
+use crate::{net, requirement};
+
+/// Placing a fault and finding its remedy each take a pass over the file, so there is a limit.
+const MAX_FAULTS: usize = 20;
+
+/// The highest rate and the largest size, so that no sum of their products can overflow.
+const MAX_NUMBER: u32 = 1_000_000;
+
+/// The keys at the top of the file.
+const KEYS: [&str; 12] = [
+    "name",
+    "constants",
+    "rates",
+    "rate_unit",
+    "locations",
+    "default_dependences",
+    "events",
+    "interfaces",
+    "component_types",
+    "instances",
+    "properties",
+    "channel",
+];
+
+/// The parts of the file that say how the assembly behaves, which are not read here.
+pub(super) struct Slots<'a> {
+    pub channel: Option<Value<'a>>,
+    /// One for each component type.
+    pub variables: Vec<Option<Value<'a>>>,
+    /// One for each component type.
+    pub behaviours: Vec<Option<Value<'a>>>,
+}
+
+/// Reads an assembly's structure and checks its types, in time linear in the file's length.
+pub(super) fn read<'a>(
+    source: &'a Source,
+    overrides: &[String],
+) -> Result<(Assembly, Slots<'a>), Diagnostic> {
+    let file = Table::parse(source)?;
+    let [
+        name,
+        constants,
+        rates,
+        rate_unit,
+        locations,
+        assume,
+        events,
+        interfaces,
+        types,
+        instances,
+        properties,
+        channel,
+    ] = file.take(KEYS)?;
+
+    let constants = form::read_constants(source, constants, overrides)?;
+    let mut reader = Reader { source, constants, rates: None };
+    reader.rates = rates.map(|rates| reader.allowed_rates(rates)).transpose()?;
+    let stem = Path::new(source.name()).file_stem().unwrap_or_default();
+    let mut assembly = Assembly {
+        name: text_or(name, &stem.to_string_lossy())?,
+        source: source.clone(),
+        constants: reader.constants.clone(),
+        rate_unit: text_or(rate_unit, "Hz")?,
+        may_add_locations: locations.is_none(),
+        locations: reader.allowed_locations(locations)?,
+        events: reader.events(events)?,
+        interfaces: reader.interfaces(interfaces)?,
+        types: Vec::new(),
+        instances: IndexMap::new(),
+        subscriptions: Vec::new(),
+        links: Vec::new(),
+        requirements: Vec::new(),
+    };
+    let assume = reader.assumption(assume, Assume::All)?;
+    let mut slots = Slots { channel, variables: Vec::new(), behaviours: Vec::new() };
+    assembly.types = each(entries(types)?, |(name, body)| {
+        reader.component(&assembly, name, body, assume, &mut slots)
+    })?;
+    let connections = reader.instances(&mut assembly, instances)?;
+    each(connections, |connection| reader.connect(&mut assembly, connection))?;
+    if let Some(properties) = properties {
+        assembly.requirements = requirement::read_table(&properties.table()?)?;
+    }
+    Ok((assembly, slots))
+}
+
+/// What every layer needs of the file.
+struct Reader<'a> {
+    source: &'a Source,
+    constants: Constants,
+    /// The only rates allowed, if the file lists them.
+    rates: Option<IndexSet<u32>>,
+}
+
+impl Reader<'_> {
+    fn fault(&self, span: &Range<usize>, message: String, help: impl Into<String>) -> Diagnostic {
+        self.source.error(span.clone(), message).help(help)
+    }
+
+    /// The fault of a `name` that is none of the `known`. `what` follows "there is no".
+    fn unknown(
+        &self,
+        name: &Text,
+        what: &str,
+        known: impl IntoIterator<Item = impl AsRef<str>>,
+    ) -> Diagnostic {
+        let Text { text, span } = name;
+        self.fault(span, format!("there is no {what} `{text}`"), suggest(text, known))
+    }
+
+    /// The number of the entry called `name`.
+    fn find<T>(
+        &self,
+        table: &IndexMap<String, T>,
+        name: &Text,
+        what: &str,
+    ) -> Result<usize, Diagnostic> {
+        table.get_index_of(&name.text).ok_or_else(|| self.unknown(name, what, table.keys()))
+    }
+
+    fn check_name(&self, name: &Text, what: &str) -> Result<(), Diagnostic> {
+        form::check_name(self.source, name, what)
+    }
+
+    /// Refuses a list that has a name twice.
+    fn distinct(&self, names: Vec<Text>) -> Result<IndexSet<String>, Diagnostic> {
+        let mut set = IndexSet::new();
+        for Text { text, span } in names {
+            if let Some(twin) = set.replace(text) {
+                return Err(self.fault(&span, format!("`{twin}` is listed twice"), "remove one"));
+            }
+        }
+        Ok(set)
+    }
+
+    /// A whole number above zero, or the name of a constant that is one.
+    fn positive(&self, value: Value<'_>, what: &str) -> Result<u32, Diagnostic> {
+        let (span, constants) = (value.span(), &self.constants);
+        let number = match value.is_text() {
+            true => match constants[self.find(constants, &value.text()?, "constant")?] {
+                net::Value::Integer(number) => Some(number),
+                _ => None,
+            },
+            false => value.as_integer(),
+        };
+        let small = number.and_then(|number| u32::try_from(number).ok());
+        small.filter(|number| (1..=MAX_NUMBER).contains(number)).ok_or_else(|| {
+            let found = number.map_or("this".to_owned(), |number| number.to_string());
+            let help = format!("write a whole number from 1 to {MAX_NUMBER}, or a constant's name");
+            self.fault(&span, format!("{what} cannot be {found}"), help)
+        })
+    }
+
+    fn allowed_rates(&self, rates: Value<'_>) -> Result<IndexSet<u32>, Diagnostic> {
+        rates.list("[1, 5, 20]", |rate| self.positive(rate, "a rate")).map(IndexSet::from_iter)
+    }
+
+    fn allowed_locations(&self, list: Option<Value<'_>>) -> Result<IndexSet<String>, Diagnostic> {
+        let span = list.as_ref().map(Value::span);
+        let names = texts(list)?;
+        if let Some(span) = span.filter(|_| names.is_empty()) {
+            let help = "name a location, or leave the key out to allow any";
+            return Err(self.fault(&span, "`locations` is empty".into(), help));
+        }
+        names.iter().try_for_each(|name| self.check_location(name))?;
+        self.distinct(names)
+    }
+}
+
+fn text_or(value: Option<Value<'_>>, default: &str) -> Result<String, Diagnostic> {
+    value.map_or(Ok(default.to_owned()), |value| Ok(value.text()?.text))
+}
+
+/// Reads every item, or else reports the first [`MAX_FAULTS`] that are at fault.
+fn each<I, T>(
+    items: impl IntoIterator<Item = I>,
+    mut read: impl FnMut(I) -> Result<T, Diagnostic>,
+) -> Result<Vec<T>, Diagnostic> {
+    let (mut all, mut faults) = (Vec::new(), Vec::new());
+    for item in items {
+        match read(item) {
+            Ok(one) => all.push(one),
+            Err(fault) if faults.len() < MAX_FAULTS => faults.push(fault),
+            Err(_) => {
+                let more = format!("there are more faults than these {MAX_FAULTS}");
+                faults.push(Diagnostic::new(more).help("mend these first"));
+                break;
+            }
+        }
+    }
+    Diagnostic::gather(faults).map(|()| all)
+}
