@@ -1,9 +1,12 @@
 //! Model files: their form, their structure, the papers' cases, and their translation to Maude.
 
 mod architectures;
+mod assembly_deps;
+mod assembly_form;
 mod cases;
 mod form;
 mod maude;
+mod modal_sp;
 
 use gridwitness::design;
 use gridwitness_model_check::{Design, Findings, Limits, Model, check, unwatched};

@@ -1,12 +1,14 @@
 //! `gridwitness model`
 
 mod check;
+mod deps;
 mod evidence;
 mod export;
 mod meter;
 mod options;
 mod reproduce;
 mod simulate;
+mod tester;
 mod tests;
 
 use clap::Subcommand;
@@ -26,7 +28,10 @@ pub(super) enum ModelCommand {
     /// Generate firing sequences that cover a model, and run them against the implementation
     #[command(after_help = "Example: gridwitness model tests market-protocol --run")]
     Tests(tests::Tests),
-    /// Write a model and its properties for the Maude system
+    /// Slice an assembly's port dependences, and suggest its rates, locations and direct calls
+    #[command(after_help = "Example: gridwitness model deps market-assembly --backward Thermostat")]
+    Deps(deps::Deps),
+    /// Write a model and its properties for the Maude system, or a BOM as SCXML
     #[command(after_help = "Example: gridwitness model export philosophers --out table.maude")]
     Export(export::Export),
 }
@@ -37,6 +42,7 @@ impl ModelCommand {
             Self::Check(check) => check.execute(),
             Self::Simulate(simulate) => simulate.execute(),
             Self::Tests(tests) => tests.execute(),
+            Self::Deps(deps) => deps.execute(),
             Self::Export(export) => export.execute(),
         }
     }
