@@ -18,6 +18,8 @@ const MAPPING: &str = include_str!("../../models/market-protocol.tests.toml");
 const CONTROLLER: &str = include_str!("../../models/market-controller.toml");
 const NET: &str =
     concat!("controller.model=", env!("CARGO_MANIFEST_DIR"), "/models/market-controller.toml");
+const CHART: &str =
+    concat!("controller.model=", env!("CARGO_MANIFEST_DIR"), "/models/market-controller.scxml");
 const POLICIES: [&str; 4] = ["wait", "rebid", "resend", "retry"];
 
 fn owned(texts: &[&str]) -> Vec<String> {
@@ -185,14 +187,17 @@ const ROUGH: [&str; 6] = [
 ];
 
 #[test]
-fn the_net_controller_gives_the_results_of_the_built_in_one() {
+fn the_net_and_the_chart_give_the_results_of_the_built_in_controller() {
     let mut digests = BTreeSet::new();
     for policy in POLICIES {
         for fallback in ["keep", "base"] {
             let set =
                 format!("controller={{ on_timeout = '{policy}', without_reply = '{fallback}' }}");
             let own = run("market-bid", &[&ROUGH[..], &[&set]].concat());
-            assert_eq!(run("market-bid", &[&ROUGH[..], &[&set, NET]].concat()), own, "{set}");
+            for model in [NET, CHART] {
+                let modelled = run("market-bid", &[&ROUGH[..], &[&set, model]].concat());
+                assert_eq!(modelled, own, "{set} {model}");
+            }
             digests.insert(own.digest);
         }
     }
@@ -205,6 +210,29 @@ fn the_net_controller_has_the_bug_only_if_asked() {
         |policy| violations(&run("delayed-bid-response", &["homes.suburb.count=2", NET, policy]));
     assert_eq!(shown("controller.on_timeout=rebid"), ["24 × send adjustThermostat ← send Bid"]);
     assert_eq!(shown("controller.on_timeout=wait"), [""; 0]);
+}
+
+#[test]
+fn the_chart_controller_has_the_bug_only_if_asked() {
+    let shown =
+        |policy| violations(&run("delayed-bid-response", &["homes.suburb.count=2", CHART, policy]));
+    assert_eq!(shown("controller.on_timeout=rebid"), ["24 × send adjustThermostat ← send Bid"]);
+    assert_eq!(shown("controller.on_timeout=wait"), [""; 0]);
+}
+
+#[test]
+fn a_chart_is_refused_if_a_home_could_not_do_as_it_says() {
+    let chart = include_str!("../../models/market-controller.scxml");
+    let timer = r##"<send event="startTimer" target="#_parent"/>"##;
+    let line = Source::new("", chart).line(chart.find(timer).unwrap());
+    for (send, problem) in [
+        (r#"<send event="Timeout" delay="30s"/>"#, "cannot delay a send"),
+        (r##"<send target="#_parent" event="startTimre"/>"##, "is no action of a home"),
+    ] {
+        let error = failure(&chart.replace(timer, send), "seed=1").unwrap_err();
+        assert!(error.message().contains(problem), "{error}");
+        assert_eq!(error.place().unwrap().1, line);
+    }
 }
 
 #[test]
