@@ -14,7 +14,7 @@ from pathlib import Path
 import tomli
 
 #: The keys of scenarios, sweep files and mappings whose values name files.
-PATH_KEYS = ("file", "table", "diagram", "mapping", "lookup", "scenario", "model")
+PATH_KEYS = ("file", "table", "diagram", "tester", "mapping", "lookup", "scenario", "model")
 OVERRIDE = re.compile(r"""((?:"[^"]*"|'[^']*'|[^=])*)=(.*)""", re.DOTALL)
 REDIRECT = re.compile(
     r"""^\s*(red\w*|com\w*)\s+(?:\w+\s*=\s*)?(?:["'(\[{]([^"')\]}]+)|([^\s!,]+))""",

@@ -56,6 +56,7 @@ def check(
     *,
     diagram: File | Iterable[File] = (),
     property: str | Iterable[str] = (),
+    tester: File | Iterable[File] = (),
     mapping: File | None = None,
     within: Duration | None = None,
     hide: str | Iterable[str] = (),
@@ -64,10 +65,11 @@ def check(
     reorder: Duration | None = None,
     format: Literal["jsonl", "csv"] | None = None,
 ) -> Checked:
-    """Checks logs or traces against diagrams and properties, with no simulation."""
+    """Checks logs or traces against diagrams, properties and testers, with no simulation."""
     words = flags(
         diagram=diagram,
         property=property,
+        tester=tester,
         mapping=mapping,
         within=within,
         hide=hide,

@@ -11,6 +11,7 @@ use gridwitness_verifier::automaton::Automaton;
 use gridwitness_verifier::diagram::Diagram;
 use gridwitness_verifier::logic::Property;
 use gridwitness_verifier::specification::Specification;
+use gridwitness_verifier::tester::Tester;
 use gridwitness_verifier::trace::{Checker, Format, LineCounts, LogMapping, Options};
 use gridwitness_verifier::{CheckReport, Verdict};
 use serde_json::json;
@@ -35,6 +36,9 @@ pub(super) struct Check {
     /// A temporal property; may be repeated
     #[arg(long, value_name = "TEXT", group = "checks")]
     property: Vec<String>,
+    /// A model tester: good and bad states, in TOML; may be repeated
+    #[arg(long, value_name = "FILE", group = "checks")]
+    tester: Vec<PathBuf>,
     /// Which lines are which events; a ready-made trace needs none
     #[arg(long, value_name = "FILE")]
     mapping: Option<PathBuf>,
@@ -60,7 +64,7 @@ pub(super) struct Check {
 
 impl Check {
     pub(super) fn execute(self) -> Result<Report, Failure> {
-        let checks = specifications(&self.diagram, &self.property)?;
+        let checks = specifications(&self.diagram, &self.property, &self.tester)?;
         let options = Options {
             within: self.within.unwrap_or(USUAL_WITHIN),
             hide: self.hide.clone(),
@@ -112,21 +116,29 @@ impl Check {
     }
 }
 
-/// Diagrams are named after their files, and properties are numbered.
+/// Diagrams and testers are named after their files, and properties are numbered.
 pub(super) fn specifications(
     diagrams: &[PathBuf],
     properties: &[String],
+    testers: &[PathBuf],
 ) -> Result<Vec<(String, Specification)>, Diagnostic> {
+    let name = |path: &Path| {
+        let namesakes =
+            diagrams.iter().chain(testers).filter(|it| it.file_stem() == path.file_stem());
+        let stem = path.file_stem().filter(|_| namesakes.count() == 1);
+        stem.unwrap_or(path.as_os_str()).display().to_string()
+    };
     let mut checks = Vec::new();
     for path in diagrams {
         let automaton = Automaton::compile(&Diagram::parse(&Source::read(path)?)?)?;
-        let namesakes = diagrams.iter().filter(|own| own.file_stem() == path.file_stem());
-        let stem = path.file_stem().filter(|_| namesakes.count() == 1);
-        checks.push((stem.unwrap_or(path.as_os_str()).display().to_string(), automaton.into()));
+        checks.push((name(path), automaton.into()));
     }
     for (number, text) in (1..).zip(properties) {
         let property = Property::parse(&Source::new("--property", text.as_str()))?;
         checks.push((format!("property-{number}"), property.into()));
+    }
+    for path in testers {
+        checks.push((name(path), Tester::parse(&Source::read(path)?)?.into()));
     }
     Ok(checks)
 }

@@ -31,6 +31,9 @@ pub(super) struct Watch {
     /// A temporal property; may be repeated
     #[arg(long, value_name = "TEXT", group = "checks")]
     property: Vec<String>,
+    /// A model tester: good and bad states, in TOML; may be repeated
+    #[arg(long, value_name = "FILE", group = "checks")]
+    tester: Vec<PathBuf>,
     /// Which messages and values are which events
     #[arg(long, value_name = "FILE", requires = "checks")]
     mapping: Option<PathBuf>,
@@ -109,7 +112,7 @@ impl Watch {
     fn checker(&self) -> Result<Option<Checker>, Diagnostic> {
         let (within, hide) = (self.within.unwrap_or(USUAL_WITHIN), self.hide.clone());
         let options = Options { within, hide, skip_partial: false };
-        let checks = specifications(&self.diagram, &self.property)?;
+        let checks = specifications(&self.diagram, &self.property, &self.tester)?;
         match &self.mapping {
             Some(path) => {
                 let mapping = LogMapping::parse(&Source::read(path)?)?;

@@ -113,7 +113,9 @@ fn headline(summary: &Summary<Totals>) -> String {
 fn check(check: &CheckReport) -> Value {
     let hidden = (!check.hidden.is_empty())
         .then(|| format!("hidden, so not checked: {}", check.hidden.join(", ")));
-    let remarks = check.formula.iter().chain(&hidden).chain(&check.notes).take(5);
+    let counters = Vec::from_iter(check.counters.iter().map(ToString::to_string)).join("; ");
+    let counters = Some(counters).filter(|counters| !counters.is_empty());
+    let remarks = check.formula.iter().chain(&counters).chain(&hidden).chain(&check.notes).take(5);
     context! {
         name => check.name.as_str(),
         verdict => check.verdict.to_string(),

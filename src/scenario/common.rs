@@ -120,7 +120,7 @@ impl<'de> Deserialize<'de> for CheckSetting {
     }
 }
 
-/// A check of the run against a sequence diagram or a temporal property.
+/// A check of the run against a sequence diagram, a temporal property or a model tester.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct CheckTable {
@@ -128,6 +128,8 @@ pub struct CheckTable {
     pub diagram: Option<FilePath>,
     /// In place of a diagram, a pattern or a formula, such as "for each home: always {air_degc < 30}".
     pub property: Option<String>,
+    /// In place of either, a TOML file of good and bad states and the events that reach them.
+    pub tester: Option<FilePath>,
     /// A TOML file that says which sites are which events and sampled values.
     pub mapping: Option<FilePath>,
     /// How long an instance may take, from its first event.

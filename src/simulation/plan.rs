@@ -6,6 +6,7 @@ use gridwitness_verifier::Mapping;
 use gridwitness_verifier::automaton::Automaton;
 use gridwitness_verifier::diagram::Diagram;
 use gridwitness_verifier::specification::Specification;
+use gridwitness_verifier::tester::Tester;
 
 use crate::scenario::{CheckSetting, CheckTable};
 use crate::{Application, Scenario};
@@ -15,7 +16,7 @@ use crate::{Application, Scenario};
 pub struct CheckPlan {
     /// Its name in the summary.
     pub name: String,
-    /// The diagram or property.
+    /// The diagram, property or tester.
     pub specification: Specification,
     /// Which sites give its events and values.
     pub mapping: Mapping,
@@ -66,15 +67,23 @@ impl CheckPlan {
             Some(path) => scenario.read(&["checks", &name, key], path),
             None => Ok(Source::new(file, text)),
         };
-        let (specification, diagram) = match table.property(&name, scenario)? {
-            Some(property) => (Specification::Property(property), None),
-            None if table.diagram.is_some() || name == A::CHECK.name => {
+        let (specification, diagram) = match (table.property(&name, scenario)?, &table.tester) {
+            (property, Some(_)) if property.is_some() || table.diagram.is_some() => {
+                let problem = "is beside a diagram or a property";
+                return Err(locate(Invalid::new("tester", problem, "give each its own check")));
+            }
+            (_, Some(path)) => {
+                (Tester::parse(&scenario.read(&["checks", &name, "tester"], path)?)?.into(), None)
+            }
+            (Some(property), None) => (Specification::Property(property), None),
+            _ if table.diagram.is_some() || name == A::CHECK.name => {
                 let diagram = Diagram::parse(&read("diagram", &table.diagram, A::CHECK.diagram)?)?;
                 (Automaton::compile(&diagram)?.into(), Some(diagram))
             }
-            None => {
+            _ => {
                 let other = suggest(&name, [A::CHECK.name]);
-                let help = format!("give it a `diagram` or a `property`, or else {other}");
+                let help =
+                    format!("give it a `diagram`, a `property` or a `tester`, or else {other}");
                 return Err(locate(Invalid::new("", "is not a built-in check", help)));
             }
         };

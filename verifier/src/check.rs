@@ -133,7 +133,7 @@ impl<const N: usize> Pipeline<N> {
                 }
                 monitors.is_plain() && !listener.wants_events()
             }
-            Judge::Property(_) => false,
+            Judge::Property(_) | Judge::Tester(_) => false,
         };
         let mut observations = log.observations();
         loop {

@@ -61,6 +61,7 @@ pub mod mapping;
 pub mod monitor;
 mod report;
 pub mod specification;
+pub mod tester;
 pub mod trace;
 pub mod wildcard;
 

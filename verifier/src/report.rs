@@ -7,6 +7,7 @@ use gridwitness_sim_core::{Duration, SimTime};
 use serde::{Deserialize, Serialize};
 
 use crate::automaton::Event;
+use crate::tester::{Kind, State};
 
 /// What a check showed. A later verdict outweighs an earlier one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -66,9 +67,12 @@ pub struct CheckReport {
     /// The events that were left out of the check on purpose.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub hidden: Vec<String>,
-    /// For a property, what it says.
+    /// For a property or a tester, what it says.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub formula: Option<String>,
+    /// For a tester, how often each of its states was reached.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub counters: Vec<Counter>,
     /// What else bears on the verdict, such as a query that matched nothing.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
@@ -77,6 +81,38 @@ pub struct CheckReport {
     /// If coverage was recorded, every transition of the diagram's automaton.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub transitions: Vec<Coverage>,
+}
+
+/// How often a state of a tester was reached.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Counter {
+    /// The name of the state.
+    pub state: String,
+    /// Whether it is to be reached.
+    pub kind: Kind,
+    /// Whether reaching it halts the tester.
+    pub halts: bool,
+    /// How often it was reached.
+    pub count: u64,
+}
+
+impl Counter {
+    /// The counter of a state that has not been reached.
+    pub fn new(state: &State) -> Self {
+        Self { state: state.name.clone(), kind: state.kind, halts: state.halts, count: 0 }
+    }
+}
+
+/// As in `good Dining: reached 3 times`.
+impl fmt::Display for Counter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}: ", self.kind, self.state)?;
+        match self.count {
+            0 => f.write_str("never reached"),
+            count if self.halts => write!(f, "reached {}, halting", counted(count, "time")),
+            count => write!(f, "reached {}", counted(count, "time")),
+        }
+    }
 }
 
 /// A transition of an automaton, and whether any instance took it.
@@ -117,6 +153,7 @@ impl CheckReport {
             skipped: 0,
             hidden: Vec::new(),
             formula: None,
+            counters: Vec::new(),
             notes: Vec::new(),
             violations: Vec::new(),
             transitions: Vec::new(),
@@ -142,6 +179,8 @@ pub enum Cause {
     TimeLimit,
     /// A loop ran further ahead than the automaton can follow. The system may be right.
     InFlightBound,
+    /// An event completed the sequence of a bad state of a tester.
+    BadState,
 }
 
 /// The violations that share a component, expected events and an observed event.
@@ -275,7 +314,10 @@ impl fmt::Display for CheckReport {
             }
             write!(f, "; {})", counted(*events, "event"))?;
         }
-        if let Some(formula) = &self.formula {
+        for counter in &self.counters {
+            write!(f, "\n  {counter}")?;
+        }
+        if let Some(formula) = self.formula.as_ref().filter(|_| self.counters.is_empty()) {
             write!(f, "\n  property: {formula}")?;
         }
         if !self.hidden.is_empty() {
@@ -315,7 +357,7 @@ impl ViolationGroup {
             Cause::Property if expected.is_none() && reason.is_none() => {
                 [Some("the property is false".to_owned()), observed, None]
             }
-            Cause::InFlightBound => [observed, reason, None],
+            Cause::InFlightBound | Cause::BadState => [observed, reason, None],
             Cause::TimeLimit if observed.is_some() => [observed, reason, None],
             Cause::WrongEvent | Cause::Property | Cause::Guard | Cause::TimeLimit => {
                 [expected, observed, reason]
@@ -359,7 +401,12 @@ impl ViolationGroup {
             let values = values.iter().map(|(name, value)| format!("{name} = {value}"));
             write!(f, "\n    values: {}", Vec::from_iter(values).join(", "))?;
         }
-        write!(f, "\n    {}: {diagram}:{line}", if is_property { "property" } else { "diagram" })?;
+        let kind = match self.cause {
+            Cause::Property => "property",
+            Cause::BadState => "tester",
+            _ => "diagram",
+        };
+        write!(f, "\n    {kind}: {diagram}:{line}")?;
         let Some(Origin { name, file, line }) = site else { return Ok(()) };
         let role = if self.observed.is_some() { "site" } else { "expected at" };
         write!(f, "\n    {role}: {name} ({file}:{line})")

@@ -1,4 +1,4 @@
-//! What a check holds a run to, a diagram or a property, behind one type.
+//! What a check holds a run to, a diagram, a property or a tester, behind one type.
 
 use gridwitness_sim_core::observe::Word;
 use gridwitness_sim_core::{Diagnostic, SimTime};
@@ -6,6 +6,7 @@ use gridwitness_sim_core::{Diagnostic, SimTime};
 use crate::automaton::{Automaton, Direction, Event, EventId};
 use crate::logic::{Property, PropertyMonitors};
 use crate::monitor::{Fit, Input, Limits, Monitors, Names, Sample};
+use crate::tester::{Tester, TesterMonitors};
 use crate::{CheckReport, Listener};
 
 /// What should happen.
@@ -15,6 +16,8 @@ pub enum Specification {
     Diagram(Automaton),
     /// A temporal property.
     Property(Property),
+    /// Good and bad states.
+    Tester(Tester),
 }
 
 impl From<Automaton> for Specification {
@@ -29,12 +32,19 @@ impl From<Property> for Specification {
     }
 }
 
+impl From<Tester> for Specification {
+    fn from(tester: Tester) -> Self {
+        Self::Tester(tester)
+    }
+}
+
 /// Evaluates `$body` with whichever variant `$value` holds.
 macro_rules! either {
     ($value:expr, $inner:ident => $body:expr) => {
         match $value {
             Self::Diagram($inner) => $body,
             Self::Property($inner) => $body,
+            Self::Tester($inner) => $body,
         }
     };
 }
@@ -71,14 +81,16 @@ impl Specification {
         match self {
             Self::Diagram(automaton) => automaton.line_of(event),
             Self::Property(property) => property.line(),
+            Self::Tester(tester) => tester.line_of(event),
         }
     }
 
-    /// The parts of the key that a property's `for each` names.
+    /// The parts of the key that a property or a tester is for each of.
     pub fn parts(&self) -> &[String] {
         match self {
             Self::Diagram(_) => &[],
             Self::Property(property) => property.parts(),
+            Self::Tester(tester) => tester.parts(),
         }
     }
 }
@@ -90,6 +102,8 @@ pub enum Judge<const N: usize, M> {
     Diagram(Box<Monitors<N, M>>),
     /// A monitor for each slice of a property.
     Property(Box<PropertyMonitors<N, M>>),
+    /// A tester for each slice.
+    Tester(Box<TesterMonitors<N, M>>),
 }
 
 impl<const N: usize, M: Names> Judge<N, M> {
@@ -106,6 +120,9 @@ impl<const N: usize, M: Names> Judge<N, M> {
             }
             Specification::Property(property) => {
                 Self::Property(Box::new(PropertyMonitors::new(name, property, limits, names)?))
+            }
+            Specification::Tester(tester) => {
+                Self::Tester(Box::new(TesterMonitors::new(name, tester, limits, names)?))
             }
         })
     }
@@ -135,10 +152,12 @@ impl<const N: usize, M: Names> Judge<N, M> {
         }
     }
 
-    /// Gives `key` its slice of a property, though nothing that the property names has come.
+    /// Gives `key` its slice of a property or a tester, though nothing that it names has come.
     pub fn enrol(&mut self, at: SimTime, key: [Word; N], listener: &mut impl Listener) {
-        if let Self::Property(monitors) = self {
-            monitors.enrol(at, key, listener);
+        match self {
+            Self::Diagram(_) => {}
+            Self::Property(monitors) => monitors.enrol(at, key, listener),
+            Self::Tester(monitors) => monitors.enrol(at, key),
         }
     }
 

@@ -33,4 +33,6 @@ mod tally;
 
 pub use formula::{Formula, FormulaKind, Infix, Prefix, Window};
 pub use monitors::PropertyMonitors;
+pub(crate) use property::ROUND;
 pub use property::{Property, Statement};
+pub(crate) use tally::slice_name;

@@ -13,7 +13,7 @@ use crate::expr::ExprError;
 use crate::monitor::Limits;
 
 /// The part of a key that is known to pass, never to return.
-const ROUND: &str = "round";
+pub(crate) const ROUND: &str = "round";
 
 /// The text of a property, parsed. Its atoms have no meaning yet.
 #[derive(Clone, Debug, PartialEq)]

@@ -127,7 +127,7 @@ impl Tally {
 }
 
 /// The name of the slice with this key.
-pub(super) fn slice_name(key: &[Word], names: &impl Names) -> impl Display {
+pub(crate) fn slice_name(key: &[Word], names: &impl Names) -> impl Display {
     fmt::from_fn(move |f| match key.iter().all(|&word| word == Word::ABSENT) {
         true => f.write_str("the run"),
         false => names.instance(key).fmt(f),

@@ -85,7 +85,7 @@ impl Mapping {
         let events = specification.events();
         let ids = || (0..events.len()).map(EventId::from_index);
         let is_mapped = |wanted: &Event| {
-            ids().any(|id| covers(wanted, &events[id.index()]) && is_given(Target::Event(id)))
+            ids().any(|id| events[id.index()].is_instance_of(wanted) && is_given(Target::Event(id)))
         };
         if let Some(id) =
             ids().find(|id| !is_mapped(&events[id.index()]) && !resolved.hidden.contains(id))
@@ -126,7 +126,7 @@ impl Mapping {
                 "add an [[event]] with {direction} = \"{interaction}\", component = \"{component}\" \
                  and its site, or with hidden = true if it cannot be observed"
             ),
-            Specification::Property(_) => {
+            Specification::Property(_) | Specification::Tester(_) => {
                 let events = self.entries.iter().map(|entry| &entry.gives);
                 let events = events.filter(|gives| matches!(gives, Gives::Event { .. }));
                 let nearest = suggest(&format!("{event}{owner}"), events.map(Gives::to_string));
@@ -155,10 +155,4 @@ impl Mapping {
         let end = self.source.text().trim_end().len();
         self.source.error(end..end, message)
     }
-}
-
-/// An event of a property that leaves its component open is also each one that names it.
-fn covers(wanted: &Event, given: &Event) -> bool {
-    (wanted.direction, &wanted.interaction) == (given.direction, &given.interaction)
-        && (wanted.component.is_empty() || wanted.component == given.component)
 }

@@ -1,0 +1,244 @@
+//! The model tester of Mahmood, Ayani, Vlassov and Moradi: good and bad states, each reached by a
+//! sequence of events and each with a counter.
+//!
+//! A [`Tester`] is the description, and a pure step function over one byte for each state. So the
+//! same tester judges a run or a trace, through [`TesterMonitors`], and is part of the state in a
+//! model checker's search. The rules are in `docs/model-tester.md`.
+//!
+//! ```
+//! use gridwitness_sim_core::Source;
+//! use gridwitness_verifier::automaton::Direction::Send;
+//! use gridwitness_verifier::tester::Tester;
+//!
+//! let tester = Tester::parse(&Source::new("tester.toml", r#"
+//!     bad.Unpaid = { sequence = ["Waiter!Serve", "Customer!Leave"], unless = ["Customer!Pay"] }
+//! "#))?;
+//! let mut progress = tester.ready();
+//! let mut see = |component, message| {
+//!     tester.advance(&mut progress, tester.find_event(Send, component, message).unwrap()).reached
+//! };
+//! assert!(see("Waiter", "Serve").is_empty());
+//! assert!(see("Customer", "Leave").contains(0));
+//! # Ok::<(), gridwitness_sim_core::Diagnostic>(())
+//! ```
+
+mod monitors;
+mod read;
+
+use std::fmt;
+use std::ops::Range;
+
+use gridwitness_sim_core::{Diagnostic, Source};
+use serde::{Deserialize, Serialize};
+
+use crate::automaton::{Direction, Event, EventId};
+pub use monitors::TesterMonitors;
+
+/// The progress of every state of a tester that has halted.
+const HALTED: u8 = u8::MAX;
+
+/// Good and bad states, and the sequences of events that reach them.
+#[derive(Clone, Debug)]
+pub struct Tester {
+    source: Source,
+    /// What `for_each` names, and where.
+    parts: (Vec<String>, Range<usize>),
+    events: Vec<Event>,
+    /// Where each event is first named.
+    spans: Vec<Range<usize>>,
+    states: Vec<State>,
+}
+
+/// Whether a state is to be reached.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    /// It is a goal.
+    Good,
+    /// It must never be reached.
+    Bad,
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Good => "good",
+            Self::Bad => "bad",
+        })
+    }
+}
+
+/// A state of a [`Tester`].
+#[derive(Clone, Debug)]
+pub struct State {
+    /// Its name.
+    pub name: String,
+    /// Whether it is to be reached.
+    pub kind: Kind,
+    /// Whether reaching it halts the tester. If not, its sequence starts over.
+    pub halts: bool,
+    /// Whether a pass needs this very state, and not just some good one.
+    pub is_required: bool,
+    line: usize,
+    /// For each step, the events that take it.
+    sequence: Vec<Set>,
+    /// The events that cancel a sequence under way.
+    unless: Set,
+}
+
+/// Some of a tester's states, or of its events, by their positions.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Set(pub u64);
+
+impl Set {
+    /// The most that there can be of either.
+    pub const CAPACITY: usize = u64::BITS as usize;
+
+    /// Whether it has the one at `position`.
+    pub fn contains(self, position: usize) -> bool {
+        self.0 >> position & 1 == 1
+    }
+
+    /// Whether it has none.
+    pub fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+
+    /// The positions, in order.
+    pub fn iter(self) -> impl Iterator<Item = usize> {
+        let end = Self::CAPACITY - self.0.leading_zeros() as usize;
+        (0..end).filter(move |&position| self.contains(position))
+    }
+
+    fn insert(&mut self, position: usize) {
+        self.0 |= 1 << position;
+    }
+}
+
+/// What one event did to the states of a tester.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Moves {
+    /// Those that it brought a step nearer.
+    pub nearer: Set,
+    /// Those whose sequence it completed.
+    pub reached: Set,
+}
+
+impl Tester {
+    /// The states, in the order of the file.
+    pub fn states(&self) -> &[State] {
+        &self.states
+    }
+
+    /// The progress of a tester that has seen nothing: for each state, the steps taken towards it.
+    pub fn ready(&self) -> Vec<u8> {
+        vec![0; self.states.len()]
+    }
+
+    /// Whether a state that halts has been reached.
+    pub fn has_halted(&self, progress: &[u8]) -> bool {
+        progress[0] == HALTED
+    }
+
+    /// Shows the tester an event.
+    pub fn advance(&self, progress: &mut [u8], event: EventId) -> Moves {
+        let (mut moves, event) = (Moves::default(), event.index());
+        if self.has_halted(progress) {
+            return moves;
+        }
+        for (position, (state, taken)) in self.states.iter().zip(&mut *progress).enumerate() {
+            let is_next = |taken: u8| state.sequence[usize::from(taken)].contains(event);
+            if state.unless.contains(event) && !is_next(*taken) {
+                *taken = 0;
+            }
+            if !is_next(*taken) {
+                continue;
+            }
+            *taken += 1;
+            if usize::from(*taken) == state.sequence.len() {
+                *taken = 0;
+                moves.reached.insert(position);
+            } else {
+                moves.nearer.insert(position);
+            }
+        }
+        if moves.reached.iter().any(|position| self.states[position].halts) {
+            progress.fill(HALTED);
+        }
+        moves
+    }
+
+    /// Why it is no pass to have reached just these states, bad ones aside.
+    pub fn shortfall(&self, is_reached: impl Fn(usize) -> bool) -> Option<String> {
+        let good = || self.states.iter().enumerate().filter(|(_, state)| state.kind == Kind::Good);
+        let missed = good().filter(|&(position, state)| state.is_required && !is_reached(position));
+        let missed = Vec::from_iter(missed.map(|(_, state)| format!("`{}`", state.name)));
+        if !missed.is_empty() {
+            return Some(format!("required, but not reached: {}", missed.join(", ")));
+        }
+        let is_barren =
+            good().next().is_some() && !good().any(|(position, _)| is_reached(position));
+        is_barren.then(|| "no good state was reached".to_owned())
+    }
+
+    /// The parts of the key that `for_each` names.
+    pub fn parts(&self) -> &[String] {
+        &self.parts.0
+    }
+
+    /// The events that it names. A component that it leaves open is empty.
+    pub fn events(&self) -> &[Event] {
+        &self.events
+    }
+
+    /// The event that names this component or, failing that, leaves it open.
+    pub fn find_event(
+        &self,
+        direction: Direction,
+        component: &str,
+        interaction: &str,
+    ) -> Option<EventId> {
+        let find = |component: &str| {
+            self.events.iter().position(|event| {
+                (event.direction, &*event.component, &*event.interaction)
+                    == (direction, component, interaction)
+            })
+        };
+        find(component).or_else(|| find("")).map(EventId::from_index)
+    }
+
+    /// An error where the file first names the event at `position`.
+    pub fn error_at_event(&self, position: usize, message: impl Into<String>) -> Diagnostic {
+        self.source.error(self.spans[position].clone(), message)
+    }
+
+    /// The name of its file.
+    pub fn source_name(&self) -> &str {
+        self.source.name()
+    }
+
+    pub(crate) fn line_of(&self, event: EventId) -> usize {
+        self.source.line(self.spans[event.index()].start)
+    }
+
+    /// It reads no sampled value.
+    pub(crate) fn values(&self) -> &[String] {
+        &[]
+    }
+}
+
+/// As in `reach Dining or Sales, never Unpaid`.
+impl fmt::Display for Tester {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let clause = |(verb, kind): (&str, Kind)| {
+            let states = self.states.iter().filter(|state| state.kind == kind);
+            let names = Vec::from_iter(states.map(|state| &*state.name));
+            (!names.is_empty()).then(|| format!("{verb} {}", names.join(" or ")))
+        };
+        if !self.parts().is_empty() {
+            write!(f, "for each {}: ", self.parts().join(", "))?;
+        }
+        let clauses = [("reach", Kind::Good), ("never", Kind::Bad)].into_iter().filter_map(clause);
+        f.write_str(&Vec::from_iter(clauses).join(", "))
+    }
+}

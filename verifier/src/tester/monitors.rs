@@ -1,0 +1,258 @@
+//! A tester for each slice of a run, and the counters that they share.
+
+use std::fmt::Display;
+
+use gridwitness_sim_core::diagnostic::suggest;
+use gridwitness_sim_core::observe::Word;
+use gridwitness_sim_core::{Diagnostic, Duration, SimTime};
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
+
+use super::{Kind, Set, Tester};
+use crate::automaton::EventId;
+use crate::logic::{ROUND, slice_name};
+use crate::monitor::{Fit, Input, Limits, Names, Sample};
+use crate::{
+    Cause, CheckReport, Counter, EventView, Example, Listener, TraceStep, Verdict, ViolationGroup,
+    ViolationView,
+};
+
+/// The monitors of one tester, for keys of `N` words.
+#[derive(Debug)]
+pub struct TesterMonitors<const N: usize, M> {
+    /// Which words of a key tell slices apart.
+    sliced: [bool; N],
+    slices: IndexMap<[Word; N], Slice, FxBuildHasher>,
+    /// If slices pass: how long one outlives its last event, and when they are next weeded out.
+    passing: Option<(Duration, SimTime)>,
+    clerk: Clerk<M>,
+}
+
+#[derive(Debug)]
+struct Slice {
+    progress: Vec<u8>,
+    /// For each bad state, the events that have led towards it.
+    trails: Vec<Vec<(SimTime, EventId)>>,
+    /// The last instant at which it is live.
+    ends: SimTime,
+}
+
+/// Steps one slice at a time, and keeps the report.
+#[derive(Debug)]
+struct Clerk<M> {
+    tester: Tester,
+    names: M,
+    report: CheckReport,
+    /// The state and the last event of each group of violations.
+    groups: Vec<(usize, EventId)>,
+    seen: Set,
+}
+
+impl<const N: usize, M: Names> TesterMonitors<N, M> {
+    /// Fails if `tester` is for each of a part that `limits` does not name.
+    pub fn new(name: &str, tester: Tester, limits: &Limits, names: M) -> Result<Self, Diagnostic> {
+        let (parts, span) = &tester.parts;
+        if let Some(part) = parts.iter().find(|part| !limits.parts.contains(part)) {
+            let message = format!("an instance has no part `{part}` to slice by");
+            let help = suggest(part, &limits.parts);
+            return Err(tester.source.error(span.clone(), message).help(help));
+        }
+        let is_sliced = |word| limits.parts.get(word).is_some_and(|part| parts.contains(part));
+        let sliced = std::array::from_fn(is_sliced);
+        let passing = parts.iter().any(|it| it == ROUND).then_some((limits.within, SimTime::ZERO));
+        let counters = tester.states.iter().map(Counter::new).collect();
+        let formula = Some(tester.to_string());
+        let report = CheckReport { formula, counters, ..CheckReport::new(name, limits.within) };
+        let clerk = Clerk { tester, names, report, groups: Vec::new(), seen: Set::default() };
+        Ok(Self { sliced, slices: IndexMap::default(), passing, clerk })
+    }
+
+    /// Gives `key` its slice, so that broadcasts reach it, though none of its own events has come.
+    pub fn enrol(&mut self, at: SimTime, key: [Word; N]) {
+        let key = self.project(key);
+        if self.is_whole(key) {
+            self.open(at, key);
+        }
+    }
+
+    /// A tester only counts, so it has no reason to put an event off.
+    pub fn fit(&mut self, _: Input<N>, _: &mut impl Listener) -> Fit {
+        Fit::Welcome
+    }
+
+    /// A tester reads no values.
+    pub fn sample(&mut self, _: Sample<N>, _: &mut impl Listener) {}
+
+    /// Shows `input` to its slice or, if its key lacks a part, to each that has the others.
+    pub fn feed(&mut self, input: Input<N>, listener: &mut impl Listener) {
+        self.clerk.note(input, listener);
+        let key = self.project(input.key);
+        if self.is_whole(key) {
+            let slot = self.open(input.at, key);
+            return self.clerk.step(&mut self.slices[slot], key, input, listener);
+        }
+        for (&own, slice) in &mut self.slices {
+            let is_meant = (0..N).all(|word| key[word] == Word::ABSENT || key[word] == own[word]);
+            if is_meant && input.at <= slice.ends {
+                self.clerk.step(slice, own, input, listener);
+            }
+        }
+    }
+
+    /// Ends the run. A sequence that is under way counts for nothing.
+    pub fn finish(self, _: SimTime, _: &mut impl Listener) -> CheckReport {
+        self.clerk.into_report()
+    }
+
+    /// The names, for a reader that learns them as it goes.
+    pub fn names_mut(&mut self) -> &mut M {
+        &mut self.clerk.names
+    }
+
+    /// Every key that is remembered.
+    pub fn live_keys(&self) -> impl Iterator<Item = [Word; N]> {
+        self.slices.keys().copied().filter(|&key| key != [Word::ABSENT; N])
+    }
+
+    fn project(&self, key: [Word; N]) -> [Word; N] {
+        std::array::from_fn(|word| if self.sliced[word] { key[word] } else { Word::ABSENT })
+    }
+
+    fn is_whole(&self, key: [Word; N]) -> bool {
+        key.map(|word| word != Word::ABSENT) == self.sliced
+    }
+
+    /// The slot of the slice with this whole key, which is made or kept alive.
+    fn open(&mut self, now: SimTime, key: [Word; N]) -> usize {
+        if let Some((idle, weeding)) = &mut self.passing
+            && now > *weeding
+        {
+            self.slices.retain(|_, slice| now <= slice.ends);
+            *weeding = now + *idle;
+        }
+        let ends = self.passing.map_or(SimTime::NEVER, |(idle, _)| now + idle);
+        let new = || {
+            let progress = self.clerk.tester.ready();
+            Slice { trails: vec![Vec::new(); progress.len()], progress, ends }
+        };
+        let entry = self.slices.entry(key);
+        let (slot, slice) = (entry.index(), entry.or_insert_with(new));
+        if std::mem::replace(&mut slice.ends, ends) < now {
+            slice.progress.fill(0);
+        }
+        slot
+    }
+}
+
+impl<M: Names> Clerk<M> {
+    fn note<const N: usize>(&mut self, input: Input<N>, listener: &mut impl Listener) {
+        self.report.events += 1;
+        self.seen.insert(input.event.index());
+        if listener.wants_events() {
+            let thread = input.thread.map(|thread| self.names.thread(thread));
+            listener.event(&EventView {
+                check: &self.report.name,
+                at: input.at,
+                event: &self.tester.events[input.event.index()],
+                instance: &self.names.instance(&input.key),
+                thread: thread.as_ref().map(|thread| thread as &dyn Display),
+            });
+        }
+    }
+
+    fn step<const N: usize>(
+        &mut self,
+        slice: &mut Slice,
+        key: [Word; N],
+        input: Input<N>,
+        listener: &mut impl Listener,
+    ) {
+        let moves = self.tester.advance(&mut slice.progress, input.event);
+        for state in moves.nearer.iter().filter(|&it| self.tester.states[it].kind == Kind::Bad) {
+            slice.trails[state].truncate(usize::from(slice.progress[state]) - 1);
+            slice.trails[state].push((input.at, input.event));
+        }
+        for state in moves.reached.iter() {
+            self.report.counters[state].count += 1;
+            match self.tester.states[state].kind {
+                Kind::Good => self.report.held += 1,
+                Kind::Bad => self.violate(state, &slice.trails[state], key, input, listener),
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn violate<const N: usize>(
+        &mut self,
+        position: usize,
+        trail: &[(SimTime, EventId)],
+        key: [Word; N],
+        input: Input<N>,
+        listener: &mut impl Listener,
+    ) {
+        let Self { tester, names, report, groups, .. } = self;
+        let (state, last) = (&tester.states[position], &tester.events[input.event.index()]);
+        let instance = slice_name(&key, names);
+        let step = |&(at, event): &(SimTime, EventId)| {
+            TraceStep::new(at, &tester.events[event.index()], tester.line_of(event))
+        };
+        let example = || Example {
+            trace: trail.iter().map(step).collect(),
+            site: Some(names.origin(input.origin)),
+            ..Example::new(input.at, instance.to_string(), tester.source_name(), state.line)
+        };
+        let number = groups.iter().position(|&group| group == (position, input.event));
+        let number = number.unwrap_or_else(|| {
+            groups.push((position, input.event));
+            report.violations.push(ViolationGroup {
+                component: last.component.clone(),
+                expected: Vec::new(),
+                observed: Some(last.to_string()),
+                cause: Cause::BadState,
+                reason: Some(format!("which reaches the bad state {}", state.name)),
+                count: 0,
+                first: example(),
+                further: Vec::new(),
+            });
+            groups.len() - 1
+        });
+        let group = &mut report.violations[number];
+        if (1..=ViolationGroup::FURTHER_EXAMPLES as u64).contains(&group.count) {
+            group.further.push(example());
+        }
+        group.count += 1;
+        report.violated += 1;
+        listener.violation(&ViolationView {
+            check: &report.name,
+            at: input.at,
+            instance: &instance,
+            group: number,
+            cause: group.cause,
+            component: &group.component,
+            expected: &group.expected,
+            observed: group.observed.as_deref(),
+        });
+    }
+
+    fn into_report(self) -> CheckReport {
+        let Self { tester, mut report, seen, .. } = self;
+        let shortfall = tester.shortfall(|state| report.counters[state].count > 0);
+        report.verdict = match shortfall {
+            _ if report.violated > 0 => Verdict::Violated,
+            _ if report.events == 0 => Verdict::Unexercised,
+            Some(_) => Verdict::Pending,
+            None => Verdict::Held,
+        };
+        report.notes.extend(shortfall);
+        // The event that would end a bad sequence is meant not to come, but a misspelt one never does.
+        let came = |wanted| seen.iter().any(|it| tester.events[it].is_instance_of(wanted));
+        for event in tester.events.iter().filter(|&event| !came(event)) {
+            let name = format!("{} {event}", event.component);
+            let name = name.trim_start();
+            report
+                .notes
+                .push(format!("`{name}` never occurred; if it should have, check its name"));
+        }
+        report
+    }
+}
