@@ -1,6 +1,7 @@
 //! A design as it was read: what it can do, and what is asked of it.
 
 use gridwitness_sim_core::Diagnostic;
+use gridwitness_verifier::tester::Tester;
 use indexmap::IndexMap;
 
 use crate::{Requirement, System};
@@ -15,6 +16,8 @@ pub struct Model {
     pub system: Box<dyn System>,
     /// What must be true of it.
     pub requirements: Vec<Requirement>,
+    /// The good and bad states that its runs are to reach and avoid.
+    pub tester: Option<Tester>,
     /// What its reader found worth a warning.
     pub notices: Vec<Diagnostic>,
 }

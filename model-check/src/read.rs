@@ -32,7 +32,8 @@ pub enum Format {
 
 impl Format {
     /// The endings of XML files, which are also the names of their root elements.
-    const ROOTS: &[(&str, Self)] = &[("pnml", Self::Pnml), ("bom", Self::Bom), ("scxml", Self::Chart)];
+    const ROOTS: &[(&str, Self)] =
+        &[("pnml", Self::Pnml), ("bom", Self::Bom), ("scxml", Self::Chart)];
     /// Keys that no other kind of TOML file has at its top. The first that a file has decides.
     const KEYS: &[(&str, Self)] = &[
         ("component_types", Self::Assembly),

@@ -4,6 +4,8 @@ use gridwitness_sim_core::Diagnostic;
 use gridwitness_verifier::automaton::Event;
 use gridwitness_verifier::expr::{Expr, ExprError, ExprKind};
 
+use crate::Knot;
+
 /// A transition system whose states are byte strings.
 ///
 /// Equal states must be equal bytes, and the same state must always give the same successors in
@@ -45,6 +47,24 @@ pub trait System {
     fn may_end(&mut self, _state: &[u8]) -> Result<bool, Diagnostic> {
         Ok(false)
     }
+
+    /// Whether `state` has no successor only because the model has outgrown a bound of its own.
+    ///
+    /// That counts as a deadlock, and leaves unproved whatever the search has not refuted.
+    fn is_cut_short(&mut self, _state: &[u8]) -> bool {
+        false
+    }
+
+    /// The parts that can never move again from `state`, if the model knows who waits for whom.
+    fn knot(&mut self, _state: &[u8]) -> Result<Option<Knot>, Diagnostic> {
+        Ok(None)
+    }
+}
+
+/// Whether some parts wait in a cycle for ever in `state`, though others may go on.
+#[inline]
+pub(crate) fn is_knotted(system: &mut dyn System, state: &[u8]) -> Result<bool, Diagnostic> {
+    Ok(system.knot(state)?.is_some_and(|knot| !knot.cycle.is_empty()) && !system.may_end(state)?)
 }
 
 /// The transitions of which no action is `fired`, a list by action.
@@ -93,6 +113,8 @@ pub struct Happening {
 pub struct Successors {
     bytes: Vec<u8>,
     ends: Vec<(Action, usize)>,
+    /// The steps of matching that went into them, by which long work is told of in time.
+    pub(crate) effort: usize,
 }
 
 impl Successors {
@@ -124,6 +146,12 @@ impl Successors {
         self.ends.len()
     }
 
+    /// The bytes of their states.
+    #[inline]
+    pub(crate) fn size(&self) -> usize {
+        self.bytes.len()
+    }
+
     /// Whether there are none.
     #[inline]
     pub fn is_empty(&self) -> bool {
@@ -135,5 +163,6 @@ impl Successors {
     pub fn clear(&mut self) {
         self.bytes.clear();
         self.ends.clear();
+        self.effort = 0;
     }
 }

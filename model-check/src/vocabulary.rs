@@ -65,7 +65,7 @@ impl Vocabulary {
 
 fn check_event(event: &Event, atom: &Formula, system: &dyn System) -> Result<(), ExprError> {
     let known = system.events();
-    if known.iter().any(|other| is_instance(other, event)) {
+    if known.iter().any(|other| other.is_instance_of(event)) {
         return Ok(());
     }
     let name = |other: &Event| match &*event.component {
@@ -74,12 +74,6 @@ fn check_event(event: &Event, atom: &Formula, system: &dyn System) -> Result<(),
     };
     let help = suggest(&name(event), IndexSet::<_>::from_iter(known.iter().map(name)));
     Err(ExprError::new(&atom.span, format!("no step has the event `{}`", name(event)), help))
-}
-
-/// An atom that leaves the component open is also each event that names one.
-fn is_instance(event: &Event, atom: &Event) -> bool {
-    (event.direction, &event.interaction) == (atom.direction, &atom.interaction)
-        && (atom.component.is_empty() || atom.component == event.component)
 }
 
 /// Works out letters. A position's is that of its state together with that of the step into it.
@@ -114,7 +108,7 @@ impl<'a> Speller<'a> {
         }
         *self.by_action[index].get_or_insert_with(|| {
             let happenings = system.step(Action(number)).happenings;
-            let happens = |atom| happenings.iter().any(|it| is_instance(&it.event, atom));
+            let happens = |atom| happenings.iter().any(|it| it.event.is_instance_of(atom));
             events.iter().map(|(bit, atom)| Letter::from(happens(atom)) << bit).sum()
         })
     }

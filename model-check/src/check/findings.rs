@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use crate::{Claim, Counterexample, Limit, Requirement};
+use crate::{Claim, Counterexample, Limit, Requirement, Tested};
 
 /// What a search showed of a claim. A later outcome outweighs an earlier one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -41,14 +41,19 @@ pub struct Findings {
     pub memory: usize,
     /// Why there may be more states, if there may.
     pub limit: Option<Limit>,
-    /// The states that enable nothing, and in which the model is not meant to end.
+    /// The states that enable nothing, and in which the model is not meant to end, or in which some
+    /// of its parts wait for each other for ever.
     pub deadlocks: u64,
+    /// Those of them in which other parts can still move.
+    pub partial_deadlocks: u64,
     /// A shortest run to one.
     pub deadlock: Option<Counterexample>,
     /// The transitions that no state enables.
     pub unfired: Vec<String>,
     /// One for each requirement, in order.
     pub properties: Vec<Finding>,
+    /// What the model's tester found, if it has one.
+    pub tester: Option<Tested<Outcome, Counterexample>>,
 }
 
 impl Findings {
@@ -69,7 +74,8 @@ impl Findings {
             Some(false) => Outcome::Held,
             None => Outcome::Inconclusive,
         };
-        self.properties.iter().map(|finding| finding.outcome).fold(liveness, Outcome::max)
+        let outcomes = self.properties.iter().map(|finding| finding.outcome);
+        outcomes.chain(self.tester.as_ref().map(|it| it.verdict)).fold(liveness, Outcome::max)
     }
 }
 

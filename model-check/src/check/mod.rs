@@ -11,7 +11,8 @@ use gridwitness_sim_core::Diagnostic;
 
 use crate::counterexample::{Counterexample, Ending};
 use crate::ltl::{self, Budget};
-use crate::search::{Graph, Stop, Watcher, explore};
+use crate::search::{Graph, Stop, Watcher, explore, is_too_wide};
+use crate::tester::{self, Gauge};
 use crate::{Claim, Limit, Limits, Model, Progress, Requirement, System};
 pub use findings::{Finding, Findings, Outcome};
 use question::{Quarry, Question};
@@ -36,17 +37,26 @@ pub fn check(
         }
     }
     Diagnostic::gather(faults)?;
+    let gauge = model.tester.as_ref().map(|tester| Gauge::new(tester, system)).transpose()?;
+    let tested = gauge.map(|gauge| tester::search(name, system, gauge, limits, &mut progress));
+    let tester = tested.transpose()?;
 
-    let mut survey = Survey::new(questions.iter_mut().flatten().flat_map(Question::quarries));
+    let quarries = requirements.iter().zip(&mut questions).flat_map(|(requirement, asked)| {
+        asked.iter_mut().flat_map(Question::quarries).map(move |quarry| (requirement, quarry))
+    });
+    let mut survey = Survey::new(quarries);
     // A graph that filled the memory would leave none for finding runs in it.
     let spare = if survey.kept.is_some() { limits.memory / 4 } else { 0 };
     let share = Limits { memory: limits.memory - spare, ..*limits };
-    let space = explore(system, &share, &mut survey, &mut progress)?;
+    let mut space = explore(system, &share, &mut survey, &mut progress)?;
+    space.limit = space.limit.or(survey.is_cut_short.then_some(Limit::Model));
     let unfired = crate::system::unfired(system, &survey.enabled);
-    let Survey { kept, edges, deadlocks, first_deadlock, .. } = survey;
+    let Survey { kept, edges, deadlocks, partial_deadlocks, first_deadlock, .. } = survey;
     let graph = Graph { space, edges: kept.unwrap_or_default() };
 
-    let deadlock = first_deadlock.map(|id| graph.space.run_to(system, id, Ending::Deadlock));
+    let deadlock = first_deadlock.map(|id| {
+        graph.space.run_to(system, id, Ending::Deadlock)?.deadlocked(system, graph.space.state(id))
+    });
     let mut judge = Judge {
         model: name,
         graph: &graph,
@@ -63,9 +73,11 @@ pub fn check(
         memory: graph.memory(),
         limit: graph.limit(),
         deadlocks,
+        partial_deadlocks,
         deadlock: deadlock.transpose()?.map(|run| run.named(name, Counterexample::DEADLOCK)),
         unfired,
         properties: properties.collect::<Result<_, _>>()?,
+        tester,
     })
 }
 
@@ -156,7 +168,8 @@ impl Judge<'_> {
                 self.is_interrupted |= limit == Limit::Interrupted;
                 Ok(Answer::Unknown(limit))
             }
-            Err(Stop::Fault(fault)) => Err(fault),
+            Err(Stop::Fault(fault)) if is_too_wide(&fault) => Ok(Answer::Unknown(Limit::Branching)),
+            Err(Stop::Fault(fault)) => Err(requirement.blame(fault)),
         }
     }
 }

@@ -4,31 +4,43 @@ use gridwitness_sim_core::Diagnostic;
 
 use super::question::Quarry;
 use super::test::Test;
-use crate::System;
 use crate::search::{Edge, Edges, StateId, Visitor};
+use crate::system::is_knotted;
+use crate::{Requirement, System};
 
 pub(super) struct Survey<'a> {
     /// The tests that no state has passed yet, each with where to note the first that does.
-    open: Vec<(&'a Test, &'a mut Option<StateId>)>,
+    open: Vec<(&'a Test, &'a mut Option<StateId>, &'a Requirement)>,
     /// The edges, if a run is sought.
     pub(super) kept: Option<Edges>,
     pub(super) edges: u64,
     pub(super) deadlocks: u64,
+    pub(super) partial_deadlocks: u64,
     pub(super) first_deadlock: Option<StateId>,
+    pub(super) is_cut_short: bool,
     /// By action, whether some state enables it.
     pub(super) enabled: Vec<bool>,
 }
 
 impl<'a> Survey<'a> {
-    pub(super) fn new(quarries: impl Iterator<Item = &'a mut Quarry>) -> Self {
+    pub(super) fn new(quarries: impl Iterator<Item = (&'a Requirement, &'a mut Quarry)>) -> Self {
         let (mut open, mut kept) = (Vec::new(), None);
-        for quarry in quarries {
+        for (requirement, quarry) in quarries {
             match quarry {
-                Quarry::State(test, found) => open.push((&*test, found)),
+                Quarry::State(test, found) => open.push((&*test, found, requirement)),
                 Quarry::Run(_) => kept = Some(Edges::default()),
             }
         }
-        Self { open, kept, edges: 0, deadlocks: 0, first_deadlock: None, enabled: Vec::new() }
+        Self {
+            open,
+            kept,
+            edges: 0,
+            deadlocks: 0,
+            partial_deadlocks: 0,
+            first_deadlock: None,
+            is_cut_short: false,
+            enabled: Vec::new(),
+        }
     }
 }
 
@@ -49,12 +61,18 @@ impl Visitor for Survey<'_> {
             self.enabled[action] = true;
             self.edges += u64::from(edge.to().is_some());
         }
-        if edges.is_empty() && !system.may_end(state)? {
+        let is_stuck = edges.is_empty();
+        let is_deadlock =
+            if is_stuck { !system.may_end(state)? } else { is_knotted(system, state)? };
+        if is_deadlock {
+            self.partial_deadlocks += u64::from(!is_stuck);
+            self.is_cut_short |= system.is_cut_short(state);
             self.deadlocks += 1;
             self.first_deadlock.get_or_insert(id);
         }
         for position in (0..self.open.len()).rev() {
-            if self.open[position].0.passes(system, state)? {
+            let (test, _, requirement) = self.open[position];
+            if test.passes(system, state).map_err(|fault| requirement.blame(fault))? {
                 *self.open.swap_remove(position).1 = Some(id);
             }
         }

@@ -11,6 +11,8 @@ mod state;
 mod system;
 mod waits;
 
+use std::ops::Range;
+
 use gridwitness_sim_core::{Diagnostic, Source};
 use gridwitness_verifier::expr::Expr;
 use gridwitness_verifier::tester::Tester;

@@ -9,7 +9,7 @@ use gridwitness_verifier::automaton::Direction;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use crate::{Action, Happening, System};
+use crate::{Action, Happening, Knot, Successors, System};
 pub use chart::{Arrow, Chart, Row};
 
 /// A run that breaks a property, ends in a deadlock, or shows that something can be reached.
@@ -27,6 +27,9 @@ pub struct Counterexample {
     pub steps: Vec<Move>,
     /// What follows the last step.
     pub ending: Ending,
+    /// If it ends in a deadlock of a model that has parts, who then waits for whom.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub knot: Option<Knot>,
 }
 
 /// What follows the last step of a run.
@@ -37,6 +40,9 @@ pub enum Ending {
     Reached,
     /// Nothing, though the model is not meant to end here.
     Deadlock,
+    /// Anything, but for the parts of its [`knot`](Counterexample::knot), which never move again.
+    #[serde(rename = "partial_deadlock")]
+    PartialDeadlock,
     /// Nothing: the model has come to its end.
     Rest,
     /// The last steps again, for ever.
@@ -106,7 +112,7 @@ impl Counterexample {
             step
         });
         let steps = steps.collect();
-        Self { model: String::new(), property: String::new(), initial, steps, ending }
+        Self { model: String::new(), property: String::new(), initial, steps, ending, knot: None }
     }
 
     /// Reads one that was stored as JSON.
@@ -136,6 +142,18 @@ impl Counterexample {
             };
         }
         state
+    }
+
+    /// Ends it in the deadlock, total or partial, that its `last` state is.
+    pub(crate) fn deadlocked(
+        self,
+        system: &mut dyn System,
+        last: &[u8],
+    ) -> Result<Self, Diagnostic> {
+        let mut successors = Successors::default();
+        system.successors(last, &mut successors)?;
+        let ending = if successors.is_empty() { Ending::Deadlock } else { Ending::PartialDeadlock };
+        Ok(Self { ending, knot: system.knot(last)?, ..self })
     }
 
     pub(crate) fn named(self, model: &str, property: &str) -> Self {

@@ -3,6 +3,7 @@
 use gridwitness_sim_core::Diagnostic;
 
 use super::{Counterexample, Ending, Move, parts};
+use crate::system::is_knotted;
 use crate::{Action, Successors, System};
 
 impl Counterexample {
@@ -38,6 +39,8 @@ impl Counterexample {
             Ending::Reached => {}
             Ending::Loop { .. } if knot.as_ref() == Some(&state) => {}
             Ending::Loop { .. } => return Err(misfit("its loop does not close")),
+            Ending::PartialDeadlock if is_knotted(system, &state)? => {}
+            Ending::PartialDeadlock => return Err(misfit("no parts wait for each other there")),
             Ending::Deadlock | Ending::Rest => {
                 successors.clear();
                 system.successors(&state, &mut successors)?;

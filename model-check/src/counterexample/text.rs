@@ -39,9 +39,14 @@ impl Display for Counterexample {
             let state = self.last_state();
             list(f, "  end  ", state.iter().map(|(name, value)| format!("{name} = {value}")))?;
         }
-        match self.ending {
-            Ending::Reached => Ok(()),
-            ending => writeln!(f, "{MARGIN}{ending}"),
+        if self.ending != Ending::Reached {
+            writeln!(f, "{MARGIN}{}", self.ending)?;
+        }
+        let Some(knot) = &self.knot else { return Ok(()) };
+        knot.waits.iter().try_for_each(|wait| writeln!(f, "{MARGIN}  {wait}"))?;
+        match knot.cycle.first() {
+            Some(first) => writeln!(f, "cycle  {} -> {first}", knot.cycle.join(" -> ")),
+            None => Ok(()),
         }
     }
 }
@@ -74,6 +79,7 @@ impl Display for Ending {
         match self {
             Self::Reached => f.write_str("whatever follows"),
             Self::Deadlock => f.write_str("deadlock: nothing can happen"),
+            Self::PartialDeadlock => f.write_str("partial deadlock: some parts never move again"),
             Self::Rest => f.write_str("the model ends here"),
             Self::Loop { from } => write!(f, "and again from step {}, for ever", from + 1),
         }

@@ -4,36 +4,48 @@ use gridwitness_verifier::Verdict;
 use serde::Serialize;
 
 use super::monitor::Subject;
-use crate::{Claim, Counterexample, Requirement};
+use crate::{Claim, Counterexample, Requirement, Tested};
 
 /// The result of [`simulate`](crate::simulate).
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Evidence {
-    /// The runs that were made: fewer than were asked for, if it was interrupted.
+    /// The runs that were made: fewer than were asked for, if it was cut short.
     pub runs: u64,
     /// Their steps.
     pub steps: u64,
     /// Whether whoever watched its progress stopped it.
     pub is_interrupted: bool,
-    /// The runs that ended in a deadlock.
+    /// Whether it stopped at a state with too many bindings or successors.
+    pub is_too_wide: bool,
+    /// The runs that came to a deadlock, total or partial.
     pub deadlocks: u64,
-    /// The shortest of them.
+    /// Those of them in which other parts could still move at that point.
+    pub partial_deadlocks: u64,
+    /// The soonest deadlock.
     pub deadlock: Option<Sighting>,
     /// The transitions that no run took.
     pub unfired: Vec<String>,
     /// One for each requirement, in order.
     pub properties: Vec<Observation>,
+    /// What the model's tester counted, if it has one. It starts each run afresh.
+    pub tester: Option<Tested<Verdict, Sighting>>,
 }
 
 impl Evidence {
-    /// The weightiest verdict. A deadlock is a violation, and an interruption is no pass.
+    /// Whether it stopped before it had made all its runs in full.
+    pub fn is_cut_short(&self) -> bool {
+        self.is_interrupted || self.is_too_wide
+    }
+
+    /// The weightiest verdict. A deadlock is a violation, and being cut short is no pass.
     pub fn verdict(&self) -> Verdict {
         let liveness = match self.deadlocks {
-            0 if self.is_interrupted => Verdict::Pending,
+            0 if self.is_cut_short() => Verdict::Pending,
             0 => Verdict::Held,
             _ => Verdict::Violated,
         };
-        self.properties.iter().map(|seen| seen.verdict).fold(liveness, Verdict::max)
+        let verdicts = self.properties.iter().map(|seen| seen.verdict);
+        verdicts.chain(self.tester.as_ref().map(|it| it.verdict)).fold(liveness, Verdict::max)
     }
 }
 
@@ -56,6 +68,11 @@ pub struct Sighting {
 }
 
 impl Sighting {
+    /// Of something that shows as soon as run `number` has taken `step` steps.
+    pub(super) fn at(number: u64, step: u64) -> Self {
+        Self { number, step, instance: None, run: None, is_stuck: false }
+    }
+
     /// Takes the place of the one that is `kept`, if it took fewer steps.
     pub(super) fn offer_to(self, kept: &mut Option<Self>) {
         if kept.as_ref().is_none_or(|old| self.step < old.step) {

@@ -10,18 +10,22 @@ use std::ops::ControlFlow;
 
 use gridwitness_sim_core::Diagnostic;
 use gridwitness_sim_core::random::Key;
+use gridwitness_verifier::Verdict;
 use serde::Serialize;
 
 use crate::counterexample::{Counterexample, Ending};
-use crate::search::Watcher;
-use crate::system::unfired;
-use crate::{Model, Progress, System};
+use crate::search::{Watcher, is_too_wide};
+use crate::system::{is_knotted, unfired};
+use crate::tester::Gauge;
+use crate::{Action, Model, Progress, System, Tested};
 pub use evidence::{Evidence, Observation, Sighting};
 use monitor::{Monitor, Subject};
 use walk::Walk;
 
 /// Progress is told after this many positions.
 const TELL_EVERY: u64 = 1 << 10;
+/// It is told at once after a position that took this much effort.
+const LONG_LOOK: usize = 1 << 16;
 /// A longer run is not written out, so that memory does not follow its length.
 const LONGEST_SHOWN: u64 = 10_000;
 
@@ -53,14 +57,17 @@ pub fn simulate(
     let subjects = requirements.iter().map(|requirement| Subject::all(requirement, system));
     let subjects = subjects.collect::<Result<Vec<_>, _>>()?;
     let properties = requirements.iter().map(Observation::new).collect();
+    let gauge = model.tester.as_ref().map(|tester| Gauge::new(tester, system)).transpose()?;
+    let tester = model.tester.as_ref().map(|tester| Tested::new(tester, Verdict::Held));
     let mut simulator = Simulator {
         system,
+        gauge: gauge.map(|gauge| (gauge, Vec::new())),
         key: Key::new(walks.seed).named("walk"),
         watcher: &mut progress,
-        evidence: Evidence { properties, ..Evidence::default() },
+        evidence: Evidence { properties, tester, ..Evidence::default() },
         taken: Vec::new(),
     };
-    while simulator.evidence.runs < walks.runs && !simulator.evidence.is_interrupted {
+    while simulator.evidence.runs < walks.runs && !simulator.evidence.is_cut_short() {
         simulator.run(&subjects, walks.steps)?;
     }
     simulator.finish(&model.name)
@@ -68,6 +75,8 @@ pub fn simulate(
 
 struct Simulator<'a> {
     system: &'a mut dyn System,
+    /// The tester, with its progress in this run.
+    gauge: Option<(Gauge<'a>, Vec<u8>)>,
     key: Key,
     watcher: Watcher<'a>,
     evidence: Evidence,
@@ -82,6 +91,8 @@ impl Simulator<'_> {
         let mut walk = Walk::new(self.system, self.key.with(number))?;
         let mut monitors = Vec::from_iter(subjects.iter().flatten().map(Subject::monitor));
         let followed = self.follow(&mut walk, &mut monitors, most);
+        self.evidence.is_too_wide = followed.as_ref().is_err_and(is_too_wide);
+        let followed = if self.evidence.is_too_wide { Ok(false) } else { followed };
         let is_stuck = followed.map_err(|fault| walk.explain(fault, self.system))?;
         self.evidence.runs = number;
 
@@ -93,10 +104,6 @@ impl Simulator<'_> {
             run: None,
             is_stuck: position > steps,
         };
-        if is_stuck && !self.system.may_end(walk.state())? {
-            self.evidence.deadlocks += 1;
-            sighting(steps + 1, "").offer_to(&mut self.evidence.deadlock);
-        }
         let mut monitors = monitors.into_iter();
         for (seen, subjects) in self.evidence.properties.iter_mut().zip(subjects) {
             let mut verdicts = Vec::new();
@@ -119,37 +126,83 @@ impl Simulator<'_> {
         monitors: &mut [Monitor<'_>],
         most: u64,
     ) -> Result<bool, Diagnostic> {
-        let mut action = None;
+        if let Some((gauge, progress)) = &mut self.gauge {
+            *progress = gauge.tester.ready();
+        }
+        let (mut action, mut is_deadlocked) = (None, false);
         loop {
             monitors.iter_mut().try_for_each(|it| it.step(self.system, walk.state(), action))?;
             let Evidence { runs, steps, .. } = self.evidence;
-            if (runs + steps).is_multiple_of(TELL_EVERY) {
+            if (runs + steps).is_multiple_of(TELL_EVERY) || walk.effort() >= LONG_LOOK {
                 let told = (self.watcher)(Progress::Simulating { runs, steps });
                 self.evidence.is_interrupted = told.is_break();
             }
             let is_stuck = walk.look(self.system)? == 0;
+            is_deadlocked = is_deadlocked || self.note_deadlock(walk, is_stuck)?;
             if is_stuck || walk.steps() == most || self.evidence.is_interrupted {
                 return Ok(is_stuck);
             }
-            let number = action.insert(walk.advance()).0 as usize;
-            self.taken.resize(self.taken.len().max(number + 1), false);
-            self.taken[number] = true;
-            self.evidence.steps += 1;
+            let taken = *action.insert(walk.advance());
+            self.note_step(taken, walk.steps());
+        }
+    }
+
+    /// Says whether `walk` has come to a deadlock, and if so counts it.
+    fn note_deadlock(&mut self, walk: &Walk, is_stuck: bool) -> Result<bool, Diagnostic> {
+        let Self { system, evidence, .. } = self;
+        let is_deadlock = match is_stuck {
+            true => !system.may_end(walk.state())?,
+            false => is_knotted(*system, walk.state())?,
+        };
+        if is_deadlock {
+            evidence.deadlocks += 1;
+            evidence.partial_deadlocks += u64::from(!is_stuck);
+            Sighting::at(evidence.runs + 1, walk.steps()).offer_to(&mut evidence.deadlock);
+        }
+        Ok(is_deadlock)
+    }
+
+    /// Counts `action` as this run's `step`, and shows it to the tester.
+    fn note_step(&mut self, action: Action, step: u64) {
+        let (number, run) = (action.0 as usize, self.evidence.runs + 1);
+        self.taken.resize(self.taken.len().max(number + 1), false);
+        self.taken[number] = true;
+        self.evidence.steps += 1;
+        if let (Some((gauge, progress)), Some(tested)) =
+            (&mut self.gauge, &mut self.evidence.tester)
+        {
+            gauge.step(self.system, action, progress, |state| {
+                let arrivals = &mut tested.states[state];
+                arrivals.counter.count += 1;
+                Sighting::at(run, step).offer_to(&mut arrivals.soonest);
+            });
         }
     }
 
     /// Takes the steps to each sighting again, to write them out.
     fn finish(self, model: &str) -> Result<Evidence, Diagnostic> {
-        let Self { system, key, mut evidence, taken, .. } = self;
+        let Self { system, gauge, key, mut evidence, taken, .. } = self;
         evidence.unfired = unfired(system, &taken);
-        let deadlock = (Counterexample::DEADLOCK, &mut evidence.deadlock);
-        let others = evidence.properties.iter_mut().map(|seen| (&*seen.name, &mut seen.soonest));
-        for (name, sighting) in others.chain([deadlock]) {
+        if let (Some((gauge, _)), Some(tested)) = (gauge, &mut evidence.tester) {
+            tested.verdict = match tested.weigh(gauge.tester) {
+                true => Verdict::Violated,
+                false if tested.shortfall.is_some() => Verdict::Pending,
+                false => Verdict::Held,
+            };
+        }
+        let deadlock = (Counterexample::DEADLOCK, &mut evidence.deadlock, true);
+        let arrivals = evidence.tester.iter_mut().flat_map(|tested| &mut tested.states);
+        let arrivals = arrivals.map(|it| (&*it.counter.state, &mut it.soonest, false));
+        let others =
+            evidence.properties.iter_mut().map(|seen| (&*seen.name, &mut seen.soonest, false));
+        for (name, sighting, is_deadlock) in others.chain(arrivals).chain([deadlock]) {
             let Some(seen) = sighting.as_mut().filter(|it| it.step <= LONGEST_SHOWN) else {
                 continue;
             };
             let (mut run, last) = Walk::retrace(system, key.with(seen.number), seen.step)?;
-            if seen.is_stuck {
+            if is_deadlock {
+                run = run.deadlocked(system, &last)?;
+            } else if seen.is_stuck {
                 run.ending = Ending::stuck_in(system, &last)?;
             }
             seen.run = Some(run.named(model, name));

@@ -2,9 +2,13 @@
 //!
 //! A position can have several events at once, and a step of a monitor only one. So every atom, event
 //! or condition, becomes a flag that is sampled at each position, and position `n` is nanosecond `n`.
+//!
+//! To a monitor a run just stops. A model's run is endless: one that is stuck repeats its last state,
+//! which settles everything, and one that was cut goes on unseen. A [`Follower`] adds that.
 
 use std::cell::Cell;
 use std::fmt::Display;
+use std::rc::Rc;
 
 use gridwitness_sim_core::observe::Word;
 use gridwitness_sim_core::{Diagnostic, Duration, SimTime};
@@ -16,6 +20,7 @@ use gridwitness_verifier::logic::{
 use gridwitness_verifier::monitor::{Limits, Names, Sample};
 use gridwitness_verifier::{Listener, Origin, Verdict, ViolationView};
 
+use crate::ltl::{Follower, Goal};
 use crate::vocabulary::{Letter, Speller, Vocabulary};
 use crate::{Action, Claim, Requirement, System};
 
@@ -23,7 +28,10 @@ use crate::{Action, Claim, Requirement, System};
 pub(super) struct Subject {
     /// Those values, as in `i = 2`.
     pub(super) instance: String,
+    requirement: Rc<Requirement>,
     vocabulary: Vocabulary,
+    /// Its negation, unless each position is judged as it comes. Its atoms have the same bits.
+    breach: Option<Goal>,
     property: Property,
     /// How often a stuck run repeats its last state before its monitor has nothing more to learn.
     echoes: usize,
@@ -36,15 +44,19 @@ impl Subject {
         system: &mut dyn System,
     ) -> Result<Vec<Self>, Diagnostic> {
         let instances = requirement.instances(system)?.into_iter();
+        let shared = Rc::new(requirement.clone());
         let subjects = instances.map(|(instance, mut formula): (_, Formula)| {
             if requirement.claim == Claim::Reachable {
                 formula = formula.under(Prefix::Not).under(Prefix::Always(Window::ALL));
             }
-            let mut vocabulary = Vocabulary::default();
+            let (written, mut vocabulary) = (formula.clone(), Vocabulary::default());
             flag_atoms(&mut formula, &mut vocabulary, system)?;
+            let breach = negation(written, vocabulary.len() > 0);
+            let breach = breach.map(|negation| Goal::compile(&negation, system)).transpose()?;
             let echoes = 1 + shifts(&formula);
             let property = Property::from_formula(&requirement.name, formula)?;
-            Ok(Self { instance, vocabulary, property, echoes, was_violated: Cell::new(false) })
+            let (requirement, was_violated) = (shared.clone(), Cell::new(false));
+            Ok(Self { instance, requirement, vocabulary, breach, property, echoes, was_violated })
         });
         subjects.collect::<Result<_, _>>().map_err(|error| requirement.locate(error))
     }
@@ -57,6 +69,7 @@ impl Subject {
             subject: self,
             monitors: monitors.expect("it is sliced by nothing"),
             speller: Speller::new(&self.vocabulary),
+            breach: self.breach.as_ref().map(Follower::new),
             conditions: 0,
             now: SimTime::ZERO,
             first: FirstViolation(None),
@@ -66,6 +79,18 @@ impl Subject {
     pub(super) fn was_ever_violated(&self) -> bool {
         self.was_violated.get()
     }
+}
+
+/// What breaks `formula` at the first position, unless a monitor judges each position as it comes.
+/// Without atoms, a monitor is shown no position.
+fn negation(formula: Formula, has_atoms: bool) -> Option<Formula> {
+    let body = match formula.kind {
+        FormulaKind::Prefix(Prefix::Always(_), body) => *body,
+        _ if formula.looks_ahead() => return Some(formula.under(Prefix::Not)),
+        _ => formula,
+    };
+    let is_needed = body.looks_ahead() || !has_atoms;
+    is_needed.then(|| body.under(Prefix::Always(Window::ALL)).under(Prefix::Not))
 }
 
 /// Turns each atom into a value that is named after its bit. Bits and values are both numbered in
@@ -99,6 +124,7 @@ pub(super) struct Monitor<'a> {
     subject: &'a Subject,
     monitors: PropertyMonitors<1, Unnamed>,
     speller: Speller<'a>,
+    breach: Option<Follower<'a>>,
     /// Those that are true in the latest state.
     conditions: Letter,
     now: SimTime,
@@ -114,7 +140,8 @@ impl Monitor<'_> {
         action: Option<Action>,
     ) -> Result<(), Diagnostic> {
         if self.first.0.is_none() {
-            self.conditions = self.speller.conditions(system, state)?;
+            let conditions = self.speller.conditions(system, state);
+            self.conditions = conditions.map_err(|fault| self.subject.requirement.blame(fault))?;
             let events = action.map_or(0, |action| self.speller.events(system, action));
             self.sample(self.conditions | events);
         }
@@ -126,12 +153,27 @@ impl Monitor<'_> {
         if is_stuck {
             (0..self.subject.echoes).for_each(|_| self.sample(self.conditions));
         }
-        let verdict = self.monitors.finish(self.now, &mut self.first).verdict;
+        let mut verdict = self.monitors.finish(self.now, &mut self.first).verdict;
+        if let Some(breach) = self.breach.as_ref().filter(|_| verdict != Verdict::Violated) {
+            let is_broken = is_stuck.then(|| breach.is_met_by_repeating(self.conditions)).flatten();
+            verdict = match (is_broken, verdict) {
+                (Some(true), _) => {
+                    self.first.0 = Some(self.now);
+                    Verdict::Violated
+                }
+                (Some(false), Verdict::Pending) => Verdict::Held,
+                (None, Verdict::Held) if breach.may_be_met_endlessly() => Verdict::Pending,
+                _ => verdict,
+            };
+        }
         self.subject.was_violated.update(|before| before || verdict == Verdict::Violated);
         (verdict, self.first.0.map(|at| (at - SimTime::ZERO).as_nanos()))
     }
 
     fn sample(&mut self, letter: Letter) {
+        if let Some(breach) = &mut self.breach {
+            breach.step(letter);
+        }
         for name in 0..self.subject.vocabulary.len() {
             let value = (letter >> name & 1) as f64;
             let sample = Sample { at: self.now, name, key: [Word::ABSENT], value };

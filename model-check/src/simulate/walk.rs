@@ -39,6 +39,11 @@ impl Walk {
         Ok(self.successors.len())
     }
 
+    /// About how many bytes and steps of matching the latest [`Self::look`] took.
+    pub(super) fn effort(&self) -> usize {
+        self.successors.size() + self.successors.effort
+    }
+
     /// Takes one of the steps that [`Self::look`] found.
     pub(super) fn advance(&mut self) -> Action {
         let choice = (u128::from(self.choices.next_u64()) * self.successors.len() as u128) >> 64;

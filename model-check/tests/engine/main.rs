@@ -20,6 +20,7 @@ fn model(system: impl System + 'static, claim: Claim, text: &str) -> Model {
         system: Box::new(system),
         requirements: vec![requirement.unwrap()],
         constants: Default::default(),
+        tester: None,
         notices: Vec::new(),
     }
 }

@@ -7,10 +7,12 @@ use gridwitness_model_check::{
     Claim, Counterexample, Ending, Finding, Findings, Limit, Model, Outcome, check,
 };
 use gridwitness_sim_core::diagnostic::counted;
+use gridwitness_verifier::tester::Kind;
 use serde_json::{Map, Value, json};
 
 use super::evidence::{self, Shelf, paragraph};
 use super::reproduce::{self, Reproduce};
+use super::tester::{self, TesterFile};
 use super::{Bounds, Design, Meter, Questions};
 use crate::cli::report::{Failure, Report, Status};
 use crate::cli::study::columns;
@@ -24,6 +26,8 @@ pub(in crate::cli) struct Check {
     design: Design,
     #[command(flatten)]
     questions: Questions,
+    #[command(flatten)]
+    tester: TesterFile,
     /// Judge every property on the weakly fair runs alone
     #[arg(long)]
     fair: bool,
@@ -39,6 +43,7 @@ pub(in crate::cli) struct Check {
 impl Check {
     pub(super) fn execute(self) -> Result<Report, Failure> {
         let mut model = self.design.read(&self.questions)?;
+        self.tester.attach_to(&mut model)?;
         for requirement in &mut model.requirements {
             if self.fair && requirement.claim == Claim::EveryRun {
                 requirement.claim = Claim::EveryFairRun;
@@ -67,7 +72,15 @@ impl Check {
             let deadlock = findings.deadlock.iter().map(|run| (run, Outcome::Violated));
             let runs =
                 findings.properties.iter().filter_map(|it| Some((it.run.as_ref()?, it.outcome)));
-            shelf.store(&report, deadlock.chain(runs).map(|(run, it)| (run, it.to_string())))?;
+            let arrivals =
+                [(Kind::Bad, Outcome::Violated), (Kind::Good, Outcome::Held)].into_iter();
+            let arrivals = arrivals.flat_map(|(kind, outcome)| {
+                tester::soonest(&findings.tester, kind).map(move |(_, run)| (run, outcome))
+            });
+            shelf.store(
+                &report,
+                deadlock.chain(runs).chain(arrivals).map(|(run, it)| (run, it.to_string())),
+            )?;
         }
         Ok(report)
     }
@@ -84,10 +97,12 @@ fn document(model: &Model, findings: &Findings) -> Value {
         "limit": findings.limit,
         "deadlock": findings.has_deadlock(),
         "deadlocks": findings.deadlocks,
+        "partial_deadlocks": findings.partial_deadlocks,
         "deadlock_run": findings.deadlock,
         "unfired": findings.unfired,
         "formulas": Map::from_iter(truths),
         "properties": findings.properties,
+        "tester": findings.tester,
     })
 }
 
@@ -96,6 +111,8 @@ fn describe(model: &Model, findings: &Findings) -> String {
     let Findings { states, edges, depth, limit, deadlocks, .. } = *findings;
     let violated = findings.properties.iter().filter(|it| it.outcome == Outcome::Violated);
     let runs = findings.deadlock.iter().chain(violated.filter_map(|it| it.run.as_ref()));
+    let runs =
+        runs.chain(Vec::from_iter(tester::soonest(&findings.tester, Kind::Bad).map(|it| it.1)));
     let mut text = String::new();
     for run in runs.clone().take(SHOWN) {
         text += &paragraph(&format!("{}: {}", run.property, length(run)), Some(run));
@@ -107,16 +124,23 @@ fn describe(model: &Model, findings: &Findings) -> String {
     if !findings.properties.is_empty() {
         text += &(columns(&Vec::from_iter(findings.properties.iter().map(row)), 3) + "\n");
     }
+    text += &tester::describe(&findings.tester, |count, run| {
+        format!("reached in {}, soonest by {}", counted(count, "state"), length(run))
+    });
 
     let (states, edges) = (counted(states, "state"), counted(edges, "edge"));
     text += &format!("model    {}\nsearch   {states}, {edges}, depth {depth}\n", model.name);
     let so_far = if limit.is_some() { " in the part that was searched" } else { "" };
     text += &match deadlocks {
         0 => format!("deadlock none{so_far}\n"),
-        _ => format!("deadlock {}{so_far}\n", counted(deadlocks, "state")),
+        _ => {
+            let nature = evidence::nature(findings.deadlock.as_ref());
+            format!("deadlock {}{so_far}{nature}\n", counted(deadlocks, "state"))
+        }
     };
     text += &evidence::unfired(&findings.unfired, so_far);
     text += &evidence::notices(model);
+    let limit = limit.or(findings.tester.as_ref().and_then(|tested| tested.limit));
     if let Some(limit) = limit.or(findings.properties.iter().find_map(|it| it.limit)) {
         text += &format!("limit    {limit}{}\n", remedy(limit));
     }
@@ -151,6 +175,8 @@ fn remedy(limit: Limit) -> &'static str {
         Limit::States => "; raise --max-states, or try `model simulate`",
         Limit::Depth => "; raise --max-depth",
         Limit::Memory => "; raise --max-memory, or try `model simulate`",
+        Limit::Branching => "; let each transition take fewer tokens, or choose among fewer",
+        Limit::Model => "; the deadlock's last step shows one",
         Limit::Formula => "; split it into several",
         Limit::Interrupted => "",
     }

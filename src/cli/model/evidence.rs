@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use gridwitness::output::{Folder, Kind};
 use gridwitness::report;
-use gridwitness_model_check::{Counterexample, Model};
+use gridwitness_model_check::{Counterexample, Ending, Model};
 
 use crate::cli::report::Report;
 
@@ -68,6 +68,12 @@ fn file_stem(property: &str, taken: &mut HashSet<String>) -> String {
 /// A `heading`, and the run below it.
 pub(super) fn paragraph(heading: &str, run: Option<&Counterexample>) -> String {
     format!("{heading}\n{}\n", run.map(ToString::to_string).unwrap_or_default())
+}
+
+/// What kind of deadlock `run` ends in, as a clause, if its model knows who waits for whom.
+pub(super) fn nature(run: Option<&Counterexample>) -> String {
+    let summary = run.and_then(|it| Some(it.knot.as_ref()?.summary(it.ending == Ending::Deadlock)));
+    summary.map(|summary| format!("; the soonest is {summary}")).unwrap_or_default()
 }
 
 /// What the model's reader had to say.

@@ -3,12 +3,16 @@
 use std::path::PathBuf;
 
 use clap::{Args, value_parser};
-use gridwitness_model_check::{Claim, Evidence, Model, Observation, Sighting, Walks, simulate};
+use gridwitness_model_check::{
+    Claim, Evidence, Limit, Model, Observation, Sighting, Walks, simulate,
+};
 use gridwitness_sim_core::diagnostic::counted;
 use gridwitness_verifier::Verdict;
+use gridwitness_verifier::tester::Kind;
 use serde_json::json;
 
 use super::evidence::{self, Shelf, paragraph};
+use super::tester::{self, TesterFile};
 use super::{Design, Meter, Questions};
 use crate::cli::report::{Failure, Report};
 use crate::cli::study::columns;
@@ -19,6 +23,8 @@ pub(in crate::cli) struct Simulate {
     design: Design,
     #[command(flatten)]
     questions: Questions,
+    #[command(flatten)]
+    tester: TesterFile,
     /// How many runs to make
     #[arg(long, value_name = "N", default_value_t = Walks::default().runs)]
     #[arg(value_parser = value_parser!(u64).range(1..), allow_negative_numbers = true)]
@@ -39,6 +45,7 @@ pub(in crate::cli) struct Simulate {
 impl Simulate {
     pub(super) fn execute(self) -> Result<Report, Failure> {
         let mut model = self.design.read(&self.questions)?;
+        self.tester.attach_to(&mut model)?;
         let walks = Walks { runs: self.runs, steps: self.steps, seed: self.seed };
         let mut meter = Meter::new();
         let shelf = Shelf::open(self.out.as_deref())?;
@@ -52,10 +59,13 @@ impl Simulate {
             "runs": seen.runs,
             "steps": seen.steps,
             "interrupted": seen.is_interrupted,
+            "limit": seen.is_too_wide.then_some(Limit::Branching),
             "deadlocks": seen.deadlocks,
+            "partial_deadlocks": seen.partial_deadlocks,
             "soonest_deadlock": seen.deadlock,
             "unfired": seen.unfired,
             "properties": seen.properties,
+            "tester": seen.tester,
         });
         let mut text = describe(&model, &walks, &seen);
         text.extend(shelf.as_ref().map(Shelf::describe));
@@ -73,7 +83,12 @@ impl Simulate {
 fn sightings(seen: &Evidence) -> impl Iterator<Item = (&str, &Sighting, Verdict)> {
     let deadlock = seen.deadlock.iter().map(|it| ("deadlock", it, Verdict::Violated));
     let others = seen.properties.iter();
-    deadlock.chain(others.filter_map(|it| Some((&*it.name, it.soonest.as_ref()?, it.verdict))))
+    let others = others.filter_map(|it| Some((&*it.name, it.soonest.as_ref()?, it.verdict)));
+    let kinds = [(Kind::Bad, Verdict::Violated), (Kind::Good, Verdict::Held)];
+    let arrivals = kinds.into_iter().flat_map(|(kind, verdict)| {
+        tester::soonest(&seen.tester, kind).map(move |(name, it)| (name, it, verdict))
+    });
+    deadlock.chain(others).chain(arrivals)
 }
 
 fn describe(model: &Model, walks: &Walks, seen: &Evidence) -> String {
@@ -88,6 +103,8 @@ fn describe(model: &Model, walks: &Walks, seen: &Evidence) -> String {
     if !seen.properties.is_empty() {
         text += &(columns(&Vec::from_iter(seen.properties.iter().map(row)), 3) + "\n");
     }
+    text +=
+        &tester::describe(&seen.tester, |count, _| format!("reached {}", counted(count, "time")));
 
     let (runs, steps) = (counted(seen.runs, "random run"), counted(seen.steps, "step"));
     let cut = if seen.is_interrupted { ", then interrupted" } else { "" };
@@ -95,9 +112,15 @@ fn describe(model: &Model, walks: &Walks, seen: &Evidence) -> String {
         "model    {}\nmade     {runs}, {steps} in all, seed {}{cut}\n",
         model.name, walks.seed
     );
+    if seen.is_too_wide {
+        text += &format!("stopped  {}\n", Limit::Branching);
+    }
     text += &match seen.deadlocks {
         0 => "deadlock none seen\n".to_owned(),
-        runs => format!("deadlock {}\n", counted(runs, "run")),
+        runs => {
+            let nature = evidence::nature(seen.deadlock.as_ref().and_then(|it| it.run.as_ref()));
+            format!("deadlock {}{nature}\n", counted(runs, "run"))
+        }
     };
     text += &evidence::unfired(&seen.unfired, " in these runs");
     text += &evidence::notices(model);

@@ -1,0 +1,109 @@
+//! The verifier's model tester, attached to a model.
+
+mod product;
+
+use gridwitness_sim_core::Diagnostic;
+use gridwitness_sim_core::diagnostic::suggest;
+use gridwitness_verifier::Counter;
+use gridwitness_verifier::automaton::{Event, EventId};
+use gridwitness_verifier::tester::{Kind, Set, Tester};
+use indexmap::IndexSet;
+use serde::Serialize;
+
+use crate::{Action, Limit, System};
+pub(crate) use product::search;
+
+/// What a tester made of a model: a verdict of type `V`, with evidence of type `E`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Tested<V, E> {
+    /// Violated if a bad state was reached, and held if enough good ones were.
+    pub verdict: V,
+    /// One for each state of the tester, in order.
+    pub states: Vec<Arrivals<E>>,
+    /// Why the good states that were reached are not enough, if they are not.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shortfall: Option<String>,
+    /// Why a search may have missed some arrivals, if it may.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub limit: Option<Limit>,
+}
+
+/// How often a state of a tester was reached: in random runs, or in how many states of a search.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Arrivals<E> {
+    /// The state, and that count.
+    #[serde(flatten)]
+    pub counter: Counter,
+    /// The arrival that took the fewest steps.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub soonest: Option<E>,
+}
+
+impl<V, E> Tested<V, E> {
+    /// Nothing has been reached yet.
+    pub(crate) fn new(tester: &Tester, verdict: V) -> Self {
+        let arrivals = |state| Arrivals { counter: Counter::new(state), soonest: None };
+        let states = tester.states().iter().map(arrivals).collect();
+        Self { verdict, states, shortfall: None, limit: None }
+    }
+
+    /// The arrivals at the state with this name.
+    pub fn state(&self, name: &str) -> Option<&Arrivals<E>> {
+        self.states.iter().find(|arrivals| arrivals.counter.state == name)
+    }
+
+    /// The soonest arrival at each state of this `kind` that was reached, with the state's name.
+    pub fn soonest(&self, kind: Kind) -> impl Iterator<Item = (&str, &E)> {
+        let states = self.states.iter().filter(move |it| it.counter.kind == kind);
+        states.filter_map(|it| Some((&*it.counter.state, it.soonest.as_ref()?)))
+    }
+
+    /// Notes any shortfall of good states, and says whether a bad one was reached.
+    pub(crate) fn weigh(&mut self, tester: &Tester) -> bool {
+        self.shortfall = tester.shortfall(|state| self.states[state].counter.count > 0);
+        self.soonest(Kind::Bad).next().is_some()
+    }
+}
+
+/// Shows a tester the steps of a system.
+pub(crate) struct Gauge<'a> {
+    pub(crate) tester: &'a Tester,
+    /// The events of each action that the tester names, once they have been asked for.
+    by_action: Vec<Option<Box<[EventId]>>>,
+}
+
+impl<'a> Gauge<'a> {
+    /// Fails if `tester` names an event that no step of `system` has.
+    pub(crate) fn new(tester: &'a Tester, system: &dyn System) -> Result<Self, Diagnostic> {
+        let known = system.events();
+        let name = |event: &Event| format!("{} {event}", event.component).trim_start().to_owned();
+        let events = tester.events().iter().enumerate();
+        let unknown = events.filter(|(_, it)| !known.iter().any(|other| other.is_instance_of(it)));
+        Diagnostic::gather(unknown.map(|(position, event)| {
+            let help = suggest(&name(event), IndexSet::<_>::from_iter(known.iter().map(name)));
+            let message = format!("no step has the event `{}`", name(event));
+            tester.error_at_event(position, message).help(help)
+        }))?;
+        Ok(Self { tester, by_action: Vec::new() })
+    }
+
+    /// Shows it each event of `action` in turn, and calls `arrive` with each state that is reached.
+    pub(crate) fn step(
+        &mut self,
+        system: &dyn System,
+        action: Action,
+        progress: &mut [u8],
+        mut arrive: impl FnMut(usize),
+    ) {
+        let (tester, number) = (self.tester, action.0 as usize);
+        self.by_action.resize(self.by_action.len().max(number + 1), None);
+        let events = self.by_action[number].get_or_insert_with(|| {
+            let events = system.step(action).happenings.into_iter().map(|it| it.event);
+            events
+                .filter_map(|it| tester.find_event(it.direction, &it.component, &it.interaction))
+                .collect()
+        });
+        let reached = events.iter().map(|&event| tester.advance(progress, event).reached);
+        reached.flat_map(Set::iter).for_each(&mut arrive);
+    }
+}
