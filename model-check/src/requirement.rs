@@ -9,6 +9,7 @@ use gridwitness_verifier::mapping::table::{Table, Text, Value};
 use serde::Serialize;
 
 use crate::System;
+use crate::search::is_too_wide;
 
 /// The most instances of one `for each`.
 const MAX_INSTANCES: usize = 10_000;
@@ -67,6 +68,16 @@ impl Requirement {
             Some((source, span, text)) => error.locate(source, span.clone(), text),
             None => Diagnostic::new(format!("in `{}`: {error}", self.name)).help(error.help),
         }
+    }
+
+    /// Places a fault that one of its conditions shows in some state.
+    #[cold]
+    pub(crate) fn blame(&self, fault: Diagnostic) -> Diagnostic {
+        if fault.place().is_some() || is_too_wide(&fault) {
+            return fault;
+        }
+        let help = fault.remedy().unwrap_or_default();
+        self.locate(ExprError::new(&self.formula.span, fault.message(), help))
     }
 
     /// The formula for each value of its parts, with those values in words, as in `i = 2`.

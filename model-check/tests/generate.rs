@@ -188,3 +188,14 @@ fn a_limit_is_never_taken_for_full_coverage() {
         assert_eq!(count(coverage, 3, 100, 0).shortfall, Some(Shortfall::Sequences));
     }
 }
+
+#[test]
+fn depth_coverage_stops_at_the_depth_limit() {
+    let mut model = Model::read(&Source::new("counter.toml", COUNTER), &[]).unwrap();
+    let limits = Limits { depth: Some(2), ..Limits::default() };
+    let suite = Suite::generate(&mut model, Coverage::Depth(5), &limits, 9, unwatched).unwrap();
+    assert_eq!(
+        (lengths(&suite), suite.shortfall),
+        (vec![2], Some(Shortfall::Search(Limit::Depth)))
+    );
+}

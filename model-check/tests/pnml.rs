@@ -213,3 +213,20 @@ fn formulas_get_their_verdicts() {
         assert_eq!(error.place(), Some(("f.xml", 1)));
     }
 }
+
+#[test]
+fn nothing_that_could_change_the_net_is_taken_for_absent() {
+    let ranked = r#"<transition id="u"><priority><text>5</text></priority></transition>"#;
+    for (objects, cause) in [
+        (PLAIN.replace("<text> 3 </text>", "<token><value>1</value></token>"), "`token`"),
+        (PLAIN.replace("<text> 3 </text>", &tag("structure", &number(1))), "`initialMarking`"),
+        (PLAIN.replace("<text>2</text>", "<text/><structure/>"), "`inscription`"),
+        (format!("{PLAIN}{ranked}"), "priorities"),
+        (format!(r#"{PLAIN}<inhibitorArc source="p" target="t"/>"#), "`inhibitorArc`"),
+    ] {
+        let Err(error) = search(&file(&objects), &[]) else { panic!("{objects}") };
+        assert!(error.message().contains(cause) && error.place().is_some(), "{error}");
+    }
+    assert_eq!(size(&file(&PLAIN.replace("<text> 3 </text>", "<graphics/><text/>"))), (1, 0));
+    assert_eq!(size(&file(ranked)), (1, 1));
+}

@@ -109,12 +109,30 @@ fn simulation_repeats_and_says_that_it_is_no_proof() {
     let line = "model simulate lossy.toml --runs 20 --seed 5";
     let seen = desk.json(1, line);
     assert_eq!(seen, desk.json(1, line));
-    assert_eq!(seen["deadlocks"], seen["properties"][0]["pending"]);
+    assert_eq!(seen["deadlocks"], seen["properties"][0]["violated"]);
     assert_eq!(seen["soonest_deadlock"]["run"]["steps"][1]["transition"], "lose");
     let text =
         desk.expect(0, "model simulate unbounded.toml --runs 2 --property {count(pile)>=0}").stdout;
     assert_has(&text, &["2 runs held", "2000 steps", "evidence, not proof"]);
     desk.expect(4, "model simulate lamp.toml --runs 2 --reachable {on&&off}");
+}
+
+#[test]
+fn a_state_with_too_many_bindings_is_a_limit() {
+    let desk = Desk::empty();
+    let wide = r#"
+        initial = "start"
+        places = { start = [], p = "0..299" }
+        transitions.fill = { take = "start", give = "p(_)" }
+        transitions.pick.take = "p(a) + p(b) + p(c)"
+        properties.picks = "eventually {enabled(pick)}"
+    "#;
+    desk.write("wide.toml", wide);
+    for command in ["check", "simulate"] {
+        assert_eq!(desk.json(4, &format!("model {command} wide.toml"))["limit"], "branching");
+    }
+    assert_has(&desk.expect(4, "model tests wide.toml").stdout, &["too many bindings"]);
+    desk.expect(1, "model check wide.toml --property {!start}");
 }
 
 #[test]
@@ -128,6 +146,10 @@ fn bad_input_is_refused_with_its_cause() {
         ("check lamp.toml --max-memory 500", "with its unit"),
         ("check lamp.toml --max-states 0", "above zero"),
         ("simulate lamp.toml --runs 0", "--runs"),
+        ("tests lamp.toml --depth 0", "no steps"),
+        ("check lamp.toml --property {div(1,count(on))>0}", "--property:1:1"),
+        ("check lamp.toml --property eventually{div(1,count(on))>0}", "--property:1:"),
+        ("simulate lamp.toml --property {div(1,count(on))>0}", "--property:1:1"),
     ] {
         assert_has(&desk.expect(2, &format!("model {line}")).stderr, &[cause]);
     }

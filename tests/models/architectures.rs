@@ -59,6 +59,8 @@ fn a_fault_in_the_wiring_is_placed() {
         (("take = \"due(kw)\"", "take = \"reading(kw)\""), &["takes from `reading`", "`out` port"]),
         (("give = \"seen(kw)\"", "give = \"reading(kw)\""), &["gives to `reading`", "`in` port"]),
         (("give = \"seen(kw)\"", "give = \"Grid.seen(kw)\""), &["unknown place"]),
+        (("take = \"due(kw)\"", "take = \"due(kw)\", reset = \"reading\""), &["resets `reading`"]),
+        (("never {reading}", "never Grid receive reading"), &["no step of `Home.Meter`"]),
         (("never {reading}", "never {seen}"), &["unknown name `seen`"]),
     ];
     for (change, words) in cases {
@@ -126,4 +128,31 @@ fn a_model_can_state_its_own_style() {
     let upside_down = layers.replace("{ to = \"Lower\" }", "{}");
     assert!(refusal(&upside_down).message().contains("no `Upper` send to a `Lower`"));
     assert_refused(layers, ("to = \"Lower\"", "to = \"Lowr\""), &["`Lower`"]);
+}
+
+#[test]
+fn the_events_in_a_property_are_those_of_its_own_part() {
+    let findings = search(parse(
+        r#"
+        attach = "W.m -> A.m"
+        properties = { outer = "never W send m", inner = "never 'A.W' receive m" }
+        [components.W]
+        initial = "a"
+        places.a = []
+        out.m = []
+        transitions.t = { take = "a", give = "m", sends = "Hello" }
+        [components.A]
+        in.m = []
+        attach = "m -> W.m"
+        properties.named = "never W send Hello"
+        properties.open = "never send Hello"
+        properties.deaf = "never W receive m"
+        [components.A.components.W]
+        in.m = []
+        transitions.one.take = "m"
+        transitions.two = { take = "2 * m", sends = "Hello" }
+        properties.own = "never W send Hello"
+        "#,
+    ));
+    assert_eq!(failures(&findings), ["outer", "inner", "A.deaf"]);
 }

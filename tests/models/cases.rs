@@ -57,8 +57,7 @@ fn an_empty_coffee_machine_keeps_the_money_unless_it_awaits_the_brewer() {
     assert_eq!(failures(&findings), ["served_or_refunded", "exact_money"]);
     let steps = counterexample(&findings, "served_or_refunded");
     assert!(steps.contains(&"CoinHandler.change") && steps.contains(&"Brewer.alert"), "{steps:?}");
-    // A monitor cannot know that what is still owed will never come.
-    assert_eq!(monitored(load("coffee-machine", "customers=4 cups=0")), Verdict::Pending);
+    assert_eq!(monitored(load("coffee-machine", "customers=4 cups=0")), Verdict::Violated);
 
     let repaired = search(load("coffee-machine", "customers=2 cups=0 await_brewing=true"));
     assert_eq!(failures(&repaired), NONE);

@@ -69,6 +69,7 @@ fn a_mistake_is_placed_and_has_a_remedy() {
         (("n <= last", "n <= 'last'"), &["expected an integer"]),
         (("n <= last", "n <= "), &["expected a value"]),
         (("next(n + 1)", "next(true)"), &["integer"]),
+        (("next(n + 1)", "next(lasst)"), &["no input binds", "`last`", "`choose`"]),
         (("reset = \"buffer\"", "reset = \"bufer\""), &["`buffer`"]),
         (("count(buffer) <= 4", "count(bufer) <= 4"), &["`buffer`"]),
         (("last = 3", "last = "), &["TOML"]),

@@ -20,7 +20,11 @@ pub(super) fn cover(
     let (mut path, mut pending) = (Vec::new(), Vec::new());
     let (mut state, mut stored) = (Some(StateId::INITIAL), 0);
     loop {
-        let edges = state.filter(|_| path.len() < steps).map_or(&[][..], |at| graph.edges(at));
+        let mut edges = state.filter(|_| path.len() < steps).map_or(&[][..], |at| graph.edges(at));
+        if path.len() == depth && !edges.is_empty() {
+            cover.shortfall.get_or_insert(Shortfall::Search(Limit::Depth));
+            edges = &[];
+        }
         pending.extend(edges.iter().rev().map(|&edge| (path.len(), edge)));
         // A run may go round a cycle, so it is not bounded by the graph.
         if stored + path.len() + pending.len() > budget.limits.memory / BYTES_PER_STEP {

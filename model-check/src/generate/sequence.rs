@@ -2,6 +2,7 @@
 
 use gridwitness_sim_core::Diagnostic;
 
+use crate::search::is_too_wide;
 use crate::{Action, Step, Successors, System};
 
 /// Steps from the initial state.
@@ -9,7 +10,8 @@ use crate::{Action, Step, Successors, System};
 pub struct Sequence {
     /// In order.
     pub firings: Vec<Firing>,
-    /// The transitions that are enabled after the last of them, sorted.
+    /// The transitions that are enabled after the last of them, sorted. All, if that state has
+    /// too many bindings to tell.
     pub enabled_after: Vec<usize>,
 }
 
@@ -40,7 +42,11 @@ impl Sequence {
             let name = system.transitions()[step.transition].clone();
             firings.push(Firing { step, name, enabled });
         }
-        Ok(Self { firings, enabled_after: expand(system, &state, &mut successors)? })
+        let enabled_after = match expand(system, &state, &mut successors) {
+            Err(fault) if is_too_wide(&fault) => (0..system.transitions().len()).collect(),
+            enabled => enabled?,
+        };
+        Ok(Self { firings, enabled_after })
     }
 }
 

@@ -8,6 +8,7 @@
 
 mod component;
 mod debt;
+mod follower;
 mod goal;
 mod lasso;
 mod path;
@@ -19,6 +20,7 @@ use gridwitness_sim_core::Diagnostic;
 use crate::System;
 use crate::counterexample::{Counterexample, Ending};
 use crate::search::{Edge, Graph, StateId, Stop};
+pub(crate) use follower::Follower;
 pub(crate) use goal::Goal;
 pub(crate) use product::Budget;
 use product::{Link, Product};

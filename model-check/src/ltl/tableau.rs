@@ -63,6 +63,12 @@ impl<'a> Tableau<'a> {
         self.turns[number as usize]
     }
 
+    /// The duties of a phase, and what it remembers.
+    pub(super) fn phase(&self, phase: Phase) -> (Duties, &[bool]) {
+        let (duties, remembered) = &self.phases[phase.0 as usize];
+        (*duties, remembered)
+    }
+
     /// Roughly the bytes that it takes.
     pub(super) fn memory(&self) -> usize {
         self.phases.len() * (64 + self.goal.gates.len())

@@ -4,15 +4,17 @@
 //! slot that it needs. Any other is matched against the tokens of each marking, and its firings are
 //! worked out as they are met.
 
+use gridwitness_sim_core::Diagnostic;
 use rustc_hash::FxHashMap;
 
 use super::firing::Firing;
 use super::marking::{Marking, Slots};
-use super::matching::Bindings;
-use super::rule::Rule;
+use super::matching::{Bindings, MOST_EFFORT};
+use super::rule::{MOST_CHOICES, Rule};
 use super::signature::Signature;
 use super::sort::{combinations, tuples};
 use crate::Action;
+use crate::search::too_wide;
 
 /// The most bindings of a transition that is unfolded.
 pub(super) const FEW_BINDINGS: u64 = 1024;
@@ -80,7 +82,8 @@ impl Actions {
         &self.firings[action.0 as usize]
     }
 
-    /// Replaces `enabled` with the actions that `marking` enables, each once.
+    /// Replaces `enabled` with the actions that `marking` enables, each once, and gives the steps
+    /// of matching that it took. It gives up if there are too many of those, or of new firings.
     pub(super) fn find(
         &mut self,
         rules: &[Rule],
@@ -88,7 +91,7 @@ impl Actions {
         slots: &mut Slots,
         marking: &mut Marking,
         enabled: &mut Vec<Action>,
-    ) {
+    ) -> Result<usize, Diagnostic> {
         if self.reads_places {
             marking.group(slots);
         }
@@ -103,10 +106,15 @@ impl Actions {
         }
 
         let Self { firings, folded, bindings, matched, .. } = self;
+        let most = firings.len() + MOST_CHOICES as usize;
+        bindings.effort = 0;
         for (transition, known) in folded {
             let rule = &rules[*transition];
             rule.plan.bindings(&rule.variables, marking, slots, bindings);
             for binding in bindings.iter() {
+                if bindings.effort > MOST_EFFORT || firings.len() > most {
+                    break;
+                }
                 let action = known.get(binding).copied().or_else(|| {
                     let action = Action(firings.len() as u32);
                     firings.push(Firing::new(*transition, rule, binding, signature, slots)?);
@@ -118,6 +126,10 @@ impl Actions {
             matched.sort_unstable();
             matched.dedup();
             enabled.append(matched);
+            if bindings.effort > MOST_EFFORT || firings.len() > most {
+                return Err(too_wide());
+            }
         }
+        Ok(bindings.effort)
     }
 }

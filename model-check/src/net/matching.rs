@@ -9,6 +9,9 @@ use super::rule::{Flow, MOST_CHOICES};
 use super::signature::Variables;
 use super::sort::combinations;
 
+/// The most steps of matching in one marking: tokens and values tried, and words of bindings kept.
+pub(super) const MOST_EFFORT: usize = 1 << 25;
+
 /// The order in which the variables of a transition get their values.
 ///
 /// It finds every enabled binding, and may find others, or one twice: the firing has the last word.
@@ -79,7 +82,7 @@ impl Plan {
         Ok(Self { sources, choices })
     }
 
-    /// Replaces what `found` holds with the bindings.
+    /// Replaces what `found` holds with the bindings, or with some if [`MOST_EFFORT`] is passed.
     pub(super) fn bindings(
         &self,
         variables: &Variables,
@@ -103,6 +106,8 @@ pub(super) struct Bindings {
     words: Vec<i64>,
     length: usize,
     count: usize,
+    /// The steps that have been taken for the marking at hand.
+    pub(super) effort: usize,
 }
 
 impl Bindings {
@@ -121,12 +126,17 @@ struct Search<'a> {
 impl Search<'_> {
     fn choose(&mut self, choices: &[Choice]) {
         let Self { variables, marking, slots, .. } = *self;
+        if self.found.effort > MOST_EFFORT {
+            return;
+        }
         match choices {
             [] => {
+                self.found.effort += self.found.length;
                 self.found.words.extend_from_within(..self.found.length);
                 self.found.count += 1;
             }
             [Choice::Token(place, fields), rest @ ..] => {
+                self.found.effort += marking.within(*place).len();
                 for &slot in marking.within(*place) {
                     if fields.iter().zip(slots.token(slot)).all(|(f, &word)| self.fits(f, word)) {
                         self.choose(rest);
@@ -136,6 +146,7 @@ impl Search<'_> {
             [Choice::Value(variable), rest @ ..] => {
                 for word in variables[*variable].1.words() {
                     self.found.words[*variable] = word;
+                    self.found.effort += 1;
                     self.choose(rest);
                 }
             }

@@ -15,7 +15,11 @@ use super::rule::{Flow, MOST_CHOICES, Rule};
 use super::signature::Signature;
 use super::sort::{Sort, combinations};
 use super::{Net, Type, Value};
+use crate::search::{is_too_wide, too_wide};
 use crate::{Action, Atom, Happening, Step, Successors, System};
+
+/// The most bytes of the successors of one state.
+const MOST_BYTES: usize = 256 << 20;
 
 /// A well-typed net, ready to fire. A state is a marking, and an action is a transition under one
 /// binding. Places and transitions keep their positions in the [`Net`].
@@ -156,7 +160,7 @@ impl NetSystem {
     /// Fires the first transition that the marking `state` enables, under its least binding.
     pub fn fire(&mut self, state: &mut Vec<u8>) -> Result<Option<Action>, Diagnostic> {
         self.visit(state);
-        self.find_enabled();
+        self.find_enabled()?;
         let rank = |&action: &Action| {
             let firing = self.actions.firing(action);
             (firing.transition, &firing.binding)
@@ -199,11 +203,16 @@ impl NetSystem {
         }
     }
 
-    fn find_enabled(&mut self) {
+    /// Gives the steps of matching that it took.
+    fn find_enabled(&mut self) -> Result<usize, Diagnostic> {
         let Current { marking, enabled, knows_enabled, .. } = &mut self.current;
-        if !std::mem::replace(knows_enabled, true) {
-            self.actions.find(&self.rules, &self.signature, &mut self.slots, marking, enabled);
+        if *knows_enabled {
+            return Ok(0);
         }
+        let effort =
+            self.actions.find(&self.rules, &self.signature, &mut self.slots, marking, enabled)?;
+        *knows_enabled = true;
+        Ok(effort)
     }
 
     /// Reports the fault of an enabled action, if it has one.
@@ -286,10 +295,14 @@ impl System for NetSystem {
             return Ok(());
         }
         self.visit(state);
-        self.find_enabled();
+        into.effort += self.find_enabled()?;
+        let most = into.size() + MOST_BYTES;
         for &action in &self.current.enabled {
             self.check(action)?;
             into.push_with(action, |bytes| self.write_successor(action, bytes));
+            if into.size() > most {
+                return Err(too_wide());
+            }
         }
         Ok(())
     }
@@ -305,7 +318,7 @@ impl System for NetSystem {
         if self.current.transitions.is_empty()
             && self.conditions[atom as usize].asks_what_is_enabled()
         {
-            self.find_enabled();
+            self.find_enabled()?;
             self.current.transitions.resize(self.names.len(), false);
             for &action in &self.current.enabled {
                 self.current.transitions[self.actions.firing(action).transition] = true;
@@ -371,6 +384,10 @@ impl System for NetSystem {
     }
 
     fn may_end(&mut self, state: &[u8]) -> Result<bool, Diagnostic> {
-        self.end.map_or(Ok(false), |end| self.holds(end, state))
+        let Some(end) = self.end else { return Ok(false) };
+        self.holds(end, state).map_err(|fault| match &self.net.end {
+            Some(end) if !is_too_wide(&fault) => fault.at(&self.net.source, end.span.clone()),
+            _ => fault,
+        })
     }
 }

@@ -103,7 +103,7 @@ fn a_fault_names_its_cause_and_its_line() {
         assert!(error.message().contains(cause), "{error}");
         assert_eq!(error.place(), Some(("net.toml", text.lines().count())), "{error}");
     }
-    let error = successors(&one_rule("a", "give = 'n(x)'")).unwrap_err();
+    let error = successors(&one_rule("a", "choose = { x = 'Int' }; give = 'n(x)'")).unwrap_err();
     assert!(error.message().contains("no input binds `x`"), "{error}");
 }
 

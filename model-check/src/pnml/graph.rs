@@ -7,6 +7,7 @@ use indexmap::IndexMap;
 use super::build::At;
 use super::declarations::{Declarations, find};
 use super::terms::Terms;
+use super::unsupported;
 use crate::net::{Arc, Net, Place, Tokens, Transition, Type};
 use crate::xml::Element;
 
@@ -36,6 +37,10 @@ pub(super) fn read(element: Element, net: &mut Net) -> Result<(), Diagnostic> {
             "place" => reader.place(object)?,
             "transition" => reader.transition(object)?,
             "referencePlace" | "referenceTransition" => Node::Reference(object),
+            name if name != "arc" && joins_nodes(object) => {
+                let help = "write it as an `arc`, with a `type` such as `inhibitor` or `reset`";
+                return Err(unsupported(object, "connection").help(help));
+            }
             _ => continue,
         };
         let id = object.required_attribute("id")?;
@@ -56,9 +61,15 @@ fn objects(parent: Element<'_>) -> Vec<Element<'_>> {
     parent.children().flat_map(open).collect()
 }
 
+/// Whether it is an arc by any name, which could not be skipped without changing the net.
+fn joins_nodes(element: Element) -> bool {
+    let has = |end| element.attribute(end).is_some() || element.child(end).is_some();
+    element.name() != "toolspecific" && has("source") && has("target")
+}
+
 impl<'a> Reader<'a, '_> {
     fn place(&mut self, element: Element<'a>) -> Result<Node<'a>, Diagnostic> {
-        if let Some((capacity, at)) = label(element, "capacity").filter(|(text, _)| text != "0") {
+        if let Some((capacity, at)) = label(element, "capacity")?.filter(|(text, _)| text != "0") {
             let message =
                 format!("this place has a capacity of {capacity}, which is not supported");
             return Err(at.error(message).help("add a place that holds the free room"));
@@ -128,7 +139,7 @@ impl<'a> Reader<'a, '_> {
                 transition.variables.push(variable);
             }
         }
-        let kind = label(element, "type").or_else(|| label(element, "arctype"));
+        let kind = label(element, "type")?.or(label(element, "arctype")?);
         let (kind, at) = kind.unwrap_or(("normal".to_owned(), element));
         match kind.to_lowercase().as_str() {
             "normal" | "regular" if is_input => transition.inputs.extend(arcs),
@@ -164,20 +175,31 @@ fn structure(label: Element<'_>) -> Result<Element<'_>, Diagnostic> {
 }
 
 /// What a label says, in the standard's `text` or wherever another tool puts it, and its place.
-fn label<'a>(owner: Element<'a>, name: &str) -> Option<(String, Element<'a>)> {
-    let said = match owner.child(name) {
-        Some(label) => match label.child("text").or_else(|| label.child("value")) {
-            Some(inner) => (inner.text(), inner),
-            None => (label.attribute("value").map_or_else(|| label.text(), String::from), label),
-        },
-        None => (owner.attribute(name)?.to_owned(), owner),
+fn label<'a>(owner: Element<'a>, name: &str) -> Result<Option<(String, Element<'a>)>, Diagnostic> {
+    let Some(label) = owner.child(name) else {
+        let text = owner.attribute(name).filter(|text| !text.is_empty());
+        return Ok(text.map(|text| (text.to_owned(), owner)));
     };
-    Some(said).filter(|(text, _)| !text.is_empty())
+    let (text, at) = match label.child("text").or_else(|| label.child("value")) {
+        Some(inner) => (inner.text(), inner),
+        None => (label.attribute("value").map_or_else(|| label.text(), String::from), label),
+    };
+    if !text.is_empty() {
+        return Ok(Some((text, at)));
+    }
+    // It is blank only if it does not say something in a way that is not known here.
+    let is_known =
+        |it: &Element| matches!(it.name(), "text" | "value" | "graphics" | "toolspecific");
+    label.children().chain(at.children()).find(|it| !is_known(it)).map_or(Ok(None), |other| {
+        let help =
+            "write the value in a `text`; a term belongs in `hlinitialMarking` or `hlinscription`";
+        Err(other.error(format!("`{}` is not supported in `{name}`", other.name())).help(help))
+    })
 }
 
 /// The tokens without fields that a label counts.
 fn plain_tokens(owner: Element, name: &str) -> Result<Option<Tokens>, Diagnostic> {
-    let Some((text, at)) = label(owner, name) else { return Ok(None) };
+    let Some((text, at)) = label(owner, name)? else { return Ok(None) };
     // PIPE puts the name of its one colour first.
     let count = text.strip_prefix("Default,").unwrap_or(&text);
     let count: u32 = at.parse(count, "a number of tokens, from 0 to 4294967295")?;
@@ -186,9 +208,13 @@ fn plain_tokens(owner: Element, name: &str) -> Result<Option<Tokens>, Diagnostic
 
 /// Some tools give every transition a priority. Only unequal ones would change what can fire.
 fn check_priorities<'a>(transitions: impl Iterator<Item = Element<'a>>) -> Result<(), Diagnostic> {
-    let mut priorities = transitions.filter_map(|transition| label(transition, "priority"));
-    let Some((first, _)) = priorities.next() else { return Ok(()) };
-    priorities.find(|(priority, _)| *priority != first).map_or(Ok(()), |(_, at)| {
+    let priorities = transitions.map(|transition| label(transition, "priority"));
+    let priorities = priorities.collect::<Result<Vec<_>, _>>()?;
+    let mut given = priorities.iter().flatten();
+    let Some(first) = given.next() else { return Ok(()) };
+    // Tools differ in what a missing one means, so it equals no other.
+    let lone = priorities.iter().any(Option::is_none).then_some(first);
+    given.find(|(priority, _)| *priority != first.0).or(lone).map_or(Ok(()), |(_, at)| {
         Err(at.error("priorities are not supported").help("use inhibitor arcs instead"))
     })
 }

@@ -3,9 +3,9 @@
 use gridwitness_sim_core::Diagnostic;
 use gridwitness_verifier::automaton::{Direction, Event};
 use gridwitness_verifier::expr::{Expr, ExprKind};
-use gridwitness_verifier::logic::{Formula, FormulaKind};
 
 use super::element::{Architecture, Element, Pipe};
+use super::scope::Scope;
 use super::wiring::Wiring;
 use crate::Requirement;
 use crate::form::{Places, read_transition};
@@ -32,7 +32,8 @@ pub(super) fn flatten(
         let Some(properties) = element.properties.clone() else { continue };
         for mut requirement in read_table(&properties.table()?)? {
             requirement.name.insert_str(0, prefix);
-            qualify(&mut requirement.formula, prefix, &places);
+            let scope = Scope { net, prefix, places: &places };
+            scope.qualify(&mut requirement.formula).map_err(|error| requirement.locate(error))?;
             requirements.push(requirement);
         }
     }
@@ -171,31 +172,4 @@ fn places_under(net: &Net, prefix: &str) -> Places {
         names.filter_map(move |name| Some((name.strip_prefix(prefix)?.to_owned(), index)))
     });
     Places(named.collect())
-}
-
-/// Rewrites an element's property in the names of the whole net.
-fn qualify(formula: &mut Formula, prefix: &str, places: &Places) {
-    match &mut formula.kind {
-        FormulaKind::Condition(condition) => condition.rewrite(&mut |part| match &mut part.kind {
-            ExprKind::Name(name) | ExprKind::Call(name, _) if places.0.contains_key(name) => {
-                name.insert_str(0, prefix);
-            }
-            ExprKind::Call(function, transitions) if function == "enabled" => {
-                for transition in transitions {
-                    // One that shares its name with a place has its prefix by now.
-                    if let ExprKind::Name(name) = &mut transition.kind
-                        && !name.starts_with(prefix)
-                    {
-                        name.insert_str(0, prefix);
-                    }
-                }
-            }
-            _ => {}
-        }),
-        FormulaKind::Prefix(_, operand) => qualify(operand, prefix, places),
-        FormulaKind::Infix(_, sides) => {
-            sides.iter_mut().for_each(|side| qualify(side, prefix, places))
-        }
-        FormulaKind::Constant(_) | FormulaKind::Event(_) => {}
-    }
 }

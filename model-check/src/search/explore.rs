@@ -6,7 +6,7 @@ use gridwitness_sim_core::Diagnostic;
 
 use super::store::{MAX_STATES, Store, hash};
 use super::tree::Tree;
-use super::{Edge, Limit, Limits, Progress, StateId, Watcher};
+use super::{Edge, Limit, Limits, Progress, StateId, Watcher, is_too_wide};
 use crate::counterexample::{Counterexample, Ending};
 use crate::{Successors, System};
 
@@ -60,10 +60,16 @@ pub(crate) fn explore(
             (space.depth, layer_end) = (space.depth + 1, space.len());
         }
         batch.clear();
+        let mut is_last = false;
         for id in (next..layer_end).take(BATCH).map(|number| StateId(number as u32)) {
             let added = batch.add(system, space.state(id));
-            added.map_err(|fault| space.explain(fault, system, id))?;
-            if batch.successors.len() >= BATCH {
+            if let Err(fault) = added {
+                if !is_too_wide(&fault) {
+                    return Err(space.explain(fault, system, id));
+                }
+                is_last = true;
+            }
+            if is_last || batch.successors.len() >= BATCH || batch.successors.effort >= TELL_EVERY {
                 break;
             }
         }
@@ -74,7 +80,7 @@ pub(crate) fn explore(
         if memory + growth > limits.memory {
             return Ok(space.stopped(Limit::Memory));
         }
-        untold += growth;
+        untold += growth + batch.successors.effort;
         if untold >= TELL_EVERY {
             untold = 0;
             let (states, depth) = (space.len(), space.depth);
@@ -96,6 +102,9 @@ pub(crate) fn explore(
             let visited = visitor.visit(system, from, space.state(from), &edges);
             visited.map_err(|fault| space.explain(fault, system, from))?;
             next += 1;
+        }
+        if is_last {
+            return Ok(space.stopped(Limit::Branching));
         }
     }
     Ok(space)

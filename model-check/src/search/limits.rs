@@ -6,6 +6,8 @@ use std::ops::ControlFlow;
 use gridwitness_sim_core::Diagnostic;
 use serde::Serialize;
 
+const TOO_WIDE: &str = "one state has too many bindings or successors";
+
 /// How far a search may go.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Limits {
@@ -33,10 +35,26 @@ pub enum Limit {
     Depth,
     /// It would take more than [`Limits::memory`].
     Memory,
+    /// One state has too many bindings to try, or too many successors.
+    Branching,
+    /// Some state outgrew a bound of the model itself, such as the length of a queue.
+    Model,
     /// A formula can be met in too many ways at one step.
     Formula,
     /// Whoever watched its progress stopped it.
     Interrupted,
+}
+
+/// What a system fails with when it gives up on a state. A search takes it for
+/// [`Limit::Branching`]; to whoever cannot be inconclusive, such as a controller, it is a fault.
+#[cold]
+pub(crate) fn too_wide() -> Diagnostic {
+    Diagnostic::new(TOO_WIDE).help("let each transition take fewer tokens, or choose among fewer")
+}
+
+/// Whether `fault` is [`too_wide`].
+pub(crate) fn is_too_wide(fault: &Diagnostic) -> bool {
+    fault.message() == TOO_WIDE
 }
 
 impl fmt::Display for Limit {
@@ -45,6 +63,8 @@ impl fmt::Display for Limit {
             Self::States => "the state limit was reached",
             Self::Depth => "the depth limit was reached",
             Self::Memory => "the memory limit was reached",
+            Self::Branching => TOO_WIDE,
+            Self::Model => "a queue overflow or a call cycle cut some runs short",
             Self::Formula => "the formula has too many alternatives",
             Self::Interrupted => "the search was interrupted",
         })
@@ -104,6 +124,6 @@ impl From<Limit> for Stop {
 
 impl From<Diagnostic> for Stop {
     fn from(fault: Diagnostic) -> Self {
-        Self::Fault(fault)
+        if is_too_wide(&fault) { Self::Limit(Limit::Branching) } else { Self::Fault(fault) }
     }
 }

@@ -15,7 +15,7 @@ pub(crate) use explore::{Space, Visitor, explore};
 pub(crate) use graph::Edges;
 pub use graph::{Edge, Graph};
 pub use limits::{Limit, Limits, Progress, unwatched};
-pub(crate) use limits::{Stop, Watcher};
+pub(crate) use limits::{Stop, Watcher, is_too_wide, too_wide};
 
 /// A state, numbered in breadth-first order: one with a lower number is no deeper.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -190,6 +190,26 @@ fn the_search_and_the_monitors_agree_with_the_definitions() {
 }
 
 #[test]
+fn a_run_that_ends_gets_the_verdict_of_the_definitions() {
+    for case in 0..2000 {
+        let key = Key::new(case).named("ending");
+        let states =
+            Vec::from_iter((0..case % 5).map(|n| (4 * n + 4 + key.with(n).below(4)) as u32));
+        let edges = [0].iter().chain(&states).zip(&states);
+        let edges =
+            edges.map(|(&from, &to)| (from, key.with(to.into()).with(0).below(3) as u32, to));
+        let table = Table::of(&Vec::from_iter(edges));
+        let text = random_formula(key.named("formula"), 3, true);
+        let run = &lassos(&table, vec![(0, None)], LONGEST)[0];
+        let is_true = run.satisfies(&Formula::parse(&text).unwrap());
+        let walks = Walks { runs: 1, ..Walks::default() };
+        let seen = simulate(&mut model(table, Claim::EveryRun, &text), &walks, unwatched).unwrap();
+        let seen = &seen.properties[0];
+        assert_eq!((seen.violated, seen.pending), (u64::from(!is_true), 0), "case {case}: {text}");
+    }
+}
+
+#[test]
 fn a_counterexample_to_a_formula_of_the_past_is_a_shortest_one() {
     for case in 0..300 {
         let key = Key::new(case).named("past");

@@ -91,6 +91,32 @@ fn simulation_uses_the_verdicts_of_the_monitors() {
 }
 
 #[test]
+fn a_cut_run_settles_no_liveness_and_an_ended_one_settles_all() {
+    let lamp = Table::of(&[(0, 0, 1), (1, 1, 0)]);
+    let mut ending = Table::of(&[(0, 0, 1)]);
+    ending.end = Some(1);
+    for (table, text, verdict) in [
+        (&lamp, "eventually always {p}", Verdict::Pending),
+        (&lamp, "always eventually {p}", Verdict::Pending),
+        (&lamp, "(eventually {p}) and always not {q}", Verdict::Held),
+        (&ending, "eventually {q}", Verdict::Violated),
+        (&ending, "always eventually send M", Verdict::Violated),
+        (&ending, "eventually always {p}", Verdict::Held),
+        (&ending, "always next {p}", Verdict::Held),
+    ] {
+        for steps in [10, 11] {
+            let (mut model, walks) =
+                (model(table.clone(), Claim::EveryRun, text), Walks { runs: 1, steps, seed: 1 });
+            assert_eq!(
+                simulate(&mut model, &walks, unwatched).unwrap().verdict(),
+                verdict,
+                "{text}"
+            );
+        }
+    }
+}
+
+#[test]
 fn properties_are_read_in_three_forms() {
     let text = "other = 1\r\n[properties]\r\nsafe = 'never {p}'\r\n\
                 live = { property = 'eventually {p}', fair = true }\r\ngoal.reachable = '{q}'\r\n";

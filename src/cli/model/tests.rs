@@ -114,6 +114,10 @@ impl Tests {
         let coverage = match (criterion, self.depth, &self.goal[..]) {
             (Criterion::Transition, None, []) => Coverage::Transition,
             (Criterion::State, None, []) => Coverage::State,
+            (Criterion::Depth, Some(0), []) => {
+                let error = Diagnostic::new("--depth 0 would make tests with no steps");
+                return Err(error.help("give a number above zero"));
+            }
             (Criterion::Depth, Some(steps), []) => Coverage::Depth(steps),
             (Criterion::Goal, None, _) => Coverage::Goal,
             _ => {
