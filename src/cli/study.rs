@@ -57,8 +57,11 @@ impl Options {
 
 /// `rows` in columns: the first `left` of them flush left, and the rest flush right.
 pub(super) fn columns(rows: &[Vec<String>], left: usize) -> String {
+    /// A longer cell overhangs, rather than widen every row.
+    const WIDEST: usize = 100;
     let width = |at| {
-        rows.iter().filter_map(|row| row.get(at).map(|cell: &String| cell.chars().count())).max()
+        let cells = rows.iter().filter_map(|row| row.get(at));
+        cells.map(|cell: &String| cell.chars().take(WIDEST).count()).max()
     };
     let widths = Vec::from_iter((0..).map_while(width));
     let line = |row: &Vec<String>| {

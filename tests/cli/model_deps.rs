@@ -78,3 +78,11 @@ fn names_stay_text_in_a_drawing() {
     );
     assert_eq!(desk.json(0, "model deps odd.toml --dot")["dot"], dot);
 }
+
+#[test]
+fn a_very_long_cell_overhangs_its_column() {
+    let desk = Desk::empty();
+    let name = "x".repeat(70_000);
+    desk.write("long.toml", format!("component_types.T = {{}}\ninstances.{name}.type = 'T'"));
+    assert!(desk.expect(0, "model deps long.toml").stdout.len() < 71_000);
+}

@@ -187,7 +187,7 @@ impl Plan {
         while let Some(unit) = queue.pop_front() {
             is_queued[unit] = false;
             let best = self.strongest(unit);
-            if self.units[unit].is_anchored || best == self.location(unit) {
+            if best == self.location(unit) {
                 continue;
             }
             self.units[unit].location = Some(best);
@@ -196,8 +196,12 @@ impl Plan {
         }
     }
 
+    /// Where a unit would best be, if all others stayed.
     fn strongest(&self, unit: usize) -> usize {
         let own = self.location(unit);
+        if self.units[unit].is_anchored {
+            return own;
+        }
         let mut totals = FxHashMap::from_iter([(own, 0)]);
         for &(other, traffic) in &self.units[unit].neighbours {
             *totals.entry(self.location(other)).or_default() += traffic;

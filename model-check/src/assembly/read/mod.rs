@@ -188,8 +188,10 @@ impl Reader<'_> {
     }
 }
 
+/// A blank string counts as left out.
 fn text_or(value: Option<Value<'_>>, default: &str) -> Result<String, Diagnostic> {
-    value.map_or(Ok(default.to_owned()), |value| Ok(value.text()?.text))
+    let given = value.map(Value::text).transpose()?.map(|string| string.text);
+    Ok(given.filter(|text| !text.trim().is_empty()).unwrap_or_else(|| default.to_owned()))
 }
 
 /// Reads every item, or else reports the first [`MAX_FAULTS`] that are at fault.
