@@ -1,0 +1,117 @@
+//! Compares what the scripts of a type keep in its variables with what its ports are said to feed.
+//!
+//! This ignores modes and values, so it may see a flow that no run has. It only gives notices.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use gridwitness_sim_core::Diagnostic;
+use gridwitness_verifier::expr::Term;
+
+use super::{Call, Context, Handler, Op};
+
+/// Ports or variables, by number.
+type Set = BTreeSet<usize>;
+
+/// Where one instruction writes to a variable or acts on a port.
+struct Flow<'a> {
+    /// The variable or the port.
+    target: usize,
+    /// The variables that decide whether it does, or with what.
+    reads: Set,
+    span: &'a Range<usize>,
+}
+
+/// A notice for each port whose data reaches another, where no chain of dependences leads there.
+pub(super) fn undeclared_feeds(cx: Context<'_>, scripts: &[&Handler]) -> Vec<Diagnostic> {
+    let (of_type, variables) = (cx.of_type, cx.scope.variables);
+    let (mut origins, mut writes, mut acts) = (vec![Set::new(); variables.len()], vec![], vec![]);
+    for handler in scripts {
+        let own = handler.entry.port;
+        for &parameter in handler.parameters.iter().flatten() {
+            origins[parameter].insert(own);
+        }
+        let guards = guards(handler, variables.len());
+        for (instruction, guards) in handler.code.iter().zip(guards) {
+            let flow = |target, terms: &[Term]| {
+                let read = terms.iter().flat_map(|term| read_by(term, variables.len()));
+                Flow {
+                    target,
+                    reads: read.chain(guards.clone()).collect(),
+                    span: &instruction.span,
+                }
+            };
+            let mut write = |variable: usize, origin, terms| {
+                origins[variable].insert(origin);
+                writes.push(flow(variable, terms));
+            };
+            match &instruction.op {
+                Op::Assign(variable, term) => write(*variable, own, std::slice::from_ref(term)),
+                Op::Any(variable) => write(*variable, own, &[]),
+                Op::Call(Call { port, arguments, result, .. }) => {
+                    result.iter().for_each(|&variable| write(variable, *port, &[]));
+                    acts.push(flow(*port, arguments));
+                }
+                Op::Publish(port) => acts.push(flow(*port, &[])),
+                Op::Return(Some(term)) => acts.push(flow(own, std::slice::from_ref(term))),
+                _ => {}
+            }
+        }
+    }
+    let copies = writes.iter().flat_map(|it| it.reads.iter().map(|&read| (read, it.target)));
+    let copies = Vec::from_iter(copies);
+    let declared = Vec::from_iter(of_type.dependences().map(|it| (it.from, it.to)));
+
+    let (mut told, mut notices) = (BTreeSet::new(), Vec::new());
+    for act in acts {
+        let known = leading_to(Set::from([act.target]), &declared);
+        for variable in leading_to(act.reads, &copies) {
+            let unknown = origins[variable].difference(&known).copied();
+            let unknown = unknown.filter(|&port| of_type.ports[port].takes_data);
+            for from in unknown.filter(|&from| told.insert((from, act.target))) {
+                let [from, to] = [from, act.target].map(|port| of_type.port_name(port));
+                let name = &variables[variable].name;
+                let message =
+                    format!("`{from}` feeds `{to}` through `{name}`, but is not declared to");
+                let help = format!("add `{to}` to its `feeds`, or slices will miss this");
+                notices.push(cx.assembly.source.error(act.span.clone(), message).help(help));
+            }
+        }
+    }
+    notices
+}
+
+/// For each instruction, the variables of the tests that decide whether it runs.
+fn guards(handler: &Handler, variables: usize) -> Vec<Set> {
+    // Code only jumps forward, so a test holds sway until no path from it can jump over.
+    let (mut open, mut all) = (Vec::<(usize, Set)>::new(), Vec::new());
+    for (at, instruction) in handler.code.iter().enumerate() {
+        open.retain(|&(end, _)| at < end);
+        all.push(open.iter().flat_map(|(_, reads)| reads).copied().collect());
+        let furthest = match &instruction.op {
+            Op::Test(term, otherwise) => {
+                open.push((*otherwise, read_by(term, variables).collect()));
+                *otherwise
+            }
+            Op::Jump(target) => *target,
+            Op::Return(_) => handler.code.len(),
+            _ => continue,
+        };
+        open.iter_mut().for_each(|(end, _)| *end = furthest.max(*end));
+    }
+    all
+}
+
+fn read_by(term: &Term, variables: usize) -> impl Iterator<Item = usize> {
+    (0..variables).filter(|&variable| term.reads(&|read| read == variable))
+}
+
+/// `ends`, and all from which some `arcs` lead to one of them.
+fn leading_to(mut ends: Set, arcs: &[(usize, usize)]) -> Set {
+    let mut pending = Vec::from_iter(ends.iter().copied());
+    while let Some(end) = pending.pop() {
+        let starts = arcs.iter().filter(|arc| arc.1 == end).map(|arc| arc.0);
+        pending.extend(starts.filter(|&start| ends.insert(start)));
+    }
+    ends
+}

@@ -1,0 +1,141 @@
+//! What the components of each type do: their variables, and a handler for each event and method.
+//!
+//! The scripts are described in `docs/assembly-checking.md`.
+
+mod assumed;
+mod calls;
+mod compile;
+mod conform;
+mod context;
+mod flow;
+mod handler;
+mod script;
+mod variable;
+
+use std::rc::Rc;
+
+use gridwitness_sim_core::Diagnostic;
+use gridwitness_verifier::mapping::table::Value;
+use indexmap::IndexMap;
+
+use context::Context;
+pub(super) use handler::{Call, Entry, Handler, Instruction, Op};
+pub(super) use variable::{Glossary, Variable};
+
+use super::{Assembly, ComponentType, Role};
+use crate::form::entries;
+
+/// The behaviour of every type of an assembly.
+#[derive(Clone, Debug)]
+pub(super) struct Behaviours {
+    pub glossary: Glossary,
+    /// One for each component type.
+    pub types: Vec<Behaviour>,
+    /// The triggers that no script acts on, and the feeds that are not declared.
+    pub notices: Vec<Diagnostic>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Behaviour {
+    /// Its modes, under their own numbers, and then its variables.
+    pub variables: Vec<Variable>,
+    /// One for each consumed port, and for each method of each provided one.
+    pub handlers: IndexMap<Entry, Rc<Handler>>,
+}
+
+impl Behaviours {
+    /// Reads the `variables` and the `scripts` of each type, and compares them with its dependences.
+    pub(super) fn read(
+        assembly: &Assembly,
+        variables: Vec<Option<Value<'_>>>,
+        scripts: Vec<Option<Value<'_>>>,
+    ) -> Result<Self, Diagnostic> {
+        // A script may name a value of any type's variable, so all of those come first.
+        let mut glossary = Glossary::new(&assembly.constants);
+        let declared = assembly.types.iter().zip(variables);
+        let declared =
+            all(declared.map(|(it, table)| declare(assembly, it, table, &mut glossary)))?;
+
+        let mut notices = Vec::new();
+        let types = assembly.types.iter().zip(declared).zip(scripts);
+        let types = all(types.map(|((of_type, variables), scripts)| {
+            let cx = Context { assembly, of_type, scope: glossary.scope(&variables) };
+            let handlers = handlers(cx, scripts, &mut notices)?;
+            let handlers = handlers.into_iter().map(|(entry, it)| (entry, Rc::new(it))).collect();
+            Ok(Behaviour { variables, handlers })
+        }))?;
+        let behaviours = Self { glossary, types, notices };
+        behaviours.check_calls(assembly).map(|()| behaviours)
+    }
+}
+
+fn declare(
+    assembly: &Assembly,
+    of_type: &ComponentType,
+    table: Option<Value<'_>>,
+    glossary: &mut Glossary,
+) -> Result<Vec<Variable>, Diagnostic> {
+    let source = &assembly.source;
+    let mut variables = all(of_type.modes.iter().map(|(name, values)| {
+        glossary.named(name, values, &of_type.span).map_err(|error| error.in_file(source))
+    }))?;
+    variables.extend(all(entries(table)?.into_iter().map(|(name, value)| {
+        crate::form::check_name(source, &name, "a variable")?;
+        if of_type.modes.contains_key(&name.text) || assembly.constants.contains_key(&name.text) {
+            let message = format!("`{}` is already a mode or a constant", name.text);
+            return Err(source.error(name.span, message).help("rename one of them"));
+        }
+        glossary.declare(source, &name.text, value)
+    }))?);
+    Ok(variables)
+}
+
+fn handlers(
+    cx: Context<'_>,
+    scripts: Option<Value<'_>>,
+    notices: &mut Vec<Diagnostic>,
+) -> Result<IndexMap<Entry, Handler>, Diagnostic> {
+    let mut handlers = IndexMap::new();
+    all(entries(scripts)?.into_iter().map(|(key, script)| {
+        let error = |message: String| cx.assembly.source.error(key.span.clone(), message);
+        if script.clone().table().is_ok() {
+            let help = format!("put a method's key in quotes, as in `\"{}.method\"`", key.text);
+            return Err(error(format!("`{}` needs a script, not a table", key.text)).help(help));
+        }
+        let handler = compile::compile(cx, &key, &script.text()?)?;
+        match handlers.insert(handler.entry.clone(), handler) {
+            None => Ok(()),
+            Some(_) => Err(error(format!("`{}` has two scripts", key.text)).help("keep one")),
+        }
+    }))?;
+
+    notices.extend(flow::undeclared_feeds(cx, &Vec::from_iter(handlers.values())));
+
+    let is_scripted = !handlers.is_empty();
+    all(cx.of_type.ports.values().enumerate().map(|(number, port)| {
+        let has_script = handlers.keys().any(|entry| entry.port == number);
+        let methods = match port.role {
+            Role::Consumes => vec![None],
+            Role::Provides => cx.methods(number).cloned().map(Some).collect(),
+            Role::Publishes | Role::Uses => Vec::new(),
+        };
+        for method in methods {
+            let writes = method.as_ref().is_some_and(|it| cx.interface(number).writes.contains(it));
+            let assume = |entry: &Entry| assumed::assume(cx, entry.clone(), writes && !is_scripted);
+            handlers.entry(Entry { port: number, method }).or_insert_with_key(assume);
+        }
+        if !has_script {
+            return Ok(());
+        }
+        let own = Vec::from_iter(handlers.values().filter(|it| it.entry.port == number));
+        conform::conform(cx, number, &own, notices)
+    }))?;
+    Ok(handlers)
+}
+
+/// Every value, or else every fault.
+fn all<T>(results: impl IntoIterator<Item = Result<T, Diagnostic>>) -> Result<Vec<T>, Diagnostic> {
+    let mut values = Vec::new();
+    let faults = results.into_iter().filter_map(|it| it.map(|value| values.push(value)).err());
+    Diagnostic::gather(Vec::from_iter(faults)).map(|()| values)
+}

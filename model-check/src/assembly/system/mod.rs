@@ -1,0 +1,141 @@
+//! An assembly as a [`System`], after section 5 of the Cadena paper.
+//!
+//! Components are passive. The event channel has a thread and a queue for each rate group, and a
+//! clock whose timeouts start all work. What a step is, and what the paper leaves open, is in
+//! `docs/assembly-checking.md`.
+
+mod channel;
+mod clock;
+mod link;
+mod plan;
+mod run;
+mod state;
+mod tell;
+
+use gridwitness_sim_core::{Diagnostic, Source};
+use gridwitness_verifier::automaton::Event;
+use gridwitness_verifier::expr::{Expr, ExprError, Kind, Term};
+use indexmap::IndexSet;
+use rustc_hash::FxBuildHasher;
+
+pub(super) use channel::Channel;
+use plan::Plan;
+use run::Deed;
+use state::State;
+
+use super::Assembly;
+use super::behaviour::Behaviours;
+use crate::{Action, Atom, Claim, Model, Requirement, Step, Successors, System};
+
+/// The property that every assembly is asked, unless it has its own of this name.
+const FRAMES_END: &str = "frames_end";
+
+/// Makes `assembly` ready to search.
+pub(super) fn model(
+    assembly: Assembly,
+    behaviours: Behaviours,
+    channel: Channel,
+) -> Result<Model, Diagnostic> {
+    let plan = link::link(&assembly, &behaviours, channel)?;
+    let Assembly { name, constants, mut requirements, .. } = assembly;
+    if requirements.iter().all(|requirement| requirement.name != FRAMES_END) {
+        // Events that feed each other for ever stop the clock, and so would hide all later frames.
+        let text = format!("always eventually send {}", plan.groups[0].timeout.name);
+        let source = Source::new(FRAMES_END, &*text);
+        requirements.push(Requirement::parse(
+            FRAMES_END,
+            Claim::EveryRun,
+            &source,
+            0..text.len(),
+            &text,
+        )?);
+    }
+    let mut system = Box::new(AssemblySystem::new(plan));
+    Diagnostic::gather(requirements.iter().filter_map(|one| one.validate(&mut *system).err()))?;
+    let constants = constants.into_iter().map(|(name, value)| (name, value.to_string())).collect();
+    Ok(Model { name, constants, system, requirements, tester: None, notices: behaviours.notices })
+}
+
+struct AssemblySystem {
+    plan: Plan,
+    /// Each action that has been met, by its number.
+    deeds: IndexSet<Deed, FxBuildHasher>,
+    /// Each atom's, by its number.
+    conditions: Vec<Term>,
+    /// The state whose successors are sought, and one of them. Both keep their memory.
+    before: State,
+    after: State,
+}
+
+impl AssemblySystem {
+    fn new(plan: Plan) -> Self {
+        let (before, after) = (plan.initial(), plan.initial());
+        Self { plan, deeds: IndexSet::default(), conditions: Vec::new(), before, after }
+    }
+}
+
+impl System for AssemblySystem {
+    fn transitions(&self) -> &[String] {
+        &self.plan.transitions
+    }
+
+    fn initial(&mut self) -> Result<Vec<u8>, Diagnostic> {
+        let mut bytes = Vec::new();
+        self.plan.initial().encode(&mut bytes);
+        Ok(bytes)
+    }
+
+    fn successors(&mut self, state: &[u8], into: &mut Successors) -> Result<(), Diagnostic> {
+        let Self { plan, deeds, before, after, .. } = self;
+        before.decode(state);
+        if before.breakdown.is_some() {
+            return Ok(());
+        }
+        let mut add = |deed, after: &State| {
+            let action = Action(deeds.insert_full(deed).0 as u32);
+            into.push_with(action, |bytes| after.encode(bytes));
+        };
+        for group in plan.runnable(before) {
+            for way in 0..plan.ways(before, group) {
+                after.decode(state);
+                let deed = plan.advance(after, group, way);
+                add(deed.map_err(|error| error.in_file(&plan.source))?, after);
+            }
+        }
+        if plan.may_tick(before) {
+            add(plan.tick(before), before);
+        }
+        Ok(())
+    }
+
+    fn atom(&mut self, condition: &Expr) -> Result<Atom, ExprError> {
+        let scope = self.plan.glossary.scope(&self.plan.variables);
+        self.conditions.push(scope.compile(condition, Some(Kind::Bool))?);
+        Ok(Atom(self.conditions.len() as u32 - 1))
+    }
+
+    fn holds(&mut self, Atom(number): Atom, state: &[u8]) -> Result<bool, Diagnostic> {
+        let value = self.conditions[number as usize].evaluate(&|it| self.plan.value(state, it));
+        let fault = |it: ExprError| Diagnostic::new(format!("in a property, {it}")).help(it.help);
+        Ok(value.map_err(fault)? != 0)
+    }
+
+    fn step(&self, Action(number): Action) -> Step {
+        self.plan.step(&self.deeds[number as usize])
+    }
+
+    fn describe(&self, bytes: &[u8]) -> Vec<(String, String)> {
+        let mut state = self.plan.initial();
+        state.decode(bytes);
+        self.plan.describe(&state)
+    }
+
+    fn events(&self) -> Vec<Event> {
+        self.plan.events()
+    }
+
+    fn is_cut_short(&mut self, state: &[u8]) -> bool {
+        self.before.decode(state);
+        self.before.breakdown.is_some()
+    }
+}

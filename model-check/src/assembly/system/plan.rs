@@ -1,0 +1,125 @@
+//! An assembly as the event channel sees it: which thread runs what, and where each event goes.
+
+use std::rc::Rc;
+
+use gridwitness_sim_core::Source;
+
+use super::Channel;
+use super::clock::Clock;
+use super::state::{Frame, State, Thread};
+use crate::assembly::behaviour::{Glossary, Handler, Instruction, Variable};
+
+pub(super) struct Plan {
+    pub source: Source,
+    pub channel: Channel,
+    pub glossary: Glossary,
+    /// Those of all instances, named as in `AirFrame.dataStatus`.
+    pub variables: Vec<Variable>,
+    /// Fastest first.
+    pub groups: Vec<Group>,
+    pub clock: Clock,
+    /// One for each event connection that has a rate. The first routines are theirs, in order.
+    pub inlets: Vec<Inlet>,
+    pub routines: Vec<Routine>,
+    /// The first is the clock's.
+    pub transitions: Vec<String>,
+}
+
+/// A rate group, which has one thread and one queue.
+pub(super) struct Group {
+    /// As in `20 Hz`.
+    pub name: String,
+    pub timeout: Outlet,
+}
+
+/// Where events come from: a published port or a timer.
+#[derive(Clone)]
+pub(super) struct Outlet {
+    /// As in `GPS.outDataAvailable` or `timeout.20`.
+    pub name: String,
+    pub taps: Vec<Tap>,
+}
+
+/// One listener to an [`Outlet`].
+#[derive(Clone, Copy)]
+pub(super) struct Tap {
+    pub inlet: usize,
+    /// The outlet's position among those of the inlet.
+    pub source: usize,
+}
+
+/// Where events go: a consumed port, behind a correlator.
+pub(super) struct Inlet {
+    /// The names of the outlets that it listens to.
+    pub sources: Vec<String>,
+    pub awaits: Awaited,
+}
+
+/// The events that a correlator must have heard before it delivers.
+pub(super) enum Awaited {
+    Timeout,
+    /// That of the source with this position.
+    One(usize),
+    All(Vec<Awaited>),
+    Any(Vec<Awaited>),
+}
+
+/// A handler of one instance, on the thread of one rate group.
+pub(super) struct Routine {
+    pub instance: String,
+    /// As in `GPS.timeout` or `GPS.dataOut.get_data`.
+    pub name: String,
+    pub group: usize,
+    /// The position of the instance's first variable.
+    pub base: usize,
+    pub handler: Rc<Handler>,
+    /// One for each instruction.
+    pub sites: Vec<Site>,
+}
+
+/// What the connections make of one instruction.
+#[derive(Default)]
+pub(super) struct Site {
+    /// One for each of its labels.
+    pub transitions: Vec<usize>,
+    /// The routines that may answer it, if it calls.
+    pub callees: Vec<usize>,
+    /// Where it publishes, if it does.
+    pub outlet: Option<Outlet>,
+}
+
+impl Awaited {
+    pub(super) fn is_met(&self, heard: u64) -> bool {
+        match self {
+            Self::Timeout => heard != 0,
+            Self::One(source) => heard >> source & 1 == 1,
+            Self::All(parts) => parts.iter().all(|part| part.is_met(heard)),
+            Self::Any(parts) => parts.iter().any(|part| part.is_met(heard)),
+        }
+    }
+}
+
+impl Plan {
+    pub(super) fn initial(&self) -> State {
+        State {
+            values: self.variables.iter().map(|variable| variable.initial).collect(),
+            heard: vec![0; self.inlets.len()],
+            threads: vec![Thread::default(); self.groups.len()],
+            ..State::default()
+        }
+    }
+
+    /// The value of a variable, given the `values` of a state.
+    pub(super) fn value(&self, values: &[u8], variable: usize) -> i64 {
+        self.variables[variable].values[usize::from(values[variable])]
+    }
+
+    /// What `frame` does next, unless it has come to its end.
+    pub(super) fn instruction(&self, frame: Frame) -> Option<&Instruction> {
+        self.routines[frame.routine].handler.code.get(frame.at)
+    }
+
+    pub(super) fn site(&self, frame: Frame) -> &Site {
+        &self.routines[frame.routine].sites[frame.at]
+    }
+}

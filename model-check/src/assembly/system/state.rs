@@ -1,0 +1,116 @@
+//! The state of a running assembly, and its bytes.
+
+use std::collections::VecDeque;
+
+#[derive(Debug, Default)]
+pub(super) struct State {
+    /// The tick of the next timeouts.
+    pub(super) clock: u64,
+    /// Each mode and variable, as the position of its value in its domain.
+    pub(super) values: Vec<u8>,
+    /// For each inlet's correlator, the events that it has heard, as a mask.
+    pub(super) heard: Vec<u64>,
+    /// One for each rate group, fastest first.
+    pub(super) threads: Vec<Thread>,
+    /// Why it cannot go on, if it cannot.
+    pub(super) breakdown: Option<Breakdown>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Thread {
+    pub(super) queue: VecDeque<Delivery>,
+    /// The routine that runs is last. A caller stays at its call until that returns.
+    pub(super) stack: Vec<Frame>,
+}
+
+/// Events that wait to be dispatched together.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Delivery {
+    pub(super) inlet: usize,
+    /// Which of the inlet's sources they come from, as a mask.
+    pub(super) heard: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Frame {
+    pub(super) routine: usize,
+    /// The position of its next instruction.
+    pub(super) at: usize,
+}
+
+/// What the channel cannot do for a routine.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Breakdown {
+    /// Queue its event: the queue is full.
+    Overflow(usize),
+    /// Enter it: its thread is already in it.
+    Cycle(usize),
+}
+
+impl Thread {
+    pub(super) fn is_idle(&self) -> bool {
+        self.stack.is_empty() && self.queue.is_empty()
+    }
+}
+
+impl State {
+    /// The values come first, so that a condition reads them without decoding the rest.
+    pub(super) fn encode(&self, bytes: &mut Vec<u8>) {
+        bytes.extend_from_slice(&self.values);
+        put(bytes, self.clock);
+        self.heard.iter().for_each(|&mask| put(bytes, mask));
+        for Thread { queue, stack } in &self.threads {
+            put(bytes, queue.len() as u64);
+            queue.iter().flat_map(|it| [it.inlet as u64, it.heard]).for_each(|it| put(bytes, it));
+            put(bytes, stack.len() as u64);
+            stack.iter().flat_map(|it| [it.routine, it.at]).for_each(|it| put(bytes, it as u64));
+        }
+        let code = match self.breakdown {
+            None => 0,
+            Some(Breakdown::Overflow(routine)) => 2 * routine + 1,
+            Some(Breakdown::Cycle(routine)) => 2 * routine + 2,
+        };
+        put(bytes, code as u64);
+    }
+
+    /// Becomes the state in `bytes`, which is one of the same assembly.
+    pub(super) fn decode(&mut self, bytes: &[u8]) {
+        let (values, mut rest) = bytes.split_at(self.values.len());
+        self.values.copy_from_slice(values);
+        self.clock = take(&mut rest);
+        self.heard.fill_with(|| take(&mut rest));
+        let mut take = || take(&mut rest);
+        for Thread { queue, stack } in &mut self.threads {
+            queue.clear();
+            queue.resize_with(take() as usize, || Delivery {
+                inlet: take() as usize,
+                heard: take(),
+            });
+            stack.clear();
+            stack.resize_with(take() as usize, || Frame {
+                routine: take() as usize,
+                at: take() as usize,
+            });
+        }
+        self.breakdown = (take() as usize).checked_sub(1).map(|code| match code % 2 {
+            0 => Breakdown::Overflow(code / 2),
+            _ => Breakdown::Cycle(code / 2),
+        });
+    }
+}
+
+/// Seven bits a byte, lowest first, with the top bit set on all but the last.
+fn put(bytes: &mut Vec<u8>, mut number: u64) {
+    while number >= 0x80 {
+        bytes.push(number as u8 | 0x80);
+        number >>= 7;
+    }
+    bytes.push(number as u8);
+}
+
+fn take(bytes: &mut &[u8]) -> u64 {
+    let last = bytes.iter().position(|&byte| byte < 0x80).expect("`put` ended the number");
+    let (number, rest) = bytes.split_at(last + 1);
+    *bytes = rest;
+    number.iter().rev().fold(0, |high, &byte| high << 7 | u64::from(byte & 0x7f))
+}
