@@ -27,12 +27,19 @@ fn builtins() -> PossibleValuesParser {
 impl Init {
     pub(super) fn execute(self) -> Result<Report, Failure> {
         let model = design::Builtin::find(&self.name);
-        let files = match model {
+        let mut files: Vec<(String, String)> = match model {
             Some(model) => {
                 model.files.iter().map(|&(name, text)| (name.into(), text.into())).collect()
             }
             None => Builtin::find(&self.name).expect("the parser admits only built-ins").files(),
         };
+        if model.is_some() {
+            // Models share some files, and an unchanged copy of one is in nobody's way.
+            let mut companions = files.split_off(1);
+            companions
+                .retain(|(name, text)| !fs::read_to_string(name).is_ok_and(|old| old == *text));
+            files.extend(companions);
+        }
         let names: Vec<_> = files.iter().map(|(name, _)| name.as_str()).collect();
         if let Some(name) = names.iter().find(|name| fs::symlink_metadata(name).is_ok()) {
             let error = Diagnostic::new(format!("`{name}` already exists, so nothing was written"));

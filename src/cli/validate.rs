@@ -11,6 +11,7 @@ use gridwitness_sim_core::{Diagnostic, Source};
 use gridwitness_verifier::Mapping;
 use gridwitness_verifier::automaton::Automaton;
 use gridwitness_verifier::diagram::Diagram;
+use gridwitness_verifier::tester::Tester;
 use serde_json::json;
 
 use super::feeder::tell_notices;
@@ -21,12 +22,14 @@ use super::{MarketScenario, Overrides};
 const DIAGRAM_ENDINGS: [&str; 5] = ["puml", "plantuml", "pu", "iuml", "wsd"];
 /// Keys that only a mapping has.
 const MAPPING_KEYS: [&str; 3] = ["instance", "event", "sample"];
+/// Keys that only a tester has.
+const TESTER_KEYS: [&str; 2] = ["good", "bad"];
 /// Keys that only a feeder has.
 const FEEDER_KEYS: [&str; 5] = ["source", "lines", "switches", "transformers", "loads"];
 
 #[derive(Args)]
 pub(super) struct Validate {
-    /// A scenario file, the name of a built-in, a PlantUML diagram, a mapping, a feeder or a model
+    /// A scenario file, the name of a built-in, a PlantUML diagram, a mapping, a tester, a feeder or a model
     file: String,
     /// Print a diagram's automaton for Graphviz, as in `validate a.puml --dot | dot -Tsvg`
     #[arg(long)]
@@ -52,6 +55,7 @@ impl Validate {
             Kind::Scenario => scenario(&self.file, &self.overrides.set),
             Kind::Diagram => diagram(&Source::read(path)?, self.dot),
             Kind::Mapping => mapping(&Source::read(path)?),
+            Kind::Tester => tester(&Source::read(path)?),
             Kind::Feeder => feeder(path),
             Kind::Model => model(&self.file, &self.overrides.set),
         }
@@ -63,6 +67,7 @@ enum Kind {
     Scenario,
     Diagram,
     Mapping,
+    Tester,
     Feeder,
     Model,
 }
@@ -96,6 +101,8 @@ impl Kind {
         let has_any = |keys: &[&str]| keys.iter().any(|&key| table.contains_key(key));
         if has_any(&MAPPING_KEYS) {
             Self::Mapping
+        } else if has_any(&TESTER_KEYS) {
+            Self::Tester
         } else if has_any(&FEEDER_KEYS) && !table.contains_key("homes") {
             Self::Feeder
         } else {
@@ -153,6 +160,13 @@ fn mapping(source: &Source) -> Result<Report, Failure> {
         source.name()
     );
     Ok(Report::new(Status::Success, text, json!({ "mapping": source.name() })))
+}
+
+fn tester(source: &Source) -> Result<Report, Failure> {
+    let tester = Tester::parse(source)?;
+    let states = Vec::from_iter(tester.states().iter().map(|state| &state.name));
+    let text = format!("{} is a valid tester: {tester}\n", source.name());
+    Ok(Report::new(Status::Success, text, json!({ "tester": source.name(), "states": states })))
 }
 
 fn diagram(source: &Source, wants_dot: bool) -> Result<Report, Failure> {

@@ -128,6 +128,8 @@ fn a_live_run_and_its_trace_give_the_same_counters() {
         let line = format!("check {folder}/events-tester.jsonl --tester market.tester.toml");
         assert_eq!(counters(&desk.json(status, &line)["checks"][0]), live);
     }
-    let both = desk.expect(2, "run s.toml --set checks.tester.property=true");
-    assert_has(&both.stderr, &["checks.tester"]);
+    let both = desk.expect(2, "run s.toml --set checks.tester.diagram=s.toml");
+    assert_has(&both.stderr, &["is beside a diagram or a property"]);
+    let valid = desk.expect(0, "validate market.tester.toml").stdout;
+    assert_has(&valid, &["for each home: reach Answered, never BidTwice"]);
 }

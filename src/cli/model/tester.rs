@@ -22,7 +22,8 @@ impl TesterFile {
             model.tester = Some(Tester::parse(&Source::read(path)?)?);
         }
         if model.tester.as_ref().is_some_and(|tester| !tester.parts().is_empty()) {
-            let notice = "a model is one instance, so the tester's `for_each` divides nothing";
+            let notice =
+                "the tester's `for_each` is ignored, so it sees the events of all parts mixed";
             model.notices.push(Diagnostic::new(notice));
         }
         Ok(())
