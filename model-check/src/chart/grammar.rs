@@ -11,7 +11,7 @@ const CONTENT: &str = "raise send cancel assign if log";
 
 /// Each element that is read, with its attributes and its children.
 const ELEMENTS: [(&str, &str, &[&str]); 19] = [
-    ("scxml", "name initial version datamodel binding", &["state parallel final datamodel"]),
+    ("scxml", "name initial version datamodel binding", &[AT_THE_TOP]),
     ("state", "id initial", &[IN_A_STATE, "initial final"]),
     ("parallel", "id", &[IN_A_STATE]),
     ("final", "id", &["onentry onexit"]),
@@ -32,6 +32,8 @@ const ELEMENTS: [(&str, &str, &[&str]); 19] = [
     ("log", "label expr", &[]),
 ];
 
+/// The schema has no `transition` here, but other processors take one to apply in every state.
+const AT_THE_TOP: &str = "state parallel final datamodel transition";
 const IN_A_STATE: &str = "state parallel history transition onentry onexit datamodel";
 
 /// The rest of SCXML's elements and attributes, with what to do without them.

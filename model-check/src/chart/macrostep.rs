@@ -7,8 +7,8 @@ use gridwitness_sim_core::Diagnostic;
 use super::entry::Entry;
 use super::{Chart, ROOT, Snapshot, State, StateKind, Statement, Transition};
 
-/// The most microsteps and internal events that one external event may lead to.
-const MOST_MICROSTEPS: usize = 100_000;
+/// The most transitions and idle internal events that one external event may lead to.
+const MOST_STEPS: usize = 100_000;
 
 /// What a chart asks of whatever runs it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -57,6 +57,9 @@ impl Chart {
         snapshot: &Snapshot,
         event: Option<&str>,
     ) -> Result<Vec<&Transition>, Diagnostic> {
+        if self.has_finished(snapshot) {
+            return Ok(Vec::new());
+        }
         let mut proposed = BTreeSet::new();
         let mut chosen = Vec::<(&Transition, Option<usize>)>::new();
         for leaf in self.leaves(snapshot) {
@@ -119,7 +122,8 @@ impl<'a> Macrostep<'a> {
     fn settle(mut self) -> Result<Vec<Effect>, Diagnostic> {
         let chart = self.chart;
         let mut latest = chart.initial(ROOT);
-        for _ in 0..MOST_MICROSTEPS {
+        let mut steps = 0;
+        while steps < MOST_STEPS {
             if chart.has_finished(self.snapshot) {
                 let last = *self.snapshot.active.first().expect("it is in its final state");
                 self.run(&chart.states[last].on_exit)?;
@@ -131,10 +135,11 @@ impl<'a> Macrostep<'a> {
                 transitions = chart.select(self.snapshot, Some(&chart.events[event]))?;
             }
             latest = transitions.first().unwrap_or(&latest);
+            steps += transitions.len().max(1);
             self.take(&transitions)?;
         }
         let problem = format!(
-            "`{}` never comes to rest: it still takes this transition after {MOST_MICROSTEPS} steps",
+            "`{}` never comes to rest: it still takes this transition after {MOST_STEPS} steps",
             chart.name
         );
         let help =

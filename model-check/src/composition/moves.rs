@@ -5,7 +5,7 @@ use gridwitness_sim_core::diagnostic::counted;
 
 use super::state::{Local, State};
 use super::{Composition, Member};
-use crate::chart::{Descriptor, Effect};
+use crate::chart::{Descriptor, Effect, ROOT};
 
 /// One step of one member.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -80,16 +80,15 @@ impl Composition {
                     next.members[member].inbox.remove(position);
                     react(next, &self.messages[message])
                 })?;
-                if self.may_lose(message, state) {
+                // What a chart sends itself is never lost and, as in SCXML, no input passes it.
+                if self.is_own(member, message) {
+                    continue;
+                } else if self.may_lose(message, state) {
                     make(Cause::Message(message, Fate::Lost), &|next| {
                         next.members[member].inbox.remove(position);
                         next.lost += u64::from(self.post.losses.is_some());
                         Ok(Vec::new())
                     })?;
-                }
-                // As in SCXML, an input queues behind what the chart has sent itself.
-                if self.is_own(member, message) {
-                    continue;
                 }
             }
             for (input, event) in inputs.iter().enumerate() {
@@ -151,8 +150,8 @@ impl Composition {
         local: &'a Local,
     ) -> impl Iterator<Item = &'a Descriptor> {
         let Member { chart, inputs, .. } = &self.members[member];
-        let transitions =
-            local.snapshot.active.iter().flat_map(|&it| &chart.states[it].transitions);
+        let active = local.snapshot.active.iter().chain([&ROOT]);
+        let transitions = active.flat_map(|&it| &chart.states[it].transitions);
         transitions.flat_map(|&it| &chart.transitions[it].events).filter(move |descriptor| {
             let is_local = inputs.iter().chain(&chart.events).any(|it| descriptor.matches(it));
             !is_local || self.senders(member, descriptor).next().is_some()

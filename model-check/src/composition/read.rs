@@ -96,10 +96,11 @@ impl Composition {
     /// Whatever the chart awaits and does not make itself comes from outside, and all that it sends
     /// to others goes there. Its constants are the variables that it never assigns.
     fn of_one(source: &Source, overrides: &[String]) -> Result<Self, Diagnostic> {
-        let own = Chart::read(source)?.constants();
-        let mut changed = override_constants(own.clone(), overrides)?;
-        // The others may be worked out from these.
-        changed.retain(|name, value| own[name] != *value);
+        let mut changed = override_constants(Chart::read(source)?.constants(), overrides)?;
+        // Those that are not set may be worked out from those that are.
+        let keys = overrides.iter().filter_map(|argument| Some(argument.split_once('=')?.0.trim()));
+        changed
+            .retain(|name, _| keys.clone().any(|key| key.strip_prefix("constants.") == Some(name)));
         let chart = Chart::read_with(source, &changed)?;
         let mut inputs = awaited(&chart);
         inputs.retain(|name| {

@@ -139,6 +139,11 @@ fn only_lossy_messages_are_lost_and_only_so_often() {
 }
 
 #[test]
+fn a_timeout_is_never_lost() {
+    assert!(!deadlocks("charts = { A = 'impatient', B = 'answerer' }\nlossy = '*'"));
+}
+
+#[test]
 fn end_says_where_it_may_stop() {
     assert!(!deadlocks(&format!("{DIALOGUE}\nlossy = 'Ask'\nend = 'In(B.ready)'")));
 }

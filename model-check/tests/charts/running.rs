@@ -103,6 +103,16 @@ fn content_runs_on_exit_then_in_the_transition_then_on_entry() {
 }
 
 #[test]
+fn a_transition_at_the_top_applies_everywhere_until_the_chart_finishes() {
+    let chart = chart(
+        "<transition event='reset' target='a'/>
+         <state id='a'><transition event='next' target='b'/></state>
+         <state id='b'><transition event='next' target='c'/></state><final id='c'/>",
+    );
+    assert_eq!([after(&chart, "next reset"), after(&chart, "next next reset")], ["a", "c"]);
+}
+
+#[test]
 fn a_descriptor_covers_whole_words() {
     let chart =
         chart("<state id='a'><transition event='bid.*' target='b'/></state><state id='b'/>");
