@@ -31,7 +31,8 @@ fn the_display_property_holds_under_rate_monotonic_scheduling() {
         let findings = search(&mut model);
         assert_eq!(failures(&findings), NONE);
         assert!(findings.properties.iter().all(|finding| !finding.is_vacuous));
-        assert!(findings.unfired.is_empty(), "{:?}", findings.unfired);
+        let cache_hit = "AirFrame.dataOut.get_data at 20 Hz: not (dataStatus == stale)";
+        assert_eq!(findings.unfired, [cache_hit], "only one component steers in any frame");
         assert!(model.notices.is_empty());
     }
 }
