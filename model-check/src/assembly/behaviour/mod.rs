@@ -12,6 +12,7 @@ mod handler;
 mod script;
 mod variable;
 
+use std::collections::HashSet;
 use std::rc::Rc;
 
 use gridwitness_sim_core::Diagnostic;
@@ -111,9 +112,9 @@ fn handlers(
 
     notices.extend(flow::undeclared_feeds(cx, &Vec::from_iter(handlers.values())));
 
-    let is_scripted = !handlers.is_empty();
+    let scripted = HashSet::<usize>::from_iter(handlers.keys().map(|entry| entry.port));
+    let is_scripted = !scripted.is_empty();
     all(cx.of_type.ports.values().enumerate().map(|(number, port)| {
-        let has_script = handlers.keys().any(|entry| entry.port == number);
         let methods = match port.role {
             Role::Consumes => vec![None],
             Role::Provides => cx.methods(number).cloned().map(Some).collect(),
@@ -124,7 +125,7 @@ fn handlers(
             let assume = |entry: &Entry| assumed::assume(cx, entry.clone(), writes && !is_scripted);
             handlers.entry(Entry { port: number, method }).or_insert_with_key(assume);
         }
-        if !has_script {
+        if !scripted.contains(&number) {
             return Ok(());
         }
         let own = Vec::from_iter(handlers.values().filter(|it| it.entry.port == number));
