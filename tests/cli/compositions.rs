@@ -192,6 +192,10 @@ fn the_structural_rules_hold_for_any_chart() {
         &format!("<parallel id='p'>{}<state id='hum'/></parallel><final id='off'/>", switch("on")),
     );
     assert_has(&stuck, &["`hum` of `Lamp` has no exit", "can never reach its final state `off`"]);
+
+    desk.write("l.scxml", format!("<scxml>{}<state id='broken'/></scxml>", switch("broken")));
+    let alone = desk.expect(1, "model check l.scxml").stdout;
+    assert_has(&alone, &["note     the state `broken`", "deadlock 1 state"]);
 }
 
 #[test]

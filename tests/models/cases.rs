@@ -24,9 +24,10 @@ fn counterexample<'a>(findings: &'a Findings, property: &str) -> Vec<&'a str> {
 fn every_file_in_models_is_built_in_and_well_typed() {
     let files = Builtin::ALL.iter().flat_map(|builtin| builtin.files);
     let folder = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/models")).unwrap();
-    assert_eq!(files.count(), folder.count());
+    let names = std::collections::BTreeSet::from_iter(files.map(|(name, _)| name));
+    assert_eq!(names.len(), folder.count());
     for name in Builtin::names() {
-        load(name, "").into_model().unwrap();
+        gridwitness::design::read(name, &[]).unwrap();
     }
 }
 

@@ -78,7 +78,7 @@ pub(crate) struct Post {
 impl Composition {
     /// Checks its structure and its properties, and makes it ready to search.
     pub fn into_model(mut self) -> Result<Model, Diagnostic> {
-        self.check_structure()?;
+        let notices = self.check_structure()?;
         let tester = self.tester.take();
         let (name, requirements) = (self.name.clone(), std::mem::take(&mut self.requirements));
         let constants =
@@ -87,7 +87,7 @@ impl Composition {
         let mut system = CompositionSystem::new(self)?;
         Diagnostic::gather(requirements.iter().filter_map(|one| one.validate(&mut system).err()))?;
         let system = Box::new(system);
-        Ok(Model { name, constants, system, requirements, tester, notices: Vec::new() })
+        Ok(Model { name, constants, system, requirements, tester, notices })
     }
 
     /// The members that have a send to `member` of an event that `descriptor` covers.

@@ -8,14 +8,20 @@ use indexmap::IndexSet;
 
 use super::read::is_reserved;
 use super::{Composition, Member};
+use crate::Format;
 use crate::chart::{Chart, ROOT, StateKind};
 
 impl Composition {
-    /// Reports every breach of the rules together.
-    pub(super) fn check_structure(&self) -> Result<(), Diagnostic> {
+    /// Reports every breach of the rules together. For a lone chart they are only notices: it is
+    /// composed with nothing, and a search shows where it gets stuck.
+    pub(super) fn check_structure(&self) -> Result<Vec<Diagnostic>, Diagnostic> {
         let dead_ends = self.members.iter().flat_map(dead_ends);
         let unsent = (0..self.members.len()).flat_map(|member| self.unsent(member));
-        Diagnostic::gather(dead_ends.chain(unsent).chain(self.endless()))
+        let breaches = dead_ends.chain(unsent).chain(self.endless());
+        match Format::of(&self.source) {
+            Some(Format::Chart) => Ok(breaches.collect()),
+            _ => Diagnostic::gather(breaches).map(|()| Vec::new()),
+        }
     }
 
     /// Rule 2: every event that is awaited has a sender.
