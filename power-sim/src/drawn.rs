@@ -69,6 +69,7 @@ impl Drawn {
             setpoint,
             deadband: self.deadband,
             min_cycle_time: self.min_cycle_time,
+            anticipation: self.anticipation,
             poll_interval: self.poll_interval,
             air_temperature,
             mass_temperature: self.mass_temperature.unwrap_or(air_temperature),

@@ -248,6 +248,8 @@ parameters! {
         min_cycle_time: Duration = Duration::from_secs(120), durations();
         /// The thermostat reads the air at multiples of this.
         poll_interval: Duration = Duration::from_secs(1), durations();
+        /// The thermostat adds to a reading what the air would gain in this time, at its last slope.
+        anticipation: Duration = Duration::ZERO, durations();
     }
     derived {
         /// The conductance from the air to outdoors; by default from the envelope and air changes.

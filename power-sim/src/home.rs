@@ -32,6 +32,8 @@ pub struct Home {
     pub deadband: TemperatureDifference,
     /// The shortest time from one switch to the next.
     pub min_cycle_time: Duration,
+    /// The thermostat adds to a reading what the air would gain in this time, at its last slope.
+    pub anticipation: Duration,
     /// The thermostat reads the air at multiples of this, which must be above zero.
     pub poll_interval: Duration,
     /// The air's temperature at the start.

@@ -30,15 +30,21 @@ pub(crate) struct Threshold {
     level: f64,
     /// 1 for passing upwards, -1 for downwards.
     sign: f64,
+    /// A reading is the air plus this many seconds of the slope that it had at the reading before.
+    lead: f64,
 }
 
 impl Threshold {
     pub(crate) fn above(level: f64) -> Self {
-        Self { level, sign: 1.0 }
+        Self { level, sign: 1.0, lead: 0.0 }
     }
 
     pub(crate) fn below(level: f64) -> Self {
-        Self { level, sign: -1.0 }
+        Self { level, sign: -1.0, lead: 0.0 }
+    }
+
+    pub(crate) fn anticipated(self, lead: f64) -> Self {
+        Self { lead, ..self }
     }
 }
 
@@ -112,7 +118,7 @@ impl Trajectory {
     #[inline]
     pub(crate) fn next_crossing(
         &self,
-        Threshold { level, sign }: Threshold,
+        Threshold { level, sign, lead }: Threshold,
         poll: Duration,
         from: SimTime,
         until: SimTime,
@@ -128,14 +134,25 @@ impl Trajectory {
         }
         let (offset, pace) = (sign * (self.air_equilibrium - level), -self.rates[1]);
         let (start, end) = (seconds(first_reading - self.anchor), seconds(until - self.anchor));
+        // With a lead, a reading is still a sum of two modes: those of the reading before, scaled.
+        let (mut back, mut gains, mut is_fresh) = (0.0, [sign; 2], false);
+        if lead > 0.0 {
+            (back, is_fresh) = (seconds(poll).min(start), start < seconds(poll));
+            gains = self.rates.map(|rate| sign * (decay(rate * back) + lead * rate));
+        }
 
         let mut safe = start;
         loop {
-            let [slow, fast] = self.modes_after(safe).map(|mode| sign * mode);
+            let [slow, fast] = self.modes_after(safe - back);
+            let [slow, fast] = [gains[0] * slow, gains[1] * fast];
             if offset + slow + fast > 0.0 {
                 if safe == start {
                     return first_reading;
                 }
+                break;
+            }
+            // The reading before was on another trajectory, so these gains hold for this one alone.
+            if is_fresh {
                 break;
             }
             let wait = self.safe_wait(offset, [slow, fast], end - safe);

@@ -17,6 +17,8 @@ pub(crate) struct Control {
     pub(crate) deadband: TemperatureDifference,
     poll_interval: Duration,
     min_cycle_time: Duration,
+    /// In seconds.
+    anticipation: f64,
     locked_until: SimTime,
 }
 
@@ -28,6 +30,7 @@ impl Control {
             poll_interval: home.poll_interval,
             // One reading makes one switch at most.
             min_cycle_time: home.min_cycle_time.max(home.poll_interval),
+            anticipation: home.anticipation.as_secs_f64(),
             locked_until: if home.cooling.capacity.0 > 0.0 || home.heating.is_some() {
                 SimTime::ZERO
             } else {
@@ -74,7 +77,8 @@ impl Homes {
         let (control, operation) = (&self.controls[home], self.operations[home]);
         // The trajectory holds only until the weather changes, which wakes every thermostat anyway.
         let (from, until) = (now.max(control.locked_until), self.sky.next_change);
-        let when = |threshold| {
+        let when = |threshold: Threshold| {
+            let threshold = threshold.anticipated(control.anticipation);
             self.trajectory[home].next_crossing(threshold, control.poll_interval, from, until)
         };
         let half = control.deadband.0 / 2.0;

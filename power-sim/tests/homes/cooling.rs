@@ -27,6 +27,21 @@ fn a_thermostat_acts_as_if_it_read_the_air_every_second() {
 }
 
 #[test]
+fn anticipation_brings_the_first_switch_forward_by_as_much() {
+    let first_switch = |lead| {
+        let group = format!(
+            "a.count = 1\na.setpoint = '24 degC'\na.air_temperature = '23.5 degC'\na.anticipation = '{lead}s'"
+        );
+        let mut first = None;
+        run(draw(&group).unwrap(), Steering(&[]), DAY, |homes, second| {
+            first = first.or((homes.switches() > 0).then_some(second));
+        });
+        first.unwrap()
+    };
+    assert_eq!(first_switch(0) - first_switch(5), 5);
+}
+
+#[test]
 fn totals_are_the_sums_of_their_parts() {
     let (mut peak, mut joules) = (0f64, 0.0);
     let homes = run(draw("a.count = 10").unwrap(), Steering(&[]), 7200, |homes, _| {
