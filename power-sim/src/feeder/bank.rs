@@ -27,6 +27,11 @@ impl Feeder {
         Bank { rating: units.iter().map(|&unit| self.transformers[unit].rating).sum(), units }
     }
 
+    /// Whether a transformer gives split-phase service.
+    pub(crate) fn is_centre_tapped(&self, unit: usize) -> bool {
+        self.transformers[unit].centre_tap.is_some()
+    }
+
     /// The positions of the buses that a transformer joins. Those nearer the source are lower.
     pub(crate) fn joins(&self, unit: usize) -> [usize; 2] {
         [0, 1].map(|end| self.buses.bus_index(self.branches[unit].landing(end)))

@@ -30,11 +30,12 @@ impl Substation {
     }
 
     /// The first bank on the way from the source to the homes. If their ways differ, it is the one
-    /// with the most homes, and then the nearest.
+    /// with the most homes, and then the nearest. A centre-tapped transformer is never it.
     pub(super) fn find(feeder: &Feeder, outlets: &Outlets) -> Option<Self> {
         let mut banks = BTreeMap::new();
         for (outlet, homes) in outlets.occupied() {
-            if let Some(unit) = feeder.suppliers_of(outlet).last() {
+            let first = feeder.suppliers_of(outlet).last();
+            if let Some(unit) = first.filter(|&unit| !feeder.is_centre_tapped(unit)) {
                 banks.entry(feeder.joins(unit)).or_insert((unit, 0)).1 += homes;
             }
         }
