@@ -1,6 +1,5 @@
 //! `gridwitness run`
 
-use std::fmt::Display;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
@@ -8,7 +7,7 @@ use clap::Args;
 use gridwitness::output::Folder;
 use gridwitness::report::{PAGE, command_line};
 use gridwitness::simulation::{Partial, Traffic};
-use gridwitness::{RunError, RunOptions, Summary};
+use gridwitness::{MarketSummary, RunError, RunOptions, Summary};
 use gridwitness_sim_core::Diagnostic;
 use gridwitness_sim_core::diagnostic::counted;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
@@ -69,7 +68,7 @@ impl Run {
                 ending => ending?,
             };
         let status = summary.verdict.into();
-        let report = Report::new(status, describe(scenario.name(), &summary, &out), &summary);
+        let report = Report::new(status, describe(&scenario, &summary, &out), &summary);
         folder.write(Folder::SUMMARY, &report.json())?;
         gridwitness::report::add(&mut folder)?;
         folder.commit()?;
@@ -137,9 +136,17 @@ pub(super) fn progress_bar(length: u64) -> ProgressBar {
         .with_finish(ProgressFinish::AndClear)
 }
 
-fn describe(name: &str, summary: &Summary<impl Display>, out: &Path) -> String {
+fn describe(scenario: &MarketScenario, summary: &Summary<MarketSummary>, out: &Path) -> String {
     let Summary { seed, verdict, digest, network, energy, application, .. } = summary;
-    let (homes, rounds) = (counted(summary.homes, "home"), counted(summary.rounds, "round"));
+    let (name, homes) = (scenario.name(), counted(summary.homes, "home"));
+    // With no bidder and no market of its own, a scenario's prices are only the default supply's.
+    let (rounds, application) =
+        if scenario.application.controller.enabled || scenario.gives("market") {
+            (counted(summary.rounds, "round"), application.to_string())
+        } else {
+            let discomfort = application.market.mean_discomfort_degc_h;
+            ("no market".to_owned(), format!("homes    mean discomfort {discomfort:.2} °C h"))
+        };
     let warnings: String =
         summary.warnings.iter().map(|warning| format!("warning  {warning}\n")).collect();
     let feeder = summary.feeder.as_ref().map(ToString::to_string).unwrap_or_default();

@@ -50,6 +50,7 @@ pub struct Scenario<S> {
     /// What the application reads, from the same tables.
     pub application: S,
     written: Node,
+    name: String,
 }
 
 impl<S: DeserializeOwned + JsonSchema> Scenario<S> {
@@ -81,15 +82,21 @@ impl<S: DeserializeOwned + JsonSchema> Scenario<S> {
         let located = |invalid| locate(&written, invalid);
         let common = read::settings(&written).map_err(located)?;
         let application = read::settings(&written).map_err(located)?;
-        Ok(Self { common, application, written })
+        let name = name_of(written.place.source.name());
+        Ok(Self { common, application, written, name })
     }
 }
 
 impl<S> Scenario<S> {
-    /// The built-in's name, or the file's without its folder and ending.
+    /// The built-in's name, or the file's without its folder and ending. A `scenario.toml` goes by
+    /// the name of its folder.
     pub fn name(&self) -> &str {
-        let name = self.written.place.source.name();
-        Path::new(name).file_stem().and_then(|stem| stem.to_str()).unwrap_or(name)
+        &self.name
+    }
+
+    /// Whether the file or a `--set` gives the top-level `key`, or anything under it.
+    pub fn gives(&self, key: &str) -> bool {
+        self.written.get(key).is_some()
     }
 
     /// Points at the line or the `--set` that gave a setting or, if it was left to its default, at
@@ -119,6 +126,14 @@ impl<S: Serialize + JsonSchema> Scenario<S> {
     pub fn resolved(&self) -> String {
         write::document(&self.common, &self.application, Keys::of::<S>())
     }
+}
+
+fn name_of(source: &str) -> String {
+    let path = Path::new(source);
+    let folder = path.ends_with("scenario.toml").then(|| Path::new(".").join(path));
+    let folder = folder.and_then(|file| file.parent()?.canonicalize().ok());
+    let name = folder.as_deref().and_then(Path::file_name).or(path.file_stem());
+    name.and_then(|name| name.to_str()).unwrap_or(source).to_owned()
 }
 
 fn locate(written: &Node, invalid: Invalid) -> Diagnostic {
