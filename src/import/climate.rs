@@ -24,7 +24,7 @@ pub(super) struct Conditions {
     pub(super) site: Option<[f64; 2]>,
 }
 
-/// Writes the weather, and says whether it is a year's, whose extremes size the equipment.
+/// Writes the weather, and says whether there is a climate, which then sizes the equipment.
 pub(super) fn read<'a>(model: &mut Model<'a>, draft: &mut Draft) -> Read<bool> {
     let Some(climate) = model.all("climate").next() else {
         // GridLAB-D's stand-in for a climate has air that its houses take to be saturated.
@@ -45,7 +45,7 @@ pub(super) fn read<'a>(model: &mut Model<'a>, draft: &mut Draft) -> Read<bool> {
         (None, None) => given(model, climate)?,
     };
     write(&conditions, model, draft);
-    Ok(false)
+    Ok(true)
 }
 
 fn copy_year(file: Value, draft: &mut Draft) -> Read {

@@ -6,7 +6,7 @@ use gridwitness_sim_core::Duration;
 use super::Read;
 use super::house::Home;
 use super::market::Market;
-use super::model::{Model, expect};
+use super::model::{Model, difference, expect};
 
 /// How far the setpoint may move to one side, in °F, and the deviations of price that take it there.
 #[derive(Clone, Copy, Default)]
@@ -115,14 +115,14 @@ fn take<'a>(
 fn halves(controller: Object, heats: bool) -> Read<[Half; 2]> {
     let slider = controller.number("slider_setting", "")?.filter(|&slider| slider >= 0.0);
     let half = |range, ramp| -> Read<Half> {
-        let range = controller.require(range)?.difference("degF")?.abs();
+        let range = difference(controller.require(range)?)?.abs();
         if let Some(slider) = slider.map(|slider| slider.min(1.0)) {
             controller.harmless(ramp, "the slider sets the ramps");
             // The slider narrows the limits, but the slope still goes by the whole range.
             return Ok(Half { range: range * slider, ramp: (3.0 - slider) * slider });
         }
         let written = controller.require(ramp)?;
-        let ramp = written.difference("degF")? * if heats { -1.0 } else { 1.0 };
+        let ramp = difference(written)? * if heats { -1.0 } else { 1.0 };
         if ramp <= 0.0 && range > 0.0 {
             return Err(written.error("a ramp is positive for cooling, and negative for heating"));
         }

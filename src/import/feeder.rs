@@ -11,11 +11,45 @@ use super::model::{Model, expect};
 /// GridLAB-D's power factor for heating and cooling.
 const USUAL_POWER_FACTOR: f64 = 0.97;
 
+/// The houses that become homes: all, or those that the feeder supplies if there is one.
+pub(super) fn houses<'a>(model: &Model<'a>, feeder: Option<&GlmFeeder>) -> Read<Vec<Object<'a>>> {
+    let Some(feeder) = feeder else { return Ok(model.all("house").collect()) };
+    let mut supplied = Vec::new();
+    for house in model.all("house") {
+        if place(house, feeder)?.is_some() {
+            supplied.push(house);
+            continue;
+        }
+        let why = "no closed path leads from the feeder's source to its meter, so it is left out";
+        house.pass_over(Effect::ChangesResults, why);
+        for part in model.children(house, "ZIPload controller player") {
+            for part in model.children(part, "player").into_iter().chain([part]) {
+                part.pass_over(Effect::Harmless, "it acts only through a house that is left out");
+            }
+        }
+    }
+    match model.all("house").next().filter(|_| supplied.is_empty()) {
+        Some(first) => Err(first
+            .error(format!("the feeder supplies neither {first} nor any other"))
+            .help("make a house's `parent` a meter on the feeder, or remove the feeder's links")),
+        None => Ok(supplied),
+    }
+}
+
+fn place(house: Object, feeder: &GlmFeeder) -> Read<Option<String>> {
+    Ok(house.parent()?.and_then(|parent| feeder.place(&parent)))
+}
+
 /// Writes the feeder, and says whether there is one.
-pub(super) fn write<'a>(model: &Model, homes: &[Home<'a>], draft: &mut Draft<'a>) -> Read<bool> {
-    let parents: Vec<_> = homes.iter().map(|home| home.house.parent()).collect::<Read<_>>()?;
-    let Some(feeder) = GlmFeeder::read(model.document)? else {
+pub(super) fn write<'a>(
+    feeder: Option<GlmFeeder>,
+    homes: &[Home<'a>],
+    draft: &mut Draft<'a>,
+) -> Read<bool> {
+    let Some(feeder) = feeder else {
         for home in homes {
+            home.house.parent()?;
+            home.loads.objects.iter().for_each(|it| it.harmless("is_240", "there is no feeder"));
             let fractions = "power_fraction current_fraction impedance_fraction";
             home.house.harmless("hvac_power_factor", "there is no feeder");
             if adds_up_to_one(home.house) {
@@ -27,15 +61,10 @@ pub(super) fn write<'a>(model: &Model, homes: &[Home<'a>], draft: &mut Draft<'a>
     // A loop or an island is best refused here, at its place in the model.
     Feeder::prepare(&feeder.model)?;
 
-    let (mut rows, mut hvac_factor, mut unplaced) = (Vec::new(), None, false);
-    for (home, parent) in homes.iter().zip(parents) {
-        let Some(place) = parent.and_then(|parent| feeder.place(&parent)) else {
-            let why = "the house is on no meter of the feeder, so the feeder is left out";
-            home.house.pass_over_default("parent", Effect::ChangesResults, why);
-            unplaced = true;
-            continue;
-        };
-        home.loads.on_a_feeder();
+    let (mut rows, mut hvac_factor) = (Vec::new(), None);
+    for home in homes {
+        let place = place(home.house, &feeder)?.expect("only supplied houses became homes");
+        home.loads.on_a_feeder()?;
         expect_constant_power(home.house);
         let own = home.house.number("hvac_power_factor", "pu")?.filter(|&factor| factor != 0.0);
         let own = own.unwrap_or(USUAL_POWER_FACTOR);
@@ -46,9 +75,6 @@ pub(super) fn write<'a>(model: &Model, homes: &[Home<'a>], draft: &mut Draft<'a>
         let tangent = home.loads.reactive_share;
         let factor = (1.0 + tangent * tangent).sqrt().recip().copysign(tangent);
         rows.push([home.name.clone(), place, rounded(factor).to_string()]);
-    }
-    if unplaced {
-        return Ok(false);
     }
     draft.attach("feeder.file", "feeder.glm", feeder.text);
     let headings = ["home", "place", "power_factor"];

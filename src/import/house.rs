@@ -8,12 +8,15 @@ use gridwitness_sim_core::Diagnostic;
 use indexmap::IndexMap;
 
 use super::loads::Loads;
-use super::model::{Model, expect, positive};
+use super::model::{Model, expect, positive, width};
 use super::signal::Signal;
 use super::{Read, envelope};
 
 /// Names that mean something else in a scenario or its tables.
 const RESERVED: &str = "auction houses total totals sum average mean";
+/// GridLAB-D moves each threshold by this many seconds of the air's slope. On a coarse tick that
+/// can bring a switch a whole tick forward.
+const ANTICIPATION: f64 = 0.5;
 
 pub(super) struct Home<'a> {
     pub(super) house: Object<'a>,
@@ -58,12 +61,19 @@ impl Row {
 }
 
 /// Reads every house. With `sized_by_weather`, GridLAB-D ignores their design temperatures.
-pub(super) fn read_all<'a>(model: &mut Model<'a>, sized_by_weather: bool) -> Read<Vec<Home<'a>>> {
+pub(super) fn read_all<'a>(
+    model: &mut Model<'a>,
+    houses: &[Object<'a>],
+    sized_by_weather: bool,
+) -> Read<Vec<Home<'a>>> {
     let tick = positive(model.document.globals(), "minimum_timestep", "s")?;
     let (mut homes, mut names) = (Vec::new(), HashSet::new());
-    for house in model.all("house") {
+    for &house in houses {
         let mut home = Home::read(model, house, sized_by_weather)?;
-        home.row.offer("poll_interval", tick.filter(|&seconds| seconds > 1.0), "s");
+        if let Some(tick) = tick.filter(|&seconds| seconds > 1.0) {
+            home.row.set("poll_interval", tick, "s");
+            home.row.set("anticipation", ANTICIPATION, "s");
+        }
         while is_reserved(&home.name) || !names.insert(home.name.clone()) {
             home.name += "_home";
         }
@@ -113,17 +123,15 @@ impl<'a> Home<'a> {
             ("heating_design_temperature", "heating_design_temperature"),
         ] {
             if sized_by_weather {
-                house.harmless(theirs, "GridLAB-D too sizes for the weather file's extremes");
+                house.harmless(theirs, "with a climate, GridLAB-D too ignores it");
             } else if ours == "design_temperature" || equipment.heating != HeatingSystem::None {
                 row.offer(ours, house.number(theirs, "degF")?.filter(|&it| it != 0.0), "degF");
             }
         }
-        let deadband =
-            house.get("thermostat_deadband").map(|it| it.difference("degF")).transpose()?;
-        row.offer("deadband", deadband.filter(|&width| width > 0.0), "degF");
+        row.offer("deadband", width(house, "thermostat_deadband")?, "degF");
         row.offer("min_cycle_time", positive(house, "thermostat_cycle_time", "s")?, "s");
         for key in ["air_temperature", "mass_temperature"] {
-            row.offer(key, positive(house, key, "degF")?, "degF");
+            row.offer(key, house.number(key, "degF")?.filter(|&it| it != 0.0), "degF");
         }
 
         let mut setpoint = |property, usual| -> Read<Signal> {
@@ -269,9 +277,7 @@ impl Equipment {
             positive(house, "auxiliary_heat_capacity", "Btu/h")?,
             "Btu/h",
         );
-        let deadband =
-            house.get("aux_heat_deadband").map(|it| it.difference("degF")).transpose()?;
-        row.offer("auxiliary_deadband", deadband.filter(|&width| width > 0.0), "degF");
+        row.offer("auxiliary_deadband", width(house, "aux_heat_deadband")?, "degF");
         // GridLAB-D picks a strategy only if it has picked the system too.
         let strategy = house.get("auxiliary_strategy").map(|strategy| strategy.text());
         match (house.peek("auxiliary_system_type"), strategy) {

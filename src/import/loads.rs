@@ -1,18 +1,12 @@
 //! A house's `ZIPload` objects, as its base load.
 
-use gridwitness_power_sim::glm::{Effect, Object, Value};
+use gridwitness_power_sim::feeder::GlmLoadPart;
+use gridwitness_power_sim::glm::{Effect, Object};
 
 use super::Read;
 use super::house::Row;
 use super::model::{Model, expect};
 use super::signal::Signal;
-
-/// The properties for the constant-power, constant-current and constant-impedance parts of a load.
-const PARTS: [(&str, &str); 3] = [
-    ("power_fraction", "power_pf"),
-    ("current_fraction", "current_pf"),
-    ("impedance_fraction", "impedance_pf"),
-];
 
 pub(super) struct Loads<'a> {
     pub(super) objects: Vec<Object<'a>>,
@@ -51,12 +45,20 @@ impl<'a> Loads<'a> {
     }
 
     /// Lists what matters only once the voltage can be other than nominal.
-    pub(super) fn on_a_feeder(&self) {
-        for load in &self.objects {
-            for (share, _) in &PARTS[1..] {
-                expect(*load, share, "0", "a home draws what it would at nominal voltage");
+    pub(super) fn on_a_feeder(&self) -> Read {
+        for &load in &self.objects {
+            for part in &GlmLoadPart::ALL[1..] {
+                let why = "a home draws what it would at nominal voltage";
+                expect(load, &part.fraction(""), "0", why);
+            }
+            let why = "GridLAB-D puts the load on one leg, and a home draws across both";
+            match load.get("is_240") {
+                Some(value) if value.flag()? => {}
+                Some(value) => value.pass_over(Effect::ChangesResults, why),
+                None => load.pass_over_default("is_240", Effect::ChangesResults, why),
             }
         }
+        Ok(())
     }
 }
 
@@ -64,10 +66,14 @@ impl Load {
     fn read<'a>(model: &mut Model<'a>, load: Object<'a>) -> Read<Self> {
         load.take();
         let (mut real, mut reactive) = (0.0, 0.0);
-        for ((share, factor), usual) in PARTS.into_iter().zip([1.0, 0.0, 0.0]) {
-            let share = load.number(share, "pu")?.unwrap_or(usual);
+        for (part, usual) in GlmLoadPart::ALL.into_iter().zip([1.0, 0.0, 0.0]) {
+            let share = load.number(&part.fraction(""), "pu")?.unwrap_or(usual);
+            let direction = part.direction(load, "")?;
             real += share;
-            reactive += share * load.get(factor).map_or(Ok(0.0), reactive_share)?;
+            // Generators of models write a power factor of 0 for a part that has no share.
+            if direction.re != 0.0 {
+                reactive += share * direction.im / direction.re;
+            }
         }
         let multiplier = load.number("multiplier", "")?.unwrap_or(1.0);
         let base = model.signal(load, "base_power", "kW", 0.0)?;
@@ -77,7 +83,6 @@ impl Load {
         expect(load, "demand_response_mode", "FALSE 0", "it is not modelled");
         load.harmless("schedule_skew", "the load follows no schedule");
         load.harmless("breaker_val", "breakers are taken never to trip");
-        load.harmless("is_240", "a home draws across both legs");
         let heat_share = load.number("heat_fraction", "pu")?;
         Ok(Self {
             mean_power: model.steps(&power).mean(model.clock.seconds),
@@ -85,15 +90,5 @@ impl Load {
             reactive_share: if real > 0.0 { reactive / real } else { 0.0 },
             power,
         })
-    }
-}
-
-/// The kvar for each kW at a power factor, which leads if it is negative.
-fn reactive_share(factor: Value) -> Read<f64> {
-    match factor.number("pu")? {
-        // Generators of models write this for a part that has no share.
-        0.0 => Ok(0.0),
-        cosine if cosine.abs() <= 1.0 => Ok((1.0 - cosine * cosine).sqrt() / cosine),
-        _ => Err(factor.error("a power factor is from -1 to 1")),
     }
 }

@@ -37,6 +37,7 @@ mod weather_file;
 use std::io;
 use std::path::Path;
 
+use gridwitness_power_sim::feeder::GlmFeeder;
 use gridwitness_power_sim::glm::{Document, Effect, Omission};
 use gridwitness_sim_core::{Diagnostic, Source};
 use indexmap::IndexMap;
@@ -80,10 +81,12 @@ impl Import {
         let mut model = Model::new(document)?;
         let mut draft = Draft::new(&model.clock);
         let sized_by_weather = climate::read(&mut model, &mut draft)?;
-        let mut homes = house::read_all(&mut model, sized_by_weather)?;
+        let feeder = GlmFeeder::read(document)?;
+        let houses = feeder::houses(&model, feeder.as_ref())?;
+        let mut homes = house::read_all(&mut model, &houses, sized_by_weather)?;
         let market = Market::read(&mut model, &mut homes)?;
         groups::write(&model, &mut homes, &mut draft);
-        let feeder = feeder::write(&model, &homes, &mut draft)?;
+        let feeder = feeder::write(feeder, &homes, &mut draft)?;
         market::write(market.as_ref(), &model, &homes, &mut draft);
 
         let mut files = draft.finish()?;

@@ -61,7 +61,7 @@ impl<'a> Model<'a> {
         unit: &str,
         usual: f64,
     ) -> Read<Signal> {
-        let written = match object.get(property) {
+        let written = match self.prevailing(object, property) {
             Some(value) => self.written(object, value, unit)?,
             None => Signal::constant(usual),
         };
@@ -74,6 +74,26 @@ impl<'a> Model<'a> {
         player.get("property");
         let index = self.play(player, self.steps(&written).at(0))?;
         Ok(Signal { constant: 0.0, terms: vec![(Track { index, delay: 0 }, 1.0)] })
+    }
+
+    /// Of a property that is given twice the last counts, but a schedule outlasts any number.
+    fn prevailing(&self, object: Object<'a>, property: &str) -> Option<Value<'a>> {
+        let last = object.get(property)?;
+        let is_driven = |value: &Value| {
+            transform(value.text()).is_some_and(|(source, ..)| {
+                self.document.schedule(source).is_some() || source.ends_with(".value")
+            })
+        };
+        let all = object.properties().filter(|it| it.name().eq_ignore_ascii_case(property));
+        let (mut driven, fixed): (Vec<_>, Vec<_>) = all.partition(is_driven);
+        let Some(kept) = driven.pop() else { return Some(last) };
+        for value in fixed {
+            value.pass_over(Effect::Harmless, "its schedule overrides it, as in GridLAB-D");
+        }
+        for value in driven {
+            value.pass_over(Effect::ChangesResults, "only the property's last schedule is kept");
+        }
+        Some(kept)
     }
 
     fn written(&mut self, object: Object<'a>, value: Value<'a>, unit: &str) -> Read<Signal> {
@@ -141,9 +161,34 @@ pub(super) fn open(file: Value) -> Read<Source> {
     })
 }
 
-/// A number for which GridLAB-D takes anything but a positive one to mean its default.
+/// A number for which GridLAB-D takes zero to mean its default. A negative one is listed.
 pub(super) fn positive(object: Object, property: &str, unit: &str) -> Read<Option<f64>> {
-    Ok(object.number(property, unit)?.filter(|&number| number > 0.0))
+    let Some(value) = object.get(property) else { return Ok(None) };
+    Ok(above_zero(value, value.number(unit)?))
+}
+
+/// As [`positive`], for the width of a band of temperatures in °F.
+pub(super) fn width(object: Object, property: &str) -> Read<Option<f64>> {
+    let Some(value) = object.get(property) else { return Ok(None) };
+    Ok(above_zero(value, difference(value)?))
+}
+
+/// A difference of temperatures in °F, as it is surely meant.
+pub(super) fn difference(value: Value) -> Read<f64> {
+    let meant = value.difference("degF")?;
+    if (meant - value.number("degF")?).abs() > 1e-6 {
+        let why = "it is read as a difference; GridLAB-D converts it as a temperature, \
+                   so that 1 degC is 33.8 degF";
+        value.pass_over(Effect::ChangesResults, why);
+    }
+    Ok(meant)
+}
+
+fn above_zero(value: Value, number: f64) -> Option<f64> {
+    if number < 0.0 {
+        value.pass_over(Effect::ChangesResults, "it is negative, so the default takes its place");
+    }
+    (number > 0.0).then_some(number)
 }
 
 /// Passes a property over, as changing results, unless it is absent or one of the `usual` words.

@@ -142,38 +142,92 @@ fn houses_on_triplex_meters_get_gridlabd_s_voltages_and_energy() {
     };
     let pu = by_time_and("ours/voltages.csv", "node", "voltage_pu");
     let kw = by_time_and("ours/branches.csv", "branch", "flow_kw");
+    let error = |row: &Row| {
+        let at = number(&row["time_s"]) as u32;
+        let [one, two] = [1, 2].map(|leg| 120.0 * pu[&(at, format!("{}.{leg}", row["meter"]))]);
+        let pairs = [(one, "leg_1"), (two, "leg_2"), (one + two, "across")];
+        pairs.map(|(ours, theirs)| off(ours, number(&row[theirs]))).into_iter().fold(0.0, f64::max)
+    };
     let mut theirs = desk.rows("volts.csv");
     theirs.sort_by_key(|row| number(&row["time_s"]) as u32);
-    let key = |row: &Row, name| (number(&row["time_s"]) as u32, name);
-    let volts = |row: &Row| {
-        let leg = |leg| 120.0 * pu[&key(row, format!("{}.{leg}", row["meter"]))];
-        [leg(1) + leg(2), number(&row["across"])]
-    };
-    // A thermostat that is a hair from its threshold switches a minute apart in the two programs,
-    // and stays out of step. So instants count only while the two houses of a transformer are in
-    // step, and the day's means count for all.
+    // A thermostat that is a hair from its threshold switches a tick apart in the two programs.
+    // A reading may miss only then, and only on the transformer of that house and its neighbour.
     let is_in_step = |row: &Row| {
-        let drop = row["meter"].replace("meter", "line drop");
-        (kw[&key(row, drop)] - number(&row["kw"])).abs() < 1.0
+        let drop = (number(&row["time_s"]) as u32, row["meter"].replace("meter", "line drop"));
+        (kw[&drop] - number(&row["kw"])).abs() < 1.0
     };
-    let in_step =
-        Vec::from_iter(theirs.chunks(2).filter(|pair| pair.iter().all(is_in_step)).flatten());
-    let errors = in_step.iter().map(|row| volts(row)).map(|[ours, theirs]| off(ours, theirs));
-    let worst_instant = errors.fold(0.0, f64::max);
-    let mean_error = |meter: &Row| {
-        let day = theirs.iter().filter(|row| row["meter"] == meter["meter"]).map(volts);
-        let [ours, theirs] =
-            day.fold([0.0; 2], |sum, volts| [sum[0] + volts[0], sum[1] + volts[1]]);
-        off(ours, theirs)
-    };
-    let worst_mean = energy[1..].iter().map(mean_error).fold(0.0, f64::max);
+    let in_step = theirs.chunks(2).filter(|pair| pair.iter().all(is_in_step)).flatten();
+    let [worst_in_step, worst] =
+        [in_step.map(error).fold(0.0, f64::max), theirs.iter().map(error).fold(0.0, f64::max)];
+    let misses = theirs.iter().filter(|row| error(row) > 0.001).count();
 
     println!(
-        "energy {worst_energy:.1e}; mean voltage {worst_mean:.1e}; voltage {worst_instant:.1e} in \
-         {} of {} readings",
-        in_step.len(),
+        "energy {worst_energy:.1e}; voltage {worst_in_step:.1e} in step; {misses} of {} readings \
+         miss 0.1%, by up to {worst:.1e}",
         theirs.len()
     );
-    assert!(worst_energy <= 0.005 && worst_mean <= 0.001 && worst_instant <= 0.001);
-    assert!(4 * in_step.len() >= 3 * theirs.len(), "too few readings are in step");
+    assert!(worst_energy <= 0.005 && worst_in_step <= 0.001);
+    assert!(misses <= 14, "more thermostats are out of step than docs/validation.md says");
+}
+
+#[test]
+fn a_load_on_one_leg_is_listed() {
+    for instead in ["", "is_240 FALSE;"] {
+        let desk = Desk::empty();
+        desk.write("a.glm", STREET.replacen("is_240 TRUE;", instead, 1));
+        assert_has(&desk.expect(2, "import a.glm --out a").stderr, &["ZIPload.is_240"]);
+    }
+}
+
+#[test]
+fn a_house_that_the_feeder_does_not_supply_is_left_out_alone() {
+    let stray = "object triplex_meter { name lone; } object house { name far; parent lone; }";
+    for (model, house, homes) in [
+        (STREET.replace("name drop_6;", "name drop_6; status OPEN;"), "house_6", 5),
+        ([STREET, stray].concat(), "far", 6),
+    ] {
+        let desk = Desk::empty();
+        desk.write("a.glm", model);
+        assert_has(&desk.expect(2, "import a.glm --out a").stdout, &["no closed path", house]);
+        let imported = desk.json(0, "import a.glm --out a --allow house");
+        assert_eq!((&imported["homes"], &imported["feeder"]), (&homes.into(), &true.into()));
+        assert_eq!(desk.rows("a/places.csv").len(), homes);
+    }
+    let desk = Desk::empty();
+    desk.write("a.glm", STREET.replace("parent meter_", "groupid meter_"));
+    assert_has(&desk.expect(2, "import a.glm --out a").stderr, &["supplies neither", "house_1"]);
+}
+
+#[test]
+fn loads_that_draw_nothing_are_in_the_list_of_an_import() {
+    let desk = Desk::empty();
+    let more = "object switch { phases ABC; from mill; to shop; status OPEN; }
+        object load { name shop; phases ABCN; constant_power_A 5000; }
+        object load { parent mill; phases AN; constant_power_B 9; base_power_C 9; constant_power_C 0; }";
+    desk.write("a.glm", [STREET, more].concat());
+    let refusal = desk.json(2, "import a.glm --out a");
+    assert_eq!(
+        refusal["unallowed"],
+        serde_json::json!(["load.constant_power_B", "load.base_power_C"])
+    );
+    desk.expect(0, "import a.glm --out a --allow load");
+    assert_has(
+        &desk.read("a/passed-over.csv"),
+        &["load,shop,\"behind an open switch", "lacks that phase"],
+    );
+}
+
+#[test]
+fn an_imported_street_runs_under_its_folder_s_name_with_no_market_or_substation() {
+    let desk = Desk::empty();
+    desk.write("a.glm", STREET);
+    desk.expect(0, "import a.glm --out elm");
+    let run = "run elm/scenario.toml --set duration=1h";
+    let printed = desk.expect(0, run).stdout;
+    assert_has(&printed, &["elm: 6 homes, no market", "mean discomfort"]);
+    for word in ["substation", "price", "trade", "bill", "rounds"] {
+        assert!(!printed.contains(word), "{printed}");
+    }
+    assert!(desk.path("results/elm/summary.json").is_file());
+    assert_has(&desk.expect(0, &format!("{run} --set market.period=5min")).stdout, &["mean bill"]);
 }

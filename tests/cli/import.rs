@@ -228,6 +228,9 @@ fn bad_input_is_refused_at_its_place_in_the_model() {
         ("object house { cooling_setpoint comfort+2; }", &["model.glm:4", "no schedule"]),
         ("object house {}\nobject house { floor_area 2; }", &["model.glm:5", "floor_area"]),
         ("object house:..2 { floor_area 2; }", &["model.glm:4", "floor_area"]),
+        ("object house { heating_setpoint 30; }", &["model.glm:4", "`heating_setpoint`"]),
+        ("object house { object ZIPload { base_power -1; }; }", &["model.glm:4", "`base_load`"]),
+        ("object house { object ZIPload { power_pf 2; }; }", &["model.glm:4", "power factor"]),
         ("object house { cooling_setpoint 70; }", &["model.glm:4", "deadband"]),
         ("object house {}\nobject ZIPload { parent huose; }", &["model.glm:5", "no object"]),
         ("clock { stoptime '2021-07-20 12:00:00'; }", &["model.glm:4", "must stop after"]),
@@ -238,4 +241,45 @@ fn bad_input_is_refused_at_its_place_in_the_model() {
         assert_has(&desk.expect(2, IMPORT).stderr, parts);
         assert!(!desk.path("study").exists());
     }
+}
+
+#[test]
+fn values_that_are_not_read_as_gridlabd_reads_them_are_named() {
+    for (objects, subject) in [
+        ("object house { floor_area -100; }", "house.floor_area"),
+        ("object house { Rwall -3; }", "house.Rwall"),
+        ("object house { cooling_COP -2; }", "house.cooling_COP"),
+        ("object house { thermostat_deadband 1 degC; }", "house.thermostat_deadband"),
+        ("object house {} object triplex_node { power_12 1000; }", "triplex_node"),
+    ] {
+        assert_eq!(desk(objects).json(2, IMPORT)["unallowed"], serde_json::json!([subject]));
+    }
+    let desk = desk(
+        "object house { floor_area 0; air_temperature -5; thermostat_deadband 1 degF; }
+         object triplex_node { power_12 0; }",
+    );
+    desk.expect(0, IMPORT);
+    assert_eq!(column(&desk, "houses.csv", "air_temperature (degF)"), ["-5"]);
+}
+
+#[test]
+fn a_schedule_outlasts_a_number_that_follows_it() {
+    let desk = desk(
+        "schedule s { * 13 * * * 2; }
+         object house { cooling_setpoint s+75;
+           cooling_setpoint 80; }",
+    );
+    assert_has(&desk.expect(0, IMPORT).stdout, &["schedule overrides it", "model.glm:6"]);
+    assert_has(&desk.read("study/houses-setpoint_schedule.csv"), &["11:00:00,75", "12:00:00,77"]);
+}
+
+#[test]
+fn a_design_temperature_counts_only_with_no_climate() {
+    let desk = desk("object house { cooling_design_temperature 85; }");
+    assert_has(&desk.expect(0, IMPORT).stdout, &["house.cooling_design_temperature"]);
+    assert!(!desk.read("study/houses.csv").contains("design_temperature"));
+    let climate = PREAMBLE.lines().last().unwrap();
+    desk.write("model.glm", desk.read("model.glm").replace(climate, ""));
+    desk.expect(0, IMPORT);
+    assert_eq!(column(&desk, "houses.csv", "design_temperature (degF)"), ["85"]);
 }

@@ -49,7 +49,7 @@ pub use bank::Bank;
 pub use branch::BranchKind;
 pub(crate) use form::vars_per_watt;
 pub use geometry::{EarthModel, Geometry, Wire};
-pub use glm::GlmFeeder;
+pub use glm::{GlmFeeder, GlmLoadPart};
 pub use matrix::Matrix;
 pub use model::{
     Capacitor, CentreTap, Connection, Line, Load, LoadModel, Model, Place, Regulator, Switch,

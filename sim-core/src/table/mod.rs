@@ -105,7 +105,7 @@ impl Table {
             let endings = heading.match_indices(' ').map(|(at, _)| &heading[at + 1..]);
             let ending = endings.into_iter().find(|ending| is_unit(ending)).unwrap_or_default();
             let unit = if unit.is_empty() { ending.to_owned() } else { unit };
-            (is_it && !is_other).then_some(Column { index, unit })
+            (is_it && !is_other).then_some(Column { index, name: heading.replace(' ', "_"), unit })
         });
         match (found.next(), found.next()) {
             (_, Some(second)) => Err((self.header().cell(second.index))
@@ -143,6 +143,8 @@ fn name_and_unit(heading: &str) -> (String, String) {
 pub struct Column {
     /// Its place, counted from 0.
     pub index: usize,
+    /// Its heading, less any brackets, as a key is written.
+    pub name: String,
     /// The unit of the cells that have none of their own, or nothing.
     pub unit: String,
 }
@@ -182,7 +184,7 @@ impl Column {
             return Ok(value);
         }
         let help = format!("check its unit, and {remedy}");
-        Err(cell.error(format!("`{}` is out of range", cell.text())).help(help))
+        Err(cell.error(format!("`{}` is out of range for `{}`", cell.text(), self.name)).help(help))
     }
 
     /// The span of time in `row`.

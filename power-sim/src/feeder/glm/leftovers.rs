@@ -1,8 +1,12 @@
 //! Says of what the readers left of a feeder whether it matters. Anything that is not named here
 //! counts as changing results.
 
+use std::collections::HashMap;
+
 use super::lines::has_positive_second_row;
-use super::network::{NODES, is_link};
+use super::loads::draws;
+use super::network::{NODES, Network, is_link};
+use super::phases::Nodes;
 use crate::glm::{Document, Effect, Object, Value, is_among};
 
 /// The classes that only describe links.
@@ -85,13 +89,33 @@ pub(super) fn account(document: &Document, has_feeder: bool) {
         if object.is(LIBRARY) && !object.is_taken() {
             object.pass_over(Effect::Harmless, "no link refers to it");
         } else if !has_feeder && object.is("node meter triplex_node triplex_meter") {
-            object.pass_over(Effect::Harmless, "with no link, it only holds its voltage");
+            if object.properties().any(|value| draws(value) == Some(true)) {
+                let why = "it draws power, but with no link there is no feeder to carry that";
+                object.pass_over(Effect::ChangesResults, why);
+            } else {
+                object.pass_over(Effect::Harmless, "with no link, it only holds its voltage");
+            }
         } else if !has_feeder && object.is("powerflow") {
             let why = "there is no feeder to solve";
             object.properties().for_each(|value| value.pass_over(Effect::Harmless, why));
         } else if object.is_taken() && is_of_feeder(object) {
             object.properties().filter(|value| !value.is_used()).for_each(|it| explain(object, it));
             doubt_triplex_matrix(object);
+        }
+    }
+}
+
+/// Lists the nodes that have less power than they had when all switches `joined` them.
+pub(super) fn cut_off(joined: &[(Object, Nodes)], network: &Network) {
+    let live: HashMap<_, _> = network.supplied().map(|(it, bus)| (it.index(), bus.live)).collect();
+    for (node, before) in joined {
+        match live.get(&node.index()) {
+            None => node.pass_over(Effect::Harmless, "behind an open switch, it draws nothing"),
+            Some(now) if now != before => {
+                let why = "behind an open pole, it draws nothing on that phase";
+                node.pass_over_default("phases", Effect::Harmless, why);
+            }
+            Some(_) => {}
         }
     }
 }
@@ -109,7 +133,13 @@ fn explain(object: Object, value: Value) {
     let applies = |(classes, names, _): &&(&str, &str, &str)| {
         (classes.is_empty() || object.is(classes)) && names.split_whitespace().any(is_name)
     };
-    if let Some((.., why)) = MISSED.iter().find(applies) {
+    let is_load = object.is("load triplex_load triplex_node");
+    let is_by_phase = is_load && !is_name("shunt_*");
+    if is_load && draws(value) == Some(false) {
+        value.pass_over(Effect::Harmless, "it is zero");
+    } else if is_by_phase && draws(value).is_some() {
+        value.pass_over(Effect::ChangesResults, "the load, or its bus, lacks that phase");
+    } else if let Some((.., why)) = MISSED.iter().find(applies) {
         value.pass_over(Effect::ChangesResults, why);
     } else if let Some((.., why)) = HARMLESS.iter().find(applies) {
         value.pass_over(Effect::Harmless, why);

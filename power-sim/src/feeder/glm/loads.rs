@@ -3,19 +3,14 @@
 use std::collections::BTreeMap;
 
 use super::network::Bus;
-use super::phases::Phases;
+use super::parts::GlmLoadPart;
+use super::phases::{Nodes, Phases};
 use super::source::nominal_phasor;
 use super::{Read, amount, place};
-use crate::feeder::{Complex, Connection, Load, LoadModel, Terminal};
-use crate::glm::{Object, Value};
+use crate::feeder::{Complex, Connection, Load, Terminal};
+use crate::glm::{Object, Value, is_among};
 
-/// The three parts of a load: each one's name, unit and model. Its power goes as the voltage to the
-/// power of its position here.
-const PARTS: [(&str, &str, LoadModel); 3] = [
-    ("power", "VA", LoadModel::Power),
-    ("current", "A", LoadModel::Current),
-    ("impedance", "Ohm", LoadModel::Impedance),
-];
+const PARTS: [GlmLoadPart; 3] = GlmLoadPart::ALL;
 const CURRENT: usize = 1;
 const IMPEDANCE: usize = 2;
 
@@ -23,6 +18,8 @@ const IMPEDANCE: usize = 2;
 struct Consumer<'a> {
     node: Object<'a>,
     phases: Phases,
+    /// The nodes that it has, and that have power. What it would draw on others is left unread.
+    live: Nodes,
     /// The nominal volts to ground of its bus, and its own idea of them.
     volts: f64,
     own_volts: f64,
@@ -38,26 +35,24 @@ pub(super) fn read(node: Object, bus: &Bus) -> Read<Vec<Load>> {
     }
     let phases = Phases::read(node.get("phases").map_or_else(|| bus.node.require("phases"), Ok)?)?;
     let own_volts = Some(amount(node, "nominal_voltage", "V")?).filter(|&volts| volts > 0.0);
-    let consumer =
-        Consumer { node, phases, volts: bus.volts, own_volts: own_volts.unwrap_or(bus.volts) };
+    let (live, own_volts) = (bus.live & phases.nodes(), own_volts.unwrap_or(bus.volts));
+    let consumer = Consumer { node, phases, live, volts: bus.volts, own_volts };
     let mut powers = consumer.constants()?;
     consumer.override_with_fractions(&mut powers)?;
 
     let mut loads = Vec::new();
     for (ending, parts) in powers {
-        let has_power =
-            |nodes: &[u8; 2]| nodes.iter().all(|&node| (bus.live & phases.nodes()).has(node));
-        let Some(nodes) = consumer.across(&ending).filter(has_power) else { continue };
+        let Some(nodes) = consumer.across(&ending) else { continue };
         let drawn = PARTS.iter().zip(parts).filter(|&(_, power)| power != Complex::ZERO);
-        loads.extend(drawn.map(|(&(part, _, model), power)| Load {
-            name: format!("{}.{part}_{ending}", node.label()),
+        loads.extend(drawn.map(|(part, power)| Load {
+            name: format!("{}.{}_{ending}", node.label(), part.name),
             place: place(node),
             terminal: Terminal::new(&bus.name, nodes),
             phases: 1,
             connection: Connection::Wye,
             voltage: consumer.voltage(nodes).norm_sqr().sqrt(),
             power,
-            model,
+            model: part.model,
             min_pu: 0.0,
             max_pu: f64::INFINITY,
         }));
@@ -65,11 +60,25 @@ pub(super) fn read(node: Object, bus: &Bus) -> Read<Vec<Load>> {
     Ok(loads)
 }
 
+/// Whether a node's property says what it draws, and if so whether that is anything.
+pub(super) fn draws(value: Value) -> Option<bool> {
+    let name = value.name().to_ascii_lowercase();
+    let rest = ["constant_", "base_"].iter().find_map(|prefix| name.strip_prefix(prefix));
+    let mut words = rest.unwrap_or(&name).split('_');
+    let (part, ending) = (words.next()?, words.next()?);
+    let unit = match PARTS.iter().find(|known| known.name == part) {
+        Some(part) if is_among(ending, "A B C AN BN CN AB BC CA 1 2 12") => part.unit,
+        _ if part == "shunt" || name == "meter_power_consumption" => "VA",
+        _ => return None,
+    };
+    Some(!value.complex(unit).is_ok_and(|drawn| drawn == Complex::ZERO))
+}
+
 impl Consumer<'_> {
-    /// The nodes that the ending of a property stands for.
+    /// The nodes that the ending of a property stands for, if both are live.
     fn across(&self, ending: &str) -> Option<[u8; 2]> {
         let node = |letter: u8| letter - b'A' + 1;
-        match (self.phases.is_split, ending.as_bytes()) {
+        let nodes = match (self.phases.is_split, ending.as_bytes()) {
             (true, b"1") => Some([1, 0]),
             (true, b"2") => Some([0, 2]),
             (true, b"12") => Some([1, 2]),
@@ -77,7 +86,8 @@ impl Consumer<'_> {
             (false, &[a @ b'A'..=b'C'] | &[a @ b'A'..=b'C', b'N']) => Some([node(a), 0]),
             (false, pair @ (b"AB" | b"BC" | b"CA")) => Some([node(pair[0]), node(pair[1])]),
             _ => None,
-        }
+        };
+        nodes.filter(|nodes| nodes.iter().all(|&node| self.live.has(node)))
     }
 
     /// The nominal phasor across two nodes, against which the angle of a current is written. In a
@@ -97,7 +107,7 @@ impl Consumer<'_> {
         for value in self.node.properties() {
             let Some((part, ending, component)) = self.constant(value) else { continue };
             self.node.get(value.name());
-            let (sum, unit) = (&mut written.entry(ending).or_default()[part], PARTS[part].1);
+            let (sum, unit) = (&mut written.entry(ending).or_default()[part], PARTS[part].unit);
             match component.as_str() {
                 "REAL" => sum.re = value.number(unit)?,
                 "REAC" => sum.im = value.number(unit)?,
@@ -119,7 +129,7 @@ impl Consumer<'_> {
         let name = value.name().to_ascii_uppercase();
         let prefix = if self.node.is("triplex_node") { "" } else { "CONSTANT_" };
         let (part, rest) = name.strip_prefix(prefix)?.split_once('_')?;
-        let part = PARTS.iter().position(|(known, ..)| known.eq_ignore_ascii_case(part))?;
+        let part = PARTS.iter().position(|known| known.name.eq_ignore_ascii_case(part))?;
         let (ending, component) = rest.split_once('_').unwrap_or((rest, ""));
         let is_known = self.across(ending).is_some() && matches!(component, "" | "REAL" | "REAC");
         is_known.then(|| (part, ending.to_owned(), component.to_owned()))
@@ -128,32 +138,23 @@ impl Consumer<'_> {
     /// Shares out each `base_power`. The constant power is what the other fractions leave of it.
     fn override_with_fractions(&self, powers: &mut Powers) -> Read {
         for ending in if self.phases.is_split { ["1", "2", "12"] } else { ["A", "B", "C"] } {
-            let number = |stem: &str, unit| self.node.number(&format!("{stem}_{ending}"), unit);
-            let Some(base) = number("base_power", "VA")?.filter(|&base| base != 0.0) else {
+            if self.across(ending).is_none() {
                 continue;
-            };
-            let fraction = |part: usize| number(&format!("{}_fraction", PARTS[part].0), "pu");
+            }
+            let suffix = format!("_{ending}");
+            let base = self.node.number(&format!("base_power{suffix}"), "VA")?;
+            let Some(base) = base.filter(|&base| base != 0.0) else { continue };
+            let fraction = |part: usize| self.node.number(&PARTS[part].fraction(&suffix), "pu");
             let [_, current, impedance] =
                 [fraction(0)?, fraction(1)?, fraction(2)?].map(Option::unwrap_or_default);
             let (parts, mut scale) = (powers.entry(ending.to_owned()).or_default(), base);
             for (part, fraction) in
                 [1.0 - current - impedance, current, impedance].into_iter().enumerate()
             {
-                let factor = self.node.get(&format!("{}_pf_{ending}", PARTS[part].0));
-                parts[part] = scale * fraction * factor.map_or(Ok(Complex::ONE), direction)?;
+                parts[part] = scale * fraction * PARTS[part].direction(self.node, &suffix)?;
                 scale *= self.volts / self.own_volts;
             }
         }
         Ok(())
     }
-}
-
-/// The watts + j vars in a volt-ampere at a power factor, which leads if negative.
-fn direction(power_factor: Value) -> Read<Complex> {
-    let factor = power_factor.number("pu")?;
-    if factor.abs() > 1.0 {
-        let error = power_factor.error(format!("a power factor cannot be {factor}"));
-        return Err(error.help("keep it from -1 to 1; a negative one leads"));
-    }
-    Ok(Complex::new(factor.abs(), libm::sqrt(1.0 - factor * factor).copysign(factor)))
 }

@@ -11,6 +11,7 @@ mod lines;
 mod loads;
 mod network;
 mod options;
+mod parts;
 mod phases;
 mod regulators;
 mod source;
@@ -28,6 +29,7 @@ use crate::glm::{Document, Object};
 pub(super) use file::read;
 use network::{Network, Switches};
 use options::Options;
+pub use parts::GlmLoadPart;
 
 type Read<T = ()> = Result<T, Diagnostic>;
 
@@ -63,14 +65,17 @@ impl GlmFeeder {
         network.energise(Switches::AllClosed)?;
         network.refuse_islands()?;
         let mut model = elements(&network, &options)?;
+        let text = flat::write(document)?;
         if network.has_open_switch() {
+            let joined = Vec::from_iter(network.supplied().map(|(node, bus)| (node, bus.live)));
             network.energise(Switches::AsWritten)?;
             model = elements(&network, &options)?;
             model.notices.extend(network.outage());
+            leftovers::cut_off(&joined, &network);
         }
         let buses =
             network.supplied().map(|(node, bus)| (node.index(), bus.name.clone())).collect();
-        Ok(Some(Self { model, text: flat::write(document)?, buses }))
+        Ok(Some(Self { model, text, buses }))
     }
 }
 
