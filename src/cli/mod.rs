@@ -8,6 +8,7 @@ mod hunt;
 mod import;
 mod init;
 mod listen;
+mod model;
 mod page;
 mod report;
 mod run;
@@ -55,13 +56,13 @@ enum Command {
     /// Write the HTML page of a finished run, comparison or sweep again
     #[command(after_help = "Example: gridwitness report results/market-bid")]
     Report(page::Page),
-    /// Copy a built-in scenario, its diagram and its mapping into this folder, to edit
+    /// Copy a built-in model, or a scenario with its diagram and mapping, into this folder, to edit
     #[command(after_help = "Example: gridwitness init delayed-bid-response")]
     Init(init::Init),
     /// Turn a GridLAB-D model into a scenario, and list all that is left out
     #[command(after_help = "Example: gridwitness import town.glm --out town --allow waterheater")]
     Import(import::ImportCommand),
-    /// Check a scenario, a diagram, a mapping or a feeder without running it
+    /// Check a scenario, a diagram, a mapping, a feeder or a model without running it
     #[command(after_help = "Example: gridwitness validate market-bid.puml")]
     Validate(validate::Validate),
     /// List what can be mapped, and what each query of the mapping matched
@@ -89,6 +90,9 @@ enum Command {
     /// Measure what a scenario's checks cost in CPU time, together and each alone
     #[command(after_help = "Example: gridwitness bench small-town --repeats 20")]
     Bench(bench::Bench),
+    /// Check a design before it runs: a Petri net or an architecture, with its properties
+    #[command(subcommand, after_help = "Example: gridwitness model check coffee-machine")]
+    Model(model::ModelCommand),
 }
 
 #[derive(Args)]
@@ -121,6 +125,7 @@ pub(crate) fn main() -> ExitCode {
         Command::Compare(compare) => compare.execute(),
         Command::Sweep(sweep) => sweep.execute(),
         Command::Bench(bench) => bench.execute(),
+        Command::Model(model) => model.execute(),
     };
     report.unwrap_or_else(Report::from).print(cli.json)
 }

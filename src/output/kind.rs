@@ -19,21 +19,35 @@ pub enum Kind {
     Sweep,
     /// A search for violations.
     Hunt,
+    /// A search or a simulation of a model.
+    Findings,
+    /// The tests of a model.
+    Tests,
     /// A scenario made from another tool's model.
     Import,
 }
 
 impl Kind {
-    pub(super) const ALL: [Self; 5] =
-        [Self::Run, Self::Comparison, Self::Sweep, Self::Hunt, Self::Import];
+    /// Every kind.
+    pub const ALL: [Self; 7] = [
+        Self::Run,
+        Self::Comparison,
+        Self::Sweep,
+        Self::Hunt,
+        Self::Findings,
+        Self::Tests,
+        Self::Import,
+    ];
 
     /// The file that is removed first and put in place last, so it marks a complete result.
-    pub(super) fn mark(self) -> &'static str {
+    pub fn mark(self) -> &'static str {
         match self {
             Self::Run => Folder::SUMMARY,
             Self::Comparison => "compare.json",
             Self::Sweep => "sweep.json",
             Self::Hunt => "hunt.json",
+            Self::Findings => Folder::FINDINGS,
+            Self::Tests => "tests.json",
             Self::Import => "import.json",
         }
     }
@@ -44,6 +58,8 @@ impl Kind {
             Self::Comparison => "comparison",
             Self::Sweep => "sweep",
             Self::Hunt => "hunt",
+            Self::Findings => "model check",
+            Self::Tests => "test suite",
             Self::Import => "model's import",
         }
     }
