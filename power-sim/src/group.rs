@@ -13,7 +13,8 @@ use gridwitness_sim_core::series::SeriesSettings;
 use gridwitness_sim_core::{Diagnostic, Duration, FilePath, Invalid};
 use jiff::civil::DateTime;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::de::{self, Unexpected};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::population::{Cells, Roster};
 use crate::{Home, Weather};
@@ -41,6 +42,30 @@ impl HeatingSystem {
         ("resistance", Self::Resistance),
         ("gas", Self::Gas),
     ];
+}
+
+/// Reads too large a count as the largest, so that it is refused for passing the limit on homes.
+fn saturating<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<u32>, D::Error> {
+    struct Count;
+
+    impl de::Visitor<'_> for Count {
+        type Value = u32;
+
+        fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+            f.write_str("u32")
+        }
+
+        fn visit_u64<E>(self, count: u64) -> Result<u32, E> {
+            Ok(count.try_into().unwrap_or(u32::MAX))
+        }
+
+        fn visit_i64<E: de::Error>(self, count: i64) -> Result<u32, E> {
+            let negative = |_| E::invalid_value(Unexpected::Signed(count), &self);
+            count.try_into().map_err(negative).and_then(|count| self.visit_u64(count))
+        }
+    }
+
+    deserializer.deserialize_u64(Count).map(Some)
 }
 
 /// Which of a home's equipment its thermostat may run. The rest still counts in sizing.
@@ -85,7 +110,7 @@ macro_rules! parameters {
         #[serde(default)]
         pub struct HomeGroup {
             /// How many homes there are; by default the rows of `table`, or else 30.
-            #[serde(skip_serializing_if = "Option::is_none")]
+            #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "saturating")]
             pub count: Option<u32>,
             /// A CSV table with a row for each home, and a column for any key that differs.
             #[serde(skip_serializing_if = "Option::is_none")]

@@ -1,30 +1,53 @@
 //! The one way in which any input file is read, and any fault in it reported.
 
 use std::fmt;
+use std::fs::File;
+use std::io::{self, Read};
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
+/// The most bytes in a file that is read whole.
+const FILE_LIMIT: u64 = 512 << 20;
+/// The same for a pipe or a device, which is known to be too long only once that much is held.
+const STREAM_LIMIT: u64 = 64 << 20;
+/// A message or remedy of more bytes than this quotes some runaway word, and loses its middle.
+const MESSAGE_LIMIT: usize = 2000;
+/// A longer name is no slip of the pen, and comparing names takes the product of their lengths.
+const SLIP_LIMIT: usize = 200;
+/// A [`Source`] knows the line at each multiple of this many bytes.
+const STRIDE: usize = 512;
+
 /// A named input text. Clones share the text.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Source {
     name: Arc<str>,
     text: Arc<str>,
+    /// The line at each multiple of [`STRIDE`], so that none is counted from the top.
+    lines: Arc<[usize]>,
 }
 
 impl Source {
     /// A text that is already in memory, under the name that errors should give it.
     pub fn new(name: impl Into<Arc<str>>, text: impl Into<Arc<str>>) -> Self {
-        Self { name: name.into(), text: text.into() }
+        let text: Arc<str> = text.into();
+        let later = text.as_bytes().chunks_exact(STRIDE).scan(1, |line, bytes| {
+            *line += line_feeds(bytes);
+            Some(*line)
+        });
+        Self { name: name.into(), lines: [1].into_iter().chain(later).collect(), text }
     }
 
-    /// Reads a file as UTF-8, or as whatever its byte-order mark says.
+    /// Reads a file as UTF-8, or as whatever its byte-order mark says. It may have 512 MiB, or
+    /// 64 MiB if it is a pipe or a device.
     pub fn read(path: &Path) -> Result<Self, Diagnostic> {
         let name = path.display().to_string();
-        let bytes = std::fs::read(path).map_err(|error| {
-            Diagnostic::new(format!("cannot read `{name}`: {error}")).help("check the path")
+        let bytes = read_within_limit(path).map_err(|error| {
+            let is_large = error.kind() == io::ErrorKind::FileTooLarge;
+            let help = if is_large { "check the path, or give less" } else { "check the path" };
+            Diagnostic::new(format!("cannot read `{name}`: {error}")).help(help)
         })?;
         let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
         let source = Self::new(name, text);
@@ -48,13 +71,49 @@ impl Source {
 
     /// The line, counted from 1, that holds byte `offset`.
     pub fn line(&self, offset: usize) -> usize {
-        1 + self.text.bytes().take(offset).filter(|&byte| byte == b'\n').count()
+        let offset = offset.min(self.text.len());
+        let rest = &self.text.as_bytes()[offset - offset % STRIDE..offset];
+        self.lines[offset / STRIDE] + line_feeds(rest)
     }
 
     /// A diagnostic that points at the bytes `span`.
     pub fn error(&self, span: Range<usize>, message: impl Into<String>) -> Diagnostic {
         Diagnostic::new(message).at(self, span)
     }
+}
+
+fn line_feeds(bytes: &[u8]) -> usize {
+    bytes.iter().filter(|&&byte| byte == b'\n').count()
+}
+
+fn read_within_limit(path: &Path) -> io::Result<Vec<u8>> {
+    let file = File::open(path)?;
+    let about = file.metadata()?;
+    let (limit, kind) = match about.is_file() {
+        true => (FILE_LIMIT, "a file"),
+        false => (STREAM_LIMIT, "a pipe or a device"),
+    };
+    if about.len() <= limit {
+        let mut bytes = Vec::new();
+        bytes.try_reserve_exact(about.len() as usize)?;
+        if file.take(limit + 1).read_to_end(&mut bytes)? as u64 <= limit {
+            return Ok(bytes);
+        }
+    }
+    let problem = format!("it is past the limit of {} MiB for {kind}", limit >> 20);
+    Err(io::Error::new(io::ErrorKind::FileTooLarge, problem))
+}
+
+fn shortened(text: String) -> String {
+    if text.len() <= MESSAGE_LIMIT {
+        return text;
+    }
+    let (head, tail) = (MESSAGE_LIMIT / 4, text.len() - MESSAGE_LIMIT / 4);
+    format!(
+        "{}…{}",
+        &text[..text.floor_char_boundary(head)],
+        &text[text.ceil_char_boundary(tail)..]
+    )
 }
 
 /// Bad input: what is wrong, where, and what to do about it.
@@ -86,6 +145,7 @@ impl Diagnostic {
             Some((message, help)) => (message.to_owned(), Some(help.to_owned())),
             None => (message, None),
         };
+        let (message, help) = (shortened(message), help.map(shortened));
         Self(Box::new(Parts { message, help, place: None, others: Vec::new() }))
     }
 
@@ -123,7 +183,7 @@ impl Diagnostic {
 
     /// Says what to do about it.
     pub fn help(mut self, remedy: impl Into<String>) -> Self {
-        self.0.help = Some(remedy.into());
+        self.0.help = Some(shortened(remedy.into()));
         self
     }
 
@@ -224,10 +284,11 @@ impl std::error::Error for Invalid {}
 /// The one of `known` that `unknown` is likely to be a slip for.
 pub fn nearest<S: AsRef<str>>(unknown: &str, known: impl IntoIterator<Item = S>) -> Option<S> {
     const ALIKE: f64 = 0.55;
-    let unknown = unknown.to_lowercase();
+    let unknown = (unknown.len() <= SLIP_LIMIT).then(|| unknown.to_lowercase())?;
     let likeness =
         |name: &S| strsim::normalized_damerau_levenshtein(&unknown, &name.as_ref().to_lowercase());
-    let candidates = known.into_iter().map(|name| (likeness(&name), name));
+    let short = known.into_iter().filter(|name| name.as_ref().len() <= SLIP_LIMIT);
+    let candidates = short.map(|name| (likeness(&name), name));
     let (likeness, name) = candidates.max_by(|a, b| a.0.total_cmp(&b.0))?;
     (likeness >= ALIKE).then_some(name)
 }
@@ -276,6 +337,23 @@ mod tests {
                 assert!(source.error(start..end, "bad").to_string().contains("bad"));
             }
         }
+    }
+
+    #[test]
+    fn every_offset_has_its_line() {
+        for length in [0, STRIDE - 1, STRIDE, 3 * STRIDE + 1] {
+            let text = String::from_iter("ab\n\ncdef\n".chars().cycle().take(length));
+            let source = Source::new("a", text.as_str());
+            for offset in 0..length + 2 {
+                assert_eq!(source.line(offset), text[..offset.min(length)].split('\n').count());
+            }
+        }
+    }
+
+    #[test]
+    fn a_runaway_word_is_not_quoted_whole() {
+        let error = Diagnostic::new(format!("`{}` is unknown", "é".repeat(100_000)));
+        assert!(error.message().len() < MESSAGE_LIMIT && error.message().ends_with("` is unknown"));
     }
 
     #[test]

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::cmp::Ordering;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use gridwitness_sim_core::diagnostic::suggest;
@@ -14,7 +14,7 @@ use super::{Effect, Open, Read, Span, Text};
 const DEEPEST: usize = 50;
 const MOST_FILES: usize = 10_000;
 const LONGEST_EXPANSION: usize = 1 << 16;
-const MOST_BYTES: usize = 1 << 29;
+const MOST_ADDED_BYTES: usize = 64 << 20;
 
 const DIRECTIVES: &str = "set define undef setenv include if ifdef ifndef ifexist else endif \
     error print warning debug verbose binpath incpath libpath system exec start option";
@@ -31,8 +31,8 @@ pub(super) struct Expanded {
 }
 
 pub(super) fn expand(path: &Path, source: &Source, open: Open) -> Read<Expanded> {
-    let (macros, reading) = Default::default();
-    let mut reader = Preprocessor { open, macros, reading, bytes: 0, out: Expanded::default() };
+    let (macros, reading, seen, out) = Default::default();
+    let mut reader = Preprocessor { open, macros, reading, seen, added: 0, out };
     reader.file(path, source)?;
     Ok(reader.out)
 }
@@ -42,7 +42,9 @@ struct Preprocessor {
     macros: HashMap<String, String>,
     /// The files being read, outermost first.
     reading: Vec<PathBuf>,
-    bytes: usize,
+    seen: HashSet<PathBuf>,
+    /// The bytes that come from macros, and from including a file again.
+    added: usize,
     out: Expanded,
 }
 
@@ -73,7 +75,6 @@ impl Preprocessor {
         for (index, text) in source.text().split(if old_mac { '\r' } else { '\n' }).enumerate() {
             let line = Line { path, file, number: index + 1, text: uncommented(text).trim_end() };
             let reached = conditions.last().is_none_or(|c| c.reached && c.holds != c.in_else);
-            self.spend(text.len() + 1, line)?;
             match directive(line.text) {
                 Some(("if" | "ifdef" | "ifndef" | "ifexist", _)) => {
                     let holds = reached && self.holds(line)?;
@@ -100,10 +101,11 @@ impl Preprocessor {
     }
 
     fn spend(&mut self, bytes: usize, line: Line) -> Read {
-        self.bytes += bytes;
-        if self.bytes > MOST_BYTES {
-            let most = MOST_BYTES >> 20;
-            return Err(line.error(format!("the model expands to more than {most} MiB")));
+        self.added += bytes;
+        if self.added > MOST_ADDED_BYTES {
+            let most = MOST_ADDED_BYTES >> 20;
+            let problem = format!("macros and repeated includes add more than {most} MiB");
+            return Err(line.error(problem).help("use fewer or smaller ones"));
         }
         Ok(())
     }
@@ -190,6 +192,9 @@ impl Preprocessor {
             Some(_) => error,
             None => line.error(error.message()).help("give its path from this file's folder"),
         })?;
+        if !self.seen.insert(identity(&path)) {
+            self.spend(source.text().len(), line)?;
+        }
         self.file(&path, &source)
     }
 
@@ -243,7 +248,7 @@ impl Preprocessor {
                 return Err(line.error(problem));
             }
         }
-        self.spend(done.len(), line)?;
+        self.spend((done.len() + rest.len()).saturating_sub(line.text.len()), line)?;
         Ok(if done.is_empty() { rest.into() } else { (done + rest).into() })
     }
 

@@ -1,6 +1,7 @@
 //! Finds the files that a script names. Most scripts are written on Windows, where a backslash
 //! separates folders and case does not count.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use gridwitness_sim_core::Source;
@@ -11,17 +12,21 @@ use super::{Open, Read};
 /// Bounds on scripts that call each other, far above what a real feeder needs.
 const DEEPEST: usize = 50;
 const MOST_FILES: usize = 10_000;
+const MOST_REPEATED_BYTES: usize = 64 << 20;
 
 pub(super) struct Files {
     open: Open,
     /// Those being read, outermost first.
     reading: Vec<PathBuf>,
     opened: usize,
+    seen: HashSet<PathBuf>,
+    /// The bytes of the files that were opened again, for each time.
+    repeated: usize,
 }
 
 impl Files {
     pub(super) fn new(first: &Path, open: Open) -> Self {
-        Self { open, reading: vec![identity(first)], opened: 1 }
+        Self { open, reading: vec![identity(first)], opened: 1, seen: HashSet::new(), repeated: 0 }
     }
 
     /// Opens the file that is `written` in a script in `folder`, until [`Self::leave`].
@@ -45,6 +50,14 @@ impl Files {
                 .error(error.message())
                 .help("give its path from this file's folder, in quotes if there are blanks in it"),
         })?;
+        if !self.seen.insert(identity(&path)) {
+            self.repeated += source.text().len();
+        }
+        if self.repeated > MOST_REPEATED_BYTES {
+            let most = MOST_REPEATED_BYTES >> 20;
+            let error = written.error(format!("repeated redirects add more than {most} MiB"));
+            return Err(error.help("redirect to each file once"));
+        }
         self.reading.push(identity(&path));
         self.opened += 1;
         Ok((path, source))
