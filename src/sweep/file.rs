@@ -14,6 +14,9 @@ use crate::scenario::{self, Builtin, Origin};
 
 const KEYS: [&str; 4] = ["scenario", "seeds", "set", "vary"];
 const DEFAULT_SCENARIO: &str = "market-bid";
+/// The most settings under `[set]`, and under `[vary]`.
+const SET_LIMIT: usize = 1000;
+const AXIS_LIMIT: usize = 20;
 
 type Item<'a> = Spanned<DeValue<'a>>;
 
@@ -55,11 +58,11 @@ pub(super) fn read<S: JsonSchema>(Origin { source, folder }: &Origin) -> Result<
             .map_err(|help: String| source.error(item.span(), "`seeds` is not valid").help(help))?;
     }
     let rebase = |argument: &str| scenario::rebase_override::<S>(argument, folder);
-    for (key, item) in reader.entries(&table, "set")? {
+    for (key, item) in reader.entries(&table, "set", SET_LIMIT)? {
         let argument = rebase(&format!("{key}={}", reader.value(item)));
         plan.fixed.push((argument, Some(reader.place(item))));
     }
-    for (key, item) in reader.entries(&table, "vary")? {
+    for (key, item) in reader.entries(&table, "vary", AXIS_LIMIT)? {
         let place = reader.place(item);
         if plan.axes.iter().any(|axis| axis.key == key) {
             return Err(place.error(format!("`{key}` is varied twice")).help("give it once"));
@@ -125,6 +128,7 @@ impl Reader<'_> {
         &self,
         root: &'a DeTable<'t>,
         name: &str,
+        limit: usize,
     ) -> Result<Vec<(String, &'a Item<'t>)>, Diagnostic> {
         let Some(item) = root.get(name) else { return Ok(Vec::new()) };
         let table = item.get_ref().as_table().ok_or_else(|| {
@@ -134,7 +138,13 @@ impl Reader<'_> {
         let mut entries = Vec::new();
         self.gather(table, "", &mut entries);
         entries.sort_by_key(|(_, item)| item.span().start);
-        Ok(entries)
+        match entries.get(limit) {
+            Some((_, item)) => {
+                let problem = format!("[{name}] has more than {limit} settings");
+                Err(self.0.error(item.span(), problem).help("move some into the scenario"))
+            }
+            None => Ok(entries),
+        }
     }
 
     fn gather<'a, 't>(

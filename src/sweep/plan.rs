@@ -47,6 +47,10 @@ impl Axis {
                 .error("the seed is not an axis")
                 .help("give it as `seeds` or --seeds"));
         }
+        if key.len() > values::TEXT_LIMIT {
+            let problem = format!("this key has more than {} bytes", values::TEXT_LIMIT);
+            return Err(place.error(problem).help("shorten its names"));
+        }
         if values.is_empty() {
             return Err(place.error(format!("`{key}` has no values")).help("give one or more"));
         }

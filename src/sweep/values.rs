@@ -4,6 +4,8 @@ use gridwitness_sim_core::{Duration, SimTime};
 
 /// The most values on one axis.
 pub(super) const LIMIT: usize = 10_000;
+/// The most bytes in a key or a range, which each value has a copy of.
+pub(super) const TEXT_LIMIT: usize = 1000;
 const RANGE_HELP: &str = "write a range as FROM..TO:STEP, as in 0s..60s:5s or 0.1..0.5:0.1";
 
 /// The values in `text`. An error's second line is its remedy.
@@ -20,6 +22,9 @@ pub(super) fn extend(values: &mut Vec<String>, item: &str) -> Result<(), String>
     let item = item.trim();
     let starts_with_number = item.trim_start_matches(['-', '+', '.']).starts_with(char::is_numeric);
     match item.split_once("..").filter(|(from, _)| starts_with_number && !from.is_empty()) {
+        Some(_) if item.len() > TEXT_LIMIT => {
+            Err(format!("a range has more than {TEXT_LIMIT} bytes\n{RANGE_HELP}"))?
+        }
         Some((from, rest)) => {
             let found = range(from, rest).map_err(|why| format!("`{item}` {why}\n{RANGE_HELP}"))?;
             values.extend(found);
