@@ -4,6 +4,8 @@ use std::collections::HashMap;
 use std::fmt;
 use std::ops::{Index, IndexMut};
 
+use crate::composed;
+
 /// A home or a server. It is also that host's endpoint, and its thread in a sequence diagram.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct HostId(pub u32);
@@ -62,7 +64,7 @@ impl From<HostId> for HostRange {
     }
 }
 
-/// The names of all hosts. A group of a million homes costs one entry.
+/// The names of all hosts, [`composed`]. A group of a million homes costs one entry.
 #[derive(Clone, Debug, Default)]
 pub struct Hosts {
     entries: Vec<Entry>,
@@ -83,7 +85,7 @@ impl Hosts {
     /// Adds `count` hosts named `<group>-0`, `<group>-1` and so on.
     pub fn add_group(&mut self, group: &str, count: u32) -> HostRange {
         let hosts = self.push(group, count, true);
-        self.groups.insert(group.to_owned(), hosts);
+        self.groups.insert(composed(group).into(), hosts);
         hosts
     }
 
@@ -93,20 +95,20 @@ impl Hosts {
         for name in names {
             self.add(name);
         }
-        self.lists.insert(group.to_owned(), hosts);
+        self.lists.insert(composed(group).into(), hosts);
         hosts
     }
 
     /// Adds one host with exactly this name.
     pub fn add(&mut self, name: &str) -> HostId {
         let host = self.push(name, 1, false).first();
-        self.singles.insert(name.to_owned(), host);
+        self.singles.insert(composed(name).into(), host);
         host
     }
 
     fn push(&mut self, name: &str, count: u32, numbered: bool) -> HostRange {
         let hosts = HostRange::new(HostId(self.all().end), count);
-        self.entries.push(Entry { name: name.to_owned(), hosts, numbered });
+        self.entries.push(Entry { name: composed(name).into(), hosts, numbered });
         hosts
     }
 
@@ -126,6 +128,7 @@ impl Hosts {
 
     /// The host called `name`.
     pub fn find(&self, name: &str) -> Option<HostId> {
+        let name = &*composed(name);
         self.singles.get(name).copied().or_else(|| {
             let (group, number) = name.rsplit_once('-')?;
             self.groups.get(group)?.iter().nth(number.parse().ok()?)
@@ -134,6 +137,7 @@ impl Hosts {
 
     /// The group called `name`, or else the one host called that.
     pub fn select(&self, name: &str) -> Option<HostRange> {
+        let name = &*composed(name);
         let group = self.groups.get(name).or_else(|| self.lists.get(name));
         group.copied().or_else(|| self.find(name).map(HostRange::from))
     }

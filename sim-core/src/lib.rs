@@ -26,6 +26,7 @@ mod queue;
 pub mod random;
 pub mod series;
 pub mod table;
+mod text;
 mod time;
 
 pub use diagnostic::{Diagnostic, Invalid, Source};
@@ -34,6 +35,7 @@ pub use host::{HostId, HostRange, Hosts, PerHost};
 pub use input::{FilePath, Inputs};
 pub use quantity::QuantityError;
 pub use queue::{EventQueue, Lane, recycle};
+pub use text::composed;
 pub use time::{Duration, SimTime};
 
 /// Why code that users plug in, such as a module or a controller, cannot go on.

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use gridwitness_sim_core::diagnostic::suggest;
-use gridwitness_sim_core::{Diagnostic, Source};
+use gridwitness_sim_core::{Diagnostic, Source, composed};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 
@@ -109,10 +109,10 @@ fn malformed(place: &Place, problem: &str) -> Diagnostic {
 fn name(part: &Place) -> Result<String, Diagnostic> {
     match read(part, part) {
         Ok(Node { value: Value::Text(name), .. }) if part.text().starts_with(['"', '\'']) => {
-            Ok(name)
+            Ok(composed(name).into())
         }
         _ if part.span.is_empty() => Err(malformed(part, "a part of the key is missing")),
-        _ => Ok(part.text().to_owned()),
+        _ => Ok(composed(part.text()).into()),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use gridwitness_sim_core::{Diagnostic, Source};
+use gridwitness_sim_core::{Diagnostic, Source, composed};
 use indexmap::IndexMap;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
@@ -87,7 +87,11 @@ impl Node {
                 let mut entries = IndexMap::new();
                 for (name, item) in table {
                     let node = Self::new(source, offset, shift(name.span()), item)?;
-                    entries.insert(name.into_inner().into_owned(), node);
+                    let name = composed(name.into_inner()).into_owned();
+                    if let Some(twin) = entries.insert(name, node) {
+                        let error = twin.key.error("this name is given twice");
+                        return Err(error.help("remove one; they differ in how accents are stored"));
+                    }
                 }
                 Value::Table(entries)
             }
@@ -122,21 +126,5 @@ impl Node {
 /// Explains an error in the TOML that starts at byte `offset` of `source`.
 pub(crate) fn syntax(source: &Source, offset: usize, error: &toml::de::Error) -> Diagnostic {
     let span = error.span().unwrap_or_default();
-    let span = span.start + offset..span.end + offset;
-    let before = source.text().get(..span.start).unwrap_or_default();
-    let line_start = before.rfind('\n').map_or(0, |at| at + 1);
-    let line = source.text()[line_start..].lines().next().unwrap_or_default();
-    let help = if line.contains('\r') {
-        "save the file with LF or CRLF line endings"
-    } else if line.contains(|mark: char| mark.is_whitespace() && !mark.is_ascii()) {
-        "this line has a no-break or other special space: type a plain one"
-    } else if error.message().contains("duplicate") {
-        "give each key and each table once"
-    } else if before.ends_with('\\') {
-        "write a path with forward slashes, or between single quotes"
-    } else {
-        "write `key = value`, with text and quantities in straight quotes, as in \
-         `duration = \"24h\"`, and numbers with a decimal point and no commas"
-    };
-    source.error(span, format!("this is not valid TOML: {}", error.message())).help(help)
+    source.toml_error(span.start + offset..span.end + offset, error.message())
 }

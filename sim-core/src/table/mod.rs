@@ -24,7 +24,7 @@ pub use sheet::{Cell, Row, Sheet};
 
 use crate::diagnostic::suggest;
 use crate::quantity::Quantity;
-use crate::{Diagnostic, Duration, Source};
+use crate::{Diagnostic, Duration, Source, composed};
 
 /// The header is among this many rows from the top.
 const TITLE_LIMIT: usize = 50;
@@ -125,7 +125,7 @@ impl Table {
 
 /// Lower-case words with one space between them.
 fn words(text: &str) -> String {
-    let text = text.to_lowercase().replace(['_', '-'], " ");
+    let text = composed(text).to_lowercase().replace(['_', '-'], " ");
     Vec::from_iter(text.split_whitespace()).join(" ")
 }
 

@@ -6,7 +6,7 @@ use std::ops::Range;
 use csv_core::{ReadFieldResult, ReaderBuilder};
 
 use super::number::Marks;
-use crate::{Diagnostic, Source};
+use crate::{Diagnostic, Source, composed};
 
 /// How many lines are looked at to tell what separates the cells.
 const SAMPLE: usize = 200;
@@ -136,10 +136,13 @@ pub struct Cell<'a> {
 }
 
 impl<'a> Cell<'a> {
-    /// What it says, without the spaces and quotation marks around it.
+    /// What it says, without the spaces and quotation marks around it, and [`composed`].
     pub fn text(self) -> Cow<'a, str> {
         let written = self.written();
-        if written.contains("\"\"") { written.replace("\"\"", "\"").into() } else { written.into() }
+        match written.contains("\"\"") {
+            true => composed(written.replace("\"\"", "\"")),
+            false => composed(written),
+        }
     }
 
     /// Whether it says nothing.

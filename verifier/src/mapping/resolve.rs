@@ -129,7 +129,14 @@ impl Mapping {
             Specification::Property(_) => {
                 let events = self.entries.iter().map(|entry| &entry.gives);
                 let events = events.filter(|gives| matches!(gives, Gives::Event { .. }));
-                let nearest = suggest(&format!("{event}{owner}"), events.map(Gives::to_string));
+                // An event that leaves its component open is compared without theirs.
+                let mut names = Vec::from_iter(events.map(Gives::to_string));
+                if component.is_empty() {
+                    names
+                        .iter_mut()
+                        .for_each(|it| it.truncate(it.rfind(" of ").unwrap_or(it.len())));
+                }
+                let nearest = suggest(&format!("{event}{owner}"), names);
                 format!("add an [[event]] for it, or else {nearest}")
             }
         };

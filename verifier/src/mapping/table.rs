@@ -37,8 +37,7 @@ impl<'a> Table<'a> {
     /// The table that is the whole of `source`.
     pub fn parse(source: &'a Source) -> Result<Self, Diagnostic> {
         let entries = DeTable::parse(source.text()).map_err(|error| {
-            let help = "the file is TOML: one `key = \"value\"` a line, with strings in quotes";
-            source.error(error.span().unwrap_or_default(), error.message()).help(help)
+            source.toml_error(error.span().unwrap_or_default(), error.message())
         })?;
         Ok(Self { source, span: 0..0, entries: entries.into_inner() })
     }

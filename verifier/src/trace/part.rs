@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use gridwitness_sim_core::diagnostic::suggest;
-use gridwitness_sim_core::{Diagnostic, Duration, SimTime, Source};
+use gridwitness_sim_core::{Diagnostic, Duration, SimTime, Source, composed};
 use rustc_hash::FxHashMap;
 
 use super::links::Links;
@@ -39,7 +39,7 @@ impl<'a> Part<'a> {
         let is_plain = matches!(text.as_bytes(), b"0" | [b'1'..=b'9', ..]);
         match (is_plain && text.len() <= Self::DIGITS as usize).then(|| text.parse()) {
             Some(Ok(count)) => Self::Count(count),
-            _ => Self::Name(text),
+            _ => Self::Name(composed(text)),
         }
     }
 
@@ -162,7 +162,9 @@ impl Recipe {
             Self::Field { name, lookup, otherwise } => {
                 let value = record.field(name);
                 let part = value.and_then(|value| match lookup {
-                    Some(lookup) => lookup.get(&*value.text()).map(|found| Part::written(found)),
+                    Some(lookup) => {
+                        lookup.get(&*composed(value.text())).map(|found| Part::written(found))
+                    }
                     None => Some(Part::of(value)),
                 });
                 match (part, otherwise) {
@@ -204,7 +206,8 @@ pub(super) fn duration(value: table::Value<'_>, source: &Source) -> Result<Durat
 fn read_lookup(value: table::Value<'_>, mapping: &Source) -> Result<Lookup, Diagnostic> {
     if !value.is_text() {
         let table = value.table()?;
-        return table.entries().map(|(key, value)| Ok((key.text, value.text()?.text))).collect();
+        let entries = table.entries().map(|(key, value)| (composed(key.text).into(), value));
+        return entries.map(|(key, value)| Ok((key, value.text()?.text))).collect();
     }
     let Text { text, span } = value.text()?;
     let path = Path::new(mapping.name()).with_file_name(text);
@@ -221,7 +224,8 @@ fn read_lookup(value: table::Value<'_>, mapping: &Source) -> Result<Lookup, Diag
         let row = row.map_err(|error| file.error(0..0, error.to_string()))?;
         let mut cells = row.iter().take(2).filter(|cell| !cell.is_empty());
         let (Some(key), Some(value)) = (cells.next(), cells.next()) else { continue };
-        if let Some(other) = lookup.insert(key.to_owned(), value.to_owned()).filter(|v| v != value)
+        if let Some(other) =
+            lookup.insert(composed(key).into(), value.to_owned()).filter(|v| v != value)
         {
             let from = row.position().map_or(0, |position| position.byte() as usize);
             let at = from + file.text()[from..].find(key).unwrap_or(0);

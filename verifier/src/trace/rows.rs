@@ -1,6 +1,8 @@
 //! Splits the lines of one file into fields, in any of the formats.
 
+use std::borrow::Cow;
 use std::path::Path;
+use std::sync::LazyLock;
 
 use csv_core::ReadRecordResult;
 use gridwitness_sim_core::Diagnostic;
@@ -113,7 +115,8 @@ impl<'a> Rows<'a> {
 
 /// Every pattern that matches adds its named groups.
 fn capture(patterns: &mut [(Regex, CaptureLocations)], row: &mut Row) {
-    let line = row.line.trim_end();
+    let line = without_colour(&row.line);
+    let line = line.trim_end();
     for (regex, groups) in patterns {
         if regex.captures_read(groups, line).is_some() {
             for (group, name) in regex.capture_names().enumerate() {
@@ -121,6 +124,45 @@ fn capture(patterns: &mut [(Regex, CaptureLocations)], row: &mut Row) {
                     row.fields.push(name, &line[start..end]);
                 }
             }
+        }
+    }
+}
+
+/// Output that was meant for a terminal is often coloured in its warnings only.
+fn without_colour(line: &str) -> Cow<'_, str> {
+    static CODE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\x1b\[[0-9;]*[mK]").expect("the pattern is valid"));
+    if line.contains('\x1b') { CODE.replace_all(line, "") } else { line.into() }
+}
+
+/// What the numbers of a file with semicolons have shown of their marks.
+#[derive(Default)]
+struct Marks {
+    has_decimal_comma: bool,
+    /// The first number such as `1.200`, which is over a thousand where commas mark decimals.
+    grouped: Option<String>,
+}
+
+impl Marks {
+    /// `cell`, with a point for a decimal comma, which is why spreadsheets choose semicolons.
+    fn read<'a>(&mut self, cell: &'a str) -> Result<Cow<'a, str>, Diagnostic> {
+        let is_digits = |text: &str| !text.is_empty() && text.bytes().all(|b| b.is_ascii_digit());
+        let parts = cell.trim_start_matches('-').split_once([',', '.']);
+        let Some((whole, fraction)) = parts.filter(|&(a, b)| is_digits(a) && is_digits(b)) else {
+            return Ok(cell.into());
+        };
+        let has_comma = cell.contains(',');
+        self.has_decimal_comma |= has_comma;
+        if !has_comma && whole.len() <= 3 && !whole.starts_with('0') && fraction.len() == 3 {
+            self.grouped.get_or_insert_with(|| cell.to_owned());
+        }
+        match self.grouped.as_ref().filter(|_| self.has_decimal_comma) {
+            Some(number) => Err(Diagnostic::new(format!(
+                "the file has decimal commas, so the `.` in `{number}` could mark thousands"
+            ))
+            .help("save it with one decimal mark, and none between thousands")),
+            None if has_comma => Ok(cell.replace(',', ".").into()),
+            None => Ok(cell.into()),
         }
     }
 }
@@ -134,14 +176,16 @@ struct Csv {
     ends: Vec<usize>,
     byte_count: usize,
     cell_count: usize,
+    marks: Marks,
 }
 
 impl Csv {
     fn with_headings(delimiter: u8, line: &str) -> Self {
         let reader = csv_core::ReaderBuilder::new().delimiter(delimiter).build();
         let (headings, bytes, ends) = (Vec::new(), Vec::new(), Vec::new());
+        let (byte_count, cell_count, marks) = (0, 0, Marks::default());
         let mut csv =
-            Self { reader, delimiter, headings, bytes, ends, byte_count: 0, cell_count: 0 };
+            Self { reader, delimiter, headings, bytes, ends, byte_count, cell_count, marks };
         csv.feed(line);
         csv.headings = csv.cells().map(str::to_owned).collect();
         csv
@@ -193,18 +237,13 @@ impl Csv {
         if self.cells().eq(&self.headings) {
             return Ok(());
         }
-        let is_digits = |text: &str| !text.is_empty() && text.bytes().all(|b| b.is_ascii_digit());
+        let mut marks = std::mem::take(&mut self.marks);
         for (name, cell) in self.headings.iter().zip(self.cells()).filter(|(_, c)| !c.is_empty()) {
-            // Spreadsheets choose semicolons where the comma is the decimal mark.
-            match (self.delimiter == b';').then(|| cell.split_once(',')).flatten() {
-                Some((whole, fraction))
-                    if is_digits(whole.trim_start_matches('-')) && is_digits(fraction) =>
-                {
-                    row.fields.push(name, &format!("{whole}.{fraction}"));
-                }
-                _ => row.fields.push(name, cell),
-            }
+            let cell = if self.delimiter == b';' { marks.read(cell) } else { Ok(cell.into()) };
+            let cell = cell.map_err(|error| place(error, &lines.name, row.number, &row.line))?;
+            row.fields.push(name, &cell);
         }
+        self.marks = marks;
         Ok(())
     }
 }

@@ -28,12 +28,8 @@ pub(super) struct Table<'a> {
 
 /// The syntax tree of `source`.
 pub(super) fn parse(source: &Source) -> Result<DeValue<'_>, Diagnostic> {
-    let parsed = DeTable::parse(source.text()).map_err(|error| {
-        let problem = format!("this is not valid TOML: {}", error.message());
-        source.error(error.span().unwrap_or_default(), problem).help(
-            "give each key once, as `key = value`, with text and quantities in straight quotes",
-        )
-    });
+    let parsed = DeTable::parse(source.text())
+        .map_err(|error| source.toml_error(error.span().unwrap_or_default(), error.message()));
     Ok(DeValue::Table(parsed?.into_inner()))
 }
 
