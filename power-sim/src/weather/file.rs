@@ -12,6 +12,9 @@ use super::{LEAP_YEAR, Outdoors};
 
 const WHOLE_YEAR: &str = "give one row for each hour of a year, in order, with hours from 1 to 24";
 
+/// The header begins among this many rows from the top.
+const TITLE_LIMIT: usize = 50;
+
 /// Which columns hold what, counted from 0.
 struct Layout {
     /// Latitude, longitude and UTC offset, in the first row.
@@ -42,19 +45,30 @@ pub(super) struct Year {
 /// Reads `source`, unless it is in neither format.
 pub(super) fn read(source: &Source) -> Result<Option<Year>, Diagnostic> {
     let sheet = Sheet::read(source)?;
-    let mut rows = sheet.rows();
-    let (Some(first), Some(second)) = (rows.next(), rows.next()) else { return Ok(None) };
+    let pairs = sheet.rows().zip(sheet.rows().skip(1)).take(TITLE_LIMIT);
+    // A plain table may have a column `location`, but not with a number in its heading.
+    let is_epw = |row: Row<'_>| {
+        starts_with(row, "location") && EPW.site.iter().any(|&at| row.cell(at).number().is_ok())
+    };
+    let is_tmy3 = |row| starts_with(row, "date (mm/dd");
+    if let Some(header) = sheet.rows().next().filter(|&row| is_tmy3(row)) {
+        let help = "keep its first line, which gives the time zone, latitude and longitude";
+        return Err(header.cell(0).error("this TMY3 file has no line for its site").help(help));
+    }
+    let mut pairs = pairs.enumerate();
+    let Some((titles, (first, second))) = pairs.find(|&(_, (a, b))| is_epw(a) || is_tmy3(b)) else {
+        return Ok(None);
+    };
+    let mut rows = sheet.rows().skip(titles + 2);
     let is_last_of_header = |row| starts_with(row, "data periods");
-    let layout = if starts_with(first, "location") && first.cells().len() > EPW.site[2] {
+    let layout = if is_epw(first) {
         if !is_last_of_header(second) && !rows.any(is_last_of_header) {
             let help = "an EPW header has eight lines, of which that is the last";
             return Err(first.cell(0).error("this header has no DATA PERIODS line").help(help));
         }
         EPW
-    } else if starts_with(second, "date (mm/dd") {
-        tmy3_layout(second)?
     } else {
-        return Ok(None);
+        tmy3_layout(second)?
     };
     let latitude = number(first, layout.site[0], "latitude", -90.0..=90.0)?;
     let longitude = number(first, layout.site[1], "longitude", -180.0..=180.0)?;

@@ -1,6 +1,7 @@
 //! Outdoor conditions over time: from a file, a built-in day or an explicit series.
 
 mod file;
+mod missing;
 mod plain;
 mod settings;
 mod sun;

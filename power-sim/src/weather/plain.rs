@@ -1,11 +1,14 @@
 //! Weather in a plain table: times, temperatures and, if known, humidity and sun.
 
+use std::ops::Range;
+
 use gridwitness_sim_core::diagnostic::nearest;
 use gridwitness_sim_core::quantity::{Irradiance, Quantity, Temperature};
 use gridwitness_sim_core::series::{Series, Step, TIME_COLUMNS};
-use gridwitness_sim_core::table::{Column, Row, Table};
+use gridwitness_sim_core::table::{Column, Table};
 use gridwitness_sim_core::{Diagnostic, Inputs, Invalid, Source};
 
+use super::missing::Readings;
 use super::sun::Site;
 use super::{Outdoors, WeatherSettings};
 
@@ -20,6 +23,11 @@ const GLOBAL: &[&str] = &["ghi", "global horizontal", "solar global"];
 /// The relative humidity of a table that gives none.
 const USUAL_HUMIDITY: f64 = 0.5;
 
+// How far a reading that looks like a missing-value code may be from the one next to it.
+const LEAP_KELVIN: f64 = 8.0;
+const LEAP_HUMIDITY: f64 = 0.3;
+const LEAP_IRRADIANCE: f64 = 400.0;
+
 pub(super) fn read(
     source: &Source,
     settings: &WeatherSettings,
@@ -30,11 +38,13 @@ pub(super) fn read(
         let problem = "this is not TMY3, EPW or a table with a column `temperature`";
         table.header().cell(0).error(problem).help("head a table like `time,temperature (degC)`")
     })?;
+    let possible = Temperature(-90.0)..=Temperature(70.0);
+    let temperature = Readings::new(&table, temperature, possible, LEAP_KELVIN);
     let (humidity, sun) = (humidity(&table)?, Sun::find(&table, settings)?);
     let series = Series::read(&table, inputs, settings.after_end, |step| {
-        let humidity = humidity.as_ref().map(|column| column.within(step.row, &(0.0..=1.1)));
+        let humidity = humidity.as_ref().map(|humidity| humidity.at(step));
         Ok(Outdoors {
-            temperature: temperature.within(step.row, &(Temperature(-90.0)..=Temperature(70.0)))?,
+            temperature: temperature.at(step)?,
             humidity: humidity.transpose()?.map_or(USUAL_HUMIDITY, |share| share.min(1.0)),
             irradiance: sun.on_walls(step)?,
         })
@@ -69,33 +79,39 @@ fn refuse_lookalike(table: &Table, stems: &[&str], help: &str) -> Result<(), Dia
     })
 }
 
-fn humidity(table: &Table) -> Result<Option<Column>, Diagnostic> {
+fn humidity(table: &Table) -> Result<Option<Readings<f64>>, Diagnostic> {
     let Some(mut column) = find::<f64>(table, HUMIDITY)? else {
         let help = "call relative humidity `humidity (%)`, or remove the column";
         return refuse_lookalike(table, &["humid", "humidity"], help).map(|()| None);
     };
-    let is_percent = |row: Row<'_>| row.cell(column.index).number().is_ok_and(|(n, _)| n > 1.1);
-    if column.unit.is_empty() && table.rows().any(is_percent) {
+    // Most rows decide, so that one code of 99 does not turn a column of shares into percentages.
+    let numbers = table.rows().filter_map(|row| Some(row.cell(column.index).number().ok()?.0));
+    let count = |range: Range<f64>| numbers.clone().filter(|it| range.contains(it)).count();
+    if column.unit.is_empty() && count(1.1..110.0) > count(0.0..1.1) {
         column.unit = "%".to_owned();
     }
-    Ok(Some(column))
+    Ok(Some(Readings::new(table, column, 0.0..=1.1, LEAP_HUMIDITY)))
 }
 
 /// What a table says of the sun.
 enum Sun {
     None,
-    Wall(Column),
-    DirectAndDiffuse(Site, Column, Column),
-    Global(Site, Column),
+    Wall(Readings<Irradiance>),
+    DirectAndDiffuse(Site, Readings<Irradiance>, Readings<Irradiance>),
+    Global(Site, Readings<Irradiance>),
 }
 
 impl Sun {
     fn find(table: &Table, settings: &WeatherSettings) -> Result<Self, Invalid> {
         let column = |names| {
             let found = find::<Irradiance>(table, names)?;
-            Ok::<_, Diagnostic>(found.map(|column| match column.unit.as_str() {
-                "" => Column { unit: "W/m2".to_owned(), ..column },
-                _ => column,
+            Ok::<_, Diagnostic>(found.map(|mut column| {
+                if column.unit.is_empty() {
+                    column.unit = "W/m2".to_owned();
+                }
+                // Sensors read a little below zero at night.
+                let possible = Irradiance(-20.0)..=Irradiance(2000.0);
+                Readings::new(table, column, possible, LEAP_IRRADIANCE)
             }))
         };
         Ok(match (column(WALL)?, column(DIRECT)?, column(DIFFUSE)?, column(GLOBAL)?) {
@@ -125,9 +141,7 @@ impl Sun {
 
     /// The mean irradiance of the walls, with the sun where it stands halfway through the step.
     fn on_walls(&self, step: Step<'_>) -> Result<f64, Diagnostic> {
-        // Sensors read a little below zero at night.
-        let possible = Irradiance(-20.0)..=Irradiance(2000.0);
-        let read = |column: &Column| column.within(step.row, &possible).map(|sun| sun.0.max(0.0));
+        let read = |sun: &Readings<Irradiance>| sun.at(step).map(|sun| sun.0.max(0.0));
         let midway = step.from.saturating_add(step.length / 2);
         let hour = midway.duration_since(midway.start_of_day()).as_secs_f64() / 3600.0;
         let day = midway.day_of_year();

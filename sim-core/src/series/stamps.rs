@@ -21,6 +21,8 @@ const REACH: SignedDuration = SignedDuration::from_hours(200 * 366 * 24);
 pub struct Step<'a> {
     /// The row.
     pub row: Row<'a>,
+    /// Its place among the table's rows, counted from 0.
+    pub index: usize,
     /// When it begins, in the site's standard time.
     pub from: DateTime,
     /// How long it is until the next. The last is as long as the one before it.
@@ -82,7 +84,8 @@ impl<T: Copy> Series<T> {
         };
         let steps = rows.map(|index| {
             let (time, next) = (times[index], times.get(index + 1).copied().unwrap_or(end));
-            let step = Step { row: table.row(index), from: local(time), length: next - time };
+            let (row, from) = (table.row(index), local(time));
+            let step = Step { row, index, from, length: next - time };
             Ok((SimTime::from_nanos(nanos(time - origin)), value(step)?))
         });
         let cycle = repeats.then(|| Cycle {
