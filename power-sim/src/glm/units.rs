@@ -64,6 +64,11 @@ pub(super) struct Conversion {
 impl Conversion {
     /// There is none if a unit is unknown, or if the two measure different things.
     pub(super) fn between(written: &str, wanted: &str) -> Option<Self> {
+        let written = match written.to_lowercase().as_str() {
+            "°c" | "℃" | "degc" => "degC",
+            "°f" | "℉" | "degf" => "degF",
+            _ => written,
+        };
         if written.is_empty() || written == wanted {
             return Some(Self { factor: 1.0, offset: 0.0 });
         }

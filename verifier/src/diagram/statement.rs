@@ -216,7 +216,10 @@ fn remedy(text: &str, keyword: &str) -> String {
     const KEYWORDS: &str =
         "alt|opt|loop|par|break|critical|group|else|end|note|ref|activate|deactivate|return|title";
     let keywords = || PARTICIPANT_KINDS.split('|').chain(KEYWORDS.split('|'));
-    if text.split(':').next().is_some_and(|head| head.contains(['>', '<', '→', '←'])) {
+    let head = text.split(':').next().unwrap_or_default();
+    if head.contains(['–', '—', '−']) && head.contains(['>', '<']) {
+        "this line has a long dash: draw arrows with plain hyphens, as in `A -> B`".to_owned()
+    } else if head.contains(['>', '<', '→', '←']) {
         "write a message as `Sender -> Receiver : label`, and quote names with spaces or dashes"
             .to_owned()
     } else if keywords().any(|known| known == keyword) {
