@@ -4,7 +4,7 @@ use gridwitness_sim_core::{Diagnostic, Source};
 
 use super::*;
 
-const TOWN: &str = include_str!("../../../scenarios/small-town.feeder.toml");
+const TOWN: &str = include_str!("../feeder/form/town.toml");
 const STREETS: &str = "homes.town = ['elm-end.A', 'oak-end.b', 'ash-end']";
 
 /// The small town's feeder under the six homes of the group `town`.

@@ -1,7 +1,7 @@
 use super::*;
 use crate::feeder::{Complex, Connection, LoadModel};
 
-const TOWN: &str = include_str!("../../../../scenarios/small-town.feeder.toml");
+const TOWN: &str = include_str!("town.toml");
 
 /// `text` after a source on the first line.
 fn feeder(text: &str) -> Result<Model, Diagnostic> {
