@@ -8,23 +8,17 @@ use gridwitness::bench::{self, LEAST_REPEATS, Measurement, Overhead};
 use gridwitness_sim_core::diagnostic::counted;
 use serde_json::json;
 
+use super::chosen::Chosen;
 use super::report::{Failure, Report, Status};
 use super::run::progress_bar;
-use super::{DEFAULT_SCENARIO, MarketScenario, Overrides};
 
 const PROGRESS_STEPS: u64 = 1000;
 const DEBUG_BUILD: &str = "this is a debug build, whose times say little; build with --release";
 
 #[derive(Args)]
 pub(super) struct Bench {
-    /// A scenario file, or the name of a built-in
-    #[arg(default_value = DEFAULT_SCENARIO)]
-    scenario: String,
     #[command(flatten)]
-    overrides: Overrides,
-    /// Replace the scenario's seed
-    #[arg(long, value_name = "N", allow_negative_numbers = true)]
-    seed: Option<u64>,
+    chosen: Chosen,
     /// How many samples to take; four times as many halve the interval
     #[arg(long, value_name = "N", default_value_t = 10)]
     #[arg(value_parser = repeats, allow_negative_numbers = true)]
@@ -33,8 +27,7 @@ pub(super) struct Bench {
 
 impl Bench {
     pub(super) fn execute(self) -> Result<Report, Failure> {
-        let mut scenario = MarketScenario::load(&self.scenario, &self.overrides.set)?;
-        scenario.common.seed = self.seed.unwrap_or(scenario.common.seed);
+        let scenario = self.chosen.load([])?;
         if cfg!(debug_assertions) {
             // Said before the wait. A closed standard error is no reason to withhold the answer.
             _ = writeln!(io::stderr(), "warning: {DEBUG_BUILD}");

@@ -12,10 +12,11 @@ use gridwitness::outside::Venue;
 use gridwitness::{MarketBid, RunOptions, report};
 use gridwitness_sim_core::{Diagnostic, Duration};
 
+use super::MarketScenario;
+use super::chosen::Chosen;
 use super::listen::Listen;
 use super::report::{Failure, Report};
 use super::run::{cores, progress_bar, threads};
-use super::{DEFAULT_SCENARIO, MarketScenario, Overrides};
 
 const RESULT: &str = "hunt.json";
 /// The length of the progress bar.
@@ -23,14 +24,8 @@ const TICKS: u64 = 1000;
 
 #[derive(Args)]
 pub(super) struct Hunt {
-    /// A scenario file, or the name of a built-in
-    #[arg(default_value = DEFAULT_SCENARIO)]
-    scenario: String,
     #[command(flatten)]
-    overrides: Overrides,
-    /// Replace the scenario's seed, which is also that of the search
-    #[arg(long, value_name = "N", allow_negative_numbers = true)]
-    seed: Option<u64>,
+    chosen: Chosen,
     /// The most threads to use; findings do not depend on it [default: all cores]
     #[arg(long, value_name = "N", value_parser = threads, allow_negative_numbers = true)]
     threads: Option<usize>,
@@ -105,13 +100,10 @@ impl Limits {
 
 impl Hunt {
     pub(super) fn execute(self) -> Result<Report, Failure> {
-        let overrides =
-            Vec::from_iter(self.overrides.set.into_iter().chain(self.limits.overrides()));
-        let mut scenario = MarketScenario::load(&self.scenario, &overrides)?;
-        scenario.common.seed = self.seed.unwrap_or(scenario.common.seed);
+        let scenario = self.chosen.load(self.limits.overrides())?;
         let default = || Path::new("results").join(format!("{}-hunt", scenario.name()));
         let out = self.out.unwrap_or_else(default);
-        spare_input(Path::new(&self.scenario), &out)?;
+        spare_input(self.chosen.path(), &out)?;
         // A folder that cannot be used is refused before the search, not after it.
         let mut folder = Folder::create_for(Kind::Hunt, &out)?;
         folder.check_free(RESULT)?;

@@ -5,8 +5,8 @@ use std::io::{self, Write};
 
 use clap::Args;
 use clap::builder::PossibleValuesParser;
-use gridwitness::design;
 use gridwitness::scenario::Builtin;
+use gridwitness::{design, sweep};
 use gridwitness_sim_core::Diagnostic;
 use serde_json::json;
 
@@ -15,33 +15,29 @@ use super::report::{Failure, Report, Status};
 
 #[derive(Args)]
 pub(super) struct Init {
-    /// The built-in scenario or model to copy
+    /// The built-in scenario, sweep or model to copy
     #[arg(default_value = DEFAULT_SCENARIO, value_parser = builtins())]
     name: String,
 }
 
 fn builtins() -> PossibleValuesParser {
-    PossibleValuesParser::new(Builtin::names().chain(design::Builtin::names()))
+    let sweeps = sweep::BUILT_IN.iter().map(|&(name, _)| name);
+    PossibleValuesParser::new(Builtin::names().chain(sweeps).chain(design::Builtin::names()))
 }
 
 impl Init {
     pub(super) fn execute(self) -> Result<Report, Failure> {
-        let model = design::Builtin::find(&self.name);
-        let files = match model {
-            Some(model) => {
-                model.files.iter().map(|&(name, text)| (name.into(), text.into())).collect()
-            }
-            None => Builtin::find(&self.name).expect("the parser admits only built-ins").files(),
-        };
+        let (kind, files) = find(&self.name);
         let names: Vec<_> = files.iter().map(|(name, _)| name.as_str()).collect();
         if let Some(name) = names.iter().find(|name| fs::symlink_metadata(name).is_ok()) {
             let error = Diagnostic::new(format!("`{name}` already exists, so nothing was written"));
             return Err(error.help("move it, or run `init` in another folder").into());
         }
         write_all_or_none(&files)?;
-        let (command, json) = match model {
-            Some(_) => ("model check", json!({ "model": names[0], "files": names })),
-            None => (
+        let (command, json) = match kind {
+            Kind::Sweep => ("sweep", json!({ "sweep": names[0], "files": names })),
+            Kind::Model => ("model check", json!({ "model": names[0], "files": names })),
+            Kind::Scenario => (
                 "run",
                 json!({ "scenario": names[0], "diagram": names[1], "mapping": names[2], "files": names }),
             ),
@@ -53,6 +49,24 @@ impl Init {
             names[0]
         );
         Ok(Report::new(Status::Success, text, json))
+    }
+}
+
+enum Kind {
+    Scenario,
+    Sweep,
+    Model,
+}
+
+/// The names and texts of the built-in's files, the main one first.
+fn find(name: &str) -> (Kind, Vec<(String, String)>) {
+    if let Some(model) = design::Builtin::find(name) {
+        let files = model.files.iter().map(|&(name, text)| (name.into(), text.into()));
+        (Kind::Model, files.collect())
+    } else if let Some(&(_, text)) = sweep::BUILT_IN.iter().find(|(known, _)| *known == name) {
+        (Kind::Sweep, vec![(format!("{name}.sweep.toml"), text.into())])
+    } else {
+        (Kind::Scenario, Builtin::find(name).expect("the parser admits only built-ins").files())
     }
 }
 

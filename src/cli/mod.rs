@@ -2,7 +2,9 @@
 
 mod bench;
 mod check;
+mod chosen;
 mod compare;
+mod completions;
 mod feeder;
 mod hunt;
 mod import;
@@ -12,6 +14,7 @@ mod model;
 mod page;
 mod report;
 mod run;
+mod schema;
 mod signals;
 mod sites;
 mod study;
@@ -30,13 +33,14 @@ use report::{Failure, Report};
 /// The scenario of a command that names none.
 const DEFAULT_SCENARIO: &str = "market-bid";
 
-const EXIT_STATUS: &str = "Exit status: 0 all held, 1 a violation, 2 bad input or usage, \
-                           3 the run failed, 4 inconclusive.";
+const AFTER_HELP: &str = "Example: gridwitness run delayed-bid-response\n\n\
+                          Exit status: 0 all held, 1 a violation, 2 bad input or usage, \
+                          3 the run failed, 4 inconclusive.";
 
 type MarketScenario = Scenario<<MarketBid as Application>::Settings>;
 
 #[derive(Parser)]
-#[command(version, about, after_help = EXIT_STATUS)]
+#[command(version, about, after_help = AFTER_HELP)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -48,51 +52,68 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Simulate a scenario, and check it as it runs
-    #[command(after_help = "Example: gridwitness run scale --set homes.city.count=5000")]
+    #[command(after_help = "Example: gridwitness run scale --set homes.city.count=50")]
     Run(run::Run),
     /// Search for network faults that break a scenario's checks, and shrink what is found
-    #[command(after_help = "Example: gridwitness hunt --set controller.on_timeout=rebid")]
+    #[command(
+        after_help = "Example: gridwitness hunt --set controller.on_timeout=rebid --until 1h"
+    )]
     Hunt(hunt::Hunt),
     /// Write the HTML page of a finished run, comparison or sweep again
-    #[command(after_help = "Example: gridwitness report results/market-bid")]
+    #[command(after_help = "Example:\n  \
+        gridwitness run market-bid\n  \
+        gridwitness report results/market-bid --out pages")]
     Report(page::Page),
-    /// Copy a built-in model, or a scenario with its diagram and mapping, into this folder, to edit
+    /// Copy a built-in scenario with its diagram and mapping, or a sweep or a model, to edit
     #[command(after_help = "Example: gridwitness init delayed-bid-response")]
     Init(init::Init),
     /// Turn a GridLAB-D model into a scenario, and list all that is left out
-    #[command(after_help = "Example: gridwitness import town.glm --out town --allow waterheater")]
+    #[command(after_help = "Example: gridwitness import town.glm --out town")]
     Import(import::ImportCommand),
-    /// Check a scenario, a diagram, a mapping, a feeder or a model without running it
-    #[command(after_help = "Example: gridwitness validate market-bid.puml")]
+    /// Check a scenario, a sweep file, a diagram, a mapping, a feeder or a model without running it
+    #[command(after_help = "Example:\n  \
+        gridwitness init\n  \
+        gridwitness validate market-bid.puml")]
     Validate(validate::Validate),
     /// List what can be mapped, and what each query of the mapping matched
-    #[command(after_help = "Example: gridwitness sites --skeleton my-protocol.puml")]
+    #[command(after_help = "Example:\n  \
+        gridwitness init\n  \
+        gridwitness sites --skeleton market-bid.puml")]
     Sites(sites::Sites),
     /// Check logs or traces against diagrams and properties, with no simulation
-    #[command(
-        after_help = "Example: gridwitness check events.jsonl --diagram market-bid.puml --within 5min"
-    )]
+    #[command(after_help = "Example:\n  \
+        gridwitness init\n  \
+        gridwitness run market-bid.toml --set record.events=true --set duration=2h\n  \
+        gridwitness check results/market-bid/events.jsonl --diagram market-bid.puml")]
     Check(check::Check),
     /// Check the messages and values of a HELICS federation as it runs
     #[command(after_help = "Example: gridwitness watch --broker 127.0.0.1 --save trace.jsonl")]
     Watch(watch::Watch),
     /// Solve one power flow on a feeder, from a TOML or an OpenDSS file
-    #[command(after_help = "Example: gridwitness feeder IEEE13Nodeckt.dss")]
+    #[command(after_help = "Example: gridwitness feeder feeder.dss")]
     Feeder(feeder::Feeder),
     /// Say what the difference between two scenarios costs, or what one's faults do
-    #[command(after_help = "Example: gridwitness compare price-spike")]
+    #[command(
+        after_help = "Example: gridwitness compare price-spike --set homes.suburb.count=10 --seeds 3"
+    )]
     Compare(compare::Compare),
     /// Run a grid of settings and seeds into one table; resumes if it is interrupted
     #[command(
-        after_help = "Example: gridwitness sweep delayed-bid-response --vary faults.slow_replies.by=5s..60s:5s"
+        after_help = "Example: gridwitness sweep delay-vs-timeout --vary faults.slow_replies.by=15s..45s:15s"
     )]
     Sweep(sweep::SweepCommand),
     /// Measure what a scenario's checks cost in CPU time, together and each alone
-    #[command(after_help = "Example: gridwitness bench small-town --repeats 20")]
+    #[command(after_help = "Example: gridwitness bench market-bid --set duration=6h --repeats 3")]
     Bench(bench::Bench),
     /// Check a design before it runs: a Petri net or an architecture, with its properties
     #[command(subcommand, after_help = "Example: gridwitness model check coffee-machine")]
     Model(model::ModelCommand),
+    /// Print the JSON Schema with which an editor completes and checks scenario files
+    #[command(after_help = "Example: gridwitness schema > scenario.schema.json")]
+    Schema,
+    /// Print a script that completes commands and options in a shell
+    #[command(after_help = "Example: gridwitness completions bash > gridwitness.bash")]
+    Completions(completions::Completions),
 }
 
 #[derive(Args)]
@@ -126,6 +147,8 @@ pub(crate) fn main() -> ExitCode {
         Command::Sweep(sweep) => sweep.execute(),
         Command::Bench(bench) => bench.execute(),
         Command::Model(model) => model.execute(),
+        Command::Schema => Ok(schema::execute()),
+        Command::Completions(completions) => Ok(completions.execute()),
     };
     report.unwrap_or_else(Report::from).print(cli.json)
 }

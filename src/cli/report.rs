@@ -1,5 +1,6 @@
 //! What a command has to say, for people and as JSON, and the status it ends with.
 
+use std::env;
 use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::process::ExitCode;
 
@@ -164,7 +165,9 @@ impl From<Failure> for Report {
 
 fn complain(error: &Diagnostic) {
     let mut stderr = io::stderr().lock();
-    let colour = stderr.is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|v| v.is_empty());
+    let colour = stderr.is_terminal()
+        && env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+        && env::var_os("TERM").is_none_or(|value| value != "dumb");
     // If standard error is closed too, the exit status is all that is left to say it.
     _ = writeln!(stderr, "{}", error.render(colour));
 }

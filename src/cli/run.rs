@@ -12,9 +12,10 @@ use gridwitness_sim_core::Diagnostic;
 use gridwitness_sim_core::diagnostic::counted;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
+use super::MarketScenario;
+use super::chosen::Chosen;
 use super::listen::Listen;
 use super::report::{Failure, Report, Status, describe_checks};
-use super::{DEFAULT_SCENARIO, MarketScenario, Overrides};
 
 /// The resolved scenario's name in the output folder.
 const RESOLVED: &str = "scenario.toml";
@@ -23,14 +24,8 @@ const PARTIAL: &str = "partial.json";
 
 #[derive(Args)]
 pub(super) struct Run {
-    /// A scenario file, or the name of a built-in
-    #[arg(default_value = DEFAULT_SCENARIO)]
-    scenario: String,
     #[command(flatten)]
-    overrides: Overrides,
-    /// Replace the scenario's seed
-    #[arg(long, value_name = "N", allow_negative_numbers = true)]
-    seed: Option<u64>,
+    chosen: Chosen,
     /// The most threads to use; results do not depend on it [default: all cores]
     #[arg(long, value_name = "N", value_parser = threads, allow_negative_numbers = true)]
     threads: Option<usize>,
@@ -46,8 +41,7 @@ pub(super) struct Run {
 
 impl Run {
     pub(super) fn execute(self) -> Result<Report, Failure> {
-        let mut scenario = MarketScenario::load(&self.scenario, &self.overrides.set)?;
-        scenario.common.seed = self.seed.unwrap_or(scenario.common.seed);
+        let scenario = self.chosen.load([])?;
         let options =
             RunOptions { verify: !self.no_verify, threads: self.threads.unwrap_or_else(cores) };
         let mut simulation = self.listen.for_run(&scenario)?.simulation(&scenario, &options)?;
@@ -55,7 +49,7 @@ impl Run {
 
         let out = self.out.unwrap_or_else(|| Path::new("results").join(scenario.name()));
         let resolved = scenario.resolved();
-        spare_input(Path::new(&self.scenario), &out.join(RESOLVED), &resolved)?;
+        spare_input(self.chosen.path(), &out.join(RESOLVED), &resolved)?;
         let mut folder = Folder::create(&out)?;
         folder.check_free(PAGE)?;
         folder.write(RESOLVED, &resolved)?;
@@ -79,11 +73,7 @@ impl Run {
     /// The command without `--threads` and `--out`, which change no result.
     fn command(&self) -> String {
         let mut words = Vec::from(["gridwitness", "run"].map(String::from));
-        // So that it is not taken for an option.
-        let folder = if self.scenario.starts_with('-') { "./" } else { "" };
-        words.push(format!("{folder}{}", self.scenario));
-        words.extend(self.overrides.set.iter().flat_map(|set| ["--set".to_owned(), set.clone()]));
-        words.extend(self.seed.iter().flat_map(|seed| ["--seed".to_owned(), seed.to_string()]));
+        words.extend(self.chosen.words());
         words.extend(self.no_verify.then(|| "--no-verify".to_owned()));
         command_line(words)
     }

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use clap::Args;
+use gridwitness::sweep::{self, Plan, Sweep};
 use gridwitness::{MarketBid, RunOptions, Simulation, design};
 use gridwitness_model_check::Format;
 use gridwitness_power_sim::feeder::{Feeder, Model};
@@ -26,7 +27,7 @@ const FEEDER_KEYS: [&str; 5] = ["source", "lines", "switches", "transformers", "
 
 #[derive(Args)]
 pub(super) struct Validate {
-    /// A scenario file, the name of a built-in, a PlantUML diagram, a mapping, a feeder or a model
+    /// A scenario or sweep file, the name of a built-in, a PlantUML diagram, a mapping, a feeder or a model
     file: String,
     /// Print a diagram's automaton for Graphviz, as in `validate a.puml --dot | dot -Tsvg`
     #[arg(long)]
@@ -43,13 +44,16 @@ impl Validate {
             let problem = format!("--dot draws a diagram, but `{}` is not one", self.file);
             return Err(Diagnostic::new(problem).help("name a PlantUML file").into());
         }
-        if !self.overrides.set.is_empty() && !matches!(kind, Kind::Scenario | Kind::Model) {
+        if !self.overrides.set.is_empty()
+            && !matches!(kind, Kind::Scenario | Kind::Sweep | Kind::Model)
+        {
             let kind = format!("{kind:?}").to_lowercase();
             let problem = format!("--set changes a scenario, but `{}` is a {kind}", self.file);
             return Err(Diagnostic::new(problem).help("leave out --set").into());
         }
         match kind {
             Kind::Scenario => scenario(&self.file, &self.overrides.set),
+            Kind::Sweep => sweep(&self.file, &self.overrides.set),
             Kind::Diagram => diagram(&Source::read(path)?, self.dot),
             Kind::Mapping => mapping(&Source::read(path)?),
             Kind::Feeder => feeder(path),
@@ -61,6 +65,7 @@ impl Validate {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Kind {
     Scenario,
+    Sweep,
     Diagram,
     Mapping,
     Feeder,
@@ -82,6 +87,9 @@ impl Kind {
         if is_builtin || ends_in("pnml") {
             return Self::Model;
         }
+        if sweep::BUILT_IN.iter().any(|(name, _)| path == Path::new(name)) && !path.is_file() {
+            return Self::Sweep;
+        }
         // A pipe can be read only once.
         let Some(Ok(source)) = path.is_file().then(|| Source::read(path)) else {
             return Self::Scenario;
@@ -98,6 +106,8 @@ impl Kind {
             Self::Mapping
         } else if has_any(&FEEDER_KEYS) && !table.contains_key("homes") {
             Self::Feeder
+        } else if sweep::is_sweep(&source) {
+            Self::Sweep
         } else {
             Self::Scenario
         }
@@ -113,6 +123,20 @@ fn scenario(name: &str, overrides: &[String]) -> Result<Report, Failure> {
     let size = format!("{}, {}", counted(homes, "home"), counted(rounds, "round"));
     let json = json!({ "scenario": scenario.name(), "homes": homes, "rounds": rounds });
     Ok(Report::new(Status::Success, format!("{name} is a valid scenario: {size}\n"), json))
+}
+
+/// Does all that a sweep does before its first case.
+fn sweep(name: &str, overrides: &[String]) -> Result<Report, Failure> {
+    let mut plan = Plan::read::<MarketBid>(name)?;
+    overrides.iter().for_each(|setting| plan.set(setting));
+    let sweep = Sweep::<MarketBid>::new(plan)?;
+    sweep.try_start()?;
+    let cases = sweep.cases().len();
+    let text = format!("{name} is a valid sweep: {}\n", counted(cases, "case"));
+    let json = json!({
+        "sweep": sweep.name(), "cases": cases, "axes": sweep.axes(), "seeds": sweep.seeds(),
+    });
+    Ok(Report::new(Status::Success, text, json))
 }
 
 /// Reads and prepares it. Whether its power flow converges shows only in a solve.

@@ -20,6 +20,7 @@ mod keys;
 mod mistake;
 mod origin;
 mod read;
+mod schema;
 mod set;
 #[cfg(test)]
 mod tests;
@@ -37,6 +38,7 @@ pub use builtin::Builtin;
 pub use common::{CheckSetting, CheckTable, Common, Record};
 use keys::Keys;
 pub use origin::Origin;
+pub use schema::schema;
 pub(crate) use set::{key_parts, rebase_override, split_override};
 use tree::Node;
 pub(crate) use tree::syntax as syntax_error;

@@ -2,8 +2,8 @@
 
 use std::panic::{self, AssertUnwindSafe};
 
-use gridwitness_sim_core::Diagnostic;
 use gridwitness_sim_core::diagnostic::suggest;
+use gridwitness_sim_core::{Diagnostic, Invalid};
 use indexmap::IndexMap;
 use serde::Serialize;
 
@@ -178,7 +178,8 @@ fn load<A: Application>(
         Scenario::<A::Settings>::parse(plan.origin.source.clone(), &plan.origin.folder, &arguments)
     };
     let all = || overrides(plan, choices);
-    parse(all().map(|(argument, _)| argument.to_owned()).collect()).map_err(|error| {
+    let scenario = parse(all().map(|(argument, _)| argument.to_owned()).collect());
+    let scenario = scenario.map_err(|error| {
         // Read again with each argument on lines of its own, so that the line tells the culprit.
         let mut lines = 0;
         let spaced = Vec::from_iter(all().map(|(argument, _)| {
@@ -198,7 +199,13 @@ fn load<A: Application>(
             }
             _ => error,
         }
-    })
+    })?;
+    if !scenario.common.helics.is_empty() {
+        let problem = "cannot be swept, since a federation runs only once";
+        let help = "use `gridwitness run`, or leave the table out with --set 'helics={}'";
+        return Err(scenario.locate(Invalid::new("helics", problem, help)));
+    }
+    Ok(scenario)
 }
 
 fn has_several_values(argument: &str) -> bool {

@@ -18,6 +18,7 @@
 //! # Ok::<(), gridwitness::sim_core::Diagnostic>(())
 //! ```
 
+mod builtin;
 mod file;
 mod grid;
 mod journal;
@@ -34,6 +35,8 @@ use rayon::prelude::*;
 
 use crate::Application;
 use crate::study::{self, Runner};
+pub use builtin::BUILT_IN;
+pub use file::is_sweep;
 pub use grid::{Case, Sweep};
 pub use journal::Journal;
 pub use plan::{Axis, Plan};

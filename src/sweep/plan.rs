@@ -7,14 +7,10 @@ use gridwitness_sim_core::diagnostic::nearest;
 use gridwitness_sim_core::{Diagnostic, Source};
 use serde::Serialize;
 
-use super::{file, values};
+use super::{BUILT_IN, file, values};
 use crate::Application;
 use crate::scenario::{self, Origin};
 use crate::study::Seeds;
-
-/// The sweep files that are embedded in the program, by name.
-const BUILT_IN: [(&str, &str); 1] =
-    [("delay-vs-timeout", include_str!("../../scenarios/delay-vs-timeout.sweep.toml"))];
 
 /// Where a setting was written.
 #[derive(Clone, Debug)]
@@ -83,11 +79,11 @@ pub struct Plan {
 impl Plan {
     /// Reads a sweep file or a scenario, given by its path or by a built-in's name.
     pub fn read<A: Application>(path_or_builtin: &str) -> Result<Self, Diagnostic> {
-        let built_in = BUILT_IN.into_iter().find(|(name, _)| *name == path_or_builtin);
+        let built_in = BUILT_IN.iter().copied().find(|(name, _)| *name == path_or_builtin);
         let origin = match built_in.filter(|_| !Path::new(path_or_builtin).is_file()) {
             Some((name, text)) => Origin { source: Source::new(name, text), folder: "".into() },
             None => Origin::read(path_or_builtin).map_err(|error| {
-                match nearest(path_or_builtin, BUILT_IN.map(|(name, _)| name)) {
+                match nearest(path_or_builtin, BUILT_IN.iter().map(|&(name, _)| name)) {
                     Some(name) if error.place().is_none() => {
                         error.help(format!("did you mean `{name}`?"))
                     }

@@ -1,0 +1,89 @@
+//! The JSON Schema that editors check scenario files against.
+
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use serde_json::{Map, Value, json};
+
+use super::Common;
+
+/// A JSON Schema, draft 7, of the scenarios whose application has the settings `S`.
+/// It knows every key, its kind and its default, but not whether a unit or a value makes sense.
+pub fn schema<S: JsonSchema>() -> Value {
+    let mut schema = inlined::<Common>();
+    merge(&mut schema, inlined::<S>());
+    adapt(&mut schema);
+    schema["title"] = json!("gridwitness scenario");
+    schema["description"] = json!("Everything that decides a run. Every key has a default.");
+    schema
+}
+
+fn inlined<T: JsonSchema>() -> Value {
+    let settings = SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true);
+    settings.into_generator().into_root_schema_for::<T>().to_value()
+}
+
+/// The framework and the application read different keys of the same tables.
+fn merge(into: &mut Value, from: Value) {
+    if let (Value::Object(into), Value::Object(from)) = (into, from) {
+        for (name, value) in from {
+            match into.get_mut(&name) {
+                Some(known) => merge(known, value),
+                None => _ = into.insert(name, value),
+            }
+        }
+    }
+}
+
+/// Makes it true of a TOML file: there is no null, and an unknown key is an error.
+fn adapt(schema: &mut Value) {
+    let Value::Object(keywords) = schema else { return };
+    for keyword in ["type", "enum", "anyOf"] {
+        if let Some(Value::Array(choices)) = keywords.get_mut(keyword) {
+            choices.retain(|it| !(it.is_null() || it == "null" || it["type"] == "null"));
+        }
+    }
+    if let Some(Value::Array(kinds)) = keywords.get("type")
+        && let [only] = kinds.as_slice()
+    {
+        keywords.insert("type".into(), only.clone());
+    }
+    // Formats such as `uint32` are Rust's, and a strict validator refuses those it does not know.
+    keywords.shift_remove("format");
+    // A table's default only repeats those of its keys.
+    let is_table = keywords.contains_key("properties");
+    keywords.retain(|name, value| name != "default" || !(is_table || value.is_null()));
+    if is_table {
+        keywords.entry("additionalProperties").or_insert(json!(false));
+    }
+    if let Some(default) = keywords.get_mut("default") {
+        plain(default);
+    }
+    below(keywords).into_iter().for_each(adapt);
+}
+
+fn below(keywords: &mut Map<String, Value>) -> Vec<&mut Value> {
+    let schemas = keywords.iter_mut().flat_map(|(name, value)| match (name.as_str(), value) {
+        ("properties", Value::Object(keys)) => keys.values_mut().collect(),
+        ("anyOf" | "oneOf" | "allOf" | "items", Value::Array(forms)) => forms.iter_mut().collect(),
+        ("additionalProperties" | "items", one) => vec![one],
+        _ => Vec::new(),
+    });
+    schemas.collect()
+}
+
+/// A default as it would be written: without the keys that are left out, and a date as its text.
+fn plain(default: &mut Value) {
+    match default {
+        Value::Array(items) => items.iter_mut().for_each(plain),
+        Value::Object(entries) => {
+            match entries.iter().find(|(key, _)| key.starts_with("$__toml")) {
+                Some((_, date)) => *default = date.clone(),
+                None => {
+                    entries.retain(|_, value| !value.is_null());
+                    entries.values_mut().for_each(plain);
+                }
+            }
+        }
+        _ => {}
+    }
+}
