@@ -1,6 +1,5 @@
 //! `gridwitness run`
 
-use std::fmt::Display;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
@@ -8,14 +7,15 @@ use clap::Args;
 use gridwitness::output::Folder;
 use gridwitness::report::{PAGE, command_line};
 use gridwitness::simulation::{Partial, Traffic};
-use gridwitness::{RunError, RunOptions, Summary};
+use gridwitness::{MarketSummary, RunError, RunOptions, Summary};
 use gridwitness_sim_core::Diagnostic;
 use gridwitness_sim_core::diagnostic::counted;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
+use super::MarketScenario;
+use super::chosen::Chosen;
 use super::listen::Listen;
 use super::report::{Failure, Report, Status, describe_checks};
-use super::{DEFAULT_SCENARIO, MarketScenario, Overrides};
 
 /// The resolved scenario's name in the output folder.
 const RESOLVED: &str = "scenario.toml";
@@ -24,14 +24,8 @@ const PARTIAL: &str = "partial.json";
 
 #[derive(Args)]
 pub(super) struct Run {
-    /// A scenario file, or the name of a built-in
-    #[arg(default_value = DEFAULT_SCENARIO)]
-    scenario: String,
     #[command(flatten)]
-    overrides: Overrides,
-    /// Replace the scenario's seed
-    #[arg(long, value_name = "N", allow_negative_numbers = true)]
-    seed: Option<u64>,
+    chosen: Chosen,
     /// The most threads to use; results do not depend on it [default: all cores]
     #[arg(long, value_name = "N", value_parser = threads, allow_negative_numbers = true)]
     threads: Option<usize>,
@@ -47,8 +41,7 @@ pub(super) struct Run {
 
 impl Run {
     pub(super) fn execute(self) -> Result<Report, Failure> {
-        let mut scenario = MarketScenario::load(&self.scenario, &self.overrides.set)?;
-        scenario.common.seed = self.seed.unwrap_or(scenario.common.seed);
+        let scenario = self.chosen.load([])?;
         let options =
             RunOptions { verify: !self.no_verify, threads: self.threads.unwrap_or_else(cores) };
         let mut simulation = self.listen.for_run(&scenario)?.simulation(&scenario, &options)?;
@@ -56,7 +49,7 @@ impl Run {
 
         let out = self.out.unwrap_or_else(|| Path::new("results").join(scenario.name()));
         let resolved = scenario.resolved();
-        spare_input(Path::new(&self.scenario), &out.join(RESOLVED), &resolved)?;
+        spare_input(self.chosen.path(), &out.join(RESOLVED), &resolved)?;
         let mut folder = Folder::create(&out)?;
         folder.check_free(PAGE)?;
         folder.write(RESOLVED, &resolved)?;
@@ -69,7 +62,7 @@ impl Run {
                 ending => ending?,
             };
         let status = summary.verdict.into();
-        let report = Report::new(status, describe(scenario.name(), &summary, &out), &summary);
+        let report = Report::new(status, describe(&scenario, &summary, &out), &summary);
         folder.write(Folder::SUMMARY, &report.json())?;
         gridwitness::report::add(&mut folder)?;
         folder.commit()?;
@@ -80,11 +73,7 @@ impl Run {
     /// The command without `--threads` and `--out`, which change no result.
     fn command(&self) -> String {
         let mut words = Vec::from(["gridwitness", "run"].map(String::from));
-        // So that it is not taken for an option.
-        let folder = if self.scenario.starts_with('-') { "./" } else { "" };
-        words.push(format!("{folder}{}", self.scenario));
-        words.extend(self.overrides.set.iter().flat_map(|set| ["--set".to_owned(), set.clone()]));
-        words.extend(self.seed.iter().flat_map(|seed| ["--seed".to_owned(), seed.to_string()]));
+        words.extend(self.chosen.words());
         words.extend(self.no_verify.then(|| "--no-verify".to_owned()));
         command_line(words)
     }
@@ -137,9 +126,17 @@ pub(super) fn progress_bar(length: u64) -> ProgressBar {
         .with_finish(ProgressFinish::AndClear)
 }
 
-fn describe(name: &str, summary: &Summary<impl Display>, out: &Path) -> String {
+fn describe(scenario: &MarketScenario, summary: &Summary<MarketSummary>, out: &Path) -> String {
     let Summary { seed, verdict, digest, network, energy, application, .. } = summary;
-    let (homes, rounds) = (counted(summary.homes, "home"), counted(summary.rounds, "round"));
+    let (name, homes) = (scenario.name(), counted(summary.homes, "home"));
+    // With no bidder and no market of its own, a scenario's prices are only the default supply's.
+    let (rounds, application) =
+        if scenario.application.controller.enabled || scenario.gives("market") {
+            (counted(summary.rounds, "round"), application.to_string())
+        } else {
+            let discomfort = application.market.mean_discomfort_degc_h;
+            ("no market".to_owned(), format!("homes    mean discomfort {discomfort:.2} °C h"))
+        };
     let warnings: String =
         summary.warnings.iter().map(|warning| format!("warning  {warning}\n")).collect();
     let feeder = summary.feeder.as_ref().map(ToString::to_string).unwrap_or_default();
