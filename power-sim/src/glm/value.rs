@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use gridwitness_sim_core::Diagnostic;
 use gridwitness_sim_core::diagnostic::{nearest, suggest};
 use gridwitness_sim_core::random::Key;
+use gridwitness_sim_core::{Diagnostic, composed};
 use num_complex::Complex64;
 
 use super::preprocess::locate;
@@ -120,7 +120,7 @@ impl<'a> Value<'a> {
         let seed = self.object.document.globals().get("randomseed");
         let seed = seed.and_then(|seed| seed.text().parse().ok()).unwrap_or(1);
         let key = Key::new(seed);
-        key.named(&self.object.label()).named(self.name())
+        key.named(&composed(self.object.label())).named(self.name())
     }
 
     fn conversion(self, written: &str, unit: &str) -> Read<Conversion> {
