@@ -162,7 +162,7 @@ fn no_line_is_skipped() {
     for (body, line, words) in [
         ("A -> B : m\npartcipant C", 3, "did you mean `participant`?"),
         ("A => B : m", 2, "Sender -> Receiver"),
-        ("A –> B : m", 2, "Sender -> Receiver"),
+        ("A –> B : m", 2, "plain hyphens"),
         ("A -> B m", 2, "Sender -> Receiver"),
         ("Box -> heat-pump : m", 2, "quote names"),
         ("participant heat pump", 2, "quote names"),

@@ -226,7 +226,7 @@ fn a_bad_mapping_is_refused_with_its_line_and_a_remedy() {
         (r#""round"]"#, r#""home"]"#, 1, "`home` twice", "remove one"),
         (r#""home", "round""#, nine_parts, 1, "at most 8 parts", "keep only"),
         ("{ home = \"host\"", "{ hom = \"host\"", 2, "`hom` is not a part", "`home`?"),
-        ("send = \"Bid\"", "send = Bid", 5, "quoted", "in quotes"),
+        ("send = \"Bid\"", "send = Bid", 5, "quoted", "in straight quotes"),
         ("send = \"Bid\"", "", 4, "`send` or `receive` is missing", "send ="),
         ("send = \"Bid\"", "send = \"Bid\"\nreceive = \"Bid\"", 6, "both", "its own"),
         ("send = \"Bid\"", "send = \"Bids\"", 5, "no event `send Bids`", "`send Bid`?"),
