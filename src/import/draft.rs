@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::fmt::Write;
+use std::path::Path;
 
 use gridwitness_power_sim::glm::Object;
 use gridwitness_sim_core::{Diagnostic, Duration};
@@ -84,7 +85,7 @@ impl<'a> Draft<'a> {
     }
 
     /// Every file by its name, once they have proved to make a scenario.
-    pub(super) fn finish(mut self) -> Read<IndexMap<String, String>> {
+    pub(super) fn finish(mut self, model: &Path) -> Read<IndexMap<String, String>> {
         let remarks: String = self.remarks.iter().map(|line| format!("# {line}\n")).collect();
         self.files.shift_insert(0, Import::SCENARIO.into(), remarks + &toml_text(&self.settings));
 
@@ -96,12 +97,12 @@ impl<'a> Draft<'a> {
         let path = scratch.path().join(Import::SCENARIO);
         Scenario::load(&path.to_string_lossy(), &[])
             .and_then(|scenario| Simulation::<MarketBid>::new(&scenario, &RunOptions::default()))
-            .map_err(|error| self.blame(&error))?;
+            .map_err(|error| self.blame(&error, model))?;
         Ok(self.files)
     }
 
     /// Moves an error in a file that the user will never see to the object that caused it.
-    fn blame(&self, error: &Diagnostic) -> Diagnostic {
+    fn blame(&self, error: &Diagnostic, model: &Path) -> Diagnostic {
         let (file, line) = error.place().unwrap_or_default();
         let file = file.rsplit(['/', '\\']).next().unwrap_or(file);
         let in_row = self.origins.get(file).and_then(|rows| rows.get(line.checked_sub(2)?));
@@ -113,7 +114,9 @@ impl<'a> Draft<'a> {
         });
         let blamed = match object {
             Some(object) => object.error(format!("{object} cannot be run: {}", error.message())),
-            None => Diagnostic::new(format!("the model cannot be run: {}", error.message())),
+            None => {
+                Diagnostic::new(format!("`{}` cannot be run: {}", model.display(), error.message()))
+            }
         };
         match error.remedy() {
             Some(remedy) => blamed.help(format!("in the words of a scenario: {remedy}")),

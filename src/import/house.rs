@@ -81,7 +81,8 @@ pub(super) fn read_all<'a>(
     }
     let Some(first) = homes.first() else {
         let help = "`gridwitness feeder` solves a feeder by itself";
-        return Err(Diagnostic::new("the model has no house").help(help));
+        let path = model.document.path().display();
+        return Err(Diagnostic::new(format!("`{path}` has no house")).help(help));
     };
     implicit_enduses(model.document.module("residential"), first.house);
     Ok(homes)

@@ -89,7 +89,7 @@ impl Import {
         let feeder = feeder::write(feeder, &homes, &mut draft)?;
         market::write(market.as_ref(), &model, &homes, &mut draft);
 
-        let mut files = draft.finish()?;
+        let mut files = draft.finish(document.path())?;
         let passed_over = document.passed_over();
         files.insert(Self::PASSED_OVER.to_owned(), omissions_table(&passed_over));
         Ok(Self { homes: homes.len(), market: market.is_some(), feeder, passed_over, files })

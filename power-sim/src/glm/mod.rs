@@ -115,6 +115,11 @@ impl Document {
         parse::parse(preprocess::expand(Path::new(source.name()), source, Source::read)?)
     }
 
+    /// The model's own file, which includes any others.
+    pub fn path(&self) -> &Path {
+        &self.text.files()[0]
+    }
+
     /// Every object, nested ones too, in the order in which they are written.
     pub fn objects(&self) -> impl Iterator<Item = Object<'_>> {
         self.blocks_of(Kind::Object)

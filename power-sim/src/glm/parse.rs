@@ -15,7 +15,7 @@ use super::{
 
 const DEEPEST: usize = 50;
 /// Bounds on what ranges such as `house:..1000` may multiply a model to.
-const MOST_OBJECTS: usize = 5_000_000;
+const MOST_OBJECTS: u64 = 5_000_000;
 const MOST_REPEATED_BYTES: usize = 1 << 28;
 
 const STATEMENTS: [&str; 5] = ["clock", "module", "class", "object", "schedule"];
@@ -157,7 +157,11 @@ impl<'a> Parser<'a> {
         let (first, body) = (self.blocks.len(), self.at);
         for offset in 0..count {
             self.repeated += self.at - body;
-            if self.blocks.len() > MOST_OBJECTS || self.repeated > MOST_REPEATED_BYTES {
+            // Each copy makes as many objects as those before it, so too many are never made.
+            let each = ((self.blocks.len() - first) as u64).checked_div(offset).unwrap_or(1);
+            let in_all =
+                each.saturating_mul(count - offset).saturating_add(self.blocks.len() as u64);
+            if in_all > MOST_OBJECTS || self.repeated > MOST_REPEATED_BYTES {
                 let help = format!("the most are {MOST_OBJECTS}, and fewer if they are long");
                 return Err(self.text.error(&head, "this makes too many objects").help(help));
             }

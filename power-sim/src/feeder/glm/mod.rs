@@ -83,7 +83,9 @@ impl Model {
     /// The feeder of a GridLAB-D model. [`Document::passed_over`] then tells what it leaves out.
     pub fn from_glm(document: &Document) -> Result<Self, Diagnostic> {
         let feeder = GlmFeeder::read(document)?.ok_or_else(|| {
-            let error = Diagnostic::new("the model has no feeder: no link joins two of its nodes");
+            let path = document.path().display();
+            let error =
+                Diagnostic::new(format!("`{path}` has no feeder: no link joins two of its nodes"));
             error.help("for houses without a feeder, use `gridwitness import`")
         })?;
         Ok(feeder.model)
