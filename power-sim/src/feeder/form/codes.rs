@@ -3,15 +3,12 @@
 use gridwitness_sim_core::Diagnostic;
 
 use super::units::{AMPERES, Dimension, FARADS_PER_METRE, METRES, OHM_METRES, OHMS_PER_METRE};
-use super::value::{Table, Value};
+use super::value::{Named, Table, Value};
 use crate::feeder::{Complex, EarthModel, Geometry, Matrix, Wire};
 
 const SEQUENCE: &[&str] = &["r1", "x1", "r0", "x0", "c1", "c0"];
 const MATRICES: &[&str] = &["resistance", "reactance", "capacitance"];
 const GEOMETRY: &[&str] = &["conductors", "neutrals", "earth", "resistivity"];
-
-/// Definitions by name, for other elements to refer to.
-pub(super) type Named<'a, T> = [(&'a str, T)];
 
 /// A kind of line.
 pub(super) struct Code {
@@ -160,5 +157,5 @@ fn by_geometry(
 fn hung(value: &Value<'_>, kinds: &Named<'_, Wire>) -> Result<Wire, Diagnostic> {
     let table = value.table(&["wire", "x", "height"])?;
     let (x, height) = (table.need("x")?.signed(METRES)?, table.need("height")?.size(METRES)?);
-    Ok(Wire { x, height, ..*table.need("wire")?.choice(kinds)? })
+    Ok(Wire { x, height, ..*kinds.get(table.need("wire")?)? })
 }

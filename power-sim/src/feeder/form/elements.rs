@@ -2,10 +2,10 @@
 
 use gridwitness_sim_core::Diagnostic;
 
-use super::codes::{Code, Named, sequences};
+use super::codes::{Code, sequences};
 use super::terminals::{Hookup, bus, ends, letters};
 use super::units::{AMPERES, METRES, OHMS, RADIANS, SHARE, VARS, VOLT_AMPERES, VOLTS, WATTS};
-use super::value::{Table, Value};
+use super::value::{Named, Table, Value};
 use crate::feeder::{
     Capacitor, CentreTap, Complex, Line, Load, LoadModel, Regulator, Switch, Terminal, Transformer,
     VoltageSource, Winding,
@@ -39,7 +39,7 @@ pub(super) fn source(value: &Value<'_>) -> Result<VoltageSource, Diagnostic> {
 
 pub(super) fn line(value: &Value<'_>, codes: &Named<'_, Code>) -> Result<Line, Diagnostic> {
     let table = value.table(&["from", "to", "phases", "code", "length", "rating"])?;
-    let ((from, to), code) = (ends(&table)?, table.need("code")?.choice(codes)?);
+    let ((from, to), code) = (ends(&table)?, codes.get(table.need("code")?)?);
     let (impedance, capacitance) = code.matrices(from.nodes.len());
     if impedance.order() != from.nodes.len() {
         let (own, coded) = (from.nodes.len(), impedance.order());
@@ -125,7 +125,7 @@ pub(super) fn regulator(
     let relay = ["transformer", "winding", "phase", "target", "band", "pt_ratio"];
     let rest = ["ct_rating", "r", "x", "step", "min_tap", "max_tap"];
     let table = value.table(&[relay, rest].concat())?;
-    let transformer = table.need("transformer")?.choice(transformers)?;
+    let transformer = transformers.get(table.need("transformer")?)?;
     let winding =
         *table.maybe("winding", |side| side.choice(&[("from", 0), ("to", 1)]))?.unwrap_or(&1);
     let nodes = &transformer.windings[winding].terminal.nodes[..transformer.phases];

@@ -15,7 +15,7 @@ use gridwitness_sim_core::{Diagnostic, Source};
 use super::Model;
 use codes::Code;
 use units::{HERTZ, VOLTS};
-use value::Value;
+use value::{Named, Value};
 
 const KEYS: &[&str] = &[
     "name",
@@ -41,10 +41,11 @@ pub(super) fn read(source: &Source) -> Result<Model, Diagnostic> {
     let frequency = file.maybe("frequency", |frequency| frequency.size(HERTZ))?.unwrap_or(60.0);
     let bases = file.maybe("voltage_bases", Value::list)?.unwrap_or_default();
 
-    let wires = file.each("wires", |wire| Ok((wire.name, codes::wire(wire)?)))?;
+    let wires = Named::new(file.each("wires", |wire| Ok((wire.name, codes::wire(wire)?)))?);
     let codes = file.each("codes", |code| Ok((code.name, Code::read(code, &wires, frequency)?)))?;
+    let codes = Named::new(codes);
     let transformers = file.each("transformers", elements::transformer)?;
-    let by_name = Vec::from_iter(transformers.iter().map(|each| (each.name.as_str(), each)));
+    let by_name = Named::new(transformers.iter().map(|each| (each.name.as_str(), each)).collect());
     Ok(Model {
         name: name.to_owned(),
         frequency,

@@ -1,5 +1,6 @@
 //! TOML values that know their key and place, so that any of them can be faulted.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use gridwitness_sim_core::diagnostic::suggest;
@@ -151,6 +152,26 @@ impl<'a> Value<'a> {
             let help = suggest(text, choices.iter().map(|(name, _)| name));
             self.error(format!("cannot be `{text}`"), help)
         })
+    }
+}
+
+/// Things that others refer to by name, in any letter case. There may be one for each line.
+pub(super) struct Named<'a, T> {
+    all: Vec<(&'a str, T)>,
+    positions: HashMap<String, usize>,
+}
+
+impl<'a, T> Named<'a, T> {
+    pub(super) fn new(all: Vec<(&'a str, T)>) -> Self {
+        let positions = all.iter().map(|(name, _)| name.to_ascii_lowercase()).zip(0..).collect();
+        Self { all, positions }
+    }
+
+    pub(super) fn get(&self, name: &Value<'_>) -> Result<&T, Diagnostic> {
+        match self.positions.get(&name.text()?.to_ascii_lowercase()) {
+            Some(&position) => Ok(&self.all[position].1),
+            None => name.choice(&self.all),
+        }
     }
 }
 
