@@ -83,7 +83,11 @@ fn split(source: &Source) -> Result<(Vec<Place>, Place), Diagnostic> {
         match (quote, mark) {
             (None, '"' | '\'') if text[start..at].trim().is_empty() => quote = Some(mark),
             (Some(open), _) if open == mark => quote = None,
-            (None, '.' | '=') if parts.len() < MAX_PARTS => {
+            (None, '.' | '=') if parts.len() == MAX_PARTS => {
+                let problem = format!("this key has more than {MAX_PARTS} parts");
+                return Err(malformed(&trimmed(0..at), &problem));
+            }
+            (None, '.' | '=') => {
                 parts.push(trimmed(start..at));
                 start = at + 1;
                 if mark == '=' {

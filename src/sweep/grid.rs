@@ -51,8 +51,12 @@ impl<A: Application> Sweep<A> {
             .try_fold(seeds.len(), |count, axis| count.checked_mul(axis.values.len()))
             .filter(|count| (1..=CASE_LIMIT).contains(count))
             .ok_or_else(|| {
-                Diagnostic::new(format!("a sweep must have from 1 to {CASE_LIMIT} cases"))
-                    .help("take longer steps, or fewer seeds")
+                let problem = format!("a sweep must have from 1 to {CASE_LIMIT} cases");
+                match plan.axes.iter().max_by_key(|axis| axis.values.len()) {
+                    Some(longest) => longest.place.error(problem),
+                    None => Diagnostic::new(problem),
+                }
+                .help("take longer steps, or fewer seeds")
             })?;
         check_names::<A>(&plan)?;
         let mut fingerprint = first.fingerprint();

@@ -2,30 +2,16 @@
 
 use std::fmt::Write;
 
-use crate::{Desk, SMALL, assert_has};
+use crate::{Desk, SMALL};
 
 /// The most homes that there may be. Drawing them would take gigabytes.
 const FULL: &str = "--set homes.street.count=10_000_000 --set network.homes_per_router=1";
 
-/// On Linux the command gets so little memory that it could not refuse late.
 #[track_caller]
 fn refuses(desk: &Desk, arguments: &str, says: &[&str]) {
     for command in ["run", "validate", "bench"] {
-        let line = format!("{command} {arguments}");
-        let mut command = desk.command(&line);
-        if cfg!(target_os = "linux") {
-            let program = command.get_program().to_owned();
-            command = std::process::Command::new("sh");
-            command.args(["-c", "ulimit -d 400000 && exec \"$@\"", "sh"]).arg(program);
-            command.args(line.split_whitespace()).current_dir(desk.path("."));
-        }
-        let output = command.output().unwrap();
-        let stderr = String::from_utf8(output.stderr).unwrap();
-        assert_eq!(output.status.code(), Some(2), "{line}\n{stderr}");
-        assert_has(&stderr, says);
-        assert!(stderr.len() < 2000, "{line} printed {} bytes", stderr.len());
+        super::refuses(desk, &format!("{command} {arguments}"), says);
     }
-    assert!(!desk.path("results").exists());
 }
 
 #[test]
@@ -33,13 +19,13 @@ fn too_many_homes() {
     let (desk, says) = (Desk::new(), ["`homes.street.count`", "limit of 10000000 homes"]);
     refuses(&desk, "small.toml --set homes.street.count=4_294_967_295", &says);
     refuses(&desk, &format!("small.toml {FULL} --set homes.farm.count=1"), &says);
-    refuses(&desk, "small.toml --set homes.street.count=1_000_000_000_000", &says[..1]);
+    refuses(&desk, "small.toml --set homes.street.count=1_000_000_000_000", &says);
 }
 
 #[test]
 fn too_long_a_run_or_too_many_steps() {
     let desk = Desk::new();
-    desk.write("town.toml", include_str!("../../scenarios/small-town.feeder.toml"));
+    desk.write("town.toml", include_str!("../../../scenarios/small-town.feeder.toml"));
     for (settings, says) in [
         ("duration=3661d", "at most 3660d"),
         ("duration=1e30d", "out of range"),
@@ -78,4 +64,26 @@ fn too_many_nodes_on_loops() {
     }
     desk.write("mesh.toml", text);
     refuses(&desk, "mesh.toml", &["4096"]);
+}
+
+#[test]
+fn a_sweep_cannot_multiply_without_end() {
+    let (desk, long) = (Desk::new(), "x".repeat(1_000_000));
+    let keys = |count: usize, value: &str| {
+        String::from_iter((0..count).map(|n| format!("k{n} = {value}\n")))
+    };
+    let seeds = "seeds = 1000\n[vary]\nhomes.suburb.count = '1..1001'";
+    for (text, says) in [
+        ("[vary]\nduration = '1ns..1000d:1ns'".to_owned(), "more than 10000 values"),
+        ("seeds = '0..18446744073709551615'".to_owned(), "100000 seeds"),
+        (seeds.to_owned(), "1000000 cases"),
+        (format!("[vary]\n{}", keys(10_000, "'1..10000'")), "more than 20 settings"),
+        (format!("[set]\n{}", keys(1001, "1")), "more than 1000 settings"),
+        (format!("[vary]\n{long} = '1..10000'"), "key has more than 1000 bytes"),
+        (format!("[vary]\na = '1{long}..9999{long}:1{long}'"), "range has more than 1000 bytes"),
+        ("scenario = 'a.sweep.toml'".to_owned(), "`scenario`"),
+    ] {
+        desk.write("a.sweep.toml", text);
+        super::refuses(&desk, "sweep a.sweep.toml", &[says]);
+    }
 }

@@ -1,0 +1,69 @@
+//! Files, lines and words that are too long, and diagrams that are too large.
+
+use std::fs::File;
+
+use super::{diagram, lines, refuses, refuses_file};
+use crate::Desk;
+
+/// Every way to name a file that is read whole, with `@` for its name.
+const READERS: [&str; 11] = [
+    "run @",
+    "sweep @",
+    "validate @",
+    "feeder @",
+    "import @ --out imported",
+    "model check @",
+    "check - --diagram @",
+    "check - --property true --mapping @",
+    "run small.toml --set weather.file=@",
+    "run small.toml --set homes.street.table=@",
+    "run small.toml --set market.wholesale_price.file=@",
+];
+
+#[test]
+fn a_huge_file_is_refused_unread() {
+    let desk = Desk::new();
+    // It is sparse, so it takes no room.
+    File::create(desk.path("huge.glm")).unwrap().set_len((512 << 20) + 1).unwrap();
+    for line in READERS {
+        refuses(&desk, &line.replace('@', "huge.glm"), &["huge.glm", "limit of 512 MiB"]);
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn an_endless_device_is_given_up() {
+    let desk = Desk::new();
+    for line in READERS {
+        refuses(&desk, &line.replace('@', "/dev/zero"), &["/dev/zero", "limit of 64 MiB"]);
+    }
+    desk.write("a.glm", "#include \"/dev/zero\"");
+    desk.write("a.puml", diagram("A ->> B : Bid"));
+    refuses(&desk, "validate a.glm", &["a.glm:1", "limit of 64 MiB"]);
+    refuses(&desk, "check /dev/zero --diagram a.puml", &["/dev/zero:1", "1 MiB"]);
+}
+
+#[test]
+fn a_runaway_word_gives_a_short_message() {
+    let word = "x".repeat(2_000_000);
+    refuses_file("a.toml", &format!("{word} = 1"), "unknown key");
+    refuses_file("a.toml", &format!("duration = '{word}'"), "`duration`");
+    refuses_file("a.dss", &word, "xxx");
+    refuses_file("a.glm", &format!("#{word}"), "unknown directive");
+    refuses_file("a.pnml", &format!("<pnml></{word}>"), "not well-formed");
+}
+
+#[test]
+fn too_large_a_diagram() {
+    let guarded = |n| format!("opt {{v{n} > 0}}\nA -> B : m{n}\nend");
+    refuses_file("a.puml", &diagram(&lines(5000, |n| format!("A -> B : m{n}"))), "500");
+    refuses_file("a.puml", &diagram(&lines(11, guarded)), "10");
+    refuses_file("a.puml", &diagram("!pragma in_flight 257\nA ->> B : m"), "256");
+    // Unrelated messages interleave in three to the fortieth ways.
+    refuses_file("a.puml", &diagram(&lines(40, |n| format!("A{n} ->> B{n} : m"))), "states");
+}
+
+#[test]
+fn too_many_conductors() {
+    refuses_file("a.dss", "new circuit.c\nnew linecode.a nphases=1000000", "32");
+}
