@@ -17,24 +17,33 @@
 //! ```
 
 pub mod application;
-pub mod bench;
+mod bench;
+mod cli;
+#[doc(hidden)]
 pub mod compare;
+#[doc(hidden)]
 pub mod design;
-pub mod helics;
+mod helics;
+#[doc(hidden)]
 pub mod hunt;
+#[doc(hidden)]
 pub mod import;
 mod market;
 pub mod output;
 pub mod outside;
 pub mod prelude;
-pub mod report;
+mod report;
 pub mod scenario;
 pub mod simulation;
-pub mod statistics;
+mod statistics;
+#[doc(hidden)]
 pub mod study;
+#[doc(hidden)]
 pub mod sweep;
 
 pub use application::Application;
+#[doc(hidden)]
+pub use cli::main;
 pub use market::{MarketBid, MarketSummary, MarketTotals, Participants};
 pub use scenario::Scenario;
 pub use simulation::{CheckPlan, RunError, RunOptions, Simulation, Summary};

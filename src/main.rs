@@ -1,7 +1,5 @@
 //! The `gridwitness` command.
 
-mod cli;
-
 fn main() -> std::process::ExitCode {
-    cli::main()
+    gridwitness::main()
 }

@@ -17,6 +17,17 @@ pub struct Order {
     pub quantity: f64,
 }
 
+impl Order {
+    /// What it gains in an hour of trade at `price`. `limit` is the best price of its side, the cap
+    /// or its negative; an order there states no value, and gains nothing.
+    #[doc(hidden)]
+    pub fn surplus(self, price: f64, limit: f64) -> f64 {
+        let side = limit.signum();
+        let gain = (self.price - price) * side;
+        if gain > 0.0 && self.price * side < limit.abs() { gain * self.quantity / 1e3 } else { 0.0 }
+    }
+}
+
 /// How supply met demand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ClearingType {
@@ -261,10 +272,8 @@ fn margin(sorted: &[Order], price: f64, quantity: f64) -> (f64, f64) {
 
 /// The gain in an hour of the orders that lie between `price` and their side's `limit`.
 fn surplus(sorted: &[Order], price: f64, limit: f64) -> f64 {
-    let gain = |order: &Order| (order.price - price) * limit.signum();
-    let winners = sorted.iter().take_while(|order| gain(order) > 0.0);
-    let priced = winners.filter(|order| order.price != limit);
-    priced.fold(0.0, |sum, order| sum + gain(order) * order.quantity / 1e3)
+    let winners = sorted.iter().take_while(|order| (order.price - price) * limit.signum() > 0.0);
+    winners.fold(0.0, |sum, order| sum + order.surplus(price, limit))
 }
 
 fn total(orders: impl Iterator<Item = Order>) -> f64 {

@@ -3,8 +3,8 @@
 use std::io::{self, Write};
 
 use clap::Args;
-use gridwitness::MarketBid;
-use gridwitness::bench::{self, LEAST_REPEATS, Measurement, Overhead};
+use crate::MarketBid;
+use crate::bench::{self, LEAST_REPEATS, Measurement, Overhead};
 use gridwitness_sim_core::diagnostic::counted;
 use serde_json::json;
 
@@ -108,7 +108,7 @@ fn caveats(measurement: &Measurement) -> String {
 
 #[cfg(test)]
 mod tests {
-    use gridwitness::bench::CheckCost;
+    use crate::bench::CheckCost;
     use gridwitness_verifier::Verdict;
 
     use super::*;

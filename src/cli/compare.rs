@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use gridwitness::compare::{self, ARMS, Comparison, Files, Metric, RISK, Side};
-use gridwitness::scenario::Origin;
-use gridwitness::statistics::Interval;
-use gridwitness::study::Seeds;
-use gridwitness::{Application, MarketBid, report};
+use crate::compare::{self, ARMS, Comparison, Files, Metric, RISK, Side};
+use crate::scenario::Origin;
+use crate::statistics::Interval;
+use crate::study::Seeds;
+use crate::{Application, MarketBid, report};
 use gridwitness_sim_core::Diagnostic;
 use gridwitness_sim_core::diagnostic::counted;
 use gridwitness_verifier::Verdict;

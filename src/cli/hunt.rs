@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use clap::Args;
-use gridwitness::hunt::{self, Finding};
-use gridwitness::output::{Folder, Kind};
-use gridwitness::outside::Venue;
-use gridwitness::{MarketBid, RunOptions, report};
+use crate::hunt::{self, Finding};
+use crate::output::{Folder, Kind};
+use crate::outside::Venue;
+use crate::{MarketBid, RunOptions, report};
 use gridwitness_sim_core::{Diagnostic, Duration};
 
 use super::MarketScenario;

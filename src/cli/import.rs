@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use gridwitness::import::Import;
+use crate::import::Import;
 use gridwitness_power_sim::glm::{Effect, Omission};
 use gridwitness_sim_core::Diagnostic;
 use gridwitness_sim_core::diagnostic::counted;

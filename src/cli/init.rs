@@ -5,8 +5,8 @@ use std::io::{self, Write};
 
 use clap::Args;
 use clap::builder::PossibleValuesParser;
-use gridwitness::scenario::Builtin;
-use gridwitness::{design, sweep};
+use crate::scenario::Builtin;
+use crate::{design, sweep};
 use gridwitness_sim_core::Diagnostic;
 use serde_json::json;
 

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::net::SocketAddr;
 
 use clap::Args;
-use gridwitness::outside::Venue;
+use crate::outside::Venue;
 use gridwitness_sim_core::Diagnostic;
 
 use super::MarketScenario;

@@ -25,8 +25,8 @@ mod watch;
 use std::process::ExitCode;
 
 use clap::{Args, Parser, Subcommand};
-use gridwitness::scenario::Scenario;
-use gridwitness::{Application, MarketBid};
+use crate::scenario::Scenario;
+use crate::{Application, MarketBid};
 
 use report::{Failure, Report};
 
@@ -123,7 +123,8 @@ struct Overrides {
     set: Vec<String>,
 }
 
-pub(crate) fn main() -> ExitCode {
+/// Runs the command line of this process.
+pub fn main() -> ExitCode {
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
         Err(error) if error.use_stderr() && std::env::args_os().any(|word| word == "--json") => {

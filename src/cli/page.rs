@@ -20,7 +20,7 @@ pub(super) struct Page {
 impl Page {
     pub(super) fn execute(self) -> Result<Report, Failure> {
         let out = self.out.as_ref().unwrap_or(&self.results);
-        let page = gridwitness::report::write(&self.results, out)?.display().to_string();
+        let page = crate::report::write(&self.results, out)?.display().to_string();
         Ok(Report::new(Status::Success, format!("report   {page}\n"), json!({ "report": page })))
     }
 }

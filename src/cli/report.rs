@@ -4,9 +4,9 @@ use std::env;
 use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::process::ExitCode;
 
-use gridwitness::bench::BenchError;
-use gridwitness::study::StudyError;
-use gridwitness::{RunError, output};
+use crate::bench::BenchError;
+use crate::study::StudyError;
+use crate::{RunError, output};
 use gridwitness_sim_core::Diagnostic;
 use gridwitness_sim_core::diagnostic::counted;
 use gridwitness_verifier::trace::ReadError;

@@ -4,10 +4,10 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use gridwitness::output::Folder;
-use gridwitness::report::{PAGE, command_line};
-use gridwitness::simulation::{Partial, Traffic};
-use gridwitness::{MarketSummary, RunError, RunOptions, Summary};
+use crate::output::Folder;
+use crate::report::{PAGE, command_line};
+use crate::simulation::{Partial, Traffic};
+use crate::{MarketSummary, RunError, RunOptions, Summary};
 use gridwitness_sim_core::Diagnostic;
 use gridwitness_sim_core::diagnostic::counted;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
@@ -64,7 +64,7 @@ impl Run {
         let status = summary.verdict.into();
         let report = Report::new(status, describe(&scenario, &summary, &out), &summary);
         folder.write(Folder::SUMMARY, &report.json())?;
-        gridwitness::report::add(&mut folder)?;
+        crate::report::add(&mut folder)?;
         folder.commit()?;
         Folder::clear_partial(&out);
         Ok(report)

@@ -1,6 +1,6 @@
 //! `gridwitness schema`
 
-use gridwitness::{Application, MarketBid, scenario};
+use crate::{Application, MarketBid, scenario};
 
 use super::report::{Report, Status};
 

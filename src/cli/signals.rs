@@ -38,7 +38,7 @@ pub(super) fn watch() {
             if signal == SIGINT && IS_PATIENT.swap(false, Relaxed) {
                 continue;
             }
-            gridwitness::output::abandon(|| _ = emulate_default_handler(signal));
+            crate::output::abandon(|| _ = emulate_default_handler(signal));
         }
     });
 }

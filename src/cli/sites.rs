@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use gridwitness::simulation::CheckPlan;
-use gridwitness::{MarketBid, RunOptions, Simulation};
+use crate::simulation::CheckPlan;
+use crate::{MarketBid, RunOptions, Simulation};
 use gridwitness_sim_core::diagnostic::counted;
 use gridwitness_sim_core::observe::{FieldKind, Site};
 use gridwitness_sim_core::{Diagnostic, Source};

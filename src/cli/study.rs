@@ -1,8 +1,8 @@
 //! The options that `compare` and `sweep` share.
 
 use clap::Args;
-use gridwitness::report::command_line;
-use gridwitness::study::Seeds;
+use crate::report::command_line;
+use crate::study::Seeds;
 
 use super::Overrides;
 use super::listen::Listen;

@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use gridwitness::study::Seeds;
-use gridwitness::sweep::{Journal, Overview, Plan, Shard, Sweep};
-use gridwitness::{MarketBid, report};
+use crate::study::Seeds;
+use crate::sweep::{Journal, Overview, Plan, Shard, Sweep};
+use crate::{MarketBid, report};
 use gridwitness_sim_core::Diagnostic;
 use gridwitness_sim_core::diagnostic::counted;
 use gridwitness_verifier::Verdict;

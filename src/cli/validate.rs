@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use clap::Args;
-use gridwitness::sweep::{self, Plan, Sweep};
-use gridwitness::{MarketBid, RunOptions, Simulation, design};
+use crate::sweep::{self, Plan, Sweep};
+use crate::{MarketBid, RunOptions, Simulation, design};
 use gridwitness_model_check::Format;
 use gridwitness_power_sim::feeder::{Feeder, Model};
 use gridwitness_sim_core::diagnostic::counted;

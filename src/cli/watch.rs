@@ -5,7 +5,7 @@ use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 
 use clap::{ArgGroup, Args};
-use gridwitness::helics::{self, CoreType, Counts, HelicsError, HelicsSettings, Watched};
+use crate::helics::{self, CoreType, Counts, HelicsError, HelicsSettings, Watched};
 use gridwitness_sim_core::diagnostic::counted;
 use gridwitness_sim_core::{Diagnostic, Duration, SimTime, Source};
 use gridwitness_verifier::Verdict;

@@ -179,8 +179,7 @@ impl Auctioneer for Remote {
             }
         };
         let bids = self.take_bids();
-        let valued = bids.iter().map(|bid| bid.order).filter(|order| order.price < self.price_cap);
-        let gains = valued.map(|order| (order.price - quote.price).max(0.0) * order.quantity / 1e3);
+        let gains = bids.iter().map(|bid| bid.order.surplus(quote.price, self.price_cap));
         // The supply curve stays with the auction, so the sellers' side is not known here.
         let clearing = Clearing {
             kind: ClearingType::Outside,

@@ -2,6 +2,7 @@
 
 use gridwitness_net_sim::FaultSettings;
 use gridwitness_sim_core::{Duration, Source};
+use indexmap::IndexMap;
 use jiff::civil::DateTime;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -11,7 +12,7 @@ use toml::{Table, Value};
 use super::case::Faults;
 use super::words::{self, time};
 use crate::Scenario;
-use crate::scenario::Record;
+use crate::scenario::{Record, toml_text};
 
 /// A scenario that lacks only its duration, and perhaps some faults.
 pub(crate) struct Base {
@@ -41,7 +42,8 @@ impl Base {
         whole += &text(&self.settings);
         for (name, fault) in self.faults.clone().into_iter().chain(more) {
             let comment = comment(&words::sentence(&words::fault(&fault)));
-            whole += &format!("\n{comment}{}", section(&["faults", &name], &keys(&fault)));
+            let section = IndexMap::from([("faults", IndexMap::from([(name, keys(&fault))]))]);
+            whole += &format!("\n{comment}{}", toml_text(&section).trim_start());
         }
         whole
     }
@@ -107,37 +109,11 @@ fn difference(table: &Table, defaults: &Table) -> Table {
     entries.collect()
 }
 
-/// A line for each top-level value, then a section for each table, or for each of its named tables.
-pub(super) fn text(document: &Table) -> String {
-    let values = document.iter().filter(|(_, value)| !value.is_table());
-    let mut text: String = values.map(line).collect();
-    let mut tables = Vec::from_iter(document.iter().filter_map(|(k, v)| Some((k, v.as_table()?))));
-    tables.sort_by_key(|(name, _)| *name != "homes");
-    for (name, table) in tables {
-        if table.values().all(Value::is_table) {
-            for (entry, inner) in table.iter().filter_map(|(k, v)| Some((k, v.as_table()?))) {
-                text += &format!("\n{}", section(&[name, entry], inner));
-            }
-        } else {
-            text += &format!("\n{}", section(&[name], table));
-        }
-    }
-    text
-}
-
-fn section(heading: &[&str], table: &Table) -> String {
-    let heading = Vec::from_iter(heading.iter().map(|name| key(name))).join(".");
-    format!("[{heading}]\n{}", table.iter().map(line).collect::<String>())
-}
-
-fn line((name, value): (&String, &Value)) -> String {
-    format!("{} = {value}\n", key(name))
-}
-
-/// `name`, in quotes if it needs them.
-fn key(name: &str) -> String {
-    let entry = Table::from_iter([(name.to_owned(), Value::Integer(0))]).to_string();
-    entry.trim_end().trim_end_matches("= 0").trim_end().to_owned()
+/// The TOML of `document`, with the homes as its first tables.
+fn text(document: &Table) -> String {
+    let mut entries = Vec::from_iter(document);
+    entries.sort_by_key(|(name, _)| *name != "homes");
+    toml_text(&IndexMap::<_, _>::from_iter(entries))
 }
 
 /// `text` as comment lines, whatever is in it.

@@ -3,12 +3,13 @@
 //! They sit behind the same seams as the built-in controller and auction, so their messages cross
 //! the same network and pass the same sites. `docs/protocol.md` describes the frames.
 //!
-//! ```no_run
+//! ```
 //! use gridwitness::{RunOptions, Scenario, outside::Venue};
 //!
 //! let scenario = Scenario::load("market-bid", &["participants.mine.role=controller".into()])?;
 //! let venue = Venue::for_one_run(0, |address| println!("join at {address}"));
-//! let summary = venue.simulation(&scenario, &RunOptions::default())?.run(None, |_| {})?;
+//! // Running it waits until `mine` has joined.
+//! let simulation = venue.simulation(&scenario, &RunOptions::default())?;
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 

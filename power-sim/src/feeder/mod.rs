@@ -4,18 +4,18 @@
 //! checks and factorises it once; after that, [`Feeder::solve`] allocates nothing. Quantities are
 //! in SI units, and a positive power is consumed.
 //!
-//! ```no_run
+//! ```
 //! use gridwitness_power_sim::feeder::{Complex, Control, Feeder, Model};
 //! use gridwitness_sim_core::Source;
 //!
-//! let model = Model::read("IEEE13Nodeckt.dss".as_ref(), Source::read)?;
+//! const SCRIPT: &str = "new circuit.lane basekv=4.16 bus1=yard
+//!                       new line.main bus1=yard bus2=farm length=1 units=km";
+//! let model = Model::read("lane.dss".as_ref(), |_| Ok(Source::new("lane.dss", SCRIPT)))?;
 //! let mut feeder = Feeder::prepare(&model)?;
-//! let charger = feeder.attach("675", Some(1))?;
-//! for kw in [0.0, 50.0, 150.0] {
-//!     feeder.set_outlet(charger, Complex::new(kw * 1e3, 0.0));
-//!     feeder.solve(Control::Regulate)?;
-//!     println!("{kw} kW: {:.4} pu", feeder.outlet_voltage(charger));
-//! }
+//! let charger = feeder.attach("farm", Some(1))?;
+//! feeder.set_outlet(charger, Complex::new(150e3, 0.0));
+//! feeder.solve(Control::Regulate)?;
+//! assert!((0.9..1.0).contains(&feeder.outlet_voltage(charger)));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 

@@ -1,4 +1,21 @@
 //! The `#[observe]` attribute and `Fields` derive. Use them through `gridwitness-sim-core`.
+//!
+//! ```
+//! use gridwitness_macros::observe;
+//!
+//! struct Hub(Vec<u32>);
+//!
+//! #[observe]
+//! impl Hub {
+//!     #[observe(id, queued: usize = self.0.len(), result)]
+//!     fn handle(&mut self, id: u32) -> bool {
+//!         self.0.push(id);
+//!         self.0.len() < 10
+//!     }
+//! }
+//!
+//! assert!(Hub(Vec::new()).handle(7));
+//! ```
 
 mod fields;
 mod observe;

@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use gridwitness::hunt::words::{self, time};
-use gridwitness::hunt::{Envelope, Finding, Hunt, Needs, Seen, Size, Tried};
-use gridwitness::report::PAGE;
+use crate::hunt::words::{self, time};
+use crate::hunt::{Envelope, Finding, Hunt, Needs, Seen, Size, Tried};
+use crate::report::PAGE;
 use gridwitness_sim_core::diagnostic::counted;
 use gridwitness_verifier::{Coverage, Verdict};
 

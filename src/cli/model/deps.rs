@@ -4,7 +4,7 @@ mod document;
 mod text;
 
 use clap::Args;
-use gridwitness::design;
+use crate::design;
 use gridwitness_model_check::Format;
 use gridwitness_model_check::assembly::{
     Arc, Assembly, Cycle, Dependences, Dispatch, Modes, Origin, Placement, PortId, Rates, Slice,

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use gridwitness::output::{Folder, Kind};
-use gridwitness::report;
+use crate::output::{Folder, Kind};
+use crate::report;
 use gridwitness_model_check::{Counterexample, Ending, Model};
 
 use crate::cli::report::Report;

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use clap::Args;
-use gridwitness::design;
+use crate::design;
 use gridwitness_model_check::{Bom, Format, maude};
 use gridwitness_sim_core::Diagnostic;
 use serde_json::json;

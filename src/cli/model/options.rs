@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use clap::Args;
-use gridwitness::design;
+use crate::design;
 use gridwitness_model_check as model_check;
 use gridwitness_model_check::net::Net;
 use gridwitness_model_check::{Claim, Limits, Model, Requirement, pnml, read_properties};

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use clap::Args;
-use gridwitness::design::bridge::{Bridge, TestMapping};
-use gridwitness::{MarketBid, report};
+use crate::design::bridge::{Bridge, TestMapping};
+use crate::{MarketBid, report};
 use gridwitness_model_check::{Findings, Model, Outcome};
 use gridwitness_sim_core::Diagnostic;
 

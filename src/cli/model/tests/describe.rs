@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use gridwitness::design::bridge::{Campaign, Test, Variant};
+use crate::design::bridge::{Campaign, Test, Variant};
 use gridwitness_sim_core::diagnostic::counted;
 use indexmap::IndexMap;
 use serde_json::{Value, json};
