@@ -24,9 +24,10 @@ fn counterexample<'a>(findings: &'a Findings, property: &str) -> Vec<&'a str> {
 fn every_file_in_models_is_built_in_and_well_typed() {
     let files = Builtin::ALL.iter().flat_map(|builtin| builtin.files);
     let folder = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/models")).unwrap();
-    assert_eq!(files.count(), folder.count());
+    let names = std::collections::BTreeSet::from_iter(files.map(|(name, _)| name));
+    assert_eq!(names.len(), folder.count());
     for name in Builtin::names() {
-        load(name, "").into_model().unwrap();
+        gridwitness::design::read(name, &[]).unwrap();
     }
 }
 
@@ -57,8 +58,7 @@ fn an_empty_coffee_machine_keeps_the_money_unless_it_awaits_the_brewer() {
     assert_eq!(failures(&findings), ["served_or_refunded", "exact_money"]);
     let steps = counterexample(&findings, "served_or_refunded");
     assert!(steps.contains(&"CoinHandler.change") && steps.contains(&"Brewer.alert"), "{steps:?}");
-    // A monitor cannot know that what is still owed will never come.
-    assert_eq!(monitored(load("coffee-machine", "customers=4 cups=0")), Verdict::Pending);
+    assert_eq!(monitored(load("coffee-machine", "customers=4 cups=0")), Verdict::Violated);
 
     let repaired = search(load("coffee-machine", "customers=2 cups=0 await_brewing=true"));
     assert_eq!(failures(&repaired), NONE);
