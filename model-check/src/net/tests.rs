@@ -109,7 +109,7 @@ fn a_fault_names_its_cause_and_its_line() {
 
 #[test]
 fn matching_and_unfolding_reach_the_same_markings() {
-    let net = net(include_str!("../../../models/philosophers.toml")).unwrap();
+    let net = net(include_str!("philosophers.toml")).unwrap();
     let [unfolded, matched] = [1024, 0].map(|few| {
         let mut system = NetSystem::unfolding(&net, few).unwrap();
         let mut states = IndexSet::from([system.initial().unwrap()]);
