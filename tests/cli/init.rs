@@ -50,3 +50,18 @@ fn an_unknown_name_gets_the_list() {
     assert_has(&desk.expect(2, "init scael").stderr, &["scale", "dropped-reply"]);
     assert!(desk.files(".").is_empty());
 }
+
+#[test]
+fn a_sweep_is_copied_and_validated() {
+    let desk = Desk::empty();
+    let next = "gridwitness sweep delay-vs-timeout.sweep.toml";
+    assert_has(&desk.expect(0, "init delay-vs-timeout").stdout, &[next]);
+    let copy = desk.json(0, "validate delay-vs-timeout.sweep.toml");
+    assert_eq!(copy, desk.json(0, "validate delay-vs-timeout"));
+    assert_eq!(copy["cases"], 60);
+    let fixed = desk.expect(0, "validate delay-vs-timeout --set controller.response_timeout=30s");
+    assert_has(&fixed.stdout, &["is a valid sweep: 12 cases"]);
+
+    desk.write("grid.toml", "[vary]\ncontroller.on_timeot = 'wait,rebid'\n");
+    assert_has(&desk.expect(2, "validate grid.toml").stderr, &["grid.toml:2", "`on_timeout`"]);
+}

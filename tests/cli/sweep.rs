@@ -142,3 +142,14 @@ fn a_sweep_file_is_read_from_its_own_folder() {
         assert!(error["file"] == "study/bad.toml" && error["line"] == line, "{wrong}: {error}");
     }
 }
+
+#[test]
+fn a_federation_is_refused_before_any_case() {
+    let desk = Desk::empty();
+    desk.write("joined.toml", [super::SMALL, "[helics]\nbroker = '127.0.0.1'\n"].concat());
+    for line in ["sweep joined.toml --seeds 2", "sweep joined.toml --case 0"] {
+        assert_has(&desk.expect(2, line).stderr, &["joined.toml:5", "runs only once"]);
+    }
+    assert!(!desk.path("results").exists());
+    desk.expect(0, "sweep joined.toml --set helics={}");
+}
