@@ -13,7 +13,7 @@ const ENDS: [(&str, &str); 2] = [("send", "Controller"), ("receive", "AuctionHou
 fn checker() -> Checker {
     let diagram = Source::new("bid.puml", "@startuml\nController ->> AuctionHouse : Bid\n@enduml");
     let automaton = Automaton::compile(&Diagram::parse(&diagram).unwrap()).unwrap();
-    let options = Options { within: Duration::from_secs(300), ..Options::default() };
+    let options = Options::default().with_within(Duration::from_secs(300));
     Checker::ready_made(&[], vec![("bid".to_owned(), automaton.into())], &options).unwrap()
 }
 

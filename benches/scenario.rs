@@ -29,7 +29,9 @@ fn main() {
                 vec![format!("homes.city.count={homes}"), format!("duration={}min", 5 * rounds)];
             overrides.extend(settings.iter().map(ToString::to_string));
             let scenario = Scenario::load("scale", &overrides).unwrap();
-            let options = RunOptions { verify: verdict != Verdict::Unchecked, threads };
+            let options = RunOptions::default()
+                .with_verify(verdict != Verdict::Unchecked)
+                .with_threads(threads);
             group.bench_function(BenchmarkId::new(name, homes), |bencher| {
                 bencher.iter_batched(
                     || Simulation::<MarketBid>::new(&scenario, &options).unwrap(),

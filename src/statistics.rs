@@ -17,7 +17,7 @@ pub struct Interval {
 
 impl Interval {
     /// Whether all of it lies on one side of zero.
-    pub fn excludes_zero(&self) -> bool {
+    pub(crate) fn excludes_zero(&self) -> bool {
         self.low > 0.0 || self.high < 0.0
     }
 }

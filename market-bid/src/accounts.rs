@@ -6,6 +6,7 @@ use gridwitness_sim_core::{HostRange, PerHost, SimTime};
 
 /// One home's totals so far.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[doc(hidden)]
 pub struct Account {
     /// The energy that it has been billed for, base load included, in joules.
     pub energy: f64,
@@ -19,6 +20,7 @@ pub struct Account {
 
 /// Settlement. It reads the meters directly: a home pays the price whether or not it heard it.
 #[derive(Clone, Debug)]
+#[doc(hidden)]
 pub struct Accounts {
     accounts: PerHost<Account>,
     settled: SimTime,

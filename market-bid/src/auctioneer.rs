@@ -27,6 +27,7 @@ pub trait Auctioneer {
 
 /// What a round depends on beside the homes' bids, as it stood when the round began.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub struct Conditions {
     /// The load that nobody bids for. It enters the book at the price cap.
     pub unresponsive: Power,
@@ -62,6 +63,7 @@ pub enum Party {
 
 /// A bid that has reached the auction.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Bid {
     /// Who sent it.
     pub home: HostId,

@@ -30,6 +30,7 @@ impl Order {
 
 /// How supply met demand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum ClearingType {
     /// Nothing was traded.
     Null,

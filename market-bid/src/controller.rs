@@ -23,6 +23,7 @@ pub trait Controller {
 
 /// Something that happened to a home.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum Input {
     /// A round begins. The home's timer, if set, has been cancelled.
     RoundStart {
@@ -52,6 +53,7 @@ pub enum Input {
 
 /// Something that a home does, at the same instant.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum Action {
     /// Sends a bid.
     Bid {

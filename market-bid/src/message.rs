@@ -18,6 +18,7 @@ pub struct Quote {
 
 /// The two messages of the market. A reply repeats the round and attempt of its bid.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum MarketMessage {
     /// From a home to the auction.
     Bid {

@@ -20,6 +20,7 @@ const PRICE_LIMIT: f64 = 1e9;
 /// Everything that a scenario says about the market and its bidders.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Settings {
     /// Groups of homes, by name.
     pub homes: IndexMap<String, Bidding>,
@@ -34,6 +35,7 @@ pub struct Settings {
 /// The market's keys of `[record]`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct MarketRecord {
     /// Whether to write every round's book of orders.
     pub bids: bool,
@@ -42,6 +44,7 @@ pub struct MarketRecord {
 /// How the homes of one group trade comfort for price. Heating mirrors cooling.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Bidding {
     /// How far a low price may lower the cooling setpoint; zero or below.
     pub range_low: Distribution<TemperatureDifference>,
@@ -73,6 +76,7 @@ impl Default for Bidding {
 /// The `[controller]` table.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct ControllerSettings {
     /// If false, homes send nothing and keep their base setpoints.
     pub enabled: bool,
@@ -106,6 +110,7 @@ impl Default for ControllerSettings {
 /// What a controller does about a late reply.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum OnTimeout {
     /// Keeps waiting, and applies the reply if its round is still current.
     Wait,
@@ -120,6 +125,7 @@ pub enum OnTimeout {
 /// What a controller does when a round's reply has not come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum WithoutReply {
     /// Keeps the setpoint of the last price that it heard.
     Keep,
@@ -130,6 +136,7 @@ pub enum WithoutReply {
 /// What the auction does when a home's bid has not come in time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum WithoutBid {
     /// Leaves the home out of the book.
     Exclude,
@@ -140,6 +147,7 @@ pub enum WithoutBid {
 /// The `[market]` table. Prices are per kWh.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct MarketSettings {
     /// The time from one round to the next.
     pub period: Duration,
@@ -198,6 +206,7 @@ impl Default for MarketSettings {
 /// How the auction answers the bids that came in time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum ReplyMode {
     /// One message to each bidder.
     Unicast,
@@ -207,6 +216,7 @@ pub enum ReplyMode {
 
 /// One step of the supply curve.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
 pub struct SupplyStep {
     /// The least that the seller accepts.
     pub price: f64,
@@ -224,6 +234,7 @@ fn is_nothing(power: &Power) -> bool {
 
 impl Settings {
     /// Refuses values that no market can run on.
+    #[doc(hidden)]
     pub fn check(&self) -> Result<(), Invalid> {
         self.market.check().map_err(|invalid| invalid.under("market"))?;
         for (name, group) in &self.homes {

@@ -53,6 +53,7 @@ pub trait Transport<M> {
 
 /// Why time cannot advance.
 #[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
 pub enum CoordinationError {
     /// A federate gave up.
     #[error("`{federate}` failed at {at}: {cause}")]

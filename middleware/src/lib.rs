@@ -26,6 +26,7 @@
 mod coordinator;
 mod directory;
 mod message;
+#[doc(hidden)]
 pub mod outside;
 mod port;
 

@@ -26,6 +26,7 @@ pub trait Message: Fields + Copy + 'static {
 
 /// Where a message is going.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Destination {
     /// To one endpoint.
     Host(HostId),

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 /// The parts of a model that can never move again.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Knot {
     /// A shortest cycle of them, each waiting for the next, and the last for the first. It is empty
     /// if they only wait for parts that have finished.
@@ -23,6 +24,7 @@ pub struct Knot {
 
 /// What one part waits for.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Wait {
     /// The part.
     pub component: String,

@@ -33,19 +33,26 @@
 //! # Ok::<(), gridwitness_sim_core::Diagnostic>(())
 //! ```
 
+#[doc(hidden)]
 pub mod assembly;
-pub mod chart;
 mod bom;
+#[doc(hidden)]
+pub mod chart;
 mod check;
+#[doc(hidden)]
 pub mod composition;
 pub mod counterexample;
 mod deadlock;
 mod form;
+#[doc(hidden)]
 pub mod generate;
 mod ltl;
+#[doc(hidden)]
 pub mod maude;
 mod model;
+#[doc(hidden)]
 pub mod net;
+#[doc(hidden)]
 pub mod pnml;
 mod read;
 mod requirement;

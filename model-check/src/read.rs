@@ -15,6 +15,7 @@ pub type Opener<'a> = &'a dyn Fn(&str) -> Result<Source, Diagnostic>;
 
 /// The kinds of file that hold a model.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[doc(hidden)]
 pub enum Format {
     /// A net or an architecture, in TOML.
     Toml,
@@ -72,6 +73,7 @@ impl Format {
 
 /// A net with its requirements, whichever kind of file it came from.
 #[derive(Clone, Debug)]
+#[doc(hidden)]
 pub struct Design {
     /// What it is called.
     pub name: String,

@@ -16,15 +16,16 @@ const MAX_INSTANCES: usize = 10_000;
 
 /// A named claim about a model.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Requirement {
     /// Its name, or its id in a formula file.
     pub name: String,
     /// What is claimed of the formula.
     pub claim: Claim,
     /// The parts that `for each` names. The claim is made for each value in their domains.
-    pub parts: Vec<String>,
+    pub(crate) parts: Vec<String>,
     /// The formula. As in a run, one with no future operator is claimed of every position.
-    pub formula: Formula,
+    pub(crate) formula: Formula,
     /// The file that holds its text, where, and that text.
     written: Option<(Source, Range<usize>, String)>,
 }
@@ -32,6 +33,7 @@ pub struct Requirement {
 /// What a [`Requirement`] says of its formula.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Claim {
     /// Every run satisfies it.
     EveryRun,
@@ -113,6 +115,7 @@ impl Requirement {
 }
 
 /// The `[properties]` of a TOML file, whose other keys are left alone.
+#[doc(hidden)]
 pub fn read_properties(source: &Source) -> Result<Vec<Requirement>, Diagnostic> {
     let properties = Table::parse(source)?.entries().find(|(key, _)| key.text == "properties");
     properties.map_or(Ok(Vec::new()), |(_, table)| read_table(&table.table()?))

@@ -245,7 +245,7 @@ fn breakdown(text: &str, settings: &str, part: &str) -> String {
     let findings = search(&format!("{text}\n[properties]\nit = 'always true'"), settings);
     assert_eq!((findings.outcome(), findings.limit), (Outcome::Violated, Some(Limit::Model)));
     assert_eq!(findings.properties[0].outcome, Outcome::Inconclusive);
-    let walks = Walks { runs: 10, steps: 1000, seed: 1 };
+    let walks = Walks::default().with_runs(10).with_steps(1000).with_seed(1);
     assert!(simulate(&mut read(text, settings).unwrap(), &walks, unwatched).unwrap().deadlocks > 0);
     findings.deadlock.unwrap().last_state()[part].to_owned()
 }

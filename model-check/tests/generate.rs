@@ -153,7 +153,7 @@ properties.there = { reachable = "{at(far)}" }
 fn count(coverage: Coverage, far: i64, states: usize, most: usize) -> Suite {
     let overrides = [format!("constants.far={far}")];
     let mut model = Model::read(&Source::new("counter.toml", COUNTER), &overrides).unwrap();
-    let limits = Limits { states, ..Limits::default() };
+    let limits = Limits::default().with_states(states);
     Suite::generate(&mut model, coverage, &limits, most, unwatched).unwrap()
 }
 
@@ -192,7 +192,7 @@ fn a_limit_is_never_taken_for_full_coverage() {
 #[test]
 fn depth_coverage_stops_at_the_depth_limit() {
     let mut model = Model::read(&Source::new("counter.toml", COUNTER), &[]).unwrap();
-    let limits = Limits { depth: Some(2), ..Limits::default() };
+    let limits = Limits::default().with_depth(Some(2));
     let suite = Suite::generate(&mut model, Coverage::Depth(5), &limits, 9, unwatched).unwrap();
     assert_eq!(
         (lengths(&suite), suite.shortfall),

@@ -6,6 +6,7 @@ use crate::{DropCause, Latency};
 
 /// The account of all packets: `sent == delivered + dropped + in_flight` at every moment.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
 pub struct Counts {
     /// Packets sent. Each recipient of a multicast counts, and so does each duplicate.
     pub sent: u64,
@@ -21,6 +22,7 @@ pub struct Counts {
 
 /// How many packets were dropped for each [`DropCause`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Drops {
     /// By full queues.
     pub queue_full: u64,
@@ -49,6 +51,7 @@ impl Drops {
 
 /// What the reliable transport has sent besides each message's first transmission.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Repairs {
     /// Messages sent again after a timeout.
     pub retransmissions: u64,

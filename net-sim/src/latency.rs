@@ -18,6 +18,7 @@ pub struct Latency {
 
 /// The packets of one kind that were delivered in some stretch of time.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Lap {
     total_nanos: u128,
     /// How many there were.

@@ -27,6 +27,7 @@ pub struct Packet<P> {
 
 /// A packet that reached a recipient.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Delivery<P> {
     /// The sender.
     pub from: HostId,
@@ -38,6 +39,7 @@ pub struct Delivery<P> {
 
 /// A packet that will never reach a recipient.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Dropped<P> {
     /// The delivery that did not happen.
     pub packet: Delivery<P>,
@@ -51,6 +53,7 @@ pub struct Dropped<P> {
 
 /// Why a packet was dropped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum DropCause {
     /// It found a link's queue full.
     QueueFull,

@@ -43,6 +43,7 @@ impl ProfileId {
 
 /// Why a topology cannot be routed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
 pub enum TopologyError {
     /// No path joins these two nodes.
     #[error("no path joins nodes {} and {}", .0.0, .1.0)]

@@ -7,6 +7,7 @@ use crate::DropCause;
 /// What one direction of a link did with the frames that it was offered. Background traffic is not
 /// among them, and a multicast frame is one frame.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Usage {
     /// The frames that it took, whether or not they then arrived.
     pub frames: u64,
@@ -65,6 +66,7 @@ impl Usage {
 
 /// One direction of a link, by name.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct LinkReport {
     /// The link's name.
     pub link: String,

@@ -162,15 +162,13 @@ fn random_graph(nodes: u32, scale: u32, dice: &mut Dice) -> (Network<u64>, Model
     hosts.add_group("node", nodes);
     let (mut topology, mut model) = (Topology::new(&hosts, seed), Model::default());
     let profiles = Vec::from_iter((0..=dice.below(5)).map(|_| {
-        let settings = LinkSettings {
-            // 100 bytes take 1, 2 or 4 ns.
-            rate: DataRate(dice.pick(&[8e11, 4e11, 2e11])),
-            delay: Duration::from_nanos(dice.pick(&[0, 1, 2, 4, 8])),
-            jitter: Duration::from_nanos(dice.pick(&[0, 0, 0, 4 * u64::from(scale)])),
-            loss: dice.pick(&[0.0, 0.0, 0.0, 0.1]),
-            queue: dice.pick(&[None, Some(0), Some(1), Some(2), Some(6)]).map(|n| n * scale),
-            ..LinkSettings::new(DataRate(1.0), Duration::ZERO)
-        };
+        let mut settings = LinkSettings::new(DataRate(1.0), Duration::ZERO);
+        // 100 bytes take 1, 2 or 4 ns.
+        settings.rate = DataRate(dice.pick(&[8e11, 4e11, 2e11]));
+        settings.delay = Duration::from_nanos(dice.pick(&[0, 1, 2, 4, 8]));
+        settings.jitter = Duration::from_nanos(dice.pick(&[0, 0, 0, 4 * u64::from(scale)]));
+        settings.loss = dice.pick(&[0.0, 0.0, 0.0, 0.1]);
+        settings.queue = dice.pick(&[None, Some(0), Some(1), Some(2), Some(6)]).map(|n| n * scale);
         (settings, topology.add_profile(&settings).unwrap())
     }));
     for link in 1..nodes + dice.pick(&[0, 0, 1, 4]) {

@@ -33,6 +33,7 @@ impl Sky {
 
 /// The module that changes the weather, in the presync pass.
 #[derive(Clone, Copy, Debug)]
+#[doc(hidden)]
 pub struct Climate;
 
 impl<S: AsMut<Homes>> Module<S> for Climate {

@@ -335,9 +335,11 @@ pub(crate) fn sample<Q: Quantity>(
 
 impl HomeGroup {
     /// How many homes a group has that gives neither `count` nor `table`.
+    #[doc(hidden)]
     pub const DEFAULT_COUNT: u32 = 30;
 
     /// Refuses any setting that is impossible by itself.
+    #[doc(hidden)]
     pub fn check(&self) -> Result<(), Invalid> {
         self.check_distributions()?;
         let polls = self.poll_interval >= SHORTEST_POLL;
@@ -348,6 +350,7 @@ impl HomeGroup {
     /// begins at `start`. Fails if the values drawn do not fit together.
     ///
     /// The table and schedules are left out: [`Population`](crate::Population) reads those.
+    #[doc(hidden)]
     pub fn draw(
         &self,
         name: &str,

@@ -105,11 +105,13 @@ impl Homes {
     }
 
     /// Puts the homes on a feeder. Call it before [`Self::modules`].
+    #[doc(hidden)]
     pub fn connect(&mut self, grid: Grid) {
         self.grid = Some(Box::new(grid));
     }
 
     /// The feeder that the homes are on, if any.
+    #[doc(hidden)]
     pub fn grid(&self) -> Option<&Grid> {
         self.grid.as_deref()
     }

@@ -40,6 +40,7 @@ impl Gains {
 /// The module that sets a house on a new course when the weather, its equipment or its base load changes, in the
 /// presync pass. In between, a house costs nothing.
 #[derive(Clone, Copy, Debug)]
+#[doc(hidden)]
 pub struct House;
 
 impl<S: AsMut<Homes>> Module<S> for House {

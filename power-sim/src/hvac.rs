@@ -18,6 +18,7 @@ pub enum Mode {
 
 /// What a home's equipment is doing.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Operation {
     /// Nothing, and the fan is still.
     #[default]
@@ -138,6 +139,7 @@ impl Heater {
 
 /// The module that turns [`Homes::operation`] and the weather into power and heat, in the presync pass.
 #[derive(Clone, Copy, Debug)]
+#[doc(hidden)]
 pub struct Hvac;
 
 impl<S: AsMut<Homes>> Module<S> for Hvac {

@@ -30,7 +30,9 @@ mod drawn;
 pub mod engine;
 mod envelope;
 pub mod feeder;
+#[doc(hidden)]
 pub mod glm;
+#[doc(hidden)]
 pub mod grid;
 mod group;
 mod home;

@@ -83,6 +83,7 @@ impl Homes {
     }
 
     /// Moves the base setpoints that are given, and the steered ones with them.
+    #[doc(hidden)]
     pub fn reschedule(
         &mut self,
         home: HostId,

@@ -115,6 +115,7 @@ impl Homes {
 
     /// Switches a home's equipment, as the [`Thermostat`] does, or a module that stands in for it.
     #[inline]
+    #[doc(hidden)]
     pub fn operate(&mut self, home: HostId, operation: Operation, tick: &mut Tick<'_>) {
         self.operations.set(home, operation, tick);
         self.running.set(home, operation != Operation::Off, tick);
@@ -137,6 +138,7 @@ impl Homes {
 /// takes over further below, until heating stops. Nothing switches within the minimum cycle time
 /// of the last switch.
 #[derive(Clone, Copy, Debug)]
+#[doc(hidden)]
 pub struct Thermostat;
 
 impl<S: AsMut<Homes> + AsRef<Homes>> Module<S> for Thermostat {

@@ -150,6 +150,7 @@ impl Diagnostic {
     }
 
     /// Fails with the first of `faults`, which carries the others, unless there are none.
+    #[doc(hidden)]
     pub fn gather(faults: impl IntoIterator<Item = Self>) -> Result<(), Self> {
         let mut faults = faults.into_iter();
         let Some(mut first) = faults.next() else { return Ok(()) };
@@ -282,6 +283,7 @@ impl fmt::Display for Invalid {
 impl std::error::Error for Invalid {}
 
 /// The one of `known` that `unknown` is likely to be a slip for.
+#[doc(hidden)]
 pub fn nearest<S: AsRef<str>>(unknown: &str, known: impl IntoIterator<Item = S>) -> Option<S> {
     const ALIKE: f64 = 0.55;
     let unknown = (unknown.len() <= SLIP_LIMIT).then(|| unknown.to_lowercase())?;
@@ -294,6 +296,7 @@ pub fn nearest<S: AsRef<str>>(unknown: &str, known: impl IntoIterator<Item = S>)
 }
 
 /// The remedy for an unknown name: the nearest of `known`, or else the list of them.
+#[doc(hidden)]
 pub fn suggest(unknown: &str, known: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     const LISTED: usize = 30;
     let known: Vec<_> = known.into_iter().collect();
@@ -310,6 +313,7 @@ pub fn suggest(unknown: &str, known: impl IntoIterator<Item = impl AsRef<str>>) 
 }
 
 /// `count` and `noun`, as in "1 home" or "30 homes".
+#[doc(hidden)]
 pub fn counted(count: impl ToString, noun: &str) -> String {
     let count = count.to_string();
     format!("{count} {noun}{}", if count == "1" { "" } else { "s" })

@@ -143,6 +143,7 @@ impl Hosts {
     }
 
     /// The names in brief, such as `suburb-0 to suburb-29, auction`, for error messages.
+    #[doc(hidden)]
     pub fn outline(&self) -> String {
         const SHOWN: usize = 8;
         let named = self.entries.iter().filter(|entry| !entry.hosts.is_empty());
@@ -192,7 +193,7 @@ impl<T> PerHost<T> {
 
     /// The value of `host`, if it has one.
     #[inline]
-    pub fn get(&self, host: HostId) -> Option<&T> {
+    pub(crate) fn get(&self, host: HostId) -> Option<&T> {
         self.values.get(host.0.wrapping_sub(self.first) as usize)
     }
 

@@ -18,6 +18,7 @@ pub struct FilePath(pub PathBuf);
 
 impl FilePath {
     /// The `format` of a path in a JSON schema.
+    #[doc(hidden)]
     pub const FORMAT: &str = "path";
 }
 
@@ -41,6 +42,7 @@ impl schemars::JsonSchema for FilePath {
 
 /// What a model needs to make sense of its settings.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub struct Inputs {
     /// When the run begins, in the site's standard time.
     pub start: DateTime,
@@ -56,6 +58,18 @@ impl Inputs {
     /// For a run whose files are all on disk, at a site whose offset from UTC is not known.
     pub fn new(start: DateTime, duration: Duration) -> Self {
         Self { start, duration, utc_offset: None, open: Source::read }
+    }
+
+    /// Sets [`utc_offset`](Self::utc_offset).
+    #[must_use]
+    pub fn with_utc_offset(self, utc_offset: Option<Offset>) -> Self {
+        Self { utc_offset, ..self }
+    }
+
+    /// Sets [`open`](Self::open).
+    #[must_use]
+    pub fn with_open(self, open: fn(&Path) -> Result<Source, Diagnostic>) -> Self {
+        Self { open, ..self }
     }
 
     /// Reads the file that the setting `key` names. If there is none, the fault is the setting's.

@@ -25,6 +25,7 @@ pub mod quantity;
 mod queue;
 pub mod random;
 pub mod series;
+#[doc(hidden)]
 pub mod table;
 mod text;
 mod time;

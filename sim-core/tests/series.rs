@@ -15,11 +15,9 @@ fn hour(hours: u64) -> SimTime {
 
 /// Two hours, eight behind UTC, in which the path of a file is its text.
 fn inputs(start: DateTime) -> Inputs {
-    Inputs {
-        open: |path: &Path| Ok(Source::new("file.csv", path.to_str().unwrap())),
-        utc_offset: Some(jiff::tz::offset(-8)),
-        ..Inputs::new(start, Duration::from_secs(7200))
-    }
+    Inputs::new(start, Duration::from_secs(7200))
+        .with_open(|path: &Path| Ok(Source::new("file.csv", path.to_str().unwrap())))
+        .with_utc_offset(Some(jiff::tz::offset(-8)))
 }
 
 fn load(keys: &str, inputs: &Inputs) -> Result<Series<f64>, Invalid> {
@@ -59,7 +57,7 @@ fn another_offset_from_utc_is_aligned_by_instant() {
         "time,v\n2026-07-21 07:00-07:00,1\n2026-07-21 20:30+05:30,2",
     ] {
         assert_eq!(first_hours(&file(table), START), [1.0, 2.0], "{table}");
-        let unplaced = Inputs { utc_offset: None, ..inputs(START) };
+        let unplaced = inputs(START).with_utc_offset(None);
         assert!(load(&file(table), &unplaced).unwrap_err().help.contains("utc_offset"));
     }
 }

@@ -43,7 +43,7 @@ pub trait Application: Sized {
     /// of checks, and the default interval of recorders.
     fn period(settings: &Self::Settings) -> Result<Duration, Invalid>;
 
-    /// Which delays it must survive. That is what a [hunt](crate::hunt) tries by default.
+    /// Which delays it must survive. That is what a hunt tries by default.
     fn tolerance(_settings: &Self::Settings) -> Tolerance {
         Tolerance { messages: Self::Message::KINDS, waiting: Duration::ZERO }
     }

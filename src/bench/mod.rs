@@ -20,11 +20,11 @@ use ratio::{Ratio, geometric_mean};
 use turns::{Pace, Timing};
 
 /// The fewest repeats that give an interval.
-pub const LEAST_REPEATS: u32 = 2;
+pub(crate) const LEAST_REPEATS: u32 = 2;
 
 /// Why nothing was measured.
 #[derive(Debug, thiserror::Error)]
-pub enum BenchError {
+pub(crate) enum BenchError {
     /// The scenario, or the number of repeats, is at fault.
     #[error(transparent)]
     Input(#[from] Diagnostic),
@@ -38,56 +38,56 @@ pub enum BenchError {
 
 /// What [`measure`] found.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Measurement {
+pub(crate) struct Measurement {
     /// The seed of every run.
-    pub seed: u64,
+    pub(crate) seed: u64,
     /// How many homes were simulated.
-    pub homes: u32,
+    pub(crate) homes: u32,
     /// How many rounds began.
-    pub rounds: u64,
+    pub(crate) rounds: u64,
     /// The digest that every run gave, checked or not.
-    pub digest: String,
+    pub(crate) digest: String,
     /// How many samples were taken of each way to run.
-    pub repeats: u32,
+    pub(crate) repeats: u32,
     /// How many runs make up a sample.
-    pub runs_per_sample: u32,
+    pub(crate) runs_per_sample: u32,
     /// Whether a run, or even a whole sample, is too short to trust.
-    pub too_short: bool,
+    pub(crate) too_short: bool,
     /// The CPU time of one unchecked run.
-    pub unchecked_s: f64,
+    pub(crate) unchecked_s: f64,
     /// The cost of all checks together.
-    pub overhead: Overhead,
+    pub(crate) overhead: Overhead,
     /// The cost of each when it is the only one.
-    pub checks: Vec<CheckCost>,
+    pub(crate) checks: Vec<CheckCost>,
 }
 
 /// The cost of one check alone.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct CheckCost {
+pub(crate) struct CheckCost {
     /// Its name in the scenario.
-    pub name: String,
+    pub(crate) name: String,
     /// What it showed.
-    pub verdict: Verdict,
+    pub(crate) verdict: Verdict,
     /// What it adds to an unchecked run.
     #[serde(flatten)]
-    pub overhead: Overhead,
+    pub(crate) overhead: Overhead,
 }
 
 /// What checking adds to an unchecked run. Noise can make it negative.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-pub struct Overhead {
+pub(crate) struct Overhead {
     /// The CPU time of one checked run.
-    pub checked_s: f64,
+    pub(crate) checked_s: f64,
     /// The added time, as a percentage of the unchecked time.
-    pub percent: f64,
+    pub(crate) percent: f64,
     /// The 95% confidence interval of that.
-    pub interval_percent: [f64; 2],
+    pub(crate) interval_percent: [f64; 2],
     /// Whether zero is in the interval, so that no cost was shown.
-    pub includes_zero: bool,
+    pub(crate) includes_zero: bool,
     /// The events that the checks saw in one run.
-    pub events: u64,
+    pub(crate) events: u64,
     /// The added time for each, if there were any.
-    pub ns_per_event: Option<f64>,
+    pub(crate) ns_per_event: Option<f64>,
 }
 
 impl Overhead {
@@ -108,7 +108,7 @@ impl Overhead {
 
 /// Times `scenario` with and without its checks, `repeats` times after a warm-up. `progress` is
 /// told how many of the repeats are done, as a share from 0 to 1.
-pub fn measure<A: Application>(
+pub(crate) fn measure<A: Application>(
     scenario: &Scenario<A::Settings>,
     repeats: u32,
     mut progress: impl FnMut(f64),

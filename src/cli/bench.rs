@@ -2,9 +2,9 @@
 
 use std::io::{self, Write};
 
-use clap::Args;
 use crate::MarketBid;
 use crate::bench::{self, LEAST_REPEATS, Measurement, Overhead};
+use clap::Args;
 use gridwitness_sim_core::diagnostic::counted;
 use serde_json::json;
 

@@ -65,11 +65,10 @@ pub(super) struct Check {
 impl Check {
     pub(super) fn execute(self) -> Result<Report, Failure> {
         let checks = specifications(&self.diagram, &self.property, &self.tester)?;
-        let options = Options {
-            within: self.within.unwrap_or(USUAL_WITHIN),
-            hide: self.hide.clone(),
-            skip_partial: self.skip_partial,
-        };
+        let options = Options::default()
+            .with_within(self.within.unwrap_or(USUAL_WITHIN))
+            .with_hide(self.hide.clone())
+            .with_skip_partial(self.skip_partial);
         let (mut checker, mut layout) = match &self.mapping {
             Some(path) => {
                 let mapping = LogMapping::parse(&Source::read(path)?)?;

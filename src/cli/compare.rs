@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use clap::Args;
 use crate::compare::{self, ARMS, Comparison, Files, Metric, RISK, Side};
 use crate::scenario::Origin;
 use crate::statistics::Interval;
 use crate::study::Seeds;
 use crate::{Application, MarketBid, report};
+use clap::Args;
 use gridwitness_sim_core::Diagnostic;
 use gridwitness_sim_core::diagnostic::counted;
 use gridwitness_verifier::Verdict;

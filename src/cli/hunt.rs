@@ -5,11 +5,11 @@ mod describe;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use clap::Args;
 use crate::hunt::{self, Finding};
 use crate::output::{Folder, Kind};
 use crate::outside::Venue;
 use crate::{MarketBid, RunOptions, report};
+use clap::Args;
 use gridwitness_sim_core::{Diagnostic, Duration};
 
 use super::MarketScenario;

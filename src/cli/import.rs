@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use clap::Args;
 use crate::import::Import;
+use clap::Args;
 use gridwitness_power_sim::glm::{Effect, Omission};
 use gridwitness_sim_core::Diagnostic;
 use gridwitness_sim_core::diagnostic::counted;

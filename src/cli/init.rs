@@ -3,10 +3,10 @@
 use std::fs::{self, File};
 use std::io::{self, Write};
 
-use clap::Args;
-use clap::builder::PossibleValuesParser;
 use crate::scenario::Builtin;
 use crate::{design, sweep};
+use clap::Args;
+use clap::builder::PossibleValuesParser;
 use gridwitness_sim_core::Diagnostic;
 use serde_json::json;
 

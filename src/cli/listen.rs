@@ -3,8 +3,8 @@
 use std::io::{self, Write};
 use std::net::SocketAddr;
 
-use clap::Args;
 use crate::outside::Venue;
+use clap::Args;
 use gridwitness_sim_core::Diagnostic;
 
 use super::MarketScenario;

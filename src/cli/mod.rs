@@ -24,9 +24,9 @@ mod watch;
 
 use std::process::ExitCode;
 
-use clap::{Args, Parser, Subcommand};
 use crate::scenario::Scenario;
 use crate::{Application, MarketBid};
+use clap::{Args, Parser, Subcommand};
 
 use report::{Failure, Report};
 

@@ -101,6 +101,7 @@ impl From<ReadError> for Failure {
         match error {
             ReadError::Input(diagnostic) => diagnostic.into(),
             ReadError::Io(error) => error.into(),
+            other => Diagnostic::new(other.to_string()).into(),
         }
     }
 }

@@ -3,11 +3,11 @@
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
-use clap::Args;
 use crate::output::Folder;
 use crate::report::{PAGE, command_line};
 use crate::simulation::{Partial, Traffic};
 use crate::{MarketSummary, RunError, RunOptions, Summary};
+use clap::Args;
 use gridwitness_sim_core::Diagnostic;
 use gridwitness_sim_core::diagnostic::counted;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};

@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use clap::Args;
 use crate::simulation::CheckPlan;
 use crate::{MarketBid, RunOptions, Simulation};
+use clap::Args;
 use gridwitness_sim_core::diagnostic::counted;
 use gridwitness_sim_core::observe::{FieldKind, Site};
 use gridwitness_sim_core::{Diagnostic, Source};

@@ -1,8 +1,8 @@
 //! The options that `compare` and `sweep` share.
 
-use clap::Args;
 use crate::report::command_line;
 use crate::study::Seeds;
+use clap::Args;
 
 use super::Overrides;
 use super::listen::Listen;

@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use clap::Args;
 use crate::study::Seeds;
 use crate::sweep::{Journal, Overview, Plan, Shard, Sweep};
 use crate::{MarketBid, report};
+use clap::Args;
 use gridwitness_sim_core::Diagnostic;
 use gridwitness_sim_core::diagnostic::counted;
 use gridwitness_verifier::Verdict;

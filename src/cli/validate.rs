@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use clap::Args;
 use crate::sweep::{self, Plan, Sweep};
 use crate::{MarketBid, RunOptions, Simulation, design};
+use clap::Args;
 use gridwitness_model_check::Format;
 use gridwitness_power_sim::feeder::{Feeder, Model};
 use gridwitness_sim_core::diagnostic::counted;

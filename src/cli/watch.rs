@@ -4,8 +4,8 @@ use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 
-use clap::{ArgGroup, Args};
 use crate::helics::{self, CoreType, Counts, HelicsError, HelicsSettings, Watched};
+use clap::{ArgGroup, Args};
 use gridwitness_sim_core::diagnostic::counted;
 use gridwitness_sim_core::{Diagnostic, Duration, SimTime, Source};
 use gridwitness_verifier::Verdict;
@@ -111,7 +111,8 @@ impl Watch {
 
     fn checker(&self) -> Result<Option<Checker>, Diagnostic> {
         let (within, hide) = (self.within.unwrap_or(USUAL_WITHIN), self.hide.clone());
-        let options = Options { within, hide, skip_partial: false };
+        let options =
+            Options::default().with_within(within).with_hide(hide).with_skip_partial(false);
         let checks = specifications(&self.diagram, &self.property, &self.tester)?;
         match &self.mapping {
             Some(path) => {

@@ -19,7 +19,7 @@ pub struct Files(Folder);
 
 impl Files {
     /// Takes the folder before the runs, so that a bad choice is refused before the wait.
-    pub fn reserve(path: &Path) -> io::Result<Self> {
+    pub(crate) fn reserve(path: &Path) -> io::Result<Self> {
         let folder = Folder::create_for(Kind::Comparison, path)?;
         [DOCUMENT, RUNS, HOMES, SERIES, PAGE]
             .into_iter()
@@ -28,7 +28,7 @@ impl Files {
     }
 
     /// Stages every file, and leaves the folder to be committed.
-    pub fn stage(self, comparison: &Comparison) -> io::Result<Folder> {
+    pub(crate) fn stage(self, comparison: &Comparison) -> io::Result<Folder> {
         let mut folder = self.0;
         runs(comparison, &mut folder)?;
         homes(comparison, &mut folder)?;

@@ -40,15 +40,16 @@ use crate::{Application, Scenario};
 pub use files::Files;
 pub use homes::{HomeMetric, PerHome};
 pub use metrics::Metric;
-pub use paired::{Difference, RISK};
+pub use paired::Difference;
+pub(crate) use paired::RISK;
 use series::Series;
 
 /// The fewest seeds. Two equal counts would too often pass for a difference with no spread.
-pub const LEAST_SEEDS: usize = 3;
+pub(crate) const LEAST_SEEDS: usize = 3;
 /// How much the placebo adds to A's `nudge`.
-pub const PLACEBO: TemperatureDifference = TemperatureDifference(0.001);
+pub(crate) const PLACEBO: TemperatureDifference = TemperatureDifference(0.001);
 /// The three runs of each seed.
-pub const ARMS: [&str; 3] = ["a", "b", "placebo"];
+pub(crate) const ARMS: [&str; 3] = ["a", "b", "placebo"];
 
 /// The version of the layout of `compare.json`.
 const FORMAT: u32 = 1;
@@ -64,7 +65,7 @@ pub struct Side<S> {
 
 impl<S: Clone> Side<S> {
     /// `scenario` with its faults taken out, and as it is.
-    pub fn without_and_with_faults(scenario: Scenario<S>) -> Result<[Self; 2], Diagnostic> {
+    pub(crate) fn without_and_with_faults(scenario: Scenario<S>) -> Result<[Self; 2], Diagnostic> {
         let name = scenario.name().to_owned();
         if scenario.common.faults.is_empty() {
             return Err(Diagnostic::new(format!("`{name}` has no faults to take out"))

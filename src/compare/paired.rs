@@ -5,7 +5,7 @@ use serde::Serialize;
 use crate::statistics::{Interval, Moments, student};
 
 /// The most chance that a family of quantities shows a difference where there is none.
-pub const RISK: f64 = 0.05;
+pub(crate) const RISK: f64 = 0.05;
 /// A gap below this share of a value is the rounding of its sums.
 const ROUNDING: f64 = 1e-12;
 

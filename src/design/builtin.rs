@@ -39,8 +39,15 @@ impl Builtin {
         "philosophers",
         "restaurant-a" + "restaurant.xml" + "restaurant.tester.toml",
         "restaurant-b" + "restaurant.xml" + "restaurant-prepaid.xml" + "restaurant.tester.toml",
-        "restaurant-unpaid" + "restaurant.xml" + "restaurant-impatient.xml" + "restaurant.tester.toml",
-        "restaurant-partial" + "restaurant.xml" + "restaurant-prepaid.xml" + "restaurant-jukebox.scxml" + "restaurant.tester.toml",
+        "restaurant-unpaid"
+            + "restaurant.xml"
+            + "restaurant-impatient.xml"
+            + "restaurant.tester.toml",
+        "restaurant-partial"
+            + "restaurant.xml"
+            + "restaurant-prepaid.xml"
+            + "restaurant-jukebox.scxml"
+            + "restaurant.tester.toml",
         "market-charts" + "market-charts.auction.scxml" + "market-charts.controller.scxml",
         "modal-sp",
         "market-assembly",
@@ -58,7 +65,7 @@ impl Builtin {
 }
 
 /// The embedded file called `name`, such as `market-protocol.tests.toml`.
-pub fn companion(name: &str) -> Option<Source> {
+pub(crate) fn companion(name: &str) -> Option<Source> {
     let mut files = Builtin::ALL.iter().flat_map(|builtin| builtin.files);
     files.find(|(file, _)| *file == name).map(|&(file, text)| Source::new(file, text))
 }
@@ -85,7 +92,7 @@ pub fn read(name: &str, overrides: &[String]) -> Result<Model, Diagnostic> {
 }
 
 /// Whether [`load`] can read it. A pipe can be read only once, so it is taken for a net unseen.
-pub fn holds_net(name: &str) -> Result<bool, Diagnostic> {
+pub(crate) fn holds_net(name: &str) -> Result<bool, Diagnostic> {
     let is_pipe = Path::new(name).metadata().is_ok_and(|found| !found.is_file());
     Ok(is_pipe || Format::of(&open(name)?).is_none_or(Format::is_net))
 }

@@ -4,4 +4,5 @@ pub mod bridge;
 pub mod builtin;
 pub(crate) mod controller;
 
-pub use builtin::{Builtin, holds_net, load, open, read};
+pub(crate) use builtin::holds_net;
+pub use builtin::{Builtin, load, open, read};

@@ -135,7 +135,7 @@ impl Remote {
 
 impl Auctioneer for Remote {
     fn receive(&mut self, bid: Bid, replies: &mut Vec<Reply>) -> Result<(), Failure> {
-        let Bid { home, round, attempt, order, at } = bid;
+        let Bid { home, round, attempt, order, at, .. } = bid;
         let is_late = round < self.open_round;
         let message = json!({
             "type": "Bid", "home": self.hosts.name(home).to_string(), "round": round,
@@ -158,7 +158,7 @@ impl Auctioneer for Remote {
         conditions: Conditions,
         replies: &mut Vec<Reply>,
     ) -> Result<Outcome, Failure> {
-        let Conditions { unresponsive, wholesale_price, capacity } = conditions;
+        let Conditions { unresponsive, wholesale_price, capacity, .. } = conditions;
         let message = json!({
             "type": "Clear", "round": round, "unresponsive_kw": unresponsive.0 / 1e3,
             "wholesale_price": wholesale_price, "capacity_kw": capacity.map(|limit| limit.0 / 1e3),

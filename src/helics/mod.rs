@@ -23,11 +23,11 @@ pub(crate) use member::Member;
 pub use settings::{
     AuctionSettings, CoreType, HelicsSettings, HomePublications, Publications, Subscriptions,
 };
-pub use watch::{Counts, Watch, Watched};
+pub(crate) use watch::{Counts, Watch, Watched};
 
 /// Why a federation could not be joined or followed.
 #[derive(Debug, thiserror::Error)]
-pub enum HelicsError {
+pub(crate) enum HelicsError {
     /// The user can put it right: a name is wrong, or the library is missing.
     #[error(transparent)]
     Input(#[from] Diagnostic),

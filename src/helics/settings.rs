@@ -46,7 +46,7 @@ impl Default for HelicsSettings {
 
 impl HelicsSettings {
     /// Whether the scenario says nothing of HELICS.
-    pub fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         *self == Self::default()
     }
 

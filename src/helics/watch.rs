@@ -21,43 +21,43 @@ const HORIZON: f64 = 4e9;
 
 /// What to watch. With no pattern of either kind, that is everything.
 #[derive(Clone, Debug, Default)]
-pub struct Watch {
+pub(crate) struct Watch {
     /// How to connect. Publications, subscriptions and the auction are not used.
-    pub connection: HelicsSettings,
+    pub(crate) connection: HelicsSettings,
     /// The endpoints whose messages are cloned; `*` is any text.
-    pub endpoints: Vec<String>,
+    pub(crate) endpoints: Vec<String>,
     /// The publications to subscribe to; `*` is any text.
-    pub keys: Vec<String>,
+    pub(crate) keys: Vec<String>,
     /// The last time to watch.
-    pub until: Option<SimTime>,
+    pub(crate) until: Option<SimTime>,
 }
 
 /// How much was seen.
 #[derive(Clone, Copy, Debug, Default, Serialize)]
-pub struct Counts {
+pub(crate) struct Counts {
     /// Endpoints that were watched.
-    pub endpoints: usize,
+    pub(crate) endpoints: usize,
     /// Publications that were watched.
-    pub publications: usize,
+    pub(crate) publications: usize,
     /// Messages that left those endpoints.
-    pub sent: u64,
+    pub(crate) sent: u64,
     /// Messages that reached them.
-    pub received: u64,
+    pub(crate) received: u64,
     /// Values that were published.
-    pub values: u64,
+    pub(crate) values: u64,
     /// Records for which the mapping has no entry.
-    pub unmatched: u64,
+    pub(crate) unmatched: u64,
 }
 
 /// How a watch ended.
 #[derive(Debug)]
-pub struct Watched {
+pub(crate) struct Watched {
     /// What was seen until then.
-    pub counts: Counts,
+    pub(crate) counts: Counts,
     /// The latest time that the federation is known to have reached.
-    pub end: SimTime,
+    pub(crate) end: SimTime,
     /// Why it ended early, if it did.
-    pub error: Option<HelicsError>,
+    pub(crate) error: Option<HelicsError>,
 }
 
 /// The observer's own interfaces.
@@ -72,7 +72,7 @@ impl Watch {
     /// # Errors
     ///
     /// If watching could not begin. A later error comes with what was seen before it.
-    pub fn run(
+    pub(crate) fn run(
         &self,
         checker: Option<&mut Checker>,
         trace: &mut dyn Write,

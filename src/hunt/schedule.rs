@@ -72,8 +72,9 @@ impl<'a> Scheduler<'a> {
         let sizes = largest.chain(stale.filter(|(kind, by)| kinds.contains(kind) && *by < most));
         let mut faults = sizes.flat_map(|size| messages.iter().map(move |name| (size, name)));
         let ((kind, by), message) = faults.nth(number.try_into().ok()?)?;
-        let fault = on_messages(kind, message, window, by)?;
-        Some(FaultSettings { homes: homes.clone(), ..fault })
+        let mut fault = on_messages(kind, message, window, by)?;
+        fault.homes = homes.clone();
+        Some(fault)
     }
 
     /// A run's faults gather about one home and one round, since those far apart seldom interact.
@@ -101,8 +102,10 @@ impl<'a> Scheduler<'a> {
                 _ => self.envelope.homes.clone(),
             };
             let probability = (dice.below(4) == 0).then_some(0.5);
-            let fault = on_messages(kind, dice.pick::<String>(messages), window, by);
-            faults.extend(fault.map(|fault| FaultSettings { homes, probability, ..fault }));
+            if let Some(mut fault) = on_messages(kind, dice.pick::<String>(messages), window, by) {
+                (fault.homes, fault.probability) = (homes, probability);
+                faults.push(fault);
+            }
         }
         faults
     }
@@ -139,13 +142,12 @@ impl<'a> Scheduler<'a> {
 
     fn outage(&self, home: &str, window: Range<Duration>, dice: &mut Dice) -> FaultSettings {
         let on_server = !self.servers.is_empty() && dice.below(2) == 0;
-        FaultSettings {
-            kind: Some(FaultKind::Outage),
-            node: Some(if on_server { dice.pick(self.servers) } else { home }.to_owned()),
-            from: window.start,
-            until: Some(window.end),
-            ..FaultSettings::default()
-        }
+        let mut fault = FaultSettings::default();
+        fault.kind = Some(FaultKind::Outage);
+        fault.node = Some(if on_server { dice.pick(self.servers) } else { home }.to_owned());
+        fault.from = window.start;
+        fault.until = Some(window.end);
+        fault
     }
 }
 
@@ -157,14 +159,13 @@ fn on_messages(
     by: Duration,
 ) -> Option<FaultSettings> {
     let is_void = matches!(kind, FaultKind::Delay | FaultKind::Reorder) && by == Duration::ZERO;
-    (!is_void).then(|| FaultSettings {
-        kind: Some(kind),
-        message: Some(message.to_owned()),
-        from: window.start,
-        until: Some(window.end),
-        by: (kind != FaultKind::Drop).then_some(by),
-        ..FaultSettings::default()
-    })
+    let mut fault = FaultSettings::default();
+    fault.kind = Some(kind);
+    fault.message = Some(message.to_owned());
+    fault.from = window.start;
+    fault.until = Some(window.end);
+    fault.by = (kind != FaultKind::Drop).then_some(by);
+    (!is_void).then_some(fault)
 }
 
 struct Dice(Key);

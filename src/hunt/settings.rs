@@ -37,7 +37,7 @@ pub struct HuntSettings {
 
 impl HuntSettings {
     /// Whether the scenario says nothing of hunts.
-    pub fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         *self == Self::default()
     }
 

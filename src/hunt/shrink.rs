@@ -272,8 +272,8 @@ impl<'a, S: super::Settings> Shrinker<'a, S> {
         let halvings = (4..u64::BITS).map(|power| most.as_nanos() >> power);
         let halvings = halvings.take_while(|&by| by >= envelope.step().as_nanos());
         for by in eighths.chain(halvings).map(Duration::from_nanos) {
-            let delay =
-                FaultSettings { kind: Some(FaultKind::Delay), by: Some(by), ..fault.clone() };
+            let mut delay = fault.clone();
+            (delay.kind, delay.by) = (Some(FaultKind::Delay), Some(by));
             let replace = |case: &mut Case| {
                 case.faults.shift_remove(&name);
                 case.faults.shift_insert(index, renamed.clone(), delay);

@@ -18,7 +18,7 @@ pub fn time(span: Duration) -> String {
 }
 
 /// As in "every BidRsp arrives 20s late, until 5min".
-pub fn fault(fault: &FaultSettings) -> String {
+pub(crate) fn fault(fault: &FaultSettings) -> String {
     let share = fault
         .probability
         .map_or("every".to_owned(), |chance| format!("with a chance of {chance}, each"));
@@ -53,6 +53,7 @@ pub fn kind(kind: FaultKind) -> &'static str {
         FaultKind::Duplicate => "duplicate",
         FaultKind::Reorder => "reorder",
         FaultKind::Outage => "outage",
+        _ => "fault",
     }
 }
 

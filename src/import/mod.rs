@@ -69,7 +69,7 @@ impl Import {
     /// The scenario's file in the folder.
     pub const SCENARIO: &str = "scenario.toml";
     /// The table there of what was passed over.
-    pub const PASSED_OVER: &str = "passed-over.csv";
+    pub(crate) const PASSED_OVER: &str = "passed-over.csv";
 
     /// Imports the model at `path`.
     pub fn read(path: &Path) -> Read<Self> {

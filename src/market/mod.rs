@@ -120,9 +120,9 @@ impl Application for MarketBid {
 
     fn tolerance(settings: &Settings) -> Tolerance {
         let messages: &[_] = match settings.market.reply {
-            ReplyMode::Unicast => &["BidRsp", "Bid"],
             // A broadcast would overtake a late bid, whatever the controller did.
             ReplyMode::Broadcast => &["BidRsp"],
+            _ => &["BidRsp", "Bid"],
         };
         Tolerance { messages, waiting: settings.market.bid_window }
     }

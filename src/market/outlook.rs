@@ -71,11 +71,11 @@ impl Outlook {
         let uncontrolled = if self.controlled { 0.0 } else { wanted(homes, now) };
         let base_load = if self.bid_base_load { homes.total_base_load().0 } else { 0.0 };
         let unresponsive = base_load + self.other_load.at(now).0 + uncontrolled;
-        Conditions {
-            unresponsive: Power(unresponsive),
-            wholesale_price: self.wholesale_price.as_ref().map(|series| series.at(now)),
-            capacity: self.limit_to_substation.then(|| headroom(homes)).flatten(),
-        }
+        let mut conditions = Conditions::default();
+        conditions.unresponsive = Power(unresponsive);
+        conditions.wholesale_price = self.wholesale_price.as_ref().map(|series| series.at(now));
+        conditions.capacity = self.limit_to_substation.then(|| headroom(homes)).flatten();
+        conditions
     }
 
     /// The mean of the load beside the homes'.

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 /// The market's part of a run's summary.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct MarketSummary {
     /// The totals, under the key `market`.
     pub market: MarketTotals,
@@ -16,6 +17,7 @@ pub struct MarketSummary {
 
 /// Prices are per kWh; with no clearing they are the price that stood.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct MarketTotals {
     /// The mean of the cleared prices.
     pub mean_price: f64,

@@ -28,13 +28,13 @@ pub struct Folder {
 
 impl Folder {
     /// The file that is removed first and put in place last, so it marks a complete result.
-    pub const SUMMARY: &str = "summary.json";
+    pub(crate) const SUMMARY: &str = "summary.json";
 
     /// The same for a search or a simulation of a model.
-    pub const FINDINGS: &str = "findings.json";
+    pub(crate) const FINDINGS: &str = "findings.json";
 
     /// The inner folder for what a run had written when it was cut short.
-    pub const PARTIAL: &str = "partial";
+    pub(crate) const PARTIAL: &str = "partial";
 
     /// Makes the folder if need be, and keeps other runs out of it.
     pub fn create(path: &Path) -> io::Result<Self> {
@@ -42,7 +42,7 @@ impl Folder {
     }
 
     /// As [`Folder::create`], for any `kind` of result. A folder that holds another is refused.
-    pub fn create_for(kind: Kind, path: &Path) -> io::Result<Self> {
+    pub(crate) fn create_for(kind: Kind, path: &Path) -> io::Result<Self> {
         let mut folder = Self::amend(path)?;
         kind.check_among(folder.ledger.entries(), path)?;
         folder.amends = false;
@@ -75,17 +75,17 @@ impl Folder {
     }
 
     /// Starts the CSV file `name`, with a header of `columns`.
-    pub fn table(&mut self, name: &str, columns: &[&str]) -> io::Result<Table> {
+    pub(crate) fn table(&mut self, name: &str, columns: &[&str]) -> io::Result<Table> {
         Table::new(self.stage(name)?, columns)
     }
 
     /// Starts any other stream. Flush it before the commit.
-    pub fn file(&mut self, name: &str) -> io::Result<BufWriter<Stream>> {
+    pub(crate) fn file(&mut self, name: &str) -> io::Result<BufWriter<Stream>> {
         self.stage(name).map(BufWriter::new)
     }
 
     /// Stages a whole file.
-    pub fn write(&mut self, name: &str, text: &str) -> io::Result<()> {
+    pub(crate) fn write(&mut self, name: &str, text: &str) -> io::Result<()> {
         io::Write::write_all(&mut self.stage(name)?, text.as_bytes())
     }
 
@@ -123,7 +123,7 @@ impl Folder {
     }
 
     /// Puts the staged files into [`Self::PARTIAL`], and leaves the earlier run's alone.
-    pub fn commit_partial(self) -> io::Result<()> {
+    pub(crate) fn commit_partial(self) -> io::Result<()> {
         let mut inner = Self::create(&self.path.join(Self::PARTIAL))?;
         for name in &self.staged {
             let staged = self.staged_path(name);
@@ -138,7 +138,7 @@ impl Folder {
     }
 
     /// Removes a partial result from the folder at `path`, but nothing that anybody else put there.
-    pub fn clear_partial(path: &Path) {
+    pub(crate) fn clear_partial(path: &Path) {
         let inner = path.join(Self::PARTIAL);
         if inner.symlink_metadata().is_ok_and(|found| found.is_dir())
             && inner.join(ledger::NAME).is_file()
@@ -170,7 +170,7 @@ impl Folder {
     }
 
     /// Refuses now if `name` could not be staged later.
-    pub fn check_free(&self, name: &str) -> io::Result<()> {
+    pub(crate) fn check_free(&self, name: &str) -> io::Result<()> {
         let path = self.path.join(name);
         if path.symlink_metadata().is_err() || self.ledger.owns(name) {
             return Ok(());

@@ -12,7 +12,7 @@ pub(super) fn open_folders() -> MutexGuard<'static, Vec<PathBuf>> {
 
 /// Waits for any commit that is under way, discards what every [`Folder`](super::Folder) has
 /// staged, and calls `exit`, until the end of which no folder can stage or commit.
-pub fn abandon(exit: impl FnOnce()) {
+pub(crate) fn abandon(exit: impl FnOnce()) {
     let folders = open_folders();
     // What cannot be removed now is removed by the next run.
     folders.iter().for_each(|folder| _ = super::folder::discard_staged(folder));

@@ -10,7 +10,7 @@ const JOURNAL: &str = "journal/grid.json";
 
 /// What a folder holds the result of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub(crate) enum Kind {
     /// One simulation.
     Run,
     /// Two scenarios, on the same seeds.
@@ -29,7 +29,7 @@ pub enum Kind {
 
 impl Kind {
     /// Every kind.
-    pub const ALL: [Self; 7] = [
+    pub(crate) const ALL: [Self; 7] = [
         Self::Run,
         Self::Comparison,
         Self::Sweep,
@@ -40,7 +40,7 @@ impl Kind {
     ];
 
     /// The file that is removed first and put in place last, so it marks a complete result.
-    pub fn mark(self) -> &'static str {
+    pub(crate) fn mark(self) -> &'static str {
         match self {
             Self::Run => Folder::SUMMARY,
             Self::Comparison => "compare.json",

@@ -29,10 +29,10 @@ use std::path::Path;
 use gridwitness_sim_core::Diagnostic;
 
 pub use folder::Folder;
-pub use interrupt::abandon;
-pub use kind::Kind;
+pub(crate) use interrupt::abandon;
+pub(crate) use kind::Kind;
 pub(crate) use ledger::first_changed;
-pub use stream::Stream;
+pub(crate) use stream::Stream;
 pub use table::{Cell, Table};
 
 /// The diagnostic, if `error` says that the folder is a bad choice rather than that I/O failed.

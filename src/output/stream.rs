@@ -8,7 +8,7 @@ use super::naming;
 
 /// An unbuffered file in a [`Folder`](super::Folder).
 #[derive(Debug)]
-pub struct Stream {
+pub(crate) struct Stream {
     pub(super) file: File,
     /// The name that it will have once committed.
     pub(super) path: PathBuf,

@@ -9,6 +9,7 @@ use super::{Stream, naming};
 
 /// One value of a row.
 #[derive(Clone, Copy)]
+#[non_exhaustive]
 pub enum Cell<'a> {
     /// Seconds since the start, as an exact decimal.
     Time(SimTime),

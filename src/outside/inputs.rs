@@ -81,6 +81,7 @@ impl Batch {
                 Self::Reply { round, price, mean, deviation, rows: Arrivals::default() }
             }
             Input::Timer => Self::Timer(Arrivals::default()),
+            _ => unreachable!("the protocol has a batch for each kind of input"),
         }
     }
 

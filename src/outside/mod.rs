@@ -53,7 +53,10 @@ impl Venue {
     }
 
     /// The same, but participants are told to join again after each run. The runs take turns.
-    pub fn for_many_runs(port: u16, announce: impl Fn(SocketAddr) + Send + Sync + 'static) -> Self {
+    pub(crate) fn for_many_runs(
+        port: u16,
+        announce: impl Fn(SocketAddr) + Send + Sync + 'static,
+    ) -> Self {
         Self { has_more_runs: true, ..Self::for_one_run(port, announce) }
     }
 
@@ -76,7 +79,7 @@ impl Venue {
     }
 
     /// As [`simulate`](crate::study::simulate), with each scenario's participants.
-    pub fn runner(&self, verify: bool) -> impl Runner<MarketBid> {
+    pub(crate) fn runner(&self, verify: bool) -> impl Runner<MarketBid> {
         move |scenario: &Scenario<Settings>, details: Option<&mut Details>| {
             let simulation = self.simulation(scenario, &RunOptions { verify, threads: 1 })?;
             Ok(simulation.run_in_detail(None, details, |_| {})?)

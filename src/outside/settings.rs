@@ -12,6 +12,7 @@ const TIMEOUT_LIMIT: Duration = Duration::from_secs(7 * 86_400);
 /// A program that joins the run over TCP.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct ParticipantSettings {
     /// What it does.
     pub role: Role,
@@ -37,6 +38,7 @@ impl Default for ParticipantSettings {
 /// What a participant does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Role {
     /// Decides for the homes of its groups.
     Controller,

@@ -96,7 +96,7 @@ fn shows(fault: &FaultSettings, flight: &Flight, all: &[Flight], now: u64) -> bo
             Some(FaultKind::Reorder) => is_certain,
             // What is resent arrives once the outage is over.
             Some(FaultKind::Outage) => arrived.is_none_or(|arrived| arrived >= until),
-            None => false,
+            _ => false,
         }
 }
 

@@ -11,7 +11,7 @@ use super::words::counted;
 const DRAWN: usize = 400;
 
 /// A page that shows `run` as a sequence diagram and as text. `command` found it.
-pub fn run_page(run: &Counterexample, verdict: &str, command: &str) -> String {
+pub(crate) fn run_page(run: &Counterexample, verdict: &str, command: &str) -> String {
     let values = context! {
         name => &run.model,
         headline => &run.property,

@@ -44,12 +44,12 @@ use minijinja::value::Serde;
 use minijinja::{Environment, Value};
 
 use crate::output::Folder;
-pub use counterexample::run_page;
+pub(crate) use counterexample::run_page;
 use files::Files;
-pub use words::command_line;
+pub(crate) use words::command_line;
 
 /// The page's name in its folder.
-pub const PAGE: &str = "report.html";
+pub(crate) const PAGE: &str = "report.html";
 
 const STYLE: &str = include_str!("templates/style.css");
 

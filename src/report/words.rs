@@ -6,7 +6,7 @@ use gridwitness_sim_core::SimTime;
 pub(super) const LONGEST: usize = 300;
 
 /// `words` as one line that a POSIX shell splits into the same words.
-pub fn command_line(words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+pub(crate) fn command_line(words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     let quoted = words.into_iter().map(|word| {
         let word = word.as_ref();
         let is_plain = |c: char| c.is_alphanumeric() || "-_./=:,+@%".contains(c);

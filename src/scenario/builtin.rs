@@ -64,6 +64,7 @@ impl Builtin {
 
     /// The names and texts of the files for a user to edit: the scenario, its diagram, its mapping,
     /// and then any others that it names. Changes to any of them take effect.
+    #[doc(hidden)]
     pub fn files(self) -> Vec<(String, String)> {
         let [scenario, diagram, mapping] =
             ["toml", "puml", "map.toml"].map(|ending| format!("{}.{ending}", self.name));

@@ -23,6 +23,7 @@ use crate::outside::ParticipantSettings;
 /// The keys that the framework reads, whatever the application.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Common {
     /// Fixes every random draw.
     pub seed: u64,
@@ -35,6 +36,7 @@ pub struct Common {
     /// How much of that, at the start, is left out of the totals. A whole number of rounds.
     pub warmup: Duration,
     /// Each home's air starts warmer or cooler by up to this, to show what chaos alone does.
+    #[doc(hidden)]
     pub nudge: TemperatureDifference,
     /// Where temperature and sunshine come from.
     pub weather: WeatherSettings,
@@ -55,6 +57,7 @@ pub struct Common {
     pub record: Record,
     /// The HELICS federation to join.
     #[serde(skip_serializing_if = "HelicsSettings::is_empty")]
+    #[doc(hidden)]
     pub helics: HelicsSettings,
     /// The envelope and budget of a hunt.
     #[serde(skip_serializing_if = "HuntSettings::is_empty")]
@@ -86,6 +89,7 @@ impl Default for Common {
 /// One entry of `[checks]`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(untagged)]
+#[non_exhaustive]
 pub enum CheckSetting {
     /// Keeps the application's own check of this name, or turns it off.
     Enabled(bool),
@@ -123,6 +127,7 @@ impl<'de> Deserialize<'de> for CheckSetting {
 /// A check of the run against a sequence diagram, a temporal property or a model tester.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct CheckTable {
     /// A PlantUML file that says what should happen.
     pub diagram: Option<FilePath>,
@@ -138,7 +143,7 @@ pub struct CheckTable {
 
 impl CheckTable {
     /// The property of the check `name`, if it has one. Errors point into `scenario`.
-    pub fn property<S>(
+    pub(crate) fn property<S>(
         &self,
         name: &str,
         scenario: &Scenario<S>,
@@ -159,6 +164,7 @@ impl CheckTable {
 /// What is written to the output folder.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Record {
     /// The time between two rows of a series; by default, one round.
     pub interval: Option<Duration>,

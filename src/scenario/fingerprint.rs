@@ -14,6 +14,7 @@ use super::tree::{Node, Value};
 impl<S: Serialize + JsonSchema> Scenario<S> {
     /// A hash of every setting, with the text of each file that it names in the place of its path.
     /// Files that those files include do not enter it.
+    #[doc(hidden)]
     pub fn fingerprint(&self) -> u128 {
         let resolved = Source::new("resolved", self.resolved());
         let mut root = Node::document(&resolved).expect("a resolved scenario is TOML");

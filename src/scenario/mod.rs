@@ -46,6 +46,7 @@ pub(crate) use write::toml_text;
 
 /// Everything that decides a run. `S` is the application's own settings.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Scenario<S> {
     /// What the framework reads. Its paths are ready to open.
     pub common: Common,
@@ -124,14 +125,14 @@ impl<S> Scenario<S> {
 
     /// Points at the line or the `--set` that gave a setting or, if it was left to its default, at
     /// the nearest table above it that was given.
-    pub fn locate(&self, invalid: Invalid) -> Diagnostic {
+    pub(crate) fn locate(&self, invalid: Invalid) -> Diagnostic {
         locate(&self.written, invalid)
     }
 
     /// What its settings are read against.
     pub fn inputs(&self) -> Inputs {
         let open = |path: &Path| Builtin::companion(path).map_or_else(|| Source::read(path), Ok);
-        Inputs { open, ..Inputs::new(self.common.start, self.common.duration) }
+        Inputs::new(self.common.start, self.common.duration).with_open(open)
     }
 
     /// Reads the file at `path`, which the setting `key` names.

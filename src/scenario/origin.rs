@@ -9,6 +9,7 @@ use super::{Builtin, builtin};
 
 /// What [`Scenario::parse`](super::Scenario::parse) needs.
 #[derive(Clone, Debug)]
+#[doc(hidden)]
 pub struct Origin {
     /// The text.
     pub source: Source,

@@ -46,7 +46,7 @@ impl<A: Application> Simulation<A> {
         check_network(common).map_err(locate)?;
         let weather = (common.weather.load(&scenario.inputs()))
             .map_err(|invalid| locate(invalid.under("weather")))?;
-        let inputs = Inputs { utc_offset: weather.utc_offset(), ..scenario.inputs() };
+        let inputs = scenario.inputs().with_utc_offset(weather.utc_offset());
         let population = Population::load(&common.homes, &inputs)
             .map_err(|invalid| locate(invalid.under("homes")))?;
         check_homes(common, &population).map_err(locate)?;

@@ -14,7 +14,7 @@ use serde::Serialize;
 use super::{Energy, RunError, Traffic};
 
 /// Something that stops a run at times of its own choosing.
-pub trait Companion<A> {
+pub(crate) trait Companion<A> {
     /// Holds the run at `now`, when everything before that instant has happened and nothing at it.
     /// Gives a later time for the next pause, or [`SimTime::NEVER`]. The first is at time zero.
     fn pause(
@@ -30,6 +30,7 @@ pub trait Companion<A> {
 
 /// What a run had come to when it lost a participant. It is the contents of `partial.json`.
 #[derive(Clone, Debug, Serialize)]
+#[doc(hidden)]
 pub struct Partial {
     /// Always true, so that no reader takes it for a summary.
     pub partial: bool,

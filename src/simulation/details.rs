@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 /// A run's values for each round and for each home, which its application names through
 /// [`Results`](crate::application::Results).
 #[derive(Clone, Debug, Default, PartialEq)]
+#[doc(hidden)]
 pub struct Details {
     /// When each round ended.
     pub times: Vec<SimTime>,

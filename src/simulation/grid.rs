@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 /// The feeder's part of a summary.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct FeederSummary {
     /// What the source delivered.
     pub source_kwh: f64,
@@ -27,6 +28,7 @@ pub struct FeederSummary {
 
 /// A lowest or highest value over all solves.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Extreme {
     /// The value.
     pub value: f64,
@@ -38,7 +40,7 @@ pub struct Extreme {
 
 impl FeederSummary {
     /// The totals of the feeder that `homes` are on, if they are on one.
-    pub fn of(homes: &Homes, now: SimTime) -> Option<Self> {
+    pub(crate) fn of(homes: &Homes, now: SimTime) -> Option<Self> {
         let Totals { energy, extremes, tap_steps } = homes.grid()?.totals(now);
         let owned = |grid::Extreme::<Spot<'_>> { value, place, at }| Extreme {
             value,

@@ -93,11 +93,13 @@ fn record_voltages(now: SimTime, feeder: &Feeder, table: &mut Table) -> io::Resu
 }
 
 fn record_branches(now: SimTime, feeder: &Feeder, table: &mut Table) -> io::Result<()> {
-    feeder.branches().try_for_each(|BranchFlow { name, kind, amperes, power, loading, losses }| {
-        let (name, [a, b, c]) = (Spot::Branch(kind, name), amperes.map(tidy));
-        let [kw, kvar, lost] = [power.re, power.im, losses.re].map(|power| tidy(power / 1e3));
-        table.row(&[Time(now), Text(&name), a, b, c, kw, kvar, lost, optional(loading)])
-    })
+    feeder.branches().try_for_each(
+        |BranchFlow { name, kind, amperes, power, loading, losses, .. }| {
+            let (name, [a, b, c]) = (Spot::Branch(kind, name), amperes.map(tidy));
+            let [kw, kvar, lost] = [power.re, power.im, losses.re].map(|power| tidy(power / 1e3));
+            table.row(&[Time(now), Text(&name), a, b, c, kw, kvar, lost, optional(loading)])
+        },
+    )
 }
 
 /// A value and its place.

@@ -39,8 +39,9 @@ use crate::scenario::Record;
 use adapters::PacketTransport;
 pub(crate) use checks::trace_name;
 use checks::{Checks, Started};
+pub(crate) use companion::Companion;
+pub use companion::Partial;
 use companion::Stop;
-pub use companion::{Companion, Partial};
 pub use details::Details;
 pub use grid::{Extreme, FeederSummary};
 use notes::Notes;
@@ -56,11 +57,26 @@ const FORMAT: u32 = 1;
 
 /// How to run a scenario. None of it changes the digest.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct RunOptions {
     /// Whether to run the scenario's checks.
     pub verify: bool,
     /// The most threads that the run may use. With two or more, the checks have their own.
     pub threads: usize,
+}
+
+impl RunOptions {
+    /// Sets [`verify`](Self::verify).
+    #[must_use]
+    pub fn with_verify(self, verify: bool) -> Self {
+        Self { verify, ..self }
+    }
+
+    /// Sets [`threads`](Self::threads).
+    #[must_use]
+    pub fn with_threads(self, threads: usize) -> Self {
+        Self { threads, ..self }
+    }
 }
 
 impl Default for RunOptions {
@@ -71,6 +87,7 @@ impl Default for RunOptions {
 
 /// Why a run did not reach its end. A violation is a result, not one of these.
 #[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
 pub enum RunError {
     /// The results could not be written.
     #[error(transparent)]
@@ -123,18 +140,18 @@ impl<A: Application> Simulation<A> {
     }
 
     /// Every site that a mapping can select.
-    pub fn sites(&self) -> &[Site] {
+    pub(crate) fn sites(&self) -> &[Site] {
         self.probe.sites()
     }
 
     /// Says which `command` runs it again, for its report. By default that is a run of the
     /// `scenario.toml` in its folder.
-    pub fn reproduced_by(&mut self, command: String) {
+    pub(crate) fn reproduced_by(&mut self, command: String) {
         self.notes.command = command;
     }
 
     /// Lets `companion` hold the run. It answers for the scenario's participants.
-    pub fn accompany(&mut self, companion: impl Companion<A> + 'static) {
+    pub(crate) fn accompany(&mut self, companion: impl Companion<A> + 'static) {
         self.companion = Some(Box::new(companion));
         self.awaited = None;
     }
@@ -149,7 +166,7 @@ impl<A: Application> Simulation<A> {
     }
 
     /// As [`Simulation::run`], and fills in `details`, which must be empty.
-    pub fn run_in_detail(
+    pub(crate) fn run_in_detail(
         mut self,
         folder: Option<&mut Folder>,
         details: Option<&mut Details>,

@@ -13,6 +13,7 @@ use crate::{Application, Scenario};
 
 /// All that [`Simulation::add_check`](crate::Simulation::add_check) needs.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct CheckPlan {
     /// Its name in the summary.
     pub name: String,

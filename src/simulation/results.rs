@@ -93,7 +93,7 @@ impl<'a> Results<'a> {
     }
 
     /// As [`Results::row`], for an opt-in table: the digest must not depend on it.
-    pub fn record(&mut self, layout: &Layout, cells: &[Cell<'_>]) -> io::Result<()> {
+    pub(crate) fn record(&mut self, layout: &Layout, cells: &[Cell<'_>]) -> io::Result<()> {
         match self.tables.iter_mut().find(|(file, _)| *file == layout.file) {
             Some((_, table)) => table.as_mut().map_or(Ok(()), |table| table.row(cells)),
             None => Err(io::Error::other(format!(

@@ -10,6 +10,7 @@ use super::{FeederSummary, Traffic};
 
 /// The contents of `summary.json`. `S` is the application's part.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Summary<S> {
     /// The version of this layout.
     pub format: u32,
@@ -41,6 +42,7 @@ pub struct Summary<S> {
 
 /// The use of all homes together.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Energy {
     /// For heating and cooling.
     pub hvac_kwh: f64,

@@ -31,6 +31,7 @@ pub(super) const LINKS: Layout = Layout {
 /// Packets. Each recipient of a broadcast, and each duplicate, counts as one that was sent. Under
 /// the reliable transport, a message counts once for each recipient however often it is sent.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Traffic {
     /// The sum of the next three.
     pub sent: u64,
@@ -53,6 +54,7 @@ pub struct Traffic {
 
 /// The time from sending to delivery. Percentiles are rounded up, by less than 0.8%.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Latency {
     /// How many were delivered. If none was, the times are zero.
     pub count: u64,
@@ -117,7 +119,8 @@ pub(super) fn record_links<P: Copy>(
     end: SimTime,
     results: &mut Results<'_>,
 ) -> io::Result<()> {
-    for LinkReport { link, from, to, cell, usage, load } in network.links(results.hosts(), end) {
+    for LinkReport { link, from, to, cell, usage, load, .. } in network.links(results.hosts(), end)
+    {
         let count = |count: u64| Integer(count as i64);
         let row = [
             Text(&link),

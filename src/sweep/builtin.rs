@@ -1,5 +1,5 @@
 //! The sweep files that are embedded in the program.
 
 /// The name and the text of each built-in sweep.
-pub const BUILT_IN: &[(&str, &str)] =
+pub(crate) const BUILT_IN: &[(&str, &str)] =
     &[("delay-vs-timeout", include_str!("../../scenarios/delay-vs-timeout.sweep.toml"))];

@@ -21,7 +21,7 @@ const AXIS_LIMIT: usize = 20;
 type Item<'a> = Spanned<DeValue<'a>>;
 
 /// Whether `source` is named as a sweep file, or has a key that only they have.
-pub fn is_sweep(source: &Source) -> bool {
+pub(crate) fn is_sweep(source: &Source) -> bool {
     let table = DeTable::parse_recoverable(source.text()).0.into_inner();
     source.name().ends_with(".sweep.toml")
         || ["scenario", "vary"].into_iter().any(|key| table.contains_key(key))

@@ -72,7 +72,7 @@ impl<A: Application> Sweep<A> {
     }
 
     /// Fails as the first case would, if no case that it tries can even start.
-    pub fn try_start(&self) -> Result<(), Diagnostic> {
+    pub(crate) fn try_start(&self) -> Result<(), Diagnostic> {
         let options = RunOptions { verify: self.plan.verify, threads: 1 };
         let start = |case| Simulation::<A>::new(&self.scenario(case)?, &options).map(drop);
         let trials = TRIALS.min(self.count);
@@ -86,7 +86,7 @@ impl<A: Application> Sweep<A> {
     }
 
     /// The settings that it varies.
-    pub fn axes(&self) -> &[Axis] {
+    pub(crate) fn axes(&self) -> &[Axis] {
         &self.plan.axes
     }
 

@@ -35,8 +35,8 @@ use rayon::prelude::*;
 
 use crate::Application;
 use crate::study::{self, Runner};
-pub use builtin::BUILT_IN;
-pub use file::is_sweep;
+pub(crate) use builtin::BUILT_IN;
+pub(crate) use file::is_sweep;
 pub use grid::{Case, Sweep};
 pub use journal::Journal;
 pub use plan::{Axis, Plan};

@@ -27,17 +27,17 @@ impl Row {
     }
 
     /// The case's number.
-    pub fn case(&self) -> Option<usize> {
+    pub(crate) fn case(&self) -> Option<usize> {
         self.0.get("case")?.as_u64()?.try_into().ok()
     }
 
     /// Why it failed, if it did.
-    pub fn error(&self) -> Option<&str> {
+    pub(crate) fn error(&self) -> Option<&str> {
         self.0.get("error")?.as_str()
     }
 
     /// Its verdict, unless it failed.
-    pub fn verdict(&self) -> Option<Verdict> {
+    pub(crate) fn verdict(&self) -> Option<Verdict> {
         Verdict::deserialize(self.0.get("verdict")?).ok()
     }
 }

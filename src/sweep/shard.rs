@@ -14,7 +14,7 @@ impl Shard {
     pub const WHOLE: Self = Self { index: 1, count: 1 };
 
     /// Whether `case` is this shard's to run.
-    pub fn has(self, case: usize) -> bool {
+    pub(crate) fn has(self, case: usize) -> bool {
         case % self.count == self.index - 1
     }
 }

@@ -49,7 +49,7 @@ fn correct(input: Input) -> Vec<Action> {
         Input::Reply { round, .. } => {
             vec![Action::SetSetpoint { round, setpoint: Temperature(24.0) }]
         }
-        Input::Timer => vec![],
+        _ => vec![],
     }
 }
 
@@ -67,7 +67,7 @@ fn a_run_that_fails_late_says_the_same_on_two_threads() {
         _ => correct(input),
     };
     let [one, two] = [1, 2].map(|threads| {
-        let options = RunOptions { threads, ..RunOptions::default() };
+        let options = RunOptions::default().with_threads(threads);
         run_with(script, "duration=24h", &options).unwrap_err().to_string()
     });
     assert!(one.contains("failed at 20:50") && one == two, "{one}\n{two}");

@@ -23,7 +23,7 @@ fn one_seed_run_twice_in_one_process_gives_identical_traces() {
 /// Every file of a run that is long enough for its checks to be given their thread.
 fn files(threads: usize, overrides: &[&str]) -> (String, Vec<Vec<u8>>) {
     let overrides = [&["duration=2h", "homes.city.count=200"], overrides].concat();
-    let options = RunOptions { threads, ..RunOptions::default() };
+    let options = RunOptions::default().with_threads(threads);
     let simulation = Simulation::<MarketBid>::new(&scenario("scale", &overrides), &options);
     let directory = TempDir::new().unwrap();
     let mut folder = Folder::create(directory.path()).unwrap();
@@ -54,7 +54,7 @@ fn neither_a_second_thread_nor_a_trace_changes_what_the_checks_find() {
 #[test]
 fn checks_and_recorders_leave_the_digest_alone() {
     let plain = run("delayed-bid-response", &[SHORT]).digest;
-    let options = RunOptions { verify: false, ..RunOptions::default() };
+    let options = RunOptions::default().with_verify(false);
     let unchecked =
         Simulation::<MarketBid>::new(&scenario("delayed-bid-response", &[SHORT]), &options)
             .unwrap();

@@ -10,7 +10,7 @@ const NONE: [&str; 0] = [];
 
 /// What the runtime monitors make of some random runs.
 fn monitored(design: Design) -> Verdict {
-    let walks = Walks { runs: 100, steps: 1000, seed: 1 };
+    let walks = Walks::default().with_runs(100).with_steps(1000).with_seed(1);
     simulate(&mut design.into_model().unwrap(), &walks, unwatched).unwrap().verdict()
 }
 

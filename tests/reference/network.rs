@@ -63,20 +63,19 @@ fn build(case: &Case) -> Network<u64> {
     let mut topology = Topology::new(&hosts, Key::new(1));
     topology.set_header_bytes(case.header_bytes);
     for (index, link) in case.links.iter().enumerate() {
-        let plain = LinkSettings::new(DataRate(link.rate_bps), Duration::from_nanos(link.delay_ns));
-        let settings = LinkSettings { queue: Some(link.queue_limit_packets), ..plain };
+        let mut settings =
+            LinkSettings::new(DataRate(link.rate_bps), Duration::from_nanos(link.delay_ns));
+        settings.queue = Some(link.queue_limit_packets);
         let profile = topology.add_profile(&settings).unwrap();
         topology.add_link(&format!("link-{index}"), NodeId(link.a), NodeId(link.b), profile);
     }
     let mut network = Network::new(topology).unwrap();
     for outage in &case.outages {
-        let settings = FaultSettings {
-            kind: Some(FaultKind::Outage),
-            link: Some(format!("link-{}", outage.link)),
-            from: Duration::from_nanos(outage.from_ns),
-            until: Some(Duration::from_nanos(outage.until_ns)),
-            ..FaultSettings::default()
-        };
+        let mut settings = FaultSettings::default();
+        settings.kind = Some(FaultKind::Outage);
+        settings.link = Some(format!("link-{}", outage.link));
+        settings.from = Duration::from_nanos(outage.from_ns);
+        settings.until = Some(Duration::from_nanos(outage.until_ns));
         network.add_fault("outage", &settings, &hosts, &[]).unwrap();
     }
     network
@@ -96,12 +95,13 @@ fn fates(case: &Case) -> Vec<Fate> {
         let Some(delivery) = network.take(now) else { break };
         fates.push(Fate::Arrived { id: delivery.payload, arrival_ns: now.as_nanos() });
     }
-    fates.extend(network.drain_drops().map(|Dropped { packet, cause, at, node }| {
+    fates.extend(network.drain_drops().map(|Dropped { packet, cause, at, node, .. }| {
         let drop = match cause {
             DropCause::QueueFull => "queue_full",
             DropCause::Outage => "outage",
             DropCause::Loss => "loss",
             DropCause::Fault => "fault",
+            other => panic!("ns-3 has no drop like {other:?}"),
         };
         let (id, drop_ns) = (packet.payload, at.as_nanos());
         Fate::Dropped { id, drop: drop.to_owned(), drop_ns, drop_node: node.0 }

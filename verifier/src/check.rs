@@ -48,6 +48,7 @@ impl Check {
 
     /// Gives each of `homes` its slice of a property that is `for each home`, so that one which
     /// does nothing is judged too. Call it before [`Self::observe`].
+    #[doc(hidden)]
     pub fn enrol(&mut self, homes: HostRange) {
         match &mut self.0 {
             Width::Short(pipeline) => pipeline.enrol(homes),
@@ -64,6 +65,7 @@ impl Check {
     }
 
     /// The names of the instances that it remembers: before the run, those that were enrolled.
+    #[doc(hidden)]
     pub fn instances(&mut self) -> Vec<String> {
         match &mut self.0 {
             Width::Short(pipeline) => pipeline.instances(),

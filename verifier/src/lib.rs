@@ -58,11 +58,14 @@ pub mod layer;
 mod listener;
 pub mod logic;
 pub mod mapping;
+#[doc(hidden)]
 pub mod monitor;
 mod report;
 pub mod specification;
+#[doc(hidden)]
 pub mod tester;
 pub mod trace;
+#[doc(hidden)]
 pub mod wildcard;
 
 pub use check::Check;

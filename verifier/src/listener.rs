@@ -29,6 +29,7 @@ impl Listener for () {}
 
 /// One violation. Its instance is put into words only if it is printed.
 #[derive(Clone, Copy)]
+#[non_exhaustive]
 pub struct ViolationView<'a> {
     /// The name of the check.
     pub check: &'a str,
@@ -50,6 +51,7 @@ pub struct ViolationView<'a> {
 
 /// One event. Its instance and thread are put into words only if they are printed.
 #[derive(Clone, Copy)]
+#[non_exhaustive]
 pub struct EventView<'a> {
     /// The name of the check.
     pub check: &'a str,
@@ -65,6 +67,7 @@ pub struct EventView<'a> {
 
 /// One sampled value. Its instance is put into words only if it is printed.
 #[derive(Clone, Copy)]
+#[non_exhaustive]
 pub struct SampleView<'a> {
     /// The name of the check.
     pub check: &'a str,

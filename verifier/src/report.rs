@@ -46,6 +46,7 @@ impl fmt::Display for Verdict {
 
 /// The result of one check: an element of `checks` in `summary.json`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct CheckReport {
     /// The name of the check.
     pub name: String,
@@ -85,6 +86,7 @@ pub struct CheckReport {
 
 /// How often a state of a tester was reached.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Counter {
     /// The name of the state.
     pub state: String,
@@ -98,6 +100,7 @@ pub struct Counter {
 
 impl Counter {
     /// The counter of a state that has not been reached.
+    #[doc(hidden)]
     pub fn new(state: &State) -> Self {
         Self { state: state.name.clone(), kind: state.kind, halts: state.halts, count: 0 }
     }
@@ -117,6 +120,7 @@ impl fmt::Display for Counter {
 
 /// A transition of an automaton, and whether any instance took it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Coverage {
     /// The state that it leaves, numbered as in the automaton's graph.
     pub from: usize,
@@ -134,6 +138,7 @@ pub struct Coverage {
 
 impl CheckReport {
     /// Takes back a pass, for a check that did not see the whole run. A violation stands.
+    #[doc(hidden)]
     pub fn withhold_pass(&mut self) {
         if self.verdict == Verdict::Held {
             self.verdict = Verdict::Pending;
@@ -141,7 +146,7 @@ impl CheckReport {
     }
 
     /// The report of a check that has seen nothing.
-    pub fn new(name: &str, within: Duration) -> Self {
+    pub(crate) fn new(name: &str, within: Duration) -> Self {
         Self {
             name: name.to_owned(),
             verdict: Verdict::Unexercised,
@@ -164,6 +169,7 @@ impl CheckReport {
 /// The ways in which an instance is violated.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Cause {
     /// An event came that the diagram does not allow there.
     WrongEvent,
@@ -185,6 +191,7 @@ pub enum Cause {
 
 /// The violations that share a component, expected events and an observed event.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct ViolationGroup {
     /// The observed event's component or, for a missed deadline, the first expected event's.
     pub component: String,
@@ -207,11 +214,13 @@ pub struct ViolationGroup {
 
 impl ViolationGroup {
     /// How many examples are kept after the first.
+    #[doc(hidden)]
     pub const FURTHER_EXAMPLES: usize = 4;
 }
 
 /// One violation with its evidence.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Example {
     /// When the event came, or the deadline that was missed, in seconds since the start.
     pub time_s: f64,
@@ -240,7 +249,7 @@ pub struct Example {
 
 impl Example {
     /// A violation of what `line` of `file` says, as yet with no evidence.
-    pub fn new(at: SimTime, instance: String, file: &str, line: usize) -> Self {
+    pub(crate) fn new(at: SimTime, instance: String, file: &str, line: usize) -> Self {
         Self {
             time_s: at.as_secs_f64(),
             time_ns: at.as_nanos(),
@@ -258,6 +267,7 @@ impl Example {
 
 /// An event that an instance accepted.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct TraceStep {
     /// When, in seconds since the start.
     pub time_s: f64,
@@ -273,7 +283,7 @@ pub struct TraceStep {
 
 impl TraceStep {
     /// `event`, which came at `at` and is on `line`.
-    pub fn new(at: SimTime, event: &Event, line: usize) -> Self {
+    pub(crate) fn new(at: SimTime, event: &Event, line: usize) -> Self {
         let (time_s, time_ns) = (at.as_secs_f64(), at.as_nanos());
         Self { time_s, time_ns, event: event.to_string(), component: event.component.clone(), line }
     }
@@ -292,6 +302,7 @@ pub struct Origin {
 
 /// The real threads of a [`Cause::WrongThread`].
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct ThreadMismatch {
     /// The thread that an earlier event had bound.
     pub expected: String,
@@ -344,6 +355,7 @@ impl fmt::Display for CheckReport {
 
 impl ViolationGroup {
     /// What went wrong, in words, for a check whose instances had `within` to finish.
+    #[doc(hidden)]
     pub fn fault(&self, within: Duration) -> String {
         let expected =
             (!self.expected.is_empty()).then(|| format!("expected {}", self.expected.join(" or ")));

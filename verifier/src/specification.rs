@@ -11,6 +11,7 @@ use crate::{CheckReport, Listener};
 
 /// What should happen.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub enum Specification {
     /// A compiled sequence diagram.
     Diagram(Automaton),
@@ -57,7 +58,7 @@ impl Specification {
     }
 
     /// The event that this end of a message is, if it speaks of it.
-    pub fn find_event(
+    pub(crate) fn find_event(
         &self,
         direction: Direction,
         component: &str,
@@ -67,17 +68,18 @@ impl Specification {
     }
 
     /// The names of the sampled values that it reads, by [`Sample::name`].
+    #[doc(hidden)]
     pub fn values(&self) -> &[String] {
         either!(self, inner => inner.values())
     }
 
     /// The name of its file.
-    pub fn source_name(&self) -> &str {
+    pub(crate) fn source_name(&self) -> &str {
         either!(self, inner => inner.source_name())
     }
 
     /// The first line of its file that speaks of `event`.
-    pub fn line_of(&self, event: EventId) -> usize {
+    pub(crate) fn line_of(&self, event: EventId) -> usize {
         match self {
             Self::Diagram(automaton) => automaton.line_of(event),
             Self::Property(property) => property.line(),
@@ -97,7 +99,7 @@ impl Specification {
 
 /// The monitors of a [`Specification`], for keys of `N` words.
 #[derive(Debug)]
-pub enum Judge<const N: usize, M> {
+pub(crate) enum Judge<const N: usize, M> {
     /// A monitor for each instance of a diagram.
     Diagram(Box<Monitors<N, M>>),
     /// A monitor for each slice of a property.
@@ -108,7 +110,7 @@ pub enum Judge<const N: usize, M> {
 
 impl<const N: usize, M: Names> Judge<N, M> {
     /// Fails if a property is sliced by a part that `limits` does not name.
-    pub fn new(
+    pub(crate) fn new(
         name: &str,
         specification: Specification,
         limits: &Limits,
@@ -129,31 +131,31 @@ impl<const N: usize, M: Names> Judge<N, M> {
 
     /// Settles the deadlines that are before `input`, then judges it.
     #[inline]
-    pub fn feed(&mut self, input: Input<N>, listener: &mut impl Listener) {
+    pub(crate) fn feed(&mut self, input: Input<N>, listener: &mut impl Listener) {
         either!(self, monitors => monitors.feed(input, listener));
     }
 
     /// Settles the deadlines that are before `input`, then says how it would fit, without taking it.
-    pub fn fit(&mut self, input: Input<N>, listener: &mut impl Listener) -> Fit {
+    pub(crate) fn fit(&mut self, input: Input<N>, listener: &mut impl Listener) -> Fit {
         either!(self, monitors => monitors.fit(input, listener))
     }
 
     /// Counts a property's outermost windows from `start`. Call it first, if at all.
-    pub fn start_at(&mut self, start: SimTime) {
+    pub(crate) fn start_at(&mut self, start: SimTime) {
         if let Self::Property(monitors) = self {
             monitors.start_at(start);
         }
     }
 
     /// Has a diagram's report list the transitions that were taken. Call it first, if at all.
-    pub fn record_coverage(&mut self) {
+    pub(crate) fn record_coverage(&mut self) {
         if let Self::Diagram(monitors) = self {
             monitors.record_coverage();
         }
     }
 
     /// Gives `key` its slice of a property or a tester, though nothing that it names has come.
-    pub fn enrol(&mut self, at: SimTime, key: [Word; N], listener: &mut impl Listener) {
+    pub(crate) fn enrol(&mut self, at: SimTime, key: [Word; N], listener: &mut impl Listener) {
         match self {
             Self::Diagram(_) => {}
             Self::Property(monitors) => monitors.enrol(at, key, listener),
@@ -163,22 +165,22 @@ impl<const N: usize, M: Names> Judge<N, M> {
 
     /// Takes a new value, which is no earlier than the event or sample before.
     #[inline]
-    pub fn sample(&mut self, sample: Sample<N>, listener: &mut impl Listener) {
+    pub(crate) fn sample(&mut self, sample: Sample<N>, listener: &mut impl Listener) {
         either!(self, monitors => monitors.sample(sample, listener));
     }
 
     /// Ends the run at `end`.
-    pub fn finish(self, end: SimTime, listener: &mut impl Listener) -> CheckReport {
+    pub(crate) fn finish(self, end: SimTime, listener: &mut impl Listener) -> CheckReport {
         either!(self, monitors => monitors.finish(end, listener))
     }
 
     /// The names, for a reader that learns them as it goes.
-    pub fn names_mut(&mut self) -> &mut M {
+    pub(crate) fn names_mut(&mut self) -> &mut M {
         either!(self, monitors => monitors.names_mut())
     }
 
     /// Every key that is remembered. The words of any other may be given a new meaning.
-    pub fn live_keys(&self) -> impl Iterator<Item = [Word; N]> {
+    pub(crate) fn live_keys(&self) -> impl Iterator<Item = [Word; N]> {
         either!(self, monitors => Box::new(monitors.live_keys()) as Box<dyn Iterator<Item = _>>)
     }
 }

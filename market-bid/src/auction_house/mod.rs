@@ -16,6 +16,7 @@ use interface::AuctionInterface;
 
 /// How one round cleared.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[doc(hidden)]
 pub struct RoundResult {
     /// The round's number.
     pub round: u32,
@@ -27,6 +28,7 @@ pub struct RoundResult {
 
 /// How many bids have reached the auction.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[doc(hidden)]
 pub struct Arrivals {
     /// All of them.
     pub bids: u64,
@@ -36,6 +38,7 @@ pub struct Arrivals {
 
 /// Conditions that are set from outside the run, in place of the scenario's.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[doc(hidden)]
 pub struct Imposed {
     /// See [`Conditions::wholesale_price`].
     pub wholesale_price: Option<f64>,
@@ -45,6 +48,7 @@ pub struct Imposed {
 
 /// What the auction and its interface share.
 #[derive(Debug)]
+#[doc(hidden)]
 pub struct AuctionHouse {
     host: HostId,
     port: Port<MarketMessage>,

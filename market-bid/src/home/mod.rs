@@ -28,6 +28,7 @@ use unit::UnitInterface;
 
 /// What the modules of the homes share.
 #[derive(Debug)]
+#[doc(hidden)]
 pub struct Neighbourhood {
     homes: Homes,
     port: Port<MarketMessage>,

@@ -23,6 +23,7 @@ pub struct RampController {
 
 /// What was drawn or given for one home: all that a port of [`RampController`] needs of it.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct RampParameters {
     /// See [`Bidding::range_low`].
     pub range_low: TemperatureDifference,

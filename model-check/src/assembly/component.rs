@@ -6,18 +6,18 @@ use indexmap::IndexMap;
 
 /// A type of event.
 #[derive(Clone, Debug)]
-pub struct EventType {
+pub(crate) struct EventType {
     /// The traffic that one event makes.
-    pub size: u32,
+    pub(crate) size: u32,
 }
 
 /// A set of methods that one component provides and others call.
 #[derive(Clone, Debug)]
 pub struct Interface {
     /// The methods that only answer.
-    pub reads: Vec<String>,
+    pub(crate) reads: Vec<String>,
     /// The methods that change the provider.
-    pub writes: Vec<String>,
+    pub(crate) writes: Vec<String>,
     /// The traffic that one call makes.
     pub size: u32,
 }
@@ -28,35 +28,35 @@ pub struct ComponentType {
     /// What it is called.
     pub name: String,
     /// Where the file names it.
-    pub span: Range<usize>,
+    pub(crate) span: Range<usize>,
     /// Its ports, by name.
     pub ports: IndexMap<String, Port>,
     /// Its mode variables, each with its values. The first value is the initial one.
-    pub modes: IndexMap<String, Vec<String>>,
+    pub(crate) modes: IndexMap<String, Vec<String>>,
     /// The dependences that the file spells out.
-    pub declared: Vec<Dependence>,
+    pub(crate) declared: Vec<Dependence>,
     /// The ports of which nothing is declared, and so everything is assumed.
-    pub undeclared: Vec<usize>,
+    pub(crate) undeclared: Vec<usize>,
 }
 
 /// A port of a component type.
 #[derive(Clone, Debug)]
 pub struct Port {
     /// What the component does at it.
-    pub role: Role,
+    pub(crate) role: Role,
     /// Its event type or its interface, by number.
     pub carries: usize,
     /// Whether data comes in by it: an event, the argument of a write or the answer to a read.
-    pub takes_data: bool,
+    pub(crate) takes_data: bool,
     /// Whether anything goes out by it: an event, a call or the answer to a read.
-    pub gives_data: bool,
+    pub(crate) gives_data: bool,
     /// Where the file names it.
-    pub span: Range<usize>,
+    pub(crate) span: Range<usize>,
 }
 
 /// What a component does at a port.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
+pub(crate) enum Role {
     /// It handles events: an event sink.
     Consumes,
     /// It sends events: an event source.
@@ -69,20 +69,20 @@ pub enum Role {
 
 /// One port's influence on another of the same component. Ports go by number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Dependence {
+pub(crate) struct Dependence {
     /// The cause.
-    pub from: usize,
+    pub(crate) from: usize,
     /// The port that depends on it.
-    pub to: usize,
+    pub(crate) to: usize,
     /// How.
-    pub effect: Effect,
+    pub(crate) effect: Effect,
     /// The mode in which it holds, if not in all.
-    pub when: Option<ModeValue>,
+    pub(crate) when: Option<ModeValue>,
 }
 
 /// How one port of a component acts on another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Effect {
+pub(crate) enum Effect {
     /// Work that begins at the one may act on the other, in the same thread.
     Trigger,
     /// What came in by the one is kept, and may change what later leaves by the other.
@@ -93,14 +93,14 @@ pub enum Effect {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ModeValue {
     /// The variable.
-    pub mode: usize,
+    pub(crate) mode: usize,
     /// Its value.
-    pub value: usize,
+    pub(crate) value: usize,
 }
 
 impl Role {
     /// The key under which a file lists such ports.
-    pub fn key(self) -> &'static str {
+    pub(crate) fn key(self) -> &'static str {
         match self {
             Self::Consumes => "consumes",
             Self::Publishes => "publishes",
@@ -110,17 +110,17 @@ impl Role {
     }
 
     /// Whether work enters the component at such a port, rather than leaves it.
-    pub fn is_entry(self) -> bool {
+    pub(crate) fn is_entry(self) -> bool {
         matches!(self, Self::Consumes | Self::Provides)
     }
 
     /// Whether such a port is the end at which a connection is declared.
-    pub fn is_client(self) -> bool {
+    pub(crate) fn is_client(self) -> bool {
         matches!(self, Self::Consumes | Self::Uses)
     }
 
     /// Whether such a port carries events, rather than calls.
-    pub fn is_event(self) -> bool {
+    pub(crate) fn is_event(self) -> bool {
         matches!(self, Self::Consumes | Self::Publishes)
     }
 }
@@ -156,7 +156,7 @@ impl ComponentType {
     }
 
     /// Its dependences: those declared, and then those assumed.
-    pub fn dependences(&self) -> impl Iterator<Item = Dependence> {
+    pub(crate) fn dependences(&self) -> impl Iterator<Item = Dependence> {
         let assumed = self.undeclared.iter().flat_map(move |&from| {
             (0..self.ports.len()).filter(move |&to| to != from).filter_map(move |to| {
                 let effect = [Effect::Trigger, Effect::Feed].into_iter().find(|effect| {

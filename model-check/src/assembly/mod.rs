@@ -14,11 +14,11 @@ use gridwitness_sim_core::diagnostic::suggest;
 use gridwitness_sim_core::{Diagnostic, Source};
 use indexmap::{IndexMap, IndexSet};
 
-pub use component::{
-    ComponentType, Dependence, Effect, EventType, Interface, ModeValue, Port, Role,
-};
+pub use component::{ComponentType, Interface, ModeValue, Port};
+pub(crate) use component::{Dependence, Effect, EventType, Role};
 pub use deps::{Arc, ArcKind, Cycle, Dependences, Dispatch, Modes, Placement, Rates, Slice};
-pub use wiring::{Choice, Correlation, Instance, Link, Origin, PortId, Subscription};
+pub(crate) use wiring::Link;
+pub use wiring::{Choice, Correlation, Instance, Origin, PortId, Subscription};
 
 use self::behaviour::Behaviours;
 use self::system::Channel;
@@ -31,17 +31,17 @@ pub struct Assembly {
     /// What it is called.
     pub name: String,
     /// The file that its spans point into.
-    pub source: Source,
+    pub(crate) source: Source,
     /// Its constants, as `--set` left them.
-    pub constants: IndexMap<String, Value>,
+    pub(crate) constants: IndexMap<String, Value>,
     /// What its rates count, such as `Hz`.
     pub rate_unit: String,
     /// The locations that the file names.
-    pub locations: IndexSet<String>,
+    pub(crate) locations: IndexSet<String>,
     /// Whether a placement may add to those.
-    pub may_add_locations: bool,
+    pub(crate) may_add_locations: bool,
     /// Its event types.
-    pub events: IndexMap<String, EventType>,
+    pub(crate) events: IndexMap<String, EventType>,
     /// Its interfaces.
     pub interfaces: IndexMap<String, Interface>,
     /// Its component types.
@@ -51,9 +51,9 @@ pub struct Assembly {
     /// Its event connections.
     pub subscriptions: Vec<Subscription>,
     /// Its interface connections. A used port has one at most.
-    pub links: Vec<Link>,
+    pub(crate) links: Vec<Link>,
     /// What must be true of it.
-    pub requirements: Vec<Requirement>,
+    pub(crate) requirements: Vec<Requirement>,
 }
 
 impl Assembly {
@@ -93,7 +93,7 @@ impl Assembly {
     }
 
     /// What the instance's type says of a port.
-    pub fn port(&self, id: PortId) -> &Port {
+    pub(crate) fn port(&self, id: PortId) -> &Port {
         &self.type_of(id.instance).ports[id.port]
     }
 
@@ -109,7 +109,7 @@ impl Assembly {
     }
 
     /// The name of the event type or the interface that a port carries.
-    pub fn carried_name(&self, port: &Port) -> &str {
+    pub(crate) fn carried_name(&self, port: &Port) -> &str {
         let name = match port.role.is_event() {
             true => self.events.get_index(port.carries).map(|(name, _)| name),
             false => self.interfaces.get_index(port.carries).map(|(name, _)| name),

@@ -12,7 +12,7 @@ pub struct Instance {
     /// The initial value of each of its mode variables, by number.
     pub modes: Vec<usize>,
     /// Where the file names it.
-    pub span: Range<usize>,
+    pub(crate) span: Range<usize>,
 }
 
 /// A rate or a location, which a file may leave to the analysis.
@@ -45,7 +45,7 @@ pub struct Subscription {
     /// The rate group whose thread runs the handler. That of a timer is fixed.
     pub rate: Choice<u32>,
     /// Where the file has it.
-    pub span: Range<usize>,
+    pub(crate) span: Range<usize>,
 }
 
 /// Where the events of a [`Subscription`] come from.
@@ -70,13 +70,13 @@ pub enum Correlation {
 
 /// An interface connection.
 #[derive(Clone, Debug)]
-pub struct Link {
+pub(crate) struct Link {
     /// The used port, which calls.
-    pub client: PortId,
+    pub(crate) client: PortId,
     /// The provided port, which answers.
-    pub server: PortId,
+    pub(crate) server: PortId,
     /// Where the file has it.
-    pub span: Range<usize>,
+    pub(crate) span: Range<usize>,
 }
 
 impl Subscription {

@@ -33,7 +33,7 @@ impl Bom {
     }
 
     /// All its entities together, ready to search.
-    pub fn into_model(self, overrides: &[String]) -> Result<Model, Diagnostic> {
+    pub(crate) fn into_model(self, overrides: &[String]) -> Result<Model, Diagnostic> {
         let text = self.composition(|_| "\"this BOM\"".to_owned());
         let composition = Source::new(self.source.name(), text);
         Composition::read(&composition, overrides, &|_| Ok(self.source.clone()))?.into_model()

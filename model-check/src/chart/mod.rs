@@ -145,7 +145,7 @@ pub(crate) struct Variable {
 
 impl Chart {
     /// Its `name`, or else that of its file.
-    pub fn name(&self) -> &str {
+    pub(crate) fn name(&self) -> &str {
         &self.name
     }
 

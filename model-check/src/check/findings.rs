@@ -30,6 +30,7 @@ impl fmt::Display for Outcome {
 
 /// The result of [`check`](crate::check). If there is a `limit`, it is of the part that was searched.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Findings {
     /// The reachable states.
     pub states: usize,
@@ -81,6 +82,7 @@ impl Findings {
 
 /// What a search showed of one requirement.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
 pub struct Finding {
     /// The name of the requirement.
     pub name: String,

@@ -84,6 +84,7 @@ impl Quarry {
 
 impl Requirement {
     /// Fails if `system` cannot give it a meaning.
+    #[doc(hidden)]
     pub fn validate(&self, system: &mut dyn System) -> Result<(), Diagnostic> {
         Question::all(self, system).map(drop)
     }

@@ -77,7 +77,7 @@ pub(crate) struct Post {
 
 impl Composition {
     /// Checks its structure and its properties, and makes it ready to search.
-    pub fn into_model(mut self) -> Result<Model, Diagnostic> {
+    pub(crate) fn into_model(mut self) -> Result<Model, Diagnostic> {
         let notices = self.check_structure()?;
         let tester = self.tester.take();
         let (name, requirements) = (self.name.clone(), std::mem::take(&mut self.requirements));

@@ -55,7 +55,7 @@ impl CompositionSystem {
     }
 
     /// What it was made from.
-    pub fn composition(&self) -> &Composition {
+    pub(crate) fn composition(&self) -> &Composition {
         &self.composition
     }
 

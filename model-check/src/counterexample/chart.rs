@@ -12,6 +12,7 @@ const WHOLE: &str = "Model";
 
 /// The lifelines and rows of a sequence diagram, for any renderer.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[doc(hidden)]
 pub struct Chart {
     /// Who takes part, in order of appearance.
     pub lifelines: Vec<String>,
@@ -21,6 +22,7 @@ pub struct Chart {
 
 /// Something that happens on one lifeline.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[doc(hidden)]
 pub struct Row {
     /// The position of its step in the run.
     pub step: usize,
@@ -34,6 +36,7 @@ pub struct Row {
 
 /// What a [`Row`] is. The other end of a message is given as the position of its row.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[doc(hidden)]
 pub enum Arrow {
     /// A step that neither sends nor receives.
     Internal,
@@ -45,6 +48,7 @@ pub enum Arrow {
 
 impl Counterexample {
     /// Lays it out. A receipt is drawn from the oldest send of the same message and content.
+    #[doc(hidden)]
     pub fn chart(&self) -> Chart {
         let (mut lifelines, mut rows) = (IndexSet::new(), Vec::<Row>::new());
         let mut lifeline =

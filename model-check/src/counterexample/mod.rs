@@ -16,6 +16,7 @@ pub use chart::{Arrow, Chart, Row};
 ///
 /// It holds names and no numbers of a search, so it can be stored, read back and replayed.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Counterexample {
     /// The name of its model.
     pub model: String,
@@ -35,6 +36,7 @@ pub struct Counterexample {
 /// What follows the last step of a run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Ending {
     /// Anything: the steps so far settle the matter.
     Reached,
@@ -54,6 +56,7 @@ pub enum Ending {
 
 /// One step of a run.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Move {
     /// The transition that fires.
     pub transition: String,
@@ -72,6 +75,7 @@ pub struct Move {
 
 /// One end of a message, under the names that a ready-made trace gives its columns.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Message {
     /// Which end.
     #[serde(with = "DirectionName")]
@@ -94,10 +98,10 @@ enum DirectionName {
 
 impl Counterexample {
     /// The [`property`](Self::property) of a run that shows a deadlock.
-    pub const DEADLOCK: &str = "deadlock";
+    pub(crate) const DEADLOCK: &str = "deadlock";
 
     /// The run from `initial` by `steps`, each an action and the state after it. It has no names yet.
-    pub fn along(
+    pub(crate) fn along(
         system: &dyn System,
         initial: &[u8],
         steps: impl IntoIterator<Item = (Action, impl AsRef<[u8]>)>,

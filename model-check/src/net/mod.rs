@@ -21,6 +21,8 @@ mod system;
 mod tests;
 mod value;
 
-pub use structure::{Arc, Message, Net, Place, Tokens, Transition, Variable};
-pub use system::NetSystem;
-pub use value::{Type, Value};
+pub use structure::{Arc, Message, Net, Place, Transition};
+pub(crate) use structure::{Tokens, Variable};
+pub(crate) use system::NetSystem;
+pub(crate) use value::Type;
+pub use value::Value;

@@ -169,7 +169,7 @@ impl Names for Scope<'_> {
 
 impl Net {
     /// The value of an expression over the net's constants.
-    pub fn evaluate(&self, expr: &Expr) -> Result<Value, Diagnostic> {
+    pub(crate) fn evaluate(&self, expr: &Expr) -> Result<Value, Diagnostic> {
         let mut signature = Signature::of_constants(self);
         let value = Term::compile(expr, &mut signature.scope(&[]))
             .and_then(|term| Ok(signature.strings.value(closed(&term)?, term.kind())));

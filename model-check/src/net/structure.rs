@@ -14,22 +14,22 @@ use super::{Type, Value};
 #[derive(Clone, Debug)]
 pub struct Net {
     /// The file that it was read from.
-    pub source: Source,
+    pub(crate) source: Source,
     /// Values that any expression can name.
     pub constants: IndexMap<String, Value>,
     /// Named types, which `for each` can range over if they are finite.
-    pub types: IndexMap<String, Type>,
+    pub(crate) types: IndexMap<String, Type>,
     /// Where tokens lie.
     pub places: Vec<Place>,
     /// What moves them.
-    pub transitions: Vec<Transition>,
+    pub(crate) transitions: Vec<Transition>,
     /// A condition on markings in which the net is meant to stop, so that it is not deadlocked.
-    pub end: Option<Expr>,
+    pub(crate) end: Option<Expr>,
 }
 
 impl Net {
     /// A net with nothing in it yet.
-    pub fn new(source: Source) -> Self {
+    pub(crate) fn new(source: Source) -> Self {
         Self {
             source,
             constants: IndexMap::new(),
@@ -45,35 +45,35 @@ impl Net {
 #[derive(Clone, Debug, Default)]
 pub struct Place {
     /// What it is called.
-    pub name: String,
+    pub(crate) name: String,
     /// Other names that conditions may use, such as those of the ports that it joins.
-    pub aliases: Vec<String>,
+    pub(crate) aliases: Vec<String>,
     /// The type of each field of a token.
-    pub fields: Vec<Type>,
+    pub(crate) fields: Vec<Type>,
     /// What it holds at first. `_` stands for every value of a finite field.
-    pub initial: Vec<Tokens>,
+    pub(crate) initial: Vec<Tokens>,
     /// Where it is declared.
-    pub span: Range<usize>,
+    pub(crate) span: Range<usize>,
 }
 
 /// Some copies of one token.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Tokens {
+pub(crate) struct Tokens {
     /// How many. A negative weight subtracts from the other tokens of the same place and role.
-    pub weight: i64,
+    pub(crate) weight: i64,
     /// An expression for each field.
-    pub tuple: Vec<Expr>,
+    pub(crate) tuple: Vec<Expr>,
     /// Where they are written.
-    pub span: Range<usize>,
+    pub(crate) span: Range<usize>,
 }
 
 /// Tokens that pass between a place and a transition.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Arc {
     /// Its position among [`Net::places`].
-    pub place: usize,
+    pub(crate) place: usize,
     /// What passes.
-    pub tokens: Tokens,
+    pub(crate) tokens: Tokens,
 }
 
 /// A rule that takes and puts tokens. It fires under a binding: a value for each of its variables.
@@ -84,44 +84,44 @@ pub struct Arc {
 #[derive(Clone, Debug, Default)]
 pub struct Transition {
     /// What it is called.
-    pub name: String,
+    pub(crate) name: String,
     /// Who fires it. Empty if the net has no parts.
-    pub component: String,
+    pub(crate) component: String,
     /// Variables whose type is declared.
-    pub variables: Vec<Variable>,
+    pub(crate) variables: Vec<Variable>,
     /// What must be true of the binding.
-    pub guard: Option<Expr>,
+    pub(crate) guard: Option<Expr>,
     /// What it takes. Each `_` is a variable of its own.
-    pub inputs: Vec<Arc>,
+    pub(crate) inputs: Vec<Arc>,
     /// What it puts. `_` puts a token for every value of a finite field.
-    pub outputs: Vec<Arc>,
+    pub(crate) outputs: Vec<Arc>,
     /// It cannot fire while `weight` or more tokens match one of these. `_` matches any value, and
     /// an empty tuple any token.
-    pub inhibitors: Vec<Arc>,
+    pub(crate) inhibitors: Vec<Arc>,
     /// The places that it empties, after it takes and before it puts.
-    pub resets: Vec<usize>,
+    pub(crate) resets: Vec<usize>,
     /// What it receives and sends, in order.
-    pub messages: Vec<Message>,
+    pub(crate) messages: Vec<Message>,
     /// Where it is declared.
-    pub span: Range<usize>,
+    pub(crate) span: Range<usize>,
 }
 
 /// A declared variable of a transition.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Variable {
+pub(crate) struct Variable {
     /// What expressions call it.
-    pub name: String,
+    pub(crate) name: String,
     /// The values that it can take.
-    pub values: Type,
+    pub(crate) values: Type,
     /// Where it is declared.
-    pub span: Range<usize>,
+    pub(crate) span: Range<usize>,
 }
 
 /// A label that makes a firing an event, for properties and sequence diagrams.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Message {
     /// Who sends or receives what.
-    pub event: Event,
+    pub(crate) event: Event,
     /// What it carries.
-    pub content: Vec<Expr>,
+    pub(crate) content: Vec<Expr>,
 }

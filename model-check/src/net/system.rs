@@ -24,7 +24,7 @@ const MOST_BYTES: usize = 256 << 20;
 /// A well-typed net, ready to fire. A state is a marking, and an action is a transition under one
 /// binding. Places and transitions keep their positions in the [`Net`].
 #[derive(Clone, Debug)]
-pub struct NetSystem {
+pub(crate) struct NetSystem {
     net: Net,
     names: Vec<String>,
     signature: Signature,
@@ -52,7 +52,7 @@ struct Current {
 
 impl NetSystem {
     /// Checks the types of `net`.
-    pub fn new(net: &Net) -> Result<Self, Diagnostic> {
+    pub(crate) fn new(net: &Net) -> Result<Self, Diagnostic> {
         Self::unfolding(net, FEW_BINDINGS).map_err(|error| error.in_file(&net.source))
     }
 
@@ -99,35 +99,35 @@ impl NetSystem {
     }
 
     /// The place that has this name or alias.
-    pub fn place(&self, name: &str) -> Option<usize> {
+    pub(crate) fn place(&self, name: &str) -> Option<usize> {
         self.signature.names.get(name).copied()
     }
 
     /// The types of the fields of a place's tokens.
-    pub fn fields(&self, place: usize) -> &[Type] {
+    pub(crate) fn fields(&self, place: usize) -> &[Type] {
         &self.net.places[place].fields
     }
 
     /// The named variables of a transition, whether declared or inferred.
-    pub fn variables(&self, transition: usize) -> Vec<(String, Type)> {
+    pub(crate) fn variables(&self, transition: usize) -> Vec<(String, Type)> {
         let named = self.rules[transition].variables.iter().filter(|(name, _)| !name.is_empty());
         named.map(|(name, sort)| (name.clone(), sort.declared.clone())).collect()
     }
 
     /// The values of the named variables in an action.
-    pub fn binding(&self, action: Action) -> Vec<(String, Value)> {
+    pub(crate) fn binding(&self, action: Action) -> Vec<(String, Value)> {
         let value = |sort: &Sort, word| self.signature.strings.value(word, sort.kind());
         self.bound(action).map(|(name, sort, word)| (name.clone(), value(sort, word))).collect()
     }
 
     /// The distinct tokens of a place in order, each with its count.
-    pub fn tokens(&self, state: &[u8], place: usize) -> Vec<(Vec<Value>, u64)> {
+    pub(crate) fn tokens(&self, state: &[u8], place: usize) -> Vec<(Vec<Value>, u64)> {
         let contents = self.contents(state).swap_remove(place);
         contents.into_iter().map(|(slot, count)| (self.values(slot), count)).collect()
     }
 
     /// Adds a token to the marking `state`, if it is of the place's type.
-    pub fn put(
+    pub(crate) fn put(
         &mut self,
         state: &mut Vec<u8>,
         place: usize,
@@ -149,7 +149,7 @@ impl NetSystem {
     }
 
     /// Empties a place of the marking `state`, and gives its tokens in order.
-    pub fn take(&mut self, state: &mut Vec<u8>, place: usize) -> Vec<Vec<Value>> {
+    pub(crate) fn take(&mut self, state: &mut Vec<u8>, place: usize) -> Vec<Vec<Value>> {
         let tokens = self.tokens(state, place);
         self.visit(state);
         self.current.marking.group(&self.slots);
@@ -158,7 +158,7 @@ impl NetSystem {
     }
 
     /// Fires the first transition that the marking `state` enables, under its least binding.
-    pub fn fire(&mut self, state: &mut Vec<u8>) -> Result<Option<Action>, Diagnostic> {
+    pub(crate) fn fire(&mut self, state: &mut Vec<u8>) -> Result<Option<Action>, Diagnostic> {
         self.visit(state);
         self.find_enabled()?;
         let rank = |&action: &Action| {

@@ -50,7 +50,7 @@ impl fmt::Display for Value {
 
 /// The values that a field or a variable can take.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Type {
+pub(crate) enum Type {
     /// `false` and `true`.
     Bool,
     /// Any integer.
@@ -67,7 +67,7 @@ pub enum Type {
 
 impl Type {
     /// The type of its values in an expression.
-    pub fn kind(&self) -> Kind {
+    pub(crate) fn kind(&self) -> Kind {
         match self {
             Self::Bool => Kind::Bool,
             Self::Integer | Self::Range(_) | Self::Ordinal(_) => Kind::Integer,
@@ -76,7 +76,7 @@ impl Type {
     }
 
     /// How many values it has, if it is finite.
-    pub fn size(&self) -> Option<u64> {
+    pub(crate) fn size(&self) -> Option<u64> {
         match self {
             Self::Bool => Some(2),
             Self::Integer | Self::Text => None,
@@ -87,7 +87,7 @@ impl Type {
     }
 
     /// Its values in order, if it is finite.
-    pub fn values(&self) -> Option<impl Iterator<Item = Value>> {
+    pub(crate) fn values(&self) -> Option<impl Iterator<Item = Value>> {
         Some((0..self.size()?).map(move |index| match self {
             Self::Bool => Value::Bool(index == 1),
             Self::Range(range) => Value::Integer(range.start().wrapping_add_unsigned(index)),

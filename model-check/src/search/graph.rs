@@ -15,7 +15,7 @@ const BEYOND: StateId = StateId(u32::MAX);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Edge {
     /// The action.
-    pub action: Action,
+    pub(crate) action: Action,
     to: StateId,
 }
 
@@ -78,7 +78,7 @@ impl Graph {
     }
 
     /// Why it is only a part of the graph, if it is.
-    pub fn limit(&self) -> Option<Limit> {
+    pub(crate) fn limit(&self) -> Option<Limit> {
         self.space.limit
     }
 
@@ -89,7 +89,7 @@ impl Graph {
 
     /// A state as its system writes it.
     #[inline]
-    pub fn state(&self, id: StateId) -> &[u8] {
+    pub(crate) fn state(&self, id: StateId) -> &[u8] {
         self.space.state(id)
     }
 
@@ -103,7 +103,7 @@ impl Graph {
 
     /// Whether a state is known to enable nothing.
     #[inline]
-    pub fn is_stuck(&self, id: StateId) -> bool {
+    pub(crate) fn is_stuck(&self, id: StateId) -> bool {
         id.index() < self.edges.ends.len() && self.edges(id).is_empty()
     }
 
@@ -122,7 +122,7 @@ impl Graph {
     }
 
     /// Puts a `path` from the initial state into words, as far as it stays in the graph.
-    pub fn run(&self, system: &dyn System, path: &[Edge]) -> Counterexample {
+    pub(crate) fn run(&self, system: &dyn System, path: &[Edge]) -> Counterexample {
         let steps = path.iter().map_while(|edge| Some((edge.action, self.state(edge.to()?))));
         Counterexample::along(system, self.state(StateId::INITIAL), steps, Ending::Reached)
     }

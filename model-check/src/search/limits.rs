@@ -10,6 +10,7 @@ const TOO_WIDE: &str = "one state has too many bindings or successors";
 
 /// How far a search may go.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Limits {
     /// The most states to store.
     pub states: usize,
@@ -17,6 +18,26 @@ pub struct Limits {
     pub depth: Option<usize>,
     /// The most bytes for states, edges and the search's own tables.
     pub memory: usize,
+}
+
+impl Limits {
+    /// Sets [`states`](Self::states).
+    #[must_use]
+    pub fn with_states(self, states: usize) -> Self {
+        Self { states, ..self }
+    }
+
+    /// Sets [`depth`](Self::depth).
+    #[must_use]
+    pub fn with_depth(self, depth: Option<usize>) -> Self {
+        Self { depth, ..self }
+    }
+
+    /// Sets [`memory`](Self::memory).
+    #[must_use]
+    pub fn with_memory(self, memory: usize) -> Self {
+        Self { memory, ..self }
+    }
 }
 
 impl Default for Limits {
@@ -28,6 +49,7 @@ impl Default for Limits {
 /// Why a search left something undecided.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Limit {
     /// There are more states than [`Limits::states`].
     States,
@@ -73,6 +95,7 @@ impl fmt::Display for Limit {
 
 /// How far the work has come. It is told every few thousand steps.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Progress<'a> {
     /// States are being found.
     Exploring {

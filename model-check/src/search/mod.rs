@@ -19,6 +19,7 @@ pub(crate) use limits::{Stop, Watcher, is_too_wide, too_wide};
 
 /// A state, numbered in breadth-first order: one with a lower number is no deeper.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[doc(hidden)]
 pub struct StateId(pub u32);
 
 impl StateId {

@@ -8,6 +8,7 @@ use crate::{Claim, Counterexample, Requirement, Tested};
 
 /// The result of [`simulate`](crate::simulate).
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Evidence {
     /// The runs that were made: fewer than were asked for, if it was cut short.
     pub runs: u64,
@@ -33,7 +34,7 @@ pub struct Evidence {
 
 impl Evidence {
     /// Whether it stopped before it had made all its runs in full.
-    pub fn is_cut_short(&self) -> bool {
+    pub(crate) fn is_cut_short(&self) -> bool {
         self.is_interrupted || self.is_too_wide
     }
 
@@ -51,6 +52,7 @@ impl Evidence {
 
 /// Where in the runs something was seen.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
 pub struct Sighting {
     /// The number of the run, from 1.
     pub number: u64,
@@ -83,6 +85,7 @@ impl Sighting {
 
 /// What the runs showed of one requirement.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
 pub struct Observation {
     /// The name of the requirement.
     pub name: String,

@@ -31,6 +31,7 @@ const LONGEST_SHOWN: u64 = 10_000;
 
 /// Which runs to make. The same give the same evidence, and each run is the same however many follow.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
 pub struct Walks {
     /// How many.
     pub runs: u64,
@@ -38,6 +39,26 @@ pub struct Walks {
     pub steps: u64,
     /// The root of their random choices.
     pub seed: u64,
+}
+
+impl Walks {
+    /// Sets [`runs`](Self::runs).
+    #[must_use]
+    pub fn with_runs(self, runs: u64) -> Self {
+        Self { runs, ..self }
+    }
+
+    /// Sets [`steps`](Self::steps).
+    #[must_use]
+    pub fn with_steps(self, steps: u64) -> Self {
+        Self { steps, ..self }
+    }
+
+    /// Sets [`seed`](Self::seed).
+    #[must_use]
+    pub fn with_seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
 }
 
 impl Default for Walks {

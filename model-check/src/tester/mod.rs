@@ -15,6 +15,7 @@ pub(crate) use product::search;
 
 /// What a tester made of a model: a verdict of type `V`, with evidence of type `E`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
 pub struct Tested<V, E> {
     /// Violated if a bad state was reached, and held if enough good ones were.
     pub verdict: V,
@@ -30,6 +31,7 @@ pub struct Tested<V, E> {
 
 /// How often a state of a tester was reached: in random runs, or in how many states of a search.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[doc(hidden)]
 pub struct Arrivals<E> {
     /// The state, and that count.
     #[serde(flatten)]
@@ -48,7 +50,7 @@ impl<V, E> Tested<V, E> {
     }
 
     /// The arrivals at the state with this name.
-    pub fn state(&self, name: &str) -> Option<&Arrivals<E>> {
+    pub(crate) fn state(&self, name: &str) -> Option<&Arrivals<E>> {
         self.states.iter().find(|arrivals| arrivals.counter.state == name)
     }
 

@@ -46,10 +46,10 @@ fn a_graph_has_a_shortest_path_to_each_state() {
 fn at_a_limit_nothing_holds() {
     let usual = Limits::default();
     for (limits, limit) in [
-        (Limits { states: 100, ..usual }, Limit::States),
-        (Limits { depth: Some(9), ..usual }, Limit::Depth),
-        (Limits { memory: 50_000, ..usual }, Limit::Memory),
-        (Limits { memory: 1, ..usual }, Limit::Memory),
+        (usual.with_states(100), Limit::States),
+        (usual.with_depth(Some(9)), Limit::Depth),
+        (usual.with_memory(50_000), Limit::Memory),
+        (usual.with_memory(1), Limit::Memory),
     ] {
         for (claim, text) in [
             (Claim::EveryRun, "never {p}"),
@@ -67,7 +67,7 @@ fn at_a_limit_nothing_holds() {
 
 #[test]
 fn a_limit_that_is_only_just_enough_is_not_hit() {
-    let limits = Limits { states: 3, depth: Some(2), ..Limits::default() };
+    let limits = Limits::default().with_states(3).with_depth(Some(2));
     let table = Table::of(&[(0, 0, 1), (1, 0, 2), (2, 0, 0)]);
     let findings = checked(&mut model(table, Claim::EveryRun, "always eventually {q}"), &limits);
     assert_eq!((findings.limit, findings.outcome()), (None, Outcome::Held));
@@ -75,7 +75,7 @@ fn a_limit_that_is_only_just_enough_is_not_hit() {
 
 #[test]
 fn a_violation_before_the_limit_stands() {
-    let limits = Limits { depth: Some(3), ..Limits::default() };
+    let limits = Limits::default().with_depth(Some(3));
     let table = Table::new(|n| vec![(0, n + 1), (2, n)]);
     for text in ["never ({p} and {q})", "eventually {q}", "{p} at most once"] {
         let findings = checked(&mut model(table.clone(), Claim::EveryRun, text), &limits);

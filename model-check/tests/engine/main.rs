@@ -15,14 +15,7 @@ use gridwitness_sim_core::Source;
 fn model(system: impl System + 'static, claim: Claim, text: &str) -> Model {
     let requirement =
         Requirement::parse("it", claim, &Source::new("it", text), 0..text.len(), text);
-    Model {
-        name: "table".to_owned(),
-        system: Box::new(system),
-        requirements: vec![requirement.unwrap()],
-        constants: Default::default(),
-        tester: None,
-        notices: Vec::new(),
-    }
+    Model::new("table", system, vec![requirement.unwrap()])
 }
 
 /// Checks `model`, and replays every run that comes of it.

@@ -174,7 +174,7 @@ fn the_search_and_the_monitors_agree_with_the_definitions() {
         only_fairly += usize::from(outcomes == [Outcome::Violated, Outcome::Held]);
 
         let mut model = model(table.clone(), Claim::EveryRun, &text);
-        let walks = Walks { runs: 3, steps: 12, seed: case };
+        let walks = Walks::default().with_runs(3).with_steps(12).with_seed(case);
         let seen = simulate(&mut model, &walks, unwatched).unwrap().properties.remove(0);
         if seen.verdict == Verdict::Violated {
             let run = seen.soonest.unwrap().run.unwrap();
@@ -202,7 +202,7 @@ fn a_run_that_ends_gets_the_verdict_of_the_definitions() {
         let text = random_formula(key.named("formula"), 3, true);
         let run = &lassos(&table, vec![(0, None)], LONGEST)[0];
         let is_true = run.satisfies(&Formula::parse(&text).unwrap());
-        let walks = Walks { runs: 1, ..Walks::default() };
+        let walks = Walks::default().with_runs(1);
         let seen = simulate(&mut model(table, Claim::EveryRun, &text), &walks, unwatched).unwrap();
         let seen = &seen.properties[0];
         assert_eq!((seen.violated, seen.pending), (u64::from(!is_true), 0), "case {case}: {text}");

@@ -82,7 +82,7 @@ fn simulation_uses_the_verdicts_of_the_monitors() {
         (Claim::Reachable, "receive M", Verdict::Held),
         (Claim::Reachable, "for each bit: {bit}", Verdict::Pending),
     ] {
-        let walks = Walks { runs: 5, steps: 50, seed: 3 };
+        let walks = Walks::default().with_runs(5).with_steps(50).with_seed(3);
         let [first, again] = [(); 2]
             .map(|()| simulate(&mut model(relay(), claim, text), &walks, unwatched).unwrap());
         assert_eq!((first.verdict(), first.steps), (verdict, 250), "{text}");
@@ -105,8 +105,10 @@ fn a_cut_run_settles_no_liveness_and_an_ended_one_settles_all() {
         (&ending, "always next {p}", Verdict::Held),
     ] {
         for steps in [10, 11] {
-            let (mut model, walks) =
-                (model(table.clone(), Claim::EveryRun, text), Walks { runs: 1, steps, seed: 1 });
+            let (mut model, walks) = (
+                model(table.clone(), Claim::EveryRun, text),
+                Walks::default().with_runs(1).with_steps(steps).with_seed(1),
+            );
             assert_eq!(
                 simulate(&mut model, &walks, unwatched).unwrap().verdict(),
                 verdict,

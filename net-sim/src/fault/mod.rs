@@ -13,6 +13,7 @@ use crate::packet::ACKNOWLEDGEMENT;
 
 /// How many packets a fault has struck.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct FaultHits {
     /// The fault's name.
     pub name: String,

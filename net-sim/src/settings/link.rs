@@ -12,6 +12,7 @@ use super::Preset;
 
 /// A link. Outside a cell it is full duplex: each direction has its own transmitter and queue.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct LinkSettings {
     /// How fast a frame is transmitted, taken to the nearest bit per second.
     pub rate: DataRate,
@@ -84,6 +85,7 @@ impl LinkSettings {
 /// Gilbert-Elliott loss: the link is good and bad by turns, for exponentially distributed spells.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, expecting = "a table such as { good = \"10min\", bad = \"10s\" }")]
+#[non_exhaustive]
 pub struct Burst {
     /// The mean length of a good spell.
     pub good: Duration,
@@ -102,6 +104,7 @@ impl Default for Burst {
 /// Frames of one size that arrive as a Poisson process, and take their turn in the queue.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, expecting = "a table such as { load = 0.5, bytes = 500 }")]
+#[non_exhaustive]
 pub struct Background {
     /// The share of the time for which they would hold the transmitter, from 0 to 0.95.
     pub load: f64,

@@ -22,6 +22,7 @@ pub use tables::{Attachment, NamedLink};
 /// a router, each router a backhaul link to the core router, and each server a core link to that.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct NetworkSettings {
     /// How many homes share a router and its backhaul link.
     pub homes_per_router: u32,
@@ -94,6 +95,7 @@ fn core<'de, D: Deserializer<'de>>(table: D) -> Result<LinkSettings, D::Error> {
 /// What happens to a message that is lost.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Transport {
     /// It stays lost.
     #[default]
@@ -105,6 +107,7 @@ pub enum Transport {
 /// When the reliable transport sends a message again.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Retransmit {
     /// How long the sender first waits for an acknowledgement.
     pub timeout: Duration,

@@ -10,6 +10,7 @@ use super::LinkSettings;
 /// A kind of link, standing for typical values of its keys.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Preset {
     /// Optical fibre to each home.
     #[serde(alias = "fiber")]

@@ -65,7 +65,8 @@ fn a_preset_gives_way_to_each_key_and_reads_back() {
                 links.b = { between = ['a', 'core'] }\nattach.north = { preset = 'fiber' }";
     let settings: NetworkSettings = toml::from_str(text).unwrap();
     let LinkSettings { burst, extra_delay, .. } = settings.access;
-    let expected = LinkSettings { loss: 0.0, burst, extra_delay, ..Preset::NbIot.settings() };
+    let mut expected = Preset::NbIot.settings();
+    (expected.loss, expected.burst, expected.extra_delay) = (0.0, burst, extra_delay);
     assert_eq!(settings.access, expected);
     assert_eq!(settings.backhaul.rate, Preset::Lte.settings().rate);
     assert_eq!(settings.backhaul.homes_per_cell, 0, "only homes are in cells");

@@ -8,7 +8,7 @@ const RELIABLE: &str = "transport = 'reliable'";
 
 /// Retransmissions, acknowledgements, suppressed duplicates, and messages given up.
 fn repairs(town: &Town) -> [u64; 4] {
-    let Repairs { retransmissions, acknowledgements, duplicates_suppressed, given_up } =
+    let Repairs { retransmissions, acknowledgements, duplicates_suppressed, given_up, .. } =
         town.network.repairs().unwrap();
     [retransmissions, acknowledgements, duplicates_suppressed, given_up]
 }

@@ -70,6 +70,7 @@ const SWEEP_LIMIT: usize = 1000;
 
 /// Why an instant could not be finished.
 #[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
 pub enum TickError {
     /// These stages keep waking each other, so that time cannot advance.
     #[error("no rest after {SWEEP_LIMIT} sweeps: {} keep waking each other", .0.join(" and "))]
@@ -144,6 +145,7 @@ impl<S> Engine<S> {
 
     /// Lets `change` set attributes from outside, as a first stage of the instant `now` would, but
     /// through no site. `now` must not be after [`Self::next_tick`], which runs whatever it wakes.
+    #[doc(hidden)]
     pub fn intervene(
         &mut self,
         now: SimTime,

@@ -17,7 +17,7 @@ pub enum Pass {
 
 impl Pass {
     /// The name of the pass's handler.
-    pub fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         ["presync", "sync", "postsync", "commit"][self as usize]
     }
 }

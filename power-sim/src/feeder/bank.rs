@@ -8,6 +8,7 @@ use super::{Feeder, Outlet};
 
 /// A transformer, with any others between the same two buses.
 #[derive(Clone, Debug, PartialEq)]
+#[doc(hidden)]
 pub struct Bank {
     /// Their positions among [`Feeder::branches`], rising.
     pub units: Vec<usize>,
@@ -17,6 +18,7 @@ pub struct Bank {
 
 impl Feeder {
     /// The bank that `transformer` is in. The error's key is empty.
+    #[doc(hidden)]
     pub fn bank(&self, transformer: &str) -> Result<Bank, Invalid> {
         self.find_transformer(transformer).map(|unit| self.bank_of(unit))
     }

@@ -12,6 +12,7 @@ use super::{Line, Matrix, Place, Switch, Terminal, Transformer};
 /// What a branch is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum BranchKind {
     /// An overhead line or a cable.
     Line,

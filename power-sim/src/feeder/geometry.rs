@@ -12,22 +12,22 @@ const EPSILON_0: f64 = 8.854e-12;
 
 /// One bare wire on a pole. Lengths are in metres.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Wire {
+pub(crate) struct Wire {
     /// How far it is to the side.
-    pub x: f64,
+    pub(crate) x: f64,
     /// How far it is above the ground.
-    pub height: f64,
+    pub(crate) height: f64,
     /// Ohms per metre to alternating current.
-    pub resistance: f64,
+    pub(crate) resistance: f64,
     /// Its geometric mean radius.
-    pub gmr: f64,
+    pub(crate) gmr: f64,
     /// Its outer radius.
-    pub radius: f64,
+    pub(crate) radius: f64,
 }
 
 /// How the current's return through the earth is reckoned.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum EarthModel {
+pub(crate) enum EarthModel {
     /// The first terms of Carson's series, as the IEEE test feeders use.
     Carson,
     /// Deri's complex depth, OpenDSS's default. As there, a wire's resistance is found from the
@@ -37,21 +37,21 @@ pub enum EarthModel {
 
 /// The cross-section of an overhead line.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Geometry {
+pub(crate) struct Geometry {
     /// The wires, phases first.
-    pub wires: Vec<Wire>,
+    pub(crate) wires: Vec<Wire>,
     /// How many of them keep a row in the matrices. The rest are grounded neutrals.
-    pub conductors: usize,
+    pub(crate) conductors: usize,
     /// The earth return.
-    pub earth: EarthModel,
+    pub(crate) earth: EarthModel,
     /// The earth's ohm-metres, usually 100.
-    pub resistivity: f64,
+    pub(crate) resistivity: f64,
 }
 
 impl Geometry {
     /// Ohms per metre and farads per metre; none if the wires touch each other or the ground, or
     /// a size is not above zero.
-    pub fn matrices(&self, frequency: f64) -> Option<(Matrix, Matrix)> {
+    pub(crate) fn matrices(&self, frequency: f64) -> Option<(Matrix, Matrix)> {
         let (wires, count) = (&self.wires, self.wires.len());
         let apart =
             |i: usize, j: usize| hypot(wires[i].x - wires[j].x, wires[i].height - wires[j].height);

@@ -40,7 +40,7 @@ impl Matrix {
     }
 
     /// Kron's reduction of an impedance matrix to its first `keep` rows, the rest being grounded.
-    pub fn reduced(&self, keep: usize) -> Self {
+    pub(crate) fn reduced(&self, keep: usize) -> Self {
         (keep..self.order).rev().fold(self.clone(), |z, last| {
             Self::from_fn(last, |i, j| z[(i, j)] - z[(i, last)] * z[(last, j)] / z[(last, last)])
         })

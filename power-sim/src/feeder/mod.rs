@@ -48,7 +48,7 @@ use gridwitness_sim_core::{Diagnostic, Source};
 pub use bank::Bank;
 pub use branch::BranchKind;
 pub(crate) use form::vars_per_watt;
-pub use geometry::{EarthModel, Geometry, Wire};
+pub(crate) use geometry::{EarthModel, Geometry, Wire};
 pub use glm::{GlmFeeder, GlmLoadPart};
 pub use matrix::Matrix;
 pub use model::{

@@ -34,6 +34,7 @@ pub struct Model {
     /// What the reader passed over.
     pub notices: Vec<Diagnostic>,
     /// The same one by one, if it was read from a `.glm` file.
+    #[doc(hidden)]
     pub passed_over: Vec<Omission>,
 }
 
@@ -57,7 +58,7 @@ impl Model {
     }
 
     /// How many elements there are, the source included.
-    pub fn element_count(&self) -> usize {
+    pub(crate) fn element_count(&self) -> usize {
         let series = self.lines.len() + self.transformers.len() + self.switches.len();
         1 + series + self.regulators.len() + self.capacitors.len() + self.loads.len()
     }
@@ -82,12 +83,12 @@ impl Place {
     }
 
     /// Where `other` points.
-    pub fn beside(other: Diagnostic) -> Self {
+    pub(crate) fn beside(other: Diagnostic) -> Self {
         Self(Origin::Beside(other))
     }
 
     /// A diagnostic that points here.
-    pub fn error(&self, message: impl Into<String>) -> Diagnostic {
+    pub(crate) fn error(&self, message: impl Into<String>) -> Diagnostic {
         match &self.0 {
             Origin::Nowhere => Diagnostic::new(message),
             Origin::Span(source, span) => source.error(span.clone(), message),
@@ -315,6 +316,7 @@ pub struct Load {
 /// How a load's power follows its voltage.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum LoadModel {
     /// Not at all: OpenDSS's model 1.
     #[default]

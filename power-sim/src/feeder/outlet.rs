@@ -82,7 +82,7 @@ impl Feeder {
     }
 
     /// Whether there is a bus of this name.
-    pub fn has_bus(&self, name: &str) -> bool {
+    pub(crate) fn has_bus(&self, name: &str) -> bool {
         self.buses.named(name).is_some()
     }
 

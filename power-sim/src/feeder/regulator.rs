@@ -22,6 +22,7 @@ pub(super) struct Relay {
 
 /// Where a regulator stands.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Tap<'a> {
     /// The regulator's name.
     pub name: &'a str,

@@ -5,6 +5,7 @@ use super::{Complex, Feeder};
 
 /// The voltage of one node to ground.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct NodeVoltage<'a> {
     /// Its bus, as first spelt.
     pub bus: &'a str,
@@ -34,6 +35,7 @@ impl NodeVoltage<'_> {
 
 /// The flow through a line, a transformer or a closed switch.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct BranchFlow<'a> {
     /// Its name.
     pub name: &'a str,
@@ -52,6 +54,7 @@ pub struct BranchFlow<'a> {
 
 /// What one phase carries at one end of a branch, counted away from the source.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub struct BranchPhase {
     /// The phasor, in amperes.
     pub current: Complex,

@@ -58,6 +58,7 @@ pub struct Feeder {
 
 /// What regulators do during a solve.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Control {
     /// Their taps stay where they are.
     Fixed,
@@ -67,6 +68,7 @@ pub enum Control {
 
 /// Why a solve failed.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
 pub enum NoSolution {
     /// The voltages did not settle, most often because the feeder cannot carry its load.
     #[error(

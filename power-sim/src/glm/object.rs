@@ -24,7 +24,7 @@ impl<'a> Object<'a> {
     }
 
     /// The class as it is written, less any module.
-    pub fn class(self) -> &'a str {
+    pub(crate) fn class(self) -> &'a str {
         match self.block().kind {
             Kind::Globals => "#set",
             Kind::Clock => "clock",
@@ -38,7 +38,7 @@ impl<'a> Object<'a> {
     }
 
     /// The property `name`.
-    pub fn name(self) -> Option<&'a str> {
+    pub(crate) fn name(self) -> Option<&'a str> {
         self.get("name").map(Value::text)
     }
 
@@ -131,7 +131,7 @@ impl<'a> Object<'a> {
     }
 
     /// The file and line where it opens.
-    pub fn place(self) -> (&'a Path, usize) {
+    pub(crate) fn place(self) -> (&'a Path, usize) {
         self.document.text.place(self.block().head.start)
     }
 

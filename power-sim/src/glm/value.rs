@@ -90,7 +90,7 @@ impl<'a> Value<'a> {
     }
 
     /// Whether a reader has asked for it, or passed it over.
-    pub fn is_used(self) -> bool {
+    pub(crate) fn is_used(self) -> bool {
         self.property.used.get()
     }
 

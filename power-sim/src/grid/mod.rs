@@ -192,7 +192,7 @@ impl Grid {
     }
 
     /// Leaves all that came before `now` out of the totals.
-    pub fn restart_totals(&mut self, now: SimTime) {
+    pub(crate) fn restart_totals(&mut self, now: SimTime) {
         let still_holds = self.latest != Extremes::NONE && now < self.solved_at + self.interval;
         let extremes = if still_holds { Extremes::of(&self.feeder, now) } else { Extremes::NONE };
         self.tally = Tally::new(self.energy(now), extremes);

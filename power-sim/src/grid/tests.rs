@@ -18,7 +18,7 @@ fn grid_of(open: fn(&Path) -> Result<Source, Diagnostic>, settings: &str) -> Res
     let homes = hosts.add_group("town", 6);
     hosts.add("auction");
     let day = Inputs::new(jiff::civil::date(2026, 7, 21).into(), Duration::from_secs(86_400));
-    Grid::new(&settings, &hosts, homes, &Inputs { open, ..day }).map(Option::unwrap)
+    Grid::new(&settings, &hosts, homes, &day.with_open(open)).map(Option::unwrap)
 }
 
 fn minute(count: u64) -> SimTime {

@@ -42,6 +42,7 @@ impl Population {
     }
 
     /// A warning for each setting that the homes' equipment has no use for.
+    #[doc(hidden)]
     pub fn warnings(&self) -> impl Iterator<Item = String> {
         let groups = self.0.iter();
         groups.flat_map(|(name, members)| idle::heating(name, &members.group, &members.columns))
@@ -59,6 +60,7 @@ impl Population {
 
     /// An application's own parameter for each home of `group`, if its table has that column.
     /// An empty cell is `None`.
+    #[doc(hidden)]
     pub fn column<Q: Quantity>(
         &self,
         group: &str,
@@ -69,6 +71,7 @@ impl Population {
     }
 
     /// As [`Self::column`], for a parameter that is one of `choices`.
+    #[doc(hidden)]
     pub fn choices<T: Copy>(
         &self,
         group: &str,
@@ -79,6 +82,7 @@ impl Population {
     }
 
     /// As [`Self::column`], for a length of time that is no shorter than `least`.
+    #[doc(hidden)]
     pub fn durations(
         &self,
         group: &str,
@@ -96,6 +100,7 @@ impl Population {
     }
 
     /// Refuses a column that neither the homes nor the application has asked for.
+    #[doc(hidden)]
     pub fn unread_columns(&self) -> Result<(), Diagnostic> {
         self.0
             .values()
@@ -149,6 +154,7 @@ impl Homes {
     }
 
     /// As [`Homes::draw`], with each home's air warmer or cooler at the start by up to `nudge`.
+    #[doc(hidden)]
     pub fn draw_nudged(
         population: &Population,
         hosts: &Hosts,

@@ -112,12 +112,12 @@ impl Weather {
     }
 
     /// What cooling is sized for: the hottest hour of a year's file, or else 95 °F.
-    pub fn design_temperature(&self) -> Temperature {
+    pub(crate) fn design_temperature(&self) -> Temperature {
         self.hottest
     }
 
     /// What heating is sized for: the coldest hour of a year's file, or else 0 °F.
-    pub fn heating_design_temperature(&self) -> Temperature {
+    pub(crate) fn heating_design_temperature(&self) -> Temperature {
         self.coldest
     }
 

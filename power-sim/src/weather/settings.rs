@@ -14,6 +14,7 @@ const WIDEST_ZONE: f64 = 3.5;
 /// Where the weather comes from.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct WeatherSettings {
     /// A TMY3, EPW or plain CSV file. Without one, every day is the built-in summer design day.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -49,7 +50,7 @@ impl WeatherSettings {
         let source = inputs.read("file", path)?;
         let Some(year) = file::read(&source)? else {
             self.refuse_delay()?;
-            let series = plain::read(&source, self, &Inputs { utc_offset, ..*inputs })?;
+            let series = plain::read(&source, self, &inputs.with_utc_offset(utc_offset))?;
             return Ok(Weather { utc_offset, ..Weather::of_part_of_year(Record::Series(series)) });
         };
         self.refuse_plain_keys()?;
@@ -60,6 +61,7 @@ impl WeatherSettings {
     }
 
     /// A warning if the longitude and the offset from UTC cannot be those of one place.
+    #[doc(hidden)]
     pub fn warning(&self) -> Option<String> {
         let (longitude, utc_offset) = (self.longitude?, self.utc_offset?);
         let hours = ((utc_offset - longitude / 15.0 + 12.0).rem_euclid(24.0) - 12.0).abs();

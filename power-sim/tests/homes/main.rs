@@ -29,7 +29,7 @@ fn at(secs: u64) -> SimTime {
 /// A day in which the path of a file is its text, so that a test can show both together.
 fn inputs() -> Inputs {
     let open = |path: &Path| Ok(Source::new("file.csv", path.to_str().unwrap()));
-    Inputs { open, ..Inputs::new(NOON, Duration::from_secs(DAY)) }
+    Inputs::new(NOON, Duration::from_secs(DAY)).with_open(open)
 }
 
 fn load(tables: &str) -> Result<(Population, Hosts), Invalid> {

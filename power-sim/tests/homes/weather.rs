@@ -70,7 +70,9 @@ fn faults_are_reported_at_their_line_or_key() {
 fn a_longitude_far_from_its_time_zone_gets_a_warning() {
     let warning = |longitude: f64, utc_offset: f64| {
         let (longitude, utc_offset) = (Some(longitude), Some(utc_offset));
-        WeatherSettings { longitude, utc_offset, ..WeatherSettings::default() }.warning()
+        let mut settings = WeatherSettings::default();
+        (settings.longitude, settings.utc_offset) = (longitude, utc_offset);
+        settings.warning()
     };
     assert!(warning(120.0, -8.0).unwrap().contains("8 hours off"));
     // Yakima, Kashgar, and Kiritimati across the date line.

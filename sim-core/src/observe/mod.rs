@@ -16,6 +16,7 @@ pub use probe::{Probe, Reader};
 
 /// What happens at a site.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum SiteKind {
     /// A method starts.
     Execution,
@@ -84,6 +85,7 @@ impl SiteId {
 
     /// The site exposed `steps` after this one.
     #[inline]
+    #[doc(hidden)]
     pub fn after(self, steps: u32) -> Self {
         Self(self.0.saturating_add(steps))
     }

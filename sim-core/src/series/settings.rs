@@ -17,6 +17,7 @@ use crate::{Diagnostic, Duration, FilePath, Inputs, Invalid, SimTime};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, bound(deserialize = "Q: Deserialize<'de>"))]
 #[schemars(rename = "{Q}Series", bound = "Q: JsonSchema + Serialize")]
+#[non_exhaustive]
 pub struct SeriesSettings<Q> {
     /// A CSV table with a column `time` in ISO 8601, or `time_s` in seconds from the start.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -44,6 +45,7 @@ impl<Q> Default for SeriesSettings<Q> {
 /// What follows the last row of a series.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum AfterEnd {
     /// It starts again from its first row.
     Repeat,
@@ -58,6 +60,7 @@ impl<Q: Quantity> SeriesSettings<Q> {
     }
 
     /// As [`Self::load`], and refuses a value that is not among those `allowed`.
+    #[doc(hidden)]
     pub fn load_within(
         &self,
         inputs: &Inputs,
@@ -68,6 +71,7 @@ impl<Q: Quantity> SeriesSettings<Q> {
     }
 
     /// As [`Self::load_within`], with the `remedy` for such a value: "keep it below `limit`".
+    #[doc(hidden)]
     pub fn load_limited(
         &self,
         inputs: &Inputs,

@@ -10,6 +10,7 @@ use crate::table::{Column, Row, Table};
 use crate::{Diagnostic, Duration, Inputs, SimTime};
 
 /// What the column of times may be called. Its heading may add a unit, or `UTC`.
+#[doc(hidden)]
 pub const TIME_COLUMNS: [&str; 7] =
     ["time", "time_s", "t_s", "timestamp", "datetime", "date time", "date"];
 
@@ -18,6 +19,7 @@ const REACH: SignedDuration = SignedDuration::from_hours(200 * 366 * 24);
 
 /// A row of a series, and the time that it covers.
 #[derive(Clone, Copy, Debug)]
+#[doc(hidden)]
 pub struct Step<'a> {
     /// The row.
     pub row: Row<'a>,
@@ -31,6 +33,7 @@ pub struct Step<'a> {
 
 impl<T: Copy> Series<T> {
     /// Makes a step of each row of `table` that the run reaches, with what `value` finds in it.
+    #[doc(hidden)]
     pub fn read(
         table: &Table,
         inputs: &Inputs,

@@ -79,7 +79,7 @@ impl Table {
     }
 
     /// The first cell above the header that has `word` in it, in any letter case.
-    pub fn title_with(&self, word: &str) -> Option<Cell<'_>> {
+    pub(crate) fn title_with(&self, word: &str) -> Option<Cell<'_>> {
         let mut titles = self.sheet.rows().take(self.header).flat_map(Row::cells);
         titles.find(|cell| cell.text().to_lowercase().contains(word))
     }

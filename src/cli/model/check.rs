@@ -178,6 +178,6 @@ fn remedy(limit: Limit) -> &'static str {
         Limit::Branching => "; let each transition take fewer tokens, or choose among fewer",
         Limit::Model => "; the deadlock's last step shows one",
         Limit::Formula => "; split it into several",
-        Limit::Interrupted => "",
+        _ => "",
     }
 }

@@ -3,8 +3,8 @@
 mod document;
 mod text;
 
-use clap::Args;
 use crate::design;
+use clap::Args;
 use gridwitness_model_check::Format;
 use gridwitness_model_check::assembly::{
     Arc, Assembly, Cycle, Dependences, Dispatch, Modes, Origin, Placement, PortId, Rates, Slice,

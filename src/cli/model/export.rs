@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use clap::Args;
 use crate::design;
+use clap::Args;
 use gridwitness_model_check::{Bom, Format, maude};
 use gridwitness_sim_core::Diagnostic;
 use serde_json::json;

@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-use clap::Args;
 use crate::design;
+use clap::Args;
 use gridwitness_model_check as model_check;
 use gridwitness_model_check::net::Net;
 use gridwitness_model_check::{Claim, Limits, Model, Requirement, pnml, read_properties};
@@ -119,7 +119,10 @@ pub(super) struct Bounds {
 impl Bounds {
     pub(super) fn limits(&self) -> Limits {
         let memory = self.max_memory.unwrap_or(Limits::default().memory);
-        Limits { states: self.max_states, depth: self.max_depth, memory }
+        Limits::default()
+            .with_states(self.max_states)
+            .with_depth(self.max_depth)
+            .with_memory(memory)
     }
 }
 

@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use clap::Args;
 use crate::design::bridge::{Bridge, TestMapping};
 use crate::{MarketBid, report};
+use clap::Args;
 use gridwitness_model_check::{Findings, Model, Outcome};
 use gridwitness_sim_core::Diagnostic;
 

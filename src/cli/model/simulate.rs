@@ -46,7 +46,8 @@ impl Simulate {
     pub(super) fn execute(self) -> Result<Report, Failure> {
         let mut model = self.design.read(&self.questions)?;
         self.tester.attach_to(&mut model)?;
-        let walks = Walks { runs: self.runs, steps: self.steps, seed: self.seed };
+        let walks =
+            Walks::default().with_runs(self.runs).with_steps(self.steps).with_seed(self.seed);
         let mut meter = Meter::new();
         let shelf = Shelf::open(self.out.as_deref())?;
         let seen = simulate(&mut model, &walks, move |now| meter.show(now))?;

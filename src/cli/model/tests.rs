@@ -4,10 +4,10 @@ mod describe;
 
 use std::path::{Path, PathBuf};
 
-use clap::{Args, ValueEnum};
 use crate::design::bridge::{Brief, Campaign, TestMapping};
 use crate::output::{Folder, Kind};
 use crate::{MarketBid, design};
+use clap::{Args, ValueEnum};
 use gridwitness_model_check::generate::Coverage;
 use gridwitness_model_check::{Claim, Progress, Requirement};
 use gridwitness_sim_core::{Diagnostic, Source};

@@ -31,7 +31,7 @@ pub struct Brief {
 #[derive(Debug)]
 pub struct Campaign {
     /// The name of the model.
-    pub model: String,
+    pub(crate) model: String,
     /// One for each combination of the mapping's values.
     pub variants: Vec<Variant>,
 }
@@ -40,22 +40,22 @@ pub struct Campaign {
 #[derive(Debug)]
 pub struct Variant {
     /// As in `constants.on_timeout=rebid`.
-    pub overrides: Vec<String>,
+    pub(crate) overrides: Vec<String>,
     /// Numbered on from those of the variant before.
-    pub tests: Vec<Test>,
+    pub(crate) tests: Vec<Test>,
     /// See [`Suite::covered`].
-    pub covered: usize,
+    pub(crate) covered: usize,
     /// See [`Suite::uncovered`].
-    pub uncovered: Vec<String>,
+    pub(crate) uncovered: Vec<String>,
     /// See [`Suite::shortfall`].
-    pub shortfall: Option<Shortfall>,
+    pub(crate) shortfall: Option<Shortfall>,
 }
 
 /// A firing sequence, and how far it has got towards a verdict.
 #[derive(Debug)]
 pub struct Test {
     /// As in `test-3`.
-    pub name: String,
+    pub(crate) name: String,
     /// What the model does.
     pub sequence: Sequence,
     /// Its scenario, if there is a mapping.

@@ -50,7 +50,7 @@ struct Constant {
 impl TestMapping {
     /// Reads the file at `path` or, if none is given, the one that goes with `model`, which is a
     /// path or the name of a built-in: for `NAME.toml` that is `NAME.tests.toml`, if there is one.
-    pub fn find(path: Option<&Path>, model: &str) -> Result<Option<Self>, Diagnostic> {
+    pub(crate) fn find(path: Option<&Path>, model: &str) -> Result<Option<Self>, Diagnostic> {
         let beside = Path::new(model).with_extension(ENDING);
         let origin = match path {
             None if !Path::new(model).is_file() => builtin::companion(&format!("{model}.{ENDING}"))
@@ -96,7 +96,7 @@ impl TestMapping {
 
     /// Each combination of the listed values of `model`'s constants, as overrides of it. A constant
     /// that `overrides` set keeps that one value.
-    pub fn variants(
+    pub(crate) fn variants(
         &self,
         model: &Model,
         overrides: &[String],

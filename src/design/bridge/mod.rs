@@ -51,7 +51,7 @@ impl Bridge {
     }
 
     /// The scenario that forces `sequence` and ends with it. `title` is its first comment.
-    pub fn test(&self, sequence: &Sequence, title: &str) -> Result<Script, Untimable> {
+    pub(crate) fn test(&self, sequence: &Sequence, title: &str) -> Result<Script, Untimable> {
         self.script(sequence, title, Duration::ZERO)
     }
 

@@ -19,7 +19,7 @@ pub struct Script {
     /// The scenario, as TOML.
     pub text: String,
     /// The events that the model predicts, in order.
-    pub expected: Vec<Sighting>,
+    pub(crate) expected: Vec<Sighting>,
     /// See [`Rules::check`].
     pub(super) check: String,
     /// See [`Rules::observed`].
@@ -102,14 +102,13 @@ fn fault(
         Fate::UnderWay => (FaultKind::Delay, delay(duration)),
         Fate::Lost => (FaultKind::Drop, None),
     };
-    Some(FaultSettings {
-        kind: Some(kind),
-        message: Some(message.event.interaction.clone()),
-        from: sent,
-        until: Some(sent + step),
-        by,
-        ..FaultSettings::default()
-    })
+    let mut fault = FaultSettings::default();
+    fault.kind = Some(kind);
+    fault.message = Some(message.event.interaction.clone());
+    fault.from = sent;
+    fault.until = Some(sent + step);
+    fault.by = by;
+    Some(fault)
 }
 
 /// A line for each step: its time, its transition, and its messages.

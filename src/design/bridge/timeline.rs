@@ -16,7 +16,7 @@ use super::rules::Rules;
 #[error("no timing lets step {step}, `{transition}`, keep its place among the timers")]
 pub struct Untimable {
     /// The first step that cannot be fitted in, counted from 1.
-    pub step: usize,
+    pub(crate) step: usize,
     /// Its transition.
     pub transition: String,
 }

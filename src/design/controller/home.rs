@@ -80,7 +80,7 @@ impl Home {
     /// Takes the numbers out of `input`, and gives what is left to tell the model.
     pub(super) fn sense(&mut self, input: Input, ramps: &RampController) -> &'static [Signal] {
         match input {
-            Input::RoundStart { round, air, mode, base, demand, turned_on } => {
+            Input::RoundStart { round, air, mode, base, demand, turned_on, .. } => {
                 (self.round, self.comfort, self.reply) = (round, Comfort { mode, base }, None);
                 self.order = ramps.order(self.id, self.comfort, air, demand, self.heard);
                 match turned_on {
@@ -94,6 +94,7 @@ impl Home {
             }
             Input::Reply { .. } => &[Signal::StaleReply],
             Input::Timer => &[Signal::Timeout],
+            _ => &[],
         }
     }
 

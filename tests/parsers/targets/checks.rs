@@ -67,7 +67,7 @@ const TRACE: &str = r#"{"time_s": 0, "event": "sample", "name": "price", "value"
 /// Checks `log` under `mapping`, or as a ready-made trace.
 fn judge(log: &[u8], mapping: Option<&LogMapping>, check: Specification) -> Read {
     let checks = vec![("first".to_owned(), check)];
-    let options = Options { within: Duration::from_secs(5), ..Options::default() };
+    let options = Options::default().with_within(Duration::from_secs(5));
     let mut checker = match mapping {
         Some(mapping) => Checker::new(mapping, checks, &options)?,
         None => Checker::ready_made(&owned(&["home", "round"]), checks, &options)?,
@@ -104,7 +104,7 @@ pub(super) const MAPPING: Target = Target {
         let diagram = Source::new("second.puml", text_of!("scenarios/market-bid.puml"));
         let scenario = Source::new("town", "duration = '10min'\nhomes.a.count = 2");
         let scenario = Scenario::<Settings>::parse(scenario, "", &[]).unwrap();
-        let options = RunOptions { verify: false, threads: 1 };
+        let options = RunOptions::default().with_verify(false).with_threads(1);
         let mut simulation = Simulation::<MarketBid>::new(&scenario, &options).unwrap();
         simulation.add_check(CheckPlan::new("first", automaton(&diagram).unwrap(), mapping))?;
         simulation.run(None, |_| {}).map(drop).map_err(placed)

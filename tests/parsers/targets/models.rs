@@ -7,7 +7,7 @@ use super::{Read, Target, owned, source, text_of};
 /// Reads the model `name`, and searches a little of it.
 fn search(name: &str) -> Read {
     let mut model = Model::read(&source(name), &[])?;
-    check(&mut model, &Limits { states: 30, ..Limits::default() }, unwatched).map(drop)
+    check(&mut model, &Limits::default().with_states(30), unwatched).map(drop)
 }
 
 pub(super) const NET: Target = Target {

@@ -24,7 +24,7 @@ pub(super) const PROTOCOL: Target = Target {
         let (announce, announced) = mpsc::channel();
         // It outlives the client, so the port is never anybody else's.
         let venue = Venue::for_one_run(0, move |address| announce.send(address).unwrap());
-        let options = RunOptions { verify: false, threads: 1 };
+        let options = RunOptions::default().with_verify(false).with_threads(1);
         let simulation = venue.simulation(&scenario, &options).unwrap();
         let address = announced.recv().unwrap();
         std::thread::scope(|scope| {

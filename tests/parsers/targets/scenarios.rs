@@ -23,7 +23,10 @@ pub(super) const SCENARIO: Target = Target {
         if homes > FEW_HOMES || scenario.gives("helics") {
             return Ok(());
         }
-        Simulation::<MarketBid>::new(&scenario, &RunOptions { verify: true, threads: 1 })?;
+        Simulation::<MarketBid>::new(
+            &scenario,
+            &RunOptions::default().with_verify(true).with_threads(1),
+        )?;
         let written = scenario.resolved();
         let again = Scenario::<Settings>::parse(Source::new("again", &*written), "", &[]);
         assert_eq!(again.unwrap_or_else(|error| panic!("{error}")).resolved(), written);

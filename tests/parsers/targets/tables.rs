@@ -14,7 +14,7 @@ const DAY: Duration = Duration::from_secs(86_400);
 
 fn inputs() -> Inputs {
     let start = date(2026, 7, 21).at(0, 0, 0, 0);
-    Inputs { open, utc_offset: Some(Offset::constant(-8)), ..Inputs::new(start, DAY) }
+    Inputs::new(start, DAY).with_open(open).with_utc_offset(Some(Offset::constant(-8)))
 }
 
 /// The first text, which names the second.
@@ -67,7 +67,7 @@ pub(super) const WEATHER: Target = Target {
         let (settings, inputs) = (settings::<WeatherSettings>()?, inputs());
         // A year is long, and few mutations would fall in its header, so its rest is added here.
         let open = |path: &_| open(path).map(whole_year);
-        let weather = settings.load(&Inputs { open, ..inputs }).map_err(located)?;
+        let weather = settings.load(&inputs.with_open(open)).map_err(located)?;
         let (outdoors, next) = weather.at(inputs.start, SimTime::ZERO);
         assert!(outdoors.temperature.0.is_finite() && next > SimTime::ZERO);
         Ok(())

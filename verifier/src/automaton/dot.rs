@@ -60,6 +60,7 @@ impl Automaton {
 }
 
 /// A quoted label that shows `lines` as they are, though Graphviz reads escapes and HTML entities.
+#[doc(hidden)]
 pub fn dot_label(lines: impl IntoIterator<Item = String>) -> String {
     let escaped = lines.into_iter().map(|line| {
         let line = line.replace(char::is_control, " ");

@@ -126,6 +126,7 @@ impl fmt::Display for Event {
 
 /// An event that may happen in a state, and where it leads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[doc(hidden)]
 pub struct Transition {
     /// The state before.
     pub from: StateId,
@@ -189,6 +190,7 @@ const FORBIDDEN: TransitionId = TransitionId(u32::MAX);
 
 impl Automaton {
     /// The state before any event.
+    #[doc(hidden)]
     pub const START: StateId = StateId(0);
 
     /// Compiles `diagram` under weak sequencing.
@@ -304,11 +306,13 @@ impl Automaton {
     }
 
     /// The sampled values that the guards read.
+    #[doc(hidden)]
     pub fn values(&self) -> &[String] {
         &self.values
     }
 
     /// The events that [`Self::hide`] has hidden, in order.
+    #[doc(hidden)]
     pub fn hidden(&self) -> &[EventId] {
         &self.hidden
     }
@@ -319,21 +323,25 @@ impl Automaton {
     }
 
     /// How many passes of loops may be unfinished at once, if that rules out any trace.
+    #[doc(hidden)]
     pub fn in_flight(&self) -> Option<u32> {
         self.nodes.iter().any(|node| node.cut || !node.beyond.is_empty()).then_some(self.in_flight)
     }
 
     /// The events by id, which is the order in which the diagram first shows them.
+    #[doc(hidden)]
     pub fn events(&self) -> &[Event] {
         &self.events
     }
 
     /// The id of every event, in order.
+    #[doc(hidden)]
     pub fn event_ids(&self) -> impl ExactSizeIterator<Item = EventId> + use<> {
         (0..self.events.len() as u32).map(EventId)
     }
 
     /// The event with these names, if the diagram has it.
+    #[doc(hidden)]
     pub fn find_event(
         &self,
         direction: Direction,
@@ -349,6 +357,7 @@ impl Automaton {
     }
 
     /// How many states there are.
+    #[doc(hidden)]
     pub fn state_count(&self) -> usize {
         self.states.len()
     }
@@ -358,22 +367,26 @@ impl Automaton {
     }
 
     /// How many logical threads there are; they are numbered from 0.
+    #[doc(hidden)]
     pub fn thread_count(&self) -> usize {
         self.thread_count
     }
 
     /// The transitions by id.
+    #[doc(hidden)]
     pub fn transitions(&self) -> &[Transition] {
         &self.transitions
     }
 
     /// One transition.
     #[inline]
+    #[doc(hidden)]
     pub fn transition(&self, id: TransitionId) -> &Transition {
         &self.transitions[id.index()]
     }
 
     /// The transitions that leave `state`, in the order of their events.
+    #[doc(hidden)]
     pub fn outgoing(&self, state: StateId) -> impl ExactSizeIterator<Item = TransitionId> + use<> {
         self.states[state.index()].outgoing.clone().map(TransitionId)
     }
@@ -381,6 +394,7 @@ impl Automaton {
     /// The transition that `event` takes from `state`, if the diagram allows it there. Where
     /// guards choose among several, it is the first.
     #[inline]
+    #[doc(hidden)]
     pub fn step(&self, state: StateId, event: EventId) -> Option<TransitionId> {
         let id = self.table[state.index() * self.events.len() + event.index()];
         (id != FORBIDDEN).then_some(id)
@@ -389,17 +403,20 @@ impl Automaton {
     /// Whether a trace may end in `state`. It may also go on, if the rest is optional, and
     /// guards may require it to.
     #[inline]
+    #[doc(hidden)]
     pub fn is_accepting(&self, state: StateId) -> bool {
         !self.nodes[state.index()].endings.is_empty()
     }
 
     /// Whether only the bound of [`Self::in_flight`] rules out `event` in `state`.
+    #[doc(hidden)]
     pub fn is_beyond_bound(&self, state: StateId, event: EventId) -> bool {
         self.nodes[state.index()].beyond.contains(&event)
     }
 
     /// Whether that bound has ruled out one reading of a trace that leads to `state`, so that the
     /// diagram may allow more than `state` does.
+    #[doc(hidden)]
     pub fn is_cut_short(&self, state: StateId) -> bool {
         self.nodes[state.index()].cut
     }
@@ -425,11 +442,13 @@ impl Automaton {
     }
 
     /// The first line of the diagram that shows `event`.
+    #[doc(hidden)]
     pub fn line_of(&self, event: EventId) -> usize {
         self.event_lines[event.index()]
     }
 
     /// The path or other name of the diagram.
+    #[doc(hidden)]
     pub fn source_name(&self) -> &str {
         self.source.name()
     }

@@ -8,6 +8,7 @@ use super::{Arithmetic, Comparison, Expr, ExprError, Scope, bind};
 
 /// A boolean expression, compiled once against a [`Scope`]. The default always holds.
 #[derive(Clone, Debug, Default)]
+#[doc(hidden)]
 pub struct Condition {
     /// Most conditions are these and nothing more.
     intervals: Intervals,

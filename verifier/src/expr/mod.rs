@@ -56,7 +56,7 @@ impl Expr {
     }
 
     /// Visits each use of a name, left to right. A function's name is not one.
-    pub fn each_name(&self, visit: &mut impl FnMut(&str)) {
+    pub(crate) fn each_name(&self, visit: &mut impl FnMut(&str)) {
         match &self.kind {
             ExprKind::Name(name) => visit(name),
             _ => self.operands().iter().for_each(|operand| operand.each_name(visit)),
@@ -64,6 +64,7 @@ impl Expr {
     }
 
     /// Lets `change` rewrite each part of the expression, operands first.
+    #[doc(hidden)]
     pub fn rewrite(&mut self, change: &mut impl FnMut(&mut Self)) {
         let operands = match &mut self.kind {
             ExprKind::Not(inner) | ExprKind::Negate(inner) => std::slice::from_mut(&mut **inner),
@@ -77,6 +78,7 @@ impl Expr {
 
     /// Parses `text`, which `source` holds at `span`, perhaps quoted. Spans count from the start
     /// of the file, so [`ExprError::in_file`] places any later fault.
+    #[doc(hidden)]
     pub fn parse_in(source: &Source, span: Range<usize>, text: &str) -> Result<Self, Diagnostic> {
         let mut expr =
             Self::parse(text).map_err(|error| error.locate(source, span.clone(), text))?;
@@ -159,6 +161,7 @@ pub enum Arithmetic {
 /// A fault in an expression, placed in the expression's own text.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
+#[non_exhaustive]
 pub struct ExprError {
     /// The bytes at fault.
     pub span: Range<usize>,
@@ -180,6 +183,7 @@ impl ExprError {
     }
 
     /// Places a fault whose span already counts from the start of `source`.
+    #[doc(hidden)]
     pub fn in_file(self, source: &Source) -> Diagnostic {
         source.error(self.span, self.message).help(self.help)
     }

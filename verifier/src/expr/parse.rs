@@ -32,6 +32,7 @@ impl Precedence {
 
 impl Expr {
     /// The deepest tree that is parsed, so that code may recurse over any [`Expr`].
+    #[doc(hidden)]
     pub const MAX_DEPTH: usize = 128;
 
     /// Parses the whole of `text`.
@@ -40,7 +41,7 @@ impl Expr {
     }
 
     /// Parses a part of `text`. Spans count from the start of the whole.
-    pub fn parse_range(text: &str, range: Range<usize>) -> Result<Self, ExprError> {
+    pub(crate) fn parse_range(text: &str, range: Range<usize>) -> Result<Self, ExprError> {
         let text = &text[..range.end];
         let (token, span) = lex::token(text, range.start)?;
         let mut parser = Parser { text, token, span };

@@ -9,6 +9,7 @@ use crate::expr::Expr;
 
 /// A formula of metric temporal logic. Its depth is bounded, so code may recurse over it.
 #[derive(Clone, Debug, PartialEq)]
+#[doc(hidden)]
 pub struct Formula {
     /// What it is.
     pub kind: FormulaKind,
@@ -18,6 +19,7 @@ pub struct Formula {
 
 /// The forms of a formula.
 #[derive(Clone, Debug, PartialEq)]
+#[doc(hidden)]
 pub enum FormulaKind {
     /// `true` or `false`.
     Constant(bool),
@@ -33,6 +35,7 @@ pub enum FormulaKind {
 
 /// An operator on one formula.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[doc(hidden)]
 pub enum Prefix {
     /// It does not hold.
     Not,
@@ -52,6 +55,7 @@ pub enum Prefix {
 
 /// An operator on two formulas.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[doc(hidden)]
 pub enum Infix {
     /// Both hold.
     And,
@@ -73,6 +77,7 @@ pub enum Infix {
 
 /// How far from the present step an operator looks. Both ends are included.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[doc(hidden)]
 pub struct Window {
     /// The nearest.
     pub from: Duration,

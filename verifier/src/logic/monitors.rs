@@ -18,6 +18,7 @@ use crate::{CheckReport, EventView, Listener, SampleView};
 
 /// The monitors of one property, for keys of `N` words.
 #[derive(Debug)]
+#[doc(hidden)]
 pub struct PropertyMonitors<const N: usize, M> {
     property: Property,
     names: M,
@@ -68,7 +69,7 @@ impl<const N: usize, M: Names> PropertyMonitors<N, M> {
     }
 
     /// Counts the outermost windows from `start`, and not from time zero. Call it first, if at all.
-    pub fn start_at(&mut self, start: SimTime) {
+    pub(crate) fn start_at(&mut self, start: SimTime) {
         self.now = start;
         if let Some(root) = self.slices.get(ROOT) {
             root.slice.restart(&self.property.program, start);
@@ -87,7 +88,7 @@ impl<const N: usize, M: Names> PropertyMonitors<N, M> {
     }
 
     /// Settles what is before `input`, then says how it would suit the slices, without taking it.
-    pub fn fit(&mut self, input: Input<N>, listener: &mut impl Listener) -> Fit {
+    pub(crate) fn fit(&mut self, input: Input<N>, listener: &mut impl Listener) -> Fit {
         self.advance(input.at, listener);
         let key = self.slices.project(input.key);
         let slots = match self.slices.is_whole(key) {
@@ -169,7 +170,7 @@ impl<const N: usize, M: Names> PropertyMonitors<N, M> {
     }
 
     /// The names, for a reader that learns them as it goes.
-    pub fn names_mut(&mut self) -> &mut M {
+    pub(crate) fn names_mut(&mut self) -> &mut M {
         &mut self.names
     }
 

@@ -40,7 +40,7 @@ const TEMPORAL: u8 = 4;
 
 impl Formula {
     /// The deepest nesting of operators and brackets that is parsed.
-    pub const MAX_DEPTH: usize = 64;
+    pub(crate) const MAX_DEPTH: usize = 64;
 
     /// Parses the whole of `text`.
     pub fn parse(text: &str) -> Result<Self, ExprError> {

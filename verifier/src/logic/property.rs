@@ -17,6 +17,7 @@ pub(crate) const ROUND: &str = "round";
 
 /// The text of a property, parsed. Its atoms have no meaning yet.
 #[derive(Clone, Debug, PartialEq)]
+#[doc(hidden)]
 pub struct Statement {
     /// The parts that `for each` names.
     pub parts: Vec<String>,
@@ -55,6 +56,7 @@ impl Property {
     }
 
     /// Parses `text`, which `source` holds at `span`, perhaps in quotes.
+    #[doc(hidden)]
     pub fn parse_in(source: &Source, span: Range<usize>, text: &str) -> Result<Self, Diagnostic> {
         let read = || {
             let Statement { parts, idle, formula } = Statement::parse(text)?;
@@ -72,6 +74,7 @@ impl Property {
     }
 
     /// A property with no slices, of a `formula` that a program has built.
+    #[doc(hidden)]
     pub fn from_formula(name: &str, formula: Formula) -> Result<Self, ExprError> {
         Ok(Self {
             source: Source::new(name, name),
@@ -90,6 +93,7 @@ impl Property {
     }
 
     /// The formula, with any pattern expanded.
+    #[doc(hidden)]
     pub fn formula(&self) -> &Formula {
         &self.formula
     }
@@ -105,6 +109,7 @@ impl Property {
     }
 
     /// The event that names this component or, failing that, leaves it open.
+    #[doc(hidden)]
     pub fn find_event(
         &self,
         direction: Direction,
@@ -121,12 +126,13 @@ impl Property {
     }
 
     /// The sampled values that it reads.
+    #[doc(hidden)]
     pub fn values(&self) -> &[String] {
         &self.program.values
     }
 
     /// The name of its file.
-    pub fn source_name(&self) -> &str {
+    pub(crate) fn source_name(&self) -> &str {
         self.source.name()
     }
 

@@ -14,6 +14,7 @@ use crate::automaton::Direction;
 
 /// A field's value, as a closure reads it.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum Datum {
     /// No value, as for the round of a poll that found nothing.
     Absent,

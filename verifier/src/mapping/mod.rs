@@ -15,6 +15,7 @@ mod shortcut;
 mod step;
 mod style;
 mod survey;
+#[doc(hidden)]
 pub mod table;
 
 use gridwitness_sim_core::diagnostic::suggest;
@@ -89,11 +90,13 @@ impl Mapping {
 
     /// The same mapping, for use with a diagram that covers only a part of it. Entries for other
     /// events are then passed over, where they would have been refused as slips.
+    #[doc(hidden)]
     pub fn shared(self) -> Self {
         Self { is_shared: true, ..self }
     }
 
     /// The name of its file.
+    #[doc(hidden)]
     pub fn source_name(&self) -> &str {
         self.source.name()
     }

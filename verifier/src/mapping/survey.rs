@@ -12,6 +12,7 @@ use crate::specification::Specification;
 
 /// What one entry of a mapping found among the sites of a run.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[doc(hidden)]
 pub struct EntrySurvey {
     /// What it gives, as in `send Bid of Controller` or `sample price`.
     pub gives: String,
@@ -35,6 +36,7 @@ fields = { home = "host", round = "round" }
 
 impl Mapping {
     /// What each entry matches, in the order of their lines.
+    #[doc(hidden)]
     pub fn survey(&self, specification: &Specification, sites: &[Site]) -> Vec<EntrySurvey> {
         let ids = |matches: Vec<(usize, &Site)>| {
             matches.into_iter().map(|(position, _)| SiteId(position as u32)).collect()
@@ -62,6 +64,7 @@ impl Mapping {
 
     /// The text of a mapping with an entry for each event and value of `specification`, and `?`
     /// wherever a site is to be named.
+    #[doc(hidden)]
     pub fn skeleton(specification: &Specification) -> String {
         const SITE: &str = r#"site = { kind = "?", type = "?", method = "?" }"#;
         let quoted = |text: &str| toml::Value::from(text);

@@ -21,7 +21,7 @@ pub struct Table<'a> {
     /// The file.
     pub source: &'a Source,
     /// Its header, or all of an inline table.
-    pub span: Range<usize>,
+    pub(crate) span: Range<usize>,
     entries: DeTable<'a>,
 }
 

@@ -87,7 +87,7 @@ impl<const N: usize, M: Names> Monitors<N, M> {
     }
 
     /// Settles the deadlines that are before `input`, then says how it would fit, without taking it.
-    pub fn fit(&mut self, input: Input<N>, listener: &mut impl Listener) -> Fit {
+    pub(crate) fn fit(&mut self, input: Input<N>, listener: &mut impl Listener) -> Fit {
         if self.timers.any_before(input.at) {
             self.expire(input.at, listener);
         }

@@ -7,7 +7,7 @@ use crate::automaton::TransitionId;
 
 impl<const N: usize, M: Names> Monitors<N, M> {
     /// Has the report list the transitions. Call it before the first event.
-    pub fn record_coverage(&mut self) {
+    pub(crate) fn record_coverage(&mut self) {
         self.covered = vec![false; self.automaton.transitions().len()];
     }
 

@@ -61,7 +61,7 @@ pub struct Sample<const N: usize> {
 
 /// How an event would suit the monitors if it came next, best first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Fit {
+pub(crate) enum Fit {
     /// There is no reason to put it off.
     Welcome,
     /// It would do no harm, but nothing awaits it yet.
@@ -203,13 +203,13 @@ impl<const N: usize, M: Names> Monitors<N, M> {
     }
 
     /// The names, for a caller that learns them as it goes.
-    pub fn names_mut(&mut self) -> &mut M {
+    pub(crate) fn names_mut(&mut self) -> &mut M {
         &mut self.names
     }
 
     /// The key of every instance and sample that is still remembered, in no order. A word that is
     /// in none may be given a new meaning.
-    pub fn live_keys(&self) -> impl Iterator<Item = [Word; N]> {
+    pub(crate) fn live_keys(&self) -> impl Iterator<Item = [Word; N]> {
         self.instances.keys().chain(self.samples.keys())
     }
 

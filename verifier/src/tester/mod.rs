@@ -32,7 +32,7 @@ use gridwitness_sim_core::{Diagnostic, Source};
 use serde::{Deserialize, Serialize};
 
 use crate::automaton::{Direction, Event, EventId};
-pub use monitors::TesterMonitors;
+pub(crate) use monitors::TesterMonitors;
 
 /// The progress of every state of a tester that has halted.
 const HALTED: u8 = u8::MAX;
@@ -74,11 +74,11 @@ pub struct State {
     /// Its name.
     pub name: String,
     /// Whether it is to be reached.
-    pub kind: Kind,
+    pub(crate) kind: Kind,
     /// Whether reaching it halts the tester. If not, its sequence starts over.
-    pub halts: bool,
+    pub(crate) halts: bool,
     /// Whether a pass needs this very state, and not just some good one.
-    pub is_required: bool,
+    pub(crate) is_required: bool,
     line: usize,
     /// For each step, the events that take it.
     sequence: Vec<Set>,
@@ -92,15 +92,15 @@ pub struct Set(pub u64);
 
 impl Set {
     /// The most that there can be of either.
-    pub const CAPACITY: usize = u64::BITS as usize;
+    pub(crate) const CAPACITY: usize = u64::BITS as usize;
 
     /// Whether it has the one at `position`.
-    pub fn contains(self, position: usize) -> bool {
+    pub(crate) fn contains(self, position: usize) -> bool {
         self.0 >> position & 1 == 1
     }
 
     /// Whether it has none.
-    pub fn is_empty(self) -> bool {
+    pub(crate) fn is_empty(self) -> bool {
         self.0 == 0
     }
 
@@ -119,7 +119,7 @@ impl Set {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Moves {
     /// Those that it brought a step nearer.
-    pub nearer: Set,
+    pub(crate) nearer: Set,
     /// Those whose sequence it completed.
     pub reached: Set,
 }
@@ -213,7 +213,7 @@ impl Tester {
     }
 
     /// The name of its file.
-    pub fn source_name(&self) -> &str {
+    pub(crate) fn source_name(&self) -> &str {
         self.source.name()
     }
 

@@ -19,7 +19,7 @@ use crate::{
 
 /// The monitors of one tester, for keys of `N` words.
 #[derive(Debug)]
-pub struct TesterMonitors<const N: usize, M> {
+pub(crate) struct TesterMonitors<const N: usize, M> {
     /// Which words of a key tell slices apart.
     sliced: [bool; N],
     slices: IndexMap<[Word; N], Slice, FxBuildHasher>,
@@ -50,7 +50,12 @@ struct Clerk<M> {
 
 impl<const N: usize, M: Names> TesterMonitors<N, M> {
     /// Fails if `tester` is for each of a part that `limits` does not name.
-    pub fn new(name: &str, tester: Tester, limits: &Limits, names: M) -> Result<Self, Diagnostic> {
+    pub(crate) fn new(
+        name: &str,
+        tester: Tester,
+        limits: &Limits,
+        names: M,
+    ) -> Result<Self, Diagnostic> {
         let (parts, span) = &tester.parts;
         if let Some(part) = parts.iter().find(|part| !limits.parts.contains(part)) {
             let message = format!("an instance has no part `{part}` to slice by");
@@ -68,7 +73,7 @@ impl<const N: usize, M: Names> TesterMonitors<N, M> {
     }
 
     /// Gives `key` its slice, so that broadcasts reach it, though none of its own events has come.
-    pub fn enrol(&mut self, at: SimTime, key: [Word; N]) {
+    pub(crate) fn enrol(&mut self, at: SimTime, key: [Word; N]) {
         let key = self.project(key);
         if self.is_whole(key) {
             self.open(at, key);
@@ -76,15 +81,15 @@ impl<const N: usize, M: Names> TesterMonitors<N, M> {
     }
 
     /// A tester only counts, so it has no reason to put an event off.
-    pub fn fit(&mut self, _: Input<N>, _: &mut impl Listener) -> Fit {
+    pub(crate) fn fit(&mut self, _: Input<N>, _: &mut impl Listener) -> Fit {
         Fit::Welcome
     }
 
     /// A tester reads no values.
-    pub fn sample(&mut self, _: Sample<N>, _: &mut impl Listener) {}
+    pub(crate) fn sample(&mut self, _: Sample<N>, _: &mut impl Listener) {}
 
     /// Shows `input` to its slice or, if its key lacks a part, to each that has the others.
-    pub fn feed(&mut self, input: Input<N>, listener: &mut impl Listener) {
+    pub(crate) fn feed(&mut self, input: Input<N>, listener: &mut impl Listener) {
         self.clerk.note(input, listener);
         let key = self.project(input.key);
         if self.is_whole(key) {
@@ -100,17 +105,17 @@ impl<const N: usize, M: Names> TesterMonitors<N, M> {
     }
 
     /// Ends the run. A sequence that is under way counts for nothing.
-    pub fn finish(self, _: SimTime, _: &mut impl Listener) -> CheckReport {
+    pub(crate) fn finish(self, _: SimTime, _: &mut impl Listener) -> CheckReport {
         self.clerk.into_report()
     }
 
     /// The names, for a reader that learns them as it goes.
-    pub fn names_mut(&mut self) -> &mut M {
+    pub(crate) fn names_mut(&mut self) -> &mut M {
         &mut self.clerk.names
     }
 
     /// Every key that is remembered.
-    pub fn live_keys(&self) -> impl Iterator<Item = [Word; N]> {
+    pub(crate) fn live_keys(&self) -> impl Iterator<Item = [Word; N]> {
         self.slices.keys().copied().filter(|&key| key != [Word::ABSENT; N])
     }
 

@@ -23,6 +23,7 @@ pub struct Checker {
 
 /// What a record turned out to be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Outcome {
     /// It gave an event or a sample.
     Matched,
@@ -121,6 +122,7 @@ impl Checker {
 
     /// Of labelled records at `at` whose order is not known, the label of the one that suits the
     /// checks best; of equals, the first.
+    #[doc(hidden)]
     pub fn best_next<'a, T, R: Record + 'a>(
         &mut self,
         at: SimTime,
@@ -138,7 +140,7 @@ impl Checker {
     }
 
     /// Whether `record` would be more than [`Outcome::Unmatched`].
-    pub fn selects(&self, record: &impl Record) -> bool {
+    pub(crate) fn selects(&self, record: &impl Record) -> bool {
         let mapping = self.mapped.as_ref().map(|mapped| &mapped.mapping);
         mapping.is_none_or(|mapping| {
             mapping.entries.iter().any(|entry| entry.selects(record).unwrap_or(true))

@@ -12,6 +12,7 @@ use crate::mapping::table::{Table, Text, Value};
 
 /// How files are read. The default is that of a ready-made trace.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct Layout {
     /// With none, each file's name or else its first character tells.
     pub format: Option<Format>,
@@ -25,6 +26,7 @@ pub struct Layout {
 
 /// A format whose fields have names of their own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Format {
     /// One JSON object a line.
     JsonLines,

@@ -10,6 +10,7 @@ pub(super) const MAX_LINE: usize = 1 << 20;
 
 /// Why a trace could not be read to its end.
 #[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
 pub enum ReadError {
     /// A line is malformed.
     #[error(transparent)]

@@ -21,6 +21,7 @@ const DAY: u64 = Duration::from_secs(24 * 60 * 60).as_nanos();
 
 /// What was read.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
 pub struct LineCounts {
     /// Records: blank lines and a CSV file's headings are not counted.
     pub read: u64,

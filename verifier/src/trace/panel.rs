@@ -14,6 +14,7 @@ use crate::{CheckReport, Verdict};
 
 /// How a trace is judged.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Options {
     /// How long an instance of a diagram has to finish. By default, for ever.
     pub within: Duration,
@@ -22,6 +23,26 @@ pub struct Options {
     pub hide: Vec<String>,
     /// Whether to skip the instances that had begun before the trace did.
     pub skip_partial: bool,
+}
+
+impl Options {
+    /// Sets [`within`](Self::within).
+    #[must_use]
+    pub fn with_within(self, within: Duration) -> Self {
+        Self { within, ..self }
+    }
+
+    /// Sets [`hide`](Self::hide).
+    #[must_use]
+    pub fn with_hide(self, hide: Vec<String>) -> Self {
+        Self { hide, ..self }
+    }
+
+    /// Sets [`skip_partial`](Self::skip_partial).
+    #[must_use]
+    pub fn with_skip_partial(self, skip_partial: bool) -> Self {
+        Self { skip_partial, ..self }
+    }
 }
 
 impl Default for Options {

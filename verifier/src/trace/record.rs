@@ -17,6 +17,7 @@ impl<const N: usize> Record for [(&str, Value<'_>); N] {
 
 /// A field's value. Logs are loose about types, so the text `7` and the integer 7 are the same.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum Value<'a> {
     /// Text, which may spell any of the others.
     Text(&'a str),

@@ -10,9 +10,9 @@ use crate::assembly::{Assembly, ComponentType, Dependence, Effect, Interface, Mo
 
 #[derive(Clone, Copy)]
 pub(super) struct Context<'a> {
-    pub assembly: &'a Assembly,
-    pub of_type: &'a ComponentType,
-    pub scope: Scope<'a>,
+    pub(crate) assembly: &'a Assembly,
+    pub(crate) of_type: &'a ComponentType,
+    pub(crate) scope: Scope<'a>,
 }
 
 impl<'a> Context<'a> {

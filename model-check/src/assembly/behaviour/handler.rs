@@ -7,28 +7,28 @@ use gridwitness_verifier::expr::{Kind, Term};
 /// The code of a consumed port, or of one method of a provided port.
 #[derive(Clone, Debug)]
 pub(in crate::assembly) struct Handler {
-    pub entry: Entry,
+    pub(crate) entry: Entry,
     /// The variables that a call assigns, unless there is no script and so any arguments will do.
-    pub parameters: Option<Vec<usize>>,
+    pub(crate) parameters: Option<Vec<usize>>,
     /// The type of its answer, if it has one.
-    pub returns: Option<Kind>,
-    pub code: Vec<Instruction>,
+    pub(crate) returns: Option<Kind>,
+    pub(crate) code: Vec<Instruction>,
 }
 
 /// Where work enters a component.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(in crate::assembly) struct Entry {
-    pub port: usize,
+    pub(crate) port: usize,
     /// None at a consumed port.
-    pub method: Option<String>,
+    pub(crate) method: Option<String>,
 }
 
 #[derive(Clone, Debug)]
 pub(in crate::assembly) struct Instruction {
-    pub op: Op,
+    pub(crate) op: Op,
     /// What a counterexample calls each way in which it can go.
-    pub labels: Vec<String>,
-    pub span: Range<usize>,
+    pub(crate) labels: Vec<String>,
+    pub(crate) span: Range<usize>,
 }
 
 /// Variables and ports go by their numbers in the component's type.
@@ -52,12 +52,12 @@ pub(in crate::assembly) enum Op {
 
 #[derive(Clone, Debug)]
 pub(in crate::assembly) struct Call {
-    pub port: usize,
+    pub(crate) port: usize,
     /// None for any method with any arguments, which is all that a dependence says.
-    pub method: Option<String>,
-    pub arguments: Vec<Term>,
+    pub(crate) method: Option<String>,
+    pub(crate) arguments: Vec<Term>,
     /// The variable that takes the answer.
-    pub result: Option<usize>,
+    pub(crate) result: Option<usize>,
 }
 
 impl Handler {

@@ -29,19 +29,19 @@ use crate::form::entries;
 /// The behaviour of every type of an assembly.
 #[derive(Clone, Debug)]
 pub(super) struct Behaviours {
-    pub glossary: Glossary,
+    pub(crate) glossary: Glossary,
     /// One for each component type.
-    pub types: Vec<Behaviour>,
+    pub(crate) types: Vec<Behaviour>,
     /// The triggers that no script acts on, and the feeds that are not declared.
-    pub notices: Vec<Diagnostic>,
+    pub(crate) notices: Vec<Diagnostic>,
 }
 
 #[derive(Clone, Debug)]
 pub(super) struct Behaviour {
     /// Its modes, under their own numbers, and then its variables.
-    pub variables: Vec<Variable>,
+    pub(crate) variables: Vec<Variable>,
     /// One for each consumed port, and for each method of each provided one.
-    pub handlers: IndexMap<Entry, Rc<Handler>>,
+    pub(crate) handlers: IndexMap<Entry, Rc<Handler>>,
 }
 
 impl Behaviours {

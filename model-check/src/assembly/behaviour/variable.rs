@@ -16,11 +16,11 @@ const MAX_VALUES: usize = 256;
 /// A mode or a variable.
 #[derive(Clone, Debug)]
 pub(in crate::assembly) struct Variable {
-    pub name: String,
-    pub kind: Kind,
+    pub(crate) name: String,
+    pub(crate) kind: Kind,
     /// What it can be, as a [`Term`] has it. A state holds a position in this list.
-    pub values: Vec<i64>,
-    pub initial: u8,
+    pub(crate) values: Vec<i64>,
+    pub(crate) initial: u8,
 }
 
 impl Variable {
@@ -178,8 +178,8 @@ fn variable(
 /// A name is a variable, or else a constant, or else a named value.
 #[derive(Clone, Copy)]
 pub(in crate::assembly) struct Scope<'a> {
-    pub glossary: &'a Glossary,
-    pub variables: &'a [Variable],
+    pub(crate) glossary: &'a Glossary,
+    pub(crate) variables: &'a [Variable],
 }
 
 impl Scope<'_> {

@@ -45,11 +45,11 @@ const KEYS: [&str; 12] = [
 
 /// The parts of the file that say how the assembly behaves, which are not read here.
 pub(super) struct Slots<'a> {
-    pub channel: Option<Value<'a>>,
+    pub(crate) channel: Option<Value<'a>>,
     /// One for each component type.
-    pub variables: Vec<Option<Value<'a>>>,
+    pub(crate) variables: Vec<Option<Value<'a>>>,
     /// One for each component type.
-    pub behaviours: Vec<Option<Value<'a>>>,
+    pub(crate) behaviours: Vec<Option<Value<'a>>>,
 }
 
 /// Reads an assembly's structure and checks its types, in time linear in the file's length.

@@ -12,47 +12,47 @@ use crate::assembly::behaviour::{Glossary, Handler, Instruction, Variable};
 pub(super) struct Plan {
     pub source: Source,
     pub channel: Channel,
-    pub glossary: Glossary,
+    pub(crate) glossary: Glossary,
     /// Those of all instances, named as in `AirFrame.dataStatus`.
-    pub variables: Vec<Variable>,
+    pub(crate) variables: Vec<Variable>,
     /// Fastest first.
-    pub groups: Vec<Group>,
+    pub(crate) groups: Vec<Group>,
     pub clock: Clock,
     /// One for each event connection that has a rate. The first routines are theirs, in order.
-    pub inlets: Vec<Inlet>,
-    pub routines: Vec<Routine>,
+    pub(crate) inlets: Vec<Inlet>,
+    pub(crate) routines: Vec<Routine>,
     /// The first is the clock's.
-    pub transitions: Vec<String>,
+    pub(crate) transitions: Vec<String>,
 }
 
 /// A rate group, which has one thread and one queue.
 pub(super) struct Group {
     /// As in `20 Hz`.
-    pub name: String,
-    pub timeout: Outlet,
+    pub(crate) name: String,
+    pub(crate) timeout: Outlet,
 }
 
 /// Where events come from: a published port or a timer.
 #[derive(Clone)]
 pub(super) struct Outlet {
     /// As in `GPS.outDataAvailable` or `timeout.20`.
-    pub name: String,
-    pub taps: Vec<Tap>,
+    pub(crate) name: String,
+    pub(crate) taps: Vec<Tap>,
 }
 
 /// One listener to an [`Outlet`].
 #[derive(Clone, Copy)]
 pub(super) struct Tap {
-    pub inlet: usize,
+    pub(crate) inlet: usize,
     /// The outlet's position among those of the inlet.
-    pub source: usize,
+    pub(crate) source: usize,
 }
 
 /// Where events go: a consumed port, behind a correlator.
 pub(super) struct Inlet {
     /// The names of the outlets that it listens to.
-    pub sources: Vec<String>,
-    pub awaits: Awaited,
+    pub(crate) sources: Vec<String>,
+    pub(crate) awaits: Awaited,
 }
 
 /// The events that a correlator must have heard before it delivers.
@@ -66,26 +66,26 @@ pub(super) enum Awaited {
 
 /// A handler of one instance, on the thread of one rate group.
 pub(super) struct Routine {
-    pub instance: String,
+    pub(crate) instance: String,
     /// As in `GPS.timeout` or `GPS.dataOut.get_data`.
-    pub name: String,
-    pub group: usize,
+    pub(crate) name: String,
+    pub(crate) group: usize,
     /// The position of the instance's first variable.
-    pub base: usize,
-    pub handler: Rc<Handler>,
+    pub(crate) base: usize,
+    pub(crate) handler: Rc<Handler>,
     /// One for each instruction.
-    pub sites: Vec<Site>,
+    pub(crate) sites: Vec<Site>,
 }
 
 /// What the connections make of one instruction.
 #[derive(Default)]
 pub(super) struct Site {
     /// One for each of its labels.
-    pub transitions: Vec<usize>,
+    pub(crate) transitions: Vec<usize>,
     /// The routines that may answer it, if it calls.
-    pub callees: Vec<usize>,
+    pub(crate) callees: Vec<usize>,
     /// Where it publishes, if it does.
-    pub outlet: Option<Outlet>,
+    pub(crate) outlet: Option<Outlet>,
 }
 
 impl Awaited {

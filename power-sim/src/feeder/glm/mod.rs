@@ -35,6 +35,7 @@ type Read<T = ()> = Result<T, Diagnostic>;
 
 /// The feeder of a [`Document`], and where on it the document's other objects are.
 #[derive(Clone, Debug)]
+#[doc(hidden)]
 pub struct GlmFeeder {
     /// Its elements.
     pub model: Model,
@@ -81,6 +82,7 @@ impl GlmFeeder {
 
 impl Model {
     /// The feeder of a GridLAB-D model. [`Document::passed_over`] then tells what it leaves out.
+    #[doc(hidden)]
     pub fn from_glm(document: &Document) -> Result<Self, Diagnostic> {
         let feeder = GlmFeeder::read(document)?.ok_or_else(|| {
             let path = document.path().display();

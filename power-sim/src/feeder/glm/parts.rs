@@ -6,6 +6,7 @@ use crate::glm::Object;
 
 /// The constant-power, constant-current or constant-impedance part of a load in a `.glm` file.
 #[derive(Clone, Copy, Debug)]
+#[doc(hidden)]
 pub struct GlmLoadPart {
     pub(super) name: &'static str,
     pub(super) unit: &'static str,
