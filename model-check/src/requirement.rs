@@ -25,6 +25,8 @@ pub struct Requirement {
     pub parts: Vec<String>,
     /// The formula. As in a run, one with no future operator is claimed of every position.
     pub formula: Formula,
+    /// Whether other verdicts rest on it, so that it stays when other properties replace the file's.
+    pub is_standing: bool,
     /// The file that holds its text, where, and that text.
     written: Option<(Source, Range<usize>, String)>,
 }
@@ -44,7 +46,14 @@ pub enum Claim {
 impl Requirement {
     /// A requirement of a `formula` that a program has built.
     pub fn new(name: impl Into<String>, claim: Claim, formula: Formula) -> Self {
-        Self { name: name.into(), claim, parts: Vec::new(), formula, written: None }
+        Self {
+            name: name.into(),
+            claim,
+            parts: Vec::new(),
+            formula,
+            is_standing: false,
+            written: None,
+        }
     }
 
     /// Parses a formula or a pattern. `source` holds its `text` at `span`, perhaps in quotes.

@@ -61,10 +61,10 @@ pub trait System {
     }
 }
 
-/// Whether some parts wait in a cycle for ever in `state`, though others may go on.
+/// Whether some parts wait for ever in `state`, though others may go on.
 #[inline]
 pub(crate) fn is_knotted(system: &mut dyn System, state: &[u8]) -> Result<bool, Diagnostic> {
-    Ok(system.knot(state)?.is_some_and(|knot| !knot.cycle.is_empty()) && !system.may_end(state)?)
+    Ok(system.knot(state)?.is_some() && !system.may_end(state)?)
 }
 
 /// The transitions of which no action is `fired`, a list by action.

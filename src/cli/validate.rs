@@ -173,6 +173,7 @@ fn model(name: &str, overrides: &[String]) -> Result<Report, Failure> {
         + &counted(transitions, "transition");
     let json = json!({
         "model": model.name, "places": places, "transitions": transitions, "properties": properties,
+        "notices": tell_notices(&model.notices),
     });
     Ok(Report::new(Status::Success, format!("{name} is a valid model: {size}\n"), json))
 }

@@ -86,3 +86,42 @@ fn a_very_long_cell_overhangs_its_column() {
     desk.write("long.toml", format!("component_types.T = {{}}\ninstances.{name}.type = 'T'"));
     assert!(desk.expect(0, "model deps long.toml").stdout.len() < 71_000);
 }
+
+/// A call sets the mode that decides whether the gate publishes.
+const GATE: &str = r#"
+    events.T = {}
+    interfaces.Set.writes = ["set"]
+    instances.G = { type = "Gate", connect.tick.timer = 5 }
+    [component_types.Gate]
+    consumes.tick = "T"
+    provides.switch = "Set"
+    publishes.out = "T"
+    modes.power = ["on", "off"]
+    triggers.switch = []
+    when.power.on.triggers.tick = ["out"]
+    behaviour."switch.set(power)" = ""
+"#;
+
+#[test]
+fn deps_and_validate_tell_of_a_feed_that_slices_miss() {
+    let desk = Desk::empty();
+    let notice = "`switch` feeds `out` through `power`";
+    let chain = "if power == off {} else ".repeat(2_000);
+    for script in [String::new(), format!("behaviour.tick = '{chain}{{ publish out }}'")] {
+        desk.write("gate.toml", format!("{GATE}{script}"));
+        for command in ["model deps gate.toml", "validate gate.toml"] {
+            assert_has(&desk.expect(0, command).stderr, &[notice]);
+            assert_has(desk.json(0, command)["notices"][0].as_str().unwrap(), &[notice]);
+        }
+    }
+    desk.write("gate.toml", format!("{GATE}feeds.switch = ['out']"));
+    assert_eq!(desk.json(0, "model deps gate.toml")["notices"], json!([]));
+}
+
+#[test]
+fn an_assembly_keeps_frames_end_beside_the_properties_that_are_asked() {
+    let desk = Desk::empty();
+    desk.write("gate.toml", format!("{GATE}[properties]\nown = 'false'"));
+    let found = desk.json(0, "model check gate.toml --property true");
+    assert_eq!(found["formulas"], json!({ "property-1": true, "frames_end": true }));
+}

@@ -303,3 +303,15 @@ fn the_net_enters_the_fingerprint_by_its_text() {
     assert_eq!(fingerprint("a.toml", CONTROLLER), fingerprint("b.toml", CONTROLLER));
     assert_ne!(fingerprint("a.toml", CONTROLLER), fingerprint("a.toml", PROTOCOL));
 }
+
+#[test]
+fn a_chart_controller_may_have_a_wildcard_but_not_overflow() {
+    let flood = "<send event='again'/>".repeat(17);
+    let chart = format!(
+        "<scxml><state><transition event='BidRsp'>{flood}</transition>
+         <transition event='RoundStart'><send event='Bid' target='#_parent'/></transition>
+         <transition event='*'/></state></scxml>"
+    );
+    let late = failure(&chart, "seed=1").unwrap();
+    assert!(late.contains("overflows a queue of its own"), "{late}");
+}

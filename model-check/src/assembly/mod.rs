@@ -54,6 +54,8 @@ pub struct Assembly {
     pub links: Vec<Link>,
     /// What must be true of it.
     pub requirements: Vec<Requirement>,
+    /// Where its scripts and its dependences differ, so that a slice may be too large or too small.
+    pub notices: Vec<Diagnostic>,
 }
 
 impl Assembly {
@@ -61,7 +63,8 @@ impl Assembly {
     ///
     /// Each of `overrides` is `constants.NAME=VALUE` or `channel.KEY=VALUE`.
     pub fn read(source: &Source, overrides: &[String]) -> Result<Self, Diagnostic> {
-        Self::read_whole(source, overrides).map(|(assembly, ..)| assembly)
+        let (assembly, behaviours, _) = Self::read_whole(source, overrides)?;
+        Ok(Self { notices: behaviours.notices, ..assembly })
     }
 
     /// Reads an assembly and makes it ready to search.

@@ -29,7 +29,7 @@ pub(super) struct Exit {
     pub(super) span: Range<usize>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Role {
     /// It sends the message to these others, when it chooses.
     Sender(Vec<String>),
@@ -37,7 +37,7 @@ pub(super) enum Role {
 }
 
 impl Role {
-    fn of(entity: &String, way: &Interaction) -> Option<Self> {
+    pub(super) fn of(entity: &String, way: &Interaction) -> Option<Self> {
         let others = way.receivers.iter().filter(|receiver| *receiver != entity);
         let sender = way.senders.contains(entity).then(|| Self::Sender(others.cloned().collect()));
         sender.or(way.receivers.contains(entity).then_some(Self::Receiver))
@@ -64,35 +64,6 @@ impl Machine {
             Ok((name.clone(), State::read(state, entity, &states, interplay)?))
         };
         states.iter().map(read).collect::<Result<_, _>>().map(Self)
-    }
-
-    /// The machine that plays the part of `entity` in any one pattern, once. An exception ends it.
-    pub(super) fn project(entity: &String, interplay: &Interplay) -> Self {
-        const START: &str = "Start";
-        const DONE: &str = "Done";
-        let mut states = IndexMap::from([(START.to_owned(), State::default())]);
-        for pattern in &interplay.patterns {
-            let has_part = |way: &Interaction| Role::of(entity, way).is_some();
-            let own =
-                pattern.iter().filter(|it| it.ways.iter().chain(&it.exceptions).any(has_part));
-            let (mut actions, mut here) = (own.peekable(), START.to_owned());
-            while let Some(action) = actions.next() {
-                let next = match actions.peek() {
-                    Some(coming) => format!("Before_{}_{}", coming.name, states.len()),
-                    None => DONE.to_owned(),
-                };
-                let ways = action.ways.iter().map(|way| (way, &*next));
-                for (way, next) in ways.chain(action.exceptions.iter().map(|way| (way, DONE))) {
-                    states[&here].span = way.span.clone();
-                    states[&here].add(entity, way, next, way.span.clone());
-                }
-                states.extend(actions.peek().map(|_| (next.clone(), State::default())));
-                here = next;
-            }
-        }
-        let span = states[0].span.clone();
-        states.insert(DONE.to_owned(), State { is_final: true, exits: Vec::new(), span });
-        Self(states)
     }
 }
 

@@ -6,6 +6,7 @@
 
 mod interplay;
 mod machine;
+mod projection;
 mod scxml;
 
 use std::path::Path;
@@ -48,7 +49,9 @@ impl Bom {
             }
         }
         for entity in interplay.entities() {
-            machines.entry(entity.clone()).or_insert_with(|| Machine::project(entity, &interplay));
+            if !machines.contains_key(entity) {
+                machines.insert(entity.clone(), Machine::project(entity, &interplay, source)?);
+            }
         }
         let stem =
             || Path::new(source.name()).file_stem().unwrap_or_default().display().to_string();

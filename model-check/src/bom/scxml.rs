@@ -87,7 +87,7 @@ impl Machine {
                     continue;
                 }
                 writeln!(f, r#"  <state id="{id}">"#)?;
-                exits.iter().try_for_each(|exit| exit.write(f))?;
+                exits.iter().try_for_each(|exit| exit.write(exits, f))?;
                 writeln!(f, "  </state>")?;
             }
             writeln!(f, "</scxml>")
@@ -96,12 +96,19 @@ impl Machine {
 }
 
 impl Exit {
-    fn write(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    fn write(&self, exits: &[Self], f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { message, role, next, .. } = self;
         let Role::Sender(receivers) = role else {
             return writeln!(f, r#"    <transition event="{message}" target="{next}"/>"#);
         };
-        writeln!(f, r#"    <transition event="{}.{message}" target="{next}">"#, Bom::CHOICES)?;
+        // Sends of one message to different entities are different choices.
+        let is_twin =
+            |it: &Self| it.message == *message && ![role, &Role::Receiver].contains(&&it.role);
+        let to = match exits.iter().any(is_twin) {
+            true => String::from_iter(receivers.iter().map(|receiver| format!("-{receiver}"))),
+            false => String::new(),
+        };
+        writeln!(f, r#"    <transition event="{}.{message}{to}" target="{next}">"#, Bom::CHOICES)?;
         for receiver in receivers {
             writeln!(f, r##"      <send event="{message}" target="#_{receiver}"/>"##)?;
         }

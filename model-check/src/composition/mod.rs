@@ -76,6 +76,9 @@ pub(crate) struct Post {
 }
 
 impl Composition {
+    /// The input that stands for every event that only a transition for `*` takes.
+    pub const UNNAMED: &str = "*";
+
     /// Checks its structure and its properties, and makes it ready to search.
     pub fn into_model(mut self) -> Result<Model, Diagnostic> {
         let notices = self.check_structure()?;

@@ -1,9 +1,8 @@
 //! What each chart can do next, and what comes of it.
 
 use gridwitness_sim_core::Diagnostic;
-use gridwitness_sim_core::diagnostic::counted;
 
-use super::state::{Local, State};
+use super::state::{Letter, Local, Overflow, State};
 use super::{Composition, Member};
 use crate::chart::{Descriptor, Effect, ROOT};
 
@@ -43,7 +42,7 @@ impl Composition {
             Ok(Local { snapshot, inbox, delayed, is_starting: !effects.is_empty() })
         };
         let members = self.members.iter().map(start).collect::<Result<_, Diagnostic>>()?;
-        Ok(State { members, lost: 0 })
+        Ok(State { members, lost: 0, overflow: None })
     }
 
     /// Shows `visit` each move that `state` allows, with the state after it.
@@ -52,13 +51,16 @@ impl Composition {
         state: &State,
         mut visit: impl FnMut(Move, &State),
     ) -> Result<(), Diagnostic> {
+        if state.overflow.is_some() {
+            return Ok(());
+        }
         let mut is_busy = false;
         for (member, local) in state.members.iter().enumerate() {
             let Member { chart, inputs, .. } = &self.members[member];
             let mut make = |cause, prepare: &Preparation<'_>| {
                 let mut next = state.clone();
                 let effects = prepare(&mut next)?;
-                let sent = self.apply(member, effects, &mut next)?;
+                let sent = self.apply(member, effects, &mut next);
                 visit(Move { member, cause, sent }, &next);
                 Ok::<_, Diagnostic>(())
             };
@@ -75,15 +77,12 @@ impl Composition {
             }
             if let Some((position, fate)) = self.next_message(member, local)? {
                 is_busy = true;
-                let message = local.inbox[position];
+                let Letter { message, is_own } = local.inbox[position];
                 make(Cause::Message(message, fate), &|next| {
                     next.members[member].inbox.remove(position);
                     react(next, &self.messages[message])
                 })?;
-                // What a chart sends itself is never lost and, as in SCXML, no input passes it.
-                if self.is_own(member, message) {
-                    continue;
-                } else if self.may_lose(message, state) {
+                if !is_own && self.may_lose(message, state) {
                     make(Cause::Message(message, Fate::Lost), &|next| {
                         next.members[member].inbox.remove(position);
                         next.lost += u64::from(self.post.losses.is_some());
@@ -91,22 +90,24 @@ impl Composition {
                     })?;
                 }
             }
+            if self.holds_back_inputs(member, local)? {
+                continue;
+            }
             for (input, event) in inputs.iter().enumerate() {
                 if chart.accepts(&local.snapshot, event)? {
                     make(Cause::Input(input), &|next| react(next, event))?;
                 }
             }
         }
-        if is_busy && self.post.is_prompt { Ok(()) } else { self.each_expiry(state, visit) }
+        if !(is_busy && self.post.is_prompt) {
+            self.each_expiry(state, visit);
+        }
+        Ok(())
     }
 
     /// There is no clock, so any delay may run out next, unless an older one of the same chart is
     /// no longer.
-    fn each_expiry(
-        &self,
-        state: &State,
-        mut visit: impl FnMut(Move, &State),
-    ) -> Result<(), Diagnostic> {
+    fn each_expiry(&self, state: &State, mut visit: impl FnMut(Move, &State)) {
         for (member, local) in state.members.iter().enumerate() {
             let mut shortest = None;
             for (position, &send) in local.delayed.iter().enumerate() {
@@ -115,12 +116,11 @@ impl Composition {
                     shortest = Some(delay);
                     let mut next = state.clone();
                     next.members[member].delayed.remove(position);
-                    self.post(member, send, &mut next)?;
+                    self.post(member, send, &mut next);
                     visit(Move { member, cause: Cause::Expiry(send), sent: vec![send] }, &next);
                 }
             }
         }
-        Ok(())
     }
 
     /// The position in its inbox of the message that `member` would read, and what it would do.
@@ -130,13 +130,15 @@ impl Composition {
         local: &Local,
     ) -> Result<Option<(usize, Fate)>, Diagnostic> {
         let chart = &self.members[member].chart;
-        for (position, &message) in local.inbox.iter().enumerate() {
+        for (position, &Letter { message, .. }) in local.inbox.iter().enumerate() {
             if chart.accepts(&local.snapshot, &self.messages[message])? {
                 return Ok(Some((position, Fate::Taken)));
             } else if !self.post.defers {
-                let is_reading = self.is_own(member, message)
-                    || self.awaited_messages(member, local).next().is_some();
-                return Ok(is_reading.then_some((position, Fate::Discarded)));
+                let read = match self.awaited_messages(member, local).next() {
+                    Some(_) => Some(position),
+                    None => local.inbox.iter().position(|letter| letter.is_own),
+                };
+                return Ok(read.map(|position| (position, Fate::Discarded)));
             }
         }
         Ok(None)
@@ -158,9 +160,17 @@ impl Composition {
         })
     }
 
-    fn is_own(&self, member: usize, message: usize) -> bool {
-        let mut routes = self.members[member].routes.iter();
-        routes.any(|route| route.message == message && route.to == Some(member))
+    /// As in SCXML, no input passes what a chart has sent itself, unless that is deferred.
+    fn holds_back_inputs(&self, member: usize, local: &Local) -> Result<bool, Diagnostic> {
+        let chart = &self.members[member].chart;
+        for letter in local.inbox.iter().filter(|letter| letter.is_own) {
+            if !self.post.defers
+                || chart.accepts(&local.snapshot, &self.messages[letter.message])?
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     fn may_lose(&self, message: usize, state: &State) -> bool {
@@ -169,18 +179,13 @@ impl Composition {
     }
 
     /// Carries out the `effects` of a member's reaction, and gives the sends that leave at once.
-    fn apply(
-        &self,
-        member: usize,
-        effects: Vec<Effect>,
-        state: &mut State,
-    ) -> Result<Vec<usize>, Diagnostic> {
+    fn apply(&self, member: usize, effects: Vec<Effect>, state: &mut State) -> Vec<usize> {
         let chart = &self.members[member].chart;
         let (mut sent, mut started) = (Vec::new(), Vec::new());
         for effect in effects {
             match effect {
                 Effect::Send(send) if !chart.sends[send].is_delayed() => {
-                    self.post(member, send, state)?;
+                    self.post(member, send, state);
                     sent.push(send);
                 }
                 Effect::Send(send) => started.push(send),
@@ -199,33 +204,25 @@ impl Composition {
             inbox.clear();
             delayed.clear();
         }
-        match delayed.get(self.post.capacity) {
-            Some(&send) => Err(self.overflow(member, send, member, "delayed send")),
-            None => Ok(sent),
+        if let Some(&send) = delayed.get(self.post.capacity) {
+            state.overflow.get_or_insert(Overflow { member, send, is_of_delays: true });
         }
+        sent
     }
 
     /// A message for a chart that has finished goes nowhere.
-    fn post(&self, member: usize, send: usize, state: &mut State) -> Result<(), Diagnostic> {
+    fn post(&self, member: usize, send: usize, state: &mut State) {
         let route = self.members[member].routes[send];
-        let Some(to) = route.to else { return Ok(()) };
+        let Some(to) = route.to else { return };
         let Local { snapshot, inbox, .. } = &mut state.members[to];
         if self.members[to].chart.has_finished(snapshot) {
-            return Ok(());
-        } else if inbox.len() == self.post.capacity {
-            return Err(self.overflow(member, send, to, "unread message"));
+            return;
         }
-        inbox.push(route.message);
-        Ok(())
-    }
-
-    /// To block the sender or drop the message would hide runs, so this is a fault of the model.
-    fn overflow(&self, member: usize, send: usize, full: usize, what: &str) -> Diagnostic {
-        let (chart, name) = (&self.members[member].chart, &self.members[full].name);
-        let (send, held) = (&chart.sends[send], counted(self.post.capacity, what));
-        let problem = format!("`{}` overflows `{name}`, which already has {held}", send.event);
-        let help = "make the sender wait for an answer, or raise `inbox` in the composition's file";
-        chart.source.error(send.span.clone(), problem).help(help)
+        if inbox.len() < self.post.capacity {
+            inbox.push(Letter { message: route.message, is_own: to == member });
+        } else {
+            state.overflow.get_or_insert(Overflow { member, send, is_of_delays: false });
+        }
     }
 }
 

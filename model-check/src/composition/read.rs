@@ -5,6 +5,7 @@ use std::path::Path;
 use gridwitness_sim_core::diagnostic::suggest;
 use gridwitness_sim_core::{Diagnostic, Source};
 use gridwitness_verifier::expr::Expr;
+use gridwitness_verifier::logic::{Formula, FormulaKind};
 use gridwitness_verifier::mapping::table::{Table, Text, Value};
 use gridwitness_verifier::tester::Tester;
 use indexmap::IndexSet;
@@ -59,6 +60,10 @@ impl Composition {
             "tester",
             "properties",
         ])?;
+        let declared =
+            Vec::from_iter(entries(constants.clone())?.into_iter().map(|(name, _)| name));
+        let counts = [&inbox, &losses].into_iter().filter_map(|it| it.clone()?.text().ok());
+        let counts = counts.map(|name| name.text).collect();
         let constants = read_constants(source, constants, overrides)?;
         let members = (entries(charts)?.into_iter())
             .map(|(name, value)| read_member(source, name, value, &constants, open))
@@ -90,7 +95,39 @@ impl Composition {
         if let Some(properties) = properties {
             composition.requirements = requirement::read_table(&properties.table()?)?;
         }
+        composition.check_constants(declared, counts)?;
         Ok(composition)
+    }
+
+    /// A constant that nothing uses is likely a misspelt `<data>`, which would keep its own value.
+    fn check_constants(
+        &self,
+        declared: Vec<Text>,
+        mut used: IndexSet<String>,
+    ) -> Result<(), Diagnostic> {
+        let variables = self.members.iter().flat_map(|member| member.chart.variables.keys());
+        used.extend(variables.clone().cloned());
+        let mut note = |name: &str| _ = used.insert(name.to_owned());
+        self.end.iter().for_each(|end| end.each_name(&mut note));
+        let mut formulas =
+            Vec::<&Formula>::from_iter(self.requirements.iter().map(|it| &it.formula));
+        while let Some(formula) = formulas.pop() {
+            if let FormulaKind::Condition(condition) = &formula.kind {
+                condition.each_name(&mut note);
+            }
+            formulas.extend(formula.operands());
+        }
+        let Some(Text { text, span }) = declared.into_iter().find(|it| !used.contains(&it.text))
+        else {
+            return Ok(());
+        };
+        let error = self
+            .source
+            .error(span, format!("no `<data>` and no property uses the constant `{text}`"));
+        Err(error.help(match variables.clone().next() {
+            Some(_) => suggest(&text, IndexSet::<_>::from_iter(variables)),
+            None => "remove it".to_owned(),
+        }))
     }
 
     /// Whatever the chart awaits and does not make itself comes from outside, and all that it sends
@@ -105,7 +142,8 @@ impl Composition {
         let mut inputs = awaited(&chart);
         inputs.retain(|name| {
             let descriptor = Descriptor::parse(name).expect("it was one");
-            !is_reserved(name) && !chart.own_events().any(|event| descriptor.matches(event))
+            let is_own = chart.own_events().any(|event| descriptor.matches(event));
+            name == Self::UNNAMED || !(is_reserved(name) || is_own)
         });
         let (name, constants) = (chart.name.clone(), chart.constants());
         let member = Member::new(name.clone(), chart, inputs);
@@ -209,15 +247,20 @@ fn open_named(source: &Source, file: Text, open: Opener<'_>) -> Result<Source, D
     })
 }
 
-/// The events that the transitions of `chart` name.
+/// The events that the transitions of `chart` name, with [`Composition::UNNAMED`] for a wildcard.
 fn awaited(chart: &Chart) -> IndexSet<String> {
     let descriptors = chart.transitions.iter().flat_map(|transition| &transition.events);
-    descriptors.filter_map(Descriptor::name).map(str::to_owned).collect()
+    descriptors.map(|it| it.name().unwrap_or(Composition::UNNAMED).to_owned()).collect()
 }
 
 /// Whether only an SCXML processor raises such events.
 pub(super) fn is_reserved(event: &str) -> bool {
-    event.starts_with("done.state") || event.split('.').next() == Some("error")
+    let mut words = event.split('.');
+    matches!(
+        (words.next(), words.next()),
+        (Some("done"), Some("state"))
+            | (Some("error"), Some("execution" | "communication" | "platform"))
+    )
 }
 
 /// A list of descriptors, each of which must cover one of `events`.

@@ -32,7 +32,7 @@ impl Composition {
             chart.transitions.iter().flat_map(|it| it.events.iter().map(move |e| (it, e)));
         let mut reported = IndexSet::new();
         awaited.filter_map(move |(transition, descriptor)| {
-            let event = descriptor.name().filter(|event| !is_reserved(event))?;
+            let event = descriptor.name().filter(|&event| event != "error" && !is_reserved(event))?;
             let is_sent = local().any(|own| descriptor.matches(own))
                 || self.senders(member, descriptor).next().is_some();
             (!is_sent && reported.insert(event)).then(|| {

@@ -7,6 +7,7 @@ use indexmap::IndexSet;
 
 use super::condition::Condition;
 use super::moves::{Cause, Fate, Move};
+use super::state::has_overflow;
 use super::{Composition, Member, Route};
 use crate::{Action, Atom, Happening, Knot, Step, Successors, System};
 
@@ -205,11 +206,17 @@ impl System for CompositionSystem {
     }
 
     fn knot(&mut self, state: &[u8]) -> Result<Option<Knot>, Diagnostic> {
-        self.find_knot(state)
+        if has_overflow(state) { Ok(None) } else { self.find_knot(state) }
+    }
+
+    fn is_cut_short(&mut self, state: &[u8]) -> bool {
+        has_overflow(state)
     }
 
     fn may_end(&mut self, state: &[u8]) -> Result<bool, Diagnostic> {
-        if let Some(end) = self.end {
+        if has_overflow(state) {
+            return Ok(false);
+        } else if let Some(end) = self.end {
             return self.holds(end, state);
         }
         let state = self.composition.decode(state);

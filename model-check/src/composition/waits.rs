@@ -23,6 +23,15 @@ impl CompositionSystem {
         if !is_stuck.contains(&true) {
             return Ok(None);
         }
+        // While others go on, a chart with no end to come to may simply have done its work.
+        let cycle = graph.cycle(&is_stuck);
+        let is_kept_from_end = |it: usize| is_stuck[it] && members[it].chart.can_finish();
+        if cycle.is_none()
+            && !(0..members.len()).any(is_kept_from_end)
+            && graph.0.iter().any(|party| matches!(party, Party::Running))
+        {
+            return Ok(None);
+        }
 
         let name = |member: usize| members[member].name.clone();
         let wait = |member: usize| {
@@ -35,7 +44,7 @@ impl CompositionSystem {
         };
         let is_running = |&it: &usize| !is_stuck[it] && !matches!(graph.0[it], Party::Finished);
         Ok(Some(Knot {
-            cycle: graph.cycle(&is_stuck).into_iter().flatten().map(name).collect(),
+            cycle: cycle.into_iter().flatten().map(name).collect(),
             waits: (0..members.len()).filter_map(wait).collect(),
             running: (0..members.len()).filter(is_running).map(name).collect(),
         }))

@@ -73,8 +73,14 @@ pub(crate) struct Gauge<'a> {
 }
 
 impl<'a> Gauge<'a> {
-    /// Fails if `tester` names an event that no step of `system` has.
+    /// Fails if `tester` names an event that no step of `system` has, or has `for_each`.
     pub(crate) fn new(tester: &'a Tester, system: &dyn System) -> Result<Self, Diagnostic> {
+        // The events of all instances would mix, and could reach a state that none of them does.
+        if !tester.parts().is_empty() {
+            let error =
+                tester.error_at_parts("a model has no instances for `for_each` to tell apart");
+            return Err(error.help("leave it out, and name the component, as in `Home1 send Bid`"));
+        }
         let known = system.events();
         let name = |event: &Event| format!("{} {event}", event.component).trim_start().to_owned();
         let events = tester.events().iter().enumerate();

@@ -1,10 +1,31 @@
 use gridwitness_model_check::composition::{Awaited, Composition, CompositionSystem};
 use gridwitness_model_check::{
-    Claim, Findings, Limits, Model, Requirement, System, check, unwatched,
+    Claim, Findings, Limit, Limits, Model, Requirement, System, check, unwatched,
 };
 use gridwitness_sim_core::{Diagnostic, Source};
 
-const CHARTS: [(&str, &str); 8] = [
+const CHARTS: [(&str, &str); 13] = [
+    (
+        "quitter",
+        "<state><transition event='Ask' target='gone'/>
+         <transition event='Ask' target='gone'><send event='Answer' target='A'/></transition></state>
+         <final id='gone'/>",
+    ),
+    ("jukebox", "<state><transition event='coin'/></state>"),
+    ("spent", "<state><transition event='coin' cond='false'/></state>"),
+    (
+        "echo",
+        "<state><transition event='One' target='done'/></state>
+         <state><transition event='One'><send event='One'/></transition></state><final id='done'/>",
+    ),
+    (
+        "memo",
+        "<state><transition event='do.go' target='noted'><send event='Note'/></transition></state>
+         <state id='noted'>
+           <transition event='Note' target='done'/><transition event='do.poke' target='passed'/>
+         </state>
+         <final id='done'/><final id='passed'/>",
+    ),
     (
         "asker",
         "<datamodel><data id='rounds' expr='1'/><data id='left' expr='rounds'/></datamodel>
@@ -163,12 +184,111 @@ fn a_delay_races_with_messages_but_not_with_a_shorter_one() {
 }
 
 #[test]
-fn an_overflow_is_an_error_and_never_a_proof() {
+fn an_overflow_cuts_the_run_short_and_is_never_a_proof() {
     let text = "charts = { A = { file = 'nag', inputs = 'do' }, B = 'answerer' }\ninbox = 2
                 properties.bounded = 'always {inbox(B) <= 2}'";
-    let error = check(&mut read(text, &[]).unwrap(), &Limits::default(), unwatched).unwrap_err();
-    assert!(error.message().contains("`Ask` overflows `B`"), "{error}");
-    assert_eq!(error.place(), Some(("nag", 2)));
+    let mut model = read(text, &[]).unwrap();
+    let findings = check(&mut model, &Limits::default(), unwatched).unwrap();
+    assert_eq!((findings.limit, findings.properties[0].truth()), (Some(Limit::Model), None));
+    let run = findings.deadlock.unwrap();
+    assert!(run.to_string().contains("no room for Ask at B"), "{run}");
+    run.replay(&mut *model.system).unwrap();
+}
+
+#[test]
+fn a_chart_that_waits_for_a_finished_one_is_a_partial_deadlock() {
+    let text = "charts = { A = 'asker', B = 'quitter', J = { file = 'jukebox', inputs = 'coin' } }";
+    let findings = search(read(text, &[]));
+    assert_eq!(findings.partial_deadlocks, 1);
+    let knot = findings.deadlock.unwrap().knot.unwrap();
+    assert_eq!(knot.waits[0].to_string(), "A waits for Answer from B");
+    assert!(!deadlocks(
+        "charts = { A = 'asker', B = 'answerer', J = { file = 'spent', inputs = 'coin' } }"
+    ));
+}
+
+#[test]
+fn a_message_can_be_lost_though_its_receiver_also_sends_it_to_itself() {
+    assert!(deadlocks("charts = { A = 'pair', B = 'echo' }\nlossy = 'One'"));
+}
+
+#[test]
+fn no_input_passes_what_a_chart_has_sent_itself() {
+    for unexpected in ["discard", "defer"] {
+        let text = format!(
+            "charts = {{ A = 'pair', B = {{ file = 'memo', inputs = 'do' }} }}
+             unexpected = '{unexpected}'
+             properties.in_order = 'always not {{In(passed)}}'"
+        );
+        assert_eq!(truths(&search(read(&text, &[]))), [true]);
+    }
+}
+
+#[test]
+fn a_lone_chart_gets_its_own_errors_and_an_event_for_its_wildcard() {
+    for (event, comes) in [("error.sensor", true), ("*", true), ("error.execution", false)] {
+        let body = format!(
+            "<state><transition event='go' target='done'/><transition event='{event}' target='bad'/></state>
+             <final id='done'/><final id='bad'/>"
+        );
+        let mut model = Model::read(&crate::document("lone.scxml", &body), &[]).unwrap();
+        let text = "{In(bad)}";
+        let asked = Requirement::parse(
+            "bad",
+            Claim::Reachable,
+            &Source::new("asked", text),
+            0..text.len(),
+            text,
+        );
+        model.requirements.push(asked.unwrap());
+        assert_eq!(truths(&search(Ok(model))), [comes], "{event}");
+    }
+}
+
+#[test]
+fn a_constant_may_serve_a_property_or_the_end_alone() {
+    for line in ["properties.p = 'always {left < most}'", "end = 'left < most'"] {
+        assert!(!deadlocks(&format!("{DIALOGUE}\nconstants.most = 1\n{line}")));
+    }
+}
+
+#[test]
+fn a_tester_with_for_each_is_refused() {
+    let text = format!("{DIALOGUE}\ntester.for_each = 'home'\ntester.bad.Asked.sequence = 'A!Ask'");
+    let error = check(&mut read(&text, &[]).unwrap(), &Limits::default(), unwatched).unwrap_err();
+    assert!(error.message().contains("`for_each`"), "{error}");
+    assert_eq!(error.place(), Some(("test.toml", 2)));
+}
+
+/// A BOM with no state machines. Each action is `SENDER MESSAGE RECEIVER`.
+fn patterns(patterns: &[&[&str]]) -> Result<Model, Diagnostic> {
+    let action = |action: &&str| {
+        let words = Vec::from_iter(action.split(' '));
+        format!(
+            "<patternAction sender='{}' name='{}' receiver='{}'/>",
+            words[0], words[1], words[2]
+        )
+    };
+    let all = String::from_iter(patterns.iter().map(|actions| {
+        format!(
+            "<patternOfInterplay>{}</patternOfInterplay>",
+            String::from_iter(actions.iter().map(action))
+        )
+    }));
+    Model::read(
+        &Source::new("test.bom", format!("<BOM><conceptualModel>{all}</conceptualModel></BOM>")),
+        &[],
+    )
+}
+
+#[test]
+fn patterns_that_begin_alike_are_all_played() {
+    let findings = search(patterns(&[&["A Hello B", "A Buy B"], &["A Hello B", "A Steal B"]]));
+    assert_eq!((findings.unfired, findings.deadlocks), (vec![], 0));
+    let findings = search(patterns(&[&["A Hello B"], &["A Hello C"]]));
+    assert!(findings.unfired.is_empty(), "{:?}", findings.unfired);
+    let error = patterns(&[&["A Hello B"], &["A Hello B", "A Buy B"]]).err().unwrap();
+    assert!(error.message().contains("done in one pattern but not in another"), "{error}");
 }
 
 #[test]
@@ -218,6 +338,7 @@ fn a_bad_composition_is_refused_at_its_place() {
         ("end = 'In(A.don)'", here, "did you mean `A.done`?"),
         ("properties.p = '{asking}'", here, "write `In(asking)`"),
         ("properties.p = 'never B send Ask'", here, "no step has the event"),
+        ("constants.ronuds = 2", here, "did you mean `rounds`?"),
         ("constants.rounds = true", ("asker", 2), "the constant is a boolean"),
     ] {
         let error = read(&format!("{DIALOGUE}\n{line}"), &[]).err().expect(line);

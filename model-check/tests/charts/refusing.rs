@@ -78,3 +78,14 @@ fn entities_and_nesting_are_bounded() {
     assert!(refusal(nested(100_000)).message().contains("nested more than"));
     Chart::read(&Source::new("test.scxml", nested(199))).unwrap();
 }
+
+#[test]
+fn a_negation_before_a_comparison_needs_brackets() {
+    assert_refused("<transition cond='!count == 2'/>", "add brackets");
+    for cond in ["!(count == 2)", "(!true) == false", "true == !false || !true", "not count == 2"] {
+        let body = format!(
+            "<datamodel><data id='count' expr='0'/></datamodel><state><transition cond='{cond}'/></state>"
+        );
+        Chart::read(&crate::document("test.scxml", &body)).unwrap();
+    }
+}

@@ -13,6 +13,7 @@ use gridwitness_model_check::assembly::{
 use gridwitness_sim_core::{Diagnostic, Source};
 
 use super::Design;
+use crate::cli::feeder::tell_notices;
 use crate::cli::report::{Failure, Report, Status};
 
 #[derive(Args)]
@@ -55,6 +56,7 @@ impl Deps {
         let assembly = self.read()?;
         let analysis = self.analyse(&assembly)?;
         let mut json = analysis.document();
+        json["notices"] = tell_notices(&assembly.notices).into();
         let text = match self.dot {
             true => {
                 let Analysis { graph, slice, rates, placement, .. } = &analysis;

@@ -30,7 +30,9 @@ impl Design {
         let mut model = design::read(&self.file, &self.set)?;
         let asked = questions.read(None)?;
         if !asked.is_empty() {
-            model.requirements = asked;
+            let own = &mut model.requirements;
+            own.retain(|it| it.is_standing && asked.iter().all(|other| other.name != it.name));
+            own.splice(..0, asked);
         }
         Ok(model)
     }

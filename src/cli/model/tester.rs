@@ -21,11 +21,6 @@ impl TesterFile {
         if let Some(path) = &self.tester {
             model.tester = Some(Tester::parse(&Source::read(path)?)?);
         }
-        if model.tester.as_ref().is_some_and(|tester| !tester.parts().is_empty()) {
-            let notice =
-                "the tester's `for_each` is ignored, so it sees the events of all parts mixed";
-            model.notices.push(Diagnostic::new(notice));
-        }
         Ok(())
     }
 }

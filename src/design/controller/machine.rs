@@ -3,6 +3,7 @@
 //! Of the steps that it could take, it takes the first. A reaction thus depends only on the state
 //! and the signal, so it is worked out once and then shared by all homes.
 
+use gridwitness_model_check::composition::Composition;
 use gridwitness_model_check::{Step, Successors, System};
 use gridwitness_sim_core::diagnostic::suggest;
 use gridwitness_sim_core::{Diagnostic, Source};
@@ -40,7 +41,8 @@ pub(super) struct Machine {
 impl Machine {
     /// Refuses a `system`, read from `source`, that has messages which nobody would hear or send.
     pub(super) fn new(mut system: Box<dyn System>, source: &Source) -> Result<Self, Diagnostic> {
-        let events = system.events();
+        let mut events = system.events();
+        events.retain(|event| event.interaction != Composition::UNNAMED);
         events.iter().try_for_each(|event| check_partner(event, &events, source))?;
         let states = IndexMap::from([(system.initial()?, Default::default())]);
         let mut machine = Self { name: source.name().to_owned(), system, states };
@@ -101,10 +103,15 @@ impl Machine {
         let mut successors = Successors::default();
         self.system.successors(state, &mut successors)?;
         let steps = successors.iter().map(|(action, next)| (self.system.step(action), next));
-        let fitting = steps.filter(|(step, _)| signals(step).eq(signal));
+        let fitting = steps.filter(|(step, _)| signals(step).eq(signal) && !is_unnamed(step));
         let Some((step, next)) = fitting.min_by_key(|(step, _)| step.transition) else {
             return Ok(None);
         };
+        if self.system.is_cut_short(next) {
+            let name = &self.system.transitions()[step.transition];
+            let problem = format!("`{}` overflows a queue of its own at `{name}`", self.name);
+            return Err(Diagnostic::new(problem).help("`model check` shows the steps to it"));
+        }
         next.clone_into(state);
         commands.extend(interactions(&step, Direction::Send).filter_map(command));
         Ok(Some(step.transition))
@@ -129,6 +136,11 @@ fn interactions(step: &Step, direction: Direction) -> impl Iterator<Item = &str>
 fn signals(step: &Step) -> impl Iterator<Item = Signal> {
     let signal = |name| Signal::ALL.into_iter().find(|signal| signal.name() == name);
     interactions(step, Direction::Receive).filter_map(signal)
+}
+
+/// A home has no events but its signals, so it never gives a chart an unnamed one.
+fn is_unnamed(step: &Step) -> bool {
+    interactions(step, Direction::Receive).any(|name| name == Composition::UNNAMED)
 }
 
 fn command(name: &str) -> Option<Command> {

@@ -99,6 +99,7 @@ impl Parser<'_> {
                 }
                 (kind, span) => Ok((Expr { kind, span }, 0)),
             },
+            Token::Not if &self.text[self.span.clone()] == "!" => self.exclamation(depth),
             Token::Not => self.prefixed(ExprKind::Not, Precedence::Not, depth),
             Token::Operator(Operator::Calculate(Arithmetic::Subtract)) => {
                 self.prefixed(ExprKind::Negate, Precedence::Negation, depth)
@@ -112,6 +113,19 @@ impl Parser<'_> {
                 Ok((Expr { span: start..self.advance()?.end, ..inner }, height))
             }
             _ => Err(self.expected("a value", "write a name, a number or a quoted string")),
+        }
+    }
+
+    /// `!a == b` is `(!a) == b` in ECMAScript, but `not a == b` is `not (a == b)`, so it is refused.
+    fn exclamation(&mut self, depth: usize) -> Parsed {
+        let negation = self.prefixed(ExprKind::Not, Precedence::Negation, depth)?;
+        match self.token {
+            Token::Operator(operator) if Precedence::of(operator) > Precedence::Not => Err(self
+                .error(
+                    "it is unclear whether the `!` before this covers it",
+                    "add brackets: `!(a == b)` or `(!a) == b`",
+                )),
+            _ => Ok(negation),
         }
     }
 

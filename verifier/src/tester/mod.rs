@@ -212,6 +212,11 @@ impl Tester {
         self.source.error(self.spans[position].clone(), message)
     }
 
+    /// An error at its `for_each`.
+    pub fn error_at_parts(&self, message: impl Into<String>) -> Diagnostic {
+        self.source.error(self.parts.1.clone(), message)
+    }
+
     /// The name of its file.
     pub fn source_name(&self) -> &str {
         self.source.name()

@@ -2,13 +2,14 @@
 //!
 //! This ignores modes and values, so it may see a flow that no run has. It only gives notices.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use gridwitness_sim_core::Diagnostic;
 use gridwitness_verifier::expr::Term;
 
 use super::{Call, Context, Handler, Op};
+use crate::assembly::Role;
 
 /// Ports or variables, by number.
 type Set = BTreeSet<usize>;
@@ -58,8 +59,20 @@ pub(super) fn undeclared_feeds(cx: Context<'_>, scripts: &[&Handler]) -> Vec<Dia
             }
         }
     }
+    // Where a port has no script, its `when` is the test of the mode.
+    let is_scripted = |port: usize| {
+        let entries = match of_type.ports[port].role {
+            Role::Provides => cx.methods(port).count(),
+            _ => 1,
+        };
+        scripts.iter().filter(|handler| handler.entry.port == port).count() == entries
+    };
+    acts.extend(of_type.declared.iter().filter_map(|it| {
+        let reads = Set::from([it.when.filter(|_| !is_scripted(it.from))?.mode]);
+        Some(Flow { target: it.to, reads, span: &of_type.ports[it.to].span })
+    }));
     let copies = writes.iter().flat_map(|it| it.reads.iter().map(|&read| (read, it.target)));
-    let copies = Vec::from_iter(copies);
+    let copies = Vec::from_iter(BTreeSet::from_iter(copies));
     let declared = Vec::from_iter(of_type.dependences().map(|it| (it.from, it.to)));
 
     let (mut told, mut notices) = (BTreeSet::new(), Vec::new());
@@ -84,20 +97,23 @@ pub(super) fn undeclared_feeds(cx: Context<'_>, scripts: &[&Handler]) -> Vec<Dia
 /// For each instruction, the variables of the tests that decide whether it runs.
 fn guards(handler: &Handler, variables: usize) -> Vec<Set> {
     // Code only jumps forward, so a test holds sway until no path from it can jump over.
-    let (mut open, mut all) = (Vec::<(usize, Set)>::new(), Vec::new());
+    // Tests that read the same variable share one end, which keeps a long `else if` chain linear.
+    let (mut open, mut all) = (BTreeMap::<usize, usize>::new(), Vec::new());
     for (at, instruction) in handler.code.iter().enumerate() {
-        open.retain(|&(end, _)| at < end);
-        all.push(open.iter().flat_map(|(_, reads)| reads).copied().collect());
+        open.retain(|_, end| at < *end);
+        all.push(open.keys().copied().collect());
         let furthest = match &instruction.op {
             Op::Test(term, otherwise) => {
-                open.push((*otherwise, read_by(term, variables).collect()));
+                for variable in read_by(term, variables) {
+                    open.entry(variable).or_default();
+                }
                 *otherwise
             }
             Op::Jump(target) => *target,
             Op::Return(_) => handler.code.len(),
             _ => continue,
         };
-        open.iter_mut().for_each(|(end, _)| *end = furthest.max(*end));
+        open.values_mut().for_each(|end| *end = furthest.max(*end));
     }
     all
 }

@@ -91,6 +91,7 @@ pub(super) fn read<'a>(
         subscriptions: Vec::new(),
         links: Vec::new(),
         requirements: Vec::new(),
+        notices: Vec::new(),
     };
     let assume = reader.assumption(assume, Assume::All)?;
     let mut slots = Slots { channel, variables: Vec::new(), behaviours: Vec::new() };

@@ -50,6 +50,7 @@ pub(super) fn model(
             &text,
         )?);
     }
+    requirements.iter_mut().for_each(|it| it.is_standing = it.name == FRAMES_END);
     let mut system = Box::new(AssemblySystem::new(plan));
     Diagnostic::gather(requirements.iter().filter_map(|one| one.validate(&mut *system).err()))?;
     let constants = constants.into_iter().map(|(name, value)| (name, value.to_string())).collect();
