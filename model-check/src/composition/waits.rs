@@ -15,6 +15,8 @@ impl CompositionSystem {
             (chart, Some(awaited)) => {
                 Party::Waiting { on: senders(awaited), must_finish: chart.can_finish() }
             }
+            // One that starts in a final state may still have its first messages to send.
+            (_, None) if locals[member].is_starting => Party::Running,
             (chart, None) if chart.has_finished(&locals[member].snapshot) => Party::Finished,
             (_, None) => Party::Running,
         };
