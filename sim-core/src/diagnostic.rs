@@ -17,6 +17,10 @@ const STREAM_LIMIT: u64 = 64 << 20;
 const MESSAGE_LIMIT: usize = 2000;
 /// A longer name is no slip of the pen, and comparing names takes the product of their lengths.
 const SLIP_LIMIT: usize = 200;
+/// The most faults that are reported together. Finding a remedy can take a pass over the file.
+const FAULT_LIMIT: usize = 50;
+/// How many bytes of a line are kept on each side of a fault. A whole file may be one line.
+const MARGIN: usize = 500;
 /// A [`Source`] knows the line at each multiple of this many bytes.
 const STRIDE: usize = 512;
 
@@ -133,6 +137,8 @@ struct Parts {
 struct Excerpt {
     file: String,
     line: usize,
+    /// How many bytes of the line come before `text`.
+    skipped: usize,
     text: String,
     span: Range<usize>,
 }
@@ -149,9 +155,10 @@ impl Diagnostic {
         Self(Box::new(Parts { message, help, place: None, others: Vec::new() }))
     }
 
-    /// Fails with the first of `faults`, which carries the others, unless there are none.
+    /// Fails with the first of `faults`, which carries the others, unless there are none. Only
+    /// the first 50 are looked for.
     pub fn gather(faults: impl IntoIterator<Item = Self>) -> Result<(), Self> {
-        let mut faults = faults.into_iter();
+        let mut faults = faults.into_iter().take(FAULT_LIMIT);
         let Some(mut first) = faults.next() else { return Ok(()) };
         first.0.others.extend(faults);
         Err(first)
@@ -170,8 +177,11 @@ impl Diagnostic {
     /// Points at the bytes `span` of one line, for input that is streamed.
     pub fn at_line(mut self, file: &str, line: usize, text: &str, span: Range<usize>) -> Self {
         let start = text.floor_char_boundary(span.start);
-        let span = start..text.ceil_char_boundary(span.end.clamp(start, text.len()));
-        self.0.place = Some(Excerpt { file: file.to_owned(), line, text: text.to_owned(), span });
+        let skipped = text.floor_char_boundary(start.saturating_sub(MARGIN));
+        let text = &text[..text.floor_char_boundary(start + MARGIN)];
+        let end = text.ceil_char_boundary(span.end.clamp(start, text.len()));
+        let (text, span) = (text[skipped..].to_owned(), start - skipped..end - skipped);
+        self.0.place = Some(Excerpt { file: file.to_owned(), line, skipped, text, span });
         self
     }
 
@@ -210,8 +220,10 @@ impl Diagnostic {
     /// The diagnostic and its others, as a compiler would print them.
     pub fn render(&self, colour: bool) -> String {
         let mut group = Group::with_title(Level::ERROR.primary_title(&self.0.message));
-        if let Some(Excerpt { file, line, text, span }) = &self.0.place {
-            let marked = AnnotationKind::Primary.span(span.clone());
+        if let Some(Excerpt { file, line, skipped, text, span }) = &self.0.place {
+            // The filling keeps the column's number, and is too far off to be shown.
+            let text = ".".repeat(*skipped) + text;
+            let marked = AnnotationKind::Primary.span(skipped + span.start..skipped + span.end);
             group = group
                 .element(Snippet::source(text).path(file).line_start(*line).annotation(marked));
         }
@@ -354,6 +366,21 @@ mod tests {
     fn a_runaway_word_is_not_quoted_whole() {
         let error = Diagnostic::new(format!("`{}` is unknown", "é".repeat(100_000)));
         assert!(error.message().len() < MESSAGE_LIMIT && error.message().ends_with("` is unknown"));
+    }
+
+    #[test]
+    fn a_fault_in_a_long_line_keeps_its_column_but_not_the_line() {
+        let source = Source::new("a", format!("{0} wrong {0}", "x".repeat(100_000)));
+        let error = source.error(100_001..100_006, "bad");
+        assert!(format!("{error:?}").len() < 3 * MARGIN);
+        let text = error.to_string();
+        assert!(text.contains("a:1:100002") && text.contains("x wrong x"), "{text}");
+    }
+
+    #[test]
+    fn endless_faults_are_not_all_gathered() {
+        let error = Diagnostic::gather(std::iter::repeat(Diagnostic::new("bad"))).unwrap_err();
+        assert_eq!(1 + error.others().len(), FAULT_LIMIT);
     }
 
     #[test]

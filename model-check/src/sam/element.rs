@@ -1,5 +1,7 @@
 //! The tree of components and connectors, as the file has it.
 
+use std::collections::HashMap;
+
 use gridwitness_sim_core::Diagnostic;
 use gridwitness_sim_core::diagnostic::suggest;
 use gridwitness_verifier::automaton::Direction;
@@ -54,6 +56,7 @@ pub(super) struct Architecture<'a> {
 pub(super) struct Element<'a> {
     pub(super) identity: Identity,
     pub(super) parts: Vec<usize>,
+    parts_by_name: HashMap<String, usize>,
     pub(super) ports: Vec<usize>,
     pub(super) places: Vec<Place>,
     pub(super) attach: Vec<Text>,
@@ -123,6 +126,7 @@ impl<'a> Architecture<'a> {
         self.elements.push(Element {
             identity,
             parts: Vec::new(),
+            parts_by_name: HashMap::new(),
             ports: Vec::new(),
             places: read_places(net, places)?,
             attach: texts(attach)?,
@@ -171,6 +175,7 @@ impl<'a> Architecture<'a> {
         let kind = kind.map(Value::text).transpose()?;
         let part = self.elements.len();
         self.elements[parent].parts.push(part);
+        self.elements[parent].parts_by_name.insert(name.text.clone(), part);
         self.add(
             net,
             Identity { name, prefix, parent: Some(parent), is_connector, kind },
@@ -194,8 +199,7 @@ impl<'a> Architecture<'a> {
 
     /// The part of `element` that is called `name`.
     pub(super) fn part(&self, element: usize, name: &str) -> Option<usize> {
-        let mut parts = self.elements[element].parts.iter().copied();
-        parts.find(|&part| self.elements[part].identity.name.text == name)
+        self.elements[element].parts_by_name.get(name).copied()
     }
 
     /// The port of `element` that is called `name`.

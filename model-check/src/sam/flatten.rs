@@ -1,5 +1,7 @@
 //! Turns a soundly wired architecture into one net. Names gain the path of their element.
 
+use std::collections::HashMap;
+
 use gridwitness_sim_core::Diagnostic;
 use gridwitness_verifier::automaton::{Direction, Event};
 use gridwitness_verifier::expr::{Expr, ExprKind};
@@ -18,16 +20,20 @@ pub(super) fn flatten(
     architecture: &Architecture,
     wiring: &Wiring,
 ) -> Result<Vec<Requirement>, Diagnostic> {
-    let flat = Flat { architecture, channels: fuse_ports(net, architecture, wiring) };
+    let mut namesakes = HashMap::new();
+    for element in &architecture.elements {
+        *namesakes.entry(element.identity.name.text.as_str()).or_default() += 1;
+    }
+    let flat = Flat { architecture, channels: fuse_ports(net, architecture, wiring), namesakes };
     let own_places =
         Vec::from_iter(architecture.elements.iter().map(|element| flat.add_places(net, element)));
     for (element, places) in architecture.elements.iter().zip(&own_places) {
         flat.add_transitions(net, element, places)?;
     }
-    let mut requirements = Vec::new();
+    let (mut requirements, names) = (Vec::new(), sorted_names(net));
     for element in &architecture.elements {
         let prefix = &element.identity.prefix;
-        let places = places_under(net, prefix);
+        let places = places_under(&names, prefix);
         places.mark(net, element.initial.clone())?;
         let Some(properties) = element.properties.clone() else { continue };
         for mut requirement in read_table(&properties.table()?)? {
@@ -76,6 +82,8 @@ fn fuse_ports(net: &mut Net, architecture: &Architecture, wiring: &Wiring) -> Ve
 struct Flat<'a> {
     architecture: &'a Architecture<'a>,
     channels: Vec<Channel>,
+    /// How many elements have each name.
+    namesakes: HashMap<&'a str, usize>,
 }
 
 impl Flat<'_> {
@@ -129,8 +137,7 @@ impl Flat<'_> {
     /// What events call an element: its name, or its path if another has that name too.
     fn lifeline<'e>(&self, element: &'e Element) -> &'e str {
         let name = &element.identity.name.text;
-        let elements = self.architecture.elements.iter();
-        match elements.filter(|other| other.identity.name.text == *name).count() {
+        match self.namesakes[name.as_str()] {
             1 => name,
             _ => element.identity.prefix.trim_end_matches('.'),
         }
@@ -165,11 +172,20 @@ impl Flat<'_> {
     }
 }
 
+/// Every name of every place, with its position. Those inside one element are next to each other.
+fn sorted_names(net: &Net) -> Vec<(String, usize)> {
+    let mut named = Vec::from_iter(net.places.iter().enumerate().flat_map(|(index, place)| {
+        [&place.name].into_iter().chain(&place.aliases).map(move |name| (name.clone(), index))
+    }));
+    named.sort();
+    named
+}
+
 /// The places and ports of an element and of all its parts, as they are called from inside it.
-fn places_under(net: &Net, prefix: &str) -> Places {
-    let named = net.places.iter().enumerate().flat_map(|(index, place)| {
-        let names = [&place.name].into_iter().chain(&place.aliases);
-        names.filter_map(move |name| Some((name.strip_prefix(prefix)?.to_owned(), index)))
-    });
-    Places(named.collect())
+fn places_under(sorted: &[(String, usize)], prefix: &str) -> Places {
+    let onward = sorted[sorted.partition_point(|(name, _)| name.as_str() < prefix)..].iter();
+    let inside = onward.map_while(|(name, at)| Some((name.strip_prefix(prefix)?.to_owned(), *at)));
+    let mut places = Places(inside.collect());
+    places.0.sort_by(|_, one, _, other| one.cmp(other));
+    places
 }

@@ -11,6 +11,9 @@ use gridwitness_verifier::mapping::table::Text;
 use super::element::{Architecture, Port};
 use crate::net::{Net, Place};
 
+/// Past this many faults no name is suggested, since that takes a pass over all ports.
+const ADVISED_FAULTS: usize = 50;
+
 /// Tokens go from one port to another.
 pub(super) struct Link {
     pub(super) from: usize,
@@ -23,6 +26,10 @@ pub(super) struct Link {
 /// Every link of an architecture.
 pub(super) struct Wiring {
     pub(super) links: Vec<Link>,
+    /// For each port, those that it feeds.
+    targets: Vec<Vec<usize>>,
+    /// For each port, those that feed it.
+    sources: Vec<Vec<usize>>,
 }
 
 impl Wiring {
@@ -36,7 +43,13 @@ impl Wiring {
         }
         fitter.find_loose_ports();
         let Fitter { links, mut faults, .. } = fitter;
-        let wiring = Self { links };
+        let mut targets = vec![Vec::new(); architecture.ports.len()];
+        let mut sources = targets.clone();
+        for link in &links {
+            targets[link.from].push(link.to);
+            sources[link.to].push(link.from);
+        }
+        let wiring = Self { links, targets, sources };
         if faults.is_empty() {
             faults.extend(wiring.crossings(net, architecture));
         }
@@ -45,30 +58,24 @@ impl Wiring {
 
     /// The ports that are one place with `port`.
     pub(super) fn joined_to(&self, port: usize) -> BTreeSet<usize> {
-        self.spread(port, |link| [Some((link.from, link.to)), Some((link.to, link.from))])
+        Self::spread(port, &[&self.targets, &self.sources])
     }
 
-    fn spread(
-        &self,
-        start: usize,
-        ways: impl Fn(&Link) -> [Option<(usize, usize)>; 2],
-    ) -> BTreeSet<usize> {
+    fn spread(start: usize, ways: &[&[Vec<usize>]]) -> BTreeSet<usize> {
         let (mut reached, mut ahead) = (BTreeSet::from([start]), vec![start]);
         while let Some(port) = ahead.pop() {
-            let ways = self.links.iter().flat_map(&ways).flatten();
-            ahead.extend(
-                ways.filter(|&(from, to)| from == port && reached.insert(to)).map(|(_, to)| to),
-            );
+            let neighbours = ways.iter().flat_map(|way| &way[port]);
+            ahead.extend(neighbours.filter(|&&next| reached.insert(next)));
         }
         reached
     }
 
     /// With `a -> x`, `a -> y` and `b -> y`, all four are one place, and `b` would feed `x` unasked.
     fn crossings(&self, net: &Net, architecture: &Architecture) -> Vec<Diagnostic> {
-        let is_fed = |port| self.links.iter().any(|link| link.to == port);
-        let feeds = |port| self.links.iter().any(|link| link.from == port);
+        let is_fed = |port: usize| !self.sources[port].is_empty();
+        let feeds = |port: usize| !self.targets[port].is_empty();
         let crossing = |link: &Link| {
-            let meant = self.spread(link.from, |link| [Some((link.from, link.to)), None]);
+            let meant = Self::spread(link.from, &[&self.targets]);
             let mut joined = self.joined_to(link.from).into_iter();
             let unasked = joined.find(|&port| !feeds(port) && !meant.contains(&port))?;
             let [from, to] = [link.from, unasked].map(|port| architecture.full_name(port));
@@ -167,9 +174,14 @@ impl Fitter<'_, '_> {
             let parts = element.parts.iter().map(|&part| &architecture.elements[part]);
             let ports = parts.chain([element]).flat_map(|owner| &owner.ports);
             let inside = element.identity.prefix.len();
-            let help =
-                suggest(name, ports.map(|&port| architecture.full_name(port).split_off(inside)));
-            self.fault(route, format!("unknown port `{name}`"), &help);
+            let names = ports.map(|&port| architecture.full_name(port).split_off(inside));
+            let is_advised = self.faults.len() < ADVISED_FAULTS;
+            let help = is_advised.then(move || suggest(name, names));
+            self.fault(
+                route,
+                format!("unknown port `{name}`"),
+                help.as_deref().unwrap_or("check it"),
+            );
             return None;
         };
         self.named.insert((port, within));

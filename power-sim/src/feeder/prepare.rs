@@ -1,5 +1,7 @@
 //! From a model to a feeder that is ready to solve.
 
+use std::collections::HashMap;
+
 use gridwitness_sim_core::Diagnostic;
 use gridwitness_sim_core::diagnostic::{nearest, suggest};
 
@@ -150,11 +152,13 @@ fn loads(model: &Model, buses: &mut Buses) -> Vec<PhaseLoad> {
 
 fn relays(model: &Model) -> Result<Vec<Relay>, Diagnostic> {
     let names = || model.transformers.iter().map(|transformer| &transformer.name);
-    let mut relays: Vec<Relay> = Vec::new();
+    let folded = |name: &String| String::from_iter(name.chars().flat_map(char::to_lowercase));
+    let positions: HashMap<_, _> = names().map(folded).zip(0..).collect();
+    let (mut relays, mut movers) = (Vec::new(), HashMap::<usize, _>::new());
     for regulator in &model.regulators {
         let (name, wanted) = (&regulator.name, &regulator.transformer);
         let error = |problem| regulator.place.error(format!("regulator `{name}` {problem}"));
-        let transformer = names().position(|name| same_name(name, wanted)).ok_or_else(|| {
+        let transformer = *positions.get(&folded(wanted)).ok_or_else(|| {
             error(format!("names the unknown transformer `{wanted}`"))
                 .help(suggest(wanted, names()))
         })?;
@@ -162,9 +166,8 @@ fn relays(model: &Model) -> Result<Vec<Relay>, Diagnostic> {
             let error = error(format!("watches a phase that transformer `{wanted}` lacks"));
             return Err(error.help("count the transformer's own phases, not the bus's"));
         }
-        if let Some(other) = relays.iter().find(|relay| relay.transformer == transformer) {
-            let problem =
-                format!("moves transformer `{wanted}`, as `{}` does", other.settings.name);
+        if let Some(other) = movers.insert(transformer, name) {
+            let problem = format!("moves transformer `{wanted}`, as `{other}` does");
             return Err(error(problem).help("to regulate each phase, use one-phase transformers"));
         }
         relays.push(Relay { settings: regulator.clone(), transformer, pending: None });

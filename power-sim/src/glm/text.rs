@@ -59,7 +59,8 @@ impl Text {
     pub(super) fn error(&self, span: &Span, message: impl Into<String>) -> Diagnostic {
         let (file, number) = self.place(span.start);
         let start = self.line(span.start).map_or(0, |line| line.start);
-        let line = self.text[start..].lines().next().unwrap_or_default();
+        let next = self.lines.get(self.lines.partition_point(|line| line.start <= start));
+        let line = self.text[start..next.map_or(self.text.len(), |next| next.start)].trim_end();
         let span = span.start - start..span.end - start;
         Diagnostic::new(message).at_line(&file.to_string_lossy(), number, line, span)
     }

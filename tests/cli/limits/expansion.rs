@@ -67,8 +67,18 @@ fn entities_of_xml() {
     let doubling = format!("<!DOCTYPE pnml [{entities}<!ENTITY e30 'x'>]><pnml>&e0;</pnml>");
     let outside = "<!DOCTYPE pnml [<!ENTITY e SYSTEM 'a.pnml'>]><pnml>&e;</pnml>";
     for text in [doubling.as_str(), outside] {
-        refuses_file("a.pnml", text, "declared entities");
+        for (name, root) in [("a.pnml", "pnml"), ("a.scxml", "scxml"), ("a.xml", "BOM")] {
+            refuses_file(name, &text.replace("pnml", root), "declared entities");
+        }
     }
+}
+
+#[test]
+fn a_chart_that_never_rests() {
+    let chart = "<scxml xmlns='http://www.w3.org/2005/07/scxml'>
+        <state id='a'><onentry><raise event='e'/><raise event='e'/></onentry>
+        <transition event='e' target='a'/></state></scxml>";
+    refuses_file("a.scxml", chart, "100000");
 }
 
 #[test]

@@ -20,7 +20,9 @@ fn toml() {
 
 #[test]
 fn xml() {
-    refuses_file("a.pnml", &nested("<page>", "", "</page>"), "200 deep");
+    for name in ["a.pnml", "a.scxml", "a.xml"] {
+        refuses_file(name, &nested("<state>", "", "</state>"), "200 deep");
+    }
 }
 
 #[test]

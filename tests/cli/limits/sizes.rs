@@ -54,6 +54,19 @@ fn a_runaway_word_gives_a_short_message() {
 }
 
 #[test]
+fn a_model_on_one_line_is_not_copied_for_each_element() {
+    let bus = |n| {
+        format!(
+            "object node {{ name b{n}; phases A; nominal_voltage 7200; }} \
+             object switch {{ phases A; from head; to b{n}; }}"
+        )
+    };
+    let head = "object node { name head; phases A; bustype SWING; nominal_voltage 7200; }";
+    let twice = "object switch { phases A; from b0; to b1; }";
+    refuses_file("a.glm", &format!("{head}{}{twice}", lines(5000, bus).replace('\n', " ")), "loop");
+}
+
+#[test]
 fn too_large_a_diagram() {
     let guarded = |n| format!("opt {{v{n} > 0}}\nA -> B : m{n}\nend");
     refuses_file("a.puml", &diagram(&lines(5000, |n| format!("A -> B : m{n}"))), "500");
