@@ -23,7 +23,7 @@ COMPANIONS = {
     "weather.toml": "homes.a.count = 1\nweather = { file = 'weather.csv', after_end = 'hold' }",
     "pair.puml": "@startuml\nA ->> B : Bid\n@enduml\n",
     "pair.jsonl": '{"time_s": 0, "what": "m0"}\n',
-    "one.scxml": '<scxml xmlns="http://www.w3.org/2005/07/scxml"><state id="s"/></scxml>',
+    "one.scxml": '<scxml xmlns="http://www.w3.org/2005/07/scxml"><final id="s"/></scxml>',
 }
 
 

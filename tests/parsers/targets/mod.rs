@@ -47,6 +47,11 @@ pub(crate) const ALL: &[Target] = &[
     protocol::PROTOCOL,
     models::NET,
     models::PNML,
+    models::SCXML,
+    models::COMPOSITION,
+    models::BOM,
+    models::TESTER,
+    models::ASSEMBLY,
 ];
 
 impl Target {
