@@ -84,7 +84,7 @@ fn describe_sites(sites: &[Site]) -> String {
     let head = ["kind", "type", "method", "caller", "source"].map(str::to_owned);
     let rows = sites.iter().map(|site| {
         let Site { kind, type_name, method, caller, location, .. } = site;
-        let source = format!("{}:{}", file(site), location.line());
+        let source = format!("{}:{}", site.file(), location.line());
         [kind.name(), type_name, method, caller.unwrap_or("-"), &source].map(str::to_owned)
     });
     let lines = aligned(Vec::from_iter([head].into_iter().chain(rows)));
@@ -158,7 +158,7 @@ fn site_json((id, site): (usize, &Site)) -> Value {
         "method": site.method,
         "caller": site.caller,
         "fields": Vec::from_iter(fields),
-        "file": file(site),
+        "file": site.file(),
         "line": site.location.line(),
     })
 }
@@ -175,10 +175,6 @@ fn entry_json(EntrySurvey { gives, line, is_used, steps }: &EntrySurvey) -> Valu
         "hidden": steps.is_empty(),
         "queries": Vec::from_iter(queries),
     })
-}
-
-fn file(site: &Site) -> String {
-    site.location.file().replace('\\', "/")
 }
 
 fn kind_name(kind: FieldKind) -> &'static str {

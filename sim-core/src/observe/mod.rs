@@ -66,6 +66,18 @@ pub struct Site {
     pub location: &'static Location<'static>,
 }
 
+impl Site {
+    /// Its source file, from its crate's folder on, so that no result names the builder's folders.
+    pub fn file(&self) -> String {
+        from_crate(&self.location.file().replace('\\', "/")).to_owned()
+    }
+}
+
+fn from_crate(path: &str) -> &str {
+    let folder = path.rfind("/src/").and_then(|src| path[..src].rfind('/'));
+    folder.map_or(path, |slash| &path[slash + 1..])
+}
+
 /// As in `return Port::poll in ControllerInterface`.
 impl fmt::Display for Site {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -79,3 +79,14 @@ fn a_failed_reader_is_reported_and_the_log_stays_small() {
     assert!(probe.observations().count() < 50);
     assert_eq!(probe.reader_status().unwrap_err().to_string(), "full");
 }
+
+#[test]
+fn a_site_s_file_begins_at_its_crate() {
+    assert_eq!(
+        from_crate("/builds/src/abc/market-bid/src/home/mod.rs"),
+        "market-bid/src/home/mod.rs"
+    );
+    for relative in ["market-bid/src/home/mod.rs", "src/main.rs", "examples/meter/main.rs"] {
+        assert_eq!(from_crate(relative), relative);
+    }
+}

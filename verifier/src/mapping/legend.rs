@@ -66,7 +66,7 @@ impl Names for Legend {
 
     fn origin(&self, origin: u32) -> Origin {
         let site = &self.sites[origin as usize];
-        let (file, line) = (site.location.file().replace('\\', "/"), site.location.line() as usize);
+        let (file, line) = (site.file(), site.location.line() as usize);
         Origin { name: site.to_string(), file, line }
     }
 
