@@ -191,12 +191,6 @@ impl<T> PerHost<T> {
         HostRange::new(HostId(self.first), self.values.len() as u32)
     }
 
-    /// The value of `host`, if it has one.
-    #[inline]
-    pub(crate) fn get(&self, host: HostId) -> Option<&T> {
-        self.values.get(host.0.wrapping_sub(self.first) as usize)
-    }
-
     /// The values in host order.
     pub fn values(&self) -> &[T] {
         &self.values

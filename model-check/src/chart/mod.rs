@@ -144,11 +144,6 @@ pub(crate) struct Variable {
 }
 
 impl Chart {
-    /// Its `name`, or else that of its file.
-    pub(crate) fn name(&self) -> &str {
-        &self.name
-    }
-
     /// Where its file first has a delayed send, for those who have no clock to give it.
     pub fn first_delay(&self) -> Option<Range<usize>> {
         self.sends.iter().find(|send| send.is_delayed()).map(|send| send.span.clone())

@@ -15,12 +15,23 @@ impl CompositionSystem {
             (chart, Some(awaited)) => {
                 Party::Waiting { on: senders(awaited), must_finish: chart.can_finish() }
             }
+            // One that starts in a final state may still have its first messages to send.
+            (_, None) if locals[member].is_starting => Party::Running,
             (chart, None) if chart.has_finished(&locals[member].snapshot) => Party::Finished,
             (_, None) => Party::Running,
         };
         let graph = WaitGraph((0..members.len()).map(party).collect());
         let is_stuck = graph.stuck();
         if !is_stuck.contains(&true) {
+            return Ok(None);
+        }
+        // While others go on, a chart with no end to come to may simply have done its work.
+        let cycle = graph.cycle(&is_stuck);
+        let is_kept_from_end = |it: usize| is_stuck[it] && members[it].chart.can_finish();
+        if cycle.is_none()
+            && !(0..members.len()).any(is_kept_from_end)
+            && graph.0.iter().any(|party| matches!(party, Party::Running))
+        {
             return Ok(None);
         }
 
@@ -35,7 +46,7 @@ impl CompositionSystem {
         };
         let is_running = |&it: &usize| !is_stuck[it] && !matches!(graph.0[it], Party::Finished);
         Ok(Some(Knot {
-            cycle: graph.cycle(&is_stuck).into_iter().flatten().map(name).collect(),
+            cycle: cycle.into_iter().flatten().map(name).collect(),
             waits: (0..members.len()).filter_map(wait).collect(),
             running: (0..members.len()).filter(is_running).map(name).collect(),
         }))

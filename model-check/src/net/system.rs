@@ -103,11 +103,6 @@ impl NetSystem {
         self.signature.names.get(name).copied()
     }
 
-    /// The types of the fields of a place's tokens.
-    pub(crate) fn fields(&self, place: usize) -> &[Type] {
-        &self.net.places[place].fields
-    }
-
     /// The named variables of a transition, whether declared or inferred.
     pub(crate) fn variables(&self, transition: usize) -> Vec<(String, Type)> {
         let named = self.rules[transition].variables.iter().filter(|(name, _)| !name.is_empty());
@@ -230,7 +225,9 @@ impl NetSystem {
         let with = if binding.is_empty() { "" } else { " with " };
         let name = &self.names[self.actions.firing(action).transition];
         let message = format!("{} when `{name}` fires{with}{binding}", fault.message);
-        ExprError { message, ..fault.clone() }.in_file(&self.net.source)
+        let mut fault = fault.clone();
+        fault.message = message;
+        fault.in_file(&self.net.source)
     }
 
     /// Appends the state that `action` leads to from the current one.

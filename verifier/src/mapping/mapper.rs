@@ -292,7 +292,7 @@ impl<const N: usize> Other<N> {
 
 #[inline]
 fn input<const N: usize>(
-    Observation { at, site, values }: Observation<'_>,
+    Observation { at, site, values, .. }: Observation<'_>,
     event: EventId,
     key: [Word; N],
     thread: Operand,

@@ -47,7 +47,7 @@ impl<const N: usize> Shortcut<N> {
     #[inline(always)]
     pub(crate) fn input(
         &self,
-        Observation { at, site, values }: Observation<'_>,
+        Observation { at, site, values, .. }: Observation<'_>,
     ) -> Option<Input<N>> {
         let key = array::from_fn(|word| match self.key[word] {
             _ if word == 0 => self.lead(values),

@@ -99,11 +99,6 @@ impl Set {
         self.0 >> position & 1 == 1
     }
 
-    /// Whether it has none.
-    pub(crate) fn is_empty(self) -> bool {
-        self.0 == 0
-    }
-
     /// The positions, in order.
     pub fn iter(self) -> impl Iterator<Item = usize> {
         let end = Self::CAPACITY - self.0.leading_zeros() as usize;
@@ -210,6 +205,11 @@ impl Tester {
     /// An error where the file first names the event at `position`.
     pub fn error_at_event(&self, position: usize, message: impl Into<String>) -> Diagnostic {
         self.source.error(self.spans[position].clone(), message)
+    }
+
+    /// An error at its `for_each`.
+    pub fn error_at_parts(&self, message: impl Into<String>) -> Diagnostic {
+        self.source.error(self.parts.1.clone(), message)
     }
 
     /// The name of its file.
