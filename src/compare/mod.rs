@@ -65,7 +65,7 @@ pub struct Side<S> {
 
 impl<S: Clone> Side<S> {
     /// `scenario` with its faults taken out, and as it is.
-    pub(crate) fn without_and_with_faults(scenario: Scenario<S>) -> Result<[Self; 2], Diagnostic> {
+    pub fn without_and_with_faults(scenario: Scenario<S>) -> Result<[Self; 2], Diagnostic> {
         let name = scenario.name().to_owned();
         if scenario.common.faults.is_empty() {
             return Err(Diagnostic::new(format!("`{name}` has no faults to take out"))

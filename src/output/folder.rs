@@ -75,7 +75,7 @@ impl Folder {
     }
 
     /// Starts the CSV file `name`, with a header of `columns`.
-    pub(crate) fn table(&mut self, name: &str, columns: &[&str]) -> io::Result<Table> {
+    pub fn table(&mut self, name: &str, columns: &[&str]) -> io::Result<Table> {
         Table::new(self.stage(name)?, columns)
     }
 

@@ -2,22 +2,6 @@
 //!
 //! The page has no script and refers to no other file. The same files give the same page, and its
 //! size is bounded however large they are. Only templates write names into it, and they escape them.
-//!
-//! ```
-//! use gridwitness::{MarketBid, RunOptions, Scenario, Simulation, output::Folder, report};
-//!
-//! let scenario = Scenario::load("market-bid", &["duration=10min".into()])?;
-//! let results = tempfile::tempdir()?;
-//! let mut folder = Folder::create(results.path())?;
-//! folder.write("scenario.toml", &scenario.resolved())?;
-//! let simulation = Simulation::<MarketBid>::new(&scenario, &RunOptions::default())?;
-//! let summary = simulation.run(Some(&mut folder), |_| {})?;
-//! folder.write(Folder::SUMMARY, &serde_json::to_string(&summary)?)?;
-//! report::add(&mut folder)?;
-//! folder.commit()?;
-//! assert_eq!(std::fs::read_to_string(results.path().join(report::PAGE))?, report::page(results.path())?);
-//! # Ok::<(), Box<dyn std::error::Error>>(())
-//! ```
 
 mod axis;
 mod blame;

@@ -119,24 +119,25 @@ impl<S> Scenario<S> {
     }
 
     /// Whether the file or a `--set` gives the top-level `key`, or anything under it.
+    #[doc(hidden)]
     pub fn gives(&self, key: &str) -> bool {
         self.written.get(key).is_some()
     }
 
     /// Points at the line or the `--set` that gave a setting or, if it was left to its default, at
     /// the nearest table above it that was given.
-    pub(crate) fn locate(&self, invalid: Invalid) -> Diagnostic {
+    pub fn locate(&self, invalid: Invalid) -> Diagnostic {
         locate(&self.written, invalid)
     }
 
     /// What its settings are read against.
-    pub fn inputs(&self) -> Inputs {
+    pub(crate) fn inputs(&self) -> Inputs {
         let open = |path: &Path| Builtin::companion(path).map_or_else(|| Source::read(path), Ok);
         Inputs::new(self.common.start, self.common.duration).with_open(open)
     }
 
     /// Reads the file at `path`, which the setting `key` names.
-    pub fn read(&self, key: &[&str], path: &Path) -> Result<Source, Diagnostic> {
+    pub(crate) fn read(&self, key: &[&str], path: &Path) -> Result<Source, Diagnostic> {
         let read = self.inputs().read("", path);
         read.map_err(|invalid| {
             self.locate(key.iter().rfold(invalid, |invalid, table| invalid.under(table)))

@@ -6,7 +6,7 @@ use gridwitness_power_sim::grid::{Grid, PowerFlow};
 use gridwitness_power_sim::{Homes, Population};
 use gridwitness_sim_core::observe::Probe;
 use gridwitness_sim_core::random::Key;
-use gridwitness_sim_core::{Diagnostic, Duration, HostRange, Hosts, Inputs, Invalid, SimTime};
+use gridwitness_sim_core::{Diagnostic, Duration, HostRange, Hosts, Invalid, SimTime};
 
 use super::adapters::PacketTransport;
 use super::checks::Checks;

@@ -35,7 +35,7 @@ impl CheckPlan {
     }
 
     /// The checks of `scenario`, with the application's own unless that is turned off.
-    pub fn all<A: Application>(
+    pub(crate) fn all<A: Application>(
         scenario: &Scenario<A::Settings>,
     ) -> impl Iterator<Item = Result<Self, Diagnostic>> {
         let mut settings = scenario.common.checks.clone();

@@ -75,8 +75,6 @@ pub(crate) struct Link {
     pub(crate) client: PortId,
     /// The provided port, which answers.
     pub(crate) server: PortId,
-    /// Where the file has it.
-    pub(crate) span: Range<usize>,
 }
 
 impl Subscription {

@@ -98,75 +98,16 @@ impl NetSystem {
         Ok(system)
     }
 
-    /// The place that has this name or alias.
-    pub(crate) fn place(&self, name: &str) -> Option<usize> {
-        self.signature.names.get(name).copied()
-    }
-
     /// The named variables of a transition, whether declared or inferred.
     pub(crate) fn variables(&self, transition: usize) -> Vec<(String, Type)> {
         let named = self.rules[transition].variables.iter().filter(|(name, _)| !name.is_empty());
         named.map(|(name, sort)| (name.clone(), sort.declared.clone())).collect()
     }
 
-    /// The values of the named variables in an action.
-    pub(crate) fn binding(&self, action: Action) -> Vec<(String, Value)> {
-        let value = |sort: &Sort, word| self.signature.strings.value(word, sort.kind());
-        self.bound(action).map(|(name, sort, word)| (name.clone(), value(sort, word))).collect()
-    }
-
     /// The distinct tokens of a place in order, each with its count.
     pub(crate) fn tokens(&self, state: &[u8], place: usize) -> Vec<(Vec<Value>, u64)> {
         let contents = self.contents(state).swap_remove(place);
         contents.into_iter().map(|(slot, count)| (self.values(slot), count)).collect()
-    }
-
-    /// Adds a token to the marking `state`, if it is of the place's type.
-    pub(crate) fn put(
-        &mut self,
-        state: &mut Vec<u8>,
-        place: usize,
-        token: &[Value],
-    ) -> Result<(), Diagnostic> {
-        let words: Vec<_> = token.iter().map(|value| self.signature.strings.word(value)).collect();
-        let shape = &self.signature.places[place];
-        let kinds = shape.fields.iter().map(Sort::kind);
-        if !kinds.eq(token.iter().map(Value::kind)) || !shape.admits(&words) {
-            let token = token.iter().map(Value::to_string).collect::<Vec<_>>().join(", ");
-            let message = format!("`{}` cannot hold ({token})", shape.declaration());
-            let span = self.net.places[place].span.clone();
-            return Err(self.net.source.error(span, message).help("change the type of the place"));
-        }
-        let slot = self.slots.number(place, words);
-        self.visit(state);
-        *state = self.changed(&[(slot, 1)]);
-        Ok(())
-    }
-
-    /// Empties a place of the marking `state`, and gives its tokens in order.
-    pub(crate) fn take(&mut self, state: &mut Vec<u8>, place: usize) -> Vec<Vec<Value>> {
-        let tokens = self.tokens(state, place);
-        self.visit(state);
-        self.current.marking.group(&self.slots);
-        *state = self.changed(&self.current.marking.emptying(place).collect::<Vec<_>>());
-        tokens.into_iter().flat_map(|(token, count)| vec![token; count as usize]).collect()
-    }
-
-    /// Fires the first transition that the marking `state` enables, under its least binding.
-    pub(crate) fn fire(&mut self, state: &mut Vec<u8>) -> Result<Option<Action>, Diagnostic> {
-        self.visit(state);
-        self.find_enabled()?;
-        let rank = |&action: &Action| {
-            let firing = self.actions.firing(action);
-            (firing.transition, &firing.binding)
-        };
-        let first = self.current.enabled.iter().copied().min_by_key(rank);
-        if let Some(action) = first {
-            self.check(action)?;
-            state.clear();
-            self.write_successor(action, state);
-        }
-        Ok(first)
     }
 
     /// Adds the successors of `state` by the masks, if they apply to it.

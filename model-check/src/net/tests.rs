@@ -6,7 +6,7 @@ use gridwitness_sim_core::{Diagnostic, Source};
 use gridwitness_verifier::expr::Expr;
 use indexmap::IndexSet;
 
-use super::{Net, NetSystem, Value};
+use super::{Net, NetSystem};
 use crate::{Design, Successors, System};
 
 fn net(text: &str) -> Result<Net, Diagnostic> {
@@ -155,23 +155,4 @@ fn conditions_ask_about_tokens_and_transitions() {
     ] {
         assert!(ask(text).unwrap_err().contains(cause), "{text}");
     }
-}
-
-#[test]
-fn a_marking_can_be_fed_and_drained() {
-    let text = one_rule("a", "take = 'd(x)'; give = 'n(x * x)'");
-    let mut system = NetSystem::new(&net(&text).unwrap()).unwrap();
-    let [d, n] = ["d", "n"].map(|name| system.place(name).unwrap());
-    let mut state = system.initial().unwrap();
-    for digit in [3, 2, 3] {
-        system.put(&mut state, d, &[Value::Integer(digit)]).unwrap();
-    }
-    assert!(system.put(&mut state, d, &[Value::Integer(4)]).is_err());
-    assert!(system.put(&mut state, d, &[Value::Bool(true)]).is_err());
-
-    let first = system.fire(&mut state).unwrap().unwrap();
-    assert_eq!(system.binding(first), [("x".to_owned(), Value::Integer(2))]);
-    while system.fire(&mut state).unwrap().is_some() {}
-    assert_eq!(system.take(&mut state, n), [4, 9, 9].map(|square| [Value::Integer(square)]));
-    assert_eq!(state, system.initial().unwrap());
 }

@@ -58,6 +58,7 @@ impl Model {
     }
 
     /// How many elements there are, the source included.
+    #[cfg(test)]
     pub(crate) fn element_count(&self) -> usize {
         let series = self.lines.len() + self.transformers.len() + self.switches.len();
         1 + series + self.regulators.len() + self.capacitors.len() + self.loads.len()

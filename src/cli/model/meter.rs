@@ -56,5 +56,6 @@ fn describe(progress: Progress<'_>) -> String {
         Progress::Simulating { runs, steps } => {
             format!("{} runs, {} steps", HumanCount(runs), HumanCount(steps))
         }
+        _ => String::new(),
     }
 }

@@ -56,7 +56,7 @@ impl Expr {
     }
 
     /// Visits each use of a name, left to right. A function's name is not one.
-    pub(crate) fn each_name(&self, visit: &mut impl FnMut(&str)) {
+    pub fn each_name(&self, visit: &mut impl FnMut(&str)) {
         match &self.kind {
             ExprKind::Name(name) => visit(name),
             _ => self.operands().iter().for_each(|operand| operand.each_name(visit)),

@@ -17,7 +17,7 @@
 //! let mut see = |component, message| {
 //!     tester.advance(&mut progress, tester.find_event(Send, component, message).unwrap()).reached
 //! };
-//! assert!(see("Waiter", "Serve").is_empty());
+//! assert!(!see("Waiter", "Serve").contains(0));
 //! assert!(see("Customer", "Leave").contains(0));
 //! # Ok::<(), gridwitness_sim_core::Diagnostic>(())
 //! ```
@@ -95,7 +95,7 @@ impl Set {
     pub(crate) const CAPACITY: usize = u64::BITS as usize;
 
     /// Whether it has the one at `position`.
-    pub(crate) fn contains(self, position: usize) -> bool {
+    pub fn contains(self, position: usize) -> bool {
         self.0 >> position & 1 == 1
     }
 

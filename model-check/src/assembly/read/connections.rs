@@ -48,7 +48,7 @@ impl Reader<'_> {
             return Err(self.fault(&span, message, help));
         };
         let server = self.peer(assembly, client, Role::Provides, &Text { text, span: place })?;
-        Ok(Link { client, server, span })
+        Ok(Link { client, server })
     }
 
     /// One subscription, or a list of them.
