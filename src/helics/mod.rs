@@ -20,7 +20,7 @@ use std::io;
 use gridwitness_sim_core::Diagnostic;
 
 pub(crate) use member::Member;
-pub use settings::{CoreType, HelicsSettings, Publications};
+pub(crate) use settings::{CoreType, HelicsSettings, Publications};
 pub(crate) use watch::{Counts, Watch, Watched};
 
 /// Why a federation could not be joined or followed.

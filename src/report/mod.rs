@@ -38,20 +38,20 @@ pub(crate) const PAGE: &str = "report.html";
 const STYLE: &str = include_str!("templates/style.css");
 
 /// Stages the page of the result that is staged in `folder`. Call it last before the commit.
-pub fn add(folder: &mut Folder) -> io::Result<()> {
+pub(crate) fn add(folder: &mut Folder) -> io::Result<()> {
     let page = render(&Files::Staged(folder))
         .map_err(|error| io::Error::other(format!("cannot make {PAGE}: {}", error.message())))?;
     folder.write(PAGE, &page)
 }
 
 /// The page of the finished result in `results`.
-pub fn page(results: &Path) -> Result<String, Diagnostic> {
+pub(crate) fn page(results: &Path) -> Result<String, Diagnostic> {
     render(&Files::Finished(results, Default::default()))
 }
 
 /// Writes the page of the result in `results` into the folder `out`, which may be the same, and
 /// gives its path. The folder's other files stay.
-pub fn write(results: &Path, out: &Path) -> io::Result<PathBuf> {
+pub(crate) fn write(results: &Path, out: &Path) -> io::Result<PathBuf> {
     // First, so that a mistyped folder is not made.
     let page = page(results).map_err(io::Error::other)?;
     let mut folder = Folder::amend(out)?;
