@@ -34,6 +34,8 @@ impl Source {
             "this line has a no-break or other special space: type a plain one"
         } else if code.contains(['\u{200b}', '\u{2060}', '\u{feff}']) {
             "this line has an invisible character: type it again"
+        } else if message.contains("recurse") {
+            "arrays and tables may be nested at most 80 deep"
         } else if message.contains("duplicate") {
             "give each key and each table once"
         } else if code.contains(['“', '”', '„', '‘', '’', '«', '»']) {

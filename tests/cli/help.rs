@@ -133,3 +133,16 @@ fn a_terminal_gets_colour_and_progress() {
         }
     }
 }
+
+#[test]
+fn the_manual_s_synopsis_gives_each_command_only_options_that_it_has() {
+    let synopsis = include_str!("../../docs/cli.md").split("\n\n").nth(1).unwrap();
+    for (command, help) in commands().iter().filter(|(_, help)| !help.contains("Commands:")) {
+        let is_its =
+            |entry: &&str| format!("{} ", entry.trim()).starts_with(&format!("{command} "));
+        let entry = synopsis.split("gridwitness ").find(is_its).expect(command);
+        for option in entry.split([' ', '[', ']', '\n']).filter(|word| word.starts_with("--")) {
+            assert!(help.contains(option), "`{command}` has no {option}");
+        }
+    }
+}

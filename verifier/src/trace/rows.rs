@@ -86,7 +86,9 @@ impl<'a> Rows<'a> {
 
     /// The headings are the first line, from `row` on, that has the time's column.
     fn find_headings(&mut self, row: &mut Row) -> Result<Box<Csv>, ReadError> {
-        let message = format!("no heading `{}` was found for the time", self.time_field);
+        let (time, lines) = (&self.time_field, MAX_TITLES + 1);
+        let message =
+            format!("no heading `{time}` was found for the time, in the first {lines} lines");
         let help = "this file is read as CSV; a log with other columns, or of plain text, needs a \
                     mapping with a [log] table";
         let lacking = Diagnostic::new(message).help(help);
