@@ -2,7 +2,7 @@
 //!
 //! Both run on the same seeds, so they draw the same homes and the same luck on the network. A
 //! market is chaotic, though: any change at all moves every later switch. So each seed also runs a
-//! placebo, which is A with its homes [`PLACEBO`] warmer or cooler at the start. A difference is
+//! placebo, which is A with its homes `PLACEBO` warmer or cooler at the start. A difference is
 //! detectable only if B stands apart from both.
 //!
 //! ```

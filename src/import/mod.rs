@@ -1,7 +1,7 @@
 //! From a GridLAB-D model to an ordinary scenario, with its tables and data.
 //!
 //! Each part of the model is read by the module of its name, which claims what it carries over and
-//! writes its share of a [`Draft`]. Whatever nobody claims is [passed over](Import::passed_over).
+//! writes its share of a `Draft`. Whatever nobody claims is [passed over](Import::passed_over).
 //!
 //! ```
 //! use gridwitness::{import::Import, power_sim::glm::Document, sim_core::Source};

@@ -1,6 +1,6 @@
 //! Predicate/transition nets.
 //!
-//! Every reader makes a [`Net`], which is plain data, and [`NetSystem`] checks and fires it. It
+//! Every reader makes a [`Net`], which is plain data, and `NetSystem` checks and fires it. It
 //! numbers each pair of a place and a token as a *slot*, so a marking is a count for each slot, and
 //! a transition under a binding is a short list of changes to them. A coloured net therefore fires
 //! as fast as its unfolding, even where that would be infinite.

@@ -2,7 +2,7 @@
 //! sequence of events and each with a counter.
 //!
 //! A [`Tester`] is the description, and a pure step function over one byte for each state. So the
-//! same tester judges a run or a trace, through [`TesterMonitors`], and is part of the state in a
+//! same tester judges a run or a trace, through `TesterMonitors`, and is part of the state in a
 //! model checker's search. The rules are in `docs/model-tester.md`.
 //!
 //! ```

@@ -57,9 +57,9 @@ pub enum ArcKind {
     Query,
     /// From a provided port to one that reads it.
     Answer,
-    /// An [`Effect::Trigger`], inside a component.
+    /// An `Effect::Trigger`, inside a component.
     Trigger,
-    /// An [`Effect::Feed`], inside a component.
+    /// An `Effect::Feed`, inside a component.
     Feed,
 }
 
