@@ -2,6 +2,7 @@
 //! longer. `MUTANTS=100000 cargo test --test parsers dss` tries more than the usual few.
 
 mod mutate;
+mod regressions;
 mod targets;
 
 use std::panic;
