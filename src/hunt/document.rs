@@ -109,9 +109,10 @@ fn difference(table: &Table, defaults: &Table) -> Table {
     entries.collect()
 }
 
-/// The TOML of `document`, with the homes as its first tables.
+/// The TOML of `document`, with the homes as its first tables and no empty section.
 fn text(document: &Table) -> String {
     let mut entries = Vec::from_iter(document);
+    entries.retain(|(_, value)| !value.as_table().is_some_and(Table::is_empty));
     entries.sort_by_key(|(name, _)| *name != "homes");
     toml_text(&IndexMap::<_, _>::from_iter(entries))
 }
