@@ -26,7 +26,7 @@ use std::process::ExitCode;
 
 use crate::scenario::Scenario;
 use crate::{Application, MarketBid};
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, ColorChoice, Parser, Subcommand};
 
 use report::{Failure, Report};
 
@@ -40,7 +40,7 @@ const AFTER_HELP: &str = "Example: gridwitness run delayed-bid-response\n\n\
 type MarketScenario = Scenario<<MarketBid as Application>::Settings>;
 
 #[derive(Parser)]
-#[command(version, about, after_help = AFTER_HELP)]
+#[command(version, about, after_help = AFTER_HELP, color = colour_choice())]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -121,6 +121,11 @@ struct Overrides {
     /// Change one setting, by its full dotted key; may be repeated
     #[arg(long, value_name = "KEY=VALUE")]
     set: Vec<String>,
+}
+
+/// Left to itself, clap colours even a dumb terminal where `CI` or `CLICOLOR` is set.
+fn colour_choice() -> ColorChoice {
+    if report::colour_allowed() { ColorChoice::Auto } else { ColorChoice::Never }
 }
 
 /// Runs the command line of this process.

@@ -164,11 +164,15 @@ impl From<Failure> for Report {
     }
 }
 
+/// Whether the user lets a terminal have colour.
+pub(super) fn colour_allowed() -> bool {
+    env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+        && env::var_os("TERM").is_none_or(|value| value != "dumb")
+}
+
 fn complain(error: &Diagnostic) {
     let mut stderr = io::stderr().lock();
-    let colour = stderr.is_terminal()
-        && env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
-        && env::var_os("TERM").is_none_or(|value| value != "dumb");
+    let colour = stderr.is_terminal() && colour_allowed();
     // If standard error is closed too, the exit status is all that is left to say it.
     _ = writeln!(stderr, "{}", error.render(colour));
 }

@@ -114,7 +114,9 @@ fn a_terminal_gets_colour_and_progress() {
         let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC;
         let mut command = desk.command(line);
         command.stderr(rustix::fs::open(path, flags, Mode::empty()).unwrap()).stdout(closed());
-        command.env("TERM", "xterm").env_remove("NO_COLOR").env(name, value);
+        command.env("TERM", "xterm").env_remove("NO_COLOR").env_remove("CLICOLOR");
+        // `CI` asks for colour, but not louder than the user refuses it.
+        command.env("CI", "true").env(name, value);
         let mut child = command.spawn().unwrap();
         drop(command);
         let mut bytes = Vec::new();
