@@ -72,7 +72,10 @@ fn rounds(criterion: &mut Criterion) {
                         let (from, to) = if kind == 0 { (home, auction) } else { (auction, home) };
                         let identity = Key::new(now.as_nanos()).with(home.0.into());
                         let payload = [0u64; 3];
-                        network.send(now, Packet { from, to, bytes: 64, kind, identity, payload });
+                        network.send(
+                            now,
+                            Packet::new(from, to, 64, identity, payload).with_kind(kind),
+                        );
                     }
                     for _ in homes.iter() {
                         now = network.next_delivery(SimTime::NEVER);

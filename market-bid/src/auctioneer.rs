@@ -39,6 +39,7 @@ pub struct Conditions {
 
 /// One order in a cleared book.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Entry {
     /// Whose it is.
     pub party: Party,
@@ -48,8 +49,16 @@ pub struct Entry {
     pub cleared: f64,
 }
 
+impl Entry {
+    /// The `order` of `party`, of which `cleared` watts were traded.
+    pub fn new(party: Party, order: Order, cleared: f64) -> Self {
+        Self { party, order, cleared }
+    }
+}
+
 /// Who stands behind an order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Party {
     /// A home, with its bid for this round.
     Home(HostId),
@@ -59,6 +68,26 @@ pub enum Party {
     Unresponsive,
     /// A step of the supply curve.
     Seller,
+}
+
+impl Party {
+    /// The kind of its orders in results.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Home(_) => "bid",
+            Self::Absent(_) => "reused",
+            Self::Unresponsive => "unresponsive",
+            Self::Seller => "offer",
+        }
+    }
+
+    /// The home, if it is one.
+    pub fn home(self) -> Option<HostId> {
+        match self {
+            Self::Home(home) | Self::Absent(home) => Some(home),
+            Self::Unresponsive | Self::Seller => None,
+        }
+    }
 }
 
 /// A bid that has reached the auction.
@@ -77,6 +106,13 @@ pub struct Bid {
     pub at: SimTime,
 }
 
+impl Bid {
+    /// A home's first bid for `round`, for testing an auctioneer with no simulation.
+    pub fn new(home: HostId, round: u32, order: Order, at: SimTime) -> Self {
+        Self { home, round, attempt: 0, order, at }
+    }
+}
+
 /// An answer for the auction's interface to send.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Reply {
@@ -92,6 +128,7 @@ pub struct Reply {
 
 /// How a round cleared.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Outcome {
     /// How many homes' bids were in the book.
     pub bids: u32,
@@ -99,4 +136,11 @@ pub struct Outcome {
     pub clearing: Clearing,
     /// What the homes are told.
     pub quote: Quote,
+}
+
+impl Outcome {
+    /// The outcome of a book that had so many homes' `bids`.
+    pub fn new(bids: u32, clearing: Clearing, quote: Quote) -> Self {
+        Self { bids, clearing, quote }
+    }
 }

@@ -65,6 +65,7 @@ impl ClearingType {
 
 /// The outcome of a book. Quantities are in watts.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Clearing {
     /// How supply met demand.
     pub kind: ClearingType,
@@ -88,6 +89,21 @@ pub struct Clearing {
 }
 
 impl Clearing {
+    /// A trade of `quantity` at `price`, in which all else is zero until it is set.
+    pub fn new(kind: ClearingType, price: f64, quantity: f64) -> Self {
+        Self {
+            kind,
+            price,
+            quantity,
+            marginal_quantity: 0.0,
+            marginal_fraction: 0.0,
+            demand: 0.0,
+            supply: 0.0,
+            buyer_surplus: 0.0,
+            seller_surplus: 0.0,
+        }
+    }
+
     /// How much each order of one side trades: the better ones all, and those at the price a like
     /// share of the rest. `limit` is the best price of that side, the cap or its negative.
     pub(crate) fn allot(&self, orders: &[Order], limit: f64) -> Vec<f64> {

@@ -4,7 +4,7 @@ use gridwitness_power_sim::Mode;
 use gridwitness_sim_core::quantity::{Power, Temperature};
 use gridwitness_sim_core::{Failure, HostId, SimTime};
 
-use crate::{Order, Quote};
+use crate::{Comfort, Order, Quote};
 
 /// The decisions of all homes.
 ///
@@ -26,6 +26,7 @@ pub trait Controller {
 #[non_exhaustive]
 pub enum Input {
     /// A round begins. The home's timer, if set, has been cancelled.
+    #[non_exhaustive]
     RoundStart {
         /// Its number.
         round: u32,
@@ -41,6 +42,7 @@ pub enum Input {
         turned_on: bool,
     },
     /// A reply has arrived, perhaps for an earlier round, perhaps not for the first time.
+    #[non_exhaustive]
     Reply {
         /// The round that it answers.
         round: u32,
@@ -51,7 +53,21 @@ pub enum Input {
     Timer,
 }
 
-/// Something that a home does, at the same instant.
+/// For testing a controller with no simulation.
+impl Input {
+    /// The start of `round`, in a home whose unit has not turned on since the last.
+    pub fn round_start(round: u32, comfort: Comfort, air: Temperature, demand: Power) -> Self {
+        let Comfort { mode, base } = comfort;
+        Self::RoundStart { round, air, mode, base, demand, turned_on: false }
+    }
+
+    /// The arrival of the reply for `round`.
+    pub fn reply(round: u32, quote: Quote) -> Self {
+        Self::Reply { round, quote }
+    }
+}
+
+/// Something that a home does, at the same instant. New powers come as new variants.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Action {

@@ -36,10 +36,8 @@ impl DoubleAuction {
     /// An auction for `homes`, before its first round.
     pub fn new(settings: &Settings, homes: HostRange) -> Self {
         let market = &settings.market;
-        let offer = |step: &SupplyStep| Order {
-            price: step.price,
-            quantity: step.quantity.0 + step.per_home.0 * homes.len() as f64,
-        };
+        let offer =
+            |step: &SupplyStep| Order { price: step.price, quantity: step.offered(homes.len()).0 };
         let mut supply = Vec::from_iter(market.supply.iter().map(offer));
         supply.sort_by(|a, b| a.price.total_cmp(&b.price));
         Self {
@@ -80,7 +78,7 @@ impl DoubleAuction {
         let cleared =
             [clearing.allot(&bids, self.price_cap), clearing.allot(offers, -self.price_cap)];
         (parties.zip(bids.iter().chain(offers)).zip(cleared.concat()))
-            .map(|((party, &order), cleared)| Entry { party, order, cleared })
+            .map(|((party, &order), cleared)| Entry::new(party, order, cleared))
             .collect()
     }
 }

@@ -40,6 +40,7 @@ pub use double_auction::DoubleAuction;
 pub use home::Neighbourhood;
 pub use message::{MarketMessage, Quote};
 pub use ramp::{Comfort, RampController, RampParameters};
+pub use rounds::Rounds;
 pub use settings::{
     Bidding, ControllerSettings, MarketRecord, MarketSettings, OnTimeout, ReplyMode, Settings,
     SupplyStep, WithoutBid, WithoutReply,

@@ -2,21 +2,37 @@
 
 use gridwitness_sim_core::{Duration, SimTime};
 
-/// Round `n` starts at `n` periods.
+use crate::MarketSettings;
+
+/// When rounds start and clear. Round `n` starts at `n` periods.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Rounds {
-    pub(crate) period: Duration,
+pub struct Rounds {
+    period: Duration,
+    bid_window: Duration,
 }
 
 impl Rounds {
+    /// The calendar of `market`.
+    pub fn of(market: &MarketSettings) -> Self {
+        Self { period: market.period, bid_window: market.bid_window }
+    }
+
+    /// The round that is under way at `now`.
     #[inline]
-    pub(crate) fn at(self, now: SimTime) -> u32 {
+    pub fn at(self, now: SimTime) -> u32 {
         now.in_steps_of(self.period).0 as u32
     }
 
+    /// When `round` starts.
     #[inline]
-    pub(crate) fn start_of(self, round: u32) -> SimTime {
+    pub fn start_of(self, round: u32) -> SimTime {
         SimTime::ZERO + self.period * round.into()
+    }
+
+    /// When `round` clears.
+    #[inline]
+    pub fn close_of(self, round: u32) -> SimTime {
+        self.start_of(round) + self.bid_window
     }
 
     #[inline]

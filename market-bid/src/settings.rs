@@ -183,8 +183,7 @@ impl Default for MarketSettings {
     fn default() -> Self {
         let prices = [0.05, 0.06, 0.07, 0.08, 0.09, 0.11, 0.13, 0.16, 0.25];
         let watts = [1500.0, 500.0, 500.0, 500.0, 500.0, 500.0, 500.0, 500.0, 3000.0];
-        let step =
-            |(price, watts)| SupplyStep { price, per_home: Power(watts), quantity: Power(0.0) };
+        let step = |(price, watts)| SupplyStep::new(price, Power(watts));
         Self {
             period: Duration::from_secs(300),
             bid_window: Duration::from_secs(10),
@@ -226,6 +225,18 @@ pub struct SupplyStep {
     /// What it offers however many homes there are.
     #[serde(default, skip_serializing_if = "is_nothing")]
     pub quantity: Power,
+}
+
+impl SupplyStep {
+    /// An offer of so much for each home, at `price`.
+    pub fn new(price: f64, per_home: Power) -> Self {
+        Self { price, per_home, quantity: Power(0.0) }
+    }
+
+    /// All that it offers in a scenario of so many `homes`.
+    pub fn offered(&self, homes: usize) -> Power {
+        Power(self.quantity.0 + self.per_home.0 * homes as f64)
+    }
 }
 
 fn is_nothing(power: &Power) -> bool {

@@ -57,6 +57,7 @@ pub trait Transport<M> {
 pub enum CoordinationError {
     /// A federate gave up.
     #[error("`{federate}` failed at {at}: {cause}")]
+    #[non_exhaustive]
     Failed {
         /// Its name.
         federate: String,
@@ -69,6 +70,7 @@ pub enum CoordinationError {
     #[error(
         "time stands still at {at}: `{federate}` keeps asking to run at {asks}, while {waiting} wait for it"
     )]
+    #[non_exhaustive]
     Stalled {
         /// Its name.
         federate: String,
@@ -81,6 +83,7 @@ pub enum CoordinationError {
     },
     /// A message arrived for a host that no federate runs.
     #[error("`{from}` sent a message to `{to}`, which no federate receives for")]
+    #[non_exhaustive]
     Undeliverable {
         /// The sender's name.
         from: String,

@@ -29,7 +29,7 @@
 //! let mut network = Network::tree(&NetworkSettings::default(), &hosts, homes, Key::new(1))?;
 //!
 //! let identity = Key::default().named("suburb-0").named("Bid");
-//! let bid = Packet { from: homes.first(), to: auction, bytes: 64, kind: 0, identity, payload: 7 };
+//! let bid = Packet::new(homes.first(), auction, 64, identity, 7);
 //! network.send(SimTime::ZERO, bid);
 //!
 //! let now = network.next_delivery(SimTime::NEVER);

@@ -10,6 +10,7 @@ pub(crate) const ACKNOWLEDGEMENT: u8 = u8::MAX;
 
 /// A message to carry.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Packet<P> {
     /// The sender.
     pub from: HostId,
@@ -23,6 +24,21 @@ pub struct Packet<P> {
     pub identity: Key,
     /// What the recipient is handed.
     pub payload: P,
+}
+
+impl<P> Packet<P> {
+    /// A message of the first kind.
+    #[inline]
+    pub fn new(from: HostId, to: HostId, bytes: u32, identity: Key, payload: P) -> Self {
+        Self { from, to, bytes, kind: 0, identity, payload }
+    }
+
+    /// The same message, of another [`kind`](Self::kind).
+    #[inline]
+    #[must_use]
+    pub fn with_kind(self, kind: u8) -> Self {
+        Self { kind, ..self }
+    }
 }
 
 /// A packet that reached a recipient.

@@ -218,7 +218,7 @@ fn drive(
         for from in senders {
             let (id, bytes) = (sends.len() as u64, dice.pick(&[70, 70, 70, 170]));
             let to = HostId(dice.below(nodes) * dice.below(2));
-            let packet = Packet { from, to, bytes, kind: 0, identity: Key::new(id), payload: id };
+            let packet = Packet::new(from, to, bytes, Key::new(id), id);
             let count = if dice.below(8) == 0 { 1 + dice.below(nodes - to.0) } else { 1 };
             match count {
                 1 => network.send(now, packet),

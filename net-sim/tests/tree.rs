@@ -40,7 +40,7 @@ impl Town {
 
     fn packet(&self, from: HostId, to: HostId, kind: u8) -> Packet<u8> {
         let identity = Key::default().named(&self.hosts.name(from).to_string());
-        Packet { from, to, bytes: 64, kind, identity, payload: kind }
+        Packet::new(from, to, 64, identity, kind).with_kind(kind)
     }
 
     /// Every home bids at `at`. Gives the latencies by home.

@@ -3,13 +3,13 @@
 from abc import abstractmethod
 from dataclasses import asdict, dataclass
 from itertools import groupby
-from typing import NamedTuple
 
 from .participant import Participant
 from .wire import Connection, Frame, unpack
 
 
-class Bid(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Bid:
     """A bid that has reached the auction."""
 
     #: An index into `setup.homes`.
@@ -82,4 +82,4 @@ class Auction(Participant):
 
 def _bids(batch: Frame) -> list[Bid]:
     batch = batch | {key: unpack(batch[key]) for key in ("price", "quantity_w")}
-    return list(map(Bid, *(batch[key] for key in Bid._fields)))
+    return list(map(Bid, *(batch[key] for key in Bid.__dataclass_fields__)))

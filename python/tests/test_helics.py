@@ -275,6 +275,18 @@ def test_watching_catches_the_planted_bug_and_so_does_the_saved_trace(federation
     assert (status, again["checks"][0]["held"], again["checks"][0]["violated"]) == (1, 5, 1)
 
 
+def test_a_tester_counts_what_is_watched(federation):
+    (federation.folder / "tester.toml").write_text(
+        '[good.Priced]\nsequence = ["House send Bid", "Utility send Price"]\n'
+        '[bad.BidTwice]\nsequence = ["House send Bid", "House send Bid"]\n'
+        'unless = ["House send Setpoint"]\n'
+    )
+    federation.start(*pair("--impatient"))
+    status, report = federation.watch(*PAIR, "--tester=tester.toml")
+    counts = {counter["state"]: counter["count"] for counter in report["checks"][1]["counters"]}
+    assert (status, counts) == (1, {"Priced": 6, "BidTwice": 1}), report
+
+
 def test_watching_orders_an_instant_and_keeps_values_whole(federation):
     diagram = "@startuml\nzed ->> abe : ask\nabe ->> zed : answer\n@enduml"
     (federation.folder / "echo.puml").write_text(diagram)

@@ -4,9 +4,9 @@ use std::rc::Rc;
 
 use gridwitness_market_bid::{
     Auctioneer, Bid, Clearing, ClearingType, Conditions, Entry, MarketSettings, Outcome, Quote,
-    Reply,
+    Reply, Rounds,
 };
-use gridwitness_sim_core::{Duration, Failure, HostRange, Hosts, SimTime};
+use gridwitness_sim_core::{Failure, HostRange, Hosts, SimTime};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -14,6 +14,8 @@ use super::Member;
 
 /// How much of a malformed answer is shown.
 const SHOWN: usize = 200;
+/// Far beyond any grid, and far below where sums overflow.
+const KILOWATT_LIMIT: f64 = 1e12;
 
 /// What the auction sends.
 #[derive(Deserialize)]
@@ -34,28 +36,12 @@ enum Answer {
     Done,
 }
 
-/// When rounds clear.
-struct Closing {
-    period: Duration,
-    bid_window: Duration,
-}
-
-impl Closing {
-    fn of(market: &MarketSettings) -> Self {
-        Self { period: market.period, bid_window: market.bid_window }
-    }
-
-    fn time(&self, round: u32) -> SimTime {
-        SimTime::ZERO + self.period * u64::from(round) + self.bid_window
-    }
-}
-
 pub(super) struct Remote {
     member: Rc<Member>,
     homes: HostRange,
     hosts: Hosts,
     price_cap: f64,
-    closing: Closing,
+    rounds: Rounds,
     open_round: u32,
     /// Sent with the next question, each for the time at which it arrived.
     outbox: Vec<(SimTime, String)>,
@@ -70,9 +56,9 @@ impl Remote {
         homes: HostRange,
         hosts: Hosts,
     ) -> Self {
-        let (price_cap, closing) = (market.price_cap, Closing::of(market));
+        let (price_cap, rounds) = (market.price_cap, Rounds::of(market));
         let (outbox, bids) = Default::default();
-        Self { member, homes, hosts, price_cap, closing, open_round: 0, outbox, bids }
+        Self { member, homes, hosts, price_cap, rounds, open_round: 0, outbox, bids }
     }
 
     /// Sends the outbox and gathers `replies`. Returns the answer that follows them.
@@ -99,17 +85,18 @@ impl Remote {
         else {
             return Ok(None);
         };
-        let is_negative = |kw: f64| kw < 0.0;
+        let is_absurd = |kw: f64| !(0.0..=KILOWATT_LIMIT).contains(&kw);
         match answer {
             _ if round >= self.open_round => Err(format!("round {round} has not closed")),
-            _ if price.abs().max(mean.abs()) > self.price_cap => {
+            // The rolling mean of prices at the cap may be rounded past it.
+            _ if price.abs() > self.price_cap || mean.abs() > 2.0 * self.price_cap => {
                 Err(format!("a price is beyond `market.price_cap`, {}", self.price_cap))
             }
             _ if deviation < 0.0 => Err("the deviation is negative".to_owned()),
             Answer::Cleared { kw, supply_kw, .. }
-                if is_negative(*kw) || supply_kw.is_some_and(is_negative) =>
+                if is_absurd(*kw) || supply_kw.is_some_and(is_absurd) =>
             {
-                Err("a quantity is negative".to_owned())
+                Err(format!("a quantity is negative or above {KILOWATT_LIMIT:e} kW"))
             }
             Answer::BidRsp { home, attempt, .. } => {
                 let find = |name: &String| {
@@ -163,7 +150,7 @@ impl Auctioneer for Remote {
             "type": "Clear", "round": round, "unresponsive_kw": unresponsive.0 / 1e3,
             "wholesale_price": wholesale_price, "capacity_kw": capacity.map(|limit| limit.0 / 1e3),
         });
-        let now = self.closing.time(round);
+        let now = self.rounds.close_of(round);
         self.outbox.push((now, message.to_string()));
         self.open_round = round + 1;
         let (quote, kw, supply_kw) = match self.ask(now, replies)? {
@@ -181,18 +168,11 @@ impl Auctioneer for Remote {
         let bids = self.take_bids();
         let gains = bids.iter().map(|bid| bid.order.surplus(quote.price, self.price_cap));
         // The supply curve stays with the auction, so the sellers' side is not known here.
-        let clearing = Clearing {
-            kind: ClearingType::Outside,
-            price: quote.price,
-            quantity: kw * 1e3,
-            marginal_quantity: 0.0,
-            marginal_fraction: 0.0,
-            demand: unresponsive.0 + bids.iter().map(|bid| bid.order.quantity).sum::<f64>(),
-            supply: supply_kw.unwrap_or(kw) * 1e3,
-            buyer_surplus: gains.sum(),
-            seller_surplus: 0.0,
-        };
-        Ok(Outcome { bids: bids.len() as u32, clearing, quote })
+        let mut clearing = Clearing::new(ClearingType::Outside, quote.price, kw * 1e3);
+        clearing.demand = unresponsive.0 + bids.iter().map(|bid| bid.order.quantity).sum::<f64>();
+        clearing.supply = supply_kw.unwrap_or(kw) * 1e3;
+        clearing.buyer_surplus = gains.sum();
+        Ok(Outcome::new(bids.len() as u32, clearing, quote))
     }
 }
 
@@ -200,7 +180,7 @@ impl Auctioneer for Remote {
 pub(super) struct Announced {
     auctioneer: Box<dyn Auctioneer>,
     member: Rc<Member>,
-    closing: Closing,
+    rounds: Rounds,
 }
 
 impl Announced {
@@ -209,7 +189,7 @@ impl Announced {
         member: Rc<Member>,
         market: &MarketSettings,
     ) -> Self {
-        Self { auctioneer, member, closing: Closing::of(market) }
+        Self { auctioneer, member, rounds: Rounds::of(market) }
     }
 }
 
@@ -225,7 +205,7 @@ impl Auctioneer for Announced {
         replies: &mut Vec<Reply>,
     ) -> Result<Outcome, Failure> {
         let outcome = self.auctioneer.clear(round, conditions, replies)?;
-        self.member.announce(outcome.quote.price, self.closing.time(round))?;
+        self.member.announce(outcome.quote.price, self.rounds.close_of(round))?;
         Ok(outcome)
     }
 

@@ -23,6 +23,8 @@ use super::{HelicsError, HelicsSettings, failure};
 const SETTLE: Duration = Duration::from_nanos(1000);
 /// The name and unit of each subscription, in the order of [`Member::keys`].
 const SUBSCRIPTIONS: [(&str, &str); 2] = [("wholesale_price", "$/kWh"), ("other_load", "kW")];
+const WHOLESALE_PRICE: usize = 0;
+const OTHER_LOAD: usize = 1;
 
 /// The part that a run plays in a federation. It connects only when told to [`join`](Self::join).
 pub(crate) struct Member {
@@ -164,9 +166,9 @@ impl Member {
                 joined.advance(now + SETTLE)?;
             }
             let cap = self.price_cap.get().unwrap_or(f64::MAX);
-            let load = self.value(joined, 1, 0.0..=1e9, now)?;
+            let load = self.value(joined, OTHER_LOAD, 0.0..=1e9, now)?;
             Ok(Subscribed {
-                wholesale_price: self.value(joined, 0, -cap..=cap, now)?,
+                wholesale_price: self.value(joined, WHOLESALE_PRICE, -cap..=cap, now)?,
                 other_load: load.map(|kilowatts| Power(kilowatts * 1e3)),
             })
         })

@@ -5,6 +5,7 @@
 #[allow(unsafe_code)]
 mod api;
 mod auction;
+mod feed;
 mod instant;
 mod joined;
 mod link;

@@ -1,19 +1,18 @@
 //! Follows a federation as an observer, and hands what it sees to a checker.
 
-use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::sync::Arc;
 
 use gridwitness_sim_core::diagnostic::suggest;
 use gridwitness_sim_core::{Diagnostic, Invalid, SimTime};
-use gridwitness_verifier::trace::{Checker, Outcome};
+use gridwitness_verifier::trace::Checker;
 use gridwitness_verifier::wildcard;
 use serde::Serialize;
 
 use super::api::{self, End, Endpoint, Federate, Input};
-use super::instant::Instant;
+use super::feed::Feed;
 use super::link::{END_OF_TIME, Link, Published, instant};
-use super::sighting::{Lane, Sighting};
+use super::sighting::Sighting;
 use super::{HelicsError, HelicsSettings, failure};
 
 /// What an observer asks for, in seconds. A request for HELICS's largest time can hang a federation.
@@ -81,8 +80,7 @@ impl Watch {
         let mut link = Link::open(&self.connection, true)?;
         let mut counts = Counts::default();
         let taps = Arc::new(self.tap(&link, &mut counts)?);
-        let (waiting, end) = (BTreeMap::new(), SimTime::ZERO);
-        let mut feed = Feed { checker, trace, counts, waiting, end, lines: 0 };
+        let mut feed = Feed::new(checker, trace, counts);
         let followed = self.follow(&link, &taps, &mut feed);
         let flushed = match followed {
             Err(HelicsError::Input(_)) => Ok(()),
@@ -186,49 +184,6 @@ impl Taps {
             sightings.extend(Sighting::value(federate, *input, published)?);
         }
         Ok(sightings)
-    }
-}
-
-/// Holds sightings until their instant is over.
-struct Feed<'a> {
-    checker: Option<&'a mut Checker>,
-    trace: &'a mut dyn Write,
-    counts: Counts,
-    waiting: BTreeMap<SimTime, Vec<Sighting>>,
-    end: SimTime,
-    lines: usize,
-}
-
-impl Feed<'_> {
-    fn add(&mut self, mut sighting: Sighting) {
-        sighting.at = sighting.at.max(self.end);
-        self.waiting.entry(sighting.at).or_default().push(sighting);
-    }
-
-    /// Checks and saves every instant up to and including `last`.
-    fn flush(&mut self, last: SimTime) -> Result<(), HelicsError> {
-        let unsaved = |error| io::Error::other(format!("cannot save the trace: {error}"));
-        while let Some(entry) = self.waiting.first_entry().filter(|entry| *entry.key() <= last) {
-            self.end = *entry.key();
-            let mut instant = Instant::new(entry.remove());
-            while let Some((sighting, record)) = instant.next(self.checker.as_deref_mut()) {
-                let line = sighting.line();
-                writeln!(self.trace, "{line}").map_err(unsaved)?;
-                self.lines += 1;
-                *match sighting.lane {
-                    Lane::Send { .. } => &mut self.counts.sent,
-                    Lane::Receive { .. } => &mut self.counts.received,
-                    Lane::Publish { .. } => &mut self.counts.values,
-                } += 1;
-                let Some(checker) = &mut self.checker else { continue };
-                let outcome = checker.push(sighting.at, &record).map_err(|error| {
-                    let shown = &line[..line.floor_char_boundary(300)];
-                    error.at_line("the federation's trace", self.lines, shown, 0..shown.len())
-                })?;
-                self.counts.unmatched += u64::from(outcome == Outcome::Unmatched);
-            }
-        }
-        Ok(self.trace.flush().map_err(unsaved)?)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use gridwitness_market_bid::{Accounts, Entry, Outcome, Party, RoundResult};
+use gridwitness_market_bid::{Accounts, Entry, Outcome, RoundResult};
 use gridwitness_sim_core::quantity::{KILOWATT_HOUR, Power};
 
 use crate::application::{Layout, Results};
@@ -39,7 +39,7 @@ pub(super) fn clearing(
     consumed: Power,
     results: &mut Results<'_>,
 ) -> io::Result<()> {
-    let RoundResult { round, at, outcome: Outcome { bids, clearing, quote } } = *result;
+    let RoundResult { round, at, outcome: Outcome { bids, clearing, quote, .. } } = *result;
     let cells = [
         Time(at),
         Integer(round.into()),
@@ -65,13 +65,8 @@ pub(super) fn book(
     results: &mut Results<'_>,
 ) -> io::Result<()> {
     let hosts = results.hosts();
-    entries.iter().try_for_each(|&Entry { party, order, cleared }| {
-        let (kind, home) = match party {
-            Party::Home(home) => ("bid", Some(home)),
-            Party::Absent(home) => ("reused", Some(home)),
-            Party::Unresponsive => ("unresponsive", None),
-            Party::Seller => ("offer", None),
-        };
+    entries.iter().try_for_each(|&Entry { party, order, cleared, .. }| {
+        let (kind, home) = (party.name(), party.home());
         let home = home.map(|home| hosts.name(home).to_string()).unwrap_or_default();
         let [price, quantity, cleared] =
             [order.price, order.quantity / 1e3, cleared / 1e3].map(Number);

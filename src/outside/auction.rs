@@ -4,9 +4,9 @@ use std::mem;
 use std::rc::Rc;
 
 use gridwitness_market_bid::{Auctioneer, Bid, Clearing, ClearingType, Conditions};
-use gridwitness_market_bid::{MarketSettings, Outcome, PriceStatistics, Quote, Reply};
+use gridwitness_market_bid::{MarketSettings, Outcome, PriceStatistics, Quote, Reply, Rounds};
 use gridwitness_middleware::outside::{Cause, Column, Lost};
-use gridwitness_sim_core::{Duration, Failure, SimTime};
+use gridwitness_sim_core::{Failure, SimTime};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -69,8 +69,7 @@ struct Replies {
 
 pub(super) struct RemoteAuction {
     guest: Rc<Guest>,
-    period: Duration,
-    bid_window: Duration,
+    rounds: Rounds,
     price_cap: f64,
     /// The bids that wait for the clearing.
     held: Vec<Bid>,
@@ -83,11 +82,11 @@ pub(super) struct RemoteAuction {
 
 impl RemoteAuction {
     pub(super) fn new(guest: Rc<Guest>, market: &MarketSettings) -> Self {
-        let MarketSettings { period, bid_window, price_cap, .. } = *market;
+        let (rounds, price_cap) = (Rounds::of(market), market.price_cap);
         let (quantities, statistics) =
             (vec![None; guest.homes.len()], PriceStatistics::new(market));
         let (held, quotes) = (Vec::new(), Vec::new());
-        Self { guest, period, bid_window, price_cap, held, quantities, statistics, quotes }
+        Self { guest, rounds, price_cap, held, quantities, statistics, quotes }
     }
 
     /// The auction has every home, so it knows each by the host's own number.
@@ -130,7 +129,7 @@ impl RemoteAuction {
             return Err(guest.lost(Cause::Stalled, detail));
         }
         for Replies { round, home, attempt, price, mean, deviation } in batches {
-            guest.check_round(round, now.in_steps_of(self.period).0 as u32)?;
+            guest.check_round(round, self.rounds.at(now))?;
             let usual = self.quotes.get(round as usize).copied();
             let quote = self.quote([price, mean, deviation], usual)?;
             let homes: Vec<_> = match home {
@@ -159,19 +158,15 @@ impl RemoteAuction {
                 KINDS.map(ClearingType::name).join(", ")
             ))
         })?;
-        Ok(Clearing {
-            kind,
-            price: cleared.price,
-            quantity: guest.number("quantity_w", cleared.quantity_w, WATTS)?,
-            marginal_quantity: number("marginal_quantity_w", cleared.marginal_quantity_w, WATTS)?,
-            marginal_fraction: number("marginal_fraction", cleared.marginal_fraction, 0.0..=1.0)?,
-            demand: cleared
-                .demand_w
-                .map_or(Ok(demand), |it| guest.number("demand_w", it, WATTS))?,
-            supply: number("supply_w", cleared.supply_w, WATTS)?,
-            buyer_surplus: number("buyer_surplus", cleared.buyer_surplus, FINITE)?,
-            seller_surplus: number("seller_surplus", cleared.seller_surplus, FINITE)?,
-        })
+        let quantity = guest.number("quantity_w", cleared.quantity_w, WATTS)?;
+        let mut it = Clearing::new(kind, cleared.price, quantity);
+        it.marginal_quantity = number("marginal_quantity_w", cleared.marginal_quantity_w, WATTS)?;
+        it.marginal_fraction = number("marginal_fraction", cleared.marginal_fraction, 0.0..=1.0)?;
+        it.demand = cleared.demand_w.map_or(Ok(demand), |w| guest.number("demand_w", w, WATTS))?;
+        it.supply = number("supply_w", cleared.supply_w, WATTS)?;
+        it.buyer_surplus = number("buyer_surplus", cleared.buyer_surplus, FINITE)?;
+        it.seller_surplus = number("seller_surplus", cleared.seller_surplus, FINITE)?;
+        Ok(it)
     }
 }
 
@@ -197,7 +192,7 @@ impl Auctioneer for RemoteAuction {
         conditions: Conditions,
         out: &mut Vec<Reply>,
     ) -> Result<Outcome, Failure> {
-        let now = SimTime::ZERO + self.period * round.into() + self.bid_window;
+        let now = self.rounds.close_of(round);
         let held = mem::take(&mut self.held);
         let ClearAnswer::Cleared(cleared) = self.guest.link().ask(&json!({
             "type": "clear",
@@ -217,6 +212,6 @@ impl Auctioneer for RemoteAuction {
         let demand = conditions.unresponsive.0 + asked.iter().sum::<f64>();
         let clearing = self.clearing(&cleared, demand)?;
         self.send(cleared.replies, now, out)?;
-        Ok(Outcome { bids: cleared.bids.unwrap_or(asked.len() as u32), clearing, quote })
+        Ok(Outcome::new(cleared.bids.unwrap_or(asked.len() as u32), clearing, quote))
     }
 }

@@ -77,7 +77,7 @@ impl Batch {
                 heating: Vec::new(),
                 turned_on: Vec::new(),
             }),
-            Input::Reply { round, quote: Quote { price, mean, deviation } } => {
+            Input::Reply { round, quote: Quote { price, mean, deviation }, .. } => {
                 Self::Reply { round, price, mean, deviation, rows: Arrivals::default() }
             }
             Input::Timer => Self::Timer(Arrivals::default()),
@@ -103,7 +103,7 @@ impl Batch {
             }
             (
                 Self::Reply { round, price, mean, deviation, rows },
-                Input::Reply { round: own, quote },
+                Input::Reply { round: own, quote, .. },
             ) if (own, quote.price, quote.mean, quote.deviation)
                 == (*round, *price, *mean, *deviation) =>
             {

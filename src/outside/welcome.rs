@@ -32,7 +32,7 @@ pub(super) fn roster(homes: &[HostId], hosts: &Hosts, ramp: Option<&RampControll
 pub(super) fn common(scenario: &Scenario<Settings>, homes: usize) -> Value {
     let (common, market) = (&scenario.common, &scenario.application.market);
     let prices = market.supply.iter().map(|step| step.price);
-    let watts = market.supply.iter().map(|step| step.quantity.0 + step.per_home.0 * homes as f64);
+    let watts = market.supply.iter().map(|step| step.offered(homes).0);
     json!({
         "type": "welcome",
         "protocol": PROTOCOL,

@@ -71,7 +71,7 @@ impl<M: Message, S: AsMut<Port<M>>> Federate<M> for Simulator<S> {
 pub(super) struct PacketTransport<M>(pub(super) Carrier<M>);
 
 fn packet<M: Message>(from: HostId, to: HostId, message: M, identity: Key) -> Packet<M> {
-    Packet { from, to, bytes: message.bytes(), kind: message.kind(), identity, payload: message }
+    Packet::new(from, to, message.bytes(), identity, message).with_kind(message.kind())
 }
 
 impl<M: Message> Transport<M> for PacketTransport<M> {

@@ -86,7 +86,7 @@ fn fates(case: &Case) -> Vec<Fate> {
     network.record_drops();
     for &Send { id, time_ns, src, dst, payload_bytes: bytes } in &case.sends {
         let (from, to, identity) = (HostId(src), HostId(dst), Key::new(id));
-        let packet = Packet { from, to, bytes, kind: 0, identity, payload: id };
+        let packet = Packet::new(from, to, bytes, identity, id);
         network.send(SimTime::from_nanos(time_ns), packet);
     }
     let mut fates = Vec::new();

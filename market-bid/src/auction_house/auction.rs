@@ -2,7 +2,7 @@
 
 use gridwitness_power_sim::engine::{Module, Pass, Tick, Wiring};
 use gridwitness_sim_core::observe::SiteId;
-use gridwitness_sim_core::{Duration, HostId, SimTime, observe};
+use gridwitness_sim_core::{HostId, SimTime, observe};
 
 use super::{AuctionHouse, RoundResult};
 use crate::rounds::Rounds;
@@ -11,7 +11,6 @@ use crate::{Auctioneer, MarketSettings};
 pub(super) struct Auction {
     auctioneer: Box<dyn Auctioneer>,
     rounds: Rounds,
-    bid_window: Duration,
     open_round: u32,
     sites: SiteId,
 }
@@ -19,12 +18,11 @@ pub(super) struct Auction {
 #[observe(probe = tick)]
 impl Auction {
     pub(super) fn new(market: &MarketSettings, auctioneer: Box<dyn Auctioneer>) -> Self {
-        let (rounds, bid_window) = (Rounds { period: market.period }, market.bid_window);
-        Self { auctioneer, rounds, bid_window, open_round: 0, sites: SiteId::UNEXPOSED }
+        Self { auctioneer, rounds: Rounds::of(market), open_round: 0, sites: SiteId::UNEXPOSED }
     }
 
     fn closing_time(&self) -> SimTime {
-        self.rounds.start_of(self.open_round) + self.bid_window
+        self.rounds.close_of(self.open_round)
     }
 
     /// Clears `round`, and returns its price.

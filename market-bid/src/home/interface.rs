@@ -42,7 +42,7 @@ impl Module<Neighbourhood> for ControllerInterface {
     fn presync(&mut self, _: &[HostId], shared: &mut Neighbourhood, tick: &mut Tick<'_>) {
         while let Some(envelope) = shared.port.poll(tick) {
             if let MarketMessage::BidRsp { round, quote, .. } = envelope.message {
-                shared.inputs.push((envelope.to, Input::Reply { round, quote }));
+                shared.inputs.push((envelope.to, Input::reply(round, quote)));
                 shared.has_reply.update(envelope.to, tick);
             }
         }

@@ -81,7 +81,7 @@ impl Neighbourhood {
         let shared = Self {
             homes,
             port: ControllerInterface::port(probe),
-            rounds: Rounds { period: settings.market.period },
+            rounds: Rounds::of(&settings.market),
             turned_on: Attribute::new(PerHost::filled(hosts, false)),
             inputs: Vec::new(),
             has_reply: Attribute::new(PerHost::filled(hosts, ())),

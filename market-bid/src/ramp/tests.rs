@@ -14,8 +14,8 @@ const WAIT: Policy = Policy {
 
 /// A round starts with the home a kelvin below its base setpoint of 24 °C.
 fn start(round: u32, mode: Mode) -> Input {
-    let (air, base, demand) = (Temperature(23.0), Temperature(24.0), Power(3e3));
-    Input::RoundStart { round, air, mode, base, demand, turned_on: false }
+    let comfort = Comfort { mode, base: Temperature(24.0) };
+    Input::round_start(round, comfort, Temperature(23.0), Power(3e3))
 }
 
 /// What a home does with these inputs, at the given seconds.

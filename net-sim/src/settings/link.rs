@@ -49,7 +49,7 @@ pub struct LinkSettings {
     /// The preset that its table named, if the table gave its own rate, delay and jitter too. It
     /// serves only for a warning.
     #[serde(skip)]
-    pub masked_preset: Option<Preset>,
+    pub(crate) masked_preset: Option<Preset>,
 }
 
 fn is_zero<T: Default + PartialEq>(value: &T) -> bool {

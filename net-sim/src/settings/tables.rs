@@ -19,6 +19,7 @@ macro_rules! link_table {
         $(#[$doc])*
         #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
         #[serde(expecting = "a table such as { rate = \"1 Mb/s\", delay = \"5ms\" }")]
+        #[non_exhaustive]
         $visibility struct $name {
             $($(#[$own_doc])* $visibility $own: Option<$own_type>,)*
             /// Typical values for the keys that are left out.

@@ -74,7 +74,7 @@ impl Town {
     fn packet(&self, at: u64, from: HostId, to: HostId) -> Packet<u64> {
         let identity = Key::new(at).named(&self.hosts.name(from).to_string());
         let kind = u8::from(from == self.auction);
-        Packet { from, to, bytes: 95, kind, identity, payload: at }
+        Packet::new(from, to, 95, identity, at).with_kind(kind)
     }
 
     fn send(&mut self, at: u64, from: HostId, to: HostId) {

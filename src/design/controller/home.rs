@@ -88,7 +88,7 @@ impl Home {
                     false => &[Signal::RoundStart],
                 }
             }
-            Input::Reply { round, quote } if round == self.round => {
+            Input::Reply { round, quote, .. } if round == self.round => {
                 self.reply = Some(quote);
                 &[Signal::Reply]
             }
