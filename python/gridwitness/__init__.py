@@ -6,6 +6,7 @@
 """
 
 from ._command import binary
+from ._wire import SECOND
 from .auction import Auction, Bid, Book, Clearing
 from .commands import check, hunt, join, run, sweep
 from .controller import Controller, Fleet, Home, Reply
@@ -15,7 +16,6 @@ from .ramp import RampController
 from .results import Checked, Hunt, Run, Verdict
 from .simulation import Simulation
 from .stepper import Stepper, Steps
-from .wire import SECOND
 
 __all__ = [
     "SECOND",

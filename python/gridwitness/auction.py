@@ -4,8 +4,8 @@ from abc import abstractmethod
 from dataclasses import asdict, dataclass
 from itertools import groupby
 
+from ._wire import Connection, Frame, unpack
 from .participant import Participant
-from .wire import Connection, Frame, unpack
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from ._wire import Connection, Frame, pack, unpack
 from .participant import Market, Participant
-from .wire import Connection, Frame, pack, unpack
 
 PACKED = ("air_degc", "base_degc", "demand_w")
 

@@ -7,11 +7,11 @@ from typing import Any
 import mosaik_api_v3
 from mosaik_api_v3.types import CreateResult, InputData, Meta, OutputData, OutputRequest
 
+from ._wire import SECOND
 from .commands import DEFAULT_SCENARIO
 from .errors import InputError
 from .results import Run
 from .simulation import Simulation
-from .wire import SECOND
 
 #: The entity that stands for the whole run. The others are named as their homes are.
 TOWN = "Town"

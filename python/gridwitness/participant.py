@@ -5,8 +5,8 @@ from contextlib import closing, suppress
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
+from ._wire import PROTOCOL, Connection, Ended, Frame
 from .errors import RunError
-from .wire import PROTOCOL, Connection, Ended, Frame
 
 
 @dataclass(frozen=True, slots=True)

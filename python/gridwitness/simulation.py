@@ -7,12 +7,12 @@ from typing import NoReturn, Self
 
 from ._arguments import File, Settings, flags, overrides
 from ._command import Command, Player, cast, declare, roles
+from ._wire import Connection, Ended, Frame
 from .commands import DEFAULT_SCENARIO, output_folder, read_run
 from .errors import RunError
 from .participant import greet
 from .results import Run
 from .stepper import Steps
-from .wire import Connection, Ended, Frame
 
 NAME = "stepper"
 # The caller may be at a prompt. If it dies, the connection closes and the run ends anyway.

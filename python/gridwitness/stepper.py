@@ -4,8 +4,8 @@ from abc import abstractmethod
 from collections.abc import Iterable
 from typing import Any
 
+from ._wire import Connection, Frame, unpack
 from .participant import Participant, Setup
-from .wire import Connection, Frame, unpack
 
 
 class Steps:

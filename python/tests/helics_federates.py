@@ -85,6 +85,10 @@ class Flawed(Auction):
                 return ["rubbish"]
             case "stranger":
                 return [answers[0] | {"home": "nobody"}]
+            case "vast":
+                return [answers[-1] | {"kw": 1e306}]
+            case "rounds":
+                return [answer | {"mean": 1.0000000000000002} for answer in answers]
             case "forgets":
                 return answers[1:]
 

@@ -147,6 +147,12 @@ def test_a_forgotten_reply_is_a_violation(federation):
     assert (status, summary["checks"][0]["violated"]) == (1, 1)
 
 
+def test_a_mean_may_be_rounded_past_the_cap(federation):
+    federation.start([FEDERATES, "market", "--flaw=rounds"])
+    status, summary = federation.run("duration=20min")
+    assert status == 0, summary
+
+
 def test_values_go_both_ways_in_step(federation):
     keys = {"load": "load", "price": "price", "lowest_voltage": "low"}
     (iso,) = federation.start([FEDERATES, "iso", "--hear", *keys.values()])
@@ -185,6 +191,7 @@ def test_other_load_enters_the_book(federation):
         ("leaves", "may have left"),
         ("rubbish", "rubbish"),
         ("stranger", "no home `nobody`"),
+        ("vast", "above 1e12 kW"),
     ],
 )
 def test_a_failing_auction_ends_the_run(federation, flaw, words):
