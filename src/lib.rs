@@ -3,7 +3,7 @@
 //!
 //! This crate reads a [`Scenario`], wires an [`Application`] to the power and network simulators,
 //! and runs it under its checks. The same scenario and seed give the same bytes, with checks and
-//! recorders on or off.
+//! recorders on or off. A [`Study`] makes many runs of it, to [hunt], [sweep] or [compare].
 //!
 //! ```
 //! use gridwitness::{MarketBid, RunOptions, Scenario, Simulation, verifier::Verdict};
@@ -19,12 +19,10 @@
 pub mod application;
 mod bench;
 mod cli;
-#[doc(hidden)]
 pub mod compare;
 #[doc(hidden)]
 pub mod design;
 mod helics;
-#[doc(hidden)]
 pub mod hunt;
 #[doc(hidden)]
 pub mod import;
@@ -36,9 +34,7 @@ mod report;
 pub mod scenario;
 pub mod simulation;
 mod statistics;
-#[doc(hidden)]
 pub mod study;
-#[doc(hidden)]
 pub mod sweep;
 
 pub use application::Application;
@@ -47,8 +43,10 @@ pub use cli::main;
 pub use market::{MarketBid, MarketSummary, MarketTotals, Participants};
 pub use scenario::Scenario;
 pub use simulation::{CheckPlan, RunError, RunOptions, Simulation, Summary};
+pub use study::{Study, StudyError};
 pub use {
     gridwitness_market_bid as market_bid, gridwitness_middleware as middleware,
-    gridwitness_net_sim as net_sim, gridwitness_power_sim as power_sim,
-    gridwitness_sim_core as sim_core, gridwitness_verifier as verifier,
+    gridwitness_model_check as model_check, gridwitness_net_sim as net_sim,
+    gridwitness_power_sim as power_sim, gridwitness_sim_core as sim_core,
+    gridwitness_verifier as verifier,
 };

@@ -7,5 +7,5 @@ pub use gridwitness_sim_core::observe::{Fields, SiteId};
 pub use gridwitness_sim_core::quantity::{Power, Temperature, TemperatureDifference};
 pub use gridwitness_sim_core::{Duration, HostId, HostRange, Invalid, PerHost, SimTime, observe};
 
-pub use crate::application::{DefaultCheck, Results, Setup, Simulator, Station};
-pub use crate::{Application, RunOptions, Scenario, Simulation};
+pub use crate::application::{DefaultCheck, Results, Setup, Simulator, Station, Tolerance};
+pub use crate::{Application, RunOptions, Scenario, Simulation, Study};

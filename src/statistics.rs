@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 /// A mean and its confidence interval.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Interval {
     /// The mean of the sample.
     pub mean: f64,

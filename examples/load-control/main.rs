@@ -137,11 +137,11 @@ impl Application for LoadControl {
     type Summary = Repeats;
 
     const SERVERS: &[&str] = &["utility"];
-    const CHECK: DefaultCheck = DefaultCheck {
-        name: "command",
-        diagram: ("load-control.puml", include_str!("load-control.puml")),
-        mapping: ("load-control.map.toml", include_str!("load-control.map.toml")),
-    };
+    const CHECK: DefaultCheck = DefaultCheck::new(
+        "command",
+        ("load-control.puml", include_str!("load-control.puml")),
+        ("load-control.map.toml", include_str!("load-control.map.toml")),
+    );
 
     fn period(_: &Settings) -> Result<Duration, Invalid> {
         Ok(ROUND)
@@ -172,9 +172,12 @@ impl Application for LoadControl {
     }
 }
 
+fn source() -> Source {
+    Source::new("load-control.toml", include_str!("load-control.toml"))
+}
+
 fn run(overrides: &[String]) -> Result<gridwitness::Summary<Repeats>, Failure> {
-    let source = Source::new("load-control.toml", include_str!("load-control.toml"));
-    let scenario = Scenario::parse(source, ".", overrides)?;
+    let scenario = Scenario::parse(source(), ".", overrides)?;
     Ok(Simulation::<LoadControl>::new(&scenario, &RunOptions::default())?.run(None, |_| {})?)
 }
 

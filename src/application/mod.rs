@@ -26,7 +26,7 @@ pub use station::Station;
 /// application supplies the modules that talk, and its own settings and results.
 pub trait Application: Sized {
     /// Its keys of the scenario file. A table `homes` adds keys to each group of homes.
-    type Settings: Clone + Default + Serialize + DeserializeOwned + JsonSchema;
+    type Settings: Clone + Default + Serialize + DeserializeOwned + JsonSchema + Send + Sync;
     /// What its hosts send each other.
     type Message: Message;
     /// Its own fields of the run's summary, and its lines of the printed one.
@@ -45,7 +45,7 @@ pub trait Application: Sized {
 
     /// Which delays it must survive. That is what a hunt tries by default.
     fn tolerance(_settings: &Self::Settings) -> Tolerance {
-        Tolerance { messages: Self::Message::KINDS, waiting: Duration::ZERO }
+        Tolerance::new(Self::Message::KINDS, Duration::ZERO)
     }
 
     /// Builds its federates around `homes`, from settings that [`Application::period`] accepted.
@@ -97,6 +97,7 @@ pub struct Setup<'a> {
 /// The delays that a correct implementation of a protocol survives: those of `messages`, as long as
 /// they leave the round done by half time.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub struct Tolerance {
     /// The types of message that may be late, the likeliest to show a bug first.
     pub messages: &'static [&'static str],
@@ -104,8 +105,16 @@ pub struct Tolerance {
     pub waiting: Duration,
 }
 
+impl Tolerance {
+    /// From the fields of the same names.
+    pub const fn new(messages: &'static [&'static str], waiting: Duration) -> Self {
+        Self { messages, waiting }
+    }
+}
+
 /// A check that ships with an application.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub struct DefaultCheck {
     /// Its name in the scenario's `[checks]` table.
     pub name: &'static str,
@@ -113,4 +122,15 @@ pub struct DefaultCheck {
     pub diagram: (&'static str, &'static str),
     /// The file name and text of its mapping.
     pub mapping: (&'static str, &'static str),
+}
+
+impl DefaultCheck {
+    /// From the fields of the same names.
+    pub const fn new(
+        name: &'static str,
+        diagram: (&'static str, &'static str),
+        mapping: (&'static str, &'static str),
+    ) -> Self {
+        Self { name, diagram, mapping }
+    }
 }

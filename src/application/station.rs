@@ -10,6 +10,7 @@ use super::Simulator;
 
 /// What a module works on: its port, and the `state` of its hosts.
 #[derive(Debug)]
+#[non_exhaustive]
 pub struct Station<M, T> {
     /// Where it sends and polls.
     pub port: Port<M>,

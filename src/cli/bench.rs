@@ -9,10 +9,9 @@ use gridwitness_sim_core::diagnostic::counted;
 use serde_json::json;
 
 use super::chosen::Chosen;
+use super::progress::share_bar;
 use super::report::{Failure, Report, Status};
-use super::run::progress_bar;
 
-const PROGRESS_STEPS: u64 = 1000;
 const DEBUG_BUILD: &str = "this is a debug build, whose times say little; build with --release";
 
 #[derive(Args)]
@@ -32,9 +31,8 @@ impl Bench {
             // Said before the wait. A closed standard error is no reason to withhold the answer.
             _ = writeln!(io::stderr(), "warning: {DEBUG_BUILD}");
         }
-        let bar = progress_bar(PROGRESS_STEPS);
-        bar.tick();
-        let progress = |share| bar.set_position((share * PROGRESS_STEPS as f64) as u64);
+        let progress = share_bar();
+        progress(0.0);
         let measurement = bench::measure::<MarketBid>(&scenario, self.repeats, progress)?;
         let mut json = json!(measurement);
         json["debug_build"] = cfg!(debug_assertions).into();

@@ -2,24 +2,28 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::compare::{self, ARMS, Comparison, Files, Metric, RISK, Side};
+use crate::compare::{Comparison, Files, Metric, RISK};
+use crate::report;
 use crate::scenario::Origin;
 use crate::statistics::Interval;
 use crate::study::Seeds;
-use crate::{Application, MarketBid, report};
 use clap::Args;
 use gridwitness_sim_core::Diagnostic;
 use gridwitness_sim_core::diagnostic::counted;
 use gridwitness_verifier::Verdict;
 
 use super::MarketScenario;
+use super::columns::columns;
 use super::report::{Failure, Report};
-use super::run::progress_bar;
-use super::study::{Options, columns};
+use super::study::{Options, study};
 
 const DEFAULT_SEEDS: Seeds = Seeds::Count(20);
 
-type Sides = [Side<<MarketBid as Application>::Settings>; 2];
+/// One of the two scenarios, and what the results call it.
+struct Side {
+    label: String,
+    scenario: MarketScenario,
+}
 
 #[derive(Args)]
 pub(super) struct Compare {
@@ -56,12 +60,9 @@ impl Compare {
         });
         let files = Files::reserve(&out)?;
 
-        let bar = progress_bar((seeds.len() * ARMS.len()) as u64);
         let venue = self.options.listen.for_study();
-        let runner = venue.runner(!self.options.no_verify);
-        let threads = self.options.threads();
-        let mut comparison =
-            compare::run::<MarketBid>(&sides, &seeds, threads, &runner, |_| bar.inc(1))?;
+        let mut comparison = study(&venue, &self.options.for_runs()).compare(a, b, &seeds)?;
+        [comparison.a, comparison.b] = sides.map(|side| side.label);
         comparison.command = self.options.command(
             ["compare", &self.a].into_iter().chain(self.b.as_deref()),
             &[("--set-a", &self.set_a), ("--set-b", &self.set_b)],
@@ -74,7 +75,7 @@ impl Compare {
         Ok(Report::new(status, describe(&comparison, &out), &comparison))
     }
 
-    fn sides(&self) -> Result<Sides, Diagnostic> {
+    fn sides(&self) -> Result<[Side; 2], Diagnostic> {
         refuse_seed("--set-a", &self.set_a)?;
         refuse_seed("--set-b", &self.set_b)?;
         let a = Origin::read(&self.a)?;
@@ -85,7 +86,7 @@ impl Compare {
         };
         let (a, b) = (load(a, &self.set_a)?, load(b, &self.set_b)?);
         if self.b.is_none() && self.set_a.is_empty() && self.set_b.is_empty() {
-            return Side::without_and_with_faults(b);
+            return without_and_with_faults(b);
         }
         // Files of one name in two folders are told apart by their paths.
         let names = match &self.b {
@@ -98,6 +99,20 @@ impl Compare {
         };
         Ok([side(&names[0], &self.set_a, a), side(&names[1], &self.set_b, b)])
     }
+}
+
+fn without_and_with_faults(scenario: MarketScenario) -> Result<[Side; 2], Diagnostic> {
+    let name = scenario.name().to_owned();
+    if scenario.common.faults.is_empty() {
+        return Err(Diagnostic::new(format!("`{name}` has no faults to take out"))
+            .help("name a second scenario, or change one side with --set-a or --set-b"));
+    }
+    let mut sound = scenario.clone();
+    sound.common.faults.clear();
+    Ok([
+        Side { label: format!("{name} without faults"), scenario: sound },
+        Side { label: format!("{name} with faults"), scenario },
+    ])
 }
 
 /// The comparison pairs runs by their seed, so one side cannot have its own.
@@ -146,26 +161,25 @@ fn describe(comparison: &Comparison, out: &Path) -> String {
 }
 
 fn row(metric: &Metric) -> Vec<String> {
-    let Metric { name, found, .. } = metric;
     // Three digits of the means, and two of the interval's margin.
     let places = |size: f64, digits: f64| match size {
         0.0 => 0,
         _ => (digits - 1.0 - size.log10().floor()).clamp(0.0, 6.0) as usize,
     };
-    let margin = found.difference.high - found.difference.mean;
-    let places = places(found.a.abs().max(found.b.abs()), 3.0).max(places(margin, 2.0));
+    let margin = metric.difference.high - metric.difference.mean;
+    let places = places(metric.a.abs().max(metric.b.abs()), 3.0).max(places(margin, 2.0));
     let signed = |value: f64| if value == 0.0 { "0".into() } else { format!("{value:+.places$}") };
     let span = |Interval { low, high, .. }| match low == high {
         true => signed(low),
         false => format!("{} to {}", signed(low), signed(high)),
     };
     vec![
-        name.clone(),
-        format!("{:.places$}", found.a),
-        format!("{:.places$}", found.b),
-        signed(found.difference.mean),
-        span(found.difference),
-        span(found.placebo),
+        metric.name.clone(),
+        format!("{:.places$}", metric.a),
+        format!("{:.places$}", metric.b),
+        signed(metric.difference.mean),
+        span(metric.difference),
+        span(metric.placebo),
     ]
 }
 

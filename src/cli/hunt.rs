@@ -2,13 +2,13 @@
 
 mod describe;
 
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
-use crate::hunt::{self, Finding};
+use crate::hunt::Finding;
 use crate::output::{Folder, Kind};
 use crate::outside::Venue;
-use crate::{MarketBid, RunOptions, report};
+use crate::{RunOptions, report};
 use clap::Args;
 use gridwitness_sim_core::{Diagnostic, Duration};
 
@@ -16,19 +16,17 @@ use super::MarketScenario;
 use super::chosen::Chosen;
 use super::listen::Listen;
 use super::report::{Failure, Report};
-use super::run::{cores, progress_bar, threads};
+use super::study::study;
+use super::threads::Threads;
 
-const RESULT: &str = "hunt.json";
-/// The length of the progress bar.
-const TICKS: u64 = 1000;
+const RESULT: &str = Kind::Hunt.mark();
 
 #[derive(Args)]
 pub(super) struct Hunt {
     #[command(flatten)]
     chosen: Chosen,
-    /// The most threads to use; findings do not depend on it [default: all cores]
-    #[arg(long, value_name = "N", value_parser = threads, allow_negative_numbers = true)]
-    threads: Option<usize>,
+    #[command(flatten)]
+    threads: Threads,
     /// Where to write the findings [default: results/SCENARIO-hunt]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
@@ -108,14 +106,9 @@ impl Hunt {
         let mut folder = Folder::create_for(Kind::Hunt, &out)?;
         folder.check_free(RESULT)?;
 
-        let threads = self.threads.unwrap_or_else(cores).min(4 * cores());
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
-        let bar = progress_bar(TICKS);
-        let show = |spent| bar.set_position((spent * TICKS as f64) as u64);
         let venue = self.listen.for_study();
-        let search = || hunt::hunt::<MarketBid>(&scenario, venue.runner(true), show);
-        let mut hunt = pool.map_err(io::Error::other)?.install(search)?;
-        drop(bar);
+        let options = RunOptions::default().with_threads(self.threads.most());
+        let mut hunt = study(&venue, &options).hunt(&scenario)?;
 
         let whole_path = std::path::absolute(&out)?;
         let mut runs = Vec::new();
@@ -151,17 +144,16 @@ fn stage(
     out: &Path,
 ) -> Result<Folder, Failure> {
     let files = &finding.files;
-    folder.write(&files.name, &files.text)?;
-    files.tables.iter().try_for_each(|(name, text)| folder.write(name, text))?;
+    finding.write(folder)?;
 
     let loaded = files.load()?;
     let mut simulation = venue.simulation(&loaded.scenario, &RunOptions::default())?;
     simulation.reproduced_by(rerun(finding, out));
     let mut results = Folder::create(&out.join(&files.name).with_extension(""))?;
     let in_place: MarketScenario = files.parse(out)?;
-    results.write("scenario.toml", &in_place.resolved())?;
+    results.write(Folder::SCENARIO, &in_place.resolved())?;
     let summary = simulation.run(Some(&mut results), |_| {})?;
-    results.write(Folder::SUMMARY, &format!("{:#}\n", serde_json::json!(summary)))?;
+    results.write_json(Folder::SUMMARY, &summary)?;
     report::add(&mut results)?;
     Ok(results)
 }

@@ -21,7 +21,7 @@ pub(super) struct Init {
 }
 
 fn builtins() -> PossibleValuesParser {
-    let sweeps = sweep::BUILT_IN.iter().map(|&(name, _)| name);
+    let sweeps = sweep::builtin::names();
     PossibleValuesParser::new(Builtin::names().chain(sweeps).chain(design::Builtin::names()))
 }
 
@@ -70,7 +70,7 @@ fn find(name: &str) -> (Kind, Vec<(String, String)>) {
     if let Some(model) = design::Builtin::find(name) {
         let files = model.files.iter().map(|&(name, text)| (name.into(), text.into()));
         (Kind::Model, files.collect())
-    } else if let Some(&(_, text)) = sweep::BUILT_IN.iter().find(|(known, _)| *known == name) {
+    } else if let Some(text) = sweep::builtin::text(name) {
         (Kind::Sweep, vec![(format!("{name}.sweep.toml"), text.into())])
     } else {
         (Kind::Scenario, Builtin::find(name).expect("the parser admits only built-ins").files())

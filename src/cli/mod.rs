@@ -1,8 +1,12 @@
 //! The command line. Each command turns its arguments into a [`Report`], and `main` prints it.
+//!
+//! A command is in the module of its name, but for `report`, which is in `page`. Options that
+//! several have are in `chosen`, `listen`, `specifications`, `study` and `threads`.
 
 mod bench;
 mod check;
 mod chosen;
+mod columns;
 mod compare;
 mod completions;
 mod feeder;
@@ -12,26 +16,29 @@ mod init;
 mod listen;
 mod model;
 mod page;
+mod progress;
 mod report;
 mod run;
 mod schema;
 mod signals;
 mod sites;
+mod specifications;
 mod study;
 mod sweep;
+mod threads;
 mod validate;
 mod watch;
 
 use std::process::ExitCode;
 
-use crate::scenario::Scenario;
+use crate::scenario::{Builtin, Scenario};
 use crate::{Application, MarketBid};
 use clap::{Args, ColorChoice, Parser, Subcommand};
 
 use report::{Failure, Report};
 
 /// The scenario of a command that names none.
-const DEFAULT_SCENARIO: &str = "market-bid";
+const DEFAULT_SCENARIO: &str = Builtin::DEFAULT;
 
 const AFTER_HELP: &str = "Example: gridwitness run delayed-bid-response\n\n\
                           Exit status: 0 all held, 1 a violation, 2 bad input or usage, \

@@ -1,6 +1,5 @@
 //! `gridwitness run`
 
-use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use crate::output::Folder;
@@ -10,15 +9,14 @@ use crate::{MarketSummary, RunError, RunOptions, Summary};
 use clap::Args;
 use gridwitness_sim_core::Diagnostic;
 use gridwitness_sim_core::diagnostic::counted;
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::MarketScenario;
 use super::chosen::Chosen;
 use super::listen::Listen;
+use super::progress::progress_bar;
 use super::report::{Failure, Report, Status, describe_checks};
+use super::threads::Threads;
 
-/// The resolved scenario's name in the output folder.
-const RESOLVED: &str = "scenario.toml";
 /// What stands in for the summary of a run that was cut short.
 const PARTIAL: &str = "partial.json";
 
@@ -26,9 +24,8 @@ const PARTIAL: &str = "partial.json";
 pub(super) struct Run {
     #[command(flatten)]
     chosen: Chosen,
-    /// The most threads to use; results do not depend on it [default: all cores]
-    #[arg(long, value_name = "N", value_parser = threads, allow_negative_numbers = true)]
-    threads: Option<usize>,
+    #[command(flatten)]
+    threads: Threads,
     /// Simulate without checking
     #[arg(long)]
     no_verify: bool,
@@ -42,19 +39,17 @@ pub(super) struct Run {
 impl Run {
     pub(super) fn execute(self) -> Result<Report, Failure> {
         let scenario = self.chosen.load([])?;
-        let options =
-            RunOptions { verify: !self.no_verify, threads: self.threads.unwrap_or_else(cores) };
+        let options = RunOptions { verify: !self.no_verify, threads: self.threads.most() };
         let mut simulation = self.listen.for_run(&scenario)?.simulation(&scenario, &options)?;
         simulation.reproduced_by(self.command());
 
         let out = self.out.unwrap_or_else(|| Path::new("results").join(scenario.name()));
         let resolved = scenario.resolved();
-        spare_input(self.chosen.path(), &out.join(RESOLVED), &resolved)?;
+        spare_input(self.chosen.path(), &out.join(Folder::SCENARIO), &resolved)?;
         let mut folder = Folder::create(&out)?;
         folder.check_free(PAGE)?;
-        folder.write(RESOLVED, &resolved)?;
+        folder.write(Folder::SCENARIO, &resolved)?;
 
-        simulation.join_federation(&scenario)?;
         let bar = progress_bar(scenario.common.duration.as_nanos());
         let summary =
             match simulation.run(Some(&mut folder), |now| bar.set_position(now.as_nanos())) {
@@ -97,15 +92,6 @@ fn salvage(partial: Box<Partial>, mut folder: Folder, out: &Path) -> Report {
     ))
 }
 
-/// What `--threads` is by default.
-pub(super) fn cores() -> usize {
-    std::thread::available_parallelism().map_or(1, NonZeroUsize::get)
-}
-
-pub(super) fn threads(text: &str) -> Result<usize, &'static str> {
-    text.parse().map(NonZeroUsize::get).map_err(|_| "give a whole number, 1 or more")
-}
-
 /// The folder would replace a resolved scenario that it wrote, even the one that is being run.
 fn spare_input(input: &Path, output: &Path, resolved: &str) -> Result<(), Diagnostic> {
     let is_input =
@@ -116,14 +102,6 @@ fn spare_input(input: &Path, output: &Path, resolved: &str) -> Result<(), Diagno
         return Err(Diagnostic::new(problem).help("choose another folder with --out"));
     }
     Ok(())
-}
-
-/// Drawn on standard error if that is a terminal, and cleared when dropped.
-pub(super) fn progress_bar(length: u64) -> ProgressBar {
-    let style = ProgressStyle::with_template("{wide_bar} {percent:>3}%, {eta} left");
-    ProgressBar::new(length)
-        .with_style(style.expect("the template is well formed"))
-        .with_finish(ProgressFinish::AndClear)
 }
 
 fn describe(scenario: &MarketScenario, summary: &Summary<MarketSummary>, out: &Path) -> String {

@@ -15,6 +15,7 @@ use gridwitness_verifier::mapping::EntrySurvey;
 use gridwitness_verifier::specification::Specification;
 use serde_json::{Value, json};
 
+use super::columns::columns;
 use super::report::{Failure, Report, Status};
 use super::{DEFAULT_SCENARIO, MarketScenario, Overrides};
 
@@ -135,13 +136,8 @@ fn describe_check(plan: &CheckPlan, entries: &[EntrySurvey], sites: &[Site]) -> 
 
 /// Each row as an indented line, with its cells in columns.
 fn aligned<const N: usize>(rows: Vec<[String; N]>) -> Vec<String> {
-    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max();
-    let widths: [usize; N] = std::array::from_fn(|column| width(column).unwrap_or(0));
-    let line = |row: &[String; N]| {
-        let cells = row.iter().zip(widths).map(|(cell, width)| format!("  {cell:width$}"));
-        cells.collect::<String>().trim_end().to_owned() + "\n"
-    };
-    rows.iter().map(line).collect()
+    let table = columns(&Vec::from_iter(rows.into_iter().map(Vec::from)), N);
+    table.lines().map(|line| format!("  {line}\n")).collect()
 }
 
 fn site_json((id, site): (usize, &Site)) -> Value {

@@ -1,12 +1,21 @@
-//! The options that `compare` and `sweep` share.
+//! What `hunt`, `compare` and `sweep` share.
 
+use crate::outside::Venue;
 use crate::report::command_line;
 use crate::study::Seeds;
+use crate::{MarketBid, RunOptions, Study};
 use clap::Args;
 
 use super::Overrides;
 use super::listen::Listen;
-use super::run::cores;
+use super::progress::share_bar;
+use super::threads::Threads;
+
+/// A study whose runs meet their participants at `venue`. It has a progress bar until it is dropped.
+pub(super) fn study<'a>(venue: &'a Venue, options: &RunOptions) -> Study<'a, MarketBid> {
+    let study = Study::new(options).with_progress(share_bar());
+    study.built_by(|scenario, options| venue.simulation(scenario, options))
+}
 
 #[derive(Args)]
 pub(super) struct Options {
@@ -15,10 +24,8 @@ pub(super) struct Options {
     /// Replace the scenario's seed, from which a count of --seeds goes up
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     seed: Option<u64>,
-    /// The most runs at once; results do not depend on it [default: all cores]
-    #[arg(long, value_name = "N", value_parser = super::run::threads)]
-    #[arg(allow_negative_numbers = true)]
-    threads: Option<usize>,
+    #[command(flatten)]
+    threads: Threads,
     /// Simulate without checking
     #[arg(long)]
     pub(super) no_verify: bool,
@@ -27,8 +34,8 @@ pub(super) struct Options {
 }
 
 impl Options {
-    pub(super) fn threads(&self) -> usize {
-        self.threads.unwrap_or_else(cores)
+    pub(super) fn for_runs(&self) -> RunOptions {
+        RunOptions { verify: !self.no_verify, threads: self.threads.most() }
     }
 
     /// Each `KEY=VALUE` that applies to every run.
@@ -53,24 +60,4 @@ impl Options {
         words.extend(self.no_verify.then(|| "--no-verify".to_owned()));
         command_line(words)
     }
-}
-
-/// `rows` in columns: the first `left` of them flush left, and the rest flush right.
-pub(super) fn columns(rows: &[Vec<String>], left: usize) -> String {
-    /// A longer cell overhangs, rather than widen every row.
-    const WIDEST: usize = 100;
-    let width = |at| {
-        let cells = rows.iter().filter_map(|row| row.get(at));
-        cells.map(|cell: &String| cell.chars().take(WIDEST).count()).max()
-    };
-    let widths = Vec::from_iter((0..).map_while(width));
-    let line = |row: &Vec<String>| {
-        let cells =
-            row.iter().zip(&widths).enumerate().map(|(at, (cell, width))| match at < left {
-                true => format!("{cell:<width$}"),
-                false => format!("{cell:>width$}"),
-            });
-        Vec::from_iter(cells).join("  ").trim_end().to_owned() + "\n"
-    };
-    rows.iter().map(line).collect()
 }

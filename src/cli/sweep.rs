@@ -12,9 +12,9 @@ use gridwitness_verifier::Verdict;
 use serde_json::json;
 
 use super::DEFAULT_SCENARIO;
+use super::columns::columns;
 use super::report::{Failure, Report, Status};
-use super::run::progress_bar;
-use super::study::{Options, columns};
+use super::study::{Options, study};
 
 /// The most rows and columns of a grid that is printed.
 const MAP_LIMIT: (usize, usize) = (60, 16);
@@ -76,8 +76,7 @@ impl SweepCommand {
             return Err(Diagnostic::new(format!("there is no case {case}")).help(help).into());
         }
         let venue = self.options.listen.for_study();
-        let runner = venue.runner(!self.options.no_verify);
-        let row = sweep.run_case(case, &runner);
+        let row = study(&venue, &self.options.for_runs()).run_case(sweep, case);
         let fields = row.0.iter().filter(|(_, value)| !value.is_null()).map(|(name, value)| {
             vec![name.clone(), value.as_str().map_or_else(|| value.to_string(), str::to_owned)]
         });
@@ -89,10 +88,8 @@ impl SweepCommand {
         let out = self.out.clone().unwrap_or_else(|| Path::new("results").join(sweep.name()));
         let journal = Journal::open(&out, sweep, shard, self.fresh)?;
         let cases = journal.remaining(self.retry_failed)?;
-        let bar = progress_bar(cases.len() as u64);
         let venue = self.options.listen.for_study();
-        let runner = venue.runner(!self.options.no_verify);
-        sweep.run(&cases, &journal, self.options.threads(), &runner, |_| bar.inc(1))?;
+        study(&venue, &self.options.for_runs()).sweep_into(sweep, &cases, &journal)?;
 
         let (start, seeds) = (["sweep", &self.scenario], self.seeds.as_ref());
         let command = self.options.command(start, &[("--vary", &self.vary)], seeds);

@@ -92,7 +92,7 @@ impl Kind {
         if is_builtin || ends_in("pnml") {
             return Self::Model;
         }
-        if sweep::BUILT_IN.iter().any(|(name, _)| path == Path::new(name)) && !path.is_file() {
+        if path.to_str().and_then(sweep::builtin::open).is_some() {
             return Self::Sweep;
         }
         // A pipe can be read only once.

@@ -9,11 +9,11 @@ use clap::{ArgGroup, Args};
 use gridwitness_sim_core::diagnostic::counted;
 use gridwitness_sim_core::{Diagnostic, Duration, SimTime, Source};
 use gridwitness_verifier::Verdict;
-use gridwitness_verifier::trace::{Checker, LogMapping, Options};
+use gridwitness_verifier::trace::{Checker, LogMapping};
 use serde_json::json;
 
-use super::check::{USUAL_WITHIN, specifications, within};
 use super::report::{Failure, Report, describe_checks};
+use super::specifications::Specifications;
 
 const UNKNOWN_END: &str = "HELICS does not tell an observer how long the federation ran after its \
     last record, so a deadline may have been missed; give its length with --until";
@@ -25,24 +25,11 @@ pub(super) struct Watch {
     /// The broker of the federation, whose -f must count the watcher too
     #[arg(long, value_name = "HOST[:PORT]")]
     broker: String,
-    /// A PlantUML sequence diagram; may be repeated
-    #[arg(long, value_name = "FILE", group = "checks")]
-    diagram: Vec<PathBuf>,
-    /// A temporal property; may be repeated
-    #[arg(long, value_name = "TEXT", group = "checks")]
-    property: Vec<String>,
-    /// A model tester: good and bad states, in TOML; may be repeated
-    #[arg(long, value_name = "FILE", group = "checks")]
-    tester: Vec<PathBuf>,
+    #[command(flatten)]
+    specifications: Specifications,
     /// Which messages and values are which events
     #[arg(long, value_name = "FILE", requires = "checks")]
     mapping: Option<PathBuf>,
-    /// How long an instance of a diagram has to finish, or `none` [default: 5min]
-    #[arg(long, value_name = "DURATION", value_parser = within)]
-    within: Option<Duration>,
-    /// Hide an event that cannot be seen, as in "Meter receive Price"; may be repeated
-    #[arg(long, value_name = "EVENT")]
-    hide: Vec<String>,
     /// Write the trace to this new file, as JSON Lines for `check`
     #[arg(long, value_name = "FILE")]
     save: Option<PathBuf>,
@@ -110,10 +97,8 @@ impl Watch {
     }
 
     fn checker(&self) -> Result<Option<Checker>, Diagnostic> {
-        let (within, hide) = (self.within.unwrap_or(USUAL_WITHIN), self.hide.clone());
-        let options =
-            Options::default().with_within(within).with_hide(hide).with_skip_partial(false);
-        let checks = specifications(&self.diagram, &self.property, &self.tester)?;
+        let options = self.specifications.options().with_skip_partial(false);
+        let checks = self.specifications.read()?;
         match &self.mapping {
             Some(path) => {
                 let mapping = LogMapping::parse(&Source::read(path)?)?;

@@ -8,14 +8,14 @@ use crate::output::Cell::{Number, Text, Time};
 use crate::output::{Folder, Kind};
 use crate::report::PAGE;
 
-const DOCUMENT: &str = "compare.json";
+const DOCUMENT: &str = Kind::Comparison.mark();
 const RUNS: &str = "runs.csv";
 const HOMES: &str = "homes.csv";
 const SERIES: &str = "series.csv";
 
 /// A folder that is held for a comparison.
 #[derive(Debug)]
-pub struct Files(Folder);
+pub(crate) struct Files(Folder);
 
 impl Files {
     /// Takes the folder before the runs, so that a bad choice is refused before the wait.
@@ -33,7 +33,7 @@ impl Files {
         runs(comparison, &mut folder)?;
         homes(comparison, &mut folder)?;
         series(comparison, &mut folder)?;
-        folder.write(DOCUMENT, &(serde_json::to_string_pretty(comparison)? + "\n"))?;
+        folder.write_json(DOCUMENT, comparison)?;
         Ok(folder)
     }
 }

@@ -9,28 +9,28 @@ use crate::simulation::Details;
 
 /// The homes that both sides have. All their intervals are one family.
 #[derive(Clone, Debug, Serialize)]
-pub struct PerHome {
+pub(crate) struct PerHome {
     /// How many there are.
-    pub count: usize,
+    pub(crate) count: usize,
     /// Their names, in A's order.
     #[serde(skip)]
-    pub names: Vec<String>,
+    pub(crate) names: Vec<String>,
     /// Each quantity that the application gives for a home.
-    pub metrics: Vec<HomeMetric>,
+    pub(crate) metrics: Vec<HomeMetric>,
 }
 
 /// One quantity, over the homes.
 #[derive(Clone, Debug, Serialize)]
-pub struct HomeMetric {
+pub(crate) struct HomeMetric {
     /// What the application calls it.
-    pub name: String,
+    pub(crate) name: String,
     /// In how many homes it is detectably higher under B.
-    pub higher: usize,
+    pub(crate) higher: usize,
     /// In how many it is detectably lower.
-    pub lower: usize,
+    pub(crate) lower: usize,
     /// What was found for each home.
     #[serde(skip)]
-    pub homes: Vec<Difference>,
+    pub(crate) homes: Vec<Difference>,
 }
 
 #[derive(Default)]

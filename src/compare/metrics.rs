@@ -6,6 +6,7 @@ use serde_json::{Map, Value};
 
 use super::paired::{Difference, Paired};
 use crate::Application;
+use crate::statistics::Interval;
 
 /// Those that any application has, with their units. The feeder's need a feeder.
 const COMMON: [(&str, &str); 9] = [
@@ -20,24 +21,25 @@ const COMMON: [(&str, &str); 9] = [
     ("network.dropped", "packets"),
 ];
 
-/// One quantity of the summary.
+/// One quantity of the summary, as means over the seeds. The intervals of all metrics hold
+/// together, with 95% confidence.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct Metric {
     /// Its dotted name in the summary.
     pub name: String,
     /// Empty for a count, or for money.
     pub unit: &'static str,
-    /// What was found.
-    #[serde(flatten)]
-    pub found: Difference,
-}
-
-impl std::ops::Deref for Metric {
-    type Target = Difference;
-
-    fn deref(&self) -> &Difference {
-        &self.found
-    }
+    /// A's mean.
+    pub a: f64,
+    /// B's mean.
+    pub b: f64,
+    /// B less A.
+    pub difference: Interval,
+    /// The placebo less A: what chaos alone does.
+    pub placebo: Interval,
+    /// Whether B lies beyond both A and the placebo, on the same side.
+    pub detectable: bool,
 }
 
 /// Each metric that all of `runs` have.
@@ -57,10 +59,9 @@ pub(super) fn measure<A: Application>(runs: &[[Map<String, Value>; 3]]) -> Vec<M
         Some((name, unit, paired))
     }));
     let quantile = Paired::quantile(family.iter().map(|(.., paired)| paired), runs.len());
-    let metric = |(name, unit, paired): (_, _, Paired)| Metric {
-        name,
-        unit,
-        found: paired.difference(quantile),
+    let metric = |(name, unit, paired): (_, _, Paired)| {
+        let Difference { a, b, difference, placebo, detectable } = paired.difference(quantile);
+        Metric { name, unit, a, b, difference, placebo, detectable }
     };
     family.into_iter().map(metric).collect()
 }

@@ -2,18 +2,17 @@
 //!
 //! Both run on the same seeds, so they draw the same homes and the same luck on the network. A
 //! market is chaotic, though: any change at all moves every later switch. So each seed also runs a
-//! placebo, which is A with its homes `PLACEBO` warmer or cooler at the start. A difference is
+//! placebo, which is A with its homes a millikelvin warmer or cooler at the start. A difference is
 //! detectable only if B stands apart from both.
 //!
 //! ```
-//! use gridwitness::compare::{self, Side};
-//! use gridwitness::{MarketBid, Scenario, study};
+//! use gridwitness::{MarketBid, RunOptions, Scenario, Study};
 //!
 //! let small = ["homes.suburb.count=2", "duration=20min", "faults.slow_replies.from=0s"];
 //! let b = Scenario::load("delayed-bid-response", &small.map(String::from))?;
-//! let sides = Side::without_and_with_faults(b)?;
-//! let run = study::simulate::<MarketBid>(true);
-//! let comparison = compare::run::<MarketBid>(&sides, &[1, 2, 3], 1, &run, |_| {})?;
+//! let mut a = b.clone();
+//! a.common.faults.clear();
+//! let comparison = Study::<MarketBid>::new(&RunOptions::default()).compare(&a, &b, &[1, 2, 3])?;
 //! assert!(comparison.metric("network.sent").unwrap().detectable);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
@@ -24,7 +23,7 @@ mod metrics;
 mod paired;
 mod series;
 
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::collections::HashSet;
 
 use gridwitness_sim_core::Diagnostic;
 use gridwitness_sim_core::quantity::TemperatureDifference;
@@ -35,64 +34,38 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use crate::simulation::Details;
-use crate::study::{self, Runner, StudyError};
-use crate::{Application, Scenario};
-pub use files::Files;
-pub use homes::{HomeMetric, PerHome};
+pub use crate::statistics::Interval;
+use crate::{Application, Scenario, Study, StudyError, study};
+pub(crate) use files::Files;
+use homes::PerHome;
 pub use metrics::Metric;
-pub use paired::Difference;
 pub(crate) use paired::RISK;
 use series::Series;
 
 /// The fewest seeds. Two equal counts would too often pass for a difference with no spread.
-pub(crate) const LEAST_SEEDS: usize = 3;
+const LEAST_SEEDS: usize = 3;
 /// How much the placebo adds to A's `nudge`.
-pub(crate) const PLACEBO: TemperatureDifference = TemperatureDifference(0.001);
+const PLACEBO: TemperatureDifference = TemperatureDifference(0.001);
 /// The three runs of each seed.
-pub(crate) const ARMS: [&str; 3] = ["a", "b", "placebo"];
+const ARMS: [&str; 3] = ["a", "b", "placebo"];
 
 /// The version of the layout of `compare.json`.
 const FORMAT: u32 = 1;
 
-/// One of the two scenarios.
-#[derive(Clone, Debug)]
-pub struct Side<S> {
-    /// What the results call it.
-    pub label: String,
-    /// Its seed is replaced by each of the comparison's.
-    pub scenario: Scenario<S>,
-}
-
-impl<S: Clone> Side<S> {
-    /// `scenario` with its faults taken out, and as it is.
-    pub fn without_and_with_faults(scenario: Scenario<S>) -> Result<[Self; 2], Diagnostic> {
-        let name = scenario.name().to_owned();
-        if scenario.common.faults.is_empty() {
-            return Err(Diagnostic::new(format!("`{name}` has no faults to take out"))
-                .help("name a second scenario, or change one side with --set-a or --set-b"));
-        }
-        let mut sound = scenario.clone();
-        sound.common.faults.clear();
-        Ok([
-            Self { label: format!("{name} without faults"), scenario: sound },
-            Self { label: format!("{name} with faults"), scenario },
-        ])
-    }
-}
-
 /// The outcome. It serialises as `compare.json`.
 #[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
 pub struct Comparison {
     /// The version of this layout.
-    pub format: u32,
+    pub(crate) format: u32,
     /// A's label.
-    pub a: String,
+    pub(crate) a: String,
     /// B's label.
-    pub b: String,
+    pub(crate) b: String,
     /// The seeds that each arm ran.
     pub seeds: Vec<u64>,
     /// The command that repeats it, for the caller to fill in.
-    pub command: String,
+    pub(crate) command: String,
     /// The weightiest verdict of A's runs.
     pub verdict_a: Verdict,
     /// The same of B's.
@@ -100,7 +73,7 @@ pub struct Comparison {
     /// Each quantity that every run has.
     pub metrics: Vec<Metric>,
     /// The same for each home.
-    pub homes: PerHome,
+    pub(crate) homes: PerHome,
     /// What may make the comparison show less than it was meant to.
     pub warnings: Vec<String>,
     /// The scalars of each seed's arms.
@@ -125,69 +98,81 @@ struct Outcome {
     details: Details,
 }
 
-/// Runs A, B and the placebo on each of `seeds`, telling `progress` how many runs have ended.
-/// The result does not depend on `threads`.
-pub fn run<A: Application<Settings: Sync>>(
-    [a, b]: &[Side<A::Settings>; 2],
-    seeds: &[u64],
-    threads: usize,
-    runner: &impl Runner<A>,
-    progress: impl Fn(usize) + Sync,
-) -> Result<Comparison, StudyError> {
+impl<A: Application> Study<'_, A> {
+    /// Runs `a`, `b` and the placebo on each of `seeds`, in the place of their own. There must be
+    /// three seeds or more, and none twice.
+    pub fn compare(
+        &self,
+        a: &Scenario<A::Settings>,
+        b: &Scenario<A::Settings>,
+        seeds: &[u64],
+    ) -> Result<Comparison, StudyError> {
+        check_seeds(seeds)?;
+        let mut placebo = a.clone();
+        placebo.common.nudge.0 += PLACEBO.0;
+        let (arms, ended) = ([a, b, &placebo], self.counter(seeds.len() * ARMS.len()));
+        let run_one = |seed, arm: usize| -> Result<Outcome, StudyError> {
+            let (mut scenario, mut details) = (arms[arm].clone(), Details::default());
+            scenario.common.seed = seed;
+            let summary = self.run(&scenario, self.options.verify, Some(&mut details))?;
+            ended();
+            let scalars = study::scalars(&summary);
+            Ok(Outcome { verdict: summary.verdict, scalars, warnings: summary.warnings, details })
+        };
+
+        let (mut homes, mut series) = (homes::Tally::default(), <[Series; 3]>::default());
+        let (mut runs, mut verdicts) = (Vec::new(), [Verdict::Unchecked; 2]);
+        let mut warnings = IndexSet::<String>::from_iter(unlike_spans(a, b));
+        let pool = self.pool(seeds.len() * ARMS.len())?;
+        // A few seeds at a time, so that memory holds few runs' homes, and sums keep the seeds' order.
+        for batch in seeds.chunks(pool.current_num_threads()) {
+            let jobs = (0..batch.len() * ARMS.len()).into_par_iter().with_max_len(1);
+            let outcomes: Vec<_> = pool.install(|| {
+                jobs.map(|job| run_one(batch[job / ARMS.len()], job % ARMS.len())).collect()
+            });
+            let outcomes = outcomes.into_iter().collect::<Result<Vec<_>, _>>()?;
+            for trio in outcomes.as_chunks::<3>().0 {
+                homes.add(trio.each_ref().map(|outcome| &outcome.details));
+                series.iter_mut().zip(trio).for_each(|(series, run)| series.add(&run.details));
+                for ((side, verdict), run) in ["A", "B"].iter().zip(&mut verdicts).zip(trio) {
+                    *verdict = Verdict::combine([*verdict, run.verdict]);
+                    warnings
+                        .extend(run.warnings.iter().map(|warning| format!("in {side}, {warning}")));
+                }
+                runs.push(trio.each_ref().map(|outcome| outcome.scalars.clone()));
+            }
+        }
+        warnings.extend(homes.warning());
+        if runs.iter().all(|[a, b, _]| a["digest"] == b["digest"]) {
+            warnings.insert("A and B gave the very same results on every seed".to_owned());
+        }
+        Ok(Comparison {
+            format: FORMAT,
+            a: a.name().to_owned(),
+            b: b.name().to_owned(),
+            seeds: seeds.to_vec(),
+            command: String::new(),
+            verdict_a: verdicts[0],
+            verdict_b: verdicts[1],
+            metrics: metrics::measure::<A>(&runs),
+            homes: homes.finish(seeds.len()),
+            warnings: warnings.into_iter().collect(),
+            runs,
+            series,
+        })
+    }
+}
+
+fn check_seeds(seeds: &[u64]) -> Result<(), Diagnostic> {
     if seeds.len() < LEAST_SEEDS {
         let problem = format!("a comparison needs at least {LEAST_SEEDS} seeds");
-        return Err(Diagnostic::new(problem).help("give more with --seeds").into());
+        return Err(Diagnostic::new(problem).help("give more with --seeds"));
     }
-    let mut placebo = a.scenario.clone();
-    placebo.common.nudge.0 += PLACEBO.0;
-    let (arms, ended) = ([&a.scenario, &b.scenario, &placebo], AtomicUsize::new(0));
-    let run_one = |seed, arm: usize| -> Result<Outcome, StudyError> {
-        let (mut scenario, mut details) = (arms[arm].clone(), Details::default());
-        scenario.common.seed = seed;
-        let summary = runner(&scenario, Some(&mut details))?;
-        progress(ended.fetch_add(1, Ordering::Relaxed) + 1);
-        let scalars = study::scalars(&summary);
-        Ok(Outcome { verdict: summary.verdict, scalars, warnings: summary.warnings, details })
-    };
-
-    let (mut homes, mut series) = (homes::Tally::default(), <[Series; 3]>::default());
-    let (mut runs, mut verdicts) = (Vec::new(), [Verdict::Unchecked; 2]);
-    let mut warnings = IndexSet::<String>::from_iter(unlike_spans(&a.scenario, &b.scenario));
-    let pool = study::pool(threads, seeds.len() * ARMS.len())?;
-    // A few seeds at a time, so that memory holds few runs' homes, and sums keep the seeds' order.
-    for batch in seeds.chunks(pool.current_num_threads()) {
-        let jobs = (0..batch.len() * ARMS.len()).into_par_iter().with_max_len(1);
-        let outcomes: Vec<_> = pool.install(|| {
-            jobs.map(|job| run_one(batch[job / ARMS.len()], job % ARMS.len())).collect()
-        });
-        let outcomes = outcomes.into_iter().collect::<Result<Vec<_>, _>>()?;
-        for trio in outcomes.as_chunks::<3>().0 {
-            homes.add(trio.each_ref().map(|outcome| &outcome.details));
-            series.iter_mut().zip(trio).for_each(|(series, run)| series.add(&run.details));
-            for ((side, verdict), run) in ["A", "B"].iter().zip(&mut verdicts).zip(trio) {
-                *verdict = Verdict::combine([*verdict, run.verdict]);
-                warnings.extend(run.warnings.iter().map(|warning| format!("in {side}, {warning}")));
-            }
-            runs.push(trio.each_ref().map(|outcome| outcome.scalars.clone()));
-        }
-    }
-    warnings.extend(homes.warning());
-    if runs.iter().all(|[a, b, _]| a["digest"] == b["digest"]) {
-        warnings.insert("A and B gave the very same results on every seed".to_owned());
-    }
-    Ok(Comparison {
-        format: FORMAT,
-        a: a.label.clone(),
-        b: b.label.clone(),
-        seeds: seeds.to_vec(),
-        command: String::new(),
-        verdict_a: verdicts[0],
-        verdict_b: verdicts[1],
-        metrics: metrics::measure::<A>(&runs),
-        homes: homes.finish(seeds.len()),
-        warnings: warnings.into_iter().collect(),
-        runs,
-        series,
+    let mut seen = HashSet::new();
+    seeds.iter().find(|&seed| !seen.insert(seed)).map_or(Ok(()), |seed| {
+        let problem =
+            format!("seed {seed} is given twice, which would make the intervals too narrow");
+        Err(Diagnostic::new(problem).help("give each once"))
     })
 }
 

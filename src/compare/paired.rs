@@ -1,7 +1,5 @@
 //! One quantity over the seeds, and whether B's differs from A's.
 
-use serde::Serialize;
-
 use crate::statistics::{Interval, Moments, student};
 
 /// The most chance that a family of quantities shows a difference where there is none.
@@ -10,18 +8,18 @@ pub(crate) const RISK: f64 = 0.05;
 const ROUNDING: f64 = 1e-12;
 
 /// Means over the seeds. The intervals of a family hold all together, by Bonferroni's bound.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-pub struct Difference {
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Difference {
     /// A's mean.
-    pub a: f64,
+    pub(crate) a: f64,
     /// B's mean.
-    pub b: f64,
+    pub(crate) b: f64,
     /// B less A.
-    pub difference: Interval,
+    pub(crate) difference: Interval,
     /// The placebo less A: what chaos alone does.
-    pub placebo: Interval,
+    pub(crate) placebo: Interval,
     /// Whether B lies beyond both A and the placebo, on the same side.
-    pub detectable: bool,
+    pub(crate) detectable: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default)]

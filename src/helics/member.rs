@@ -264,16 +264,14 @@ impl Member {
         })
     }
 
-    /// Refuses a run that has not joined.
-    pub(crate) fn check_joined(&self) -> io::Result<()> {
-        self.with(|_| Ok(()))
+    /// Why a run that has not joined is refused.
+    pub(crate) fn not_joined() -> io::Error {
+        let problem = "the scenario has a `[helics]` table, but a federation runs only once";
+        io::Error::other(Diagnostic::new(problem).help("use `gridwitness run`"))
     }
 
     fn with<T>(&self, work: impl FnOnce(&mut Joined) -> io::Result<T>) -> io::Result<T> {
-        work(self.joined.borrow_mut().as_mut().ok_or_else(|| {
-            let problem = "the scenario has a `[helics]` table, but a federation runs only once";
-            io::Error::other(Diagnostic::new(problem).help("use `gridwitness run`"))
-        })?)
+        work(self.joined.borrow_mut().as_mut().ok_or_else(Self::not_joined)?)
     }
 
     fn keys(&self) -> [Option<&String>; 2] {

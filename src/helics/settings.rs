@@ -10,23 +10,23 @@ const TIMEOUT_LIMIT: Duration = Duration::from_secs(7 * 86_400);
 /// The federation that a run joins.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
-pub struct HelicsSettings {
+pub(crate) struct HelicsSettings {
     /// The broker's address, as `HOST` or `HOST:PORT`. Without one, no federation is joined.
-    pub broker: Option<String>,
+    pub(crate) broker: Option<String>,
     /// The federation's transport.
-    pub core: CoreType,
+    pub(crate) core: CoreType,
     /// The address of this machine at which the broker can reach the federate.
-    pub interface: String,
+    pub(crate) interface: String,
     /// The federate's name.
-    pub name: String,
+    pub(crate) name: String,
     /// The longest wait, by the wall clock, for the broker or for the other federates.
-    pub timeout: Duration,
+    pub(crate) timeout: Duration,
     /// The key under which each quantity is published.
-    pub publish: Publications,
+    pub(crate) publish: Publications,
     /// The key from which each quantity is taken.
-    pub subscribe: Subscriptions,
+    pub(crate) subscribe: Subscriptions,
     /// The federate that clears the homes' bids, if any.
-    pub auction: AuctionSettings,
+    pub(crate) auction: AuctionSettings,
 }
 
 impl Default for HelicsSettings {
@@ -86,7 +86,7 @@ impl HelicsSettings {
 )]
 #[serde(rename_all = "snake_case")]
 #[value(rename_all = "snake_case")]
-pub enum CoreType {
+pub(crate) enum CoreType {
     /// ZeroMQ, the default of HELICS.
     #[default]
     Zmq,
@@ -112,47 +112,47 @@ impl CoreType {
 /// Global keys. By default nothing is published.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
-pub struct Publications {
+pub(crate) struct Publications {
     /// What all homes draw, in kW.
-    pub load: Option<String>,
+    pub(crate) load: Option<String>,
     /// The part of that for heating and cooling, in kW.
-    pub hvac_load: Option<String>,
+    pub(crate) hvac_load: Option<String>,
     /// The cleared price, in $/kWh.
-    pub price: Option<String>,
+    pub(crate) price: Option<String>,
     /// The outdoor temperature, in °C.
-    pub outdoor: Option<String>,
+    pub(crate) outdoor: Option<String>,
     /// What the feeder's source delivers, in kW.
-    pub feeder_load: Option<String>,
+    pub(crate) feeder_load: Option<String>,
     /// The feeder's lowest voltage, in per unit.
-    pub lowest_voltage: Option<String>,
+    pub(crate) lowest_voltage: Option<String>,
     /// The feeder's highest voltage, in per unit.
-    pub highest_voltage: Option<String>,
+    pub(crate) highest_voltage: Option<String>,
     /// The values of single homes, by the name of a home or of a group.
-    pub homes: IndexMap<String, HomePublications>,
+    pub(crate) homes: IndexMap<String, HomePublications>,
 }
 
 /// Global keys, in which `{home}` stands for the home's name.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
-pub struct HomePublications {
+pub(crate) struct HomePublications {
     /// What it draws, in kW.
-    pub load: Option<String>,
+    pub(crate) load: Option<String>,
     /// Its air temperature, in °C.
-    pub air: Option<String>,
+    pub(crate) air: Option<String>,
     /// Its voltage, in per unit.
-    pub voltage: Option<String>,
+    pub(crate) voltage: Option<String>,
 }
 
 /// The keys of other federates' publications. By default there are none.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
-pub struct Subscriptions {
+pub(crate) struct Subscriptions {
     /// In place of `market.wholesale_price`, in $/kWh.
-    pub wholesale_price: Option<String>,
+    pub(crate) wholesale_price: Option<String>,
     /// In place of `market.other_load`, in kW.
-    pub other_load: Option<String>,
+    pub(crate) other_load: Option<String>,
     /// A value older than this, in simulated time, ends the run: its publisher may have left.
-    pub stale_after: Duration,
+    pub(crate) stale_after: Duration,
 }
 
 impl Default for Subscriptions {
@@ -164,13 +164,13 @@ impl Default for Subscriptions {
 /// An auction in another federate.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
-pub struct AuctionSettings {
+pub(crate) struct AuctionSettings {
     /// Its endpoint. Without one, the built-in auction clears the bids.
-    pub destination: Option<String>,
+    pub(crate) destination: Option<String>,
     /// Our endpoint, from which the bids come; by default `NAME/auction`.
-    pub endpoint: Option<String>,
+    pub(crate) endpoint: Option<String>,
     /// How much HELICS time it may take to answer.
-    pub answer_within: Duration,
+    pub(crate) answer_within: Duration,
 }
 
 impl Default for AuctionSettings {

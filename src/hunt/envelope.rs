@@ -21,25 +21,25 @@ const DEFAULT_FAULTS: u32 = 3;
 
 /// The bounds on the faults of a hunt, with every default filled in.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Envelope {
+pub(crate) struct Envelope {
     /// The kinds of fault.
-    pub kinds: Vec<FaultKind>,
+    pub(crate) kinds: Vec<FaultKind>,
     /// The message types that they may affect.
-    pub messages: Vec<String>,
+    pub(crate) messages: Vec<String>,
     /// The groups and homes that they may affect, unless that is all.
-    pub homes: Option<Vec<String>>,
+    pub(crate) homes: Option<Vec<String>>,
     /// When they may begin.
-    pub from: Duration,
+    pub(crate) from: Duration,
     /// When they are over.
-    pub until: Duration,
+    pub(crate) until: Duration,
     /// The most that their delays add up to for one home in one round.
-    pub max_delay: Duration,
+    pub(crate) max_delay: Duration,
     /// The most that one run gets.
-    pub max_faults: u32,
+    pub(crate) max_faults: u32,
     /// How `max_delay` came about, unless it was stated. The scenario's own delays then use it up.
-    pub reckoning: Option<String>,
+    pub(crate) reckoning: Option<String>,
     /// Whether it allows no more than the default, which a correct controller survives.
-    pub survivable: bool,
+    pub(crate) survivable: bool,
     /// How much of the scenario is searched.
     #[serde(skip)]
     pub(super) horizon: Duration,

@@ -4,13 +4,14 @@
 //! A hunt that finds nothing has tried some schedules, and has proved nothing.
 //!
 //! ```
-//! use gridwitness::{MarketBid, Scenario, hunt, study};
+//! use gridwitness::{MarketBid, RunOptions, Scenario, Study};
 //!
 //! let settings = ["controller.on_timeout=rebid", "duration=1h", "hunt.runs=4"].map(String::from);
 //! let scenario = Scenario::load("market-bid", &settings)?;
-//! let hunt = hunt::hunt::<MarketBid>(&scenario, study::simulate::<MarketBid>(true), |_| {})?;
-//! assert_eq!(hunt.findings[0].violation.observed.as_deref(), Some("send Bid"));
-//! assert_eq!(hunt.findings[0].size, hunt::Size { homes: 1, rounds: 1 });
+//! let hunt = Study::<MarketBid>::new(&RunOptions::default()).hunt(&scenario)?;
+//! let finding = &hunt.findings[0];
+//! assert_eq!(finding.violation.observed.as_deref(), Some("send Bid"));
+//! assert_eq!((finding.size.homes, finding.size.rounds), (1, 1));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
@@ -25,7 +26,9 @@ mod search;
 mod settings;
 mod shrink;
 mod stage;
-pub mod words;
+#[cfg(test)]
+mod tests;
+pub(crate) mod words;
 
 use gridwitness_middleware::Message;
 use gridwitness_verifier::{CheckReport, Verdict};
@@ -36,30 +39,35 @@ use serde::de::DeserializeOwned;
 
 use crate::simulation::Traffic;
 use crate::study::{self, StudyError};
-use crate::{Application, RunError, Scenario, Summary};
+use crate::{Application, RunError, Scenario, Study, Summary};
 use baseline::Baseline;
 use case::{Case, Faults};
 use cast::Cast;
-pub use envelope::Envelope;
-pub use outcome::{Finding, Hunt, Needs, Seen, Size, Tried, Violation};
+pub(crate) use envelope::Envelope;
+pub use outcome::{Finding, Hunt, Needs, Size, Violation};
+pub(crate) use outcome::{Seen, Tried};
 use search::{Ground, Tally, Witness};
 pub use settings::HuntSettings;
 use shrink::Shrinker;
-use stage::Stage;
-pub use stage::{Files, Loaded};
+use stage::{Files, Stage};
 
 /// The version of the layout of `hunt.json`.
 const FORMAT: u32 = 1;
 
-/// Hunts in `scenario`, within the envelope and budget of its `[hunt]` table, on the threads of the
-/// current rayon pool. `run` is [`study::simulate`], or another way that makes the checks.
-/// `progress` is told what share of the budget is spent.
-pub fn hunt<A: Application<Settings: Send + Sync>>(
+impl<A: Application> Study<'_, A> {
+    /// Hunts in `scenario`, within the envelope and budget of its [`HuntSettings`].
+    /// The checks are made whatever [`verify`](crate::RunOptions::verify) says.
+    pub fn hunt(&self, scenario: &Scenario<A::Settings>) -> Result<Hunt, StudyError> {
+        // The budget may be a time, so the number of runs sets no bound on the threads.
+        self.pool(4 * study::cores())?.install(|| hunt(self, scenario))
+    }
+}
+
+fn hunt<A: Application>(
+    study: &Study<'_, A>,
     scenario: &Scenario<A::Settings>,
-    run: impl study::Runner<A>,
-    progress: impl Fn(f64),
 ) -> Result<Hunt, StudyError> {
-    let run = &|scenario: &Scenario<A::Settings>| run(scenario, None).map(Trial::from);
+    let run = &|scenario: &Scenario<A::Settings>| study.run(scenario, true, None).map(Trial::from);
     let (common, locate) = (&scenario.common, |invalid| scenario.locate(invalid));
     let period = A::period(&scenario.application).map_err(locate)?;
     let baseline = Baseline::run(scenario, period, run)?;
@@ -96,7 +104,7 @@ pub fn hunt<A: Application<Settings: Send + Sync>>(
     tally.add(checks, &whole.with(|case| case.duration = baseline.duration), &Faults::new());
     let (case, loaded) = hunter.cut(&whole, &baseline, &mut tally)?;
     let ground = Ground { case: &case, scenario: &loaded.scenario, aftermath };
-    hunter.search(&ground, &mut tally, &progress)?;
+    hunter.search(&ground, &mut tally, &|spent| study.show(spent))?;
 
     let witnesses = std::mem::take(&mut tally.witnesses).into_par_iter().enumerate();
     let findings = witnesses.map(|(index, witness)| hunter.finding(index + 1, witness));

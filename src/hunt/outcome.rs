@@ -1,5 +1,6 @@
 //! What a hunt comes to. It is also the layout of `hunt.json`.
 
+use std::io;
 use std::path::PathBuf;
 
 use gridwitness_net_sim::FaultSettings;
@@ -9,12 +10,14 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::{Envelope, Files};
+use crate::output::Folder;
 
-/// The result of a hunt.
+/// The result of a hunt. It serialises as `hunt.json`.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct Hunt {
     /// The version of this layout.
-    pub format: u32,
+    pub(crate) format: u32,
     /// The seed of every run, and of the search.
     pub seed: u64,
     /// `violated` with a finding, and `held` if every check held in the runs that were made, which
@@ -23,23 +26,24 @@ pub struct Hunt {
     /// One for each distinct violation, in the order in which they were first seen.
     pub findings: Vec<Finding>,
     /// The faults that it was allowed to add.
-    pub envelope: Envelope,
+    pub(crate) envelope: Envelope,
     /// The size of the scenario.
-    pub whole: Size,
+    pub(crate) whole: Size,
     /// The size of the part that faults were added to.
-    pub searched: Size,
+    pub(crate) searched: Size,
     /// How many schedules were drawn. As `runs`, it repeats a hunt that the clock ended.
     pub runs: u64,
     /// What the added faults were and did, by kind and message type.
-    pub tried: Vec<Tried>,
+    pub(crate) tried: Vec<Tried>,
     /// What each check saw, over all runs of the search.
-    pub checks: Vec<Seen>,
+    pub(crate) checks: Vec<Seen>,
     /// What limits the meaning of the result.
     pub notes: Vec<String>,
 }
 
 /// How large a scenario is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
 pub struct Size {
     /// Its homes.
     pub homes: u32,
@@ -49,6 +53,7 @@ pub struct Size {
 
 /// What makes two violations the same.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
 pub struct Violation {
     /// The name of the check.
     pub check: String,
@@ -89,6 +94,7 @@ pub(super) struct Evidence {
 /// What brings a violation about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Needs {
     /// It comes with no fault at all.
     NoFault,
@@ -100,8 +106,9 @@ pub enum Needs {
 
 /// A violation, and the smallest scenario that was found to give it.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct Finding {
-    /// The reproducer's file name. Whoever writes [`Self::files`] makes it the whole path.
+    /// The reproducer's path, from the folder that it is [written](Self::write) to.
     pub scenario: PathBuf,
     /// The violation.
     #[serde(flatten)]
@@ -111,9 +118,9 @@ pub struct Finding {
     /// What brings it about.
     pub needs: Needs,
     /// The first run that showed it, counted from 1; 0 is the scenario as it is.
-    pub first_run: u64,
+    pub(crate) first_run: u64,
     /// How many runs with added faults showed it.
-    pub runs: u64,
+    pub(crate) runs: u64,
     /// The size of the reproducer.
     #[serde(flatten)]
     pub size: Size,
@@ -122,42 +129,50 @@ pub struct Finding {
     /// The first violation of the reproducer.
     pub example: Example,
     /// How many runs shrinking took.
-    pub shrink_runs: u32,
+    pub(crate) shrink_runs: u32,
     /// Whether shrinking ran out of steps to try, rather than out of runs.
     pub fully_shrunk: bool,
     /// The reproducer.
     #[serde(skip)]
-    pub files: Files,
+    pub(crate) files: Files,
+}
+
+impl Finding {
+    /// Stages the reproducer in `folder`: a scenario file, and any tables of homes that it names.
+    pub fn write(&self, folder: &mut Folder) -> io::Result<()> {
+        folder.write(&self.files.name, &self.files.text)?;
+        self.files.tables.iter().try_for_each(|(name, text)| folder.write(name, text))
+    }
 }
 
 /// The added faults of one kind, on one type of message.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Tried {
+pub(crate) struct Tried {
     /// Their kind.
-    pub kind: &'static str,
+    pub(crate) kind: &'static str,
     /// The type, unless they are outages.
-    pub message: Option<String>,
+    pub(crate) message: Option<String>,
     /// How many there were.
-    pub faults: u64,
+    pub(crate) faults: u64,
     /// How many packets they struck.
-    pub hits: u64,
+    pub(crate) hits: u64,
     /// The longest of their delays, or of the outages.
-    pub longest: Option<Duration>,
+    pub(crate) longest: Option<Duration>,
 }
 
 /// What one check saw in all runs together.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Seen {
+pub(crate) struct Seen {
     /// Its name.
-    pub name: String,
+    pub(crate) name: String,
     /// `violated` or `held` if it was in any run.
-    pub verdict: Verdict,
+    pub(crate) verdict: Verdict,
     /// The instances that held.
-    pub held: u64,
+    pub(crate) held: u64,
     /// Those that were violated.
-    pub violated: u64,
+    pub(crate) violated: u64,
     /// For a diagram, each transition of its automaton, and whether any run took it.
-    pub transitions: Vec<Coverage>,
+    pub(crate) transitions: Vec<Coverage>,
 }
 
 impl Seen {

@@ -11,6 +11,7 @@ const FAULT_LIMIT: u32 = 100;
 /// Which faults a hunt may add, and for how long it searches. A run ignores it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct HuntSettings {
     /// The kinds of fault; by default "delay" and "reorder".
     pub kinds: Option<Vec<FaultKind>>,

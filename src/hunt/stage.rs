@@ -17,25 +17,25 @@ use crate::study::StudyError;
 
 /// A scenario file, and the tables of homes that go beside it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Files {
+pub(crate) struct Files {
     /// The scenario's file name.
-    pub name: String,
+    pub(crate) name: String,
     /// Its TOML.
-    pub text: String,
+    pub(crate) text: String,
     /// The file name and text of each table.
-    pub tables: Vec<(String, String)>,
+    pub(crate) tables: Vec<(String, String)>,
 }
 
 /// A scenario whose tables are in a temporary folder, for as long as this lives.
-pub struct Loaded<S> {
+pub(crate) struct Loaded<S> {
     /// The scenario.
-    pub scenario: Scenario<S>,
+    pub(crate) scenario: Scenario<S>,
     _folder: Option<TempDir>,
 }
 
 impl Files {
     /// Reads the scenario, before its files have been put anywhere.
-    pub fn load<S: DeserializeOwned + JsonSchema>(&self) -> Result<Loaded<S>, StudyError> {
+    pub(crate) fn load<S: DeserializeOwned + JsonSchema>(&self) -> Result<Loaded<S>, StudyError> {
         let folder = (!self.tables.is_empty()).then(TempDir::new).transpose()?;
         let path = folder.as_ref().map_or(Path::new(""), TempDir::path);
         self.tables.iter().try_for_each(|(name, text)| std::fs::write(path.join(name), text))?;
@@ -43,7 +43,7 @@ impl Files {
     }
 
     /// Reads the scenario as if its files were in `folder`.
-    pub fn parse<S: DeserializeOwned + JsonSchema>(
+    pub(crate) fn parse<S: DeserializeOwned + JsonSchema>(
         &self,
         folder: &Path,
     ) -> Result<Scenario<S>, Diagnostic> {

@@ -4,7 +4,7 @@ use gridwitness_net_sim::{FaultKind, FaultSettings};
 use gridwitness_sim_core::{Duration, SimTime};
 
 /// As in "19.9s" or "14h 5min", which a scenario reads back exactly.
-pub fn time(span: Duration) -> String {
+pub(crate) fn time(span: Duration) -> String {
     const MINUTE: u64 = 60_000_000_000;
     let nanos = span.as_nanos();
     let (minutes, rest) = (nanos / MINUTE, nanos % MINUTE);
@@ -46,7 +46,7 @@ pub(crate) fn fault(fault: &FaultSettings) -> String {
 }
 
 /// What a scenario calls `kind`.
-pub fn kind(kind: FaultKind) -> &'static str {
+pub(crate) fn kind(kind: FaultKind) -> &'static str {
     match kind {
         FaultKind::Delay => "delay",
         FaultKind::Drop => "drop",

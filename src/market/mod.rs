@@ -21,6 +21,7 @@ use gridwitness_sim_core::{Duration, Invalid, SimTime};
 use crate::application::{Application, DefaultCheck, Layout, Results, Setup, Simulator, Tolerance};
 use crate::design::controller;
 use crate::helics::Member;
+pub(crate) use federation::Federation;
 use outlook::Outlook;
 use totals::Tally;
 pub use totals::{MarketSummary, MarketTotals};
@@ -38,7 +39,9 @@ pub struct MarketBid {
     price: f64,
 }
 
-/// Who decides in a market. Replace either, and it is checked like the built-in one.
+/// Who decides in a market. Take the [built-in ones](Self::built_in) and replace either, and it is
+/// checked in the same way.
+#[non_exhaustive]
 pub struct Participants {
     /// The homes' controller; with none they take no part.
     pub controller: Option<Box<dyn Controller>>,

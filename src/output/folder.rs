@@ -4,6 +4,8 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, ErrorKind};
 use std::path::{Path, PathBuf};
 
+use serde::Serialize;
+
 use super::interrupt::open_folders;
 use super::ledger::{self, Entry, Ledger};
 use super::{Kind, Stream, Table, naming, refuse};
@@ -15,8 +17,8 @@ const STAGED: &str = ".gridwitness-partial";
 ///
 /// Files are staged under hidden names until [`commit`](Self::commit); dropping the folder discards
 /// them. Only files that an earlier run wrote, and that nobody has changed since, are ever replaced
-/// or removed. Asking for any other existing name is a [`refusal`](super::refusal), so open every
-/// file before the run starts.
+/// or removed. Asking for any other existing name is an error, so open every file
+/// before the run starts.
 #[derive(Debug)]
 pub struct Folder {
     path: PathBuf,
@@ -32,6 +34,9 @@ impl Folder {
 
     /// The same for a search or a simulation of a model.
     pub(crate) const FINDINGS: &str = "findings.json";
+
+    /// A run's scenario, with every default written out.
+    pub(crate) const SCENARIO: &str = "scenario.toml";
 
     /// The inner folder for what a run had written when it was cut short.
     pub(crate) const PARTIAL: &str = "partial";
@@ -87,6 +92,11 @@ impl Folder {
     /// Stages a whole file.
     pub(crate) fn write(&mut self, name: &str, text: &str) -> io::Result<()> {
         io::Write::write_all(&mut self.stage(name)?, text.as_bytes())
+    }
+
+    /// Stages `document` as JSON.
+    pub(crate) fn write_json(&mut self, name: &str, document: &impl Serialize) -> io::Result<()> {
+        self.write(name, &(serde_json::to_string_pretty(document)? + "\n"))
     }
 
     /// Replaces the earlier run's files with the staged ones.

@@ -40,7 +40,7 @@ impl Kind {
     ];
 
     /// The file that is removed first and put in place last, so it marks a complete result.
-    pub(crate) fn mark(self) -> &'static str {
+    pub(crate) const fn mark(self) -> &'static str {
         match self {
             Self::Run => Folder::SUMMARY,
             Self::Comparison => "compare.json",

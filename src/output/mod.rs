@@ -34,9 +34,10 @@ pub(crate) use kind::Kind;
 pub(crate) use ledger::first_changed;
 pub(crate) use stream::Stream;
 pub use table::{Cell, Table};
+pub(crate) use table::{is_formula, push_text};
 
 /// The diagnostic, if `error` says that the folder is a bad choice rather than that I/O failed.
-pub fn refusal(error: &io::Error) -> Option<&Diagnostic> {
+pub(crate) fn refusal(error: &io::Error) -> Option<&Diagnostic> {
     error.get_ref()?.downcast_ref()
 }
 

@@ -32,7 +32,7 @@ impl Cell<'_> {
             Self::Number(number) => write!(field, "{}", number + 0.0),
             Self::Text(text) => {
                 write!(field, "{text}")?;
-                if field.trim_start().starts_with(['=', '+', '-', '@']) {
+                if is_formula(field) {
                     field.insert(0, '\'');
                 }
                 Ok(())
@@ -72,5 +72,49 @@ impl Table {
     /// Writes out the last rows. Dropping the table would too, but could not report a failure.
     pub fn close(mut self) -> io::Result<()> {
         self.writer.flush()
+    }
+}
+
+/// Whether a spreadsheet would take a cell with this `text` for a formula.
+#[inline]
+pub(crate) fn is_formula(text: &str) -> bool {
+    text.trim_start().starts_with(['=', '+', '-', '@'])
+}
+
+/// Appends `text` as a [`Table`] would write it, for a file that is too busy to be one.
+#[inline]
+pub(crate) fn push_text(row: &mut String, text: &dyn Display) {
+    let start = row.len();
+    _ = write!(row, "{text}");
+    if is_formula(&row[start..]) {
+        row.insert(start, '\'');
+    }
+    if row[start..].bytes().any(|byte| matches!(byte, b',' | b'"' | b'\n' | b'\r')) {
+        let cell = row.split_off(start).replace('"', "\"\"");
+        _ = write!(row, "\"{cell}\"");
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::output::Folder;
+
+    #[test]
+    fn text_is_written_as_in_any_table() {
+        let directory = tempfile::tempdir().unwrap();
+        let mut folder = Folder::create(directory.path()).unwrap();
+        let (mut table, mut own) =
+            (folder.table("t.csv", &["a", "b"]).unwrap(), "a,b\n".to_owned());
+        for text in ["", "é-1/2", "a,b", "say \"so\"", "a\nb", "a\rb", " =1", "-1,", "@", "+", "#"]
+        {
+            table.row(&[Cell::Integer(0), Cell::Text(&text)]).unwrap();
+            own.push_str("0,");
+            push_text(&mut own, &text);
+            own.push('\n');
+        }
+        table.close().unwrap();
+        folder.commit().unwrap();
+        assert_eq!(own, std::fs::read_to_string(directory.path().join("t.csv")).unwrap());
     }
 }

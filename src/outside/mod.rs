@@ -31,9 +31,9 @@ use std::sync::{Mutex, PoisonError};
 use gridwitness_market_bid::Settings;
 use gridwitness_middleware::outside::Lobby;
 
-use crate::simulation::Details;
-use crate::study::{Runner, StudyError};
-use crate::{MarketBid, RunOptions, Scenario, Simulation};
+use crate::market::Federation;
+use crate::simulation::Companions;
+use crate::{MarketBid, RunOptions, Scenario, Simulation, StudyError};
 use party::Party;
 pub use settings::{ParticipantSettings, Role};
 
@@ -60,30 +60,36 @@ impl Venue {
         Self { has_more_runs: true, ..Self::for_one_run(port, announce) }
     }
 
-    /// As [`Simulation::new`], with the scenario's participants. They join when it is run.
+    /// As [`Simulation::new`], with the scenario's participants and its HELICS federation. They
+    /// join when it is run.
     pub fn simulation(
         &self,
         scenario: &Scenario<Settings>,
         options: &RunOptions,
     ) -> Result<Simulation<MarketBid>, StudyError> {
-        if scenario.common.participants.is_empty() {
+        let is_federated = !scenario.common.helics.is_empty();
+        if is_federated && self.has_more_runs {
+            // A federation runs only once. Left unattended, the run says so.
             return Ok(Simulation::new(scenario, options)?);
         }
-        let mut guests = Vec::new();
-        let mut simulation = Simulation::wired_by(scenario, options, |settings, homes, setup| {
-            let participants = party::seat(scenario, &homes, &setup, &mut guests)?;
-            MarketBid::new(settings, homes, participants, setup)
-        })?;
-        simulation.accompany(Party::new(self.lobby()?, guests, scenario, self.has_more_runs));
-        Ok(simulation)
-    }
-
-    /// As [`simulate`](crate::study::simulate), with each scenario's participants.
-    pub(crate) fn runner(&self, verify: bool) -> impl Runner<MarketBid> {
-        move |scenario: &Scenario<Settings>, details: Option<&mut Details>| {
-            let simulation = self.simulation(scenario, &RunOptions { verify, threads: 1 })?;
-            Ok(simulation.run_in_detail(None, details, |_| {})?)
+        let mut companions = Companions::new();
+        if is_federated {
+            companions.push(Box::new(Federation(scenario.clone())));
         }
+        let mut simulation = if scenario.common.participants.is_empty() {
+            Simulation::new(scenario, options)?
+        } else {
+            let mut guests = Vec::new();
+            let seated = Simulation::wired_by(scenario, options, |settings, homes, setup| {
+                let participants = party::seat(scenario, &homes, &setup, &mut guests)?;
+                MarketBid::new(settings, homes, participants, setup)
+            })?;
+            let party = Party::new(self.lobby()?, guests, scenario, self.has_more_runs);
+            companions.push(Box::new(party));
+            seated
+        };
+        simulation.accompany(companions);
+        Ok(simulation)
     }
 
     fn lobby(&self) -> io::Result<Lobby> {

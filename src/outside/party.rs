@@ -17,7 +17,7 @@ use super::stepper::Stepper;
 use super::{Role, welcome};
 use crate::application::Setup;
 use crate::design::controller;
-use crate::simulation::Companion;
+use crate::simulation::{Companion, Stop};
 use crate::{Application, MarketBid, Participants, RunError, Scenario};
 
 /// Adds a guest for each participant of `scenario`, and gives the built-in ones the rest.
@@ -94,12 +94,13 @@ impl Companion<MarketBid> for Party {
         now: SimTime,
         market: &mut MarketBid,
         probe: &mut Probe,
-    ) -> Result<SimTime, Lost> {
+    ) -> Result<SimTime, Stop> {
+        let stop = |lost| Stop::Lost(lost, now);
         if self.turn.is_none() {
-            self.gather(market.homes().hosts().len())?;
+            self.gather(market.homes().hosts().len()).map_err(stop)?;
         }
         self.steppers.iter_mut().try_fold(SimTime::NEVER, |next, stepper| {
-            Ok(next.min(stepper.serve(now, market, probe)?))
+            Ok(next.min(stepper.serve(now, market, probe).map_err(stop)?))
         })
     }
 

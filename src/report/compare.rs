@@ -12,8 +12,9 @@ use super::run::{LISTED, QUOTED};
 use super::thin::{Span, Thinned};
 use super::value;
 use super::words::{clip, count, counted, number, significant};
+use crate::output::Kind;
 
-pub(super) const FILE: &str = "compare.json";
+pub(super) const FILE: &str = Kind::Comparison.mark();
 
 /// The most homes that are drawn one by one.
 const APART: usize = 40;

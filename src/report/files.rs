@@ -165,5 +165,5 @@ impl Rows {
 /// Without the apostrophe that keeps a spreadsheet from taking it for a formula.
 fn unguarded(cell: &str) -> &str {
     let rest = cell.strip_prefix('\'');
-    rest.filter(|rest| rest.trim_start().starts_with(['=', '+', '-', '@'])).unwrap_or(cell)
+    rest.filter(|rest| output::is_formula(rest)).unwrap_or(cell)
 }

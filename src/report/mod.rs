@@ -27,7 +27,7 @@ use gridwitness_sim_core::Diagnostic;
 use minijinja::value::Serde;
 use minijinja::{Environment, Value};
 
-use crate::output::Folder;
+use crate::output::{Folder, Kind};
 pub(crate) use counterexample::run_page;
 use files::Files;
 pub(crate) use words::command_line;
@@ -45,7 +45,7 @@ pub(crate) fn add(folder: &mut Folder) -> io::Result<()> {
 }
 
 /// The page of the finished result in `results`.
-pub(crate) fn page(results: &Path) -> Result<String, Diagnostic> {
+fn page(results: &Path) -> Result<String, Diagnostic> {
     render(&Files::Finished(results, Default::default()))
 }
 
@@ -89,7 +89,7 @@ fn kind(files: &Files<'_>) -> Result<(Reader, &'static str), Diagnostic> {
     } else if files.has(sweep::FILE) {
         Ok((sweep::read, "sweep.html"))
     } else {
-        let help = match files.has("hunt.json") {
+        let help = match files.has(Kind::Hunt.mark()) {
             true => "a hunt has a page for each finding: give one of its `finding-N` folders",
             false => "give the output folder of a finished `run`, `compare` or `sweep`",
         };

@@ -46,7 +46,7 @@ pub(super) struct Settings {
 }
 
 pub(super) fn read(files: &Files<'_>) -> Result<Value, Diagnostic> {
-    let scenario = files.text("scenario.toml")?;
+    let scenario = files.text(Folder::SCENARIO)?;
     let run = Run {
         summary: files.json(Folder::SUMMARY)?,
         notes: files.json(Notes::FILE)?,

@@ -14,8 +14,9 @@ use super::run::{LISTED, QUOTED};
 use super::thin::Thinned;
 use super::value;
 use super::words::{clip, count, counted};
+use crate::output::Kind;
 
-pub(super) const FILE: &str = "sweep.json";
+pub(super) const FILE: &str = Kind::Sweep.mark();
 
 /// The columns that are drawn, if the table has them: each with its title and unit.
 const METRICS: [(&str, &str, &str); 7] = [

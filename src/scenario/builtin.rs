@@ -30,6 +30,9 @@ macro_rules! embed {
 }
 
 impl Builtin {
+    /// The name of the one that is meant where none is named.
+    pub(crate) const DEFAULT: &str = "market-bid";
+
     /// All of them.
     pub const ALL: &[Self] = embed!(
         "market-bid",
@@ -64,8 +67,7 @@ impl Builtin {
 
     /// The names and texts of the files for a user to edit: the scenario, its diagram, its mapping,
     /// and then any others that it names. Changes to any of them take effect.
-    #[doc(hidden)]
-    pub fn files(self) -> Vec<(String, String)> {
+    pub(crate) fn files(self) -> Vec<(String, String)> {
         let [scenario, diagram, mapping] =
             ["toml", "puml", "map.toml"].map(|ending| format!("{}.{ending}", self.name));
         let text = self.text.replace("\r\n", "\n");

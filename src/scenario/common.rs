@@ -29,15 +29,14 @@ pub struct Common {
     pub seed: u64,
     /// The date and time at which the run begins, in the site's standard time.
     #[serde(with = "local_time")]
-    #[schemars(with = "String")]
+    #[schemars(with = "String", extend("pattern" = local_time::PATTERN))]
     pub start: DateTime,
     /// How long the run lasts.
     pub duration: Duration,
     /// How much of that, at the start, is left out of the totals. A whole number of rounds.
     pub warmup: Duration,
     /// Each home's air starts warmer or cooler by up to this, to show what chaos alone does.
-    #[doc(hidden)]
-    pub nudge: TemperatureDifference,
+    pub(crate) nudge: TemperatureDifference,
     /// Where temperature and sunshine come from.
     pub weather: WeatherSettings,
     /// The groups of homes, by name.
@@ -57,8 +56,7 @@ pub struct Common {
     pub record: Record,
     /// The HELICS federation to join.
     #[serde(skip_serializing_if = "HelicsSettings::is_empty")]
-    #[doc(hidden)]
-    pub helics: HelicsSettings,
+    pub(crate) helics: HelicsSettings,
     /// The envelope and budget of a hunt.
     #[serde(skip_serializing_if = "HuntSettings::is_empty")]
     pub hunt: HuntSettings,
@@ -187,6 +185,8 @@ mod local_time {
     use toml::Value;
     use toml::value::Datetime;
 
+    /// For editors, which check a TOML date-time as if it were its text.
+    pub(super) const PATTERN: &str = r"^ *\d{4}-\d\d-\d\d([Tt ]\d\d:\d\d(:\d\d(\.\d+)?)?)? *$";
     const HELP: &str = "write it like 2026-07-21T14:00:00, or 2026-07-21 for midnight";
 
     pub(super) fn serialize<S: Serializer>(time: &DateTime, to: S) -> Result<S::Ok, S::Error> {

@@ -14,8 +14,7 @@ use super::tree::{Node, Value};
 impl<S: Serialize + JsonSchema> Scenario<S> {
     /// A hash of every setting, with the text of each file that it names in the place of its path.
     /// Files that those files include do not enter it.
-    #[doc(hidden)]
-    pub fn fingerprint(&self) -> u128 {
+    pub(crate) fn fingerprint(&self) -> u128 {
         let resolved = Source::new("resolved", self.resolved());
         let mut root = Node::document(&resolved).expect("a resolved scenario is TOML");
         let open = self.inputs().open;
@@ -39,4 +38,21 @@ fn hash(node: &Node, hasher: &mut Xxh3) {
         scalar => hasher.update(format!("{scalar:?}").as_bytes()),
     }
     hasher.update(b";");
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::study::tests::scenario;
+
+    #[test]
+    fn a_file_enters_by_its_text() {
+        let folder = tempfile::tempdir().unwrap();
+        let fingerprint = |name: &str, text: &str| {
+            let path = folder.path().join(name);
+            std::fs::write(&path, text).unwrap();
+            scenario("market-bid", &[&format!("controller.model={}", path.display())]).fingerprint()
+        };
+        assert_eq!(fingerprint("a.toml", "one"), fingerprint("b.toml", "one"));
+        assert_ne!(fingerprint("a.toml", "one"), fingerprint("a.toml", "other"));
+    }
 }

@@ -38,7 +38,7 @@ pub use builtin::Builtin;
 pub use common::{CheckSetting, CheckTable, Common, Record};
 use keys::Keys;
 pub use origin::Origin;
-pub use schema::schema;
+pub(crate) use schema::schema;
 pub(crate) use set::{key_parts, rebase_override, split_override};
 use tree::Node;
 pub(crate) use tree::syntax as syntax_error;
@@ -119,8 +119,7 @@ impl<S> Scenario<S> {
     }
 
     /// Whether the file or a `--set` gives the top-level `key`, or anything under it.
-    #[doc(hidden)]
-    pub fn gives(&self, key: &str) -> bool {
+    pub(crate) fn gives(&self, key: &str) -> bool {
         self.written.get(key).is_some()
     }
 

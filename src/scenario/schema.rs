@@ -8,7 +8,7 @@ use super::Common;
 
 /// A JSON Schema, draft 7, of the scenarios whose application has the settings `S`.
 /// It knows every key, its kind and its default, but not whether a unit or a value makes sense.
-pub fn schema<S: JsonSchema>() -> Value {
+pub(crate) fn schema<S: JsonSchema>() -> Value {
     let mut schema = inlined::<Common>();
     merge(&mut schema, inlined::<S>());
     adapt(&mut schema);

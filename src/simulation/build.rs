@@ -12,7 +12,7 @@ use super::adapters::PacketTransport;
 use super::checks::Checks;
 use super::notes::Notes;
 use super::sensors::Sensors;
-use super::{CheckPlan, Energy, RunOptions, Simulation};
+use super::{CheckPlan, Energy, RunError, RunOptions, Simulation};
 use crate::application::Setup;
 use crate::helics::Member;
 use crate::outside::ParticipantSettings;
@@ -103,9 +103,11 @@ impl<A: Application> Simulation<A> {
             warnings: idle_faults(common).chain(notices).collect(),
             faults: common.faults.values().cloned().collect(),
             notes: Notes::new(scenario.name()),
-            member,
-            companion: None,
-            awaited: common.participants.keys().next().cloned(),
+            companions: Vec::new(),
+            unattended: match member {
+                Some(_) => Some(Member::not_joined().into()),
+                None => common.participants.keys().next().cloned().map(RunError::Unattended),
+            },
         };
         simulation.warnings.extend(common.weather.warning());
         simulation.warnings.extend(population.warnings().chain(common.network.warnings()));

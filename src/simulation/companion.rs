@@ -13,30 +13,34 @@ use serde::Serialize;
 
 use super::{Energy, RunError, Traffic};
 
-/// Something that stops a run at times of its own choosing.
+/// Somebody outside who stops a run at times of their own choosing: its participants, or its
+/// HELICS federation.
 pub(crate) trait Companion<A> {
     /// Holds the run at `now`, when everything before that instant has happened and nothing at it.
     /// Gives a later time for the next pause, or [`SimTime::NEVER`]. The first is at time zero.
+    /// It is also asked at the pauses of the other companions.
     fn pause(
         &mut self,
         now: SimTime,
         application: &mut A,
         probe: &mut Probe,
-    ) -> Result<SimTime, Lost>;
+    ) -> Result<SimTime, Stop>;
 
     /// Hears how the run ended: its verdict and digest, or its error.
-    fn part(&mut self, ending: Result<(Verdict, &str), &RunError>);
+    fn part(&mut self, _ending: Result<(Verdict, &str), &RunError>) {}
 }
+
+pub(crate) type Companions<A> = Vec<Box<dyn Companion<A>>>;
 
 /// What a run had come to when it lost a participant. It is the contents of `partial.json`.
 #[derive(Clone, Debug, Serialize)]
-#[doc(hidden)]
+#[non_exhaustive]
 pub struct Partial {
     /// Always true, so that no reader takes it for a summary.
-    pub partial: bool,
+    pub(crate) partial: bool,
     /// Who failed, and how.
     #[serde(flatten)]
-    pub lost: Lost,
+    pub(crate) lost: Lost,
     /// The instant that could not be finished.
     #[serde(rename = "reached_s", serialize_with = "seconds")]
     pub reached: SimTime,
@@ -65,7 +69,7 @@ impl fmt::Display for Partial {
 impl Error for Partial {}
 
 /// Why the rounds stopped short.
-pub(super) enum Stop {
+pub(crate) enum Stop {
     Lost(Lost, SimTime),
     Other(RunError),
 }

@@ -6,16 +6,15 @@ use indexmap::IndexMap;
 /// A run's values for each round and for each home, which its application names through
 /// [`Results`](crate::application::Results).
 #[derive(Clone, Debug, Default, PartialEq)]
-#[doc(hidden)]
-pub struct Details {
+pub(crate) struct Details {
     /// When each round ended.
-    pub times: Vec<SimTime>,
+    pub(crate) times: Vec<SimTime>,
     /// By name, a value for each round. The last is `total_kw`, the homes' mean load.
-    pub series: IndexMap<String, Vec<f64>>,
+    pub(crate) series: IndexMap<String, Vec<f64>>,
     /// The homes' names.
-    pub homes: Vec<String>,
+    pub(crate) homes: Vec<String>,
     /// By name, a value for each home.
-    pub per_home: IndexMap<String, Vec<f64>>,
+    pub(crate) per_home: IndexMap<String, Vec<f64>>,
     /// The homes' energy when the latest round ended.
     used_kwh: f64,
 }

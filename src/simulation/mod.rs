@@ -5,7 +5,6 @@ mod build;
 mod checks;
 mod companion;
 mod details;
-mod federation;
 mod grid;
 mod grid_recorder;
 mod latency_recorder;
@@ -23,7 +22,6 @@ mod violations;
 
 use std::io::{self, BufWriter, Write};
 use std::mem;
-use std::rc::Rc;
 
 use gridwitness_middleware::outside::Lost;
 use gridwitness_middleware::{CoordinationError, Coordinator, Message};
@@ -33,16 +31,14 @@ use gridwitness_sim_core::{Duration, SimTime};
 use gridwitness_verifier::{CheckReport, Verdict};
 
 use crate::Application;
-use crate::helics::Member;
 use crate::output::{Folder, Stream};
 use crate::scenario::Record;
 use adapters::PacketTransport;
 pub(crate) use checks::trace_name;
 use checks::{Checks, Started};
-pub(crate) use companion::Companion;
 pub use companion::Partial;
-use companion::Stop;
-pub use details::Details;
+pub(crate) use companion::{Companion, Companions, Stop};
+pub(crate) use details::Details;
 pub use grid::{Extreme, FeederSummary};
 use notes::Notes;
 pub use plan::CheckPlan;
@@ -122,10 +118,9 @@ pub struct Simulation<A: Application> {
     warnings: Vec<String>,
     faults: Vec<FaultSettings>,
     notes: Notes,
-    member: Option<Rc<Member>>,
-    companion: Option<Box<dyn Companion<A>>>,
-    /// A participant of the scenario, until a companion stands for them all.
-    awaited: Option<String>,
+    companions: Companions<A>,
+    /// Why it cannot run until companions stand for the outsiders that its scenario names.
+    unattended: Option<RunError>,
 }
 
 impl<A: Application> Simulation<A> {
@@ -150,10 +145,9 @@ impl<A: Application> Simulation<A> {
         self.notes.command = command;
     }
 
-    /// Lets `companion` hold the run. It answers for the scenario's participants.
-    pub(crate) fn accompany(&mut self, companion: impl Companion<A> + 'static) {
-        self.companion = Some(Box::new(companion));
-        self.awaited = None;
+    /// Lets `companions` hold the run, in their order. They answer for all of its outsiders.
+    pub(crate) fn accompany(&mut self, companions: Companions<A>) {
+        (self.companions, self.unattended) = (companions, None);
     }
 
     /// Runs to the end, streaming tables into `folder` and telling `progress` of each round's end.
@@ -172,12 +166,12 @@ impl<A: Application> Simulation<A> {
         details: Option<&mut Details>,
         progress: impl FnMut(SimTime),
     ) -> Result<Summary<A::Summary>, RunError> {
-        if let Some(name) = self.awaited {
-            return Err(RunError::Unattended(name));
+        if let Some(error) = self.unattended {
+            return Err(error);
         }
-        let mut companion = self.companion.take();
-        let ending = self.run_beside(&mut companion, folder, details, progress);
-        if let Some(companion) = &mut companion {
+        let mut companions = mem::take(&mut self.companions);
+        let ending = self.run_beside(&mut companions, folder, details, progress);
+        for companion in &mut companions {
             companion.part(ending.as_ref().map(|summary| (summary.verdict, &*summary.digest)));
         }
         ending
@@ -185,12 +179,11 @@ impl<A: Application> Simulation<A> {
 
     fn run_beside(
         mut self,
-        companion: &mut Option<Box<dyn Companion<A>>>,
+        companions: &mut Companions<A>,
         mut folder: Option<&mut Folder>,
         details: Option<&mut Details>,
         progress: impl FnMut(SimTime),
     ) -> Result<Summary<A::Summary>, RunError> {
-        self.member.iter().try_for_each(|member| member.check_joined())?;
         let hosts = self.coordinator.directory().hosts().clone();
         let mut tables = self.application.tables();
         tables.extend(self.record.links.then_some(traffic::LINKS));
@@ -200,7 +193,7 @@ impl<A: Application> Simulation<A> {
         let mut recorder = folder.map(|folder| self.open_recorders(folder)).transpose()?;
         let checks = mem::take(&mut self.checks).start(&mut self.probe, self.threads);
 
-        let lost = match self.run_rounds(companion, &mut recorder, &mut results, progress) {
+        let lost = match self.run_rounds(companions, &mut recorder, &mut results, progress) {
             Ok(()) => None,
             Err(Stop::Lost(lost, at)) => Some((lost, at)),
             Err(Stop::Other(error)) => return Err(error),
@@ -214,15 +207,15 @@ impl<A: Application> Simulation<A> {
 
     fn run_rounds(
         &mut self,
-        companion: &mut Option<Box<dyn Companion<A>>>,
+        companions: &mut Companions<A>,
         recorder: &mut Option<Recorder>,
         results: &mut Results<'_>,
         mut progress: impl FnMut(SimTime),
     ) -> Result<(), Stop> {
-        let mut hold = |run: &mut Self, now| match companion {
-            Some(companion) => (companion.pause(now, &mut run.application, &mut run.probe))
-                .map_err(|lost| Stop::Lost(lost, now)),
-            None => Ok(SimTime::NEVER),
+        let mut hold = |run: &mut Self, now| -> Result<_, Stop> {
+            companions.iter_mut().try_fold(SimTime::NEVER, |next, companion| {
+                Ok(next.min(companion.pause(now, &mut run.application, &mut run.probe)?))
+            })
         };
         let (mut now, mut round_end) = (SimTime::ZERO, SimTime::ZERO + self.period);
         let mut pause = hold(self, now)?;

@@ -10,6 +10,7 @@ use crate::output::{Cell, Folder, Table};
 
 /// The name and columns of a CSV table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Layout {
     /// The file's name in the output folder.
     pub file: &'static str,
@@ -18,6 +19,11 @@ pub struct Layout {
 }
 
 impl Layout {
+    /// From the fields of the same names.
+    pub const fn new(file: &'static str, columns: &'static [&'static str]) -> Self {
+        Self { file, columns }
+    }
+
     pub(super) fn open(&self, folder: &mut Folder) -> io::Result<Table> {
         folder.table(self.file, self.columns)
     }

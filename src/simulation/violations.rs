@@ -1,14 +1,14 @@
 //! `violations.csv`. A run can have a row for every home and round, so what the rows of a group
 //! share is put into words once.
 
-use std::fmt::{Display, Write as _};
+use std::fmt::Write as _;
 use std::io::{self, BufWriter, Write};
 
 use gridwitness_sim_core::SimTime;
 use gridwitness_verifier::ViolationView;
 
 use super::notes::{Density, Slice};
-use crate::output::{Folder, Stream};
+use crate::output::{Folder, Stream, push_text};
 
 const HEADER: &str = "time_s,check,instance,component,expected,observed\n";
 
@@ -77,42 +77,5 @@ impl Wording {
             before: format!(",{check},"),
             after: format!(",{component},{expected},{observed}\n"),
         }
-    }
-}
-
-/// Appends `text` as a [`Table`](crate::output::Table) would write it.
-fn push_text(row: &mut String, text: &dyn Display) {
-    let start = row.len();
-    _ = write!(row, "{text}");
-    if row[start..].trim_start().starts_with(['=', '+', '-', '@']) {
-        row.insert(start, '\'');
-    }
-    if row[start..].bytes().any(|byte| matches!(byte, b',' | b'"' | b'\n' | b'\r')) {
-        let cell = row.split_off(start).replace('"', "\"\"");
-        _ = write!(row, "\"{cell}\"");
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::output::Cell;
-
-    #[test]
-    fn text_is_written_as_in_any_table() {
-        let directory = tempfile::tempdir().unwrap();
-        let mut folder = Folder::create(directory.path()).unwrap();
-        let (mut table, mut own) =
-            (folder.table("t.csv", &["a", "b"]).unwrap(), "a,b\n".to_owned());
-        for text in ["", "é-1/2", "a,b", "say \"so\"", "a\nb", "a\rb", " =1", "-1,", "@", "+", "#"]
-        {
-            table.row(&[Cell::Integer(0), Cell::Text(&text)]).unwrap();
-            own.push_str("0,");
-            push_text(&mut own, &text);
-            own.push('\n');
-        }
-        table.close().unwrap();
-        folder.commit().unwrap();
-        assert_eq!(own, std::fs::read_to_string(directory.path().join("t.csv")).unwrap());
     }
 }

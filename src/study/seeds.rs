@@ -10,7 +10,7 @@ const HELP: &str = "give a count such as 20, or a list such as 3,5,8 or 101..120
 
 /// Which seeds to run.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Seeds {
+pub(crate) enum Seeds {
     /// This many, counting up from the scenario's own.
     Count(u64),
     /// These.
@@ -19,7 +19,7 @@ pub enum Seeds {
 
 impl Seeds {
     /// The seeds for a scenario whose own is `first`.
-    pub fn starting_at(&self, first: u64) -> Vec<u64> {
+    pub(crate) fn starting_at(&self, first: u64) -> Vec<u64> {
         match self {
             Self::Count(count) => (0..*count).map(|step| first.wrapping_add(step)).collect(),
             Self::List(seeds) => seeds.clone(),

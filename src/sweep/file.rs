@@ -13,7 +13,6 @@ use super::values;
 use crate::scenario::{self, Builtin, Origin};
 
 const KEYS: [&str; 4] = ["scenario", "seeds", "set", "vary"];
-const DEFAULT_SCENARIO: &str = "market-bid";
 /// The most settings under `[set]`, and under `[vary]`.
 const SET_LIMIT: usize = 1000;
 const AXIS_LIMIT: usize = 20;
@@ -44,7 +43,7 @@ pub(super) fn read<S: JsonSchema>(Origin { source, folder }: &Origin) -> Result<
     let reader = Reader(source);
     let mut plan = Plan::of(match table.get("scenario") {
         Some(item) => reader.scenario(item, folder)?,
-        None => Origin::read(DEFAULT_SCENARIO)?,
+        None => Origin::read(Builtin::DEFAULT)?,
     });
     let stem = Path::new(source.name()).file_stem().unwrap_or_default().to_string_lossy();
     plan.name = Some(stem.trim_end_matches(".sweep").to_owned());

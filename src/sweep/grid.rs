@@ -1,7 +1,5 @@
 //! A checked plan, and its numbered cases.
 
-use std::panic::{self, AssertUnwindSafe};
-
 use gridwitness_sim_core::diagnostic::suggest;
 use gridwitness_sim_core::{Diagnostic, Invalid};
 use indexmap::IndexMap;
@@ -9,9 +7,8 @@ use serde::Serialize;
 
 use super::journal::Identity;
 use super::plan::{Axis, Place, Plan};
-use super::{Row, values};
+use super::values;
 use crate::scenario::{self, Common};
-use crate::study::{self, Runner, StudyError};
 use crate::{Application, RunOptions, Scenario, Simulation};
 
 const CASE_LIMIT: usize = 1_000_000;
@@ -20,6 +17,7 @@ const TRIALS: usize = 100;
 
 /// One run of a sweep.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
 pub struct Case {
     /// Its number, from 0. The seed changes fastest, then the last axis.
     pub case: usize,
@@ -27,7 +25,7 @@ pub struct Case {
     pub values: IndexMap<String, String>,
     /// Its seed.
     pub seed: u64,
-    /// The `--set` arguments with which `run` repeats it.
+    /// Each `KEY=VALUE` that makes it of the scenario, as `--set` and [`Scenario::load`] take them.
     pub set: Vec<String>,
 }
 
@@ -81,7 +79,7 @@ impl<A: Application> Sweep<A> {
     }
 
     /// The sweep file's name, or else the scenario's with `-sweep` after it.
-    pub fn name(&self) -> String {
+    pub(crate) fn name(&self) -> String {
         self.plan.name.clone().unwrap_or_else(|| format!("{}-sweep", self.first.name()))
     }
 
@@ -91,17 +89,17 @@ impl<A: Application> Sweep<A> {
     }
 
     /// The seeds that each point of the grid is run on.
-    pub fn seeds(&self) -> &[u64] {
+    pub(crate) fn seeds(&self) -> &[u64] {
         &self.seeds
     }
 
     /// Every case, in order.
-    pub fn cases(&self) -> impl ExactSizeIterator<Item = Case> {
+    pub fn cases(&self) -> impl DoubleEndedIterator<Item = Case> + ExactSizeIterator {
         (0..self.count).map(|case| self.case(case))
     }
 
     /// The case of this number. Panics if there is none.
-    pub fn case(&self, case: usize) -> Case {
+    pub(super) fn case(&self, case: usize) -> Case {
         let (choices, seed) = self.coordinates(case);
         let chosen = self.plan.axes.iter().zip(&choices);
         let values = chosen.map(|(axis, &at)| (axis.key.clone(), axis.values[at].clone()));
@@ -115,27 +113,11 @@ impl<A: Application> Sweep<A> {
     }
 
     /// What that case runs.
-    pub fn scenario(&self, case: usize) -> Result<Scenario<A::Settings>, Diagnostic> {
+    pub(super) fn scenario(&self, case: usize) -> Result<Scenario<A::Settings>, Diagnostic> {
         let (choices, seed) = self.coordinates(case);
         let mut scenario = load::<A>(&self.plan, &choices)?;
         scenario.common.seed = seed;
         Ok(scenario)
-    }
-
-    /// Runs one case. Whatever goes wrong in it, even a panic, ends up in its row.
-    pub fn run_case(&self, case: usize, runner: &impl Runner<A>) -> Row {
-        let run = || Ok(study::scalars(&runner(&self.scenario(case)?, None)?));
-        let outcome = match panic::catch_unwind(AssertUnwindSafe(run)) {
-            Ok(Ok(scalars)) => Ok(scalars),
-            Ok(Err(StudyError::Input(error))) => Err(error.message().to_owned()),
-            Ok(Err(error)) => Err(error.to_string()),
-            Err(panic) => {
-                let text = panic.downcast_ref::<String>().map(String::as_str);
-                let text = text.or(panic.downcast_ref::<&str>().copied());
-                Err(format!("panicked: {}", text.unwrap_or("no message")))
-            }
-        };
-        Row::new(self.case(case), outcome)
     }
 
     pub(super) fn scenario_name(&self) -> &str {

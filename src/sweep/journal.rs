@@ -78,7 +78,7 @@ impl Index {
 
 /// One shard's hold on a sweep's output folder.
 #[derive(Debug)]
-pub struct Journal {
+pub(crate) struct Journal {
     pub(super) out: PathBuf,
     shard: Shard,
     sweep: String,
@@ -92,7 +92,7 @@ pub struct Journal {
 impl Journal {
     /// Starts `sweep` in the folder `out`, or resumes it there. If `fresh`, the cases of whatever
     /// sweep is there are discarded, though its table stays until the new one is whole.
-    pub fn open<A: Application>(
+    pub(crate) fn open<A: Application>(
         out: &Path,
         sweep: &Sweep<A>,
         shard: Shard,
@@ -129,14 +129,14 @@ impl Journal {
     }
 
     /// This shard's cases that no shard has finished, and with `retry_failed` those that failed.
-    pub fn remaining(&self, retry_failed: bool) -> io::Result<Vec<usize>> {
+    pub(crate) fn remaining(&self, retry_failed: bool) -> io::Result<Vec<usize>> {
         let entries = self.index()?.entries;
         let is_left = |case: usize| entries[case].is_none_or(|entry| retry_failed && entry.failed);
         Ok((0..self.cases).filter(|&case| self.shard.has(case) && is_left(case)).collect())
     }
 
     /// Records a case. It is on the disk when this returns.
-    pub fn append(&self, row: &Row) -> io::Result<()> {
+    pub(crate) fn append(&self, row: &Row) -> io::Result<()> {
         let line = Line { sweep: self.sweep.clone(), row }.write()?;
         let mut is_torn = self.is_torn.lock().unwrap_or_else(PoisonError::into_inner);
         let written = (if *is_torn { cut_torn_line(&self.file) } else { Ok(()) })

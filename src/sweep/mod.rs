@@ -1,24 +1,22 @@
 //! A grid of settings and seeds, run into one table.
 //!
 //! A [`Plan`] says what is wanted, and a [`Sweep`] is a plan that has been checked. Its cases are
-//! numbered, and each can be run alone, anywhere, to give a [`Row`]. A [`Journal`] keeps the rows
-//! through any interruption, and makes the table once it has them all.
+//! numbered, and each gives a [`Row`]. Resuming, shards and the page are the `sweep` command's.
 //!
 //! ```
 //! use gridwitness::sweep::{Plan, Sweep};
-//! use gridwitness::{MarketBid, study};
+//! use gridwitness::{MarketBid, RunOptions, Study};
 //!
 //! let mut plan = Plan::read::<MarketBid>("market-bid")?;
 //! plan.set("duration=10min");
 //! plan.vary("homes.suburb.count=1..3")?;
-//! let sweep = Sweep::<MarketBid>::new(plan)?;
-//! assert_eq!(sweep.cases().len(), 3);
-//! let row = sweep.run_case(2, &study::simulate::<MarketBid>(true));
-//! assert_eq!(row.0["homes"], 3);
-//! # Ok::<(), gridwitness::sim_core::Diagnostic>(())
+//! let rows = Study::<MarketBid>::new(&RunOptions::default()).sweep(&Sweep::new(plan)?)?;
+//! assert_eq!(rows.len(), 3);
+//! assert_eq!(rows[2].number("homes"), Some(3.0));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod builtin;
+pub(crate) mod builtin;
 mod file;
 mod grid;
 mod journal;
@@ -30,36 +28,57 @@ mod table;
 mod values;
 
 use std::io;
+use std::panic::{self, AssertUnwindSafe};
 
 use rayon::prelude::*;
 
-use crate::Application;
-use crate::study::{self, Runner};
-pub(crate) use builtin::BUILT_IN;
+use crate::{Application, Study, StudyError, study};
 pub(crate) use file::is_sweep;
 pub use grid::{Case, Sweep};
-pub use journal::Journal;
-pub use plan::{Axis, Plan};
+pub(crate) use journal::Journal;
+use plan::Axis;
+pub use plan::Plan;
 pub use row::Row;
-pub use shard::Shard;
-pub use table::Overview;
+pub(crate) use shard::Shard;
+pub(crate) use table::Overview;
 
-impl<A: Application<Settings: Sync>> Sweep<A> {
+impl<A: Application> Study<'_, A> {
+    /// A row for every case, in order. Whatever goes wrong in a case, even a panic, ends up in
+    /// [its row](Row::error), and the others go on.
+    pub fn sweep(&self, sweep: &Sweep<A>) -> Result<Vec<Row>, StudyError> {
+        let count = sweep.cases().len();
+        let ended = self.counter(count);
+        let rows =
+            (0..count).into_par_iter().with_max_len(1).map(|case| self.run_case(sweep, case));
+        Ok(self.pool(count)?.install(|| rows.inspect(|_| ended()).collect()))
+    }
+
     /// Runs `cases`, nearly in order, and puts each row into `journal` as soon as it is known.
     /// Only a failure to write stops it.
-    pub fn run(
+    pub(crate) fn sweep_into(
         &self,
+        sweep: &Sweep<A>,
         cases: &[usize],
         journal: &Journal,
-        threads: usize,
-        runner: &impl Runner<A>,
-        progress: impl Fn(&Row) + Sync,
     ) -> io::Result<()> {
-        study::pool(threads, cases.len())?.install(|| {
-            cases.iter().par_bridge().try_for_each(|&case| {
-                let row = self.run_case(case, runner);
-                journal.append(&row).map(|()| progress(&row))
-            })
-        })
+        let ended = self.counter(cases.len());
+        let run = |&case| journal.append(&self.run_case(sweep, case)).map(|()| ended());
+        self.pool(cases.len())?.install(|| cases.iter().par_bridge().try_for_each(run))
+    }
+
+    pub(crate) fn run_case(&self, sweep: &Sweep<A>, case: usize) -> Row {
+        let run =
+            || Ok(study::scalars(&self.run(&sweep.scenario(case)?, self.options.verify, None)?));
+        let outcome = match panic::catch_unwind(AssertUnwindSafe(run)) {
+            Ok(Ok(scalars)) => Ok(scalars),
+            Ok(Err(StudyError::Input(error))) => Err(error.message().to_owned()),
+            Ok(Err(error)) => Err(error.to_string()),
+            Err(panic) => {
+                let text = panic.downcast_ref::<String>().map(String::as_str);
+                let text = text.or(panic.downcast_ref::<&str>().copied());
+                Err(format!("panicked: {}", text.unwrap_or("no message")))
+            }
+        };
+        Row::new(sweep.case(case), outcome)
     }
 }

@@ -7,7 +7,7 @@ use gridwitness_sim_core::diagnostic::nearest;
 use gridwitness_sim_core::{Diagnostic, Source};
 use serde::Serialize;
 
-use super::{BUILT_IN, file, values};
+use super::{builtin, file, values};
 use crate::Application;
 use crate::scenario::{self, Origin};
 use crate::study::Seeds;
@@ -24,11 +24,11 @@ impl Place {
 
 /// A setting and the values that it takes.
 #[derive(Clone, Debug, Serialize)]
-pub struct Axis {
+pub(crate) struct Axis {
     /// Its dotted key.
-    pub key: String,
+    pub(crate) key: String,
     /// Its values, as they were written.
-    pub values: Vec<String>,
+    pub(crate) values: Vec<String>,
     /// The `KEY=VALUE` of each, with any path made relative to the working directory.
     #[serde(skip)]
     pub(super) overrides: Vec<String>,
@@ -65,11 +65,12 @@ impl Axis {
 #[derive(Clone, Debug)]
 pub struct Plan {
     /// The sweep file's name, if there is one.
-    pub name: Option<String>,
+    pub(super) name: Option<String>,
     /// One by default.
-    pub seeds: Seeds,
-    /// Whether the cases run under their checks. Rows made with and without never share a table.
-    pub verify: bool,
+    pub(crate) seeds: Seeds,
+    /// Whether the command runs the cases under their checks. Rows made with and without never
+    /// share a journal.
+    pub(crate) verify: bool,
     pub(super) origin: Origin,
     /// A `KEY=VALUE` for every case, with its place if that is in a sweep file.
     pub(super) fixed: Vec<(String, Option<Place>)>,
@@ -79,11 +80,10 @@ pub struct Plan {
 impl Plan {
     /// Reads a sweep file or a scenario, given by its path or by a built-in's name.
     pub fn read<A: Application>(path_or_builtin: &str) -> Result<Self, Diagnostic> {
-        let built_in = BUILT_IN.iter().copied().find(|(name, _)| *name == path_or_builtin);
-        let origin = match built_in.filter(|_| !Path::new(path_or_builtin).is_file()) {
-            Some((name, text)) => Origin { source: Source::new(name, text), folder: "".into() },
+        let Origin { source, folder } = match builtin::open(path_or_builtin) {
+            Some(source) => Origin { source, folder: "".into() },
             None => Origin::read(path_or_builtin).map_err(|error| {
-                match nearest(path_or_builtin, BUILT_IN.iter().map(|&(name, _)| name)) {
+                match nearest(path_or_builtin, builtin::names()) {
                     Some(name) if error.place().is_none() => {
                         error.help(format!("did you mean `{name}`?"))
                     }
@@ -91,6 +91,15 @@ impl Plan {
                 }
             })?,
         };
+        Self::parse::<A>(source, folder)
+    }
+
+    /// Reads the text of a sweep file or a scenario, whose paths are relative to `folder`.
+    pub fn parse<A: Application>(
+        source: Source,
+        folder: impl AsRef<Path>,
+    ) -> Result<Self, Diagnostic> {
+        let origin = Origin { source, folder: folder.as_ref().to_owned() };
         match file::is_sweep(&origin.source) {
             true => file::read::<A::Settings>(&origin),
             false => Ok(Self::of(origin)),
@@ -98,7 +107,7 @@ impl Plan {
     }
 
     /// One case of a scenario.
-    pub fn of(origin: Origin) -> Self {
+    pub(super) fn of(origin: Origin) -> Self {
         let (fixed, axes) = (Vec::new(), Vec::new());
         Self { name: None, seeds: Seeds::Count(1), verify: true, origin, fixed, axes }
     }
@@ -111,7 +120,17 @@ impl Plan {
         self.fixed.push((argument.to_owned(), None));
     }
 
-    /// Adds the axis `KEY=VALUES`, or replaces a sweep file's axis of that key.
+    /// Runs each point on these seeds: a count such as `20`, which goes up from the scenario's own,
+    /// or a list such as `3,5,8` or `101..120`.
+    pub fn set_seeds(&mut self, seeds: &str) -> Result<(), Diagnostic> {
+        let place = Place(Source::new("--seeds", seeds), 0..seeds.len());
+        let refuse = |help: String| place.error("these seeds are not valid").help(help);
+        self.seeds = seeds.parse().map_err(refuse)?;
+        Ok(())
+    }
+
+    /// Adds the axis `KEY=VALUES`, or replaces a sweep file's axis of that key. The values are a
+    /// list such as `wait,rebid`, in which any may be a range such as `0s..60s:5s`.
     pub fn vary(&mut self, argument: &str) -> Result<(), Diagnostic> {
         const SOURCE: &str = "--vary";
         let place = Place(Source::new(SOURCE, argument), 0..argument.len());

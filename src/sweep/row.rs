@@ -7,9 +7,10 @@ use serde_json::{Map, Value};
 use super::Case;
 
 /// A row of the table, by column: `case`, each axis's key, `seed`, `status` and `error`, and then,
-/// unless the case failed, the scalars of its summary.
+/// unless the case failed, the scalars of its summary under their dotted names. It serialises as
+/// one flat object.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Row(pub Map<String, Value>);
+pub struct Row(pub(crate) Map<String, Value>);
 
 impl Row {
     pub(super) fn new(case: Case, outcome: Result<Map<String, Value>, String>) -> Self {
@@ -26,18 +27,28 @@ impl Row {
         Self(row)
     }
 
+    /// The number in a column such as `seed`, `violated` or `energy.peak_kw`, if it has one.
+    pub fn number(&self, column: &str) -> Option<f64> {
+        self.0.get(column)?.as_f64()
+    }
+
+    /// The text in a column such as `digest`, if it has any. An axis's value is always text.
+    pub fn text(&self, column: &str) -> Option<&str> {
+        self.0.get(column)?.as_str()
+    }
+
     /// The case's number.
     pub(crate) fn case(&self) -> Option<usize> {
         self.0.get("case")?.as_u64()?.try_into().ok()
     }
 
     /// Why it failed, if it did.
-    pub(crate) fn error(&self) -> Option<&str> {
-        self.0.get("error")?.as_str()
+    pub fn error(&self) -> Option<&str> {
+        self.text("error")
     }
 
     /// Its verdict, unless it failed.
-    pub(crate) fn verdict(&self) -> Option<Verdict> {
+    pub fn verdict(&self) -> Option<Verdict> {
         Verdict::deserialize(self.0.get("verdict")?).ok()
     }
 }

@@ -4,14 +4,14 @@ use std::str::FromStr;
 
 /// The `index`th of `count` shares, from 1. Cases are dealt in turn, so that slow ones are spread.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Shard {
+pub(crate) struct Shard {
     pub(super) index: usize,
     pub(super) count: usize,
 }
 
 impl Shard {
     /// Every case.
-    pub const WHOLE: Self = Self { index: 1, count: 1 };
+    pub(crate) const WHOLE: Self = Self { index: 1, count: 1 };
 
     /// Whether `case` is this shard's to run.
     pub(crate) fn has(self, case: usize) -> bool {

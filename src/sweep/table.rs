@@ -13,7 +13,7 @@ use crate::Application;
 use crate::output::{Cell, Folder, Kind};
 use crate::report::PAGE;
 
-const DOCUMENT: &str = "sweep.json";
+const DOCUMENT: &str = Kind::Sweep.mark();
 const TABLE: &str = "sweep.csv";
 /// The version of the layout of `sweep.json`.
 const FORMAT: u32 = 1;
@@ -24,34 +24,34 @@ const LISTED: usize = 10;
 
 /// How far a sweep has come, over all its shards. It serialises as `sweep.json`.
 #[derive(Clone, Debug, Serialize)]
-pub struct Overview {
+pub(crate) struct Overview {
     /// The version of this layout.
-    pub format: u32,
+    pub(crate) format: u32,
     /// The scenario's name.
-    pub scenario: String,
+    pub(crate) scenario: String,
     /// The command that repeats it.
-    pub command: String,
+    pub(crate) command: String,
     /// The settings that it varies.
-    pub axes: Vec<Axis>,
+    pub(crate) axes: Vec<Axis>,
     /// The seeds of each point of the grid.
-    pub seeds: Vec<u64>,
+    pub(crate) seeds: Vec<u64>,
     /// How many cases there are.
-    pub cases: usize,
+    pub(crate) cases: usize,
     /// How many of them have a row, whether or not they failed.
-    pub finished: usize,
+    pub(crate) finished: usize,
     /// How many of those failed.
-    pub failed: usize,
+    pub(crate) failed: usize,
     /// The weightiest verdict of the others.
-    pub verdict: Verdict,
+    pub(crate) verdict: Verdict,
     /// How many cases had each verdict.
-    pub verdicts: IndexMap<String, usize>,
+    pub(crate) verdicts: IndexMap<String, usize>,
     /// The first errors, each with the number of cases that had it.
-    pub errors: IndexMap<String, usize>,
+    pub(crate) errors: IndexMap<String, usize>,
     /// The same of the warnings.
-    pub warnings: IndexMap<String, usize>,
+    pub(crate) warnings: IndexMap<String, usize>,
     /// Each case's verdict and count of violations; none if it failed or is not finished.
     #[serde(skip)]
-    pub outcomes: Vec<Option<(Verdict, u64)>>,
+    pub(crate) outcomes: Vec<Option<(Verdict, u64)>>,
 }
 
 impl Overview {
@@ -70,7 +70,7 @@ impl Overview {
             self.verdict = Verdict::combine([self.verdict, verdict]);
             note(&mut self.verdicts, &verdict.to_string());
         }
-        note(&mut self.warnings, row.0.get("warnings").and_then(Value::as_str).unwrap_or_default());
+        note(&mut self.warnings, row.text("warnings").unwrap_or_default());
         if let Some(outcome) = row.case().and_then(|case| self.outcomes.get_mut(case)) {
             *outcome = row.verdict().zip(row.0.get("violated").and_then(Value::as_u64));
         }
@@ -84,7 +84,7 @@ pub(super) fn check_free(folder: &Folder) -> io::Result<()> {
 impl Journal {
     /// Counts the rows of all shards. If every case has one, stages `sweep.csv` and `sweep.json`
     /// and hands the folder to `commit`, while other shards wait.
-    pub fn merge<A: Application, E: From<io::Error>>(
+    pub(crate) fn merge<A: Application, E: From<io::Error>>(
         &self,
         sweep: &Sweep<A>,
         command: &str,
@@ -119,8 +119,7 @@ impl Journal {
             let names = columns.iter().map(String::as_str).filter(|name| !LAST.contains(name));
             let mut folder = Folder::create_for(Kind::Sweep, &self.out)?;
             write(&index, &Vec::from_iter(names.chain(LAST)), &mut folder)?;
-            let text = serde_json::to_string_pretty(&overview).map_err(io::Error::from)?;
-            folder.write(DOCUMENT, &(text + "\n"))?;
+            folder.write_json(DOCUMENT, &overview)?;
             commit(folder)?;
         }
         Ok(overview)

@@ -7,15 +7,14 @@ use crate::{Desk, assert_has};
 #[test]
 fn every_built_in_can_be_copied_into_one_folder() {
     let desk = Desk::empty();
+    let mut listed = 0;
     for name in Builtin::names() {
-        let copy = desk.json(0, &format!("init {name}"))["scenario"].as_str().unwrap().to_owned();
+        let written = desk.json(0, &format!("init {name}"));
         let validate = |scenario| desk.json(0, &format!("validate {scenario}"));
-        assert_eq!(validate(copy.as_str()), validate(name));
+        assert_eq!(validate(written["scenario"].as_str().unwrap()), validate(name));
+        listed += written["files"].as_array().unwrap().len();
     }
-    assert_eq!(
-        desk.files(".").len(),
-        Builtin::ALL.iter().flat_map(|builtin| builtin.files()).count()
-    );
+    assert_eq!(desk.files(".").len(), listed);
 }
 
 #[test]

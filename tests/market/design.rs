@@ -293,18 +293,6 @@ fn a_net_is_refused_if_a_message_or_a_setting_would_be_ignored() {
 }
 
 #[test]
-fn the_net_enters_the_fingerprint_by_its_text() {
-    let folder = TempDir::new().unwrap();
-    let fingerprint = |name: &str, text: &str| {
-        let path = folder.path().join(name);
-        fs::write(&path, text).unwrap();
-        scenario("market-bid", &[&format!("controller.model={}", path.display())]).fingerprint()
-    };
-    assert_eq!(fingerprint("a.toml", CONTROLLER), fingerprint("b.toml", CONTROLLER));
-    assert_ne!(fingerprint("a.toml", CONTROLLER), fingerprint("a.toml", PROTOCOL));
-}
-
-#[test]
 fn a_chart_controller_may_have_a_wildcard_but_not_overflow() {
     let flood = "<send event='again'/>".repeat(17);
     let chart = format!(

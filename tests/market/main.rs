@@ -8,12 +8,10 @@ mod determinism;
 mod economics;
 mod feeder;
 mod homes;
-mod hunt;
 mod inputs;
 mod mutations;
 mod network;
 mod properties;
-mod studies;
 
 use std::collections::HashMap;
 

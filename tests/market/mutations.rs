@@ -1,15 +1,14 @@
 //! Faults planted in the application, each of which the unchanged diagram and mapping must catch.
 
-use gridwitness::hunt::{self, Finding, Needs};
+use gridwitness::hunt::{Finding, Needs};
 use gridwitness::market_bid::{
     Action, Auctioneer, Bid, Conditions, Controller, Input, Outcome, Reply, Settings,
 };
+use gridwitness::output::Folder;
 use gridwitness::sim_core::quantity::Temperature;
 use gridwitness::sim_core::{Duration, Failure, HostId, SimTime};
-use gridwitness::simulation::Details;
-use gridwitness::study::StudyError;
 use gridwitness::verifier::Verdict;
-use gridwitness::{MarketBid, Participants, RunOptions, Scenario, Simulation};
+use gridwitness::{MarketBid, Participants, RunOptions, Scenario, Simulation, Study, StudyError};
 
 use crate::{Summary, scenario, violations};
 
@@ -235,21 +234,27 @@ fn run(mutation: Mutation, delay: Option<(&str, &str)>) -> Summary {
     if let Mutation::Setting(settings) = mutation {
         overrides.extend(settings);
     }
-    planted(mutation, &scenario("market-bid", &overrides)).unwrap()
+    run_planted(mutation, &scenario("market-bid", &overrides))
 }
 
-fn planted(mutation: Mutation, scenario: &Scenario<Settings>) -> Result<Summary, StudyError> {
-    let simulation =
-        Simulation::wired_by(scenario, &RunOptions::default(), |settings, homes, setup| {
-            let Participants { mut controller, auctioneer } =
-                Participants::built_in(settings, &homes, &setup)?;
-            if let Mutation::Controller(edit) = mutation {
-                controller = controller.map(|sound| Box::new(MutantController(sound, edit)) as _);
-            }
-            let auctioneer = Box::new(MutantAuction(auctioneer, mutation));
-            MarketBid::new(settings, homes, Participants { controller, auctioneer }, setup)
-        });
-    Ok(simulation?.run(None, |_| {})?)
+fn planted(
+    mutation: Mutation,
+    scenario: &Scenario<Settings>,
+    options: &RunOptions,
+) -> Result<Simulation<MarketBid>, StudyError> {
+    Ok(Simulation::wired_by(scenario, options, |settings, homes, setup| {
+        let mut participants = Participants::built_in(settings, &homes, &setup)?;
+        if let Mutation::Controller(edit) = mutation {
+            let sound = participants.controller;
+            participants.controller = sound.map(|it| Box::new(MutantController(it, edit)) as _);
+        }
+        participants.auctioneer = Box::new(MutantAuction(participants.auctioneer, mutation));
+        MarketBid::new(settings, homes, participants, setup)
+    })?)
+}
+
+fn run_planted(mutation: Mutation, scenario: &Scenario<Settings>) -> Summary {
+    planted(mutation, scenario, &RunOptions::default()).unwrap().run(None, |_| {}).unwrap()
 }
 
 /// The findings of a hunt that is told nothing of the fault, in the default envelope unless `wider`.
@@ -258,8 +263,9 @@ fn hunt(mutation: Mutation, wider: Option<&str>) -> Vec<Finding> {
     if let Mutation::Setting(settings) = mutation {
         overrides.extend(settings);
     }
-    let run = |scenario: &Scenario<Settings>, _: Option<&mut Details>| planted(mutation, scenario);
-    hunt::hunt::<MarketBid>(&scenario("market-bid", &overrides), run, |_| {}).unwrap().findings
+    let study = Study::new(&RunOptions::default().with_threads(2))
+        .built_by(|scenario, options| planted(mutation, scenario, options));
+    study.hunt(&scenario("market-bid", &overrides)).unwrap().findings
 }
 
 #[test]
@@ -297,8 +303,11 @@ fn a_hunt_finds_each_fault_that_needs_a_delay() {
         };
         let found = findings.iter().find(is_planted).unwrap_or_else(|| panic!("{name}"));
         assert_eq!((found.needs, found.size.homes, found.faults.len()), (Needs::AddedFaults, 1, 1));
-        let reproducer = found.files.load().unwrap().scenario;
-        assert_eq!(planted(*mutation, &reproducer).unwrap().verdict, Verdict::Violated, "{name}");
+        let out = tempfile::tempdir().unwrap();
+        let mut folder = Folder::create(out.path()).unwrap();
+        found.write(&mut folder).and_then(|()| folder.commit()).unwrap();
+        let reproducer = scenario(out.path().join(&found.scenario).to_str().unwrap(), &[]);
+        assert_eq!(run_planted(*mutation, &reproducer).verdict, Verdict::Violated, "{name}");
     }
 }
 

@@ -14,8 +14,8 @@ use super::evidence::{self, Shelf, paragraph};
 use super::reproduce::{self, Reproduce};
 use super::tester::{self, TesterFile};
 use super::{Bounds, Design, Meter, Questions};
+use crate::cli::columns::columns;
 use crate::cli::report::{Failure, Report, Status};
-use crate::cli::study::columns;
 
 /// The most runs that the text spells out.
 const SHOWN: usize = 5;

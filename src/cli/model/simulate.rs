@@ -14,8 +14,8 @@ use serde_json::json;
 use super::evidence::{self, Shelf, paragraph};
 use super::tester::{self, TesterFile};
 use super::{Design, Meter, Questions};
+use crate::cli::columns::columns;
 use crate::cli::report::{Failure, Report};
-use crate::cli::study::columns;
 
 #[derive(Args)]
 pub(in crate::cli) struct Simulate {

@@ -15,8 +15,8 @@ use serde::Serialize;
 
 use super::reproduce::unmapped;
 use super::{Bounds, Design, Meter};
+use crate::cli::progress::progress_bar;
 use crate::cli::report::{Failure, Report, Status};
-use crate::cli::run::progress_bar;
 use describe::Fate;
 
 #[derive(Args)]

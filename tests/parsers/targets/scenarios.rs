@@ -1,13 +1,12 @@
 //! Scenarios with `--set`, and sweeps with `--vary`.
 
 use gridwitness::market_bid::Settings;
-use gridwitness::scenario::{Builtin, Origin};
+use gridwitness::scenario::Builtin;
 use gridwitness::sim_core::Source;
-use gridwitness::study::Seeds;
 use gridwitness::sweep::{Plan, Sweep};
 use gridwitness::{MarketBid, RunOptions, Scenario, Simulation};
 
-use super::{Target, arguments, owned, placed, source, text_of};
+use super::{Target, arguments, owned, source, text_of};
 
 /// A scenario of more homes is read, but not built.
 const FEW_HOMES: u64 = 100;
@@ -16,18 +15,17 @@ pub(super) const SCENARIO: Target = Target {
     name: "scenario",
     read: |_| {
         // The built-ins' files are found from there, without the disk.
-        let Origin { folder, .. } = Builtin::ALL[0].into();
-        let scenario = Scenario::<Settings>::parse(source("first.toml"), &folder, &arguments())?;
+        let scenario = Scenario::<Settings>::parse(source("first.toml"), "builtin:", &arguments())?;
         let common = &scenario.common;
         let homes: u64 = common.homes.values().map(|it| u64::from(it.count.unwrap_or(30))).sum();
-        if homes > FEW_HOMES || scenario.gives("helics") {
+        let written = scenario.resolved();
+        if homes > FEW_HOMES || written.contains("\n[helics") {
             return Ok(());
         }
         Simulation::<MarketBid>::new(
             &scenario,
             &RunOptions::default().with_verify(true).with_threads(1),
         )?;
-        let written = scenario.resolved();
         let again = Scenario::<Settings>::parse(Source::new("again", &*written), "", &[]);
         assert_eq!(again.unwrap_or_else(|error| panic!("{error}")).resolved(), written);
         Ok(())
@@ -57,13 +55,12 @@ pub(super) const SWEEP: Target = Target {
         let arguments = arguments();
         for argument in &arguments {
             match argument.strip_prefix("seeds=") {
-                Some(seeds) => plan.seeds = seeds.parse().map_err(placed)?,
+                Some(seeds) => plan.set_seeds(seeds)?,
                 None => plan.vary(argument)?,
             }
         }
-        assert_eq!(plan.seeds.to_string().parse::<Seeds>().as_ref(), Ok(&plan.seeds));
         let sweep = Sweep::<MarketBid>::new(plan)?;
-        sweep.case(sweep.cases().len() - 1);
+        sweep.cases().next_back();
         Ok(())
     },
     samples: || {

@@ -7,7 +7,7 @@ use gridwitness_model_check::assembly::{ArcKind, Choice, Cycle, Dispatch};
 use gridwitness_sim_core::diagnostic::counted;
 
 use super::Analysis;
-use crate::cli::study::columns;
+use crate::cli::columns::columns;
 
 impl Analysis<'_> {
     pub(super) fn text(&self) -> String {

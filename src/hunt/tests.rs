@@ -1,20 +1,19 @@
-//! Hunts through the library: what they find, how far they shrink it, and what they leave alone.
+//! What hunts find, how far they shrink it, and what they leave alone.
 
-use gridwitness::hunt::{self, Finding, Hunt, Needs, Size};
-use gridwitness::market_bid::Settings;
-use gridwitness::net_sim::FaultKind;
-use gridwitness::sim_core::Duration;
-use gridwitness::verifier::Verdict;
-use gridwitness::{MarketBid, study};
+use gridwitness_market_bid::Settings;
+use gridwitness_net_sim::FaultKind;
+use gridwitness_sim_core::Duration;
+use gridwitness_verifier::Verdict;
 
-use crate::{Summary, scenario, violations};
+use super::{Finding, Hunt, Needs, Size};
+use crate::study::tests::{scenario, study};
+use crate::{MarketSummary, Summary};
 
 const REBID: &str = "controller.on_timeout=rebid";
 const ONE: Size = Size { homes: 1, rounds: 1 };
 
 fn hunt(name: &str, overrides: &[&str]) -> Hunt {
-    hunt::hunt::<MarketBid>(&scenario(name, overrides), study::simulate::<MarketBid>(true), |_| {})
-        .unwrap_or_else(|error| panic!("{error}"))
+    study(2).hunt(&scenario(name, overrides)).unwrap_or_else(|error| panic!("{error}"))
 }
 
 #[track_caller]
@@ -25,12 +24,12 @@ fn only_finding(name: &str, overrides: &[&str]) -> Finding {
 }
 
 /// Runs the reproducer with every fault shorter by `less`.
-fn rerun(finding: &Finding, less: Duration) -> Summary {
+fn rerun(finding: &Finding, less: Duration) -> Summary<MarketSummary> {
     let mut loaded = finding.files.load::<Settings>().unwrap();
     for by in loaded.scenario.common.faults.values_mut().filter_map(|fault| fault.by.as_mut()) {
         *by = Duration::from_nanos(by.as_nanos() - less.as_nanos());
     }
-    study::simulate::<MarketBid>(true)(&loaded.scenario, None).unwrap()
+    study(1).run(&loaded.scenario, true, None).unwrap()
 }
 
 #[test]
@@ -43,7 +42,9 @@ fn the_papers_bug_is_found_unaided_and_shrunk() {
     // The reply leaves at 10 s, and is late after 30 s.
     assert_eq!(fault.by, Some(Duration::from_secs(20)));
     let again = rerun(&finding, Duration::ZERO);
-    assert_eq!(violations(&again), ["1 × send adjustThermostat ← send Bid"]);
+    let [group] = again.checks[0].violations.as_slice() else { panic!("{:?}", again.checks) };
+    assert_eq!((group.count, group.observed.as_deref()), (1, Some("send Bid")));
+    assert_eq!(group.expected, ["send adjustThermostat"]);
     assert_eq!(rerun(&finding, Duration::from_millis(100)).verdict, Verdict::Held);
 }
 
@@ -80,10 +81,8 @@ fn the_default_envelope_is_survived_whatever_else_takes_time() {
 #[test]
 fn findings_do_not_depend_on_the_threads() {
     let wide = ["duration=30min", "hunt.kinds=[delay,drop,outage]", "hunt.runs=21", REBID];
-    let [one, three] = [1, 3].map(|threads| {
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-        pool.install(|| hunt("market-bid", &wide))
-    });
+    let [one, three] =
+        [1, 3].map(|threads| study(threads).hunt(&scenario("market-bid", &wide)).unwrap());
     assert_eq!(one, three);
     assert_eq!(one.findings.len(), 3);
     for finding in &one.findings {
