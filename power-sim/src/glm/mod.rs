@@ -29,7 +29,7 @@ mod text;
 mod units;
 mod value;
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::HashMap;
 use std::ops::Range;
 use std::path::Path;
@@ -47,6 +47,7 @@ pub type Open = fn(&Path) -> Result<Source, Diagnostic>;
 type Read<T = ()> = Result<T, Diagnostic>;
 /// Bytes of the document's [`Text`].
 type Span = Range<usize>;
+type Positions = HashMap<String, Vec<usize>>;
 
 /// A model file with all that it includes.
 #[derive(Debug)]
@@ -71,6 +72,8 @@ struct Block {
     /// The object that this one is written inside, unless it is the value of a property.
     within: Option<usize>,
     properties: Vec<Property>,
+    /// The positions of the properties by their names in lower case, if they are many.
+    positions: OnceCell<Box<Positions>>,
     claim: Cell<Claim>,
 }
 

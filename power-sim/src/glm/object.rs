@@ -6,7 +6,10 @@ use std::path::Path;
 use gridwitness_sim_core::Diagnostic;
 use num_complex::Complex64;
 
-use super::{Block, Claim, Document, Effect, Kind, Read, Value, is_among};
+use super::{Block, Claim, Document, Effect, Kind, Positions, Read, Value, is_among};
+
+/// Among up to this many properties, a search is quicker than making an index.
+const FEW: usize = 64;
 
 /// An object of a [`Document`]; or its clock, its globals or one of its modules.
 ///
@@ -56,12 +59,16 @@ impl<'a> Object<'a> {
 
     /// A property, which now counts as used.
     pub fn get(self, name: &str) -> Option<Value<'a>> {
-        self.named(name).inspect(|value| value.property.used.set(true)).last()
+        let last = self.peek(name)?;
+        if !last.is_used() {
+            self.named(name).for_each(|value| value.property.used.set(true));
+        }
+        Some(last)
     }
 
     /// A property, which does not yet count as used.
     pub fn peek(self, name: &str) -> Option<Value<'a>> {
-        self.named(name).last()
+        self.named(name).next_back()
     }
 
     /// A property that the object cannot do without.
@@ -158,9 +165,26 @@ impl<'a> Object<'a> {
         self.document.remark(at, subject, name.or_else(|| self.numbered()), effect, why);
     }
 
-    fn named(self, name: &str) -> impl Iterator<Item = Value<'a>> {
-        self.properties().filter(move |value| {
+    fn named(self, name: &str) -> impl DoubleEndedIterator<Item = Value<'a>> {
+        let properties = &self.block().properties;
+        let (searched, indexed) = match properties.len() {
+            ..=FEW => (&properties[..], None),
+            _ => (&[][..], self.positions().get(&name.to_ascii_lowercase())),
+        };
+        let indexed = indexed.into_iter().flatten().map(|&at| &properties[at]);
+        let candidates = searched.iter().chain(indexed);
+        candidates.map(move |property| Value { object: self, property }).filter(move |value| {
             value.property.name.len() == name.len() && value.name().eq_ignore_ascii_case(name)
+        })
+    }
+
+    fn positions(self) -> &'a Positions {
+        self.block().positions.get_or_init(|| {
+            let mut positions = Positions::new();
+            for (at, value) in self.properties().enumerate() {
+                positions.entry(value.name().to_ascii_lowercase()).or_default().push(at);
+            }
+            Box::new(positions)
         })
     }
 }

@@ -1,6 +1,6 @@
 //! From text to blocks of properties.
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
@@ -28,6 +28,7 @@ pub(super) fn parse(Expanded { text, globals, skipped }: Expanded) -> Read<Docum
         at: 0,
         repeated: 0,
         blocks: vec![Block::new(Kind::Globals, 0..0), Block::new(Kind::Clock, 0..0)],
+        modules: HashMap::new(),
         schedules: HashMap::new(),
         skipped: Vec::new(),
     };
@@ -74,6 +75,8 @@ struct Parser<'a> {
     /// How many bytes have been read again for ranges of objects.
     repeated: usize,
     blocks: Vec<Block>,
+    /// The block of each module.
+    modules: HashMap<&'a str, usize>,
     schedules: HashMap<String, Schedule>,
     /// The first two words of each statement that is not read.
     skipped: Vec<(Span, Span, Effect, &'static str)>,
@@ -121,10 +124,7 @@ impl<'a> Parser<'a> {
 
     fn module(&mut self) -> Read {
         let name = self.word("the name of a module")?;
-        let same = |block: &Block| {
-            block.kind == Kind::Module && self.text[&block.head] == self.text[&name]
-        };
-        let index = self.blocks.iter().position(same).unwrap_or(self.blocks.len());
+        let index = *self.modules.entry(&self.text[&name]).or_insert(self.blocks.len());
         if index == self.blocks.len() {
             self.blocks.push(Block::new(Kind::Module, name));
         }
@@ -312,7 +312,8 @@ fn range(ids: &str) -> Option<(Option<u64>, u64)> {
 impl Block {
     fn new(kind: Kind, head: Span) -> Self {
         let claim = Cell::new(if kind == Kind::Object { Claim::Open } else { Claim::Taken });
-        Self { kind, head, id: None, within: None, properties: Vec::new(), claim }
+        let (properties, positions) = (Vec::new(), OnceCell::new());
+        Self { kind, head, id: None, within: None, properties, positions, claim }
     }
 }
 

@@ -1,6 +1,7 @@
 //! Input past a limit of `docs/limits.md` is refused quickly, and in little memory.
 
 mod expansion;
+mod glm;
 mod nesting;
 mod scenarios;
 mod sizes;
