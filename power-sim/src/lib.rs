@@ -56,4 +56,4 @@ pub use house::House;
 pub use hvac::{Hvac, Mode, Operation};
 pub use population::Population;
 pub use thermostat::Thermostat;
-pub use weather::{Outdoors, Weather, WeatherSettings};
+pub use weather::{Gauge, Outdoors, Weather, WeatherSettings};

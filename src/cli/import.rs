@@ -84,8 +84,12 @@ fn omissions(all: &[Omission], shown: usize) -> String {
 fn outcome(import: &Import, folder: &Path) -> String {
     let market = if import.market { "an auction" } else { "no market" };
     let feeder = if import.feeder { "a feeder" } else { "no feeder" };
+    let prices = match import.market {
+        true => "",
+        false => "Prices and bills in a run's files come from the default supply, not the model.\n",
+    };
     format!(
-        "Wrote {} with {market} and {feeder} to {}.\nNext: gridwitness run {}\n",
+        "Wrote {} with {market} and {feeder} to {}.\n{prices}Next: gridwitness run {}\n",
         counted(import.homes, "home"),
         folder.display(),
         folder.join(Import::SCENARIO).display(),

@@ -2,15 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use gridwitness_power_sim::Weather;
 use gridwitness_power_sim::glm::{Object, Value};
+use gridwitness_power_sim::{Gauge, Weather};
 
 use super::draft::{Draft, csv, rounded};
+use super::measure::{Measure, SQUARE_FEET_IN_A_METRE};
 use super::model::{Model, expect, open};
 use super::signal::Steps;
-use super::{Read, weather_file};
+use super::{Read, player, weather_file};
 
-const SQUARE_FEET_IN_A_METRE: f64 = 1.0 / (0.3048 * 0.3048);
 /// GridLAB-D moves the sun at every stop of its clock, and a table places it once in each row.
 const SUN_STEP: usize = 900;
 
@@ -50,11 +50,10 @@ pub(super) fn read<'a>(model: &mut Model<'a>, draft: &mut Draft) -> Read<bool> {
 
 fn copy_year(file: Value, draft: &mut Draft) -> Read {
     let source = open(file)?;
-    Weather::parse(&source).map_err(|error| match error.place() {
-        Some((_, 1)) => file
-            .error(format!("`{}` is not a TMY3 file: {}", file.text(), error.message()))
-            .help("replace a TMY2 file with the site's TMY3; a CSV file needs a `reader`"),
-        _ => error,
+    Weather::parse_if_year(&source)?.ok_or_else(|| {
+        source
+            .error(0..0, "this is not a TMY3 file")
+            .help("replace a TMY2 file with the site's TMY3; a CSV file needs a `reader`")
     })?;
     draft.attach("weather.file", "weather.tmy3", source.text().to_owned());
     // GridLAB-D applies a row from its stamp on, though it describes the hour before.
@@ -64,16 +63,26 @@ fn copy_year(file: Value, draft: &mut Draft) -> Read {
 
 /// The weather that a climate's own properties give.
 fn given<'a>(model: &mut Model<'a>, climate: Object<'a>) -> Read<Conditions> {
-    let mut steps = |property, unit, default| -> Read<Steps> {
-        let signal = model.signal(climate, property, unit, default)?;
-        Ok(model.steps(&signal))
+    let mut steps = |measure: Measure, usual| -> Read<Steps> {
+        let signal = model.signal(climate, measure.name(), measure.unit, usual)?;
+        let (steps, player) = (model.steps(&signal), model.player(climate, measure.name()));
+        measure.check(&steps, model.clock.seconds, player.is_some(), |at, problem| {
+            if let Some(player) = player {
+                let source = open(player.require("file")?)?;
+                if let Some(span) = player::span_at(&source, &model.clock, player, at)? {
+                    return Ok(source.error(span, problem));
+                }
+            }
+            Ok(climate.require(measure.name())?.error(problem))
+        })?;
+        Ok(steps)
     };
     expect(climate, "solar_direct", "0", "a direct sun needs a weather file");
     Ok(Conditions {
-        temperature: steps("temperature", "degF", 59.0)?,
-        humidity: steps("humidity", "pu", 0.75)?,
+        temperature: steps(Measure::TEMPERATURE, 59.0)?,
+        humidity: steps(Measure::HUMIDITY, 0.75)?,
         direct: Steps::starting(0, 0.0),
-        diffuse: steps("solar_diffuse", "W/sf", 0.0)?,
+        diffuse: steps(Measure::DIFFUSE, 0.0)?,
         site: None,
     })
 }
@@ -96,8 +105,7 @@ fn write(conditions: &Conditions, model: &Model, draft: &mut Draft) {
         None => headings.push("wall_irradiance (W/m2)"),
     }
     let rows = BTreeSet::from_iter(times.chain([0, end])).into_iter().map(|at| {
-        let cells =
-            columns.iter().map(move |(steps, unit)| rounded(steps.at(at) * unit).to_string());
+        let cells = columns.iter().map(move |(steps, unit)| cell(steps.at(at) * unit));
         [model.clock.stamp(at)].into_iter().chain(cells)
     });
     draft.attach("weather.file", "weather.csv", csv(headings, rows));
@@ -106,4 +114,10 @@ fn write(conditions: &Conditions, model: &Model, draft: &mut Draft) {
         draft.set("weather.longitude", rounded(longitude));
         draft.set("weather.utc_offset", model.clock.utc_offset());
     }
+}
+
+/// A value that has been checked, and that the scenario's reader must not take for a missing one.
+fn cell(value: f64) -> String {
+    let value = rounded(value);
+    if Gauge::is_nines(value) { rounded(value + 1e-9) } else { value }.to_string()
 }

@@ -29,6 +29,7 @@ mod groups;
 mod house;
 mod loads;
 mod market;
+mod measure;
 mod model;
 mod player;
 mod signal;

@@ -65,15 +65,19 @@ impl<'a> Model<'a> {
             Some(value) => self.written(object, value, unit)?,
             None => Signal::constant(usual),
         };
-        let plays = |player: &Object| {
-            player.peek("property").is_some_and(|it| it.text().eq_ignore_ascii_case(property))
-        };
-        let Some(player) = self.children(object, "player").into_iter().rfind(plays) else {
+        let Some(player) = self.player(object, property) else {
             return Ok(written);
         };
         player.get("property");
         let index = self.play(player, self.steps(&written).at(0))?;
         Ok(Signal { constant: 0.0, terms: vec![(Track { index, delay: 0 }, 1.0)] })
+    }
+
+    /// The player under `object` that drives its `property`.
+    pub(super) fn player(&self, object: Object<'a>, property: &str) -> Option<Object<'a>> {
+        self.children(object, "player").into_iter().rfind(|player| {
+            player.peek("property").is_some_and(|it| it.text().eq_ignore_ascii_case(property))
+        })
     }
 
     /// Of a property that is given twice the last counts, but a schedule outlasts any number.
@@ -125,7 +129,7 @@ impl<'a> Model<'a> {
     fn play(&mut self, player: Object<'a>, initial: f64) -> Read<usize> {
         player.take();
         let file = player.require("file")?;
-        let loops = player.number("loop", "")?.unwrap_or(0.0) as u32;
+        let loops = player::loops(player)?;
         self.track(Origin::Player(file.path(), loops, initial.to_bits()), |clock| {
             player::read(&open(file)?, clock, loops, initial)
         })

@@ -1,5 +1,8 @@
 //! Player files: a time and a value to a line.
 
+use std::ops::Range;
+
+use gridwitness_power_sim::glm::Object;
 use gridwitness_sim_core::Source;
 
 use super::Read;
@@ -15,8 +18,35 @@ enum When {
     After(i64),
 }
 
+/// How often a player repeats its file.
+pub(super) fn loops(player: Object) -> Read<u32> {
+    Ok(player.number("loop", "")?.unwrap_or(0.0) as u32)
+}
+
 /// The values that a file plays over `initial`. In its `loops` repeats, only relative times count.
 pub(super) fn read(source: &Source, clock: &Clock, loops: u32, initial: f64) -> Read<Steps> {
+    play(source, clock, loops, initial, |_, value| value)
+}
+
+/// The line of a player's file that holds at a time, unless that is before the first.
+pub(super) fn span_at(
+    source: &Source,
+    clock: &Clock,
+    player: Object,
+    at: i64,
+) -> Read<Option<Range<usize>>> {
+    let index = play(source, clock, loops(player)?, -1.0, |index, _| index as f64)?.at(at);
+    Ok(data_lines(source).nth(index as usize).filter(|_| index >= 0.0).map(|(span, _)| span))
+}
+
+/// Plays what is `heard` of each line, given its position and its value.
+fn play(
+    source: &Source,
+    clock: &Clock,
+    loops: u32,
+    initial: f64,
+    heard: impl Fn(usize, f64) -> f64,
+) -> Read<Steps> {
     let lines = lines(source, clock)?;
     if lines.is_empty() {
         return Err(source.error(0..0, "this player's file has no values"));
@@ -24,7 +54,7 @@ pub(super) fn read(source: &Source, clock: &Clock, loops: u32, initial: f64) -> 
     let (mut steps, mut now, mut played) = (Steps::starting(i64::MIN, initial), 0, 0);
     for pass in 0..=loops {
         let began = now;
-        for &(ref when, value) in &lines {
+        for (index, &(ref when, value)) in lines.iter().enumerate() {
             now = match *when {
                 When::At(_) if pass > 0 => continue,
                 When::At(at) => at,
@@ -34,7 +64,7 @@ pub(super) fn read(source: &Source, clock: &Clock, loops: u32, initial: f64) -> 
                 return Ok(steps);
             }
             // Of all that comes before the start, only the last value matters.
-            steps.push(now.max(0), value);
+            steps.push(now.max(0), heard(index, value));
         }
         if pass > 0 && now == began {
             break;
@@ -67,7 +97,7 @@ fn lines(source: &Source, clock: &Clock) -> Read<Vec<(When, f64)>> {
 }
 
 /// The lines that are neither blank nor comments, each with its place.
-pub(super) fn data_lines(source: &Source) -> impl Iterator<Item = (std::ops::Range<usize>, &str)> {
+pub(super) fn data_lines(source: &Source) -> impl Iterator<Item = (Range<usize>, &str)> {
     let lines = source.text().split_inclusive(['\n', '\r']).scan(0, |end, line| {
         let start = std::mem::replace(end, *end + line.len());
         Some((

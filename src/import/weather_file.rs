@@ -1,6 +1,7 @@
 //! The files of GridLAB-D's `csv_reader`: `$name=value` lines, a header, and stamped rows.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
 use gridwitness_power_sim::glm::{Object, Value, is_among};
 use gridwitness_sim_core::Source;
@@ -10,18 +11,26 @@ use jiff::civil::DateTime;
 use super::Read;
 use super::climate::Conditions;
 use super::clock::{Clock, civil};
+use super::measure::Measure;
 use super::model::open;
 use super::player::{cells, data_lines};
 use super::signal::Steps;
 
-/// The names of the columns that houses feel.
-const COLUMNS: [&str; 4] =
-    ["temperature", "humidity", "solar_dir solar_direct", "solar_diff solar_diffuse"];
+const COLUMNS: [Measure; 4] =
+    [Measure::TEMPERATURE, Measure::HUMIDITY, Measure::DIRECT, Measure::DIFFUSE];
 /// A leap year, which has a place for every stamp.
 const ANY_YEAR: i16 = 2000;
 
-/// A stamp, whose year does not count, and a value for each of [`COLUMNS`].
-type Row = (DateTime, [f64; 4]);
+/// The value and the line of each `$name`.
+type Settings<'a> = HashMap<&'a str, (&'a str, Range<usize>)>;
+
+struct Row {
+    /// Its year does not count.
+    stamp: DateTime,
+    /// One for each of [`COLUMNS`].
+    values: [f64; 4],
+    span: Range<usize>,
+}
 
 pub(super) fn read(file: Value, reader: Object, clock: &Clock) -> Read<Conditions> {
     reader.take();
@@ -33,46 +42,56 @@ pub(super) fn read(file: Value, reader: Object, clock: &Clock) -> Read<Condition
     let mut samples = Vec::new();
     for year in clock.local(0).year() - 1..=clock.local(clock.seconds).year() {
         let time = |stamp: &DateTime| clock.time_of_local(stamp.with().year(year).build().ok()?);
-        samples.extend(rows.iter().filter_map(|(stamp, values)| Some((time(stamp)?, values))));
+        samples.extend(rows.iter().filter_map(|row| Some((time(&row.stamp)?, row))));
     }
     samples.sort_by_key(|&(at, _)| at);
     let Some(&(_, first)) = samples.first() else {
-        return Err(file.error("this file has no rows of weather"));
+        return Err(source.error(0..0, "this file has no rows of weather"));
     };
-    let [temperature, humidity, direct, diffuse] = std::array::from_fn(|column| {
-        let mut steps = Steps::starting(i64::MIN, first[column]);
-        samples.iter().for_each(|&(at, values)| steps.push(at, values[column]));
+    let columns = std::array::from_fn(|column| {
+        let mut steps = Steps::starting(i64::MIN, first.values[column]);
+        samples.iter().for_each(|&(at, row)| steps.push(at, row.values[column]));
         steps
     });
+    for (measure, steps) in COLUMNS.iter().zip(&columns) {
+        measure.check(steps, clock.seconds, true, |at, problem| {
+            let row = samples.iter().rfind(|sample| sample.0 <= at).map_or(first, |it| it.1);
+            Ok(source.error(row.span.clone(), problem))
+        })?;
+    }
+    let [temperature, humidity, direct, diffuse] = columns;
 
-    let angle = |degrees, minutes| -> Read<f64> {
-        let setting = |name| Ok(settings.get(name).copied().or(reader.number(name, "")?));
-        let minutes = setting(minutes)?.unwrap_or(0.0);
-        let missing = || file.error(format!("this file has a direct sun but no `${degrees}`"));
-        setting(degrees)?.map(|angle| angle + (minutes / 60.0).copysign(angle)).ok_or_else(missing)
+    let setting = |name, most: f64| {
+        let Some((text, span)) = settings.get(name) else { return reader.number(name, "") };
+        let number = text.parse().ok().filter(|number: &f64| number.abs() <= most);
+        let problem = format!("`${name}` must be a number from -{most} to {most}");
+        number.map(Some).ok_or_else(|| source.error(span.clone(), problem))
+    };
+    let angle = |degrees, most, minutes| -> Read<f64> {
+        let angle = setting(degrees, most)?.ok_or_else(|| {
+            source.error(0..0, format!("this file has a direct sun but no `${degrees}`"))
+        })?;
+        Ok(angle + (setting(minutes, 60.0)?.unwrap_or(0.0) / 60.0).copysign(angle))
     };
     let site = match direct.iter().any(|(_, sun)| sun > 0.0) {
-        true => Some([angle("lat_deg", "lat_min")?, angle("long_deg", "long_min")?]),
+        true => Some([angle("lat_deg", 90.0, "lat_min")?, angle("long_deg", 180.0, "long_min")?]),
         false => None,
     };
     Ok(Conditions { temperature, humidity, direct, diffuse, site })
 }
 
-fn parse<'a>(
-    source: &'a Source,
-    columns: Option<&'a str>,
-) -> Read<(HashMap<&'a str, f64>, Vec<Row>)> {
+fn parse<'a>(source: &'a Source, columns: Option<&'a str>) -> Read<(Settings<'a>, Vec<Row>)> {
     let (mut settings, mut rows) = (HashMap::new(), Vec::new());
     let mut header = columns.map(cells);
     for (span, line) in data_lines(source) {
         let error = |problem: String| source.error(span.clone(), problem);
         if let Some((name, value)) = line.strip_prefix('$').and_then(|line| line.split_once('=')) {
-            settings.extend(value.trim().parse().ok().map(|number: f64| (name.trim(), number)));
+            settings.insert(name.trim(), (value.trim(), span));
             continue;
         }
         let cells = cells(line);
         let Some(header) = &header else {
-            if !cells.iter().any(|name| is_among(name, COLUMNS[0])) {
+            if !cells.iter().any(|name| is_among(name, COLUMNS[0].names)) {
                 return Err(error("expected a header with `temperature` in it".to_owned()));
             }
             header = Some(cells);
@@ -87,13 +106,13 @@ fn parse<'a>(
         })?;
         let mut values = [0.0; 4];
         for (name, cell) in header.iter().zip(&cells[1..]) {
-            if let Some(column) = COLUMNS.iter().position(|names| is_among(name, names)) {
+            if let Some(column) = COLUMNS.iter().position(|column| is_among(name, column.names)) {
                 let number = cell.parse().ok().filter(|number: &f64| number.is_finite());
                 values[column] =
                     number.ok_or_else(|| error(format!("`{name}` is not a number")))?;
             }
         }
-        rows.push((stamp, values));
+        rows.push(Row { stamp, values, span });
     }
     Ok((settings, rows))
 }

@@ -9,7 +9,55 @@ use std::ops::RangeInclusive;
 use gridwitness_sim_core::Diagnostic;
 use gridwitness_sim_core::quantity::Quantity;
 use gridwitness_sim_core::series::Step;
-use gridwitness_sim_core::table::{Column, Row, Table};
+use gridwitness_sim_core::table::{Column, Table};
+
+/// What the readings of one quantity are like, in its SI unit.
+#[derive(Clone, Debug)]
+#[doc(hidden)]
+pub struct Gauge {
+    /// All that can be read.
+    pub possible: RangeInclusive<f64>,
+    /// How far a reading that looks like a code may be from the one next to it.
+    leap: f64,
+}
+
+impl Gauge {
+    /// Of the air.
+    pub const TEMPERATURE: Self = Self { possible: -90.0..=70.0, leap: 8.0 };
+    /// Relative, as a share of 1.
+    pub const HUMIDITY: Self = Self { possible: 0.0..=1.1, leap: 0.3 };
+    /// Sensors read a little below zero at night.
+    pub const IRRADIANCE: Self = Self { possible: -20.0..=2000.0, leap: 400.0 };
+    /// What to do about one of the [codes](Self::codes).
+    pub const REMEDY: &str = "no row next to it comes near: put a reading there or remove the \
+                              row; if it is a reading, change its last digit";
+
+    /// The positions of the runs of nines that no reading next to them comes near. Each row that
+    /// is possible gives its number as it is written, and in the SI unit.
+    pub fn codes(&self, rows: impl Iterator<Item = Option<(f64, f64)>>) -> BTreeSet<usize> {
+        let (mut codes, mut nines, mut before) = (BTreeSet::new(), Vec::new(), None);
+        let mut settle = |nines: &mut Vec<(usize, f64)>, around: [Option<f64>; 2]| {
+            let is_near = |si: f64| around.iter().flatten().any(|it| (it - si).abs() <= self.leap);
+            codes.extend(nines.drain(..).filter(|&(_, si)| !is_near(si)).map(|(index, _)| index));
+        };
+        for (index, row) in rows.enumerate() {
+            match row {
+                Some((written, si)) if Self::is_nines(written) => nines.push((index, si)),
+                Some((_, si)) => settle(&mut nines, [before.replace(si), Some(si)]),
+                None => {}
+            }
+        }
+        settle(&mut nines, [before, None]);
+        codes
+    }
+
+    /// Whether it is a number such as 99.9, 9999, -99 or -9900. A mere 99 or 990 is not.
+    pub fn is_nines(number: f64) -> bool {
+        let digits = number.abs().to_string().replace('.', "");
+        let nines = if number < 0.0 { digits.trim_end_matches('0') } else { &digits };
+        nines.len() >= 3 - usize::from(number < 0.0) && nines.bytes().all(|digit| digit == b'9')
+    }
+}
 
 /// A column of measurements, which knows the rows that only seem to have one.
 pub(super) struct Readings<Q> {
@@ -19,27 +67,12 @@ pub(super) struct Readings<Q> {
 }
 
 impl<Q: Quantity> Readings<Q> {
-    /// A run of nines is a code unless a reading next to it is within `leap`, in the SI unit.
-    pub(super) fn new(
-        table: &Table,
-        column: Column,
-        possible: RangeInclusive<Q>,
-        leap: f64,
-    ) -> Self {
-        let (mut coded, mut nines, mut before) = (BTreeSet::new(), Vec::new(), None);
-        let mut settle = |nines: &mut Vec<(usize, f64)>, around: [Option<f64>; 2]| {
-            let is_near = |value: f64| around.iter().flatten().any(|it| (it - value).abs() <= leap);
-            let far = nines.drain(..).filter(|&(_, value)| !is_near(value));
-            coded.extend(far.map(|(index, _)| index));
-        };
-        for (index, row) in table.rows().enumerate() {
-            match column.quantity(row).ok().filter(|value| possible.contains(value)) {
-                Some(value) if is_nines(&column, row) => nines.push((index, value.si())),
-                Some(value) => settle(&mut nines, [before.replace(value.si()), Some(value.si())]),
-                None => {}
-            }
-        }
-        settle(&mut nines, [before, None]);
+    pub(super) fn new(table: &Table, column: Column, gauge: &Gauge) -> Self {
+        let possible = Q::from_si(*gauge.possible.start())..=Q::from_si(*gauge.possible.end());
+        let coded = gauge.codes(table.rows().map(|row| {
+            let value = column.quantity(row).ok().filter(|value| possible.contains(value))?;
+            Some((row.cell(column.index).number().ok()?.0, value.si()))
+        }));
         Self { column, possible, coded }
     }
 
@@ -47,23 +80,13 @@ impl<Q: Quantity> Readings<Q> {
         let (column, cell) = (&self.column, step.row.cell(self.column.index));
         let value = column.quantity(step.row)?;
         let help = match self.possible.contains(&value) {
-            true if self.coded.contains(&step.index) => {
-                "no row next to it comes near: put a reading there or remove the row; \
-                 if it is a reading, change its last digit"
+            true if self.coded.contains(&step.index) => Gauge::REMEDY,
+            false if cell.number().is_ok_and(|(number, _)| Gauge::is_nines(number)) => {
+                "put a reading there, or remove the row"
             }
-            false if is_nines(column, step.row) => "put a reading there, or remove the row",
             _ => return column.within(step.row, &self.possible),
         };
         let problem = format!("`{}` in `{}` marks a missing value", cell.text(), column.name);
         Err(cell.error(problem).help(help))
     }
-}
-
-/// Whether the cell is a number such as 99.9, 9999, -99 or -9900. A mere 99 or 990 is not.
-fn is_nines(column: &Column, row: Row<'_>) -> bool {
-    row.cell(column.index).number().is_ok_and(|(number, _)| {
-        let digits = number.abs().to_string().replace('.', "");
-        let nines = if number < 0.0 { digits.trim_end_matches('0') } else { &digits };
-        nines.len() >= 3 - usize::from(number < 0.0) && nines.bytes().all(|digit| digit == b'9')
-    })
 }

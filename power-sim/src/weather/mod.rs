@@ -17,6 +17,7 @@ use gridwitness_sim_core::{Diagnostic, Duration, SimTime, Source};
 use jiff::civil::{Date, DateTime, date};
 use jiff::tz::Offset;
 
+pub use missing::Gauge;
 pub use settings::WeatherSettings;
 use sun::Site;
 
@@ -60,11 +61,17 @@ impl Weather {
     /// A row covers the hour that ends at its stamp. The year repeats, and if it has no
     /// 29 February, the 28th stands in. A missing value in a column that is used is an error.
     pub fn parse(source: &Source) -> Result<Self, Diagnostic> {
-        file::read(source)?.map(Self::of_year).ok_or_else(|| {
+        Self::parse_if_year(source)?.ok_or_else(|| {
             let help =
                 "EPW starts with `LOCATION`, and TMY3's second line with `Date (MM/DD/YYYY)`";
             source.error(0..0, "this is neither a TMY3 nor an EPW weather file").help(help)
         })
+    }
+
+    /// As [`Self::parse`], but a text in neither format is no error.
+    #[doc(hidden)]
+    pub fn parse_if_year(source: &Source) -> Result<Option<Self>, Diagnostic> {
+        Ok(file::read(source)?.map(Self::of_year))
     }
 
     fn of_year(year: file::Year) -> Self {

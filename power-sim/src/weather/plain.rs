@@ -8,7 +8,7 @@ use gridwitness_sim_core::series::{Series, Step, TIME_COLUMNS};
 use gridwitness_sim_core::table::{Column, Table};
 use gridwitness_sim_core::{Diagnostic, Inputs, Invalid, Source};
 
-use super::missing::Readings;
+use super::missing::{Gauge, Readings};
 use super::sun::Site;
 use super::{Outdoors, WeatherSettings};
 
@@ -23,11 +23,6 @@ const GLOBAL: &[&str] = &["ghi", "global horizontal", "solar global"];
 /// The relative humidity of a table that gives none.
 const USUAL_HUMIDITY: f64 = 0.5;
 
-// How far a reading that looks like a missing-value code may be from the one next to it.
-const LEAP_KELVIN: f64 = 8.0;
-const LEAP_HUMIDITY: f64 = 0.3;
-const LEAP_IRRADIANCE: f64 = 400.0;
-
 pub(super) fn read(
     source: &Source,
     settings: &WeatherSettings,
@@ -38,8 +33,7 @@ pub(super) fn read(
         let problem = "this is not TMY3, EPW or a table with a column `temperature`";
         table.header().cell(0).error(problem).help("head a table like `time,temperature (degC)`")
     })?;
-    let possible = Temperature(-90.0)..=Temperature(70.0);
-    let temperature = Readings::new(&table, temperature, possible, LEAP_KELVIN);
+    let temperature = Readings::new(&table, temperature, &Gauge::TEMPERATURE);
     let (humidity, sun) = (humidity(&table)?, Sun::find(&table, settings)?);
     let series = Series::read(&table, inputs, settings.after_end, |step| {
         let humidity = humidity.as_ref().map(|humidity| humidity.at(step));
@@ -90,7 +84,7 @@ fn humidity(table: &Table) -> Result<Option<Readings<f64>>, Diagnostic> {
     if column.unit.is_empty() && count(1.1..110.0) > count(0.0..1.1) {
         column.unit = "%".to_owned();
     }
-    Ok(Some(Readings::new(table, column, 0.0..=1.1, LEAP_HUMIDITY)))
+    Ok(Some(Readings::new(table, column, &Gauge::HUMIDITY)))
 }
 
 /// What a table says of the sun.
@@ -109,9 +103,7 @@ impl Sun {
                 if column.unit.is_empty() {
                     column.unit = "W/m2".to_owned();
                 }
-                // Sensors read a little below zero at night.
-                let possible = Irradiance(-20.0)..=Irradiance(2000.0);
-                Readings::new(table, column, possible, LEAP_IRRADIANCE)
+                Readings::new(table, column, &Gauge::IRRADIANCE)
             }))
         };
         Ok(match (column(WALL)?, column(DIRECT)?, column(DIFFUSE)?, column(GLOBAL)?) {

@@ -1,5 +1,7 @@
 //! `gridwitness import`
 
+mod weather;
+
 use serde_json::Value;
 
 use crate::{Desk, assert_has};
@@ -61,6 +63,16 @@ fn houses_with_no_market_run_under_their_own_names_in_standard_time() {
     let summary = run(&desk);
     assert!(energy(&summary, "hvac_kwh") > 1.0);
     assert!((energy(&summary, "total_kwh") - energy(&summary, "hvac_kwh") - 3.0).abs() < 1e-9);
+}
+
+#[test]
+fn prices_that_the_model_never_gave_are_owned_up_to() {
+    let plain = desk("object house {}");
+    assert_has(&plain.expect(0, IMPORT).stdout, &["no market", "default supply"]);
+    assert_has(&plain.read("study/scenario.toml"), &["no market", "default supply"]);
+    let printed = plain.expect(0, "run study/scenario.toml").stdout;
+    assert!(!printed.contains("price") && !printed.contains("mean bill"), "{printed}");
+    assert!(!desk(MARKET).expect(0, IMPORT).stdout.contains("default supply"));
 }
 
 #[test]
@@ -147,19 +159,6 @@ fn a_player_loops_over_its_relative_times() {
 
     desk.write("data/load.player", "+1h,1\nnoon,2\n");
     assert_has(&desk.expect(2, IMPORT).stderr, &["load.player:2", "time"]);
-}
-
-#[test]
-fn a_readers_weather_is_on_the_models_clock_in_any_year() {
-    let desk = Desk::empty();
-    let climate = "reader object csv_reader { filename w.csv; }; tmyfile w.csv;";
-    let model = PREAMBLE.replace("temperature 95; humidity 0.4;", climate) + "object house {}";
-    desk.write("model.glm", model);
-    let rows =
-        "temperature,wind_speed,humidity\n7:20:09:00:00,80,3,0.5\n1999-07-20 13:00:00,90,3,0.25";
-    desk.write("w.csv", format!("$city_name=Yakima\n{rows}"));
-    run(&desk);
-    assert_has(&desk.read("study/weather.csv"), &["11:00:00,80,50,0", "12:00:00,90,25,0"]);
 }
 
 #[test]

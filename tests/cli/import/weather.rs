@@ -1,0 +1,86 @@
+//! A model's weather, from each kind of file that can give it.
+
+use super::{IMPORT, PREAMBLE, column, run};
+use crate::{Desk, assert_has};
+
+const READER: &str = "reader object csv_reader { filename w.csv; }; tmyfile w.csv;";
+const PLAYER: &str = "object player { property temperature; file w.csv; };";
+
+/// One house in this `climate`, beside a file `w.csv`.
+fn desk(climate: &str, file: &str) -> Desk {
+    let desk = Desk::empty();
+    let model = PREAMBLE.replace("temperature 95; humidity 0.4;", climate) + "object house {}";
+    desk.write("model.glm", model);
+    desk.write("w.csv", file);
+    desk
+}
+
+/// A reader's file whose fifth line has these `cells`, from `hour` until half past.
+fn with_row(hour: u8, cells: &str) -> String {
+    format!(
+        "$lat_deg=46\n$long_deg=-120\ntemperature,humidity,solar_dir,solar_diff\n\
+         7:20:09:00:00,70,0.5,20,5\n7:20:{hour}:00:00,{cells}\n7:20:{hour}:30:00,71,0.5,20,5\n"
+    )
+}
+
+#[test]
+fn a_readers_weather_is_on_the_models_clock_in_any_year() {
+    let rows =
+        "temperature,wind_speed,humidity\n7:20:09:00:00,80,3,0.5\n1999-07-20 13:00:00,90,3,0.25";
+    let desk = desk(READER, &format!("$city_name=Yakima\n{rows}"));
+    run(&desk);
+    assert_has(&desk.read("study/weather.csv"), &["11:00:00,80,50,0", "12:00:00,90,25,0"]);
+}
+
+#[test]
+fn a_missing_value_is_refused_at_its_line_if_the_run_reaches_it() {
+    for cells in [
+        "-9999,0.5,20,5",
+        "99.9,0.5,20,5",
+        "-99,0.5,20,5",
+        "70,999,20,5",
+        "70,0.5,-9900,5",
+        "70,0.5,99.9,5",
+        "70,0.5,20,99.9",
+    ] {
+        let refusal = desk(READER, &with_row(13, cells)).expect(2, IMPORT).stderr;
+        assert_has(&refusal, &["w.csv:5", "marks a missing value"]);
+        run(&desk(READER, &with_row(11, cells)));
+        run(&desk(READER, &with_row(14, cells)));
+    }
+    for code in ["99.9", "-9999"] {
+        let file = format!("# degF\n2021-07-20 11:00:00,70\n+30m,71\n+1h,{code}\n+1h,72\n");
+        let refusal = desk(PLAYER, &file).expect(2, IMPORT).stderr;
+        assert_has(&refusal, &["w.csv:4", "marks a missing value"]);
+    }
+}
+
+#[test]
+fn nines_that_are_meant_are_kept() {
+    let rows = "temperature\n7:20:09:00:00,98\n7:20:10:00:00,99.9\n7:20:16:00:00,97";
+    for desk in [desk("temperature 99.9;", ""), desk(READER, rows)] {
+        run(&desk);
+        let first: f64 = column(&desk, "weather.csv", "temperature (degF)")[0].parse().unwrap();
+        assert!((first - 99.9).abs() < 1e-8);
+    }
+}
+
+#[test]
+fn other_faults_are_reported_where_they_are_written() {
+    let sound = with_row(13, "70,0.5,20,5");
+    let tmy3 = "1,FIELD,XX,-8.0,46.5,-120.5,324\n\
+        Date (MM/DD/YYYY),Time (HH:MM),DNI (W/m^2),DHI (W/m^2),Dry-bulb (C),RHum (%)\n\
+        01/01/2001,01:00,0,0,-9900,50";
+    for (climate, file, parts) in [
+        (READER, &*with_row(13, "70,50,20,5"), ["w.csv:5", "0.0 to 1.1"]),
+        (READER, &sound.replace("=-120", "=west"), ["w.csv:2", "`$long_deg`"]),
+        (READER, &format!("{sound}$lat_min=3O"), ["w.csv:7", "`$lat_min`"]),
+        (READER, "temperature", ["w.csv:1", "no rows"]),
+        ("tmyfile w.csv;", tmy3, ["w.csv:3", "missing value"]),
+        ("tmyfile w.csv;", &tmy3.replace("46.5", "north"), ["w.csv:1", "latitude"]),
+        ("tmyfile w.csv;", " 24243 YAKIMA WA -8 N 46 34 W 120 32 325", ["w.csv:1", "TMY2"]),
+        ("humidity 40;", "", ["model.glm:3", "`humidity`"]),
+    ] {
+        assert_has(&desk(climate, file).expect(2, IMPORT).stderr, &parts);
+    }
+}
