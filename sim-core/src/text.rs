@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 use crate::{Diagnostic, Source};
 
@@ -17,7 +17,7 @@ use crate::{Diagnostic, Source};
 #[doc(hidden)]
 pub fn composed<'a>(name: impl Into<Cow<'a, str>>) -> Cow<'a, str> {
     let name = name.into();
-    if name.is_ascii() { name } else { name.nfc().collect::<String>().into() }
+    if name.is_ascii() || is_nfc(&name) { name } else { name.nfc().collect::<String>().into() }
 }
 
 impl Source {

@@ -113,6 +113,17 @@ fn a_series_that_does_not_fit_the_run_gets_the_remedy_that_does() {
 }
 
 #[test]
+fn a_header_that_is_too_far_down_is_named_as_the_cause() {
+    for table in ["time_s,v\n0,1\n3600,2", "time_h,v\n0,1\n1,2"] {
+        let titled = |count| file(&("A remark\n\n".repeat(count) + table));
+        assert_eq!(first_hours(&titled(49), START), [1.0, 2.0]);
+        let error = load(&titled(50), &inputs(START)).unwrap_err().in_file.unwrap();
+        assert!(error.message().contains("50 rows above this header"), "{error}");
+        assert_eq!(error.place(), Some(("file.csv", 101)));
+    }
+}
+
+#[test]
 fn faults_are_reported_at_their_line() {
     for (table, line, why) in [
         ("", 1, "empty"),

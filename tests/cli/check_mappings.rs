@@ -89,3 +89,74 @@ fn a_linked_receive_waits_for_the_send_of_its_instant() {
     desk.write("t.csv", "time_s,what,home,uid\n1,sent,a,7\n");
     desk.expect(0, &format!("{CHECK} a.csv"));
 }
+
+#[test]
+fn a_log_s_headings_are_read_as_a_table_s_are() {
+    let desk = desk("when = 'power_kw > 0 and größe == rated_size'", "match = { what = 'got' }");
+    for header in [
+        "time_s,what,home,power_kw,größe,rated_size",
+        "Time (s),What,HOME,Power (kW),GRÖßE,Rated size",
+        "TIME [S],what,_home,power-kw,Gro\u{308}ße (m),rated_size",
+    ] {
+        desk.write("t.csv", format!("{header}\n1,sent,a,2,3,3\n2,got,a,0,3,3\n"));
+        assert_eq!(desk.json(0, CHECK)["checks"][0]["held"], 1, "{header}");
+    }
+    desk.write("t.csv", "Time (s),Event,Component,Interaction\n1,send,A,M\n2,receive,B,M\n");
+    desk.expect(0, "check t.csv --diagram d.puml");
+}
+
+#[test]
+fn the_heading_that_is_spelt_like_a_field_wins_and_two_others_are_refused() {
+    let desk = desk(SENT, GOT);
+    let log = |header| format!("time_s,what,{header}\n1,sent,x,a\n2,got,y,a\n");
+    desk.write("t.csv", log("_home,home"));
+    desk.expect(0, CHECK);
+    for header in ["Home,home", "Home (old),Home (new)"] {
+        desk.write("t.csv", log(header));
+        assert_has(&desk.expect(2, CHECK).stderr, &["t.csv:1", "two columns for `home`"]);
+    }
+}
+
+#[test]
+fn a_time_is_not_read_against_its_heading() {
+    let desk = desk(SENT, GOT);
+    let entries = desk.read("m.toml");
+    for (time, heading, value, status) in [
+        ("field = 't', unit = 'ms'", "T (ms)", "1", 0),
+        ("field = 't', unit = 's'", "T (ms)", "1", 2),
+        ("field = 't', format = 'unix'", "T (ms)", "1", 2),
+        ("field = 't', format = '%T'", "T (UTC)", "10:00:00", 0),
+        ("field = 't', format = '%T', offset = '+01:00'", "T (UTC)", "10:00:00", 2),
+        ("field = 't', format = '%T'", "T (CET)", "10:00:00", 2),
+        ("field = 't', format = '%T', offset = '+01:00'", "T (CET)", "10:00:00", 0),
+        ("field = 'T (CET)', format = '%T'", "T (CET)", "10:00:00", 0),
+    ] {
+        desk.write("m.toml", format!("log.time = {{ {time} }}\n{entries}"));
+        desk.write("t.csv", format!("{heading},what,home\n{value},sent,a\n{value},got,a\n"));
+        let stderr = desk.expect(status, CHECK).stderr;
+        assert_eq!(stderr.contains(&format!("as `{heading}` says")), status == 2, "{stderr}");
+    }
+}
+
+#[test]
+fn a_log_may_have_as_many_titles_as_a_table() {
+    let desk = desk(SENT, GOT);
+    let log = |titles| "A remark,,\n,,\n".repeat(titles) + "time_s,what,home\n1,sent,a\n2,got,a\n";
+    desk.write("t.csv", log(49));
+    desk.expect(0, CHECK);
+    desk.write("t.csv", log(50));
+    assert_has(&desk.expect(2, CHECK).stderr, &["t.csv:101", "50 rows above this header"]);
+}
+
+#[test]
+fn match_and_when_take_accents_however_they_are_stored() {
+    let spellings = ["reçu", "rec\u{327}u"];
+    for (mapped, logged) in spellings.into_iter().flat_map(|it| spellings.map(|other| (it, other)))
+    {
+        let send = format!("match = {{ '{mapped}' = 'non {mapped}*' }}");
+        let desk = desk(&send, &format!("when = \"{mapped} == '{mapped}' and {mapped} == copy\""));
+        let line = |text: &str| json!({ "time_s": 1, "home": "a", logged: text, "copy": mapped });
+        desk.write("t.jsonl", format!("{}\n{}", line(&format!("non {logged}")), line(logged)));
+        desk.expect(0, &CHECK.replace("t.csv", "t.jsonl"));
+    }
+}

@@ -14,20 +14,21 @@
 //! # Ok::<(), gridwitness_sim_core::Diagnostic>(())
 //! ```
 
+mod heading;
 mod number;
 mod sheet;
 
+use std::cmp::Reverse;
 use std::fmt::Display;
 use std::ops::RangeInclusive;
 
+pub use heading::{Heading, MAX_TITLES, SEARCHED_ROWS, too_many_titles};
 pub use sheet::{Cell, Row, Sheet};
 
+use self::heading::words;
 use crate::diagnostic::suggest;
 use crate::quantity::Quantity;
-use crate::{Diagnostic, Duration, Source, composed};
-
-/// The header is among this many rows from the top.
-const TITLE_LIMIT: usize = 50;
+use crate::{Diagnostic, Duration, Source};
 
 /// Rows under a header.
 #[derive(Clone, Debug)]
@@ -41,21 +42,27 @@ impl Table {
     pub fn read(source: &Source, likely: &[&str]) -> Result<Self, Diagnostic> {
         let sheet = Sheet::read(source)?;
         let likely = Vec::from_iter(likely.iter().map(|name| words(name)));
-        let is_likely = |cell: Cell<'_>| likely.contains(&name_and_unit(&cell.text()).0);
-        let candidates = sheet.rows().take(TITLE_LIMIT).enumerate().map(|(index, row)| {
+        let is_likely = |cell: Cell<'_>| likely.contains(&Heading::new(&cell.text()).name);
+        let score = |(index, row): (usize, Row<'_>)| {
             let known = row.cells().filter(|&cell| is_likely(cell)).count();
             let worded = row.cells().filter(|cell| !cell.is_empty() && cell.number().is_err());
-            (known, worded.count(), std::cmp::Reverse(index))
-        });
+            (known, worded.count(), Reverse(index))
+        };
+        let scores = Vec::from_iter(sheet.rows().take(SEARCHED_ROWS).enumerate().map(score));
+        let (near, far) = scores.split_at(scores.len().min(MAX_TITLES + 1));
         let help = "put the names of the columns in one row, and their values below";
-        let Some((.., std::cmp::Reverse(header))) = candidates.max() else {
+        let Some(&(known, _, Reverse(header))) = near.iter().max() else {
             return Err(source.error(0..0, "this table is empty").help(help));
         };
+        let width = sheet.row(header).cells().len();
+        let is_better = |own, worded| own > known || known == 0 && worded > width;
+        if let Some(&(.., Reverse(late))) = far.iter().find(|it| is_better(it.0, it.1)) {
+            return Err(sheet.row(late).cell(0).place(too_many_titles(late)));
+        }
         let table = Self { sheet, header };
         if table.rows().len() == 0 {
             return Err(table.header().cell(0).error("this table has no rows").help(help));
         }
-        let width = table.header().cells().len();
         if let Some(row) = table.rows().find(|row| row.cells().len() > width) {
             let help = "name its column; or if a comma here is part of a value, quote that value";
             return Err(row.cell(width).error("this row is longer than the header").help(help));
@@ -95,22 +102,18 @@ impl Table {
         name: &str,
         is_unit: impl Fn(&str) -> bool,
     ) -> Result<Option<Column>, Diagnostic> {
-        let (name, bracketed) = name_and_unit(name);
-        let mut found = self.header().cells().enumerate().filter_map(|(index, cell)| {
-            let (heading, unit) = name_and_unit(&cell.text());
-            let rest = heading.strip_prefix(&name).filter(|_| !heading.is_empty())?;
-            let is_it = rest.is_empty() || rest.strip_prefix(' ').is_some_and(&is_unit);
-            let is_other = !bracketed.is_empty() && !bracketed.eq_ignore_ascii_case(&unit);
+        let wanted = Heading::new(name);
+        let headings = self.header().cells().map(|cell| Heading::new(&cell.text())).enumerate();
+        let found = headings.filter(|(_, heading)| heading.heads(&wanted, &is_unit));
+        let mut found = found.map(|(index, Heading { name, unit })| {
             // The name that was asked for may itself end in the unit.
-            let endings = heading.match_indices(' ').map(|(at, _)| &heading[at + 1..]);
-            let ending = endings.into_iter().find(|ending| is_unit(ending)).unwrap_or_default();
+            let mut endings = name.match_indices(' ').map(|(at, _)| &name[at + 1..]);
+            let ending = endings.find(|ending| is_unit(ending)).unwrap_or_default();
             let unit = if unit.is_empty() { ending.to_owned() } else { unit };
-            (is_it && !is_other).then_some(Column { index, name: heading.replace(' ', "_"), unit })
+            Column { index, name: name.replace(' ', "_"), unit }
         });
         match (found.next(), found.next()) {
-            (_, Some(second)) => Err((self.header().cell(second.index))
-                .error(format!("there are two columns for `{name}`"))
-                .help("remove or rename one")),
+            (_, Some(second)) => Err(self.header().cell(second.index).place(wanted.found_twice())),
             (first, None) => Ok(first),
         }
     }
@@ -120,21 +123,6 @@ impl Table {
         let headings = self.header().cells().filter(|cell| !cell.is_empty()).map(Cell::text);
         let error = self.header().cell(0).error(format!("there is no column `{name}`"));
         error.help(suggest(name, headings))
-    }
-}
-
-/// Lower-case words with one space between them.
-fn words(text: &str) -> String {
-    let text = composed(text).to_lowercase().replace(['_', '-'], " ");
-    Vec::from_iter(text.split_whitespace()).join(" ")
-}
-
-/// A heading's words, and what it has in brackets after them.
-fn name_and_unit(heading: &str) -> (String, String) {
-    let heading = heading.trim();
-    match (heading.strip_suffix([')', ']'])).and_then(|open| open.split_once(['(', '['])) {
-        Some((name, unit)) => (words(name), unit.trim().to_owned()),
-        None => (words(heading), String::new()),
     }
 }
 

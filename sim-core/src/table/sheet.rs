@@ -152,7 +152,11 @@ impl<'a> Cell<'a> {
 
     /// A diagnostic that points at it.
     pub fn error(self, message: impl Into<String>) -> Diagnostic {
-        self.sheet.source.error(self.start..self.end, message)
+        self.place(Diagnostic::new(message))
+    }
+
+    pub(super) fn place(self, error: Diagnostic) -> Diagnostic {
+        error.at(&self.sheet.source, self.start..self.end)
     }
 
     /// The number that it starts with, and the text after that.

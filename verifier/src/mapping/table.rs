@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use gridwitness_sim_core::diagnostic::suggest;
-use gridwitness_sim_core::{Diagnostic, Source};
+use gridwitness_sim_core::{Diagnostic, Source, composed};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
@@ -81,6 +81,11 @@ impl<'a> Value<'a> {
             DeValue::String(text) => Ok(Text { text: text.to_string(), span: self.value.span() }),
             _ => Err(self.mistyped("a string", "put it in quotes")),
         }
+    }
+
+    /// The same with its accents composed, for a name or a pattern but not for a path.
+    pub(crate) fn composed_text(self) -> Result<Text, Diagnostic> {
+        self.text().map(|Text { text, span }| Text { text: composed(text).into(), span })
     }
 
     /// The boolean that it must be.

@@ -4,6 +4,7 @@ use gridwitness_sim_core::{Diagnostic, SimTime};
 
 use super::legend::{Place, WIDTH};
 use super::mapped::Mapped;
+use super::mapping::Entry;
 use super::panel::Panel;
 use super::{LogMapping, Options, Record, ready};
 use crate::CheckReport;
@@ -137,6 +138,12 @@ impl Checker {
             }
         }
         best.map(|(_, label)| label)
+    }
+
+    /// The name of every field that it may read of a record.
+    pub(super) fn fields(&self) -> Vec<String> {
+        let Some(mapped) = &self.mapped else { return ready::FIELDS.map(str::to_owned).into() };
+        mapped.mapping.entries.iter().flat_map(Entry::fields).cloned().collect()
     }
 
     /// Whether `record` would be more than [`Outcome::Unmatched`].

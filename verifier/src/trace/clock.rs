@@ -6,7 +6,7 @@ use jiff::fmt::temporal::Pieces;
 use jiff::tz::Offset;
 use jiff::{Timestamp, civil};
 
-use super::mapping::text;
+use super::mapping::field_name;
 use crate::mapping::table::{Table, Text, Value};
 
 const SECOND: Duration = Duration::from_secs(1);
@@ -45,11 +45,10 @@ impl Clock {
         let refuse = |Text { text, span }, what, help| {
             table.source.error(span, format!("`{text}` is not {what}")).help(help)
         };
-        let field = text(field)?.ok_or_else(|| table.missing("field", r#"field = "time""#))?;
+        let field =
+            field_name(field)?.ok_or_else(|| table.missing("field", r#"field = "time""#))?;
         let unit = unit.map(Value::text).transpose()?.map(|unit| {
-            let length = unit.text.parse().or_else(|_| format!("1{}", unit.text).parse());
-            let length = length.ok().filter(|&length| length > Duration::ZERO);
-            length
+            length_of(&unit.text)
                 .ok_or_else(|| refuse(unit, "a unit", "use ns, us, ms, s, min, h, d or \"100ns\""))
         });
         let notation = match (format.map(Value::text).transpose()?, unit.transpose()?) {
@@ -78,6 +77,19 @@ impl Clock {
     /// Whether times count from 1970 and not from the start.
     pub(super) fn is_calendar(&self) -> bool {
         !matches!(self.notation, Notation::Elapsed(_))
+    }
+
+    /// Whether it reads times as a heading with this `unit` or zone in brackets says.
+    pub(super) fn agrees_with(&self, unit: &str) -> bool {
+        let is_utc = ["utc", "gmt", "z"].iter().any(|name| unit.eq_ignore_ascii_case(name));
+        match &self.notation {
+            Notation::Elapsed(own) => length_of(unit) == Some(*own),
+            Notation::Unix(own) => is_utc || length_of(unit) == Some(*own),
+            Notation::Iso8601 | Notation::Pattern(_) if is_utc => {
+                self.offset.is_none_or(|offset| offset == Offset::UTC)
+            }
+            Notation::Iso8601 | Notation::Pattern(_) => self.offset.is_some(),
+        }
     }
 
     /// The nanoseconds that `text` stands for.
@@ -111,6 +123,12 @@ impl Clock {
         let nanos = instant.map(Timestamp::as_nanosecond).map_err(|error| refuse(&error))?;
         nanos.try_into().map_err(|_| refuse(&"it must be between 1970 and 2554"))
     }
+}
+
+/// The span that a `unit` such as `ms` or `100ns` stands for.
+fn length_of(unit: &str) -> Option<Duration> {
+    let length = unit.parse().or_else(|_| format!("1{unit}").parse());
+    length.ok().filter(|&length| length > Duration::ZERO)
 }
 
 /// Many logs leave out the year, or the whole date. They get that of a leap year's first day.

@@ -3,8 +3,8 @@
 //! A log declares no types, so each use of a name in a condition says how to read the field: as
 //! text beside a string, as a boolean where one is needed, and otherwise as a number.
 
-use gridwitness_sim_core::Diagnostic;
 use gridwitness_sim_core::observe::{FieldKind, FieldValue, Word};
+use gridwitness_sim_core::{Diagnostic, composed};
 
 use super::{Record, Value};
 use crate::expr::{Comparison, Condition, Expr, ExprError, ExprKind, Operator, Scope};
@@ -31,10 +31,12 @@ impl Filter {
         let mut filter = Self::default();
         if let Some(patterns) = patterns {
             for (field, pattern) in patterns.table()?.entries() {
-                filter.patterns.push((field.text, pattern.text()?.text));
+                filter.patterns.push((composed(field.text).into(), pattern.composed_text()?.text));
             }
         }
-        let Some(when) = when.map(table::Value::text).transpose()? else { return Ok(filter) };
+        let Some(when) = when.map(table::Value::composed_text).transpose()? else {
+            return Ok(filter);
+        };
         let locate = |error: ExprError| error.locate(entry.source, when.span.clone(), &when.text);
         let mut expr = Expr::parse(&when.text).map_err(locate)?;
         filter.uses.rename(&mut expr, Use::Flag);
@@ -46,10 +48,20 @@ impl Filter {
         Ok(filter)
     }
 
+    /// The names of the fields that it reads.
+    pub(super) fn fields(&self) -> impl Iterator<Item = &String> {
+        let others = self.uses.0.iter().filter_map(|(_, usage)| match usage {
+            Use::SameAs(other) => Some(other),
+            _ => None,
+        });
+        let used = self.uses.0.iter().map(|(field, _)| field);
+        self.patterns.iter().map(|(field, _)| field).chain(used).chain(others)
+    }
+
     /// Fails if the answer hangs on a field that is there, but cannot be read.
     pub(super) fn accepts(&self, record: &impl Record) -> Result<bool, Diagnostic> {
         let is_met = |(field, pattern): &(String, String)| {
-            record.field(field).is_some_and(|value| fits(pattern, &value.text()))
+            record.field(field).is_some_and(|value| fits(pattern, &composed(value.text())))
         };
         Ok(self.patterns.iter().all(is_met) && self.holds(record)?)
     }
@@ -153,7 +165,7 @@ impl Use {
         match self {
             Self::Flag => value.flag().word(),
             Self::Number => value.number().word(),
-            Self::Equals(text) => (value.text() == *text).word(),
+            Self::Equals(text) => (composed(value.text()) == *text).word(),
             Self::SameAs(other) => record.field(other).map(|other| same(value, other)).word(),
         }
     }
@@ -161,7 +173,7 @@ impl Use {
 
 /// `1.0` is `1`, but long ids must not pass through a float.
 fn same(left: Value<'_>, right: Value<'_>) -> bool {
-    left.text() == right.text()
+    composed(left.text()) == composed(right.text())
         || left.number().is_some_and(|n| n.abs() < EXACT as f64 && Some(n) == right.number())
 }
 

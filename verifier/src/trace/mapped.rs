@@ -141,6 +141,16 @@ impl Entry {
         }
     }
 
+    /// The names of the fields that it reads.
+    pub(super) fn fields(&self) -> impl Iterator<Item = &String> {
+        let own = match &self.gives {
+            Gives::Event { thread, .. } => thread.as_ref(),
+            Gives::Sample { value, .. } => Some(value),
+        };
+        let parts = self.key.iter().filter_map(|(recipe, _)| recipe.field_read());
+        self.filter.fields().chain(parts).chain(own).chain(self.id.iter().map(|(field, _)| field))
+    }
+
     /// Puts the key of `record` in `parts`.
     fn find_key<'a>(
         &'a self,

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use gridwitness_sim_core::diagnostic::suggest;
-use gridwitness_sim_core::{Diagnostic, Source};
+use gridwitness_sim_core::{Diagnostic, Source, composed};
 
 use super::filter::Filter;
 use super::layout::Layout;
@@ -58,7 +58,7 @@ impl LogMapping {
         instance.list(INSTANCE, |part| mapping.add_part(part.text()?))?;
         let by_name = Vec::from_iter(mapping.parts.iter().map(|part| (Recipe::field(part), 0)));
         let key = mapping.key(by_name, fields)?;
-        let thread = text(thread)?;
+        let thread = field_name(thread)?;
         if let Some(events) = events {
             events.list("[[event]]", |event| mapping.add_event(event.table()?, &key, &thread))?;
         }
@@ -149,10 +149,10 @@ impl LogMapping {
                 return Err(table.missing("match` or `when", example));
             }
             (false, true) => self.entries.push(Entry {
-                gives: Gives::Event { event, thread: text(thread)?.or(usual_thread.clone()) },
+                gives: Gives::Event { event, thread: field_name(thread)?.or(usual_thread.clone()) },
                 filter: Filter::read(&table, patterns, when)?,
                 key: self.key(key.to_vec(), fields)?,
-                id: text(id)?.map(|field| (field, 0)),
+                id: field_name(id)?.map(|field| (field, 0)),
                 span: table.span,
             }),
         }
@@ -164,8 +164,9 @@ impl LogMapping {
         let [name, value, patterns, when, fields] =
             table.take(["name", "value", "match", "when", "fields"])?;
         let name = text(name)?.ok_or_else(|| table.missing("name", r#"name = "price""#))?;
+        let value = field_name(value)?.unwrap_or_else(|| composed(&name).into());
         self.entries.push(Entry {
-            gives: Gives::Sample { value: text(value)?.unwrap_or_else(|| name.clone()), name },
+            gives: Gives::Sample { value, name },
             filter: Filter::read(&table, patterns, when)?,
             key: self.key(vec![(Recipe::Any, 0); self.parts.len()], fields)?,
             id: None,
@@ -202,6 +203,10 @@ impl LogMapping {
     }
 }
 
-pub(super) fn text(value: Option<Value<'_>>) -> Result<Option<String>, Diagnostic> {
+pub(super) fn field_name(value: Option<Value<'_>>) -> Result<Option<String>, Diagnostic> {
+    value.map(|value| Ok(value.composed_text()?.text)).transpose()
+}
+
+fn text(value: Option<Value<'_>>) -> Result<Option<String>, Diagnostic> {
     value.map(|value| Ok(value.text()?.text)).transpose()
 }

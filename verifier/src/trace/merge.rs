@@ -9,6 +9,7 @@ use gridwitness_sim_core::{Diagnostic, Duration, SimTime};
 use serde::Serialize;
 
 use super::clock::Clock;
+use super::columns::Wanted;
 use super::lines::{Lines, ReadError, place};
 use super::row::{InFile, Row};
 use super::rows::Rows;
@@ -41,9 +42,10 @@ impl Checker {
         logs: impl IntoIterator<Item = (String, impl Read + 'a)>,
         layout: &Layout,
     ) -> Result<LineCounts, ReadError> {
+        let wanted = Wanted::new(&layout.clock, self.fields());
         let logs = logs.into_iter().map(|(name, bytes)| Log {
             short_name: Path::new(&name).file_name().unwrap_or_default().display().to_string(),
-            rows: Rows::new(Lines::new(name, bytes), layout),
+            rows: Rows::new(Lines::new(name, bytes), layout, &wanted),
             latest: 0,
             waiting: BinaryHeap::new(),
             is_drained: false,

@@ -30,6 +30,7 @@
 
 mod checker;
 mod clock;
+mod columns;
 mod filter;
 mod layout;
 mod legend;

@@ -98,7 +98,11 @@ impl Recipe {
     pub(super) fn field(name: &str) -> Self {
         match name {
             ANY => Self::Any,
-            _ => Self::Field { name: name.to_owned(), lookup: None, otherwise: Otherwise::Refuse },
+            _ => Self::Field {
+                name: composed(name).into(),
+                lookup: None,
+                otherwise: Otherwise::Refuse,
+            },
         }
     }
 
@@ -122,7 +126,7 @@ impl Recipe {
             && let [Some(field), of] = table.take(["link", "of"])?
         {
             let of = of.map(table::Value::text).transpose()?;
-            return Ok(Self::Link { field: field.text()?, of });
+            return Ok(Self::Link { field: field.composed_text()?, of });
         }
         let [field, lookup, otherwise, ..] =
             table.take(["field", "lookup", "otherwise", "window", "link"])?;
@@ -137,7 +141,20 @@ impl Recipe {
             }
         };
         let lookup = lookup.map(|lookup| read_lookup(lookup, table.source)).transpose()?;
-        Ok(Self::Field { name: field.text()?.text, lookup: lookup.map(Arc::new), otherwise })
+        Ok(Self::Field {
+            name: field.composed_text()?.text,
+            lookup: lookup.map(Arc::new),
+            otherwise,
+        })
+    }
+
+    /// The name of the field that it reads, if any.
+    pub(super) fn field_read(&self) -> Option<&String> {
+        match self {
+            Self::Field { name, .. } => Some(name),
+            Self::Link { field, .. } => Some(&field.text),
+            Self::Any | Self::Window { .. } => None,
+        }
     }
 
     /// The part at `position` of the key of `record`. `linked` is the interaction of a link.

@@ -9,6 +9,9 @@ use super::part::Part;
 use super::{Record, Value};
 use crate::automaton::Direction;
 
+/// All that is read of a record, beside its time.
+pub(super) const FIELDS: [&str; 7] =
+    ["event", "component", "interaction", "instance", "thread", "name", "value"];
 /// The instance of the events that name none.
 const DEFAULT_INSTANCE: &str = "default";
 

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::Range;
 
-use gridwitness_sim_core::Diagnostic;
+use gridwitness_sim_core::{Diagnostic, composed};
 use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
@@ -27,19 +27,12 @@ pub(super) struct Fields {
     text: String,
     /// Each name, and the end of the value that follows it.
     spans: Vec<(Range<usize>, usize)>,
-    /// Spreadsheets' headings come in any letter case.
-    any_case: bool,
 }
 
 impl Fields {
-    pub(super) fn clear(&mut self, any_case: bool) {
+    pub(super) fn clear(&mut self) {
         self.text.clear();
         self.spans.clear();
-        self.any_case = any_case;
-    }
-
-    pub(super) fn is_empty(&self) -> bool {
-        self.spans.is_empty()
     }
 
     pub(super) fn push(&mut self, name: &str, value: &str) {
@@ -58,12 +51,10 @@ impl Fields {
     /// The first value of that name.
     #[inline]
     pub(super) fn get(&self, name: &str) -> Option<&str> {
-        let (own, end) = self.spans.iter().find(|(own, _)| {
-            own.len() == name.len() && {
-                let (own, name) = (&self.text.as_bytes()[own.clone()], name.as_bytes());
-                own == name || self.any_case && own.eq_ignore_ascii_case(name)
-            }
-        })?;
+        let text = self.text.as_bytes();
+        let is_it =
+            |own: &Range<usize>| own.len() == name.len() && text[own.clone()] == *name.as_bytes();
+        let (own, end) = self.spans.iter().find(|(own, _)| is_it(own))?;
         Some(&self.text[own.end..*end])
     }
 
@@ -138,7 +129,7 @@ impl<'de> Visitor<'de> for Object<'_> {
     }
 }
 
-/// Reads a string onto the end of another.
+/// Reads a name onto the end of a string.
 struct Append<'a>(&'a mut String);
 
 impl<'de> DeserializeSeed<'de> for Append<'_> {
@@ -157,7 +148,7 @@ impl Visitor<'_> for Append<'_> {
     }
 
     fn visit_str<E>(self, text: &str) -> Result<(), E> {
-        self.0.push_str(text);
+        self.0.push_str(&composed(text));
         Ok(())
     }
 }

@@ -6,20 +6,20 @@ use std::sync::LazyLock;
 
 use csv_core::ReadRecordResult;
 use gridwitness_sim_core::Diagnostic;
+use gridwitness_sim_core::table::{MAX_TITLES, SEARCHED_ROWS, too_many_titles};
 use regex::{CaptureLocations, Regex};
 
+use super::columns::Wanted;
 use super::layout::{Format, Layout};
 use super::lines::{Lines, MAX_LINE, ReadError, place};
 use super::row::Row;
 
 pub(super) const DELIMITERS: [u8; 3] = [b'\t', b';', b','];
-/// How many lines of titles may come before a CSV file's headings.
-const MAX_TITLES: usize = 20;
 
 pub(super) struct Rows<'a> {
     pub(super) lines: Lines<'a>,
     syntax: Syntax,
-    time_field: String,
+    wanted: &'a Wanted,
 }
 
 enum Syntax {
@@ -30,7 +30,7 @@ enum Syntax {
 }
 
 impl<'a> Rows<'a> {
-    pub(super) fn new(lines: Lines<'a>, layout: &Layout) -> Self {
+    pub(super) fn new(lines: Lines<'a>, layout: &Layout, wanted: &'a Wanted) -> Self {
         let by_name = || Path::new(&lines.name).extension()?.to_str()?.parse().ok();
         let patterns =
             layout.patterns.iter().map(|regex| (regex.clone(), regex.capture_locations()));
@@ -40,7 +40,7 @@ impl<'a> Rows<'a> {
             Some(Format::Csv) => Syntax::Csv(None),
             None => Syntax::Unknown,
         };
-        Self { lines, syntax, time_field: layout.clock.field.clone() }
+        Self { lines, syntax, wanted }
     }
 
     /// Puts the next record in `row`, unless there is none. Blank lines are no records.
@@ -50,7 +50,7 @@ impl<'a> Rows<'a> {
                 let is_json = row.line.trim_start().starts_with('{');
                 self.syntax = if is_json { Syntax::Json } else { Syntax::Csv(None) };
             }
-            row.fields.clear(matches!(self.syntax, Syntax::Csv(_)));
+            row.fields.clear();
             match &mut self.syntax {
                 Syntax::Unknown | Syntax::Json => {
                     let parsed = row.fields.push_json(&row.line);
@@ -63,8 +63,7 @@ impl<'a> Rows<'a> {
                     continue;
                 }
                 Syntax::Csv(Some(csv)) => {
-                    csv.read(&mut self.lines, row)?;
-                    if row.fields.is_empty() {
+                    if !csv.read(&mut self.lines, row)? {
                         continue;
                     }
                 }
@@ -86,27 +85,27 @@ impl<'a> Rows<'a> {
 
     /// The headings are the first line, from `row` on, that has the time's column.
     fn find_headings(&mut self, row: &mut Row) -> Result<Box<Csv>, ReadError> {
-        let (time, lines) = (&self.time_field, MAX_TITLES + 1);
+        let (time, rows) = (self.wanted.time(), MAX_TITLES + 1);
         let message =
-            format!("no heading `{time}` was found for the time, in the first {lines} lines");
+            format!("no heading `{time}` was found for the time, in the first {rows} rows");
         let help = "this file is read as CSV; a log with other columns, or of plain text, needs a \
                     mapping with a [log] table";
         let lacking = Diagnostic::new(message).help(help);
         let lacking = place(lacking, &self.lines.name, row.number, &row.line);
-        for _ in 0..=MAX_TITLES {
+        let mut titles = 0;
+        while titles < SEARCHED_ROWS {
             let tries = DELIMITERS.map(|delimiter| Csv::with_headings(delimiter, &row.line));
-            let is_time = |name: &String| name.eq_ignore_ascii_case(&self.time_field);
-            let timed = tries.into_iter().filter(|csv| csv.headings.iter().any(is_time));
+            let is_empty = row.line.bytes().all(|b| b" \"".contains(&b) || DELIMITERS.contains(&b));
+            let timed = tries.into_iter().filter(|csv| self.wanted.is_header(&csv.headings));
             if let Some(csv) = timed.max_by_key(|csv| csv.headings.len()) {
-                let mut seen = std::collections::BTreeSet::new();
-                let mut named = csv.headings.iter().filter(|name| !name.is_empty());
-                let Some(twice) = named.find(|name| !seen.insert(name.to_lowercase())) else {
-                    return Ok(Box::new(csv));
+                let fields = match titles {
+                    0..=MAX_TITLES => self.wanted.by_column(&csv.headings),
+                    _ => Err(too_many_titles(titles)),
                 };
-                let error = Diagnostic::new(format!("two columns are called `{twice}`"));
-                let error = error.help("rename one");
-                return Err(place(error, &self.lines.name, row.number, &row.line).into());
+                let placed = |error| place(error, &self.lines.name, row.number, &row.line);
+                return Ok(Box::new(Csv { fields: fields.map_err(placed)?, ..csv }));
             }
+            titles += usize::from(!is_empty);
             if !self.next_line(row)? {
                 break;
             }
@@ -173,6 +172,8 @@ struct Csv {
     reader: csv_core::Reader,
     delimiter: u8,
     headings: Vec<String>,
+    /// For each column, the fields that it gives.
+    fields: Vec<Vec<String>>,
     /// The cells of the row in hand, back to back, and where each ends.
     bytes: Vec<u8>,
     ends: Vec<usize>,
@@ -185,9 +186,18 @@ impl Csv {
     fn with_headings(delimiter: u8, line: &str) -> Self {
         let reader = csv_core::ReaderBuilder::new().delimiter(delimiter).build();
         let (headings, bytes, ends) = (Vec::new(), Vec::new(), Vec::new());
-        let (byte_count, cell_count, marks) = (0, 0, Marks::default());
-        let mut csv =
-            Self { reader, delimiter, headings, bytes, ends, byte_count, cell_count, marks };
+        let (fields, byte_count, cell_count, marks) = (Vec::new(), 0, 0, Marks::default());
+        let mut csv = Self {
+            reader,
+            delimiter,
+            headings,
+            fields,
+            bytes,
+            ends,
+            byte_count,
+            cell_count,
+            marks,
+        };
         csv.feed(line);
         csv.headings = csv.cells().map(str::to_owned).collect();
         csv
@@ -217,8 +227,9 @@ impl Csv {
         })
     }
 
-    /// Fills `row`, whose first line has been read. An empty cell is no field.
-    fn read(&mut self, lines: &mut Lines<'_>, row: &mut Row) -> Result<(), ReadError> {
+    /// Fills `row`, whose first line has been read, unless it is empty or repeats the header.
+    /// An empty cell is no field.
+    fn read(&mut self, lines: &mut Lines<'_>, row: &mut Row) -> Result<bool, ReadError> {
         let refuse = |problem, help, file: &str| {
             Err(place(Diagnostic::new(problem).help(help), file, row.number, &row.line).into())
         };
@@ -236,16 +247,16 @@ impl Csv {
             let help = "put a value that holds the delimiter in quotes";
             return refuse("this row has more cells than there are headings", help, &lines.name);
         }
-        if self.cells().eq(&self.headings) {
-            return Ok(());
+        if self.cells().eq(&self.headings) || self.cells().all(str::is_empty) {
+            return Ok(false);
         }
         let mut marks = std::mem::take(&mut self.marks);
-        for (name, cell) in self.headings.iter().zip(self.cells()).filter(|(_, c)| !c.is_empty()) {
+        for (names, cell) in self.fields.iter().zip(self.cells()).filter(|(_, c)| !c.is_empty()) {
             let cell = if self.delimiter == b';' { marks.read(cell) } else { Ok(cell.into()) };
             let cell = cell.map_err(|error| place(error, &lines.name, row.number, &row.line))?;
-            row.fields.push(name, &cell);
+            names.iter().for_each(|name| row.fields.push(name, &cell));
         }
         self.marks = marks;
-        Ok(())
+        Ok(true)
     }
 }

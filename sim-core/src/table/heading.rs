@@ -1,0 +1,57 @@
+//! What a heading names, and how far down a header may be: the same for tables and streamed logs.
+
+use crate::{Diagnostic, composed};
+
+/// The most rows above a header. Empty ones do not count.
+pub const MAX_TITLES: usize = 49;
+/// How many rows are searched, to tell a header that is too far down from none at all.
+pub const SEARCHED_ROWS: usize = 1000;
+
+/// The error, yet to be placed, for a header with more than [`MAX_TITLES`] rows above it.
+pub fn too_many_titles(count: usize) -> Diagnostic {
+    Diagnostic::new(format!(
+        "there are {count} rows above this header, past the limit of {MAX_TITLES}"
+    ))
+    .help("remove the rows of titles and remarks")
+}
+
+/// A heading or the name of a column, without what people write in different ways.
+#[derive(Clone, Debug)]
+pub struct Heading {
+    pub(super) name: String,
+    /// What it has in brackets after its name, or nothing.
+    pub unit: String,
+}
+
+impl Heading {
+    /// Reads one such as `Base load (kW)`.
+    pub fn new(text: &str) -> Self {
+        let text = text.trim();
+        let bracketed = text.strip_suffix([')', ']']).and_then(|open| open.split_once(['(', '[']));
+        let (name, unit) = bracketed.unwrap_or((text, ""));
+        Self { name: words(name), unit: unit.trim().to_owned() }
+    }
+
+    /// Whether it heads the column `wanted`. `Load (kW)` heads `load` and `load_kw`; `load_kw`
+    /// heads `load` too, if `is_unit` knows its ending.
+    pub fn heads(&self, wanted: &Self, is_unit: impl Fn(&str) -> bool) -> bool {
+        let is_named = match self.name.strip_prefix(&wanted.name) {
+            Some(rest) => rest.is_empty() || rest.strip_prefix(' ').is_some_and(is_unit),
+            None => wanted.name == format!("{} {}", self.name, words(&self.unit)),
+        };
+        let is_other = !wanted.unit.is_empty() && !wanted.unit.eq_ignore_ascii_case(&self.unit);
+        is_named && !is_other && !self.name.is_empty()
+    }
+
+    /// The error, yet to be placed, for a second column that heads this one.
+    pub fn found_twice(&self) -> Diagnostic {
+        Diagnostic::new(format!("there are two columns for `{}`", self.name))
+            .help("remove or rename one")
+    }
+}
+
+/// Lower-case words with one space between them.
+pub(super) fn words(text: &str) -> String {
+    let text = composed(text).to_lowercase().replace(['_', '-'], " ");
+    Vec::from_iter(text.split_whitespace()).join(" ")
+}
