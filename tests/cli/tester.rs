@@ -133,3 +133,17 @@ fn a_live_run_and_its_trace_give_the_same_counters() {
     let valid = desk.expect(0, "validate market.tester.toml").stdout;
     assert_has(&valid, &["for each home: reach Answered, never BidTwice"]);
 }
+
+#[test]
+fn validate_refuses_a_for_each_that_no_instance_could_have() {
+    let desk = Desk::empty();
+    for (parts, cause) in [
+        ("''", "not the name of a part"),
+        ("'home, round'", "not the name of a part"),
+        ("['home', 'home']", "twice"),
+        ("['a', 'b', 'c', 'd', 'e', 'f', 'g', 'h', 'i']", "at most"),
+    ] {
+        desk.write("t.toml", format!("bad.Asked.sequence = 'A!Ask'\nfor_each = {parts}"));
+        assert_has(&desk.expect(2, "validate t.toml").stderr, &["t.toml:2", cause]);
+    }
+}

@@ -9,6 +9,7 @@ use indexmap::IndexMap;
 use super::{HALTED, Kind, Set, State, Tester};
 use crate::automaton::{Direction, Event};
 use crate::logic::{Formula, FormulaKind, Infix};
+use crate::mapping::Mapping;
 use crate::mapping::table::{Table, Text, Value};
 
 const SEQUENCE: &str = r#"["Waiter send Bill", "Customer send Pay"]"#;
@@ -37,7 +38,7 @@ impl Tester {
             );
         }
         let span = for_each.as_ref().map_or(0..0, Value::span);
-        let parts = for_each.map_or(Ok(Vec::new()), texts)?.into_iter().map(|part| part.text);
+        let parts = for_each.map_or(Ok(Vec::new()), |names| parts(names, source))?;
         let Reader { events, mut states, .. } = reader;
         let (events, spans): (Vec<_>, _) = events.into_iter().unzip();
         for state in &mut states {
@@ -47,7 +48,7 @@ impl Tester {
                 .chain([&mut state.unless])
                 .for_each(|set| widen(set, &events));
         }
-        Ok(Self { source: source.clone(), parts: (parts.collect(), span), events, spans, states })
+        Ok(Self { source: source.clone(), parts: (parts, span), events, spans, states })
     }
 }
 
@@ -131,6 +132,25 @@ impl Reader<'_> {
         }
         Ok(set)
     }
+}
+
+/// What `for_each` names. Whether an instance has such parts shows only beside a mapping or a trace.
+fn parts(names: Value<'_>, source: &Source) -> Result<Vec<String>, Diagnostic> {
+    let mut parts = Vec::new();
+    for Text { text, span } in texts(names)? {
+        let problem = if text.is_empty() || text.trim() != text || text.contains([',', '/', '*']) {
+            format!("`{text}` is not the name of a part")
+        } else if parts.contains(&text) {
+            format!("`for_each` has the part `{text}` twice")
+        } else if parts.len() == Mapping::MAX_PARTS {
+            format!("an instance has at most {} parts", Mapping::MAX_PARTS)
+        } else {
+            parts.push(text);
+            continue;
+        };
+        return Err(source.error(span, problem).help(r#"write it as "home" or ["home", "round"]"#));
+    }
+    Ok(parts)
 }
 
 /// A list of strings, or one alone.
