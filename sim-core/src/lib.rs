@@ -16,6 +16,7 @@
 //! # Ok::<(), gridwitness_sim_core::QuantityError>(())
 //! ```
 
+#[doc(hidden)]
 pub mod diagnostic;
 pub mod distribution;
 mod host;
@@ -25,17 +26,20 @@ pub mod quantity;
 mod queue;
 pub mod random;
 pub mod series;
+mod source;
 #[doc(hidden)]
 pub mod table;
 mod text;
 mod time;
 
-pub use diagnostic::{Diagnostic, Invalid, Source};
+#[doc(inline)]
+pub use diagnostic::{Diagnostic, Invalid};
 pub use gridwitness_macros::observe;
 pub use host::{HostId, HostRange, Hosts, PerHost};
 pub use input::{FilePath, Inputs};
 pub use quantity::QuantityError;
 pub use queue::{EventQueue, Lane, recycle};
+pub use source::Source;
 pub use text::composed;
 pub use time::{Duration, SimTime};
 

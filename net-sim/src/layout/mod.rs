@@ -102,7 +102,7 @@ impl Layout<'_> {
             if self.topology.select_nodes(name, self.hosts).is_none() {
                 let unknown = unknown_node(key, name, &self.topology, self.hosts);
                 let help = format!("add it to `network.nodes`, or {}", unknown.help);
-                return Invalid { help, ..unknown };
+                return unknown.with_help(help);
             }
             let help = "name one of them; a table in `network.attach` joins a group to a node";
             Invalid::new(key, format!("names the whole group `{name}`"), help)

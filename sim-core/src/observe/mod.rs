@@ -34,6 +34,7 @@ pub enum SiteKind {
 
 impl SiteKind {
     /// Every kind.
+    #[doc(hidden)]
     pub const ALL: [Self; 6] =
         [Self::Execution, Self::Call, Self::Return, Self::Tick, Self::Schedule, Self::Dispatch];
 
@@ -50,7 +51,7 @@ impl SiteKind {
     }
 }
 
-/// The facts about one site, which mappings query.
+/// The facts about one site, which mappings query. Anything else about it is one of its `fields`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Site {
     /// What happens there.
@@ -125,7 +126,7 @@ impl Field {
     }
 }
 
-/// How to read a field's [`Word`].
+/// How to read a field's [`Word`]. The set is closed: any [`FieldValue`] is read as one of these.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FieldKind {
     /// 0 or 1.

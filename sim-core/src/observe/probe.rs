@@ -111,8 +111,8 @@ impl Probe {
         }
     }
 
-    /// Passes through `site` having found nothing, as an empty poll does: a [hit](Self::hit) with
-    /// [`Site::missed`] for values. Those are known beforehand, so most checks need not see it.
+    /// Passes through `site` having found nothing, as an empty poll does: a [hit](Self::hit) whose
+    /// first field is false and whose others are absent. Most checks need not see it.
     #[inline]
     pub fn miss(&mut self, site: SiteId) {
         if self.logged(site) == Logged::HitsAndMisses {

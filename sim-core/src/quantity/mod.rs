@@ -8,8 +8,15 @@
 //! # Ok::<(), gridwitness_sim_core::QuantityError>(())
 //! ```
 
+mod stored;
+mod unit;
+
 use std::fmt;
 use std::str::FromStr;
+
+pub(crate) use self::stored::{TextVisitor, text_serde};
+pub(crate) use self::unit::split_unit;
+use self::unit::{Unit, parse, plain, unit, write};
 
 /// Metres in a foot.
 pub const FOOT: f64 = 0.3048;
@@ -97,136 +104,6 @@ fn parts_of_currency(name: &str) -> Option<f64> {
         _ => is_code.then_some(1.0),
     }
 }
-
-/// `si = (written - zero) * scale`. The first spelling is the one that is written.
-struct Unit {
-    spellings: &'static [&'static str],
-    scale: f64,
-    zero: f64,
-}
-
-const fn unit(spellings: &'static [&'static str], scale: f64) -> Unit {
-    Unit { spellings, scale, zero: 0.0 }
-}
-
-impl Unit {
-    fn to_si(&self, written: f64) -> f64 {
-        (written - self.zero) * self.scale
-    }
-
-    fn is_spelt(&self, text: &str) -> bool {
-        // Case is forgiven, except where it tells milli from mega or bits from bytes.
-        let ambiguous = text.starts_with("mW") || text.ends_with("B/s") || text.ends_with("Bps");
-        !ambiguous && self.spellings.iter().any(|spelling| plain(spelling) == plain(text))
-    }
-}
-
-/// A unit without the marks that people write in different ways.
-fn plain(unit: &str) -> String {
-    let unit = format!(" {}", unit.to_lowercase())
-        .replace(" per ", "/")
-        .replace("deg", "")
-        .replace('²', "2");
-    unit.replace(|c: char| c.is_whitespace() || "°º^*·.()".contains(c), "")
-}
-
-/// Splits `"1.5e3 kW"` into its number and what follows.
-pub(crate) fn split_unit(text: &str) -> (&str, &str) {
-    let bytes = text.as_bytes();
-    let is_numeric = |at: usize| bytes.get(at).is_some_and(|b| b"0123456789+-.".contains(b));
-    let is_exponent = |at: usize| matches!(bytes[at], b'e' | b'E') && is_numeric(at + 1);
-    let end = (0..bytes.len()).find(|&at| !is_numeric(at) && !is_exponent(at));
-    let (number, rest) = text.split_at(end.unwrap_or(text.len()));
-    (number, rest.trim_start())
-}
-
-fn parse(text: &str, units: &[Unit], example: &str) -> Result<f64, QuantityError> {
-    let refuse = |why: String| {
-        let names: Vec<_> = units.iter().map(|unit| unit.spellings[0]).collect();
-        let help = format!("write it like \"{example}\", in one of: {}", names.join(", "));
-        QuantityError::new(format!("`{text}` {why}"), help)
-    };
-    let typed = text.trim().replace('−', "-");
-    let (number, name) = split_unit(&typed);
-    if name.starts_with(',') {
-        return Err(refuse("has a comma, which could mark decimals or thousands".into()));
-    }
-    let written: f64 = number.parse().map_err(|_| refuse("does not start with a number".into()))?;
-    if name.is_empty() {
-        return Err(refuse("has no unit".into()));
-    }
-    let unit = units.iter().find(|unit| unit.is_spelt(name));
-    let si = unit.ok_or_else(|| refuse(format!("has the unknown unit `{name}`")))?.to_si(written);
-    if si.is_finite() { Ok(si) } else { Err(refuse("is out of range".into())) }
-}
-
-/// Writes the shortest text that reads back as exactly `si`. The first unit is the SI one.
-fn write(si: f64, units: &[Unit], f: &mut fmt::Formatter<'_>) -> fmt::Result {
-    let exact = units.iter().filter_map(|unit| {
-        let rounded: f64 = format!("{:.12e}", si / unit.scale + unit.zero).parse().ok()?;
-        (unit.to_si(rounded) == si).then(|| (rounded.to_string(), unit.spellings[0]))
-    });
-    let (number, name) = exact
-        .min_by_key(|(number, _)| number.len())
-        .unwrap_or_else(|| (si.to_string(), units[0].spellings[0]));
-    write!(f, "{number} {name}")
-}
-
-/// Reads a quantity from a string, and turns a bare number into the "has no unit" error.
-pub(crate) struct TextVisitor<T>(pub(crate) &'static str, pub(crate) std::marker::PhantomData<T>);
-
-impl<T: FromStr<Err = QuantityError>> serde::de::Visitor<'_> for TextVisitor<T> {
-    type Value = T;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "a quantity with its unit, such as \"{}\"", self.0)
-    }
-
-    fn visit_str<E: serde::de::Error>(self, text: &str) -> Result<T, E> {
-        text.parse().map_err(E::custom)
-    }
-
-    fn visit_i64<E: serde::de::Error>(self, number: i64) -> Result<T, E> {
-        self.visit_str(&number.to_string())
-    }
-
-    fn visit_u64<E: serde::de::Error>(self, number: u64) -> Result<T, E> {
-        self.visit_str(&number.to_string())
-    }
-
-    fn visit_f64<E: serde::de::Error>(self, number: f64) -> Result<T, E> {
-        self.visit_str(&number.to_string())
-    }
-}
-
-/// Stores a type in files as its `Display` and `FromStr` text.
-macro_rules! text_serde {
-    ($name:ident, $example:literal) => {
-        impl serde::Serialize for $name {
-            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-                serializer.collect_str(self)
-            }
-        }
-
-        impl<'de> serde::Deserialize<'de> for $name {
-            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                let visitor = $crate::quantity::TextVisitor($example, std::marker::PhantomData);
-                deserializer.deserialize_any(visitor)
-            }
-        }
-
-        impl schemars::JsonSchema for $name {
-            fn schema_name() -> std::borrow::Cow<'static, str> {
-                stringify!($name).into()
-            }
-
-            fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
-                schemars::json_schema!({ "type": "string", "examples": [$example] })
-            }
-        }
-    };
-}
-pub(crate) use text_serde;
 
 macro_rules! quantities {
     ($($(#[$doc:meta])* $name:ident - $difference:ident, $example:literal, $units:expr;)*) => {$(
