@@ -160,3 +160,14 @@ fn match_and_when_take_accents_however_they_are_stored() {
         desk.expect(0, &CHECK.replace("t.csv", "t.jsonl"));
     }
 }
+
+#[test]
+fn a_lookup_file_is_read_as_any_table_is() {
+    let home = "fields.home = { field = 'ip', lookup = 'homes.csv' }";
+    let desk = desk(&format!("{SENT}\n{home}"), GOT);
+    desk.write("t.csv", "time_s,what,home,ip\n1,sent,,10.0.0.1\n2,got,a,\n");
+    desk.write("homes.csv", "Our street\r\n\r\nip;home\r\n10.0.0.1; \"a\";mill\r\n;;\r\n");
+    desk.expect(0, CHECK);
+    desk.write("homes.csv", "10.0.0.1,a\n10.0.0.1,b\n");
+    assert_has(&desk.expect(2, CHECK).stderr, &["homes.csv:2", "both `a` and `b`"]);
+}

@@ -2,7 +2,7 @@
 //!
 //! Three things are kept apart. Code exposes sites to a probe. A [`diagram`] says what should
 //! happen, and compiles to an [`automaton`]. A [`Mapping`] says which sites are which events. A
-//! [`Check`] joins them, and runs a [`monitor`] for each instance, such as one home's round.
+//! [`Check`] joins them, and runs a monitor for each instance, such as one home's round.
 //!
 //! A check only reads, so it cannot change a run. Every fault in a diagram or mapping is found
 //! before time zero. Memory follows the number of live instances, not the length of the run. A
@@ -62,7 +62,6 @@ pub mod mapping;
 pub mod monitor;
 mod report;
 pub mod specification;
-#[doc(hidden)]
 pub mod tester;
 pub mod trace;
 #[doc(hidden)]

@@ -51,8 +51,8 @@ macro_rules! either {
 }
 
 impl Specification {
-    /// The events that it speaks of, by [`EventId::index`]. A property may leave a component
-    /// open, as an empty string.
+    /// The events that it speaks of. A property or a tester may leave a component open, as an
+    /// empty string.
     pub fn events(&self) -> &[Event] {
         either!(self, inner => inner.events())
     }

@@ -29,7 +29,7 @@ impl Names for Numbers {
     }
 
     fn origin(&self, origin: u32) -> Origin {
-        Origin { name: "step".to_owned(), file: "script".to_owned(), line: origin as usize }
+        Origin::new("step", "script", origin as usize)
     }
 
     fn usual_origin(&self, _: EventId) -> Option<u32> {

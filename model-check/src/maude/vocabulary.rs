@@ -138,7 +138,7 @@ impl<'a> Vocabulary<'a> {
                     None => apply("modulo", [left, right]),
                 }
             }
-            ExprKind::Number(_) | ExprKind::Any => unreachable!("the net's types were checked"),
+            _ => unreachable!("the net's types were checked"),
         }
     }
 
@@ -242,8 +242,8 @@ fn symbol(operator: Operator) -> Option<&'static str> {
         Operator::Calculate(Arithmetic::Add) => "+",
         Operator::Calculate(Arithmetic::Subtract) => "-",
         Operator::Calculate(Arithmetic::Multiply) => "*",
-        Operator::Calculate(Arithmetic::Divide) => unreachable!("a model has no fractions"),
         Operator::Calculate(Arithmetic::Remainder) => return None,
+        _ => unreachable!("a model has no fractions"),
     })
 }
 

@@ -204,7 +204,7 @@ impl Names for Unnamed {
     }
 
     fn origin(&self, _: u32) -> Origin {
-        Origin { name: String::new(), file: String::new(), line: 0 }
+        Origin::new("", "", 0)
     }
 
     fn usual_origin(&self, _: EventId) -> Option<u32> {

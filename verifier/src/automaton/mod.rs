@@ -6,21 +6,21 @@
 //!
 //! ```
 //! use gridwitness_sim_core::Source;
-//! use gridwitness_verifier::automaton::{Automaton, Direction};
+//! use gridwitness_verifier::automaton::Automaton;
 //! use gridwitness_verifier::diagram::Diagram;
 //!
 //! let source = Source::new("bid.puml", "@startuml\nHome ->> Market : Bid(price)\n@enduml");
 //! let automaton = Automaton::compile(&Diagram::parse(&source)?)?;
-//! let send = automaton.find_event(Direction::Send, "Home", "Bid").unwrap();
-//! let receive = automaton.find_event(Direction::Receive, "Market", "Bid").unwrap();
-//! assert!(automaton.step(Automaton::START, send).is_some());
-//! assert!(automaton.step(Automaton::START, receive).is_none());
+//! let events = automaton.events().iter().map(|event| event.to_string());
+//! assert_eq!(Vec::from_iter(events), ["send Bid", "receive Bid"]);
+//! assert!(automaton.dot().to_string().contains("digraph"));
 //! # Ok::<(), gridwitness_sim_core::Diagnostic>(())
 //! ```
 
 mod clock;
 mod derive;
 mod dot;
+mod event;
 mod fragment;
 mod graph;
 mod guard;
@@ -30,7 +30,6 @@ mod term;
 mod threads;
 mod wording;
 
-use std::fmt;
 use std::ops::Range;
 
 use gridwitness_sim_core::{Diagnostic, Source};
@@ -39,6 +38,7 @@ use self::clock::Marks;
 pub(crate) use self::clock::{Clocks, TimeLimit};
 use self::derive::Bounded;
 pub use self::dot::dot_label;
+pub use self::event::{Direction, Event};
 use self::graph::{Edge, Label, MAX_STATES, Node};
 pub(crate) use self::guard::{Case, Guard, Truths, members};
 use self::hide::Veiled;
@@ -49,6 +49,7 @@ macro_rules! id {
     ($(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[doc(hidden)]
         pub struct $name(u32);
 
         impl $name {
@@ -72,56 +73,6 @@ id! {
 id! {
     /// A transition of one automaton.
     TransitionId
-}
-
-impl EventId {
-    /// The event at `index` of some list of events.
-    pub(crate) const fn from_index(index: usize) -> Self {
-        Self(index as u32)
-    }
-}
-
-/// Which end of a message an event is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Direction {
-    /// The message leaves its sender.
-    Send,
-    /// The message reaches its receiver.
-    Receive,
-}
-
-impl fmt::Display for Direction {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Send => "send",
-            Self::Receive => "receive",
-        })
-    }
-}
-
-/// One end of a message, shown as `send Bid`.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Event {
-    /// Which end.
-    pub direction: Direction,
-    /// The participant at that end, by the name that messages use.
-    pub component: String,
-    /// The message's label without markup and arguments.
-    pub interaction: String,
-}
-
-impl Event {
-    /// Whether it is `other`, or `other` leaves the component open and is otherwise the same.
-    pub fn is_instance_of(&self, other: &Self) -> bool {
-        (self.direction, &self.interaction) == (other.direction, &other.interaction)
-            && (other.component.is_empty() || other.component == self.component)
-    }
-}
-
-impl fmt::Display for Event {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {}", self.direction, self.interaction)
-    }
 }
 
 /// An event that may happen in a state, and where it leads.
@@ -236,6 +187,7 @@ impl Automaton {
     /// # Errors
     ///
     /// If a time limit needs one of `events`, if none is left, or if the result is too large.
+    #[doc(hidden)]
     pub fn hide(&self, events: &[EventId]) -> Result<Self, Diagnostic> {
         let mut veiled = self.clone();
         if events.is_empty() {
@@ -328,8 +280,7 @@ impl Automaton {
         self.nodes.iter().any(|node| node.cut || !node.beyond.is_empty()).then_some(self.in_flight)
     }
 
-    /// The events by id, which is the order in which the diagram first shows them.
-    #[doc(hidden)]
+    /// The events, in the order in which the diagram first shows them.
     pub fn events(&self) -> &[Event] {
         &self.events
     }
@@ -348,12 +299,7 @@ impl Automaton {
         component: &str,
         interaction: &str,
     ) -> Option<EventId> {
-        self.event_ids().find(|id| {
-            let event = &self.events[id.index()];
-            event.direction == direction
-                && event.component == component
-                && event.interaction == interaction
-        })
+        EventId::named(&self.events, direction, component, interaction)
     }
 
     /// How many states there are.

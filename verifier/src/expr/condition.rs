@@ -6,7 +6,20 @@ use gridwitness_sim_core::observe::{FieldValue, Word};
 
 use super::{Arithmetic, Comparison, Expr, ExprError, Scope, bind};
 
-/// A boolean expression, compiled once against a [`Scope`]. The default always holds.
+/// A boolean expression, compiled once against a [`Scope`]. Names are bound and types checked then, so
+/// evaluation cannot fail. The default always holds.
+///
+/// ```
+/// use gridwitness_sim_core::Hosts;
+/// use gridwitness_sim_core::observe::{Field, FieldValue};
+/// use gridwitness_verifier::expr::{Condition, Expr, FieldScope};
+///
+/// let fields = [Field::of::<u32>("outbox"), Field::of::<f64>("price")];
+/// let scope = FieldScope { fields: &fields, hosts: &Hosts::default() };
+/// let condition = Condition::compile(&Expr::parse("outbox > 0 and price < 0.1")?, &scope)?;
+/// assert!(condition.holds(&[1.word(), 0.07.word()]));
+/// # Ok::<(), gridwitness_verifier::expr::ExprError>(())
+/// ```
 #[derive(Clone, Debug, Default)]
 #[doc(hidden)]
 pub struct Condition {

@@ -1,19 +1,17 @@
 //! The expression language: booleans, integers, numbers and strings, with comparison, arithmetic
 //! and logic.
 //!
-//! Text is parsed to an [`Expr`], which gives names no meaning. [`Condition::compile`] then binds
-//! the names through the caller's [`Scope`] and checks the types, so evaluation cannot fail. A model's
-//! expressions have values of their own and may call functions: they compile to a [`Term`].
+//! Text is parsed to an [`Expr`], which gives names no meaning. A model of one's own gets the
+//! conditions of its properties in that form.
 //!
 //! ```
-//! use gridwitness_sim_core::Hosts;
-//! use gridwitness_sim_core::observe::{Field, FieldValue};
-//! use gridwitness_verifier::expr::{Condition, Expr, FieldScope};
+//! use gridwitness_verifier::expr::{Expr, ExprKind, Operator};
 //!
-//! let fields = [Field::of::<u32>("outbox"), Field::of::<f64>("price")];
-//! let scope = FieldScope { fields: &fields, hosts: &Hosts::default() };
-//! let condition = Condition::compile(&Expr::parse("outbox > 0 and price < 0.1")?, &scope)?;
-//! assert!(condition.holds(&[1.word(), 0.07.word()]));
+//! let expr = Expr::parse("outbox > 0 and price < 0.1")?;
+//! assert!(matches!(expr.kind, ExprKind::Binary(Operator::And, _)));
+//! let mut names = Vec::new();
+//! expr.each_name(&mut |name| names.push(name.to_owned()));
+//! assert_eq!(names, ["outbox", "price"]);
 //! # Ok::<(), gridwitness_verifier::expr::ExprError>(())
 //! ```
 
@@ -35,7 +33,7 @@ pub(crate) use condition::Intervals;
 pub(crate) use reading::Reading;
 pub use term::{Kind, Names, Term};
 
-/// A parsed expression, at most [`Expr::MAX_DEPTH`] operators deep.
+/// A parsed expression, whose depth is limited.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Expr {
     /// What it is.
@@ -90,6 +88,7 @@ impl Expr {
 
 /// The forms of an expression.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum ExprKind {
     /// `true` or `false`.
     Bool(bool),
@@ -99,7 +98,7 @@ pub enum ExprKind {
     Number(f64),
     /// A string, without its quotes.
     Text(String),
-    /// A name, for a [`Scope`] to bind.
+    /// A name, for the caller to bind.
     Name(String),
     /// `_`, which stands for any value in a pattern.
     Any,
@@ -115,6 +114,7 @@ pub enum ExprKind {
 
 /// What joins two expressions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Operator {
     /// `or` or `||`.
     Or,
@@ -145,6 +145,7 @@ pub enum Comparison {
 
 /// An arithmetic operation. Its result is absent if a side is, or if there is no such number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Arithmetic {
     /// `+`
     Add,
@@ -178,6 +179,7 @@ impl ExprError {
     }
 
     /// Places the fault in the file that holds the expression `text`, perhaps quoted, at `span`.
+    #[doc(hidden)]
     pub fn locate(self, source: &Source, span: Range<usize>, text: &str) -> Diagnostic {
         Self { span: relocation(source, span, text)(&self.span), ..self }.in_file(source)
     }

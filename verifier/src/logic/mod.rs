@@ -1,7 +1,7 @@
 //! Metric temporal logic over events and sampled values.
 //!
-//! Text is parsed to a [`Formula`], which gives its atoms no meaning. A [`Property`] adds slicing
-//! and named patterns, and [`PropertyMonitors`] judge a run by it. Past operators become a circuit
+//! Text is parsed to a formula, which gives its atoms no meaning. A [`Property`] adds slicing
+//! and named patterns, and a [`Check`](crate::Check) judges a run by it. Past operators become a circuit
 //! that is run once a step; future operators become obligations that each step rewrites. Memory
 //! follows the live slices and the steps inside a window, not the length of the run. The rules are
 //! in `docs/properties.md`.
@@ -13,7 +13,7 @@
 //! let text = "for each home: send Bid leads to receive BidRsp within 30s";
 //! let property = Property::parse(&Source::new("answered", text))?;
 //! assert_eq!(property.parts(), ["home"]);
-//! assert!(property.formula().looks_ahead());
+//! assert_eq!(property.events()[1].interaction, "BidRsp");
 //! # Ok::<(), gridwitness_sim_core::Diagnostic>(())
 //! ```
 

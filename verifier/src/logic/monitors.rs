@@ -2,7 +2,6 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
-use std::fmt::Display;
 
 use gridwitness_sim_core::observe::Word;
 use gridwitness_sim_core::{Diagnostic, Duration, SimTime};
@@ -14,7 +13,7 @@ use super::slice::Slice;
 use super::slices::{ROOT, Slices};
 use super::tally::{Clerk, Tally, slice_name};
 use crate::monitor::{Fit, Input, Limits, Names, Sample};
-use crate::{CheckReport, EventView, Listener, SampleView};
+use crate::{CheckReport, Listener, SampleView};
 
 /// The monitors of one property, for keys of `N` words.
 #[derive(Debug)]
@@ -108,14 +107,7 @@ impl<const N: usize, M: Names> PropertyMonitors<N, M> {
         self.tally.report.events += 1;
         self.tally.seen |= 1 << input.event.index();
         if listener.wants_events() {
-            let thread = input.thread.map(|thread| self.names.thread(thread));
-            listener.event(&EventView {
-                check: &self.tally.report.name,
-                at: input.at,
-                event: &self.property.events()[input.event.index()],
-                instance: &self.names.instance(&input.key),
-                thread: thread.as_ref().map(|thread| thread as &dyn Display),
-            });
+            input.announce(&self.tally.report.name, self.property.events(), &self.names, listener);
         }
         let key = self.slices.project(input.key);
         self.reach(key, listener, |monitors, slot, listener| {

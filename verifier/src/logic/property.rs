@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use gridwitness_sim_core::diagnostic::suggest;
 use gridwitness_sim_core::{Diagnostic, Duration, Source};
 
 use super::Formula;
@@ -116,13 +115,7 @@ impl Property {
         component: &str,
         interaction: &str,
     ) -> Option<EventId> {
-        let find = |component: &str| {
-            self.events().iter().position(|event| {
-                (event.direction, &*event.component, &*event.interaction)
-                    == (direction, component, interaction)
-            })
-        };
-        find(component).or_else(|| find("")).map(EventId::from_index)
+        EventId::covering(self.events(), direction, component, interaction)
     }
 
     /// The sampled values that it reads.
@@ -143,13 +136,7 @@ impl Property {
 
     /// The word of the key that each of its parts is.
     pub(super) fn words(&self, limits: &Limits) -> Result<Vec<usize>, Diagnostic> {
-        let word = |part: &String| {
-            limits.parts.iter().position(|known| known == part).ok_or_else(|| {
-                let message = format!("an instance has no part `{part}` to slice by");
-                self.source.error(self.span.clone(), message).help(suggest(part, &limits.parts))
-            })
-        };
-        self.parts.iter().map(word).collect()
+        limits.words(&self.parts).map_err(|error| error.at(&self.source, self.span.clone()))
     }
 
     /// If its slices end: which of its parts passes, and how long a slice outlives its last step.

@@ -10,7 +10,7 @@ use super::debt::{MAX_CLAUSES, Outlook};
 use super::outcomes::{Failure, Outcomes};
 use super::past::Levels;
 use super::slice::Slice;
-use crate::automaton::EventId;
+use crate::automaton::{Event, EventId};
 use crate::monitor::Names;
 use crate::{
     Cause, CheckReport, Example, Listener, TraceStep, Verdict, ViolationGroup, ViolationView,
@@ -103,13 +103,8 @@ impl Tally {
             );
         }
         let events = property.events().iter();
-        for event in events.filter(|event| property.program.matching(event) & self.seen == 0) {
-            let name = format!("{} {event}", event.component);
-            notes.push(format!(
-                "`{}` never occurred; if it should have, check its name",
-                name.trim_start()
-            ));
-        }
+        let unseen = events.filter(|event| property.program.matching(event) & self.seen == 0);
+        notes.extend(unseen.map(Event::never_occurred));
         if self.mixed != 0 {
             let values = named(self.mixed);
             notes.push(format!("samples of {values} from several instances may share a slice; `for each` keeps them apart"));

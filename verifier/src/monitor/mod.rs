@@ -17,10 +17,11 @@ mod timers;
 
 use std::fmt::Display;
 
+use gridwitness_sim_core::diagnostic::suggest;
 use gridwitness_sim_core::observe::Word;
-use gridwitness_sim_core::{Duration, SimTime};
+use gridwitness_sim_core::{Diagnostic, Duration, SimTime};
 
-use crate::automaton::{Automaton, EventId};
+use crate::automaton::{Automaton, Event, EventId};
 use crate::{CheckReport, EventView, Listener, Origin, SampleView, Verdict, ViolationView};
 use audiences::Audiences;
 use clocks::Stopwatches;
@@ -44,6 +45,26 @@ pub struct Input<const N: usize> {
     pub thread: Option<u32>,
     /// Where it came from, for [`Names::origin`].
     pub origin: u32,
+}
+
+impl<const N: usize> Input<N> {
+    /// Tells `listener` of it, as one of the `events` of `check`.
+    pub(crate) fn announce(
+        self,
+        check: &str,
+        events: &[Event],
+        names: &impl Names,
+        listener: &mut impl Listener,
+    ) {
+        let thread = self.thread.map(|thread| names.thread(thread));
+        listener.event(&EventView {
+            check,
+            at: self.at,
+            event: &events[self.event.index()],
+            instance: &names.instance(&self.key),
+            thread: thread.as_ref().map(|thread| thread as &dyn Display),
+        });
+    }
 }
 
 /// A sampled value, such as a price or one home's temperature.
@@ -82,6 +103,19 @@ pub struct Limits {
     pub parts: Vec<String>,
     /// Whether to skip the instances that had begun before the trace did.
     pub skip_partial: bool,
+}
+
+impl Limits {
+    /// The word of the key that each of `parts` is. The error is yet to be placed.
+    pub(crate) fn words(&self, parts: &[String]) -> Result<Vec<usize>, Diagnostic> {
+        let word = |part: &String| {
+            self.parts.iter().position(|known| known == part).ok_or_else(|| {
+                Diagnostic::new(format!("an instance has no part `{part}` to slice by"))
+                    .help(suggest(part, &self.parts))
+            })
+        };
+        parts.iter().map(word).collect()
+    }
 }
 
 impl Default for Limits {
@@ -372,14 +406,7 @@ impl<const N: usize, M: Names> Monitors<N, M> {
 
     #[inline(never)]
     fn announce(&self, input: Input<N>, listener: &mut impl Listener) {
-        let thread = input.thread.map(|thread| self.names.thread(thread));
-        listener.event(&EventView {
-            check: &self.name,
-            at: input.at,
-            event: &self.automaton.events()[input.event.index()],
-            instance: &self.names.instance(&input.key),
-            thread: thread.as_ref().map(|thread| thread as &dyn Display),
-        });
+        input.announce(&self.name, self.automaton.events(), &self.names, listener);
     }
 }
 

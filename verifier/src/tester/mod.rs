@@ -2,23 +2,20 @@
 //! sequence of events and each with a counter.
 //!
 //! A [`Tester`] is the description, and a pure step function over one byte for each state. So the
-//! same tester judges a run or a trace, through `TesterMonitors`, and is part of the state in a
+//! same tester judges a run or a trace, as a [`Specification`], and is part of the state in a
 //! model checker's search. The rules are in `docs/model-tester.md`.
+//!
+//! [`Specification`]: crate::specification::Specification
 //!
 //! ```
 //! use gridwitness_sim_core::Source;
-//! use gridwitness_verifier::automaton::Direction::Send;
 //! use gridwitness_verifier::tester::Tester;
 //!
 //! let tester = Tester::parse(&Source::new("tester.toml", r#"
+//!     for_each = "table"
 //!     bad.Unpaid = { sequence = ["Waiter!Serve", "Customer!Leave"], unless = ["Customer!Pay"] }
 //! "#))?;
-//! let mut progress = tester.ready();
-//! let mut see = |component, message| {
-//!     tester.advance(&mut progress, tester.find_event(Send, component, message).unwrap()).reached
-//! };
-//! assert!(!see("Waiter", "Serve").contains(0));
-//! assert!(see("Customer", "Leave").contains(0));
+//! assert_eq!(tester.to_string(), "for each table: never Unpaid");
 //! # Ok::<(), gridwitness_sim_core::Diagnostic>(())
 //! ```
 
@@ -70,6 +67,7 @@ impl fmt::Display for Kind {
 
 /// A state of a [`Tester`].
 #[derive(Clone, Debug)]
+#[doc(hidden)]
 pub struct State {
     /// Its name.
     pub name: String,
@@ -88,6 +86,7 @@ pub struct State {
 
 /// Some of a tester's states, or of its events, by their positions.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[doc(hidden)]
 pub struct Set(pub u64);
 
 impl Set {
@@ -112,6 +111,7 @@ impl Set {
 
 /// What one event did to the states of a tester.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[doc(hidden)]
 pub struct Moves {
     /// Those that it brought a step nearer.
     pub(crate) nearer: Set,
@@ -121,21 +121,42 @@ pub struct Moves {
 
 impl Tester {
     /// The states, in the order of the file.
+    #[doc(hidden)]
     pub fn states(&self) -> &[State] {
         &self.states
     }
 
     /// The progress of a tester that has seen nothing: for each state, the steps taken towards it.
+    #[doc(hidden)]
     pub fn ready(&self) -> Vec<u8> {
         vec![0; self.states.len()]
     }
 
     /// Whether a state that halts has been reached.
+    #[doc(hidden)]
     pub fn has_halted(&self, progress: &[u8]) -> bool {
         progress[0] == HALTED
     }
 
     /// Shows the tester an event.
+    ///
+    /// ```
+    /// use gridwitness_sim_core::Source;
+    /// use gridwitness_verifier::automaton::Direction::Send;
+    /// use gridwitness_verifier::tester::Tester;
+    ///
+    /// let tester = Tester::parse(&Source::new("tester.toml", r#"
+    ///     bad.Unpaid = { sequence = ["Waiter!Serve", "Customer!Leave"], unless = ["Customer!Pay"] }
+    /// "#))?;
+    /// let mut progress = tester.ready();
+    /// let mut see = |component, message| {
+    ///     tester.advance(&mut progress, tester.find_event(Send, component, message).unwrap()).reached
+    /// };
+    /// assert!(!see("Waiter", "Serve").contains(0));
+    /// assert!(see("Customer", "Leave").contains(0));
+    /// # Ok::<(), gridwitness_sim_core::Diagnostic>(())
+    /// ```
+    #[doc(hidden)]
     pub fn advance(&self, progress: &mut [u8], event: EventId) -> Moves {
         let (mut moves, event) = (Moves::default(), event.index());
         if self.has_halted(progress) {
@@ -164,6 +185,7 @@ impl Tester {
     }
 
     /// Why it is no pass to have reached just these states, bad ones aside.
+    #[doc(hidden)]
     pub fn shortfall(&self, is_reached: impl Fn(usize) -> bool) -> Option<String> {
         let good = || self.states.iter().enumerate().filter(|(_, state)| state.kind == Kind::Good);
         let missed = good().filter(|&(position, state)| state.is_required && !is_reached(position));
@@ -187,27 +209,24 @@ impl Tester {
     }
 
     /// The event that names this component or, failing that, leaves it open.
+    #[doc(hidden)]
     pub fn find_event(
         &self,
         direction: Direction,
         component: &str,
         interaction: &str,
     ) -> Option<EventId> {
-        let find = |component: &str| {
-            self.events.iter().position(|event| {
-                (event.direction, &*event.component, &*event.interaction)
-                    == (direction, component, interaction)
-            })
-        };
-        find(component).or_else(|| find("")).map(EventId::from_index)
+        EventId::covering(&self.events, direction, component, interaction)
     }
 
     /// An error where the file first names the event at `position`.
+    #[doc(hidden)]
     pub fn error_at_event(&self, position: usize, message: impl Into<String>) -> Diagnostic {
         self.source.error(self.spans[position].clone(), message)
     }
 
     /// An error at its `for_each`.
+    #[doc(hidden)]
     pub fn error_at_parts(&self, message: impl Into<String>) -> Diagnostic {
         self.source.error(self.parts.1.clone(), message)
     }

@@ -1,19 +1,16 @@
 //! A tester for each slice of a run, and the counters that they share.
 
-use std::fmt::Display;
-
-use gridwitness_sim_core::diagnostic::suggest;
 use gridwitness_sim_core::observe::Word;
 use gridwitness_sim_core::{Diagnostic, Duration, SimTime};
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
 use super::{Kind, Set, Tester};
-use crate::automaton::EventId;
+use crate::automaton::{Event, EventId};
 use crate::logic::{ROUND, slice_name};
 use crate::monitor::{Fit, Input, Limits, Names, Sample};
 use crate::{
-    Cause, CheckReport, Counter, EventView, Example, Listener, TraceStep, Verdict, ViolationGroup,
+    Cause, CheckReport, Counter, Example, Listener, TraceStep, Verdict, ViolationGroup,
     ViolationView,
 };
 
@@ -57,13 +54,8 @@ impl<const N: usize, M: Names> TesterMonitors<N, M> {
         names: M,
     ) -> Result<Self, Diagnostic> {
         let (parts, span) = &tester.parts;
-        if let Some(part) = parts.iter().find(|part| !limits.parts.contains(part)) {
-            let message = format!("an instance has no part `{part}` to slice by");
-            let help = suggest(part, &limits.parts);
-            return Err(tester.source.error(span.clone(), message).help(help));
-        }
-        let is_sliced = |word| limits.parts.get(word).is_some_and(|part| parts.contains(part));
-        let sliced = std::array::from_fn(is_sliced);
+        let words = limits.words(parts).map_err(|error| error.at(&tester.source, span.clone()))?;
+        let sliced = std::array::from_fn(|word| words.contains(&word));
         let passing = parts.iter().any(|it| it == ROUND).then_some((limits.within, SimTime::ZERO));
         let counters = tester.states.iter().map(Counter::new).collect();
         let formula = Some(tester.to_string());
@@ -154,14 +146,7 @@ impl<M: Names> Clerk<M> {
         self.report.events += 1;
         self.seen.insert(input.event.index());
         if listener.wants_events() {
-            let thread = input.thread.map(|thread| self.names.thread(thread));
-            listener.event(&EventView {
-                check: &self.report.name,
-                at: input.at,
-                event: &self.tester.events[input.event.index()],
-                instance: &self.names.instance(&input.key),
-                thread: thread.as_ref().map(|thread| thread as &dyn Display),
-            });
+            input.announce(&self.report.name, &self.tester.events, &self.names, listener);
         }
     }
 
@@ -251,13 +236,8 @@ impl<M: Names> Clerk<M> {
         report.notes.extend(shortfall);
         // The event that would end a bad sequence is meant not to come, but a misspelt one never does.
         let came = |wanted| seen.iter().any(|it| tester.events[it].is_instance_of(wanted));
-        for event in tester.events.iter().filter(|&event| !came(event)) {
-            let name = format!("{} {event}", event.component);
-            let name = name.trim_start();
-            report
-                .notes
-                .push(format!("`{name}` never occurred; if it should have, check its name"));
-        }
+        let unseen = tester.events.iter().filter(|&event| !came(event));
+        report.notes.extend(unseen.map(Event::never_occurred));
         report
     }
 }

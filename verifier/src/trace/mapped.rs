@@ -182,7 +182,7 @@ impl Entry {
     /// As in `Controller send Bid` or `price`.
     fn subject(&self) -> String {
         match &self.gives {
-            Gives::Event { event, .. } => format!("{} {event}", event.component),
+            Gives::Event { event, .. } => event.in_full(),
             Gives::Sample { name, .. } => name.clone(),
         }
     }
@@ -205,10 +205,8 @@ impl LogMapping {
                 format!("no entry gives `{subject}`, which {} has", specification.source_name());
             let idle = self.entries.iter().filter(|entry| !entry.serves(seat));
             let idle = idle.map(|entry| (entry.subject(), &entry.span));
-            let hidden = self.hidden.iter().map(|(e, span)| (format!("{} {e}", e.component), span));
-            let known = |name: &str| {
-                specification.events().iter().any(|e| format!("{} {e}", e.component) == name)
-            };
+            let hidden = self.hidden.iter().map(|(e, span)| (e.in_full(), span));
+            let known = |name: &str| specification.events().iter().any(|e| e.in_full() == name);
             let spare = Vec::from_iter(idle.chain(hidden).filter(|(name, _)| !known(name)));
             let slip = nearest(subject, spare.iter().map(|(name, _)| name));
             let end = self.source.text().trim_end().len();
@@ -231,8 +229,7 @@ impl LogMapping {
             });
             if !is_given && !seat.hidden.contains(&id) {
                 let remedy = "add an [[event]] for it, with hidden = true if the log lacks it";
-                let subject = format!("{} {event}", event.component);
-                return Err(lacking(subject.trim_start(), remedy.to_owned()));
+                return Err(lacking(&event.in_full(), remedy.to_owned()));
             }
         }
         let is_sampled = |value: &&String| {

@@ -5,11 +5,11 @@ use std::path::Path;
 use std::sync::Arc;
 
 use gridwitness_sim_core::diagnostic::suggest;
+use gridwitness_sim_core::table::Sheet;
 use gridwitness_sim_core::{Diagnostic, Duration, SimTime, Source, composed};
 use rustc_hash::FxHashMap;
 
 use super::links::Links;
-use super::rows::DELIMITERS;
 use super::{Record, Value};
 use crate::mapping::table::{self, Text};
 
@@ -232,22 +232,18 @@ fn read_lookup(value: table::Value<'_>, mapping: &Source) -> Result<Lookup, Diag
         Some(_) => error,
         None => error.at(mapping, span),
     })?;
-    let lines_with = |&mark: &u8| file.text().lines().filter(|l| l.contains(mark as char)).count();
-    let mut reader = csv::ReaderBuilder::new();
-    reader.has_headers(false).flexible(true).trim(csv::Trim::All);
-    reader.delimiter(DELIMITERS.into_iter().max_by_key(lines_with).unwrap_or(b','));
     let mut lookup = Lookup::default();
-    for row in reader.from_reader(file.text().as_bytes()).records() {
-        let row = row.map_err(|error| file.error(0..0, error.to_string()))?;
-        let mut cells = row.iter().take(2).filter(|cell| !cell.is_empty());
-        let (Some(key), Some(value)) = (cells.next(), cells.next()) else { continue };
+    for row in Sheet::read(&file)?.rows() {
+        let (cell, value) = (row.cell(0), row.cell(1).text());
+        if cell.is_empty() || value.is_empty() {
+            continue;
+        }
+        let key = cell.text();
         if let Some(other) =
-            lookup.insert(composed(key).into(), value.to_owned()).filter(|v| v != value)
+            lookup.insert(key.to_string(), value.to_string()).filter(|it| *it != value)
         {
-            let from = row.position().map_or(0, |position| position.byte() as usize);
-            let at = from + file.text()[from..].find(key).unwrap_or(0);
             let message = format!("`{key}` is both `{other}` and `{value}`");
-            return Err(file.error(at..at + key.len(), message).help("remove one of the rows"));
+            return Err(cell.error(message).help("remove one of the rows"));
         }
     }
     Ok(lookup)

@@ -14,7 +14,7 @@ use super::layout::{Format, Layout};
 use super::lines::{Lines, MAX_LINE, ReadError, place};
 use super::row::Row;
 
-pub(super) const DELIMITERS: [u8; 3] = [b'\t', b';', b','];
+const DELIMITERS: [u8; 3] = [b'\t', b';', b','];
 
 pub(super) struct Rows<'a> {
     pub(super) lines: Lines<'a>,

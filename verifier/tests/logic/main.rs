@@ -26,7 +26,7 @@ impl Names for Numbers {
     }
 
     fn origin(&self, _: u32) -> Origin {
-        Origin { name: "test".into(), file: "trace".into(), line: 1 }
+        Origin::new("test", "trace", 1)
     }
 
     fn usual_origin(&self, _: EventId) -> Option<u32> {
