@@ -37,8 +37,9 @@ impl Module<Homes> for Price {
 }
 
 fn draw(count: u32) -> Homes {
-    let groups =
-        [("city".to_owned(), HomeGroup { count: Some(count), ..HomeGroup::default() })].into();
+    let mut group = HomeGroup::default();
+    group.count = Some(count);
+    let groups = [("city".to_owned(), group)].into();
     let start = jiff::civil::datetime(2026, 7, 21, 0, 0, 0, 0);
     let population = Population::load(&groups, &Inputs::new(start, PERIOD * ROUNDS)).unwrap();
     let mut hosts = Hosts::default();

@@ -17,32 +17,9 @@ use serde::de::{self, Unexpected};
 use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::population::{Cells, Roster};
-use crate::{Home, Weather};
+use crate::{HeatingSystem, Home, ThermostatMode, Weather};
 
 pub(crate) const SHORTEST_POLL: Duration = Duration::from_millis(1);
-
-/// What heats a home.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum HeatingSystem {
-    /// Nothing.
-    None,
-    /// A heat pump, with resistance heat that takes over when it falls behind.
-    HeatPump,
-    /// Resistance heat alone.
-    Resistance,
-    /// A furnace, of which only the fan draws power.
-    Gas,
-}
-
-impl HeatingSystem {
-    const NAMED: [(&str, Self); 4] = [
-        ("none", Self::None),
-        ("heat_pump", Self::HeatPump),
-        ("resistance", Self::Resistance),
-        ("gas", Self::Gas),
-    ];
-}
 
 /// Reads too large a count as the largest, so that it is refused for passing the limit on homes.
 fn saturating<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<u32>, D::Error> {
@@ -68,35 +45,6 @@ fn saturating<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<u32>,
     deserializer.deserialize_u64(Count).map(Some)
 }
 
-/// Which of a home's equipment its thermostat may run. The rest still counts in sizing.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum ThermostatMode {
-    /// All of it.
-    Auto,
-    /// The air conditioner alone.
-    Cool,
-    /// The heating alone.
-    Heat,
-    /// None.
-    Off,
-}
-
-impl ThermostatMode {
-    const NAMED: [(&str, Self); 4] =
-        [("auto", Self::Auto), ("cool", Self::Cool), ("heat", Self::Heat), ("off", Self::Off)];
-
-    /// Whether the air conditioner may run.
-    pub fn cools(self) -> bool {
-        matches!(self, Self::Auto | Self::Cool)
-    }
-
-    /// Whether the heating may run.
-    pub fn heats(self) -> bool {
-        matches!(self, Self::Auto | Self::Heat)
-    }
-}
-
 /// States each parameter once, with its default and its limits, and makes from that the settings,
 /// their check, their columns in a table, and the values that one home draws.
 macro_rules! parameters {
@@ -108,6 +56,7 @@ macro_rules! parameters {
         /// Homes that are drawn from the same distributions.
         #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
         #[serde(default)]
+        #[non_exhaustive]
         pub struct HomeGroup {
             /// How many homes there are; by default the rows of `table`, or else 30.
             #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "saturating")]

@@ -7,7 +7,7 @@ use gridwitness_sim_core::quantity::{
 
 /// One home with nothing left to draw or derive.
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
+#[doc(hidden)]
 pub struct Home {
     /// How it stores and loses heat.
     pub thermal: Thermal,
@@ -45,7 +45,7 @@ pub struct Home {
 
 /// The two-node model of a house: outdoors, air and mass in a chain. All four must be above zero.
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
+#[doc(hidden)]
 pub struct Thermal {
     /// From the air to outdoors.
     pub ua: Conductance,
@@ -59,7 +59,7 @@ pub struct Thermal {
 
 /// A single-speed air conditioner.
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
+#[doc(hidden)]
 pub struct Cooling {
     /// The rated cooling, at 95 °F outdoors. A home with none never cools.
     pub capacity: Power,
@@ -73,7 +73,7 @@ pub struct Cooling {
 
 /// A single-speed heat pump with auxiliary heat, or a resistance heater.
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
+#[doc(hidden)]
 pub struct Heating {
     /// The temperature that the occupants ask to be warmed to. In a home that also cools, it must
     /// be at least a deadband below the cooling setpoint.

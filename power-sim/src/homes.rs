@@ -23,7 +23,7 @@ use crate::{Climate, Home, House, Hvac, Mode, Operation, Thermostat, Weather};
 pub struct Homes {
     /// What each thermostat aims for in the mode that ran last. [`Self::steer`] moves it.
     pub setpoint: Attribute<Temperature>,
-    /// Whether each home is heating or cooling. [`Self::operate`] sets it.
+    /// Whether each home is heating or cooling. Its thermostat sets it.
     pub running: Attribute<bool>,
     pub(crate) operations: Attribute<Operation>,
     pub(crate) hvac_heat: Attribute<Power>,
@@ -44,6 +44,7 @@ pub struct Homes {
 
 impl Homes {
     /// Numbers `homes` from `first` on, with all equipment off.
+    #[doc(hidden)]
     pub fn new(
         first: HostId,
         homes: impl IntoIterator<Item = Home>,

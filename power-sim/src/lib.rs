@@ -1,7 +1,7 @@
 //! The power side of gridwitness: a tick [engine], and heated and cooled homes that run on it.
 //!
-//! Each [`Home`] is drawn from a [`Population`] of [`HomeGroup`]s. [`Homes`] holds them all while
-//! they run, moved by four modules: [`Climate`], [`Hvac`], [`House`] and [`Thermostat`].
+//! [`Homes`] are drawn from a [`Population`] of [`HomeGroup`]s, and moved by the modules of their
+//! weather, equipment, houses and thermostats. The [feeder] solver also works on its own.
 //! Temperatures follow the closed form of the two-node house model, so there is no step size, and
 //! reading one never changes a result. Homes draw their power at nominal voltage.
 //!
@@ -29,6 +29,7 @@ mod decay;
 mod drawn;
 pub mod engine;
 mod envelope;
+mod equipment;
 pub mod feeder;
 #[doc(hidden)]
 pub mod glm;
@@ -39,6 +40,7 @@ mod home;
 mod homes;
 mod house;
 mod hvac;
+mod includes;
 mod meter;
 mod population;
 mod schedule;
@@ -49,7 +51,10 @@ mod thermostat;
 mod weather;
 
 pub use climate::Climate;
-pub use group::{HeatingSystem, HomeGroup, ThermostatMode};
+pub use equipment::{HeatingSystem, ThermostatMode};
+#[doc(inline)]
+pub use grid::GridSettings;
+pub use group::HomeGroup;
 pub use home::{Cooling, Heating, Home, Thermal};
 pub use homes::Homes;
 pub use house::House;

@@ -7,7 +7,8 @@ use gridwitness_power_sim::{Gauge, Weather};
 
 use super::draft::{Draft, csv, rounded};
 use super::measure::{Measure, SQUARE_FEET_IN_A_METRE};
-use super::model::{Model, expect, open};
+use super::model::Model;
+use super::property::{expect, open};
 use super::signal::Steps;
 use super::{Read, player, weather_file};
 

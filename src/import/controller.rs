@@ -6,7 +6,8 @@ use gridwitness_sim_core::Duration;
 use super::Read;
 use super::house::Home;
 use super::market::Market;
-use super::model::{Model, difference, expect};
+use super::model::Model;
+use super::property::{difference, expect};
 
 /// How far the setpoint may move to one side, in °F, and the deviations of price that take it there.
 #[derive(Clone, Copy, Default)]

@@ -3,8 +3,8 @@
 use gridwitness_power_sim::glm::Object;
 
 use super::Read;
-use super::house::Row;
-use super::model::positive;
+use super::property::positive;
+use super::row::Row;
 
 const R_VALUE: [&str; 2] = ["degF.sf.h/Btu", "ft2 degF h/Btu"];
 const CONDUCTANCE: [&str; 2] = ["Btu/degF.h", "Btu/(h degF)"];

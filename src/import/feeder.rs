@@ -6,7 +6,8 @@ use gridwitness_power_sim::glm::{Effect, Object};
 use super::Read;
 use super::draft::{Draft, csv, rounded};
 use super::house::Home;
-use super::model::{Model, expect};
+use super::model::Model;
+use super::property::expect;
 
 /// GridLAB-D's power factor for heating and cooling.
 const USUAL_POWER_FACTOR: f64 = 0.97;

@@ -4,8 +4,9 @@ use gridwitness_power_sim::glm::Effect;
 use indexmap::{IndexMap, IndexSet};
 
 use super::draft::{Draft, csv, duration, quantity, rounded};
-use super::house::{Cell, Home};
+use super::house::Home;
 use super::model::Model;
+use super::row::Cell;
 use super::signal::{Signal, Track};
 
 /// Each group has files of its own, so past this many the skews that multiply them are rounded.

@@ -4,8 +4,9 @@ use gridwitness_power_sim::feeder::GlmLoadPart;
 use gridwitness_power_sim::glm::{Effect, Object};
 
 use super::Read;
-use super::house::Row;
-use super::model::{Model, expect};
+use super::model::Model;
+use super::property::expect;
+use super::row::Row;
 use super::signal::Signal;
 
 pub(super) struct Loads<'a> {

@@ -7,7 +7,8 @@ use toml::{Table, Value};
 use super::clock::DAY;
 use super::draft::{Draft, duration, quantity, rounded};
 use super::house::Home;
-use super::model::{Model, expect, positive};
+use super::model::Model;
+use super::property::{expect, positive};
 use super::signal::Signal;
 use super::{Read, controller};
 

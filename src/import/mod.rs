@@ -24,14 +24,18 @@ mod clock;
 mod controller;
 mod draft;
 mod envelope;
+mod equipment;
 mod feeder;
 mod groups;
 mod house;
+mod lines;
 mod loads;
 mod market;
 mod measure;
 mod model;
 mod player;
+mod property;
+mod row;
 mod signal;
 mod weather_file;
 
@@ -70,7 +74,7 @@ impl Import {
     /// The scenario's file in the folder.
     pub const SCENARIO: &str = "scenario.toml";
     /// The table there of what was passed over.
-    pub(crate) const PASSED_OVER: &str = "passed-over.csv";
+    const PASSED_OVER: &str = "passed-over.csv";
 
     /// Imports the model at `path`.
     pub fn read(path: &Path) -> Read<Self> {
@@ -96,19 +100,13 @@ impl Import {
         Ok(Self { homes: homes.len(), market: market.is_some(), feeder, passed_over, files })
     }
 
-    /// The omissions that change results and are not `allowed`: by their subject, by the class
-    /// that it is a property of, or by the word `all`.
+    /// The omissions that change results and are not [allowed](Omission::is_allowed).
     pub fn unallowed<'a>(&'a self, allowed: &'a [String]) -> impl Iterator<Item = &'a Omission> {
-        self.passed_over.iter().filter(move |Omission { effect, subject, .. }| {
-            let class = subject.split('.').next().unwrap_or(subject);
-            let is_allowed = |name| allowed.iter().any(|word| word.eq_ignore_ascii_case(name));
-            *effect == Effect::ChangesResults
-                && ![subject, class, "all"].into_iter().any(is_allowed)
-        })
+        self.passed_over.iter().filter(|omission| !omission.is_allowed(allowed))
     }
 
     /// The names of the scenario, of the files that it needs, and of the table of omissions.
-    pub fn files(&self) -> impl Iterator<Item = &str> {
+    pub(crate) fn files(&self) -> impl Iterator<Item = &str> {
         self.files.keys().map(String::as_str)
     }
 

@@ -7,6 +7,7 @@ use gridwitness_sim_core::Source;
 
 use super::Read;
 use super::clock::{Clock, DAY, STAMP_FORM};
+use super::lines::{cells, data_lines};
 use super::signal::Steps;
 
 /// A bound on what `loop` may multiply a file to.
@@ -94,25 +95,6 @@ fn lines(source: &Source, clock: &Clock) -> Read<Vec<(When, f64)>> {
         Ok((when, value.ok_or_else(|| error("this value is not a plain number").help(help))?))
     });
     lines.collect()
-}
-
-/// The lines that are neither blank nor comments, each with its place.
-pub(super) fn data_lines(source: &Source) -> impl Iterator<Item = (Range<usize>, &str)> {
-    let lines = source.text().split_inclusive(['\n', '\r']).scan(0, |end, line| {
-        let start = std::mem::replace(end, *end + line.len());
-        Some((
-            start..*end,
-            line.split('#').next().unwrap_or(line).trim().trim_end_matches([',', ';']),
-        ))
-    });
-    lines.filter(|(_, line)| !line.is_empty())
-}
-
-/// GridLAB-D splits a line at commas. A spreadsheet may have saved it otherwise, and with quotes.
-pub(super) fn cells(line: &str) -> Vec<&str> {
-    let separator = [';', '\t'].into_iter().find(|&it| line.contains(it) && !line.contains(','));
-    let cells = line.split(separator.unwrap_or(','));
-    cells.map(|cell| cell.trim().trim_matches(['"', '\''])).collect()
 }
 
 fn seconds(span: &str) -> Option<i64> {

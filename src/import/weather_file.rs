@@ -11,9 +11,9 @@ use jiff::civil::DateTime;
 use super::Read;
 use super::climate::Conditions;
 use super::clock::{Clock, civil};
+use super::lines::{cells, data_lines};
 use super::measure::Measure;
-use super::model::open;
-use super::player::{cells, data_lines};
+use super::property::open;
 use super::signal::Steps;
 
 const COLUMNS: [Measure; 4] =

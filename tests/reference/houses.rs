@@ -163,11 +163,11 @@ impl Case {
     fn recorded_weather(&self) -> Weather {
         let aperture: Area = self.derived("solar_heatgain_factor", "ft2");
         let mut changes = Vec::from_iter(self.rows.iter().map(|row| {
-            let outdoors = Outdoors {
-                temperature: Temperature::from_fahrenheit(row.outdoor_f),
-                humidity: row.outdoor_rh_pct / 100.0,
-                irradiance: row.solar_gain_btuh * BTU_PER_HOUR / aperture.0,
-            };
+            let outdoors = Outdoors::new(
+                Temperature::from_fahrenheit(row.outdoor_f),
+                row.outdoor_rh_pct / 100.0,
+                row.solar_gain_btuh * BTU_PER_HOUR / aperture.0,
+            );
             (row.at(), outdoors)
         }));
         changes.dedup_by_key(|(_, outdoors)| *outdoors);

@@ -1,6 +1,6 @@
 //! Three-phase unbalanced power flow on radial feeders.
 //!
-//! A [`Model`] is a feeder as plain data, read from a file or made in code. [`Feeder::prepare`]
+//! A [`Model`] is a feeder as it was read from a file, or from text in memory. [`Feeder::prepare`]
 //! checks and factorises it once; after that, [`Feeder::solve`] allocates nothing. Quantities are
 //! in SI units, and a positive power is consumed.
 //!
@@ -50,15 +50,20 @@ pub use branch::BranchKind;
 pub(crate) use form::vars_per_watt;
 pub(crate) use geometry::{EarthModel, Geometry, Wire};
 pub use glm::{GlmFeeder, GlmLoadPart};
-pub use matrix::Matrix;
-pub use model::{
-    Capacitor, CentreTap, Connection, Line, Load, LoadModel, Model, Place, Regulator, Switch,
-    Terminal, Transformer, VoltageSource, Winding,
-};
+pub use model::Model;
 pub use outlet::Outlet;
 pub use regulator::Tap;
 pub use results::{BranchFlow, BranchPhase, NodeVoltage};
 pub use solve::{Control, Feeder, NoSolution};
+// The elements gain fields as the solver learns more, so users describe them in files.
+#[doc(hidden)]
+pub use {
+    matrix::Matrix,
+    model::{
+        Capacitor, CentreTap, Connection, Line, Load, LoadModel, Place, Regulator, Switch,
+        Terminal, Transformer, VoltageSource, Winding,
+    },
+};
 
 /// A phasor, an impedance or a complex power.
 pub type Complex = num_complex::Complex<f64>;

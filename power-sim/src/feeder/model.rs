@@ -7,8 +7,11 @@ use gridwitness_sim_core::{Diagnostic, Source};
 use super::{Complex, Matrix};
 use crate::glm::Omission;
 
-/// A feeder's elements. Buses exist by being named; names are matched without regard to case.
+/// A feeder as it was [read](Self::read), not yet checked.
+///
+/// Buses exist by being named; names are matched without regard to case.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Model {
     /// What the feeder is called.
     pub name: String,
@@ -16,20 +19,28 @@ pub struct Model {
     pub frequency: f64,
     /// Line-to-line volts. Each bus takes as its base the one nearest to its unloaded voltage. If
     /// there are none, the ratings of the source and the transformers serve.
+    #[doc(hidden)]
     pub voltage_bases: Vec<f64>,
     /// What feeds it.
+    #[doc(hidden)]
     pub source: VoltageSource,
     /// Overhead lines and cables.
+    #[doc(hidden)]
     pub lines: Vec<Line>,
     /// Transformers, also those that regulators move.
+    #[doc(hidden)]
     pub transformers: Vec<Transformer>,
     /// Tap changers' controls.
+    #[doc(hidden)]
     pub regulators: Vec<Regulator>,
     /// Shunt capacitors.
+    #[doc(hidden)]
     pub capacitors: Vec<Capacitor>,
     /// Switches with next to no impedance.
+    #[doc(hidden)]
     pub switches: Vec<Switch>,
     /// The feeder's own loads.
+    #[doc(hidden)]
     pub loads: Vec<Load>,
     /// What the reader passed over.
     pub notices: Vec<Diagnostic>,
@@ -40,6 +51,7 @@ pub struct Model {
 
 impl Model {
     /// A 60 Hz feeder that has only its source.
+    #[doc(hidden)]
     pub fn new(name: impl Into<String>, source: VoltageSource) -> Self {
         Self {
             name: name.into(),
@@ -55,13 +67,6 @@ impl Model {
             notices: Vec::new(),
             passed_over: Vec::new(),
         }
-    }
-
-    /// How many elements there are, the source included.
-    #[cfg(test)]
-    pub(crate) fn element_count(&self) -> usize {
-        let series = self.lines.len() + self.transformers.len() + self.switches.len();
-        1 + series + self.regulators.len() + self.capacitors.len() + self.loads.len()
     }
 }
 

@@ -36,14 +36,13 @@ use std::path::Path;
 
 use gridwitness_sim_core::{Diagnostic, Source};
 
+use crate::includes::Open;
 pub use object::Object;
 pub use omission::{Effect, Omission};
 pub use schedule::Schedule;
 use text::Text;
 pub use value::Value;
 
-/// Reads a file: [`Source::read`], unless some files are embedded.
-pub type Open = fn(&Path) -> Result<Source, Diagnostic>;
 type Read<T = ()> = Result<T, Diagnostic>;
 /// Bytes of the document's [`Text`].
 type Span = Range<usize>;

@@ -43,6 +43,16 @@ pub struct Omission {
     pub why: String,
 }
 
+impl Omission {
+    /// Whether it is harmless, or `allowed` by its subject, by the class that it is a property of,
+    /// or by the word `all`.
+    pub fn is_allowed(&self, allowed: &[String]) -> bool {
+        let class = self.subject.split('.').next().unwrap_or_default();
+        let is_listed = |name| allowed.iter().any(|word| word.eq_ignore_ascii_case(name));
+        self.effect == Effect::Harmless || [&self.subject, class, "all"].into_iter().any(is_listed)
+    }
+}
+
 impl Document {
     /// All that the readers so far have left, in the order in which it is written.
     pub fn passed_over(&self) -> Vec<Omission> {

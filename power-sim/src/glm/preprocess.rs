@@ -2,19 +2,17 @@
 
 use std::borrow::Cow;
 use std::cmp::Ordering;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use gridwitness_sim_core::diagnostic::suggest;
 use gridwitness_sim_core::{Diagnostic, Source};
 
-use super::{Effect, Open, Read, Span, Text};
+use super::{Effect, Read, Span, Text};
+use crate::includes::{Includes, MOST_ADDED_BYTES, Open};
 
-/// Bounds on files and macros that multiply each other, far above what a real model needs.
-const DEEPEST: usize = 50;
-const MOST_FILES: usize = 10_000;
+/// A bound on macros that multiply each other, far above what a real model needs.
 const LONGEST_EXPANSION: usize = 1 << 16;
-const MOST_ADDED_BYTES: usize = 64 << 20;
 
 const DIRECTIVES: &str = "set define undef setenv include if ifdef ifndef ifexist else endif \
     error print warning debug verbose binpath incpath libpath system exec start option";
@@ -31,18 +29,16 @@ pub(super) struct Expanded {
 }
 
 pub(super) fn expand(path: &Path, source: &Source, open: Open) -> Read<Expanded> {
-    let (macros, reading, seen, out) = Default::default();
-    let mut reader = Preprocessor { open, macros, reading, seen, added: 0, out };
+    let (macros, out) = Default::default();
+    let includes = Includes::new(path, open, "includes");
+    let mut reader = Preprocessor { includes, macros, added: 0, out };
     reader.file(path, source)?;
     Ok(reader.out)
 }
 
 struct Preprocessor {
-    open: Open,
+    includes: Includes,
     macros: HashMap<String, String>,
-    /// The files being read, outermost first.
-    reading: Vec<PathBuf>,
-    seen: HashSet<PathBuf>,
     /// The bytes that come from macros, and from including a file again.
     added: usize,
     out: Expanded,
@@ -68,7 +64,6 @@ struct Condition<'a> {
 
 impl Preprocessor {
     fn file(&mut self, path: &Path, source: &Source) -> Read {
-        self.reading.push(identity(path));
         let file = self.out.text.add_file(path);
         let mut conditions: Vec<Condition> = Vec::new();
         let old_mac = !source.text().contains('\n');
@@ -94,7 +89,6 @@ impl Preprocessor {
                 }
             }
         }
-        self.reading.pop();
         conditions.last().map_or(Ok(()), |open| {
             Err(open.line.error("this condition never ends\nadd `#endif` in the same file"))
         })
@@ -180,22 +174,14 @@ impl Preprocessor {
             rest = file.trim();
         }
         let path = locate(unquoted(rest), line.path, &self.out.text.files()[0]);
-        if self.reading.contains(&identity(&path)) {
-            let error = line.error(format!("{rest} is already being read"));
-            return Err(error.help("the files include each other in a cycle: remove this line"));
-        }
-        if self.reading.len() == DEEPEST || self.out.text.files().len() == MOST_FILES {
-            let help = format!("the most are {MOST_FILES} in all, and {DEEPEST} inside each other");
-            return Err(line.error("there are too many includes").help(help));
-        }
-        let source = (self.open)(&path).map_err(|error| match error.place() {
-            Some(_) => error,
-            None => line.error(error.message()).help("give its path from this file's folder"),
-        })?;
-        if !self.seen.insert(identity(&path)) {
+        let (source, is_repeat) =
+            self.includes.enter(&path, unquoted(rest), |problem| line.error(problem))?;
+        if is_repeat {
             self.spend(source.text().len(), line)?;
         }
-        self.file(&path, &source)
+        self.file(&path, &source)?;
+        self.includes.leave();
+        Ok(())
     }
 
     fn holds(&mut self, line: Line) -> Read<bool> {
@@ -296,9 +282,4 @@ pub(super) fn locate(name: &str, from: &Path, model: &Path) -> PathBuf {
     let name = name.replace('\\', "/");
     let [first, second] = [model, from].map(|file| file.parent().unwrap_or(file).join(&name));
     if first.exists() { first } else { second }
-}
-
-/// The same for all paths to one file.
-fn identity(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| path.to_owned())
 }

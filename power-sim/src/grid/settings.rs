@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 /// The feeder that supplies the homes, and where on it they are.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct GridSettings {
     /// The feeder, as a `.toml`, OpenDSS `.dss` or GridLAB-D `.glm` file. Without it, the run has
     /// no power flow.

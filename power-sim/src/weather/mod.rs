@@ -28,6 +28,7 @@ const LEAP_YEAR: i16 = 2000;
 
 /// The weather at one time, as a house feels it.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Outdoors {
     /// The dry-bulb temperature.
     pub temperature: Temperature,
@@ -35,6 +36,13 @@ pub struct Outdoors {
     pub humidity: f64,
     /// Sunlight on a vertical wall, averaged over the compass, in W/m².
     pub irradiance: f64,
+}
+
+impl Outdoors {
+    /// Takes relative humidity from 0 to 1, and a wall's irradiance in W/m².
+    pub fn new(temperature: Temperature, humidity: f64, irradiance: f64) -> Self {
+        Self { temperature, humidity, irradiance }
+    }
 }
 
 /// Outdoor conditions for any time, constant between changes. Clones share the data.

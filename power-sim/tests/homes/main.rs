@@ -51,8 +51,7 @@ fn draw(tables: &str) -> Result<Homes, Invalid> {
 
 /// Sunless weather that is at each temperature from its second on.
 fn spells(spells: &[(u64, f64)]) -> Weather {
-    let outdoors =
-        |celsius| Outdoors { temperature: Temperature(celsius), humidity: 0.5, irradiance: 0.0 };
+    let outdoors = |celsius| Outdoors::new(Temperature(celsius), 0.5, 0.0);
     Weather::series(spells.iter().map(|&(secs, celsius)| (at(secs), outdoors(celsius))).collect())
         .unwrap()
 }

@@ -12,7 +12,7 @@ fn changeable() -> Weather {
     let hours = (0..24).map(|hour| {
         let warmth = 1.0 - (hour as f64 / 6.0 - 1.0).abs().min(1.0);
         let temperature = Temperature(-5.0 + 45.0 * warmth);
-        (at(3600 * hour), Outdoors { temperature, humidity: 0.4, irradiance: 400.0 * warmth })
+        (at(3600 * hour), Outdoors::new(temperature, 0.4, 400.0 * warmth))
     });
     Weather::series(hours.collect()).unwrap()
 }

@@ -17,7 +17,7 @@ fn opening(table: &str) -> Outdoors {
 
 #[test]
 fn a_plain_table_reads_the_same_however_it_was_saved() {
-    let expected = Outdoors { temperature: Temperature(25.0), humidity: 0.4, irradiance: 120.5 };
+    let expected = Outdoors::new(Temperature(25.0), 0.4, 120.5);
     for table in [
         "time,temperature (degC),humidity (%),wall_irradiance\n2026-07-21 12:00,25,40,120.5",
         "Time;Temperature (°C);RH;Wall irradiance (W/m²);Wind\r\n2026-07-21T12:00;25,0;40;120,5;3",

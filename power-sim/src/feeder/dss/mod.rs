@@ -21,11 +21,11 @@ mod words;
 
 use std::path::Path;
 
-use gridwitness_sim_core::{Diagnostic, Source};
+use gridwitness_sim_core::Diagnostic;
 
 use super::Model;
+use crate::includes::Open;
 
-type Open = fn(&Path) -> Result<Source, Diagnostic>;
 type Read<T = ()> = Result<T, Diagnostic>;
 
 /// Runs the script at `path`. Whether its elements form a feeder is seen when it is prepared.

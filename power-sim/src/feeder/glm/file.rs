@@ -7,7 +7,8 @@ use indexmap::IndexMap;
 
 use super::Read;
 use crate::feeder::Model;
-use crate::glm::{Document, Effect, Object, Omission, Open};
+use crate::glm::{Document, Effect, Object, Omission};
+use crate::includes::Open;
 
 /// What draws through a house, if it has one for its parent.
 const APPLIANCES: &str = "ZIPload waterheater lights plugload occupantload dishwasher dryer \
@@ -23,13 +24,7 @@ pub(in crate::feeder) fn read(path: &Path, open: Open, allowed: &[String]) -> Re
     pass_over_the_run(&document);
     model.passed_over = document.passed_over();
 
-    let is_allowed = |omission: &Omission| {
-        let class = omission.subject.split('.').next().unwrap_or_default();
-        let is_listed = |name| allowed.iter().any(|word| word.eq_ignore_ascii_case(name));
-        omission.effect == Effect::Harmless
-            || [&omission.subject, class, "all"].into_iter().any(is_listed)
-    };
-    let refused = grouped(model.passed_over.iter().filter(|omission| !is_allowed(omission)));
+    let refused = grouped(model.passed_over.iter().filter(|it| !it.is_allowed(allowed)));
     if let Some((first, _)) = refused.first() {
         let lines = refused
             .iter()
