@@ -1,14 +1,15 @@
 //! `gridwitness feeder`
 
-use std::io::{self, Write};
+use std::io;
 use std::path::PathBuf;
 
 use clap::Args;
 use gridwitness_power_sim::feeder::{self, Complex, Control, Model, NodeVoltage, Tap};
+use gridwitness_sim_core::Source;
 use gridwitness_sim_core::diagnostic::counted;
-use gridwitness_sim_core::{Diagnostic, Source};
 use serde_json::{Value, json};
 
+use super::notices::tell_notices;
 use super::report::{Failure, Report, Status};
 
 #[derive(Args)]
@@ -46,21 +47,6 @@ impl Feeder {
         let text = [voltages(&feeder), taps(&feeder), totals(&model.name, &feeder)].concat();
         Ok(Report::new(Status::Success, text, json))
     }
-}
-
-/// Prints on standard error what was passed over or looks like a slip, and returns it.
-pub(super) fn tell_notices(notices: &[Diagnostic]) -> Vec<String> {
-    let notices: Vec<_> = notices.iter().map(notice).collect();
-    for notice in &notices {
-        // A closed standard error is no reason to withhold the answer.
-        _ = writeln!(io::stderr(), "notice: {notice}");
-    }
-    notices
-}
-
-fn notice(notice: &Diagnostic) -> String {
-    let place = notice.place().map(|(file, line)| format!("{file}:{line}: "));
-    place.unwrap_or_default() + notice.message()
 }
 
 /// A, B, C, N for node 4, and the number of any other node or of a leg.

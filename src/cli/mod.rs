@@ -15,6 +15,7 @@ mod import;
 mod init;
 mod listen;
 mod model;
+mod notices;
 mod page;
 mod progress;
 mod report;

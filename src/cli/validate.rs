@@ -15,7 +15,7 @@ use gridwitness_verifier::diagram::Diagram;
 use gridwitness_verifier::tester::Tester;
 use serde_json::json;
 
-use super::feeder::tell_notices;
+use super::notices::tell_notices;
 use super::report::{Failure, Report, Status};
 use super::{MarketScenario, Overrides};
 

@@ -13,7 +13,7 @@ use gridwitness_model_check::assembly::{
 use gridwitness_sim_core::{Diagnostic, Source};
 
 use super::Design;
-use crate::cli::feeder::tell_notices;
+use crate::cli::notices::tell_notices;
 use crate::cli::report::{Failure, Report, Status};
 
 #[derive(Args)]

@@ -10,7 +10,7 @@ use gridwitness_sim_core::Diagnostic;
 use serde_json::json;
 
 use super::{Design, Questions};
-use crate::cli::feeder::tell_notices;
+use crate::cli::notices::tell_notices;
 use crate::cli::report::{Failure, Report, Status};
 
 #[derive(Args)]
