@@ -103,6 +103,8 @@ fn a_log_s_headings_are_read_as_a_table_s_are() {
     }
     desk.write("t.csv", "Time (s),Event,Component,Interaction\n1,send,A,M\n2,receive,B,M\n");
     desk.expect(0, "check t.csv --diagram d.puml");
+    desk.write("t.csv", format!("```csv\n{}```\n", desk.read("t.csv")));
+    desk.expect(0, "check t.csv --diagram d.puml");
 }
 
 #[test]

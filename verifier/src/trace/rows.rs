@@ -247,7 +247,9 @@ impl Csv {
             let help = "put a value that holds the delimiter in quotes";
             return refuse("this row has more cells than there are headings", help, &lines.name);
         }
-        if self.cells().eq(&self.headings) || self.cells().all(str::is_empty) {
+        // A log that was copied from a page may keep its Markdown fence.
+        let is_fence = row.line.starts_with("```");
+        if is_fence || self.cells().eq(&self.headings) || self.cells().all(str::is_empty) {
             return Ok(false);
         }
         let mut marks = std::mem::take(&mut self.marks);
