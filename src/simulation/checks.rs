@@ -9,7 +9,7 @@ use gridwitness_verifier::{Check, CheckReport, EventView, Listener, SampleView, 
 use serde_json::{Value, json};
 
 use super::notes::CheckNotes;
-use super::plan::{CheckPlan, validate};
+use super::plan::{CheckPlan, share_a_file, validate};
 use super::relay::Relay;
 use super::violations::Violations;
 use crate::output::{Folder, Stream};
@@ -36,9 +36,7 @@ impl<A: Application> Simulation<A> {
         let CheckPlan { name, specification, mapping, within, diagram } = plan;
         validate(&name, within)
             .map_err(|invalid| Diagnostic::new(invalid.under(&name).under("checks").to_string()))?;
-        // Each has a file of its name, and some file systems ignore letter case.
-        if self.checks.running.iter().any(|other| other.name.to_lowercase() == name.to_lowercase())
-        {
+        if self.checks.running.iter().any(|other| share_a_file(&name, &other.name)) {
             let error = Diagnostic::new(format!("there are two checks called `{name}`"));
             return Err(error.help("rename one"));
         }

@@ -64,6 +64,12 @@ impl CheckPlan {
     ) -> Result<Self, Diagnostic> {
         let locate = |invalid: Invalid| scenario.locate(invalid.under(&name).under("checks"));
         validate(&name, table.within).map_err(locate)?;
+        let declared = scenario.common.checks.keys().map(String::as_str);
+        let mut earlier = [A::CHECK.name].into_iter().chain(declared).take_while(|it| *it != name);
+        if let Some(twin) = earlier.find(|other| share_a_file(&name, other)) {
+            let problem = format!("differs from the check `{twin}` only in letter case");
+            return Err(locate(Invalid::new("", problem, "rename it")));
+        }
         let read = |key, path: &Option<FilePath>, (file, text): (&str, &str)| match path {
             Some(path) => scenario.read(&["checks", &name, key], path),
             None => Ok(Source::new(file, text)),
@@ -92,6 +98,11 @@ impl CheckPlan {
         let mapping = if table.mapping.is_some() { mapping } else { mapping.shared() };
         Ok(Self { name, specification, mapping, within: table.within, diagram })
     }
+}
+
+/// Each check has a file of its name, and some file systems ignore letter case.
+pub(super) fn share_a_file(name: &str, other: &str) -> bool {
+    name.to_lowercase() == other.to_lowercase()
 }
 
 pub(super) fn validate(name: &str, within: Option<Duration>) -> Result<(), Invalid> {
