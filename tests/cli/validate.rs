@@ -69,6 +69,22 @@ fn a_mapping_is_known_for_one() {
 }
 
 #[test]
+fn mappings_of_logs_and_of_tests_are_read_as_such() {
+    let desk = Desk::empty();
+    for (text, of) in [
+        (include_str!("../../scenarios/market-bid.map.toml"), "sites"),
+        (include_str!("../../examples/ns3/log.map.toml"), "log"),
+        (include_str!("../../examples/helics/pair.map.toml"), "log"),
+        (include_str!("../../models/market-protocol.tests.toml"), "tests"),
+    ] {
+        desk.write("good.toml", text);
+        assert_eq!(desk.json(0, "validate good.toml")["of"], of);
+        desk.write("bad.toml", format!("colour = 1\n{text}"));
+        assert_has(&desk.expect(2, "validate bad.toml").stderr, &["bad.toml:1", "`colour`"]);
+    }
+}
+
+#[test]
 fn a_feeder_is_known_for_one() {
     let desk = Desk::empty();
     let town = include_str!("../../scenarios/small-town.feeder.toml");

@@ -1,11 +1,14 @@
 //! `gridwitness validate`
 
-use std::path::Path;
+mod kind;
 
-use crate::sweep::{self, Plan, Sweep};
+use std::path::{Path, PathBuf};
+
+use crate::design::bridge::TestMapping;
+use crate::scenario::Origin;
+use crate::sweep::{Plan, Sweep};
 use crate::{MarketBid, RunOptions, Simulation, design};
 use clap::Args;
-use gridwitness_model_check::Format;
 use gridwitness_power_sim::feeder::{Feeder, Model};
 use gridwitness_sim_core::diagnostic::counted;
 use gridwitness_sim_core::{Diagnostic, Source};
@@ -13,20 +16,13 @@ use gridwitness_verifier::Mapping;
 use gridwitness_verifier::automaton::Automaton;
 use gridwitness_verifier::diagram::Diagram;
 use gridwitness_verifier::tester::Tester;
+use gridwitness_verifier::trace::LogMapping;
 use serde_json::json;
 
 use super::notices::tell_notices;
 use super::report::{Failure, Report, Status};
 use super::{MarketScenario, Overrides};
-
-/// The endings that PlantUML files go by.
-const DIAGRAM_ENDINGS: [&str; 5] = ["puml", "plantuml", "pu", "iuml", "wsd"];
-/// Keys that only a mapping has.
-const MAPPING_KEYS: [&str; 3] = ["instance", "event", "sample"];
-/// Keys that only a tester has.
-const TESTER_KEYS: [&str; 2] = ["good", "bad"];
-/// Keys that only a feeder has.
-const FEEDER_KEYS: [&str; 5] = ["source", "lines", "switches", "transformers", "loads"];
+use kind::{Kind, Mapped};
 
 #[derive(Args)]
 pub(super) struct Validate {
@@ -50,7 +46,7 @@ impl Validate {
         if !self.overrides.set.is_empty()
             && !matches!(kind, Kind::Scenario | Kind::Sweep | Kind::Model)
         {
-            let kind = format!("{kind:?}").to_lowercase();
+            let kind = kind.name();
             let problem = format!("--set changes a scenario, but `{}` is a {kind}", self.file);
             return Err(Diagnostic::new(problem).help("leave out --set").into());
         }
@@ -58,65 +54,10 @@ impl Validate {
             Kind::Scenario => scenario(&self.file, &self.overrides.set),
             Kind::Sweep => sweep(&self.file, &self.overrides.set),
             Kind::Diagram => diagram(&Source::read(path)?, self.dot),
-            Kind::Mapping => mapping(&Source::read(path)?),
+            Kind::Mapping(mapped) => mapping(&Source::read(path)?, mapped),
             Kind::Tester => tester(&Source::read(path)?),
             Kind::Feeder => feeder(path),
             Kind::Model => model(&self.file, &self.overrides.set),
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Kind {
-    Scenario,
-    Sweep,
-    Diagram,
-    Mapping,
-    Tester,
-    Feeder,
-    Model,
-}
-
-impl Kind {
-    /// Goes by the file's ending, and then by its text. Whatever is left is a scenario.
-    fn of(path: &Path) -> Self {
-        let ends_in =
-            |ending| path.extension().is_some_and(|found| found.eq_ignore_ascii_case(ending));
-        if DIAGRAM_ENDINGS.into_iter().any(ends_in) {
-            return Self::Diagram;
-        }
-        if ends_in("dss") || ends_in("glm") {
-            return Self::Feeder;
-        }
-        let is_builtin = path.to_str().and_then(design::Builtin::find).is_some() && !path.is_file();
-        if is_builtin || ends_in("pnml") {
-            return Self::Model;
-        }
-        if path.to_str().and_then(sweep::builtin::open).is_some() {
-            return Self::Sweep;
-        }
-        // A pipe can be read only once.
-        let Some(Ok(source)) = path.is_file().then(|| Source::read(path)) else {
-            return Self::Scenario;
-        };
-        if source.text().lines().any(|line| line.trim().starts_with("@startuml")) {
-            return Self::Diagram;
-        }
-        if Format::of(&source).is_some() {
-            return Self::Model;
-        }
-        let table = source.text().parse::<toml::Table>().unwrap_or_default();
-        let has_any = |keys: &[&str]| keys.iter().any(|&key| table.contains_key(key));
-        if has_any(&MAPPING_KEYS) {
-            Self::Mapping
-        } else if has_any(&TESTER_KEYS) {
-            Self::Tester
-        } else if has_any(&FEEDER_KEYS) && !table.contains_key("homes") {
-            Self::Feeder
-        } else if sweep::is_sweep(&source) {
-            Self::Sweep
-        } else {
-            Self::Scenario
         }
     }
 }
@@ -178,13 +119,20 @@ fn model(name: &str, overrides: &[String]) -> Result<Report, Failure> {
     Ok(Report::new(Status::Success, format!("{name} is a valid model: {size}\n"), json))
 }
 
-fn mapping(source: &Source) -> Result<Report, Failure> {
-    Mapping::parse(source)?;
+fn mapping(source: &Source, mapped: Mapped) -> Result<Report, Failure> {
+    let (of, command) = match mapped {
+        Mapped::Sites => Mapping::parse(source).map(|_| ("sites", "sites"))?,
+        Mapped::Log => LogMapping::parse(source).map(|_| ("log", "check"))?,
+        Mapped::Tests => {
+            let origin = Origin { source: source.clone(), folder: PathBuf::new() };
+            TestMapping::parse(&origin).map(|_| ("tests", "model tests"))?
+        }
+    };
+    let name = source.name();
     let text = format!(
-        "{} is a mapping, and its syntax is valid; what it matches shows in `sites` or `check`\n",
-        source.name()
+        "{name} is a mapping, and its syntax is valid; what it matches shows in `{command}`\n"
     );
-    Ok(Report::new(Status::Success, text, json!({ "mapping": source.name() })))
+    Ok(Report::new(Status::Success, text, json!({ "mapping": name, "of": of })))
 }
 
 fn tester(source: &Source) -> Result<Report, Failure> {
