@@ -18,7 +18,19 @@ pub(super) fn data_lines(source: &Source) -> impl Iterator<Item = (Range<usize>,
 
 /// GridLAB-D splits a line at commas. A spreadsheet may have saved it otherwise, and with quotes.
 pub(super) fn cells(line: &str) -> Vec<&str> {
-    let separator = [';', '\t'].into_iter().find(|&it| line.contains(it) && !line.contains(','));
-    let cells = line.split(separator.unwrap_or(','));
+    let separator = match line.contains(';') {
+        true => ';',
+        false if line.contains(',') => ',',
+        false => '\t',
+    };
+    let cells = line.split(separator);
     cells.map(|cell| cell.trim().trim_matches(['"', '\''])).collect()
+}
+
+/// The finite number in a cell. A comma is a decimal one, unless it could mark thousands.
+pub(super) fn number(cell: &str) -> Option<f64> {
+    let is_unclear = cell.split_once(',').is_some_and(|(whole, rest)| {
+        rest.len() == 3 && whole.trim_start_matches(['+', '-']) != "0"
+    });
+    cell.replace(',', ".").parse().ok().filter(|number: &f64| number.is_finite() && !is_unclear)
 }

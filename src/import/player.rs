@@ -7,7 +7,7 @@ use gridwitness_sim_core::Source;
 
 use super::Read;
 use super::clock::{Clock, DAY, STAMP_FORM};
-use super::lines::{cells, data_lines};
+use super::lines::{cells, data_lines, number};
 use super::signal::Steps;
 
 /// A bound on what `loop` may multiply a file to.
@@ -90,8 +90,8 @@ fn lines(source: &Source, clock: &Clock) -> Read<Vec<(When, f64)>> {
         };
         let help = format!("{STAMP_FORM}, or as `+15m`");
         let when = when.ok_or_else(|| error("this line does not start with a time").help(help))?;
-        let value = value.parse().ok().filter(|value: &f64| value.is_finite());
-        let help = "give one real number, in the property's own unit";
+        let value = number(value);
+        let help = "give one real number with a decimal point, in the property's own unit";
         Ok((when, value.ok_or_else(|| error("this value is not a plain number").help(help))?))
     });
     lines.collect()

@@ -11,7 +11,7 @@ use jiff::civil::DateTime;
 use super::Read;
 use super::climate::Conditions;
 use super::clock::{Clock, civil};
-use super::lines::{cells, data_lines};
+use super::lines::{cells, data_lines, number};
 use super::measure::Measure;
 use super::property::open;
 use super::signal::Steps;
@@ -63,7 +63,7 @@ pub(super) fn read(file: Value, reader: Object, clock: &Clock) -> Read<Condition
 
     let setting = |name, most: f64| {
         let Some((text, span)) = settings.get(name) else { return reader.number(name, "") };
-        let number = text.parse().ok().filter(|number: &f64| number.abs() <= most);
+        let number = number(text).filter(|number| number.abs() <= most);
         let problem = format!("`${name}` must be a number from -{most} to {most}");
         number.map(Some).ok_or_else(|| source.error(span.clone(), problem))
     };
@@ -85,7 +85,8 @@ fn parse<'a>(source: &'a Source, columns: Option<&'a str>) -> Read<(Settings<'a>
     let mut header = columns.map(cells);
     for (span, line) in data_lines(source) {
         let error = |problem: String| source.error(span.clone(), problem);
-        if let Some((name, value)) = line.strip_prefix('$').and_then(|line| line.split_once('=')) {
+        let setting = line.trim_matches('"').strip_prefix('$');
+        if let Some((name, value)) = setting.and_then(|setting| setting.split_once('=')) {
             settings.insert(name.trim(), (value.trim(), span));
             continue;
         }
@@ -107,9 +108,10 @@ fn parse<'a>(source: &'a Source, columns: Option<&'a str>) -> Read<(Settings<'a>
         let mut values = [0.0; 4];
         for (name, cell) in header.iter().zip(&cells[1..]) {
             if let Some(column) = COLUMNS.iter().position(|column| is_among(name, column.names)) {
-                let number = cell.parse().ok().filter(|number: &f64| number.is_finite());
-                values[column] =
-                    number.ok_or_else(|| error(format!("`{name}` is not a number")))?;
+                values[column] = number(cell).ok_or_else(|| {
+                    error(format!("`{cell}` in `{name}` is not a plain number"))
+                        .help("give a reading with a decimal point, or remove the row")
+                })?;
             }
         }
         rows.push(Row { stamp, values, span });

@@ -33,6 +33,24 @@ fn a_readers_weather_is_on_the_models_clock_in_any_year() {
 }
 
 #[test]
+fn a_readers_file_may_be_saved_by_a_spreadsheet() {
+    let table = |file: &str| {
+        let desk = desk(READER, file);
+        desk.expect(0, IMPORT);
+        desk.read("study/weather.csv")
+    };
+    let clean = with_row(13, "70.5,0.375,20,5");
+    let quoted = clean.lines().map(|line| format!("\"{}\"\r\n", line.replace(',', "\",\"")));
+    let european = clean.replace(',', ";").replace('.', ",");
+    assert_eq!(
+        [table(&String::from_iter(quoted)), table(&european)],
+        [&clean; 2].map(|it| table(it))
+    );
+    let unclear = desk(READER, &european.replace("70,5", "70,500"));
+    assert_has(&unclear.expect(2, IMPORT).stderr, &["w.csv:5", "decimal point"]);
+}
+
+#[test]
 fn a_missing_value_is_refused_at_its_line_if_the_run_reaches_it() {
     for cells in [
         "-9999,0.5,20,5",
