@@ -80,3 +80,25 @@ fn too_large_a_diagram() {
 fn too_many_conductors() {
     refuses_file("a.dss", "new circuit.c\nnew linecode.a nphases=1000000", "32");
 }
+
+#[test]
+fn too_many_xml_attributes_or_prefixes() {
+    let crowded = format!("<net>\n<place {}/></net>", lines(200_000, |n| format!("a{n}=''")));
+    let level = |depth| format!("<a {}>", lines(200, |n| format!("xmlns:p{depth}-{n}='u'")));
+    let inherited = lines(150, level) + &lines(20_000, |_| "<b xmlns='v'/>".into());
+    for name in ["a.pnml", "a.scxml", "a.bom"] {
+        let desk = Desk::empty();
+        desk.write(name, &crowded);
+        refuses(&desk, &format!("validate {name}"), &[&format!("{name}:2"), "256 attributes"]);
+        refuses_file(name, &inherited, "256 namespace prefixes");
+    }
+}
+
+#[test]
+fn xml_at_its_limits_is_read() {
+    let prefixes = lines(255, |n| format!("xmlns:p{n}='a=b'"));
+    let place = |n| format!("<place id='p{n}' {prefixes}></place>");
+    let desk = Desk::empty();
+    desk.write("a.pnml", format!("<net xmlns:q='u'>{}</net>", lines(3, place)));
+    assert!(desk.command("validate a.pnml").output().unwrap().status.success());
+}

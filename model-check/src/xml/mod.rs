@@ -1,4 +1,6 @@
-//! XML with a place for every fault, and bounds on what a file can make the parser do.
+//! XML with a place for every fault.
+
+mod bounds;
 
 use std::ops::Range;
 use std::str::FromStr;
@@ -6,9 +8,6 @@ use std::str::FromStr;
 use gridwitness_sim_core::{Diagnostic, Source};
 use gridwitness_verifier::mapping::table::Text;
 use roxmltree::{Node, ParsingOptions};
-
-/// The deepest nesting of elements. The parser recurses, and so may whoever reads its tree.
-const DEEPEST: usize = 200;
 
 /// A well-formed file.
 pub(crate) struct Document<'a> {
@@ -20,7 +19,7 @@ pub(crate) struct Document<'a> {
 
 impl<'a> Document<'a> {
     pub(crate) fn parse(source: &'a Source) -> Result<Self, Diagnostic> {
-        check_bounds(source)?;
+        bounds::check(source)?;
         let text = source.text().trim_start();
         let offset = source.text().len() - text.len();
         let options = ParsingOptions { allow_dtd: true, ..ParsingOptions::default() };
@@ -46,50 +45,6 @@ fn position(text: &str, error: &roxmltree::Error) -> usize {
     let roxmltree::TextPos { row, col } = error.pos();
     let line: usize = text.split_inclusive('\n').take(row as usize - 1).map(str::len).sum();
     line + text[line..].chars().take(col as usize - 1).map(char::len_utf8).sum::<usize>()
-}
-
-/// Refuses deep nesting and declared entities. Any other fault is left for the parser.
-fn check_bounds(source: &Source) -> Result<(), Diagnostic> {
-    const OPAQUE: [(&str, &str); 3] = [("<!--", "-->"), ("<![CDATA[", "]]>"), ("<?", "?>")];
-    let text = source.text();
-    let (mut at, mut depth) = (0, 0_usize);
-    while let Some(start) = text[at..].find('<').map(|found| at + found) {
-        let rest = &text[start..];
-        if let Some((open, close)) = OPAQUE.iter().find(|(open, _)| rest.starts_with(open)) {
-            let inside = start + open.len();
-            at = text[inside..].find(close).map_or(text.len(), |end| inside + end);
-            continue;
-        }
-        let tag = &rest[..tag_length(rest)];
-        at = start + tag.len();
-        if tag.starts_with("<!ENTITY") {
-            let message = "declared entities are not read, since they can expand without limit";
-            return Err(source.error(start..at, message).help("write the text where it is used"));
-        } else if tag.starts_with("</") {
-            depth = depth.saturating_sub(1);
-        } else if !tag.starts_with("<!") && !tag.ends_with("/>") {
-            depth += 1;
-        }
-        if depth > DEEPEST {
-            let message = format!("elements are nested more than {DEEPEST} deep");
-            return Err(source.error(start..at, message).help("flatten the nesting"));
-        }
-    }
-    Ok(())
-}
-
-/// The length of the tag that `text` begins with, or of a document type up to its `[`.
-fn tag_length(text: &str) -> usize {
-    let mut quote = None;
-    let is_last = |byte| match (quote, byte) {
-        (None, b'>' | b'[') => true,
-        (None, b'"' | b'\'') => quote.replace(byte).is_some(),
-        _ => {
-            quote.take_if(|quote| *quote == byte);
-            false
-        }
-    };
-    text.bytes().position(is_last).map_or(text.len(), |last| last + 1)
 }
 
 /// An element, known by its name without a namespace.
