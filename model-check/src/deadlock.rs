@@ -30,7 +30,7 @@ pub struct Wait {
     pub component: String,
     /// The messages, any of which would do.
     pub events: Vec<String>,
-    /// The parts that could send one.
+    /// The parts that have a send of one.
     pub senders: Vec<String>,
 }
 
@@ -39,19 +39,34 @@ pub(crate) enum Party {
     Running,
     Finished,
     Waiting {
-        /// The parties that could free it.
-        on: Vec<usize>,
+        /// The sender of each message that it awaits.
+        on: Vec<(usize, Hope)>,
         /// Whether it has an end of its own to come to, unlike a server.
         must_finish: bool,
     },
 }
 
+/// Whether an awaited message can free a party.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Hope {
+    Alive,
+    /// Its sender is past sending it.
+    Spent,
+    /// It would not be taken if it came.
+    Refused,
+}
+
 impl Party {
-    fn awaited(&self) -> &[usize] {
+    fn hopes(&self) -> &[(usize, Hope)] {
         match self {
             Self::Waiting { on, .. } => on,
             Self::Running | Self::Finished => &[],
         }
+    }
+
+    /// The parties that it waits for, in vain or not.
+    pub(crate) fn awaited(&self) -> impl Iterator<Item = usize> {
+        self.hopes().iter().map(|&(sender, _)| sender)
     }
 }
 
@@ -59,10 +74,13 @@ impl Party {
 pub(crate) struct WaitGraph(pub(crate) Vec<Party>);
 
 impl WaitGraph {
-    /// By party, whether it waits for ever. Servers whose clients have finished are merely idle,
-    /// unless they keep another party from finishing.
+    /// By party, whether it waits for ever. Servers whose clients have finished, or go on with no
+    /// more to ask, are merely idle, unless they keep another party from finishing.
     pub(crate) fn stuck(&self) -> Vec<bool> {
-        let may_move = self.leading_to(|party| matches!(party, Party::Running));
+        let may_move = self.grow(|party, may_move| {
+            matches!(party, Party::Running)
+                || party.hopes().iter().any(|&(it, hope)| hope == Hope::Alive && may_move[it])
+        });
         let is_stuck = |it: usize| !may_move[it] && matches!(self.0[it], Party::Waiting { .. });
         let must_finish =
             |it: usize| matches!(self.0[it], Party::Waiting { must_finish: true, .. });
@@ -70,22 +88,27 @@ impl WaitGraph {
         if parties.clone().any(|it| is_stuck(it) && must_finish(it)) {
             return parties.map(is_stuck).collect();
         }
-        let is_idle = self.leading_to(|party| matches!(party, Party::Finished));
+        let is_idle = self.grow(|party, is_idle| {
+            let is_done = |&(it, hope): &(usize, Hope)| match may_move[it] {
+                true => hope == Hope::Spent,
+                false => is_idle[it],
+            };
+            matches!(party, Party::Finished) || party.hopes().iter().any(is_done)
+        });
         parties.map(|it| is_stuck(it) && !is_idle[it]).collect()
     }
 
-    /// By party, whether it is a `goal` or waits for one, at any remove.
-    fn leading_to(&self, goal: impl Fn(&Party) -> bool) -> Vec<bool> {
-        let mut leads = Vec::from_iter(self.0.iter().map(goal));
-        let mut is_growing = true;
+    /// By party, whether it is in the least set that has each party that `belongs`, given the set.
+    fn grow(&self, belongs: impl Fn(&Party, &[bool]) -> bool) -> Vec<bool> {
+        let (mut set, mut is_growing) = (vec![false; self.0.len()], true);
         while std::mem::take(&mut is_growing) {
             for (position, party) in self.0.iter().enumerate() {
-                if !leads[position] && party.awaited().iter().any(|&other| leads[other]) {
-                    (leads[position], is_growing) = (true, true);
+                if !set[position] && belongs(party, &set) {
+                    (set[position], is_growing) = (true, true);
                 }
             }
         }
-        leads
+        set
     }
 
     /// A shortest cycle `among` the parties, from its first member.
@@ -97,7 +120,7 @@ impl WaitGraph {
     fn cycle_through(&self, start: usize, among: &[bool]) -> Option<Vec<usize>> {
         let (mut before, mut queue) = (vec![None; self.0.len()], VecDeque::from([start]));
         while let Some(party) = queue.pop_front() {
-            for &next in self.0[party].awaited().iter().filter(|&&it| among[it] && it != party) {
+            for next in self.0[party].awaited().filter(|&it| among[it] && it != party) {
                 if next == start {
                     let mut cycle =
                         Vec::from_iter(std::iter::successors(Some(party), |&it| before[it]));
@@ -142,10 +165,10 @@ impl fmt::Display for Wait {
 #[cfg(test)]
 mod tests {
     use super::Party::{Finished, Running};
-    use super::{Party, WaitGraph};
+    use super::{Hope, Party, WaitGraph};
 
     fn server(on: &[usize]) -> Party {
-        Party::Waiting { on: on.to_vec(), must_finish: false }
+        Party::Waiting { on: on.iter().map(|&it| (it, Hope::Alive)).collect(), must_finish: false }
     }
 
     fn cycle<const N: usize>(parties: [Party; N]) -> Option<Vec<usize>> {
@@ -170,7 +193,7 @@ mod tests {
     #[test]
     fn servers_whose_clients_have_finished_are_idle() {
         assert_eq!(cycle([server(&[1, 2]), server(&[0]), Finished, Running]), None);
-        let client = Party::Waiting { on: vec![0], must_finish: true };
+        let client = Party::Waiting { on: vec![(0, Hope::Alive)], must_finish: true };
         assert_eq!(cycle([server(&[1, 2]), server(&[0]), Finished, client]), Some(vec![0, 1]));
     }
 }

@@ -32,6 +32,7 @@ mod entry;
 mod execution;
 mod grammar;
 mod macrostep;
+mod prospect;
 mod read;
 mod snapshot;
 

@@ -18,8 +18,7 @@ use gridwitness_verifier::expr::Expr;
 use gridwitness_verifier::tester::Tester;
 use indexmap::IndexSet;
 
-pub use system::{Awaited, CompositionSystem};
-
+use self::system::CompositionSystem;
 use crate::chart::{Chart, Descriptor};
 use crate::form::Constants;
 use crate::{Model, Requirement};
@@ -93,15 +92,17 @@ impl Composition {
         Ok(Model { name, constants, system, requirements, tester, notices })
     }
 
-    /// The members that have a send to `member` of an event that `descriptor` covers.
-    pub(crate) fn senders(
+    /// The sends to `member` of an event that `descriptor` covers, each after the member that has it.
+    fn sends_to(
         &self,
         member: usize,
         descriptor: &Descriptor,
-    ) -> impl Iterator<Item = usize> {
-        let fits = move |route: &Route| {
-            route.to == Some(member) && descriptor.matches(&self.messages[route.message])
-        };
-        (0..self.members.len()).filter(move |&other| self.members[other].routes.iter().any(fits))
+    ) -> impl Iterator<Item = (usize, usize)> {
+        self.members.iter().enumerate().flat_map(move |(sender, Member { routes, .. })| {
+            let fitting = routes.iter().enumerate().filter(move |(_, route)| {
+                route.to == Some(member) && descriptor.matches(&self.messages[route.message])
+            });
+            fitting.map(move |(send, _)| (sender, send))
+        })
     }
 }

@@ -156,7 +156,7 @@ impl Composition {
         let transitions = active.flat_map(|&it| &chart.states[it].transitions);
         transitions.flat_map(|&it| &chart.transitions[it].events).filter(move |descriptor| {
             let is_local = inputs.iter().chain(&chart.events).any(|it| descriptor.matches(it));
-            !is_local || self.senders(member, descriptor).next().is_some()
+            !is_local || self.sends_to(member, descriptor).next().is_some()
         })
     }
 

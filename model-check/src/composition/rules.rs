@@ -34,7 +34,7 @@ impl Composition {
         awaited.filter_map(move |(transition, descriptor)| {
             let event = descriptor.name().filter(|&event| event != "error" && !is_reserved(event))?;
             let is_sent = local().any(|own| descriptor.matches(own))
-                || self.senders(member, descriptor).next().is_some();
+                || self.sends_to(member, descriptor).next().is_some();
             (!is_sent && reported.insert(event)).then(|| {
                 let routes = self.members.iter().flat_map(|sender| &sender.routes);
                 let incoming = routes.filter(|route| route.to == Some(member));

@@ -14,7 +14,7 @@ use crate::{Action, Atom, Happening, Knot, Step, Successors, System};
 /// A composition, ready to search. Its transitions are the events that can come to each chart, as
 /// in `Waiter.Order`, and an action is one of these with all that the chart then sends.
 #[derive(Clone, Debug)]
-pub struct CompositionSystem {
+pub(super) struct CompositionSystem {
     composition: Composition,
     names: Vec<String>,
     moves: IndexSet<Move>,
@@ -22,18 +22,9 @@ pub struct CompositionSystem {
     end: Option<Atom>,
 }
 
-/// A message that a chart is waiting for.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Awaited {
-    /// The event, as its transition names it.
-    pub event: String,
-    /// The positions of the charts that have a send of it to this one.
-    pub senders: Vec<usize>,
-}
-
 impl CompositionSystem {
     /// Fails if a chart cannot start, or the composition's `end` is ill typed.
-    pub fn new(composition: Composition) -> Result<Self, Diagnostic> {
+    pub(super) fn new(composition: Composition) -> Result<Self, Diagnostic> {
         let mut names = IndexSet::new();
         let initial = composition.initial()?;
         for (number, member) in composition.members.iter().enumerate() {
@@ -53,36 +44,6 @@ impl CompositionSystem {
         let end = end.map(|end| system.atom(&end)).transpose();
         system.end = end.map_err(|error| error.in_file(&system.composition.source))?;
         Ok(system)
-    }
-
-    /// What it was made from.
-    pub(crate) fn composition(&self) -> &Composition {
-        &self.composition
-    }
-
-    /// For each chart, the messages that it is waiting for in `state`; or `None` if it has finished,
-    /// or can move with no help from the others.
-    pub fn awaited(&self, state: &[u8]) -> Result<Vec<Option<Vec<Awaited>>>, Diagnostic> {
-        let composition = &self.composition;
-        let mut all = Vec::new();
-        for (member, local) in composition.decode(state).members.iter().enumerate() {
-            let Member { chart, inputs, .. } = &composition.members[member];
-            let mut is_free = chart.has_finished(&local.snapshot)
-                || local.is_starting
-                || !local.delayed.is_empty()
-                || composition.next_message(member, local)?.is_some();
-            for input in inputs {
-                is_free = is_free || chart.accepts(&local.snapshot, input)?;
-            }
-            all.push((!is_free).then(|| {
-                let events = IndexSet::<_>::from_iter(composition.awaited_messages(member, local));
-                Vec::from_iter(events.into_iter().map(|event| Awaited {
-                    event: event.to_string(),
-                    senders: composition.senders(member, event).collect(),
-                }))
-            }));
-        }
-        Ok(all)
     }
 }
 
@@ -206,7 +167,7 @@ impl System for CompositionSystem {
     }
 
     fn knot(&mut self, state: &[u8]) -> Result<Option<Knot>, Diagnostic> {
-        if has_overflow(state) { Ok(None) } else { self.find_knot(state) }
+        if has_overflow(state) { Ok(None) } else { self.composition.find_knot(state) }
     }
 
     fn is_cut_short(&mut self, state: &[u8]) -> bool {

@@ -1,6 +1,5 @@
-use gridwitness_model_check::composition::{Awaited, Composition, CompositionSystem};
 use gridwitness_model_check::{
-    Claim, Findings, Limit, Limits, Model, Requirement, System, check, unwatched,
+    Claim, Findings, Limit, Limits, Model, Requirement, check, unwatched,
 };
 use gridwitness_sim_core::{Diagnostic, Source};
 
@@ -289,15 +288,6 @@ fn patterns_that_begin_alike_are_all_played() {
     assert!(findings.unfired.is_empty(), "{:?}", findings.unfired);
     let error = patterns(&[&["A Hello B"], &["A Hello B", "A Buy B"]]).err().unwrap();
     assert!(error.message().contains("done in one pattern but not in another"), "{error}");
-}
-
-#[test]
-fn it_tells_what_each_chart_waits_for() {
-    let composition = Composition::read(&Source::new("test.toml", DIALOGUE), &[], &open).unwrap();
-    let mut system = CompositionSystem::new(composition).unwrap();
-    let initial = system.initial().unwrap();
-    let question = Awaited { event: "Ask".into(), senders: vec![0] };
-    assert_eq!(system.awaited(&initial).unwrap(), [None, Some(vec![question])]);
 }
 
 #[test]

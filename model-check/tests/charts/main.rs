@@ -3,6 +3,7 @@
 mod composing;
 mod refusing;
 mod running;
+mod waiting;
 
 use gridwitness_sim_core::Source;
 
