@@ -137,13 +137,26 @@ impl WaitGraph {
 }
 
 impl Knot {
+    /// For a [`System`](crate::System) that knows who waits for whom.
+    pub fn new(cycle: Vec<String>, waits: Vec<Wait>, running: Vec<String>) -> Self {
+        Self { cycle, waits, running }
+    }
+
     /// As in `total, in the cycle Customer, Waiter`.
+    #[doc(hidden)]
     pub fn summary(&self, is_total: bool) -> String {
         let extent = if is_total { "total" } else { "partial" };
         match &self.cycle[..] {
             [] => format!("{extent}, with no cycle"),
             cycle => format!("{extent}, in the cycle {}", cycle.join(", ")),
         }
+    }
+}
+
+impl Wait {
+    /// `component` waits for any of `events` from any of `senders`.
+    pub fn new(component: impl Into<String>, events: Vec<String>, senders: Vec<String>) -> Self {
+        Self { component: component.into(), events, senders }
     }
 }
 

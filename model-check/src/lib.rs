@@ -1,9 +1,10 @@
 //! Checks a design before it runs, for gridwitness.
 //!
 //! A run shows one execution; a search shows all of them. Any kind of model is a [`System`], whose
-//! states are byte strings. [`check`] searches one breadth first for deadlocks and decides its
-//! [`Requirement`]s, which are in the verifier's temporal logic. [`simulate`] shows random runs to
-//! the verifier's own monitors instead. Both give their evidence as a [`Counterexample`].
+//! states are byte strings. [`Model::read`] makes one from a file, or you can implement the trait.
+//! [`check`] searches one breadth first for deadlocks and decides its [`Requirement`]s, which are in
+//! the verifier's temporal logic. [`simulate`] shows random runs to the verifier's own monitors
+//! instead. Both give their evidence as a [`Counterexample`].
 //!
 //! A counterexample to an invariant is a shortest one, and every counterexample replays. Only a
 //! finished search is a proof: at any of its [`Limits`] the outcome is inconclusive, unless a
@@ -39,11 +40,12 @@ mod bom;
 #[doc(hidden)]
 pub mod chart;
 mod check;
-#[doc(hidden)]
-pub mod composition;
+mod composition;
 pub mod counterexample;
 mod deadlock;
+mod design;
 mod form;
+mod format;
 #[doc(hidden)]
 pub mod generate;
 mod ltl;
@@ -54,11 +56,11 @@ mod model;
 pub mod net;
 #[doc(hidden)]
 pub mod pnml;
-mod read;
 mod requirement;
 mod sam;
 mod search;
 mod simulate;
+mod step;
 mod system;
 mod tester;
 mod vocabulary;
@@ -68,10 +70,13 @@ pub use bom::Bom;
 pub use check::{Finding, Findings, Outcome, check};
 pub use counterexample::{Counterexample, Ending};
 pub use deadlock::{Knot, Wait};
-pub use model::Model;
-pub use read::{Design, Format, Opener};
-pub use requirement::{Claim, Requirement, read_properties};
-pub use search::{Edge, Graph, Limit, Limits, Progress, StateId, unwatched};
+pub use design::Design;
+pub use form::read_properties;
+pub use format::Format;
+pub use model::{Model, Opener};
+pub use requirement::{Claim, Requirement};
+pub use search::{Limit, Limits, Progress, unwatched};
 pub use simulate::{Evidence, Observation, Sighting, Walks, simulate};
-pub use system::{Action, Atom, Happening, Step, Successors, System};
+pub use step::{Happening, Step, full_name};
+pub use system::{Action, Atom, Successors, System};
 pub use tester::{Arrivals, Tested};

@@ -1,11 +1,10 @@
-//! What is asked of a model, and the `[properties]` table that asks it in any model file.
+//! What is asked of a model.
 
 use std::ops::Range;
 
 use gridwitness_sim_core::{Diagnostic, Source};
 use gridwitness_verifier::expr::{ExprError, ExprKind};
 use gridwitness_verifier::logic::{Formula, FormulaKind, Statement, Window};
-use gridwitness_verifier::mapping::table::{Table, Text, Value};
 use serde::Serialize;
 
 use crate::System;
@@ -27,6 +26,7 @@ pub struct Requirement {
     /// The formula. As in a run, one with no future operator is claimed of every position.
     pub(crate) formula: Formula,
     /// Whether other verdicts rest on it, so that it stays when other properties replace the file's.
+    #[doc(hidden)]
     pub is_standing: bool,
     /// The file that holds its text, where, and that text.
     written: Option<(Source, Range<usize>, String)>,
@@ -47,7 +47,7 @@ pub enum Claim {
 
 impl Requirement {
     /// A requirement of a `formula` that a program has built.
-    pub fn new(name: impl Into<String>, claim: Claim, formula: Formula) -> Self {
+    pub(crate) fn new(name: impl Into<String>, claim: Claim, formula: Formula) -> Self {
         Self {
             name: name.into(),
             claim,
@@ -58,8 +58,17 @@ impl Requirement {
         }
     }
 
-    /// Parses a formula or a pattern. `source` holds its `text` at `span`, perhaps in quotes.
+    /// Parses the whole of `source` as a formula or a pattern.
     pub fn parse(
+        name: impl Into<String>,
+        claim: Claim,
+        source: &Source,
+    ) -> Result<Self, Diagnostic> {
+        Self::parse_at(name, claim, source, 0..source.text().len(), source.text())
+    }
+
+    /// The same, where `source` holds the `text` at `span`, perhaps in quotes.
+    pub(crate) fn parse_at(
         name: impl Into<String>,
         claim: Claim,
         source: &Source,
@@ -120,46 +129,6 @@ impl Requirement {
             }
         }
         Ok(instances.into_iter().map(|(words, formula)| (words.join(", "), formula)).collect())
-    }
-}
-
-/// The `[properties]` of a TOML file, whose other keys are left alone.
-#[doc(hidden)]
-pub fn read_properties(source: &Source) -> Result<Vec<Requirement>, Diagnostic> {
-    let properties = Table::parse(source)?.entries().find(|(key, _)| key.text == "properties");
-    properties.map_or(Ok(Vec::new()), |(_, table)| read_table(&table.table()?))
-}
-
-/// Reads a table of properties, and reports all of its faults together.
-pub(crate) fn read_table(table: &Table<'_>) -> Result<Vec<Requirement>, Diagnostic> {
-    let (mut requirements, mut faults) = (Vec::new(), Vec::new());
-    for (name, value) in table.entries() {
-        let read = read_entry(value).and_then(|(claim, Text { text, span })| {
-            Requirement::parse(name.text, claim, table.source, span, &text)
-        });
-        match read {
-            Ok(requirement) => requirements.push(requirement),
-            Err(fault) => faults.push(fault),
-        }
-    }
-    Diagnostic::gather(faults).map(|()| requirements)
-}
-
-fn read_entry(value: Value<'_>) -> Result<(Claim, Text), Diagnostic> {
-    if value.is_text() {
-        return Ok((Claim::EveryRun, value.text()?));
-    }
-    let (span, table) = (value.span(), value.table()?);
-    match table.take(["property", "fair", "reachable"])? {
-        [Some(property), fair, None] => {
-            let is_fair = fair.map_or(Ok(false), Value::flag)?;
-            Ok((if is_fair { Claim::EveryFairRun } else { Claim::EveryRun }, property.text()?))
-        }
-        [None, None, Some(reachable)] => Ok((Claim::Reachable, reachable.text()?)),
-        _ => Err(table
-            .source
-            .error(span, "a property has `property`, perhaps with `fair`, or `reachable` alone")
-            .help("write `{ property = \"...\", fair = true }` or `{ reachable = \"...\" }`")),
     }
 }
 

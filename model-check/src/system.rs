@@ -4,13 +4,61 @@ use gridwitness_sim_core::Diagnostic;
 use gridwitness_verifier::automaton::Event;
 use gridwitness_verifier::expr::{Expr, ExprError, ExprKind};
 
-use crate::Knot;
+use crate::{Knot, Step};
 
 /// A transition system whose states are byte strings.
 ///
 /// Equal states must be equal bytes, and the same state must always give the same successors in
 /// the same order. A system may number actions and values as it meets them, hence `&mut self`. An
 /// error is a fault of the model that shows only in some state, such as a division by zero.
+///
+/// A method that is added later will have a default.
+///
+/// ```
+/// use gridwitness_model_check::{Action, Atom, Step, Successors, System};
+/// use gridwitness_model_check::{Claim, Limits, Model, Outcome, Requirement, check, unwatched};
+/// use gridwitness_sim_core::{Diagnostic, Source};
+/// use gridwitness_verifier::expr::{Expr, ExprError, ExprKind};
+///
+/// /// Its state is one byte, which counts to 3 and starts again.
+/// struct Counter([String; 1]);
+///
+/// impl System for Counter {
+///     fn transitions(&self) -> &[String] {
+///         &self.0
+///     }
+///     fn initial(&mut self) -> Result<Vec<u8>, Diagnostic> {
+///         Ok(vec![0])
+///     }
+///     fn successors(&mut self, state: &[u8], into: &mut Successors) -> Result<(), Diagnostic> {
+///         into.push(Action(0), &[(state[0] + 1) % 4]);
+///         Ok(())
+///     }
+///     fn atom(&mut self, condition: &Expr) -> Result<Atom, ExprError> {
+///         match &condition.kind {
+///             ExprKind::Name(name) if name == "full" => Ok(Atom(0)),
+///             _ => Err(ExprError::new(&condition.span, "unknown condition", "write `full`")),
+///         }
+///     }
+///     fn holds(&mut self, _: Atom, state: &[u8]) -> Result<bool, Diagnostic> {
+///         Ok(state[0] == 3)
+///     }
+///     fn step(&self, _: Action) -> Step {
+///         Step::new(0)
+///     }
+///     fn describe(&self, state: &[u8]) -> Vec<(String, String)> {
+///         vec![("count".into(), state[0].to_string())]
+///     }
+/// }
+///
+/// let text = Source::new("example", "always not {full}");
+/// let asked = Requirement::parse("has_room", Claim::EveryRun, &text)?;
+/// let mut model = Model::new("counter", Counter(["tick".into()]), vec![asked]);
+/// let findings = check(&mut model, &Limits::default(), unwatched)?;
+/// assert_eq!(findings.outcome(), Outcome::Violated);
+/// assert_eq!(findings.properties[0].run.as_ref().map(|run| run.steps.len()), Some(3));
+/// # Ok::<(), Diagnostic>(())
+/// ```
 pub trait System {
     /// The names of its transitions, which coverage and reachability speak of.
     fn transitions(&self) -> &[String];
@@ -61,10 +109,14 @@ pub trait System {
     }
 }
 
-/// Whether some parts wait for ever in `state`, though others may go on.
+/// Whether `state` is a deadlock: a total one if it `is_stuck`, with no successor, and else partial.
 #[inline]
-pub(crate) fn is_knotted(system: &mut dyn System, state: &[u8]) -> Result<bool, Diagnostic> {
-    Ok(system.knot(state)?.is_some() && !system.may_end(state)?)
+pub(crate) fn is_deadlock(
+    system: &mut dyn System,
+    state: &[u8],
+    is_stuck: bool,
+) -> Result<bool, Diagnostic> {
+    Ok((is_stuck || system.knot(state)?.is_some()) && !system.may_end(state)?)
 }
 
 /// The transitions of which no action is `fired`, a list by action.
@@ -85,28 +137,6 @@ pub struct Action(pub u32);
 /// A condition on states, as its system numbers it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Atom(pub u32);
-
-/// What an [`Action`] is.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Step {
-    /// Its place among [`System::transitions`].
-    pub transition: usize,
-    /// Who takes it: a lifeline of the sequence diagram. Empty if the model has no parts.
-    pub component: String,
-    /// Its variables and their values.
-    pub binding: Vec<(String, String)>,
-    /// The messages that it receives and sends, in order.
-    pub happenings: Vec<Happening>,
-}
-
-/// A message that a step sends or receives.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Happening {
-    /// What properties call it.
-    pub event: Event,
-    /// What it carries. A receipt is drawn from the oldest send of the same message and content.
-    pub content: String,
-}
 
 /// The successors of one state, in a buffer that the search reuses.
 #[derive(Clone, Debug, Default)]

@@ -1,12 +1,11 @@
 //! The atoms of a property, and which of them are true at a position of a run.
 
 use gridwitness_sim_core::Diagnostic;
-use gridwitness_sim_core::diagnostic::suggest;
 use gridwitness_verifier::automaton::Event;
 use gridwitness_verifier::expr::{Expr, ExprError};
 use gridwitness_verifier::logic::{Formula, FormulaKind};
-use indexmap::IndexSet;
 
+use crate::step::unknown_event;
 use crate::{Action, Atom, System};
 
 /// The atoms that are true at a position, as a mask. The top bit is never one.
@@ -46,7 +45,9 @@ impl Vocabulary {
                 if let Some(&(bit, _)) = self.events.iter().find(|known| known.1 == *event) {
                     return Ok(bit);
                 }
-                check_event(event, atom, system)?;
+                if let Some((message, help)) = unknown_event(event, &system.events()) {
+                    return Err(ExprError::new(&atom.span, message, help));
+                }
                 self.events.push((new, event.clone()));
             }
             _ => unreachable!("only conditions and events have bits"),
@@ -61,19 +62,6 @@ impl Vocabulary {
         }
         Ok(new)
     }
-}
-
-fn check_event(event: &Event, atom: &Formula, system: &dyn System) -> Result<(), ExprError> {
-    let known = system.events();
-    if known.iter().any(|other| other.is_instance_of(event)) {
-        return Ok(());
-    }
-    let name = |other: &Event| match &*event.component {
-        "" => other.to_string(),
-        _ => format!("{} {other}", other.component),
-    };
-    let help = suggest(&name(event), IndexSet::<_>::from_iter(known.iter().map(name)));
-    Err(ExprError::new(&atom.span, format!("no step has the event `{}`", name(event)), help))
 }
 
 /// Works out letters. A position's is that of its state together with that of the step into it.

@@ -95,7 +95,7 @@ impl System for Edges {
 
     fn step(&self, Action(edge): Action) -> Step {
         let binding = vec![("edge".to_owned(), edge.to_string())];
-        Step { transition: self.0[edge as usize].1, binding, ..Step::default() }
+        Step::new(self.0[edge as usize].1).with_binding(binding)
     }
 
     fn describe(&self, _: &[u8]) -> Vec<(String, String)> {

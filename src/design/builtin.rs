@@ -1,10 +1,6 @@
-//! The models that are embedded in the program, and finding a model by its name or its path.
+//! The models that are embedded in the program.
 
-use std::path::Path;
-
-use gridwitness_model_check::{Design, Format, Model};
-use gridwitness_sim_core::diagnostic::suggest;
-use gridwitness_sim_core::{Diagnostic, Source};
+use gridwitness_sim_core::Source;
 
 /// A model that can be checked by its name alone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,36 +64,4 @@ impl Builtin {
 pub(crate) fn companion(name: &str) -> Option<Source> {
     let mut files = Builtin::ALL.iter().flat_map(|builtin| builtin.files);
     files.find(|(file, _)| *file == name).map(|&(file, text)| Source::new(file, text))
-}
-
-/// The text of the file `name` or, if there is none, of the built-in model of that name.
-pub fn open(name: &str) -> Result<Source, Diagnostic> {
-    let path = Path::new(name);
-    match Builtin::find(name).map(|builtin| builtin.files[0]) {
-        Some((file, text)) if !path.is_file() => Ok(Source::new(file, text)),
-        _ if path.exists() || name.contains(['.', '/', '\\']) => Source::read(path),
-        _ => Err(Diagnostic::new(format!("there is no file or built-in model `{name}`"))
-            .help(suggest(name, Builtin::names()))),
-    }
-}
-
-/// Reads a model of any kind from a file or a built-in, and changes its constants.
-pub fn read(name: &str, overrides: &[String]) -> Result<Model, Diagnostic> {
-    let source = open(name)?;
-    if Path::new(name).exists() {
-        return Model::read(&source, overrides);
-    }
-    let missing = |file: &str| Diagnostic::new(format!("`{file}` is not built in"));
-    Model::read_with(&source, overrides, &|file| companion(file).ok_or_else(|| missing(file)))
-}
-
-/// Whether [`load`] can read it. A pipe can be read only once, so it is taken for a net unseen.
-pub(crate) fn holds_net(name: &str) -> Result<bool, Diagnostic> {
-    let is_pipe = Path::new(name).metadata().is_ok_and(|found| !found.is_file());
-    Ok(is_pipe || Format::of(&open(name)?).is_none_or(Format::is_net))
-}
-
-/// Reads a net or an architecture from a file or a built-in, and changes its constants.
-pub fn load(name: &str, overrides: &[String]) -> Result<Design, Diagnostic> {
-    Design::read(&open(name)?, overrides)
 }

@@ -1,8 +1,10 @@
 //! Designs: the models that ship with the program, and their ties to the co-simulation.
 
 pub mod bridge;
-pub mod builtin;
+mod builtin;
 pub(crate) mod controller;
+mod find;
 
-pub(crate) use builtin::holds_net;
-pub use builtin::{Builtin, load, open, read};
+pub use builtin::Builtin;
+pub(crate) use find::holds_net;
+pub use find::{load, open, read};

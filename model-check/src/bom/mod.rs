@@ -9,11 +9,10 @@ mod machine;
 mod projection;
 mod scxml;
 
-use std::path::Path;
-
 use gridwitness_sim_core::{Diagnostic, Source};
 use indexmap::IndexMap;
 
+use crate::format::default_name;
 use crate::xml::{Document, Element};
 use interplay::Interplay;
 use machine::Machine;
@@ -54,10 +53,12 @@ impl Bom {
                 machines.insert(entity.clone(), Machine::project(entity, &interplay, source)?);
             }
         }
-        let stem =
-            || Path::new(source.name()).file_stem().unwrap_or_default().display().to_string();
         let own = root.child("modelIdentification").and_then(|it| texts(it, "name").next());
-        Ok(Self { name: own.unwrap_or_else(stem), source: source.clone(), machines })
+        Ok(Self {
+            name: own.unwrap_or_else(|| default_name(source)),
+            source: source.clone(),
+            machines,
+        })
     }
 }
 

@@ -2,7 +2,7 @@
 //!
 //! A [`Chart`] never changes once it is read. All that does is plain data, so that a search can
 //! store it. An [`Execution`] runs one chart on a simulated clock; a
-//! [`Composition`](crate::composition::Composition) joins several for a search.
+//! composition joins several for a search.
 //!
 //! ```
 //! use gridwitness_model_check::chart::{Chart, Execution};
@@ -145,6 +145,9 @@ pub(crate) struct Variable {
 }
 
 impl Chart {
+    /// The input that stands for every event that only a transition for `*` takes.
+    pub const UNNAMED: &str = "*";
+
     /// Where its file first has a delayed send, for those who have no clock to give it.
     pub fn first_delay(&self) -> Option<Range<usize>> {
         self.sends.iter().find(|send| send.is_delayed()).map(|send| send.span.clone())

@@ -1,7 +1,5 @@
 //! From SCXML to a chart: first the tree of states, then the variables, then all that names them.
 
-use std::path::Path;
-
 use gridwitness_sim_core::diagnostic::suggest;
 use gridwitness_sim_core::{Diagnostic, Source};
 use indexmap::{IndexMap, IndexSet};
@@ -9,6 +7,7 @@ use indexmap::{IndexMap, IndexSet};
 use super::grammar::{self, children, choice};
 use super::{Chart, Descriptor, ROOT, State, StateKind, Transition};
 use crate::form::Constants;
+use crate::format::default_name;
 use crate::xml::{Document, Element};
 
 impl Chart {
@@ -25,9 +24,9 @@ impl Chart {
         choice(root, "datamodel", &["ecmascript", "null"])?;
         choice(root, "binding", &["early"])?;
 
-        let stem = Path::new(source.name()).file_stem().unwrap_or_default().to_string_lossy();
+        let name = root.attribute("name").filter(|name| !name.is_empty());
         let chart = Self {
-            name: root.attribute("name").filter(|name| !name.is_empty()).unwrap_or(&stem).into(),
+            name: name.map_or_else(|| default_name(source), str::to_owned),
             source: source.clone(),
             states: Vec::new(),
             transitions: Vec::new(),

@@ -7,6 +7,8 @@ use serde::Serialize;
 use crate::{Claim, Counterexample, Limit, Requirement, Tested};
 
 /// What a search showed of a claim. A later outcome outweighs an earlier one.
+///
+/// A claim is true, false or undecided, so there will be no other.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Outcome {

@@ -15,6 +15,7 @@ use crate::search::{Graph, Stop, Watcher, explore, is_too_wide};
 use crate::tester::{self, Gauge};
 use crate::{Claim, Limit, Limits, Model, Progress, Requirement, System};
 pub use findings::{Finding, Findings, Outcome};
+pub(crate) use question::validate;
 use question::{Quarry, Question};
 use survey::Survey;
 

@@ -82,10 +82,10 @@ impl Quarry {
     }
 }
 
-impl Requirement {
-    /// Fails if `system` cannot give it a meaning.
-    #[doc(hidden)]
-    pub fn validate(&self, system: &mut dyn System) -> Result<(), Diagnostic> {
-        Question::all(self, system).map(drop)
-    }
+/// Fails on each of `requirements` that `system` cannot give a meaning.
+pub(crate) fn validate(
+    requirements: &[Requirement],
+    system: &mut dyn System,
+) -> Result<(), Diagnostic> {
+    Diagnostic::gather(requirements.iter().filter_map(|it| Question::all(it, system).err()))
 }

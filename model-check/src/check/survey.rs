@@ -5,7 +5,7 @@ use gridwitness_sim_core::Diagnostic;
 use super::question::Quarry;
 use super::test::Test;
 use crate::search::{Edge, Edges, StateId, Visitor};
-use crate::system::is_knotted;
+use crate::system::is_deadlock;
 use crate::{Requirement, System};
 
 pub(super) struct Survey<'a> {
@@ -62,9 +62,7 @@ impl Visitor for Survey<'_> {
             self.edges += u64::from(edge.to().is_some());
         }
         let is_stuck = edges.is_empty();
-        let is_deadlock =
-            if is_stuck { !system.may_end(state)? } else { is_knotted(system, state)? };
-        if is_deadlock {
+        if is_deadlock(system, state, is_stuck)? {
             self.partial_deadlocks += u64::from(!is_stuck);
             self.is_cut_short |= system.is_cut_short(state);
             self.deadlocks += 1;

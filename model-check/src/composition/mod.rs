@@ -25,7 +25,7 @@ use crate::{Model, Requirement};
 
 /// Charts, the ways between them, and what is asked of them.
 #[derive(Clone, Debug)]
-pub struct Composition {
+pub(crate) struct Composition {
     pub(crate) name: String,
     pub(crate) source: Source,
     pub(crate) constants: Constants,
@@ -75,21 +75,15 @@ pub(crate) struct Post {
 }
 
 impl Composition {
-    /// The input that stands for every event that only a transition for `*` takes.
-    pub const UNNAMED: &str = "*";
-
     /// Checks its structure and its properties, and makes it ready to search.
     pub(crate) fn into_model(mut self) -> Result<Model, Diagnostic> {
         let notices = self.check_structure()?;
         let tester = self.tester.take();
         let (name, requirements) = (self.name.clone(), std::mem::take(&mut self.requirements));
-        let constants =
-            self.constants.iter().map(|(name, value)| (name.clone(), value.to_string()));
-        let constants = constants.collect();
-        let mut system = CompositionSystem::new(self)?;
-        Diagnostic::gather(requirements.iter().filter_map(|one| one.validate(&mut system).err()))?;
-        let system = Box::new(system);
-        Ok(Model { name, constants, system, requirements, tester, notices })
+        let constants = self.constants.clone();
+        let model =
+            Model::validated(name, &constants, CompositionSystem::new(self)?, requirements)?;
+        Ok(Model { tester, notices, ..model })
     }
 
     /// The sends to `member` of an event that `descriptor` covers, each after the member that has it.

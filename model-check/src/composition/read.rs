@@ -1,7 +1,5 @@
 //! The TOML file of a composition, and the composition that one chart makes alone.
 
-use std::path::Path;
-
 use gridwitness_sim_core::diagnostic::suggest;
 use gridwitness_sim_core::{Diagnostic, Source};
 use gridwitness_verifier::expr::Expr;
@@ -12,8 +10,11 @@ use indexmap::IndexSet;
 
 use super::{Composition, Member, Post, Route};
 use crate::chart::{Chart, Descriptor, Target};
-use crate::form::{Constants, check_name, entries, override_constants, read_constants, texts};
-use crate::{Bom, Format, Opener, net, requirement};
+use crate::form::{
+    Constants, check_name, entries, override_constants, read_constants, read_requirements, texts,
+};
+use crate::format::default_name;
+use crate::{Bom, Format, Opener, net};
 
 impl Default for Post {
     fn default() -> Self {
@@ -24,7 +25,7 @@ impl Default for Post {
 impl Composition {
     /// Reads a composition, whose charts come from `open`, or else one chart alone. Each of
     /// `overrides` is `constants.NAME=VALUE`.
-    pub fn read(
+    pub(crate) fn read(
         source: &Source,
         overrides: &[String],
         open: Opener<'_>,
@@ -71,8 +72,8 @@ impl Composition {
         if members.is_empty() {
             return Err(file.missing("charts", "`charts.Waiter = \"waiter.scxml\"`"));
         }
-        let stem = Path::new(source.name()).file_stem().unwrap_or_default().to_string_lossy();
-        let name = name.map(Value::text).transpose()?.map_or(stem.into(), |name| name.text);
+        let name =
+            name.map(Value::text).transpose()?.map_or(default_name(source), |name| name.text);
         let mut composition = Self::new(name, source, constants, members);
         composition.check_targets()?;
 
@@ -93,7 +94,7 @@ impl Composition {
         }
         composition.tester = tester.map(|value| read_tester(source, value, open)).transpose()?;
         if let Some(properties) = properties {
-            composition.requirements = requirement::read_table(&properties.table()?)?;
+            composition.requirements = read_requirements(&properties.table()?)?;
         }
         composition.check_constants(declared, counts)?;
         Ok(composition)
@@ -143,7 +144,7 @@ impl Composition {
         inputs.retain(|name| {
             let descriptor = Descriptor::parse(name).expect("it was one");
             let is_own = chart.own_events().any(|event| descriptor.matches(event));
-            name == Self::UNNAMED || !(is_reserved(name) || is_own)
+            name == Chart::UNNAMED || !(is_reserved(name) || is_own)
         });
         let (name, constants) = (chart.name.clone(), chart.constants());
         let member = Member::new(name.clone(), chart, inputs);
@@ -247,10 +248,10 @@ fn open_named(source: &Source, file: Text, open: Opener<'_>) -> Result<Source, D
     })
 }
 
-/// The events that the transitions of `chart` name, with [`Composition::UNNAMED`] for a wildcard.
+/// The events that the transitions of `chart` name, with [`Chart::UNNAMED`] for a wildcard.
 fn awaited(chart: &Chart) -> IndexSet<String> {
     let descriptors = chart.transitions.iter().flat_map(|transition| &transition.events);
-    descriptors.map(|it| it.name().unwrap_or(Composition::UNNAMED).to_owned()).collect()
+    descriptors.map(|it| it.name().unwrap_or(Chart::UNNAMED).to_owned()).collect()
 }
 
 /// Whether only an SCXML processor raises such events.

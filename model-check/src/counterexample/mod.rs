@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Action, Happening, Knot, Successors, System};
 pub use chart::{Arrow, Chart, Row};
+pub(crate) use text::label;
 
 /// A run that breaks a property, ends in a deadlock, or shows that something can be reached.
 ///

@@ -3,7 +3,7 @@
 use gridwitness_sim_core::Diagnostic;
 
 use super::{Counterexample, Ending, Move, parts};
-use crate::system::is_knotted;
+use crate::system::is_deadlock;
 use crate::{Action, Successors, System};
 
 impl Counterexample {
@@ -17,10 +17,11 @@ impl Counterexample {
         if parts(system, &state) != self.initial {
             return Err(misfit("it starts in another state"));
         }
-        let (mut actions, mut successors, mut knot) = (Vec::new(), Successors::default(), None);
+        let (mut actions, mut successors, mut loop_start) =
+            (Vec::new(), Successors::default(), None);
         for (position, step) in self.steps.iter().enumerate() {
             if self.ending == (Ending::Loop { from: position }) {
-                knot = Some(state.clone());
+                loop_start = Some(state.clone());
             }
             successors.clear();
             system.successors(&state, &mut successors)?;
@@ -37,9 +38,9 @@ impl Counterexample {
         }
         match self.ending {
             Ending::Reached => {}
-            Ending::Loop { .. } if knot.as_ref() == Some(&state) => {}
+            Ending::Loop { .. } if loop_start.as_ref() == Some(&state) => {}
             Ending::Loop { .. } => return Err(misfit("its loop does not close")),
-            Ending::PartialDeadlock if is_knotted(system, &state)? => {}
+            Ending::PartialDeadlock if is_deadlock(system, &state, false)? => {}
             Ending::PartialDeadlock => return Err(misfit("no parts wait for each other there")),
             Ending::Deadlock | Ending::Rest => {
                 successors.clear();

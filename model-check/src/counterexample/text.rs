@@ -99,8 +99,7 @@ impl Display for Move {
 impl Move {
     /// The transition and its binding.
     pub(super) fn label(&self) -> String {
-        let binding = self.binding.iter().map(|(name, value)| format!("{name} = {value}"));
-        call(&self.transition, &Vec::from_iter(binding).join(", "))
+        label(&self.transition, &self.binding)
     }
 }
 
@@ -116,6 +115,15 @@ impl Message {
     pub(super) fn label(&self) -> String {
         call(&self.interaction, &self.content)
     }
+}
+
+/// As in `pick_up(i = 2)`.
+pub(crate) fn label(
+    transition: &str,
+    binding: impl IntoIterator<Item = (impl Display, impl Display)>,
+) -> String {
+    let binding = binding.into_iter().map(|(name, value)| format!("{name} = {value}"));
+    call(transition, &Vec::from_iter(binding).join(", "))
 }
 
 fn call(name: &str, arguments: &str) -> String {

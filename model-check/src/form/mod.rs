@@ -6,6 +6,7 @@
 mod constants;
 mod multiset;
 mod places;
+mod properties;
 mod transition;
 mod types;
 
@@ -15,6 +16,8 @@ use gridwitness_verifier::mapping::table::{Text, Value};
 
 pub(crate) use constants::{Constants, override_constants, read_constants};
 pub(crate) use places::{Places, read_places};
+pub use properties::read_properties;
+pub(crate) use properties::read_requirements;
 pub(crate) use transition::read_transition;
 pub(crate) use types::read_types;
 

@@ -3,7 +3,8 @@
 use gridwitness_sim_core::Diagnostic;
 
 use super::{Budget, Cover, Shortfall};
-use crate::{Graph, Limit, Limits, StateId, System};
+use crate::search::{Graph, StateId};
+use crate::{Limit, Limits, System};
 
 pub(super) fn cover(
     system: &mut dyn System,

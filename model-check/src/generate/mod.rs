@@ -14,8 +14,8 @@ use std::ops::ControlFlow;
 
 use gridwitness_sim_core::Diagnostic;
 
-use crate::search::Watcher;
-use crate::{Action, Edge, Limit, Limits, Model, Progress};
+use crate::search::{Edge, Watcher};
+use crate::{Action, Limit, Limits, Model, Progress};
 pub use sequence::{Firing, Sequence};
 
 /// What the sequences must do between them.

@@ -2,6 +2,7 @@
 
 use gridwitness_sim_core::Diagnostic;
 
+use crate::counterexample::label;
 use crate::search::is_too_wide;
 use crate::{Action, Step, Successors, System};
 
@@ -67,10 +68,6 @@ fn expand(
 /// As in `pick_up(i = 2)`.
 impl std::fmt::Display for Firing {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let binding = self.step.binding.iter().map(|(name, value)| format!("{name} = {value}"));
-        match Vec::from_iter(binding).join(", ") {
-            binding if binding.is_empty() => f.write_str(&self.name),
-            binding => write!(f, "{}({binding})", self.name),
-        }
+        f.write_str(&label(&self.name, self.step.binding.iter().map(|(name, value)| (name, value))))
     }
 }

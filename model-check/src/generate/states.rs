@@ -6,7 +6,8 @@
 use gridwitness_sim_core::Diagnostic;
 
 use super::{Budget, Cover, Shortfall, actions};
-use crate::{Edge, Graph, StateId, System};
+use crate::System;
+use crate::search::{Edge, Graph, StateId};
 
 pub(super) fn cover(system: &mut dyn System, budget: Budget<'_>) -> Result<Cover, Diagnostic> {
     let graph = Graph::explore(system, &budget.limits, budget.progress)?;

@@ -10,7 +10,8 @@ use gridwitness_sim_core::Diagnostic;
 use rustc_hash::FxHashMap;
 
 use super::{Budget, Cover, Shortfall, actions};
-use crate::{Action, Edge, Graph, Limit, Limits, StateId, System};
+use crate::search::{Edge, Graph, StateId};
+use crate::{Action, Limit, Limits, System};
 
 /// Most transitions fire near the start, so the search widens only while some have not.
 const FIRST_STATES: usize = 1 << 14;

@@ -13,6 +13,7 @@ use gridwitness_sim_core::Diagnostic;
 use self::formula::Checks;
 use self::rule::Rule;
 use self::vocabulary::{Vocabulary, word};
+use crate::check::validate;
 use crate::net::NetSystem;
 use crate::{Design, System};
 
@@ -32,7 +33,7 @@ pub struct Export {
 pub fn export(design: &Design) -> Result<Export, Diagnostic> {
     let Design { name, net, requirements } = design;
     let mut system = NetSystem::new(net)?;
-    requirements.iter().try_for_each(|requirement| requirement.validate(&mut system))?;
+    validate(requirements, &mut system)?;
     let marking = system.initial()?;
 
     let words = &mut Vocabulary::new(net);

@@ -21,8 +21,8 @@ mod system;
 mod tests;
 mod value;
 
-pub use structure::{Arc, Message, Net, Place, Transition};
-pub(crate) use structure::{Tokens, Variable};
+pub(crate) use structure::{Arc, Message, Tokens, Transition, Variable};
+pub use structure::{Net, Place};
 pub(crate) use system::NetSystem;
 pub(crate) use value::Type;
 pub use value::Value;

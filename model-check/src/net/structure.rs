@@ -69,7 +69,7 @@ pub(crate) struct Tokens {
 
 /// Tokens that pass between a place and a transition.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Arc {
+pub(crate) struct Arc {
     /// Its position among [`Net::places`].
     pub(crate) place: usize,
     /// What passes.
@@ -82,7 +82,7 @@ pub struct Arc {
 /// that field's type. Inputs bind variables to the tokens at hand, and any other variable takes
 /// each value of its type, which must be finite.
 #[derive(Clone, Debug, Default)]
-pub struct Transition {
+pub(crate) struct Transition {
     /// What it is called.
     pub(crate) name: String,
     /// Who fires it. Empty if the net has no parts.
@@ -119,7 +119,7 @@ pub(crate) struct Variable {
 
 /// A label that makes a firing an event, for properties and sequence diagrams.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Message {
+pub(crate) struct Message {
     /// Who sends or receives what.
     pub(crate) event: Event,
     /// What it carries.

@@ -18,7 +18,7 @@ pub enum Value {
 
 impl Value {
     /// Its type in an expression.
-    pub fn kind(&self) -> Kind {
+    pub(crate) fn kind(&self) -> Kind {
         match self {
             Self::Bool(_) => Kind::Bool,
             Self::Integer(_) => Kind::Integer,

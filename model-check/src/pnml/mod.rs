@@ -14,7 +14,7 @@ use crate::xml::{Document, Element};
 pub use formulas::formulas;
 
 /// The one net in a PNML file, with its id. Places and transitions are named by their ids too.
-pub fn read(source: &Source) -> Result<(String, Net), Diagnostic> {
+pub(crate) fn read(source: &Source) -> Result<(String, Net), Diagnostic> {
     let document = Document::parse(source)?;
     let root = document.root();
     let element = match root.name() {

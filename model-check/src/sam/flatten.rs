@@ -10,9 +10,8 @@ use super::element::{Architecture, Element, Pipe};
 use super::scope::Scope;
 use super::wiring::Wiring;
 use crate::Requirement;
-use crate::form::{Places, read_transition};
+use crate::form::{Places, read_requirements, read_transition};
 use crate::net::{Arc, Message, Net, Place, Tokens, Transition};
-use crate::requirement::read_table;
 
 /// Gives `net` every place and transition, and returns every element's properties.
 pub(super) fn flatten(
@@ -36,7 +35,7 @@ pub(super) fn flatten(
         let places = places_under(&names, prefix);
         places.mark(net, element.initial.clone())?;
         let Some(properties) = element.properties.clone() else { continue };
-        for mut requirement in read_table(&properties.table()?)? {
+        for mut requirement in read_requirements(&properties.table()?)? {
             requirement.name.insert_str(0, prefix);
             let scope = Scope { net, prefix, places: &places };
             scope.qualify(&mut requirement.formula).map_err(|error| requirement.locate(error))?;

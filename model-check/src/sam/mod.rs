@@ -15,15 +15,12 @@ use gridwitness_verifier::mapping::table::{Table, Value};
 
 use self::element::Architecture;
 use self::wiring::Wiring;
+use crate::format::default_name;
 use crate::net::Net;
 use crate::{Design, form};
 
-/// Reads a net or an architecture. It is called `name` unless it says otherwise.
-pub(crate) fn read(
-    source: &Source,
-    name: &str,
-    overrides: &[String],
-) -> Result<Design, Diagnostic> {
+/// Reads a net or an architecture.
+pub(crate) fn read(source: &Source, overrides: &[String]) -> Result<Design, Diagnostic> {
     let mut net = Net::new(source.clone());
     let file = Table::parse(source)?;
     let ([own_name, constants, types, end], body) =
@@ -43,6 +40,7 @@ pub(crate) fn read(
         let help = "a model has `[places]` and `[transitions]`, or `[components]` that have them";
         return Err(source.error(0..0, "this file has no places").help(help));
     }
-    let name = own_name.map(Value::text).transpose()?.map_or(name.to_owned(), |name| name.text);
+    let name =
+        own_name.map(Value::text).transpose()?.map_or(default_name(source), |name| name.text);
     Ok(Design { name, net, requirements })
 }

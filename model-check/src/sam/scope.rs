@@ -7,6 +7,7 @@ use gridwitness_verifier::logic::{Formula, FormulaKind, Infix};
 use indexmap::IndexSet;
 
 use crate::form::Places;
+use crate::full_name;
 use crate::net::Net;
 
 /// What one element's properties can name: what is in it, or in its parts.
@@ -66,7 +67,6 @@ impl Scope<'_> {
         }
         found.retain(|it| (it.direction, &it.interaction) == (event.direction, &event.interaction));
 
-        let words = |it: &Event| format!("{} {it}", it.component).trim_start().to_owned();
         if !name.is_empty() && found.len() > 1 {
             let message = format!("several parts of `{own}` are called `{name}`");
             let help = format!("give its path, as in `{}`", found[0].component);
@@ -81,8 +81,8 @@ impl Scope<'_> {
             any.push(pair);
         }
         any.pop().ok_or_else(|| {
-            let message = format!("no step of `{own}` has the event `{}`", words(event));
-            let help = suggest(&words(event), inside.iter().map(|it| words(it)));
+            let message = format!("no step of `{own}` has the event `{}`", full_name(event));
+            let help = suggest(&full_name(event), inside.iter().map(|it| full_name(it)));
             ExprError::new(&atom.span, message, help)
         })
     }

@@ -13,7 +13,7 @@ const BEYOND: StateId = StateId(u32::MAX);
 
 /// An action that a state enables.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Edge {
+pub(crate) struct Edge {
     /// The action.
     pub(crate) action: Action,
     to: StateId,
@@ -27,7 +27,7 @@ impl Edge {
 
     /// The state that it leads to, unless that is beyond a limit.
     #[inline]
-    pub fn to(self) -> Option<StateId> {
+    pub(crate) fn to(self) -> Option<StateId> {
         (self.to != BEYOND).then_some(self.to)
     }
 }
@@ -60,14 +60,14 @@ impl Visitor for Edges {
 
 /// The reachability graph of a system, or as much of it as is within some limits.
 #[derive(Debug)]
-pub struct Graph {
+pub(crate) struct Graph {
     pub(crate) space: Space,
     pub(crate) edges: Edges,
 }
 
 impl Graph {
     /// Searches `system` breadth first. It fails on a fault of the model.
-    pub fn explore(
+    pub(crate) fn explore(
         system: &mut dyn System,
         limits: &Limits,
         mut progress: impl FnMut(Progress<'_>) -> ControlFlow<()>,
@@ -83,7 +83,9 @@ impl Graph {
     }
 
     /// Its states, nearest first.
-    pub fn states(&self) -> impl DoubleEndedIterator<Item = StateId> + ExactSizeIterator + use<> {
+    pub(crate) fn states(
+        &self,
+    ) -> impl DoubleEndedIterator<Item = StateId> + ExactSizeIterator + use<> {
         (0..self.space.len() as u32).map(StateId)
     }
 
@@ -95,7 +97,7 @@ impl Graph {
 
     /// The edges from a state, in its system's order. There are none if the search stopped before it.
     #[inline]
-    pub fn edges(&self, from: StateId) -> &[Edge] {
+    pub(crate) fn edges(&self, from: StateId) -> &[Edge] {
         let Edges { all, ends } = &self.edges;
         let Some(&end) = ends.get(from.index()) else { return &[] };
         &all[from.index().checked_sub(1).map_or(0, |before| ends[before])..end]
@@ -108,12 +110,12 @@ impl Graph {
     }
 
     /// The state before this one on a shortest path to it.
-    pub fn parent(&self, id: StateId) -> Option<StateId> {
+    pub(crate) fn parent(&self, id: StateId) -> Option<StateId> {
         self.space.parent(id)
     }
 
     /// A shortest path from the initial state.
-    pub fn path_to(&self, id: StateId) -> Vec<Edge> {
+    pub(crate) fn path_to(&self, id: StateId) -> Vec<Edge> {
         let edge = |pair: &[StateId]| {
             let edge = self.edges(pair[0]).iter().find(|edge| edge.to == pair[1]);
             *edge.expect("a parent has an edge to its child")
@@ -129,5 +131,30 @@ impl Graph {
 
     pub(crate) fn memory(&self) -> usize {
         self.space.memory() + self.edges.memory()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use gridwitness_sim_core::Source;
+
+    use super::{Graph, Limits, StateId};
+    use crate::{Model, unwatched};
+
+    #[test]
+    fn a_graph_has_a_shortest_path_to_each_state() {
+        let source = Source::new("philosophers.toml", include_str!("../net/philosophers.toml"));
+        let mut model = Model::read(&source, &[]).unwrap();
+        let graph = Graph::explore(&mut *model.system, &Limits::default(), unwatched).unwrap();
+        let mut depths = vec![usize::MAX; graph.states().len()];
+        assert!(depths.len() > 200);
+        depths[0] = 0;
+        for from in graph.states() {
+            assert_eq!(graph.path_to(from).len(), depths[from.index()]);
+            for to in graph.edges(from).iter().map(|edge| edge.to().unwrap().index()) {
+                depths[to] = depths[to].min(depths[from.index()] + 1);
+            }
+        }
+        assert_eq!(graph.parent(StateId::INITIAL), None);
     }
 }

@@ -1,7 +1,6 @@
-//! What stops a search short, and how it tells of its progress.
+//! What stops a search short.
 
 use std::fmt;
-use std::ops::ControlFlow;
 
 use gridwitness_sim_core::Diagnostic;
 use serde::Serialize;
@@ -92,45 +91,6 @@ impl fmt::Display for Limit {
         })
     }
 }
-
-/// How far the work has come. It is told every few thousand steps.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Progress<'a> {
-    /// States are being found.
-    Exploring {
-        /// How many so far.
-        states: usize,
-        /// How many of them are still to be expanded.
-        waiting: usize,
-        /// The depth of those in hand.
-        depth: usize,
-        /// The bytes in use.
-        memory: usize,
-    },
-    /// A temporal property is being checked.
-    Checking {
-        /// Its name.
-        property: &'a str,
-        /// The pairs of a state and an obligation that have been visited.
-        visited: usize,
-    },
-    /// Random runs are being made.
-    Simulating {
-        /// How many are done.
-        runs: u64,
-        /// The steps of all of them.
-        steps: u64,
-    },
-}
-
-/// Takes no notice of progress, and never stops the work.
-pub fn unwatched(_: Progress<'_>) -> ControlFlow<()> {
-    ControlFlow::Continue(())
-}
-
-/// Hears of progress, and may stop the work.
-pub(crate) type Watcher<'a> = &'a mut dyn FnMut(Progress<'_>) -> ControlFlow<()>;
 
 /// Why a search has no answer.
 #[derive(Debug)]

@@ -8,27 +8,28 @@ mod arena;
 mod explore;
 mod graph;
 mod limits;
+mod progress;
 mod store;
 mod tree;
 
 pub(crate) use explore::{Space, Visitor, explore};
-pub(crate) use graph::Edges;
-pub use graph::{Edge, Graph};
-pub use limits::{Limit, Limits, Progress, unwatched};
-pub(crate) use limits::{Stop, Watcher, is_too_wide, too_wide};
+pub(crate) use graph::{Edge, Edges, Graph};
+pub use limits::{Limit, Limits};
+pub(crate) use limits::{Stop, is_too_wide, too_wide};
+pub(crate) use progress::Watcher;
+pub use progress::{Progress, unwatched};
 
 /// A state, numbered in breadth-first order: one with a lower number is no deeper.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[doc(hidden)]
-pub struct StateId(pub u32);
+pub(crate) struct StateId(pub(crate) u32);
 
 impl StateId {
     /// The state in which the system starts.
-    pub const INITIAL: Self = Self(0);
+    pub(crate) const INITIAL: Self = Self(0);
 
     /// Its place in a list of all states.
     #[inline]
-    pub const fn index(self) -> usize {
+    pub(crate) const fn index(self) -> usize {
         self.0 as usize
     }
 }

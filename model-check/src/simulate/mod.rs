@@ -13,9 +13,10 @@ use gridwitness_sim_core::random::Key;
 use gridwitness_verifier::Verdict;
 use serde::Serialize;
 
+use crate::check::validate;
 use crate::counterexample::{Counterexample, Ending};
 use crate::search::{Watcher, is_too_wide};
-use crate::system::{is_knotted, unfired};
+use crate::system::{is_deadlock, unfired};
 use crate::tester::Gauge;
 use crate::{Action, Model, Progress, System, Tested};
 pub use evidence::{Evidence, Observation, Sighting};
@@ -74,7 +75,7 @@ pub fn simulate(
     mut progress: impl FnMut(Progress<'_>) -> ControlFlow<()>,
 ) -> Result<Evidence, Diagnostic> {
     let (requirements, system) = (&model.requirements, &mut *model.system);
-    Diagnostic::gather(requirements.iter().filter_map(|it| it.validate(system).err()))?;
+    validate(requirements, system)?;
     let subjects = requirements.iter().map(|requirement| Subject::all(requirement, system));
     let subjects = subjects.collect::<Result<Vec<_>, _>>()?;
     let properties = requirements.iter().map(Observation::new).collect();
@@ -171,10 +172,7 @@ impl Simulator<'_> {
     /// Says whether `walk` has come to a deadlock, and if so counts it.
     fn note_deadlock(&mut self, walk: &Walk, is_stuck: bool) -> Result<bool, Diagnostic> {
         let Self { system, evidence, .. } = self;
-        let is_deadlock = match is_stuck {
-            true => !system.may_end(walk.state())?,
-            false => is_knotted(*system, walk.state())?,
-        };
+        let is_deadlock = is_deadlock(*system, walk.state(), is_stuck)?;
         if is_deadlock {
             evidence.deadlocks += 1;
             evidence.partial_deadlocks += u64::from(!is_stuck);

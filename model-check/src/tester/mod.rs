@@ -3,13 +3,12 @@
 mod product;
 
 use gridwitness_sim_core::Diagnostic;
-use gridwitness_sim_core::diagnostic::suggest;
 use gridwitness_verifier::Counter;
-use gridwitness_verifier::automaton::{Event, EventId};
+use gridwitness_verifier::automaton::EventId;
 use gridwitness_verifier::tester::{Kind, Set, Tester};
-use indexmap::IndexSet;
 use serde::Serialize;
 
+use crate::step::unknown_event;
 use crate::{Action, Limit, System};
 pub(crate) use product::search;
 
@@ -31,7 +30,7 @@ pub struct Tested<V, E> {
 
 /// How often a state of a tester was reached: in random runs, or in how many states of a search.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[doc(hidden)]
+#[non_exhaustive]
 pub struct Arrivals<E> {
     /// The state, and that count.
     #[serde(flatten)]
@@ -79,13 +78,9 @@ impl<'a> Gauge<'a> {
             return Err(error.help("leave it out, and name the component, as in `Home1 send Bid`"));
         }
         let known = system.events();
-        let name = |event: &Event| format!("{} {event}", event.component).trim_start().to_owned();
-        let events = tester.events().iter().enumerate();
-        let unknown = events.filter(|(_, it)| !known.iter().any(|other| other.is_instance_of(it)));
-        Diagnostic::gather(unknown.map(|(position, event)| {
-            let help = suggest(&name(event), IndexSet::<_>::from_iter(known.iter().map(name)));
-            let message = format!("no step has the event `{}`", name(event));
-            tester.error_at_event(position, message).help(help)
+        Diagnostic::gather(tester.events().iter().enumerate().filter_map(|(position, event)| {
+            let (message, help) = unknown_event(event, &known)?;
+            Some(tester.error_at_event(position, message).help(help))
         }))?;
         Ok(Self { tester, by_action: Vec::new() })
     }

@@ -232,13 +232,7 @@ fn a_lone_chart_gets_its_own_errors_and_an_event_for_its_wildcard() {
         );
         let mut model = Model::read(&crate::document("lone.scxml", &body), &[]).unwrap();
         let text = "{In(bad)}";
-        let asked = Requirement::parse(
-            "bad",
-            Claim::Reachable,
-            &Source::new("asked", text),
-            0..text.len(),
-            text,
-        );
+        let asked = Requirement::parse("bad", Claim::Reachable, &Source::new("asked", text));
         model.requirements.push(asked.unwrap());
         assert_eq!(truths(&search(Ok(model))), [comes], "{event}");
     }
@@ -309,7 +303,7 @@ fn a_lone_chart_gets_its_inputs_from_outside_and_forgets_a_stale_timer() {
         let mut model = Model::read(&source, overrides).unwrap();
         let text = "{In(dark)} and once {In(low)}";
         let asked = Source::new("asked", text);
-        let asked = Requirement::parse("dark", Claim::Reachable, &asked, 0..text.len(), text);
+        let asked = Requirement::parse("dark", Claim::Reachable, &asked);
         model.requirements.push(asked.unwrap());
         truths(&search(Ok(model))) == [true]
     };

@@ -2,9 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use gridwitness_model_check::{
-    Claim, Ending, Graph, Limit, Limits, Outcome, StateId, check, unwatched,
-};
+use gridwitness_model_check::{Claim, Ending, Limit, Limits, Outcome, check, unwatched};
 
 use crate::table::Table;
 use crate::{checked, model};
@@ -26,20 +24,6 @@ fn every_state_and_edge_is_counted_once() {
     assert_eq!((findings.has_deadlock(), findings.outcome()), (Some(false), Outcome::Held));
     assert_eq!(findings.unfired, ["c"]);
     assert!(findings.memory < 16 * findings.states, "{}", findings.memory);
-}
-
-#[test]
-fn a_graph_has_a_shortest_path_to_each_state() {
-    let graph = Graph::explore(&mut ring(1000), &Limits::default(), unwatched).unwrap();
-    let mut depths = vec![usize::MAX; 1000];
-    depths[0] = 0;
-    for from in graph.states() {
-        assert_eq!(graph.path_to(from).len(), depths[from.index()]);
-        for to in graph.edges(from).iter().map(|edge| edge.to().unwrap().index()) {
-            depths[to] = depths[to].min(depths[from.index()] + 1);
-        }
-    }
-    assert_eq!(graph.parent(StateId::INITIAL), None);
 }
 
 #[test]

@@ -13,8 +13,7 @@ use gridwitness_sim_core::Source;
 
 /// `system`, with the one requirement `it`.
 fn model(system: impl System + 'static, claim: Claim, text: &str) -> Model {
-    let requirement =
-        Requirement::parse("it", claim, &Source::new("it", text), 0..text.len(), text);
+    let requirement = Requirement::parse("it", claim, &Source::new("it", text));
     Model::new("table", system, vec![requirement.unwrap()])
 }
 

@@ -1,7 +1,8 @@
 //! What properties mean, and how they are read.
 
 use gridwitness_model_check::{
-    Claim, Ending, Finding, Limits, Outcome, Walks, read_properties, simulate, unwatched,
+    Claim, Ending, Finding, Limits, Model, Outcome, Walks, check, read_properties, simulate,
+    unwatched,
 };
 use gridwitness_sim_core::Source;
 use gridwitness_verifier::Verdict;
@@ -143,8 +144,11 @@ fn a_bad_property_is_refused_at_its_line() {
         ("3", "bad"),
     ] {
         let source = Source::new("m.toml", format!("[properties]\nbad = {entry}\n"));
-        let error =
-            read_properties(&source).and_then(|it| it[0].validate(&mut relay())).unwrap_err();
+        let search = |asked| {
+            let mut model = Model::new("relay", relay(), asked);
+            check(&mut model, &Limits::default(), unwatched)
+        };
+        let error = read_properties(&source).and_then(search).unwrap_err();
         assert_eq!(error.place(), Some(("m.toml", 2)), "{error}");
         assert!(error.to_string().contains(expected), "{error}");
     }

@@ -72,9 +72,8 @@ impl System for Table {
 
     fn step(&self, Action(action): Action) -> Step {
         let event = self.events().into_iter().nth(action as usize);
-        let happenings =
-            Vec::from_iter(event.map(|event| Happening { event, content: "7".into() }));
-        Step { transition: action as usize, happenings, ..Step::default() }
+        let happenings = Vec::from_iter(event.map(|event| Happening::new(event, "7")));
+        Step::new(action as usize).with_happenings(happenings)
     }
 
     fn describe(&self, state: &[u8]) -> Vec<(String, String)> {

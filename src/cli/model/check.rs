@@ -13,7 +13,7 @@ use serde_json::{Map, Value, json};
 use super::evidence::{self, Shelf, paragraph};
 use super::reproduce::{self, Reproduce};
 use super::tester::{self, TesterFile};
-use super::{Bounds, Design, Meter, Questions};
+use super::{Bounds, Meter, ModelFile, Questions};
 use crate::cli::columns::columns;
 use crate::cli::report::{Failure, Report, Status};
 
@@ -23,7 +23,7 @@ const SHOWN: usize = 5;
 #[derive(Args)]
 pub(in crate::cli) struct Check {
     #[command(flatten)]
-    design: Design,
+    model: ModelFile,
     #[command(flatten)]
     questions: Questions,
     #[command(flatten)]
@@ -42,14 +42,14 @@ pub(in crate::cli) struct Check {
 
 impl Check {
     pub(super) fn execute(self) -> Result<Report, Failure> {
-        let mut model = self.design.read(&self.questions)?;
+        let mut model = self.model.read(&self.questions)?;
         self.tester.attach_to(&mut model)?;
         for requirement in &mut model.requirements {
             if self.fair && requirement.claim == Claim::EveryRun {
                 requirement.claim = Claim::EveryFairRun;
             }
         }
-        let reproducer = self.reproduce.prepare(&self.design.file, &self.design.set, &model)?;
+        let reproducer = self.reproduce.prepare(&self.model.file, &self.model.set, &model)?;
         let shelf = Shelf::open(self.out.as_deref())?;
         let mut meter = Meter::new();
         let findings = check(&mut model, &self.bounds.limits(), move |now| meter.show(now))?;

@@ -4,11 +4,11 @@ use std::collections::HashSet;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::output::{Folder, Kind};
-use crate::report;
 use gridwitness_model_check::{Counterexample, Ending, Model};
 
 use crate::cli::report::Report;
+use crate::output::{Folder, Kind};
+use crate::report;
 
 /// The most transitions that are named in the text.
 const LISTED: usize = 20;

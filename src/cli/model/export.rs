@@ -1,22 +1,23 @@
 //! `gridwitness model export`
 
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
-use crate::design;
 use clap::Args;
 use gridwitness_model_check::{Bom, Format, maude};
 use gridwitness_sim_core::Diagnostic;
 use serde_json::json;
 
-use super::{Design, Questions};
+use super::{ModelFile, Questions};
 use crate::cli::notices::tell_notices;
 use crate::cli::report::{Failure, Report, Status};
+use crate::design;
+use crate::output::naming;
 
 #[derive(Args)]
 pub(in crate::cli) struct Export {
     #[command(flatten)]
-    design: Design,
+    model: ModelFile,
     #[command(flatten)]
     questions: Questions,
     /// Write to this file instead of standard output; for a BOM, to this folder
@@ -27,13 +28,13 @@ pub(in crate::cli) struct Export {
 impl Export {
     pub(super) fn execute(self) -> Result<Report, Failure> {
         // Only a file can be looked at first and read again.
-        if Path::new(&self.design.file).is_file() {
-            let source = design::open(&self.design.file)?;
+        if Path::new(&self.model.file).is_file() {
+            let source = design::open(&self.model.file)?;
             if Format::of(&source) == Some(Format::Bom) {
                 return self.charts(&Bom::read(&source)?);
             }
         }
-        let design = self.design.load(&self.questions)?;
+        let design = self.model.load(&self.questions)?;
         let maude::Export { text, checked, left_out } = maude::export(&design)?;
         tell_notices(&Vec::from_iter(left_out.iter().map(|(name, reason)| {
             Diagnostic::new(format!(
@@ -54,7 +55,7 @@ impl Export {
 
     /// A chart for each entity of `bom`, and the file that composes them.
     fn charts(self, bom: &Bom) -> Result<Report, Failure> {
-        if !self.design.set.is_empty() || !self.questions.is_empty() {
+        if !self.model.set.is_empty() || !self.questions.is_empty() {
             let error = Diagnostic::new("a BOM is exported without constants or properties");
             return Err(error.help("add them to the composition that is written").into());
         }
@@ -67,7 +68,7 @@ impl Export {
         };
         let files = Vec::from_iter(files.into_iter().map(|(name, text)| (folder.join(name), text)));
         files.iter().try_for_each(|(path, text)| check_free(path, text))?;
-        fs::create_dir_all(&folder).map_err(|error| unwritable(&folder, &error))?;
+        fs::create_dir_all(&folder).map_err(naming(&folder))?;
         files.iter().try_for_each(|(path, text)| write(path, text))?;
         let paths = Vec::from_iter(files.iter().map(|(path, _)| path.to_string_lossy()));
         let (all, last) = (paths.join(", "), &paths[paths.len() - 1]);
@@ -78,7 +79,7 @@ impl Export {
 
 fn write(path: &Path, text: &str) -> Result<(), Failure> {
     check_free(path, text)?;
-    fs::write(path, text).map_err(|error| unwritable(path, &error))
+    Ok(fs::write(path, text).map_err(naming(path))?)
 }
 
 /// Nothing is replaced but an earlier export, which is known by its first line.
@@ -89,8 +90,4 @@ fn check_free(path: &Path, text: &str) -> Result<(), Failure> {
         return Err(Diagnostic::new(problem).help("choose another file with --out").into());
     }
     Ok(())
-}
-
-fn unwritable(path: &Path, error: &io::Error) -> Failure {
-    io::Error::new(error.kind(), format!("cannot write `{}`: {error}", path.display())).into()
 }

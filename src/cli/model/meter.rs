@@ -45,15 +45,15 @@ impl Drop for Meter {
 fn describe(progress: Progress<'_>) -> String {
     let count = |count: usize| HumanCount(count as u64);
     match progress {
-        Progress::Exploring { states, waiting, depth, memory } => {
+        Progress::Exploring { states, waiting, depth, memory, .. } => {
             let (states, waiting, memory) =
                 (count(states), count(waiting), HumanBytes(memory as u64));
             format!("{states} states, {waiting} waiting, depth {depth}, {memory}")
         }
-        Progress::Checking { property, visited } => {
+        Progress::Checking { property, visited, .. } => {
             format!("{property}: {} visited", count(visited))
         }
-        Progress::Simulating { runs, steps } => {
+        Progress::Simulating { runs, steps, .. } => {
             format!("{} runs, {} steps", HumanCount(runs), HumanCount(steps))
         }
         _ => String::new(),

@@ -15,7 +15,7 @@ use clap::Subcommand;
 
 use super::report::{Failure, Report};
 use meter::Meter;
-use options::{Bounds, Design, Questions};
+use options::{Bounds, ModelFile, Questions};
 
 #[derive(Subcommand)]
 pub(super) enum ModelCommand {

@@ -5,14 +5,13 @@ use std::path::PathBuf;
 
 use crate::design;
 use clap::Args;
-use gridwitness_model_check as model_check;
 use gridwitness_model_check::net::Net;
-use gridwitness_model_check::{Claim, Limits, Model, Requirement, pnml, read_properties};
+use gridwitness_model_check::{Claim, Design, Limits, Model, Requirement, pnml, read_properties};
 use gridwitness_sim_core::{Diagnostic, Source};
 
 /// Which model.
 #[derive(Args)]
-pub(super) struct Design {
+pub(super) struct ModelFile {
     /// A model in TOML, PNML or SCXML, or the name of a built-in model
     #[arg(value_name = "FILE")]
     pub(super) file: String,
@@ -21,7 +20,7 @@ pub(super) struct Design {
     pub(super) set: Vec<String>,
 }
 
-impl Design {
+impl ModelFile {
     /// The model, ready to search.
     pub(super) fn read(&self, questions: &Questions) -> Result<Model, Diagnostic> {
         if design::holds_net(&self.file)? {
@@ -38,7 +37,7 @@ impl Design {
     }
 
     /// The net, with its own properties unless some `questions` take their place.
-    pub(super) fn load(&self, questions: &Questions) -> Result<model_check::Design, Diagnostic> {
+    pub(super) fn load(&self, questions: &Questions) -> Result<Design, Diagnostic> {
         let mut design = design::load(&self.file, &self.set)?;
         let asked = questions.read(Some(&design.net))?;
         if !asked.is_empty() {
@@ -91,7 +90,7 @@ impl Questions {
             for (number, text) in (1..).zip(texts) {
                 let (name, source) =
                     (format!("{flag}-{number}"), Source::new(format!("--{flag}"), &**text));
-                all.push(Requirement::parse(name, claim, &source, 0..text.len(), text)?);
+                all.push(Requirement::parse(name, claim, &source)?);
             }
         }
         let mut names = HashSet::new();

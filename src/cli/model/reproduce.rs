@@ -1,15 +1,16 @@
 //! `gridwitness model check --scenario`
 
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
-use crate::design::bridge::{Bridge, TestMapping};
-use crate::{MarketBid, report};
 use clap::Args;
 use gridwitness_model_check::{Findings, Model, Outcome};
 use gridwitness_sim_core::Diagnostic;
 
 use crate::cli::report::Failure;
+use crate::design::bridge::{Bridge, TestMapping};
+use crate::output::naming;
+use crate::{MarketBid, report};
 
 /// How every file that this writes begins.
 const MARK: &str = "# The counterexample `";
@@ -65,14 +66,8 @@ impl Reproducer {
                 .help("the model allows an order that the mapping's timers do not; change either")
         })?;
         let folder = self.path.parent().unwrap_or(&self.path);
-        fs::create_dir_all(folder).and_then(|()| fs::write(&self.path, script.text)).map_err(
-            |error| {
-                io::Error::new(
-                    error.kind(),
-                    format!("cannot write `{}`: {error}", self.path.display()),
-                )
-            },
-        )?;
+        let written = fs::create_dir_all(folder).and_then(|()| fs::write(&self.path, script.text));
+        written.map_err(naming(&self.path))?;
         Ok(Some(&self.path))
     }
 }

@@ -13,14 +13,14 @@ use serde_json::json;
 
 use super::evidence::{self, Shelf, paragraph};
 use super::tester::{self, TesterFile};
-use super::{Design, Meter, Questions};
+use super::{Meter, ModelFile, Questions};
 use crate::cli::columns::columns;
 use crate::cli::report::{Failure, Report};
 
 #[derive(Args)]
 pub(in crate::cli) struct Simulate {
     #[command(flatten)]
-    design: Design,
+    model: ModelFile,
     #[command(flatten)]
     questions: Questions,
     #[command(flatten)]
@@ -44,7 +44,7 @@ pub(in crate::cli) struct Simulate {
 
 impl Simulate {
     pub(super) fn execute(self) -> Result<Report, Failure> {
-        let mut model = self.design.read(&self.questions)?;
+        let mut model = self.model.read(&self.questions)?;
         self.tester.attach_to(&mut model)?;
         let walks =
             Walks::default().with_runs(self.runs).with_steps(self.steps).with_seed(self.seed);

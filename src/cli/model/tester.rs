@@ -39,7 +39,7 @@ pub(super) fn describe<V, E>(
     reached: impl Fn(u64, &E) -> String,
 ) -> String {
     let Some(Tested { states, shortfall, .. }) = tested else { return String::new() };
-    let row = |Arrivals { counter, soonest }: &Arrivals<E>| {
+    let row = |Arrivals { counter, soonest, .. }: &Arrivals<E>| {
         let count = soonest.as_ref().map(|soonest| reached(counter.count, soonest));
         let count = count.unwrap_or_else(|| "never reached".to_owned());
         vec![counter.state.clone(), counter.kind.to_string(), count]

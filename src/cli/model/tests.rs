@@ -4,9 +4,6 @@ mod describe;
 
 use std::path::{Path, PathBuf};
 
-use crate::design::bridge::{Brief, Campaign, TestMapping};
-use crate::output::{Folder, Kind};
-use crate::{MarketBid, design};
 use clap::{Args, ValueEnum};
 use gridwitness_model_check::generate::Coverage;
 use gridwitness_model_check::{Claim, Progress, Requirement};
@@ -14,15 +11,18 @@ use gridwitness_sim_core::{Diagnostic, Source};
 use serde::Serialize;
 
 use super::reproduce::unmapped;
-use super::{Bounds, Design, Meter};
+use super::{Bounds, Meter, ModelFile};
 use crate::cli::progress::progress_bar;
 use crate::cli::report::{Failure, Report, Status};
+use crate::design::bridge::{Brief, Campaign, TestMapping};
+use crate::output::{Folder, Kind};
+use crate::{MarketBid, design};
 use describe::Fate;
 
 #[derive(Args)]
 pub(in crate::cli) struct Tests {
     #[command(flatten)]
-    design: Design,
+    model: ModelFile,
     /// What the tests must cover [default: transition, or as --depth or --goal implies]
     #[arg(long, value_name = "CRITERION", ignore_case = true)]
     coverage: Option<Criterion>,
@@ -76,10 +76,10 @@ impl Criterion {
 impl Tests {
     pub(super) fn execute(self) -> Result<Report, Failure> {
         let (criterion, brief) = self.brief()?;
-        let source = design::open(&self.design.file)?;
-        let mapping = TestMapping::find(self.mapping.as_deref(), &self.design.file)?;
+        let source = design::open(&self.model.file)?;
+        let mapping = TestMapping::find(self.mapping.as_deref(), &self.model.file)?;
         if mapping.is_none() && self.run {
-            return Err(unmapped(&self.design.file).into());
+            return Err(unmapped(&self.model.file).into());
         }
         let mut meter = Meter::new();
         let progress = move |now: Progress<'_>| meter.show(now);
@@ -128,9 +128,9 @@ impl Tests {
         };
         let goals = self.goal.iter().map(|text| {
             let source = Source::new("--goal", text.as_str());
-            Requirement::parse(text, Claim::Reachable, &source, 0..text.len(), text)
+            Requirement::parse(text, Claim::Reachable, &source)
         });
-        let (goals, overrides) = (goals.collect::<Result<_, _>>()?, self.design.set.clone());
+        let (goals, overrides) = (goals.collect::<Result<_, _>>()?, self.model.set.clone());
         let (limits, most) = (self.bounds.limits(), self.max_tests);
         Ok((criterion, Brief { coverage, goals, overrides, limits, most }))
     }

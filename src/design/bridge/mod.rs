@@ -8,6 +8,7 @@
 //! Nothing here knows any application.
 
 mod campaign;
+mod clock;
 mod mapping;
 mod rules;
 mod script;

@@ -1,7 +1,7 @@
 //! A mapping whose names have been found in a model and a scenario.
 
 use gridwitness_middleware::Message;
-use gridwitness_model_check::{Step, System};
+use gridwitness_model_check::{Step, System, full_name};
 use gridwitness_sim_core::diagnostic::suggest;
 use gridwitness_sim_core::{Diagnostic, Duration};
 use gridwitness_verifier::automaton::Event;
@@ -51,11 +51,6 @@ impl Timer {
             Start::Event(event) => step.happenings.iter().any(|other| other.event == *event),
         })
     }
-}
-
-/// As in `Controller send Bid`.
-pub(super) fn full_name(event: &Event) -> String {
-    format!("{} {event}", event.component).trim_start().to_owned()
 }
 
 impl Rules {

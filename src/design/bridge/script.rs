@@ -2,13 +2,13 @@
 
 use std::fmt;
 
-use gridwitness_model_check::Happening;
+use gridwitness_model_check::{Happening, full_name};
 use gridwitness_net_sim::{FaultKind, FaultSettings};
 use gridwitness_sim_core::Duration;
 use indexmap::IndexSet;
 use serde::Serialize;
 
-use super::rules::{Rules, full_name};
+use super::rules::Rules;
 use super::timeline::{Fate, Flight, Timeline};
 use crate::hunt::document::{Base, comment};
 use crate::hunt::words::time;
@@ -71,7 +71,7 @@ impl Script {
 
         let timed = timeline.steps.iter().filter_map(|&(firing, at)| Some((firing, at?)));
         let sightings = timed.flat_map(|(firing, at)| {
-            firing.step.happenings.iter().map(move |Happening { event, content }| Sighting {
+            firing.step.happenings.iter().map(move |Happening { event, content, .. }| Sighting {
                 at,
                 event: full_name(event),
                 instance: rules.instance.as_ref().map(|name| name.replace("{}", content)),
@@ -116,7 +116,7 @@ fn listing(timeline: &Timeline<'_>) -> String {
     let width = timeline.steps.iter().map(|(firing, _)| firing.name.len()).max().unwrap_or(0);
     let lines = timeline.steps.iter().map(|(firing, at)| {
         let (at, who) = (at.map(time).unwrap_or_default(), &firing.step.component);
-        let messages = firing.step.happenings.iter().map(|Happening { event, content }| {
+        let messages = firing.step.happenings.iter().map(|Happening { event, content, .. }| {
             if content.is_empty() { event.to_string() } else { format!("{event}({content})") }
         });
         let messages = Vec::from_iter(messages).join(", ");

@@ -3,7 +3,7 @@
 //! Of the steps that it could take, it takes the first. A reaction thus depends only on the state
 //! and the signal, so it is worked out once and then shared by all homes.
 
-use gridwitness_model_check::composition::Composition;
+use gridwitness_model_check::chart::Chart;
 use gridwitness_model_check::{Step, Successors, System};
 use gridwitness_sim_core::diagnostic::suggest;
 use gridwitness_sim_core::{Diagnostic, Source};
@@ -42,7 +42,7 @@ impl Machine {
     /// Refuses a `system`, read from `source`, that has messages which nobody would hear or send.
     pub(super) fn new(mut system: Box<dyn System>, source: &Source) -> Result<Self, Diagnostic> {
         let mut events = system.events();
-        events.retain(|event| event.interaction != Composition::UNNAMED);
+        events.retain(|event| event.interaction != Chart::UNNAMED);
         events.iter().try_for_each(|event| check_partner(event, &events, source))?;
         let states = IndexMap::from([(system.initial()?, Default::default())]);
         let mut machine = Self { name: source.name().to_owned(), system, states };
@@ -140,7 +140,7 @@ fn signals(step: &Step) -> impl Iterator<Item = Signal> {
 
 /// A home has no events but its signals, so it never gives a chart an unnamed one.
 fn is_unnamed(step: &Step) -> bool {
-    interactions(step, Direction::Receive).any(|name| name == Composition::UNNAMED)
+    interactions(step, Direction::Receive).any(|name| name == Chart::UNNAMED)
 }
 
 fn command(name: &str) -> Option<Command> {

@@ -9,7 +9,6 @@ mod instances;
 mod types;
 
 use std::ops::Range;
-use std::path::Path;
 
 use gridwitness_sim_core::diagnostic::suggest;
 use gridwitness_sim_core::{Diagnostic, Source};
@@ -19,7 +18,8 @@ use indexmap::{IndexMap, IndexSet};
 use self::dependences::Assume;
 use super::Assembly;
 use crate::form::{self, Constants, entries, texts};
-use crate::{net, requirement};
+use crate::format::default_name;
+use crate::net;
 
 /// Placing a fault and finding its remedy each take a pass over the file, so there is a limit.
 const MAX_FAULTS: usize = 20;
@@ -76,9 +76,8 @@ pub(super) fn read<'a>(
     let constants = form::read_constants(source, constants, overrides)?;
     let mut reader = Reader { source, constants, rates: None };
     reader.rates = rates.map(|rates| reader.allowed_rates(rates)).transpose()?;
-    let stem = Path::new(source.name()).file_stem().unwrap_or_default();
     let mut assembly = Assembly {
-        name: text_or(name, &stem.to_string_lossy())?,
+        name: text_or(name, &default_name(source))?,
         source: source.clone(),
         constants: reader.constants.clone(),
         rate_unit: text_or(rate_unit, "Hz")?,
@@ -101,7 +100,7 @@ pub(super) fn read<'a>(
     let connections = reader.instances(&mut assembly, instances)?;
     each(connections, |connection| reader.connect(&mut assembly, connection))?;
     if let Some(properties) = properties {
-        assembly.requirements = requirement::read_table(&properties.table()?)?;
+        assembly.requirements = form::read_requirements(&properties.table()?)?;
     }
     Ok((assembly, slots))
 }

@@ -41,20 +41,12 @@ pub(super) fn model(
     if requirements.iter().all(|requirement| requirement.name != FRAMES_END) {
         // Events that feed each other for ever stop the clock, and so would hide all later frames.
         let text = format!("always eventually send {}", plan.groups[0].timeout.name);
-        let source = Source::new(FRAMES_END, &*text);
-        requirements.push(Requirement::parse(
-            FRAMES_END,
-            Claim::EveryRun,
-            &source,
-            0..text.len(),
-            &text,
-        )?);
+        let source = Source::new(FRAMES_END, text);
+        requirements.push(Requirement::parse(FRAMES_END, Claim::EveryRun, &source)?);
     }
     requirements.iter_mut().for_each(|it| it.is_standing = it.name == FRAMES_END);
-    let mut system = Box::new(AssemblySystem::new(plan));
-    Diagnostic::gather(requirements.iter().filter_map(|one| one.validate(&mut *system).err()))?;
-    let constants = constants.into_iter().map(|(name, value)| (name, value.to_string())).collect();
-    Ok(Model { name, constants, system, requirements, tester: None, notices: behaviours.notices })
+    let model = Model::validated(name, &constants, AssemblySystem::new(plan), requirements)?;
+    Ok(Model { notices: behaviours.notices, ..model })
 }
 
 struct AssemblySystem {

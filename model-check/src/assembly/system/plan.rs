@@ -10,14 +10,14 @@ use super::state::{Frame, State, Thread};
 use crate::assembly::behaviour::{Glossary, Handler, Instruction, Variable};
 
 pub(super) struct Plan {
-    pub source: Source,
-    pub channel: Channel,
+    pub(crate) source: Source,
+    pub(crate) channel: Channel,
     pub(crate) glossary: Glossary,
     /// Those of all instances, named as in `AirFrame.dataStatus`.
     pub(crate) variables: Vec<Variable>,
     /// Fastest first.
     pub(crate) groups: Vec<Group>,
-    pub clock: Clock,
+    pub(crate) clock: Clock,
     /// One for each event connection that has a rate. The first routines are theirs, in order.
     pub(crate) inlets: Vec<Inlet>,
     pub(crate) routines: Vec<Routine>,

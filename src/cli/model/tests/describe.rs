@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use crate::design::bridge::{Campaign, Test, Variant};
 use gridwitness_sim_core::diagnostic::counted;
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 
 use super::Criterion;
+use crate::design::bridge::{Campaign, Test, Variant};
 
 /// Of each variant's tests, and of those that went wrong, the text lists no more than this.
 const LISTED: usize = 20;
