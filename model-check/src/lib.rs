@@ -63,6 +63,7 @@ mod simulate;
 mod step;
 mod system;
 mod tester;
+mod value;
 mod vocabulary;
 mod xml;
 
@@ -80,3 +81,4 @@ pub use simulate::{Evidence, Observation, Sighting, Walks, simulate};
 pub use step::{Happening, Step, full_name};
 pub use system::{Action, Atom, Successors, System};
 pub use tester::{Arrivals, Tested};
+pub use value::Value;

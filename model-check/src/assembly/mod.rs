@@ -22,8 +22,7 @@ pub use wiring::{Choice, Correlation, Instance, Origin, PortId, Subscription};
 
 use self::behaviour::Behaviours;
 use self::system::Channel;
-use crate::net::Value;
-use crate::{Model, Requirement};
+use crate::{Model, Requirement, Value};
 
 /// Components and their connections, with every name resolved and every type checked.
 #[derive(Clone, Debug)]

@@ -9,8 +9,8 @@ use gridwitness_verifier::expr::{Expr, ExprError, ExprKind, Kind, Names, Term};
 use super::grammar::children;
 use super::read::Reader;
 use super::{Chart, Snapshot, Variable};
+use crate::Value;
 use crate::form::{Constants, check_name};
-use crate::net::Value;
 use crate::xml::Element;
 
 const SYSTEM_VARIABLES: [&str; 5] = ["_event", "_sessionid", "_name", "_ioprocessors", "_x"];

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use gridwitness_sim_core::{Diagnostic, SimTime};
 
 use super::{Chart, Effect, Send, Snapshot, Target};
-use crate::net::Value;
+use crate::Value;
 
 /// The most events that a chart may send itself with no time passing.
 const MOST_AT_ONCE: usize = 100_000;

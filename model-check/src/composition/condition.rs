@@ -8,7 +8,7 @@ use indexmap::IndexSet;
 
 use super::state::State;
 use super::{Composition, Member};
-use crate::net::Value;
+use crate::Value;
 
 /// A term whose variables are questions about one member each.
 #[derive(Clone, Debug)]

@@ -14,7 +14,7 @@ use crate::form::{
     Constants, check_name, entries, override_constants, read_constants, read_requirements, texts,
 };
 use crate::format::default_name;
-use crate::{Bom, Format, Opener, net};
+use crate::{Bom, Format, Opener};
 
 impl Default for Post {
     fn default() -> Self {
@@ -289,7 +289,7 @@ fn read_count(
 ) -> Result<u64, Diagnostic> {
     let span = value.span();
     let number = value.as_integer().or_else(|| match constants.get(&value.text().ok()?.text)? {
-        &net::Value::Integer(integer) => Some(integer),
+        &crate::Value::Integer(integer) => Some(integer),
         _ => None,
     });
     number.and_then(|number| number.try_into().ok()).filter(|&it| it >= least).ok_or_else(|| {

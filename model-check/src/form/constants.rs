@@ -6,7 +6,7 @@ use gridwitness_verifier::mapping::table;
 use indexmap::IndexMap;
 
 use super::{check_name, entries};
-use crate::net::Value;
+use crate::Value;
 
 pub(crate) type Constants = IndexMap<String, Value>;
 

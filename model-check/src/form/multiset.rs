@@ -6,7 +6,8 @@ use gridwitness_verifier::mapping::table::{self, Text};
 
 use super::types::{Piece, integer};
 use super::{check_name, texts};
-use crate::net::{Net, Tokens, Value};
+use crate::Value;
+use crate::net::{Net, Tokens};
 
 /// The most passes that the `for`s of one sum may make together.
 const MAX_PASSES: u64 = 100_000;

@@ -8,7 +8,8 @@ use gridwitness_verifier::expr::Expr;
 use gridwitness_verifier::mapping::table::{self, Text};
 
 use super::{check_name, entries, texts};
-use crate::net::{Net, Type, Value};
+use crate::Value;
+use crate::net::{Net, Type};
 
 const BUILT_IN: [(&str, Type); 3] =
     [("Bool", Type::Bool), ("Int", Type::Integer), ("String", Type::Text)];

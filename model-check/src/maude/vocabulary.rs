@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use gridwitness_verifier::expr::{Arithmetic, Comparison, Expr, ExprKind, Kind, Operator};
 
-use crate::net::{Net, Value};
+use crate::Value;
+use crate::net::Net;
 
 /// The names in use, and the operators that the text so far has needed.
 pub(super) struct Vocabulary<'a> {

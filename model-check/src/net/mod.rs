@@ -19,10 +19,9 @@ mod structure;
 mod system;
 #[cfg(test)]
 mod tests;
-mod value;
+mod types;
 
 pub(crate) use structure::{Arc, Message, Tokens, Transition, Variable};
 pub use structure::{Net, Place};
 pub(crate) use system::NetSystem;
-pub(crate) use value::Type;
-pub use value::Value;
+pub(crate) use types::Type;

@@ -8,7 +8,8 @@ use gridwitness_verifier::expr::{Expr, ExprError, ExprKind, Names, Operator, Ter
 use indexmap::IndexMap;
 
 use super::sort::{Sort, Strings};
-use super::{Net, Type, Value};
+use super::{Net, Type};
+use crate::Value;
 
 /// The places and constants of a net.
 #[derive(Clone, Debug, Default)]

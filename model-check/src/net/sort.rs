@@ -5,7 +5,8 @@ use std::ops::RangeInclusive;
 use gridwitness_verifier::expr::Kind;
 use indexmap::IndexSet;
 
-use super::{Type, Value};
+use super::Type;
+use crate::Value;
 
 /// Numbers each string as it is met.
 #[derive(Clone, Debug, Default)]

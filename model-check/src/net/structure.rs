@@ -8,7 +8,8 @@ use gridwitness_verifier::automaton::Event;
 use gridwitness_verifier::expr::Expr;
 use indexmap::IndexMap;
 
-use super::{Type, Value};
+use super::Type;
+use crate::Value;
 
 /// A predicate/transition net. A place/transition net is one whose tokens have no fields.
 #[derive(Clone, Debug)]

@@ -14,9 +14,9 @@ use super::packing::Packing;
 use super::rule::{Flow, MOST_CHOICES, Rule};
 use super::signature::Signature;
 use super::sort::{Sort, combinations};
-use super::{Net, Type, Value};
+use super::{Net, Type};
 use crate::search::{is_too_wide, too_wide};
-use crate::{Action, Atom, Happening, Step, Successors, System};
+use crate::{Action, Atom, Happening, Step, Successors, System, Value};
 
 /// The most bytes of the successors of one state.
 const MOST_BYTES: usize = 256 << 20;

@@ -1,5 +1,5 @@
+use gridwitness_model_check::Value;
 use gridwitness_model_check::chart::{Chart, Execution, Output};
-use gridwitness_model_check::net::Value;
 use gridwitness_sim_core::{Diagnostic, Duration, SimTime};
 
 fn chart(body: &str) -> Chart {

@@ -8,8 +8,6 @@ use gridwitness_verifier::expr::{Expr, ExprError, ExprKind, Kind, Names, Operato
 use gridwitness_verifier::mapping::table::{Text, Value};
 use indexmap::{IndexMap, IndexSet};
 
-use crate::net;
-
 /// A state holds a value as one byte.
 const MAX_VALUES: usize = 256;
 
@@ -42,13 +40,13 @@ pub(in crate::assembly) struct Glossary {
 }
 
 impl Glossary {
-    pub(super) fn new(constants: &IndexMap<String, net::Value>) -> Self {
+    pub(super) fn new(constants: &IndexMap<String, crate::Value>) -> Self {
         let mut glossary = Self::default();
         for (name, value) in constants {
             let term = match value {
-                &net::Value::Bool(flag) => Term::constant(flag.into(), Kind::Bool),
-                &net::Value::Integer(integer) => Term::constant(integer, Kind::Integer),
-                net::Value::Text(text) => Term::constant(glossary.word(text), Kind::Text),
+                &crate::Value::Bool(flag) => Term::constant(flag.into(), Kind::Bool),
+                &crate::Value::Integer(integer) => Term::constant(integer, Kind::Integer),
+                crate::Value::Text(text) => Term::constant(glossary.word(text), Kind::Text),
             };
             glossary.constants.insert(name.clone(), term);
         }

@@ -19,7 +19,6 @@ use self::dependences::Assume;
 use super::Assembly;
 use crate::form::{self, Constants, entries, texts};
 use crate::format::default_name;
-use crate::net;
 
 /// Placing a fault and finding its remedy each take a pass over the file, so there is a limit.
 const MAX_FAULTS: usize = 20;
@@ -159,7 +158,7 @@ impl Reader<'_> {
         let (span, constants) = (value.span(), &self.constants);
         let number = match value.is_text() {
             true => match constants[self.find(constants, &value.text()?, "constant")?] {
-                net::Value::Integer(number) => Some(number),
+                crate::Value::Integer(number) => Some(number),
                 _ => None,
             },
             false => value.as_integer(),

@@ -1,52 +1,11 @@
-//! The values in a token's fields, and their types.
+//! The types of a token's fields.
 
 use std::fmt;
 use std::ops::RangeInclusive;
 
-use gridwitness_verifier::expr::{ExprKind, Kind};
+use gridwitness_verifier::expr::Kind;
 
-/// What one field of a token holds.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Value {
-    /// `true` or `false`.
-    Bool(bool),
-    /// A whole number.
-    Integer(i64),
-    /// A string.
-    Text(String),
-}
-
-impl Value {
-    /// Its type in an expression.
-    pub(crate) fn kind(&self) -> Kind {
-        match self {
-            Self::Bool(_) => Kind::Bool,
-            Self::Integer(_) => Kind::Integer,
-            Self::Text(_) => Kind::Text,
-        }
-    }
-}
-
-impl From<Value> for ExprKind {
-    fn from(value: Value) -> Self {
-        match value {
-            Value::Bool(flag) => Self::Bool(flag),
-            Value::Integer(integer) => Self::Integer(integer),
-            Value::Text(text) => Self::Text(text),
-        }
-    }
-}
-
-/// A string is shown without quotes.
-impl fmt::Display for Value {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Bool(flag) => flag.fmt(f),
-            Self::Integer(integer) => integer.fmt(f),
-            Self::Text(text) => text.fmt(f),
-        }
-    }
-}
+use crate::Value;
 
 /// The values that a field or a variable can take.
 #[derive(Clone, Debug, PartialEq, Eq)]
