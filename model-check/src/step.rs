@@ -69,8 +69,10 @@ pub fn full_name(event: &Event) -> String {
 /// The fault and its remedy, if `event` fits none of a system's `known` ones.
 pub(crate) fn unknown_event(event: &Event, known: &[Event]) -> Option<(String, String)> {
     (!known.iter().any(|other| other.is_instance_of(event))).then(|| {
-        let name = full_name(event);
-        let help = suggest(&name, IndexSet::<_>::from_iter(known.iter().map(full_name)));
+        // An event that names no component is compared with others that name none.
+        let spell = if event.component.is_empty() { Event::to_string } else { full_name };
+        let name = spell(event);
+        let help = suggest(&name, IndexSet::<_>::from_iter(known.iter().map(spell)));
         (format!("no step has the event `{name}`"), help)
     })
 }
