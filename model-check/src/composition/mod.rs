@@ -21,6 +21,7 @@ use indexmap::IndexSet;
 use self::system::CompositionSystem;
 use crate::chart::{Chart, Descriptor};
 use crate::form::Constants;
+use crate::tester::Gauge;
 use crate::{Model, Requirement};
 
 /// Charts, the ways between them, and what is asked of them.
@@ -83,6 +84,9 @@ impl Composition {
         let constants = self.constants.clone();
         let model =
             Model::validated(name, &constants, CompositionSystem::new(self)?, requirements)?;
+        if let Some(tester) = &tester {
+            Gauge::new(tester, &*model.system)?;
+        }
         Ok(Model { tester, notices, ..model })
     }
 

@@ -248,7 +248,7 @@ fn a_constant_may_serve_a_property_or_the_end_alone() {
 #[test]
 fn a_tester_with_for_each_is_refused() {
     let text = format!("{DIALOGUE}\ntester.for_each = 'home'\ntester.bad.Asked.sequence = 'A!Ask'");
-    let error = check(&mut read(&text, &[]).unwrap(), &Limits::default(), unwatched).unwrap_err();
+    let error = read(&text, &[]).err().unwrap();
     assert!(error.message().contains("`for_each`"), "{error}");
     assert_eq!(error.place(), Some(("test.toml", 2)));
 }
