@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use gridwitness_sim_core::quantity::Temperature;
-use gridwitness_sim_core::table::{Row, Sheet};
+use gridwitness_sim_core::table::{MAX_TITLES, Row, Sheet};
 use gridwitness_sim_core::{Diagnostic, Source};
 use jiff::civil::{Date, date};
 
@@ -11,9 +11,6 @@ use super::sun::Site;
 use super::{LEAP_YEAR, Outdoors};
 
 const WHOLE_YEAR: &str = "give one row for each hour of a year, in order, with hours from 1 to 24";
-
-/// The header begins among this many rows from the top.
-const TITLE_LIMIT: usize = 50;
 
 /// Which columns hold what, counted from 0.
 struct Layout {
@@ -45,7 +42,7 @@ pub(super) struct Year {
 /// Reads `source`, unless it is in neither format.
 pub(super) fn read(source: &Source) -> Result<Option<Year>, Diagnostic> {
     let sheet = Sheet::read(source)?;
-    let pairs = sheet.rows().zip(sheet.rows().skip(1)).take(TITLE_LIMIT);
+    let pairs = sheet.rows().zip(sheet.rows().skip(1)).take(MAX_TITLES + 1);
     // A plain table may have a column `location`, but not with a number in its heading.
     let is_epw = |row: Row<'_>| {
         starts_with(row, "location") && EPW.site.iter().any(|&at| row.cell(at).number().is_ok())
