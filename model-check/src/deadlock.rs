@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 #[non_exhaustive]
 pub struct Knot {
     /// A shortest cycle of them, each waiting for the next, and the last for the first. It is empty
-    /// if they only wait for parts that have finished.
+    /// if they only wait for parts that have finished, or that run on but can no longer help them.
     pub cycle: Vec<String>,
     /// What each of them waits for.
     pub waits: Vec<Wait>,

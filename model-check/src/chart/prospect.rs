@@ -20,7 +20,8 @@ impl Chart {
     pub(crate) fn future_sends(&self, snapshot: &Snapshot) -> Vec<bool> {
         let mut is_sent = vec![false; self.sends.len()];
         let mut visits = vec![Visit::Never; self.states.len()];
-        let mut pending = Vec::from_iter(snapshot.active.iter().map(|&it| (it, Visit::Active)));
+        let active = snapshot.active.iter().chain([&ROOT]);
+        let mut pending = Vec::from_iter(active.map(|&it| (it, Visit::Active)));
         while let Some((number, visit)) = pending.pop() {
             let (state, before) = (&self.states[number], visits[number]);
             visits[number] = before.max(visit);
