@@ -62,8 +62,11 @@ impl<'a> Tag<'a> {
     /// The one that `text` begins with.
     fn scan(text: &'a str) -> Self {
         let (mut tag, mut quote) = (Self { text, attributes: 0, prefixes: 0 }, None);
+        // The parser skips a declaration to its first `>`, whatever its quotes and brackets.
+        let is_skipped = text.starts_with("<!") && !text.starts_with("<!DOCTYPE");
         for (at, byte) in text.bytes().enumerate() {
             match (quote, byte) {
+                _ if is_skipped && byte != b'>' => {}
                 (None, b'>' | b'[') => return Self { text: &text[..=at], ..tag },
                 (None, b'"' | b'\'') => quote = Some(byte),
                 (None, b'=') => tag.attributes += 1,

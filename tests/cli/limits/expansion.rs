@@ -66,7 +66,8 @@ fn entities_of_xml() {
     let entities = lines(30, |n| format!("<!ENTITY e{n} '&e{0};&e{0};'>", n + 1));
     let doubling = format!("<!DOCTYPE pnml [{entities}<!ENTITY e30 'x'>]><pnml>&e0;</pnml>");
     let outside = "<!DOCTYPE pnml [<!ENTITY e SYSTEM 'a.pnml'>]><pnml>&e;</pnml>";
-    for text in [doubling.as_str(), outside] {
+    let after_a_quote = "<!DOCTYPE pnml [<!ELEMENT a '><!ENTITY e \"x\">]><pnml>&e;</pnml>";
+    for text in [doubling.as_str(), outside, after_a_quote] {
         for (name, root) in [("a.pnml", "pnml"), ("a.scxml", "scxml"), ("a.xml", "BOM")] {
             refuses_file(name, &text.replace("pnml", root), "declared entities");
         }

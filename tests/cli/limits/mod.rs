@@ -24,7 +24,13 @@ fn refuses(desk: &Desk, line: &str, says: &[&str]) {
     let stderr = String::from_utf8(output.stderr).unwrap();
     assert!(stderr.len() < 3000, "{line} printed {} bytes", stderr.len());
     assert_eq!(output.status.code(), Some(2), "{line}: {}\n{stderr}", output.status);
-    assert_has(&stderr, says);
+    // The input is quoted in the margin, and must not pass for the message.
+    let is_quoted =
+        |line: &&str| line.trim_start_matches(|c| " 0123456789".contains(c)).starts_with('|');
+    assert_has(
+        &String::from_iter(stderr.split_inclusive('\n').filter(|line| !is_quoted(line))),
+        says,
+    );
     assert!(!desk.path("results").exists());
 }
 

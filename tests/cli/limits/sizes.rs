@@ -69,8 +69,8 @@ fn a_model_on_one_line_is_not_copied_for_each_element() {
 #[test]
 fn too_large_a_diagram() {
     let guarded = |n| format!("opt {{v{n} > 0}}\nA -> B : m{n}\nend");
-    refuses_file("a.puml", &diagram(&lines(5000, |n| format!("A -> B : m{n}"))), "500");
-    refuses_file("a.puml", &diagram(&lines(11, guarded)), "10");
+    refuses_file("a.puml", &diagram(&lines(5000, |n| format!("A -> B : m{n}"))), "over 500");
+    refuses_file("a.puml", &diagram(&lines(11, guarded)), "over 10 ");
     refuses_file("a.puml", &diagram("!pragma in_flight 257\nA ->> B : m"), "256");
     // Unrelated messages interleave in three to the fortieth ways.
     refuses_file("a.puml", &diagram(&lines(40, |n| format!("A{n} ->> B{n} : m"))), "states");
