@@ -18,10 +18,14 @@ pub(super) fn data_lines(source: &Source) -> impl Iterator<Item = (Range<usize>,
 
 /// GridLAB-D splits a line at commas. A spreadsheet may have saved it otherwise, and with quotes.
 pub(super) fn cells(line: &str) -> Vec<&str> {
+    // A tab that is beside or after a comma only aligns the cells.
+    let is_tabbed = line
+        .split_once('\t')
+        .is_some_and(|(first, rest)| !first.contains(',') && !rest.trim_start().starts_with(','));
     let separator = match line.contains(';') {
         true => ';',
-        false if line.contains(',') => ',',
-        false => '\t',
+        false if is_tabbed => '\t',
+        false => ',',
     };
     let cells = line.split(separator);
     cells.map(|cell| cell.trim().trim_matches(['"', '\''])).collect()

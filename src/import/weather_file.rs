@@ -6,6 +6,7 @@ use std::ops::Range;
 use gridwitness_power_sim::glm::{Object, Value, is_among};
 use gridwitness_sim_core::Source;
 use gridwitness_sim_core::diagnostic::counted;
+use gridwitness_sim_core::table::Heading;
 use jiff::civil::DateTime;
 
 use super::Read;
@@ -92,6 +93,11 @@ fn parse<'a>(source: &'a Source, columns: Option<&'a str>) -> Read<(Settings<'a>
         }
         let cells = cells(line);
         let Some(header) = &header else {
+            if let Some((heading, measure)) = misnamed(&cells) {
+                let (name, unit) = (measure.name(), measure.unit);
+                return Err(error(format!("GridLAB-D would not read the column `{heading}`"))
+                    .help(format!("call it `{name}`, and give its values in `{unit}`")));
+            }
             if !cells.iter().any(|name| is_among(name, COLUMNS[0].names)) {
                 return Err(error("expected a header with `temperature` in it".to_owned()));
             }
@@ -117,6 +123,16 @@ fn parse<'a>(source: &'a Source, columns: Option<&'a str>) -> Read<(Settings<'a>
         rows.push(Row { stamp, values, span });
     }
     Ok((settings, rows))
+}
+
+/// The first heading that plainly means one of [`COLUMNS`], but is spelt otherwise or has a unit.
+fn misnamed<'a>(header: &[&'a str]) -> Option<(&'a str, &'static Measure)> {
+    let mut pairs =
+        header.iter().flat_map(|&text| COLUMNS.iter().map(move |column| (text, column)));
+    pairs.find(|&(text, Measure { names, .. })| {
+        let means = |name| Heading::new(text).heads(&Heading::new(name), |_| true);
+        !is_among(text, names) && names.split(' ').any(means)
+    })
 }
 
 fn stamp(text: &str) -> Option<DateTime> {

@@ -42,12 +42,27 @@ fn a_readers_file_may_be_saved_by_a_spreadsheet() {
     let clean = with_row(13, "70.5,0.375,20,5");
     let quoted = clean.lines().map(|line| format!("\"{}\"\r\n", line.replace(',', "\",\"")));
     let european = clean.replace(',', ";").replace('.', ",");
-    assert_eq!(
-        [table(&String::from_iter(quoted)), table(&european)],
-        [&clean; 2].map(|it| table(it))
-    );
+    let [tabbed, aligned] = [european.replace(';', "\t"), clean.replace(',', "\t,\t")];
+    for saved in [&String::from_iter(quoted), &european, &tabbed, &aligned] {
+        assert_eq!(table(saved), table(&clean), "{saved}");
+    }
     let unclear = desk(READER, &european.replace("70,5", "70,500"));
     assert_has(&unclear.expect(2, IMPORT).stderr, &["w.csv:5", "decimal point"]);
+}
+
+#[test]
+fn a_players_decimal_comma_after_a_tab_is_no_separator() {
+    let desk = desk(PLAYER, "2021-07-20 00:00\t45,5\n2021-07-20 13:00\t52,3\n");
+    desk.expect(0, IMPORT);
+    assert_has(&desk.read("study/weather.csv"), &[",45.5,", "12:00:00,52.3,"]);
+}
+
+#[test]
+fn a_column_under_another_name_is_not_taken_for_zero() {
+    for (name, written) in [("humidity", "Humidity (%)"), ("solar_diff", "Solar Diffuse")] {
+        let desk = desk(READER, &with_row(13, "70,0.5,20,5").replace(name, written));
+        assert_has(&desk.expect(2, IMPORT).stderr, &["w.csv:3", &format!("call it `{name}")]);
+    }
 }
 
 #[test]
