@@ -115,6 +115,7 @@ impl Bid {
 
 /// An answer for the auction's interface to send.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Reply {
     /// Who gets it; `None` broadcasts it to every home.
     pub home: Option<HostId>,
@@ -124,6 +125,13 @@ pub struct Reply {
     pub attempt: u16,
     /// That round's outcome.
     pub quote: Quote,
+}
+
+impl Reply {
+    /// From the fields of the same names.
+    pub fn new(home: Option<HostId>, round: u32, attempt: u16, quote: Quote) -> Self {
+        Self { home, round, attempt, quote }
+    }
 }
 
 /// How a round cleared.

@@ -7,6 +7,7 @@ use crate::Order;
 
 /// A round's price per kWh, with the statistics of recent prices.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Quote {
     /// The cleared price.
     pub price: f64,
@@ -14,6 +15,13 @@ pub struct Quote {
     pub mean: f64,
     /// The rolling standard deviation.
     pub deviation: f64,
+}
+
+impl Quote {
+    /// From the fields of the same names.
+    pub const fn new(price: f64, mean: f64, deviation: f64) -> Self {
+        Self { price, mean, deviation }
+    }
 }
 
 /// The two messages of the market. A reply repeats the round and attempt of its bid.

@@ -44,7 +44,7 @@ use crate::{Knot, Step};
 ///         Ok(state[0] == 3)
 ///     }
 ///     fn step(&self, _: Action) -> Step {
-///         Step::new(0)
+///         Step::new(0).with_component("Counter")
 ///     }
 ///     fn describe(&self, state: &[u8]) -> Vec<(String, String)> {
 ///         vec![("count".into(), state[0].to_string())]

@@ -103,8 +103,8 @@ impl Remote {
                     let home = self.hosts.find(name).filter(|&host| self.homes.contains(host));
                     home.ok_or_else(|| format!("there is no home `{name}`"))
                 };
-                let (home, quote) = (home.as_ref().map(find), Quote { price, mean, deviation });
-                Ok(Some(Reply { home: home.transpose()?, round, attempt: *attempt, quote }))
+                let (home, quote) = (home.as_ref().map(find), Quote::new(price, mean, deviation));
+                Ok(Some(Reply::new(home.transpose()?, round, *attempt, quote)))
             }
             _ => Ok(None),
         }
@@ -157,7 +157,7 @@ impl Auctioneer for Remote {
             Answer::Cleared { round: own, price, kw, mean, deviation, supply_kw }
                 if own == round =>
             {
-                (Quote { price, mean, deviation }, kw, supply_kw)
+                (Quote::new(price, mean, deviation), kw, supply_kw)
             }
             _ => {
                 let problem =

@@ -109,16 +109,11 @@ impl RemoteAuction {
             Some(value) => guest.number(name, value, range),
             None => Err(guest.invalid(format!("a reply before the clearing needs a `{name}`"))),
         };
-        Ok(Quote {
-            price: number("price", price.or(usual.map(|it| it.price)), -cap..=cap)?,
-            // The rolling mean of prices at the cap may be rounded past it.
-            mean: number("mean", mean.or(usual.map(|it| it.mean)), -2.0 * cap..=2.0 * cap)?,
-            deviation: number(
-                "deviation",
-                deviation.or(usual.map(|it| it.deviation)),
-                0.0..=2.0 * cap,
-            )?,
-        })
+        let price = number("price", price.or(usual.map(|it| it.price)), -cap..=cap)?;
+        // The rolling mean of prices at the cap may be rounded past it.
+        let mean = number("mean", mean.or(usual.map(|it| it.mean)), -2.0 * cap..=2.0 * cap)?;
+        let deviation = deviation.or(usual.map(|it| it.deviation));
+        Ok(Quote::new(price, mean, number("deviation", deviation, 0.0..=2.0 * cap)?))
     }
 
     fn send(&self, batches: Vec<Replies>, now: SimTime, out: &mut Vec<Reply>) -> Result<(), Lost> {
@@ -140,7 +135,7 @@ impl RemoteAuction {
                 None => vec![None],
             };
             let attempts = guest.rows("replies.attempt", attempt, homes.len())?;
-            let reply = |(home, attempt)| Reply { home, round, attempt, quote };
+            let reply = |(home, attempt)| Reply::new(home, round, attempt, quote);
             out.extend(homes.into_iter().zip(attempts).map(reply));
         }
         Ok(())

@@ -77,7 +77,7 @@ impl Batch {
                 heating: Vec::new(),
                 turned_on: Vec::new(),
             }),
-            Input::Reply { round, quote: Quote { price, mean, deviation }, .. } => {
+            Input::Reply { round, quote: Quote { price, mean, deviation, .. }, .. } => {
                 Self::Reply { round, price, mean, deviation, rows: Arrivals::default() }
             }
             Input::Timer => Self::Timer(Arrivals::default()),

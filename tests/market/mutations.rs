@@ -218,7 +218,7 @@ impl Auctioneer for MutantAuction {
     ) -> Result<Outcome, Failure> {
         let outcome = self.0.clear(round, conditions, replies)?;
         if let (Mutation::OnClearing(edit), ROUND) = (self.1, round) {
-            edit(replies, Reply { home: Some(HOME), round, attempt: 0, quote: outcome.quote });
+            edit(replies, Reply::new(Some(HOME), round, 0, outcome.quote));
         }
         Ok(outcome)
     }
