@@ -1,6 +1,6 @@
 //! Assembles statements into a diagram.
 
-use gridwitness_sim_core::{Diagnostic, Source};
+use gridwitness_sim_core::{Diagnostic, Source, composed};
 use indexmap::IndexMap;
 
 use super::arrow::{Arrow, Named};
@@ -21,7 +21,7 @@ pub(super) fn diagram(source: &Source, lines: &[Line]) -> Result<Diagram, Diagno
     let mut lines = lines.iter();
     while let Some(Line { text, place }) = lines.next() {
         let fault = |message| place.error(source, message);
-        if let Some(block) = builder.read(text, place).map_err(fault)? {
+        if let Some(block) = builder.read(&composed(text), place).map_err(fault)? {
             block.skip(lines.by_ref().map(|line| line.text.as_str())).map_err(fault)?;
         }
     }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use gridwitness_sim_core::{Diagnostic, Duration, Source};
+use gridwitness_sim_core::{Diagnostic, Duration, Source, composed};
 
 use super::Formula;
 use super::compile::Program;
@@ -57,6 +57,7 @@ impl Property {
     /// Parses `text`, which `source` holds at `span`, perhaps in quotes.
     #[doc(hidden)]
     pub fn parse_in(source: &Source, span: Range<usize>, text: &str) -> Result<Self, Diagnostic> {
+        let text = &*composed(text);
         let read = || {
             let Statement { parts, idle, formula } = Statement::parse(text)?;
             Ok(Self {

@@ -168,8 +168,8 @@ impl Mapping {
         (direction, component, interaction): (Direction, &str, &str),
         place: Place,
     ) -> Self {
-        let [component, interaction] =
-            [component, interaction].map(|text| Text { text: text.to_owned(), span: 0..0 });
+        let [component, interaction] = [component, interaction]
+            .map(|text| Text { text: text.to_owned(), span: 0..0 }.composed());
         let gives = Gives::Event { direction, interaction, component };
         self.entries.push(Entry { gives, place, span: 0..0 });
         self

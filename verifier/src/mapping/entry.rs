@@ -41,8 +41,8 @@ impl Entry {
             ["send", "receive", "component", "hidden", site, style, sequence, when, fields, thread];
         let [send, receive, component, hidden, place @ ..] = table.take(keys)?;
         let (direction, interaction) = match (send, receive) {
-            (Some(interaction), None) => (Direction::Send, interaction.text()?),
-            (None, Some(interaction)) => (Direction::Receive, interaction.text()?),
+            (Some(interaction), None) => (Direction::Send, interaction.composed_text()?),
+            (None, Some(interaction)) => (Direction::Receive, interaction.composed_text()?),
             (None, None) => return Err(table.missing("send` or `receive", r#"send = "Bid""#)),
             (Some(_), Some(second)) => {
                 let message = "an event cannot be both a `send` and a `receive`";
@@ -52,7 +52,7 @@ impl Entry {
         };
         let component =
             component.ok_or_else(|| table.missing("component", r#"component = "Controller""#))?;
-        let gives = Gives::Event { direction, interaction, component: component.text()? };
+        let gives = Gives::Event { direction, interaction, component: component.composed_text()? };
         let place = if hidden.map(Value::flag).transpose()? != Some(true) {
             Place::Steps(Step::read(&table, place, styles)?)
         } else if let Some(needless) = place.iter().flatten().next() {
@@ -68,8 +68,9 @@ impl Entry {
         let [site, style, sequence, when, fields, _] = Step::KEYS;
         let [name, value, site, style, sequence, when, fields] =
             table.take(["name", "value", site, style, sequence, when, fields])?;
-        let name = name.ok_or_else(|| table.missing("name", r#"name = "price""#))?.text()?;
-        let value = value.map(Value::text).transpose()?.unwrap_or_else(|| name.clone());
+        let name =
+            name.ok_or_else(|| table.missing("name", r#"name = "price""#))?.composed_text()?;
+        let value = value.map(Value::composed_text).transpose()?.unwrap_or_else(|| name.clone());
         let steps = Step::read(&table, [site, style, sequence, when, fields, None], styles)?;
         let (gives, place) = (Gives::Sample { name, value }, Place::Steps(steps));
         Ok(Self { gives, place, span: table.span })

@@ -67,7 +67,7 @@ impl Mapping {
         let instance = instance.ok_or_else(|| file.missing("instance", INSTANCE))?;
         let mut mapping = Self {
             source: source.clone(),
-            parts: instance.list(INSTANCE, Value::text)?,
+            parts: instance.list(INSTANCE, Value::composed_text)?,
             fields: Fields::read(fields, thread)?,
             entries: Vec::new(),
             is_shared: false,

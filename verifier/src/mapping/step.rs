@@ -37,7 +37,7 @@ impl Fields {
         let parts = fields.iter().flat_map(Table::entries);
         Ok(Self {
             parts: parts
-                .map(|(part, field)| Ok([part, field.text()?]))
+                .map(|(part, field)| Ok([part.composed(), field.composed_text()?]))
                 .collect::<Result<_, Diagnostic>>()?,
             thread: thread.map(Value::text).transpose()?,
         })
@@ -92,7 +92,7 @@ impl Step {
             }
         };
         if let (Some(last), Some(when)) = (steps.last_mut(), when) {
-            last.conditions.push(when.text()?);
+            last.conditions.push(when.composed_text()?);
         }
         Ok(steps)
     }

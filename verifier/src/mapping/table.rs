@@ -16,6 +16,13 @@ pub struct Text {
     pub span: Range<usize>,
 }
 
+impl Text {
+    /// The same with its accents composed.
+    pub(crate) fn composed(self) -> Self {
+        Self { text: composed(self.text).into(), ..self }
+    }
+}
+
 /// A table of a file.
 pub struct Table<'a> {
     /// The file.
@@ -85,7 +92,7 @@ impl<'a> Value<'a> {
 
     /// The same with its accents composed, for a name or a pattern but not for a path.
     pub(crate) fn composed_text(self) -> Result<Text, Diagnostic> {
-        self.text().map(|Text { text, span }| Text { text: composed(text).into(), span })
+        self.text().map(Text::composed)
     }
 
     /// The boolean that it must be.

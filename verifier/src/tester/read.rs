@@ -157,9 +157,9 @@ fn parts(names: Value<'_>, source: &Source) -> Result<Vec<String>, Diagnostic> {
 /// A list of strings, or one alone.
 fn texts(value: Value<'_>) -> Result<Vec<Text>, Diagnostic> {
     if value.is_text() {
-        Ok(vec![value.text()?])
+        Ok(vec![value.composed_text()?])
     } else {
-        value.list(r#"["...", "..."]"#, Value::text)
+        value.list(r#"["...", "..."]"#, Value::composed_text)
     }
 }
 
