@@ -80,8 +80,11 @@ impl Check {
 
     fn describe(&self, checks: &[CheckReport], verdict: Verdict, lines: &LineCounts) -> String {
         let mut text = describe_checks(checks, verdict);
-        text +=
-            &format!("read     {}, {} unmatched\n", counted(lines.read, "line"), lines.unmatched);
+        text += &format!("read     {}, {} unmatched", counted(lines.read, "line"), lines.unmatched);
+        if let Some(first) = &lines.first_unmatched {
+            text += &format!(", the first at {}:{}", first.file, first.line);
+        }
+        text += "\n";
         if let Some(zero) = &lines.time_zero {
             text += &format!("times    count from {zero}\n");
         }

@@ -78,6 +78,72 @@ fn the_end_deadline_and_hidden_events_decide_an_open_instance() {
 }
 
 #[test]
+fn a_violation_says_whose_lines_it_shows() {
+    let desk = desk();
+    desk.write("t.csv", CSV.replace("send,A,Other", "send,A,M"));
+    let stdout = desk.expect(1, "check t.csv --diagram d.puml").stdout;
+    assert_has(&stdout, &["send M  diagram line 2", "the log (t.csv:3)"]);
+}
+
+#[test]
+fn between_semicolons_a_mark_before_three_digits_needs_another_number_to_settle_it() {
+    let desk = desk();
+    for (first, second, unread, refused) in [
+        ("1", "1.200", "", Some("t.csv:3")),
+        ("1,200", "2", "", Some("t.csv:2")),
+        ("1.200", "2,5", "", Some("t.csv:2")),
+        ("0.5", "1,200", "", Some("t.csv:3")),
+        ("1.200", "2.5", "", None),
+        ("1,200", "2", "0,125", None),
+        ("1", "2,5", "1.200", None),
+    ] {
+        let header = "time_s;event;component;interaction;other";
+        desk.write("t.csv", format!("{header}\n{first};send;A;M\n{second};receive;B;M;{unread}\n"));
+        let line = "check t.csv --diagram d.puml --within 2s";
+        match refused {
+            Some(place) => assert_has(&desk.expect(2, line).stderr, &[place, "mark thousands"]),
+            None => drop(desk.expect(0, line)),
+        }
+    }
+}
+
+#[test]
+fn names_are_the_same_however_their_accents_are_stored() {
+    let desk = Desk::empty();
+    let files = [
+        ("d.puml", "@startuml\nopt [süd > 0]\nZühler ->> B : Prüfe\nend\n@enduml\n"),
+        ("bad.toml", "for_each = 'tür'\n[bad.Seen]\nsequence = ['Zühler!Prüfe']\n"),
+        (
+            "m.toml",
+            "instance = ['tür']\nfields.'tür' = 'instance'\n\
+             sample = [{ name = 'süd', value = 'value' }]\nevent = [\n\
+             { send = 'Prüfe', component = 'Zühler', match = { event = 'send' } },\n\
+             { receive = 'Prüfe', component = 'B', match = { event = 'receive' } }]",
+        ),
+        (
+            "t.csv",
+            "time_s,event,component,interaction,instance,name,value\n\
+             0,sample,,,a,süd,1\n1,send,Zühler,Prüfe,a\n2,receive,B,Prüfe,a\n",
+        ),
+    ];
+    for odd in ["d.puml", "bad.toml", "m.toml", "t.csv", "arguments"] {
+        let spelt =
+            |name, text: &str| text.replace('ü', if name == odd { "u\u{308}" } else { "ü" });
+        files.iter().for_each(|&(name, text)| desk.write(name, spelt(name, text)));
+        for reading in ["--mapping m.toml", "--parts tür --hide receive*Prüfe"] {
+            let line = format!("check t.csv --diagram d.puml --tester bad.toml {reading} --json");
+            let property = "for each tür: always (Zühler send Prüfe -> {süd < 1})";
+            let mut command = desk.command(&spelt("arguments", &line));
+            let output = command.args(["--property", &spelt("arguments", property)]).output();
+            let report: Value = serde_json::from_slice(&output.unwrap().stdout).unwrap();
+            let checks = report["checks"].as_array().unwrap_or_else(|| panic!("{odd}: {report}"));
+            let verdicts = Vec::from_iter(checks.iter().map(|check| &check["verdict"]));
+            assert_eq!(verdicts, ["held", "violated", "violated"], "{odd}: {report}");
+        }
+    }
+}
+
+#[test]
 fn a_malformed_line_has_a_place_and_a_cause() {
     let desk = desk();
     let first = r#"{"time_s":5,"event":"send","component":"A","interaction":"M","instance":"1"}"#;
@@ -103,7 +169,9 @@ fn logs_are_merged_by_instant_and_an_idle_query_is_inconclusive() {
     desk.write("a.jsonl", r#"{"t":"2024-07-01T12:00:00+02:00","m":{"id":7}}"#);
     desk.write("b.jsonl", "{}\n{\"t\":\"2024-07-01T10:00:01Z\",\"m\":{\"id\":\"7\",\"ok\":true}}");
     let line = "check b.jsonl a.jsonl --diagram d.puml --mapping m.toml";
-    let lines = json!({ "read": 3, "unmatched": 1, "time_zero": "2024-07-01T00:00:00Z" });
+    let first = json!({ "name": "the log", "file": "b.jsonl", "line": 1 });
+    let zero = "2024-07-01T00:00:00Z";
+    let lines = json!({ "read": 3, "unmatched": 1, "first_unmatched": first, "time_zero": zero });
     assert_eq!(desk.json(0, line)["lines"], lines);
     let idle = r#"event = [{ send = "M", component = "A", when = "m.id > 9" },"#;
     desk.write("m.toml", MAPPING.replace("event = [", idle));

@@ -132,12 +132,58 @@ fn a_time_is_not_read_against_its_heading() {
         ("field = 't', format = '%T'", "T (CET)", "10:00:00", 2),
         ("field = 't', format = '%T', offset = '+01:00'", "T (CET)", "10:00:00", 0),
         ("field = 'T (CET)', format = '%T'", "T (CET)", "10:00:00", 0),
+        ("field = 't', format = 'iso8601'", "T (local)", "2024-07-01T10:00+02:00", 0),
+        ("field = 't', format = 'iso8601'", "T (local)", "2024-07-01T10:00", 2),
+        ("field = 't', format = 'iso8601'", "T (ISO 8601)", "2024-07-01T10:00", 0),
+        ("field = 't', format = 'iso8601'", "T (ISO 8601 CET)", "2024-07-01T10:00", 2),
+        ("field = 't', format = '%T'", "T (hh:mm:ss)", "10:00:00", 0),
+        ("field = 't', format = '%T'", "T (hh:mm:ss MST)", "10:00:00", 2),
+        ("field = 't', format = 'unix'", "T (Unix time)", "1", 0),
+        ("field = 't', format = 'unix'", "T (epoch ms)", "1", 2),
+        ("field = 'time_s', unit = 's'", "Time [sec]", "1", 0),
+        ("field = 'time_s', unit = 's'", "Time (Seconds)", "1", 0),
     ] {
         desk.write("m.toml", format!("log.time = {{ {time} }}\n{entries}"));
         desk.write("t.csv", format!("{heading},what,home\n{value},sent,a\n{value},got,a\n"));
         let stderr = desk.expect(status, CHECK).stderr;
         assert_eq!(stderr.contains(&format!("as `{heading}` says")), status == 2, "{stderr}");
     }
+}
+
+#[test]
+fn a_name_that_no_entry_gives_is_shown_beside_the_mapping_s_spelling() {
+    let desk = desk(SENT, &format!("{GOT}\n[[sample]]\nname = 'volts'"));
+    desk.write("t.csv", "time_s,volts\n1,230\n");
+    let refusal = desk.expect(2, "check t.csv --mapping m.toml --property always{volt<250}");
+    assert_has(&refusal.stderr, &["no entry gives `volt`", "is for `volts`", "m.toml:10"]);
+    desk.write("m.toml", desk.read("m.toml").replace("send = 'M'", "send = 'm'"));
+    assert_has(&desk.expect(2, CHECK).stderr, &["no entry gives `A send M`", "is for `A send m`"]);
+}
+
+#[test]
+fn a_column_that_the_log_lacks_is_named_beside_those_that_it_has() {
+    let desk = desk(SENT, GOT);
+    let log = |header| format!("time_s,{header}\n1,sent,a\n2,got,a\n");
+    desk.write("t.csv", log("msg,home"));
+    let stdout = desk.expect(4, CHECK).stdout;
+    let note = "t.csv has no column `what`; it has `time_s`, `msg`, `home`";
+    assert_eq!(stdout.matches(note).count(), 1, "{stdout}");
+    desk.write("t.csv", log("what,Home ID"));
+    let cause = "t.csv has no column `home`; it has `time_s`, `what`, `Home ID`";
+    assert_has(&desk.expect(2, CHECK).stderr, &[cause]);
+    assert_has(&desk.expect(2, "check t.csv --diagram d.puml").stderr, &["no column `event`"]);
+
+    desk.write("t.csv", log("what,home"));
+    desk.write("other.csv", "time_s,weather\n1,fine\n");
+    assert!(!desk.expect(0, &format!("{CHECK} other.csv")).stdout.contains("no column"));
+}
+
+#[test]
+fn the_summary_places_the_first_unmatched_line() {
+    let desk = desk(SENT, GOT);
+    desk.write("t.csv", "time_s,what,home\n1,sent,a\n1,Sent,b\n,remark\n2,got,a\n");
+    let stdout = desk.expect(0, &format!("{CHECK} --reorder 5s")).stdout;
+    assert_has(&stdout, &["4 lines, 2 unmatched, the first at t.csv:3\n"]);
 }
 
 #[test]

@@ -72,6 +72,9 @@ pub struct CheckReport {
     /// If coverage was recorded, every transition of the diagram's automaton.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub transitions: Vec<Coverage>,
+    /// Whether the events came from files, whose lines a reader could take for the diagram's.
+    #[serde(skip)]
+    pub(crate) is_of_logs: bool,
 }
 
 /// How often a state of a tester was reached.
@@ -140,6 +143,7 @@ impl CheckReport {
             notes: Vec::new(),
             violations: Vec::new(),
             transitions: Vec::new(),
+            is_of_logs: false,
         }
     }
 }

@@ -67,7 +67,7 @@ impl fmt::Display for CheckReport {
                 write!(f, " in {}", group.component)?;
             }
             write!(f, ": {}", group.fault(self.within))?;
-            group.write_first(f)?;
+            group.write_first(f, self.is_of_logs)?;
         }
         if violations.len() > GROUPS_SHOWN {
             let more = (violations.len() - GROUPS_SHOWN) as u64;
@@ -102,10 +102,16 @@ impl ViolationGroup {
         Vec::from_iter(clauses.into_iter().flatten()).join(", ")
     }
 
-    fn write_first(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    fn write_first(&self, f: &mut fmt::Formatter<'_>, is_of_logs: bool) -> fmt::Result {
         let Example { instance, trace, omitted, diagram, line, site, threads, values, .. } =
             &self.first;
         let is_property = self.cause == Cause::Property;
+        let kind = match self.cause {
+            Cause::Property => "property",
+            Cause::BadState => "tester",
+            _ => "diagram",
+        };
+        let whose = if is_of_logs { format!("{kind} ") } else { String::new() };
         let at = clock(self.first.time_ns);
         write!(f, "\n    first in {instance} at {at}")?;
         if self.first.time_ns < EPOCH_TIMES_NS {
@@ -127,7 +133,7 @@ impl ViolationGroup {
         for (at, TraceStep { event, component, line, .. }) in &rows {
             write!(
                 f,
-                "\n      {at:times$}  {component:components$}  {event:events$}  line {line}"
+                "\n      {at:times$}  {component:components$}  {event:events$}  {whose}line {line}"
             )?;
         }
         if let Some(last) = self.observed.as_deref().or((!is_property).then_some("(deadline)")) {
@@ -137,11 +143,6 @@ impl ViolationGroup {
             let values = values.iter().map(|(name, value)| format!("{name} = {value}"));
             write!(f, "\n    values: {}", Vec::from_iter(values).join(", "))?;
         }
-        let kind = match self.cause {
-            Cause::Property => "property",
-            Cause::BadState => "tester",
-            _ => "diagram",
-        };
         write!(f, "\n    {kind}: {diagram}:{line}")?;
         let Some(Origin { name, file, line }) = site else { return Ok(()) };
         let role = if self.observed.is_some() { "site" } else { "expected at" };

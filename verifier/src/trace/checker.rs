@@ -2,6 +2,7 @@
 
 use gridwitness_sim_core::{Diagnostic, SimTime};
 
+use super::columns::Lack;
 use super::legend::{Place, WIDTH};
 use super::mapped::Mapped;
 use super::mapping::Entry;
@@ -144,6 +145,13 @@ impl Checker {
     pub(super) fn fields(&self) -> Vec<String> {
         let Some(mapped) = &self.mapped else { return ready::FIELDS.map(str::to_owned).into() };
         mapped.mapping.entries.iter().flat_map(Entry::fields).cloned().collect()
+    }
+
+    /// Keeps `lacks`, for the reports of the checks whose entries read those columns.
+    pub(super) fn note_lacks(&mut self, lacks: impl Iterator<Item = Lack>) {
+        if let Some(mapped) = &mut self.mapped {
+            mapped.lacks.extend(lacks);
+        }
     }
 
     /// Whether `record` would be more than [`Outcome::Unmatched`].

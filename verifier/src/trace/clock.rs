@@ -6,7 +6,7 @@ use jiff::fmt::temporal::Pieces;
 use jiff::tz::Offset;
 use jiff::{Timestamp, civil};
 
-use super::mapping::field_name;
+use super::mapping::name_in;
 use crate::mapping::table::{Table, Text, Value};
 
 const SECOND: Duration = Duration::from_secs(1);
@@ -45,8 +45,7 @@ impl Clock {
         let refuse = |Text { text, span }, what, help| {
             table.source.error(span, format!("`{text}` is not {what}")).help(help)
         };
-        let field =
-            field_name(field)?.ok_or_else(|| table.missing("field", r#"field = "time""#))?;
+        let field = name_in(field)?.ok_or_else(|| table.missing("field", r#"field = "time""#))?;
         let unit = unit.map(Value::text).transpose()?.map(|unit| {
             length_of(&unit.text)
                 .ok_or_else(|| refuse(unit, "a unit", "use ns, us, ms, s, min, h, d or \"100ns\""))
@@ -79,10 +78,13 @@ impl Clock {
         !matches!(self.notation, Notation::Elapsed(_))
     }
 
-    /// Whether it reads times as a heading with this `unit` or zone in brackets says.
-    pub(super) fn agrees_with(&self, unit: &str) -> bool {
+    /// Whether it reads times that have no offset as a heading with this `remark` in brackets says.
+    pub(super) fn agrees_with(&self, remark: &str) -> bool {
+        let words = remark.split([' ', ',', ';']).filter(|word| !word.is_empty());
+        let unit = &Vec::from_iter(words.filter(|word| !self.is_named_by(word))).join(" ");
         let is_utc = ["utc", "gmt", "z"].iter().any(|name| unit.eq_ignore_ascii_case(name));
         match &self.notation {
+            _ if unit.is_empty() => true,
             Notation::Elapsed(own) => length_of(unit) == Some(*own),
             Notation::Unix(own) => is_utc || length_of(unit) == Some(*own),
             Notation::Iso8601 | Notation::Pattern(_) if is_utc => {
@@ -92,8 +94,26 @@ impl Clock {
         }
     }
 
-    /// The nanoseconds that `text` stands for.
-    pub(super) fn nanos(&mut self, text: &str) -> Result<u64, Diagnostic> {
+    /// Whether `word` only names or pictures the notation, and so says nothing of a unit or zone.
+    fn is_named_by(&self, word: &str) -> bool {
+        let word = word.to_lowercase();
+        match self.notation {
+            Notation::Elapsed(_) => word == "elapsed",
+            Notation::Unix(_) => ["unix", "posix", "epoch", "time", "timestamp"].contains(&&*word),
+            Notation::Iso8601 | Notation::Pattern(_) => {
+                let letters = word.replace(|c: char| !c.is_alphabetic(), "");
+                let is_picture = ["yy", "mm", "hh"].iter().any(|pair| letters.contains(pair))
+                    && letters.chars().all(|c| "ymdthsf".contains(c));
+                is_picture
+                    || word.starts_with('%')
+                    || ["iso", "rfc"].contains(&&*letters)
+                    || ["8601", "3339"].contains(&&*word)
+            }
+        }
+    }
+
+    /// The nanoseconds that `text` stands for, and whether it gives its own offset from UTC.
+    pub(super) fn nanos(&mut self, text: &str) -> Result<(u64, bool), Diagnostic> {
         let text = text.trim();
         let refuse = |why: &dyn std::fmt::Display| {
             Diagnostic::new(format!("cannot read the time `{text}`: {why}"))
@@ -103,7 +123,7 @@ impl Clock {
             Notation::Elapsed(unit) | Notation::Unix(unit) => {
                 let span = Duration::from_decimal(text.strip_prefix('+').unwrap_or(text), *unit);
                 let why = "it must be a number, from zero to 584 years";
-                return span.map(Duration::as_nanos).ok_or_else(|| refuse(&why));
+                return span.map(|span| (span.as_nanos(), false)).ok_or_else(|| refuse(&why));
             }
             Notation::Iso8601 => Pieces::parse(text).map(|pieces| {
                 let time = pieces.time().unwrap_or_default();
@@ -121,12 +141,13 @@ impl Clock {
         }
         let instant = own.or(self.offset).unwrap_or(Offset::UTC).to_timestamp(local);
         let nanos = instant.map(Timestamp::as_nanosecond).map_err(|error| refuse(&error))?;
-        nanos.try_into().map_err(|_| refuse(&"it must be between 1970 and 2554"))
+        let nanos = nanos.try_into().map_err(|_| refuse(&"it must be between 1970 and 2554"))?;
+        Ok((nanos, own.is_some()))
     }
 }
 
 /// The span that a `unit` such as `ms` or `100ns` stands for.
-fn length_of(unit: &str) -> Option<Duration> {
+pub(super) fn length_of(unit: &str) -> Option<Duration> {
     let length = unit.parse().or_else(|_| format!("1{unit}").parse());
     length.ok().filter(|&length| length > Duration::ZERO)
 }

@@ -3,7 +3,7 @@
 use gridwitness_sim_core::table::Heading;
 use gridwitness_sim_core::{Diagnostic, composed};
 
-use super::clock::Clock;
+use super::clock::{Clock, length_of};
 
 /// The fields to look for among a file's headings.
 #[derive(Debug)]
@@ -27,29 +27,57 @@ impl Wanted {
 
     /// Whether `cells` are a header: that is, one of them heads the time's column.
     pub(super) fn is_header(&self, cells: &[String]) -> bool {
-        !matches!(Header::new(cells).find(self.time()), Ok(None))
+        !matches!(Header::new(cells).find_time(self.time()), Ok(None))
     }
 
     /// For each of the header's `cells`, the fields that its column gives.
     pub(super) fn by_column(&self, cells: &[String]) -> Result<Vec<Vec<String>>, Diagnostic> {
         let (header, mut fields) = (Header::new(cells), vec![Vec::new(); cells.len()]);
         for field in &self.fields {
-            let Some(column) = header.find(field)? else { continue };
-            let unit = &header.0[column].1.unit;
-            let is_unasked = !unit.is_empty() && Heading::new(field).unit.is_empty();
-            if field == self.time() && is_unasked && !self.clock.agrees_with(unit) {
-                let heading = &cells[column];
-                let message =
-                    format!("the time is not read in `{unit}`, as `{heading}` says it is");
-                return Err(Diagnostic::new(message).help(format!(
-                    "give `time` in a mapping's [log] that unit or offset, or else \
-                     field = \"{heading}\""
-                )));
+            let found =
+                if field == self.time() { header.find_time(field) } else { header.find(field) };
+            if let Some(column) = found? {
+                fields[column].push(field.clone());
             }
-            fields[column].push(field.clone());
         }
         Ok(fields)
     }
+
+    /// The time's heading among `cells`, if it has a unit or zone in which the time is not read.
+    pub(super) fn contrary_heading(&self, cells: &[String]) -> Option<String> {
+        let heading = &cells[Header::new(cells).find_time(self.time()).ok()??];
+        let is_asked = !Heading::new(self.time()).unit.is_empty();
+        (!is_asked && !self.clock.agrees_with(&Heading::new(heading).unit)).then(|| heading.clone())
+    }
+}
+
+/// The error for a time that has no offset of its own, under a contrary `heading`.
+#[cold]
+pub(super) fn against_heading(heading: &str) -> Diagnostic {
+    let unit = Heading::new(heading).unit;
+    Diagnostic::new(format!("the time is not read in `{unit}`, as `{heading}` says it is")).help(
+        format!(
+            "give `time` in a mapping's [log] that unit or offset, or else field = \"{heading}\""
+        ),
+    )
+}
+
+/// A field that an entry reads, and for which some log has no column.
+#[derive(Debug)]
+pub(super) struct Lack {
+    pub(super) field: String,
+    /// What [`no_column`] says of the first such log.
+    pub(super) note: String,
+    pub(super) is_in_all: bool,
+}
+
+/// Says that `file` has no column for `field`, and which it has.
+pub(super) fn no_column(file: &str, field: &str, headings: &[String]) -> String {
+    const LISTED: usize = 30;
+    let mut names = headings.iter().filter(|it| !it.is_empty()).map(|it| format!("`{it:.60}`"));
+    let listed = Vec::from_iter(names.by_ref().take(LISTED)).join(", ");
+    let more = if names.next().is_some() { " and more" } else { "" };
+    format!("{file} has no column `{field}`; it has {listed}{more}")
 }
 
 /// Each heading as it is spelt, in lower case, and as it is read.
@@ -64,9 +92,32 @@ impl Header {
     fn find(&self, field: &str) -> Result<Option<usize>, Diagnostic> {
         let (spelling, wanted) = (field.to_lowercase(), Heading::new(field));
         let is_spelt = self.0.iter().any(|(own, _)| *own == spelling);
-        let mut found = self.0.iter().enumerate().filter(|(_, (own, heading))| {
-            if is_spelt { *own == spelling } else { heading.heads(&wanted, |_| false) }
-        });
+        self.only(&wanted, |own, heading| {
+            if is_spelt { own == spelling } else { heading.heads(&wanted, |_| false) }
+        })
+    }
+
+    /// A unit of time has several spellings: `Time (seconds)` heads `time_s` too.
+    fn find_time(&self, field: &str) -> Result<Option<usize>, Diagnostic> {
+        let ending = field.rsplit_once('_').and_then(|(name, unit)| Some((name, length_of(unit)?)));
+        match (self.find(field)?, ending) {
+            (None, Some((name, unit))) => {
+                let wanted = Heading::new(name);
+                self.only(&wanted, |_, heading| {
+                    heading.heads(&wanted, |_| false) && length_of(&heading.unit) == Some(unit)
+                })
+            }
+            (found, _) => Ok(found),
+        }
+    }
+
+    /// The column for `wanted`, which no second one may fit.
+    fn only(
+        &self,
+        wanted: &Heading,
+        fits: impl Fn(&str, &Heading) -> bool,
+    ) -> Result<Option<usize>, Diagnostic> {
+        let mut found = self.0.iter().enumerate().filter(|(_, (own, heading))| fits(own, heading));
         match (found.next(), found.next()) {
             (_, Some(_)) => Err(wanted.found_twice()),
             (first, None) => Ok(first.map(|(column, _)| column)),

@@ -42,6 +42,10 @@ pub(super) struct Legend {
 /// Where a record is: its file's position among those being read, and its line.
 pub(super) type Place = (usize, usize);
 
+pub(super) fn log_origin(file: &str, line: usize) -> Origin {
+    Origin::new("the log", file, line)
+}
+
 impl Legend {
     fn number(&mut self, name: &str) -> u32 {
         if let Some(&number) = self.numbers.get(name) {
@@ -138,12 +142,13 @@ impl Names for Legend {
 
     fn origin(&self, origin: u32) -> Origin {
         let position = (origin & !ENTRY) as usize;
-        let name = "the log".to_owned();
         if origin & ENTRY == 0 {
-            let file = self.files[position % self.files.len()].clone();
-            return Origin { name, file, line: position / self.files.len() };
+            return log_origin(
+                &self.files[position % self.files.len()],
+                position / self.files.len(),
+            );
         }
-        let unplaced = || Origin { name, file: self.files.join(", "), line: 0 };
+        let unplaced = || log_origin(&self.files.join(", "), 0);
         self.entries.get(position).map_or_else(unplaced, |(origin, _)| origin.clone())
     }
 

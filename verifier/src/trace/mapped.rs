@@ -1,8 +1,9 @@
 //! Turns records into events and samples by a log mapping, and accounts for its entries.
 
-use gridwitness_sim_core::diagnostic::{nearest, suggest};
+use gridwitness_sim_core::diagnostic::nearest;
 use gridwitness_sim_core::{Diagnostic, SimTime};
 
+use super::columns::Lack;
 use super::legend::{Place, WIDTH};
 use super::links::Links;
 use super::mapping::{Entry, Gives};
@@ -20,6 +21,7 @@ pub(super) struct Mapped {
     tallies: Vec<Tally>,
     links: Links,
     skip_partial: bool,
+    pub(super) lacks: Vec<Lack>,
 }
 
 /// What became of the records that one entry selected.
@@ -36,6 +38,7 @@ impl Mapped {
             links: Links::new(options.within),
             mapping: mapping.clone(),
             skip_partial: options.skip_partial,
+            lacks: Vec::new(),
         }
     }
 
@@ -112,11 +115,19 @@ impl Mapped {
         })
     }
 
-    /// Tells `seat` of its entries that matched nothing, or met ids of no known send.
+    /// Tells `seat` of its entries that lacked a column, matched nothing, or met ids of no known
+    /// send.
     pub(super) fn account_to(&self, seat: &mut Seat) {
         for (entry, &Tally { given, unlinked }) in self.mapping.entries.iter().zip(&self.tallies) {
             if !entry.serves(seat) {
                 continue;
+            }
+            // One log of several may lack a column that only the others' entries read.
+            for Lack { field, note, is_in_all } in &self.lacks {
+                let matters = (*is_in_all || given == 0) && entry.fields().any(|own| own == field);
+                if matters && !seat.notes.contains(note) {
+                    seat.notes.push(note.clone());
+                }
             }
             let Origin { name, file, line } = self.mapping.origin(entry);
             if given == 0 && unlinked == 0 {
@@ -212,7 +223,9 @@ impl LogMapping {
             let end = self.source.text().trim_end().len();
             match spare.iter().find(|(name, _)| Some(name) == slip) {
                 Some((name, span)) => {
-                    let help = format!("{} Otherwise {remedy}", suggest(name, [subject]));
+                    let help = format!(
+                        "this entry is for `{name}`: spell the two alike, or else {remedy}"
+                    );
                     self.source.error((*span).clone(), message).help(help)
                 }
                 None => self.source.error(end..end, message).help(remedy),

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use gridwitness_sim_core::diagnostic::suggest;
-use gridwitness_sim_core::{Diagnostic, Source, composed};
+use gridwitness_sim_core::{Diagnostic, Source};
 
 use super::filter::Filter;
 use super::layout::Layout;
@@ -55,10 +55,10 @@ impl LogMapping {
             entries: Vec::new(),
             hidden: Vec::new(),
         };
-        instance.list(INSTANCE, |part| mapping.add_part(part.text()?))?;
+        instance.list(INSTANCE, |part| mapping.add_part(part.composed_text()?))?;
         let by_name = Vec::from_iter(mapping.parts.iter().map(|part| (Recipe::field(part), 0)));
         let key = mapping.key(by_name, fields)?;
-        let thread = field_name(thread)?;
+        let thread = name_in(thread)?;
         if let Some(events) = events {
             events.list("[[event]]", |event| mapping.add_event(event.table()?, &key, &thread))?;
         }
@@ -93,7 +93,8 @@ impl LogMapping {
         fields: Option<Value<'_>>,
     ) -> Result<Vec<(Recipe, usize)>, Diagnostic> {
         let Some(fields) = fields.map(Value::table).transpose()? else { return Ok(key) };
-        for (Text { text, span }, recipe) in fields.entries() {
+        for (part, recipe) in fields.entries() {
+            let Text { text, span } = part.composed();
             let position = self.parts.iter().position(|part| *part == text).ok_or_else(|| {
                 let message = format!("`{text}` is not a part of `instance`");
                 self.source.error(span, message).help(suggest(&text, &self.parts))
@@ -126,7 +127,7 @@ impl LogMapping {
                 "hidden",
             ])?;
         let refuse = |problem, help| self.source.error(table.span.clone(), problem).help(help);
-        let (direction, interaction) = match (text(send)?, text(receive)?) {
+        let (direction, interaction) = match (name_in(send)?, name_in(receive)?) {
             (Some(interaction), None) => (Direction::Send, interaction),
             (None, Some(interaction)) => (Direction::Receive, interaction),
             (None, None) => return Err(table.missing("send` or `receive", r#"send = "Bid""#)),
@@ -135,7 +136,7 @@ impl LogMapping {
                 return Err(refuse(problem, "give each its own [[event]]"));
             }
         };
-        let component = text(component)?
+        let component = name_in(component)?
             .ok_or_else(|| table.missing("component", r#"component = "Controller""#))?;
         let event = Event { direction, component, interaction };
         let is_hidden = hidden.map(Value::flag).transpose()? == Some(true);
@@ -149,10 +150,10 @@ impl LogMapping {
                 return Err(table.missing("match` or `when", example));
             }
             (false, true) => self.entries.push(Entry {
-                gives: Gives::Event { event, thread: field_name(thread)?.or(usual_thread.clone()) },
+                gives: Gives::Event { event, thread: name_in(thread)?.or(usual_thread.clone()) },
                 filter: Filter::read(&table, patterns, when)?,
                 key: self.key(key.to_vec(), fields)?,
-                id: field_name(id)?.map(|field| (field, 0)),
+                id: name_in(id)?.map(|field| (field, 0)),
                 span: table.span,
             }),
         }
@@ -163,8 +164,8 @@ impl LogMapping {
     fn add_sample(&mut self, table: Table<'_>) -> Result<(), Diagnostic> {
         let [name, value, patterns, when, fields] =
             table.take(["name", "value", "match", "when", "fields"])?;
-        let name = text(name)?.ok_or_else(|| table.missing("name", r#"name = "price""#))?;
-        let value = field_name(value)?.unwrap_or_else(|| composed(&name).into());
+        let name = name_in(name)?.ok_or_else(|| table.missing("name", r#"name = "price""#))?;
+        let value = name_in(value)?.unwrap_or_else(|| name.clone());
         self.entries.push(Entry {
             gives: Gives::Sample { value, name },
             filter: Filter::read(&table, patterns, when)?,
@@ -203,10 +204,6 @@ impl LogMapping {
     }
 }
 
-pub(super) fn field_name(value: Option<Value<'_>>) -> Result<Option<String>, Diagnostic> {
+pub(super) fn name_in(value: Option<Value<'_>>) -> Result<Option<String>, Diagnostic> {
     value.map(|value| Ok(value.composed_text()?.text)).transpose()
-}
-
-fn text(value: Option<Value<'_>>) -> Result<Option<String>, Diagnostic> {
-    value.map(|value| Ok(value.text()?.text)).transpose()
 }

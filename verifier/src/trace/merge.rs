@@ -9,11 +9,13 @@ use gridwitness_sim_core::{Diagnostic, Duration, SimTime};
 use serde::Serialize;
 
 use super::clock::Clock;
-use super::columns::Wanted;
+use super::columns::{Lack, Wanted, against_heading};
+use super::legend::{Place, log_origin};
 use super::lines::{Lines, ReadError, place};
 use super::row::{InFile, Row};
 use super::rows::Rows;
 use super::{Checker, Layout, Outcome};
+use crate::Origin;
 use crate::monitor::Fit;
 
 /// The most lines that wait for earlier ones.
@@ -28,6 +30,9 @@ pub struct LineCounts {
     pub read: u64,
     /// Those that gave no event and no sample.
     pub unmatched: u64,
+    /// The first of those, in the first log by name that has one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub first_unmatched: Option<Origin>,
     /// For a log with dates, the instant from which times are counted: its first midnight, in UTC.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub time_zero: Option<String>,
@@ -61,6 +66,7 @@ impl Checker {
             reorder: layout.reorder.as_nanos(),
             zero: (!layout.clock.is_calendar()).then_some(0),
             counts: LineCounts::default(),
+            first_unmatched: None,
             rows: Vec::new(),
             vacant: Vec::new(),
         };
@@ -86,6 +92,7 @@ struct Merge<'a, 'c> {
     reorder: u64,
     zero: Option<u64>,
     counts: LineCounts,
+    first_unmatched: Option<Place>,
     /// By slot.
     rows: Vec<Row>,
     vacant: Vec<usize>,
@@ -114,7 +121,25 @@ impl Merge<'_, '_> {
                 }
             }
         }
-        Ok(self.counts)
+        self.note_lacks();
+        let origin = |(log, line): Place| log_origin(&self.logs[log].rows.lines.name, line);
+        Ok(LineCounts { first_unmatched: self.first_unmatched.map(origin), ..self.counts })
+    }
+
+    fn note_lacks(&mut self) {
+        let mut fields = self.checker.fields();
+        fields.sort_unstable();
+        fields.dedup();
+        self.checker.note_lacks(fields.into_iter().filter_map(|field| {
+            let notes = || self.logs.iter().map(|log| log.rows.lack_of(&field));
+            let (note, is_in_all) = (notes().flatten().next()?, notes().all(|it| it.is_some()));
+            Some(Lack { field, note, is_in_all })
+        }));
+    }
+
+    fn count_unmatched(&mut self, place: Place) {
+        self.counts.unmatched += 1;
+        self.first_unmatched = Some(self.first_unmatched.map_or(place, |first| first.min(place)));
     }
 
     /// Reads `log` until nothing can come before its earliest waiting row, and gives that one's time.
@@ -149,11 +174,11 @@ impl Merge<'_, '_> {
         }
         let mut best = (Fit::Refused, 0);
         for (position, &log) in tied.iter().enumerate() {
-            let Log { waiting, short_name, .. } = &self.logs[log];
+            let Log { waiting, short_name, rows, .. } = &self.logs[log];
             let Some(&Reverse((.., slot))) = waiting.peek() else { continue };
             match self
                 .checker
-                .fit(at, &InFile { fields: &self.rows[slot].fields, file: short_name })
+                .fit(at, &InFile { fields: &self.rows[slot].fields, file: short_name, rows })
             {
                 Fit::Welcome => return position,
                 fit => best = best.min((fit, position)),
@@ -167,7 +192,7 @@ impl Merge<'_, '_> {
         while self.logs[log].rows.next(&mut self.rows[slot])? {
             self.counts.read += 1;
             match self.time(log, slot).map_err(|error| self.place(error, log, slot))? {
-                None => self.counts.unmatched += 1,
+                None => self.count_unmatched((log, self.rows[slot].number)),
                 time => return Ok(time),
             }
         }
@@ -177,16 +202,19 @@ impl Merge<'_, '_> {
     /// A row may lack a time only if it is of no interest.
     fn time(&mut self, log: usize, slot: usize) -> Result<Option<u64>, Diagnostic> {
         let row = &self.rows[slot];
-        let Log { short_name, latest, .. } = &mut self.logs[log];
+        let Log { short_name, latest, rows, .. } = &mut self.logs[log];
         let Some(text) = row.fields.get(&self.clock.field) else {
-            let record = InFile { fields: &row.fields, file: short_name };
+            let record = InFile { fields: &row.fields, file: short_name, rows };
             if !self.checker.selects(&record) {
                 return Ok(None);
             }
             return Err(Diagnostic::new(format!("the time, `{}`, is missing", self.clock.field))
                 .help("add it, or name the log's own field with `time` in a mapping's [log]"));
         };
-        let time = self.clock.nanos(text)?;
+        let (time, has_offset) = self.clock.nanos(text)?;
+        if !has_offset && let Some(heading) = rows.contrary_time_heading() {
+            return Err(against_heading(heading));
+        }
         if time < latest.saturating_sub(self.reorder) {
             let step = Duration::from_nanos(*latest - time);
             let help = format!("sort the log, or allow for it with --reorder {step} or more");
@@ -211,17 +239,17 @@ impl Merge<'_, '_> {
 
     /// Pushes the earliest waiting row of `log`.
     fn push(&mut self, at: SimTime, log: usize) -> Result<(), ReadError> {
-        let Log { waiting, short_name, has_ended, .. } = &mut self.logs[log];
+        let Log { waiting, short_name, has_ended, rows, .. } = &mut self.logs[log];
         let Some(Reverse((_, line, slot))) = waiting.pop() else { return Ok(()) };
         self.vacant.push(slot);
         if *has_ended {
             let error = Diagnostic::new("this line comes after the trace's `end`");
             return Err(self.place(error.help("put the `end` last, or remove it"), log, slot));
         }
-        let record = InFile { fields: &self.rows[slot].fields, file: short_name };
+        let record = InFile { fields: &self.rows[slot].fields, file: short_name, rows };
         match self.checker.push_from(at, &record, Some((log, line))) {
             Ok(Outcome::Matched) => {}
-            Ok(Outcome::Unmatched) => self.counts.unmatched += 1,
+            Ok(Outcome::Unmatched) => self.count_unmatched((log, line)),
             Ok(Outcome::End) => *has_ended = true,
             Err(error) => return Err(self.place(error, log, slot)),
         }

@@ -38,6 +38,7 @@ mod lines;
 mod links;
 mod mapped;
 mod mapping;
+mod marks;
 mod merge;
 mod panel;
 mod part;

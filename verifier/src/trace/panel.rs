@@ -2,7 +2,7 @@
 
 use gridwitness_sim_core::diagnostic::suggest;
 use gridwitness_sim_core::observe::Word;
-use gridwitness_sim_core::{Diagnostic, Duration, SimTime};
+use gridwitness_sim_core::{Diagnostic, Duration, SimTime, composed};
 
 use super::legend::{Key, Legend, Place, UNUSED, WIDTH};
 use super::part::Part;
@@ -108,7 +108,8 @@ impl Panel {
         let is_hidden = |event: &Event| {
             hidden.contains(event) || hide.iter().any(|text| describes(text, event))
         };
-        let limits = Limits { within, skip_partial, parts: parts.to_vec(), ..Limits::default() };
+        let part_names = parts.iter().map(|part| composed(part).into()).collect();
+        let limits = Limits { within, skip_partial, parts: part_names, ..Limits::default() };
         let mut seats = Vec::new();
         for (name, mut specification) in specifications {
             let mut hidden = Vec::new();
@@ -238,7 +239,8 @@ impl Seat {
     }
 
     fn finish(mut self, end: SimTime) -> CheckReport {
-        let mut report = self.judge.finish(end, &mut ());
+        let is_of_logs = !self.judge.names_mut().files.is_empty();
+        let mut report = CheckReport { is_of_logs, ..self.judge.finish(end, &mut ()) };
         let values = self.specification.values().iter().zip(self.sampled);
         let unsampled = values.filter(|(_, came)| !came);
         self.doubts.extend(unsampled.map(|(name, _)| format!("no sample of `{name}` came")));
@@ -266,5 +268,5 @@ fn is_diagram(specification: &Specification) -> bool {
 fn describes(pattern: &str, event: &Event) -> bool {
     let names =
         [event.interaction.clone(), event.to_string(), format!("{} {event}", event.component)];
-    names.iter().any(|name| fits(pattern.trim(), name))
+    names.iter().any(|name| fits(&composed(pattern.trim()), name))
 }

@@ -125,7 +125,7 @@ impl Recipe {
         if has("link")
             && let [Some(field), of] = table.take(["link", "of"])?
         {
-            let of = of.map(table::Value::text).transpose()?;
+            let of = of.map(table::Value::composed_text).transpose()?;
             return Ok(Self::Link { field: field.composed_text()?, of });
         }
         let [field, lookup, otherwise, ..] =
@@ -188,7 +188,7 @@ impl Recipe {
                     (Some(part), _) => Ok(part),
                     (None, Otherwise::Any) => Ok(Part::Any),
                     (None, Otherwise::Skip) => Err(Keyless::Skipped),
-                    (None, Otherwise::Refuse) => Err(Keyless::Refused(no_part(name, value))),
+                    (None, Otherwise::Refuse) => Err(Keyless::Refused(no_part(record, name))),
                 }
             }
         }
@@ -196,10 +196,11 @@ impl Recipe {
 }
 
 #[cold]
-fn no_part(field: &str, value: Option<Value<'_>>) -> Diagnostic {
-    let message = match value {
+fn no_part(record: &impl Record, field: &str) -> Diagnostic {
+    let message = match record.field(field) {
         Some(value) => format!("the lookup table for `{field}` has no `{value}`"),
-        None => format!("there is no field `{field}` to tell the instance"),
+        None => (record.why_absent(field))
+            .unwrap_or_else(|| format!("there is no field `{field}` to tell the instance")),
     };
     Diagnostic::new(message).help(format!(
         "correct the mapping's `fields`, or give {{ field = \"{field}\", otherwise = \"skip\" }}"
@@ -209,7 +210,8 @@ fn no_part(field: &str, value: Option<Value<'_>>) -> Diagnostic {
 /// A field that an entry which matched `record` has to read.
 pub(super) fn required<'a>(record: &'a impl Record, field: &str) -> Result<Value<'a>, Diagnostic> {
     record.field(field).ok_or_else(|| {
-        Diagnostic::new(format!("there is no field `{field}`, which the mapping reads"))
+        let plain = || format!("there is no field `{field}`, which the mapping reads");
+        Diagnostic::new(record.why_absent(field).unwrap_or_else(plain))
             .help("correct the name, or narrow the entry with `match` or `when`")
     })
 }
@@ -224,7 +226,7 @@ fn read_lookup(value: table::Value<'_>, mapping: &Source) -> Result<Lookup, Diag
     if !value.is_text() {
         let table = value.table()?;
         let entries = table.entries().map(|(key, value)| (composed(key.text).into(), value));
-        return entries.map(|(key, value)| Ok((key, value.text()?.text))).collect();
+        return entries.map(|(key, value)| Ok((key, value.composed_text()?.text))).collect();
     }
     let Text { text, span } = value.text()?;
     let path = Path::new(mapping.name()).with_file_name(text);

@@ -1,7 +1,7 @@
 //! Ready-made traces, whose records name their own events.
 
 use gridwitness_sim_core::diagnostic::suggest;
-use gridwitness_sim_core::{Diagnostic, SimTime};
+use gridwitness_sim_core::{Diagnostic, SimTime, composed};
 
 use super::legend::{Place, WIDTH};
 use super::panel::{Panel, Sighting};
@@ -32,7 +32,7 @@ pub(super) fn push(
         let instance = record.field("instance").map(Value::text);
         let count = instance.as_ref().map_or(Ok(0), |instance| split(instance, &mut parts))?;
         let (name, value) = (field(record, "name")?.text(), sampled(field(record, "value")?)?);
-        panel.sample(at, name.trim(), &parts[..count], value);
+        panel.sample(at, &composed(name.trim()), &parts[..count], value);
     } else if is("instance") {
         let instance = field(record, "instance")?.text();
         let count = split(&instance, &mut parts)?;
@@ -62,8 +62,8 @@ pub(super) fn sight<T>(
     Ok(Some(look(&Sighting {
         at,
         direction,
-        component: field(record, "component")?.text().trim(),
-        interaction: field(record, "interaction")?.text().trim(),
+        component: &composed(field(record, "component")?.text().trim()),
+        interaction: &composed(field(record, "interaction")?.text().trim()),
         key: &parts[..count],
         thread: record.field("thread").map(Value::text).as_deref(),
         place,
@@ -72,7 +72,7 @@ pub(super) fn sight<T>(
 }
 
 fn field<'a>(record: &'a impl Record, name: &str) -> Result<Value<'a>, Diagnostic> {
-    record.field(name).ok_or_else(|| missing(name))
+    record.field(name).ok_or_else(|| missing(record, name))
 }
 
 /// Puts the parts of `instance` in `parts`, and counts them.
@@ -97,8 +97,9 @@ pub(super) fn sampled(value: Value<'_>) -> Result<f64, Diagnostic> {
 }
 
 #[cold]
-fn missing(field: &str) -> Diagnostic {
-    Diagnostic::new(format!("`{field}` is missing")).help(
+fn missing(record: &impl Record, field: &str) -> Diagnostic {
+    let message = record.why_absent(field).unwrap_or_else(|| format!("`{field}` is missing"));
+    Diagnostic::new(message).help(
         "an event has time_s, event, component and interaction, and a sample has \
          time_s, event, name and value; any other log needs a mapping",
     )

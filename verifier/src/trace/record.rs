@@ -7,6 +7,12 @@ use std::fmt;
 pub trait Record {
     /// The value of the field `name`, if there is one.
     fn field(&self, name: &str) -> Option<Value<'_>>;
+
+    /// Why it has no field `name`, if no record of its source can have one.
+    #[doc(hidden)]
+    fn why_absent(&self, _name: &str) -> Option<String> {
+        None
+    }
 }
 
 impl<const N: usize> Record for [(&str, Value<'_>); N] {

@@ -7,8 +7,11 @@ use gridwitness_sim_core::{Diagnostic, composed};
 use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
+use super::rows::Rows;
 use super::{Record, Value};
 
+/// The field that every row has.
+pub(super) const FILE: &str = "file";
 /// How deep objects are searched for fields. Deeper ones stay as text.
 const MAX_DEPTH: usize = 8;
 /// The longest name with which an object is searched, since each field repeats it.
@@ -75,12 +78,17 @@ pub(super) struct InFile<'a> {
     pub(super) fields: &'a Fields,
     /// Without its folders: the field `file`, unless the row has its own.
     pub(super) file: &'a str,
+    pub(super) rows: &'a Rows<'a>,
 }
 
 impl Record for InFile<'_> {
     #[inline]
     fn field(&self, name: &str) -> Option<Value<'_>> {
-        self.fields.get(name).or_else(|| (name == "file").then_some(self.file)).map(Value::Text)
+        self.fields.get(name).or_else(|| (name == FILE).then_some(self.file)).map(Value::Text)
+    }
+
+    fn why_absent(&self, name: &str) -> Option<String> {
+        self.rows.lack_of(name)
     }
 }
 

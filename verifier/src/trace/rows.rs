@@ -9,10 +9,11 @@ use gridwitness_sim_core::Diagnostic;
 use gridwitness_sim_core::table::{MAX_TITLES, SEARCHED_ROWS, too_many_titles};
 use regex::{CaptureLocations, Regex};
 
-use super::columns::Wanted;
+use super::columns::{Wanted, no_column};
 use super::layout::{Format, Layout};
 use super::lines::{Lines, MAX_LINE, ReadError, place};
-use super::row::Row;
+use super::marks::Marks;
+use super::row::{FILE, Row};
 
 const DELIMITERS: [u8; 3] = [b'\t', b';', b','];
 
@@ -70,7 +71,23 @@ impl<'a> Rows<'a> {
             }
             return Ok(true);
         }
+        if let Syntax::Csv(Some(csv)) = &mut self.syntax {
+            csv.marks.finish()?;
+        }
         Ok(false)
+    }
+
+    /// If this is CSV with no column for `field`, words that say so.
+    pub(super) fn lack_of(&self, field: &str) -> Option<String> {
+        let Syntax::Csv(Some(csv)) = &self.syntax else { return None };
+        let is_given = field == FILE || csv.fields.iter().flatten().any(|own| own == field);
+        (!is_given).then(|| no_column(&self.lines.name, field, &csv.headings))
+    }
+
+    /// See [`Wanted::contrary_heading`].
+    pub(super) fn contrary_time_heading(&self) -> Option<&str> {
+        let Syntax::Csv(Some(csv)) = &self.syntax else { return None };
+        csv.contrary_heading.as_deref()
     }
 
     fn next_line(&mut self, row: &mut Row) -> Result<bool, ReadError> {
@@ -103,7 +120,12 @@ impl<'a> Rows<'a> {
                     _ => Err(too_many_titles(titles)),
                 };
                 let placed = |error| place(error, &self.lines.name, row.number, &row.line);
-                return Ok(Box::new(Csv { fields: fields.map_err(placed)?, ..csv }));
+                let contrary_heading = self.wanted.contrary_heading(&csv.headings);
+                return Ok(Box::new(Csv {
+                    fields: fields.map_err(placed)?,
+                    contrary_heading,
+                    ..csv
+                }));
             }
             titles += usize::from(!is_empty);
             if !self.next_line(row)? {
@@ -136,44 +158,13 @@ fn without_colour(line: &str) -> Cow<'_, str> {
     if line.contains('\x1b') { CODE.replace_all(line, "") } else { line.into() }
 }
 
-/// What the numbers of a file with semicolons have shown of their marks.
-#[derive(Default)]
-struct Marks {
-    has_decimal_comma: bool,
-    /// The first number such as `1.200`, which is over a thousand where commas mark decimals.
-    grouped: Option<String>,
-}
-
-impl Marks {
-    /// `cell`, with a point for a decimal comma, which is why spreadsheets choose semicolons.
-    fn read<'a>(&mut self, cell: &'a str) -> Result<Cow<'a, str>, Diagnostic> {
-        let is_digits = |text: &str| !text.is_empty() && text.bytes().all(|b| b.is_ascii_digit());
-        let parts = cell.trim_start_matches('-').split_once([',', '.']);
-        let Some((whole, fraction)) = parts.filter(|&(a, b)| is_digits(a) && is_digits(b)) else {
-            return Ok(cell.into());
-        };
-        let has_comma = cell.contains(',');
-        self.has_decimal_comma |= has_comma;
-        if !has_comma && whole.len() <= 3 && !whole.starts_with('0') && fraction.len() == 3 {
-            self.grouped.get_or_insert_with(|| cell.to_owned());
-        }
-        match self.grouped.as_ref().filter(|_| self.has_decimal_comma) {
-            Some(number) => Err(Diagnostic::new(format!(
-                "the file has decimal commas, so the `.` in `{number}` could mark thousands"
-            ))
-            .help("save it with one decimal mark, and none between thousands")),
-            None if has_comma => Ok(cell.replace(',', ".").into()),
-            None => Ok(cell.into()),
-        }
-    }
-}
-
 struct Csv {
     reader: csv_core::Reader,
     delimiter: u8,
     headings: Vec<String>,
     /// For each column, the fields that it gives.
     fields: Vec<Vec<String>>,
+    contrary_heading: Option<String>,
     /// The cells of the row in hand, back to back, and where each ends.
     bytes: Vec<u8>,
     ends: Vec<usize>,
@@ -192,6 +183,7 @@ impl Csv {
             delimiter,
             headings,
             fields,
+            contrary_heading: None,
             bytes,
             ends,
             byte_count,
@@ -254,8 +246,11 @@ impl Csv {
         }
         let mut marks = std::mem::take(&mut self.marks);
         for (names, cell) in self.fields.iter().zip(self.cells()).filter(|(_, c)| !c.is_empty()) {
-            let cell = if self.delimiter == b';' { marks.read(cell) } else { Ok(cell.into()) };
-            let cell = cell.map_err(|error| place(error, &lines.name, row.number, &row.line))?;
+            let placed = |error| place(error, &lines.name, row.number, &row.line);
+            let cell = match self.delimiter {
+                b';' => marks.read(cell, !names.is_empty(), placed)?,
+                _ => cell.into(),
+            };
             names.iter().for_each(|name| row.fields.push(name, &cell));
         }
         self.marks = marks;
