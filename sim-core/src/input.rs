@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use jiff::civil::DateTime;
 use jiff::tz::Offset;
@@ -40,8 +41,8 @@ impl schemars::JsonSchema for FilePath {
     }
 }
 
-/// What a model needs to make sense of its settings.
-#[derive(Clone, Copy, Debug)]
+/// What a model needs to make sense of its settings. Clones share their [warnings](Self::warnings).
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Inputs {
     /// When the run begins, in the site's standard time.
@@ -52,12 +53,13 @@ pub struct Inputs {
     pub utc_offset: Option<Offset>,
     /// Reads a file: [`Source::read`], unless some files are embedded.
     pub open: fn(&Path) -> Result<Source, Diagnostic>,
+    warnings: Arc<Mutex<Vec<String>>>,
 }
 
 impl Inputs {
     /// For a run whose files are all on disk, at a site whose offset from UTC is not known.
     pub fn new(start: DateTime, duration: Duration) -> Self {
-        Self { start, duration, utc_offset: None, open: Source::read }
+        Self { start, duration, utc_offset: None, open: Source::read, warnings: Arc::default() }
     }
 
     /// Sets [`utc_offset`](Self::utc_offset).
@@ -72,13 +74,25 @@ impl Inputs {
         Self { open, ..self }
     }
 
+    /// What is doubtful in the series that have been read against these inputs.
+    pub fn warnings(&self) -> Vec<String> {
+        self.warnings.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    /// Keeps any `warning` once, though several settings name its file.
+    pub(crate) fn warn(&self, warning: Option<String>) {
+        let mut kept = self.warnings.lock().unwrap_or_else(PoisonError::into_inner);
+        let new = warning.filter(|warning| !kept.contains(warning));
+        kept.extend(new);
+    }
+
     /// Reads the file that the setting `key` names. If there is none, the fault is the setting's.
     pub fn read(&self, key: &str, path: &Path) -> Result<Source, Invalid> {
         (self.open)(path).map_err(|error| match error.place() {
             Some(_) => error.into(),
             None => Invalid::new(
                 key,
-                format!("is of no use: {}", error.message()),
+                format!("must name a readable file: {}", error.message()),
                 "check the path, which is relative to the scenario file or, in --set, to the working directory",
             ),
         })

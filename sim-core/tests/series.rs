@@ -153,3 +153,97 @@ fn faults_are_reported_at_their_line() {
         assert!(error.remedy().is_some(), "{error}");
     }
 }
+
+#[test]
+fn a_column_of_time_zones_is_used() {
+    for (heading, first, second) in [
+        ("timezone", "14:00,UTC", "15:00,utc"),
+        ("Time Zone", "07:00,PDT", "07:00,PST"),
+        ("zone", "14:00,GMT", "16:00,UTC+1"),
+        ("utc_offset", "07:00,-7", "20:30,+05:30"),
+        ("tz", "06:00,LST", "08:00,-0700"),
+        ("tz", "14:00Z,America/Los_Angeles", "15:00Z,America/Los_Angeles"),
+    ] {
+        let table = format!("time,{heading},v\n2026-07-21 {first},1\n2026-07-21 {second},2");
+        assert_eq!(first_hours(&file(&table), START), [1.0, 2.0], "{table}");
+    }
+    let of_a_market = file("time,zone,v\n2026-07-21 06:00,WEST,1\n2026-07-21 07:00,WEST,2");
+    assert_eq!(first_hours(&(of_a_market + "column = 'v'"), START), [1.0, 2.0]);
+    for zone in ["America/Los_Angeles", "CST", "local", "-480", ""] {
+        let table = format!("time,tz,v\n2026-07-21 06:00,PST,1\n2026-07-21 07:00,{zone},2");
+        let error = load(&file(&table), &inputs(START)).unwrap_err().in_file.unwrap();
+        assert!(error.message().contains("time zone") && error.place().unwrap().1 == 3, "{error}");
+    }
+}
+
+#[test]
+fn a_time_zone_in_a_title_must_be_the_site_s_unless_the_times_have_their_own() {
+    let local = "time,v\n2026-07-21 06:00,1\n2026-07-21 07:00,2";
+    for title in [
+        "All times in UTC",
+        "Prices (gmt) - day ahead",
+        "UTC-7",
+        "Hours in PDT",
+        "Eastern Standard Time",
+        "Pacific Time",
+        "Europe/Paris",
+        "Time zone: +1",
+        "Timezone,Berlin",
+    ] {
+        let error = load(&file(&format!("{title}\n{local}")), &inputs(START)).unwrap_err();
+        let error = error.in_file.unwrap();
+        assert!(error.message().contains("time zone") && error.place().unwrap().1 == 1, "{error}");
+        for settled in
+            ["time (UTC),v\n2026-07-21 14:00,1\n2026-07-21 15:00,2", "time_s,v\n0,1\n3600,2"]
+        {
+            assert_eq!(first_hours(&file(&format!("{title}\n{settled}")), START), [1.0, 2.0]);
+        }
+    }
+    for title in [
+        "Times in UTC-08:00.",
+        "Pacific Standard Time",
+        "PST",
+        "Time zone,-8",
+        "Time zone: local standard time",
+        "Dutch outcome, est. by Pacific Gas",
+    ] {
+        assert_eq!(first_hours(&file(&format!("{title}\n{local}")), START), [1.0, 2.0], "{title}");
+    }
+    let dated = file("date (EDT),time,v\n2026-07-21,06:00,1\n2026-07-21,07:00,2");
+    assert!(load(&dated, &inputs(START)).unwrap_err().problem.contains("time zone"));
+}
+
+#[test]
+fn a_lone_code_among_prices_gets_one_warning() {
+    let warnings = |prices: [f64; 4]| {
+        let rows = (0..).zip(prices).map(|(hour, price)| format!("{hour},{price}\n"));
+        let keys = file(&format!("time (h),price ($/MWh)\n{}", String::from_iter(rows)));
+        let inputs = inputs(START);
+        assert_eq!(load(&keys, &inputs).unwrap(), load(&keys, &inputs).unwrap());
+        inputs.warnings()
+    };
+    for code in [-999.0, -9999.0, -999.9] {
+        let found = warnings([40.0, code, -20.0, 30.0]);
+        assert!(found.len() == 1 && found[0].starts_with(&format!("file.csv:3: `{code}`")));
+    }
+    for real in [
+        [40.0, -99.0, 9.0, 9.0],
+        [-950.0, -999.0, 9.0, 9.0],
+        [9.0, -1e3, 9.0, 9.0],
+        [9.0, 9.0, 9.0, -999.0],
+    ] {
+        assert!(warnings(real).is_empty(), "{real:?}");
+    }
+}
+
+#[test]
+fn a_number_that_reads_two_ways_is_spelt_out_for_each() {
+    for (number, remedy) in [
+        ("1,400", "for thousands, write 1400; for decimals, write 1,4"),
+        ("20,000", "for thousands, write 20000; for decimals, write 20"),
+        ("1,234", "for thousands, write 1234; for decimals, add a zero: 1,2340"),
+    ] {
+        let keys = file(&format!("time_s,v\n0,\"{number}\"\n3600,2"));
+        assert_eq!(load(&keys, &inputs(START)).unwrap_err().help, remedy);
+    }
+}

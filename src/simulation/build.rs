@@ -109,7 +109,7 @@ impl<A: Application> Simulation<A> {
                 None => common.participants.keys().next().cloned().map(RunError::Unattended),
             },
         };
-        simulation.warnings.extend(common.weather.warning());
+        simulation.warnings.extend(weather.warnings().chain(inputs.warnings()));
         simulation.warnings.extend(population.warnings().chain(common.network.warnings()));
         if options.verify {
             CheckPlan::all::<A>(scenario).try_for_each(|plan| simulation.add_check(plan?))?;

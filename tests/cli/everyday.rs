@@ -105,6 +105,7 @@ const KINDS: &[Kind] = &[
     table("météo.csv", "run town.toml --out out --set weather.file=météo.csv", &[TABLE, &[
         FAHRENHEIT,
         (&[("2026-07-21", "07/08/2026")], Cause("day or the month")),
+        (&[("time,", "All times in UTC\ntime,")], Cause("speaks of a time zone")),
         (&[("75.25", "99.9")], MISSING),
         (&[("75.25", "-99")], MISSING),
         (&[("75.25", "-99.9"), ("78", "-99.9")], MISSING),
@@ -128,6 +129,7 @@ const KINDS: &[Kind] = &[
         (&[(",500,", ",9999,")], MISSING),
     ]]),
     table("prix.csv", "run town.toml --out out --set market.wholesale_price.file=prix.csv", &[TABLE, &[
+        (&[("time,", "Times in GMT\ntime,")], Cause("speaks of a time zone")),
         (&[("120.75", "-9999")], Cause("out of range")),
     ]]),
     table("homes.csv", "run unlisted.toml --out out --set homes.street.table=homes.csv", &[TABLE, &[
@@ -267,6 +269,22 @@ fn nines_that_the_rows_around_lead_up_to_are_a_reading() {
     desk.write("hot.csv", rows);
     desk.expect(0, "run town.toml --out out --set weather.file=hot.csv");
     assert_eq!(desk.rows("out/load.csv")[2]["outdoor_degc"], "37.722222");
+}
+
+#[test]
+fn a_run_warns_of_what_is_doubtful_in_its_weather_and_prices() {
+    let desk = desk();
+    desk.write("w.csv", WEATHER.replace("humidity", "relh").replace("75.25", "-88"));
+    desk.write("p.csv", PRICES.replace("120.75", "-999"));
+    let run = "run town.toml --set weather.file=w.csv --set market.wholesale_price.file=p.csv";
+    let warnings = desk.json(0, run)["warnings"].to_string();
+    assert_has(&warnings, &["w.csv:1: passed over `relh`", "w.csv:3: `-88`", "p.csv:3: `-999`"]);
+}
+
+#[test]
+fn a_file_that_is_not_there_is_the_fault_of_its_setting() {
+    let message = desk().expect(2, "run town.toml --set weather.file=absent.epw").stderr;
+    assert_has(&message, &["`weather.file` must name a readable file", "absent.epw"]);
 }
 
 #[test]

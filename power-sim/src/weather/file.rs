@@ -7,6 +7,7 @@ use gridwitness_sim_core::table::{MAX_TITLES, Row, Sheet};
 use gridwitness_sim_core::{Diagnostic, Source};
 use jiff::civil::{Date, date};
 
+use super::missing::spike_warning;
 use super::sun::Site;
 use super::{LEAP_YEAR, Outdoors};
 
@@ -37,6 +38,7 @@ pub(super) struct Year {
     pub(super) hours: Vec<Outdoors>,
     /// Hours ahead of UTC.
     pub(super) utc_offset: f64,
+    pub(super) warning: Option<String>,
 }
 
 /// Reads `source`, unless it is in neither format.
@@ -71,7 +73,12 @@ pub(super) fn read(source: &Source) -> Result<Option<Year>, Diagnostic> {
     let longitude = number(first, layout.site[1], "longitude", -180.0..=180.0)?;
     let utc_offset = number(first, layout.site[2], "time zone", -12.0..=14.0)?;
     let site = Site::new(latitude, longitude, utc_offset);
-    Ok(Some(Year { hours: hours(source, rows, &layout, site)?, utc_offset }))
+    let hours = hours(source, rows.clone(), &layout, site)?;
+    // Every row counts, since the year's extremes size the equipment.
+    let cells = Vec::from_iter(rows.map(|row| row.cell(layout.weather[0])));
+    let celsius = cells.iter().map(|cell| Some(cell.number().ok()?.0));
+    let warning = spike_warning(celsius, |index| Some(cells[index]));
+    Ok(Some(Year { hours, utc_offset, warning }))
 }
 
 fn hours<'a>(

@@ -8,8 +8,24 @@ use std::ops::RangeInclusive;
 
 use gridwitness_sim_core::Diagnostic;
 use gridwitness_sim_core::quantity::Quantity;
-use gridwitness_sim_core::series::Step;
-use gridwitness_sim_core::table::{Column, Table};
+use gridwitness_sim_core::series::{Step, stray_warning, strays};
+use gridwitness_sim_core::table::{Cell, Column, Table};
+
+/// Kelvins. Even a desert's afternoon is seldom this much warmer than the nights on either side.
+const WIDEST_SWING: f64 = 30.0;
+
+/// A warning of the temperatures, in °C, that leap away from both their neighbours and back.
+/// `cell` gives the place of each one that is used.
+pub(super) fn spike_warning<'a>(
+    celsius: impl Iterator<Item = Option<f64>>,
+    cell: impl Fn(usize) -> Option<Cell<'a>>,
+) -> Option<String> {
+    let spikes = strays(celsius, |own, around| match *around {
+        [a, b] => own < a.min(b) - WIDEST_SWING || own > a.max(b) + WIDEST_SWING,
+        _ => false,
+    });
+    stray_warning(&Vec::from_iter(spikes.into_iter().filter_map(cell)), "a temperature")
+}
 
 /// What the readings of one quantity are like, in its SI unit.
 #[derive(Clone, Debug)]
@@ -61,7 +77,7 @@ impl Gauge {
 
 /// A column of measurements, which knows the rows that only seem to have one.
 pub(super) struct Readings<Q> {
-    column: Column,
+    pub(super) column: Column,
     possible: RangeInclusive<Q>,
     coded: BTreeSet<usize>,
 }
@@ -74,6 +90,14 @@ impl<Q: Quantity> Readings<Q> {
             Some((row.cell(column.index).number().ok()?.0, value.si()))
         }));
         Self { column, possible, coded }
+    }
+
+    /// The value of each row that has a reading, in the SI unit.
+    pub(super) fn all(&self, table: &Table) -> impl Iterator<Item = Option<f64>> {
+        table.rows().enumerate().map(|(index, row)| {
+            let value = self.column.quantity::<Q>(row).ok()?;
+            (self.possible.contains(&value) && !self.coded.contains(&index)).then(|| value.si())
+        })
     }
 
     pub(super) fn at(&self, step: Step<'_>) -> Result<Q, Diagnostic> {

@@ -54,6 +54,7 @@ pub struct Weather {
     utc_offset: Option<Offset>,
     /// How far an hourly record runs behind the clock.
     delay: Duration,
+    warnings: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -89,6 +90,7 @@ impl Weather {
             hottest: Temperature(celsius().fold(f64::MIN, f64::max)),
             utc_offset: offset(year.utc_offset),
             delay: Duration::ZERO,
+            warnings: Vec::from_iter(year.warning),
             record: Record::Hourly(year.hours.into()),
         }
     }
@@ -96,7 +98,14 @@ impl Weather {
     /// Less than a year need include neither summer nor winter, so it does not size equipment.
     fn of_part_of_year(record: Record) -> Self {
         let [coldest, hottest] = [0.0, 95.0].map(Temperature::from_fahrenheit);
-        Self { record, coldest, hottest, utc_offset: None, delay: Duration::ZERO }
+        Self {
+            record,
+            coldest,
+            hottest,
+            utc_offset: None,
+            delay: Duration::ZERO,
+            warnings: Vec::new(),
+        }
     }
 
     /// A clear, hot July day at 36° north, from 22 °C before dawn to 35 °C in the afternoon.
@@ -139,6 +148,11 @@ impl Weather {
     /// The offset of the site's standard time from UTC, if the settings or the file give it.
     pub fn utc_offset(&self) -> Option<Offset> {
         self.utc_offset
+    }
+
+    /// What is doubtful in the file or the settings that it came from.
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        self.warnings.iter().cloned()
     }
 
     /// The conditions at `now` in a run that began at `start`, and when they next change.

@@ -4,11 +4,11 @@ use std::ops::Range;
 
 use gridwitness_sim_core::diagnostic::nearest;
 use gridwitness_sim_core::quantity::{Irradiance, Quantity, Temperature};
-use gridwitness_sim_core::series::{Series, Step, TIME_COLUMNS};
+use gridwitness_sim_core::series::{Series, Step, TIME_COLUMNS, beside_the_time};
 use gridwitness_sim_core::table::{Column, Table};
 use gridwitness_sim_core::{Diagnostic, Inputs, Invalid, Source};
 
-use super::missing::{Gauge, Readings};
+use super::missing::{Gauge, Readings, spike_warning};
 use super::sun::Site;
 use super::{Outdoors, WeatherSettings};
 
@@ -23,11 +23,12 @@ const GLOBAL: &[&str] = &["ghi", "global horizontal", "solar global"];
 /// The relative humidity of a table that gives none.
 const USUAL_HUMIDITY: f64 = 0.5;
 
+/// The weather, and what there is to warn of.
 pub(super) fn read(
     source: &Source,
     settings: &WeatherSettings,
     inputs: &Inputs,
-) -> Result<Series<Outdoors>, Invalid> {
+) -> Result<(Series<Outdoors>, Vec<String>), Invalid> {
     let table = Table::read(source, &[&TIME_COLUMNS, TEMPERATURE, HUMIDITY].concat())?;
     let temperature = find::<Temperature>(&table, TEMPERATURE)?.ok_or_else(|| {
         let problem = "this is not TMY3, EPW or a table with a column `temperature`";
@@ -35,15 +36,51 @@ pub(super) fn read(
     })?;
     let temperature = Readings::new(&table, temperature, &Gauge::TEMPERATURE);
     let (humidity, sun) = (humidity(&table)?, Sun::find(&table, settings)?);
+    let mut is_reached = vec![false; table.rows().len()];
     let series = Series::read(&table, inputs, settings.after_end, |step| {
+        is_reached[step.index] = true;
         let humidity = humidity.as_ref().map(|humidity| humidity.at(step));
         Ok(Outdoors {
             temperature: temperature.at(step)?,
             humidity: humidity.transpose()?.map_or(USUAL_HUMIDITY, |share| share.min(1.0)),
             irradiance: sun.on_walls(step)?,
         })
+    })?;
+    let spikes = spike_warning(temperature.all(&table), |index| {
+        is_reached[index].then(|| table.row(index).cell(temperature.column.index))
     });
-    Ok(series?)
+    let unread = unread_warning(&table, humidity.is_some(), !matches!(sun, Sun::None))?;
+    Ok((series, unread.into_iter().chain(spikes).collect()))
+}
+
+/// No list of headings is complete, so what seems absent may be in a column that was passed over.
+fn unread_warning(
+    table: &Table,
+    has_humidity: bool,
+    has_sun: bool,
+) -> Result<Option<String>, Diagnostic> {
+    let (absent, headings) = match (has_humidity, has_sun) {
+        (true, true) => return Ok(None),
+        (false, true) => ("no humidity (50% is used)", "`humidity (%)`"),
+        (true, false) => ("no sun", "`ghi`, `dni` and `dhi`, or `wall_irradiance`"),
+        (false, false) => (
+            "no humidity (50% is used) and no sun",
+            "`humidity (%)`, `ghi`, `dni` and `dhi`, or `wall_irradiance`",
+        ),
+    };
+    let mut known = vec![find::<Temperature>(table, TEMPERATURE)?, find::<f64>(table, HUMIDITY)?];
+    for names in [WALL, DIRECT, DIFFUSE, GLOBAL] {
+        known.push(find::<Irradiance>(table, names)?);
+    }
+    let mut unread = beside_the_time(table)?;
+    unread.retain(|(index, _)| known.iter().flatten().all(|column| column.index != *index));
+    let names = Vec::from_iter(unread.iter().map(|(_, heading)| format!("`{}`", heading.text())));
+    Ok(unread.first().map(|(_, heading)| {
+        heading.warning(format_args!(
+            "passed over {}, and found {absent}; to use a column, head it {headings}",
+            names.join(", ")
+        ))
+    }))
 }
 
 fn find<Q: Quantity>(table: &Table, names: &[&str]) -> Result<Option<Column>, Diagnostic> {

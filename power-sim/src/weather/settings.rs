@@ -50,8 +50,14 @@ impl WeatherSettings {
         let source = inputs.read("file", path)?;
         let Some(year) = file::read(&source)? else {
             self.refuse_delay()?;
-            let series = plain::read(&source, self, &inputs.with_utc_offset(utc_offset))?;
-            return Ok(Weather { utc_offset, ..Weather::of_part_of_year(Record::Series(series)) });
+            let inputs = inputs.clone().with_utc_offset(utc_offset);
+            let (series, mut warnings) = plain::read(&source, self, &inputs)?;
+            warnings.extend(self.warning());
+            return Ok(Weather {
+                utc_offset,
+                warnings,
+                ..Weather::of_part_of_year(Record::Series(series))
+            });
         };
         self.refuse_plain_keys()?;
         let agrees = self.utc_offset.is_none_or(|given| given == year.utc_offset);
@@ -61,8 +67,7 @@ impl WeatherSettings {
     }
 
     /// A warning if the longitude and the offset from UTC cannot be those of one place.
-    #[doc(hidden)]
-    pub fn warning(&self) -> Option<String> {
+    fn warning(&self) -> Option<String> {
         let (longitude, utc_offset) = (self.longitude?, self.utc_offset?);
         let hours = ((utc_offset - longitude / 15.0 + 12.0).rem_euclid(24.0) - 12.0).abs();
         (hours > WIDEST_ZONE).then(|| {

@@ -126,3 +126,13 @@ fn a_series_must_start_at_zero_and_rise() {
     assert_eq!(Weather::series(vec![(later, outdoors)]), None);
     assert_eq!(Weather::series(vec![(SimTime::ZERO, outdoors); 2]), None);
 }
+
+#[test]
+fn a_spike_anywhere_in_a_year_gets_a_warning() {
+    for (header, line) in [(TMY3, 27), (EPW, 28)] {
+        let text = year(header, 2001);
+        assert_eq!(parse(&text).unwrap().warnings().next(), None);
+        let warning = parse(&text.replacen(",1.02,", ",-88,", 1)).unwrap().warnings().next();
+        assert!(warning.unwrap().starts_with(&format!("weather:{line}: `-88`")));
+    }
+}

@@ -11,6 +11,10 @@ fn weather(table: &str, keys: &str) -> Result<Weather, Invalid> {
     toml::from_str::<WeatherSettings>(&settings).unwrap().load(&inputs())
 }
 
+fn warnings(table: &str) -> String {
+    Vec::from_iter(weather(table, SITE).unwrap().warnings()).join("\n")
+}
+
 fn opening(table: &str) -> Outdoors {
     weather(table, SITE).unwrap().at(NOON, at(0)).0
 }
@@ -51,6 +55,8 @@ fn faults_are_reported_at_their_line_or_key() {
         ("time_s,temperature\n0,25", 2, "has no unit"),
         ("time_s;temp_c\n0;25\n60;-9900", 3, "marks a missing value"),
         ("time_s;temp_c\n0;25\n60;77", 3, "out of range"),
+        ("time_s,temp_c,humidity (%)\n0,25,120", 2, "from 0% to 110%"),
+        ("time_s,temp_c,humidity\n0,25,0.4\n60,25,0.4\n90,25,1.2", 4, "from 0 to 1.1"),
         ("time_s,temp_c,humdity\n0,25,40", 1, "would not be used"),
         ("time_s,temp_c,dni\n0,25,40", 1, "`dni` and `dhi`"),
         ("time_s,temp_c,solar\n0,25,40", 1, "`dni` and `dhi`"),
@@ -69,10 +75,9 @@ fn faults_are_reported_at_their_line_or_key() {
 #[test]
 fn a_longitude_far_from_its_time_zone_gets_a_warning() {
     let warning = |longitude: f64, utc_offset: f64| {
-        let (longitude, utc_offset) = (Some(longitude), Some(utc_offset));
-        let mut settings = WeatherSettings::default();
-        (settings.longitude, settings.utc_offset) = (longitude, utc_offset);
-        settings.warning()
+        let keys =
+            format!("longitude = {longitude}\nutc_offset = {utc_offset}\nafter_end = 'hold'");
+        weather("time_s,temp_c\n0,25", &keys).unwrap().warnings().next()
     };
     assert!(warning(120.0, -8.0).unwrap().contains("8 hours off"));
     // Yakima, Kashgar, and Kiritimati across the date line.
@@ -80,4 +85,48 @@ fn a_longitude_far_from_its_time_zone_gets_a_warning() {
         [warning(-120.5, -8.0), warning(76.0, 8.0), warning(-157.4, 14.0)],
         [None, None, None]
     );
+}
+
+#[test]
+fn columns_that_were_passed_over_are_named_if_humidity_or_sun_is_absent() {
+    for (headings, warning) in [
+        (
+            "Rel Hum (%),ghi,wind",
+            "1: passed over `Rel Hum (%)`, `wind`, and found no humidity (50%",
+        ),
+        ("rh,G(h),tz", "1: passed over `G(h)`, and found no sun;"),
+        ("RH2M,ALLSKY_SFC_SW_DWN,tz", "`RH2M`, `ALLSKY_SFC_SW_DWN`, and found no humidity"),
+    ] {
+        let found = warnings(&format!("time_s,temp_c,{headings}\n0,25,40,400,3"));
+        assert!(found.contains(warning), "{found}");
+    }
+    for quiet in [
+        "time_s,temp_c,rh,ghi,wind\n0,25,40,400,3",
+        "time_s,temp_c,ghi,dni,dhi\n0,25,400,300,100",
+        "date,time,timezone,temp_c\n2026-07-21,12:00,UTC,25",
+    ] {
+        assert_eq!(warnings(quiet), "", "{quiet}");
+    }
+}
+
+#[test]
+fn a_temperature_that_leaps_away_and_back_gets_a_warning() {
+    let warning = |unit: &str, readings: &str| {
+        let rows = readings.split(' ').enumerate().map(|(row, it)| format!("{},{it}\n", 6 * row));
+        warnings(&format!("time (h),temp ({unit})\n{}", String::from_iter(rows)))
+    };
+    for (unit, readings, start) in [
+        ("degC", "22 -88 34 28", "file.csv:3: `-88`"),
+        ("degF", "72 75 -77 82", "file.csv:4: `-77`"),
+        ("degC", "-88 24 34 28", "file.csv:2: `-88`"),
+        ("degC", "22 24 34 -88", "file.csv:5: `-88`"),
+        ("degC", "-5 66 -3 -4", "file.csv:3: `66`"),
+    ] {
+        assert!(warning(unit, readings).starts_with(start), "{readings}");
+    }
+    assert!(warning("degC", "22 -88 -88 28").ends_with("(and 1 more row like it)"));
+    // A desert, a cold front, and a row that the run does not reach.
+    for quiet in ["8 36 9 35", "20 21 -15 -16", "22 24 34 28 22 -88 25"] {
+        assert_eq!(warning("degC", quiet), "", "{quiet}");
+    }
 }

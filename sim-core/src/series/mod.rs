@@ -7,12 +7,15 @@
 
 mod settings;
 mod stamps;
+mod strays;
+mod zone;
 
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 pub use settings::{AfterEnd, SeriesSettings};
-pub use stamps::{Step, TIME_COLUMNS};
+pub use stamps::{Step, TIME_COLUMNS, beside_the_time};
+pub use strays::{stray_warning, strays};
 
 use crate::quantity::Quantity;
 use crate::{Duration, SimTime};

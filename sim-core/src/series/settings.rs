@@ -7,8 +7,8 @@ use jiff::civil::Time;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::stamps::Clock;
-use super::{Cycle, Series, TIME_COLUMNS};
+use super::strays::is_lone_code;
+use super::{Cycle, Series, TIME_COLUMNS, beside_the_time, stray_warning, strays};
 use crate::quantity::Quantity;
 use crate::table::{Column, Table};
 use crate::{Diagnostic, Duration, FilePath, Inputs, Invalid, SimTime};
@@ -85,10 +85,17 @@ impl<Q: Quantity> SeriesSettings<Q> {
                 let likely = Vec::from_iter(TIME_COLUMNS.into_iter().chain(self.column.as_deref()));
                 let table = Table::read(&inputs.read("file", file)?, &likely)?;
                 let column = self.column_of(&table)?;
+                // Markets do clear at -999, so this is no reason to refuse the file.
+                let numbers = table.rows().map(|row| Some(row.cell(column.index).number().ok()?.0));
+                let (codes, mut used) = (strays(numbers, is_lone_code), Vec::new());
                 let series = Series::read(&table, inputs, self.after_end, |step| {
+                    if codes.contains(&step.index) {
+                        used.push(table.row(step.index).cell(column.index));
+                    }
                     column.limited(step.row, &allowed, remedy)
-                });
-                Ok(series?)
+                })?;
+                inputs.warn(stray_warning(&used, &format!("a value of `{}`", column.name)));
+                Ok(series)
             }
             (None, Some(values)) if !is_for_a_file => {
                 daily(values, inputs, &allowed, remedy).map_err(|invalid| invalid.under("daily"))
@@ -102,9 +109,7 @@ impl<Q: Quantity> SeriesSettings<Q> {
     }
 
     fn column_of(&self, table: &Table) -> Result<Column, Diagnostic> {
-        let clock = Clock::find(table)?;
-        let others = table.header().cells().enumerate();
-        let mut others = others.filter(|(index, cell)| !clock.is_in(*index) && !cell.is_empty());
+        let mut others = beside_the_time(table)?.into_iter();
         let name = match (&self.column, others.next(), others.next()) {
             (Some(name), ..) => name.into(),
             (None, Some((_, only)), None) => only.text(),

@@ -5,8 +5,9 @@ use jiff::civil::{DateTime, Time};
 use jiff::fmt::temporal::Pieces;
 use jiff::tz::Offset;
 
+use super::zone::{self, is_utc};
 use super::{AfterEnd, Cycle, Series};
-use crate::table::{Column, Row, Table};
+use crate::table::{Cell, Column, Row, Table};
 use crate::{Diagnostic, Duration, Inputs, SimTime};
 
 /// What the column of times may be called. Its heading may add a unit, or `UTC`.
@@ -44,9 +45,11 @@ impl<T: Copy> Series<T> {
         let fault =
             |row: usize, problem: String| table.row(row).cell(clock.time.index).error(problem);
         let local = |time| inputs.start.saturating_add(time);
+        let date = clock.date.iter().map(|date| table.header().cell(date.index));
+        let doubt = zone::doubt(table.titles().chain(date), inputs.utc_offset);
         let mut times = Vec::new();
         for (index, row) in table.rows().enumerate() {
-            let time = clock.since_start(row, inputs)?;
+            let time = clock.since_start(row, inputs, doubt.as_ref())?;
             if times.last().is_some_and(|&before| time <= before) {
                 let help =
                     "sort the rows by time; if a clock went back, give times their UTC offset";
@@ -99,15 +102,24 @@ impl<T: Copy> Series<T> {
     }
 }
 
+/// The place and heading of each column of `table` that has no part in telling the time.
+#[doc(hidden)]
+pub fn beside_the_time(table: &Table) -> Result<Vec<(usize, Cell<'_>)>, Diagnostic> {
+    let (clock, headings) = (Clock::find(table)?, table.header().cells().enumerate());
+    Ok(headings.filter(|(index, cell)| !clock.is_in(*index) && !cell.is_empty()).collect())
+}
+
 /// The columns that tell the time.
-pub(super) struct Clock {
+struct Clock {
     time: Column,
     /// Set if the date has a column to itself.
     date: Option<Column>,
+    /// Set if the time zone has one.
+    zone: Option<usize>,
 }
 
 impl Clock {
-    pub(super) fn find(table: &Table) -> Result<Self, Diagnostic> {
+    fn find(table: &Table) -> Result<Self, Diagnostic> {
         let is_unit = |unit: &str| is_utc(unit) || seconds_in(unit).is_some();
         let found = TIME_COLUMNS.iter().find_map(|name| table.find_with(name, is_unit).transpose());
         let time = found.ok_or_else(|| {
@@ -120,14 +132,20 @@ impl Clock {
             return Err(table.header().cell(time.index).error(problem).help(help));
         }
         let date = table.find_with("date", is_utc)?.filter(|date| date.index != time.index);
-        Ok(Self { time, date })
+        Ok(Self { time, date, zone: zone::column(table) })
     }
 
-    pub(super) fn is_in(&self, column: usize) -> bool {
-        column == self.time.index || self.date.as_ref().is_some_and(|date| column == date.index)
+    fn is_in(&self, column: usize) -> bool {
+        [Some(self.time.index), self.date.as_ref().map(|date| date.index), self.zone]
+            .contains(&Some(column))
     }
 
-    fn since_start(&self, row: Row<'_>, inputs: &Inputs) -> Result<SignedDuration, Diagnostic> {
+    fn since_start(
+        &self,
+        row: Row<'_>,
+        inputs: &Inputs,
+        doubt: Option<&Diagnostic>,
+    ) -> Result<SignedDuration, Diagnostic> {
         let cell = row.cell(self.time.index);
         let since = match seconds_in(&self.time.unit) {
             Some(seconds) => match cell.number()? {
@@ -137,15 +155,20 @@ impl Clock {
                     return Err(cell.error(problem).help("for dates, call the column `time`"));
                 }
             },
-            None => Some(self.local(row, inputs)?.duration_since(inputs.start)),
+            None => Some(self.local(row, inputs, doubt)?.duration_since(inputs.start)),
         };
         since.filter(|since| (-REACH..REACH).contains(since)).ok_or_else(|| {
             cell.error("this is centuries from the start of the run").help("check its year or unit")
         })
     }
 
-    /// The row's stamp in the site's standard time.
-    fn local(&self, row: Row<'_>, inputs: &Inputs) -> Result<DateTime, Diagnostic> {
+    /// The row's stamp in the site's standard time. One that has no zone fails with any `doubt`.
+    fn local(
+        &self,
+        row: Row<'_>,
+        inputs: &Inputs,
+        doubt: Option<&Diagnostic>,
+    ) -> Result<DateTime, Diagnostic> {
         let (mut cell, mut text) = (row.cell(self.time.index), row.cell(self.time.index).text());
         if let Some(date) = self.date.as_ref().filter(|_| Pieces::parse(&*text).is_err()) {
             cell = row.cell(date.index);
@@ -168,11 +191,15 @@ impl Clock {
         })?;
         let stamp = pieces.date().to_datetime(pieces.time().unwrap_or_default());
         let in_utc = is_utc(&self.time.unit) || self.date.iter().any(|date| is_utc(&date.unit));
-        match (pieces.to_numeric_offset().or(in_utc.then_some(Offset::UTC)), inputs.utc_offset) {
+        let own = match (pieces.to_numeric_offset().or(in_utc.then_some(Offset::UTC)), self.zone) {
+            (None, Some(column)) => zone::of_cell(row.cell(column), inputs.utc_offset)?,
+            (own, _) => own,
+        };
+        match (own, inputs.utc_offset) {
             (None, _) if pieces.time_zone_annotation().is_some() => {
                 Err(cell.error("this time names a zone but no offset").help("add one, like -08:00"))
             }
-            (None, _) => Ok(stamp),
+            (None, _) => doubt.cloned().map_or(Ok(stamp), Err),
             (Some(own), Some(site)) => Ok(stamp.saturating_add(site.duration_since(own))),
             (Some(_), None) => Err(cell
                 .error("this time has an offset from UTC, but the site's own is not known")
@@ -194,10 +221,6 @@ fn as_iso(stamp: &str) -> String {
     };
     let zero = if time.find(':') == Some(1) { "0" } else { "" };
     format!("{date} {zero}{time}").trim_end().replace(" UTC", "Z")
-}
-
-fn is_utc(unit: &str) -> bool {
-    unit.eq_ignore_ascii_case("utc") || unit.eq_ignore_ascii_case("gmt")
 }
 
 fn seconds_in(unit: &str) -> Option<f64> {

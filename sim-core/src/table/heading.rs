@@ -18,7 +18,7 @@ pub fn too_many_titles(count: usize) -> Diagnostic {
 /// A heading or the name of a column, without what people write in different ways.
 #[derive(Clone, Debug)]
 pub struct Heading {
-    pub(super) name: String,
+    pub(crate) name: String,
     /// What it has in brackets after its name, or nothing.
     pub unit: String,
 }

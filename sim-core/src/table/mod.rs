@@ -85,10 +85,14 @@ impl Table {
         self.sheet.row(self.header + 1 + index)
     }
 
+    /// The cells above the header.
+    pub(crate) fn titles(&self) -> impl Iterator<Item = Cell<'_>> {
+        self.sheet.rows().take(self.header).flat_map(Row::cells)
+    }
+
     /// The first cell above the header that has `word` in it, in any letter case.
     pub(crate) fn title_with(&self, word: &str) -> Option<Cell<'_>> {
-        let mut titles = self.sheet.rows().take(self.header).flat_map(Row::cells);
-        titles.find(|cell| cell.text().to_lowercase().contains(word))
+        self.titles().find(|cell| cell.text().to_lowercase().contains(word))
     }
 
     /// The column of `Q` called `name`, as in `load (kW)` or `load_kw`.
@@ -157,6 +161,13 @@ impl Column {
         allowed: &RangeInclusive<Q>,
     ) -> Result<Q, Diagnostic> {
         let (least, most) = (allowed.start(), allowed.end());
+        let own = row.cell(self.index).number()?.1;
+        let unit = if own.is_empty() { &self.unit } else { own };
+        if Q::in_unit(1.0, "%").is_ok_and(|percent| Q::in_unit(1.0, unit) == Ok(percent)) {
+            // Single precision drops the error of the product.
+            let [least, most] = [least, most].map(|share| (100.0 * share.si()) as f32);
+            return self.limited(row, allowed, format_args!("keep it from {least}% to {most}%"));
+        }
         self.limited(row, allowed, format_args!("keep it from {least} to {most}"))
     }
 

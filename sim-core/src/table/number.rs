@@ -38,9 +38,15 @@ impl Marks {
             plain = if whole.contains(mark) && is_grouped(digits, mark) {
                 plain.replace(mark, "")
             } else if is_grouped(digits, mark) && !is_sure {
+                let decimal = match digits.ends_with('0') {
+                    true => {
+                        format!("write {}", digits.trim_end_matches('0').trim_end_matches(mark))
+                    }
+                    false => format!("add a zero: {digits}0"),
+                };
                 return Err(format!(
                     "the `{mark}` in `{digits}` could mark decimals or thousands\n\
-                     write {whole}{fraction} or {whole}{mark}{fraction}0"
+                     for thousands, write {whole}{fraction}; for decimals, {decimal}"
                 ));
             } else if !whole.contains(other) || is_grouped(whole, other) {
                 plain.replace(other, "").replace(mark, ".")

@@ -1,6 +1,7 @@
 //! The rows and cells of a CSV text, before any of them is taken for a header.
 
 use std::borrow::Cow;
+use std::fmt::Display;
 use std::ops::Range;
 
 use csv_core::{ReadFieldResult, ReaderBuilder};
@@ -153,6 +154,13 @@ impl<'a> Cell<'a> {
     /// A diagnostic that points at it.
     pub fn error(self, message: impl Into<String>) -> Diagnostic {
         self.place(Diagnostic::new(message))
+    }
+
+    /// A warning that starts with its file and line.
+    pub fn warning(self, message: impl Display) -> String {
+        let placed = self.error("");
+        let (file, line) = placed.place().unwrap_or_default();
+        format!("{file}:{line}: {message}")
     }
 
     pub(super) fn place(self, error: Diagnostic) -> Diagnostic {

@@ -67,7 +67,7 @@ pub(super) const WEATHER: Target = Target {
         let (settings, inputs) = (settings::<WeatherSettings>()?, inputs());
         // A year is long, and few mutations would fall in its header, so its rest is added here.
         let open = |path: &_| open(path).map(whole_year);
-        let weather = settings.load(&inputs.with_open(open)).map_err(located)?;
+        let weather = settings.load(&inputs.clone().with_open(open)).map_err(located)?;
         let (outdoors, next) = weather.at(inputs.start, SimTime::ZERO);
         assert!(outdoors.temperature.0.is_finite() && next > SimTime::ZERO);
         Ok(())
