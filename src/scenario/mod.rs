@@ -98,6 +98,7 @@ impl<S: DeserializeOwned + JsonSchema> Scenario<S> {
             set::apply(argument, &mut written, keys)?;
         }
         keys.check(&written)?;
+        set::check_new_groups(&written)?;
         keys.paths(&mut written, &mut |path, place| {
             if !set::gave(place) {
                 *path = folder.join(&path).to_string_lossy().into_owned();

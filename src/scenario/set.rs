@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::path::Path;
 
-use gridwitness_sim_core::diagnostic::suggest;
+use gridwitness_sim_core::diagnostic::{nearest, suggest};
 use gridwitness_sim_core::{Diagnostic, Source, composed};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
@@ -37,6 +37,25 @@ pub(super) fn apply(argument: &str, root: &mut Node, keys: &Keys) -> Result<(), 
         node = enter(node, name, part)?;
         if is_last {
             *node = read(part, &value)?;
+        }
+    }
+    Ok(())
+}
+
+/// Refuses a group of homes that a misspelt name has added beside those of the file. One that is
+/// meant has a size and a name of its own, or is given as a whole table.
+pub(super) fn check_new_groups(root: &Node) -> Result<(), Diagnostic> {
+    let groups = || root.get("homes").and_then(Node::as_table).into_iter().flatten();
+    let known = Vec::from_iter(groups().filter(|(_, it)| !gave(&it.key)).map(|(name, _)| name));
+    // A table that `enter` made has no place but that of its name.
+    let is_implied = |group: &Node| gave(&group.key) && group.key.span == group.place.span;
+    for (name, group) in groups().filter(|(_, group)| !known.is_empty() && is_implied(group)) {
+        let has_size = group.get("count").or(group.get("table")).is_some();
+        if !has_size || nearest(name, &known).is_some() {
+            let to_add =
+                format!("to add one, give it whole: 'homes.{}={{ count = 5 }}'", group.key.text());
+            let error = group.key.error(format!("the scenario has no group of homes `{name}`"));
+            return Err(error.help(format!("{} ({to_add})", suggest(name, &known))));
         }
     }
     Ok(())

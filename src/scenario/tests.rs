@@ -98,10 +98,27 @@ fn mistakes_in_a_file_are_explained_at_their_line() {
         ("weather = 'a.epw'", 1, &["must be a table", "such as `file`"]),
         ("[checks.round]\nfile = 'a.puml'", 2, &["This table takes `diagram`"]),
         ("seed = 1\nseed = 2", 2, &["each table once"]),
+        ("[weather]\nfile = \"C:\\Users\\a.epw\"", 2, &["forward slashes"]),
         ("[weather]\nfile = \"C:\\data\\a.epw\"", 2, &["forward slashes"]),
     ] {
         assert_says(&parse(text, &[]).unwrap_err(), ("study/day.toml", line), parts);
     }
+}
+
+#[test]
+fn a_misspelt_group_adds_no_homes() {
+    let file = "[homes.suburb]";
+    for slip in ["homes.surburb.count=3", "homes.Suburb.count=3", "homes.farm.share=2"] {
+        assert_says(&parse(file, &[slip]).unwrap_err(), ("--set", 1), &["no group", "`suburb`"]);
+    }
+    for meant in [
+        &["homes.farm.share=2", "homes.farm.count=3"][..],
+        &["homes.suburb2={ count = 3 }"],
+        &["homes.suburb2={}", "homes.suburb2.share=2"],
+    ] {
+        assert_eq!(parse(file, meant).unwrap().common.homes.len(), 2, "{meant:?}");
+    }
+    assert_eq!(parse("", &["homes.farm.share=2"]).unwrap().common.homes.len(), 1);
 }
 
 #[test]

@@ -37,7 +37,8 @@ pub(super) const SCENARIO: Target = Target {
         }));
         samples.extend(owned(&[
             "[homes.a]\x0chomes.a.count=3\nduration=1h 30min\nstart=2026-01-05T06:00:00\nseed=7\n\
-             homes.\"b.c\".setpoint={ uniform = [\"70 degF\", \"76 degF\"] }\nmarket.period=2min\n",
+             homes.\"b.c\".setpoint={ uniform = [\"70 degF\", \"76 degF\"] }\nmarket.period=2min\n\
+             homes.\"b.c\".count=2\n",
             "[homes.a]\ncount = 2\x0cfaults.f.kind=delay\nfaults.f.by=45s\nfaults.f.message=BidRsp\n\
              network.homes_per_router=1\nchecks.c.property=never {price > 2}\nrecord.interval=1min\n",
         ]));
