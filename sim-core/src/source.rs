@@ -42,7 +42,12 @@ impl Source {
         let bytes = read_within_limit(path).map_err(|error| {
             let is_large = error.kind() == io::ErrorKind::FileTooLarge;
             let help = if is_large { "check the path, or give less" } else { "check the path" };
-            Diagnostic::new(format!("cannot read `{name}`: {error}")).help(help)
+            // Between TOML's double quotes, `data\table.csv` has a tab in it.
+            let cause = match name.contains(char::is_control) {
+                true => "a backslash was taken for an escape; use forward slashes".to_owned(),
+                false => error.to_string(),
+            };
+            Diagnostic::new(format!("cannot read `{name}`: {cause}")).help(help)
         })?;
         let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
         let source = Self::new(name, text);

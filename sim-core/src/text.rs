@@ -44,7 +44,7 @@ impl Source {
             "this line has curly quotes: type straight ones"
         } else if code.starts_with("```") {
             "remove the Markdown fence around the text"
-        } else if before.ends_with('\\') {
+        } else if before[line_start..].contains('\\') {
             "write a path with forward slashes, or between single quotes"
         } else if message.contains("key") && !before[line_start..].is_ascii()
             || after.starts_with(|letter: char| letter.is_alphabetic() && !letter.is_ascii())

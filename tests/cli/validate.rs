@@ -85,6 +85,23 @@ fn mappings_of_logs_and_of_tests_are_read_as_such() {
 }
 
 #[test]
+fn another_kind_of_file_is_not_read_as_a_scenario() {
+    let desk = Desk::empty();
+    desk.write("a.glm", "clock {}");
+    desk.write("a.EPW", "LOCATION,Yakima");
+    desk.write("tab.toml", r#"weather.file = "data\town.csv""#);
+    for (line, says) in [
+        ("run a.glm", "gridwitness import"),
+        ("validate a.EPW", "weather.file"),
+        ("hunt coffee-machine", "gridwitness model check"),
+        ("run delay-vs-timeout", "gridwitness sweep"),
+        ("run tab.toml", "forward slashes"),
+    ] {
+        assert_has(&desk.expect(2, line).stderr, &[says]);
+    }
+}
+
+#[test]
 fn a_feeder_is_known_for_one() {
     let desk = Desk::empty();
     let town = include_str!("../../scenarios/small-town.feeder.toml");
