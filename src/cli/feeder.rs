@@ -59,14 +59,14 @@ fn phase(node: &NodeVoltage) -> String {
 
 fn voltage_json(node: NodeVoltage) -> Value {
     json!({
-        "bus": node.bus.to_lowercase(), "phase": phase(&node), "base_v": node.base,
-        "v_volts": node.pu * node.base, "v_pu": node.pu, "angle_deg": node.degrees(),
+        "bus": node.bus, "phase": phase(&node), "base_v": node.base,
+        "voltage_v": node.pu * node.base, "voltage_pu": node.pu, "angle_deg": node.degrees(),
     })
 }
 
 fn tap_json(tap: Tap) -> Value {
     json!({
-        "name": tap.name.to_lowercase(), "transformer": tap.transformer.to_lowercase(),
+        "name": tap.name, "transformer": tap.transformer,
         "step": tap.tap, "ratio": tap.ratio, "relay_v": tap.relay_volts, "in_band": tap.in_band,
     })
 }

@@ -97,7 +97,7 @@ enum Command {
     /// Check the messages and values of a HELICS federation as it runs
     #[command(after_help = "Example: gridwitness watch --broker 127.0.0.1 --save trace.jsonl")]
     Watch(watch::Watch),
-    /// Solve one power flow on a feeder, from a TOML or an OpenDSS file
+    /// Solve one power flow on a feeder, from a TOML, OpenDSS or GridLAB-D file
     #[command(after_help = "Example: gridwitness feeder feeder.dss")]
     Feeder(feeder::Feeder),
     /// Say what the difference between two scenarios costs, or what one's faults do

@@ -4,6 +4,7 @@ use std::fmt;
 
 use gridwitness_market_bid::{Account, Accounts, Arrivals, Outcome};
 use gridwitness_sim_core::Duration;
+use gridwitness_sim_core::diagnostic::counted;
 use gridwitness_sim_core::quantity::Power;
 use serde::{Deserialize, Serialize};
 
@@ -106,9 +107,10 @@ impl fmt::Display for MarketSummary {
             market.mean_price, market.min_price, market.max_price
         )?;
         if market.retries + market.late_bids > 0 {
-            let (retries, late, percent) =
-                (market.retries, market.late_bids, market.late_share * 100.0);
-            write!(f, "; {retries} retries, {late} late bids ({percent:.1}%)")?;
+            let (retries, percent) = (market.retries, market.late_share * 100.0);
+            let ending = if retries == 1 { "y" } else { "ies" };
+            let late = counted(market.late_bids, "late bid");
+            write!(f, "; {retries} retr{ending}, {late} ({percent:.1}%)")?;
         }
         write!(
             f,

@@ -35,10 +35,10 @@ fn its_json_balances() {
     let number = |value: &serde_json::Value| value.as_f64().unwrap();
     assert!((number(&json["source_kw"]) - number(&json["losses_kw"]) - 900.0).abs() < 0.01);
     let last = &json["voltages"][8];
-    assert_eq!((last["bus"].as_str(), last["phase"].as_str()), (Some("end"), Some("C")));
+    assert_eq!((last["bus"].as_str(), last["phase"].as_str()), (Some("End"), Some("C")));
     assert!((number(&last["base_v"]) - 12470.0 / 3f64.sqrt()).abs() < 1e-6);
     assert!((number(&last["angle_deg"]) - 120.0).abs() < 1.0);
-    assert!((1.01..1.04).contains(&number(&last["v_pu"])));
+    assert!((1.01..1.04).contains(&number(&last["voltage_pu"])));
     assert_eq!(json["regulators"][0]["in_band"], true);
     assert_eq!(json["notices"][0], "street.dss:6: passed over `plot`");
 }
