@@ -111,7 +111,7 @@ fn between_semicolons_a_mark_before_three_digits_needs_another_number_to_settle_
 fn names_are_the_same_however_their_accents_are_stored() {
     let desk = Desk::empty();
     let files = [
-        ("d.puml", "@startuml\nopt [süd > 0]\nZühler ->> B : Prüfe\nend\n@enduml\n"),
+        ("d.puml", "@startuml\nopt {süd > 0}\nZühler ->> B : Prüfe\nend\n@enduml\n"),
         ("bad.toml", "for_each = 'tür'\n[bad.Seen]\nsequence = ['Zühler!Prüfe']\n"),
         (
             "m.toml",

@@ -274,3 +274,16 @@ fn a_truncated_mapping_is_never_accepted() {
         assert!(Market::new().check(&MAPPING[..end]).is_err(), "{end}");
     }
 }
+
+#[test]
+fn an_entry_s_names_are_the_diagram_s_however_their_accents_are_stored() {
+    let diagram = Source::new("d.puml", "@startuml\nopt {süd > 0}\nZü ->> B : Prü\nend\n@enduml");
+    let automaton = Automaton::compile(&Diagram::parse(&diagram).unwrap()).unwrap();
+    let text = "instance = ['tür']\nfields.'tu\u{308}r' = 'host'\n\
+                sample = [{ name = 'su\u{308}d', site = {} }]\n\
+                event = [{ send = 'Pru\u{308}', component = 'Zu\u{308}', site = {} }]";
+    let mapping = Mapping::parse(&Source::new("m.toml", text)).unwrap();
+    let surveys =
+        mapping.hide((Direction::Receive, "B", "Pru\u{308}")).survey(&automaton.into(), &[]);
+    assert_eq!(Vec::from_iter(surveys.iter().map(|survey| survey.is_used)), [true; 3]);
+}

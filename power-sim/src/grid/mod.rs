@@ -93,7 +93,7 @@ impl Grid {
         let model = model.map_err(|error| match error.place() {
             Some(_) => error.into(),
             None => {
-                let problem = format!("is of no use: {}", error.message());
+                let problem = format!("must name a readable feeder: {}", error.message());
                 Invalid::new("file", problem, error.remedy().unwrap_or_default())
             }
         })?;
