@@ -66,8 +66,7 @@ impl Composition {
     }
 
     fn event(&self, member: usize, direction: Direction, name: &str) -> Event {
-        let component = self.members[member].name.clone();
-        Event { direction, component, interaction: name.to_owned() }
+        Event::new(direction, &self.members[member].name, name)
     }
 
     /// One end of a message. If its name goes to several charts, its content says to which, so that

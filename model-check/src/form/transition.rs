@@ -133,7 +133,7 @@ fn label(transition: &mut Transition, direction: Direction, name: String, mut co
     if content.iter().any(|field| field.kind == ExprKind::Any) {
         content.clear();
     }
-    let event = Event { direction, component: transition.component.clone(), interaction: name };
+    let event = Event::new(direction, &transition.component, &name);
     transition.messages.push(Message { event, content });
 }
 

@@ -152,11 +152,7 @@ impl Flat<'_> {
             let field =
                 |number| Expr { kind: ExprKind::Name(format!("_{number}")), span: span.clone() };
             let tuple = Vec::from_iter((1..=port.place.fields.len()).map(field));
-            let event = Event {
-                direction: port.direction,
-                component: lifeline.to_owned(),
-                interaction: channel.message.clone(),
-            };
+            let event = Event::new(port.direction, lifeline, &channel.message);
             relay.messages.push(Message { event, content: tuple.clone() });
             let arc = Arc {
                 place: channel.place,

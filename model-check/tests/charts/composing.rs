@@ -253,6 +253,22 @@ fn a_tester_with_for_each_is_refused() {
     assert_eq!(error.place(), Some(("test.toml", 2)));
 }
 
+#[test]
+fn a_property_finds_an_event_however_its_accents_are_stored() {
+    let text = "charts = { A = 'sender', B = 'taker' }\nproperties.p = 'eventually send Zähler'";
+    let open = |name: &str| {
+        let body = match name {
+            "sender" => {
+                "<final><onentry><send event='Za\u{308}hler' target='B'/></onentry></final>"
+            }
+            _ => "<state><transition event='Za\u{308}hler' target='f'/></state><final id='f'/>",
+        };
+        Ok(crate::document(name, body))
+    };
+    let model = Model::read_with(&Source::new("test.toml", text), &[], &open);
+    assert_eq!(truths(&search(model)), [true]);
+}
+
 /// A BOM with no state machines. Each action is `SENDER MESSAGE RECEIVER`.
 fn patterns(patterns: &[&[&str]]) -> Result<Model, Diagnostic> {
     let action = |action: &&str| {

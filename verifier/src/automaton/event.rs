@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use gridwitness_sim_core::composed;
+
 use super::EventId;
 
 /// Which end of a message an event is.
@@ -34,6 +36,12 @@ pub struct Event {
 }
 
 impl Event {
+    /// With the accents of its names composed, as they are in diagrams, properties and testers.
+    pub fn new(direction: Direction, component: &str, interaction: &str) -> Self {
+        let [component, interaction] = [component, interaction].map(|name| composed(name).into());
+        Self { direction, component, interaction }
+    }
+
     /// As in `Home send Bid`, or `send Bid` if it leaves the component open.
     pub(crate) fn in_full(&self) -> String {
         format!("{} {self}", self.component).trim_start().to_owned()

@@ -155,6 +155,5 @@ impl Plan {
 }
 
 fn happening(direction: Direction, component: &str, name: &str, content: &str) -> Happening {
-    let event = Event { direction, component: component.to_owned(), interaction: name.to_owned() };
-    Happening { event, content: content.to_owned() }
+    Happening { event: Event::new(direction, component, name), content: content.to_owned() }
 }
