@@ -96,8 +96,11 @@ fn a_send_that_is_still_to_come_is_waited_for() {
         "<state><onentry><send event='Go' target='A' delay='1s'/></onentry>".to_owned()
             + leave
             + "</state>",
-        format!("<transition event='do.go' target='loop'>{GO}</transition><state/>"),
-        format!("<transition event='do.go' target='s'/><state/>{entered}"),
+        format!("<transition event='do.go' target='f'>{GO}</transition><state/><final id='f'/>"),
+        format!(
+            "<transition event='do.go' target='f'/><state/>
+             <final id='f'><onentry>{GO}</onentry></final>"
+        ),
         to("p") + &format!("<state id='p'>{leave}{entered}</state>"),
         to("t") + &format!("<parallel>{leave}{entered}<state id='t'/></parallel>"),
         to("t") + &format!("<state><onentry>{GO}</onentry>{leave}<state id='t'/></state>"),
