@@ -161,14 +161,19 @@ fn a_column_of_time_zones_is_used() {
         ("Time Zone", "07:00,PDT", "07:00,PST"),
         ("zone", "14:00,GMT", "16:00,UTC+1"),
         ("utc_offset", "07:00,-7", "20:30,+05:30"),
+        ("offset", "07:00,-07:00", "07:00,UTC–8"),
         ("tz", "06:00,LST", "08:00,-0700"),
         ("tz", "14:00Z,America/Los_Angeles", "15:00Z,America/Los_Angeles"),
     ] {
         let table = format!("time,{heading},v\n2026-07-21 {first},1\n2026-07-21 {second},2");
         assert_eq!(first_hours(&file(&table), START), [1.0, 2.0], "{table}");
     }
-    let of_a_market = file("time,zone,v\n2026-07-21 06:00,WEST,1\n2026-07-21 07:00,WEST,2");
-    assert_eq!(first_hours(&(of_a_market + "column = 'v'"), START), [1.0, 2.0]);
+    for (other, cell) in
+        [("zone", "WEST"), ("offset", "0"), ("offset ($)", "1.5"), ("TZ (°C)", "9")]
+    {
+        let table = format!("time,{other},v\n2026-07-21 06:00,{cell},1\n2026-07-21 07:00,{cell},2");
+        assert_eq!(first_hours(&(file(&table) + "column = 'v'"), START), [1.0, 2.0], "{other}");
+    }
     for zone in ["America/Los_Angeles", "CST", "local", "-480", ""] {
         let table = format!("time,tz,v\n2026-07-21 06:00,PST,1\n2026-07-21 07:00,{zone},2");
         let error = load(&file(&table), &inputs(START)).unwrap_err().in_file.unwrap();
@@ -183,6 +188,7 @@ fn a_time_zone_in_a_title_must_be_the_site_s_unless_the_times_have_their_own() {
         "All times in UTC",
         "Prices (gmt) - day ahead",
         "UTC-7",
+        "\"Site in PST; all times in UTC\"",
         "Hours in PDT",
         "Eastern Standard Time",
         "Pacific Time",
@@ -204,6 +210,9 @@ fn a_time_zone_in_a_title_must_be_the_site_s_unless_the_times_have_their_own() {
         "Pacific Standard Time",
         "PST",
         "Time zone,-8",
+        "UTC–8",
+        "Downloaded 2026-07-22 09:14 UTC",
+        "Pacific time-of-use tariff (US/Canada)",
         "Time zone: local standard time",
         "Dutch outcome, est. by Pacific Gas",
     ] {

@@ -17,17 +17,10 @@ const ABBREVIATIONS: &[(&str, f64)] = &[
 const REGIONS: [(&str, f64); 4] =
     [("pacific", -8.0), ("mountain", -7.0), ("central", -6.0), ("eastern", -5.0)];
 /// How the names of the IANA database begin.
-const AREAS: [&str; 9] = [
-    "Africa/",
-    "America/",
-    "Asia/",
-    "Atlantic/",
-    "Australia/",
-    "Europe/",
-    "Pacific/",
-    "US/",
-    "Etc/GMT",
-];
+const AREAS: &str = "Africa/ America/ Asia/ Atlantic/ Australia/ Europe/ Pacific/ Etc/GMT \
+                     US/Pacific US/Mountain US/Central US/Eastern US/Alaska US/Arizona US/Hawaii";
+/// What word processors make of a minus sign.
+const DASHES: [char; 5] = ['−', '‐', '‑', '–', '—'];
 
 /// What some words say of the clock.
 #[derive(Clone, Copy)]
@@ -45,8 +38,8 @@ enum Zone {
 impl Zone {
     /// The first that `text` mentions.
     fn within(text: &str) -> Option<Self> {
-        let text = text.replace('−', "-");
-        if AREAS.iter().any(|area| text.contains(area)) {
+        let text = text.replace(DASHES, "-");
+        if AREAS.split(' ').any(|area| text.contains(area)) {
             return Some(Self::Unclear);
         }
         let words = text.split(|letter: char| !letter.is_alphabetic());
@@ -66,6 +59,8 @@ impl Zone {
             let hours = match (region, next.as_str()) {
                 (Some((_, hours)), "standard") => *hours,
                 (Some((_, hours)), "daylight") => hours + 1.0,
+                // As in a time-of-use tariff.
+                (Some(_), "time") if words.get(index + 2) == Some(&"of") => return None,
                 (Some(_), "time" | "prevailing" | "european") => return Some(Self::Unclear),
                 _ => ABBREVIATIONS.iter().find(|(name, _)| *name == word)?.1,
             };
@@ -77,21 +72,27 @@ impl Zone {
     fn given(text: &str) -> Self {
         let lower = text.to_lowercase();
         let is_site = lower == "lst" || lower.starts_with("local standard");
-        let offset = if lower == "z" { Some(Offset::UTC) } else { numeric(text) };
+        let offset =
+            if lower == "z" { Some(Offset::UTC) } else { numeric(&text.replace(DASHES, "-")) };
         let other = if is_site { Self::Site } else { Self::Unclear };
         offset.map(Self::Exact).or_else(|| Self::within(text)).unwrap_or(other)
     }
 }
 
-/// The column that gives each row's zone. A mere `zone` may be a market's, so its cells decide.
+/// The column that gives each row's zone. A mere `zone` may be a market's, and an `offset` a
+/// price's, so their cells decide.
 pub(super) fn column(table: &Table) -> Option<usize> {
     table.header().cells().enumerate().position(|(index, heading)| {
-        let name = Heading::new(&heading.text()).name;
+        let Heading { name, unit } = Heading::new(&heading.text());
         let has = |wanted| name.split(' ').any(|word| word == wanted);
-        let names_one = |row: Row<'_>| Zone::within(&row.cell(index).text()).is_some();
-        let is_offset = has("offset") && (name == "offset" || name.split(' ').any(is_utc));
-        let is_sure = has("timezone") || has("tz") || name.contains("time zone") || is_offset;
-        is_sure || name == "zone" && table.rows().all(names_one)
+        let names_one = |row: Row<'_>| {
+            let text = row.cell(index).text();
+            Zone::within(&text).is_some() || text.contains(':') && numeric(&text).is_some()
+        };
+        let is_offset = has("offset") && (name.split(' ').any(is_utc) || is_utc(&unit));
+        let is_short = has("tz") && ["", "h", "hours"].contains(&unit.as_str());
+        let is_sure = has("timezone") || name.contains("time zone") || is_offset || is_short;
+        is_sure || matches!(name.as_str(), "zone" | "offset") && table.rows().all(names_one)
     })
 }
 
@@ -120,25 +121,36 @@ pub(super) fn doubt<'a>(
 ) -> Option<Diagnostic> {
     let mut is_labelled = false;
     let title = titles.find(|title| {
-        let text = title.text();
-        let lower = text.to_ascii_lowercase();
-        let label =
-            ["time zone", "timezone"].iter().find_map(|it| Some(lower.find(it)? + it.len()));
-        let value = label.map(|end| text[end..].trim_start_matches([':', '=', ' ']));
-        // A label alone has its value in the next cell.
-        let follows_label = std::mem::replace(&mut is_labelled, value == Some(""));
-        let value = value.filter(|it| !it.is_empty()).or(follows_label.then_some(&text));
-        match Zone::within(&text).or(value.map(Zone::given)) {
-            None | Some(Zone::Site) => false,
-            Some(Zone::Exact(own) | Zone::Named(own)) => Some(own) != site,
-            Some(Zone::Unclear) => true,
-        }
+        title.text().split(';').any(|text| {
+            let lower = text.to_ascii_lowercase();
+            let label =
+                ["time zone", "timezone"].iter().find_map(|it| Some(lower.find(it)? + it.len()));
+            let value = label.map(|end| text[end..].trim_start_matches([':', '=', ' ']));
+            // A label alone has its value in the next cell.
+            let follows_label = std::mem::replace(&mut is_labelled, value == Some(""));
+            let value = value.filter(|it| !it.is_empty()).or(follows_label.then_some(text));
+            match Zone::within(&without_moments(text)).or(value.map(Zone::given)) {
+                None | Some(Zone::Site) => false,
+                _ if site.is_none() && lower.contains("local standard") => false,
+                Some(Zone::Exact(own) | Zone::Named(own)) => Some(own) != site,
+                Some(Zone::Unclear) => true,
+            }
+        })
     })?;
     let problem =
         "this speaks of a time zone, but the times would be read as the site's standard time";
     let help = "head them `time (UTC)` or give each its offset, like -07:00; if they are the \
-                site's standard time, take the zone out of this line";
+                site's standard time, set `weather.utc_offset` or take the zone out of this line";
     Some(title.error(problem).help(help))
+}
+
+/// `text` without any word that follows a time of day, as in `Exported at 09:14 UTC`.
+fn without_moments(text: &str) -> String {
+    let is_time =
+        |word: &str| word.starts_with(|it: char| it.is_ascii_digit()) && word.contains(':');
+    let before = [""].into_iter().chain(text.split(' '));
+    let kept = text.split(' ').zip(before).filter(|(_, before)| !is_time(before));
+    Vec::from_iter(kept.map(|(word, _)| word)).join(" ")
 }
 
 pub(super) fn is_utc(word: &str) -> bool {
