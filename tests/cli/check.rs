@@ -96,6 +96,7 @@ fn between_semicolons_a_mark_before_three_digits_needs_another_number_to_settle_
         ("1.200", "2.5", "", None),
         ("1,200", "2", "0,125", None),
         ("1", "2,5", "1.200", None),
+        ("0,5", "1,250", "1.2", None),
     ] {
         let header = "time_s;event;component;interaction;other";
         desk.write("t.csv", format!("{header}\n{first};send;A;M\n{second};receive;B;M;{unread}\n"));
@@ -104,6 +105,20 @@ fn between_semicolons_a_mark_before_three_digits_needs_another_number_to_settle_
             Some(place) => assert_has(&desk.expect(2, line).stderr, &[place, "mark thousands"]),
             None => drop(desk.expect(0, line)),
         }
+    }
+}
+
+#[test]
+fn a_mapping_can_say_which_mark_is_the_decimal_one() {
+    let desk = Desk::empty();
+    desk.write("t.csv", "time_s;pu\n1,000;1,012\n2,000;1,031\n");
+    for (decimal, status, says) in [(",", 1, "violat"), (".", 2, "t.csv:2"), (";", 2, "m.toml:2")] {
+        let mapping =
+            format!("instance = []\nlog.decimal = '{decimal}'\nsample = [{{ name = 'pu' }}]");
+        desk.write("m.toml", mapping);
+        let printed =
+            desk.expect(status, "check t.csv --mapping m.toml --property always{pu<1.02}");
+        assert_has(&(printed.stdout + &printed.stderr), &[says]);
     }
 }
 

@@ -12,11 +12,21 @@ pub(super) struct Marks([Mark; 2]);
 struct Mark {
     /// Whether some number, such as `1.25`, has it where it cannot mark thousands.
     is_decimal: bool,
+    /// Whether that number was in a column that is read. Another may be a version, or a list.
+    is_sure: bool,
     /// The error for the first number such as `1.200` that was read, should the doubt remain.
     doubt: Option<Diagnostic>,
 }
 
 impl Marks {
+    /// For a file whose mapping says which is the `decimal` mark, if it does.
+    pub(super) fn new(decimal: Option<char>) -> Self {
+        Self(['.', ','].map(|mark| {
+            let is_decimal = decimal == Some(mark);
+            Mark { is_decimal, is_sure: is_decimal, doubt: None }
+        }))
+    }
+
     /// `cell`, with a point for a decimal comma, which is why spreadsheets choose semicolons. One
     /// that nothing reads still shows how the file marks decimals.
     pub(super) fn read<'a>(
@@ -34,11 +44,12 @@ impl Marks {
         let mark = &mut self.0[usize::from(has_comma)];
         if whole.len() > 3 || whole.starts_with('0') || fraction.len() != 3 {
             mark.is_decimal = true;
+            mark.is_sure |= is_read;
         } else if is_read && mark.doubt.is_none() {
             mark.doubt = Some(place(ambiguous(cell)));
         }
         for (own, other) in [(0, 1), (1, 0)] {
-            if self.0[other].is_decimal
+            if self.0[other].is_sure
                 && let Some(error) = self.0[own].doubt.take()
             {
                 return Err(error);
@@ -59,8 +70,8 @@ fn ambiguous(number: &str) -> Diagnostic {
     let mark = if number.contains(',') { ',' } else { '.' };
     Diagnostic::new(format!("the `{mark}` in `{number}` could mark thousands or decimals")).help(
         format!(
-            "if it marks thousands, leave it out; if decimals, add a zero, as in {number}0, or \
-             save the file with commas between its cells"
+            "if it marks thousands, leave it out; if decimals, give `decimal = \"{mark}\"` in a \
+             mapping's [log], or save the file with commas between its cells"
         ),
     )
 }

@@ -21,6 +21,7 @@ pub(super) struct Rows<'a> {
     pub(super) lines: Lines<'a>,
     syntax: Syntax,
     wanted: &'a Wanted,
+    decimal: Option<char>,
 }
 
 enum Syntax {
@@ -41,7 +42,7 @@ impl<'a> Rows<'a> {
             Some(Format::Csv) => Syntax::Csv(None),
             None => Syntax::Unknown,
         };
-        Self { lines, syntax, wanted }
+        Self { lines, syntax, wanted, decimal: layout.decimal }
     }
 
     /// Puts the next record in `row`, unless there is none. Blank lines are no records.
@@ -60,7 +61,9 @@ impl<'a> Rows<'a> {
                 }
                 Syntax::Text(patterns) => capture(patterns, row),
                 Syntax::Csv(None) => {
-                    self.syntax = Syntax::Csv(Some(self.find_headings(row)?));
+                    let mut csv = self.find_headings(row)?;
+                    csv.marks = Marks::new(self.decimal);
+                    self.syntax = Syntax::Csv(Some(csv));
                     continue;
                 }
                 Syntax::Csv(Some(csv)) => {
