@@ -145,6 +145,10 @@ impl Zone {
 pub(super) fn civil(stamp: &str) -> Option<(DateTime, &str)> {
     let stamp = stamp.trim();
     let time = stamp.trim_end_matches(|c: char| c.is_ascii_alphabetic());
+    // What follows a time of day and a blank is not its seconds.
+    if time.trim_end().rsplit_once(':').is_some_and(|(_, rest)| rest.contains([' ', '\t'])) {
+        return None;
+    }
     let parts = time.split(['-', '/', ':', ' ', '\t', 'T']).filter(|part| !part.is_empty());
     let parts: Vec<i16> = parts.map(|part| part.parse().ok()).collect::<Option<_>>()?;
     let part = |index| i8::try_from(parts.get(index).copied().unwrap_or(0)).ok();

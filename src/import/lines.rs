@@ -18,10 +18,12 @@ pub(super) fn data_lines(source: &Source) -> impl Iterator<Item = (Range<usize>,
 
 /// GridLAB-D splits a line at commas. A spreadsheet may have saved it otherwise, and with quotes.
 pub(super) fn cells(line: &str) -> Vec<&str> {
-    // A tab that is beside or after a comma only aligns the cells.
-    let is_tabbed = line
-        .split_once('\t')
-        .is_some_and(|(first, rest)| !first.contains(',') && !rest.trim_start().starts_with(','));
+    // A tab may also align cells, or be inside a time.
+    let is_tabbed = line.split_once('\t').is_some_and(|(first, rest)| {
+        let next = rest.trim_start().split('\t').next().unwrap_or_default();
+        !line.contains(',')
+            || !first.contains(',') && !next.starts_with(',') && number(next).is_some()
+    });
     let separator = match line.contains(';') {
         true => ';',
         false if is_tabbed => '\t',

@@ -4,9 +4,8 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use gridwitness_power_sim::glm::{Object, Value, is_among};
-use gridwitness_sim_core::Source;
 use gridwitness_sim_core::diagnostic::counted;
-use gridwitness_sim_core::table::Heading;
+use gridwitness_sim_core::{Diagnostic, Source};
 use jiff::civil::DateTime;
 
 use super::Read;
@@ -19,6 +18,9 @@ use super::signal::Steps;
 
 const COLUMNS: [Measure; 4] =
     [Measure::TEMPERATURE, Measure::HUMIDITY, Measure::DIRECT, Measure::DIFFUSE];
+/// GridLAB-D's other columns, which no house feels.
+const UNFELT: &str = "solar_global global_horizontal_extra wind_speed wind_dir opq_sky_cov \
+                      tot_sky_cov rainfall snowdepth pressure month day hour minute second";
 /// A leap year, which has a place for every stamp.
 const ANY_YEAR: i16 = 2000;
 
@@ -37,7 +39,7 @@ pub(super) fn read(file: Value, reader: Object, clock: &Clock) -> Read<Condition
     reader.take();
     reader.harmless("filename city_name state_name", "the climate's `tmyfile` is what is read");
     let source = open(file)?;
-    let (settings, rows) = parse(&source, reader.get("columns").map(Value::text))?;
+    let (settings, rows) = parse(&source, reader.get("columns"))?;
 
     // The rows repeat each year, so that last year's last one holds until this year's first.
     let mut samples = Vec::new();
@@ -81,9 +83,12 @@ pub(super) fn read(file: Value, reader: Object, clock: &Clock) -> Read<Condition
     Ok(Conditions { temperature, humidity, direct, diffuse, site })
 }
 
-fn parse<'a>(source: &'a Source, columns: Option<&'a str>) -> Read<(Settings<'a>, Vec<Row>)> {
+fn parse<'a>(source: &'a Source, columns: Option<Value<'a>>) -> Read<(Settings<'a>, Vec<Row>)> {
     let (mut settings, mut rows) = (HashMap::new(), Vec::new());
-    let mut header = columns.map(cells);
+    let mut header = columns.map(|columns| cells(columns.text()));
+    if let Some((header, columns)) = header.as_ref().zip(columns) {
+        check_header(header, |problem| columns.error(problem))?;
+    }
     for (span, line) in data_lines(source) {
         let error = |problem: String| source.error(span.clone(), problem);
         let setting = line.trim_matches('"').strip_prefix('$');
@@ -93,14 +98,10 @@ fn parse<'a>(source: &'a Source, columns: Option<&'a str>) -> Read<(Settings<'a>
         }
         let cells = cells(line);
         let Some(header) = &header else {
-            if let Some((heading, measure)) = misnamed(&cells) {
-                let (name, unit) = (measure.name(), measure.unit);
-                return Err(error(format!("GridLAB-D would not read the column `{heading}`"))
-                    .help(format!("call it `{name}`, and give its values in `{unit}`")));
-            }
             if !cells.iter().any(|name| is_among(name, COLUMNS[0].names)) {
                 return Err(error("expected a header with `temperature` in it".to_owned()));
             }
+            check_header(&cells, error)?;
             header = Some(cells);
             continue;
         };
@@ -125,14 +126,21 @@ fn parse<'a>(source: &'a Source, columns: Option<&'a str>) -> Read<(Settings<'a>
     Ok((settings, rows))
 }
 
-/// The first heading that plainly means one of [`COLUMNS`], but is spelt otherwise or has a unit.
-fn misnamed<'a>(header: &[&'a str]) -> Option<(&'a str, &'static Measure)> {
-    let mut pairs =
-        header.iter().flat_map(|&text| COLUMNS.iter().map(move |column| (text, column)));
-    pairs.find(|&(text, Measure { names, .. })| {
-        let means = |name| Heading::new(text).heads(&Heading::new(name), |_| true);
-        !is_among(text, names) && names.split(' ').any(means)
-    })
+/// Refuses a column that GridLAB-D does not know, if it could be meant for one that is missing and
+/// would be taken for zero.
+fn check_header(header: &[&str], error: impl FnOnce(String) -> Diagnostic) -> Read {
+    let is_known = |name: &str| {
+        is_among(name, UNFELT) || COLUMNS.iter().any(|column| is_among(name, column.names))
+    };
+    let missing = COLUMNS.iter().filter(|it| !header.iter().any(|name| is_among(name, it.names)));
+    let missing = Vec::from_iter(missing.map(|it| format!("`{}` in {}", it.name(), it.unit)));
+    match header.iter().find(|name| !is_known(name)) {
+        Some(name) if !missing.is_empty() => {
+            Err(error(format!("GridLAB-D's weather has no column `{name}`"))
+                .help(format!("remove it, or make it {}", missing.join(" or "))))
+        }
+        _ => Ok(()),
+    }
 }
 
 fn stamp(text: &str) -> Option<DateTime> {

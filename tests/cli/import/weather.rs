@@ -55,14 +55,24 @@ fn a_players_decimal_comma_after_a_tab_is_no_separator() {
     let desk = desk(PLAYER, "2021-07-20 00:00\t45,5\n2021-07-20 13:00\t52,3\n");
     desk.expect(0, IMPORT);
     assert_has(&desk.read("study/weather.csv"), &[",45.5,", "12:00:00,52.3,"]);
+    desk.write("w.csv", "2021-07-20\t00:00:00,45\n2021-07-20 13:00 52,3\n");
+    assert_has(&desk.expect(2, IMPORT).stderr, &["w.csv:2"]);
 }
 
 #[test]
 fn a_column_under_another_name_is_not_taken_for_zero() {
-    for (name, written) in [("humidity", "Humidity (%)"), ("solar_diff", "Solar Diffuse")] {
-        let desk = desk(READER, &with_row(13, "70,0.5,20,5").replace(name, written));
-        assert_has(&desk.expect(2, IMPORT).stderr, &["w.csv:3", &format!("call it `{name}")]);
+    let clean = with_row(13, "70,0.5,20,5");
+    for (name, written) in
+        [("humidity", "Humidity (%)"), ("humidity", "RH"), ("solar_diff", "Solar Diffuse")]
+    {
+        let desk = desk(READER, &clean.replace(name, written));
+        assert_has(&desk.expect(2, IMPORT).stderr, &["w.csv:3", &format!("make it `{name}")]);
     }
+    let listed = READER.replace("filename", "columns \"temperature,rh\"; filename");
+    assert_has(&desk(&listed, "7:20:09:00:00,70,50").expect(2, IMPORT).stderr, &["column `rh`"]);
+    let spare =
+        clean.replace("solar_diff", "solar_diff,temperature_dew").replace(",5\n", ",5,40\n");
+    desk(READER, &spare).expect(0, IMPORT);
 }
 
 #[test]
