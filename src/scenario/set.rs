@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::path::Path;
 
-use gridwitness_sim_core::diagnostic::{nearest, suggest};
+use gridwitness_sim_core::diagnostic::suggest;
 use gridwitness_sim_core::{Diagnostic, Source, composed};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
@@ -51,7 +51,7 @@ pub(super) fn check_new_groups(root: &Node) -> Result<(), Diagnostic> {
     let is_implied = |group: &Node| gave(&group.key) && group.key.span == group.place.span;
     for (name, group) in groups().filter(|(_, group)| !known.is_empty() && is_implied(group)) {
         let has_size = group.get("count").or(group.get("table")).is_some();
-        if !has_size || nearest(name, &known).is_some() {
+        if !has_size || known.iter().any(|other| is_slip(name, other)) {
             let to_add =
                 format!("to add one, give it whole: 'homes.{}={{ count = 5 }}'", group.key.text());
             let error = group.key.error(format!("the scenario has no group of homes `{name}`"));
@@ -59,6 +59,14 @@ pub(super) fn check_new_groups(root: &Node) -> Result<(), Diagnostic> {
         }
     }
     Ok(())
+}
+
+/// Whether `name` is nearly `meant`. Neither `south` for `north` nor `street2` for `street1` is.
+fn is_slip(name: &str, meant: &str) -> bool {
+    let [name, meant] = [name, meant].map(str::to_lowercase);
+    let digits = |name: &str| String::from_iter(name.matches(char::is_numeric));
+    let edits = strsim::damerau_levenshtein(&name, &meant);
+    edits == 0 || edits == 1 && meant.len() > 3 && digits(&name) == digits(&meant)
 }
 
 /// The key of `argument`, without spaces around its parts, and the value.

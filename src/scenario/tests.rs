@@ -113,8 +113,9 @@ fn a_misspelt_group_adds_no_homes() {
     }
     for meant in [
         &["homes.farm.share=2", "homes.farm.count=3"][..],
-        &["homes.suburb2={ count = 3 }"],
-        &["homes.suburb2={}", "homes.suburb2.share=2"],
+        &["homes.suburb2.count=3"],
+        &["homes.suburbs={ count = 3 }"],
+        &["homes.suburbs={}", "homes.suburbs.share=2"],
     ] {
         assert_eq!(parse(file, meant).unwrap().common.homes.len(), 2, "{meant:?}");
     }

@@ -134,6 +134,11 @@ impl<A: Application> Simulation<A> {
         self.end.as_nanos().div_ceil(self.period.as_nanos())
     }
 
+    /// What is doubtful in its scenario and files.
+    pub(crate) fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
     /// Every site that a mapping can select.
     pub(crate) fn sites(&self) -> &[Site] {
         self.probe.sites()

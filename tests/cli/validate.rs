@@ -102,6 +102,14 @@ fn another_kind_of_file_is_not_read_as_a_scenario() {
 }
 
 #[test]
+fn a_scenario_gets_the_warnings_that_its_run_would_begin_with() {
+    let desk = Desk::empty();
+    let line = "validate delayed-bid-response --set duration=1h";
+    assert_has(&desk.expect(0, line).stdout, &["warning  ", "slow_replies"]);
+    assert_eq!(desk.json(0, line)["warnings"].as_array().unwrap().len(), 1);
+}
+
+#[test]
 fn a_feeder_is_known_for_one() {
     let desk = Desk::empty();
     let town = include_str!("../../scenarios/small-town.feeder.toml");

@@ -69,8 +69,11 @@ fn scenario(name: &str, overrides: &[String]) -> Result<Report, Failure> {
     let simulation = Simulation::<MarketBid>::new(&scenario, &options)?;
     let (homes, rounds) = (simulation.homes(), simulation.rounds());
     let size = format!("{}, {}", counted(homes, "home"), counted(rounds, "round"));
-    let json = json!({ "scenario": scenario.name(), "homes": homes, "rounds": rounds });
-    Ok(Report::new(Status::Success, format!("{name} is a valid scenario: {size}\n"), json))
+    let warnings = simulation.warnings();
+    let mut text = format!("{name} is a valid scenario: {size}\n");
+    text.extend(warnings.iter().map(|warning| format!("warning  {warning}\n")));
+    let json = json!({ "scenario": scenario.name(), "homes": homes, "rounds": rounds, "warnings": warnings });
+    Ok(Report::new(Status::Success, text, json))
 }
 
 /// Does all that a sweep does before its first case.
