@@ -98,11 +98,15 @@ fn parse<'a>(source: &'a Source, columns: Option<Value<'a>>) -> Read<(Settings<'
         }
         let cells = cells(line);
         let Some(header) = &header else {
-            if !cells.iter().any(|name| is_among(name, COLUMNS[0].names)) {
-                return Err(error("expected a header with `temperature` in it".to_owned()));
+            // Any other line above the rows is a title.
+            if cells.iter().any(|name| is_among(name, COLUMNS[0].names)) {
+                check_header(&cells, error)?;
+                header = Some(cells);
+            } else if stamp(cells[0]).is_some() {
+                return Err(error(
+                    "expected a header with `temperature` above this row".to_owned(),
+                ));
             }
-            check_header(&cells, error)?;
-            header = Some(cells);
             continue;
         };
         if cells.len() != header.len() + 1 {

@@ -43,9 +43,12 @@ fn a_readers_file_may_be_saved_by_a_spreadsheet() {
     let quoted = clean.lines().map(|line| format!("\"{}\"\r\n", line.replace(',', "\",\"")));
     let european = clean.replace(',', ";").replace('.', ",");
     let [tabbed, aligned] = [european.replace(';', "\t"), clean.replace(',', "\t,\t")];
-    for saved in [&String::from_iter(quoted), &european, &tabbed, &aligned] {
+    let titled = format!("sep=,\nYakima, July\n\n{clean}");
+    for saved in [&String::from_iter(quoted), &european, &tabbed, &aligned, &titled] {
         assert_eq!(table(saved), table(&clean), "{saved}");
     }
+    let headless = desk(READER, &clean.replace("temperature", "Air (F)"));
+    assert_has(&headless.expect(2, IMPORT).stderr, &["w.csv:4", "header with `temperature`"]);
     let unclear = desk(READER, &european.replace("70,5", "70,500"));
     assert_has(&unclear.expect(2, IMPORT).stderr, &["w.csv:5", "decimal point"]);
 }
