@@ -21,6 +21,11 @@ impl Descriptor {
         self.0.as_deref()
     }
 
+    /// The name of each descriptor that matches `event`.
+    pub(crate) fn names_covering(event: &str) -> impl Iterator<Item = &str> {
+        event.match_indices('.').map(|(at, _)| &event[..at]).chain([event])
+    }
+
     pub(crate) fn matches(&self, event: &str) -> bool {
         self.name().is_none_or(|prefix| {
             event.strip_prefix(prefix).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))

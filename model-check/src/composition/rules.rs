@@ -9,7 +9,7 @@ use indexmap::IndexSet;
 use super::read::is_reserved;
 use super::{Composition, Member};
 use crate::Format;
-use crate::chart::{Chart, ROOT, StateKind};
+use crate::chart::{Chart, Descriptor, ROOT, StateKind};
 
 impl Composition {
     /// Reports every breach of the rules together. For a lone chart they are only notices: it is
@@ -27,21 +27,21 @@ impl Composition {
     /// Rule 2: every event that is awaited has a sender.
     fn unsent(&self, member: usize) -> impl Iterator<Item = Diagnostic> {
         let Member { name, chart, inputs, .. } = &self.members[member];
-        let local = move || chart.own_events().chain(inputs.iter().map(String::as_str));
+        let routes = self.members.iter().flat_map(|sender| &sender.routes);
+        let incoming = routes.filter(|route| route.to == Some(member));
+        let incoming = IndexSet::<_>::from_iter(incoming.map(|it| &*self.messages[it.message]));
+        let local = chart.own_events().chain(inputs.iter().map(String::as_str));
+        let sent = local.chain(incoming.iter().copied()).flat_map(Descriptor::names_covering);
+        let sent = IndexSet::<_>::from_iter(sent);
         let awaited =
             chart.transitions.iter().flat_map(|it| it.events.iter().map(move |e| (it, e)));
         let mut reported = IndexSet::new();
         awaited.filter_map(move |(transition, descriptor)| {
             let event = descriptor.name().filter(|&event| event != "error" && !is_reserved(event))?;
-            let is_sent = local().any(|own| descriptor.matches(own))
-                || self.sends_to(member, descriptor).next().is_some();
-            (!is_sent && reported.insert(event)).then(|| {
-                let routes = self.members.iter().flat_map(|sender| &sender.routes);
-                let incoming = routes.filter(|route| route.to == Some(member));
-                let incoming = IndexSet::<_>::from_iter(incoming.map(|it| &self.messages[it.message]));
+            (!sent.contains(event) && reported.insert(event)).then(|| {
                 let other = match incoming.is_empty() {
                     true => String::new(),
-                    false => format!("; or else {}", suggest(event, incoming)),
+                    false => format!("; or else {}", suggest(event, &incoming)),
                 };
                 let problem = format!("`{name}` awaits `{event}`, but nothing sends it there");
                 chart.source.error(transition.span.clone(), problem).help(format!(
