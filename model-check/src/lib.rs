@@ -78,7 +78,7 @@ pub use model::{Model, Opener};
 pub use requirement::{Claim, Requirement};
 pub use search::{Limit, Limits, Progress, unwatched};
 pub use simulate::{Evidence, Observation, Sighting, Walks, simulate};
-pub use step::{Happening, Step, full_name};
+pub use step::{Happening, Step};
 pub use system::{Action, Atom, Successors, System};
 pub use tester::{Arrivals, Tested};
 pub use value::Value;

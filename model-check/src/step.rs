@@ -60,17 +60,11 @@ impl Happening {
     }
 }
 
-/// As in `Controller send Bid`.
-#[doc(hidden)]
-pub fn full_name(event: &Event) -> String {
-    format!("{} {event}", event.component).trim_start().to_owned()
-}
-
 /// The fault and its remedy, if `event` fits none of a system's `known` ones.
 pub(crate) fn unknown_event(event: &Event, known: &[Event]) -> Option<(String, String)> {
     (!known.iter().any(|other| other.is_instance_of(event))).then(|| {
         // An event that names no component is compared with others that name none.
-        let spell = if event.component.is_empty() { Event::to_string } else { full_name };
+        let spell = if event.component.is_empty() { Event::to_string } else { Event::in_full };
         let name = spell(event);
         let help = suggest(&name, IndexSet::<_>::from_iter(known.iter().map(spell)));
         (format!("no step has the event `{name}`"), help)

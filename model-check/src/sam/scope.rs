@@ -7,7 +7,6 @@ use gridwitness_verifier::logic::{Formula, FormulaKind, Infix};
 use indexmap::IndexSet;
 
 use crate::form::Places;
-use crate::full_name;
 use crate::net::Net;
 
 /// What one element's properties can name: what is in it, or in its parts.
@@ -81,8 +80,8 @@ impl Scope<'_> {
             any.push(pair);
         }
         any.pop().ok_or_else(|| {
-            let message = format!("no step of `{own}` has the event `{}`", full_name(event));
-            let help = suggest(&full_name(event), inside.iter().map(|it| full_name(it)));
+            let message = format!("no step of `{own}` has the event `{}`", event.in_full());
+            let help = suggest(&event.in_full(), inside.iter().map(|it| it.in_full()));
             ExprError::new(&atom.span, message, help)
         })
     }

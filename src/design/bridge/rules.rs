@@ -1,7 +1,7 @@
 //! A mapping whose names have been found in a model and a scenario.
 
 use gridwitness_middleware::Message;
-use gridwitness_model_check::{Step, System, full_name};
+use gridwitness_model_check::{Step, System};
 use gridwitness_sim_core::diagnostic::suggest;
 use gridwitness_sim_core::{Diagnostic, Duration};
 use gridwitness_verifier::automaton::Event;
@@ -25,7 +25,7 @@ pub(super) struct Rules {
     pub(super) check: String,
     /// The name of an event's instance, with `{}` for its content.
     pub(super) instance: Option<String>,
-    /// The events that are compared, by [`full_name`].
+    /// The events that are compared, by [`Event::in_full`].
     pub(super) observed: IndexSet<String>,
 }
 
@@ -82,9 +82,9 @@ impl Rules {
         let sink = mapping.sink.as_ref().map(component).transpose()?;
 
         let real = events.iter().filter(|event| Some(&event.component) != sink.as_ref());
-        let mut observed = IndexSet::from_iter(real.map(full_name));
+        let mut observed = IndexSet::from_iter(real.map(Event::in_full));
         for name in &mapping.unobserved {
-            observed.shift_remove(&names.part_of_event(name, "event", full_name)?);
+            observed.shift_remove(&names.part_of_event(name, "event", Event::in_full)?);
         }
         if observed.is_empty() {
             return Err(Diagnostic::new("the model has no event to compare a run with")
@@ -148,10 +148,11 @@ impl Names<'_> {
     }
 
     fn start(&self, name: &Text) -> Result<Start, Diagnostic> {
-        let event = self.events.iter().find(|event| full_name(event) == name.text);
+        let event = self.events.iter().find(|event| event.in_full() == name.text);
         let start = event.cloned().map(Start::Event);
         start.or_else(|| self.transition(name).ok().map(Start::Transition)).ok_or_else(|| {
-            let known = self.transitions.iter().cloned().chain(self.events.iter().map(full_name));
+            let known =
+                self.transitions.iter().cloned().chain(self.events.iter().map(Event::in_full));
             self.mapping.unknown(name, "transition or event", known)
         })
     }

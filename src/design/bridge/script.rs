@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use gridwitness_model_check::{Happening, full_name};
+use gridwitness_model_check::Happening;
 use gridwitness_net_sim::{FaultKind, FaultSettings};
 use gridwitness_sim_core::Duration;
 use indexmap::IndexSet;
@@ -73,7 +73,7 @@ impl Script {
         let sightings = timed.flat_map(|(firing, at)| {
             firing.step.happenings.iter().map(move |Happening { event, content, .. }| Sighting {
                 at,
-                event: full_name(event),
+                event: event.in_full(),
                 instance: rules.instance.as_ref().map(|name| name.replace("{}", content)),
             })
         });

@@ -43,7 +43,8 @@ impl Event {
     }
 
     /// As in `Home send Bid`, or `send Bid` if it leaves the component open.
-    pub(crate) fn in_full(&self) -> String {
+    #[doc(hidden)]
+    pub fn in_full(&self) -> String {
         format!("{} {self}", self.component).trim_start().to_owned()
     }
 
