@@ -10,7 +10,7 @@ use super::clock::{Clock, length_of};
 pub(super) struct Wanted {
     clock: Clock,
     /// Each once, and the time's among them.
-    fields: Vec<String>,
+    pub(super) fields: Vec<String>,
 }
 
 impl Wanted {

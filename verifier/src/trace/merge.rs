@@ -61,6 +61,7 @@ impl Checker {
         self.panel.name_files(&Vec::from_iter(logs.iter().map(|log| log.rows.lines.name.clone())));
         let merge = Merge {
             checker: self,
+            wanted: &wanted,
             logs,
             clock: layout.clock.clone(),
             reorder: layout.reorder.as_nanos(),
@@ -87,6 +88,7 @@ struct Log<'a> {
 
 struct Merge<'a, 'c> {
     checker: &'c mut Checker,
+    wanted: &'a Wanted,
     logs: Vec<Log<'a>>,
     clock: Clock,
     reorder: u64,
@@ -127,13 +129,10 @@ impl Merge<'_, '_> {
     }
 
     fn note_lacks(&mut self) {
-        let mut fields = self.checker.fields();
-        fields.sort_unstable();
-        fields.dedup();
-        self.checker.note_lacks(fields.into_iter().filter_map(|field| {
-            let notes = || self.logs.iter().map(|log| log.rows.lack_of(&field));
+        self.checker.note_lacks(self.wanted.fields.iter().filter_map(|field| {
+            let notes = || self.logs.iter().map(|log| log.rows.lack_of(field));
             let (note, is_in_all) = (notes().flatten().next()?, notes().all(|it| it.is_some()));
-            Some(Lack { field, note, is_in_all })
+            Some(Lack { field: field.clone(), note, is_in_all })
         }));
     }
 
