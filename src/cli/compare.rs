@@ -14,7 +14,7 @@ use gridwitness_verifier::Verdict;
 
 use super::MarketScenario;
 use super::columns::columns;
-use super::report::{Failure, Report};
+use super::report::{Failure, Report, describe_warnings};
 use super::study::{Options, study};
 
 const DEFAULT_SEEDS: Seeds = Seeds::Count(20);
@@ -142,7 +142,6 @@ fn describe(comparison: &Comparison, out: &Path) -> String {
             }
         }
     });
-    let warnings = comparison.warnings.iter().map(|warning| format!("warning  {warning}\n"));
     let result = match metrics.iter().filter(|metric| metric.detectable).count() {
         0 => "no detectable difference".to_owned(),
         count => format!("B differs from A in {count} of {} quantities", metrics.len()),
@@ -154,7 +153,7 @@ fn describe(comparison: &Comparison, out: &Path) -> String {
          result   {result}\n{}results  {}\nreport   {}\n",
         counted(comparison.seeds.len(), "seed"),
         100.0 - RISK * 100.0,
-        String::from_iter(per_home.chain(warnings)),
+        String::from_iter(per_home) + &describe_warnings(&comparison.warnings),
         out.display(),
         out.join(report::PAGE).display(),
     )

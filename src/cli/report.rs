@@ -186,3 +186,8 @@ pub(super) fn describe_checks(checks: &[CheckReport], verdict: Verdict) -> Strin
     };
     format!("{}verdict  {verdict}{caveat}\n", findings.collect::<String>())
 }
+
+/// A line for each.
+pub(super) fn describe_warnings(warnings: &[String]) -> String {
+    warnings.iter().map(|warning| format!("warning  {warning}\n")).collect()
+}

@@ -14,7 +14,7 @@ use super::MarketScenario;
 use super::chosen::Chosen;
 use super::listen::Listen;
 use super::progress::progress_bar;
-use super::report::{Failure, Report, Status, describe_checks};
+use super::report::{Failure, Report, Status, describe_checks, describe_warnings};
 use super::threads::Threads;
 
 /// What stands in for the summary of a run that was cut short.
@@ -115,8 +115,7 @@ fn describe(scenario: &MarketScenario, summary: &Summary<MarketSummary>, out: &P
             let discomfort = application.market.mean_discomfort_degc_h;
             ("no market".to_owned(), format!("homes    mean discomfort {discomfort:.2} °C h"))
         };
-    let warnings: String =
-        summary.warnings.iter().map(|warning| format!("warning  {warning}\n")).collect();
+    let warnings = describe_warnings(&summary.warnings);
     let feeder = summary.feeder.as_ref().map(ToString::to_string).unwrap_or_default();
     format!(
         "{name}: {homes}, {rounds}, seed {seed}\n\n\

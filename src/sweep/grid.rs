@@ -199,7 +199,7 @@ fn has_several_values(argument: &str) -> bool {
     split.is_ok_and(|(_, text)| values::list(text).is_ok_and(|values| values.len() > 1))
 }
 
-/// `--set` would add a group of homes for a misspelt name. An axis must name one that is there.
+/// `--set` may add a group of homes or a fault. An axis must name one that is there.
 fn check_names<A: Application>(plan: &Plan) -> Result<(), Diagnostic> {
     // The fixed settings may be incomplete without the axes, and then nothing can be told.
     let Ok(Scenario { common: Common { homes, faults, .. }, .. }) = load::<A>(plan, &[]) else {

@@ -16,7 +16,9 @@ use std::collections::BTreeMap;
 
 use gridwitness_sim_core::quantity::Power;
 use gridwitness_sim_core::series::Series;
-use gridwitness_sim_core::{Duration, HostId, HostRange, Hosts, Inputs, Invalid, SimTime};
+use gridwitness_sim_core::{
+    Diagnostic, Duration, HostId, HostRange, Hosts, Inputs, Invalid, SimTime,
+};
 
 use crate::feeder::{Control, Feeder, Model, NoSolution};
 pub use module::PowerFlow;
@@ -109,11 +111,7 @@ impl Grid {
         };
         let guessed = substation.as_ref().filter(|_| settings.substation.is_none());
         let doubt = guessed.and_then(|guessed| guessed.partial_supply(&feeder, &outlets));
-        let notices = model.notices.iter().chain(feeder.notices());
-        let notices = notices.map(|notice| match notice.place() {
-            Some((file, line)) => format!("{file}:{line}: {}", notice.message()),
-            None => notice.message().to_owned(),
-        });
+        let notices = model.notices.iter().chain(feeder.notices()).map(Diagnostic::in_one_line);
         Ok(Some(Self {
             taps: feeder.taps().map(|regulator| regulator.tap).collect(),
             notices: notices.chain(doubt).collect(),

@@ -125,6 +125,13 @@ impl Diagnostic {
         self.0.place.as_ref().map(|place| (place.file.as_str(), place.line))
     }
 
+    /// Its place and message, for a warning, which quotes no source.
+    #[doc(hidden)]
+    pub fn in_one_line(&self) -> String {
+        let place = self.place().map(|(file, line)| format!("{file}:{line}: "));
+        place.unwrap_or_default() + self.message()
+    }
+
     /// The other faults that were found with it.
     pub fn others(&self) -> &[Self] {
         &self.0.others

@@ -158,9 +158,7 @@ impl<'a> Cell<'a> {
 
     /// A warning that starts with its file and line.
     pub fn warning(self, message: impl Display) -> String {
-        let placed = self.error("");
-        let (file, line) = placed.place().unwrap_or_default();
-        format!("{file}:{line}: {message}")
+        self.error(message.to_string()).in_one_line()
     }
 
     pub(super) fn place(self, error: Diagnostic) -> Diagnostic {

@@ -20,7 +20,7 @@ use gridwitness_verifier::trace::LogMapping;
 use serde_json::json;
 
 use super::notices::tell_notices;
-use super::report::{Failure, Report, Status};
+use super::report::{Failure, Report, Status, describe_warnings};
 use super::{MarketScenario, Overrides};
 use kind::{Kind, Mapped};
 
@@ -70,9 +70,10 @@ fn scenario(name: &str, overrides: &[String]) -> Result<Report, Failure> {
     let (homes, rounds) = (simulation.homes(), simulation.rounds());
     let size = format!("{}, {}", counted(homes, "home"), counted(rounds, "round"));
     let warnings = simulation.warnings();
-    let mut text = format!("{name} is a valid scenario: {size}\n");
-    text.extend(warnings.iter().map(|warning| format!("warning  {warning}\n")));
-    let json = json!({ "scenario": scenario.name(), "homes": homes, "rounds": rounds, "warnings": warnings });
+    let text = format!("{name} is a valid scenario: {size}\n{}", describe_warnings(warnings));
+    let json = json!({
+        "scenario": scenario.name(), "homes": homes, "rounds": rounds, "warnings": warnings,
+    });
     Ok(Report::new(Status::Success, text, json))
 }
 
