@@ -15,6 +15,7 @@ class Auction:
     def __init__(self) -> None:
         self.bids: dict[str, dict] = {}
         self.prices: dict[int, float] = {}
+        self.awards: dict[tuple[int, str], float] = {}
 
     def answer(self, message: dict) -> Iterator[dict]:
         if message["type"] == "Clear":
@@ -32,15 +33,20 @@ class Auction:
 
     def clear(self, kw: float, wholesale: float | None) -> tuple[float, float]:
         floor = 0.05 if wholesale is None else wholesale
+        self.awards = {(bid["round"], home): 0.0 for home, bid in self.bids.items()}
         for bid in sorted(self.bids.values(), key=lambda bid: -bid["price"]):
             if bid["price"] < floor + SLOPE * (kw + bid["kw"]):
                 break
             kw += bid["kw"]
+            self.awards[bid["round"], bid["home"]] = bid["kw"]
         return min(floor + SLOPE * kw, PRICE_CAP), kw
 
     def reply(self, bid: dict) -> dict:
         echo = {key: bid[key] for key in ("home", "round", "attempt")}
-        return {"type": "BidRsp", "price": self.prices[bid["round"]]} | echo | STATISTICS
+        # A home that was not in the book was cleared as unresponsive, for what it then drew.
+        award_kw = self.awards.get((bid["round"], bid["home"]), bid["running_kw"])
+        outcome = {"price": self.prices[bid["round"]], "award_kw": award_kw}
+        return {"type": "BidRsp"} | outcome | echo | STATISTICS
 
 
 def serve(federate: h.HelicsFederate, auction: Auction, end: float) -> None:

@@ -1,7 +1,7 @@
 //! What the market costs each home, in money and in comfort.
 
 use gridwitness_power_sim::Homes;
-use gridwitness_sim_core::quantity::KILOWATT_HOUR;
+use gridwitness_sim_core::quantity::{KILOWATT_HOUR, Power};
 use gridwitness_sim_core::{HostRange, PerHost, SimTime};
 
 /// One home's totals so far.
@@ -14,8 +14,9 @@ pub struct Account {
     pub bill: f64,
     /// Kelvin-hours spent beyond the deadband around its base setpoint, on either side.
     pub discomfort: f64,
-    /// Its meter at the last settlement.
+    /// Its meter at the last settlement, and that of its heating and cooling.
     reading: f64,
+    unit_reading: f64,
 }
 
 /// Settlement. It reads the meters directly: a home pays the price whether or not it heard it.
@@ -24,18 +25,27 @@ pub struct Account {
 pub struct Accounts {
     accounts: PerHost<Account>,
     settled: SimTime,
+    /// Means over the time that was settled last.
+    unit_powers: PerHost<Power>,
+    total_power: Power,
 }
 
 impl Accounts {
     /// Empty accounts for `homes`.
     pub fn new(homes: HostRange) -> Self {
-        Self { accounts: PerHost::filled(homes, Account::default()), settled: SimTime::ZERO }
+        Self {
+            accounts: PerHost::filled(homes, Account::default()),
+            settled: SimTime::ZERO,
+            unit_powers: PerHost::filled(homes, Power(0.0)),
+            total_power: Power(0.0),
+        }
     }
 
-    /// Bills the time since the last settlement at `price`, and returns the joules of all homes in
-    /// that time. The temperature at `now` stands for all of it.
-    pub fn settle(&mut self, now: SimTime, price: f64, homes: &Homes) -> f64 {
-        let hours = (now - self.settled).as_secs_f64() / 3600.0;
+    /// Bills the time since the last settlement at `price`. The temperature at `now` stands for all
+    /// of it.
+    pub fn settle(&mut self, now: SimTime, price: f64, homes: &Homes) {
+        let seconds = (now - self.settled).as_secs_f64();
+        let hours = seconds / 3600.0;
         let (per_joule, mut total) = (price / KILOWATT_HOUR, 0.0);
         for (home, account) in self.accounts.iter_mut() {
             let reading = homes.energy(home, now);
@@ -44,15 +54,27 @@ impl Accounts {
             account.bill += used * per_joule;
             account.discomfort += homes.discomfort(home, now).0 * hours;
             total += used;
+            let reading = homes.hvac_energy(home, now);
+            let used = reading - std::mem::replace(&mut account.unit_reading, reading);
+            self.unit_powers[home] = Power(used / seconds);
         }
-        self.settled = now;
-        total
+        (self.settled, self.total_power) = (now, Power(total / seconds));
+    }
+
+    /// What all homes drew in the time that was settled last, as a mean.
+    pub fn total_power(&self) -> Power {
+        self.total_power
+    }
+
+    /// The same for each home's heating and cooling.
+    pub(crate) fn unit_powers(&self) -> &PerHost<Power> {
+        &self.unit_powers
     }
 
     /// Writes off all that has been settled.
     pub fn restart(&mut self) {
         for (_, account) in self.accounts.iter_mut() {
-            *account = Account { reading: account.reading, ..Account::default() };
+            *account = Account { energy: 0.0, bill: 0.0, discomfort: 0.0, ..*account };
         }
     }
 

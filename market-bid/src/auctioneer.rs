@@ -1,9 +1,9 @@
 //! The seam for what the auction decides.
 
 use gridwitness_sim_core::quantity::Power;
-use gridwitness_sim_core::{Failure, HostId, SimTime};
+use gridwitness_sim_core::{Failure, HostId, PerHost, SimTime};
 
-use crate::{Clearing, Order, Quote};
+use crate::{Award, Clearing, Order, Quote};
 
 /// The decisions of the auction. Replies leave at the instant they are made, and an error ends
 /// the run.
@@ -23,13 +23,35 @@ pub trait Auctioneer {
     fn book(&self) -> &[Entry] {
         &[]
     }
+
+    /// The `clearing` of the last round, with its surplus cut to the energy that was then used.
+    /// By default both sides lose the share of the trade that went unused.
+    fn settle(&self, mut clearing: Clearing, delivery: Delivery<'_>) -> Clearing {
+        if delivery.total.0 < clearing.quantity {
+            let used = delivery.total.0 / clearing.quantity;
+            clearing.buyer_surplus *= used;
+            clearing.seller_surplus *= used;
+        }
+        clearing
+    }
+}
+
+/// What was drawn in a round, as means over it.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Delivery<'a> {
+    /// By each home's heating and cooling.
+    pub units: &'a PerHost<Power>,
+    /// By all the load that the book covers.
+    pub total: Power,
 }
 
 /// What a round depends on beside the homes' bids, as it stood when the round began.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Conditions {
-    /// The load that nobody bids for. It enters the book at the price cap.
+    /// The load that nobody bids for: all that is metered, less what the units drew whose bids
+    /// came in time. It enters the book at the price cap.
     pub unresponsive: Power,
     /// The price of the cheapest supply, if a series gives it.
     pub wholesale_price: Option<f64>,
@@ -102,14 +124,16 @@ pub struct Bid {
     pub attempt: u16,
     /// What the home would buy.
     pub order: Order,
+    /// What its unit drew as that round began; zero if it was idle.
+    pub running: Power,
     /// When it arrived.
     pub at: SimTime,
 }
 
 impl Bid {
-    /// A home's first bid for `round`, for testing an auctioneer with no simulation.
+    /// An idle home's first bid for `round`, for testing an auctioneer with no simulation.
     pub fn new(home: HostId, round: u32, order: Order, at: SimTime) -> Self {
-        Self { home, round, attempt: 0, order, at }
+        Self { home, round, attempt: 0, order, running: Power(0.0), at }
     }
 }
 
@@ -125,12 +149,20 @@ pub struct Reply {
     pub attempt: u16,
     /// That round's outcome.
     pub quote: Quote,
+    /// What the home has won.
+    pub award: Award,
 }
 
 impl Reply {
-    /// From the fields of the same names.
+    /// From the fields of the same names. It awards a bid at or above the price in full.
     pub fn new(home: Option<HostId>, round: u32, attempt: u16, quote: Quote) -> Self {
-        Self { home, round, attempt, quote }
+        Self { home, round, attempt, quote, award: Award::AT_OR_ABOVE_PRICE }
+    }
+
+    /// Sets [`award`](Self::award).
+    #[must_use]
+    pub fn with_award(self, award: Award) -> Self {
+        Self { award, ..self }
     }
 }
 

@@ -3,7 +3,9 @@
 //! The rules are GridLAB-D's, except in the few cases where its price is not one at which the bids
 //! would trade the cleared quantity.
 
-use std::cmp::Ordering;
+use std::cmp::Reverse;
+
+use ordered_float::OrderedFloat;
 
 /// The step by which a price beats a bid that must stay out.
 pub(crate) const PRICE_STEP: f64 = 0.0001;
@@ -18,6 +20,12 @@ pub struct Order {
 }
 
 impl Order {
+    /// The same order, at a price within plus and minus `cap`.
+    #[inline]
+    pub(crate) fn within(self, cap: f64) -> Self {
+        Self { price: self.price.clamp(-cap, cap), ..self }
+    }
+
     /// What it gains in an hour of trade at `price`. `limit` is the best price of its side, the cap
     /// or its negative; an order there states no value, and gains nothing.
     #[doc(hidden)]
@@ -104,6 +112,13 @@ impl Clearing {
         }
     }
 
+    /// Whether load that buys at any price, up to `cap`, went unserved, or supply that must run
+    /// went unsold.
+    pub fn has_failed(&self, cap: f64) -> bool {
+        // With no supply at all, nothing trades; the price shows whether anything had to.
+        self.kind == ClearingType::Failure || (self.kind == ClearingType::Null && self.price >= cap)
+    }
+
     /// How much each order of one side trades: the better ones all, and those at the price a like
     /// share of the rest. `limit` is the best price of that side, the cap or its negative.
     pub(crate) fn allot(&self, orders: &[Order], limit: f64) -> Vec<f64> {
@@ -158,15 +173,14 @@ impl Book {
 
     #[inline]
     fn admit(&self, order: Order) -> Option<Order> {
-        (order.quantity > 0.0)
-            .then(|| Order { price: order.price.clamp(-self.cap, self.cap), ..order })
+        (order.quantity > 0.0).then(|| order.within(self.cap))
     }
 
     /// Finds the price and quantity, and empties the book.
     pub fn clear(&mut self) -> Clearing {
-        self.buyers.sort_by(|a, b| b.price.partial_cmp(&a.price).unwrap_or(Ordering::Equal));
+        self.buyers.sort_by_key(|order| Reverse(OrderedFloat(order.price)));
         self.sellers.reverse();
-        self.sellers.sort_by(|a, b| a.price.total_cmp(&b.price));
+        self.sellers.sort_by_key(|order| OrderedFloat(order.price));
 
         let (kind, price, quantity) = match self.cross() {
             None => (ClearingType::Null, self.price_without_trade(), 0.0),

@@ -1,7 +1,7 @@
 //! The seam for what homes decide.
 
-use gridwitness_power_sim::Mode;
-use gridwitness_sim_core::quantity::{Power, Temperature};
+use gridwitness_power_sim::{Availability, Mode};
+use gridwitness_sim_core::quantity::{Power, Temperature, TemperatureDifference};
 use gridwitness_sim_core::{Failure, HostId, SimTime};
 
 use crate::{Comfort, Order, Quote};
@@ -36,8 +36,16 @@ pub enum Input {
         mode: Mode,
         /// What its occupants ask for in that mode.
         base: Temperature,
-        /// What the equipment would draw if it ran now.
+        /// The full width of the thermostat's band.
+        deadband: TemperatureDifference,
+        /// What the equipment would draw if it ran now, without the fan.
         demand: Power,
+        /// All that the unit would draw if it were [dispatched](Action::Dispatch).
+        power: Power,
+        /// Whether it could run, or rest, for the whole round.
+        availability: Availability,
+        /// Whether it is running.
+        running: bool,
         /// Whether the unit turned on since the last round began.
         turned_on: bool,
     },
@@ -48,6 +56,8 @@ pub enum Input {
         round: u32,
         /// That round's outcome.
         quote: Quote,
+        /// What the home has won in that round.
+        award: Power,
     },
     /// The home's timer has run out.
     Timer,
@@ -55,15 +65,31 @@ pub enum Input {
 
 /// For testing a controller with no simulation.
 impl Input {
-    /// The start of `round`, in a home whose unit has not turned on since the last.
+    /// The start of `round`, in a home whose unit is idle and flexible, and has no fan and no
+    /// deadband.
     pub fn round_start(round: u32, comfort: Comfort, air: Temperature, demand: Power) -> Self {
-        let Comfort { mode, base } = comfort;
-        Self::RoundStart { round, air, mode, base, demand, turned_on: false }
+        Self::RoundStart {
+            round,
+            air,
+            mode: comfort.mode,
+            base: comfort.base,
+            deadband: TemperatureDifference(0.0),
+            demand,
+            power: demand,
+            availability: Availability::Flexible,
+            running: false,
+            turned_on: false,
+        }
     }
 
-    /// The arrival of the reply for `round`.
+    /// The arrival of the reply for `round`, which awards nothing.
     pub fn reply(round: u32, quote: Quote) -> Self {
-        Self::Reply { round, quote }
+        Self::awarded(round, quote, Power(0.0))
+    }
+
+    /// The arrival of the reply for `round`, with its `award`.
+    pub fn awarded(round: u32, quote: Quote, award: Power) -> Self {
+        Self::Reply { round, quote, award }
     }
 }
 
@@ -84,6 +110,17 @@ pub enum Action {
         round: u32,
         /// The new setpoint.
         setpoint: Temperature,
+    },
+    /// Does the same, and makes the unit run or rest, within the home's comfort range. That holds
+    /// until the thermostat is next adjusted, or else until halfway between the next round's
+    /// clearing and its end.
+    Dispatch {
+        /// The round whose award is being acted on.
+        round: u32,
+        /// The setpoint for when the order lapses.
+        setpoint: Temperature,
+        /// Whether to run.
+        run: bool,
     },
     /// Sets the home's one timer; [`SimTime::NEVER`] cancels it.
     SetTimer(SimTime),

@@ -1,12 +1,18 @@
 //! The built-in auctioneer.
 
+use gridwitness_sim_core::quantity::Power;
 use gridwitness_sim_core::{Failure, HostId, HostRange, PerHost};
+use ordered_float::OrderedFloat;
 
+use crate::award::Turn;
 use crate::statistics::PriceStatistics;
 use crate::{
-    Auctioneer, Bid, Book, Clearing, Conditions, Entry, Order, Outcome, Party, Quote, Reply,
-    ReplyMode, Settings, SupplyStep, WithoutBid,
+    Auctioneer, Award, Bid, Book, Clearing, Conditions, Delivery, Dispatch, Entry, Order, Outcome,
+    Party, Quote, Reply, ReplyMode, Settings, SupplyStep, WithoutBid,
 };
+
+/// The watts by which sums of the same bids, in different orders, may differ.
+const ROUNDING: f64 = 1e-3;
 
 /// Clears each round's bids against the supply curve, and answers a late bid at once.
 #[derive(Clone, Debug)]
@@ -16,12 +22,16 @@ pub struct DoubleAuction {
     supply: Vec<Order>,
     mode: ReplyMode,
     without_bid: WithoutBid,
+    /// Whether a bid is served in full or not at all, since a unit cannot run in part.
+    whole_bids: bool,
     bids: PerHost<Option<Standing>>,
     book: Book,
+    /// Those of the round that cleared last.
+    offers: Vec<Order>,
     entries: Option<Vec<Entry>>,
     statistics: PriceStatistics,
     /// By round, for answering late bids. The open round is the first that has none.
-    quotes: Vec<Quote>,
+    answers: Vec<(Quote, Award)>,
 }
 
 /// The last bid of a home that came in time.
@@ -30,6 +40,13 @@ struct Standing {
     round: u32,
     attempt: u16,
     order: Order,
+    running: Power,
+}
+
+impl Standing {
+    fn turn(self, home: HostId, round: u32) -> Turn {
+        Turn { home, round, running: self.running }
+    }
 }
 
 impl DoubleAuction {
@@ -39,17 +56,19 @@ impl DoubleAuction {
         let offer =
             |step: &SupplyStep| Order { price: step.price, quantity: step.offered(homes.len()).0 };
         let mut supply = Vec::from_iter(market.supply.iter().map(offer));
-        supply.sort_by(|a, b| a.price.total_cmp(&b.price));
+        supply.sort_by_key(|step| OrderedFloat(step.price));
         Self {
             price_cap: market.price_cap,
             supply,
             mode: market.reply,
             without_bid: market.without_bid,
+            whole_bids: settings.controller.dispatch == Dispatch::Award,
             bids: PerHost::filled(homes, None),
             book: Book::new(market.price_cap),
+            offers: Vec::new(),
             entries: settings.record.bids.then(Vec::new),
             statistics: PriceStatistics::new(market),
-            quotes: Vec::new(),
+            answers: Vec::new(),
         }
     }
 
@@ -68,18 +87,54 @@ impl DoubleAuction {
         self.supply.iter().map(offer).collect()
     }
 
-    fn list(&self, round: u32, base: Order, offers: &[Order], clearing: &Clearing) -> Vec<Entry> {
+    /// Serves the bids at the price in their turns, for as long as the next one fits into what is
+    /// left after the `unresponsive` load and the better bids. With whole bids, the rest is not sold.
+    fn serve_margin(&self, round: u32, unresponsive: f64, clearing: &mut Clearing) -> Award {
+        let (mut better, mut tied) = (unresponsive, Vec::new());
+        for (home, bid @ Standing { order, .. }) in counted(&self.bids, round, self.without_bid) {
+            better += if order.price > clearing.price { order.quantity } else { 0.0 };
+            if order.price == clearing.price && order.quantity > 0.0 {
+                tied.push((OrderedFloat(bid.turn(home, round).place()), order.quantity));
+            }
+        }
+        tied.sort_unstable_by_key(|&(turn, _)| turn);
+        let mut served = 0.0;
+        for &(OrderedFloat(cutoff), quantity) in &tied {
+            if better + served + quantity > clearing.quantity + ROUNDING {
+                if self.whole_bids {
+                    let asked: f64 = tied.iter().map(|&(_, quantity)| quantity).sum();
+                    clearing.quantity = clearing.quantity.min(better + served);
+                    (clearing.marginal_quantity, clearing.marginal_fraction) =
+                        (served, served / asked);
+                }
+                return Award::ByPrice { cutoff };
+            }
+            served += quantity;
+        }
+        Award::AT_OR_ABOVE_PRICE
+    }
+
+    fn list(&self, round: u32, base: Order, clearing: &Clearing, award: Award) -> Vec<Entry> {
         let homes = counted(&self.bids, round, self.without_bid).map(|(home, bid)| {
-            (if bid.round == round { Party::Home(home) } else { Party::Absent(home) }, bid.order)
+            let party = if bid.round == round { Party::Home(home) } else { Party::Absent(home) };
+            Entry::new(
+                party,
+                bid.order,
+                award.of(bid.order, bid.turn(home, round), clearing.price).0,
+            )
         });
-        let (buyers, bids): (Vec<_>, Vec<_>) =
-            [(Party::Unresponsive, base)].into_iter().chain(homes).unzip();
-        let parties = buyers.into_iter().chain(std::iter::repeat(Party::Seller));
-        let cleared =
-            [clearing.allot(&bids, self.price_cap), clearing.allot(offers, -self.price_cap)];
-        (parties.zip(bids.iter().chain(offers)).zip(cleared.concat()))
-            .map(|((party, &order), cleared)| Entry::new(party, order, cleared))
-            .collect()
+        let unresponsive =
+            Entry::new(Party::Unresponsive, base, base.quantity.min(clearing.quantity));
+        let mut entries = Vec::from_iter([unresponsive].into_iter().chain(homes));
+        if !self.whole_bids {
+            let bids = Vec::from_iter(entries.iter().map(|entry| entry.order));
+            for (entry, share) in entries.iter_mut().zip(clearing.allot(&bids, self.price_cap)) {
+                entry.cleared = share;
+            }
+        }
+        let sold = self.offers.iter().zip(merit_order(&self.offers, clearing.quantity));
+        entries.extend(sold.map(|(&offer, sold)| Entry::new(Party::Seller, offer, sold.quantity)));
+        entries
     }
 }
 
@@ -93,13 +148,29 @@ fn counted(
     bids.iter().filter_map(move |(home, bid)| Some((home, bid.filter(counts)?)))
 }
 
+/// What each of `offers`, which are sorted, supplies of `quantity`. Tied ones supply like shares.
+fn merit_order(offers: &[Order], mut quantity: f64) -> impl Iterator<Item = Order> {
+    offers.chunk_by(|a, b| a.price == b.price).flat_map(move |tied| {
+        let offered: f64 = tied.iter().map(|offer| offer.quantity).sum();
+        let share = if offered > quantity { quantity / offered } else { 1.0 };
+        quantity = (quantity - offered).max(0.0);
+        tied.iter().map(move |offer| Order { quantity: offer.quantity * share, ..*offer })
+    })
+}
+
 impl Auctioneer for DoubleAuction {
     fn receive(&mut self, bid: Bid, replies: &mut Vec<Reply>) -> Result<(), Failure> {
-        let Bid { home, round, attempt, order, .. } = bid;
-        if round as usize == self.quotes.len() {
-            self.bids[home] = Some(Standing { round, attempt, order });
-        } else if let Some(&quote) = self.quotes.get(round as usize) {
-            replies.push(Reply { home: Some(home), round, attempt, quote });
+        let Bid { home, round, attempt, order, running, .. } = bid;
+        if round as usize == self.answers.len() {
+            let order = order.within(self.price_cap);
+            self.bids[home] = Some(Standing { round, attempt, order, running });
+        } else if let Some(&(quote, award)) = self.answers.get(round as usize) {
+            // A home that was not in the book was cleared as unresponsive, for what it then drew.
+            let in_book = self.bids[home].filter(|earlier| earlier.round == round);
+            let won = in_book
+                .map_or(running, |bid| award.of(bid.order, bid.turn(home, round), quote.price));
+            let award = Award::Fixed(won);
+            replies.push(Reply { home: Some(home), round, attempt, quote, award });
         }
         Ok(())
     }
@@ -110,28 +181,37 @@ impl Auctioneer for DoubleAuction {
         conditions: Conditions,
         replies: &mut Vec<Reply>,
     ) -> Result<Outcome, Failure> {
-        let base = Order { price: self.price_cap, quantity: conditions.unresponsive.0 };
+        // A reused bid stands for a unit that the meter has counted too.
+        let reused =
+            counted(&self.bids, round, self.without_bid).filter(|(_, bid)| bid.round != round);
+        let twice: f64 = reused.map(|(_, bid)| bid.running.0).sum();
+        let base =
+            Order { price: self.price_cap, quantity: (conditions.unresponsive.0 - twice).max(0.0) };
         self.book.buy(base);
         let mut bids = 0;
         for (_, bid) in counted(&self.bids, round, self.without_bid) {
             self.book.buy(bid.order);
             bids += 1;
         }
-        let offers = self.offers(conditions);
-        offers.iter().for_each(|&order| self.book.sell(order));
-        let clearing = self.book.clear();
+        self.offers = self.offers(conditions);
+        self.offers.iter().for_each(|&order| self.book.sell(order));
+        let mut clearing = self.book.clear();
+        let award = self.serve_margin(round, base.quantity, &mut clearing);
         let quote = self.statistics.quote(clearing.price);
-        self.quotes.push(quote);
+        self.answers.push((quote, award));
         if self.entries.is_some() {
-            self.entries = Some(self.list(round, base, &offers, &clearing));
+            self.entries = Some(self.list(round, base, &clearing, award));
         }
 
+        let reply = |home, attempt, award| Reply { home, round, attempt, quote, award };
         match self.mode {
-            ReplyMode::Broadcast => replies.push(Reply { home: None, round, attempt: 0, quote }),
+            ReplyMode::Broadcast => replies.push(reply(None, 0, award)),
             ReplyMode::Unicast => {
-                replies.extend(counted(&self.bids, round, WithoutBid::Exclude).map(
-                    |(home, bid)| Reply { home: Some(home), round, attempt: bid.attempt, quote },
-                ));
+                let bidders = counted(&self.bids, round, WithoutBid::Exclude);
+                replies.extend(bidders.map(|(home, bid)| {
+                    let won = award.of(bid.order, bid.turn(home, round), quote.price);
+                    reply(Some(home), bid.attempt, Award::Fixed(won))
+                }));
             }
         }
         Ok(Outcome { bids, clearing, quote })
@@ -139,5 +219,20 @@ impl Auctioneer for DoubleAuction {
 
     fn book(&self) -> &[Entry] {
         self.entries.as_deref().unwrap_or_default()
+    }
+
+    /// A home gains only on as much of its bid as its unit used, and the dearest sellers lose what
+    /// nobody took.
+    fn settle(&self, mut clearing: Clearing, delivery: Delivery<'_>) -> Clearing {
+        let round = (self.answers.len() as u32).saturating_sub(1);
+        let used =
+            counted(&self.bids, round, self.without_bid).map(|(home, Standing { order, .. })| {
+                Order { quantity: order.quantity.min(delivery.units[home].0), ..order }
+            });
+        let sold = merit_order(&self.offers, clearing.quantity.min(delivery.total.0));
+        let (price, cap) = (clearing.price, self.price_cap);
+        clearing.buyer_surplus = used.fold(0.0, |sum, order| sum + order.surplus(price, cap));
+        clearing.seller_surplus = sold.fold(0.0, |sum, order| sum + order.surplus(price, -cap));
+        clearing
     }
 }

@@ -1,4 +1,5 @@
-//! The market-bid application: homes bid for cooling and heating power, and an auction answers with a price.
+//! The market-bid application: homes bid for cooling and heating power, and an auction answers
+//! with a price and an award.
 //!
 //! The code is laid out for the simulators, not after the sequence diagram. A home's controller is
 //! a bidding module and a network interface that share an outbox; the auction house is an auction
@@ -21,11 +22,13 @@
 mod accounts;
 mod auction_house;
 mod auctioneer;
+mod award;
 mod book;
 mod controller;
 mod double_auction;
 mod home;
 mod message;
+mod meter;
 mod ramp;
 mod rounds;
 mod settings;
@@ -33,17 +36,18 @@ mod statistics;
 
 pub use accounts::{Account, Accounts};
 pub use auction_house::{Arrivals, AuctionHouse, Imposed, RoundResult};
-pub use auctioneer::{Auctioneer, Bid, Conditions, Entry, Outcome, Party, Reply};
+pub use auctioneer::{Auctioneer, Bid, Conditions, Delivery, Entry, Outcome, Party, Reply};
+pub use award::Award;
 pub use book::{Book, Clearing, ClearingType, Order};
 pub use controller::{Action, Controller, Input};
 pub use double_auction::DoubleAuction;
 pub use home::Neighbourhood;
 pub use message::{MarketMessage, Quote};
-pub use ramp::{Comfort, RampController, RampParameters};
+pub use ramp::{Comfort, Offer, RampController, RampParameters};
 pub use rounds::Rounds;
 pub use settings::{
-    Bidding, ControllerSettings, MarketRecord, MarketSettings, OnTimeout, ReplyMode, Settings,
-    SupplyStep, WithoutBid, WithoutReply,
+    Bidding, ControllerSettings, Dispatch, MarketRecord, MarketSettings, OnTimeout, ReplyMode,
+    Settings, SupplyStep, WithoutBid, WithoutReply,
 };
 pub use statistics::PriceStatistics;
 

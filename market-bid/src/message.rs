@@ -2,8 +2,9 @@
 
 use gridwitness_middleware::Message;
 use gridwitness_sim_core::observe::{Field, FieldValue, Fields, Record};
+use gridwitness_sim_core::quantity::Power;
 
-use crate::Order;
+use crate::{Award, Order};
 
 /// A round's price per kWh, with the statistics of recent prices.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -36,6 +37,8 @@ pub enum MarketMessage {
         attempt: u16,
         /// What it would buy.
         order: Order,
+        /// What its unit drew as that round began.
+        running: Power,
     },
     /// From the auction to a home.
     BidRsp {
@@ -45,6 +48,8 @@ pub enum MarketMessage {
         attempt: u16,
         /// The outcome.
         quote: Quote,
+        /// What the home has won.
+        award: Award,
     },
 }
 

@@ -35,6 +35,19 @@ impl Rounds {
         self.start_of(round) + self.bid_window
     }
 
+    /// When an award that is acted on in `round` lapses: halfway between the next clearing and the
+    /// end of that round. A reply that is merely slow thus finds the last award still in force.
+    #[inline]
+    pub fn lapse_of(self, round: u32) -> SimTime {
+        let rest = self.period.as_nanos() - self.bid_window.as_nanos();
+        self.close_of(round + 1) + Duration::from_nanos(rest / 2)
+    }
+
+    #[inline]
+    pub(crate) fn period(self) -> Duration {
+        self.period
+    }
+
     #[inline]
     pub(crate) fn next_start(self, now: SimTime) -> SimTime {
         self.start_of(self.at(now) + 1)

@@ -80,6 +80,11 @@ impl Default for Bidding {
 pub struct ControllerSettings {
     /// If false, homes send nothing and keep their base setpoints.
     pub enabled: bool,
+    /// What a reply does to the unit.
+    pub dispatch: Dispatch,
+    /// Whether bids allow for the thermostat's deadband; by default, only under "award".
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub predictive_bidding: Option<bool>,
     /// How long after its latest bid a controller takes the reply to be late.
     pub response_timeout: Duration,
     /// What it does then.
@@ -98,6 +103,8 @@ impl Default for ControllerSettings {
     fn default() -> Self {
         Self {
             enabled: true,
+            dispatch: Dispatch::Award,
+            predictive_bidding: None,
             response_timeout: Duration::from_secs(30),
             on_timeout: OnTimeout::Wait,
             attempts: 3,
@@ -105,6 +112,17 @@ impl Default for ControllerSettings {
             model: None,
         }
     }
+}
+
+/// What a reply does to the unit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Dispatch {
+    /// It runs for the round if its bid won, and otherwise rests.
+    Award,
+    /// The price moves its setpoint, as under GridLAB-D's plain ramp.
+    Setpoint,
 }
 
 /// What a controller does about a late reply.

@@ -14,7 +14,7 @@ use crate::schedule::{Routine, Scheduler};
 use crate::sparse::Sparse;
 use crate::thermal::Trajectory;
 use crate::thermostat::{Control, HeatingControl};
-use crate::{Climate, Home, House, Hvac, Mode, Operation, Thermostat, Weather};
+use crate::{Climate, Home, House, Hvac, Mode, Operation, Override, Thermostat, Weather};
 
 /// Homes under one sky, in dense arrays.
 ///
@@ -31,6 +31,8 @@ pub struct Homes {
     pub(crate) gains: PerHost<Gains>,
     pub(crate) units: PerHost<Unit>,
     pub(crate) controls: PerHost<Control>,
+    /// The last order that each home was given, which may have lapsed.
+    pub(crate) overrides: PerHost<Option<Override>>,
     pub(crate) heaters: Sparse<Heater>,
     pub(crate) heating_controls: Sparse<HeatingControl>,
     pub(crate) routines: Vec<Routine>,
@@ -81,6 +83,7 @@ impl Homes {
             gains: PerHost::new(first, gains),
             units: PerHost::new(first, units),
             controls,
+            overrides: PerHost::filled(hosts, None),
             sky,
             grid: None,
             heaters,

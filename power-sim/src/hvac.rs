@@ -16,6 +16,17 @@ pub enum Mode {
     Heating,
 }
 
+impl Mode {
+    /// 1 for cooling and -1 for heating: the way in which the air moves when it needs this mode.
+    #[inline]
+    pub fn sign(self) -> f64 {
+        match self {
+            Self::Cooling => 1.0,
+            Self::Heating => -1.0,
+        }
+    }
+}
+
 /// What a home's equipment is doing.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -137,6 +148,40 @@ impl Heater {
     }
 }
 
+/// What equipment draws and the heat that it adds to the air, both with the fan.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Output {
+    pub(crate) power: Power,
+    pub(crate) heat: Power,
+}
+
+impl Homes {
+    /// What `operation` would do in the present weather.
+    #[inline]
+    pub(crate) fn output(&self, home: HostId, operation: Operation) -> Output {
+        let (unit, performance) = (&self.units[home], &self.sky.performance);
+        let output = match operation {
+            Operation::Off => None,
+            Operation::Cooling => Some(unit.cooling(performance)),
+            _ => self.heaters.get(home).map(|heater| heater.heating(operation, performance)),
+        };
+        let (power, heat) =
+            output.map_or((0.0, 0.0), |(power, heat)| (power + unit.fan, heat + unit.fan));
+        Output { power: Power(power), heat: Power(heat) }
+    }
+
+    /// What heating, cooling and the fan draw once the present instant has settled. Unlike
+    /// [`Self::hvac_power`], it includes a switch that the thermostat has only just made.
+    #[inline]
+    pub fn running_power(&self, home: HostId) -> Power {
+        self.output(home, self.operations[home]).power
+    }
+
+    pub(crate) fn has_auxiliary(&self, home: HostId) -> bool {
+        self.heaters.get(home).is_some_and(|heater| heater.auxiliary > 0.0)
+    }
+}
+
 /// The module that turns [`Homes::operation`] and the weather into power and heat, in the presync pass.
 #[derive(Clone, Copy, Debug)]
 #[doc(hidden)]
@@ -155,20 +200,14 @@ impl<S: AsMut<Homes>> Module<S> for Hvac {
 
     fn presync(&mut self, due: &[HostId], shared: &mut S, tick: &mut Tick<'_>) {
         let homes = shared.as_mut();
-        let performance = &homes.sky.performance;
         for &home in due {
-            let (unit, operation) = (&mut homes.units[home], homes.operations[home]);
+            let operation = homes.operations[home];
+            let Output { power, heat } = homes.output(home, operation);
+            let unit = &mut homes.units[home];
             homes.switches += u64::from(unit.operation != operation);
             unit.operation = operation;
-            let output = match operation {
-                Operation::Off => None,
-                Operation::Cooling => Some(unit.cooling(performance)),
-                _ => homes.heaters.get(home).map(|heater| heater.heating(operation, performance)),
-            };
-            let (power, heat) =
-                output.map_or((0.0, 0.0), |(power, heat)| (power + unit.fan, heat + unit.fan));
-            unit.meter.set(tick.now(), Power(power), &mut homes.totals);
-            *homes.hvac_heat.update(home, tick) = Power(heat);
+            unit.meter.set(tick.now(), power, &mut homes.totals);
+            *homes.hvac_heat.update(home, tick) = heat;
         }
     }
 }

@@ -26,6 +26,7 @@
 
 mod climate;
 mod decay;
+mod dispatch;
 mod drawn;
 pub mod engine;
 mod envelope;
@@ -51,6 +52,7 @@ mod thermostat;
 mod weather;
 
 pub use climate::Climate;
+pub use dispatch::{Availability, ComfortRange, Flexibility, Override};
 pub use equipment::{HeatingSystem, ThermostatMode};
 #[doc(inline)]
 pub use grid::GridSettings;

@@ -8,16 +8,21 @@ use crate::{Homes, Mode};
 
 impl Homes {
     /// What the home runs now or, if it is idle, the mode whose setpoint is nearer to the air.
+    ///
+    /// Under an [order](Self::dispatch) it keeps that order's mode until the air passes the other
+    /// mode's base setpoint. Otherwise it would cool away the heat that it had just stored.
     #[inline]
     pub fn mode(&self, home: HostId, now: SimTime) -> Mode {
-        match self.heating_controls.get(home) {
-            None => Mode::Cooling,
-            Some(heating) if self.running[home] || !heating.also_cools => heating.mode,
-            Some(heating) => {
-                let midway = (self.setpoint[home].0 + heating.standby.0) / 2.0;
-                if self.air(home, now).0 < midway { Mode::Heating } else { Mode::Cooling }
-            }
+        let Some(heating) = self.heating_controls.get(home) else { return Mode::Cooling };
+        if self.running[home] || !heating.also_cools {
+            return heating.mode;
         }
+        let divide = match self.override_at(home, now).map(|order| order.mode) {
+            Some(Mode::Cooling) => heating.base_setpoint.0,
+            Some(Mode::Heating) => self.controls[home].base_setpoint.0,
+            None => (self.setpoint[home].0 + heating.standby.0) / 2.0,
+        };
+        if self.air(home, now).0 < divide { Mode::Heating } else { Mode::Cooling }
     }
 
     /// The temperature that the occupants ask for at present, whatever a controller has made of it.
@@ -31,7 +36,7 @@ impl Homes {
         }
     }
 
-    /// The temperature that the thermostat aims for in `mode`.
+    /// The temperature that the thermostat aims for in `mode`, when it is under no order.
     #[inline]
     pub fn steered_setpoint(&self, home: HostId, mode: Mode) -> Temperature {
         match self.heating_controls.get(home) {
@@ -46,13 +51,28 @@ impl Homes {
         self.controls[home].deadband
     }
 
-    /// Makes the thermostat aim for `setpoint` in `mode`, if the home has that mode.
+    /// Makes the thermostat aim for `setpoint` in `mode`, if the home has that mode, and cancels
+    /// any [order](Self::dispatch).
     ///
     /// When a schedule moves the base setpoint, this one keeps its offset from it. The two bands
     /// never cross: it stops a deadband short of the other mode's base setpoint, and pushes the
     /// other mode's steered setpoint back as far as it must.
     #[inline]
     pub fn steer(&mut self, home: HostId, mode: Mode, setpoint: Temperature, tick: &mut Tick<'_>) {
+        if self.overrides[home].take().is_some() {
+            self.setpoint.update(home, tick);
+        }
+        self.move_setpoint(home, mode, setpoint, tick);
+    }
+
+    #[inline]
+    fn move_setpoint(
+        &mut self,
+        home: HostId,
+        mode: Mode,
+        setpoint: Temperature,
+        tick: &mut Tick<'_>,
+    ) {
         match self.heating_controls.get(home).map(|heating| heating.also_cools) {
             None if mode == Mode::Cooling => self.setpoint.set(home, setpoint, tick),
             Some(false) if mode == Mode::Heating => self.setpoint.set(home, setpoint, tick),
@@ -103,7 +123,7 @@ impl Homes {
             control.base_setpoint = base;
         }
         for (mode, setpoint) in moves {
-            self.steer(home, mode, setpoint, tick);
+            self.move_setpoint(home, mode, setpoint, tick);
         }
     }
 

@@ -48,6 +48,22 @@ impl Threshold {
     }
 }
 
+/// Where the air is, and where it will be at some later time.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Forecast {
+    pub(crate) air_now: f64,
+    air_then: f64,
+    /// What each watt that is added to the air from now on adds to that.
+    per_watt: f64,
+}
+
+impl Forecast {
+    #[inline]
+    pub(crate) fn air_with(self, added_watts: f64) -> f64 {
+        self.air_then + self.per_watt * added_watts
+    }
+}
+
 /// A house's temperatures from the last change of its inputs on. Pairs are slow, then fast.
 #[derive(Clone, Debug)]
 pub(crate) struct Trajectory {
@@ -94,6 +110,21 @@ impl Trajectory {
 
     pub(crate) fn mass(&self, at: SimTime) -> f64 {
         self.mass_from(self.modes(at))
+    }
+
+    /// The model is linear, so a change of heat at `now` adds its step response to the present course.
+    #[inline]
+    pub(crate) fn forecast(&self, now: SimTime, then: SimTime) -> Forecast {
+        let modes = self.modes(now);
+        let [slow_left, fast_left] = self.rates.map(|rate| decay(rate * seconds(then - now)));
+        let [slow_ratio, fast_ratio] = self.mass_ratios;
+        let slow_share = (1.0 - fast_ratio) / (slow_ratio - fast_ratio);
+        let unreached = slow_share * slow_left + (1.0 - slow_share) * fast_left;
+        Forecast {
+            air_now: self.air_from(modes),
+            air_then: self.air_from([modes[0] * slow_left, modes[1] * fast_left]),
+            per_watt: self.envelope_resistance * (1.0 - unreached),
+        }
     }
 
     /// Carries on from `now` under new `inputs`.
@@ -259,6 +290,16 @@ mod tests {
         }
         assert!((trajectory.air(at(1000)) - air).abs() < 1e-4);
         assert!((trajectory.mass(at(1000)) - mass).abs() < 1e-4);
+    }
+
+    #[test]
+    fn a_forecast_is_the_course_that_a_switch_would_start() {
+        let inputs = Inputs { outdoor: 35.0, to_air: 900.0, to_mass: 900.0 };
+        let mut trajectory = Trajectory::new(&THERMAL, 26.0, 23.0, inputs);
+        let forecast = trajectory.forecast(at(200), at(500));
+        assert_eq!(forecast.air_now, trajectory.air(at(200)));
+        trajectory.redirect(at(200), Inputs { to_air: 900.0 - 7000.0, ..inputs });
+        assert!((forecast.air_with(-7000.0) - trajectory.air(at(500))).abs() < 1e-9);
     }
 
     #[test]

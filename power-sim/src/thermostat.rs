@@ -8,18 +8,22 @@ use gridwitness_sim_core::{Duration, HostId, SimTime};
 
 use crate::engine::{Module, Pass, Tick, Wiring};
 use crate::thermal::Threshold;
-use crate::{Heating, Home, Homes, Mode, Operation};
+use crate::{Heating, Home, Homes, Mode, Operation, Override};
+
+/// How far below its comfort range, in kelvins, a heat pump may fall before auxiliary heat takes
+/// over. It starts just below that range, and must get the chance to catch up.
+pub(crate) const AUXILIARY_MARGIN: f64 = 0.1;
 
 /// One home's thermostat, with its setting for cooling.
 #[derive(Clone, Debug)]
 pub(crate) struct Control {
     pub(crate) base_setpoint: Temperature,
     pub(crate) deadband: TemperatureDifference,
-    poll_interval: Duration,
-    min_cycle_time: Duration,
+    pub(crate) poll_interval: Duration,
+    pub(crate) min_cycle_time: Duration,
     /// In seconds.
     anticipation: f64,
-    locked_until: SimTime,
+    pub(crate) locked_until: SimTime,
 }
 
 impl Control {
@@ -75,42 +79,76 @@ impl Homes {
     #[inline]
     fn next_switch(&self, home: HostId, now: SimTime) -> (SimTime, Operation) {
         let (control, operation) = (&self.controls[home], self.operations[home]);
+        let order = self.override_at(home, now);
+        let lapse = order.map_or(SimTime::NEVER, |order| order.until);
         // The trajectory holds only until the weather changes, which wakes every thermostat anyway.
-        let (from, until) = (now.max(control.locked_until), self.sky.next_change);
+        let (from, until) = (now.max(control.locked_until), self.sky.next_change.min(lapse));
         let when = |threshold: Threshold| {
             let threshold = threshold.anticipated(control.anticipation);
-            self.trajectory[home].next_crossing(threshold, control.poll_interval, from, until)
+            let course = &self.trajectory[home];
+            course.next_crossing(threshold, control.poll_interval, from, until).min(lapse)
+        };
+        let aim = |mode| match order {
+            Some(order) => self.overridden_setpoint(home, mode, order).0,
+            None => self.steered_setpoint(home, mode).0,
         };
         let half = control.deadband.0 / 2.0;
 
         let heating = self.heating_controls.get(home);
         let Some(heating) = heating.filter(|_| operation != Operation::Cooling) else {
-            let setpoint = self.setpoint[home].0;
+            let setpoint = aim(Mode::Cooling);
             let stop = (Threshold::below(setpoint - half), Operation::Off);
             let start = (Threshold::above(setpoint + half), Operation::Cooling);
             let (threshold, next) =
                 select_unpredictable(operation == Operation::Cooling, stop, start);
             return (when(threshold), next);
         };
-        let top = |mode| Threshold::above(self.steered_setpoint(home, mode).0 + half);
-        let below =
-            |margin| Threshold::below(self.steered_setpoint(home, Mode::Heating).0 - half - margin);
-        let is_off = operation == Operation::Off;
-        let margin = heating.auxiliary_deadband.filter(|_| operation != Operation::Auxiliary);
+        let (setpoint, is_off) = (aim(Mode::Heating), operation == Operation::Off);
+        let stage = (heating.auxiliary_deadband)
+            .and_then(|margin| self.change_of_stage(home, order, setpoint, margin));
         // Of those that fall due together, the first wins.
         let switches = [
-            margin.map(|margin| (when(below(margin.0)), Operation::Auxiliary)),
+            stage,
             Some(match is_off {
-                true => (when(below(0.0)), Operation::Heating),
-                false => (when(top(Mode::Heating)), Operation::Off),
+                true => (Threshold::below(setpoint - half), Operation::Heating),
+                false => (Threshold::above(setpoint + half), Operation::Off),
             }),
-            (is_off && heating.also_cools).then(|| (when(top(Mode::Cooling)), Operation::Cooling)),
+            (is_off && heating.also_cools)
+                .then(|| (Threshold::above(aim(Mode::Cooling) + half), Operation::Cooling)),
         ];
-        switches
-            .into_iter()
-            .flatten()
+        (switches.into_iter().flatten())
+            .map(|(threshold, next)| (when(threshold), next))
             .min_by_key(|&(at, _)| at)
             .unwrap_or((SimTime::NEVER, operation))
+    }
+
+    /// When a heat pump that aims for `setpoint` goes over to auxiliary heat, or back.
+    ///
+    /// Left alone, it goes over at `margin` below its band, and never back. Under an `order` it
+    /// runs the stage that was ordered. It never lets the home fall below the range of its last order.
+    fn change_of_stage(
+        &self,
+        home: HostId,
+        order: Option<&Override>,
+        setpoint: f64,
+        margin: TemperatureDifference,
+    ) -> Option<(Threshold, Operation)> {
+        let half = self.deadband(home).0 / 2.0;
+        let usual = setpoint - half - margin.0;
+        let floor = self.overrides[home].map_or(f64::NEG_INFINITY, |last| {
+            self.range_ends(home, Mode::Heating, last.range)[1].0 - half
+        });
+        let level = match (self.operations[home], order.map(|order| order.operation)) {
+            (Operation::Auxiliary, Some(Operation::Heating)) => {
+                return Some((Threshold::above(floor), Operation::Heating));
+            }
+            (Operation::Auxiliary, _) => return None,
+            (Operation::Off, Some(Operation::Auxiliary)) => setpoint - half,
+            (_, Some(Operation::Auxiliary)) => setpoint + half,
+            (_, Some(_)) => floor - AUXILIARY_MARGIN,
+            (_, None) => usual.max(floor - AUXILIARY_MARGIN),
+        };
+        Some((Threshold::below(level), Operation::Auxiliary))
     }
 
     /// Switches a home's equipment, as the [`Thermostat`] does, or a module that stands in for it.
@@ -136,7 +174,7 @@ impl Homes {
 /// It acts as if it read the air at every multiple of its poll interval. Cooling starts above the
 /// deadband around its setpoint and stops below it, and heating does the reverse. Auxiliary heat
 /// takes over further below, until heating stops. Nothing switches within the minimum cycle time
-/// of the last switch.
+/// of the last switch. An [`Override`] takes the setpoint's place until it lapses.
 #[derive(Clone, Copy, Debug)]
 #[doc(hidden)]
 pub struct Thermostat;

@@ -19,6 +19,8 @@ class Bid:
     at_ns: int
     price: float
     quantity_w: float
+    #: What the home's unit drew as that round began; zero if it was idle.
+    running_w: float = 0.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +31,7 @@ class Book:
     time_ns: int
     #: In order of arrival. A home may have several.
     bids: list[Bid]
-    #: The load that buys at any price.
+    #: The load that buys at any price: all that is metered, less what these bidders' units draw.
     unresponsive_w: float
     wholesale_price: float | None
     capacity_w: float | None
@@ -58,28 +60,45 @@ class Auction(Participant):
         """Whether this bid gets a reply of its own."""
         return True
 
+    def award(self, bid: Bid, clearing: Clearing) -> float:
+        """The watts that a bid in the book has won: by default all, at or above the price.
+
+        It is asked once for each home and round, so it may share out what is left at the margin.
+        """
+        return bid.quantity_w if bid.price >= clearing.price else 0.0
+
     def _play(self, connection: Connection) -> None:
+        awards: dict[tuple[int, int], float] = {}
         for frame in connection:
             time_ns, bids = frame["time_ns"], _bids(frame["bids"])
             if frame["type"] == "bids":
-                answer = {"type": "replies", "replies": self._replies(bids)}
+                answer = {"type": "replies", "replies": self._replies(bids, awards)}
             else:
                 limits = (frame[key] for key in ("unresponsive_w", "wholesale_price", "capacity_w"))
-                clearing = asdict(self.clear(Book(frame["round"], time_ns, list(bids), *limits)))
-                is_broadcast = self.setup.market.reply == "broadcast"
-                replies = [{"round": frame["round"]}] if is_broadcast else self._replies(bids)
-                given = {key: value for key, value in clearing.items() if value is not None}
+                clearing = self.clear(Book(frame["round"], time_ns, list(bids), *limits))
+                if self.setup.market.reply == "broadcast":
+                    replies = [{"round": frame["round"]}]
+                else:
+                    last = {(bid.round, bid.home): bid for bid in bids}
+                    awards = {key: self.award(bid, clearing) for key, bid in last.items()}
+                    replies = self._replies(bids, awards)
+                given = {key: value for key, value in asdict(clearing).items() if value is not None}
                 answer = {"type": "cleared", "replies": replies, **given}
             connection.send({"time_ns": time_ns, **answer})
 
-    def _replies(self, bids: list[Bid]) -> list[Frame]:
+    def _replies(self, bids: list[Bid], awards: dict[tuple[int, int], float]) -> list[Frame]:
+        """A home that was not in the book was cleared as unresponsive, for what it then drew."""
         replies = []
         for round, group in groupby(filter(self.answers, bids), lambda bid: bid.round):
-            homes, attempts = zip(*((bid.home, bid.attempt) for bid in group), strict=True)
-            replies.append({"round": round, "home": homes, "attempt": attempts})
+            rows = (
+                (bid.home, bid.attempt, awards.get((round, bid.home), bid.running_w))
+                for bid in group
+            )
+            homes, attempts, won = zip(*rows, strict=True)
+            replies.append({"round": round, "home": homes, "attempt": attempts, "award_w": won})
         return replies
 
 
 def _bids(batch: Frame) -> list[Bid]:
-    batch = batch | {key: unpack(batch[key]) for key in ("price", "quantity_w")}
+    batch = batch | {key: unpack(batch[key]) for key in ("price", "quantity_w", "running_w")}
     return list(map(Bid, *(batch[key] for key in Bid.__dataclass_fields__)))

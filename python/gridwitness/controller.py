@@ -8,7 +8,8 @@ from typing import Any, Literal
 from ._wire import Connection, Frame, pack, unpack
 from .participant import Market, Participant
 
-PACKED = ("air_degc", "base_degc", "demand_w")
+PACKED = ("air_degc", "base_degc", "demand_w", "power_w")
+FLAGS = ("heating", "running", "must_run", "must_rest", "turned_on")
 
 
 class Fleet(Participant):
@@ -31,17 +32,21 @@ class Fleet(Participant):
             for batch in inputs:
                 if batch["kind"] == "round_start":
                     batch.update({key: unpack(batch[key]) for key in PACKED})
+                elif batch["kind"] == "reply":
+                    batch["award_w"] = unpack(batch["award_w"])
             connection.send({"type": "actions", "time_ns": time_ns, **self.react(time_ns, inputs)})
 
 
 @dataclass(frozen=True, slots=True)
 class Reply:
-    """The auction's answer: a round's price, and the mean and deviation of recent ones."""
+    """The auction's answer: a round's price, the statistics of recent ones, and the award."""
 
     round: int
     price: float
     mean: float
     deviation: float
+    #: What the home has won.
+    award_w: float = 0.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +62,9 @@ class Home:
     on_timeout: Literal["wait", "rebid", "resend", "retry"]
     attempts: int
     without_reply: Literal["keep", "base"]
+    dispatch: Literal["award", "setpoint"]
+    predictive_bidding: bool
+    deadband_k: float
 
 
 class Controller:
@@ -77,8 +85,16 @@ class Controller:
     air_degc: float
     #: What the occupants ask for.
     base_degc: float
-    #: What the equipment would draw if it ran.
+    #: What the equipment would draw if it ran, without the fan.
     demand_w: float
+    #: All that the unit would draw if it were dispatched.
+    power_w: float
+    #: Whether the unit is running.
+    running: bool
+    #: Whether it could not rest for the whole round.
+    must_run: bool
+    #: Whether it could not run for the whole round.
+    must_rest: bool
     #: Whether the home is heating, or would be next.
     heating: bool
     #: Whether its unit turned on during the round before.
@@ -108,7 +124,12 @@ class Controller:
 
     def set_setpoint(self, degc: float, round: int | None = None) -> None:
         """Moves the thermostat, on the price of `round`: by default the present one."""
-        self._fleet.setpoints += (self._index, self.round if round is None else round, degc + 0.0)
+        round = self.round if round is None else round
+        self._fleet.setpoints += (self._index, round, degc + 0.0, None)
+
+    def dispatch(self, run: bool, degc: float) -> None:
+        """Makes the unit run or rest for the round. When that lapses, it aims for `degc`."""
+        self._fleet.setpoints += (self._index, self.round, degc + 0.0, bool(run))
 
     def set_timer(self, after_ns: int | None) -> None:
         """Sets the home's one timer. `None` cancels it."""
@@ -149,11 +170,13 @@ class Homes(Fleet):
             if batch["kind"] == "round_start":
                 self._begin_round(batch)
             elif batch["kind"] == "reply":
-                reply = Reply(batch["round"], batch["price"], batch["mean"], batch["deviation"])
-                for home, at_ns in zip(batch["home"], batch["at_ns"], strict=True):
+                quote = batch["round"], batch["price"], batch["mean"], batch["deviation"]
+                lost = Reply(*quote)
+                rows = zip(batch["home"], batch["at_ns"], batch["award_w"], strict=True)
+                for home, at_ns, award_w in rows:
                     controller = controllers[home]
                     controller.now_ns = at_ns
-                    controller.on_reply(reply)
+                    controller.on_reply(Reply(*quote, award_w) if award_w else lost)
             elif batch["kind"] == "timer":
                 for home, at_ns in zip(batch["home"], batch["at_ns"], strict=True):
                     # An earlier input of this frame may have moved the timer before it ran out.
@@ -165,12 +188,13 @@ class Homes(Fleet):
     def _begin_round(self, batch: Frame) -> None:
         self.timers.clear()
         controllers, round, now_ns = self.controllers, batch["round"], self.time_ns
-        columns = (batch[key] for key in ("home", *PACKED, "heating", "turned_on"))
-        for home, air, base, demand, heating, turned_on in zip(*columns, strict=True):
+        columns = (batch[key] for key in ("home", *PACKED))
+        flags = zip(*(batch[key] for key in FLAGS), strict=True)
+        for home, air, base, demand, power, state in zip(*columns, flags, strict=True):
             each = controllers[home]
             each.round, each.now_ns = round, now_ns
-            each.air_degc, each.base_degc, each.demand_w = air, base, demand
-            each.heating, each.turned_on = heating, turned_on
+            each.air_degc, each.base_degc, each.demand_w, each.power_w = air, base, demand, power
+            each.heating, each.running, each.must_run, each.must_rest, each.turned_on = state
             each.on_round()
 
     def _take_actions(self) -> Frame:
@@ -184,9 +208,10 @@ class Homes(Fleet):
             }
         if rows := self.setpoints:
             actions["setpoints"] = {
-                "home": rows[0::3],
-                "round": _shared(rows[1::3]),
-                "setpoint_degc": pack(rows[2::3]),
+                "home": rows[0::4],
+                "round": _shared(rows[1::4]),
+                "setpoint_degc": pack(rows[2::4]),
+                "run": _shared(rows[3::4]),
             }
         if self.timers:
             actions["timers"] = {"home": list(self.timers), "at_ns": list(self.timers.values())}
@@ -194,5 +219,5 @@ class Homes(Fleet):
         return actions
 
 
-def _shared(column: list[int]) -> int | list[int]:
+def _shared(column: list[Any]) -> Any:
     return column[0] if column.count(column[0]) == len(column) else column

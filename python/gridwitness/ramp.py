@@ -20,6 +20,7 @@ class RampController(Controller):
         self.is_waiting = False
         self.attempts = 0
         self.order = (0.0, 0.0)
+        self._shift = self.home.deadband_k / 2 if self.home.predictive_bidding else 0.0
 
     def on_round(self) -> None:
         if self.is_waiting and self.home.without_reply == "base":
@@ -38,7 +39,7 @@ class RampController(Controller):
             self._send()
         else:
             self.heard = reply
-            self._adjust(self.tolerated(reply))
+            self._answer(reply)
 
     def on_timer(self) -> None:
         if not self.is_waiting:
@@ -50,23 +51,63 @@ class RampController(Controller):
 
     def offer(self, strain: float) -> tuple[float, float]:
         """The price and the watts to bid at this strain."""
-        home, heard = self.home, self.heard
-        if strain < home.range_low_k:
+        home, shift = self.home, self._shift
+        if home.dispatch == "award":
+            if self.must_rest:
+                return 0.0, 0.0
+            if self.must_run:
+                return self.market.price_cap, self.power_w
+            # A running unit bids higher than an idle one, which spares it starts.
+            strain = self._clamp(strain + shift if self.running else strain - shift)
+            return self._price(strain), self.power_w
+        early_stop, early_start = (shift, 0.0) if self.running else (0.0, shift)
+        if strain < early_stop + home.range_low_k:
             return 0.0, 0.0
-        if strain > home.range_high_k:
+        if strain > home.range_high_k - early_start:
             return self.market.price_cap, self.demand_w
-        span, slope = self._half(strain > 0)
-        if span == 0 or heard.deviation < PRICE_STEP:
-            return heard.mean, self.demand_w
-        return heard.mean + strain * slope * heard.deviation / span, self.demand_w
+        return self._price(strain), self.demand_w
 
     def tolerated(self, reply: Reply) -> float:
         """The strain that the home puts up with at this price."""
-        if reply.deviation < PRICE_STEP:
+        if reply.price >= self.market.price_cap:
+            return self.home.range_high_k
+        mean, deviation = self._statistics(reply)
+        if deviation < PRICE_STEP:
             return 0.0
-        span, slope = self._half(reply.price > reply.mean)
-        share = (reply.price - reply.mean) / (slope * reply.deviation)
+        span, slope = self._half(reply.price > mean)
+        share = (reply.price - mean) / (slope * deviation)
         return span if share > 1 else -span if share < -1 else share * span
+
+    def _price(self, strain: float) -> float:
+        mean, deviation = self._statistics(self.heard)
+        span, slope = self._half(strain > 0)
+        if span == 0 or deviation < PRICE_STEP:
+            return mean
+        return mean + strain * slope * deviation / span
+
+    def _statistics(self, reply: Reply) -> tuple[float, float]:
+        """Under awards, the nearest mean and deviation that keep the ramp rising below the cap."""
+        if self.home.dispatch != "award":
+            return reply.mean, reply.deviation
+        top, slope = self.market.price_cap - PRICE_STEP, self.home.ramp_high
+        mean = min(reply.mean, top - slope * PRICE_STEP)
+        return mean, max(min(reply.deviation, (top - mean) / slope), PRICE_STEP)
+
+    def _clamp(self, strain: float) -> float:
+        low, high = self.home.range_low_k, self.home.range_high_k
+        return low if strain < low else high if strain > high else strain
+
+    def _answer(self, reply: Reply) -> None:
+        strain, (price, watts) = self.tolerated(reply), self.order
+        if self.home.dispatch != "award":
+            shift = -self._shift if price > reply.price else self._shift
+            self._adjust(self._clamp(strain + shift))
+        elif self.power_w > 0:
+            has_won = reply.award_w > 0 and reply.award_w >= watts / 2
+            self.is_waiting = False
+            self.dispatch(has_won or (self.running and self.must_run), self._setpoint(strain))
+        else:
+            self._adjust(strain)
 
     def _half(self, is_high: bool) -> tuple[float, float]:
         home = self.home
@@ -83,4 +124,7 @@ class RampController(Controller):
 
     def _adjust(self, strain: float) -> None:
         self.is_waiting = False
-        self.set_setpoint(self.base_degc + (-strain if self.heating else strain))
+        self.set_setpoint(self._setpoint(strain))
+
+    def _setpoint(self, strain: float) -> float:
+        return self.base_degc + (-strain if self.heating else strain)

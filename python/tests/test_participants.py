@@ -18,6 +18,11 @@ HEATED = {
     "homes.suburb.heating_setpoint": "99 degF",
     "homes.suburb.setpoint": "115 degF",
 }
+SCARCE = {
+    "duration": "3h",
+    "market.statistics_window": "30min",
+    "market.supply": [{"price": 0.05, "per_home": "2.4 kW"}],
+}
 LOSSY = {"network.access.loss": 0.3}
 
 
@@ -62,6 +67,11 @@ def test_the_port_gives_the_same_day(scenario):
         {},
         {"market.reply": "broadcast"},
         HEATED,
+        SCARCE,
+        SCARCE | {"controller.predictive_bidding": False, "homes.suburb.min_cycle_time": "8min"},
+        {"start": "2026-01-15T04:00:00", "homes.suburb.heating": "heat_pump"},
+        {"controller.dispatch": "setpoint"},
+        SCARCE | {"controller.dispatch": "setpoint", "controller.predictive_bidding": True},
         LATE | {"controller.on_timeout": "rebid"},
         LATE | {"controller.on_timeout": "resend"},
         LOSSY | {"controller.on_timeout": "retry", "controller.attempts": 2},
@@ -95,6 +105,16 @@ def test_a_sweep_takes_a_controller():
     vary = {"faults.late.by": ["1s", "45s"]}
     table = gridwitness.sweep(set=SHORT | LATE, vary=vary, controller=Hasty)
     assert list(table.verdict) == ["held", "violated"]
+
+
+def test_an_auction_s_awards_decide_which_units_run():
+    class FirstOnly(FixedPrice):
+        def award(self, bid, clearing):
+            return bid.quantity_w if bid.home == 0 else 0.0
+
+    settings = SHORT | {"duration": "5min", "record.homes": True}
+    homes = gridwitness.run(set=settings, participants={"market": FirstOnly()}).tables["homes"]
+    assert list(homes.home[homes.hvac_kw > 1]) == ["suburb-0"]
 
 
 def test_a_fleet_answers_in_arrays():

@@ -38,6 +38,8 @@ pub trait Application: Sized {
     const CHECK: DefaultCheck;
     /// The dotted names and the units of those fields of its summary that a comparison tests.
     const METRICS: &'static [(&'static str, &'static str)] = &[];
+    /// The table and key of each setting that needs a feeder. A hunt leaves them out along with it.
+    const FEEDER_SETTINGS: &'static [[&'static str; 2]] = &[];
 
     /// Checks the settings, and gives the length of a round. That is also the default deadline
     /// of checks, and the default interval of recorders.

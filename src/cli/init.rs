@@ -28,13 +28,10 @@ fn builtins() -> PossibleValuesParser {
 impl Init {
     pub(super) fn execute(self) -> Result<Report, Failure> {
         let (kind, mut files) = find(&self.name);
-        if matches!(kind, Kind::Model) {
-            // Models share some files, and an unchanged copy of one is in nobody's way.
-            let mut companions = files.split_off(1);
-            companions
-                .retain(|(name, text)| !fs::read_to_string(name).is_ok_and(|old| old == *text));
-            files.extend(companions);
-        }
+        // Built-ins share some files, and an unchanged copy of one is in nobody's way.
+        let mut companions = files.split_off(if matches!(kind, Kind::Scenario) { 3 } else { 1 });
+        companions.retain(|(name, text)| !fs::read_to_string(name).is_ok_and(|old| old == *text));
+        files.extend(companions);
         let names: Vec<_> = files.iter().map(|(name, _)| name.as_str()).collect();
         if let Some(name) = names.iter().find(|name| fs::symlink_metadata(name).is_ok()) {
             let error = Diagnostic::new(format!("`{name}` already exists, so nothing was written"));

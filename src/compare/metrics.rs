@@ -9,13 +9,16 @@ use crate::Application;
 use crate::statistics::Interval;
 
 /// Those that any application has, with their units. The feeder's need a feeder.
-const COMMON: [(&str, &str); 9] = [
+const COMMON: [(&str, &str); 12] = [
     ("energy.peak_kw", "kW"),
     ("energy.total_kwh", "kWh"),
     ("energy.switches", ""),
     ("feeder.losses_kwh", "kWh"),
     ("feeder.lowest_voltage.value", "pu"),
     ("feeder.highest_loading.value", "pu"),
+    ("feeder.substation.peak_loading", "pu"),
+    ("feeder.substation.overload_h", "h"),
+    ("feeder.substation.overload_kwh", "kWh"),
     ("violated", ""),
     ("network.sent", "packets"),
     ("network.dropped", "packets"),

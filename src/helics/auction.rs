@@ -3,9 +3,10 @@
 use std::rc::Rc;
 
 use gridwitness_market_bid::{
-    Auctioneer, Bid, Clearing, ClearingType, Conditions, Entry, MarketSettings, Outcome, Quote,
-    Reply, Rounds,
+    Auctioneer, Award, Bid, Clearing, ClearingType, Conditions, Entry, MarketSettings, Outcome,
+    Quote, Reply, Rounds,
 };
+use gridwitness_sim_core::quantity::Power;
 use gridwitness_sim_core::{Failure, HostRange, Hosts, SimTime};
 use serde::Deserialize;
 use serde_json::json;
@@ -29,6 +30,7 @@ enum Answer {
         price: f64,
         mean: f64,
         deviation: f64,
+        award_kw: Option<f64>,
     },
     /// Ends the answer to `Clear`.
     Cleared { round: u32, price: f64, kw: f64, mean: f64, deviation: f64, supply_kw: Option<f64> },
@@ -86,6 +88,7 @@ impl Remote {
             return Ok(None);
         };
         let is_absurd = |kw: f64| !(0.0..=KILOWATT_LIMIT).contains(&kw);
+        let absurd = || Err(format!("a quantity is negative or above {KILOWATT_LIMIT:e} kW"));
         match answer {
             _ if round >= self.open_round => Err(format!("round {round} has not closed")),
             // The rolling mean of prices at the cap may be rounded past it.
@@ -96,15 +99,18 @@ impl Remote {
             Answer::Cleared { kw, supply_kw, .. }
                 if is_absurd(*kw) || supply_kw.is_some_and(is_absurd) =>
             {
-                Err(format!("a quantity is negative or above {KILOWATT_LIMIT:e} kW"))
+                absurd()
             }
-            Answer::BidRsp { home, attempt, .. } => {
+            Answer::BidRsp { award_kw: Some(kw), .. } if is_absurd(*kw) => absurd(),
+            Answer::BidRsp { home, attempt, award_kw, .. } => {
                 let find = |name: &String| {
                     let home = self.hosts.find(name).filter(|&host| self.homes.contains(host));
                     home.ok_or_else(|| format!("there is no home `{name}`"))
                 };
                 let (home, quote) = (home.as_ref().map(find), Quote::new(price, mean, deviation));
-                Ok(Some(Reply::new(home.transpose()?, round, *attempt, quote)))
+                let reply = Reply::new(home.transpose()?, round, *attempt, quote);
+                let award = award_kw.map(|kw| Award::Fixed(Power(kw * 1e3)));
+                Ok(Some(award.map_or(reply, |award| reply.with_award(award))))
             }
             _ => Ok(None),
         }
@@ -122,11 +128,12 @@ impl Remote {
 
 impl Auctioneer for Remote {
     fn receive(&mut self, bid: Bid, replies: &mut Vec<Reply>) -> Result<(), Failure> {
-        let Bid { home, round, attempt, order, at, .. } = bid;
+        let Bid { home, round, attempt, order, running, at, .. } = bid;
         let is_late = round < self.open_round;
         let message = json!({
             "type": "Bid", "home": self.hosts.name(home).to_string(), "round": round,
             "attempt": attempt, "price": order.price, "kw": order.quantity / 1e3, "late": is_late,
+            "running_kw": running.0 / 1e3,
         });
         self.outbox.push((at, message.to_string()));
         if !is_late {

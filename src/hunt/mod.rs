@@ -92,7 +92,13 @@ fn hunt<A: Application>(
     };
     let essentials = document::essentials(scenario);
     let hunter = Hunter {
-        stage: Stage { cast, essentials, seed: common.seed, default_check: A::CHECK.name },
+        stage: Stage {
+            cast,
+            essentials,
+            seed: common.seed,
+            default_check: A::CHECK.name,
+            feeder_settings: A::FEEDER_SETTINGS,
+        },
         envelope,
         settings: &common.hunt,
         messages: A::Message::KINDS,

@@ -58,6 +58,8 @@ pub(super) struct Stage {
     pub(super) seed: u64,
     /// The name of the application's own check.
     pub(super) default_check: &'static str,
+    /// See [`Application::FEEDER_SETTINGS`](crate::Application::FEEDER_SETTINGS).
+    pub(super) feeder_settings: &'static [[&'static str; 2]],
 }
 
 impl Stage {
@@ -65,6 +67,15 @@ impl Stage {
     pub(super) fn files(&self, case: &Case, stem: &str) -> Files {
         let mut document = self.essentials.clone();
         document.retain(|key, _| !case.left_out.contains(&key));
+        for [table, key] in
+            self.feeder_settings.iter().filter(|_| case.left_out.contains(&"feeder"))
+        {
+            if at(&mut document, &[table])
+                .is_some_and(|keys| keys.remove(*key).is_some() && keys.is_empty())
+            {
+                document.remove(*table);
+            }
+        }
         let tables = self.write_homes(case, stem, &mut document);
         self.follow_homes(case, &mut document);
         follow_groups(&mut document);

@@ -4,10 +4,15 @@ use gridwitness_power_sim::glm::{Effect, Object, Value, is_among};
 use gridwitness_sim_core::Duration;
 
 use super::Read;
+use super::draft::Draft;
 use super::house::Home;
 use super::market::Market;
 use super::model::Model;
 use super::property::{difference, expect};
+use super::row::Cell;
+
+/// The keys of `[controller]` that a home's row may hold.
+pub(super) const CONTROLLER_KEYS: [&str; 2] = ["dispatch", "predictive_bidding"];
 
 /// How far the setpoint may move to one side, in °F, and the deviations of price that take it there.
 #[derive(Clone, Copy, Default)]
@@ -52,6 +57,17 @@ pub(super) fn read<'a>(
     Ok(ramp.is_some())
 }
 
+/// Moves what all controllers agree on from the homes' rows to `[controller]`.
+pub(super) fn write(homes: &mut [Home], draft: &mut Draft) {
+    for key in CONTROLLER_KEYS {
+        let mut cells = homes.iter().filter_map(|home| home.row.0.get(key).copied());
+        if let Some(first) = cells.next().filter(|&first| cells.all(|cell| cell == first)) {
+            draft.set(&format!("controller.{key}"), first.value());
+            homes.iter_mut().for_each(|home| _ = home.row.0.shift_remove(key));
+        }
+    }
+}
+
 /// The halves for cheap power and for dear.
 fn take<'a>(
     model: &mut Model<'a>,
@@ -61,17 +77,29 @@ fn take<'a>(
     home: &mut Home<'a>,
 ) -> Read<[Half; 2]> {
     controller.take();
+    let overrides = controller.keyword("use_override", &[("OFF", false), ("ON", true)])?;
+    let dispatch = if overrides == Some(true) { "award" } else { "setpoint" };
+    let predictive = controller.flag("use_predictive_bidding")?.unwrap_or(false);
+    home.row.0.insert(CONTROLLER_KEYS[0], Cell::Word(dispatch));
+    home.row.0.insert(CONTROLLER_KEYS[1], Cell::Flag(predictive));
     let demand = if heats { "heating_demand" } else { "cooling_demand" };
     expect(controller, "demand", demand, "a home bids for what its compressor would draw");
     expect(controller, "target", "air_temperature", "a controller watches the air");
     expect(controller, "bid_mode", "ON", "every controller bids");
-    expect(controller, "use_override", "OFF", "only the setpoint moves");
-    expect(controller, "use_predictive_bidding", "FALSE 0", "a bid goes by the air as it is");
+    expect(controller, "override", "override", "an award runs or rests the house's own equipment");
     expect(controller, "period", &format!("0 {}", market.period), "a home bids once in each round");
     expect(controller, "load", "hvac_load", "a home's load is that of its equipment");
     expect(controller, "total", "total_load hvac_load", "a home bids for its equipment alone");
     expect(controller, "state", "power_state", "a controller hears when its unit turns on");
-    controller.harmless("deadband", "only predictive bidding uses it");
+    match predictive {
+        true => expect(
+            controller,
+            "deadband",
+            "thermostat_deadband",
+            "a bid allows for the house's deadband",
+        ),
+        false => controller.harmless("deadband", "only predictive bidding uses it"),
+    }
     controller.harmless("bid_delay", "bids leave as a round starts; see `market.bid_window`");
     for property in ["average_target", "standard_deviation_target"] {
         if let Some(statistic) = controller.get(property) {

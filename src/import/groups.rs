@@ -3,7 +3,8 @@
 use gridwitness_power_sim::glm::Effect;
 use indexmap::{IndexMap, IndexSet};
 
-use super::draft::{Draft, csv, duration, quantity, rounded};
+use super::controller::CONTROLLER_KEYS;
+use super::draft::{Draft, csv, rounded};
 use super::house::Home;
 use super::model::Model;
 use super::row::Cell;
@@ -131,7 +132,9 @@ fn table<'a>(name: &str, members: &[&mut Home<'a>], draft: &mut Draft<'a>) {
     }
     // A lone home keeps its values in its row, which would otherwise be just a name.
     let is_shared = |(key, cell): &(&str, Cell)| {
-        members.len() > 1 && members.iter().all(|home| home.row.0.get(key) == Some(cell))
+        members.len() > 1
+            && !CONTROLLER_KEYS.contains(key)
+            && members.iter().all(|home| home.row.0.get(key) == Some(cell))
     };
     let (shared, columns): (Vec<_>, Vec<_>) = keys.into_iter().partition(is_shared);
 
@@ -152,12 +155,6 @@ fn table<'a>(name: &str, members: &[&mut Home<'a>], draft: &mut Draft<'a>) {
     draft.attach(&format!("homes.{name}.table"), &file, csv(headings, rows));
     draft.trace(&file, members.iter().map(|home| home.house).collect());
     for (key, cell) in shared {
-        let value = match cell {
-            Cell::Number(seconds, "s") => duration(seconds),
-            Cell::Number(number, unit) => quantity(number, unit),
-            Cell::Word(word) => word.into(),
-            Cell::Flag(flag) => flag.into(),
-        };
-        draft.set(&format!("homes.{name}.{key}"), value);
+        draft.set(&format!("homes.{name}.{key}"), cell.value());
     }
 }

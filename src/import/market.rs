@@ -117,7 +117,8 @@ impl<'a> Market<'a> {
             expect(auction, "special_mode", "NONE", "buyers and sellers both bid");
         }
         if let Some(meter) = auction.get("capacity_reference_object") {
-            let why = "the load that nobody bids for is the homes' base load, and is not metered";
+            let why = "the load that nobody bids for is metered at the homes, without the feeder's \
+                       losses and other loads";
             meter.pass_over(Effect::ChangesResults, why);
             auction.get("capacity_reference_property");
             self.unresponsive = None;

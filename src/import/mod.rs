@@ -90,6 +90,7 @@ impl Import {
         let houses = feeder::houses(&model, feeder.as_ref())?;
         let mut homes = house::read_all(&mut model, &houses, sized_by_weather)?;
         let market = Market::read(&mut model, &mut homes)?;
+        controller::write(&mut homes, &mut draft);
         groups::write(&model, &mut homes, &mut draft);
         let feeder = feeder::write(feeder, &homes, &mut draft)?;
         market::write(market.as_ref(), &model, &homes, &mut draft);

@@ -2,6 +2,8 @@
 
 use indexmap::IndexMap;
 
+use super::draft::{duration, quantity};
+
 /// A home's settings, by their keys in a scenario.
 #[derive(Default)]
 pub(super) struct Row(pub(super) IndexMap<&'static str, Cell>);
@@ -12,6 +14,18 @@ pub(super) enum Cell {
     Number(f64, &'static str),
     Word(&'static str),
     Flag(bool),
+}
+
+impl Cell {
+    /// As a scenario has it.
+    pub(super) fn value(self) -> toml::Value {
+        match self {
+            Self::Number(seconds, "s") => duration(seconds),
+            Self::Number(number, unit) => quantity(number, unit),
+            Self::Word(word) => word.into(),
+            Self::Flag(flag) => flag.into(),
+        }
+    }
 }
 
 impl Row {

@@ -14,9 +14,9 @@ use gridwitness_market_bid::{
     DoubleAuction, MarketMessage, Neighbourhood, RampController, ReplyMode, Settings,
 };
 use gridwitness_middleware::Federate;
-use gridwitness_power_sim::Homes;
+use gridwitness_power_sim::{ComfortRange, Homes};
 use gridwitness_sim_core::quantity::Power;
-use gridwitness_sim_core::{Duration, Invalid, SimTime};
+use gridwitness_sim_core::{Duration, Invalid, PerHost, SimTime};
 
 use crate::application::{Application, DefaultCheck, Layout, Results, Setup, Simulator, Tolerance};
 use crate::design::controller;
@@ -41,12 +41,13 @@ pub struct MarketBid {
 
 /// Who decides in a market. Take the [built-in ones](Self::built_in) and replace either, and it is
 /// checked in the same way.
-#[non_exhaustive]
 pub struct Participants {
     /// The homes' controller; with none they take no part.
     pub controller: Option<Box<dyn Controller>>,
     /// The auction.
     pub auctioneer: Box<dyn Auctioneer>,
+    /// The scenario's comfort ranges, which bound an award under any controller.
+    ranges: PerHost<ComfortRange>,
 }
 
 impl Participants {
@@ -58,10 +59,22 @@ impl Participants {
     ) -> Result<Self, Invalid> {
         let ramp =
             RampController::new(settings, setup.population, setup.directory.hosts(), setup.seed)?;
+        Self::around(ramp, settings, homes, setup)
+    }
+
+    /// The same, with a `ramp` that has been drawn already.
+    pub(crate) fn around(
+        ramp: RampController,
+        settings: &Settings,
+        homes: &Homes,
+        setup: &Setup<'_>,
+    ) -> Result<Self, Invalid> {
+        let ranges = ramp.ranges();
         let controller = controller::chosen(settings, ramp, homes.hosts(), setup.inputs)?;
         Ok(Self {
             controller: settings.controller.enabled.then_some(controller),
             auctioneer: Box::new(DoubleAuction::new(settings, homes.hosts())),
+            ranges,
         })
     }
 }
@@ -71,27 +84,35 @@ impl MarketBid {
     pub fn new(
         settings: &Settings,
         homes: Homes,
-        Participants { controller, auctioneer }: Participants,
+        Participants { controller, auctioneer, ranges }: Participants,
         setup: Setup<'_>,
     ) -> Result<Self, Invalid> {
         let Setup { directory, probe, inputs, federation, .. } = setup;
         let (hosts, market) = (homes.hosts(), &settings.market);
-        let outlook = Outlook::new(market, &homes, controller.is_some(), inputs)
-            .map_err(|invalid| invalid.under("market"))?;
+        let outlook =
+            Outlook::new(market, &homes, inputs).map_err(|invalid| invalid.under("market"))?;
         let auctioneer = match &federation {
             Some(member) => member.seat(auctioneer, market, &homes, directory.hosts())?,
             None => auctioneer,
         };
         let mut auction = AuctionHouse::wire(auctioneer, market, hosts, directory, probe)?;
         auction.shared_mut().set_conditions(outlook.conditions(&homes, SimTime::ZERO));
-        let homes = Neighbourhood::wire(homes, controller, settings, directory, probe)?;
+        let homes = Neighbourhood::wire(
+            homes,
+            controller,
+            &ranges,
+            auction.shared(),
+            settings,
+            directory,
+            probe,
+        )?;
         Ok(Self {
             homes: Simulator::new("homes", homes),
             auction: Simulator::new(AUCTION, auction),
             outlook,
             federation,
             accounts: Accounts::new(hosts),
-            tally: Tally::default(),
+            tally: Tally::new(market.price_cap),
             record_bids: settings.record.bids,
             round_start: SimTime::ZERO,
             price: market.initial_price,
@@ -115,7 +136,9 @@ impl Application for MarketBid {
         ("market.mean_discomfort_degc_h", "°C h"),
         ("market.mean_price", "per kWh"),
         ("market.max_price", "per kWh"),
+        ("market.failed_rounds", ""),
     ];
+    const FEEDER_SETTINGS: &[[&str; 2]] = &[["market", "limit_to_substation"]];
 
     fn period(settings: &Settings) -> Result<Duration, Invalid> {
         settings.check().map(|()| settings.market.period)
@@ -158,14 +181,15 @@ impl Application for MarketBid {
         self.tally.add_bids(auction.take_arrivals(), self.homes.shared_mut().take_retries());
 
         // A run may end before its last round clears; the price before it then stands.
-        let cleared = auction.latest().filter(|result| result.at >= start);
+        let cleared = auction.latest().copied().filter(|result| result.at >= start);
         self.price = cleared.map_or(self.price, |result| result.outcome.quote.price);
         results.round_value("price", self.price);
         let homes: &Homes = self.homes.shared().as_ref();
-        let joules = self.accounts.settle(now, self.price, homes);
+        self.accounts.settle(now, self.price, homes);
         if let Some(result) = cleared {
             let other = self.outlook.other_load(start, now);
-            let consumed = Power(joules / (now - start).as_secs_f64() + other.0);
+            let consumed = Power(self.accounts.total_power().0 + other.0);
+            let result = &auction.settle(result, &self.accounts, other);
             self.tally.add_clearing(&result.outcome, consumed, now - start);
             tables::clearing(result, consumed, results)?;
             if self.record_bids {
@@ -178,7 +202,7 @@ impl Application for MarketBid {
 
     fn end_warmup(&mut self) {
         self.accounts.restart();
-        self.tally = Tally::default();
+        self.tally.restart();
     }
 
     fn finish(&mut self, results: &mut Results<'_>) -> io::Result<MarketSummary> {

@@ -1,24 +1,23 @@
-//! What the auction is told before each round: the load that nobody bids for, and the supply.
+//! What the auction is told before each round: the load beside the homes', and the supply.
 
-use gridwitness_market_bid::{Conditions, MarketSettings};
-use gridwitness_power_sim::{Homes, Mode};
+use gridwitness_market_bid::{Conditions, MarketSettings, Rounds};
+use gridwitness_power_sim::Homes;
 use gridwitness_sim_core::quantity::Power;
 use gridwitness_sim_core::series::Series;
-use gridwitness_sim_core::{HostId, Inputs, Invalid, SimTime};
+use gridwitness_sim_core::{Inputs, Invalid, SimTime};
 
 pub(super) struct Outlook {
     wholesale_price: Option<Series<f64>>,
     other_load: Series<Power>,
     bid_base_load: bool,
     limit_to_substation: bool,
-    controlled: bool,
+    rounds: Rounds,
 }
 
 impl Outlook {
     pub(super) fn new(
         market: &MarketSettings,
         homes: &Homes,
-        controlled: bool,
         inputs: &Inputs,
     ) -> Result<Self, Invalid> {
         let price = market.wholesale_price.as_ref().map(|series| {
@@ -42,7 +41,8 @@ impl Outlook {
             ),
         };
         Invalid::unless(
-            !market.limit_to_substation || headroom(homes).is_some(),
+            !market.limit_to_substation
+                || homes.grid().is_some_and(|grid| grid.substation_loading().is_some()),
             "limit_to_substation",
             problem,
             help,
@@ -52,7 +52,7 @@ impl Outlook {
             other_load: load.transpose()?.unwrap_or(Series::constant(Power(0.0))),
             bid_base_load: market.bid_base_load,
             limit_to_substation: market.limit_to_substation,
-            controlled,
+            rounds: Rounds::of(market),
         })
     }
 
@@ -68,34 +68,23 @@ impl Outlook {
 
     /// For the round that starts at `now`.
     pub(super) fn conditions(&self, homes: &Homes, now: SimTime) -> Conditions {
-        let uncontrolled = if self.controlled { 0.0 } else { wanted(homes, now) };
-        let base_load = if self.bid_base_load { homes.total_base_load().0 } else { 0.0 };
-        let unresponsive = base_load + self.other_load.at(now).0 + uncontrolled;
         let mut conditions = Conditions::default();
-        conditions.unresponsive = Power(unresponsive);
+        conditions.unresponsive = self.other_load.at(now);
         conditions.wholesale_price = self.wholesale_price.as_ref().map(|series| series.at(now));
-        conditions.capacity = self.limit_to_substation.then(|| headroom(homes)).flatten();
+        conditions.capacity = self.limit_to_substation.then(|| self.headroom(homes, now)).flatten();
         conditions
+    }
+
+    /// What the substation leaves for the load in the book, until the next round's awards are made.
+    fn headroom(&self, homes: &Homes, now: SimTime) -> Option<Power> {
+        let next_awards = self.rounds.close_of(self.rounds.at(now) + 1);
+        let Power(all) = homes.grid()?.headroom(now..next_awards)?;
+        let unbid = if self.bid_base_load { 0.0 } else { homes.total_base_load().0 };
+        Some(Power((all - unbid).max(0.0)))
     }
 
     /// The mean of the load beside the homes'.
     pub(super) fn other_load(&self, from: SimTime, to: SimTime) -> Power {
         self.other_load.mean(from, to)
     }
-}
-
-fn headroom(homes: &Homes) -> Option<Power> {
-    homes.grid()?.headroom()
-}
-
-/// The watts that controllers with no range would bid for, so that the prices of a baseline compare
-/// with those of a controlled run.
-fn wanted(homes: &Homes, now: SimTime) -> f64 {
-    let wanted = |home: HostId| {
-        let mode = homes.mode(home, now);
-        let (air, base) = (homes.air(home, now), homes.base_setpoint(home, mode));
-        let is_strained = if mode == Mode::Cooling { air > base } else { air < base };
-        is_strained.then(|| homes.demand(home, mode).0)
-    };
-    homes.hosts().iter().filter_map(wanted).sum()
 }

@@ -25,6 +25,7 @@ pub(super) const CLEARINGS: Layout = Layout {
         "price_deviation",
         "buyer_surplus_per_h",
         "seller_surplus_per_h",
+        "unresponsive_kw",
     ],
 };
 pub(super) const BILLS: Layout =
@@ -39,7 +40,8 @@ pub(super) fn clearing(
     consumed: Power,
     results: &mut Results<'_>,
 ) -> io::Result<()> {
-    let RoundResult { round, at, outcome: Outcome { bids, clearing, quote, .. } } = *result;
+    let RoundResult { round, at, conditions, outcome: Outcome { bids, clearing, quote, .. } } =
+        *result;
     let cells = [
         Time(at),
         Integer(round.into()),
@@ -55,6 +57,7 @@ pub(super) fn clearing(
         Number(quote.deviation),
         Number(clearing.buyer_surplus),
         Number(clearing.seller_surplus),
+        Number(conditions.unresponsive.0 / 1e3),
     ];
     results.row(&CLEARINGS, &cells)
 }

@@ -26,13 +26,16 @@ pub struct MarketTotals {
     pub min_price: f64,
     /// The highest.
     pub max_price: f64,
+    /// The rounds in which the supply fell short of the load that buys at any price.
+    #[serde(default)]
+    pub failed_rounds: u64,
     /// The energy that the auction traded.
     pub cleared_kwh: f64,
     /// The energy that the homes and the other load used in the same rounds.
     pub consumed_kwh: f64,
-    /// What buyers would have paid beyond the prices, leaving out bids at the cap.
+    /// What buyers would have paid beyond the prices for what they used, leaving out bids at the cap.
     pub buyer_surplus: f64,
-    /// What sellers got beyond what they asked.
+    /// What sellers got beyond what they asked, for what was used.
     pub seller_surplus: f64,
     /// Bids that reached the auction.
     pub bids: u64,
@@ -51,6 +54,7 @@ pub struct MarketTotals {
 /// The totals of the rounds so far.
 #[derive(Default)]
 pub(super) struct Tally {
+    price_cap: f64,
     clearings: u64,
     price_sum: f64,
     price_range: Option<(f64, f64)>,
@@ -58,12 +62,21 @@ pub(super) struct Tally {
 }
 
 impl Tally {
+    pub(super) fn new(price_cap: f64) -> Self {
+        Self { price_cap, ..Self::default() }
+    }
+
+    pub(super) fn restart(&mut self) {
+        *self = Self::new(self.price_cap);
+    }
+
     pub(super) fn add_clearing(&mut self, outcome: &Outcome, consumed: Power, lasted: Duration) {
         let (price, hours) = (outcome.quote.price, lasted.as_secs_f64() / 3600.0);
         let (low, high) = self.price_range.unwrap_or((price, price));
         self.price_range = Some((low.min(price), high.max(price)));
         self.price_sum += price;
         self.clearings += 1;
+        self.sums.failed_rounds += u64::from(outcome.clearing.has_failed(self.price_cap));
         self.sums.cleared_kwh += outcome.clearing.quantity / 1e3 * hours;
         self.sums.consumed_kwh += consumed.0 / 1e3 * hours;
         self.sums.buyer_surplus += outcome.clearing.buyer_surplus * hours;
@@ -106,6 +119,7 @@ impl fmt::Display for MarketSummary {
             "market   mean price {:.4} per kWh, from {:.4} to {:.4}",
             market.mean_price, market.min_price, market.max_price
         )?;
+        write!(f, "; {} failed to clear", counted(market.failed_rounds, "round"))?;
         if market.retries + market.late_bids > 0 {
             let (retries, percent) = (market.retries, market.late_share * 100.0);
             let ending = if retries == 1 { "y" } else { "ies" };

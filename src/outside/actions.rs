@@ -40,6 +40,8 @@ pub(super) struct Setpoints {
     home: Vec<u32>,
     round: Column<u32>,
     setpoint_degc: Column<f64>,
+    #[serde(default)]
+    run: Column<Option<bool>>,
 }
 
 #[derive(Deserialize)]
@@ -113,13 +115,18 @@ impl Reader<'_> {
     }
 
     fn setpoints(&mut self, setpoints: Setpoints) -> Result<(), Lost> {
-        let Setpoints { home, round, setpoint_degc } = setpoints;
+        let Setpoints { home, round, setpoint_degc, run } = setpoints;
         let (guest, count) = (self.guest, home.len());
         let rounds = guest.rows("setpoints.round", round, count)?;
         let degrees = guest.numbers("setpoints.setpoint_degc", setpoint_degc, count, CELSIUS)?;
-        for ((position, round), degrees) in home.into_iter().zip(rounds).zip(degrees) {
+        let runs = guest.rows("setpoints.run", run, count)?;
+        for (row, (position, round)) in home.into_iter().zip(rounds).enumerate() {
             guest.check_round(round, self.allowance.round)?;
-            let action = Action::SetSetpoint { round, setpoint: Temperature(degrees) };
+            let setpoint = Temperature(degrees[row]);
+            let action = match runs[row] {
+                Some(run) => Action::Dispatch { round, setpoint, run },
+                None => Action::SetSetpoint { round, setpoint },
+            };
             self.actions.push((guest.home(position)?, action));
         }
         Ok(())

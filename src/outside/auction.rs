@@ -3,9 +3,10 @@
 use std::mem;
 use std::rc::Rc;
 
-use gridwitness_market_bid::{Auctioneer, Bid, Clearing, ClearingType, Conditions};
+use gridwitness_market_bid::{Auctioneer, Award, Bid, Clearing, ClearingType, Conditions};
 use gridwitness_market_bid::{MarketSettings, Outcome, PriceStatistics, Quote, Reply, Rounds};
 use gridwitness_middleware::outside::{Cause, Column, Lost};
+use gridwitness_sim_core::quantity::Power;
 use gridwitness_sim_core::{Failure, SimTime};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -62,6 +63,7 @@ struct Replies {
     home: Option<Vec<u32>>,
     #[serde(default)]
     attempt: Column<u16>,
+    award_w: Option<Column<f64>>,
     price: Option<f64>,
     mean: Option<f64>,
     deviation: Option<f64>,
@@ -99,6 +101,7 @@ impl RemoteAuction {
             "at_ns": column(|bid| bid.at.as_nanos()),
             "price": self.guest.floats(bids.iter().map(|bid| bid.order.price)),
             "quantity_w": self.guest.floats(bids.iter().map(|bid| bid.order.quantity)),
+            "running_w": self.guest.floats(bids.iter().map(|bid| bid.running.0)),
         })
     }
 
@@ -123,7 +126,7 @@ impl RemoteAuction {
                 format!("holds up the run with more than {BROADCAST_LIMIT} broadcasts at once");
             return Err(guest.lost(Cause::Stalled, detail));
         }
-        for Replies { round, home, attempt, price, mean, deviation } in batches {
+        for Replies { round, home, attempt, award_w, price, mean, deviation } in batches {
             guest.check_round(round, self.rounds.at(now))?;
             let usual = self.quotes.get(round as usize).copied();
             let quote = self.quote([price, mean, deviation], usual)?;
@@ -135,8 +138,13 @@ impl RemoteAuction {
                 None => vec![None],
             };
             let attempts = guest.rows("replies.attempt", attempt, homes.len())?;
-            let reply = |(home, attempt)| Reply::new(home, round, attempt, quote);
-            out.extend(homes.into_iter().zip(attempts).map(reply));
+            let awards = award_w.map(|it| guest.numbers("replies.award_w", it, homes.len(), WATTS));
+            let awards = awards.transpose()?;
+            out.extend(homes.into_iter().enumerate().map(|(row, home)| {
+                let given = awards.as_ref().map(|watts| Award::Fixed(Power(watts[row])));
+                let reply = Reply::new(home, round, attempts[row], quote);
+                given.map_or(reply, |award| reply.with_award(award))
+            }));
         }
         Ok(())
     }

@@ -2,7 +2,7 @@
 
 use gridwitness_market_bid::{Input, Quote};
 use gridwitness_middleware::outside::Floats;
-use gridwitness_power_sim::Mode;
+use gridwitness_power_sim::{Availability, Mode};
 use gridwitness_sim_core::SimTime;
 use serde::Serialize;
 
@@ -20,12 +20,13 @@ pub(super) struct Inputs {
 #[derive(Serialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub(super) enum Batch {
-    RoundStart(RoundStarts),
+    RoundStart(Box<RoundStarts>),
     Reply {
         round: u32,
         price: f64,
         mean: f64,
         deviation: f64,
+        award_w: Floats,
         #[serde(flatten)]
         rows: Arrivals,
     },
@@ -39,7 +40,11 @@ pub(super) struct RoundStarts {
     air_degc: Floats,
     base_degc: Floats,
     demand_w: Floats,
+    power_w: Floats,
     heating: Vec<bool>,
+    running: Vec<bool>,
+    must_run: Vec<bool>,
+    must_rest: Vec<bool>,
     turned_on: Vec<bool>,
 }
 
@@ -68,17 +73,22 @@ impl Batch {
     /// An empty one that takes `input`.
     fn like(input: Input, guest: &Guest) -> Self {
         match input {
-            Input::RoundStart { round, .. } => Self::RoundStart(RoundStarts {
+            Input::RoundStart { round, .. } => Self::RoundStart(Box::new(RoundStarts {
                 round,
                 home: Vec::new(),
                 air_degc: guest.floats([]),
                 base_degc: guest.floats([]),
                 demand_w: guest.floats([]),
+                power_w: guest.floats([]),
                 heating: Vec::new(),
+                running: Vec::new(),
+                must_run: Vec::new(),
+                must_rest: Vec::new(),
                 turned_on: Vec::new(),
-            }),
+            })),
             Input::Reply { round, quote: Quote { price, mean, deviation, .. }, .. } => {
-                Self::Reply { round, price, mean, deviation, rows: Arrivals::default() }
+                let (award_w, rows) = (guest.floats([]), Arrivals::default());
+                Self::Reply { round, price, mean, deviation, award_w, rows }
             }
             Input::Timer => Self::Timer(Arrivals::default()),
             _ => unreachable!("the protocol has a batch for each kind of input"),
@@ -91,22 +101,37 @@ impl Batch {
             // A round's start is sent at once, so a batch never meets that of another round.
             (
                 Self::RoundStart(rows),
-                Input::RoundStart { air, mode, base, demand, turned_on, .. },
+                Input::RoundStart {
+                    air,
+                    mode,
+                    base,
+                    demand,
+                    power,
+                    availability,
+                    running,
+                    turned_on,
+                    ..
+                },
             ) => {
                 rows.home.push(home);
                 rows.air_degc.values.push(air.0);
                 rows.base_degc.values.push(base.0);
                 rows.demand_w.values.push(demand.0);
+                rows.power_w.values.push(power.0);
                 rows.heating.push(mode == Mode::Heating);
+                rows.running.push(running);
+                rows.must_run.push(availability == Availability::MustRun);
+                rows.must_rest.push(availability == Availability::MustRest);
                 rows.turned_on.push(turned_on);
                 return true;
             }
             (
-                Self::Reply { round, price, mean, deviation, rows },
-                Input::Reply { round: own, quote, .. },
+                Self::Reply { round, price, mean, deviation, award_w, rows },
+                Input::Reply { round: own, quote, award, .. },
             ) if (own, quote.price, quote.mean, quote.deviation)
                 == (*round, *price, *mean, *deviation) =>
             {
+                award_w.values.push(award.0);
                 rows
             }
             (Self::Timer(rows), Input::Timer) => rows,

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use gridwitness_market_bid::{Auctioneer, DoubleAuction, RampController, Settings};
+use gridwitness_market_bid::{RampController, Settings};
 use gridwitness_middleware::outside::{Lobby, Lost, Turn};
 use gridwitness_power_sim::Homes;
 use gridwitness_sim_core::observe::Probe;
@@ -16,7 +16,6 @@ use super::guest::Guest;
 use super::stepper::Stepper;
 use super::{Role, welcome};
 use crate::application::Setup;
-use crate::design::controller;
 use crate::simulation::{Companion, Stop};
 use crate::{Application, MarketBid, Participants, RunError, Scenario};
 
@@ -34,17 +33,17 @@ pub(super) fn seat(
         let members = groups.flat_map(|group| hosts.select(group).unwrap_or_default().iter());
         let guest = Guest::new(name, own, members.collect());
         let known = (own.role == Role::Controller).then_some(&ramp);
-        guest.roster.replace(welcome::roster(&guest.homes, hosts, known));
+        guest.roster.replace(welcome::roster(&guest.homes, hosts, homes, known));
         guests.push(Rc::new(guest));
     }
-    let auctioneer: Box<dyn Auctioneer> = match playing(Role::Auction, guests).next() {
-        Some(guest) => Box::new(RemoteAuction::new(guest, &settings.market)),
-        None => Box::new(DoubleAuction::new(settings, homes.hosts())),
-    };
-    let own = controller::chosen(settings, ramp, homes.hosts(), setup.inputs)?;
-    let controllers = Controllers::new(own, playing(Role::Controller, guests), homes.hosts());
-    let controller = settings.controller.enabled.then(|| Box::new(controllers) as _);
-    Ok(Participants { controller, auctioneer })
+    let mut participants = Participants::around(ramp, settings, homes, setup)?;
+    if let Some(guest) = playing(Role::Auction, guests).next() {
+        participants.auctioneer = Box::new(RemoteAuction::new(guest, &settings.market));
+    }
+    participants.controller = participants.controller.map(|built_in| {
+        Box::new(Controllers::new(built_in, playing(Role::Controller, guests), homes.hosts())) as _
+    });
+    Ok(participants)
 }
 
 fn playing(role: Role, guests: &[Rc<Guest>]) -> impl Iterator<Item = Rc<Guest>> {

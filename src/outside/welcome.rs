@@ -2,6 +2,7 @@
 
 use gridwitness_market_bid::{RampController, RampParameters, Settings};
 use gridwitness_middleware::outside::PROTOCOL;
+use gridwitness_power_sim::Homes;
 use gridwitness_sim_core::{HostId, Hosts};
 use serde_json::{Value, json};
 
@@ -9,7 +10,12 @@ use super::guest::Guest;
 use crate::Scenario;
 
 /// The names of `homes`, and what `ramp` knows of each.
-pub(super) fn roster(homes: &[HostId], hosts: &Hosts, ramp: Option<&RampController>) -> Value {
+pub(super) fn roster(
+    homes: &[HostId],
+    hosts: &Hosts,
+    all: &Homes,
+    ramp: Option<&RampController>,
+) -> Value {
     let names = Value::from_iter(homes.iter().map(|&home| hosts.name(home).to_string()));
     let Some(ramp) = ramp else { return json!({ "name": names }) };
     let column = |cell: fn(RampParameters) -> Value| {
@@ -25,6 +31,9 @@ pub(super) fn roster(homes: &[HostId], hosts: &Hosts, ramp: Option<&RampControll
         "on_timeout": column(|home| json!(home.on_timeout)),
         "attempts": column(|home| home.attempts.into()),
         "without_reply": column(|home| json!(home.without_reply)),
+        "dispatch": column(|home| json!(home.dispatch)),
+        "predictive_bidding": column(|home| home.predictive_bidding.into()),
+        "deadband_k": Value::from_iter(homes.iter().map(|&home| all.deadband(home).0)),
     })
 }
 

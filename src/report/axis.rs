@@ -2,11 +2,15 @@
 
 use std::ops::Range;
 
+use jiff::SignedDuration;
+use jiff::civil::{DateTime, Time};
 use plotters::coord::ranged1d::Ranged;
 use plotters::coord::types::RangedCoordf64;
 use serde::Serialize;
 
 use super::words::{clip, decimals, number, seconds};
+
+const DAY: f64 = 86_400.0;
 
 #[derive(Clone, Debug)]
 pub(super) struct Axis {
@@ -62,19 +66,29 @@ impl Axis {
 
     /// For `0..end` seconds since the start.
     pub(super) fn time(end: f64) -> Self {
-        const UNITS: [(&str, f64, &[u32]); 4] = [
-            ("s", 1.0, &[1, 2, 5, 10, 15, 30]),
-            ("min", 60.0, &[1, 2, 5, 10, 15, 30]),
-            ("h", 3600.0, &[1, 2, 3, 6, 12]),
-            ("d", 86_400.0, &[1, 2, 5, 10, 20, 30, 60, 100, 200, 365, 730]),
-        ];
-        let steps = UNITS.iter().flat_map(|&(unit, size, steps)| {
-            steps.iter().map(move |&step| (unit, step, size * f64::from(step)))
-        });
-        let fits = |&(.., length): &(_, _, f64)| end / length <= 8.0;
-        let (unit, step, length) = steps.clone().find(fits).unwrap_or(("s", 0, f64::MAX));
+        let (unit, step, length) = time_step(end);
         let tick = |index: u32| (f64::from(index) * length, format!("{} {unit}", index * step));
         Self { range: 0.0..end, ticks: (0..=(end / length) as u32).map(tick).collect() }
+    }
+
+    /// The same, labelled with round times of a clock that reads `start` at zero. Midnight is
+    /// labelled with its date.
+    pub(super) fn clock(start: DateTime, end: f64) -> Self {
+        let (.., length) = time_step(end);
+        let into_day = start.duration_since(start.start_of_day()).as_secs_f64();
+        let first = (-into_day).rem_euclid(length.min(DAY));
+        let times = (0..).map(|index| first + f64::from(index) * length);
+        let tick = |at: f64| {
+            let time = start.checked_add(SignedDuration::try_from_secs_f64(at).ok()?).ok()?;
+            let format = match time.time() == Time::MIN {
+                true if length >= 100.0 * DAY => "%b %Y",
+                true => "%-d %b",
+                false if length < 60.0 => "%H:%M:%S",
+                false => "%H:%M",
+            };
+            Some((at, time.strftime(format).to_string()))
+        };
+        Self { range: 0.0..end, ticks: times.take_while(|&at| at <= end).map_while(tick).collect() }
     }
 
     /// A place of width one for each of `names`, of which at most `most` are labelled.
@@ -99,6 +113,21 @@ impl Axis {
     }
 }
 
+/// The round step that cuts `end` seconds into at most eight: its unit, its count of those, and
+/// its seconds.
+fn time_step(end: f64) -> (&'static str, u32, f64) {
+    const UNITS: [(&str, f64, &[u32]); 4] = [
+        ("s", 1.0, &[1, 2, 5, 10, 15, 30]),
+        ("min", 60.0, &[1, 2, 5, 10, 15, 30]),
+        ("h", 3600.0, &[1, 2, 3, 6, 12]),
+        ("d", DAY, &[1, 2, 5, 10, 20, 30, 60, 100, 200, 365, 730]),
+    ];
+    let mut steps = UNITS.iter().flat_map(|&(unit, size, steps)| {
+        steps.iter().map(move |&step| (unit, step, size * f64::from(step)))
+    });
+    steps.find(|&(.., length)| end / length <= 8.0).unwrap_or(("s", 0, f64::MAX))
+}
+
 /// The least and the greatest of `values`; zeros if there are none.
 pub(super) fn bounds(values: impl IntoIterator<Item = f64>) -> (f64, f64) {
     let finite = values.into_iter().filter(|value| value.is_finite()).map(|value| (value, value));
@@ -108,6 +137,18 @@ pub(super) fn bounds(values: impl IntoIterator<Item = f64>) -> (f64, f64) {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_clock_is_labelled_at_its_own_round_times() {
+        let ticks =
+            Axis::clock(jiff::civil::datetime(2026, 7, 21, 22, 20, 0, 0), 4.0 * 3600.0).ticks;
+        let labels = Vec::from_iter(ticks.iter().map(|(_, label)| label.as_str()));
+        assert_eq!(
+            labels,
+            ["22:30", "23:00", "23:30", "22 Jul", "00:30", "01:00", "01:30", "02:00"]
+        );
+        assert_eq!(ticks[0].0, 600.0);
+    }
 
     #[test]
     fn any_values_get_a_few_distinct_labels() {

@@ -4,6 +4,7 @@ use gridwitness_net_sim::FaultSettings;
 use gridwitness_sim_core::{Diagnostic, Duration};
 use gridwitness_verifier::{CheckReport, Verdict};
 use indexmap::IndexMap;
+use jiff::civil::DateTime;
 use minijinja::{Value, context};
 use serde::Deserialize;
 
@@ -43,6 +44,13 @@ pub(super) struct Settings {
     pub(super) warmup: Duration,
     #[serde(default)]
     pub(super) faults: IndexMap<String, FaultSettings>,
+}
+
+impl Settings {
+    /// None in a scenario that has been edited to hold something else.
+    pub(super) fn start(&self) -> Option<DateTime> {
+        self.start.to_string().trim_matches('"').parse().ok()
+    }
 }
 
 pub(super) fn read(files: &Files<'_>) -> Result<Value, Diagnostic> {
@@ -129,13 +137,17 @@ fn totals(summary: &Summary<Totals>) -> Vec<(&str, String, &str)> {
     let Summary { energy, network, feeder, application, .. } = summary;
     let market = |key: &str| application.market[key].as_f64();
     let lowest = feeder.as_ref().and_then(|feeder| Some(feeder.lowest_voltage.as_ref()?.value));
+    let substation = feeder.as_ref().and_then(|feeder| feeder.substation);
     let all = [
         ("Energy", Some(energy.total_kwh), "kWh"),
         ("Peak load", Some(energy.peak_kw), "kW"),
         ("Mean price", market("mean_price"), "per kWh"),
+        ("Rounds that failed to clear", market("failed_rounds"), ""),
         ("Mean bill", market("mean_bill"), ""),
         ("Mean discomfort", market("mean_discomfort_degc_h"), "°C h"),
         ("Lowest voltage", lowest, "pu"),
+        ("Substation's peak", substation.map(|it| it.peak_loading * 1e2), "% of its rating"),
+        ("Energy over its rating", substation.map(|it| it.overload_kwh), "kWh"),
         ("Packets sent", Some(network.sent as f64), ""),
         ("Packets dropped", Some(network.dropped as f64), ""),
     ];

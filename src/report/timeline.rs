@@ -12,7 +12,7 @@ use super::plot::{Figure, Ink, Mark, Plot};
 use super::run::Run;
 use super::thin::{Span, Thinned};
 use super::value;
-use super::words::{count, counted};
+use super::words::{count, counted, number};
 use crate::simulation::Extreme;
 use crate::simulation::notes::CheckNotes;
 
@@ -23,10 +23,15 @@ const KINDS: usize = 8;
 
 pub(super) fn read(files: &Files<'_>, run: &Run) -> Result<Value, Diagnostic> {
     let end = run.settings.duration.as_secs_f64().max(1e-9);
-    let time = Axis::time(end);
+    let time =
+        run.settings.start().map_or_else(|| Axis::time(end), |start| Axis::clock(start, end));
+    let warmup = run.settings.warmup.as_secs_f64();
     let windows = merged(run.settings.faults.values().map(|fault| window(fault, end)), end);
     let violated = merged(run.notes.checks.iter().flat_map(stretches), end);
     let finish = |mut plot: Plot, y: Option<Axis>| {
+        if warmup > 0.0 {
+            plot.keyed("warm-up", Mark::Shade(Ink::Muted, 0.15, 0.0..warmup));
+        }
         for (ink, spans) in [(Ink::Fault, &windows), (Ink::Bad, &violated)] {
             // Many strong marks would hide the series.
             let opacity = if spans.len() > 10 { 0.07 } else { 0.18 };
@@ -36,7 +41,7 @@ pub(super) fn read(files: &Files<'_>, run: &Run) -> Result<Value, Diagnostic> {
         plot.draw(&time, &y)
     };
 
-    let mut plots = Vec::from_iter(price(files, end)?);
+    let mut plots = market(files, end)?;
     plots.extend(homes(files, run, end)?);
     plots.extend(feeder(files, run, end)?);
     let mut figures = Vec::from_iter(plots.into_iter().map(|plot| finish(plot, None)));
@@ -69,14 +74,33 @@ fn series(
     Ok(all)
 }
 
-/// Only a market has prices.
-fn price(files: &Files<'_>, end: f64) -> Result<Option<Plot>, Diagnostic> {
+/// The price, and the power that was cleared and then consumed. Only a market has them.
+fn market(files: &Files<'_>, end: f64) -> Result<Vec<Plot>, Diagnostic> {
+    // A supply that is further above the load than this would only flatten the plot.
+    const NEAR: f64 = 1.5;
     if !files.has("clearings.csv") {
-        return Ok(None);
+        return Ok(Vec::new());
     }
-    let mut plot = Plot::new("Price", "per kWh");
-    plot.add(series(files, "clearings.csv", &["price"], end)?[0].mark(Ink::Blue, Span::After));
-    Ok(Some(plot))
+    let names = ["price", "quantity_kw", "consumed_kw", "supply_kw"];
+    let all = series(files, "clearings.csv", &names, end)?;
+    let mut price = Plot::new("Price", "per kWh");
+    price.add(all[0].mark(Ink::Blue, Span::After));
+
+    let extent = |series: &Thinned| bounds(series.line().into_iter().map(|point| point.1));
+    let (used, (least, most)) = (extent(&all[1]).1.max(extent(&all[2]).1), extent(&all[3]));
+    // An outside auction need not say what was on offer.
+    let (is_known, is_near) = (most > 0.0, least <= NEAR * used);
+    let note = match is_known && !is_near {
+        true => format!("kW; the limit, of {} kW or more, is off the plot", number(least)),
+        false => "kW".to_owned(),
+    };
+    let mut trade = Plot::new("Cleared and consumed", note);
+    if is_known && is_near {
+        trade.keyed("limit", all[3].mark(Ink::Bad, Span::After));
+    }
+    trade.keyed("cleared", all[1].mark(Ink::Orange, Span::After));
+    trade.keyed("consumed", all[2].mark(Ink::Blue, Span::After));
+    Ok(vec![price, trade])
 }
 
 fn homes(files: &Files<'_>, run: &Run, end: f64) -> Result<[Plot; 2], Diagnostic> {
@@ -107,13 +131,17 @@ fn homes(files: &Files<'_>, run: &Run, end: f64) -> Result<[Plot; 2], Diagnostic
 
 fn feeder(files: &Files<'_>, run: &Run, end: f64) -> Result<Vec<Plot>, Diagnostic> {
     let Some(whole) = &run.summary.feeder else { return Ok(Vec::new()) };
-    let names = ["highest_voltage_pu", "lowest_voltage_pu", "highest_loading"];
+    let names =
+        ["highest_voltage_pu", "lowest_voltage_pu", "highest_loading", "substation_loading"];
     let all = series(files, "feeder.csv", &names, end)?;
     let mut voltage = Plot::new("Voltage", "pu");
     voltage.keyed("highest node", all[0].mark(Ink::Orange, Span::Instant));
     voltage.keyed("lowest node", all[1].mark(Ink::Blue, Span::Instant));
     let mut loading = Plot::new("Loading", "share of the rating");
     loading.keyed("most loaded branch", all[2].mark(Ink::Purple, Span::Instant));
+    if whole.substation.is_some() {
+        loading.keyed("substation", all[3].mark(Ink::Blue, Span::Instant));
+    }
     // They may have come between two rows.
     let dot = |extreme: &Extreme| Mark::Dot(Ink::Muted, (extreme.time_s, extreme.value));
     for extreme in whole.lowest_voltage.iter().chain(&whole.highest_voltage) {

@@ -42,6 +42,7 @@ impl Builtin {
         "congested-backhaul",
         "lossy-market" + "lossy-market.puml",
         "small-town" + "small-town.feeder.toml",
+        "overloaded-substation" + "small-town.feeder.toml",
         "rf-mesh",
         "scale",
     );

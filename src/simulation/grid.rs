@@ -24,6 +24,21 @@ pub struct FeederSummary {
     pub highest_loading: Option<Extreme>,
     /// How many steps the regulators moved.
     pub tap_steps: u64,
+    /// None if no transformer supplies a home.
+    #[serde(default)]
+    pub substation: Option<SubstationSummary>,
+}
+
+/// How hard the substation was driven.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct SubstationSummary {
+    /// Its highest apparent power, as a share of its rating.
+    pub peak_loading: f64,
+    /// For how many hours that share was above 1.
+    pub overload_h: f64,
+    /// The energy that would have had to be shed to keep it at 1.
+    pub overload_kwh: f64,
 }
 
 /// A lowest or highest value over all solves.
@@ -41,7 +56,7 @@ pub struct Extreme {
 impl FeederSummary {
     /// The totals of the feeder that `homes` are on, if they are on one.
     pub(crate) fn of(homes: &Homes, now: SimTime) -> Option<Self> {
-        let Totals { energy, extremes, tap_steps } = homes.grid()?.totals(now);
+        let Totals { energy, extremes, tap_steps, substation } = homes.grid()?.totals(now);
         let owned = |grid::Extreme::<Spot<'_>> { value, place, at }| Extreme {
             value,
             place: place.to_string(),
@@ -54,6 +69,11 @@ impl FeederSummary {
             highest_voltage: extremes.highest_voltage.map(owned),
             highest_loading: extremes.highest_loading.map(owned),
             tap_steps,
+            substation: substation.map(|overload| SubstationSummary {
+                peak_loading: overload.peak_loading,
+                overload_h: overload.time.as_secs_f64() / 3600.0,
+                overload_kwh: overload.energy / KILOWATT_HOUR,
+            }),
         })
     }
 
@@ -78,12 +98,18 @@ impl fmt::Display for FeederSummary {
             let (from, to) = (low.whereabouts(), high.whereabouts());
             writeln!(f, "voltage  from {:.3} pu {from} to {:.3} pu {to}", low.value, high.value)?;
         }
-        match &self.highest_loading {
-            Some(top) => {
-                writeln!(f, "loading  up to {:.0}% {}", top.value * 1e2, top.whereabouts())
-            }
-            None => Ok(()),
+        if let Some(top) = &self.highest_loading {
+            writeln!(f, "loading  up to {:.0}% {}", top.value * 1e2, top.whereabouts())?;
         }
+        let Some(SubstationSummary { peak_loading, overload_h, overload_kwh }) = self.substation
+        else {
+            return Ok(());
+        };
+        write!(f, "supply   substation up to {:.1}% of its rating", peak_loading * 1e2)?;
+        if overload_h > 0.0 {
+            write!(f, "; above it for {overload_h:.2} h, by {overload_kwh:.2} kWh")?;
+        }
+        writeln!(f)
     }
 }
 

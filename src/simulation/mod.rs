@@ -39,7 +39,7 @@ use checks::{Checks, Started};
 pub use companion::Partial;
 pub(crate) use companion::{Companion, Companions, Stop};
 pub(crate) use details::Details;
-pub use grid::{Extreme, FeederSummary};
+pub use grid::{Extreme, FeederSummary, SubstationSummary};
 use notes::Notes;
 pub use plan::CheckPlan;
 use recorder::Recorder;

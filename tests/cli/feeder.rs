@@ -102,7 +102,7 @@ fn a_scenario_puts_its_own_homes_on_a_glm_feeder() {
     let feeder = "[feeder]\nfile = 'street.glm'\nhomes.street = ['meter_1', 'meter_4.2']\n";
     desk.write("a.toml", [super::SMALL, feeder].concat());
     assert_has(&desk.expect(2, "run a.toml").stderr, &["street.glm:", "feeder.allow"]);
-    assert_has(&desk.expect(0, "run a.toml --set feeder.allow=[house]").stdout, &["(meter_1.2 at"]);
+    assert_has(&desk.expect(0, "run a.toml --set feeder.allow=[house]").stdout, &["(meter_4.2 at"]);
 }
 
 /// `examples/gridlabd/record.py` wrote GridLAB-D's answers. The street is imported and run once for

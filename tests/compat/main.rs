@@ -8,6 +8,9 @@ use std::process::Command;
 use serde_json::Value;
 use tempfile::TempDir;
 
+/// The changelog's step for keeping the results of format 1.
+const PLAIN_RAMP: &str = "--set controller.dispatch=setpoint";
+
 /// A copy of `format-1`, to work in.
 struct Stored(TempDir);
 
@@ -94,11 +97,22 @@ fn the_scenario_replaces_the_result_with_the_same_fields_and_columns() {
     };
     let tables = ["bids", "bills", "clearings", "homes", "latency", "links", "load", "violations"];
     let (old, old_columns) = (stored.summary(), tables.map(columns));
-    let new = stored.json(1, "run street.toml --out result");
+    let new = stored.json(1, &format!("run street.toml --out result {PLAIN_RAMP}"));
     assert_keeps(&old, &new, "summary");
     assert_same_findings(&old, &new);
+    assert_eq!(old["energy"], new["energy"]);
+    assert_eq!(old["market"]["mean_bill"], new["market"]["mean_bill"]);
     for (table, old) in tables.into_iter().zip(old_columns) {
         assert!(old.iter().all(|column| columns(table).contains(column)), "{table}: {old:?}");
+    }
+}
+
+#[test]
+fn the_scenario_as_it_is_shows_the_same_violations() {
+    let stored = Stored::new();
+    let (old, new) = (stored.summary(), stored.json(1, "run street.toml"));
+    for field in ["held", "violated", "pending"] {
+        assert_eq!(old["checks"][0][field], new["checks"][0][field], "{field}");
     }
 }
 
@@ -106,7 +120,10 @@ fn the_scenario_replaces_the_result_with_the_same_fields_and_columns() {
 fn the_diagram_and_the_mapping_check_a_run() {
     let stored = Stored::new();
     let own = "--set checks.round.diagram=round.puml --set checks.round.mapping=round.map.toml";
-    assert_same_findings(&stored.summary(), &stored.json(1, &format!("run street.toml {own}")));
+    assert_same_findings(
+        &stored.summary(),
+        &stored.json(1, &format!("run street.toml {own} {PLAIN_RAMP}")),
+    );
 }
 
 #[test]

@@ -180,7 +180,7 @@ fn a_fault_in_the_mapping_has_its_line() {
 const ROUGH: [&str; 6] = [
     "duration=6h",
     "start=2026-07-21T11:00:00",
-    "homes.suburb.count=6",
+    "homes.suburb.count=12",
     "network.access.loss=0.2",
     "faults.late={ kind = 'reorder', by = '6min', probability = 0.4 }",
     "faults.twice={ kind = 'duplicate', by = '7s', probability = 0.2 }",

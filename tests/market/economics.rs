@@ -65,7 +65,8 @@ fn a_bid_of_an_earlier_round_never_enters_the_book() {
     let late = r#"faults.late={ kind = "delay", message = "Bid", by = "301s" }"#;
     let run = Recorded::new("market-bid", &["duration=1h", late]);
     assert_eq!(run.column("clearings.csv", "bids"), [0.0; 12]);
-    assert_eq!(run.column("clearings.csv", "demand_kw"), [30.0; 12]);
+    let demand = run.column("clearings.csv", "demand_kw");
+    assert_eq!(demand, run.column("clearings.csv", "unresponsive_kw"));
     assert_eq!(run.summary.application.market.late_bids, 11 * 30);
 }
 

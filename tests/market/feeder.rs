@@ -4,11 +4,11 @@ use gridwitness::verifier::Verdict;
 use gridwitness::{MarketBid, RunOptions, Simulation};
 use tempfile::TempDir;
 
-use crate::{Recorded, run, scenario, simulation};
+use crate::{Recorded, highest, run, scenario, simulation};
 
 const TOWN: &str = include_str!("../../scenarios/small-town.feeder.toml");
 const AFTERNOON: [&str; 2] = ["start=2026-07-21T14:00:00", "duration=2h"];
-const LIMITED: &str = "market.limit_to_substation=true";
+const UNLIMITED: &str = "market.limit_to_substation=false";
 
 fn afternoon(overrides: &[&str]) -> Recorded {
     Recorded::new("small-town", &[&AFTERNOON, overrides].concat())
@@ -20,10 +20,6 @@ fn edited(folder: &TempDir, from: &str, to: &str) -> String {
     let path = folder.path().join("edited.toml");
     std::fs::write(&path, TOWN.replacen(from, to, 1)).unwrap();
     format!("feeder.file={}", path.display())
-}
-
-fn highest(values: Vec<f64>) -> f64 {
-    values.into_iter().fold(f64::MIN, f64::max)
 }
 
 #[test]
@@ -60,6 +56,7 @@ fn the_tables_agree_with_each_other_and_with_the_summary() {
 
 #[test]
 fn the_digest_sees_the_feeder_but_not_its_recording_and_homes_do_not_feel_it() {
+    let afternoon = |overrides: &[&str]| afternoon(&[&[UNLIMITED], overrides].concat());
     let plain = afternoon(&[]);
     assert!(!plain.folder.path().join("voltages.csv").exists());
     let recorded = afternoon(&["record.feeder=true", "record.interval=47s", "checks={}"]);
@@ -69,6 +66,28 @@ fn the_digest_sees_the_feeder_but_not_its_recording_and_homes_do_not_feel_it() {
         let changed = afternoon(&[change]);
         assert_ne!(changed.summary.digest, plain.summary.digest, "{change}");
         assert_eq!(changed.text("bills.csv"), plain.text("bills.csv"), "{change}");
+    }
+}
+
+#[test]
+fn the_substation_s_overload_is_what_its_solves_add_up_to() {
+    let run = afternoon(&["controller.enabled=false", "record.interval=1min", "warmup=30min"]);
+    let totals = run.summary.feeder.as_ref().unwrap().substation.unwrap();
+    let loadings = run.column("feeder.csv", "substation_loading").split_off(30);
+    let powers = run.column("feeder.csv", "source_kw").split_off(30);
+    let over = Vec::from_iter(loadings.iter().zip(powers).filter(|(loading, _)| **loading > 1.0));
+    let kwh: f64 = over.iter().map(|(loading, kw)| kw * (1.0 - 1.0 / *loading) / 60.0).sum();
+    assert!(kwh > 1.0 && (totals.overload_kwh - kwh).abs() < 1e-3, "{totals:?} against {kwh}");
+    assert!((totals.overload_h * 60.0 - over.len() as f64).abs() < 1e-9);
+    assert!((totals.peak_loading - highest(loadings)).abs() < 1e-6);
+}
+
+#[test]
+fn the_limit_allows_for_loads_that_rise_during_the_round_or_are_not_in_the_book() {
+    let rise = r#"feeder.load_scale.daily={ "00:00" = 0.8, "15:32" = 1.2 }"#;
+    for settings in [rise, "market.bid_base_load=false"] {
+        let totals = afternoon(&[settings]).summary.feeder.unwrap().substation.unwrap();
+        assert!((0.97..=1.0).contains(&totals.peak_loading), "{settings}: {totals:?}");
     }
 }
 
@@ -128,7 +147,7 @@ fn a_long_street_breaks_the_voltage_check_of_the_homes_at_its_end() {
 
 #[test]
 fn without_a_feeder_its_properties_are_unexercised_and_the_run_says_why() {
-    let summary = afternoon(&["feeder={}"]).summary;
+    let summary = afternoon(&["feeder={}", UNLIMITED]).summary;
     assert_eq!((summary.verdict, summary.feeder), (Verdict::Unexercised, None));
     assert!(summary.warnings[0].contains("no `feeder.file`"), "{:?}", summary.warnings);
     assert!(run("market-bid", &["duration=10min"]).warnings.is_empty());
@@ -138,7 +157,7 @@ fn without_a_feeder_its_properties_are_unexercised_and_the_run_says_why() {
 fn the_auction_sells_no_more_than_the_substation_carries() {
     let folder = TempDir::new().unwrap();
     let small = edited(&folder, "\"130 kVA\"", "\"100 kVA\"");
-    let (limited, free) = (afternoon(&[&small, LIMITED]), afternoon(&[&small]));
+    let (limited, free) = (afternoon(&[&small]), afternoon(&[&small, UNLIMITED]));
     // The town's own loads take 23 kW of the rating, and losses and vars take a little more.
     let sold = highest(limited.column("clearings.csv", "quantity_kw"));
     assert!((68.0..77.0).contains(&sold), "{sold}");
@@ -168,7 +187,7 @@ fn an_opendss_script_serves_too_and_what_it_passes_over_is_a_warning() {
                   Show voltages\n";
     std::fs::write(&path, script).unwrap();
     let file = format!("feeder.file={}", path.display());
-    let summary = afternoon(&[&file, "feeder.homes.town=[end.2]"]).summary;
+    let summary = afternoon(&[&file, "feeder.homes.town=[end.2]", UNLIMITED]).summary;
     assert!(summary.warnings[0].contains("lane.dss:3"), "{:?}", summary.warnings);
     assert_eq!(summary.feeder.unwrap().lowest_voltage.unwrap().place, "end.B");
 }
@@ -193,11 +212,8 @@ fn a_mistake_is_refused_at_its_place() {
         ("feeder.powerfactor=1", "power_factor"),
         ("feeder.homes.town=[grid]", "limit_to_substation"),
     ] {
-        let error =
-            gridwitness::Scenario::load("small-town", &[LIMITED, mistake].map(String::from))
-                .and_then(|scenario| {
-                    Simulation::<MarketBid>::new(&scenario, &RunOptions::default())
-                });
+        let error = gridwitness::Scenario::load("small-town", &[mistake.to_owned()])
+            .and_then(|scenario| Simulation::<MarketBid>::new(&scenario, &RunOptions::default()));
         let error = error.err().expect(mistake).to_string();
         assert!(error.contains(expected), "{error}");
     }
@@ -221,7 +237,7 @@ fn a_regulator_out_of_taps_and_a_misrated_load_are_warnings() {
 
 #[test]
 fn a_limit_needs_a_transformer_that_supplies_a_home() {
-    let ahead = scenario("small-town", &["feeder.homes.town=[grid]", LIMITED]);
+    let ahead = scenario("small-town", &["feeder.homes.town=[grid]"]);
     let error = Simulation::<MarketBid>::new(&ahead, &RunOptions::default()).err().unwrap();
     assert!(error.message().contains("no transformer of the feeder supplies a home"), "{error}");
 }

@@ -5,6 +5,7 @@ mod conformance;
 mod controllers;
 mod design;
 mod determinism;
+mod dispatch;
 mod economics;
 mod feeder;
 mod homes;
@@ -12,6 +13,7 @@ mod inputs;
 mod mutations;
 mod network;
 mod properties;
+mod scarcity;
 
 use std::collections::HashMap;
 
@@ -69,6 +71,14 @@ impl Recorded {
     fn column(&self, file: &str, column: &str) -> Vec<f64> {
         self.rows(file).iter().map(|row| row[column].parse().unwrap()).collect()
     }
+}
+
+fn highest(values: impl IntoIterator<Item = f64>) -> f64 {
+    values.into_iter().fold(f64::MIN, f64::max)
+}
+
+fn lowest(values: impl IntoIterator<Item = f64>) -> f64 {
+    values.into_iter().fold(f64::MAX, f64::min)
 }
 
 /// Each group of violations, as `count × expected ← observed`.

@@ -18,10 +18,11 @@ const NEIGHBOUR: HostId = HostId(1);
 const ROUND: u32 = 1;
 
 /// Three homes for four rounds, too cool for any unit to turn on, whose replies come in order.
-const SMALL: [&str; 4] = [
+const SMALL: [&str; 5] = [
     "homes.suburb.count=3",
     "duration=20min",
     "homes.suburb.setpoint=35 degC",
+    "homes.suburb.air_temperature=25 degC",
     "network.access.jitter=0s",
 ];
 
@@ -218,7 +219,8 @@ impl Auctioneer for MutantAuction {
     ) -> Result<Outcome, Failure> {
         let outcome = self.0.clear(round, conditions, replies)?;
         if let (Mutation::OnClearing(edit), ROUND) = (self.1, round) {
-            edit(replies, Reply::new(Some(HOME), round, 0, outcome.quote));
+            let own = replies.iter().copied().find(|reply| reply.home == Some(HOME));
+            edit(replies, own.unwrap_or(Reply::new(Some(HOME), round, 0, outcome.quote)));
         }
         Ok(outcome)
     }

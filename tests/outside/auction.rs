@@ -86,3 +86,25 @@ fn a_price_beyond_the_cap_is_refused() {
     house.serve(fixed_price);
     assert_eq!(run.loses("house", "invalid", "`price` is 0.125")["reached_s"], 10.0);
 }
+
+#[test]
+fn its_awards_run_the_units_and_it_is_told_which_of_them_run() {
+    let desk = Desk::new("");
+    let run = desk.start(&format!("{HOUSE} controller.dispatch=award duration=10min"));
+    let mut house = run.join("house");
+    house.read("welcome");
+    let frames = house.serve(|frame| {
+        let (bids, mut answer) = (&frame["bids"], fixed_price(frame));
+        let asked = rows(&bids["home"]).iter().zip(rows(&bids["quantity_w"]));
+        let won =
+            asked.map(|(home, watts)| if integer(home) < 2 { watts.clone() } else { json!(0) });
+        answer["replies"][0]["award_w"] = won.collect();
+        answer
+    });
+    run.finish(0);
+    let second = &frames[1]["bids"];
+    for (home, watts) in rows(&second["home"]).iter().zip(rows(&second["running_w"])) {
+        assert_eq!(integer(home) < 2, watts.as_f64().unwrap() > 1e3, "{second}");
+    }
+    assert_eq!(frames[1]["unresponsive_w"], 7e3);
+}

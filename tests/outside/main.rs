@@ -18,7 +18,9 @@ use tempfile::TempDir;
 const SECOND: u64 = 1_000_000_000;
 
 /// Two groups on a hot afternoon.
+/// Its homes follow the plain ramp, as the port in [`ramp`] does.
 const TOWN: &str = "start = 2026-07-21T13:00:00\nduration = \"1h\"\n\
+                    controller.dispatch = \"setpoint\"\n\
                     [homes.east]\ncount = 3\n[homes.west]\ncount = 4\n";
 
 /// A working directory that has `town.toml`.

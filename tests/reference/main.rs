@@ -12,6 +12,7 @@ mod network;
 mod plantuml;
 mod pnml;
 mod scxml;
+mod substation;
 
 use std::path::PathBuf;
 

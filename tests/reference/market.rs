@@ -47,6 +47,7 @@ fn write_study(model: &Value, reference: &Path, folder: &Path) {
     let scenario = format!(
         r#"duration = "{}s"
 weather.file = "weather.csv"
+controller.dispatch = "setpoint"
 homes.town = {{ table = "homes.csv", window_shgc = {}, heat_gain_fraction = {} }}
 
 [market]

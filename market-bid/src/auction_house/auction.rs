@@ -1,24 +1,34 @@
-//! The host of the [`Auctioneer`]: it hands over the bids, and closes each round on time.
+//! The host of the [`Auctioneer`](crate::Auctioneer): it hands over the bids, and closes each round on time.
 
 use gridwitness_power_sim::engine::{Module, Pass, Tick, Wiring};
 use gridwitness_sim_core::observe::SiteId;
-use gridwitness_sim_core::{HostId, SimTime, observe};
+use gridwitness_sim_core::{HostId, HostRange, PerHost, SimTime, observe};
 
 use super::{AuctionHouse, RoundResult};
+use crate::MarketSettings;
+use crate::meter::Milliwatts;
 use crate::rounds::Rounds;
-use crate::{Auctioneer, MarketSettings};
 
 pub(super) struct Auction {
-    auctioneer: Box<dyn Auctioneer>,
     rounds: Rounds,
     open_round: u32,
+    /// The last round for which each home's bid came in time.
+    heard_in: PerHost<Option<u32>>,
+    /// What the units of the open round's bidders drew as it began.
+    bidders_running: Milliwatts,
     sites: SiteId,
 }
 
 #[observe(probe = tick)]
 impl Auction {
-    pub(super) fn new(market: &MarketSettings, auctioneer: Box<dyn Auctioneer>) -> Self {
-        Self { auctioneer, rounds: Rounds::of(market), open_round: 0, sites: SiteId::UNEXPOSED }
+    pub(super) fn new(market: &MarketSettings, homes: HostRange) -> Self {
+        Self {
+            rounds: Rounds::of(market),
+            open_round: 0,
+            heard_in: PerHost::filled(homes, None),
+            bidders_running: Milliwatts::default(),
+            sites: SiteId::UNEXPOSED,
+        }
     }
 
     fn closing_time(&self) -> SimTime {
@@ -28,12 +38,14 @@ impl Auction {
     /// Clears `round`, and returns its price.
     #[observe(host: HostId = house.host, round, result)]
     fn clear(&mut self, round: u32, house: &mut AuctionHouse, tick: &mut Tick<'_>) -> Option<f64> {
-        let conditions = house.conditions();
+        let (mut conditions, reading) = (house.conditions(), house.meter.read());
+        let base_load = if house.bid_base_load { reading.base_load.0 } else { 0.0 };
+        let silent = reading.units.less(std::mem::take(&mut self.bidders_running));
+        conditions.unresponsive.0 += base_load + silent.0;
         let replies = house.outbox.update(house.host, tick);
-        let outcome = self.auctioneer.clear(round, conditions, replies);
+        let outcome = house.auctioneer.clear(round, conditions, replies);
         let outcome = outcome.map_err(|cause| tick.fail(cause)).ok()?;
-        house.latest = Some(RoundResult { round, at: tick.now(), outcome });
-        self.auctioneer.book().clone_into(&mut house.book);
+        house.latest = Some(RoundResult { round, at: tick.now(), conditions, outcome });
         Some(outcome.quote.price)
     }
 }
@@ -55,7 +67,12 @@ impl Module<AuctionHouse> for Auction {
         for bid in house.inbox.quietly(house.host).drain(..) {
             house.arrivals.bids += 1;
             house.arrivals.late += u64::from(bid.round < self.open_round);
-            if let Err(cause) = self.auctioneer.receive(bid, replies) {
+            if bid.round == self.open_round
+                && self.heard_in[bid.home].replace(bid.round) != Some(bid.round)
+            {
+                self.bidders_running.add(bid.running);
+            }
+            if let Err(cause) = house.auctioneer.receive(bid, replies) {
                 return tick.fail(cause);
             }
         }

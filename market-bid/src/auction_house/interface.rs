@@ -35,8 +35,9 @@ impl Module<AuctionHouse> for AuctionInterface {
 
     fn presync(&mut self, _: &[HostId], house: &mut AuctionHouse, tick: &mut Tick<'_>) {
         while let Some(envelope) = house.port.poll(tick) {
-            if let MarketMessage::Bid { round, attempt, order } = envelope.message {
-                let bid = Bid { home: envelope.from, round, attempt, order, at: tick.now() };
+            if let MarketMessage::Bid { round, attempt, order, running } = envelope.message {
+                let (home, at) = (envelope.from, tick.now());
+                let bid = Bid { home, round, attempt, order, running, at };
                 house.inbox.update(house.host, tick).push(bid);
             }
         }
@@ -44,8 +45,8 @@ impl Module<AuctionHouse> for AuctionInterface {
 
     fn commit(&mut self, _: &[HostId], house: &mut AuctionHouse, tick: &mut Tick<'_>) {
         let replies = house.outbox.quietly(house.host);
-        for &Reply { home, round, attempt, quote } in &*replies {
-            let reply = MarketMessage::BidRsp { round, attempt, quote };
+        for &Reply { home, round, attempt, quote, award } in &*replies {
+            let reply = MarketMessage::BidRsp { round, attempt, quote, award };
             match home {
                 None => house.port.send(house.host, self.prices, reply, tick),
                 Some(home) if self.homes.contains(home) => {

@@ -9,8 +9,9 @@ use gridwitness_sim_core::observe::Probe;
 use gridwitness_sim_core::quantity::Power;
 use gridwitness_sim_core::{HostId, HostRange, PerHost, SimTime};
 
-use crate::{AUCTION, Auctioneer, Bid, Conditions, Entry, MarketMessage, MarketSettings};
-use crate::{Outcome, PRICES, Reply};
+use crate::meter::Meter;
+use crate::{AUCTION, Accounts, Auctioneer, Bid, Conditions, Delivery, Entry, MarketMessage};
+use crate::{MarketSettings, Outcome, PRICES, Reply};
 use auction::Auction;
 use interface::AuctionInterface;
 
@@ -22,6 +23,8 @@ pub struct RoundResult {
     pub round: u32,
     /// When it cleared.
     pub at: SimTime,
+    /// What it cleared under.
+    pub conditions: Conditions,
     /// What the auctioneer made of it.
     pub outcome: Outcome,
 }
@@ -47,17 +50,18 @@ pub struct Imposed {
 }
 
 /// What the auction and its interface share.
-#[derive(Debug)]
 #[doc(hidden)]
 pub struct AuctionHouse {
     host: HostId,
+    auctioneer: Box<dyn Auctioneer>,
+    meter: Meter,
+    bid_base_load: bool,
     port: Port<MarketMessage>,
     inbox: Attribute<Vec<Bid>>,
     outbox: Attribute<Vec<Reply>>,
     conditions: Conditions,
     imposed: Imposed,
     latest: Option<RoundResult>,
-    book: Vec<Entry>,
     arrivals: Arrivals,
 }
 
@@ -72,22 +76,28 @@ impl AuctionHouse {
     ) -> Result<Engine<Self>, UnknownName> {
         let host = directory.endpoint(AUCTION)?;
         let interface = AuctionInterface { homes, prices: directory.advertise(PRICES) };
-        let auction = Auction::new(market, auctioneer);
+        let auction = Auction::new(market, homes);
         let shared = Self {
             host,
+            auctioneer,
+            meter: Meter::default(),
+            bid_base_load: market.bid_base_load,
             port: AuctionInterface::port(probe),
             inbox: Attribute::new(PerHost::new(host, vec![Vec::new()])),
             outbox: Attribute::new(PerHost::new(host, vec![Vec::new()])),
             conditions: Conditions::default(),
             imposed: Imposed::default(),
             latest: None,
-            book: Vec::new(),
             arrivals: Arrivals::default(),
         };
         Ok(Engine::new(host.into(), shared, vec![Box::new(interface), Box::new(auction)], probe))
     }
 
-    /// Sets what the coming rounds clear under.
+    pub(crate) fn meter(&self) -> Meter {
+        self.meter.clone()
+    }
+
+    /// Sets what the coming rounds clear under. The homes' own unresponsive load is added to it.
     pub fn set_conditions(&mut self, conditions: Conditions) {
         self.conditions = conditions;
     }
@@ -111,9 +121,27 @@ impl AuctionHouse {
         self.latest.as_ref()
     }
 
+    /// The `result` of that round, with the surplus of only what was delivered: to the homes of
+    /// `accounts` since their last settlement but one, and as `other_load`.
+    pub fn settle(
+        &self,
+        mut result: RoundResult,
+        accounts: &Accounts,
+        other_load: Power,
+    ) -> RoundResult {
+        let units = accounts.unit_powers();
+        let homes = match self.bid_base_load {
+            true => accounts.total_power().0,
+            false => units.values().iter().map(|power| power.0).sum(),
+        };
+        let delivery = Delivery { units, total: Power(homes + other_load.0) };
+        result.outcome.clearing = self.auctioneer.settle(result.outcome.clearing, delivery);
+        result
+    }
+
     /// The orders of that round, if the auctioneer keeps them.
     pub fn book(&self) -> &[Entry] {
-        &self.book
+        self.auctioneer.book()
     }
 
     /// The bids that have arrived since this was last asked.

@@ -1,19 +1,19 @@
 //! The host of the [`Controller`]: it gathers the inputs of an instant, and carries out the actions.
 
-use gridwitness_power_sim::Mode;
 use gridwitness_power_sim::engine::{Module, Pass, Tick, Wiring};
+use gridwitness_power_sim::{Flexibility, Mode};
 use gridwitness_sim_core::observe::{Field, FieldValue, Record};
 use gridwitness_sim_core::{HostId, HostRange, PerHost, SimTime, recycle};
 
 use super::{Neighbourhood, SetpointChange};
+use crate::meter::{Meter, Reading};
 use crate::{Action, Controller, Input};
 
 pub(super) struct Bidder {
     controller: Option<Box<dyn Controller>>,
+    meter: Meter,
     next_round: SimTime,
     turned_on: PerHost<bool>,
-    /// What each home bid for in the present round.
-    modes: PerHost<Mode>,
     timers: PerHost<SimTime>,
     /// Whether any was set in the present round.
     has_timers: bool,
@@ -21,12 +21,16 @@ pub(super) struct Bidder {
 }
 
 impl Bidder {
-    pub(super) fn new(homes: HostRange, controller: Option<Box<dyn Controller>>) -> Self {
+    pub(super) fn new(
+        homes: HostRange,
+        controller: Option<Box<dyn Controller>>,
+        meter: Meter,
+    ) -> Self {
         Self {
             controller,
+            meter,
             next_round: SimTime::ZERO,
             turned_on: PerHost::filled(homes, false),
-            modes: PerHost::filled(homes, Mode::Cooling),
             timers: PerHost::filled(homes, SimTime::NEVER),
             has_timers: false,
             actions: Vec::new(),
@@ -34,20 +38,46 @@ impl Bidder {
     }
 
     fn start_round(&mut self, shared: &mut Neighbourhood, tick: &mut Tick<'_>) {
-        let (now, homes) = (tick.now(), &shared.homes);
-        let round = shared.rounds.at(now);
-        shared.inputs.extend(homes.hosts().iter().map(|home| {
-            let turned_on = std::mem::take(&mut self.turned_on[home]);
-            let (air, mode) = (homes.air(home, now), homes.mode(home, now));
-            let (base, demand) = (homes.base_setpoint(home, mode), homes.demand(home, mode));
-            self.modes[home] = mode;
-            (home, Input::RoundStart { round, air, mode, base, demand, turned_on })
-        }));
+        let now = tick.now();
+        let mut reading =
+            Reading { base_load: shared.homes.total_base_load(), ..Reading::default() };
+        for (home, unit) in shared.units.iter_mut() {
+            unit.running = shared.homes.running_power(home);
+            reading.units.add(unit.running);
+        }
+        self.meter.write(reading);
+        if self.controller.is_some() {
+            self.gather_round_starts(now, shared);
+        }
         self.next_round = shared.rounds.next_start(now);
         tick.wake_all_at(self.next_round);
         if std::mem::take(&mut self.has_timers) {
             self.timers.iter_mut().for_each(|(_, timer)| *timer = SimTime::NEVER);
         }
+    }
+
+    fn gather_round_starts(&mut self, now: SimTime, shared: &mut Neighbourhood) {
+        let (homes, round) = (&shared.homes, shared.rounds.at(now));
+        let (close, period) = (shared.rounds.close_of(round), shared.rounds.period());
+        shared.inputs.extend(shared.units.iter_mut().map(|(home, unit)| {
+            let mode = homes.mode(home, now);
+            let Flexibility { availability, operation, power } =
+                homes.flexibility(home, mode, unit.range, now, close, period);
+            (unit.mode, unit.operation) = (mode, operation);
+            let start = Input::RoundStart {
+                round,
+                air: homes.air(home, now),
+                mode,
+                base: homes.base_setpoint(home, mode),
+                deadband: homes.deadband(home),
+                demand: homes.demand(home, mode),
+                power,
+                availability,
+                running: homes.running[home],
+                turned_on: std::mem::take(&mut self.turned_on[home]),
+            };
+            (home, start)
+        }));
     }
 
     fn ring_timers(&mut self, due: &[HostId], now: SimTime, shared: &mut Neighbourhood) {
@@ -69,9 +99,7 @@ impl Module<Neighbourhood> for Bidder {
         shared.turned_on.watch(wiring.on(Pass::Presync));
         let sync = wiring.on(Pass::Sync);
         shared.has_reply.watch(sync);
-        if self.controller.is_some() {
-            wiring.at_start(sync);
-        }
+        wiring.at_start(sync);
         let commit = wiring.on(Pass::Commit);
         shared.sent.receive_in(commit, wiring);
         shared.setpoint_changes.send_from(wiring);
@@ -104,9 +132,15 @@ impl Module<Neighbourhood> for Bidder {
             }
             match *action {
                 Action::Bid { round, order } => shared.outbox.push(home, round, order, tick),
-                Action::SetSetpoint { round, setpoint } => {
-                    let heating = self.modes[home] == Mode::Heating;
-                    let change = SetpointChange { round, celsius: setpoint.0, heating };
+                Action::SetSetpoint { round, setpoint }
+                | Action::Dispatch { round, setpoint, .. } => {
+                    let change = SetpointChange {
+                        round,
+                        celsius: setpoint.0,
+                        heating: shared.units[home].mode == Mode::Heating,
+                        run: matches!(action, Action::Dispatch { run: true, .. }),
+                        rest: matches!(action, Action::Dispatch { run: false, .. }),
+                    };
                     shared.setpoint_changes.schedule(home, now, change, tick);
                 }
                 Action::SetTimer(at) => {
@@ -140,7 +174,9 @@ fn is_possible(action: &Action) -> bool {
         Action::Bid { order, .. } => {
             order.price.is_finite() && (0.0..f64::INFINITY).contains(&order.quantity)
         }
-        Action::SetSetpoint { setpoint, .. } => setpoint.0.is_finite(),
+        Action::SetSetpoint { setpoint, .. } | Action::Dispatch { setpoint, .. } => {
+            setpoint.0.is_finite()
+        }
         Action::SetTimer(_) => true,
     }
 }

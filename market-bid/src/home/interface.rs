@@ -6,20 +6,22 @@ use gridwitness_sim_core::observe::{Field, FieldValue, Probe, Record};
 use gridwitness_sim_core::{HostId, HostRange, PerHost, SimTime};
 
 use super::{Neighbourhood, Sent};
-use crate::{Input, MarketMessage};
+use crate::award::Turn;
+use crate::{Input, MarketMessage, Order};
 
 const NAME: &str = "ControllerInterface";
 
 /// Polls for replies, and sends what is in the outbox.
 pub(super) struct ControllerInterface {
     auction: HostId,
+    price_cap: f64,
     /// For each home, the round and attempt that would follow its last bid.
     next: PerHost<Sent>,
 }
 
 impl ControllerInterface {
-    pub(super) fn new(homes: HostRange, auction: HostId) -> Self {
-        Self { auction, next: PerHost::filled(homes, Sent { round: 0, attempt: 0 }) }
+    pub(super) fn new(homes: HostRange, auction: HostId, price_cap: f64) -> Self {
+        Self { auction, price_cap, next: PerHost::filled(homes, Sent { round: 0, attempt: 0 }) }
     }
 
     pub(super) fn port(probe: &mut Probe) -> Port<MarketMessage> {
@@ -41,9 +43,13 @@ impl Module<Neighbourhood> for ControllerInterface {
 
     fn presync(&mut self, _: &[HostId], shared: &mut Neighbourhood, tick: &mut Tick<'_>) {
         while let Some(envelope) = shared.port.poll(tick) {
-            if let MarketMessage::BidRsp { round, quote, .. } = envelope.message {
-                shared.inputs.push((envelope.to, Input::reply(round, quote)));
-                shared.has_reply.update(envelope.to, tick);
+            if let MarketMessage::BidRsp { round, quote, award, .. } = envelope.message {
+                let (home, sent) = (envelope.to, shared.outbox.peek(envelope.to));
+                let order = if sent.round == round { sent.order } else { Order::default() };
+                let turn = Turn { home, round, running: shared.units[home].running };
+                let award = award.of(order.within(self.price_cap), turn, quote.price);
+                shared.inputs.push((home, Input::awarded(round, quote, award)));
+                shared.has_reply.update(home, tick);
             }
         }
     }
@@ -54,12 +60,9 @@ impl Module<Neighbourhood> for ControllerInterface {
             let next = &mut self.next[home];
             let attempt = if next.round == round { next.attempt } else { 0 };
             *next = Sent { round, attempt: attempt.saturating_add(1) };
-            shared.port.send(
-                home,
-                self.auction,
-                MarketMessage::Bid { round, attempt, order },
-                tick,
-            );
+            let running = shared.units[home].running;
+            let bid = MarketMessage::Bid { round, attempt, order, running };
+            shared.port.send(home, self.auction, bid, tick);
             shared.sent.schedule(home, tick.now(), Sent { round, attempt }, tick);
         }
     }

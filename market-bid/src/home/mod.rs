@@ -14,13 +14,14 @@ mod outbox;
 mod unit;
 
 use gridwitness_middleware::{Directory, Port, UnknownName};
-use gridwitness_power_sim::Homes;
 use gridwitness_power_sim::engine::{Attribute, Engine, Events};
+use gridwitness_power_sim::{ComfortRange, Homes, Mode, Operation};
 use gridwitness_sim_core::observe::{Fields, Probe};
+use gridwitness_sim_core::quantity::Power;
 use gridwitness_sim_core::{HostId, PerHost};
 
 use crate::rounds::Rounds;
-use crate::{AUCTION, Controller, Input, MarketMessage, PRICES, Settings};
+use crate::{AUCTION, AuctionHouse, Controller, Input, MarketMessage, PRICES, Settings};
 use bidder::Bidder;
 use interface::ControllerInterface;
 use outbox::Outboxes;
@@ -33,6 +34,7 @@ pub struct Neighbourhood {
     homes: Homes,
     port: Port<MarketMessage>,
     rounds: Rounds,
+    units: PerHost<UnitState>,
     /// Raised by the unit as a round starts, and lowered by the bidder.
     turned_on: Attribute<bool>,
     /// The controller's input of this instant.
@@ -43,6 +45,16 @@ pub struct Neighbourhood {
     sent: Events<Sent>,
     setpoint_changes: Events<SetpointChange>,
     retries: u64,
+}
+
+/// A home's unit as the present round began.
+#[derive(Clone, Copy, Debug)]
+struct UnitState {
+    range: ComfortRange,
+    /// What the home bids for, and what its unit would run.
+    mode: Mode,
+    operation: Operation,
+    running: Power,
 }
 
 /// The interface's word to the bidder that a bid has left.
@@ -57,15 +69,19 @@ struct SetpointChange {
     round: u32,
     celsius: f64,
     heating: bool,
+    /// Whether the unit is told to run or to rest. With neither, it follows the setpoint.
+    run: bool,
+    rest: bool,
 }
 
 impl Neighbourhood {
     /// Puts `homes` on a tick engine under `controller`; with none, they take no part in the market.
-    ///
-    /// The auction house must have been wired first, because the homes subscribe to its prices.
+    /// No award takes a home out of its place in `ranges`.
     pub fn wire(
         homes: Homes,
         controller: Option<Box<dyn Controller>>,
+        ranges: &PerHost<ComfortRange>,
+        auction: &AuctionHouse,
         settings: &Settings,
         directory: &mut Directory,
         probe: &mut Probe,
@@ -76,12 +92,19 @@ impl Neighbourhood {
         }
         let mut modules = homes.modules();
         modules.push(Box::new(UnitInterface::new(controller.is_some())));
-        modules.push(Box::new(ControllerInterface::new(hosts, directory.endpoint(AUCTION)?)));
-        modules.push(Box::new(Bidder::new(hosts, controller)));
+        let (server, price_cap) = (directory.endpoint(AUCTION)?, settings.market.price_cap);
+        modules.push(Box::new(ControllerInterface::new(hosts, server, price_cap)));
+        modules.push(Box::new(Bidder::new(hosts, controller, auction.meter())));
         let shared = Self {
             homes,
             port: ControllerInterface::port(probe),
             rounds: Rounds::of(&settings.market),
+            units: PerHost::from_fn(hosts, |home| UnitState {
+                range: ranges[home],
+                mode: Mode::Cooling,
+                operation: Operation::Cooling,
+                running: Power(0.0),
+            }),
             turned_on: Attribute::new(PerHost::filled(hosts, false)),
             inputs: Vec::new(),
             has_reply: Attribute::new(PerHost::filled(hosts, ())),

@@ -7,7 +7,7 @@ use gridwitness_sim_core::{HostId, HostRange, PerHost};
 
 use crate::Order;
 
-/// How many bids a home has waiting, and the first of them.
+/// How many bids a home has waiting, and the first of them; with none, the last that it sent.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Outbox {
     pub(super) count: u32,

@@ -1,14 +1,14 @@
 //! The HVAC unit's connection to its controller.
 
-use gridwitness_power_sim::Mode;
 use gridwitness_power_sim::engine::{Module, Pass, Stage, Tick, Wiring};
+use gridwitness_power_sim::{Mode, Operation, Override};
 use gridwitness_sim_core::observe::{Field, FieldValue, Record};
 use gridwitness_sim_core::quantity::Temperature;
 use gridwitness_sim_core::{HostId, SimTime};
 
-use super::Neighbourhood;
+use super::{Neighbourhood, UnitState};
 
-/// Reports the unit's starts, and passes new setpoints to its thermostat.
+/// Reports the unit's starts, and passes new setpoints and awards to its thermostat.
 pub(super) struct UnitInterface {
     connected: bool,
     /// The stage that reports a start, once wired.
@@ -46,6 +46,12 @@ impl Module<Neighbourhood> for UnitInterface {
         while let Some((home, change)) = shared.setpoint_changes.dispatch(tick) {
             let mode = if change.heating { Mode::Heating } else { Mode::Cooling };
             shared.homes.steer(home, mode, Temperature(change.celsius), tick);
+            if change.run || change.rest {
+                let UnitState { range, operation, .. } = shared.units[home];
+                let operation = if change.run { operation } else { Operation::Off };
+                let until = shared.rounds.lapse_of(shared.rounds.at(tick.now()));
+                shared.homes.dispatch(home, Override { mode, operation, range, until }, tick);
+            }
         }
     }
 

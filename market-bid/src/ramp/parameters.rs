@@ -8,9 +8,12 @@ use gridwitness_sim_core::{Duration, Invalid};
 
 use super::Policy;
 use super::curve::{Half, Ramp};
+use super::strategy::Strategy;
 use crate::settings::RETRY_LIMIT;
-use crate::{Bidding, OnTimeout, Settings, WithoutReply};
+use crate::{Bidding, Dispatch, OnTimeout, Settings, WithoutReply};
 
+const DISPATCH: [(&str, Dispatch); 2] =
+    [("award", Dispatch::Award), ("setpoint", Dispatch::Setpoint)];
 const ON_TIMEOUT: [(&str, OnTimeout); 4] = [
     ("wait", OnTimeout::Wait),
     ("rebid", OnTimeout::Rebid),
@@ -64,6 +67,23 @@ pub(super) fn ramps(
 
 fn draw<Q: Quantity>(from: &Distribution<Q>, seed: Key, parameter: &str, home: &str) -> Q {
     from.sample(seed.named(parameter).named(home))
+}
+
+/// The strategies of the homes of `group`, which have these `ramps`.
+pub(super) fn strategies(
+    settings: &Settings,
+    population: &Population,
+    group: &str,
+    ramps: impl Iterator<Item = Ramp>,
+) -> Result<impl Iterator<Item = Strategy>, Invalid> {
+    let dispatch = population.choices(group, "dispatch", &DISPATCH)?;
+    let predictive = population.flags(group, "predictive_bidding")?;
+    let default = &settings.controller;
+    Ok(ramps.enumerate().map(move |(row, ramp)| {
+        let dispatch = cell(&dispatch, row).unwrap_or(default.dispatch);
+        let predictive = cell(&predictive, row).or(default.predictive_bidding);
+        Strategy { ramp, dispatch, predictive: predictive.unwrap_or(dispatch == Dispatch::Award) }
+    }))
 }
 
 /// The policies of the homes of `group`, without end.

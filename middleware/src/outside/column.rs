@@ -55,6 +55,10 @@ impl<'de, T: DeserializeOwned> Visitor<'de> for AnyForm<T> {
         f.write_str("a number, an array or packed floats")
     }
 
+    fn visit_bool<E: de::Error>(self, flag: bool) -> Result<Column<T>, E> {
+        shared(flag)
+    }
+
     fn visit_u64<E: de::Error>(self, number: u64) -> Result<Column<T>, E> {
         shared(number)
     }

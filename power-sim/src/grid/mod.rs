@@ -13,6 +13,7 @@ mod tests;
 mod totals;
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use gridwitness_sim_core::quantity::Power;
 use gridwitness_sim_core::series::Series;
@@ -24,8 +25,8 @@ use crate::feeder::{Control, Feeder, Model, NoSolution};
 pub use module::PowerFlow;
 use outlets::{HomeLoad, Outlets};
 pub use settings::GridSettings;
-use substation::Substation;
-pub use totals::{Balance, Extreme, Extremes, Spot, Totals};
+use substation::{Substation, SubstationLoad};
+pub use totals::{Balance, Extreme, Extremes, Overload, Spot, Totals};
 
 /// The most solves in a run.
 const SOLVE_LIMIT: u64 = 100_000_000;
@@ -44,6 +45,7 @@ pub struct Grid {
     solved_at: SimTime,
     power: Balance,
     latest: Extremes<usize>,
+    substation_load: SubstationLoad,
     taps: Vec<i32>,
     /// From time zero to `solved_at`.
     energy: Balance,
@@ -56,13 +58,17 @@ struct Tally {
     energy_before: Balance,
     extremes: Extremes<usize>,
     tap_steps: u64,
+    /// Of the substation, up to `counted_until`.
+    overload: Overload,
+    counted_until: SimTime,
     /// By regulator: the first solve that left it out of its band at its last tap, and how many did.
     stranded: BTreeMap<usize, (SimTime, u64)>,
 }
 
 impl Tally {
-    fn new(energy_before: Balance, extremes: Extremes<usize>) -> Self {
-        Self { energy_before, extremes, tap_steps: 0, stranded: BTreeMap::new() }
+    fn new(now: SimTime, energy_before: Balance, extremes: Extremes<usize>) -> Self {
+        let (overload, stranded) = Default::default();
+        Self { energy_before, extremes, tap_steps: 0, overload, counted_until: now, stranded }
     }
 }
 
@@ -124,8 +130,9 @@ impl Grid {
             solved_at: SimTime::ZERO,
             power: Balance::default(),
             latest: Extremes::NONE,
+            substation_load: SubstationLoad::default(),
             energy: Balance::default(),
-            tally: Tally::new(Balance::default(), Extremes::NONE),
+            tally: Tally::new(SimTime::ZERO, Balance::default(), Extremes::NONE),
         }))
     }
 
@@ -164,15 +171,22 @@ impl Grid {
     /// The apparent power of the substation as a share of its rating; none if no transformer
     /// supplies a home.
     pub fn substation_loading(&self) -> Option<f64> {
-        Some(self.substation.as_ref()?.loading(&self.feeder))
+        self.substation.as_ref().map(|_| self.substation_load.loading)
     }
 
-    /// What the homes together may draw before the substation reaches its rating; none if no
+    /// What the homes together may draw before the substation reaches 99% of its rating; none if no
     /// transformer supplies a home.
     ///
-    /// It takes the taps and the feeder's own loads as they are, and an equal share for each home.
-    pub fn headroom(&self) -> Option<Power> {
-        Some(self.substation.as_ref()?.headroom(self.feeder.clone(), &self.outlets))
+    /// It takes the taps as they are, the feeder's own loads at their highest `during` that time,
+    /// and an equal share for each home.
+    pub fn headroom(&self, during: Range<SimTime>) -> Option<Power> {
+        let substation = self.substation.as_ref()?;
+        let next = |&at: &SimTime| Some(self.load_scale.next_change(at));
+        let changes = std::iter::successors(Some(during.start), next);
+        let scales = changes.take_while(|&at| at < during.end).map(|at| self.load_scale.at(at));
+        let mut trial = self.feeder.clone();
+        trial.scale_loads(scales.fold(self.load_scale.at(during.start), f64::max));
+        Some(substation.headroom(trial, &self.outlets))
     }
 
     /// The joules since time zero, whatever has been restarted.
@@ -186,14 +200,19 @@ impl Grid {
             energy: self.energy(now).since(self.tally.energy_before),
             extremes: self.tally.extremes.named(&self.feeder),
             tap_steps: self.tally.tap_steps,
+            substation: self.substation.as_ref().map(|_| self.overload(now)),
         }
+    }
+
+    fn overload(&self, now: SimTime) -> Overload {
+        self.tally.overload.after(self.substation_load, now - self.tally.counted_until)
     }
 
     /// Leaves all that came before `now` out of the totals.
     pub(crate) fn restart_totals(&mut self, now: SimTime) {
         let still_holds = self.latest != Extremes::NONE && now < self.solved_at + self.interval;
         let extremes = if still_holds { Extremes::of(&self.feeder, now) } else { Extremes::NONE };
-        self.tally = Tally::new(self.energy(now), extremes);
+        self.tally = Tally::new(now, self.energy(now), extremes);
     }
 
     fn solve(&mut self, now: SimTime, load: impl Fn(HostId) -> HomeLoad) -> Result<(), NoSolution> {
@@ -214,6 +233,10 @@ impl Grid {
         (self.energy, self.solved_at) = (self.energy(now), now);
         let (source, losses) = (self.feeder.source_power().re, self.feeder.losses().re);
         self.power = Balance { source, homes, losses };
+        (self.tally.overload, self.tally.counted_until) = (self.overload(now), now);
+        if let Some(substation) = &self.substation {
+            self.substation_load = substation.load(&self.feeder);
+        }
         self.latest = Extremes::of(&self.feeder, now);
         self.tally.extremes.include(self.latest);
         Ok(())

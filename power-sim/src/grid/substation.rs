@@ -12,8 +12,21 @@ use crate::feeder::{Bank, Complex, Control, Feeder};
 /// How many trial solves find the headroom. Each divides its error by about ten.
 const TRIALS: usize = 4;
 
+/// The loading that the headroom aims for. The rest is for what changes between two rounds: taps,
+/// the weather, and how the load is spread over the phases.
+const PLANNED_LOADING: f64 = 0.99;
+
 #[derive(Clone, Debug)]
 pub(super) struct Substation(Bank);
+
+/// What a substation carries.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct SubstationLoad {
+    /// The apparent power, as a share of its rating.
+    pub(super) loading: f64,
+    /// The real power.
+    pub(super) watts: f64,
+}
 
 impl Substation {
     /// The bank that `transformer` is in. The error's key is empty.
@@ -63,13 +76,14 @@ impl Substation {
         outlets.occupied().filter(|&(outlet, _)| supplies(outlet)).map(|(_, homes)| homes).sum()
     }
 
-    /// Its apparent power as a share of its rating.
-    pub(super) fn loading(&self, feeder: &Feeder) -> f64 {
-        let [entering, leaving] = self.flows(feeder).map(|flow| flow.norm_sqr());
-        entering.max(leaving).sqrt() / self.0.rating
+    /// What it carries in the solution that `feeder` holds.
+    pub(super) fn load(&self, feeder: &Feeder) -> SubstationLoad {
+        let [entering, leaving] = self.flows(feeder);
+        let loading = entering.norm_sqr().max(leaving.norm_sqr()).sqrt() / self.0.rating;
+        SubstationLoad { loading, watts: entering.re.abs() }
     }
 
-    /// What `outlets` together may draw before it is fully loaded.
+    /// What `outlets` together may draw before it reaches its planned loading.
     /// Losses grow with the load, so that is found by trial.
     pub(super) fn headroom(&self, mut trial: Feeder, outlets: &Outlets) -> Power {
         let mut flows_at = |watts| {
@@ -77,8 +91,9 @@ impl Substation {
             trial.solve(Control::Fixed).ok().map(|()| self.flows(&trial))
         };
         let Some(idle) = flows_at(0.0) else { return Power(0.0) };
+        let most = PLANNED_LOADING * self.0.rating;
         let room = |per_watt: [Complex; 2]| {
-            let [near, far] = [0, 1].map(|end| room(idle[end], per_watt[end], self.0.rating));
+            let [near, far] = [0, 1].map(|end| room(idle[end], per_watt[end], most));
             near.min(far).max(0.0)
         };
         let mut watts = room([outlets.per_watt; 2]);

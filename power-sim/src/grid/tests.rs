@@ -46,25 +46,27 @@ fn homes_are_dealt_round_their_places_and_one_may_have_its_own() {
 }
 
 #[test]
-fn drawing_the_headroom_brings_the_substation_to_its_rating() {
+fn drawing_the_headroom_brings_the_substation_to_just_below_its_rating() {
     for settings in
         ["", "power_factor = 0.8", "power_factor = -0.9", "load_scale.daily.'00:00' = 3.0"]
     {
         let mut grid = grid(&format!("{STREETS}\nregulate = false\n{settings}")).unwrap();
         grid.solve(minute(0), |_| drawing(1e3)).unwrap();
-        let Power(headroom) = grid.headroom().unwrap();
+        let Power(headroom) = grid.headroom(minute(0)..minute(1)).unwrap();
         grid.solve(minute(1), |_| drawing(headroom / 6.0)).unwrap();
         let loading = grid.feeder().branches().next().unwrap().loading.unwrap();
-        assert!((loading - 1.0).abs() < 1e-3, "{settings}: {loading}");
+        assert!((loading - 0.99).abs() < 1e-3, "{settings}: {loading}");
         assert!((grid.substation_loading().unwrap() - loading).abs() < 1e-12);
     }
     let full = grid(&format!("{STREETS}\nload_scale.daily.'00:00' = 8.0")).unwrap();
-    assert_eq!(full.headroom(), Some(Power(0.0)));
+    assert_eq!(full.headroom(minute(0)..minute(1)), Some(Power(0.0)));
 }
 
 #[test]
 fn what_is_drawn_ahead_of_the_substation_does_not_load_it() {
-    let headroom = |grid: Result<Grid, Invalid>| grid.unwrap().headroom().map(|power| power.0);
+    let headroom = |grid: Result<Grid, Invalid>| {
+        grid.unwrap().headroom(minute(0)..minute(1)).map(|power| power.0)
+    };
     let usual = headroom(grid(STREETS)).unwrap();
     let with_works = |_: &Path| {
         let works = "works = { bus = 'grid', voltage = '12.47 kV', power = '100 kW' }";
@@ -133,7 +135,7 @@ fn totals_keep_the_worst_until_they_restart() {
     for (at, watts) in [(0, 1e3), (1, 20e3), (2, 2e3)] {
         grid.solve(minute(at), |_| drawing(watts)).unwrap();
     }
-    let Totals { energy, extremes, tap_steps } = grid.totals(minute(3));
+    let Totals { energy, extremes, tap_steps, .. } = grid.totals(minute(3));
     assert_eq!(energy.homes, 6.0 * 23e3 * 60.0);
     let lowest = extremes.lowest_voltage.unwrap();
     assert_eq!((lowest.place.to_string().as_str(), lowest.at), ("oak-end.B", minute(1)));
@@ -142,7 +144,7 @@ fn totals_keep_the_worst_until_they_restart() {
 
     let (worst, halfway) = (lowest.value, minute(2) + Duration::from_secs(30));
     grid.restart_totals(halfway);
-    let Totals { energy, extremes, tap_steps } = grid.totals(minute(3));
+    let Totals { energy, extremes, tap_steps, .. } = grid.totals(minute(3));
     assert_eq!((energy.homes, tap_steps), (6.0 * 2e3 * 30.0, 0));
     assert!(extremes.lowest_voltage.is_some_and(|low| low.at == halfway && low.value > worst));
     grid.restart_totals(minute(3));

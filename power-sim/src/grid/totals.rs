@@ -4,6 +4,7 @@ use std::fmt;
 
 use gridwitness_sim_core::{Duration, SimTime};
 
+use super::substation::SubstationLoad;
 use crate::feeder::{BranchKind, Feeder, NodeVoltage};
 
 /// Where the source's power or energy goes: in watts or in joules.
@@ -39,6 +40,31 @@ impl Balance {
             homes: self.homes + other.homes * times,
             losses: self.losses + other.losses * times,
         }
+    }
+}
+
+/// How far, and for how long, the substation was past its rating.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Overload {
+    /// Its highest apparent power, as a share of its rating.
+    pub peak_loading: f64,
+    /// How long that share was above 1.
+    pub time: Duration,
+    /// The joules that would have had to be shed, at the same power factor, to keep it at 1.
+    pub energy: f64,
+}
+
+impl Overload {
+    /// These totals, after `load` has been carried for `time`.
+    pub(super) fn after(mut self, load: SubstationLoad, time: Duration) -> Self {
+        if time > Duration::ZERO {
+            self.peak_loading = self.peak_loading.max(load.loading);
+        }
+        if load.loading > 1.0 {
+            self.time = self.time + time;
+            self.energy += load.watts * (1.0 - 1.0 / load.loading) * time.as_secs_f64();
+        }
+        self
     }
 }
 
@@ -150,4 +176,6 @@ pub struct Totals<'a> {
     pub extremes: Extremes<Spot<'a>>,
     /// How many steps the regulators have moved.
     pub tap_steps: u64,
+    /// None if no transformer supplies a home.
+    pub substation: Option<Overload>,
 }

@@ -81,6 +81,11 @@ impl Population {
         self.roster(group).map_or(Ok(None), |roster| Ok(roster.choices(name, choices)?))
     }
 
+    /// As [`Self::column`], for a parameter that is true or false.
+    pub fn flags(&self, group: &str, name: &str) -> Result<Option<Vec<Option<bool>>>, Invalid> {
+        self.roster(group).map_or(Ok(None), |roster| Ok(roster.flags(name)?))
+    }
+
     /// As [`Self::column`], for a length of time that is no shorter than `least`.
     #[doc(hidden)]
     pub fn durations(

@@ -1,5 +1,6 @@
-//! Outdoor conditions over time: from a file, a built-in day or an explicit series.
+//! Outdoor conditions over time: from a file, the built-in design days or an explicit series.
 
+mod design_day;
 mod file;
 mod missing;
 mod plain;
@@ -8,7 +9,6 @@ mod sun;
 #[cfg(test)]
 mod tests;
 
-use std::f64::consts::PI;
 use std::sync::Arc;
 
 use gridwitness_sim_core::quantity::Temperature;
@@ -19,7 +19,6 @@ use jiff::tz::Offset;
 
 pub use missing::Gauge;
 pub use settings::WeatherSettings;
-use sun::Site;
 
 const HOUR: u64 = Duration::from_secs(3600).as_nanos();
 
@@ -59,8 +58,10 @@ pub struct Weather {
 
 #[derive(Clone, Debug, PartialEq)]
 enum Record {
-    /// Every hour of one day, or of a leap year, repeated for ever.
+    /// Every hour of a leap year, repeated for ever.
     Hourly(Arc<[Outdoors]>),
+    /// The same, worked out as each hour is reached.
+    DesignDays,
     Series(Series<Outdoors>),
 }
 
@@ -95,7 +96,7 @@ impl Weather {
         }
     }
 
-    /// Less than a year need include neither summer nor winter, so it does not size equipment.
+    /// Only a measured year has the extremes that size equipment.
     fn of_part_of_year(record: Record) -> Self {
         let [coldest, hottest] = [0.0, 95.0].map(Temperature::from_fahrenheit);
         Self {
@@ -108,24 +109,10 @@ impl Weather {
         }
     }
 
-    /// A clear, hot July day at 36° north, from 22 °C before dawn to 35 °C in the afternoon.
+    /// A clear day at 36° north for each date: from 22 to 35 °C on 21 July, and from -3 to 9 °C
+    /// half a year later.
     pub fn design_day() -> Self {
-        const DAY_OF_YEAR: i16 = 202;
-        let site = Site::new(36.0, 0.0, 0.0);
-        let hours = (1..=24_i8).map(|hour| {
-            // Ten hours of warming until 15:30, then fourteen of cooling.
-            let since_dawn = f64::from((hour + 18) % 24);
-            let phase = (since_dawn / 10.0).min((24.0 - since_dawn) / 14.0);
-            let warmth = (1.0 - libm::cos(PI * phase)) / 2.0;
-            let height = site.sun_height(DAY_OF_YEAR, hour.into());
-            let direct = if height > 0.0 { 1050.0 * libm::exp(-0.2 / height) } else { 0.0 };
-            Outdoors {
-                temperature: Temperature(22.0 + 13.0 * warmth),
-                humidity: 0.65 - 0.35 * warmth,
-                irradiance: site.wall_irradiance(DAY_OF_YEAR, hour.into(), direct, 0.13 * direct),
-            }
-        });
-        Self::of_part_of_year(Record::Hourly(hours.collect()))
+        Self::of_part_of_year(Record::DesignDays)
     }
 
     /// Conditions that each hold from their time in the run until the next, and the last for ever.
@@ -157,19 +144,19 @@ impl Weather {
 
     /// The conditions at `now` in a run that began at `start`, and when they next change.
     pub fn at(&self, start: DateTime, now: SimTime) -> (Outdoors, SimTime) {
-        match &self.record {
-            Record::Hourly(hours) => {
-                let start =
-                    start.saturating_sub(std::time::Duration::from_nanos(self.delay.as_nanos()));
-                let midnight = start.start_of_day();
-                let clock = start.duration_since(midnight).as_nanos() + i128::from(now.as_nanos());
-                let (hour, into_hour) = (clock / i128::from(HOUR), clock % i128::from(HOUR));
-                let day = calendar_place(start.date(), (hour / 24) as i64);
-                let outdoors = hours[(24 * day + (hour % 24) as usize) % hours.len()];
-                (outdoors, now + Duration::from_nanos(HOUR - into_hour as u64))
-            }
-            Record::Series(series) => (series.at(now), series.next_change(now)),
-        }
+        let hours = match &self.record {
+            Record::Series(series) => return (series.at(now), series.next_change(now)),
+            Record::Hourly(hours) => Some(hours),
+            Record::DesignDays => None,
+        };
+        let start = start.saturating_sub(std::time::Duration::from_nanos(self.delay.as_nanos()));
+        let midnight = start.start_of_day();
+        let clock = start.duration_since(midnight).as_nanos() + i128::from(now.as_nanos());
+        let (hour, into_hour) = (clock / i128::from(HOUR), clock % i128::from(HOUR));
+        let (day, hour) = (calendar_place(start.date(), (hour / 24) as i64), (hour % 24) as usize);
+        let outdoors =
+            hours.map_or_else(|| design_day::outdoors(day, hour), |hours| hours[24 * day + hour]);
+        (outdoors, now + Duration::from_nanos(HOUR - into_hour as u64))
     }
 }
 

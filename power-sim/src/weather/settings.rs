@@ -16,7 +16,7 @@ const WIDEST_ZONE: f64 = 3.5;
 #[serde(default)]
 #[non_exhaustive]
 pub struct WeatherSettings {
-    /// A TMY3, EPW or plain CSV file. Without one, every day is the built-in summer design day.
+    /// A TMY3, EPW or plain CSV file. Without one, each date has its built-in design day.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub file: Option<FilePath>,
     /// The hours that the site's standard time is ahead of UTC. TMY3 and EPW files give their own.

@@ -113,11 +113,16 @@ fn a_fault_in_a_file_saved_with_semicolons_names_its_cell() {
 }
 
 #[test]
-fn the_design_day_is_hot_and_sunny_by_day_only() {
+fn the_design_day_follows_the_date_and_is_sunny_by_day_only() {
     let weather = Weather::design_day();
-    let at = |hour| weather.at(datetime(2026, 1, 1, hour, 0, 0, 0), SimTime::ZERO).0;
-    assert_eq!((at(5).temperature, at(15).temperature), (Temperature(22.0), Temperature(35.0)));
-    assert!(at(0).irradiance == 0.0 && at(9).irradiance > 200.0);
+    let at =
+        |year, month, hour| weather.at(datetime(year, month, 21, hour, 0, 0, 0), SimTime::ZERO).0;
+    let swing = |year, month| [5, 15].map(|hour| at(year, month, hour).temperature.0);
+    assert_eq!([swing(2026, 7), swing(2028, 7)], [[22.0, 35.0]; 2]);
+    assert_eq!(swing(2026, 1).map(f64::round), [-3.0, 9.0]);
+    assert!((15.0..25.0).contains(&swing(2026, 4)[1]));
+    assert!(at(2026, 7, 0).irradiance == 0.0 && at(2026, 7, 9).irradiance > 200.0);
+    assert!(at(2026, 7, 17).irradiance > 0.0 && at(2026, 1, 17).irradiance == 0.0);
 }
 
 #[test]

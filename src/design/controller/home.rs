@@ -3,7 +3,8 @@
 //! A model decides *when* to bid and to move the thermostat. Prices, temperatures and round numbers
 //! stay here, so that the model has few states and can be searched.
 
-use gridwitness_market_bid::{Action, Comfort, Input, Order, Quote, RampController};
+use gridwitness_market_bid::{Action, Input, Offer, Quote, RampController};
+use gridwitness_sim_core::quantity::Power;
 use gridwitness_sim_core::{HostId, SimTime};
 
 /// What a model can receive.
@@ -63,33 +64,31 @@ pub(super) struct Home {
     round: u32,
     /// The round of its latest bid, to which a move of the thermostat belongs.
     bid_round: Option<u32>,
-    comfort: Comfort,
-    order: Order,
-    /// The present round's reply, once it has come.
-    reply: Option<Quote>,
+    offer: Offer,
+    /// The present round's reply and award, once they have come.
+    reply: Option<(Quote, Power)>,
     /// The last reply that it acted on: all that it knows of the market.
     heard: Quote,
 }
 
 impl Home {
     pub(super) fn new(id: HostId, heard: Quote) -> Self {
-        let (comfort, order) = Default::default();
-        Self { id, round: 0, bid_round: None, comfort, order, reply: None, heard }
+        Self { id, round: 0, bid_round: None, offer: Offer::default(), reply: None, heard }
     }
 
     /// Takes the numbers out of `input`, and gives what is left to tell the model.
     pub(super) fn sense(&mut self, input: Input, ramps: &RampController) -> &'static [Signal] {
         match input {
-            Input::RoundStart { round, air, mode, base, demand, turned_on, .. } => {
-                (self.round, self.comfort, self.reply) = (round, Comfort { mode, base }, None);
-                self.order = ramps.order(self.id, self.comfort, air, demand, self.heard);
+            Input::RoundStart { round, turned_on, .. } => {
+                (self.round, self.reply) = (round, None);
+                self.offer = ramps.offer(self.id, &input, self.heard);
                 match turned_on {
                     true => &[Signal::TurnedOn, Signal::RoundStart],
                     false => &[Signal::RoundStart],
                 }
             }
-            Input::Reply { round, quote, .. } if round == self.round => {
-                self.reply = Some(quote);
+            Input::Reply { round, quote, award, .. } if round == self.round => {
+                self.reply = Some((quote, award));
                 &[Signal::Reply]
             }
             Input::Reply { .. } => &[Signal::StaleReply],
@@ -109,14 +108,14 @@ impl Home {
         match command {
             Command::Bid => {
                 self.bid_round = Some(self.round);
-                Action::Bid { round: self.round, order: self.order }
+                Action::Bid { round: self.round, order: self.offer.order }
             }
             Command::Adjust => {
-                self.heard = self.reply.unwrap_or(self.heard);
-                let setpoint = ramps.setpoint(self.id, self.comfort, self.heard);
-                Action::SetSetpoint { round, setpoint }
+                let (quote, award) = self.reply.unzip();
+                self.heard = quote.unwrap_or(self.heard);
+                ramps.answer(self.id, round, self.offer, self.heard, award)
             }
-            Command::Reset => Action::SetSetpoint { round, setpoint: self.comfort.base },
+            Command::Reset => Action::SetSetpoint { round, setpoint: self.offer.comfort.base },
             Command::StartTimer => {
                 Action::SetTimer(now + ramps.parameters(self.id).response_timeout)
             }

@@ -66,6 +66,33 @@ fn houses_with_no_market_run_under_their_own_names_in_standard_time() {
 }
 
 #[test]
+fn overrides_and_predictive_bids_carry_over_for_all_homes_or_for_each() {
+    let mut digests = Vec::new();
+    for (properties, dispatch, predictive) in [
+        ("", "setpoint", false),
+        ("use_predictive_bidding TRUE; deadband thermostat_deadband;", "setpoint", true),
+        ("use_override ON; override override;", "award", false),
+        ("use_override ON; use_predictive_bidding 1;", "award", true),
+    ] {
+        let desk = desk(&MARKET.replace("ramp_high 3;", &format!("ramp_high 3; {properties}")));
+        digests.push(run(&desk)["digest"].to_string());
+        let keys =
+            [format!("dispatch = \"{dispatch}\""), format!("predictive_bidding = {predictive}")];
+        assert_has(&desk.read("study/scenario.toml"), &[&keys[0], &keys[1]]);
+    }
+    assert_eq!(std::collections::BTreeSet::from_iter(digests).len(), 4);
+
+    let (_, house) = MARKET.split_once("object house:..3").unwrap();
+    let overridden = house.replace("ramp_high 3;", "ramp_high 3; use_override ON;");
+    let mixed = desk(&format!("{MARKET}object house{overridden}"));
+    run(&mixed);
+    assert_eq!(
+        column(&mixed, "houses.csv", "dispatch"),
+        ["setpoint", "setpoint", "setpoint", "award"]
+    );
+}
+
+#[test]
 fn prices_that_the_model_never_gave_are_owned_up_to() {
     let plain = desk("object house {}");
     assert_has(&plain.expect(0, IMPORT).stdout, &["no market", "default supply"]);
