@@ -94,8 +94,7 @@ class RampController(Controller):
         return mean, max(min(reply.deviation, (top - mean) / slope), PRICE_STEP)
 
     def _clamp(self, strain: float) -> float:
-        low, high = self.home.range_low_k, self.home.range_high_k
-        return low if strain < low else high if strain > high else strain
+        return min(max(strain, self.home.range_low_k), self.home.range_high_k)
 
     def _answer(self, reply: Reply) -> None:
         strain, (price, watts) = self.tolerated(reply), self.order

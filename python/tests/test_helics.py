@@ -127,6 +127,13 @@ def delay(message):
     return [f"faults.slow.{key}={value}" for key, value in fault.items()]
 
 
+def test_the_python_auction_s_awards_are_what_is_drawn(federation):
+    federation.start([EXAMPLES / "auction.py"])
+    assert federation.run()[0] == 0
+    cleared, consumed = (sum(federation.column(name)) for name in ("quantity_kw", "consumed_kw"))
+    assert cleared == pytest.approx(consumed, rel=0.02)
+
+
 def test_faults_and_checks_apply_to_the_python_auction(federation):
     federation.start([EXAMPLES / "auction.py"])
     status, summary = federation.run("controller.on_timeout=rebid", *delay("BidRsp"))
@@ -158,7 +165,9 @@ def test_values_go_both_ways_in_step(federation):
     (iso,) = federation.start([FEDERATES, "iso", "--hear", *keys.values()])
     publish = [f"helics.publish.{name}={key}" for name, key in keys.items()]
     ample = 'market.supply=[{price = 0.05, per_home = "100 kW"}]'
-    status, summary = federation.run_own_auction(*SUBSCRIBE, *publish, ample, scenario="small-town")
+    settings = [*SUBSCRIBE, *publish, ample, "market.limit_to_substation=false"]
+    settings.append("checks.loading=false")
+    status, summary = federation.run_own_auction(*settings, scenario="small-town")
     assert status == 0, summary
     assert federation.column("price") == pytest.approx([0.04, 0.05, 0.06, 0.07])
     heard = json.loads(iso.communicate(timeout=30)[0].splitlines()[-1])

@@ -6,6 +6,10 @@ use gridwitness_sim_core::quantity::Power;
 use gridwitness_sim_core::series::Series;
 use gridwitness_sim_core::{Inputs, Invalid, SimTime};
 
+/// The share of the substation's headroom that is not sold. It is for what changes between two
+/// rounds: the weather, taps, and how the load is spread over the phases.
+const RESERVE: f64 = 0.01;
+
 pub(super) struct Outlook {
     wholesale_price: Option<Series<f64>>,
     other_load: Series<Power>,
@@ -80,7 +84,7 @@ impl Outlook {
         let next_awards = self.rounds.close_of(self.rounds.at(now) + 1);
         let Power(all) = homes.grid()?.headroom(now..next_awards)?;
         let unbid = if self.bid_base_load { 0.0 } else { homes.total_base_load().0 };
-        Some(Power((all - unbid).max(0.0)))
+        Some(Power((all * (1.0 - RESERVE) - unbid).max(0.0)))
     }
 
     /// The mean of the load beside the homes'.

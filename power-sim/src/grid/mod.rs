@@ -174,7 +174,7 @@ impl Grid {
         self.substation.as_ref().map(|_| self.substation_load.loading)
     }
 
-    /// What the homes together may draw before the substation reaches 99% of its rating; none if no
+    /// What the homes together may draw before the substation reaches its rating; none if no
     /// transformer supplies a home.
     ///
     /// It takes the taps as they are, the feeder's own loads at their highest `during` that time,

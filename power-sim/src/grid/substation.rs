@@ -12,10 +12,6 @@ use crate::feeder::{Bank, Complex, Control, Feeder};
 /// How many trial solves find the headroom. Each divides its error by about ten.
 const TRIALS: usize = 4;
 
-/// The loading that the headroom aims for. The rest is for what changes between two rounds: taps,
-/// the weather, and how the load is spread over the phases.
-const PLANNED_LOADING: f64 = 0.99;
-
 #[derive(Clone, Debug)]
 pub(super) struct Substation(Bank);
 
@@ -83,7 +79,7 @@ impl Substation {
         SubstationLoad { loading, watts: entering.re.abs() }
     }
 
-    /// What `outlets` together may draw before it reaches its planned loading.
+    /// What `outlets` together may draw before it is fully loaded.
     /// Losses grow with the load, so that is found by trial.
     pub(super) fn headroom(&self, mut trial: Feeder, outlets: &Outlets) -> Power {
         let mut flows_at = |watts| {
@@ -91,9 +87,8 @@ impl Substation {
             trial.solve(Control::Fixed).ok().map(|()| self.flows(&trial))
         };
         let Some(idle) = flows_at(0.0) else { return Power(0.0) };
-        let most = PLANNED_LOADING * self.0.rating;
         let room = |per_watt: [Complex; 2]| {
-            let [near, far] = [0, 1].map(|end| room(idle[end], per_watt[end], most));
+            let [near, far] = [0, 1].map(|end| room(idle[end], per_watt[end], self.0.rating));
             near.min(far).max(0.0)
         };
         let mut watts = room([outlets.per_watt; 2]);

@@ -46,7 +46,7 @@ fn homes_are_dealt_round_their_places_and_one_may_have_its_own() {
 }
 
 #[test]
-fn drawing_the_headroom_brings_the_substation_to_just_below_its_rating() {
+fn drawing_the_headroom_brings_the_substation_to_its_rating() {
     for settings in
         ["", "power_factor = 0.8", "power_factor = -0.9", "load_scale.daily.'00:00' = 3.0"]
     {
@@ -55,7 +55,7 @@ fn drawing_the_headroom_brings_the_substation_to_just_below_its_rating() {
         let Power(headroom) = grid.headroom(minute(0)..minute(1)).unwrap();
         grid.solve(minute(1), |_| drawing(headroom / 6.0)).unwrap();
         let loading = grid.feeder().branches().next().unwrap().loading.unwrap();
-        assert!((loading - 0.99).abs() < 1e-3, "{settings}: {loading}");
+        assert!((loading - 1.0).abs() < 1e-3, "{settings}: {loading}");
         assert!((grid.substation_loading().unwrap() - loading).abs() < 1e-12);
     }
     let full = grid(&format!("{STREETS}\nload_scale.daily.'00:00' = 8.0")).unwrap();
