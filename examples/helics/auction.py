@@ -43,8 +43,9 @@ class Auction:
 
     def reply(self, bid: dict) -> dict:
         echo = {key: bid[key] for key in ("home", "round", "attempt")}
-        # A home that was not in the book was cleared as unresponsive, for what it then drew.
-        award_kw = self.awards.get((bid["round"], bid["home"]), bid["running_kw"])
+        # A home that was not in the book runs as it would at the usual price.
+        usual_kw = bid["kw"] if bid["price"] >= STATISTICS["mean"] else 0.0
+        award_kw = self.awards.get((bid["round"], bid["home"]), usual_kw)
         outcome = {"price": self.prices[bid["round"]], "award_kw": award_kw}
         return {"type": "BidRsp"} | outcome | echo | STATISTICS
 

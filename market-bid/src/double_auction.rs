@@ -67,7 +67,7 @@ impl DoubleAuction {
             book: Book::new(market.price_cap),
             offers: Vec::new(),
             entries: settings.record.bids.then(Vec::new),
-            statistics: PriceStatistics::new(market),
+            statistics: PriceStatistics::new(settings),
             answers: Vec::new(),
         }
     }
@@ -165,10 +165,15 @@ impl Auctioneer for DoubleAuction {
             let order = order.within(self.price_cap);
             self.bids[home] = Some(Standing { round, attempt, order, running });
         } else if let Some(&(quote, award)) = self.answers.get(round as usize) {
-            // A home that was not in the book was cleared as unresponsive, for what it then drew.
-            let in_book = self.bids[home].filter(|earlier| earlier.round == round);
-            let won = in_book
-                .map_or(running, |bid| award.of(bid.order, bid.turn(home, round), quote.price));
+            let won = match self.bids[home] {
+                Some(bid) if bid.round == round => {
+                    award.of(bid.order, bid.turn(home, round), quote.price)
+                }
+                // It was cleared as unresponsive, for what it then drew.
+                Some(bid) if bid.round + 1 >= round => running,
+                // To carry on for good would ignore comfort, and to follow each price would swing the load.
+                _ => Power(if order.price >= quote.mean { order.quantity } else { 0.0 }),
+            };
             let award = Award::Fixed(won);
             replies.push(Reply { home: Some(home), round, attempt, quote, award });
         }

@@ -1,11 +1,13 @@
 """An auction in Python."""
 
 from abc import abstractmethod
+from collections import deque
 from dataclasses import asdict, dataclass
 from itertools import groupby
+from statistics import fmean
 
 from ._wire import Connection, Frame, unpack
-from .participant import Participant
+from .participant import Market, Participant
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +49,24 @@ class Clearing:
     deviation: float | None = None
 
 
+class _Awards:
+    """What the bids in the book have won, and the built-in auction's rule for late ones."""
+
+    def __init__(self, market: Market) -> None:
+        #: By home, the round of its last bid in time, and the watts that this won.
+        self.latest: dict[int, tuple[int, float]] = {}
+        window = max(market.statistics_window_ns // market.period_ns, 1)
+        self.prices = deque([market.initial_price] * window, window)
+
+    def of(self, bid: Bid) -> float:
+        match self.latest.get(bid.home):
+            case round, won if round == bid.round:
+                return won
+            case round, _ if round + 1 >= bid.round:
+                return bid.running_w
+        return bid.quantity_w if bid.price >= fmean(self.prices) else 0.0
+
+
 class Auction(Participant):
     """Clears each round. Every bid is answered with its round's price, and a late one at once."""
 
@@ -68,7 +88,7 @@ class Auction(Participant):
         return bid.quantity_w if bid.price >= clearing.price else 0.0
 
     def _play(self, connection: Connection) -> None:
-        awards: dict[tuple[int, int], float] = {}
+        awards = _Awards(self.setup.market)
         for frame in connection:
             time_ns, bids = frame["time_ns"], _bids(frame["bids"])
             if frame["type"] == "bids":
@@ -76,24 +96,21 @@ class Auction(Participant):
             else:
                 limits = (frame[key] for key in ("unresponsive_w", "wholesale_price", "capacity_w"))
                 clearing = self.clear(Book(frame["round"], time_ns, list(bids), *limits))
+                awards.prices.append(clearing.price)
                 if self.setup.market.reply == "broadcast":
                     replies = [{"round": frame["round"]}]
                 else:
-                    last = {(bid.round, bid.home): bid for bid in bids}
-                    awards = {key: self.award(bid, clearing) for key, bid in last.items()}
+                    for home, bid in {bid.home: bid for bid in bids}.items():
+                        awards.latest[home] = bid.round, self.award(bid, clearing)
                     replies = self._replies(bids, awards)
                 given = {key: value for key, value in asdict(clearing).items() if value is not None}
                 answer = {"type": "cleared", "replies": replies, **given}
             connection.send({"time_ns": time_ns, **answer})
 
-    def _replies(self, bids: list[Bid], awards: dict[tuple[int, int], float]) -> list[Frame]:
-        """A home that was not in the book was cleared as unresponsive, for what it then drew."""
+    def _replies(self, bids: list[Bid], awards: _Awards) -> list[Frame]:
         replies = []
         for round, group in groupby(filter(self.answers, bids), lambda bid: bid.round):
-            rows = (
-                (bid.home, bid.attempt, awards.get((round, bid.home), bid.running_w))
-                for bid in group
-            )
+            rows = ((bid.home, bid.attempt, awards.of(bid)) for bid in group)
             homes, attempts, won = zip(*rows, strict=True)
             replies.append({"round": round, "home": homes, "attempt": attempts, "award_w": won})
         return replies

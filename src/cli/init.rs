@@ -27,11 +27,11 @@ fn builtins() -> PossibleValuesParser {
 
 impl Init {
     pub(super) fn execute(self) -> Result<Report, Failure> {
-        let (kind, mut files) = find(&self.name);
-        // Built-ins share some files, and an unchanged copy of one is in nobody's way.
-        let mut companions = files.split_off(if matches!(kind, Kind::Scenario) { 3 } else { 1 });
-        companions.retain(|(name, text)| !fs::read_to_string(name).is_ok_and(|old| old == *text));
-        files.extend(companions);
+        let (kind, mut files, shared) = find(&self.name);
+        // An unchanged copy of a shared file is in nobody's way.
+        let is_new =
+            |(name, text): &NamedText| !fs::read_to_string(name).is_ok_and(|old| old == *text);
+        files.extend(shared.into_iter().filter(is_new));
         let names: Vec<_> = files.iter().map(|(name, _)| name.as_str()).collect();
         if let Some(name) = names.iter().find(|name| fs::symlink_metadata(name).is_ok()) {
             let error = Diagnostic::new(format!("`{name}` already exists, so nothing was written"));
@@ -62,19 +62,22 @@ enum Kind {
     Model,
 }
 
-/// The names and texts of the built-in's files, the main one first.
-fn find(name: &str) -> (Kind, Vec<(String, String)>) {
+type NamedText = (String, String);
+
+/// The built-in's own files, the main one first, and those that others may have too.
+fn find(name: &str) -> (Kind, Vec<NamedText>, Vec<NamedText>) {
     if let Some(model) = design::Builtin::find(name) {
-        let files = model.files.iter().map(|&(name, text)| (name.into(), text.into()));
-        (Kind::Model, files.collect())
+        let mut files = model.files.iter().map(|&(name, text)| (name.into(), text.into()));
+        (Kind::Model, Vec::from_iter(files.next()), files.collect())
     } else if let Some(text) = sweep::builtin::text(name) {
-        (Kind::Sweep, vec![(format!("{name}.sweep.toml"), text.into())])
+        (Kind::Sweep, vec![(format!("{name}.sweep.toml"), text.into())], Vec::new())
     } else {
-        (Kind::Scenario, Builtin::find(name).expect("the parser admits only built-ins").files())
+        let (own, shared) = Builtin::find(name).expect("the parser admits only built-ins").files();
+        (Kind::Scenario, own, shared)
     }
 }
 
-fn write_all_or_none(files: &[(String, String)]) -> io::Result<()> {
+fn write_all_or_none(files: &[NamedText]) -> io::Result<()> {
     let mut created = Vec::new();
     for (name, text) in files {
         let file = File::create_new(name).inspect(|_| created.push(name));

@@ -4,7 +4,7 @@ use std::mem;
 use std::rc::Rc;
 
 use gridwitness_market_bid::{Auctioneer, Award, Bid, Clearing, ClearingType, Conditions};
-use gridwitness_market_bid::{MarketSettings, Outcome, PriceStatistics, Quote, Reply, Rounds};
+use gridwitness_market_bid::{Outcome, PriceStatistics, Quote, Reply, Rounds, Settings};
 use gridwitness_middleware::outside::{Cause, Column, Lost};
 use gridwitness_sim_core::quantity::Power;
 use gridwitness_sim_core::{Failure, SimTime};
@@ -83,10 +83,11 @@ pub(super) struct RemoteAuction {
 }
 
 impl RemoteAuction {
-    pub(super) fn new(guest: Rc<Guest>, market: &MarketSettings) -> Self {
+    pub(super) fn new(guest: Rc<Guest>, settings: &Settings) -> Self {
+        let market = &settings.market;
         let (rounds, price_cap) = (Rounds::of(market), market.price_cap);
         let (quantities, statistics) =
-            (vec![None; guest.homes.len()], PriceStatistics::new(market));
+            (vec![None; guest.homes.len()], PriceStatistics::new(settings));
         let (held, quotes) = (Vec::new(), Vec::new());
         Self { guest, rounds, price_cap, held, quantities, statistics, quotes }
     }

@@ -38,7 +38,7 @@ pub(super) fn seat(
     }
     let mut participants = Participants::around(ramp, settings, homes, setup)?;
     if let Some(guest) = playing(Role::Auction, guests).next() {
-        participants.auctioneer = Box::new(RemoteAuction::new(guest, &settings.market));
+        participants.auctioneer = Box::new(RemoteAuction::new(guest, settings));
     }
     participants.controller = participants.controller.map(|built_in| {
         Box::new(Controllers::new(built_in, playing(Role::Controller, guests), homes.hosts())) as _

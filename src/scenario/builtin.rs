@@ -66,9 +66,9 @@ impl Builtin {
         companions.find(|(name, _)| wanted == *name).map(|&(name, text)| Source::new(name, text))
     }
 
-    /// The names and texts of the files for a user to edit: the scenario, its diagram, its mapping,
-    /// and then any others that it names. Changes to any of them take effect.
-    pub(crate) fn files(self) -> Vec<(String, String)> {
+    /// The names and texts of the files for a user to edit: the scenario, its diagram and its
+    /// mapping, and apart from those any others that it names. Changes to any of them take effect.
+    pub(crate) fn files(self) -> (Vec<(String, String)>, Vec<(String, String)>) {
         let [scenario, diagram, mapping] =
             ["toml", "puml", "map.toml"].map(|ending| format!("{}.{ending}", self.name));
         let text = self.text.replace("\r\n", "\n");
@@ -84,8 +84,10 @@ impl Builtin {
             (diagram, include_str!("../../scenarios/market-bid.puml").to_owned()),
             (mapping, include_str!("../../scenarios/market-bid.map.toml").to_owned()),
         ]);
+        let own = files.len();
         files
             .extend(self.companions.iter().map(|&(name, text)| (name.to_owned(), text.to_owned())));
-        files.into_iter().collect()
+        let others = files.split_off(own);
+        (files.into_iter().collect(), others.into_iter().collect())
     }
 }

@@ -131,10 +131,20 @@ fn the_minimum_cycle_time_holds_and_is_bid_for() {
 }
 
 #[test]
-fn late_bidders_carry_on_as_the_meter_found_them() {
-    let late = r#"faults.late={ kind = "delay", message = "Bid", by = "20s" }"#;
+fn bidders_that_are_late_now_and_then_carry_on_as_the_meter_found_them() {
+    let late = r#"faults.late={ kind = "delay", message = "Bid", by = "20s", probability = 0.3 }"#;
     let day = Recorded::new("market-bid", &["homes.suburb.count=100", late]);
     assert!(mismatch(&day) < 0.03, "{}", mismatch(&day));
+}
+
+#[test]
+fn bidders_that_stay_late_make_no_new_peak_and_stay_comfortable() {
+    let late = r#"faults.late={ kind = "delay", message = "Bid", by = "20s", from = "12h" }"#;
+    let [late, sound, baseline] = [late, "controller.enabled=true", BASELINE]
+        .map(|setting| run("market-bid", &["homes.suburb.count=300", setting]));
+    assert!(late.energy.peak_kw <= baseline.energy.peak_kw, "{:?}", late.energy);
+    let [late, sound] = [late, sound].map(|run| run.application.market.mean_discomfort_degc_h);
+    assert!(late <= sound, "{late} against {sound}");
 }
 
 #[test]

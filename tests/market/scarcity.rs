@@ -57,11 +57,12 @@ fn holds_the_limit(season: &[&str], alike: &[&str], kilowatts: f64, band: [f64; 
             "{seed}: {drawn:.3} kW a home of {kilowatts} on offer; the baseline has {baseline:.2}"
         );
         assert!(drawn <= 1.02 * kilowatts);
+        let alike =
+            Recorded::new("market-bid", &[&town[..], alike, &ALIKE, &[&supply, seed]].concat());
+        let outside = excursion(&alike, band);
+        println!("{seed}: {outside:.3} K outside the range and deadband");
+        assert!(outside <= 0.3);
     }
-    let alike = Recorded::new("market-bid", &[&town[..], alike, &ALIKE, &[&supply]].concat());
-    let outside = excursion(&alike, band);
-    println!("{outside:.3} K outside the range and deadband");
-    assert!(outside <= 0.3);
 }
 
 #[test]
@@ -99,12 +100,24 @@ fn homes_stay_in_range_when_they_are_refused_or_hear_nothing() {
 }
 
 #[test]
+fn a_few_rounds_at_the_cap_do_not_raise_the_prices_of_the_others() {
+    let town = ["homes.suburb.count=300", "duration=2d", "warmup=1d", &offering(2.7)];
+    let surge = r#"market.other_load.daily={ "03:00" = "2 MW", "03:10" = "0 kW" }"#;
+    let [calm, surged] = [&town[..], &[&town[..], &[surge]].concat()].map(|settings| {
+        let prices = Recorded::new("market-bid", settings).column("clearings.csv", "price");
+        prices[288 + 144..].iter().sum::<f64>()
+    });
+    assert!(surged < 1.1 * calm, "{surged} against {calm}");
+}
+
+#[test]
 fn lasting_scarcity_keeps_homes_at_the_top_of_their_range() {
     for dispatch in ["controller.dispatch=award", "controller.dispatch=setpoint"] {
         let days = ["homes.suburb.count=10", "duration=3d", "warmup=2d", &offering(0.9), dispatch];
         let run = Recorded::new("market-bid", &[&days[..], &ALIKE].concat());
         assert_eq!(run.summary.application.market.failed_rounds, 288, "{dispatch}");
-        assert!(highest(run.column("clearings.csv", "price_deviation").split_off(576)) < 1e-6);
+        let deviation = highest(run.column("clearings.csv", "price_deviation").split_off(576));
+        assert_eq!(deviation < 1e-6, dispatch.ends_with("setpoint"));
         let afternoon = &run.column("load.csv", "indoor_min_degc")[576 + 12 * 12..][..12 * 6];
         assert!(lowest(afternoon.iter().copied()) > 24.5, "{dispatch}: {afternoon:?}");
         assert!(run.summary.application.to_string().contains("288 rounds failed to clear"));
