@@ -222,6 +222,7 @@ fn nothing_that_could_change_the_net_is_taken_for_absent() {
         (PLAIN.replace("<text> 3 </text>", &tag("structure", &number(1))), "`initialMarking`"),
         (PLAIN.replace("<text>2</text>", "<text/><structure/>"), "`inscription`"),
         (format!("{PLAIN}{ranked}"), "priorities"),
+        (PLAIN.replace(r#"id="t""#, r#"id="t" guard="amount &gt; 5""#), "`guard`"),
         (format!(r#"{PLAIN}<inhibitorArc source="p" target="t"/>"#), "`inhibitorArc`"),
     ] {
         let Err(error) = search(&file(&objects), &[]) else { panic!("{objects}") };
@@ -229,4 +230,46 @@ fn nothing_that_could_change_the_net_is_taken_for_absent() {
     }
     assert_eq!(size(&file(&PLAIN.replace("<text> 3 </text>", "<graphics/><text/>"))), (1, 0));
     assert_eq!(size(&file(ranked)), (1, 1));
+}
+
+/// A token goes from `p` to `a`, or to `b` as two, or to both `a` and `b`.
+const CHOICE: &str = r#"<page id="g">
+<place id="p"><initialMarking><text>1</text></initialMarking></place><place id="a"/><place id="b"/>
+<referencePlace id="alias" ref="b"/><transition id="t"/><transition id="u"/><transition id="v"/>
+<arc source="p" target="t"/><arc source="t" target="a"/>
+<arc source="p" target="u"/><arc source="u" target="b" weight="2"/>
+<arc source="p" target="v"/><arc source="v" target="a"/><arc source="v" target="b"/></page>"#;
+
+fn with_final(markings: &[&[(&str, &str)]]) -> String {
+    let place = |(id, count): &(_, _)| format!("<place idref='{id}'><text>{count}</text></place>");
+    let marking = |it: &&[_]| tag("marking", &String::from_iter(it.iter().map(place)));
+    let markings = tag("finalmarkings", &String::from_iter(markings.iter().map(marking)));
+    file(&format!("{CHOICE}\n{markings}"))
+}
+
+#[test]
+fn a_dead_marking_is_a_deadlock_unless_it_is_exactly_a_final_one() {
+    let deadlocks = |text: String| search(&text, &[]).unwrap().deadlocks;
+    let (a, b, both) = ([("a", "1")], [("p", "0"), ("alias", "2")], [("a", "1"), ("b", "1")]);
+    assert_eq!(deadlocks(with_final(&[])), 3);
+    assert_eq!(deadlocks(with_final(&[&[], &[("b", "1")], &[("p", "1")]])), 3);
+    assert_eq!(deadlocks(with_final(&[&a])), 2);
+    assert_eq!(deadlocks(with_final(&[&a, &b])), 1);
+    assert_eq!(deadlocks(with_final(&[&a, &b, &both])), 0);
+    let label = r#"<place id="a"><finalMarking><text>1</text></finalMarking></place>"#;
+    assert_eq!(deadlocks(file(&CHOICE.replace(r#"<place id="a"/>"#, label))), 2);
+}
+
+#[test]
+fn a_faulty_final_marking_is_refused_at_its_line() {
+    for (marking, cause) in [
+        (&[("c", "1")][..], "unknown node `c`"),
+        (&[("t", "1")], "not a place"),
+        (&[("a", "-1")], "a number of tokens"),
+        (&[("b", "1"), ("alias", "1")], "twice"),
+    ] {
+        let Err(error) = search(&with_final(&[marking]), &[]) else { panic!("{cause}") };
+        assert!(error.message().contains(cause), "{error}");
+        assert_eq!(error.place(), Some(("net.pnml", 7)));
+    }
 }

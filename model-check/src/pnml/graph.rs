@@ -1,7 +1,7 @@
-//! Reads the places, transitions and arcs of a PNML net.
+//! Reads the places, transitions, arcs and final markings of a PNML net.
 
 use gridwitness_sim_core::Diagnostic;
-use gridwitness_verifier::expr::Operator;
+use gridwitness_verifier::expr::{Comparison, Expr, ExprKind, Operator};
 use indexmap::IndexMap;
 
 use super::build::At;
@@ -10,6 +10,8 @@ use super::terms::Terms;
 use super::unsupported;
 use crate::net::{Arc, Net, Place, Tokens, Transition, Type};
 use crate::xml::Element;
+
+const TOKEN_COUNT: &str = "a number of tokens, from 0 to 4294967295";
 
 #[derive(Clone, Copy)]
 enum Node<'a> {
@@ -52,7 +54,9 @@ pub(super) fn read(element: Element, net: &mut Net) -> Result<(), Diagnostic> {
         return Err(element.error("this net has no places or transitions"));
     }
     check_priorities(named("transition"))?;
-    named("arc").try_for_each(|arc| reader.arc(arc))
+    named("arc").try_for_each(|arc| reader.arc(arc))?;
+    reader.net.end = reader.final_markings(element, &objects)?;
+    Ok(())
 }
 
 /// What a net or a page holds, with its pages opened.
@@ -102,6 +106,10 @@ impl<'a> Reader<'a, '_> {
     }
 
     fn transition(&mut self, element: Element<'a>) -> Result<Node<'a>, Diagnostic> {
+        if let Some((_, at)) = label(element, "guard")?.filter(|(text, _)| text != "true") {
+            let help = "write it as the `condition` of a symmetric net";
+            return Err(at.error("a `guard` on data is not supported").help(help));
+        }
         let guards =
             element.children_named("condition").map(|label| self.terms.guard(structure(label)?));
         let guards = guards.collect::<Result<Vec<_>, _>>()?;
@@ -117,7 +125,7 @@ impl<'a> Reader<'a, '_> {
 
     fn arc(&mut self, element: Element<'a>) -> Result<(), Diagnostic> {
         let (place, transition, is_input) =
-            match (self.end(element, "source")?, self.end(element, "target")?) {
+            match (self.node(element, "source")?, self.node(element, "target")?) {
                 (Node::Place(place), Node::Transition(transition)) => (place, transition, true),
                 (Node::Transition(transition), Node::Place(place)) => (place, transition, false),
                 _ => return Err(element.error("an arc must join a place and a transition")),
@@ -158,14 +166,74 @@ impl<'a> Reader<'a, '_> {
         Ok(())
     }
 
-    /// The place or transition at one end of an arc.
-    fn end(&self, arc: Element, end: &str) -> Result<Node<'a>, Diagnostic> {
-        let mut node = *find(&self.nodes, arc.required_attribute(end)?, arc, "node")?;
+    /// The condition that a marking is final, if `net` declares any. ProM and pm4py list them in
+    /// `finalmarkings`, and ProM's data nets have one as a label of the places.
+    fn final_markings(
+        &mut self,
+        net: Element<'a>,
+        objects: &[Element<'a>],
+    ) -> Result<Option<Expr>, Diagnostic> {
+        let (mut markings, mut labelled) = (Vec::new(), IndexMap::new());
+        for &object in objects {
+            match &*object.name().to_lowercase() {
+                "finalmarkings" => {
+                    for marking in object.children_named("marking") {
+                        markings.push(self.marking(marking)?);
+                    }
+                }
+                "finalmarking" => markings.push(self.marking(object)?),
+                "place" => {
+                    if let Some(tokens) = plain_tokens(object, "finalMarking")? {
+                        labelled.insert(self.place_named(object, "id")?, tokens.weight);
+                    }
+                }
+                _ => {}
+            }
+        }
+        markings.extend((!labelled.is_empty()).then_some(labelled));
+        let (at, places) = (At(net), &self.net.places);
+        self.terms.spend(net, (markings.len() * places.len()) as u64)?;
+        let is_reached = |marking: &IndexMap<usize, i64>| {
+            let counts = places.iter().enumerate().map(|(position, place)| {
+                let count = at.call("count", vec![at.expr(ExprKind::Text(place.name.clone()))]);
+                let wanted = at.integer(marking.get(&position).copied().unwrap_or(0));
+                at.binary(count, Operator::Compare(Comparison::Equal), wanted)
+            });
+            at.all(Operator::And, counts.collect())
+        };
+        let conditions = Vec::from_iter(markings.iter().map(is_reached));
+        Ok((!conditions.is_empty()).then(|| at.all(Operator::Or, conditions)))
+    }
+
+    /// The tokens of each place that `marking` lists.
+    fn marking(&self, marking: Element) -> Result<IndexMap<usize, i64>, Diagnostic> {
+        let mut counts = IndexMap::new();
+        for entry in marking.children_named("place") {
+            let text = entry.child("text").unwrap_or(entry).text();
+            let count: u32 = entry.parse(&text, TOKEN_COUNT)?;
+            if counts.insert(self.place_named(entry, "idref")?, count.into()).is_some() {
+                return Err(entry.error("this marking lists this place twice").help("remove one"));
+            }
+        }
+        Ok(counts)
+    }
+
+    fn place_named(&self, element: Element, attribute: &str) -> Result<usize, Diagnostic> {
+        match self.node(element, attribute)? {
+            Node::Place(place) => Ok(place),
+            _ => Err(element.attribute_error(attribute, "this is a transition, not a place")),
+        }
+    }
+
+    /// The place or transition that an attribute names, such as the `source` of an arc.
+    fn node(&self, element: Element, attribute: &str) -> Result<Node<'a>, Diagnostic> {
+        let mut node = *find(&self.nodes, element.required_attribute(attribute)?, element, "node")?;
         for _ in 0..self.nodes.len() {
             let Node::Reference(reference) = node else { return Ok(node) };
             node = *find(&self.nodes, reference.required_attribute("ref")?, reference, "node")?;
         }
-        Err(arc.error(format!("the {end} of this arc is a circle of references")))
+        let name = element.name();
+        Err(element.error(format!("the {attribute} of this {name} is a circle of references")))
     }
 }
 
@@ -202,7 +270,7 @@ fn plain_tokens(owner: Element, name: &str) -> Result<Option<Tokens>, Diagnostic
     let Some((text, at)) = label(owner, name)? else { return Ok(None) };
     // PIPE puts the name of its one colour first.
     let count = text.strip_prefix("Default,").unwrap_or(&text);
-    let count: u32 = at.parse(count, "a number of tokens, from 0 to 4294967295")?;
+    let count: u32 = at.parse(count, TOKEN_COUNT)?;
     Ok(Some(Tokens { weight: count.into(), tuple: Vec::new(), span: at.span() }))
 }
 

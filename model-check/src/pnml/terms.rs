@@ -333,7 +333,7 @@ impl<'a> Terms<'a> {
         self.spend(term, copies(left, right).saturating_add(copies(right, left)))
     }
 
-    fn spend(&mut self, term: Element, parts: u64) -> Result<(), Diagnostic> {
+    pub(super) fn spend(&mut self, term: Element, parts: u64) -> Result<(), Diagnostic> {
         self.parts = self.parts.saturating_add(parts);
         let message = || format!("written out, the net's terms have over {MOST_PARTS} parts");
         if self.parts > MOST_PARTS {
