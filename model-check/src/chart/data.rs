@@ -43,6 +43,9 @@ impl Reader<'_> {
         let own = term.evaluate(&earlier).map_err(|error| error.in_file(&self.chart.source))?;
         let first = match constants.get(&name) {
             None => own,
+            Some(&Value::Integer(integer)) if kind == Kind::Number => {
+                (integer as f64).to_bits() as i64
+            }
             Some(constant) if constant.kind() != kind => {
                 let problem =
                     format!("`{name}` is {kind}, but the constant is {}", constant.kind());
@@ -64,7 +67,12 @@ impl Reader<'_> {
         kind: Option<Kind>,
     ) -> Result<Term, Diagnostic> {
         let text = element.attribute_text(attribute)?;
-        let expr = Expr::parse_in(&self.chart.source, text.span, &text.text)?;
+        let expr = Expr::parse_in(&self.chart.source, text.span.clone(), &text.text)?;
+        if self.chart.is_ecmascript {
+            let written = Expr::parse(&text.text).expect("it has just been parsed");
+            check_ecmascript(&written, &text.text)
+                .map_err(|error| error.locate(&self.chart.source, text.span, &text.text))?;
+        }
         let term = match kind {
             Some(kind) => Term::compile_as(&expr, kind, self),
             None => Term::compile(&expr, self),
@@ -75,6 +83,21 @@ impl Reader<'_> {
     fn number(&mut self, text: &str) -> i64 {
         self.chart.strings.insert_full(text.to_owned()).0 as i64
     }
+}
+
+/// Refuses what parses here, but means something else in ECMAScript.
+fn check_ecmascript(expr: &Expr, text: &str) -> Result<(), ExprError> {
+    let written =
+        text[expr.span.clone()].trim_start_matches(|c: char| c == '(' || c.is_whitespace());
+    let (what, help) = match (&expr.kind, written.as_bytes()) {
+        (ExprKind::Text(string), _) if string.contains('\\') => {
+            ("an escape in a string", "write the character itself")
+        }
+        (ExprKind::Integer(_), [b'0', b'0'..=b'9', ..]) => ("an octal number", "leave out the 0"),
+        (ExprKind::Negate(_), [b'-', b'-', ..]) => ("`--`", "subtract 1 in an `<assign>`"),
+        _ => return expr.operands().iter().try_for_each(|it| check_ecmascript(it, text)),
+    };
+    Err(ExprError::new(&expr.span, format!("{what} is not supported"), help))
 }
 
 impl Names for Reader<'_> {
@@ -103,8 +126,13 @@ impl Names for Reader<'_> {
         if function != "In" {
             return Ok(None);
         }
-        let [Expr { kind: ExprKind::Text(id) | ExprKind::Name(id), span }] = arguments else {
-            return Err(ExprError::new(span, "`In` takes one state", "write `In('idle')`"));
+        // ECMAScript would ask for the state that such a variable names.
+        let is_computed =
+            |name| self.chart.is_ecmascript && self.chart.variables.contains_key(name);
+        let (id, span) = match arguments {
+            [Expr { kind: ExprKind::Text(id), span }] => (id, span),
+            [Expr { kind: ExprKind::Name(id), span }] if !is_computed(id) => (id, span),
+            _ => return Err(ExprError::new(span, "`In` takes one state", "write `In('idle')`")),
         };
         let unknown = |help| ExprError::new(span, format!("unknown state `{id}`"), help);
         let state = self.state(id).map_err(unknown)?;
@@ -113,6 +141,10 @@ impl Names for Reader<'_> {
 
     fn functions(&self) -> Vec<String> {
         vec!["In".to_owned()]
+    }
+
+    fn is_ecmascript(&self) -> bool {
+        self.chart.is_ecmascript
     }
 }
 
@@ -125,18 +157,34 @@ impl Chart {
         term.evaluate(&variable).map_err(|error| error.in_file(&self.source))
     }
 
-    /// What `word` stands for in a variable of this `kind`.
-    pub(crate) fn value(&self, word: i64, kind: Kind) -> Value {
-        match kind {
-            Kind::Bool => Value::Bool(word != 0),
-            Kind::Integer => Value::Integer(word),
-            Kind::Text => Value::Text(self.strings[word as usize].clone()),
+    /// Whether a `cond` is true. Zero, NaN and the empty string are not.
+    pub(super) fn is_true(&self, term: &Term, snapshot: &Snapshot) -> Result<bool, Diagnostic> {
+        let word = self.evaluate(term, snapshot)?;
+        Ok(if term.kind() == Kind::Number { double(word).abs() > 0.0 } else { word != 0 })
+    }
+
+    /// What `word` stands for in a variable of this `kind`, or else a double that is no integer.
+    pub(crate) fn value(&self, word: i64, kind: Kind) -> Result<Value, f64> {
+        match (kind, double(word)) {
+            (Kind::Bool, _) => Ok(Value::Bool(word != 0)),
+            (Kind::Integer, _) => Ok(Value::Integer(word)),
+            (Kind::Text, _) => Ok(Value::Text(self.strings[word as usize].clone())),
+            (Kind::Number, whole) if whole.fract() == 0.0 && whole.abs() < i64::MAX as f64 => {
+                Ok(Value::Integer(whole as i64))
+            }
+            (Kind::Number, other) => Err(other),
         }
     }
 
-    /// The variables that nothing assigns, with their values.
+    /// The variables that nothing assigns and that a constant could stand for, with their values.
     pub(crate) fn constants(&self) -> Constants {
         let fixed = self.variables.iter().filter(|(_, variable)| !variable.is_assigned);
-        fixed.map(|(name, fixed)| (name.clone(), self.value(fixed.first, fixed.kind))).collect()
+        fixed
+            .filter_map(|(name, it)| Some((name.clone(), self.value(it.first, it.kind).ok()?)))
+            .collect()
     }
+}
+
+fn double(word: i64) -> f64 {
+    f64::from_bits(word as u64)
 }

@@ -93,10 +93,10 @@ impl<'a> Execution<'a> {
         self.chart.has_finished(&self.snapshot)
     }
 
-    /// The value of the variable `name`.
+    /// The value of the variable `name`, unless it is a double that is no integer.
     pub fn variable(&self, name: &str) -> Option<Value> {
         let (number, _, variable) = self.chart.variables.get_full(name)?;
-        Some(self.chart.value(self.snapshot.values[number], variable.kind))
+        self.chart.value(self.snapshot.values[number], variable.kind).ok()
     }
 
     /// What it has sent to others since this was last called.

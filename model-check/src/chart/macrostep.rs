@@ -96,8 +96,7 @@ impl Chart {
                 Some(event) => events.iter().any(|descriptor| descriptor.matches(event)),
                 None => events.is_empty(),
             };
-            if is_triggered && guard.as_ref().map_or(Ok(1), |it| self.evaluate(it, snapshot))? != 0
-            {
+            if is_triggered && guard.as_ref().map_or(Ok(true), |it| self.is_true(it, snapshot))? {
                 return Ok(Some(number));
             }
         }
@@ -234,7 +233,7 @@ impl<'a> Macrostep<'a> {
                 }
                 Statement::If(branches) => {
                     for (condition, block) in branches {
-                        if self.chart.evaluate(condition, self.snapshot)? != 0 {
+                        if self.chart.is_true(condition, self.snapshot)? {
                             self.run(block)?;
                             break;
                         }

@@ -55,6 +55,8 @@ pub(crate) const ROOT: usize = 0;
 pub struct Chart {
     pub(crate) name: String,
     pub(crate) source: Source,
+    /// Whether it says `datamodel="ecmascript"`.
+    pub(crate) is_ecmascript: bool,
     /// In document order, so a state comes just before its descendants.
     pub(crate) states: Vec<State>,
     pub(crate) transitions: Vec<Transition>,

@@ -21,13 +21,14 @@ impl Chart {
         let document = Document::parse(source)?;
         let root = document.root();
         grammar::check(root)?;
-        choice(root, "datamodel", &["ecmascript", "null"])?;
+        let is_ecmascript = choice(root, "datamodel", &["null", "ecmascript"])? == 1;
         choice(root, "binding", &["early"])?;
 
         let name = root.attribute("name").filter(|name| !name.is_empty());
         let chart = Self {
             name: name.map_or_else(|| default_name(source), str::to_owned),
             source: source.clone(),
+            is_ecmascript,
             states: Vec::new(),
             transitions: Vec::new(),
             sends: Vec::new(),

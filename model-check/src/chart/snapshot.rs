@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use gridwitness_verifier::expr::Kind;
+
 use super::{Chart, ROOT, StateKind};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -32,9 +34,11 @@ impl Chart {
         }
         write_states([], bytes);
         for (variable, &value) in self.variables.values().zip(&snapshot.values) {
-            if variable.is_assigned {
-                // Zigzag order keeps small negative numbers short.
-                write_number(((value << 1) ^ (value >> 63)) as u64, bytes);
+            match variable.kind {
+                _ if !variable.is_assigned => {}
+                // The low bits of a small whole double are zeros.
+                Kind::Number => write_number(value.reverse_bits() as u64, bytes),
+                _ => write_signed(value, bytes),
             }
         }
     }
@@ -50,12 +54,10 @@ impl Chart {
         while let [history, states @ ..] = &read_states(bytes)[..] {
             histories.insert(*history, states.to_vec());
         }
-        let values = self.variables.values().map(|variable| {
-            if !variable.is_assigned {
-                return variable.first;
-            }
-            let zigzag = read_number(bytes);
-            (zigzag >> 1) as i64 ^ -((zigzag & 1) as i64)
+        let values = self.variables.values().map(|variable| match variable.kind {
+            _ if !variable.is_assigned => variable.first,
+            Kind::Number => read_number(bytes).reverse_bits() as i64,
+            _ => read_signed(bytes),
         });
         Snapshot { active, histories, values: values.collect() }
     }
@@ -84,4 +86,14 @@ pub(crate) fn read_number(bytes: &mut &[u8]) -> u64 {
     let (digits, rest) = bytes.split_at(last + 1);
     *bytes = rest;
     digits.iter().rfold(0, |number, &digit| number << 7 | u64::from(digit & 0x7f))
+}
+
+/// Zigzag order keeps small negative numbers short.
+pub(crate) fn write_signed(number: i64, bytes: &mut Vec<u8>) {
+    write_number(((number << 1) ^ (number >> 63)) as u64, bytes);
+}
+
+pub(crate) fn read_signed(bytes: &mut &[u8]) -> i64 {
+    let zigzag = read_number(bytes);
+    (zigzag >> 1) as i64 ^ -((zigzag & 1) as i64)
 }

@@ -153,6 +153,10 @@ impl Names for Scope<'_> {
     fn functions(&self) -> Vec<String> {
         ["In", "inbox", "finished"].map(String::from).into()
     }
+
+    fn has_numbers(&self) -> bool {
+        self.composition.members.iter().any(|member| member.chart.is_ecmascript)
+    }
 }
 
 fn state_ids(member: &Member) -> impl Iterator<Item = &String> {

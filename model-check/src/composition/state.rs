@@ -93,8 +93,9 @@ impl Composition {
             }
             for ((key, variable), &word) in chart.variables.iter().zip(values) {
                 if variable.is_assigned {
-                    let value = chart.value(word, variable.kind).to_string();
-                    parts.push((format!("{name}.{key}"), value));
+                    let value = chart.value(word, variable.kind);
+                    let shown = value.map_or_else(|it| format!("{it:?}"), |it| it.to_string());
+                    parts.push((format!("{name}.{key}"), shown));
                 }
             }
             let inbox = local.inbox.iter().map(|letter| &*self.messages[letter.message]);

@@ -260,6 +260,7 @@ pub(super) fn sort(kind: Kind) -> &'static str {
         Kind::Bool => "Bool",
         Kind::Integer => "Int",
         Kind::Text => "String",
+        Kind::Number => unreachable!("only a statechart has doubles"),
     }
 }
 

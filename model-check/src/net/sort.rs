@@ -34,6 +34,7 @@ impl Strings {
             Kind::Bool => Value::Bool(word != 0),
             Kind::Integer => Value::Integer(word),
             Kind::Text => Value::Text(self.0[word as usize].clone()),
+            Kind::Number => unreachable!("only a statechart has doubles"),
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Statecharts: how one runs, what the reader refuses, and how several are searched together.
 
 mod composing;
+mod ecmascript;
 mod refusing;
 mod running;
 mod waiting;

@@ -1,4 +1,4 @@
-//! Expressions that have a value, for models: booleans, whole numbers and strings.
+//! Expressions that have a value, for models: booleans, numbers and strings.
 
 use std::fmt;
 use std::ops::Range;
@@ -15,6 +15,8 @@ pub enum Kind {
     Bool,
     /// Itself.
     Integer,
+    /// The bits of a double, which only [`Names::has_numbers`] allows.
+    Number,
     /// The number that [`Names::text`] gave the string.
     Text,
 }
@@ -24,6 +26,7 @@ impl fmt::Display for Kind {
         f.write_str(match self {
             Self::Bool => "a boolean",
             Self::Integer => "an integer",
+            Self::Number => "a number",
             Self::Text => "a string",
         })
     }
@@ -55,6 +58,16 @@ pub trait Names {
     fn functions(&self) -> Vec<String> {
         Vec::new()
     }
+
+    /// Whether there are doubles, and with them `/`.
+    fn has_numbers(&self) -> bool {
+        self.is_ecmascript()
+    }
+
+    /// Whether every number is a double, and `%` has the sign of its left side.
+    fn is_ecmascript(&self) -> bool {
+        false
+    }
 }
 
 /// The built-in functions, and how many arguments each takes.
@@ -79,6 +92,10 @@ enum Node {
     If(Box<[Node; 3]>),
     Compare(Comparison, Box<[Node; 2]>),
     Calculate(Box<Calculation>),
+    /// An integer as a double.
+    Widen(Box<Node>),
+    OnDoubles(fn(f64, f64) -> f64, Box<[Node; 2]>),
+    CompareDoubles(Comparison, Box<[Node; 2]>),
 }
 
 #[derive(Clone, Debug)]
@@ -92,7 +109,9 @@ struct Calculation {
 enum Operation {
     Arithmetic(Arithmetic),
     Quotient,
-    Distance,
+    /// Of the left side alone, as is `Magnitude`.
+    Negation,
+    Magnitude,
     Least,
     Greatest,
 }
@@ -101,6 +120,10 @@ impl Term {
     /// A value that is known now.
     pub fn constant(value: i64, kind: Kind) -> Self {
         Self { node: Node::Constant(value), kind }
+    }
+
+    fn double(number: f64) -> Self {
+        Self::constant(bits(number), Kind::Number)
     }
 
     /// Whatever [`Term::evaluate`] is told of `number`.
@@ -113,7 +136,9 @@ impl Term {
         let error = |message: &str, help: &str| ExprError::new(&expr.span, message, help);
         Ok(match &expr.kind {
             &ExprKind::Bool(flag) => Self::constant(flag.into(), Kind::Bool),
+            &ExprKind::Integer(integer) if names.is_ecmascript() => Self::double(integer as f64),
             &ExprKind::Integer(integer) => Self::constant(integer, Kind::Integer),
+            &ExprKind::Number(number) if names.has_numbers() => Self::double(number),
             ExprKind::Number(_) => {
                 return Err(error("a model has only whole numbers", "count in a smaller unit"));
             }
@@ -136,8 +161,7 @@ impl Term {
                 kind: Kind::Bool,
             },
             ExprKind::Negate(inner) => {
-                let sides = [Node::Constant(0), node(inner, Kind::Integer, names)?];
-                calculate(Operation::Arithmetic(Arithmetic::Subtract), sides, &expr.span)
+                calculate(Operation::Negation, [inner, &zero(inner)], &expr.span, names)?
             }
             ExprKind::Binary(operator, sides) => binary(*operator, sides, &expr.span, names)?,
         })
@@ -145,15 +169,19 @@ impl Term {
 
     /// Compiles an expression that must be of `kind`.
     pub fn compile_as(expr: &Expr, kind: Kind, names: &mut dyn Names) -> Result<Self, ExprError> {
-        let term = Self::compile(expr, names)?;
-        let help = match (kind, term.kind) {
-            (wanted, found) if wanted == found => return Ok(term),
+        Ok(Self { node: Self::compile(expr, names)?.convert(kind, &expr.span)?, kind })
+    }
+
+    fn convert(self, kind: Kind, span: &Range<usize>) -> Result<Node, ExprError> {
+        let help = match (kind, self.kind) {
+            (wanted, found) if wanted == found => return Ok(self.node),
+            (Kind::Number, Kind::Integer) => return Ok(Node::Widen(Box::new(self.node))),
             (Kind::Bool, _) => "compare it with something, using `==` or `!=`",
             (Kind::Text, _) => "write a string in quotes",
-            (Kind::Integer, Kind::Bool) => "write `if(condition, 1, 0)`",
-            (Kind::Integer, _) => "a string can only be compared with another, by `==` or `!=`",
+            (_, Kind::Bool) => "write `if(condition, 1, 0)`",
+            _ => "a string can only be compared with another, by `==` or `!=`",
         };
-        Err(ExprError::new(&expr.span, format!("expected {kind}, but this is {}", term.kind), help))
+        Err(ExprError::new(span, format!("expected {kind}, but this is {}", self.kind), help))
     }
 
     /// Its type.
@@ -187,6 +215,25 @@ fn node(expr: &Expr, kind: Kind, names: &mut dyn Names) -> Result<Node, ExprErro
     Ok(Term::compile_as(expr, kind, names)?.node)
 }
 
+/// The right side of an operation that has none.
+fn zero(beside: &Expr) -> Expr {
+    Expr { kind: ExprKind::Integer(0), span: beside.span.clone() }
+}
+
+/// Compiles two sides to doubles if either is one, and else to the kind that `usual` picks for them.
+fn pair(
+    [left, right]: [&Expr; 2],
+    names: &mut dyn Names,
+    usual: impl FnOnce(Kind, Kind) -> Result<Kind, ExprError>,
+) -> Result<([Node; 2], Kind), ExprError> {
+    let (one, other) = (Term::compile(left, names)?, Term::compile(right, names)?);
+    let kind = match [one.kind, other.kind].contains(&Kind::Number) {
+        true => Kind::Number,
+        false => usual(one.kind, other.kind)?,
+    };
+    Ok(([one.convert(kind, &left.span)?, other.convert(kind, &right.span)?], kind))
+}
+
 fn binary(
     operator: Operator,
     [left, right]: &[Expr; 2],
@@ -195,16 +242,8 @@ fn binary(
 ) -> Result<Term, ExprError> {
     let mut both = |kind| Ok([node(left, kind, names)?, node(right, kind, names)?]);
     let node = match operator {
-        Operator::Calculate(Arithmetic::Divide) => {
-            let help = "write `div(a, b)`, which leaves out the remainder";
-            return Err(ExprError::new(
-                span,
-                "`/` may give a fraction, and a model has none",
-                help,
-            ));
-        }
         Operator::Calculate(arithmetic) => {
-            return Ok(calculate(Operation::Arithmetic(arithmetic), both(Kind::Integer)?, span));
+            return calculate(Operation::Arithmetic(arithmetic), [left, right], span, names);
         }
         Operator::And => {
             let [left, right] = both(Kind::Bool)?;
@@ -214,15 +253,20 @@ fn binary(
             let [left, right] = both(Kind::Bool)?;
             Node::If(Box::new([left, Node::Constant(1), right]))
         }
-        Operator::Compare(comparison @ (Comparison::Equal | Comparison::NotEqual)) => {
-            let (left, right) = (Term::compile(left, names)?, Term::compile(right, names)?);
-            if left.kind != right.kind {
-                let message = format!("cannot compare {} with {}", left.kind, right.kind);
-                return Err(ExprError::new(span, message, "compare like with like"));
+        Operator::Compare(comparison) => {
+            let usual = |left, right| match comparison {
+                Comparison::Equal | Comparison::NotEqual if left != right => {
+                    let message = format!("cannot compare {left} with {right}");
+                    Err(ExprError::new(span, message, "compare like with like"))
+                }
+                Comparison::Equal | Comparison::NotEqual => Ok(left),
+                _ => Ok(Kind::Integer),
+            };
+            match pair([left, right], names, usual)? {
+                (sides, Kind::Number) => Node::CompareDoubles(comparison, Box::new(sides)),
+                (sides, _) => Node::Compare(comparison, Box::new(sides)),
             }
-            Node::Compare(comparison, Box::new([left.node, right.node]))
         }
-        Operator::Compare(comparison) => Node::Compare(comparison, Box::new(both(Kind::Integer)?)),
     };
     Ok(Term { node, kind: Kind::Bool })
 }
@@ -233,21 +277,18 @@ fn built_in(
     span: &Range<usize>,
     names: &mut dyn Names,
 ) -> Result<Term, ExprError> {
-    let mut integer = |expr| node(expr, Kind::Integer, names);
-    let (operation, sides) = match (function, arguments) {
-        ("abs", [a]) => (Operation::Distance, [integer(a)?, Node::Constant(0)]),
-        ("div", [a, b]) => (Operation::Quotient, [integer(a)?, integer(b)?]),
-        ("max", [a, b]) => (Operation::Greatest, [integer(a)?, integer(b)?]),
-        ("min", [a, b]) => (Operation::Least, [integer(a)?, integer(b)?]),
+    match (function, arguments) {
+        ("abs", [a]) => calculate(Operation::Magnitude, [a, &zero(a)], span, names),
+        ("div", [a, b]) => calculate(Operation::Quotient, [a, b], span, names),
+        ("max", [a, b]) => calculate(Operation::Greatest, [a, b], span, names),
+        ("min", [a, b]) => calculate(Operation::Least, [a, b], span, names),
         ("if", [condition, then, otherwise]) => {
             let condition = node(condition, Kind::Bool, names)?;
-            let Term { node: then, kind } = Term::compile(then, names)?;
-            let parts = [condition, then, node(otherwise, kind, names)?];
-            return Ok(Term { node: Node::If(Box::new(parts)), kind });
+            let ([then, otherwise], kind) = pair([then, otherwise], names, |kind, _| Ok(kind))?;
+            Ok(Term { node: Node::If(Box::new([condition, then, otherwise])), kind })
         }
-        _ => return Err(bad_call(function, span, names)),
-    };
-    Ok(calculate(operation, sides, span))
+        _ => Err(bad_call(function, span, names)),
+    }
 }
 
 fn bad_call(function: &str, span: &Range<usize>, names: &dyn Names) -> ExprError {
@@ -260,15 +301,40 @@ fn bad_call(function: &str, span: &Range<usize>, names: &dyn Names) -> ExprError
 }
 
 /// Arithmetic on constants is done now, unless it fails: it may never be evaluated.
-fn calculate(operation: Operation, sides: [Node; 2], span: &Range<usize>) -> Term {
-    let node = if let [Node::Constant(left), Node::Constant(right)] = sides
+fn calculate(
+    operation: Operation,
+    sides: [&Expr; 2],
+    span: &Range<usize>,
+    names: &mut dyn Names,
+) -> Result<Term, ExprError> {
+    let usual = match operation {
+        Operation::Arithmetic(Arithmetic::Divide) if names.has_numbers() => Kind::Number,
+        Operation::Arithmetic(Arithmetic::Divide) => {
+            let help = "write `div(a, b)`, which leaves out the remainder";
+            return Err(ExprError::new(
+                span,
+                "`/` may give a fraction, and a model has none",
+                help,
+            ));
+        }
+        _ => Kind::Integer,
+    };
+    let (sides, kind) = pair(sides, names, |_, _| Ok(usual))?;
+    let node = if kind == Kind::Number {
+        Node::OnDoubles(operation.on_doubles(names.is_ecmascript()), Box::new(sides))
+    } else if let [Node::Constant(left), Node::Constant(right)] = sides
         && let Some(value) = operation.apply(left, right)
     {
         Node::Constant(value)
     } else {
         Node::Calculate(Box::new(Calculation { operation, sides, span: span.clone() }))
     };
-    Term { node, kind: Kind::Integer }
+    Ok(Term { node, kind })
+}
+
+/// Every NaN gets the same bits, so that equal states are equal words.
+fn bits(number: f64) -> i64 {
+    if number.is_nan() { f64::NAN } else { number }.to_bits() as i64
 }
 
 impl Node {
@@ -277,9 +343,11 @@ impl Node {
         match self {
             Self::Constant(_) => false,
             Self::Variable(number) => wanted(*number),
-            Self::Not(inner) => inner.reads(wanted),
+            Self::Not(inner) | Self::Widen(inner) => inner.reads(wanted),
             Self::If(parts) => any(&parts[..]),
-            Self::Compare(_, sides) => any(&sides[..]),
+            Self::Compare(_, sides)
+            | Self::OnDoubles(_, sides)
+            | Self::CompareDoubles(_, sides) => any(&sides[..]),
             Self::Calculate(calculation) => any(&calculation.sides),
         }
     }
@@ -303,7 +371,20 @@ impl Node {
                 let result = operation.apply(left.value(variable)?, right.value(variable)?);
                 result.ok_or(&**calculation)?
             }
+            Self::Widen(inner) => bits(inner.value(variable)? as f64),
+            Self::OnDoubles(apply, sides) => {
+                bits(apply(sides[0].double(variable)?, sides[1].double(variable)?))
+            }
+            Self::CompareDoubles(comparison, sides) => {
+                let order = sides[0].double(variable)?.partial_cmp(&sides[1].double(variable)?);
+                let of_nan = *comparison == Comparison::NotEqual;
+                order.map_or(of_nan, |order| comparison.accepts(order)).into()
+            }
         })
+    }
+
+    fn double(&self, variable: &impl Fn(usize) -> i64) -> Result<f64, &Calculation> {
+        Ok(f64::from_bits(self.value(variable)? as u64))
     }
 }
 
@@ -327,9 +408,27 @@ impl Operation {
         match self {
             Self::Arithmetic(arithmetic) => arithmetic.on_integers(left, right),
             Self::Quotient => left.checked_div_euclid(right),
-            Self::Distance => left.abs_diff(right).try_into().ok(),
+            Self::Negation => left.checked_neg(),
+            Self::Magnitude => left.checked_abs(),
             Self::Least => Some(left.min(right)),
             Self::Greatest => Some(left.max(right)),
+        }
+    }
+
+    /// As IEEE 754 has it, so none fails.
+    fn on_doubles(self, is_ecmascript: bool) -> fn(f64, f64) -> f64 {
+        match self {
+            Self::Arithmetic(Arithmetic::Add) => |a, b| a + b,
+            Self::Arithmetic(Arithmetic::Subtract) => |a, b| a - b,
+            Self::Arithmetic(Arithmetic::Multiply) => |a, b| a * b,
+            Self::Arithmetic(Arithmetic::Divide) => |a, b| a / b,
+            Self::Arithmetic(Arithmetic::Remainder) if is_ecmascript => |a, b| a % b,
+            Self::Arithmetic(Arithmetic::Remainder) => f64::rem_euclid,
+            Self::Quotient => f64::div_euclid,
+            Self::Negation => |a, _| -a,
+            Self::Magnitude => |a, _| a.abs(),
+            Self::Least => |a, b| if a.is_nan() || a < b { a } else { b },
+            Self::Greatest => |a, b| if a.is_nan() || a > b { a } else { b },
         }
     }
 }

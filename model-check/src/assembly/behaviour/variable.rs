@@ -64,6 +64,7 @@ impl Glossary {
             Kind::Bool => (value != 0).to_string(),
             Kind::Integer => value.to_string(),
             Kind::Text => self.words[value as usize].clone(),
+            Kind::Number => unreachable!("only a statechart has doubles"),
         }
     }
 
