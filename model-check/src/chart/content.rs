@@ -7,7 +7,7 @@ use gridwitness_verifier::expr::{Expr, ExprKind, Kind, Term};
 use super::descriptor::is_event_name;
 use super::grammar::{children, choice};
 use super::read::Reader;
-use super::{Send, Statement, Target};
+use super::{Address, Send, Statement, Target};
 use crate::xml::Element;
 
 /// The names of the one way to send that every SCXML processor has.
@@ -39,7 +39,10 @@ impl Reader<'_> {
     }
 
     fn send(&mut self, element: Element<'_>) -> Result<Statement, Diagnostic> {
-        choice(element, "type", &PROCESSOR)?;
+        if let Err(refusal) = choice(element, "type", &PROCESSOR) {
+            self.unsupported_sends.push(refusal);
+            return Ok(Statement::Fail);
+        }
         let delay = delay(element)?;
         let target = match element.attribute("target") {
             None | Some("") => Target::Own,
@@ -49,10 +52,11 @@ impl Reader<'_> {
                 let error = element.error("an internal event cannot be delayed");
                 return Err(error.help("leave out the `target`"));
             }
-            Some(name) => {
-                let bare = name.strip_prefix("#_scxml_").or(name.strip_prefix("#_"));
-                Target::Named(bare.unwrap_or(name).to_owned())
-            }
+            Some(name) => match (name.strip_prefix("#_scxml_"), name.strip_prefix("#_")) {
+                (Some(name), _) => Target::Named(name.to_owned(), Address::Session),
+                (_, Some(name)) => Target::Named(name.to_owned(), Address::Invoked),
+                _ => Target::Named(name.to_owned(), Address::Bare),
+            },
         };
         let id = element.attribute("id").map(str::to_owned);
         let send = Send { id, event: event(element)?, target, delay, span: element.span() };

@@ -36,7 +36,7 @@ pub struct Output<'a> {
 impl<'a> Execution<'a> {
     /// Starts `chart` at time zero.
     pub fn start(chart: &'a Chart) -> Result<Self, Diagnostic> {
-        let (snapshot, effects) = chart.start()?;
+        let (snapshot, effects) = chart.start(&|send| chart.error_alone(&chart.sends[send]))?;
         let (agenda, outputs) = Default::default();
         let mut execution = Self { chart, snapshot, now: SimTime::ZERO, agenda, sent: 0, outputs };
         execution.apply(effects);
@@ -66,7 +66,9 @@ impl<'a> Execution<'a> {
             match &send.target {
                 Target::Own => self.deliver(event)?,
                 Target::Parent => self.outputs.push(Output { at, event, target: None }),
-                Target::Named(name) => self.outputs.push(Output { at, event, target: Some(name) }),
+                Target::Named(name, _) => {
+                    self.outputs.push(Output { at, event, target: Some(name) })
+                }
             }
         }
         self.now = self.now.max(end);
@@ -105,8 +107,10 @@ impl<'a> Execution<'a> {
     }
 
     fn deliver(&mut self, event: &str) -> Result<(), Diagnostic> {
-        let effects = self.chart.react(&mut self.snapshot, event)?;
-        self.apply(effects.unwrap_or_default());
+        let chart = self.chart;
+        let failures = |send: usize| chart.error_alone(&chart.sends[send]);
+        let effects = chart.react(&mut self.snapshot, event, &failures)?;
+        self.apply(effects);
         Ok(())
     }
 

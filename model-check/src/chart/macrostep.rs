@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, VecDeque};
 use gridwitness_sim_core::Diagnostic;
 
 use super::entry::Entry;
-use super::{Chart, ROOT, Snapshot, State, StateKind, Statement, Transition};
+use super::{Chart, EXECUTION_ERROR, ROOT, Snapshot, State, StateKind, Statement, Transition};
 
 /// The most transitions and idle internal events that one external event may lead to.
 const MOST_STEPS: usize = 100_000;
@@ -19,30 +19,37 @@ pub(crate) enum Effect {
     Cancel(String),
 }
 
+/// Gives the error event of each of [`Chart::sends`] that cannot be made now.
+pub(crate) type Failures<'a> = &'a dyn Fn(usize) -> Option<&'static str>;
+
 impl Chart {
     /// Enters the initial states, and runs until it is at rest.
-    pub(crate) fn start(&self) -> Result<(Snapshot, Vec<Effect>), Diagnostic> {
+    pub(crate) fn start(
+        &self,
+        failures: Failures<'_>,
+    ) -> Result<(Snapshot, Vec<Effect>), Diagnostic> {
         let values = self.variables.values().map(|variable| variable.first).collect();
         let mut snapshot = Snapshot { active: [].into(), histories: [].into(), values };
-        let mut step = Macrostep::new(self, &mut snapshot);
+        let mut step = Macrostep::new(self, &mut snapshot, failures);
         step.enter([(self.initial(ROOT), ROOT)])?;
         let effects = step.settle()?;
         Ok((snapshot, effects))
     }
 
-    /// Takes `event`, and runs until it is at rest. Gives `None` if no transition is enabled.
+    /// Takes `event`, and runs until it is at rest.
     pub(crate) fn react(
         &self,
         snapshot: &mut Snapshot,
         event: &str,
-    ) -> Result<Option<Vec<Effect>>, Diagnostic> {
+        failures: Failures<'_>,
+    ) -> Result<Vec<Effect>, Diagnostic> {
         let transitions = self.select(snapshot, Some(event))?;
         if transitions.is_empty() {
-            return Ok(None);
+            return Ok(Vec::new());
         }
-        let mut step = Macrostep::new(self, snapshot);
+        let mut step = Macrostep::new(self, snapshot, failures);
         step.take(&transitions)?;
-        step.settle().map(Some)
+        step.settle()
     }
 
     /// Whether `event` enables a transition.
@@ -107,14 +114,15 @@ impl Chart {
 struct Macrostep<'a> {
     chart: &'a Chart,
     snapshot: &'a mut Snapshot,
-    /// The internal queue, as positions in [`Chart::events`].
-    raised: VecDeque<usize>,
+    failures: Failures<'a>,
+    /// The internal queue.
+    raised: VecDeque<&'a str>,
     effects: Vec<Effect>,
 }
 
 impl<'a> Macrostep<'a> {
-    fn new(chart: &'a Chart, snapshot: &'a mut Snapshot) -> Self {
-        Self { chart, snapshot, raised: VecDeque::new(), effects: Vec::new() }
+    fn new(chart: &'a Chart, snapshot: &'a mut Snapshot, failures: Failures<'a>) -> Self {
+        Self { chart, snapshot, failures, raised: VecDeque::new(), effects: Vec::new() }
     }
 
     /// Takes eventless transitions, and else internal events, until there are none.
@@ -125,13 +133,13 @@ impl<'a> Macrostep<'a> {
         while steps < MOST_STEPS {
             if chart.has_finished(self.snapshot) {
                 let last = *self.snapshot.active.first().expect("it is in its final state");
-                self.run(&chart.states[last].on_exit)?;
+                self.run_each(&chart.states[last].on_exit)?;
                 return Ok(self.effects);
             }
             let mut transitions = chart.select(self.snapshot, None)?;
             if transitions.is_empty() {
                 let Some(event) = self.raised.pop_front() else { return Ok(self.effects) };
-                transitions = chart.select(self.snapshot, Some(&chart.events[event]))?;
+                transitions = chart.select(self.snapshot, Some(event))?;
             }
             latest = transitions.first().unwrap_or(&latest);
             steps += transitions.len().max(1);
@@ -171,7 +179,7 @@ impl<'a> Macrostep<'a> {
             }
         }
         for state in left.into_iter().rev() {
-            self.run(&chart.states[state].on_exit)?;
+            self.run_each(&chart.states[state].on_exit)?;
             self.snapshot.active.remove(&state);
         }
         Ok(())
@@ -188,7 +196,7 @@ impl<'a> Macrostep<'a> {
         }
         for &state in &entry.states {
             self.snapshot.active.insert(state);
-            self.run(&self.chart.states[state].on_entry)?;
+            self.run_each(&self.chart.states[state].on_entry)?;
             for default in entry.defaults.get(&state).into_iter().flatten() {
                 self.run(&default.body)?;
             }
@@ -208,7 +216,7 @@ impl<'a> Macrostep<'a> {
             if outer == ROOT || !is_reached || !self.is_done(state) {
                 return;
             }
-            self.raised.extend(chart.events.get_index_of(&state.done_event()));
+            self.raised.extend(chart.events.get(&state.done_event()).map(String::as_str));
         }
     }
 
@@ -222,25 +230,43 @@ impl<'a> Macrostep<'a> {
         }
     }
 
+    fn run_each(&mut self, blocks: &[Vec<Statement>]) -> Result<(), Diagnostic> {
+        blocks.iter().try_for_each(|block| self.run(block))
+    }
+
     fn run(&mut self, block: &[Statement]) -> Result<(), Diagnostic> {
+        let error = self.run_to_error(block)?;
+        self.raised.extend(error);
+        Ok(())
+    }
+
+    /// Gives the event of the error that ended `block` early, if one did (section 4.9).
+    fn run_to_error(&mut self, block: &[Statement]) -> Result<Option<&'static str>, Diagnostic> {
+        let chart = self.chart;
         for statement in block {
             match statement {
-                &Statement::Raise(event) => self.raised.push_back(event),
-                &Statement::Send(send) => self.effects.push(Effect::Send(send)),
+                &Statement::Raise(event) => self.raised.push_back(&chart.events[event]),
+                &Statement::Send(send) => match (self.failures)(send) {
+                    None => self.effects.push(Effect::Send(send)),
+                    error => return Ok(error),
+                },
+                Statement::Fail => return Ok(Some(EXECUTION_ERROR)),
                 Statement::Cancel(id) => self.effects.push(Effect::Cancel(id.clone())),
                 Statement::Assign(variable, term) => {
-                    self.snapshot.values[*variable] = self.chart.evaluate(term, self.snapshot)?;
+                    self.snapshot.values[*variable] = chart.evaluate(term, self.snapshot)?;
                 }
                 Statement::If(branches) => {
                     for (condition, block) in branches {
-                        if self.chart.is_true(condition, self.snapshot)? {
-                            self.run(block)?;
-                            break;
+                        if chart.is_true(condition, self.snapshot)? {
+                            match self.run_to_error(block)? {
+                                None => break,
+                                error => return Ok(error),
+                            }
                         }
                     }
                 }
             }
         }
-        Ok(())
+        Ok(None)
     }
 }

@@ -50,6 +50,11 @@ pub(crate) use snapshot::{Snapshot, read_number, write_number};
 /// The `<scxml>` element, among the states.
 pub(crate) const ROOT: usize = 0;
 
+/// The event for a send that is malformed (section 6.2.4).
+const EXECUTION_ERROR: &str = "error.execution";
+/// The event for a send whose target does not exist, or no longer does.
+pub(crate) const COMMUNICATION_ERROR: &str = "error.communication";
+
 /// A statechart whose names are bound and whose expressions are well typed.
 #[derive(Clone, Debug)]
 pub struct Chart {
@@ -81,8 +86,9 @@ pub(crate) struct State {
     pub(crate) transitions: Vec<usize>,
     /// The transition that says where to go when nothing else does, for a compound or a history.
     pub(crate) initial: Option<usize>,
-    on_entry: Vec<Statement>,
-    on_exit: Vec<Statement>,
+    /// A block for each `<onentry>`, since an error ends only its own.
+    on_entry: Vec<Vec<Statement>>,
+    on_exit: Vec<Vec<Statement>>,
     pub(crate) span: Range<usize>,
 }
 
@@ -112,6 +118,8 @@ pub(crate) struct Transition {
 enum Statement {
     Raise(usize),
     Send(usize),
+    /// A send of a `type` that is not supported.
+    Fail,
     /// Withdraws whatever is still delayed of the sends that have this id.
     Cancel(String),
     Assign(usize, Term),
@@ -136,7 +144,25 @@ pub(crate) enum Target {
     /// Whatever runs the chart.
     Parent,
     /// Another chart.
-    Named(String),
+    Named(String, Address),
+}
+
+/// How a target names another chart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Address {
+    /// `Server`, which to the W3C is no target at all.
+    Bare,
+    /// `#_Server`
+    Invoked,
+    /// `#_scxml_Server`
+    Session,
+}
+
+impl Address {
+    /// The event that a send raises if there is no such chart.
+    pub(crate) fn error(self) -> &'static str {
+        if self == Self::Bare { EXECUTION_ERROR } else { COMMUNICATION_ERROR }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -153,6 +179,25 @@ impl Chart {
     /// Where its file first has a delayed send, for those who have no clock to give it.
     pub fn first_delay(&self) -> Option<Range<usize>> {
         self.sends.iter().find(|send| send.is_delayed()).map(|send| send.span.clone())
+    }
+
+    /// Where its file first has a send that fails when it runs alone.
+    pub fn first_failure(&self) -> Option<Range<usize>> {
+        self.sends.iter().find(|send| self.error_alone(send).is_some()).map(|it| it.span.clone())
+    }
+
+    /// The event that `send` raises in place of leaving, if the chart runs alone.
+    pub(crate) fn error_alone(&self, send: &Send) -> Option<&'static str> {
+        let Target::Named(name, address) = &send.target else { return None };
+        // What runs the chart may stand in for one that it has invoked.
+        let goes_outside = *address == Address::Invoked && !self.handles(address.error());
+        (self.is_ecmascript && *name != self.name && !goes_outside).then(|| address.error())
+    }
+
+    /// Whether some transition is for `error`, and not by `*`.
+    pub(crate) fn handles(&self, error: &str) -> bool {
+        let mut descriptors = self.transitions.iter().flat_map(|transition| &transition.events);
+        descriptors.any(|descriptor| descriptor.name().is_some() && descriptor.matches(error))
     }
 
     /// The proper ancestors of `state`, from its parent outwards.

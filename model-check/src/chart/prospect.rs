@@ -27,14 +27,14 @@ impl Chart {
             visits[number] = before.max(visit);
             let is_new = |level| before < level && level <= visit;
             if is_new(Visit::Active) {
-                note_sends(&state.on_exit, &mut is_sent);
+                state.on_exit.iter().for_each(|block| note_sends(block, &mut is_sent));
                 for transition in state.transitions.iter().map(|&it| &self.transitions[it]) {
                     note_sends(&transition.body, &mut is_sent);
                     self.add_entered(transition, &mut pending);
                 }
             }
             if is_new(Visit::Entered) {
-                note_sends(&state.on_entry, &mut is_sent);
+                state.on_entry.iter().for_each(|block| note_sends(block, &mut is_sent));
                 for &default in state.histories.iter().chain([&number]) {
                     let initial = self.states[default].initial;
                     let body = initial.map_or(&[][..], |it| &self.transitions[it].body);
@@ -73,7 +73,10 @@ fn note_sends(statements: &[Statement], is_sent: &mut [bool]) {
         match statement {
             Statement::Send(send) => is_sent[*send] = true,
             Statement::If(branches) => branches.iter().for_each(|it| note_sends(&it.1, is_sent)),
-            Statement::Raise(_) | Statement::Cancel(_) | Statement::Assign(..) => {}
+            Statement::Raise(_)
+            | Statement::Fail
+            | Statement::Cancel(_)
+            | Statement::Assign(..) => {}
         }
     }
 }

@@ -5,7 +5,7 @@ use gridwitness_sim_core::{Diagnostic, Source};
 use indexmap::{IndexMap, IndexSet};
 
 use super::grammar::{self, children, choice};
-use super::{Chart, Descriptor, ROOT, State, StateKind, Transition};
+use super::{Chart, Descriptor, EXECUTION_ERROR, ROOT, State, StateKind, Transition};
 use crate::form::Constants;
 use crate::format::default_name;
 use crate::xml::{Document, Element};
@@ -36,7 +36,8 @@ impl Chart {
             events: IndexSet::new(),
             strings: IndexSet::from([String::new()]),
         };
-        let mut reader = Reader { chart, elements: Vec::new(), ids: IndexMap::new() };
+        let (elements, ids, unsupported_sends) = Default::default();
+        let mut reader = Reader { chart, elements, ids, unsupported_sends };
         reader.declare_state(root, None)?;
         if reader.chart.states[ROOT].children.is_empty() {
             return Err(root.error("this chart has no states").help("add a `<state>`"));
@@ -44,6 +45,9 @@ impl Chart {
         reader.declare_variables(root, constants)?;
         let states = 0..reader.elements.len();
         Diagnostic::gather(states.filter_map(|state| reader.define_state(state).err()))?;
+        if !reader.chart.handles(EXECUTION_ERROR) {
+            Diagnostic::gather(reader.unsupported_sends)?;
+        }
         Ok(reader.chart)
     }
 }
@@ -53,6 +57,8 @@ pub(super) struct Reader<'a> {
     /// That of each state.
     elements: Vec<Element<'a>>,
     ids: IndexMap<&'a str, usize>,
+    /// The refusal of each, which stands unless the chart is ready for it to fail.
+    pub(super) unsupported_sends: Vec<Diagnostic>,
 }
 
 impl<'a> Reader<'a> {
@@ -129,11 +135,11 @@ impl<'a> Reader<'a> {
                 }
                 "onentry" => {
                     let block = self.block(children(child))?;
-                    self.chart.states[state].on_entry.extend(block);
+                    self.chart.states[state].on_entry.push(block);
                 }
                 "onexit" => {
                     let block = self.block(children(child))?;
-                    self.chart.states[state].on_exit.extend(block);
+                    self.chart.states[state].on_exit.push(block);
                 }
                 _ => {}
             }

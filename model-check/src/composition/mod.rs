@@ -51,6 +51,8 @@ pub(crate) struct Member {
     pub(crate) inputs: Vec<String>,
     /// One for each of the chart's sends.
     pub(crate) routes: Vec<Route>,
+    /// Whether it has a transition for the error of a send to a chart that has finished.
+    handles_undelivered: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -59,6 +61,8 @@ pub(crate) struct Route {
     pub(crate) message: usize,
     /// The member that gets it, unless it leaves the composition.
     pub(crate) to: Option<usize>,
+    /// The event that the send raises instead, if it has no such target.
+    error: Option<&'static str>,
 }
 
 /// How messages travel.

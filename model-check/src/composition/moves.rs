@@ -4,7 +4,7 @@ use gridwitness_sim_core::Diagnostic;
 
 use super::state::{Letter, Local, Overflow, State};
 use super::{Composition, Member};
-use crate::chart::{Descriptor, Effect, ROOT};
+use crate::chart::{COMMUNICATION_ERROR, Descriptor, Effect, ROOT, Snapshot};
 
 /// One step of one member.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -34,10 +34,17 @@ pub(super) enum Fate {
     Lost,
 }
 
+impl Member {
+    /// The charts all start together, so none has finished before another starts.
+    fn start(&self) -> Result<(Snapshot, Vec<Effect>), Diagnostic> {
+        self.chart.start(&|send| self.routes[send].error)
+    }
+}
+
 impl Composition {
     pub(super) fn initial(&self) -> Result<State, Diagnostic> {
         let start = |member: &Member| {
-            let (snapshot, effects) = member.chart.start()?;
+            let (snapshot, effects) = member.start()?;
             let (inbox, delayed) = Default::default();
             Ok(Local { snapshot, inbox, delayed, is_starting: !effects.is_empty() })
         };
@@ -45,49 +52,25 @@ impl Composition {
         Ok(State { members, lost: 0, overflow: None })
     }
 
-    /// Shows `visit` each move that `state` allows, with the state after it.
-    pub(super) fn each_move(
-        &self,
-        state: &State,
-        mut visit: impl FnMut(Move, &State),
-    ) -> Result<(), Diagnostic> {
+    /// All that can happen next in `state`, each with the member that it happens to.
+    pub(super) fn causes(&self, state: &State) -> Result<Vec<(usize, Cause)>, Diagnostic> {
+        let (mut causes, mut is_busy) = (Vec::new(), false);
         if state.overflow.is_some() {
-            return Ok(());
+            return Ok(causes);
         }
-        let mut is_busy = false;
         for (member, local) in state.members.iter().enumerate() {
             let Member { chart, inputs, .. } = &self.members[member];
-            let mut make = |cause, prepare: &Preparation<'_>| {
-                let mut next = state.clone();
-                let effects = prepare(&mut next)?;
-                let sent = self.apply(member, effects, &mut next);
-                visit(Move { member, cause, sent }, &next);
-                Ok::<_, Diagnostic>(())
-            };
-            let react = |next: &mut State, event: &str| {
-                Ok(chart.react(&mut next.members[member].snapshot, event)?.unwrap_or_default())
-            };
             if local.is_starting {
                 is_busy = true;
-                make(Cause::Start, &|next| {
-                    next.members[member].is_starting = false;
-                    Ok(chart.start()?.1)
-                })?;
+                causes.push((member, Cause::Start));
                 continue;
             }
             if let Some((position, fate)) = self.next_message(member, local)? {
                 is_busy = true;
                 let Letter { message, is_own } = local.inbox[position];
-                make(Cause::Message(message, fate), &|next| {
-                    next.members[member].inbox.remove(position);
-                    react(next, &self.messages[message])
-                })?;
+                causes.push((member, Cause::Message(message, fate)));
                 if !is_own && self.may_lose(message, state) {
-                    make(Cause::Message(message, Fate::Lost), &|next| {
-                        next.members[member].inbox.remove(position);
-                        next.lost += u64::from(self.post.losses.is_some());
-                        Ok(Vec::new())
-                    })?;
+                    causes.push((member, Cause::Message(message, Fate::Lost)));
                 }
             }
             if self.holds_back_inputs(member, local)? {
@@ -95,32 +78,93 @@ impl Composition {
             }
             for (input, event) in inputs.iter().enumerate() {
                 if chart.accepts(&local.snapshot, event)? {
-                    make(Cause::Input(input), &|next| react(next, event))?;
+                    causes.push((member, Cause::Input(input)));
                 }
             }
         }
         if !(is_busy && self.post.is_prompt) {
-            self.each_expiry(state, visit);
+            self.add_expiries(state, &mut causes);
         }
-        Ok(())
+        Ok(causes)
     }
 
     /// There is no clock, so any delay may run out next, unless an older one of the same chart is
     /// no longer.
-    fn each_expiry(&self, state: &State, mut visit: impl FnMut(Move, &State)) {
+    fn add_expiries(&self, state: &State, causes: &mut Vec<(usize, Cause)>) {
         for (member, local) in state.members.iter().enumerate() {
             let mut shortest = None;
-            for (position, &send) in local.delayed.iter().enumerate() {
+            for &send in &local.delayed {
                 let delay = self.members[member].chart.sends[send].delay;
                 if shortest.is_none_or(|older| delay < older) {
                     shortest = Some(delay);
-                    let mut next = state.clone();
-                    next.members[member].delayed.remove(position);
-                    self.post(member, send, &mut next);
-                    visit(Move { member, cause: Cause::Expiry(send), sent: vec![send] }, &next);
+                    causes.push((member, Cause::Expiry(send)));
                 }
             }
         }
+    }
+
+    /// The move that one of the [`Self::causes`] of `state` makes, and the state after it.
+    pub(super) fn make(
+        &self,
+        state: &State,
+        member: usize,
+        cause: Cause,
+    ) -> Result<(Move, State), Diagnostic> {
+        let (mut next, mut sent) = (state.clone(), Vec::new());
+        let local = &mut next.members[member];
+        let mut effects = self.react(state, member, cause, &mut local.snapshot)?;
+        match cause {
+            Cause::Start => {
+                local.is_starting = false;
+                effects = self.members[member].start()?.1;
+            }
+            Cause::Input(_) => {}
+            Cause::Message(_, fate) => {
+                let read = self.next_message(member, &state.members[member])?;
+                local.inbox.remove(read.expect("it has a message to read").0);
+                next.lost += u64::from(fate == Fate::Lost && self.post.losses.is_some());
+            }
+            Cause::Expiry(send) => {
+                let oldest = local.delayed.iter().position(|&it| it == send);
+                local.delayed.remove(oldest.expect("its delay is running"));
+                if !self.is_undelivered(state, member, send) {
+                    self.post(member, send, &mut next);
+                    sent.push(send);
+                }
+            }
+        }
+        sent.extend(self.apply(member, effects, &mut next));
+        Ok((Move { member, cause, sent }, next))
+    }
+
+    /// Gives the chart of `member`, which is in `snapshot`, any event that `cause` brings it.
+    fn react(
+        &self,
+        state: &State,
+        member: usize,
+        cause: Cause,
+        snapshot: &mut Snapshot,
+    ) -> Result<Vec<Effect>, Diagnostic> {
+        let Member { chart, inputs, routes, .. } = &self.members[member];
+        let event = match cause {
+            Cause::Input(input) => &inputs[input],
+            Cause::Message(message, Fate::Taken) => &self.messages[message],
+            Cause::Expiry(send) if self.is_undelivered(state, member, send) => COMMUNICATION_ERROR,
+            Cause::Start | Cause::Message(..) | Cause::Expiry(_) => return Ok(Vec::new()),
+        };
+        chart.react(snapshot, event, &|send| {
+            let is_late =
+                !chart.sends[send].is_delayed() && self.is_undelivered(state, member, send);
+            routes[send].error.or(is_late.then_some(COMMUNICATION_ERROR))
+        })
+    }
+
+    /// Whether `member` is told that the target of `send` has finished.
+    fn is_undelivered(&self, state: &State, member: usize, send: usize) -> bool {
+        let Member { routes, handles_undelivered, .. } = &self.members[member];
+        let has_finished =
+            |to: usize| self.members[to].chart.has_finished(&state.members[to].snapshot);
+        *handles_undelivered && routes[send].to.is_some_and(has_finished)
     }
 
     /// The position in its inbox of the message that `member` would read, and what it would do.
@@ -225,6 +269,3 @@ impl Composition {
         }
     }
 }
-
-/// Changes a copy of the state as a move's cause does, and gives what the chart asks for.
-type Preparation<'a> = dyn Fn(&mut State) -> Result<Vec<Effect>, Diagnostic> + 'a;

@@ -9,7 +9,7 @@ use gridwitness_verifier::tester::Tester;
 use indexmap::IndexSet;
 
 use super::{Composition, Member, Post, Route};
-use crate::chart::{Chart, Descriptor, Target};
+use crate::chart::{COMMUNICATION_ERROR, Chart, Descriptor, Target};
 use crate::form::{
     Constants, check_name, entries, override_constants, read_constants, read_requirements, texts,
 };
@@ -148,7 +148,12 @@ impl Composition {
         });
         let (name, constants) = (chart.name.clone(), chart.constants());
         let member = Member::new(name.clone(), chart, inputs);
-        Ok(Self::new(name, source, constants, vec![member]))
+        let mut alone = Self::new(name, source, constants, vec![member]);
+        let Member { chart, routes, .. } = &mut alone.members[0];
+        for (send, route) in chart.sends.iter().zip(routes) {
+            route.error = chart.error_alone(send);
+        }
+        Ok(alone)
     }
 
     fn new(name: String, source: &Source, constants: Constants, mut members: Vec<Member>) -> Self {
@@ -160,7 +165,11 @@ impl Composition {
                 to: match &send.target {
                     Target::Own => Some(own),
                     Target::Parent => None,
-                    Target::Named(name) => names.get_index_of(name),
+                    Target::Named(name, _) => names.get_index_of(name),
+                },
+                error: match &send.target {
+                    Target::Named(name, address) if !names.contains(name) => Some(address.error()),
+                    _ => None,
                 },
             }));
         }
@@ -179,11 +188,14 @@ impl Composition {
         }
     }
 
+    /// A target that names no chart is likely a slip, unless the sender is ready for it to fail.
     fn check_targets(&self) -> Result<(), Diagnostic> {
         let names = self.members.iter().map(|member| &*member.name).chain(["#_parent"]);
         for Member { chart, routes, .. } in &self.members {
             for (send, route) in chart.sends.iter().zip(routes) {
-                if let (Target::Named(name), None) = (&send.target, route.to) {
+                if let (Target::Named(name, _), Some(error)) = (&send.target, route.error)
+                    && !chart.handles(error)
+                {
                     let problem = format!("`{}` has no chart `{name}`", self.source.name());
                     let error = chart.source.error(send.span.clone(), problem);
                     return Err(error.help(suggest(name, names)));
@@ -196,7 +208,14 @@ impl Composition {
 
 impl Member {
     fn new(name: String, chart: Chart, inputs: IndexSet<String>) -> Self {
-        Self { name, chart, inputs: Vec::from_iter(inputs), routes: Vec::new() }
+        let handles_undelivered = chart.handles(COMMUNICATION_ERROR);
+        Self {
+            name,
+            chart,
+            inputs: Vec::from_iter(inputs),
+            routes: Vec::new(),
+            handles_undelivered,
+        }
     }
 }
 

@@ -19,7 +19,7 @@ impl Composition {
         let unsent = (0..self.members.len()).flat_map(|member| self.unsent(member));
         let breaches = dead_ends.chain(unsent).chain(self.endless());
         match Format::of(&self.source) {
-            Some(Format::Chart) => Ok(breaches.collect()),
+            Some(Format::Chart) => Ok(breaches.chain(failures(&self.members[0])).collect()),
             _ => Diagnostic::gather(breaches).map(|()| Vec::new()),
         }
     }
@@ -72,6 +72,16 @@ impl Composition {
         };
         finite().filter_map(breach).collect()
     }
+}
+
+/// The sends that fail because their chart is alone.
+fn failures(Member { chart, routes, .. }: &Member) -> impl Iterator<Item = Diagnostic> {
+    chart.sends.iter().zip(routes).filter_map(|(send, route)| {
+        let (event, error) = (&send.event, route.error?);
+        let problem = format!("the send of `{event}` raises `{error}`, as its target is not there");
+        let error = chart.source.error(send.span.clone(), problem);
+        Some(error.help("check the chart in a composition, or send to `#_parent`"))
+    })
 }
 
 /// Rule 1: every state has an exit or is final.

@@ -34,7 +34,8 @@ impl CompositionSystem {
             let messages = messages.map(|(_, route)| Cause::Message(route.message, Fate::Taken));
             let causes = start.into_iter().chain(inputs).chain(messages);
             let expiries = member.chart.sends.iter().enumerate();
-            let expiries = expiries.filter(|(_, send)| send.is_delayed());
+            let expiries = expiries
+                .filter(|&(it, send)| send.is_delayed() && member.routes[it].error.is_none());
             let causes = causes.chain(expiries.map(|(send, _)| Cause::Expiry(send)));
             names.extend(causes.map(|cause| composition.transition(number, cause)));
         }
@@ -48,10 +49,11 @@ impl CompositionSystem {
 }
 
 impl Composition {
-    /// The route of every send, with the member that has it.
+    /// The route of every send that can be made, with the member that has it.
     fn routes(&self) -> impl Iterator<Item = (usize, Route)> {
         let members = self.members.iter().enumerate();
-        members.flat_map(|(from, member)| member.routes.iter().map(move |&route| (from, route)))
+        let all = members.flat_map(|(from, it)| it.routes.iter().map(move |&route| (from, route)));
+        all.filter(|(_, route)| route.error.is_none())
     }
 
     fn transition(&self, member: usize, cause: Cause) -> String {
@@ -95,10 +97,13 @@ impl System for CompositionSystem {
 
     fn successors(&mut self, state: &[u8], into: &mut Successors) -> Result<(), Diagnostic> {
         let Self { composition, moves, .. } = self;
-        composition.each_move(&composition.decode(state), |made, next| {
+        let state = composition.decode(state);
+        for (member, cause) in composition.causes(&state)? {
+            let (made, next) = composition.make(&state, member, cause)?;
             let action = Action(moves.insert_full(made).0 as u32);
-            into.push_with(action, |bytes| composition.encode(next, bytes));
-        })
+            into.push_with(action, |bytes| composition.encode(&next, bytes));
+        }
+        Ok(())
     }
 
     fn atom(&mut self, condition: &Expr) -> Result<Atom, ExprError> {
@@ -118,14 +123,14 @@ impl System for CompositionSystem {
     fn step(&self, Action(action): Action) -> Step {
         let (composition, &Move { member, cause, ref sent }) =
             (&self.composition, &self.moves[action as usize]);
-        let Member { name, chart, inputs, routes } = &composition.members[member];
+        let Member { name, chart, inputs, routes, .. } = &composition.members[member];
         let receipt = match cause {
             Cause::Input(input) => {
                 let event = composition.event(member, Direction::Receive, &inputs[input]);
                 Some(Happening { event, content: String::new() })
             }
             Cause::Message(message, Fate::Taken | Fate::Discarded) => {
-                let route = Route { message, to: Some(member) };
+                let route = Route { message, to: Some(member), error: None };
                 Some(composition.happening(member, Direction::Receive, route))
             }
             Cause::Start | Cause::Expiry(_) | Cause::Message(_, Fate::Lost) => None,
@@ -157,7 +162,7 @@ impl System for CompositionSystem {
             let inputs = member.inputs.iter();
             events.extend(inputs.map(|name| composition.event(number, Direction::Receive, name)));
         }
-        for (from, Route { message, to }) in composition.routes() {
+        for (from, Route { message, to, .. }) in composition.routes() {
             let name = &composition.messages[message];
             events.insert(composition.event(from, Direction::Send, name));
             events.extend(to.map(|to| composition.event(to, Direction::Receive, name)));

@@ -239,6 +239,28 @@ fn a_lone_chart_gets_its_own_errors_and_an_event_for_its_wildcard() {
 }
 
 #[test]
+fn a_chart_that_is_ready_for_it_hears_that_a_target_is_missing_or_has_finished() {
+    for (send, fails) in [
+        ("target='#_C'", true),
+        ("target='B'", true),
+        ("target='B' delay='1s'", true),
+        ("target='#_parent'", false),
+    ] {
+        let sender = format!(
+            "<state><transition event='do'><send event='Ask' {send}/></transition>
+             <transition event='error.communication' target='told'/></state><final id='told'/>"
+        );
+        let open =
+            |name: &str| Ok(crate::document(name, if name == "a" { &sender } else { "<final/>" }));
+        let text = "charts = { A = { file = 'a', inputs = 'do' }, B = 'b' }
+                    properties.told.reachable = '{In(told)}'";
+        let mut model = Model::read_with(&Source::new("test.toml", text), &[], &open).unwrap();
+        let findings = check(&mut model, &Limits::default(), unwatched).unwrap();
+        assert_eq!(truths(&findings), [fails], "{send}");
+    }
+}
+
+#[test]
 fn a_constant_may_serve_a_property_or_the_end_alone() {
     for line in ["properties.p = 'always {left < most}'", "end = 'left < most'"] {
         assert!(!deadlocks(&format!("{DIALOGUE}\nconstants.most = 1\n{line}")));

@@ -89,3 +89,50 @@ fn a_search_stores_fractions_and_a_property_reads_them() {
     assert_eq!(reaches(&source, &[], &goals), [true, false, true, true]);
     assert_eq!(reaches(&source, &["constants.start=-4".into()], &goals[..2]), [false, true]);
 }
+
+#[test]
+fn a_bad_send_raises_its_error_and_ends_only_its_own_block() {
+    for (send, error) in [
+        ("target='nowhere'", "error.execution"),
+        ("target='nowhere' delay='1s'", "error.execution"),
+        ("type='pigeon'", "error.execution"),
+        ("target='#_scxml_nobody'", "error.communication"),
+        ("target='#_nobody'", "error.communication"),
+    ] {
+        let source = document(
+            "ecmascript",
+            &format!(
+                "<state id='first'>
+                   <onentry><if cond='true'><send event='lost' {send}/></if><raise event='skipped'/></onentry>
+                   <onentry><raise event='next'/></onentry>
+                   <transition event='{error}' target='second'/><transition event='*' target='wrong'/>
+                 </state>
+                 <state id='second'>
+                   <transition event='next' target='right'/><transition event='*' target='wrong'/>
+                 </state>
+                 <final id='right'/><final id='wrong'/>"
+            ),
+        );
+        assert_eq!(reaches(&source, &[], &["{In(right)}", "{In(wrong)}"]), [true, false], "{send}");
+        let chart = Chart::read(&source).unwrap();
+        assert!(Execution::start(&chart).unwrap().states().eq(["right"]), "{send}");
+    }
+}
+
+#[test]
+fn a_lone_chart_that_handles_no_error_sends_outside_what_may_have_a_target() {
+    for (datamodel, target, leaves) in [
+        ("null", "Server", true),
+        ("ecmascript", "#_Server", true),
+        ("ecmascript", "Server", false),
+        ("ecmascript", "#_scxml_Server", false),
+    ] {
+        let body = format!(
+            "<datamodel><data id='asked' expr='false'/></datamodel><final><onentry>
+             <send event='Ask' target='{target}'/><assign location='asked' expr='true'/></onentry></final>"
+        );
+        let source = document(datamodel, &body);
+        assert_eq!(reaches(&source, &[], &["{asked}"]), [leaves], "{target}");
+        assert_eq!(Model::read(&source, &[]).unwrap().notices.is_empty(), leaves, "{target}");
+    }
+}

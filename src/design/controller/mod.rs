@@ -94,11 +94,17 @@ fn check_fitness(source: &Source) -> Result<(), Diagnostic> {
             "a controller cannot be a composition",
             "give one chart, with a region of a `<parallel>` for each part",
         ),
-        Some(Format::Chart) => (
-            Chart::read(source)?.first_delay(),
-            "a controller cannot delay a send",
-            "send `startTimer` to `#_parent`, and wait for `Timeout`",
-        ),
+        Some(Format::Chart) => {
+            let chart = Chart::read(source)?;
+            match chart.first_failure() {
+                None => (
+                    chart.first_delay(),
+                    "a controller cannot delay a send",
+                    "send `startTimer` to `#_parent`, and wait for `Timeout`",
+                ),
+                span => (span, "a controller has no such target", "send it to `#_parent`"),
+            }
+        }
         _ => return Ok(()),
     };
     span.map_or(Ok(()), |span| Err(source.error(span, problem).help(help)))
