@@ -1,5 +1,6 @@
 """A gridwitness run as a time-based mosaik simulator."""
 
+import warnings
 from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
@@ -38,6 +39,7 @@ class Simulator(mosaik_api_v3.Simulator):
         }
         super().__init__({"type": "time-based", "models": models})  # type: ignore[no-untyped-call]
         self._run: Simulation | None = None
+        self._has_taken_last_step = False
 
     def init(
         self,
@@ -86,6 +88,8 @@ class Simulator(mosaik_api_v3.Simulator):
                     by_name[name][entity] = values[0]
         for name, by_home in by_name.items():
             run.set(homes=by_home, **{name: list(by_home.values())})
+        # For a time-based simulator, `max_advance` is the world's `until`.
+        self._has_taken_last_step = time + self._step_size >= max_advance
         return time + self._step_size
 
     def get_data(self, outputs: OutputRequest) -> OutputData:
@@ -105,10 +109,24 @@ class Simulator(mosaik_api_v3.Simulator):
 
     def finalize(self) -> None:
         run, self._run = self._run, None
-        if run is not None and run.is_open:
+        if run is None or not run.is_open:
+            return
+        # mosaik finalizes a world that has crashed just as one that has reached its end.
+        if self._has_taken_last_step and self._all_simulators_ended():
             results = run.finish()
             if self._on_finish:
                 self._on_finish(results)
+        else:
+            run._cut_short()
+
+    def _all_simulators_ended(self) -> bool:
+        """Another may have failed after our last step. Only one in the same process can tell."""
+        world = getattr(self.mosaik, "world", None)
+        if world is None:
+            return True
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+            tasks = [simulator.task for simulator in world.sims.values()]
+        return all(task.done() and not task.cancelled() and not task.exception() for task in tasks)
 
 
 if __name__ == "__main__":

@@ -2,14 +2,14 @@
 
 import os
 from collections.abc import Mapping
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from typing import NoReturn, Self
 
 from ._arguments import File, Settings, flags, overrides
 from ._command import Command, Player, cast, declare, roles
 from ._wire import Connection, Ended, Frame
 from .commands import DEFAULT_SCENARIO, output_folder, read_run
-from .errors import RunError
+from .errors import Error, RunError
 from .participant import greet
 from .results import Run
 from .stepper import Steps
@@ -72,6 +72,12 @@ class Simulation(Steps):
         """Abandons the run, unless it has finished."""
         self.is_open = False
         self._resources.close()
+
+    def _cut_short(self) -> None:
+        """Leaves as a participant that failed, so that `out` gets the results so far."""
+        with self, suppress(Error):
+            self._connection.close()
+            self._command.result()
 
     def _ask(self, request: Frame) -> Frame:
         if not self.is_open:

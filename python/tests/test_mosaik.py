@@ -1,5 +1,10 @@
 """Our homes in a mosaik world."""
 
+import json
+import time
+from contextlib import suppress
+from pathlib import Path
+
 import mosaik
 import mosaik_api_v3
 import pytest
@@ -10,6 +15,8 @@ SETTINGS = {"duration": "30min", "start": "2026-07-21T14:00:00", "homes.suburb.c
 SIMULATORS = {
     "Homes": {"python": "gridwitness.mosaik:Simulator"},
     "Desk": {"python": f"{__name__}:Desk"},
+    "Faulty": {"python": f"{__name__}:Faulty"},
+    "Process": {"cmd": "%(python)s -m gridwitness.mosaik %(addr)s", "auto_terminate": False},
 }
 
 
@@ -33,6 +40,15 @@ class Desk(mosaik_api_v3.Simulator):
 
     def get_data(self, outputs):
         return {"desk": {"setpoint": 12.0}}
+
+
+class Faulty(Desk):
+    """Fails in its step at the time `notes["fails_at"]`."""
+
+    def step(self, time: int, inputs: object, max_advance: int) -> int:
+        if time == self.notes["fails_at"]:
+            raise ZeroDivisionError
+        return time + 60
 
 
 def simulate(until=1800, chill=False, **options):
@@ -73,3 +89,40 @@ def test_a_world_sets_a_thermostat():
 def test_a_world_cannot_outlast_the_scenario():
     with pytest.raises(Exception, match="outlasted the scenario's 1800 s"):
         simulate(until=2000)
+
+
+@pytest.mark.parametrize(
+    ("homes", "fails_at"),
+    [
+        ("Homes", 0),
+        ("Homes", 600),
+        ("Homes", 1140),
+        ("Homes", None),
+        ("Process", 600),
+        ("Process", None),
+    ],
+)
+def test_only_a_world_that_reaches_its_end_has_a_verdict(
+    homes: str, fails_at: int | None, tmp_path: Path
+) -> None:
+    results: list[gridwitness.Run] = []
+    options = {"on_finish": results.append} if homes == "Homes" else {}
+    config = {"addr": ("127.0.0.1", 0)}
+    with mosaik.World(SIMULATORS, config, skip_greetings=True) as world:
+        town = world.start(homes, set=SETTINGS, out=str(tmp_path), **options).Town()
+        faulty = world.start("Faulty", notes={"fails_at": fails_at}).Desk()
+        world.connect(town, faulty, "total_load_w")
+        with suppress(ZeroDivisionError):
+            world.run(1200, print_progress=False)
+
+    whole, partial = tmp_path / "summary.json", tmp_path / "partial/partial.json"
+    # mosaik does not wait for a process to end.
+    deadline = time.monotonic() + 60
+    while not (whole.exists() or partial.exists()) and time.monotonic() < deadline:
+        time.sleep(0.01)
+    if fails_at is None:
+        assert json.loads(whole.read_text())["verdict"] == "held"
+        assert len(results) == len(options)
+    else:
+        assert json.loads(partial.read_text())["verdict"] != "held"
+        assert not results and not whole.exists()
