@@ -3,10 +3,7 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use gridwitness_sim_core::{Diagnostic, Source};
-
-/// Reads a file: [`Source::read`], unless some files are embedded.
-pub(crate) type Open = fn(&Path) -> Result<Source, Diagnostic>;
+use gridwitness_sim_core::{Diagnostic, InputFiles, Source};
 
 /// Bounds on files that multiply each other, far above what a real model needs.
 const DEEPEST: usize = 50;
@@ -15,7 +12,7 @@ const MOST_FILES: usize = 10_000;
 pub(crate) const MOST_ADDED_BYTES: usize = 64 << 20;
 
 pub(crate) struct Includes {
-    open: Open,
+    pub(crate) files: InputFiles,
     /// What the format calls them.
     noun: &'static str,
     /// The files being read, outermost first.
@@ -25,8 +22,9 @@ pub(crate) struct Includes {
 }
 
 impl Includes {
-    pub(crate) fn new(first: &Path, open: Open, noun: &'static str) -> Self {
-        Self { open, noun, reading: vec![identity(first)], opened: 1, seen: HashSet::new() }
+    pub(crate) fn new(first: &Path, files: &InputFiles, noun: &'static str) -> Self {
+        let reading = vec![identity(first, files)];
+        Self { files: files.clone(), noun, reading, opened: 1, seen: HashSet::new() }
     }
 
     /// Opens `path` until [`Self::leave`], and says whether it has been read before. It is named as
@@ -37,7 +35,7 @@ impl Includes {
         written: &str,
         error: impl Fn(String) -> Diagnostic,
     ) -> Result<(Source, bool), Diagnostic> {
-        let file = identity(path);
+        let file = identity(path, &self.files);
         if self.reading.contains(&file) {
             let error = error(format!("`{written}` is already being read"));
             return Err(error.help("the files bring each other in, in a cycle: remove this line"));
@@ -46,7 +44,7 @@ impl Includes {
             let help = format!("the most are {MOST_FILES} in all, and {DEEPEST} inside each other");
             return Err(error(format!("there are too many {}", self.noun)).help(help));
         }
-        let source = (self.open)(path).map_err(|fault| match fault.place() {
+        let source = self.files.read(path).map_err(|fault| match fault.place() {
             Some(_) => fault,
             None => error(fault.message().to_owned())
                 .help("give its path from this file's folder, in quotes if there are blanks in it"),
@@ -62,6 +60,6 @@ impl Includes {
 }
 
 /// The same for all paths to one file.
-fn identity(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| path.to_owned())
+fn identity(path: &Path, files: &InputFiles) -> PathBuf {
+    files.canonical(path).unwrap_or_else(|| path.to_owned())
 }

@@ -3,7 +3,7 @@
 use std::fs;
 
 use gridwitness_power_sim::glm::{Document, Effect, Object};
-use gridwitness_sim_core::{Diagnostic, Source};
+use gridwitness_sim_core::{Diagnostic, InputFiles, Source};
 use jiff::civil::date;
 
 fn parse(text: &str) -> Result<Document, Diagnostic> {
@@ -22,7 +22,7 @@ fn read_files(files: &[(&str, &str)]) -> Result<Document, Diagnostic> {
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, text).unwrap();
     }
-    Document::read(&folder.path().join(files[0].0), Source::read)
+    Document::read(&folder.path().join(files[0].0), &InputFiles::default())
 }
 
 fn labels(document: &Document) -> Vec<String> {

@@ -10,7 +10,6 @@ import pandas as pd
 from distributed import Client, get_worker
 
 from . import _tables
-from ._bundle import Bundle
 from ._command import Cast, binary, execute
 from .errors import RunError
 
@@ -19,22 +18,23 @@ from .errors import RunError
 class Job:
     """A sweep, ready to travel."""
 
-    def __init__(self, scenario: str, words: list[str], players: Cast, bundle: Bundle) -> None:
+    def __init__(self, scenario: str, words: list[str], players: Cast, inputs: bytes) -> None:
         self.arguments = [*words, "--", scenario]
         self.players = players
-        self.bundle = bundle
+        self.inputs = inputs
         self.version = _version()
 
 
 def spread(client: Client, scenario: str, words: list[str], players: Cast) -> pd.DataFrame:
-    # Bad input is found here, with its place in the user's own files.
-    cases = execute("sweep", ["--list", *words, "--", scenario])["cases"]
-    bundle = Bundle()
-    bundle.add_scenario(scenario)
-    bundle.add_overrides(dict.fromkeys(setting for case in cases for setting in case["set"]))
+    with tempfile.TemporaryDirectory(prefix="gridwitness-") as folder:
+        saved = Path(folder, "inputs.json")
+        # Bad input is found here, with its place in the user's own files.
+        listing = ["--list", f"--save-inputs={saved}", *words, "--", scenario]
+        cases = execute("sweep", listing)["cases"]
+        inputs = saved.read_bytes()
     # The scheduler can repeat a task when its worker dies, but scattered data would be lost.
     dask: Any = client
-    job = dask.submit(copy.copy, Job(scenario, words, players, bundle), pure=False)
+    job = dask.submit(copy.copy, Job(scenario, words, players, inputs), pure=False)
     futures = dask.map(run_case, [case["case"] for case in cases], job=job, pure=False)
     try:
         rows = dask.gather(futures)
@@ -47,15 +47,12 @@ def run_case(case: int, job: Job) -> dict[str, Any]:
     if (version := _version()) != job.version:
         raise RunError(f"a worker has {version}, but the sweep began with {job.version}")
     # Dask clears this folder away, even after a worker that was killed.
-    with tempfile.TemporaryDirectory(dir=get_worker().local_directory) as name:
-        root = Path(name).resolve()
-        arguments = [f"--case={case}", *(job.bundle.moved(word, root) for word in job.arguments)]
+    with tempfile.TemporaryDirectory(dir=get_worker().local_directory) as folder:
+        saved = Path(folder, "inputs.json")
+        saved.write_bytes(job.inputs)
+        arguments = [f"--case={case}", f"--inputs={saved}", *job.arguments]
         # A worker's threads share the job, and must not share a participant.
-        row = execute("sweep", arguments, copy.deepcopy(job.players), job.bundle.unpack(root))
-    return {
-        key: cell.replace(str(root), "") if isinstance(cell, str) else cell
-        for key, cell in row.items()
-    }
+        return execute("sweep", arguments, copy.deepcopy(job.players))
 
 
 def _version() -> str:

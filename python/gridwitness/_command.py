@@ -78,7 +78,7 @@ def roles(players: Cast) -> dict[str, str]:
 class Command:
     """A running program. Leaving the `with` block ends it."""
 
-    def __init__(self, name: str, arguments: Sequence[str], folder: Path | None = None) -> None:
+    def __init__(self, name: str, arguments: Sequence[str]) -> None:
         # A study would go on to its next run, and wait there for the participant that failed.
         self._grace_s = GRACE_S if name == "run" else 0.0
         self._failures: list[BaseException] = []
@@ -89,7 +89,7 @@ class Command:
         words = [str(binary()), name, "--json", *arguments]
         self._output = tempfile.TemporaryFile()  # noqa: SIM115
         self._process = subprocess.Popen(
-            words, cwd=folder, stdin=subprocess.DEVNULL, stdout=self._output, stderr=subprocess.PIPE
+            words, stdin=subprocess.DEVNULL, stdout=self._output, stderr=subprocess.PIPE
         )
         self._spawn(self._read_log)
 
@@ -168,9 +168,7 @@ class Command:
             self._process.kill()
 
 
-def execute(
-    name: str, arguments: Sequence[str], players: Cast | None = None, folder: Path | None = None
-) -> dict[str, Any]:
-    with Command(name, arguments, folder) as command:
+def execute(name: str, arguments: Sequence[str], players: Cast | None = None) -> dict[str, Any]:
+    with Command(name, arguments) as command:
         command.serve(players or {})
         return command.result()

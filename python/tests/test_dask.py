@@ -110,6 +110,22 @@ def test_a_net_travels_with_the_cases(client, tmp_path, monkeypatch):
     assert list(table.verdict) == ["held", "held"]
 
 
+def test_what_a_gridlabd_feeder_includes_travels_with_the_cases(
+    client: Client, tmp_path: Path, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    monkeypatch.chdir(tmp_path)
+    Path("grid.glm").write_text('#define PART=buses\n#include "${PART}.glm"\n')
+    Path("buses.glm").write_text(
+        "object node { name top; phases ABCN; bustype SWING; nominal_voltage 7200; }\n"
+        "object node { name end; phases ABCN; nominal_voltage 7200; }\n"
+        "object switch { phases ABCN; from top; to end; status CLOSED; }\n"
+    )
+    settings = {"duration": "10min", "feeder.file": "grid.glm", "feeder.homes.suburb": ["end.A"]}
+    table = gridwitness.sweep(set=settings, seeds=2, client=client)
+    assert list(table.status) == ["ok", "ok"]
+    assert_frame_equal(table, gridwitness.sweep(set=settings, seeds=2), check_exact=True)
+
+
 def test_errors_reach_the_caller(client):
     class Faulty(gridwitness.Controller):
         def on_round(self):

@@ -9,7 +9,7 @@ use jiff::civil::DateTime;
 use jiff::tz::Offset;
 use serde::{Deserialize, Serialize};
 
-use crate::{Diagnostic, Duration, Invalid, Source};
+use crate::{Diagnostic, Duration, InputFiles, Invalid, Source};
 
 /// A setting that names a file. The scenario loader knows it by its schema, and makes it relative
 /// to where it was written.
@@ -41,7 +41,8 @@ impl schemars::JsonSchema for FilePath {
     }
 }
 
-/// What a model needs to make sense of its settings. Clones share their [warnings](Self::warnings).
+/// What a model needs to make sense of its settings. Clones share their [warnings](Self::warnings)
+/// and the files that have been [read](Self::read).
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Inputs {
@@ -51,15 +52,18 @@ pub struct Inputs {
     pub duration: Duration,
     /// The offset of the site's standard time from UTC, if it is known.
     pub utc_offset: Option<Offset>,
-    /// Reads a file: [`Source::read`], unless some files are embedded.
+    /// Reads a file: [`Source::read`], unless some files are embedded. Models call
+    /// [`read`](Self::read), so that a study knows of the file and reads it once.
     pub open: fn(&Path) -> Result<Source, Diagnostic>,
+    files: InputFiles,
     warnings: Arc<Mutex<Vec<String>>>,
 }
 
 impl Inputs {
     /// For a run whose files are all on disk, at a site whose offset from UTC is not known.
     pub fn new(start: DateTime, duration: Duration) -> Self {
-        Self { start, duration, utc_offset: None, open: Source::read, warnings: Arc::default() }
+        let (files, warnings) = Default::default();
+        Self { start, duration, utc_offset: None, open: Source::read, files, warnings }
     }
 
     /// Sets [`utc_offset`](Self::utc_offset).
@@ -71,7 +75,22 @@ impl Inputs {
     /// Sets [`open`](Self::open).
     #[must_use]
     pub fn with_open(self, open: fn(&Path) -> Result<Source, Diagnostic>) -> Self {
-        Self { open, ..self }
+        self.with_files(InputFiles::new(open))
+    }
+
+    /// Reads all files through `files`.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_files(self, files: InputFiles) -> Self {
+        Self { open: files.open, files, ..self }
+    }
+
+    /// For a reader whose file can include others.
+    #[doc(hidden)]
+    pub fn files(&self) -> InputFiles {
+        let mut files = self.files.clone();
+        files.open = self.open;
+        files
     }
 
     /// What is doubtful in the series that have been read against these inputs.
@@ -86,9 +105,10 @@ impl Inputs {
         kept.extend(new);
     }
 
-    /// Reads the file that the setting `key` names. If there is none, the fault is the setting's.
+    /// Reads the file that the setting `key` names, or gives its text again. If there is none, the
+    /// fault is the setting's.
     pub fn read(&self, key: &str, path: &Path) -> Result<Source, Invalid> {
-        (self.open)(path).map_err(|error| match error.place() {
+        self.files().read(path).map_err(|error| match error.place() {
             Some(_) => error.into(),
             None => Invalid::new(
                 key,

@@ -21,6 +21,7 @@ pub mod diagnostic;
 pub mod distribution;
 mod host;
 mod input;
+mod input_files;
 pub mod observe;
 pub mod quantity;
 mod queue;
@@ -37,6 +38,8 @@ pub use diagnostic::{Diagnostic, Invalid};
 pub use gridwitness_macros::observe;
 pub use host::{HostId, HostRange, Hosts, PerHost};
 pub use input::{FilePath, Inputs};
+#[doc(hidden)]
+pub use input_files::InputFiles;
 pub use quantity::QuantityError;
 pub use queue::{EventQueue, Lane, recycle};
 pub use source::Source;

@@ -59,6 +59,10 @@ impl Source {
         }
     }
 
+    pub(crate) fn renamed(self, name: String) -> Self {
+        Self { name: name.into(), ..self }
+    }
+
     /// The path or other name of the text.
     pub fn name(&self) -> &str {
         &self.name

@@ -117,6 +117,7 @@ pub(crate) fn measure<A: Application>(
         let problem = format!("an interval needs at least {LEAST_REPEATS} repeats");
         return Err(Diagnostic::new(problem).help("try 10").into());
     }
+    let scenario = &scenario.reading_once();
     let plans = CheckPlan::all::<A>(scenario).collect::<Result<Vec<_>, _>>()?;
     if plans.is_empty() {
         let help = format!("turn `{}` on, or add a check", A::CHECK.name);

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::compare::{Comparison, Files, Metric, RISK};
 use crate::report;
-use crate::scenario::Origin;
+use crate::scenario::{Origin, input_files};
 use crate::statistics::Interval;
 use crate::study::Seeds;
 use clap::Args;
@@ -78,8 +78,9 @@ impl Compare {
     fn sides(&self) -> Result<[Side; 2], Diagnostic> {
         refuse_seed("--set-a", &self.set_a)?;
         refuse_seed("--set-b", &self.set_b)?;
-        let a = Origin::read(&self.a)?;
-        let b = self.b.as_deref().map_or_else(|| Ok(a.clone()), Origin::read)?;
+        let files = input_files();
+        let a = Origin::read(&self.a, &files)?;
+        let b = Origin::read(self.b.as_ref().unwrap_or(&self.a), &files)?;
         let load = |origin: Origin, own: &[String]| {
             let overrides = [&self.options.settings(), own].concat();
             MarketScenario::parse(origin.source, origin.folder, &overrides)

@@ -98,7 +98,7 @@ impl Limits {
 
 impl Hunt {
     pub(super) fn execute(self) -> Result<Report, Failure> {
-        let scenario = self.chosen.load(self.limits.overrides())?;
+        let scenario = self.chosen.load(self.limits.overrides())?.reading_once();
         let default = || Path::new("results").join(format!("{}-hunt", scenario.name()));
         let out = self.out.unwrap_or_else(default);
         spare_input(self.chosen.path(), &out)?;
@@ -113,7 +113,7 @@ impl Hunt {
         let whole_path = std::path::absolute(&out)?;
         let mut runs = Vec::new();
         for finding in &mut hunt.findings {
-            runs.push(stage(finding, &venue, &mut folder, &out)?);
+            runs.push(stage(finding, &scenario, &venue, &mut folder, &out)?);
             finding.scenario = whole_path.join(&finding.files.name);
         }
         let text = describe::hunt(scenario.name(), &hunt, &out);
@@ -139,6 +139,7 @@ fn spare_input(input: &Path, out: &Path) -> Result<(), Diagnostic> {
 /// Stages the reproducer in `folder`, which is at `out`, and a run of it in a folder of its name.
 fn stage(
     finding: &Finding,
+    hunted: &MarketScenario,
     venue: &Venue,
     folder: &mut Folder,
     out: &Path,
@@ -146,12 +147,11 @@ fn stage(
     let files = &finding.files;
     finding.write(folder)?;
 
-    let loaded = files.load()?;
-    let mut simulation = venue.simulation(&loaded.scenario, &RunOptions::default())?;
+    let scenario = files.load(out, &hunted.files())?;
+    let mut simulation = venue.simulation(&scenario, &RunOptions::default())?;
     simulation.reproduced_by(rerun(finding, out));
     let mut results = Folder::create(&out.join(&files.name).with_extension(""))?;
-    let in_place: MarketScenario = files.parse(out)?;
-    results.write(Folder::SCENARIO, &in_place.resolved())?;
+    results.write(Folder::SCENARIO, &scenario.resolved())?;
     let summary = simulation.run(Some(&mut results), |_| {})?;
     results.write_json(Folder::SUMMARY, &summary)?;
     report::add(&mut results)?;

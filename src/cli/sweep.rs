@@ -1,13 +1,17 @@
 //! `gridwitness sweep`
 
+use std::fs::{self, File};
+use std::io::{self, BufReader, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
+use crate::output::{naming, refuse};
+use crate::scenario::input_files;
 use crate::study::Seeds;
 use crate::sweep::{Journal, Overview, Plan, Shard, Sweep};
 use crate::{MarketBid, report};
 use clap::Args;
-use gridwitness_sim_core::Diagnostic;
 use gridwitness_sim_core::diagnostic::counted;
+use gridwitness_sim_core::{Diagnostic, InputFiles};
 use gridwitness_verifier::Verdict;
 use serde_json::json;
 
@@ -51,11 +55,18 @@ pub(super) struct SweepCommand {
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     #[arg(conflicts_with_all = ["list", "shard", "out", "fresh", "retry_failed"])]
     case: Option<usize>,
+    /// With --list, save every file that the cases read into this new file
+    #[arg(long, value_name = "FILE", requires = "list")]
+    save_inputs: Option<PathBuf>,
+    /// With --case, read only the files that --save-inputs saved
+    #[arg(long, value_name = "FILE", requires = "case")]
+    inputs: Option<PathBuf>,
 }
 
 impl SweepCommand {
     pub(super) fn execute(self) -> Result<Report, Failure> {
-        let mut plan = Plan::read::<MarketBid>(&self.scenario)?;
+        let files = self.inputs.as_deref().map_or_else(|| Ok(input_files()), load_inputs)?;
+        let mut plan = Plan::read_from::<MarketBid>(&self.scenario, files)?;
         self.options.settings().iter().for_each(|setting| plan.set(setting));
         self.vary.iter().try_for_each(|axis| plan.vary(axis))?;
         plan.seeds = self.seeds.clone().unwrap_or(plan.seeds);
@@ -65,6 +76,9 @@ impl SweepCommand {
             return self.run_one(&sweep, case);
         }
         sweep.try_start()?;
+        if let Some(path) = &self.save_inputs {
+            save_inputs(sweep.read_inputs(), path)?;
+        }
         let shard = self.shard.unwrap_or(Shard::WHOLE);
         if self.list { Ok(list(&sweep, shard)) } else { self.run_all(&sweep, shard) }
     }
@@ -102,6 +116,26 @@ impl SweepCommand {
         json["ran"] = cases.len().into();
         Ok(Report::new(status, describe(&overview, cases.len(), &out), json))
     }
+}
+
+fn save_inputs(files: &InputFiles, path: &Path) -> io::Result<()> {
+    if path.symlink_metadata().is_ok() {
+        return Err(refuse(path, "exists already", "remove it, or choose another file"));
+    }
+    let mut file = BufWriter::new(File::create_new(path).map_err(naming(path))?);
+    let written = serde_json::to_writer(&mut file, files).map_err(io::Error::from);
+    written
+        .and_then(|()| file.flush())
+        .map_err(naming(path))
+        .inspect_err(|_| _ = fs::remove_file(path))
+}
+
+fn load_inputs(path: &Path) -> Result<InputFiles, Diagnostic> {
+    let read = File::open(path).and_then(|file| Ok(serde_json::from_reader(BufReader::new(file))?));
+    read.map_err(|error| {
+        Diagnostic::new(format!("cannot read `{}`: {error}", path.display()))
+            .help("give a file that --save-inputs wrote")
+    })
 }
 
 fn list(sweep: &Sweep<MarketBid>, shard: Shard) -> Report {

@@ -100,7 +100,7 @@ struct Outcome {
 
 impl<A: Application> Study<'_, A> {
     /// Runs `a`, `b` and the placebo on each of `seeds`, in the place of their own. There must be
-    /// three seeds or more, and none twice.
+    /// three seeds or more, and none twice. Each file is read once for all runs.
     pub fn compare(
         &self,
         a: &Scenario<A::Settings>,
@@ -108,6 +108,8 @@ impl<A: Application> Study<'_, A> {
         seeds: &[u64],
     ) -> Result<Comparison, StudyError> {
         check_seeds(seeds)?;
+        let a = &a.reading_once();
+        let b = &b.clone().with_files(&a.files());
         let mut placebo = a.clone();
         placebo.common.nudge.0 += PLACEBO.0;
         let (arms, ended) = ([a, b, &placebo], self.counter(seeds.len() * ARMS.len()));

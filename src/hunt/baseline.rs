@@ -7,7 +7,6 @@ use super::case::{Case, Faults};
 use super::envelope::delays;
 use super::outcome::{Size, Violation};
 use super::search::Tally;
-use super::stage::Loaded;
 use super::words::time;
 use super::{Hunter, Runner, Settings, Trial};
 use crate::Scenario;
@@ -71,7 +70,7 @@ impl<S: Settings> Hunter<'_, S> {
         whole: &Case,
         baseline: &Baseline,
         tally: &mut Tally,
-    ) -> Result<(Case, Loaded<S>), StudyError> {
+    ) -> Result<(Case, Scenario<S>), StudyError> {
         let mut case = whole.with(|case| case.duration = self.envelope.horizon);
         let rounds = self.size(&case).rounds;
         let most = self.settings.max_homes.map_or((SEARCH_WORK / rounds).max(30), u64::from);
@@ -88,7 +87,7 @@ impl<S: Settings> Hunter<'_, S> {
 
         let run = |case: &Case| {
             let loaded = self.load(case)?;
-            Ok::<_, StudyError>(((self.run)(&loaded.scenario)?, loaded))
+            Ok::<_, StudyError>(((self.run)(&loaded)?, loaded))
         };
         let (trial, loaded) = match run(&case) {
             Err(StudyError::Input(_)) if case.homes != whole.homes => {
@@ -127,9 +126,9 @@ impl<S: Settings> Hunter<'_, S> {
         Ok((case, loaded))
     }
 
-    fn load(&self, case: &Case) -> Result<Loaded<S>, StudyError> {
-        let mut loaded = self.stage.files(case, "search").load()?;
-        loaded.scenario.common.record.coverage = true;
+    fn load(&self, case: &Case) -> Result<Scenario<S>, StudyError> {
+        let mut loaded = self.parse(&self.stage.files(case, "search"))?;
+        loaded.common.record.coverage = true;
         Ok(loaded)
     }
 

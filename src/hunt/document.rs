@@ -1,7 +1,7 @@
 //! A scenario as a TOML table that holds only what differs from the defaults, and its text.
 
 use gridwitness_net_sim::FaultSettings;
-use gridwitness_sim_core::{Duration, Source};
+use gridwitness_sim_core::{Duration, InputFiles, Source};
 use indexmap::IndexMap;
 use jiff::civil::DateTime;
 use schemars::JsonSchema;
@@ -21,6 +21,8 @@ pub(crate) struct Base {
     /// See [`essentials`].
     pub(super) settings: Table,
     pub(super) faults: Faults,
+    /// The files that the settings name.
+    pub(crate) inputs: InputFiles,
 }
 
 impl Base {
@@ -28,7 +30,8 @@ impl Base {
         scenario: &Scenario<S>,
     ) -> Self {
         let (common, settings) = (&scenario.common, essentials(scenario));
-        Self { seed: common.seed, start: common.start, settings, faults: common.faults.clone() }
+        let (faults, inputs) = (common.faults.clone(), scenario.files());
+        Self { seed: common.seed, start: common.start, settings, faults, inputs }
     }
 
     /// Its TOML, with `more` faults after its own, and each of them put into words.

@@ -30,6 +30,8 @@ mod stage;
 mod tests;
 pub(crate) mod words;
 
+use std::path::Path;
+
 use gridwitness_middleware::Message;
 use gridwitness_verifier::{CheckReport, Verdict};
 use rayon::prelude::*;
@@ -56,10 +58,11 @@ const FORMAT: u32 = 1;
 
 impl<A: Application> Study<'_, A> {
     /// Hunts in `scenario`, within the envelope and budget of its [`HuntSettings`].
-    /// The checks are made whatever [`verify`](crate::RunOptions::verify) says.
+    /// The checks are made whatever [`verify`](crate::RunOptions::verify) says. Each file is read
+    /// once for all runs.
     pub fn hunt(&self, scenario: &Scenario<A::Settings>) -> Result<Hunt, StudyError> {
         // The budget may be a time, so the number of runs sets no bound on the threads.
-        self.pool(4 * study::cores())?.install(|| hunt(self, scenario))
+        self.pool(4 * study::cores())?.install(|| hunt(self, &scenario.reading_once()))
     }
 }
 
@@ -96,6 +99,7 @@ fn hunt<A: Application>(
             cast,
             essentials,
             seed: common.seed,
+            inputs: scenario.files(),
             default_check: A::CHECK.name,
             feeder_settings: A::FEEDER_SETTINGS,
         },
@@ -108,8 +112,8 @@ fn hunt<A: Application>(
     };
     let mut tally = Tally::default();
     tally.add(checks, &whole.with(|case| case.duration = baseline.duration), &Faults::new());
-    let (case, loaded) = hunter.cut(&whole, &baseline, &mut tally)?;
-    let ground = Ground { case: &case, scenario: &loaded.scenario, aftermath };
+    let (case, searched) = hunter.cut(&whole, &baseline, &mut tally)?;
+    let ground = Ground { case: &case, scenario: &searched, aftermath };
     hunter.search(&ground, &mut tally, &|spent| study.show(spent))?;
 
     let witnesses = std::mem::take(&mut tally.witnesses).into_par_iter().enumerate();
@@ -162,6 +166,10 @@ impl<S: Settings> Hunter<'_, S> {
         Size { homes: case.homes.len() as u32, rounds }
     }
 
+    fn parse(&self, files: &Files) -> Result<Scenario<S>, StudyError> {
+        Ok(files.load(Path::new(""), &self.stage.inputs)?)
+    }
+
     fn finding(&self, number: usize, witness: Witness) -> Result<Finding, StudyError> {
         let Witness { violation, evidence, case, added, first_run, runs } = witness;
         let mut shrinker = Shrinker::new(self, &violation, case, evidence);
@@ -183,7 +191,7 @@ impl<S: Settings> Hunter<'_, S> {
         );
         files.text.insert_str(0, &document::comment(&heading));
         // A property is written in the scenario, so its place has only now been settled.
-        if let Some(check) = (self.run)(&files.load()?.scenario).ok().map(|trial| trial.checks)
+        if let Some(check) = (self.run)(&self.parse(&files)?).ok().map(|trial| trial.checks)
             && let Some((_, evidence)) = Violation::all(&check).find(|(v, _)| *v == violation)
         {
             example = evidence.example;

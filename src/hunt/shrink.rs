@@ -104,7 +104,7 @@ impl<'a, S: super::Settings> Shrinker<'a, S> {
             return Ok(known.clone());
         }
         self.runs += 1;
-        let checks = match files.load().and_then(|loaded| (self.hunter.run)(&loaded.scenario)) {
+        let checks = match self.hunter.parse(&files).and_then(|it| (self.hunter.run)(&it)) {
             Ok(trial) => trial.checks,
             Err(error) if super::is_io(&error) => return Err(error),
             // A step may well leave no valid scenario, such as an outage of a router that is gone.

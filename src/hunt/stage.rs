@@ -3,17 +3,15 @@
 
 use std::path::Path;
 
-use gridwitness_sim_core::{Diagnostic, Source};
+use gridwitness_sim_core::{Diagnostic, InputFiles, Source};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
-use tempfile::TempDir;
 use toml::{Table, Value};
 
 use super::case::{Case, Faults};
 use super::cast::Cast;
 use super::document::Base;
 use crate::Scenario;
-use crate::study::StudyError;
 
 /// A scenario file, and the tables of homes that go beside it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -26,28 +24,17 @@ pub(crate) struct Files {
     pub(crate) tables: Vec<(String, String)>,
 }
 
-/// A scenario whose tables are in a temporary folder, for as long as this lives.
-pub(crate) struct Loaded<S> {
-    /// The scenario.
-    pub(crate) scenario: Scenario<S>,
-    _folder: Option<TempDir>,
-}
-
 impl Files {
-    /// Reads the scenario, before its files have been put anywhere.
-    pub(crate) fn load<S: DeserializeOwned + JsonSchema>(&self) -> Result<Loaded<S>, StudyError> {
-        let folder = (!self.tables.is_empty()).then(TempDir::new).transpose()?;
-        let path = folder.as_ref().map_or(Path::new(""), TempDir::path);
-        self.tables.iter().try_for_each(|(name, text)| std::fs::write(path.join(name), text))?;
-        Ok(Loaded { scenario: self.parse(path)?, _folder: folder })
-    }
-
-    /// Reads the scenario as if its files were in `folder`.
-    pub(crate) fn parse<S: DeserializeOwned + JsonSchema>(
+    /// Reads the scenario as if it and its tables were in `folder`. Other files come from `inputs`.
+    pub(crate) fn load<S: DeserializeOwned + JsonSchema>(
         &self,
         folder: &Path,
+        inputs: &InputFiles,
     ) -> Result<Scenario<S>, Diagnostic> {
-        Scenario::parse(Source::new(self.name.as_str(), self.text.as_str()), folder, &[])
+        let tables = (self.tables.iter())
+            .map(|(name, text)| Source::new(folder.join(name).to_string_lossy(), text.as_str()));
+        let source = Source::new(self.name.as_str(), self.text.as_str());
+        Ok(Scenario::parse(source, folder, &[])?.with_files(&inputs.with_unwritten(tables)))
     }
 }
 
@@ -56,6 +43,7 @@ pub(super) struct Stage {
     /// See [`essentials`](super::document::essentials).
     pub(super) essentials: Table,
     pub(super) seed: u64,
+    pub(super) inputs: InputFiles,
     /// The name of the application's own check.
     pub(super) default_check: &'static str,
     /// See [`Application::FEEDER_SETTINGS`](crate::Application::FEEDER_SETTINGS).
@@ -89,7 +77,13 @@ impl Stage {
         }
 
         let (settings, faults) = (document, self.faults(case));
-        let base = Base { seed: self.seed, start: case.start, settings, faults };
+        let base = Base {
+            seed: self.seed,
+            start: case.start,
+            settings,
+            faults,
+            inputs: self.inputs.clone(),
+        };
         let text = base.text(case.duration, []);
         Files { name: format!("{stem}.toml"), text, tables }
     }

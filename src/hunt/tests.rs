@@ -6,6 +6,7 @@ use gridwitness_sim_core::Duration;
 use gridwitness_verifier::Verdict;
 
 use super::{Finding, Hunt, Needs, Size};
+use crate::scenario::input_files;
 use crate::study::tests::{scenario, study};
 use crate::{MarketSummary, Summary};
 
@@ -25,11 +26,11 @@ fn only_finding(name: &str, overrides: &[&str]) -> Finding {
 
 /// Runs the reproducer with every fault shorter by `less`.
 fn rerun(finding: &Finding, less: Duration) -> Summary<MarketSummary> {
-    let mut loaded = finding.files.load::<Settings>().unwrap();
-    for by in loaded.scenario.common.faults.values_mut().filter_map(|fault| fault.by.as_mut()) {
+    let mut loaded = finding.files.load::<Settings>("".as_ref(), &input_files()).unwrap();
+    for by in loaded.common.faults.values_mut().filter_map(|fault| fault.by.as_mut()) {
         *by = Duration::from_nanos(by.as_nanos() - less.as_nanos());
     }
-    study(1).run(&loaded.scenario, true, None).unwrap()
+    study(1).run(&loaded, true, None).unwrap()
 }
 
 #[test]

@@ -44,7 +44,7 @@ use std::path::Path;
 
 use gridwitness_power_sim::feeder::GlmFeeder;
 use gridwitness_power_sim::glm::{Document, Effect, Omission};
-use gridwitness_sim_core::{Diagnostic, Source};
+use gridwitness_sim_core::{Diagnostic, InputFiles};
 use indexmap::IndexMap;
 use serde::Serialize;
 
@@ -78,7 +78,7 @@ impl Import {
 
     /// Imports the model at `path`.
     pub fn read(path: &Path) -> Read<Self> {
-        Self::of(&Document::read(path, Source::read)?)
+        Self::of(&Document::read(path, &InputFiles::default())?)
     }
 
     /// Imports a model that no other reader has claimed anything of.

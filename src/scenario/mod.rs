@@ -27,9 +27,9 @@ mod tests;
 mod tree;
 mod write;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use gridwitness_sim_core::{Diagnostic, Inputs, Invalid, Source};
+use gridwitness_sim_core::{Diagnostic, InputFiles, Inputs, Invalid, Source};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -54,13 +54,15 @@ pub struct Scenario<S> {
     pub application: S,
     written: Node,
     name: String,
+    /// What the runs of a study share. Without it, each run reads the disk.
+    files: Option<InputFiles>,
 }
 
 impl<S: DeserializeOwned + JsonSchema> Scenario<S> {
     /// Loads the file at `path_or_builtin` or, if there is none, the built-in of that name.
     /// Each of `overrides` is a `KEY=VALUE`, and later ones win.
     pub fn load(path_or_builtin: &str, overrides: &[String]) -> Result<Self, Diagnostic> {
-        let Origin { source, folder } = Origin::read(path_or_builtin)?;
+        let Origin { source, folder } = Origin::read(path_or_builtin, &input_files())?;
         Self::parse(source, folder, overrides)
     }
 
@@ -108,7 +110,7 @@ impl<S: DeserializeOwned + JsonSchema> Scenario<S> {
         let common = read::settings(&written).map_err(located)?;
         let application = read::settings(&written).map_err(located)?;
         let name = name_of(written.place.source.name());
-        Ok(Self { common, application, written, name })
+        Ok(Self { common, application, written, name, files: None })
     }
 }
 
@@ -130,10 +132,27 @@ impl<S> Scenario<S> {
         locate(&self.written, invalid)
     }
 
+    /// Has all runs of it, and of its clones, read through `files`.
+    pub(crate) fn with_files(self, files: &InputFiles) -> Self {
+        Self { files: Some(files.clone()), ..self }
+    }
+
+    /// The record of files that it was [given](Self::with_files), or else a new one.
+    pub(crate) fn files(&self) -> InputFiles {
+        self.files.clone().unwrap_or_else(input_files)
+    }
+
+    /// A copy whose runs read each file once between them.
+    pub(crate) fn reading_once(&self) -> Self
+    where
+        S: Clone,
+    {
+        self.clone().with_files(&self.files())
+    }
+
     /// What its settings are read against.
     pub(crate) fn inputs(&self) -> Inputs {
-        let open = |path: &Path| Builtin::companion(path).map_or_else(|| Source::read(path), Ok);
-        Inputs::new(self.common.start, self.common.duration).with_open(open)
+        Inputs::new(self.common.start, self.common.duration).with_files(self.files())
     }
 
     /// Reads the file at `path`, which the setting `key` names.
@@ -149,8 +168,21 @@ impl<S: Serialize + JsonSchema> Scenario<S> {
     /// The scenario as TOML, with every default written out and every path made absolute, so that
     /// it gives the same run from any folder.
     pub fn resolved(&self) -> String {
-        write::document(&self.common, &self.application, Keys::of::<S>())
+        write::document(&self.common, &self.application, Keys::of::<S>(), &self.files())
     }
+
+    /// The paths that its settings give.
+    pub(crate) fn paths(&self) -> Vec<PathBuf> {
+        let mut paths = Vec::new();
+        Keys::of::<S>()
+            .paths(&mut self.written.clone(), &mut |path, _| paths.push(path.as_str().into()));
+        paths
+    }
+}
+
+/// An empty record of files on disk, and of those that built-in scenarios name.
+pub(crate) fn input_files() -> InputFiles {
+    InputFiles::new(|path| Builtin::companion(path).map_or_else(|| Source::read(path), Ok))
 }
 
 fn name_of(source: &str) -> String {

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use gridwitness_sim_core::diagnostic::suggest;
-use gridwitness_sim_core::{Diagnostic, Source};
+use gridwitness_sim_core::{Diagnostic, InputFiles, Source};
 
 use super::{Builtin, builtin};
 use crate::{design, sweep};
@@ -20,24 +20,24 @@ pub struct Origin {
 
 impl Origin {
     /// Reads the file at `path_or_builtin` or, if there is none, the built-in of that name.
-    pub fn read(path_or_builtin: &str) -> Result<Self, Diagnostic> {
+    pub fn read(path_or_builtin: &str, files: &InputFiles) -> Result<Self, Diagnostic> {
         let path = Path::new(path_or_builtin);
         if let Some(builtin) = Builtin::find(path_or_builtin)
-            && !path.is_file()
+            && !files.is_file(path)
         {
             return Ok(builtin.into());
         }
         let not_one = |(kind, help): Other| {
             Diagnostic::new(format!("`{path_or_builtin}` is {kind}, not a scenario")).help(help)
         };
-        if matches!(path.try_exists(), Ok(false)) {
+        if !files.exists(path) && matches!(path.try_exists(), Ok(false)) {
             return Err(other_builtin(path_or_builtin).map(not_one).unwrap_or_else(|| {
                 let builtins = suggest(path_or_builtin, Builtin::names());
                 Diagnostic::new(format!("there is no scenario `{path_or_builtin}`"))
                     .help(format!("give the path of a file, or the name of a built-in: {builtins}"))
             }));
         }
-        let source = Source::read(path)?;
+        let source = files.read(path)?;
         match other_file(path) {
             Some(other) => Err(not_one(other)),
             None => Ok(Self { source, folder: path.parent().unwrap_or(path).to_owned() }),

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use gridwitness_sim_core::Source;
+use gridwitness_sim_core::{InputFiles, Source};
 use indexmap::IndexMap;
 use serde::Serialize;
 
@@ -18,10 +18,13 @@ pub(super) fn document(
     common: &impl Serialize,
     application: &impl Serialize,
     keys: &Keys,
+    files: &InputFiles,
 ) -> String {
     let mut root = tree(common);
     merge(&mut root, tree(application));
-    keys.paths(&mut root, &mut |path, place| *place = tree(&absolute(Path::new(path))).place);
+    keys.paths(&mut root, &mut |path, place| {
+        *place = tree(&absolute(Path::new(path), files)).place
+    });
     lay_out(&root)
 }
 
@@ -47,10 +50,12 @@ fn lay_out(root: &Node) -> String {
     text
 }
 
-fn absolute(path: &Path) -> String {
+fn absolute(path: &Path, files: &InputFiles) -> String {
     let on_disk = (!path.starts_with(builtin::FOLDER)).then_some(path);
+    // That of a pipe is in a folder with the number of this process.
+    let canonical = |path| files.canonical(path).filter(|path| !path.starts_with("/proc"));
     let absolute =
-        on_disk.and_then(|path| path.canonicalize().or_else(|_| std::path::absolute(path)).ok());
+        on_disk.and_then(|path| canonical(path).or_else(|| std::path::absolute(path).ok()));
     absolute.as_deref().unwrap_or(path).to_string_lossy().into_owned()
 }
 

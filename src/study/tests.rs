@@ -15,6 +15,61 @@ pub(crate) fn study(threads: usize) -> Study<'static, MarketBid> {
     Study::new(&RunOptions::default().with_threads(threads))
 }
 
+/// What `work` makes of a scenario with a price file and a redirect, whose files stay or, if
+/// `is_edited`, change as soon as the first run has read them.
+fn with_inputs<T>(is_edited: bool, work: impl Fn(&Study<'_, MarketBid>, &str) -> T) -> T {
+    let folder = tempfile::tempdir().unwrap();
+    let write = |name: &str, text: &str| std::fs::write(folder.path().join(name), text).unwrap();
+    let inputs = "market.wholesale_price.file = 'p.csv'\nfeeder.file = 'a.dss'\n";
+    let rest = "feeder.homes.street = ['end.A']\nhomes.street.count = 2\nduration = '20min'\n\
+                controller.on_timeout = 'rebid'\nhunt.runs = 3\n";
+    write("day.toml", &[inputs, rest].concat());
+    write("p.csv", "time_s,price\n0,0.1\n3600,0.1\n");
+    write("a.dss", "new circuit.c basekv=12.47 bus1=top\nredirect LINES\n");
+    write("lines.dss", "new line.l bus1=top bus2=end length=1 units=km\n");
+    let study = study(1).built_by(|scenario, options| {
+        let simulation = Simulation::new(scenario, options)?;
+        if is_edited {
+            write("p.csv", "time_s,price\n0,half written");
+            _ = std::fs::remove_file(folder.path().join("lines.dss"));
+        }
+        Ok(simulation)
+    });
+    work(&study, folder.path().join("day.toml").to_str().unwrap())
+}
+
+#[test]
+fn a_study_does_not_see_its_files_change() {
+    let sweep = |study: &Study<'_, MarketBid>, path: &str| {
+        let mut plan = Plan::read::<MarketBid>(path).unwrap();
+        plan.set_seeds("3").unwrap();
+        study.sweep(&Sweep::new(plan).unwrap()).unwrap()
+    };
+    let rows = with_inputs(true, sweep);
+    assert!(rows.iter().all(|row| row.error().is_none()), "{rows:?}");
+    assert_eq!(rows, with_inputs(false, sweep));
+
+    let compare = |study: &Study<'_, MarketBid>, path: &str| {
+        let [a, b] = [path; 2].map(|path| scenario(path, &[]));
+        serde_json::json!(study.compare(&a, &b, &[1, 2, 3]).unwrap())
+    };
+    assert_eq!(with_inputs(true, compare), with_inputs(false, compare));
+
+    let hunt = |study: &Study<'_, MarketBid>, path: &str| {
+        serde_json::json!(study.hunt(&scenario(path, &[])).unwrap())
+    };
+    assert_eq!(with_inputs(true, hunt), with_inputs(false, hunt));
+}
+
+#[test]
+fn a_later_study_of_the_same_scenario_reads_its_files_again() {
+    with_inputs(true, |study, path| {
+        let scenario = scenario(path, &[]);
+        study.hunt(&scenario).unwrap();
+        assert!(study.hunt(&scenario).unwrap_err().to_string().contains("cannot read"));
+    });
+}
+
 #[test]
 fn chaos_alone_is_no_detectable_difference() {
     let side = |nudge| {

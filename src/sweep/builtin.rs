@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use gridwitness_sim_core::Source;
+use gridwitness_sim_core::{InputFiles, Source};
 
 /// The name and the text of each.
 const ALL: &[(&str, &str)] =
@@ -18,6 +18,6 @@ pub(crate) fn text(name: &str) -> Option<&'static str> {
 }
 
 /// The one called `name`, unless a file has that name.
-pub(crate) fn open(name: &str) -> Option<Source> {
-    text(name).filter(|_| !Path::new(name).is_file()).map(|text| Source::new(name, text))
+pub(crate) fn open(name: &str, files: &InputFiles) -> Option<Source> {
+    text(name).filter(|_| !files.is_file(Path::new(name))).map(|text| Source::new(name, text))
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use gridwitness_sim_core::diagnostic::suggest;
-use gridwitness_sim_core::{Diagnostic, Source};
+use gridwitness_sim_core::{Diagnostic, InputFiles, Source};
 use schemars::JsonSchema;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
@@ -27,7 +27,10 @@ pub(crate) fn is_sweep(source: &Source) -> bool {
 }
 
 /// `S` says which settings are paths, which are relative to the file.
-pub(super) fn read<S: JsonSchema>(Origin { source, folder }: &Origin) -> Result<Plan, Diagnostic> {
+pub(super) fn read<S: JsonSchema>(
+    Origin { source, folder }: &Origin,
+    files: InputFiles,
+) -> Result<Plan, Diagnostic> {
     let table = DeTable::parse(source.text())
         .map_err(|error| scenario::syntax_error(source, 0, &error))?
         .into_inner();
@@ -41,10 +44,11 @@ pub(super) fn read<S: JsonSchema>(Origin { source, folder }: &Origin) -> Result<
         return Err(Diagnostic::new(problem).help("give it a `scenario` and a [vary] table"));
     }
     let reader = Reader(source);
-    let mut plan = Plan::of(match table.get("scenario") {
-        Some(item) => reader.scenario(item, folder)?,
-        None => Origin::read(Builtin::DEFAULT)?,
-    });
+    let origin = match table.get("scenario") {
+        Some(item) => reader.scenario(item, folder, &files)?,
+        None => Origin::read(Builtin::DEFAULT, &files)?,
+    };
+    let mut plan = Plan::of(origin, files);
     let stem = Path::new(source.name()).file_stem().unwrap_or_default().to_string_lossy();
     plan.name = Some(stem.trim_end_matches(".sweep").to_owned());
     if let Some(item) = table.get("seeds") {
@@ -109,12 +113,17 @@ impl Reader<'_> {
         }
     }
 
-    fn scenario(&self, item: &Item<'_>, folder: &Path) -> Result<Origin, Diagnostic> {
+    fn scenario(
+        &self,
+        item: &Item<'_>,
+        folder: &Path,
+        files: &InputFiles,
+    ) -> Result<Origin, Diagnostic> {
         let name = self.text(item);
         let path = folder.join(&name);
-        let found = match Builtin::find(&name).filter(|_| !path.is_file()) {
+        let found = match Builtin::find(&name).filter(|_| !files.is_file(&path)) {
             Some(builtin) => Ok(builtin.into()),
-            None => Origin::read(&path.to_string_lossy()),
+            None => Origin::read(&path.to_string_lossy(), files),
         };
         found.map_err(|error| match error.place() {
             Some(_) => error,

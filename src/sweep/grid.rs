@@ -1,7 +1,10 @@
 //! A checked plan, and its numbered cases.
 
+use std::collections::HashSet;
+use std::path::Path;
+
 use gridwitness_sim_core::diagnostic::suggest;
-use gridwitness_sim_core::{Diagnostic, Invalid};
+use gridwitness_sim_core::{Diagnostic, InputFiles, Invalid};
 use indexmap::IndexMap;
 use serde::Serialize;
 
@@ -36,14 +39,15 @@ pub struct Sweep<A: Application> {
     first: Scenario<A::Settings>,
     seeds: Vec<u64>,
     count: usize,
-    fingerprint: u128,
 }
 
 impl<A: Application> Sweep<A> {
-    /// Checks each value of each axis. Whether a case makes sense is found when it runs.
-    pub fn new(plan: Plan) -> Result<Self, Diagnostic> {
-        let firsts = vec![0; plan.axes.len()];
-        let first = load::<A>(&plan, &firsts)?;
+    /// Checks each value of each axis. Whether a case makes sense is found when it runs. Each
+    /// file is read once for all cases.
+    pub fn new(mut plan: Plan) -> Result<Self, Diagnostic> {
+        // The text of the scenario stays out of the digest, since a comment changes no case.
+        plan.files = plan.files.detached();
+        let first = load::<A>(&plan, &choices(&plan, 0, None))?;
         let seeds = plan.seeds.starting_at(first.common.seed);
         let count = (plan.axes.iter())
             .try_fold(seeds.len(), |count, axis| count.checked_mul(axis.values.len()))
@@ -57,16 +61,10 @@ impl<A: Application> Sweep<A> {
                 .help("take longer steps, or fewer seeds")
             })?;
         check_names::<A>(&plan)?;
-        let mut fingerprint = first.fingerprint();
-        for (index, axis) in plan.axes.iter().enumerate() {
-            for value in 1..axis.values.len() {
-                let mut choices = firsts.clone();
-                choices[index] = value;
-                let own = load::<A>(&plan, &choices)?.fingerprint();
-                fingerprint = fingerprint.rotate_left(1).wrapping_add(own);
-            }
+        for variation in variations(&plan) {
+            load::<A>(&plan, &choices(&plan, 0, Some(variation)))?;
         }
-        Ok(Self { plan, first, seeds, count, fingerprint })
+        Ok(Self { plan, first, seeds, count })
     }
 
     /// Fails as the first case would, if no case that it tries can even start.
@@ -124,13 +122,55 @@ impl<A: Application> Sweep<A> {
         self.first.name()
     }
 
+    /// Has every file read that any case will read, and gives them.
+    pub(crate) fn read_inputs(&self) -> &InputFiles {
+        let mut sought = HashSet::new();
+        for (variation, scenario) in self.varied_scenarios() {
+            let paths = scenario.paths().into_iter().filter(|path| sought.insert(path.clone()));
+            paths.for_each(|path| self.start_until_read(&path, variation));
+        }
+        &self.plan.files
+    }
+
+    /// Starts cases that name `path` until a reader opens it, and with it all that it includes. One
+    /// is usually enough, but a case can fail before it comes to the file.
+    fn start_until_read(&self, path: &Path, variation: Option<Variation>) {
+        let is_read = || self.plan.files.digest_of(path).is_some();
+        let values = variation.map_or(1, |Variation { axis, .. }| self.axes()[axis].values.len());
+        for point in (0..self.count / self.seeds.len() / values).take_while(|_| !is_read()) {
+            let scenario = load::<A>(&self.plan, &choices(&self.plan, point, variation)).ok();
+            let Some(mut scenario) = scenario.filter(|it| it.paths().iter().any(|it| it == path))
+            else {
+                continue;
+            };
+            for &seed in &self.seeds {
+                scenario.common.seed = seed;
+                if Simulation::<A>::new(&scenario, &RunOptions::default()).is_ok() || is_read() {
+                    break;
+                }
+            }
+        }
+    }
+
+    /// The first scenario and its variations, which between them have every value of every setting.
+    fn varied_scenarios(&self) -> impl Iterator<Item = (Option<Variation>, Scenario<A::Settings>)> {
+        [None].into_iter().chain(variations(&self.plan).map(Some)).map(|variation| {
+            let scenario = load::<A>(&self.plan, &choices(&self.plan, 0, variation));
+            (variation, scenario.expect("`new` has loaded it"))
+        })
+    }
+
     pub(super) fn identity(&self) -> Identity {
+        let inputs = self.read_inputs().digest();
+        let fingerprint = self.varied_scenarios().fold(inputs, |sum, (_, scenario)| {
+            sum.rotate_left(1).wrapping_add(scenario.fingerprint())
+        });
         Identity {
             version: env!("CARGO_PKG_VERSION").to_owned(),
             axes: self.axes().iter().map(|axis| (axis.key.clone(), axis.values.clone())).collect(),
             seeds: self.seeds.clone(),
             verify: self.plan.verify,
-            scenario: format!("{:032x}", self.fingerprint),
+            scenario: format!("{fingerprint:032x}"),
             cases: self.count,
         }
     }
@@ -138,12 +178,32 @@ impl<A: Application> Sweep<A> {
     /// The index of the case's value on each axis, and its seed.
     fn coordinates(&self, case: usize) -> (Vec<usize>, u64) {
         assert!(case < self.count, "there is no case {case}");
-        let (mut point, mut choices) = (case / self.seeds.len(), vec![0; self.plan.axes.len()]);
-        for (choice, axis) in choices.iter_mut().zip(&self.plan.axes).rev() {
-            (point, *choice) = (point / axis.values.len(), point % axis.values.len());
-        }
-        (choices, self.seeds[case % self.seeds.len()])
+        (choices(&self.plan, case / self.seeds.len(), None), self.seeds[case % self.seeds.len()])
     }
+}
+
+/// A value of one axis other than its first, by their indices.
+#[derive(Clone, Copy)]
+struct Variation {
+    axis: usize,
+    value: usize,
+}
+
+fn variations(plan: &Plan) -> impl Iterator<Item = Variation> {
+    let axes = plan.axes.iter().enumerate();
+    axes.flat_map(|(axis, it)| (1..it.values.len()).map(move |value| Variation { axis, value }))
+}
+
+/// The index of each axis's value at a `point`, counted among those that have the `variation`.
+fn choices(plan: &Plan, mut point: usize, variation: Option<Variation>) -> Vec<usize> {
+    let mut choices = vec![0; plan.axes.len()];
+    for (index, Axis { values, .. }) in plan.axes.iter().enumerate().rev() {
+        (point, choices[index]) = match variation {
+            Some(Variation { axis, value }) if axis == index => (point, value),
+            _ => (point / values.len(), point % values.len()),
+        };
+    }
+    choices
 }
 
 /// Each `KEY=VALUE` of one point of the grid, with its place unless that is `--set`.
@@ -191,7 +251,7 @@ fn load<A: Application>(
         let help = "use `gridwitness run`, or leave the table out with --set 'helics={}'";
         return Err(scenario.locate(Invalid::new("helics", problem, help)));
     }
-    Ok(scenario)
+    Ok(scenario.with_files(&plan.files))
 }
 
 fn has_several_values(argument: &str) -> bool {

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use gridwitness_sim_core::diagnostic::nearest;
-use gridwitness_sim_core::{Diagnostic, Source};
+use gridwitness_sim_core::{Diagnostic, InputFiles, Source};
 use serde::Serialize;
 
 use super::{builtin, file, values};
@@ -72,6 +72,7 @@ pub struct Plan {
     /// share a journal.
     pub(crate) verify: bool,
     pub(super) origin: Origin,
+    pub(super) files: InputFiles,
     /// A `KEY=VALUE` for every case, with its place if that is in a sweep file.
     pub(super) fixed: Vec<(String, Option<Place>)>,
     pub(super) axes: Vec<Axis>,
@@ -80,9 +81,17 @@ pub struct Plan {
 impl Plan {
     /// Reads a sweep file or a scenario, given by its path or by a built-in's name.
     pub fn read<A: Application>(path_or_builtin: &str) -> Result<Self, Diagnostic> {
-        let Origin { source, folder } = match builtin::open(path_or_builtin) {
+        Self::read_from::<A>(path_or_builtin, scenario::input_files())
+    }
+
+    /// The same, where it and all that its cases read come from `files`.
+    pub(crate) fn read_from<A: Application>(
+        path_or_builtin: &str,
+        files: InputFiles,
+    ) -> Result<Self, Diagnostic> {
+        let origin = match builtin::open(path_or_builtin, &files) {
             Some(source) => Origin { source, folder: "".into() },
-            None => Origin::read(path_or_builtin).map_err(|error| {
+            None => Origin::read(path_or_builtin, &files).map_err(|error| {
                 match nearest(path_or_builtin, builtin::names()) {
                     Some(name) if error.place().is_none() => {
                         error.help(format!("did you mean `{name}`?"))
@@ -91,7 +100,7 @@ impl Plan {
                 }
             })?,
         };
-        Self::parse::<A>(source, folder)
+        Self::from_origin::<A>(origin, files)
     }
 
     /// Reads the text of a sweep file or a scenario, whose paths are relative to `folder`.
@@ -100,16 +109,20 @@ impl Plan {
         folder: impl AsRef<Path>,
     ) -> Result<Self, Diagnostic> {
         let origin = Origin { source, folder: folder.as_ref().to_owned() };
+        Self::from_origin::<A>(origin, scenario::input_files())
+    }
+
+    fn from_origin<A: Application>(origin: Origin, files: InputFiles) -> Result<Self, Diagnostic> {
         match file::is_sweep(&origin.source) {
-            true => file::read::<A::Settings>(&origin),
-            false => Ok(Self::of(origin)),
+            true => file::read::<A::Settings>(&origin, files),
+            false => Ok(Self::of(origin, files)),
         }
     }
 
     /// One case of a scenario.
-    pub(super) fn of(origin: Origin) -> Self {
+    pub(super) fn of(origin: Origin, files: InputFiles) -> Self {
         let (fixed, axes) = (Vec::new(), Vec::new());
-        Self { name: None, seeds: Seeds::Count(1), verify: true, origin, fixed, axes }
+        Self { name: None, seeds: Seeds::Count(1), verify: true, origin, files, fixed, axes }
     }
 
     /// Applies a `KEY=VALUE` to every case. It takes the place of a sweep file's axis of that key.

@@ -15,6 +15,7 @@ mod help;
 mod hunt;
 mod import;
 mod init;
+mod inputs;
 mod interrupt;
 mod limits;
 mod manual;

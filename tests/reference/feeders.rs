@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use gridwitness_power_sim::feeder::{Complex, Control, Feeder, GlmFeeder, Model};
 use gridwitness_power_sim::glm::{Document, Object};
-use gridwitness_sim_core::Source;
+use gridwitness_sim_core::{InputFiles, Source};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
@@ -162,7 +162,7 @@ fn meets_its_asserts(path: &Path) -> bool {
     feeder.set_tolerance(1e-9);
     feeder.solve(Control::Regulate).unwrap();
 
-    let document = Document::read(path, Source::read).unwrap();
+    let document = Document::read(path, &InputFiles::default()).unwrap();
     let glm = GlmFeeder::read(&document).unwrap().unwrap();
     let (mut count, mut met, mut worst) = (0, 0, 0.0_f64);
     for assert in document.objects().filter(|object| object.is("complex_assert")) {

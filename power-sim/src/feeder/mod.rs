@@ -43,7 +43,7 @@ mod topology;
 
 use std::path::Path;
 
-use gridwitness_sim_core::{Diagnostic, Source};
+use gridwitness_sim_core::{Diagnostic, InputFiles, Source};
 
 pub use bank::Bank;
 pub use branch::BranchKind;
@@ -85,13 +85,21 @@ impl Model {
         open: fn(&Path) -> Result<Source, Diagnostic>,
         allowed: &[String],
     ) -> Result<Self, Diagnostic> {
+        Self::read_from(path, &InputFiles::new(open), allowed)
+    }
+
+    pub(crate) fn read_from(
+        path: &Path,
+        files: &InputFiles,
+        allowed: &[String],
+    ) -> Result<Self, Diagnostic> {
         let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
         match extension.as_str() {
-            "dss" => dss::read(path, open),
-            "glm" => glm::read(path, open, allowed),
-            "toml" => form::read(&open(path)?),
+            "dss" => dss::read(path, files),
+            "glm" => glm::read(path, files, allowed),
+            "toml" => form::read(&files.read(path)?),
             _ => {
-                let name = open(path)?.name().to_owned();
+                let name = files.read(path)?.name().to_owned();
                 let error = Diagnostic::new(format!("`{name}` is not a known kind of feeder file"));
                 Err(error.help(
                     "give an OpenDSS `.dss` file, a GridLAB-D `.glm` file or a `.toml` feeder",

@@ -34,9 +34,8 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::path::Path;
 
-use gridwitness_sim_core::{Diagnostic, Source};
+use gridwitness_sim_core::{Diagnostic, InputFiles, Source};
 
-use crate::includes::Open;
 pub use object::Object;
 pub use omission::{Effect, Omission};
 pub use schedule::Schedule;
@@ -107,14 +106,14 @@ const GLOBALS: usize = 0;
 const CLOCK: usize = 1;
 
 impl Document {
-    /// Reads the model at `path`, and through `open` all that it includes.
-    pub fn read(path: &Path, open: Open) -> Read<Self> {
-        parse::parse(preprocess::expand(path, &open(path)?, open)?)
+    /// Reads the model at `path`, and all that it includes.
+    pub fn read(path: &Path, files: &InputFiles) -> Read<Self> {
+        parse::parse(preprocess::expand(path, &files.read(path)?, files)?)
     }
 
     /// Reads a model that is already in memory. It includes files from beside its name.
     pub fn parse(source: &Source) -> Read<Self> {
-        parse::parse(preprocess::expand(Path::new(source.name()), source, Source::read)?)
+        parse::parse(preprocess::expand(Path::new(source.name()), source, &InputFiles::default())?)
     }
 
     /// The model's own file, which includes any others.

@@ -6,10 +6,10 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use gridwitness_sim_core::diagnostic::suggest;
-use gridwitness_sim_core::{Diagnostic, Source};
+use gridwitness_sim_core::{Diagnostic, InputFiles, Source};
 
 use super::{Effect, Read, Span, Text};
-use crate::includes::{Includes, MOST_ADDED_BYTES, Open};
+use crate::includes::{Includes, MOST_ADDED_BYTES};
 
 /// A bound on macros that multiply each other, far above what a real model needs.
 const LONGEST_EXPANSION: usize = 1 << 16;
@@ -28,9 +28,9 @@ pub(super) struct Expanded {
     pub(super) skipped: Vec<(Span, Effect, &'static str)>,
 }
 
-pub(super) fn expand(path: &Path, source: &Source, open: Open) -> Read<Expanded> {
+pub(super) fn expand(path: &Path, source: &Source, files: &InputFiles) -> Read<Expanded> {
     let (macros, out) = Default::default();
-    let includes = Includes::new(path, open, "includes");
+    let includes = Includes::new(path, files, "includes");
     let mut reader = Preprocessor { includes, macros, added: 0, out };
     reader.file(path, source)?;
     Ok(reader.out)
@@ -173,7 +173,7 @@ impl Preprocessor {
             }
             rest = file.trim();
         }
-        let path = locate(unquoted(rest), line.path, &self.out.text.files()[0]);
+        let path = self.locate(rest, line);
         let (source, is_repeat) =
             self.includes.enter(&path, unquoted(rest), |problem| line.error(problem))?;
         if is_repeat {
@@ -184,15 +184,18 @@ impl Preprocessor {
         Ok(())
     }
 
+    fn locate(&self, name: &str, line: Line) -> PathBuf {
+        let exists = |path: &Path| self.includes.files.exists(path);
+        locate(unquoted(name), line.path, &self.out.text.files()[0], exists)
+    }
+
     fn holds(&mut self, line: Line) -> Read<bool> {
         let text = self.substitute(line)?;
         let (name, rest) = directive(&text).expect("the line is a directive");
         match name {
             "ifdef" => return Ok(self.macros.contains_key(rest)),
             "ifndef" => return Ok(!self.macros.contains_key(rest)),
-            "ifexist" => {
-                return Ok(locate(unquoted(rest), line.path, &self.out.text.files()[0]).exists());
-            }
+            "ifexist" => return Ok(self.includes.files.exists(&self.locate(rest, line))),
             _ => {}
         }
         type Test = fn(Ordering) -> bool;
@@ -278,8 +281,13 @@ pub(super) fn unquoted(text: &str) -> &str {
 
 /// The file that `name` means in the file `from`. GridLAB-D looks in its working directory, which is
 /// usually the folder of the `model`; people expect it to look beside `from`.
-pub(super) fn locate(name: &str, from: &Path, model: &Path) -> PathBuf {
+pub(super) fn locate(
+    name: &str,
+    from: &Path,
+    model: &Path,
+    exists: impl Fn(&Path) -> bool,
+) -> PathBuf {
     let name = name.replace('\\', "/");
     let [first, second] = [model, from].map(|file| file.parent().unwrap_or(file).join(&name));
-    if first.exists() { first } else { second }
+    if exists(&first) { first } else { second }
 }

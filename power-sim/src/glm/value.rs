@@ -80,7 +80,7 @@ impl<'a> Value<'a> {
 
     /// The file that is named: from the model's folder if it is there, or else from this file's.
     pub fn path(self) -> PathBuf {
-        locate(self.text(), self.place().0, &self.object.document.text.files()[0])
+        locate(self.text(), self.place().0, &self.object.document.text.files()[0], Path::exists)
     }
 
     /// Lists the property as passed over, even if it was asked for.

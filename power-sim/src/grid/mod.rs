@@ -97,7 +97,7 @@ impl Grid {
             .map_or(Ok(Series::constant(1.0)), |series| series.load_within(inputs, 0.0..=1e3))
             .map_err(|invalid| invalid.under("load_scale"))?;
 
-        let model = Model::read_allowing(file, inputs.open, &settings.allow);
+        let model = Model::read_from(file, &inputs.files(), &settings.allow);
         let model = model.map_err(|error| match error.place() {
             Some(_) => error.into(),
             None => {

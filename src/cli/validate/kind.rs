@@ -65,7 +65,7 @@ impl Kind {
         if is_builtin || ends_in("pnml") {
             return Self::Model;
         }
-        if path.to_str().and_then(sweep::builtin::open).is_some() {
+        if path.to_str().and_then(sweep::builtin::text).is_some() && !path.is_file() {
             return Self::Sweep;
         }
         // A pipe can be read only once.

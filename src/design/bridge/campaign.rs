@@ -1,10 +1,11 @@
 //! The tests of a model, over all the variants that its mapping lists.
 
 use std::ops::ControlFlow;
+use std::path::Path;
 
 use gridwitness_model_check::generate::{Coverage, Sequence, Shortfall, Suite};
 use gridwitness_model_check::{Limits, Model, Progress, Requirement};
-use gridwitness_sim_core::{Diagnostic, Source};
+use gridwitness_sim_core::{Diagnostic, InputFiles, Source};
 use rayon::prelude::*;
 
 use super::{Bridge, Difference, Script, TestMapping, Untimable};
@@ -78,13 +79,15 @@ impl Campaign {
         };
         let (constants, settings): (Vec<_>, Vec<_>) =
             brief.overrides.iter().cloned().partition(is_constant);
-        let plain = Model::read(source, &constants)?;
+        let (files, path) = (InputFiles::default(), Path::new(source.name()));
+        let open = |name: &str| files.read(&path.with_file_name(name));
+        let plain = Model::read_with(source, &constants, &open)?;
         let variants = mapping.map_or(Ok(vec![Vec::new()]), |m| m.variants(&plain, &constants))?;
 
         let mut campaign = Self { model: plain.name, variants: Vec::new() };
         for overrides in variants {
             let overrides = [constants.clone(), overrides].concat();
-            let mut model = Model::read(source, &overrides)?;
+            let mut model = Model::read_with(source, &overrides, &open)?;
             if !brief.goals.is_empty() {
                 model.requirements.clone_from(&brief.goals);
             }

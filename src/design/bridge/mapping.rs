@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use gridwitness_model_check::Model;
 use gridwitness_sim_core::diagnostic::suggest;
-use gridwitness_sim_core::{Diagnostic, Duration, Source};
+use gridwitness_sim_core::{Diagnostic, Duration, InputFiles, Source};
 use gridwitness_verifier::mapping::table::{Table, Text, Value};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
@@ -31,6 +31,8 @@ pub struct TestMapping {
     pub(super) sink: Option<Text>,
     pub(super) timers: Vec<Timer>,
     constants: Vec<Constant>,
+    /// The files that the scenarios of all variants name.
+    inputs: InputFiles,
 }
 
 pub(super) struct Timer {
@@ -82,6 +84,7 @@ impl TestMapping {
         };
         Ok(Self {
             origin: origin.clone(),
+            inputs: crate::scenario::input_files(),
             check: check.map(Value::text).transpose()?,
             instance: instance.map(Value::text).transpose()?,
             step: step.map_or(Ok(DEFAULT_STEP), |value| duration(value, &root))?,
@@ -137,7 +140,7 @@ impl TestMapping {
             parse(&settings)
                 .map_err(|error| error.at(&self.origin.source, setting.span.clone()))?;
         }
-        parse(&[&settings, overrides].concat())
+        Ok(parse(&[&settings, overrides].concat())?.with_files(&self.inputs))
     }
 
     fn value_of<'a>(&self, name: &Text, model: &'a Model) -> Result<&'a String, Diagnostic> {

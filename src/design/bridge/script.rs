@@ -4,7 +4,7 @@ use std::fmt;
 
 use gridwitness_model_check::Happening;
 use gridwitness_net_sim::{FaultKind, FaultSettings};
-use gridwitness_sim_core::Duration;
+use gridwitness_sim_core::{Duration, InputFiles};
 use indexmap::IndexSet;
 use serde::Serialize;
 
@@ -28,6 +28,8 @@ pub struct Script {
     pub(super) slack: Duration,
     /// When the prediction ends.
     pub(super) end: Duration,
+    /// The files that the scenario names.
+    pub(super) inputs: InputFiles,
 }
 
 /// An event at some time.
@@ -84,6 +86,7 @@ impl Script {
             observed: rules.observed.clone(),
             slack: rules.step,
             end: timeline.end,
+            inputs: base.inputs.clone(),
         }
     }
 }

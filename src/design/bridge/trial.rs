@@ -59,7 +59,8 @@ impl Script {
     }
 
     fn observe<A: Application>(&self, name: &str) -> Result<Vec<Sighting>, StudyError> {
-        let mut scenario = Scenario::parse(Source::new(name, self.text.as_str()), "", &[])?;
+        let mut scenario = Scenario::parse(Source::new(name, self.text.as_str()), "", &[])?
+            .with_files(&self.inputs);
         scenario.common.record.events = true;
         let simulation = Simulation::<A>::new(&scenario, &RunOptions::default())?;
 

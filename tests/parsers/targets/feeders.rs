@@ -3,6 +3,7 @@
 use gridwitness::import::Import;
 use gridwitness::power_sim::feeder::{Control, Feeder, Model};
 use gridwitness::power_sim::glm::Document;
+use gridwitness::sim_core::InputFiles;
 
 use super::{Read, Target, open, owned, text_of};
 
@@ -38,7 +39,7 @@ pub(super) const DSS: Target = Target {
 pub(super) const GLM: Target = Target {
     name: "glm",
     read: |_| {
-        let document = Document::read("first.glm".as_ref(), open)?;
+        let document = Document::read("first.glm".as_ref(), &InputFiles::new(open))?;
         match document.objects().count() {
             FEW_OBJECTS.. => Ok(()),
             _ if document.module("residential").is_some() => Import::of(&document).map(drop),

@@ -3,11 +3,11 @@
 
 use std::path::{Path, PathBuf};
 
-use gridwitness_sim_core::Source;
+use gridwitness_sim_core::{InputFiles, Source};
 
 use super::Read;
 use super::value::Value;
-use crate::includes::{Includes, MOST_ADDED_BYTES, Open};
+use crate::includes::{Includes, MOST_ADDED_BYTES};
 
 pub(super) struct Files {
     includes: Includes,
@@ -16,16 +16,17 @@ pub(super) struct Files {
 }
 
 impl Files {
-    pub(super) fn new(first: &Path, open: Open) -> Self {
-        Self { includes: Includes::new(first, open, "redirects"), repeated: 0 }
+    pub(super) fn new(first: &Path, files: &InputFiles) -> Self {
+        Self { includes: Includes::new(first, files, "redirects"), repeated: 0 }
     }
 
     /// Opens the file that is `written` in a script in `folder`, until [`Self::leave`].
     pub(super) fn enter(&mut self, folder: &Path, written: &Value) -> Read<(PathBuf, Source)> {
         let name = written.text().trim().replace('\\', "/");
-        let mut path = find(folder, &name, written)?;
-        if !path.is_file() && path.extension().is_none() {
-            path = find(folder, &format!("{name}.dss"), written)?;
+        let files = &self.includes.files;
+        let mut path = find(folder, &name, written, files)?;
+        if !files.is_file(&path) && path.extension().is_none() {
+            path = find(folder, &format!("{name}.dss"), written, files)?;
         }
         let (source, is_repeat) =
             self.includes.enter(&path, written.text(), |problem| written.error(problem))?;
@@ -46,11 +47,11 @@ impl Files {
 }
 
 /// Follows `name` from `folder`, taking another case for each part that does not exist as written.
-fn find(folder: &Path, name: &str, written: &Value) -> Read<PathBuf> {
+fn find(folder: &Path, name: &str, written: &Value, files: &InputFiles) -> Read<PathBuf> {
     let mut path = folder.to_owned();
     for part in Path::new(name) {
         let exact = path.join(part);
-        let alike = if exact.exists() { Vec::new() } else { in_any_case(&exact) };
+        let alike = if files.exists(&exact) { Vec::new() } else { in_any_case(&exact, files) };
         path = match &alike[..] {
             [] => exact,
             [only] => only.clone(),
@@ -64,12 +65,9 @@ fn find(folder: &Path, name: &str, written: &Value) -> Read<PathBuf> {
     Ok(path)
 }
 
-fn in_any_case(path: &Path) -> Vec<PathBuf> {
+fn in_any_case(path: &Path, files: &InputFiles) -> Vec<PathBuf> {
     let folded = |path: &Path| path.file_name().map(|name| name.to_string_lossy().to_lowercase());
     let folder = path.parent().unwrap_or(path);
-    let entries = Path::new(".").join(folder).read_dir().into_iter().flatten().flatten();
-    let siblings = entries.map(|entry| folder.join(entry.file_name()));
-    let mut alike: Vec<_> = siblings.filter(|sibling| folded(sibling) == folded(path)).collect();
-    alike.sort();
-    alike
+    let siblings = files.names_in(folder).into_iter().map(|name| folder.join(name));
+    siblings.filter(|sibling| folded(sibling) == folded(path)).collect()
 }

@@ -21,16 +21,15 @@ mod words;
 
 use std::path::Path;
 
-use gridwitness_sim_core::Diagnostic;
+use gridwitness_sim_core::{Diagnostic, InputFiles};
 
 use super::Model;
-use crate::includes::Open;
 
 type Read<T = ()> = Result<T, Diagnostic>;
 
 /// Runs the script at `path`. Whether its elements form a feeder is seen when it is prepared.
-pub(super) fn read(path: &Path, open: Open) -> Read<Model> {
-    script::Script::read(path, open)
+pub(super) fn read(path: &Path, files: &InputFiles) -> Read<Model> {
+    script::Script::read(path, files)
 }
 
 /// Whether `name` is one of the blank-separated `names`.

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use gridwitness_sim_core::diagnostic::nearest;
-use gridwitness_sim_core::{Diagnostic, Source};
+use gridwitness_sim_core::{Diagnostic, InputFiles, Source};
 use indexmap::IndexMap;
 
 use super::circuit::Circuit;
@@ -11,7 +11,7 @@ use super::element::{Class, Target};
 use super::files::Files;
 use super::value::Value;
 use super::words::{self, Word, Words};
-use super::{Open, Read, expand, is_among, options};
+use super::{Read, expand, is_among, options};
 use crate::feeder::{Model, Place};
 
 /// In OpenDSS's order, which settles what a shortened name means.
@@ -55,8 +55,8 @@ pub(super) struct Script {
 }
 
 impl Script {
-    pub(super) fn read(path: &Path, open: Open) -> Read<Model> {
-        let (files, source) = (Files::new(path, open), open(path)?);
+    pub(super) fn read(path: &Path, files: &InputFiles) -> Read<Model> {
+        let (files, source) = (Files::new(path, files), files.read(path)?);
         let circuit = Circuit::new(60.0);
         let mut script = Self { files, circuit, active: Active::Nothing, passed: IndexMap::new() };
         script.run(path, &source)?;

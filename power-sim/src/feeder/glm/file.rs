@@ -2,13 +2,12 @@
 
 use std::path::Path;
 
-use gridwitness_sim_core::Diagnostic;
+use gridwitness_sim_core::{Diagnostic, InputFiles};
 use indexmap::IndexMap;
 
 use super::Read;
 use crate::feeder::Model;
 use crate::glm::{Document, Effect, Object, Omission};
-use crate::includes::Open;
 
 /// What draws through a house, if it has one for its parent.
 const APPLIANCES: &str = "ZIPload waterheater lights plugload occupantload dishwasher dryer \
@@ -17,8 +16,8 @@ const APPLIANCES: &str = "ZIPload waterheater lights plugload occupantload dishw
 const SURROUNDINGS: &str = "climate csv_reader auction controller stub_bidder";
 
 /// Refuses to leave out what changes results, unless its subject or class is among the `allowed`.
-pub(in crate::feeder) fn read(path: &Path, open: Open, allowed: &[String]) -> Read<Model> {
-    let document = Document::read(path, open)?;
+pub(in crate::feeder) fn read(path: &Path, files: &InputFiles, allowed: &[String]) -> Read<Model> {
+    let document = Document::read(path, files)?;
     let mut model = Model::from_glm(&document)?;
     model.name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
     pass_over_the_run(&document);
@@ -37,12 +36,12 @@ pub(in crate::feeder) fn read(path: &Path, open: Open, allowed: &[String]) -> Re
             subjects.join(","),
         );
         let problem = format!("leaving out `{}` would change the power flow", first.subject);
-        return Err(located(first, problem, open).help(help));
+        return Err(located(first, problem, files).help(help));
     }
     let notice = |group: &(&Omission, usize)| {
         let verdict =
             if group.0.effect == Effect::Harmless { "" } else { ", which changes results" };
-        located(group.0, format!("passed over{verdict}: {}", describe(group)), open)
+        located(group.0, format!("passed over{verdict}: {}", describe(group)), files)
     };
     let notices = Vec::from_iter(grouped(model.passed_over.iter()).iter().map(notice));
     model.notices.extend(notices);
@@ -87,8 +86,8 @@ fn describe(&(first, count): &(&Omission, usize)) -> String {
 }
 
 /// A diagnostic that points at the line of an `omission`.
-fn located(omission: &Omission, message: String, open: Open) -> Diagnostic {
-    let source = open(omission.file.as_ref()).ok();
+fn located(omission: &Omission, message: String, files: &InputFiles) -> Diagnostic {
+    let source = files.read(omission.file.as_ref()).ok();
     let line =
         source.as_ref().and_then(|it| it.text().lines().nth(omission.line - 1)).unwrap_or_default();
     let span = line.len() - line.trim_start().len()..line.trim_end().len();
