@@ -45,7 +45,7 @@ use indexmap::{IndexMap, IndexSet};
 pub(crate) use descriptor::Descriptor;
 pub use execution::{Execution, Output};
 pub(crate) use macrostep::Effect;
-pub(crate) use snapshot::{Snapshot, read_number, write_number};
+pub(crate) use snapshot::{Snapshot, read_number, read_signed, write_number, write_signed};
 
 /// The `<scxml>` element, among the states.
 pub(crate) const ROOT: usize = 0;

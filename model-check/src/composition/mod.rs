@@ -4,12 +4,14 @@
 //! The file and its meaning are described in `docs/statecharts.md`.
 
 mod condition;
+mod delays;
 mod moves;
 mod read;
 mod rules;
 mod state;
 mod system;
 mod waits;
+mod zone;
 
 use std::ops::Range;
 
@@ -75,8 +77,8 @@ pub(crate) struct Post {
     losses: Option<u64>,
     /// Whether a message that enables nothing stays in its inbox, and lets later ones pass.
     defers: bool,
-    /// Whether every message that can be taken is taken before any delay runs out.
-    is_prompt: bool,
+    /// If it is `prompt`, the nanoseconds of which every delay is a multiple.
+    time_unit: Option<u64>,
 }
 
 impl Composition {

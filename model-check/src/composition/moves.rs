@@ -3,6 +3,7 @@
 use gridwitness_sim_core::Diagnostic;
 
 use super::state::{Letter, Local, Overflow, State};
+use super::zone::Zone;
 use super::{Composition, Member};
 use crate::chart::{COMMUNICATION_ERROR, Descriptor, Effect, ROOT, Snapshot};
 
@@ -49,24 +50,27 @@ impl Composition {
             Ok(Local { snapshot, inbox, delayed, is_starting: !effects.is_empty() })
         };
         let members = self.members.iter().map(start).collect::<Result<_, Diagnostic>>()?;
-        Ok(State { members, lost: 0, overflow: None })
+        Ok(State {
+            members,
+            lost: 0,
+            overflow: None,
+            zone: self.post.time_unit.map(|_| Zone::new()),
+        })
     }
 
     /// All that can happen next in `state`, each with the member that it happens to.
     pub(super) fn causes(&self, state: &State) -> Result<Vec<(usize, Cause)>, Diagnostic> {
-        let (mut causes, mut is_busy) = (Vec::new(), false);
+        let mut causes = Vec::new();
         if state.overflow.is_some() {
             return Ok(causes);
         }
         for (member, local) in state.members.iter().enumerate() {
             let Member { chart, inputs, .. } = &self.members[member];
             if local.is_starting {
-                is_busy = true;
                 causes.push((member, Cause::Start));
                 continue;
             }
             if let Some((position, fate)) = self.next_message(member, local)? {
-                is_busy = true;
                 let Letter { message, is_own } = local.inbox[position];
                 causes.push((member, Cause::Message(message, fate)));
                 if !is_own && self.may_lose(message, state) {
@@ -82,25 +86,18 @@ impl Composition {
                 }
             }
         }
-        if !(is_busy && self.post.is_prompt) {
+        if state.zone.is_none() || !self.is_busy(state) {
             self.add_expiries(state, &mut causes);
         }
         Ok(causes)
     }
 
-    /// There is no clock, so any delay may run out next, unless an older one of the same chart is
-    /// no longer.
-    fn add_expiries(&self, state: &State, causes: &mut Vec<(usize, Cause)>) {
-        for (member, local) in state.members.iter().enumerate() {
-            let mut shortest = None;
-            for &send in &local.delayed {
-                let delay = self.members[member].chart.sends[send].delay;
-                if shortest.is_none_or(|older| delay < older) {
-                    shortest = Some(delay);
-                    causes.push((member, Cause::Expiry(send)));
-                }
-            }
-        }
+    /// Whether some chart has yet to start or can read a message, so that under `prompt` no time
+    /// passes. A guard's fault is left for [`Self::causes`] to report.
+    fn is_busy(&self, state: &State) -> bool {
+        state.members.iter().enumerate().any(|(member, local)| {
+            local.is_starting || !matches!(self.next_message(member, local), Ok(None))
+        })
     }
 
     /// The move that one of the [`Self::causes`] of `state` makes, and the state after it.
@@ -125,8 +122,7 @@ impl Composition {
                 next.lost += u64::from(fate == Fate::Lost && self.post.losses.is_some());
             }
             Cause::Expiry(send) => {
-                let oldest = local.delayed.iter().position(|&it| it == send);
-                local.delayed.remove(oldest.expect("its delay is running"));
+                next.expire(member, send);
                 if !self.is_undelivered(state, member, send) {
                     self.post(member, send, &mut next);
                     sent.push(send);
@@ -134,6 +130,9 @@ impl Composition {
             }
         }
         sent.extend(self.apply(member, effects, &mut next));
+        if next.zone.is_some() && !self.is_busy(&next) {
+            next.zone.iter_mut().for_each(Zone::elapse);
+        }
         Ok((Move { member, cause, sent }, next))
     }
 
@@ -234,22 +233,25 @@ impl Composition {
                 }
                 Effect::Send(send) => started.push(send),
                 Effect::Cancel(id) => {
-                    for list in [&mut started, &mut state.members[member].delayed] {
-                        list.retain(|&send| chart.sends[send].id.as_ref() != Some(&id));
-                    }
+                    let is_named = |send: usize| chart.sends[send].id.as_ref() == Some(&id);
+                    started.retain(|&send| !is_named(send));
+                    state.cancel(member, is_named);
                 }
             }
         }
+        if chart.has_finished(&state.members[member].snapshot) {
+            state.members[member].inbox.clear();
+            state.cancel(member, |_| true);
+            return sent;
+        }
         // Of the delays that start together, the shorter is sure to end first.
         started.sort_by_key(|&send| chart.sends[send].delay);
-        let Local { snapshot, inbox, delayed, .. } = &mut state.members[member];
-        delayed.extend(started);
-        if chart.has_finished(snapshot) {
-            inbox.clear();
-            delayed.clear();
-        }
-        if let Some(&send) = delayed.get(self.post.capacity) {
-            state.overflow.get_or_insert(Overflow { member, send, is_of_delays: true });
+        for send in started {
+            if state.members[member].delayed.len() == self.post.capacity {
+                state.overflow.get_or_insert(Overflow { member, send, is_of_delays: true });
+                break;
+            }
+            self.start_delay(state, member, send);
         }
         sent
     }

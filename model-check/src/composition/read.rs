@@ -18,7 +18,7 @@ use crate::{Bom, Format, Opener};
 
 impl Default for Post {
     fn default() -> Self {
-        Self { capacity: 16, lossy: Vec::new(), losses: None, defers: false, is_prompt: false }
+        Self { capacity: 16, lossy: Vec::new(), losses: None, defers: false, time_unit: None }
     }
 }
 
@@ -84,8 +84,11 @@ impl Composition {
             lossy: descriptors(source, lossy, "no chart sends", &composition.messages)?,
             losses: losses.map(|value| count(value, 0)).transpose()?,
             defers: unexpected.map_or(Ok(false), |value| read_deferral(source, value))?,
-            is_prompt: prompt.map_or(Ok(false), Value::flag)?,
+            time_unit: None,
         };
+        if prompt.map_or(Ok(false), Value::flag)? {
+            composition.make_prompt()?;
+        }
         if let Some(Text { text, span }) = end.map(Value::text).transpose()? {
             composition.end = Some(Expr::parse_in(source, span, &text)?);
         }
@@ -153,6 +156,8 @@ impl Composition {
         for (send, route) in chart.sends.iter().zip(routes) {
             route.error = chart.error_alone(send);
         }
+        // No network stands between a chart and itself.
+        alone.make_prompt()?;
         Ok(alone)
     }
 

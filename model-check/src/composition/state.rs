@@ -2,6 +2,7 @@
 
 use gridwitness_sim_core::diagnostic::counted;
 
+use super::zone::Zone;
 use super::{Composition, Member};
 use crate::chart::{Snapshot, read_number, write_number};
 
@@ -12,6 +13,8 @@ pub(super) struct State {
     pub(super) lost: u64,
     /// What ended the run. To block the sender or drop the message instead would hide runs.
     pub(super) overflow: Option<Overflow>,
+    /// When the running delays can end, if the composition is `prompt`.
+    pub(super) zone: Option<Zone>,
 }
 
 /// A send of a member that found no room in an inbox, or else among its running delays.
@@ -61,6 +64,7 @@ impl Composition {
             local.inbox.iter().for_each(|it| write_flagged(it.message, it.is_own, bytes));
         }
         write_number(state.lost, bytes);
+        state.zone.iter().for_each(|zone| zone.encode(bytes));
     }
 
     pub(super) fn decode(&self, mut bytes: &[u8]) -> State {
@@ -77,7 +81,10 @@ impl Composition {
             let inbox = inbox.map(|(message, is_own)| Letter { message, is_own }).collect();
             Local { snapshot, inbox, delayed, is_starting }
         });
-        State { members: members.collect(), lost: read_number(&mut bytes), overflow }
+        let (members, lost) = (Vec::from_iter(members), read_number(&mut bytes));
+        let delays = members.iter().map(|local| local.delayed.len()).sum();
+        let zone = self.post.time_unit.map(|_| Zone::decode(delays, &mut bytes));
+        State { members, lost, overflow, zone }
     }
 
     /// The parts of `state` that have something to show. A chart's constants have not.

@@ -4,6 +4,7 @@ mod composing;
 mod ecmascript;
 mod refusing;
 mod running;
+mod timing;
 mod waiting;
 
 use gridwitness_sim_core::Source;
