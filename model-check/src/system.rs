@@ -103,8 +103,27 @@ pub trait System {
         false
     }
 
-    /// The parts that can never move again from `state`, if the model knows who waits for whom.
+    /// The parts that wait for ever, as far as `state` alone shows that.
     fn knot(&mut self, _state: &[u8]) -> Result<Option<Knot>, Diagnostic> {
+        Ok(None)
+    }
+
+    /// How many parts it has, of which a search is to find out whether they can move again.
+    fn parts(&self) -> usize {
+        0
+    }
+
+    /// Sets the flag of each part that some step from `state` moves.
+    fn mark_moving(&mut self, _state: &[u8], _is_moving: &mut [bool]) -> Result<(), Diagnostic> {
+        Ok(())
+    }
+
+    /// The parts that wait for ever in `state`, given which of them any run from there can move.
+    fn knot_given(
+        &mut self,
+        _state: &[u8],
+        _can_move: &[bool],
+    ) -> Result<Option<Knot>, Diagnostic> {
         Ok(None)
     }
 }

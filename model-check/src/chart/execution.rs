@@ -109,7 +109,7 @@ impl<'a> Execution<'a> {
     fn deliver(&mut self, event: &str) -> Result<(), Diagnostic> {
         let chart = self.chart;
         let failures = |send: usize| chart.error_alone(&chart.sends[send]);
-        let effects = chart.react(&mut self.snapshot, event, &failures)?;
+        let effects = chart.react(&mut self.snapshot, event, &failures)?.effects;
         self.apply(effects);
         Ok(())
     }

@@ -19,6 +19,14 @@ pub(crate) enum Effect {
     Cancel(String),
 }
 
+/// What one external event has done.
+#[derive(Default)]
+pub(crate) struct Reaction {
+    pub(crate) effects: Vec<Effect>,
+    /// The states that were left, and the source of each transition that has a target or content.
+    pub(crate) moved: BTreeSet<usize>,
+}
+
 /// Gives the error event of each of [`Chart::sends`] that cannot be made now.
 pub(crate) type Failures<'a> = &'a dyn Fn(usize) -> Option<&'static str>;
 
@@ -32,7 +40,7 @@ impl Chart {
         let mut snapshot = Snapshot { active: [].into(), histories: [].into(), values };
         let mut step = Macrostep::new(self, &mut snapshot, failures);
         step.enter([(self.initial(ROOT), ROOT)])?;
-        let effects = step.settle()?;
+        let effects = step.settle()?.effects;
         Ok((snapshot, effects))
     }
 
@@ -42,10 +50,10 @@ impl Chart {
         snapshot: &mut Snapshot,
         event: &str,
         failures: Failures<'_>,
-    ) -> Result<Vec<Effect>, Diagnostic> {
+    ) -> Result<Reaction, Diagnostic> {
         let transitions = self.select(snapshot, Some(event))?;
         if transitions.is_empty() {
-            return Ok(Vec::new());
+            return Ok(Reaction::default());
         }
         let mut step = Macrostep::new(self, snapshot, failures);
         step.take(&transitions)?;
@@ -117,16 +125,16 @@ struct Macrostep<'a> {
     failures: Failures<'a>,
     /// The internal queue.
     raised: VecDeque<&'a str>,
-    effects: Vec<Effect>,
+    reaction: Reaction,
 }
 
 impl<'a> Macrostep<'a> {
     fn new(chart: &'a Chart, snapshot: &'a mut Snapshot, failures: Failures<'a>) -> Self {
-        Self { chart, snapshot, failures, raised: VecDeque::new(), effects: Vec::new() }
+        Self { chart, snapshot, failures, raised: VecDeque::new(), reaction: Reaction::default() }
     }
 
     /// Takes eventless transitions, and else internal events, until there are none.
-    fn settle(mut self) -> Result<Vec<Effect>, Diagnostic> {
+    fn settle(mut self) -> Result<Reaction, Diagnostic> {
         let chart = self.chart;
         let mut latest = chart.initial(ROOT);
         let mut steps = 0;
@@ -134,11 +142,11 @@ impl<'a> Macrostep<'a> {
             if chart.has_finished(self.snapshot) {
                 let last = *self.snapshot.active.first().expect("it is in its final state");
                 self.run_each(&chart.states[last].on_exit)?;
-                return Ok(self.effects);
+                return Ok(self.reaction);
             }
             let mut transitions = chart.select(self.snapshot, None)?;
             if transitions.is_empty() {
-                let Some(event) = self.raised.pop_front() else { return Ok(self.effects) };
+                let Some(event) = self.raised.pop_front() else { return Ok(self.reaction) };
                 transitions = chart.select(self.snapshot, Some(event))?;
             }
             latest = transitions.first().unwrap_or(&latest);
@@ -158,6 +166,9 @@ impl<'a> Macrostep<'a> {
     fn take(&mut self, transitions: &[&Transition]) -> Result<(), Diagnostic> {
         let domains = transitions.iter().map(|it| self.chart.domain(it, self.snapshot));
         let domains = Vec::from_iter(domains);
+        let effective =
+            transitions.iter().filter(|it| !(it.targets.is_empty() && it.body.is_empty()));
+        self.reaction.moved.extend(effective.map(|transition| transition.source));
         self.leave(domains.iter().flatten())?;
         transitions.iter().try_for_each(|transition| self.run(&transition.body))?;
         let moves = transitions.iter().zip(domains);
@@ -181,6 +192,7 @@ impl<'a> Macrostep<'a> {
         for state in left.into_iter().rev() {
             self.run_each(&chart.states[state].on_exit)?;
             self.snapshot.active.remove(&state);
+            self.reaction.moved.insert(state);
         }
         Ok(())
     }
@@ -247,11 +259,11 @@ impl<'a> Macrostep<'a> {
             match statement {
                 &Statement::Raise(event) => self.raised.push_back(&chart.events[event]),
                 &Statement::Send(send) => match (self.failures)(send) {
-                    None => self.effects.push(Effect::Send(send)),
+                    None => self.reaction.effects.push(Effect::Send(send)),
                     error => return Ok(error),
                 },
                 Statement::Fail => return Ok(Some(EXECUTION_ERROR)),
-                Statement::Cancel(id) => self.effects.push(Effect::Cancel(id.clone())),
+                Statement::Cancel(id) => self.reaction.effects.push(Effect::Cancel(id.clone())),
                 Statement::Assign(variable, term) => {
                     self.snapshot.values[*variable] = chart.evaluate(term, self.snapshot)?;
                 }

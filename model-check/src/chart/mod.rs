@@ -44,7 +44,8 @@ use indexmap::{IndexMap, IndexSet};
 
 pub(crate) use descriptor::Descriptor;
 pub use execution::{Execution, Output};
-pub(crate) use macrostep::Effect;
+pub(crate) use macrostep::{Effect, Reaction};
+pub(crate) use prospect::sends_in;
 pub(crate) use snapshot::{Snapshot, read_number, read_signed, write_number, write_signed};
 
 /// The `<scxml>` element, among the states.
@@ -87,7 +88,7 @@ pub(crate) struct State {
     /// The transition that says where to go when nothing else does, for a compound or a history.
     pub(crate) initial: Option<usize>,
     /// A block for each `<onentry>`, since an error ends only its own.
-    on_entry: Vec<Vec<Statement>>,
+    pub(crate) on_entry: Vec<Vec<Statement>>,
     on_exit: Vec<Vec<Statement>>,
     pub(crate) span: Range<usize>,
 }
@@ -109,13 +110,13 @@ pub(crate) struct Transition {
     pub(crate) guard: Option<Term>,
     pub(crate) targets: Vec<usize>,
     is_internal: bool,
-    body: Vec<Statement>,
+    pub(crate) body: Vec<Statement>,
     pub(crate) span: Range<usize>,
 }
 
 /// Executable content. Events, sends and variables are given by their positions in the chart.
 #[derive(Clone, Debug)]
-enum Statement {
+pub(crate) enum Statement {
     Raise(usize),
     Send(usize),
     /// A send of a `type` that is not supported.

@@ -1,9 +1,10 @@
 //! The sends that a chart may still make, judged by its structure alone.
 //!
-//! Every guard is taken to be possibly true and every event to be possible, so a send that is left
-//! out is made in no run.
+//! Every guard is taken to be possibly true.
 
-use super::{Chart, ROOT, Snapshot, State, StateKind, Statement, Transition};
+use std::collections::BTreeSet;
+
+use super::{Chart, ROOT, Snapshot, State, StateKind, Statement, Target, Transition};
 
 /// What may happen to a state. Each implies those before it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -16,9 +17,10 @@ enum Visit {
 }
 
 impl Chart {
-    /// By send, whether some chain of transitions from `snapshot` makes it.
-    pub(crate) fn future_sends(&self, snapshot: &Snapshot) -> Vec<bool> {
-        let mut is_sent = vec![false; self.sends.len()];
+    /// The sends that some chain of transitions from `snapshot` makes. Every event is taken to
+    /// be possible, so a send that is left out is made in no run.
+    pub(crate) fn future_sends(&self, snapshot: &Snapshot) -> BTreeSet<usize> {
+        let mut blocks = Vec::new();
         let mut visits = vec![Visit::Never; self.states.len()];
         let active = snapshot.active.iter().chain([&ROOT]);
         let mut pending = Vec::from_iter(active.map(|&it| (it, Visit::Active)));
@@ -27,25 +29,56 @@ impl Chart {
             visits[number] = before.max(visit);
             let is_new = |level| before < level && level <= visit;
             if is_new(Visit::Active) {
-                state.on_exit.iter().for_each(|block| note_sends(block, &mut is_sent));
+                blocks.extend(&state.on_exit);
                 for transition in state.transitions.iter().map(|&it| &self.transitions[it]) {
-                    note_sends(&transition.body, &mut is_sent);
+                    blocks.push(&transition.body);
                     self.add_entered(transition, &mut pending);
                 }
             }
             if is_new(Visit::Entered) {
-                state.on_entry.iter().for_each(|block| note_sends(block, &mut is_sent));
+                blocks.extend(&state.on_entry);
                 for &default in state.histories.iter().chain([&number]) {
-                    let initial = self.states[default].initial;
-                    let body = initial.map_or(&[][..], |it| &self.transitions[it].body);
-                    note_sends(body, &mut is_sent);
+                    blocks
+                        .extend(self.states[default].initial.map(|it| &self.transitions[it].body));
                 }
             }
             if is_new(Visit::Filled) {
                 pending.extend(state.children.iter().map(|&child| (child, Visit::Filled)));
             }
         }
-        is_sent
+        sends_in(blocks).collect()
+    }
+
+    /// The sends that `event` leads to in any state, with no further event but the chart's own.
+    pub(crate) fn sends_after(&self, event: &str) -> BTreeSet<usize> {
+        let taking = |event: &str| {
+            let takes =
+                |it: &usize| self.transitions[*it].events.iter().any(|it| it.matches(event));
+            Vec::from_iter((0..self.transitions.len()).filter(takes))
+        };
+        let (mut sends, mut taken, mut pending) = (BTreeSet::new(), BTreeSet::new(), taking(event));
+        while let Some(number) = pending.pop() {
+            if !taken.insert(number) {
+                continue;
+            }
+            let Transition { source, targets, body, .. } = &self.transitions[number];
+            let entered = targets.iter().map(|&target| &self.states[target]);
+            let next = entered.clone().flat_map(|it| it.transitions.iter().chain(&it.initial));
+            pending.extend(next.filter(|&&it| self.transitions[it].events.is_empty()));
+            let left = self.states[*source].on_exit.iter().filter(|_| !targets.is_empty());
+            for statement in flatten(left.chain([body]).chain(entered.flat_map(|it| &it.on_entry)))
+            {
+                match *statement {
+                    Statement::Raise(raised) => pending.extend(taking(&self.events[raised])),
+                    Statement::Send(send) if self.sends[send].target == Target::Own => {
+                        pending.extend(taking(&self.sends[send].event));
+                    }
+                    Statement::Send(send) => _ = sends.insert(send),
+                    _ => {}
+                }
+            }
+        }
+        sends
     }
 
     /// Adds all that `transition` can enter, whatever the histories have recorded by then.
@@ -68,15 +101,22 @@ impl Chart {
     }
 }
 
-fn note_sends(statements: &[Statement], is_sent: &mut [bool]) {
-    for statement in statements {
-        match statement {
-            Statement::Send(send) => is_sent[*send] = true,
-            Statement::If(branches) => branches.iter().for_each(|it| note_sends(&it.1, is_sent)),
-            Statement::Raise(_)
-            | Statement::Fail
-            | Statement::Cancel(_)
-            | Statement::Assign(..) => {}
+pub(crate) fn sends_in<'a>(
+    blocks: impl IntoIterator<Item = &'a Vec<Statement>>,
+) -> impl Iterator<Item = usize> {
+    flatten(blocks).filter_map(|it| if let Statement::Send(send) = *it { Some(send) } else { None })
+}
+
+/// The statements of `blocks`, and those in their branches.
+fn flatten<'a>(
+    blocks: impl IntoIterator<Item = &'a Vec<Statement>>,
+) -> impl Iterator<Item = &'a Statement> {
+    let mut pending = Vec::from_iter(blocks.into_iter().flatten());
+    std::iter::from_fn(move || {
+        let statement = pending.pop()?;
+        if let Statement::If(branches) = statement {
+            pending.extend(branches.iter().flat_map(|(_, block)| block));
         }
-    }
+        Some(statement)
+    })
 }

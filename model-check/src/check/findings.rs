@@ -45,7 +45,7 @@ pub struct Findings {
     /// Why there may be more states, if there may.
     pub limit: Option<Limit>,
     /// The states that enable nothing, and in which the model is not meant to end, or in which some
-    /// of its parts wait for each other for ever.
+    /// of its parts wait for ever.
     pub deadlocks: u64,
     /// Those of them in which other parts can still move.
     pub partial_deadlocks: u64,

@@ -10,6 +10,7 @@ use std::ops::ControlFlow;
 use gridwitness_sim_core::Diagnostic;
 
 use crate::counterexample::{Counterexample, Ending};
+use crate::deadlock::Movers;
 use crate::ltl::{self, Budget};
 use crate::search::{Graph, Stop, Watcher, explore, is_too_wide};
 use crate::tester::{self, Gauge};
@@ -23,7 +24,7 @@ use survey::Survey;
 /// on a fault that shows in some state.
 ///
 /// Deadlocks, invariants and reachable states are found in one pass. If there are other properties,
-/// that pass keeps the edges, and they all share the graph.
+/// or parts that could be stuck while others move, that pass keeps the edges for them all.
 pub fn check(
     model: &mut Model,
     limits: &Limits,
@@ -45,18 +46,40 @@ pub fn check(
     let quarries = requirements.iter().zip(&mut questions).flat_map(|(requirement, asked)| {
         asked.iter_mut().flat_map(Question::quarries).map(move |quarry| (requirement, quarry))
     });
-    let mut survey = Survey::new(quarries);
+    let mut survey = Survey::new(quarries, Movers::new(system));
     // A graph that filled the memory would leave none for finding runs in it.
     let spare = if survey.kept.is_some() { limits.memory / 4 } else { 0 };
     let share = Limits { memory: limits.memory - spare, ..*limits };
     let mut space = explore(system, &share, &mut survey, &mut progress)?;
     space.limit = space.limit.or(survey.is_cut_short.then_some(Limit::Model));
     let unfired = crate::system::unfired(system, &survey.enabled);
-    let Survey { kept, edges, deadlocks, partial_deadlocks, first_deadlock, .. } = survey;
-    let graph = Graph { space, edges: kept.unwrap_or_default() };
+    let Survey {
+        kept, movers, edges, mut deadlocks, mut partial_deadlocks, first_deadlock, ..
+    } = survey;
+    let mut graph = Graph { space, edges: kept.unwrap_or_default() };
 
-    let deadlock = first_deadlock.map(|id| {
-        graph.space.run_to(system, id, Ending::Deadlock)?.deadlocked(system, graph.space.state(id))
+    let mut first =
+        first_deadlock.map(|id| system.knot(graph.state(id)).map(|knot| (id, knot))).transpose()?;
+    let judged = movers.map(|movers| {
+        movers.find_knots(&graph, system, &mut progress, |system, id, knot| {
+            // The survey has counted those that a state shows by itself.
+            if system.knot(graph.state(id))?.is_none() {
+                (deadlocks, partial_deadlocks) = (deadlocks + 1, partial_deadlocks + 1);
+                if first.as_ref().is_none_or(|(soonest, _)| id < *soonest) {
+                    first = Some((id, Some(knot)));
+                }
+            }
+            Ok(())
+        })
+    });
+    match judged {
+        Some(Err(Stop::Fault(fault))) => return Err(fault),
+        Some(Err(Stop::Limit(limit))) => graph.space.limit = Some(limit),
+        Some(Ok(())) | None => {}
+    }
+    let deadlock = first.map(|(id, knot)| {
+        let run = graph.space.run_to(system, id, Ending::Deadlock)?;
+        run.deadlocked(system, graph.state(id), knot)
     });
     let mut judge = Judge {
         model: name,

@@ -4,6 +4,7 @@ use gridwitness_sim_core::Diagnostic;
 
 use super::question::Quarry;
 use super::test::Test;
+use crate::deadlock::Movers;
 use crate::search::{Edge, Edges, StateId, Visitor};
 use crate::system::is_deadlock;
 use crate::{Requirement, System};
@@ -11,8 +12,9 @@ use crate::{Requirement, System};
 pub(super) struct Survey<'a> {
     /// The tests that no state has passed yet, each with where to note the first that does.
     open: Vec<(&'a Test, &'a mut Option<StateId>, &'a Requirement)>,
-    /// The edges, if a run is sought.
+    /// The edges, if a run is sought or the system has parts.
     pub(super) kept: Option<Edges>,
+    pub(super) movers: Option<Movers>,
     pub(super) edges: u64,
     pub(super) deadlocks: u64,
     pub(super) partial_deadlocks: u64,
@@ -23,8 +25,11 @@ pub(super) struct Survey<'a> {
 }
 
 impl<'a> Survey<'a> {
-    pub(super) fn new(quarries: impl Iterator<Item = (&'a Requirement, &'a mut Quarry)>) -> Self {
-        let (mut open, mut kept) = (Vec::new(), None);
+    pub(super) fn new(
+        quarries: impl Iterator<Item = (&'a Requirement, &'a mut Quarry)>,
+        movers: Option<Movers>,
+    ) -> Self {
+        let (mut open, mut kept) = (Vec::new(), movers.as_ref().map(|_| Edges::default()));
         for (requirement, quarry) in quarries {
             match quarry {
                 Quarry::State(test, found) => open.push((&*test, found, requirement)),
@@ -34,6 +39,7 @@ impl<'a> Survey<'a> {
         Self {
             open,
             kept,
+            movers,
             edges: 0,
             deadlocks: 0,
             partial_deadlocks: 0,
@@ -74,10 +80,14 @@ impl Visitor for Survey<'_> {
                 *self.open.swap_remove(position).1 = Some(id);
             }
         }
-        self.kept.as_mut().map_or(Ok(()), |kept| kept.visit(system, id, state, edges))
+        let Some(kept) = &mut self.kept else { return Ok(()) };
+        kept.visit(system, id, state, edges)?;
+        self.movers.as_mut().map_or(Ok(()), |movers| movers.visit(system, id, state, edges))
     }
 
     fn memory(&self) -> usize {
-        self.enabled.len() + self.kept.as_ref().map_or(0, Edges::memory)
+        self.enabled.len()
+            + self.kept.as_ref().map_or(0, Edges::memory)
+            + self.movers.as_ref().map_or(0, Movers::memory)
     }
 }

@@ -7,6 +7,7 @@ mod condition;
 mod delays;
 mod moves;
 mod read;
+mod replies;
 mod rules;
 mod state;
 mod system;
@@ -21,6 +22,7 @@ use gridwitness_verifier::tester::Tester;
 use indexmap::IndexSet;
 
 use self::system::CompositionSystem;
+use self::waits::Part;
 use crate::chart::{Chart, Descriptor};
 use crate::form::Constants;
 use crate::tester::Gauge;
@@ -33,6 +35,7 @@ pub(crate) struct Composition {
     pub(crate) source: Source,
     pub(crate) constants: Constants,
     pub(crate) members: Vec<Member>,
+    parts: Vec<Part>,
     /// The names of the events that charts send.
     pub(crate) messages: IndexSet<String>,
     pub(crate) post: Post,

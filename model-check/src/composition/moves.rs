@@ -3,9 +3,10 @@
 use gridwitness_sim_core::Diagnostic;
 
 use super::state::{Letter, Local, Overflow, State};
+use super::waits::Part;
 use super::zone::Zone;
 use super::{Composition, Member};
-use crate::chart::{COMMUNICATION_ERROR, Descriptor, Effect, ROOT, Snapshot};
+use crate::chart::{COMMUNICATION_ERROR, Descriptor, Effect, ROOT, Reaction, Snapshot};
 
 /// One step of one member.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -109,7 +110,7 @@ impl Composition {
     ) -> Result<(Move, State), Diagnostic> {
         let (mut next, mut sent) = (state.clone(), Vec::new());
         let local = &mut next.members[member];
-        let mut effects = self.react(state, member, cause, &mut local.snapshot)?;
+        let mut effects = self.react(state, member, cause, &mut local.snapshot)?.effects;
         match cause {
             Cause::Start => {
                 local.is_starting = false;
@@ -137,19 +138,19 @@ impl Composition {
     }
 
     /// Gives the chart of `member`, which is in `snapshot`, any event that `cause` brings it.
-    fn react(
+    pub(super) fn react(
         &self,
         state: &State,
         member: usize,
         cause: Cause,
         snapshot: &mut Snapshot,
-    ) -> Result<Vec<Effect>, Diagnostic> {
+    ) -> Result<Reaction, Diagnostic> {
         let Member { chart, inputs, routes, .. } = &self.members[member];
         let event = match cause {
             Cause::Input(input) => &inputs[input],
             Cause::Message(message, Fate::Taken) => &self.messages[message],
             Cause::Expiry(send) if self.is_undelivered(state, member, send) => COMMUNICATION_ERROR,
-            Cause::Start | Cause::Message(..) | Cause::Expiry(_) => return Ok(Vec::new()),
+            Cause::Start | Cause::Message(..) | Cause::Expiry(_) => return Ok(Reaction::default()),
         };
         chart.react(snapshot, event, &|send| {
             let is_late =
@@ -177,7 +178,7 @@ impl Composition {
             if chart.accepts(&local.snapshot, &self.messages[message])? {
                 return Ok(Some((position, Fate::Taken)));
             } else if !self.post.defers {
-                let read = match self.awaited_messages(member, local).next() {
+                let read = match self.awaited_messages((member, ROOT), local).next() {
                     Some(_) => Some(position),
                     None => local.inbox.iter().position(|letter| letter.is_own),
                 };
@@ -187,16 +188,16 @@ impl Composition {
         Ok(None)
     }
 
-    /// What the active states of `member` have transitions for, whatever their guards say, but for
+    /// What the active states of a part have transitions for, whatever their guards say, but for
     /// its inputs and the events that only it raises.
     pub(super) fn awaited_messages<'a>(
         &'a self,
-        member: usize,
+        (member, top): Part,
         local: &'a Local,
     ) -> impl Iterator<Item = &'a Descriptor> {
         let Member { chart, inputs, .. } = &self.members[member];
-        let active = local.snapshot.active.iter().chain([&ROOT]);
-        let transitions = active.flat_map(|&it| &chart.states[it].transitions);
+        let active = local.snapshot.active.range(chart.descendants(top)).copied().chain([top]);
+        let transitions = active.flat_map(|it| &chart.states[it].transitions);
         transitions.flat_map(|&it| &chart.transitions[it].events).filter(move |descriptor| {
             let is_local = inputs.iter().chain(&chart.events).any(|it| descriptor.matches(it));
             !is_local || self.sends_to(member, descriptor).next().is_some()

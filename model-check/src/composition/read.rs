@@ -8,7 +8,7 @@ use gridwitness_verifier::mapping::table::{Table, Text, Value};
 use gridwitness_verifier::tester::Tester;
 use indexmap::IndexSet;
 
-use super::{Composition, Member, Post, Route};
+use super::{Composition, Member, Post, Route, waits};
 use crate::chart::{COMMUNICATION_ERROR, Chart, Descriptor, Target};
 use crate::form::{
     Constants, check_name, entries, override_constants, read_constants, read_requirements, texts,
@@ -183,6 +183,7 @@ impl Composition {
             name,
             source,
             constants,
+            parts: waits::parts(&members),
             members,
             messages,
             post,

@@ -171,7 +171,19 @@ impl System for CompositionSystem {
     }
 
     fn knot(&mut self, state: &[u8]) -> Result<Option<Knot>, Diagnostic> {
-        if has_overflow(state) { Ok(None) } else { self.composition.find_knot(state) }
+        if has_overflow(state) { Ok(None) } else { self.composition.find_knot(state, None) }
+    }
+
+    fn parts(&self) -> usize {
+        self.composition.parts.len() + 1
+    }
+
+    fn mark_moving(&mut self, state: &[u8], is_moving: &mut [bool]) -> Result<(), Diagnostic> {
+        self.composition.mark_moving(&self.composition.decode(state), is_moving)
+    }
+
+    fn knot_given(&mut self, state: &[u8], can_move: &[bool]) -> Result<Option<Knot>, Diagnostic> {
+        self.composition.find_knot(state, Some(can_move))
     }
 
     fn is_cut_short(&mut self, state: &[u8]) -> bool {

@@ -1,98 +1,199 @@
 //! The wait-for graph of a state of a composition.
+//!
+//! Its parts are the charts, and then the regions of their parallel states.
 
 use std::cell::OnceCell;
 
 use gridwitness_sim_core::Diagnostic;
 use indexmap::IndexSet;
 
-use super::state::Local;
+use super::moves::{Cause, Fate};
+use super::state::{Local, State};
 use super::{Composition, Member};
+use crate::chart::{ROOT, StateKind};
 use crate::deadlock::{Hope, Knot, Party, Wait, WaitGraph};
 
+/// A member, and the state of its chart that the part is.
+pub(super) type Part = (usize, usize);
+
+pub(super) fn parts(members: &[Member]) -> Vec<Part> {
+    let regions = members.iter().enumerate().flat_map(|(member, Member { chart, .. })| {
+        let parallels = chart.states.iter().filter(|state| state.kind == StateKind::Parallel);
+        parallels.flat_map(move |state| state.children.iter().map(move |&region| (member, region)))
+    });
+    (0..members.len()).map(|member| (member, ROOT)).chain(regions).collect()
+}
+
 impl Composition {
-    /// The charts that can never move again from `state`, if there are any.
-    pub(super) fn find_knot(&self, state: &[u8]) -> Result<Option<Knot>, Diagnostic> {
+    /// Marks each part that some step from `state` moves. One more mark follows them, for a step
+    /// that only passes a message on or drops it.
+    pub(super) fn mark_moving(
+        &self,
+        state: &State,
+        is_moving: &mut [bool],
+    ) -> Result<(), Diagnostic> {
+        for (member, cause) in self.causes(state)? {
+            let (chart, local) = (&self.members[member].chart, &state.members[member]);
+            match cause {
+                Cause::Start => is_moving[member] = true,
+                Cause::Input(_) | Cause::Message(_, Fate::Taken) => {}
+                Cause::Message(..) | Cause::Expiry(_) => is_moving[self.parts.len()] = true,
+            }
+            let own = || self.parts.iter().enumerate().filter(|(_, part)| part.0 == member);
+            if own().all(|(part, _)| is_moving[part]) {
+                continue;
+            }
+            let moved = self.react(state, member, cause, &mut local.snapshot.clone())?.moved;
+            for (part, &(_, top)) in own() {
+                is_moving[part] |= moved.range(top..chart.states[top].end).next().is_some();
+            }
+        }
+        Ok(())
+    }
+
+    /// The parts that wait for ever in `state`, if there are any. Unless the state graph has shown
+    /// which `can_move` again, every send that a running chart's transitions lead to may come.
+    pub(super) fn find_knot(
+        &self,
+        state: &[u8],
+        can_move: Option<&[bool]>,
+    ) -> Result<Option<Knot>, Diagnostic> {
         let (members, locals) = (&self.members, self.decode(state).members);
-        let graph = self.wait_graph(&locals)?;
+        let graph = self.wait_graph(&locals, can_move)?;
         let is_stuck = graph.stuck();
-        if !is_stuck.contains(&true) {
+        let stuck = (0..is_stuck.len()).filter(|&it| is_stuck[it]);
+        if stuck.clone().next().is_none() {
             return Ok(None);
         }
-        // While others go on, a chart with no end to come to may simply have done its work.
+        // While others go on, a server may have done its work, and an `end` may allow any wait.
         let cycle = graph.cycle(&is_stuck);
-        let is_kept_from_end = |it: usize| is_stuck[it] && members[it].chart.can_finish();
+        let is_sure = can_move.is_some() || self.end.is_none();
+        let others_go_on =
+            can_move.is_some() || graph.0.iter().any(|it| matches!(it, Party::Running));
         if cycle.is_none()
-            && !(0..members.len()).any(is_kept_from_end)
-            && graph.0.iter().any(|party| matches!(party, Party::Running))
+            && others_go_on
+            && !(is_sure && stuck.clone().any(|it| graph.0[it].must_move()))
         {
             return Ok(None);
         }
 
-        let name = |member: usize| members[member].name.clone();
-        let wait = |member: usize| {
-            let events = IndexSet::<_>::from_iter(self.awaited_messages(member, &locals[member]));
-            let senders = IndexSet::<_>::from_iter(graph.0[member].awaited());
+        let name = |part: usize| match self.parts[part] {
+            (member, ROOT) => members[member].name.clone(),
+            (member, region) => {
+                format!("{}.{}", members[member].name, members[member].chart.states[region].id)
+            }
+        };
+        let wait = |part: usize| {
+            let events = self.awaited_messages(self.parts[part], &locals[self.parts[part].0]);
+            let senders = IndexSet::<_>::from_iter(graph.0[part].awaited());
             Wait {
-                component: name(member),
-                events: events.into_iter().map(ToString::to_string).collect(),
+                component: name(part),
+                events: IndexSet::<_>::from_iter(events)
+                    .into_iter()
+                    .map(ToString::to_string)
+                    .collect(),
                 senders: senders.into_iter().map(name).collect(),
             }
         };
         let is_running = |&it: &usize| !is_stuck[it] && !matches!(graph.0[it], Party::Finished);
         Ok(Some(Knot {
             cycle: cycle.into_iter().flatten().map(name).collect(),
-            waits: (0..members.len()).filter(|&it| is_stuck[it]).map(wait).collect(),
+            waits: stuck.map(wait).collect(),
             running: (0..members.len()).filter(is_running).map(name).collect(),
         }))
     }
 
-    fn wait_graph(&self, locals: &[Local]) -> Result<WaitGraph, Diagnostic> {
+    fn wait_graph(
+        &self,
+        locals: &[Local],
+        can_move: Option<&[bool]>,
+    ) -> Result<WaitGraph, Diagnostic> {
         let futures = vec![OnceCell::new(); locals.len()];
         let may_send = |sender: usize, send: usize| {
             let (chart, local) = (&self.members[sender].chart, &locals[sender]);
             local.is_starting
                 || local.delayed.contains(&send)
-                || futures[sender].get_or_init(|| chart.future_sends(&local.snapshot))[send]
+                || futures[sender]
+                    .get_or_init(|| chart.future_sends(&local.snapshot))
+                    .contains(&send)
         };
-        let party = |(member, local): (usize, &Local)| {
-            let chart = &self.members[member].chart;
-            // One that starts in a final state may still have its first messages to send.
-            if chart.has_finished(&local.snapshot) && !local.is_starting {
-                return Ok(Party::Finished);
-            } else if self.moves_unaided(member, local)? {
-                return Ok(Party::Running);
-            }
+        let waiting = |part @ (member, _): Part, must_move| {
+            let (chart, local) = (&self.members[member].chart, &locals[member]);
             // Nothing changes in a chart while it waits, so a guard that is false stays false.
             // One with a fault is reported only if its message does come.
             let refuses = |event| matches!(chart.accepts(&local.snapshot, event), Ok(false));
-            let awaited = self.awaited_messages(member, local);
+            let awaited = self.awaited_messages(part, local);
             let sends = awaited.flat_map(|descriptor| self.sends_to(member, descriptor));
             let on = sends.map(|(sender, send)| {
-                // The sender may be on its way to an `end` that allows this wait.
-                let hope = if self.end.is_some() {
-                    Hope::Alive
-                } else if !may_send(sender, send) {
-                    Hope::Spent
-                } else if refuses(&self.members[sender].chart.sends[send].event) {
-                    Hope::Refused
-                } else {
-                    Hope::Alive
+                let hope = match can_move {
+                    // The sender may be on its way to an `end` that allows this wait.
+                    None if self.end.is_some() => Hope::Alive,
+                    _ if !may_send(sender, send) => Hope::Spent,
+                    _ if refuses(&self.members[sender].chart.sends[send].event) => Hope::Refused,
+                    None => Hope::Alive,
+                    Some(_) => Hope::Spent,
                 };
                 (sender, hope)
             });
-            Ok(Party::Waiting { on: on.collect(), must_finish: chart.can_finish() })
+            Party::Waiting { on: on.collect(), must_move }
         };
-        locals.iter().enumerate().map(party).collect::<Result<_, _>>().map(WaitGraph)
+
+        let mut parties = Vec::<Party>::new();
+        for (member, local) in locals.iter().enumerate() {
+            let (chart, part) = (&self.members[member].chart, (member, ROOT));
+            let must_move = match can_move {
+                None => chart.can_finish(),
+                Some(can_move) => !can_move[member] && self.must_move(part, local),
+            };
+            let is_running = match can_move {
+                None => {
+                    local.is_starting
+                        || !local.delayed.is_empty()
+                        || self.next_message(member, local)?.is_some()
+                        || self.takes_input(member, local)?
+                }
+                Some(can_move) => {
+                    can_move[member] || !must_move && self.takes_input(member, local)?
+                }
+            };
+            // One that starts in a final state may still have its first messages to send.
+            parties.push(match chart.has_finished(&local.snapshot) && !local.is_starting {
+                true => Party::Finished,
+                false if is_running => Party::Running,
+                false => waiting(part, must_move),
+            });
+        }
+        let regions = self.parts.iter().zip(can_move.unwrap_or_default()).skip(locals.len());
+        for (&part @ (member, region), can_move) in regions {
+            let is_stuck = !can_move
+                && !parties[member].must_move()
+                && locals[member].snapshot.active.contains(&region)
+                && self.must_move(part, &locals[member]);
+            parties.push(if is_stuck { waiting(part, true) } else { Party::Finished });
+        }
+        Ok(WaitGraph(parties))
     }
 
-    fn moves_unaided(&self, member: usize, local: &Local) -> Result<bool, Diagnostic> {
+    fn takes_input(&self, member: usize, local: &Local) -> Result<bool, Diagnostic> {
         let Member { chart, inputs, .. } = &self.members[member];
-        let mut is_free = local.is_starting
-            || !local.delayed.is_empty()
-            || self.next_message(member, local)?.is_some();
-        for input in inputs {
-            is_free = is_free || chart.accepts(&local.snapshot, input)?;
+        inputs
+            .iter()
+            .try_fold(false, |any, input| Ok(any || chart.accepts(&local.snapshot, input)?))
+    }
+
+    /// Whether a part has a final state still to reach or awaits a reply, unlike an idle server.
+    fn must_move(&self, (member, top): Part, local: &Local) -> bool {
+        let (chart, active) = (&self.members[member].chart, &local.snapshot.active);
+        let inside = top..chart.states[top].end;
+        let children = chart.states[top].children.iter();
+        let mut finals =
+            children.filter(|&&it| chart.states[it].kind == StateKind::Final).peekable();
+        if finals.peek().is_some() {
+            return !finals.any(|last| active.contains(last));
         }
-        Ok(is_free)
+        let own = chart.states[inside.clone()].iter().flat_map(|state| &state.transitions);
+        let mut targets = own.flat_map(|&it| &chart.transitions[it].targets);
+        chart.can_finish() && targets.any(|target| !inside.contains(target))
+            || active.range(inside).any(|&state| self.awaits_reply(member, state))
     }
 }

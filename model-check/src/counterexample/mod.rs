@@ -154,11 +154,12 @@ impl Counterexample {
         self,
         system: &mut dyn System,
         last: &[u8],
+        knot: Option<Knot>,
     ) -> Result<Self, Diagnostic> {
         let mut successors = Successors::default();
         system.successors(last, &mut successors)?;
         let ending = if successors.is_empty() { Ending::Deadlock } else { Ending::PartialDeadlock };
-        Ok(Self { ending, knot: system.knot(last)?, ..self })
+        Ok(Self { ending, knot, ..self })
     }
 
     pub(crate) fn named(self, model: &str, property: &str) -> Self {

@@ -3,8 +3,8 @@
 use gridwitness_sim_core::Diagnostic;
 
 use super::{Counterexample, Ending, Move, parts};
-use crate::system::is_deadlock;
-use crate::{Action, Successors, System};
+use crate::deadlock::knot_in;
+use crate::{Action, Limits, Successors, System};
 
 impl Counterexample {
     /// The actions of its steps, if `system` can take each with the same effect, and ends as it says.
@@ -40,8 +40,10 @@ impl Counterexample {
             Ending::Reached => {}
             Ending::Loop { .. } if loop_start.as_ref() == Some(&state) => {}
             Ending::Loop { .. } => return Err(misfit("its loop does not close")),
-            Ending::PartialDeadlock if is_deadlock(system, &state, false)? => {}
-            Ending::PartialDeadlock => return Err(misfit("no parts wait for each other there")),
+            Ending::PartialDeadlock
+                if !system.may_end(&state)?
+                    && knot_in(system, &state, &Limits::default())?.is_some() => {}
+            Ending::PartialDeadlock => return Err(misfit("no part waits for ever there")),
             Ending::Deadlock | Ending::Rest => {
                 successors.clear();
                 system.successors(&state, &mut successors)?;

@@ -51,7 +51,18 @@ pub(crate) fn explore(
     visitor: &mut impl Visitor,
     watcher: Watcher<'_>,
 ) -> Result<Space, Diagnostic> {
-    let store = Store::new(&system.initial()?);
+    explore_from(&system.initial()?, system, limits, visitor, watcher)
+}
+
+/// The same, with `start` for the initial state.
+pub(crate) fn explore_from(
+    start: &[u8],
+    system: &mut dyn System,
+    limits: &Limits,
+    visitor: &mut impl Visitor,
+    watcher: Watcher<'_>,
+) -> Result<Space, Diagnostic> {
+    let store = Store::new(start);
     let mut space = Space { store, tree: Tree::default(), depth: 0, limit: None };
     let (mut batch, mut edges) = (Batch::default(), Vec::new());
     let (mut next, mut layer_end, mut untold) = (0, 1, 0);

@@ -1,11 +1,12 @@
 //! Random runs, judged by the monitors that judge a co-simulation.
 //!
-//! Nothing is stored, so this works where a search is too large. It gives evidence, not proof.
+//! No run is stored, so this works where a search is too large. It gives evidence, not proof.
 
 mod evidence;
 mod monitor;
 mod walk;
 
+use std::collections::HashSet;
 use std::ops::ControlFlow;
 
 use gridwitness_sim_core::Diagnostic;
@@ -15,10 +16,11 @@ use serde::Serialize;
 
 use crate::check::validate;
 use crate::counterexample::{Counterexample, Ending};
+use crate::deadlock::{find_knots_from, knot_in};
 use crate::search::{Watcher, is_too_wide};
 use crate::system::{is_deadlock, unfired};
 use crate::tester::Gauge;
-use crate::{Action, Model, Progress, System, Tested};
+use crate::{Action, Limits, Model, Progress, System, Tested};
 pub use evidence::{Evidence, Observation, Sighting};
 use monitor::{Monitor, Subject};
 use walk::Walk;
@@ -29,6 +31,8 @@ const TELL_EVERY: u64 = 1 << 10;
 const LONG_LOOK: usize = 1 << 16;
 /// A longer run is not written out, so that memory does not follow its length.
 const LONGEST_SHOWN: u64 = 10_000;
+/// The most states that are searched beyond a run, for parts that can never move again.
+const LONGEST_LOOKAHEAD: u64 = 10_000;
 
 /// Which runs to make. The same give the same evidence, and each run is the same however many follow.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -160,8 +164,14 @@ impl Simulator<'_> {
                 self.evidence.is_interrupted = told.is_break();
             }
             let is_stuck = walk.look(self.system)? == 0;
-            is_deadlocked = is_deadlocked || self.note_deadlock(walk, is_stuck)?;
+            if !is_deadlocked && is_deadlock(self.system, walk.state(), is_stuck)? {
+                is_deadlocked = true;
+                self.note_deadlock(walk.steps(), is_stuck);
+            }
             if is_stuck || walk.steps() == most || self.evidence.is_interrupted {
+                if !(is_stuck || is_deadlocked) {
+                    self.look_ahead(walk)?;
+                }
                 return Ok(is_stuck);
             }
             let taken = *action.insert(walk.advance());
@@ -169,16 +179,26 @@ impl Simulator<'_> {
         }
     }
 
-    /// Says whether `walk` has come to a deadlock, and if so counts it.
-    fn note_deadlock(&mut self, walk: &Walk, is_stuck: bool) -> Result<bool, Diagnostic> {
-        let Self { system, evidence, .. } = self;
-        let is_deadlock = is_deadlock(*system, walk.state(), is_stuck)?;
-        if is_deadlock {
-            evidence.deadlocks += 1;
-            evidence.partial_deadlocks += u64::from(!is_stuck);
-            Sighting::at(evidence.runs + 1, walk.steps()).offer_to(&mut evidence.deadlock);
+    /// Counts a deadlock if a search from where `walk` was cut shows one. The search has no more
+    /// states than the walk has steps, so that it costs about as much.
+    fn look_ahead(&mut self, walk: &Walk) -> Result<(), Diagnostic> {
+        let limits = Limits::default().with_states(walk.steps().min(LONGEST_LOOKAHEAD) as usize);
+        let mut knotted = HashSet::new();
+        find_knots_from(self.system, walk.state(), &limits, |it, _| {
+            _ = knotted.insert(it.to_vec())
+        });
+        if knotted.contains(walk.state()) {
+            let step = walk.steps_until(self.system, |state| knotted.contains(state))?;
+            self.note_deadlock(step, false);
         }
-        Ok(is_deadlock)
+        Ok(())
+    }
+
+    fn note_deadlock(&mut self, step: u64, is_total: bool) {
+        let evidence = &mut self.evidence;
+        evidence.deadlocks += 1;
+        evidence.partial_deadlocks += u64::from(!is_total);
+        Sighting::at(evidence.runs + 1, step).offer_to(&mut evidence.deadlock);
     }
 
     /// Counts `action` as this run's `step`, and shows it to the tester.
@@ -220,7 +240,8 @@ impl Simulator<'_> {
             };
             let (mut run, last) = Walk::retrace(system, key.with(seen.number), seen.step)?;
             if is_deadlock {
-                run = run.deadlocked(system, &last)?;
+                let knot = knot_in(system, &last, &Limits::default())?;
+                run = run.deadlocked(system, &last, knot)?;
             } else if seen.is_stuck {
                 run.ending = Ending::stuck_in(system, &last)?;
             }

@@ -68,6 +68,20 @@ impl Walk {
         Ok((Counterexample::along(system, &initial, taken, Ending::Reached), walk.state))
     }
 
+    /// How many steps it took to the first state that is `wanted`, which it must have passed.
+    pub(super) fn steps_until(
+        &self,
+        system: &mut dyn System,
+        wanted: impl Fn(&[u8]) -> bool,
+    ) -> Result<u64, Diagnostic> {
+        let mut again = Self::new(system, self.key)?;
+        while !wanted(&again.state) {
+            again.look(system)?;
+            again.advance();
+        }
+        Ok(again.steps)
+    }
+
     /// Adds to a `fault` that shows in its state how it came there.
     pub(super) fn explain(&self, fault: Diagnostic, system: &mut dyn System) -> Diagnostic {
         let run =

@@ -2,6 +2,7 @@
 
 mod composing;
 mod ecmascript;
+mod knots;
 mod refusing;
 mod running;
 mod timing;

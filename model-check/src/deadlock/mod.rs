@@ -4,10 +4,14 @@
 //! alone shows nothing. A part is stuck only if all that it waits for have finished or are stuck
 //! too: a knot, in the terms of the OR model of deadlock.
 
+mod partial;
+
 use std::collections::VecDeque;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+
+pub(crate) use partial::{Movers, find_knots_from, knot_in};
 
 /// The parts of a model that can never move again.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -41,8 +45,8 @@ pub(crate) enum Party {
     Waiting {
         /// The sender of each message that it awaits.
         on: Vec<(usize, Hope)>,
-        /// Whether it has an end of its own to come to, unlike a server.
-        must_finish: bool,
+        /// Whether it has an end to come to or a reply to get, unlike a server.
+        must_move: bool,
     },
 }
 
@@ -50,13 +54,17 @@ pub(crate) enum Party {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Hope {
     Alive,
-    /// Its sender is past sending it.
+    /// Its sender will never send it.
     Spent,
     /// It would not be taken if it came.
     Refused,
 }
 
 impl Party {
+    pub(crate) fn must_move(&self) -> bool {
+        matches!(self, Self::Waiting { must_move: true, .. })
+    }
+
     fn hopes(&self) -> &[(usize, Hope)] {
         match self {
             Self::Waiting { on, .. } => on,
@@ -82,10 +90,8 @@ impl WaitGraph {
                 || party.hopes().iter().any(|&(it, hope)| hope == Hope::Alive && may_move[it])
         });
         let is_stuck = |it: usize| !may_move[it] && matches!(self.0[it], Party::Waiting { .. });
-        let must_finish =
-            |it: usize| matches!(self.0[it], Party::Waiting { must_finish: true, .. });
         let parties = 0..self.0.len();
-        if parties.clone().any(|it| is_stuck(it) && must_finish(it)) {
+        if parties.clone().any(|it| is_stuck(it) && self.0[it].must_move()) {
             return parties.map(is_stuck).collect();
         }
         let is_idle = self.grow(|party, is_idle| {
@@ -181,7 +187,7 @@ mod tests {
     use super::{Hope, Party, WaitGraph};
 
     fn server(on: &[usize]) -> Party {
-        Party::Waiting { on: on.iter().map(|&it| (it, Hope::Alive)).collect(), must_finish: false }
+        Party::Waiting { on: on.iter().map(|&it| (it, Hope::Alive)).collect(), must_move: false }
     }
 
     fn cycle<const N: usize>(parties: [Party; N]) -> Option<Vec<usize>> {
@@ -206,7 +212,7 @@ mod tests {
     #[test]
     fn servers_whose_clients_have_finished_are_idle() {
         assert_eq!(cycle([server(&[1, 2]), server(&[0]), Finished, Running]), None);
-        let client = Party::Waiting { on: vec![(0, Hope::Alive)], must_finish: true };
+        let client = Party::Waiting { on: vec![(0, Hope::Alive)], must_move: true };
         assert_eq!(cycle([server(&[1, 2]), server(&[0]), Finished, client]), Some(vec![0, 1]));
     }
 }
