@@ -2,7 +2,9 @@
 
 use std::fmt;
 
+use gridwitness_sim_core::diagnostic::nearest;
 use gridwitness_verifier::expr::{ExprKind, Kind};
+use indexmap::IndexSet;
 
 /// What a constant, a variable or one field of a token holds.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -46,4 +48,11 @@ impl fmt::Display for Value {
             Self::Text(text) => text.fmt(f),
         }
     }
+}
+
+/// Refuses a string of a condition that nearly matches one of the model's, with the remedy. One
+/// that is like none may be a value that only other constants bring about.
+pub(crate) fn check_spelling(text: &str, known: &IndexSet<String>) -> Result<(), String> {
+    let meant = if known.contains(text) { None } else { nearest(text, known) };
+    meant.map_or(Ok(()), |meant| Err(format!("did you mean `{meant}`?")))
 }

@@ -171,3 +171,65 @@ fn ctrl_c_reports_what_was_found() {
     assert_eq!(output.status.code(), Some(4));
     assert_has(&desk.read("seen/findings.json"), &["\"interrupted\": true"]);
 }
+
+#[test]
+fn a_name_that_nearly_matches_a_real_one_is_refused() {
+    let desk = Desk::empty();
+    desk.write(
+        "net.toml",
+        r#"initial = "ready"
+           constants.mode = "eager"
+           places = { ready = [], log = "String" }
+           transitions.ask = { take = "ready", give = "log('failed')", component = "Home", sends = "Bid" }"#,
+    );
+    desk.write(
+        "home.scxml",
+        r##"<scxml><datamodel><data id="mode" expr="'eager'"/><data id="tries" expr="0"/></datamodel>
+            <state id="on"><history id="back"><transition target="ready"/></history><state id="ready"/>
+            <transition event="ask"><send event="Bid" target="#_parent"/><assign location="tries" expr="1"/>
+            </transition></state></scxml>"##,
+    );
+    desk.write(
+        "charts.toml",
+        "constants.tries = 0\ncharts.Home = { file = 'home.scxml', inputs = 'ask' }",
+    );
+    let events =
+        ["Home send bid", "Home send Bdi", "Home receive Bid", "home send Bid", "receive Bid"];
+    let refused = |model: &str, option: &str, words: &str| {
+        for command in ["check", "simulate"] {
+            let error = desk.expect(2, &format!("model {command} {model} {option}")).stderr;
+            assert_has(&error, &[words]);
+        }
+    };
+    for (model, conditions) in [
+        (
+            "net.toml",
+            [
+                ("Ready", "`ready`?"),
+                ("log('Failed')", "`failed`?"),
+                ("count(log('faild')) > 0", "`failed`?"),
+                ("mode == 'eagre'", "`eager`?"),
+            ],
+        ),
+        (
+            "charts.toml",
+            [
+                ("In(Ready)", "`ready`?"),
+                ("Home.mode == 'Eager'", "`eager`?"),
+                ("In(back)", "never active"),
+                ("tries == 1", "`Home.tries`"),
+            ],
+        ),
+    ] {
+        for event in events {
+            desk.write("asked.toml", format!("properties.p = 'never {event}'"));
+            refused(model, "--formulas asked.toml", "no step has the event");
+            desk.write("tester.toml", format!("bad.Seen.sequence = '{event}'"));
+            refused(model, "--tester tester.toml", "no step has the event");
+        }
+        for (condition, words) in conditions {
+            desk.write("asked.toml", format!("properties.p = \"never {{{condition}}}\""));
+            refused(model, "--formulas asked.toml", words);
+        }
+    }
+}

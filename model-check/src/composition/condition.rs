@@ -9,6 +9,8 @@ use indexmap::IndexSet;
 use super::state::State;
 use super::{Composition, Member};
 use crate::Value;
+use crate::chart::StateKind;
+use crate::value::check_spelling;
 
 /// A term whose variables are questions about one member each.
 #[derive(Clone, Debug)]
@@ -30,7 +32,8 @@ enum Question {
 impl Condition {
     pub(super) fn new(expr: &Expr, composition: &Composition) -> Result<Self, ExprError> {
         let strings = composition.members.iter().flat_map(|member| &member.chart.strings);
-        let strings = strings.cloned().collect();
+        let texts = composition.constants.values().filter(|value| value.kind() == Kind::Text);
+        let strings = strings.cloned().chain(texts.map(Value::to_string)).collect();
         let mut scope = Scope { composition, questions: Vec::new(), strings };
         let term = Term::compile_as(expr, Kind::Bool, &mut scope)?;
         Ok(Self { term, questions: scope.questions, strings: scope.strings })
@@ -100,7 +103,12 @@ impl<'a> Scope<'a> {
 
 impl Names for Scope<'_> {
     fn name(&mut self, name: &str) -> Result<Term, String> {
+        let changes = |it: &&Member| it.chart.variables.get(name).is_some_and(|it| it.is_assigned);
+        let owner = self.composition.members.iter().find(changes);
         match self.composition.constants.get(name) {
+            Some(_) if let Some(Member { name: owner, .. }) = owner => Err(format!(
+                "that is a constant and a variable that changes: write `{owner}.{name}`"
+            )),
             Some(&Value::Bool(flag)) => Ok(Term::constant(flag.into(), Kind::Bool)),
             Some(&Value::Integer(integer)) => Ok(Term::constant(integer, Kind::Integer)),
             Some(Value::Text(text)) => Ok(Term::constant(self.text(text)?, Kind::Text)),
@@ -118,6 +126,7 @@ impl Names for Scope<'_> {
     }
 
     fn text(&mut self, text: &str) -> Result<i64, String> {
+        check_spelling(text, &self.strings)?;
         Ok(self.strings.insert_full(text.to_owned()).0 as i64)
     }
 
@@ -139,6 +148,11 @@ impl Names for Scope<'_> {
         let unknown = |help| ExprError::new(span, format!("unknown {what} `{name}`"), help);
         if function == "In" {
             let (member, state) = self.find(name, state_ids).map_err(unknown)?;
+            let kind = self.composition.members[member].chart.states[state].kind;
+            if let StateKind::History { .. } = kind {
+                let message = format!("`{name}` is a history, which is never active");
+                return Err(ExprError::new(span, message, "name a state that it leads to"));
+            }
             return Ok(Some(self.ask(member, Question::In(state), Kind::Bool)));
         }
         let names = self.composition.members.iter().map(|member| &member.name);

@@ -5,6 +5,7 @@ use std::ops::Range;
 use gridwitness_sim_core::diagnostic::suggest;
 use gridwitness_verifier::expr::{Expr, ExprError, ExprKind, Kind, Names, Term};
 
+use super::Type;
 use super::marking::{Marking, Pattern, Slots};
 use super::signature::{Signature, closed};
 
@@ -76,6 +77,13 @@ impl Scope<'_> {
         if !arguments.is_empty() {
             self.signature.places[place].check_length(arguments.len(), span)?;
         }
+        for (sort, argument) in self.signature.places[place].fields.iter().zip(arguments) {
+            if let (Type::Text, ExprKind::Text(text)) = (&sort.declared, &argument.kind) {
+                self.signature.strings.check_spelling(text).map_err(|help| {
+                    ExprError::new(&argument.span, format!("unknown string `{text}`"), help)
+                })?;
+            }
+        }
         let scope = &mut self.signature.scope(&[]);
         let field =
             |(field, expr)| scope.field(place, field, expr)?.as_ref().map(closed).transpose();
@@ -135,6 +143,7 @@ impl Names for Scope<'_> {
     }
 
     fn text(&mut self, text: &str) -> Result<i64, String> {
+        self.signature.strings.check_spelling(text)?;
         Ok(self.signature.strings.number(text))
     }
 

@@ -21,6 +21,10 @@ impl Strings {
         self.0.contains(text)
     }
 
+    pub(super) fn check_spelling(&self, text: &str) -> Result<(), String> {
+        crate::value::check_spelling(text, &self.0)
+    }
+
     pub(super) fn word(&mut self, value: &Value) -> i64 {
         match value {
             &Value::Bool(flag) => flag.into(),
