@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::compare::{Comparison, Files, Metric, RISK};
+use crate::output::Destination;
 use crate::report;
 use crate::scenario::{Origin, input_files};
 use crate::statistics::Interval;
@@ -52,12 +53,11 @@ impl Compare {
         let sides = self.sides()?;
         let [a, b] = sides.each_ref().map(|side| &side.scenario);
         let seeds = self.seeds.as_ref().unwrap_or(&DEFAULT_SEEDS).starting_at(a.common.seed);
-        let out = self.out.clone().unwrap_or_else(|| {
-            Path::new("results").join(match self.b {
-                Some(_) => format!("{}-vs-{}", a.name(), b.name()),
-                None => format!("{}-compare", a.name()),
-            })
-        });
+        let name = match self.b {
+            Some(_) => format!("{}-vs-{}", a.name(), b.name()),
+            None => format!("{}-compare", a.name()),
+        };
+        let out = Destination::new(self.out.as_deref(), &name);
         let files = Files::reserve(&out)?;
 
         let venue = self.options.listen.for_study();
@@ -70,9 +70,9 @@ impl Compare {
         );
         let mut folder = files.stage(&comparison)?;
         report::add(&mut folder)?;
-        folder.commit()?;
+        let aside = folder.replace()?;
         let status = Verdict::combine([comparison.verdict_a, comparison.verdict_b]).into();
-        Ok(Report::new(status, describe(&comparison, &out), &comparison))
+        Ok(Report::new(status, describe(&comparison, &out.path), &comparison).with_earlier(aside))
     }
 
     fn sides(&self) -> Result<[Side; 2], Diagnostic> {

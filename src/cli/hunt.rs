@@ -2,11 +2,10 @@
 
 mod describe;
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::hunt::Finding;
-use crate::output::{Folder, Kind};
+use crate::output::{Destination, Folder, Kind};
 use crate::outside::Venue;
 use crate::{RunOptions, report};
 use clap::Args;
@@ -99,30 +98,27 @@ impl Limits {
 impl Hunt {
     pub(super) fn execute(self) -> Result<Report, Failure> {
         let scenario = self.chosen.load(self.limits.overrides())?.reading_once();
-        let default = || Path::new("results").join(format!("{}-hunt", scenario.name()));
-        let out = self.out.unwrap_or_else(default);
-        spare_input(self.chosen.path(), &out)?;
+        let destination =
+            Destination::new(self.out.as_deref(), &format!("{}-hunt", scenario.name()));
+        let out = &destination.path;
+        spare_input(self.chosen.path(), out)?;
         // A folder that cannot be used is refused before the search, not after it.
-        let mut folder = Folder::create_for(Kind::Hunt, &out)?;
+        let mut folder = Folder::create_at(Kind::Hunt, &destination)?;
         folder.check_free(RESULT)?;
 
         let venue = self.listen.for_study();
         let options = RunOptions::default().with_threads(self.threads.most());
         let mut hunt = study(&venue, &options).hunt(&scenario)?;
 
-        let whole_path = std::path::absolute(&out)?;
-        let mut runs = Vec::new();
+        let whole_path = std::path::absolute(out)?;
         for finding in &mut hunt.findings {
-            runs.push(stage(finding, &scenario, &venue, &mut folder, &out)?);
+            stage(finding, &scenario, &venue, &mut folder, out)?;
             finding.scenario = whole_path.join(&finding.files.name);
         }
-        let text = describe::hunt(scenario.name(), &hunt, &out);
+        let text = describe::hunt(scenario.name(), &hunt, out);
         let report = Report::new(hunt.verdict.into(), text, &hunt);
         folder.write(RESULT, &report.json())?;
-        runs.into_iter().try_for_each(Folder::commit)?;
-        folder.commit()?;
-        clear_after(hunt.findings.len(), &out);
-        Ok(report)
+        Ok(report.with_earlier(folder.replace()?))
     }
 }
 
@@ -143,30 +139,22 @@ fn stage(
     venue: &Venue,
     folder: &mut Folder,
     out: &Path,
-) -> Result<Folder, Failure> {
+) -> Result<(), Failure> {
     let files = &finding.files;
     finding.write(folder)?;
 
-    let scenario = files.load(out, &hunted.files())?;
+    let scenario = files.load(&out.canonicalize()?, &hunted.files())?;
     let mut simulation = venue.simulation(&scenario, &RunOptions::default())?;
     simulation.reproduced_by(rerun(finding, out));
-    let mut results = Folder::create(&out.join(&files.name).with_extension(""))?;
+    let mut results = folder.inner(files.name.trim_end_matches(".toml"))?;
     results.write(Folder::SCENARIO, &scenario.resolved())?;
     let summary = simulation.run(Some(&mut results), |_| {})?;
     results.write_json(Folder::SUMMARY, &summary)?;
     report::add(&mut results)?;
-    Ok(results)
+    Ok(results.commit()?)
 }
 
 /// The command that runs the reproducer.
 fn rerun(finding: &Finding, out: &Path) -> String {
     report::command_line(["gridwitness", "run", &out.join(&finding.files.name).to_string_lossy()])
-}
-
-/// Removes the runs of an earlier hunt's further findings, but no file that anybody else put there.
-fn clear_after(findings: usize, out: &Path) {
-    let paths = (findings + 1..).map(|number| out.join(format!("finding-{number}")));
-    for path in paths.take_while(|path| path.symlink_metadata().is_ok_and(|found| found.is_dir())) {
-        _ = Folder::create(&path).and_then(Folder::commit).and_then(|()| fs::remove_dir(&path));
-    }
 }

@@ -2,6 +2,7 @@
 
 use std::env;
 use std::io::{self, ErrorKind, IsTerminal, Write};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use crate::bench::BenchError;
@@ -119,6 +120,15 @@ impl Report {
     /// `json` must serialise as an object.
     pub(super) fn new(status: Status, text: String, json: impl Serialize) -> Self {
         Self { status, text, json: json!(json), error: None }
+    }
+
+    /// Also says where the result that was in the output folder is, if it was moved aside.
+    pub(super) fn with_earlier(mut self, aside: Option<PathBuf>) -> Self {
+        if let Some(aside) = aside {
+            self.text += &format!("earlier  {}, moved aside\n", aside.display());
+            self.json["earlier_result"] = aside.to_string_lossy().into();
+        }
+        self
     }
 
     /// The same findings, ending in a failure.

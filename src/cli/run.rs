@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::output::Folder;
+use crate::output::{Destination, Folder, Kind};
 use crate::report::{PAGE, command_line};
 use crate::simulation::{Partial, Traffic};
 use crate::{MarketSummary, RunError, RunOptions, Summary};
@@ -43,26 +43,25 @@ impl Run {
         let mut simulation = self.listen.for_run(&scenario)?.simulation(&scenario, &options)?;
         simulation.reproduced_by(self.command());
 
-        let out = self.out.unwrap_or_else(|| Path::new("results").join(scenario.name()));
+        let destination = Destination::new(self.out.as_deref(), scenario.name());
+        let out = &destination.path;
         let resolved = scenario.resolved();
         spare_input(self.chosen.path(), &out.join(Folder::SCENARIO), &resolved)?;
-        let mut folder = Folder::create(&out)?;
+        let mut folder = Folder::create_at(Kind::Run, &destination)?;
         folder.check_free(PAGE)?;
         folder.write(Folder::SCENARIO, &resolved)?;
 
         let bar = progress_bar(scenario.common.duration.as_nanos());
         let summary =
             match simulation.run(Some(&mut folder), |now| bar.set_position(now.as_nanos())) {
-                Err(RunError::Lost(partial)) => return Ok(salvage(partial, folder, &out)),
+                Err(RunError::Lost(partial)) => return Ok(salvage(partial, folder, out)),
                 ending => ending?,
             };
         let status = summary.verdict.into();
-        let report = Report::new(status, describe(&scenario, &summary, &out), &summary);
+        let report = Report::new(status, describe(&scenario, &summary, out), &summary);
         folder.write(Folder::SUMMARY, &report.json())?;
         crate::report::add(&mut folder)?;
-        folder.commit()?;
-        Folder::clear_partial(&out);
-        Ok(report)
+        Ok(report.with_earlier(folder.replace()?))
     }
 
     /// The command without `--threads` and `--out`, which change no result.
@@ -80,9 +79,9 @@ fn salvage(partial: Box<Partial>, mut folder: Folder, out: &Path) -> Report {
         Report::new(Status::Failed, text, &partial).failing(RunError::Lost(partial.clone()).into())
     };
     let kept = folder.write(PARTIAL, &report(String::new()).json());
-    let results = match kept.and_then(|()| folder.commit_partial()) {
-        Ok(()) => out.join(Folder::PARTIAL).display().to_string(),
-        Err(error) => format!("not kept: {error}"),
+    let (results, aside) = match kept.and_then(|()| folder.commit_partial()) {
+        Ok(aside) => (out.join(Folder::PARTIAL).display().to_string(), aside),
+        Err(error) => (format!("not kept: {error}"), None),
     };
     report(format!(
         "PARTIAL: the run stopped at {}, after {}\n\n{}results  {results}\n",
@@ -90,6 +89,7 @@ fn salvage(partial: Box<Partial>, mut folder: Folder, out: &Path) -> Report {
         counted(partial.rounds_completed, "round"),
         describe_checks(&partial.checks, partial.verdict),
     ))
+    .with_earlier(aside)
 }
 
 /// The folder would replace a resolved scenario that it wrote, even the one that is being run.

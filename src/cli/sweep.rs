@@ -4,10 +4,10 @@ use std::fs::{self, File};
 use std::io::{self, BufReader, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use crate::output::{naming, refuse};
+use crate::output::{Destination, naming, refuse};
 use crate::scenario::input_files;
 use crate::study::Seeds;
-use crate::sweep::{Journal, Overview, Plan, Shard, Sweep};
+use crate::sweep::{Journal, Overview, Plan, Shard, Start, Sweep};
 use crate::{MarketBid, report};
 use clap::Args;
 use gridwitness_sim_core::diagnostic::counted;
@@ -17,6 +17,7 @@ use serde_json::json;
 
 use super::DEFAULT_SCENARIO;
 use super::columns::columns;
+use super::notices::tell_notices;
 use super::report::{Failure, Report, Status};
 use super::study::{Options, study};
 
@@ -45,15 +46,18 @@ pub(super) struct SweepCommand {
     /// Discard the folder's finished cases instead of resuming
     #[arg(long, conflicts_with = "shard")]
     fresh: bool,
+    /// Run every case again, as after a participant has changed, and move the finished ones aside
+    #[arg(long, conflicts_with_all = ["shard", "fresh"])]
+    rerun: bool,
     /// Run the cases that failed again
     #[arg(long)]
     retry_failed: bool,
     /// List the cases, and run none
-    #[arg(long, conflicts_with_all = ["out", "fresh", "retry_failed"])]
+    #[arg(long, conflicts_with_all = ["out", "fresh", "rerun", "retry_failed"])]
     list: bool,
     /// Run this case alone and print its row, writing no file
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
-    #[arg(conflicts_with_all = ["list", "shard", "out", "fresh", "retry_failed"])]
+    #[arg(conflicts_with_all = ["list", "shard", "out", "fresh", "rerun", "retry_failed"])]
     case: Option<usize>,
     /// With --list, save every file that the cases read into this new file
     #[arg(long, value_name = "FILE", requires = "list")]
@@ -99,8 +103,22 @@ impl SweepCommand {
     }
 
     fn run_all(&self, sweep: &Sweep<MarketBid>, shard: Shard) -> Result<Report, Failure> {
-        let out = self.out.clone().unwrap_or_else(|| Path::new("results").join(sweep.name()));
-        let journal = Journal::open(&out, sweep, shard, self.fresh)?;
+        let out = Destination::new(self.out.as_deref(), &sweep.name());
+        let start = match (self.fresh, self.rerun) {
+            (true, _) => Start::Fresh,
+            (_, true) => Start::Rerun,
+            _ => Start::Resume,
+        };
+        let mut journal = Journal::open(&out, sweep, shard, start)?;
+        if !self.retry_failed && journal.is_outdated(sweep)? {
+            drop(journal);
+            journal = Journal::open(&out, sweep, shard, Start::Rerun)?;
+        }
+        // Said now too, since the sweep may be killed; but participants expect their address first.
+        if let Some(aside) = journal.earlier.as_ref().filter(|_| !sweep.has_participants()) {
+            let notice = format!("the earlier sweep has been moved to `{}`", aside.display());
+            tell_notices(&[Diagnostic::new(notice)]);
+        }
         let cases = journal.remaining(self.retry_failed)?;
         let venue = self.options.listen.for_study();
         study(&venue, &self.options.for_runs()).sweep_into(sweep, &cases, &journal)?;
@@ -114,7 +132,8 @@ impl SweepCommand {
         let status = if overview.failed > 0 { Status::Failed } else { overview.verdict.into() };
         let mut json = json!(overview);
         json["ran"] = cases.len().into();
-        Ok(Report::new(status, describe(&overview, cases.len(), &out), json))
+        Ok(Report::new(status, describe(&overview, cases.len(), &out.path), json)
+            .with_earlier(journal.earlier))
     }
 }
 

@@ -1,11 +1,10 @@
 //! A comparison's output folder.
 
 use std::io;
-use std::path::Path;
 
 use super::{ARMS, Comparison};
 use crate::output::Cell::{Number, Text, Time};
-use crate::output::{Folder, Kind};
+use crate::output::{Destination, Folder, Kind};
 use crate::report::PAGE;
 
 const DOCUMENT: &str = Kind::Comparison.mark();
@@ -19,8 +18,8 @@ pub(crate) struct Files(Folder);
 
 impl Files {
     /// Takes the folder before the runs, so that a bad choice is refused before the wait.
-    pub(crate) fn reserve(path: &Path) -> io::Result<Self> {
-        let folder = Folder::create_for(Kind::Comparison, path)?;
+    pub(crate) fn reserve(out: &Destination) -> io::Result<Self> {
+        let folder = Folder::create_at(Kind::Comparison, out)?;
         [DOCUMENT, RUNS, HOMES, SERIES, PAGE]
             .into_iter()
             .try_for_each(|name| folder.check_free(name))?;

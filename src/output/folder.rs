@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
+use super::earlier::{self, Protected};
 use super::interrupt::open_folders;
 use super::ledger::{self, Entry, Ledger};
-use super::{Kind, Stream, Table, naming, refuse};
+use super::{Destination, Kind, Stream, Table, naming, refuse};
 
 /// The end of a staged file's hidden name.
 const STAGED: &str = ".gridwitness-partial";
@@ -24,8 +25,11 @@ pub struct Folder {
     path: PathBuf,
     ledger: Ledger,
     staged: Vec<String>,
-    /// Whether the earlier result stays.
-    amends: bool,
+    /// The inner folders that are staged.
+    inner: Vec<String>,
+    /// What replaces the earlier result. With none, that result is added to.
+    kind: Option<Kind>,
+    protected: Protected,
 }
 
 impl Folder {
@@ -48,25 +52,32 @@ impl Folder {
 
     /// As [`Folder::create`], for any `kind` of result. A folder that holds another is refused.
     pub(crate) fn create_for(kind: Kind, path: &Path) -> io::Result<Self> {
-        let mut folder = Self::amend(path)?;
-        kind.check_among(folder.ledger.entries(), path)?;
-        folder.amends = false;
+        Self::create_at(kind, &Destination::named(path))
+    }
+
+    /// The same. An earlier result that the user has not agreed to lose will be moved aside.
+    pub(crate) fn create_at(kind: Kind, out: &Destination) -> io::Result<Self> {
+        let mut folder = Self::amend(&out.path)?;
+        kind.check_among(folder.ledger.entries(), &out.path)?;
+        folder.kind = Some(kind);
+        folder.protected = match kind {
+            _ if out.is_default => Protected::Everything,
+            Kind::Hunt => Protected::Reproducers,
+            _ => Protected::Nothing,
+        };
         folder.check_free(Self::SUMMARY)?;
         Ok(folder)
     }
 
     /// As [`Folder::create`], but the commit adds to the earlier result instead of replacing it.
     pub(crate) fn amend(path: &Path) -> io::Result<Self> {
+        let mut open = open_folders();
         Self::make(path)?;
-        let folder = Self {
-            path: path.to_owned(),
-            ledger: Ledger::lock(path)?,
-            staged: Vec::new(),
-            amends: true,
-        };
-        open_folders().push(path.to_owned());
+        let ledger = Ledger::lock(path)?;
         discard_staged(path).map_err(naming(path))?;
-        Ok(folder)
+        open.push(path.to_owned());
+        let (path, staged, inner) = (path.to_owned(), Vec::new(), Vec::new());
+        Ok(Self { path, ledger, staged, inner, kind: None, protected: Protected::Nothing })
     }
 
     /// Makes a folder and those above it.
@@ -99,10 +110,24 @@ impl Folder {
         self.write(name, &(serde_json::to_string_pretty(document)? + "\n"))
     }
 
+    /// Stages the folder `name`, for the run of a hunt's reproducer. Commit that one first: it
+    /// appears together with the files of this one.
+    pub(crate) fn inner(&mut self, name: &str) -> io::Result<Self> {
+        if !earlier::finding_runs(&self.path)?.iter().any(|run| run == name) {
+            self.check_free(name)?;
+        }
+        self.inner.push(name.to_owned());
+        Self::create(&self.staged_path(name))
+    }
+
     /// Replaces the earlier run's files with the staged ones.
-    pub fn commit(mut self) -> io::Result<()> {
-        let marks = Kind::ALL.map(Kind::mark);
-        self.staged.sort_by_key(|name| marks.contains(&name.as_str()));
+    pub fn commit(self) -> io::Result<()> {
+        self.replace().map(drop)
+    }
+
+    /// As [`Folder::commit`], and gives the folder that the earlier result was moved to, if any.
+    pub(crate) fn replace(mut self) -> io::Result<Option<PathBuf>> {
+        self.staged.sort_by_key(|name| Kind::is_mark(name));
         // All that is likely to fail comes before the earlier result is touched.
         let mut new = Vec::new();
         for name in &self.staged {
@@ -113,49 +138,102 @@ impl Folder {
             let entry = synced.and_then(|()| Entry::of(name, &staged));
             new.push(entry.map_err(naming(&self.path.join(name)))?);
         }
+        let is_hunt = self.kind == Some(Kind::Hunt);
+        let runs = if is_hunt { earlier::finding_runs(&self.path)? } else { Vec::new() };
+        let moved_folders = self.to_move_aside(&runs, &new)?;
+
         let _uninterrupted = open_folders();
-        let old = self.ledger.entries().to_vec();
+        let aside = moved_folders.map(|more| earlier::move_aside(&self.path, &self.ledger, &more));
+        let aside = aside.transpose()?;
+        let mut old = if aside.is_some() { Vec::new() } else { self.ledger.entries().to_vec() };
         // Until the end the ledger lists both, so that a run killed here can be followed by another.
         self.ledger.save([old.as_slice(), &new].concat())?;
-        let stale = old.iter().map(|entry| &entry.name).filter(|name| !self.staged.contains(name));
-        for name in marks.into_iter().chain(stale.map(String::as_str)).filter(|_| !self.amends) {
-            if self.ledger.owns(name) {
-                let path = self.path.join(name);
-                fs::remove_file(&path).map_err(naming(&path))?;
-            }
+        old.retain(|entry| !self.staged.contains(&entry.name));
+        if self.kind.is_some() {
+            Kind::ALL.iter().try_for_each(|kind| self.ledger.remove(kind.mark()))?;
+            old.drain(..).try_for_each(|stale| self.ledger.remove(&stale.name))?;
         }
-        for name in &self.staged {
+        for run in runs.iter().filter(|_| aside.is_none()).map(|run| self.path.join(run)) {
+            fs::remove_dir_all(&run).map_err(naming(&run))?;
+        }
+        for name in self.inner.iter().chain(&self.staged) {
             let path = self.path.join(name);
             fs::rename(self.staged_path(name), &path).map_err(naming(&path))?;
         }
-        let kept = old.iter().filter(|entry| self.amends && !self.staged.contains(&entry.name));
-        self.ledger.save(kept.cloned().chain(new).collect())
+        self.ledger.save([old, new].concat())?;
+        match (self.kind, &aside) {
+            (Some(Kind::Hunt), Some(aside)) => earlier::correct_paths(aside)?,
+            // What stays behind is still marked as partial.
+            (Some(Kind::Run), _) => _ = self.clear_partial(),
+            _ => {}
+        }
+        Ok(aside)
     }
 
-    /// Puts the staged files into [`Self::PARTIAL`], and leaves the earlier run's alone.
-    pub(crate) fn commit_partial(self) -> io::Result<()> {
+    /// If the `new` files would cost anything that is protected, the inner folders that go aside
+    /// with the earlier files. `runs` are those of an earlier hunt.
+    fn to_move_aside(&self, runs: &[String], new: &[Entry]) -> io::Result<Option<Vec<PathBuf>>> {
+        let partial = ledger::read(&self.path.join(Self::PARTIAL));
+        let is_other = |entry: &Entry| entry.name == Self::SCENARIO && !new.contains(entry);
+        if self.kind == Some(Kind::Run)
+            && self.protected == Protected::Everything
+            && partial.iter().any(is_other)
+        {
+            return Ok(Some(vec![Self::PARTIAL.into()]));
+        }
+        let mut files = self.ledger.files().into_iter().filter(|name| self.protected.covers(name));
+        let mut loses =
+            files.any(|name| earlier::would_be_lost(&self.path, name, self.ledger.entries(), new));
+        for run in runs {
+            loses = loses || earlier::has_more(&self.path.join(run), &self.staged_path(run))?;
+        }
+        Ok(loses.then(|| runs.iter().map(PathBuf::from).collect()))
+    }
+
+    /// Moves the earlier result aside now, with the files at the paths `more`, and says where.
+    /// Nothing is done if there is no file to move.
+    pub(crate) fn move_aside(&mut self, more: &[PathBuf]) -> io::Result<Option<PathBuf>> {
+        if more.is_empty() && self.ledger.files().is_empty() {
+            return Ok(None);
+        }
+        let _uninterrupted = open_folders();
+        let aside = earlier::move_aside(&self.path, &self.ledger, more)?;
+        self.ledger.save(Vec::new()).map(|()| Some(aside))
+    }
+
+    /// Puts the staged files into [`Self::PARTIAL`], and leaves the earlier run's alone. It gives
+    /// the folder that the partial result of another scenario was moved to, if any.
+    pub(crate) fn commit_partial(self) -> io::Result<Option<PathBuf>> {
         let mut inner = Self::create(&self.path.join(Self::PARTIAL))?;
+        if self.protected == Protected::Everything {
+            inner.protected = Protected::Scenario;
+        }
         for name in &self.staged {
             let staged = self.staged_path(name);
             // An empty one is of those that are written only at the end.
             if staged.metadata().map_err(naming(&staged))?.len() > 0 {
                 inner.check_free(name)?;
+                let _uninterrupted = open_folders();
                 fs::rename(&staged, inner.staged_path(name)).map_err(naming(&inner.path))?;
                 inner.staged.push(name.clone());
             }
         }
-        inner.commit()
+        inner.replace()
     }
 
-    /// Removes a partial result from the folder at `path`, but nothing that anybody else put there.
-    pub(crate) fn clear_partial(path: &Path) {
-        let inner = path.join(Self::PARTIAL);
-        if inner.symlink_metadata().is_ok_and(|found| found.is_dir())
-            && inner.join(ledger::NAME).is_file()
-        {
-            // What stays behind is still marked as partial.
-            _ = Self::create(&inner).and_then(Self::commit).and_then(|()| fs::remove_dir(&inner));
+    /// Removes a partial result, but nothing that anybody else put beside it.
+    fn clear_partial(&self) -> io::Result<()> {
+        let inner = self.path.join(Self::PARTIAL);
+        let entries = ledger::read(&inner);
+        if !earlier::is_folder(&inner) || entries.is_empty() {
+            return Ok(());
         }
+        Kind::Run.check_among(&entries, &inner)?;
+        let mut ledger = Ledger::lock(&inner)?;
+        entries.iter().try_for_each(|entry| ledger.remove(&entry.name))?;
+        ledger.save(Vec::new())?;
+        drop(ledger);
+        fs::remove_dir(&inner)
     }
 
     fn stage(&mut self, name: &str) -> io::Result<Stream> {
@@ -176,13 +254,14 @@ impl Folder {
     }
 
     fn staged_path(&self, name: &str) -> PathBuf {
-        self.path.join(format!(".{name}{STAGED}"))
+        self.path.join(staged_name(name))
     }
 
     /// Refuses now if `name` could not be staged later.
     pub(crate) fn check_free(&self, name: &str) -> io::Result<()> {
         let path = self.path.join(name);
-        if path.symlink_metadata().is_err() || self.ledger.owns(name) {
+        let would_go_aside = self.protected.covers(name) && self.ledger.has(name);
+        if path.symlink_metadata().is_err() || would_go_aside || self.ledger.owns(name) {
             return Ok(());
         }
         let problem = "is in the way: gridwitness did not write it, or it has been changed since";
@@ -190,12 +269,19 @@ impl Folder {
     }
 }
 
+pub(super) fn staged_name(name: &str) -> String {
+    format!(".{name}{STAGED}")
+}
+
 /// Removes this run's staged files, and any that a killed run left.
 pub(super) fn discard_staged(folder: &Path) -> io::Result<()> {
     for entry in fs::read_dir(folder)? {
         let entry = entry?;
         if entry.file_name().to_str().is_some_and(|n| n.starts_with('.') && n.ends_with(STAGED)) {
-            fs::remove_file(entry.path())?;
+            match entry.file_type()?.is_dir() {
+                true => fs::remove_dir_all(entry.path())?,
+                false => fs::remove_file(entry.path())?,
+            }
         }
     }
     Ok(())
@@ -203,8 +289,9 @@ pub(super) fn discard_staged(folder: &Path) -> io::Result<()> {
 
 impl Drop for Folder {
     fn drop(&mut self) {
+        let mut open = open_folders();
         // What cannot be removed now is removed by the next run.
         _ = discard_staged(&self.path);
-        open_folders().retain(|open| *open != self.path);
+        open.retain(|open| *open != self.path);
     }
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-/// The open folders. Whoever stages or commits holds the lock meanwhile.
+/// The open folders. Whoever opens one, stages, commits or discards holds the lock meanwhile.
 static OPEN: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
 pub(super) fn open_folders() -> MutexGuard<'static, Vec<PathBuf>> {

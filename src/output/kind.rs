@@ -52,6 +52,11 @@ impl Kind {
         }
     }
 
+    /// Whether `name` is the [mark](Self::mark) of any kind.
+    pub(super) fn is_mark(name: &str) -> bool {
+        Self::ALL.iter().any(|kind| kind.mark() == name)
+    }
+
     fn noun(self) -> &'static str {
         match self {
             Self::Run => "run",
@@ -69,7 +74,14 @@ impl Kind {
         self.check_among(&ledger::read(folder), folder)
     }
 
-    /// The same, given the `entries` of its ledger.
+    /// Whether `folder` holds a finished result of any kind.
+    pub(crate) fn is_any_in(folder: &Path) -> bool {
+        ledger::read(folder)
+            .iter()
+            .any(|it| Self::is_mark(&it.name) && folder.join(&it.name).exists())
+    }
+
+    /// As [`Self::check`], given the `entries` of its ledger.
     pub(super) fn check_among(self, entries: &[ledger::Entry], folder: &Path) -> io::Result<()> {
         // `rm *` leaves the ledger behind.
         let has_files = entries.iter().any(|entry| folder.join(&entry.name).exists());

@@ -1,12 +1,14 @@
 //! The hidden file in an output folder that lists what the program wrote there. A run holds a lock
 //! on it, which the system releases however the run ends.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File, TryLockError};
 use std::io::{self, BufRead, BufReader, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use xxhash_rust::xxh3::Xxh3;
 
+use super::folder::staged_name;
 use super::{naming, refuse};
 
 pub(super) const NAME: &str = ".gridwitness";
@@ -123,12 +125,49 @@ impl Ledger {
         &self.entries
     }
 
+    /// The files that it lists and that are still there, changed or not.
+    pub(super) fn files(&self) -> BTreeSet<&str> {
+        self.entries.iter().map(|entry| &*entry.name).filter(|name| self.is_file(name)).collect()
+    }
+
+    /// Whether `name` is one of its [files](Self::files).
+    pub(super) fn has(&self, name: &str) -> bool {
+        self.entries.iter().any(|entry| entry.name == name) && self.is_file(name)
+    }
+
+    fn is_file(&self, name: &str) -> bool {
+        self.path.with_file_name(name).symlink_metadata().is_ok_and(|found| found.is_file())
+    }
+
     /// Whether the file `name` is there, just as the program wrote it.
     pub(super) fn owns(&self, name: &str) -> bool {
         let path = self.path.with_file_name(name);
-        self.entries.iter().any(|entry| entry.name == name)
-            && path.symlink_metadata().is_ok_and(|found| found.is_file())
-            && Entry::of(name, &path).is_ok_and(|found| self.entries.contains(&found))
+        self.has(name) && Entry::of(name, &path).is_ok_and(|found| self.entries.contains(&found))
+    }
+
+    /// Removes the file `name`, if it [owns](Self::owns) it.
+    pub(super) fn remove(&self, name: &str) -> io::Result<()> {
+        let path = self.path.with_file_name(name);
+        if self.owns(name) { fs::remove_file(&path).map_err(naming(&path)) } else { Ok(()) }
+    }
+
+    /// Changes the text of the file `name`, if it [owns](Self::owns) it.
+    pub(super) fn rewrite(
+        &mut self,
+        name: &str,
+        change: impl Fn(String) -> String,
+    ) -> io::Result<()> {
+        if !self.owns(name) {
+            return Ok(());
+        }
+        let [path, staged] = [name, &staged_name(name)].map(|it| self.path.with_file_name(it));
+        let entry = fs::read_to_string(&path)
+            .and_then(|text| fs::write(&staged, change(text)))
+            .and_then(|()| fs::rename(&staged, &path))
+            .and_then(|()| Entry::of(name, &path))
+            .map_err(naming(&path))?;
+        let updated = |old: &Entry| if old.name == name { &entry } else { old }.clone();
+        self.save(self.entries.iter().map(updated).collect())
     }
 
     /// Replaces the list. It is written in place, because the lock belongs to this very file.

@@ -14,6 +14,8 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 
+mod destination;
+mod earlier;
 mod folder;
 mod interrupt;
 mod kind;
@@ -28,6 +30,7 @@ use std::path::Path;
 
 use gridwitness_sim_core::Diagnostic;
 
+pub(crate) use destination::Destination;
 pub use folder::Folder;
 pub(crate) use interrupt::abandon;
 pub(crate) use kind::Kind;

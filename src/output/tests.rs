@@ -1,10 +1,10 @@
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use gridwitness_sim_core::SimTime;
 use tempfile::tempdir;
 
-use super::{Cell, Folder, refusal};
+use super::{Cell, Destination, Folder, Kind, refusal};
 
 fn commit(path: &Path, files: &[(&str, &str)]) {
     let mut folder = Folder::create(path).unwrap();
@@ -58,6 +58,49 @@ fn a_run_that_gives_up_leaves_the_earlier_result() {
     drop(folder);
     assert_eq!(names(out.path()), [".gridwitness", "summary.json"]);
     assert_eq!(fs::read(out.path().join("summary.json")).unwrap(), b"old");
+}
+
+#[test]
+fn a_hunt_s_runs_appear_only_with_the_hunt() {
+    let out = tempdir().unwrap();
+    let stage = |text| {
+        let mut hunt = Folder::create_for(Kind::Hunt, out.path()).unwrap();
+        let mut run = hunt.inner("finding-1").unwrap();
+        run.write("summary.json", text).unwrap();
+        run.commit().unwrap();
+        hunt.write("hunt.json", text).unwrap();
+        hunt
+    };
+    let texts = || {
+        ["hunt.json", "finding-1/summary.json"]
+            .map(|name| fs::read_to_string(out.path().join(name)).unwrap())
+    };
+    stage("old").commit().unwrap();
+    let interrupted = stage("new");
+    assert_eq!(texts(), ["old"; 2]);
+    drop(interrupted);
+    assert_eq!(names(out.path()), [".gridwitness", "finding-1", "hunt.json"]);
+    stage("new").commit().unwrap();
+    assert_eq!(texts(), ["new"; 2]);
+}
+
+#[test]
+fn a_partial_result_of_another_scenario_is_kept_in_a_default_folder() {
+    let root = tempdir().unwrap();
+    let out = Destination { path: root.path().to_owned(), is_default: true };
+    let stage = |scenario| {
+        let mut folder = Folder::create_at(Kind::Run, &out).unwrap();
+        folder.write(Folder::SCENARIO, scenario).unwrap();
+        folder
+    };
+    let scenario = |folder: PathBuf| fs::read_to_string(folder.join(Folder::SCENARIO)).unwrap();
+    assert_eq!(stage("a").commit_partial().unwrap(), None);
+    assert_eq!(stage("a").replace().unwrap(), None);
+    assert_eq!(names(&out.path), [".gridwitness", Folder::SCENARIO]);
+
+    stage("b").commit_partial().unwrap();
+    assert_eq!(scenario(stage("c").commit_partial().unwrap().unwrap()), "b");
+    assert_eq!(scenario(stage("a").replace().unwrap().unwrap().join(Folder::PARTIAL)), "c");
 }
 
 #[test]

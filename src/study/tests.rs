@@ -3,7 +3,8 @@
 use gridwitness_market_bid::Settings;
 use gridwitness_verifier::Verdict;
 
-use crate::sweep::{Journal, Plan, Row, Shard, Sweep};
+use crate::output::Destination;
+use crate::sweep::{Journal, Plan, Row, Shard, Start, Sweep};
 use crate::{MarketBid, RunOptions, Scenario, Simulation, Study};
 
 pub(crate) fn scenario(name: &str, overrides: &[&str]) -> Scenario<Settings> {
@@ -99,7 +100,9 @@ fn rows_made_elsewhere_fill_the_table_even_if_a_case_panics() {
         Ok(Simulation::new(scenario, options)?)
     });
     let out = tempfile::tempdir().unwrap();
-    let journal = Journal::open(out.path(), &sweep, Shard::WHOLE, false).unwrap();
+    let journal =
+        Journal::open(&Destination::named(out.path()), &sweep, Shard::WHOLE, Start::Resume)
+            .unwrap();
     for case in journal.remaining(false).unwrap().into_iter().rev() {
         let sent = serde_json::to_string(&choosy.run_case(&sweep, case)).unwrap();
         journal.append(&serde_json::from_str::<Row>(&sent).unwrap()).unwrap();

@@ -160,6 +160,11 @@ impl<A: Application> Sweep<A> {
         })
     }
 
+    /// Whether any case runs code from outside, of which its [identity](Self::identity) knows nothing.
+    pub(crate) fn has_participants(&self) -> bool {
+        self.varied_scenarios().any(|(_, scenario)| !scenario.common.participants.is_empty())
+    }
+
     pub(super) fn identity(&self) -> Identity {
         let inputs = self.read_inputs().digest();
         let fingerprint = self.varied_scenarios().fold(inputs, |sum, (_, scenario)| {

@@ -15,7 +15,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::line::Line;
 use super::{Row, Shard, Sweep};
 use crate::Application;
-use crate::output::{Folder, Kind, naming, refuse};
+use crate::output::{Destination, Folder, Kind, naming, refuse};
 
 const FOLDER: &str = "journal";
 const GRID: &str = "grid.json";
@@ -76,10 +76,23 @@ impl Index {
     }
 }
 
+/// What becomes of the cases that a folder has already.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Start {
+    /// They count as finished.
+    Resume,
+    /// They are moved aside with their table, since a participant may have changed.
+    Rerun,
+    /// They are discarded, though their table stays until the new one is whole.
+    Fresh,
+}
+
 /// One shard's hold on a sweep's output folder.
 #[derive(Debug)]
 pub(crate) struct Journal {
     pub(super) out: PathBuf,
+    /// Where the sweep that was in the folder is, if it has been moved aside.
+    pub(crate) earlier: Option<PathBuf>,
     shard: Shard,
     sweep: String,
     cases: usize,
@@ -90,24 +103,31 @@ pub(crate) struct Journal {
 }
 
 impl Journal {
-    /// Starts `sweep` in the folder `out`, or resumes it there. If `fresh`, the cases of whatever
-    /// sweep is there are discarded, though its table stays until the new one is whole.
+    /// Starts `sweep` in a folder, or resumes it there. Another sweep is moved aside from a default
+    /// folder. A named one is refused, unless the start is [fresh](Start::Fresh).
     pub(crate) fn open<A: Application>(
-        out: &Path,
+        destination: &Destination,
         sweep: &Sweep<A>,
         shard: Shard,
-        fresh: bool,
+        start: Start,
     ) -> io::Result<Self> {
+        let (out, identity) = (&destination.path, sweep.identity());
         let folder = out.join(FOLDER);
         // Before the journal's folder is made, so that a refusal leaves nothing behind.
         Kind::Sweep.check(out)?;
         Folder::make(out)?;
         Folder::make(&folder)?;
         let _gate = gate(out)?;
-        super::table::check_free(&Folder::create_for(Kind::Sweep, out)?)?;
+        let mut results = Folder::create_for(Kind::Sweep, out)?;
+        let stored = stored_identity(&folder)?;
+        let difference = stored.as_ref().and_then(|stored| identity.difference(stored));
+        if let Some(how) = difference.filter(|_| !destination.is_default && start != Start::Fresh) {
+            return Err(refuse(out, &format!("holds a sweep {how}"), ELSEWHERE));
+        }
+        let starts_again = start != Start::Resume || difference.is_some();
         for (other, path) in journals(&folder)? {
             // Shards of another count would run some of the same cases.
-            if (fresh || other == shard || other.count != shard.count) && is_locked(&path)? {
+            if (starts_again || other == shard || other.count != shard.count) && is_locked(&path)? {
                 let problem = match other {
                     Shard::WHOLE => "is in use by another sweep".to_owned(),
                     _ => format!("is in use by shard {other}"),
@@ -115,9 +135,24 @@ impl Journal {
                 return Err(refuse(out, &problem, "wait for it, or choose another folder"));
             }
         }
-        let identity = sweep.identity();
+
+        let is_ours = stored.is_some() && difference.is_none();
+        let earlier = match start == Start::Rerun || destination.is_default && !is_ours {
+            true if starts_again => results.move_aside(&files_with_cases(&folder)?)?,
+            // Shards' files that were copied into a new folder are there to be resumed.
+            true => results.move_aside(&[])?,
+            false => None,
+        };
+        super::table::check_free(&results)?;
         let text = serde_json::to_string(&identity)? + "\n";
-        agree(out, &identity, &text, fresh)?;
+        if starts_again {
+            for (_, path) in journals(&folder)? {
+                fs::remove_file(&path).map_err(naming(&path))?;
+            }
+        }
+        if starts_again || !is_ours {
+            write_identity(&folder, &text)?;
+        }
 
         let path = folder.join(format!("shard-{}-of-{}.jsonl", shard.index, shard.count));
         let file = File::options().read(true).append(true).create(true).open(&path);
@@ -125,7 +160,7 @@ impl Journal {
         file.lock().and_then(|()| cut_torn_line(&file)).map_err(naming(&path))?;
         let sweep = format!("{:016x}", xxh3_64(text.as_bytes()));
         let (out, cases) = (out.to_owned(), identity.cases);
-        Ok(Self { out, shard, sweep, cases, path, file, is_torn: Mutex::new(false) })
+        Ok(Self { out, earlier, shard, sweep, cases, path, file, is_torn: Mutex::new(false) })
     }
 
     /// This shard's cases that no shard has finished, and with `retry_failed` those that failed.
@@ -133,6 +168,14 @@ impl Journal {
         let entries = self.index()?.entries;
         let is_left = |case: usize| entries[case].is_none_or(|entry| retry_failed && entry.failed);
         Ok((0..self.cases).filter(|&case| self.shard.has(case) && is_left(case)).collect())
+    }
+
+    /// Whether `sweep` has participants, and has been run to its end here without shards. Its rows
+    /// then say nothing of the participants that would join now.
+    pub(crate) fn is_outdated<A: Application>(&self, sweep: &Sweep<A>) -> io::Result<bool> {
+        let Index { files, entries } = self.index()?;
+        let is_finished = files.len() == 1 && entries.iter().all(Option::is_some);
+        Ok(self.shard == Shard::WHOLE && is_finished && sweep.has_participants())
     }
 
     /// Records a case. It is on the disk when this returns.
@@ -182,29 +225,29 @@ pub(super) fn gate(out: &Path) -> io::Result<File> {
     file.and_then(|file| file.lock().map(|()| file)).map_err(naming(&path))
 }
 
-/// Makes the journal this sweep's, whose `grid.json` is `text`, unless it is another's.
-fn agree(out: &Path, identity: &Identity, text: &str, fresh: bool) -> io::Result<()> {
-    let folder = out.join(FOLDER);
+/// Says what sweep the journal in `folder` is of, unless it is new.
+fn stored_identity(folder: &Path) -> io::Result<Option<Identity>> {
     let path = folder.join(GRID);
-    let earlier = match fs::read(&path) {
-        Ok(bytes) => Some(serde_json::from_slice::<Identity>(&bytes).map_err(|_| {
-            refuse(
-                &path,
-                "was not written by this gridwitness",
-                "move it, or choose another folder",
-            )
-        })?),
-        Err(error) if error.kind() == ErrorKind::NotFound => None,
-        Err(error) => return Err(naming(&path)(error)),
+    let foreign = |_| {
+        refuse(&path, "was not written by this gridwitness", "move it, or choose another folder")
     };
-    if fresh {
-        for (_, path) in journals(&folder)? {
-            fs::remove_file(&path).map_err(naming(&path))?;
-        }
-    } else if let Some(earlier) = earlier {
-        let refusal = |how| Err(refuse(out, &format!("holds a sweep {how}"), ELSEWHERE));
-        return identity.difference(&earlier).map_or(Ok(()), refusal);
+    match fs::read(&path) {
+        Ok(bytes) => serde_json::from_slice(&bytes).map(Some).map_err(foreign),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        Err(error) => Err(naming(&path)(error)),
     }
+}
+
+/// The files of the journal in `folder`, by their paths in the output folder; none if it is empty.
+fn files_with_cases(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let mut files = Vec::from_iter(journals(folder)?.into_iter().map(|(_, path)| path));
+    files.retain(|path| path.metadata().is_ok_and(|found| found.len() > 0));
+    files.extend(Some(folder.join(GRID)).filter(|grid| !files.is_empty() && grid.exists()));
+    Ok(files.iter().filter_map(|path| Some(Path::new(FOLDER).join(path.file_name()?))).collect())
+}
+
+fn write_identity(folder: &Path, text: &str) -> io::Result<()> {
+    let path = folder.join(GRID);
     let staged = folder.join(format!(".{GRID}"));
     (File::create(&staged))
         .and_then(|mut file| file.write_all(text.as_bytes()).and_then(|()| file.sync_data()))

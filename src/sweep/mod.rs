@@ -35,7 +35,7 @@ use rayon::prelude::*;
 use crate::{Application, Study, StudyError, study};
 pub(crate) use file::is_sweep;
 pub use grid::{Case, Sweep};
-pub(crate) use journal::Journal;
+pub(crate) use journal::{Journal, Start};
 use plan::Axis;
 pub use plan::Plan;
 pub use row::Row;

@@ -58,6 +58,15 @@ fn the_scenario_being_run_is_never_changed() {
 }
 
 #[test]
+fn a_result_never_gets_the_page_of_another() {
+    let desk = Desk::new();
+    desk.expect(0, "run small.toml --out a");
+    desk.expect(0, "run small.toml --out b --seed 2");
+    assert_has(&desk.expect(2, "report a --out b").stderr, &["holds another result"]);
+    desk.expect(0, "report a --out ./a");
+}
+
+#[test]
 fn a_file_is_no_folder() {
     let desk = Desk::new();
     desk.expect(2, "run small.toml --out small.toml");

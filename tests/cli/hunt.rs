@@ -29,7 +29,7 @@ fn a_reproducer_is_short_and_runs_from_any_folder() {
 }
 
 #[test]
-fn no_finding_says_what_was_tried_and_replaces_the_earlier_findings() {
+fn no_finding_says_what_was_tried_and_shows_no_earlier_findings() {
     let desk = Desk::new();
     desk.expect(1, REBID);
     let printed = desk.expect(0, "hunt small.toml --runs 6").stdout;

@@ -22,7 +22,7 @@ fn edits_to_the_copies_take_effect() {
     let desk = Desk::empty();
     assert_has(&desk.expect(0, "init").stdout, &["gridwitness run market-bid.toml"]);
     let run = "run market-bid.toml --set duration=1h";
-    assert_eq!(desk.json(0, run), desk.json(0, "run market-bid --set duration=1h"));
+    assert_eq!(desk.json(0, run), desk.json(0, "run market-bid --set duration=1h --out built-in"));
 
     let optional = desk.read("market-bid.puml");
     let required = optional.lines().filter(|line| !line.starts_with("opt") && *line != "end");

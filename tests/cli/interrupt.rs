@@ -71,6 +71,23 @@ fn a_full_disk() {
 }
 
 #[test]
+fn a_hunt_that_cannot_write_its_last_finding_leaves_the_earlier_hunt() {
+    let desk = Desk::new();
+    let line = "hunt small.toml --runs 8 --set controller.on_timeout=rebid";
+    desk.expect(1, line);
+    let (wider, out) = (format!("{line} --kinds delay,drop,duplicate"), "results/small-hunt");
+    assert!(desk.json(1, &format!("{wider} --out wide"))["findings"][1].is_object());
+    let before = desk.tree(out);
+    assert!(!fits(&desk, &wider, 12));
+    assert_eq!(desk.tree(out), before);
+
+    desk.write(&format!("{out}/finding-2"), "mine");
+    let before = desk.tree(out);
+    assert_has(&desk.expect(2, &wider).stderr, &["finding-2` is in the way"]);
+    assert_eq!(desk.tree(out), before);
+}
+
+#[test]
 fn a_sweep_resumes_once_there_is_room() {
     let desk = Desk::new();
     let line = "sweep small.toml --seeds 8 --out out";

@@ -8,6 +8,7 @@ mod check_mappings;
 mod check_properties;
 mod compare;
 mod compositions;
+mod earlier;
 mod everyday;
 mod feeder;
 mod folder;
@@ -85,6 +86,19 @@ impl Desk {
         entries
             .map(|entry| (entry.file_name().into_string().unwrap(), text(entry.path())))
             .collect()
+    }
+
+    /// The same with all that is below `folder`, by path. A folder has no text.
+    fn tree(&self, folder: &str) -> BTreeMap<String, String> {
+        let mut tree = self.files(folder);
+        let entries = fs::read_dir(self.path(folder)).unwrap().map(Result::unwrap);
+        for inner in entries.filter(|entry| entry.path().is_dir()) {
+            let inner = inner.file_name().into_string().unwrap();
+            let below = self.tree(&format!("{folder}/{inner}"));
+            tree.extend(below.into_iter().map(|(name, text)| (format!("{inner}/{name}"), text)));
+            tree.insert(inner, String::new());
+        }
+        tree
     }
 
     /// The rows of a CSV file, each by column.

@@ -199,8 +199,8 @@ fn changes_nothing(setting: &str) -> bool {
     let desk = Desk::empty();
     desk.write("a.toml", "duration = '10min'\nhomes.NAME = {}\nfaults.NAME.kind = 'duplicate'");
     let line = match setting.starts_with("hunt.") {
-        true => "hunt a.toml --json --set faults={} --set homes.NAME.count=2",
-        false => "run a.toml --json",
+        true => "hunt a.toml --out out --json --set faults={} --set homes.NAME.count=2",
+        false => "run a.toml --out out --json",
     };
     let [usual, given] = [&[][..], &["--set", setting]]
         .map(|arguments| desk.command(line).args(arguments).output().unwrap());

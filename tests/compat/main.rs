@@ -108,6 +108,16 @@ fn the_scenario_replaces_the_result_with_the_same_fields_and_columns() {
 }
 
 #[test]
+fn the_result_is_moved_aside_from_a_default_folder_and_still_gets_its_page() {
+    let stored = Stored::new();
+    copy(&stored.0.path().join("result"), &stored.0.path().join("results/street"));
+    let run = stored.json(1, "run street.toml");
+    let aside = run["earlier_result"].as_str().unwrap();
+    assert_eq!(stored.read(&format!("{aside}/summary.json")), stored.read("result/summary.json"));
+    stored.json(0, &format!("report {aside}"));
+}
+
+#[test]
 fn the_scenario_as_it_is_shows_the_same_violations() {
     let stored = Stored::new();
     let (old, new) = (stored.summary(), stored.json(1, "run street.toml"));

@@ -15,7 +15,7 @@ use super::{Bounds, Meter, ModelFile};
 use crate::cli::progress::progress_bar;
 use crate::cli::report::{Failure, Report, Status};
 use crate::design::bridge::{Brief, Campaign, TestMapping};
-use crate::output::{Folder, Kind};
+use crate::output::{Destination, Folder, Kind};
 use crate::{MarketBid, design};
 use describe::Fate;
 
@@ -86,21 +86,21 @@ impl Tests {
         let mut campaign = Campaign::new::<MarketBid>(&source, mapping.as_ref(), &brief, progress)?;
 
         let stem = Path::new(source.name()).file_stem().unwrap_or_default().display();
-        let default = mapping.is_some().then(|| Path::new("results").join(format!("{stem}-tests")));
-        let out = self.out.or(default);
+        let out = (mapping.is_some() || self.out.is_some())
+            .then(|| Destination::new(self.out.as_deref(), &format!("{stem}-tests")));
         // A folder that cannot be used is refused before the runs, not after them.
-        let folder = out.as_deref().map(|out| stage(&campaign, out)).transpose()?;
+        let folder = out.as_ref().map(|out| stage(&campaign, out)).transpose()?;
         if self.run {
             let bar = progress_bar(campaign.tests().count() as u64);
             campaign.run::<MarketBid>(|| bar.inc(1))?;
         }
 
-        let text = describe::text(&campaign, criterion, out.as_deref());
+        let text = describe::text(&campaign, criterion, out.as_ref().map(|out| &*out.path));
         let json = describe::json(&campaign, criterion);
         let report = Report::new(status(&campaign, criterion), text, json);
         if let Some(mut folder) = folder {
             folder.write(Kind::Tests.mark(), &report.json())?;
-            folder.commit()?;
+            return Ok(report.with_earlier(folder.replace()?));
         }
         Ok(report)
     }
@@ -136,8 +136,8 @@ impl Tests {
     }
 }
 
-fn stage(campaign: &Campaign, out: &Path) -> Result<Folder, Failure> {
-    let mut folder = Folder::create_for(Kind::Tests, out)?;
+fn stage(campaign: &Campaign, out: &Destination) -> Result<Folder, Failure> {
+    let mut folder = Folder::create_at(Kind::Tests, out)?;
     folder.check_free(Kind::Tests.mark())?;
     for test in campaign.tests() {
         if let Some(Ok(script)) = &test.script {
