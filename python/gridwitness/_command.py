@@ -25,6 +25,8 @@ Cast = dict[str, Participant]
 LISTENING = re.compile(rb"listening on 127\.0\.0\.1:(\d+)")
 #: How long a run may take to write its partial results, once a participant has failed.
 GRACE_S = 5.0
+#: How long the program may take to put a result in place, once it has been told to stop.
+STOP_S = 60.0
 
 
 def binary() -> Path:
@@ -100,9 +102,16 @@ class Command:
         self.close()
 
     def close(self) -> None:
+        self._stop()
+        self._output.close()
+
+    def _stop(self) -> None:
+        """Asks first, since a kill could leave half of one result and half of another."""
+        self._process.terminate()
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(STOP_S)
         self._process.kill()
         self._process.wait()
-        self._output.close()
 
     def port(self) -> int | None:
         """Waits until the program listens, or has ended without doing so."""
@@ -165,7 +174,7 @@ class Command:
             self._failures.append(error)
             with suppress(subprocess.TimeoutExpired):
                 self._process.wait(self._grace_s if isinstance(error, Exception) else 0)
-            self._process.kill()
+            self._stop()
 
 
 def execute(name: str, arguments: Sequence[str], players: Cast | None = None) -> dict[str, Any]:

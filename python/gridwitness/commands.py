@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import atexit
 import os
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -97,19 +96,25 @@ def hunt(
     """Searches network faults for violations, and shrinks each to a small scenario.
 
     The envelope is the scenario's `[hunt]` table, as in `set={"hunt.kinds": ["drop"]}`. Without
-    `out`, the reproducers last until Python exits.
+    `out`, any reproducers are kept in a new folder among the system's temporary files.
     """
     players = cast(controller, participants)
-    if out is None:
-        out = tempfile.mkdtemp(prefix="gridwitness-")
-        atexit.register(shutil.rmtree, out, ignore_errors=True)
-    words = declare(roles(players)) + flags(
-        set=overrides(set), seed=seed, runs=runs, time=time, threads=threads, out=out
-    )
-    summary = execute("hunt", [*words, "--", os.fspath(scenario)], players)
+    with ExitStack() as cleanup:
+        if out is None:
+            out = tempfile.mkdtemp(prefix="gridwitness-")
+            cleanup.callback(_remove_unless_found, Path(out))
+        words = declare(roles(players)) + flags(
+            set=overrides(set), seed=seed, runs=runs, time=time, threads=threads, out=out
+        )
+        summary = execute("hunt", [*words, "--", os.fspath(scenario)], players)
     if summary.get("partial"):
         raise RunError(summary["error"]["message"])
     return Hunt(summary["verdict"], summary)
+
+
+def _remove_unless_found(folder: Path) -> None:
+    if not any(folder.glob("finding-*")):
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def sweep(
@@ -151,10 +156,13 @@ def sweep(
         return spread(client, os.fspath(scenario), words, players)
     with output_folder(out) as folder:
         # The program cannot tell whether Python code has changed since the cases that it kept.
-        words += flags(threads=threads, out=folder, fresh=bool(players))
+        words += flags(threads=threads, out=folder, rerun=bool(players))
         summary = execute("sweep", [*words, "--", os.fspath(scenario)], players)
         axes = [axis["key"] for axis in summary["axes"]]
-        return _tables.frame((folder / "sweep.csv").read_bytes(), axes)
+        table = _tables.frame((folder / "sweep.csv").read_bytes(), axes)
+        if "earlier_result" in summary:
+            table.attrs["earlier_result"] = summary["earlier_result"]
+        return table
 
 
 def join(port: int, player: Player, name: str = "controller") -> int:

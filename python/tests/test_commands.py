@@ -1,7 +1,10 @@
 """The commands, with no participant."""
 
 import datetime
+import os
 import pickle
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -75,10 +78,19 @@ def test_check_judges_a_trace(tmp_path):
     assert checked.checks.violated.sum() == len(run.violations)
 
 
-def test_hunt_gives_reproducers():
-    hunt = gridwitness.hunt(set=SHORT | {"controller.on_timeout": "rebid"}, runs=5)
-    assert list(hunt.findings.observed) == ["send Bid"]
-    assert gridwitness.run(hunt.reproducers[0]).verdict == "violated"
+def test_hunt_gives_reproducers_that_outlast_python(tmp_path: Path) -> None:
+    script = """if True:
+        import gridwitness
+        for policy in ("wait", "rebid"):
+            settings = {"duration": "20min", "controller.on_timeout": policy}
+            hunt = gridwitness.hunt(set=settings, runs=5)
+        assert list(hunt.findings.observed) == ["send Bid"]
+        print(*hunt.reproducers)
+    """
+    environment = os.environ | {"TMPDIR": str(tmp_path)}
+    path = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
+    assert list(tmp_path.iterdir()) == [Path(path).parent]
+    assert gridwitness.run(path.strip()).verdict == "violated"
 
 
 def test_sweep_gives_a_row_for_each_case():

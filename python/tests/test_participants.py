@@ -2,6 +2,7 @@
 
 import subprocess
 import traceback
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -105,6 +106,22 @@ def test_a_sweep_takes_a_controller():
     vary = {"faults.late.by": ["1s", "45s"]}
     table = gridwitness.sweep(set=SHORT | LATE, vary=vary, controller=Hasty)
     assert list(table.verdict) == ["held", "violated"]
+
+
+def test_a_sweep_with_a_controller_replaces_no_other_sweep(tmp_path: Path) -> None:
+    gridwitness.sweep(set=SHORT, seeds=2, out=tmp_path)
+    table = (tmp_path / "sweep.csv").read_bytes()
+    with pytest.raises(gridwitness.InputError, match="holds a sweep"):
+        gridwitness.sweep(set=SHORT, controller=Hasty, out=tmp_path)
+    assert (tmp_path / "sweep.csv").read_bytes() == table
+
+
+def test_a_sweep_with_another_controller_runs_again_and_keeps_the_first(tmp_path: Path) -> None:
+    first = gridwitness.sweep(set=SHORT | LATE, controller=Hasty, out=tmp_path)
+    table = (tmp_path / "sweep.csv").read_bytes()
+    second = gridwitness.sweep(set=SHORT | LATE, controller=Patient, out=tmp_path)
+    assert [first.verdict[0], second.verdict[0]] == ["violated", "held"]
+    assert Path(second.attrs["earlier_result"], "sweep.csv").read_bytes() == table
 
 
 def test_an_auction_s_awards_decide_which_units_run():
@@ -223,9 +240,12 @@ def test_a_class_is_told_from_an_instance():
 
 def test_joining_a_command_that_was_started_elsewhere(tmp_path):
     words = ["sweep", "--seeds=2", "--set=duration=10min", "--set=participants.mine.step=1s"]
-    with subprocess.Popen(
-        [gridwitness.binary(), *words], cwd=tmp_path, stderr=subprocess.PIPE
-    ) as process:
-        port = int(process.stderr.readline().rpartition(b":")[2])
-        assert gridwitness.join(port, RampController, "mine") == 2
-    assert process.returncode == 0
+    # The second time, the finished cases say nothing of the controller that joins.
+    for _ in range(2):
+        with subprocess.Popen(
+            [gridwitness.binary(), *words], cwd=tmp_path, stderr=subprocess.PIPE
+        ) as process:
+            address = next(line for line in process.stderr if line.startswith(b"listening"))
+            assert gridwitness.join(int(address.rpartition(b":")[2]), RampController, "mine") == 2
+        assert process.returncode == 0
+    assert (tmp_path / "results/market-bid-sweep/earlier-1/sweep.csv").is_file()
