@@ -103,7 +103,7 @@ const GATE: &str = r#"
 "#;
 
 #[test]
-fn deps_and_validate_tell_of_a_feed_that_slices_miss() {
+fn a_feed_that_is_not_declared_is_told_of_and_followed() {
     let desk = Desk::empty();
     let notice = "`switch` feeds `out` through `power`";
     let chain = "if power == off {} else ".repeat(2_000);
@@ -113,6 +113,8 @@ fn deps_and_validate_tell_of_a_feed_that_slices_miss() {
             assert_has(&desk.expect(0, command).stderr, &[notice]);
             assert_has(desk.json(0, command)["notices"][0].as_str().unwrap(), &[notice]);
         }
+        let slice = desk.json(0, "model deps gate.toml --forward G.switch");
+        assert!(slice["instances"][0]["ports"].get("out").is_some(), "{slice}");
     }
     desk.write("gate.toml", format!("{GATE}feeds.switch = ['out']"));
     assert_eq!(desk.json(0, "model deps gate.toml")["notices"], json!([]));

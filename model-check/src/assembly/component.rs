@@ -33,7 +33,7 @@ pub struct ComponentType {
     pub ports: IndexMap<String, Port>,
     /// Its mode variables, each with its values. The first value is the initial one.
     pub(crate) modes: IndexMap<String, Vec<String>>,
-    /// The dependences that the file spells out.
+    /// The dependences that the file spells out, or that its scripts show.
     pub(crate) declared: Vec<Dependence>,
     /// The ports of which nothing is declared, and so everything is assumed.
     pub(crate) undeclared: Vec<usize>,

@@ -53,7 +53,7 @@ pub struct Assembly {
     pub(crate) links: Vec<Link>,
     /// What must be true of it.
     pub(crate) requirements: Vec<Requirement>,
-    /// Where its scripts and its dependences differ, so that a slice may be too large or too small.
+    /// Where its scripts and its dependences differ.
     pub notices: Vec<Diagnostic>,
 }
 
@@ -78,8 +78,11 @@ impl Assembly {
     ) -> Result<(Self, Behaviours, Channel), Diagnostic> {
         let (settings, constants): (Vec<_>, Vec<_>) =
             overrides.iter().cloned().partition(|argument| Channel::takes(argument));
-        let (assembly, slots) = read::read(source, &constants)?;
+        let (mut assembly, slots) = read::read(source, &constants)?;
         let behaviours = Behaviours::read(&assembly, slots.variables, slots.behaviours)?;
+        for (of_type, behaviour) in assembly.types.iter_mut().zip(&behaviours.types) {
+            of_type.declared.extend(&behaviour.feeds);
+        }
         let channel = Channel::read(&assembly, slots.channel, &settings)?;
         Ok((assembly, behaviours, channel))
     }

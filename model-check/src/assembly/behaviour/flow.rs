@@ -1,6 +1,6 @@
 //! Compares what the scripts of a type keep in its variables with what its ports are said to feed.
 //!
-//! This ignores modes and values, so it may see a flow that no run has. It only gives notices.
+//! This ignores modes and values, so it may see a flow that no run has. That only widens a slice.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -9,7 +9,7 @@ use gridwitness_sim_core::Diagnostic;
 use gridwitness_verifier::expr::Term;
 
 use super::{Call, Context, Handler, Op};
-use crate::assembly::Role;
+use crate::assembly::{Dependence, Effect, Role};
 
 /// Ports or variables, by number.
 type Set = BTreeSet<usize>;
@@ -23,8 +23,13 @@ struct Flow<'a> {
     span: &'a Range<usize>,
 }
 
-/// A notice for each port whose data reaches another, where no chain of dependences leads there.
-pub(super) fn undeclared_feeds(cx: Context<'_>, scripts: &[&Handler]) -> Vec<Diagnostic> {
+/// A feed for each port whose data reaches another, where no chain of dependences leads there.
+/// Each adds to the `notices`.
+pub(super) fn undeclared_feeds(
+    cx: Context<'_>,
+    scripts: &[&Handler],
+    notices: &mut Vec<Diagnostic>,
+) -> Vec<Dependence> {
     let (of_type, variables) = (cx.of_type, cx.scope.variables);
     let (mut origins, mut writes, mut acts) = (vec![Set::new(); variables.len()], vec![], vec![]);
     for handler in scripts {
@@ -75,7 +80,7 @@ pub(super) fn undeclared_feeds(cx: Context<'_>, scripts: &[&Handler]) -> Vec<Dia
     let copies = Vec::from_iter(BTreeSet::from_iter(copies));
     let declared = Vec::from_iter(of_type.dependences().map(|it| (it.from, it.to)));
 
-    let (mut told, mut notices) = (BTreeSet::new(), Vec::new());
+    let mut told = BTreeSet::new();
     for act in acts {
         let known = leading_to(Set::from([act.target]), &declared);
         for variable in leading_to(act.reads, &copies) {
@@ -86,12 +91,14 @@ pub(super) fn undeclared_feeds(cx: Context<'_>, scripts: &[&Handler]) -> Vec<Dia
                 let name = &variables[variable].name;
                 let message =
                     format!("`{from}` feeds `{to}` through `{name}`, but is not declared to");
-                let help = format!("add `{to}` to its `feeds`, or slices will miss this");
+                let help = format!("add `{to}` to its `feeds`, as slices take it to be");
                 notices.push(cx.assembly.source.error(act.span.clone(), message).help(help));
             }
         }
     }
-    notices
+    told.into_iter()
+        .map(|(from, to)| Dependence { from, to, effect: Effect::Feed, when: None })
+        .collect()
 }
 
 /// For each instruction, the variables of the tests that decide whether it runs.

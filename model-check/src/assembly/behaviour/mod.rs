@@ -23,7 +23,7 @@ use context::Context;
 pub(super) use handler::{Call, Entry, Handler, Instruction, Op};
 pub(super) use variable::{Glossary, Variable};
 
-use super::{Assembly, ComponentType, Role};
+use super::{Assembly, ComponentType, Dependence, Role};
 use crate::form::entries;
 
 /// The behaviour of every type of an assembly.
@@ -42,6 +42,8 @@ pub(super) struct Behaviour {
     pub(crate) variables: Vec<Variable>,
     /// One for each consumed port, and for each method of each provided one.
     pub(crate) handlers: IndexMap<Entry, Rc<Handler>>,
+    /// The feeds that its scripts have, but that its type does not declare.
+    pub(crate) feeds: Vec<Dependence>,
 }
 
 impl Behaviours {
@@ -61,9 +63,9 @@ impl Behaviours {
         let types = assembly.types.iter().zip(declared).zip(scripts);
         let types = all(types.map(|((of_type, variables), scripts)| {
             let cx = Context { assembly, of_type, scope: glossary.scope(&variables) };
-            let handlers = handlers(cx, scripts, &mut notices)?;
+            let (handlers, feeds) = handlers(cx, scripts, &mut notices)?;
             let handlers = handlers.into_iter().map(|(entry, it)| (entry, Rc::new(it))).collect();
-            Ok(Behaviour { variables, handlers })
+            Ok(Behaviour { variables, handlers, feeds })
         }))?;
         let behaviours = Self { glossary, types, notices };
         behaviours.check_calls(assembly).map(|()| behaviours)
@@ -95,7 +97,7 @@ fn handlers(
     cx: Context<'_>,
     scripts: Option<Value<'_>>,
     notices: &mut Vec<Diagnostic>,
-) -> Result<IndexMap<Entry, Handler>, Diagnostic> {
+) -> Result<(IndexMap<Entry, Handler>, Vec<Dependence>), Diagnostic> {
     let mut handlers = IndexMap::new();
     all(entries(scripts)?.into_iter().map(|(key, script)| {
         let error = |message: String| cx.assembly.source.error(key.span.clone(), message);
@@ -110,7 +112,7 @@ fn handlers(
         }
     }))?;
 
-    notices.extend(flow::undeclared_feeds(cx, &Vec::from_iter(handlers.values())));
+    let feeds = flow::undeclared_feeds(cx, &Vec::from_iter(handlers.values()), notices);
 
     let scripted = HashSet::<usize>::from_iter(handlers.keys().map(|entry| entry.port));
     let is_scripted = !scripted.is_empty();
@@ -131,7 +133,7 @@ fn handlers(
         let own = Vec::from_iter(handlers.values().filter(|it| it.entry.port == number));
         conform::conform(cx, number, &own, notices)
     }))?;
-    Ok(handlers)
+    Ok((handlers, feeds))
 }
 
 /// Every value, or else every fault.
