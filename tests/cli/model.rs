@@ -233,3 +233,14 @@ fn a_name_that_nearly_matches_a_real_one_is_refused() {
         }
     }
 }
+
+#[test]
+fn a_controller_whose_send_would_fail_is_refused() {
+    let desk = Desk::empty();
+    let chart = include_str!("../../models/market-controller.scxml")
+        .replace("version=\"1.0\" name", "datamodel=\"ecmascript\" name")
+        .replace("\"Bid\" target=\"#_parent\"", "\"Bid\" target=\"Auction\"");
+    desk.write("c.scxml", chart);
+    let error = desk.expect(2, "run --set controller.model=c.scxml").stderr;
+    assert_has(&error, &["c.scxml:", "a controller has no such target"]);
+}

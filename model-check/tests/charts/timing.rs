@@ -81,7 +81,8 @@ impl Timers {
         let seconds = [(); TIMERS].map(|()| 1 + below(4));
         let at_first = Vec::from_iter((0..TIMERS).filter(|_| below(2) == 0));
         let rules = [(); TIMERS + 1].map(|()| {
-            (0..TIMERS).filter_map(|it| (below(3) == 0).then(|| (it, below(4) > 0))).collect()
+            let changed = Vec::from_iter((0..TIMERS).filter(|_| below(3) == 0));
+            changed.into_iter().map(|it| (it, below(4) > 0)).collect()
         });
         Self { seconds, at_first, rules }
     }
