@@ -173,7 +173,8 @@ impl Ledger {
     /// Replaces the list. It is written in place, because the lock belongs to this very file.
     pub(super) fn save(&mut self, entries: Vec<Entry>) -> io::Result<()> {
         let lines = entries.iter().map(|Entry { name, hash }| format!("{hash:016x} {name}\n"));
-        let text = HEADING.to_owned() + &lines.collect::<String>();
+        let heading = if entries.is_empty() { "" } else { HEADING };
+        let text = heading.to_owned() + &lines.collect::<String>();
         (self.file.rewind())
             .and_then(|()| self.file.write_all(text.as_bytes()))
             .and_then(|()| self.file.set_len(text.len() as u64))
