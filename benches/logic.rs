@@ -55,7 +55,7 @@ fn judge(property: &Property, samples: &[f64]) -> Verdict {
     let mut at = SimTime::ZERO;
     for step in samples.chunks(property.values().len()) {
         for (name, &value) in step.iter().enumerate() {
-            monitors.sample(Sample { at, name, key: [Word::ABSENT], value }, &mut ());
+            monitors.sample(Sample { at, name, key: [Word::ABSENT], value: value.into() }, &mut ());
         }
         at = at + Duration::from_secs(1);
     }

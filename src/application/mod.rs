@@ -10,12 +10,13 @@ use gridwitness_middleware::{Directory, Federate, Message};
 use gridwitness_power_sim::{Homes, Population};
 use gridwitness_sim_core::observe::Probe;
 use gridwitness_sim_core::random::Key;
-use gridwitness_sim_core::{Duration, Inputs, Invalid, SimTime};
+use gridwitness_sim_core::{Duration, HostRange, Inputs, Invalid, SimTime};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::helics::Member;
+use crate::scenario::Expect;
 pub use crate::simulation::adapters::Simulator;
 pub use crate::simulation::results::{Layout, Results};
 pub use station::Station;
@@ -61,6 +62,11 @@ pub trait Application: Sized {
 
     /// The same, to change.
     fn homes_mut(&mut self) -> &mut Homes;
+
+    /// The homes that take part in its protocol, and so are [expected](Expect) to. By default, all.
+    fn active_homes(&self) -> HostRange {
+        self.homes().hosts()
+    }
 
     /// The tables that it writes through [`Results`].
     fn tables(&self) -> Vec<Layout> {
@@ -124,6 +130,8 @@ pub struct DefaultCheck {
     pub diagram: (&'static str, &'static str),
     /// The file name and text of its mapping.
     pub mapping: (&'static str, &'static str),
+    /// Which of its instances must exist.
+    pub expect: Expect,
 }
 
 impl DefaultCheck {
@@ -133,6 +141,12 @@ impl DefaultCheck {
         diagram: (&'static str, &'static str),
         mapping: (&'static str, &'static str),
     ) -> Self {
-        Self { name, diagram, mapping }
+        Self { name, diagram, mapping, expect: Expect::Nothing }
+    }
+
+    /// Sets [`expect`](Self::expect), which is otherwise nothing.
+    #[must_use]
+    pub const fn expecting(self, expect: Expect) -> Self {
+        Self { expect, ..self }
     }
 }

@@ -11,6 +11,7 @@ use gridwitness_verifier::trace::{Checker, Format, LineCounts, LogMapping};
 use gridwitness_verifier::{CheckReport, Verdict};
 use serde_json::json;
 
+use super::junit::Junit;
 use super::report::{Failure, Report, describe_checks};
 use super::specifications::Specifications;
 
@@ -31,21 +32,20 @@ pub(super) struct Check {
     /// Names for the parts of a ready-made trace's instances, for `for each`
     #[arg(long, value_name = "NAMES", default_value = "home/round", conflicts_with = "mapping")]
     parts: String,
-    /// Skip the instances that had begun before the trace did
-    #[arg(long)]
-    skip_partial: bool,
     /// Let a line be this much earlier than one before it
     #[arg(long, value_name = "DURATION")]
     reorder: Option<Duration>,
     /// jsonl or csv [default: by each file's name, or else its first character]
     #[arg(long)]
     format: Option<Format>,
+    #[command(flatten)]
+    pub(super) junit: Junit,
 }
 
 impl Check {
     pub(super) fn execute(self) -> Result<Report, Failure> {
         let checks = self.specifications.read()?;
-        let options = self.specifications.options().with_skip_partial(self.skip_partial);
+        let options = self.specifications.options();
         let (mut checker, mut layout) = match &self.mapping {
             Some(path) => {
                 let mapping = LogMapping::parse(&Source::read(path)?)?;
@@ -63,7 +63,8 @@ impl Check {
         let checks = checker.finish(SimTime::ZERO);
         let verdict = Verdict::combine(checks.iter().map(|check| check.verdict));
         let json = json!({ "verdict": verdict, "checks": checks, "lines": lines });
-        Ok(Report::new(verdict.into(), self.describe(&checks, verdict, &lines), json))
+        Ok(Report::new(verdict.into(), self.describe(&checks, verdict, &lines), json)
+            .with_cases(&checks))
     }
 
     fn open_traces(&self) -> Result<Vec<Trace>, Diagnostic> {
@@ -87,6 +88,10 @@ impl Check {
         text += "\n";
         if let Some(zero) = &lines.time_zero {
             text += &format!("times    count from {zero}\n");
+        }
+        if verdict == Verdict::Pending && checks.iter().any(|check| check.pending > 0) {
+            text +=
+                "next     add --complete if the log is whole, or --skip-partial if it was cut\n";
         }
         if let Some(within) = self.specifications.assumed_within() {
             text += &format!("within   {within}, the default; change it with --within\n");

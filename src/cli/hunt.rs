@@ -13,6 +13,7 @@ use gridwitness_sim_core::{Diagnostic, Duration};
 
 use super::MarketScenario;
 use super::chosen::Chosen;
+use super::junit::Junit;
 use super::listen::Listen;
 use super::report::{Failure, Report};
 use super::study::study;
@@ -31,6 +32,8 @@ pub(super) struct Hunt {
     out: Option<PathBuf>,
     #[command(flatten)]
     listen: Listen,
+    #[command(flatten)]
+    pub(super) junit: Junit,
     #[command(flatten)]
     limits: Limits,
 }
@@ -118,7 +121,7 @@ impl Hunt {
         let text = describe::hunt(scenario.name(), &hunt, out);
         let report = Report::new(hunt.verdict.into(), text, &hunt);
         folder.write(RESULT, &report.json())?;
-        Ok(report.with_earlier(folder.replace()?))
+        Ok(report.with_cases(describe::cases(&hunt, out)).with_earlier(folder.replace()?))
     }
 }
 

@@ -72,7 +72,7 @@ fn find(name: &str) -> (Kind, Vec<NamedText>, Vec<NamedText>) {
     } else if let Some(text) = sweep::builtin::text(name) {
         (Kind::Sweep, vec![(format!("{name}.sweep.toml"), text.into())], Vec::new())
     } else {
-        let (own, shared) = Builtin::find(name).expect("the parser admits only built-ins").files();
+        let [own, shared] = Builtin::find(name).expect("the parser admits only built-ins").files();
         (Kind::Scenario, own, shared)
     }
 }

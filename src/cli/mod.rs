@@ -1,7 +1,7 @@
 //! The command line. Each command turns its arguments into a [`Report`], and `main` prints it.
 //!
 //! A command is in the module of its name, but for `report`, which is in `page`. Options that
-//! several have are in `chosen`, `listen`, `specifications`, `study` and `threads`.
+//! several have are in `chosen`, `junit`, `listen`, `specifications`, `study` and `threads`.
 
 mod bench;
 mod check;
@@ -13,6 +13,7 @@ mod feeder;
 mod hunt;
 mod import;
 mod init;
+mod junit;
 mod listen;
 mod model;
 mod notices;
@@ -147,14 +148,14 @@ pub fn main() -> ExitCode {
     };
     signals::watch();
     let report = match cli.command {
-        Command::Run(run) => run.execute(),
+        Command::Run(run) => run.junit.clone().record("run", || run.execute()),
         Command::Report(page) => page.execute(),
-        Command::Hunt(hunt) => hunt.execute(),
+        Command::Hunt(hunt) => hunt.junit.clone().record("hunt", || hunt.execute()),
         Command::Init(init) => init.execute(),
         Command::Import(import) => import.execute(),
         Command::Validate(validate) => validate.execute(),
         Command::Sites(sites) => sites.execute(),
-        Command::Check(check) => check.execute(),
+        Command::Check(check) => check.junit.clone().record("check", || check.execute()),
         Command::Watch(watch) => watch.execute(),
         Command::Feeder(feeder) => feeder.execute(),
         Command::Compare(compare) => compare.execute(),

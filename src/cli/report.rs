@@ -16,7 +16,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 /// The exit status.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Status {
     Success = 0,
     Violated = 1,
@@ -107,6 +107,29 @@ impl From<ReadError> for Failure {
     }
 }
 
+/// One thing that a command judged.
+#[derive(Clone, Debug)]
+pub(super) struct TestCase {
+    pub(super) name: String,
+    pub(super) status: Status,
+    /// The verdict in one line.
+    pub(super) message: String,
+    pub(super) details: String,
+}
+
+impl TestCase {
+    pub(super) fn new(name: &str, status: Status, message: &str, details: &str) -> Self {
+        Self { name: name.into(), status, message: message.into(), details: details.into() }
+    }
+}
+
+impl From<&CheckReport> for TestCase {
+    fn from(check: &CheckReport) -> Self {
+        let text = check.to_string();
+        Self::new(&check.name, check.verdict.into(), text.lines().next().unwrap_or_default(), &text)
+    }
+}
+
 /// The outcome of a command.
 #[derive(Debug)]
 pub(super) struct Report {
@@ -114,12 +137,29 @@ pub(super) struct Report {
     text: String,
     json: Value,
     error: Option<Diagnostic>,
+    cases: Vec<TestCase>,
 }
 
 impl Report {
     /// `json` must serialise as an object.
     pub(super) fn new(status: Status, text: String, json: impl Serialize) -> Self {
-        Self { status, text, json: json!(json), error: None }
+        Self { status, text, json: json!(json), error: None, cases: Vec::new() }
+    }
+
+    pub(super) fn with_cases(self, cases: impl IntoIterator<Item: Into<TestCase>>) -> Self {
+        Self { cases: cases.into_iter().map(Into::into).collect(), ..self }
+    }
+
+    /// Its cases, and one for the whole `command` unless they account for its status.
+    pub(super) fn test_cases(&self, command: &str) -> Vec<TestCase> {
+        let is_explained = self.cases.iter().any(|case| case.status == self.status);
+        let whole = match &self.error {
+            Some(error) => {
+                TestCase::new(command, self.status, error.message(), &error.render(false))
+            }
+            None => TestCase::new(command, self.status, "see the details", &self.text),
+        };
+        self.cases.iter().cloned().chain((!is_explained).then_some(whole)).collect()
     }
 
     /// Also says where the result that was in the output folder is, if it was moved aside.

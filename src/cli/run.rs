@@ -12,6 +12,7 @@ use gridwitness_sim_core::diagnostic::counted;
 
 use super::MarketScenario;
 use super::chosen::Chosen;
+use super::junit::Junit;
 use super::listen::Listen;
 use super::progress::progress_bar;
 use super::report::{Failure, Report, Status, describe_checks, describe_warnings};
@@ -34,6 +35,8 @@ pub(super) struct Run {
     out: Option<PathBuf>,
     #[command(flatten)]
     listen: Listen,
+    #[command(flatten)]
+    pub(super) junit: Junit,
 }
 
 impl Run {
@@ -61,7 +64,7 @@ impl Run {
         let report = Report::new(status, describe(&scenario, &summary, out), &summary);
         folder.write(Folder::SUMMARY, &report.json())?;
         crate::report::add(&mut folder)?;
-        Ok(report.with_earlier(folder.replace()?))
+        Ok(report.with_cases(&summary.checks).with_earlier(folder.replace()?))
     }
 
     /// The command without `--threads` and `--out`, which change no result.
@@ -89,6 +92,7 @@ fn salvage(partial: Box<Partial>, mut folder: Folder, out: &Path) -> Report {
         counted(partial.rounds_completed, "round"),
         describe_checks(&partial.checks, partial.verdict),
     ))
+    .with_cases(&partial.checks)
     .with_earlier(aside)
 }
 

@@ -32,6 +32,15 @@ pub(super) struct Specifications {
     /// Hide an event that cannot be seen, as in "AuctionHouse receive Bid"; may be repeated
     #[arg(long, value_name = "EVENT")]
     hide: Vec<String>,
+    /// An instance that must exist, as in "meter-7"; may be repeated
+    #[arg(long, value_name = "INSTANCE")]
+    expect: Vec<String>,
+    /// Skip the instances that the start or the end of the trace cut short
+    #[arg(long)]
+    skip_partial: bool,
+    /// The trace is whole, so what is unfinished at its end is violated
+    #[arg(long)]
+    complete: bool,
 }
 
 impl Specifications {
@@ -60,7 +69,12 @@ impl Specifications {
 
     pub(super) fn options(&self) -> Options {
         let within = self.within.unwrap_or(USUAL_WITHIN);
-        Options::default().with_within(within).with_hide(self.hide.clone())
+        Options::default()
+            .with_within(within)
+            .with_hide(self.hide.clone())
+            .with_expect(self.expect.clone())
+            .with_skip_partial(self.skip_partial)
+            .with_complete(self.complete)
     }
 
     /// The deadline that the diagrams have, if the user did not choose it.

@@ -79,7 +79,6 @@ impl Watch {
             if error.is_some() {
                 check.withhold_pass();
             } else if check.pending > 0 && self.until.is_none() {
-                check.withhold_pass();
                 check.notes.push(UNKNOWN_END.to_owned());
             }
         }
@@ -97,7 +96,7 @@ impl Watch {
     }
 
     fn checker(&self) -> Result<Option<Checker>, Diagnostic> {
-        let options = self.specifications.options().with_skip_partial(false);
+        let options = self.specifications.options();
         let checks = self.specifications.read()?;
         match &self.mapping {
             Some(path) => {

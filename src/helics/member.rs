@@ -201,7 +201,7 @@ impl Member {
 
     /// Publishes the price of the round that clears at `now`.
     pub(super) fn announce(&self, price: f64, now: SimTime) -> io::Result<()> {
-        if self.settings.publish.price.is_none() {
+        if self.settings.publish.price.is_none() || now >= self.end {
             return Ok(());
         }
         self.with(|joined| {
@@ -221,6 +221,9 @@ impl Member {
         let auction = &self.settings.auction;
         let to = auction.destination.clone().unwrap_or_default();
         let blame = |problem: &str| failure(format!("the auction at `{to}` {problem}"));
+        if now >= self.end {
+            return Err(blame("cannot be asked after the end of the run"));
+        }
         let unasked = |message: &Message| {
             let (from, at) = (&message.from, instant(message.seconds));
             failure(format!(

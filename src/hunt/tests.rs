@@ -107,7 +107,7 @@ fn an_outage_of_a_far_router_shrinks_to_one_home() {
         r#"faults.down={ kind = "outage", link = "backhaul-3", from = "5min", until = "6min" }"#;
     let cut = ["network.homes_per_router=5", "hunt.max_homes=2", "hunt.runs=1", "duration=15min"];
     let hunt = hunt("market-bid", &[&cut[..], &[down]].concat());
-    assert_eq!(hunt.findings[0].size, Size { homes: 1, rounds: 2 });
+    assert_eq!(hunt.findings[0].size, ONE);
     assert_eq!(hunt.findings[0].faults["down"].until, Some(Duration::from_millis(100)));
     assert!(hunt.notes[0].contains("leaves out the scenario's outages"), "{:?}", hunt.notes);
 }

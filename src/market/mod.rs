@@ -16,11 +16,12 @@ use gridwitness_market_bid::{
 use gridwitness_middleware::Federate;
 use gridwitness_power_sim::{ComfortRange, Homes};
 use gridwitness_sim_core::quantity::Power;
-use gridwitness_sim_core::{Duration, Invalid, PerHost, SimTime};
+use gridwitness_sim_core::{Duration, HostRange, Invalid, PerHost, SimTime};
 
 use crate::application::{Application, DefaultCheck, Layout, Results, Setup, Simulator, Tolerance};
 use crate::design::controller;
 use crate::helics::Member;
+use crate::scenario::Expect;
 pub(crate) use federation::Federation;
 use outlook::Outlook;
 use totals::Tally;
@@ -35,6 +36,7 @@ pub struct MarketBid {
     accounts: Accounts,
     tally: Tally,
     record_bids: bool,
+    is_controlled: bool,
     round_start: SimTime,
     price: f64,
 }
@@ -88,6 +90,7 @@ impl MarketBid {
         setup: Setup<'_>,
     ) -> Result<Self, Invalid> {
         let Setup { directory, probe, inputs, federation, .. } = setup;
+        let is_controlled = controller.is_some();
         let (hosts, market) = (homes.hosts(), &settings.market);
         let outlook =
             Outlook::new(market, &homes, inputs).map_err(|invalid| invalid.under("market"))?;
@@ -114,6 +117,7 @@ impl MarketBid {
             accounts: Accounts::new(hosts),
             tally: Tally::new(market.price_cap),
             record_bids: settings.record.bids,
+            is_controlled,
             round_start: SimTime::ZERO,
             price: market.initial_price,
         })
@@ -130,6 +134,7 @@ impl Application for MarketBid {
         name: "round",
         diagram: ("market-bid.puml", include_str!("../../scenarios/market-bid.puml")),
         mapping: ("market-bid.map.toml", include_str!("../../scenarios/market-bid.map.toml")),
+        expect: Expect::EveryRound,
     };
     const METRICS: &[(&str, &str)] = &[
         ("market.mean_bill", ""),
@@ -168,6 +173,11 @@ impl Application for MarketBid {
 
     fn homes_mut(&mut self) -> &mut Homes {
         self.homes.shared_mut().as_mut()
+    }
+
+    fn active_homes(&self) -> HostRange {
+        let homes = self.homes().hosts();
+        if self.is_controlled { homes } else { HostRange::new(homes.first(), 0) }
     }
 
     fn tables(&self) -> Vec<Layout> {

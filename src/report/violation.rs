@@ -49,10 +49,11 @@ fn evidence(run: &Run, check: &CheckReport, group: &ViolationGroup) -> Value {
     let lifelines = lifelines(diagram, group, &flights);
     let ending = match (group.cause, &group.reason) {
         (Cause::MissedDeadline, _) => format!("the deadline of {} passed", check.within),
+        (Cause::Missing, _) => "the instance never began".to_owned(),
         (_, Some(reason)) => reason.clone(),
         _ => "the property is false".to_owned(),
     };
-    let values = example.values.iter().take(12).map(|(name, value)| (name, number(*value)));
+    let values = example.values.iter().take(12).map(|(name, value)| (name, number(value.as_f64())));
     context! {
         expected => value(diagram.map(|diagram| expected::draw(diagram, group, &lifelines))),
         formula => check.formula.clone(),

@@ -68,7 +68,7 @@ impl Builtin {
 
     /// The names and texts of the files for a user to edit: the scenario, its diagram and its
     /// mapping, and apart from those any others that it names. Changes to any of them take effect.
-    pub(crate) fn files(self) -> (Vec<(String, String)>, Vec<(String, String)>) {
+    pub(crate) fn files(self) -> [Vec<(String, String)>; 2] {
         let [scenario, diagram, mapping] =
             ["toml", "puml", "map.toml"].map(|ending| format!("{}.{ending}", self.name));
         let text = self.text.replace("\r\n", "\n");
@@ -76,7 +76,7 @@ impl Builtin {
             text.trim_end().split("\n\n").filter(|part| !part.contains("[checks.round]")).collect();
         let text = format!(
             "{}\n\n# The run is checked against these two files.\n\
-             [checks.round]\ndiagram = \"{diagram}\"\nmapping = \"{mapping}\"\n",
+             [checks.round]\ndiagram = \"{diagram}\"\nmapping = \"{mapping}\"\nexpect = \"every_round\"\n",
             paragraphs.join("\n\n")
         );
         let mut files = IndexMap::from([
@@ -88,6 +88,6 @@ impl Builtin {
         files
             .extend(self.companions.iter().map(|&(name, text)| (name.to_owned(), text.to_owned())));
         let others = files.split_off(own);
-        (files.into_iter().collect(), others.into_iter().collect())
+        [files, others].map(Vec::from_iter)
     }
 }

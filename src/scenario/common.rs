@@ -137,6 +137,21 @@ pub struct CheckTable {
     pub mapping: Option<FilePath>,
     /// How long an instance may take, from its first event.
     pub within: Option<Duration>,
+    /// Which instances of a diagram must exist. The built-in check expects "every_round".
+    pub expect: Option<Expect>,
+}
+
+/// Which instances of a diagram must exist.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Expect {
+    /// Only those that begin are judged.
+    Nothing,
+    /// One for each home that takes part, at some time in the run.
+    EveryHome,
+    /// One for each home that takes part, in every round.
+    EveryRound,
 }
 
 impl CheckTable {

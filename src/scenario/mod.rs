@@ -35,7 +35,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub use builtin::Builtin;
-pub use common::{CheckSetting, CheckTable, Common, Record};
+pub use common::{CheckSetting, CheckTable, Common, Expect, Record};
 use keys::Keys;
 pub use origin::Origin;
 pub(crate) use schema::schema;

@@ -5,7 +5,9 @@ use std::io::{self, BufWriter, Write};
 use gridwitness_sim_core::observe::{Log, Probe, Reader};
 use gridwitness_sim_core::{Diagnostic, SimTime};
 use gridwitness_verifier::diagram::Diagram;
-use gridwitness_verifier::{Check, CheckReport, EventView, Listener, SampleView, ViolationView};
+use gridwitness_verifier::{
+    Cause, Check, CheckReport, EventView, Listener, SampleView, ViolationView,
+};
 use serde_json::{Value, json};
 
 use super::notes::CheckNotes;
@@ -13,6 +15,7 @@ use super::plan::{CheckPlan, share_a_file, validate};
 use super::relay::Relay;
 use super::violations::Violations;
 use crate::output::{Folder, Stream};
+use crate::scenario::Expect;
 use crate::{Application, Simulation};
 
 #[derive(Default)]
@@ -33,7 +36,7 @@ impl<A: Application> Simulation<A> {
     /// Adds a check, beside those of the scenario and whatever [`verify`](crate::RunOptions::verify)
     /// says. Its mapping may have been built in Rust.
     pub fn add_check(&mut self, plan: CheckPlan) -> Result<(), Diagnostic> {
-        let CheckPlan { name, specification, mapping, within, diagram } = plan;
+        let CheckPlan { name, specification, mapping, within, expect, diagram } = plan;
         validate(&name, within)
             .map_err(|invalid| Diagnostic::new(invalid.under(&name).under("checks").to_string()))?;
         if self.checks.running.iter().any(|other| share_a_file(&name, &other.name)) {
@@ -43,6 +46,15 @@ impl<A: Application> Simulation<A> {
         let (within, hosts) = (within.unwrap_or(self.period), self.coordinator.directory().hosts());
         let mut check = Check::new(&name, specification, &mapping, within, &mut self.probe, hosts)?;
         check.enrol(self.application.homes().hosts());
+        if expect != Expect::Nothing {
+            let period = (expect == Expect::EveryRound).then_some(self.period);
+            check.expect(self.application.active_homes(), period).map_err(|part| {
+                let problem = format!(
+                    "`checks.{name}.expect` needs the part `{part}` in the mapping's `instance`"
+                );
+                Diagnostic::new(problem).help("add the part, or set `expect = \"nothing\"`")
+            })?;
+        }
         if self.record.coverage {
             check.record_coverage();
         }
@@ -89,7 +101,37 @@ impl Checks {
         }
     }
 
-    fn finish(mut self, end: SimTime) -> io::Result<(Vec<CheckReport>, Vec<CheckNotes>)> {
+    pub(super) fn is_empty(&self) -> bool {
+        self.running.is_empty()
+    }
+
+    /// Lets nothing begin from `now` on, and gives the last deadline of what is unfinished.
+    pub(super) fn cut_off(&mut self, now: SimTime) -> io::Result<Option<SimTime>> {
+        let awaited = self.awaits(now)?;
+        for Running { trace, .. } in self.running.iter_mut().filter(|_| awaited.is_some()) {
+            if let Some(trace) = trace {
+                writeln!(trace, r#"{{"time_s":{},"event":"cutoff"}}"#, now.decimal_secs())?;
+            }
+        }
+        Ok(awaited)
+    }
+
+    /// Settles what is before `now`, and gives the last deadline of what is still unfinished.
+    pub(super) fn awaits(&mut self, now: SimTime) -> io::Result<Option<SimTime>> {
+        let mut awaited = None;
+        for (position, Running { check, trace, .. }) in self.running.iter_mut().enumerate() {
+            let mut scribe = Scribe::new(position, &mut self.violations, trace);
+            check.cut_off(now, &mut scribe);
+            scribe.status?;
+            awaited = awaited.max(check.awaits());
+        }
+        Ok(awaited)
+    }
+
+    pub(super) fn finish(
+        mut self,
+        end: SimTime,
+    ) -> io::Result<(Vec<CheckReport>, Vec<CheckNotes>)> {
         let (mut reports, mut notes) = (Vec::new(), Vec::new());
         for (position, running) in self.running.into_iter().enumerate() {
             let Running { name, check, diagram, mut trace, .. } = running;
@@ -129,17 +171,12 @@ pub(super) enum Started {
 }
 
 impl Started {
-    /// Takes the checks back from `probe` once they have read everything, and ends them at `end`.
-    pub(super) fn finish(
-        self,
-        probe: &mut Probe,
-        end: SimTime,
-    ) -> io::Result<(Vec<CheckReport>, Vec<CheckNotes>)> {
-        let checks: Checks = match self {
-            Self::Direct => probe.take_reader()?,
-            Self::Relayed => probe.take_reader::<Relay<_>>()?.finish()?,
-        };
-        checks.finish(end)
+    /// Takes the checks back from `probe`, once they have read everything.
+    pub(super) fn recall(self, probe: &mut Probe) -> io::Result<Checks> {
+        match self {
+            Self::Direct => probe.take_reader(),
+            Self::Relayed => probe.take_reader::<Relay<_>>()?.finish(),
+        }
     }
 }
 
@@ -179,6 +216,10 @@ impl<'a> Scribe<'a> {
 
 impl Listener for Scribe<'_> {
     fn violation(&mut self, violation: &ViolationView<'_>) {
+        if violation.cause == Cause::Missing && self.trace.is_some() {
+            let instance = violation.instance.to_string();
+            self.trace(violation.at, &json!({ "event": "missing", "instance": instance }));
+        }
         let Some(file) = self.violations else { return };
         let written = file.add(self.check, violation);
         self.note(written);

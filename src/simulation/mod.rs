@@ -10,6 +10,7 @@ mod grid_recorder;
 mod latency_recorder;
 pub(crate) mod notes;
 mod plan;
+mod play_out;
 mod recorder;
 mod relay;
 pub(crate) mod results;
@@ -26,6 +27,8 @@ use std::mem;
 use gridwitness_middleware::outside::Lost;
 use gridwitness_middleware::{CoordinationError, Coordinator, Message};
 use gridwitness_net_sim::FaultSettings;
+use gridwitness_power_sim::{Homes, Mode};
+use gridwitness_sim_core::diagnostic::counted;
 use gridwitness_sim_core::observe::{Probe, Site};
 use gridwitness_sim_core::{Duration, SimTime};
 use gridwitness_verifier::{CheckReport, Verdict};
@@ -261,7 +264,7 @@ impl<A: Application> Simulation<A> {
         results: Results<'_>,
     ) -> io::Result<Box<Partial>> {
         results.close()?;
-        let (mut checks, _) = checks.finish(&mut self.probe, reached)?;
+        let (mut checks, _) = checks.recall(&mut self.probe)?.finish(reached)?;
         checks.iter_mut().for_each(CheckReport::withhold_pass);
         Ok(Box::new(Partial {
             partial: true,
@@ -313,15 +316,18 @@ impl<A: Application> Simulation<A> {
         traffic::record_links(carrier, self.end, &mut results)?;
         self.warnings.extend(traffic::missed_faults(carrier, self.end));
         self.warnings.extend(homes.grid().into_iter().flat_map(|grid| grid.stranded_regulators()));
+        self.warnings.extend(unheated(homes, self.end));
         results.hash(homes.hosts().iter().map(|home| homes.air(home, self.end).0.to_bits()));
         results.hash(network.words());
         let feeder = FeederSummary::of(homes, self.end);
         results.hash(feeder.iter().flat_map(FeederSummary::words));
         let (count, rounds) = (self.homes(), self.rounds());
-        let (checks, check_notes) = checks.finish(&mut self.probe, self.end)?;
+        let (energy, homes) =
+            (Energy::of(homes, self.end).since(self.warmup_energy), homes.hosts());
+        let (checks, check_notes) = self.play_out(checks)?;
         if let Some(mut file) = notes {
             self.notes.checks = check_notes;
-            self.notes.spare(&checks, &self.faults, (results.hosts(), homes.hosts()));
+            self.notes.spare(&checks, &self.faults, (results.hosts(), homes));
             serde_json::to_writer(&mut file, &self.notes)?;
             writeln!(file).and_then(|()| file.flush())?;
         }
@@ -335,9 +341,21 @@ impl<A: Application> Simulation<A> {
             checks,
             warnings: self.warnings,
             network,
-            energy: Energy::of(homes, self.end).since(self.warmup_energy),
+            energy,
             feeder,
             application,
         })
     }
+}
+
+/// A warning if homes that cannot heat are cold at `now`, as after a start in winter.
+fn unheated(homes: &Homes, now: SimTime) -> Option<String> {
+    const COLD_DEGC: f64 = 15.0;
+    let is_cold =
+        |&home: &_| homes.air(home, now).0 < COLD_DEGC && homes.mode(home, now) == Mode::Cooling;
+    let count = homes.hosts().iter().filter(is_cold).count();
+    (count > 0).then(|| {
+        let homes = counted(count, "home");
+        format!("{homes} with no heating ended below {COLD_DEGC} °C; set `homes.NAME.heating`")
+    })
 }

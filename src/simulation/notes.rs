@@ -109,7 +109,7 @@ impl From<&Diagram> for Outline {
             });
             captions.collect()
         });
-        let messages = diagram.messages().iter().map(|message| Arrow {
+        let messages = diagram.messages().iter().filter(|it| !it.hidden).map(|message| Arrow {
             from: message.from.clone(),
             to: message.to.clone(),
             name: message.interaction(),

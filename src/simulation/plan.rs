@@ -8,7 +8,7 @@ use gridwitness_verifier::diagram::Diagram;
 use gridwitness_verifier::specification::Specification;
 use gridwitness_verifier::tester::Tester;
 
-use crate::scenario::{CheckSetting, CheckTable};
+use crate::scenario::{CheckSetting, CheckTable, Expect};
 use crate::{Application, Scenario};
 
 /// All that [`Simulation::add_check`](crate::Simulation::add_check) needs.
@@ -23,6 +23,8 @@ pub struct CheckPlan {
     pub mapping: Mapping,
     /// How long an instance may take, from its first event; by default, one round.
     pub within: Option<Duration>,
+    /// Which instances of a diagram must exist.
+    pub expect: Expect,
     /// The diagram that was compiled, if any, for the report to draw.
     pub diagram: Option<Diagram>,
 }
@@ -31,7 +33,7 @@ impl CheckPlan {
     /// A check with the default deadline.
     pub fn new(name: &str, specification: impl Into<Specification>, mapping: Mapping) -> Self {
         let (name, specification) = (name.to_owned(), specification.into());
-        Self { name, specification, mapping, within: None, diagram: None }
+        Self { name, specification, mapping, within: None, expect: Expect::Nothing, diagram: None }
     }
 
     /// The checks of `scenario`, with the application's own unless that is turned off.
@@ -96,7 +98,14 @@ impl CheckPlan {
         };
         let mapping = Mapping::parse(&read("mapping", &table.mapping, A::CHECK.mapping)?)?;
         let mapping = if table.mapping.is_some() { mapping } else { mapping.shared() };
-        Ok(Self { name, specification, mapping, within: table.within, diagram })
+        if table.expect.is_some() && diagram.is_none() {
+            let help = "remove it; `for each home` judges every home";
+            return Err(locate(Invalid::new("expect", "is only for a diagram", help)));
+        }
+        let is_built_in = diagram.is_some() && table.diagram.is_none() && table.mapping.is_none();
+        let expect =
+            table.expect.unwrap_or(if is_built_in { A::CHECK.expect } else { Expect::Nothing });
+        Ok(Self { name, specification, mapping, within: table.within, expect, diagram })
     }
 }
 

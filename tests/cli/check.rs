@@ -138,7 +138,7 @@ fn names_are_the_same_however_their_accents_are_stored() {
         (
             "t.csv",
             "time_s,event,component,interaction,instance,name,value\n\
-             0,sample,,,a,süd,1\n1,send,Zühler,Prüfe,a\n2,receive,B,Prüfe,a\n",
+             0,sample,,,a,süd,1\n1,send,Zühler,Prüfe,a,,\n2,receive,B,Prüfe,a,,\n",
         ),
     ];
     for odd in ["d.puml", "bad.toml", "m.toml", "t.csv", "arguments"] {
@@ -178,7 +178,7 @@ fn a_malformed_line_has_a_place_and_a_cause() {
 }
 
 #[test]
-fn logs_are_merged_by_instant_and_an_idle_query_is_inconclusive() {
+fn logs_are_merged_by_instant_and_an_idle_query_is_no_fault() {
     let desk = desk();
     desk.write("m.toml", MAPPING);
     desk.write("a.jsonl", r#"{"t":"2024-07-01T12:00:00+02:00","m":{"id":7}}"#);
@@ -190,7 +190,7 @@ fn logs_are_merged_by_instant_and_an_idle_query_is_inconclusive() {
     assert_eq!(desk.json(0, line)["lines"], lines);
     let idle = r#"event = [{ send = "M", component = "A", when = "m.id > 9" },"#;
     desk.write("m.toml", MAPPING.replace("event = [", idle));
-    assert_has(&desk.expect(4, line).stdout, &["m.toml:5) matched nothing"]);
+    desk.expect(0, line);
     desk.write("m.toml", MAPPING.replace("\"B\"", "\"b\""));
     assert_has(&desk.expect(2, line).stderr, &["no entry gives `B receive M`"]);
 }

@@ -50,7 +50,7 @@ fn a_hidden_event_is_not_awaited_and_the_report_says_so() {
 
 #[test]
 fn otherwise_decides_what_becomes_of_a_line_with_no_part() {
-    let log = "time_s,what,home,ip\n1,sent,a\n1,sent,b\n2,got,,1\n3,got,,255\n";
+    let log = "time_s,what,home,ip\n1,sent,a,\n1,sent,b,\n2,got,,1\n3,got,,255\n";
     let desk = |otherwise| {
         let home = format!("{{ field = 'ip', lookup = {{ 1 = 'a' }}{otherwise} }}");
         let desk = desk(SENT, &format!("{GOT}\nfields.home = {home}"));
@@ -61,7 +61,7 @@ fn otherwise_decides_what_becomes_of_a_line_with_no_part() {
     for (otherwise, counts) in
         [(", otherwise = '*'", [2, 0, 0]), (", otherwise = 'skip'", [1, 1, 1])]
     {
-        let report = desk(otherwise).json(0, CHECK);
+        let report = desk(otherwise).json(if counts[1] == 0 { 0 } else { 4 }, CHECK);
         let check = &report["checks"][0];
         assert_eq!([&check["held"], &check["pending"], &report["lines"]["unmatched"]], counts);
     }
@@ -181,7 +181,7 @@ fn a_column_that_the_log_lacks_is_named_beside_those_that_it_has() {
 #[test]
 fn the_summary_places_the_first_unmatched_line() {
     let desk = desk(SENT, GOT);
-    desk.write("t.csv", "time_s,what,home\n1,sent,a\n1,Sent,b\n,remark\n2,got,a\n");
+    desk.write("t.csv", "time_s,what,home\n1,sent,a\n1,Sent,b\n,remark,\n2,got,a\n");
     let stdout = desk.expect(0, &format!("{CHECK} --reorder 5s")).stdout;
     assert_has(&stdout, &["4 lines, 2 unmatched, the first at t.csv:3\n"]);
 }

@@ -87,10 +87,14 @@ fn an_outermost_window_counts_from_zero_or_the_first_dated_record() {
 }
 
 #[test]
-fn a_misspelt_event_is_noted() {
+fn a_misspelt_event_is_no_pass() {
     let rows = "1,send,a,A,Start; 2,send,a,A,Trip";
-    let notes = check(0, "never send Tirp after send Start", rows)["notes"].to_string();
-    assert_has(&notes, &["`send Tirp` never occurred"]);
+    for misspelt in ["send Tirp", "send trip", "receive Trip", "a send Trip", "B send Trip"] {
+        let notes = check(4, &format!("never {misspelt} after send Start"), rows)["notes"].clone();
+        assert_has(&notes.to_string(), &["nearly matches the trace's `A send Trip`"]);
+    }
+    let notes = check(0, "never send Alarm", rows)["notes"].to_string();
+    assert_has(&notes, &["not covered: `send Alarm`"]);
     check(1, "never send Trip after send Start", rows);
 }
 
@@ -107,8 +111,8 @@ fn a_mapping_takes_samples_from_a_log() {
         [[sample]]
         name = "limit""#;
     desk.write("m.toml", mapping);
-    let log = "time_s,kind,who,air_c,limit\n0,,,,30\n1,indoor,a,20\n1,indoor,b,28\n\
-               2,outdoor,a,45\n3,,,,25\n";
+    let log = "time_s,kind,who,air_c,limit\n0,,,,30\n1,indoor,a,20,\n1,indoor,b,28,\n\
+               2,outdoor,a,45,\n3,,,,25\n";
     desk.write("t.csv", log);
     let (line, property) = ("t.csv --mapping m.toml", "for each home: always {air < limit}");
     let check = report(&desk, 1, line, property);

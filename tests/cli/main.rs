@@ -18,6 +18,7 @@ mod import;
 mod init;
 mod inputs;
 mod interrupt;
+mod junit;
 mod limits;
 mod manual;
 mod model;
@@ -32,6 +33,7 @@ mod sites;
 mod sweep;
 mod tester;
 mod validate;
+mod verdicts;
 
 use std::collections::BTreeMap;
 use std::fs;

@@ -33,7 +33,8 @@ fn the_status_follows_the_verdict() {
         (0, &format!("{bug} --set faults.slow_replies=false"), "held"),
         (0, &format!("{bug} --no-verify"), "unchecked"),
         (0, &format!("{bug} --set checks.round=false"), "unchecked"),
-        (4, "run small.toml --set duration=5s", "pending"),
+        (0, "run small.toml --set duration=5s", "held"),
+        (4, "run small.toml --set controller.enabled=false", "unexercised"),
     ] {
         assert_eq!(desk.json(status, line)["verdict"], verdict, "{line}");
     }

@@ -87,8 +87,19 @@ fn retries_on_a_congested_backhaul_add_traffic_and_delay() {
 }
 
 #[test]
-fn a_run_that_ends_inside_its_first_round_is_pending() {
-    assert_eq!(run("market-bid", &["duration=5s"]).verdict, Verdict::Pending);
+fn a_run_judges_its_last_round_as_a_longer_run_would() {
+    let counts = |settings: &[&str]| {
+        let summary = run("market-bid", &[&["network.access.loss=0.3"], settings].concat());
+        let check = &summary.checks[0];
+        ([check.held, check.violated, check.pending], summary.network.sent)
+    };
+    let (whole, sent) = counts(&["duration=5min"]);
+    assert!(whole[0] > 0 && whole[1] > 0 && whole[0] + whole[1] == 30, "{whole:?}");
+    let (cut, sent_when_cut) = counts(&["duration=5s"]);
+    assert_eq!(cut, whole);
+    assert!(sent_when_cut < sent, "what is played out is outside the totals");
+    let until_the_second = r#"faults.f={ kind = "drop", from = "5min" }"#;
+    assert_eq!(counts(&["duration=10min", until_the_second]).0, [whole[0], whole[1] + 30, 0]);
 }
 
 #[test]

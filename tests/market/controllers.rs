@@ -99,3 +99,13 @@ fn a_bid_that_is_not_a_number_ends_the_run() {
             .unwrap_err();
     assert!(error.to_string().contains("the controller asked for Bid"), "{error}");
 }
+
+#[test]
+fn a_controller_that_skips_rounds_is_violated() {
+    let idle = |input| match input {
+        Input::RoundStart { round, .. } if round % 4 > 0 => Vec::new(),
+        other => correct(other),
+    };
+    let check = &run(idle).unwrap().checks[0];
+    assert_eq!((check.held, check.violated), (3 * 30, 9 * 30));
+}

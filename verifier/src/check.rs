@@ -4,7 +4,7 @@ use gridwitness_sim_core::observe::{FieldValue, Log, Observation, Observations, 
 use gridwitness_sim_core::{Diagnostic, Duration, HostRange, Hosts, SimTime};
 
 use crate::mapping::{Legend, Mapper, Mapping, Output, Shortcut};
-use crate::monitor::{Monitors, Names};
+use crate::monitor::{Expected, Monitors, Names, Round};
 use crate::specification::{Judge, Specification};
 use crate::{CheckReport, Listener};
 
@@ -20,6 +20,16 @@ enum Width {
 }
 
 const SHORT_KEY: usize = 2;
+
+/// Evaluates `$body` with the pipeline of either width.
+macro_rules! either {
+    ($width:expr, $pipeline:ident => $body:expr) => {
+        match $width {
+            Width::Short($pipeline) => $body,
+            Width::Long($pipeline) => $body,
+        }
+    };
+}
 
 impl Check {
     /// Resolves `mapping` and selects its sites in `probe`. Expose every site and add every host
@@ -50,45 +60,55 @@ impl Check {
     /// does nothing is judged too. Call it before [`Self::observe`].
     #[doc(hidden)]
     pub fn enrol(&mut self, homes: HostRange) {
-        match &mut self.0 {
-            Width::Short(pipeline) => pipeline.enrol(homes),
-            Width::Long(pipeline) => pipeline.enrol(homes),
-        }
+        either!(&mut self.0, pipeline => pipeline.enrol(homes))
+    }
+
+    /// Makes it a violation of a diagram that one of `homes` begins no instance: in any round, if
+    /// rounds have a `period`, or else in the whole run. Call it before [`Self::observe`].
+    ///
+    /// # Errors
+    ///
+    /// With the name of the part that the mapping's `instance` lacks.
+    #[doc(hidden)]
+    pub fn expect(
+        &mut self,
+        homes: HostRange,
+        period: Option<Duration>,
+    ) -> Result<(), &'static str> {
+        either!(&mut self.0, pipeline => pipeline.expect(homes, period))
+    }
+
+    /// Settles what is before `now`. From then on nothing begins, and what has begun is followed.
+    pub fn cut_off(&mut self, now: SimTime, listener: &mut impl Listener) {
+        either!(&mut self.0, pipeline => pipeline.judge.cut_off(now, listener));
+    }
+
+    /// The last deadline of whatever is unfinished, if anything is.
+    pub fn awaits(&self) -> Option<SimTime> {
+        either!(&self.0, pipeline => pipeline.judge.awaits())
     }
 
     /// Has a diagram's report list the transitions that were taken. Call it before [`Self::observe`].
     pub fn record_coverage(&mut self) {
-        match &mut self.0 {
-            Width::Short(pipeline) => pipeline.judge.record_coverage(),
-            Width::Long(pipeline) => pipeline.judge.record_coverage(),
-        }
+        either!(&mut self.0, pipeline => pipeline.judge.record_coverage())
     }
 
     /// The names of the instances that it remembers: before the run, those that were enrolled.
     #[doc(hidden)]
     pub fn instances(&mut self) -> Vec<String> {
-        match &mut self.0 {
-            Width::Short(pipeline) => pipeline.instances(),
-            Width::Long(pipeline) => pipeline.instances(),
-        }
+        either!(&mut self.0, pipeline => pipeline.instances())
     }
 
     /// Reads the next part of the probe's log, which must be in time order. Where the log is cut
     /// into parts makes no difference to the result.
     pub fn observe(&mut self, log: &Log, listener: &mut impl Listener) {
-        match &mut self.0 {
-            Width::Short(pipeline) => pipeline.observe(log, listener),
-            Width::Long(pipeline) => pipeline.observe(log, listener),
-        }
+        either!(&mut self.0, pipeline => pipeline.observe(log, listener))
     }
 
     /// Ends the run at `end`. An unfinished instance is violated if its deadline is before `end`,
     /// and otherwise pending.
     pub fn finish(self, end: SimTime, listener: &mut impl Listener) -> CheckReport {
-        match self.0 {
-            Width::Short(pipeline) => pipeline.finish(end, listener),
-            Width::Long(pipeline) => pipeline.finish(end, listener),
-        }
+        either!(self.0, pipeline => pipeline.finish(end, listener))
     }
 }
 
@@ -122,6 +142,20 @@ impl<const N: usize> Pipeline<N> {
         }
     }
 
+    fn expect(&mut self, homes: HostRange, period: Option<Duration>) -> Result<(), &'static str> {
+        let word = self.mapper.home_word.ok_or("home")?;
+        let round = match (period, self.mapper.round_word) {
+            (Some(length), Some(word)) => {
+                Some(Round { word, number: 0, ends: SimTime::ZERO + length, length })
+            }
+            (Some(_), None) => return Err("round"),
+            (None, _) => None,
+        };
+        let first = homes.first().word().0;
+        self.judge.expect(Expected::numbered(word, first..first + homes.len() as u64, round));
+        Ok(())
+    }
+
     fn instances(&mut self) -> Vec<String> {
         let keys = Vec::from_iter(self.judge.live_keys());
         keys.iter().map(|key| self.judge.names_mut().instance(key).to_string()).collect()
@@ -133,7 +167,7 @@ impl<const N: usize> Pipeline<N> {
                 if monitors.is_large() {
                     fetch_ahead(log, &self.mapper.shortcuts, monitors, &mut self.leads);
                 }
-                monitors.is_plain() && !listener.wants_events()
+                monitors.is_quick() && !listener.wants_events()
             }
             Judge::Property(_) | Judge::Tester(_) => false,
         };

@@ -61,6 +61,8 @@ pub mod mapping;
 #[doc(hidden)]
 pub mod monitor;
 mod report;
+#[doc(hidden)]
+pub mod slip;
 pub mod specification;
 pub mod tester;
 pub mod trace;
@@ -68,6 +70,7 @@ pub mod trace;
 pub mod wildcard;
 
 pub use check::Check;
+pub use expr::Number;
 pub use listener::{EventView, Listener, SampleView, ViolationView};
 pub use mapping::Mapping;
 pub use report::*;

@@ -4,8 +4,8 @@ use std::fmt::Display;
 
 use gridwitness_sim_core::SimTime;
 
-use crate::Cause;
 use crate::automaton::Event;
+use crate::{Cause, Number};
 
 /// Hears of every violation and, if it asks, every event, in time order; but what a slice of a
 /// property had missed before it appeared is told when it appears. `()` hears nothing.
@@ -77,6 +77,6 @@ pub struct SampleView<'a> {
     pub name: &'a str,
     /// The instances that see it, as in `suburb-7/*`.
     pub instance: &'a dyn Display,
-    /// The value. A boolean is 0 or 1.
-    pub value: f64,
+    /// The value.
+    pub value: Number,
 }

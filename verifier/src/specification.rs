@@ -5,7 +5,7 @@ use gridwitness_sim_core::{Diagnostic, SimTime};
 
 use crate::automaton::{Automaton, Direction, Event, EventId};
 use crate::logic::{Property, PropertyMonitors};
-use crate::monitor::{Fit, Input, Limits, Monitors, Names, Sample};
+use crate::monitor::{Expected, Fit, Input, Limits, Monitors, Names, Sample};
 use crate::tester::{Tester, TesterMonitors};
 use crate::{CheckReport, Listener};
 
@@ -138,6 +138,39 @@ impl<const N: usize, M: Names> Judge<N, M> {
     /// Settles the deadlines that are before `input`, then says how it would fit, without taking it.
     pub(crate) fn fit(&mut self, input: Input<N>, listener: &mut impl Listener) -> Fit {
         either!(self, monitors => monitors.fit(input, listener))
+    }
+
+    /// Judges what one line of a log gives: an event sees the samples beside it.
+    pub(crate) fn feed_line(&mut self, samples: &[Sample<N>], input: Option<Input<N>>) {
+        match (self, input) {
+            (Self::Property(monitors), Some(input)) => monitors.feed_with(samples, input, &mut ()),
+            (Self::Property(monitors), None) => monitors.sample_together(samples, &mut ()),
+            (judge, _) => {
+                samples.iter().for_each(|&sample| judge.sample(sample, &mut ()));
+                input.into_iter().for_each(|input| judge.feed(input, &mut ()));
+            }
+        }
+    }
+
+    /// Says which instances of a diagram must exist.
+    pub(crate) fn expect(&mut self, expected: Expected<N>) {
+        if let Self::Diagram(monitors) = self {
+            monitors.expect(expected);
+        }
+    }
+
+    /// Settles what is before `now`, and from then on only follows what has begun.
+    pub(crate) fn cut_off(&mut self, now: SimTime, listener: &mut impl Listener) {
+        either!(self, monitors => monitors.cut_off(now, listener));
+    }
+
+    /// The last deadline of whatever is unfinished.
+    pub(crate) fn awaits(&self) -> Option<SimTime> {
+        match self {
+            Self::Diagram(monitors) => monitors.awaits(),
+            Self::Property(monitors) => monitors.awaits(),
+            Self::Tester(_) => None,
+        }
     }
 
     /// Counts a property's outermost windows from `start`. Call it first, if at all.

@@ -118,9 +118,23 @@ fn a_repeated_event_keeps_the_line_of_each_arrow() {
 }
 
 #[test]
+fn layout_and_unnamed_replies_give_no_events() {
+    check("A -[hidden]> B\nA -> B : m\nB -[hidden]-> A : room", &["A!m B?m"], &["A!m"]);
+    // The reply is not seen, but A must wait for it, and so for B's part before it.
+    let body = "A ->> B : m\nB ->] : log\nB --> A\nA ->] : done";
+    check(body, &["A!m B?m B!log A!done"], &["A!m B?m A!done B!log"]);
+}
+
+#[test]
+fn a_group_with_an_else_is_a_choice() {
+    let body = "group ok\nA ->] : m\nelse failed\nA ->] : n\nend";
+    check(body, &["A!m", "A!n"], &["", "A!m A!n"]);
+}
+
+#[test]
 fn what_cannot_be_checked_is_refused_by_name_and_line() {
     refused("A -> B : m\ngroup neg\nA -> B : n\nend", 3, "`group neg`");
-    for kind in ["group g", "loop", "break", "critical"] {
+    for kind in ["loop", "break", "critical"] {
         refused(&format!("{kind}\nA -> B : m\nelse\nend"), 2, "`else`");
     }
     refused("loop\npar\nbreak\nA -> B : m\nend\nend\nend", 3, "`break`");
@@ -129,7 +143,7 @@ fn what_cannot_be_checked_is_refused_by_name_and_line() {
     refused("A -> B : m\nopt\nref over A : more\nend", 4, "`ref`");
     refused("A -> B : m\n& A -> C : n", 3, "`&`");
     refused("A <-> B : m", 2, "each end");
-    refused("A -> B : m\nreturn", 3, "without a name");
+    refused("A -> B : m\nB -> A", 3, "without a name");
     refused("participant A", 1, "no message");
 }
 

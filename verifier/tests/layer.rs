@@ -124,7 +124,7 @@ fn a_call_on_another_thread_is_caught() {
 fn a_query_that_matched_nothing_is_no_pass() {
     let report = check(&MAPPING.replace("\"acknowledged\"", "\"acknowleged\""), save_all).unwrap();
     assert_eq!(report.verdict, Verdict::Pending);
-    assert!(report.notes[0].contains("matched nothing"), "{:?}", report.notes);
+    assert!(report.notes[1].contains("matched nothing"), "{:?}", report.notes);
 }
 
 #[test]

@@ -161,7 +161,7 @@ fn a_check_that_shows_nothing_does_not_pass() {
     assert_eq!(check(EXCHANGE, "0 !ask", 11, [0, 1, 0]).verdict, Verdict::Violated);
     assert_eq!(
         check(TRAILING_OPT, "0 !ask, 0 ?ask, 0 !ask 1/1", 1, [1, 0, 1]).verdict,
-        Verdict::Held
+        Verdict::Pending
     );
 }
 
@@ -217,7 +217,7 @@ fn a_guard_reads_the_latest_sample_that_matches() {
     let group = &report.violations[0];
     assert_eq!((group.cause, group.first.line), (Cause::Guard, 3));
     assert_eq!(group.expected, ["send shed"]);
-    assert_eq!(group.first.values, [("price".to_owned(), 2.0)]);
+    assert_eq!(group.first.values, [("price".to_owned(), 2.0.into())]);
 }
 
 #[test]
@@ -363,16 +363,26 @@ impl Naive<'_> {
     fn feed(&mut self, Input { at, event, key, thread, .. }: Input<2>) {
         self.advance(at);
         let deadline = at + self.within;
+        let is_broadcast = key.contains(&Word::ABSENT);
+        let fresh =
+            || Live { deadline, state: Automaton::START, threads: [].into(), times: Vec::new() };
         if let Some(until) = self.remembered.get_mut(&key) {
             *until = deadline;
-        } else if !key.contains(&Word::ABSENT) {
-            let (state, threads, times) = (Automaton::START, BTreeMap::new(), Vec::new());
-            self.live.entry(key).or_insert(Live { deadline, state, threads, times });
+        } else if !is_broadcast {
+            self.live.entry(key).or_insert_with(fresh);
         }
         let fits =
             |own: &[Word; 2]| (0..2).all(|part| [own[part], Word::ABSENT].contains(&key[part]));
         for (key, mut live) in Vec::from_iter(self.live.extract_if(.., |own, _| fits(own))) {
-            let next = self.automaton.step(live.state, event);
+            let mut next = self.automaton.step(live.state, event);
+            let first = self.automaton.step(Automaton::START, event);
+            if next.is_none() && first.is_some() && self.automaton.is_accepting(live.state) {
+                self.held += 1;
+                if is_broadcast {
+                    continue;
+                }
+                (live, next) = (fresh(), first);
+            }
             let Some(next) = next.map(|id| self.automaton.transition(id)) else {
                 self.violate(key, at, Cause::WrongEvent, live);
                 continue;
@@ -417,7 +427,7 @@ fn random_streams_agree_with_a_naive_monitor() {
     let ring = "A ->> B : a\nB ->> C : b\nC ->> D : c\nD ->> E : d\nE ->> A : e\nA -> C : f";
     let maze =
         format!("A -> B : go\n{}", "alt\nA -> B : left\nelse\nA -> B : right\nend\n".repeat(12));
-    let repeated = format!("loop 1, 2\n{EXCHANGE}\nend");
+    let repeated = format!("loop 1, 2\n{EXCHANGE}\nend\nA ->] : bye");
     let automata = [EXCHANGE, TRAILING_OPT, CHOICE, &repeated, ring, &maze].map(compile);
     let (mut held, mut causes) = (0, BTreeMap::<Cause, u64>::new());
     for seed in 0..450 {

@@ -70,15 +70,21 @@ impl Findings {
         self.properties.iter().find(|finding| finding.name == name)
     }
 
-    /// The weightiest outcome. A deadlock is a violation.
-    pub fn outcome(&self) -> Outcome {
-        let liveness = match self.has_deadlock() {
+    /// What the search showed of the claim that there is no deadlock.
+    pub fn deadlock_outcome(&self) -> Outcome {
+        match self.has_deadlock() {
             Some(true) => Outcome::Violated,
             Some(false) => Outcome::Held,
             None => Outcome::Inconclusive,
-        };
+        }
+    }
+
+    /// The weightiest outcome. A deadlock is a violation.
+    pub fn outcome(&self) -> Outcome {
         let outcomes = self.properties.iter().map(|finding| finding.outcome);
-        outcomes.chain(self.tester.as_ref().map(|it| it.verdict)).fold(liveness, Outcome::max)
+        outcomes
+            .chain(self.tester.as_ref().map(|it| it.verdict))
+            .fold(self.deadlock_outcome(), Outcome::max)
     }
 }
 

@@ -176,7 +176,7 @@ impl Monitor<'_> {
         }
         for name in 0..self.subject.vocabulary.len() {
             let value = (letter >> name & 1) as f64;
-            let sample = Sample { at: self.now, name, key: [Word::ABSENT], value };
+            let sample = Sample { at: self.now, name, key: [Word::ABSENT], value: value.into() };
             self.monitors.sample(sample, &mut self.first);
         }
         self.now = self.now + Duration::from_nanos(1);

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use crate::cli::report::{Status, TestCase};
 use crate::hunt::words::{self, time};
 use crate::hunt::{Envelope, Finding, Hunt, Needs, Seen, Size, Tried};
 use crate::report::PAGE;
@@ -30,6 +31,21 @@ pub(super) fn hunt(name: &str, hunt: &Hunt, out: &Path) -> String {
     };
     lines.push(format!("verdict  {verdict}\nresults  {}\n", out.display()));
     lines.join("\n")
+}
+
+/// One for each finding, and one for each check that has none.
+pub(super) fn cases(hunt: &Hunt, out: &Path) -> Vec<TestCase> {
+    let findings = (1..).zip(&hunt.findings).map(|(number, found)| {
+        let name = format!("{}: finding {number}", found.violation.check);
+        let details = finding(number, found, hunt.runs, out);
+        TestCase::new(&name, Status::Violated, &found.description, &details)
+    });
+    let is_clear = |seen: &&Seen| hunt.findings.iter().all(|it| it.violation.check != seen.name);
+    let others = hunt.checks.iter().filter(is_clear).map(|seen| {
+        let lines = check(seen, true);
+        TestCase::new(&seen.name, seen.verdict.into(), &lines[0], &lines.join("\n"))
+    });
+    findings.chain(others).collect()
 }
 
 fn labelled(label: &str, lines: impl IntoIterator<Item = String>) -> String {

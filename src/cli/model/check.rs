@@ -15,7 +15,8 @@ use super::reproduce::{self, Reproduce};
 use super::tester::{self, TesterFile};
 use super::{Bounds, Meter, ModelFile, Questions};
 use crate::cli::columns::columns;
-use crate::cli::report::{Failure, Report, Status};
+use crate::cli::junit::Junit;
+use crate::cli::report::{Failure, Report, Status, TestCase};
 
 /// The most runs that the text spells out.
 const SHOWN: usize = 5;
@@ -38,6 +39,8 @@ pub(in crate::cli) struct Check {
     out: Option<PathBuf>,
     #[command(flatten)]
     reproduce: Reproduce,
+    #[command(flatten)]
+    pub(super) junit: Junit,
 }
 
 impl Check {
@@ -54,11 +57,6 @@ impl Check {
         let mut meter = Meter::new();
         let findings = check(&mut model, &self.bounds.limits(), move |now| meter.show(now))?;
 
-        let status = match findings.outcome() {
-            Outcome::Held => Status::Success,
-            Outcome::Inconclusive => Status::Inconclusive,
-            Outcome::Violated => Status::Violated,
-        };
         let mut text = describe(&model, &findings);
         text.extend(shelf.as_ref().map(Shelf::describe));
         let mut document = document(&model, &findings);
@@ -67,7 +65,8 @@ impl Check {
             text += &reproduce::describe(written);
             document["scenario"] = json!(written.map(|path| path.to_string_lossy()));
         }
-        let report = Report::new(status, text, document);
+        let report =
+            Report::new(findings.outcome().into(), text, document).with_cases(cases(&findings));
         if let Some(shelf) = shelf {
             let deadlock = findings.deadlock.iter().map(|run| (run, Outcome::Violated));
             let runs =
@@ -84,6 +83,36 @@ impl Check {
         }
         Ok(report)
     }
+}
+
+impl From<Outcome> for Status {
+    fn from(outcome: Outcome) -> Self {
+        match outcome {
+            Outcome::Held => Self::Success,
+            Outcome::Inconclusive => Self::Inconclusive,
+            Outcome::Violated => Self::Violated,
+        }
+    }
+}
+
+/// Freedom from deadlock, each property, and the tester.
+fn cases(findings: &Findings) -> Vec<TestCase> {
+    let case = |name: &str, outcome: Outcome, remarks: String, run: Option<&Counterexample>| {
+        let message = format!("{outcome} {remarks}");
+        TestCase::new(name, outcome.into(), message.trim_end(), &paragraph(name, run))
+    };
+    let limit = |limit: Option<Limit>| limit.map(|limit| limit.to_string()).unwrap_or_default();
+    let deadlock = findings.deadlock.as_ref();
+    let why = deadlock.map_or_else(|| limit(findings.limit), |run| format!("by {}", length(run)));
+    let mut cases = vec![case("no deadlock", findings.deadlock_outcome(), why, deadlock)];
+    let properties = findings.properties.iter();
+    cases.extend(properties.map(|it| case(&it.name, it.outcome, remarks(it), it.run.as_ref())));
+    cases.extend(findings.tester.iter().map(|tested| {
+        let run = tested.soonest(Kind::Bad).next().map(|(_, run)| run);
+        let why = tested.shortfall.clone().unwrap_or_else(|| limit(tested.limit));
+        case("tester", tested.verdict, why, run)
+    }));
+    cases
 }
 
 fn document(model: &Model, findings: &Findings) -> Value {

@@ -39,7 +39,7 @@ pub(super) enum ModelCommand {
 impl ModelCommand {
     pub(super) fn execute(self) -> Result<Report, Failure> {
         match self {
-            Self::Check(check) => check.execute(),
+            Self::Check(check) => check.junit.clone().record("model check", || check.execute()),
             Self::Simulate(simulate) => simulate.execute(),
             Self::Tests(tests) => tests.execute(),
             Self::Deps(deps) => deps.execute(),

@@ -50,7 +50,7 @@ impl Event {
 
     /// The note on a check that names it and never saw it.
     pub(crate) fn never_occurred(&self) -> String {
-        format!("`{}` never occurred; if it should have, check its name", self.in_full())
+        format!("not covered: `{}` never occurred", self.in_full())
     }
 
     /// Whether it is `other`, or `other` leaves the component open and is otherwise the same.

@@ -43,13 +43,20 @@ impl Lowering<'_> {
                 let ways = self.operand(&only.body)?;
                 Ok(ways.map(|body| self.terms.critical(Critical { body, cover, entered: false })))
             }
-            (FragmentKind::Group, [only]) => {
-                let title = only.text.split(['[', '{']).next().unwrap_or_default().trim();
+            (FragmentKind::Group, [first, rest @ ..]) => {
+                let title = first.text.split(['[', '{']).next().unwrap_or_default().trim();
                 if OPERATORS.iter().any(|operator| title.eq_ignore_ascii_case(operator)) {
                     let remedy = "if this is only a title, choose one that is not a UML operator";
                     return Err(self.refuse(place, &format!("`group {title}`"), remedy));
                 }
-                self.operand(&only.body)
+                if rest.is_empty() {
+                    return self.operand(&first.body);
+                }
+                self.note(
+                    place,
+                    "this `group` has an `else`, so it is read as an `alt`".to_owned(),
+                );
+                self.choice(operands, false)
             }
             _ => {
                 let remedy = "put an `alt` inside it";

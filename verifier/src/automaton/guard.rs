@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use gridwitness_sim_core::observe::{FieldKind, Word};
 use indexmap::IndexSet;
 
-use crate::expr::{Comparison, Condition, Expr, ExprError, ExprKind, Operator, Scope};
+use crate::expr::{Expr, ExprError, Numeric};
 
 /// How many different guards a diagram may have. Compiling tries every combination.
 pub(super) const MAX_GUARDS: usize = 10;
@@ -20,7 +19,7 @@ pub(crate) struct Guard {
     pub(crate) text: String,
     pub(crate) line: usize,
     /// Over a number for each of the automaton's values.
-    pub(crate) condition: Condition,
+    pub(crate) condition: Numeric,
     /// The positions of the values that it reads.
     pub(crate) reads: Vec<usize>,
 }
@@ -32,45 +31,11 @@ impl Guard {
         line: usize,
         values: &mut IndexSet<String>,
     ) -> Result<Self, ExprError> {
-        let (mut expr, mut reads) = (Expr::parse(text)?, Vec::new());
-        over_numbers(&mut expr, true, &mut |name| reads.push(values.insert_full(name.into()).0));
-        let condition = Condition::compile(&expr, &Values(values))?;
+        let (expr, mut reads) = (Expr::parse(text)?, Vec::new());
+        expr.each_name(&mut |name| reads.push(values.insert_full(name.into()).0));
+        let position = |name: &str| values.get_index_of(name).expect("every name was added");
+        let condition = Numeric::condition(&expr, position)?;
         Ok(Self { text: text.to_owned(), line, condition, reads })
-    }
-}
-
-/// Samples are numbers, so a name that stands as a condition means that it is not 0.
-fn over_numbers(expr: &mut Expr, is_condition: bool, read: &mut impl FnMut(&str)) {
-    match &mut expr.kind {
-        ExprKind::Name(name) => {
-            read(name);
-            if is_condition {
-                let zero = Expr { kind: ExprKind::Integer(0), span: expr.span.clone() };
-                let sides = Box::new([expr.clone(), zero]);
-                expr.kind = ExprKind::Binary(Operator::Compare(Comparison::NotEqual), sides);
-            }
-        }
-        &mut ExprKind::Bool(flag) if !is_condition => expr.kind = ExprKind::Integer(flag.into()),
-        ExprKind::Not(inner) => over_numbers(inner, true, read),
-        ExprKind::Negate(inner) => over_numbers(inner, false, read),
-        ExprKind::Binary(operator, sides) => {
-            let joins_conditions = matches!(operator, Operator::And | Operator::Or);
-            sides.iter_mut().for_each(|side| over_numbers(side, joins_conditions, read));
-        }
-        _ => {}
-    }
-}
-
-struct Values<'a>(&'a IndexSet<String>);
-
-impl Scope for Values<'_> {
-    fn variable(&self, name: &str) -> Result<(usize, FieldKind), String> {
-        let position = self.0.get_index_of(name).ok_or("name a sampled value")?;
-        Ok((position, FieldKind::Number))
-    }
-
-    fn host(&self, _: &str) -> Result<Word, String> {
-        Err("a guard reads only numbers and booleans".to_owned())
     }
 }
 

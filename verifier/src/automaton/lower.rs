@@ -51,7 +51,11 @@ pub(super) struct Lowering<'a> {
     /// Whether the bound on unfinished passes also holds for loops with a greatest length.
     pub(super) bound_every_loop: bool,
     pub(super) has_bounded_loop: bool,
+    pub(super) has_unnamed: bool,
 }
+
+/// Either end of a reply with no name. No trace can show it, but it still orders the rest.
+pub(super) const UNNAMED: EventId = EventId(u32::MAX);
 
 pub(super) fn lower(
     diagram: &Diagram,
@@ -74,6 +78,7 @@ pub(super) fn lower(
         reach: Vec::new(),
         bound_every_loop,
         has_bounded_loop: false,
+        has_unnamed: false,
     };
     diagram.intervals().iter().try_for_each(|interval| lowering.time_limit(interval))?;
     let root = lowering.operand(diagram.body())?.through;
@@ -143,10 +148,12 @@ impl<'a> Lowering<'a> {
         steps.iter().flat_map(within).collect()
     }
 
-    /// The lifelines of the send and the receive. The edge of the diagram and a cross have none.
+    /// The lifelines of the send and the receive. The edge of the diagram, a cross and a hidden
+    /// arrow have none.
     fn lifelines_of(&self, message: &Message) -> [Option<Lifeline>; 2] {
         let lifeline = |id: &Option<String>| self.lifelines.get_index_of(id.as_deref()?);
-        [lifeline(&message.from), lifeline(&message.to).filter(|_| !message.cross)]
+        let ends = [lifeline(&message.from), lifeline(&message.to).filter(|_| !message.cross)];
+        ends.map(|end| end.filter(|_| !message.hidden))
     }
 
     /// The lifelines that have an event in `steps`.
@@ -205,12 +212,18 @@ impl<'a> Lowering<'a> {
 
     fn message(&mut self, index: usize) -> Result<TermId, Diagnostic> {
         let message = &self.diagram.messages()[index];
-        let place = &message.place;
+        let (place, is_timed) = (&message.place, self.marks[index] != Marks::default());
+        if message.hidden && !is_timed {
+            return Ok(Terms::EMPTY);
+        }
         if message.both_ways {
             let remedy = "draw one arrow for each direction";
             return Err(self.refuse(place, "an arrow with a head or cross at each end", remedy));
         }
-        if message.interaction().is_empty() {
+        if message.hidden {
+            return Err(self.refuse(place, "a time limit on a hidden arrow", "anchor a message"));
+        }
+        if message.interaction().is_empty() && (is_timed || !message.dotted) {
             let remedy = "label it, as in `A -> B : name()` or `return name`";
             return Err(self.refuse(place, "a message without a name", remedy));
         }
@@ -265,10 +278,16 @@ impl<'a> Lowering<'a> {
     ) -> Occurrence {
         let component = self.lifelines[lifelines[0]].to_owned();
         let line = message.place.line;
-        let entry =
-            self.events.entry(Event { direction, component, interaction: message.interaction() });
-        let event = EventId::from_index(entry.index());
-        entry.or_insert(line);
+        let interaction = message.interaction();
+        self.has_unnamed |= interaction.is_empty();
+        let event = if interaction.is_empty() {
+            UNNAMED
+        } else {
+            let entry = self.events.entry(Event { direction, component, interaction });
+            let event = EventId::from_index(entry.index());
+            entry.or_insert(line);
+            event
+        };
         let rebinds = usize::from(thread) >= known && self.threads.begins_in_loop(thread);
         Occurrence { event, thread, rebinds, marks: Marks::default(), line, lifelines }
     }

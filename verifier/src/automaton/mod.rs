@@ -26,6 +26,7 @@ mod graph;
 mod guard;
 mod hide;
 mod lower;
+mod passes;
 mod term;
 mod threads;
 mod wording;
@@ -44,6 +45,7 @@ pub(crate) use self::guard::{Case, Guard, Truths, members};
 use self::hide::Veiled;
 use self::threads::ThreadSet;
 use crate::diagram::{Diagram, Place};
+pub(crate) use passes::Passes;
 
 macro_rules! id {
     ($(#[$doc:meta])* $name:ident) => {
@@ -157,7 +159,13 @@ impl Automaton {
     fn attempt(diagram: &Diagram, bound_every_loop: bool) -> Result<Self, Diagnostic> {
         let (root, lowered) = lower::lower(diagram, bound_every_loop)?;
         let in_flight = diagram.in_flight();
-        let nodes = graph::determinise(&mut Bounded { terms: lowered.terms, in_flight }, root);
+        let mut nodes = graph::determinise(&mut Bounded { terms: lowered.terms, in_flight }, root);
+        if lowered.has_unnamed {
+            nodes = nodes.and_then(|nodes| {
+                let nodes = &graph::trim(nodes);
+                graph::determinise(&mut Veiled { nodes, hidden: &[lower::UNNAMED], work: 0 }, 0)
+            });
+        }
         if nodes.is_none() && lowered.has_bounded_loop && !bound_every_loop {
             return Self::attempt(diagram, true);
         }

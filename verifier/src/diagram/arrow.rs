@@ -12,6 +12,8 @@ pub(super) struct Arrow<'a> {
     pub(super) thin_head: bool,
     pub(super) cross: bool,
     pub(super) both_ways: bool,
+    /// Whether it is not drawn, and only makes room.
+    pub(super) hidden: bool,
     /// Any of `++`, `--`, `**` and `!!`.
     pub(super) activation: &'a str,
     pub(super) label: &'a str,
@@ -80,6 +82,7 @@ impl<'a> Arrow<'a> {
             thin_head: left_head.len() == 2 || right_head.len() == 2,
             cross: if points_right { right_cross } else { left_cross },
             both_ways: points_left && points_right,
+            hidden: style.split(',').any(|style| style.trim().eq_ignore_ascii_case("hidden")),
             activation: part("activation"),
             label: part("label"),
         })

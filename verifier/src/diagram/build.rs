@@ -152,6 +152,7 @@ impl Builder {
             thin_head: arrow.thin_head,
             cross: arrow.cross,
             both_ways: arrow.both_ways,
+            hidden: arrow.hidden,
             anchor: anchor.map(str::to_owned),
             inside: self.inside.clone(),
             place: place.clone(),

@@ -128,6 +128,9 @@ pub struct Message {
     /// Whether the arrow has a head at each end.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub both_ways: bool,
+    /// Whether the arrow is not drawn, as in `-[hidden]>`: layout, and no message.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub hidden: bool,
     /// The index of each enclosing fragment and of its operand, outermost first.
     pub inside: Vec<(usize, usize)>,
     /// The name in braces before it, by which a time limit refers to it.

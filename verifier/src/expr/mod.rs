@@ -18,6 +18,7 @@
 mod bind;
 mod condition;
 mod lex;
+mod number;
 mod parse;
 mod reading;
 mod term;
@@ -30,6 +31,8 @@ pub(crate) use bind::describe;
 pub use bind::{FieldScope, Scope};
 pub use condition::Condition;
 pub(crate) use condition::Intervals;
+pub use number::Number;
+pub(crate) use number::Numeric;
 pub(crate) use reading::Reading;
 pub use term::{Kind, Names, Term};
 

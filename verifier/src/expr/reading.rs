@@ -2,12 +2,12 @@
 
 use gridwitness_sim_core::observe::{FieldKind, Word};
 
-use super::{Arithmetic, Condition, Expr, ExprError, ExprKind, Operator, Scope, describe};
+use super::{Arithmetic, Condition, Expr, ExprError, ExprKind, Number, Operator, Scope, describe};
 
 /// A boolean reads as 0 or 1.
 #[derive(Clone, Debug)]
 pub(crate) enum Reading {
-    Constant(f64),
+    Constant(Number),
     Integer(usize),
     Number(usize),
     Truth(Condition),
@@ -19,8 +19,8 @@ impl Reading {
         let compile = |expr| Self::compile(expr, scope);
         let error = |message, help| ExprError::new(&expr.span, message, help);
         Ok(match &expr.kind {
-            &ExprKind::Integer(integer) => Self::Constant(integer as f64),
-            &ExprKind::Number(number) => Self::Constant(number),
+            &ExprKind::Integer(integer) => Self::Constant(Number::Integer(integer)),
+            &ExprKind::Number(number) => Self::Constant(number.into()),
             ExprKind::Name(name) => match scope.variable(name) {
                 Ok((field, FieldKind::Bool | FieldKind::Integer)) => Self::Integer(field),
                 Ok((field, FieldKind::Number)) => Self::Number(field),
@@ -32,7 +32,7 @@ impl Reading {
             },
             ExprKind::Negate(inner) => Self::Calculate(
                 Arithmetic::Subtract,
-                Box::new([Self::Constant(0.0), compile(inner)?]),
+                Box::new([Self::Constant(Number::Integer(0)), compile(inner)?]),
             ),
             ExprKind::Binary(Operator::Calculate(arithmetic), sides) => {
                 Self::Calculate(*arithmetic, Box::new([compile(&sides[0])?, compile(&sides[1])?]))
@@ -42,17 +42,18 @@ impl Reading {
     }
 
     /// Nothing if a field is absent, or if the result is not finite.
-    pub(crate) fn of(&self, values: &[Word]) -> Option<f64> {
+    pub(crate) fn of(&self, values: &[Word]) -> Option<Number> {
         let present = |field: usize| Some(values[field]).filter(|&word| word != Word::ABSENT);
-        let value = match self {
-            Self::Constant(value) => *value,
-            Self::Integer(field) => present(*field)?.0 as i64 as f64,
-            Self::Number(field) => f64::from_bits(present(*field)?.0),
-            Self::Truth(condition) => f64::from(condition.holds(values)),
-            Self::Calculate(arithmetic, sides) => {
-                arithmetic.on_numbers(sides[0].of(values)?, sides[1].of(values)?)?
+        match self {
+            Self::Constant(value) => Some(*value),
+            Self::Integer(field) => Some(Number::Integer(present(*field)?.0 as i64)),
+            Self::Number(field) => {
+                Some(f64::from_bits(values[*field].0)).filter(|it| it.is_finite()).map(Number::Real)
             }
-        };
-        value.is_finite().then_some(value)
+            Self::Truth(condition) => Some(condition.holds(values).into()),
+            Self::Calculate(arithmetic, sides) => {
+                sides[0].of(values)?.calculate(*arithmetic, sides[1].of(values)?)
+            }
+        }
     }
 }

@@ -3,13 +3,12 @@
 use std::ops::Range;
 
 use gridwitness_sim_core::Duration;
-use gridwitness_sim_core::observe::{FieldKind, Word};
 
 use super::future::{Goal, Goals};
 use super::past::{Circuit, Gate, Wire};
 use super::{Formula, FormulaKind, Infix, Prefix, Window};
 use crate::automaton::Event;
-use crate::expr::{Comparison, Condition, Expr, ExprError, ExprKind, Operator, Scope};
+use crate::expr::{Expr, ExprError, ExprKind, Numeric, Operator};
 
 /// Sets of events and of values are masks of this many bits.
 const MAX_NAMES: usize = u64::BITS as usize;
@@ -211,7 +210,7 @@ impl Compiler {
     fn comparison(&mut self, expr: &Expr) -> Result<Wire, ExprError> {
         let known = self.expressions.iter().position(|other| other == expr);
         if known.is_none() {
-            let condition = Condition::compile(&over_numbers(expr), self)?;
+            let condition = Numeric::condition(expr, |name| self.position(name))?;
             self.circuit.conditions.push(condition);
             self.expressions.push(expr.clone());
         }
@@ -325,33 +324,4 @@ fn matching(events: &[Event], atom: &Event) -> u64 {
 
 fn not([goal, negation]: [usize; 2]) -> [usize; 2] {
     [negation, goal]
-}
-
-impl Scope for Compiler {
-    fn variable(&self, name: &str) -> Result<(usize, FieldKind), String> {
-        Ok((self.position(name), FieldKind::Number))
-    }
-
-    fn host(&self, _name: &str) -> Result<Word, String> {
-        Err("a sampled value is a number".to_owned())
-    }
-}
-
-/// Samples are numbers, so a name that stands for a truth becomes `name != 0`.
-fn over_numbers(expr: &Expr) -> Expr {
-    let with = |kind| Expr { kind, span: expr.span.clone() };
-    let is_bool = |side: &Expr| matches!(side.kind, ExprKind::Bool(_));
-    with(match &expr.kind {
-        ExprKind::Name(_) => ExprKind::Binary(
-            Operator::Compare(Comparison::NotEqual),
-            Box::new([expr.clone(), with(ExprKind::Number(0.0))]),
-        ),
-        ExprKind::Not(inner) => ExprKind::Not(Box::new(over_numbers(inner))),
-        ExprKind::Binary(operator, sides)
-            if matches!(operator, Operator::And | Operator::Or) || sides.iter().any(is_bool) =>
-        {
-            ExprKind::Binary(*operator, Box::new(sides.each_ref().map(over_numbers)))
-        }
-        other => other.clone(),
-    })
 }

@@ -150,6 +150,7 @@ impl Goals {
         let Debt::Open(clauses) = debt else { return Outlook::OpenEnded };
         let of_duty = |duty: &Duty| match self.goals[duty.goal] {
             Goal::Release(..) => Outlook::Safe,
+            Goal::Next { otherwise: true, .. } => Outlook::Safe,
             Goal::Until(..) if duty.to == SimTime::NEVER => Outlook::OpenEnded,
             Goal::Unknown => Outlook::Undecided,
             _ => Outlook::InTime,

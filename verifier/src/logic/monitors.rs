@@ -12,8 +12,8 @@ use super::past::Levels;
 use super::slice::Slice;
 use super::slices::{ROOT, Slices};
 use super::tally::{Clerk, Tally, slice_name};
-use crate::monitor::{Fit, Input, Limits, Names, Sample};
-use crate::{CheckReport, Listener, SampleView};
+use crate::monitor::{Fit, Input, Limits, Names, Sample, Samples};
+use crate::{CheckReport, Listener, Number, SampleView};
 
 /// The monitors of one property, for keys of `N` words.
 #[derive(Debug)]
@@ -37,6 +37,11 @@ pub struct PropertyMonitors<const N: usize, M> {
     tally: Tally,
     /// What has become of the root's obligations, if there are slices.
     inherited: Ledger,
+    /// The samples of instances that share a slice, so that each step can see its own instance's.
+    own: Option<Samples<N>>,
+    skip_partial: bool,
+    is_complete: bool,
+    is_cut_off: bool,
 }
 
 impl<const N: usize, M: Names> PropertyMonitors<N, M> {
@@ -60,6 +65,10 @@ impl<const N: usize, M: Names> PropertyMonitors<N, M> {
             levels: Levels::LOW,
             tally: Tally::new(name, &property, limits.within),
             inherited: Ledger::default(),
+            own: None,
+            skip_partial: limits.skip_partial,
+            is_complete: limits.is_complete,
+            is_cut_off: false,
             property,
             names,
         };
@@ -103,42 +112,83 @@ impl<const N: usize, M: Names> PropertyMonitors<N, M> {
 
     /// Settles what is before `input`, then makes a step of it.
     pub fn feed(&mut self, input: Input<N>, listener: &mut impl Listener) {
+        self.feed_with(&[], input, listener);
+    }
+
+    /// The same, for an event that comes with `samples`, which are then part of its step.
+    pub(crate) fn feed_with(
+        &mut self,
+        samples: &[Sample<N>],
+        input: Input<N>,
+        listener: &mut impl Listener,
+    ) {
         self.advance(input.at, listener);
+        let key = self.slices.project(input.key);
+        if !samples.is_empty() {
+            self.reach(key, listener, Self::step_samples);
+            self.sample_together(samples, listener);
+        }
         self.tally.report.events += 1;
         self.tally.seen |= 1 << input.event.index();
         if listener.wants_events() {
             input.announce(&self.tally.report.name, self.property.events(), &self.names, listener);
         }
-        let key = self.slices.project(input.key);
         self.reach(key, listener, |monitors, slot, listener| {
-            monitors.step_samples(slot, listener);
+            match monitors.slices.get(slot) {
+                Some(live) if !samples.is_empty() => live.fresh = 0,
+                _ => monitors.step_samples(slot, listener),
+            }
+            monitors.recall(slot, &input.key, listener);
             let event = Some((input.event, input.origin));
             monitors.step(slot, Moment { at: input.at, event }, listener);
         });
     }
 
-    /// Settles what is before `sample`, then adds it to the step of its instant.
+    /// Settles what is before `sample`, then adds it to the step of its instant. If that has a
+    /// sample of the value already, the next step begins.
     #[inline]
     pub fn sample(&mut self, sample: Sample<N>, listener: &mut impl Listener) {
-        let Sample { at, name, value, .. } = sample;
-        self.advance(at, listener);
+        self.advance(sample.at, listener);
         self.tally.report.events += 1;
         if listener.wants_events() {
             listener.sample(&SampleView {
                 check: &self.tally.report.name,
-                at,
-                name: &self.property.values()[name],
+                at: sample.at,
+                name: &self.property.values()[sample.name],
                 instance: &self.names.instance(&sample.key),
-                value,
+                value: sample.value,
             });
         }
-        let (key, word) = (self.slices.project(sample.key), Word(value.to_bits()));
-        let is_shared = (0..N).any(|word| word < self.parts && key[word] != sample.key[word]);
-        if self.is_sliced || is_shared {
-            self.spread(key, name, word, is_shared, listener);
+        if self.is_sliced || self.own.is_some() || self.is_shared(&sample) {
+            self.spread(sample, listener);
         } else {
-            self.set(ROOT, name, word);
+            self.make_room(ROOT, sample.name, listener);
+            self.set(ROOT, sample.name, sample.value);
         }
+    }
+
+    /// The same, for samples that no step may come between.
+    pub(crate) fn sample_together(&mut self, samples: &[Sample<N>], listener: &mut impl Listener) {
+        for sample in samples.iter().skip(1) {
+            self.advance(sample.at, listener);
+            self.reach(self.slices.project(sample.key), listener, |monitors, slot, listener| {
+                monitors.make_room(slot, sample.name, listener);
+            });
+        }
+        samples.iter().for_each(|&sample| self.sample(sample, listener));
+    }
+
+    /// Settles what is before `now`, and takes on no more obligations.
+    pub(crate) fn cut_off(&mut self, now: SimTime, listener: &mut impl Listener) {
+        self.end_instant(now, listener);
+        self.is_cut_off = true;
+        self.slices.live_mut().for_each(|live| live.slice.cut_off());
+    }
+
+    /// When the last obligation that will be settled is due.
+    pub(crate) fn awaits(&self) -> Option<SimTime> {
+        let slices = self.slices.live().skip(self.is_sliced.into());
+        slices.filter_map(|(_, live)| live.slice.awaits(&self.property.program)).max()
     }
 
     /// Makes a step of the samples so far, and says whether the slice with this key is free of a
@@ -154,11 +204,18 @@ impl<const N: usize, M: Names> PropertyMonitors<N, M> {
     /// Ends the run at `end`. A deadline before `end` has been missed.
     pub fn finish(mut self, end: SimTime, listener: &mut impl Listener) -> CheckReport {
         self.end_instant(end, listener);
-        for (_, live) in self.slices.live().skip(self.is_sliced.into()) {
-            let name = slice_name(&live.key, &self.names);
-            self.tally.close(&self.property, &live.slice, end, &mut self.levels, name);
+        let Self { is_sliced, is_complete, skip_partial, .. } = self;
+        let Self { property, names, tally, levels, slices, .. } = &mut self;
+        tally.skips = skip_partial;
+        for live in slices.live_mut().skip(is_sliced.into()) {
+            if is_complete {
+                let mut clerk = Clerk { tally, property, names, listener, key: &live.key };
+                live.slice.fail_unfinished(&property.program, end, &mut clerk);
+            }
+            tally.close(property, &live.slice, end, levels, slice_name(&live.key, names));
         }
-        self.tally.into_report(&self.property)
+        let only_forbids = Slice::new(&property.program).only_forbids(&property.program, levels);
+        self.tally.into_report(&self.property, only_forbids)
     }
 
     /// The names, for a reader that learns them as it goes.
@@ -168,7 +225,7 @@ impl<const N: usize, M: Names> PropertyMonitors<N, M> {
 
     /// Every key that is remembered.
     pub fn live_keys(&self) -> impl Iterator<Item = [Word; N]> {
-        self.slices.keys()
+        self.slices.keys().chain(self.own.iter().flat_map(Samples::keys))
     }
 
     /// Visits the slices of a projected key. A whole key opens its slice, or keeps it alive.
@@ -189,7 +246,11 @@ impl<const N: usize, M: Names> PropertyMonitors<N, M> {
                 .into_iter()
                 .for_each(|slot| visit(self, slot, listener));
         }
-        let slot = self.slices.find(key).unwrap_or_else(|| self.open(key, listener));
+        let slot = match self.slices.find(key) {
+            Some(slot) => slot,
+            None if self.is_cut_off => return,
+            None => self.open(key, listener),
+        };
         if let Some((_, idle)) = self.passing
             && let Some(live) = self.slices.get(slot)
         {
@@ -214,41 +275,70 @@ impl<const N: usize, M: Names> PropertyMonitors<N, M> {
         slot
     }
 
+    /// Whether `sample` is of one instance among several in its slice.
+    #[inline]
+    fn is_shared(&self, sample: &Sample<N>) -> bool {
+        self.slices.project(sample.key)[..self.parts] != sample.key[..self.parts]
+    }
+
     #[inline(never)]
-    fn spread(
-        &mut self,
-        key: [Word; N],
-        value: usize,
-        word: Word,
-        is_shared: bool,
-        listener: &mut impl Listener,
-    ) {
+    fn spread(&mut self, sample: Sample<N>, listener: &mut impl Listener) {
+        let (Sample { name, value, .. }, key) = (sample, self.slices.project(sample.key));
+        let (is_shared, values) = (self.is_shared(&sample), self.property.values().len());
+        // A lone value is only ever read at the step that it makes.
+        if is_shared && values + self.property.events().len() > 1 {
+            self.own.get_or_insert_with(|| Samples::new(values));
+        }
         self.reach(key, listener, |monitors, slot, listener| {
-            // One home's sample must not hide another's.
-            let bit = 1 << value;
-            if is_shared && monitors.slices.get(slot).is_some_and(|live| live.fresh & bit != 0) {
-                monitors.tally.mixed |= bit;
-                monitors.step_samples(slot, listener);
+            if monitors.make_room(slot, name, listener) && is_shared {
+                monitors.tally.mixed |= 1 << name;
             }
-            monitors.set(slot, value, word);
+            if is_shared {
+                monitors.recall(slot, &sample.key, listener);
+            }
+            monitors.set(slot, name, value);
         });
+        self.own.iter_mut().for_each(|own| own.record(sample));
         if !self.slices.is_whole(key) {
-            self.keep(key, value, word);
+            self.keep(key, name, value);
+        }
+    }
+
+    /// Makes a step of the samples so far if one is of `value`, and says whether it did.
+    #[inline(always)]
+    fn make_room(&mut self, slot: usize, value: usize, listener: &mut impl Listener) -> bool {
+        let is_taken = self.slices.get(slot).is_some_and(|live| live.fresh >> value & 1 == 1);
+        if is_taken {
+            self.step_samples(slot, listener);
+        }
+        is_taken
+    }
+
+    /// Puts the samples of the instance with `key` in force, as far as it has any.
+    #[inline]
+    fn recall(&mut self, slot: usize, key: &[Word; N], listener: &mut impl Listener) {
+        for value in 0..self.own.as_ref().map_or(0, |_| self.property.values().len()) {
+            if let Some(number) = self.own.as_ref().and_then(|own| own.seen_by(key, value))
+                && self.slices.get(slot).is_some_and(|live| live.slice.get(value) != Some(number))
+            {
+                self.make_room(slot, value, listener);
+                self.slices.get(slot).into_iter().for_each(|live| live.slice.set(value, number));
+            }
         }
     }
 
     #[inline(always)]
-    fn set(&mut self, slot: usize, value: usize, word: Word) {
+    fn set(&mut self, slot: usize, value: usize, number: Number) {
         let Some(live) = self.slices.get(slot) else { return };
         if live.fresh == 0 {
             self.sampled.push(slot);
         }
         live.fresh |= 1 << value;
-        live.slice.set(value, word);
+        live.slice.set(value, number);
     }
 
-    fn keep(&mut self, key: [Word; N], value: usize, word: Word) {
-        self.slices.keep(key, value, word, self.now);
+    fn keep(&mut self, key: [Word; N], value: usize, number: Number) {
+        self.slices.keep(key, value, number, self.now);
         if let Some((passing, idle)) = self.passing
             && self.now > self.next_weeding
         {

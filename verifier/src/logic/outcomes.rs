@@ -1,10 +1,9 @@
 //! What becomes of a slice's obligations, and a ledger that keeps it for later.
 
 use gridwitness_sim_core::SimTime;
-use gridwitness_sim_core::observe::Word;
 
-use crate::ViolationGroup;
 use crate::automaton::EventId;
+use crate::{Number, ViolationGroup};
 
 /// What made a step.
 #[derive(Clone, Copy, Debug)]
@@ -14,20 +13,29 @@ pub(super) struct Moment {
     pub(super) event: Option<(EventId, u32)>,
 }
 
+/// What made an obligation fail.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Miss {
+    Step,
+    Deadline,
+    /// The end of a trace that is complete.
+    End,
+}
+
 /// One violation.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Failure<'a> {
     pub(super) moment: Moment,
-    pub(super) missed_deadline: bool,
+    pub(super) miss: Miss,
     /// The earlier step that had made the obligation.
     pub(super) trigger: Option<Moment>,
-    pub(super) values: &'a [Word],
+    pub(super) values: &'a [Option<Number>],
 }
 
 impl Failure<'_> {
     /// Violations of one kind are grouped.
-    pub(super) fn kind(&self) -> (Option<EventId>, bool) {
-        (self.moment.event.map(|(event, _)| event), self.missed_deadline)
+    pub(super) fn kind(&self) -> (Option<EventId>, Miss) {
+        (self.moment.event.map(|(event, _)| event), self.miss)
     }
 }
 
@@ -45,7 +53,7 @@ pub(super) struct Ledger {
     held: u64,
     undecided: u64,
     /// The first few of each kind, with their values. The last of a kind also counts the rest.
-    failures: Vec<(Failure<'static>, Box<[Word]>, u64)>,
+    failures: Vec<(Failure<'static>, Vec<Option<Number>>, u64)>,
 }
 
 impl Ledger {
@@ -73,8 +81,8 @@ impl Outcomes for Ledger {
             *count += 1;
             return;
         }
-        let Failure { moment, missed_deadline, trigger, values } = failure;
-        let bare = Failure { moment, missed_deadline, trigger, values: &[] };
+        let Failure { moment, miss, trigger, values } = failure;
+        let bare = Failure { moment, miss, trigger, values: &[] };
         self.failures.push((bare, values.into(), 1));
     }
 

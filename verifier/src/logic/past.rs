@@ -3,11 +3,10 @@
 use std::collections::VecDeque;
 use std::ops::Not;
 
-use gridwitness_sim_core::observe::Word;
 use gridwitness_sim_core::{Duration, SimTime};
 
 use super::Window;
-use crate::expr::Condition;
+use crate::expr::{Number, Numeric};
 
 /// The output of a gate, perhaps negated.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,7 +55,7 @@ pub(super) struct Step<'a> {
     pub(super) at: SimTime,
     /// The bit of its event, or none for a step of samples.
     pub(super) event: u64,
-    pub(super) values: &'a [Word],
+    pub(super) values: &'a [Option<Number>],
     pub(super) unsampled: u64,
 }
 
@@ -88,7 +87,7 @@ impl Levels {
 #[derive(Clone, Debug, Default)]
 pub(super) struct Circuit {
     gates: Vec<Gate>,
-    pub(super) conditions: Vec<Condition>,
+    pub(super) conditions: Vec<Numeric>,
 }
 
 impl Circuit {
@@ -112,7 +111,7 @@ impl Circuit {
 
     /// Kept out of [`Self::run`], so that the loop has the registers to itself.
     #[inline(never)]
-    fn holds(&self, condition: usize, values: &[Word]) -> bool {
+    fn holds(&self, condition: usize, values: &[Option<Number>]) -> bool {
         self.conditions[condition].holds(values)
     }
 
@@ -126,7 +125,7 @@ impl Circuit {
         for (gate, output) in self.gates.iter().zip(0..u8::MAX) {
             levels.high[usize::from(output)] = match *gate {
                 Gate::Event(events) => step.event & events != 0,
-                Gate::Flag(value) => is_set(step.values[value]),
+                Gate::Flag(value) => step.values[value].is_some_and(Number::is_set),
                 Gate::Condition(condition, _) => self.holds(condition, step.values),
                 Gate::And(left, right) => levels.is_high(left) & levels.is_high(right),
                 Gate::Pre(operand) => {
@@ -160,7 +159,7 @@ impl Circuit {
                     match *gate {
                         Gate::Event(events) => step.event & events != 0,
                         Gate::Flag(value) if step.unsampled >> value & 1 == 1 => guess,
-                        Gate::Flag(value) => is_set(step.values[value]),
+                        Gate::Flag(value) => step.values[value].is_some_and(Number::is_set),
                         Gate::Condition(_, reads) if step.unsampled & reads != 0 => guess,
                         Gate::Condition(condition, _) => self.holds(condition, step.values),
                         Gate::And(left, right) => level(left) & level(right),
@@ -181,11 +180,6 @@ impl Circuit {
             past.possible = None;
         }
     }
-}
-
-#[inline]
-fn is_set(value: Word) -> bool {
-    f64::from_bits(value.0).abs() > 0.0
 }
 
 /// What the temporal gates remember of one slice.

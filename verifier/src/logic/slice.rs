@@ -1,13 +1,13 @@
 //! The monitor of one slice, such as one home.
 
-use gridwitness_sim_core::observe::Word;
 use gridwitness_sim_core::{Duration, SimTime};
 
 use super::compile::Program;
 use super::debt::{Debt, Outlook};
 use super::future::Goal;
-use super::outcomes::{Failure, Ledger, Moment, Outcomes};
+use super::outcomes::{Failure, Ledger, Miss, Moment, Outcomes};
 use super::past::{Levels, Past, Step};
+use crate::Number;
 use crate::monitor::Fit;
 
 /// What one or more steps, which owe the same, still owe.
@@ -22,7 +22,7 @@ struct Obligation {
 
 #[derive(Clone, Debug)]
 pub(super) struct Slice {
-    values: Box<[Word]>,
+    values: Box<[Option<Number>]>,
     /// The values with no sample yet.
     pub(super) unsampled: u64,
     /// For a property that is judged once, whether its first step put it to the test.
@@ -37,12 +37,14 @@ pub(super) struct Slice {
     /// An episode is a run of steps at which the body does not hold outright. It fails just once.
     episode: u64,
     pub(super) is_failing: bool,
+    /// Whether it only follows the obligations that it has.
+    is_cut_off: bool,
 }
 
 impl Slice {
     pub(super) fn new(program: &Program) -> Self {
         let mut slice = Self {
-            values: vec![Word::ABSENT; program.values.len()].into(),
+            values: vec![None; program.values.len()].into(),
             unsampled: (0..program.values.len()).map(|value| 1 << value).sum(),
             triggered: None,
             past: program.circuit.blank_past(),
@@ -52,6 +54,7 @@ impl Slice {
             obligations: Vec::new(),
             episode: 0,
             is_failing: false,
+            is_cut_off: false,
         };
         slice.restart(program, SimTime::ZERO);
         slice
@@ -76,9 +79,49 @@ impl Slice {
         }
     }
 
+    pub(super) fn cut_off(&mut self) {
+        (self.is_cut_off, self.opens, self.closes) = (true, SimTime::NEVER, SimTime::NEVER);
+    }
+
+    /// When the last of its obligations that time or a step will settle is due.
+    pub(super) fn awaits(&self, program: &Program) -> Option<SimTime> {
+        let settles = |debt: &&Debt| {
+            debt.deadline() != SimTime::NEVER || program.goals.outlook(debt) == Outlook::InTime
+        };
+        self.obligations.iter().map(|open| &open.debt).filter(settles).map(Debt::deadline).max()
+    }
+
+    /// Fails every obligation that awaits something, since nothing comes after `end`.
+    pub(super) fn fail_unfinished(
+        &mut self,
+        program: &Program,
+        end: SimTime,
+        outcomes: &mut impl Outcomes,
+    ) {
+        self.revise(Moment { at: end, event: None }, Miss::End, outcomes, |debt| {
+            let awaits =
+                matches!(program.goals.outlook(debt), Outlook::InTime | Outlook::OpenEnded);
+            if awaits && *debt != Debt::Abandoned { Debt::Settled(false) } else { debt.clone() }
+        });
+    }
+
+    /// Whether it only forbids events, so that it holds for as long as none comes.
+    pub(super) fn only_forbids(&self, program: &Program, levels: &mut Levels) -> bool {
+        self.glance(program, self.start, levels);
+        program.throughout.is_some()
+            && program.values.is_empty()
+            && levels.of(program.trigger) == Some(true)
+            && program.goals.begin(program.body, self.start, levels) == Debt::Settled(true)
+    }
+
     #[inline]
-    pub(super) fn set(&mut self, value: usize, word: Word) {
-        self.values[value] = word;
+    pub(super) fn get(&self, value: usize) -> Option<Number> {
+        self.values[value]
+    }
+
+    #[inline]
+    pub(super) fn set(&mut self, value: usize, number: Number) {
+        self.values[value] = Some(number);
         self.unsampled &= !(1 << value);
     }
 
@@ -99,10 +142,10 @@ impl Slice {
             return self.obligations.clear();
         }
         if !self.obligations.is_empty() {
-            self.revise(moment, false, outcomes, |debt| program.goals.step(debt, at, levels));
+            self.revise(moment, Miss::Step, outcomes, |debt| program.goals.step(debt, at, levels));
         }
         let window = program.throughout.map(|window| window.after(self.start));
-        if !window.is_some_and(|(from, to)| from <= at && at <= to) {
+        if self.is_cut_off || !window.is_some_and(|(from, to)| from <= at && at <= to) {
             return;
         }
         self.opens = SimTime::NEVER;
@@ -208,7 +251,7 @@ impl Slice {
         let moment = Moment { at, event: None };
         if !program.values.is_empty() {
             self.glance(program, at, levels);
-            self.revise(moment, false, outcomes, |debt| program.goals.open(debt, at, levels));
+            self.revise(moment, Miss::Step, outcomes, |debt| program.goals.open(debt, at, levels));
         }
         if self.opens <= at {
             self.opens = SimTime::NEVER;
@@ -218,7 +261,7 @@ impl Slice {
             self.closes = SimTime::NEVER;
             outcomes.undecided((self.unsampled != 0 && is_in_the_dark(program, at, levels)).into());
         }
-        self.revise(moment, true, outcomes, |debt| program.goals.lapse(debt, at, levels));
+        self.revise(moment, Miss::Deadline, outcomes, |debt| program.goals.lapse(debt, at, levels));
     }
 
     /// The obligations that are open, each with its count and whether it was abandoned.
@@ -232,7 +275,7 @@ impl Slice {
     fn revise(
         &mut self,
         moment: Moment,
-        missed_deadline: bool,
+        miss: Miss,
         outcomes: &mut impl Outcomes,
         rewrite: impl Fn(&Debt) -> Debt,
     ) {
@@ -245,7 +288,7 @@ impl Slice {
                 Debt::Settled(false) => {
                     failed = Some(old.episode);
                     self.end_in_failure(old.episode);
-                    let failure = Failure { missed_deadline, ..self.failure(moment, old.trigger) };
+                    let failure = Failure { miss, ..self.failure(moment, old.trigger) };
                     (0..count).for_each(|_| outcomes.failed(failure));
                 }
                 debt if debt.is_unknown() => outcomes.undecided(count),
@@ -272,7 +315,7 @@ impl Slice {
     }
 
     fn failure(&self, moment: Moment, trigger: Option<Moment>) -> Failure<'_> {
-        Failure { moment, missed_deadline: false, trigger, values: &self.values }
+        Failure { moment, miss: Miss::Step, trigger, values: &self.values }
     }
 }
 

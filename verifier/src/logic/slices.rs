@@ -7,6 +7,7 @@ use gridwitness_sim_core::observe::Word;
 use rustc_hash::FxHashMap;
 
 use super::slice::Slice;
+use crate::Number;
 
 /// The slot of the slice whose key has no part. Without `for each`, it is the only one. With it,
 /// it is not counted: it sees what reaches every slice, and each new slice begins as its copy.
@@ -30,7 +31,7 @@ pub(super) struct Slot<const N: usize> {
 struct Kept {
     order: u64,
     at: SimTime,
-    word: Word,
+    number: Number,
 }
 
 #[derive(Debug)]
@@ -105,7 +106,7 @@ impl<const N: usize> Slices<N> {
             samples.extend(self.kept.range((partial, 0)..=(partial, usize::MAX)));
         }
         samples.sort_by_key(|(_, kept)| kept.order);
-        samples.iter().for_each(|((_, value), kept)| new.slice.set(*value, kept.word));
+        samples.iter().for_each(|((_, value), kept)| new.slice.set(*value, kept.number));
         match self.dense.get_mut(key[0].0 as usize) {
             Some(entry) => *entry = slot as u32,
             None => drop(self.sparse.insert(key, slot)),
@@ -141,13 +142,13 @@ impl<const N: usize> Slices<N> {
     }
 
     /// Keeps a sample with a partial key for the slices that are yet to appear.
-    pub(super) fn keep(&mut self, key: [Word; N], value: usize, word: Word, at: SimTime) {
+    pub(super) fn keep(&mut self, key: [Word; N], value: usize, number: Number, at: SimTime) {
         if key == [Word::ABSENT; N] {
             // The root has it, and it supersedes every other.
             return self.kept.retain(|&(_, other), _| other != value);
         }
         self.kept_ever += 1;
-        self.kept.insert((key, value), Kept { order: self.kept_ever, at, word });
+        self.kept.insert((key, value), Kept { order: self.kept_ever, at, number });
     }
 
     /// Forgets the kept samples that have the word `passing` and are `stale`.
@@ -157,6 +158,10 @@ impl<const N: usize> Slices<N> {
 
     pub(super) fn live(&self) -> impl Iterator<Item = (usize, &Slot<N>)> {
         self.slots.iter().enumerate().filter_map(|(slot, live)| Some((slot, live.as_ref()?)))
+    }
+
+    pub(super) fn live_mut(&mut self) -> impl Iterator<Item = &mut Slot<N>> {
+        self.slots.iter_mut().flatten()
     }
 
     pub(super) fn keys(&self) -> impl Iterator<Item = [Word; N]> {

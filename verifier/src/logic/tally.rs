@@ -7,7 +7,7 @@ use gridwitness_sim_core::{Duration, SimTime};
 
 use super::Property;
 use super::debt::{MAX_CLAUSES, Outlook};
-use super::outcomes::{Failure, Outcomes};
+use super::outcomes::{Failure, Miss, Outcomes};
 use super::past::Levels;
 use super::slice::Slice;
 use crate::automaton::{Event, EventId};
@@ -19,8 +19,8 @@ use crate::{
 #[derive(Debug)]
 pub(super) struct Tally {
     pub(super) report: CheckReport,
-    /// The event of each group of violations, and whether it is of missed deadlines.
-    groups: Vec<(Option<EventId>, bool)>,
+    /// The event of each group of violations, and what made them fail.
+    groups: Vec<(Option<EventId>, Miss)>,
     /// The values that some slice never had, and the first such slice.
     unsampled: Option<(u64, String)>,
     /// The values whose samples had a part that the property is not sliced by.
@@ -29,6 +29,8 @@ pub(super) struct Tally {
     pub(super) seen: u64,
     /// How many obligations hang on a value before its first sample.
     undecided: u64,
+    /// Whether what is still awaited is skipped, as cut short by the end of the trace.
+    pub(super) skips: bool,
     is_open_ended: bool,
     was_abandoned: bool,
 }
@@ -43,6 +45,7 @@ impl Tally {
             mixed: 0,
             seen: 0,
             undecided: 0,
+            skips: false,
             is_open_ended: false,
             was_abandoned: false,
         }
@@ -64,6 +67,10 @@ impl Tally {
         for (outlook, count, was_abandoned) in slice.outlooks(&property.program) {
             match outlook {
                 Outlook::Safe => self.report.held += count,
+                Outlook::InTime | Outlook::OpenEnded if self.skips && !was_abandoned => {
+                    self.report.skipped += count;
+                    continue;
+                }
                 Outlook::InTime | Outlook::OpenEnded => self.report.pending += count,
                 Outlook::Undecided => self.undecided += count,
             }
@@ -72,17 +79,19 @@ impl Tally {
         }
     }
 
-    pub(super) fn into_report(self, property: &Property) -> CheckReport {
+    /// A property that `only_forbids` events holds even if none of them came.
+    pub(super) fn into_report(self, property: &Property, only_forbids: bool) -> CheckReport {
         let mut report = self.report;
         report.pending += self.undecided;
-        let is_idle = report.held + report.pending == 0;
+        report.held += u64::from(only_forbids && report.events == 0);
+        let is_idle = report.held + report.pending + report.skipped == 0;
         report.verdict = match report.held {
             _ if report.violated > 0 => Verdict::Violated,
             _ if is_idle || self.unsampled.is_some() => Verdict::Unexercised,
             _ if self.is_open_ended || self.was_abandoned || self.undecided > 0 => Verdict::Pending,
-            _ if report.events == 0 => Verdict::Unexercised,
-            0 => Verdict::Pending,
-            _ => Verdict::Held,
+            _ if report.events == 0 && !only_forbids => Verdict::Unexercised,
+            1.. if report.pending == 0 => Verdict::Held,
+            _ => Verdict::Pending,
         };
         let named = |set: u64| {
             let values =
@@ -187,7 +196,13 @@ impl<M: Names, L> Clerk<'_, M, L> {
             expected: Vec::new(),
             observed: event.map(ToString::to_string),
             cause: Cause::Property,
-            reason: failure.missed_deadline.then(|| "the property's deadline passed".to_owned()),
+            reason: match failure.miss {
+                Miss::Step => None,
+                Miss::Deadline => Some("the property's deadline passed".to_owned()),
+                Miss::End => {
+                    Some("the trace ended while the property awaited something".to_owned())
+                }
+            },
             count: 0,
             first: self.example(failure),
             further: Vec::new(),
@@ -199,13 +214,12 @@ impl<M: Names, L> Clerk<'_, M, L> {
         let trigger = trigger.and_then(|trigger| {
             Some(TraceStep::new(trigger.at, &property.events()[trigger.event?.0.index()], line))
         });
-        let values = values.iter().map(|word| f64::from_bits(word.0));
-        let values = property.values().iter().cloned().zip(values);
+        let values = property.values().iter().zip(values);
         let slice = slice_name(self.key, self.names).to_string();
         Example {
             trace: Vec::from_iter(trigger),
             site: moment.event.map(|(_, origin)| self.names.origin(origin)),
-            values: values.filter(|(_, value)| value.is_finite()).collect(),
+            values: values.filter_map(|(name, value)| Some((name.clone(), (*value)?))).collect(),
             ..Example::new(moment.at, slice, property.source_name(), line)
         }
     }

@@ -15,6 +15,7 @@ use super::step::Step;
 use super::{Legend, Mapping};
 use crate::automaton::EventId;
 use crate::expr::Reading;
+use crate::logic::ROUND;
 use crate::monitor::{Input, Limits, Sample};
 use crate::specification::{Judge, Specification};
 
@@ -33,6 +34,8 @@ pub(crate) struct Mapper<const N: usize> {
     host_part: usize,
     /// The word of a key that is the part `home`, if that is a host.
     pub(crate) home_word: Option<usize>,
+    /// The same for the part `round`, if that is an integer.
+    pub(crate) round_word: Option<usize>,
     /// What the check's report should say of the mapping.
     pub(crate) notes: Vec<String>,
 }
@@ -89,6 +92,7 @@ impl<const N: usize> Mapper<N> {
             sequences: Vec::new(),
             host_part: 0,
             home_word: None,
+            round_word: None,
             notes: Vec::from_iter((!left_out.is_empty()).then_some(note)),
         };
         let mut binder = Binder::new(mapping, hosts);
@@ -117,13 +121,16 @@ impl<const N: usize> Mapper<N> {
         let part_kinds = binder.part_kinds;
         let host_part = part_kinds.iter().position(|&kind| kind == Some(FieldKind::Host));
         let mut parts = Vec::from_iter(mapping.parts.iter().map(|part| part.text.clone()));
-        let home = parts.iter().position(|part| part == HOME);
-        let has_homes = home.is_some_and(|part| part_kinds[part] == Some(FieldKind::Host));
+        let has = |name, kind| {
+            parts.iter().zip(&part_kinds).any(|(it, &own)| it == name && own == Some(kind))
+        };
+        let (has_homes, has_rounds) = (has(HOME, FieldKind::Host), has(ROUND, FieldKind::Integer));
         if let Some(host_part) = host_part {
             parts.swap(0, host_part);
             mapper.lead_with(host_part);
         }
         mapper.home_word = parts.iter().position(|part| has_homes && part == HOME);
+        mapper.round_word = parts.iter().position(|part| has_rounds && part == ROUND);
         let legend = Legend { part_kinds, host_part, sites, usual_sites, hosts: hosts.clone() };
         let limits = Limits { within, dense_keys: legend.dense_keys(), parts, ..Limits::default() };
         let judge = Judge::new(name, specification, &limits, legend)?;

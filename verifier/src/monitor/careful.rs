@@ -8,12 +8,9 @@ use super::clocks::Alarm;
 use super::findings::Fault;
 use super::history::Step;
 use super::table::Row;
-use super::{FOREVER, Fit, Input, Monitors, Names};
+use super::{Fit, Input, Monitors, Names};
 use crate::Listener;
 use crate::automaton::{Automaton, EventId, StateId, Transition, TransitionId, members};
-
-/// In place of the steps of a remembered key: it was skipped, not violated.
-const SKIPPED: u32 = u32::MAX;
 
 impl<const N: usize, M: Names> Monitors<N, M> {
     #[inline(never)]
@@ -25,13 +22,12 @@ impl<const N: usize, M: Names> Monitors<N, M> {
     ) {
         if self.instances[slot].row == Row::VIOLATED {
             let tenure = &mut self.instances.tenures[slot];
-            let is_skipped = tenure.earlier_steps == SKIPPED;
-            let begins = || self.automaton.step(Automaton::START, input.event).is_some();
-            if tenure.deadline < input.at || (is_skipped && begins()) {
+            if self.partials.has(slot) {
+                self.step_partial(slot, input, listener);
+            } else if tenure.deadline < input.at {
                 self.instances.release(slot);
-                let slot = self.open(input.key, input.at);
-                self.step(slot, input, listener);
-            } else if !is_skipped {
+                self.begin_again(input, listener);
+            } else {
                 tenure.deadline = input.at + self.within;
             }
             return;
@@ -42,14 +38,22 @@ impl<const N: usize, M: Names> Monitors<N, M> {
         let is_first = self.is_new(slot);
         match self.advance(slot, input) {
             Ok(()) => {}
-            Err(Fault::WrongEvent { .. }) if is_first && self.may_be_partial(input.at) => {
-                self.skipped += 1;
-                self.audiences.leave(slot);
-                self.instances[slot].row = Row::VIOLATED;
-                self.instances.tenures[slot].earlier_steps = SKIPPED;
+            Err(Fault::WrongEvent { .. }) if is_first && self.may_be_partial(&input.key) => {
+                self.step_partial(slot, input, listener);
+            }
+            Err(Fault::WrongEvent { .. }) if self.gives_way(slot, input.event) => {
+                self.hold(slot);
+                self.begin_again(input, listener);
             }
             Err(fault) => self.violate(slot, input.at, fault, listener),
         }
+    }
+
+    /// Whether the instance in `slot` may end, and `event` may begin the next.
+    fn gives_way(&self, slot: usize, event: EventId) -> bool {
+        !self.is_new(slot)
+            && self.may_end(slot)
+            && self.automaton.step(Automaton::START, event).is_some()
     }
 
     /// Gives the table a cell for this step, if it can have one.
@@ -59,6 +63,10 @@ impl<const N: usize, M: Names> Monitors<N, M> {
         }
         let state = self.table.state(self.instances[slot].row);
         let Some(transition) = self.automaton.step(state, event) else { return false };
+        if self.passes.renews(transition) {
+            self.archive(slot, at);
+            return false;
+        }
         self.cover(transition);
         let (instance, automaton) = (&self.instances[slot], &self.automaton);
         self.table.learn(instance.row, event, instance.is_before(at), automaton) || {
@@ -92,8 +100,14 @@ impl<const N: usize, M: Names> Monitors<N, M> {
             self.expire(input.at, listener);
         }
         if !input.key.contains(&Word::ABSENT) {
-            let row = self.instances.find(input.key).map(|slot| self.instances[slot].row);
-            let row = row.unwrap_or(self.table.row(Automaton::START));
+            let slot = self.instances.find(input.key);
+            if slot.is_some_and(|slot| {
+                self.instances[slot].is_live() && self.gives_way(slot, input.event)
+            }) {
+                return Fit::Welcome;
+            }
+            let row =
+                slot.map_or(self.table.row(Automaton::START), |slot| self.instances[slot].row);
             return self.fit_in(row, &input.key, input.event);
         }
         let audience = self.audiences.of(input.key, &self.instances).to_vec();
@@ -115,12 +129,6 @@ impl<const N: usize, M: Names> Monitors<N, M> {
         }
     }
 
-    /// Whether an instance that is first seen at `now` may have begun before the trace did.
-    fn may_be_partial(&self, now: SimTime) -> bool {
-        self.skip_partial
-            && if self.within == FOREVER { self.held == 0 } else { now <= self.began + self.within }
-    }
-
     /// Takes a step that the table did not. Unless it fails, the row has no steps by now.
     fn advance(&mut self, slot: usize, input: Input<N>) -> Result<(), Fault> {
         let Input { at, event, origin, .. } = input;
@@ -136,6 +144,9 @@ impl<const N: usize, M: Names> Monitors<N, M> {
             return Err(Fault::WrongThread { event, origin, bound, real });
         }
         self.time(slot, input, &transition)?;
+        if self.passes.renews(id) {
+            self.renew(slot, at);
+        }
 
         let count = &mut self.instances.tenures[slot].earlier_steps;
         self.history.record(slot, *count, Step { at, transition: id.index() as u32 });

@@ -8,7 +8,7 @@ use gridwitness_sim_core::observe::Word;
 use super::Names;
 use super::history::Step;
 use crate::automaton::{Automaton, EventId, StateId, Transition, Truths, members};
-use crate::{Cause, Example, ThreadMismatch, TraceStep, ViolationGroup};
+use crate::{Cause, Example, Number, ThreadMismatch, TraceStep, ViolationGroup};
 
 /// What went wrong with an instance.
 #[derive(Clone, Copy, Debug)]
@@ -19,6 +19,8 @@ pub(super) enum Fault {
     BeyondBound { event: EventId, origin: u32 },
     TimeLimit { clock: usize, came: Option<(EventId, u32)>, early: bool },
     MissedDeadline,
+    Unfinished,
+    Missing,
 }
 
 impl Fault {
@@ -30,7 +32,19 @@ impl Fault {
             | Self::Guard { event, origin, .. }
             | Self::BeyondBound { event, origin } => Some((event, origin)),
             Self::TimeLimit { came, .. } => came,
-            Self::MissedDeadline => None,
+            Self::MissedDeadline | Self::Unfinished | Self::Missing => None,
+        }
+    }
+
+    /// How many faults have a cell of their own, beside those of the events.
+    const SILENT: usize = 3;
+
+    fn column(self) -> usize {
+        match (self, self.observed()) {
+            (_, Some((event, _))) => Self::SILENT + event.index(),
+            (Self::Missing, _) => 2,
+            (Self::Unfinished, _) => 1,
+            _ => 0,
         }
     }
 
@@ -42,6 +56,8 @@ impl Fault {
             Self::BeyondBound { .. } => Cause::InFlightBound,
             Self::TimeLimit { .. } => Cause::TimeLimit,
             Self::MissedDeadline => Cause::MissedDeadline,
+            Self::Unfinished => Cause::Unfinished,
+            Self::Missing => Cause::Missing,
         }
     }
 
@@ -73,12 +89,12 @@ impl Fault {
                 format!("{how} the limit `{}`", automaton.limits()[clock].text)
             }
             Self::BeyondBound { .. } => format!("which is not wrong but passes {}", bound()?),
-            Self::WrongThread { .. } => return None,
+            Self::WrongThread { .. } | Self::Missing => return None,
             _ if automaton.is_cut_short(state) => format!("perhaps only because of {}", bound()?),
-            Self::MissedDeadline if automaton.is_accepting(state) => {
+            Self::MissedDeadline | Self::Unfinished if automaton.is_accepting(state) => {
                 "after a guard had required more".to_owned()
             }
-            Self::WrongEvent { .. } | Self::MissedDeadline => return None,
+            Self::WrongEvent { .. } | Self::MissedDeadline | Self::Unfinished => return None,
         })
     }
 }
@@ -94,7 +110,7 @@ pub(super) struct Violation<'a, Trace> {
     pub(super) trace: Trace,
     /// The guards that are true for it, and the values that they read.
     pub(super) truths: Truths,
-    pub(super) values: Vec<(String, f64)>,
+    pub(super) values: Vec<(String, Number)>,
 }
 
 /// What the violations of a group share: component, expected, observed, cause and reason.
@@ -104,14 +120,15 @@ type Signature = (String, Vec<String>, Option<String>, Cause, Option<String>);
 pub(super) struct Findings {
     groups: Vec<ViolationGroup>,
     by_signature: BTreeMap<Signature, u32>,
-    /// By state, then by event with the deadline last: the group in which that has failed, so that
+    /// By state, then by [`Fault::column`]: the group in which that has failed, so that
     /// a repeat handles no string.
     by_cell: Vec<Option<u32>>,
 }
 
 impl Findings {
     pub(super) fn new(automaton: &Automaton) -> Self {
-        let by_cell = vec![None; automaton.state_count() * (automaton.events().len() + 1)];
+        let by_cell =
+            vec![None; automaton.state_count() * (automaton.events().len() + Fault::SILENT)];
         Self { groups: Vec::new(), by_signature: BTreeMap::new(), by_cell }
     }
 
@@ -124,9 +141,7 @@ impl Findings {
         names: &impl Names,
     ) -> (usize, &ViolationGroup) {
         let Violation { state, fault, truths, .. } = violation;
-        let events = automaton.events().len();
-        let column = fault.observed().map_or(events, |(event, _)| event.index());
-        let cell = state.index() * (events + 1) + column;
+        let cell = state.index() * (automaton.events().len() + Fault::SILENT) + fault.column();
         if !automaton.guards().is_empty() || !automaton.limits().is_empty() {
             // One cell can then fail in several ways.
             self.by_cell[cell] = None;

@@ -7,9 +7,12 @@ mod audiences;
 mod careful;
 mod clocks;
 mod coverage;
+mod ending;
+mod expected;
 mod findings;
 mod history;
 mod instances;
+mod partial;
 mod quick;
 mod samples;
 mod table;
@@ -21,14 +24,17 @@ use gridwitness_sim_core::diagnostic::suggest;
 use gridwitness_sim_core::observe::Word;
 use gridwitness_sim_core::{Diagnostic, Duration, SimTime};
 
-use crate::automaton::{Automaton, Event, EventId};
-use crate::{CheckReport, EventView, Listener, Origin, SampleView, Verdict, ViolationView};
+use crate::automaton::{Automaton, Event, EventId, Passes};
+use crate::logic::ROUND;
+use crate::{EventView, Listener, Number, Origin, SampleView, ViolationView};
 use audiences::Audiences;
 use clocks::Stopwatches;
+pub(crate) use expected::{Expected, Round};
 use findings::{Fault, Findings, Violation};
 use history::{Bindings, DEPTH, History};
 use instances::Instances;
-use samples::Samples;
+use partial::Partials;
+pub(crate) use samples::Samples;
 use table::{Row, Table};
 use timers::Timers;
 
@@ -76,8 +82,8 @@ pub struct Sample<const N: usize> {
     pub name: usize,
     /// The instances that see it. [`Word::ABSENT`] matches any word.
     pub key: [Word; N],
-    /// The value. A boolean is 0 or 1.
-    pub value: f64,
+    /// The value.
+    pub value: Number,
 }
 
 /// How an event would suit the monitors if it came next, best first.
@@ -101,8 +107,10 @@ pub struct Limits {
     pub dense_keys: usize,
     /// The names of the words of a key, in order.
     pub parts: Vec<String>,
-    /// Whether to skip the instances that had begun before the trace did.
+    /// Whether to skip the instances that the start or the end of the trace cut short.
     pub skip_partial: bool,
+    /// Whether nothing follows the end of the trace, so that what is unfinished there is violated.
+    pub is_complete: bool,
 }
 
 impl Limits {
@@ -120,7 +128,13 @@ impl Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { within: FOREVER, dense_keys: 0, parts: Vec::new(), skip_partial: false }
+        Self {
+            within: FOREVER,
+            dense_keys: 0,
+            parts: Vec::new(),
+            skip_partial: false,
+            is_complete: false,
+        }
     }
 }
 
@@ -163,9 +177,14 @@ pub struct Monitors<const N: usize, M> {
     findings: Findings,
     /// By transition, whether it was taken. Empty unless coverage is recorded.
     covered: Vec<bool>,
+    passes: Passes,
+    has_rounds: bool,
+    expected: Option<Expected<N>>,
+    partials: Partials<N>,
     skip_partial: bool,
-    /// When the first instance opened.
-    began: SimTime,
+    is_complete: bool,
+    /// Whether it only follows the instances that it has.
+    is_cut_off: bool,
     skipped: u64,
     events: u64,
     held: u64,
@@ -174,7 +193,7 @@ pub struct Monitors<const N: usize, M> {
 impl<const N: usize, M: Names> Monitors<N, M> {
     /// Monitors that have seen nothing yet.
     pub fn new(name: &str, automaton: Automaton, limits: &Limits, names: M) -> Self {
-        let &Limits { within, dense_keys, skip_partial, .. } = limits;
+        let &Limits { within, dense_keys, skip_partial, is_complete, .. } = limits;
         const { assert!(N > 0, "a key needs a word, even if it is always the same") };
         Self {
             name: name.to_owned(),
@@ -190,8 +209,13 @@ impl<const N: usize, M: Names> Monitors<N, M> {
             samples: Samples::new(automaton.values().len()),
             stopwatches: Stopwatches::new(automaton.limits().len()),
             guards_let_end: Vec::new(),
+            passes: Passes::of(&automaton),
+            has_rounds: limits.parts.iter().any(|part| part == ROUND),
+            expected: None,
+            partials: Partials::default(),
             skip_partial,
-            began: SimTime::NEVER,
+            is_complete,
+            is_cut_off: false,
             skipped: 0,
             events: 0,
             held: 0,
@@ -201,11 +225,19 @@ impl<const N: usize, M: Names> Monitors<N, M> {
         }
     }
 
+    /// Says when the trace began, if not at time zero.
+    pub(crate) fn begin_at(&mut self, start: SimTime) {
+        self.partials.since = start;
+    }
+
     /// Settles the deadlines that are before `input`, then judges it.
     #[inline]
     pub fn feed(&mut self, input: Input<N>, listener: &mut impl Listener) {
         if self.timers.any_before(input.at) {
             self.expire(input.at, listener);
+        }
+        if self.is_cut_off && !self.reaches_any(input.key) {
+            return;
         }
         self.events += 1;
         if listener.wants_events() {
@@ -244,42 +276,14 @@ impl<const N: usize, M: Names> Monitors<N, M> {
     /// The key of every instance and sample that is still remembered, in no order. A word that is
     /// in none may be given a new meaning.
     pub(crate) fn live_keys(&self) -> impl Iterator<Item = [Word; N]> {
-        self.instances.keys().chain(self.samples.keys())
+        let expected = self.expected.iter().flat_map(Expected::keys);
+        self.instances.keys().chain(self.samples.keys()).chain(self.partials.keys()).chain(expected)
     }
 
-    /// Ends the run at `end`. An unfinished instance is violated if its deadline is before `end`,
-    /// and otherwise pending.
-    pub fn finish(mut self, end: SimTime, listener: &mut impl Listener) -> CheckReport {
-        self.expire(end, listener);
-        let (mut held, mut pending) = (self.held, 0);
-        for (slot, _) in self.instances.live() {
-            *(if self.may_end(slot) { &mut held } else { &mut pending }) += 1;
-        }
-        let transitions = self.coverage();
-        let violations = self.findings.into_groups();
-        let violated = violations.iter().map(|group| group.count).sum();
-        let Self { name, within, events, skipped, automaton, samples, .. } = self;
-        let hidden = automaton.hidden().iter().map(|id| &automaton.events()[id.index()]);
-        let hidden = hidden.map(|event| format!("{event} at {}", event.component)).collect();
-        let notes = automaton.notes().iter().cloned().chain(samples.notes(&automaton)).collect();
-        let verdict = match (events, held, violated) {
-            (0, _, _) => Verdict::Unexercised,
-            (_, 0, 0) => Verdict::Pending,
-            (_, _, 0) => Verdict::Held,
-            _ => Verdict::Violated,
-        };
-        CheckReport {
-            verdict,
-            events,
-            held,
-            violated,
-            pending,
-            skipped,
-            hidden,
-            notes,
-            violations,
-            transitions,
-            ..CheckReport::new(&name, within)
+    fn reaches_any(&mut self, key: [Word; N]) -> bool {
+        match key.contains(&Word::ABSENT) {
+            true => !self.audiences.of(key, &self.instances).is_empty(),
+            false => self.instances.find(key).is_some_and(|slot| self.instances[slot].is_live()),
         }
     }
 
@@ -293,6 +297,9 @@ impl<const N: usize, M: Names> Monitors<N, M> {
 
     #[inline(never)]
     fn open(&mut self, key: [Word; N], at: SimTime) -> usize {
+        if self.skip_partial {
+            self.count_opening(key, at);
+        }
         let slot = self.instances.claim(key, at);
         self.begin(slot, key, at)
     }
@@ -305,7 +312,9 @@ impl<const N: usize, M: Names> Monitors<N, M> {
         self.bindings.reset(slot, &mut instance.threads);
         let tenure = &mut self.instances.tenures[slot];
         (tenure.deadline, tenure.earlier_steps) = (deadline, 0);
-        self.began = self.began.min(at);
+        if let Some(expected) = &mut self.expected {
+            expected.note(&key);
+        }
         self.timers.set(slot, deadline, &mut self.instances);
         self.audiences.join(slot, key);
         slot
@@ -316,48 +325,29 @@ impl<const N: usize, M: Names> Monitors<N, M> {
         if !self.try_step(slot, input.at, input.event, input.thread) {
             self.step_carefully(slot, input, listener);
         }
+        if self.is_cut_off && self.instances[slot].is_live() && self.may_end(slot) {
+            self.hold(slot);
+        }
+    }
+
+    /// Gives `input` to a new instance, its key's last one having ended. A broadcast opens none.
+    #[inline(never)]
+    fn begin_again(&mut self, input: Input<N>, listener: &mut impl Listener) {
+        if !input.key.contains(&Word::ABSENT) {
+            let slot = self.open(input.key, input.at);
+            self.step(slot, input, listener);
+        }
     }
 
     #[inline(never)]
     fn broadcast(&mut self, input: Input<N>, listener: &mut impl Listener) {
         let mut recipients = std::mem::take(&mut self.recipients);
         recipients.extend_from_slice(self.audiences.of(input.key, &self.instances));
+        recipients.extend(self.partial_audience(input.key));
         for slot in recipients.drain(..) {
             self.step(slot as usize, input, listener);
         }
         self.recipients = recipients;
-    }
-
-    /// Settles every deadline and time limit that is before `now`, in order.
-    #[inline(never)]
-    fn expire(&mut self, now: SimTime, listener: &mut impl Listener) {
-        while let last = self.stopwatches.earliest()
-            && last < now
-        {
-            self.expire_instances(last, listener);
-            self.ring(listener);
-        }
-        self.expire_instances(now, listener);
-        self.timers.wake_after(self.stopwatches.earliest());
-    }
-
-    fn expire_instances(&mut self, now: SimTime, listener: &mut impl Listener) {
-        while let Some((slot, due)) = self.timers.pop_before(now, &self.instances) {
-            let row = self.instances[slot].row;
-            if row != Row::VIOLATED {
-                if self.may_end(slot) {
-                    self.hold(slot);
-                    continue;
-                }
-                self.violate(slot, due, Fault::MissedDeadline, listener);
-            }
-            if self.instances.tenures[slot].deadline < now {
-                self.instances.release(slot);
-            } else {
-                // Later than it need be, but in order. Whoever meets the key reads its deadline.
-                self.timers.set(slot, due + self.within, &mut self.instances);
-            }
-        }
     }
 
     fn may_end(&self, slot: usize) -> bool {
@@ -374,17 +364,42 @@ impl<const N: usize, M: Names> Monitors<N, M> {
         self.instances.release(slot);
     }
 
-    /// Reports the instance in `slot`, and keeps its key so that one fault is one violation.
     #[inline(never)]
     fn violate(&mut self, slot: usize, at: SimTime, fault: Fault, listener: &mut impl Listener) {
         self.audiences.leave(slot);
-        let (instance, earlier) =
-            (&self.instances[slot], self.instances.tenures[slot].earlier_steps);
-        let (key, state) = (&instance.key, self.table.state(instance.row));
-        let latest = self.table.steps(instance);
-        let steps = earlier.saturating_add(latest.len() as u32);
-        let surplus = (earlier.min(DEPTH) as usize + latest.len()).saturating_sub(DEPTH as usize);
-        let trace = self.history.recall(slot, earlier).chain(latest).skip(surplus);
+        self.report(self.instances[slot].key, Some(slot), at, fault, listener);
+        self.remember(slot, at);
+    }
+
+    /// Keeps the key of a violated instance, so that one fault is one violation.
+    fn remember(&mut self, slot: usize, at: SimTime) {
+        self.instances[slot].row = Row::VIOLATED;
+        let tenure = &mut self.instances.tenures[slot];
+        (tenure.deadline, tenure.earlier_steps) = (at + self.within, 0);
+    }
+
+    /// Reports the instance with `key`, which has a `slot` if it began.
+    fn report(
+        &mut self,
+        key: [Word; N],
+        slot: Option<usize>,
+        at: SimTime,
+        fault: Fault,
+        listener: &mut impl Listener,
+    ) {
+        let key = &key;
+        let state =
+            slot.map_or(Automaton::START, |slot| self.table.state(self.instances[slot].row));
+        let past = slot.map(|slot| {
+            let earlier = self.instances.tenures[slot].earlier_steps;
+            let latest = self.table.steps(&self.instances[slot]);
+            let steps = earlier.saturating_add(latest.len() as u32);
+            let surplus =
+                (earlier.min(DEPTH) as usize + latest.len()).saturating_sub(DEPTH as usize);
+            (steps, self.history.recall(slot, earlier).chain(latest).skip(surplus))
+        });
+        let (steps, trace) = past.unzip();
+        let (steps, trace) = (steps.unwrap_or(0), trace.into_iter().flatten());
         let truths = self.samples.preview(key, &self.automaton);
         let values = self.samples.named(key, &self.automaton);
         let violation = Violation { at, key, state, fault, steps, trace, truths, values };
@@ -399,9 +414,6 @@ impl<const N: usize, M: Names> Monitors<N, M> {
             expected: &group.expected,
             observed: group.observed.as_deref(),
         });
-        self.instances[slot].row = Row::VIOLATED;
-        let tenure = &mut self.instances.tenures[slot];
-        (tenure.deadline, tenure.earlier_steps) = (at + self.within, 0);
     }
 
     #[inline(never)]

@@ -72,8 +72,13 @@ impl<const N: usize, M: Names> Monitors<N, M> {
         finishes
     }
 
-    /// Whether [`Self::try_feed`] has a chance.
-    pub(crate) fn is_plain(&self) -> bool {
+    /// Whether [`Self::try_feed`] may be used.
+    pub(crate) fn is_quick(&self) -> bool {
+        self.is_plain() && !self.is_cut_off
+    }
+
+    /// Whether the table can hold its steps.
+    pub(super) fn is_plain(&self) -> bool {
         self.automaton.guards().is_empty() && self.automaton.limits().is_empty()
     }
 

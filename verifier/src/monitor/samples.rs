@@ -1,26 +1,27 @@
-//! The latest sampled values, and what the guards make of them.
+//! The latest sampled values for each key, and what the guards make of them.
 
 use std::array;
 
-use gridwitness_sim_core::observe::{FieldValue, Word};
+use gridwitness_sim_core::observe::Word;
 use rustc_hash::FxHashMap;
 
 use super::Sample;
+use crate::Number;
 use crate::automaton::{Automaton, Truths, members};
 
 #[derive(Debug)]
-pub(super) struct Samples<const N: usize> {
+pub(crate) struct Samples<const N: usize> {
     series: Vec<Series<N>>,
     count: u64,
-    /// A word for each value, as one instance sees it.
-    seen: Vec<Word>,
+    /// Each value, as one instance sees it.
+    seen: Vec<Option<Number>>,
 }
 
 /// The samples of one value.
 #[derive(Debug, Default)]
 struct Series<const N: usize> {
     /// By key, with each one's place in the order of arrival.
-    latest: FxHashMap<[Word; N], (u64, f64)>,
+    latest: FxHashMap<[Word; N], (u64, Number)>,
     /// Which parts those keys have left open.
     wildcards: Vec<[bool; N]>,
     /// Whether a guard has read it for an instance that had no sample.
@@ -28,7 +29,7 @@ struct Series<const N: usize> {
 }
 
 impl<const N: usize> Series<N> {
-    fn seen_by(&self, key: &[Word; N]) -> Option<f64> {
+    fn seen_by(&self, key: &[Word; N]) -> Option<Number> {
         let matches = self.wildcards.iter().filter_map(|open| {
             self.latest.get(&array::from_fn(|at| if open[at] { Word::ABSENT } else { key[at] }))
         });
@@ -37,18 +38,23 @@ impl<const N: usize> Series<N> {
 }
 
 impl<const N: usize> Samples<N> {
-    pub(super) fn new(values: usize) -> Self {
+    pub(crate) fn new(values: usize) -> Self {
         let series = (0..values).map(|_| Series::default()).collect();
-        Self { series, count: 0, seen: vec![Word::ABSENT; values] }
+        Self { series, count: 0, seen: vec![None; values] }
     }
 
-    pub(super) fn record(&mut self, Sample { name, key, value, .. }: Sample<N>) {
+    pub(crate) fn record(&mut self, Sample { name, key, value, .. }: Sample<N>) {
         let (series, open) = (&mut self.series[name], key.map(|part| part == Word::ABSENT));
         if !series.wildcards.contains(&open) {
             series.wildcards.push(open);
         }
         self.count += 1;
         series.latest.insert(key, (self.count, value));
+    }
+
+    /// The latest sample of the value at `name` that matches `key`.
+    pub(crate) fn seen_by(&self, key: &[Word; N], name: usize) -> Option<Number> {
+        self.series[name].seen_by(key)
     }
 
     /// Which of `guards` are true for the instance with `key`.
@@ -63,7 +69,7 @@ impl<const N: usize> Samples<N> {
             for &value in &guard.reads {
                 let seen = self.series[value].seen_by(key);
                 self.series[value].was_missed |= seen.is_none();
-                self.seen[value] = seen.word();
+                self.seen[value] = seen;
             }
             guard.condition.holds(&self.seen)
         };
@@ -72,18 +78,18 @@ impl<const N: usize> Samples<N> {
 
     /// Which guards are true for the instance with `key`, for a report and not for a step.
     pub(super) fn preview(&self, key: &[Word; N], automaton: &Automaton) -> Truths {
-        let seen = Vec::from_iter(self.series.iter().map(|series| series.seen_by(key).word()));
+        let seen = Vec::from_iter(self.series.iter().map(|series| series.seen_by(key)));
         let guards = automaton.guards().iter().enumerate();
         guards.filter(|(_, guard)| guard.condition.holds(&seen)).map(|(at, _)| 1 << at).sum()
     }
 
     /// The values that the instance with `key` sees, by name.
-    pub(super) fn named(&self, key: &[Word; N], automaton: &Automaton) -> Vec<(String, f64)> {
+    pub(super) fn named(&self, key: &[Word; N], automaton: &Automaton) -> Vec<(String, Number)> {
         let named = automaton.values().iter().zip(&self.series);
         named.filter_map(|(name, series)| Some((name.clone(), series.seen_by(key)?))).collect()
     }
 
-    pub(super) fn keys(&self) -> impl Iterator<Item = [Word; N]> {
+    pub(crate) fn keys(&self) -> impl Iterator<Item = [Word; N]> {
         self.series.iter().flat_map(|series| series.latest.keys().copied())
     }
 

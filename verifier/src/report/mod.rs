@@ -5,6 +5,7 @@ mod text;
 use gridwitness_sim_core::{Duration, SimTime};
 use serde::{Deserialize, Serialize};
 
+use crate::Number;
 use crate::automaton::Event;
 use crate::tester::{Kind, State};
 pub(crate) use text::EPOCH_TIMES_NS;
@@ -17,9 +18,9 @@ pub(crate) use text::EPOCH_TIMES_NS;
 pub enum Verdict {
     /// No check was made.
     Unchecked,
-    /// At least one instance finished, and none was violated.
+    /// At least one instance finished, and none was violated or left unfinished.
     Held,
-    /// Events came, but no instance finished. This is not a pass.
+    /// Events came, but an instance was left unfinished, or none finished. This is not a pass.
     Pending,
     /// No event came. This is not a pass.
     Unexercised,
@@ -52,7 +53,7 @@ pub struct CheckReport {
     pub violated: u64,
     /// Instances that still had time when the run ended.
     pub pending: u64,
-    /// Instances that were not judged, because they had begun before the trace did.
+    /// Instances that were not judged, because the start or the end of the trace cut them short.
     #[serde(default)]
     pub skipped: u64,
     /// The events that were left out of the check on purpose.
@@ -159,6 +160,10 @@ pub enum Cause {
     WrongThread,
     /// The instance was unfinished when its time ran out.
     MissedDeadline,
+    /// It was unfinished at the end of a trace that is complete.
+    Unfinished,
+    /// It had to exist, and never began.
+    Missing,
     /// A property was false.
     Property,
     /// An event came that the diagram allows only under a guard that was false.
@@ -226,7 +231,7 @@ pub struct Example {
     pub threads: Option<ThreadMismatch>,
     /// The sampled values that the instance saw at that moment.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub values: Vec<(String, f64)>,
+    pub values: Vec<(String, Number)>,
 }
 
 impl Example {

@@ -90,6 +90,8 @@ impl ViolationGroup {
             Cause::MissedDeadline => {
                 [expected, Some(format!("missed the deadline of {within}")), None]
             }
+            Cause::Unfinished => [expected, Some("but the trace ended".to_owned()), reason],
+            Cause::Missing => [expected, Some("but the instance never began".to_owned()), None],
             Cause::Property if expected.is_none() && reason.is_none() => {
                 [Some("the property is false".to_owned()), observed, None]
             }
@@ -105,7 +107,6 @@ impl ViolationGroup {
     fn write_first(&self, f: &mut fmt::Formatter<'_>, is_of_logs: bool) -> fmt::Result {
         let Example { instance, trace, omitted, diagram, line, site, threads, values, .. } =
             &self.first;
-        let is_property = self.cause == Cause::Property;
         let kind = match self.cause {
             Cause::Property => "property",
             Cause::BadState => "tester",
@@ -136,7 +137,12 @@ impl ViolationGroup {
                 "\n      {at:times$}  {component:components$}  {event:events$}  {whose}line {line}"
             )?;
         }
-        if let Some(last) = self.observed.as_deref().or((!is_property).then_some("(deadline)")) {
+        let silence = match self.cause {
+            Cause::Property => None,
+            Cause::Unfinished => Some("(end)"),
+            _ => Some("(deadline)"),
+        };
+        if let Some(last) = self.observed.as_deref().or(silence) {
             write!(f, "\n    > {at:times$}  {:components$}  {last}", self.component)?;
         }
         if !values.is_empty() {

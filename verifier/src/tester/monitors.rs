@@ -22,6 +22,7 @@ pub(crate) struct TesterMonitors<const N: usize, M> {
     slices: IndexMap<[Word; N], Slice, FxBuildHasher>,
     /// If slices pass: how long one outlives its last event, and when they are next weeded out.
     passing: Option<(Duration, SimTime)>,
+    is_cut_off: bool,
     clerk: Clerk<M>,
 }
 
@@ -61,7 +62,7 @@ impl<const N: usize, M: Names> TesterMonitors<N, M> {
         let formula = Some(tester.to_string());
         let report = CheckReport { formula, counters, ..CheckReport::new(name, limits.within) };
         let clerk = Clerk { tester, names, report, groups: Vec::new(), seen: Set::default() };
-        Ok(Self { sliced, slices: IndexMap::default(), passing, clerk })
+        Ok(Self { sliced, slices: IndexMap::default(), passing, is_cut_off: false, clerk })
     }
 
     /// Gives `key` its slice, so that broadcasts reach it, though none of its own events has come.
@@ -82,6 +83,9 @@ impl<const N: usize, M: Names> TesterMonitors<N, M> {
 
     /// Shows `input` to its slice or, if its key lacks a part, to each that has the others.
     pub(crate) fn feed(&mut self, input: Input<N>, listener: &mut impl Listener) {
+        if self.is_cut_off {
+            return;
+        }
         self.clerk.note(input, listener);
         let key = self.project(input.key);
         if self.is_whole(key) {
@@ -94,6 +98,11 @@ impl<const N: usize, M: Names> TesterMonitors<N, M> {
                 self.clerk.step(slice, own, input, listener);
             }
         }
+    }
+
+    /// A tester has no deadlines to wait for, so it reads no further.
+    pub(crate) fn cut_off(&mut self, _: SimTime, _: &mut impl Listener) {
+        self.is_cut_off = true;
     }
 
     /// Ends the run. A sequence that is under way counts for nothing.
@@ -229,12 +238,11 @@ impl<M: Names> Clerk<M> {
         let shortfall = tester.shortfall(|state| report.counters[state].count > 0);
         report.verdict = match shortfall {
             _ if report.violated > 0 => Verdict::Violated,
-            _ if report.events == 0 => Verdict::Unexercised,
+            Some(_) if report.events == 0 => Verdict::Unexercised,
             Some(_) => Verdict::Pending,
             None => Verdict::Held,
         };
         report.notes.extend(shortfall);
-        // The event that would end a bad sequence is meant not to come, but a misspelt one never does.
         let came = |wanted| seen.iter().any(|it| tester.events[it].is_instance_of(wanted));
         let unseen = tester.events.iter().filter(|&event| !came(event));
         report.notes.extend(unseen.map(Event::never_occurred));

@@ -21,6 +21,7 @@ pub struct Checker {
     mapped: Option<Mapped>,
     /// The time of the latest record.
     now: Option<SimTime>,
+    has_begun: bool,
 }
 
 /// What a record turned out to be.
@@ -46,10 +47,13 @@ impl Checker {
         specifications: Vec<(String, Specification)>,
         options: &Options,
     ) -> Result<Self, Diagnostic> {
-        let skip_partial = options.skip_partial || mapping.layout.skip_partial;
-        let options = Options { skip_partial, ..options.clone() };
+        let mut options = options.clone();
+        options.skip_partial |= mapping.layout.skip_partial;
+        options.complete |= mapping.layout.complete;
+        options.expect.extend_from_slice(&mapping.expect);
         let hidden = Vec::from_iter(mapping.hidden.iter().map(|(event, _)| event.clone()));
         let mut panel = Panel::new(specifications, &mapping.parts, &hidden, &options)?;
+        panel.windows = mapping.windows;
         for seat in &mut panel.seats {
             mapping.covers(seat)?;
             let entries = mapping.entries.iter();
@@ -57,7 +61,7 @@ impl Checker {
             seat.judge.names_mut().entries = entries.collect();
         }
         let mapped = Mapped::new(mapping, &options);
-        Ok(Self { panel, mapped: Some(mapped), now: None })
+        Ok(Self { panel, mapped: Some(mapped), now: None, has_begun: false })
     }
 
     /// Checks a trace of ready-made events, whose instances have these `parts`.
@@ -71,7 +75,7 @@ impl Checker {
             return Err(error.help("keep only those that tell instances apart"));
         }
         let panel = Panel::new(specifications, parts, &[], options)?;
-        Ok(Self { panel, mapped: None, now: None })
+        Ok(Self { panel, mapped: None, now: None, has_begun: false })
     }
 
     /// Judges a record that is no earlier than the one before.
@@ -95,11 +99,15 @@ impl Checker {
         }
         self.start(at, false);
         self.now = Some(at);
-        match &mut self.mapped {
-            Some(mapped) => mapped.push(&mut self.panel, at, record, place),
-            None if ready::push(&mut self.panel, at, record, place)? => Ok(Outcome::End),
-            None => Ok(Outcome::Matched),
+        if !std::mem::replace(&mut self.has_begun, true) {
+            self.panel.begin(at);
         }
+        let outcome = match &mut self.mapped {
+            Some(mapped) => mapped.push(&mut self.panel, at, record, place),
+            None => ready::push(&mut self.panel, at, record, place),
+        };
+        self.panel.end_line(at);
+        outcome
     }
 
     /// If `at` is the first time and is a date, or too late to be anything else, starts there.
@@ -141,10 +149,11 @@ impl Checker {
         best.map(|(_, label)| label)
     }
 
-    /// The name of every field that it may read of a record.
-    pub(super) fn fields(&self) -> Vec<String> {
-        let Some(mapped) = &self.mapped else { return ready::FIELDS.map(str::to_owned).into() };
-        mapped.mapping.entries.iter().flat_map(Entry::fields).cloned().collect()
+    /// The name of every field that its mapping may read of a record, if it has one.
+    pub(super) fn mapped_fields(&self) -> Option<Vec<String>> {
+        Some(
+            self.mapped.as_ref()?.mapping.entries.iter().flat_map(Entry::fields).cloned().collect(),
+        )
     }
 
     /// Keeps `lacks`, for the reports of the checks whose entries read those columns.
@@ -162,12 +171,11 @@ impl Checker {
         })
     }
 
-    /// Ends the trace at `end`, or at its last record if that is later. An entry that matched
-    /// nothing is noted, and leaves a check that had no violation pending.
+    /// Ends the trace at `end`, or at its last record if that is later.
     pub fn finish(mut self, end: SimTime) -> Vec<CheckReport> {
         if let Some(mapped) = &self.mapped {
             self.panel.seats.iter_mut().for_each(|seat| mapped.account_to(seat));
         }
-        self.panel.finish(end.max(self.now.unwrap_or(end)))
+        self.panel.finish(end.max(self.now.unwrap_or(end)), self.mapped.is_none())
     }
 }

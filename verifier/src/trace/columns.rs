@@ -4,6 +4,7 @@ use gridwitness_sim_core::table::Heading;
 use gridwitness_sim_core::{Diagnostic, composed};
 
 use super::clock::{Clock, length_of};
+use super::ready;
 
 /// The fields to look for among a file's headings.
 #[derive(Debug)]
@@ -11,14 +12,18 @@ pub(super) struct Wanted {
     clock: Clock,
     /// Each once, and the time's among them.
     pub(super) fields: Vec<String>,
+    pub(super) is_ready_made: bool,
 }
 
 impl Wanted {
-    pub(super) fn new(clock: &Clock, mut fields: Vec<String>) -> Self {
+    /// For the fields that are `mapped`, or else those of a ready-made trace.
+    pub(super) fn new(clock: &Clock, mapped: Option<Vec<String>>) -> Self {
+        let is_ready_made = mapped.is_none();
+        let mut fields = mapped.unwrap_or_else(|| ready::FIELDS.map(str::to_owned).into());
         fields.push(clock.field.clone());
         fields.sort_unstable();
         fields.dedup();
-        Self { clock: clock.clone(), fields }
+        Self { clock: clock.clone(), fields, is_ready_made }
     }
 
     pub(super) fn time(&self) -> &str {

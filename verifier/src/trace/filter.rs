@@ -3,12 +3,12 @@
 //! A log declares no types, so each use of a name in a condition says how to read the field: as
 //! text beside a string, as a boolean where one is needed, and otherwise as a number.
 
-use gridwitness_sim_core::observe::{FieldKind, FieldValue, Word};
 use gridwitness_sim_core::{Diagnostic, composed};
 
 use super::{Record, Value};
-use crate::expr::{Comparison, Condition, Expr, ExprError, ExprKind, Operator, Scope};
+use crate::expr::{Comparison, Expr, ExprError, ExprKind, Number, Numeric, Operator};
 use crate::mapping::table::{self, Table};
+use crate::slip::is_slip;
 use crate::wildcard::fits;
 
 /// The most uses of names in one condition, so that their values fit on the stack.
@@ -44,7 +44,7 @@ impl Filter {
             let message = format!("a condition can read at most {MAX_USES} fields");
             return Err(entry.source.error(when.span, message).help("split it into two entries"));
         }
-        filter.test = Test::compile(&expr, &filter.uses).map_err(locate)?;
+        filter.test = Test::compile(&expr).map_err(locate)?;
         Ok(filter)
     }
 
@@ -66,19 +66,35 @@ impl Filter {
         Ok(self.patterns.iter().all(is_met) && self.holds(record)?)
     }
 
+    /// The field and value by which `record` only just fails the patterns, if it does.
+    pub(super) fn near_miss(&self, record: &impl Record) -> Option<(&str, String)> {
+        let mut slip = None;
+        for (field, pattern) in &self.patterns {
+            let value = composed(record.field(field)?.text());
+            if !fits(pattern, &value) {
+                let is_near = match pattern.contains('*') {
+                    true => fits(&pattern.to_lowercase(), &value.to_lowercase()),
+                    false => is_slip(pattern, &value),
+                };
+                slip = Some(is_near.then(|| (&**field, value.into_owned()))?);
+            }
+        }
+        slip
+    }
+
     fn holds(&self, record: &impl Record) -> Result<bool, Diagnostic> {
-        let (mut words, mut unreadable) = ([Word::ABSENT; MAX_USES], 0);
+        if self.uses.0.is_empty() {
+            return Ok(self.test.truth(&[], 0) == Ok(true));
+        }
+        let (mut values, mut unreadable) = ([None; MAX_USES], 0);
         for (position, (field, usage)) in self.uses.0.iter().enumerate() {
             let Some(value) = record.field(field) else { continue };
-            words[position] = usage.read(value, record);
-            if words[position] == Word::ABSENT
-                && usage.is_typed()
-                && !value.text().trim().is_empty()
-            {
+            values[position] = usage.read(value, record);
+            if values[position].is_none() && usage.is_typed() && !value.text().trim().is_empty() {
                 unreadable |= 1 << position;
             }
         }
-        self.test.truth(&words, unreadable).map_err(|position| self.refusal(position, record))
+        self.test.truth(&values, unreadable).map_err(|position| self.refusal(position, record))
     }
 
     #[cold]
@@ -98,7 +114,7 @@ impl Filter {
 #[derive(Clone, Debug)]
 enum Test {
     /// With the set of variables that it reads.
-    Plain(Condition, u32),
+    Plain(Numeric, u32),
     Not(Box<Test>),
     /// `or` if either side settles it by being true, and `and` if by being false.
     Either(bool, Box<[Test; 2]>),
@@ -106,37 +122,38 @@ enum Test {
 
 impl Default for Test {
     fn default() -> Self {
-        Self::Plain(Condition::default(), 0)
+        Self::Plain(Numeric::Constant(true.into()), 0)
     }
 }
 
 impl Test {
-    fn compile(expr: &Expr, uses: &Uses) -> Result<Self, ExprError> {
+    fn compile(expr: &Expr) -> Result<Self, ExprError> {
         Ok(match &expr.kind {
-            ExprKind::Not(inner) => Self::Not(Box::new(Self::compile(inner, uses)?)),
+            ExprKind::Not(inner) => Self::Not(Box::new(Self::compile(inner)?)),
             ExprKind::Binary(operator @ (Operator::And | Operator::Or), sides) => {
-                let sides = [Self::compile(&sides[0], uses)?, Self::compile(&sides[1], uses)?];
+                let sides = [Self::compile(&sides[0])?, Self::compile(&sides[1])?];
                 Self::Either(*operator == Operator::Or, Box::new(sides))
             }
             _ => {
+                let position = |name: &str| name.parse().expect("every name was replaced");
                 let mut reads = 0;
-                expr.each_name(&mut |name| reads |= name.parse().map_or(0, |bit: u32| 1 << bit));
-                Self::Plain(Condition::compile(expr, uses)?, reads)
+                expr.each_name(&mut |name| reads |= 1u32 << position(name));
+                Self::Plain(Numeric::condition(expr, position)?, reads)
             }
         })
     }
 
     /// Its truth, or else an `unreadable` variable on which that hangs.
-    fn truth(&self, words: &[Word], unreadable: u32) -> Result<bool, usize> {
+    fn truth(&self, values: &[Option<Number>], unreadable: u32) -> Result<bool, usize> {
         match self {
             Self::Plain(condition, reads) => match reads & unreadable {
-                0 => Ok(condition.holds(words)),
+                0 => Ok(condition.holds(values)),
                 culprits => Err(culprits.trailing_zeros() as usize),
             },
-            Self::Not(inner) => inner.truth(words, unreadable).map(|truth| !truth),
-            Self::Either(settling, sides) => match sides[0].truth(words, unreadable) {
+            Self::Not(inner) => inner.truth(values, unreadable).map(|truth| !truth),
+            Self::Either(settling, sides) => match sides[0].truth(values, unreadable) {
                 Ok(left) if left == *settling => Ok(left),
-                left => match sides[1].truth(words, unreadable) {
+                left => match sides[1].truth(values, unreadable) {
                     Ok(right) if right != *settling => left,
                     right => right,
                 },
@@ -161,24 +178,22 @@ impl Use {
         matches!(self, Self::Flag | Self::Number)
     }
 
-    fn read(&self, value: Value<'_>, record: &impl Record) -> Word {
+    fn read(&self, value: Value<'_>, record: &impl Record) -> Option<Number> {
         match self {
-            Self::Flag => value.flag().word(),
-            Self::Number => value.number().word(),
-            Self::Equals(text) => (composed(value.text()) == *text).word(),
-            Self::SameAs(other) => record.field(other).map(|other| same(value, other)).word(),
+            Self::Flag => value.flag().map(Number::from),
+            Self::Number => value.number(),
+            Self::Equals(text) => Some((composed(value.text()) == *text).into()),
+            Self::SameAs(other) => record.field(other).map(|other| same(value, other).into()),
         }
     }
 }
 
-/// `1.0` is `1`, but long ids must not pass through a float.
+/// `1.0` is `1`. Longer ids than an integer holds must not pass through a float.
 fn same(left: Value<'_>, right: Value<'_>) -> bool {
+    let is_exact = |number: &Number| number.as_f64().abs() <= u64::MAX as f64;
     composed(left.text()) == composed(right.text())
-        || left.number().is_some_and(|n| n.abs() < EXACT as f64 && Some(n) == right.number())
+        || left.number().filter(is_exact).is_some_and(|number| Some(number) == right.number())
 }
-
-/// The first integer that a float may confuse with its neighbour.
-const EXACT: u64 = 1 << 53;
 
 /// The variables of a condition, which are named by their positions here.
 #[derive(Clone, Debug, Default)]
@@ -219,9 +234,6 @@ impl Uses {
         let usage = match (&left.kind, &right.kind) {
             (ExprKind::Name(_), ExprKind::Text(text)) => Use::Equals(text.clone()),
             (ExprKind::Name(_), ExprKind::Name(other)) => Use::SameAs(other.clone()),
-            (ExprKind::Name(_), ExprKind::Integer(id)) if id.unsigned_abs() >= EXACT => {
-                Use::Equals(id.to_string())
-            }
             (_, ExprKind::Bool(_) | ExprKind::Not(_)) => Use::Flag,
             _ => Use::Number,
         };
@@ -230,17 +242,5 @@ impl Uses {
         }
         self.rename(right, usage.clone());
         self.rename(left, usage);
-    }
-}
-
-impl Scope for Uses {
-    fn variable(&self, name: &str) -> Result<(usize, FieldKind), String> {
-        let position = name.parse::<usize>().map_err(|_| "name a field of the log")?;
-        let is_number = matches!(self.0[position].1, Use::Number);
-        Ok((position, if is_number { FieldKind::Number } else { FieldKind::Bool }))
-    }
-
-    fn host(&self, _: &str) -> Result<Word, String> {
-        Err("compare a string with a field".to_owned())
     }
 }

@@ -22,6 +22,7 @@ pub struct Layout {
     /// If there are any, the log is plain text.
     pub(super) patterns: Vec<Regex>,
     pub(super) skip_partial: bool,
+    pub(super) complete: bool,
     /// The decimal mark between semicolons, if the numbers themselves need not show it.
     pub(super) decimal: Option<char>,
 }
@@ -52,8 +53,15 @@ impl Layout {
     pub(super) fn read(table: Table<'_>) -> Result<Self, Diagnostic> {
         const PATTERNS: &str = r"patterns = ['^(?<time>\S+) (?<message>.*)']";
         let source = table.source;
-        let [format, time, patterns, reorder, skip_partial, decimal] =
-            table.take(["format", "time", "patterns", "reorder", "skip_partial", "decimal"])?;
+        let [format, time, patterns, reorder, skip_partial, complete, decimal] = table.take([
+            "format",
+            "time",
+            "patterns",
+            "reorder",
+            "skip_partial",
+            "complete",
+            "decimal",
+        ])?;
         let clock = time.map(|time| Clock::read(time.table()?)).transpose()?.unwrap_or_default();
         let pattern = |pattern: Value<'_>| {
             let Text { text, span } = pattern.text()?;
@@ -90,12 +98,13 @@ impl Layout {
         }
         let reorder = reorder.map(|window| duration(window, source)).transpose()?;
         let skip_partial = skip_partial.map(Value::flag).transpose()? == Some(true);
+        let complete = complete.map(Value::flag).transpose()? == Some(true);
         let decimal = decimal.map(Value::text).transpose()?.map(|Text { text, span }| {
             let unknown = || source.error(span, format!("`{text}` is not a decimal mark"));
             let mark = text.parse().ok().filter(|mark| matches!(mark, '.' | ','));
             mark.ok_or_else(|| unknown().help(r#"give "." or ",""#))
         });
         let (reorder, decimal) = (reorder.unwrap_or_default(), decimal.transpose()?);
-        Ok(Self { format, reorder, clock, patterns, skip_partial, decimal })
+        Ok(Self { format, reorder, clock, patterns, skip_partial, complete, decimal })
     }
 }

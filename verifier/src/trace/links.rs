@@ -16,13 +16,21 @@ type Sends = FxHashMap<(usize, Part<'static>), Box<[Part<'static>]>>;
 pub(super) struct Links {
     lifetime: Duration,
     since: SimTime,
+    /// How many interactions have ids.
+    interactions: usize,
     newer: Sends,
     older: Sends,
 }
 
 impl Links {
-    pub(super) fn new(lifetime: Duration) -> Self {
-        Self { lifetime, since: SimTime::ZERO, newer: Sends::default(), older: Sends::default() }
+    pub(super) fn new(lifetime: Duration, interactions: usize) -> Self {
+        Self {
+            lifetime,
+            since: SimTime::ZERO,
+            interactions,
+            newer: Sends::default(),
+            older: Sends::default(),
+        }
     }
 
     pub(super) fn add(&mut self, at: SimTime, interaction: usize, id: &Part<'_>, key: &[Part<'_>]) {
@@ -32,6 +40,16 @@ impl Links {
             self.since = at;
         }
         self.newer.insert((interaction, id.owned()), key.iter().map(Part::owned).collect());
+    }
+
+    /// Keeps the id of a message that no entry is for, so that its reply is no surprise.
+    pub(super) fn add_unmapped(&mut self, at: SimTime, id: &Part<'_>) {
+        self.add(at, self.interactions, id, &[]);
+    }
+
+    /// Whether `id` is that of any send: of one that an entry is for, or else of an `unmapped` one.
+    pub(super) fn knows(&self, id: &Part<'_>, unmapped: bool) -> bool {
+        (0..self.interactions + usize::from(unmapped)).any(|it| self.find(it, id).is_some())
     }
 
     pub(super) fn find(&self, interaction: usize, id: &Part<'_>) -> Option<&[Part<'static>]> {

@@ -1,14 +1,16 @@
 //! Turns records into events and samples by a log mapping, and accounts for its entries.
 
+use std::collections::BTreeSet;
+
 use gridwitness_sim_core::diagnostic::nearest;
-use gridwitness_sim_core::{Diagnostic, SimTime};
+use gridwitness_sim_core::{Diagnostic, Duration, SimTime};
 
 use super::columns::Lack;
 use super::legend::{Place, WIDTH};
 use super::links::Links;
 use super::mapping::{Entry, Gives};
 use super::panel::{Panel, Seat, Sighting};
-use super::part::{Keyless, Part, required};
+use super::part::{Keyless, Part, Recipe, required};
 use super::{LogMapping, Options, Outcome, Record, Value, ready};
 use crate::Origin;
 use crate::automaton::{Event, EventId};
@@ -20,24 +22,37 @@ pub(super) struct Mapped {
     pub(super) mapping: LogMapping,
     tallies: Vec<Tally>,
     links: Links,
-    skip_partial: bool,
+    /// The fields that hold the ids to which replies are linked.
+    request_ids: BTreeSet<String>,
+    /// If partial instances are skipped: for how long from the first record an id may be unknown.
+    grace: Option<Duration>,
+    since: Option<SimTime>,
     pub(super) lacks: Vec<Lack>,
 }
 
 /// What became of the records that one entry selected.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 struct Tally {
     given: u64,
     unlinked: u64,
+    /// The first unmatched record that it nearly selected, in words.
+    near_miss: Option<String>,
 }
 
 impl Mapped {
     pub(super) fn new(mapping: &LogMapping, options: &Options) -> Self {
+        let ids = || mapping.entries.iter().filter_map(|entry| entry.id.as_ref());
+        let mut recipes = mapping.entries.iter().flat_map(|entry| &entry.key);
+        let has_replies = recipes.any(|(it, _)| matches!(it, Recipe::Link { of: Some(_), .. }));
+        let request_ids =
+            BTreeSet::from_iter(ids().filter(|_| has_replies).map(|(field, _)| field.clone()));
         Self {
             tallies: vec![Tally::default(); mapping.entries.len()],
-            links: Links::new(options.within),
+            links: Links::new(options.within, ids().count()),
             mapping: mapping.clone(),
-            skip_partial: options.skip_partial,
+            request_ids,
+            grace: options.skip_partial.then_some(options.within),
+            since: None,
             lacks: Vec::new(),
         }
     }
@@ -49,11 +64,14 @@ impl Mapped {
         record: &impl Record,
         place: Option<Place>,
     ) -> Result<Outcome, Diagnostic> {
-        let mut outcome = Outcome::Unmatched;
+        let (mut outcome, mut is_selected) = (Outcome::Unmatched, false);
+        let since = *self.since.get_or_insert(at);
+        panel.is_exercised = true;
         for (position, entry) in self.mapping.entries.iter().enumerate() {
             if !entry.selects(record)? {
                 continue;
             }
+            is_selected |= matches!(entry.gives, Gives::Event { .. });
             let mut parts = [const { Part::Any }; WIDTH];
             let found = entry.find_key(at, record, &self.links, &mut parts);
             let key = &parts[..entry.key.len()];
@@ -62,7 +80,12 @@ impl Mapped {
                 Err(Keyless::Refused(error)) => return Err(error),
                 Err(Keyless::Skipped) => continue,
                 Err(Keyless::Unlinked) => {
-                    self.tallies[position].unlinked += 1;
+                    let tally = &mut self.tallies[position];
+                    let is_early = |grace| match since + grace {
+                        SimTime::NEVER => tally.given == 0,
+                        last => at <= last,
+                    };
+                    tally.unlinked += u64::from(!self.grace.is_some_and(is_early));
                     continue;
                 }
             }
@@ -89,12 +112,30 @@ impl Mapped {
                 }
             }
         }
+        if !is_selected {
+            self.note_eventless(at, record);
+        }
         Ok(outcome)
+    }
+
+    /// Looks in a record that no event's entry selects for a request's id, and for a slip.
+    fn note_eventless(&mut self, at: SimTime, record: &impl Record) {
+        for id in self.request_ids.iter().filter_map(|field| record.field(field)) {
+            self.links.add_unmapped(at, &Part::of(id));
+        }
+        for (entry, tally) in self.mapping.entries.iter().zip(&mut self.tallies) {
+            if tally.given == 0 && tally.near_miss.is_none() {
+                let near_miss = entry.filter.near_miss(record);
+                tally.near_miss =
+                    near_miss.map(|(field, value)| format!("`{field}` was `{value}`"));
+            }
+        }
     }
 
     /// The fit of the first event that `record` gives, since any other may rest on that one.
     pub(super) fn fit(&self, panel: &mut Panel, at: SimTime, record: &impl Record) -> Option<Fit> {
-        self.mapping.entries.iter().find_map(|entry| {
+        let mut unlinked = None;
+        let fit = self.mapping.entries.iter().find_map(|entry| {
             let Gives::Event { event, .. } = &entry.gives else { return None };
             entry.selects(record).ok().filter(|&is_selected| is_selected)?;
             let mut parts = [const { Part::Any }; WIDTH];
@@ -109,34 +150,42 @@ impl Mapped {
                     place: None,
                     entry: 0,
                 })),
-                Err(Keyless::Unlinked) => Some(Fit::Refused),
+                Err(Keyless::Unlinked) => {
+                    unlinked = Some(Fit::Refused);
+                    None
+                }
                 Err(_) => None,
             }
-        })
+        });
+        fit.or(unlinked)
     }
 
-    /// Tells `seat` of its entries that lacked a column, matched nothing, or met ids of no known
-    /// send.
+    /// Tells `seat` of its entries that lacked a column, nearly matched a line and no more, or met
+    /// ids of no known send.
     pub(super) fn account_to(&self, seat: &mut Seat) {
-        for (entry, &Tally { given, unlinked }) in self.mapping.entries.iter().zip(&self.tallies) {
+        for (entry, Tally { given, unlinked, near_miss }) in
+            self.mapping.entries.iter().zip(&self.tallies)
+        {
             if !entry.serves(seat) {
                 continue;
             }
+            let Origin { name, file, line } = self.mapping.origin(entry);
+            let mut lacks = self.lacks.iter().filter(|lack| entry.needs(&lack.field));
             // One log of several may lack a column that only the others' entries read.
-            for Lack { field, note, is_in_all } in &self.lacks {
-                let matters = (*is_in_all || given == 0) && entry.fields().any(|own| own == field);
-                if matters && !seat.notes.contains(note) {
+            for Lack { note, .. } in lacks.clone().filter(|lack| lack.is_in_all || *given == 0) {
+                if !seat.notes.contains(note) {
                     seat.notes.push(note.clone());
                 }
             }
-            let Origin { name, file, line } = self.mapping.origin(entry);
-            if given == 0 && unlinked == 0 {
-                seat.doubts.push(format!("{name} ({file}:{line}) matched nothing"));
+            if *given == 0 && (near_miss.is_some() || lacks.any(|lack| lack.is_in_all)) {
+                let though = near_miss.iter().map(|it| format!(", though {it} in one line"));
+                seat.doubts.push(format!(
+                    "{name} ({file}:{line}) matched nothing{}",
+                    String::from_iter(though)
+                ));
             }
-            if unlinked > 0 {
-                let is_expected = self.skip_partial && given > 0;
-                let remarks = if is_expected { &mut seat.notes } else { &mut seat.doubts };
-                remarks
+            if *unlinked > 0 {
+                seat.doubts
                     .push(format!("{name} ({file}:{line}) met ids of no known send: {unlinked}"));
             }
         }
@@ -160,6 +209,14 @@ impl Entry {
         };
         let parts = self.key.iter().filter_map(|(recipe, _)| recipe.field_read());
         self.filter.fields().chain(parts).chain(own).chain(self.id.iter().map(|(field, _)| field))
+    }
+
+    /// Whether it reads `field` other than for a part that a sample can do without.
+    fn needs(&self, field: &str) -> bool {
+        let spare = self.key.iter().filter(
+            |(recipe, _)| matches!(recipe, Recipe::Field { name, is_optional: true, .. } if name == field),
+        );
+        self.fields().filter(|own| *own == field).count() > spare.count()
     }
 
     /// Puts the key of `record` in `parts`.

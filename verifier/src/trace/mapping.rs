@@ -7,7 +7,7 @@ use gridwitness_sim_core::{Diagnostic, Source};
 
 use super::filter::Filter;
 use super::layout::Layout;
-use super::part::Recipe;
+use super::part::{Recipe, Windows};
 use crate::automaton::{Direction, Event};
 use crate::mapping::Mapping;
 use crate::mapping::table::{Table, Text, Value};
@@ -18,6 +18,10 @@ pub struct LogMapping {
     pub(super) source: Source,
     pub(super) layout: Layout,
     pub(super) parts: Vec<String>,
+    /// The first part that is a window of time.
+    pub(super) windows: Option<(usize, Windows)>,
+    pub(super) expect: Vec<String>,
+    /// The samples first, so that an event sees those of its own line.
     pub(super) entries: Vec<Entry>,
     pub(super) hidden: Vec<(Event, Range<usize>)>,
 }
@@ -45,13 +49,19 @@ impl LogMapping {
     pub fn parse(source: &Source) -> Result<Self, Diagnostic> {
         const INSTANCE: &str = r#"instance = ["home", "round"]"#;
         let file = Table::parse(source)?;
-        let [log, instance, fields, thread, events, samples] =
-            file.take(["log", "instance", "fields", "thread", "event", "sample"])?;
+        let [log, instance, fields, thread, expect, events, samples] =
+            file.take(["log", "instance", "fields", "thread", "expect", "event", "sample"])?;
         let instance = instance.ok_or_else(|| file.missing("instance", INSTANCE))?;
         let mut mapping = Self {
             source: source.clone(),
             layout: log.map(|log| Layout::read(log.table()?)).transpose()?.unwrap_or_default(),
             parts: Vec::new(),
+            windows: None,
+            expect: expect.map_or(Ok(Vec::new()), |names| {
+                names.list(r#"expect = ["meter-1", "meter-2"]"#, |name| {
+                    Ok(name.composed_text()?.text)
+                })
+            })?,
             entries: Vec::new(),
             hidden: Vec::new(),
         };
@@ -59,11 +69,15 @@ impl LogMapping {
         let by_name = Vec::from_iter(mapping.parts.iter().map(|part| (Recipe::field(part), 0)));
         let key = mapping.key(by_name, fields)?;
         let thread = name_in(thread)?;
+        mapping.windows = key.iter().enumerate().find_map(|(part, (recipe, _))| match recipe {
+            &Recipe::Window(windows) => Some((part, windows)),
+            _ => None,
+        });
+        if let Some(samples) = samples {
+            samples.list("[[sample]]", |sample| mapping.add_sample(sample.table()?, &key))?;
+        }
         if let Some(events) = events {
             events.list("[[event]]", |event| mapping.add_event(event.table()?, &key, &thread))?;
-        }
-        if let Some(samples) = samples {
-            samples.list("[[sample]]", |sample| mapping.add_sample(sample.table()?))?;
         }
         mapping.join_links()?;
         Ok(mapping)
@@ -160,8 +174,7 @@ impl LogMapping {
         Ok(())
     }
 
-    /// A sample is for every instance, but for the parts that its own `fields` give.
-    fn add_sample(&mut self, table: Table<'_>) -> Result<(), Diagnostic> {
+    fn add_sample(&mut self, table: Table<'_>, key: &[(Recipe, usize)]) -> Result<(), Diagnostic> {
         let [name, value, patterns, when, fields] =
             table.take(["name", "value", "match", "when", "fields"])?;
         let name = name_in(name)?.ok_or_else(|| table.missing("name", r#"name = "price""#))?;
@@ -169,7 +182,8 @@ impl LogMapping {
         self.entries.push(Entry {
             gives: Gives::Sample { value, name },
             filter: Filter::read(&table, patterns, when)?,
-            key: self.key(vec![(Recipe::Any, 0); self.parts.len()], fields)?,
+            key: self
+                .key(key.iter().map(|(recipe, _)| (recipe.if_present(), 0)).collect(), fields)?,
             id: None,
             span: table.span,
         });

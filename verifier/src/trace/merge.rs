@@ -47,7 +47,7 @@ impl Checker {
         logs: impl IntoIterator<Item = (String, impl Read + 'a)>,
         layout: &Layout,
     ) -> Result<LineCounts, ReadError> {
-        let wanted = Wanted::new(&layout.clock, self.fields());
+        let wanted = Wanted::new(&layout.clock, self.mapped_fields());
         let logs = logs.into_iter().map(|(name, bytes)| Log {
             short_name: Path::new(&name).file_name().unwrap_or_default().display().to_string(),
             rows: Rows::new(Lines::new(name, bytes), layout, &wanted),

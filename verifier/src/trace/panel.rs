@@ -4,52 +4,15 @@ use gridwitness_sim_core::diagnostic::suggest;
 use gridwitness_sim_core::observe::Word;
 use gridwitness_sim_core::{Diagnostic, Duration, SimTime, composed};
 
+use super::Options;
+use super::coverage::Coverage;
 use super::legend::{Key, Legend, Place, UNUSED, WIDTH};
-use super::part::Part;
+use super::part::{Part, Windows, split};
 use crate::automaton::{Direction, Event, EventId};
-use crate::monitor::{Fit, Input, Limits, Sample};
+use crate::monitor::{Expected, Fit, Input, Limits, Sample};
 use crate::specification::{Judge, Specification};
 use crate::wildcard::fits;
-use crate::{CheckReport, Verdict};
-
-/// How a trace is judged.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Options {
-    /// How long an instance of a diagram has to finish. By default, for ever.
-    pub within: Duration,
-    /// Events to hide from every diagram, as `Bid`, `receive Bid` or `AuctionHouse receive Bid`,
-    /// in which `*` stands for any text.
-    pub hide: Vec<String>,
-    /// Whether to skip the instances that had begun before the trace did.
-    pub skip_partial: bool,
-}
-
-impl Options {
-    /// Sets [`within`](Self::within).
-    #[must_use]
-    pub fn with_within(self, within: Duration) -> Self {
-        Self { within, ..self }
-    }
-
-    /// Sets [`hide`](Self::hide).
-    #[must_use]
-    pub fn with_hide(self, hide: Vec<String>) -> Self {
-        Self { hide, ..self }
-    }
-
-    /// Sets [`skip_partial`](Self::skip_partial).
-    #[must_use]
-    pub fn with_skip_partial(self, skip_partial: bool) -> Self {
-        Self { skip_partial, ..self }
-    }
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        Self { within: Limits::default().within, hide: Vec::new(), skip_partial: false }
-    }
-}
+use crate::{CheckReport, Number, Verdict};
 
 /// An event as a record names it.
 pub(super) struct Sighting<'a> {
@@ -74,6 +37,12 @@ impl Sighting<'_> {
 pub(super) struct Panel {
     pub(super) seats: Vec<Seat>,
     within: Duration,
+    /// The instances that must exist.
+    expected: Vec<Vec<Part<'static>>>,
+    /// The part of a key that counts windows of time, each of which must have those instances.
+    pub(super) windows: Option<(usize, Windows)>,
+    /// Whether anything came that could have been a check's event.
+    pub(super) is_exercised: bool,
 }
 
 /// One check.
@@ -84,8 +53,9 @@ pub(super) struct Seat {
     pub(super) hidden: Vec<EventId>,
     /// Whether a sample of each of the specification's values came.
     sampled: Vec<bool>,
-    /// How many events were not in the diagram, and the first few kinds.
-    strangers: (u64, Vec<Event>),
+    /// The samples of the line in hand.
+    line: Vec<Sample<WIDTH>>,
+    coverage: Coverage,
     /// Why a lack of violations shows nothing.
     pub(super) doubts: Vec<String>,
     pub(super) notes: Vec<String>,
@@ -98,7 +68,7 @@ impl Panel {
         hidden: &[Event],
         options: &Options,
     ) -> Result<Self, Diagnostic> {
-        let Options { within, skip_partial, ref hide } = *options;
+        let Options { within, skip_partial, complete, ref hide, ref expect } = *options;
         let diagrams = specifications.iter().filter(|(_, spec)| is_diagram(spec));
         let events = || diagrams.clone().flat_map(|(_, diagram)| diagram.events());
         if let Some(idle) = hide.iter().find(|text| !events().any(|event| describes(text, event))) {
@@ -109,7 +79,13 @@ impl Panel {
             hidden.contains(event) || hide.iter().any(|text| describes(text, event))
         };
         let part_names = parts.iter().map(|part| composed(part).into()).collect();
-        let limits = Limits { within, skip_partial, parts: part_names, ..Limits::default() };
+        let limits = Limits {
+            within,
+            skip_partial,
+            is_complete: complete,
+            parts: part_names,
+            dense_keys: 0,
+        };
         let mut seats = Vec::new();
         for (name, mut specification) in specifications {
             let mut hidden = Vec::new();
@@ -125,14 +101,27 @@ impl Panel {
             seats.push(Seat {
                 judge: Judge::new(&name, specification.clone(), &limits, legend)?,
                 sampled: vec![false; specification.values().len()],
+                line: Vec::new(),
+                coverage: Coverage::new(&specification),
                 specification,
                 hidden,
-                strangers: (0, Vec::new()),
                 doubts: Vec::new(),
                 notes: Vec::new(),
             });
         }
-        Ok(Self { seats, within })
+        let expected = expect.iter().map(|name| {
+            let mut key = [const { Part::Any }; WIDTH];
+            let count = split(name, &mut key)?;
+            if count > parts.len() {
+                let message = format!("the expected instance `{name}` has too many parts");
+                return Err(
+                    Diagnostic::new(message).help(format!("write it as `{}`", parts.join("/")))
+                );
+            }
+            Ok(key[..count].iter().map(Part::owned).collect())
+        });
+        let expected = expected.collect::<Result<_, _>>()?;
+        Ok(Self { seats, within, expected, windows: None, is_exercised: false })
     }
 
     pub(super) fn name_files(&mut self, files: &[String]) {
@@ -141,6 +130,42 @@ impl Panel {
 
     pub(super) fn start_at(&mut self, start: SimTime) {
         self.seats.iter_mut().for_each(|seat| seat.judge.start_at(start));
+    }
+
+    /// Says when the first record came.
+    pub(super) fn begin(&mut self, at: SimTime) {
+        let is_open =
+            |word| self.expected.iter().all(|key| key.get(word).is_none_or(|it| *it == Part::Any));
+        let round = self.windows.filter(|&(word, _)| is_open(word));
+        let round = round.map(|(word, windows)| windows.first_whole(word, at));
+        for seat in &mut self.seats {
+            if let Judge::Diagram(monitors) = &mut seat.judge {
+                monitors.begin_at(at);
+            }
+            let legend = seat.judge.names_mut();
+            let keys =
+                Vec::from_iter(self.expected.iter().map(|key| legend.key(key, Word::ABSENT)));
+            keys.iter().for_each(|&key| seat.judge.enrol(at, key, &mut ()));
+            if !keys.is_empty() {
+                seat.judge.expect(Expected::listed(keys.into_iter(), round));
+            }
+        }
+    }
+
+    /// Says that an instance which had to exist had not begun by `at`.
+    pub(super) fn miss(&mut self, at: SimTime, key: &[Part<'_>]) {
+        for seat in &mut self.seats {
+            if let Judge::Diagram(monitors) = &mut seat.judge {
+                let key = monitors.names_mut().key(key, UNUSED);
+                monitors.expire(at, &mut ());
+                monitors.miss(key, at, &mut ());
+            }
+        }
+    }
+
+    /// Says that nothing begins from here on.
+    pub(super) fn cut_off(&mut self, at: SimTime) {
+        self.seats.iter_mut().for_each(|seat| seat.judge.cut_off(at, &mut ()));
     }
 
     /// The worst fit that `sighting` would have with any check.
@@ -168,7 +193,7 @@ impl Panel {
         for seat in &mut self.seats {
             let Some(event) = seat.specification.find_event(direction, component, interaction)
             else {
-                seat.count_stranger(sighting);
+                seat.coverage.note_unknown(sighting, &seat.specification);
                 seat.enrol(at, |legend| sighting.key_in(legend));
                 continue;
             };
@@ -183,26 +208,45 @@ impl Panel {
                 thread: thread.map(|name| legend.thread_number(name, at, self.within)),
                 origin: legend.origin_number(place, entry),
             };
-            seat.judge.feed(input, &mut ());
+            seat.coverage.note(event);
+            seat.judge.feed_line(&seat.line, Some(input));
+            seat.line.clear();
             seat.tidy(at);
         }
     }
 
-    pub(super) fn sample(&mut self, at: SimTime, name: &str, key: &[Part<'_>], value: f64) {
+    /// Keeps a sample for the next event of its line, or else for [`Self::end_line`].
+    pub(super) fn sample(&mut self, at: SimTime, name: &str, key: &[Part<'_>], value: Number) {
         for seat in &mut self.seats {
             if let Some(name) = seat.specification.values().iter().position(|own| own == name) {
                 let key = seat.judge.names_mut().key(key, Word::ABSENT);
-                seat.judge.sample(Sample { at, name, key, value }, &mut ());
+                seat.line.push(Sample { at, name, key, value });
                 seat.sampled[name] = true;
-                seat.tidy(at);
             } else {
                 seat.enrol(at, |legend| legend.key(key, Word::ABSENT));
             }
         }
     }
 
-    pub(super) fn finish(self, end: SimTime) -> Vec<CheckReport> {
-        self.seats.into_iter().map(|seat| seat.finish(end)).collect()
+    pub(super) fn end_line(&mut self, at: SimTime) {
+        for seat in self.seats.iter_mut().filter(|seat| !seat.line.is_empty()) {
+            seat.judge.feed_line(&seat.line, None);
+            seat.line.clear();
+            seat.tidy(at);
+        }
+    }
+
+    /// Only a trace that `is_ready_made` can misspell a name: a mapping's are checked beforehand.
+    pub(super) fn finish(mut self, end: SimTime, is_ready_made: bool) -> Vec<CheckReport> {
+        self.cut_off(end);
+        let finish = |seat: Seat| {
+            let mut report = seat.finish(end, is_ready_made);
+            if !self.is_exercised && report.verdict == Verdict::Held {
+                (report.verdict, report.held) = (Verdict::Unexercised, 0);
+            }
+            report
+        };
+        self.seats.into_iter().map(finish).collect()
     }
 }
 
@@ -217,43 +261,28 @@ impl Seat {
     }
 
     fn tidy(&mut self, now: SimTime) {
-        if self.judge.names_mut().is_crowded() {
+        if self.line.is_empty() && self.judge.names_mut().is_crowded() {
             let in_use = Legend::names_in(self.judge.live_keys());
             self.judge.names_mut().sweep(&in_use, now);
         }
     }
 
-    fn count_stranger(&mut self, &Sighting { direction, component, interaction, .. }: &Sighting) {
-        const NAMED: usize = 5;
-        let (count, kinds) = &mut self.strangers;
-        let is_same = |kind: &Event| {
-            kind.direction == direction
-                && kind.component == component
-                && kind.interaction == interaction
-        };
-        *count += 1;
-        if kinds.len() < NAMED && !kinds.iter().any(is_same) {
-            let (component, interaction) = (component.to_owned(), interaction.to_owned());
-            kinds.push(Event { direction, component, interaction });
-        }
-    }
-
-    fn finish(mut self, end: SimTime) -> CheckReport {
+    fn finish(mut self, end: SimTime, is_ready_made: bool) -> CheckReport {
         let is_of_logs = !self.judge.names_mut().files.is_empty();
         let mut report = CheckReport { is_of_logs, ..self.judge.finish(end, &mut ()) };
         let values = self.specification.values().iter().zip(self.sampled);
         let unsampled = values.filter(|(_, came)| !came);
         self.doubts.extend(unsampled.map(|(name, _)| format!("no sample of `{name}` came")));
+        let events = self.specification.events();
+        if is_ready_made {
+            self.doubts.extend(self.coverage.doubts(events, &self.hidden));
+        }
         if report.verdict == Verdict::Held && !self.doubts.is_empty() {
             report.verdict = Verdict::Pending;
             self.doubts.push("so the check is inconclusive".to_owned());
         }
-        if let (count @ 1.., kinds) = self.strangers
-            && is_diagram(&self.specification)
-        {
-            let kinds = Vec::from_iter(kinds.iter().map(|e| format!("`{} {e}`", e.component)));
-            let kinds = kinds.join(", ");
-            report.notes.push(format!("events not in the diagram: {count}, such as {kinds}"));
+        if is_diagram(&self.specification) {
+            report.notes.extend(self.coverage.notes(events, &self.hidden));
         }
         report.notes.extend(self.notes.into_iter().chain(self.doubts));
         report

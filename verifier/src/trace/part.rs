@@ -9,9 +9,11 @@ use gridwitness_sim_core::table::Sheet;
 use gridwitness_sim_core::{Diagnostic, Duration, SimTime, Source, composed};
 use rustc_hash::FxHashMap;
 
+use super::legend::WIDTH;
 use super::links::Links;
 use super::{Record, Value};
 use crate::mapping::table::{self, Text};
+use crate::monitor::Round;
 
 /// In place of a field or a value: every instance, whatever that part of its key.
 pub(super) const ANY: &str = "*";
@@ -57,6 +59,48 @@ impl<'a> Part<'a> {
     }
 }
 
+/// Puts the parts of `instance` in `parts`, and counts them.
+pub(super) fn split<'a>(
+    instance: &'a str,
+    parts: &mut [Part<'a>; WIDTH],
+) -> Result<usize, Diagnostic> {
+    let mut count = 0;
+    for text in instance.split(['/']) {
+        *parts.get_mut(count).ok_or_else(|| {
+            Diagnostic::new(format!("an instance can have at most {WIDTH} parts"))
+                .help("keep only those that tell instances apart")
+        })? = Part::written(text.trim());
+        count += 1;
+    }
+    Ok(count)
+}
+
+/// Spans of time that follow each other, numbered from `offset`.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Windows {
+    length: Duration,
+    offset: Duration,
+}
+
+impl Windows {
+    fn number_at(self, at: SimTime) -> i64 {
+        let since = i128::from(at.as_nanos()) - i128::from(self.offset.as_nanos());
+        since.div_euclid(self.length.as_nanos().into()) as i64
+    }
+
+    /// The first that begins no earlier than `at`, for keys that have its number in `word`.
+    pub(super) fn first_whole(self, word: usize, at: SimTime) -> Round {
+        let start = SimTime::ZERO + self.offset;
+        let number = (at - start).as_nanos().div_ceil(self.length.as_nanos());
+        Round {
+            word,
+            number,
+            ends: start + self.length * number.saturating_add(1),
+            length: self.length,
+        }
+    }
+}
+
 type Lookup = FxHashMap<String, String>;
 
 /// How an entry finds one part.
@@ -67,11 +111,10 @@ pub(super) enum Recipe {
         name: String,
         lookup: Option<Arc<Lookup>>,
         otherwise: Otherwise,
+        /// Whether a record without the field is for every instance, whatever `otherwise` says.
+        is_optional: bool,
     },
-    Window {
-        length: Duration,
-        offset: Duration,
-    },
+    Window(Windows),
     /// As in the send of `of`, or of the entry's own interaction, whose id is in `field`.
     Link {
         field: Text,
@@ -102,6 +145,7 @@ impl Recipe {
                 name: composed(name).into(),
                 lookup: None,
                 otherwise: Otherwise::Refuse,
+                is_optional: false,
             },
         }
     }
@@ -120,7 +164,7 @@ impl Recipe {
                 let error = table.source.error(table.span, "a window must be longer than zero");
                 return Err(error.help("give the length of a round, as in \"5min\""));
             }
-            return Ok(Self::Window { length, offset: offset.unwrap_or_default() });
+            return Ok(Self::Window(Windows { length, offset: offset.unwrap_or_default() }));
         }
         if has("link")
             && let [Some(field), of] = table.take(["link", "of"])?
@@ -145,7 +189,18 @@ impl Recipe {
             name: field.composed_text()?.text,
             lookup: lookup.map(Arc::new),
             otherwise,
+            is_optional: false,
         })
+    }
+
+    /// What a sample makes of it: the same part if its record has the field, and otherwise any.
+    pub(super) fn if_present(&self) -> Self {
+        match self.clone() {
+            Self::Field { name, lookup, otherwise, .. } => {
+                Self::Field { name, lookup, otherwise, is_optional: true }
+            }
+            Self::Any | Self::Window(_) | Self::Link { .. } => Self::Any,
+        }
     }
 
     /// The name of the field that it reads, if any.
@@ -153,7 +208,7 @@ impl Recipe {
         match self {
             Self::Field { name, .. } => Some(name),
             Self::Link { field, .. } => Some(&field.text),
-            Self::Any | Self::Window { .. } => None,
+            Self::Any | Self::Window(_) => None,
         }
     }
 
@@ -167,16 +222,20 @@ impl Recipe {
     ) -> Result<Part<'a>, Keyless> {
         match self {
             Self::Any => Ok(Part::Any),
-            Self::Window { length, offset } => {
-                let since = i128::from(at.as_nanos()) - i128::from(offset.as_nanos());
-                Ok(Part::of(Value::Integer(since.div_euclid(length.as_nanos().into()) as i64)))
-            }
-            Self::Link { field, .. } => {
+            Self::Window(windows) => Ok(Part::of(Value::Integer(windows.number_at(at)))),
+            Self::Link { field, of } => {
                 let id = required(record, &field.text).map_err(Keyless::Refused)?;
-                let key = links.find(linked, &Part::of(id)).ok_or(Keyless::Unlinked)?;
-                Ok(key[position].clone())
+                let id = Part::of(id);
+                match links.find(linked, &id) {
+                    Some(key) => Ok(key[position].clone()),
+                    None if links.knows(&id, of.is_some()) => Err(Keyless::Skipped),
+                    None => Err(Keyless::Unlinked),
+                }
             }
-            Self::Field { name, lookup, otherwise } => {
+            Self::Field { name, is_optional: true, .. } if record.field(name).is_none() => {
+                Ok(Part::Any)
+            }
+            Self::Field { name, lookup, otherwise, .. } => {
                 let value = record.field(name);
                 let part = value.and_then(|value| match lookup {
                     Some(lookup) => {

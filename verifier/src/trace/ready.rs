@@ -5,8 +5,9 @@ use gridwitness_sim_core::{Diagnostic, SimTime, composed};
 
 use super::legend::{Place, WIDTH};
 use super::panel::{Panel, Sighting};
-use super::part::Part;
-use super::{Record, Value};
+use super::part::{Part, split};
+use super::{Outcome, Record, Value};
+use crate::Number;
 use crate::automaton::Direction;
 
 /// All that is read of a record, beside its time.
@@ -15,15 +16,28 @@ pub(super) const FIELDS: [&str; 7] =
 /// The instance of the events that name none.
 const DEFAULT_INSTANCE: &str = "default";
 
-/// Gives `record` to `panel`, and says whether it is the `end` of its trace.
+/// The fields of a send or a receive, of a sample, and of a line that names an instance.
+pub(super) const KINDS: [&[&str]; 3] = [
+    &["component", "interaction", "instance", "thread"],
+    &["name", "value", "instance"],
+    &["instance"],
+];
+
+/// Which of the [`KINDS`] a line of this `event` is, if it has fields.
+pub(super) fn kind(event: &str) -> Option<usize> {
+    let kinds = [("send", 0), ("receive", 0), ("sample", 1), ("instance", 2), ("missing", 2)];
+    kinds.into_iter().find(|(word, _)| event.eq_ignore_ascii_case(word)).map(|(_, kind)| kind)
+}
+
 pub(super) fn push(
     panel: &mut Panel,
     at: SimTime,
     record: &impl Record,
     place: Option<Place>,
-) -> Result<bool, Diagnostic> {
+) -> Result<Outcome, Diagnostic> {
     if sight(at, record, place, |sighting| panel.event(sighting))?.is_some() {
-        return Ok(false);
+        panel.is_exercised = true;
+        return Ok(Outcome::Matched);
     }
     let kind = field(record, "event")?.text();
     let is = |word| kind.trim().eq_ignore_ascii_case(word);
@@ -33,15 +47,22 @@ pub(super) fn push(
         let count = instance.as_ref().map_or(Ok(0), |instance| split(instance, &mut parts))?;
         let (name, value) = (field(record, "name")?.text(), sampled(field(record, "value")?)?);
         panel.sample(at, &composed(name.trim()), &parts[..count], value);
-    } else if is("instance") {
+        panel.is_exercised = true;
+    } else if is("instance") || is("missing") {
         let instance = field(record, "instance")?.text();
         let count = split(&instance, &mut parts)?;
-        panel.enrol(at, &parts[..count]);
+        match is("missing") {
+            true => panel.miss(at, &parts[..count]),
+            false => panel.enrol(at, &parts[..count]),
+        }
+    } else if is("cutoff") {
+        panel.cut_off(at);
     } else if !is("end") {
-        let help = suggest(&kind, ["send", "receive", "sample", "instance", "end"]);
+        let help =
+            suggest(&kind, ["send", "receive", "sample", "instance", "missing", "cutoff", "end"]);
         return Err(Diagnostic::new(format!("unknown event `{kind}`")).help(help));
     }
-    Ok(is("end"))
+    Ok(if is("end") { Outcome::End } else { Outcome::Matched })
 }
 
 /// Shows `record` to `look`, if it is a send or a receive.
@@ -75,22 +96,9 @@ fn field<'a>(record: &'a impl Record, name: &str) -> Result<Value<'a>, Diagnosti
     record.field(name).ok_or_else(|| missing(record, name))
 }
 
-/// Puts the parts of `instance` in `parts`, and counts them.
-fn split<'a>(instance: &'a str, parts: &mut [Part<'a>; WIDTH]) -> Result<usize, Diagnostic> {
-    let mut count = 0;
-    for text in instance.split(['/']) {
-        *parts.get_mut(count).ok_or_else(|| {
-            Diagnostic::new(format!("an instance can have at most {WIDTH} parts"))
-                .help("keep only those that tell instances apart")
-        })? = Part::written(text.trim());
-        count += 1;
-    }
-    Ok(count)
-}
-
 /// A sample's value. A boolean is 0 or 1.
-pub(super) fn sampled(value: Value<'_>) -> Result<f64, Diagnostic> {
-    value.number().or_else(|| value.flag().map(f64::from)).ok_or_else(|| {
+pub(super) fn sampled(value: Value<'_>) -> Result<Number, Diagnostic> {
+    value.number().or_else(|| value.flag().map(Number::from)).ok_or_else(|| {
         Diagnostic::new(format!("the sample `{value}` is neither a number nor a boolean"))
             .help("write it as in 0.07 or true")
     })

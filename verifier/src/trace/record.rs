@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::fmt;
 
+use crate::Number;
+
 /// Something that a [`LogMapping`](super::LogMapping) can query.
 pub trait Record {
     /// The value of the field `name`, if there is one.
@@ -43,14 +45,13 @@ impl<'a> Value<'a> {
         }
     }
 
-    pub(super) fn number(self) -> Option<f64> {
-        let number = match self {
-            Self::Text(text) => text.trim().parse().ok()?,
-            Self::Integer(integer) => integer as f64,
-            Self::Number(number) => number,
-            Self::Bool(_) => return None,
-        };
-        number.is_finite().then_some(number)
+    pub(super) fn number(self) -> Option<Number> {
+        match self {
+            Self::Text(text) => text.trim().parse().ok(),
+            Self::Integer(integer) => Some(Number::Integer(integer)),
+            Self::Number(real) => real.is_finite().then_some(real.into()),
+            Self::Bool(_) => None,
+        }
     }
 
     pub(super) fn flag(self) -> Option<bool> {
@@ -58,7 +59,7 @@ impl<'a> Value<'a> {
             Self::Bool(flag) => Some(flag),
             Self::Text(text) if text.eq_ignore_ascii_case("true") => Some(true),
             Self::Text(text) if text.eq_ignore_ascii_case("false") => Some(false),
-            _ => self.number().filter(|&n| n == 0.0 || n == 1.0).map(|n| n == 1.0),
+            _ => [false, true].into_iter().find(|&flag| self.number() == Some(flag.into())),
         }
     }
 }

@@ -13,6 +13,7 @@ use super::columns::{Wanted, no_column};
 use super::layout::{Format, Layout};
 use super::lines::{Lines, MAX_LINE, ReadError, place};
 use super::marks::Marks;
+use super::ready;
 use super::row::{FILE, Row};
 
 const DELIMITERS: [u8; 3] = [b'\t', b';', b','];
@@ -124,11 +125,13 @@ impl<'a> Rows<'a> {
                 };
                 let placed = |error| place(error, &self.lines.name, row.number, &row.line);
                 let contrary_heading = self.wanted.contrary_heading(&csv.headings);
-                return Ok(Box::new(Csv {
-                    fields: fields.map_err(placed)?,
-                    contrary_heading,
-                    ..csv
-                }));
+                let fields = fields.map_err(placed)?;
+                let last_of = |wanted: &[&str]| {
+                    fields.iter().rposition(|names| names.iter().any(|it| wanted.contains(&&**it)))
+                };
+                let event_column = last_of(&["event"]).filter(|_| self.wanted.is_ready_made);
+                let widths = ready::KINDS.map(|read| (last_of(read).map_or(0, |it| it + 1), None));
+                return Ok(Box::new(Csv { fields, contrary_heading, event_column, widths, ..csv }));
             }
             titles += usize::from(!is_empty);
             if !self.next_line(row)? {
@@ -168,6 +171,10 @@ struct Csv {
     /// For each column, the fields that it gives.
     fields: Vec<Vec<String>>,
     contrary_heading: Option<String>,
+    /// In a ready-made trace, the column that says what kind of line a row is.
+    event_column: Option<usize>,
+    /// By kind of line: how many columns it may read, and how many of them the first one gave.
+    widths: [(usize, Option<usize>); ready::KINDS.len()],
     /// The cells of the row in hand, back to back, and where each ends.
     bytes: Vec<u8>,
     ends: Vec<usize>,
@@ -187,6 +194,8 @@ impl Csv {
             headings,
             fields,
             contrary_heading: None,
+            event_column: None,
+            widths: Default::default(),
             bytes,
             ends,
             byte_count,
@@ -222,6 +231,23 @@ impl Csv {
         })
     }
 
+    /// Whether a cell may be missing from the middle of the row in hand, so that others have moved.
+    ///
+    /// A ready-made trace that is typed by hand may leave off the cells that its events do not
+    /// have. That is certain as long as all the lines of a kind stop at the same column.
+    fn may_have_shifted(&mut self) -> bool {
+        let named = self.headings.iter().rposition(|it| !it.is_empty()).map_or(0, |last| last + 1);
+        let is_short = self.cell_count < named;
+        let Some(event) = self.event_column.and_then(|column| self.cells().nth(column)) else {
+            return is_short;
+        };
+        let Some(kind) = ready::kind(event) else { return false };
+        let filled = || self.cells().enumerate().filter(|(_, cell)| !cell.is_empty()).last();
+        let width = if is_short { filled().map_or(0, |(last, _)| last + 1) } else { named };
+        let (read, first) = &mut self.widths[kind];
+        *first.get_or_insert(width.min(*read)) != width.min(*read)
+    }
+
     /// Fills `row`, whose first line has been read, unless it is empty or repeats the header.
     /// An empty cell is no field.
     fn read(&mut self, lines: &mut Lines<'_>, row: &mut Row) -> Result<bool, ReadError> {
@@ -246,6 +272,14 @@ impl Csv {
         let is_fence = row.line.starts_with("```");
         if is_fence || self.cells().eq(&self.headings) || self.cells().all(str::is_empty) {
             return Ok(false);
+        }
+        if self.may_have_shifted() {
+            let problem = match self.cell_count < self.headings.len() {
+                true => "this row has fewer cells than there are headings",
+                false => "an earlier row like this one has fewer cells",
+            };
+            let help = "which one is missing cannot be told: give every cell, even if it is empty";
+            return refuse(problem, help, &lines.name);
         }
         let mut marks = std::mem::take(&mut self.marks);
         for (names, cell) in self.fields.iter().zip(self.cells()).filter(|(_, c)| !c.is_empty()) {

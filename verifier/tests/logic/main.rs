@@ -127,7 +127,7 @@ fn only_what_was_shown_is_held() {
     for (property, trace, verdict) in [
         ("eventually {x}", "x=0 9", Pending),
         ("for each home: send A leads to send B", "A@1 A@2 B@1", Pending),
-        ("for each home: send A leads to send B within 5", "A@1 A@2 B@1 5", Held),
+        ("for each home: send A leads to send B within 5", "A@1 A@2 B@1 5", Pending),
         ("send A leads to send B within 5", "A 5", Pending),
         ("send A leads to send B", "B", Unexercised),
         ("send A -> eventually send B", "B A", Unexercised),
@@ -199,7 +199,7 @@ fn a_slice_that_does_nothing_still_owes() {
 #[test]
 fn an_event_that_never_came_is_noted() {
     let notes = check("never send Tirp after send Q", "Q 9").notes;
-    assert_eq!(notes, ["`send Tirp` never occurred; if it should have, check its name"]);
+    assert_eq!(notes, ["not covered: `send Tirp` never occurred"]);
     assert!(check("never send A after send Q", "A Q").notes.is_empty());
 }
 

@@ -155,7 +155,7 @@ impl Trace {
                 Prefix::Always(_) => search(None, (0, false), false, !sign),
                 Prefix::Next(_) => match later.first() {
                     Some(&next) if inside(next) => of(0, next, sign),
-                    None if reaches(self.end) => Truth::Awaited,
+                    None if sign && reaches(self.end) => Truth::Awaited,
                     _ => known(false),
                 },
             },

@@ -1,0 +1,89 @@
+//! `--junit FILE`: a command's verdicts as JUnit XML, which build servers display.
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use gridwitness_sim_core::Diagnostic;
+use quick_junit::{NonSuccessKind, TestCaseStatus, TestSuite};
+
+use super::report::{Failure, Report, Status, TestCase};
+
+#[derive(Args, Clone)]
+pub(super) struct Junit {
+    /// Also write the verdicts here, as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+}
+
+impl Junit {
+    /// Runs the command called `name`, and writes its verdicts or its failure.
+    pub(super) fn record(
+        self,
+        name: &str,
+        command: impl FnOnce() -> Result<Report, Failure>,
+    ) -> Result<Report, Failure> {
+        let Some(path) = self.junit else { return command() };
+        claim(&path, name)?;
+        let report = command().unwrap_or_else(Report::from);
+        Ok(match write(&path, name, &report.test_cases(name)) {
+            Ok(()) => report,
+            Err(error) => report.failing(io::Error::other(unwritable(&path, &error)).into()),
+        })
+    }
+}
+
+/// Replaces an earlier report at once, so that a command that is killed leaves no pass behind.
+fn claim(path: &Path, name: &str) -> Result<(), Diagnostic> {
+    let refuse = |problem| Diagnostic::new(problem).help("choose another file with --junit");
+    let failed = |error| refuse(unwritable(path, &error));
+    match path.metadata() {
+        // A pipe takes only the finished report.
+        Ok(found) if !found.is_file() && !found.is_dir() => return Ok(()),
+        Ok(_) if !is_replaceable(path).map_err(failed)? => {
+            return Err(refuse(format!("`{}` exists, and is no JUnit report", path.display())));
+        }
+        _ => {}
+    }
+    let unfinished = TestCase::new(name, Status::Failed, "the command did not finish", "");
+    let folder = path.parent().unwrap_or(path);
+    fs::create_dir_all(folder).and_then(|()| write(path, name, &[unfinished])).map_err(failed)
+}
+
+fn is_replaceable(path: &Path) -> io::Result<bool> {
+    let mut head = Vec::new();
+    File::open(path)?.take(1024).read_to_end(&mut head)?;
+    Ok(head.is_empty() || String::from_utf8_lossy(&head).contains("<testsuite"))
+}
+
+fn unwritable(path: &Path, error: &io::Error) -> String {
+    format!("cannot write `{}`: {error}", path.display())
+}
+
+fn write(path: &Path, command: &str, cases: &[TestCase]) -> io::Result<()> {
+    let name = format!("gridwitness {command}");
+    let mut suite = TestSuite::new(&name);
+    suite.add_test_cases(cases.iter().map(|case| {
+        let mut element = quick_junit::TestCase::new(&case.name, status(case));
+        element.set_classname(&name);
+        element
+    }));
+    let mut report = quick_junit::Report::new("gridwitness");
+    report.add_test_suite(suite);
+    fs::write(path, report.to_string().map_err(io::Error::other)?)
+}
+
+/// What could not be judged is an error, since build servers let a skipped test pass.
+fn status(case: &TestCase) -> TestCaseStatus {
+    let (kind, label) = match case.status {
+        Status::Success => return TestCaseStatus::success(),
+        Status::Violated => (NonSuccessKind::Failure, "violated"),
+        Status::Inconclusive => (NonSuccessKind::Error, "inconclusive"),
+        Status::BadInput => (NonSuccessKind::Error, "bad input"),
+        Status::Failed => (NonSuccessKind::Error, "failed"),
+    };
+    let mut status = TestCaseStatus::non_success(kind);
+    status.set_type(label).set_message(&case.message).set_description(&case.details);
+    status
+}

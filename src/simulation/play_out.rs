@@ -1,0 +1,74 @@
+//! Runs on past the end, outside the totals, until the checks can judge all that had begun.
+
+use std::io;
+
+use gridwitness_sim_core::{Duration, SimTime};
+use gridwitness_verifier::CheckReport;
+
+use super::checks::{Checks, Started};
+use super::notes::CheckNotes;
+use super::{RunError, Simulation};
+use crate::Application;
+
+/// A short run may still go on for so many rounds. A longer one goes on for its own length at most.
+const ROUNDS: u64 = 12;
+
+impl<A: Application> Simulation<A> {
+    /// Gives each instance the verdict that a longer run would. The totals must have been taken.
+    pub(super) fn play_out(
+        &mut self,
+        checks: Started,
+    ) -> io::Result<(Vec<CheckReport>, Vec<CheckNotes>)> {
+        let checks = checks.recall(&mut self.probe)?;
+        if checks.is_empty() {
+            return checks.finish(self.end);
+        }
+        self.probe.set_reader(checks);
+        let mut now = self.end;
+        let failure = match self.follow(&mut now) {
+            Err(RunError::Io(error)) => return Err(error),
+            other => other.err(),
+        };
+        let (mut reports, notes) = self.probe.take_reader::<Checks>()?.finish(now)?;
+        if let Some(error) = failure {
+            reports.iter_mut().for_each(CheckReport::withhold_pass);
+            self.warnings.push(format!("the last round could not be played out: {error}"));
+        }
+        Ok((reports, notes))
+    }
+
+    fn follow(&mut self, now: &mut SimTime) -> Result<(), RunError> {
+        let last_round_ends = self.end.round_up(self.period);
+        self.run_on(now, last_round_ends)?;
+        let limit = *now + (self.period * ROUNDS).max(self.end - SimTime::ZERO);
+        let mut awaited = self.with_checks(|checks| checks.cut_off(last_round_ends))?;
+        // A deadline includes its last instant.
+        let instant = Duration::from_nanos(1);
+        while let Some(deadline) = awaited.filter(|_| *now < limit) {
+            let round_ends = (*now + instant).round_up(self.period);
+            self.run_on(now, (deadline.max(*now) + instant).min(round_ends).min(limit))?;
+            let now = *now;
+            awaited = self.with_checks(|checks| checks.awaits(now))?;
+        }
+        Ok(())
+    }
+
+    fn run_on(&mut self, now: &mut SimTime, until: SimTime) -> Result<(), RunError> {
+        while *now < until {
+            let reading = self.sensors.next_time(&self.probe);
+            self.advance(until.min(reading))?;
+            *now = until.min(reading);
+            if *now == reading {
+                self.sensors.read(self.application.homes(), &mut self.probe);
+            }
+        }
+        Ok(())
+    }
+
+    fn with_checks<T>(&mut self, ask: impl FnOnce(&mut Checks) -> io::Result<T>) -> io::Result<T> {
+        let mut checks: Checks = self.probe.take_reader()?;
+        let answer = ask(&mut checks);
+        self.probe.set_reader(checks);
+        answer
+    }
+}
