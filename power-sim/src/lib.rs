@@ -44,6 +44,7 @@ mod hvac;
 mod includes;
 mod meter;
 mod population;
+pub mod quantities;
 mod schedule;
 mod setpoints;
 mod sparse;
