@@ -1,5 +1,5 @@
 //! The `gridwitness` command.
 
 fn main() -> std::process::ExitCode {
-    gridwitness::main()
+    gridwitness::Program::default().main()
 }

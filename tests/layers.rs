@@ -1,7 +1,7 @@
-//! Which crate may depend on which, as `docs/architecture.md` has it.
+//! Which crate and which module may depend on which, as `docs/architecture.md` has it.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use toml::{Table, Value};
 
@@ -52,4 +52,51 @@ fn only_the_crate_with_the_sockets_has_a_runtime() {
     let folders = RULES.iter().map(|(folder, _)| *folder).chain(["."]);
     let has_runtime = |folder: &&str| dependencies(&manifest(folder)).contains(&"tokio".into());
     assert_eq!(Vec::from_iter(folders.filter(has_runtime)), ["middleware"]);
+}
+
+/// The root crate's modules. Each may use only those after it, so there is no cycle among them.
+const MODULES: [&str; 9] =
+    ["cli", "apps", "import", "studies", "report", "cosim", "simulation", "scenario", "output"];
+
+/// The path below `src` and the text of every file there. Unit tests are left out, since they need
+/// some application to run.
+fn sources() -> Vec<(PathBuf, String)> {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+    let (mut open, mut files) = (vec![root.clone()], Vec::new());
+    while let Some(path) = open.pop() {
+        if path.is_dir() {
+            open.extend(path.read_dir().unwrap().map(|entry| entry.unwrap().path()));
+        } else {
+            let text = fs::read_to_string(&path).unwrap();
+            let is_test = path.ends_with("tests.rs") && text.contains("#[test]");
+            files.extend((!is_test).then(|| (path.strip_prefix(&root).unwrap().to_owned(), text)));
+        }
+    }
+    files
+}
+
+#[test]
+fn each_module_uses_only_those_below_it() {
+    for (path, text) in sources().iter().filter(|(path, _)| path.iter().count() > 1) {
+        let own = MODULES.iter().position(|module| path.starts_with(module));
+        let own = own.unwrap_or_else(|| panic!("{} is in no known module", path.display()));
+        // A path through the crate's re-exports, or up through `super`, would hide its module.
+        let depth = path.iter().count() - usize::from(path.ends_with("mod.rs"));
+        assert!(!text.contains(&format!("use {}", "super::".repeat(depth))), "{}", path.display());
+        for rest in text.split("crate::").skip(1) {
+            let used = rest.split(|c: char| !c.is_alphanumeric()).next().unwrap();
+            assert!(MODULES[own..].contains(&used), "{} uses `crate::{used}`", path.display());
+        }
+    }
+}
+
+#[test]
+fn only_the_markets_own_folder_names_it() {
+    let may = ["apps/market_bid", "apps/mod.rs", "lib.rs"];
+    for (path, text) in sources().iter().filter(|it| !may.iter().any(|own| it.0.starts_with(own))) {
+        let text = text.to_lowercase().replace("forbid", "");
+        for word in ["market", "bid", "auction"] {
+            assert!(!text.contains(word), "{} says `{word}`", path.display());
+        }
+    }
 }

@@ -46,8 +46,9 @@ pub use message::{MarketMessage, Quote};
 pub use ramp::{Comfort, Offer, RampController, RampParameters};
 pub use rounds::Rounds;
 pub use settings::{
-    Bidding, ControllerSettings, Dispatch, MarketRecord, MarketSettings, OnTimeout, ReplyMode,
-    Settings, SupplyStep, WithoutBid, WithoutReply,
+    Bidding, ControllerSettings, Dispatch, FederatedAuction, MarketHelics, MarketPublications,
+    MarketRecord, MarketSettings, MarketSubscriptions, OnTimeout, ReplyMode, Settings, SupplyStep,
+    WithoutBid, WithoutReply,
 };
 pub use statistics::PriceStatistics;
 

@@ -30,6 +30,68 @@ pub struct Settings {
     pub market: MarketSettings,
     /// What the output folder gets.
     pub record: MarketRecord,
+    /// The market's part in a HELICS federation.
+    #[serde(skip_serializing_if = "MarketHelics::is_empty")]
+    pub helics: MarketHelics,
+}
+
+/// The market's keys of `[helics]`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct MarketHelics {
+    /// The key under which each quantity is published.
+    pub publish: MarketPublications,
+    /// The key from which each quantity is taken.
+    pub subscribe: MarketSubscriptions,
+    /// The federate that clears the homes' bids, if any.
+    pub auction: FederatedAuction,
+}
+
+impl MarketHelics {
+    /// Whether the scenario has none of these keys.
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+/// The market's keys of `[helics.publish]`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct MarketPublications {
+    /// The cleared price, in $/kWh.
+    pub price: Option<String>,
+}
+
+/// The market's keys of `[helics.subscribe]`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct MarketSubscriptions {
+    /// In place of `market.wholesale_price`, in $/kWh.
+    pub wholesale_price: Option<String>,
+    /// In place of `market.other_load`, in kW.
+    pub other_load: Option<String>,
+}
+
+/// An auction in another federate.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct FederatedAuction {
+    /// Its endpoint. Without one, the built-in auction clears the bids.
+    pub destination: Option<String>,
+    /// Our endpoint, from which the bids come; by default `NAME/auction`.
+    pub endpoint: Option<String>,
+    /// How much HELICS time it may take to answer.
+    pub answer_within: Duration,
+}
+
+impl Default for FederatedAuction {
+    fn default() -> Self {
+        Self { destination: None, endpoint: None, answer_within: Duration::from_secs(1) }
+    }
 }
 
 /// The market's keys of `[record]`.
@@ -80,6 +142,12 @@ impl Default for Bidding {
 pub struct ControllerSettings {
     /// If false, homes send nothing and keep their base setpoints.
     pub enabled: bool,
+    /// A controller that the program has registered, in place of the built-in one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    /// That controller's own keys.
+    #[serde(skip_serializing_if = "IndexMap::is_empty")]
+    pub parameters: IndexMap<String, serde_json::Value>,
     /// What a reply does to the unit.
     pub dispatch: Dispatch,
     /// Whether bids allow for the thermostat's deadband; by default, only under "award".
@@ -103,6 +171,8 @@ impl Default for ControllerSettings {
     fn default() -> Self {
         Self {
             enabled: true,
+            name: None,
+            parameters: IndexMap::new(),
             dispatch: Dispatch::Award,
             predictive_bidding: None,
             response_timeout: Duration::from_secs(30),

@@ -94,7 +94,7 @@ pub enum CoordinationError {
 
 /// What the coordinator knows of one federate.
 #[derive(Debug)]
-struct Seat {
+struct FederateState {
     hosts: HostRange,
     next: SimTime,
 }
@@ -104,13 +104,13 @@ struct Seat {
 pub struct Coordinator<T> {
     directory: Directory,
     transport: T,
-    seats: Vec<Seat>,
+    states: Vec<FederateState>,
 }
 
 impl<T> Coordinator<T> {
     /// A coordinator at time zero.
     pub fn new(directory: Directory, transport: T) -> Self {
-        Self { directory, transport, seats: Vec::new() }
+        Self { directory, transport, states: Vec::new() }
     }
 
     /// The names of the run.
@@ -138,15 +138,15 @@ impl<T> Coordinator<T> {
     where
         T: Transport<M>,
     {
-        let seat = |federate: &&mut dyn Federate<M>| Seat {
+        let state = |federate: &&mut dyn Federate<M>| FederateState {
             hosts: federate.hosts(),
             next: federate.next_time(),
         };
-        self.seats.clear();
-        self.seats.extend(federates.iter().map(seat));
+        self.states.clear();
+        self.states.extend(federates.iter().map(state));
         loop {
             // Nobody sends before its own next step or a delivery, so the network may run that far.
-            let horizon = self.seats.iter().map(|seat| seat.next).fold(end, SimTime::min);
+            let horizon = self.states.iter().map(|state| state.next).fold(end, SimTime::min);
             let delivery = self.transport.next_delivery(horizon);
             let now = delivery.min(horizon);
             if now >= end {
@@ -157,7 +157,7 @@ impl<T> Coordinator<T> {
             }
             probe.set_time(now);
             for index in 0..federates.len() {
-                if self.seats[index].next <= now {
+                if self.states[index].next <= now {
                     self.step(index, now, federates, probe)?;
                 }
             }
@@ -174,9 +174,9 @@ impl<T> Coordinator<T> {
     {
         let mut stray = None;
         self.transport.deliver(now, |from, to, message| {
-            match self.seats.iter().position(|seat| seat.hosts.contains(to)) {
+            match self.states.iter().position(|state| state.hosts.contains(to)) {
                 Some(index) => {
-                    self.seats[index].next = now;
+                    self.states[index].next = now;
                     federates[index].receive(from, to, message);
                 }
                 None => stray = stray.or(Some([from, to])),
@@ -198,14 +198,14 @@ impl<T> Coordinator<T> {
     where
         T: Transport<M>,
     {
-        let (seat, federate) = (&mut self.seats[index], &mut federates[index]);
+        let (state, federate) = (&mut self.states[index], &mut federates[index]);
         for _ in 0..REPEAT_LIMIT {
             let post =
                 &mut |envelopes: &[_]| post(&self.directory, &mut self.transport, now, envelopes);
-            seat.next = federate.step(now, post, probe).map_err(|cause| {
+            state.next = federate.step(now, post, probe).map_err(|cause| {
                 CoordinationError::Failed { federate: federate.name().to_owned(), at: now, cause }
             })?;
-            if seat.next > now {
+            if state.next > now {
                 return Ok(());
             }
         }
@@ -213,7 +213,7 @@ impl<T> Coordinator<T> {
         Err(CoordinationError::Stalled {
             federate: federates[index].name().to_owned(),
             at: now,
-            asks: seat.next,
+            asks: state.next,
             waiting: others
                 .map(|(_, other)| format!("`{}` and ", other.name()))
                 .collect::<String>()

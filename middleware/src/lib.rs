@@ -26,7 +26,6 @@
 mod coordinator;
 mod directory;
 mod message;
-#[doc(hidden)]
 pub mod outside;
 mod port;
 

@@ -63,8 +63,8 @@ pub(crate) struct Lanes<T> {
     lanes: [Lane<(Turn, T)>; LANES],
     /// The latest turn that joined each lane.
     tails: [Turn; LANES],
-    strays: BinaryHeap<Reverse<(Turn, T)>>,
-    /// The first turn in each lane and among the strays.
+    unordered: BinaryHeap<Reverse<(Turn, T)>>,
+    /// The first turn in each lane and among those in no lane.
     heads: [Turn; SOURCES],
     /// The earliest of `heads`.
     first: Turn,
@@ -75,7 +75,7 @@ impl<T: Copy + Ord> Lanes<T> {
         Self {
             lanes: Default::default(),
             tails: Default::default(),
-            strays: BinaryHeap::new(),
+            unordered: BinaryHeap::new(),
             heads: [Turn::NEVER; _],
             first: Turn::NEVER,
         }
@@ -106,7 +106,7 @@ impl<T: Copy + Ord> Lanes<T> {
     #[inline(never)]
     pub(crate) fn push_stray(&mut self, turn: Turn, event: T) {
         let turn = turn.waiting_in(STRAYS);
-        self.strays.push(Reverse((turn, event)));
+        self.unordered.push(Reverse((turn, event)));
         (self.heads[STRAYS], self.first) = (self.heads[STRAYS].min(turn), self.first.min(turn));
     }
 
@@ -129,13 +129,13 @@ impl<T: Copy + Ord> Lanes<T> {
 
     #[inline(never)]
     fn pop_stray(&mut self) -> (T, Turn) {
-        let Reverse((_, event)) = self.strays.pop().expect("an event waits");
-        (event, self.strays.peek().map_or(Turn::NEVER, |Reverse(next)| next.0))
+        let Reverse((_, event)) = self.unordered.pop().expect("an event waits");
+        (event, self.unordered.peek().map_or(Turn::NEVER, |Reverse(next)| next.0))
     }
 
     /// The waiting events, in no particular order.
     pub(crate) fn iter(&self) -> impl Iterator<Item = &T> {
-        let strays = self.strays.iter().map(|Reverse(stray)| stray);
-        self.lanes.iter().flat_map(|lane| lane.iter()).chain(strays).map(|(_, event)| event)
+        let unordered = self.unordered.iter().map(|Reverse(entry)| entry);
+        self.lanes.iter().flat_map(|lane| lane.iter()).chain(unordered).map(|(_, event)| event)
     }
 }

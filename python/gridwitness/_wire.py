@@ -84,6 +84,12 @@ def unpack(column: str) -> list[float]:
     return doubles.tolist()
 
 
+def values_of(frame: Frame) -> dict[str, Any]:
+    """By name, a number for each of the run's own values, and a list for those of each home."""
+    values = frame["values"]
+    return {name: unpack(each) if type(each) is str else each for name, each in values.items()}
+
+
 def _plain(value: Any) -> Any:
     if hasattr(value, "tolist"):
         return value.tolist()

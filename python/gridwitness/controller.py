@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from ._wire import Connection, Frame, pack, unpack
+from ._wire import Connection, Frame, pack, unpack, values_of
 from .participant import Market, Participant
 
 PACKED = ("air_degc", "base_degc", "demand_w", "power_w")
@@ -18,16 +18,23 @@ class Fleet(Participant):
     role = "controller"
     #: The polling step. Zero is exact, and costs an exchange for every instant that has input.
     step_ns = 0
+    #: The values that it is sent as each round begins.
+    reads: tuple[str, ...] = ()
+    #: Their latest values, by name. Those of each home are lists.
+    values: dict[str, Any]
 
     @abstractmethod
     def react(self, time_ns: int, inputs: list[Frame]) -> Frame:
         """Answers batches of inputs with any of `bids`, `setpoints` and `timers`."""
 
     def _hello(self) -> Frame:
-        return {"step_ns": self.step_ns}
+        return {"step_ns": self.step_ns, "reads": self.reads}
 
     def _play(self, connection: Connection) -> None:
         for frame in connection:
+            if frame["type"] == "values":
+                self.values = values_of(frame)
+                continue
             time_ns, inputs = frame["time_ns"], frame["inputs"]
             for batch in inputs:
                 if batch["kind"] == "round_start":
@@ -72,6 +79,8 @@ class Controller:
 
     #: The polling step. Zero is exact, and costs an exchange for every instant that has input.
     step_ns = 0
+    #: The values that it is sent as each round begins.
+    reads: tuple[str, ...] = ()
 
     home: Home
     market: Market
@@ -115,6 +124,14 @@ class Controller:
     def on_timer(self) -> None:
         """The timer has run out."""
 
+    def get(self, name: str) -> float | None:
+        """One of the values in `reads`, as it was when the round began."""
+        if name not in self.reads:
+            raise KeyError(f"`{name}` is not in this controller's `reads`")
+        value = self._fleet.values[name]
+        own: float | None = value[self._index] if isinstance(value, list) else value
+        return own
+
     def bid(self, price: float, quantity_w: float) -> None:
         """Bids in the present round. The quantity is zero if the home wants nothing."""
         fleet = self._fleet
@@ -150,7 +167,8 @@ class Homes(Fleet):
         self.timers: dict[int, int | None] = {}
 
     def _hello(self) -> Frame:
-        return {"step_ns": self.make().step_ns}
+        sample = self.make()
+        return {"step_ns": sample.step_ns, "reads": sample.reads}
 
     def start(self) -> None:
         self.controllers, self.time_ns = [], 0

@@ -17,14 +17,19 @@ from .simulation import Simulation
 #: The entity that stands for the whole run. The others are named as their homes are.
 TOWN = "Town"
 INPUTS = {
-    "Town": ["wholesale_price", "capacity_w"],
+    "Town": ["wholesale_price", "capacity_w", "other_load_w"],
     "Home": ["setpoint_degc", "cooling_base_degc", "heating_base_degc"],
 }
 OUTPUTS = {
-    "Town": ["total_load_w", "total_hvac_w", "total_kwh", "outdoor_degc", "price"],
+    "Town": [
+        *("total_load_w", "total_hvac_w", "total_kwh", "price"),
+        *("outdoor_degc", "humidity", "irradiance_w_m2"),
+        *("feeder_load_w", "lowest_voltage_pu", "highest_voltage_pu", "substation_loading"),
+    ],
     "Home": [
         *("load_w", "hvac_w", "base_load_w", "energy_kwh", "hvac_kwh"),
-        *("air_degc", "mass_degc", "running", "heating"),
+        *("air_degc", "mass_degc", "running", "heating", "thermostat_degc"),
+        *("voltage_pu", "bill", "discomfort_degc_h"),
     ],
 }
 

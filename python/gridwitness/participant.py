@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from contextlib import closing, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar, Self
 
 from ._wire import PROTOCOL, Connection, Ended, Frame
@@ -25,7 +26,7 @@ class Market:
     supply: list[tuple[float, float]]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Setup:
     """What a participant is told when a run begins."""
 
@@ -33,7 +34,6 @@ class Setup:
     seed: int
     start: str
     duration_ns: int
-    market: Market
     #: The names of its homes. Elsewhere a home is an index into these.
     homes: list[str]
     #: The whole frame.
@@ -41,12 +41,17 @@ class Setup:
 
     @classmethod
     def read(cls, welcome: Frame) -> Self:
-        market = {key: welcome["market"][key] for key in Market.__dataclass_fields__}
-        offers = market["supply"]
-        market["supply"] = list(zip(offers["price"], offers["quantity_w"], strict=True))
         shared = {key: welcome[key] for key in ("scenario", "seed", "start", "duration_ns")}
         names = welcome["homes"]["name"]
-        return cls(**shared, market=Market(**market), homes=names, welcome=welcome)
+        return cls(**shared, homes=names, welcome=welcome)
+
+    @cached_property
+    def market(self) -> Market:
+        """Only a run of the market has one."""
+        market = {key: self.welcome["market"][key] for key in Market.__dataclass_fields__}
+        offers = market["supply"]
+        market["supply"] = list(zip(offers["price"], offers["quantity_w"], strict=True))
+        return Market(**market)
 
 
 class Participant(ABC):

@@ -4,7 +4,8 @@ from abc import abstractmethod
 from collections.abc import Iterable
 from typing import Any
 
-from ._wire import Connection, Frame, unpack
+from ._wire import Connection, Frame, values_of
+from .errors import InputError
 from .participant import Participant, Setup
 
 
@@ -24,8 +25,10 @@ class Steps:
 
     def get(self, *names: str, homes: Iterable[str] | None = None) -> dict[str, Any]:
         """Values by name: a number for the run's own, and a list for those of each home."""
-        values = self._ask({"type": "get", "names": names, **self._choose(homes)})["values"]
-        return {name: unpack(each) if type(each) is str else each for name, each in values.items()}
+        answer = self._ask({"type": "get", "names": names, **self._choose(homes)})
+        if answer["type"] == "refused":
+            raise InputError(answer["message"])
+        return values_of(answer)
 
     def set(self, *, homes: Iterable[str] | None = None, **values: Any) -> None:
         """Sets values by name. For the homes, give one number for all, or one for each."""

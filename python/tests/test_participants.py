@@ -249,3 +249,34 @@ def test_joining_a_command_that_was_started_elsewhere(tmp_path):
             assert gridwitness.join(int(address.rpartition(b":")[2]), RampController, "mine") == 2
         assert process.returncode == 0
     assert (tmp_path / "results/market-bid-sweep/earlier-1/sweep.csv").is_file()
+
+
+def test_a_controller_reads_the_catalogue_and_changes_nothing():
+    seen = []
+
+    class Reading(RampController):
+        reads = ("voltage_pu", "bill", "substation_loading")
+
+        def on_round(self):
+            seen.append([self.get(name) for name in self.reads])
+            super().on_round()
+
+    short = {"duration": "30min"}
+    run = gridwitness.run("small-town", set=short, controller=Reading)
+    assert run.digest == gridwitness.run("small-town", set=short).digest
+    voltage, bill, loading = seen[-1]
+    assert 0.9 < voltage < 1.1
+    assert 0 < bill < run.bills["bill"].max()
+    assert 0 < loading < 1.5
+
+
+def test_any_application_can_be_stepped_and_a_wrong_name_ends_nothing():
+    with gridwitness.Simulation("load-control", set={"duration": "1h"}) as run:
+        run.advance(1000 * SECOND)
+        with pytest.raises(gridwitness.InputError, match="did you mean `air_degc`"):
+            run.get("air_degk")
+        run.set(cooling_base_degc=30)
+        assert set(run.get("cooling_base_degc")["cooling_base_degc"]) == {30}
+        results = run.finish()
+    assert results.verdict == "held"
+    assert len(results.tables["commands"]) == 4

@@ -94,7 +94,6 @@ impl<Q: Quantity> Distribution<Q> {
     }
 
     /// Faults the setting at `key` if it is malformed or could draw a value outside `allowed`.
-    #[doc(hidden)]
     pub fn check(&self, key: &str, allowed: RangeInclusive<Q>) -> Result<(), Invalid> {
         let require = |holds, problem, help| Invalid::unless(holds, key, problem, help);
         let finite = |numbers: &[f64]| {

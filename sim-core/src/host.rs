@@ -143,7 +143,6 @@ impl Hosts {
     }
 
     /// The names in brief, such as `suburb-0 to suburb-29, auction`, for error messages.
-    #[doc(hidden)]
     pub fn outline(&self) -> String {
         const SHOWN: usize = 8;
         let named = self.entries.iter().filter(|entry| !entry.hosts.is_empty());

@@ -19,7 +19,6 @@ pub struct FilePath(pub PathBuf);
 
 impl FilePath {
     /// The `format` of a path in a JSON schema.
-    #[doc(hidden)]
     pub const FORMAT: &str = "path";
 }
 
@@ -79,14 +78,12 @@ impl Inputs {
     }
 
     /// Reads all files through `files`.
-    #[doc(hidden)]
     #[must_use]
     pub fn with_files(self, files: InputFiles) -> Self {
         Self { open: files.open, files, ..self }
     }
 
     /// For a reader whose file can include others.
-    #[doc(hidden)]
     pub fn files(&self) -> InputFiles {
         let mut files = self.files.clone();
         files.open = self.open;

@@ -16,7 +16,6 @@
 //! # Ok::<(), gridwitness_sim_core::QuantityError>(())
 //! ```
 
-#[doc(hidden)]
 pub mod diagnostic;
 pub mod distribution;
 mod host;
@@ -28,7 +27,6 @@ mod queue;
 pub mod random;
 pub mod series;
 mod source;
-#[doc(hidden)]
 pub mod table;
 mod text;
 mod time;
@@ -38,7 +36,6 @@ pub use diagnostic::{Diagnostic, Invalid};
 pub use gridwitness_macros::observe;
 pub use host::{HostId, HostRange, Hosts, PerHost};
 pub use input::{FilePath, Inputs};
-#[doc(hidden)]
 pub use input_files::InputFiles;
 pub use quantity::QuantityError;
 pub use queue::{EventQueue, Lane, recycle};

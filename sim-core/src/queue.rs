@@ -135,7 +135,6 @@ impl<T: Copy> EventQueue<T> {
     /// Before most pops, nothing; now and then, a batch of the events that will soon be taken. A
     /// caller that reads what they refer to has its cache misses overlap.
     #[inline(always)]
-    #[doc(hidden)]
     pub fn upcoming(&self) -> &[(SimTime, T)] {
         let next = if self.next_time < self.next_of_rest { &self.in_order } else { &self.sorted };
         next.upcoming()
@@ -169,7 +168,6 @@ impl<T: Copy> Default for EventQueue<T> {
 
 /// Empties a buffer, and frees it after a burst so large that it matters which bursts overlap.
 #[inline]
-#[doc(hidden)]
 pub fn recycle<T>(buffer: &mut Vec<T>) {
     const KEPT: usize = 1 << 17;
     buffer.clear();

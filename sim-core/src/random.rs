@@ -59,7 +59,6 @@ impl Key {
     }
 
     /// A portable stream, for set-up and search, which need many draws under one key.
-    #[doc(hidden)]
     pub fn stream(self) -> ChaCha8Rng {
         ChaCha8Rng::seed_from_u64(self.0)
     }

@@ -14,7 +14,6 @@ use crate::{Diagnostic, Source};
 /// assert_eq!(gridwitness_sim_core::composed("Mu\u{308}hle"), "Mühle");
 /// ```
 #[inline]
-#[doc(hidden)]
 pub fn composed<'a>(name: impl Into<Cow<'a, str>>) -> Cow<'a, str> {
     let name = name.into();
     if name.is_ascii() || is_nfc(&name) { name } else { name.nfc().collect::<String>().into() }
@@ -22,7 +21,6 @@ pub fn composed<'a>(name: impl Into<Cow<'a, str>>) -> Cow<'a, str> {
 
 impl Source {
     /// Explains the `message` that a TOML parser gave for the bytes `span`.
-    #[doc(hidden)]
     pub fn toml_error(&self, span: Range<usize>, message: &str) -> Diagnostic {
         let (before, after) = self.text().split_at(self.text().floor_char_boundary(span.start));
         let line_start = before.rfind('\n').map_or(0, |at| at + 1);

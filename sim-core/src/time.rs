@@ -64,7 +64,6 @@ impl SimTime {
     }
 
     /// Seconds since the start as an exact decimal, for files that are read back.
-    #[doc(hidden)]
     pub fn decimal_secs(self) -> impl fmt::Display {
         fmt::from_fn(move |f| write!(f, "{}{}", self.0 / SECOND, fraction(self.0)))
     }
@@ -140,7 +139,6 @@ impl Duration {
     }
 
     /// The longest span of which both are whole multiples. Zero is a multiple of any.
-    #[doc(hidden)]
     pub fn common_step(self, other: Self) -> Self {
         match other.0 {
             0 => self,
@@ -150,7 +148,6 @@ impl Duration {
 
     /// Reads an unsigned decimal such as `1.5` or `2e-3` as that many `unit`s, without passing
     /// through a float. Rounds to the nearest nanosecond; `None` if malformed or too long.
-    #[doc(hidden)]
     pub fn from_decimal(text: &str, unit: Self) -> Option<Self> {
         let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
         let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));

@@ -2,22 +2,24 @@
 
 use std::io::{self, Write};
 
-use crate::MarketBid;
-use crate::bench::{self, LEAST_REPEATS, Measurement, Overhead};
+use crate::cosim::Registration;
+use crate::simulation::Application;
+use crate::studies::bench::{self, LEAST_REPEATS, Measurement, Overhead};
 use clap::Args;
+use gridwitness_sim_core::InputFiles;
 use gridwitness_sim_core::diagnostic::counted;
 use serde_json::json;
 
-use super::chosen::Chosen;
 use super::progress::share_bar;
 use super::report::{Failure, Report, Status};
+use super::scenario_args::ScenarioArgs;
 
 const DEBUG_BUILD: &str = "this is a debug build, whose times say little; build with --release";
 
 #[derive(Args)]
 pub(super) struct Bench {
     #[command(flatten)]
-    chosen: Chosen,
+    pub(super) scenario: ScenarioArgs,
     /// How many samples to take; four times as many halve the interval
     #[arg(long, value_name = "N", default_value_t = 10)]
     #[arg(value_parser = repeats, allow_negative_numbers = true)]
@@ -25,15 +27,19 @@ pub(super) struct Bench {
 }
 
 impl Bench {
-    pub(super) fn execute(self) -> Result<Report, Failure> {
-        let scenario = self.chosen.load([])?;
+    pub(super) fn execute<A: Application>(
+        self,
+        application: &Registration<A>,
+        files: &InputFiles,
+    ) -> Result<Report, Failure> {
+        let scenario = self.scenario.load::<A>(files, [])?;
         if cfg!(debug_assertions) {
             // Said before the wait. A closed standard error is no reason to withhold the answer.
             _ = writeln!(io::stderr(), "warning: {DEBUG_BUILD}");
         }
         let progress = share_bar();
         progress(0.0);
-        let measurement = bench::measure::<MarketBid>(&scenario, self.repeats, progress)?;
+        let measurement = bench::measure(application, &scenario, self.repeats, progress)?;
         let mut json = json!(measurement);
         json["debug_build"] = cfg!(debug_assertions).into();
         Ok(Report::new(Status::Success, describe(scenario.name(), &measurement), json))
@@ -106,7 +112,7 @@ fn caveats(measurement: &Measurement) -> String {
 
 #[cfg(test)]
 mod tests {
-    use crate::bench::CheckCost;
+    use crate::studies::bench::CheckCost;
     use gridwitness_verifier::Verdict;
 
     use super::*;

@@ -2,28 +2,32 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::compare::{Comparison, Files, Metric, RISK};
+use crate::apps;
 use crate::output::Destination;
 use crate::report;
-use crate::scenario::{Origin, input_files};
-use crate::statistics::Interval;
-use crate::study::Seeds;
+use crate::scenario::{ApplicationName, Origin};
+use crate::studies::Seeds;
+use crate::studies::compare::{Comparison, Files, Metric, RISK};
+use crate::studies::statistics::Interval;
 use clap::Args;
 use gridwitness_sim_core::Diagnostic;
+use gridwitness_sim_core::InputFiles;
 use gridwitness_sim_core::diagnostic::counted;
 use gridwitness_verifier::Verdict;
 
-use super::MarketScenario;
 use super::columns::columns;
 use super::report::{Failure, Report, describe_warnings};
 use super::study::{Options, study};
+use crate::cosim::Registration;
+use crate::scenario::Scenario;
+use crate::simulation::Application;
 
 const DEFAULT_SEEDS: Seeds = Seeds::Count(20);
 
 /// One of the two scenarios, and what the results call it.
-struct Side {
+struct Side<S> {
     label: String,
-    scenario: MarketScenario,
+    scenario: Scenario<S>,
 }
 
 #[derive(Args)]
@@ -49,8 +53,12 @@ pub(super) struct Compare {
 }
 
 impl Compare {
-    pub(super) fn execute(self) -> Result<Report, Failure> {
-        let sides = self.sides()?;
+    pub(super) fn execute<A: Application>(
+        self,
+        application: &Registration<A>,
+        files: &InputFiles,
+    ) -> Result<Report, Failure> {
+        let sides = self.sides::<A>(files)?;
         let [a, b] = sides.each_ref().map(|side| &side.scenario);
         let seeds = self.seeds.as_ref().unwrap_or(&DEFAULT_SEEDS).starting_at(a.common.seed);
         let name = match self.b {
@@ -58,9 +66,9 @@ impl Compare {
             None => format!("{}-compare", a.name()),
         };
         let out = Destination::new(self.out.as_deref(), &name);
-        let files = Files::reserve(&out)?;
+        let results = Files::reserve(&out)?;
 
-        let venue = self.options.listen.for_study();
+        let venue = self.options.listen.for_study(application);
         let mut comparison = study(&venue, &self.options.for_runs()).compare(a, b, &seeds)?;
         [comparison.a, comparison.b] = sides.map(|side| side.label);
         comparison.command = self.options.command(
@@ -68,22 +76,43 @@ impl Compare {
             &[("--set-a", &self.set_a), ("--set-b", &self.set_b)],
             self.seeds.as_ref(),
         );
-        let mut folder = files.stage(&comparison)?;
-        report::add(&mut folder)?;
+        let mut folder = results.stage(&comparison)?;
+        report::add::<A>(&mut folder)?;
         let aside = folder.replace()?;
         let status = Verdict::combine([comparison.verdict_a, comparison.verdict_b]).into();
         Ok(Report::new(status, describe(&comparison, &out.path), &comparison).with_earlier(aside))
     }
 
-    fn sides(&self) -> Result<[Side; 2], Diagnostic> {
+    /// That of both sides.
+    pub(super) fn application(
+        &self,
+        files: &InputFiles,
+    ) -> Result<Option<ApplicationName>, Diagnostic> {
+        let of = |scenario, own: &[String]| {
+            Origin::read(scenario, files)?
+                .application(None, &[&self.options.settings(), own].concat())
+        };
+        let (a, b) =
+            (of(&self.a, &self.set_a)?, of(self.b.as_ref().unwrap_or(&self.a), &self.set_b)?);
+        let [one, other] = [&a, &b].map(|it| it.as_ref().map_or(apps::DEFAULT, |it| &it.name));
+        if !one.eq_ignore_ascii_case(other) {
+            let problem = format!("one side runs `{one}`, and the other `{other}`");
+            return Err(Diagnostic::new(problem).help("compare scenarios of one application"));
+        }
+        Ok(a)
+    }
+
+    fn sides<A: Application>(
+        &self,
+        files: &InputFiles,
+    ) -> Result<[Side<A::Settings>; 2], Diagnostic> {
         refuse_seed("--set-a", &self.set_a)?;
         refuse_seed("--set-b", &self.set_b)?;
-        let files = input_files();
-        let a = Origin::read(&self.a, &files)?;
-        let b = Origin::read(self.b.as_ref().unwrap_or(&self.a), &files)?;
+        let a = Origin::read(&self.a, files)?;
+        let b = Origin::read(self.b.as_ref().unwrap_or(&self.a), files)?;
         let load = |origin: Origin, own: &[String]| {
             let overrides = [&self.options.settings(), own].concat();
-            MarketScenario::parse(origin.source, origin.folder, &overrides)
+            Scenario::<A::Settings>::parse(origin.source, origin.folder, &overrides)
         };
         let (a, b) = (load(a, &self.set_a)?, load(b, &self.set_b)?);
         if self.b.is_none() && self.set_a.is_empty() && self.set_b.is_empty() {
@@ -102,7 +131,7 @@ impl Compare {
     }
 }
 
-fn without_and_with_faults(scenario: MarketScenario) -> Result<[Side; 2], Diagnostic> {
+fn without_and_with_faults<S: Clone>(scenario: Scenario<S>) -> Result<[Side<S>; 2], Diagnostic> {
     let name = scenario.name().to_owned();
     if scenario.common.faults.is_empty() {
         return Err(Diagnostic::new(format!("`{name}` has no faults to take out"))

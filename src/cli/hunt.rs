@@ -4,27 +4,31 @@ mod describe;
 
 use std::path::{Path, PathBuf};
 
-use crate::hunt::Finding;
+use crate::cosim::Venue;
 use crate::output::{Destination, Folder, Kind};
-use crate::outside::Venue;
-use crate::{RunOptions, report};
+use crate::report;
+use crate::simulation::RunOptions;
+use crate::studies::hunt::Finding;
 use clap::Args;
+use gridwitness_sim_core::InputFiles;
 use gridwitness_sim_core::{Diagnostic, Duration};
 
-use super::MarketScenario;
-use super::chosen::Chosen;
 use super::junit::Junit;
 use super::listen::Listen;
 use super::report::{Failure, Report};
+use super::scenario_args::ScenarioArgs;
 use super::study::study;
 use super::threads::Threads;
+use crate::cosim::Registration;
+use crate::scenario::Scenario;
+use crate::simulation::Application;
 
 const RESULT: &str = Kind::Hunt.mark();
 
 #[derive(Args)]
 pub(super) struct Hunt {
     #[command(flatten)]
-    chosen: Chosen,
+    pub(super) scenario: ScenarioArgs,
     #[command(flatten)]
     threads: Threads,
     /// Where to write the findings [default: results/SCENARIO-hunt]
@@ -51,10 +55,10 @@ struct Limits {
     /// Any of delay, reorder, drop, duplicate and outage [default: delay,reorder]
     #[arg(long, value_name = "KIND,...", value_delimiter = ',')]
     kinds: Vec<String>,
-    /// The message types to strike [default: all, but under broadcast only replies]
+    /// The message types to affect [default: all, but under broadcast only replies]
     #[arg(long, value_name = "TYPE,...", value_delimiter = ',')]
     messages: Vec<String>,
-    /// The groups and homes to strike [default: all]
+    /// The groups and homes to affect [default: all]
     #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
     homes: Vec<String>,
     /// When faults may begin, after the start of the run [default: 0s]
@@ -99,17 +103,21 @@ impl Limits {
 }
 
 impl Hunt {
-    pub(super) fn execute(self) -> Result<Report, Failure> {
-        let scenario = self.chosen.load(self.limits.overrides())?.reading_once();
+    pub(super) fn execute<A: Application>(
+        self,
+        application: &Registration<A>,
+        files: &InputFiles,
+    ) -> Result<Report, Failure> {
+        let scenario = self.scenario.load::<A>(files, self.limits.overrides())?.reading_once();
         let destination =
             Destination::new(self.out.as_deref(), &format!("{}-hunt", scenario.name()));
         let out = &destination.path;
-        spare_input(self.chosen.path(), out)?;
+        spare_input(self.scenario.path(), out)?;
         // A folder that cannot be used is refused before the search, not after it.
         let mut folder = Folder::create_at(Kind::Hunt, &destination)?;
         folder.check_free(RESULT)?;
 
-        let venue = self.listen.for_study();
+        let venue = self.listen.for_study(application);
         let options = RunOptions::default().with_threads(self.threads.most());
         let mut hunt = study(&venue, &options).hunt(&scenario)?;
 
@@ -136,10 +144,10 @@ fn spare_input(input: &Path, out: &Path) -> Result<(), Diagnostic> {
 }
 
 /// Stages the reproducer in `folder`, which is at `out`, and a run of it in a folder of its name.
-fn stage(
+fn stage<A: Application>(
     finding: &Finding,
-    hunted: &MarketScenario,
-    venue: &Venue,
+    hunted: &Scenario<A::Settings>,
+    venue: &Venue<A>,
     folder: &mut Folder,
     out: &Path,
 ) -> Result<(), Failure> {
@@ -153,7 +161,7 @@ fn stage(
     results.write(Folder::SCENARIO, &scenario.resolved())?;
     let summary = simulation.run(Some(&mut results), |_| {})?;
     results.write_json(Folder::SUMMARY, &summary)?;
-    report::add(&mut results)?;
+    report::add::<A>(&mut results)?;
     Ok(results.commit()?)
 }
 

@@ -3,8 +3,8 @@
 use std::fs::{self, File};
 use std::io::{self, Write};
 
-use crate::scenario::Builtin;
-use crate::{design, sweep};
+use crate::scenario::{ApplicationName, Builtin, Expect, Origin};
+use crate::simulation::Application;
 use clap::Args;
 use clap::builder::PossibleValuesParser;
 use gridwitness_sim_core::Diagnostic;
@@ -21,13 +21,23 @@ pub(super) struct Init {
 }
 
 fn builtins() -> PossibleValuesParser {
-    let sweeps = sweep::builtin::names();
-    PossibleValuesParser::new(Builtin::names().chain(sweeps).chain(design::Builtin::names()))
+    PossibleValuesParser::new(Builtin::ALL.into_iter().flat_map(Builtin::names))
 }
 
 impl Init {
-    pub(super) fn execute(self) -> Result<Report, Failure> {
-        let (kind, mut files, shared) = find(&self.name);
+    pub(super) fn application(&self) -> Result<Option<ApplicationName>, Diagnostic> {
+        Origin::builtin(&self.name).map_or(Ok(None), |scenario| scenario.application(None, &[]))
+    }
+
+    pub(super) fn execute<A: Application>(self) -> Result<Report, Failure> {
+        let kind = Builtin::of(&self.name).expect("the parser admits only built-ins");
+        let all =
+            kind.files_of(&self.name).into_iter().map(|(name, text)| (name.into(), text.into()));
+        let mut files = Vec::from_iter(all);
+        let mut shared = files.split_off(1);
+        if kind == Builtin::Scenario {
+            add_check::<A>(&self.name, &mut files, &mut shared);
+        }
         // An unchanged copy of a shared file is in nobody's way.
         let is_new =
             |(name, text): &NamedText| !fs::read_to_string(name).is_ok_and(|old| old == *text);
@@ -39,9 +49,9 @@ impl Init {
         }
         write_all_or_none(&files)?;
         let (command, json) = match kind {
-            Kind::Sweep => ("sweep", json!({ "sweep": names[0], "files": names })),
-            Kind::Model => ("model check", json!({ "model": names[0], "files": names })),
-            Kind::Scenario => (
+            Builtin::Sweep => ("sweep", json!({ "sweep": names[0], "files": names })),
+            Builtin::Model => ("model check", json!({ "model": names[0], "files": names })),
+            Builtin::Scenario => (
                 "run",
                 json!({ "scenario": names[0], "diagram": names[1], "mapping": names[2], "files": names }),
             ),
@@ -56,25 +66,30 @@ impl Init {
     }
 }
 
-enum Kind {
-    Scenario,
-    Sweep,
-    Model,
-}
-
 type NamedText = (String, String);
 
-/// The built-in's own files, the main one first, and those that others may have too.
-fn find(name: &str) -> (Kind, Vec<NamedText>, Vec<NamedText>) {
-    if let Some(model) = design::Builtin::find(name) {
-        let mut files = model.files.iter().map(|&(name, text)| (name.into(), text.into()));
-        (Kind::Model, Vec::from_iter(files.next()), files.collect())
-    } else if let Some(text) = sweep::builtin::text(name) {
-        (Kind::Sweep, vec![(format!("{name}.sweep.toml"), text.into())], Vec::new())
-    } else {
-        let [own, shared] = Builtin::find(name).expect("the parser admits only built-ins").files();
-        (Kind::Scenario, own, shared)
+/// Gives the scenario in `files` a diagram and a mapping of its own, so that changes to them take
+/// effect. They are those among the `others` that have its `name`, or else the application's.
+fn add_check<A: Application>(name: &str, files: &mut Vec<NamedText>, others: &mut Vec<NamedText>) {
+    let (check, heading) = (A::CHECK, format!("[checks.{}]", A::CHECK.name));
+    for (ending, (_, text)) in [("puml", check.diagram), ("map.toml", check.mapping)] {
+        let file = format!("{name}.{ending}");
+        let own = others.iter().position(|it| it.0 == file).map(|at| others.remove(at));
+        files.push(own.unwrap_or((file, text.to_owned())));
     }
+    let text = files[0].1.replace("\r\n", "\n");
+    let paragraphs = text.trim_end().split("\n\n").filter(|part| !part.contains(&heading));
+    let expect = match check.expect {
+        Expect::Nothing => String::new(),
+        expect => format!("expect = {}\n", json!(expect)),
+    };
+    files[0].1 = format!(
+        "{}\n\n# The run is checked against these two files.\n\
+         {heading}\ndiagram = \"{}\"\nmapping = \"{}\"\n{expect}",
+        Vec::from_iter(paragraphs).join("\n\n"),
+        files[1].0,
+        files[2].0,
+    );
 }
 
 fn write_all_or_none(files: &[NamedText]) -> io::Result<()> {

@@ -18,6 +18,20 @@ pub(super) struct Junit {
 }
 
 impl Junit {
+    /// The option among the arguments of this process, which may be faulty otherwise.
+    pub(super) fn from_raw_arguments() -> Self {
+        let words = Vec::from_iter(std::env::args_os());
+        let apart =
+            words.windows(2).find(|pair| pair[0] == "--junit").map(|it| it[1].clone().into());
+        let joined =
+            || words.iter().find_map(|it| Some(it.to_str()?.strip_prefix("--junit=")?.into()));
+        Self {
+            junit: apart
+                .filter(|it: &PathBuf| !it.to_string_lossy().starts_with('-'))
+                .or_else(joined),
+        }
+    }
+
     /// Runs the command called `name`, and writes its verdicts or its failure.
     pub(super) fn record(
         self,
@@ -71,7 +85,9 @@ fn write(path: &Path, command: &str, cases: &[TestCase]) -> io::Result<()> {
     }));
     let mut report = quick_junit::Report::new("gridwitness");
     report.add_test_suite(suite);
-    fs::write(path, report.to_string().map_err(io::Error::other)?)
+    // XML has no way to write these two.
+    let text = report.to_string().map_err(io::Error::other)?;
+    fs::write(path, text.replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}"))
 }
 
 /// What could not be judged is an error, since build servers let a skipped test pass.

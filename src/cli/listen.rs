@@ -3,11 +3,13 @@
 use std::io::{self, Write};
 use std::net::SocketAddr;
 
-use crate::outside::Venue;
+use crate::cosim::Venue;
 use clap::Args;
 use gridwitness_sim_core::Diagnostic;
 
-use super::MarketScenario;
+use crate::cosim::Registration;
+use crate::scenario::Common;
+use crate::simulation::Application;
 
 #[derive(Args, Clone, Copy)]
 pub(super) struct Listen {
@@ -17,18 +19,22 @@ pub(super) struct Listen {
 }
 
 impl Listen {
-    pub(super) fn for_run(self, scenario: &MarketScenario) -> Result<Venue, Diagnostic> {
+    pub(super) fn for_run<A: Application>(
+        self,
+        application: &Registration<A>,
+        common: &Common,
+    ) -> Result<Venue<A>, Diagnostic> {
         // The built-in controller would be tested in the place of the one that was meant.
-        if self.listen.is_some() && scenario.common.participants.is_empty() {
+        if self.listen.is_some() && common.participants.is_empty() {
             let problem = "--listen is given, but the scenario has no participant";
             let help = "declare one, as with --set participants.mine.role=controller";
             return Err(Diagnostic::new(problem).help(help));
         }
-        Ok(Venue::for_one_run(self.listen.unwrap_or(0), announce))
+        Ok(Venue::new(application.clone(), self.listen.unwrap_or(0), announce))
     }
 
-    pub(super) fn for_study(self) -> Venue {
-        Venue::for_many_runs(self.listen.unwrap_or(0), announce)
+    pub(super) fn for_study<A: Application>(self, application: &Registration<A>) -> Venue<A> {
+        Venue::new(application.clone(), self.listen.unwrap_or(0), announce).for_many_runs()
     }
 }
 

@@ -1,11 +1,10 @@
-//! The command line. Each command turns its arguments into a [`Report`], and `main` prints it.
+//! The command line. Each command turns its arguments into a [`Report`], and [`Program`] prints it.
 //!
 //! A command is in the module of its name, but for `report`, which is in `page`. Options that
-//! several have are in `chosen`, `junit`, `listen`, `specifications`, `study` and `threads`.
+//! several have are in `junit`, `listen`, `scenario_args`, `specifications`, `study` and `threads`.
 
 mod bench;
 mod check;
-mod chosen;
 mod columns;
 mod compare;
 mod completions;
@@ -18,10 +17,11 @@ mod listen;
 mod model;
 mod notices;
 mod page;
+mod program;
 mod progress;
 mod report;
 mod run;
-mod schema;
+mod scenario_args;
 mod signals;
 mod sites;
 mod specifications;
@@ -31,22 +31,23 @@ mod threads;
 mod validate;
 mod watch;
 
-use std::process::ExitCode;
-
-use crate::scenario::{Builtin, Scenario};
-use crate::{Application, MarketBid};
 use clap::{Args, ColorChoice, Parser, Subcommand};
+use gridwitness_sim_core::{Diagnostic, InputFiles};
 
+use crate::apps::{self, DefaultApplication};
+use crate::cosim::Registration;
+use crate::scenario::{ApplicationName, input_files};
+use crate::simulation::Application;
+use junit::Junit;
+pub use program::Program;
 use report::{Failure, Report};
 
 /// The scenario of a command that names none.
-const DEFAULT_SCENARIO: &str = Builtin::DEFAULT;
+const DEFAULT_SCENARIO: &str = apps::DEFAULT;
 
-const AFTER_HELP: &str = "Example: gridwitness run delayed-bid-response\n\n\
+const AFTER_HELP: &str = "Example: gridwitness run price-spike\n\n\
                           Exit status: 0 all held, 1 a violation, 2 bad input or usage, \
                           3 the run failed, 4 inconclusive.";
-
-type MarketScenario = Scenario<<MarketBid as Application>::Settings>;
 
 #[derive(Parser)]
 #[command(version, about, after_help = AFTER_HELP, color = colour_choice())]
@@ -70,30 +71,30 @@ enum Command {
     Hunt(hunt::Hunt),
     /// Write the HTML page of a finished run, comparison or sweep again
     #[command(after_help = "Example:\n  \
-        gridwitness run market-bid\n  \
-        gridwitness report results/market-bid --out pages")]
+        gridwitness run price-spike\n  \
+        gridwitness report results/price-spike --out pages")]
     Report(page::Page),
     /// Copy a built-in scenario with its diagram and mapping, or a sweep or a model, to edit
-    #[command(after_help = "Example: gridwitness init delayed-bid-response")]
+    #[command(after_help = "Example: gridwitness init price-spike")]
     Init(init::Init),
     /// Turn a GridLAB-D model into a scenario, and list all that is left out
     #[command(after_help = "Example: gridwitness import town.glm --out town")]
     Import(import::ImportCommand),
     /// Check a scenario, a sweep file, a diagram, a mapping, a feeder or a model without running it
     #[command(after_help = "Example:\n  \
-        gridwitness init\n  \
-        gridwitness validate market-bid.puml")]
+        gridwitness init price-spike\n  \
+        gridwitness validate price-spike.puml")]
     Validate(validate::Validate),
     /// List what can be mapped, and what each query of the mapping matched
     #[command(after_help = "Example:\n  \
-        gridwitness init\n  \
-        gridwitness sites --skeleton market-bid.puml")]
+        gridwitness init price-spike\n  \
+        gridwitness sites --skeleton price-spike.puml")]
     Sites(sites::Sites),
     /// Check logs or traces against diagrams and properties, with no simulation
     #[command(after_help = "Example:\n  \
-        gridwitness init\n  \
-        gridwitness run market-bid.toml --set record.events=true --set duration=2h\n  \
-        gridwitness check results/market-bid/events.jsonl --diagram market-bid.puml")]
+        gridwitness init price-spike\n  \
+        gridwitness run price-spike.toml --set record.events=true --set duration=2h\n  \
+        gridwitness check results/price-spike/events.jsonl --diagram price-spike.puml")]
     Check(check::Check),
     /// Check the messages and values of a HELICS federation as it runs
     #[command(after_help = "Example: gridwitness watch --broker 127.0.0.1 --save trace.jsonl")]
@@ -112,7 +113,7 @@ enum Command {
     )]
     Sweep(sweep::SweepCommand),
     /// Measure what a scenario's checks cost in CPU time, together and each alone
-    #[command(after_help = "Example: gridwitness bench market-bid --set duration=6h --repeats 3")]
+    #[command(after_help = "Example: gridwitness bench price-spike --set duration=6h --repeats 3")]
     Bench(bench::Bench),
     /// Check a design before it runs: a Petri net or an architecture, with its properties
     #[command(subcommand, after_help = "Example: gridwitness model check coffee-machine")]
@@ -137,33 +138,62 @@ fn colour_choice() -> ColorChoice {
     if report::colour_allowed() { ColorChoice::Auto } else { ColorChoice::Never }
 }
 
-/// Runs the command line of this process.
-pub fn main() -> ExitCode {
-    let cli = match Cli::try_parse() {
-        Ok(cli) => cli,
-        Err(error) if error.use_stderr() && std::env::args_os().any(|word| word == "--json") => {
-            return Report::from(Failure::usage(&error)).print(true);
+impl Command {
+    /// Its name and its `--junit`, if it has that option.
+    fn junit(&self) -> Option<(&'static str, Junit)> {
+        match self {
+            Self::Run(run) => Some(("run", run.junit.clone())),
+            Self::Hunt(hunt) => Some(("hunt", hunt.junit.clone())),
+            Self::Check(check) => Some(("check", check.junit.clone())),
+            Self::Model(model) => model.junit(),
+            _ => None,
         }
-        Err(error) => error.exit(),
-    };
-    signals::watch();
-    let report = match cli.command {
-        Command::Run(run) => run.junit.clone().record("run", || run.execute()),
-        Command::Report(page) => page.execute(),
-        Command::Hunt(hunt) => hunt.junit.clone().record("hunt", || hunt.execute()),
-        Command::Init(init) => init.execute(),
-        Command::Import(import) => import.execute(),
-        Command::Validate(validate) => validate.execute(),
-        Command::Sites(sites) => sites.execute(),
-        Command::Check(check) => check.junit.clone().record("check", || check.execute()),
-        Command::Watch(watch) => watch.execute(),
-        Command::Feeder(feeder) => feeder.execute(),
-        Command::Compare(compare) => compare.execute(),
-        Command::Sweep(sweep) => sweep.execute(),
-        Command::Bench(bench) => bench.execute(),
-        Command::Model(model) => model.execute(),
-        Command::Schema => Ok(schema::execute()),
-        Command::Completions(completions) => Ok(completions.execute()),
-    };
-    report.unwrap_or_else(Report::from).print(cli.json)
+    }
+
+    /// What it reads its scenario through, so that a pipe is read only once.
+    fn files(&self) -> Result<InputFiles, Diagnostic> {
+        if let Self::Sweep(sweep) = self { sweep.files() } else { Ok(input_files()) }
+    }
+
+    /// The application that its scenario names, if any.
+    fn application(&self, files: &InputFiles) -> Result<Option<ApplicationName>, Diagnostic> {
+        match self {
+            Self::Run(run::Run { scenario, .. })
+            | Self::Hunt(hunt::Hunt { scenario, .. })
+            | Self::Sites(sites::Sites { scenario, .. })
+            | Self::Bench(bench::Bench { scenario, .. }) => scenario.application(files),
+            Self::Report(page) => Ok(page.application()),
+            Self::Init(init) => init.application(),
+            Self::Validate(validate) => validate.application(files),
+            Self::Compare(compare) => compare.application(files),
+            Self::Sweep(sweep) => sweep.plan::<DefaultApplication>(files)?.application(),
+            Self::Model(model) => model.application(),
+            _ => Ok(None),
+        }
+    }
+
+    fn execute<A: Application>(
+        self,
+        application: &Registration<A>,
+        files: InputFiles,
+    ) -> Result<Report, Failure> {
+        match self {
+            Self::Run(run) => run.execute(application, &files),
+            Self::Report(page) => page.execute::<A>(),
+            Self::Hunt(hunt) => hunt.execute(application, &files),
+            Self::Init(init) => init.execute::<A>(),
+            Self::Import(import) => import.execute(),
+            Self::Validate(validate) => validate.execute(application, &files),
+            Self::Sites(sites) => sites.execute(application, &files),
+            Self::Check(check) => check.execute(),
+            Self::Watch(watch) => watch.execute(),
+            Self::Feeder(feeder) => feeder.execute(),
+            Self::Compare(compare) => compare.execute(application, &files),
+            Self::Sweep(sweep) => sweep.execute(application, &files),
+            Self::Bench(bench) => bench.execute(application, &files),
+            Self::Model(model) => model.execute::<A>(),
+            Self::Completions(completions) => Ok(completions.execute()),
+            Self::Schema => unreachable!("the schema is of all applications"),
+        }
+    }
 }

@@ -3,10 +3,13 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use serde_json::json;
+use gridwitness_sim_core::Source;
+use serde_json::{Value, json};
 
 use super::report::{Failure, Report, Status};
-use crate::output::{Kind, refuse};
+use crate::output::{Folder, Kind, refuse};
+use crate::scenario::{ApplicationName, Origin};
+use crate::simulation::Application;
 
 #[derive(Args)]
 pub(super) struct Page {
@@ -19,7 +22,20 @@ pub(super) struct Page {
 }
 
 impl Page {
-    pub(super) fn execute(self) -> Result<Report, Failure> {
+    /// The application of the result. A result that cannot be read is for its page to explain.
+    pub(super) fn application(&self) -> Option<ApplicationName> {
+        let read = |name| Source::read(&self.results.join(name)).ok();
+        let Some(sweep) = read(Kind::Sweep.mark()) else {
+            let origin = Origin { source: read(Folder::SCENARIO)?, folder: PathBuf::new() };
+            return origin.application(None, &[]).ok()?;
+        };
+        let sweep: Value = serde_json::from_str(sweep.text()).ok()?;
+        let text = format!("application = {}", sweep.get("application")?);
+        let source = Source::new(Kind::Sweep.mark(), text);
+        Origin { source, folder: PathBuf::new() }.application(None, &[]).ok()?
+    }
+
+    pub(super) fn execute<A: Application>(self) -> Result<Report, Failure> {
         let out = self.out.as_ref().unwrap_or(&self.results);
         let is_elsewhere =
             self.results.canonicalize().is_ok_and(|it| out.canonicalize().ok() != Some(it));
@@ -28,7 +44,7 @@ impl Page {
                 refuse(out, "holds another result", "choose another folder with --out").into()
             );
         }
-        let page = crate::report::write(&self.results, out)?.display().to_string();
+        let page = crate::report::write::<A>(&self.results, out)?.display().to_string();
         Ok(Report::new(Status::Success, format!("report   {page}\n"), json!({ "report": page })))
     }
 }

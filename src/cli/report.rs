@@ -5,9 +5,10 @@ use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use crate::bench::BenchError;
-use crate::study::StudyError;
-use crate::{RunError, output};
+use crate::output;
+use crate::simulation::RunError;
+use crate::simulation::StudyError;
+use crate::studies::bench::BenchError;
 use gridwitness_sim_core::Diagnostic;
 use gridwitness_sim_core::diagnostic::counted;
 use gridwitness_verifier::trace::ReadError;

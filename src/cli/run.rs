@@ -4,19 +4,21 @@ use std::path::{Path, PathBuf};
 
 use crate::output::{Destination, Folder, Kind};
 use crate::report::{PAGE, command_line};
-use crate::simulation::{Partial, Traffic};
-use crate::{MarketSummary, RunError, RunOptions, Summary};
+use crate::simulation::{Partial, RunError, RunOptions, Summary, Traffic};
 use clap::Args;
 use gridwitness_sim_core::Diagnostic;
+use gridwitness_sim_core::InputFiles;
 use gridwitness_sim_core::diagnostic::counted;
 
-use super::MarketScenario;
-use super::chosen::Chosen;
 use super::junit::Junit;
 use super::listen::Listen;
 use super::progress::progress_bar;
 use super::report::{Failure, Report, Status, describe_checks, describe_warnings};
+use super::scenario_args::ScenarioArgs;
 use super::threads::Threads;
+use crate::cosim::Registration;
+use crate::scenario::Scenario;
+use crate::simulation::Application;
 
 /// What stands in for the summary of a run that was cut short.
 const PARTIAL: &str = "partial.json";
@@ -24,7 +26,7 @@ const PARTIAL: &str = "partial.json";
 #[derive(Args)]
 pub(super) struct Run {
     #[command(flatten)]
-    chosen: Chosen,
+    pub(super) scenario: ScenarioArgs,
     #[command(flatten)]
     threads: Threads,
     /// Simulate without checking
@@ -40,16 +42,21 @@ pub(super) struct Run {
 }
 
 impl Run {
-    pub(super) fn execute(self) -> Result<Report, Failure> {
-        let scenario = self.chosen.load([])?;
+    pub(super) fn execute<A: Application>(
+        self,
+        application: &Registration<A>,
+        files: &InputFiles,
+    ) -> Result<Report, Failure> {
+        let scenario = self.scenario.load::<A>(files, [])?;
         let options = RunOptions { verify: !self.no_verify, threads: self.threads.most() };
-        let mut simulation = self.listen.for_run(&scenario)?.simulation(&scenario, &options)?;
+        let mut simulation =
+            self.listen.for_run(application, &scenario.common)?.simulation(&scenario, &options)?;
         simulation.reproduced_by(self.command());
 
         let destination = Destination::new(self.out.as_deref(), scenario.name());
         let out = &destination.path;
         let resolved = scenario.resolved();
-        spare_input(self.chosen.path(), &out.join(Folder::SCENARIO), &resolved)?;
+        spare_input(self.scenario.path(), &out.join(Folder::SCENARIO), &resolved)?;
         let mut folder = Folder::create_at(Kind::Run, &destination)?;
         folder.check_free(PAGE)?;
         folder.write(Folder::SCENARIO, &resolved)?;
@@ -61,16 +68,16 @@ impl Run {
                 ending => ending?,
             };
         let status = summary.verdict.into();
-        let report = Report::new(status, describe(&scenario, &summary, out), &summary);
+        let report = Report::new(status, describe::<A>(&scenario, &summary, out), &summary);
         folder.write(Folder::SUMMARY, &report.json())?;
-        crate::report::add(&mut folder)?;
+        crate::report::add::<A>(&mut folder)?;
         Ok(report.with_cases(&summary.checks).with_earlier(folder.replace()?))
     }
 
     /// The command without `--threads` and `--out`, which change no result.
     fn command(&self) -> String {
         let mut words = Vec::from(["gridwitness", "run"].map(String::from));
-        words.extend(self.chosen.words());
+        words.extend(self.scenario.words());
         words.extend(self.no_verify.then(|| "--no-verify".to_owned()));
         command_line(words)
     }
@@ -108,17 +115,14 @@ fn spare_input(input: &Path, output: &Path, resolved: &str) -> Result<(), Diagno
     Ok(())
 }
 
-fn describe(scenario: &MarketScenario, summary: &Summary<MarketSummary>, out: &Path) -> String {
-    let Summary { seed, verdict, digest, network, energy, application, .. } = summary;
+fn describe<A: Application>(
+    scenario: &Scenario<A::Settings>,
+    summary: &Summary<A::Summary>,
+    out: &Path,
+) -> String {
+    let Summary { seed, verdict, digest, network, energy, .. } = summary;
     let (name, homes) = (scenario.name(), counted(summary.homes, "home"));
-    // With no bidder and no market of its own, a scenario's prices are only the default supply's.
-    let (rounds, application) =
-        if scenario.application.controller.enabled || scenario.gives("market") {
-            (counted(summary.rounds, "round"), application.to_string())
-        } else {
-            let discomfort = application.market.mean_discomfort_degc_h;
-            ("no market".to_owned(), format!("homes    mean discomfort {discomfort:.2} °C h"))
-        };
+    let [rounds, application] = A::describe(scenario, summary);
     let warnings = describe_warnings(&summary.warnings);
     let feeder = summary.feeder.as_ref().map(ToString::to_string).unwrap_or_default();
     format!(

@@ -6,9 +6,9 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 static IS_PATIENT: AtomicBool = AtomicBool::new(false);
 
 /// While it lives, the first Ctrl-C only makes it run out. A second ends the program as usual.
-pub(super) struct Patience(());
+pub(super) struct SoftInterrupt(());
 
-impl Patience {
+impl SoftInterrupt {
     pub(super) fn begin() -> Self {
         IS_PATIENT.store(true, Relaxed);
         Self(())
@@ -19,7 +19,7 @@ impl Patience {
     }
 }
 
-impl Drop for Patience {
+impl Drop for SoftInterrupt {
     fn drop(&mut self) {
         IS_PATIENT.store(false, Relaxed);
     }

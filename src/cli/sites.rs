@@ -2,9 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::simulation::CheckPlan;
-use crate::{MarketBid, RunOptions, Simulation};
+use crate::cosim::Registration;
+use crate::simulation::Application;
+use crate::simulation::{CheckPlan, RunOptions};
 use clap::Args;
+use gridwitness_sim_core::InputFiles;
 use gridwitness_sim_core::diagnostic::counted;
 use gridwitness_sim_core::observe::{FieldKind, Site};
 use gridwitness_sim_core::{Diagnostic, Source};
@@ -17,34 +19,35 @@ use serde_json::{Value, json};
 
 use super::columns::columns;
 use super::report::{Failure, Report, Status};
-use super::{DEFAULT_SCENARIO, MarketScenario, Overrides};
+use super::scenario_args::ScenarioArgs;
 
 #[derive(Args)]
 pub(super) struct Sites {
-    /// A scenario file, or the name of a built-in
-    #[arg(default_value = DEFAULT_SCENARIO)]
-    scenario: String,
     #[command(flatten)]
-    overrides: Overrides,
+    pub(super) scenario: ScenarioArgs,
     /// Print a mapping to fill in for this diagram, in place of the list
     #[arg(long, value_name = "DIAGRAM")]
     skeleton: Option<PathBuf>,
 }
 
 impl Sites {
-    pub(super) fn execute(self) -> Result<Report, Failure> {
-        let scenario = MarketScenario::load(&self.scenario, &self.overrides.set)?;
+    pub(super) fn execute<A: Application>(
+        self,
+        application: &Registration<A>,
+        files: &InputFiles,
+    ) -> Result<Report, Failure> {
+        let scenario = self.scenario.load::<A>(files, [])?;
         if let Some(diagram) = &self.skeleton {
             return skeleton(diagram);
         }
         // The checks are added one by one, so that a faulty one does not hide the list.
         let options = RunOptions { verify: false, ..RunOptions::default() };
-        let mut simulation = Simulation::<MarketBid>::new(&scenario, &options)?;
+        let mut simulation = application.simulation(&scenario, &options)?;
         let sites = simulation.sites().to_vec();
         let mut text = format!("{} has {}\n\n", scenario.name(), counted(sites.len(), "site"));
         text += &describe_sites(&sites);
         let (mut checks, mut errors) = (Vec::new(), Vec::new());
-        for plan in CheckPlan::all::<MarketBid>(&scenario) {
+        for plan in CheckPlan::all::<A>(&scenario) {
             let Ok(plan) = plan.map_err(|error| errors.push(error)) else { continue };
             let entries = plan.mapping.survey(&plan.specification, &sites);
             text += &describe_check(&plan, &entries, &sites);

@@ -11,7 +11,7 @@ use gridwitness_verifier::specification::Specification;
 use gridwitness_verifier::tester::Tester;
 use gridwitness_verifier::trace::Options;
 
-/// The default of `market.period`, so that a run's exported events are judged as in the run.
+/// The default length of a round, so that a run's exported events are judged as in the run.
 const USUAL_WITHIN: Duration = Duration::from_secs(5 * 60);
 
 /// Each command has its own rule for the group `checks`.
@@ -29,7 +29,7 @@ pub(super) struct Specifications {
     /// How long an instance of a diagram has to finish, or `none` [default: 5min]
     #[arg(long, value_name = "DURATION", value_parser = within)]
     within: Option<Duration>,
-    /// Hide an event that cannot be seen, as in "AuctionHouse receive Bid"; may be repeated
+    /// Hide an event that cannot be seen, as in "Hub receive Reading"; may be repeated
     #[arg(long, value_name = "EVENT")]
     hide: Vec<String>,
     /// An instance that must exist, as in "meter-7"; may be repeated

@@ -1,9 +1,10 @@
 //! What `hunt`, `compare` and `sweep` share.
 
-use crate::outside::Venue;
+use crate::cosim::Venue;
 use crate::report::command_line;
-use crate::study::Seeds;
-use crate::{MarketBid, RunOptions, Study};
+use crate::simulation::Application;
+use crate::simulation::RunOptions;
+use crate::studies::{Seeds, Study};
 use clap::Args;
 
 use super::Overrides;
@@ -12,7 +13,7 @@ use super::progress::share_bar;
 use super::threads::Threads;
 
 /// A study whose runs meet their participants at `venue`. It has a progress bar until it is dropped.
-pub(super) fn study<'a>(venue: &'a Venue, options: &RunOptions) -> Study<'a, MarketBid> {
+pub(super) fn study<'a, A: Application>(venue: &'a Venue<A>, options: &RunOptions) -> Study<'a, A> {
     let study = Study::new(options).with_progress(share_bar());
     study.built_by(|scenario, options| venue.simulation(scenario, options))
 }

@@ -4,11 +4,13 @@ use std::fs::{self, File};
 use std::io::{self, BufReader, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
+use crate::cosim::{Registration, Venue};
 use crate::output::{Destination, naming, refuse};
+use crate::report;
 use crate::scenario::input_files;
-use crate::study::Seeds;
-use crate::sweep::{Journal, Overview, Plan, Shard, Start, Sweep};
-use crate::{MarketBid, report};
+use crate::simulation::Application;
+use crate::studies::Seeds;
+use crate::studies::sweep::{Journal, Overview, Plan, Shard, Start, Sweep};
 use clap::Args;
 use gridwitness_sim_core::diagnostic::counted;
 use gridwitness_sim_core::{Diagnostic, InputFiles};
@@ -68,33 +70,50 @@ pub(super) struct SweepCommand {
 }
 
 impl SweepCommand {
-    pub(super) fn execute(self) -> Result<Report, Failure> {
-        let files = self.inputs.as_deref().map_or_else(|| Ok(input_files()), load_inputs)?;
-        let mut plan = Plan::read_from::<MarketBid>(&self.scenario, files)?;
+    pub(super) fn files(&self) -> Result<InputFiles, Diagnostic> {
+        self.inputs.as_deref().map_or_else(|| Ok(input_files()), load_inputs)
+    }
+
+    pub(super) fn plan<A: Application>(&self, files: &InputFiles) -> Result<Plan, Diagnostic> {
+        let mut plan = Plan::read_from::<A>(&self.scenario, files.clone())?;
         self.options.settings().iter().for_each(|setting| plan.set(setting));
+        Ok(plan)
+    }
+
+    pub(super) fn execute<A: Application>(
+        self,
+        application: &Registration<A>,
+        files: &InputFiles,
+    ) -> Result<Report, Failure> {
+        let mut plan = self.plan::<A>(files)?;
         self.vary.iter().try_for_each(|axis| plan.vary(axis))?;
         plan.seeds = self.seeds.clone().unwrap_or(plan.seeds);
         plan.verify = !self.options.no_verify;
-        let sweep = Sweep::<MarketBid>::new(plan)?;
+        let sweep = Sweep::of(plan, application.clone())?;
+        let venue = self.options.listen.for_study(application);
         if let Some(case) = self.case {
-            return self.run_one(&sweep, case);
+            return self.run_one(&sweep, &venue, case);
         }
         sweep.try_start()?;
         if let Some(path) = &self.save_inputs {
             save_inputs(sweep.read_inputs(), path)?;
         }
         let shard = self.shard.unwrap_or(Shard::WHOLE);
-        if self.list { Ok(list(&sweep, shard)) } else { self.run_all(&sweep, shard) }
+        if self.list { Ok(list(&sweep, shard)) } else { self.run_all(&sweep, &venue, shard) }
     }
 
-    fn run_one(&self, sweep: &Sweep<MarketBid>, case: usize) -> Result<Report, Failure> {
+    fn run_one<A: Application>(
+        &self,
+        sweep: &Sweep<A>,
+        venue: &Venue<A>,
+        case: usize,
+    ) -> Result<Report, Failure> {
         let count = sweep.cases().len();
         if case >= count {
             let help = format!("the cases are numbered from 0 to {}", count - 1);
             return Err(Diagnostic::new(format!("there is no case {case}")).help(help).into());
         }
-        let venue = self.options.listen.for_study();
-        let row = study(&venue, &self.options.for_runs()).run_case(sweep, case);
+        let row = study(venue, &self.options.for_runs()).run_case(sweep, case);
         let fields = row.0.iter().filter(|(_, value)| !value.is_null()).map(|(name, value)| {
             vec![name.clone(), value.as_str().map_or_else(|| value.to_string(), str::to_owned)]
         });
@@ -102,7 +121,12 @@ impl SweepCommand {
         Ok(Report::new(status, columns(&Vec::from_iter(fields), 2), &row))
     }
 
-    fn run_all(&self, sweep: &Sweep<MarketBid>, shard: Shard) -> Result<Report, Failure> {
+    fn run_all<A: Application>(
+        &self,
+        sweep: &Sweep<A>,
+        venue: &Venue<A>,
+        shard: Shard,
+    ) -> Result<Report, Failure> {
         let out = Destination::new(self.out.as_deref(), &sweep.name());
         let start = match (self.fresh, self.rerun) {
             (true, _) => Start::Fresh,
@@ -120,13 +144,12 @@ impl SweepCommand {
             tell_notices(&[Diagnostic::new(notice)]);
         }
         let cases = journal.remaining(self.retry_failed)?;
-        let venue = self.options.listen.for_study();
-        study(&venue, &self.options.for_runs()).sweep_into(sweep, &cases, &journal)?;
+        study(venue, &self.options.for_runs()).sweep_into(sweep, &cases, &journal)?;
 
         let (start, seeds) = (["sweep", &self.scenario], self.seeds.as_ref());
         let command = self.options.command(start, &[("--vary", &self.vary)], seeds);
         let overview = journal.merge(sweep, &command, |mut folder| {
-            report::add(&mut folder)?;
+            report::add::<A>(&mut folder)?;
             folder.commit()
         })?;
         let status = if overview.failed > 0 { Status::Failed } else { overview.verdict.into() };
@@ -157,7 +180,7 @@ fn load_inputs(path: &Path) -> Result<InputFiles, Diagnostic> {
     })
 }
 
-fn list(sweep: &Sweep<MarketBid>, shard: Shard) -> Report {
+fn list<A: Application>(sweep: &Sweep<A>, shard: Shard) -> Report {
     let cases = Vec::from_iter(sweep.cases().filter(|case| shard.has(case.case)));
     let keys = sweep.axes().iter().map(|axis| axis.key.clone());
     let mut rows =

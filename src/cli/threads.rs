@@ -13,7 +13,7 @@ pub(super) struct Threads {
 
 impl Threads {
     pub(super) fn most(self) -> usize {
-        self.threads.unwrap_or_else(crate::study::cores)
+        self.threads.unwrap_or_else(crate::studies::cores)
     }
 }
 

@@ -4,7 +4,8 @@ use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 
-use crate::helics::{self, CoreType, Counts, HelicsError, HelicsSettings, Watched};
+use crate::cosim::helics::{self, Counts, HelicsError, Watched};
+use crate::scenario::{CoreType, HelicsSettings};
 use clap::{ArgGroup, Args};
 use gridwitness_sim_core::diagnostic::counted;
 use gridwitness_sim_core::{Diagnostic, Duration, SimTime, Source};

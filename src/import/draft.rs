@@ -12,8 +12,9 @@ use toml::{Table, Value};
 use super::clock::Clock;
 use super::signal::Steps;
 use super::{Import, Read};
-use crate::scenario::toml_text;
-use crate::{MarketBid, RunOptions, Scenario, Simulation};
+use crate::apps::market_bid::MarketBid;
+use crate::scenario::{Scenario, toml_text};
+use crate::simulation::{RunOptions, Simulation};
 
 pub(super) struct Draft<'a> {
     clock: Clock,

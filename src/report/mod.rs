@@ -4,10 +4,10 @@
 //! size is bounded however large they are. Only templates write names into it, and they escape them.
 
 mod axis;
-mod blame;
 mod compare;
 mod counterexample;
 mod expected;
+mod fault_attribution;
 mod files;
 mod heat;
 mod observed;
@@ -28,6 +28,7 @@ use minijinja::value::Serde;
 use minijinja::{Environment, Value};
 
 use crate::output::{Folder, Kind};
+use crate::simulation::application::{Application, Metric, Panel};
 pub(crate) use counterexample::run_page;
 use files::Files;
 pub(crate) use words::command_line;
@@ -37,23 +38,26 @@ pub(crate) const PAGE: &str = "report.html";
 
 const STYLE: &str = include_str!("templates/style.css");
 
+/// What an application adds to its pages.
+#[derive(Clone, Copy)]
+struct Declared {
+    metrics: &'static [Metric],
+    panels: &'static [Panel],
+}
+
 /// Stages the page of the result that is staged in `folder`. Call it last before the commit.
-pub(crate) fn add(folder: &mut Folder) -> io::Result<()> {
-    let page = render(&Files::Staged(folder))
+pub(crate) fn add<A: Application>(folder: &mut Folder) -> io::Result<()> {
+    let page = render::<A>(&Files::Staged(folder))
         .map_err(|error| io::Error::other(format!("cannot make {PAGE}: {}", error.message())))?;
     folder.write(PAGE, &page)
 }
 
-/// The page of the finished result in `results`.
-fn page(results: &Path) -> Result<String, Diagnostic> {
-    render(&Files::Finished(results, Default::default()))
-}
-
 /// Writes the page of the result in `results` into the folder `out`, which may be the same, and
 /// gives its path. The folder's other files stay.
-pub(crate) fn write(results: &Path, out: &Path) -> io::Result<PathBuf> {
+pub(crate) fn write<A: Application>(results: &Path, out: &Path) -> io::Result<PathBuf> {
     // First, so that a mistyped folder is not made.
-    let page = page(results).map_err(io::Error::other)?;
+    let page =
+        render::<A>(&Files::Finished(results, Default::default())).map_err(io::Error::other)?;
     let mut folder = Folder::amend(out)?;
     folder.write(PAGE, &page)?;
     folder.commit()?;
@@ -61,7 +65,7 @@ pub(crate) fn write(results: &Path, out: &Path) -> io::Result<PathBuf> {
 }
 
 /// Reads a result into what its template shows.
-type Reader = fn(&Files<'_>) -> Result<Value, Diagnostic>;
+type Reader = fn(&Files<'_>, Declared) -> Result<Value, Diagnostic>;
 
 macro_rules! embed {
     ($($name:literal),*) => {
@@ -85,7 +89,7 @@ fn kind(files: &Files<'_>) -> Result<(Reader, &'static str), Diagnostic> {
     if files.has(Folder::SUMMARY) {
         Ok((run::read, "run.html"))
     } else if files.has(compare::FILE) {
-        Ok((compare::read, "compare.html"))
+        Ok((|files, _| compare::read(files), "compare.html"))
     } else if files.has(sweep::FILE) {
         Ok((sweep::read, "sweep.html"))
     } else {
@@ -97,9 +101,9 @@ fn kind(files: &Files<'_>) -> Result<(Reader, &'static str), Diagnostic> {
     }
 }
 
-fn render(files: &Files<'_>) -> Result<String, Diagnostic> {
+fn render<A: Application>(files: &Files<'_>) -> Result<String, Diagnostic> {
     let (read, body) = kind(files)?;
-    let values = read(files)?;
+    let values = read(files, Declared { metrics: A::METRICS, panels: A::PANELS })?;
     files.check_unchanged()?;
     Ok(fill(body, values))
 }

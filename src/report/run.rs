@@ -8,12 +8,12 @@ use jiff::civil::DateTime;
 use minijinja::{Value, context};
 use serde::Deserialize;
 
-use super::blame::describe;
+use super::fault_attribution::describe;
 use super::files::{self, Files};
 use super::words::{clip, count, counted, number};
-use super::{timeline, value, violation};
-use crate::Summary;
+use super::{Declared, timeline, value, violation};
 use crate::output::Folder;
+use crate::simulation::Summary;
 use crate::simulation::notes::Notes;
 
 /// The most rows of any list.
@@ -29,11 +29,7 @@ pub(super) struct Run {
 }
 
 /// The application's part of the summary.
-#[derive(Deserialize)]
-pub(super) struct Totals {
-    #[serde(default)]
-    market: serde_json::Value,
-}
+type Totals = serde_json::Map<String, serde_json::Value>;
 
 /// What the page needs of the scenario.
 #[derive(Deserialize)]
@@ -53,7 +49,7 @@ impl Settings {
     }
 }
 
-pub(super) fn read(files: &Files<'_>) -> Result<Value, Diagnostic> {
+pub(super) fn read(files: &Files<'_>, declared: Declared) -> Result<Value, Diagnostic> {
     let scenario = files.text(Folder::SCENARIO)?;
     let run = Run {
         summary: files.json(Folder::SUMMARY)?,
@@ -85,11 +81,11 @@ pub(super) fn read(files: &Files<'_>) -> Result<Value, Diagnostic> {
         more_warnings => summary.warnings.len().saturating_sub(LISTED),
         violations,
         undrawn,
-        timeline => timeline::read(files, &run)?,
+        timeline => timeline::read(files, &run, declared.panels)?,
         start => settings.start.to_string().replace('T', " "),
         faults => Value::from_iter(faults),
         more_faults => settings.faults.len().saturating_sub(LISTED),
-        totals => value(totals(summary)),
+        totals => value(totals(summary, declared)),
         warmup => (settings.warmup > Duration::ZERO).then(|| settings.warmup.to_string()),
         command => clip(&notes.command, QUOTED),
         digest => summary.digest.as_str(),
@@ -108,7 +104,9 @@ fn headline(summary: &Summary<Totals>) -> String {
             format!("{}; {held} held.", counted(sum(|check| check.violated), "violation"))
         }
         Verdict::Held => format!("No violation in {held}. That is evidence, not proof."),
-        Verdict::Pending => "In one check nothing finished, so this is not a pass.".to_owned(),
+        Verdict::Pending => {
+            "A check could not judge all that began, so this is not a pass.".to_owned()
+        }
         Verdict::Unexercised => "A check was never put to the test, so this is not a pass.".into(),
         Verdict::Unchecked => "The run was made without checks.".to_owned(),
     };
@@ -133,23 +131,24 @@ fn check(check: &CheckReport) -> Value {
 }
 
 /// Each total's name, value and unit.
-fn totals(summary: &Summary<Totals>) -> Vec<(&str, String, &str)> {
+fn totals(summary: &Summary<Totals>, declared: Declared) -> Vec<(&str, String, &str)> {
     let Summary { energy, network, feeder, application, .. } = summary;
-    let market = |key: &str| application.market[key].as_f64();
+    let application = serde_json::json!(application);
+    let own = declared.metrics.iter().map(|metric| {
+        let total = metric.key.split('.').fold(&application, |table, name| &table[name]);
+        (metric.title, total.as_f64(), metric.unit)
+    });
     let lowest = feeder.as_ref().and_then(|feeder| Some(feeder.lowest_voltage.as_ref()?.value));
     let substation = feeder.as_ref().and_then(|feeder| feeder.substation);
-    let all = [
-        ("Energy", Some(energy.total_kwh), "kWh"),
-        ("Peak load", Some(energy.peak_kw), "kW"),
-        ("Mean price", market("mean_price"), "per kWh"),
-        ("Rounds that failed to clear", market("failed_rounds"), ""),
-        ("Mean bill", market("mean_bill"), ""),
-        ("Mean discomfort", market("mean_discomfort_degc_h"), "°C h"),
+    let load =
+        [("Energy", Some(energy.total_kwh), "kWh"), ("Peak load", Some(energy.peak_kw), "kW")];
+    let rest = [
         ("Lowest voltage", lowest, "pu"),
         ("Substation's peak", substation.map(|it| it.peak_loading * 1e2), "% of its rating"),
         ("Energy over its rating", substation.map(|it| it.overload_kwh), "kWh"),
         ("Packets sent", Some(network.sent as f64), ""),
         ("Packets dropped", Some(network.dropped as f64), ""),
     ];
-    all.into_iter().filter_map(|(name, total, unit)| Some((name, number(total?), unit))).collect()
+    let all = load.into_iter().chain(own).chain(rest);
+    all.filter_map(|(name, total, unit)| Some((name, number(total?), unit))).collect()
 }

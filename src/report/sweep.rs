@@ -12,19 +12,17 @@ use super::heat::{self, Cell};
 use super::plot::{Figure, Ink, Mark, Plot};
 use super::run::{LISTED, QUOTED};
 use super::thin::Thinned;
-use super::value;
 use super::words::{clip, count, counted};
+use super::{Declared, value};
 use crate::output::Kind;
 
 pub(super) const FILE: &str = Kind::Sweep.mark();
 
 /// The columns that are drawn, if the table has them: each with its title and unit.
-const METRICS: [(&str, &str, &str); 7] = [
-    ("violated", "Violations", "in a run"),
-    ("energy.peak_kw", "Peak load", "kW"),
-    ("market.mean_price", "Mean price", "per kWh"),
-    ("market.mean_bill", "Mean bill", "for a home"),
-    ("market.mean_discomfort_degc_h", "Mean discomfort", "°C h"),
+const LEADING: [(&str, &str, &str); 2] =
+    [("violated", "Violations", "in a run"), ("energy.peak_kw", "Peak load", "kW")];
+/// The same, after those of the application.
+const TRAILING: [(&str, &str, &str); 2] = [
     ("network.sent", "Packets sent", "in a run"),
     ("network.dropped", "Packets dropped", "in a run"),
 ];
@@ -56,7 +54,7 @@ struct View {
     cells: Vec<Cell>,
 }
 
-pub(super) fn read(files: &Files<'_>) -> Result<Value, Diagnostic> {
+pub(super) fn read(files: &Files<'_>, declared: Declared) -> Result<Value, Diagnostic> {
     let sweep: Sweep = files.json(FILE)?;
     let varied = sweep.axes.iter().filter(|axis| axis.values.len() > 1);
     let mut axes = Vec::from_iter(varied.take(AXES).cloned());
@@ -65,7 +63,9 @@ pub(super) fn read(files: &Files<'_>) -> Result<Value, Diagnostic> {
         axes.push(Setting { key: "seed".to_owned(), values });
     }
     let mut rows = files.rows("sweep.csv")?;
-    let metrics = METRICS.into_iter().filter_map(|metric| Some((rows.find(metric.0)?, metric)));
+    let own = declared.metrics.iter().map(|it| (it.key, it.title, it.unit));
+    let metrics = LEADING.into_iter().chain(own).chain(TRAILING);
+    let metrics = metrics.filter_map(|metric| Some((rows.find(metric.0)?, metric)));
     let (columns, metrics): (Vec<_>, Vec<_>) = metrics.unzip();
     let mut views = views(&axes);
     let (all, failures) = pool(&mut rows, &axes, &columns, &mut views)?;

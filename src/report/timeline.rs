@@ -14,6 +14,7 @@ use super::thin::{Span, Thinned};
 use super::value;
 use super::words::{count, counted, number};
 use crate::simulation::Extreme;
+use crate::simulation::application::Panel;
 use crate::simulation::notes::CheckNotes;
 
 /// The most faults, and the most checks, that get a lane of their own.
@@ -21,7 +22,7 @@ const LANES: usize = 8;
 /// The most types of message whose latency is drawn.
 const KINDS: usize = 8;
 
-pub(super) fn read(files: &Files<'_>, run: &Run) -> Result<Value, Diagnostic> {
+pub(super) fn read(files: &Files<'_>, run: &Run, panels: &[Panel]) -> Result<Value, Diagnostic> {
     let end = run.settings.duration.as_secs_f64().max(1e-9);
     let time =
         run.settings.start().map_or_else(|| Axis::time(end), |start| Axis::clock(start, end));
@@ -41,7 +42,8 @@ pub(super) fn read(files: &Files<'_>, run: &Run) -> Result<Value, Diagnostic> {
         plot.draw(&time, &y)
     };
 
-    let mut plots = market(files, end)?;
+    let plots = panels.iter().filter(|it| files.has(it.table)).map(|it| panel(files, it, end));
+    let mut plots = plots.collect::<Result<Vec<_>, _>>()?;
     plots.extend(homes(files, run, end)?);
     plots.extend(feeder(files, run, end)?);
     let mut figures = Vec::from_iter(plots.into_iter().map(|plot| finish(plot, None)));
@@ -74,33 +76,34 @@ fn series(
     Ok(all)
 }
 
-/// The price, and the power that was cleared and then consumed. Only a market has them.
-fn market(files: &Files<'_>, end: f64) -> Result<Vec<Plot>, Diagnostic> {
-    // A supply that is further above the load than this would only flatten the plot.
+fn panel(files: &Files<'_>, panel: &Panel, end: f64) -> Result<Plot, Diagnostic> {
+    // A limit that is further above the lines than this would only flatten the plot.
     const NEAR: f64 = 1.5;
-    if !files.has("clearings.csv") {
-        return Ok(Vec::new());
-    }
-    let names = ["price", "quantity_kw", "consumed_kw", "supply_kw"];
-    let all = series(files, "clearings.csv", &names, end)?;
-    let mut price = Plot::new("Price", "per kWh");
-    price.add(all[0].mark(Ink::Blue, Span::After));
-
+    let names = Vec::from_iter(panel.lines.iter().map(|&(column, _)| column).chain(panel.limit));
+    let mut lines = series(files, panel.table, &names, end)?;
     let extent = |series: &Thinned| bounds(series.line().into_iter().map(|point| point.1));
-    let (used, (least, most)) = (extent(&all[1]).1.max(extent(&all[2]).1), extent(&all[3]));
-    // An outside auction need not say what was on offer.
-    let (is_known, is_near) = (most > 0.0, least <= NEAR * used);
-    let note = match is_known && !is_near {
-        true => format!("kW; the limit, of {} kW or more, is off the plot", number(least)),
-        false => "kW".to_owned(),
+    // A limit of zero is one that was not known.
+    let limit = panel.limit.and_then(|_| lines.pop()).filter(|limit| extent(limit).1 > 0.0);
+    let highest = lines.iter().map(|line| extent(line).1).fold(0.0, f64::max);
+    let (least, unit) = (limit.as_ref().map_or(0.0, |limit| extent(limit).0), panel.unit);
+    let is_near = least <= NEAR * highest;
+    let note = match is_near {
+        true => unit.to_owned(),
+        false => format!("{unit}; the limit, of {} {unit} or more, is off the plot", number(least)),
     };
-    let mut trade = Plot::new("Cleared and consumed", note);
-    if is_known && is_near {
-        trade.keyed("limit", all[3].mark(Ink::Bad, Span::After));
+    let mut plot = Plot::new(panel.title, note);
+    limit
+        .iter()
+        .filter(|_| is_near)
+        .for_each(|it| plot.keyed("limit", it.mark(Ink::Bad, Span::After)));
+    for ((line, &(_, label)), &ink) in lines.iter().zip(panel.lines).zip(Ink::SERIES.iter().cycle())
+    {
+        match label {
+            "" => plot.add(line.mark(ink, Span::After)),
+            _ => plot.keyed(label, line.mark(ink, Span::After)),
+        }
     }
-    trade.keyed("cleared", all[1].mark(Ink::Orange, Span::After));
-    trade.keyed("consumed", all[2].mark(Ink::Blue, Span::After));
-    Ok(vec![price, trade])
+    Ok(plot)
 }
 
 fn homes(files: &Files<'_>, run: &Run, end: f64) -> Result<[Plot; 2], Diagnostic> {

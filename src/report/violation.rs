@@ -8,7 +8,7 @@ use minijinja::{Value, context};
 use super::observed::Flight;
 use super::run::{LISTED, Run};
 use super::words::{counted, number, offset};
-use super::{blame, expected, observed, value};
+use super::{expected, fault_attribution, observed, value};
 use crate::simulation::notes::Outline;
 
 /// The most kinds that are drawn. The next are only listed.
@@ -45,7 +45,7 @@ fn evidence(run: &Run, check: &CheckReport, group: &ViolationGroup) -> Value {
     let notes = run.notes.checks.iter().find(|notes| notes.name == check.name);
     let diagram = notes.and_then(|notes| notes.diagram.as_ref());
     let mut flights = observed::flights(group, diagram);
-    let faults = blame::touches(run, example, &mut flights);
+    let faults = fault_attribution::touches(run, example, &mut flights);
     let lifelines = lifelines(diagram, group, &flights);
     let ending = match (group.cause, &group.reason) {
         (Cause::MissedDeadline, _) => format!("the deadline of {} passed", check.within),

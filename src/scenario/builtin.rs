@@ -1,93 +1,79 @@
-//! The scenarios that are embedded in the program.
+//! The scenarios, sweeps and models that are embedded in the program.
 
 use std::path::Path;
 
 use gridwitness_sim_core::Source;
-use indexmap::IndexMap;
+use include_dir::{Dir, include_dir};
 
-/// The folder in which a built-in scenario finds the files that it names.
+/// The folder in which a built-in finds the files that it names.
 pub(super) const FOLDER: &str = "builtin:";
 
-/// A scenario that can be run by its name alone.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Builtin {
-    /// What the command line calls it.
-    pub name: &'static str,
-    /// Its TOML.
-    pub text: &'static str,
-    /// The name and text of each file that it names.
-    companions: &'static [(&'static str, &'static str)],
-}
+static SCENARIOS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/scenarios");
+static MODELS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/models");
 
-macro_rules! embed {
-    ($($name:literal $(+ $companion:literal)*,)*) => {
-        &[$(Builtin {
-            name: $name,
-            text: include_str!(concat!("../../scenarios/", $name, ".toml")),
-            companions: &[$(($companion, include_str!(concat!("../../scenarios/", $companion)))),*],
-        }),*]
-    };
+/// A kind of file that can be given by its name alone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Builtin {
+    /// `scenarios/NAME.toml`
+    Scenario,
+    /// `scenarios/NAME.sweep.toml`
+    Sweep,
+    /// `models/NAME.toml`
+    Model,
 }
 
 impl Builtin {
-    /// The name of the one that is meant where none is named.
-    pub(crate) const DEFAULT: &str = "market-bid";
+    /// Every kind.
+    pub const ALL: [Self; 3] = [Self::Scenario, Self::Sweep, Self::Model];
 
-    /// All of them.
-    pub const ALL: &[Self] = embed!(
-        "market-bid",
-        "delayed-bid-response",
-        "price-spike",
-        "dropped-reply",
-        "congested-backhaul",
-        "lossy-market" + "lossy-market.puml",
-        "small-town" + "small-town.feeder.toml",
-        "overloaded-substation" + "small-town.feeder.toml",
-        "rf-mesh",
-        "scale",
-    );
-
-    /// The one called `name`.
-    pub fn find(name: &str) -> Option<Self> {
-        Self::ALL.iter().copied().find(|builtin| builtin.name == name)
+    /// The kind of the built-in called `name`, if there is one.
+    pub fn of(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|kind| kind.text(name).is_some())
     }
 
-    /// The name of each.
-    pub fn names() -> impl Iterator<Item = &'static str> {
-        Self::ALL.iter().map(|builtin| builtin.name)
+    /// The names of all of this kind, in alphabetical order.
+    pub fn names(self) -> impl Iterator<Item = &'static str> {
+        let names = self.files().filter_map(move |(file, _)| file.strip_suffix(self.ending()));
+        names.filter(|name| !name.contains('.'))
+    }
+
+    /// The text of the one called `name`.
+    pub fn text(self, name: &str) -> Option<&'static str> {
+        let file = format!("{name}{}", self.ending());
+        self.files().find(|(own, _)| *own == file && !name.contains('.')).map(|(_, text)| text)
+    }
+
+    /// The name and text of the file of `name`, and then of each that it names or that is named
+    /// after it.
+    pub fn files_of(self, name: &str) -> Vec<(&'static str, &'static str)> {
+        let (main, text) =
+            (format!("{name}{}", self.ending()), self.text(name).unwrap_or_default());
+        let belongs = |file: &str| {
+            file.starts_with(&format!("{name}.")) || text.contains(&format!("\"{file}\""))
+        };
+        let mut files = Vec::from_iter(self.files().filter(|(file, _)| belongs(file)));
+        files.sort_by_key(|(file, _)| *file != main);
+        files
+    }
+
+    /// The embedded file called `name`, among those that go with this kind.
+    pub(crate) fn file(self, name: &str) -> Option<Source> {
+        self.files().find(|(own, _)| *own == name).map(|(name, text)| Source::new(name, text))
     }
 
     /// The embedded file at `path`, if that is in [`FOLDER`]. A resolved scenario on disk puts its
     /// own folder in front.
-    pub(super) fn companion(path: &Path) -> Option<Source> {
-        let wanted =
-            path.file_name().filter(|_| path.parent().is_some_and(|p| p.ends_with(FOLDER)))?;
-        let mut companions = Self::ALL.iter().flat_map(|builtin| builtin.companions);
-        companions.find(|(name, _)| wanted == *name).map(|&(name, text)| Source::new(name, text))
+    pub(super) fn at(path: &Path) -> Option<Source> {
+        let is_embedded = path.parent().is_some_and(|folder| folder.ends_with(FOLDER));
+        Self::Scenario.file(path.file_name().filter(|_| is_embedded)?.to_str()?)
     }
 
-    /// The names and texts of the files for a user to edit: the scenario, its diagram and its
-    /// mapping, and apart from those any others that it names. Changes to any of them take effect.
-    pub(crate) fn files(self) -> [Vec<(String, String)>; 2] {
-        let [scenario, diagram, mapping] =
-            ["toml", "puml", "map.toml"].map(|ending| format!("{}.{ending}", self.name));
-        let text = self.text.replace("\r\n", "\n");
-        let paragraphs: Vec<_> =
-            text.trim_end().split("\n\n").filter(|part| !part.contains("[checks.round]")).collect();
-        let text = format!(
-            "{}\n\n# The run is checked against these two files.\n\
-             [checks.round]\ndiagram = \"{diagram}\"\nmapping = \"{mapping}\"\nexpect = \"every_round\"\n",
-            paragraphs.join("\n\n")
-        );
-        let mut files = IndexMap::from([
-            (scenario, text),
-            (diagram, include_str!("../../scenarios/market-bid.puml").to_owned()),
-            (mapping, include_str!("../../scenarios/market-bid.map.toml").to_owned()),
-        ]);
-        let own = files.len();
-        files
-            .extend(self.companions.iter().map(|&(name, text)| (name.to_owned(), text.to_owned())));
-        let others = files.split_off(own);
-        [files, others].map(Vec::from_iter)
+    fn ending(self) -> &'static str {
+        if self == Self::Sweep { ".sweep.toml" } else { ".toml" }
+    }
+
+    fn files(self) -> impl Iterator<Item = (&'static str, &'static str)> {
+        let folder = if self == Self::Model { &MODELS } else { &SCENARIOS };
+        folder.files().filter_map(|file| Some((file.path().to_str()?, file.contents_utf8()?)))
     }
 }

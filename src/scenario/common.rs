@@ -15,16 +15,16 @@ use serde::de::value::MapAccessDeserializer;
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::Scenario;
-use crate::helics::HelicsSettings;
-use crate::hunt::HuntSettings;
-use crate::outside::ParticipantSettings;
+use super::{HelicsSettings, HuntSettings, ParticipantSettings, Scenario};
 
 /// The keys that the framework reads, whatever the application.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 #[non_exhaustive]
 pub struct Common {
+    /// What runs on the simulators.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub application: Option<String>,
     /// Fixes every random draw.
     pub seed: u64,
     /// The date and time at which the run begins, in the site's standard time.
@@ -65,6 +65,7 @@ pub struct Common {
 impl Default for Common {
     fn default() -> Self {
         Self {
+            application: None,
             seed: 1,
             start: date(2026, 7, 21).at(0, 0, 0, 0),
             duration: Duration::from_secs(24 * 3600),

@@ -3,22 +3,16 @@
 //!
 //! Loading refuses unknown keys and values of the wrong kind. Whether a value makes sense is for its
 //! user to say, as an [`Invalid`] that [`Scenario::locate`] traces back to its line.
-//!
-//! ```
-//! use gridwitness::{Application, MarketBid, scenario::Scenario};
-//!
-//! type Settings = <MarketBid as Application>::Settings;
-//! let scenario = Scenario::<Settings>::load("scale", &["homes.city.count=50".into()])?;
-//! assert!(scenario.resolved().contains("count = 50"));
-//! # Ok::<(), gridwitness_sim_core::Diagnostic>(())
-//! ```
 
 mod builtin;
 mod common;
+mod de_error;
 mod fingerprint;
+mod helics;
+mod hunt;
 mod keys;
-mod mistake;
 mod origin;
+mod participants;
 mod read;
 mod schema;
 mod set;
@@ -36,9 +30,13 @@ use serde::de::DeserializeOwned;
 
 pub use builtin::Builtin;
 pub use common::{CheckSetting, CheckTable, Common, Expect, Record};
+pub(crate) use helics::{CoreType, HelicsSettings, Publications};
+pub use hunt::HuntSettings;
 use keys::Keys;
+pub(crate) use origin::ApplicationName;
 pub use origin::Origin;
-pub(crate) use schema::schema;
+pub use participants::{ParticipantSettings, Role, Scope};
+pub(crate) use schema::{schema, schema_of_all};
 pub(crate) use set::{key_parts, rebase_override, split_override};
 use tree::Node;
 pub(crate) use tree::syntax as syntax_error;
@@ -132,6 +130,19 @@ impl<S> Scenario<S> {
         locate(&self.written, invalid)
     }
 
+    /// Reads the free-form table at `key` as a `T`, which must know all of its keys.
+    pub(crate) fn table<T: DeserializeOwned + JsonSchema>(
+        &self,
+        key: &[&str],
+    ) -> Result<T, Invalid> {
+        let empty = Node::document(&Source::new("", ""))?;
+        let table =
+            key.iter().try_fold(&self.written, |node, name| node.get(name)).unwrap_or(&empty);
+        Keys::default().with::<T>().check(table)?;
+        read::settings(table)
+            .map_err(|invalid| key.iter().rfold(invalid, |it, name| it.under(name)))
+    }
+
     /// Has all runs of it, and of its clones, read through `files`.
     pub(crate) fn with_files(self, files: &InputFiles) -> Self {
         Self { files: Some(files.clone()), ..self }
@@ -182,7 +193,7 @@ impl<S: Serialize + JsonSchema> Scenario<S> {
 
 /// An empty record of files on disk, and of those that built-in scenarios name.
 pub(crate) fn input_files() -> InputFiles {
-    InputFiles::new(|path| Builtin::companion(path).map_or_else(|| Source::read(path), Ok))
+    InputFiles::new(|path| Builtin::at(path).map_or_else(|| Source::read(path), Ok))
 }
 
 fn name_of(source: &str) -> String {

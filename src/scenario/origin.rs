@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 use gridwitness_sim_core::diagnostic::suggest;
 use gridwitness_sim_core::{Diagnostic, InputFiles, Source};
 
-use super::{Builtin, builtin};
-use crate::{design, sweep};
+use super::keys::Keys;
+use super::tree::{Node, Place, Value};
+use super::{Builtin, builtin, set};
 
 /// What [`Scenario::parse`](super::Scenario::parse) needs.
 #[derive(Clone, Debug)]
-#[doc(hidden)]
 pub struct Origin {
     /// The text.
     pub source: Source,
@@ -22,17 +22,15 @@ impl Origin {
     /// Reads the file at `path_or_builtin` or, if there is none, the built-in of that name.
     pub fn read(path_or_builtin: &str, files: &InputFiles) -> Result<Self, Diagnostic> {
         let path = Path::new(path_or_builtin);
-        if let Some(builtin) = Builtin::find(path_or_builtin)
-            && !files.is_file(path)
-        {
-            return Ok(builtin.into());
+        if let Some(builtin) = Self::builtin(path_or_builtin).filter(|_| !files.is_file(path)) {
+            return Ok(builtin);
         }
         let not_one = |(kind, help): Other| {
             Diagnostic::new(format!("`{path_or_builtin}` is {kind}, not a scenario")).help(help)
         };
         if !files.exists(path) && matches!(path.try_exists(), Ok(false)) {
             return Err(other_builtin(path_or_builtin).map(not_one).unwrap_or_else(|| {
-                let builtins = suggest(path_or_builtin, Builtin::names());
+                let builtins = suggest(path_or_builtin, Builtin::Scenario.names());
                 Diagnostic::new(format!("there is no scenario `{path_or_builtin}`"))
                     .help(format!("give the path of a file, or the name of a built-in: {builtins}"))
             }));
@@ -43,6 +41,49 @@ impl Origin {
             None => Ok(Self { source, folder: path.parent().unwrap_or(path).to_owned() }),
         }
     }
+
+    pub(crate) fn builtin(name: &str) -> Option<Self> {
+        let source = Source::new(name, Builtin::Scenario.text(name)?);
+        Some(Self { source, folder: builtin::FOLDER.into() })
+    }
+
+    /// The application that the scenario names after `overrides`, if any. The scenario is the whole
+    /// file, or else its `table`.
+    pub(crate) fn application(
+        &self,
+        table: Option<&str>,
+        overrides: &[String],
+    ) -> Result<Option<ApplicationName>, Diagnostic> {
+        const KEY: &str = "application";
+        let names_it = |text: &str| text.contains(KEY);
+        if !names_it(self.source.text()) && !overrides.iter().any(|it| names_it(it)) {
+            return Ok(None);
+        }
+        let root = Node::document(&self.source)?;
+        let mut root = table.and_then(|name| root.get(name).cloned()).unwrap_or(root);
+        for argument in overrides.iter().filter(|it| it.trim_start().starts_with(KEY)) {
+            set::apply(argument, &mut root, &Keys::default())?;
+        }
+        // Any other kind of value is for the reader of the whole scenario to explain.
+        Ok(match root.get(KEY) {
+            Some(Node { value: Value::Text(name), place, .. }) => {
+                Some(ApplicationName { name: name.trim().to_owned(), place: place.clone() })
+            }
+            _ => None,
+        })
+    }
+}
+
+/// The value of a scenario's `application`, and where it was written.
+pub(crate) struct ApplicationName {
+    pub(crate) name: String,
+    place: Place,
+}
+
+impl ApplicationName {
+    pub(crate) fn error(&self, message: String) -> Diagnostic {
+        self.place.error(message)
+    }
 }
 
 /// Something that may be given in the place of a scenario, and what to do with it.
@@ -51,8 +92,11 @@ type Other = (&'static str, &'static str);
 const MODEL: Other = ("a model", "search it with `gridwitness model check`");
 
 fn other_builtin(name: &str) -> Option<Other> {
-    let sweep = sweep::builtin::text(name).map(|_| ("a sweep", "use `gridwitness sweep`"));
-    sweep.or(design::Builtin::find(name).map(|_| MODEL))
+    match Builtin::of(name)? {
+        Builtin::Scenario => None,
+        Builtin::Sweep => Some(("a sweep", "use `gridwitness sweep`")),
+        Builtin::Model => Some(MODEL),
+    }
 }
 
 fn other_file(path: &Path) -> Option<Other> {
@@ -67,10 +111,4 @@ fn other_file(path: &Path) -> Option<Other> {
         "pnml" | "scxml" => MODEL,
         _ => return None,
     })
-}
-
-impl From<Builtin> for Origin {
-    fn from(Builtin { name, text, .. }: Builtin) -> Self {
-        Self { source: Source::new(name, text), folder: builtin::FOLDER.into() }
-    }
 }

@@ -7,19 +7,19 @@ use serde::de::{
     Visitor,
 };
 
-use super::mistake::Mistake;
+use super::de_error::DeError;
 use super::set;
 use super::tree::{Node, Value};
 
 /// Reads the keys that `T` knows, and passes over those of other readers.
 pub(super) fn settings<T: DeserializeOwned>(root: &Node) -> Result<T, Invalid> {
-    T::deserialize(root).map_err(|mistake| mistake.0)
+    T::deserialize(root).map_err(|error| error.0)
 }
 
 impl<'de> Deserializer<'de> for &'de Node {
-    type Error = Mistake;
+    type Error = DeError;
 
-    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Mistake> {
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, DeError> {
         match &self.value {
             Value::Text(text) => visitor.visit_borrowed_str(text),
             Value::Float(number) => visitor.visit_f64(*number),
@@ -27,7 +27,7 @@ impl<'de> Deserializer<'de> for &'de Node {
             Value::Integer(number) => match (i64::try_from(*number), u64::try_from(*number)) {
                 (Ok(number), _) => visitor.visit_i64(number),
                 (_, Ok(number)) => visitor.visit_u64(number),
-                _ => Err(Mistake::new("is out of range", "use a smaller number")),
+                _ => Err(DeError::new("is out of range", "use a smaller number")),
             },
             Value::Table(entries) => visitor.visit_map(Entries { rest: entries.iter(), at: None }),
             Value::List(items) => {
@@ -35,7 +35,7 @@ impl<'de> Deserializer<'de> for &'de Node {
                 let value = visitor.visit_seq(&mut access)?;
                 if access.read < items.len() {
                     let problem = format!("must be a list of {}, not {}", access.read, items.len());
-                    return Err(Mistake::new(problem, "remove the extra items"));
+                    return Err(DeError::new(problem, "remove the extra items"));
                 }
                 Ok(value)
             }
@@ -43,7 +43,7 @@ impl<'de> Deserializer<'de> for &'de Node {
     }
 
     /// `--set weather.file=2026` names a file, though it looks like a number.
-    fn deserialize_string<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Mistake> {
+    fn deserialize_string<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, DeError> {
         match self.value {
             Value::Integer(_) | Value::Float(_) if set::gave(&self.place) => {
                 visitor.visit_str(self.place.text())
@@ -52,7 +52,7 @@ impl<'de> Deserializer<'de> for &'de Node {
         }
     }
 
-    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Mistake> {
+    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, DeError> {
         visitor.visit_some(self)
     }
 
@@ -60,7 +60,7 @@ impl<'de> Deserializer<'de> for &'de Node {
         self,
         _: &'static str,
         visitor: V,
-    ) -> Result<V::Value, Mistake> {
+    ) -> Result<V::Value, DeError> {
         visitor.visit_newtype_struct(self)
     }
 
@@ -70,15 +70,15 @@ impl<'de> Deserializer<'de> for &'de Node {
         _: &'static str,
         keys: &'static [&'static str],
         visitor: V,
-    ) -> Result<V::Value, Mistake> {
+    ) -> Result<V::Value, DeError> {
         let read = match self.value {
             Value::Table(_) => return self.deserialize_any(visitor),
-            Value::List(_) => Err(Mistake::invalid_type(Unexpected::Seq, &visitor)),
+            Value::List(_) => Err(DeError::invalid_type(Unexpected::Seq, &visitor)),
             _ => self.deserialize_any(visitor),
         };
-        read.map_err(|Mistake(Invalid { problem, help, .. })| match keys.first() {
-            Some(key) => Mistake::new(problem, format!("set keys of one table, such as `{key}`")),
-            None => Mistake::new(problem, help),
+        read.map_err(|DeError(Invalid { problem, help, .. })| match keys.first() {
+            Some(key) => DeError::new(problem, format!("set keys of one table, such as `{key}`")),
+            None => DeError::new(problem, help),
         })
     }
 
@@ -87,7 +87,7 @@ impl<'de> Deserializer<'de> for &'de Node {
         _: &'static str,
         choices: &'static [&'static str],
         visitor: V,
-    ) -> Result<V::Value, Mistake> {
+    ) -> Result<V::Value, DeError> {
         match &self.value {
             Value::Text(text) => {
                 let choice = choices.iter().find(|name| name.eq_ignore_ascii_case(text.trim()));
@@ -99,12 +99,12 @@ impl<'de> Deserializer<'de> for &'de Node {
             }
             _ => {
                 let help = format!("choose from `{}`", choices.join("`, `"));
-                Err(Mistake::new("must name one choice", help))
+                Err(DeError::new("must name one choice", help))
             }
         }
     }
 
-    fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Mistake> {
+    fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, DeError> {
         visitor.visit_unit()
     }
 
@@ -120,19 +120,19 @@ struct Entries<'de> {
 }
 
 impl<'de> MapAccess<'de> for Entries<'de> {
-    type Error = Mistake;
+    type Error = DeError;
 
     fn next_key_seed<K: DeserializeSeed<'de>>(
         &mut self,
         seed: K,
-    ) -> Result<Option<K::Value>, Mistake> {
+    ) -> Result<Option<K::Value>, DeError> {
         self.at = self.rest.next();
         self.at.map(|(name, _)| seed.deserialize(BorrowedStrDeserializer::new(name))).transpose()
     }
 
-    fn next_value_seed<V: DeserializeSeed<'de>>(&mut self, seed: V) -> Result<V::Value, Mistake> {
+    fn next_value_seed<V: DeserializeSeed<'de>>(&mut self, seed: V) -> Result<V::Value, DeError> {
         let (name, node) = self.at.expect("serde asks for a key before its value");
-        seed.deserialize(node).map_err(|mistake| mistake.under(name))
+        seed.deserialize(node).map_err(|error| error.under(name))
     }
 }
 
@@ -142,15 +142,15 @@ struct Items<'de> {
 }
 
 impl<'de> SeqAccess<'de> for Items<'de> {
-    type Error = Mistake;
+    type Error = DeError;
 
     fn next_element_seed<T: DeserializeSeed<'de>>(
         &mut self,
         seed: T,
-    ) -> Result<Option<T::Value>, Mistake> {
+    ) -> Result<Option<T::Value>, DeError> {
         let index = self.read;
         let Some(item) = self.items.get(index) else { return Ok(None) };
         self.read += 1;
-        seed.deserialize(item).map(Some).map_err(|mistake| mistake.under(&index.to_string()))
+        seed.deserialize(item).map(Some).map_err(|error| error.under(&index.to_string()))
     }
 }

@@ -4,14 +4,27 @@ use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
 
-use super::Common;
+use super::{Common, Role};
 
-/// A JSON Schema, draft 7, of the scenarios whose application has the settings `S`.
+/// A JSON Schema, draft 7, of the scenarios whose application has the settings `S` and `roles`.
 /// It knows every key, its kind and its default, but not whether a unit or a value makes sense.
-pub(crate) fn schema<S: JsonSchema>() -> Value {
+pub(crate) fn schema<S: JsonSchema>(roles: &[Role]) -> Value {
     let mut schema = inlined::<Common>();
     merge(&mut schema, inlined::<S>());
     adapt(&mut schema);
+    let roles = roles.iter().chain([&Role::STEPPER]).map(|role| role.name);
+    let participant = &mut schema["properties"]["participants"]["additionalProperties"];
+    participant["properties"]["role"]["enum"] = roles.collect();
+    schema
+}
+
+/// One schema for the scenarios of several applications, from the name and schema of each.
+pub(crate) fn schema_of_all<'a>(each: impl Iterator<Item = (&'a str, Value)>) -> Value {
+    let mut schema = json!({});
+    for (name, mut own) in each {
+        own["properties"]["application"]["enum"] = json!([name]);
+        merge(&mut schema, own);
+    }
     schema["title"] = json!("gridwitness scenario");
     schema["description"] = json!("Everything that decides a run. Every key has a default.");
     schema
@@ -24,12 +37,15 @@ fn inlined<T: JsonSchema>() -> Value {
 
 /// The framework and the application read different keys of the same tables.
 fn merge(into: &mut Value, from: Value) {
-    if let (Value::Object(into), Value::Object(from)) = (into, from) {
-        for (name, value) in from {
-            match into.get_mut(&name) {
-                Some(known) => merge(known, value),
-                None => _ = into.insert(name, value),
+    let (Value::Object(into), Value::Object(from)) = (into, from) else { return };
+    for (name, value) in from {
+        match (into.get_mut(&name), value) {
+            (Some(Value::Array(choices)), Value::Array(more)) if name == "enum" => {
+                let more = Vec::from_iter(more.into_iter().filter(|it| !choices.contains(it)));
+                choices.extend(more);
             }
+            (Some(known), value) => merge(known, value),
+            (None, value) => _ = into.insert(name, value),
         }
     }
 }

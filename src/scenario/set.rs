@@ -134,7 +134,7 @@ fn trimmed(source: &Source, span: Range<usize>) -> Place {
 }
 
 fn malformed(place: &Place, problem: &str) -> Diagnostic {
-    place.error(problem).help("write it like `--set market.period=10min`")
+    place.error(problem).help("write it like `--set duration=2h`")
 }
 
 fn name(part: &Place) -> Result<String, Diagnostic> {

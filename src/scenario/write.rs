@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use gridwitness_sim_core::{InputFiles, Source};
-use indexmap::IndexMap;
 use serde::Serialize;
+use toml_edit::{DocumentMut, Table};
 
 use super::builtin;
 use super::keys::Keys;
@@ -33,21 +33,19 @@ pub(crate) fn toml_text(settings: &impl Serialize) -> String {
     lay_out(&tree(settings))
 }
 
+/// Top-level tables get a heading, and so does each entry of one that holds only tables.
 fn lay_out(root: &Node) -> String {
-    let mut text = String::new();
-    let entries = || root.as_table().into_iter().flat_map(IndexMap::values);
-    entries().filter(|node| node.as_table().is_none()).for_each(|node| line(node, &mut text));
-    for (node, table) in entries().filter_map(|node| Some((node, node.as_table()?))) {
-        let name = node.key.text();
-        if !table.is_empty() && table.values().all(|entry| entry.as_table().is_some()) {
-            for entry in table.values() {
-                section(&format!("{name}.{}", entry.key.text()), entry, &mut text);
-            }
-        } else {
-            section(name, node, &mut text);
+    let mut document = section(root);
+    for (name, node) in root.as_table().into_iter().flatten() {
+        let Some(entries) = node.as_table() else { continue };
+        let mut table = section(node);
+        if !entries.is_empty() && entries.values().all(|entry| entry.as_table().is_some()) {
+            table = entries.iter().map(|(name, entry)| (name, section(entry))).collect();
+            table.set_implicit(true);
         }
+        document[name] = table.into();
     }
-    text
+    DocumentMut::from(document).to_string()
 }
 
 fn absolute(path: &Path, files: &InputFiles) -> String {
@@ -79,31 +77,24 @@ fn merge(into: &mut Node, from: Node) {
     }
 }
 
-fn section(heading: &str, table: &Node, text: &mut String) {
-    *text += &format!("\n[{heading}]\n");
-    table.as_table().into_iter().flat_map(IndexMap::values).for_each(|node| line(node, text));
-}
-
-fn line(node: &Node, text: &mut String) {
-    let whole = assignment(node);
-    *text += &match &node.value {
-        Value::List(items) if whole.len() > WIDTH => {
-            let items: String = items.iter().map(|item| format!("  {},\n", inline(item))).collect();
-            format!("{} = [\n{items}]\n", node.key.text())
+fn section(table: &Node) -> Table {
+    let lines = table.as_table().into_iter().flatten().map(|(name, node)| {
+        let mut value = inline(node);
+        let is_long = name.len() + " = ".len() + node.place.span.len() > WIDTH;
+        if let Some(list) = value.as_array_mut().filter(|_| is_long) {
+            list.iter_mut().for_each(|item| item.decor_mut().set_prefix("\n  "));
+            list.set_trailing_comma(true);
+            list.set_trailing("\n");
         }
-        _ => whole + "\n",
-    };
+        (name, value)
+    });
+    lines.collect()
 }
 
-fn assignment(node: &Node) -> String {
-    format!("{} = {}", node.key.text(), inline(node))
-}
-
-fn inline(node: &Node) -> String {
+fn inline(node: &Node) -> toml_edit::Value {
     match &node.value {
-        Value::Table(entries) if !entries.is_empty() => {
-            format!("{{ {} }}", entries.values().map(assignment).collect::<Vec<_>>().join(", "))
-        }
-        _ => node.place.text().to_owned(),
+        Value::Table(entries) => entries.iter().map(|(name, it)| (name, inline(it))).collect(),
+        Value::List(items) => items.iter().map(inline).collect(),
+        _ => node.place.text().parse().expect("the TOML library reads what it writes"),
     }
 }

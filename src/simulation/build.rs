@@ -1,5 +1,8 @@
 //! Everything before time zero: limits, names, weather, homes, feeder and network.
 
+use std::cell::RefCell;
+use std::io;
+
 use gridwitness_middleware::{Coordinator, Directory, Message};
 use gridwitness_net_sim::Carrier;
 use gridwitness_power_sim::grid::{Grid, PowerFlow};
@@ -9,15 +12,13 @@ use gridwitness_sim_core::random::Key;
 use gridwitness_sim_core::{Diagnostic, Duration, HostRange, Hosts, Invalid, SimTime};
 
 use super::adapters::PacketTransport;
+use super::application::{Application, Setup};
+use super::catalogue::Entry;
 use super::checks::Checks;
 use super::notes::Notes;
 use super::sensors::Sensors;
 use super::{CheckPlan, Energy, RunError, RunOptions, Simulation};
-use crate::application::Setup;
-use crate::helics::Member;
-use crate::outside::ParticipantSettings;
-use crate::scenario::Common;
-use crate::{Application, Scenario};
+use crate::scenario::{Common, ParticipantSettings, Scenario};
 
 const HOME_LIMIT: u64 = 10_000_000;
 const NUDGE_LIMIT: f64 = 5.0;
@@ -34,7 +35,7 @@ impl<A: Application> Simulation<A> {
     }
 
     /// As [`Simulation::new`], with `wire` in the place of [`Application::wire`]; for instance to
-    /// run [`MarketBid`](crate::MarketBid) under another controller.
+    /// replace a part of the application.
     pub fn wired_by(
         scenario: &Scenario<A::Settings>,
         options: &RunOptions,
@@ -50,7 +51,7 @@ impl<A: Application> Simulation<A> {
         let population = Population::load(&common.homes, &inputs)
             .map_err(|invalid| locate(invalid.under("homes")))?;
         check_homes(common, &population).map_err(locate)?;
-        ParticipantSettings::check_all(common, period).map_err(locate)?;
+        ParticipantSettings::check_all(common, A::ROLES, period).map_err(locate)?;
 
         let (seed, mut hosts) = (Key::new(common.seed), Hosts::default());
         population.add_hosts(&mut hosts);
@@ -67,23 +68,25 @@ impl<A: Application> Simulation<A> {
         grid.into_iter().for_each(|grid| homes.connect(grid));
         let network = network(common, &hosts, home_range, seed).map_err(locate)?;
 
-        let member = Member::plan(&common.helics, &homes, &hosts, SimTime::ZERO + common.duration)
-            .map_err(|invalid| locate(invalid.under("helics")))?;
-
         let (mut directory, mut probe) = (Directory::new(hosts), Probe::default());
-        let (inputs, population) = (&inputs, &population);
+        let (inputs, population, readings) = (&inputs, &population, RefCell::default());
         let setup = Setup {
             seed,
             inputs,
             population,
             directory: &mut directory,
             probe: &mut probe,
-            federation: member.clone(),
+            homes: home_range,
+            readings: &readings,
         };
         let application = wire(&scenario.application, homes, setup).map_err(locate)?;
-        let is_taken = member.as_ref().is_none_or(|member| member.is_seated());
-        Invalid::unless(is_taken, "helics", "is not for this application", "remove it")
-            .map_err(locate)?;
+        let readings = readings.take().into_iter().map(|reading| {
+            Ok((
+                reading.clone(),
+                Entry::find(&reading.name, &application).map_err(Diagnostic::new)?,
+            ))
+        });
+        let readings = readings.collect::<Result<_, Diagnostic>>()?;
         population.unread_columns()?;
         let no_feeder = application.homes().grid().is_none().then(|| PowerFlow::expose(&mut probe));
         let sensors = Sensors::new(common.record.interval.unwrap_or(period), &mut probe);
@@ -103,11 +106,9 @@ impl<A: Application> Simulation<A> {
             warnings: idle_faults(common).chain(notices).collect(),
             faults: common.faults.values().cloned().collect(),
             notes: Notes::new(scenario.name()),
-            companions: Vec::new(),
-            unattended: match member {
-                Some(_) => Some(Member::not_joined().into()),
-                None => common.participants.keys().next().cloned().map(RunError::Unattended),
-            },
+            readings,
+            hooks: Vec::new(),
+            missing_peer: missing_peer(common),
         };
         simulation.warnings.extend(weather.warnings().chain(inputs.warnings()));
         simulation.warnings.extend(population.warnings().chain(common.network.warnings()));
@@ -122,6 +123,15 @@ impl<A: Application> Simulation<A> {
         }
         Ok(simulation)
     }
+}
+
+/// Why the scenario cannot run by itself, if it names other programs.
+fn missing_peer(common: &Common) -> Option<RunError> {
+    if common.helics.is_empty() {
+        return common.participants.keys().next().cloned().map(RunError::Unattended);
+    }
+    let problem = "the scenario has a `[helics]` table, but a federation runs only once";
+    Some(io::Error::other(Diagnostic::new(problem).help("use `gridwitness run`")).into())
 }
 
 /// Refuses a population that is empty, or too large, before any home is drawn.

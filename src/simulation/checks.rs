@@ -16,7 +16,7 @@ use super::relay::Relay;
 use super::violations::Violations;
 use crate::output::{Folder, Stream};
 use crate::scenario::Expect;
-use crate::{Application, Simulation};
+use crate::simulation::{Application, Simulation};
 
 #[derive(Default)]
 pub(super) struct Checks {
@@ -33,7 +33,7 @@ struct Running {
 }
 
 impl<A: Application> Simulation<A> {
-    /// Adds a check, beside those of the scenario and whatever [`verify`](crate::RunOptions::verify)
+    /// Adds a check, beside those of the scenario and whatever [`verify`](crate::simulation::RunOptions::verify)
     /// says. Its mapping may have been built in Rust.
     pub fn add_check(&mut self, plan: CheckPlan) -> Result<(), Diagnostic> {
         let CheckPlan { name, specification, mapping, within, expect, diagram } = plan;
@@ -120,9 +120,9 @@ impl Checks {
     pub(super) fn awaits(&mut self, now: SimTime) -> io::Result<Option<SimTime>> {
         let mut awaited = None;
         for (position, Running { check, trace, .. }) in self.running.iter_mut().enumerate() {
-            let mut scribe = Scribe::new(position, &mut self.violations, trace);
-            check.cut_off(now, &mut scribe);
-            scribe.status?;
+            let mut writer = EventWriter::new(position, &mut self.violations, trace);
+            check.cut_off(now, &mut writer);
+            writer.status?;
             awaited = awaited.max(check.awaits());
         }
         Ok(awaited)
@@ -135,9 +135,9 @@ impl Checks {
         let (mut reports, mut notes) = (Vec::new(), Vec::new());
         for (position, running) in self.running.into_iter().enumerate() {
             let Running { name, check, diagram, mut trace, .. } = running;
-            let mut scribe = Scribe::new(position, &mut self.violations, &mut trace);
-            reports.push(check.finish(end, &mut scribe));
-            scribe.status?;
+            let mut writer = EventWriter::new(position, &mut self.violations, &mut trace);
+            reports.push(check.finish(end, &mut writer));
+            writer.status?;
             if let Some(file) = &self.violations {
                 let violations = file.slices(position);
                 let diagram = diagram.as_ref().filter(|_| !violations.is_empty()).map(Into::into);
@@ -156,9 +156,9 @@ impl Checks {
 impl Reader for Checks {
     fn read(&mut self, log: &mut Log) -> io::Result<()> {
         for (position, Running { check, trace, .. }) in self.running.iter_mut().enumerate() {
-            let mut scribe = Scribe::new(position, &mut self.violations, trace);
-            check.observe(log, &mut scribe);
-            scribe.status?;
+            let mut writer = EventWriter::new(position, &mut self.violations, trace);
+            check.observe(log, &mut writer);
+            writer.status?;
         }
         Ok(())
     }
@@ -181,7 +181,7 @@ impl Started {
 }
 
 /// Writes down what one check hears.
-struct Scribe<'a> {
+struct EventWriter<'a> {
     /// Its position among the checks.
     check: usize,
     violations: &'a mut Option<Violations>,
@@ -190,7 +190,7 @@ struct Scribe<'a> {
     status: io::Result<()>,
 }
 
-impl<'a> Scribe<'a> {
+impl<'a> EventWriter<'a> {
     fn new(
         check: usize,
         violations: &'a mut Option<Violations>,
@@ -214,7 +214,7 @@ impl<'a> Scribe<'a> {
     }
 }
 
-impl Listener for Scribe<'_> {
+impl Listener for EventWriter<'_> {
     fn violation(&mut self, violation: &ViolationView<'_>) {
         if violation.cause == Cause::Missing && self.trace.is_some() {
             let instance = violation.instance.to_string();

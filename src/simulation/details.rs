@@ -4,7 +4,7 @@ use gridwitness_sim_core::SimTime;
 use indexmap::IndexMap;
 
 /// A run's values for each round and for each home, which its application names through
-/// [`Results`](crate::application::Results).
+/// [`Results`](crate::simulation::application::Results).
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Details {
     /// When each round ended.

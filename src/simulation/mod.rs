@@ -1,19 +1,21 @@
 //! One run of a scenario, from wiring to summary.
 
-pub(crate) mod adapters;
+mod adapters;
+pub mod application;
 mod build;
+pub(crate) mod catalogue;
 mod checks;
-mod companion;
 mod details;
 mod grid;
 mod grid_recorder;
+mod hook;
 mod latency_recorder;
 pub(crate) mod notes;
 mod plan;
 mod play_out;
 mod recorder;
 mod relay;
-pub(crate) mod results;
+mod results;
 mod sensors;
 mod summary;
 #[cfg(test)]
@@ -30,19 +32,21 @@ use gridwitness_net_sim::FaultSettings;
 use gridwitness_power_sim::{Homes, Mode};
 use gridwitness_sim_core::diagnostic::counted;
 use gridwitness_sim_core::observe::{Probe, Site};
-use gridwitness_sim_core::{Duration, SimTime};
+use gridwitness_sim_core::{Diagnostic, Duration, SimTime};
 use gridwitness_verifier::{CheckReport, Verdict};
 
-use crate::Application;
 use crate::output::{Folder, Stream};
 use crate::scenario::Record;
 use adapters::PacketTransport;
+pub use application::Application;
+use catalogue::{Entry, Reading};
 pub(crate) use checks::trace_name;
 use checks::{Checks, Started};
-pub use companion::Partial;
-pub(crate) use companion::{Companion, Companions, Stop};
 pub(crate) use details::Details;
 pub use grid::{Extreme, FeederSummary, SubstationSummary};
+use hook::Hooks;
+pub use hook::Partial;
+pub(crate) use hook::{RunHook, Stop};
 use notes::Notes;
 pub use plan::CheckPlan;
 use recorder::Recorder;
@@ -97,9 +101,27 @@ pub enum RunError {
     /// A participant failed. The tables so far are staged in the folder.
     #[error(transparent)]
     Lost(Box<Partial>),
-    /// The scenario has participants, but the run was not made by a [`Venue`](crate::outside::Venue).
+    /// The scenario has participants, but the run was not made by a `Venue`.
     #[error("the scenario needs the participant `{0}`, which cannot join this kind of run")]
     Unattended(String),
+}
+
+/// Why a run, or a study of many, could not be built or did not reach its end.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum StudyError {
+    /// A scenario, or what was asked of it, is at fault.
+    #[error(transparent)]
+    Input(#[from] Diagnostic),
+    /// A run failed, or the results could not be written.
+    #[error(transparent)]
+    Run(#[from] RunError),
+}
+
+impl From<io::Error> for StudyError {
+    fn from(error: io::Error) -> Self {
+        Self::Run(error.into())
+    }
 }
 
 /// An application on its simulators, at time zero.
@@ -121,9 +143,10 @@ pub struct Simulation<A: Application> {
     warnings: Vec<String>,
     faults: Vec<FaultSettings>,
     notes: Notes,
-    companions: Companions<A>,
-    /// Why it cannot run until companions stand for the outsiders that its scenario names.
-    unattended: Option<RunError>,
+    readings: Vec<(Reading, Entry<A>)>,
+    hooks: Hooks<A>,
+    /// Why it cannot run until hooks stand for the outsiders that its scenario names.
+    missing_peer: Option<RunError>,
 }
 
 impl<A: Application> Simulation<A> {
@@ -135,6 +158,11 @@ impl<A: Application> Simulation<A> {
     /// How many rounds will begin.
     pub fn rounds(&self) -> u64 {
         self.end.as_nanos().div_ceil(self.period.as_nanos())
+    }
+
+    /// The length of a round.
+    pub(crate) fn period(&self) -> Duration {
+        self.period
     }
 
     /// What is doubtful in its scenario and files.
@@ -153,9 +181,9 @@ impl<A: Application> Simulation<A> {
         self.notes.command = command;
     }
 
-    /// Lets `companions` hold the run, in their order. They answer for all of its outsiders.
-    pub(crate) fn accompany(&mut self, companions: Companions<A>) {
-        (self.companions, self.unattended) = (companions, None);
+    /// Lets `hooks` hold the run, in their order. They answer for all of its outsiders.
+    pub(crate) fn add_hooks(&mut self, hooks: Hooks<A>) {
+        (self.hooks, self.missing_peer) = (hooks, None);
     }
 
     /// Runs to the end, streaming tables into `folder` and telling `progress` of each round's end.
@@ -174,20 +202,20 @@ impl<A: Application> Simulation<A> {
         details: Option<&mut Details>,
         progress: impl FnMut(SimTime),
     ) -> Result<Summary<A::Summary>, RunError> {
-        if let Some(error) = self.unattended {
+        if let Some(error) = self.missing_peer {
             return Err(error);
         }
-        let mut companions = mem::take(&mut self.companions);
-        let ending = self.run_beside(&mut companions, folder, details, progress);
-        for companion in &mut companions {
-            companion.part(ending.as_ref().map(|summary| (summary.verdict, &*summary.digest)));
+        let mut hooks = mem::take(&mut self.hooks);
+        let ending = self.run_beside(&mut hooks, folder, details, progress);
+        for hook in &mut hooks {
+            hook.on_finish(ending.as_ref().map(|summary| (summary.verdict, &*summary.digest)));
         }
         ending
     }
 
     fn run_beside(
         mut self,
-        companions: &mut Companions<A>,
+        hooks: &mut Hooks<A>,
         mut folder: Option<&mut Folder>,
         details: Option<&mut Details>,
         progress: impl FnMut(SimTime),
@@ -201,7 +229,7 @@ impl<A: Application> Simulation<A> {
         let mut recorder = folder.map(|folder| self.open_recorders(folder)).transpose()?;
         let checks = mem::take(&mut self.checks).start(&mut self.probe, self.threads);
 
-        let lost = match self.run_rounds(companions, &mut recorder, &mut results, progress) {
+        let lost = match self.run_rounds(hooks, &mut recorder, &mut results, progress) {
             Ok(()) => None,
             Err(Stop::Lost(lost, at)) => Some((lost, at)),
             Err(Stop::Other(error)) => return Err(error),
@@ -215,19 +243,24 @@ impl<A: Application> Simulation<A> {
 
     fn run_rounds(
         &mut self,
-        companions: &mut Companions<A>,
+        hooks: &mut Hooks<A>,
         recorder: &mut Option<Recorder>,
         results: &mut Results<'_>,
         mut progress: impl FnMut(SimTime),
     ) -> Result<(), Stop> {
         let mut hold = |run: &mut Self, now| -> Result<_, Stop> {
-            companions.iter_mut().try_fold(SimTime::NEVER, |next, companion| {
-                Ok(next.min(companion.pause(now, &mut run.application, &mut run.probe)?))
+            hooks.iter_mut().try_fold(SimTime::NEVER, |next, hook| {
+                Ok(next.min(hook.pause(now, &mut run.application, &mut run.probe)?))
             })
         };
         let (mut now, mut round_end) = (SimTime::ZERO, SimTime::ZERO + self.period);
         let mut pause = hold(self, now)?;
         while now < self.end {
+            if now + self.period == round_end {
+                self.readings
+                    .iter()
+                    .for_each(|(it, entry)| it.refresh(entry, &self.application, now));
+            }
             let row = recorder.as_ref().map_or(SimTime::NEVER, Recorder::next_time).min(self.end);
             let reading = self.sensors.next_time(&self.probe);
             now = round_end.min(row).min(reading).min(pause);
@@ -314,7 +347,6 @@ impl<A: Application> Simulation<A> {
         let carrier = &self.coordinator.transport().0;
         let network = Traffic::of(carrier, A::Message::KINDS);
         traffic::record_links(carrier, self.end, &mut results)?;
-        self.warnings.extend(traffic::missed_faults(carrier, self.end));
         self.warnings.extend(homes.grid().into_iter().flat_map(|grid| grid.stranded_regulators()));
         self.warnings.extend(unheated(homes, self.end));
         results.hash(homes.hosts().iter().map(|home| homes.air(home, self.end).0.to_bits()));
@@ -325,6 +357,7 @@ impl<A: Application> Simulation<A> {
         let (energy, homes) =
             (Energy::of(homes, self.end).since(self.warmup_energy), homes.hosts());
         let (checks, check_notes) = self.play_out(checks)?;
+        self.warnings.extend(traffic::missed_faults(&self.coordinator.transport().0, self.end));
         if let Some(mut file) = notes {
             self.notes.checks = check_notes;
             self.notes.spare(&checks, &self.faults, (results.hosts(), homes));

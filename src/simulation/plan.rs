@@ -8,10 +8,10 @@ use gridwitness_verifier::diagram::Diagram;
 use gridwitness_verifier::specification::Specification;
 use gridwitness_verifier::tester::Tester;
 
-use crate::scenario::{CheckSetting, CheckTable, Expect};
-use crate::{Application, Scenario};
+use crate::scenario::{CheckSetting, CheckTable, Expect, Scenario};
+use crate::simulation::Application;
 
-/// All that [`Simulation::add_check`](crate::Simulation::add_check) needs.
+/// All that [`Simulation::add_check`](crate::simulation::Simulation::add_check) needs.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct CheckPlan {

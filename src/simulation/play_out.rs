@@ -8,7 +8,7 @@ use gridwitness_verifier::CheckReport;
 use super::checks::{Checks, Started};
 use super::notes::CheckNotes;
 use super::{RunError, Simulation};
-use crate::Application;
+use crate::simulation::Application;
 
 /// A short run may still go on for so many rounds. A longer one goes on for its own length at most.
 const ROUNDS: u64 = 12;

@@ -6,6 +6,7 @@ use gridwitness_net_sim::Carrier;
 use gridwitness_power_sim::Homes;
 use gridwitness_sim_core::{Duration, HostId, Hosts, PerHost, SimTime};
 
+use super::catalogue::Found;
 use super::grid_recorder::GridRecorder;
 use super::latency_recorder::LatencyRecorder;
 use super::results::Layout;
@@ -110,10 +111,11 @@ impl Recorder {
         }
 
         let Some((table, energies)) = &mut self.homes else { return Ok(()) };
+        let degrees = ["air_degc", "thermostat_degc"].map(Found::of_homes);
         for (home, before) in energies.iter_mut() {
-            let hvac = mean_kw(homes.hvac_energy(home, now), before);
-            let [air, setpoint, hvac] =
-                [homes.air(home, now).0, homes.setpoint[home].0, hvac].map(tidy);
+            let hvac = tidy(mean_kw(homes.hvac_energy(home, now), before));
+            let read = |it: &Found<_>| tidy(it.read(homes, home, now).unwrap_or(f64::NAN));
+            let [air, setpoint] = degrees.each_ref().map(read);
             table.row(&[Time(now), Text(&hosts.name(home)), air, setpoint, hvac])?;
         }
         Ok(())

@@ -87,7 +87,7 @@ impl<'a> Results<'a> {
         self.hosts
     }
 
-    /// Appends a row to one of the application's [tables](crate::Application::tables).
+    /// Appends a row to one of the application's [tables](crate::simulation::Application::tables).
     pub fn row(&mut self, layout: &Layout, cells: &[Cell<'_>]) -> io::Result<()> {
         self.hash(cells.iter().filter_map(|cell| match *cell {
             Cell::Time(at) => Some(at.as_nanos()),

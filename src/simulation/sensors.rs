@@ -3,15 +3,29 @@
 use std::panic::Location;
 
 use gridwitness_power_sim::Homes;
-use gridwitness_sim_core::observe::{Field, FieldValue, Probe, Record, Site, SiteId, SiteKind};
-use gridwitness_sim_core::quantity::{Power, Temperature};
+use gridwitness_sim_core::observe::{Field, FieldValue, Probe, Site, SiteId, SiteKind};
 use gridwitness_sim_core::{Duration, HostId, SimTime};
 
+use super::catalogue::Found;
 use super::recorder::rounded;
 
+/// Each field of a site, and its quantity.
+const GRID: [(&str, &str); 3] = [
+    ("outdoor_degc", "outdoor_degc"),
+    ("outdoor_degf", "outdoor_degf"),
+    ("total_kw", "total_load_kw"),
+];
+const HOME: [(&str, &str); 5] = [
+    ("air_degc", "air_degc"),
+    ("air_degf", "air_degf"),
+    ("setpoint_degc", "thermostat_degc"),
+    ("setpoint_degf", "thermostat_degf"),
+    ("hvac_kw", "hvac_kw"),
+];
+
 pub(super) struct Sensors {
-    grid: SiteId,
-    home: SiteId,
+    grid: Sensor<{ GRID.len() }>,
+    home: Sensor<{ HOME.len() }>,
     interval: Duration,
     next: SimTime,
 }
@@ -19,58 +33,59 @@ pub(super) struct Sensors {
 impl Sensors {
     /// Sensors that are read at time zero, and then after each `interval`.
     pub(super) fn new(interval: Duration, probe: &mut Probe) -> Self {
-        let number = Field::of::<f64>;
-        let grid = ["outdoor_degc", "outdoor_degf", "total_kw"].map(number);
-        let home =
-            ["air_degc", "air_degf", "setpoint_degc", "setpoint_degf", "hvac_kw"].map(number);
-        Self {
-            grid: expose("grid", grid.into(), probe),
-            home: expose("home", [&[Field::of::<HostId>("host")], &home[..]].concat(), probe),
-            interval,
-            next: SimTime::ZERO,
-        }
+        let grid = Sensor::expose("grid", None, GRID, probe);
+        let home = Sensor::expose("home", Some(Field::of::<HostId>("host")), HOME, probe);
+        Self { grid, home, interval, next: SimTime::ZERO }
     }
 
     /// Never, if no check listens.
     pub(super) fn next_time(&self, probe: &Probe) -> SimTime {
-        let is_heard = probe.is_selected(self.grid) || probe.is_selected(self.home);
+        let is_heard = probe.is_selected(self.grid.site) || probe.is_selected(self.home.site);
         if is_heard { self.next } else { SimTime::NEVER }
     }
 
     /// Passes the sites at [`Self::next_time`].
     pub(super) fn read(&mut self, homes: &Homes, probe: &mut Probe) {
-        let now = self.next;
+        let (now, first) = (self.next, homes.hosts().first());
         self.next = now + self.interval;
         probe.set_time(now);
-        probe.hit(self.grid, |record| {
-            put_degrees(homes.outdoor(), record);
-            put_kilowatts(Power(homes.total_hvac_power().0 + homes.total_base_load().0), record);
+        probe.hit(self.grid.site, |record| {
+            record.put(self.grid.read(homes, first, now).map(|it| it.word()));
         });
-        if !probe.is_selected(self.home) {
+        if !probe.is_selected(self.home.site) {
             return;
         }
         for home in homes.hosts().iter() {
-            probe.hit(self.home, |record| {
+            probe.hit(self.home.site, |record| {
                 record.put([home.word()]);
-                put_degrees(homes.air(home, now), record);
-                put_degrees(homes.setpoint[home], record);
-                put_kilowatts(homes.hvac_power(home), record);
+                record.put(self.home.read(homes, home, now).map(|it| it.word()));
             });
         }
     }
 }
 
-#[track_caller]
-fn expose(method: &'static str, fields: Vec<Field>, probe: &mut Probe) -> SiteId {
-    let (kind, location) = (SiteKind::Execution, Location::caller());
-    probe.expose(Site { kind, type_name: "Sensors", method, caller: None, fields, location })
+struct Sensor<const N: usize> {
+    site: SiteId,
+    quantities: [Found<Homes>; N],
 }
 
-/// Rounded, so that a setpoint of 72 °F compares equal to 72 after its trip through Celsius.
-fn put_degrees(temperature: Temperature, record: &mut Record<'_>) {
-    record.put([temperature.0, temperature.fahrenheit()].map(|degrees| rounded(degrees).word()));
-}
+impl<const N: usize> Sensor<N> {
+    #[track_caller]
+    fn expose(
+        method: &'static str,
+        key: Option<Field>,
+        values: [(&'static str, &str); N],
+        probe: &mut Probe,
+    ) -> Self {
+        let fields =
+            key.into_iter().chain(values.map(|(name, _)| Field::of::<f64>(name))).collect();
+        let (kind, location) = (SiteKind::Execution, Location::caller());
+        let site = Site { kind, type_name: "Sensors", method, caller: None, fields, location };
+        Self { site: probe.expose(site), quantities: values.map(|(_, it)| Found::of_homes(it)) }
+    }
 
-fn put_kilowatts(power: Power, record: &mut Record<'_>) {
-    record.put([rounded(power.0 / 1e3).word()]);
+    /// Rounded, so that a setpoint of 72 °F compares equal to 72 after its trip through Celsius.
+    fn read(&self, homes: &Homes, home: HostId, now: SimTime) -> [f64; N] {
+        self.quantities.each_ref().map(|it| it.read(homes, home, now).map_or(f64::NAN, rounded))
+    }
 }

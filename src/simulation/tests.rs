@@ -4,7 +4,8 @@ use gridwitness_verifier::diagram::Diagram;
 use gridwitness_verifier::mapping::{Datum, Mapping};
 
 use super::*;
-use crate::{MarketBid, Scenario};
+use crate::apps::market_bid::MarketBid;
+use crate::scenario::Scenario;
 
 fn simulation(overrides: &[&str]) -> Simulation<MarketBid> {
     let overrides = ["homes.suburb.count=3", "duration=1h"].iter().chain(overrides);

@@ -1,6 +1,6 @@
 //! Compositions: BOMs, the structural rules, deadlock cycles, and the tester on a model.
 
-use gridwitness::design;
+use gridwitness::studies::models;
 use gridwitness_model_check::{Counterexample, Limits, Walks, check, simulate, unwatched};
 use gridwitness_verifier::tester::Kind;
 use serde_json::{Value, json};
@@ -94,7 +94,7 @@ fn an_auction_that_waits_for_every_bid_deadlocks_once_one_is_lost() {
 #[test]
 fn every_run_that_is_shown_replays() {
     for name in ["restaurant-b", "restaurant-partial", "restaurant-unpaid"] {
-        let mut model = design::read(name, &[]).unwrap();
+        let mut model = models::read(name, &[]).unwrap();
         let found = check(&mut model, &Limits::default(), unwatched).unwrap();
         let seen = simulate(&mut model, &Walks::default(), unwatched).unwrap();
         let mut runs = Vec::<&Counterexample>::from_iter(&found.deadlock);

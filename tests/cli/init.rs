@@ -8,7 +8,7 @@ use crate::{Desk, assert_has};
 fn every_built_in_can_be_copied_into_one_folder() {
     let desk = Desk::empty();
     let mut listed = 0;
-    for name in Builtin::names() {
+    for name in Builtin::Scenario.names() {
         let written = desk.json(0, &format!("init {name}"));
         let validate = |scenario| desk.json(0, &format!("validate {scenario}"));
         assert_eq!(validate(written["scenario"].as_str().unwrap()), validate(name));

@@ -35,6 +35,7 @@ fn bad_input_leaves_no_earlier_pass() {
     let desk = Desk::new();
     assert_eq!(cases(&desk, 0, "run small.toml"), ["round passed"]);
     assert_eq!(cases(&desk, 2, "run small.toml --set sead=1"), ["run error"]);
+    assert_eq!(cases(&desk, 2, "run small.toml --seed x"), ["usage error"]);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! The `gridwitness` command, run as a user would run it, each time in a folder of its own.
 
+mod applications;
 mod bad_input;
 mod bench;
 mod check;

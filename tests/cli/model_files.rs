@@ -1,13 +1,13 @@
 //! Model files under `init`, `validate` and `model export`.
 
-use gridwitness::design::Builtin;
+use gridwitness::scenario::Builtin;
 
 use crate::{Desk, assert_has};
 
 #[test]
 fn a_copy_of_a_built_in_model_is_that_model() {
     let desk = Desk::empty();
-    for name in Builtin::names() {
+    for name in Builtin::Model.names() {
         assert_has(&desk.expect(0, &format!("init {name}")).stdout, &["model check"]);
         let validate = |file: &str| desk.json(0, &format!("validate {file}"));
         assert_eq!(validate(&format!("{name}.toml")), validate(name));

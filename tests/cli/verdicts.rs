@@ -118,3 +118,13 @@ fn an_exported_trace_gives_the_verdict_of_its_run() {
     assert_eq!(counts(&check), counts(&run));
     assert_eq!(counts(&run)[2], 0);
 }
+
+#[test]
+fn a_hunt_whose_faults_leave_instances_pending_is_no_pass() {
+    let desk = Desk::new();
+    let check = "checks = { round = false, p.property = 'send Bid leads to receive BidRsp' }\n";
+    let check = check.replace("'send", "'for each home, round: send");
+    desk.write("open.toml", check + &desk.read("small.toml"));
+    desk.expect(0, "run open.toml");
+    assert_has(&desk.expect(4, "hunt open.toml --runs 4 --kinds drop").stdout, &["p: pending"]);
+}

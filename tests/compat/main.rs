@@ -1,6 +1,8 @@
 //! Files that an earlier version read and wrote, which every later one must open whole.
 //! Never regenerate them: if this fails, the program has broken its promise.
 
+mod manual;
+
 use std::fs;
 use std::path::Path;
 use std::process::Command;

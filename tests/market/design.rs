@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 use std::fs;
 
-use gridwitness::design::bridge::{Bridge, Brief, Campaign, TestMapping};
 use gridwitness::scenario::Origin;
-use gridwitness::{MarketBid, RunOptions, Scenario, Simulation, design};
+use gridwitness::studies::model_tests::{Bridge, TestMapping, TestRequest, TestSuite};
+use gridwitness::{MarketBid, RunOptions, Scenario, Simulation, studies::models};
 use gridwitness_model_check::generate::Coverage;
 use gridwitness_model_check::{Limits, Model, Outcome, check, unwatched};
 use gridwitness_sim_core::{Diagnostic, Source};
@@ -30,19 +30,19 @@ fn mapping(text: &str) -> Result<TestMapping, Diagnostic> {
     TestMapping::parse(&Origin { source: Source::new("m.tests.toml", text), folder: "".into() })
 }
 
-fn generate(mapped: &str, coverage: Coverage, overrides: &[&str]) -> Result<Campaign, Diagnostic> {
+fn generate(mapped: &str, coverage: Coverage, overrides: &[&str]) -> Result<TestSuite, Diagnostic> {
     let (overrides, limits) = (owned(overrides), Limits::default());
-    let brief = Brief { coverage, goals: Vec::new(), overrides, limits, most: 10_000 };
-    let source = design::open("market-protocol")?;
-    Campaign::new::<MarketBid>(&source, Some(&mapping(mapped)?), &brief, unwatched)
+    let request = TestRequest { coverage, goals: Vec::new(), overrides, limits, most: 10_000 };
+    let source = models::open("market-protocol")?;
+    TestSuite::new::<MarketBid>(&source, Some(&mapping(mapped)?), &request, unwatched)
 }
 
 /// Runs the tests, and says how each that failed did.
 fn failures(coverage: Coverage, overrides: &[&str]) -> Vec<String> {
-    let mut campaign = generate(MAPPING, coverage, overrides).unwrap();
-    campaign.run::<MarketBid>(|| {}).unwrap();
-    assert!(campaign.shortfall().is_none() && campaign.tests().count() > 0);
-    let trials = campaign.tests().map(|test| test.trial.clone().expect("every test has a timing"));
+    let mut suite = generate(MAPPING, coverage, overrides).unwrap();
+    suite.run::<MarketBid>(|| {}).unwrap();
+    assert!(suite.shortfall().is_none() && suite.tests().count() > 0);
+    let trials = suite.tests().map(|test| test.trial.clone().expect("every test has a timing"));
     trials.filter_map(|trial| Some(trial.err()?.to_string())).collect()
 }
 
@@ -92,19 +92,19 @@ fn a_counterexample_without_end_is_a_missed_deadline() {
 
 #[test]
 fn the_tests_fire_every_transition_and_pass() {
-    let campaign = generate(MAPPING, Coverage::Transition, &[]).unwrap();
-    let firings = campaign.tests().flat_map(|test| &test.sequence.firings);
+    let suite = generate(MAPPING, Coverage::Transition, &[]).unwrap();
+    let firings = suite.tests().flat_map(|test| &test.sequence.firings);
     let fired = BTreeSet::from_iter(firings.map(|firing| &firing.name));
     let model = Model::read(&Source::new("protocol.toml", PROTOCOL), &[]).unwrap();
     assert_eq!(fired, BTreeSet::from_iter(model.system.transitions()));
-    assert_eq!((campaign.variants.len(), campaign.uncovered()), (4, vec![]));
+    assert_eq!((suite.variants.len(), suite.uncovered()), (4, vec![]));
     assert_eq!(failures(Coverage::Transition, &[]), [""; 0]);
 }
 
 #[test]
 fn one_variant_names_what_it_cannot_cover() {
-    let campaign = generate(MAPPING, Coverage::Transition, &["constants.on_timeout=wait"]).unwrap();
-    assert_eq!(campaign.uncovered(), ["start_round_waiting", "rebid", "resend", "give_up"]);
+    let suite = generate(MAPPING, Coverage::Transition, &["constants.on_timeout=wait"]).unwrap();
+    assert_eq!(suite.uncovered(), ["start_round_waiting", "rebid", "resend", "give_up"]);
 }
 
 #[test]
@@ -134,9 +134,9 @@ fn the_tests_of_each_policy_fail_on_every_other() {
 #[test]
 fn an_event_at_the_wrong_time_fails_a_test() {
     let mapped = MAPPING.replace("after = \"market.bid_window\"", "after = \"12s\"");
-    let mut campaign = generate(&mapped, Coverage::Goal, &["constants.on_timeout=wait"]).unwrap();
-    campaign.run::<MarketBid>(|| {}).unwrap();
-    let difference = campaign.tests().next().unwrap().trial.clone().unwrap().unwrap_err();
+    let mut suite = generate(&mapped, Coverage::Goal, &["constants.on_timeout=wait"]).unwrap();
+    suite.run::<MarketBid>(|| {}).unwrap();
+    let difference = suite.tests().next().unwrap().trial.clone().unwrap().unwrap_err();
     let (expected, observed) = (difference.expected.unwrap(), difference.observed.unwrap());
     assert!(expected.event == observed.event && observed.at < expected.at, "{observed}");
 }
@@ -147,8 +147,8 @@ fn timers_follow_the_settings_and_an_impossible_order_is_named() {
     assert_eq!(failures(Coverage::Transition, &slower), [""; 0]);
 
     let set = ["constants.on_timeout=wait", "controller.response_timeout=5s"];
-    let campaign = generate(MAPPING, Coverage::Transition, &set).unwrap();
-    let untimable = campaign.tests().find_map(|test| test.script.as_ref()?.as_ref().err());
+    let suite = generate(MAPPING, Coverage::Transition, &set).unwrap();
+    let untimable = suite.tests().find_map(|test| test.script.as_ref()?.as_ref().err());
     assert!(untimable.unwrap().transition.starts_with("clear"), "{untimable:?}");
 }
 

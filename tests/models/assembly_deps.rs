@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use gridwitness::design;
+use gridwitness::studies::models;
 use gridwitness_model_check::assembly::{Assembly, Dependences, Dispatch, Modes, Slice};
 use gridwitness_sim_core::Source;
 
 fn builtin(name: &str) -> Assembly {
-    parse(design::open(name).unwrap().text())
+    parse(models::open(name).unwrap().text())
 }
 
 fn parse(text: &str) -> Assembly {
@@ -78,7 +78,7 @@ fn modal_sp_gets_the_papers_rates() {
 
 #[test]
 fn modal_sp_gets_the_papers_three_locations_though_it_names_none() {
-    let text = design::open("modal-sp").unwrap().text().to_owned();
+    let text = models::open("modal-sp").unwrap().text().to_owned();
     for text in [&text, &text.replace("\nlocations =", "\n# locations =")] {
         let assembly = parse(text);
         for (name, location) in assembly.instances.keys().zip(locations(&assembly)) {
@@ -187,7 +187,7 @@ fn a_placement_keeps_to_what_the_file_says() {
     ]);
     assert_eq!(locations(&assembly), ["l1", "l2", "l2", "shed", "shed", "l1"]);
 
-    let text = design::open("modal-sp").unwrap().text().replace(r#", "l2", "l3"]"#, "]");
+    let text = models::open("modal-sp").unwrap().text().replace(r#", "l2", "l3"]"#, "]");
     assert!(locations(&parse(&text)).iter().all(|location| location == "l1"));
 }
 

@@ -1,6 +1,7 @@
 //! The papers' cases. `docs/architectures.md` tells what each finding means.
 
-use gridwitness::design::{Builtin, open};
+use gridwitness::scenario::Builtin;
+use gridwitness::studies::models::open;
 use gridwitness_model_check::{Design, Findings, Walks, simulate, unwatched};
 use gridwitness_verifier::Verdict;
 
@@ -22,12 +23,12 @@ fn counterexample<'a>(findings: &'a Findings, property: &str) -> Vec<&'a str> {
 
 #[test]
 fn every_file_in_models_is_built_in_and_well_typed() {
-    let files = Builtin::ALL.iter().flat_map(|builtin| builtin.files);
+    let files = Builtin::Model.names().flat_map(|name| Builtin::Model.files_of(name));
     let folder = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/models")).unwrap();
     let names = std::collections::BTreeSet::from_iter(files.map(|(name, _)| name));
     assert_eq!(names.len(), folder.count());
-    for name in Builtin::names() {
-        gridwitness::design::read(name, &[]).unwrap();
+    for name in Builtin::Model.names() {
+        gridwitness::studies::models::read(name, &[]).unwrap();
     }
 }
 

@@ -8,14 +8,14 @@ mod form;
 mod maude;
 mod modal_sp;
 
-use gridwitness::design;
+use gridwitness::studies::models;
 use gridwitness_model_check::{Design, Findings, Limits, Model, check, unwatched};
 use gridwitness_sim_core::{Diagnostic, Source};
 
 /// A built-in model or a file, with each of the blank-separated `constants` set.
 fn load(name: &str, constants: &str) -> Design {
     let overrides = constants.split_whitespace().map(|constant| format!("constants.{constant}"));
-    design::load(name, &Vec::from_iter(overrides)).unwrap_or_else(|error| panic!("{error}"))
+    models::load(name, &Vec::from_iter(overrides)).unwrap_or_else(|error| panic!("{error}"))
 }
 
 fn parse(text: &str) -> Design {

@@ -1,6 +1,6 @@
 //! The Cadena paper's case. `docs/assembly-checking.md` tells what each finding means.
 
-use gridwitness::design::open;
+use gridwitness::studies::models::open;
 use gridwitness_model_check::{Findings, Limits, Model, Walks, check, simulate, unwatched};
 use gridwitness_sim_core::Source;
 use gridwitness_verifier::Verdict;

@@ -70,7 +70,6 @@ fn a_wholesale_price_holds_until_it_is_lifted() {
 fn a_bad_request_ends_the_run() {
     let requests = [
         (json!({ "type": "advance", "until_ns": 5 }), "past", "`until_ns` is 5"),
-        (json!({ "type": "get", "names": ["laod_w"] }), "invalid", "did you mean `load_w`?"),
         (json!({ "type": "get", "names": ["load_w"], "home": [7] }), "invalid", "no home 7"),
         (json!({ "type": "set", "values": { "air_degc": 1 } }), "invalid", "cannot be set"),
         (json!({ "type": "set", "values": { "setpoint_degc": [1] } }), "invalid", "length of 1"),
@@ -82,4 +81,23 @@ fn a_bad_request_ends_the_run() {
         world.ask(request, "error");
         assert_eq!(run.loses("world", cause, words)["rounds_completed"], 2);
     }
+}
+
+#[test]
+fn a_wrong_name_is_refused_and_the_run_goes_on() {
+    let desk = Desk::new("");
+    let (run, mut world) = start(&desk, "");
+    for (name, words) in [("laod_w", "did you mean `load_w`?"), ("voltage_pu", "needs a feeder")] {
+        let refusal = world.ask(json!({ "type": "get", "names": [name] }), "refused");
+        assert!(refusal["message"].as_str().unwrap().contains(words), "{refusal}");
+    }
+    advance(&mut world, 3600 * SECOND);
+    let bills = get(&mut world, "bill");
+    assert_eq!(
+        number(&get(&mut world, "total_load_kw")),
+        number(&get(&mut world, "total_load_w")) / 1e3
+    );
+    world.ask(json!({ "type": "finish" }), "end");
+    let mean = rows(&bills).iter().map(number).sum::<f64>() / 7.0;
+    assert!((mean - number(&run.finish(0)["market"]["mean_bill"])).abs() < 1e-12 && mean > 0.0);
 }

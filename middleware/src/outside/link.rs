@@ -10,7 +10,7 @@ use tokio::net::TcpStream;
 use tokio::runtime::Runtime;
 use tokio::time::timeout;
 
-use super::{Awaited, Cause, Farewell, Lost};
+use super::{Awaited, Cause, ErrorFrame, Lost};
 
 /// How long a last frame may take to leave. Its recipient may be the one that stalled.
 const PARTING: std::time::Duration = std::time::Duration::from_millis(250);
@@ -53,13 +53,13 @@ impl Lines {
     }
 
     /// Sends a frame that nobody may be left to read, and ends the stream.
-    pub(super) async fn part(&mut self, frame: &impl Serialize) {
+    pub(super) async fn close_with(&mut self, frame: &impl Serialize) {
         _ = timeout(PARTING, self.write(frame)).await;
         _ = self.stream.shutdown().await;
     }
 
-    pub(super) async fn dismiss(&mut self, message: &str) {
-        self.part(&Farewell::Error { message: message.to_owned() }).await;
+    pub(super) async fn close_with_error(&mut self, message: &str) {
+        self.close_with(&ErrorFrame::Error { message: message.to_owned() }).await;
     }
 }
 
@@ -104,13 +104,13 @@ impl Link {
     }
 
     /// Sends the last frame, if the participant is still there.
-    pub fn part(&mut self, frame: &impl Serialize) {
-        self.runtime.block_on(self.lines.part(frame));
+    pub fn close_with(&mut self, frame: &impl Serialize) {
+        self.runtime.block_on(self.lines.close_with(frame));
     }
 
     /// Tells the participant, if it is still there, why the run has failed.
-    pub fn dismiss(&mut self, message: &str) {
-        self.runtime.block_on(self.lines.dismiss(message));
+    pub fn close_with_error(&mut self, message: &str) {
+        self.runtime.block_on(self.lines.close_with_error(message));
     }
 
     fn in_time(
@@ -127,7 +127,7 @@ impl Link {
     fn parse<T: DeserializeOwned>(&self) -> Result<T, Lost> {
         let (name, line) = (&self.terms.name, self.lines.line.trim_ascii());
         serde_json::from_slice(line).map_err(|error| match serde_json::from_slice(line) {
-            Ok(Farewell::Error { message }) => {
+            Ok(ErrorFrame::Error { message }) => {
                 Lost::new(name, Cause::GaveUp, format!("gave up: {message}"))
             }
             Err(_) => Lost::new(name, Cause::Invalid, malformed(line, &error)),

@@ -1,18 +1,18 @@
 //! Participants in other processes: line-delimited JSON over TCP, on loopback only.
 //!
-//! A [`Lobby`] admits the participants of one run at a time, and gives a [`Link`] to each. Every
+//! A [`Acceptor`] admits the participants of one run at a time, and gives a [`Link`] to each. Every
 //! call blocks, for no longer than its timeout, so a run stays in lockstep and cannot hang. What the
 //! frames after `hello` mean is for the application to say.
 
+mod acceptor;
 mod column;
 mod link;
-mod lobby;
 
 use serde::{Deserialize, Serialize};
 
+pub use acceptor::{Acceptor, Awaited, Turn};
 pub use column::{Column, Floats};
 pub use link::Link;
-pub use lobby::{Awaited, Lobby, Turn};
 
 /// The version of the protocol.
 pub const PROTOCOL: u32 = 1;
@@ -29,6 +29,8 @@ pub struct Hello {
     pub packed: bool,
     /// Whether it wants each bid as it arrives.
     pub each_bid: bool,
+    /// The quantities that it wants to be sent as each round begins.
+    pub reads: Vec<String>,
 }
 
 /// The ways in which a participant fails.
@@ -49,6 +51,8 @@ pub enum Cause {
     Past,
     /// It said that it cannot go on.
     GaveUp,
+    /// It is a federation, of which some part failed.
+    Federation,
 }
 
 /// A participant without which the run cannot go on.
@@ -74,7 +78,7 @@ impl Lost {
 /// The frame with which either side gives up.
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-enum Farewell {
+enum ErrorFrame {
     Error { message: String },
 }
 

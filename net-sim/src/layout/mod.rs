@@ -1,7 +1,7 @@
 //! From a `[network]` table to nodes, links and routes.
 
+mod attachments;
 mod reach;
-mod seating;
 
 use gridwitness_sim_core::random::Key;
 use gridwitness_sim_core::{HostId, HostRange, Hosts, Invalid};
@@ -10,7 +10,7 @@ use crate::names::unknown_node;
 use crate::routing::Routes;
 use crate::topology::Cell;
 use crate::{NamedLink, NetworkSettings, NodeId, Topology};
-use seating::{Block, FarEnd, NO_NODE, Seating};
+use attachments::{Attachments, Block, FarEnd, NO_NODE};
 
 const CORE: &str = "core";
 /// Numbered from 0, as in `router-0`.
@@ -25,21 +25,21 @@ pub(crate) fn build(
     let help = "give the number of homes that share a backhaul link, such as 50";
     Invalid::unless(settings.homes_per_router > 0, "homes_per_router", "must be at least 1", help)?;
     let mut topology = Topology::new(hosts, seed);
-    let seating = Seating::new(settings, hosts, homes, &mut topology)?;
+    let attachments = Attachments::new(settings, hosts, homes, &mut topology)?;
     let backhaul = topology.add_profile(&settings.backhaul).map_err(|e| e.under("backhaul"))?;
 
     let mut layout = Layout { settings, hosts, homes, topology };
-    layout.add_nodes(&seating)?;
-    let links = hosts.all().len() + seating.routers as usize + settings.links.len();
+    layout.add_nodes(&attachments)?;
+    let links = hosts.all().len() + attachments.routers as usize + settings.links.len();
     layout.topology.links.reserve_exact(links);
     // The backhaul links lie together, since packets visit them in no order.
-    for number in 0..seating.routers {
+    for number in 0..attachments.routers {
         let (router, core) = (layout.router(number), layout.node("", CORE)?);
         layout.topology.add_link(&format!("backhaul-{number}"), router, core, backhaul);
     }
-    let cells = seating.cells.into_iter().map(|name| Cell { name, links: Vec::new() });
+    let cells = attachments.cells.into_iter().map(|name| Cell { name, links: Vec::new() });
     layout.topology.cells = cells.collect();
-    for block in &seating.blocks {
+    for block in &attachments.blocks {
         let entry = block.entry.unwrap_or_default();
         layout.attach(block).map_err(|invalid| invalid.under(entry).under("attach"))?;
     }
@@ -49,7 +49,7 @@ pub(crate) fn build(
     }
 
     // Only an error needs the blocks from here on, and only those of `attach`.
-    let (topology, mut blocks) = (layout.topology, seating.blocks);
+    let (topology, mut blocks) = (layout.topology, attachments.blocks);
     blocks.retain(|block| block.entry.is_some());
     blocks.shrink_to_fit();
     match Routes::new(topology.nodes(), &topology.links) {
@@ -67,16 +67,16 @@ struct Layout<'a> {
 
 impl Layout<'_> {
     /// The tree's routers, the core router if anything is joined to it, and the named nodes.
-    fn add_nodes(&mut self, seating: &Seating<'_>) -> Result<(), Invalid> {
+    fn add_nodes(&mut self, attachments: &Attachments<'_>) -> Result<(), Invalid> {
         let routers = &mut self.topology.routers;
-        if seating.routers > 0 {
-            routers.add_group(ROUTERS, seating.routers);
+        if attachments.routers > 0 {
+            routers.add_group(ROUTERS, attachments.routers);
         }
         let mut ends = self.settings.links.values().flat_map(|link| &link.between).flatten();
         let joins_core = |block: &Block<'_>| {
             matches!(block.far_end, FarEnd::Core | FarEnd::Router(_) | FarEnd::Named(CORE))
         };
-        if seating.blocks.iter().any(joins_core) || ends.any(|end| end == CORE) {
+        if attachments.blocks.iter().any(joins_core) || ends.any(|end| end == CORE) {
             routers.add(CORE);
         }
         for (position, name) in self.settings.nodes.iter().enumerate() {

@@ -2,7 +2,7 @@
 
 use gridwitness_sim_core::{HostId, Hosts, Invalid};
 
-use super::seating::Block;
+use super::attachments::Block;
 use crate::{NetworkSettings, NodeId, Topology, TopologyError};
 
 /// How many names an error lists.

@@ -6,7 +6,6 @@ use super::{NetworkSettings, Retransmit, Transport};
 
 impl NetworkSettings {
     /// A warning for each setting that does nothing, or much less than it seems to.
-    #[doc(hidden)]
     pub fn warnings(&self) -> Vec<String> {
         let mut warnings = Vec::from_iter(self.masked_presets().map(|table| {
             format!(

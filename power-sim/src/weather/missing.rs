@@ -8,7 +8,7 @@ use std::ops::RangeInclusive;
 
 use gridwitness_sim_core::Diagnostic;
 use gridwitness_sim_core::quantity::Quantity;
-use gridwitness_sim_core::series::{Step, stray_warning, strays};
+use gridwitness_sim_core::series::{Step, outlier_warning, outliers};
 use gridwitness_sim_core::table::{Cell, Column, Table};
 
 /// Kelvins. Even a desert's afternoon is seldom this much warmer than the nights on either side.
@@ -20,11 +20,11 @@ pub(super) fn spike_warning<'a>(
     celsius: impl Iterator<Item = Option<f64>>,
     cell: impl Fn(usize) -> Option<Cell<'a>>,
 ) -> Option<String> {
-    let spikes = strays(celsius, |own, around| match *around {
+    let spikes = outliers(celsius, |own, around| match *around {
         [a, b] => own < a.min(b) - WIDEST_SWING || own > a.max(b) + WIDEST_SWING,
         _ => false,
     });
-    stray_warning(&Vec::from_iter(spikes.into_iter().filter_map(cell)), "a temperature")
+    outlier_warning(&Vec::from_iter(spikes.into_iter().filter_map(cell)), "a temperature")
 }
 
 /// What the readings of one quantity are like, in its SI unit.

@@ -69,7 +69,6 @@ impl Diagnostic {
 
     /// Fails with the first of `faults`, which carries the others, unless there are none. Only
     /// the first 50 are looked for.
-    #[doc(hidden)]
     pub fn gather(faults: impl IntoIterator<Item = Self>) -> Result<(), Self> {
         let mut faults = faults.into_iter().take(FAULT_LIMIT);
         let Some(mut first) = faults.next() else { return Ok(()) };
@@ -126,7 +125,6 @@ impl Diagnostic {
     }
 
     /// Its place and message, for a warning, which quotes no source.
-    #[doc(hidden)]
     pub fn in_one_line(&self) -> String {
         let place = self.place().map(|(file, line)| format!("{file}:{line}: "));
         place.unwrap_or_default() + self.message()

@@ -92,7 +92,6 @@ impl<'a> Observations<'a> {
     /// The next, if it is of the same site as `previous`. Where it ends is then known without
     /// waiting to read it, so a run of one site goes faster.
     #[inline]
-    #[doc(hidden)]
     pub fn next_like(&mut self, previous: Observation<'_>) -> Option<Observation<'a>> {
         let ([head, at], tail) = self.0.split_first_chunk::<HEAD>()?;
         if head.0 as u32 != previous.site.0 {

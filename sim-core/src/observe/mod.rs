@@ -34,7 +34,6 @@ pub enum SiteKind {
 
 impl SiteKind {
     /// Every kind.
-    #[doc(hidden)]
     pub const ALL: [Self; 6] =
         [Self::Execution, Self::Call, Self::Return, Self::Tick, Self::Schedule, Self::Dispatch];
 
@@ -98,7 +97,6 @@ impl SiteId {
 
     /// The site exposed `steps` after this one.
     #[inline]
-    #[doc(hidden)]
     pub fn after(self, steps: u32) -> Self {
         Self(self.0.saturating_add(steps))
     }

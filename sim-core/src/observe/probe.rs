@@ -50,7 +50,6 @@ pub struct Probe {
 
 impl Probe {
     /// False with the feature `no-sites`, which compiles every site away to measure their cost.
-    #[doc(hidden)]
     pub const HAS_SITES: bool = !cfg!(feature = "no-sites");
 
     /// Lists a site, unselected. Ids are consecutive.
@@ -73,7 +72,6 @@ impl Probe {
     }
 
     /// As [`Self::select`], for one who has no use for [misses](Self::miss).
-    #[doc(hidden)]
     pub fn select_hits(&mut self, site: SiteId) {
         let logged = &mut self.logged[site.0 as usize];
         *logged = Logged::Hits.max(*logged);
@@ -149,7 +147,6 @@ impl Probe {
     }
 
     /// Says why the reader has stopped, if it has, and then drops it.
-    #[doc(hidden)]
     pub fn reader_status(&mut self) -> io::Result<()> {
         let Some(failure) = self.failure.take() else { return Ok(()) };
         self.reader = None;
@@ -174,7 +171,6 @@ impl Probe {
     }
 
     /// The observations of [`Self::log`], oldest first.
-    #[doc(hidden)]
     pub fn observations(&self) -> Observations<'_> {
         self.log.observations()
     }
@@ -189,7 +185,6 @@ impl AsMut<Probe> for Probe {
 
 impl Site {
     /// The values of a [miss](Probe::miss): the first field is false, and the others are absent.
-    #[doc(hidden)]
     pub fn missed(&self) -> impl Iterator<Item = Word> + use<> {
         (0..self.fields.len()).map(|field| if field == 0 { false.word() } else { Word::ABSENT })
     }

@@ -7,7 +7,6 @@ use std::ops::{Deref, DerefMut};
 /// It takes far fewer instructions than a `VecDeque`, since no index wraps around. The room of the
 /// items that were taken is won back when it is full.
 #[derive(Clone, Debug)]
-#[doc(hidden)]
 pub struct Lane<T> {
     items: Vec<T>,
     taken: usize,

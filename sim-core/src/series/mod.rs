@@ -5,17 +5,17 @@
 //! setpoint_schedule = { daily = { "06:00" = "70 degF", "22:00" = "64 degF" } }
 //! ```
 
+mod outliers;
 mod settings;
 mod stamps;
-mod strays;
 mod zone;
 
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
+pub use outliers::{outlier_warning, outliers};
 pub use settings::{AfterEnd, SeriesSettings};
 pub use stamps::{Step, TIME_COLUMNS, beside_the_time};
-pub use strays::{stray_warning, strays};
 
 use crate::quantity::Quantity;
 use crate::{Duration, SimTime};

@@ -7,8 +7,8 @@ use jiff::civil::Time;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::strays::is_lone_code;
-use super::{Cycle, Series, TIME_COLUMNS, beside_the_time, stray_warning, strays};
+use super::outliers::is_lone_code;
+use super::{Cycle, Series, TIME_COLUMNS, beside_the_time, outlier_warning, outliers};
 use crate::quantity::Quantity;
 use crate::table::{Column, Table};
 use crate::{Diagnostic, Duration, FilePath, Inputs, Invalid, SimTime};
@@ -60,7 +60,6 @@ impl<Q: Quantity> SeriesSettings<Q> {
     }
 
     /// As [`Self::load`], and refuses a value that is not among those `allowed`.
-    #[doc(hidden)]
     pub fn load_within(
         &self,
         inputs: &Inputs,
@@ -71,7 +70,6 @@ impl<Q: Quantity> SeriesSettings<Q> {
     }
 
     /// As [`Self::load_within`], with the `remedy` for such a value: "keep it below `limit`".
-    #[doc(hidden)]
     pub fn load_limited(
         &self,
         inputs: &Inputs,
@@ -87,14 +85,14 @@ impl<Q: Quantity> SeriesSettings<Q> {
                 let column = self.column_of(&table)?;
                 // Markets do clear at -999, so this is no reason to refuse the file.
                 let numbers = table.rows().map(|row| Some(row.cell(column.index).number().ok()?.0));
-                let (codes, mut used) = (strays(numbers, is_lone_code), Vec::new());
+                let (codes, mut used) = (outliers(numbers, is_lone_code), Vec::new());
                 let series = Series::read(&table, inputs, self.after_end, |step| {
                     if codes.contains(&step.index) {
                         used.push(table.row(step.index).cell(column.index));
                     }
                     column.limited(step.row, &allowed, remedy)
                 })?;
-                inputs.warn(stray_warning(&used, &format!("a value of `{}`", column.name)));
+                inputs.warn(outlier_warning(&used, &format!("a value of `{}`", column.name)));
                 Ok(series)
             }
             (None, Some(values)) if !is_for_a_file => {

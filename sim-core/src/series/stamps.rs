@@ -11,7 +11,6 @@ use crate::table::{Cell, Column, Row, Table};
 use crate::{Diagnostic, Duration, Inputs, SimTime};
 
 /// What the column of times may be called. Its heading may add a unit, or `UTC`.
-#[doc(hidden)]
 pub const TIME_COLUMNS: [&str; 7] =
     ["time", "time_s", "t_s", "timestamp", "datetime", "date time", "date"];
 
@@ -20,7 +19,6 @@ const REACH: SignedDuration = SignedDuration::from_hours(200 * 366 * 24);
 
 /// A row of a series, and the time that it covers.
 #[derive(Clone, Copy, Debug)]
-#[doc(hidden)]
 pub struct Step<'a> {
     /// The row.
     pub row: Row<'a>,
@@ -34,7 +32,6 @@ pub struct Step<'a> {
 
 impl<T: Copy> Series<T> {
     /// Makes a step of each row of `table` that the run reaches, with what `value` finds in it.
-    #[doc(hidden)]
     pub fn read(
         table: &Table,
         inputs: &Inputs,
@@ -103,7 +100,6 @@ impl<T: Copy> Series<T> {
 }
 
 /// The place and heading of each column of `table` that has no part in telling the time.
-#[doc(hidden)]
 pub fn beside_the_time(table: &Table) -> Result<Vec<(usize, Cell<'_>)>, Diagnostic> {
     let (clock, headings) = (Clock::find(table)?, table.header().cells().enumerate());
     Ok(headings.filter(|(index, cell)| !clock.is_in(*index) && !cell.is_empty()).collect())

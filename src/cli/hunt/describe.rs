@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use crate::cli::report::{Status, TestCase};
-use crate::hunt::words::{self, time};
-use crate::hunt::{Envelope, Finding, Hunt, Needs, Seen, Size, Tried};
 use crate::report::PAGE;
+use crate::studies::hunt::words::{self, time};
+use crate::studies::hunt::{Envelope, Finding, Hunt, Needs, Seen, Size, Tried};
 use gridwitness_sim_core::diagnostic::counted;
 use gridwitness_verifier::{Coverage, Verdict};
 
@@ -108,8 +108,9 @@ fn faults(Tried { kind, message, faults, hits, longest }: &Tried) -> String {
 
 /// With `in_full`, also the transitions that were covered.
 fn check(seen: &Seen, in_full: bool) -> Vec<String> {
-    let Seen { name, verdict, held, violated, transitions } = seen;
-    let mut lines = vec![format!("{name}: {verdict} ({held} held, {violated} violated)")];
+    let Seen { name, verdict, held, violated, pending, transitions } = seen;
+    let pending = if *pending > 0 { format!(", {pending} pending") } else { String::new() };
+    let mut lines = vec![format!("{name}: {verdict} ({held} held, {violated} violated{pending})")];
     let (covered, missed): (Vec<_>, Vec<_>) = transitions.iter().partition(|step| step.covered);
     if !transitions.is_empty() {
         lines[0] += &format!("; {} of {} transitions covered", covered.len(), transitions.len());

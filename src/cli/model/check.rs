@@ -10,13 +10,14 @@ use gridwitness_sim_core::diagnostic::counted;
 use gridwitness_verifier::tester::Kind;
 use serde_json::{Map, Value, json};
 
-use super::evidence::{self, Shelf, paragraph};
+use super::evidence::{self, EvidenceFolder, paragraph};
 use super::reproduce::{self, Reproduce};
 use super::tester::{self, TesterFile};
-use super::{Bounds, Meter, ModelFile, Questions};
+use super::{Bounds, ModelFile, Questions, SearchProgress};
 use crate::cli::columns::columns;
 use crate::cli::junit::Junit;
 use crate::cli::report::{Failure, Report, Status, TestCase};
+use crate::simulation::Application;
 
 /// The most runs that the text spells out.
 const SHOWN: usize = 5;
@@ -24,7 +25,7 @@ const SHOWN: usize = 5;
 #[derive(Args)]
 pub(in crate::cli) struct Check {
     #[command(flatten)]
-    model: ModelFile,
+    pub(super) model: ModelFile,
     #[command(flatten)]
     questions: Questions,
     #[command(flatten)]
@@ -38,13 +39,13 @@ pub(in crate::cli) struct Check {
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     #[command(flatten)]
-    reproduce: Reproduce,
+    pub(super) reproduce: Reproduce,
     #[command(flatten)]
     pub(super) junit: Junit,
 }
 
 impl Check {
-    pub(super) fn execute(self) -> Result<Report, Failure> {
+    pub(super) fn execute<A: Application>(self) -> Result<Report, Failure> {
         let mut model = self.model.read(&self.questions)?;
         self.tester.attach_to(&mut model)?;
         for requirement in &mut model.requirements {
@@ -52,13 +53,13 @@ impl Check {
                 requirement.claim = Claim::EveryFairRun;
             }
         }
-        let reproducer = self.reproduce.prepare(&self.model.file, &self.model.set, &model)?;
-        let shelf = Shelf::open(self.out.as_deref())?;
-        let mut meter = Meter::new();
+        let reproducer = self.reproduce.prepare::<A>(&self.model.file, &self.model.set, &model)?;
+        let folder = EvidenceFolder::open(self.out.as_deref())?;
+        let mut meter = SearchProgress::new();
         let findings = check(&mut model, &self.bounds.limits(), move |now| meter.show(now))?;
 
         let mut text = describe(&model, &findings);
-        text.extend(shelf.as_ref().map(Shelf::describe));
+        text.extend(folder.as_ref().map(EvidenceFolder::describe));
         let mut document = document(&model, &findings);
         if let Some(reproducer) = &reproducer {
             let written = reproducer.write(&mut model, &findings)?;
@@ -67,7 +68,7 @@ impl Check {
         }
         let report =
             Report::new(findings.outcome().into(), text, document).with_cases(cases(&findings));
-        if let Some(shelf) = shelf {
+        if let Some(folder) = folder {
             let deadlock = findings.deadlock.iter().map(|run| (run, Outcome::Violated));
             let runs =
                 findings.properties.iter().filter_map(|it| Some((it.run.as_ref()?, it.outcome)));
@@ -76,7 +77,7 @@ impl Check {
             let arrivals = arrivals.flat_map(|(kind, outcome)| {
                 tester::soonest(&findings.tester, kind).map(move |(_, run)| (run, outcome))
             });
-            shelf.store(
+            folder.store(
                 &report,
                 deadlock.chain(runs).chain(arrivals).map(|(run, it)| (run, it.to_string())),
             )?;

@@ -13,7 +13,7 @@ use self::analysis::Analysis;
 use super::ModelFile;
 use crate::cli::notices::tell_notices;
 use crate::cli::report::{Failure, Report, Status};
-use crate::design;
+use crate::studies::models;
 
 #[derive(Args)]
 #[command(mut_arg("file", |file| file.help("An assembly in TOML, or the name of a built-in one")))]
@@ -57,7 +57,7 @@ impl Deps {
 
     fn read(&self) -> Result<Assembly, Diagnostic> {
         let ModelFile { file, set } = &self.model;
-        let source = design::open(file)?;
+        let source = models::open(file)?;
         // To tell the format takes another pass over the file, which a good one is spared.
         Assembly::read(&source, set).map_err(|fault| match Format::of(&source) {
             None | Some(Format::Assembly) => fault,

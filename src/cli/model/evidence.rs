@@ -14,12 +14,12 @@ use crate::report;
 const LISTED: usize = 20;
 
 /// The folder of `--out`, held from before the work begins.
-pub(super) struct Shelf {
+pub(super) struct EvidenceFolder {
     folder: Folder,
     path: PathBuf,
 }
 
-impl Shelf {
+impl EvidenceFolder {
     pub(super) fn open(path: Option<&Path>) -> io::Result<Option<Self>> {
         let open = |path: &Path| {
             let folder = Folder::create_for(Kind::Findings, path)?;

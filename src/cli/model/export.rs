@@ -11,8 +11,8 @@ use serde_json::json;
 use super::{ModelFile, Questions};
 use crate::cli::notices::tell_notices;
 use crate::cli::report::{Failure, Report, Status};
-use crate::design;
 use crate::output::naming;
+use crate::studies::models;
 
 #[derive(Args)]
 pub(in crate::cli) struct Export {
@@ -29,7 +29,7 @@ impl Export {
     pub(super) fn execute(self) -> Result<Report, Failure> {
         // Only a file can be looked at first and read again.
         if Path::new(&self.model.file).is_file() {
-            let source = design::open(&self.model.file)?;
+            let source = models::open(&self.model.file)?;
             if Format::of(&source) == Some(Format::Bom) {
                 return self.charts(&Bom::read(&source)?);
             }

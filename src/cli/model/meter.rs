@@ -6,24 +6,24 @@ use std::time::{Duration, Instant};
 use gridwitness_model_check::Progress;
 use indicatif::{HumanBytes, HumanCount, ProgressBar, ProgressStyle};
 
-use crate::cli::signals::Patience;
+use crate::cli::signals::SoftInterrupt;
 
 /// Quicker work shows nothing, and longer work is redrawn this often.
 const PAUSE: Duration = Duration::from_millis(200);
 
 /// While it lives, the first Ctrl-C asks the work to stop and report what it has.
-pub(super) struct Meter {
+pub(super) struct SearchProgress {
     bar: ProgressBar,
     shown: Instant,
-    patience: Patience,
+    patience: SoftInterrupt,
 }
 
-impl Meter {
+impl SearchProgress {
     pub(super) fn new() -> Self {
         let style = ProgressStyle::with_template("{spinner} {elapsed} {wide_msg}");
         let bar =
             ProgressBar::new_spinner().with_style(style.expect("the template is well formed"));
-        Self { bar, shown: Instant::now(), patience: Patience::begin() }
+        Self { bar, shown: Instant::now(), patience: SoftInterrupt::begin() }
     }
 
     pub(super) fn show(&mut self, progress: Progress<'_>) -> ControlFlow<()> {
@@ -36,7 +36,7 @@ impl Meter {
     }
 }
 
-impl Drop for Meter {
+impl Drop for SearchProgress {
     fn drop(&mut self) {
         self.bar.finish_and_clear();
     }

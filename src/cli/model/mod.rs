@@ -12,9 +12,14 @@ mod tester;
 mod tests;
 
 use clap::Subcommand;
+use gridwitness_sim_core::Diagnostic;
 
+use super::junit::Junit;
 use super::report::{Failure, Report};
-use meter::Meter;
+use crate::apps::TESTED_MODEL;
+use crate::scenario::ApplicationName;
+use crate::simulation::Application;
+use meter::SearchProgress;
 use options::{Bounds, ModelFile, Questions};
 
 #[derive(Subcommand)]
@@ -26,10 +31,10 @@ pub(super) enum ModelCommand {
     #[command(after_help = "Example: gridwitness model simulate coffee-machine --runs 1000")]
     Simulate(simulate::Simulate),
     /// Generate firing sequences that cover a model, and run them against the implementation
-    #[command(after_help = "Example: gridwitness model tests market-protocol --run")]
+    #[command(after_help = format!("Example: gridwitness model tests {TESTED_MODEL} --run"))]
     Tests(tests::Tests),
     /// Slice an assembly's port dependences, and suggest its rates, locations and direct calls
-    #[command(after_help = "Example: gridwitness model deps market-assembly --backward Thermostat")]
+    #[command(after_help = "Example: gridwitness model deps modal-sp")]
     Deps(deps::Deps),
     /// Write a model and its properties for the Maude system, or a BOM as SCXML
     #[command(after_help = "Example: gridwitness model export philosophers --out table.maude")]
@@ -37,11 +42,26 @@ pub(super) enum ModelCommand {
 }
 
 impl ModelCommand {
-    pub(super) fn execute(self) -> Result<Report, Failure> {
+    pub(super) fn junit(&self) -> Option<(&'static str, Junit)> {
+        let Self::Check(check) = self else { return None };
+        Some(("model check", check.junit.clone()))
+    }
+
+    /// The application of the scenarios that it makes.
+    pub(super) fn application(&self) -> Result<Option<ApplicationName>, Diagnostic> {
+        let mapping = match self {
+            Self::Check(check) => check.reproduce.mapping(&check.model.file)?,
+            Self::Tests(tests) => tests.mapping()?,
+            _ => None,
+        };
+        mapping.map_or(Ok(None), |mapping| mapping.application())
+    }
+
+    pub(super) fn execute<A: Application>(self) -> Result<Report, Failure> {
         match self {
-            Self::Check(check) => check.junit.clone().record("model check", || check.execute()),
+            Self::Check(check) => check.execute::<A>(),
             Self::Simulate(simulate) => simulate.execute(),
-            Self::Tests(tests) => tests.execute(),
+            Self::Tests(tests) => tests.execute::<A>(),
             Self::Deps(deps) => deps.execute(),
             Self::Export(export) => export.execute(),
         }

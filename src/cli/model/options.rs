@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-use crate::design;
+use crate::studies::models;
 use clap::Args;
 use gridwitness_model_check::net::Net;
 use gridwitness_model_check::{Claim, Design, Limits, Model, Requirement, pnml, read_properties};
@@ -23,10 +23,10 @@ pub(super) struct ModelFile {
 impl ModelFile {
     /// The model, ready to search.
     pub(super) fn read(&self, questions: &Questions) -> Result<Model, Diagnostic> {
-        if design::holds_net(&self.file)? {
+        if models::holds_net(&self.file)? {
             return self.load(questions)?.into_model();
         }
-        let mut model = design::read(&self.file, &self.set)?;
+        let mut model = models::read(&self.file, &self.set)?;
         let asked = questions.read(None)?;
         if !asked.is_empty() {
             let own = &mut model.requirements;
@@ -38,7 +38,7 @@ impl ModelFile {
 
     /// The net, with its own properties unless some `questions` take their place.
     pub(super) fn load(&self, questions: &Questions) -> Result<Design, Diagnostic> {
-        let mut design = design::load(&self.file, &self.set)?;
+        let mut design = models::load(&self.file, &self.set)?;
         let asked = questions.read(Some(&design.net))?;
         if !asked.is_empty() {
             design.requirements = asked;

@@ -7,10 +7,12 @@ use clap::Args;
 use gridwitness_model_check::{Findings, Model, Outcome};
 use gridwitness_sim_core::Diagnostic;
 
+use crate::apps::TESTED_MODEL;
 use crate::cli::report::Failure;
-use crate::design::bridge::{Bridge, TestMapping};
 use crate::output::naming;
-use crate::{MarketBid, report};
+use crate::report;
+use crate::simulation::Application;
+use crate::studies::model_tests::{Bridge, TestMapping};
 
 /// How every file that this writes begins.
 const MARK: &str = "# The counterexample `";
@@ -33,8 +35,15 @@ pub(super) struct Reproducer {
 }
 
 impl Reproduce {
+    /// The mapping for the model `name`, if a scenario is wanted.
+    pub(super) fn mapping(&self, name: &str) -> Result<Option<TestMapping>, Diagnostic> {
+        self.scenario
+            .as_ref()
+            .map_or(Ok(None), |_| TestMapping::find(self.mapping.as_deref(), name))
+    }
+
     /// `model` was read from the file or built-in `name`, with these `overrides`.
-    pub(super) fn prepare(
+    pub(super) fn prepare<A: Application>(
         self,
         name: &str,
         overrides: &[String],
@@ -46,7 +55,7 @@ impl Reproduce {
             return Err(Diagnostic::new(problem).help("choose another file with --scenario"));
         }
         let mapping = TestMapping::find(self.mapping.as_deref(), name)?;
-        let bridge = Bridge::new::<MarketBid>(&mapping.ok_or_else(|| unmapped(name))?, model, &[])?;
+        let bridge = Bridge::new::<A>(&mapping.ok_or_else(|| unmapped(name))?, model, &[])?;
         Ok(Some(Reproducer { path, bridge, overrides: overrides.to_vec() }))
     }
 }
@@ -82,5 +91,7 @@ pub(super) fn describe(written: Option<&Path>) -> String {
 
 pub(super) fn unmapped(model: &str) -> Diagnostic {
     Diagnostic::new(format!("`{model}` has no mapping, so it cannot be turned into scenarios"))
-        .help("name one with --mapping; `gridwitness init market-protocol` writes an example")
+        .help(format!(
+            "name one with --mapping; `gridwitness init {TESTED_MODEL}` writes an example"
+        ))
 }

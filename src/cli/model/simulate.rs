@@ -11,9 +11,9 @@ use gridwitness_verifier::Verdict;
 use gridwitness_verifier::tester::Kind;
 use serde_json::json;
 
-use super::evidence::{self, Shelf, paragraph};
+use super::evidence::{self, EvidenceFolder, paragraph};
 use super::tester::{self, TesterFile};
-use super::{Meter, ModelFile, Questions};
+use super::{ModelFile, Questions, SearchProgress};
 use crate::cli::columns::columns;
 use crate::cli::report::{Failure, Report};
 
@@ -48,8 +48,8 @@ impl Simulate {
         self.tester.attach_to(&mut model)?;
         let walks =
             Walks::default().with_runs(self.runs).with_steps(self.steps).with_seed(self.seed);
-        let mut meter = Meter::new();
-        let shelf = Shelf::open(self.out.as_deref())?;
+        let mut meter = SearchProgress::new();
+        let folder = EvidenceFolder::open(self.out.as_deref())?;
         let seen = simulate(&mut model, &walks, move |now| meter.show(now))?;
 
         let json = json!({
@@ -69,12 +69,12 @@ impl Simulate {
             "tester": seen.tester,
         });
         let mut text = describe(&model, &walks, &seen);
-        text.extend(shelf.as_ref().map(Shelf::describe));
+        text.extend(folder.as_ref().map(EvidenceFolder::describe));
         let report = Report::new(seen.verdict().into(), text, json);
-        if let Some(shelf) = shelf {
+        if let Some(folder) = folder {
             let runs = sightings(&seen)
                 .filter_map(|(_, it, verdict)| Some((it.run.as_ref()?, verdict.to_string())));
-            shelf.store(&report, runs)?;
+            folder.store(&report, runs)?;
         }
         Ok(report)
     }

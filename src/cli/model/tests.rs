@@ -11,13 +11,14 @@ use gridwitness_sim_core::{Diagnostic, Source};
 use serde::Serialize;
 
 use super::reproduce::unmapped;
-use super::{Bounds, Meter, ModelFile};
+use super::{Bounds, ModelFile, SearchProgress};
 use crate::cli::progress::progress_bar;
 use crate::cli::report::{Failure, Report, Status};
-use crate::design::bridge::{Brief, Campaign, TestMapping};
 use crate::output::{Destination, Folder, Kind};
-use crate::{MarketBid, design};
-use describe::Fate;
+use crate::simulation::Application;
+use crate::studies::model_tests::{TestMapping, TestRequest, TestSuite};
+use crate::studies::models;
+use describe::TestOutcome;
 
 #[derive(Args)]
 pub(in crate::cli) struct Tests {
@@ -74,30 +75,34 @@ impl Criterion {
 }
 
 impl Tests {
-    pub(super) fn execute(self) -> Result<Report, Failure> {
-        let (criterion, brief) = self.brief()?;
-        let source = design::open(&self.model.file)?;
-        let mapping = TestMapping::find(self.mapping.as_deref(), &self.model.file)?;
+    pub(super) fn mapping(&self) -> Result<Option<TestMapping>, Diagnostic> {
+        TestMapping::find(self.mapping.as_deref(), &self.model.file)
+    }
+
+    pub(super) fn execute<A: Application>(self) -> Result<Report, Failure> {
+        let (criterion, request) = self.request()?;
+        let source = models::open(&self.model.file)?;
+        let mapping = self.mapping()?;
         if mapping.is_none() && self.run {
             return Err(unmapped(&self.model.file).into());
         }
-        let mut meter = Meter::new();
+        let mut meter = SearchProgress::new();
         let progress = move |now: Progress<'_>| meter.show(now);
-        let mut campaign = Campaign::new::<MarketBid>(&source, mapping.as_ref(), &brief, progress)?;
+        let mut suite = TestSuite::new::<A>(&source, mapping.as_ref(), &request, progress)?;
 
         let stem = Path::new(source.name()).file_stem().unwrap_or_default().display();
         let out = (mapping.is_some() || self.out.is_some())
             .then(|| Destination::new(self.out.as_deref(), &format!("{stem}-tests")));
         // A folder that cannot be used is refused before the runs, not after them.
-        let folder = out.as_ref().map(|out| stage(&campaign, out)).transpose()?;
+        let folder = out.as_ref().map(|out| stage(&suite, out)).transpose()?;
         if self.run {
-            let bar = progress_bar(campaign.tests().count() as u64);
-            campaign.run::<MarketBid>(|| bar.inc(1))?;
+            let bar = progress_bar(suite.tests().count() as u64);
+            suite.run::<A>(|| bar.inc(1))?;
         }
 
-        let text = describe::text(&campaign, criterion, out.as_ref().map(|out| &*out.path));
-        let json = describe::json(&campaign, criterion);
-        let report = Report::new(status(&campaign, criterion), text, json);
+        let text = describe::text(&suite, criterion, out.as_ref().map(|out| &*out.path));
+        let json = describe::json(&suite, criterion);
+        let report = Report::new(status(&suite, criterion), text, json);
         if let Some(mut folder) = folder {
             folder.write(Kind::Tests.mark(), &report.json())?;
             return Ok(report.with_earlier(folder.replace()?));
@@ -105,7 +110,7 @@ impl Tests {
         Ok(report)
     }
 
-    fn brief(&self) -> Result<(Criterion, Brief), Diagnostic> {
+    fn request(&self) -> Result<(Criterion, TestRequest), Diagnostic> {
         let criterion = self.coverage.unwrap_or(match (self.depth, &self.goal[..]) {
             (Some(_), _) => Criterion::Depth,
             (_, [_, ..]) => Criterion::Goal,
@@ -132,14 +137,14 @@ impl Tests {
         });
         let (goals, overrides) = (goals.collect::<Result<_, _>>()?, self.model.set.clone());
         let (limits, most) = (self.bounds.limits(), self.max_tests);
-        Ok((criterion, Brief { coverage, goals, overrides, limits, most }))
+        Ok((criterion, TestRequest { coverage, goals, overrides, limits, most }))
     }
 }
 
-fn stage(campaign: &Campaign, out: &Destination) -> Result<Folder, Failure> {
+fn stage(suite: &TestSuite, out: &Destination) -> Result<Folder, Failure> {
     let mut folder = Folder::create_at(Kind::Tests, out)?;
     folder.check_free(Kind::Tests.mark())?;
-    for test in campaign.tests() {
+    for test in suite.tests() {
         if let Some(Ok(script)) = &test.script {
             folder.write(&describe::file_name(test), &script.text)?;
         }
@@ -147,12 +152,12 @@ fn stage(campaign: &Campaign, out: &Destination) -> Result<Folder, Failure> {
     Ok(folder)
 }
 
-fn status(campaign: &Campaign, criterion: Criterion) -> Status {
-    let is_cut_short = campaign.shortfall().is_some();
-    let misses_a_goal = criterion == Criterion::Goal && !campaign.uncovered().is_empty();
-    if Fate::Failed.count(campaign) > 0 || (misses_a_goal && !is_cut_short) {
+fn status(suite: &TestSuite, criterion: Criterion) -> Status {
+    let is_cut_short = suite.shortfall().is_some();
+    let misses_a_goal = criterion == Criterion::Goal && !suite.uncovered().is_empty();
+    if TestOutcome::Failed.count(suite) > 0 || (misses_a_goal && !is_cut_short) {
         Status::Violated
-    } else if is_cut_short || Fate::Untimable.count(campaign) > 0 {
+    } else if is_cut_short || TestOutcome::Untimable.count(suite) > 0 {
         Status::Inconclusive
     } else {
         Status::Success

@@ -5,7 +5,8 @@ use std::path::Path;
 use gridwitness_model_check::Format;
 use gridwitness_sim_core::Source;
 
-use crate::{design, sweep};
+use crate::scenario::Builtin;
+use crate::studies::sweep;
 
 /// The endings that PlantUML files go by.
 const DIAGRAM_ENDINGS: [&str; 5] = ["puml", "plantuml", "pu", "iuml", "wsd"];
@@ -61,12 +62,11 @@ impl Kind {
         if ends_in("dss") || ends_in("glm") {
             return Self::Feeder;
         }
-        let is_builtin = path.to_str().and_then(design::Builtin::find).is_some() && !path.is_file();
-        if is_builtin || ends_in("pnml") {
-            return Self::Model;
-        }
-        if path.to_str().and_then(sweep::builtin::text).is_some() && !path.is_file() {
-            return Self::Sweep;
+        match path.to_str().and_then(Builtin::of).filter(|_| !path.is_file()) {
+            Some(Builtin::Sweep) => return Self::Sweep,
+            Some(Builtin::Model) => return Self::Model,
+            _ if ends_in("pnml") => return Self::Model,
+            _ => {}
         }
         // A pipe can be read only once.
         let Some(Ok(source)) = path.is_file().then(|| Source::read(path)) else {

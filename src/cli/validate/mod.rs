@@ -4,12 +4,19 @@ mod kind;
 
 use std::path::{Path, PathBuf};
 
-use crate::design::bridge::TestMapping;
+use crate::apps::DefaultApplication;
+use crate::cosim::Registration;
+use crate::scenario::ApplicationName;
 use crate::scenario::Origin;
-use crate::sweep::{Plan, Sweep};
-use crate::{MarketBid, RunOptions, Simulation, design};
+use crate::scenario::Scenario;
+use crate::simulation::Application;
+use crate::simulation::RunOptions;
+use crate::studies::model_tests::TestMapping;
+use crate::studies::models;
+use crate::studies::sweep::{Plan, Sweep};
 use clap::Args;
 use gridwitness_power_sim::feeder::{Feeder, Model};
+use gridwitness_sim_core::InputFiles;
 use gridwitness_sim_core::diagnostic::counted;
 use gridwitness_sim_core::{Diagnostic, Source};
 use gridwitness_verifier::Mapping;
@@ -19,9 +26,9 @@ use gridwitness_verifier::tester::Tester;
 use gridwitness_verifier::trace::LogMapping;
 use serde_json::json;
 
+use super::Overrides;
 use super::notices::tell_notices;
 use super::report::{Failure, Report, Status, describe_warnings};
-use super::{MarketScenario, Overrides};
 use kind::{Kind, Mapped};
 
 #[derive(Args)]
@@ -36,7 +43,30 @@ pub(super) struct Validate {
 }
 
 impl Validate {
-    pub(super) fn execute(self) -> Result<Report, Failure> {
+    pub(super) fn application(
+        &self,
+        files: &InputFiles,
+    ) -> Result<Option<ApplicationName>, Diagnostic> {
+        match Kind::of(Path::new(&self.file)) {
+            Kind::Scenario => {
+                Origin::read(&self.file, files)?.application(None, &self.overrides.set)
+            }
+            Kind::Sweep => self.plan::<DefaultApplication>(files)?.application(),
+            _ => Ok(None),
+        }
+    }
+
+    fn plan<A: Application>(&self, files: &InputFiles) -> Result<Plan, Diagnostic> {
+        let mut plan = Plan::read_from::<A>(&self.file, files.clone())?;
+        self.overrides.set.iter().for_each(|setting| plan.set(setting));
+        Ok(plan)
+    }
+
+    pub(super) fn execute<A: Application>(
+        self,
+        application: &Registration<A>,
+        files: &InputFiles,
+    ) -> Result<Report, Failure> {
         let path = Path::new(&self.file);
         let kind = Kind::of(path);
         if self.dot && kind != Kind::Diagram {
@@ -51,8 +81,17 @@ impl Validate {
             return Err(Diagnostic::new(problem).help("leave out --set").into());
         }
         match kind {
-            Kind::Scenario => scenario(&self.file, &self.overrides.set),
-            Kind::Sweep => sweep(&self.file, &self.overrides.set),
+            Kind::Scenario => {
+                let Origin { source, folder } = Origin::read(&self.file, files)?;
+                scenario(
+                    &self.file,
+                    application,
+                    &Scenario::parse(source, folder, &self.overrides.set)?,
+                )
+            }
+            Kind::Sweep => {
+                sweep(&self.file, &Sweep::of(self.plan::<A>(files)?, application.clone())?)
+            }
             Kind::Diagram => diagram(&Source::read(path)?, self.dot),
             Kind::Mapping(mapped) => mapping(&Source::read(path)?, mapped),
             Kind::Tester => tester(&Source::read(path)?),
@@ -63,10 +102,12 @@ impl Validate {
 }
 
 /// Does all that a run does before time zero.
-fn scenario(name: &str, overrides: &[String]) -> Result<Report, Failure> {
-    let scenario = MarketScenario::load(name, overrides)?;
-    let options = RunOptions { verify: true, threads: 1 };
-    let simulation = Simulation::<MarketBid>::new(&scenario, &options)?;
+fn scenario<A: Application>(
+    name: &str,
+    application: &Registration<A>,
+    scenario: &Scenario<A::Settings>,
+) -> Result<Report, Failure> {
+    let simulation = application.simulation(scenario, &RunOptions::default())?;
     let (homes, rounds) = (simulation.homes(), simulation.rounds());
     let size = format!("{}, {}", counted(homes, "home"), counted(rounds, "round"));
     let warnings = simulation.warnings();
@@ -78,10 +119,7 @@ fn scenario(name: &str, overrides: &[String]) -> Result<Report, Failure> {
 }
 
 /// Does all that a sweep does before its first case.
-fn sweep(name: &str, overrides: &[String]) -> Result<Report, Failure> {
-    let mut plan = Plan::read::<MarketBid>(name)?;
-    overrides.iter().for_each(|setting| plan.set(setting));
-    let sweep = Sweep::<MarketBid>::new(plan)?;
+fn sweep<A: Application>(name: &str, sweep: &Sweep<A>) -> Result<Report, Failure> {
     sweep.try_start()?;
     let cases = sweep.cases().len();
     let text = format!("{name} is a valid sweep: {}\n", counted(cases, "case"));
@@ -105,11 +143,11 @@ fn feeder(path: &Path) -> Result<Report, Failure> {
 
 /// Checks its structure and its types, and those of its properties.
 fn model(name: &str, overrides: &[String]) -> Result<Report, Failure> {
-    let (places, mut model) = if design::holds_net(name)? {
-        let design = design::load(name, overrides)?;
+    let (places, mut model) = if models::holds_net(name)? {
+        let design = models::load(name, overrides)?;
         (Some(design.net.places.len()), design.into_model()?)
     } else {
-        (None, design::read(name, overrides)?)
+        (None, models::read(name, overrides)?)
     };
     let transitions = model.system.transitions().len();
     model.system.initial()?;

@@ -26,7 +26,7 @@ pub(super) const DIAGRAM: Target = Target {
     samples: || {
         owned(&[
             text_of!("scenarios/market-bid.puml"),
-            text_of!("examples/load-control/load-control.puml"),
+            text_of!("scenarios/load-control.puml"),
             "@startuml\n!define ASK(a, b) a ->> b : Ask\n!$n = 2\n!ifdef ASK\nASK(A, B)\n!else\n\
              A -> B : Tell\n!endif\n!definelong BACK\nB ->> A : Answer\n!enddefinelong\n\
              loop $n times\nBACK\nend\n@enduml\n",

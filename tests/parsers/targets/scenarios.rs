@@ -31,8 +31,9 @@ pub(super) const SCENARIO: Target = Target {
         Ok(())
     },
     samples: || {
-        let mut samples = Vec::from_iter(Builtin::ALL.iter().map(|builtin| {
-            let lines = builtin.text.lines().filter(|line| !line.starts_with('#'));
+        let mut samples = Vec::from_iter(Builtin::Scenario.names().map(|name| {
+            let lines =
+                Builtin::Scenario.text(name).unwrap().lines().filter(|line| !line.starts_with('#'));
             lines.map(|line| format!("{line}\n")).collect::<String>()
         }));
         samples.extend(owned(&[

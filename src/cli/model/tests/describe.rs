@@ -1,4 +1,4 @@
-//! A campaign of tests, for people and as JSON.
+//! A suite of tests, for people and as JSON.
 
 use std::path::Path;
 
@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use serde_json::{Value, json};
 
 use super::Criterion;
-use crate::design::bridge::{Campaign, Test, Variant};
+use crate::studies::model_tests::{Test, TestSuite, Variant};
 
 /// Of each variant's tests, and of those that went wrong, the text lists no more than this.
 const LISTED: usize = 20;
@@ -15,14 +15,14 @@ const LISTED: usize = 20;
 /// What became of a test.
 #[derive(Clone, Copy, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Fate {
+pub(super) enum TestOutcome {
     Passed,
     Failed,
     Untimable,
     NotRun,
 }
 
-impl Fate {
+impl TestOutcome {
     fn of(test: &Test) -> Self {
         match (&test.script, &test.trial) {
             (Some(Err(_)), _) => Self::Untimable,
@@ -32,8 +32,8 @@ impl Fate {
         }
     }
 
-    pub(super) fn count(self, campaign: &Campaign) -> usize {
-        campaign.tests().filter(|test| Self::of(test) == self).count()
+    pub(super) fn count(self, suite: &TestSuite) -> usize {
+        suite.tests().filter(|test| Self::of(test) == self).count()
     }
 }
 
@@ -42,12 +42,11 @@ pub(super) fn file_name(test: &Test) -> String {
 }
 
 /// `out` is the folder with the scenarios, if there are any.
-pub(super) fn text(campaign: &Campaign, criterion: Criterion, out: Option<&Path>) -> String {
-    let mut text: String =
-        campaign.variants.iter().map(|v| variant(campaign, v, criterion)).collect();
+pub(super) fn text(suite: &TestSuite, criterion: Criterion, out: Option<&Path>) -> String {
+    let mut text: String = suite.variants.iter().map(|v| variant(suite, v, criterion)).collect();
 
     let faults =
-        Vec::from_iter(campaign.tests().filter_map(|test| match (&test.script, &test.trial) {
+        Vec::from_iter(suite.tests().filter_map(|test| match (&test.script, &test.trial) {
             (Some(Err(untimable)), _) => {
                 Some(format!("{} cannot be run: {untimable}\n", test.name))
             }
@@ -61,8 +60,8 @@ pub(super) fn text(campaign: &Campaign, criterion: Criterion, out: Option<&Path>
         text += &(at_most(faults.into_iter(), "") + "\n");
     }
 
-    let (uncovered, noun) = (campaign.uncovered().join(", "), criterion.noun());
-    text += &match (campaign.shortfall(), &*uncovered) {
+    let (uncovered, noun) = (suite.uncovered().join(", "), criterion.noun());
+    text += &match (suite.shortfall(), &*uncovered) {
         (None, "") => format!("covered  every {noun}\n"),
         (None, _) => {
             format!("covered  every {noun} that can be reached, which leaves {uncovered}\n")
@@ -70,19 +69,22 @@ pub(super) fn text(campaign: &Campaign, criterion: Criterion, out: Option<&Path>
         (Some(limit), "") => format!("covered  perhaps not every {noun}: {limit}\n"),
         (Some(limit), _) => format!("covered  not {uncovered}: {limit}\n"),
     };
-    let tally =
-        [(Fate::Passed, "passed"), (Fate::Failed, "failed"), (Fate::Untimable, "untimable")]
-            .map(|(fate, word)| (fate.count(campaign), word));
+    let tally = [
+        (TestOutcome::Passed, "passed"),
+        (TestOutcome::Failed, "failed"),
+        (TestOutcome::Untimable, "untimable"),
+    ]
+    .map(|(fate, word)| (fate.count(suite), word));
     let tally =
         tally.iter().filter(|(count, _)| *count > 0).map(|(n, word)| format!(", {n} {word}"));
-    text += &format!("tests    {}{}\n", campaign.tests().count(), tally.collect::<String>());
+    text += &format!("tests    {}{}\n", suite.tests().count(), tally.collect::<String>());
     text + &out.map(|out| format!("written  {}\n", out.display())).unwrap_or_default()
 }
 
-fn variant(campaign: &Campaign, variant: &Variant, criterion: Criterion) -> String {
+fn variant(suite: &TestSuite, variant: &Variant, criterion: Criterion) -> String {
     let Variant { overrides, tests, covered, .. } = variant;
     let steps: usize = tests.iter().map(|test| test.sequence.firings.len()).sum();
-    let subject = std::iter::once(&campaign.model).chain(overrides).map(String::as_str);
+    let subject = std::iter::once(&suite.model).chain(overrides).map(String::as_str);
     let lines = tests.iter().map(|test| {
         let firings = Vec::from_iter(test.sequence.firings.iter().map(ToString::to_string));
         let steps = if firings.is_empty() { "no step".to_owned() } else { firings.join(", ") };
@@ -104,20 +106,20 @@ fn at_most(lines: impl ExactSizeIterator<Item = String>, indent: &str) -> String
     lines.take(LISTED).chain(rest).collect()
 }
 
-pub(super) fn json(campaign: &Campaign, criterion: Criterion) -> Value {
-    let variants = campaign.variants.iter().map(|variant| {
+pub(super) fn json(suite: &TestSuite, criterion: Criterion) -> Value {
+    let variants = suite.variants.iter().map(|variant| {
         let Variant { overrides, tests, covered, uncovered, .. } = variant;
         let tests = Vec::from_iter(tests.iter().map(test));
         json!({ "set": overrides, "covered": covered, "uncovered": uncovered, "tests": tests })
     });
     json!({
-        "model": campaign.model,
+        "model": suite.model,
         "coverage": criterion,
-        "uncovered": campaign.uncovered(),
-        "limit": campaign.shortfall().map(|limit| limit.to_string()),
-        "passed": Fate::Passed.count(campaign),
-        "failed": Fate::Failed.count(campaign),
-        "untimable": Fate::Untimable.count(campaign),
+        "uncovered": suite.uncovered(),
+        "limit": suite.shortfall().map(|limit| limit.to_string()),
+        "passed": TestOutcome::Passed.count(suite),
+        "failed": TestOutcome::Failed.count(suite),
+        "untimable": TestOutcome::Untimable.count(suite),
         "variants": Vec::from_iter(variants),
     })
 }
@@ -133,7 +135,7 @@ fn test(test: &Test) -> Value {
         "steps": Vec::from_iter(steps),
         "scenario": script.map(|_| file_name(test)),
         "expected": script.map(|script| &script.expected),
-        "result": Fate::of(test),
+        "result": TestOutcome::of(test),
         "difference": test.trial.as_ref().and_then(|trial| trial.as_ref().err()),
     })
 }

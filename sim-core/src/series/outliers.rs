@@ -1,0 +1,44 @@
+//! Values that are possible, but so unlike the rows around them that they may mark missing ones.
+
+use std::collections::BTreeSet;
+
+use crate::diagnostic::counted;
+use crate::table::Cell;
+
+/// The positions of the `values` that `is_stray` finds at odds with their neighbours.
+///
+/// A run of equal values counts as one. Its neighbours are the values before and after it or, at
+/// either end, the nearest two.
+pub fn outliers(
+    values: impl Iterator<Item = Option<f64>>,
+    is_stray: impl Fn(f64, &[f64]) -> bool,
+) -> BTreeSet<usize> {
+    let values = Vec::from_iter(values.enumerate().filter_map(|(at, value)| Some((at, value?))));
+    let runs = Vec::from_iter(values.chunk_by(|a, b| a.1 == b.1));
+    let found = runs.iter().enumerate().filter(|&(own, run)| {
+        let first = own.saturating_sub(1).min(runs.len().saturating_sub(3));
+        let others = (first..runs.len()).take(3).filter(|&other| other != own);
+        is_stray(run[0].1, &Vec::from_iter(others.map(|other| runs[other][0].1)))
+    });
+    found.flat_map(|(_, run)| run.iter().map(|&(at, _)| at)).collect()
+}
+
+/// One warning for all the `cells` of [`outliers`] that are used as `what`, such as "a temperature".
+pub fn outlier_warning(cells: &[Cell<'_>], what: &str) -> Option<String> {
+    let (first, others) = cells.split_first()?;
+    let more = match others.len() {
+        0 => String::new(),
+        count => format!(" (and {} like it)", counted(count, "more row")),
+    };
+    Some(first.warning(format_args!(
+        "`{}` is far from the rows around it and may mark a missing value, but is used as \
+         {what}{more}",
+        first.text()
+    )))
+}
+
+/// Whether it is -999, -9999.9 or the like, and no neighbour is even half as far below zero.
+pub(super) fn is_lone_code(number: f64, around: &[f64]) -> bool {
+    let is_nines = || (-number).trunc().to_string().bytes().all(|digit| digit == b'9');
+    number <= -999.0 && is_nines() && around.iter().all(|&other| other > number / 2.0)
+}

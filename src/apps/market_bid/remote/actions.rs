@@ -1,0 +1,167 @@
+//! A controller's answer, checked and taken out of its columns.
+
+use gridwitness_market_bid::{Action, Order};
+use gridwitness_middleware::outside::{Cause, Column, Lost};
+use gridwitness_sim_core::quantity::Temperature;
+use gridwitness_sim_core::{HostId, SimTime};
+use serde::Deserialize;
+
+use crate::cosim::participants::{CELSIUS, FINITE, RemoteParticipant, WATTS};
+
+/// Each of a home's bids at one instant takes a sweep of the tick engine.
+const BIDS_AT_ONCE: u32 = 100;
+const BIDS_IN_A_ROUND: u32 = 10_000;
+const TIMERS_IN_A_ROUND: u32 = 100_000;
+
+/// The frame.
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case", deny_unknown_fields)]
+pub(super) enum Answer {
+    Actions {
+        time_ns: u64,
+        bids: Option<Bids>,
+        setpoints: Option<Setpoints>,
+        timers: Option<Timers>,
+    },
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Bids {
+    home: Vec<u32>,
+    round: Column<u32>,
+    price: Column<f64>,
+    quantity_w: Column<f64>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Setpoints {
+    home: Vec<u32>,
+    round: Column<u32>,
+    setpoint_degc: Column<f64>,
+    #[serde(default)]
+    run: Column<Option<bool>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Timers {
+    home: Vec<u32>,
+    at_ns: Column<Option<u64>>,
+}
+
+/// What each home has done in the present round. A controller that answers every frame in time
+/// can still keep a run from ending, with ever more bids or ever shorter timers.
+pub(super) struct Allowance {
+    round: u32,
+    homes: Vec<Spent>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Spent {
+    bids: u32,
+    timers: u32,
+    last_bid: SimTime,
+    bids_then: u32,
+}
+
+impl Allowance {
+    pub(super) fn new(homes: usize) -> Self {
+        Self { round: 0, homes: vec![Spent::default(); homes] }
+    }
+
+    pub(super) fn begin(&mut self, round: u32) {
+        if std::mem::replace(&mut self.round, round) != round {
+            self.homes.fill(Spent::default());
+        }
+    }
+}
+
+/// Turns the answers of one instant into actions.
+pub(super) struct Reader<'a> {
+    pub(super) participant: &'a RemoteParticipant,
+    pub(super) now: SimTime,
+    pub(super) allowance: &'a mut Allowance,
+    pub(super) actions: &'a mut Vec<(HostId, Action)>,
+}
+
+impl Reader<'_> {
+    pub(super) fn read(mut self, answer: Answer) -> Result<(), Lost> {
+        let Answer::Actions { time_ns, bids, setpoints, timers } = answer;
+        self.participant.check_time(time_ns, self.now)?;
+        setpoints.map_or(Ok(()), |setpoints| self.setpoints(setpoints))?;
+        bids.map_or(Ok(()), |bids| self.bids(bids))?;
+        timers.map_or(Ok(()), |timers| self.timers(timers))
+    }
+
+    fn bids(&mut self, Bids { home, round, price, quantity_w }: Bids) -> Result<(), Lost> {
+        let (participant, count) = (self.participant, home.len());
+        let rounds = participant.rows("bids.round", round, count)?;
+        let prices = participant.numbers("bids.price", price, count, FINITE)?;
+        let quantities = participant.numbers("bids.quantity_w", quantity_w, count, WATTS)?;
+        for (row, (position, round)) in home.into_iter().zip(rounds).enumerate() {
+            let home = participant.home(position)?;
+            participant.check_round(round, self.allowance.round)?;
+            let spent = &mut self.allowance.homes[position as usize];
+            spent.bids_then = if spent.last_bid == self.now { spent.bids_then + 1 } else { 1 };
+            (spent.bids, spent.last_bid) = (spent.bids + 1, self.now);
+            within(participant, position, spent.bids_then, BIDS_AT_ONCE, "bids at once")?;
+            within(participant, position, spent.bids, BIDS_IN_A_ROUND, "bids in one round")?;
+            let order = Order { price: prices[row], quantity: quantities[row] };
+            self.actions.push((home, Action::Bid { round, order }));
+        }
+        Ok(())
+    }
+
+    fn setpoints(&mut self, setpoints: Setpoints) -> Result<(), Lost> {
+        let Setpoints { home, round, setpoint_degc, run } = setpoints;
+        let (participant, count) = (self.participant, home.len());
+        let rounds = participant.rows("setpoints.round", round, count)?;
+        let degrees =
+            participant.numbers("setpoints.setpoint_degc", setpoint_degc, count, CELSIUS)?;
+        let runs = participant.rows("setpoints.run", run, count)?;
+        for (row, (position, round)) in home.into_iter().zip(rounds).enumerate() {
+            participant.check_round(round, self.allowance.round)?;
+            let setpoint = Temperature(degrees[row]);
+            let action = match runs[row] {
+                Some(run) => Action::Dispatch { round, setpoint, run },
+                None => Action::SetSetpoint { round, setpoint },
+            };
+            self.actions.push((participant.home(position)?, action));
+        }
+        Ok(())
+    }
+
+    fn timers(&mut self, Timers { home, at_ns }: Timers) -> Result<(), Lost> {
+        let (participant, now) = (self.participant, self.now.as_nanos());
+        let times = participant.rows("timers.at_ns", at_ns, home.len())?;
+        for (position, at) in home.into_iter().zip(times) {
+            let home = participant.home(position)?;
+            if let Some(at) = at.filter(|&at| at <= now) {
+                let detail = format!("sent into the past: a timer for {at} ns is not after {now}");
+                return Err(participant.lost(Cause::Past, detail));
+            }
+            let spent = &mut self.allowance.homes[position as usize];
+            spent.timers += 1;
+            within(participant, position, spent.timers, TIMERS_IN_A_ROUND, "timers in one round")?;
+            let at = at.map_or(SimTime::NEVER, SimTime::from_nanos);
+            self.actions.push((home, Action::SetTimer(at)));
+        }
+        Ok(())
+    }
+}
+
+fn within(
+    participant: &RemoteParticipant,
+    home: u32,
+    count: u32,
+    limit: u32,
+    what: &str,
+) -> Result<(), Lost> {
+    if count <= limit {
+        return Ok(());
+    }
+    let detail = format!("holds up the run with more than {limit} {what} for its home {home}");
+    Err(participant.lost(Cause::Stalled, detail))
+}

@@ -1,0 +1,140 @@
+//! The market's part of a run's summary.
+
+use std::fmt;
+
+use gridwitness_market_bid::{Account, Accounts, Arrivals, Outcome};
+use gridwitness_sim_core::Duration;
+use gridwitness_sim_core::diagnostic::counted;
+use gridwitness_sim_core::quantity::Power;
+use serde::{Deserialize, Serialize};
+
+/// The market's part of a run's summary.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct MarketSummary {
+    /// The totals, under the key `market`.
+    pub market: MarketTotals,
+}
+
+/// Prices are per kWh; with no clearing they are the price that stood.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct MarketTotals {
+    /// The mean of the cleared prices.
+    pub mean_price: f64,
+    /// The lowest.
+    pub min_price: f64,
+    /// The highest.
+    pub max_price: f64,
+    /// The rounds in which the supply fell short of the load that buys at any price.
+    #[serde(default)]
+    pub failed_rounds: u64,
+    /// The energy that the auction traded.
+    pub cleared_kwh: f64,
+    /// The energy that the homes and the other load used in the same rounds.
+    pub consumed_kwh: f64,
+    /// What buyers would have paid beyond the prices for what they used, leaving out bids at the cap.
+    pub buyer_surplus: f64,
+    /// What sellers got beyond what they asked, for what was used.
+    pub seller_surplus: f64,
+    /// Bids that reached the auction.
+    pub bids: u64,
+    /// Those that arrived after their round had cleared.
+    pub late_bids: u64,
+    /// The late bids' share of all that arrived.
+    pub late_share: f64,
+    /// Bids that were not a home's first of their round.
+    pub retries: u64,
+    /// The mean of the homes' bills.
+    pub mean_bill: f64,
+    /// The mean of their discomfort, in Celsius degree-hours.
+    pub mean_discomfort_degc_h: f64,
+}
+
+/// The totals of the rounds so far.
+#[derive(Default)]
+pub(super) struct RunningTotals {
+    price_cap: f64,
+    clearings: u64,
+    price_sum: f64,
+    price_range: Option<(f64, f64)>,
+    sums: MarketTotals,
+}
+
+impl RunningTotals {
+    pub(super) fn new(price_cap: f64) -> Self {
+        Self { price_cap, ..Self::default() }
+    }
+
+    pub(super) fn restart(&mut self) {
+        *self = Self::new(self.price_cap);
+    }
+
+    pub(super) fn add_clearing(&mut self, outcome: &Outcome, consumed: Power, lasted: Duration) {
+        let (price, hours) = (outcome.quote.price, lasted.as_secs_f64() / 3600.0);
+        let (low, high) = self.price_range.unwrap_or((price, price));
+        self.price_range = Some((low.min(price), high.max(price)));
+        self.price_sum += price;
+        self.clearings += 1;
+        self.sums.failed_rounds += u64::from(outcome.clearing.has_failed(self.price_cap));
+        self.sums.cleared_kwh += outcome.clearing.quantity / 1e3 * hours;
+        self.sums.consumed_kwh += consumed.0 / 1e3 * hours;
+        self.sums.buyer_surplus += outcome.clearing.buyer_surplus * hours;
+        self.sums.seller_surplus += outcome.clearing.seller_surplus * hours;
+    }
+
+    pub(super) fn add_bids(&mut self, arrivals: Arrivals, retries: u64) {
+        self.sums.bids += arrivals.bids;
+        self.sums.late_bids += arrivals.late;
+        self.sums.retries += retries;
+    }
+
+    /// `standing` is the price to give if nothing cleared.
+    pub(super) fn summary(&self, standing: f64, accounts: &Accounts) -> MarketSummary {
+        let accounts = accounts.all().values();
+        let mean =
+            |of: fn(&Account) -> f64| accounts.iter().map(of).sum::<f64>() / accounts.len() as f64;
+        let (min_price, max_price) = self.price_range.unwrap_or((standing, standing));
+        let market = MarketTotals {
+            mean_price: match self.clearings {
+                0 => standing,
+                clearings => self.price_sum / clearings as f64,
+            },
+            min_price,
+            max_price,
+            late_share: self.sums.late_bids as f64 / self.sums.bids.max(1) as f64,
+            mean_bill: mean(|account| account.bill),
+            mean_discomfort_degc_h: mean(|account| account.discomfort),
+            ..self.sums
+        };
+        MarketSummary { market }
+    }
+}
+
+impl fmt::Display for MarketSummary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let market = &self.market;
+        write!(
+            f,
+            "market   mean price {:.4} per kWh, from {:.4} to {:.4}",
+            market.mean_price, market.min_price, market.max_price
+        )?;
+        write!(f, "; {} failed to clear", counted(market.failed_rounds, "round"))?;
+        if market.retries + market.late_bids > 0 {
+            let (retries, percent) = (market.retries, market.late_share * 100.0);
+            let ending = if retries == 1 { "y" } else { "ies" };
+            let late = counted(market.late_bids, "late bid");
+            write!(f, "; {retries} retr{ending}, {late} ({percent:.1}%)")?;
+        }
+        write!(
+            f,
+            "\ntrade    {:.1} kWh cleared, {:.1} consumed; surplus {:.2} to buyers, {:.2} to sellers",
+            market.cleared_kwh, market.consumed_kwh, market.buyer_surplus, market.seller_surplus
+        )?;
+        write!(
+            f,
+            "\nhomes    mean bill {:.2}, mean discomfort {:.2} °C h",
+            market.mean_bill, market.mean_discomfort_degc_h
+        )
+    }
+}

@@ -1,0 +1,122 @@
+//! Which faults touched a violation. A run keeps no log of hits, so this is worked out from each
+//! fault's window, message and homes, and from what became of the example's messages.
+
+use gridwitness_net_sim::{FaultKind, FaultSettings};
+use gridwitness_sim_core::Duration;
+use gridwitness_verifier::Example;
+use serde::Serialize;
+
+use super::observed::Flight;
+use super::run::Run;
+use super::sequence::Role;
+use super::words::{clip, number, offset};
+
+/// The most faults that are listed for one violation.
+const LISTED: usize = 6;
+
+#[derive(Serialize)]
+pub(super) struct Touch {
+    name: String,
+    effect: String,
+    /// What it did to this instance.
+    finding: String,
+    is_sure: bool,
+}
+
+/// The faults that acted on `example`, the surest first. Marks the `flights` that they struck.
+pub(super) fn touches(run: &Run, example: &Example, flights: &mut [Flight]) -> Vec<Touch> {
+    let network = &run.summary.network;
+    let spared = run.notes.spared.get(&example.instance);
+    let began = example.trace.first().map_or(example.time_ns, |step| step.time_ns);
+    let mut touches = Vec::new();
+    for (index, (name, fault)) in run.settings.faults.iter().enumerate() {
+        // Hits in the warm-up are not in the count.
+        let is_idle = network.fault_hits.get(name) == Some(&0) && fault.from >= run.settings.warmup;
+        if is_idle || spared.is_some_and(|spared| spared.binary_search(&index).is_ok()) {
+            continue;
+        }
+        let is_carried = |flight: &Flight| {
+            let label = &flight.message.label;
+            network.latency.contains_key(label)
+                && fault.message.as_ref().is_none_or(|it| it == label)
+        };
+        let struck = Vec::from_iter((0..flights.len()).filter(|&index| {
+            is_carried(&flights[index]) && shows(fault, &flights[index], flights, example.time_ns)
+        }));
+        // An outage may be off this home's route, and an instance with no home may be any home's.
+        let is_sure = struck.iter().any(|&index| flights[index].sent.is_some())
+            && fault.kind != Some(FaultKind::Outage)
+            && (spared.is_some() || fault.homes.is_none());
+        let mut labels = Vec::new();
+        for index in struck {
+            let message = &mut flights[index].message;
+            labels.push(clip(&message.label, 40));
+            if message.role == Role::Plain {
+                message.role = Role::Struck;
+            }
+        }
+        labels.dedup();
+        let lingers = fault.by.unwrap_or_default();
+        let was_active = fault.from.as_nanos() <= example.time_ns
+            && fault.until.is_none_or(|until| began < (until + lingers).as_nanos());
+        let finding = match labels.join(" and ") {
+            labels if is_sure => format!("struck {labels}"),
+            labels if !labels.is_empty() => format!("may have struck {labels}"),
+            _ if was_active => "was active at the time".to_owned(),
+            _ => continue,
+        };
+        touches.push(Touch { name: name.clone(), effect: describe(fault), finding, is_sure });
+    }
+    touches.sort_by_key(|touch| !touch.is_sure);
+    touches.truncate(LISTED);
+    touches
+}
+
+/// Whether `flight` was sent in the window of `fault`, and had by `now` fared as that would have it.
+fn shows(fault: &FaultSettings, flight: &Flight, all: &[Flight], now: u64) -> bool {
+    let (from, until) = (fault.from.as_nanos(), fault.until.map_or(u64::MAX, Duration::as_nanos));
+    let arrived = flight.received.map(|end| end.at);
+    let Some(sent) = flight.sent.map(|end| end.at) else {
+        // A copy or a latecomer, whose sending belongs to an instance that is over.
+        let sent = arrived.zip(fault.by).and_then(|(at, by)| at.checked_sub(by.as_nanos()));
+        let is_copy = fault.kind == Some(FaultKind::Duplicate);
+        return sent.or(arrived.filter(|_| is_copy)).is_some_and(|at| (from..until).contains(&at));
+    };
+    let is_certain = fault.probability.is_none_or(|chance| chance >= 1.0);
+    let took = arrived.unwrap_or(now).saturating_sub(sent);
+    let came_again =
+        all.iter().any(|other| other.sent.is_none() && other.message.label == flight.message.label);
+    (from..until).contains(&sent)
+        && match fault.kind {
+            Some(FaultKind::Delay) => {
+                is_certain || arrived.is_some() && took >= fault.by.unwrap_or_default().as_nanos()
+            }
+            Some(FaultKind::Drop) => is_certain || arrived.is_none(),
+            Some(FaultKind::Duplicate) => is_certain || came_again,
+            Some(FaultKind::Reorder) => is_certain,
+            // What is resent arrives once the outage is over.
+            Some(FaultKind::Outage) => arrived.is_none_or(|arrived| arrived >= until),
+            _ => false,
+        }
+}
+
+/// As in "delays Ack by 45s, from +14:00:00 until +15:00:00".
+pub(super) fn describe(fault: &FaultSettings) -> String {
+    let mut what = fault.message.clone().unwrap_or_else(|| "messages".to_owned());
+    if let Some(homes) = &fault.homes {
+        what += &format!(" of {}", clip(&homes.join(", "), 80));
+    }
+    let by = fault.by.unwrap_or_default();
+    let effect = match (fault.kind, &fault.link, &fault.node) {
+        (Some(FaultKind::Delay), ..) => format!("delays {what} by {by}"),
+        (Some(FaultKind::Reorder), ..) => format!("delays {what} by up to {by}"),
+        (Some(FaultKind::Duplicate), ..) => format!("repeats {what} after {by}"),
+        (_, Some(link), _) => format!("takes down the link {link}"),
+        (_, _, Some(node)) => format!("takes down the node {node}"),
+        _ => format!("drops {what}"),
+    };
+    let chance = fault.probability.map(|chance| format!(" with probability {}", number(chance)));
+    let until = fault.until.map(|until| format!("until {}", offset(until.as_nanos())));
+    let (chance, until) = (chance.unwrap_or_default(), until.unwrap_or_else(|| "on".to_owned()));
+    format!("{effect}{chance}, from {} {until}", offset(fault.from.as_nanos()))
+}

@@ -1,0 +1,216 @@
+//! The seam for what runs on the simulators.
+
+mod station;
+
+use std::cell::RefCell;
+use std::fmt::Display;
+use std::io;
+
+use gridwitness_middleware::{Directory, Federate, Message};
+use gridwitness_power_sim::engine::Tick;
+use gridwitness_power_sim::quantities::Quantity;
+use gridwitness_power_sim::{Homes, Population};
+use gridwitness_sim_core::diagnostic::counted;
+use gridwitness_sim_core::observe::Probe;
+use gridwitness_sim_core::random::Key;
+use gridwitness_sim_core::{Duration, HostRange, Inputs, Invalid, SimTime};
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::Summary;
+pub use super::adapters::Simulator;
+pub use super::catalogue::Reading;
+pub use super::results::{Layout, Results};
+use crate::scenario::{Expect, Role, Scenario};
+pub use station::Station;
+
+/// A protocol between homes and servers.
+///
+/// The framework supplies the homes, the weather, the network, its faults and the checks. The
+/// application supplies the modules that talk, and its own settings and results.
+pub trait Application: Sized + 'static {
+    /// Its keys of the scenario file. A table `homes` adds keys to each group of homes.
+    type Settings: Clone + Default + Serialize + DeserializeOwned + JsonSchema + Send + Sync;
+    /// What its hosts send each other.
+    type Message: Message;
+    /// Its own fields of the run's summary, and its lines of the printed one.
+    type Summary: Serialize + Display;
+
+    /// The hosts that it needs beside the homes. Each is attached to the core of the network.
+    const SERVERS: &'static [&'static str];
+    /// What a run is checked against unless its scenario says otherwise.
+    const CHECK: DefaultCheck;
+    /// The built-in scenario of a sweep file that names none.
+    const SCENARIO: Option<&'static str> = None;
+    /// The fields of its summary that pages show and comparisons test.
+    const METRICS: &'static [Metric] = &[];
+    /// Its plots on the page of a run.
+    const PANELS: &'static [Panel] = &[];
+    /// Its part of the catalogue, beside that of the homes.
+    const QUANTITIES: &'static [Quantity<Self>] = &[];
+    /// The parts that other programs can play in it, beside the stepper's.
+    const ROLES: &'static [Role] = &[];
+    /// The table and key of each setting that needs a feeder. A hunt leaves them out along with it.
+    const FEEDER_SETTINGS: &'static [[&'static str; 2]] = &[];
+
+    /// Checks the settings, and gives the length of a round. That is also the default deadline
+    /// of checks, and the default interval of recorders.
+    fn period(settings: &Self::Settings) -> Result<Duration, Invalid>;
+
+    /// Which delays it must survive. That is what a hunt tries by default.
+    fn tolerance(_settings: &Self::Settings) -> Tolerance {
+        Tolerance::new(Self::Message::KINDS, Duration::ZERO)
+    }
+
+    /// Builds its federates around `homes`, from settings that [`Application::period`] accepted.
+    fn wire(settings: &Self::Settings, homes: Homes, setup: Setup<'_>) -> Result<Self, Invalid>;
+
+    /// Its federates, always in the same order.
+    fn federates(&mut self) -> Vec<&mut dyn Federate<Self::Message>>;
+
+    /// The homes that it was given, as they are now.
+    fn homes(&self) -> &Homes;
+
+    /// The same, to change.
+    fn homes_mut(&mut self) -> &mut Homes;
+
+    /// Lets a stepper `change` the homes before the instant `now` is run, as [`Simulator`]'s
+    /// `intervene` does, and says whether it did. By default they can only be read.
+    fn intervene(
+        &mut self,
+        _now: SimTime,
+        _probe: &mut Probe,
+        _change: impl FnOnce(&mut Homes, &mut Tick<'_>),
+    ) -> bool {
+        false
+    }
+
+    /// The homes that take part in its protocol, and so are [expected](Expect) to. By default, all.
+    fn active_homes(&self) -> HostRange {
+        self.homes().hosts()
+    }
+
+    /// The tables that it writes through [`Results`].
+    fn tables(&self) -> Vec<Layout> {
+        Vec::new()
+    }
+
+    /// Does the bookkeeping of the round that ends at `now`, before anything at `now` happens.
+    fn end_round(&mut self, _now: SimTime, _results: &mut Results<'_>) -> io::Result<()> {
+        Ok(())
+    }
+
+    /// Starts its totals afresh, after the last round of the warm-up.
+    fn end_warmup(&mut self) {}
+
+    /// Closes its books after the last round.
+    fn finish(&mut self, results: &mut Results<'_>) -> io::Result<Self::Summary>;
+
+    /// Its words in the first line of a printed summary, and its own lines there.
+    fn describe(_scenario: &Scenario<Self::Settings>, run: &Summary<Self::Summary>) -> [String; 2] {
+        [counted(run.rounds, "round"), run.application.to_string()]
+    }
+}
+
+/// A number in a run's summary.
+#[derive(Clone, Copy, Debug)]
+pub struct Metric {
+    /// Its dotted name in `summary.json`.
+    pub key: &'static str,
+    /// What a page calls it.
+    pub title: &'static str,
+    /// Its unit, if it has one.
+    pub unit: &'static str,
+}
+
+/// A plot of an application's table over its column `time_s`. A row holds until the next.
+#[derive(Clone, Copy, Debug)]
+pub struct Panel {
+    /// Its heading.
+    pub title: &'static str,
+    /// The unit of its lines.
+    pub unit: &'static str,
+    /// The table's file.
+    pub table: &'static str,
+    /// The column and the label of each line.
+    pub lines: &'static [(&'static str, &'static str)],
+    /// A column that bounds the lines, and is drawn if they come near it.
+    pub limit: Option<&'static str>,
+}
+
+/// What an application is wired with.
+#[non_exhaustive]
+pub struct Setup<'a> {
+    /// The root of all random draws.
+    pub seed: Key,
+    /// The calendar, and the way to the files that its settings name.
+    pub inputs: &'a Inputs,
+    /// The groups of homes, with the tables that may hold its own parameters for each home.
+    pub population: &'a Population,
+    /// The endpoints and topics.
+    pub directory: &'a mut Directory,
+    /// Where its sites are exposed.
+    pub probe: &'a mut Probe,
+    pub(super) homes: HostRange,
+    pub(super) readings: &'a RefCell<Vec<Reading>>,
+}
+
+impl Setup<'_> {
+    /// Has the quantity `name` of the catalogue read as each round begins. A name that the catalogue
+    /// lacks is refused before time zero.
+    pub fn reading(&self, name: &str) -> Reading {
+        let reading = Reading::new(name, self.homes);
+        self.readings.borrow_mut().push(reading.clone());
+        reading
+    }
+}
+
+/// The delays that a correct implementation of a protocol survives: those of `messages`, as long as
+/// they leave the round done by half time.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Tolerance {
+    /// The types of message that may be late, the likeliest to show a bug first.
+    pub messages: &'static [&'static str],
+    /// How long a round takes even on an instant network.
+    pub waiting: Duration,
+}
+
+impl Tolerance {
+    /// From the fields of the same names.
+    pub const fn new(messages: &'static [&'static str], waiting: Duration) -> Self {
+        Self { messages, waiting }
+    }
+}
+
+/// A check that ships with an application.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct DefaultCheck {
+    /// Its name in the scenario's `[checks]` table.
+    pub name: &'static str,
+    /// The file name and text of its sequence diagram.
+    pub diagram: (&'static str, &'static str),
+    /// The file name and text of its mapping.
+    pub mapping: (&'static str, &'static str),
+    /// Which of its instances must exist.
+    pub expect: Expect,
+}
+
+impl DefaultCheck {
+    /// From the fields of the same names.
+    pub const fn new(
+        name: &'static str,
+        diagram: (&'static str, &'static str),
+        mapping: (&'static str, &'static str),
+    ) -> Self {
+        Self { name, diagram, mapping, expect: Expect::Nothing }
+    }
+
+    /// Sets [`expect`](Self::expect), which is otherwise nothing.
+    #[must_use]
+    pub const fn expecting(self, expect: Expect) -> Self {
+        Self { expect, ..self }
+    }
+}

@@ -1,0 +1,177 @@
+//! What the difference between two scenarios costs.
+//!
+//! Both run on the same seeds, so they draw the same homes and the same luck on the network. A
+//! run is chaotic, though: any change at all moves every later switch. So each seed also runs a
+//! placebo, which is A with its homes a millikelvin warmer or cooler at the start. A difference is
+//! detectable only if B stands apart from both.
+
+mod files;
+mod homes;
+mod metrics;
+mod paired;
+mod series;
+
+use std::collections::HashSet;
+
+use gridwitness_sim_core::Diagnostic;
+use gridwitness_sim_core::quantity::TemperatureDifference;
+use gridwitness_verifier::Verdict;
+use indexmap::IndexSet;
+use rayon::prelude::*;
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use crate::scenario::Scenario;
+use crate::simulation::StudyError;
+use crate::simulation::{Application, Details};
+pub use crate::studies::statistics::Interval;
+use crate::studies::{self, Study};
+pub(crate) use files::Files;
+use homes::PerHome;
+pub use metrics::Metric;
+pub(crate) use paired::RISK;
+use series::Series;
+
+/// The fewest seeds. Two equal counts would too often pass for a difference with no spread.
+const LEAST_SEEDS: usize = 3;
+/// How much the placebo adds to A's `nudge`.
+const PLACEBO: TemperatureDifference = TemperatureDifference(0.001);
+/// The three runs of each seed.
+const ARMS: [&str; 3] = ["a", "b", "placebo"];
+
+/// The version of the layout of `compare.json`.
+const FORMAT: u32 = 1;
+
+/// The outcome. It serialises as `compare.json`.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Comparison {
+    /// The version of this layout.
+    pub(crate) format: u32,
+    /// A's label.
+    pub(crate) a: String,
+    /// B's label.
+    pub(crate) b: String,
+    /// The seeds that each arm ran.
+    pub seeds: Vec<u64>,
+    /// The command that repeats it, for the caller to fill in.
+    pub(crate) command: String,
+    /// The weightiest verdict of A's runs.
+    pub verdict_a: Verdict,
+    /// The same of B's.
+    pub verdict_b: Verdict,
+    /// Each quantity that every run has.
+    pub metrics: Vec<Metric>,
+    /// The same for each home.
+    pub(crate) homes: PerHome,
+    /// What may make the comparison show less than it was meant to.
+    pub warnings: Vec<String>,
+    /// The scalars of each seed's arms.
+    #[serde(skip)]
+    runs: Vec<[Map<String, Value>; 3]>,
+    #[serde(skip)]
+    series: [Series; 3],
+}
+
+impl Comparison {
+    /// The metric called `name`, if every run had it.
+    pub fn metric(&self, name: &str) -> Option<&Metric> {
+        self.metrics.iter().find(|metric| metric.name == name)
+    }
+}
+
+/// What is kept of one run.
+struct Outcome {
+    verdict: Verdict,
+    scalars: Map<String, Value>,
+    warnings: Vec<String>,
+    details: Details,
+}
+
+impl<A: Application> Study<'_, A> {
+    /// Runs `a`, `b` and the placebo on each of `seeds`, in the place of their own. There must be
+    /// three seeds or more, and none twice. Each file is read once for all runs.
+    pub fn compare(
+        &self,
+        a: &Scenario<A::Settings>,
+        b: &Scenario<A::Settings>,
+        seeds: &[u64],
+    ) -> Result<Comparison, StudyError> {
+        check_seeds(seeds)?;
+        let a = &a.reading_once();
+        let b = &b.clone().with_files(&a.files());
+        let mut placebo = a.clone();
+        placebo.common.nudge.0 += PLACEBO.0;
+        let (arms, ended) = ([a, b, &placebo], self.counter(seeds.len() * ARMS.len()));
+        let run_one = |seed, arm: usize| -> Result<Outcome, StudyError> {
+            let (mut scenario, mut details) = (arms[arm].clone(), Details::default());
+            scenario.common.seed = seed;
+            let summary = self.run(&scenario, self.options.verify, Some(&mut details))?;
+            ended();
+            let scalars = studies::scalars(&summary);
+            Ok(Outcome { verdict: summary.verdict, scalars, warnings: summary.warnings, details })
+        };
+
+        let (mut homes, mut series) = (homes::Tally::default(), <[Series; 3]>::default());
+        let (mut runs, mut verdicts) = (Vec::new(), [Verdict::Unchecked; 2]);
+        let mut warnings = IndexSet::<String>::from_iter(unlike_spans(a, b));
+        let pool = self.pool(seeds.len() * ARMS.len())?;
+        // A few seeds at a time, so that memory holds few runs' homes, and sums keep the seeds' order.
+        for batch in seeds.chunks(pool.current_num_threads()) {
+            let jobs = (0..batch.len() * ARMS.len()).into_par_iter().with_max_len(1);
+            let outcomes: Vec<_> = pool.install(|| {
+                jobs.map(|job| run_one(batch[job / ARMS.len()], job % ARMS.len())).collect()
+            });
+            let outcomes = outcomes.into_iter().collect::<Result<Vec<_>, _>>()?;
+            for trio in outcomes.as_chunks::<3>().0 {
+                homes.add(trio.each_ref().map(|outcome| &outcome.details));
+                series.iter_mut().zip(trio).for_each(|(series, run)| series.add(&run.details));
+                for ((side, verdict), run) in ["A", "B"].iter().zip(&mut verdicts).zip(trio) {
+                    *verdict = Verdict::combine([*verdict, run.verdict]);
+                    warnings
+                        .extend(run.warnings.iter().map(|warning| format!("in {side}, {warning}")));
+                }
+                runs.push(trio.each_ref().map(|outcome| outcome.scalars.clone()));
+            }
+        }
+        warnings.extend(homes.warning());
+        if runs.iter().all(|[a, b, _]| a["digest"] == b["digest"]) {
+            warnings.insert("A and B gave the very same results on every seed".to_owned());
+        }
+        Ok(Comparison {
+            format: FORMAT,
+            a: a.name().to_owned(),
+            b: b.name().to_owned(),
+            seeds: seeds.to_vec(),
+            command: String::new(),
+            verdict_a: verdicts[0],
+            verdict_b: verdicts[1],
+            metrics: metrics::measure::<A>(&runs),
+            homes: homes.finish(seeds.len()),
+            warnings: warnings.into_iter().collect(),
+            runs,
+            series,
+        })
+    }
+}
+
+fn check_seeds(seeds: &[u64]) -> Result<(), Diagnostic> {
+    if seeds.len() < LEAST_SEEDS {
+        let problem = format!("a comparison needs at least {LEAST_SEEDS} seeds");
+        return Err(Diagnostic::new(problem).help("give more with --seeds"));
+    }
+    let mut seen = HashSet::new();
+    seeds.iter().find(|&seed| !seen.insert(seed)).map_or(Ok(()), |seed| {
+        let problem =
+            format!("seed {seed} is given twice, which would make the intervals too narrow");
+        Err(Diagnostic::new(problem).help("give each once"))
+    })
+}
+
+fn unlike_spans<S>(a: &Scenario<S>, b: &Scenario<S>) -> Option<String> {
+    let [a, b] = [a, b]
+        .map(|side| side.common.duration.as_nanos().saturating_sub(side.common.warmup.as_nanos()));
+    (a != b).then(|| {
+        "A and B differ in `duration` or `warmup`, so their totals are over unlike times".to_owned()
+    })
+}

@@ -1,0 +1,337 @@
+//! Makes a case smaller, a step at a time, for as long as it gives the same violation.
+
+use std::collections::HashMap;
+
+use gridwitness_net_sim::{FaultKind, FaultSettings};
+use gridwitness_sim_core::{Duration, HostId};
+
+use super::HuntContext;
+use super::case::Case;
+use super::outcome::{Evidence, Needs, Violation};
+use super::stage::Files;
+use crate::simulation::StudyError;
+
+/// The most runs for one finding. The usual one takes about thirty.
+const RUN_LIMIT: u32 = 1000;
+/// Up to this many homes, each is left out in turn.
+const FEW_HOMES: usize = 16;
+
+pub(super) struct Shrinker<'a, S> {
+    context: &'a HuntContext<'a, S>,
+    violation: &'a Violation,
+    /// The faults without which the violation must not show. A smaller scenario can break a
+    /// property for reasons of its own, and would then reproduce something else.
+    blamed: Vec<String>,
+    /// The faults that the hunt added, and named after their kinds.
+    added: &'a [String],
+    pub(super) case: Case,
+    pub(super) evidence: Evidence,
+    known: HashMap<Files, Option<Evidence>>,
+    pub(super) runs: u32,
+}
+
+/// Whether a step was taken. Only a failure to write a table stops the shrinking.
+type Step = Result<bool, StudyError>;
+
+impl<'a, S: super::Settings> Shrinker<'a, S> {
+    pub(super) fn new(
+        context: &'a HuntContext<'a, S>,
+        violation: &'a Violation,
+        case: Case,
+        evidence: Evidence,
+    ) -> Self {
+        let (blamed, known) = Default::default();
+        Self { context, violation, blamed, added: &[], case, evidence, known, runs: 0 }
+    }
+
+    /// Shrinks until no step helps, and says what the violation needs. `added` names the faults
+    /// that the hunt added.
+    pub(super) fn shrink(&mut self, added: &'a [String]) -> Result<Needs, StudyError> {
+        self.added = added;
+        self.end_at_violation()?;
+        let needs = if !added.is_empty() {
+            self.blamed = added.to_vec();
+            Needs::AddedFaults
+        } else if self.case.faults.is_empty() || self.attempt(|case| case.faults.clear())? {
+            Needs::NoFault
+        } else {
+            self.blamed = self.case.faults.keys().cloned().collect();
+            Needs::OwnFaults
+        };
+        let check = self.violation.check.clone();
+        self.attempt(|case| case.only_check = Some(check))?;
+        loop {
+            let before = self.case.clone();
+            self.fewer_faults()?;
+            self.fewer_tables()?;
+            self.one_home()?;
+            self.move_to_start()?;
+            self.fewer_rounds()?;
+            self.fewer_homes()?;
+            for name in Vec::from_iter(self.case.faults.keys().cloned()) {
+                self.plainer_fault(&name)?;
+                let name = self.delay_for_reorder(name)?;
+                self.smaller_fault(&name)?;
+            }
+            if self.case == before {
+                return Ok(needs);
+            }
+        }
+    }
+
+    pub(super) fn is_spent(&self) -> bool {
+        self.runs >= RUN_LIMIT
+    }
+
+    /// Keeps `change` if the violation is still there, and still for the same reason.
+    fn attempt(&mut self, change: impl FnOnce(&mut Case)) -> Step {
+        let case = self.case.with(change);
+        if case == self.case || self.is_spent() {
+            return Ok(false);
+        }
+        let Some(evidence) = self.show(&case)? else { return Ok(false) };
+        let control = case.with(|case| case.faults.retain(|name, _| !self.blamed.contains(name)));
+        if !self.blamed.is_empty() && self.show(&control)?.is_some() {
+            return Ok(false);
+        }
+        (self.case, self.evidence) = (case, evidence);
+        Ok(true)
+    }
+
+    fn show(&mut self, case: &Case) -> Result<Option<Evidence>, StudyError> {
+        let files = self.context.stage.files(case, "candidate");
+        if let Some(known) = self.known.get(&files) {
+            return Ok(known.clone());
+        }
+        self.runs += 1;
+        let checks = match self.context.parse(&files).and_then(|it| (self.context.run)(&it)) {
+            Ok(trial) => trial.checks,
+            Err(error) if super::is_io(&error) => return Err(error),
+            // A step may well leave no valid scenario, such as an outage of a router that is gone.
+            Err(_) => Vec::new(),
+        };
+        let found = Violation::all(&checks).find(|(violation, _)| violation == self.violation);
+        let evidence = found.map(|(_, evidence)| evidence);
+        self.known.insert(files, evidence.clone());
+        Ok(evidence)
+    }
+
+    /// Finds the least number, from 1 up to the `present` one, that `set` can put in its place.
+    /// It doubles before it halves, since a large value can fail where a small one works.
+    fn least(&mut self, present: u64, set: impl Fn(&mut Case, u64)) -> Result<(), StudyError> {
+        let (mut fails, mut works) = (0u64, present);
+        while fails + 1 < works {
+            let next = fails.saturating_mul(2).clamp(1, fails.midpoint(works));
+            match self.attempt(|case| set(case, next))? {
+                true => works = next,
+                false => fails = next,
+            }
+        }
+        Ok(())
+    }
+
+    fn period(&self) -> Duration {
+        self.context.envelope.period
+    }
+
+    /// The round in which the violation shows.
+    fn round(&self) -> u64 {
+        self.evidence.example.time_ns / self.period().as_nanos()
+    }
+
+    fn end_at_violation(&mut self) -> Step {
+        let end = self.period() * (self.round() + 1);
+        self.attempt(|case| case.duration = case.duration.min(end))
+    }
+
+    fn fewer_rounds(&mut self) -> Result<(), StudyError> {
+        self.end_at_violation()?;
+        let period = self.period();
+        let rounds = self.case.duration.as_nanos().div_ceil(period.as_nanos());
+        self.least(rounds, |case, rounds| case.duration = period * rounds)
+    }
+
+    /// Cuts off all but the last round before the violation, or the last two, or four. What needs
+    /// its time of day keeps that, by a later start.
+    fn move_to_start(&mut self) -> Result<(), StudyError> {
+        let (round, period) = (self.round(), self.period());
+        let kept = [0].into_iter().chain((0..u64::BITS).map(|power| 1 << power));
+        for lead in kept.take_while(|&kept| kept < round).map(|kept| period * (round - kept)) {
+            let postponed = |case: &mut Case| {
+                case.skip(lead);
+                case.postpone(lead);
+            };
+            if self.attempt(|case| case.skip(lead))? || self.attempt(postponed)? {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn fewer_faults(&mut self) -> Result<(), StudyError> {
+        for name in Vec::from_iter(self.case.faults.keys().cloned()) {
+            self.attempt(|case| _ = case.faults.shift_remove(&name))?;
+        }
+        Ok(())
+    }
+
+    /// The network and the application keep their settings, on which the smallest delay depends.
+    fn fewer_tables(&mut self) -> Result<(), StudyError> {
+        for table in ["feeder", "weather", "record"] {
+            if !self.case.left_out.contains(&table) {
+                self.attempt(|case| case.left_out.push(table))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Tries the home that was violated alone, and then the first of each group.
+    fn one_home(&mut self) -> Result<(), StudyError> {
+        let (home_index, case) = (&self.context.stage.home_index, &self.case);
+        let parts = Vec::from_iter(self.evidence.example.instance.split('/'));
+        let is_violated = |&&home: &&HostId| {
+            home_index.name(case, home).is_some_and(|name| parts.contains(&name.as_str()))
+        };
+        let violated = case.homes.iter().find(is_violated).copied();
+        let firsts =
+            home_index.groups.iter().filter_map(|group| case.homes_among(group.homes).first());
+        let renumbered = violated.iter().chain(firsts.take(FEW_HOMES)).map(|&home| (home, false));
+        for (home, keeps_names) in Vec::from_iter(renumbered.chain(violated.map(|h| (h, true)))) {
+            if self.case.homes.len() == 1 && keeps_names {
+                break;
+            }
+            let alone = |case: &mut Case, moves: &dyn Fn(&str) -> bool| {
+                (case.homes, case.keeps_names) = (vec![home], keeps_names);
+                for fault in case.faults.values_mut() {
+                    fault.homes = None;
+                    let targets = [&mut fault.link, &mut fault.node].into_iter().flatten();
+                    for target in targets.filter(|target| moves(target)) {
+                        *target = home_index.hosts.name(home).to_string();
+                    }
+                }
+            };
+            // An outage of a router that goes with the other homes becomes one of this home.
+            let is_home = |target: &str| home_index.hosts.select(target).is_some();
+            if self.attempt(|case| alone(case, &is_home))?
+                || (self.case.homes.len() > 1 && self.attempt(|case| alone(case, &|_| true))?)
+            {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn fewer_homes(&mut self) -> Result<(), StudyError> {
+        for group in &self.context.stage.home_index.groups {
+            let members = self.case.homes_among(group.homes).to_vec();
+            let keep = |case: &mut Case, count: u64| {
+                case.homes.retain(|&home| !group.homes.contains(home));
+                case.homes.extend(&members[..count as usize]);
+                case.homes.sort();
+            };
+            if !self.attempt(|case| keep(case, 0))? {
+                self.least(members.len() as u64, keep)?;
+            }
+        }
+        if self.case.homes.len() <= FEW_HOMES {
+            for home in self.case.homes.clone() {
+                self.attempt(|case| case.homes.retain(|&other| other != home))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes the chance out of a fault, and whatever it says that makes no difference.
+    fn plainer_fault(&mut self, name: &str) -> Result<(), StudyError> {
+        let end = self.case.duration;
+        self.edit(name, |fault| fault.probability = None)?;
+        self.edit(name, |fault| fault.until = fault.until.filter(|&until| until < end))?;
+        Ok(())
+    }
+
+    /// Turns a reorder into a delay, if the envelope has delays, and gives the fault's name then.
+    /// A reorder holds a message for any time up to its `by`, so the delay may have to be shorter.
+    fn delay_for_reorder(&mut self, name: String) -> Result<String, StudyError> {
+        let (envelope, faults) = (&self.context.envelope, &self.case.faults);
+        let fault = faults[&name].clone();
+        let (Some(FaultKind::Reorder), Some(most)) = (fault.kind, fault.by) else {
+            return Ok(name);
+        };
+        if !envelope.kinds.contains(&FaultKind::Delay) {
+            return Ok(name);
+        }
+        let mut renamed = name.clone();
+        if self.added.contains(&name) {
+            let mut names = (1..).map(|nth| format!("delay-{nth}"));
+            renamed = names.find(|name| !faults.contains_key(name)).unwrap_or(renamed);
+            self.blamed.push(renamed.clone());
+        }
+        let index = faults.get_index_of(&name).unwrap_or_default();
+        // Eighths hit a narrow stretch of long delays, and halvings one of short delays.
+        let eighths =
+            (1..=8).rev().map(|eighths| most.as_nanos() - most.as_nanos() / 8 * (8 - eighths));
+        let halvings = (4..u64::BITS).map(|power| most.as_nanos() >> power);
+        let halvings = halvings.take_while(|&by| by >= envelope.step().as_nanos());
+        for by in eighths.chain(halvings).map(Duration::from_nanos) {
+            let mut delay = fault.clone();
+            (delay.kind, delay.by) = (Some(FaultKind::Delay), Some(by));
+            let replace = |case: &mut Case| {
+                case.faults.shift_remove(&name);
+                case.faults.shift_insert(index, renamed.clone(), delay);
+            };
+            if self.attempt(replace)? {
+                return Ok(renamed);
+            }
+        }
+        Ok(name)
+    }
+
+    /// Narrows a fault to one type of message, one home, the least time and the least delay.
+    fn smaller_fault(&mut self, name: &str) -> Result<(), StudyError> {
+        let (context, fault) = (self.context, self.case.faults[name].clone());
+        let is_outage = fault.kind == Some(FaultKind::Outage);
+        for message in context.messages.iter().filter(|_| !is_outage && fault.message.is_none()) {
+            if self.edit(name, |fault| fault.message = Some(message.to_string()))? {
+                break;
+            }
+        }
+        let is_wide = fault.homes.as_ref().is_none_or(|homes| homes.len() > 1);
+        if !is_outage && is_wide && (2..=FEW_HOMES).contains(&self.case.homes.len()) {
+            for home in self.case.homes.clone() {
+                let home = context.stage.home_index.hosts.name(home).to_string();
+                if self.edit(name, |fault| fault.homes = Some(vec![home]))? {
+                    break;
+                }
+            }
+        }
+
+        // Whole rounds read best, and an outage has no other size than its length.
+        let step = context.envelope.step();
+        let grain = if is_outage { step } else { self.period() }.as_nanos();
+        let (first, end) = (fault.from.as_nanos() / grain, self.case.duration);
+        let grains = |grains: u64| Duration::from_nanos(grain) * grains;
+        self.edit(name, |fault| fault.from = grains(first))?;
+        let last = |fault: &FaultSettings| fault.until.unwrap_or(end).as_nanos().div_ceil(grain);
+        let until = grains(last(&fault));
+        self.edit(name, |fault| fault.until = (until < end).then_some(until))?;
+        self.least(last(&self.case.faults[name]).saturating_sub(first), |case, length| {
+            case.faults[name].until = Some(grains(first + length));
+        })?;
+        let last = last(&self.case.faults[name]);
+        self.least(last.saturating_sub(first), |case, length| {
+            case.faults[name].from = grains(last - length);
+        })?;
+
+        let Some(by) = fault.by else { return Ok(()) };
+        if fault.kind == Some(FaultKind::Duplicate) && self.edit(name, |fault| fault.by = None)? {
+            return Ok(());
+        }
+        self.least(by.as_nanos().div_ceil(step.as_nanos()), |case, steps| {
+            case.faults[name].by = Some(step * steps);
+        })
+    }
+
+    fn edit(&mut self, name: &str, change: impl FnOnce(&mut FaultSettings)) -> Step {
+        self.attempt(|case| change(&mut case.faults[name]))
+    }
+}
