@@ -10,8 +10,8 @@ use super::files::Files;
 use super::plot::{Figure, Ink, Mark, Plot};
 use super::run::{LISTED, QUOTED};
 use super::thin::{Span, Thinned};
-use super::value;
 use super::words::{clip, count, counted, number, significant};
+use super::{Declared, value};
 use crate::output::Kind;
 
 pub(super) const FILE: &str = Kind::Comparison.mark();
@@ -47,7 +47,7 @@ struct Interval {
     high: Option<f64>,
 }
 
-pub(super) fn read(files: &Files<'_>) -> Result<Value, Diagnostic> {
+pub(super) fn read(files: &Files<'_>, declared: Declared) -> Result<Value, Diagnostic> {
     let Comparison { a, b, seeds, command, metrics } = files.json(FILE)?;
     let found = metrics.iter().filter(|metric| metric.detectable).count() as u64;
     let measures = counted(metrics.len() as u64, "measure");
@@ -63,8 +63,8 @@ pub(super) fn read(files: &Files<'_>) -> Result<Value, Diagnostic> {
         a,
         b,
         metrics => Value::from_iter(metrics.iter().take(LISTED).map(metric)),
-        series => value(series(files)?),
-        homes => value(homes(files)?),
+        series => value(series(files, declared)?),
+        homes => value(homes(files, declared)?),
         command => clip(&command, QUOTED),
     })
 }
@@ -103,32 +103,36 @@ fn metric(metric: &Metric) -> Value {
     }
 }
 
-/// The price and the load of each arm.
-fn series(files: &Files<'_>) -> Result<Vec<Figure>, Diagnostic> {
+/// The load of each arm, after the first line of each panel that the application gives by round.
+fn series(files: &Files<'_>, declared: Declared) -> Result<Vec<Figure>, Diagnostic> {
     const FILE: &str = "series.csv";
     if !files.has(FILE) {
         return Ok(Vec::new());
     }
     let (mut rows, mut end) = (files.rows(FILE)?, 1e-9_f64);
     let (time, arm) = (rows.column("time_s")?, rows.column("arm")?);
-    let columns = [rows.column("price")?, rows.column("total_kw")?];
+    let own = declared
+        .panels
+        .iter()
+        .filter_map(|panel| Some((rows.find(panel.lines.first()?.0)?, (panel.title, panel.unit))));
+    let (columns, titles): (Vec<_>, Vec<_>) =
+        own.chain([(rows.column("total_kw")?, ("Load", "kW"))]).unzip();
     while rows.advance()? {
         end = end.max(rows.number(time)?);
     }
-    let (mut rows, mut arms) = (files.rows(FILE)?, IndexMap::<String, [Thinned; 2]>::new());
+    let (mut rows, mut arms) = (files.rows(FILE)?, IndexMap::<String, Vec<Thinned>>::new());
     while rows.advance()? {
         if !arms.contains_key(rows.text(arm)) && arms.len() < Ink::SERIES.len() {
-            arms.insert(rows.text(arm).to_owned(), [(); 2].map(|()| Thinned::new(end)));
+            arms.insert(rows.text(arm).to_owned(), vec![Thinned::new(end); columns.len()]);
         }
-        for (series, column) in arms.get_mut(rows.text(arm)).into_iter().flatten().zip(columns) {
+        for (series, &column) in arms.get_mut(rows.text(arm)).into_iter().flatten().zip(&columns) {
             let (at, value) = (rows.number(time)?, rows.number(column)?);
             if !value.is_nan() {
                 series.add(at, value);
             }
         }
     }
-    let titles = [("Price", "per kWh"), ("Load", "kW")].into_iter().enumerate();
-    let plots = titles.map(|(index, (title, unit))| {
+    let plots = titles.into_iter().enumerate().map(|(index, (title, unit))| {
         let mut plot = Plot::new(title, unit);
         for ((arm, series), ink) in arms.iter().zip(Ink::SERIES) {
             match arm.as_str() {
@@ -143,11 +147,11 @@ fn series(files: &Files<'_>) -> Result<Vec<Figure>, Diagnostic> {
 }
 
 /// What the difference is to each home, from the one that gains most to the one that loses most.
-fn homes(files: &Files<'_>) -> Result<Vec<Figure>, Diagnostic> {
+fn homes(files: &Files<'_>, declared: Declared) -> Result<Vec<Figure>, Diagnostic> {
     const FILE: &str = "homes.csv";
     let mut figures = Vec::new();
-    let measures = [("bill", "Bill", "B − A"), ("discomfort", "Discomfort", "B − A, °C h")];
-    for (name, title, unit) in measures.into_iter().filter(|_| files.has(FILE)) {
+    for measure in declared.home_metrics.iter().filter(|_| files.has(FILE)) {
+        let (name, unit) = (measure.key, format!("B − A, {}", measure.unit));
         let (mut rows, mut homes) = (files.rows(FILE)?, Vec::new());
         let columns = ["difference", "low", "high"].map(|it| rows.find(&format!("{name}_{it}")));
         let [Some(mean), Some(low), Some(high)] = columns else { continue };
@@ -157,7 +161,7 @@ fn homes(files: &Files<'_>) -> Result<Vec<Figure>, Diagnostic> {
         homes.retain(|home| !home[0].is_nan());
         homes.sort_by(|a, b| a[0].total_cmp(&b[0]));
         let x = Axis::over(0.0..100.0);
-        let mut plot = Plot::new(title, unit);
+        let mut plot = Plot::new(measure.title, unit.trim_end_matches(", "));
         plot.add(Mark::Line(Ink::Muted, vec![(0.0, 0.0), (x.range.end, 0.0)]));
         let mut series = [(); 3].map(|()| Thinned::new(x.range.end));
         for (rank, home) in homes.iter().enumerate() {

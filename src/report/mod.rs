@@ -42,6 +42,7 @@ const STYLE: &str = include_str!("templates/style.css");
 #[derive(Clone, Copy)]
 struct Declared {
     metrics: &'static [Metric],
+    home_metrics: &'static [Metric],
     panels: &'static [Panel],
 }
 
@@ -89,7 +90,7 @@ fn kind(files: &Files<'_>) -> Result<(Reader, &'static str), Diagnostic> {
     if files.has(Folder::SUMMARY) {
         Ok((run::read, "run.html"))
     } else if files.has(compare::FILE) {
-        Ok((|files, _| compare::read(files), "compare.html"))
+        Ok((compare::read, "compare.html"))
     } else if files.has(sweep::FILE) {
         Ok((sweep::read, "sweep.html"))
     } else {
@@ -103,7 +104,10 @@ fn kind(files: &Files<'_>) -> Result<(Reader, &'static str), Diagnostic> {
 
 fn render<A: Application>(files: &Files<'_>) -> Result<String, Diagnostic> {
     let (read, body) = kind(files)?;
-    let values = read(files, Declared { metrics: A::METRICS, panels: A::PANELS })?;
+    let values = read(
+        files,
+        Declared { metrics: A::METRICS, home_metrics: A::HOME_METRICS, panels: A::PANELS },
+    )?;
     files.check_unchanged()?;
     Ok(fill(body, values))
 }

@@ -14,7 +14,7 @@ pub(super) enum Span {
     /// Since the row before, as a mean is.
     Before,
     Instant,
-    /// Until the next row, as a price is.
+    /// Until the next row.
     After,
 }
 

@@ -52,6 +52,16 @@ impl<'de> Deserializer<'de> for &'de Node {
         }
     }
 
+    /// A resolved scenario has a number in quotes if it is too large for TOML.
+    fn deserialize_u64<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, DeError> {
+        match &self.value {
+            Value::Text(text) if let (Ok(large), Err(_)) = (text.parse(), text.parse::<i64>()) => {
+                visitor.visit_u64(large)
+            }
+            _ => self.deserialize_any(visitor),
+        }
+    }
+
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, DeError> {
         visitor.visit_some(self)
     }
@@ -109,7 +119,7 @@ impl<'de> Deserializer<'de> for &'de Node {
     }
 
     serde::forward_to_deserialize_any! {
-        bool i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 char str bytes byte_buf
+        bool i8 i16 i32 i64 u8 u16 u32 f32 f64 char str bytes byte_buf
         unit unit_struct seq tuple tuple_struct map identifier
     }
 }

@@ -88,13 +88,17 @@ fn section(table: &Node) -> Table {
         }
         (name, value)
     });
-    lines.collect()
+    let mut table = Table::from_iter(lines);
+    table.decor_mut().set_prefix("\n");
+    table
 }
 
 fn inline(node: &Node) -> toml_edit::Value {
     match &node.value {
         Value::Table(entries) => entries.iter().map(|(name, it)| (name, inline(it))).collect(),
         Value::List(items) => items.iter().map(inline).collect(),
+        // TOML has no integer so large, but a seed may be.
+        Value::Integer(number) if i64::try_from(*number).is_err() => number.to_string().into(),
         _ => node.place.text().parse().expect("the TOML library reads what it writes"),
     }
 }

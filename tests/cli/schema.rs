@@ -237,6 +237,8 @@ fn the_documented_defaults_are_the_real_ones() {
                 Some((scenario, given)) => {
                     scenario == usual || default.is_null() && changes_nothing(&given)
                 }
+                // A key of another application.
+                None if *default == cell.trim_matches(['`', '"']) => true,
                 None => default.is_null() || ["[]", "{}"].contains(&default.to_string().as_str()),
             };
             if !agrees {

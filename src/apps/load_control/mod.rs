@@ -230,6 +230,7 @@ impl Application for LoadControl {
         let counts = [mem::take(repeats), owes.values().iter().filter(|&&it| it).count() as u64];
         self.totals.repeats += counts[0];
         self.totals.unacknowledged += counts[1];
+        results.round_value("repeats", counts[0] as f64);
         let [repeats, unacknowledged] = counts.map(|count| Integer(count as i64));
         let start = Time(mem::replace(&mut self.round_start, now));
         results.record(&COMMANDS, &[start, repeats, unacknowledged])

@@ -168,6 +168,10 @@ impl Application for MarketBid {
         Metric { key: "market.max_price", title: "Highest price", unit: "per kWh" },
         Metric { key: "market.failed_rounds", title: "Rounds that failed to clear", unit: "" },
     ];
+    const HOME_METRICS: &[Metric] = &[
+        Metric { key: "bill", title: "Bill", unit: "" },
+        Metric { key: "discomfort", title: "Discomfort", unit: "°C h" },
+    ];
     const PANELS: &[Panel] = tables::PANELS;
     const QUANTITIES: &[Quantity<Self>] = quantities::ALL;
     const ROLES: &[Role] = remote::ROLES;

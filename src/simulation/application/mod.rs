@@ -45,6 +45,8 @@ pub trait Application: Sized + 'static {
     const SCENARIO: Option<&'static str> = None;
     /// The fields of its summary that pages show and comparisons test.
     const METRICS: &'static [Metric] = &[];
+    /// Those of its [totals for each home](Results::home_values) that a comparison draws.
+    const HOME_METRICS: &'static [Metric] = &[];
     /// Its plots on the page of a run.
     const PANELS: &'static [Panel] = &[];
     /// Its part of the catalogue, beside that of the homes.
@@ -116,7 +118,7 @@ pub trait Application: Sized + 'static {
 /// A number in a run's summary.
 #[derive(Clone, Copy, Debug)]
 pub struct Metric {
-    /// Its dotted name in `summary.json`.
+    /// Its dotted name in `summary.json`, or the name of a total for each home.
     pub key: &'static str,
     /// What a page calls it.
     pub title: &'static str,
