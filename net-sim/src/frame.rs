@@ -1,7 +1,7 @@
 //! The packets in flight, in two parts.
 //!
 //! A small [`Frame`] travels through events and queues with all that forwarding needs. The rest
-//! stays put in a [`Parcel`] until delivery, so that a hop of a large run misses no cache for it.
+//! stays put in a [`Payload`] until delivery, so that a hop of a large run misses no cache for it.
 
 use std::ops::{Index, IndexMut};
 
@@ -19,7 +19,7 @@ pub(crate) struct Frame {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Parcel<P> {
+pub(crate) struct Payload<P> {
     pub(crate) from: HostId,
     pub(crate) kind: u8,
     pub(crate) identity: Key,

@@ -2,17 +2,17 @@
 
 use std::io::{self, Write};
 
-use crate::cosim::Registration;
-use crate::simulation::Application;
-use crate::studies::bench::{self, LEAST_REPEATS, Measurement, Overhead};
 use clap::Args;
 use gridwitness_sim_core::InputFiles;
 use gridwitness_sim_core::diagnostic::counted;
 use serde_json::json;
 
-use super::progress::share_bar;
+use super::options::ScenarioArgs;
 use super::report::{Failure, Report, Status};
-use super::scenario_args::ScenarioArgs;
+use super::terminal::share_bar;
+use crate::cosim::Registration;
+use crate::simulation::Application;
+use crate::studies::bench::{self, LEAST_REPEATS, Measurement, Overhead};
 
 const DEBUG_BUILD: &str = "this is a debug build, whose times say little; build with --release";
 

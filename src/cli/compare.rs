@@ -2,25 +2,22 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::apps;
+use clap::Args;
+use gridwitness_sim_core::diagnostic::counted;
+use gridwitness_sim_core::{Diagnostic, InputFiles};
+use gridwitness_verifier::Verdict;
+
+use super::options::{Options, study};
+use super::report::{Failure, Report, describe_warnings};
+use super::terminal::columns;
+use crate::cosim::Registration;
 use crate::output::Destination;
-use crate::report;
-use crate::scenario::{ApplicationName, Origin};
+use crate::scenario::{ApplicationName, Origin, Scenario};
+use crate::simulation::Application;
 use crate::studies::Seeds;
 use crate::studies::compare::{Comparison, Files, Metric, RISK};
 use crate::studies::statistics::Interval;
-use clap::Args;
-use gridwitness_sim_core::Diagnostic;
-use gridwitness_sim_core::InputFiles;
-use gridwitness_sim_core::diagnostic::counted;
-use gridwitness_verifier::Verdict;
-
-use super::columns::columns;
-use super::report::{Failure, Report, describe_warnings};
-use super::study::{Options, study};
-use crate::cosim::Registration;
-use crate::scenario::Scenario;
-use crate::simulation::Application;
+use crate::{apps, report};
 
 const DEFAULT_SEEDS: Seeds = Seeds::Count(20);
 

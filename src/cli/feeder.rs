@@ -9,8 +9,8 @@ use gridwitness_sim_core::Source;
 use gridwitness_sim_core::diagnostic::counted;
 use serde_json::{Value, json};
 
-use super::notices::tell_notices;
 use super::report::{Failure, Report, Status};
+use super::terminal::tell_notices;
 
 #[derive(Args)]
 pub(super) struct Feeder {

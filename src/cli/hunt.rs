@@ -4,24 +4,18 @@ mod describe;
 
 use std::path::{Path, PathBuf};
 
-use crate::cosim::Venue;
-use crate::output::{Destination, Folder, Kind};
-use crate::report;
-use crate::simulation::RunOptions;
-use crate::studies::hunt::Finding;
 use clap::Args;
-use gridwitness_sim_core::InputFiles;
-use gridwitness_sim_core::{Diagnostic, Duration};
+use gridwitness_sim_core::{Diagnostic, Duration, InputFiles};
 
 use super::junit::Junit;
-use super::listen::Listen;
+use super::options::{Listen, ScenarioArgs, Threads, study};
 use super::report::{Failure, Report};
-use super::scenario_args::ScenarioArgs;
-use super::study::study;
-use super::threads::Threads;
-use crate::cosim::Registration;
+use crate::cosim::{Registration, Venue};
+use crate::output::{Destination, Folder, Kind};
+use crate::report;
 use crate::scenario::Scenario;
-use crate::simulation::Application;
+use crate::simulation::{Application, RunOptions};
+use crate::studies::hunt::Finding;
 
 const RESULT: &str = Kind::Hunt.mark();
 

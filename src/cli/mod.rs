@@ -1,11 +1,10 @@
 //! The command line. Each command turns its arguments into a [`Report`], and [`Program`] prints it.
 //!
 //! A command is in the module of its name, but for `report`, which is in `page`. Options that
-//! several have are in `junit`, `listen`, `scenario_args`, `specifications`, `study` and `threads`.
+//! several have are in `options`, `junit` and `specifications`.
 
 mod bench;
 mod check;
-mod columns;
 mod compare;
 mod completions;
 mod feeder;
@@ -13,21 +12,17 @@ mod hunt;
 mod import;
 mod init;
 mod junit;
-mod listen;
 mod model;
-mod notices;
+mod options;
 mod page;
 mod program;
-mod progress;
 mod report;
 mod run;
-mod scenario_args;
 mod signals;
 mod sites;
 mod specifications;
-mod study;
 mod sweep;
-mod threads;
+mod terminal;
 mod validate;
 mod watch;
 
@@ -39,8 +34,9 @@ use crate::cosim::Registration;
 use crate::scenario::{ApplicationName, input_files};
 use crate::simulation::Application;
 use junit::Junit;
-pub use program::Program;
 use report::{Failure, Report};
+
+pub use program::Program;
 
 /// The scenario of a command that names none.
 const DEFAULT_SCENARIO: &str = apps::DEFAULT;

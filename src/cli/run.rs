@@ -2,23 +2,19 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::output::{Destination, Folder, Kind};
-use crate::report::{PAGE, command_line};
-use crate::simulation::{Partial, RunError, RunOptions, Summary, Traffic};
 use clap::Args;
-use gridwitness_sim_core::Diagnostic;
-use gridwitness_sim_core::InputFiles;
 use gridwitness_sim_core::diagnostic::counted;
+use gridwitness_sim_core::{Diagnostic, InputFiles};
 
 use super::junit::Junit;
-use super::listen::Listen;
-use super::progress::progress_bar;
+use super::options::{Listen, ScenarioArgs, Threads};
 use super::report::{Failure, Report, Status, describe_checks, describe_warnings};
-use super::scenario_args::ScenarioArgs;
-use super::threads::Threads;
+use super::terminal::progress_bar;
 use crate::cosim::Registration;
+use crate::output::{Destination, Folder, Kind};
+use crate::report::{PAGE, command_line};
 use crate::scenario::Scenario;
-use crate::simulation::Application;
+use crate::simulation::{Application, Partial, RunError, RunOptions, Summary, Traffic};
 
 /// What stands in for the summary of a run that was cut short.
 const PARTIAL: &str = "partial.json";

@@ -2,14 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::cosim::Registration;
-use crate::simulation::Application;
-use crate::simulation::{CheckPlan, RunOptions};
 use clap::Args;
-use gridwitness_sim_core::InputFiles;
 use gridwitness_sim_core::diagnostic::counted;
 use gridwitness_sim_core::observe::{FieldKind, Site};
-use gridwitness_sim_core::{Diagnostic, Source};
+use gridwitness_sim_core::{Diagnostic, InputFiles, Source};
 use gridwitness_verifier::Mapping;
 use gridwitness_verifier::automaton::Automaton;
 use gridwitness_verifier::diagram::Diagram;
@@ -17,9 +13,11 @@ use gridwitness_verifier::mapping::EntrySurvey;
 use gridwitness_verifier::specification::Specification;
 use serde_json::{Value, json};
 
-use super::columns::columns;
+use super::options::ScenarioArgs;
 use super::report::{Failure, Report, Status};
-use super::scenario_args::ScenarioArgs;
+use super::terminal::columns;
+use crate::cosim::Registration;
+use crate::simulation::{Application, CheckPlan, RunOptions};
 
 #[derive(Args)]
 pub(super) struct Sites {

@@ -4,13 +4,6 @@ use std::fs::{self, File};
 use std::io::{self, BufReader, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use crate::cosim::{Registration, Venue};
-use crate::output::{Destination, naming, refuse};
-use crate::report;
-use crate::scenario::input_files;
-use crate::simulation::Application;
-use crate::studies::Seeds;
-use crate::studies::sweep::{Journal, Overview, Plan, Shard, Start, Sweep};
 use clap::Args;
 use gridwitness_sim_core::diagnostic::counted;
 use gridwitness_sim_core::{Diagnostic, InputFiles};
@@ -18,10 +11,16 @@ use gridwitness_verifier::Verdict;
 use serde_json::json;
 
 use super::DEFAULT_SCENARIO;
-use super::columns::columns;
-use super::notices::tell_notices;
+use super::options::{Options, study};
 use super::report::{Failure, Report, Status};
-use super::study::{Options, study};
+use super::terminal::{columns, tell_notices};
+use crate::cosim::{Registration, Venue};
+use crate::output::{Destination, naming, refuse};
+use crate::report;
+use crate::scenario::input_files;
+use crate::simulation::Application;
+use crate::studies::Seeds;
+use crate::studies::sweep::{Journal, Overview, Plan, Shard, Start, Sweep};
 
 /// The most rows and columns of a grid that is printed.
 const MAP_LIMIT: (usize, usize) = (60, 16);

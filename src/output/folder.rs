@@ -7,9 +7,8 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use super::earlier::{self, Protected};
-use super::interrupt::open_folders;
 use super::ledger::{self, Entry, Ledger};
-use super::{Destination, Kind, Stream, Table, naming, refuse};
+use super::{Destination, Kind, Stream, Table, naming, open_folders, refuse};
 
 /// The end of a staged file's hidden name.
 const STAGED: &str = ".gridwitness-partial";

@@ -23,7 +23,7 @@ pub(super) struct Touch {
     is_sure: bool,
 }
 
-/// The faults that acted on `example`, the surest first. Marks the `flights` that they struck.
+/// The faults that acted on `example`, the surest first. Marks the `flights` that they hit.
 pub(super) fn touches(run: &Run, example: &Example, flights: &mut [Flight]) -> Vec<Touch> {
     let network = &run.summary.network;
     let spared = run.notes.spared.get(&example.instance);
@@ -40,19 +40,19 @@ pub(super) fn touches(run: &Run, example: &Example, flights: &mut [Flight]) -> V
             network.latency.contains_key(label)
                 && fault.message.as_ref().is_none_or(|it| it == label)
         };
-        let struck = Vec::from_iter((0..flights.len()).filter(|&index| {
+        let hit = Vec::from_iter((0..flights.len()).filter(|&index| {
             is_carried(&flights[index]) && shows(fault, &flights[index], flights, example.time_ns)
         }));
         // An outage may be off this home's route, and an instance with no home may be any home's.
-        let is_sure = struck.iter().any(|&index| flights[index].sent.is_some())
+        let is_sure = hit.iter().any(|&index| flights[index].sent.is_some())
             && fault.kind != Some(FaultKind::Outage)
             && (spared.is_some() || fault.homes.is_none());
         let mut labels = Vec::new();
-        for index in struck {
+        for index in hit {
             let message = &mut flights[index].message;
             labels.push(clip(&message.label, 40));
             if message.role == Role::Plain {
-                message.role = Role::Struck;
+                message.role = Role::Hit;
             }
         }
         labels.dedup();
@@ -60,8 +60,8 @@ pub(super) fn touches(run: &Run, example: &Example, flights: &mut [Flight]) -> V
         let was_active = fault.from.as_nanos() <= example.time_ns
             && fault.until.is_none_or(|until| began < (until + lingers).as_nanos());
         let finding = match labels.join(" and ") {
-            labels if is_sure => format!("struck {labels}"),
-            labels if !labels.is_empty() => format!("may have struck {labels}"),
+            labels if is_sure => format!("hit {labels}"),
+            labels if !labels.is_empty() => format!("may have hit {labels}"),
             _ if was_active => "was active at the time".to_owned(),
             _ => continue,
         };

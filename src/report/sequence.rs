@@ -23,7 +23,7 @@ pub(super) enum Role {
     Expected,
     Diverging,
     /// A fault touched it.
-    Struck,
+    Hit,
 }
 
 /// How an arrow ends.

@@ -6,8 +6,6 @@
 
 mod builtin;
 mod common;
-mod de_error;
-mod fingerprint;
 mod helics;
 mod hunt;
 mod keys;
@@ -28,17 +26,18 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use keys::Keys;
+use tree::Node;
+
 pub use builtin::Builtin;
 pub use common::{CheckSetting, CheckTable, Common, Expect, Record};
 pub(crate) use helics::{CoreType, HelicsSettings, Publications};
 pub use hunt::HuntSettings;
-use keys::Keys;
 pub(crate) use origin::ApplicationName;
 pub use origin::Origin;
 pub use participants::{ParticipantSettings, Role, Scope};
 pub(crate) use schema::{schema, schema_of_all};
 pub(crate) use set::{key_parts, rebase_override, split_override};
-use tree::Node;
 pub(crate) use tree::syntax as syntax_error;
 pub(crate) use write::toml_text;
 

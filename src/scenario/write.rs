@@ -3,12 +3,14 @@
 use std::path::Path;
 
 use gridwitness_sim_core::{InputFiles, Source};
+use schemars::JsonSchema;
 use serde::Serialize;
 use toml_edit::{DocumentMut, Table};
+use xxhash_rust::xxh3::Xxh3;
 
-use super::builtin;
 use super::keys::Keys;
 use super::tree::{Node, Place, Value};
+use super::{Scenario, builtin};
 
 /// A list that would make its line longer than this gets a line for each item.
 const WIDTH: usize = 100;
@@ -101,4 +103,32 @@ fn inline(node: &Node) -> toml_edit::Value {
         Value::Integer(number) if i64::try_from(*number).is_err() => number.to_string().into(),
         _ => node.place.text().parse().expect("the TOML library reads what it writes"),
     }
+}
+
+impl<S: Serialize + JsonSchema> Scenario<S> {
+    /// A hash of every setting, with the text that has been read from each file in the place of its
+    /// path.
+    pub(crate) fn fingerprint(&self) -> u128 {
+        let resolved = Source::new("resolved", self.resolved());
+        let mut root = Node::document(&resolved).expect("a resolved scenario is TOML");
+        let files = self.files();
+        Keys::of::<S>().paths(&mut root, &mut |path, _| {
+            *path = format!("{:?}", files.digest_of(Path::new(path)));
+        });
+        let mut hasher = Xxh3::new();
+        hash(&root, &mut hasher);
+        hasher.digest128()
+    }
+}
+
+fn hash(node: &Node, hasher: &mut Xxh3) {
+    match &node.value {
+        Value::List(items) => items.iter().for_each(|item| hash(item, hasher)),
+        Value::Table(entries) => entries.iter().for_each(|(name, entry)| {
+            hasher.update(format!("{name:?}").as_bytes());
+            hash(entry, hasher);
+        }),
+        scalar => hasher.update(format!("{scalar:?}").as_bytes()),
+    }
+    hasher.update(b";");
 }

@@ -2,15 +2,15 @@
 
 use std::io;
 
-use gridwitness_net_sim::Carrier;
+use gridwitness_net_sim::{Carrier, Lap};
 use gridwitness_power_sim::Homes;
+use gridwitness_power_sim::feeder::{BranchFlow, Feeder};
+use gridwitness_power_sim::grid::{Balance, Extreme, Grid, Spot};
 use gridwitness_sim_core::{Duration, HostId, Hosts, PerHost, SimTime};
 
 use super::catalogue::Found;
-use super::grid_recorder::GridRecorder;
-use super::latency_recorder::LatencyRecorder;
 use super::results::Layout;
-use crate::output::Cell::{Number, Text, Time};
+use crate::output::Cell::{self, Integer, Number, Text, Time};
 use crate::output::{Folder, Table};
 use crate::scenario::Record;
 
@@ -144,4 +144,148 @@ pub(super) fn tidy(value: f64) -> crate::output::Cell<'static> {
 /// Six decimals: a milliwatt, or a microkelvin. Beyond them is only the noise of subtraction.
 pub(super) fn rounded(value: f64) -> f64 {
     (value * 1e6).round() / 1e6 + 0.0
+}
+
+const FEEDER: Layout = Layout {
+    file: "feeder.csv",
+    columns: &[
+        "time_s",
+        "source_kw",
+        "homes_kw",
+        "loads_kw",
+        "losses_kw",
+        "substation_loading",
+        "lowest_voltage_pu",
+        "lowest_voltage_at",
+        "highest_voltage_pu",
+        "highest_voltage_at",
+        "highest_loading",
+        "highest_loading_at",
+    ],
+};
+const VOLTAGES: Layout =
+    Layout { file: "voltages.csv", columns: &["time_s", "node", "voltage_pu", "angle_deg"] };
+const BRANCHES: Layout = Layout {
+    file: "branches.csv",
+    columns: &[
+        "time_s",
+        "branch",
+        "current_a_a",
+        "current_b_a",
+        "current_c_a",
+        "flow_kw",
+        "flow_kvar",
+        "losses_kw",
+        "loading",
+    ],
+};
+
+/// Writes the mean powers over each interval, and the solution that held at its end.
+pub(super) struct GridRecorder {
+    feeder: Table,
+    /// The energy at the previous row.
+    before: Balance,
+    /// The opt-in series: voltages, then branches.
+    details: Option<(Table, Table)>,
+}
+
+impl GridRecorder {
+    pub(super) fn open(folder: &mut Folder, in_detail: bool) -> io::Result<Self> {
+        let details =
+            if in_detail { Some((VOLTAGES.open(folder)?, BRANCHES.open(folder)?)) } else { None };
+        Ok(Self { feeder: FEEDER.open(folder)?, before: Balance::default(), details })
+    }
+
+    /// Records the interval of `seconds` that ends `now`.
+    pub(super) fn record(&mut self, now: SimTime, seconds: f64, grid: &Grid) -> io::Result<()> {
+        let energy = grid.energy(now);
+        let used = energy.since(std::mem::replace(&mut self.before, energy));
+        let [source, homes, loads, losses] = [used.source, used.homes, used.loads(), used.losses]
+            .map(|joules| tidy(joules / seconds / 1e3));
+        let (substation, worst) = (optional(grid.substation_loading()), grid.extremes());
+        let [low, low_at] = cells(&worst.lowest_voltage);
+        let [high, high_at] = cells(&worst.highest_voltage);
+        let [top, top_at] = cells(&worst.highest_loading);
+        let powers = [Time(now), source, homes, loads, losses, substation];
+        self.feeder.row([powers, [low, low_at, high, high_at, top, top_at]].as_flattened())?;
+
+        let Some((voltages, branches)) = &mut self.details else { return Ok(()) };
+        record_voltages(now, grid.feeder(), voltages)?;
+        record_branches(now, grid.feeder(), branches)
+    }
+
+    pub(super) fn close(self) -> io::Result<()> {
+        self.feeder.close()?;
+        self.details.map_or(Ok(()), |(voltages, branches)| voltages.close().and(branches.close()))
+    }
+}
+
+fn record_voltages(now: SimTime, feeder: &Feeder, table: &mut Table) -> io::Result<()> {
+    feeder.nodes().try_for_each(|node| {
+        let name = Spot::from(node);
+        table.row(&[Time(now), Text(&name), tidy(node.pu), tidy(node.degrees())])
+    })
+}
+
+fn record_branches(now: SimTime, feeder: &Feeder, table: &mut Table) -> io::Result<()> {
+    feeder.branches().try_for_each(
+        |BranchFlow { name, kind, amperes, power, loading, losses, .. }| {
+            let (name, [a, b, c]) = (Spot::Branch(kind, name), amperes.map(tidy));
+            let [kw, kvar, lost] = [power.re, power.im, losses.re].map(|power| tidy(power / 1e3));
+            table.row(&[Time(now), Text(&name), a, b, c, kw, kvar, lost, optional(loading)])
+        },
+    )
+}
+
+/// A value and its place.
+fn cells<'a>(extreme: &'a Option<Extreme<Spot<'_>>>) -> [Cell<'a>; 2] {
+    extreme.as_ref().map_or([Text(&""); 2], |extreme| [tidy(extreme.value), Text(&extreme.place)])
+}
+
+fn optional(value: Option<f64>) -> Cell<'static> {
+    value.map_or(Text(&""), tidy)
+}
+
+pub(super) struct LatencyRecorder {
+    table: Table,
+    /// By type of message, since the last row.
+    laps: Vec<Lap>,
+}
+
+impl LatencyRecorder {
+    pub(super) fn open(folder: &mut Folder, kinds: &[&str]) -> io::Result<Self> {
+        let names = |kind| ["count", "mean_s", "max_s"].map(|what| format!("{kind}_{what}"));
+        let names = Vec::from_iter(kinds.iter().flat_map(names));
+        let columns =
+            Vec::from_iter(["time_s"].into_iter().chain(names.iter().map(String::as_str)));
+        let table = folder.table("latency.csv", &columns)?;
+        Ok(Self { table, laps: vec![Lap::default(); kinds.len()] })
+    }
+
+    /// Takes in what has arrived, as it must before the network's statistics are restarted.
+    pub(super) fn gather<P: Copy>(&mut self, network: &mut Carrier<P>) {
+        for (lap, kind) in self.laps.iter_mut().zip(0..=u8::MAX) {
+            lap.absorb(network.lap(kind));
+        }
+    }
+
+    pub(super) fn record<P: Copy>(
+        &mut self,
+        now: SimTime,
+        network: &mut Carrier<P>,
+    ) -> io::Result<()> {
+        self.gather(network);
+        let cells = self.laps.iter_mut().map(std::mem::take).flat_map(|lap| {
+            let [mean, max] = [lap.mean(), lap.max].map(|span| match lap.count {
+                0 => Number(f64::NAN),
+                _ => Time(SimTime::ZERO + span),
+            });
+            [Integer(lap.count as i64), mean, max]
+        });
+        self.table.row(&[Time(now)].into_iter().chain(cells).collect::<Vec<Cell<'_>>>())
+    }
+
+    pub(super) fn close(self) -> io::Result<()> {
+        self.table.close()
+    }
 }

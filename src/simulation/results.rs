@@ -3,9 +3,9 @@
 use std::io;
 
 use gridwitness_sim_core::{HostRange, Hosts, SimTime};
+use indexmap::IndexMap;
 use xxhash_rust::xxh3::Xxh3;
 
-use super::Details;
 use crate::output::{Cell, Folder, Table};
 
 /// The name and columns of a CSV table.
@@ -117,5 +117,34 @@ impl<'a> Results<'a> {
     pub(super) fn close(self) -> io::Result<String> {
         self.tables.into_iter().filter_map(|(_, table)| table).try_for_each(Table::close)?;
         Ok(format!("{:032x}", self.digest.digest128()))
+    }
+}
+
+/// A run's values for each round and for each home, which its application names through
+/// [`Results`](crate::simulation::application::Results).
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Details {
+    /// When each round ended.
+    pub(crate) times: Vec<SimTime>,
+    /// By name, a value for each round. The last is `total_kw`, the homes' mean load.
+    pub(crate) series: IndexMap<String, Vec<f64>>,
+    /// The homes' names.
+    pub(crate) homes: Vec<String>,
+    /// By name, a value for each home.
+    pub(crate) per_home: IndexMap<String, Vec<f64>>,
+    /// The homes' energy when the latest round ended.
+    used_kwh: f64,
+}
+
+impl Details {
+    pub(super) fn push(&mut self, name: &str, value: f64) {
+        self.series.entry(name.to_owned()).or_default().push(value);
+    }
+
+    pub(super) fn end_round(&mut self, now: SimTime, used_kwh: f64) {
+        let start = self.times.last().copied().unwrap_or(SimTime::ZERO);
+        let added = used_kwh - std::mem::replace(&mut self.used_kwh, used_kwh);
+        self.push("total_kw", added * 3600.0 / (now - start).as_secs_f64());
+        self.times.push(now);
     }
 }

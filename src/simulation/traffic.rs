@@ -45,7 +45,7 @@ pub struct Traffic {
     pub dropped_by: Drops,
     /// By type of message, how long the delivered ones took.
     pub latency: IndexMap<String, Latency>,
-    /// By fault, how many packets it struck.
+    /// By fault, how many packets it hit.
     pub fault_hits: IndexMap<String, u64>,
     /// What the reliable transport did, if the scenario has it.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -102,7 +102,7 @@ impl Traffic {
     }
 }
 
-/// A warning for each fault that began before `end` and struck nothing, even in the warm-up.
+/// A warning for each fault that began before `end` and hit nothing, even in the warm-up.
 pub(super) fn missed_faults<P: Copy>(
     network: &Carrier<P>,
     end: SimTime,

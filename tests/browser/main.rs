@@ -63,7 +63,7 @@ fn a_run_shows_its_verdict_diagrams_and_plots() {
     assert_eq!(page.texts("h1"), ["violated"]);
     assert_eq!(page.texts(".should .expected text"), ["adjustThermostat", "expected to be sent"]);
     assert_eq!(page.texts(".did .diverging text"), ["Bid", "sent unexpectedly"]);
-    assert_eq!(page.texts(".did .struck text"), ["BidRsp", "took 45.01 s"]);
+    assert_eq!(page.texts(".did .hit text"), ["BidRsp", "took 45.01 s"]);
     assert_eq!(page.texts(".touch b"), ["slow_replies"]);
     let plots = ["slow_replies", "round", "Price", "Load", "Temperature", "Latency"];
     assert_eq!(page.texts("#timeline figcaption b"), plots);
@@ -82,7 +82,7 @@ fn a_run_shows_its_verdict_diagrams_and_plots() {
 
     let page = visit.page("dropped", "run dropped-reply");
     assert_eq!(page.texts(".should .expected text"), ["BidRsp", "expected to arrive"]);
-    assert_eq!(page.texts(".did .struck text"), ["BidRsp", "did not arrive"]);
+    assert_eq!(page.texts(".did .hit text"), ["BidRsp", "did not arrive"]);
     assert_eq!(page.texts(".did .diverging text"), ["the deadline of 5min passed"]);
 
     let page = visit.page("held", "run market-bid");

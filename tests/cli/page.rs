@@ -97,12 +97,12 @@ fn only_the_faults_of_that_home_message_and_time_are_blamed() {
         rare = { kind = "delay", by = "3s", message = "Bid", probability = 0.3, homes = ["street-0"] }"#,
     );
     let blamed = page.split("<dd class=\"touch\">").skip(1).map(|it| it.split('.').next().unwrap());
-    assert_eq!(Vec::from_iter(blamed), ["<b>lost</b> struck BidRsp", "<b>slow</b> struck Bid"]);
+    assert_eq!(Vec::from_iter(blamed), ["<b>lost</b> hit BidRsp", "<b>slow</b> hit Bid"]);
 
     let page = violated(&Desk::new(), "[faults.cut]\nkind = \"outage\"\nlink = \"core\"\n");
-    assert_has(&page, &["<b>cut</b> may have struck Bid."]);
+    assert_has(&page, &["<b>cut</b> may have hit Bid."]);
     let page = violated(&Desk::new(), &LOST.replace("\"drop\"", "\"duplicate\"\nby = \"2s\""));
-    assert_has(&page, &["<b>lost</b> may have struck BidRsp.", "arrived unexpectedly"]);
+    assert_has(&page, &["<b>lost</b> may have hit BidRsp.", "arrived unexpectedly"]);
 }
 
 #[test]

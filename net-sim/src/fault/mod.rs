@@ -8,10 +8,10 @@ use gridwitness_sim_core::random::Key;
 use gridwitness_sim_core::{Duration, HostId, HostRange, SimTime};
 
 use crate::NodeId;
-use crate::frame::Parcel;
+use crate::frame::Payload;
 use crate::packet::ACKNOWLEDGEMENT;
 
-/// How many packets a fault has struck.
+/// How many packets a fault has hit.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct FaultHits {
@@ -101,7 +101,7 @@ impl Faults {
     }
 
     /// What the faults do to `parcel` at the recipient `to`, whose name hashes to `name`.
-    pub(crate) fn judge<P>(&mut self, parcel: &Parcel<P>, to: HostId, name: Key) -> Fate {
+    pub(crate) fn judge<P>(&mut self, parcel: &Payload<P>, to: HostId, name: Key) -> Fate {
         let covering = self.on_messages.iter().filter(|fault| {
             fault.window.contains(&parcel.sent)
                 && parcel.kind != ACKNOWLEDGEMENT

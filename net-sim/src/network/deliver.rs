@@ -4,7 +4,7 @@ use gridwitness_sim_core::{HostId, SimTime};
 
 use super::Network;
 use crate::agenda::{Arrival, Next};
-use crate::frame::{Frame, Parcel};
+use crate::frame::{Frame, Payload};
 use crate::multicast::Target;
 use crate::{Delivery, DropCause, Dropped, NodeId};
 
@@ -70,7 +70,7 @@ impl<P: Copy> Network<P> {
 
     #[cold]
     pub(super) fn discard(&mut self, frame: Frame, cause: DropCause, node: NodeId) {
-        let Parcel { from, payload, .. } = self.parcels.remove(frame.parcel);
+        let Payload { from, payload, .. } = self.parcels.remove(frame.parcel);
         let (recipients, at) = (self.trees.recipients(&frame.target), self.now.at());
         self.tally.drops.add(cause, recipients.len() as u64);
         if let Some(log) = &mut self.drop_log {

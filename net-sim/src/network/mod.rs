@@ -11,7 +11,7 @@ use gridwitness_sim_core::{Duration, EventQueue, HostId, HostRange, Hosts, Inval
 use crate::agenda::{Agenda, Arrival};
 use crate::counts::Tally;
 use crate::fault::Faults;
-use crate::frame::{Frame, Parcel, Pool, Slot, Waiting};
+use crate::frame::{Frame, Payload, Pool, Slot, Waiting};
 use crate::lanes::Turn;
 use crate::multicast::{Target, Trees};
 use crate::routing::Routes;
@@ -32,7 +32,7 @@ pub struct Network<P> {
     faults: Faults,
     /// `None` while every link is plain and uncounted, which costs such a network one branch a hop.
     details: Option<Box<Details>>,
-    parcels: Pool<Parcel<P>>,
+    parcels: Pool<Payload<P>>,
     waiting: Pool<Waiting>,
     agenda: Agenda,
     /// The send or event that is running, or ran last.
@@ -140,7 +140,7 @@ impl<P: Copy> Network<P> {
         }
         self.fetch_parcels();
         let (at, (parcel, to)) = self.deliveries.pop()?;
-        let Parcel { from, kind, sent, payload, .. } = self.parcels.remove(parcel);
+        let Payload { from, kind, sent, payload, .. } = self.parcels.remove(parcel);
         self.tally.latencies[usize::from(kind)].record(at - sent);
         Some(Delivery { from, to, payload })
     }
@@ -159,7 +159,7 @@ impl<P: Copy> Network<P> {
         (self.now, self.quiet_until) = (Turn::first(at), at);
         self.tally.sent += self.trees.recipients(&target).len() as u64;
         let Packet { from, bytes, kind, identity, payload, .. } = packet;
-        let parcel = self.parcels.insert(Parcel { from, kind, identity, sent: at, payload });
+        let parcel = self.parcels.insert(Payload { from, kind, identity, sent: at, payload });
         let frame = Frame { target, bytes, parcel };
         if let Some(onward) = self.deliver_at(from.into(), frame, at + LOOPBACK) {
             self.forward(onward, from.into());

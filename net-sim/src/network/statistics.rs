@@ -28,7 +28,7 @@ impl<P: Copy> Network<P> {
         self.tally.latencies[usize::from(kind)].end_lap()
     }
 
-    /// How many packets each fault has struck, in the order the faults were added.
+    /// How many packets each fault has hit, in the order the faults were added.
     pub fn fault_hits(&self) -> &[FaultHits] {
         &self.faults.hits
     }

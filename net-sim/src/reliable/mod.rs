@@ -2,8 +2,6 @@
 //!
 //! Messages are independent of each other. There is no connection, ordering or window.
 
-mod ledger;
-
 use std::collections::VecDeque;
 
 use gridwitness_sim_core::random::Key;
@@ -11,8 +9,10 @@ use gridwitness_sim_core::{Duration, EventQueue, HostId, HostRange, Invalid, Sim
 
 use crate::counts::Tally;
 use crate::packet::ACKNOWLEDGEMENT;
-use crate::{Counts, Delivery, Lap, Latency, Network, Packet, Repairs, Retransmit};
-use ledger::Ledger;
+use crate::{
+    Counts, Delivery, DropCause, Drops, Lap, Latency, Network, Packet, Repairs, Retransmit,
+};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 const RETRY_LIMIT: u32 = 100;
 
@@ -40,7 +40,7 @@ pub(crate) struct Reliable<P> {
     /// How long the sender waits after each attempt.
     timeouts: Vec<Duration>,
     numbered: u64,
-    ledger: Ledger,
+    transfers: OpenTransfers,
     /// The latest transmission to each recipient, due when its wait is over.
     timers: EventQueue<Data<P>>,
     /// First copies, with the time of their arrival.
@@ -72,7 +72,7 @@ impl<P: Copy> Reliable<P> {
             network,
             timeouts: timeouts.take(settings.retries as usize + 1).collect(),
             numbered: 0,
-            ledger: Ledger::default(),
+            transfers: OpenTransfers::default(),
             timers: EventQueue::new(),
             arrived: VecDeque::new(),
             tally: Tally::new(0),
@@ -108,7 +108,7 @@ impl<P: Copy> Reliable<P> {
     }
 
     pub(crate) fn counts(&self) -> Counts {
-        self.tally.counts((self.ledger.undelivered() + self.arrived.len()) as u64)
+        self.tally.counts((self.transfers.undelivered() + self.arrived.len()) as u64)
     }
 
     pub(crate) fn latency(&self, kind: u8) -> &Latency {
@@ -131,7 +131,7 @@ impl<P: Copy> Reliable<P> {
         self.tally.sent += recipients.len() as u64;
         let data = Data { number: self.numbered, attempt: 0, first_sent: at, packet };
         for to in recipients.iter() {
-            self.ledger.open((data.number, to));
+            self.transfers.open((data.number, to));
             self.timers.push(at + self.timeouts[0], data.addressed(to));
         }
         data
@@ -143,7 +143,7 @@ impl<P: Copy> Reliable<P> {
         let now = self.network.next_delivery(horizon.min(timeout)).min(timeout);
         for drop in self.network.drain_drops() {
             if let Segment::Data(Data { number, .. }) = drop.packet.payload {
-                self.ledger.lose((number, drop.packet.to), drop.cause, &mut self.tally.drops);
+                self.transfers.lose((number, drop.packet.to), drop.cause, &mut self.tally.drops);
             }
         }
         if now > horizon || now == SimTime::NEVER {
@@ -153,7 +153,7 @@ impl<P: Copy> Reliable<P> {
         while let Some(Delivery { from, to, payload }) = self.network.take(now) {
             match payload {
                 Segment::Data(data) => self.receive(now, data.addressed(to)),
-                Segment::Acknowledgement(number) => self.ledger.acknowledge((number, from)),
+                Segment::Acknowledgement(number) => self.transfers.acknowledge((number, from)),
             }
         }
         while let Some(data) = self.timers.pop_due(now) {
@@ -164,7 +164,7 @@ impl<P: Copy> Reliable<P> {
 
     fn receive(&mut self, now: SimTime, data: Data<P>) {
         let Packet { from, to, .. } = data.packet;
-        match self.ledger.arrive((data.number, to)) {
+        match self.transfers.arrive((data.number, to)) {
             true => self.arrived.push_back((now, data)),
             false => self.repairs.duplicates_suppressed += 1,
         }
@@ -177,16 +177,16 @@ impl<P: Copy> Reliable<P> {
 
     fn time_out(&mut self, now: SimTime, last: Data<P>) {
         let transfer = (last.number, last.packet.to);
-        if !self.ledger.awaits(transfer) {
+        if !self.transfers.awaits(transfer) {
             return;
         }
         let data = Data { attempt: last.attempt + 1, ..last };
         let Some(&timeout) = self.timeouts.get(data.attempt as usize) else {
             self.repairs.given_up += 1;
-            return self.ledger.give_up(transfer, &mut self.tally.drops);
+            return self.transfers.give_up(transfer, &mut self.tally.drops);
         };
         self.repairs.retransmissions += 1;
-        self.ledger.resend(transfer);
+        self.transfers.resend(transfer);
         self.timers.push(now + timeout, data);
         self.network.send(now, data.wrapped(self.identity(&data)));
     }
@@ -206,5 +206,74 @@ impl<P: Copy> Data<P> {
     fn wrapped(self, identity: Key) -> Packet<Segment<P>> {
         let Packet { from, to, bytes, kind, .. } = self.packet;
         Packet { from, to, bytes, kind, identity, payload: Segment::Data(self) }
+    }
+}
+
+/// A message's number, and one of its recipients.
+type Transfer = (u64, HostId);
+
+/// The messages that are open, at the sender and at the recipient. A settled one takes no memory.
+#[derive(Clone, Debug, Default)]
+struct OpenTransfers {
+    /// Those for which the sender still waits.
+    awaited: FxHashSet<Transfer>,
+    /// Those that have not arrived, but still may.
+    undelivered: FxHashMap<Transfer, Copies>,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Copies {
+    under_way: u32,
+    last_loss: Option<DropCause>,
+}
+
+impl OpenTransfers {
+    fn open(&mut self, transfer: Transfer) {
+        self.awaited.insert(transfer);
+        self.undelivered.insert(transfer, Copies { under_way: 1, last_loss: None });
+    }
+
+    fn undelivered(&self) -> usize {
+        self.undelivered.len()
+    }
+
+    fn awaits(&self, transfer: Transfer) -> bool {
+        self.awaited.contains(&transfer)
+    }
+
+    fn resend(&mut self, transfer: Transfer) {
+        self.undelivered.entry(transfer).and_modify(|copies| copies.under_way += 1);
+    }
+
+    /// Whether this copy is the first to arrive.
+    fn arrive(&mut self, transfer: Transfer) -> bool {
+        self.undelivered.remove(&transfer).is_some()
+    }
+
+    fn acknowledge(&mut self, transfer: Transfer) {
+        self.awaited.remove(&transfer);
+    }
+
+    fn lose(&mut self, transfer: Transfer, cause: DropCause, drops: &mut Drops) {
+        if let Some(copies) = self.undelivered.get_mut(&transfer) {
+            *copies = Copies { under_way: copies.under_way - 1, last_loss: Some(cause) };
+            self.write_off(transfer, drops);
+        }
+    }
+
+    fn give_up(&mut self, transfer: Transfer, drops: &mut Drops) {
+        self.awaited.remove(&transfer);
+        self.write_off(transfer, drops);
+    }
+
+    /// A message is dropped once no copy is under way and none will be sent.
+    fn write_off(&mut self, transfer: Transfer, drops: &mut Drops) {
+        if let Some(&Copies { under_way: 0, last_loss: Some(cause) }) =
+            self.undelivered.get(&transfer)
+            && !self.awaits(transfer)
+        {
+            self.undelivered.remove(&transfer);
+            drops.add(cause, 1);
+        }
     }
 }

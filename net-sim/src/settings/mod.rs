@@ -4,7 +4,6 @@ mod fault;
 mod link;
 mod preset;
 mod tables;
-mod warnings;
 
 use gridwitness_sim_core::Duration;
 use gridwitness_sim_core::quantity::DataRate;
@@ -12,10 +11,11 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 
+use tables::{AccessTable, LinkTable};
+
 pub use fault::{FaultKind, FaultSettings};
 pub use link::{Background, Burst, Lag, LinkSettings};
 pub use preset::Preset;
-use tables::{AccessTable, LinkTable};
 pub use tables::{Attachment, NamedLink};
 
 /// A generated tree, and any nodes and links beside it. In the tree each home has an access link to
@@ -120,5 +120,53 @@ pub struct Retransmit {
 impl Default for Retransmit {
     fn default() -> Self {
         Self { timeout: Duration::from_secs(1), backoff: 2.0, retries: 5 }
+    }
+}
+
+impl NetworkSettings {
+    /// A warning for each setting that does nothing, or much less than it seems to.
+    pub fn warnings(&self) -> Vec<String> {
+        let mut warnings = Vec::from_iter(self.masked_presets().map(|table| {
+            format!(
+                "`network.{table}.preset` loses to the `rate`, `delay` and `jitter` in the same \
+                 table; remove them, or replace the whole table"
+            )
+        }));
+        warnings.extend(self.idle_windows().map(|table| {
+            format!("`network.{table}.contention_window` does nothing without `homes_per_cell`")
+        }));
+        if self.transport != Transport::Reliable && self.retransmit != Retransmit::default() {
+            let warning = "`network.retransmit` does nothing unless `transport` is \"reliable\"";
+            warnings.push(warning.to_owned());
+        }
+        warnings
+    }
+
+    fn masked_presets(&self) -> impl Iterator<Item = String> {
+        let tree = [("access", self.access), ("backhaul", self.backhaul), ("core", self.core)];
+        let tree = tree.into_iter().filter(|(_, link)| link.masked_preset.is_some());
+        let attached =
+            self.attach.iter().filter(|(_, table)| table.or(self.access).masked_preset.is_some());
+        let named =
+            self.links.iter().filter(|(_, table)| table.or(self.backhaul).masked_preset.is_some());
+        tree.map(|(name, _)| name.to_owned())
+            .chain(attached.map(|(name, _)| format!("attach.{name}")))
+            .chain(named.map(|(name, _)| format!("links.{name}")))
+    }
+
+    fn idle_windows(&self) -> impl Iterator<Item = String> {
+        let is_inherited = self.attach.values().any(|table| {
+            let has_cells = table.homes_per_cell.is_some_and(|homes| homes > 0);
+            has_cells && table.preset.is_none() && table.contention_window.is_none()
+        });
+        let is_idle = self.access.contention_window > Duration::ZERO
+            && self.access.homes_per_cell == 0
+            && !is_inherited;
+        let attached = self.attach.iter().filter(|(_, table)| {
+            table.contention_window.is_some_and(|window| window > Duration::ZERO)
+                && table.or(self.access).homes_per_cell == 0
+        });
+        let access = is_idle.then(|| "access".to_owned());
+        access.into_iter().chain(attached.map(|(name, _)| format!("attach.{name}")))
     }
 }

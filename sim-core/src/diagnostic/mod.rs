@@ -1,17 +1,14 @@
 //! The one style in which a fault in any input is reported.
 
 mod invalid;
-mod wording;
 
 use std::fmt;
 use std::ops::Range;
 
+use crate::Source;
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
 pub use invalid::Invalid;
-pub use wording::{counted, nearest, suggest};
-
-use crate::Source;
 
 /// A message or remedy of more bytes than this quotes some runaway word, and loses its middle.
 const MESSAGE_LIMIT: usize = 2000;
@@ -160,6 +157,43 @@ impl fmt::Display for Diagnostic {
 }
 
 impl std::error::Error for Diagnostic {}
+
+/// A longer name is no slip of the pen, and comparing names takes the product of their lengths.
+const SLIP_LIMIT: usize = 200;
+
+/// The one of `known` that `unknown` is likely to be a slip for.
+pub fn nearest<S: AsRef<str>>(unknown: &str, known: impl IntoIterator<Item = S>) -> Option<S> {
+    const ALIKE: f64 = 0.55;
+    let unknown = (unknown.len() <= SLIP_LIMIT).then(|| unknown.to_lowercase())?;
+    let likeness =
+        |name: &S| strsim::normalized_damerau_levenshtein(&unknown, &name.as_ref().to_lowercase());
+    let short = known.into_iter().filter(|name| name.as_ref().len() <= SLIP_LIMIT);
+    let candidates = short.map(|name| (likeness(&name), name));
+    let (likeness, name) = candidates.max_by(|a, b| a.0.total_cmp(&b.0))?;
+    (likeness >= ALIKE).then_some(name)
+}
+
+/// The remedy for an unknown name: the nearest of `known`, or else the list of them.
+pub fn suggest(unknown: &str, known: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    const LISTED: usize = 30;
+    let known: Vec<_> = known.into_iter().collect();
+    if let Some(name) = nearest(unknown, &known) {
+        return format!("did you mean `{}`?", name.as_ref());
+    }
+    let names: Vec<_> =
+        known.iter().take(LISTED).map(|name| format!("`{}`", name.as_ref())).collect();
+    match known.len() {
+        0 => "there is none to choose from here".to_owned(),
+        1..=LISTED => format!("choose from {}", names.join(", ")),
+        _ => format!("choose from {} and more", names.join(", ")),
+    }
+}
+
+/// `count` and `noun`, as in "1 home" or "30 homes".
+pub fn counted(count: impl ToString, noun: &str) -> String {
+    let count = count.to_string();
+    format!("{count} {noun}{}", if count == "1" { "" } else { "s" })
+}
 
 #[cfg(test)]
 mod tests {

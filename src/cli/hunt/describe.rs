@@ -91,7 +91,7 @@ fn envelope(envelope: &Envelope) -> Vec<String> {
         format!("{kinds}; on {messages}; of {homes}; from {from} until {until}"),
         format!("at most {faults} a run, and {} of delay a home and round", time(*max_delay)),
     ];
-    lines.extend(envelope.reckoning.iter().map(|reckoning| format!("({reckoning})")));
+    lines.extend(envelope.derivation.iter().map(|derivation| format!("({derivation})")));
     if !envelope.survivable {
         lines
             .push("this is wider than the default: a correct controller may fail in it too".into());
@@ -103,7 +103,7 @@ fn faults(Tried { kind, message, faults, hits, longest }: &Tried) -> String {
     let message = message.as_ref().map(|message| format!(" of {message}")).unwrap_or_default();
     let longest = longest.map(|span| format!(" of up to {}", time(span))).unwrap_or_default();
     let (faults, hits) = (counted(faults, "fault"), counted(hits, "packet"));
-    format!("{kind}{message}: {faults}{longest} struck {hits}")
+    format!("{kind}{message}: {faults}{longest} hit {hits}")
 }
 
 /// With `in_full`, also the transitions that were covered.

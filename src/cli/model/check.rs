@@ -14,9 +14,9 @@ use super::evidence::{self, EvidenceFolder, paragraph};
 use super::reproduce::{self, Reproduce};
 use super::tester::{self, TesterFile};
 use super::{Bounds, ModelFile, Questions, SearchProgress};
-use crate::cli::columns::columns;
 use crate::cli::junit::Junit;
 use crate::cli::report::{Failure, Report, Status, TestCase};
+use crate::cli::terminal::columns;
 use crate::simulation::Application;
 
 /// The most runs that the text spells out.

@@ -11,8 +11,8 @@ use gridwitness_sim_core::Diagnostic;
 
 use self::analysis::Analysis;
 use super::ModelFile;
-use crate::cli::notices::tell_notices;
 use crate::cli::report::{Failure, Report, Status};
+use crate::cli::terminal::tell_notices;
 use crate::studies::models;
 
 #[derive(Args)]

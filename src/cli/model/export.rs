@@ -9,8 +9,8 @@ use gridwitness_sim_core::Diagnostic;
 use serde_json::json;
 
 use super::{ModelFile, Questions};
-use crate::cli::notices::tell_notices;
 use crate::cli::report::{Failure, Report, Status};
+use crate::cli::terminal::tell_notices;
 use crate::output::naming;
 use crate::studies::models;
 

@@ -4,8 +4,8 @@ mod check;
 mod deps;
 mod evidence;
 mod export;
-mod meter;
 mod options;
+mod progress;
 mod reproduce;
 mod simulate;
 mod tester;
@@ -19,8 +19,8 @@ use super::report::{Failure, Report};
 use crate::apps::TESTED_MODEL;
 use crate::scenario::ApplicationName;
 use crate::simulation::Application;
-use meter::SearchProgress;
 use options::{Bounds, ModelFile, Questions};
+use progress::SearchProgress;
 
 #[derive(Subcommand)]
 pub(super) enum ModelCommand {

@@ -14,8 +14,8 @@ use serde_json::json;
 use super::evidence::{self, EvidenceFolder, paragraph};
 use super::tester::{self, TesterFile};
 use super::{ModelFile, Questions, SearchProgress};
-use crate::cli::columns::columns;
 use crate::cli::report::{Failure, Report};
+use crate::cli::terminal::columns;
 
 #[derive(Args)]
 pub(in crate::cli) struct Simulate {

@@ -7,7 +7,7 @@ use gridwitness_model_check::{Arrivals, Model, Tested};
 use gridwitness_sim_core::{Diagnostic, Source};
 use gridwitness_verifier::tester::{Kind, Tester};
 
-use crate::cli::columns::columns;
+use crate::cli::terminal::columns;
 
 #[derive(Args)]
 pub(super) struct TesterFile {

@@ -12,8 +12,8 @@ use serde::Serialize;
 
 use super::reproduce::unmapped;
 use super::{Bounds, ModelFile, SearchProgress};
-use crate::cli::progress::progress_bar;
 use crate::cli::report::{Failure, Report, Status};
+use crate::cli::terminal::progress_bar;
 use crate::output::{Destination, Folder, Kind};
 use crate::simulation::Application;
 use crate::studies::model_tests::{TestMapping, TestRequest, TestSuite};

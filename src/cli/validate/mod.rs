@@ -27,8 +27,8 @@ use gridwitness_verifier::trace::LogMapping;
 use serde_json::json;
 
 use super::Overrides;
-use super::notices::tell_notices;
 use super::report::{Failure, Report, Status, describe_warnings};
+use super::terminal::tell_notices;
 use kind::{Kind, Mapped};
 
 #[derive(Args)]

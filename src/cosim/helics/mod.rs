@@ -6,7 +6,6 @@
 mod api;
 mod federate;
 mod feed;
-mod instant;
 mod joined;
 mod link;
 mod publications;
@@ -19,6 +18,7 @@ use std::io;
 use gridwitness_sim_core::Diagnostic;
 
 use crate::scenario::HelicsSettings;
+
 pub(crate) use federate::{Endpoint, HelicsFederate, Hook, Interfaces, Subscription};
 pub(crate) use publications::Publication;
 pub(crate) use watch::{Counts, Watch, Watched};

@@ -4,11 +4,10 @@
 //! that a machine whose speed drifts slows them alike. Set-up is not timed, and nothing is written.
 //! The clock is the whole process's, so nothing else in it should run meanwhile.
 
-mod clock;
-mod ratio;
 #[cfg(test)]
 mod tests;
-mod turns;
+
+use std::time::Duration;
 
 use gridwitness_sim_core::{Diagnostic, Invalid};
 use gridwitness_verifier::{CheckReport, Verdict};
@@ -17,9 +16,7 @@ use serde::Serialize;
 use crate::cosim::Registration;
 use crate::scenario::Scenario;
 use crate::simulation::{Application, CheckPlan, RunError, RunOptions};
-use clock::timed;
-use ratio::{Ratio, geometric_mean};
-use turns::{Pace, Timing};
+use crate::studies::statistics::{Interval, Moments, student};
 
 /// The fewest repeats that give an interval.
 pub(crate) const LEAST_REPEATS: u32 = 2;
@@ -135,7 +132,7 @@ pub(crate) fn measure<A: Application>(
     let time =
         |variant: usize| Outcome::of(application, scenario, variants[variant])?.agreeing(&checked);
     let pace = Pace::of(time(0)?);
-    let samples = turns::take(variants.len(), repeats, pace.runs, time, &mut progress)?;
+    let samples = take(variants.len(), repeats, pace.runs, time, &mut progress)?;
 
     let (unchecked, together) = (&samples[0], &samples[1]);
     let alone = &samples[samples.len() - plans.len()..];
@@ -193,4 +190,110 @@ impl Outcome {
             false => Err(BenchError::Digest(first.digest.clone(), self.digest)),
         }
     }
+}
+
+/// What `work` gives, and the CPU seconds that it took. Those are above zero, so that they have a ratio.
+fn timed<T>(work: impl FnOnce() -> T) -> (T, f64) {
+    let start = now();
+    let result = work();
+    (result, now().saturating_sub(start).max(Duration::from_nanos(1)).as_secs_f64())
+}
+
+#[cfg(unix)]
+fn now() -> Duration {
+    use rustix::time::{ClockId, clock_gettime};
+
+    Duration::try_from(clock_gettime(ClockId::ProcessCPUTime)).expect("CPU time is not negative")
+}
+
+/// Windows counts CPU time in steps of 16 ms, longer than many runs, so elapsed time stands in.
+#[cfg(not(unix))]
+fn now() -> Duration {
+    use std::sync::LazyLock;
+    use std::time::Instant;
+
+    static START: LazyLock<Instant> = LazyLock::new(Instant::now);
+    START.elapsed()
+}
+
+/// The geometric mean of the ratios of paired times, and its 95% confidence interval. A busy machine
+/// stretches both times of a pair by about the same factor, which the ratio cancels.
+#[derive(Clone, Copy, Debug)]
+struct Ratio {
+    mean: f64,
+    low: f64,
+    high: f64,
+}
+
+impl Ratio {
+    /// Of each of `times` to its partner in `bases`. There must be two pairs or more.
+    fn paired(times: &[f64], bases: &[f64]) -> Self {
+        let logs = times.iter().zip(bases).map(|(time, base)| (time / base).ln());
+        let Interval { mean, low, high } =
+            Moments::from_iter(logs).interval(student(times.len() - 1, 0.05));
+        Self { mean: mean.exp(), low: low.exp(), high: high.exp() }
+    }
+}
+
+fn geometric_mean(values: &[f64]) -> f64 {
+    (values.iter().map(|value| value.ln()).sum::<f64>() / values.len() as f64).exp()
+}
+
+/// How much running a sample should hold.
+const SAMPLE_S: f64 = 0.1;
+/// With less, what set-up left in the caches weighs as much as the checks do.
+const SHORTEST_SAMPLE_S: f64 = 0.025;
+/// In a shorter run, starting and finishing outweigh the events, however often it is repeated.
+const SHORTEST_RUN_S: f64 = 0.0005;
+/// The most that a sample of several runs may take with their set-up.
+const PATIENCE_S: f64 = 0.5;
+
+/// The CPU time of one run, and of what came before its time zero.
+#[derive(Clone, Copy, Debug)]
+struct Timing {
+    setup_s: f64,
+    run_s: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Pace {
+    /// How many runs make a sample.
+    runs: u32,
+    too_short: bool,
+}
+
+impl Pace {
+    fn of(Timing { setup_s, run_s }: Timing) -> Self {
+        let (wanted, affordable) = (SAMPLE_S / run_s, PATIENCE_S / (setup_s + run_s));
+        let runs = wanted.ceil().min(affordable.floor()).max(1.0);
+        let too_short = run_s < SHORTEST_RUN_S || runs * run_s < SHORTEST_SAMPLE_S;
+        Self { runs: runs as u32, too_short }
+    }
+}
+
+/// For each variant, its mean time for a run in each repeat.
+///
+/// The variants take turns run by run, also within a sample. Each turn begins with the next one,
+/// so that none gains by its place.
+fn take<E>(
+    variants: usize,
+    repeats: u32,
+    runs: u32,
+    mut time: impl FnMut(usize) -> Result<Timing, E>,
+    mut progress: impl FnMut(f64),
+) -> Result<Vec<Vec<f64>>, E> {
+    let mut samples = vec![Vec::new(); variants];
+    let (mut done, total) = (0, f64::from(repeats) * f64::from(runs) * variants as f64);
+    for repeat in 0..repeats as usize {
+        samples.iter_mut().for_each(|samples| samples.push(0.0));
+        for _ in 0..runs {
+            let first = done / variants;
+            for variant in (first..first + variants).map(|place| place % variants) {
+                samples[variant][repeat] += time(variant)?.run_s / f64::from(runs);
+                done += 1;
+                progress(done as f64 / total);
+            }
+        }
+    }
+    Ok(samples)
 }

@@ -54,7 +54,7 @@ fn variants_take_turns_in_rotating_order() {
         order.push(variant);
         Ok::<_, ()>(timing(100.0, order.len() as f64))
     };
-    let samples = turns::take(3, 2, 2, time, |share| shares.push(share)).unwrap();
+    let samples = take(3, 2, 2, time, |share| shares.push(share)).unwrap();
     assert_eq!(order, [0, 1, 2, 1, 2, 0, 2, 0, 1, 0, 1, 2]);
     assert_eq!(samples, [[3.5, 9.0], [3.0, 10.0], [4.0, 9.5]]);
     assert_eq!((shares[5], shares[11]), (0.5, 1.0));

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde::Serialize;
 
-use super::paired::{Difference, Paired};
+use super::metrics::{Difference, Paired};
 use crate::simulation::Details;
 
 /// The homes that both sides have. All their intervals are one family.

@@ -4,9 +4,8 @@ use gridwitness_middleware::Message;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use super::paired::{Difference, Paired};
 use crate::simulation::Application;
-use crate::studies::statistics::Interval;
+use crate::studies::statistics::{Interval, Moments, student};
 
 /// Those that any application has, with their units. The feeder's need a feeder.
 const COMMON: [(&str, &str); 12] = [
@@ -68,4 +67,114 @@ pub(super) fn measure<A: Application>(runs: &[[Map<String, Value>; 3]]) -> Vec<M
         Metric { name, unit, a, b, difference, placebo, detectable }
     };
     family.into_iter().map(metric).collect()
+}
+
+/// The most chance that a family of quantities shows a difference where there is none.
+pub(crate) const RISK: f64 = 0.05;
+/// A gap below this share of a value is the rounding of its sums.
+const ROUNDING: f64 = 1e-12;
+
+/// Means over the seeds. The intervals of a family hold all together, by Bonferroni's bound.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Difference {
+    /// A's mean.
+    pub(crate) a: f64,
+    /// B's mean.
+    pub(crate) b: f64,
+    /// B less A.
+    pub(crate) difference: Interval,
+    /// The placebo less A: what chaos alone does.
+    pub(crate) placebo: Interval,
+    /// Whether B lies beyond both A and the placebo, on the same side.
+    pub(crate) detectable: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Paired {
+    a: Moments,
+    b: Moments,
+    b_less_a: Moments,
+    placebo_less_a: Moments,
+    b_less_placebo: Moments,
+}
+
+impl Paired {
+    pub(super) fn add(&mut self, [a, b, placebo]: [f64; 3]) {
+        let gap = |x: f64, y: f64| if (x - y).abs() <= ROUNDING * x.abs() { 0.0 } else { x - y };
+        self.a.add(a);
+        self.b.add(b);
+        self.b_less_a.add(gap(b, a));
+        self.placebo_less_a.add(gap(placebo, a));
+        self.b_less_placebo.add(gap(b, placebo));
+    }
+
+    /// How many standard errors wide each interval of `family` must be. A quantity in which the
+    /// sides never differed cannot raise a false alarm, and so takes no share of the risk.
+    pub(super) fn quantile<'a>(family: impl Iterator<Item = &'a Self>, seeds: usize) -> f64 {
+        let tests = family.filter(|paired| !paired.b_less_a.is_zero()).count();
+        student(seeds - 1, RISK / tests.max(1) as f64)
+    }
+
+    pub(super) fn difference(&self, quantile: f64) -> Difference {
+        let [difference, placebo, beyond] =
+            [self.b_less_a, self.placebo_less_a, self.b_less_placebo]
+                .map(|moments| moments.interval(quantile));
+        let detectable = difference.excludes_zero()
+            && beyond.excludes_zero()
+            && (difference.mean > 0.0) == (beyond.mean > 0.0);
+        Difference { a: self.a.mean(), b: self.b.mean(), difference, placebo, detectable }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use gridwitness_sim_core::random::Key;
+
+    use super::*;
+
+    fn paired(seeds: impl IntoIterator<Item = [f64; 3]>) -> Paired {
+        let mut paired = Paired::default();
+        seeds.into_iter().for_each(|arms| paired.add(arms));
+        paired
+    }
+
+    #[test]
+    fn pairing_cancels_what_the_seeds_share() {
+        let one = paired([[10.0, 10.8, 10.0], [500.0, 501.0, 500.0], [90.0, 91.2, 90.0]]);
+        let found = one.difference(Paired::quantile([&one].into_iter(), 3));
+        // A margin of 4.303 * 0.2 / sqrt(3).
+        assert!((found.difference.low - 0.5032).abs() < 1e-4, "{found:?}");
+        assert!((found.difference.high - 1.4968).abs() < 1e-4, "{found:?}");
+        assert!(found.detectable && found.a == 200.0);
+    }
+
+    #[test]
+    fn what_the_placebo_does_too_is_not_detectable() {
+        for placebo in [1.0, 2.0] {
+            let found = paired([[0.0, 1.0, placebo]; 5]).difference(3.0);
+            assert!(found.difference.excludes_zero() && !found.detectable);
+        }
+    }
+
+    #[test]
+    fn rounding_is_no_difference() {
+        assert!(!paired([[0.3, 0.1 + 0.2, 0.3]; 5]).difference(3.0).detectable);
+    }
+
+    #[test]
+    fn a_family_of_noise_rarely_raises_an_alarm() {
+        let noise = |key: Key| (0..12).map(|n| key.with(n).unit()).sum::<f64>();
+        let alarms = (0..400).filter(|&family| {
+            let family = Vec::from_iter((0..20).map(|metric| {
+                let key = Key::new(family).with(metric);
+                // A placebo that equals A is no second hurdle, so this tests the intervals alone.
+                paired((0..6).map(|seed| [0, 1, 0].map(|arm| noise(key.with(seed).with(arm)))))
+            }));
+            let quantile = Paired::quantile(family.iter(), 6);
+            family.iter().any(|paired| paired.difference(quantile).detectable)
+        });
+        // 19.5 are expected, give or take 4.3. Intervals of 95% each would raise 257.
+        let alarms = alarms.count();
+        assert!((8..=32).contains(&alarms), "{alarms}");
+    }
 }

@@ -8,29 +8,27 @@
 mod files;
 mod homes;
 mod metrics;
-mod paired;
-mod series;
 
 use std::collections::HashSet;
 
-use gridwitness_sim_core::Diagnostic;
 use gridwitness_sim_core::quantity::TemperatureDifference;
+use gridwitness_sim_core::{Diagnostic, SimTime};
 use gridwitness_verifier::Verdict;
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
 use crate::scenario::Scenario;
-use crate::simulation::StudyError;
-use crate::simulation::{Application, Details};
-pub use crate::studies::statistics::Interval;
+use crate::simulation::{Application, Details, StudyError};
+use crate::studies::statistics::Moments;
 use crate::studies::{self, Study};
-pub(crate) use files::Files;
 use homes::PerHome;
+
+pub use crate::studies::statistics::Interval;
+pub(crate) use files::Files;
 pub use metrics::Metric;
-pub(crate) use paired::RISK;
-use series::Series;
+pub(crate) use metrics::RISK;
 
 /// The fewest seeds. Two equal counts would too often pass for a difference with no spread.
 const LEAST_SEEDS: usize = 3;
@@ -174,4 +172,26 @@ fn unlike_spans<S>(a: &Scenario<S>, b: &Scenario<S>) -> Option<String> {
     (a != b).then(|| {
         "A and B differ in `duration` or `warmup`, so their totals are over unlike times".to_owned()
     })
+}
+
+#[derive(Clone, Debug, Default)]
+struct Series {
+    times: Vec<SimTime>,
+    columns: IndexMap<String, Vec<Moments>>,
+}
+
+impl Series {
+    fn add(&mut self, run: &Details) {
+        self.times.clone_from(&run.times);
+        for (name, values) in &run.series {
+            let column = self.columns.entry(name.clone()).or_default();
+            column.resize(values.len(), Moments::default());
+            column.iter_mut().zip(values).for_each(|(round, &value)| round.add(value));
+        }
+    }
+
+    /// NaN, which a table leaves empty, if this arm has no such value.
+    fn mean(&self, name: &str, round: usize) -> f64 {
+        self.columns.get(name).and_then(|column| column.get(round)).map_or(f64::NAN, Moments::mean)
+    }
 }

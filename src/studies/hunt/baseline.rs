@@ -3,10 +3,10 @@
 use gridwitness_net_sim::FaultKind;
 use gridwitness_sim_core::{Diagnostic, Duration};
 
-use super::case::{Case, Faults};
 use super::envelope::delays;
 use super::outcome::{Size, Violation};
 use super::search::SearchTotals;
+use super::stage::{Case, Faults};
 use super::words::time;
 use super::{HuntContext, Runner, Settings, Trial};
 use crate::scenario::Scenario;

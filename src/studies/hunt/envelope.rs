@@ -38,7 +38,8 @@ pub(crate) struct Envelope {
     /// The most that one run gets.
     pub(crate) max_faults: u32,
     /// How `max_delay` came about, unless it was stated. The scenario's own delays then use it up.
-    pub(crate) reckoning: Option<String>,
+    #[serde(rename = "reckoning")]
+    pub(crate) derivation: Option<String>,
     /// Whether it allows no more than the default, which a correct controller survives.
     pub(crate) survivable: bool,
     /// How much of the scenario is searched.
@@ -95,7 +96,7 @@ impl Envelope {
             until: stated.until.map_or(horizon, |until| until.min(horizon)),
             max_delay: stated.max_delay.unwrap_or_default(),
             max_faults: stated.max_faults.unwrap_or(DEFAULT_FAULTS),
-            reckoning: None,
+            derivation: None,
             horizon,
             period,
             waiting,
@@ -120,7 +121,7 @@ impl Envelope {
             false => format!("three quarters of the deadline of {}", time(within)),
         };
         let (waiting, latency) = (time(self.waiting), time(latency));
-        self.reckoning = Some(format!(
+        self.derivation = Some(format!(
             "{whole}, less {waiting} of waiting, {latency} of latency and the scenario's own delays"
         ));
         self.max_delay = room;
@@ -145,7 +146,7 @@ impl Envelope {
             from.as_nanos() / period..until.map_or(u64::MAX, |end| end.as_nanos().div_ceil(period))
         };
         let wanted = rounds(window.start, Some(window.end));
-        let faults = own.filter(|_| self.reckoning.is_some()).chain(added);
+        let faults = own.filter(|_| self.derivation.is_some()).chain(added);
         let used = faults.filter(|fault| delays(fault)).fold(Duration::ZERO, |used, fault| {
             let taken = rounds(fault.from, fault.until);
             let overlaps = taken.start < wanted.end && wanted.start < taken.end;

@@ -4,7 +4,6 @@
 //! A hunt that finds nothing has tried some schedules, and has proved nothing.
 
 mod baseline;
-mod case;
 pub(crate) mod document;
 mod envelope;
 mod home_index;
@@ -27,18 +26,17 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::scenario::{HuntSettings, Scenario};
-use crate::simulation::StudyError;
-use crate::simulation::{Application, RunError, Summary, Traffic};
+use crate::simulation::{Application, RunError, StudyError, Summary, Traffic};
 use crate::studies::{self, Study};
 use baseline::Baseline;
-use case::{Case, Faults};
-pub(crate) use envelope::Envelope;
 use home_index::HomeIndex;
-pub use outcome::{Finding, Hunt, Needs, Size, Violation};
-pub(crate) use outcome::{Seen, Tried};
 use search::{BaseScenario, SearchTotals, Witness};
 use shrink::Shrinker;
-use stage::{Files, Stage};
+use stage::{Case, Faults, Files, Stage};
+
+pub(crate) use envelope::Envelope;
+pub use outcome::{Finding, Hunt, Needs, Size, Violation};
+pub(crate) use outcome::{Seen, Tried};
 
 /// The version of the layout of `hunt.json`.
 const FORMAT: u32 = 1;
@@ -215,7 +213,7 @@ impl<S: Settings> HuntContext<'_, S> {
                         correct controller must survive; state one with --max-delay";
             notes.push(note.to_owned());
         } else if !has_hit {
-            notes.push("no added fault struck a packet, so they tested nothing".to_owned());
+            notes.push("no added fault hit a packet, so they tested nothing".to_owned());
         }
         notes.extend(failed.iter().map(|(count, first)| {
             format!("{count} of the runs failed before their end; the first was {first}")

@@ -154,7 +154,7 @@ pub(crate) struct Tried {
     pub(crate) message: Option<String>,
     /// How many there were.
     pub(crate) faults: u64,
-    /// How many packets they struck.
+    /// How many packets they hit.
     pub(crate) hits: u64,
     /// The longest of their delays, or of the outages.
     pub(crate) longest: Option<Duration>,

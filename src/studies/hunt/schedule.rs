@@ -7,9 +7,9 @@ use gridwitness_net_sim::{FaultKind, FaultSettings};
 use gridwitness_sim_core::Duration;
 use gridwitness_sim_core::random::Key;
 
-use super::case::{Case, Faults};
 use super::envelope::Envelope;
 use super::home_index::HomeIndex;
+use super::stage::{Case, Faults};
 use super::words;
 
 pub(super) struct Scheduler<'a> {
@@ -39,7 +39,7 @@ impl<'a> Scheduler<'a> {
             envelope,
             own: &case.faults,
             homes: homes.into_iter().map(|home| home_index.hosts.name(home).to_string()).collect(),
-            // A server's outage would strike homes outside a stated set.
+            // A server's outage would hit homes outside a stated set.
             servers: if envelope.homes.is_none() { servers } else { &[] },
             seed: Key::new(seed).named("hunt"),
         }

@@ -7,9 +7,9 @@ use gridwitness_sim_core::Duration;
 use gridwitness_verifier::CheckReport;
 use rayon::prelude::*;
 
-use super::case::{Case, Faults};
 use super::outcome::{Evidence, Seen, Tried, Violation};
 use super::schedule::Scheduler;
+use super::stage::{Case, Faults};
 use super::{HuntContext, Trial, words};
 use crate::scenario::Scenario;
 use crate::simulation::StudyError;

@@ -6,9 +6,8 @@ use gridwitness_net_sim::{FaultKind, FaultSettings};
 use gridwitness_sim_core::{Duration, HostId};
 
 use super::HuntContext;
-use super::case::Case;
 use super::outcome::{Evidence, Needs, Violation};
-use super::stage::Files;
+use super::stage::{Case, Files};
 use crate::simulation::StudyError;
 
 /// The most runs for one finding. The usual one takes about thirty.
@@ -21,7 +20,7 @@ pub(super) struct Shrinker<'a, S> {
     violation: &'a Violation,
     /// The faults without which the violation must not show. A smaller scenario can break a
     /// property for reasons of its own, and would then reproduce something else.
-    blamed: Vec<String>,
+    causes: Vec<String>,
     /// The faults that the hunt added, and named after their kinds.
     added: &'a [String],
     pub(super) case: Case,
@@ -40,8 +39,8 @@ impl<'a, S: super::Settings> Shrinker<'a, S> {
         case: Case,
         evidence: Evidence,
     ) -> Self {
-        let (blamed, known) = Default::default();
-        Self { context, violation, blamed, added: &[], case, evidence, known, runs: 0 }
+        let (causes, known) = Default::default();
+        Self { context, violation, causes, added: &[], case, evidence, known, runs: 0 }
     }
 
     /// Shrinks until no step helps, and says what the violation needs. `added` names the faults
@@ -50,12 +49,12 @@ impl<'a, S: super::Settings> Shrinker<'a, S> {
         self.added = added;
         self.end_at_violation()?;
         let needs = if !added.is_empty() {
-            self.blamed = added.to_vec();
+            self.causes = added.to_vec();
             Needs::AddedFaults
         } else if self.case.faults.is_empty() || self.attempt(|case| case.faults.clear())? {
             Needs::NoFault
         } else {
-            self.blamed = self.case.faults.keys().cloned().collect();
+            self.causes = self.case.faults.keys().cloned().collect();
             Needs::OwnFaults
         };
         let check = self.violation.check.clone();
@@ -90,8 +89,8 @@ impl<'a, S: super::Settings> Shrinker<'a, S> {
             return Ok(false);
         }
         let Some(evidence) = self.show(&case)? else { return Ok(false) };
-        let control = case.with(|case| case.faults.retain(|name, _| !self.blamed.contains(name)));
-        if !self.blamed.is_empty() && self.show(&control)?.is_some() {
+        let control = case.with(|case| case.faults.retain(|name, _| !self.causes.contains(name)));
+        if !self.causes.is_empty() && self.show(&control)?.is_some() {
             return Ok(false);
         }
         (self.case, self.evidence) = (case, evidence);
@@ -264,7 +263,7 @@ impl<'a, S: super::Settings> Shrinker<'a, S> {
         if self.added.contains(&name) {
             let mut names = (1..).map(|nth| format!("delay-{nth}"));
             renamed = names.find(|name| !faults.contains_key(name)).unwrap_or(renamed);
-            self.blamed.push(renamed.clone());
+            self.causes.push(renamed.clone());
         }
         let index = faults.get_index_of(&name).unwrap_or_default();
         // Eighths hit a narrow stretch of long delays, and halvings one of short delays.

@@ -7,13 +7,14 @@
 use std::fs::{self, File, TryLockError};
 use std::io::{self, BufRead, BufReader, ErrorKind, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
+use std::str::FromStr;
 use std::sync::{Mutex, PoisonError};
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::line::Line;
-use super::{Row, Shard, Sweep};
+use super::{Row, Sweep};
 use crate::output::{Destination, Folder, Kind, naming, refuse};
 use crate::simulation::Application;
 
@@ -294,4 +295,73 @@ fn whole_lines(
 
 fn cut_torn_line(file: &File) -> io::Result<()> {
     file.set_len(whole_lines(file, |_, _| Ok(()))?)
+}
+
+/// Found nowhere else in a line, since rows are flat and their quotes are escaped.
+const OPENING: &[u8] = br#"{"sum":""#;
+
+/// A line of the journal: a JSON object whose first field is a checksum of the rest.
+#[derive(Serialize, Deserialize)]
+struct Line<R> {
+    /// A hash of the sweep's identity, since a shard's file may be copied in from elsewhere.
+    pub(super) sweep: String,
+    pub(super) row: R,
+}
+
+impl<R: Serialize> Line<R> {
+    pub(super) fn write(&self) -> serde_json::Result<Vec<u8>> {
+        let fields = &serde_json::to_vec(self)?[1..];
+        Ok([OPENING, sum(fields).as_bytes(), fields, b"\n"].concat())
+    }
+}
+
+impl<R: DeserializeOwned> Line<R> {
+    /// `None` if it is garbled.
+    pub(super) fn read(line: &[u8]) -> Option<Self> {
+        // The line before may have lost its end.
+        let start = line.windows(OPENING.len()).rposition(|bytes| bytes == OPENING)?;
+        let line = line[start..].trim_ascii_end();
+        let (stated, fields) = line[OPENING.len()..].split_at_checked(sum(b"").len())?;
+        serde_json::from_slice(line).ok().filter(|_| stated == sum(fields).as_bytes())
+    }
+}
+
+/// What stands between the opening and `fields`.
+fn sum(fields: &[u8]) -> String {
+    format!("{:016x}\",", xxh3_64(fields))
+}
+
+/// The `index`th of `count` shares, from 1. Cases are dealt in turn, so that slow ones are spread.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Shard {
+    pub(super) index: usize,
+    pub(super) count: usize,
+}
+
+impl Shard {
+    /// Every case.
+    pub(crate) const WHOLE: Self = Self { index: 1, count: 1 };
+
+    /// Whether `case` is this shard's to run.
+    pub(crate) fn has(self, case: usize) -> bool {
+        case % self.count == self.index - 1
+    }
+}
+
+impl FromStr for Shard {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let parts = text.split_once('/').and_then(|(index, count)| {
+            Some(Self { index: index.trim().parse().ok()?, count: count.trim().parse().ok()? })
+        });
+        let shard = parts.filter(|shard| (1..=shard.count).contains(&shard.index));
+        shard.ok_or("write I/N with I from 1 to N, as in 3/8")
+    }
+}
+
+impl std::fmt::Display for Shard {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}/{}", self.index, self.count)
+    }
 }

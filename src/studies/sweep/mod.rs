@@ -6,10 +6,8 @@
 mod file;
 mod grid;
 mod journal;
-mod line;
 mod plan;
 mod row;
-mod shard;
 mod table;
 mod values;
 
@@ -18,16 +16,16 @@ use std::panic::{self, AssertUnwindSafe};
 
 use rayon::prelude::*;
 
-use crate::simulation::Application;
-use crate::simulation::StudyError;
+use crate::simulation::{Application, StudyError};
 use crate::studies::{self, Study};
+use plan::Axis;
+
 pub(crate) use file::is_sweep;
 pub use grid::{Case, Sweep};
+pub(crate) use journal::Shard;
 pub(crate) use journal::{Journal, Start};
-use plan::Axis;
 pub use plan::Plan;
 pub use row::Row;
-pub(crate) use shard::Shard;
 pub(crate) use table::Overview;
 
 impl<A: Application> Study<'_, A> {

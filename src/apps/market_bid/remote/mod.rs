@@ -4,7 +4,6 @@ mod actions;
 mod auction;
 mod controller;
 mod helics;
-mod inputs;
 
 use std::net::SocketAddr;
 use std::sync::Arc;

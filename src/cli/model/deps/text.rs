@@ -7,7 +7,7 @@ use gridwitness_model_check::assembly::{ArcKind, Choice, Cycle, Dispatch};
 use gridwitness_sim_core::diagnostic::counted;
 
 use super::Analysis;
-use crate::cli::columns::columns;
+use crate::cli::terminal::columns;
 
 impl Analysis<'_> {
     pub(super) fn text(&self) -> String {
