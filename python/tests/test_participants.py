@@ -183,7 +183,7 @@ def test_a_simulation_reports_what_it_cannot_do():
     with pytest.raises(gridwitness.InputError, match="duraton"):
         gridwitness.Simulation(set={"duraton": "1h"})
     with pytest.raises(gridwitness.RunError, match="lod_w"), gridwitness.Simulation() as run:
-        run.get("lod_w")
+        run.set(lod_w=1)
     with gridwitness.Simulation() as abandoned:
         abandoned.advance(SECOND)
 

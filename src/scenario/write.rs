@@ -38,6 +38,7 @@ pub(crate) fn toml_text(settings: &impl Serialize) -> String {
 /// Top-level tables get a heading, and so does each entry of one that holds only tables.
 fn lay_out(root: &Node) -> String {
     let mut document = section(root);
+    document.decor_mut().clear();
     for (name, node) in root.as_table().into_iter().flatten() {
         let Some(entries) = node.as_table() else { continue };
         let mut table = section(node);

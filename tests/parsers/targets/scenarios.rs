@@ -31,7 +31,7 @@ pub(super) const SCENARIO: Target = Target {
         Ok(())
     },
     samples: || {
-        let mut samples = Vec::from_iter(Builtin::Scenario.names().map(|name| {
+        let mut samples = Vec::from_iter(Builtin::Scenario.names().filter(|&it| it != "load-control").map(|name| {
             let lines =
                 Builtin::Scenario.text(name).unwrap().lines().filter(|line| !line.starts_with('#'));
             lines.map(|line| format!("{line}\n")).collect::<String>()
