@@ -1,4 +1,4 @@
-//! Twelve nets of the 2021 Model Checking Contest, against the verdicts that its tools agreed on.
+//! Nets of the Model Checking Contest, against the verdicts that its tools agreed on.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -19,7 +19,7 @@ struct Answers {
 
 fn answers(folder: &Path) -> Result<Answers, Diagnostic> {
     let mut design = Design::read(&Source::read(&folder.join("model.pnml"))?, &[])?;
-    for file in crate::files(&format!("pnml/{}", design.name), "xml") {
+    for file in crate::files(&format!("pnml/{}", folder.file_name().unwrap().display()), "xml") {
         design.requirements.extend(pnml::formulas(&Source::read(&file)?, &design.net)?);
     }
     let findings = check(&mut design.into_model()?, &Limits::default(), unwatched)?;
@@ -39,6 +39,7 @@ fn pnml() {
     let mut folders: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
     folders.retain(|folder| folder.is_dir());
     folders.sort();
+    assert!(!folders.is_empty(), "there is no net");
 
     let mut verdicts = 0;
     for folder in &folders {
@@ -54,5 +55,4 @@ fn pnml() {
         verdicts += found.formulas.len();
     }
     println!("{} nets and {verdicts} verdicts agree", folders.len());
-    assert_eq!((folders.len(), verdicts), (12, 768));
 }

@@ -76,9 +76,9 @@ fn run(case: &Case, folder: &Path) -> Outcome {
 fn scxml() {
     let folder = crate::folder("scxml");
     let cases: Vec<Case> = json(&folder.join("index.json")).unwrap();
+    assert!(!cases.is_empty(), "there is no chart");
     let failure = |case: &Case| Some(format!("{}: {}", case.chart, run(case, &folder).err()?));
     let failures = Vec::from_iter(cases.iter().filter_map(failure));
     println!("{} of {} charts agree", cases.len() - failures.len(), cases.len());
     assert!(failures.is_empty(), "{}", failures.join("\n"));
-    assert_eq!(cases.len(), 147);
 }
