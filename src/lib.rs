@@ -17,6 +17,7 @@
 //! ```
 
 pub mod application;
+mod apps;
 mod bench;
 mod cli;
 pub mod compare;

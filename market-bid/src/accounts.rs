@@ -6,7 +6,6 @@ use gridwitness_sim_core::{HostRange, PerHost, SimTime};
 
 /// One home's totals so far.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-#[doc(hidden)]
 pub struct Account {
     /// The energy that it has been billed for, base load included, in joules.
     pub energy: f64,
@@ -19,9 +18,8 @@ pub struct Account {
     unit_reading: f64,
 }
 
-/// Settlement. It reads the meters directly: a home pays the price whether or not it heard it.
+/// Settlement. It reads the meters directly: a home pays the price even if no reply reached it.
 #[derive(Clone, Debug)]
-#[doc(hidden)]
 pub struct Accounts {
     accounts: PerHost<Account>,
     settled: SimTime,

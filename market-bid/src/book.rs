@@ -28,7 +28,6 @@ impl Order {
 
     /// What it gains in an hour of trade at `price`. `limit` is the best price of its side, the cap
     /// or its negative; an order there states no value, and gains nothing.
-    #[doc(hidden)]
     pub fn surplus(self, price: f64, limit: f64) -> f64 {
         let side = limit.signum();
         let gain = (self.price - price) * side;
@@ -191,26 +190,17 @@ impl Book {
             }
         };
         let price = price.clamp(-self.cap, self.cap);
-        let (marginal_quantity, marginal_fraction) = match kind {
+        let mut clearing = Clearing::new(kind, price, quantity);
+        (clearing.marginal_quantity, clearing.marginal_fraction) = match kind {
             ClearingType::MarginalBuyer => margin(&self.buyers, price, quantity),
             ClearingType::MarginalSeller => margin(&self.sellers, price, quantity),
             _ => (0.0, 0.0),
         };
-        let (buyer_surplus, seller_surplus) =
-            (surplus(&self.buyers, price, self.cap), surplus(&self.sellers, price, -self.cap));
-        let [demand, supply] =
-            [&mut self.buyers, &mut self.sellers].map(|side| total(side.drain(..)));
-        Clearing {
-            kind,
-            price,
-            quantity,
-            marginal_quantity,
-            marginal_fraction,
-            demand,
-            supply,
-            buyer_surplus,
-            seller_surplus,
-        }
+        clearing.buyer_surplus = surplus(&self.buyers, price, self.cap);
+        clearing.seller_surplus = surplus(&self.sellers, price, -self.cap);
+        clearing.demand = total(self.buyers.drain(..));
+        clearing.supply = total(self.sellers.drain(..));
+        clearing
     }
 
     /// Walks both curves while buyers pay what sellers ask.

@@ -1,14 +1,13 @@
-//! The built-in auctioneer.
+//! The built-in auctioneer, and the statistics of the prices that it quotes.
 
 use gridwitness_sim_core::quantity::Power;
 use gridwitness_sim_core::{Failure, HostId, HostRange, PerHost};
 use ordered_float::OrderedFloat;
 
-use crate::award::Turn;
-use crate::statistics::PriceStatistics;
+use crate::message::TieBreak;
 use crate::{
-    Auctioneer, Award, Bid, Book, Clearing, Conditions, Delivery, Dispatch, Entry, Order, Outcome,
-    Party, Quote, Reply, ReplyMode, Settings, SupplyStep, WithoutBid,
+    Auctioneer, Award, Bid, Book, Clearing, Conditions, Delivery, Dispatch, Entry, MarketSettings,
+    Order, Outcome, Party, Quote, Reply, ReplyMode, Settings, SupplyStep, WithoutBid,
 };
 
 /// The watts by which sums of the same bids, in different orders, may differ.
@@ -24,7 +23,7 @@ pub struct DoubleAuction {
     without_bid: WithoutBid,
     /// Whether a bid is served in full or not at all, since a unit cannot run in part.
     whole_bids: bool,
-    bids: PerHost<Option<Standing>>,
+    bids: PerHost<Option<StandingBid>>,
     book: Book,
     /// Those of the round that cleared last.
     offers: Vec<Order>,
@@ -36,16 +35,16 @@ pub struct DoubleAuction {
 
 /// The last bid of a home that came in time.
 #[derive(Clone, Copy, Debug)]
-struct Standing {
+struct StandingBid {
     round: u32,
     attempt: u16,
     order: Order,
     running: Power,
 }
 
-impl Standing {
-    fn turn(self, home: HostId, round: u32) -> Turn {
-        Turn { home, round, running: self.running }
+impl StandingBid {
+    fn tie_break(self, home: HostId, round: u32) -> TieBreak {
+        TieBreak { home, round, running: self.running }
     }
 }
 
@@ -87,17 +86,18 @@ impl DoubleAuction {
         self.supply.iter().map(offer).collect()
     }
 
-    /// Serves the bids at the price in their turns, for as long as the next one fits into what is
+    /// Serves the bids at the price by rank, for as long as the next one fits into what is
     /// left after the `unresponsive` load and the better bids. With whole bids, the rest is not sold.
     fn serve_margin(&self, round: u32, unresponsive: f64, clearing: &mut Clearing) -> Award {
         let (mut better, mut tied) = (unresponsive, Vec::new());
-        for (home, bid @ Standing { order, .. }) in counted(&self.bids, round, self.without_bid) {
+        for (home, bid @ StandingBid { order, .. }) in counted(&self.bids, round, self.without_bid)
+        {
             better += if order.price > clearing.price { order.quantity } else { 0.0 };
             if order.price == clearing.price && order.quantity > 0.0 {
-                tied.push((OrderedFloat(bid.turn(home, round).place()), order.quantity));
+                tied.push((OrderedFloat(bid.tie_break(home, round).rank()), order.quantity));
             }
         }
-        tied.sort_unstable_by_key(|&(turn, _)| turn);
+        tied.sort_unstable_by_key(|&(rank, _)| rank);
         let mut served = 0.0;
         for &(OrderedFloat(cutoff), quantity) in &tied {
             if better + served + quantity > clearing.quantity + ROUNDING {
@@ -117,11 +117,8 @@ impl DoubleAuction {
     fn list(&self, round: u32, base: Order, clearing: &Clearing, award: Award) -> Vec<Entry> {
         let homes = counted(&self.bids, round, self.without_bid).map(|(home, bid)| {
             let party = if bid.round == round { Party::Home(home) } else { Party::Absent(home) };
-            Entry::new(
-                party,
-                bid.order,
-                award.of(bid.order, bid.turn(home, round), clearing.price).0,
-            )
+            let won = award.of(bid.order, bid.tie_break(home, round), clearing.price);
+            Entry::new(party, bid.order, won.0)
         });
         let unresponsive =
             Entry::new(Party::Unresponsive, base, base.quantity.min(clearing.quantity));
@@ -140,11 +137,11 @@ impl DoubleAuction {
 
 /// The bids that enter the book of `round`.
 fn counted(
-    bids: &PerHost<Option<Standing>>,
+    bids: &PerHost<Option<StandingBid>>,
     round: u32,
     without_bid: WithoutBid,
-) -> impl Iterator<Item = (HostId, Standing)> {
-    let counts = move |bid: &Standing| bid.round == round || without_bid == WithoutBid::Reuse;
+) -> impl Iterator<Item = (HostId, StandingBid)> {
+    let counts = move |bid: &StandingBid| bid.round == round || without_bid == WithoutBid::Reuse;
     bids.iter().filter_map(move |(home, bid)| Some((home, bid.filter(counts)?)))
 }
 
@@ -163,11 +160,11 @@ impl Auctioneer for DoubleAuction {
         let Bid { home, round, attempt, order, running, .. } = bid;
         if round as usize == self.answers.len() {
             let order = order.within(self.price_cap);
-            self.bids[home] = Some(Standing { round, attempt, order, running });
+            self.bids[home] = Some(StandingBid { round, attempt, order, running });
         } else if let Some(&(quote, award)) = self.answers.get(round as usize) {
             let won = match self.bids[home] {
                 Some(bid) if bid.round == round => {
-                    award.of(bid.order, bid.turn(home, round), quote.price)
+                    award.of(bid.order, bid.tie_break(home, round), quote.price)
                 }
                 // It was cleared as unresponsive, for what it then drew.
                 Some(bid) if bid.round + 1 >= round => running,
@@ -214,7 +211,7 @@ impl Auctioneer for DoubleAuction {
             ReplyMode::Unicast => {
                 let bidders = counted(&self.bids, round, WithoutBid::Exclude);
                 replies.extend(bidders.map(|(home, bid)| {
-                    let won = award.of(bid.order, bid.turn(home, round), quote.price);
+                    let won = award.of(bid.order, bid.tie_break(home, round), quote.price);
                     reply(Some(home), bid.attempt, Award::Fixed(won))
                 }));
             }
@@ -230,14 +227,113 @@ impl Auctioneer for DoubleAuction {
     /// nobody took.
     fn settle(&self, mut clearing: Clearing, delivery: Delivery<'_>) -> Clearing {
         let round = (self.answers.len() as u32).saturating_sub(1);
-        let used =
-            counted(&self.bids, round, self.without_bid).map(|(home, Standing { order, .. })| {
-                Order { quantity: order.quantity.min(delivery.units[home].0), ..order }
-            });
+        let used = counted(&self.bids, round, self.without_bid).map(
+            |(home, StandingBid { order, .. })| Order {
+                quantity: order.quantity.min(delivery.units[home].0),
+                ..order
+            },
+        );
         let sold = merit_order(&self.offers, clearing.quantity.min(delivery.total.0));
         let (price, cap) = (clearing.price, self.price_cap);
         clearing.buyer_surplus = used.fold(0.0, |sum, order| sum + order.surplus(price, cap));
         clearing.seller_surplus = sold.fold(0.0, |sum, order| sum + order.surplus(price, -cap));
         clearing
+    }
+}
+
+/// The rolling mean and standard deviation of the cleared price.
+///
+/// The window starts full of the initial price, and the initial deviation stands until the last
+/// of those has left it.
+#[derive(Clone, Debug)]
+pub struct PriceStatistics {
+    initial: Quote,
+    /// Prices from here up are left out. The cap is no bidder's value, and one round at it would
+    /// widen every ramp, and so raise prices, for days.
+    ignored_from: f64,
+    /// A ring of prices less the initial one, which keeps the sums small.
+    window: Vec<f64>,
+    seen: usize,
+    sum: f64,
+    sum_of_squares: f64,
+}
+
+impl PriceStatistics {
+    /// The statistics before the first clearing.
+    pub fn new(settings: &Settings) -> Self {
+        let market = &settings.market;
+        Self {
+            initial: Quote::initial(market),
+            ignored_from: match settings.controller.dispatch {
+                Dispatch::Award => market.price_cap,
+                Dispatch::Setpoint => f64::INFINITY,
+            },
+            window: vec![0.0; market.window() as usize],
+            seen: 0,
+            sum: 0.0,
+            sum_of_squares: 0.0,
+        }
+    }
+
+    /// Takes in a new price, and quotes it with the statistics that include it.
+    pub fn quote(&mut self, price: f64) -> Quote {
+        if price < self.ignored_from {
+            self.add(price);
+        }
+        let size = self.window.len();
+        let mean = self.sum / size as f64;
+        let variance = (self.sum_of_squares / size as f64 - mean * mean).max(0.0);
+        let deviation = if self.seen < size { self.initial.deviation } else { variance.sqrt() };
+        Quote { price, mean: self.initial.price + mean, deviation }
+    }
+
+    fn add(&mut self, price: f64) {
+        let (size, newest) = (self.window.len(), price - self.initial.price);
+        let oldest = std::mem::replace(&mut self.window[self.seen % size], newest);
+        self.seen += 1;
+        if self.seen.is_multiple_of(size) {
+            // Start afresh once a lap, so that rounding cannot build up.
+            self.sum = self.window.iter().sum();
+            self.sum_of_squares = self.window.iter().map(|x| x * x).sum();
+        } else {
+            self.sum += newest - oldest;
+            self.sum_of_squares += newest * newest - oldest * oldest;
+        }
+    }
+}
+
+impl Quote {
+    /// What everybody assumes before the first clearing.
+    pub fn initial(market: &MarketSettings) -> Self {
+        Self::new(market.initial_price, market.initial_price, market.initial_deviation)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Two rounds long, and full of ones.
+    fn statistics() -> PriceStatistics {
+        let mut settings = Settings::default();
+        let market = &mut settings.market;
+        (market.initial_price, market.initial_deviation, market.price_cap) = (1.0, 7.0, 10.0);
+        market.statistics_window = market.period * 2;
+        PriceStatistics::new(&settings)
+    }
+
+    #[test]
+    fn the_window_fills_and_then_rolls() {
+        let mut statistics = statistics();
+        let quotes = [3.0, 5.0, 9.0, 9.0].map(|price| statistics.quote(price));
+        assert_eq!(quotes.map(|quote| quote.mean), [2.0, 4.0, 7.0, 9.0]);
+        assert_eq!(quotes.map(|quote| quote.deviation), [7.0, 1.0, 2.0, 0.0]);
+    }
+
+    #[test]
+    fn a_round_at_the_cap_is_left_out() {
+        let mut statistics = statistics();
+        let quotes = [3.0, 10.0, 5.0].map(|price| statistics.quote(price));
+        assert_eq!(quotes.map(|quote| quote.mean), [2.0, 2.0, 4.0]);
     }
 }

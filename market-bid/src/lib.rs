@@ -22,34 +22,29 @@
 mod accounts;
 mod auction_house;
 mod auctioneer;
-mod award;
 mod book;
 mod controller;
 mod double_auction;
 mod home;
 mod message;
-mod meter;
 mod ramp;
 mod rounds;
 mod settings;
-mod statistics;
 
 pub use accounts::{Account, Accounts};
 pub use auction_house::{Arrivals, AuctionHouse, Imposed, RoundResult};
 pub use auctioneer::{Auctioneer, Bid, Conditions, Delivery, Entry, Outcome, Party, Reply};
-pub use award::Award;
 pub use book::{Book, Clearing, ClearingType, Order};
 pub use controller::{Action, Controller, Input};
-pub use double_auction::DoubleAuction;
-pub use home::Neighbourhood;
-pub use message::{MarketMessage, Quote};
+pub use double_auction::{DoubleAuction, PriceStatistics};
+pub use home::BiddingHomes;
+pub use message::{Award, MarketMessage, Quote};
 pub use ramp::{Comfort, Offer, RampController, RampParameters};
 pub use rounds::Rounds;
 pub use settings::{
     Bidding, ControllerSettings, Dispatch, MarketRecord, MarketSettings, OnTimeout, ReplyMode,
     Settings, SupplyStep, WithoutBid, WithoutReply,
 };
-pub use statistics::PriceStatistics;
 
 /// The name of the auction's endpoint.
 pub const AUCTION: &str = "auction";

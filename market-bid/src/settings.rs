@@ -263,7 +263,6 @@ fn is_nothing(power: &Power) -> bool {
 
 impl Settings {
     /// Refuses values that no market can run on.
-    #[doc(hidden)]
     pub fn check(&self) -> Result<(), Invalid> {
         self.market.check().map_err(|invalid| invalid.under("market"))?;
         for (name, group) in &self.homes {
@@ -305,31 +304,18 @@ impl MarketSettings {
     }
 
     fn check(&self) -> Result<(), Invalid> {
-        let unless = Invalid::unless;
-        unless(self.period > Duration::ZERO, "period", "must be above zero", "try \"5min\"")?;
-        unless(
-            self.bid_window > Duration::ZERO && self.bid_window < self.period,
-            "bid_window",
-            &format!(
-                "must be above zero and shorter than `market.period`, which is {}",
-                self.period
-            ),
-            "leave time for bids to arrive before it, and for replies after it",
-        )?;
-        unless(
-            (1..=WINDOW_LIMIT).contains(&self.window()),
-            "statistics_window",
-            &format!("must span from 1 to {WINDOW_LIMIT} periods of {}", self.period),
-            "change it or `market.period`",
-        )?;
-        let cap = self.price_cap;
+        let (unless, &Self { period, bid_window, price_cap: cap, .. }) = (Invalid::unless, self);
+        unless(period > Duration::ZERO, "period", "must be above zero", "try \"5min\"")?;
+        let problem =
+            format!("must be above zero and shorter than `market.period`, which is {period}");
+        let help = "leave time for bids to arrive before it, and for replies after it";
+        unless(bid_window > Duration::ZERO && bid_window < period, "bid_window", &problem, help)?;
+        let problem = format!("must span from 1 to {WINDOW_LIMIT} periods of {period}");
+        let help = "change it or `market.period`";
+        unless((1..=WINDOW_LIMIT).contains(&self.window()), "statistics_window", &problem, help)?;
         let problem = format!("must be above zero and at most {PRICE_LIMIT}");
-        unless(
-            cap > 0.0 && cap <= PRICE_LIMIT,
-            "price_cap",
-            &problem,
-            "prices are per kWh; try 1.0",
-        )?;
+        let help = "prices are per kWh; try 1.0";
+        unless(cap > 0.0 && cap <= PRICE_LIMIT, "price_cap", &problem, help)?;
 
         let beyond_cap = format!("must be within `market.price_cap`, which is {cap}");
         let check_price = |key: &str, price: f64| {
@@ -338,12 +324,8 @@ impl MarketSettings {
         check_price("initial_price", self.initial_price)?;
         check_price("initial_deviation", self.initial_deviation)?;
         unless(self.initial_deviation >= 0.0, "initial_deviation", "is negative", "try 0.03")?;
-        unless(
-            !self.supply.is_empty(),
-            "supply",
-            "is empty",
-            "add a step: { price = 0.05, per_home = \"5 kW\" }",
-        )?;
+        let help = "add a step: { price = 0.05, per_home = \"5 kW\" }";
+        unless(!self.supply.is_empty(), "supply", "is empty", help)?;
         for (index, step) in self.supply.iter().enumerate() {
             check_price(&format!("supply.{index}.price"), step.price)?;
             for (key, power) in [("per_home", step.per_home), ("quantity", step.quantity)] {
@@ -351,12 +333,8 @@ impl MarketSettings {
                 let problem = "must be from 0 to 1000000 MW";
                 unless(possible.contains(&power.0), &key, problem, "try \"0.5 kW\"")?;
             }
-            unless(
-                step.per_home.0 + step.quantity.0 > 0.0,
-                &format!("supply.{index}"),
-                "offers nothing",
-                "give it `per_home` or `quantity`",
-            )?;
+            let (key, help) = (format!("supply.{index}"), "give it `per_home` or `quantity`");
+            unless(step.offered(1).0 > 0.0, &key, "offers nothing", help)?;
         }
         Ok(())
     }

@@ -1,7 +1,7 @@
 //! The power side of gridwitness: a tick [engine], and heated and cooled homes that run on it.
 //!
 //! [`Homes`] are drawn from a [`Population`] of [`HomeGroup`]s, and moved by the modules of their
-//! weather, equipment, houses and thermostats. The [feeder] solver also works on its own.
+//! weather, [devices] and houses. A [grid] puts them on a [feeder], whose solver also works alone.
 //! Temperatures follow the closed form of the two-node house model, so there is no step size, and
 //! reading one never changes a result. Homes draw their power at nominal voltage.
 //!
@@ -24,44 +24,20 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod climate;
-mod decay;
-mod dispatch;
-mod drawn;
+pub mod devices;
 pub mod engine;
-mod envelope;
-mod equipment;
 pub mod feeder;
-#[doc(hidden)]
-pub mod glm;
-#[doc(hidden)]
+mod formats;
 pub mod grid;
-mod group;
-mod home;
 mod homes;
-mod house;
-mod hvac;
-mod includes;
-mod meter;
-mod population;
 pub mod quantities;
-mod schedule;
-mod setpoints;
-mod sparse;
-mod thermal;
-mod thermostat;
 mod weather;
 
-pub use climate::Climate;
-pub use dispatch::{Availability, ComfortRange, Flexibility, Override};
-pub use equipment::{HeatingSystem, ThermostatMode};
-#[doc(inline)]
-pub use grid::GridSettings;
-pub use group::HomeGroup;
-pub use home::{Cooling, Heating, Home, Thermal};
+pub use devices::hvac::{Availability, ComfortRange, Flexibility, Mode, Operation, Override};
+pub use formats::gridlabd as glm;
 pub use homes::Homes;
-pub use house::House;
-pub use hvac::{Hvac, Mode, Operation};
-pub use population::Population;
-pub use thermostat::Thermostat;
-pub use weather::{Gauge, Outdoors, Weather, WeatherSettings};
+pub use homes::group::HomeGroup;
+pub use homes::home::{Home, Thermal};
+pub use homes::population::Population;
+pub use homes::table::{Cells, cell};
+pub use weather::{Outdoors, ValidRange, Weather, WeatherSettings};

@@ -6,9 +6,10 @@ use std::ops::RangeInclusive;
 use gridwitness_sim_core::quantity::{KILOWATT_HOUR, Temperature};
 use gridwitness_sim_core::{HostId, SimTime};
 
+use crate::Homes;
+use crate::devices::Devices;
 use crate::engine::Tick;
 use crate::grid::Grid;
-use crate::{Homes, Mode};
 
 /// Reads a home's value, if it has one now.
 pub type HomeReader<T> = fn(&T, HostId, SimTime) -> Option<f64>;
@@ -102,10 +103,8 @@ impl<T> Quantity<T> {
 
 /// Every quantity of the homes, their weather and their feeder.
 pub fn all() -> impl Iterator<Item = &'static Quantity> {
-    [HOME, HEATING_AND_COOLING, WEATHER, FEEDER].into_iter().flatten()
+    [&[HOME], Devices::QUANTITIES, &[WEATHER, FEEDER]].into_iter().flatten().copied().flatten()
 }
-
-const CELSIUS: RangeInclusive<f64> = -100.0..=100.0;
 
 const HOME: &[Quantity] = &[
     Quantity::of_home("load_w", "W", |homes, home, _| Some(homes.load(home).0)),
@@ -115,54 +114,18 @@ const HOME: &[Quantity] = &[
     }),
     Quantity::of_home("air_degc", "degC", |homes, home, now| Some(homes.air(home, now).0)),
     Quantity::of_home("mass_degc", "degC", |homes, home, now| Some(homes.mass(home, now).0)),
-    Quantity::of_run("total_load_w", "W", |homes, _| {
-        Some(homes.total_base_load().0 + homes.total_hvac_power().0)
-    }),
+    Quantity::of_run("total_load_w", "W", |homes, _| Some(homes.total_load().0)),
     Quantity::of_run("total_kwh", "kWh", |homes, now| {
         Some(homes.total_energy(now) / KILOWATT_HOUR)
     }),
 ];
 
-const HEATING_AND_COOLING: &[Quantity] = &[
-    Quantity::of_home("hvac_w", "W", |homes, home, _| Some(homes.hvac_power(home).0)),
-    Quantity::of_home("hvac_kwh", "kWh", |homes, home, now| {
-        Some(homes.hvac_energy(home, now) / KILOWATT_HOUR)
-    }),
-    Quantity::of_home("running", "", |homes, home, _| Some(homes.running[home].into())),
-    Quantity::of_home("heating", "", |homes, home, now| {
-        Some((homes.mode(home, now) == Mode::Heating).into())
-    }),
-    Quantity::of_home("thermostat_degc", "degC", |homes, home, _| Some(homes.setpoint[home].0)),
-    <Quantity>::of_home("setpoint_degc", "degC", |homes, home, now| {
-        Some(homes.steered_setpoint(home, homes.mode(home, now)).0)
-    })
-    .set_by(Setter::Home(
-        |homes, home, to, tick| {
-            homes.steer(home, homes.mode(home, tick.now()), Temperature(to), tick)
-        },
-        CELSIUS,
-    )),
-    <Quantity>::of_home("cooling_base_degc", "degC", |homes, home, _| {
-        Some(homes.base_setpoint(home, Mode::Cooling).0)
-    })
-    .set_by(Setter::Home(
-        |homes, home, to, tick| homes.reschedule(home, Some(Temperature(to)), None, tick),
-        CELSIUS,
-    )),
-    <Quantity>::of_home("heating_base_degc", "degC", |homes, home, _| {
-        Some(homes.base_setpoint(home, Mode::Heating).0)
-    })
-    .set_by(Setter::Home(
-        |homes, home, to, tick| homes.reschedule(home, None, Some(Temperature(to)), tick),
-        CELSIUS,
-    )),
-    Quantity::of_run("total_hvac_w", "W", |homes, _| Some(homes.total_hvac_power().0)),
-];
-
 const WEATHER: &[Quantity] = &[
     Quantity::of_run("outdoor_degc", "degC", |homes, _| Some(homes.outdoor().0)),
-    Quantity::of_run("humidity", "", |homes, _| Some(homes.sky.outdoors.humidity)),
-    Quantity::of_run("irradiance_w_m2", "W/m^2", |homes, _| Some(homes.sky.outdoors.irradiance)),
+    Quantity::of_run("humidity", "", |homes, _| Some(homes.weather.outdoors.humidity)),
+    Quantity::of_run("irradiance_w_m2", "W/m^2", |homes, _| {
+        Some(homes.weather.outdoors.irradiance)
+    }),
 ];
 
 const FEEDER: &[Quantity] = &[

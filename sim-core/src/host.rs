@@ -186,6 +186,11 @@ impl<T> PerHost<T> {
         Self::new(hosts.first(), vec![value; hosts.len()])
     }
 
+    /// Gives `value` to the host after the last.
+    pub fn push(&mut self, value: T) {
+        self.values.push(value);
+    }
+
     /// The hosts that have a value.
     pub fn hosts(&self) -> HostRange {
         HostRange::new(HostId(self.first), self.values.len() as u32)

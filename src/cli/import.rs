@@ -2,8 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::import::Import;
-use clap::Args;
 use gridwitness_power_sim::glm::{Effect, Omission};
 use gridwitness_sim_core::Diagnostic;
 use gridwitness_sim_core::diagnostic::counted;
@@ -11,6 +9,8 @@ use indexmap::{IndexMap, IndexSet};
 use serde_json::json;
 
 use super::report::{Failure, Report, Status};
+use crate::import::{Import, Outcome};
+use clap::Args;
 
 /// How many places of one kind of omission are printed.
 const PLACES_SHOWN: usize = 3;
@@ -82,14 +82,10 @@ fn omissions(all: &[Omission], shown: usize) -> String {
 }
 
 fn outcome(import: &Import, folder: &Path) -> String {
-    let market = if import.market { "an auction" } else { "no market" };
+    let Outcome { phrase, caveats, .. } = import.application;
     let feeder = if import.feeder { "a feeder" } else { "no feeder" };
-    let prices = match import.market {
-        true => "",
-        false => "Prices and bills in a run's files come from the default supply, not the model.\n",
-    };
     format!(
-        "Wrote {} with {market} and {feeder} to {}.\n{prices}Next: gridwitness run {}\n",
+        "Wrote {} with {phrase} and {feeder} to {}.\n{caveats}Next: gridwitness run {}\n",
         counted(import.homes, "home"),
         folder.display(),
         folder.join(Import::SCENARIO).display(),

@@ -7,16 +7,16 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::Read;
 
-pub(super) const DAY: i64 = 86_400;
+pub(crate) const DAY: i64 = 86_400;
 const LONGEST_RUN: i64 = 3660 * DAY;
 pub(super) const STAMP_FORM: &str = "write it as `2021-07-20 14:00:00`, with or without the zone";
 
 /// A time in a run is its seconds since the start.
 #[derive(Clone)]
-pub(super) struct Clock {
+pub(crate) struct Clock {
     zone: Zone,
     start: Timestamp,
-    pub(super) seconds: i64,
+    pub(crate) seconds: i64,
 }
 
 #[derive(Clone)]
@@ -89,7 +89,7 @@ impl Clock {
     }
 
     /// Whether the run starts on a multiple of `period`, as GridLAB-D counts them from 1970.
-    pub(super) fn starts_on(&self, period: i64) -> bool {
+    pub(crate) fn starts_on(&self, period: i64) -> bool {
         self.start.as_second() % period == 0
     }
 

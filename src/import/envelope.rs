@@ -3,8 +3,8 @@
 use gridwitness_power_sim::glm::Object;
 
 use super::Read;
-use super::property::positive;
-use super::row::Row;
+use super::house::Row;
+use super::model::positive;
 
 const R_VALUE: [&str; 2] = ["degF.sf.h/Btu", "ft2 degF h/Btu"];
 const CONDUCTANCE: [&str; 2] = ["Btu/degF.h", "Btu/(h degF)"];
@@ -88,11 +88,8 @@ pub(super) fn read(house: Object, row: &mut Row) -> Read {
     // Our default is a distribution.
     row.offer("floor_area", Some(2500.0), "ft2");
     row.offer("stories", positive(house, "number_of_stories", "")?.map(|n| n.floor().max(1.0)), "");
-    row.offer(
-        "door_area",
-        positive(house, "number_of_doors", "")?.map(|n| n.floor() * DOOR),
-        "ft2",
-    );
+    let doors = positive(house, "number_of_doors", "")?;
+    row.offer("door_area", doors.map(|n| n.floor() * DOOR), "ft2");
 
     let names = LEVELS.map(|(name, _)| name).join(" ");
     let level = choice(house, "thermal_integrity_level", &names)?.and_then(|level| LEVELS[level].1);

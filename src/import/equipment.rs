@@ -1,11 +1,11 @@
 //! A house's heating, cooling and fan.
 
+use gridwitness_power_sim::devices::hvac::{HeatingSystem, ThermostatMode};
 use gridwitness_power_sim::glm::{Effect, Object, is_among};
-use gridwitness_power_sim::{HeatingSystem, ThermostatMode};
 
 use super::Read;
-use super::property::{expect, positive, width};
-use super::row::{Cell, Row};
+use super::house::{Cell, Row};
+use super::model::{expect, positive, width};
 
 /// What is installed, once GridLAB-D has filled in what the model leaves out.
 pub(super) struct Equipment {
@@ -60,11 +60,8 @@ impl Equipment {
             true => positive(house, property, unit),
             false => Ok(Some(0.0)),
         };
-        row.offer(
-            "cooling_capacity",
-            sized(self.cools, "design_cooling_capacity", "Btu/h")?,
-            "Btu/h",
-        );
+        let cooling = sized(self.cools, "design_cooling_capacity", "Btu/h")?;
+        row.offer("cooling_capacity", cooling, "Btu/h");
         row.offer("cooling_cop", positive(house, "cooling_COP", "pu")?, "");
         row.offer("oversizing", positive(house, "over_sizing_factor", "pu")?, "");
         row.offer("fan_power", sized(self.fan, "fan_design_power", "W")?, "W");
@@ -79,11 +76,8 @@ impl Equipment {
             return Ok(());
         }
         row.0.insert("heating", Cell::Word(self.heating.name()));
-        row.offer(
-            "heating_capacity",
-            positive(house, "design_heating_capacity", "Btu/h")?,
-            "Btu/h",
-        );
+        let capacity = positive(house, "design_heating_capacity", "Btu/h")?;
+        row.offer("heating_capacity", capacity, "Btu/h");
         if self.heating == HeatingSystem::HeatPump {
             self.heat_pump(house, row)?;
         } else if self.auxiliary && self.mode.heats() {
@@ -102,24 +96,17 @@ impl Equipment {
             row.set("auxiliary_capacity", 0.0, "Btu/h");
             return Ok(());
         }
-        row.offer(
-            "auxiliary_capacity",
-            positive(house, "auxiliary_heat_capacity", "Btu/h")?,
-            "Btu/h",
-        );
+        let capacity = positive(house, "auxiliary_heat_capacity", "Btu/h")?;
+        row.offer("auxiliary_capacity", capacity, "Btu/h");
         row.offer("auxiliary_deadband", width(house, "aux_heat_deadband")?, "degF");
         // GridLAB-D picks a strategy only if it has picked the system too.
         let strategy = house.get("auxiliary_strategy").map(|strategy| strategy.text());
+        let why = "auxiliary heat goes by its deadband alone";
         match (house.peek("auxiliary_system_type"), strategy) {
             (None, _) => {}
             // The heat is then never called for, but still counts in the size of the fan.
             (_, None | Some("NONE")) => row.set("auxiliary_deadband", 90.0, "degF"),
-            _ => expect(
-                house,
-                "auxiliary_strategy",
-                "DEADBAND",
-                "auxiliary heat goes by its deadband alone",
-            ),
+            _ => expect(house, "auxiliary_strategy", "DEADBAND", why),
         }
         Ok(())
     }

@@ -1,13 +1,12 @@
 //! The model's feeder, and where on it each home draws.
 
-use gridwitness_power_sim::feeder::{Feeder, GlmFeeder};
-use gridwitness_power_sim::glm::{Effect, Object};
+use gridwitness_power_sim::feeder::Feeder;
+use gridwitness_power_sim::glm::{Effect, GlmFeeder, Object};
 
 use super::Read;
 use super::draft::{Draft, csv, rounded};
 use super::house::Home;
-use super::model::Model;
-use super::property::expect;
+use super::model::{Model, expect};
 
 /// GridLAB-D's power factor for heating and cooling.
 const USUAL_POWER_FACTOR: f64 = 0.97;
@@ -23,7 +22,7 @@ pub(super) fn houses<'a>(model: &Model<'a>, feeder: Option<&GlmFeeder>) -> Read<
         }
         let why = "no closed path leads from the feeder's source to its meter, so it is left out";
         house.pass_over(Effect::ChangesResults, why);
-        for part in model.children(house, "ZIPload controller player") {
+        for part in model.all_children(house) {
             for part in model.children(part, "player").into_iter().chain([part]) {
                 part.pass_over(Effect::Harmless, "it acts only through a house that is left out");
             }
@@ -81,7 +80,7 @@ pub(super) fn write<'a>(
     let headings = ["home", "place", "power_factor"];
     draft.attach("feeder.places", "places.csv", csv(headings, rows));
     draft.set("feeder.hvac_power_factor", hvac_factor.unwrap_or(USUAL_POWER_FACTOR));
-    draft.trace("places.csv", homes.iter().map(|home| home.house).collect());
+    draft.set_origins("places.csv", homes.iter().map(|home| home.house).collect());
     Ok(true)
 }
 

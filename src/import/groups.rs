@@ -3,11 +3,9 @@
 use gridwitness_power_sim::glm::Effect;
 use indexmap::{IndexMap, IndexSet};
 
-use super::controller::CONTROLLER_KEYS;
 use super::draft::{Draft, csv, rounded};
-use super::house::Home;
+use super::house::{Cell, Home};
 use super::model::Model;
-use super::row::Cell;
 use super::signal::{Signal, Track};
 
 /// Each group has files of its own, so past this many the skews that multiply them are rounded.
@@ -19,7 +17,13 @@ const SKEW_STEPS: [(i64, &str); 4] =
 /// All of a signal but its constant, and that constant less another, to twelve digits.
 type Shape = (Vec<(Track, u64)>, u64);
 
-pub(super) fn write<'a>(model: &Model, homes: &mut [Home<'a>], draft: &mut Draft<'a>) {
+/// The `row_keys` stay in the homes' rows, even if all agree on them.
+pub(super) fn write<'a>(
+    model: &Model,
+    homes: &mut [Home<'a>],
+    row_keys: &[&str],
+    draft: &mut Draft<'a>,
+) {
     coarsen_skews(homes);
     let mut groups = IndexMap::<_, Vec<_>>::new();
     for home in homes {
@@ -29,7 +33,7 @@ pub(super) fn write<'a>(model: &Model, homes: &mut [Home<'a>], draft: &mut Draft
         let name = if index == 0 { "houses".to_owned() } else { format!("houses_{}", index + 1) };
         let schedules = setpoints(members).into_iter().chain(base_load(members));
         let schedules = Vec::from_iter(schedules);
-        table(&name, members, draft);
+        table(&name, members, row_keys, draft);
         for (key, unit, signal) in schedules {
             let (path, heading) =
                 (format!("homes.{name}.{key}_schedule"), format!("{key} ({unit})"));
@@ -125,7 +129,7 @@ fn base_load(members: &mut [&mut Home]) -> Option<Schedule> {
 }
 
 /// Writes what all members agree on as the group's keys, and the rest as its table.
-fn table<'a>(name: &str, members: &[&mut Home<'a>], draft: &mut Draft<'a>) {
+fn table<'a>(name: &str, members: &[&mut Home<'a>], row_keys: &[&str], draft: &mut Draft<'a>) {
     let mut keys = IndexMap::new();
     for (&key, &cell) in members.iter().flat_map(|home| &home.row.0) {
         keys.entry(key).or_insert(cell);
@@ -133,7 +137,7 @@ fn table<'a>(name: &str, members: &[&mut Home<'a>], draft: &mut Draft<'a>) {
     // A lone home keeps its values in its row, which would otherwise be just a name.
     let is_shared = |(key, cell): &(&str, Cell)| {
         members.len() > 1
-            && !CONTROLLER_KEYS.contains(key)
+            && !row_keys.contains(key)
             && members.iter().all(|home| home.row.0.get(key) == Some(cell))
     };
     let (shared, columns): (Vec<_>, Vec<_>) = keys.into_iter().partition(is_shared);
@@ -153,7 +157,7 @@ fn table<'a>(name: &str, members: &[&mut Home<'a>], draft: &mut Draft<'a>) {
     });
     let (file, headings) = (format!("{name}.csv"), ["name".to_owned()].into_iter().chain(headings));
     draft.attach(&format!("homes.{name}.table"), &file, csv(headings, rows));
-    draft.trace(&file, members.iter().map(|home| home.house).collect());
+    draft.set_origins(&file, members.iter().map(|home| home.house).collect());
     for (key, cell) in shared {
         draft.set(&format!("homes.{name}.{key}"), cell.value());
     }

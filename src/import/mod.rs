@@ -2,66 +2,84 @@
 //!
 //! Each part of the model is read by the module of its name, which claims what it carries over and
 //! writes its share of a `Draft`. Whatever nobody claims is [passed over](Import::passed_over).
-//!
-//! ```
-//! use gridwitness::{import::Import, power_sim::glm::Document, sim_core::Source};
-//!
-//! let model = "clock { starttime '2021-07-20 00:00:00'; stoptime '2021-07-21 00:00:00'; }
-//!     module residential { implicit_enduses NONE; }
-//!     object house:..3 { floor_area 1800; object waterheater {}; }";
-//! let import = Import::of(&Document::parse(&Source::new("street.glm", model))?)?;
-//! assert_eq!(import.homes, 3);
-//! assert_eq!(import.unallowed(&[]).next().unwrap().subject, "waterheater");
-//!
-//! let folder = tempfile::tempdir()?;
-//! import.write(folder.path())?;
-//! assert!(folder.path().join(Import::SCENARIO).is_file());
-//! # Ok::<(), Box<dyn std::error::Error>>(())
-//! ```
 
 mod climate;
 mod clock;
-mod controller;
 mod draft;
 mod envelope;
 mod equipment;
 mod feeder;
 mod groups;
 mod house;
-mod lines;
-mod loads;
-mod market;
-mod measure;
 mod model;
 mod player;
-mod property;
-mod row;
 mod signal;
-mod weather_file;
 
 use std::io;
 use std::path::Path;
 
-use gridwitness_power_sim::feeder::GlmFeeder;
-use gridwitness_power_sim::glm::{Document, Effect, Omission};
-use gridwitness_sim_core::{Diagnostic, InputFiles};
+use gridwitness_power_sim::glm::{Document, Effect, GlmFeeder, Omission};
+use gridwitness_sim_core::Diagnostic;
 use indexmap::IndexMap;
 use serde::Serialize;
 
+use crate::Application;
 use crate::output::{Folder, Kind};
-use draft::Draft;
-use market::Market;
-use model::Model;
+pub(crate) use clock::DAY;
+pub(crate) use draft::{Draft, duration, quantity, rounded};
+pub(crate) use house::{Cell, Home};
+pub(crate) use model::{Model, difference, expect, positive};
+pub(crate) use signal::Signal;
 
-type Read<T = ()> = Result<T, Diagnostic>;
+pub(crate) type Read<T = ()> = Result<T, Diagnostic>;
+
+/// An application that has objects of its own in a GridLAB-D model.
+pub(crate) trait Importable: Application {
+    /// What it has read of them.
+    type Objects<'a>;
+
+    /// The classes that it looks for under a house, with blanks between them.
+    const CHILDREN: &str;
+    /// The keys that it may put in a home's row, and that a group of homes does not have.
+    const ROW_KEYS: &[&str];
+
+    /// Claims its objects before the homes are grouped, so that it can change their setpoints.
+    fn read<'a>(
+        model: &mut Model<'a>,
+        homes: &mut [Home<'a>],
+        draft: &mut Draft,
+    ) -> Read<Self::Objects<'a>>;
+
+    /// Writes its tables, once the homes are final.
+    fn write(
+        objects: Self::Objects<'_>,
+        model: &Model,
+        homes: &[Home],
+        draft: &mut Draft,
+    ) -> Outcome;
+}
+
+/// What there is to say of an application's part of an import.
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct Outcome {
+    /// Its fields of the JSON.
+    #[serde(flatten)]
+    pub(crate) fields: serde_json::Value,
+    /// What follows "Wrote 3 homes with".
+    #[serde(skip)]
+    pub(crate) phrase: &'static str,
+    /// Any lines to print after that.
+    #[serde(skip)]
+    pub(crate) caveats: &'static str,
+}
 
 /// A scenario that is known to load, and is not yet written.
 #[derive(Clone, Debug, Serialize)]
 pub struct Import {
     /// How many houses became homes.
     pub homes: usize,
-    /// Whether they bid in an auction.
-    pub market: bool,
+    #[serde(flatten)]
+    pub(crate) application: Outcome,
     /// Whether they draw from a feeder.
     pub feeder: bool,
     /// All of the model that the scenario lacks.
@@ -76,29 +94,23 @@ impl Import {
     /// The table there of what was passed over.
     const PASSED_OVER: &str = "passed-over.csv";
 
-    /// Imports the model at `path`.
-    pub fn read(path: &Path) -> Read<Self> {
-        Self::of(&Document::read(path, &InputFiles::default())?)
-    }
-
-    /// Imports a model that no other reader has claimed anything of.
-    pub fn of(document: &Document) -> Read<Self> {
-        let mut model = Model::new(document)?;
+    /// Imports a model that no other reader has claimed anything of, as a scenario of `A`.
+    pub(crate) fn new<A: Importable>(document: &Document) -> Read<Self> {
+        let mut model = Model::new(document, A::CHILDREN)?;
         let mut draft = Draft::new(&model.clock);
         let sized_by_weather = climate::read(&mut model, &mut draft)?;
         let feeder = GlmFeeder::read(document)?;
         let houses = feeder::houses(&model, feeder.as_ref())?;
-        let mut homes = house::read_all(&mut model, &houses, sized_by_weather)?;
-        let market = Market::read(&mut model, &mut homes)?;
-        controller::write(&mut homes, &mut draft);
-        groups::write(&model, &mut homes, &mut draft);
+        let mut homes = house::read_all(&mut model, &houses, sized_by_weather, A::SERVERS)?;
+        let objects = A::read(&mut model, &mut homes, &mut draft)?;
+        groups::write(&model, &mut homes, A::ROW_KEYS, &mut draft);
         let feeder = feeder::write(feeder, &homes, &mut draft)?;
-        market::write(market.as_ref(), &model, &homes, &mut draft);
+        let application = A::write(objects, &model, &homes, &mut draft);
 
-        let mut files = draft.finish(document.path())?;
+        let mut files = draft.finish::<A>(document.path())?;
         let passed_over = document.passed_over();
         files.insert(Self::PASSED_OVER.to_owned(), omissions_table(&passed_over));
-        Ok(Self { homes: homes.len(), market: market.is_some(), feeder, passed_over, files })
+        Ok(Self { homes: homes.len(), application, feeder, passed_over, files })
     }
 
     /// The omissions that change results and are not [allowed](Omission::is_allowed).

@@ -1,19 +1,20 @@
-//! What every part of the import needs of the model: its clock, its tree, and its signals.
+//! What every part of the import needs of the model: its clock, its tree, its signals, and its
+//! properties as GridLAB-D means them.
 
 use std::collections::HashMap;
 use std::path::PathBuf;
 
 use gridwitness_power_sim::glm::{Document, Effect, Object, Value};
+use gridwitness_sim_core::Source;
 
 use super::clock::{Clock, DAY};
-use super::property::open;
 use super::signal::{Signal, Steps, Track, transform};
 use super::{Read, player};
 
-pub(super) struct Model<'a> {
+pub(crate) struct Model<'a> {
     pub(super) document: &'a Document,
-    pub(super) clock: Clock,
-    /// The loads, controllers and players under each object, by its index.
+    pub(crate) clock: Clock,
+    /// The loads, players and objects of the application under each object, by its index.
     children: HashMap<usize, Vec<Object<'a>>>,
     tracks: Vec<Steps>,
     /// Where in `tracks` each source's steps are.
@@ -28,9 +29,11 @@ enum Origin<'a> {
 }
 
 impl<'a> Model<'a> {
-    pub(super) fn new(document: &'a Document) -> Read<Self> {
+    pub(super) fn new(document: &'a Document, classes: &str) -> Read<Self> {
         let mut children = HashMap::<_, Vec<_>>::new();
-        for child in document.objects().filter(|child| child.is("ZIPload controller player")) {
+        for child in
+            document.objects().filter(|child| child.is("ZIPload player") || child.is(classes))
+        {
             if let Some(parent) = child.parent()? {
                 children.entry(parent.index()).or_default().push(child);
             }
@@ -39,22 +42,25 @@ impl<'a> Model<'a> {
         Ok(Self { document, clock, children, tracks: Vec::new(), known: HashMap::new() })
     }
 
-    pub(super) fn all(&self, class: &'static str) -> impl Iterator<Item = Object<'a>> + use<'a> {
+    pub(crate) fn all(&self, class: &'static str) -> impl Iterator<Item = Object<'a>> + use<'a> {
         self.document.objects().filter(move |object| object.is(class))
     }
 
-    pub(super) fn children(&self, parent: Object, class: &str) -> Vec<Object<'a>> {
-        let children = self.children.get(&parent.index()).into_iter().flatten();
-        children.copied().filter(|child| child.is(class)).collect()
+    pub(super) fn all_children(&self, parent: Object) -> impl Iterator<Item = Object<'a>> {
+        self.children.get(&parent.index()).into_iter().flatten().copied()
+    }
+
+    pub(crate) fn children(&self, parent: Object, class: &str) -> Vec<Object<'a>> {
+        self.all_children(parent).filter(|child| child.is(class)).collect()
     }
 
     /// A signal's values over the run.
-    pub(super) fn steps(&self, signal: &Signal) -> Steps {
+    pub(crate) fn steps(&self, signal: &Signal) -> Steps {
         signal.steps(&self.tracks, self.clock.seconds)
     }
 
     /// A property over time: `usual`, a number, a schedule's transform, or what a player gives it.
-    pub(super) fn signal(
+    pub(crate) fn signal(
         &mut self,
         object: Object<'a>,
         property: &str,
@@ -155,4 +161,54 @@ fn skew(object: Object) -> Read<i64> {
         .filter(|seconds| seconds.abs() <= DAY as f64)
         .map(|seconds| seconds as i64)
         .ok_or_else(|| skew.error("a schedule can be skewed by a day at most"))
+}
+
+/// Reads the file that a property names. If there is none, the fault is the property's.
+pub(super) fn open(file: Value) -> Read<Source> {
+    Source::read(&file.path()).map_err(|error| match error.place() {
+        Some(_) => error,
+        None => file.error(error.message()).help("give its path from the model's folder"),
+    })
+}
+
+/// A number for which GridLAB-D takes zero to mean its default. A negative one is listed.
+pub(crate) fn positive(object: Object, property: &str, unit: &str) -> Read<Option<f64>> {
+    let Some(value) = object.get(property) else { return Ok(None) };
+    Ok(above_zero(value, value.number(unit)?))
+}
+
+/// As [`positive`], for the width of a band of temperatures in °F.
+pub(super) fn width(object: Object, property: &str) -> Read<Option<f64>> {
+    let Some(value) = object.get(property) else { return Ok(None) };
+    Ok(above_zero(value, difference(value)?))
+}
+
+/// A difference of temperatures in °F, as it is surely meant.
+pub(crate) fn difference(value: Value) -> Read<f64> {
+    let meant = value.difference("degF")?;
+    if (meant - value.number("degF")?).abs() > 1e-6 {
+        let why = "it is read as a difference; GridLAB-D converts it as a temperature, \
+                   so that 1 degC is 33.8 degF";
+        value.pass_over(Effect::ChangesResults, why);
+    }
+    Ok(meant)
+}
+
+fn above_zero(value: Value, number: f64) -> Option<f64> {
+    if number < 0.0 {
+        value.pass_over(Effect::ChangesResults, "it is negative, so the default takes its place");
+    }
+    (number > 0.0).then_some(number)
+}
+
+/// Passes a property over, as changing results, unless it is absent or one of the `usual` words.
+pub(crate) fn expect(object: Object, property: &str, usual: &str, why: &str) {
+    let is_usual = |text| {
+        let number = |text: &str| text.parse::<f64>().ok();
+        let is_same = |word: &str| number(word).is_some_and(|n| number(text) == Some(n));
+        usual.split(' ').any(|word| word.eq_ignore_ascii_case(text) || is_same(word))
+    };
+    if let Some(value) = object.get(property).filter(|value| !is_usual(value.text())) {
+        value.pass_over(Effect::ChangesResults, why);
+    }
 }

@@ -1,4 +1,4 @@
-//! Player files: a time and a value to a line.
+//! Player files, with a time and a value to a line. A weather reader's lines are split alike.
 
 use std::ops::Range;
 
@@ -7,7 +7,6 @@ use gridwitness_sim_core::Source;
 
 use super::Read;
 use super::clock::{Clock, DAY, STAMP_FORM};
-use super::lines::{cells, data_lines, number};
 use super::signal::Steps;
 
 /// A bound on what `loop` may multiply a file to.
@@ -40,13 +39,13 @@ pub(super) fn span_at(
     Ok(data_lines(source).nth(index as usize).filter(|_| index >= 0.0).map(|(span, _)| span))
 }
 
-/// Plays what is `heard` of each line, given its position and its value.
+/// Plays what is `read` of each line, given its position and its value.
 fn play(
     source: &Source,
     clock: &Clock,
     loops: u32,
     initial: f64,
-    heard: impl Fn(usize, f64) -> f64,
+    read: impl Fn(usize, f64) -> f64,
 ) -> Read<Steps> {
     let lines = lines(source, clock)?;
     if lines.is_empty() {
@@ -65,7 +64,7 @@ fn play(
                 return Ok(steps);
             }
             // Of all that comes before the start, only the last value matters.
-            steps.push(now.max(0), heard(index, value));
+            steps.push(now.max(0), read(index, value));
         }
         if pass > 0 && now == began {
             break;
@@ -107,4 +106,41 @@ fn seconds(span: &str) -> Option<i64> {
         _ => return None,
     };
     Some(i64::from(number.trim().parse::<u32>().ok()?) * unit)
+}
+
+/// The lines that are neither blank nor comments, each with its place.
+pub(super) fn data_lines(source: &Source) -> impl Iterator<Item = (Range<usize>, &str)> {
+    let lines = source.text().split_inclusive(['\n', '\r']).scan(0, |end, line| {
+        let start = std::mem::replace(end, *end + line.len());
+        Some((
+            start..*end,
+            line.split('#').next().unwrap_or(line).trim().trim_end_matches([',', ';']),
+        ))
+    });
+    lines.filter(|(_, line)| !line.is_empty())
+}
+
+/// GridLAB-D splits a line at commas. A spreadsheet may have saved it otherwise, and with quotes.
+pub(super) fn cells(line: &str) -> Vec<&str> {
+    // A tab may also align cells, or be inside a time.
+    let is_tabbed = line.split_once('\t').is_some_and(|(first, rest)| {
+        let next = rest.trim_start().split('\t').next().unwrap_or_default();
+        !line.contains(',')
+            || !first.contains(',') && !next.starts_with(',') && number(next).is_some()
+    });
+    let separator = match line.contains(';') {
+        true => ';',
+        false if is_tabbed => '\t',
+        false => ',',
+    };
+    let cells = line.split(separator);
+    cells.map(|cell| cell.trim().trim_matches(['"', '\''])).collect()
+}
+
+/// The finite number in a cell. A comma is a decimal one, unless it could mark thousands.
+pub(super) fn number(cell: &str) -> Option<f64> {
+    let is_unclear = cell.split_once(',').is_some_and(|(whole, rest)| {
+        rest.len() == 3 && whole.trim_start_matches(['+', '-']) != "0"
+    });
+    cell.replace(',', ".").parse().ok().filter(|number: &f64| number.is_finite() && !is_unclear)
 }

@@ -6,7 +6,7 @@ use super::clock::{Clock, DAY};
 
 /// Values that each hold from their time in the run until the next. The first holds before it too.
 #[derive(Clone, Debug)]
-pub(super) struct Steps(Vec<(i64, f64)>);
+pub(crate) struct Steps(Vec<(i64, f64)>);
 
 impl Steps {
     pub(super) fn starting(at: i64, value: f64) -> Self {
@@ -37,21 +37,21 @@ impl Steps {
         }
     }
 
-    pub(super) fn at(&self, at: i64) -> f64 {
+    pub(crate) fn at(&self, at: i64) -> f64 {
         self.0[self.0.partition_point(|step| step.0 <= at).saturating_sub(1)].1
     }
 
-    pub(super) fn iter(&self) -> impl Iterator<Item = (i64, f64)> {
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (i64, f64)> {
         self.0.iter().copied()
     }
 
-    pub(super) fn map(mut self, change: impl Fn(f64) -> f64) -> Self {
+    pub(crate) fn map(mut self, change: impl Fn(f64) -> f64) -> Self {
         self.0.iter_mut().for_each(|(_, value)| *value = change(*value));
         self
     }
 
     /// The mean from the first step until `end`.
-    pub(super) fn mean(&self, end: i64) -> f64 {
+    pub(crate) fn mean(&self, end: i64) -> f64 {
         let ends = self.iter().skip(1).map(|(at, _)| at).chain([end]);
         let areas = self.iter().zip(ends).map(|((from, value), to)| value * (to - from) as f64);
         areas.sum::<f64>() / (end - self.0[0].0) as f64
@@ -60,17 +60,17 @@ impl Steps {
 
 /// One of the model's schedules or players, delayed by some seconds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct Track {
+pub(crate) struct Track {
     pub(super) index: usize,
     pub(super) delay: i64,
 }
 
 /// A constant, plus a multiple of each of some tracks.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Signal {
+pub(crate) struct Signal {
     pub(super) constant: f64,
     /// In the order of their tracks, each of which is there once.
-    pub(super) terms: Vec<(Track, f64)>,
+    pub(crate) terms: Vec<(Track, f64)>,
 }
 
 impl Signal {
@@ -78,16 +78,16 @@ impl Signal {
         Self { constant, terms: Vec::new() }
     }
 
-    pub(super) fn as_constant(&self) -> Option<f64> {
+    pub(crate) fn as_constant(&self) -> Option<f64> {
         self.terms.is_empty().then_some(self.constant)
     }
 
-    pub(super) fn scaled(&self, factor: f64) -> Self {
+    pub(crate) fn scaled(&self, factor: f64) -> Self {
         Self::sum([(self, factor)])
     }
 
     /// The sum of some signals, each times its factor.
-    pub(super) fn sum<'a>(parts: impl IntoIterator<Item = (&'a Self, f64)>) -> Self {
+    pub(crate) fn sum<'a>(parts: impl IntoIterator<Item = (&'a Self, f64)>) -> Self {
         let mut sum = Self::default();
         for (part, factor) in parts {
             sum.constant += factor * part.constant;

@@ -11,7 +11,7 @@ use std::rc::Rc;
 
 use gridwitness_market_bid::{AUCTION, Accounts, AuctionHouse, Auctioneer, Controller};
 use gridwitness_market_bid::{
-    DoubleAuction, MarketMessage, Neighbourhood, RampController, ReplyMode, Settings,
+    BiddingHomes, DoubleAuction, MarketMessage, RampController, ReplyMode, Settings,
 };
 use gridwitness_middleware::Federate;
 use gridwitness_power_sim::{ComfortRange, Homes};
@@ -29,7 +29,7 @@ pub use totals::{MarketSummary, MarketTotals};
 
 /// Homes that bid for cooling and heating power in a double auction.
 pub struct MarketBid {
-    homes: Simulator<Neighbourhood>,
+    homes: Simulator<BiddingHomes>,
     auction: Simulator<AuctionHouse>,
     outlook: Outlook,
     federation: Option<Rc<Member>>,
@@ -100,7 +100,7 @@ impl MarketBid {
         };
         let mut auction = AuctionHouse::wire(auctioneer, market, hosts, directory, probe)?;
         auction.shared_mut().set_conditions(outlook.conditions(&homes, SimTime::ZERO));
-        let homes = Neighbourhood::wire(
+        let homes = BiddingHomes::wire(
             homes,
             controller,
             &ranges,

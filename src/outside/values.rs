@@ -24,7 +24,7 @@ const OF_A_HOME: [(&str, HomeValue); 12] = [
     ("hvac_kwh", |homes, home, now| homes.hvac_energy(home, now) / KILOWATT_HOUR),
     ("air_degc", |homes, home, now| homes.air(home, now).0),
     ("mass_degc", |homes, home, now| homes.mass(home, now).0),
-    ("running", |homes, home, _| homes.running[home].into()),
+    ("running", |homes, home, _| homes.is_running(home).into()),
     ("heating", |homes, home, now| (homes.mode(home, now) == Mode::Heating).into()),
     ("setpoint_degc", |homes, home, now| homes.steered_setpoint(home, homes.mode(home, now)).0),
     ("cooling_base_degc", |homes, home, _| homes.base_setpoint(home, Mode::Cooling).0),

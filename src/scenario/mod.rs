@@ -202,4 +202,5 @@ fn locate(written: &Node, invalid: Invalid) -> Diagnostic {
         None => Diagnostic::new(format!("in `{}`, {invalid}", written.place.source.name())),
     }
     .help(invalid.help)
+    .with_key(invalid.key)
 }

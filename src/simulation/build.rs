@@ -114,7 +114,8 @@ impl<A: Application> Simulation<A> {
         if options.verify {
             CheckPlan::all::<A>(scenario).try_for_each(|plan| simulation.add_check(plan?))?;
         }
-        if no_feeder.is_some_and(|sites| common.record.feeder || sites.is_heard(&simulation.probe))
+        if no_feeder
+            .is_some_and(|sites| common.record.feeder || sites.is_selected(&simulation.probe))
         {
             let warning = "a check or `record.feeder` asks for the feeder's values, but there is \
                            no `feeder.file`";

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use gridwitness_power_sim::Homes;
-use gridwitness_power_sim::grid::{self, Spot, Totals};
+use gridwitness_power_sim::grid::{self, Location, Totals};
 use gridwitness_sim_core::quantity::KILOWATT_HOUR;
 use gridwitness_sim_core::{Duration, SimTime};
 use serde::{Deserialize, Serialize};
@@ -57,7 +57,7 @@ impl FeederSummary {
     /// The totals of the feeder that `homes` are on, if they are on one.
     pub(crate) fn of(homes: &Homes, now: SimTime) -> Option<Self> {
         let Totals { energy, extremes, tap_steps, substation } = homes.grid()?.totals(now);
-        let owned = |grid::Extreme::<Spot<'_>> { value, place, at }| Extreme {
+        let owned = |grid::Extreme::<Location<'_>> { value, place, at }| Extreme {
             value,
             place: place.to_string(),
             time_s: at.as_secs_f64(),

@@ -3,7 +3,7 @@
 use std::io;
 
 use gridwitness_power_sim::feeder::{BranchFlow, Feeder};
-use gridwitness_power_sim::grid::{Balance, Extreme, Grid, Spot};
+use gridwitness_power_sim::grid::{Balance, Extreme, Grid, Location};
 use gridwitness_sim_core::SimTime;
 
 use super::recorder::tidy;
@@ -87,7 +87,7 @@ impl GridRecorder {
 
 fn record_voltages(now: SimTime, feeder: &Feeder, table: &mut Table) -> io::Result<()> {
     feeder.nodes().try_for_each(|node| {
-        let name = Spot::from(node);
+        let name = Location::from(node);
         table.row(&[Time(now), Text(&name), tidy(node.pu), tidy(node.degrees())])
     })
 }
@@ -95,7 +95,7 @@ fn record_voltages(now: SimTime, feeder: &Feeder, table: &mut Table) -> io::Resu
 fn record_branches(now: SimTime, feeder: &Feeder, table: &mut Table) -> io::Result<()> {
     feeder.branches().try_for_each(
         |BranchFlow { name, kind, amperes, power, loading, losses, .. }| {
-            let (name, [a, b, c]) = (Spot::Branch(kind, name), amperes.map(tidy));
+            let (name, [a, b, c]) = (Location::Branch(kind, name), amperes.map(tidy));
             let [kw, kvar, lost] = [power.re, power.im, losses.re].map(|power| tidy(power / 1e3));
             table.row(&[Time(now), Text(&name), a, b, c, kw, kvar, lost, optional(loading)])
         },
@@ -103,7 +103,7 @@ fn record_branches(now: SimTime, feeder: &Feeder, table: &mut Table) -> io::Resu
 }
 
 /// A value and its place.
-fn cells<'a>(extreme: &'a Option<Extreme<Spot<'_>>>) -> [Cell<'a>; 2] {
+fn cells<'a>(extreme: &'a Option<Extreme<Location<'_>>>) -> [Cell<'a>; 2] {
     extreme.as_ref().map_or([Text(&""); 2], |extreme| [tidy(extreme.value), Text(&extreme.place)])
 }
 

@@ -315,7 +315,7 @@ impl<A: Application> Simulation<A> {
         let network = Traffic::of(carrier, A::Message::KINDS);
         traffic::record_links(carrier, self.end, &mut results)?;
         self.warnings.extend(traffic::missed_faults(carrier, self.end));
-        self.warnings.extend(homes.grid().into_iter().flat_map(|grid| grid.stranded_regulators()));
+        self.warnings.extend(homes.grid().into_iter().flat_map(|grid| grid.tap_limit_warnings()));
         self.warnings.extend(unheated(homes, self.end));
         results.hash(homes.hosts().iter().map(|home| homes.air(home, self.end).0.to_bits()));
         results.hash(network.words());

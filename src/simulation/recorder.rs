@@ -113,7 +113,7 @@ impl Recorder {
         for (home, before) in energies.iter_mut() {
             let hvac = mean_kw(homes.hvac_energy(home, now), before);
             let [air, setpoint, hvac] =
-                [homes.air(home, now).0, homes.setpoint[home].0, hvac].map(tidy);
+                [homes.air(home, now).0, homes.setpoint(home).0, hvac].map(tidy);
             table.row(&[Time(now), Text(&hosts.name(home)), air, setpoint, hvac])?;
         }
         Ok(())

@@ -53,7 +53,7 @@ impl Sensors {
             probe.hit(self.home, |record| {
                 record.put([home.word()]);
                 put_degrees(homes.air(home, now), record);
-                put_degrees(homes.setpoint[home], record);
+                put_degrees(homes.setpoint(home), record);
                 put_kilowatts(homes.hvac_power(home), record);
             });
         }

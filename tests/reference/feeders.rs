@@ -4,8 +4,8 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use gridwitness_power_sim::feeder::{Complex, Control, Feeder, GlmFeeder, Model};
-use gridwitness_power_sim::glm::{Document, Object};
+use gridwitness_power_sim::feeder::{Complex, Control, Feeder, Model};
+use gridwitness_power_sim::glm::{Document, GlmFeeder, Object};
 use gridwitness_sim_core::{InputFiles, Source};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;

@@ -3,9 +3,7 @@
 use std::path::Path;
 
 use gridwitness_power_sim::engine::{Engine, Module, Pass, Tick, Wiring};
-use gridwitness_power_sim::{
-    Climate, Home, HomeGroup, Homes, House, Hvac, Operation, Outdoors, Weather,
-};
+use gridwitness_power_sim::{Home, HomeGroup, Homes, Operation, Outdoors, Weather};
 use gridwitness_sim_core::observe::Probe;
 use gridwitness_sim_core::quantity::{Area, BTU_PER_HOUR, KILOWATT_HOUR, Quantity, Temperature};
 use gridwitness_sim_core::random::Key;
@@ -155,7 +153,6 @@ impl Case {
             group["cooling_capacity"] = json!("0 W");
         }
         let group: HomeGroup = serde_json::from_value(group).unwrap();
-        group.check().unwrap();
         let weather = self.weather_file.clone().unwrap_or_else(|| self.recorded_weather());
         group.draw(&self.name, &weather, DateTime::default(), Key::new(1)).unwrap()
     }
@@ -195,14 +192,15 @@ impl Case {
         self.compare_parameter(home.thermal.air_heat_capacity, "Ca", "Btu/degF");
         self.compare_parameter(home.thermal.mass_heat_capacity, "Cm", "Btu/degF");
         self.compare_parameter(home.solar_aperture, "solar_heatgain_factor", "ft2");
-        self.compare_parameter(home.cooling.capacity, "design_cooling_capacity", "Btu/h");
-        if let Some(heating) = home.heating {
+        let hvac = home.devices.hvac;
+        self.compare_parameter(hvac.cooling.capacity, "design_cooling_capacity", "Btu/h");
+        if let Some(heating) = hvac.heating {
             self.compare_parameter(heating.capacity, "design_heating_capacity", "Btu/h");
             self.compare_parameter(heating.auxiliary_capacity, "auxiliary_heat_capacity", "Btu/h");
         }
         // GridLAB-D sizes a fan even for a house that has none.
         if self.json["house"]["fan_type"] != "NONE" {
-            self.compare_parameter(home.fan_power, "fan_design_power", "W");
+            self.compare_parameter(hvac.fan_power, "fan_design_power", "W");
         }
     }
 
@@ -237,10 +235,12 @@ impl Case {
 
     fn compare_replay(&self, home: Home) {
         let replay = Replay(self.rows.iter().map(|row| (row.at(), row.operation())).collect());
-        let modules: Vec<Box<dyn Module<Homes>>> =
-            vec![Box::new(Climate), Box::new(Hvac), Box::new(House), Box::new(replay)];
+        let homes = self.homes(home);
+        let mut modules = homes.modules();
+        modules.retain(|module| module.name() != "Thermostat");
+        modules.push(Box::new(replay));
         let mut probe = Probe::default();
-        let mut engine = Engine::new(HOME.into(), self.homes(home), modules, &mut probe);
+        let mut engine = Engine::new(HOME.into(), homes, modules, &mut probe);
         let mut worst = 0f64;
         for row in &self.rows {
             engine.run_until(row.at() + Duration::from_nanos(1), &mut probe).unwrap();

@@ -5,6 +5,7 @@ use std::path::Path;
 use gridwitness::import::Import;
 use gridwitness::verifier::Verdict;
 use gridwitness::{MarketBid, MarketSummary, RunOptions, Scenario, Simulation, Summary};
+use jiff::{SignedDuration, civil::DateTime, tz::TimeZone};
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -49,13 +50,18 @@ fn import_houses() {
 #[test]
 #[ignore = "needs the reference data"]
 fn import_market() {
-    let (folder, record) = imported(&crate::folder("gridlabd/market/market30.glm"));
+    crate::files("gridlabd/market", "glm").iter().for_each(|model| compare_market(model));
+}
+
+fn compare_market(model: &Path) {
+    let (folder, record) = imported(model);
     compare_parameters(&folder, &record);
 
-    let summary = run(&folder, &["duration=48h"]);
+    let summary = run(&folder, &[&format!("duration={}s", record["duration_s"])]);
     assert_eq!(summary.verdict, Verdict::Held);
     let theirs = number(&record, "/summary/tick_60s/hvac_kwh");
-    println!("market30, in closed loop: {:.2} kWh against {theirs:.2}", summary.energy.hvac_kwh);
+    let name = model.file_stem().unwrap().display();
+    println!("{name}, in closed loop: {:.2} kWh against {theirs:.2}", summary.energy.hvac_kwh);
 
     let late = r#"faults.late={ kind = "delay", message = "BidRsp", by = "45s" }"#;
     assert_eq!(run(&folder, &[late]).verdict, Verdict::Held);
@@ -64,13 +70,26 @@ fn import_market() {
     assert_eq!(summary.checks[0].violations[0].observed.as_deref(), Some("send Bid"));
 }
 
+/// When the model starts, with any hour of the United States' daylight saving taken off.
+fn standard_start(record: &Value) -> DateTime {
+    let local: DateTime = record["start_local"].as_str().unwrap().parse().unwrap();
+    let zone = record["timezone"].as_str().unwrap();
+    let zone =
+        TimeZone::posix(&format!("{zone},M3.2.0,M11.1.0")).or(TimeZone::posix(zone)).unwrap();
+    let is_summer = zone.to_offset_info(zone.to_timestamp(local).unwrap()).dst().is_dst();
+    local - SignedDuration::from_hours(is_summer.into())
+}
+
 fn compare_parameters(folder: &TempDir, record: &Value) {
     let scenario = load(folder, &[]);
     let (market, group) = (&scenario.application.market, &scenario.common.homes["houses"]);
-    assert_eq!(scenario.common.start.to_string(), "2021-07-20T23:00:00");
-    assert_eq!(market.supply.len(), 2);
+    assert_eq!(scenario.common.start, standard_start(record));
+    let supply = record["auction"]["supply"].as_array().unwrap();
+    let theirs = supply.iter().map(|step| (number(step, "/price"), number(step, "/quantity_kw")));
+    let ours = market.supply.iter().map(|step| (step.price, step.quantity.0 / 1e3));
+    assert_eq!(Vec::from_iter(ours), Vec::from_iter(theirs));
     for (ours, theirs) in [
-        (group.poll_interval.as_secs_f64(), "/tick_s"),
+        (group.devices.hvac.poll_interval.as_secs_f64(), "/tick_s"),
         (group.window_shgc.as_constant().unwrap(), "/every_house/window_shading"),
         (group.heat_gain_fraction.as_constant().unwrap(), "/every_house/plug_heatgain_fraction"),
         (market.period.as_secs_f64(), "/auction/period_s"),
@@ -78,10 +97,6 @@ fn compare_parameters(folder: &TempDir, record: &Value) {
         (market.initial_price, "/auction/init_price"),
         (market.initial_deviation, "/auction/init_stdev"),
         (market.statistics_window.as_secs_f64(), "/auction/statistics_window_s"),
-        (market.supply[0].price, "/auction/supply/0/price"),
-        (market.supply[1].price, "/auction/supply/1/price"),
-        (market.supply[0].quantity.0 / 1e3, "/auction/supply/0/quantity_kw"),
-        (market.supply[1].quantity.0 / 1e3, "/auction/supply/1/quantity_kw"),
     ] {
         assert_eq!(ours, number(record, theirs), "{theirs}");
     }

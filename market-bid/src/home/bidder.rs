@@ -5,8 +5,8 @@ use gridwitness_power_sim::{Flexibility, Mode};
 use gridwitness_sim_core::observe::{Field, FieldValue, Record};
 use gridwitness_sim_core::{HostId, HostRange, PerHost, SimTime, recycle};
 
-use super::{Neighbourhood, SetpointChange};
-use crate::meter::{Meter, Reading};
+use super::{BiddingHomes, SetpointChange};
+use crate::auction_house::{Meter, Reading};
 use crate::{Action, Controller, Input};
 
 pub(super) struct Bidder {
@@ -37,7 +37,7 @@ impl Bidder {
         }
     }
 
-    fn start_round(&mut self, shared: &mut Neighbourhood, tick: &mut Tick<'_>) {
+    fn start_round(&mut self, shared: &mut BiddingHomes, tick: &mut Tick<'_>) {
         let now = tick.now();
         let mut reading =
             Reading { base_load: shared.homes.total_base_load(), ..Reading::default() };
@@ -56,7 +56,7 @@ impl Bidder {
         }
     }
 
-    fn gather_round_starts(&mut self, now: SimTime, shared: &mut Neighbourhood) {
+    fn gather_round_starts(&mut self, now: SimTime, shared: &mut BiddingHomes) {
         let (homes, round) = (&shared.homes, shared.rounds.at(now));
         let (close, period) = (shared.rounds.close_of(round), shared.rounds.period());
         shared.inputs.extend(shared.units.iter_mut().map(|(home, unit)| {
@@ -73,14 +73,14 @@ impl Bidder {
                 demand: homes.demand(home, mode),
                 power,
                 availability,
-                running: homes.running[home],
+                running: homes.is_running(home),
                 turned_on: std::mem::take(&mut self.turned_on[home]),
             };
             (home, start)
         }));
     }
 
-    fn ring_timers(&mut self, due: &[HostId], now: SimTime, shared: &mut Neighbourhood) {
+    fn fire_timers(&mut self, due: &[HostId], now: SimTime, shared: &mut BiddingHomes) {
         for &home in due {
             if self.timers[home] <= now {
                 self.timers[home] = SimTime::NEVER;
@@ -90,12 +90,12 @@ impl Bidder {
     }
 }
 
-impl Module<Neighbourhood> for Bidder {
+impl Module<BiddingHomes> for Bidder {
     fn name(&self) -> &'static str {
         "Bidder"
     }
 
-    fn wire(&mut self, shared: &mut Neighbourhood, wiring: &mut Wiring<'_>) {
+    fn wire(&mut self, shared: &mut BiddingHomes, wiring: &mut Wiring<'_>) {
         shared.turned_on.watch(wiring.on(Pass::Presync));
         let sync = wiring.on(Pass::Sync);
         shared.has_reply.watch(sync);
@@ -105,18 +105,18 @@ impl Module<Neighbourhood> for Bidder {
         shared.setpoint_changes.send_from(wiring);
     }
 
-    fn presync(&mut self, due: &[HostId], shared: &mut Neighbourhood, _: &mut Tick<'_>) {
+    fn presync(&mut self, due: &[HostId], shared: &mut BiddingHomes, _: &mut Tick<'_>) {
         for &home in due {
             self.turned_on[home] = std::mem::take(shared.turned_on.quietly(home));
         }
     }
 
-    fn sync(&mut self, due: &[HostId], shared: &mut Neighbourhood, tick: &mut Tick<'_>) {
+    fn sync(&mut self, due: &[HostId], shared: &mut BiddingHomes, tick: &mut Tick<'_>) {
         let now = tick.now();
         if now == self.next_round {
             self.start_round(shared, tick);
         } else if self.has_timers {
-            self.ring_timers(due, now, shared);
+            self.fire_timers(due, now, shared);
         }
         if let Some(controller) = &mut self.controller
             && !shared.inputs.is_empty()
@@ -152,7 +152,7 @@ impl Module<Neighbourhood> for Bidder {
         recycle(&mut self.actions);
     }
 
-    fn commit(&mut self, _: &[HostId], shared: &mut Neighbourhood, tick: &mut Tick<'_>) {
+    fn commit(&mut self, _: &[HostId], shared: &mut BiddingHomes, tick: &mut Tick<'_>) {
         while let Some((_, sent)) = shared.sent.dispatch(tick) {
             shared.retries += u64::from(sent.attempt > 0);
         }
@@ -162,7 +162,7 @@ impl Module<Neighbourhood> for Bidder {
         const { &[Field::of::<bool>("turned_on"), Field::of::<u32>("round")] }
     }
 
-    fn record(&self, home: HostId, shared: &Neighbourhood, now: SimTime, record: &mut Record<'_>) {
+    fn record(&self, home: HostId, shared: &BiddingHomes, now: SimTime, record: &mut Record<'_>) {
         record.put([shared.turned_on[home].word(), shared.rounds.at(now).word()]);
     }
 }

@@ -10,27 +10,22 @@
 
 mod bidder;
 mod interface;
-mod outbox;
-mod unit;
 
 use gridwitness_middleware::{Directory, Port, UnknownName};
-use gridwitness_power_sim::engine::{Attribute, Engine, Events};
-use gridwitness_power_sim::{ComfortRange, Homes, Mode, Operation};
-use gridwitness_sim_core::observe::{Fields, Probe};
-use gridwitness_sim_core::quantity::Power;
-use gridwitness_sim_core::{HostId, PerHost};
+use gridwitness_power_sim::engine::{Attribute, Engine, Events, Module, Pass, Stage, Tick, Wiring};
+use gridwitness_power_sim::{ComfortRange, Homes, Mode, Operation, Override};
+use gridwitness_sim_core::observe::{Field, FieldValue, Fields, Probe, Record};
+use gridwitness_sim_core::quantity::{Power, Temperature};
+use gridwitness_sim_core::{HostId, PerHost, SimTime};
 
 use crate::rounds::Rounds;
 use crate::{AUCTION, AuctionHouse, Controller, Input, MarketMessage, PRICES, Settings};
 use bidder::Bidder;
-use interface::ControllerInterface;
-use outbox::Outboxes;
-use unit::UnitInterface;
+use interface::{ControllerInterface, Outboxes};
 
 /// What the modules of the homes share.
 #[derive(Debug)]
-#[doc(hidden)]
-pub struct Neighbourhood {
+pub struct BiddingHomes {
     homes: Homes,
     port: Port<MarketMessage>,
     rounds: Rounds,
@@ -74,7 +69,7 @@ struct SetpointChange {
     rest: bool,
 }
 
-impl Neighbourhood {
+impl BiddingHomes {
     /// Puts `homes` on a tick engine under `controller`; with none, they take no part in the market.
     /// No award takes a home out of its place in `ranges`.
     pub fn wire(
@@ -97,7 +92,7 @@ impl Neighbourhood {
         modules.push(Box::new(Bidder::new(hosts, controller, auction.meter())));
         let shared = Self {
             homes,
-            port: ControllerInterface::port(probe),
+            port: Port::new(interface::NAME, probe),
             rounds: Rounds::of(&settings.market),
             units: PerHost::from_fn(hosts, |home| UnitState {
                 range: ranges[home],
@@ -122,23 +117,88 @@ impl Neighbourhood {
     }
 }
 
-impl AsRef<Homes> for Neighbourhood {
+impl AsRef<Homes> for BiddingHomes {
     #[inline]
     fn as_ref(&self) -> &Homes {
         &self.homes
     }
 }
 
-impl AsMut<Homes> for Neighbourhood {
+impl AsMut<Homes> for BiddingHomes {
     #[inline]
     fn as_mut(&mut self) -> &mut Homes {
         &mut self.homes
     }
 }
 
-impl AsMut<Port<MarketMessage>> for Neighbourhood {
+impl AsMut<Port<MarketMessage>> for BiddingHomes {
     #[inline]
     fn as_mut(&mut self) -> &mut Port<MarketMessage> {
         &mut self.port
+    }
+}
+
+/// Reports the unit's starts, and passes new setpoints and awards to its thermostat.
+struct UnitInterface {
+    connected: bool,
+    /// The stage that reports a start, once wired.
+    report: Option<Stage>,
+}
+
+impl UnitInterface {
+    fn new(connected: bool) -> Self {
+        Self { connected, report: None }
+    }
+}
+
+impl Module<BiddingHomes> for UnitInterface {
+    fn name(&self) -> &'static str {
+        "UnitInterface"
+    }
+
+    fn wire(&mut self, shared: &mut BiddingHomes, wiring: &mut Wiring<'_>) {
+        self.report = Some(wiring.on(Pass::Presync));
+        let postsync = wiring.on(Pass::Postsync);
+        shared.setpoint_changes.receive_in(postsync, wiring);
+        if self.connected {
+            shared.homes.watch_running(wiring.on(Pass::Commit));
+        }
+    }
+
+    /// A round starts, and these units turned on during the last.
+    fn presync(&mut self, due: &[HostId], shared: &mut BiddingHomes, tick: &mut Tick<'_>) {
+        for &home in due {
+            shared.turned_on.set(home, true, tick);
+        }
+    }
+
+    fn postsync(&mut self, _: &[HostId], shared: &mut BiddingHomes, tick: &mut Tick<'_>) {
+        while let Some((home, change)) = shared.setpoint_changes.dispatch(tick) {
+            let mode = if change.heating { Mode::Heating } else { Mode::Cooling };
+            shared.homes.steer(home, mode, Temperature(change.celsius), tick);
+            if change.run || change.rest {
+                let UnitState { range, operation, .. } = shared.units[home];
+                let operation = if change.run { operation } else { Operation::Off };
+                let until = shared.rounds.lapse_of(shared.rounds.at(tick.now()));
+                shared.homes.dispatch(home, Override { mode, operation, range, until }, tick);
+            }
+        }
+    }
+
+    /// These units have just switched.
+    fn commit(&mut self, due: &[HostId], shared: &mut BiddingHomes, tick: &mut Tick<'_>) {
+        let Some(report) = self.report else { return };
+        let next_round = shared.rounds.next_start(tick.now());
+        for &home in due.iter().filter(|&&home| shared.homes.is_running(home)) {
+            tick.wake_stage_at(report, home, next_round);
+        }
+    }
+
+    fn fields(&self) -> &'static [Field] {
+        const { &[Field::of::<u32>("round")] }
+    }
+
+    fn record(&self, _: HostId, shared: &BiddingHomes, now: SimTime, record: &mut Record<'_>) {
+        record.put([shared.rounds.at(now).word()]);
     }
 }

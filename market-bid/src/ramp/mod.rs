@@ -1,23 +1,21 @@
 //! The built-in controller: a ramp, and four ways to treat a late reply.
 
 mod curve;
-mod parameters;
-mod strategy;
 #[cfg(test)]
 mod tests;
 
-use gridwitness_power_sim::{ComfortRange, Population};
-use gridwitness_sim_core::quantity::{Power, TemperatureDifference};
+use gridwitness_power_sim::{ComfortRange, Population, cell};
+use gridwitness_sim_core::distribution::Distribution;
+use gridwitness_sim_core::quantity::{Power, Quantity, TemperatureDifference};
 use gridwitness_sim_core::random::Key;
 use gridwitness_sim_core::{Duration, Failure, HostId, Hosts, Invalid, PerHost, SimTime};
 
+use crate::settings::RETRY_LIMIT;
 use crate::{
     Action, Bidding, Controller, Dispatch, Input, OnTimeout, Quote, Settings, WithoutReply,
 };
-pub use curve::Comfort;
-use curve::Ramp;
-pub use strategy::Offer;
-use strategy::Strategy;
+pub use curve::{Comfort, Offer};
+use curve::{Ramp, RampSide, Strategy};
 
 /// Bids more the less comfortable the home is, and gives up comfort the more power costs.
 #[derive(Clone, Debug)]
@@ -66,7 +64,7 @@ struct Bidder {
     strategy: Strategy,
     policy: Policy,
     /// The last reply that it acted on: all that it knows of the market.
-    heard: Quote,
+    last_quote: Quote,
     round: u32,
     attempts: u16,
     offer: Offer,
@@ -82,16 +80,16 @@ impl RampController {
         hosts: &Hosts,
         seed: Key,
     ) -> Result<Self, Invalid> {
-        let (default, heard) = (Bidding::default(), Quote::initial(&settings.market));
+        let (default, last_quote) = (Bidding::default(), Quote::initial(&settings.market));
         let mut bidders = Vec::with_capacity(population.count() as usize);
         for group in population.groups() {
             let members = hosts.select(group).unwrap_or_default();
             let names = members.iter().map(|home| hosts.name(home).to_string());
             let bidding = settings.homes.get(group).unwrap_or(&default);
-            let ramps = parameters::ramps(bidding, population, group, names, seed)?;
-            let strategies = parameters::strategies(settings, population, group, ramps)?;
-            let policies = parameters::policies(settings, population, group)?;
-            let bidder = |(strategy, policy)| Bidder::new(strategy, policy, heard);
+            let ramps = ramps(bidding, population, group, names, seed)?;
+            let strategies = strategies(settings, population, group, ramps)?;
+            let policies = policies(settings, population, group)?;
+            let bidder = |(strategy, policy)| Bidder::new(strategy, policy, last_quote);
             bidders.extend(strategies.zip(policies).map(bidder));
         }
         Ok(Self { bidders: PerHost::new(HostId(0), bidders), price_cap: settings.market.price_cap })
@@ -123,9 +121,9 @@ impl RampController {
         })
     }
 
-    /// What `home` bids at the `start` of a round, knowing the market from `heard`.
-    pub fn offer(&self, home: HostId, start: &Input, heard: Quote) -> Offer {
-        self.bidders[home].strategy.offer(start, heard, self.price_cap)
+    /// What `home` bids at the `start` of a round, knowing the market from its `last_quote`.
+    pub fn offer(&self, home: HostId, start: &Input, last_quote: Quote) -> Offer {
+        self.bidders[home].strategy.offer(start, last_quote, self.price_cap)
     }
 
     /// How `home` adjusts its thermostat in `round`, when its `offer` has been answered with `quote`
@@ -158,9 +156,9 @@ impl Controller for RampController {
 }
 
 impl Bidder {
-    fn new(strategy: Strategy, policy: Policy, heard: Quote) -> Self {
+    fn new(strategy: Strategy, policy: Policy, last_quote: Quote) -> Self {
         let offer = Offer::default();
-        Self { strategy, policy, heard, round: 0, attempts: 0, offer, late_after: None }
+        Self { strategy, policy, last_quote, round: 0, attempts: 0, offer, late_after: None }
     }
 
     #[inline]
@@ -168,7 +166,7 @@ impl Bidder {
         let Policy { response_timeout, attempts, on_timeout, without_reply } = self.policy;
         match (input, self.late_after) {
             (Input::RoundStart { round, .. }, unanswered) => {
-                self.offer = self.strategy.offer(&input, self.heard, cap);
+                self.offer = self.strategy.offer(&input, self.last_quote, cap);
                 if unanswered.is_some() && without_reply == WithoutReply::Base {
                     act(self.reset());
                 }
@@ -179,7 +177,7 @@ impl Bidder {
             // The delayed-bid-response bug: the price is in hand, but the round is taken for lost.
             (Input::Reply { .. }, Some(late)) if now > late && on_timeout == OnTimeout::Rebid => {}
             (Input::Reply { quote, award, .. }, _) => {
-                self.heard = quote;
+                self.last_quote = quote;
                 return act(self.adjust(Some(award), cap));
             }
             (Input::Timer, _) if on_timeout == OnTimeout::Retry && self.attempts >= attempts => {
@@ -198,11 +196,11 @@ impl Bidder {
         }
     }
 
-    /// Ends the round on the last price that it heard.
+    /// Ends the round on the last price that it received.
     #[inline]
     fn adjust(&mut self, award: Option<Power>, cap: f64) -> Action {
         self.late_after = None;
-        self.strategy.answer(self.round, self.offer, self.heard, award, cap)
+        self.strategy.answer(self.round, self.offer, self.last_quote, award, cap)
     }
 
     /// Ends the round at the base setpoint.
@@ -210,4 +208,91 @@ impl Bidder {
         self.late_after = None;
         Action::SetSetpoint { round: self.round, setpoint: self.offer.comfort.base }
     }
+}
+
+const DISPATCH: [(&str, Dispatch); 2] =
+    [("award", Dispatch::Award), ("setpoint", Dispatch::Setpoint)];
+const ON_TIMEOUT: [(&str, OnTimeout); 4] = [
+    ("wait", OnTimeout::Wait),
+    ("rebid", OnTimeout::Rebid),
+    ("resend", OnTimeout::Resend),
+    ("retry", OnTimeout::Retry),
+];
+const WITHOUT_REPLY: [(&str, WithoutReply); 2] =
+    [("keep", WithoutReply::Keep), ("base", WithoutReply::Base)];
+
+/// The ramps of the homes of `group`, which have these `names`.
+fn ramps(
+    bidding: &Bidding,
+    population: &Population,
+    group: &str,
+    names: impl Iterator<Item = String>,
+    seed: Key,
+) -> Result<impl Iterator<Item = Ramp>, Invalid> {
+    let range_low = population.column(group, "range_low", Bidding::LOW)?;
+    let range_high = population.column(group, "range_high", Bidding::HIGH)?;
+    let ramp = population.column(group, "ramp", Bidding::RAMP)?;
+    let ramp_low = population.column(group, "ramp_low", Bidding::RAMP)?;
+    let ramp_high = population.column(group, "ramp_high", Bidding::RAMP)?;
+    Ok(names.enumerate().map(move |(row, name)| {
+        let slope = |column, own: &Option<Distribution<f64>>, key| {
+            cell(column, row).or(cell(&ramp, row)).unwrap_or_else(|| match own {
+                Some(own) => draw(own, seed, key, &name),
+                None => draw(&bidding.ramp, seed, "ramp", &name),
+            })
+        };
+        let range =
+            |column, drawn, key| cell(column, row).unwrap_or_else(|| draw(drawn, seed, key, &name));
+        Ramp {
+            low: RampSide {
+                range: -range(&range_low, &bidding.range_low, "range_low").0,
+                slope: slope(&ramp_low, &bidding.ramp_low, "ramp_low"),
+            },
+            high: RampSide {
+                range: range(&range_high, &bidding.range_high, "range_high").0,
+                slope: slope(&ramp_high, &bidding.ramp_high, "ramp_high"),
+            },
+        }
+    }))
+}
+
+fn draw<Q: Quantity>(from: &Distribution<Q>, seed: Key, parameter: &str, home: &str) -> Q {
+    from.sample(seed.named(parameter).named(home))
+}
+
+/// The strategies of the homes of `group`, which have these `ramps`.
+fn strategies(
+    settings: &Settings,
+    population: &Population,
+    group: &str,
+    ramps: impl Iterator<Item = Ramp>,
+) -> Result<impl Iterator<Item = Strategy>, Invalid> {
+    let dispatch = population.choices(group, "dispatch", &DISPATCH)?;
+    let predictive = population.flags(group, "predictive_bidding")?;
+    let default = &settings.controller;
+    Ok(ramps.enumerate().map(move |(row, ramp)| {
+        let dispatch = cell(&dispatch, row).unwrap_or(default.dispatch);
+        let predictive = cell(&predictive, row).or(default.predictive_bidding);
+        Strategy { ramp, dispatch, predictive: predictive.unwrap_or(dispatch == Dispatch::Award) }
+    }))
+}
+
+/// The policies of the homes of `group`, without end.
+fn policies(
+    settings: &Settings,
+    population: &Population,
+    group: &str,
+) -> Result<impl Iterator<Item = Policy>, Invalid> {
+    let shortest = Duration::from_nanos(settings.market.period.as_nanos().div_ceil(RETRY_LIMIT));
+    let timeouts = population.durations(group, "response_timeout", shortest)?;
+    let attempts = population.column(group, "attempts", 1.0..=f64::from(u16::MAX))?;
+    let on_timeout = population.choices(group, "on_timeout", &ON_TIMEOUT)?;
+    let without_reply = population.choices(group, "without_reply", &WITHOUT_REPLY)?;
+    let default = &settings.controller;
+    Ok((0..).map(move |row| Policy {
+        response_timeout: cell(&timeouts, row).unwrap_or(default.response_timeout),
+        attempts: cell(&attempts, row).map_or(default.attempts, |attempts| attempts as u16),
+        on_timeout: cell(&on_timeout, row).unwrap_or(default.on_timeout),
+        without_reply: cell(&without_reply, row).unwrap_or(default.without_reply),
+    }))
 }

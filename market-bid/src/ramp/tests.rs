@@ -1,7 +1,7 @@
 use gridwitness_power_sim::{Availability, Mode};
 use gridwitness_sim_core::quantity::Temperature;
 
-use super::curve::Half;
+use super::curve::RampSide;
 use super::*;
 
 const MARKET: Quote = Quote { price: 0.5, mean: 0.5, deviation: 0.125 };
@@ -20,15 +20,15 @@ fn start(round: u32, mode: Mode) -> Input {
 }
 
 fn strategy(dispatch: Dispatch, predictive: bool) -> Strategy {
-    let half = Half { range: 2.0, slope: 2.0 };
+    let half = RampSide { range: 2.0, slope: 2.0 };
     Strategy { ramp: Ramp { low: half, high: half }, dispatch, predictive }
 }
 
 /// The offer of a cooling home with a deadband of 1 K, whose fan adds 300 W.
-fn offer(strategy: Strategy, strain: f64, running: bool, availability: Availability) -> Offer {
+fn offer(strategy: Strategy, offset: f64, running: bool, availability: Availability) -> Offer {
     let start = Input::RoundStart {
         round: 0,
-        air: Temperature(24.0 + strain),
+        air: Temperature(24.0 + offset),
         mode: Mode::Cooling,
         base: Temperature(24.0),
         deadband: TemperatureDifference(1.0),
@@ -134,17 +134,17 @@ fn a_unit_runs_if_it_won_most_of_its_bid_or_cannot_stop() {
 #[test]
 fn a_predictive_ramp_bids_the_ends_early_and_moves_half_a_deadband_further() {
     let prices = |predictive| {
-        [(1.75, false), (1.75, true), (-1.75, false), (-1.75, true)].map(|(strain, running)| {
+        [(1.75, false), (1.75, true), (-1.75, false), (-1.75, true)].map(|(offset, running)| {
             let strategy = strategy(Dispatch::Setpoint, predictive);
-            offer(strategy, strain, running, Availability::Flexible).order.price
+            offer(strategy, offset, running, Availability::Flexible).order.price
         })
     };
     assert_eq!(prices(false), [0.71875, 0.71875, 0.28125, 0.28125]);
     assert_eq!(prices(true), [1.0, 0.71875, 0.28125, 0.0]);
 
     let strategy = strategy(Dispatch::Setpoint, true);
-    let moves = [1.5, 0.5].map(|strain| {
-        let offer = offer(strategy, strain, false, Availability::Flexible);
+    let moves = [1.5, 0.5].map(|offset| {
+        let offer = offer(strategy, offset, false, Availability::Flexible);
         strategy.answer(0, offer, DEAR, Some(Power(0.0)), 1.0)
     });
     let to = |celsius| Action::SetSetpoint { round: 0, setpoint: Temperature(celsius) };

@@ -46,10 +46,8 @@
 //! # Ok::<(), gridwitness_power_sim::engine::TickError>(())
 //! ```
 
-mod agenda;
-mod appointments;
 mod module;
-mod roll;
+mod queue;
 mod shared;
 mod stage;
 #[cfg(test)]
@@ -58,11 +56,9 @@ mod tests;
 use gridwitness_sim_core::observe::{Probe, SiteId};
 use gridwitness_sim_core::{Failure, HostId, HostRange, SimTime};
 
-use agenda::Agenda;
 pub use module::{Module, Tick, Wiring};
-use roll::Roll;
+use queue::{DueHosts, WakeQueue};
 pub use shared::{Attribute, Events};
-use stage::Stages;
 pub use stage::{Pass, Stage};
 
 /// How many sweeps one instant may take before it counts as endless.
@@ -84,45 +80,52 @@ pub enum TickError {
 pub struct Engine<S> {
     shared: S,
     modules: Vec<Box<dyn Module<S>>>,
-    agenda: Agenda,
-    sites: [SiteId; Stage::COUNT],
-    input: Stages,
-    roll: Roll,
+    queue: WakeQueue,
+    /// By stage.
+    handlers: Vec<Handler>,
+    input: Vec<Stage>,
+    due_hosts: DueHosts,
+}
+
+/// What runs in one stage.
+#[derive(Clone, Copy)]
+struct Handler {
+    module: usize,
+    pass: Pass,
+    site: SiteId,
 }
 
 impl<S> Engine<S> {
     /// Wires `modules` together, and exposes their tick handlers to `probe`.
-    ///
-    /// # Panics
-    ///
-    /// If there are more than 16 modules.
     pub fn new(
         hosts: HostRange,
         mut shared: S,
         mut modules: Vec<Box<dyn Module<S>>>,
         probe: &mut Probe,
     ) -> Self {
-        assert!(modules.len() <= Stage::RANKS, "an engine holds at most {} modules", Stage::RANKS);
-        let mut agenda = Agenda::new(hosts);
-        let (mut sites, mut input) = ([SiteId::UNEXPOSED; Stage::COUNT], Stages::NONE);
-        for (rank, module) in modules.iter_mut().enumerate() {
+        // Even with no module, there is a first stage for `intervene` to act as.
+        let (count, site) = (modules.len().max(1), SiteId::UNEXPOSED);
+        let of_pass = |pass| (0..count).map(move |module| Handler { module, pass, site });
+        let mut handlers = Vec::from_iter(Pass::ALL.into_iter().flat_map(of_pass));
+        let (mut queue, mut input) = (WakeQueue::new(hosts, handlers.len()), Vec::new());
+        for (index, module) in modules.iter_mut().enumerate() {
             let mut wiring = Wiring {
                 name: module.name(),
                 fields: module.fields(),
-                rank,
-                agenda: &mut agenda,
-                sites: &mut sites,
+                stages: Pass::ALL.map(|pass| Stage::new(pass as usize * count + index)),
+                queue: &mut queue,
+                handlers: &mut handlers,
                 input: &mut input,
                 probe,
             };
             module.wire(&mut shared, &mut wiring);
         }
-        Self { shared, modules, agenda, sites, input, roll: Roll::new(hosts) }
+        Self { shared, modules, queue, handlers, input, due_hosts: DueHosts::new(hosts) }
     }
 
     /// The hosts that this engine ticks.
     pub fn hosts(&self) -> HostRange {
-        self.agenda.hosts()
+        self.due_hosts.all
     }
 
     /// What the modules share.
@@ -140,28 +143,27 @@ impl<S> Engine<S> {
     /// Tells the stages that listen for input that `host` has some. They run in the next tick.
     #[inline]
     pub fn input(&mut self, host: HostId) {
-        self.agenda.wake(self.input, host);
+        self.input.iter().for_each(|&stage| self.queue.wake(stage, host));
     }
 
     /// Lets `change` set attributes from outside, as a first stage of the instant `now` would, but
     /// through no site. `now` must not be after [`Self::next_tick`], which runs whatever it wakes.
-    #[doc(hidden)]
     pub fn intervene(
         &mut self,
         now: SimTime,
         probe: &mut Probe,
         change: impl FnOnce(&mut S, &mut Tick<'_>),
     ) {
-        self.agenda.advance(now);
-        let (stage, site) = (Stage::new(Pass::Presync, 0), SiteId::UNEXPOSED);
-        let mut tick = Tick { stage, site, agenda: &mut self.agenda, probe, failure: None };
+        self.queue.advance(now);
+        let (stage, pass, site) = (Stage::new(0), Pass::Presync, SiteId::UNEXPOSED);
+        let mut tick = Tick { stage, pass, site, queue: &mut self.queue, probe, failure: None };
         change(&mut self.shared, &mut tick);
     }
 
     /// When a tick is next due, or [`SimTime::NEVER`].
     #[inline]
     pub fn next_tick(&self) -> SimTime {
-        self.agenda.next_time()
+        self.queue.next_time()
     }
 
     /// Runs every tick before `end`.
@@ -176,41 +178,45 @@ impl<S> Engine<S> {
     #[inline]
     pub fn tick(&mut self, now: SimTime, probe: &mut Probe) -> Result<(), TickError> {
         probe.set_time(now);
-        self.agenda.advance(now);
-        let mut restless = Stages::NONE;
+        self.queue.advance(now);
+        let mut looping = Vec::new();
         for sweep in 0..SWEEP_LIMIT {
-            let mut ahead = Stages::ALL;
-            while let Some(stage) = self.agenda.first_woken(ahead) {
+            let mut from = 0;
+            while let Some(stage) = self.queue.first_woken(from) {
                 self.run(stage, probe)?;
-                ahead = Stages::after(stage);
+                from = stage.index() + 1;
                 if sweep >= SWEEP_LIMIT / 2 {
-                    restless |= stage.into();
+                    std::hint::cold_path();
+                    looping.push(stage);
                 }
             }
-            if self.agenda.first_woken(Stages::ALL).is_none() {
+            if self.queue.first_woken(0).is_none() {
                 return Ok(());
             }
         }
-        Err(self.endless(restless))
+        Err(self.endless(looping))
     }
 
     #[inline]
     fn run(&mut self, stage: Stage, probe: &mut Probe) -> Result<(), TickError> {
         let mut only = HostId::default();
-        let due = self.agenda.take(stage, &mut only, &mut self.roll);
-        let site = self.sites[stage.index()];
-        let mut tick = Tick { stage, site, agenda: &mut self.agenda, probe, failure: None };
-        self.modules[stage.rank()].tick(due, &mut self.shared, &mut tick);
+        let due = self.queue.take(stage, &mut only, &mut self.due_hosts);
+        let Handler { module, pass, site } = self.handlers[stage.index()];
+        let mut tick = Tick { stage, pass, site, queue: &mut self.queue, probe, failure: None };
+        self.modules[module].tick(due, &mut self.shared, &mut tick);
         tick.failure.map_or(Ok(()), |failure| Err(TickError::Failed(self.name(stage), failure)))
     }
 
     #[cold]
-    fn endless(&self, restless: Stages) -> TickError {
-        TickError::Endless(restless.iter().map(|stage| self.name(stage)).collect())
+    fn endless(&self, mut looping: Vec<Stage>) -> TickError {
+        looping.sort_by_key(|stage| stage.index());
+        looping.dedup();
+        TickError::Endless(looping.into_iter().map(|stage| self.name(stage)).collect())
     }
 
     #[cold]
     fn name(&self, stage: Stage) -> String {
-        format!("{}::{}", self.modules[stage.rank()].name(), stage.pass().name())
+        let Handler { module, pass, .. } = self.handlers[stage.index()];
+        format!("{}::{}", self.modules[module].name(), pass.name())
     }
 }

@@ -5,8 +5,9 @@ use std::panic::Location;
 use gridwitness_sim_core::observe::{Field, FieldValue, Probe, Record, Site, SiteId, SiteKind};
 use gridwitness_sim_core::{Duration, Failure, HostId, SimTime};
 
-use super::agenda::Agenda;
-use super::stage::{Pass, Stage, Stages};
+use super::Handler;
+use super::queue::WakeQueue;
+use super::stage::{Pass, Stage};
 
 /// One kind of object, for every host of an engine. `S` is the state that the modules share.
 ///
@@ -41,7 +42,6 @@ pub trait Module<S> {
 
     /// Passes through the tick site and runs the handler. There is no need to override it; it is
     /// here so that a stage costs one dynamic call, however many hosts are due.
-    #[doc(hidden)]
     fn tick(&mut self, due: &[HostId], shared: &mut S, tick: &mut Tick<'_>) {
         if tick.probe.is_selected(tick.site) {
             let now = tick.now();
@@ -52,7 +52,7 @@ pub trait Module<S> {
                 });
             }
         }
-        match tick.stage.pass() {
+        match tick.pass {
             Pass::Presync => self.presync(due, shared, tick),
             Pass::Sync => self.sync(due, shared, tick),
             Pass::Postsync => self.postsync(due, shared, tick),
@@ -65,10 +65,11 @@ pub trait Module<S> {
 pub struct Wiring<'a> {
     pub(super) name: &'static str,
     pub(super) fields: &'static [Field],
-    pub(super) rank: usize,
-    pub(super) agenda: &'a mut Agenda,
-    pub(super) sites: &'a mut [SiteId; Stage::COUNT],
-    pub(super) input: &'a mut Stages,
+    /// By pass.
+    pub(super) stages: [Stage; 4],
+    pub(super) queue: &'a mut WakeQueue,
+    pub(super) handlers: &'a mut [Handler],
+    pub(super) input: &'a mut Vec<Stage>,
     pub(super) probe: &'a mut Probe,
 }
 
@@ -76,9 +77,9 @@ impl Wiring<'_> {
     /// The module's stage in `pass`. Its handler becomes a site.
     #[track_caller]
     pub fn on(&mut self, pass: Pass) -> Stage {
-        let stage = Stage::new(pass, self.rank);
-        if self.sites[stage.index()] == SiteId::UNEXPOSED {
-            self.sites[stage.index()] =
+        let stage = self.stages[pass as usize];
+        if self.handlers[stage.index()].site == SiteId::UNEXPOSED {
+            self.handlers[stage.index()].site =
                 self.expose(SiteKind::Tick, (self.name, pass.name()), None, self.fields);
         }
         stage
@@ -86,18 +87,18 @@ impl Wiring<'_> {
 
     /// Runs `stage` for every host at time zero.
     pub fn at_start(&mut self, stage: Stage) {
-        self.agenda.book_everyone(stage, SimTime::ZERO);
+        self.queue.schedule_all(stage, SimTime::ZERO);
     }
 
     /// Lets `stage` wait, once woken, for the next multiple of `step`, which is above zero. A handler
     /// that acts only at such times anyway thus gets one batch in place of many single hosts.
     pub fn in_steps_of(&mut self, step: Duration, stage: Stage) {
-        self.agenda.run_in_steps(stage, step);
+        self.queue.run_in_steps(stage, step);
     }
 
     /// Runs `stage` for each host that gets [input](super::Engine::input).
     pub fn on_input(&mut self, stage: Stage) {
-        *self.input |= stage.into();
+        self.input.push(stage);
     }
 
     /// The probe, for exposing the module's other sites.
@@ -114,22 +115,17 @@ impl Wiring<'_> {
         fields: &[Field],
     ) -> SiteId {
         let fields = [&[Field::of::<HostId>("host")], fields].concat();
-        self.probe.expose(Site {
-            kind,
-            type_name,
-            method,
-            caller,
-            fields,
-            location: Location::caller(),
-        })
+        let location = Location::caller();
+        self.probe.expose(Site { kind, type_name, method, caller, fields, location })
     }
 }
 
 /// A handler's view of the engine: the clock, and the means to name its next change.
 pub struct Tick<'a> {
     pub(super) stage: Stage,
+    pub(super) pass: Pass,
     pub(super) site: SiteId,
-    pub(super) agenda: &'a mut Agenda,
+    pub(super) queue: &'a mut WakeQueue,
     pub(super) probe: &'a mut Probe,
     pub(super) failure: Option<Failure>,
 }
@@ -138,7 +134,7 @@ impl Tick<'_> {
     /// The instant being ticked.
     #[inline]
     pub fn now(&self) -> SimTime {
-        self.agenda.now()
+        self.queue.now
     }
 
     /// Names the time of `host`'s next change, when this handler is to run for it again.
@@ -147,13 +143,13 @@ impl Tick<'_> {
     /// instant asks for another sweep.
     #[inline]
     pub fn wake_at(&mut self, host: HostId, at: SimTime) {
-        self.agenda.book_appointment(self.stage, host, at);
+        self.queue.set_timer(self.stage, host, at);
     }
 
     /// Runs `stage` for `host` at `at`, whatever else has been named.
     #[inline]
     pub fn wake_stage_at(&mut self, stage: Stage, host: HostId, at: SimTime) {
-        self.agenda.book_event(stage, host, at);
+        self.queue.schedule(stage, host, at);
     }
 
     /// Ends the run with this cause once the handler returns.
@@ -164,17 +160,17 @@ impl Tick<'_> {
 
     /// Runs this handler for every host at `at`, whatever else they have named.
     pub fn wake_all_at(&mut self, at: SimTime) {
-        self.agenda.book_everyone(self.stage, at);
+        self.queue.schedule_all(self.stage, at);
     }
 
     /// Whether no stage is waiting to run at this instant.
     pub fn is_settled(&self) -> bool {
-        self.agenda.first_woken(Stages::ALL).is_none()
+        self.queue.first_woken(0).is_none()
     }
 
     /// Runs `stage` for every host at this instant, after a change that concerns them all.
     pub fn wake_all(&mut self, stage: Stage) {
-        self.agenda.book_everyone(stage, self.now());
+        self.queue.schedule_all(stage, self.now());
     }
 }
 

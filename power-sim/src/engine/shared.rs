@@ -6,24 +6,28 @@ use gridwitness_sim_core::observe::{FieldValue, Fields, SiteId, SiteKind};
 use gridwitness_sim_core::{EventQueue, HostId, Lane, PerHost, SimTime};
 
 use super::module::{Tick, Wiring};
-use super::stage::{Stage, Stages};
+use super::stage::Stage;
 
 /// A value for each host, which wakes its watchers when it is set.
 #[derive(Clone, Debug)]
 pub struct Attribute<T> {
     values: PerHost<T>,
-    watchers: Stages,
+    watchers: Vec<Stage>,
 }
 
 impl<T> Attribute<T> {
     /// An attribute that nobody watches yet.
     pub fn new(values: PerHost<T>) -> Self {
-        Self { values, watchers: Stages::NONE }
+        Self { values, watchers: Vec::new() }
+    }
+
+    pub(crate) fn push(&mut self, value: T) {
+        self.values.push(value);
     }
 
     /// Runs `stage` for each host whose value is set.
     pub fn watch(&mut self, stage: Stage) {
-        self.watchers |= stage.into();
+        self.watchers.push(stage);
     }
 
     /// Sets `host`'s value, and wakes the watchers if that changes it.
@@ -40,7 +44,7 @@ impl<T> Attribute<T> {
     /// Wakes the watchers, and lends `host`'s value to change.
     #[inline]
     pub fn update(&mut self, host: HostId, tick: &mut Tick<'_>) -> &mut T {
-        tick.agenda.wake(self.watchers, host);
+        self.watchers.iter().for_each(|&stage| tick.queue.wake(stage, host));
         &mut self.values[host]
     }
 
@@ -94,24 +98,19 @@ impl<T: Fields + Copy> Events<T> {
     /// Makes the module being wired the one that schedules these events.
     #[track_caller]
     pub fn send_from(&mut self, wiring: &mut Wiring<'_>) {
-        self.schedule_site = wiring.expose(
-            SiteKind::Schedule,
-            (self.name, "schedule"),
-            Some(wiring.name),
-            T::FIELDS,
-        );
+        self.schedule_site = self.expose(SiteKind::Schedule, "schedule", wiring);
     }
 
     /// Runs `stage`, of the module being wired, whenever one of these events is due.
     #[track_caller]
     pub fn receive_in(&mut self, stage: Stage, wiring: &mut Wiring<'_>) {
         self.receiver = Some(stage);
-        self.dispatch_site = wiring.expose(
-            SiteKind::Dispatch,
-            (self.name, "dispatch"),
-            Some(wiring.name),
-            T::FIELDS,
-        );
+        self.dispatch_site = self.expose(SiteKind::Dispatch, "dispatch", wiring);
+    }
+
+    #[track_caller]
+    fn expose(&self, kind: SiteKind, method: &'static str, wiring: &mut Wiring<'_>) -> SiteId {
+        wiring.expose(kind, (self.name, method), Some(wiring.name), T::FIELDS)
     }
 
     /// Schedules `event` for `host` at `at`, which may be the present instant.
@@ -124,7 +123,7 @@ impl<T: Fields + Copy> Events<T> {
         let receiver =
             self.receiver.unwrap_or_else(|| panic!("no module receives `{}`", self.name));
         pass(self.schedule_site, host, &event, tick);
-        tick.agenda.book_event(receiver, host, at);
+        tick.queue.schedule(receiver, host, at);
         if at <= tick.now() {
             self.now.push((host, event));
         } else {

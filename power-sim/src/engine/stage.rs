@@ -1,7 +1,5 @@
 //! Passes, and the place of each module in them.
 
-use std::ops::BitOrAssign;
-
 /// The four passes of a tick, in order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Pass {
@@ -16,88 +14,66 @@ pub enum Pass {
 }
 
 impl Pass {
+    pub(super) const ALL: [Self; 4] = [Self::Presync, Self::Sync, Self::Postsync, Self::Commit];
+
     /// The name of the pass's handler.
-    pub(crate) fn name(self) -> &'static str {
+    pub(super) fn name(self) -> &'static str {
         ["presync", "sync", "postsync", "commit"][self as usize]
     }
 }
 
 /// One module in one pass. Stages run in the order of their numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Stage(u8);
+pub struct Stage(u16);
 
 impl Stage {
-    pub(super) const RANKS: usize = 16;
-    pub(super) const COUNT: usize = 4 * Self::RANKS;
-
-    pub(super) fn new(pass: Pass, rank: usize) -> Self {
-        Self((pass as usize * Self::RANKS + rank) as u8)
+    pub(super) fn new(index: usize) -> Self {
+        // Two bytes keep an entry of the queue to one word.
+        Self(index.try_into().expect("no engine has 16,384 modules"))
     }
 
     #[inline]
     pub(super) fn index(self) -> usize {
-        usize::from(self.0) % Self::COUNT
-    }
-
-    #[inline]
-    pub(super) fn rank(self) -> usize {
-        self.index() % Self::RANKS
-    }
-
-    #[inline]
-    pub(super) fn pass(self) -> Pass {
-        [Pass::Presync, Pass::Sync, Pass::Postsync, Pass::Commit][self.index() / Self::RANKS]
+        self.0.into()
     }
 }
 
-/// A set of stages, a bit each.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct Stages(u64);
+/// A bit set of stages. The first word is inline, so that up to 16 modules need no indirection.
+#[derive(Debug)]
+pub(super) struct Stages {
+    first: u64,
+    rest: Box<[u64]>,
+}
 
 impl Stages {
-    pub(super) const NONE: Self = Self(0);
-    pub(super) const ALL: Self = Self(u64::MAX);
-
-    #[inline]
-    pub(super) fn after(stage: Stage) -> Self {
-        Self(u64::MAX << 1 << stage.index())
+    /// An empty set with room for `count` stages.
+    pub(super) fn new(count: usize) -> Self {
+        Self { first: 0, rest: vec![0; count.saturating_sub(1) / 64].into() }
     }
 
     #[inline]
-    pub(super) fn iter(mut self) -> impl Iterator<Item = Stage> {
-        std::iter::from_fn(move || {
-            let first = (self.0 != 0).then(|| Stage(self.0.trailing_zeros() as u8));
-            self.0 &= self.0.wrapping_sub(1);
-            first
+    pub(super) fn set(&mut self, stage: Stage, is_member: bool) {
+        let (word, bit) = (stage.index() / 64, 1 << (stage.index() % 64));
+        let word = if word == 0 { &mut self.first } else { &mut self.rest[word - 1] };
+        *word = if is_member { *word | bit } else { *word & !bit };
+    }
+
+    #[inline]
+    pub(super) fn is_empty(&self) -> bool {
+        self.first == 0 && self.rest.iter().all(|&word| word == 0)
+    }
+
+    /// The first member whose index is at least `from`, leaving out any that are `excluded`.
+    #[inline]
+    pub(super) fn first_from(&self, from: usize, excluded: Option<&Self>) -> Option<Stage> {
+        let first_in = |word: usize, bits: u64| {
+            let bits = bits & u64::MAX.unbounded_shl(from.saturating_sub(64 * word) as u32);
+            (bits != 0).then(|| Stage(64 * word as u16 + bits.trailing_zeros() as u16))
+        };
+        first_in(0, self.first & !excluded.map_or(0, |set| set.first)).or_else(|| {
+            self.rest.iter().enumerate().find_map(|(at, bits)| {
+                first_in(at + 1, bits & !excluded.map_or(0, |set| set.rest[at]))
+            })
         })
-    }
-
-    #[inline]
-    pub(super) fn without(self, others: Self) -> Self {
-        Self(self.0 & !others.0)
-    }
-
-    #[inline]
-    pub(super) fn among(self, others: Self) -> Self {
-        Self(self.0 & others.0)
-    }
-
-    #[inline]
-    pub(super) fn contains(self, stage: Stage) -> bool {
-        self.among(stage.into()) != Self::NONE
-    }
-}
-
-impl From<Stage> for Stages {
-    #[inline]
-    fn from(stage: Stage) -> Self {
-        Self(1 << stage.index())
-    }
-}
-
-impl BitOrAssign for Stages {
-    #[inline]
-    fn bitor_assign(&mut self, others: Self) {
-        self.0 |= others.0;
     }
 }

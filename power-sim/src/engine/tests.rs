@@ -14,10 +14,10 @@ struct World {
     log: Vec<String>,
 }
 
-type Handler = fn(HostId, &mut World, &mut Tick<'_>);
+type Script = fn(HostId, &mut World, &mut Tick<'_>);
 
 /// A module with one stage, whose wiring and handler the test supplies.
-struct Scripted(&'static str, Pass, fn(Stage, &mut World, &mut Wiring<'_>), Handler);
+struct Scripted(&'static str, Pass, fn(Stage, &mut World, &mut Wiring<'_>), Script);
 
 impl Module<World> for Scripted {
     fn name(&self) -> &'static str {
@@ -63,7 +63,7 @@ fn run(hosts: u32, modules: Vec<Scripted>) -> Result<(Vec<String>, Probe), TickE
 
 #[test]
 fn passes_come_before_the_order_of_modules() {
-    let idle: Handler = |_, _, _| {};
+    let idle: Script = |_, _, _| {};
     let modules = [("a", Pass::Commit), ("b", Pass::Presync), ("c", Pass::Presync)];
     let (log, _) =
         run(1, modules.map(|(name, pass)| Scripted(name, pass, at_start, idle)).into()).unwrap();
@@ -136,7 +136,7 @@ fn events_are_dispatched_when_due_and_both_ends_are_sites() {
 
 #[test]
 fn an_endless_instant_names_the_modules_in_the_loop() {
-    let raise: Handler = |host, world, tick| *world.level.update(host, tick) += 1;
+    let raise: Script = |host, world, tick| *world.level.update(host, tick) += 1;
     let modules = vec![
         Scripted("Starter", Pass::Presync, at_start, raise),
         Scripted("Left", Pass::Presync, watching, raise),
@@ -153,14 +153,14 @@ fn a_failure_ends_the_run_and_names_its_stage() {
 }
 
 #[test]
-fn near_and_distant_appointments_are_kept_to_the_nanosecond() {
+fn near_and_distant_timers_fire_to_the_nanosecond() {
     const SECOND: u64 = 1_000_000_000;
     const WAITS: [u64; 6] = [1, SECOND, 44 * SECOND, 45 * SECOND, 46 * SECOND + 1, 9000 * SECOND];
     let sleeper = Scripted("sleeper", Pass::Presync, at_start, |host, world, tick| {
         let turn = world.level[host];
         *world.level.quietly(host) += 1;
         let wait = Duration::from_nanos(WAITS[(host.0 + turn) as usize % WAITS.len()]);
-        // A booking that is replaced at once must leave no trace.
+        // A timer that is replaced at once must leave no trace.
         tick.wake_at(host, tick.now() + Duration::from_secs(u64::from(10 * host.0 + 1)));
         tick.wake_at(host, if turn < 20 { tick.now() + wait } else { SimTime::NEVER });
     });
@@ -188,4 +188,24 @@ fn a_stage_that_runs_in_steps_gets_those_woken_since_the_last() {
         run(3, vec![writer, Scripted("reader", Pass::Commit, in_tens, |_, _, _| {})]).unwrap();
     let read = Vec::from_iter(log.iter().filter(|line| line.starts_with("reader")));
     assert_eq!(read, ["reader 0 at 10", "reader 1 at 10", "reader 2 at 20"]);
+}
+
+#[test]
+fn a_hundred_modules_run_in_order_with_their_timers_and_steps() {
+    let once_more: Script = |host, world, tick| match tick.now() {
+        SimTime::ZERO => tick.wake_at(host, SimTime::from_nanos(7)),
+        _ => world.level.set(host, 1, tick),
+    };
+    let in_tens: fn(Stage, &mut World, &mut Wiring<'_>) = |stage, world, wiring| {
+        world.level.watch(stage);
+        wiring.in_steps_of(Duration::from_nanos(10), stage);
+    };
+    let passes = [Pass::Presync, Pass::Commit];
+    let module = |n: usize| Scripted(n.to_string().leak(), passes[n % 2], at_start, once_more);
+    let stepped = Scripted("stepped", Pass::Commit, in_tens, |_, _, _| {});
+    let (log, _) = run(1, (0..100).map(module).chain([stepped]).collect()).unwrap();
+
+    let order = || (0..100).step_by(2).chain((1..100).step_by(2));
+    let sweeps = [0, 7].into_iter().flat_map(|at| order().map(move |n| format!("{n} 0 at {at}")));
+    assert_eq!(log, Vec::from_iter(sweeps.chain(["stepped 0 at 10".to_owned()])));
 }

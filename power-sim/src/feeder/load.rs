@@ -88,3 +88,9 @@ impl PhaseLoad {
         (share, share)
     }
 }
+
+/// The vars that go with each watt at `power_factor`, which leads if negative; none if it is not one.
+pub(crate) fn vars_per_watt(power_factor: f64) -> Option<f64> {
+    let ratio = libm::sqrt(1.0 - power_factor * power_factor) / power_factor;
+    ratio.is_finite().then_some(ratio)
+}

@@ -47,7 +47,7 @@ impl Matrix {
     }
 
     /// Gauss-Jordan in place. An impedance matrix is definite, so it needs no pivoting.
-    pub(super) fn inverse(&self) -> Option<Self> {
+    pub(crate) fn inverse(&self) -> Option<Self> {
         let mut a = self.clone();
         for k in 0..self.order {
             let pivot = std::mem::replace(&mut a[(k, k)], Complex::ONE);
@@ -81,7 +81,7 @@ impl Matrix {
         (0..self.order).all(|i| (0..i).all(|j| mirrors(i, j)))
     }
 
-    pub(super) fn is_finite(&self) -> bool {
+    pub(crate) fn is_finite(&self) -> bool {
         self.entries.iter().all(|entry| entry.is_finite())
     }
 }

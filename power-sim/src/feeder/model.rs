@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use gridwitness_sim_core::{Diagnostic, Source};
+use serde::Serialize;
 
 use super::{Complex, Matrix};
-use crate::glm::Omission;
 
 /// A feeder as it was [read](Self::read), not yet checked.
 ///
@@ -19,39 +19,29 @@ pub struct Model {
     pub frequency: f64,
     /// Line-to-line volts. Each bus takes as its base the one nearest to its unloaded voltage. If
     /// there are none, the ratings of the source and the transformers serve.
-    #[doc(hidden)]
     pub voltage_bases: Vec<f64>,
     /// What feeds it.
-    #[doc(hidden)]
     pub source: VoltageSource,
     /// Overhead lines and cables.
-    #[doc(hidden)]
     pub lines: Vec<Line>,
     /// Transformers, also those that regulators move.
-    #[doc(hidden)]
     pub transformers: Vec<Transformer>,
     /// Tap changers' controls.
-    #[doc(hidden)]
     pub regulators: Vec<Regulator>,
     /// Shunt capacitors.
-    #[doc(hidden)]
     pub capacitors: Vec<Capacitor>,
     /// Switches with next to no impedance.
-    #[doc(hidden)]
     pub switches: Vec<Switch>,
     /// The feeder's own loads.
-    #[doc(hidden)]
     pub loads: Vec<Load>,
     /// What the reader passed over.
     pub notices: Vec<Diagnostic>,
     /// The same one by one, if it was read from a `.glm` file.
-    #[doc(hidden)]
     pub passed_over: Vec<Omission>,
 }
 
 impl Model {
     /// A 60 Hz feeder that has only its source.
-    #[doc(hidden)]
     pub fn new(name: impl Into<String>, source: VoltageSource) -> Self {
         Self {
             name: name.into(),
@@ -67,6 +57,43 @@ impl Model {
             notices: Vec::new(),
             passed_over: Vec::new(),
         }
+    }
+}
+
+/// Whether a run differs from GridLAB-D's for want of something.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Effect {
+    /// It does not.
+    Harmless,
+    /// It does, or nobody knows.
+    ChangesResults,
+}
+
+/// Something in a model that was passed over.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Omission {
+    /// The file that it is written in.
+    pub file: String,
+    /// Its line there.
+    pub line: usize,
+    /// Whether it matters.
+    pub effect: Effect,
+    /// Its kind: a class, `class.property`, a statement such as `class`, or a `#directive`.
+    pub subject: String,
+    /// The name of the object or class, if it has one.
+    pub name: Option<String>,
+    /// Why it is passed over, or why that is harmless.
+    pub why: String,
+}
+
+impl Omission {
+    /// Whether it is harmless, or `allowed` by its subject, by the class that it is a property of,
+    /// or by the word `all`.
+    pub fn is_allowed(&self, allowed: &[String]) -> bool {
+        let class = self.subject.split('.').next().unwrap_or_default();
+        let is_listed = |name| allowed.iter().any(|word| word.eq_ignore_ascii_case(name));
+        self.effect == Effect::Harmless || [&self.subject, class, "all"].into_iter().any(is_listed)
     }
 }
 
@@ -150,6 +177,14 @@ pub struct VoltageSource {
     pub z1: Complex,
     /// Zero-sequence ohms.
     pub z0: Complex,
+}
+
+impl VoltageSource {
+    /// A balanced source at its rated `voltage`, behind these positive- and zero-sequence ohms.
+    pub fn new(place: Place, terminal: Terminal, voltage: f64, [z1, z0]: [Complex; 2]) -> Self {
+        let skew = [Complex::ONE; 3];
+        Self { place, terminal, voltage, per_unit: 1.0, angle: 0.0, skew, z1, z0 }
+    }
 }
 
 /// A pi section. Its matrices are for the whole length, with a row for each conductor.

@@ -5,19 +5,17 @@ use std::collections::HashMap;
 use gridwitness_sim_core::Diagnostic;
 use gridwitness_sim_core::diagnostic::{nearest, suggest};
 
-use super::branch::Branch;
 use super::buses::{Buses, is_phase};
 use super::load::PhaseLoad;
-use super::primitive::{self, Primitive, SQRT_3};
+use super::primitive::{self, Norton, Primitive, SQRT_3};
 use super::regulator::{Relay, same_name};
 use super::solve::LEAST_SCALE;
-use super::source::Norton;
 use super::sparse::Sparse;
-use super::topology::{self, Tree};
+use super::topology::{self, Branch, Tree};
 use super::{Complex, Feeder, Model, Place, Terminal, check};
 
 const DEFAULT_TOLERANCE: f64 = 1e-6;
-/// A load that is off its voltage by this factor is a slip: more than taps explain, and below √3.
+/// A load off its voltage by this factor is a mistake: more than taps explain, and below √3.
 const MISRATED: f64 = 1.4;
 
 impl Feeder {
@@ -74,7 +72,7 @@ impl Feeder {
         Ok(feeder)
     }
 
-    /// What looks like a slip in the model, beyond the [reader's notices](Model::notices).
+    /// What looks like a mistake in the model, beyond the [reader's notices](Model::notices).
     pub fn notices(&self) -> &[Diagnostic] {
         &self.notices
     }
@@ -154,7 +152,7 @@ fn relays(model: &Model) -> Result<Vec<Relay>, Diagnostic> {
     let names = || model.transformers.iter().map(|transformer| &transformer.name);
     let folded = |name: &String| String::from_iter(name.chars().flat_map(char::to_lowercase));
     let positions: HashMap<_, _> = names().map(folded).zip(0..).collect();
-    let (mut relays, mut movers) = (Vec::new(), HashMap::<usize, _>::new());
+    let (mut relays, mut moved_by) = (Vec::new(), HashMap::<usize, _>::new());
     for regulator in &model.regulators {
         let (name, wanted) = (&regulator.name, &regulator.transformer);
         let error = |problem| regulator.place.error(format!("regulator `{name}` {problem}"));
@@ -166,7 +164,7 @@ fn relays(model: &Model) -> Result<Vec<Relay>, Diagnostic> {
             let error = error(format!("watches a phase that transformer `{wanted}` lacks"));
             return Err(error.help("count the transformer's own phases, not the bus's"));
         }
-        if let Some(other) = movers.insert(transformer, name) {
+        if let Some(other) = moved_by.insert(transformer, name) {
             let problem = format!("moves transformer `{wanted}`, as `{other}` does");
             return Err(error(problem).help("to regulate each phase, use one-phase transformers"));
         }

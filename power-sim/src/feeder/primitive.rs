@@ -3,10 +3,15 @@
 
 use std::f64::consts::TAU;
 
-use super::sparse::Sparse;
-use super::{Capacitor, Complex, Connection, Line, Matrix, Transformer, Winding};
+use gridwitness_sim_core::Diagnostic;
 
-pub(super) const SQRT_3: f64 = 1.732_050_807_568_877_2;
+use super::buses::Buses;
+use super::sparse::Sparse;
+use super::{
+    Capacitor, CentreTap, Complex, Connection, Line, Matrix, Transformer, VoltageSource, Winding,
+};
+
+pub(crate) const SQRT_3: f64 = 1.732_050_807_568_877_2;
 /// An ungrounded winding keeps this per-unit shunt, or its voltage to ground would be undefined.
 const LEAST_ANTI_FLOAT: f64 = 1e-9;
 
@@ -141,5 +146,81 @@ impl Transformer {
         for end in (0..self.phases).flat_map(|phase| self.coil(winding, phase)).chain(star) {
             matrix[(end, end)] += half;
         }
+    }
+}
+
+/// The conductors at the ends of the primary and of each half. The second half runs from the
+/// centre to its leg, which puts the legs in opposition.
+const COILS: [[usize; 2]; 3] = [[0, 1], [2, 4], [4, 3]];
+
+/// Three coils whose impedances meet in a star (Kersting, *Distribution System Modeling and
+/// Analysis*, chapter 11).
+impl CentreTap {
+    /// Shares out the `whole` impedance, from the primary to both halves in series, as it lies in
+    /// the usual interlaced windings. The first result is the primary's.
+    pub fn interlaced(whole: Complex) -> (Complex, Self) {
+        let half = Complex::new(whole.re, 0.4 * whole.im);
+        (Complex::new(0.5 * whole.re, 0.8 * whole.im), Self { halves: [half; 2] })
+    }
+
+    /// Adds the admittance of `unit`, with the star's middle eliminated.
+    fn add_admittance(&self, unit: &Transformer, matrix: &mut Matrix) {
+        let arms = [unit.impedance, self.halves[0], self.halves[1]].map(|arm| arm.inv());
+        let at_middle = arms.iter().sum::<Complex>() + unit.magnetising;
+        let turns = [0, 1, 1].map(|at| unit.windings[at].voltage * unit.windings[at].tap);
+        for (i, j) in (0..3).flat_map(|i| (0..3).map(move |j| (i, j))) {
+            let own = if i == j { arms[i] } else { Complex::ZERO };
+            let per_unit = own - arms[i] * arms[j] / at_middle;
+            couple(matrix, COILS[i], COILS[j], per_unit * unit.rating / (turns[i] * turns[j]));
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Norton {
+    pub(super) primitive: Primitive,
+    /// The amperes that each phase would drive into a short circuit.
+    currents: [Complex; 3],
+}
+
+/// The phasor of size 1 at an angle in radians.
+pub(crate) fn unit_phasor(angle: f64) -> Complex {
+    let (sin, cos) = libm::sincos(angle);
+    Complex::new(cos, sin)
+}
+
+impl Norton {
+    pub(super) fn new(source: &VoltageSource, buses: &mut Buses) -> Result<Self, Diagnostic> {
+        let (y1, y0) = (source.z1.inv(), source.z0.inv());
+        if !(y1.is_finite() && y0.is_finite()) {
+            let error = source.place.error("the source needs an impedance in both sequences");
+            return Err(error.help("for a stiff source give a small one, such as 0.0001 ohm"));
+        }
+        let volts = source.voltage * source.per_unit / SQRT_3;
+        let turns = [0.0, 1.0, 2.0].map(|phase| unit_phasor(source.angle - phase * TAU / 3.0));
+        // Phases in balance add up to nothing, so only their skew drives the zero sequence.
+        let residue: Complex = (0..3).map(|at| turns[at] * (source.skew[at] - 1.0)).sum();
+        let currents = [0, 1, 2]
+            .map(|at| y1 * volts * turns[at] * source.skew[at] + (y0 - y1) * volts * residue / 3.0);
+        let (nodes, admittance) =
+            (buses.connect(&source.terminal), Matrix::from_sequence(3, y1, y0));
+        Ok(Self { primitive: Primitive { nodes, admittance }, currents })
+    }
+
+    /// Overwrites `currents` with the source's alone.
+    pub(super) fn drive(&self, currents: &mut [Complex]) {
+        currents.fill(Complex::ZERO);
+        for (&node, &current) in self.primitive.nodes.iter().zip(&self.currents) {
+            currents[node] = current;
+        }
+    }
+
+    /// The volt-amperes that leave its terminal.
+    pub(super) fn power(&self, voltages: &[Complex]) -> Complex {
+        let delivered = |phase: usize| {
+            let current = self.currents[phase] - self.primitive.current(phase, voltages);
+            voltages[self.primitive.nodes[phase]] * current.conj()
+        };
+        (0..3).map(delivered).sum()
     }
 }

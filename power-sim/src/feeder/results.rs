@@ -1,6 +1,6 @@
 //! What a solved feeder reports. All of it is worked out from the voltages, when asked for.
 
-use super::branch::{Branch, BranchKind};
+use super::topology::{Branch, BranchKind};
 use super::{Complex, Feeder};
 
 /// The voltage of one node to ground.

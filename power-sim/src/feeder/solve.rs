@@ -6,19 +6,18 @@
 
 use gridwitness_sim_core::Diagnostic;
 
-use super::branch::Branch;
 use super::buses::Buses;
 use super::load::PhaseLoad;
 use super::outlet::Draw;
-use super::primitive::Primitive;
+use super::primitive::{Norton, Primitive};
 use super::regulator::Relay;
-use super::source::Norton;
 use super::sparse::Sparse;
+use super::topology::Branch;
 use super::{Complex, Transformer};
 
 const MOST_ITERATIONS: u32 = 500;
 const MOST_CONTROL_ROUNDS: u32 = 100;
-/// How far the loads' scale may stray from the one in the matrix, as a share of the latter. The
+/// How far the loads' scale may differ from the one in the matrix, as a share of the latter. The
 /// answer does not depend on it, only the number of iterations.
 const SCALE_DRIFT: f64 = 0.2;
 /// The matrix keeps this much of each load, which may be all that holds a floating neutral.
@@ -146,13 +145,12 @@ impl Feeder {
         loop {
             self.iterate(in_matrix);
             iterations += 1;
+            self.iterations += 1;
             if self.changes().all(|squared| squared <= self.tolerance * self.tolerance) {
-                self.iterations += iterations;
                 self.voltages.copy_from_slice(&self.iterates[0]);
                 return Ok(());
             }
             if iterations == MOST_ITERATIONS {
-                self.iterations += iterations;
                 return Err(self.diverged(iterations));
             }
         }

@@ -5,8 +5,6 @@
 
 mod module;
 mod outlets;
-mod places;
-mod settings;
 mod substation;
 #[cfg(test)]
 mod tests;
@@ -16,17 +14,19 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use gridwitness_sim_core::quantity::Power;
-use gridwitness_sim_core::series::Series;
+use gridwitness_sim_core::series::{Series, SeriesSettings};
 use gridwitness_sim_core::{
-    Diagnostic, Duration, HostId, HostRange, Hosts, Inputs, Invalid, SimTime,
+    Diagnostic, Duration, FilePath, HostId, HostRange, Hosts, Inputs, Invalid, SimTime,
 };
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use crate::feeder::{Control, Feeder, Model, NoSolution};
 pub use module::PowerFlow;
 use outlets::{HomeLoad, Outlets};
-pub use settings::GridSettings;
 use substation::{Substation, SubstationLoad};
-pub use totals::{Balance, Extreme, Extremes, Overload, Spot, Totals};
+pub use totals::{Balance, Extreme, Extremes, Location, Overload, Totals};
 
 /// The most solves in a run.
 const SOLVE_LIMIT: u64 = 100_000_000;
@@ -49,12 +49,12 @@ pub struct Grid {
     taps: Vec<i32>,
     /// From time zero to `solved_at`.
     energy: Balance,
-    tally: Tally,
+    totals: RunningTotals,
 }
 
 /// What the end of a warm-up restarts.
 #[derive(Clone, Debug)]
-struct Tally {
+struct RunningTotals {
     energy_before: Balance,
     extremes: Extremes<usize>,
     tap_steps: u64,
@@ -62,13 +62,13 @@ struct Tally {
     overload: Overload,
     counted_until: SimTime,
     /// By regulator: the first solve that left it out of its band at its last tap, and how many did.
-    stranded: BTreeMap<usize, (SimTime, u64)>,
+    at_tap_limit: BTreeMap<usize, (SimTime, u64)>,
 }
 
-impl Tally {
+impl RunningTotals {
     fn new(now: SimTime, energy_before: Balance, extremes: Extremes<usize>) -> Self {
-        let (overload, stranded) = Default::default();
-        Self { energy_before, extremes, tap_steps: 0, overload, counted_until: now, stranded }
+        let (overload, at_tap_limit) = Default::default();
+        Self { energy_before, extremes, tap_steps: 0, overload, counted_until: now, at_tap_limit }
     }
 }
 
@@ -107,7 +107,7 @@ impl Grid {
         })?;
         let mut feeder = Feeder::prepare(&model)?;
         feeder.scale_loads(load_scale.at(SimTime::ZERO));
-        let outlets = places::deal(settings, (hosts, homes), inputs, &mut feeder)?;
+        let outlets = outlets::assign(settings, (hosts, homes), inputs, &mut feeder)?;
         let substation = match &settings.substation {
             Some(name) => Some(
                 Substation::named(name, &feeder, &outlets)
@@ -116,11 +116,11 @@ impl Grid {
             None => Substation::find(&feeder, &outlets),
         };
         let guessed = substation.as_ref().filter(|_| settings.substation.is_none());
-        let doubt = guessed.and_then(|guessed| guessed.partial_supply(&feeder, &outlets));
+        let warning = guessed.and_then(|guessed| guessed.partial_supply(&feeder, &outlets));
         let notices = model.notices.iter().chain(feeder.notices()).map(Diagnostic::in_one_line);
         Ok(Some(Self {
             taps: feeder.taps().map(|regulator| regulator.tap).collect(),
-            notices: notices.chain(doubt).collect(),
+            notices: notices.chain(warning).collect(),
             substation,
             feeder,
             outlets,
@@ -132,19 +132,19 @@ impl Grid {
             latest: Extremes::NONE,
             substation_load: SubstationLoad::default(),
             energy: Balance::default(),
-            tally: Tally::new(SimTime::ZERO, Balance::default(), Extremes::NONE),
+            totals: RunningTotals::new(SimTime::ZERO, Balance::default(), Extremes::NONE),
         }))
     }
 
-    /// What the feeder's reader passed over, and what looks like a slip.
+    /// What the feeder's reader passed over, and what looks like a mistake.
     pub fn notices(&self) -> &[String] {
         &self.notices
     }
 
     /// A warning for each regulator that ran out of taps in a solve that the totals cover.
-    pub fn stranded_regulators(&self) -> impl Iterator<Item = String> {
+    pub fn tap_limit_warnings(&self) -> impl Iterator<Item = String> {
         self.feeder.taps().enumerate().filter_map(|(index, regulator)| {
-            let (first, solves) = self.tally.stranded.get(&index)?;
+            let (first, solves) = self.totals.at_tap_limit.get(&index)?;
             Some(format!(
                 "the regulator `{}` was out of its band at its tap limit in {solves} of the \
                  solves, first at {first}",
@@ -164,7 +164,7 @@ impl Grid {
     }
 
     /// The worst voltages and loading of the latest solve.
-    pub fn extremes(&self) -> Extremes<Spot<'_>> {
+    pub fn extremes(&self) -> Extremes<Location<'_>> {
         self.latest.named(&self.feeder)
     }
 
@@ -197,22 +197,22 @@ impl Grid {
     /// The totals since time zero, or since [`Self::restart_totals`].
     pub fn totals(&self, now: SimTime) -> Totals<'_> {
         Totals {
-            energy: self.energy(now).since(self.tally.energy_before),
-            extremes: self.tally.extremes.named(&self.feeder),
-            tap_steps: self.tally.tap_steps,
+            energy: self.energy(now).since(self.totals.energy_before),
+            extremes: self.totals.extremes.named(&self.feeder),
+            tap_steps: self.totals.tap_steps,
             substation: self.substation.as_ref().map(|_| self.overload(now)),
         }
     }
 
     fn overload(&self, now: SimTime) -> Overload {
-        self.tally.overload.after(self.substation_load, now - self.tally.counted_until)
+        self.totals.overload.after(self.substation_load, now - self.totals.counted_until)
     }
 
     /// Leaves all that came before `now` out of the totals.
     pub(crate) fn restart_totals(&mut self, now: SimTime) {
         let still_holds = self.latest != Extremes::NONE && now < self.solved_at + self.interval;
         let extremes = if still_holds { Extremes::of(&self.feeder, now) } else { Extremes::NONE };
-        self.tally = Tally::new(now, self.energy(now), extremes);
+        self.totals = RunningTotals::new(now, self.energy(now), extremes);
     }
 
     fn solve(&mut self, now: SimTime, load: impl Fn(HostId) -> HomeLoad) -> Result<(), NoSolution> {
@@ -225,20 +225,69 @@ impl Grid {
         for (index, (before, regulator)) in self.taps.iter_mut().zip(self.feeder.taps()).enumerate()
         {
             let moved = std::mem::replace(before, regulator.tap).abs_diff(regulator.tap);
-            self.tally.tap_steps += if is_first { 0 } else { u64::from(moved) };
+            self.totals.tap_steps += if is_first { 0 } else { u64::from(moved) };
             if self.control == Control::Regulate && regulator.at_limit && !regulator.in_band {
-                self.tally.stranded.entry(index).or_insert((now, 0)).1 += 1;
+                self.totals.at_tap_limit.entry(index).or_insert((now, 0)).1 += 1;
             }
         }
         (self.energy, self.solved_at) = (self.energy(now), now);
         let (source, losses) = (self.feeder.source_power().re, self.feeder.losses().re);
         self.power = Balance { source, homes, losses };
-        (self.tally.overload, self.tally.counted_until) = (self.overload(now), now);
+        (self.totals.overload, self.totals.counted_until) = (self.overload(now), now);
         if let Some(substation) = &self.substation {
             self.substation_load = substation.load(&self.feeder);
         }
         self.latest = Extremes::of(&self.feeder, now);
-        self.tally.extremes.include(self.latest);
+        self.totals.extremes.include(self.latest);
         Ok(())
+    }
+}
+
+/// The feeder that supplies the homes, and where on it they are.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct GridSettings {
+    /// The feeder, as a `.toml`, OpenDSS `.dss` or GridLAB-D `.glm` file. Without it, the run has
+    /// no power flow.
+    pub file: Option<FilePath>,
+    /// What may be left out of a `.glm` file although that changes results: classes and properties
+    /// such as "house" or "capacitor.control", or "all".
+    pub allow: Vec<String>,
+    /// For each group or single home, the places that its homes take in turn: "bus.A" for one
+    /// phase, or "bus" for all that the bus has.
+    pub homes: IndexMap<String, Vec<String>>,
+    /// A CSV table that does the same row by row, with the columns `home`, `place` and optionally
+    /// `power_factor`.
+    pub places: Option<FilePath>,
+    /// The transformer, or one of the bank, that counts as the substation; by default the one
+    /// nearest the source that supplies the homes.
+    pub substation: Option<String>,
+    /// The power factor of every home. It lags, or leads if negative.
+    pub power_factor: f64,
+    /// The power factor of heating, cooling and fans, if it is not that of the rest of a home.
+    pub hvac_power_factor: Option<f64>,
+    /// The time between two solves.
+    pub interval: Duration,
+    /// Whether regulators move their taps.
+    pub regulate: bool,
+    /// A factor on the feeder's own loads, over time.
+    pub load_scale: Option<SeriesSettings<f64>>,
+}
+
+impl Default for GridSettings {
+    fn default() -> Self {
+        Self {
+            file: None,
+            allow: Vec::new(),
+            homes: IndexMap::new(),
+            places: None,
+            substation: None,
+            power_factor: 0.95,
+            hvac_power_factor: None,
+            interval: Duration::from_secs(60),
+            regulate: true,
+            load_scale: None,
+        }
     }
 }

@@ -75,7 +75,7 @@ impl PowerFlow {
     }
 
     /// Whether any check samples these sites.
-    pub fn is_heard(self, probe: &Probe) -> bool {
+    pub fn is_selected(self, probe: &Probe) -> bool {
         probe.is_selected(self.solved) || probe.is_selected(self.home)
     }
 

@@ -1,46 +1,42 @@
-//! The outlets that the homes are plugged into.
+//! The outlets that the homes draw from, and who has which, by `feeder.homes` and `feeder.places`.
+
+use std::collections::{HashMap, HashSet};
 
 use gridwitness_sim_core::quantity::Power;
-use gridwitness_sim_core::{HostId, PerHost};
+use gridwitness_sim_core::table::{Cell, Table};
+use gridwitness_sim_core::{
+    Diagnostic, HostId, HostRange, Hosts, Inputs, Invalid, PerHost, Source,
+};
 
-use crate::feeder::{Complex, Feeder, Outlet};
+use super::GridSettings;
+use crate::feeder::{Complex, Feeder, Outlet, vars_per_watt};
 
 /// Homes with one place and power factor share an outlet, so a solve does not grow with them.
 #[derive(Clone, Debug)]
 pub(super) struct Outlets {
     /// Each home's position in `places`.
-    pub(super) homes: PerHost<u32>,
-    pub(super) places: Vec<Place>,
+    homes: PerHost<u32>,
+    places: Vec<Place>,
     /// The volt-amperes that go with each watt, unless a home has a power factor of its own.
     pub(super) per_watt: Complex,
     /// The vars that go with each watt of heating and cooling, if not those of the rest.
-    pub(super) hvac_lag: Option<f64>,
+    hvac_ratio: Option<f64>,
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Place {
+struct Place {
     outlet: Outlet,
     per_watt: Complex,
-    pub(super) homes: u32,
+    homes: u32,
     load: HomeLoad,
 }
 
 /// What one or more homes draw.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(super) struct HomeLoad {
     pub(super) whole: Power,
     /// The part that heats, cools and blows.
     pub(super) hvac: Power,
-}
-
-impl HomeLoad {
-    const NONE: Self = Self { whole: Power(0.0), hvac: Power(0.0) };
-}
-
-impl Place {
-    pub(super) fn new(outlet: Outlet, vars_per_watt: f64) -> Self {
-        Self { outlet, per_watt: Complex::new(1.0, vars_per_watt), homes: 0, load: HomeLoad::NONE }
-    }
 }
 
 impl Outlets {
@@ -55,14 +51,15 @@ impl Outlets {
 
     /// Puts each home's `load` on `feeder`, and returns their sum.
     pub(super) fn draw(&mut self, feeder: &mut Feeder, load: impl Fn(HostId) -> HomeLoad) -> Power {
-        self.places.iter_mut().for_each(|place| place.load = HomeLoad::NONE);
+        self.places.iter_mut().for_each(|place| place.load = HomeLoad::default());
         for (home, &at) in self.homes.iter() {
             let (sum, HomeLoad { whole, hvac }) = (&mut self.places[at as usize].load, load(home));
             sum.whole.0 += whole.0;
             sum.hvac.0 += hvac.0;
         }
         for &Place { outlet, per_watt, load, .. } in &self.places {
-            let more_vars = self.hvac_lag.map_or(0.0, |lag| (lag - per_watt.im) * load.hvac.0);
+            let more_vars =
+                self.hvac_ratio.map_or(0.0, |ratio| (ratio - per_watt.im) * load.hvac.0);
             feeder.set_outlet(outlet, per_watt * load.whole.0 + Complex::I * more_vars);
         }
         Power(self.places.iter().map(|place| place.load.whole.0).sum())
@@ -75,4 +72,161 @@ impl Outlets {
             feeder.set_outlet(place.outlet, each * f64::from(place.homes));
         }
     }
+}
+
+const UNPLACED: u32 = u32::MAX;
+
+struct Assigner<'a> {
+    hosts: &'a Hosts,
+    homes: HostRange,
+    feeder: &'a mut Feeder,
+    /// The vars with each watt, for homes that have no power factor of their own.
+    ratio: f64,
+    places: Vec<Place>,
+    /// Positions in `places`, by how they were written and the bits of their vars per watt.
+    known: HashMap<(String, u64), u32>,
+    assignments: Vec<Assignment>,
+}
+
+/// Homes, and the places that they are assigned to in turn.
+struct Assignment {
+    is_one_home: bool,
+    members: HostRange,
+    places: Vec<u32>,
+}
+
+/// Makes the homes' outlets on `feeder`. An error's key is one of `settings`.
+pub(super) fn assign(
+    settings: &GridSettings,
+    (hosts, homes): (&Hosts, HostRange),
+    inputs: &Inputs,
+    feeder: &mut Feeder,
+) -> Result<Outlets, Invalid> {
+    let ratio = reactive_ratio("power_factor", settings.power_factor)?;
+    let hvac_ratio =
+        settings.hvac_power_factor.map(|it| reactive_ratio("hvac_power_factor", it)).transpose()?;
+    let (places, known, assignments) = Default::default();
+    let mut assigner = Assigner { hosts, homes, feeder, ratio, places, known, assignments };
+    if let Some(file) = &settings.places {
+        assigner.read_table(&inputs.read("places", file)?)?;
+    }
+    for (name, written) in &settings.homes {
+        assigner.read_list(name, written).map_err(|invalid| invalid.under(name).under("homes"))?;
+    }
+    let homes = assigner.resolve(if settings.places.is_some() { "places" } else { "homes" })?;
+    Ok(Outlets { homes, places: assigner.places, per_watt: Complex::new(1.0, ratio), hvac_ratio })
+}
+
+impl Assigner<'_> {
+    fn read_list(&mut self, name: &str, written: &[String]) -> Result<(), Invalid> {
+        let mut assignment = self.assignment(name)?;
+        Invalid::unless(!written.is_empty(), "", "has no place", "list one, such as \"bus.A\"")?;
+        for (index, text) in written.iter().enumerate() {
+            let place = self.place(text, self.ratio);
+            assignment.places.push(place.map_err(|invalid| invalid.under(&index.to_string()))?);
+        }
+        self.assignments.push(assignment);
+        Ok(())
+    }
+
+    fn read_table(&mut self, source: &Source) -> Result<(), Diagnostic> {
+        let table = Table::read(source, &["home", "place", "power_factor"])?;
+        let find = |name| Ok::<_, Diagnostic>(table.find_with(name, |_| false)?.map(|it| it.index));
+        let need = |name| find(name)?.ok_or_else(|| table.lacks(name));
+        let (homes, places, factors) = (need("home")?, need("place")?, find("power_factor")?);
+        let mut named = HashSet::new();
+        for row in table.rows() {
+            let (home, place) = (row.cell(homes), row.cell(places));
+            let mut assignment = self.assignment(&home.text()).map_err(at_cell(home))?;
+            if !named.insert(home.text()) {
+                let error = home.error(format!("`{}` has a place already", home.text()));
+                return Err(error.help("give each home one row"));
+            }
+            let ratio = match factors.map(|column| row.cell(column)).filter(|it| !it.is_empty()) {
+                Some(cell) => reactive_ratio("", plain_number(cell)?).map_err(at_cell(cell))?,
+                None => self.ratio,
+            };
+            assignment.places.push(self.place(&place.text(), ratio).map_err(at_cell(place))?);
+            self.assignments.push(assignment);
+        }
+        Ok(())
+    }
+
+    /// The group or home called `name`, as yet with no place.
+    fn assignment(&self, name: &str) -> Result<Assignment, Invalid> {
+        let are_homes = |found: &HostRange| found.is_empty() || self.homes.contains(found.first());
+        let members = self.hosts.select(name).filter(are_homes).ok_or_else(|| {
+            let help = format!("name a group of [homes], or a home among {}", self.hosts.outline());
+            Invalid::new("", "is neither a group nor a home", help)
+        })?;
+        Ok(Assignment { is_one_home: self.hosts.find(name).is_some(), members, places: Vec::new() })
+    }
+
+    /// The position of a place, which gets its outlet when it is first named.
+    fn place(&mut self, text: &str, ratio: f64) -> Result<u32, Invalid> {
+        let key = (text.trim().to_lowercase(), ratio.to_bits());
+        if let Some(&at) = self.known.get(&key) {
+            return Ok(at);
+        }
+        let at = self.places.len() as u32;
+        let (outlet, per_watt) = (attach(text.trim(), self.feeder)?, Complex::new(1.0, ratio));
+        self.places.push(Place { outlet, per_watt, homes: 0, load: HomeLoad::default() });
+        self.known.insert(key, at);
+        Ok(at)
+    }
+
+    /// Each home's position in `places`. A home that has none is the fault of the setting `key`.
+    fn resolve(&mut self, key: &str) -> Result<PerHost<u32>, Invalid> {
+        // A home's own entry overrides its group's, wherever it is written.
+        self.assignments.sort_by_key(|assignment| assignment.is_one_home);
+        let mut positions = PerHost::filled(self.homes, UNPLACED);
+        for Assignment { members, places, .. } in &self.assignments {
+            members.iter().zip(places.iter().cycle()).for_each(|(home, &at)| positions[home] = at);
+        }
+        for (home, &at) in positions.iter() {
+            let place = self.places.get_mut(at as usize).ok_or_else(|| {
+                let problem = format!("gives the home `{}` no place", self.hosts.name(home));
+                let help = "add its group, as in `homes.GROUP = [\"bus.A\", \"bus.B\"]`";
+                Invalid::new(key, problem, help)
+            })?;
+            place.homes += 1;
+        }
+        Ok(positions)
+    }
+}
+
+fn reactive_ratio(key: &str, power_factor: f64) -> Result<f64, Invalid> {
+    vars_per_watt(power_factor).ok_or_else(|| {
+        Invalid::new(key, "must be from -1 to 1, and not zero", "try 0.95; a negative one leads")
+    })
+}
+
+fn plain_number(cell: Cell<'_>) -> Result<f64, Diagnostic> {
+    match cell.number()? {
+        (number, "") => Ok(number),
+        (_, rest) => Err(cell.error(format!("a power factor has no `{rest}`")).help("try 0.95")),
+    }
+}
+
+/// Makes a fault that has no key into one of `cell`.
+fn at_cell(cell: Cell<'_>) -> impl Fn(Invalid) -> Diagnostic {
+    move |invalid| cell.error(format!("`{}` {}", cell.text(), invalid.problem)).help(invalid.help)
+}
+
+/// Makes an outlet at "bus", "bus.A" or, as OpenDSS writes it, "bus.1".
+fn attach(text: &str, feeder: &mut Feeder) -> Result<Outlet, Invalid> {
+    // GridLAB-D allows a dot in a name.
+    let Some((bus, phase)) = text.rsplit_once('.').filter(|_| !feeder.has_bus(text)) else {
+        return feeder.attach(text, None);
+    };
+    let phase = match phase.trim() {
+        "A" | "a" | "1" => 1,
+        "B" | "b" | "2" => 2,
+        "C" | "c" | "3" => 3,
+        other => {
+            let help = format!("write \"{bus}.A\", B or C, or \"{bus}\" for all of its phases");
+            return Err(Invalid::new("", format!("has `{other}` for a phase"), help));
+        }
+    };
+    feeder.attach(bus.trim(), Some(phase))
 }

@@ -4,7 +4,7 @@ use gridwitness_sim_core::{Diagnostic, Source};
 
 use super::*;
 
-const TOWN: &str = include_str!("../feeder/form/town.toml");
+const TOWN: &str = include_str!("../formats/toml/town.toml");
 const STREETS: &str = "homes.town = ['elm-end.A', 'oak-end.b', 'ash-end']";
 
 /// The small town's feeder under the six homes of the group `town`.
@@ -34,7 +34,7 @@ fn through(grid: &Grid, name: &str) -> f64 {
 }
 
 #[test]
-fn homes_are_dealt_round_their_places_and_one_may_have_its_own() {
+fn homes_take_their_places_in_turn_and_one_may_have_its_own() {
     let mut grid = grid(&format!("homes.town-3 = ['ash.3']\n{STREETS}")).unwrap();
     grid.solve(minute(0), |home| drawing(f64::from(100 << home.0))).unwrap();
     for (street, watts) in [("elm-street", 100.0), ("oak-street", 1800.0), ("ash-street", 3600.0)] {
@@ -87,7 +87,7 @@ fn the_substation_is_on_the_way_to_the_homes_unless_another_is_named() {
                     to = { bus = 'shed', voltage = '400 V' }\n[transformers.substation]";
         Ok(Source::new("a.toml", TOWN.replace("[transformers.substation]", spur)))
     };
-    for (settings, name, doubt) in [
+    for (settings, name, warning) in [
         (STREETS, "substation", None),
         ("homes.town = ['shed']", "spur", None),
         ("homes.town = ['shed', 'elm', 'oak']", "substation", Some("only 4 of 6 homes")),
@@ -98,8 +98,8 @@ fn the_substation_is_on_the_way_to_the_homes_unless_another_is_named() {
         grid.solve(minute(0), |_| drawing(1e3)).unwrap();
         let unit = grid.feeder().branches().find(|branch| branch.name == name).unwrap();
         assert_eq!(grid.substation_loading(), unit.loading, "{settings}");
-        assert_eq!(grid.notices().len(), doubt.iter().len(), "{settings}");
-        assert!(doubt.is_none_or(|doubt| grid.notices()[0].contains(doubt)));
+        assert_eq!(grid.notices().len(), warning.iter().len(), "{settings}");
+        assert!(warning.is_none_or(|warning| grid.notices()[0].contains(warning)));
     }
     assert_eq!(grid("homes.town = ['grid']").unwrap().substation_loading(), None);
 }
@@ -114,7 +114,7 @@ fn a_home_s_own_place_wins_over_that_of_a_group_of_one() {
     let wanted = wanted.map(|(name, bus)| (name.to_owned(), vec![bus.to_owned()])).into();
     let settings = GridSettings { homes: wanted, ..GridSettings::default() };
     let inputs = Inputs::new(jiff::civil::DateTime::ZERO, Duration::ZERO);
-    let outlets = places::deal(&settings, (&hosts, homes), &inputs, &mut feeder).unwrap();
+    let outlets = outlets::assign(&settings, (&hosts, homes), &inputs, &mut feeder).unwrap();
     let supplier = feeder.suppliers_of(outlets.of(homes.first())).next().unwrap();
     assert_eq!(model.transformers[supplier].name, "ash");
 }

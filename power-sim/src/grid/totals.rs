@@ -70,7 +70,7 @@ impl Overload {
 
 /// A place on the feeder. It is shown as `mill.A` or `transformer substation`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Spot<'a> {
+pub enum Location<'a> {
     /// A bus and one of its nodes.
     Node(&'a str, u8),
     /// A split-phase bus and one of its legs.
@@ -79,20 +79,18 @@ pub enum Spot<'a> {
     Branch(BranchKind, &'a str),
 }
 
-impl<'a> From<NodeVoltage<'a>> for Spot<'a> {
+impl<'a> From<NodeVoltage<'a>> for Location<'a> {
     fn from(NodeVoltage { bus, node, is_leg, .. }: NodeVoltage<'a>) -> Self {
         if is_leg { Self::Leg(bus, node) } else { Self::Node(bus, node) }
     }
 }
 
-impl fmt::Display for Spot<'_> {
+impl fmt::Display for Location<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
             Self::Node(bus, node @ 1..=3) => write!(f, "{bus}.{}", char::from(b'A' + node - 1)),
             Self::Node(bus, node) | Self::Leg(bus, node) => write!(f, "{bus}.{node}"),
-            Self::Branch(BranchKind::Line, name) => write!(f, "line {name}"),
-            Self::Branch(BranchKind::Transformer, name) => write!(f, "transformer {name}"),
-            Self::Branch(BranchKind::Switch, name) => write!(f, "switch {name}"),
+            Self::Branch(kind, name) => write!(f, "{kind} {name}"),
         }
     }
 }
@@ -150,14 +148,14 @@ impl Extremes<usize> {
         keep(&mut self.highest_loading, other.highest_loading, 1.0);
     }
 
-    pub(super) fn named(self, feeder: &Feeder) -> Extremes<Spot<'_>> {
+    pub(super) fn named(self, feeder: &Feeder) -> Extremes<Location<'_>> {
         let node = |Extreme { value, place, at }| {
             let node = feeder.nodes().nth(place)?;
             Some(Extreme { value, place: node.into(), at })
         };
         let branch = |Extreme { value, place, at }| {
             let branch = feeder.branches().nth(place)?;
-            Some(Extreme { value, place: Spot::Branch(branch.kind, branch.name), at })
+            Some(Extreme { value, place: Location::Branch(branch.kind, branch.name), at })
         };
         Extremes {
             lowest_voltage: self.lowest_voltage.and_then(node),
@@ -173,7 +171,7 @@ pub struct Totals<'a> {
     /// In joules.
     pub energy: Balance,
     /// Over all solves.
-    pub extremes: Extremes<Spot<'a>>,
+    pub extremes: Extremes<Location<'a>>,
     /// How many steps the regulators have moved.
     pub tap_steps: u64,
     /// None if no transformer supplies a home.

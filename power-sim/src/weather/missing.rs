@@ -11,10 +11,12 @@ use gridwitness_sim_core::quantity::Quantity;
 use gridwitness_sim_core::series::{Step, stray_warning, strays};
 use gridwitness_sim_core::table::{Cell, Column, Table};
 
+use super::WeatherSettings;
+
 /// Kelvins. Even a desert's afternoon is seldom this much warmer than the nights on either side.
 const WIDEST_SWING: f64 = 30.0;
 
-/// A warning of the temperatures, in °C, that leap away from both their neighbours and back.
+/// A warning of the temperatures, in °C, that jump away from both their neighbours and back.
 /// `cell` gives the place of each one that is used.
 pub(super) fn spike_warning<'a>(
     celsius: impl Iterator<Item = Option<f64>>,
@@ -27,23 +29,22 @@ pub(super) fn spike_warning<'a>(
     stray_warning(&Vec::from_iter(spikes.into_iter().filter_map(cell)), "a temperature")
 }
 
-/// What the readings of one quantity are like, in its SI unit.
+/// The values that a weather quantity can take, in its SI unit, and how fast it can change.
 #[derive(Clone, Debug)]
-#[doc(hidden)]
-pub struct Gauge {
+pub struct ValidRange {
     /// All that can be read.
     pub possible: RangeInclusive<f64>,
     /// How far a reading that looks like a code may be from the one next to it.
-    leap: f64,
+    max_jump: f64,
 }
 
-impl Gauge {
+impl ValidRange {
     /// Of the air.
-    pub const TEMPERATURE: Self = Self { possible: -90.0..=70.0, leap: 8.0 };
+    pub const TEMPERATURE: Self = Self { possible: -90.0..=70.0, max_jump: 8.0 };
     /// Relative, as a share of 1.
-    pub const HUMIDITY: Self = Self { possible: 0.0..=1.1, leap: 0.3 };
+    pub const HUMIDITY: Self = Self { possible: 0.0..=1.1, max_jump: 0.3 };
     /// Sensors read a little below zero at night.
-    pub const IRRADIANCE: Self = Self { possible: -20.0..=2000.0, leap: 400.0 };
+    pub const IRRADIANCE: Self = Self { possible: -20.0..=2000.0, max_jump: 400.0 };
     /// What to do about one of the [codes](Self::codes).
     pub const REMEDY: &str = "no row next to it comes near: put a reading there or remove the \
                               row; if it is a reading, change its last digit";
@@ -53,12 +54,13 @@ impl Gauge {
     pub fn codes(&self, rows: impl Iterator<Item = Option<(f64, f64)>>) -> BTreeSet<usize> {
         let (mut codes, mut nines, mut before) = (BTreeSet::new(), Vec::new(), None);
         let mut settle = |nines: &mut Vec<(usize, f64)>, around: [Option<f64>; 2]| {
-            let is_near = |si: f64| around.iter().flatten().any(|it| (it - si).abs() <= self.leap);
+            let is_near =
+                |si: f64| around.iter().flatten().any(|it| (it - si).abs() <= self.max_jump);
             codes.extend(nines.drain(..).filter(|&(_, si)| !is_near(si)).map(|(index, _)| index));
         };
         for (index, row) in rows.enumerate() {
             match row {
-                Some((written, si)) if Self::is_nines(written) => nines.push((index, si)),
+                Some((written, si)) if Self::is_missing_code(written) => nines.push((index, si)),
                 Some((_, si)) => settle(&mut nines, [before.replace(si), Some(si)]),
                 None => {}
             }
@@ -68,7 +70,7 @@ impl Gauge {
     }
 
     /// Whether it is a number such as 99.9, 9999, -99 or -9900. A mere 99 or 990 is not.
-    pub fn is_nines(number: f64) -> bool {
+    pub fn is_missing_code(number: f64) -> bool {
         let digits = number.abs().to_string().replace('.', "");
         let nines = if number < 0.0 { digits.trim_end_matches('0') } else { &digits };
         nines.len() >= 3 - usize::from(number < 0.0) && nines.bytes().all(|digit| digit == b'9')
@@ -83,9 +85,15 @@ pub(super) struct Readings<Q> {
 }
 
 impl<Q: Quantity> Readings<Q> {
-    pub(super) fn new(table: &Table, column: Column, gauge: &Gauge) -> Self {
-        let possible = Q::from_si(*gauge.possible.start())..=Q::from_si(*gauge.possible.end());
-        let coded = gauge.codes(table.rows().map(|row| {
+    pub(super) fn new(
+        table: &Table,
+        column: Column,
+        range: &ValidRange,
+        settings: &WeatherSettings,
+    ) -> Self {
+        let possible = Q::from_si(*range.possible.start())..=Q::from_si(*range.possible.end());
+        let rows = table.rows().filter(|_| settings.detect_missing != Some(false));
+        let coded = range.codes(rows.map(|row| {
             let value = column.quantity(row).ok().filter(|value| possible.contains(value))?;
             Some((row.cell(column.index).number().ok()?.0, value.si()))
         }));
@@ -104,8 +112,8 @@ impl<Q: Quantity> Readings<Q> {
         let (column, cell) = (&self.column, step.row.cell(self.column.index));
         let value = column.quantity(step.row)?;
         let help = match self.possible.contains(&value) {
-            true if self.coded.contains(&step.index) => Gauge::REMEDY,
-            false if cell.number().is_ok_and(|(number, _)| Gauge::is_nines(number)) => {
+            true if self.coded.contains(&step.index) => ValidRange::REMEDY,
+            false if cell.number().is_ok_and(|(number, _)| ValidRange::is_missing_code(number)) => {
                 "put a reading there, or remove the row"
             }
             _ => return column.within(step.row, &self.possible),

@@ -1,6 +1,5 @@
 //! Outdoor conditions over time: from a file, the built-in design days or an explicit series.
 
-mod design_day;
 mod file;
 mod missing;
 mod plain;
@@ -9,16 +8,21 @@ mod sun;
 #[cfg(test)]
 mod tests;
 
+use std::f64::consts::{PI, TAU};
 use std::sync::Arc;
 
 use gridwitness_sim_core::quantity::Temperature;
 use gridwitness_sim_core::series::Series;
-use gridwitness_sim_core::{Diagnostic, Duration, SimTime, Source};
+use gridwitness_sim_core::{Diagnostic, Duration, HostId, SimTime, Source};
 use jiff::civil::{Date, DateTime, date};
 use jiff::tz::Offset;
+use libm::{cos, exp};
 
-pub use missing::Gauge;
+use crate::Homes;
+use crate::engine::{Module, Pass, Stage, Tick, Wiring};
+pub use missing::ValidRange;
 pub use settings::WeatherSettings;
+use sun::Site;
 
 const HOUR: u64 = Duration::from_secs(3600).as_nanos();
 
@@ -79,7 +83,6 @@ impl Weather {
     }
 
     /// As [`Self::parse`], but a text in neither format is no error.
-    #[doc(hidden)]
     pub fn parse_if_year(source: &Source) -> Result<Option<Self>, Diagnostic> {
         Ok(file::read(source)?.map(Self::of_year))
     }
@@ -99,14 +102,8 @@ impl Weather {
     /// Only a measured year has the extremes that size equipment.
     fn of_part_of_year(record: Record) -> Self {
         let [coldest, hottest] = [0.0, 95.0].map(Temperature::from_fahrenheit);
-        Self {
-            record,
-            coldest,
-            hottest,
-            utc_offset: None,
-            delay: Duration::ZERO,
-            warnings: Vec::new(),
-        }
+        let (utc_offset, delay, warnings) = (None, Duration::ZERO, Vec::new());
+        Self { record, coldest, hottest, utc_offset, delay, warnings }
     }
 
     /// A clear day at 36° north for each date: from 22 to 35 °C on 21 July, and from -3 to 9 °C
@@ -154,8 +151,7 @@ impl Weather {
         let clock = start.duration_since(midnight).as_nanos() + i128::from(now.as_nanos());
         let (hour, into_hour) = (clock / i128::from(HOUR), clock % i128::from(HOUR));
         let (day, hour) = (calendar_place(start.date(), (hour / 24) as i64), (hour % 24) as usize);
-        let outdoors =
-            hours.map_or_else(|| design_day::outdoors(day, hour), |hours| hours[24 * day + hour]);
+        let outdoors = hours.map_or_else(|| design_hour(day, hour), |hours| hours[24 * day + hour]);
         (outdoors, now + Duration::from_nanos(HOUR - into_hour as u64))
     }
 }
@@ -170,4 +166,77 @@ fn calendar_place(first: Date, days: i64) -> usize {
     let first = date(LEAP_YEAR + first.year().rem_euclid(400), first.month(), first.day());
     let today = first.saturating_add(jiff::SignedDuration::from_hours(24 * days));
     date(LEAP_YEAR, today.month(), today.day()).day_of_year() as usize - 1
+}
+
+/// 21 July, in a year of 365 days.
+const HOTTEST_DAY: i16 = 202;
+/// Where 29 February is in a leap year, counted from 0.
+const LEAP_DAY: usize = 59;
+
+/// The built-in weather in an `hour` of a `day` of a leap year, both counted from 0: clear skies at
+/// 36° north, with a daily and a yearly swing of temperature.
+fn design_hour(day: usize, hour: usize) -> Outdoors {
+    let day_of_year = (day + usize::from(day < LEAP_DAY)) as i16;
+    let winter = (1.0 - cos(TAU * f64::from(day_of_year - HOTTEST_DAY) / 365.0)) / 2.0;
+    let (at_dawn, rise) = (22.0 - 25.0 * winter, 13.0 - winter);
+
+    // Ten hours of warming until 15:30, then fourteen of cooling.
+    let since_dawn = ((hour + 19) % 24) as f64;
+    let phase = (since_dawn / 10.0).min((24.0 - since_dawn) / 14.0);
+    let warmth = (1.0 - cos(PI * phase)) / 2.0;
+
+    // As in a TMY3 file, the sun stands where it is at the end of the hour.
+    let (site, clock) = (Site::new(36.0, 0.0, 0.0), (hour + 1) as f64);
+    let height = site.sun_height(day_of_year, clock);
+    let direct = if height > 0.0 { 1050.0 * exp(-0.2 / height) } else { 0.0 };
+    Outdoors {
+        temperature: Temperature(at_dawn + rise * warmth),
+        humidity: 0.65 - 0.35 * warmth,
+        irradiance: site.wall_irradiance(day_of_year, clock, direct, 0.13 * direct),
+    }
+}
+
+/// The weather that all homes are under now.
+#[derive(Clone, Debug)]
+pub(crate) struct CurrentWeather {
+    weather: Weather,
+    start: DateTime,
+    watchers: Vec<Stage>,
+    pub(crate) outdoors: Outdoors,
+    pub(crate) next_change: SimTime,
+}
+
+impl CurrentWeather {
+    pub(crate) fn new(weather: Weather, start: DateTime) -> Self {
+        let (outdoors, next_change) = weather.at(start, SimTime::ZERO);
+        Self { weather, start, watchers: Vec::new(), outdoors, next_change }
+    }
+
+    /// Runs `stage` for every home at the start, and whenever the weather changes.
+    pub(crate) fn watch(&mut self, stage: Stage) {
+        self.watchers.push(stage);
+    }
+}
+
+/// The module that changes the weather, in the presync pass.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Climate;
+
+impl<S: AsMut<Homes>> Module<S> for Climate {
+    fn name(&self) -> &'static str {
+        "Climate"
+    }
+
+    fn wire(&mut self, _: &mut S, wiring: &mut Wiring<'_>) {
+        let presync = wiring.on(Pass::Presync);
+        wiring.at_start(presync);
+    }
+
+    fn presync(&mut self, _: &[HostId], shared: &mut S, tick: &mut Tick<'_>) {
+        let Homes { weather: current, devices, .. } = shared.as_mut();
+        (current.outdoors, current.next_change) = current.weather.at(current.start, tick.now());
+        devices.set_weather(current.outdoors);
+        current.watchers.iter().for_each(|&stage| tick.wake_all(stage));
+        tick.wake_all_at(current.next_change);
+    }
 }

@@ -8,7 +8,7 @@ use gridwitness_sim_core::series::{Series, Step, TIME_COLUMNS, beside_the_time};
 use gridwitness_sim_core::table::{Column, Table};
 use gridwitness_sim_core::{Diagnostic, Inputs, Invalid, Source};
 
-use super::missing::{Gauge, Readings, spike_warning};
+use super::missing::{Readings, ValidRange, spike_warning};
 use super::sun::Site;
 use super::{Outdoors, WeatherSettings};
 
@@ -19,6 +19,19 @@ const WALL: &[&str] = &["wall irradiance", "incident solar"];
 const DIRECT: &[&str] = &["dni", "direct normal", "solar direct"];
 const DIFFUSE: &[&str] = &["dhi", "diffuse horizontal", "solar diffuse"];
 const GLOBAL: &[&str] = &["ghi", "global horizontal", "solar global"];
+/// Parts of a heading that seems meant for the sun.
+const SUN_STEMS: &[&str] = &[
+    "solar",
+    "insol",
+    "irradiance",
+    "radiation",
+    "dni",
+    "dhi",
+    "ghi",
+    "direct ",
+    "diffuse",
+    "w/m",
+];
 
 /// The relative humidity of a table that gives none.
 const USUAL_HUMIDITY: f64 = 0.5;
@@ -34,8 +47,8 @@ pub(super) fn read(
         let problem = "this is not TMY3, EPW or a table with a column `temperature`";
         table.header().cell(0).error(problem).help("head a table like `time,temperature (degC)`")
     })?;
-    let temperature = Readings::new(&table, temperature, &Gauge::TEMPERATURE);
-    let (humidity, sun) = (humidity(&table)?, Sun::find(&table, settings)?);
+    let temperature = Readings::new(&table, temperature, &ValidRange::TEMPERATURE, settings);
+    let (humidity, sun) = (humidity(&table, settings)?, Sun::find(&table, settings)?);
     let mut is_reached = vec![false; table.rows().len()];
     let series = Series::read(&table, inputs, settings.after_end, |step| {
         is_reached[step.index] = true;
@@ -110,7 +123,10 @@ fn refuse_lookalike(table: &Table, stems: &[&str], help: &str) -> Result<(), Dia
     })
 }
 
-fn humidity(table: &Table) -> Result<Option<Readings<f64>>, Diagnostic> {
+fn humidity(
+    table: &Table,
+    settings: &WeatherSettings,
+) -> Result<Option<Readings<f64>>, Diagnostic> {
     let Some(mut column) = find::<f64>(table, HUMIDITY)? else {
         let help = "call relative humidity `humidity (%)`, or remove the column";
         return refuse_lookalike(table, &["humid", "humidity"], help).map(|()| None);
@@ -121,7 +137,7 @@ fn humidity(table: &Table) -> Result<Option<Readings<f64>>, Diagnostic> {
     if column.unit.is_empty() && count(1.1..110.0) > count(0.0..1.1) {
         column.unit = "%".to_owned();
     }
-    Ok(Some(Readings::new(table, column, &Gauge::HUMIDITY)))
+    Ok(Some(Readings::new(table, column, &ValidRange::HUMIDITY, settings)))
 }
 
 /// What a table says of the sun.
@@ -140,7 +156,7 @@ impl Sun {
                 if column.unit.is_empty() {
                     column.unit = "W/m2".to_owned();
                 }
-                Readings::new(table, column, &Gauge::IRRADIANCE)
+                Readings::new(table, column, &ValidRange::IRRADIANCE, settings)
             }))
         };
         Ok(match (column(WALL)?, column(DIRECT)?, column(DIFFUSE)?, column(GLOBAL)?) {
@@ -150,20 +166,8 @@ impl Sun {
             }
             (.., Some(global)) => Self::Global(settings.site()?, global),
             _ => {
-                let stems = [
-                    "solar",
-                    "insol",
-                    "irradiance",
-                    "radiation",
-                    "dni",
-                    "dhi",
-                    "ghi",
-                    "direct ",
-                    "diffuse",
-                    "w/m",
-                ];
                 let help = "give the sun as `dni` and `dhi`, as `ghi` or as `wall_irradiance`";
-                refuse_lookalike(table, &stems, help).map(|()| Self::None)?
+                refuse_lookalike(table, SUN_STEMS, help).map(|()| Self::None)?
             }
         })
     }

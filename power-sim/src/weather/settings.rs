@@ -31,6 +31,10 @@ pub struct WeatherSettings {
     /// What follows a plain CSV file's last row; by default, a run that outlasts it is refused.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub after_end: Option<AfterEnd>,
+    /// Whether a possible reading that is all nines, such as 99.9 °F, may be a plain CSV file's
+    /// code for a missing value; by default true.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub detect_missing: Option<bool>,
     /// How much later than its format says each row of a TMY3 or EPW file applies; by default 0.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub delay: Option<Duration>,
@@ -112,6 +116,7 @@ impl WeatherSettings {
             ("latitude", self.latitude.is_none()),
             ("longitude", self.longitude.is_none()),
             ("after_end", self.after_end.is_none()),
+            ("detect_missing", self.detect_missing.is_none()),
         ];
         absent.into_iter().try_for_each(|(key, is_absent)| {
             Invalid::unless(is_absent, key, "applies only to a plain CSV file", "leave it out")

@@ -2,8 +2,7 @@
 
 use std::path::Path;
 
-use gridwitness_power_sim::feeder::GlmFeeder;
-use gridwitness_power_sim::glm::{Document, Effect};
+use gridwitness_power_sim::glm::{Document, Effect, GlmFeeder};
 use gridwitness_sim_core::{Diagnostic, Source};
 
 use super::*;

@@ -15,12 +15,12 @@ fn a_thermostat_acts_as_if_it_read_the_air_every_second() {
     let mut expected = [(false, 0); 5];
     let homes = run(draw("a.count = 5").unwrap(), steering, DAY, |homes, second| {
         for (home, (running, free_at)) in homes.hosts().iter().zip(&mut expected) {
-            let error = homes.air(home, at(second)).0 - homes.setpoint[home].0;
+            let error = homes.air(home, at(second)).0 - homes.setpoint(home).0;
             let beyond = if *running { -error } else { error } > homes.deadband(home).0 / 2.0;
             if beyond && second >= *free_at {
                 (*running, *free_at) = (!*running, second + 120);
             }
-            assert_eq!(homes.running[home], *running, "{home:?} at {second} s");
+            assert_eq!(homes.is_running(home), *running, "{home:?} at {second} s");
         }
     });
     assert!(homes.switches() > 300);

@@ -32,7 +32,7 @@ fn a_thermostat_that_heats_and_cools_acts_as_if_it_read_the_air_every_second() {
                 (*operation, *free_at) = (next, second + 120);
             }
             assert_eq!(homes.operation(home), *operation, "{home:?} at {second} s");
-            assert_eq!(homes.running[home], *operation != Operation::Off);
+            assert_eq!(homes.is_running(home), *operation != Operation::Off);
             seen[*operation as usize] = true;
         }
     });
@@ -47,7 +47,7 @@ fn the_mode_and_the_setpoint_in_force_follow_the_season() {
         [(0, Heating, 20.0), (19_000, Heating, 20.0), (DAY, Cooling, 25.0)]
     {
         let homes = run.through(second);
-        assert_eq!((homes.mode(HOME, at(second)), homes.setpoint[HOME].0), (mode, celsius));
+        assert_eq!((homes.mode(HOME, at(second)), homes.setpoint(HOME).0), (mode, celsius));
     }
 }
 
@@ -63,7 +63,8 @@ fn demand_is_what_runs_without_its_fan() {
             seen[homes.operation(HOME) as usize] = true;
             let (demand, drawn) = (homes.demand(HOME, Heating).0, homes.hvac_power(HOME).0);
             assert!(
-                demand > 1000.0 && (!homes.running[HOME] || (drawn - demand - 200.0).abs() < 1e-3)
+                demand > 1000.0
+                    && (!homes.is_running(HOME) || (drawn - demand - 200.0).abs() < 1e-3)
             );
         },
     );
@@ -86,9 +87,10 @@ fn a_home_ignores_the_mode_that_it_lacks() {
         b = { count = 1, heating = 'resistance', heating_setpoint = '27 degC', cooling_capacity = '0 W' }";
     let mut run =
         Run::new(draw(tables).unwrap(), Steering(&[(0, Heating, 30.0), (1000, Cooling, 22.0)]));
-    assert_eq!(run.through(0).setpoint.values().values(), [24.0, 30.0].map(Temperature));
+    let setpoints = |homes: &Homes| [0, 1].map(|home| homes.setpoint(HostId(home)));
+    assert_eq!(setpoints(run.through(0)), [24.0, 30.0].map(Temperature));
     let homes = run.through(7200);
-    assert_eq!(homes.setpoint.values().values(), [22.0, 30.0].map(Temperature));
+    assert_eq!(setpoints(homes), [22.0, 30.0].map(Temperature));
     assert_eq!([HOME, HostId(1)].map(|home| homes.mode(home, at(7200))), [Cooling, Heating]);
     assert_eq!([homes.demand(HOME, Heating), homes.demand(HostId(1), Cooling)], [Power(0.0); 2]);
 }

@@ -19,8 +19,8 @@ fn a_steered_setpoint_keeps_its_offset_when_the_schedule_moves() {
         (20 * HOUR, 28.0, 28.5),
     ] {
         let homes = run.through(second);
-        assert_eq!((homes.base_setpoint(HOME, Cooling).0, homes.setpoint[HOME].0), (base, steered));
-        assert!(second != 5 * HOUR || homes.running[HOME], "the unit answers at once");
+        assert_eq!((homes.base_setpoint(HOME, Cooling).0, homes.setpoint(HOME).0), (base, steered));
+        assert!(second != 5 * HOUR || homes.is_running(HOME), "the unit answers at once");
     }
 }
 

@@ -73,6 +73,14 @@ fn faults_are_reported_at_their_line_or_key() {
 }
 
 #[test]
+fn nines_are_a_reading_if_the_file_is_said_to_have_no_codes() {
+    let table = "time_s,temp_f\n0,99.9\n60,70";
+    assert!(in_file(weather(table, SITE).unwrap_err()).0.contains("marks a missing value"));
+    let kept = weather(table, &format!("{SITE}\ndetect_missing = false")).unwrap();
+    assert!((kept.at(NOON, at(0)).0.temperature.fahrenheit() - 99.9).abs() < 1e-9);
+}
+
+#[test]
 fn a_longitude_far_from_its_time_zone_gets_a_warning() {
     let warning = |longitude: f64, utc_offset: f64| {
         let keys =

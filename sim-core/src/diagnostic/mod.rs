@@ -41,6 +41,7 @@ struct Parts {
     message: String,
     help: Option<String>,
     place: Option<Excerpt>,
+    key: Vec<String>,
     others: Vec<Diagnostic>,
 }
 
@@ -64,7 +65,7 @@ impl Diagnostic {
             None => (message, None),
         };
         let (message, help) = (shortened(message), help.map(shortened));
-        Self(Box::new(Parts { message, help, place: None, others: Vec::new() }))
+        Self(Box::new(Parts { message, help, place: None, key: Vec::new(), others: Vec::new() }))
     }
 
     /// Fails with the first of `faults`, which carries the others, unless there are none. Only
@@ -108,6 +109,17 @@ impl Diagnostic {
     pub fn help(mut self, remedy: impl Into<String>) -> Self {
         self.0.help = Some(shortened(remedy.into()));
         self
+    }
+
+    /// Records the [key](Invalid::key) of the setting at fault, for callers to act on.
+    pub fn with_key(mut self, key: Vec<String>) -> Self {
+        self.0.key = key;
+        self
+    }
+
+    /// The key of the setting at fault, which is empty if none is known.
+    pub fn key(&self) -> &[String] {
+        &self.0.key
     }
 
     /// What is wrong.

@@ -106,8 +106,7 @@ fn nines_that_are_meant_are_kept() {
     let rows = "temperature\n7:20:09:00:00,98\n7:20:10:00:00,99.9\n7:20:16:00:00,97";
     for desk in [desk("temperature 99.9;", ""), desk(READER, rows)] {
         run(&desk);
-        let first: f64 = column(&desk, "weather.csv", "temperature (degF)")[0].parse().unwrap();
-        assert!((first - 99.9).abs() < 1e-8);
+        assert_eq!(column(&desk, "weather.csv", "temperature (degF)")[0], "99.9");
     }
 }
 

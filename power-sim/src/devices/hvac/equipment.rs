@@ -1,0 +1,220 @@
+//! Heating and cooling equipment: what it draws and the heat that it moves, by GridLAB-D's curves.
+
+use gridwitness_sim_core::HostId;
+use gridwitness_sim_core::quantity::Power;
+
+use super::{Cooling, Heating};
+use crate::devices::EndUse;
+use crate::engine::{Module, Pass, Tick, Wiring};
+use crate::homes::meter::Meter;
+use crate::{Homes, Outdoors};
+
+/// Which way equipment moves the temperature.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    /// Down.
+    Cooling,
+    /// Up.
+    Heating,
+}
+
+impl Mode {
+    /// 1 for cooling and -1 for heating: the way in which the air moves when it needs this mode.
+    #[inline]
+    pub fn sign(self) -> f64 {
+        match self {
+            Self::Cooling => 1.0,
+            Self::Heating => -1.0,
+        }
+    }
+}
+
+/// What a home's equipment is doing.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Operation {
+    /// Nothing, and the fan is still.
+    #[default]
+    Off,
+    /// The air conditioner runs.
+    Cooling,
+    /// The heat pump or resistance heater runs.
+    Heating,
+    /// Auxiliary heat runs in the heat pump's place.
+    Auxiliary,
+}
+
+/// The shares of its rated heat flow and draw that a compressor reaches.
+#[derive(Clone, Copy, Debug)]
+struct Derating {
+    capacity: f64,
+    draw: f64,
+}
+
+/// How the weather scales every unit's ratings.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Performance {
+    cooling: Derating,
+    heating: Derating,
+    /// The share of the cooling that lowers the temperature. The rest condenses water.
+    sensible: f64,
+}
+
+impl Performance {
+    pub(super) fn new(outdoors: Outdoors) -> Self {
+        let derating =
+            |capacity, cop_divisor: f64| Derating { capacity, draw: capacity * cop_divisor };
+        let fahrenheit = outdoors.temperature.fahrenheit();
+        let capped = fahrenheit.min(80.0);
+        Self {
+            cooling: derating(
+                1.489_245_33 - 0.005_149_95 * fahrenheit,
+                0.010_669_89 * fahrenheit.max(40.0) - 0.013_639_61,
+            ),
+            heating: derating(
+                0.341_488_08 + fahrenheit * (0.008_941_02 + fahrenheit * 0.000_107_87),
+                2.039_146_13 - capped * (0.039_067_53 - capped * (0.000_456_17 - capped * 2.03e-6)),
+            ),
+            sensible: 1.0 / (1.1 + 0.3 / (1.0 + libm::exp(4.0 - 10.0 * outdoors.humidity))),
+        }
+    }
+}
+
+impl Derating {
+    #[inline]
+    fn if_applied(self, performance_curves: bool) -> Self {
+        if performance_curves { self } else { Self { capacity: 1.0, draw: 1.0 } }
+    }
+}
+
+/// One home's air conditioner, with the fan and the meter that its heating shares.
+#[derive(Clone, Debug)]
+pub(super) struct Cooler {
+    rated_cooling: f64,
+    rated_draw: f64,
+    fan: f64,
+    performance_curves: bool,
+    latent_load: bool,
+    operation: Operation,
+    pub(super) meter: Meter,
+}
+
+impl Cooler {
+    pub(super) fn new(cooling: &Cooling, fan: Power) -> Self {
+        Self {
+            rated_cooling: cooling.capacity.0,
+            rated_draw: cooling.capacity.0 / cooling.cop,
+            fan: fan.0,
+            performance_curves: cooling.performance_curves,
+            latent_load: cooling.latent_load,
+            operation: Operation::Off,
+            meter: Meter::default(),
+        }
+    }
+
+    /// What cooling draws and the heat that it adds to the air, without the fan.
+    #[inline]
+    pub(super) fn cooling(&self, performance: &Performance) -> (f64, f64) {
+        let Derating { capacity, draw } = performance.cooling.if_applied(self.performance_curves);
+        let sensible = if self.latent_load { performance.sensible } else { 1.0 };
+        (self.rated_draw * draw, -self.rated_cooling * capacity * sensible)
+    }
+}
+
+/// One home's heating.
+#[derive(Clone, Debug)]
+pub(super) struct Heater {
+    rated_heat: f64,
+    rated_draw: f64,
+    auxiliary: f64,
+    performance_curves: bool,
+}
+
+impl Heater {
+    pub(super) fn new(heating: &Heating) -> Self {
+        Self {
+            rated_heat: heating.capacity.0,
+            rated_draw: heating.capacity.0 / heating.cop,
+            auxiliary: heating.auxiliary_capacity.0,
+            performance_curves: heating.performance_curves,
+        }
+    }
+
+    /// What heating draws and the heat that it adds to the air, without the fan.
+    pub(super) fn heating(&self, operation: Operation, performance: &Performance) -> (f64, f64) {
+        if operation == Operation::Auxiliary {
+            return (self.auxiliary, self.auxiliary);
+        }
+        let Derating { capacity, draw } = performance.heating.if_applied(self.performance_curves);
+        (self.rated_draw * draw, self.rated_heat * capacity)
+    }
+}
+
+/// What equipment draws and the heat that it adds to the air, both with the fan.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Output {
+    pub(super) power: Power,
+    pub(super) heat: Power,
+}
+
+impl Homes {
+    /// What `operation` would do in the present weather.
+    #[inline]
+    pub(super) fn output(&self, home: HostId, operation: Operation) -> Output {
+        let (cooler, performance) =
+            (&self.devices.hvac.coolers[home], &self.devices.hvac.performance);
+        let output = match operation {
+            Operation::Off => None,
+            Operation::Cooling => Some(cooler.cooling(performance)),
+            _ => self
+                .devices
+                .hvac
+                .heaters
+                .get(home)
+                .map(|heater| heater.heating(operation, performance)),
+        };
+        let (power, heat) =
+            output.map_or((0.0, 0.0), |(power, heat)| (power + cooler.fan, heat + cooler.fan));
+        Output { power: Power(power), heat: Power(heat) }
+    }
+
+    /// What heating, cooling and the fan draw once the present instant has settled. Unlike
+    /// [`Self::hvac_power`], it includes a switch that the thermostat has only just made.
+    #[inline]
+    pub fn running_power(&self, home: HostId) -> Power {
+        self.output(home, self.operation(home)).power
+    }
+
+    pub(super) fn has_auxiliary(&self, home: HostId) -> bool {
+        self.devices.hvac.heaters.get(home).is_some_and(|heater| heater.auxiliary > 0.0)
+    }
+}
+
+/// The module that turns operations and the weather into power and heat, in the presync pass.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Equipment;
+
+impl<S: AsMut<Homes>> Module<S> for Equipment {
+    fn name(&self) -> &'static str {
+        "Hvac"
+    }
+
+    fn wire(&mut self, shared: &mut S, wiring: &mut Wiring<'_>) {
+        let (homes, presync) = (shared.as_mut(), wiring.on(Pass::Presync));
+        homes.devices.hvac.operations.watch(presync);
+        homes.weather.watch(presync);
+    }
+
+    fn presync(&mut self, due: &[HostId], shared: &mut S, tick: &mut Tick<'_>) {
+        let homes = shared.as_mut();
+        for &home in due {
+            let operation = homes.operation(home);
+            let Output { power, heat } = homes.output(home, operation);
+            let cooler = &mut homes.devices.hvac.coolers[home];
+            homes.devices.hvac.switches += u64::from(cooler.operation != operation);
+            cooler.operation = operation;
+            cooler.meter.set(tick.now(), power, EndUse::Hvac, &mut homes.totals);
+            *homes.hvac_heat.update(home, tick) = heat;
+        }
+    }
+}

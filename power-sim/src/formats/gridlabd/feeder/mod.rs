@@ -1,0 +1,180 @@
+//! The feeder in a GridLAB-D model: the objects of its `powerflow` module.
+//!
+//! The equations and defaults are GridLAB-D's, also where its two solvers differ. Lengths stay in
+//! its feet and miles until a line's matrices are made.
+
+mod file;
+mod lines;
+mod loads;
+mod network;
+mod phases;
+mod regulators;
+mod switches;
+mod transformers;
+mod unused;
+mod wires;
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use gridwitness_sim_core::Diagnostic;
+
+use super::Read;
+use crate::feeder::{Model, Place, Switch};
+use crate::formats::gridlabd::{Document, Object};
+pub(crate) use file::read;
+pub use loads::GlmLoadPart;
+use network::{Network, Switches};
+
+/// The feeder of a [`Document`], and where on it the document's other objects are.
+#[derive(Clone, Debug)]
+pub struct GlmFeeder {
+    /// Its elements.
+    pub model: Model,
+    /// A `.glm` file that reads as the same feeder, and has nothing else in it.
+    pub text: String,
+    /// The bus of each node that has power, by the node's index.
+    buses: HashMap<usize, String>,
+}
+
+impl GlmFeeder {
+    /// Takes the nodes and links of `document`, and accounts for what it leaves of them. There is
+    /// no feeder without a link.
+    pub fn read(document: &Document) -> Result<Option<Self>, Diagnostic> {
+        let feeder = Self::assemble(document)?;
+        unused::account(document, feeder.is_some());
+        Ok(feeder)
+    }
+
+    /// The bus that a node, meter or load is at; none if it is no such, or nothing supplies it.
+    pub fn place(&self, node: &Object) -> Option<String> {
+        self.buses.get(&node.index()).cloned()
+    }
+
+    fn assemble(document: &Document) -> Read<Option<Self>> {
+        let Some(mut network) = Network::read(document)? else { return Ok(None) };
+        let options = Options::read(document)?;
+        // What lies behind an open switch is read and checked like the rest, and then left out.
+        network.energise(Switches::AllClosed)?;
+        network.refuse_islands()?;
+        let mut model = elements(&network, &options)?;
+        let text = file::flatten(document)?;
+        if network.has_open_switch() {
+            let joined = Vec::from_iter(network.supplied().map(|(node, bus)| (node, bus.live)));
+            network.energise(Switches::AsWritten)?;
+            model = elements(&network, &options)?;
+            model.notices.extend(network.outage());
+            unused::cut_off(&joined, &network);
+        }
+        let buses =
+            network.supplied().map(|(node, bus)| (node.index(), bus.name.clone())).collect();
+        Ok(Some(Self { model, text, buses }))
+    }
+}
+
+impl Model {
+    /// The feeder of a GridLAB-D model. [`Document::passed_over`] then tells what it leaves out.
+    pub fn from_glm(document: &Document) -> Result<Self, Diagnostic> {
+        let feeder = GlmFeeder::read(document)?.ok_or_else(|| {
+            let path = document.path().display();
+            let error =
+                Diagnostic::new(format!("`{path}` has no feeder: no link joins two of its nodes"));
+            error.help("for houses without a feeder, use `gridwitness import`")
+        })?;
+        Ok(feeder.model)
+    }
+}
+
+fn elements(network: &Network, options: &Options) -> Read<Model> {
+    let swing = network.swing();
+    let name = Path::file_stem(swing.node.place().0).unwrap_or_default().to_string_lossy();
+    let mut model = Model::new(name, network::swing_source(swing)?);
+    model.frequency = options.frequency;
+    model.voltage_bases = network.levels();
+
+    let mut codes = lines::Codes::default();
+    for span in network.spans() {
+        match span.link {
+            link if link.is(lines::CLASSES) => model.lines.push(codes.line(&span, options)?),
+            link if link.is("transformer") => {
+                model.transformers.extend(transformers::read(&span, options)?)
+            }
+            link if link.is("regulator") => regulators::add(&span, options, &mut model)?,
+            _ => model.switches.push(switches::closed(&span, options)?),
+        }
+    }
+    for (node, bus) in network.supplied() {
+        match node.is("capacitor") {
+            true => model.capacitors.extend(loads::capacitors(node, bus)?),
+            false => model.loads.extend(loads::read(node, bus)?),
+        }
+    }
+    Ok(model)
+}
+
+fn place(object: Object) -> Place {
+    Place::beside(object.error(""))
+}
+
+/// The object of `class` that a property names, which is now taken.
+fn part<'a>(whole: Object<'a>, property: &str, class: &str) -> Read<Object<'a>> {
+    let value = whole.require(property)?;
+    let part = value.reference()?;
+    if !part.is(class) {
+        let error = value.error(format!("`{property}` of {whole} cannot be {part}"));
+        return Err(error.help(format!("name an object of the class `{class}`")));
+    }
+    part.take();
+    Ok(part)
+}
+
+/// A number that must be there, and above zero.
+fn size(object: Object, property: &str, unit: &str) -> Read<f64> {
+    let value = object.require(property)?;
+    let number = value.number(unit)?;
+    if number > 0.0 && number.is_finite() {
+        return Ok(number);
+    }
+    Err(value
+        .error(format!("`{property}` of {object} is {number}"))
+        .help("give a number above zero"))
+}
+
+/// A number that is zero unless it is given, and never below that.
+fn amount(object: Object, property: &str, unit: &str) -> Read<f64> {
+    match object.number(property, unit)? {
+        None | Some(0.0) => Ok(0.0),
+        Some(_) => size(object, property, unit),
+    }
+}
+
+/// The settings of `module powerflow`.
+struct Options {
+    frequency: f64,
+    /// Whether lines have capacitance.
+    line_capacitance: bool,
+    /// Whether GridLAB-D would use Newton-Raphson, whose models differ from its sweep's.
+    is_newton: bool,
+    /// The ohms of a switch or regulator that gives none.
+    resistance: f64,
+}
+
+impl Options {
+    fn read(document: &Document) -> Read<Self> {
+        let mut options = Self {
+            frequency: 60.0,
+            line_capacitance: false,
+            is_newton: false,
+            resistance: Switch::MICRO_OHM,
+        };
+        let Some(module) = document.module("powerflow") else { return Ok(options) };
+        let given = |name, unit| module.peek(name).map(|_| size(module, name, unit)).transpose();
+        options.frequency = given("nominal_frequency", "Hz")?.unwrap_or(options.frequency);
+        options.line_capacitance = module.flag("line_capacitance")?.unwrap_or(false);
+        if module.keyword("solver_method", &[("FBS", false), ("NR", true)])? == Some(true) {
+            options.is_newton = true;
+            options.resistance = given("default_resistance", "Ohm")?.unwrap_or(1e-4);
+        }
+        Ok(options)
+    }
+}

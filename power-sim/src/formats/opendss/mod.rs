@@ -1,0 +1,38 @@
+//! OpenDSS scripts. A script is run command by command, as the order of its words matters, and the
+//! model is the circuit that stands at its end. Whatever could change the power flow is either
+//! understood or refused.
+
+mod circuit;
+mod line;
+mod load;
+mod script;
+mod source;
+mod transformer;
+mod value;
+mod wires;
+
+use std::path::Path;
+
+use gridwitness_sim_core::InputFiles;
+
+use super::Read;
+use crate::feeder::Model;
+
+/// Runs the script at `path`. Whether its elements form a feeder is seen when it is prepared.
+pub(super) fn read(path: &Path, files: &InputFiles) -> Read<Model> {
+    script::Script::read(path, files)
+}
+
+/// Whether `name` is one of the blank-separated `names`.
+fn is_among(name: &str, names: &str) -> bool {
+    names.split_whitespace().any(|known| known == name)
+}
+
+/// The position and full form of a name among the blank-separated `names`. As in OpenDSS, a
+/// shortened name stands for the first that starts with it.
+fn expand(written: &str, names: &'static str) -> Option<(usize, &'static str)> {
+    let written = written.to_lowercase();
+    let names = || names.split_whitespace().enumerate();
+    let shortened = || names().find(|(_, name)| !written.is_empty() && name.starts_with(&written));
+    names().find(|(_, name)| *name == written).or_else(shortened)
+}

@@ -1,0 +1,164 @@
+//! The keys of a group of homes, each stated once, for the house and for every device.
+
+use std::fmt::Debug;
+use std::str::FromStr;
+
+use gridwitness_sim_core::quantity::Quantity;
+pub(crate) use gridwitness_sim_core::{
+    Diagnostic, Invalid, distribution::Distribution, random::Key,
+};
+pub(crate) use serde::de::MapAccess;
+
+pub(crate) use super::table::{Cells, HomeTable, cell};
+
+/// Makes from a list of keys their settings, the `Columns` of a table that can override them, and
+/// the values that one home has `Drawn`.
+///
+/// An `optional` key is the group's alone. A `given` one is a distribution with a default and
+/// limits, and a `derived` one has no default. A `plain` one is a single value, with the method
+/// that reads its column. Each of the `parts` is a module with more keys for the same table.
+macro_rules! parameters {
+    (
+        $(#[$meta:meta])* pub struct $settings:ident;
+        optional { $($(#[$optional_doc:meta])* $optional:ident: $optional_type:ty;)* }
+        given { $($(#[$doc:meta])* $name:ident: $type:ty = $($default:literal)..*, $least:literal..=$most:literal;)* }
+        plain { $($(#[$plain_doc:meta])* $plain:ident: $plain_type:ty = $plain_default:expr, $read:ident($($choices:expr)?);)* }
+        derived { $($(#[$derived_doc:meta])* $derived:ident: $derived_type:ty, $derived_least:literal..=$derived_most:literal;)* }
+        parts { $($(#[$part_doc:meta])* $part:ident;)* }
+    ) => {
+        use $crate::homes::parameters::*;
+
+        $(#[$meta])*
+        #[derive(Clone, Debug, PartialEq, serde::Serialize, schemars::JsonSchema)]
+        #[serde(default)]
+        #[non_exhaustive]
+        pub struct $settings {
+            $(
+                $(#[$optional_doc])*
+                #[serde(skip_serializing_if = "Option::is_none")]
+                pub $optional: Option<$optional_type>,
+            )*
+            $($(#[$doc])* pub $name: Distribution<$type>,)*
+            $($(#[$plain_doc])* pub $plain: $plain_type,)*
+            $(
+                $(#[$derived_doc])*
+                #[serde(skip_serializing_if = "Option::is_none")]
+                pub $derived: Option<Distribution<$derived_type>>,
+            )*
+            $($(#[$part_doc])* #[serde(flatten)] pub $part: $part::Settings,)*
+        }
+
+        impl Default for $settings {
+            fn default() -> Self {
+                Self {
+                    $($optional: None,)*
+                    $($name: literal_distribution(&[$($default),*]),)*
+                    $($plain: $plain_default,)*
+                    $($derived: None,)*
+                    $($part: Default::default(),)*
+                }
+            }
+        }
+
+        /// What one home drew.
+        pub(crate) struct Drawn {
+            $(pub(crate) $name: $type,)*
+            $(pub(crate) $plain: $plain_type,)*
+            $(pub(crate) $derived: Option<$derived_type>,)*
+            $(pub(crate) $part: $part::Drawn,)*
+        }
+
+        /// What a table says of each home.
+        #[derive(Clone, Debug, Default)]
+        pub(crate) struct Columns {
+            $(pub(crate) $name: Cells<$type>,)*
+            $(pub(crate) $plain: Cells<$plain_type>,)*
+            $(pub(crate) $derived: Cells<$derived_type>,)*
+            $(pub(crate) $part: $part::Columns,)*
+        }
+
+        impl Columns {
+            pub(crate) fn names() -> Vec<&'static str> {
+                let own = vec![$(stringify!($name),)* $(stringify!($plain),)* $(stringify!($derived),)*];
+                [own, $($part::Columns::names()),*].concat()
+            }
+
+            pub(crate) fn read(table: &HomeTable) -> Result<Self, Diagnostic> {
+                Ok(Self {
+                    $($name: table.quantities(stringify!($name), &(literal($least)..=literal($most)))?,)*
+                    $($plain: table.$read(stringify!($plain) $(, $choices)?)?,)*
+                    $($derived: table.quantities(
+                        stringify!($derived),
+                        &(literal($derived_least)..=literal($derived_most)),
+                    )?,)*
+                    $($part: $part::Columns::read(table)?,)*
+                })
+            }
+        }
+
+        impl $settings {
+            /// Reads the value of `key`, and says whether it is one of these.
+            pub(crate) fn read_key<'de, M: MapAccess<'de>>(&mut self, key: &str, map: &mut M) -> Result<bool, M::Error> {
+                $(if key == stringify!($optional) { return read_into(&mut self.$optional, map) })*
+                $(if key == stringify!($name) { return read_into(&mut self.$name, map) })*
+                $(if key == stringify!($plain) { return read_into(&mut self.$plain, map) })*
+                $(if key == stringify!($derived) { return read_into(&mut self.$derived, map) })*
+                Ok($(self.$part.read_key(key, map)? ||)* false)
+            }
+
+            pub(crate) fn check_limits(&self) -> Result<(), Invalid> {
+                $(self.$name.check(stringify!($name), literal($least)..=literal($most))?;)*
+                $(if let Some(given) = &self.$derived {
+                    given.check(stringify!($derived), literal($derived_least)..=literal($derived_most))?;
+                })*
+                $(self.$part.check_limits()?;)*
+                Ok(())
+            }
+
+            /// Takes what `columns` have in `row`, and draws the rest.
+            pub(crate) fn sample(&self, home: &str, seed: Key, columns: &Columns, row: usize) -> Drawn {
+                Drawn {
+                    $($name: cell(&columns.$name, row)
+                        .unwrap_or_else(|| sample(&self.$name, seed, stringify!($name), home)),)*
+                    $($plain: cell(&columns.$plain, row).unwrap_or(self.$plain),)*
+                    $($derived: cell(&columns.$derived, row).or_else(|| {
+                        Some(sample(self.$derived.as_ref()?, seed, stringify!($derived), home))
+                    }),)*
+                    $($part: self.$part.sample(home, seed, &columns.$part, row),)*
+                }
+            }
+        }
+    };
+}
+pub(crate) use parameters;
+
+pub(crate) fn read_into<'de, M: MapAccess<'de>>(
+    field: &mut impl serde::Deserialize<'de>,
+    map: &mut M,
+) -> Result<bool, M::Error> {
+    *field = map.next_value()?;
+    Ok(true)
+}
+
+/// Defaults and limits are parsed, so that they have the bits of the same text in a scenario.
+pub(crate) fn literal<Q: FromStr<Err: Debug>>(text: &str) -> Q {
+    text.parse().expect("the table of parameters is well formed")
+}
+
+pub(crate) fn literal_distribution<Q: Quantity + FromStr<Err: Debug>>(
+    texts: &[&str],
+) -> Distribution<Q> {
+    match texts {
+        [low, high] => Distribution::uniform(literal(low), literal(high)),
+        _ => Distribution::constant(literal(texts[0])),
+    }
+}
+
+pub(crate) fn sample<Q: Quantity>(
+    from: &Distribution<Q>,
+    seed: Key,
+    parameter: &str,
+    home: &str,
+) -> Q {
+    from.as_constant().unwrap_or_else(|| from.sample(seed.named(parameter).named(home)))
+}

@@ -1,0 +1,304 @@
+//! The homes that a scenario asks for, with the tables and schedules that their groups name.
+
+use std::ops::RangeInclusive;
+
+use gridwitness_sim_core::quantity::{Power, Quantity, Temperature, TemperatureDifference};
+use gridwitness_sim_core::random::Key;
+use gridwitness_sim_core::series::{Series, SeriesSettings};
+use gridwitness_sim_core::{Diagnostic, Duration, HostId, Hosts, Inputs, Invalid, SimTime};
+use indexmap::IndexMap;
+use jiff::civil::DateTime;
+
+use super::group::{Columns, Drawn};
+use super::home::DrawContext;
+use super::schedule::{ScheduleOffsets, ScheduledGroup, Schedules};
+use super::table::{Cells, HomeTable};
+use crate::devices::Devices;
+use crate::{Home, HomeGroup, Homes, Weather};
+
+/// Groups of homes that are checked and ready to be drawn.
+#[derive(Clone, Debug)]
+pub struct Population(IndexMap<String, LoadedGroup>);
+
+impl Population {
+    /// Checks `groups` and reads their files. An error's key begins with the group's name.
+    pub fn load(groups: &IndexMap<String, HomeGroup>, inputs: &Inputs) -> Result<Self, Invalid> {
+        let loaded = groups.iter().map(|(name, group)| {
+            let loaded = LoadedGroup::load(name, group, inputs);
+            Ok((name.clone(), loaded.map_err(|invalid| invalid.under(name))?))
+        });
+        loaded.collect::<Result<_, _>>().map(Self)
+    }
+
+    /// How many homes there are.
+    pub fn count(&self) -> u64 {
+        self.0.values().map(|loaded| u64::from(loaded.count)).sum()
+    }
+
+    /// The names of the groups, in order.
+    pub fn groups(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().map(String::as_str)
+    }
+
+    /// A warning for each setting that the homes' devices have no use for.
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        self.0.values().flat_map(|loaded| loaded.warnings.iter().cloned())
+    }
+
+    /// Names every home. They must be the first of `hosts`.
+    pub fn add_hosts(&self, hosts: &mut Hosts) {
+        for (group, loaded) in &self.0 {
+            match &loaded.names {
+                Some(names) => hosts.add_list(group, names),
+                None => hosts.add_group(group, loaded.count),
+            };
+        }
+    }
+
+    /// An application's own parameter for each home of `group`, from a column of its table.
+    pub fn column<Q: Quantity>(
+        &self,
+        group: &str,
+        name: &str,
+        allowed: RangeInclusive<Q>,
+    ) -> Result<Cells<Q>, Invalid> {
+        self.table(group).map_or(Ok(None), |table| Ok(table.quantities(name, &allowed)?))
+    }
+
+    /// As [`Self::column`], for a parameter that is one of `choices`.
+    pub fn choices<T: Copy>(
+        &self,
+        group: &str,
+        name: &str,
+        choices: &[(&str, T)],
+    ) -> Result<Cells<T>, Invalid> {
+        self.table(group).map_or(Ok(None), |table| Ok(table.choices(name, choices)?))
+    }
+
+    /// As [`Self::column`], for a parameter that is true or false.
+    pub fn flags(&self, group: &str, name: &str) -> Result<Cells<bool>, Invalid> {
+        self.table(group).map_or(Ok(None), |table| Ok(table.flags(name)?))
+    }
+
+    /// As [`Self::column`], for a length of time that is no shorter than `least`.
+    pub fn durations(
+        &self,
+        group: &str,
+        name: &str,
+        least: Duration,
+    ) -> Result<Cells<Duration>, Invalid> {
+        let Some(table) = self.table(group) else { return Ok(None) };
+        let cells = table.durations(name)?;
+        match cells.iter().flatten().position(|cell| cell.is_some_and(|time| time < least)) {
+            Some(row) => Err(table.error(row, format!("`{name}` must be at least {least}")).into()),
+            None => Ok(cells),
+        }
+    }
+
+    /// Refuses a column that neither the homes nor the application has asked for.
+    pub fn unread_columns(&self) -> Result<(), Diagnostic> {
+        let mut tables = self.0.values().filter_map(|loaded| loaded.table.as_ref());
+        tables.try_for_each(HomeTable::refuse_unread)
+    }
+
+    fn table(&self, group: &str) -> Option<&HomeTable> {
+        self.0.get(group)?.table.as_ref()
+    }
+
+    /// Refuses a name from a table that also means another host, or a group.
+    fn check_names(&self, hosts: &Hosts) -> Result<(), Diagnostic> {
+        let is_numbered = |name: &str| {
+            let (group, number) = name.rsplit_once('-')?;
+            let loaded = self.0.get(group).filter(|loaded| loaded.names.is_none())?;
+            Some(number.parse::<u32>().ok()? < loaded.count)
+        };
+        let mut first = 0;
+        for loaded in self.0.values() {
+            if let (Some(names), Some(table)) = (&loaded.names, &loaded.table) {
+                for (index, name) in names.iter().enumerate() {
+                    let own = HostId(first + index as u32);
+                    if hosts.select(name) != Some(own.into()) || is_numbered(name) == Some(true) {
+                        let problem =
+                            format!("`{name}` also names another home, a group or a server");
+                        let help = "give each a name of its own";
+                        return Err(table.error(index, problem).help(help));
+                    }
+                }
+            }
+            first += loaded.count;
+        }
+        Ok(())
+    }
+}
+
+impl Homes {
+    /// Draws every home of `population`, which has [named](Population::add_hosts) them in `hosts`.
+    ///
+    /// `start` is in the site's standard time. An error's key begins with the group's name.
+    pub fn draw(
+        population: &Population,
+        hosts: &Hosts,
+        weather: &Weather,
+        start: DateTime,
+        seed: Key,
+    ) -> Result<Self, Invalid> {
+        Self::draw_nudged(population, hosts, weather, start, seed, TemperatureDifference(0.0))
+    }
+
+    /// As [`Homes::draw`], with each home's air warmer or cooler at the start by up to `nudge`.
+    pub fn draw_nudged(
+        population: &Population,
+        hosts: &Hosts,
+        weather: &Weather,
+        start: DateTime,
+        seed: Key,
+        nudge: TemperatureDifference,
+    ) -> Result<Self, Invalid> {
+        population.check_names(hosts)?;
+        let (mut offsets, mut fault) = (vec![Vec::new(); population.0.len()], None);
+        let places = population.0.iter().enumerate().flat_map(|(number, (group, loaded))| {
+            (0..loaded.count as usize).map(move |index| (number, group, loaded, index))
+        });
+        let drawn =
+            places.zip(hosts.all().iter()).map_while(|((number, group, loaded, index), host)| {
+                let name = hosts.name(host).to_string();
+                let drawn = loaded.draw(index, &name, weather, start, seed);
+                let (mut home, own) =
+                    drawn.map_err(|invalid| fault = Some(invalid.under(group))).ok()?;
+                if nudge.0 != 0.0 {
+                    let share = 2.0 * seed.named("nudge").named(&name).unit() - 1.0;
+                    home.air_temperature.0 += share * nudge.0;
+                }
+                if !loaded.schedules.is_empty() {
+                    offsets[number].push((host, own));
+                }
+                Some(home)
+            });
+        let mut homes = Self::new(HostId(0), drawn, weather, start);
+        for (loaded, offsets) in population.0.values().zip(offsets) {
+            if loaded.schedules.base_load.is_some() {
+                offsets.iter().for_each(|&(home, _)| homes.base_energy_offsets.push(home, 0.0));
+            }
+            if !offsets.is_empty() {
+                homes.scheduled_groups.push(ScheduledGroup::new(loaded.schedules.clone(), offsets));
+            }
+        }
+        fault.map_or(Ok(homes), Err)
+    }
+}
+
+/// One group of homes, with its files read.
+#[derive(Clone, Debug)]
+struct LoadedGroup {
+    count: u32,
+    table: Option<HomeTable>,
+    names: Option<Vec<String>>,
+    schedules: Schedules,
+    group: HomeGroup,
+    columns: Columns,
+    warnings: Vec<String>,
+    /// The least gap between two scheduled setpoints.
+    scheduled_gap: Option<f64>,
+    /// The lowest scheduled cooling setpoint and the highest scheduled heating setpoint.
+    closest: [Option<Temperature>; 2],
+}
+
+impl LoadedGroup {
+    fn load(name: &str, group: &HomeGroup, inputs: &Inputs) -> Result<Self, Invalid> {
+        group.check_limits()?;
+        let source = group.table.as_ref().map(|file| inputs.read("table", file)).transpose()?;
+        let table = source.map(|source| HomeTable::read(&source, &Columns::names())).transpose()?;
+        let (count, names, columns) = match &table {
+            Some(table) => (table.len() as u32, table.names()?, Columns::read(table)?),
+            None => (group.count.unwrap_or(HomeGroup::DEFAULT_COUNT), None, Columns::default()),
+        };
+        if group.count.is_some_and(|given| given != count) {
+            let problem = format!("is not the {count} homes that `table` lists");
+            let help = format!("leave it out, or make it {count}");
+            return Err(Invalid::new("count", problem, help));
+        }
+        let warnings = Devices::check(name, group, &columns)?;
+        let schedules = schedules(group, &columns, inputs)?;
+        Ok(Self {
+            scheduled_gap: schedules.narrowest_gap(SimTime::ZERO + inputs.duration),
+            closest: [
+                schedules.cooling.as_ref().map(|series| *series.range().start()),
+                schedules.heating.as_ref().map(|series| *series.range().end()),
+            ],
+            group: group.clone(),
+            count,
+            table,
+            names,
+            schedules,
+            columns,
+            warnings,
+        })
+    }
+
+    /// Draws the home in place `index`. A fault in a listed home is reported at its row.
+    fn draw(
+        &self,
+        index: usize,
+        name: &str,
+        weather: &Weather,
+        start: DateTime,
+        seed: Key,
+    ) -> Result<(Home, ScheduleOffsets), Invalid> {
+        let mut drawn = self.group.sample(name, seed, &self.columns, index);
+        let Schedules { cooling, heating, base_load } = &self.schedules;
+        drawn.setpoint = initial(cooling, drawn.setpoint);
+        drawn.heating_setpoint = initial(heating, drawn.heating_setpoint);
+        drawn.base_load = initial(base_load, drawn.base_load);
+        let setpoint_gap = self.narrowest_gap(&drawn);
+        let home = drawn.home(&DrawContext { name, setpoint_gap, weather, start, seed });
+        let home = home.map_err(|invalid| match &self.table {
+            Some(table) => table.error(index, invalid.to_string()).help(invalid.help).into(),
+            None => invalid,
+        });
+        Ok((home?, drawn.offsets()))
+    }
+
+    /// The least that a home's cooling setpoint is ever above its heating setpoint.
+    fn narrowest_gap(&self, drawn: &Drawn) -> f64 {
+        let [cooling, heating] = self.closest;
+        let gap = cooling.unwrap_or(drawn.setpoint).0 - heating.unwrap_or(drawn.heating_setpoint).0;
+        self.scheduled_gap.unwrap_or(gap)
+    }
+}
+
+fn initial<Q: Copy>(schedule: &Option<Series<Q>>, otherwise: Q) -> Q {
+    schedule.as_ref().map_or(otherwise, |series| series.at(SimTime::ZERO))
+}
+
+/// Reads a group's schedules, and refuses settings that they would leave with no effect.
+fn schedules(group: &HomeGroup, columns: &Columns, inputs: &Inputs) -> Result<Schedules, Invalid> {
+    let usual = HomeGroup::default();
+    let sets_cooling = group.setpoint != usual.setpoint || columns.setpoint.is_some();
+    let sets_heating = group.sets_heating_setpoint(columns);
+    let sets_load = group.base_load != usual.base_load || columns.base_load.is_some();
+    let setpoint = |key, settings, is_set| {
+        let allowed = [Temperature(0.0), Temperature(50.0)];
+        schedule([key, "setpoint_offset"], settings, is_set, allowed, inputs)
+    };
+    let (load_keys, loads) = (["base_load", "base_load_scale"], [Power(0.0), Power(1e6)]);
+    Ok(Schedules {
+        cooling: setpoint("setpoint", &group.setpoint_schedule, sets_cooling)?,
+        heating: setpoint("heating_setpoint", &group.heating_setpoint_schedule, sets_heating)?,
+        base_load: schedule(load_keys, &group.base_load_schedule, sets_load, loads, inputs)?,
+    })
+}
+
+fn schedule<Q: Quantity>(
+    [replaced, spread]: [&str; 2],
+    settings: &Option<SeriesSettings<Q>>,
+    is_set: bool,
+    [least, most]: [Q; 2],
+    inputs: &Inputs,
+) -> Result<Option<Series<Q>>, Invalid> {
+    let Some(settings) = settings else { return Ok(None) };
+    let key = format!("{replaced}_schedule");
+    let problem = format!("takes the place of `{replaced}`, which is given too");
+    let help = format!("remove `{replaced}`; to make homes differ, use `{spread}`");
+    Invalid::unless(!is_set, &key, &problem, &help)?;
+    settings.load_within(inputs, least..=most).map(Some).map_err(|invalid| invalid.under(&key))
+}

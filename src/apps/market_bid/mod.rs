@@ -1,0 +1,3 @@
+//! The market-bid application.
+
+mod import;
