@@ -66,14 +66,20 @@ impl Stages {
     /// The first member whose index is at least `from`, leaving out any that are `excluded`.
     #[inline]
     pub(super) fn first_from(&self, from: usize, excluded: Option<&Self>) -> Option<Stage> {
-        let first_in = |word: usize, bits: u64| {
-            let bits = bits & u64::MAX.unbounded_shl(from.saturating_sub(64 * word) as u32);
-            (bits != 0).then(|| Stage(64 * word as u16 + bits.trailing_zeros() as u16))
-        };
-        first_in(0, self.first & !excluded.map_or(0, |set| set.first)).or_else(|| {
-            self.rest.iter().enumerate().find_map(|(at, bits)| {
-                first_in(at + 1, bits & !excluded.map_or(0, |set| set.rest[at]))
-            })
+        let first = first_bit(0, self.first & !excluded.map_or(0, |set| set.first), from);
+        if first.is_some() || self.rest.is_empty() {
+            return first;
+        }
+        std::hint::cold_path();
+        self.rest.iter().enumerate().find_map(|(at, bits)| {
+            first_bit(at + 1, bits & !excluded.map_or(0, |set| set.rest[at]), from)
         })
     }
+}
+
+/// The first stage from `from` on among the `bits` of a set's `word`.
+#[inline]
+fn first_bit(word: usize, bits: u64, from: usize) -> Option<Stage> {
+    let bits = bits & u64::MAX.unbounded_shl(from.saturating_sub(64 * word) as u32);
+    (bits != 0).then(|| Stage(64 * word as u16 + bits.trailing_zeros() as u16))
 }

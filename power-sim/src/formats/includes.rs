@@ -8,8 +8,7 @@ use gridwitness_sim_core::{Diagnostic, InputFiles, Source};
 /// Bounds on files that multiply each other, far above what a real model needs.
 const DEEPEST: usize = 50;
 const MOST_FILES: usize = 10_000;
-/// The bound on what repeats may add, which each format counts in its own way.
-pub(super) const MOST_ADDED_BYTES: usize = 64 << 20;
+const MOST_ADDED_MIB: usize = 64;
 
 pub(super) struct Includes {
     pub(super) files: InputFiles,
@@ -18,13 +17,15 @@ pub(super) struct Includes {
     /// The files being read, outermost first.
     reading: Vec<PathBuf>,
     opened: usize,
+    added_bytes: usize,
     seen: HashSet<PathBuf>,
 }
 
 impl Includes {
     pub(super) fn new(first: &Path, files: &InputFiles, noun: &'static str) -> Self {
         let reading = vec![identity(first, files)];
-        Self { files: files.clone(), noun, reading, opened: 1, seen: HashSet::new() }
+        let (files, seen) = (files.clone(), HashSet::new());
+        Self { files, noun, reading, opened: 1, added_bytes: 0, seen }
     }
 
     /// Opens `path` until [`Self::leave`], and says whether it has been read before. It is named as
@@ -52,6 +53,13 @@ impl Includes {
         self.opened += 1;
         self.reading.push(file.clone());
         Ok((source, !self.seen.insert(file)))
+    }
+
+    /// Counts `bytes` that repeating has added. Past the limit, it says that the `causes` did.
+    pub(super) fn count_added(&mut self, bytes: usize, causes: &str) -> Result<(), String> {
+        self.added_bytes += bytes;
+        let is_within = self.added_bytes <= MOST_ADDED_MIB << 20;
+        if is_within { Ok(()) } else { Err(format!("{causes} add more than {MOST_ADDED_MIB} MiB")) }
     }
 
     pub(super) fn leave(&mut self) {

@@ -194,7 +194,7 @@ impl Grid {
         self.energy.after(self.power, now - self.solved_at)
     }
 
-    /// The totals since time zero, or since [`Self::restart_totals`].
+    /// The totals since time zero, or since [`crate::Homes::restart_statistics`].
     pub fn totals(&self, now: SimTime) -> Totals<'_> {
         Totals {
             energy: self.energy(now).since(self.totals.energy_before),

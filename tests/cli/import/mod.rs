@@ -254,6 +254,7 @@ fn bad_input_is_refused_at_its_place_in_the_model() {
         ("object house { cooling_setpoint comfort+2; }", &["model.glm:4", "no schedule"]),
         ("object house {}\nobject house { floor_area 2; }", &["model.glm:5", "floor_area"]),
         ("object house:..2 { floor_area 2; }", &["model.glm:4", "floor_area"]),
+        ("schedule s { * * * * * 900; }\nobject house { cooling_setpoint s; }", &["model.glm:5"]),
         ("object house { heating_setpoint 30; }", &["model.glm:4", "`heating_setpoint`"]),
         ("object house { object ZIPload { base_power -1; }; }", &["model.glm:4", "`base_load`"]),
         ("object house { object ZIPload { power_pf 2; }; }", &["model.glm:4", "power factor"]),

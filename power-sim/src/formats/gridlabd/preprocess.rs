@@ -10,7 +10,7 @@ use gridwitness_sim_core::diagnostic::suggest;
 use gridwitness_sim_core::{Diagnostic, InputFiles, Source};
 
 use super::{Effect, Read, Span};
-use crate::formats::includes::{Includes, MOST_ADDED_BYTES};
+use crate::formats::includes::Includes;
 
 /// A bound on macros that multiply each other, far above what a real model needs.
 const LONGEST_EXPANSION: usize = 1 << 16;
@@ -32,7 +32,7 @@ pub(super) struct Expanded {
 pub(super) fn expand(path: &Path, source: &Source, files: &InputFiles) -> Read<Expanded> {
     let (macros, out) = Default::default();
     let includes = Includes::new(path, files, "includes");
-    let mut reader = Preprocessor { includes, macros, added: 0, out };
+    let mut reader = Preprocessor { includes, macros, out };
     reader.file(path, source)?;
     Ok(reader.out)
 }
@@ -40,8 +40,6 @@ pub(super) fn expand(path: &Path, source: &Source, files: &InputFiles) -> Read<E
 struct Preprocessor {
     includes: Includes,
     macros: HashMap<String, String>,
-    /// The bytes that come from macros, and from including a file again.
-    added: usize,
     out: Expanded,
 }
 
@@ -95,14 +93,9 @@ impl Preprocessor {
         })
     }
 
-    fn spend(&mut self, bytes: usize, line: Line) -> Read {
-        self.added += bytes;
-        if self.added > MOST_ADDED_BYTES {
-            let most = MOST_ADDED_BYTES >> 20;
-            let problem = format!("macros and repeated includes add more than {most} MiB");
-            return Err(line.error(problem).help("use fewer or smaller ones"));
-        }
-        Ok(())
+    fn count_added(&mut self, bytes: usize, line: Line) -> Read {
+        let counted = self.includes.count_added(bytes, "macros and repeated includes");
+        counted.map_err(|problem| line.error(problem).help("use fewer or smaller ones"))
     }
 
     fn line(&mut self, line: Line) -> Read {
@@ -178,7 +171,7 @@ impl Preprocessor {
         let (source, is_repeat) =
             self.includes.enter(&path, unquoted(rest), |problem| line.error(problem))?;
         if is_repeat {
-            self.spend(source.text().len(), line)?;
+            self.count_added(source.text().len(), line)?;
         }
         self.file(&path, &source)?;
         self.includes.leave();
@@ -238,7 +231,7 @@ impl Preprocessor {
                 return Err(line.error(problem));
             }
         }
-        self.spend((done.len() + rest.len()).saturating_sub(line.text.len()), line)?;
+        self.count_added((done.len() + rest.len()).saturating_sub(line.text.len()), line)?;
         Ok(if done.is_empty() { rest.into() } else { (done + rest).into() })
     }
 
@@ -316,7 +309,7 @@ impl Text {
     }
 
     /// Adds a line, and returns where it now is.
-    pub(super) fn push(&mut self, file: usize, number: usize, line: &str) -> Span {
+    fn push(&mut self, file: usize, number: usize, line: &str) -> Span {
         let start = self.text.len();
         self.lines.push(LineOrigin { start, file, number });
         self.text.push_str(line);

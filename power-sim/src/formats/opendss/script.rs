@@ -10,7 +10,7 @@ use super::circuit::{Circuit, Class, Target};
 use super::value::{self, Value, Word, Words};
 use super::{Read, expand, is_among};
 use crate::feeder::{Model, Place};
-use crate::formats::includes::{Includes, MOST_ADDED_BYTES};
+use crate::formats::includes::Includes;
 
 /// In OpenDSS's order, which settles what a shortened name means.
 const COMMANDS: &str = "new edit more m ~ select save show solve enable disable plot reset compile \
@@ -45,7 +45,7 @@ enum Active {
 }
 
 pub(super) struct Script {
-    files: Files,
+    includes: Includes,
     circuit: Circuit,
     active: Active,
     /// What was passed over: where first, and how often.
@@ -54,9 +54,9 @@ pub(super) struct Script {
 
 impl Script {
     pub(super) fn read(path: &Path, files: &InputFiles) -> Read<Model> {
-        let (files, source) = (Files::new(path, files), files.read(path)?);
-        let circuit = Circuit::new(60.0);
-        let mut script = Self { files, circuit, active: Active::Nothing, passed: IndexMap::new() };
+        let (includes, source) = (Includes::new(path, files, "redirects"), files.read(path)?);
+        let (circuit, active) = (Circuit::new(60.0), Active::Nothing);
+        let mut script = Self { includes, circuit, active, passed: IndexMap::new() };
         script.run(path, &source)?;
         let mut model = script.circuit.model(&source)?;
         let passed = script.passed.iter().map(|(what, (place, times))| match times {
@@ -106,9 +106,9 @@ impl Script {
                 self.circuit.operate(&target, &rest.all()?, command == "open")?;
             }
             "redirect" | "compile" => {
-                let (path, source) = self.files.enter(folder, &subject()?)?;
+                let (path, source) = enter(&mut self.includes, folder, &subject()?)?;
                 self.run(&path, &source)?;
-                self.files.leave();
+                self.includes.leave();
                 if command == "compile" {
                     *folder = folder_of(&path);
                 }
@@ -268,9 +268,7 @@ fn set_option(circuit: &mut Circuit, word: &Word) -> Read<Option<&'static str>> 
         "cktmodel" if means("multiphase") => {}
         "year" if value.number()? == 0.0 => {}
         "allowduplicates" | "longlinecorrection" if !value.flag()? => {}
-        _ if is_among(option, IGNORED) || option.contains("mark") => {
-            return Ok(Some(option));
-        }
+        _ if is_among(option, IGNORED) || option.contains("mark") => return Ok(Some(option)),
         _ => {
             let error = written.error(format!("the option `{option}={value}` is not supported"));
             return Err(error.help("remove it: the feeder is solved as one three-phase snapshot"));
@@ -279,43 +277,21 @@ fn set_option(circuit: &mut Circuit, word: &Word) -> Read<Option<&'static str>> 
     Ok(None)
 }
 
-/// Finds the files that a script names. Most scripts are written on Windows, where a backslash
-/// separates folders and case does not count.
-struct Files {
-    includes: Includes,
-    /// The bytes of the files that were opened again, for each time.
-    repeated: usize,
-}
-
-impl Files {
-    fn new(first: &Path, files: &InputFiles) -> Self {
-        Self { includes: Includes::new(first, files, "redirects"), repeated: 0 }
+/// Opens the file that is `written` in a script in `folder`. Most scripts are written on Windows,
+/// where a backslash separates folders and case does not count.
+fn enter(includes: &mut Includes, folder: &Path, written: &Value) -> Read<(PathBuf, Source)> {
+    let name = written.text().trim().replace('\\', "/");
+    let mut path = find(folder, &name, written, &includes.files)?;
+    if !includes.files.is_file(&path) && path.extension().is_none() {
+        path = find(folder, &format!("{name}.dss"), written, &includes.files)?;
     }
-
-    /// Opens the file that is `written` in a script in `folder`, until [`Self::leave`].
-    fn enter(&mut self, folder: &Path, written: &Value) -> Read<(PathBuf, Source)> {
-        let name = written.text().trim().replace('\\', "/");
-        let files = &self.includes.files;
-        let mut path = find(folder, &name, written, files)?;
-        if !files.is_file(&path) && path.extension().is_none() {
-            path = find(folder, &format!("{name}.dss"), written, files)?;
-        }
-        let (source, is_repeat) =
-            self.includes.enter(&path, written.text(), |problem| written.error(problem))?;
-        if is_repeat {
-            self.repeated += source.text().len();
-        }
-        if self.repeated > MOST_ADDED_BYTES {
-            let most = MOST_ADDED_BYTES >> 20;
-            let error = written.error(format!("repeated redirects add more than {most} MiB"));
-            return Err(error.help("redirect to each file once"));
-        }
-        Ok((path, source))
+    let error = |problem| written.error(problem);
+    let (source, is_repeat) = includes.enter(&path, written.text(), error)?;
+    if is_repeat {
+        let counted = includes.count_added(source.text().len(), "repeated redirects");
+        counted.map_err(|problem| error(problem).help("redirect to each file once"))?;
     }
-
-    fn leave(&mut self) {
-        self.includes.leave();
-    }
+    Ok((path, source))
 }
 
 /// Follows `name` from `folder`, taking another case for each part that does not exist as written.

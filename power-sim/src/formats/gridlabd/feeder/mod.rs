@@ -135,9 +135,8 @@ fn size(object: Object, property: &str, unit: &str) -> Read<f64> {
     if number > 0.0 && number.is_finite() {
         return Ok(number);
     }
-    Err(value
-        .error(format!("`{property}` of {object} is {number}"))
-        .help("give a number above zero"))
+    let help = "give a number above zero";
+    Err(value.error(format!("`{property}` of {object} is {number}")).help(help))
 }
 
 /// A number that is zero unless it is given, and never below that.

@@ -12,7 +12,7 @@ use crate::formats::gridlabd::{Document, Object};
 
 pub(super) const NODES: &str =
     "node meter load capacitor substation triplex_node triplex_meter triplex_load";
-/// A `nominal_voltage` that is off by more than this factor is a slip that GridLAB-D puts up with,
+/// A `nominal_voltage` that is off by more than this factor is a mistake that GridLAB-D accepts,
 /// such as 480 for 277.
 const PLAUSIBLE: f64 = 1.25;
 
@@ -103,19 +103,13 @@ impl<'a> Network<'a> {
         let bus = *by_name.entry(name.to_lowercase()).or_insert(self.buses.len());
         match self.buses.get(bus) {
             None => {
-                self.buses.push(Bus {
-                    node: root,
-                    name,
-                    volts: 0.0,
-                    live: Nodes::NONE,
-                    links: vec![],
-                });
+                let (live, links) = (Nodes::NONE, Vec::new());
+                self.buses.push(Bus { node: root, name, volts: 0.0, live, links });
             }
             Some(other) if other.node != root => {
                 let problem = format!("{root} differs from {} only in letter case", other.node);
-                return Err(root
-                    .error(problem)
-                    .help("rename one: a bus's name matches in any case"));
+                let help = "rename one: a bus's name matches in any case";
+                return Err(root.error(problem).help(help));
             }
             Some(_) => {}
         }
@@ -155,20 +149,18 @@ impl<'a> Network<'a> {
                 if first != bus {
                     let problem =
                         format!("{node} is a swing bus, as {} is", self.buses[first].node);
-                    return Err(node
-                        .error(problem)
-                        .help("a feeder has one source: keep one of them"));
+                    let help = "a feeder has one source: keep one of them";
+                    return Err(node.error(problem).help(help));
                 }
             }
         }
         let is_head =
             |&bus: &usize| self.buses[bus].links.iter().all(|&at| self.links[at].ends[1] != bus);
-        swing.or_else(|| self.links.iter().map(|link| link.ends[0]).find(is_head)).ok_or_else(
-            || {
-                let error = self.links[0].object.error("no node is the source of this feeder");
-                error.help("give one `bustype SWING`")
-            },
-        )
+        let head = || self.links.iter().map(|link| link.ends[0]).find(is_head);
+        swing.or_else(head).ok_or_else(|| {
+            let error = self.links[0].object.error("no node is the source of this feeder");
+            error.help("give one `bustype SWING`")
+        })
     }
 
     /// Follows each phase out from the swing bus.
@@ -208,9 +200,8 @@ impl<'a> Network<'a> {
             return Ok(());
         };
         let problem = format!("{object} is on an island: it has no path to {}", self.swing().node);
-        Err(object
-            .error(problem)
-            .help("join it to the feeder on a phase that it has, or remove it"))
+        let help = "join it to the feeder on a phase that it has, or remove it";
+        Err(object.error(problem).help(help))
     }
 
     pub(super) fn has_open_switch(&self) -> bool {
@@ -268,8 +259,8 @@ impl Bus<'_> {
             let is_plausible = (1.0 / PLAUSIBLE..PLAUSIBLE).contains(&(nominal / volts));
             self.volts = if is_plausible { nominal } else { volts };
         }
-        let before = std::mem::replace(&mut self.live, nodes);
-        self.live = self.live | before;
+        let before = self.live;
+        self.live = before | nodes;
         Ok(self.live != before)
     }
 }
@@ -294,9 +285,9 @@ impl Link<'_> {
 
 /// The node at the top of a line of parents.
 fn root(node: Object) -> Read<Object> {
-    const MOST_GENERATIONS: usize = 100;
+    const MOST_PARENTS: usize = 100;
     let mut root = node;
-    for _ in 0..MOST_GENERATIONS {
+    for _ in 0..MOST_PARENTS {
         match root.parent()? {
             Some(parent) if parent.is(NODES) => root = parent,
             Some(parent) => {
@@ -306,9 +297,8 @@ fn root(node: Object) -> Read<Object> {
             None => return Ok(root),
         }
     }
-    Err(node
-        .error(format!("the parents of {node} go round in a circle"))
-        .help("remove one `parent`"))
+    let help = "remove one `parent`";
+    Err(node.error(format!("the parents of {node} go round in a circle")).help(help))
 }
 
 /// A swing bus holds its voltage whatever is drawn. A kiloampere through this drops 0.1 mV.
