@@ -1,5 +1,6 @@
 //! The market-bid crate as an [`Application`].
 
+mod import;
 mod inputs;
 mod model_controller;
 mod quantities;
@@ -11,7 +12,7 @@ use std::io;
 
 use gridwitness_market_bid::{AUCTION, Accounts, AuctionHouse, Auctioneer, Controller};
 use gridwitness_market_bid::{
-    DoubleAuction, MarketMessage, Neighbourhood, RampController, ReplyMode, Settings,
+    BiddingHomes, DoubleAuction, MarketMessage, RampController, ReplyMode, Settings,
 };
 use gridwitness_middleware::Federate;
 use gridwitness_power_sim::engine::Tick;
@@ -36,7 +37,7 @@ pub(super) const NAME: &str = "market-bid";
 
 /// Homes that bid for cooling and heating power in a double auction.
 pub struct MarketBid {
-    homes: Simulator<Neighbourhood>,
+    homes: Simulator<BiddingHomes>,
     auction: Simulator<AuctionHouse>,
     inputs: MarketInputs,
     accounts: Accounts,
@@ -118,7 +119,7 @@ impl MarketBid {
             MarketInputs::new(market, &homes, inputs).map_err(|invalid| invalid.under("market"))?;
         let mut auction = AuctionHouse::wire(auctioneer, market, hosts, directory, probe)?;
         auction.shared_mut().set_conditions(inputs.conditions(&homes, SimTime::ZERO));
-        let homes = Neighbourhood::wire(
+        let homes = BiddingHomes::wire(
             homes,
             controller,
             &ranges,

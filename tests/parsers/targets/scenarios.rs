@@ -31,11 +31,16 @@ pub(super) const SCENARIO: Target = Target {
         Ok(())
     },
     samples: || {
-        let mut samples = Vec::from_iter(Builtin::Scenario.names().filter(|&it| it != "load-control").map(|name| {
-            let lines =
-                Builtin::Scenario.text(name).unwrap().lines().filter(|line| !line.starts_with('#'));
-            lines.map(|line| format!("{line}\n")).collect::<String>()
-        }));
+        let mut samples = Vec::from_iter(
+            Builtin::Scenario.names().filter(|&it| it != "load-control").map(|name| {
+                let lines = Builtin::Scenario
+                    .text(name)
+                    .unwrap()
+                    .lines()
+                    .filter(|line| !line.starts_with('#'));
+                lines.map(|line| format!("{line}\n")).collect::<String>()
+            }),
+        );
         samples.extend(owned(&[
             "[homes.a]\x0chomes.a.count=3\nduration=1h 30min\nstart=2026-01-05T06:00:00\nseed=7\n\
              homes.\"b.c\".setpoint={ uniform = [\"70 degF\", \"76 degF\"] }\nmarket.period=2min\n\
