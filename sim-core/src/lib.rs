@@ -20,27 +20,24 @@ pub mod diagnostic;
 pub mod distribution;
 mod host;
 mod input;
-mod input_files;
 pub mod observe;
 pub mod quantity;
 mod queue;
 pub mod random;
 pub mod series;
-mod source;
-pub mod table;
-mod text;
 mod time;
 
 #[doc(inline)]
 pub use diagnostic::{Diagnostic, Invalid};
 pub use gridwitness_macros::observe;
 pub use host::{HostId, HostRange, Hosts, PerHost};
-pub use input::{FilePath, Inputs};
-pub use input_files::InputFiles;
+pub use input::context::{FilePath, Inputs};
+pub use input::files::InputFiles;
+pub use input::source::Source;
+pub use input::text::composed;
+pub use input::{table, text};
 pub use quantity::QuantityError;
 pub use queue::{EventQueue, Lane, recycle};
-pub use source::Source;
-pub use text::composed;
 pub use time::{Duration, SimTime};
 
 /// Why code that users plug in, such as a module or a controller, cannot go on.

@@ -12,9 +12,9 @@ use jiff::civil::DateTime;
 
 use super::Read;
 use super::clock::{Clock, civil};
-use super::draft::{Draft, csv, rounded};
+use super::draft::{Draft, csv, is_even, rounded};
 use super::model::{Model, expect, open};
-use super::player::{self, cells, data_lines, number};
+use super::player::{self, cells, data_lines, marks, number};
 use super::signal::Steps;
 
 /// GridLAB-D moves the sun at every stop of its clock, and a table places it once in each row.
@@ -111,13 +111,17 @@ fn write(conditions: &Conditions, model: &Model, draft: &mut Draft) {
         None => headings.push("wall_irradiance (W/m2)"),
     }
     let mut has_nines = false;
-    let rows = BTreeSet::from_iter(times.chain([0, end])).into_iter().map(|at| {
+    let times = BTreeSet::from_iter(times.chain([0, end]));
+    let rows = times.iter().map(|&at| {
         let values =
             Vec::from_iter(columns.iter().map(|(steps, unit)| rounded(steps.at(at) * unit)));
         has_nines |= values.iter().copied().any(ValidRange::is_missing_code);
         [model.clock.stamp(at)].into_iter().chain(values.into_iter().map(|it| it.to_string()))
     });
     draft.attach("weather.file", "weather.csv", csv(headings, rows));
+    if !is_even(times.into_iter()) {
+        draft.set("weather.fill", "hold");
+    }
     if has_nines {
         // They have been checked against their own neighbours, which the table may lack.
         draft.set("weather.detect_missing", false);
@@ -252,7 +256,7 @@ fn read_csv(file: Value, reader: Object, clock: &Clock) -> Read<Conditions> {
 
     let setting = |name, most: f64| {
         let Some((text, span)) = settings.get(name) else { return reader.number(name, "") };
-        let number = number(text).filter(|number| number.abs() <= most);
+        let number = number(text, marks(&source)).filter(|number| number.abs() <= most);
         let problem = format!("`${name}` must be a number from -{most} to {most}");
         number.map(Some).ok_or_else(|| source.error(span.clone(), problem))
     };
@@ -270,7 +274,7 @@ fn read_csv(file: Value, reader: Object, clock: &Clock) -> Read<Conditions> {
 }
 
 fn parse<'a>(source: &'a Source, columns: Option<Value<'a>>) -> Read<(Settings<'a>, Vec<Row>)> {
-    let (mut settings, mut rows) = (HashMap::new(), Vec::new());
+    let (mut settings, mut rows, marks) = (HashMap::new(), Vec::new(), marks(source));
     let mut header = columns.map(|columns| cells(columns.text()));
     if let Some((header, columns)) = header.as_ref().zip(columns) {
         check_header(header, |problem| columns.error(problem))?;
@@ -305,7 +309,7 @@ fn parse<'a>(source: &'a Source, columns: Option<Value<'a>>) -> Read<(Settings<'
         let mut values = [0.0; 4];
         for (name, cell) in header.iter().zip(&cells[1..]) {
             if let Some(column) = COLUMNS.iter().position(|column| is_among(name, column.names)) {
-                values[column] = number(cell).ok_or_else(|| {
+                values[column] = number(cell, marks).ok_or_else(|| {
                     error(format!("`{cell}` in `{name}` is not a plain number"))
                         .help("give a reading with a decimal point, or remove the row")
                 })?;

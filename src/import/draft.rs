@@ -82,7 +82,10 @@ impl<'a> Draft<'a> {
             self.series_keys.insert(name.clone(), path.to_owned());
             name
         });
-        let series = InlineTable::from_iter([("file", name.as_str())]);
+        let mut series = InlineTable::from_iter([("file", name.as_str())]);
+        if !is_even(steps.iter().map(|(at, _)| at)) {
+            series.insert("fill", "hold".into());
+        }
         self.set(path, series);
     }
 
@@ -123,6 +126,12 @@ impl<'a> Draft<'a> {
             None => moved,
         }
     }
+}
+
+/// Whether rows at these `times` could not be taken for data with holes: only changes are written.
+pub(super) fn is_even(times: impl Iterator<Item = i64>) -> bool {
+    let times = Vec::from_iter(times);
+    times.len() < 8 || times.windows(3).all(|three| three[1] - three[0] == three[2] - three[1])
 }
 
 /// Twelve digits, which drops the rounding errors of sums and conversions.

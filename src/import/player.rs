@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use gridwitness_power_sim::glm::Object;
 use gridwitness_sim_core::Source;
+use gridwitness_sim_core::table::Marks;
 
 use super::Read;
 use super::clock::{Clock, DAY, STAMP_FORM};
@@ -78,6 +79,7 @@ fn play(
 }
 
 fn lines(source: &Source, clock: &Clock) -> Read<Vec<(When, f64)>> {
+    let marks = marks(source);
     let lines = data_lines(source).map(|(span, line)| {
         let error = |problem: &str| source.error(span.clone(), problem);
         let [time, value] = cells(line)[..] else {
@@ -89,7 +91,7 @@ fn lines(source: &Source, clock: &Clock) -> Read<Vec<(When, f64)>> {
         };
         let help = format!("{STAMP_FORM}, or as `+15m`");
         let when = when.ok_or_else(|| error("this line does not start with a time").help(help))?;
-        let value = number(value);
+        let value = number(value, marks);
         let help = "give one real number with a decimal point, in the property's own unit";
         Ok((when, value.ok_or_else(|| error("this value is not a plain number").help(help))?))
     });
@@ -126,7 +128,9 @@ pub(super) fn cells(line: &str) -> Vec<&str> {
     let is_tabbed = line.split_once('\t').is_some_and(|(first, rest)| {
         let next = rest.trim_start().split('\t').next().unwrap_or_default();
         !line.contains(',')
-            || !first.contains(',') && !next.starts_with(',') && number(next).is_some()
+            || !first.contains(',')
+                && !next.starts_with(',')
+                && next.replace(',', ".").parse::<f64>().is_ok()
     });
     let separator = match line.contains(';') {
         true => ';',
@@ -137,10 +141,14 @@ pub(super) fn cells(line: &str) -> Vec<&str> {
     cells.map(|cell| cell.trim().trim_matches(['"', '\''])).collect()
 }
 
-/// The finite number in a cell. A comma is a decimal one, unless it could mark thousands.
-pub(super) fn number(cell: &str) -> Option<f64> {
-    let is_unclear = cell.split_once(',').is_some_and(|(whole, rest)| {
-        rest.len() == 3 && whole.trim_start_matches(['+', '-']) != "0"
-    });
-    cell.replace(',', ".").parse().ok().filter(|number: &f64| number.is_finite() && !is_unclear)
+/// What the numbers of `source` show of how it marks decimals.
+pub(super) fn marks(source: &Source) -> Marks {
+    let has_semicolons = data_lines(source).any(|(_, line)| line.contains(';'));
+    let all = data_lines(source).flat_map(|(_, line)| cells(line));
+    Marks::of(if has_semicolons { b';' } else { b',' }, all)
+}
+
+/// The number that is all of a `cell`.
+pub(super) fn number(cell: &str, marks: Marks) -> Option<f64> {
+    marks.read(cell).ok().filter(|(_, unit)| unit.is_empty()).map(|(number, _)| number)
 }

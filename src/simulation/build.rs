@@ -45,9 +45,10 @@ impl<A: Application> Simulation<A> {
         let period = A::period(&scenario.application).map_err(locate)?;
         check_times(common, period).map_err(locate)?;
         check_network(common).map_err(locate)?;
-        let weather = (common.weather.load(&scenario.inputs()))
-            .map_err(|invalid| locate(invalid.under("weather")))?;
-        let inputs = scenario.inputs().with_utc_offset(weather.utc_offset());
+        let inputs = scenario.inputs();
+        let weather =
+            (common.weather.load(&inputs)).map_err(|invalid| locate(invalid.under("weather")))?;
+        let inputs = inputs.with_utc_offset(weather.utc_offset());
         let population = Population::load(&common.homes, &inputs)
             .map_err(|invalid| locate(invalid.under("homes")))?;
         check_homes(common, &population).map_err(locate)?;
@@ -87,7 +88,7 @@ impl<A: Application> Simulation<A> {
             ))
         });
         let readings = readings.collect::<Result<_, Diagnostic>>()?;
-        population.unread_columns()?;
+        let unread = population.unread_columns()?;
         let no_feeder = application.homes().grid().is_none().then(|| PowerFlow::expose(&mut probe));
         let sensors = Sensors::new(common.record.interval.unwrap_or(period), &mut probe);
         let mut simulation = Self {
@@ -104,13 +105,14 @@ impl<A: Application> Simulation<A> {
             end: SimTime::ZERO + common.duration,
             record: common.record.clone(),
             warnings: idle_faults(common).chain(notices).collect(),
+            series: inputs.series(),
             faults: common.faults.values().cloned().collect(),
             notes: Notes::new(scenario.name()),
             readings,
             hooks: Vec::new(),
             missing_peer: missing_peer(common),
         };
-        simulation.warnings.extend(weather.warnings().chain(inputs.warnings()));
+        simulation.warnings.extend(weather.warnings().chain(unread));
         simulation.warnings.extend(population.warnings().chain(common.network.warnings()));
         if options.verify {
             CheckPlan::all::<A>(scenario).try_for_each(|plan| simulation.add_check(plan?))?;

@@ -28,6 +28,7 @@ use gridwitness_net_sim::FaultSettings;
 use gridwitness_power_sim::{Homes, Mode};
 use gridwitness_sim_core::diagnostic::counted;
 use gridwitness_sim_core::observe::{Probe, Site};
+use gridwitness_sim_core::series::SeriesSummary;
 use gridwitness_sim_core::{Diagnostic, Duration, SimTime};
 use gridwitness_verifier::{CheckReport, Verdict};
 
@@ -138,6 +139,7 @@ pub struct Simulation<A: Application> {
     end: SimTime,
     record: Record,
     warnings: Vec<String>,
+    series: Vec<SeriesSummary>,
     faults: Vec<FaultSettings>,
     notes: Notes,
     readings: Vec<(Reading, Entry<A>)>,
@@ -165,6 +167,11 @@ impl<A: Application> Simulation<A> {
     /// What is doubtful in its scenario and files.
     pub(crate) fn warnings(&self) -> &[String] {
         &self.warnings
+    }
+
+    /// How each series that comes from a file was understood.
+    pub(crate) fn series(&self) -> &[SeriesSummary] {
+        &self.series
     }
 
     /// Every site that a mapping can select.

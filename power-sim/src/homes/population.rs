@@ -95,10 +95,11 @@ impl Population {
         }
     }
 
-    /// Refuses a column that neither the homes nor the application has asked for.
-    pub fn unread_columns(&self) -> Result<(), Diagnostic> {
-        let mut tables = self.0.values().filter_map(|loaded| loaded.table.as_ref());
-        tables.try_for_each(HomeTable::refuse_unread)
+    /// Warns of the columns that neither the homes nor the application has asked for, and refuses
+    /// one that seems meant for a parameter.
+    pub fn unread_columns(&self) -> Result<Vec<String>, Diagnostic> {
+        let tables = self.0.values().filter_map(|loaded| loaded.table.as_ref());
+        tables.filter_map(|table| table.check_unread().transpose()).collect()
     }
 
     fn table(&self, group: &str) -> Option<&HomeTable> {
@@ -207,7 +208,8 @@ impl LoadedGroup {
     fn load(name: &str, group: &HomeGroup, inputs: &Inputs) -> Result<Self, Invalid> {
         group.check_limits()?;
         let source = group.table.as_ref().map(|file| inputs.read("table", file)).transpose()?;
-        let table = source.map(|source| HomeTable::read(&source, &Columns::names())).transpose()?;
+        let table =
+            source.map(|source| HomeTable::read(&source, &Columns::names(), inputs)).transpose()?;
         let (count, names, columns) = match &table {
             Some(table) => (table.len() as u32, table.names()?, Columns::read(table)?),
             None => (group.count.unwrap_or(HomeGroup::DEFAULT_COUNT), None, Columns::default()),

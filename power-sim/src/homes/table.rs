@@ -3,13 +3,10 @@
 use std::cell::RefCell;
 use std::ops::RangeInclusive;
 
-use gridwitness_sim_core::diagnostic::suggest;
+use gridwitness_sim_core::diagnostic::{is_near_miss, suggest};
 use gridwitness_sim_core::quantity::Quantity;
-use gridwitness_sim_core::table::{Column, Row, Table};
-use gridwitness_sim_core::{Diagnostic, Duration, Source};
-
-/// Columns that are there for people.
-const REMARKS: [&str; 4] = ["note", "notes", "comment", "comments"];
+use gridwitness_sim_core::table::{Column, Heading, Row, Table};
+use gridwitness_sim_core::{Diagnostic, Duration, Inputs, Source};
 
 /// What a spreadsheet calls a row that sums up the others.
 const SUMS: [&str; 6] = ["total", "totals", "grand total", "sum", "average", "mean"];
@@ -30,8 +27,12 @@ pub(crate) struct HomeTable {
 }
 
 impl HomeTable {
-    pub(super) fn read(source: &Source, parameters: &[&str]) -> Result<Self, Diagnostic> {
-        let table = Table::read(source, &[&["name"], parameters].concat())?;
+    pub(super) fn read(
+        source: &Source,
+        parameters: &[&str],
+        inputs: &Inputs,
+    ) -> Result<Self, Diagnostic> {
+        let table = inputs.table(source, &[&["name"], parameters].concat())?;
         Ok(Self { table, asked: RefCell::default() })
     }
 
@@ -94,23 +95,38 @@ impl HomeTable {
         self.choices(name, spellings.map(|[yes, no]| [(yes, true), (no, false)]).as_flattened())
     }
 
-    /// Refuses the first column with something in it that nobody has asked for.
-    pub(super) fn refuse_unread(&self) -> Result<(), Diagnostic> {
-        let asked = self.asked.borrow();
+    /// Refuses a column that nobody has asked for, if it seems meant for a parameter. Any other is
+    /// passed over, with a warning if it has numbers.
+    pub(super) fn check_unread(&self) -> Result<Option<String>, Diagnostic> {
+        let (asked, mut numeric) = (self.asked.borrow(), Vec::new());
         for (index, heading) in self.table.header().cells().enumerate() {
-            let name = heading.text().to_lowercase();
             // A data frame saves its row numbers first, under no heading.
-            let is_padding = name.is_empty()
-                && (index == 0 || self.table.rows().all(|row| row.cell(index).is_empty()));
-            let is_read = asked.iter().any(|&(_, found)| found == Some(index));
-            if !(is_read || is_padding || REMARKS.contains(&name.as_str())) {
-                let bare = name.split(['(', '[']).next().unwrap_or_default().trim();
-                let help = suggest(bare, asked.iter().map(|(name, _)| name));
+            if asked.iter().any(|&(_, found)| found == Some(index))
+                || index == 0 && heading.is_empty()
+            {
+                continue;
+            }
+            let cells = self.table.rows().map(|row| row.cell(index));
+            let has_numbers = cells.clone().any(|cell| cell.number().is_ok());
+            let name = Heading::new(&heading.text()).key();
+            let has_words =
+                |all: &str, some: &str| format!("_{all}_").contains(&format!("_{some}_"));
+            let meant = asked.iter().map(|(key, _)| key).find(|key| {
+                is_near_miss(&name, key)
+                    || has_numbers
+                        && *key != "name"
+                        && (has_words(&name, key) || has_words(key, &name))
+            });
+            if meant.is_some() || heading.is_empty() && has_numbers {
+                let help = suggest(&name, asked.iter().map(|(name, _)| name));
                 let problem = format!("a home has no parameter `{}`", heading.text());
                 return Err(heading.error(problem).help(help));
             }
+            numeric.extend(has_numbers.then_some(heading));
         }
-        Ok(())
+        let names = Vec::from_iter(numeric.iter().map(|heading| format!("`{}`", heading.text())));
+        let warning = format!("passed over {}: a home has no such parameter", names.join(", "));
+        Ok(numeric.first().map(|heading| heading.warning(warning)))
     }
 
     fn cells<T>(

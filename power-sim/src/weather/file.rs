@@ -1,17 +1,19 @@
 //! The TMY3 and EPW formats, which differ only in their headers and the order of their columns.
 
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
+use std::sync::Arc;
 
 use gridwitness_sim_core::quantity::Temperature;
 use gridwitness_sim_core::table::{MAX_TITLES, Row, Sheet};
 use gridwitness_sim_core::{Diagnostic, Source};
-use jiff::civil::{Date, date};
+use jiff::civil::{Date, DateTime, date};
 
 use super::missing::spike_warning;
 use super::sun::Site;
-use super::{LEAP_YEAR, Outdoors};
+use super::{LEAP_DAY, LEAP_YEAR, Outdoors, calendar_place};
 
-const WHOLE_YEAR: &str = "give one row for each hour of a year, in order, with hours from 1 to 24";
+const DAYS: usize = 366;
+const IN_ORDER: &str = "give every hour of each day, in order, with hours from 1 to 24";
 
 /// Which columns hold what, counted from 0.
 struct Layout {
@@ -32,18 +34,33 @@ const EPW: Layout = Layout {
     },
 };
 
-/// A year of weather at one site.
+/// A year of weather at one site, or part of one.
+#[derive(Clone)]
 pub(super) struct Year {
-    /// Every hour of a leap year.
-    pub(super) hours: Vec<Outdoors>,
+    /// Every hour of a leap year, or equal parts of each.
+    pub(super) steps: Arc<[Outdoors]>,
+    /// The days that a part of a year has, from 0 and on into the next year, and the error for others.
+    pub(super) part: Option<(Range<usize>, Diagnostic)>,
     /// Hours ahead of UTC.
     pub(super) utc_offset: f64,
     pub(super) warning: Option<String>,
 }
 
-/// Reads `source`, unless it is in neither format.
-pub(super) fn read(source: &Source) -> Result<Option<Year>, Diagnostic> {
-    let sheet = Sheet::read(source)?;
+impl Year {
+    /// Fails unless it has every day `from` one time `until` another.
+    pub(super) fn check_covers(&self, from: DateTime, until: DateTime) -> Result<(), Diagnostic> {
+        let Some((days, error)) = &self.part else { return Ok(()) };
+        let reached = from.date().series(jiff::Span::new().days(1)).take(DAYS);
+        let mut places =
+            reached.take_while(|&day| DateTime::from(day) < until).map(|it| calendar_place(it, 0));
+        let is_covered =
+            places.all(|place| days.contains(&place) || days.contains(&(place + DAYS)));
+        if is_covered { Ok(()) } else { Err(error.clone()) }
+    }
+}
+
+/// Reads the `sheet` of `source`, unless it is in neither format.
+pub(super) fn read(sheet: &Sheet, source: &Source) -> Result<Option<Year>, Diagnostic> {
     let pairs = sheet.rows().zip(sheet.rows().skip(1)).take(MAX_TITLES + 1);
     // A plain table may have a column `location`, but not with a number in its heading.
     let is_epw = |row: Row<'_>| {
@@ -60,61 +77,85 @@ pub(super) fn read(source: &Source) -> Result<Option<Year>, Diagnostic> {
     };
     let mut rows = sheet.rows().skip(titles + 2);
     let is_last_of_header = |row| starts_with(row, "data periods");
-    let layout = if is_epw(first) {
-        if !is_last_of_header(second) && !rows.any(is_last_of_header) {
+    let (layout, per_hour) = if is_epw(first) {
+        let periods = Some(second).filter(|&row| is_last_of_header(row));
+        let Some(periods) = periods.or_else(|| rows.find(|&row| is_last_of_header(row))) else {
             let help = "an EPW header has eight lines, of which that is the last";
             return Err(first.cell(0).error("this header has no DATA PERIODS line").help(help));
-        }
-        EPW
+        };
+        let count =
+            periods.cell(2).text().parse().ok().filter(|&count| count > 0 && 60 % count == 0);
+        (EPW, count.unwrap_or(1))
     } else {
-        tmy3_layout(second)?
+        (tmy3_layout(second)?, 1)
     };
     let latitude = number(first, layout.site[0], "latitude", -90.0..=90.0)?;
     let longitude = number(first, layout.site[1], "longitude", -180.0..=180.0)?;
     let utc_offset = number(first, layout.site[2], "time zone", -12.0..=14.0)?;
     let site = Site::new(latitude, longitude, utc_offset);
-    let hours = hours(source, rows.clone(), &layout, site)?;
+    let (steps, days) = steps(source, rows.clone(), &layout, site, per_hour, is_epw(first))?;
+    let part = (days.len() < DAYS).then(|| {
+        let [from, to] = [days.start, days.end - 1].map(|day| date_at(day).strftime("%-d %B"));
+        let error = first.cell(0).error(format!("this file has only the days from {from} to {to}"));
+        (days, error.help("keep `start` and `duration` within them, or use a whole year"))
+    });
     // Every row counts, since the year's extremes size the equipment.
     let cells = Vec::from_iter(rows.map(|row| row.cell(layout.weather[0])));
     let celsius = cells.iter().map(|cell| Some(cell.number().ok()?.0));
     let warning = spike_warning(celsius, |index| Some(cells[index]));
-    Ok(Some(Year { hours, utc_offset, warning }))
+    Ok(Some(Year { steps: steps.into(), part, utc_offset, warning }))
 }
 
-fn hours<'a>(
+fn date_at(day: usize) -> Date {
+    date(LEAP_YEAR, 1, 1).saturating_add(jiff::Span::new().days((day % DAYS) as i64))
+}
+
+/// The steps of a leap year, and the days among them that the `rows` give.
+fn steps<'a>(
     source: &Source,
     rows: impl Iterator<Item = Row<'a>>,
     layout: &Layout,
     site: Site,
-) -> Result<Vec<Outdoors>, Diagnostic> {
-    let mut rows = rows.peekable();
-    let mut hours = Vec::new();
-    let calendar = date(LEAP_YEAR, 1, 1).series(jiff::Span::new().days(1));
-    for day in calendar.take_while(|day| day.year() == LEAP_YEAR) {
-        let next_stamp = rows.peek().and_then(|&row| (layout.stamp)(row));
-        if day == date(LEAP_YEAR, 2, 29) && next_stamp != Some([2, 29, 1]) {
-            hours.extend_from_within(hours.len() - 24..);
+    per_hour: usize,
+    may_be_part: bool,
+) -> Result<(Vec<Outdoors>, Range<usize>), Diagnostic> {
+    let (mut rows, mut steps, per_day) = (rows.peekable(), Vec::new(), 24 * per_hour);
+    let opening = rows.peek().and_then(|&row| (layout.stamp)(row)).filter(|_| may_be_part);
+    let opening = opening.and_then(|[month, day, _]| Date::new(LEAP_YEAR, month, day).ok());
+    let first = opening.map_or(0, |day| calendar_place(day, 0));
+    for place in first..first + DAYS {
+        let (day, next) = (date_at(place), rows.peek().map(|&row| (layout.stamp)(row)));
+        if place % DAYS == LEAP_DAY && place > first && next != Some(Some([2, 29, 1])) {
+            steps.extend_from_within(steps.len() - per_day..);
             continue;
         }
-        for hour in 1..=24 {
+        if next.is_none() && may_be_part && place > first {
+            break;
+        }
+        for step in 0..per_day {
+            let hour = (step / per_hour + 1) as i8;
             let wanted = || format!("hour {hour} of {}", day.strftime("%-d %B"));
             let Some(row) = rows.next() else {
                 let end = source.text().trim_end().len();
                 let message = format!("the weather ends before {}", wanted());
-                return Err(source.error(end..end, message).help(WHOLE_YEAR));
+                return Err(source.error(end..end, message).help(IN_ORDER));
             };
             if (layout.stamp)(row) != Some([day.month(), day.day(), hour]) {
-                return Err(row.cell(0).error(format!("expected {}", wanted())).help(WHOLE_YEAR));
+                return Err(row.cell(0).error(format!("expected {}", wanted())).help(IN_ORDER));
             }
-            hours.push(outdoors(row, layout, site, day, hour)?);
+            steps.push(outdoors(row, layout, site, day, (step + 1) as f64 / per_hour as f64)?);
         }
     }
-    match rows.next() {
-        Some(row) => {
-            Err(row.cell(0).error("the weather goes on after 31 December").help(WHOLE_YEAR))
-        }
-        None => Ok(hours),
+    if let Some(row) = rows.next() {
+        let problem =
+            format!("the weather goes on after {}", date_at(first + DAYS - 1).strftime("%-d %B"));
+        return Err(row.cell(0).error(problem).help("give at most one year"));
     }
+    let days = first..first + steps.len() / per_day;
+    // Only the playing out of a last round can reach these.
+    steps.resize(DAYS * per_day, steps[steps.len() - 1]);
+    steps.rotate_right(first * per_day);
+    Ok((steps, days))
 }
 
 fn tmy3_layout(header: Row<'_>) -> Result<Layout, Diagnostic> {
@@ -145,7 +186,7 @@ fn outdoors(
     layout: &Layout,
     site: Site,
     day: Date,
-    hour: i8,
+    hour: f64,
 ) -> Result<Outdoors, Diagnostic> {
     // Every missing-value code (-9900 in TMY3; 99.9, 999 and 9999 in EPW) is outside these ranges.
     let [dry_bulb, humidity, direct, diffuse] = layout.weather;
@@ -155,7 +196,7 @@ fn outdoors(
     let diffuse = number(row, diffuse, "diffuse radiation", 0.0..=2000.0)?;
     // The solar formulas count the days of a common year.
     let day_of_year = day.day_of_year() - i16::from(day.month() > 2);
-    let irradiance = site.wall_irradiance(day_of_year, hour.into(), direct, diffuse);
+    let irradiance = site.wall_irradiance(day_of_year, hour, direct, diffuse);
     Ok(Outdoors { temperature, humidity, irradiance })
 }
 

@@ -8,7 +8,7 @@ use std::ops::RangeInclusive;
 
 use gridwitness_sim_core::Diagnostic;
 use gridwitness_sim_core::quantity::Quantity;
-use gridwitness_sim_core::series::{Step, outlier_warning, outliers};
+use gridwitness_sim_core::series::{Step, TimedRows, outlier_warning, outliers};
 use gridwitness_sim_core::table::{Cell, Column, Table};
 
 use super::WeatherSettings;
@@ -82,22 +82,39 @@ pub(super) struct Readings<Q> {
     pub(super) column: Column,
     possible: RangeInclusive<Q>,
     coded: BTreeSet<usize>,
+    /// For each row, the one whose reading it takes.
+    sources: Vec<usize>,
 }
 
 impl<Q: Quantity> Readings<Q> {
     pub(super) fn new(
-        table: &Table,
+        timed: &TimedRows<'_>,
         column: Column,
         range: &ValidRange,
         settings: &WeatherSettings,
     ) -> Self {
         let possible = Q::from_si(*range.possible.start())..=Q::from_si(*range.possible.end());
+        let table = timed.table();
         let rows = table.rows().filter(|_| settings.detect_missing != Some(false));
         let coded = range.codes(rows.map(|row| {
             let value = column.quantity(row).ok().filter(|value| possible.contains(value))?;
             Some((row.cell(column.index).number().ok()?.0, value.si()))
         }));
-        Self { column, possible, coded }
+        let sources = timed.filled(|index| {
+            let (row, cell) = (table.row(index), table.row(index).cell(column.index));
+            let is_code =
+                cell.number().is_ok_and(|(number, _)| ValidRange::is_missing_code(number));
+            let is_impossible = || column.quantity(row).is_ok_and(|it| !possible.contains(&it));
+            cell.is_blank() || coded.contains(&index) || is_code && is_impossible()
+        });
+        Self { column, possible, coded, sources }
+    }
+
+    /// For means over the time before each stamp: a row takes the reading of the next.
+    pub(super) fn of_time_before(mut self) -> Self {
+        self.sources.extend_from_within(self.sources.len() - 1..);
+        self.sources.remove(0);
+        self
     }
 
     /// The value of each row that has a reading, in the SI unit.
@@ -108,15 +125,21 @@ impl<Q: Quantity> Readings<Q> {
         })
     }
 
-    pub(super) fn at(&self, step: Step<'_>) -> Result<Q, Diagnostic> {
-        let (column, cell) = (&self.column, step.row.cell(self.column.index));
-        let value = column.quantity(step.row)?;
+    pub(super) fn at(&self, table: &Table, step: Step) -> Result<Q, Diagnostic> {
+        let (column, index) = (&self.column, self.sources[step.index]);
+        let (row, cell) = (table.row(index), table.row(index).cell(column.index));
+        cell.refuse_blank()?;
+        let value = column.quantity(row)?;
         let help = match self.possible.contains(&value) {
-            true if self.coded.contains(&step.index) => ValidRange::REMEDY,
-            false if cell.number().is_ok_and(|(number, _)| ValidRange::is_missing_code(number)) => {
-                "put a reading there, or remove the row"
+            true if self.coded.contains(&index) => {
+                "no row next to it comes near: put a reading there, or set `fill = \"hold\"` to keep \
+                 the one before; if it is a reading, set `detect_missing = false`"
             }
-            _ => return column.within(step.row, &self.possible),
+            true => return Ok(value),
+            false if cell.number().is_ok_and(|(number, _)| ValidRange::is_missing_code(number)) => {
+                "put a reading there, or set `fill = \"hold\"` to keep the one before"
+            }
+            false => return column.within(row, &self.possible),
         };
         let problem = format!("`{}` in `{}` marks a missing value", cell.text(), column.name);
         Err(cell.error(problem).help(help))

@@ -13,6 +13,7 @@ use std::sync::Arc;
 
 use gridwitness_sim_core::quantity::Temperature;
 use gridwitness_sim_core::series::Series;
+use gridwitness_sim_core::table::Sheet;
 use gridwitness_sim_core::{Diagnostic, Duration, HostId, SimTime, Source};
 use jiff::civil::{Date, DateTime, date};
 use jiff::tz::Offset;
@@ -62,7 +63,7 @@ pub struct Weather {
 
 #[derive(Clone, Debug, PartialEq)]
 enum Record {
-    /// Every hour of a leap year, repeated for ever.
+    /// Every hour of a leap year, or equal parts of each, repeated for ever.
     Hourly(Arc<[Outdoors]>),
     /// The same, worked out as each hour is reached.
     DesignDays,
@@ -84,19 +85,23 @@ impl Weather {
 
     /// As [`Self::parse`], but a text in neither format is no error.
     pub fn parse_if_year(source: &Source) -> Result<Option<Self>, Diagnostic> {
-        Ok(file::read(source)?.map(Self::of_year))
+        let year = file::read(&Sheet::read(source)?, source)?;
+        match year.as_ref().and_then(|year| year.part.as_ref()) {
+            Some((_, error)) => Err(error.clone().help("give a whole year")),
+            None => Ok(year.map(Self::of_year)),
+        }
     }
 
     fn of_year(year: file::Year) -> Self {
-        let celsius = || year.hours.iter().map(|hour| hour.temperature.0);
-        Self {
-            coldest: Temperature(celsius().fold(f64::MAX, f64::min)),
-            hottest: Temperature(celsius().fold(f64::MIN, f64::max)),
-            utc_offset: offset(year.utc_offset),
-            delay: Duration::ZERO,
-            warnings: Vec::from_iter(year.warning),
-            record: Record::Hourly(year.hours.into()),
+        let (utc_offset, warnings) = (offset(year.utc_offset), Vec::from_iter(year.warning));
+        let record = Record::Hourly(Arc::clone(&year.steps));
+        let mut weather = Self { utc_offset, warnings, ..Self::of_part_of_year(record) };
+        if year.part.is_none() {
+            let celsius = || year.steps.iter().map(|step| step.temperature.0);
+            weather.coldest = Temperature(celsius().fold(f64::MAX, f64::min));
+            weather.hottest = Temperature(celsius().fold(f64::MIN, f64::max));
         }
+        weather
     }
 
     /// Only a measured year has the extremes that size equipment.
@@ -149,10 +154,13 @@ impl Weather {
         let start = start.saturating_sub(std::time::Duration::from_nanos(self.delay.as_nanos()));
         let midnight = start.start_of_day();
         let clock = start.duration_since(midnight).as_nanos() + i128::from(now.as_nanos());
-        let (hour, into_hour) = (clock / i128::from(HOUR), clock % i128::from(HOUR));
-        let (day, hour) = (calendar_place(start.date(), (hour / 24) as i64), (hour % 24) as usize);
-        let outdoors = hours.map_or_else(|| design_hour(day, hour), |hours| hours[24 * day + hour]);
-        (outdoors, now + Duration::from_nanos(HOUR - into_hour as u64))
+        let per_day = hours.map_or(24, |steps| steps.len() / 366);
+        let length = 24 * HOUR / per_day as u64;
+        let (step, into_step) = ((clock / i128::from(length)) as u64, clock % i128::from(length));
+        let day = calendar_place(start.date(), (step / per_day as u64) as i64);
+        let step = (step % per_day as u64) as usize;
+        let outdoors = hours.map_or_else(|| design_hour(day, step), |it| it[per_day * day + step]);
+        (outdoors, now + Duration::from_nanos(length - into_step as u64))
     }
 }
 

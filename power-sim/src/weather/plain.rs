@@ -2,23 +2,31 @@
 
 use std::ops::Range;
 
-use gridwitness_sim_core::diagnostic::nearest;
+use gridwitness_sim_core::diagnostic::is_near_miss;
 use gridwitness_sim_core::quantity::{Irradiance, Quantity, Temperature};
-use gridwitness_sim_core::series::{Series, Step, TIME_COLUMNS, beside_the_time};
+use gridwitness_sim_core::series::{Series, SeriesSummary, Stamped, Step, TIME_COLUMNS, TimedRows};
 use gridwitness_sim_core::table::{Column, Table};
 use gridwitness_sim_core::{Diagnostic, Inputs, Invalid, Source};
 
 use super::missing::{Readings, ValidRange, spike_warning};
 use super::sun::Site;
-use super::{Outdoors, WeatherSettings};
+use super::{Outdoors, Record, Weather, WeatherSettings, offset};
 
-const TEMPERATURE: &[&str] =
-    &["temperature", "temp", "outdoor", "outdoor temperature", "air temperature", "dry bulb"];
-const HUMIDITY: &[&str] = &["humidity", "relative humidity", "rh", "rhum", "outdoor rh"];
+// Our own headings come first, then those of pvlib, NSRDB, Open-Meteo, NOAA and NASA.
+#[rustfmt::skip]
+const TEMPERATURE: &[&str] = &[
+    "temperature", "temp", "outdoor", "outdoor temperature", "air temperature", "dry bulb",
+    "temp air", "temperature 2m", "hourlydrybulbtemperature", "dry bulb temperature", "t2m",
+];
+#[rustfmt::skip]
+const HUMIDITY: &[&str] = &[
+    "humidity", "relative humidity", "rh", "rhum", "outdoor rh",
+    "relative humidity 2m", "relativehumidity 2m", "hourlyrelativehumidity", "rh2m",
+];
 const WALL: &[&str] = &["wall irradiance", "incident solar"];
-const DIRECT: &[&str] = &["dni", "direct normal", "solar direct"];
-const DIFFUSE: &[&str] = &["dhi", "diffuse horizontal", "solar diffuse"];
-const GLOBAL: &[&str] = &["ghi", "global horizontal", "solar global"];
+const DIRECT: &[&str] = &["dni", "direct normal", "solar direct", "direct normal irradiance"];
+const DIFFUSE: &[&str] = &["dhi", "diffuse horizontal", "solar diffuse", "diffuse radiation"];
+const GLOBAL: &[&str] = &["ghi", "global horizontal", "solar global", "shortwave radiation"];
 /// Parts of a heading that seems meant for the sun.
 const SUN_STEMS: &[&str] = &[
     "solar",
@@ -36,39 +44,104 @@ const SUN_STEMS: &[&str] = &[
 /// The relative humidity of a table that gives none.
 const USUAL_HUMIDITY: f64 = 0.5;
 
-/// The weather, and what there is to warn of.
+/// The weather, and how its table was understood.
 pub(super) fn read(
     source: &Source,
     settings: &WeatherSettings,
     inputs: &Inputs,
-) -> Result<(Series<Outdoors>, Vec<String>), Invalid> {
-    let table = Table::read(source, &[&TIME_COLUMNS, TEMPERATURE, HUMIDITY].concat())?;
-    let temperature = find::<Temperature>(&table, TEMPERATURE)?.ok_or_else(|| {
+) -> Result<(Weather, SeriesSummary), Invalid> {
+    let table = inputs.table(source, &[&TIME_COLUMNS, TEMPERATURE, HUMIDITY].concat())?;
+    let column = temperature(&table, settings)?;
+    let own_offset = table.site_offset(inputs.start.year());
+    let utc_offset = settings.utc_offset.and_then(offset).or(inputs.utc_offset).or(own_offset);
+    let inputs = &inputs.clone().with_utc_offset(utc_offset);
+    let rows = TimedRows::read(&table, &settings.rows, inputs)?;
+    let table = rows.table();
+    let mut settings = settings.clone();
+    settings.latitude = settings.latitude.or_else(|| angle(table, "latitude", 90.0));
+    settings.longitude = settings.longitude.or_else(|| angle(table, "longitude", 180.0));
+    settings.utc_offset = utc_offset.map(|offset| f64::from(offset.seconds()) / 3600.0);
+
+    let temperature = Readings::new(&rows, column, &ValidRange::TEMPERATURE, &settings);
+    let (humidity, sun) = (humidity(&rows, &settings)?, Sun::find(&rows, &settings)?);
+    let mut is_reached = vec![false; table.rows().len()];
+    let series: Series<Outdoors> = rows.series(settings.after_end, |step| {
+        is_reached[step.index] = true;
+        let humidity = humidity.as_ref().map(|humidity| humidity.at(table, step));
+        Ok(Outdoors {
+            temperature: temperature.at(table, step)?,
+            humidity: humidity.transpose()?.map_or(USUAL_HUMIDITY, |share| share.min(1.0)),
+            irradiance: sun.on_walls(table, step)?,
+        })
+    })?;
+    let spikes = spike_warning(temperature.all(table), |index| {
+        is_reached[index].then(|| table.row(index).cell(temperature.column.index))
+    });
+    let unread = unread_warning(&rows, humidity.is_some(), !matches!(sun, Sun::None))?;
+    let warnings = unread.into_iter().chain(spikes).chain(settings.warning()).collect();
+    let celsius = series.values().map(|outdoors| outdoors.temperature.0);
+    let [least, most] =
+        [celsius.clone().fold(f64::MAX, f64::min), celsius.fold(f64::MIN, f64::max)];
+    let summary = rows.summary(temperature.column.index, Temperature(least)..=Temperature(most));
+    Ok((
+        Weather { utc_offset, warnings, ..Weather::of_part_of_year(Record::Series(series)) },
+        summary,
+    ))
+}
+
+/// The site's latitude or longitude, from above the header or from a column.
+fn angle(table: &Table, name: &str, most: f64) -> Option<f64> {
+    let column = || Some(table.row(0).cell(table.find::<f64>(name).ok()??.index).text().into());
+    let text = table.stated(&[name]).map(|(_, text)| text).or_else(column)?;
+    text.replace(',', ".").parse().ok().filter(|degrees: &f64| degrees.abs() <= most)
+}
+
+fn temperature(table: &Table, settings: &WeatherSettings) -> Result<Column, Invalid> {
+    let mut column = find::<Temperature>(table, TEMPERATURE)?.ok_or_else(|| {
         let problem = "this is not TMY3, EPW or a table with a column `temperature`";
         table.header().cell(0).error(problem).help("head a table like `time,temperature (degC)`")
     })?;
-    let temperature = Readings::new(&table, temperature, &ValidRange::TEMPERATURE, settings);
-    let (humidity, sun) = (humidity(&table, settings)?, Sun::find(&table, settings)?);
-    let mut is_reached = vec![false; table.rows().len()];
-    let series = Series::read(&table, inputs, settings.after_end, |step| {
-        is_reached[step.index] = true;
-        let humidity = humidity.as_ref().map(|humidity| humidity.at(step));
-        Ok(Outdoors {
-            temperature: temperature.at(step)?,
-            humidity: humidity.transpose()?.map_or(USUAL_HUMIDITY, |share| share.min(1.0)),
-            irradiance: sun.on_walls(step)?,
-        })
-    })?;
-    let spikes = spike_warning(temperature.all(&table), |index| {
-        is_reached[index].then(|| table.row(index).cell(temperature.column.index))
-    });
-    let unread = unread_warning(&table, humidity.is_some(), !matches!(sun, Sun::None))?;
-    Ok((series, unread.into_iter().chain(spikes).collect()))
+    let zero = |unit: &str| Temperature::in_unit(0.0, unit).ok();
+    if let Some(unit) = &settings.temperature_unit {
+        let holds =
+            zero(unit).is_some() && zero(&column.unit).is_none_or(|it| Some(it) == zero(unit));
+        let (problem, help) =
+            ("is not the file's", "give \"degC\", \"degF\" or \"K\" if its heading has none");
+        Invalid::unless(holds, "temperature_unit", problem, help)?;
+        column.unit.clone_from(unit);
+    }
+    let numbers = table.rows().filter_map(|row| row.cell(column.index).number().ok());
+    if !column.unit.is_empty() || numbers.clone().take(1).all(|(_, own)| zero(own).is_some()) {
+        return Ok(column);
+    }
+    let mut readings = numbers.map(|it| it.0).filter(|&it| !ValidRange::is_missing_code(it));
+    let is_nsrdb = table.stated(&["source"]).is_some_and(|(_, source)| source == "NSRDB");
+    column.unit = match (table.stated(&["temperature units"]), column.name.as_str()) {
+        (Some((_, unit)), _) => unit,
+        (_, name) if is_nsrdb || name == "temp_air" => "degC".to_owned(),
+        // NOAA's older files have whole degrees Fahrenheit, and its newer ones tenths of Celsius.
+        (_, "hourlydrybulbtemperature") if readings.clone().any(|it| it > 60.0) => {
+            "degF".to_owned()
+        }
+        (_, "hourlydrybulbtemperature") if readings.any(|it| it.fract() != 0.0) => {
+            "degC".to_owned()
+        }
+        _ => {
+            let help = "set `weather.temperature_unit` to \"degC\", \"degF\" or \"K\", or put it in brackets here";
+            return Err(table
+                .header()
+                .cell(column.index)
+                .error("this column has no unit")
+                .help(help)
+                .into());
+        }
+    };
+    Ok(column)
 }
 
 /// No list of headings is complete, so what seems absent may be in a column that was passed over.
 fn unread_warning(
-    table: &Table,
+    rows: &TimedRows<'_>,
     has_humidity: bool,
     has_sun: bool,
 ) -> Result<Option<String>, Diagnostic> {
@@ -81,11 +154,12 @@ fn unread_warning(
             "`humidity (%)`, `ghi`, `dni` and `dhi`, or `wall_irradiance`",
         ),
     };
+    let table = rows.table();
     let mut known = vec![find::<Temperature>(table, TEMPERATURE)?, find::<f64>(table, HUMIDITY)?];
     for names in [WALL, DIRECT, DIFFUSE, GLOBAL] {
         known.push(find::<Irradiance>(table, names)?);
     }
-    let mut unread = beside_the_time(table)?;
+    let mut unread = Vec::from_iter(rows.other_columns());
     unread.retain(|(index, _)| known.iter().flatten().all(|column| column.index != *index));
     let names = Vec::from_iter(unread.iter().map(|(_, heading)| format!("`{}`", heading.text())));
     Ok(unread.first().map(|(_, heading)| {
@@ -114,7 +188,8 @@ fn refuse_lookalike(table: &Table, stems: &[&str], help: &str) -> Result<(), Dia
         let text = heading.text().to_lowercase();
         let mut words = text.split(|letter: char| !letter.is_alphabetic());
         let is_like = stems.iter().any(|stem| text.contains(stem))
-            || words.any(|word| word.len() > 4 && nearest(word, stems).is_some());
+            || words
+                .any(|word| word.len() > 4 && stems.iter().any(|stem| is_near_miss(word, stem)));
         // The wind's direction is not the direct sun.
         is_like && !text.contains("wind")
     });
@@ -124,11 +199,12 @@ fn refuse_lookalike(table: &Table, stems: &[&str], help: &str) -> Result<(), Dia
 }
 
 fn humidity(
-    table: &Table,
+    rows: &TimedRows<'_>,
     settings: &WeatherSettings,
 ) -> Result<Option<Readings<f64>>, Diagnostic> {
+    let table = rows.table();
     let Some(mut column) = find::<f64>(table, HUMIDITY)? else {
-        let help = "call relative humidity `humidity (%)`, or remove the column";
+        let help = "if it is relative humidity, call it `humidity (%)`; if not, remove it";
         return refuse_lookalike(table, &["humid", "humidity"], help).map(|()| None);
     };
     // Most rows decide, so that one code of 99 does not turn a column of shares into percentages.
@@ -137,7 +213,7 @@ fn humidity(
     if column.unit.is_empty() && count(1.1..110.0) > count(0.0..1.1) {
         column.unit = "%".to_owned();
     }
-    Ok(Some(Readings::new(table, column, &ValidRange::HUMIDITY, settings)))
+    Ok(Some(Readings::new(rows, column, &ValidRange::HUMIDITY, settings)))
 }
 
 /// What a table says of the sun.
@@ -149,14 +225,20 @@ enum Sun {
 }
 
 impl Sun {
-    fn find(table: &Table, settings: &WeatherSettings) -> Result<Self, Invalid> {
+    fn find(rows: &TimedRows<'_>, settings: &WeatherSettings) -> Result<Self, Invalid> {
+        let table = rows.table();
+        // Open-Meteo's temperature is that at the stamp, but its sun is the mean of the time before.
+        let is_mean_before = settings.rows.stamped != Some(Stamped::End)
+            && find::<Temperature>(table, &["temperature 2m"])?.is_some();
         let column = |names| {
             let found = find::<Irradiance>(table, names)?;
             Ok::<_, Diagnostic>(found.map(|mut column| {
                 if column.unit.is_empty() {
                     column.unit = "W/m2".to_owned();
                 }
-                Readings::new(table, column, &ValidRange::IRRADIANCE, settings)
+                let is_shifted = is_mean_before && column.name.contains("radia");
+                let readings = Readings::new(rows, column, &ValidRange::IRRADIANCE, settings);
+                if is_shifted { readings.of_time_before() } else { readings }
             }))
         };
         Ok(match (column(WALL)?, column(DIRECT)?, column(DIFFUSE)?, column(GLOBAL)?) {
@@ -173,8 +255,8 @@ impl Sun {
     }
 
     /// The mean irradiance of the walls, with the sun where it stands halfway through the step.
-    fn on_walls(&self, step: Step<'_>) -> Result<f64, Diagnostic> {
-        let read = |sun: &Readings<Irradiance>| sun.at(step).map(|sun| sun.0.max(0.0));
+    fn on_walls(&self, table: &Table, step: Step) -> Result<f64, Diagnostic> {
+        let read = |sun: &Readings<Irradiance>| sun.at(table, step).map(|sun| sun.0.max(0.0));
         let midway = step.from.saturating_add(step.length / 2);
         let hour = midway.duration_since(midway.start_of_day()).as_secs_f64() / 3600.0;
         let day = midway.day_of_year();

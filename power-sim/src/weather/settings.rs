@@ -1,12 +1,12 @@
 //! The `[weather]` table of a scenario.
 
-use gridwitness_sim_core::series::AfterEnd;
+use gridwitness_sim_core::series::{AfterEnd, RowSettings};
 use gridwitness_sim_core::{Duration, FilePath, Inputs, Invalid};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::sun::Site;
-use super::{Record, Weather, file, offset, plain};
+use super::{Weather, file, offset, plain};
 
 /// No time zone is further than this many hours from the sun's time; western China comes nearest.
 const WIDEST_ZONE: f64 = 3.5;
@@ -38,6 +38,12 @@ pub struct WeatherSettings {
     /// How much later than its format says each row of a TMY3 or EPW file applies; by default 0.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub delay: Option<Duration>,
+    /// The unit of a plain file's temperatures, if it does not give one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub temperature_unit: Option<String>,
+    /// Which rows of a plain file are read, and what their times mean.
+    #[serde(flatten)]
+    pub rows: RowSettings,
 }
 
 impl WeatherSettings {
@@ -52,26 +58,29 @@ impl WeatherSettings {
             return Ok(Weather { utc_offset, ..Weather::design_day() });
         };
         let source = inputs.read("file", path)?;
-        let Some(year) = file::read(&source)? else {
+        let Some(year) =
+            inputs.once(&source, (), || file::read(&*inputs.sheet(&source)?, &source))?
+        else {
             self.refuse_delay()?;
-            let inputs = inputs.clone().with_utc_offset(utc_offset);
-            let (series, mut warnings) = plain::read(&source, self, &inputs)?;
-            warnings.extend(self.warning());
-            return Ok(Weather {
-                utc_offset,
-                warnings,
-                ..Weather::of_part_of_year(Record::Series(series))
-            });
+            let question = (self, inputs.start, inputs.duration, inputs.utc_offset);
+            let (weather, summary) =
+                inputs.once(&source, question, || plain::read(&source, self, inputs))?;
+            inputs.add_series(summary);
+            return Ok(weather);
         };
         self.refuse_plain_keys()?;
         let agrees = self.utc_offset.is_none_or(|given| given == year.utc_offset);
         let problem = format!("is not the {} hours that the weather file gives", year.utc_offset);
         Invalid::unless(agrees, "utc_offset", &problem, "leave it out")?;
-        Ok(Weather { delay: self.delay.unwrap_or(Duration::ZERO), ..Weather::of_year(year) })
+        let delay = self.delay.unwrap_or(Duration::ZERO);
+        let span = |span: Duration| std::time::Duration::from_nanos(span.as_nanos());
+        let start = inputs.start.saturating_sub(span(delay));
+        year.check_covers(start, start.saturating_add(span(inputs.duration)))?;
+        Ok(Weather { delay, ..Weather::of_year(year) })
     }
 
     /// A warning if the longitude and the offset from UTC cannot be those of one place.
-    fn warning(&self) -> Option<String> {
+    pub(super) fn warning(&self) -> Option<String> {
         let (longitude, utc_offset) = (self.longitude?, self.utc_offset?);
         let hours = ((utc_offset - longitude / 15.0 + 12.0).rem_euclid(24.0) - 12.0).abs();
         (hours > WIDEST_ZONE).then(|| {
@@ -117,6 +126,13 @@ impl WeatherSettings {
             ("longitude", self.longitude.is_none()),
             ("after_end", self.after_end.is_none()),
             ("detect_missing", self.detect_missing.is_none()),
+            ("temperature_unit", self.temperature_unit.is_none()),
+            ("time_column", self.rows.time_column.is_none()),
+            ("time_format", self.rows.time_format.is_none()),
+            ("zone", self.rows.zone.is_none()),
+            ("stamped", self.rows.stamped.is_none()),
+            ("where", self.rows.filter.is_empty()),
+            ("fill", self.rows.fill.is_none()),
         ];
         absent.into_iter().try_for_each(|(key, is_absent)| {
             Invalid::unless(is_absent, key, "applies only to a plain CSV file", "leave it out")

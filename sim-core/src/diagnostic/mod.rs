@@ -185,6 +185,11 @@ pub fn nearest<S: AsRef<str>>(unknown: &str, known: impl IntoIterator<Item = S>)
     (likeness >= ALIKE).then_some(name)
 }
 
+/// Whether `name` is so like `known` that it can hardly be another word.
+pub fn is_near_miss(name: &str, known: &str) -> bool {
+    name.len() <= SLIP_LIMIT && strsim::normalized_damerau_levenshtein(name, known) >= 0.72
+}
+
 /// The remedy for an unknown name: the nearest of `known`, or else the list of them.
 pub fn suggest(unknown: &str, known: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     const LISTED: usize = 30;

@@ -15,7 +15,7 @@ use std::fmt;
 use std::str::FromStr;
 
 pub(crate) use self::stored::{TextVisitor, text_serde};
-pub(crate) use self::unit::split_unit;
+pub use self::unit::split_unit;
 use self::unit::{Unit, parse, plain, unit, write};
 
 /// Metres in a foot.
@@ -52,7 +52,7 @@ impl fmt::Display for QuantityError {
 impl std::error::Error for QuantityError {}
 
 /// A value that is one SI number, so that it can be drawn from a distribution or range-checked.
-pub trait Quantity: Copy + PartialOrd + fmt::Display {
+pub trait Quantity: Copy + PartialOrd + fmt::Display + Send + Sync + 'static {
     /// The type of the gap between two values, such as a standard deviation.
     type Difference: Quantity;
 
@@ -83,9 +83,13 @@ impl Quantity for f64 {
         let divisor = match spelt.as_str() {
             "" | "-" | "pu" | "1/h" => Some(1.0),
             "%" | "pct" | "percent" => Some(100.0),
-            price => [("kwh", 1.0), ("mwh", 1e3)].into_iter().find_map(|(energy, kwh)| {
-                Some(kwh * parts_of_currency(price.strip_suffix(energy)?.trim_end_matches('/'))?)
-            }),
+            price => {
+                [("kwh", 1.0), ("mwh", 1e3), ("mwhr", 1e3)].into_iter().find_map(|(energy, kwh)| {
+                    Some(
+                        kwh * parts_of_currency(price.strip_suffix(energy)?.trim_end_matches('/'))?,
+                    )
+                })
+            }
         };
         divisor.map(|divisor| number / divisor).ok_or_else(|| {
             let help = "write a plain number, a percentage, or a price per kWh or per MWh";
@@ -127,7 +131,8 @@ macro_rules! quantities {
             }
 
             fn in_unit(number: f64, unit: &str) -> Result<Self, QuantityError> {
-                match Self::UNITS.iter().find(|known| known.is_spelt(unit)) {
+                let exact = Self::UNITS.iter().find(|known| known.spellings[0] == unit);
+                match exact.or_else(|| Self::UNITS.iter().find(|known| known.is_spelt(unit))) {
                     Some(known) => Ok(Self(known.to_si(number))),
                     None => format!("{number} {unit}").trim_end().parse(),
                 }

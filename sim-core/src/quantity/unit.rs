@@ -37,7 +37,7 @@ pub(super) fn plain(unit: &str) -> String {
 }
 
 /// Splits `"1.5e3 kW"` into its number and what follows.
-pub(crate) fn split_unit(text: &str) -> (&str, &str) {
+pub fn split_unit(text: &str) -> (&str, &str) {
     let bytes = text.as_bytes();
     let is_numeric = |at: usize| bytes.get(at).is_some_and(|b| b"0123456789+-.".contains(b));
     let is_exponent = |at: usize| matches!(bytes[at], b'e' | b'E') && is_numeric(at + 1);

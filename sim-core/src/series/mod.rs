@@ -5,17 +5,19 @@
 //! setpoint_schedule = { daily = { "06:00" = "70 degF", "22:00" = "64 degF" } }
 //! ```
 
+mod column;
 mod outliers;
 mod settings;
-mod stamps;
-mod zone;
+mod steps;
 
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 pub use outliers::{outlier_warning, outliers};
-pub use settings::{AfterEnd, SeriesSettings};
-pub use stamps::{Step, TIME_COLUMNS, beside_the_time};
+pub use settings::{AfterEnd, Fill, RowSettings, SeriesSettings, Stamped};
+pub use steps::{SeriesSummary, Step, TimedRows};
+
+pub use crate::input::time::TIME_COLUMNS;
 
 use crate::quantity::Quantity;
 use crate::{Duration, SimTime};
@@ -69,6 +71,13 @@ impl<T: Copy> Series<T> {
     }
 }
 
+impl<T> Series<T> {
+    /// The value of each step.
+    pub fn values(&self) -> impl Iterator<Item = &T> + Clone {
+        self.steps.iter().map(|(_, value)| value)
+    }
+}
+
 impl<Q: Quantity> Series<Q> {
     /// The mean over time from `from` until `to`; or the value at `from`, if `to` is no later.
     pub fn mean(&self, from: SimTime, to: SimTime) -> Q {
@@ -86,7 +95,7 @@ impl<Q: Quantity> Series<Q> {
 
     /// From the lowest value to the highest.
     pub fn range(&self) -> RangeInclusive<Q> {
-        let values = self.steps.iter().map(|(_, value)| value.si());
+        let values = self.values().map(|value| value.si());
         let (least, most) =
             (values.clone().fold(f64::MAX, f64::min), values.fold(f64::MIN, f64::max));
         Q::from_si(least)..=Q::from_si(most)

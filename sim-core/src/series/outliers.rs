@@ -17,8 +17,11 @@ pub fn outliers(
     let runs = Vec::from_iter(values.chunk_by(|a, b| a.1 == b.1));
     let found = runs.iter().enumerate().filter(|&(own, run)| {
         let first = own.saturating_sub(1).min(runs.len().saturating_sub(3));
-        let others = (first..runs.len()).take(3).filter(|&other| other != own);
-        is_stray(run[0].1, &Vec::from_iter(others.map(|other| runs[other][0].1)))
+        let (mut around, mut count) = ([0.0; 2], 0);
+        for other in (first..runs.len()).take(3).filter(|&other| other != own) {
+            (around[count], count) = (runs[other][0].1, count + 1);
+        }
+        is_stray(run[0].1, &around[..count])
     });
     found.flat_map(|(_, run)| run.iter().map(|&(at, _)| at)).collect()
 }
@@ -37,8 +40,10 @@ pub fn outlier_warning(cells: &[Cell<'_>], what: &str) -> Option<String> {
     )))
 }
 
-/// Whether it is -999, -9999.9 or the like, and no neighbour is even half as far below zero.
+/// Whether it is -999, 9999.9 or the like, and no neighbour is even half as far from zero that way.
 pub(super) fn is_lone_code(number: f64, around: &[f64]) -> bool {
-    let is_nines = || (-number).trunc().to_string().bytes().all(|digit| digit == b'9');
-    number <= -999.0 && is_nines() && around.iter().all(|&other| other > number / 2.0)
+    let is_nines = || number.to_string().bytes().all(|digit| b"-9.".contains(&digit));
+    (number <= -999.0 || number >= 9999.0)
+        && is_nines()
+        && around.iter().all(|&other| other / number < 0.5)
 }

@@ -8,10 +8,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::outliers::is_lone_code;
-use super::{Cycle, Series, TIME_COLUMNS, beside_the_time, outlier_warning, outliers};
+use super::{Cycle, Series, SeriesSummary, TIME_COLUMNS, TimedRows, column, outliers};
 use crate::quantity::Quantity;
-use crate::table::{Column, Table};
-use crate::{Diagnostic, Duration, FilePath, Inputs, Invalid, SimTime};
+use crate::{Duration, FilePath, Inputs, Invalid, SimTime, Source};
 
 /// A value that changes in steps: give either `file` or `daily`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -19,7 +18,7 @@ use crate::{Diagnostic, Duration, FilePath, Inputs, Invalid, SimTime};
 #[schemars(rename = "{Q}Series", bound = "Q: JsonSchema + Serialize")]
 #[non_exhaustive]
 pub struct SeriesSettings<Q> {
-    /// A CSV table with a column `time` in ISO 8601, or `time_s` in seconds from the start.
+    /// A CSV or .xlsx table with dates and times, or `time_s` in seconds from the start.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub file: Option<FilePath>,
     /// The column that holds the values; by default the only one beside the time.
@@ -31,6 +30,12 @@ pub struct SeriesSettings<Q> {
     /// What follows the file's last row; by default, a run that outlasts it is refused.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub after_end: Option<AfterEnd>,
+    /// Whether a lone -999 or 9999 is a code for a missing value; by default true.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub detect_missing: Option<bool>,
+    /// Which rows of the file are read, and what their times mean.
+    #[serde(flatten)]
+    pub rows: RowSettings,
     /// The value from each time of day on, such as `"06:00"`, the same every day.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub daily: Option<BTreeMap<String, Q>>,
@@ -38,8 +43,73 @@ pub struct SeriesSettings<Q> {
 
 impl<Q> Default for SeriesSettings<Q> {
     fn default() -> Self {
-        Self { file: None, column: None, unit: None, after_end: None, daily: None }
+        let (file, column, unit, after_end, detect_missing, rows, daily) = Default::default();
+        Self { file, column, unit, after_end, detect_missing, rows, daily }
     }
+}
+
+/// Which rows of a series or weather file are read, and what their times mean.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct RowSettings {
+    /// The column that holds the times; by default it is found by its cells.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub time_column: Option<String>,
+    /// How dates are written, such as `"%d/%m/%Y"`, if the file does not show it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub time_format: Option<String>,
+    /// The clock of times that have no offset: an IANA name such as `"America/Chicago"`, or an offset.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub zone: Option<String>,
+    /// Which end of its interval a row's time is; by default the start, unless the file says.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stamped: Option<Stamped>,
+    /// Only the rows that have these values in these columns are read.
+    #[serde(
+        rename = "where",
+        skip_serializing_if = "BTreeMap::is_empty",
+        deserialize_with = "cells"
+    )]
+    pub filter: BTreeMap<String, String>,
+    /// What stands in for missing rows and values; by default, a run that reaches one is refused.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fill: Option<Fill>,
+}
+
+/// The number of a node or a meter may be given without quotes.
+fn cells<'de, D: serde::Deserializer<'de>>(from: D) -> Result<BTreeMap<String, String>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged, expecting = "each value of `where` must be text in quotes")]
+    enum Written {
+        Text(String),
+        Whole(i64),
+    }
+    let cells = BTreeMap::<String, Written>::deserialize(from)?.into_iter();
+    Ok(BTreeMap::from_iter(cells.map(|(name, cell)| match cell {
+        Written::Text(text) => (name, text),
+        Written::Whole(number) => (name, number.to_string()),
+    })))
+}
+
+/// Which end of its interval a row's time is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Stamped {
+    /// A row holds from its time on.
+    Start,
+    /// A row holds up to its time.
+    End,
+}
+
+/// What stands in for missing rows and values.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Fill {
+    /// The last value before them.
+    Hold,
 }
 
 /// What follows the last row of a series.
@@ -76,23 +146,18 @@ impl<Q: Quantity> SeriesSettings<Q> {
         allowed: RangeInclusive<Q>,
         remedy: &str,
     ) -> Result<Series<Q>, Invalid> {
-        let is_for_a_file =
-            self.column.is_some() || self.unit.is_some() || self.after_end.is_some();
+        let Self { column, unit, after_end, detect_missing, rows, .. } = self;
+        let for_a_file = (column, unit, after_end, detect_missing, rows);
+        let is_for_a_file = for_a_file != (&None, &None, &None, &None, &RowSettings::default());
         match (&self.file, &self.daily) {
             (Some(file), None) => {
-                let likely = Vec::from_iter(TIME_COLUMNS.into_iter().chain(self.column.as_deref()));
-                let table = Table::read(&inputs.read("file", file)?, &likely)?;
-                let column = self.column_of(&table)?;
-                // Markets do clear at -999, so this is no reason to refuse the file.
-                let numbers = table.rows().map(|row| Some(row.cell(column.index).number().ok()?.0));
-                let (codes, mut used) = (outliers(numbers, is_lone_code), Vec::new());
-                let series = Series::read(&table, inputs, self.after_end, |step| {
-                    if codes.contains(&step.index) {
-                        used.push(table.row(step.index).cell(column.index));
-                    }
-                    column.limited(step.row, &allowed, remedy)
-                })?;
-                inputs.warn(outlier_warning(&used, &format!("a value of `{}`", column.name)));
+                let (source, limits) =
+                    (inputs.read("file", file)?, [allowed.start().si(), allowed.end().si()]);
+                let question =
+                    (for_a_file, inputs.start, inputs.duration, inputs.utc_offset, limits, remedy);
+                let (series, summary) = inputs
+                    .once(&source, question, || self.read(&source, inputs, &allowed, remedy))?;
+                inputs.add_series(summary);
                 Ok(series)
             }
             (None, Some(values)) if !is_for_a_file => {
@@ -101,61 +166,47 @@ impl<Q: Quantity> SeriesSettings<Q> {
             _ => Err(Invalid::new(
                 "",
                 "must have either `file` or `daily`",
-                "give `daily` alone, or `file` with any of `column`, `unit` and `after_end`",
+                "give `daily` alone, or `file` with any of the other keys",
             )),
         }
     }
 
-    fn column_of(&self, table: &Table) -> Result<Column, Diagnostic> {
-        let mut others = beside_the_time(table)?.into_iter();
-        let name = match (&self.column, others.next(), others.next()) {
-            (Some(name), ..) => name.into(),
-            (None, Some((_, only)), None) => only.text(),
-            (None, None, _) => {
-                let error = table.header().cell(0).error("there is no column beside the time");
-                return Err(error.help("add one for the values"));
+    fn read(
+        &self,
+        source: &Source,
+        inputs: &Inputs,
+        allowed: &RangeInclusive<Q>,
+        remedy: &str,
+    ) -> Result<(Series<Q>, SeriesSummary), Invalid> {
+        let named =
+            [&self.column, &self.rows.time_column].into_iter().flatten().map(String::as_str);
+        let likely = Vec::from_iter(TIME_COLUMNS.into_iter().chain(["year", "hour"]).chain(named));
+        let rows = TimedRows::read(&inputs.table(source, &likely)?, &self.rows, inputs)?;
+        let column = column::find::<Q>(&rows, self.column.as_deref(), self.unit.as_deref())?;
+        let (table, detects) = (rows.table(), self.detect_missing != Some(false));
+        let cell = |row| table.row(row).cell(column.index);
+        let numbers = (0..table.rows().len()).map(|row| Some(cell(row).number().ok()?.0));
+        let codes = outliers(numbers, |own, around| detects && is_lone_code(own, around));
+        let filled = rows.filled(|row| cell(row).is_blank() || codes.contains(&row));
+        let series = rows.series(self.after_end, |step| {
+            let row = filled[step.index];
+            if codes.contains(&row) {
+                let help = "put a value there, or set `fill = \"hold\"` to keep the one before; if \
+                            it is a real value, set `detect_missing = false`";
+                let problem = format!("`{}` marks a missing value", cell(row).text());
+                return Err(cell(row).error(problem).help(help));
             }
-            _ => {
-                let problem = "there are several columns beside the time";
-                let help = "say which holds the values, with `column = \"...\"`";
-                return Err(table.header().cell(0).error(problem).help(help));
-            }
-        };
-        let mut column = table.find::<Q>(&name)?.ok_or_else(|| table.lacks(&name))?;
-        let heading = table.header().cell(column.index);
-        if let Some(unit) = &self.unit {
-            let (given, written) = (Q::in_unit(1.0, unit), Q::in_unit(1.0, &column.unit));
-            if !column.unit.is_empty() && written.is_ok() && written != given {
-                let problem = format!("this column is not in `{unit}`, as `unit` says");
-                return Err(heading.error(problem).help("remove `unit`, or correct the heading"));
-            }
-            column.unit.clone_from(unit);
-        }
-        // A price is a plain number, so nothing else would show it to be many times too high.
-        let is_plain = self.unit.is_none()
-            && Q::in_unit(1.0, "").is_ok_and(|plain| Q::in_unit(1.0, &column.unit) == Ok(plain));
-        let mention = Some(heading).filter(|cell| cell.text().to_lowercase().contains("mwh"));
-        if let Some(cell) = mention.or_else(|| table.title_with("mwh"))
-            && is_plain
-            && !column.unit.to_lowercase().contains("kwh")
-        {
-            let help = "say what the values are in, with `unit = \"$/MWh\"` or `unit = \"$/kWh\"`";
-            return Err(cell.error("this speaks of MWh, but prices are per kWh").help(help));
-        }
-        let mut mentions = [heading].into_iter().chain(table.title_with("cents"));
-        if let Some(cell) = mentions.find(|cell| is_plain && speaks_of_cents(&cell.text())) {
-            let help = "say what the values are in, with `unit = \"ct/kWh\"` or `unit = \"$/kWh\"`";
-            let problem = "this speaks of cents, but prices are in whole currency";
-            return Err(cell.error(problem).help(help));
-        }
-        Ok(column)
+            cell(row).refuse_blank()?;
+            column.limited(
+                table.row(row),
+                column::value(table, &column, row, step)?,
+                allowed,
+                remedy,
+            )
+        })?;
+        let summary = rows.summary(column.index, series.range());
+        Ok((series, summary))
     }
-}
-
-fn speaks_of_cents(text: &str) -> bool {
-    let text = text.to_lowercase();
-    let mut words = text.split(|letter: char| !letter.is_alphabetic());
-    text.contains('¢') || words.any(|word| ["cent", "cents", "ct", "cts", "pence"].contains(&word))
 }
 
 fn daily<Q: Quantity>(

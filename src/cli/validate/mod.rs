@@ -111,9 +111,12 @@ fn scenario<A: Application>(
     let (homes, rounds) = (simulation.homes(), simulation.rounds());
     let size = format!("{}, {}", counted(homes, "home"), counted(rounds, "round"));
     let warnings = simulation.warnings();
-    let text = format!("{name} is a valid scenario: {size}\n{}", describe_warnings(warnings));
+    let series = String::from_iter(simulation.series().iter().map(|it| format!("  {it}\n")));
+    let text =
+        format!("{name} is a valid scenario: {size}\n{series}{}", describe_warnings(warnings));
     let json = json!({
         "scenario": scenario.name(), "homes": homes, "rounds": rounds, "warnings": warnings,
+        "series": simulation.series(),
     });
     Ok(Report::new(Status::Success, text, json))
 }

@@ -13,7 +13,7 @@ use gridwitness_sim_core::observe::Probe;
 use gridwitness_sim_core::{Diagnostic, Duration, Hosts, Invalid, SimTime};
 
 use super::api::{self, Federate, Message};
-use super::joined::Joined;
+use super::joined::{Conversion, Joined};
 use super::link::{Link, Published, instant};
 use super::{HelicsError, HelicsSettings, Publication, failure, publications};
 use crate::scenario::{Common, Scenario};
@@ -135,6 +135,10 @@ impl HelicsFederate {
         let (publications, inputs, endpoint) =
             link.call(|| "waiting for the other federates to join".to_owned(), register)?;
         let (endpoints, published) = link.interfaces()?;
+        let conversions = subscriptions.iter().map(|Subscription { key, unit, .. }| {
+            Conversion::of(published.iter().find(|other| other.name == *key)?, unit)
+        });
+        let inputs = Vec::into_iter(inputs).zip(conversions).collect();
         self.check_names(endpoints, published).map_err(|fault| locate(fault.under("helics")))?;
         link.call(|| "waiting for the other federates to start".to_owned(), Federate::execute)?;
         let (latest, granted, inbox) = (vec![None; subscriptions.len()], 0.0, Vec::new());

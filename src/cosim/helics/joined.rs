@@ -3,15 +3,45 @@
 use std::io;
 
 use gridwitness_sim_core::SimTime;
+use gridwitness_sim_core::quantity::{Power, Quantity, split_unit};
 
 use super::api::{self, Endpoint, Federate, Input, Message, Publication};
 use super::failure;
-use super::link::{END_OF_TIME, Link, instant};
+use super::link::{END_OF_TIME, Link, Published, instant};
+
+/// HELICS converts the units of numbers only. Text and values of any type are left to us.
+#[derive(Clone)]
+pub(super) struct Conversion {
+    from: Published,
+    to: &'static str,
+}
+
+impl Conversion {
+    pub(super) fn of(from: &Published, to: &'static str) -> Option<Self> {
+        let kind = from.kind.to_lowercase();
+        let is_number = ["double", "float", "int", "uint"].iter().any(|it| kind.starts_with(it));
+        (!is_number).then(|| Self { from: from.clone(), to })
+    }
+
+    /// A unit in the `text` itself comes before the publication's.
+    fn apply(&self, text: &str) -> api::Result<f64> {
+        let (Self { from, to }, (number, own)) = (self, split_unit(text.trim()));
+        let Ok(number) = number.parse::<f64>() else { return Ok(f64::NAN) };
+        let unit = [own, &from.units, to].into_iter().find(|it| !it.is_empty()).unwrap_or(to);
+        let converted = match Power::in_unit(1.0, to) {
+            Ok(Power(size)) => Power::in_unit(number, unit).map(|power| power.0 / size),
+            Err(_) => f64::in_unit(number, unit),
+        };
+        converted.map_err(|_| {
+            format!("`{}` is `{text}`, and `{unit}` cannot be converted to {to}", from.name)
+        })
+    }
+}
 
 pub(super) struct Joined {
     pub(super) link: Link,
     pub(super) publications: Vec<Publication>,
-    pub(super) inputs: Vec<Input>,
+    pub(super) inputs: Vec<(Input, Option<Conversion>)>,
     /// The time and value of each input's last update.
     pub(super) latest: Vec<Option<(SimTime, f64)>>,
     pub(super) endpoint: Option<Endpoint>,
@@ -40,9 +70,13 @@ impl Joined {
             (self.inputs.clone(), self.latest.clone(), self.endpoint);
         let (granted, latest, messages) = self.link.call(&doing, move |federate| {
             let mut take_values = |federate: &mut Federate| {
-                for (&input, latest) in inputs.iter().zip(&mut latest) {
+                for (&(input, ref conversion), latest) in inputs.iter().zip(&mut latest) {
                     if let Some(at) = federate.update_time(input) {
-                        *latest = Some((instant(at), federate.number(input)?));
+                        let value = match conversion {
+                            Some(conversion) => conversion.apply(&federate.text(input)?)?,
+                            None => federate.number(input)?,
+                        };
+                        *latest = Some((instant(at), value));
                     }
                 }
                 api::Result::Ok(())

@@ -35,6 +35,8 @@ pub(super) struct Published {
     pub(super) name: String,
     #[serde(default, rename = "type")]
     pub(super) kind: String,
+    #[serde(default)]
+    pub(super) units: String,
 }
 
 impl Link {

@@ -52,7 +52,7 @@ impl FederationRecord {
     pub(super) fn value(
         federate: &mut Federate,
         input: Input,
-        Published { name, kind }: &Published,
+        Published { name, kind, .. }: &Published,
     ) -> api::Result<Option<Self>> {
         let Some(seconds) = federate.update_time(input) else { return Ok(None) };
         // As text, HELICS would round a double to six decimals.

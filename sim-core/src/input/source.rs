@@ -6,6 +6,8 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
+use super::text::{Decoder, unpacked};
+use super::workbook;
 use crate::Diagnostic;
 
 /// The most bytes in a file that is read whole.
@@ -35,11 +37,11 @@ impl Source {
         Self { name: name.into(), lines: [1].into_iter().chain(later).collect(), text }
     }
 
-    /// Reads a file as UTF-8, or as whatever its byte-order mark says. It may have 512 MiB, or
-    /// 64 MiB if it is a pipe or a device.
+    /// Reads a file in any common encoding, inflated if it is gzipped, or a workbook's first sheet
+    /// as CSV. It may have 512 MiB, or 64 MiB if it is a pipe or a device.
     pub fn read(path: &Path) -> Result<Self, Diagnostic> {
         let name = path.display().to_string();
-        let bytes = read_within_limit(path).map_err(|error| {
+        let bytes = read_within_limit(path).and_then(cells_of_workbook).map_err(|error| {
             let is_large = error.kind() == io::ErrorKind::FileTooLarge;
             let help = if is_large { "check the path, or give less" } else { "check the path" };
             // Between TOML's double quotes, `data\table.csv` has a tab in it.
@@ -49,12 +51,10 @@ impl Source {
             };
             Diagnostic::new(format!("cannot read `{name}`: {cause}")).help(help)
         })?;
-        let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
+        let (text, malformed) = Decoder::default().decode(&bytes, &[]);
         let source = Self::new(name, text);
         match source.text.find(char::REPLACEMENT_CHARACTER).filter(|_| malformed) {
-            Some(at) => {
-                Err(source.error(at..at, "this is not UTF-8 text").help("save the file as UTF-8"))
-            }
+            Some(at) => Err(Decoder::malformed().at(&source, at..at)),
             None => Ok(source),
         }
     }
@@ -90,6 +90,17 @@ fn line_feeds(bytes: &[u8]) -> usize {
     bytes.iter().filter(|&&byte| byte == b'\n').count()
 }
 
+fn cells_of_workbook(bytes: Vec<u8>) -> io::Result<Vec<u8>> {
+    match bytes[..] {
+        // The mark leaves no doubt of the encoding.
+        [b'P', b'K', 3, 4, ..] => Ok(format!("\u{feff}{}", workbook::first_sheet(&bytes)?).into()),
+        [0xd0, 0xcf, 0x11, 0xe0, ..] => {
+            Err(io::Error::other("it is an old or encrypted workbook; save it as .xlsx or CSV"))
+        }
+        _ => Ok(bytes),
+    }
+}
+
 fn read_within_limit(path: &Path) -> io::Result<Vec<u8>> {
     let file = File::open(path)?;
     let about = file.metadata()?;
@@ -100,7 +111,7 @@ fn read_within_limit(path: &Path) -> io::Result<Vec<u8>> {
     if about.len() <= limit {
         let mut bytes = Vec::new();
         bytes.try_reserve_exact(about.len() as usize)?;
-        if file.take(limit + 1).read_to_end(&mut bytes)? as u64 <= limit {
+        if unpacked(file).take(limit + 1).read_to_end(&mut bytes)? as u64 <= limit {
             return Ok(bytes);
         }
     }

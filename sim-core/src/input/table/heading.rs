@@ -28,8 +28,18 @@ impl Heading {
     pub fn new(text: &str) -> Self {
         let text = text.trim();
         let bracketed = text.strip_suffix([')', ']']).and_then(|open| open.split_once(['(', '[']));
-        let (name, unit) = bracketed.unwrap_or((text, ""));
-        Self { name: words(name), unit: unit.trim().to_owned() }
+        let inside =
+            || text.split_once('[').and_then(|(name, rest)| Some((name, rest.split_once(']')?)));
+        let (name, (unit, rest)) = bracketed
+            .map(|(name, unit)| (name, (unit, "")))
+            .or_else(inside)
+            .unwrap_or((text, ("", "")));
+        Self { name: words(&[name, rest].join(" ")), unit: unit.trim().to_owned() }
+    }
+
+    /// Its name, as a key is written.
+    pub fn key(&self) -> String {
+        self.name.replace(' ', "_")
     }
 
     /// Whether it heads the column `wanted`. `Load (kW)` heads `load` and `load_kw`; `load_kw`

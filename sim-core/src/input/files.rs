@@ -1,8 +1,9 @@
 //! The record of what readers have opened, from which every later run gets the same answers.
 
-use std::collections::BTreeMap;
+use std::any::{Any, TypeId};
+use std::collections::{BTreeMap, HashMap};
 use std::path::{MAIN_SEPARATOR, Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::{fmt, fs};
 
 use indexmap::IndexMap;
@@ -33,19 +34,25 @@ pub struct InputFiles {
     record: Arc<Mutex<Record>>,
     /// Texts that stand for the files of their names. They are not recorded.
     unwritten: Arc<[Source]>,
+    parsed: Arc<Mutex<Parsed>>,
 }
+
+/// What has been made of each text, by its address and the question. The text is kept beside the
+/// answer, so that no other takes its address.
+type Parsed = HashMap<(usize, TypeId, String), (Source, Arc<dyn Any + Send + Sync>)>;
 
 impl InputFiles {
     /// An empty record. `open` reads a file: [`Source::read`], unless some files are embedded.
     pub fn new(open: fn(&Path) -> Result<Source, Diagnostic>) -> Self {
         let record = Record { uses_disk: true, ..Record::default() };
-        Self { open, record: Arc::new(Mutex::new(record)), unwritten: Arc::default() }
+        let (unwritten, parsed) = Default::default();
+        Self { open, record: Arc::new(Mutex::new(record)), unwritten, parsed }
     }
 
     /// The same record, with each of `sources` in the place of the file that has its name as path.
     #[must_use]
     pub fn with_unwritten(&self, sources: impl IntoIterator<Item = Source>) -> Self {
-        Self { unwritten: sources.into_iter().collect(), ..self.clone() }
+        Self { unwritten: sources.into_iter().collect(), parsed: Arc::default(), ..self.clone() }
     }
 
     /// A copy that shares no later reading with this one, and whose [digest](Self::digest) is of
@@ -75,6 +82,21 @@ impl InputFiles {
         });
         let source = reading.result.clone()?;
         Ok(if reading.path == path { source } else { source.renamed(path.display().to_string()) })
+    }
+
+    pub(super) fn once<T: Clone + Send + Sync + 'static>(
+        &self,
+        source: &Source,
+        question: String,
+        parse: impl FnOnce() -> T,
+    ) -> T {
+        let key = (source.text().as_ptr().addr(), TypeId::of::<T>(), question + source.name());
+        let mut parsed = self.parsed.lock().unwrap_or_else(PoisonError::into_inner);
+        let empty = || (source.clone(), Arc::new(OnceLock::<T>::new()) as _);
+        let answer = Arc::clone(&parsed.entry(key).or_insert_with(empty).1);
+        drop(parsed);
+        let answer = answer.downcast_ref::<OnceLock<T>>().expect("the key has the type");
+        answer.get_or_init(parse).clone()
     }
 
     /// Whether there is anything at `path`.
@@ -300,7 +322,9 @@ mod tests {
     fn a_saved_record_answers_without_the_disk() {
         let (root, files) = (tempfile::tempdir().unwrap(), InputFiles::default());
         let [text, binary, other] = ["a", "b", "c"].map(|name| root.path().join(name));
-        for (path, bytes) in [(&text, b"ok"), (&binary, b"\n\xff"), (&other, b"no")] {
+        for (path, bytes) in
+            [(&text, &b"ok"[..]), (&binary, b"\xef\xbb\xbf\n\xff"), (&other, b"no")]
+        {
             fs::write(path, bytes).unwrap();
         }
         let (source, error) = (files.read(&text).unwrap(), files.read(&binary).unwrap_err());

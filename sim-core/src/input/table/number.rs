@@ -2,7 +2,7 @@
 
 /// What a table shows of how it marks decimals.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Marks {
+pub struct Marks {
     /// Whether `1.234` is surely a little over one.
     point: bool,
     /// Whether `1,234` is.
@@ -10,7 +10,8 @@ pub(super) struct Marks {
 }
 
 impl Marks {
-    pub(super) fn of<'a>(separator: u8, cells: impl Iterator<Item = &'a str>) -> Self {
+    /// What `cells` show, which have `separator` between them.
+    pub fn of<'a>(separator: u8, cells: impl Iterator<Item = &'a str>) -> Self {
         let (mut point, mut comma) = (false, false);
         for (digits, _) in cells.map(split) {
             let mut marks = digits.matches(['.', ',']);
@@ -25,12 +26,16 @@ impl Marks {
     }
 
     /// The number that `text` starts with, and the rest; or a problem and its remedy.
-    pub(super) fn read(self, text: &str) -> Result<(f64, &str), String> {
+    pub fn read(self, text: &str) -> Result<(f64, &str), String> {
         if text.is_empty() {
             return Err("this cell is empty\nput a number in it".to_owned());
         }
         let malformed = || format!("`{text}` is not a number\nwrite it like 1234.5");
         let (digits, rest) = split(text);
+        let is_clear = self.point || !digits.contains('.');
+        if let Some(number) = digits.parse().ok().filter(|it: &f64| is_clear && it.is_finite()) {
+            return Ok((number, rest));
+        }
         let mut plain = digits.replace('−', "-");
         if let Some(at) = digits.rfind(['.', ',']) {
             let (whole, mark, fraction) = (&digits[..at], &digits[at..=at], &digits[at + 1..]);
@@ -70,8 +75,8 @@ fn split(text: &str) -> (&str, &str) {
     (digits, rest.trim_start())
 }
 
-/// Whether `mark` stands where it would between thousands.
-fn is_grouped(digits: &str, mark: &str) -> bool {
+/// Whether `mark` stands in `digits` where it would between thousands, as in `1,200`.
+pub fn is_grouped(digits: &str, mark: &str) -> bool {
     let mut groups = digits.trim_start_matches(['+', '-', '−']).split(mark);
     let leads = |first: &str| {
         (1..=3).contains(&first.len()) && !first.starts_with('0') && first.parse::<u16>().is_ok()

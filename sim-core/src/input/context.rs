@@ -1,6 +1,7 @@
 //! What settings are read against: the files that they name, and the run's calendar.
 
 use std::borrow::Cow;
+use std::fmt::Debug;
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -9,6 +10,8 @@ use jiff::civil::DateTime;
 use jiff::tz::Offset;
 use serde::{Deserialize, Serialize};
 
+use crate::series::SeriesSummary;
+use crate::table::{Sheet, Table};
 use crate::{Diagnostic, Duration, InputFiles, Invalid, Source};
 
 /// A setting that names a file. The scenario loader knows it by its schema, and makes it relative
@@ -40,7 +43,7 @@ impl schemars::JsonSchema for FilePath {
     }
 }
 
-/// What a model needs to make sense of its settings. Clones share their [warnings](Self::warnings)
+/// What a model needs to make sense of its settings. Clones share the [series](Self::series)
 /// and the files that have been [read](Self::read).
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -55,14 +58,14 @@ pub struct Inputs {
     /// [`read`](Self::read), so that a study knows of the file and reads it once.
     pub open: fn(&Path) -> Result<Source, Diagnostic>,
     files: InputFiles,
-    warnings: Arc<Mutex<Vec<String>>>,
+    series: Arc<Mutex<Vec<SeriesSummary>>>,
 }
 
 impl Inputs {
     /// For a run whose files are all on disk, at a site whose offset from UTC is not known.
     pub fn new(start: DateTime, duration: Duration) -> Self {
-        let (files, warnings) = Default::default();
-        Self { start, duration, utc_offset: None, open: Source::read, files, warnings }
+        let (files, series) = Default::default();
+        Self { start, duration, utc_offset: None, open: Source::read, files, series }
     }
 
     /// Sets [`utc_offset`](Self::utc_offset).
@@ -90,16 +93,38 @@ impl Inputs {
         files
     }
 
-    /// What is doubtful in the series that have been read against these inputs.
-    pub fn warnings(&self) -> Vec<String> {
-        self.warnings.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    /// How each series that has been read against these inputs was understood.
+    pub fn series(&self) -> Vec<SeriesSummary> {
+        self.series.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
-    /// Keeps any `warning` once, though several settings name its file.
-    pub(crate) fn warn(&self, warning: Option<String>) {
-        let mut kept = self.warnings.lock().unwrap_or_else(PoisonError::into_inner);
-        let new = warning.filter(|warning| !kept.contains(warning));
-        kept.extend(new);
+    /// Keeps `summary` once, though several settings name its column.
+    pub fn add_series(&self, summary: SeriesSummary) {
+        let mut kept = self.series.lock().unwrap_or_else(PoisonError::into_inner);
+        if !kept.contains(&summary) {
+            kept.push(summary);
+        }
+    }
+
+    /// What `parse` makes of `source`. All who share these files and ask the same `question`, which
+    /// must have all else that the answer depends on, get the first answer.
+    pub fn once<T: Clone + Send + Sync + 'static>(
+        &self,
+        source: &Source,
+        question: impl Debug,
+        parse: impl FnOnce() -> T,
+    ) -> T {
+        self.files.once(source, format!("{question:?}"), parse)
+    }
+
+    /// The cells of `source`, which is split once.
+    pub fn sheet(&self, source: &Source) -> Result<Arc<Sheet>, Diagnostic> {
+        self.once(source, (), || Sheet::read(source).map(Arc::new))
+    }
+
+    /// As [`Table::read`], but once.
+    pub fn table(&self, source: &Source, likely: &[&str]) -> Result<Table, Diagnostic> {
+        self.once(source, likely, || Table::of(self.sheet(source)?, likely))
     }
 
     /// Reads the file that the setting `key` names, or gives its text again. If there is none, the

@@ -19,47 +19,68 @@ mod number;
 mod sheet;
 
 use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 
 pub use heading::{Heading, MAX_TITLES, SEARCHED_ROWS, too_many_titles};
+pub use number::{Marks, is_grouped};
 pub use sheet::{Cell, Row, Sheet};
 
 use self::heading::words;
+use super::time::Stamp;
 use crate::diagnostic::suggest;
 use crate::quantity::Quantity;
 use crate::{Diagnostic, Duration, Source};
 
-/// Rows under a header.
+/// Rows under a header. Clones share the cells.
 #[derive(Clone, Debug)]
 pub struct Table {
-    sheet: Sheet,
+    sheet: Arc<Sheet>,
     header: usize,
+    /// Which rows of the sheet it has, in order.
+    rows: Arc<[usize]>,
 }
 
 impl Table {
     /// Reads a table of at least one row. The `likely` names of columns tell its header from a title.
     pub fn read(source: &Source, likely: &[&str]) -> Result<Self, Diagnostic> {
-        let sheet = Sheet::read(source)?;
+        Self::of(Arc::new(Sheet::read(source)?), likely)
+    }
+
+    pub(super) fn of(sheet: Arc<Sheet>, likely: &[&str]) -> Result<Self, Diagnostic> {
         let likely = Vec::from_iter(likely.iter().map(|name| words(name)));
         let is_likely = |cell: Cell<'_>| likely.contains(&Heading::new(&cell.text()).name);
+        let is_dated = |row: Row<'_>| row.cells().any(|cell| Stamp::is_dated(&cell.text()));
+        let dated = Vec::from_iter(sheet.rows().take(MAX_TITLES + 2).map(is_dated));
         let score = |(index, row): (usize, Row<'_>)| {
+            if dated.get(index) == Some(&true) {
+                return (0, false, 0, Reverse(index));
+            }
             let known = row.cells().filter(|&cell| is_likely(cell)).count();
             let worded = row.cells().filter(|cell| !cell.is_empty() && cell.number().is_err());
-            (known, worded.count(), Reverse(index))
+            let leads_dates = dated.get(index + 1) == Some(&true)
+                && dated.get(index + 2) != Some(&false)
+                && row.cells().len() >= sheet.row(index + 1).cells().len();
+            (known, leads_dates, worded.count(), Reverse(index))
         };
         let scores = Vec::from_iter(sheet.rows().take(SEARCHED_ROWS).enumerate().map(score));
         let (near, far) = scores.split_at(scores.len().min(MAX_TITLES + 1));
         let help = "put the names of the columns in one row, and their values below";
-        let Some(&(known, _, Reverse(header))) = near.iter().max() else {
-            return Err(source.error(0..0, "this table is empty").help(help));
+        let Some(&(known, leads_dates, _, Reverse(header))) = near.iter().max() else {
+            return Err(sheet.source.error(0..0, "this table is empty").help(help));
         };
         let width = sheet.row(header).cells().len();
-        let is_better = |own, worded| own > known || known == 0 && worded > width;
-        if let Some(&(.., Reverse(late))) = far.iter().find(|it| is_better(it.0, it.1)) {
+        let is_better = |own, worded| own > known || known == 0 && !leads_dates && worded > width;
+        if let Some(&(.., Reverse(late))) = far.iter().find(|it| is_better(it.0, it.2)) {
             return Err(sheet.row(late).cell(0).place(too_many_titles(late)));
         }
-        let table = Self { sheet, header };
+        if dated[header] {
+            return Err(sheet.row(header).cell(0).error("this table has no header").help(help));
+        }
+        let rows = (header + 1..sheet.rows().len()).collect();
+        let table = Self { sheet, header, rows };
         if table.rows().len() == 0 {
             return Err(table.header().cell(0).error("this table has no rows").help(help));
         }
@@ -77,12 +98,66 @@ impl Table {
 
     /// The rows below the header.
     pub fn rows(&self) -> impl ExactSizeIterator<Item = Row<'_>> + Clone {
-        (self.header + 1..self.sheet.rows().len()).map(|index| self.sheet.row(index))
+        self.rows.iter().map(|&index| self.sheet.row(index))
     }
 
     /// One of [`Self::rows`], counted from 0.
     pub fn row(&self, index: usize) -> Row<'_> {
-        self.sheet.row(self.header + 1 + index)
+        self.sheet.row(self.rows[index])
+    }
+
+    /// The file that it is in.
+    pub fn source(&self) -> &Source {
+        &self.sheet.source
+    }
+
+    /// The same header over these of its `rows`.
+    pub(crate) fn with_rows(&self, rows: impl Iterator<Item = usize>) -> Self {
+        Self { rows: rows.map(|row| self.rows[row]).collect(), ..self.clone() }
+    }
+
+    /// The rows that have the `wanted` value in each named column, and the places of those columns.
+    pub(crate) fn select(
+        &self,
+        wanted: &BTreeMap<String, String>,
+    ) -> Result<(Self, Vec<usize>), Diagnostic> {
+        let (mut table, mut columns) = (self.clone(), Vec::new());
+        for (name, value) in wanted {
+            let index = self.find_with(name, |_| false)?.ok_or_else(|| self.lacks(name))?.index;
+            let (cells, wanted) =
+                (table.rows().map(|row| row.cell(index).text()), crate::composed(value.trim()));
+            let rows = cells.clone().enumerate().filter(|(_, it)| it.eq_ignore_ascii_case(&wanted));
+            let chosen = table.with_rows(rows.map(|(row, _)| row));
+            if chosen.rows.is_empty() {
+                let error =
+                    self.header().cell(index).error(format!("no row has `{value}` in this column"));
+                return Err(error.help(suggest(value, BTreeSet::from_iter(cells))));
+            }
+            drop(cells);
+            table = chosen;
+            columns.push(index);
+        }
+        Ok((table, columns))
+    }
+
+    /// What the rows above the header give for one of `labels`, which are in lower case: after a
+    /// colon, in the next cell, or below it in a row of labels.
+    pub fn stated(&self, labels: &[&str]) -> Option<(Cell<'_>, String)> {
+        self.sheet.rows().take(self.header).enumerate().find_map(|(index, row)| {
+            row.cells().enumerate().find_map(|(column, cell)| {
+                let text = cell.text();
+                let (label, value) = text.split_once([':', '=']).unwrap_or((&text, ""));
+                labels.contains(&Heading::new(label).name.as_str()).then_some(())?;
+                let below = Some(self.sheet.row(index + 1)).filter(|_| index + 1 < self.header);
+                let is_labels = row.cells().len() > 2 && row.cells().all(|it| it.number().is_err());
+                let cell = match below.filter(|_| is_labels) {
+                    _ if !value.trim().is_empty() => return Some((cell, value.trim().to_owned())),
+                    Some(below) => below.cell(column),
+                    None => row.cell(column + 1),
+                };
+                (!cell.is_empty()).then(|| (cell, cell.text().into_owned()))
+            })
+        })
     }
 
     /// The cells above the header.
@@ -166,19 +241,26 @@ impl Column {
         if Q::in_unit(1.0, "%").is_ok_and(|percent| Q::in_unit(1.0, unit) == Ok(percent)) {
             // Single precision drops the error of the product.
             let [least, most] = [least, most].map(|share| (100.0 * share.si()) as f32);
-            return self.limited(row, allowed, format_args!("keep it from {least}% to {most}%"));
+            let remedy = format_args!("keep it from {least}% to {most}%");
+            return self.limited(row, self.quantity(row)?, allowed, remedy);
         }
-        self.limited(row, allowed, format_args!("keep it from {least} to {most}"))
+        self.limited(
+            row,
+            self.quantity(row)?,
+            allowed,
+            format_args!("keep it from {least} to {most}"),
+        )
     }
 
-    /// As [`Self::within`], with the `remedy` for a value that is not.
+    /// The `value` that `row` gives, or the `remedy` if it is not among those `allowed`.
     pub(crate) fn limited<Q: Quantity>(
         &self,
         row: Row<'_>,
+        value: Q,
         allowed: &RangeInclusive<Q>,
         remedy: impl Display,
     ) -> Result<Q, Diagnostic> {
-        let (value, cell) = (self.quantity(row)?, row.cell(self.index));
+        let cell = row.cell(self.index);
         if allowed.contains(&value) {
             return Ok(value);
         }

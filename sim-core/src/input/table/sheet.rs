@@ -15,7 +15,7 @@ const SAMPLE: usize = 200;
 /// The rows of a text that are not empty. Cells are separated by commas, semicolons or tabs.
 #[derive(Clone, Debug)]
 pub struct Sheet {
-    source: Source,
+    pub(super) source: Source,
     cells: Vec<Range<usize>>,
     rows: Vec<Range<usize>>,
     marks: Marks,
@@ -149,6 +149,17 @@ impl<'a> Cell<'a> {
     /// Whether it says nothing.
     pub fn is_empty(self) -> bool {
         self.start == self.end
+    }
+
+    /// Whether it has no digit, as when it is empty or says `NaN` or `n/a`.
+    pub fn is_blank(self) -> bool {
+        !self.written().bytes().any(|byte| byte.is_ascii_digit())
+    }
+
+    /// Fails if it [is blank](Self::is_blank), with the remedy for a row of a series.
+    pub fn refuse_blank(self) -> Result<(), Diagnostic> {
+        let help = "put a number there, or set `fill = \"hold\"` to keep the one before";
+        if self.is_blank() { self.number().map(drop).map_err(|it| it.help(help)) } else { Ok(()) }
     }
 
     /// A diagnostic that points at it.

@@ -1,0 +1,145 @@
+//! Which column of a table holds a series, and in what unit.
+
+use super::{Step, TimedRows};
+use crate::Diagnostic;
+use crate::quantity::{Irradiance, Power, Quantity, Temperature};
+use crate::table::{Column, Table};
+
+/// The column called `name`, or else the only one with numbers, in the `unit` that is given.
+pub(super) fn find<Q: Quantity>(
+    rows: &TimedRows<'_>,
+    name: Option<&str>,
+    unit: Option<&str>,
+) -> Result<Column, Diagnostic> {
+    let (table, mut others) = (rows.table(), Vec::from_iter(rows.other_columns()));
+    if others.len() > 1 {
+        others
+            .retain(|&(index, _)| table.rows().take(100).any(|it| it.cell(index).number().is_ok()));
+    }
+    let name = match (name, &others[..]) {
+        (Some(name), _) => name.into(),
+        (None, [(_, only)]) => only.text(),
+        (None, []) => {
+            let error = table.header().cell(0).error("there is no column beside the time");
+            return Err(error.help("add one for the values"));
+        }
+        (None, _) => {
+            let names = Vec::from_iter(others.iter().map(|(_, it)| format!("`{}`", it.text())));
+            let help = format!("say which holds the values, with `column`: {}", names.join(", "));
+            return Err(others[0].1.error("there are several columns beside the time").help(help));
+        }
+    };
+    let fits = |unit: &str| Q::in_unit(1.0, unit).is_ok() || rate_of::<Q>(unit).is_some();
+    let mut column = table.find_with(&name, fits)?.ok_or_else(|| table.lacks(&name))?;
+    let heading = table.header().cell(column.index);
+    if column.unit.is_empty() {
+        let mut words = column.name.split(|it: char| !it.is_alphabetic());
+        let in_name = words.find(|word| rate_of::<Q>(word).is_some()).map(str::to_owned);
+        column.unit = in_name.or(unit_column(table)?.filter(|it| fits(it))).unwrap_or_default();
+    }
+    if let Some(unit) = unit {
+        let size = |unit| Q::in_unit(1.0, rate_of::<Q>(unit).unwrap_or(unit)).ok();
+        let is_energy = rate_of::<Q>(&column.unit).is_some();
+        let is_other =
+            size(&column.unit) != size(unit) || !is_energy && rate_of::<Q>(unit).is_some();
+        if is_other && is_unit(&column.unit) {
+            let problem =
+                format!("this column is in `{}`, not in `{unit}` as `unit` says", column.unit);
+            return Err(heading.error(problem).help("remove `unit`, or choose another `column`"));
+        }
+        if !is_energy {
+            column.unit = unit.to_owned();
+        }
+    }
+    if rate_of::<Q>(&column.unit).is_some() {
+        refuse_register(table, &column)?;
+    }
+    // A price is a plain number, so nothing else would show it to be many times too high.
+    let is_plain = unit.is_none()
+        && Q::in_unit(1.0, "").is_ok_and(|plain| Q::in_unit(1.0, &column.unit) == Ok(plain));
+    let mention = Some(heading).filter(|cell| cell.text().to_lowercase().contains("mwh"));
+    if let Some(cell) = mention.or_else(|| table.title_with("mwh"))
+        && is_plain
+        && !column.unit.to_lowercase().contains("kwh")
+    {
+        let help = "say what the values are in, with `unit = \"$/MWh\"` or `unit = \"$/kWh\"`";
+        return Err(cell.error("this speaks of MWh, but prices are per kWh").help(help));
+    }
+    let mut mentions = [heading].into_iter().chain(table.title_with("cents"));
+    if let Some(cell) = mentions.find(|cell| is_plain && speaks_of_cents(&cell.text())) {
+        let help = "say what the values are in, with `unit = \"ct/kWh\"` or `unit = \"$/kWh\"`";
+        let problem = "this speaks of cents, but prices are in whole currency";
+        return Err(cell.error(problem).help(help));
+    }
+    Ok(column)
+}
+
+/// The value in `row`. Energy is spread over the `step`.
+pub(super) fn value<Q: Quantity>(
+    table: &Table,
+    column: &Column,
+    row: usize,
+    step: Step,
+) -> Result<Q, Diagnostic> {
+    let cell = table.row(row).cell(column.index);
+    let (number, own) = cell.number()?;
+    match rate_of::<Q>(if own.is_empty() { &column.unit } else { own }) {
+        None => column.quantity(table.row(row)),
+        Some(_) if step.length.is_zero() => {
+            Err(cell.error("one row of energy covers no time").help("add the next row"))
+        }
+        Some(rate) => Q::in_unit(number * 3600.0 / step.length.as_secs_f64(), rate)
+            .map_err(|error| cell.error(error.to_string())),
+    }
+}
+
+/// `kW` for `kWh` and the like, if `Q` is a power.
+fn rate_of<Q: Quantity>(unit: &str) -> Option<&str> {
+    let is_energy = ["Wh", "kWh", "MWh"].iter().any(|it| it.eq_ignore_ascii_case(unit));
+    is_energy.then(|| &unit[..unit.len() - 1]).filter(|rate| Q::in_unit(1.0, rate).is_ok())
+}
+
+/// Whether what a heading has in brackets is a unit of anything, and not a remark.
+fn is_unit(text: &str) -> bool {
+    const OTHERS: [&str; 12] =
+        ["va", "kva", "mva", "var", "kvar", "mvar", "kvarh", "kvah", "v", "kv", "gw", "gwh"];
+    !text.is_empty()
+        && (OTHERS.contains(&text.to_lowercase().as_str())
+            || f64::in_unit(1.0, text).is_ok()
+            || Power::in_unit(1.0, rate_of::<Power>(text).unwrap_or(text)).is_ok()
+            || Temperature::in_unit(1.0, text).is_ok()
+            || Irradiance::in_unit(1.0, text).is_ok())
+}
+
+/// What a column of units has in every row.
+fn unit_column(table: &Table) -> Result<Option<String>, Diagnostic> {
+    let names = ["unit", "units", "uom"];
+    let found = names.iter().find_map(|name| table.find_with(name, |_| false).ok().flatten());
+    let Some(Column { index, name, .. }) = found else { return Ok(None) };
+    let first = table.row(0).cell(index).text();
+    match table.rows().map(|row| row.cell(index)).find(|cell| cell.text() != first) {
+        Some(other) if is_unit(&first) => Err(other
+            .error(format!("this row is not in `{first}`, as the first is"))
+            .help(format!("choose the rows of one unit, with `where.{name}`"))),
+        _ => Ok(Some(first.into_owned())),
+    }
+}
+
+/// A meter's register is in kWh too, but counts all that was ever used.
+fn refuse_register(table: &Table, column: &Column) -> Result<(), Diagnostic> {
+    let numbers = table.rows().filter_map(|row| Some(row.cell(column.index).number().ok()?.0));
+    let numbers = Vec::from_iter(numbers);
+    let rises = numbers.windows(2).filter(|pair| pair[0] < pair[1]).count();
+    if rises < 12 || 2 * rises < numbers.len() || !numbers.is_sorted() {
+        return Ok(());
+    }
+    let error =
+        table.header().cell(column.index).error("this energy only rises, like a meter's total");
+    Err(error.help("give the energy of each interval, or its mean power"))
+}
+
+fn speaks_of_cents(text: &str) -> bool {
+    let text = text.to_lowercase();
+    let mut words = text.split(|letter: char| !letter.is_alphabetic());
+    text.contains('¢') || words.any(|word| ["cent", "cents", "ct", "cts", "pence"].contains(&word))
+}
