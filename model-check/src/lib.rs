@@ -64,6 +64,7 @@ mod step;
 mod system;
 mod tester;
 mod value;
+mod varint;
 mod vocabulary;
 mod xml;
 

@@ -73,6 +73,11 @@ impl Specification {
         either!(self, inner => inner.values())
     }
 
+    /// The position of `name` among its [values](Self::values).
+    pub(crate) fn value_index(&self, name: &str) -> Option<usize> {
+        self.values().iter().position(|value| value == name)
+    }
+
     /// The name of its file.
     pub(crate) fn source_name(&self) -> &str {
         either!(self, inner => inner.source_name())

@@ -51,9 +51,7 @@ impl Reader<'_> {
                     format!("`{name}` is {kind}, but the constant is {}", constant.kind());
                 return Err(element.attribute_error("expr", problem).help("give both one type"));
             }
-            Some(&Value::Bool(flag)) => flag.into(),
-            Some(&Value::Integer(integer)) => integer,
-            Some(Value::Text(text)) => self.number(text),
+            Some(constant) => self.chart.strings.word(constant),
         };
         self.chart.variables.insert(name, Variable { kind, first, is_assigned: false });
         Ok(())
@@ -78,10 +76,6 @@ impl Reader<'_> {
             None => Term::compile(&expr, self),
         };
         term.map_err(|error| error.in_file(&self.chart.source))
-    }
-
-    fn number(&mut self, text: &str) -> i64 {
-        self.chart.strings.insert_full(text.to_owned()).0 as i64
     }
 }
 
@@ -114,7 +108,7 @@ impl Names for Reader<'_> {
     }
 
     fn text(&mut self, text: &str) -> Result<i64, String> {
-        Ok(self.number(text))
+        Ok(self.chart.strings.number(text))
     }
 
     fn call(
@@ -166,13 +160,11 @@ impl Chart {
     /// What `word` stands for in a variable of this `kind`, or else a double that is no integer.
     pub(crate) fn value(&self, word: i64, kind: Kind) -> Result<Value, f64> {
         match (kind, double(word)) {
-            (Kind::Bool, _) => Ok(Value::Bool(word != 0)),
-            (Kind::Integer, _) => Ok(Value::Integer(word)),
-            (Kind::Text, _) => Ok(Value::Text(self.strings[word as usize].clone())),
             (Kind::Number, whole) if whole.fract() == 0.0 && whole.abs() < i64::MAX as f64 => {
                 Ok(Value::Integer(whole as i64))
             }
             (Kind::Number, other) => Err(other),
+            _ => Ok(self.strings.value(word, kind)),
         }
     }
 

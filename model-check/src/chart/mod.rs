@@ -46,7 +46,9 @@ pub(crate) use descriptor::Descriptor;
 pub use execution::{Execution, Output};
 pub(crate) use macrostep::{Effect, Reaction};
 pub(crate) use prospect::sends_in;
-pub(crate) use snapshot::{Snapshot, read_number, read_signed, write_number, write_signed};
+pub(crate) use snapshot::Snapshot;
+
+use crate::value::Strings;
 
 /// The `<scxml>` element, among the states.
 pub(crate) const ROOT: usize = 0;
@@ -71,7 +73,7 @@ pub struct Chart {
     /// The events that it raises, `done.state` ones among them.
     pub(crate) events: IndexSet<String>,
     /// The strings in its expressions. The empty one comes first, so that zero is always false.
-    pub(crate) strings: IndexSet<String>,
+    pub(crate) strings: Strings,
 }
 
 #[derive(Clone, Debug)]

@@ -8,6 +8,7 @@ use super::grammar::{self, children, choice};
 use super::{Chart, Descriptor, EXECUTION_ERROR, ROOT, State, StateKind, Transition};
 use crate::form::Constants;
 use crate::format::default_name;
+use crate::value::Strings;
 use crate::xml::{Document, Element};
 
 impl Chart {
@@ -34,7 +35,7 @@ impl Chart {
             sends: Vec::new(),
             variables: IndexMap::new(),
             events: IndexSet::new(),
-            strings: IndexSet::from([String::new()]),
+            strings: Strings(IndexSet::from([String::new()])),
         };
         let (elements, ids, unsupported_sends) = Default::default();
         let mut reader = Reader { chart, elements, ids, unsupported_sends };

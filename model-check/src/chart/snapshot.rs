@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use gridwitness_verifier::expr::Kind;
 
 use super::{Chart, ROOT, StateKind};
+use crate::varint::{read_number, read_signed, write_number, write_signed};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Snapshot {
@@ -70,30 +71,4 @@ fn write_states(states: impl IntoIterator<Item = usize>, bytes: &mut Vec<u8>) {
 
 fn read_states(bytes: &mut &[u8]) -> Vec<usize> {
     std::iter::repeat_with(|| read_number(bytes) as usize).take_while(|&it| it != ROOT).collect()
-}
-
-/// Seven bits a byte, the lowest first. The top bit says that more follow.
-pub(crate) fn write_number(mut number: u64, bytes: &mut Vec<u8>) {
-    while number >= 0x80 {
-        bytes.push(number as u8 | 0x80);
-        number >>= 7;
-    }
-    bytes.push(number as u8);
-}
-
-pub(crate) fn read_number(bytes: &mut &[u8]) -> u64 {
-    let last = bytes.iter().position(|&byte| byte < 0x80).expect("a state holds whole numbers");
-    let (digits, rest) = bytes.split_at(last + 1);
-    *bytes = rest;
-    digits.iter().rfold(0, |number, &digit| number << 7 | u64::from(digit & 0x7f))
-}
-
-/// Zigzag order keeps small negative numbers short.
-pub(crate) fn write_signed(number: i64, bytes: &mut Vec<u8>) {
-    write_number(((number << 1) ^ (number >> 63)) as u64, bytes);
-}
-
-pub(crate) fn read_signed(bytes: &mut &[u8]) -> i64 {
-    let zigzag = read_number(bytes);
-    (zigzag >> 1) as i64 ^ -((zigzag & 1) as i64)
 }

@@ -11,6 +11,7 @@ use gridwitness_sim_core::Diagnostic;
 
 use crate::counterexample::{Counterexample, Ending};
 use crate::deadlock::Movers;
+use crate::form::all;
 use crate::ltl::{self, Budget};
 use crate::search::{Graph, Stop, Watcher, explore, is_too_wide};
 use crate::tester::{self, Gauge};
@@ -31,14 +32,7 @@ pub fn check(
     mut progress: impl FnMut(Progress<'_>) -> ControlFlow<()>,
 ) -> Result<Findings, Diagnostic> {
     let (name, requirements, system) = (&model.name, &model.requirements, &mut *model.system);
-    let (mut questions, mut faults) = (Vec::new(), Vec::new());
-    for requirement in requirements {
-        match Question::all(requirement, system) {
-            Ok(instances) => questions.push(instances),
-            Err(fault) => faults.push(fault),
-        }
-    }
-    Diagnostic::gather(faults)?;
+    let mut questions = all(requirements.iter().map(|it| Question::all(it, system)))?;
     let gauge = model.tester.as_ref().map(|tester| Gauge::new(tester, system)).transpose()?;
     let tested = gauge.map(|gauge| tester::search(name, system, gauge, limits, &mut progress));
     let tester = tested.transpose()?;

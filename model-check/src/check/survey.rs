@@ -5,7 +5,7 @@ use gridwitness_sim_core::Diagnostic;
 use super::question::Quarry;
 use super::test::Test;
 use crate::deadlock::Movers;
-use crate::search::{Edge, Edges, StateId, Visitor};
+use crate::search::{Edges, StateId, Visit, Visitor};
 use crate::system::is_deadlock;
 use crate::{Requirement, System};
 
@@ -52,13 +52,8 @@ impl<'a> Survey<'a> {
 
 impl Visitor for Survey<'_> {
     #[inline]
-    fn visit(
-        &mut self,
-        system: &mut dyn System,
-        id: StateId,
-        state: &[u8],
-        edges: &[Edge],
-    ) -> Result<(), Diagnostic> {
+    fn visit(&mut self, system: &mut dyn System, visit: Visit<'_>) -> Result<(), Diagnostic> {
+        let Visit { id, state, edges } = visit;
         for edge in edges {
             let action = edge.action.0 as usize;
             if self.enabled.len() <= action {
@@ -81,8 +76,8 @@ impl Visitor for Survey<'_> {
             }
         }
         let Some(kept) = &mut self.kept else { return Ok(()) };
-        kept.visit(system, id, state, edges)?;
-        self.movers.as_mut().map_or(Ok(()), |movers| movers.visit(system, id, state, edges))
+        kept.visit(system, visit)?;
+        self.movers.as_mut().map_or(Ok(()), |movers| movers.visit(system, visit))
     }
 
     fn memory(&self) -> usize {

@@ -4,13 +4,12 @@ use std::ops::Range;
 
 use gridwitness_sim_core::diagnostic::suggest;
 use gridwitness_verifier::expr::{Expr, ExprError, ExprKind, Kind, Names, Term};
-use indexmap::IndexSet;
 
 use super::state::State;
 use super::{Composition, Member};
 use crate::Value;
 use crate::chart::StateKind;
-use crate::value::check_spelling;
+use crate::value::Strings;
 
 /// A term whose variables are questions about one member each.
 #[derive(Clone, Debug)]
@@ -18,7 +17,7 @@ pub(super) struct Condition {
     term: Term,
     questions: Vec<(usize, Question)>,
     /// Those of all the charts, since each has its own numbers for them.
-    strings: IndexSet<String>,
+    strings: Strings,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -31,9 +30,9 @@ enum Question {
 
 impl Condition {
     pub(super) fn new(expr: &Expr, composition: &Composition) -> Result<Self, ExprError> {
-        let strings = composition.members.iter().flat_map(|member| &member.chart.strings);
+        let strings = composition.members.iter().flat_map(|member| &member.chart.strings.0);
         let texts = composition.constants.values().filter(|value| value.kind() == Kind::Text);
-        let strings = strings.cloned().chain(texts.map(Value::to_string)).collect();
+        let strings = Strings(strings.cloned().chain(texts.map(Value::to_string)).collect());
         let mut scope = Scope { composition, questions: Vec::new(), strings };
         let term = Term::compile_as(expr, Kind::Bool, &mut scope)?;
         Ok(Self { term, questions: scope.questions, strings: scope.strings })
@@ -50,8 +49,8 @@ impl Condition {
             match question {
                 Question::In(state) => local.snapshot.active.contains(&state).into(),
                 Question::Variable(variable) if chart.variables[variable].kind == Kind::Text => {
-                    let text = &chart.strings[local.snapshot.values[variable] as usize];
-                    self.strings.get_index_of(text).expect("it has every chart's strings") as i64
+                    let text = &chart.strings.0[local.snapshot.values[variable] as usize];
+                    self.strings.0.get_index_of(text).expect("it has every chart's strings") as i64
                 }
                 Question::Variable(variable) => local.snapshot.values[variable],
                 Question::Inbox => local.inbox.len() as i64,
@@ -65,7 +64,7 @@ impl Condition {
 struct Scope<'a> {
     composition: &'a Composition,
     questions: Vec<(usize, Question)>,
-    strings: IndexSet<String>,
+    strings: Strings,
 }
 
 impl<'a> Scope<'a> {
@@ -109,9 +108,7 @@ impl Names for Scope<'_> {
             Some(_) if let Some(Member { name: owner, .. }) = owner => Err(format!(
                 "that is a constant and a variable that changes: write `{owner}.{name}`"
             )),
-            Some(&Value::Bool(flag)) => Ok(Term::constant(flag.into(), Kind::Bool)),
-            Some(&Value::Integer(integer)) => Ok(Term::constant(integer, Kind::Integer)),
-            Some(Value::Text(text)) => Ok(Term::constant(self.text(text)?, Kind::Text)),
+            Some(constant) => Ok(self.strings.constant(constant)),
             None => match self.find(name, |member| member.chart.variables.keys()) {
                 Ok((member, variable)) => {
                     let kind = self.composition.members[member].chart.variables[variable].kind;
@@ -126,8 +123,8 @@ impl Names for Scope<'_> {
     }
 
     fn text(&mut self, text: &str) -> Result<i64, String> {
-        check_spelling(text, &self.strings)?;
-        Ok(self.strings.insert_full(text.to_owned()).0 as i64)
+        self.strings.check_spelling(text)?;
+        Ok(self.strings.number(text))
     }
 
     fn call(

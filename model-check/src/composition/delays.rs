@@ -6,6 +6,7 @@ use super::Composition;
 use super::moves::Cause;
 use super::state::State;
 use super::zone::{MOST_UNITS, Zone};
+use crate::value::gcd;
 
 impl Composition {
     /// Makes steps take no time, so that delays end in the order of their times.
@@ -79,8 +80,4 @@ impl State {
     fn first_delay(&self, member: usize) -> usize {
         self.members[..member].iter().map(|local| local.delayed.len()).sum()
     }
-}
-
-fn gcd(a: u64, b: u64) -> u64 {
-    if b == 0 { a } else { gcd(b, a % b) }
 }

@@ -4,7 +4,8 @@ use gridwitness_sim_core::diagnostic::counted;
 
 use super::zone::Zone;
 use super::{Composition, Member};
-use crate::chart::{Snapshot, read_number, write_number};
+use crate::chart::Snapshot;
+use crate::varint::{read_number, write_number};
 
 #[derive(Clone, Debug)]
 pub(super) struct State {

@@ -4,7 +4,7 @@
 //! it the search is the state class graph of Berthomieu and Diaz, which has exactly the orders of
 //! events that some real timing has.
 
-use crate::chart::{read_signed, write_signed};
+use crate::varint::{read_signed, write_signed};
 
 /// The most units in a delay, which keeps a sum of three bounds within 64 bits.
 pub(super) const MOST_UNITS: u64 = 1 << 59;

@@ -7,7 +7,7 @@
 use gridwitness_sim_core::Diagnostic;
 
 use super::Knot;
-use crate::search::{Edge, Edges, Graph, StateId, Stop, Visitor, Watcher, explore_from};
+use crate::search::{Edges, Graph, StateId, Stop, Visit, Visitor, Watcher, explore_from};
 use crate::{Limit, Limits, Progress, System, unwatched};
 
 /// Progress is told each time this many states have been judged.
@@ -71,13 +71,8 @@ impl Movers {
 }
 
 impl Visitor for Movers {
-    fn visit(
-        &mut self,
-        system: &mut dyn System,
-        _: StateId,
-        state: &[u8],
-        edges: &[Edge],
-    ) -> Result<(), Diagnostic> {
+    fn visit(&mut self, system: &mut dyn System, visit: Visit<'_>) -> Result<(), Diagnostic> {
+        let Visit { state, edges, .. } = visit;
         let is_cut = system.is_cut_short(state) || edges.iter().any(|edge| edge.to().is_none());
         let start = self.rows.len();
         self.rows.resize(start + self.width - 1, is_cut);
@@ -134,15 +129,9 @@ struct Lookahead {
 }
 
 impl Visitor for Lookahead {
-    fn visit(
-        &mut self,
-        system: &mut dyn System,
-        id: StateId,
-        state: &[u8],
-        edges: &[Edge],
-    ) -> Result<(), Diagnostic> {
-        self.edges.visit(system, id, state, edges)?;
-        self.movers.visit(system, id, state, edges)
+    fn visit(&mut self, system: &mut dyn System, visit: Visit<'_>) -> Result<(), Diagnostic> {
+        self.edges.visit(system, visit)?;
+        self.movers.visit(system, visit)
     }
 
     fn memory(&self) -> usize {

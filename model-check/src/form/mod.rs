@@ -12,6 +12,7 @@ mod types;
 
 use gridwitness_sim_core::{Diagnostic, Source};
 use gridwitness_verifier::expr::{Expr, ExprKind};
+pub(crate) use gridwitness_verifier::mapping::table::entries;
 use gridwitness_verifier::mapping::table::{Text, Value};
 
 pub(crate) use constants::{Constants, override_constants, read_constants};
@@ -22,11 +23,6 @@ pub(crate) use transition::read_transition;
 pub(crate) use types::read_types;
 
 use crate::net::Net;
-
-/// The entries of a table that may be left out.
-pub(crate) fn entries(table: Option<Value<'_>>) -> Result<Vec<(Text, Value<'_>)>, Diagnostic> {
-    Ok(table.map(Value::table).transpose()?.iter().flat_map(|table| table.entries()).collect())
-}
 
 /// One string, a list of them, or nothing.
 pub(crate) fn texts(value: Option<Value<'_>>) -> Result<Vec<Text>, Diagnostic> {
@@ -54,4 +50,13 @@ pub(crate) fn check_name(source: &Source, name: &Text, what: &str) -> Result<(),
     let help = "use letters, digits and `_`, begin with a letter, and avoid the words `and`, `or`, \
                 `not`, `true` and `false`";
     Err(source.error(span.clone(), format!("`{text}` cannot name {what}")).help(help))
+}
+
+/// Every value, or else every fault.
+pub(crate) fn all<T>(
+    results: impl IntoIterator<Item = Result<T, Diagnostic>>,
+) -> Result<Vec<T>, Diagnostic> {
+    let mut values = Vec::new();
+    let faults = results.into_iter().filter_map(|it| it.map(|value| values.push(value)).err());
+    Diagnostic::gather(Vec::from_iter(faults)).map(|()| values)
 }

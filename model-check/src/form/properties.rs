@@ -3,6 +3,7 @@
 use gridwitness_sim_core::{Diagnostic, Source};
 use gridwitness_verifier::mapping::table::{Table, Text, Value};
 
+use super::all;
 use crate::{Claim, Requirement};
 
 /// The `[properties]` of a TOML file, whose other keys are left alone.
@@ -14,17 +15,10 @@ pub fn read_properties(source: &Source) -> Result<Vec<Requirement>, Diagnostic> 
 
 /// Reads a table of properties, and reports all of its faults together.
 pub(crate) fn read_requirements(table: &Table<'_>) -> Result<Vec<Requirement>, Diagnostic> {
-    let (mut requirements, mut faults) = (Vec::new(), Vec::new());
-    for (name, value) in table.entries() {
-        let read = read_entry(value).and_then(|(claim, Text { text, span })| {
-            Requirement::parse_at(name.text, claim, table.source, span, &text)
-        });
-        match read {
-            Ok(requirement) => requirements.push(requirement),
-            Err(fault) => faults.push(fault),
-        }
-    }
-    Diagnostic::gather(faults).map(|()| requirements)
+    all(table.entries().map(|(name, value)| {
+        let (claim, Text { text, span }) = read_entry(value)?;
+        Requirement::parse_at(name.text, claim, table.source, span, &text)
+    }))
 }
 
 fn read_entry(value: Value<'_>) -> Result<(Claim, Text), Diagnostic> {

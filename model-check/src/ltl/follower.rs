@@ -38,9 +38,9 @@ impl<'a> Follower<'a> {
     pub(crate) fn is_met_by_repeating(&self, letter: Letter) -> Option<bool> {
         Some(self.phases.as_ref()?.iter().any(|&phase| {
             let (duties, remembered) = self.tableau.phase(phase);
-            let levels = self.goal.levels(letter, remembered);
+            let (levels, _) = self.goal.circuit.step(letter, remembered);
             let met = self.duties_where(|part, is| match part {
-                Part::Now(gate, level) => levels[gate] == level,
+                Part::Now(wire) => wire.is_high(&levels),
                 Part::And(a, b) => is[a] && is[b],
                 Part::Or(a, b) => is[a] || is[b],
                 Part::Next(last) | Part::Until(_, last) | Part::Release(_, last) => is[last],

@@ -44,7 +44,7 @@ pub(super) struct Tableau<'a> {
 
 impl<'a> Tableau<'a> {
     pub(super) fn new(goal: &'a Goal) -> Self {
-        let blank = || vec![false; goal.gates.len()].into();
+        let blank = || vec![false; goal.circuit.memory_size()].into();
         let phases = IndexSet::from([(1, blank()), (0, blank())]);
         Self { goal, phases, turns: Vec::new(), expanded: FxHashMap::default() }
     }
@@ -71,7 +71,7 @@ impl<'a> Tableau<'a> {
 
     /// Roughly the bytes that it takes.
     pub(super) fn memory(&self) -> usize {
-        self.phases.len() * (64 + self.goal.gates.len())
+        self.phases.len() * (64 + self.phases[0].1.len())
             + size_of_val(&self.turns[..])
             + self.expanded.capacity() * size_of::<((Phase, Letter), Range<u32>)>()
     }
@@ -79,7 +79,7 @@ impl<'a> Tableau<'a> {
     #[cold]
     fn expand(&mut self, from: Phase, letter: Letter) -> Result<Range<u32>, Limit> {
         let (goal, (duties, remembered)) = (self.goal, &self.phases[from.0 as usize]);
-        let levels = goal.levels(letter, remembered);
+        let (levels, memory) = goal.circuit.step(letter, remembered);
         let mut position = Position { goal, levels, known: vec![None; goal.parts.len()] };
         let mut ways = vec![Way::FREE];
         for (_, &part) in goal.duties.iter().enumerate().filter(|(bit, _)| duties >> bit & 1 == 1) {
@@ -89,7 +89,7 @@ impl<'a> Tableau<'a> {
         for Way { next, postponed } in ways {
             let to = match next {
                 0 => Phase::DONE,
-                _ => Phase(self.phases.insert_full((next, goal.memory(&position.levels))).0 as u32),
+                _ => Phase(self.phases.insert_full((next, memory.clone())).0 as u32),
             };
             self.turns.push(Turn { to, postponed });
         }
@@ -130,7 +130,7 @@ impl Position<'_> {
         let duty = |part| 1 << duties.get_index_of(&part).expect("every duty was gathered");
         let later = |part| Way { next: duty(part), postponed: 0 };
         let ways = match self.goal.parts[part] {
-            Part::Now(gate, level) if self.levels[gate] == level => vec![Way::FREE],
+            Part::Now(wire) if wire.is_high(&self.levels) => vec![Way::FREE],
             Part::Now(..) => Vec::new(),
             Part::And(a, b) => both(&self.ways(a)?, &self.ways(b)?)?,
             Part::Or(a, b) => either(self.ways(a)?, self.ways(b)?)?,

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use gridwitness_verifier::expr::{Arithmetic, Comparison, Expr, ExprKind, Kind, Operator};
 
 use crate::Value;
-use crate::net::Net;
+use crate::net::{Net, node_name};
 
 /// The names in use, and the operators that the text so far has needed.
 pub(super) struct Vocabulary<'a> {
@@ -147,7 +147,7 @@ impl<'a> Vocabulary<'a> {
     fn question(&mut self, function: &str, call: &Expr) -> Option<String> {
         let transition = |expr| {
             let name = node_name(expr)?;
-            self.net.transitions.iter().position(|transition| transition.name == name)
+            self.net.transitions.iter().position(|transition| transition.name == *name)
         };
         let arguments = call.operands();
         let first = arguments.first();
@@ -219,13 +219,6 @@ impl<'a> Vocabulary<'a> {
     /// The definitions of the operators that count tokens and empty places.
     pub(super) fn helpers(&self) -> String {
         self.helpers.values().map(String::as_str).collect()
-    }
-}
-
-fn node_name(expr: &Expr) -> Option<&str> {
-    match &expr.kind {
-        ExprKind::Name(name) | ExprKind::Text(name) | ExprKind::Call(name, _) => Some(name),
-        _ => None,
     }
 }
 

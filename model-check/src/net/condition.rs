@@ -93,7 +93,7 @@ impl Scope<'_> {
 
     /// An argument of `count`.
     fn counted(&mut self, expr: &Expr) -> Result<Pattern, ExprError> {
-        let name = name_in(expr).ok_or_else(|| {
+        let name = node_name(expr).ok_or_else(|| {
             ExprError::new(&expr.span, "expected a place", "write `count(p)` or `count(p(_, 1))`")
         })?;
         let names = &self.signature.names;
@@ -121,7 +121,7 @@ impl Scope<'_> {
 }
 
 /// Quotes allow a name that is not a word, such as `'P-1'`.
-fn name_in(expr: &Expr) -> Option<&String> {
+pub(crate) fn node_name(expr: &Expr) -> Option<&String> {
     match &expr.kind {
         ExprKind::Name(name) | ExprKind::Text(name) | ExprKind::Call(name, _) => Some(name),
         _ => None,
@@ -157,7 +157,7 @@ impl Names for Scope<'_> {
         // A place may be called `count` too. Its arguments are values, never places or transitions.
         let is_node = |name| names.contains_key(name) || self.transitions.contains(name);
         let is_function = matches!(function, "count" | "enabled")
-            && arguments.first().and_then(name_in).is_some_and(is_node);
+            && arguments.first().and_then(node_name).is_some_and(is_node);
         let question = match (function, names.get(function).filter(|_| !is_function)) {
             (_, Some(&place)) => Question::Marked(self.pattern(place, arguments, span)?),
             ("count" | "enabled", _) if arguments.is_empty() => {

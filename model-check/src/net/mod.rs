@@ -21,6 +21,7 @@ mod system;
 mod tests;
 mod types;
 
+pub(crate) use condition::node_name;
 pub(crate) use structure::{Arc, Message, Tokens, Transition, Variable};
 pub use structure::{Net, Place};
 pub(crate) use system::NetSystem;

@@ -1,6 +1,7 @@
 //! Markings as bytes. Each marking has exactly one form, and no count has a ceiling.
 
 use super::marking::{Change, Marking, Slot};
+use crate::varint::{read_number, write_number};
 
 /// How all the markings of one net are written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -144,28 +145,6 @@ fn pack_sparse(marking: &Marking, changes: &[Change], to: &mut Vec<u8>) {
         write(changed, change);
     }
     occupied.for_each(|slot| write(slot, 0));
-}
-
-#[inline]
-fn write_number(mut number: u64, to: &mut Vec<u8>) {
-    while number >= 0x80 {
-        to.push(number as u8 | 0x80);
-        number >>= 7;
-    }
-    to.push(number as u8);
-}
-
-#[inline]
-fn read_number(bytes: &mut &[u8]) -> u64 {
-    let (mut number, mut shift) = (0, 0);
-    while let Some(&byte) = bytes.split_off_first() {
-        number |= u64::from(byte & 0x7f) << shift;
-        shift += 7;
-        if byte < 0x80 {
-            break;
-        }
-    }
-    number
 }
 
 #[cfg(test)]

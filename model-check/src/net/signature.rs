@@ -7,9 +7,9 @@ use gridwitness_sim_core::diagnostic::{counted, suggest};
 use gridwitness_verifier::expr::{Expr, ExprError, ExprKind, Names, Operator, Term};
 use indexmap::IndexMap;
 
-use super::sort::{Sort, Strings};
+use super::sort::Sort;
 use super::{Net, Type};
-use crate::Value;
+use crate::value::{Strings, Value};
 
 /// The places and constants of a net.
 #[derive(Clone, Debug, Default)]
@@ -49,9 +49,7 @@ impl Signature {
 
     fn of_constants(net: &Net) -> Self {
         let mut strings = Strings::default();
-        let constants = (net.constants.iter())
-            .map(|(name, value)| (name.clone(), Term::constant(strings.word(value), value.kind())))
-            .collect();
+        let constants = strings.constants(&net.constants);
         Self { strings, constants, ..Self::default() }
     }
 
@@ -156,7 +154,7 @@ impl Names for Scope<'_> {
         constants.get(name).cloned().ok_or_else(|| {
             let variables = self.variables.iter().map(|(name, _)| name);
             let known = variables.filter(|name| !name.is_empty()).chain(constants.keys());
-            match strings.has(name) {
+            match strings.0.contains(name) {
                 true => format!("to mean the string, quote it: '{name}'"),
                 false => suggest(name, known),
             }

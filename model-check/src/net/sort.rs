@@ -6,42 +6,7 @@ use gridwitness_verifier::expr::Kind;
 use indexmap::IndexSet;
 
 use super::Type;
-use crate::Value;
-
-/// Numbers each string as it is met.
-#[derive(Clone, Debug, Default)]
-pub(super) struct Strings(IndexSet<String>);
-
-impl Strings {
-    pub(super) fn number(&mut self, text: &str) -> i64 {
-        self.0.get_index_of(text).unwrap_or_else(|| self.0.insert_full(text.to_owned()).0) as i64
-    }
-
-    pub(super) fn has(&self, text: &str) -> bool {
-        self.0.contains(text)
-    }
-
-    pub(super) fn check_spelling(&self, text: &str) -> Result<(), String> {
-        crate::value::check_spelling(text, &self.0)
-    }
-
-    pub(super) fn word(&mut self, value: &Value) -> i64 {
-        match value {
-            &Value::Bool(flag) => flag.into(),
-            &Value::Integer(integer) => integer,
-            Value::Text(text) => self.number(text),
-        }
-    }
-
-    pub(super) fn value(&self, word: i64, kind: Kind) -> Value {
-        match kind {
-            Kind::Bool => Value::Bool(word != 0),
-            Kind::Integer => Value::Integer(word),
-            Kind::Text => Value::Text(self.0[word as usize].clone()),
-            Kind::Number => unreachable!("only a statechart has doubles"),
-        }
-    }
-}
+use crate::value::Strings;
 
 /// A type, with the words of its values.
 #[derive(Clone, Debug)]

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use gridwitness_sim_core::Diagnostic;
-use gridwitness_sim_core::diagnostic::suggest;
+
 use gridwitness_verifier::automaton::Direction;
 use gridwitness_verifier::mapping::table::{Table, Text, Value};
 
@@ -36,10 +36,8 @@ pub(super) fn split<'a, const N: usize>(
     for (key, value) in table.entries() {
         let known = || own.iter().chain(&KEYS);
         let mut slots = known().zip(own_values.iter_mut().chain(&mut body));
-        let (_, slot) = slots.find(|(name, _)| **name == key.text).ok_or_else(|| {
-            let error = table.source.error(key.span.clone(), format!("unknown key `{}`", key.text));
-            error.help(suggest(&key.text, known()))
-        })?;
+        let found = slots.find(|(name, _)| **name == key.text);
+        let (_, slot) = found.ok_or_else(|| key.unknown_key(table.source, known()))?;
         *slot = Some(value);
     }
     Ok((own_values, body))

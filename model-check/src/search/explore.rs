@@ -17,15 +17,17 @@ const TELL_EVERY: usize = 1 << 18;
 /// The most bytes that a state or an edge can come to take, beside the state's own and its slot.
 const OVERHEAD: usize = 32;
 
+/// A state that has been expanded.
+#[derive(Clone, Copy)]
+pub(crate) struct Visit<'a> {
+    pub(crate) id: StateId,
+    pub(crate) state: &'a [u8],
+    pub(crate) edges: &'a [Edge],
+}
+
 /// Is shown each state once, in the order of their numbers.
 pub(crate) trait Visitor {
-    fn visit(
-        &mut self,
-        system: &mut dyn System,
-        id: StateId,
-        state: &[u8],
-        edges: &[Edge],
-    ) -> Result<(), Diagnostic>;
+    fn visit(&mut self, system: &mut dyn System, visit: Visit<'_>) -> Result<(), Diagnostic>;
 
     /// The bytes that it keeps, which count against the limit.
     fn memory(&self) -> usize;
@@ -110,7 +112,8 @@ pub(crate) fn explore_from(
             for ((action, state), &hash) in found.by_ref().take(count) {
                 edges.push(Edge::new(action, space.reach(from, state, hash, limits)));
             }
-            let visited = visitor.visit(system, from, space.state(from), &edges);
+            let visited =
+                visitor.visit(system, Visit { id: from, state: space.state(from), edges: &edges });
             visited.map_err(|fault| space.explain(fault, system, from))?;
             next += 1;
         }

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use gridwitness_sim_core::Diagnostic;
 
-use super::{Limit, Limits, Progress, Space, StateId, Visitor, explore};
+use super::{Limit, Limits, Progress, Space, StateId, Visit, Visitor, explore};
 use crate::counterexample::{Counterexample, Ending};
 use crate::{Action, System};
 
@@ -41,14 +41,8 @@ pub(crate) struct Edges {
 
 impl Visitor for Edges {
     #[inline]
-    fn visit(
-        &mut self,
-        _: &mut dyn System,
-        _: StateId,
-        _: &[u8],
-        edges: &[Edge],
-    ) -> Result<(), Diagnostic> {
-        self.all.extend_from_slice(edges);
+    fn visit(&mut self, _: &mut dyn System, visit: Visit<'_>) -> Result<(), Diagnostic> {
+        self.all.extend_from_slice(visit.edges);
         self.ends.push(self.all.len());
         Ok(())
     }

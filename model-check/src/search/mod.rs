@@ -12,7 +12,7 @@ mod progress;
 mod store;
 mod tree;
 
-pub(crate) use explore::{Space, Visitor, explore, explore_from};
+pub(crate) use explore::{Space, Visit, Visitor, explore, explore_from};
 pub(crate) use graph::{Edge, Edges, Graph};
 pub use limits::{Limit, Limits};
 pub(crate) use limits::{Stop, is_too_wide, too_wide};

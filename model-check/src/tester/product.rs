@@ -6,7 +6,7 @@ use gridwitness_verifier::expr::{Expr, ExprError};
 use gridwitness_verifier::tester::Set;
 
 use super::{Gauge, Tested};
-use crate::search::{Edge, StateId, Visitor, Watcher, explore};
+use crate::search::{StateId, Visit, Visitor, Watcher, explore};
 use crate::{
     Action, Atom, Counterexample, Ending, Limit, Limits, Outcome, Step, Successors, System,
 };
@@ -127,13 +127,8 @@ struct Census {
 }
 
 impl Visitor for Census {
-    fn visit(
-        &mut self,
-        system: &mut dyn System,
-        id: StateId,
-        state: &[u8],
-        _: &[Edge],
-    ) -> Result<(), Diagnostic> {
+    fn visit(&mut self, system: &mut dyn System, visit: Visit<'_>) -> Result<(), Diagnostic> {
+        let Visit { id, state, .. } = visit;
         self.is_cut_short |= system.is_cut_short(state);
         for reached in self.layout.reached(state).iter() {
             self.found[reached].get_or_insert((id, 0)).1 += 1;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use indexmap::IndexSet;
 
-use crate::expr::{Expr, ExprError, Numeric};
+use crate::expr::{Expr, ExprError, Predicate};
 
 /// How many different guards a diagram may have. Compiling tries every combination.
 pub(super) const MAX_GUARDS: usize = 10;
@@ -19,7 +19,7 @@ pub(crate) struct Guard {
     pub(crate) text: String,
     pub(crate) line: usize,
     /// Over a number for each of the automaton's values.
-    pub(crate) condition: Numeric,
+    pub(crate) condition: Predicate,
     /// The positions of the values that it reads.
     pub(crate) reads: Vec<usize>,
 }
@@ -34,7 +34,7 @@ impl Guard {
         let (expr, mut reads) = (Expr::parse(text)?, Vec::new());
         expr.each_name(&mut |name| reads.push(values.insert_full(name.into()).0));
         let position = |name: &str| values.get_index_of(name).expect("every name was added");
-        let condition = Numeric::condition(&expr, position)?;
+        let condition = Predicate::compile(&expr, position)?;
         Ok(Self { text: text.to_owned(), line, condition, reads })
     }
 }

@@ -4,8 +4,8 @@ use gridwitness_sim_core::Hosts;
 use gridwitness_sim_core::diagnostic::suggest;
 use gridwitness_sim_core::observe::{Field, FieldKind, FieldValue, Word};
 
-use super::condition::{Domain, Node};
-use super::{Arithmetic, Comparison, Expr, ExprError, ExprKind, Operator};
+use super::condition::{Encoding, Node, NumberOp, Variable};
+use super::{Arithmetic, Comparison, Expr, ExprError, ExprKind, Number, Operator};
 
 /// What the names and strings of an expression mean. An error is the remedy to show.
 #[doc(hidden)]
@@ -59,130 +59,227 @@ pub(crate) fn describe(kind: FieldKind) -> String {
 
 type Typed = (Node, FieldKind);
 
-/// Binds an expression that must be a boolean.
-pub(super) fn boolean(expr: &Expr, scope: &dyn Scope) -> Result<Node, ExprError> {
-    match value(expr, scope)? {
-        (node, FieldKind::Bool) => Ok(node),
-        (_, kind) => {
-            let message = format!("expected a condition, but this is {}", describe(kind));
-            Err(ExprError::new(&expr.span, message, "compare it with something, as in `n > 0`"))
-        }
+/// Binds a condition in which every name is a number, at the `position` given for it.
+pub(super) fn over_numbers(
+    expr: &Expr,
+    position: impl Fn(&str) -> usize,
+) -> Result<Node, ExprError> {
+    let mut expr = expr.clone();
+    compare_flags(&mut expr, true);
+    Binder { scope: &Numbers(position), is_exact: true }.boolean(&expr)
+}
+
+struct Numbers<F>(F);
+
+impl<F: Fn(&str) -> usize> Scope for Numbers<F> {
+    fn variable(&self, name: &str) -> Result<(usize, FieldKind), String> {
+        Ok((self.0(name), FieldKind::Number))
+    }
+
+    fn host(&self, _: &str) -> Result<Word, String> {
+        Err("a sampled value is a number".to_owned())
     }
 }
 
-fn numeric(expr: &Expr, scope: &dyn Scope) -> Result<Typed, ExprError> {
-    match value(expr, scope)? {
-        typed @ (_, FieldKind::Integer | FieldKind::Number) => Ok(typed),
-        (_, kind) => {
-            let message = format!("expected a number, but this is {}", describe(kind));
-            Err(ExprError::new(&expr.span, message, "it can only be compared, with `==` or `!=`"))
+/// Turns each name that stands for a truth into `name != 0`.
+fn compare_flags(expr: &mut Expr, is_truth: bool) {
+    let is_flag = |side: &Expr| matches!(side.kind, ExprKind::Bool(_) | ExprKind::Not(_));
+    match &mut expr.kind {
+        ExprKind::Name(_) if is_truth => {
+            let zero = Expr { kind: ExprKind::Integer(0), span: expr.span.clone() };
+            let sides = Box::new([expr.clone(), zero]);
+            expr.kind = ExprKind::Binary(Operator::Compare(Comparison::NotEqual), sides);
         }
+        ExprKind::Not(inner) => compare_flags(inner, true),
+        ExprKind::Negate(inner) => compare_flags(inner, false),
+        ExprKind::Binary(operator, sides) => {
+            let are_truths =
+                matches!(operator, Operator::And | Operator::Or) || sides.iter().any(is_flag);
+            sides.iter_mut().for_each(|side| compare_flags(side, are_truths));
+        }
+        _ => {}
     }
 }
 
-fn constant<T: FieldValue>(value: T) -> Typed {
-    (Node::Constant(value.word()), T::KIND)
+pub(super) struct Binder<'a> {
+    scope: &'a dyn Scope,
+    /// Whether the values are [`Number`]s, which keep all their digits, and not a site's words.
+    is_exact: bool,
 }
 
-fn value(expr: &Expr, scope: &dyn Scope) -> Result<Typed, ExprError> {
-    Ok(match &expr.kind {
-        &ExprKind::Bool(flag) => constant(flag),
-        &ExprKind::Integer(integer) => constant(integer),
-        &ExprKind::Number(number) => constant(number),
-        ExprKind::Text(_) => {
-            let help = "compare it with a host or a label, using `==` or `!=`";
-            return Err(ExprError::new(&expr.span, "a string cannot be used here", help));
-        }
-        ExprKind::Name(name) => {
-            let unknown = |help| ExprError::new(&expr.span, format!("unknown name `{name}`"), help);
-            let (position, kind) = scope.variable(name).map_err(unknown)?;
-            (Node::Variable(position), kind)
-        }
-        ExprKind::Any | ExprKind::Call(..) => {
-            let message = "functions and `_` can only be used in a model";
-            return Err(ExprError::new(&expr.span, message, "write names, values and operators"));
-        }
-        ExprKind::Not(inner) => (Node::Not(Box::new(boolean(inner, scope)?)), FieldKind::Bool),
-        ExprKind::Negate(inner) => {
-            calculate(Arithmetic::Subtract, [constant(0), numeric(inner, scope)?])
-        }
-        ExprKind::Binary(operator, sides) => binary(*operator, sides, scope)?,
-    })
-}
+impl<'a> Binder<'a> {
+    pub(super) fn of_fields(scope: &'a dyn Scope) -> Self {
+        Self { scope, is_exact: false }
+    }
 
-fn binary(operator: Operator, sides: &[Expr; 2], scope: &dyn Scope) -> Result<Typed, ExprError> {
-    let [left, right] = sides;
-    let booleans = || Ok(Box::new([boolean(left, scope)?, boolean(right, scope)?]));
-    let numbers = || Ok([numeric(left, scope)?, numeric(right, scope)?]);
-    let node = match operator {
-        Operator::Calculate(arithmetic) => return Ok(calculate(arithmetic, numbers()?)),
-        Operator::Or => Node::Or(booleans()?),
-        Operator::And => Node::And(booleans()?),
-        Operator::Compare(comparison @ (Comparison::Equal | Comparison::NotEqual)) => {
-            compare(comparison, alike(sides, scope)?)
-        }
-        Operator::Compare(comparison) => compare(comparison, numbers()?),
-    };
-    Ok((node, FieldKind::Bool))
-}
-
-/// Binds the two sides of an equality. A string becomes a word of the other side's kind.
-fn alike([left, right]: &[Expr; 2], scope: &dyn Scope) -> Result<[Typed; 2], ExprError> {
-    let (text, string, other) = match (&left.kind, &right.kind) {
-        (ExprKind::Text(a), ExprKind::Text(b)) => return Ok([constant(a == b), constant(true)]),
-        (ExprKind::Text(text), _) => (text, left, right),
-        (_, ExprKind::Text(text)) => (text, right, left),
-        _ => {
-            let sides = [value(left, scope)?, value(right, scope)?];
-            let kinds = [sides[0].1, sides[1].1];
-            let is_numeric = |kind| matches!(kind, FieldKind::Integer | FieldKind::Number);
-            if kinds[0] == kinds[1] || kinds.into_iter().all(is_numeric) {
-                return Ok(sides);
+    /// Binds an expression that must be a boolean.
+    pub(super) fn boolean(&self, expr: &Expr) -> Result<Node, ExprError> {
+        match self.value(expr)? {
+            (node, FieldKind::Bool) => Ok(node),
+            (_, kind) => {
+                let message = format!("expected a condition, but this is {}", describe(kind));
+                Err(ExprError::new(&expr.span, message, "compare it with something, as in `n > 0`"))
             }
-            let [a, b] = kinds.map(describe);
-            return Err(ExprError::new(
-                &(left.span.start..right.span.end),
-                format!("cannot compare {a} with {b}"),
-                "compare like with like; name a host or a label in quotes",
-            ));
         }
-    };
-    let (node, kind) = value(other, scope)?;
-    let word = match kind {
-        FieldKind::Host => {
-            scope.host(text).map_err(|help| (format!("unknown host `{text}`"), help))
+    }
+
+    /// Binds the value of a sample, whose arithmetic is exact and takes booleans too.
+    pub(super) fn sample(&self, expr: &Expr) -> Result<Node, ExprError> {
+        let calculate = |arithmetic, sides| Node::folded(NumberOp::Calculate(arithmetic), sides);
+        Ok(match &expr.kind {
+            &ExprKind::Integer(integer) => Node::Constant(Some(Number::Integer(integer))),
+            &ExprKind::Number(number) => Node::Constant(Some(number.into())),
+            ExprKind::Name(name) => match self.variable(name, expr, Encoding::Finite)? {
+                (node, FieldKind::Bool | FieldKind::Integer | FieldKind::Number) => node,
+                (_, kind) => {
+                    let message = format!("a sample is a number, not {}", describe(kind));
+                    let help = "compare it with something, using `==`";
+                    return Err(ExprError::new(&expr.span, message, help));
+                }
+            },
+            ExprKind::Negate(inner) => {
+                calculate(Arithmetic::Subtract, [self.integer(0).0, self.sample(inner)?])
+            }
+            ExprKind::Binary(Operator::Calculate(arithmetic), sides) => {
+                calculate(*arithmetic, [self.sample(&sides[0])?, self.sample(&sides[1])?])
+            }
+            _ => self.boolean(expr)?,
+        })
+    }
+
+    fn numeric(&self, expr: &Expr) -> Result<Typed, ExprError> {
+        match self.value(expr)? {
+            typed @ (_, FieldKind::Integer | FieldKind::Number) => Ok(typed),
+            (_, kind) => {
+                let message = format!("expected a number, but this is {}", describe(kind));
+                Err(ExprError::new(
+                    &expr.span,
+                    message,
+                    "it can only be compared, with `==` or `!=`",
+                ))
+            }
         }
-        FieldKind::Label(names) => (names.iter().position(|name| name == text))
-            .map(|position| position.word())
-            .ok_or_else(|| (format!("unknown label `{text}`"), suggest(text, names))),
-        _ => Err((
-            format!("cannot compare {} with a string", describe(kind)),
-            "remove the quotes".to_owned(),
-        )),
-    };
-    let word = word.map_err(|(message, help)| ExprError::new(&string.span, message, help))?;
-    Ok([(node, kind), (Node::Constant(word), kind)])
+    }
+
+    fn value(&self, expr: &Expr) -> Result<Typed, ExprError> {
+        Ok(match &expr.kind {
+            &ExprKind::Bool(flag) => constant(flag),
+            &ExprKind::Integer(integer) => self.integer(integer),
+            &ExprKind::Number(number) => (Node::Constant(Some(number.into())), FieldKind::Number),
+            ExprKind::Text(_) => {
+                let help = "compare it with a host or a label, using `==` or `!=`";
+                return Err(ExprError::new(&expr.span, "a string cannot be used here", help));
+            }
+            ExprKind::Name(name) => self.variable(name, expr, Encoding::Double)?,
+            ExprKind::Any | ExprKind::Call(..) => {
+                let message = "functions and `_` can only be used in a model";
+                return Err(ExprError::new(
+                    &expr.span,
+                    message,
+                    "write names, values and operators",
+                ));
+            }
+            ExprKind::Not(inner) => (Node::Not(Box::new(self.boolean(inner)?)), FieldKind::Bool),
+            ExprKind::Negate(inner) => {
+                self.calculate(Arithmetic::Subtract, [self.integer(0), self.numeric(inner)?])
+            }
+            ExprKind::Binary(operator, sides) => self.binary(*operator, sides)?,
+        })
+    }
+
+    /// Among a site's words, one integer has the bits of [`Word::ABSENT`].
+    fn integer(&self, integer: i64) -> Typed {
+        let is_present = self.is_exact || integer.word() != Word::ABSENT;
+        (Node::Constant(is_present.then_some(Number::Integer(integer))), FieldKind::Integer)
+    }
+
+    fn variable(&self, name: &str, expr: &Expr, doubles: Encoding) -> Result<Typed, ExprError> {
+        let unknown = |help| ExprError::new(&expr.span, format!("unknown name `{name}`"), help);
+        let (position, kind) = self.scope.variable(name).map_err(unknown)?;
+        let encoding = if kind == FieldKind::Number { doubles } else { Encoding::Integer };
+        Ok((Node::Variable(Variable(position, encoding)), kind))
+    }
+
+    fn binary(&self, operator: Operator, sides: &[Expr; 2]) -> Result<Typed, ExprError> {
+        let [left, right] = sides;
+        let booleans = || Ok(Box::new([self.boolean(left)?, self.boolean(right)?]));
+        let numbers = || Ok([self.numeric(left)?, self.numeric(right)?]);
+        let node = match operator {
+            Operator::Calculate(arithmetic) => return Ok(self.calculate(arithmetic, numbers()?)),
+            Operator::Or => Node::Or(booleans()?),
+            Operator::And => Node::And(booleans()?),
+            Operator::Compare(comparison @ (Comparison::Equal | Comparison::NotEqual)) => {
+                self.compare(comparison, self.alike(sides)?)
+            }
+            Operator::Compare(comparison) => self.compare(comparison, numbers()?),
+        };
+        Ok((node, FieldKind::Bool))
+    }
+
+    /// Binds the two sides of an equality. A string becomes a word of the other side's kind.
+    fn alike(&self, [left, right]: &[Expr; 2]) -> Result<[Typed; 2], ExprError> {
+        let (text, string, other) = match (&left.kind, &right.kind) {
+            (ExprKind::Text(a), ExprKind::Text(b)) => {
+                return Ok([constant(a == b), constant(true)]);
+            }
+            (ExprKind::Text(text), _) => (text, left, right),
+            (_, ExprKind::Text(text)) => (text, right, left),
+            _ => {
+                let sides = [self.value(left)?, self.value(right)?];
+                let kinds = [sides[0].1, sides[1].1];
+                let is_numeric = |kind| matches!(kind, FieldKind::Integer | FieldKind::Number);
+                if kinds[0] == kinds[1] || kinds.into_iter().all(is_numeric) {
+                    return Ok(sides);
+                }
+                let [a, b] = kinds.map(describe);
+                return Err(ExprError::new(
+                    &(left.span.start..right.span.end),
+                    format!("cannot compare {a} with {b}"),
+                    "compare like with like; name a host or a label in quotes",
+                ));
+            }
+        };
+        let (node, kind) = self.value(other)?;
+        let word = match kind {
+            FieldKind::Host => {
+                self.scope.host(text).map_err(|help| (format!("unknown host `{text}`"), help))
+            }
+            FieldKind::Label(names) => (names.iter().position(|name| name == text))
+                .map(|position| position.word())
+                .ok_or_else(|| (format!("unknown label `{text}`"), suggest(text, names))),
+            _ => Err((
+                format!("cannot compare {} with a string", describe(kind)),
+                "remove the quotes".to_owned(),
+            )),
+        };
+        let word = word.map_err(|(message, help)| ExprError::new(&string.span, message, help))?;
+        Ok([(node, kind), (Node::Constant(Encoding::Integer.decode(word)), kind)])
+    }
+
+    fn compare(&self, comparison: Comparison, sides: [Typed; 2]) -> Node {
+        let operation = match has_double(&sides) && !self.is_exact {
+            true => NumberOp::CompareDoubles(comparison),
+            false => NumberOp::Compare(comparison),
+        };
+        Node::folded(operation, sides.map(|(node, _)| node))
+    }
+
+    /// Arithmetic on constants is done now, so that `n > -1` is an interval too.
+    fn calculate(&self, arithmetic: Arithmetic, sides: [Typed; 2]) -> Typed {
+        let is_whole = arithmetic != Arithmetic::Divide && !has_double(&sides);
+        let operation = match is_whole && !self.is_exact {
+            true => NumberOp::CalculateChecked(arithmetic),
+            false => NumberOp::Calculate(arithmetic),
+        };
+        let kind = if is_whole { FieldKind::Integer } else { FieldKind::Number };
+        (Node::folded(operation, sides.map(|(node, _)| node)), kind)
+    }
 }
 
-fn compare(comparison: Comparison, sides: [Typed; 2]) -> Node {
-    let domain = domain(&sides);
-    Node::Compare(comparison, domain, convert(sides, domain))
+fn constant(truth: bool) -> Typed {
+    (Node::Constant(Some(truth.into())), FieldKind::Bool)
 }
 
-fn calculate(arithmetic: Arithmetic, sides: [Typed; 2]) -> Typed {
-    let domain = if arithmetic == Arithmetic::Divide { Domain::Numbers } else { domain(&sides) };
-    let kind = if domain == Domain::Numbers { FieldKind::Number } else { FieldKind::Integer };
-    (Node::Calculate(arithmetic, domain, convert(sides, domain)).folded(), kind)
-}
-
-fn domain(sides: &[Typed; 2]) -> Domain {
-    let has_number = sides.iter().any(|(_, kind)| *kind == FieldKind::Number);
-    if has_number { Domain::Numbers } else { Domain::Integers }
-}
-
-fn convert(sides: [Typed; 2], domain: Domain) -> Box<[Node; 2]> {
-    Box::new(sides.map(|(node, kind)| match (kind, domain) {
-        (FieldKind::Integer, Domain::Numbers) => Node::ToNumber(Box::new(node)).folded(),
-        _ => node,
-    }))
+fn has_double(sides: &[Typed; 2]) -> bool {
+    sides.iter().any(|(_, kind)| *kind == FieldKind::Number)
 }

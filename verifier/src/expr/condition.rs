@@ -1,10 +1,95 @@
-//! Evaluates a bound expression over words.
+//! What monitors evaluate: conditions on a site's fields and on sampled values, and the value of a
+//! sample.
 
-use std::cmp::Ordering;
+use std::convert::Infallible;
 
-use gridwitness_sim_core::observe::{FieldValue, Word};
+use gridwitness_sim_core::observe::Word;
 
-use super::{Arithmetic, Comparison, Expr, ExprError, Scope, bind};
+use super::bind::{self, Binder};
+use super::eval::{self, Operation};
+use super::{Arithmetic, Comparison, Expr, ExprError, Number, Scope};
+
+pub(super) type Node = eval::Node<NumberOp>;
+
+/// An operation on numbers that may be absent. Booleans, hosts and labels are integers.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum NumberOp {
+    Compare(Comparison),
+    /// Of the nearest doubles, as a site's fields are compared if either is a double.
+    CompareDoubles(Comparison),
+    Calculate(Arithmetic),
+    /// Of a site's integers, whose result is absent if it does not fit in a field.
+    CalculateChecked(Arithmetic),
+}
+
+impl Operation for NumberOp {
+    type Value = Option<Number>;
+    type Variable = Variable;
+    type Fault = Infallible;
+
+    #[inline(always)]
+    fn apply(&self, left: Self::Value, right: Self::Value) -> Result<Self::Value, Infallible> {
+        let (comparison, order) = match (*self, left.zip(right)) {
+            (Self::Compare(comparison), both) => {
+                (comparison, both.and_then(|(left, right)| left.partial_cmp(&right)))
+            }
+            (Self::CompareDoubles(comparison), both) => {
+                (comparison, both.and_then(|(a, b)| a.as_f64().partial_cmp(&b.as_f64())))
+            }
+            (Self::Calculate(arithmetic), Some((left, right))) => {
+                return Ok(left.calculate(arithmetic, right));
+            }
+            (
+                Self::CalculateChecked(arithmetic),
+                Some((Number::Integer(a), Number::Integer(b))),
+            ) => {
+                let result = arithmetic.on_integers(a, b);
+                return Ok(result.and_then(|it| Encoding::Integer.decode(Word(it as u64))));
+            }
+            _ => return Ok(None),
+        };
+        Ok(Self::boolean(order.is_some_and(|order| comparison.accepts(order))))
+    }
+
+    #[inline(always)]
+    fn is_true(value: Self::Value) -> bool {
+        matches!(value, Some(Number::Integer(1)))
+    }
+
+    #[inline(always)]
+    fn boolean(truth: bool) -> Self::Value {
+        Some(truth.into())
+    }
+}
+
+/// A position among the values and, if those are words, how to read the one there.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Variable(pub(super) usize, pub(super) Encoding);
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Encoding {
+    Integer,
+    Double,
+    /// A double that is absent unless it is finite.
+    Finite,
+}
+
+impl Encoding {
+    #[inline(always)]
+    pub(super) fn decode(self, word: Word) -> Option<Number> {
+        let double = f64::from_bits(word.0);
+        match self {
+            Self::Integer => (word != Word::ABSENT).then_some(Number::Integer(word.0 as i64)),
+            Self::Double => (word != Word::ABSENT).then_some(double.into()),
+            Self::Finite => double.is_finite().then_some(double.into()),
+        }
+    }
+}
+
+#[inline(always)]
+fn decoder(words: &[Word]) -> impl Fn(Variable) -> Option<Number> {
+    |Variable(position, encoding)| encoding.decode(words[position])
+}
 
 /// A boolean expression, compiled once against a [`Scope`]. Names are bound and types checked then, so
 /// evaluation cannot fail. The default always holds.
@@ -33,7 +118,7 @@ impl Condition {
     /// Binds the names of `expr` and checks that it is a well-typed boolean.
     pub fn compile(expr: &Expr, scope: &impl Scope) -> Result<Self, ExprError> {
         let mut condition = Self::default();
-        condition.require(bind::boolean(expr, scope)?);
+        condition.require(Binder::of_fields(scope).boolean(expr)?);
         Ok(condition)
     }
 
@@ -62,11 +147,12 @@ impl Condition {
 
     #[inline(never)]
     fn others_hold(&self, values: &[Word]) -> bool {
-        self.others.iter().all(|node| node.is_true(values))
+        self.others.iter().all(|node| node.holds(&decoder(values)) == Ok(true))
     }
 }
 
-/// Up to two conjuncts that need no tree, as in `result and message == "Bid"`.
+/// Up to two conjuncts that need no tree, as in `result and message == "Bid"`. The fast path tests
+/// these on every observation, where it could not afford the evaluator.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Intervals {
     count: usize,
@@ -92,11 +178,12 @@ struct Interval {
 impl Interval {
     fn of(node: &Node) -> Option<Self> {
         let (variable, comparison, bound) = match node {
-            &Node::Variable(variable) => (variable, Comparison::Equal, 1),
-            Node::Compare(comparison, Domain::Integers, sides) => match **sides {
-                [Node::Variable(variable), Node::Constant(bound)] if bound != Word::ABSENT => {
-                    (variable, *comparison, bound.0 as i64)
-                }
+            &Node::Variable(Variable(variable, _)) => (variable, Comparison::Equal, 1),
+            Node::Apply(NumberOp::Compare(comparison), sides) => match **sides {
+                [
+                    Node::Variable(Variable(variable, _)),
+                    Node::Constant(Some(Number::Integer(bound))),
+                ] => (variable, *comparison, bound),
                 _ => return None,
             },
             _ => return None,
@@ -119,108 +206,92 @@ impl Interval {
     }
 }
 
-/// How the two sides of an operator are read. Booleans, hosts and labels compare as integers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Domain {
-    Integers,
-    Numbers,
-}
-
-/// An expression whose names are bound and whose types agree.
+/// The value of a sample, worked out from a site's fields. A boolean reads as 0 or 1.
 #[derive(Clone, Debug)]
-pub(super) enum Node {
-    Constant(Word),
-    Variable(usize),
-    ToNumber(Box<Node>),
-    Not(Box<Node>),
-    And(Box<[Node; 2]>),
-    Or(Box<[Node; 2]>),
-    Compare(Comparison, Domain, Box<[Node; 2]>),
-    Calculate(Arithmetic, Domain, Box<[Node; 2]>),
+pub(crate) struct SampleExpr(Node);
+
+impl SampleExpr {
+    pub(crate) fn compile(expr: &Expr, scope: &impl Scope) -> Result<Self, ExprError> {
+        Binder::of_fields(scope).sample(expr).map(Self)
+    }
+
+    /// Nothing if a field is absent, or if the result is not finite.
+    pub(crate) fn of(&self, values: &[Word]) -> Option<Number> {
+        let Ok(value) = self.0.value(&decoder(values));
+        value
+    }
 }
 
-impl Node {
-    /// Does arithmetic on constants now, so that `n > -1` is an interval too.
-    pub(super) fn folded(self) -> Self {
-        let is_constant = match &self {
-            Self::ToNumber(inner) => matches!(**inner, Self::Constant(_)),
-            Self::Calculate(.., sides) => matches!(**sides, [Self::Constant(_), Self::Constant(_)]),
-            _ => false,
-        };
-        if is_constant { Self::Constant(self.value(&[]).unwrap_or(Word::ABSENT)) } else { self }
+/// A condition whose names all stand for [`Number`]s. A comparison with an absent one is false.
+#[derive(Clone, Debug)]
+pub(crate) struct Predicate(Node);
+
+impl Predicate {
+    pub(crate) const TRUE: Self = Self(Node::Constant(Some(Number::Integer(1))));
+
+    /// `position` gives each name's place among the values.
+    pub(crate) fn compile(
+        expr: &Expr,
+        position: impl Fn(&str) -> usize,
+    ) -> Result<Self, ExprError> {
+        bind::over_numbers(expr, position).map(Self)
     }
 
-    fn is_true(&self, values: &[Word]) -> bool {
-        self.value(values) == Some(true.word())
+    #[inline]
+    pub(crate) fn holds(&self, values: &[Option<Number>]) -> bool {
+        self.0.holds(&|Variable(position, _)| values[position]) == Ok(true)
     }
 
-    fn value(&self, values: &[Word]) -> Option<Word> {
-        let both = |[left, right]: &[Self; 2]| left.value(values).zip(right.value(values));
-        let word = match self {
-            Self::Constant(word) => *word,
-            Self::Variable(position) => values[*position],
-            Self::ToNumber(inner) => (inner.value(values)?.0 as i64 as f64).word(),
-            Self::Not(inner) => (!inner.is_true(values)).word(),
-            Self::And(sides) => sides.iter().all(|side| side.is_true(values)).word(),
-            Self::Or(sides) => sides.iter().any(|side| side.is_true(values)).word(),
-            Self::Compare(comparison, domain, sides) => {
-                let order = both(sides).and_then(|(left, right)| domain.order(left, right));
-                order.is_some_and(|order| comparison.accepts(order)).word()
+    /// Its truth in Kleene's three-valued logic, or else the `unknown` value on which that depends.
+    pub(crate) fn try_holds(
+        &self,
+        values: &[Option<Number>],
+        unknown: &[usize],
+    ) -> Result<bool, usize> {
+        if unknown.is_empty() { Ok(self.holds(values)) } else { kleene(&self.0, values, unknown) }
+    }
+}
+
+fn kleene(node: &Node, values: &[Option<Number>], unknown: &[usize]) -> Result<bool, usize> {
+    let truth = |node| kleene(node, values, unknown);
+    match node {
+        Node::Not(inner) => truth(inner).map(|truth| !truth),
+        Node::And(sides) | Node::Or(sides) => {
+            let decisive = Ok(matches!(node, Node::Or(_)));
+            match (truth(&sides[0]), truth(&sides[1])) {
+                (left, right) if left == decisive || right == decisive => decisive,
+                (left, right) => right.and(left),
             }
-            Self::Calculate(arithmetic, Domain::Integers, sides) => {
-                let (left, right) = both(sides)?;
-                arithmetic.on_integers(left.0 as i64, right.0 as i64).word()
-            }
-            Self::Calculate(arithmetic, Domain::Numbers, sides) => {
-                let (left, right) = both(sides)?;
-                arithmetic.on_numbers(f64::from_bits(left.0), f64::from_bits(right.0)).word()
-            }
-        };
-        (word != Word::ABSENT).then_some(word)
+        }
+        _ => match unknown.iter().find(|&&it| node.reads(&|read| read.0 == it)) {
+            Some(&position) => Err(position),
+            None => Ok(node.holds(&|Variable(position, _)| values[position]) == Ok(true)),
+        },
     }
 }
 
-impl Domain {
-    fn order(self, left: Word, right: Word) -> Option<Ordering> {
-        match self {
-            Self::Integers => Some((left.0 as i64).cmp(&(right.0 as i64))),
-            Self::Numbers => f64::from_bits(left.0).partial_cmp(&f64::from_bits(right.0)),
-        }
-    }
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-impl Comparison {
-    pub(super) fn accepts(self, order: Ordering) -> bool {
-        match self {
-            Self::Equal => order.is_eq(),
-            Self::NotEqual => order.is_ne(),
-            Self::Less => order.is_lt(),
-            Self::AtMost => order.is_le(),
-            Self::Greater => order.is_gt(),
-            Self::AtLeast => order.is_ge(),
-        }
-    }
-}
-
-impl Arithmetic {
-    pub(super) fn on_integers(self, left: i64, right: i64) -> Option<i64> {
-        match self {
-            Self::Add => left.checked_add(right),
-            Self::Subtract => left.checked_sub(right),
-            Self::Multiply => left.checked_mul(right),
-            Self::Remainder => left.checked_rem_euclid(right),
-            Self::Divide => unreachable!("the sides of a division are converted to numbers"),
-        }
+    fn holds(text: &str, values: [&str; 2]) -> bool {
+        let position = |name: &str| usize::from(name == "b");
+        let condition = Predicate::compile(&Expr::parse(text).unwrap(), position).unwrap();
+        condition.holds(&values.map(|value| value.parse().ok()))
     }
 
-    pub(super) fn on_numbers(self, left: f64, right: f64) -> Option<f64> {
-        let result = match self {
-            Self::Add => left + right,
-            Self::Subtract => left - right,
-            Self::Multiply => left * right,
-            Self::Divide => left / right,
-            Self::Remainder => left.rem_euclid(right),
-        };
-        result.is_finite().then_some(result)
+    #[test]
+    fn integers_keep_all_their_digits() {
+        assert!(holds("a - b == 1", ["9007199254740993", "9007199254740992"]));
+        assert!(holds("a > b and a % 2 == 1", ["18446744073709551615", "18446744073709551614"]));
+        assert!(holds("a != b", ["-9223372036854775807", "-9223372036854775808"]));
+        assert!(holds("a > b", ["9007199254740993", "9.007199254740992e15"]));
+        assert!(holds("a == b", ["9007199254740993.0", "9007199254740993"]));
+        assert!(holds("a * b > 3e38", ["18446744073709551615", "18446744073709551615"]));
+    }
+
+    #[test]
+    fn what_is_absent_compares_as_false() {
+        assert!(holds("not a < 1 and not a >= 1 and not 1 / b > 0 and not 1 % b == 0", ["", "0"]));
     }
 }

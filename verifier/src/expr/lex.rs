@@ -71,7 +71,7 @@ pub(super) fn token(text: &str, from: usize) -> Result<(Token, Range<usize>), Ex
     Ok((token, span(length)))
 }
 
-fn is_in_word(c: char) -> bool {
+pub(crate) fn is_in_word(c: char) -> bool {
     c.is_alphanumeric() || c == '_' || c == '.'
 }
 

@@ -17,10 +17,11 @@
 
 mod bind;
 mod condition;
+mod eval;
 mod lex;
 mod number;
 mod parse;
-mod reading;
+
 mod term;
 
 use std::ops::Range;
@@ -30,10 +31,9 @@ use gridwitness_sim_core::{Diagnostic, Source};
 pub(crate) use bind::describe;
 pub use bind::{FieldScope, Scope};
 pub use condition::Condition;
-pub(crate) use condition::Intervals;
+pub(crate) use condition::{Intervals, Predicate, SampleExpr};
+pub(crate) use lex::is_in_word;
 pub use number::Number;
-pub(crate) use number::Numeric;
-pub(crate) use reading::Reading;
 pub use term::{Kind, Names, Term};
 
 /// A parsed expression, whose depth is limited.

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use gridwitness_sim_core::diagnostic::{counted, suggest};
 
+use super::eval::{self, Operation};
 use super::{Arithmetic, Comparison, Expr, ExprError, ExprKind, Operator};
 
 /// The type of a [`Term`]. Each is held in an `i64`.
@@ -84,29 +85,22 @@ pub struct Term {
     kind: Kind,
 }
 
-#[derive(Clone, Debug)]
-enum Node {
-    Constant(i64),
-    Variable(usize),
-    Not(Box<Node>),
-    If(Box<[Node; 3]>),
-    Compare(Comparison, Box<[Node; 2]>),
-    Calculate(Box<Calculation>),
-    /// An integer as a double.
-    Widen(Box<Node>),
-    OnDoubles(fn(f64, f64) -> f64, Box<[Node; 2]>),
-    CompareDoubles(Comparison, Box<[Node; 2]>),
-}
+type Node = eval::Node<WordOp>;
 
+/// An operation on words, which its node's types say how to read.
 #[derive(Clone, Debug)]
-struct Calculation {
-    operation: Operation,
-    sides: [Node; 2],
-    span: Range<usize>,
+enum WordOp {
+    Compare(Comparison),
+    /// With the span at which an overflow is reported.
+    Calculate(Function, Range<usize>),
+    /// The integer on the left as a double.
+    Widen,
+    OnDoubles(fn(f64, f64) -> f64),
+    CompareDoubles(Comparison),
 }
 
 #[derive(Clone, Copy, Debug)]
-enum Operation {
+enum Function {
     Arithmetic(Arithmetic),
     Quotient,
     /// Of the left side alone, as is `Magnitude`.
@@ -161,7 +155,7 @@ impl Term {
                 kind: Kind::Bool,
             },
             ExprKind::Negate(inner) => {
-                calculate(Operation::Negation, [inner, &zero(inner)], &expr.span, names)?
+                calculate(Function::Negation, [inner, &zero(inner)], &expr.span, names)?
             }
             ExprKind::Binary(operator, sides) => binary(*operator, sides, &expr.span, names)?,
         })
@@ -175,7 +169,9 @@ impl Term {
     fn convert(self, kind: Kind, span: &Range<usize>) -> Result<Node, ExprError> {
         let help = match (kind, self.kind) {
             (wanted, found) if wanted == found => return Ok(self.node),
-            (Kind::Number, Kind::Integer) => return Ok(Node::Widen(Box::new(self.node))),
+            (Kind::Number, Kind::Integer) => {
+                return Ok(Node::Apply(WordOp::Widen, Box::new([self.node, Node::Constant(0)])));
+            }
             (Kind::Bool, _) => "compare it with something, using `==` or `!=`",
             (Kind::Text, _) => "write a string in quotes",
             (_, Kind::Bool) => "write `if(condition, 1, 0)`",
@@ -207,7 +203,7 @@ impl Term {
     /// Its value, given that of each variable. It fails on overflow and on division by zero.
     #[inline]
     pub fn evaluate(&self, variable: &impl Fn(usize) -> i64) -> Result<i64, ExprError> {
-        self.node.value(variable).map_err(|failed| failed.fault(variable))
+        self.node.value(variable).map_err(|fault| *fault)
     }
 }
 
@@ -243,16 +239,10 @@ fn binary(
     let mut both = |kind| Ok([node(left, kind, names)?, node(right, kind, names)?]);
     let node = match operator {
         Operator::Calculate(arithmetic) => {
-            return calculate(Operation::Arithmetic(arithmetic), [left, right], span, names);
+            return calculate(Function::Arithmetic(arithmetic), [left, right], span, names);
         }
-        Operator::And => {
-            let [left, right] = both(Kind::Bool)?;
-            Node::If(Box::new([left, right, Node::Constant(0)]))
-        }
-        Operator::Or => {
-            let [left, right] = both(Kind::Bool)?;
-            Node::If(Box::new([left, Node::Constant(1), right]))
-        }
+        Operator::And => Node::And(Box::new(both(Kind::Bool)?)),
+        Operator::Or => Node::Or(Box::new(both(Kind::Bool)?)),
         Operator::Compare(comparison) => {
             let usual = |left, right| match comparison {
                 Comparison::Equal | Comparison::NotEqual if left != right => {
@@ -263,8 +253,10 @@ fn binary(
                 _ => Ok(Kind::Integer),
             };
             match pair([left, right], names, usual)? {
-                (sides, Kind::Number) => Node::CompareDoubles(comparison, Box::new(sides)),
-                (sides, _) => Node::Compare(comparison, Box::new(sides)),
+                (sides, Kind::Number) => {
+                    Node::Apply(WordOp::CompareDoubles(comparison), Box::new(sides))
+                }
+                (sides, _) => Node::Apply(WordOp::Compare(comparison), Box::new(sides)),
             }
         }
     };
@@ -278,10 +270,10 @@ fn built_in(
     names: &mut dyn Names,
 ) -> Result<Term, ExprError> {
     match (function, arguments) {
-        ("abs", [a]) => calculate(Operation::Magnitude, [a, &zero(a)], span, names),
-        ("div", [a, b]) => calculate(Operation::Quotient, [a, b], span, names),
-        ("max", [a, b]) => calculate(Operation::Greatest, [a, b], span, names),
-        ("min", [a, b]) => calculate(Operation::Least, [a, b], span, names),
+        ("abs", [a]) => calculate(Function::Magnitude, [a, &zero(a)], span, names),
+        ("div", [a, b]) => calculate(Function::Quotient, [a, b], span, names),
+        ("max", [a, b]) => calculate(Function::Greatest, [a, b], span, names),
+        ("min", [a, b]) => calculate(Function::Least, [a, b], span, names),
         ("if", [condition, then, otherwise]) => {
             let condition = node(condition, Kind::Bool, names)?;
             let ([then, otherwise], kind) = pair([then, otherwise], names, |kind, _| Ok(kind))?;
@@ -300,16 +292,15 @@ fn bad_call(function: &str, span: &Range<usize>, names: &dyn Names) -> ExprError
     ExprError::new(span, format!("unknown name `{function}`"), suggest(function, known))
 }
 
-/// Arithmetic on constants is done now, unless it fails: it may never be evaluated.
 fn calculate(
-    operation: Operation,
+    operation: Function,
     sides: [&Expr; 2],
     span: &Range<usize>,
     names: &mut dyn Names,
 ) -> Result<Term, ExprError> {
     let usual = match operation {
-        Operation::Arithmetic(Arithmetic::Divide) if names.has_numbers() => Kind::Number,
-        Operation::Arithmetic(Arithmetic::Divide) => {
+        Function::Arithmetic(Arithmetic::Divide) if names.has_numbers() => Kind::Number,
+        Function::Arithmetic(Arithmetic::Divide) => {
             let help = "write `div(a, b)`, which leaves out the remainder";
             return Err(ExprError::new(
                 span,
@@ -320,14 +311,12 @@ fn calculate(
         _ => Kind::Integer,
     };
     let (sides, kind) = pair(sides, names, |_, _| Ok(usual))?;
-    let node = if kind == Kind::Number {
-        Node::OnDoubles(operation.on_doubles(names.is_ecmascript()), Box::new(sides))
-    } else if let [Node::Constant(left), Node::Constant(right)] = sides
-        && let Some(value) = operation.apply(left, right)
-    {
-        Node::Constant(value)
-    } else {
-        Node::Calculate(Box::new(Calculation { operation, sides, span: span.clone() }))
+    let node = match kind {
+        Kind::Number => Node::Apply(
+            WordOp::OnDoubles(operation.on_doubles(names.is_ecmascript())),
+            Box::new(sides),
+        ),
+        _ => Node::folded(WordOp::Calculate(operation, span.clone()), sides),
     };
     Ok(Term { node, kind })
 }
@@ -337,74 +326,53 @@ fn bits(number: f64) -> i64 {
     if number.is_nan() { f64::NAN } else { number }.to_bits() as i64
 }
 
-impl Node {
-    fn reads(&self, wanted: &impl Fn(usize) -> bool) -> bool {
-        let any = |nodes: &[Self]| nodes.iter().any(|node| node.reads(wanted));
-        match self {
-            Self::Constant(_) => false,
-            Self::Variable(number) => wanted(*number),
-            Self::Not(inner) | Self::Widen(inner) => inner.reads(wanted),
-            Self::If(parts) => any(&parts[..]),
-            Self::Compare(_, sides)
-            | Self::OnDoubles(_, sides)
-            | Self::CompareDoubles(_, sides) => any(&sides[..]),
-            Self::Calculate(calculation) => any(&calculation.sides),
-        }
-    }
+impl Operation for WordOp {
+    type Value = i64;
+    type Variable = usize;
+    /// Boxed, so that a result fits in two registers.
+    type Fault = Box<ExprError>;
 
-    /// The value, or the calculation that has none.
-    fn value(&self, variable: &impl Fn(usize) -> i64) -> Result<i64, &Calculation> {
+    #[inline(always)]
+    fn apply(&self, left: i64, right: i64) -> Result<i64, Self::Fault> {
+        let double = |word: i64| f64::from_bits(word as u64);
         Ok(match self {
-            Self::Constant(value) => *value,
-            Self::Variable(number) => variable(*number),
-            Self::Not(inner) => (inner.value(variable)? == 0).into(),
-            Self::If(parts) => {
-                let [condition, then, otherwise] = &**parts;
-                if condition.value(variable)? != 0 { then } else { otherwise }.value(variable)?
+            Self::Compare(comparison) => comparison.accepts(left.cmp(&right)).into(),
+            Self::Calculate(function, span) => {
+                function.on_integers(left, right).ok_or_else(|| function.fault(right, span))?
             }
-            Self::Compare(comparison, sides) => {
-                let order = sides[0].value(variable)?.cmp(&sides[1].value(variable)?);
-                comparison.accepts(order).into()
-            }
-            Self::Calculate(calculation) => {
-                let Calculation { operation, sides: [left, right], .. } = &**calculation;
-                let result = operation.apply(left.value(variable)?, right.value(variable)?);
-                result.ok_or(&**calculation)?
-            }
-            Self::Widen(inner) => bits(inner.value(variable)? as f64),
-            Self::OnDoubles(apply, sides) => {
-                bits(apply(sides[0].double(variable)?, sides[1].double(variable)?))
-            }
-            Self::CompareDoubles(comparison, sides) => {
-                let order = sides[0].double(variable)?.partial_cmp(&sides[1].double(variable)?);
+            Self::Widen => bits(left as f64),
+            Self::OnDoubles(apply) => bits(apply(double(left), double(right))),
+            Self::CompareDoubles(comparison) => {
+                let order = double(left).partial_cmp(&double(right));
                 let of_nan = *comparison == Comparison::NotEqual;
                 order.map_or(of_nan, |order| comparison.accepts(order)).into()
             }
         })
     }
 
-    fn double(&self, variable: &impl Fn(usize) -> i64) -> Result<f64, &Calculation> {
-        Ok(f64::from_bits(self.value(variable)? as u64))
+    #[inline(always)]
+    fn is_true(value: i64) -> bool {
+        value != 0
+    }
+
+    #[inline(always)]
+    fn boolean(truth: bool) -> i64 {
+        truth.into()
     }
 }
 
-impl Calculation {
+impl Function {
     #[cold]
-    fn fault(&self, variable: &impl Fn(usize) -> i64) -> ExprError {
-        let divides = matches!(
-            self.operation,
-            Operation::Quotient | Operation::Arithmetic(Arithmetic::Remainder)
-        );
-        let message = match self.sides[1].value(variable) {
-            Ok(0) if divides => "this divides by zero",
+    fn fault(self, right: i64, span: &Range<usize>) -> Box<ExprError> {
+        let message = match (self, right) {
+            (Self::Quotient | Self::Arithmetic(Arithmetic::Remainder), 0) => "this divides by zero",
             _ => "the result does not fit in 64 bits",
         };
-        ExprError::new(&self.span, message, "rule this case out with a guard")
+        Box::new(ExprError::new(span, message, "rule this case out with a guard"))
     }
-}
 
-impl Operation {
-    fn apply(self, left: i64, right: i64) -> Option<i64> {
+    #[inline]
+    fn on_integers(self, left: i64, right: i64) -> Option<i64> {
         match self {
             Self::Arithmetic(arithmetic) => arithmetic.on_integers(left, right),
             Self::Quotient => left.checked_div_euclid(right),

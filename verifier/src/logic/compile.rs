@@ -1,19 +1,140 @@
 //! Turns a [`Formula`] into a circuit for its past and goals for its future.
 
-use std::ops::Range;
-
 use gridwitness_sim_core::Duration;
 
 use super::future::{Goal, Goals};
 use super::past::{Circuit, Gate, Wire};
 use super::{Formula, FormulaKind, Infix, Prefix, Window};
 use crate::automaton::Event;
-use crate::expr::{Expr, ExprError, ExprKind, Numeric, Operator};
+use crate::expr::{Expr, ExprError, ExprKind, Operator, Predicate};
 
 /// Sets of events and of values are masks of this many bits.
 const MAX_NAMES: usize = u64::BITS as usize;
 /// Bounds the work of one step, which `<->` and `weak until` double at each level.
 const MAX_GOAL_SIZE: usize = 2000;
+
+/// The positions of a formula and of its negation, among a [`Translator`]'s own subformulas.
+pub type Signed = [usize; 2];
+
+/// Puts a formula in negation normal form: its past and present as a [`Circuit`], and its future in
+/// terms of `or`, `next`, `until` and their duals. Monitors and model checkers differ only in what
+/// an atom is, and in how they keep those future operators.
+pub trait Translator {
+    /// The circuit that is being built.
+    fn circuit(&mut self) -> &mut Circuit;
+
+    /// The wire of an event or a condition.
+    fn atom(&mut self, atom: &Formula) -> Result<Wire, ExprError>;
+
+    /// A formula that the circuit must decide, by its [`Self::wire`].
+    fn now(&mut self, formula: &Formula) -> Result<Signed, ExprError>;
+
+    /// `a or b`.
+    fn or(&mut self, a: Signed, b: Signed) -> Result<Signed, ExprError>;
+
+    /// `next a`.
+    fn next(&mut self, a: Signed, window: Window) -> Result<Signed, ExprError>;
+
+    /// `a until b`.
+    fn until(&mut self, a: Signed, b: Signed, window: Window) -> Result<Signed, ExprError>;
+
+    /// `a weak until b`, given `truth`, which always holds.
+    fn weak_until(
+        &mut self,
+        sides: [Signed; 2],
+        truth: Signed,
+        window: Window,
+    ) -> Result<Signed, ExprError>;
+
+    /// Translates the whole of `formula`.
+    fn translate(&mut self, formula: &Formula) -> Result<Signed, ExprError> {
+        let not = |[goal, negation]: Signed| [negation, goal];
+        let looks_back = matches!(
+            formula.kind,
+            FormulaKind::Prefix(Prefix::Pre | Prefix::Once(_) | Prefix::Historically(_), _)
+                | FormulaKind::Infix(Infix::Since(_), _)
+        );
+        if looks_back || !formula.looks_ahead() {
+            return self.now(formula);
+        }
+        let (first, others) = formula.operands().split_first().expect("an atom looks nowhere");
+        let a = self.translate(first)?;
+        let b = others.first().map_or(Ok(a), |second| self.translate(second))?;
+        let truth = self.now(&Formula { kind: FormulaKind::Constant(true), span: 0..0 })?;
+        match formula.kind {
+            FormulaKind::Prefix(Prefix::Next(window), _) => self.next(a, window),
+            FormulaKind::Prefix(Prefix::Eventually(window), _) => self.until(truth, a, window),
+            FormulaKind::Prefix(Prefix::Always(window), _) => {
+                self.until(truth, not(a), window).map(not)
+            }
+            FormulaKind::Infix(Infix::And, _) => self.or(not(a), not(b)).map(not),
+            FormulaKind::Infix(Infix::Or, _) => self.or(a, b),
+            FormulaKind::Infix(Infix::Implies, _) => self.or(not(a), b),
+            FormulaKind::Infix(Infix::Iff, _) => {
+                let (not_both, either) = (self.or(not(a), not(b))?, self.or(a, b)?);
+                self.or(not(not_both), not(either))
+            }
+            FormulaKind::Infix(Infix::Until(window), _) => self.until(a, b, window),
+            FormulaKind::Infix(Infix::Release(window), _) => {
+                self.until(not(a), not(b), window).map(not)
+            }
+            FormulaKind::Infix(Infix::WeakUntil(window), _) => {
+                self.weak_until([a, b], truth, window)
+            }
+            _ => Ok(not(a)),
+        }
+    }
+
+    /// Adds the gates of `formula` to the circuit. It fails if `formula` looks ahead.
+    fn wire(&mut self, formula: &Formula) -> Result<Wire, ExprError> {
+        match &formula.kind {
+            FormulaKind::Constant(value) => Ok(if *value { Wire::TRUE } else { Wire::FALSE }),
+            FormulaKind::Event(_) | FormulaKind::Condition(_) => self.atom(formula),
+            FormulaKind::Prefix(operator, inner) => match (*operator, self.wire(inner)?) {
+                (Prefix::Not, operand) => Ok(!operand),
+                (Prefix::Pre, operand) => self.circuit().add(Gate::Pre(operand)),
+                (Prefix::Once(window), right) => {
+                    let stays = at_rest(self, inner, window)?.unwrap_or(Wire::FALSE);
+                    self.circuit().add(Gate::Since { left: Wire::TRUE, right, stays, window })
+                }
+                (Prefix::Historically(window), operand) => {
+                    let stays = !at_rest(self, inner, window)?.unwrap_or(Wire::TRUE);
+                    let fails = Gate::Since { left: Wire::TRUE, right: !operand, stays, window };
+                    Ok(!self.circuit().add(fails)?)
+                }
+                _ => Err(formula.future_inside_past()),
+            },
+            FormulaKind::Infix(operator, sides) => {
+                let (left, right) = (self.wire(&sides[0])?, self.wire(&sides[1])?);
+                let circuit = self.circuit();
+                match *operator {
+                    Infix::And => circuit.and(left, right),
+                    Infix::Or => circuit.or(left, right),
+                    Infix::Implies => circuit.or(!left, right),
+                    Infix::Iff => {
+                        let unlike = (circuit.and(left, !right)?, circuit.and(!left, right)?);
+                        circuit.and(!unlike.0, !unlike.1)
+                    }
+                    Infix::Since(window) => {
+                        let stays = at_rest(self, &sides[1], window)?.unwrap_or(Wire::FALSE);
+                        self.circuit().add(Gate::Since { left, right, stays, window })
+                    }
+                    _ => Err(formula.future_inside_past()),
+                }
+            }
+        }
+    }
+}
+
+/// The level of `operand` between steps, if it is of values and `window` can begin there.
+fn at_rest(
+    translator: &mut (impl Translator + ?Sized),
+    operand: &Formula,
+    window: Window,
+) -> Result<Option<Wire>, ExprError> {
+    let resting = operand.at_rest().filter(|_| window.to.is_some() && operand.reads_values());
+    resting.map(|resting| translator.wire(&resting)).transpose()
+}
 
 /// A formula that is ready to be monitored.
 #[derive(Clone, Debug)]
@@ -40,15 +161,22 @@ impl Program {
     }
 
     pub(super) fn compile(formula: &Formula) -> Result<Self, ExprError> {
-        let mut compiler =
-            Compiler { whole: formula.span.clone(), sizes: vec![1], ..Compiler::default() };
+        let mut compiler = Compiler {
+            events: Vec::new(),
+            values: Vec::new(),
+            reach: Duration::ZERO,
+            circuit: Circuit::monitored(formula),
+            expressions: Vec::new(),
+            goals: Goals::default(),
+            sizes: vec![1],
+        };
         compiler.survey(formula)?;
         let (body, throughout) = match recurring(formula) {
             Some((body, window)) => (body, Some(window)),
             None => (formula.clone(), None),
         };
         let (trigger, occasions) = (compiler.trigger(&body)?, compiler.occasions(&body));
-        let [body, _] = compiler.goal(&body)?;
+        let [body, _] = compiler.translate(&body)?;
         let Compiler { events, values, circuit, goals, reach, .. } = compiler;
         Ok(Self { events, values, circuit, goals, body, throughout, trigger, occasions, reach })
     }
@@ -68,9 +196,7 @@ fn recurring(formula: &Formula) -> Option<(Formula, Window)> {
     }
 }
 
-#[derive(Default)]
 struct Compiler {
-    whole: Range<usize>,
     events: Vec<Event>,
     values: Vec<String>,
     reach: Duration,
@@ -100,7 +226,7 @@ impl Compiler {
             self.reach = self.reach.max(window.to.unwrap_or(window.from));
         }
         if self.events.len().max(self.values.len()) > MAX_NAMES {
-            return Err(self.too_large());
+            return Err(self.circuit.too_large());
         }
         formula.operands().iter().try_for_each(|operand| self.survey(operand))
     }
@@ -128,79 +254,26 @@ impl Compiler {
         match &body.kind {
             FormulaKind::Infix(Infix::Implies, sides) if !sides[0].looks_ahead() => {
                 let (premise, rest) = (self.wire(&sides[0])?, self.trigger(&sides[1])?);
-                self.and(premise, rest)
+                self.circuit.and(premise, rest)
             }
             FormulaKind::Infix(Infix::And, sides) => {
                 let (left, right) = (self.trigger(&sides[0])?, self.trigger(&sides[1])?);
-                Ok(!self.and(!left, !right)?)
+                self.circuit.or(left, right)
             }
-            _ => Ok(!Wire::FALSE),
+            _ => Ok(Wire::TRUE),
         }
-    }
-
-    fn wire(&mut self, formula: &Formula) -> Result<Wire, ExprError> {
-        let ahead = || {
-            let help = "a past operator can be inside a future one, but not the other way round";
-            Err(ExprError::new(&formula.span, "this looks ahead inside a past operator", help))
-        };
-        match &formula.kind {
-            FormulaKind::Constant(value) => Ok(if *value { !Wire::FALSE } else { Wire::FALSE }),
-            FormulaKind::Event(event) => self.gate(Gate::Event(matching(&self.events, event))),
-            FormulaKind::Condition(expr) => self.condition(expr),
-            FormulaKind::Prefix(operator, inner) => match (*operator, self.wire(inner)?) {
-                (Prefix::Not, operand) => Ok(!operand),
-                (Prefix::Pre, operand) => self.gate(Gate::Pre(operand)),
-                (Prefix::Once(window), right) => {
-                    let stays = self.at_rest(inner, window)?.unwrap_or(Wire::FALSE);
-                    self.gate(Gate::Since { left: !Wire::FALSE, right, stays, window })
-                }
-                (Prefix::Historically(window), operand) => {
-                    let stays = !self.at_rest(inner, window)?.unwrap_or(!Wire::FALSE);
-                    Ok(!self.gate(Gate::Since {
-                        left: !Wire::FALSE,
-                        right: !operand,
-                        stays,
-                        window,
-                    })?)
-                }
-                _ => ahead(),
-            },
-            FormulaKind::Infix(operator, sides) => {
-                let (left, right) = (self.wire(&sides[0])?, self.wire(&sides[1])?);
-                match *operator {
-                    Infix::And => self.and(left, right),
-                    Infix::Or => Ok(!self.and(!left, !right)?),
-                    Infix::Implies => Ok(!self.and(left, !right)?),
-                    Infix::Iff => {
-                        let unlike = (self.and(left, !right)?, self.and(!left, right)?);
-                        self.and(!unlike.0, !unlike.1)
-                    }
-                    Infix::Since(window) => {
-                        let stays = self.at_rest(&sides[1], window)?.unwrap_or(Wire::FALSE);
-                        self.gate(Gate::Since { left, right, stays, window })
-                    }
-                    _ => ahead(),
-                }
-            }
-        }
-    }
-
-    /// The level of `operand` between steps, if it is of values and `window` can begin there.
-    fn at_rest(&mut self, operand: &Formula, window: Window) -> Result<Option<Wire>, ExprError> {
-        let resting = operand.at_rest().filter(|_| window.to.is_some() && operand.reads_values());
-        resting.map(|resting| self.wire(&resting)).transpose()
     }
 
     /// Connectives become gates, so that one side can decide while the other is unknown.
     fn condition(&mut self, expr: &Expr) -> Result<Wire, ExprError> {
         match &expr.kind {
-            ExprKind::Name(name) => self.gate(Gate::Flag(self.position(name))),
+            ExprKind::Name(name) => self.circuit.add(Gate::Flag(self.position(name))),
             ExprKind::Not(inner) => Ok(!self.condition(inner)?),
             ExprKind::Binary(operator @ (Operator::And | Operator::Or), sides) => {
                 let (left, right) = (self.condition(&sides[0])?, self.condition(&sides[1])?);
                 match operator {
-                    Operator::And => self.and(left, right),
-                    _ => Ok(!self.and(!left, !right)?),
+                    Operator::And => self.circuit.and(left, right),
+                    _ => self.circuit.or(left, right),
                 }
             }
             _ => self.comparison(expr),
@@ -210,87 +283,15 @@ impl Compiler {
     fn comparison(&mut self, expr: &Expr) -> Result<Wire, ExprError> {
         let known = self.expressions.iter().position(|other| other == expr);
         if known.is_none() {
-            let condition = Numeric::condition(expr, |name| self.position(name))?;
+            let condition = Predicate::compile(expr, |name| self.position(name))?;
             self.circuit.conditions.push(condition);
             self.expressions.push(expr.clone());
         }
-        self.gate(Gate::Condition(known.unwrap_or(self.expressions.len() - 1), self.reads(expr)))
+        self.circuit
+            .add(Gate::Condition(known.unwrap_or(self.expressions.len() - 1), self.reads(expr)))
     }
 
-    fn and(&mut self, left: Wire, right: Wire) -> Result<Wire, ExprError> {
-        match (left, right) {
-            _ if left == Wire::FALSE || right == !Wire::FALSE => Ok(left),
-            _ if right == Wire::FALSE || left == !Wire::FALSE => Ok(right),
-            _ => self.gate(Gate::And(left, right)),
-        }
-    }
-
-    fn gate(&mut self, gate: Gate) -> Result<Wire, ExprError> {
-        self.circuit.add(gate).ok_or_else(|| self.too_large())
-    }
-
-    /// The goals of `formula` and of its negation.
-    fn goal(&mut self, formula: &Formula) -> Result<[usize; 2], ExprError> {
-        let looks_back = matches!(
-            formula.kind,
-            FormulaKind::Prefix(Prefix::Pre | Prefix::Once(_) | Prefix::Historically(_), _)
-                | FormulaKind::Infix(Infix::Since(_), _)
-        );
-        if looks_back || !formula.looks_ahead() {
-            let wire = self.wire(formula)?;
-            let pair = self.pair(Goal::Now(wire), Goal::Now(!wire))?;
-            if formula.reads_values() {
-                pair.into_iter().for_each(|goal| self.goals.mark_as_of_values(goal));
-            }
-            return Ok(pair);
-        }
-        let (first, others) = formula.operands().split_first().expect("an atom looks nowhere");
-        let a = self.goal(first)?;
-        let b = others.first().map_or(Ok(a), |second| self.goal(second))?;
-        let truth = self.pair(Goal::Now(!Wire::FALSE), Goal::Now(Wire::FALSE))?;
-        match formula.kind {
-            FormulaKind::Prefix(Prefix::Next(window), _) => self.pair(
-                Goal::Next { operand: a[0], window, otherwise: false },
-                Goal::Next { operand: a[1], window, otherwise: true },
-            ),
-            FormulaKind::Prefix(Prefix::Eventually(window), _) => self.until(truth, a, window),
-            FormulaKind::Prefix(Prefix::Always(window), _) => {
-                self.until(truth, not(a), window).map(not)
-            }
-            FormulaKind::Infix(Infix::And, _) => self.or(not(a), not(b)).map(not),
-            FormulaKind::Infix(Infix::Or, _) => self.or(a, b),
-            FormulaKind::Infix(Infix::Implies, _) => self.or(not(a), b),
-            FormulaKind::Infix(Infix::Iff, _) => {
-                let (not_both, either) = (self.or(not(a), not(b))?, self.or(a, b)?);
-                self.or(not(not_both), not(either))
-            }
-            FormulaKind::Infix(Infix::Until(window), _) => self.until(a, b, window),
-            FormulaKind::Infix(Infix::Release(window), _) => {
-                self.until(not(a), not(b), window).map(not)
-            }
-            FormulaKind::Infix(Infix::WeakUntil(window), _) => {
-                let (until, lapses) =
-                    (self.until(a, b, window)?, self.until(truth, not(a), window)?);
-                self.or(until, not(lapses))
-            }
-            _ => Ok(not(a)),
-        }
-    }
-
-    fn or(&mut self, a: [usize; 2], b: [usize; 2]) -> Result<[usize; 2], ExprError> {
-        self.pair(Goal::Or(a[0], b[0]), Goal::And(a[1], b[1]))
-    }
-
-    fn until(
-        &mut self,
-        a: [usize; 2],
-        b: [usize; 2],
-        window: Window,
-    ) -> Result<[usize; 2], ExprError> {
-        self.pair(Goal::Until(a[0], b[0], window), Goal::Release(a[1], b[1], window))
-    }
-
-    fn pair(&mut self, goal: Goal, negation: Goal) -> Result<[usize; 2], ExprError> {
+    fn pair(&mut self, goal: Goal, negation: Goal) -> Result<Signed, ExprError> {
         let size = 1 + match goal {
             Goal::Now(_) | Goal::Unknown => 0,
             Goal::Next { operand, .. } => self.sizes[operand],
@@ -299,7 +300,7 @@ impl Compiler {
             }
         };
         if size > MAX_GOAL_SIZE {
-            return Err(self.too_large());
+            return Err(self.circuit.too_large());
         }
         Ok([goal, negation].map(|goal| {
             let position = self.goals.add(goal);
@@ -307,21 +308,56 @@ impl Compiler {
             position
         }))
     }
+}
 
-    fn too_large(&self) -> ExprError {
-        ExprError::new(&self.whole, "this property is too large", "split it into several checks")
+impl Translator for Compiler {
+    fn circuit(&mut self) -> &mut Circuit {
+        &mut self.circuit
+    }
+
+    fn atom(&mut self, atom: &Formula) -> Result<Wire, ExprError> {
+        match &atom.kind {
+            FormulaKind::Event(event) => self.circuit.input(matching(&self.events, event)),
+            FormulaKind::Condition(expr) => self.condition(expr),
+            _ => unreachable!("only events and conditions are atoms"),
+        }
+    }
+
+    fn now(&mut self, formula: &Formula) -> Result<Signed, ExprError> {
+        let wire = self.wire(formula)?;
+        let pair = self.pair(Goal::Now(wire), Goal::Now(!wire))?;
+        if formula.reads_values() {
+            pair.into_iter().for_each(|goal| self.goals.mark_as_of_values(goal));
+        }
+        Ok(pair)
+    }
+
+    fn or(&mut self, a: Signed, b: Signed) -> Result<Signed, ExprError> {
+        self.pair(Goal::Or(a[0], b[0]), Goal::And(a[1], b[1]))
+    }
+
+    fn next(&mut self, a: Signed, window: Window) -> Result<Signed, ExprError> {
+        let next = |operand, otherwise| Goal::Next { operand, window, otherwise };
+        self.pair(next(a[0], false), next(a[1], true))
+    }
+
+    fn until(&mut self, a: Signed, b: Signed, window: Window) -> Result<Signed, ExprError> {
+        self.pair(Goal::Until(a[0], b[0], window), Goal::Release(a[1], b[1], window))
+    }
+
+    fn weak_until(
+        &mut self,
+        [a, b]: [Signed; 2],
+        truth: Signed,
+        window: Window,
+    ) -> Result<Signed, ExprError> {
+        let until = self.until(a, b, window)?;
+        let [fails, lasts] = self.until(truth, [a[1], a[0]], window)?;
+        self.or(until, [lasts, fails])
     }
 }
 
 /// An atom that leaves the component open is also each event that names one.
 fn matching(events: &[Event], atom: &Event) -> u64 {
-    let matches = |event: &Event| {
-        (event.direction, &event.interaction) == (atom.direction, &atom.interaction)
-            && (atom.component.is_empty() || atom.component == event.component)
-    };
-    events.iter().enumerate().map(|(bit, event)| u64::from(matches(event)) << bit).sum()
-}
-
-fn not([goal, negation]: [usize; 2]) -> [usize; 2] {
-    [negation, goal]
+    events.iter().enumerate().map(|(bit, event)| u64::from(event.is_instance_of(atom)) << bit).sum()
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use gridwitness_sim_core::{Duration, SimTime};
 
 use crate::automaton::Event;
-use crate::expr::Expr;
+use crate::expr::{Expr, ExprError};
 
 /// A formula of metric temporal logic. Its depth is bounded, so code may recurse over it.
 #[derive(Clone, Debug, PartialEq)]
@@ -127,6 +127,12 @@ impl Formula {
             FormulaKind::Prefix(Next(_) | Eventually(_) | Always(_), _)
                 | FormulaKind::Infix(Until(_) | WeakUntil(_) | Release(_), _)
         ) || self.operands().iter().any(Self::looks_ahead)
+    }
+
+    /// The error for a part at which a past operator has a future one inside it.
+    pub fn future_inside_past(&self) -> ExprError {
+        let help = "a past operator can be inside a future one, but not the other way round";
+        ExprError::new(&self.span, "this looks ahead inside a past operator", help)
     }
 
     pub(super) fn reads_values(&self) -> bool {

@@ -31,8 +31,10 @@ mod slice;
 mod slices;
 mod tally;
 
+pub use compile::{Signed, Translator};
 pub use formula::{Formula, FormulaKind, Infix, Prefix, Window};
 pub use monitors::PropertyMonitors;
+pub use past::{Circuit, Wire};
 pub(crate) use property::ROUND;
 pub use property::{Property, Statement};
 pub(crate) use tally::slice_name;

@@ -13,7 +13,7 @@ use super::slice::Slice;
 use super::slices::{ROOT, Slices};
 use super::tally::{Clerk, Tally, slice_name};
 use crate::monitor::{Fit, Input, Limits, Names, Sample, Samples};
-use crate::{CheckReport, Listener, Number, SampleView};
+use crate::{CheckReport, Listener, Number};
 
 /// The monitors of one property, for keys of `N` words.
 #[derive(Debug)]
@@ -150,15 +150,7 @@ impl<const N: usize, M: Names> PropertyMonitors<N, M> {
     pub fn sample(&mut self, sample: Sample<N>, listener: &mut impl Listener) {
         self.advance(sample.at, listener);
         self.tally.report.events += 1;
-        if listener.wants_events() {
-            listener.sample(&SampleView {
-                check: &self.tally.report.name,
-                at: sample.at,
-                name: &self.property.values()[sample.name],
-                instance: &self.names.instance(&sample.key),
-                value: sample.value,
-            });
-        }
+        sample.announce(&self.tally.report.name, self.property.values(), &self.names, listener);
         if self.is_sliced || self.own.is_some() || self.is_shared(&sample) {
             self.spread(sample, listener);
         } else {

@@ -7,7 +7,7 @@ use gridwitness_sim_core::diagnostic::nearest;
 
 use super::{Formula, FormulaKind, Infix, Prefix, Window};
 use crate::automaton::{Direction, Event};
-use crate::expr::{Expr, ExprError};
+use crate::expr::{Expr, ExprError, is_in_word};
 
 type Timed<T> = (&'static str, fn(Window) -> T);
 
@@ -294,8 +294,4 @@ impl<'a> Parser<'a> {
     fn error(&self, message: impl Into<String>, help: &str) -> ExprError {
         ExprError::new(&(self.at..self.at + self.token().len()), message, help)
     }
-}
-
-fn is_in_word(c: char) -> bool {
-    c.is_alphanumeric() || c == '_' || c == '.'
 }

@@ -1,23 +1,34 @@
 //! The part of a formula that the steps so far decide, as a circuit that is run once a step.
 
 use std::collections::VecDeque;
-use std::ops::Not;
+use std::ops::{Not, Range};
 
 use gridwitness_sim_core::{Duration, SimTime};
 
-use super::Window;
-use crate::expr::{Number, Numeric};
+use super::{Formula, Window};
+use crate::expr::{ExprError, Number, Predicate};
 
-/// The output of a gate, perhaps negated.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Wire {
-    gate: u8,
+/// The most gates of a monitor's circuit, whose levels are an array that a byte indexes unchecked.
+const MAX_MONITORED_GATES: u16 = u8::MAX as u16;
+
+/// The output of a gate of a [`Circuit`], perhaps negated.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Wire {
+    /// Counted from 1.
+    gate: u16,
     negated: bool,
 }
 
 impl Wire {
-    /// The one output that no gate drives.
-    pub(super) const FALSE: Self = Self { gate: u8::MAX, negated: false };
+    /// The one output that no gate drives, and so is always low.
+    pub const FALSE: Self = Self { gate: 0, negated: false };
+    /// Its negation.
+    pub const TRUE: Self = Self { gate: 0, negated: true };
+
+    /// Whether it is high, given the `levels` that [`Circuit::step`] returned.
+    pub fn is_high(self, levels: &[bool]) -> bool {
+        levels[usize::from(self.gate)] != self.negated
+    }
 }
 
 impl Not for Wire {
@@ -74,38 +85,88 @@ impl Levels {
     /// The level of `wire`, unless it is unknown.
     #[inline]
     pub(super) fn of(&self, wire: Wire) -> Option<bool> {
-        (self.is_sure || !self.unknown[usize::from(wire.gate)]).then(|| self.is_high(wire))
-    }
-
-    #[inline]
-    fn is_high(&self, wire: Wire) -> bool {
-        self.high[usize::from(wire.gate)] != wire.negated
+        let gate = usize::from(wire.gate as u8);
+        (self.is_sure || !self.unknown[gate]).then(|| self.high[gate] != wire.negated)
     }
 }
 
-/// Gates, each after its operands.
-#[derive(Clone, Debug, Default)]
-pub(super) struct Circuit {
+/// The past-time part of a formula, as a sequential circuit: gates, each after its operands.
+///
+/// A [`Translator`](super::Translator) builds it. Monitors run it against the clock, and a model
+/// checker steps it with [`Self::step`].
+#[derive(Clone, Debug)]
+pub struct Circuit {
     gates: Vec<Gate>,
-    pub(super) conditions: Vec<Numeric>,
+    capacity: u16,
+    /// That of the whole formula.
+    span: Range<usize>,
+    pub(super) conditions: Vec<Predicate>,
 }
 
 impl Circuit {
-    /// Adds a gate, unless it is there already, or there is no room.
-    pub(super) fn add(&mut self, gate: Gate) -> Option<Wire> {
+    /// One with no gates yet, for `formula`.
+    pub fn new(formula: &Formula) -> Self {
+        let span = formula.span.clone();
+        Self { gates: Vec::new(), capacity: u16::MAX - 1, span, conditions: Vec::new() }
+    }
+
+    /// The same, for [`Self::run`].
+    pub(super) fn monitored(formula: &Formula) -> Self {
+        Self { capacity: MAX_MONITORED_GATES, ..Self::new(formula) }
+    }
+
+    /// A wire that is high at each step that has one of these `events`, which are bits of a mask.
+    pub fn input(&mut self, events: u64) -> Result<Wire, ExprError> {
+        self.add(Gate::Event(events))
+    }
+
+    pub(super) fn and(&mut self, left: Wire, right: Wire) -> Result<Wire, ExprError> {
+        match (left, right) {
+            (Wire::FALSE, _) | (_, Wire::TRUE) => Ok(left),
+            (_, Wire::FALSE) | (Wire::TRUE, _) => Ok(right),
+            _ => self.add(Gate::And(left, right)),
+        }
+    }
+
+    pub(super) fn or(&mut self, left: Wire, right: Wire) -> Result<Wire, ExprError> {
+        Ok(!self.and(!left, !right)?)
+    }
+
+    /// Adds a gate, unless it is there already.
+    pub(super) fn add(&mut self, gate: Gate) -> Result<Wire, ExprError> {
         let position = self.gates.iter().position(|&other| other == gate).unwrap_or_else(|| {
             self.gates.push(gate);
             self.gates.len() - 1
         });
-        let gate = u8::try_from(position).ok().filter(|&gate| gate != Wire::FALSE.gate)?;
-        Some(Wire { gate, negated: false })
+        match position < self.capacity.into() {
+            true => Ok(Wire { gate: position as u16 + 1, negated: false }),
+            false => Err(self.too_large()),
+        }
+    }
+
+    pub(super) fn too_large(&self) -> ExprError {
+        ExprError::new(&self.span, "this property is too large", "split it into several checks")
+    }
+
+    /// How many bits a circuit with no windows remembers between steps. At first all are false.
+    pub fn memory_size(&self) -> usize {
+        self.gates.iter().filter(|gate| matches!(gate, Gate::Pre(_) | Gate::Since { .. })).count()
+    }
+
+    /// Takes a step that has these `events`, in a circuit with no windows. Returns the levels, and
+    /// the `memory` for the next step: plain bits, which a search can hash.
+    pub fn step(&self, events: u64, memory: &[bool]) -> (Vec<bool>, Box<[bool]>) {
+        let step = Step { at: SimTime::ZERO, event: events, values: &[], unsampled: 0 };
+        let mut cells =
+            Vec::from_iter(memory.iter().map(|&held| Memory { held, spans: [].into() }));
+        let mut levels = vec![false; self.gates.len() + 1];
+        self.evaluate(step, &mut cells, &mut levels, usize::from);
+        (levels, cells.iter().map(|cell| cell.held).collect())
     }
 
     /// What a slice remembers before its first step.
     pub(super) fn blank_past(&self) -> Past {
-        let remembers = |gate: &&Gate| matches!(gate, Gate::Pre(_) | Gate::Since { .. });
-        let sure: Box<[_]> =
-            self.gates.iter().filter(remembers).map(|_| Memory::default()).collect();
+        let sure = vec![Memory::default(); self.memory_size()].into_boxed_slice();
         Past { possible: Some(sure.clone()), sure }
     }
 
@@ -121,22 +182,34 @@ impl Circuit {
         if !levels.is_sure {
             return self.run_in_doubt(step, past, levels);
         }
+        self.evaluate(step, &mut past.sure, &mut levels.high, |gate| usize::from(gate as u8));
+    }
+
+    /// Works out each gate in turn. `index` gives the place of a gate among the `levels`.
+    #[inline(always)]
+    fn evaluate(
+        &self,
+        step: Step<'_>,
+        memory: &mut [Memory],
+        levels: &mut [bool],
+        index: impl Fn(u16) -> usize,
+    ) {
         let mut cell = 0;
-        for (gate, output) in self.gates.iter().zip(0..u8::MAX) {
-            levels.high[usize::from(output)] = match *gate {
+        for (gate, output) in self.gates.iter().zip(1..) {
+            let is_high = |wire: Wire| levels[index(wire.gate)] != wire.negated;
+            levels[index(output)] = match *gate {
                 Gate::Event(events) => step.event & events != 0,
                 Gate::Flag(value) => step.values[value].is_some_and(Number::is_set),
                 Gate::Condition(condition, _) => self.holds(condition, step.values),
-                Gate::And(left, right) => levels.is_high(left) & levels.is_high(right),
+                Gate::And(left, right) => is_high(left) & is_high(right),
                 Gate::Pre(operand) => {
                     cell += 1;
-                    std::mem::replace(&mut past.sure[cell - 1].held, levels.is_high(operand))
+                    std::mem::replace(&mut memory[cell - 1].held, is_high(operand))
                 }
                 Gate::Since { left, right, stays, window } => {
                     cell += 1;
-                    let inputs =
-                        [levels.is_high(left), levels.is_high(right), levels.is_high(stays)];
-                    past.sure[cell - 1].since(step.at, inputs, window)
+                    let inputs = [is_high(left), is_high(right), is_high(stays)];
+                    memory[cell - 1].since(step.at, inputs, window)
                 }
             };
         }
@@ -148,7 +221,7 @@ impl Circuit {
     fn run_in_doubt(&self, step: Step<'_>, past: &mut Past, levels: &mut Levels) {
         let Some(possible) = &mut past.possible else { return };
         let mut cell = 0;
-        for (output, gate) in self.gates.iter().enumerate() {
+        for (gate, output) in self.gates.iter().zip(1..) {
             let [low, high] =
                 [(false, &mut past.sure), (true, &mut *possible)].map(|(guess, memory)| {
                     let level = |wire| levels.of(wire).unwrap_or(guess);

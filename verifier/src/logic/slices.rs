@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::slice::Slice;
 use crate::Number;
+use crate::monitor::{project, wildcards};
 
 /// The slot of the slice whose key has no part. Without `for each`, it is the only one. With it,
 /// it is not counted: it sees what reaches every slice, and each new slice begins as its copy.
@@ -36,14 +37,14 @@ struct Kept {
 
 #[derive(Debug)]
 pub(super) struct Slices<const N: usize> {
-    /// Which words of a key tell slices apart.
-    sliced: [bool; N],
+    /// The words of a key that do not tell slices apart.
+    ignored: [bool; N],
     slots: Vec<Option<Slot<N>>>,
     free: Vec<usize>,
     /// Slots by first word, where that alone is the key. [`ROOT`] stands for none.
     dense: Vec<u32>,
     sparse: FxHashMap<[Word; N], usize>,
-    /// The sets of words that partial keys have had, and each slice under each of them.
+    /// The sets of wildcards that partial keys have had, and each slice under each of them.
     shapes: Vec<[bool; N]>,
     audiences: BTreeSet<([Word; N], usize)>,
     kept: BTreeMap<([Word; N], usize), Kept>,
@@ -53,7 +54,7 @@ pub(super) struct Slices<const N: usize> {
 impl<const N: usize> Slices<N> {
     pub(super) fn new(words: &[usize], dense_keys: usize, root: Slice) -> Self {
         Self {
-            sliced: std::array::from_fn(|word| words.contains(&word)),
+            ignored: std::array::from_fn(|word| !words.contains(&word)),
             slots: vec![Some(Slot::new([Word::ABSENT; N], root))],
             free: Vec::new(),
             dense: vec![0; if words == [0] { dense_keys } else { 0 }],
@@ -68,13 +69,13 @@ impl<const N: usize> Slices<N> {
     /// `key` with only the words that tell slices apart.
     #[inline]
     pub(super) fn project(&self, key: [Word; N]) -> [Word; N] {
-        project(key, self.sliced)
+        project(key, self.ignored)
     }
 
     /// Whether a projected key names just one slice.
     #[inline]
     pub(super) fn is_whole(&self, key: [Word; N]) -> bool {
-        shape(key) == self.sliced
+        wildcards(key) == self.ignored
     }
 
     #[inline]
@@ -132,7 +133,7 @@ impl<const N: usize> Slices<N> {
         if key == [Word::ABSENT; N] {
             return self.live().map(|(slot, _)| slot).collect();
         }
-        let shape = shape(key);
+        let shape = wildcards(key);
         if !self.shapes.contains(&shape) {
             self.shapes.push(shape);
             let members = self.live().skip(1).map(|(slot, live)| (project(live.key, shape), slot));
@@ -173,12 +174,4 @@ impl<const N: usize> Slot<N> {
     fn new(key: [Word; N], slice: Slice) -> Self {
         Self { key, slice, fresh: 0, ends: SimTime::NEVER, alarm: SimTime::NEVER }
     }
-}
-
-fn shape<const N: usize>(key: [Word; N]) -> [bool; N] {
-    key.map(|word| word != Word::ABSENT)
-}
-
-fn project<const N: usize>(key: [Word; N], shape: [bool; N]) -> [Word; N] {
-    std::array::from_fn(|word| if shape[word] { key[word] } else { Word::ABSENT })
 }

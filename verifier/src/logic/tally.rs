@@ -12,9 +12,7 @@ use super::past::Levels;
 use super::slice::Slice;
 use crate::automaton::{Event, EventId};
 use crate::monitor::Names;
-use crate::{
-    Cause, CheckReport, Example, Listener, TraceStep, Verdict, ViolationGroup, ViolationView,
-};
+use crate::{Cause, CheckReport, Example, Listener, TraceStep, Verdict, ViolationGroup};
 
 #[derive(Debug)]
 pub(super) struct Tally {
@@ -159,68 +157,47 @@ impl<M: Names, L: Listener> Outcomes for Clerk<'_, M, L> {
 
     #[inline(never)]
     fn failed(&mut self, failure: Failure<'_>) {
-        let kind = failure.kind();
-        let position = self.tally.groups.iter().position(|&known| known == kind);
-        let position = position.unwrap_or_else(|| {
-            let group = self.group(failure);
-            self.tally.report.violations.push(group);
-            self.tally.groups.push(kind);
-            self.tally.groups.len() - 1
-        });
-        let count = self.tally.report.violations[position].count;
-        let is_kept = (1..=ViolationGroup::FURTHER_EXAMPLES as u64).contains(&count);
-        let example = is_kept.then(|| self.example(failure));
-        let report = &mut self.tally.report;
-        let group = &mut report.violations[position];
-        group.further.extend(example);
-        group.count += 1;
+        let Self { property, names, key, .. } = *self;
+        let (Tally { report, groups, .. }, kind @ (event, miss)) =
+            (&mut *self.tally, failure.kind());
+        let instance = slice_name(key, names);
+        let example = || example(failure, property, names, instance.to_string());
+        let position = groups.iter().position(|&known| known == kind).unwrap_or(groups.len());
+        if let Some(group) = report.violations.get_mut(position) {
+            group.add(example);
+        } else {
+            let event = event.map(|event| &property.events()[event.index()]);
+            let reason = match miss {
+                Miss::Step => None,
+                Miss::Deadline => Some("the property's deadline passed"),
+                Miss::End => Some("the trace ended while the property awaited something"),
+            };
+            let reason = reason.map(str::to_owned);
+            report.violations.push(ViolationGroup::new(event, Cause::Property, reason, example()));
+            groups.push(kind);
+        }
         report.violated += 1;
-        self.listener.violation(&ViolationView {
-            check: &report.name,
-            at: failure.moment.at,
-            instance: &slice_name(self.key, self.names),
-            group: position,
-            cause: group.cause,
-            component: &group.component,
-            expected: &group.expected,
-            observed: group.observed.as_deref(),
-        });
+        let group = &report.violations[position];
+        self.listener.violation(&group.view(position, &report.name, failure.moment.at, &instance));
     }
 }
 
-impl<M: Names, L> Clerk<'_, M, L> {
-    fn group(&self, failure: Failure<'_>) -> ViolationGroup {
-        let event = failure.moment.event.map(|(event, _)| &self.property.events()[event.index()]);
-        ViolationGroup {
-            component: event.map(|event| event.component.clone()).unwrap_or_default(),
-            expected: Vec::new(),
-            observed: event.map(ToString::to_string),
-            cause: Cause::Property,
-            reason: match failure.miss {
-                Miss::Step => None,
-                Miss::Deadline => Some("the property's deadline passed".to_owned()),
-                Miss::End => {
-                    Some("the trace ended while the property awaited something".to_owned())
-                }
-            },
-            count: 0,
-            first: self.example(failure),
-            further: Vec::new(),
-        }
-    }
+fn example(
+    failure: Failure<'_>,
+    property: &Property,
+    names: &impl Names,
+    slice: String,
+) -> Example {
+    let (Failure { moment, trigger, values, .. }, line) = (failure, property.line());
+    let trigger = trigger.and_then(|trigger| {
+        Some(TraceStep::new(trigger.at, &property.events()[trigger.event?.0.index()], line))
+    });
+    let values = property.values().iter().zip(values);
 
-    fn example(&self, Failure { moment, trigger, values, .. }: Failure<'_>) -> Example {
-        let (property, line) = (self.property, self.property.line());
-        let trigger = trigger.and_then(|trigger| {
-            Some(TraceStep::new(trigger.at, &property.events()[trigger.event?.0.index()], line))
-        });
-        let values = property.values().iter().zip(values);
-        let slice = slice_name(self.key, self.names).to_string();
-        Example {
-            trace: Vec::from_iter(trigger),
-            site: moment.event.map(|(_, origin)| self.names.origin(origin)),
-            values: values.filter_map(|(name, value)| Some((name.clone(), (*value)?))).collect(),
-            ..Example::new(moment.at, slice, property.source_name(), line)
-        }
+    Example {
+        trace: Vec::from_iter(trigger),
+        site: moment.event.map(|(_, origin)| names.origin(origin)),
+        values: values.filter_map(|(name, value)| Some((name.clone(), (*value)?))).collect(),
+        ..Example::new(moment.at, slice, property.source_name(), line)
     }
 }

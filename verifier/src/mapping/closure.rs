@@ -9,8 +9,7 @@ use gridwitness_sim_core::{Diagnostic, HostId};
 
 use super::Mapping;
 use super::entry::{Entry, Gives, Place};
-use super::table::Text;
-use crate::automaton::Direction;
+use crate::automaton::{Direction, Event};
 
 /// A field's value, as a closure reads it.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -168,9 +167,7 @@ impl Mapping {
         (direction, component, interaction): (Direction, &str, &str),
         place: Place,
     ) -> Self {
-        let [component, interaction] = [component, interaction]
-            .map(|text| Text { text: text.to_owned(), span: 0..0 }.composed());
-        let gives = Gives::Event { direction, interaction, component };
+        let gives = Gives::Event(Event::new(direction, component, interaction), [0..0, 0..0]);
         self.entries.push(Entry { gives, place, span: 0..0 });
         self
     }

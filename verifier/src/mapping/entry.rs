@@ -1,4 +1,5 @@
-//! The `[[event]]` and `[[sample]]` entries of a mapping.
+//! The `[[event]]` and `[[sample]]` entries of a mapping. What they give is read here for mappings
+//! of sites and of logs alike, which differ in where they find it.
 
 use std::fmt;
 use std::ops::Range;
@@ -9,7 +10,8 @@ use super::closure::Closure;
 use super::step::Step;
 use super::style::Styles;
 use super::table::{Table, Text, Value};
-use crate::automaton::Direction;
+use crate::automaton::{Direction, Event, EventId};
+use crate::specification::Specification;
 
 /// Something that a check can be given, and where it is found.
 #[derive(Clone, Debug)]
@@ -19,10 +21,74 @@ pub(super) struct Entry {
     pub(super) span: Range<usize>,
 }
 
+/// What an entry gives.
 #[derive(Clone, Debug)]
-pub(super) enum Gives {
-    Event { direction: Direction, interaction: Text, component: Text },
-    Sample { name: Text, value: Text },
+pub(crate) enum Gives {
+    /// With the spans of its component and of its interaction.
+    Event(Event, [Range<usize>; 2]),
+    Sample {
+        name: String,
+        value: Text,
+    },
+}
+
+/// The same, in the numbers of one specification.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Target {
+    Event(EventId),
+    /// A position in [`Specification::values`].
+    Sample(usize),
+}
+
+impl Gives {
+    /// Reads the keys that every `[[event]]` has. One with both ends is refused at `conflict`.
+    pub(crate) fn read_event(
+        table: &Table<'_>,
+        [send, receive, component]: [Option<Value<'_>>; 3],
+        conflict: Range<usize>,
+    ) -> Result<Self, Diagnostic> {
+        let (direction, interaction) = match (send, receive) {
+            (Some(interaction), None) => (Direction::Send, interaction.composed_text()?),
+            (None, Some(interaction)) => (Direction::Receive, interaction.composed_text()?),
+            (None, None) => return Err(table.missing("send` or `receive", r#"send = "Bid""#)),
+            (Some(_), Some(_)) => {
+                let message = "an event cannot be both a `send` and a `receive`";
+                return Err(table
+                    .source
+                    .error(conflict, message)
+                    .help("give each its own [[event]]"));
+            }
+        };
+        let missing = || table.missing("component", r#"component = "Controller""#);
+        let component = component.ok_or_else(missing)?.composed_text()?;
+        let event = Event { direction, component: component.text, interaction: interaction.text };
+        Ok(Self::Event(event, [component.span, interaction.span]))
+    }
+
+    /// Reads the keys that every `[[sample]]` has.
+    pub(crate) fn read_sample(
+        table: &Table<'_>,
+        [name, value]: [Option<Value<'_>>; 2],
+    ) -> Result<Self, Diagnostic> {
+        let name =
+            name.ok_or_else(|| table.missing("name", r#"name = "price""#))?.composed_text()?;
+        let value = value.map(Value::composed_text).transpose()?.unwrap_or_else(|| name.clone());
+        Ok(Self::Sample { name: name.text, value })
+    }
+
+    pub(crate) fn event(&self) -> Option<&Event> {
+        if let Self::Event(event, _) = self { Some(event) } else { None }
+    }
+
+    /// What it is to `specification`, if that speaks of it.
+    pub(crate) fn target(&self, specification: &Specification) -> Option<Target> {
+        match self {
+            Self::Event(Event { direction, component, interaction }, _) => {
+                specification.find_event(*direction, component, interaction).map(Target::Event)
+            }
+            Self::Sample { name, .. } => specification.value_index(name).map(Target::Sample),
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -40,19 +106,8 @@ impl Entry {
         let keys =
             ["send", "receive", "component", "hidden", site, style, sequence, when, fields, thread];
         let [send, receive, component, hidden, place @ ..] = table.take(keys)?;
-        let (direction, interaction) = match (send, receive) {
-            (Some(interaction), None) => (Direction::Send, interaction.composed_text()?),
-            (None, Some(interaction)) => (Direction::Receive, interaction.composed_text()?),
-            (None, None) => return Err(table.missing("send` or `receive", r#"send = "Bid""#)),
-            (Some(_), Some(second)) => {
-                let message = "an event cannot be both a `send` and a `receive`";
-                let error = table.source.error(second.span(), message);
-                return Err(error.help("give each its own [[event]]"));
-            }
-        };
-        let component =
-            component.ok_or_else(|| table.missing("component", r#"component = "Controller""#))?;
-        let gives = Gives::Event { direction, interaction, component: component.composed_text()? };
+        let conflict = receive.as_ref().map_or(0..0, Value::span);
+        let gives = Gives::read_event(&table, [send, receive, component], conflict)?;
         let place = if hidden.map(Value::flag).transpose()? != Some(true) {
             Place::Steps(Step::read(&table, place, styles)?)
         } else if let Some(needless) = place.iter().flatten().next() {
@@ -68,12 +123,9 @@ impl Entry {
         let [site, style, sequence, when, fields, _] = Step::KEYS;
         let [name, value, site, style, sequence, when, fields] =
             table.take(["name", "value", site, style, sequence, when, fields])?;
-        let name =
-            name.ok_or_else(|| table.missing("name", r#"name = "price""#))?.composed_text()?;
-        let value = value.map(Value::composed_text).transpose()?.unwrap_or_else(|| name.clone());
+        let gives = Gives::read_sample(&table, [name, value])?;
         let steps = Step::read(&table, [site, style, sequence, when, fields, None], styles)?;
-        let (gives, place) = (Gives::Sample { name, value }, Place::Steps(steps));
-        Ok(Self { gives, place, span: table.span })
+        Ok(Self { gives, place: Place::Steps(steps), span: table.span })
     }
 }
 
@@ -81,10 +133,8 @@ impl Entry {
 impl fmt::Display for Gives {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Event { direction, interaction, component } => {
-                write!(f, "{direction} {} of {}", interaction.text, component.text)
-            }
-            Self::Sample { name, .. } => write!(f, "sample {}", name.text),
+            Self::Event(event, _) => write!(f, "{event} of {}", event.component),
+            Self::Sample { name, .. } => write!(f, "sample {name}"),
         }
     }
 }

@@ -6,15 +6,15 @@ use gridwitness_sim_core::observe::{FieldKind, Observation, Probe, Site, SiteId,
 use gridwitness_sim_core::{Diagnostic, Duration, Hosts};
 
 use super::closure::Closure;
-use super::entry::{Entry, Gives, Place};
-use super::resolve::{Resolved, Target};
+use super::entry::{Entry, Gives, Place, Target};
+use super::resolve::Resolved;
 use super::rule::{Binder, Operand, Rule};
 use super::sequence::Sequence;
 use super::shortcut::Shortcut;
 use super::step::Step;
 use super::{Legend, Mapping};
 use crate::automaton::EventId;
-use crate::expr::Reading;
+use crate::expr::SampleExpr;
 use crate::logic::ROUND;
 use crate::monitor::{Input, Limits, Sample};
 use crate::specification::{Judge, Specification};
@@ -62,7 +62,7 @@ enum Other<const N: usize> {
         sequence: Option<usize>,
         target: Target,
         /// A sample's value, at a site of its last step.
-        reading: Option<Reading>,
+        reading: Option<SampleExpr>,
     },
     Closure {
         closure: Closure,
@@ -120,7 +120,7 @@ impl<const N: usize> Mapper<N> {
 
         let part_kinds = binder.part_kinds;
         let host_part = part_kinds.iter().position(|&kind| kind == Some(FieldKind::Host));
-        let mut parts = Vec::from_iter(mapping.parts.iter().map(|part| part.text.clone()));
+        let mut parts = mapping.parts.clone();
         let has = |name, kind| {
             parts.iter().zip(&part_kinds).any(|(it, &own)| it == name && own == Some(kind))
         };
@@ -164,7 +164,7 @@ impl<const N: usize> Mapper<N> {
     ) -> Result<usize, Diagnostic> {
         let value = match &entry.gives {
             Gives::Sample { value, .. } => Some(value),
-            Gives::Event { .. } => None,
+            Gives::Event(..) => None,
         };
         let (mut by_site, mut usual_site) = (BTreeMap::<_, Vec<_>>::new(), 0);
         for (number, step) in steps.iter().enumerate() {

@@ -23,7 +23,8 @@ use gridwitness_sim_core::{Diagnostic, Source};
 
 use crate::expr::{Expr, ExprError};
 pub use closure::{Datum, InstanceKey};
-use entry::{Entry, Gives, Place};
+use entry::{Entry, Place};
+pub(crate) use entry::{Gives, Target};
 pub(crate) use legend::Legend;
 pub(crate) use mapper::{Mapper, Output};
 pub(crate) use shortcut::Shortcut;
@@ -37,7 +38,7 @@ use table::{Table, Text, Value};
 pub struct Mapping {
     source: Source,
     /// The names of the key's parts.
-    parts: Vec<Text>,
+    parts: Vec<String>,
     /// What the top of the file says of every entry.
     fields: Fields,
     /// The samples, then the events.
@@ -45,8 +46,8 @@ pub struct Mapping {
     is_shared: bool,
 }
 
-/// In place of a field: the event is for every instance, whatever that part of its key.
-const ANY: &str = "*";
+/// In place of a field or a value: every instance, whatever that part of its key.
+pub(crate) const ANY: &str = "*";
 
 impl Mapping {
     /// The most parts that an instance's key can have.
@@ -60,19 +61,18 @@ impl Mapping {
 
     /// Reads a mapping, and refuses any key that it does not know.
     pub fn parse(source: &Source) -> Result<Self, Diagnostic> {
-        const INSTANCE: &str = r#"instance = ["home", "round"]"#;
         let file = Table::parse(source)?;
         let [instance, fields, thread, styles, events, samples] =
             file.take(["instance", "fields", "thread", "styles", "event", "sample"])?;
-        let instance = instance.ok_or_else(|| file.missing("instance", INSTANCE))?;
+
         let mut mapping = Self {
             source: source.clone(),
-            parts: instance.list(INSTANCE, Value::composed_text)?,
+            parts: read_parts(&file, instance, "remove one")?,
             fields: Fields::read(fields, thread)?,
             entries: Vec::new(),
             is_shared: false,
         };
-        mapping.check_parts()?;
+
         mapping.check_fields(&mapping.fields)?;
         let styles = Styles::built_in()?.and(styles)?;
         // Samples come first, so that an event sees the values that its own site gives.
@@ -105,31 +105,9 @@ impl Mapping {
         self.parts.len()
     }
 
-    fn check_parts(&self) -> Result<(), Diagnostic> {
-        if let Some(extra) = self.parts.get(Self::MAX_PARTS) {
-            let message = format!("a key can have at most {} parts", Self::MAX_PARTS);
-            return Err(self
-                .error(extra, message)
-                .help("keep only those that tell instances apart"));
-        }
-        for (position, part) in self.parts.iter().enumerate() {
-            if self.parts[..position].iter().any(|earlier| earlier.text == part.text) {
-                let message = format!("the key has the part `{}` twice", part.text);
-                return Err(self.error(part, message).help("remove one"));
-            }
-        }
-        Ok(())
-    }
-
     fn check_fields(&self, fields: &Fields) -> Result<(), Diagnostic> {
-        let known = || self.parts.iter().map(|part| &part.text);
-        match fields.parts.iter().find(|[part, _]| known().all(|known| *known != part.text)) {
-            Some([part, _]) => {
-                let message = format!("`{}` is not a part of `instance`", part.text);
-                Err(self.error(part, message).help(suggest(&part.text, known())))
-            }
-            None => Ok(()),
-        }
+        let mut named = fields.parts.iter();
+        named.try_for_each(|[part, _]| find_part(&self.source, &self.parts, part).map(drop))
     }
 
     /// Finds what is wrong with `entry` whatever the sites, even if no check will use it.
@@ -159,4 +137,41 @@ impl Mapping {
     fn error(&self, at: &Text, message: String) -> Diagnostic {
         self.source.error(at.span.clone(), message)
     }
+}
+
+pub(crate) const FEWER_PARTS: &str = "keep only those that tell instances apart";
+
+/// The parts of the key that a mapping's `instance` names. `if_repeated` is the remedy for that.
+pub(crate) fn read_parts(
+    file: &Table<'_>,
+    instance: Option<Value<'_>>,
+    if_repeated: &str,
+) -> Result<Vec<String>, Diagnostic> {
+    const EXAMPLE: &str = r#"instance = ["home", "round"]"#;
+    let instance = instance.ok_or_else(|| file.missing("instance", EXAMPLE))?;
+    let mut parts = Vec::new();
+    for Text { text, span } in instance.list(EXAMPLE, Value::composed_text)? {
+        let (problem, help) = if parts.len() == Mapping::MAX_PARTS {
+            (format!("a key can have at most {} parts", Mapping::MAX_PARTS), FEWER_PARTS)
+        } else if parts.contains(&text) {
+            (format!("the key has the part `{text}` twice"), if_repeated)
+        } else {
+            parts.push(text);
+            continue;
+        };
+        return Err(file.source.error(span, problem).help(help));
+    }
+    Ok(parts)
+}
+
+/// The position among `parts` of one that a `fields` table names.
+pub(crate) fn find_part(
+    source: &Source,
+    parts: &[String],
+    Text { text, span }: &Text,
+) -> Result<usize, Diagnostic> {
+    parts.iter().position(|part| part == text).ok_or_else(|| {
+        let message = format!("`{text}` is not a part of `instance`");
+        source.error(span.clone(), message).help(suggest(text, parts))
+    })
 }

@@ -4,17 +4,9 @@ use gridwitness_sim_core::Diagnostic;
 use gridwitness_sim_core::diagnostic::suggest;
 
 use super::Mapping;
-use super::entry::{Entry, Gives, Place};
+use super::entry::{Entry, Gives, Place, Target};
 use crate::automaton::{Event, EventId};
 use crate::specification::Specification;
-
-/// What an entry gives, in the numbers of one specification.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Target {
-    Event(EventId),
-    /// A position in [`Specification::values`].
-    Sample(usize),
-}
 
 /// What a specification makes of a mapping's entries.
 #[derive(Default)]
@@ -26,19 +18,6 @@ pub(super) struct Resolved<'a> {
 }
 
 impl Entry {
-    pub(super) fn target(&self, specification: &Specification) -> Option<Target> {
-        match &self.gives {
-            Gives::Event { direction, interaction, component } => specification
-                .find_event(*direction, &component.text, &interaction.text)
-                .map(Target::Event),
-            Gives::Sample { name, .. } => specification
-                .values()
-                .iter()
-                .position(|value| *value == name.text)
-                .map(Target::Sample),
-        }
-    }
-
     /// `error`, placed where this entry was written.
     pub(super) fn claim(&self, error: Diagnostic) -> Diagnostic {
         match &self.place {
@@ -56,7 +35,7 @@ impl Mapping {
         let is_diagram = matches!(specification, Specification::Diagram(_));
         let (mut resolved, mut hidden) = (Resolved::default(), Vec::new());
         for entry in &self.entries {
-            match (entry.target(specification), &entry.place) {
+            match (entry.gives.target(specification), &entry.place) {
                 (Some(Target::Event(event)), Place::Hidden) => hidden.push((entry, event)),
                 (Some(target), _) => resolved.used.push((entry, target)),
                 (None, _) if !is_diagram => {}
@@ -100,20 +79,22 @@ impl Mapping {
 
     /// The error for an event that the diagram lacks. A sample that it does not read is none.
     fn stray(&self, gives: &Gives, diagram: &Specification) -> Option<Diagnostic> {
-        let Gives::Event { direction, component, interaction } = gives else { return None };
+        let Gives::Event(event @ Event { component, .. }, spans) = gives else { return None };
         let (events, diagram) = (diagram.events(), diagram.source_name());
-        let own = || events.iter().filter(|event| event.component == component.text);
+        let [at_component, at_interaction] = spans.clone();
+        let own = || events.iter().filter(|event| event.component == *component);
         if own().next().is_none() {
             let mut components = Vec::from_iter(events.iter().map(|event| &event.component));
             components.sort_unstable();
             components.dedup();
-            let message = format!("{diagram} has no event of a component `{}`", component.text);
-            return Some(self.error(component, message).help(suggest(&component.text, components)));
+            let message = format!("{diagram} has no event of a component `{component}`");
+            return Some(
+                self.source.error(at_component, message).help(suggest(component, components)),
+            );
         }
-        let meant = format!("{direction} {}", interaction.text);
-        let message = format!("{diagram} has no event `{meant}` for {}", component.text);
-        let help = suggest(&meant, own().map(Event::to_string));
-        Some(self.error(interaction, message).help(help))
+        let message = format!("{diagram} has no event `{event}` for {component}");
+        let help = suggest(&event.to_string(), own().map(Event::to_string));
+        Some(self.source.error(at_interaction, message).help(help))
     }
 
     fn unmapped(&self, id: EventId, specification: &Specification) -> Diagnostic {
@@ -128,7 +109,7 @@ impl Mapping {
             ),
             Specification::Property(_) | Specification::Tester(_) => {
                 let events = self.entries.iter().map(|entry| &entry.gives);
-                let events = events.filter(|gives| matches!(gives, Gives::Event { .. }));
+                let events = events.filter(|gives| gives.event().is_some());
                 // An event that leaves its component open is compared without theirs.
                 let mut names = Vec::from_iter(events.map(Gives::to_string));
                 if component.is_empty() {
@@ -145,8 +126,8 @@ impl Mapping {
 
     fn unsampled(&self, value: &str, specification: &Specification) -> Diagnostic {
         let names = self.entries.iter().filter_map(|entry| match &entry.gives {
-            Gives::Sample { name, .. } => Some(&name.text),
-            Gives::Event { .. } => None,
+            Gives::Sample { name, .. } => Some(name),
+            Gives::Event(..) => None,
         });
         let reader = specification.source_name();
         self.lacks(format!("no entry gives the value `{value}`, which {reader} reads")).help(

@@ -11,7 +11,7 @@ use super::step::Step;
 use super::table::Text;
 use super::{ANY, Mapping};
 use crate::expr::{
-    self, Condition, Expr, ExprError, ExprKind, FieldScope, Operator, Reading, Scope,
+    self, Condition, Expr, ExprError, ExprKind, FieldScope, Operator, SampleExpr, Scope,
 };
 
 /// A step at one site: whether a pass counts, and for which instance and thread.
@@ -81,7 +81,7 @@ impl<'a> Binder<'a> {
     ) -> Result<Rule<N>, Diagnostic> {
         let mapping = self.mapping;
         let mut key = [Operand::PADDING; N];
-        for (part, Text { text: name, .. }) in mapping.parts.iter().enumerate() {
+        for (part, name) in mapping.parts.iter().enumerate() {
             let own = step.fields.of_part(name);
             let field = own.or(mapping.fields.of_part(name)).unwrap_or(name);
             let refuse = |problem: String, hint: String| {
@@ -117,10 +117,7 @@ impl<'a> Binder<'a> {
         site: &Site,
     ) -> Result<Vec<(usize, FieldKind)>, Diagnostic> {
         let parts = &self.mapping.parts;
-        let help = || {
-            let names = Vec::from_iter(parts.iter().map(|part| &*part.text));
-            format!("give a tuple of ({})", names.join(", "))
-        };
+        let help = || format!("give a tuple of ({})", parts.join(", "));
         if closure.kinds.len() != parts.len() {
             let message =
                 format!("the key's length is {}, not {}", closure.kinds.len(), parts.len());
@@ -128,8 +125,7 @@ impl<'a> Binder<'a> {
         }
         for (part, &kind) in closure.kinds.iter().enumerate() {
             self.agree(part, kind).map_err(|problem| {
-                Diagnostic::new(format!("the key part `{}` {problem}", parts[part].text))
-                    .help(help())
+                Diagnostic::new(format!("the key part `{}` {problem}", parts[part])).help(help())
             })?;
         }
         let find = |name: &String| {
@@ -140,8 +136,8 @@ impl<'a> Binder<'a> {
         closure.reads.iter().map(find).collect()
     }
 
-    pub(super) fn reading(&self, value: &Text, site: &Site) -> Result<Reading, Diagnostic> {
-        Reading::compile(&self.mapping.expression(value)?, &self.scope(site))
+    pub(super) fn reading(&self, value: &Text, site: &Site) -> Result<SampleExpr, Diagnostic> {
+        SampleExpr::compile(&self.mapping.expression(value)?, &self.scope(site))
             .map_err(|error| self.locate(error, value, site))
     }
 

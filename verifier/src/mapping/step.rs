@@ -6,7 +6,7 @@ use gridwitness_sim_core::Diagnostic;
 
 use super::query::Query;
 use super::style::Styles;
-use super::table::{Table, Text, Value};
+use super::table::{Table, Text, Value, entries};
 
 /// The most steps that a sequence can have.
 pub(super) const MAX_STEPS: usize = 8;
@@ -33,12 +33,9 @@ impl Fields {
         fields: Option<Value<'_>>,
         thread: Option<Value<'_>>,
     ) -> Result<Self, Diagnostic> {
-        let fields = fields.map(Value::table).transpose()?;
-        let parts = fields.iter().flat_map(Table::entries);
+        let part = |(part, field): (Text, Value<'_>)| Ok([part.composed(), field.composed_text()?]);
         Ok(Self {
-            parts: parts
-                .map(|(part, field)| Ok([part.composed(), field.composed_text()?]))
-                .collect::<Result<_, Diagnostic>>()?,
+            parts: entries(fields)?.into_iter().map(part).collect::<Result<_, Diagnostic>>()?,
             thread: thread.map(Value::text).transpose()?,
         })
     }

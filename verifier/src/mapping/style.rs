@@ -7,7 +7,7 @@ use gridwitness_sim_core::{Diagnostic, Source};
 use indexmap::IndexMap;
 
 use super::step::Step;
-use super::table::{Table, Text, Value};
+use super::table::{Table, Text, Value, entries};
 
 /// Styles that use each other can double a text at every level.
 const MAX_TEXT: usize = 4096;
@@ -83,8 +83,7 @@ impl Style {
         let required = required.map(|names| names.list(r#"parameters = ["type"]"#, Value::text));
         let required = required.transpose()?.into_iter().flatten();
         let mut parameters = IndexMap::from_iter(required.map(|name| (name.text, None)));
-        let defaults = defaults.map(Value::table).transpose()?;
-        for (name, default) in defaults.iter().flat_map(Table::entries) {
+        for (name, default) in entries(defaults)? {
             parameters.insert(name.text, Some(default.text()?.text));
         }
         let mut steps = Step::read(table, place, earlier)?;

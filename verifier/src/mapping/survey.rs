@@ -54,7 +54,7 @@ impl Mapping {
                 }
                 Place::Hidden => (line, Vec::new()),
             };
-            let is_used = entry.target(specification).is_some();
+            let is_used = entry.gives.target(specification).is_some();
             EntrySurvey { gives: entry.gives.to_string(), line, is_used, steps }
         };
         let mut surveys = Vec::from_iter(self.entries.iter().map(survey));

@@ -17,6 +17,16 @@ pub struct Text {
 }
 
 impl Text {
+    /// The error for a key that is none of the `known`.
+    pub fn unknown_key(
+        &self,
+        source: &Source,
+        known: impl IntoIterator<Item = impl AsRef<str>>,
+    ) -> Diagnostic {
+        let Self { text, span } = self;
+        source.error(span.clone(), format!("unknown key `{text}`")).help(suggest(text, known))
+    }
+
     /// The same with its accents composed.
     pub(crate) fn composed(self) -> Self {
         Self { text: composed(self.text).into(), ..self }
@@ -56,11 +66,8 @@ impl<'a> Table<'a> {
     ) -> Result<[Option<Value<'a>>; N], Diagnostic> {
         let mut values = [const { None }; N];
         for (key, value) in self.entries() {
-            let position = keys.iter().position(|known| *known == key.text).ok_or_else(|| {
-                let message = format!("unknown key `{}`", key.text);
-                self.source.error(key.span.clone(), message).help(suggest(&key.text, keys))
-            })?;
-            values[position] = Some(value);
+            let position = keys.iter().position(|known| *known == key.text);
+            values[position.ok_or_else(|| key.unknown_key(self.source, keys))?] = Some(value);
         }
         Ok(values)
     }
@@ -152,4 +159,9 @@ impl<'a> Value<'a> {
         let message = format!("`{}` needs {wanted} in place of this {found}", self.key);
         self.source.error(self.value.span(), message).help(help)
     }
+}
+
+/// The entries of a table that may be left out.
+pub fn entries(table: Option<Value<'_>>) -> Result<Vec<(Text, Value<'_>)>, Diagnostic> {
+    Ok(table.map(Value::table).transpose()?.iter().flat_map(Table::entries).collect())
 }

@@ -3,12 +3,11 @@
 //! The first key with a given pattern of wildcards builds an index for that pattern. A run with no
 //! broadcast pays for none.
 
-use std::array;
-
 use gridwitness_sim_core::observe::Word;
 use rustc_hash::FxHashMap;
 
 use super::instances::Instances;
+use super::{project, wildcards};
 
 #[derive(Debug, Default)]
 pub(super) struct Audiences<const N: usize>(Vec<Pattern<N>>);
@@ -32,7 +31,7 @@ impl<const N: usize> Audiences<N> {
 
     /// The slots of the live instances that match `partial`.
     pub(super) fn of(&mut self, partial: [Word; N], instances: &Instances<N>) -> &[u32] {
-        let wildcards = partial.map(|part| part == Word::ABSENT);
+        let wildcards = wildcards(partial);
         let known = self.0.iter().position(|pattern| pattern.wildcards == wildcards);
         let position = known.unwrap_or_else(|| {
             self.0.push(Pattern::new(wildcards, instances));
@@ -85,8 +84,7 @@ impl<const N: usize> Pattern<N> {
 
     #[inline(never)]
     fn join(&mut self, slot: usize, key: [Word; N]) {
-        let partial =
-            array::from_fn(|part| if self.wildcards[part] { Word::ABSENT } else { key[part] });
+        let partial = project(key, self.wildcards);
         let latest = self.audiences.get(self.latest as usize);
         if latest.is_none_or(|latest| latest.partial != partial || latest.members.is_empty()) {
             self.latest = self.audience(partial);

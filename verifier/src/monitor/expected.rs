@@ -1,12 +1,13 @@
 //! The instances that must exist, and which of them have begun.
 
-use std::array;
 use std::ops::Range;
 
 use gridwitness_sim_core::observe::Word;
 use gridwitness_sim_core::{Duration, SimTime};
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
+
+use super::{project, wildcards};
 
 /// The members of a roster, each of which must begin an instance: once, or in every round.
 #[derive(Debug)]
@@ -43,7 +44,7 @@ impl<const N: usize> Expected<N> {
 
     pub(crate) fn listed(keys: impl Iterator<Item = [Word; N]>, round: Option<Round>) -> Self {
         let keys = IndexSet::from_iter(keys);
-        let shapes = keys.iter().map(|key| key.map(|word| word == Word::ABSENT)).collect();
+        let shapes = keys.iter().map(|&key| wildcards(key)).collect();
         Self { begun: vec![0; keys.len()], roster: Roster::Listed(keys, shapes), round }
     }
 
@@ -61,10 +62,8 @@ impl<const N: usize> Expected<N> {
                 note(key[*word].0.wrapping_sub(values.start) as usize)
             }
             Roster::Listed(keys, shapes) => {
-                for open in shapes {
-                    let own: [Word; N] =
-                        array::from_fn(|at| if open[at] { Word::ABSENT } else { key[at] });
-                    keys.get_index_of(&own).into_iter().for_each(&mut note);
+                for &open in shapes {
+                    keys.get_index_of(&project(*key, open)).into_iter().for_each(&mut note);
                 }
             }
         }

@@ -151,24 +151,13 @@ impl Findings {
             *self.by_signature.entry(signature).or_insert(self.groups.len() as u32)
         }) as usize;
         if let Some(group) = self.groups.get_mut(group) {
-            group.count += 1;
-            if group.further.len() < ViolationGroup::FURTHER_EXAMPLES {
-                group.further.push(example(violation, automaton, names));
-            }
+            group.add(|| example(violation, automaton, names));
         } else {
             let (component, expected, observed, cause, reason) =
                 signature(fault, state, truths, automaton);
-            let (first, further) = (example(violation, automaton, names), Vec::new());
-            self.groups.push(ViolationGroup {
-                component,
-                expected,
-                observed,
-                cause,
-                reason,
-                count: 1,
-                first,
-                further,
-            });
+            let new =
+                ViolationGroup::new(None, cause, reason, example(violation, automaton, names));
+            self.groups.push(ViolationGroup { component, expected, observed, ..new });
         }
         (group, &self.groups[group])
     }

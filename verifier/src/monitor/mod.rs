@@ -26,7 +26,7 @@ use gridwitness_sim_core::{Diagnostic, Duration, SimTime};
 
 use crate::automaton::{Automaton, Event, EventId, Passes};
 use crate::logic::ROUND;
-use crate::{EventView, Listener, Number, Origin, SampleView, ViolationView};
+use crate::{EventView, Listener, Number, Origin, SampleView};
 use audiences::Audiences;
 use clocks::Stopwatches;
 pub(crate) use expected::{Expected, Round};
@@ -84,6 +84,36 @@ pub struct Sample<const N: usize> {
     pub key: [Word; N],
     /// The value.
     pub value: Number,
+}
+
+impl<const N: usize> Sample<N> {
+    /// Tells `listener` of it, if that wants events, as one of the `values` of `check`.
+    #[inline]
+    pub(crate) fn announce(
+        &self,
+        check: &str,
+        values: &[String],
+        names: &impl Names,
+        listener: &mut impl Listener,
+    ) {
+        if listener.wants_events() {
+            let Self { at, name, ref key, value } = *self;
+            let (name, instance) = (&values[name], &names.instance(key));
+            listener.sample(&SampleView { check, at, name, instance, value });
+        }
+    }
+}
+
+/// Which words of `key` are wildcards.
+#[inline]
+pub(crate) fn wildcards<const N: usize>(key: [Word; N]) -> [bool; N] {
+    key.map(|word| word == Word::ABSENT)
+}
+
+/// `key` with these `wildcards` in the place of its words.
+#[inline]
+pub(crate) fn project<const N: usize>(key: [Word; N], wildcards: [bool; N]) -> [Word; N] {
+    std::array::from_fn(|word| if wildcards[word] { Word::ABSENT } else { key[word] })
 }
 
 /// How an event would suit the monitors if it came next, best first.
@@ -256,15 +286,7 @@ impl<const N: usize, M: Names> Monitors<N, M> {
         if self.timers.any_before(sample.at) {
             self.expire(sample.at, listener);
         }
-        if listener.wants_events() {
-            listener.sample(&SampleView {
-                check: &self.name,
-                at: sample.at,
-                name: &self.automaton.values()[sample.name],
-                instance: &self.names.instance(&sample.key),
-                value: sample.value,
-            });
-        }
+        sample.announce(&self.name, self.automaton.values(), &self.names, listener);
         self.samples.record(sample);
     }
 
@@ -404,16 +426,7 @@ impl<const N: usize, M: Names> Monitors<N, M> {
         let values = self.samples.named(key, &self.automaton);
         let violation = Violation { at, key, state, fault, steps, trace, truths, values };
         let (position, group) = self.findings.add(violation, &self.automaton, &self.names);
-        listener.violation(&ViolationView {
-            check: &self.name,
-            at,
-            instance: &self.names.instance(key),
-            group: position,
-            cause: group.cause,
-            component: &group.component,
-            expected: &group.expected,
-            observed: group.observed.as_deref(),
-        });
+        listener.violation(&group.view(position, &self.name, at, &self.names.instance(key)));
     }
 
     #[inline(never)]

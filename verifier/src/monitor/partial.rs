@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::findings::Fault;
 use super::table::Row;
-use super::{FOREVER, Input, Monitors, Names};
+use super::{FOREVER, Input, Monitors, Names, project, wildcards};
 use crate::Listener;
 use crate::automaton::StateId;
 
@@ -133,11 +133,7 @@ impl<const N: usize, M: Names> Monitors<N, M> {
 
     /// The slots of the partial instances that a broadcast with `key` reaches.
     pub(super) fn partial_audience(&self, key: [Word; N]) -> Vec<u32> {
-        let is_meant = |&slot: &usize| {
-            key.iter()
-                .zip(self.instances[slot].key)
-                .all(|(&it, own)| it == Word::ABSENT || it == own)
-        };
+        let is_meant = |&slot: &usize| project(self.instances[slot].key, wildcards(key)) == key;
         self.partials.slots().into_iter().filter(is_meant).map(|slot| slot as u32).collect()
     }
 }

@@ -1,11 +1,9 @@
 //! The latest sampled values for each key, and what the guards make of them.
 
-use std::array;
-
 use gridwitness_sim_core::observe::Word;
 use rustc_hash::FxHashMap;
 
-use super::Sample;
+use super::{Sample, project, wildcards};
 use crate::Number;
 use crate::automaton::{Automaton, Truths, members};
 
@@ -30,9 +28,8 @@ struct Series<const N: usize> {
 
 impl<const N: usize> Series<N> {
     fn seen_by(&self, key: &[Word; N]) -> Option<Number> {
-        let matches = self.wildcards.iter().filter_map(|open| {
-            self.latest.get(&array::from_fn(|at| if open[at] { Word::ABSENT } else { key[at] }))
-        });
+        let matches =
+            self.wildcards.iter().filter_map(|&open| self.latest.get(&project(*key, open)));
         matches.max_by_key(|(order, _)| order).map(|&(_, value)| value)
     }
 }
@@ -44,7 +41,7 @@ impl<const N: usize> Samples<N> {
     }
 
     pub(crate) fn record(&mut self, Sample { name, key, value, .. }: Sample<N>) {
-        let (series, open) = (&mut self.series[name], key.map(|part| part == Word::ABSENT));
+        let (series, open) = (&mut self.series[name], wildcards(key));
         if !series.wildcards.contains(&open) {
             series.wildcards.push(open);
         }

@@ -2,12 +2,14 @@
 
 mod text;
 
+use std::fmt::Display;
+
 use gridwitness_sim_core::{Duration, SimTime};
 use serde::{Deserialize, Serialize};
 
-use crate::Number;
 use crate::automaton::Event;
 use crate::tester::{Kind, State};
+use crate::{Number, ViolationView};
 pub(crate) use text::EPOCH_TIMES_NS;
 
 /// What a check showed. A later verdict outweighs an earlier one.
@@ -201,8 +203,41 @@ pub struct ViolationGroup {
 
 impl ViolationGroup {
     /// How many examples are kept after the first.
-    #[doc(hidden)]
     pub const FURTHER_EXAMPLES: usize = 4;
+
+    /// The group of one violation, by the `event` that came if one did, with nothing expected.
+    pub(crate) fn new(
+        event: Option<&Event>,
+        cause: Cause,
+        reason: Option<String>,
+        first: Example,
+    ) -> Self {
+        let component = event.map(|event| event.component.clone()).unwrap_or_default();
+        let (expected, observed, further) = (Vec::new(), event.map(Event::to_string), Vec::new());
+        Self { component, expected, observed, cause, reason, count: 1, first, further }
+    }
+
+    /// Counts one more violation, and keeps its `example` if there is room.
+    #[inline]
+    pub(crate) fn add(&mut self, example: impl FnOnce() -> Example) {
+        self.count += 1;
+        if self.further.len() < Self::FURTHER_EXAMPLES {
+            self.further.push(example());
+        }
+    }
+
+    /// What a listener is told of one violation. `group` is this group's position in the report.
+    pub(crate) fn view<'a>(
+        &'a self,
+        group: usize,
+        check: &'a str,
+        at: SimTime,
+        instance: &'a dyn Display,
+    ) -> ViolationView<'a> {
+        let Self { cause, ref component, ref expected, .. } = *self;
+        let observed = self.observed.as_deref();
+        ViolationView { check, at, instance, group, cause, component, expected, observed }
+    }
 }
 
 /// One violation with its evidence.

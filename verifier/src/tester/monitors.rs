@@ -8,17 +8,14 @@ use rustc_hash::FxBuildHasher;
 use super::{Kind, Set, Tester};
 use crate::automaton::{Event, EventId};
 use crate::logic::{ROUND, slice_name};
-use crate::monitor::{Fit, Input, Limits, Names, Sample};
-use crate::{
-    Cause, CheckReport, Counter, Example, Listener, TraceStep, Verdict, ViolationGroup,
-    ViolationView,
-};
+use crate::monitor::{Fit, Input, Limits, Names, Sample, project, wildcards};
+use crate::{Cause, CheckReport, Counter, Example, Listener, TraceStep, Verdict, ViolationGroup};
 
 /// The monitors of one tester, for keys of `N` words.
 #[derive(Debug)]
 pub(crate) struct TesterMonitors<const N: usize, M> {
-    /// Which words of a key tell slices apart.
-    sliced: [bool; N],
+    /// The words of a key that do not tell slices apart.
+    ignored: [bool; N],
     slices: IndexMap<[Word; N], Slice, FxBuildHasher>,
     /// If slices pass: how long one outlives its last event, and when they are next weeded out.
     passing: Option<(Duration, SimTime)>,
@@ -56,19 +53,19 @@ impl<const N: usize, M: Names> TesterMonitors<N, M> {
     ) -> Result<Self, Diagnostic> {
         let (parts, span) = &tester.parts;
         let words = limits.words(parts).map_err(|error| error.at(&tester.source, span.clone()))?;
-        let sliced = std::array::from_fn(|word| words.contains(&word));
+        let ignored = std::array::from_fn(|word| !words.contains(&word));
         let passing = parts.iter().any(|it| it == ROUND).then_some((limits.within, SimTime::ZERO));
         let counters = tester.states.iter().map(Counter::new).collect();
         let formula = Some(tester.to_string());
         let report = CheckReport { formula, counters, ..CheckReport::new(name, limits.within) };
         let clerk = Clerk { tester, names, report, groups: Vec::new(), seen: Set::default() };
-        Ok(Self { sliced, slices: IndexMap::default(), passing, is_cut_off: false, clerk })
+        Ok(Self { ignored, slices: IndexMap::default(), passing, is_cut_off: false, clerk })
     }
 
     /// Gives `key` its slice, so that broadcasts reach it, though none of its own events has come.
     pub(crate) fn enrol(&mut self, at: SimTime, key: [Word; N]) {
-        let key = self.project(key);
-        if self.is_whole(key) {
+        let key = project(key, self.ignored);
+        if wildcards(key) == self.ignored {
             self.open(at, key);
         }
     }
@@ -87,14 +84,13 @@ impl<const N: usize, M: Names> TesterMonitors<N, M> {
             return;
         }
         self.clerk.note(input, listener);
-        let key = self.project(input.key);
-        if self.is_whole(key) {
+        let key = project(input.key, self.ignored);
+        if wildcards(key) == self.ignored {
             let slot = self.open(input.at, key);
             return self.clerk.step(&mut self.slices[slot], key, input, listener);
         }
         for (&own, slice) in &mut self.slices {
-            let is_meant = (0..N).all(|word| key[word] == Word::ABSENT || key[word] == own[word]);
-            if is_meant && input.at <= slice.ends {
+            if project(own, wildcards(key)) == key && input.at <= slice.ends {
                 self.clerk.step(slice, own, input, listener);
             }
         }
@@ -118,14 +114,6 @@ impl<const N: usize, M: Names> TesterMonitors<N, M> {
     /// Every key that is remembered.
     pub(crate) fn live_keys(&self) -> impl Iterator<Item = [Word; N]> {
         self.slices.keys().copied().filter(|&key| key != [Word::ABSENT; N])
-    }
-
-    fn project(&self, key: [Word; N]) -> [Word; N] {
-        std::array::from_fn(|word| if self.sliced[word] { key[word] } else { Word::ABSENT })
-    }
-
-    fn is_whole(&self, key: [Word; N]) -> bool {
-        key.map(|word| word != Word::ABSENT) == self.sliced
     }
 
     /// The slot of the slice with this whole key, which is made or kept alive.
@@ -200,37 +188,27 @@ impl<M: Names> Clerk<M> {
             site: Some(names.origin(input.origin)),
             ..Example::new(input.at, instance.to_string(), tester.source_name(), state.line)
         };
-        let number = groups.iter().position(|&group| group == (position, input.event));
-        let number = number.unwrap_or_else(|| {
-            groups.push((position, input.event));
-            report.violations.push(ViolationGroup {
-                component: last.component.clone(),
-                expected: Vec::new(),
-                observed: Some(last.to_string()),
-                cause: Cause::BadState,
-                reason: Some(format!("which reaches the bad state {}", state.name)),
-                count: 0,
-                first: example(),
-                further: Vec::new(),
-            });
-            groups.len() - 1
-        });
-        let group = &mut report.violations[number];
-        if (1..=ViolationGroup::FURTHER_EXAMPLES as u64).contains(&group.count) {
-            group.further.push(example());
+        let kind = (position, input.event);
+        let number = groups.iter().position(|&known| known == kind).unwrap_or(groups.len());
+        if let Some(group) = report.violations.get_mut(number) {
+            group.add(example);
+        } else {
+            let reason = Some(format!("which reaches the bad state {}", state.name));
+            report.violations.push(ViolationGroup::new(
+                Some(last),
+                Cause::BadState,
+                reason,
+                example(),
+            ));
+            groups.push(kind);
         }
-        group.count += 1;
         report.violated += 1;
-        listener.violation(&ViolationView {
-            check: &report.name,
-            at: input.at,
-            instance: &instance,
-            group: number,
-            cause: group.cause,
-            component: &group.component,
-            expected: &group.expected,
-            observed: group.observed.as_deref(),
-        });
+        listener.violation(&report.violations[number].view(
+            number,
+            &report.name,
+            input.at,
+            &instance,
+        ));
     }
 
     fn into_report(self) -> CheckReport {

@@ -10,7 +10,7 @@ use super::{HALTED, Kind, Set, State, Tester};
 use crate::automaton::{Direction, Event};
 use crate::logic::{Formula, FormulaKind, Infix};
 use crate::mapping::Mapping;
-use crate::mapping::table::{Table, Text, Value};
+use crate::mapping::table::{Table, Text, Value, entries};
 
 const SEQUENCE: &str = r#"["Waiter send Bill", "Customer send Pay"]"#;
 
@@ -27,8 +27,7 @@ impl Tester {
         let [for_each, good, bad] = table.take(["for_each", "good", "bad"])?;
         let mut reader = Reader { source, events: IndexMap::new(), states: Vec::new() };
         for (kind, states) in [(Kind::Good, good), (Kind::Bad, bad)] {
-            let Some(states) = states else { continue };
-            for (name, state) in states.table()?.entries() {
+            for (name, state) in entries(states)? {
                 reader.state(kind, name, &state.table()?)?;
             }
         }

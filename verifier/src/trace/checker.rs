@@ -7,6 +7,7 @@ use super::legend::{Place, WIDTH};
 use super::mapped::Mapped;
 use super::mapping::Entry;
 use super::panel::Panel;
+use super::part::too_many_parts;
 use super::{LogMapping, Options, Record, ready};
 use crate::CheckReport;
 use crate::monitor::Fit;
@@ -71,8 +72,7 @@ impl Checker {
         options: &Options,
     ) -> Result<Self, Diagnostic> {
         if parts.len() > WIDTH {
-            let error = Diagnostic::new(format!("an instance can have at most {WIDTH} parts"));
-            return Err(error.help("keep only those that tell instances apart"));
+            return Err(too_many_parts());
         }
         let panel = Panel::new(specifications, parts, &[], options)?;
         Ok(Self { panel, mapped: None, now: None, has_begun: false })

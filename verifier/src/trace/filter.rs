@@ -6,20 +6,20 @@
 use gridwitness_sim_core::{Diagnostic, composed};
 
 use super::{Record, Value};
-use crate::expr::{Comparison, Expr, ExprError, ExprKind, Number, Numeric, Operator};
+use crate::expr::{Comparison, Expr, ExprError, ExprKind, Number, Operator, Predicate};
 use crate::mapping::table::{self, Table};
 use crate::slip::is_slip;
 use crate::wildcard::fits;
 
 /// The most uses of names in one condition, so that their values fit on the stack.
-const MAX_USES: usize = u32::BITS as usize;
+const MAX_USES: usize = 32;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub(super) struct Filter {
     /// Fields, each with a pattern in which `*` stands for any text.
     patterns: Vec<(String, String)>,
     uses: Uses,
-    test: Test,
+    condition: Predicate,
 }
 
 impl Filter {
@@ -28,11 +28,10 @@ impl Filter {
         patterns: Option<table::Value<'_>>,
         when: Option<table::Value<'_>>,
     ) -> Result<Self, Diagnostic> {
-        let mut filter = Self::default();
-        if let Some(patterns) = patterns {
-            for (field, pattern) in patterns.table()?.entries() {
-                filter.patterns.push((composed(field.text).into(), pattern.composed_text()?.text));
-            }
+        let mut filter =
+            Self { patterns: Vec::new(), uses: Uses::default(), condition: Predicate::TRUE };
+        for (field, pattern) in table::entries(patterns)? {
+            filter.patterns.push((composed(field.text).into(), pattern.composed_text()?.text));
         }
         let Some(when) = when.map(table::Value::composed_text).transpose()? else {
             return Ok(filter);
@@ -44,7 +43,8 @@ impl Filter {
             let message = format!("a condition can read at most {MAX_USES} fields");
             return Err(entry.source.error(when.span, message).help("split it into two entries"));
         }
-        filter.test = Test::compile(&expr).map_err(locate)?;
+        let position = |name: &str| name.parse().expect("every name was replaced");
+        filter.condition = Predicate::compile(&expr, position).map_err(locate)?;
         Ok(filter)
     }
 
@@ -84,17 +84,18 @@ impl Filter {
 
     fn holds(&self, record: &impl Record) -> Result<bool, Diagnostic> {
         if self.uses.0.is_empty() {
-            return Ok(self.test.truth(&[], 0) == Ok(true));
+            return Ok(self.condition.holds(&[]));
         }
-        let (mut values, mut unreadable) = ([None; MAX_USES], 0);
+        let (mut values, mut unreadable) = ([None; MAX_USES], Vec::new());
         for (position, (field, usage)) in self.uses.0.iter().enumerate() {
             let Some(value) = record.field(field) else { continue };
             values[position] = usage.read(value, record);
             if values[position].is_none() && usage.is_typed() && !value.text().trim().is_empty() {
-                unreadable |= 1 << position;
+                unreadable.push(position);
             }
         }
-        self.test.truth(&values, unreadable).map_err(|position| self.refusal(position, record))
+        let truth = self.condition.try_holds(&values, &unreadable);
+        truth.map_err(|position| self.refusal(position, record))
     }
 
     #[cold]
@@ -107,58 +108,6 @@ impl Filter {
         };
         Diagnostic::new(format!("`{field}` is `{value}`, but the mapping's `when` needs {wanted}"))
             .help(format!("write it as in {example}, or narrow the entry with `match` or `when`"))
-    }
-}
-
-/// A condition, split at its connectives to tell whether an unreadable field matters.
-#[derive(Clone, Debug)]
-enum Test {
-    /// With the set of variables that it reads.
-    Plain(Numeric, u32),
-    Not(Box<Test>),
-    /// `or` if either side settles it by being true, and `and` if by being false.
-    Either(bool, Box<[Test; 2]>),
-}
-
-impl Default for Test {
-    fn default() -> Self {
-        Self::Plain(Numeric::Constant(true.into()), 0)
-    }
-}
-
-impl Test {
-    fn compile(expr: &Expr) -> Result<Self, ExprError> {
-        Ok(match &expr.kind {
-            ExprKind::Not(inner) => Self::Not(Box::new(Self::compile(inner)?)),
-            ExprKind::Binary(operator @ (Operator::And | Operator::Or), sides) => {
-                let sides = [Self::compile(&sides[0])?, Self::compile(&sides[1])?];
-                Self::Either(*operator == Operator::Or, Box::new(sides))
-            }
-            _ => {
-                let position = |name: &str| name.parse().expect("every name was replaced");
-                let mut reads = 0;
-                expr.each_name(&mut |name| reads |= 1u32 << position(name));
-                Self::Plain(Numeric::condition(expr, position)?, reads)
-            }
-        })
-    }
-
-    /// Its truth, or else an `unreadable` variable on which that hangs.
-    fn truth(&self, values: &[Option<Number>], unreadable: u32) -> Result<bool, usize> {
-        match self {
-            Self::Plain(condition, reads) => match reads & unreadable {
-                0 => Ok(condition.holds(values)),
-                culprits => Err(culprits.trailing_zeros() as usize),
-            },
-            Self::Not(inner) => inner.truth(values, unreadable).map(|truth| !truth),
-            Self::Either(settling, sides) => match sides[0].truth(values, unreadable) {
-                Ok(left) if left == *settling => Ok(left),
-                left => match sides[1].truth(values, unreadable) {
-                    Ok(right) if right != *settling => left,
-                    right => right,
-                },
-            },
-        }
     }
 }
 

@@ -7,10 +7,10 @@ use gridwitness_sim_core::observe::Word;
 use gridwitness_sim_core::{Duration, SimTime};
 use rustc_hash::FxHashMap;
 
-use super::part::{ANY, Part};
+use super::part::Part;
 use crate::Origin;
 use crate::automaton::EventId;
-use crate::mapping::Mapping;
+use crate::mapping::{ANY, Mapping};
 use crate::monitor::Names;
 
 pub(super) const WIDTH: usize = Mapping::MAX_PARTS;

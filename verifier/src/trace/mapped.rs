@@ -8,12 +8,13 @@ use gridwitness_sim_core::{Diagnostic, Duration, SimTime};
 use super::columns::Lack;
 use super::legend::{Place, WIDTH};
 use super::links::Links;
-use super::mapping::{Entry, Gives};
+use super::mapping::Entry;
 use super::panel::{Panel, Seat, Sighting};
 use super::part::{Keyless, Part, Recipe, required};
 use super::{LogMapping, Options, Outcome, Record, Value, ready};
 use crate::Origin;
 use crate::automaton::{Event, EventId};
+use crate::mapping::{Gives, Target};
 use crate::monitor::Fit;
 
 /// A mapping in use.
@@ -71,7 +72,7 @@ impl Mapped {
             if !entry.selects(record)? {
                 continue;
             }
-            is_selected |= matches!(entry.gives, Gives::Event { .. });
+            is_selected |= entry.gives.event().is_some();
             let mut parts = [const { Part::Any }; WIDTH];
             let found = entry.find_key(at, record, &self.links, &mut parts);
             let key = &parts[..entry.key.len()];
@@ -95,10 +96,10 @@ impl Mapped {
             }
             match &entry.gives {
                 Gives::Sample { name, value } => {
-                    panel.sample(at, name, key, ready::sampled(required(record, value)?)?);
+                    panel.sample(at, name, key, ready::sampled(required(record, &value.text)?)?);
                 }
-                Gives::Event { event: Event { direction, component, interaction }, thread } => {
-                    let thread = thread.as_ref().map(|field| required(record, field));
+                Gives::Event(Event { direction, component, interaction }, _) => {
+                    let thread = entry.thread.as_ref().map(|field| required(record, field));
                     panel.event(&Sighting {
                         at,
                         direction: *direction,
@@ -136,7 +137,7 @@ impl Mapped {
     pub(super) fn fit(&self, panel: &mut Panel, at: SimTime, record: &impl Record) -> Option<Fit> {
         let mut unlinked = None;
         let fit = self.mapping.entries.iter().find_map(|entry| {
-            let Gives::Event { event, .. } = &entry.gives else { return None };
+            let event = entry.gives.event()?;
             entry.selects(record).ok().filter(|&is_selected| is_selected)?;
             let mut parts = [const { Part::Any }; WIDTH];
             match entry.find_key(at, record, &self.links, &mut parts) {
@@ -196,7 +197,7 @@ impl Entry {
     /// A sample with no query is in every record that has its field.
     pub(super) fn selects(&self, record: &impl Record) -> Result<bool, Diagnostic> {
         match &self.gives {
-            Gives::Sample { value, .. } if record.field(value).is_none() => Ok(false),
+            Gives::Sample { value, .. } if record.field(&value.text).is_none() => Ok(false),
             _ => self.filter.accepts(record),
         }
     }
@@ -204,8 +205,8 @@ impl Entry {
     /// The names of the fields that it reads.
     pub(super) fn fields(&self) -> impl Iterator<Item = &String> {
         let own = match &self.gives {
-            Gives::Event { thread, .. } => thread.as_ref(),
-            Gives::Sample { value, .. } => Some(value),
+            Gives::Event(..) => self.thread.as_ref(),
+            Gives::Sample { value, .. } => Some(&value.text),
         };
         let parts = self.key.iter().filter_map(|(recipe, _)| recipe.field_read());
         self.filter.fields().chain(parts).chain(own).chain(self.id.iter().map(|(field, _)| field))
@@ -234,23 +235,19 @@ impl Entry {
     }
 
     pub(super) fn event_in(&self, seat: &Seat) -> Option<EventId> {
-        let Gives::Event { event, .. } = &self.gives else { return None };
-        let found =
-            seat.specification.find_event(event.direction, &event.component, &event.interaction);
-        found.filter(|id| !seat.hidden.contains(id))
+        let Target::Event(event) = self.gives.target(&seat.specification)? else { return None };
+        (!seat.hidden.contains(&event)).then_some(event)
     }
 
     fn serves(&self, seat: &Seat) -> bool {
-        match &self.gives {
-            Gives::Event { .. } => self.event_in(seat).is_some(),
-            Gives::Sample { name, .. } => seat.specification.values().contains(name),
-        }
+        let is_hidden = |target| matches!(target, Target::Event(it) if seat.hidden.contains(&it));
+        self.gives.target(&seat.specification).is_some_and(|target| !is_hidden(target))
     }
 
     /// As in `Controller send Bid` or `price`.
     fn subject(&self) -> String {
         match &self.gives {
-            Gives::Event { event, .. } => event.in_full(),
+            Gives::Event(event, _) => event.in_full(),
             Gives::Sample { name, .. } => name.clone(),
         }
     }
@@ -290,13 +287,8 @@ impl LogMapping {
         };
         for (index, event) in specification.events().iter().enumerate() {
             let id = EventId::from_index(index);
-            let is_given = self.entries.iter().any(|entry| match &entry.gives {
-                Gives::Event { event: own, .. } => {
-                    (own.direction, &own.interaction) == (event.direction, &event.interaction)
-                        && (event.component.is_empty() || own.component == event.component)
-                }
-                Gives::Sample { .. } => false,
-            });
+            let mut given = self.entries.iter().filter_map(|entry| entry.gives.event());
+            let is_given = given.any(|own| own.is_instance_of(event));
             if !is_given && !seat.hidden.contains(&id) {
                 let remedy = "add an [[event]] for it, with hidden = true if the log lacks it";
                 return Err(lacking(&event.in_full(), remedy.to_owned()));

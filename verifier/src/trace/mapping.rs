@@ -2,15 +2,14 @@
 
 use std::ops::Range;
 
-use gridwitness_sim_core::diagnostic::suggest;
 use gridwitness_sim_core::{Diagnostic, Source};
 
 use super::filter::Filter;
 use super::layout::Layout;
 use super::part::{Recipe, Windows};
-use crate::automaton::{Direction, Event};
-use crate::mapping::Mapping;
-use crate::mapping::table::{Table, Text, Value};
+use crate::automaton::Event;
+use crate::mapping::table::{Table, Value, entries};
+use crate::mapping::{FEWER_PARTS, Gives, find_part, read_parts};
 
 /// A mapping from records with named fields to events and samples. See `docs/logs.md`.
 #[derive(Clone, Debug)]
@@ -32,30 +31,26 @@ pub(super) struct Entry {
     pub(super) span: Range<usize>,
     pub(super) gives: Gives,
     pub(super) filter: Filter,
+    /// The field that holds an event's thread.
+    pub(super) thread: Option<String>,
     /// For each part, its recipe and, for a link, the number of the interaction that it links to.
     pub(super) key: Vec<(Recipe, usize)>,
     /// The field that holds a send's id, and the number of its interaction.
     pub(super) id: Option<(String, usize)>,
 }
 
-#[derive(Clone, Debug)]
-pub(super) enum Gives {
-    Event { event: Event, thread: Option<String> },
-    Sample { name: String, value: String },
-}
-
 impl LogMapping {
     /// Reads a mapping and the lookup tables that it names, and refuses any unknown key.
     pub fn parse(source: &Source) -> Result<Self, Diagnostic> {
-        const INSTANCE: &str = r#"instance = ["home", "round"]"#;
         let file = Table::parse(source)?;
         let [log, instance, fields, thread, expect, events, samples] =
             file.take(["log", "instance", "fields", "thread", "expect", "event", "sample"])?;
-        let instance = instance.ok_or_else(|| file.missing("instance", INSTANCE))?;
+
         let mut mapping = Self {
             source: source.clone(),
+            parts: read_parts(&file, instance, FEWER_PARTS)?,
             layout: log.map(|log| Layout::read(log.table()?)).transpose()?.unwrap_or_default(),
-            parts: Vec::new(),
+
             windows: None,
             expect: expect.map_or(Ok(Vec::new()), |names| {
                 names.list(r#"expect = ["meter-1", "meter-2"]"#, |name| {
@@ -65,7 +60,7 @@ impl LogMapping {
             entries: Vec::new(),
             hidden: Vec::new(),
         };
-        instance.list(INSTANCE, |part| mapping.add_part(part.composed_text()?))?;
+
         let by_name = Vec::from_iter(mapping.parts.iter().map(|part| (Recipe::field(part), 0)));
         let key = mapping.key(by_name, fields)?;
         let thread = name_in(thread)?;
@@ -88,31 +83,14 @@ impl LogMapping {
         &self.layout
     }
 
-    fn add_part(&mut self, Text { text, span }: Text) -> Result<(), Diagnostic> {
-        let problem = if self.parts.contains(&text) {
-            format!("the key has the part `{text}` twice")
-        } else if self.parts.len() == Mapping::MAX_PARTS {
-            format!("a key can have at most {} parts", Mapping::MAX_PARTS)
-        } else {
-            self.parts.push(text);
-            return Ok(());
-        };
-        Err(self.source.error(span, problem).help("keep only those that tell instances apart"))
-    }
-
     /// `key`, with the recipes that the table `fields` replaces.
     fn key(
         &self,
         mut key: Vec<(Recipe, usize)>,
         fields: Option<Value<'_>>,
     ) -> Result<Vec<(Recipe, usize)>, Diagnostic> {
-        let Some(fields) = fields.map(Value::table).transpose()? else { return Ok(key) };
-        for (part, recipe) in fields.entries() {
-            let Text { text, span } = part.composed();
-            let position = self.parts.iter().position(|part| *part == text).ok_or_else(|| {
-                let message = format!("`{text}` is not a part of `instance`");
-                self.source.error(span, message).help(suggest(&text, &self.parts))
-            })?;
+        for (part, recipe) in entries(fields)? {
+            let position = find_part(&self.source, &self.parts, &part.composed())?;
             key[position].0 = Recipe::read(recipe)?;
         }
         Ok(key)
@@ -128,43 +106,24 @@ impl LogMapping {
             let error = self.source.error(site.span, "this maps a simulation's sites, not a log");
             return Err(error.help("a run's exported events need no mapping; a log needs `match`"));
         }
-        let [send, receive, component, patterns, when, fields, thread, id, hidden] =
-            table.take([
-                "send",
-                "receive",
-                "component",
-                "match",
-                "when",
-                "fields",
-                "thread",
-                "id",
-                "hidden",
-            ])?;
-        let refuse = |problem, help| self.source.error(table.span.clone(), problem).help(help);
-        let (direction, interaction) = match (name_in(send)?, name_in(receive)?) {
-            (Some(interaction), None) => (Direction::Send, interaction),
-            (None, Some(interaction)) => (Direction::Receive, interaction),
-            (None, None) => return Err(table.missing("send` or `receive", r#"send = "Bid""#)),
-            (Some(_), Some(_)) => {
-                let problem = "an event cannot be both a `send` and a `receive`";
-                return Err(refuse(problem, "give each its own [[event]]"));
-            }
-        };
-        let component = name_in(component)?
-            .ok_or_else(|| table.missing("component", r#"component = "Controller""#))?;
-        let event = Event { direction, component, interaction };
+        let keys =
+            ["send", "receive", "component", "match", "when", "fields", "thread", "id", "hidden"];
+        let [subject @ .., patterns, when, fields, thread, id, hidden] = table.take(keys)?;
+        let gives = Gives::read_event(&table, subject, table.span.clone())?;
         let is_hidden = hidden.map(Value::flag).transpose()? == Some(true);
         match (is_hidden, patterns.is_some() || when.is_some()) {
             (true, true) => {
-                return Err(refuse("a hidden event cannot have a query", "remove one of the two"));
+                let error = self.source.error(table.span, "a hidden event cannot have a query");
+                return Err(error.help("remove one of the two"));
             }
-            (true, false) => self.hidden.push((event, table.span)),
+            (true, false) => self.hidden.extend(gives.event().map(|it| (it.clone(), table.span))),
             (false, false) => {
                 let example = r#"match = { message = "bid sent*" }, or hidden = true"#;
                 return Err(table.missing("match` or `when", example));
             }
             (false, true) => self.entries.push(Entry {
-                gives: Gives::Event { event, thread: name_in(thread)?.or(usual_thread.clone()) },
+                gives,
+                thread: name_in(thread)?.or(usual_thread.clone()),
                 filter: Filter::read(&table, patterns, when)?,
                 key: self.key(key.to_vec(), fields)?,
                 id: name_in(id)?.map(|field| (field, 0)),
@@ -177,13 +136,12 @@ impl LogMapping {
     fn add_sample(&mut self, table: Table<'_>, key: &[(Recipe, usize)]) -> Result<(), Diagnostic> {
         let [name, value, patterns, when, fields] =
             table.take(["name", "value", "match", "when", "fields"])?;
-        let name = name_in(name)?.ok_or_else(|| table.missing("name", r#"name = "price""#))?;
-        let value = name_in(value)?.unwrap_or_else(|| name.clone());
+        let key = key.iter().map(|(recipe, _)| (recipe.if_present(), 0)).collect();
         self.entries.push(Entry {
-            gives: Gives::Sample { value, name },
+            gives: Gives::read_sample(&table, [name, value])?,
+            thread: None,
             filter: Filter::read(&table, patterns, when)?,
-            key: self
-                .key(key.iter().map(|(recipe, _)| (recipe.if_present(), 0)).collect(), fields)?,
+            key: self.key(key, fields)?,
             id: None,
             span: table.span,
         });
@@ -193,7 +151,7 @@ impl LogMapping {
     /// Numbers each interaction that has ids, and points the links at those numbers.
     fn join_links(&mut self) -> Result<(), Diagnostic> {
         let interaction = |entry: &Entry| match &entry.gives {
-            Gives::Event { event, .. } => event.interaction.clone(),
+            Gives::Event(event, _) => event.interaction.clone(),
             Gives::Sample { name, .. } => name.clone(),
         };
         let with_ids = self.entries.iter().filter(|entry| entry.id.is_some());

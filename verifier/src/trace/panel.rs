@@ -218,7 +218,7 @@ impl Panel {
     /// Keeps a sample for the next event of its line, or else for [`Self::end_line`].
     pub(super) fn sample(&mut self, at: SimTime, name: &str, key: &[Part<'_>], value: Number) {
         for seat in &mut self.seats {
-            if let Some(name) = seat.specification.values().iter().position(|own| own == name) {
+            if let Some(name) = seat.specification.value_index(name) {
                 let key = seat.judge.names_mut().key(key, Word::ABSENT);
                 seat.line.push(Sample { at, name, key, value });
                 seat.sampled[name] = true;

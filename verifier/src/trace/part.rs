@@ -13,10 +13,8 @@ use super::legend::WIDTH;
 use super::links::Links;
 use super::{Record, Value};
 use crate::mapping::table::{self, Text};
+use crate::mapping::{ANY, FEWER_PARTS};
 use crate::monitor::Round;
-
-/// In place of a field or a value: every instance, whatever that part of its key.
-pub(super) const ANY: &str = "*";
 
 /// One part of one record's key.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -66,13 +64,15 @@ pub(super) fn split<'a>(
 ) -> Result<usize, Diagnostic> {
     let mut count = 0;
     for text in instance.split(['/']) {
-        *parts.get_mut(count).ok_or_else(|| {
-            Diagnostic::new(format!("an instance can have at most {WIDTH} parts"))
-                .help("keep only those that tell instances apart")
-        })? = Part::written(text.trim());
+        *parts.get_mut(count).ok_or_else(too_many_parts)? = Part::written(text.trim());
         count += 1;
     }
     Ok(count)
+}
+
+#[cold]
+pub(super) fn too_many_parts() -> Diagnostic {
+    Diagnostic::new(format!("an instance can have at most {WIDTH} parts")).help(FEWER_PARTS)
 }
 
 /// Spans of time that follow each other, numbered from `offset`.

@@ -24,7 +24,7 @@ pub(super) use handler::{Call, Entry, Handler, Instruction, Op};
 pub(super) use variable::{Glossary, Variable};
 
 use super::{Assembly, ComponentType, Dependence, Role};
-use crate::form::entries;
+use crate::form::{all, entries};
 
 /// The behaviour of every type of an assembly.
 #[derive(Clone, Debug)]
@@ -134,11 +134,4 @@ fn handlers(
         conform::conform(cx, number, &own, notices)
     }))?;
     Ok((handlers, feeds))
-}
-
-/// Every value, or else every fault.
-fn all<T>(results: impl IntoIterator<Item = Result<T, Diagnostic>>) -> Result<Vec<T>, Diagnostic> {
-    let mut values = Vec::new();
-    let faults = results.into_iter().filter_map(|it| it.map(|value| values.push(value)).err());
-    Diagnostic::gather(Vec::from_iter(faults)).map(|()| values)
 }

@@ -8,6 +8,8 @@ use gridwitness_verifier::expr::{Expr, ExprError, ExprKind, Kind, Names, Operato
 use gridwitness_verifier::mapping::table::{Text, Value};
 use indexmap::{IndexMap, IndexSet};
 
+use crate::value::Strings;
+
 /// A state holds a value as one byte.
 const MAX_VALUES: usize = 256;
 
@@ -34,23 +36,15 @@ impl Variable {
 /// The names that mean the same throughout an assembly.
 #[derive(Clone, Debug, Default)]
 pub(in crate::assembly) struct Glossary {
-    /// Every named value. One of a string is its position here.
-    words: IndexSet<String>,
+    /// Every named value.
+    words: Strings,
     constants: IndexMap<String, Term>,
 }
 
 impl Glossary {
     pub(super) fn new(constants: &IndexMap<String, crate::Value>) -> Self {
-        let mut glossary = Self::default();
-        for (name, value) in constants {
-            let term = match value {
-                &crate::Value::Bool(flag) => Term::constant(flag.into(), Kind::Bool),
-                &crate::Value::Integer(integer) => Term::constant(integer, Kind::Integer),
-                crate::Value::Text(text) => Term::constant(glossary.word(text), Kind::Text),
-            };
-            glossary.constants.insert(name.clone(), term);
-        }
-        glossary
+        let mut words = Strings::default();
+        Self { constants: words.constants(constants), words }
     }
 
     /// What expressions over `variables` are compiled in.
@@ -60,12 +54,7 @@ impl Glossary {
 
     /// A value as a file would write it.
     pub(in crate::assembly) fn show(&self, kind: Kind, value: i64) -> String {
-        match kind {
-            Kind::Bool => (value != 0).to_string(),
-            Kind::Integer => value.to_string(),
-            Kind::Text => self.words[value as usize].clone(),
-            Kind::Number => unreachable!("only a statechart has doubles"),
-        }
+        self.words.value(value, kind).to_string()
     }
 
     /// The position of `value` in `variable`, or the fault of the expression at `span` that gave it.
@@ -94,7 +83,8 @@ impl Glossary {
         values: &[String],
         span: &Range<usize>,
     ) -> Result<Variable, ExprError> {
-        let values = IndexSet::<i64>::from_iter(values.iter().map(|value| self.word(value)));
+        let values =
+            IndexSet::<i64>::from_iter(values.iter().map(|value| self.words.number(value)));
         variable(name, Kind::Text, values, span)
     }
 
@@ -151,10 +141,6 @@ impl Glossary {
 
     fn constant(&self, expr: &Expr, kind: Kind) -> Result<i64, ExprError> {
         self.scope(&[]).compile(expr, Some(kind))?.evaluate(&|_| 0)
-    }
-
-    fn word(&mut self, word: &str) -> i64 {
-        self.words.insert_full(word.to_owned()).0 as i64
     }
 }
 
@@ -218,7 +204,7 @@ impl Scope<'_> {
 
 impl Names for Scope<'_> {
     fn name(&mut self, name: &str) -> Result<Term, String> {
-        let Glossary { words, constants } = self.glossary;
+        let Glossary { words: Strings(words), constants } = self.glossary;
         let variable = self.find(name).map(|it| Term::variable(it, self.variables[it].kind));
         let word = || words.get_index_of(name).map(|it| Term::constant(it as i64, Kind::Text));
         variable.or_else(|| constants.get(name).cloned()).or_else(word).ok_or_else(|| {
@@ -228,7 +214,7 @@ impl Names for Scope<'_> {
     }
 
     fn text(&mut self, text: &str) -> Result<i64, String> {
-        let words = &self.glossary.words;
+        let words = &self.glossary.words.0;
         words.get_index_of(text).map(|word| word as i64).ok_or_else(|| suggest(text, words))
     }
 }

@@ -36,8 +36,7 @@ impl Channel {
         let mut channel = Self { is_rate_monotonic: true, is_direct: false, queue: 16 };
         for (key, value) in entries(table)? {
             if !KEYS.contains(&&*key.text) {
-                let error = assembly.source.error(key.span, format!("unknown key `{}`", key.text));
-                return Err(error.help(suggest(&key.text, KEYS)));
+                return Err(key.unknown_key(&assembly.source, KEYS));
             }
             let span = value.span();
             let text = match (value.as_integer(), value.text()) {

@@ -1,5 +1,7 @@
 //! Abstract time: just enough ticks to put the timeouts of all rates in order (Cadena, 5.4).
 
+use crate::value::gcd;
+
 /// Counts ticks through one hyperperiod, after which all rates time out together again.
 #[derive(Clone, Debug)]
 pub(super) struct Clock {
@@ -28,10 +30,6 @@ impl Clock {
         let next = self.periods.iter().map(|period| (tick / period + 1) * period).min();
         next.unwrap_or_default() % self.cycle
     }
-}
-
-fn gcd(a: u64, b: u64) -> u64 {
-    if b == 0 { a } else { gcd(b, a % b) }
 }
 
 #[cfg(test)]

@@ -2,6 +2,8 @@
 
 use std::collections::VecDeque;
 
+use crate::varint::{read_number, write_number};
+
 #[derive(Debug, Default)]
 pub(super) struct State {
     /// The tick of the next timeouts.
@@ -57,29 +59,30 @@ impl State {
     /// The values come first, so that a condition reads them without decoding the rest.
     pub(super) fn encode(&self, bytes: &mut Vec<u8>) {
         bytes.extend_from_slice(&self.values);
-        put(bytes, self.clock);
-        self.heard.iter().for_each(|&mask| put(bytes, mask));
+        let mut put = |number| write_number(number, bytes);
+        put(self.clock);
+        self.heard.iter().for_each(|&mask| put(mask));
         for Thread { queue, stack } in &self.threads {
-            put(bytes, queue.len() as u64);
-            queue.iter().flat_map(|it| [it.inlet as u64, it.heard]).for_each(|it| put(bytes, it));
-            put(bytes, stack.len() as u64);
-            stack.iter().flat_map(|it| [it.routine, it.at]).for_each(|it| put(bytes, it as u64));
+            put(queue.len() as u64);
+            queue.iter().flat_map(|it| [it.inlet as u64, it.heard]).for_each(&mut put);
+            put(stack.len() as u64);
+            stack.iter().flat_map(|it| [it.routine, it.at]).for_each(|it| put(it as u64));
         }
         let code = match self.breakdown {
             None => 0,
             Some(Breakdown::Overflow(routine)) => 2 * routine + 1,
             Some(Breakdown::Cycle(routine)) => 2 * routine + 2,
         };
-        put(bytes, code as u64);
+        put(code as u64);
     }
 
     /// Becomes the state in `bytes`, which is one of the same assembly.
     pub(super) fn decode(&mut self, bytes: &[u8]) {
         let (values, mut rest) = bytes.split_at(self.values.len());
         self.values.copy_from_slice(values);
-        self.clock = take(&mut rest);
-        self.heard.fill_with(|| take(&mut rest));
-        let mut take = || take(&mut rest);
+        self.clock = read_number(&mut rest);
+        self.heard.fill_with(|| read_number(&mut rest));
+        let mut take = || read_number(&mut rest);
         for Thread { queue, stack } in &mut self.threads {
             queue.clear();
             queue.resize_with(take() as usize, || Delivery {
@@ -97,20 +100,4 @@ impl State {
             _ => Breakdown::Cycle(code / 2),
         });
     }
-}
-
-/// Seven bits a byte, lowest first, with the top bit set on all but the last.
-fn put(bytes: &mut Vec<u8>, mut number: u64) {
-    while number >= 0x80 {
-        bytes.push(number as u8 | 0x80);
-        number >>= 7;
-    }
-    bytes.push(number as u8);
-}
-
-fn take(bytes: &mut &[u8]) -> u64 {
-    let last = bytes.iter().position(|&byte| byte < 0x80).expect("`put` ended the number");
-    let (number, rest) = bytes.split_at(last + 1);
-    *bytes = rest;
-    number.iter().rev().fold(0, |high, &byte| high << 7 | u64::from(byte & 0x7f))
 }
