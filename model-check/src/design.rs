@@ -7,7 +7,6 @@ use crate::{Format, Model, Requirement, pnml, sam};
 
 /// A net with its requirements, whichever kind of file it came from.
 #[derive(Clone, Debug)]
-#[doc(hidden)]
 pub struct Design {
     /// What it is called.
     pub name: String,

@@ -8,7 +8,6 @@ use crate::xml::Document;
 
 /// The kinds of file that hold a model.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[doc(hidden)]
 pub enum Format {
     /// A net or an architecture, in TOML.
     Toml,

@@ -34,10 +34,8 @@
 //! # Ok::<(), gridwitness_sim_core::Diagnostic>(())
 //! ```
 
-#[doc(hidden)]
 pub mod assembly;
 mod bom;
-#[doc(hidden)]
 pub mod chart;
 mod check;
 mod composition;
@@ -46,15 +44,11 @@ mod deadlock;
 mod design;
 mod form;
 mod format;
-#[doc(hidden)]
 pub mod generate;
 mod ltl;
-#[doc(hidden)]
 pub mod maude;
 mod model;
-#[doc(hidden)]
 pub mod net;
-#[doc(hidden)]
 pub mod pnml;
 mod requirement;
 mod sam;
@@ -78,8 +72,8 @@ pub use format::Format;
 pub use model::{Model, Opener};
 pub use requirement::{Claim, Requirement};
 pub use search::{Limit, Limits, Progress, unwatched};
-pub use simulate::{Evidence, Observation, Sighting, Walks, simulate};
-pub use step::{Happening, Step};
+pub use simulate::{Evidence, Observation, Walks, Witness, simulate};
+pub use step::{MessageEvent, Step};
 pub use system::{Action, Atom, Successors, System};
 pub use tester::{Arrivals, Tested};
 pub use value::Value;

@@ -27,7 +27,6 @@ pub struct Model {
     /// What must be true of it.
     pub requirements: Vec<Requirement>,
     /// The good and bad states that its runs are to reach and avoid.
-    #[doc(hidden)]
     pub tester: Option<Tester>,
     /// What its reader found worth a warning.
     pub notices: Vec<Diagnostic>,

@@ -26,8 +26,7 @@ pub struct Requirement {
     /// The formula. As in a run, one with no future operator is claimed of every position.
     pub(crate) formula: Formula,
     /// Whether other verdicts rest on it, so that it stays when other properties replace the file's.
-    #[doc(hidden)]
-    pub is_standing: bool,
+    pub is_always_checked: bool,
     /// The file that holds its text, where, and that text.
     written: Option<(Source, Range<usize>, String)>,
 }
@@ -53,7 +52,7 @@ impl Requirement {
             claim,
             parts: Vec::new(),
             formula,
-            is_standing: false,
+            is_always_checked: false,
             written: None,
         }
     }
@@ -92,7 +91,7 @@ impl Requirement {
 
     /// Places a fault that one of its conditions shows in some state.
     #[cold]
-    pub(crate) fn blame(&self, fault: Diagnostic) -> Diagnostic {
+    pub(crate) fn locate_fault(&self, fault: Diagnostic) -> Diagnostic {
         if fault.place().is_some() || is_too_wide(&fault) {
             return fault;
         }

@@ -15,13 +15,13 @@ pub struct Step {
     /// Its variables and their values.
     pub binding: Vec<(String, String)>,
     /// The messages that it receives and sends, in order.
-    pub happenings: Vec<Happening>,
+    pub messages: Vec<MessageEvent>,
 }
 
 impl Step {
     /// A step of this [`transition`](Self::transition), with nothing more to tell.
     pub fn new(transition: usize) -> Self {
-        Self { transition, component: String::new(), binding: Vec::new(), happenings: Vec::new() }
+        Self { transition, component: String::new(), binding: Vec::new(), messages: Vec::new() }
     }
 
     /// Sets [`component`](Self::component).
@@ -36,24 +36,24 @@ impl Step {
         Self { binding, ..self }
     }
 
-    /// Sets [`happenings`](Self::happenings).
+    /// Sets [`messages`](Self::happenings).
     #[must_use]
-    pub fn with_happenings(self, happenings: Vec<Happening>) -> Self {
-        Self { happenings, ..self }
+    pub fn with_messages(self, messages: Vec<MessageEvent>) -> Self {
+        Self { messages, ..self }
     }
 }
 
 /// A message that a step sends or receives.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Happening {
+pub struct MessageEvent {
     /// What properties call it.
     pub event: Event,
     /// What it carries. A receipt is drawn from the oldest send of the same message and content.
     pub content: String,
 }
 
-impl Happening {
+impl MessageEvent {
     /// An `event` that carries `content`, which may be empty.
     pub fn new(event: Event, content: impl Into<String>) -> Self {
         Self { event, content: content.into() }

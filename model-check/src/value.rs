@@ -10,7 +10,6 @@ use crate::form::Constants;
 
 /// What a constant, a variable or one field of a token holds.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[doc(hidden)]
 pub enum Value {
     /// `true` or `false`.
     Bool(bool),

@@ -15,12 +15,12 @@ const MAX_ATOMS: usize = Letter::BITS as usize - 1;
 
 /// The distinct atoms of a formula, each with its bit.
 #[derive(Debug, Default)]
-pub(crate) struct Vocabulary {
+pub(crate) struct Alphabet {
     conditions: Vec<(usize, Atom, Expr)>,
     events: Vec<(usize, Event)>,
 }
 
-impl Vocabulary {
+impl Alphabet {
     pub(crate) fn len(&self) -> usize {
         self.conditions.len() + self.events.len()
     }
@@ -65,14 +65,14 @@ impl Vocabulary {
 }
 
 /// Works out letters. A position's is that of its state together with that of the step into it.
-pub(crate) struct Speller<'a> {
-    vocabulary: &'a Vocabulary,
+pub(crate) struct Labeller<'a> {
+    alphabet: &'a Alphabet,
     by_action: Vec<Option<Letter>>,
 }
 
-impl<'a> Speller<'a> {
-    pub(crate) fn new(vocabulary: &'a Vocabulary) -> Self {
-        Self { vocabulary, by_action: Vec::new() }
+impl<'a> Labeller<'a> {
+    pub(crate) fn new(alphabet: &'a Alphabet) -> Self {
+        Self { alphabet, by_action: Vec::new() }
     }
 
     pub(crate) fn conditions(
@@ -80,14 +80,14 @@ impl<'a> Speller<'a> {
         system: &mut dyn System,
         state: &[u8],
     ) -> Result<Letter, Diagnostic> {
-        self.vocabulary.conditions.iter().try_fold(0, |letter, &(bit, atom, _)| {
+        self.alphabet.conditions.iter().try_fold(0, |letter, &(bit, atom, _)| {
             Ok(letter | Letter::from(system.holds(atom, state)?) << bit)
         })
     }
 
     #[inline]
     pub(crate) fn events(&mut self, system: &dyn System, Action(number): Action) -> Letter {
-        let (events, index) = (&self.vocabulary.events, number as usize);
+        let (events, index) = (&self.alphabet.events, number as usize);
         if events.is_empty() {
             return 0;
         }
@@ -95,8 +95,8 @@ impl<'a> Speller<'a> {
             self.by_action.resize(index + 1, None);
         }
         *self.by_action[index].get_or_insert_with(|| {
-            let happenings = system.step(Action(number)).happenings;
-            let happens = |atom| happenings.iter().any(|it| it.event.is_instance_of(atom));
+            let messages = system.step(Action(number)).messages;
+            let happens = |atom| messages.iter().any(|it| it.event.is_instance_of(atom));
             events.iter().map(|(bit, atom)| Letter::from(happens(atom)) << bit).sum()
         })
     }

@@ -3,9 +3,9 @@
 use gridwitness_sim_core::observe::{FieldValue, Log, Observation, Observations, Probe, Word};
 use gridwitness_sim_core::{Diagnostic, Duration, HostRange, Hosts, SimTime};
 
-use crate::mapping::{Legend, Mapper, Mapping, Output, Shortcut};
+use crate::mapping::{FastRule, Mapper, Mapping, NameResolver, Output};
 use crate::monitor::{Expected, Monitors, Names, Round};
-use crate::specification::{Judge, Specification};
+use crate::specification::{AnyMonitors, Specification};
 use crate::{CheckReport, Listener};
 
 /// Checks what a [`Probe`] logs against one diagram or property.
@@ -58,9 +58,8 @@ impl Check {
 
     /// Gives each of `homes` its slice of a property that is `for each home`, so that one which
     /// does nothing is judged too. Call it before [`Self::observe`].
-    #[doc(hidden)]
-    pub fn enrol(&mut self, homes: HostRange) {
-        either!(&mut self.0, pipeline => pipeline.enrol(homes))
+    pub fn register(&mut self, homes: HostRange) {
+        either!(&mut self.0, pipeline => pipeline.register(homes))
     }
 
     /// Makes it a violation of a diagram that one of `homes` begins no instance: in any round, if
@@ -69,7 +68,6 @@ impl Check {
     /// # Errors
     ///
     /// With the name of the part that the mapping's `instance` lacks.
-    #[doc(hidden)]
     pub fn expect(
         &mut self,
         homes: HostRange,
@@ -80,21 +78,20 @@ impl Check {
 
     /// Settles what is before `now`. From then on nothing begins, and what has begun is followed.
     pub fn cut_off(&mut self, now: SimTime, listener: &mut impl Listener) {
-        either!(&mut self.0, pipeline => pipeline.judge.cut_off(now, listener));
+        either!(&mut self.0, pipeline => pipeline.monitors.cut_off(now, listener));
     }
 
     /// The last deadline of whatever is unfinished, if anything is.
-    pub fn awaits(&self) -> Option<SimTime> {
-        either!(&self.0, pipeline => pipeline.judge.awaits())
+    pub fn last_deadline(&self) -> Option<SimTime> {
+        either!(&self.0, pipeline => pipeline.monitors.last_deadline())
     }
 
     /// Has a diagram's report list the transitions that were taken. Call it before [`Self::observe`].
     pub fn record_coverage(&mut self) {
-        either!(&mut self.0, pipeline => pipeline.judge.record_coverage())
+        either!(&mut self.0, pipeline => pipeline.monitors.record_coverage())
     }
 
     /// The names of the instances that it remembers: before the run, those that were enrolled.
-    #[doc(hidden)]
     pub fn instances(&mut self) -> Vec<String> {
         either!(&mut self.0, pipeline => pipeline.instances())
     }
@@ -115,9 +112,9 @@ impl Check {
 #[derive(Debug)]
 struct Pipeline<const N: usize> {
     mapper: Mapper<N>,
-    judge: Judge<N, Legend>,
-    /// Room for [`fetch_ahead`].
-    leads: Vec<Word>,
+    monitors: AnyMonitors<N, NameResolver>,
+    /// Room for [`prefetch`].
+    first_words: Vec<Word>,
 }
 
 impl<const N: usize> Pipeline<N> {
@@ -129,16 +126,16 @@ impl<const N: usize> Pipeline<N> {
         probe: &mut Probe,
         hosts: &Hosts,
     ) -> Result<Self, Diagnostic> {
-        let (mapper, judge) = Mapper::new(name, specification, mapping, within, probe, hosts)?;
-        Ok(Self { mapper, judge, leads: Vec::new() })
+        let (mapper, monitors) = Mapper::new(name, specification, mapping, within, probe, hosts)?;
+        Ok(Self { mapper, monitors, first_words: Vec::new() })
     }
 
-    fn enrol(&mut self, homes: HostRange) {
+    fn register(&mut self, homes: HostRange) {
         let Some(word) = self.mapper.home_word else { return };
         let mut key = [Word::ABSENT; N];
         for home in homes.iter() {
             key[word] = home.word();
-            self.judge.enrol(SimTime::ZERO, key, &mut ());
+            self.monitors.register(SimTime::ZERO, key, &mut ());
         }
     }
 
@@ -152,40 +149,40 @@ impl<const N: usize> Pipeline<N> {
             (None, _) => None,
         };
         let first = homes.first().word().0;
-        self.judge.expect(Expected::numbered(word, first..first + homes.len() as u64, round));
+        self.monitors.expect(Expected::numbered(word, first..first + homes.len() as u64, round));
         Ok(())
     }
 
     fn instances(&mut self) -> Vec<String> {
-        let keys = Vec::from_iter(self.judge.live_keys());
-        keys.iter().map(|key| self.judge.names_mut().instance(key).to_string()).collect()
+        let keys = Vec::from_iter(self.monitors.live_keys());
+        keys.iter().map(|key| self.monitors.names_mut().instance(key).to_string()).collect()
     }
 
     fn observe(&mut self, log: &Log, listener: &mut impl Listener) {
-        let is_quick = match &self.judge {
-            Judge::Diagram(monitors) => {
+        let has_fast_path = match &self.monitors {
+            AnyMonitors::Diagram(monitors) => {
                 if monitors.is_large() {
-                    fetch_ahead(log, &self.mapper.shortcuts, monitors, &mut self.leads);
+                    prefetch(log, &self.mapper.fast_rules, monitors, &mut self.first_words);
                 }
-                monitors.is_quick() && !listener.wants_events()
+                monitors.has_fast_path() && !listener.wants_events()
             }
-            Judge::Property(_) | Judge::Tester(_) => false,
+            AnyMonitors::Property(_) | AnyMonitors::Tester(_) => false,
         };
         let mut observations = log.observations();
         loop {
-            if is_quick && let Judge::Diagram(monitors) = &mut self.judge {
-                observations = hurry(observations, &self.mapper.shortcuts, monitors);
+            if has_fast_path && let AnyMonitors::Diagram(monitors) = &mut self.monitors {
+                observations = feed_fast(observations, &self.mapper.fast_rules, monitors);
             }
             let Some(observation) = observations.next() else { return };
             self.mapper.map(observation, |output| match output {
-                Output::Event(input) => self.judge.feed(input, listener),
-                Output::Sample(sample) => self.judge.sample(sample, listener),
+                Output::Event(input) => self.monitors.feed(input, listener),
+                Output::Sample(sample) => self.monitors.sample(sample, listener),
             });
         }
     }
 
     fn finish(self, end: SimTime, listener: &mut impl Listener) -> CheckReport {
-        let mut report = self.judge.finish(end, listener);
+        let mut report = self.monitors.finish(end, listener);
         report.notes.extend(self.mapper.notes);
         report
     }
@@ -194,21 +191,21 @@ impl<const N: usize> Pipeline<N> {
 /// Judges observations for as long as they are of the usual kind, and gives the rest. It is kept
 /// out of its caller, so that the loop has the registers to itself.
 #[inline(never)]
-fn hurry<'a, const N: usize>(
+fn feed_fast<'a, const N: usize>(
     mut observations: Observations<'a>,
-    shortcuts: &[Option<Shortcut<N>>],
-    monitors: &mut Monitors<N, Legend>,
+    fast_rules: &[Option<FastRule<N>>],
+    monitors: &mut Monitors<N, NameResolver>,
 ) -> Observations<'a> {
     let mut rest = observations.clone();
     while let Some(first) = rest.next()
-        && let Some(Some(shortcut)) = shortcuts.get(first.site.0 as usize)
+        && let Some(Some(fast_rule)) = fast_rules.get(first.site.0 as usize)
     {
-        if !try_take(first, shortcut, monitors) {
+        if !try_take(first, fast_rule, monitors) {
             break;
         }
         observations = rest.clone();
         while let Some(next) = rest.next_like(first) {
-            if !try_take(next, shortcut, monitors) {
+            if !try_take(next, fast_rule, monitors) {
                 return observations;
             }
             observations = rest.clone();
@@ -220,34 +217,34 @@ fn hurry<'a, const N: usize>(
 #[inline(always)]
 fn try_take<const N: usize>(
     observation: Observation<'_>,
-    shortcut: &Shortcut<N>,
-    monitors: &mut Monitors<N, Legend>,
+    fast_rule: &FastRule<N>,
+    monitors: &mut Monitors<N, NameResolver>,
 ) -> bool {
-    if !shortcut.admits(observation.values) {
+    if !fast_rule.admits(observation.values) {
         return true;
     }
-    let Some(input) = shortcut.input(observation) else { return false };
+    let Some(input) = fast_rule.input(observation) else { return false };
     monitors.try_feed(input)
 }
 
 /// If the log begins by leaping among the instances, fetches all that it names at once, so that
 /// their cache misses overlap. The processor foresees a sweep by itself.
 #[inline(never)]
-fn fetch_ahead<const N: usize>(
+fn prefetch<const N: usize>(
     log: &Log,
-    shortcuts: &[Option<Shortcut<N>>],
-    monitors: &Monitors<N, Legend>,
+    fast_rules: &[Option<FastRule<N>>],
+    monitors: &Monitors<N, NameResolver>,
     words: &mut Vec<Word>,
 ) {
     const SAMPLE: usize = 16;
     const LEAP: u64 = 64;
-    let leads = log.observations().filter_map(|Observation { site, values, .. }| {
-        Some(shortcuts.get(site.0 as usize)?.as_ref()?.lead(values))
+    let first_words = log.observations().filter_map(|Observation { site, values, .. }| {
+        Some(fast_rules.get(site.0 as usize)?.as_ref()?.first_word(values))
     });
-    let pairs = leads.clone().zip(leads.clone().skip(1)).take(SAMPLE);
+    let pairs = first_words.clone().zip(first_words.clone().skip(1)).take(SAMPLE);
     if pairs.filter(|(one, next)| one.0.abs_diff(next.0) > LEAP).count() > 1 {
         words.clear();
-        words.extend(leads);
+        words.extend(first_words);
         monitors.fetch(words);
     }
 }

@@ -58,15 +58,12 @@ pub mod layer;
 mod listener;
 pub mod logic;
 pub mod mapping;
-#[doc(hidden)]
 pub mod monitor;
 mod report;
-#[doc(hidden)]
-pub mod slip;
+mod slip;
 pub mod specification;
 pub mod tester;
 pub mod trace;
-#[doc(hidden)]
 pub mod wildcard;
 
 pub use check::Check;

@@ -2,7 +2,7 @@
 
 /// Whether two names differ at most in letter case, punctuation and a typing error: two in long
 /// names. Names that differ in a number, such as `Phase1` and `Phase2`, are meant to.
-pub fn is_slip(one: &str, other: &str) -> bool {
+pub(crate) fn is_typo(one: &str, other: &str) -> bool {
     const LONGEST: usize = 128;
     if one.len().max(other.len()) > LONGEST {
         return one == other;
@@ -27,11 +27,11 @@ mod tests {
     #[test]
     fn typing_errors_are_slips_and_other_words_are_not() {
         for (one, other) in [("trip", "Trip"), ("Tirp", "Trip"), ("meter_values", "MeterValue")] {
-            assert!(is_slip(one, other), "{one}");
+            assert!(is_typo(one, other), "{one}");
         }
         for (one, other) in [("Bid", "BidRsp"), ("Start", "Stop"), ("A", "B"), ("L1Trip", "L2Trip")]
         {
-            assert!(!is_slip(one, other), "{one}");
+            assert!(!is_typo(one, other), "{one}");
         }
     }
 }

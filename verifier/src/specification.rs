@@ -68,7 +68,6 @@ impl Specification {
     }
 
     /// The names of the sampled values that it reads, by [`Sample::name`].
-    #[doc(hidden)]
     pub fn values(&self) -> &[String] {
         either!(self, inner => inner.values())
     }
@@ -104,7 +103,7 @@ impl Specification {
 
 /// The monitors of a [`Specification`], for keys of `N` words.
 #[derive(Debug)]
-pub(crate) enum Judge<const N: usize, M> {
+pub(crate) enum AnyMonitors<const N: usize, M> {
     /// A monitor for each instance of a diagram.
     Diagram(Box<Monitors<N, M>>),
     /// A monitor for each slice of a property.
@@ -113,7 +112,7 @@ pub(crate) enum Judge<const N: usize, M> {
     Tester(Box<TesterMonitors<N, M>>),
 }
 
-impl<const N: usize, M: Names> Judge<N, M> {
+impl<const N: usize, M: Names> AnyMonitors<N, M> {
     /// Fails if a property is sliced by a part that `limits` does not name.
     pub(crate) fn new(
         name: &str,
@@ -150,9 +149,9 @@ impl<const N: usize, M: Names> Judge<N, M> {
         match (self, input) {
             (Self::Property(monitors), Some(input)) => monitors.feed_with(samples, input, &mut ()),
             (Self::Property(monitors), None) => monitors.sample_together(samples, &mut ()),
-            (judge, _) => {
-                samples.iter().for_each(|&sample| judge.sample(sample, &mut ()));
-                input.into_iter().for_each(|input| judge.feed(input, &mut ()));
+            (monitors, _) => {
+                samples.iter().for_each(|&sample| monitors.sample(sample, &mut ()));
+                input.into_iter().for_each(|input| monitors.feed(input, &mut ()));
             }
         }
     }
@@ -170,10 +169,10 @@ impl<const N: usize, M: Names> Judge<N, M> {
     }
 
     /// The last deadline of whatever is unfinished.
-    pub(crate) fn awaits(&self) -> Option<SimTime> {
+    pub(crate) fn last_deadline(&self) -> Option<SimTime> {
         match self {
-            Self::Diagram(monitors) => monitors.awaits(),
-            Self::Property(monitors) => monitors.awaits(),
+            Self::Diagram(monitors) => monitors.last_deadline(),
+            Self::Property(monitors) => monitors.last_deadline(),
             Self::Tester(_) => None,
         }
     }
@@ -193,11 +192,11 @@ impl<const N: usize, M: Names> Judge<N, M> {
     }
 
     /// Gives `key` its slice of a property or a tester, though nothing that it names has come.
-    pub(crate) fn enrol(&mut self, at: SimTime, key: [Word; N], listener: &mut impl Listener) {
+    pub(crate) fn register(&mut self, at: SimTime, key: [Word; N], listener: &mut impl Listener) {
         match self {
             Self::Diagram(_) => {}
-            Self::Property(monitors) => monitors.enrol(at, key, listener),
-            Self::Tester(monitors) => monitors.enrol(at, key),
+            Self::Property(monitors) => monitors.register(at, key, listener),
+            Self::Tester(monitors) => monitors.register(at, key),
         }
     }
 

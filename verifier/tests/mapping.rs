@@ -284,6 +284,6 @@ fn an_entry_s_names_are_the_diagram_s_however_their_accents_are_stored() {
                 event = [{ send = 'Pru\u{308}', component = 'Zu\u{308}', site = {} }]";
     let mapping = Mapping::parse(&Source::new("m.toml", text)).unwrap();
     let surveys =
-        mapping.hide((Direction::Receive, "B", "Pru\u{308}")).survey(&automaton.into(), &[]);
-    assert_eq!(Vec::from_iter(surveys.iter().map(|survey| survey.is_used)), [true; 3]);
+        mapping.hide((Direction::Receive, "B", "Pru\u{308}")).matches(&automaton.into(), &[]);
+    assert_eq!(Vec::from_iter(surveys.iter().map(|matches| matches.is_used)), [true; 3]);
 }

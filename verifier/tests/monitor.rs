@@ -424,11 +424,11 @@ impl Naive<'_> {
 #[test]
 fn random_streams_agree_with_a_naive_monitor() {
     // These two outgrow a slot: one by its threads and instants, the other by its paths.
-    let ring = "A ->> B : a\nB ->> C : b\nC ->> D : c\nD ->> E : d\nE ->> A : e\nA -> C : f";
+    let on_alarm = "A ->> B : a\nB ->> C : b\nC ->> D : c\nD ->> E : d\nE ->> A : e\nA -> C : f";
     let maze =
         format!("A -> B : go\n{}", "alt\nA -> B : left\nelse\nA -> B : right\nend\n".repeat(12));
     let repeated = format!("loop 1, 2\n{EXCHANGE}\nend\nA ->] : bye");
-    let automata = [EXCHANGE, TRAILING_OPT, CHOICE, &repeated, ring, &maze].map(compile);
+    let automata = [EXCHANGE, TRAILING_OPT, CHOICE, &repeated, on_alarm, &maze].map(compile);
     let (mut held, mut causes) = (0, BTreeMap::<Cause, u64>::new());
     for seed in 0..450 {
         let key = Key::new(seed);

@@ -19,7 +19,6 @@ use machine::Machine;
 
 /// The behaviour of each entity of a BOM.
 #[derive(Clone, Debug)]
-#[doc(hidden)]
 pub struct Bom {
     /// What it is called.
     pub name: String,

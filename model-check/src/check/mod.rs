@@ -10,16 +10,16 @@ use std::ops::ControlFlow;
 use gridwitness_sim_core::Diagnostic;
 
 use crate::counterexample::{Counterexample, Ending};
-use crate::deadlock::Movers;
+use crate::deadlock::MovingParts;
 use crate::form::all;
 use crate::ltl::{self, Budget};
 use crate::search::{Graph, Stop, Watcher, explore, is_too_wide};
-use crate::tester::{self, Gauge};
+use crate::tester::{self, TesterDriver};
 use crate::{Claim, Limit, Limits, Model, Progress, Requirement, System};
 pub use findings::{Finding, Findings, Outcome};
 pub(crate) use question::validate;
-use question::{Quarry, Question};
-use survey::Survey;
+use question::{Query, Target};
+use survey::StateScan;
 
 /// Searches `model` within `limits`. It fails on a property that has no meaning in the model, or
 /// on a fault that shows in some state.
@@ -32,31 +32,38 @@ pub fn check(
     mut progress: impl FnMut(Progress<'_>) -> ControlFlow<()>,
 ) -> Result<Findings, Diagnostic> {
     let (name, requirements, system) = (&model.name, &model.requirements, &mut *model.system);
-    let mut questions = all(requirements.iter().map(|it| Question::all(it, system)))?;
-    let gauge = model.tester.as_ref().map(|tester| Gauge::new(tester, system)).transpose()?;
-    let tested = gauge.map(|gauge| tester::search(name, system, gauge, limits, &mut progress));
+    let mut queries = all(requirements.iter().map(|it| Query::all(it, system)))?;
+    let driver =
+        model.tester.as_ref().map(|tester| TesterDriver::new(tester, system)).transpose()?;
+    let tested = driver.map(|driver| tester::search(name, system, driver, limits, &mut progress));
     let tester = tested.transpose()?;
 
-    let quarries = requirements.iter().zip(&mut questions).flat_map(|(requirement, asked)| {
-        asked.iter_mut().flat_map(Question::quarries).map(move |quarry| (requirement, quarry))
+    let targets = requirements.iter().zip(&mut queries).flat_map(|(requirement, asked)| {
+        asked.iter_mut().flat_map(Query::targets).map(move |target| (requirement, target))
     });
-    let mut survey = Survey::new(quarries, Movers::new(system));
+    let mut scan = StateScan::new(targets, MovingParts::new(system));
     // A graph that filled the memory would leave none for finding runs in it.
-    let spare = if survey.kept.is_some() { limits.memory / 4 } else { 0 };
+    let spare = if scan.kept.is_some() { limits.memory / 4 } else { 0 };
     let share = Limits { memory: limits.memory - spare, ..*limits };
-    let mut space = explore(system, &share, &mut survey, &mut progress)?;
-    space.limit = space.limit.or(survey.is_cut_short.then_some(Limit::Model));
-    let unfired = crate::system::unfired(system, &survey.enabled);
-    let Survey {
-        kept, movers, edges, mut deadlocks, mut partial_deadlocks, first_deadlock, ..
-    } = survey;
+    let mut space = explore(system, &share, &mut scan, &mut progress)?;
+    space.limit = space.limit.or(scan.is_cut_short.then_some(Limit::Model));
+    let unfired = crate::system::unfired(system, &scan.enabled);
+    let StateScan {
+        kept,
+        moving_parts,
+        edges,
+        mut deadlocks,
+        mut partial_deadlocks,
+        first_deadlock,
+        ..
+    } = scan;
     let mut graph = Graph { space, edges: kept.unwrap_or_default() };
 
     let mut first =
         first_deadlock.map(|id| system.knot(graph.state(id)).map(|knot| (id, knot))).transpose()?;
-    let judged = movers.map(|movers| {
-        movers.find_knots(&graph, system, &mut progress, |system, id, knot| {
-            // The survey has counted those that a state shows by itself.
+    let judged = moving_parts.map(|moving_parts| {
+        moving_parts.find_knots(&graph, system, &mut progress, |system, id, knot| {
+            // The scan has counted those that a state shows by itself.
             if system.knot(graph.state(id))?.is_none() {
                 (deadlocks, partial_deadlocks) = (deadlocks + 1, partial_deadlocks + 1);
                 if first.as_ref().is_none_or(|(soonest, _)| id < *soonest) {
@@ -75,7 +82,7 @@ pub fn check(
         let run = graph.space.run_to(system, id, Ending::Deadlock)?;
         run.deadlocked(system, graph.state(id), knot)
     });
-    let mut judge = Judge {
+    let mut decider = Decider {
         model: name,
         graph: &graph,
         system,
@@ -83,7 +90,7 @@ pub fn check(
         watcher: &mut progress,
         is_interrupted: graph.limit() == Some(Limit::Interrupted),
     };
-    let properties = requirements.iter().zip(&questions).map(|(it, asked)| judge.decide(it, asked));
+    let properties = requirements.iter().zip(&queries).map(|(it, asked)| decider.decide(it, asked));
     Ok(Findings {
         states: graph.states().len(),
         edges,
@@ -99,8 +106,8 @@ pub fn check(
     })
 }
 
-/// Answers questions from a finished search.
-struct Judge<'a> {
+/// Answers queries from a finished search.
+struct Decider<'a> {
     model: &'a str,
     graph: &'a Graph,
     system: &'a mut dyn System,
@@ -115,20 +122,20 @@ enum Answer {
     Unknown(Limit),
 }
 
-impl Judge<'_> {
+impl Decider<'_> {
     /// A requirement is as good as its worst instance, of which the first is reported.
     fn decide(
         &mut self,
         requirement: &Requirement,
-        questions: &[Question],
+        queries: &[Query],
     ) -> Result<Finding, Diagnostic> {
         let (found, absent) = match requirement.claim {
             Claim::Reachable => (Outcome::Held, Outcome::Violated),
             Claim::EveryRun | Claim::EveryFairRun => (Outcome::Violated, Outcome::Held),
         };
         let mut worst = None::<Finding>;
-        for question in questions {
-            let (outcome, run, limit) = match self.seek(&question.quarry, requirement)? {
+        for query in queries {
+            let (outcome, run, limit) = match self.seek(&query.target, requirement)? {
                 Answer::Found(run) => (found, Some(run.named(self.model, &requirement.name)), None),
                 Answer::Absent => (absent, None, None),
                 Answer::Unknown(limit) => (Outcome::Inconclusive, None, Some(limit)),
@@ -136,7 +143,7 @@ impl Judge<'_> {
             if worst.as_ref().is_none_or(|worst| outcome > worst.outcome) {
                 let is_telling = run.is_some() || outcome != Outcome::Held;
                 let instance =
-                    Some(question.instance.clone()).filter(|it| is_telling && !it.is_empty());
+                    Some(query.instance.clone()).filter(|it| is_telling && !it.is_empty());
                 worst =
                     Some(Finding { outcome, run, limit, instance, ..Finding::held(requirement) });
             }
@@ -146,7 +153,7 @@ impl Judge<'_> {
         }
         let mut finding = worst.unwrap_or_else(|| Finding::held(requirement));
         finding.is_vacuous =
-            finding.outcome == Outcome::Held && self.is_idle(requirement, questions)?;
+            finding.outcome == Outcome::Held && self.is_idle(requirement, queries)?;
         Ok(finding)
     }
 
@@ -154,10 +161,10 @@ impl Judge<'_> {
     fn is_idle(
         &mut self,
         requirement: &Requirement,
-        questions: &[Question],
+        queries: &[Query],
     ) -> Result<bool, Diagnostic> {
-        for question in questions {
-            let Some(trigger) = &question.trigger else { return Ok(false) };
+        for query in queries {
+            let Some(trigger) = &query.trigger else { return Ok(false) };
             if !matches!(self.seek(trigger, requirement)?, Answer::Absent) {
                 return Ok(false);
             }
@@ -165,14 +172,14 @@ impl Judge<'_> {
         Ok(true)
     }
 
-    fn seek(&mut self, quarry: &Quarry, requirement: &Requirement) -> Result<Answer, Diagnostic> {
-        let run = match quarry {
-            Quarry::State(_, found) => {
+    fn seek(&mut self, target: &Target, requirement: &Requirement) -> Result<Answer, Diagnostic> {
+        let run = match target {
+            Target::State(_, found) => {
                 let run = found.map(|id| self.graph.space.run_to(self.system, id, Ending::Reached));
                 run.transpose().map_err(Stop::Fault)
             }
-            Quarry::Run(_) if self.is_interrupted => Err(Limit::Interrupted.into()),
-            Quarry::Run(goal) => {
+            Target::Run(_) if self.is_interrupted => Err(Limit::Interrupted.into()),
+            Target::Run(goal) => {
                 let (property, is_fair) =
                     (&*requirement.name, requirement.claim == Claim::EveryFairRun);
                 let budget = Budget { property, memory: self.memory, watcher: &mut *self.watcher };
@@ -187,7 +194,7 @@ impl Judge<'_> {
                 Ok(Answer::Unknown(limit))
             }
             Err(Stop::Fault(fault)) if is_too_wide(&fault) => Ok(Answer::Unknown(Limit::Branching)),
-            Err(Stop::Fault(fault)) => Err(requirement.blame(fault)),
+            Err(Stop::Fault(fault)) => Err(requirement.locate_fault(fault)),
         }
     }
 }

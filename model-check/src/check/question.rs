@@ -4,29 +4,29 @@ use gridwitness_sim_core::Diagnostic;
 use gridwitness_verifier::expr::ExprError;
 use gridwitness_verifier::logic::{Formula, FormulaKind, Infix, Prefix, Window};
 
-use super::test::Test;
+use super::test::StateFormula;
 use crate::ltl::Goal;
 use crate::search::StateId;
 use crate::{Claim, Requirement, System};
 
 /// A requirement for one value of each of its parts.
-pub(super) struct Question {
+pub(super) struct Query {
     /// Those values, as in `i = 2`.
     pub(super) instance: String,
     /// A witness of a reachable, or else a counterexample.
-    pub(super) quarry: Quarry,
+    pub(super) target: Target,
     /// The left side of its `always (a -> b)`, without which it says nothing.
-    pub(super) trigger: Option<Quarry>,
+    pub(super) trigger: Option<Target>,
 }
 
 /// Something to look for.
-pub(super) enum Quarry {
+pub(super) enum Target {
     /// A state, and the nearest that has been found.
-    State(Test, Option<StateId>),
+    State(StateFormula, Option<StateId>),
     Run(Box<Goal>),
 }
 
-impl Question {
+impl Query {
     pub(super) fn all(
         requirement: &Requirement,
         system: &mut dyn System,
@@ -45,7 +45,7 @@ impl Question {
         if claim == Claim::Reachable {
             return Ok(Self {
                 instance,
-                quarry: Quarry::position(formula, system)?,
+                target: Target::position(formula, system)?,
                 trigger: None,
             });
         }
@@ -54,27 +54,27 @@ impl Question {
             _ if !formula.looks_ahead() => formula,
             _ => {
                 let goal = Goal::compile(&formula.under(Prefix::Not), system)?;
-                return Ok(Self { instance, quarry: Quarry::Run(Box::new(goal)), trigger: None });
+                return Ok(Self { instance, target: Target::Run(Box::new(goal)), trigger: None });
             }
         };
         let trigger = match &body.kind {
             FormulaKind::Infix(Infix::Implies, sides) if !sides[0].looks_ahead() => {
-                Some(Quarry::position(sides[0].clone(), system)?)
+                Some(Target::position(sides[0].clone(), system)?)
             }
             _ => None,
         };
-        Ok(Self { instance, quarry: Quarry::position(body.under(Prefix::Not), system)?, trigger })
+        Ok(Self { instance, target: Target::position(body.under(Prefix::Not), system)?, trigger })
     }
 
-    pub(super) fn quarries(&mut self) -> impl Iterator<Item = &mut Quarry> {
-        std::iter::once(&mut self.quarry).chain(&mut self.trigger)
+    pub(super) fn targets(&mut self) -> impl Iterator<Item = &mut Target> {
+        std::iter::once(&mut self.target).chain(&mut self.trigger)
     }
 }
 
-impl Quarry {
+impl Target {
     /// A position at which `formula` holds.
     fn position(formula: Formula, system: &mut dyn System) -> Result<Self, ExprError> {
-        if let Some(test) = Test::compile(&formula, system)? {
+        if let Some(test) = StateFormula::compile(&formula, system)? {
             return Ok(Self::State(test, None));
         }
         let goal = Goal::compile(&formula.under(Prefix::Eventually(Window::ALL)), system)?;
@@ -87,5 +87,5 @@ pub(crate) fn validate(
     requirements: &[Requirement],
     system: &mut dyn System,
 ) -> Result<(), Diagnostic> {
-    Diagnostic::gather(requirements.iter().filter_map(|it| Question::all(it, system).err()))
+    Diagnostic::gather(requirements.iter().filter_map(|it| Query::all(it, system).err()))
 }

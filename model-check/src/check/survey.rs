@@ -2,19 +2,19 @@
 
 use gridwitness_sim_core::Diagnostic;
 
-use super::question::Quarry;
-use super::test::Test;
-use crate::deadlock::Movers;
+use super::question::Target;
+use super::test::StateFormula;
+use crate::deadlock::MovingParts;
 use crate::search::{Edges, StateId, Visit, Visitor};
 use crate::system::is_deadlock;
 use crate::{Requirement, System};
 
-pub(super) struct Survey<'a> {
+pub(super) struct StateScan<'a> {
     /// The tests that no state has passed yet, each with where to note the first that does.
-    open: Vec<(&'a Test, &'a mut Option<StateId>, &'a Requirement)>,
+    open: Vec<(&'a StateFormula, &'a mut Option<StateId>, &'a Requirement)>,
     /// The edges, if a run is sought or the system has parts.
     pub(super) kept: Option<Edges>,
-    pub(super) movers: Option<Movers>,
+    pub(super) moving_parts: Option<MovingParts>,
     pub(super) edges: u64,
     pub(super) deadlocks: u64,
     pub(super) partial_deadlocks: u64,
@@ -24,22 +24,22 @@ pub(super) struct Survey<'a> {
     pub(super) enabled: Vec<bool>,
 }
 
-impl<'a> Survey<'a> {
+impl<'a> StateScan<'a> {
     pub(super) fn new(
-        quarries: impl Iterator<Item = (&'a Requirement, &'a mut Quarry)>,
-        movers: Option<Movers>,
+        targets: impl Iterator<Item = (&'a Requirement, &'a mut Target)>,
+        moving_parts: Option<MovingParts>,
     ) -> Self {
-        let (mut open, mut kept) = (Vec::new(), movers.as_ref().map(|_| Edges::default()));
-        for (requirement, quarry) in quarries {
-            match quarry {
-                Quarry::State(test, found) => open.push((&*test, found, requirement)),
-                Quarry::Run(_) => kept = Some(Edges::default()),
+        let (mut open, mut kept) = (Vec::new(), moving_parts.as_ref().map(|_| Edges::default()));
+        for (requirement, target) in targets {
+            match target {
+                Target::State(test, found) => open.push((&*test, found, requirement)),
+                Target::Run(_) => kept = Some(Edges::default()),
             }
         }
         Self {
             open,
             kept,
-            movers,
+            moving_parts,
             edges: 0,
             deadlocks: 0,
             partial_deadlocks: 0,
@@ -50,7 +50,7 @@ impl<'a> Survey<'a> {
     }
 }
 
-impl Visitor for Survey<'_> {
+impl Visitor for StateScan<'_> {
     #[inline]
     fn visit(&mut self, system: &mut dyn System, visit: Visit<'_>) -> Result<(), Diagnostic> {
         let Visit { id, state, edges } = visit;
@@ -71,18 +71,18 @@ impl Visitor for Survey<'_> {
         }
         for position in (0..self.open.len()).rev() {
             let (test, _, requirement) = self.open[position];
-            if test.passes(system, state).map_err(|fault| requirement.blame(fault))? {
+            if test.passes(system, state).map_err(|fault| requirement.locate_fault(fault))? {
                 *self.open.swap_remove(position).1 = Some(id);
             }
         }
         let Some(kept) = &mut self.kept else { return Ok(()) };
         kept.visit(system, visit)?;
-        self.movers.as_mut().map_or(Ok(()), |movers| movers.visit(system, visit))
+        self.moving_parts.as_mut().map_or(Ok(()), |moving_parts| moving_parts.visit(system, visit))
     }
 
     fn memory(&self) -> usize {
         self.enabled.len()
             + self.kept.as_ref().map_or(0, Edges::memory)
-            + self.movers.as_ref().map_or(0, Movers::memory)
+            + self.moving_parts.as_ref().map_or(0, MovingParts::memory)
     }
 }

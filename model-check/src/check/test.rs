@@ -8,7 +8,7 @@ use crate::{Atom, System};
 
 /// Conditions joined by connectives.
 #[derive(Debug)]
-pub(crate) enum Test {
+pub(crate) enum StateFormula {
     Constant(bool),
     Atom(Atom),
     Not(Box<Self>),
@@ -17,7 +17,7 @@ pub(crate) enum Test {
     Alike(Box<[Self; 2]>),
 }
 
-impl Test {
+impl StateFormula {
     /// Nothing, if `formula` speaks of an event or of another position.
     pub(super) fn compile(
         formula: &Formula,

@@ -18,7 +18,7 @@ impl Composition {
             let error = chart.source.error(send.span.clone(), "this delay is too long to be timed");
             return Err(error.help("shorten it, or round the others"));
         }
-        self.post.time_unit = Some(unit);
+        self.transport.time_unit = Some(unit);
         Ok(())
     }
 
@@ -42,7 +42,7 @@ impl Composition {
     pub(super) fn start_delay(&self, state: &mut State, member: usize, send: usize) {
         let number = state.first_delay(member + 1);
         state.members[member].delayed.push(send);
-        if let (Some(zone), Some(unit)) = (&mut state.zone, self.post.time_unit) {
+        if let (Some(zone), Some(unit)) = (&mut state.zone, self.transport.time_unit) {
             zone.start(number, self.members[member].chart.sends[send].delay.as_nanos() / unit);
         }
     }

@@ -25,7 +25,7 @@ use self::system::CompositionSystem;
 use self::waits::Part;
 use crate::chart::{Chart, Descriptor};
 use crate::form::Constants;
-use crate::tester::Gauge;
+use crate::tester::TesterDriver;
 use crate::{Model, Requirement};
 
 /// Charts, the ways between them, and what is asked of them.
@@ -38,7 +38,7 @@ pub(crate) struct Composition {
     parts: Vec<Part>,
     /// The names of the events that charts send.
     pub(crate) messages: IndexSet<String>,
-    pub(crate) post: Post,
+    pub(crate) transport: Transport,
     /// Where it may stop, if not just where its charts have finished.
     pub(crate) end: Option<Expr>,
     /// Where its file says that it is meant to come to an end, if it does.
@@ -72,7 +72,7 @@ pub(crate) struct Route {
 
 /// How messages travel.
 #[derive(Clone, Debug)]
-pub(crate) struct Post {
+pub(crate) struct Transport {
     /// The most messages in one inbox.
     capacity: usize,
     lossy: Vec<Descriptor>,
@@ -94,7 +94,7 @@ impl Composition {
         let model =
             Model::validated(name, &constants, CompositionSystem::new(self)?, requirements)?;
         if let Some(tester) = &tester {
-            Gauge::new(tester, &*model.system)?;
+            TesterDriver::new(tester, &*model.system)?;
         }
         Ok(Model { tester, notices, ..model })
     }

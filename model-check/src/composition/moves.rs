@@ -2,7 +2,7 @@
 
 use gridwitness_sim_core::Diagnostic;
 
-use super::state::{Letter, Local, Overflow, State};
+use super::state::{Local, Overflow, QueuedMessage, State};
 use super::waits::Part;
 use super::zone::Zone;
 use super::{Composition, Member};
@@ -24,13 +24,13 @@ pub(super) enum Cause {
     /// One of its inputs comes.
     Input(usize),
     /// A message leaves its inbox.
-    Message(usize, Fate),
+    Message(usize, Disposition),
     /// The delay of one of its sends runs out.
     Expiry(usize),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Fate {
+pub(super) enum Disposition {
     Taken,
     Discarded,
     Lost,
@@ -55,7 +55,7 @@ impl Composition {
             members,
             lost: 0,
             overflow: None,
-            zone: self.post.time_unit.map(|_| Zone::new()),
+            zone: self.transport.time_unit.map(|_| Zone::new()),
         })
     }
 
@@ -71,11 +71,11 @@ impl Composition {
                 causes.push((member, Cause::Start));
                 continue;
             }
-            if let Some((position, fate)) = self.next_message(member, local)? {
-                let Letter { message, is_own } = local.inbox[position];
-                causes.push((member, Cause::Message(message, fate)));
+            if let Some((position, disposition)) = self.next_message(member, local)? {
+                let QueuedMessage { message, is_own } = local.inbox[position];
+                causes.push((member, Cause::Message(message, disposition)));
                 if !is_own && self.may_lose(message, state) {
-                    causes.push((member, Cause::Message(message, Fate::Lost)));
+                    causes.push((member, Cause::Message(message, Disposition::Lost)));
                 }
             }
             if self.holds_back_inputs(member, local)? {
@@ -117,15 +117,16 @@ impl Composition {
                 effects = self.members[member].start()?.1;
             }
             Cause::Input(_) => {}
-            Cause::Message(_, fate) => {
+            Cause::Message(_, disposition) => {
                 let read = self.next_message(member, &state.members[member])?;
                 local.inbox.remove(read.expect("it has a message to read").0);
-                next.lost += u64::from(fate == Fate::Lost && self.post.losses.is_some());
+                next.lost +=
+                    u64::from(disposition == Disposition::Lost && self.transport.losses.is_some());
             }
             Cause::Expiry(send) => {
                 next.expire(member, send);
                 if !self.is_undelivered(state, member, send) {
-                    self.post(member, send, &mut next);
+                    self.deliver(member, send, &mut next);
                     sent.push(send);
                 }
             }
@@ -148,7 +149,7 @@ impl Composition {
         let Member { chart, inputs, routes, .. } = &self.members[member];
         let event = match cause {
             Cause::Input(input) => &inputs[input],
-            Cause::Message(message, Fate::Taken) => &self.messages[message],
+            Cause::Message(message, Disposition::Taken) => &self.messages[message],
             Cause::Expiry(send) if self.is_undelivered(state, member, send) => COMMUNICATION_ERROR,
             Cause::Start | Cause::Message(..) | Cause::Expiry(_) => return Ok(Reaction::default()),
         };
@@ -172,17 +173,17 @@ impl Composition {
         &self,
         member: usize,
         local: &Local,
-    ) -> Result<Option<(usize, Fate)>, Diagnostic> {
+    ) -> Result<Option<(usize, Disposition)>, Diagnostic> {
         let chart = &self.members[member].chart;
-        for (position, &Letter { message, .. }) in local.inbox.iter().enumerate() {
+        for (position, &QueuedMessage { message, .. }) in local.inbox.iter().enumerate() {
             if chart.accepts(&local.snapshot, &self.messages[message])? {
-                return Ok(Some((position, Fate::Taken)));
-            } else if !self.post.defers {
+                return Ok(Some((position, Disposition::Taken)));
+            } else if !self.transport.defers {
                 let read = match self.awaited_messages((member, ROOT), local).next() {
                     Some(_) => Some(position),
-                    None => local.inbox.iter().position(|letter| letter.is_own),
+                    None => local.inbox.iter().position(|queued| queued.is_own),
                 };
-                return Ok(read.map(|position| (position, Fate::Discarded)));
+                return Ok(read.map(|position| (position, Disposition::Discarded)));
             }
         }
         Ok(None)
@@ -207,9 +208,9 @@ impl Composition {
     /// As in SCXML, no input passes what a chart has sent itself, unless that is deferred.
     fn holds_back_inputs(&self, member: usize, local: &Local) -> Result<bool, Diagnostic> {
         let chart = &self.members[member].chart;
-        for letter in local.inbox.iter().filter(|letter| letter.is_own) {
-            if !self.post.defers
-                || chart.accepts(&local.snapshot, &self.messages[letter.message])?
+        for queued in local.inbox.iter().filter(|queued| queued.is_own) {
+            if !self.transport.defers
+                || chart.accepts(&local.snapshot, &self.messages[queued.message])?
             {
                 return Ok(true);
             }
@@ -218,8 +219,8 @@ impl Composition {
     }
 
     fn may_lose(&self, message: usize, state: &State) -> bool {
-        self.post.losses.is_none_or(|most| state.lost < most)
-            && self.post.lossy.iter().any(|lossy| lossy.matches(&self.messages[message]))
+        self.transport.losses.is_none_or(|most| state.lost < most)
+            && self.transport.lossy.iter().any(|lossy| lossy.matches(&self.messages[message]))
     }
 
     /// Carries out the `effects` of a member's reaction, and gives the sends that leave at once.
@@ -229,7 +230,7 @@ impl Composition {
         for effect in effects {
             match effect {
                 Effect::Send(send) if !chart.sends[send].is_delayed() => {
-                    self.post(member, send, state);
+                    self.deliver(member, send, state);
                     sent.push(send);
                 }
                 Effect::Send(send) => started.push(send),
@@ -248,7 +249,7 @@ impl Composition {
         // Of the delays that start together, the shorter is sure to end first.
         started.sort_by_key(|&send| chart.sends[send].delay);
         for send in started {
-            if state.members[member].delayed.len() == self.post.capacity {
+            if state.members[member].delayed.len() == self.transport.capacity {
                 state.overflow.get_or_insert(Overflow { member, send, is_of_delays: true });
                 break;
             }
@@ -258,15 +259,15 @@ impl Composition {
     }
 
     /// A message for a chart that has finished goes nowhere.
-    fn post(&self, member: usize, send: usize, state: &mut State) {
+    fn deliver(&self, member: usize, send: usize, state: &mut State) {
         let route = self.members[member].routes[send];
         let Some(to) = route.to else { return };
         let Local { snapshot, inbox, .. } = &mut state.members[to];
         if self.members[to].chart.has_finished(snapshot) {
             return;
         }
-        if inbox.len() < self.post.capacity {
-            inbox.push(Letter { message: route.message, is_own: to == member });
+        if inbox.len() < self.transport.capacity {
+            inbox.push(QueuedMessage { message: route.message, is_own: to == member });
         } else {
             state.overflow.get_or_insert(Overflow { member, send, is_of_delays: false });
         }

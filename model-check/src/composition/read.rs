@@ -8,7 +8,7 @@ use gridwitness_verifier::mapping::table::{Table, Text, Value};
 use gridwitness_verifier::tester::Tester;
 use indexmap::IndexSet;
 
-use super::{Composition, Member, Post, Route, waits};
+use super::{Composition, Member, Route, Transport, waits};
 use crate::chart::{COMMUNICATION_ERROR, Chart, Descriptor, Target};
 use crate::form::{
     Constants, check_name, entries, override_constants, read_constants, read_requirements, texts,
@@ -16,7 +16,7 @@ use crate::form::{
 use crate::format::default_name;
 use crate::{Bom, Format, Opener};
 
-impl Default for Post {
+impl Default for Transport {
     fn default() -> Self {
         Self { capacity: 16, lossy: Vec::new(), losses: None, defers: false, time_unit: None }
     }
@@ -79,8 +79,8 @@ impl Composition {
 
         let count = |value, least| read_count(source, value, least, &composition.constants);
         let capacity = inbox.map(|value| count(value, 1)).transpose()?;
-        composition.post = Post {
-            capacity: capacity.map_or(composition.post.capacity, |capacity| capacity as usize),
+        composition.transport = Transport {
+            capacity: capacity.map_or(composition.transport.capacity, |capacity| capacity as usize),
             lossy: descriptors(source, lossy, "no chart sends", &composition.messages)?,
             losses: losses.map(|value| count(value, 0)).transpose()?,
             defers: unexpected.map_or(Ok(false), |value| read_deferral(source, value))?,
@@ -178,7 +178,7 @@ impl Composition {
                 },
             }));
         }
-        let (source, post, requirements) = (source.clone(), Post::default(), Vec::new());
+        let (source, transport, requirements) = (source.clone(), Transport::default(), Vec::new());
         Self {
             name,
             source,
@@ -186,7 +186,7 @@ impl Composition {
             parts: waits::parts(&members),
             members,
             messages,
-            post,
+            transport,
             end: None,
             terminates: None,
             tester: None,
@@ -194,7 +194,7 @@ impl Composition {
         }
     }
 
-    /// A target that names no chart is likely a slip, unless the sender is ready for it to fail.
+    /// A target that names no chart is likely a typo, unless the sender is ready for it to fail.
     fn check_targets(&self) -> Result<(), Diagnostic> {
         let names = self.members.iter().map(|member| &*member.name).chain(["#_parent"]);
         for Member { chart, routes, .. } in &self.members {

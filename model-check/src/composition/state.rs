@@ -28,7 +28,7 @@ pub(super) struct Overflow {
 
 /// A message in an inbox.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Letter {
+pub(super) struct QueuedMessage {
     pub(super) message: usize,
     /// Whether the chart sent it to itself.
     pub(super) is_own: bool,
@@ -44,7 +44,7 @@ pub(super) fn has_overflow(mut bytes: &[u8]) -> bool {
 pub(super) struct Local {
     pub(super) snapshot: Snapshot,
     /// The messages that it has not taken, the oldest first.
-    pub(super) inbox: Vec<Letter>,
+    pub(super) inbox: Vec<QueuedMessage>,
     /// Its sends whose delays are running, the oldest first.
     pub(super) delayed: Vec<usize>,
     /// Whether it has yet to send what it sends on entering its initial states.
@@ -79,12 +79,12 @@ impl Composition {
                 (read_flagged(&mut bytes), read_number(&mut bytes));
             let delayed = (0..running).map(|_| read_number(&mut bytes) as usize).collect();
             let inbox = (0..unread).map(|_| read_flagged(&mut bytes));
-            let inbox = inbox.map(|(message, is_own)| Letter { message, is_own }).collect();
+            let inbox = inbox.map(|(message, is_own)| QueuedMessage { message, is_own }).collect();
             Local { snapshot, inbox, delayed, is_starting }
         });
         let (members, lost) = (Vec::from_iter(members), read_number(&mut bytes));
         let delays = members.iter().map(|local| local.delayed.len()).sum();
-        let zone = self.post.time_unit.map(|_| Zone::decode(delays, &mut bytes));
+        let zone = self.transport.time_unit.map(|_| Zone::decode(delays, &mut bytes));
         State { members, lost, overflow, zone }
     }
 
@@ -106,7 +106,7 @@ impl Composition {
                     parts.push((format!("{name}.{key}"), shown));
                 }
             }
-            let inbox = local.inbox.iter().map(|letter| &*self.messages[letter.message]);
+            let inbox = local.inbox.iter().map(|queued| &*self.messages[queued.message]);
             let delayed = local.delayed.iter().map(|&send| &*chart.sends[send].event);
             parts.push((format!("inbox({name})"), list(inbox)));
             parts.push((format!("delayed({name})"), list(delayed)));
@@ -124,7 +124,7 @@ impl Composition {
             _ => (member, "delayed send"),
         };
         let (event, name) = (&chart.sends[send].event, &self.members[full].name);
-        let held = counted(self.post.capacity, what);
+        let held = counted(self.transport.capacity, what);
         format!("no room for {event} at {name}, where `inbox` allows {held}")
     }
 }

@@ -6,10 +6,10 @@ use gridwitness_verifier::expr::{Expr, ExprError};
 use indexmap::IndexSet;
 
 use super::condition::Condition;
-use super::moves::{Cause, Fate, Move};
+use super::moves::{Cause, Disposition, Move};
 use super::state::has_overflow;
 use super::{Composition, Member, Route};
-use crate::{Action, Atom, Happening, Knot, Step, Successors, System};
+use crate::{Action, Atom, Knot, MessageEvent, Step, Successors, System};
 
 /// A composition, ready to search. Its transitions are the events that can come to each chart, as
 /// in `Waiter.Order`, and an action is one of these with all that the chart then sends.
@@ -31,7 +31,8 @@ impl CompositionSystem {
             let start = initial.members[number].is_starting.then_some(Cause::Start);
             let inputs = (0..member.inputs.len()).map(Cause::Input);
             let messages = composition.routes().filter(|(_, route)| route.to == Some(number));
-            let messages = messages.map(|(_, route)| Cause::Message(route.message, Fate::Taken));
+            let messages =
+                messages.map(|(_, route)| Cause::Message(route.message, Disposition::Taken));
             let causes = start.into_iter().chain(inputs).chain(messages);
             let expiries = member.chart.sends.iter().enumerate();
             let expiries = expiries
@@ -73,11 +74,11 @@ impl Composition {
 
     /// One end of a message. If its name goes to several charts, its content says to which, so that
     /// a diagram joins the right ends.
-    fn happening(&self, member: usize, direction: Direction, route: Route) -> Happening {
+    fn message_event(&self, member: usize, direction: Direction, route: Route) -> MessageEvent {
         let is_shared =
             self.routes().any(|(_, it)| it.message == route.message && it.to != route.to);
         let to = route.to.filter(|_| is_shared);
-        Happening {
+        MessageEvent {
             event: self.event(member, direction, &self.messages[route.message]),
             content: to.map_or(String::new(), |to| format!("to {}", self.members[to].name)),
         }
@@ -127,28 +128,28 @@ impl System for CompositionSystem {
         let receipt = match cause {
             Cause::Input(input) => {
                 let event = composition.event(member, Direction::Receive, &inputs[input]);
-                Some(Happening { event, content: String::new() })
+                Some(MessageEvent { event, content: String::new() })
             }
-            Cause::Message(message, Fate::Taken | Fate::Discarded) => {
+            Cause::Message(message, Disposition::Taken | Disposition::Discarded) => {
                 let route = Route { message, to: Some(member), error: None };
-                Some(composition.happening(member, Direction::Receive, route))
+                Some(composition.message_event(member, Direction::Receive, route))
             }
-            Cause::Start | Cause::Expiry(_) | Cause::Message(_, Fate::Lost) => None,
+            Cause::Start | Cause::Expiry(_) | Cause::Message(_, Disposition::Lost) => None,
         };
         let remark = match cause {
-            Cause::Message(_, Fate::Discarded) => Some(("message", "discarded".to_owned())),
-            Cause::Message(_, Fate::Lost) => Some(("message", "lost".to_owned())),
+            Cause::Message(_, Disposition::Discarded) => Some(("message", "discarded".to_owned())),
+            Cause::Message(_, Disposition::Lost) => Some(("message", "lost".to_owned())),
             Cause::Expiry(send) => Some(("after", chart.sends[send].delay.to_string())),
-            Cause::Start | Cause::Input(_) | Cause::Message(_, Fate::Taken) => None,
+            Cause::Start | Cause::Input(_) | Cause::Message(_, Disposition::Taken) => None,
         };
         let sends =
-            sent.iter().map(|&it| composition.happening(member, Direction::Send, routes[it]));
+            sent.iter().map(|&it| composition.message_event(member, Direction::Send, routes[it]));
         let transition = composition.transition(member, cause);
         Step {
             transition: self.names.iter().position(|it| *it == transition).expect("all are named"),
             component: name.clone(),
             binding: Vec::from_iter(remark.map(|(key, value)| (key.to_owned(), value))),
-            happenings: receipt.into_iter().chain(sends).collect(),
+            messages: receipt.into_iter().chain(sends).collect(),
         }
     }
 

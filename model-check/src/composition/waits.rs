@@ -7,11 +7,11 @@ use std::cell::OnceCell;
 use gridwitness_sim_core::Diagnostic;
 use indexmap::IndexSet;
 
-use super::moves::{Cause, Fate};
+use super::moves::{Cause, Disposition};
 use super::state::{Local, State};
 use super::{Composition, Member};
 use crate::chart::{ROOT, StateKind};
-use crate::deadlock::{Hope, Knot, Party, Wait, WaitGraph};
+use crate::deadlock::{Arrival, Knot, Process, Wait, WaitGraph};
 
 /// A member, and the state of its chart that the part is.
 pub(super) type Part = (usize, usize);
@@ -36,7 +36,7 @@ impl Composition {
             let (chart, local) = (&self.members[member].chart, &state.members[member]);
             match cause {
                 Cause::Start => is_moving[member] = true,
-                Cause::Input(_) | Cause::Message(_, Fate::Taken) => {}
+                Cause::Input(_) | Cause::Message(_, Disposition::Taken) => {}
                 Cause::Message(..) | Cause::Expiry(_) => is_moving[self.parts.len()] = true,
             }
             let own = || self.parts.iter().enumerate().filter(|(_, part)| part.0 == member);
@@ -69,7 +69,7 @@ impl Composition {
         let cycle = graph.cycle(&is_stuck);
         let is_sure = can_move.is_some() || self.end.is_none();
         let others_go_on =
-            can_move.is_some() || graph.0.iter().any(|it| matches!(it, Party::Running));
+            can_move.is_some() || graph.0.iter().any(|it| matches!(it, Process::Running));
         if cycle.is_none()
             && others_go_on
             && !(is_sure && stuck.clone().any(|it| graph.0[it].must_move()))
@@ -95,7 +95,7 @@ impl Composition {
                 senders: senders.into_iter().map(name).collect(),
             }
         };
-        let is_running = |&it: &usize| !is_stuck[it] && !matches!(graph.0[it], Party::Finished);
+        let is_running = |&it: &usize| !is_stuck[it] && !matches!(graph.0[it], Process::Finished);
         Ok(Some(Knot {
             cycle: cycle.into_iter().flatten().map(name).collect(),
             waits: stuck.map(wait).collect(),
@@ -125,20 +125,20 @@ impl Composition {
             let awaited = self.awaited_messages(part, local);
             let sends = awaited.flat_map(|descriptor| self.sends_to(member, descriptor));
             let on = sends.map(|(sender, send)| {
-                let hope = match can_move {
+                let arrival = match can_move {
                     // The sender may be on its way to an `end` that allows this wait.
-                    None if self.end.is_some() => Hope::Alive,
-                    _ if !may_send(sender, send) => Hope::Spent,
-                    _ if refuses(&self.members[sender].chart.sends[send].event) => Hope::Refused,
-                    None => Hope::Alive,
-                    Some(_) => Hope::Spent,
+                    None if self.end.is_some() => Arrival::Possible,
+                    _ if !may_send(sender, send) => Arrival::NeverSent,
+                    _ if refuses(&self.members[sender].chart.sends[send].event) => Arrival::Refused,
+                    None => Arrival::Possible,
+                    Some(_) => Arrival::NeverSent,
                 };
-                (sender, hope)
+                (sender, arrival)
             });
-            Party::Waiting { on: on.collect(), must_move }
+            Process::Waiting { on: on.collect(), must_move }
         };
 
-        let mut parties = Vec::<Party>::new();
+        let mut processes = Vec::<Process>::new();
         for (member, local) in locals.iter().enumerate() {
             let (chart, part) = (&self.members[member].chart, (member, ROOT));
             let must_move = match can_move {
@@ -157,21 +157,21 @@ impl Composition {
                 }
             };
             // One that starts in a final state may still have its first messages to send.
-            parties.push(match chart.has_finished(&local.snapshot) && !local.is_starting {
-                true => Party::Finished,
-                false if is_running => Party::Running,
+            processes.push(match chart.has_finished(&local.snapshot) && !local.is_starting {
+                true => Process::Finished,
+                false if is_running => Process::Running,
                 false => waiting(part, must_move),
             });
         }
         let regions = self.parts.iter().zip(can_move.unwrap_or_default()).skip(locals.len());
         for (&part @ (member, region), can_move) in regions {
             let is_stuck = !can_move
-                && !parties[member].must_move()
+                && !processes[member].must_move()
                 && locals[member].snapshot.active.contains(&region)
                 && self.must_move(part, &locals[member]);
-            parties.push(if is_stuck { waiting(part, true) } else { Party::Finished });
+            processes.push(if is_stuck { waiting(part, true) } else { Process::Finished });
         }
-        Ok(WaitGraph(parties))
+        Ok(WaitGraph(processes))
     }
 
     fn takes_input(&self, member: usize, local: &Local) -> Result<bool, Diagnostic> {

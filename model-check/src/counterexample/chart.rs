@@ -12,7 +12,6 @@ const WHOLE: &str = "Model";
 
 /// The lifelines and rows of a sequence diagram, for any renderer.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[doc(hidden)]
 pub struct Chart {
     /// Who takes part, in order of appearance.
     pub lifelines: Vec<String>,
@@ -22,7 +21,6 @@ pub struct Chart {
 
 /// Something that happens on one lifeline.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[doc(hidden)]
 pub struct Row {
     /// The position of its step in the run.
     pub step: usize,
@@ -36,7 +34,6 @@ pub struct Row {
 
 /// What a [`Row`] is. The other end of a message is given as the position of its row.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[doc(hidden)]
 pub enum Arrow {
     /// A step that neither sends nor receives.
     Internal,
@@ -48,7 +45,6 @@ pub enum Arrow {
 
 impl Counterexample {
     /// Lays it out. A receipt is drawn from the oldest send of the same message and content.
-    #[doc(hidden)]
     pub fn chart(&self) -> Chart {
         let (mut lifelines, mut rows) = (IndexSet::new(), Vec::<Row>::new());
         let mut lifeline =

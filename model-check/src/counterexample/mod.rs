@@ -9,7 +9,7 @@ use gridwitness_verifier::automaton::Direction;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use crate::{Action, Happening, Knot, Successors, System};
+use crate::{Action, Knot, MessageEvent, Successors, System};
 pub use chart::{Arrow, Chart, Row};
 pub(crate) use text::label;
 
@@ -187,7 +187,7 @@ impl Move {
         let new = after.iter().filter(|(name, value)| before.get(*name) != Some(value));
         let gone = gone.map(|name| (name.clone(), None));
         let new = new.map(|(name, value)| (name.clone(), Some(value.clone())));
-        let messages = step.happenings.into_iter().map(|Happening { event, content }| Message {
+        let messages = step.messages.into_iter().map(|MessageEvent { event, content }| Message {
             event: event.direction,
             component: event.component,
             interaction: event.interaction,

@@ -11,7 +11,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use partial::{Movers, find_knots_from, knot_in};
+pub(crate) use partial::{MovingParts, find_knots_from, knot_in};
 
 /// The parts of a model that can never move again.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -39,77 +39,80 @@ pub struct Wait {
 }
 
 /// A node of the wait-for graph.
-pub(crate) enum Party {
+pub(crate) enum Process {
     Running,
     Finished,
     Waiting {
         /// The sender of each message that it awaits.
-        on: Vec<(usize, Hope)>,
+        on: Vec<(usize, Arrival)>,
         /// Whether it has an end to come to or a reply to get, unlike a server.
         must_move: bool,
     },
 }
 
-/// Whether an awaited message can free a party.
+/// Whether an awaited message can free a process.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Hope {
-    Alive,
+pub(crate) enum Arrival {
+    Possible,
     /// Its sender will never send it.
-    Spent,
+    NeverSent,
     /// It would not be taken if it came.
     Refused,
 }
 
-impl Party {
+impl Process {
     pub(crate) fn must_move(&self) -> bool {
         matches!(self, Self::Waiting { must_move: true, .. })
     }
 
-    fn hopes(&self) -> &[(usize, Hope)] {
+    fn arrivals(&self) -> &[(usize, Arrival)] {
         match self {
             Self::Waiting { on, .. } => on,
             Self::Running | Self::Finished => &[],
         }
     }
 
-    /// The parties that it waits for, in vain or not.
+    /// The processes that it waits for, in vain or not.
     pub(crate) fn awaited(&self) -> impl Iterator<Item = usize> {
-        self.hopes().iter().map(|&(sender, _)| sender)
+        self.arrivals().iter().map(|&(sender, _)| sender)
     }
 }
 
 /// Who waits for whom in one state.
-pub(crate) struct WaitGraph(pub(crate) Vec<Party>);
+pub(crate) struct WaitGraph(pub(crate) Vec<Process>);
 
 impl WaitGraph {
-    /// By party, whether it waits for ever. Servers whose clients have finished, or go on with no
-    /// more to ask, are merely idle, unless they keep another party from finishing.
+    /// By process, whether it waits for ever. Servers whose clients have finished, or go on with no
+    /// more to ask, are merely idle, unless they keep another process from finishing.
     pub(crate) fn stuck(&self) -> Vec<bool> {
-        let may_move = self.grow(|party, may_move| {
-            matches!(party, Party::Running)
-                || party.hopes().iter().any(|&(it, hope)| hope == Hope::Alive && may_move[it])
+        let may_move = self.grow(|process, may_move| {
+            matches!(process, Process::Running)
+                || process
+                    .arrivals()
+                    .iter()
+                    .any(|&(it, arrival)| arrival == Arrival::Possible && may_move[it])
         });
-        let is_stuck = |it: usize| !may_move[it] && matches!(self.0[it], Party::Waiting { .. });
-        let parties = 0..self.0.len();
-        if parties.clone().any(|it| is_stuck(it) && self.0[it].must_move()) {
-            return parties.map(is_stuck).collect();
+        let is_stuck = |it: usize| !may_move[it] && matches!(self.0[it], Process::Waiting { .. });
+        let processes = 0..self.0.len();
+        if processes.clone().any(|it| is_stuck(it) && self.0[it].must_move()) {
+            return processes.map(is_stuck).collect();
         }
-        let is_idle = self.grow(|party, is_idle| {
-            let is_done = |&(it, hope): &(usize, Hope)| match may_move[it] {
-                true => hope == Hope::Spent,
+        let is_idle = self.grow(|process, is_idle| {
+            let is_done = |&(it, arrival): &(usize, Arrival)| match may_move[it] {
+                true => arrival == Arrival::NeverSent,
                 false => is_idle[it],
             };
-            matches!(party, Party::Finished) || party.hopes().iter().any(is_done)
+            matches!(process, Process::Finished) || process.arrivals().iter().any(is_done)
         });
-        parties.map(|it| is_stuck(it) && !is_idle[it]).collect()
+        processes.map(|it| is_stuck(it) && !is_idle[it]).collect()
     }
 
-    /// By party, whether it is in the least set that has each party that `belongs`, given the set.
-    fn grow(&self, belongs: impl Fn(&Party, &[bool]) -> bool) -> Vec<bool> {
+    /// By process, whether it is in the least set that has each process that `belongs`, given the set.
+    fn grow(&self, belongs: impl Fn(&Process, &[bool]) -> bool) -> Vec<bool> {
         let (mut set, mut is_growing) = (vec![false; self.0.len()], true);
         while std::mem::take(&mut is_growing) {
-            for (position, party) in self.0.iter().enumerate() {
-                if !set[position] && belongs(party, &set) {
+            for (position, process) in self.0.iter().enumerate() {
+                if !set[position] && belongs(process, &set) {
                     (set[position], is_growing) = (true, true);
                 }
             }
@@ -117,7 +120,7 @@ impl WaitGraph {
         set
     }
 
-    /// A shortest cycle `among` the parties, from its first member.
+    /// A shortest cycle `among` the processes, from its first member.
     pub(crate) fn cycle(&self, among: &[bool]) -> Option<Vec<usize>> {
         let starts = (0..self.0.len()).filter(|&start| among[start]);
         starts.filter_map(|start| self.cycle_through(start, among)).min_by_key(Vec::len)
@@ -125,15 +128,15 @@ impl WaitGraph {
 
     fn cycle_through(&self, start: usize, among: &[bool]) -> Option<Vec<usize>> {
         let (mut before, mut queue) = (vec![None; self.0.len()], VecDeque::from([start]));
-        while let Some(party) = queue.pop_front() {
-            for next in self.0[party].awaited().filter(|&it| among[it] && it != party) {
+        while let Some(process) = queue.pop_front() {
+            for next in self.0[process].awaited().filter(|&it| among[it] && it != process) {
                 if next == start {
                     let mut cycle =
-                        Vec::from_iter(std::iter::successors(Some(party), |&it| before[it]));
+                        Vec::from_iter(std::iter::successors(Some(process), |&it| before[it]));
                     cycle.reverse();
                     return Some(cycle);
                 } else if before[next].is_none() {
-                    before[next] = Some(party);
+                    before[next] = Some(process);
                     queue.push_back(next);
                 }
             }
@@ -149,7 +152,6 @@ impl Knot {
     }
 
     /// As in `total, in the cycle Customer, Waiter`.
-    #[doc(hidden)]
     pub fn summary(&self, is_total: bool) -> String {
         let extent = if is_total { "total" } else { "partial" };
         match &self.cycle[..] {
@@ -183,15 +185,18 @@ impl fmt::Display for Wait {
 
 #[cfg(test)]
 mod tests {
-    use super::Party::{Finished, Running};
-    use super::{Hope, Party, WaitGraph};
+    use super::Process::{Finished, Running};
+    use super::{Arrival, Process, WaitGraph};
 
-    fn server(on: &[usize]) -> Party {
-        Party::Waiting { on: on.iter().map(|&it| (it, Hope::Alive)).collect(), must_move: false }
+    fn server(on: &[usize]) -> Process {
+        Process::Waiting {
+            on: on.iter().map(|&it| (it, Arrival::Possible)).collect(),
+            must_move: false,
+        }
     }
 
-    fn cycle<const N: usize>(parties: [Party; N]) -> Option<Vec<usize>> {
-        let graph = WaitGraph(parties.into());
+    fn cycle<const N: usize>(processes: [Process; N]) -> Option<Vec<usize>> {
+        let graph = WaitGraph(processes.into());
         graph.cycle(&graph.stuck())
     }
 
@@ -204,15 +209,15 @@ mod tests {
 
     #[test]
     fn the_shortest_cycle_is_named_without_those_who_only_wait_for_it() {
-        let parties = [server(&[1]), server(&[2]), server(&[3]), server(&[1, 4]), server(&[3])];
-        assert_eq!(cycle(parties), Some(vec![3, 4]));
+        let processes = [server(&[1]), server(&[2]), server(&[3]), server(&[1, 4]), server(&[3])];
+        assert_eq!(cycle(processes), Some(vec![3, 4]));
         assert_eq!(cycle([server(&[2]), server(&[0]), server(&[1])]), Some(vec![0, 2, 1]));
     }
 
     #[test]
     fn servers_whose_clients_have_finished_are_idle() {
         assert_eq!(cycle([server(&[1, 2]), server(&[0]), Finished, Running]), None);
-        let client = Party::Waiting { on: vec![(0, Hope::Alive)], must_move: true };
+        let client = Process::Waiting { on: vec![(0, Arrival::Possible)], must_move: true };
         assert_eq!(cycle([server(&[1, 2]), server(&[0]), Finished, client]), Some(vec![0, 1]));
     }
 }

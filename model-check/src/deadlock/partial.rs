@@ -14,14 +14,14 @@ use crate::{Limit, Limits, Progress, System, unwatched};
 const TELL_EVERY: usize = 1 << 14;
 
 /// Which parts move in each state that a search has visited.
-pub(crate) struct Movers {
+pub(crate) struct MovingParts {
     /// A row has each part, and then whether there is any step at all.
     width: usize,
     rows: Vec<bool>,
     edges: usize,
 }
 
-impl Movers {
+impl MovingParts {
     /// Nothing, unless `system` has parts.
     pub(crate) fn new(system: &dyn System) -> Option<Self> {
         (system.parts() > 0).then(|| Self { width: system.parts() + 1, rows: Vec::new(), edges: 0 })
@@ -70,7 +70,7 @@ impl Movers {
     }
 }
 
-impl Visitor for Movers {
+impl Visitor for MovingParts {
     fn visit(&mut self, system: &mut dyn System, visit: Visit<'_>) -> Result<(), Diagnostic> {
         let Visit { state, edges, .. } = visit;
         let is_cut = system.is_cut_short(state) || edges.iter().any(|edge| edge.to().is_none());
@@ -125,17 +125,17 @@ impl Predecessors {
 
 struct Lookahead {
     edges: Edges,
-    movers: Movers,
+    moving_parts: MovingParts,
 }
 
 impl Visitor for Lookahead {
     fn visit(&mut self, system: &mut dyn System, visit: Visit<'_>) -> Result<(), Diagnostic> {
         self.edges.visit(system, visit)?;
-        self.movers.visit(system, visit)
+        self.moving_parts.visit(system, visit)
     }
 
     fn memory(&self) -> usize {
-        self.edges.memory() + self.movers.memory()
+        self.edges.memory() + self.moving_parts.memory()
     }
 }
 
@@ -146,12 +146,12 @@ pub(crate) fn find_knots_from(
     limits: &Limits,
     mut found: impl FnMut(&[u8], Knot),
 ) {
-    let Some(movers) = Movers::new(system) else { return };
-    let mut kept = Lookahead { edges: Edges::default(), movers };
+    let Some(moving_parts) = MovingParts::new(system) else { return };
+    let mut kept = Lookahead { edges: Edges::default(), moving_parts };
     // A fault out there is on no run that was asked for, and only leaves the future unknown.
     let Ok(space) = explore_from(start, system, limits, &mut kept, &mut unwatched) else { return };
     let graph = Graph { space, edges: kept.edges };
-    _ = kept.movers.find_knots(&graph, system, &mut unwatched, |_, id, knot| {
+    _ = kept.moving_parts.find_knots(&graph, system, &mut unwatched, |_, id, knot| {
         found(graph.state(id), knot);
         Ok(())
     });

@@ -7,7 +7,6 @@ use super::all;
 use crate::{Claim, Requirement};
 
 /// The `[properties]` of a TOML file, whose other keys are left alone.
-#[doc(hidden)]
 pub fn read_properties(source: &Source) -> Result<Vec<Requirement>, Diagnostic> {
     let properties = Table::parse(source)?.entries().find(|(key, _)| key.text == "properties");
     properties.map_or(Ok(Vec::new()), |(_, table)| read_requirements(&table.table()?))

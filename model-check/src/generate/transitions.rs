@@ -58,9 +58,9 @@ impl<'a> Tour<'a> {
         while paths.len() < most
             && let Some(mut path) = self.wanted.iter().flatten().max_by_key(|p| p.len()).cloned()
         {
-            self.strike_off(&path);
+            self.mark_covered(&path);
             while let Some(detour) = path.last().and_then(|last| self.detour(last.to()?)) {
-                self.strike_off(&detour);
+                self.mark_covered(&detour);
                 path.extend(detour);
             }
             paths.push(path);
@@ -81,7 +81,7 @@ impl<'a> Tour<'a> {
         self.transition_of[&edge.action]
     }
 
-    fn strike_off(&mut self, path: &[Edge]) {
+    fn mark_covered(&mut self, path: &[Edge]) {
         for edge in path {
             let transition = self.transition(edge);
             self.wanted[transition] = None;

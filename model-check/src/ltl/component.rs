@@ -1,8 +1,8 @@
 //! The emptiness check: a depth-first search that merges strongly connected parts as it closes
-//! cycles, and stops at the first whose debt is clear.
+//! cycles, and stops at the first that meets every acceptance condition.
 
-use super::debt::Debt;
-use super::product::{Cursor, Link, Marks, Pair, Product};
+use super::debt::UnmetAcceptance;
+use super::product::{Cursor, Link, Pair, PairMap, Product};
 use crate::search::{StateId, Stop};
 
 /// The mark of a pair whose component is finished. Other marks are places in `live`, from 1.
@@ -14,7 +14,7 @@ const GROWTH: usize = 4;
 ///
 /// Depth-first search alone finds loops at the end of very long paths. So it is first confined to
 /// the few states that are nearest the start, then to more and more: at most a third more work.
-pub(super) fn find_nearest(product: &mut Product<'_>) -> Result<Option<Marks>, Stop> {
+pub(super) fn find_nearest(product: &mut Product<'_>) -> Result<Option<PairMap>, Stop> {
     let all = product.graph.states().len();
     let horizons = std::iter::successors(Some(all), |&n| (n > 1).then(|| n.div_ceil(GROWTH)));
     for horizon in Vec::from_iter(horizons).into_iter().rev() {
@@ -27,7 +27,7 @@ pub(super) fn find_nearest(product: &mut Product<'_>) -> Result<Option<Marks>, S
 
 #[derive(Default)]
 struct Search {
-    marks: Marks,
+    marks: PairMap,
     /// The pairs of unfinished components, in the order in which they were met.
     live: Vec<Pair>,
     roots: Vec<Root>,
@@ -39,12 +39,12 @@ struct Root {
     mark: u32,
     /// The link that led to it, and the state which that left.
     entry: (StateId, Link),
-    /// The debt of the links inside, if there are any.
-    debt: Option<Debt>,
+    /// The unmet conditions of the links inside, if there are any.
+    unmet: Option<UnmetAcceptance>,
 }
 
 impl Search {
-    fn run(mut self, product: &mut Product<'_>, horizon: usize) -> Result<Option<Marks>, Stop> {
+    fn run(mut self, product: &mut Product<'_>, horizon: usize) -> Result<Option<PairMap>, Stop> {
         for start in product.starts()? {
             if self.marks.get(start.to) == 0 {
                 self.enter(product, StateId::INITIAL, start)?;
@@ -60,8 +60,8 @@ impl Search {
                     DEAD => {}
                     mark => {
                         let root = self.close_cycle(product, from.state, link, mark);
-                        if root.debt.as_ref().is_some_and(Debt::is_clear) {
-                            let (first, mut members) = (root.mark as usize - 1, Marks::default());
+                        if root.unmet.as_ref().is_some_and(UnmetAcceptance::is_empty) {
+                            let (first, mut members) = (root.mark as usize - 1, PairMap::default());
                             self.live[first..].iter().for_each(|&pair| members.set(pair, 1));
                             return Ok(Some(members));
                         }
@@ -77,7 +77,7 @@ impl Search {
         self.live.push(link.to);
         let mark = self.live.len() as u32;
         self.marks.set(link.to, mark);
-        self.roots.push(Root { mark, entry: (from, link), debt: None });
+        self.roots.push(Root { mark, entry: (from, link), unmet: None });
         self.path.push(Cursor::new(link.to));
         Ok(product.visit(|| self.memory())?)
     }
@@ -101,22 +101,26 @@ impl Search {
         mark: u32,
     ) -> &Root {
         while let Some(inner) = self.roots.pop_if(|root| root.mark > mark) {
-            let debt = self.take_in(product, inner.entry);
-            if let Some(inside) = &inner.debt {
-                debt.merge(inside);
+            let unmet = self.absorb(product, inner.entry);
+            if let Some(inside) = &inner.unmet {
+                unmet.merge(inside);
             }
         }
-        self.take_in(product, (from, link));
+        self.absorb(product, (from, link));
         self.roots.last().expect("a live pair has a root")
     }
 
     /// Counts a link as inside the newest part.
     #[inline]
-    fn take_in(&mut self, product: &Product<'_>, (from, link): (StateId, Link)) -> &mut Debt {
+    fn absorb(
+        &mut self,
+        product: &Product<'_>,
+        (from, link): (StateId, Link),
+    ) -> &mut UnmetAcceptance {
         let root = self.roots.last_mut().expect("a live pair has a root");
-        let debt = root.debt.get_or_insert_with(|| product.debt(from, link));
-        debt.ease(link, product.owed_in(from));
-        debt
+        let unmet = root.unmet.get_or_insert_with(|| product.unmet(from, link));
+        unmet.add(link, product.fair_edges(from));
+        unmet
     }
 
     fn memory(&self) -> usize {

@@ -1,20 +1,20 @@
 //! Acceptance and weak fairness as one thing: what a loop would leave undone for ever.
 
-use super::goal::Duties;
+use super::goal::Obligations;
 use super::product::Link;
 use crate::Action;
 use crate::search::Edge;
 
 /// What every one of some links leaves undone: the `until`s that it puts off, and the actions that
-/// it passes over though they are enabled. A loop is accepted, and fair, if its debt is clear.
+/// it passes over though they are enabled. A loop is accepted, and fair, if this is empty.
 #[derive(Clone, Debug)]
-pub(super) struct Debt {
-    postponed: Duties,
+pub(super) struct UnmetAcceptance {
+    postponed: Obligations,
     starved: Vec<Action>,
 }
 
-impl Debt {
-    /// The debt of one `link`, whose state has the `enabled` edges.
+impl UnmetAcceptance {
+    /// The unmet conditions of one `link`, whose state has the `enabled` edges.
     #[inline]
     pub(super) fn new(link: Link, enabled: &[Edge]) -> Self {
         let actions = enabled.iter().map(|edge| edge.action);
@@ -23,19 +23,19 @@ impl Debt {
     }
 
     #[inline]
-    pub(super) fn is_clear(&self) -> bool {
+    pub(super) fn is_empty(&self) -> bool {
         self.postponed == 0 && self.starved.is_empty()
     }
 
     /// Whether taking `link` as well would leave less undone.
-    pub(super) fn is_eased_by(&self, link: Link, enabled: &[Edge]) -> bool {
+    pub(super) fn is_reduced_by(&self, link: Link, enabled: &[Edge]) -> bool {
         self.postponed & !link.postponed != 0
             || self.starved.iter().any(|&action| !passes_over(link, enabled, action))
     }
 
     /// Takes `link` as well.
     #[inline]
-    pub(super) fn ease(&mut self, link: Link, enabled: &[Edge]) {
+    pub(super) fn add(&mut self, link: Link, enabled: &[Edge]) {
         self.postponed &= link.postponed;
         self.starved.retain(|&action| passes_over(link, enabled, action));
     }

@@ -5,10 +5,10 @@ use gridwitness_verifier::logic::{Circuit, Formula, Signed, Translator, Window, 
 use indexmap::IndexSet;
 
 use crate::System;
-use crate::vocabulary::Vocabulary;
+use crate::vocabulary::Alphabet;
 
-/// A set of a goal's [duties](Goal::duties), as a mask.
-pub(super) type Duties = u64;
+/// A set of a goal's [obligations](Goal::obligations), as a mask.
+pub(super) type Obligations = u64;
 
 /// Something to be met from some position on. Operands are positions in [`Goal::parts`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -25,24 +25,25 @@ pub(super) enum Part {
 /// What a run is sought for. Operands come before what uses them, and equal ones are shared.
 #[derive(Debug)]
 pub(crate) struct Goal {
-    pub(super) vocabulary: Vocabulary,
+    pub(super) alphabet: Alphabet,
     /// Its inputs are the bits of a letter.
     pub(super) circuit: Circuit,
     pub(super) parts: IndexSet<Part>,
     /// The parts that one position can leave to the next. The first is the whole goal.
-    pub(super) duties: IndexSet<usize>,
+    pub(super) obligations: IndexSet<usize>,
 }
 
 impl Goal {
     /// The goal of satisfying `formula` at the first position.
     pub(crate) fn compile(formula: &Formula, system: &mut dyn System) -> Result<Self, ExprError> {
-        let (vocabulary, parts, duties) = Default::default();
-        let mut goal = Self { vocabulary, circuit: Circuit::new(formula), parts, duties };
+        let (alphabet, parts, obligations) = Default::default();
+        let mut goal = Self { alphabet, circuit: Circuit::new(formula), parts, obligations };
         let [whole, _] = Compiler { goal: &mut goal, system }.translate(formula)?;
-        goal.duties.insert(whole);
-        goal.gather_duties(whole, &mut vec![false; goal.parts.len()]);
-        if goal.duties.len() > Duties::BITS as usize {
-            let message = format!("this property has over {} future operators", Duties::BITS - 1);
+        goal.obligations.insert(whole);
+        goal.gather_obligations(whole, &mut vec![false; goal.parts.len()]);
+        if goal.obligations.len() > Obligations::BITS as usize {
+            let message =
+                format!("this property has over {} future operators", Obligations::BITS - 1);
             return Err(ExprError::new(&formula.span, message, "split it into several"));
         }
         Ok(goal)
@@ -50,7 +51,10 @@ impl Goal {
 
     /// Whether every run that meets it has done so after finitely many steps.
     pub(super) fn is_finite(&self) -> bool {
-        !self.duties.iter().any(|&duty| matches!(self.parts[duty], Part::Release(..)))
+        !self
+            .obligations
+            .iter()
+            .any(|&obligation| matches!(self.parts[obligation], Part::Release(..)))
     }
 
     /// Whether some run might.
@@ -64,21 +68,21 @@ impl Goal {
                 Part::Next(last) | Part::Until(_, last) => may[last],
             });
         }
-        may[self.duties[0]]
+        may[self.obligations[0]]
     }
 
-    fn gather_duties(&mut self, part: usize, seen: &mut [bool]) {
+    fn gather_obligations(&mut self, part: usize, seen: &mut [bool]) {
         if std::mem::replace(&mut seen[part], true) {
             return;
         }
-        let (duty, operands) = match self.parts[part] {
+        let (obligation, operands) = match self.parts[part] {
             Part::Now(..) => return,
             Part::And(a, b) | Part::Or(a, b) => (None, [a, b]),
             Part::Next(a) => (Some(a), [a, a]),
             Part::Until(a, b) | Part::Release(a, b) => (Some(part), [a, b]),
         };
-        self.duties.extend(duty);
-        operands.into_iter().for_each(|operand| self.gather_duties(operand, seen));
+        self.obligations.extend(obligation);
+        operands.into_iter().for_each(|operand| self.gather_obligations(operand, seen));
     }
 }
 
@@ -100,7 +104,7 @@ impl Translator for Compiler<'_> {
     }
 
     fn atom(&mut self, atom: &Formula) -> Result<Wire, ExprError> {
-        let bit = self.goal.vocabulary.bit(atom, self.system)?;
+        let bit = self.goal.alphabet.bit(atom, self.system)?;
         self.goal.circuit.input(1 << bit)
     }
 

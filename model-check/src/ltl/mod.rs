@@ -3,7 +3,7 @@
 //! A formula in negation normal form ([`Goal`]) becomes a generalised Büchi automaton with
 //! acceptance on its edges ([`tableau`]), built only as far as the model leads it. Its [`product`]
 //! with the graph is never stored either. One search finds the shortest run that meets the goal in
-//! finitely many steps ([`path`]). Another finds a strongly connected part that keeps every promise
+//! finitely many steps ([`path`]). Another finds a strongly connected part that meets every acceptance condition
 //! ([`component`]), through which a [`lasso`] is then drawn.
 
 mod component;
@@ -20,7 +20,7 @@ use gridwitness_sim_core::Diagnostic;
 use crate::System;
 use crate::counterexample::{Counterexample, Ending};
 use crate::search::{Edge, Graph, StateId, Stop};
-pub(crate) use follower::Follower;
+pub(crate) use follower::RunTracker;
 pub(crate) use goal::Goal;
 pub(crate) use product::Budget;
 use product::{Link, Product};

@@ -1,7 +1,7 @@
 //! Shortest paths in the product.
 
-use super::product::{Cursor, Link, Marks, Pair, Product};
-use super::tableau::Phase;
+use super::product::{Cursor, Link, Pair, PairMap, Product};
+use super::tableau::AutomatonState;
 use crate::search::Stop;
 
 /// Where a search for a path begins.
@@ -10,12 +10,14 @@ pub(super) enum Origin<'a> {
     /// Before the first position.
     Start,
     /// At a pair, to stay among these members.
-    Among(Pair, &'a Marks),
+    Among(Pair, &'a PairMap),
 }
 
 /// A shortest run after which nothing is left to do, if it is among the `most` nearest pairs.
 pub(super) fn to_end(product: &mut Product<'_>, most: usize) -> Result<Option<Vec<Link>>, Stop> {
-    shortest(product, Origin::Start, most, |_, _, link| link.to.phase == Phase::DONE)
+    shortest(product, Origin::Start, most, |_, _, link| {
+        link.to.automaton_state == AutomatonState::DONE
+    })
 }
 
 /// A shortest path whose last link `is_wanted`, which is told the pair that the link leaves.
@@ -27,12 +29,12 @@ pub(super) fn shortest(
 ) -> Result<Option<Vec<Link>>, Stop> {
     // Each link by which a pair was first reached, and the place here of the link before it.
     let mut queue = Vec::<(Link, Option<u32>)>::new();
-    let (mut seen, mut before) = (Marks::default(), None);
+    let (mut seen, mut before) = (PairMap::default(), None);
     let (mut starts, from, members) = match origin {
         Origin::Start => {
             let starts = product.starts()?;
             let Some(&Link { to, .. }) = starts.first() else { return Ok(None) };
-            (Some(starts.into_iter()), Pair { phase: Phase::START, ..to }, None)
+            (Some(starts.into_iter()), Pair { automaton_state: AutomatonState::START, ..to }, None)
         }
         Origin::Among(from, members) => (None, from, Some(members)),
     };

@@ -4,11 +4,11 @@ use std::ops::Range;
 
 use gridwitness_sim_core::Diagnostic;
 
-use super::debt::Debt;
-use super::goal::{Duties, Goal};
-use super::tableau::{Phase, Tableau, Turn};
+use super::debt::UnmetAcceptance;
+use super::goal::{Goal, Obligations};
+use super::tableau::{AutomatonState, Tableau, Transition};
 use crate::search::{Edge, Graph, StateId, Stop, Watcher};
-use crate::vocabulary::{Letter, Speller};
+use crate::vocabulary::{Labeller, Letter};
 use crate::{Limit, Progress, System};
 
 /// Progress is told, and memory counted, after this many pairs.
@@ -27,7 +27,7 @@ pub(crate) struct Budget<'a> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Pair {
     pub(super) state: StateId,
-    pub(super) phase: Phase,
+    pub(super) automaton_state: AutomatonState,
 }
 
 /// An edge of the product.
@@ -36,21 +36,21 @@ pub(super) struct Link {
     /// The model's step. There is none into the first position, or where it is stuck.
     pub(super) edge: Option<Edge>,
     pub(super) to: Pair,
-    pub(super) postponed: Duties,
+    pub(super) postponed: Obligations,
 }
 
 /// How far the links from a pair have been walked.
 #[derive(Debug)]
 pub(super) struct Cursor {
     pub(super) from: Pair,
-    /// How many of the state's edges have been begun, and the turns left for the last of them.
+    /// How many of the state's edges have been begun, and the transitions left for the last of them.
     begun: u32,
-    turns: Range<u32>,
+    transitions: Range<u32>,
 }
 
 impl Cursor {
     pub(super) fn new(from: Pair) -> Self {
-        Self { from, begun: 0, turns: 0..0 }
+        Self { from, begun: 0, transitions: 0..0 }
     }
 }
 
@@ -58,7 +58,7 @@ pub(super) struct Product<'a> {
     pub(super) graph: &'a Graph,
     system: &'a mut dyn System,
     tableau: Tableau<'a>,
-    speller: Speller<'a>,
+    labeller: Labeller<'a>,
     /// By state, the conditions that are true in it, if they are [`KNOWN`].
     letters: Vec<Letter>,
     is_fair: bool,
@@ -78,7 +78,7 @@ impl<'a> Product<'a> {
             graph,
             system,
             tableau: Tableau::new(goal),
-            speller: Speller::new(&goal.vocabulary),
+            labeller: Labeller::new(&goal.alphabet),
             letters: vec![0; graph.states().len()],
             is_fair,
             budget: Budget { property, memory, watcher },
@@ -89,8 +89,8 @@ impl<'a> Product<'a> {
     /// The links into the first position.
     pub(super) fn starts(&mut self) -> Result<Vec<Link>, Stop> {
         let letter = self.letter(StateId::INITIAL)?;
-        let turns = self.tableau.turns(Phase::START, letter)?;
-        Ok(turns.map(|turn| self.link(None, StateId::INITIAL, turn)).collect())
+        let transitions = self.tableau.transitions(AutomatonState::START, letter)?;
+        Ok(transitions.map(|transition| self.link(None, StateId::INITIAL, transition)).collect())
     }
 
     /// The next link of `cursor` that leads to a state numbered below `horizon`.
@@ -100,13 +100,13 @@ impl<'a> Product<'a> {
         cursor: &mut Cursor,
         horizon: usize,
     ) -> Result<Option<Link>, Stop> {
-        let Pair { state, phase } = cursor.from;
+        let Pair { state, automaton_state } = cursor.from;
         let edges = self.graph.edges(state);
-        while cursor.turns.is_empty() {
+        while cursor.transitions.is_empty() {
             let letter = match edges.get(cursor.begun as usize) {
                 Some(edge) => match edge.to().filter(|to| to.index() < horizon) {
                     Some(to) => {
-                        Some(self.letter(to)? | self.speller.events(self.system, edge.action))
+                        Some(self.letter(to)? | self.labeller.events(self.system, edge.action))
                     }
                     None => None,
                 },
@@ -117,23 +117,23 @@ impl<'a> Product<'a> {
             };
             cursor.begun += 1;
             if let Some(letter) = letter {
-                cursor.turns = self.tableau.turns(phase, letter)?;
+                cursor.transitions = self.tableau.transitions(automaton_state, letter)?;
             }
         }
         let edge = edges.get(cursor.begun as usize - 1).copied();
         let to = edge.and_then(Edge::to).unwrap_or(state);
-        Ok(cursor.turns.next().map(|turn| self.link(edge, to, turn)))
+        Ok(cursor.transitions.next().map(|transition| self.link(edge, to, transition)))
     }
 
-    /// What a run would owe if it took nothing but this `link` from `state`, for ever.
+    /// What a run would leave unmet if it took nothing but this `link` from `state`, for ever.
     #[inline]
-    pub(super) fn debt(&self, state: StateId, link: Link) -> Debt {
-        Debt::new(link, self.owed_in(state))
+    pub(super) fn unmet(&self, state: StateId, link: Link) -> UnmetAcceptance {
+        UnmetAcceptance::new(link, self.fair_edges(state))
     }
 
     /// The edges whose actions fairness asks to be taken, as long as the run is in `state`.
     #[inline]
-    pub(super) fn owed_in(&self, state: StateId) -> &'a [Edge] {
+    pub(super) fn fair_edges(&self, state: StateId) -> &'a [Edge] {
         if self.is_fair { self.graph.edges(state) } else { &[] }
     }
 
@@ -152,15 +152,15 @@ impl<'a> Product<'a> {
     }
 
     #[inline]
-    fn link(&self, edge: Option<Edge>, state: StateId, turn: u32) -> Link {
-        let Turn { to, postponed } = self.tableau.turn(turn);
-        Link { edge, to: Pair { state, phase: to }, postponed }
+    fn link(&self, edge: Option<Edge>, state: StateId, transition: u32) -> Link {
+        let Transition { to, postponed } = self.tableau.transition(transition);
+        Link { edge, to: Pair { state, automaton_state: to }, postponed }
     }
 
     #[inline]
     fn letter(&mut self, state: StateId) -> Result<Letter, Diagnostic> {
         if self.letters[state.index()] == 0 {
-            let letter = self.speller.conditions(self.system, self.graph.state(state));
+            let letter = self.labeller.conditions(self.system, self.graph.state(state));
             let letter =
                 letter.map_err(|fault| self.graph.space.explain(fault, self.system, state));
             self.letters[state.index()] = KNOWN | letter?;
@@ -172,28 +172,28 @@ impl<'a> Product<'a> {
 const PAGE: usize = 256;
 
 /// A number for each pair, at first zero. It takes memory only near the pairs that are set, and
-/// needs no hashing, since states and phases are both numbered.
+/// needs no hashing, since states and automaton states are both numbered.
 #[derive(Debug, Default)]
-pub(super) struct Marks {
-    phases: Vec<Vec<Option<Box<[u32; PAGE]>>>>,
+pub(super) struct PairMap {
+    automaton_states: Vec<Vec<Option<Box<[u32; PAGE]>>>>,
     memory: usize,
 }
 
-impl Marks {
+impl PairMap {
     #[inline]
-    pub(super) fn get(&self, Pair { state, phase }: Pair) -> u32 {
-        let pages = self.phases.get(phase.0 as usize);
+    pub(super) fn get(&self, Pair { state, automaton_state }: Pair) -> u32 {
+        let pages = self.automaton_states.get(automaton_state.0 as usize);
         let page = pages.and_then(|pages| pages.get(state.index() / PAGE)?.as_ref());
         page.map_or(0, |page| page[state.index() % PAGE])
     }
 
     #[inline]
-    pub(super) fn set(&mut self, Pair { state, phase }: Pair, mark: u32) {
-        let (phase, page) = (phase.0 as usize, state.index() / PAGE);
-        if self.phases.len() <= phase {
-            self.phases.resize_with(phase + 1, Vec::new);
+    pub(super) fn set(&mut self, Pair { state, automaton_state }: Pair, mark: u32) {
+        let (automaton_state, page) = (automaton_state.0 as usize, state.index() / PAGE);
+        if self.automaton_states.len() <= automaton_state {
+            self.automaton_states.resize_with(automaton_state + 1, Vec::new);
         }
-        let pages = &mut self.phases[phase];
+        let pages = &mut self.automaton_states[automaton_state];
         if pages.len() <= page {
             self.memory += (page + 1 - pages.len()) * size_of::<usize>();
             pages.resize(page + 1, None);

@@ -1,6 +1,6 @@
 //! The automaton of a [`Goal`], after Couvreur's "On-the-fly verification of linear temporal logic".
 //!
-//! A state is a set of duties and what the past operators remember. It is expanded for one letter
+//! A state is a set of obligations and what the past operators remember. It is expanded for one letter
 //! at a time, when the model first shows it that letter, so no alternative is ever written down that
 //! the letter rules out. A run is accepted if it puts off no `until` for ever.
 
@@ -9,18 +9,18 @@ use std::ops::Range;
 use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 
-use super::goal::{Duties, Goal, Part};
+use super::goal::{Goal, Obligations, Part};
 use crate::Limit;
 use crate::vocabulary::Letter;
 
 /// The most ways in which one position may meet a formula.
-const MAX_WAYS: usize = 1024;
+const MAX_COVERS: usize = 1024;
 
 /// A state of the automaton.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Phase(pub(super) u32);
+pub(super) struct AutomatonState(pub(super) u32);
 
-impl Phase {
+impl AutomatonState {
     /// Before the first position.
     pub(super) const START: Self = Self(0);
     /// With nothing left to do.
@@ -29,84 +29,96 @@ impl Phase {
 
 /// An edge of the automaton.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Turn {
-    pub(super) to: Phase,
+pub(super) struct Transition {
+    pub(super) to: AutomatonState,
     /// The `until`s that it leaves unfulfilled.
-    pub(super) postponed: Duties,
+    pub(super) postponed: Obligations,
 }
 
 pub(super) struct Tableau<'a> {
     goal: &'a Goal,
-    phases: IndexSet<(Duties, Box<[bool]>)>,
-    turns: Vec<Turn>,
-    expanded: FxHashMap<(Phase, Letter), Range<u32>>,
+    automaton_states: IndexSet<(Obligations, Box<[bool]>)>,
+    transitions: Vec<Transition>,
+    expanded: FxHashMap<(AutomatonState, Letter), Range<u32>>,
 }
 
 impl<'a> Tableau<'a> {
     pub(super) fn new(goal: &'a Goal) -> Self {
         let blank = || vec![false; goal.circuit.memory_size()].into();
-        let phases = IndexSet::from([(1, blank()), (0, blank())]);
-        Self { goal, phases, turns: Vec::new(), expanded: FxHashMap::default() }
+        let automaton_states = IndexSet::from([(1, blank()), (0, blank())]);
+        Self { goal, automaton_states, transitions: Vec::new(), expanded: FxHashMap::default() }
     }
 
-    /// The numbers of the turns from a phase on a letter.
+    /// The numbers of the transitions from a state on a letter.
     #[inline]
-    pub(super) fn turns(&mut self, from: Phase, letter: Letter) -> Result<Range<u32>, Limit> {
+    pub(super) fn transitions(
+        &mut self,
+        from: AutomatonState,
+        letter: Letter,
+    ) -> Result<Range<u32>, Limit> {
         match self.expanded.get(&(from, letter)) {
-            Some(turns) => Ok(turns.clone()),
+            Some(transitions) => Ok(transitions.clone()),
             None => self.expand(from, letter),
         }
     }
 
     #[inline]
-    pub(super) fn turn(&self, number: u32) -> Turn {
-        self.turns[number as usize]
+    pub(super) fn transition(&self, number: u32) -> Transition {
+        self.transitions[number as usize]
     }
 
-    /// The duties of a phase, and what it remembers.
-    pub(super) fn phase(&self, phase: Phase) -> (Duties, &[bool]) {
-        let (duties, remembered) = &self.phases[phase.0 as usize];
-        (*duties, remembered)
+    /// The obligations of a state, and what it remembers.
+    pub(super) fn automaton_state(
+        &self,
+        automaton_state: AutomatonState,
+    ) -> (Obligations, &[bool]) {
+        let (obligations, remembered) = &self.automaton_states[automaton_state.0 as usize];
+        (*obligations, remembered)
     }
 
     /// Roughly the bytes that it takes.
     pub(super) fn memory(&self) -> usize {
-        self.phases.len() * (64 + self.phases[0].1.len())
-            + size_of_val(&self.turns[..])
-            + self.expanded.capacity() * size_of::<((Phase, Letter), Range<u32>)>()
+        self.automaton_states.len() * (64 + self.automaton_states[0].1.len())
+            + size_of_val(&self.transitions[..])
+            + self.expanded.capacity() * size_of::<((AutomatonState, Letter), Range<u32>)>()
     }
 
     #[cold]
-    fn expand(&mut self, from: Phase, letter: Letter) -> Result<Range<u32>, Limit> {
-        let (goal, (duties, remembered)) = (self.goal, &self.phases[from.0 as usize]);
+    fn expand(&mut self, from: AutomatonState, letter: Letter) -> Result<Range<u32>, Limit> {
+        let (goal, (obligations, remembered)) =
+            (self.goal, &self.automaton_states[from.0 as usize]);
         let (levels, memory) = goal.circuit.step(letter, remembered);
         let mut position = Position { goal, levels, known: vec![None; goal.parts.len()] };
-        let mut ways = vec![Way::FREE];
-        for (_, &part) in goal.duties.iter().enumerate().filter(|(bit, _)| duties >> bit & 1 == 1) {
-            ways = both(&ways, &position.ways(part)?)?;
+        let mut covers = vec![Cover::FREE];
+        for (_, &part) in
+            goal.obligations.iter().enumerate().filter(|(bit, _)| obligations >> bit & 1 == 1)
+        {
+            covers = both(&covers, &position.covers(part)?)?;
         }
-        let first = self.turns.len() as u32;
-        for Way { next, postponed } in ways {
+        let first = self.transitions.len() as u32;
+        for Cover { next, postponed } in covers {
             let to = match next {
-                0 => Phase::DONE,
-                _ => Phase(self.phases.insert_full((next, memory.clone())).0 as u32),
+                0 => AutomatonState::DONE,
+                _ => AutomatonState(
+                    self.automaton_states.insert_full((next, memory.clone())).0 as u32,
+                ),
             };
-            self.turns.push(Turn { to, postponed });
+            self.transitions.push(Transition { to, postponed });
         }
-        let turns = first..self.turns.len() as u32;
-        self.expanded.insert((from, letter), turns.clone());
-        Ok(turns)
+        let transitions = first..self.transitions.len() as u32;
+        self.expanded.insert((from, letter), transitions.clone());
+        Ok(transitions)
     }
 }
 
 /// One way to meet something at a position: what it leaves to the next.
 #[derive(Clone, Copy, Debug)]
-struct Way {
-    next: Duties,
-    postponed: Duties,
+struct Cover {
+    next: Obligations,
+    postponed: Obligations,
 }
 
-impl Way {
+impl Cover {
     const FREE: Self = Self { next: 0, postponed: 0 };
 
     fn asks_no_more_than(self, other: Self) -> bool {
@@ -118,48 +130,55 @@ impl Way {
 struct Position<'a> {
     goal: &'a Goal,
     levels: Vec<bool>,
-    known: Vec<Option<Vec<Way>>>,
+    known: Vec<Option<Vec<Cover>>>,
 }
 
 impl Position<'_> {
-    fn ways(&mut self, part: usize) -> Result<Vec<Way>, Limit> {
-        if let Some(ways) = &self.known[part] {
-            return Ok(ways.clone());
+    fn covers(&mut self, part: usize) -> Result<Vec<Cover>, Limit> {
+        if let Some(covers) = &self.known[part] {
+            return Ok(covers.clone());
         }
-        let duties = &self.goal.duties;
-        let duty = |part| 1 << duties.get_index_of(&part).expect("every duty was gathered");
-        let later = |part| Way { next: duty(part), postponed: 0 };
-        let ways = match self.goal.parts[part] {
-            Part::Now(wire) if wire.is_high(&self.levels) => vec![Way::FREE],
+        let obligations = &self.goal.obligations;
+        let obligation =
+            |part| 1 << obligations.get_index_of(&part).expect("every duty was gathered");
+        let later = |part| Cover { next: obligation(part), postponed: 0 };
+        let covers = match self.goal.parts[part] {
+            Part::Now(wire) if wire.is_high(&self.levels) => vec![Cover::FREE],
             Part::Now(..) => Vec::new(),
-            Part::And(a, b) => both(&self.ways(a)?, &self.ways(b)?)?,
-            Part::Or(a, b) => either(self.ways(a)?, self.ways(b)?)?,
+            Part::And(a, b) => both(&self.covers(a)?, &self.covers(b)?)?,
+            Part::Or(a, b) => either(self.covers(a)?, self.covers(b)?)?,
             Part::Next(a) => vec![later(a)],
             Part::Until(a, b) => {
-                let put_off = Way { postponed: duty(part), ..later(part) };
-                either(self.ways(b)?, both(&self.ways(a)?, &[put_off])?)?
+                let put_off = Cover { postponed: obligation(part), ..later(part) };
+                either(self.covers(b)?, both(&self.covers(a)?, &[put_off])?)?
             }
-            Part::Release(a, b) => both(&self.ways(b)?, &either(self.ways(a)?, [later(part)])?)?,
+            Part::Release(a, b) => {
+                both(&self.covers(b)?, &either(self.covers(a)?, [later(part)])?)?
+            }
         };
-        Ok(self.known[part].insert(ways).clone())
+        Ok(self.known[part].insert(covers).clone())
     }
 }
 
 /// The ways of both lists, without any that asks more than another.
-fn either(mut ways: Vec<Way>, others: impl IntoIterator<Item = Way>) -> Result<Vec<Way>, Limit> {
+fn either(
+    mut covers: Vec<Cover>,
+    others: impl IntoIterator<Item = Cover>,
+) -> Result<Vec<Cover>, Limit> {
     for new in others {
-        if !ways.iter().any(|old| old.asks_no_more_than(new)) {
-            ways.retain(|&old| !new.asks_no_more_than(old));
-            ways.push(new);
+        if !covers.iter().any(|old| old.asks_no_more_than(new)) {
+            covers.retain(|&old| !new.asks_no_more_than(old));
+            covers.push(new);
         }
-        if ways.len() > MAX_WAYS {
+        if covers.len() > MAX_COVERS {
             return Err(Limit::Formula);
         }
     }
-    Ok(ways)
+    Ok(covers)
 }
 
-fn both(left: &[Way], right: &[Way]) -> Result<Vec<Way>, Limit> {
-    let join = |a: Way, b: Way| Way { next: a.next | b.next, postponed: a.postponed | b.postponed };
+fn both(left: &[Cover], right: &[Cover]) -> Result<Vec<Cover>, Limit> {
+    let join =
+        |a: Cover, b: Cover| Cover { next: a.next | b.next, postponed: a.postponed | b.postponed };
     either(Vec::new(), left.iter().flat_map(|&a| right.iter().map(move |&b| join(a, b))))
 }

@@ -33,7 +33,7 @@ impl Rule {
             (name.clone(), format!("{word}:{}", sort(values.kind())))
         });
         let spelt = &spelt.collect();
-        let mut draft = Draft {
+        let mut builder = RuleBuilder {
             words,
             spelt,
             matched: BTreeSet::new(),
@@ -42,35 +42,35 @@ impl Rule {
             blanks: 0,
         };
 
-        let (taken, also_taken) = draft.inputs(transition);
+        let (taken, also_taken) = builder.inputs(transition);
         for (name, values) in &variables {
-            let is_matched = draft.matched.contains(name);
+            let is_matched = builder.matched.contains(name);
             if !is_matched || transition.variables.iter().any(|declared| declared.name == *name) {
-                draft.confine(&spelt[name], values, is_matched);
+                builder.confine(&spelt[name], values, is_matched);
             }
         }
         let scope = Scope::Rule(spelt);
         if let Some(guard) = &transition.guard {
-            draft.tests.insert(0, draft.words.term(guard, scope));
+            builder.tests.insert(0, builder.words.term(guard, scope));
         }
         let mut rest = "M".to_owned();
         if let Some(more) = also_taken {
-            draft.tests.push(format!("without({more}, M) == null"));
+            builder.tests.push(format!("without({more}, M) == null"));
             rest = format!("without(M, {more})");
         }
         for Arc { place, tokens } in &transition.inhibitors {
-            let count = draft.words.count(*place, &tokens.tuple, scope, &format!("{taken}M"));
-            draft.tests.push(format!("{count} < {}", tokens.weight));
+            let count = builder.words.count(*place, &tokens.tuple, scope, &format!("{taken}M"));
+            builder.tests.push(format!("{count} < {}", tokens.weight));
         }
         for &place in &transition.resets {
-            rest = draft.words.emptied(place, &rest);
+            rest = builder.words.emptied(place, &rest);
         }
-        let given = draft.outputs(transition);
+        let given = builder.outputs(transition);
         let events = transition.messages.iter().map(|message| {
             let (component, event) = (&message.event.component, message.event.to_string());
             format!("did({}, {}) ", string(component), string(&event))
         });
-        let conditions = [draft.ranges, draft.tests].concat();
+        let conditions = [builder.ranges, builder.tests].concat();
         Self { index, enabled, label, taken, given, rest, conditions, events: events.collect() }
     }
 
@@ -107,7 +107,7 @@ impl Rule {
     }
 }
 
-struct Draft<'a, 'net> {
+struct RuleBuilder<'a, 'net> {
     words: &'a mut Vocabulary<'net>,
     spelt: &'a BTreeMap<String, String>,
     /// The variables that the left-hand side binds.
@@ -118,7 +118,7 @@ struct Draft<'a, 'net> {
     blanks: usize,
 }
 
-impl Draft<'_, '_> {
+impl RuleBuilder<'_, '_> {
     /// The tokens that a pattern can match, and those that must be reckoned: the bulk of a heavy
     /// arc, and all that is taken from a place if an arc subtracts.
     fn inputs(&mut self, transition: &Transition) -> (String, Option<String>) {

@@ -16,7 +16,7 @@ use super::signature::Signature;
 use super::sort::{Sort, combinations};
 use super::{Net, Type};
 use crate::search::{is_too_wide, too_wide};
-use crate::{Action, Atom, Happening, Step, Successors, System, Value};
+use crate::{Action, Atom, MessageEvent, Step, Successors, System, Value};
 
 /// The most bytes of the successors of one state.
 const MOST_BYTES: usize = 256 << 20;
@@ -154,11 +154,15 @@ impl NetSystem {
     /// Reports the fault of an enabled action, if it has one.
     #[inline]
     fn check(&self, action: Action) -> Result<(), Diagnostic> {
-        self.actions.firing(action).fault.as_ref().map_or(Ok(()), |e| Err(self.blame(action, e)))
+        self.actions
+            .firing(action)
+            .fault
+            .as_ref()
+            .map_or(Ok(()), |e| Err(self.locate_fault(action, e)))
     }
 
     #[cold]
-    fn blame(&self, action: Action, fault: &ExprError) -> Diagnostic {
+    fn locate_fault(&self, action: Action, fault: &ExprError) -> Diagnostic {
         let show = |(name, sort, word): (_, &Sort, _)| {
             format!("{name} = {}", sort.show(word, &self.signature.strings))
         };
@@ -275,20 +279,18 @@ impl System for NetSystem {
         let firing = self.actions.firing(action);
         let transition = &self.net.transitions[firing.transition];
         let contents = self.rules[firing.transition].contents.iter().zip(&firing.contents);
-        let happenings =
-            transition.messages.iter().zip(contents).map(|(message, (terms, words))| {
-                let values =
-                    terms.iter().zip(words).map(|(term, &w)| strings.value(w, term.kind()));
-                let content = values.map(|value| value.to_string()).collect::<Vec<_>>().join(", ");
-                Happening { event: message.event.clone(), content }
-            });
+        let messages = transition.messages.iter().zip(contents).map(|(message, (terms, words))| {
+            let values = terms.iter().zip(words).map(|(term, &w)| strings.value(w, term.kind()));
+            let content = values.map(|value| value.to_string()).collect::<Vec<_>>().join(", ");
+            MessageEvent { event: message.event.clone(), content }
+        });
         let binding =
             self.bound(action).map(|(name, sort, w)| (name.clone(), sort.show(w, strings)));
         Step {
             transition: firing.transition,
             component: transition.component.clone(),
             binding: binding.collect(),
-            happenings: happenings.collect(),
+            messages: messages.collect(),
         }
     }
 

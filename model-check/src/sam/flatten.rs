@@ -19,11 +19,11 @@ pub(super) fn flatten(
     architecture: &Architecture,
     wiring: &Wiring,
 ) -> Result<Vec<Requirement>, Diagnostic> {
-    let mut namesakes = HashMap::new();
+    let mut name_counts = HashMap::new();
     for element in &architecture.elements {
-        *namesakes.entry(element.identity.name.text.as_str()).or_default() += 1;
+        *name_counts.entry(element.identity.name.text.as_str()).or_default() += 1;
     }
-    let flat = Flat { architecture, channels: fuse_ports(net, architecture, wiring), namesakes };
+    let flat = Flat { architecture, channels: fuse_ports(net, architecture, wiring), name_counts };
     let own_places =
         Vec::from_iter(architecture.elements.iter().map(|element| flat.add_places(net, element)));
     for (element, places) in architecture.elements.iter().zip(&own_places) {
@@ -82,7 +82,7 @@ struct Flat<'a> {
     architecture: &'a Architecture<'a>,
     channels: Vec<Channel>,
     /// How many elements have each name.
-    namesakes: HashMap<&'a str, usize>,
+    name_counts: HashMap<&'a str, usize>,
 }
 
 impl Flat<'_> {
@@ -136,7 +136,7 @@ impl Flat<'_> {
     /// What events call an element: its name, or its path if another has that name too.
     fn lifeline<'e>(&self, element: &'e Element) -> &'e str {
         let name = &element.identity.name.text;
-        match self.namesakes[name.as_str()] {
+        match self.name_counts[name.as_str()] {
             1 => name,
             _ => element.identity.prefix.trim_end_matches('.'),
         }

@@ -37,11 +37,11 @@ pub(super) fn check(
     for (within, element) in architecture.elements.iter().enumerate() {
         let Some(style) = element.style.clone() else { continue };
         let style = Style::read(&net.source, style)?;
-        let review = Review { source: &net.source, architecture, wiring, style, within };
-        faults.extend(review.absences());
-        faults.extend(review.parts().filter_map(|part| review.misfit(part)));
-        faults.extend(review.parts().flat_map(|part| review.bad_roles(part)));
-        faults.extend(review.forbidden_links());
+        let checker = StyleCheck { source: &net.source, architecture, wiring, style, within };
+        faults.extend(checker.absences());
+        faults.extend(checker.parts().filter_map(|part| checker.misfit(part)));
+        faults.extend(checker.parts().flat_map(|part| checker.bad_roles(part)));
+        faults.extend(checker.forbidden_links());
     }
     Ok(faults)
 }
@@ -97,7 +97,7 @@ fn unknown_kind(source: &Source, name: &Text, kinds: &IndexMap<String, Kind>) ->
 }
 
 /// One style, held against the parts of one element.
-struct Review<'a> {
+struct StyleCheck<'a> {
     source: &'a Source,
     architecture: &'a Architecture<'a>,
     wiring: &'a Wiring,
@@ -105,7 +105,7 @@ struct Review<'a> {
     within: usize,
 }
 
-impl<'a> Review<'a> {
+impl<'a> StyleCheck<'a> {
     fn parts(&self) -> impl Iterator<Item = &'a Element<'a>> {
         let elements = &self.architecture.elements;
         elements[self.within].parts.iter().map(|&part| &elements[part])

@@ -36,13 +36,13 @@ impl Wiring {
     /// Follows each attachment and pipe, and gives connectors the ports that their pipes need.
     pub(super) fn connect(net: &Net, architecture: &mut Architecture) -> (Self, Vec<Diagnostic>) {
         let (links, named, faults) = Default::default();
-        let mut fitter = Fitter { net, architecture, links, named, faults };
-        for element in 0..fitter.architecture.elements.len() {
-            fitter.attach(element);
-            fitter.lay_pipes(element);
+        let mut builder = WiringBuilder { net, architecture, links, named, faults };
+        for element in 0..builder.architecture.elements.len() {
+            builder.attach(element);
+            builder.add_pipes(element);
         }
-        fitter.find_loose_ports();
-        let Fitter { links, mut faults, .. } = fitter;
+        builder.find_loose_ports();
+        let WiringBuilder { links, mut faults, .. } = builder;
         let mut targets = vec![Vec::new(); architecture.ports.len()];
         let mut sources = targets.clone();
         for link in &links {
@@ -87,7 +87,7 @@ impl Wiring {
     }
 }
 
-struct Fitter<'a, 'file> {
+struct WiringBuilder<'a, 'file> {
     net: &'a Net,
     architecture: &'a mut Architecture<'file>,
     links: Vec<Link>,
@@ -96,7 +96,7 @@ struct Fitter<'a, 'file> {
     faults: Vec<Diagnostic>,
 }
 
-impl Fitter<'_, '_> {
+impl WiringBuilder<'_, '_> {
     fn attach(&mut self, element: usize) {
         for route in self.architecture.elements[element].attach.clone() {
             let Some((from, targets)) = self.route(element, &route) else { continue };
@@ -106,7 +106,7 @@ impl Fitter<'_, '_> {
         }
     }
 
-    fn lay_pipes(&mut self, connector: usize) {
+    fn add_pipes(&mut self, connector: usize) {
         let Some(within) = self.architecture.elements[connector].identity.parent else { return };
         for mut pipe in std::mem::take(&mut self.architecture.elements[connector].pipes) {
             let Some((source, targets)) = self.route(within, &pipe.route) else { continue };

@@ -3,7 +3,7 @@
 use gridwitness_verifier::Verdict;
 use serde::Serialize;
 
-use super::monitor::Subject;
+use super::monitor::MonitoredProperty;
 use crate::{Claim, Counterexample, Requirement, Tested};
 
 /// The result of [`simulate`](crate::simulate).
@@ -23,13 +23,13 @@ pub struct Evidence {
     /// Those of them in which other parts could still move at that point.
     pub partial_deadlocks: u64,
     /// The soonest deadlock.
-    pub deadlock: Option<Sighting>,
+    pub deadlock: Option<Witness>,
     /// The transitions that no run took.
     pub unfired: Vec<String>,
     /// One for each requirement, in order.
     pub properties: Vec<Observation>,
     /// What the model's tester counted, if it has one. It starts each run afresh.
-    pub tester: Option<Tested<Verdict, Sighting>>,
+    pub tester: Option<Tested<Verdict, Witness>>,
 }
 
 impl Evidence {
@@ -53,7 +53,7 @@ impl Evidence {
 /// Where in the runs something was seen.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
-pub struct Sighting {
+pub struct Witness {
     /// The number of the run, from 1.
     pub number: u64,
     /// How many steps it had taken.
@@ -69,7 +69,7 @@ pub struct Sighting {
     pub(super) is_stuck: bool,
 }
 
-impl Sighting {
+impl Witness {
     /// Of something that shows as soon as run `number` has taken `step` steps.
     pub(super) fn at(number: u64, step: u64) -> Self {
         Self { number, step, instance: None, run: None, is_stuck: false }
@@ -104,7 +104,7 @@ pub struct Observation {
     pub unexercised: u64,
     /// The violation, or the arrival at something reachable, that took the fewest steps.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub soonest: Option<Sighting>,
+    pub soonest: Option<Witness>,
 }
 
 impl Observation {
@@ -121,13 +121,17 @@ impl Observation {
         }
     }
 
-    /// Counts a run, given the verdict of the monitor of each of its `subjects`.
-    pub(super) fn count(&mut self, verdicts: &[Verdict], subjects: &[Subject]) {
+    /// Counts a run, given the verdict of the monitor of each of its `monitored_properties`.
+    pub(super) fn count(
+        &mut self,
+        verdicts: &[Verdict],
+        monitored_properties: &[MonitoredProperty],
+    ) {
         if self.claim == Claim::Reachable {
             // Its monitors forbid it, and different runs may reach different instances.
             let is_reached = verdicts.iter().all(|&verdict| verdict == Verdict::Violated);
             *(if is_reached { &mut self.held } else { &mut self.pending }) += 1;
-            let is_shown = subjects.iter().all(Subject::was_ever_violated);
+            let is_shown = monitored_properties.iter().all(MonitoredProperty::was_ever_violated);
             self.verdict = if is_shown { Verdict::Held } else { Verdict::Pending };
             return;
         }

@@ -19,10 +19,10 @@ use crate::counterexample::{Counterexample, Ending};
 use crate::deadlock::{find_knots_from, knot_in};
 use crate::search::{Watcher, is_too_wide};
 use crate::system::{is_deadlock, unfired};
-use crate::tester::Gauge;
+use crate::tester::TesterDriver;
 use crate::{Action, Limits, Model, Progress, System, Tested};
-pub use evidence::{Evidence, Observation, Sighting};
-use monitor::{Monitor, Subject};
+pub use evidence::{Evidence, Observation, Witness};
+use monitor::{Monitor, MonitoredProperty};
 use walk::Walk;
 
 /// Progress is told after this many positions.
@@ -80,21 +80,23 @@ pub fn simulate(
 ) -> Result<Evidence, Diagnostic> {
     let (requirements, system) = (&model.requirements, &mut *model.system);
     validate(requirements, system)?;
-    let subjects = requirements.iter().map(|requirement| Subject::all(requirement, system));
-    let subjects = subjects.collect::<Result<Vec<_>, _>>()?;
+    let monitored_properties =
+        requirements.iter().map(|requirement| MonitoredProperty::all(requirement, system));
+    let monitored_properties = monitored_properties.collect::<Result<Vec<_>, _>>()?;
     let properties = requirements.iter().map(Observation::new).collect();
-    let gauge = model.tester.as_ref().map(|tester| Gauge::new(tester, system)).transpose()?;
+    let driver =
+        model.tester.as_ref().map(|tester| TesterDriver::new(tester, system)).transpose()?;
     let tester = model.tester.as_ref().map(|tester| Tested::new(tester, Verdict::Held));
     let mut simulator = Simulator {
         system,
-        gauge: gauge.map(|gauge| (gauge, Vec::new())),
+        driver: driver.map(|driver| (driver, Vec::new())),
         key: Key::new(walks.seed).named("walk"),
         watcher: &mut progress,
         evidence: Evidence { properties, tester, ..Evidence::default() },
         taken: Vec::new(),
     };
     while simulator.evidence.runs < walks.runs && !simulator.evidence.is_cut_short() {
-        simulator.run(&subjects, walks.steps)?;
+        simulator.run(&monitored_properties, walks.steps)?;
     }
     simulator.finish(&model.name)
 }
@@ -102,7 +104,7 @@ pub fn simulate(
 struct Simulator<'a> {
     system: &'a mut dyn System,
     /// The tester, with its progress in this run.
-    gauge: Option<(Gauge<'a>, Vec<u8>)>,
+    driver: Option<(TesterDriver<'a>, Vec<u8>)>,
     key: Key,
     watcher: Watcher<'a>,
     evidence: Evidence,
@@ -111,11 +113,16 @@ struct Simulator<'a> {
 }
 
 impl Simulator<'_> {
-    /// Makes the next run, and adds what it shows of the `subjects` of each requirement.
-    fn run(&mut self, subjects: &[Vec<Subject>], most: u64) -> Result<(), Diagnostic> {
+    /// Makes the next run, and adds what it shows of the `monitored_properties` of each requirement.
+    fn run(
+        &mut self,
+        monitored_properties: &[Vec<MonitoredProperty>],
+        most: u64,
+    ) -> Result<(), Diagnostic> {
         let number = self.evidence.runs + 1;
         let mut walk = Walk::new(self.system, self.key.with(number))?;
-        let mut monitors = Vec::from_iter(subjects.iter().flatten().map(Subject::monitor));
+        let mut monitors =
+            Vec::from_iter(monitored_properties.iter().flatten().map(MonitoredProperty::monitor));
         let followed = self.follow(&mut walk, &mut monitors, most);
         self.evidence.is_too_wide = followed.as_ref().is_err_and(is_too_wide);
         let followed = if self.evidence.is_too_wide { Ok(false) } else { followed };
@@ -123,7 +130,7 @@ impl Simulator<'_> {
         self.evidence.runs = number;
 
         let steps = walk.steps();
-        let sighting = |position: u64, instance: &str| Sighting {
+        let witness = |position: u64, instance: &str| Witness {
             number,
             step: position.min(steps),
             instance: (!instance.is_empty()).then(|| instance.to_owned()),
@@ -131,16 +138,18 @@ impl Simulator<'_> {
             is_stuck: position > steps,
         };
         let mut monitors = monitors.into_iter();
-        for (seen, subjects) in self.evidence.properties.iter_mut().zip(subjects) {
+        for (seen, monitored_properties) in
+            self.evidence.properties.iter_mut().zip(monitored_properties)
+        {
             let mut verdicts = Vec::new();
-            for (subject, monitor) in subjects.iter().zip(&mut monitors) {
+            for (monitored, monitor) in monitored_properties.iter().zip(&mut monitors) {
                 let (verdict, position) = monitor.finish(is_stuck);
                 verdicts.push(verdict);
                 if let Some(position) = position {
-                    sighting(position, &subject.instance).offer_to(&mut seen.soonest);
+                    witness(position, &monitored.instance).offer_to(&mut seen.soonest);
                 }
             }
-            seen.count(&verdicts, subjects);
+            seen.count(&verdicts, monitored_properties);
         }
         Ok(())
     }
@@ -152,8 +161,8 @@ impl Simulator<'_> {
         monitors: &mut [Monitor<'_>],
         most: u64,
     ) -> Result<bool, Diagnostic> {
-        if let Some((gauge, progress)) = &mut self.gauge {
-            *progress = gauge.tester.ready();
+        if let Some((driver, progress)) = &mut self.driver {
+            *progress = driver.tester.initial_progress();
         }
         let (mut action, mut is_deadlocked) = (None, false);
         loop {
@@ -198,7 +207,7 @@ impl Simulator<'_> {
         let evidence = &mut self.evidence;
         evidence.deadlocks += 1;
         evidence.partial_deadlocks += u64::from(!is_total);
-        Sighting::at(evidence.runs + 1, step).offer_to(&mut evidence.deadlock);
+        Witness::at(evidence.runs + 1, step).offer_to(&mut evidence.deadlock);
     }
 
     /// Counts `action` as this run's `step`, and shows it to the tester.
@@ -207,23 +216,23 @@ impl Simulator<'_> {
         self.taken.resize(self.taken.len().max(number + 1), false);
         self.taken[number] = true;
         self.evidence.steps += 1;
-        if let (Some((gauge, progress)), Some(tested)) =
-            (&mut self.gauge, &mut self.evidence.tester)
+        if let (Some((driver, progress)), Some(tested)) =
+            (&mut self.driver, &mut self.evidence.tester)
         {
-            gauge.step(self.system, action, progress, |state| {
+            driver.step(self.system, action, progress, |state| {
                 let arrivals = &mut tested.states[state];
                 arrivals.counter.count += 1;
-                Sighting::at(run, step).offer_to(&mut arrivals.soonest);
+                Witness::at(run, step).offer_to(&mut arrivals.soonest);
             });
         }
     }
 
-    /// Takes the steps to each sighting again, to write them out.
+    /// Takes the steps to each witness again, to write them out.
     fn finish(self, model: &str) -> Result<Evidence, Diagnostic> {
-        let Self { system, gauge, key, mut evidence, taken, .. } = self;
+        let Self { system, driver, key, mut evidence, taken, .. } = self;
         evidence.unfired = unfired(system, &taken);
-        if let (Some((gauge, _)), Some(tested)) = (gauge, &mut evidence.tester) {
-            tested.verdict = match tested.weigh(gauge.tester) {
+        if let (Some((driver, _)), Some(tested)) = (driver, &mut evidence.tester) {
+            tested.verdict = match tested.note_shortfall(driver.tester) {
                 true => Verdict::Violated,
                 false if tested.shortfall.is_some() => Verdict::Pending,
                 false => Verdict::Held,
@@ -234,8 +243,8 @@ impl Simulator<'_> {
         let arrivals = arrivals.map(|it| (&*it.counter.state, &mut it.soonest, false));
         let others =
             evidence.properties.iter_mut().map(|seen| (&*seen.name, &mut seen.soonest, false));
-        for (name, sighting, is_deadlock) in others.chain(arrivals).chain([deadlock]) {
-            let Some(seen) = sighting.as_mut().filter(|it| it.step <= LONGEST_SHOWN) else {
+        for (name, witness, is_deadlock) in others.chain(arrivals).chain([deadlock]) {
+            let Some(seen) = witness.as_mut().filter(|it| it.step <= LONGEST_SHOWN) else {
                 continue;
             };
             let (mut run, last) = Walk::retrace(system, key.with(seen.number), seen.step)?;

@@ -4,7 +4,7 @@
 //! or condition, becomes a flag that is sampled at each position, and position `n` is nanosecond `n`.
 //!
 //! To a monitor a run just stops. A model's run is endless: one that is stuck repeats its last state,
-//! which settles everything, and one that was cut goes on unseen. A [`Follower`] adds that.
+//! which settles everything, and one that was cut goes on unseen. A [`RunTracker`] adds that.
 
 use std::cell::Cell;
 use std::fmt::Display;
@@ -20,45 +20,53 @@ use gridwitness_verifier::logic::{
 use gridwitness_verifier::monitor::{Limits, Names, Sample};
 use gridwitness_verifier::{Listener, Origin, Verdict, ViolationView};
 
-use crate::ltl::{Follower, Goal};
-use crate::vocabulary::{Letter, Speller, Vocabulary};
+use crate::ltl::{Goal, RunTracker};
+use crate::vocabulary::{Alphabet, Labeller, Letter};
 use crate::{Action, Claim, Requirement, System};
 
 /// A requirement for one value of each of its parts, ready to be monitored.
-pub(super) struct Subject {
+pub(super) struct MonitoredProperty {
     /// Those values, as in `i = 2`.
     pub(super) instance: String,
     requirement: Rc<Requirement>,
-    vocabulary: Vocabulary,
+    alphabet: Alphabet,
     /// Its negation, unless each position is judged as it comes. Its atoms have the same bits.
-    breach: Option<Goal>,
+    negated: Option<Goal>,
     property: Property,
     /// How often a stuck run repeats its last state before its monitor has nothing more to learn.
-    echoes: usize,
+    stutter_steps: usize,
     was_violated: Cell<bool>,
 }
 
-impl Subject {
+impl MonitoredProperty {
     pub(super) fn all(
         requirement: &Requirement,
         system: &mut dyn System,
     ) -> Result<Vec<Self>, Diagnostic> {
         let instances = requirement.instances(system)?.into_iter();
         let shared = Rc::new(requirement.clone());
-        let subjects = instances.map(|(instance, mut formula): (_, Formula)| {
+        let monitored_properties = instances.map(|(instance, mut formula): (_, Formula)| {
             if requirement.claim == Claim::Reachable {
                 formula = formula.under(Prefix::Not).under(Prefix::Always(Window::ALL));
             }
-            let (written, mut vocabulary) = (formula.clone(), Vocabulary::default());
-            flag_atoms(&mut formula, &mut vocabulary, system)?;
-            let breach = negation(written, vocabulary.len() > 0);
-            let breach = breach.map(|negation| Goal::compile(&negation, system)).transpose()?;
-            let echoes = 1 + shifts(&formula);
+            let (written, mut alphabet) = (formula.clone(), Alphabet::default());
+            flag_atoms(&mut formula, &mut alphabet, system)?;
+            let negated = negation(written, alphabet.len() > 0);
+            let negated = negated.map(|negation| Goal::compile(&negation, system)).transpose()?;
+            let stutter_steps = 1 + shifts(&formula);
             let property = Property::from_formula(&requirement.name, formula)?;
             let (requirement, was_violated) = (shared.clone(), Cell::new(false));
-            Ok(Self { instance, requirement, vocabulary, breach, property, echoes, was_violated })
+            Ok(Self {
+                instance,
+                requirement,
+                alphabet,
+                negated,
+                property,
+                stutter_steps,
+                was_violated,
+            })
         });
-        subjects.collect::<Result<_, _>>().map_err(|error| requirement.locate(error))
+        monitored_properties.collect::<Result<_, _>>().map_err(|error| requirement.locate(error))
     }
 
     /// A monitor for a new run.
@@ -66,10 +74,10 @@ impl Subject {
         let monitors =
             PropertyMonitors::new("", self.property.clone(), &Limits::default(), Unnamed);
         Monitor {
-            subject: self,
+            monitored: self,
             monitors: monitors.expect("it is sliced by nothing"),
-            speller: Speller::new(&self.vocabulary),
-            breach: self.breach.as_ref().map(Follower::new),
+            labeller: Labeller::new(&self.alphabet),
+            negated: self.negated.as_ref().map(RunTracker::new),
             conditions: 0,
             now: SimTime::ZERO,
             first: FirstViolation(None),
@@ -97,19 +105,19 @@ fn negation(formula: Formula, has_atoms: bool) -> Option<Formula> {
 /// order of first use, so they agree.
 fn flag_atoms(
     formula: &mut Formula,
-    vocabulary: &mut Vocabulary,
+    alphabet: &mut Alphabet,
     system: &mut dyn System,
 ) -> Result<(), ExprError> {
     match &mut formula.kind {
         FormulaKind::Constant(_) => Ok(()),
         FormulaKind::Condition(_) | FormulaKind::Event(_) => {
-            let kind = ExprKind::Name(vocabulary.bit(formula, system)?.to_string());
+            let kind = ExprKind::Name(alphabet.bit(formula, system)?.to_string());
             formula.kind = FormulaKind::Condition(Expr { kind, span: formula.span.clone() });
             Ok(())
         }
-        FormulaKind::Prefix(_, operand) => flag_atoms(operand, vocabulary, system),
+        FormulaKind::Prefix(_, operand) => flag_atoms(operand, alphabet, system),
         FormulaKind::Infix(_, sides) => {
-            sides.iter_mut().try_for_each(|side| flag_atoms(side, vocabulary, system))
+            sides.iter_mut().try_for_each(|side| flag_atoms(side, alphabet, system))
         }
     }
 }
@@ -121,10 +129,10 @@ fn shifts(formula: &Formula) -> usize {
 }
 
 pub(super) struct Monitor<'a> {
-    subject: &'a Subject,
+    monitored: &'a MonitoredProperty,
     monitors: PropertyMonitors<1, Unnamed>,
-    speller: Speller<'a>,
-    breach: Option<Follower<'a>>,
+    labeller: Labeller<'a>,
+    negated: Option<RunTracker<'a>>,
     /// Those that are true in the latest state.
     conditions: Letter,
     now: SimTime,
@@ -140,9 +148,10 @@ impl Monitor<'_> {
         action: Option<Action>,
     ) -> Result<(), Diagnostic> {
         if self.first.0.is_none() {
-            let conditions = self.speller.conditions(system, state);
-            self.conditions = conditions.map_err(|fault| self.subject.requirement.blame(fault))?;
-            let events = action.map_or(0, |action| self.speller.events(system, action));
+            let conditions = self.labeller.conditions(system, state);
+            self.conditions =
+                conditions.map_err(|fault| self.monitored.requirement.locate_fault(fault))?;
+            let events = action.map_or(0, |action| self.labeller.events(system, action));
             self.sample(self.conditions | events);
         }
         Ok(())
@@ -151,30 +160,31 @@ impl Monitor<'_> {
     /// Its verdict, and the position of its first violation.
     pub(super) fn finish(mut self, is_stuck: bool) -> (Verdict, Option<u64>) {
         if is_stuck {
-            (0..self.subject.echoes).for_each(|_| self.sample(self.conditions));
+            (0..self.monitored.stutter_steps).for_each(|_| self.sample(self.conditions));
         }
         let mut verdict = self.monitors.finish(self.now, &mut self.first).verdict;
-        if let Some(breach) = self.breach.as_ref().filter(|_| verdict != Verdict::Violated) {
-            let is_broken = is_stuck.then(|| breach.is_met_by_repeating(self.conditions)).flatten();
+        if let Some(negated) = self.negated.as_ref().filter(|_| verdict != Verdict::Violated) {
+            let is_broken =
+                is_stuck.then(|| negated.is_met_by_repeating(self.conditions)).flatten();
             verdict = match (is_broken, verdict) {
                 (Some(true), _) => {
                     self.first.0 = Some(self.now);
                     Verdict::Violated
                 }
                 (Some(false), Verdict::Pending) => Verdict::Held,
-                (None, Verdict::Held) if breach.may_be_met_endlessly() => Verdict::Pending,
+                (None, Verdict::Held) if negated.may_be_met_endlessly() => Verdict::Pending,
                 _ => verdict,
             };
         }
-        self.subject.was_violated.update(|before| before || verdict == Verdict::Violated);
+        self.monitored.was_violated.update(|before| before || verdict == Verdict::Violated);
         (verdict, self.first.0.map(|at| (at - SimTime::ZERO).as_nanos()))
     }
 
     fn sample(&mut self, letter: Letter) {
-        if let Some(breach) = &mut self.breach {
-            breach.step(letter);
+        if let Some(negated) = &mut self.negated {
+            negated.step(letter);
         }
-        for name in 0..self.subject.vocabulary.len() {
+        for name in 0..self.monitored.alphabet.len() {
             let value = (letter >> name & 1) as f64;
             let sample = Sample { at: self.now, name, key: [Word::ABSENT], value: value.into() };
             self.monitors.sample(sample, &mut self.first);

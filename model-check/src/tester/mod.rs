@@ -55,20 +55,20 @@ impl<V, E> Tested<V, E> {
     }
 
     /// Notes any shortfall of good states, and says whether a bad one was reached.
-    pub(crate) fn weigh(&mut self, tester: &Tester) -> bool {
+    pub(crate) fn note_shortfall(&mut self, tester: &Tester) -> bool {
         self.shortfall = tester.shortfall(|state| self.states[state].counter.count > 0);
         self.soonest(Kind::Bad).next().is_some()
     }
 }
 
 /// Shows a tester the steps of a system.
-pub(crate) struct Gauge<'a> {
+pub(crate) struct TesterDriver<'a> {
     pub(crate) tester: &'a Tester,
     /// The events of each action that the tester names, once they have been asked for.
     by_action: Vec<Option<Box<[EventId]>>>,
 }
 
-impl<'a> Gauge<'a> {
+impl<'a> TesterDriver<'a> {
     /// Fails if `tester` names an event that no step of `system` has, or has `for_each`.
     pub(crate) fn new(tester: &'a Tester, system: &dyn System) -> Result<Self, Diagnostic> {
         // The events of all instances would mix, and could reach a state that none of them does.
@@ -96,7 +96,7 @@ impl<'a> Gauge<'a> {
         let (tester, number) = (self.tester, action.0 as usize);
         self.by_action.resize(self.by_action.len().max(number + 1), None);
         let events = self.by_action[number].get_or_insert_with(|| {
-            let events = system.step(action).happenings.into_iter().map(|it| it.event);
+            let events = system.step(action).messages.into_iter().map(|it| it.event);
             events
                 .filter_map(|it| tester.find_event(it.direction, &it.component, &it.interaction))
                 .collect()

@@ -5,7 +5,7 @@ use gridwitness_sim_core::Diagnostic;
 use gridwitness_verifier::expr::{Expr, ExprError};
 use gridwitness_verifier::tester::Set;
 
-use super::{Gauge, Tested};
+use super::{Tested, TesterDriver};
 use crate::search::{StateId, Visit, Visitor, Watcher, explore};
 use crate::{
     Action, Atom, Counterexample, Ending, Limit, Limits, Outcome, Step, Successors, System,
@@ -15,25 +15,26 @@ use crate::{
 pub(crate) fn search(
     model: &str,
     system: &mut dyn System,
-    gauge: Gauge<'_>,
+    driver: TesterDriver<'_>,
     limits: &Limits,
     watcher: Watcher<'_>,
 ) -> Result<Tested<Outcome, Counterexample>, Diagnostic> {
-    let tester = gauge.tester;
+    let tester = driver.tester;
     let layout = Layout { states: tester.states().len() };
-    let mut product = Product { system, gauge, layout, inner: Successors::default() };
-    let mut census = Census { layout, found: vec![None; layout.states], is_cut_short: false };
-    let space = explore(&mut product, limits, &mut census, watcher)?;
+    let mut product = Product { system, driver, layout, inner: Successors::default() };
+    let mut counter =
+        ArrivalCounter { layout, found: vec![None; layout.states], is_cut_short: false };
+    let space = explore(&mut product, limits, &mut counter, watcher)?;
 
-    let limit = space.limit.or(census.is_cut_short.then_some(Limit::Model));
+    let limit = space.limit.or(counter.is_cut_short.then_some(Limit::Model));
     let mut tested = Tested { limit, ..Tested::new(tester, Outcome::Held) };
-    for (arrivals, found) in tested.states.iter_mut().zip(census.found) {
+    for (arrivals, found) in tested.states.iter_mut().zip(counter.found) {
         let Some((nearest, count)) = found else { continue };
         let run = space.run_to(&mut product, nearest, Ending::Reached)?;
         arrivals.soonest = Some(run.named(model, &arrivals.counter.state));
         arrivals.counter.count = count;
     }
-    tested.verdict = match tested.weigh(tester) {
+    tested.verdict = match tested.note_shortfall(tester) {
         true => Outcome::Violated,
         false if tested.limit.is_some() => Outcome::Inconclusive,
         false if tested.shortfall.is_some() => Outcome::Violated,
@@ -62,7 +63,7 @@ impl Layout {
 
 struct Product<'a, 'b> {
     system: &'a mut dyn System,
-    gauge: Gauge<'b>,
+    driver: TesterDriver<'b>,
     layout: Layout,
     inner: Successors,
 }
@@ -77,9 +78,9 @@ impl System for Product<'_, '_> {
     }
 
     fn successors(&mut self, state: &[u8], into: &mut Successors) -> Result<(), Diagnostic> {
-        let Self { system, gauge, layout, inner } = self;
+        let Self { system, driver, layout, inner } = self;
         let progress = &state[..layout.states];
-        if gauge.tester.has_halted(progress) {
+        if driver.tester.has_halted(progress) {
             return Ok(());
         }
         inner.clear();
@@ -90,7 +91,7 @@ impl System for Product<'_, '_> {
                 bytes.extend_from_slice(progress);
                 bytes.resize(start + layout.head(), 0);
                 let (progress, reached) = bytes[start..].split_at_mut(layout.states);
-                gauge.step(&**system, action, progress, |it| reached[it / 8] |= 1 << (it % 8));
+                driver.step(&**system, action, progress, |it| reached[it / 8] |= 1 << (it % 8));
                 bytes.extend_from_slice(after);
             });
         }
@@ -119,14 +120,14 @@ impl System for Product<'_, '_> {
     }
 }
 
-struct Census {
+struct ArrivalCounter {
     layout: Layout,
     /// For each state of the tester, the nearest arrival at it and the number of them.
     found: Vec<Option<(StateId, u64)>>,
     is_cut_short: bool,
 }
 
-impl Visitor for Census {
+impl Visitor for ArrivalCounter {
     fn visit(&mut self, system: &mut dyn System, visit: Visit<'_>) -> Result<(), Diagnostic> {
         let Visit { id, state, .. } = visit;
         self.is_cut_short |= system.is_cut_short(state);

@@ -39,18 +39,18 @@ fn random_chart(own: usize, random: &mut ChaCha8Rng) -> String {
 
 /// The states that can be reached from `start`, and the charts that take a transition in any.
 fn future(system: &mut dyn System, start: &[u8]) -> (HashSet<Vec<u8>>, HashSet<String>) {
-    let (mut seen, mut movers) = (HashSet::from([start.to_vec()]), HashSet::new());
+    let (mut seen, mut moving_parts) = (HashSet::from([start.to_vec()]), HashSet::new());
     let mut pending = vec![start.to_vec()];
     while let Some(state) = pending.pop() {
         let mut successors = Successors::default();
         system.successors(&state, &mut successors).unwrap();
         for (action, after) in successors.iter() {
             let step = system.step(action);
-            movers.extend(step.binding.is_empty().then_some(step.component));
+            moving_parts.extend(step.binding.is_empty().then_some(step.component));
             pending.extend(seen.insert(after.to_vec()).then(|| after.to_vec()));
         }
     }
-    (seen, movers)
+    (seen, moving_parts)
 }
 
 #[test]
@@ -74,9 +74,9 @@ fn a_deadlock_is_reported_just_where_some_unfinished_chart_can_never_move_again(
         let initial = system.initial().unwrap();
         let states = future(system, &initial).0;
         let is_deadlock = |state: &Vec<u8>| {
-            let movers = future(system, state).1;
+            let moving_parts = future(system, state).1;
             let is_stuck = |(part, shown): &(String, String)| {
-                part.len() == 2 && shown != "s3" && !movers.contains(part)
+                part.len() == 2 && shown != "s3" && !moving_parts.contains(part)
             };
             system.describe(state).iter().any(is_stuck)
         };

@@ -144,7 +144,7 @@ fn random_formula(key: Key, depth: usize, may_look_ahead: bool) -> String {
 
 #[test]
 fn the_search_and_the_monitors_agree_with_the_definitions() {
-    let (mut held, mut finite, mut endless, mut only_fairly, mut sighted) = (0, 0, 0, 0, 0);
+    let (mut held, mut finite, mut endless, mut only_fairly, mut witnessed) = (0, 0, 0, 0, 0);
     for case in 0..600 {
         let key = Key::new(case);
         let table = random_table(key.named("system"));
@@ -182,10 +182,10 @@ fn the_search_and_the_monitors_agree_with_the_definitions() {
             let is_true = meanings(&run, &table).iter().any(|lasso| lasso.satisfies(&formula));
             assert!(!is_true, "case {case}: {text} can be true after\n{run}");
             assert_eq!(outcomes, [Outcome::Violated; 2], "case {case}: {text}");
-            sighted += 1;
+            witnessed += 1;
         }
     }
-    let counts = [held, finite, endless, sighted];
+    let counts = [held, finite, endless, witnessed];
     assert!(counts.iter().all(|&count| count > 50) && only_fairly > 3, "{counts:?} {only_fairly}");
 }
 

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use gridwitness_model_check::{Action, Atom, Happening, Step, Successors, System};
+use gridwitness_model_check::{Action, Atom, MessageEvent, Step, Successors, System};
 use gridwitness_sim_core::Diagnostic;
 use gridwitness_verifier::automaton::{Direction, Event};
 use gridwitness_verifier::expr::{Expr, ExprError, ExprKind};
@@ -72,8 +72,8 @@ impl System for Table {
 
     fn step(&self, Action(action): Action) -> Step {
         let event = self.events().into_iter().nth(action as usize);
-        let happenings = Vec::from_iter(event.map(|event| Happening::new(event, "7")));
-        Step::new(action as usize).with_happenings(happenings)
+        let messages = Vec::from_iter(event.map(|event| MessageEvent::new(event, "7")));
+        Step::new(action as usize).with_messages(messages)
     }
 
     fn describe(&self, state: &[u8]) -> Vec<(String, String)> {

@@ -30,14 +30,14 @@ impl TimeLimit {
 
 /// What an event does to the clocks.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub(crate) struct Marks {
+pub(crate) struct ClockActions {
     pub(crate) starts: Clocks,
     pub(crate) stops: Clocks,
     /// The clocks on which the arrows that the event could be disagree.
     disputed: Clocks,
 }
 
-impl Marks {
+impl ClockActions {
     pub(super) fn merge(self, other: Self) -> Self {
         let differing = (self.starts ^ other.starts) | (self.stops ^ other.stops);
         Self { disputed: self.disputed | other.disputed | differing, ..self }
@@ -47,16 +47,16 @@ impl Marks {
 /// For each node, the clocks that every way of ending must stop.
 ///
 /// Fails unless the trace always shows which start each stop belongs to.
-pub(super) fn owed(
+pub(super) fn must_stop(
     nodes: &[Node],
     limits: &[TimeLimit],
     source: &Source,
 ) -> Result<Vec<Clocks>, Diagnostic> {
-    let mut owed = vec![0; nodes.len()];
+    let mut must_stop = vec![0; nodes.len()];
     for (position, limit) in limits.iter().enumerate() {
         let clock: Clocks = 1 << position;
         let mut edges = nodes.iter().flat_map(|node| &node.edges);
-        if let Some(edge) = edges.find(|edge| edge.label.marks.disputed & clock != 0) {
+        if let Some(edge) = edges.find(|edge| edge.label.timing.disputed & clock != 0) {
             let why = format!(
                 "an event of the message on line {} could be either of two arrows, of which \
                  only one has the anchor",
@@ -70,16 +70,17 @@ pub(super) fn owed(
             let remedy = "anchor a request and the one reply that its sender waits for";
             return Err(limit.refuse(source, why, remedy));
         }
-        let lets_off = |node: &Node| {
+        let is_released = |node: &Node| {
             !node.endings.is_empty()
-                || node.edges.iter().any(|it| it.label.marks.starts & clock != 0)
+                || node.edges.iter().any(|it| it.label.timing.starts & clock != 0)
         };
-        let escapes = graph::leads_to(nodes, lets_off, |edge| edge.label.marks.stops & clock == 0);
-        for (owed, escapes) in owed.iter_mut().zip(escapes) {
-            *owed |= if escapes { 0 } else { clock };
+        let escapes =
+            graph::leads_to(nodes, is_released, |edge| edge.label.timing.stops & clock == 0);
+        for (must_stop, escapes) in must_stop.iter_mut().zip(escapes) {
+            *must_stop |= if escapes { 0 } else { clock };
         }
     }
-    Ok(owed)
+    Ok(must_stop)
 }
 
 /// Whether each stop of `clock` follows a start of its own, or else is all that the clock sees.
@@ -95,7 +96,7 @@ fn alternates(nodes: &[Node], clock: Clocks) -> bool {
     let mut fresh = vec![(0, Phase::Fresh)];
     while let Some((node, phase)) = fresh.pop() {
         for edge in &nodes[node].edges {
-            let Marks { starts, stops, .. } = edge.label.marks;
+            let ClockActions { starts, stops, .. } = edge.label.timing;
             let next = match (phase, starts & clock != 0, stops & clock != 0) {
                 (_, false, false) => phase,
                 (Phase::NeverStarted, ..) | (Phase::Stopped, _, true) => return false,

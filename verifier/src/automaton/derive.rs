@@ -10,7 +10,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use super::graph::{Expansion, Label, Nondeterministic};
-use super::guard::Truths;
+use super::guard::GuardSet;
 use super::term::{Critical, Lifeline, MAX_WORK, Occurrence, Repeat, Term, TermId, Terms};
 
 /// Each occurrence that can come first, with the term that it leaves.
@@ -19,9 +19,9 @@ type Derivatives = Vec<(Occurrence, TermId)>;
 /// What has been worked out already.
 #[derive(Default)]
 pub(super) struct Memo {
-    may_end: FxHashMap<(TermId, Truths), bool>,
-    derivatives: FxHashMap<(TermId, Truths), Rc<Derivatives>>,
-    avoiding: FxHashMap<(TermId, Truths, Lifeline), TermId>,
+    may_end: FxHashMap<(TermId, GuardSet), bool>,
+    derivatives: FxHashMap<(TermId, GuardSet), Rc<Derivatives>>,
+    avoiding: FxHashMap<(TermId, GuardSet, Lifeline), TermId>,
     absorbs: FxHashMap<(TermId, TermId), bool>,
 }
 
@@ -34,11 +34,11 @@ pub(super) struct Bounded {
 impl Nondeterministic for Bounded {
     type State = TermId;
 
-    fn guards(&mut self, states: &[TermId]) -> Truths {
+    fn guards(&mut self, states: &[TermId]) -> GuardSet {
         states.iter().fold(0, |all, &term| all | self.terms.facts(term).guards)
     }
 
-    fn expand(&mut self, states: &[TermId], truths: Truths) -> Option<Expansion<TermId>> {
+    fn expand(&mut self, states: &[TermId], truths: GuardSet) -> Option<Expansion<TermId>> {
         let Self { terms, in_flight } = self;
         let mut expansion = Expansion::default();
         for &term in states {
@@ -60,7 +60,7 @@ impl Nondeterministic for Bounded {
 
 impl Terms {
     /// Whether `term` allows the trace with no events.
-    fn may_end(&mut self, term: TermId, truths: Truths) -> bool {
+    fn may_end(&mut self, term: TermId, truths: GuardSet) -> bool {
         let key = (term, truths & self.facts(term).guards);
         if let Some(&known) = self.memo.may_end.get(&key) {
             return known;
@@ -85,14 +85,14 @@ impl Terms {
     }
 
     /// The operands of a decision that `truths` allow.
-    fn chosen(&mut self, decision: usize, truths: Truths) -> TermId {
+    fn chosen(&mut self, decision: usize, truths: GuardSet) -> TermId {
         let decision = &self.decisions[decision];
         let allowed = decision.guarded.iter().filter(|(guard, _)| guard & truths != 0);
         let (allowed, otherwise) = (Vec::from_iter(allowed.map(|it| it.1)), decision.otherwise);
         allowed.into_iter().reduce(|one, other| self.choice(one, other)).unwrap_or(otherwise)
     }
 
-    fn derivatives(&mut self, term: TermId, truths: Truths) -> Rc<Derivatives> {
+    fn derivatives(&mut self, term: TermId, truths: GuardSet) -> Rc<Derivatives> {
         let key = (term, truths & self.facts(term).guards);
         if let Some(known) = self.memo.derivatives.get(&key) {
             return Rc::clone(known);
@@ -127,14 +127,14 @@ impl Terms {
     fn inside(
         &mut self,
         part: TermId,
-        truths: Truths,
+        truths: GuardSet,
         mut surround: impl FnMut(&mut Self, Occurrence, TermId) -> TermId,
     ) -> Derivatives {
         let derivatives = self.derivatives(part, truths);
         derivatives.iter().map(|&(first, rest)| (first, surround(self, first, rest))).collect()
     }
 
-    fn of_sequence(&mut self, first: TermId, second: TermId, truths: Truths) -> Derivatives {
+    fn of_sequence(&mut self, first: TermId, second: TermId, truths: GuardSet) -> Derivatives {
         let mut found = self.inside(first, truths, |terms, occurrence, rest| {
             let second = terms.interrupted(second, occurrence, truths);
             terms.sequence(rest, second)
@@ -146,7 +146,7 @@ impl Terms {
         found
     }
 
-    fn of_parallel(&mut self, one: TermId, other: TermId, truths: Truths) -> Derivatives {
+    fn of_parallel(&mut self, one: TermId, other: TermId, truths: GuardSet) -> Derivatives {
         let mut found = self.inside(one, truths, |terms, occurrence, one| {
             let other = terms.interrupted(other, occurrence, truths);
             terms.parallel(one, other)
@@ -159,7 +159,7 @@ impl Terms {
     }
 
     /// An event may belong to any pass, if it can overtake the passes before that one.
-    fn of_repeat(&mut self, repeat: Repeat, truths: Truths) -> Derivatives {
+    fn of_repeat(&mut self, repeat: Repeat, truths: GuardSet) -> Derivatives {
         let Repeat { body, min, max, counted } = repeat;
         let mut found = Vec::new();
         for &(occurrence, rest) in self.derivatives(body, truths).iter() {
@@ -188,13 +188,13 @@ impl Terms {
     }
 
     /// What `term` may still do once `occurrence`, which is drawn below it, has happened.
-    fn overtaken(&mut self, term: TermId, occurrence: Occurrence, truths: Truths) -> TermId {
+    fn overtaken(&mut self, term: TermId, occurrence: Occurrence, truths: GuardSet) -> TermId {
         let term = self.interrupted(term, occurrence, truths);
         occurrence.lifelines.into_iter().fold(term, |term, one| self.avoiding(term, one, truths))
     }
 
     /// The traces of `term` that leave `lifeline` alone.
-    fn avoiding(&mut self, term: TermId, lifeline: Lifeline, truths: Truths) -> TermId {
+    fn avoiding(&mut self, term: TermId, lifeline: Lifeline, truths: GuardSet) -> TermId {
         let key = (term, truths & self.facts(term).guards, lifeline);
         if let Some(&known) = self.memo.avoiding.get(&key) {
             return known;
@@ -213,7 +213,7 @@ impl Terms {
     }
 
     /// `term` after an `occurrence` outside it, which ends its open critical regions on that lifeline.
-    fn interrupted(&mut self, term: TermId, occurrence: Occurrence, truths: Truths) -> TermId {
+    fn interrupted(&mut self, term: TermId, occurrence: Occurrence, truths: GuardSet) -> TermId {
         match self.get(term) {
             _ if !self.facts(term).locked => term,
             Term::Critical(region)
@@ -226,7 +226,7 @@ impl Terms {
     }
 
     /// `term` without the oldest unfinished pass that need not go on, if it has one.
-    fn without_optional_pass(&mut self, term: TermId, truths: Truths) -> TermId {
+    fn without_optional_pass(&mut self, term: TermId, truths: GuardSet) -> TermId {
         match self.get(term) {
             _ if self.facts(term).passes == 0 => term,
             Term::Pass(rest) if self.facts(rest).passes == 0 && self.may_end(rest, truths) => {

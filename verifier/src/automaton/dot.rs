@@ -41,7 +41,7 @@ impl Automaton {
             vec![event.to_string(), format!("{}, line {}", event.component, transition.line)];
         lines.extend(self.describe(transition.case).map(|case| format!("if {case}")));
         for (verb, clocks) in
-            [("stops", transition.marks.stops), ("starts", transition.marks.starts)]
+            [("stops", transition.timing.stops), ("starts", transition.timing.starts)]
         {
             let places = members(clocks).map(|clock| self.limits[clock].place.line);
             lines.extend(places.map(|line| format!("{verb} the limit of line {line}")));
@@ -60,7 +60,6 @@ impl Automaton {
 }
 
 /// A quoted label that shows `lines` as they are, though Graphviz reads escapes and HTML entities.
-#[doc(hidden)]
 pub fn dot_label(lines: impl IntoIterator<Item = String>) -> String {
     let escaped = lines.into_iter().map(|line| {
         let line = line.replace(char::is_control, " ");

@@ -43,7 +43,6 @@ impl Event {
     }
 
     /// As in `Home send Bid`, or `send Bid` if it leaves the component open.
-    #[doc(hidden)]
     pub fn in_full(&self) -> String {
         format!("{} {self}", self.component).trim_start().to_owned()
     }

@@ -2,8 +2,8 @@
 
 use gridwitness_sim_core::Diagnostic;
 
-use super::guard::{Guard, MAX_GUARDS, Truths};
-use super::lower::{Lowering, Ways};
+use super::guard::{Guard, GuardSet, MAX_GUARDS};
+use super::lower::{Lowering, Traces};
 use super::term::{Critical, Decision, Lifeline, Repeat, TermId, Terms};
 use super::wording;
 use crate::diagram::{Fragment, FragmentKind, Operand, Step};
@@ -15,7 +15,7 @@ const OPERATORS: [&str; 11] = [
 ];
 
 impl Lowering<'_> {
-    pub(super) fn fragment(&mut self, fragment: &Fragment) -> Result<Ways, Diagnostic> {
+    pub(super) fn fragment(&mut self, fragment: &Fragment) -> Result<Traces, Diagnostic> {
         let Fragment { kind, operands, place } = fragment;
         if !matches!(
             kind,
@@ -40,8 +40,8 @@ impl Lowering<'_> {
             (FragmentKind::Critical, [only]) => {
                 self.terms.covers.push(self.cover(&only.body));
                 let cover = self.terms.covers.len() - 1;
-                let ways = self.operand(&only.body)?;
-                Ok(ways.map(|body| self.terms.critical(Critical { body, cover, entered: false })))
+                let traces = self.operand(&only.body)?;
+                Ok(traces.map(|body| self.terms.critical(Critical { body, cover, entered: false })))
             }
             (FragmentKind::Group, [first, rest @ ..]) => {
                 let title = first.text.split(['[', '{']).next().unwrap_or_default().trim();
@@ -66,27 +66,27 @@ impl Lowering<'_> {
     }
 
     /// The body of an operand or of the diagram. A `break` leaves it only to leave a loop.
-    pub(super) fn operand(&mut self, steps: &[Step]) -> Result<Ways, Diagnostic> {
+    pub(super) fn operand(&mut self, steps: &[Step]) -> Result<Traces, Diagnostic> {
         if self.threads.in_loop() {
             return self.body(steps);
         }
-        let ways = self.scope(steps)?;
-        if ways.broken != Terms::NEVER {
+        let traces = self.scope(steps)?;
+        if traces.broken != Terms::NEVER {
             self.threads.forget(&self.cover(steps));
         }
-        Ok(Ways::through(self.terms.choice(ways.through, ways.broken)))
+        Ok(Traces::through(self.terms.choice(traces.through, traces.broken)))
     }
 
     /// A body that is as far as a `break` in it reaches.
-    fn scope(&mut self, steps: &[Step]) -> Result<Ways, Diagnostic> {
+    fn scope(&mut self, steps: &[Step]) -> Result<Traces, Diagnostic> {
         let cover = self.cover(steps);
         let outer = std::mem::replace(&mut self.reach, cover);
-        let ways = self.body(steps);
+        let traces = self.body(steps);
         self.reach = outer;
-        ways
+        traces
     }
 
-    fn choice(&mut self, operands: &[Operand], optional: bool) -> Result<Ways, Diagnostic> {
+    fn choice(&mut self, operands: &[Operand], optional: bool) -> Result<Traces, Diagnostic> {
         let guards = operands.iter().map(|it| self.guard(it)).collect::<Result<Vec<_>, _>>()?;
         let is_guarded = guards.iter().any(Option::is_some);
         if is_guarded
@@ -111,46 +111,46 @@ impl Lowering<'_> {
             let cover = operands.iter().flat_map(|operand| self.cover(&operand.body)).collect();
             return Ok(self.decide(&Vec::from_iter(guards.into_iter().flatten()), &all, cover));
         }
-        let none = Ways::through(Terms::NEVER);
-        Ok(all.into_iter().fold(none, |all, one| Ways {
+        let none = Traces::through(Terms::NEVER);
+        Ok(all.into_iter().fold(none, |all, one| Traces {
             through: self.terms.choice(all.through, one.through),
             broken: self.terms.choice(all.broken, one.broken),
         }))
     }
 
     /// The choice among `operands`: one for each guard, and a last for when none is true.
-    fn decide(&mut self, guards: &[Truths], operands: &[Ways], cover: Vec<Lifeline>) -> Ways {
+    fn decide(&mut self, guards: &[GuardSet], operands: &[Traces], cover: Vec<Lifeline>) -> Traces {
         // Whether to break concerns every lifeline that would otherwise go on.
-        let breaks = operands.iter().any(|ways| ways.broken != Terms::NEVER);
+        let breaks = operands.iter().any(|traces| traces.broken != Terms::NEVER);
         let cover = if breaks { self.reach.clone() } else { cover };
-        let mut decide = |way: fn(&Ways) -> TermId| {
-            let guarded = guards.iter().copied().zip(operands.iter().map(way)).collect();
-            let otherwise = way(&operands[guards.len()]);
+        let mut decide = |trace: fn(&Traces) -> TermId| {
+            let guarded = guards.iter().copied().zip(operands.iter().map(trace)).collect();
+            let otherwise = trace(&operands[guards.len()]);
             self.terms.decide(Decision { guarded, otherwise, cover: cover.clone() })
         };
-        Ways { through: decide(|ways| ways.through), broken: decide(|ways| ways.broken) }
+        Traces { through: decide(|traces| traces.through), broken: decide(|traces| traces.broken) }
     }
 
-    fn escape(&mut self, operand: &Operand) -> Result<Ways, Diagnostic> {
+    fn escape(&mut self, operand: &Operand) -> Result<Traces, Diagnostic> {
         let (guard, fork) = (self.guard(operand)?, self.threads.clone());
-        let ways = self.operand(&operand.body)?;
+        let traces = self.operand(&operand.body)?;
         self.threads.rewind(&fork);
-        let broken = self.terms.choice(ways.through, ways.broken);
-        let operands = [Ways { through: Terms::NEVER, broken }, Ways::through(Terms::EMPTY)];
+        let broken = self.terms.choice(traces.through, traces.broken);
+        let operands = [Traces { through: Terms::NEVER, broken }, Traces::through(Terms::EMPTY)];
         Ok(match guard {
             Some(guard) => self.decide(&[guard], &operands, Vec::new()),
-            None => Ways { through: Terms::EMPTY, broken },
+            None => Traces { through: Terms::EMPTY, broken },
         })
     }
 
-    fn parallel(&mut self, fragment: &Fragment) -> Result<Ways, Diagnostic> {
+    fn parallel(&mut self, fragment: &Fragment) -> Result<Traces, Diagnostic> {
         let mut all = Terms::EMPTY;
         for Operand { body, .. } in &fragment.operands {
             let cover = self.cover(body);
             self.threads.forget(&cover);
-            let ways = self.operand(body)?;
+            let traces = self.operand(body)?;
             self.threads.forget(&cover);
-            if ways.broken != Terms::NEVER {
+            if traces.broken != Terms::NEVER {
                 let construct = "a `par` with a `break` that leaves the loop around it";
                 return Err(self.refuse(
                     &fragment.place,
@@ -158,12 +158,12 @@ impl Lowering<'_> {
                     "put the `break` after the `par`",
                 ));
             }
-            all = self.terms.parallel(all, ways.through);
+            all = self.terms.parallel(all, traces.through);
         }
-        Ok(Ways::through(all))
+        Ok(Traces::through(all))
     }
 
-    fn repeat(&mut self, operand: &Operand) -> Result<Ways, Diagnostic> {
+    fn repeat(&mut self, operand: &Operand) -> Result<Traces, Diagnostic> {
         let Operand { text, body, place } = operand;
         let fault = |message| place.error(self.diagram.source(), message);
         let after_guard = text.strip_prefix('{').and_then(|rest| rest.split_once('}'));
@@ -193,7 +193,7 @@ impl Lowering<'_> {
                 let guarded = vec![(guard, operand)];
                 self.terms.decide(Decision { guarded, otherwise, cover: cover.clone() })
             };
-            pass = pass.map(|way| decide(way, Terms::NEVER));
+            pass = pass.map(|trace| decide(trace, Terms::NEVER));
             exit = decide(Terms::NEVER, Terms::EMPTY);
         }
         let counted = max.is_none() || self.bound_every_loop;
@@ -206,14 +206,14 @@ impl Lowering<'_> {
             Some(0) => Terms::NEVER,
             _ => passes_then(0, max.map(|max| max - 1), pass.broken),
         };
-        Ok(Ways::through(self.terms.choice(whole, broken)))
+        Ok(Traces::through(self.terms.choice(whole, broken)))
     }
 
     /// The bit of the guard of `operand`, if it has one.
     fn guard(
         &mut self,
         Operand { text, place, .. }: &Operand,
-    ) -> Result<Option<Truths>, Diagnostic> {
+    ) -> Result<Option<GuardSet>, Diagnostic> {
         let source = self.diagram.source();
         let Some(text) = wording::guard(text).map_err(|fault| place.error(source, fault))? else {
             if wording::reads_as_condition(text) {

@@ -7,8 +7,8 @@ use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
 use super::EventId;
-use super::clock::Marks;
-use super::guard::{Case, Truths};
+use super::clock::ClockActions;
+use super::guard::{Case, GuardSet};
 use super::term::Occurrence;
 use super::threads::ThreadSet;
 
@@ -43,20 +43,20 @@ pub(super) struct Label {
     pub(super) thread: Option<u8>,
     /// The threads that any of them begins afresh.
     pub(super) unbinds: ThreadSet,
-    pub(super) marks: Marks,
+    pub(super) timing: ClockActions,
     pub(super) line: usize,
 }
 
 impl Label {
-    pub(super) fn of(Occurrence { event, thread, rebinds, marks, line, .. }: Occurrence) -> Self {
+    pub(super) fn of(Occurrence { event, thread, rebinds, timing, line, .. }: Occurrence) -> Self {
         let unbinds = if rebinds { ThreadSet::of(thread) } else { ThreadSet::default() };
-        Self { event, thread: Some(thread), unbinds, marks, line }
+        Self { event, thread: Some(thread), unbinds, timing, line }
     }
 
     fn merge(&mut self, other: Self) {
         self.thread = self.thread.filter(|_| self.thread == other.thread);
         self.unbinds = self.unbinds.union(other.unbinds);
-        self.marks = self.marks.merge(other.marks);
+        self.timing = self.timing.merge(other.timing);
         self.line = self.line.min(other.line);
     }
 }
@@ -66,10 +66,14 @@ pub(super) trait Nondeterministic {
     type State: Copy + Ord + Hash;
 
     /// The guards on which [`Self::expand`] may depend.
-    fn guards(&mut self, states: &[Self::State]) -> Truths;
+    fn guards(&mut self, states: &[Self::State]) -> GuardSet;
 
     /// What can follow any of `states`. Fails when that has taken too much work.
-    fn expand(&mut self, states: &[Self::State], truths: Truths) -> Option<Expansion<Self::State>>;
+    fn expand(
+        &mut self,
+        states: &[Self::State],
+        truths: GuardSet,
+    ) -> Option<Expansion<Self::State>>;
 }
 
 pub(super) struct Expansion<State> {
@@ -140,14 +144,14 @@ pub(super) fn leads_to(
     for (from, node) in nodes.iter().enumerate() {
         node.edges.iter().filter(|edge| usable(edge)).for_each(|edge| sources[edge.to].push(from));
     }
-    let mut leads = Vec::from_iter(nodes.iter().map(goal));
-    let mut fresh = Vec::from_iter((0..nodes.len()).filter(|&node| leads[node]));
+    let mut first_words = Vec::from_iter(nodes.iter().map(goal));
+    let mut fresh = Vec::from_iter((0..nodes.len()).filter(|&node| first_words[node]));
     while let Some(node) = fresh.pop() {
         fresh.extend(
-            sources[node].iter().filter(|&&from| !std::mem::replace(&mut leads[from], true)),
+            sources[node].iter().filter(|&&from| !std::mem::replace(&mut first_words[from], true)),
         );
     }
-    leads
+    first_words
 }
 
 /// Drops the nodes from which no trace can end, such as a critical region entered too soon.

@@ -10,7 +10,7 @@ use crate::expr::{Expr, ExprError, Predicate};
 pub(super) const MAX_GUARDS: usize = 10;
 
 /// A set of guards, with a bit for each: often those that are true.
-pub(crate) type Truths = u16;
+pub(crate) type GuardSet = u16;
 
 /// A condition on an operand.
 #[derive(Clone, Debug)]
@@ -42,32 +42,32 @@ impl Guard {
 /// That of `guards`, exactly those in `truths` are true. The default always fits.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Case {
-    pub(crate) guards: Truths,
-    pub(crate) truths: Truths,
+    pub(crate) guards: GuardSet,
+    pub(crate) truths: GuardSet,
 }
 
 impl Case {
     #[inline]
-    pub(crate) fn fits(self, truths: Truths) -> bool {
+    pub(crate) fn fits(self, truths: GuardSet) -> bool {
         truths & self.guards == self.truths
     }
 
     /// Every subset of `guards`.
-    pub(super) fn each_truth(guards: Truths) -> impl Iterator<Item = Truths> {
+    pub(super) fn each_truth(guards: GuardSet) -> impl Iterator<Item = GuardSet> {
         std::iter::successors(Some(guards), move |truths| Some(truths.checked_sub(1)? & guards))
     }
 
     /// The `outcomes` of the subsets of `guards`, without the guards that make no difference.
     pub(super) fn condense<T: Copy + Eq>(
-        guards: Truths,
-        outcomes: &BTreeMap<Truths, T>,
+        guards: GuardSet,
+        outcomes: &BTreeMap<GuardSet, T>,
     ) -> impl Iterator<Item = (Self, T)> {
-        let matters = |&guard: &Truths| {
+        let matters = |&guard: &GuardSet| {
             outcomes
                 .iter()
                 .any(|(truths, outcome)| outcomes.get(&(truths ^ guard)) != Some(outcome))
         };
-        let guards: Truths = members(guards).map(|position| 1 << position).filter(matters).sum();
+        let guards: GuardSet = members(guards).map(|position| 1 << position).filter(matters).sum();
         let kept = outcomes.iter().filter(move |&(truths, _)| truths & !guards == 0);
         kept.map(move |(&truths, &outcome)| (Self { guards, truths }, outcome))
     }

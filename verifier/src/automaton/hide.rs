@@ -5,18 +5,18 @@ use rustc_hash::FxBuildHasher;
 
 use super::EventId;
 use super::graph::{Edge, Expansion, Label, Node, Nondeterministic};
-use super::guard::Truths;
+use super::guard::GuardSet;
 use super::term::MAX_WORK;
 use super::threads::ThreadSet;
 
 /// A graph whose `hidden` events may happen at any time, whatever their guards say.
-pub(super) struct Veiled<'a> {
+pub(super) struct Projection<'a> {
     pub(super) nodes: &'a [Node],
     pub(super) hidden: &'a [EventId],
     pub(super) work: usize,
 }
 
-impl<'a> Veiled<'a> {
+impl<'a> Projection<'a> {
     /// The nodes that hidden events lead to from `states`, and the threads that they may restart.
     fn closure(&mut self, states: &[usize]) -> (Vec<&'a Node>, ThreadSet) {
         let mut reached = IndexSet::<_, FxBuildHasher>::from_iter(states.iter().copied());
@@ -34,10 +34,10 @@ impl<'a> Veiled<'a> {
     }
 }
 
-impl Nondeterministic for Veiled<'_> {
+impl Nondeterministic for Projection<'_> {
     type State = usize;
 
-    fn guards(&mut self, states: &[usize]) -> Truths {
+    fn guards(&mut self, states: &[usize]) -> GuardSet {
         let cases = |node: &Node| {
             let cases = node.edges.iter().map(|edge| &edge.case).chain(&node.endings);
             cases.fold(0, |all, case| all | case.guards)
@@ -45,7 +45,7 @@ impl Nondeterministic for Veiled<'_> {
         self.closure(states).0.into_iter().fold(0, |all, node| all | cases(node))
     }
 
-    fn expand(&mut self, states: &[usize], truths: Truths) -> Option<Expansion<usize>> {
+    fn expand(&mut self, states: &[usize], truths: GuardSet) -> Option<Expansion<usize>> {
         let (nodes, restarted) = self.closure(states);
         let mut expansion = Expansion::default();
         for node in nodes {

@@ -3,7 +3,7 @@
 use gridwitness_sim_core::Diagnostic;
 use indexmap::{IndexMap, IndexSet};
 
-use super::clock::{MAX_LIMITS, Marks, TimeLimit};
+use super::clock::{ClockActions, MAX_LIMITS, TimeLimit};
 use super::guard::Guard;
 use super::term::{Lifeline, Occurrence, TermId, Terms};
 use super::threads::{MAX_THREADS, Threads};
@@ -15,14 +15,14 @@ const MAX_ITEMS: usize = 500;
 
 /// The traces of part of a diagram.
 #[derive(Clone, Copy)]
-pub(super) struct Ways {
+pub(super) struct Traces {
     /// Those that go on to what follows it.
     pub(super) through: TermId,
     /// Those that end with a `break`.
     pub(super) broken: TermId,
 }
 
-impl Ways {
+impl Traces {
     pub(super) fn through(through: TermId) -> Self {
         Self { through, broken: Terms::NEVER }
     }
@@ -44,7 +44,7 @@ pub(super) struct Lowering<'a> {
     pub(super) values: IndexSet<String>,
     pub(super) limits: Vec<TimeLimit>,
     /// For each message, the clocks that its first event starts and its last stops.
-    marks: Vec<Marks>,
+    timing: Vec<ClockActions>,
     pub(super) notes: Vec<String>,
     /// The lifelines of what a `break` here would cut short.
     pub(super) reach: Vec<Lifeline>,
@@ -73,7 +73,7 @@ pub(super) fn lower(
         guards: Vec::new(),
         values: IndexSet::new(),
         limits: Vec::new(),
-        marks: vec![Marks::default(); diagram.messages().len()],
+        timing: vec![ClockActions::default(); diagram.messages().len()],
         notes: Vec::new(),
         reach: Vec::new(),
         bound_every_loop,
@@ -105,17 +105,17 @@ fn check_size(diagram: &Diagram) -> Result<(), Diagnostic> {
 }
 
 impl<'a> Lowering<'a> {
-    pub(super) fn body(&mut self, steps: &[Step]) -> Result<Ways, Diagnostic> {
+    pub(super) fn body(&mut self, steps: &[Step]) -> Result<Traces, Diagnostic> {
         let all = steps.iter().map(|step| self.step(step)).collect::<Result<Vec<_>, _>>()?;
-        Ok(all.into_iter().rfold(Ways::through(Terms::EMPTY), |rest, first| {
+        Ok(all.into_iter().rfold(Traces::through(Terms::EMPTY), |rest, first| {
             let later = rest.map(|rest| self.terms.sequence(first.through, rest));
-            Ways { broken: self.terms.choice(first.broken, later.broken), ..later }
+            Traces { broken: self.terms.choice(first.broken, later.broken), ..later }
         }))
     }
 
-    fn step(&mut self, step: &Step) -> Result<Ways, Diagnostic> {
+    fn step(&mut self, step: &Step) -> Result<Traces, Diagnostic> {
         let (place, construct, remedy) = match step {
-            Step::Message(index) => return self.message(*index).map(Ways::through),
+            Step::Message(index) => return self.message(*index).map(Traces::through),
             Step::Fragment(index) => return self.fragment(&self.diagram.fragments()[*index]),
             Step::Reference(place) => (place, "`ref`", "write out the messages that it stands for"),
             Step::Simultaneous(place) => (place, "`&`", "remove it, to check the order as written"),
@@ -204,15 +204,15 @@ impl<'a> Lowering<'a> {
             if is_received { Direction::Receive } else { Direction::Send },
             messages[last].interaction(),
         );
-        self.marks[first].starts |= 1 << self.limits.len();
-        self.marks[last].stops |= 1 << self.limits.len();
+        self.timing[first].starts |= 1 << self.limits.len();
+        self.timing[last].stops |= 1 << self.limits.len();
         self.limits.push(TimeLimit { text, span, place: place.clone() });
         Ok(())
     }
 
     fn message(&mut self, index: usize) -> Result<TermId, Diagnostic> {
         let message = &self.diagram.messages()[index];
-        let (place, is_timed) = (&message.place, self.marks[index] != Marks::default());
+        let (place, is_timed) = (&message.place, self.timing[index] != ClockActions::default());
         if message.hidden && !is_timed {
             return Ok(Terms::EMPTY);
         }
@@ -229,10 +229,10 @@ impl<'a> Lowering<'a> {
         }
         let mut ends = self.ends(message).ok_or_else(|| self.too_many_threads(place))?;
         if let Some(first) = ends.first_mut() {
-            first.marks.starts = self.marks[index].starts;
+            first.timing.starts = self.timing[index].starts;
         }
         if let Some(last) = ends.last_mut() {
-            last.marks.stops = self.marks[index].stops;
+            last.timing.stops = self.timing[index].stops;
         }
         Ok(ends.into_iter().rfold(Terms::EMPTY, |rest, end| self.terms.prefix(end, rest)))
     }
@@ -289,6 +289,6 @@ impl<'a> Lowering<'a> {
             event
         };
         let rebinds = usize::from(thread) >= known && self.threads.begins_in_loop(thread);
-        Occurrence { event, thread, rebinds, marks: Marks::default(), line, lifelines }
+        Occurrence { event, thread, rebinds, timing: ClockActions::default(), line, lifelines }
     }
 }

@@ -35,23 +35,22 @@ use std::ops::Range;
 
 use gridwitness_sim_core::{Diagnostic, Source};
 
-use self::clock::Marks;
+use self::clock::ClockActions;
 pub(crate) use self::clock::{Clocks, TimeLimit};
 use self::derive::Bounded;
 pub use self::dot::dot_label;
 pub use self::event::{Direction, Event};
 use self::graph::{Edge, Label, MAX_STATES, Node};
-pub(crate) use self::guard::{Case, Guard, Truths, members};
-use self::hide::Veiled;
+pub(crate) use self::guard::{Case, Guard, GuardSet, members};
+use self::hide::Projection;
 use self::threads::ThreadSet;
 use crate::diagram::{Diagram, Place};
-pub(crate) use passes::Passes;
+pub(crate) use passes::TrailingLoop;
 
 macro_rules! id {
     ($(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        #[doc(hidden)]
         pub struct $name(u32);
 
         impl $name {
@@ -79,7 +78,6 @@ id! {
 
 /// An event that may happen in a state, and where it leads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[doc(hidden)]
 pub struct Transition {
     /// The state before.
     pub from: StateId,
@@ -93,7 +91,7 @@ pub struct Transition {
     /// The line of the message in the diagram; the first, if the event could be one of several.
     pub line: usize,
     pub(crate) unbinds: ThreadSet,
-    pub(crate) marks: Marks,
+    pub(crate) timing: ClockActions,
     pub(crate) case: Case,
 }
 
@@ -135,7 +133,7 @@ pub struct Automaton {
 #[derive(Clone, Debug)]
 struct State {
     outgoing: Range<u32>,
-    owed: Clocks,
+    must_stop: Clocks,
 }
 
 /// Marks the cells of the table whose event is not allowed.
@@ -143,7 +141,6 @@ const FORBIDDEN: TransitionId = TransitionId(u32::MAX);
 
 impl Automaton {
     /// The state before any event.
-    #[doc(hidden)]
     pub const START: StateId = StateId(0);
 
     /// Compiles `diagram` under weak sequencing.
@@ -163,7 +160,7 @@ impl Automaton {
         if lowered.has_unnamed {
             nodes = nodes.and_then(|nodes| {
                 let nodes = &graph::trim(nodes);
-                graph::determinise(&mut Veiled { nodes, hidden: &[lower::UNNAMED], work: 0 }, 0)
+                graph::determinise(&mut Projection { nodes, hidden: &[lower::UNNAMED], work: 0 }, 0)
             });
         }
         if nodes.is_none() && lowered.has_bounded_loop && !bound_every_loop {
@@ -195,34 +192,34 @@ impl Automaton {
     /// # Errors
     ///
     /// If a time limit needs one of `events`, if none is left, or if the result is too large.
-    #[doc(hidden)]
     pub fn hide(&self, events: &[EventId]) -> Result<Self, Diagnostic> {
-        let mut veiled = self.clone();
+        let mut projected = self.clone();
         if events.is_empty() {
-            return Ok(veiled);
+            return Ok(projected);
         }
-        veiled.hidden.extend(events);
-        veiled.hidden.sort_unstable();
-        veiled.hidden.dedup();
-        if veiled.hidden.len() == self.events.len() {
+        projected.hidden.extend(events);
+        projected.hidden.sort_unstable();
+        projected.hidden.dedup();
+        if projected.hidden.len() == self.events.len() {
             let fault = self.beginning.error(&self.source, "every event of the diagram is hidden");
             return Err(fault.help("map at least one"));
         }
         let mut unseen = 0;
         for transition in self.transitions.iter().filter(|it| events.contains(&it.event)) {
             unseen |= transition.case.guards;
-            if let Some(clock) = members(transition.marks.starts | transition.marks.stops).next() {
+            if let Some(clock) = members(transition.timing.starts | transition.timing.stops).next()
+            {
                 let why = format!("`{}` is hidden", self.events[transition.event.index()]);
                 let remedy = "map that event, or remove the limit";
                 return Err(self.limits[clock].refuse(&self.source, &why, remedy));
             }
         }
-        veiled.notes.extend(members(unseen).map(|guard| {
+        projected.notes.extend(members(unseen).map(|guard| {
             let (file, Guard { text, line, .. }) = (self.source_name(), &self.guards[guard]);
             format!("{file}:{line}: `{{{text}}}` is not evaluated where a hidden event decides it")
         }));
-        let mut seen = Veiled { nodes: &self.nodes, hidden: events, work: 0 };
-        veiled.with_graph(graph::determinise(&mut seen, 0))
+        let mut seen = Projection { nodes: &self.nodes, hidden: events, work: 0 };
+        projected.with_graph(graph::determinise(&mut seen, 0))
     }
 
     /// Takes its states from `nodes`, which are none if there were too many.
@@ -239,13 +236,13 @@ impl Automaton {
             ))
         })?;
         let nodes = graph::minimise(graph::trim(nodes));
-        let owed = clock::owed(&nodes, &self.limits, &self.source)?;
+        let must_stop = clock::must_stop(&nodes, &self.limits, &self.source)?;
         let (mut states, mut transitions) = (Vec::new(), Vec::new());
         let mut table = vec![FORBIDDEN; nodes.len() * self.events.len()];
-        for (from, (node, owed)) in nodes.iter().zip(owed).enumerate() {
+        for (from, (node, must_stop)) in nodes.iter().zip(must_stop).enumerate() {
             let first = transitions.len() as u32;
             for &Edge { label, case, to } in &node.edges {
-                let Label { event, thread, unbinds, marks, line } = label;
+                let Label { event, thread, unbinds, timing, line } = label;
                 let cell = &mut table[from * self.events.len() + event.index()];
                 *cell = TransitionId(transitions.len() as u32).min(*cell);
                 let (from, to) = (StateId(from as u32), StateId(to as u32));
@@ -256,23 +253,21 @@ impl Automaton {
                     thread,
                     line,
                     unbinds,
-                    marks,
+                    timing,
                     case,
                 });
             }
-            states.push(State { outgoing: first..transitions.len() as u32, owed });
+            states.push(State { outgoing: first..transitions.len() as u32, must_stop });
         }
         Ok(Self { nodes, states, transitions, table, ..self })
     }
 
     /// The sampled values that the guards read.
-    #[doc(hidden)]
     pub fn values(&self) -> &[String] {
         &self.values
     }
 
     /// The events that [`Self::hide`] has hidden, in order.
-    #[doc(hidden)]
     pub fn hidden(&self) -> &[EventId] {
         &self.hidden
     }
@@ -283,7 +278,6 @@ impl Automaton {
     }
 
     /// How many passes of loops may be unfinished at once, if that rules out any trace.
-    #[doc(hidden)]
     pub fn in_flight(&self) -> Option<u32> {
         self.nodes.iter().any(|node| node.cut || !node.beyond.is_empty()).then_some(self.in_flight)
     }
@@ -294,13 +288,11 @@ impl Automaton {
     }
 
     /// The id of every event, in order.
-    #[doc(hidden)]
     pub fn event_ids(&self) -> impl ExactSizeIterator<Item = EventId> + use<> {
         (0..self.events.len() as u32).map(EventId)
     }
 
     /// The event with these names, if the diagram has it.
-    #[doc(hidden)]
     pub fn find_event(
         &self,
         direction: Direction,
@@ -311,7 +303,6 @@ impl Automaton {
     }
 
     /// How many states there are.
-    #[doc(hidden)]
     pub fn state_count(&self) -> usize {
         self.states.len()
     }
@@ -321,26 +312,22 @@ impl Automaton {
     }
 
     /// How many logical threads there are; they are numbered from 0.
-    #[doc(hidden)]
     pub fn thread_count(&self) -> usize {
         self.thread_count
     }
 
     /// The transitions by id.
-    #[doc(hidden)]
     pub fn transitions(&self) -> &[Transition] {
         &self.transitions
     }
 
     /// One transition.
     #[inline]
-    #[doc(hidden)]
     pub fn transition(&self, id: TransitionId) -> &Transition {
         &self.transitions[id.index()]
     }
 
     /// The transitions that leave `state`, in the order of their events.
-    #[doc(hidden)]
     pub fn outgoing(&self, state: StateId) -> impl ExactSizeIterator<Item = TransitionId> + use<> {
         self.states[state.index()].outgoing.clone().map(TransitionId)
     }
@@ -348,7 +335,6 @@ impl Automaton {
     /// The transition that `event` takes from `state`, if the diagram allows it there. Where
     /// guards choose among several, it is the first.
     #[inline]
-    #[doc(hidden)]
     pub fn step(&self, state: StateId, event: EventId) -> Option<TransitionId> {
         let id = self.table[state.index() * self.events.len() + event.index()];
         (id != FORBIDDEN).then_some(id)
@@ -357,20 +343,17 @@ impl Automaton {
     /// Whether a trace may end in `state`. It may also go on, if the rest is optional, and
     /// guards may require it to.
     #[inline]
-    #[doc(hidden)]
     pub fn is_accepting(&self, state: StateId) -> bool {
         !self.nodes[state.index()].endings.is_empty()
     }
 
     /// Whether only the bound of [`Self::in_flight`] rules out `event` in `state`.
-    #[doc(hidden)]
     pub fn is_beyond_bound(&self, state: StateId, event: EventId) -> bool {
         self.nodes[state.index()].beyond.contains(&event)
     }
 
     /// Whether that bound has ruled out one reading of a trace that leads to `state`, so that the
     /// diagram may allow more than `state` does.
-    #[doc(hidden)]
     pub fn is_cut_short(&self, state: StateId) -> bool {
         self.nodes[state.index()].cut
     }
@@ -383,8 +366,8 @@ impl Automaton {
 
     /// The time limits whose second message must still come, if their first has.
     #[inline]
-    pub(crate) fn owed(&self, state: StateId) -> Clocks {
-        self.states[state.index()].owed
+    pub(crate) fn must_stop(&self, state: StateId) -> Clocks {
+        self.states[state.index()].must_stop
     }
 
     pub(crate) fn guards(&self) -> &[Guard] {
@@ -396,13 +379,11 @@ impl Automaton {
     }
 
     /// The first line of the diagram that shows `event`.
-    #[doc(hidden)]
     pub fn line_of(&self, event: EventId) -> usize {
         self.event_lines[event.index()]
     }
 
     /// The path or other name of the diagram.
-    #[doc(hidden)]
     pub fn source_name(&self) -> &str {
         self.source.name()
     }

@@ -4,14 +4,14 @@ use super::{Automaton, EventId, StateId, TransitionId};
 
 /// Where an automaton is in a trailing loop.
 #[derive(Debug)]
-pub(crate) struct Passes {
+pub(crate) struct TrailingLoop {
     /// By state: whether a trace may end there, or else begin another pass.
     is_between: Vec<bool>,
     /// By transition: whether it begins a pass, or leaves the loop.
     renews: Vec<bool>,
 }
 
-impl Passes {
+impl TrailingLoop {
     pub(crate) fn of(automaton: &Automaton) -> Self {
         let accepting = || automaton.state_ids().filter(|&state| automaton.is_accepting(state));
         // An event begins a pass if it can follow one possible end, and then a later one.

@@ -4,9 +4,9 @@ use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
 use super::EventId;
-use super::clock::Marks;
+use super::clock::ClockActions;
 use super::derive::Memo;
-use super::guard::Truths;
+use super::guard::GuardSet;
 
 /// How many steps of work one attempt at compiling may take.
 pub(super) const MAX_WORK: usize = 2_000_000;
@@ -21,7 +21,7 @@ pub(super) struct Occurrence {
     pub(super) thread: u8,
     /// Whether it begins its thread afresh, as it does in each pass of a loop.
     pub(super) rebinds: bool,
-    pub(super) marks: Marks,
+    pub(super) timing: ClockActions,
     pub(super) line: usize,
     /// Its own lifeline twice or, when it ends a synchronous message, its own and the sender's.
     /// That is what keeps the sender waiting.
@@ -71,7 +71,7 @@ pub(super) struct Critical {
 /// A choice that guards make, at the first event in or after it on a lifeline that it covers.
 pub(super) struct Decision {
     /// Each guard's bit, with its operand.
-    pub(super) guarded: Vec<(Truths, TermId)>,
+    pub(super) guarded: Vec<(GuardSet, TermId)>,
     pub(super) otherwise: TermId,
     pub(super) cover: Vec<Lifeline>,
 }
@@ -80,7 +80,7 @@ pub(super) struct Decision {
 #[derive(Clone, Copy, Default)]
 pub(super) struct Facts {
     /// The guards in it.
-    pub(super) guards: Truths,
+    pub(super) guards: GuardSet,
     /// Whether it has a critical region that has been entered.
     pub(super) locked: bool,
     /// How many unfinished passes it has. One that holds others counts as they do.

@@ -58,19 +58,16 @@ impl Diagram {
     }
 
     /// The participants, left to right.
-    #[doc(hidden)]
     pub fn participants(&self) -> &[Participant] {
         &self.participants
     }
 
     /// The fragments, in the order in which they open.
-    #[doc(hidden)]
     pub fn fragments(&self) -> &[Fragment] {
         &self.fragments
     }
 
     /// The messages, top to bottom.
-    #[doc(hidden)]
     pub fn messages(&self) -> &[Message] {
         &self.messages
     }
@@ -98,7 +95,6 @@ impl Diagram {
 
 /// The head of a lifeline.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[doc(hidden)]
 pub struct Participant {
     /// The name that messages use.
     pub id: String,
@@ -110,7 +106,6 @@ pub struct Participant {
 
 /// An arrow.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[doc(hidden)]
 pub struct Message {
     /// The sender's id, or none for the edge of the diagram.
     pub from: Option<String>,
@@ -154,7 +149,6 @@ impl Message {
 
 /// A frame around part of a diagram.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[doc(hidden)]
 pub struct Fragment {
     /// The operator.
     pub kind: FragmentKind,
@@ -167,7 +161,6 @@ pub struct Fragment {
 /// One part of a fragment. It serialises as its text.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(transparent)]
-#[doc(hidden)]
 pub struct Operand {
     /// What follows the keyword: a guard, a loop's bounds or a group's title.
     pub text: String,
@@ -180,7 +173,6 @@ pub struct Operand {
 /// The operator of a fragment, shown as its keyword.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-#[doc(hidden)]
 pub enum FragmentKind {
     /// One of the operands happens.
     Alt,

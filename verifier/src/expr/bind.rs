@@ -8,7 +8,6 @@ use super::condition::{Encoding, Node, NumberOp, Variable};
 use super::{Arithmetic, Comparison, Expr, ExprError, ExprKind, Number, Operator};
 
 /// What the names and strings of an expression mean. An error is the remedy to show.
-#[doc(hidden)]
 pub trait Scope {
     /// The position of the variable `name` among the values, and how to read it.
     fn variable(&self, name: &str) -> Result<(usize, FieldKind), String>;
@@ -19,7 +18,6 @@ pub trait Scope {
 
 /// The scope of a mapping's condition: the fields of one site.
 #[derive(Clone, Copy, Debug)]
-#[doc(hidden)]
 pub struct FieldScope<'a> {
     /// The variables, in the order of their values.
     pub fields: &'a [Field],

@@ -106,7 +106,6 @@ fn decoder(words: &[Word]) -> impl Fn(Variable) -> Option<Number> {
 /// # Ok::<(), gridwitness_verifier::expr::ExprError>(())
 /// ```
 #[derive(Clone, Debug, Default)]
-#[doc(hidden)]
 pub struct Condition {
     /// Most conditions are these and nothing more.
     intervals: Intervals,

@@ -65,7 +65,6 @@ impl Expr {
     }
 
     /// Lets `change` rewrite each part of the expression, operands first.
-    #[doc(hidden)]
     pub fn rewrite(&mut self, change: &mut impl FnMut(&mut Self)) {
         let operands = match &mut self.kind {
             ExprKind::Not(inner) | ExprKind::Negate(inner) => std::slice::from_mut(&mut **inner),
@@ -79,7 +78,6 @@ impl Expr {
 
     /// Parses `text`, which `source` holds at `span`, perhaps quoted. Spans count from the start
     /// of the file, so [`ExprError::in_file`] places any later fault.
-    #[doc(hidden)]
     pub fn parse_in(source: &Source, span: Range<usize>, text: &str) -> Result<Self, Diagnostic> {
         let mut expr =
             Self::parse(text).map_err(|error| error.locate(source, span.clone(), text))?;
@@ -182,13 +180,11 @@ impl ExprError {
     }
 
     /// Places the fault in the file that holds the expression `text`, perhaps quoted, at `span`.
-    #[doc(hidden)]
     pub fn locate(self, source: &Source, span: Range<usize>, text: &str) -> Diagnostic {
         Self { span: relocation(source, span, text)(&self.span), ..self }.in_file(source)
     }
 
     /// Places a fault whose span already counts from the start of `source`.
-    #[doc(hidden)]
     pub fn in_file(self, source: &Source) -> Diagnostic {
         source.error(self.span, self.message).help(self.help)
     }

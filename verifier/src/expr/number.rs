@@ -51,7 +51,20 @@ impl Number {
     }
 
     /// Exact if both are whole and the result fits in 64 bits. Nothing if it is not finite.
+    #[inline]
     pub(super) fn calculate(self, arithmetic: Arithmetic, other: Self) -> Option<Self> {
+        match (self, other) {
+            (Self::Integer(left), Self::Integer(right))
+                if arithmetic != Arithmetic::Divide
+                    && let Some(result) = arithmetic.on_integers(left, right) =>
+            {
+                Some(Self::Integer(result))
+            }
+            _ => self.calculate_wide(arithmetic, other),
+        }
+    }
+
+    fn calculate_wide(self, arithmetic: Arithmetic, other: Self) -> Option<Self> {
         let exact = self.whole().zip(other.whole()).and_then(|(left, right)| match arithmetic {
             Arithmetic::Add => left.checked_add(right),
             Arithmetic::Subtract => left.checked_sub(right),

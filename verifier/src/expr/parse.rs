@@ -32,7 +32,6 @@ impl Precedence {
 
 impl Expr {
     /// The deepest tree that is parsed, so that code may recurse over any [`Expr`].
-    #[doc(hidden)]
     pub const MAX_DEPTH: usize = 128;
 
     /// Parses the whole of `text`.

@@ -10,7 +10,6 @@ use super::{Arithmetic, Comparison, Expr, ExprError, ExprKind, Operator};
 
 /// The type of a [`Term`]. Each is held in an `i64`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[doc(hidden)]
 pub enum Kind {
     /// 0 or 1.
     Bool,
@@ -34,7 +33,6 @@ impl fmt::Display for Kind {
 }
 
 /// What the names, strings and functions of a [`Term`] mean.
-#[doc(hidden)]
 pub trait Names {
     /// The variable or constant `name`. An error is the remedy to show.
     fn name(&mut self, name: &str) -> Result<Term, String>;
@@ -79,7 +77,6 @@ const FUNCTIONS: [(&str, usize); 5] = [("abs", 1), ("div", 2), ("if", 3), ("max"
 /// It may call `abs(a)`, `min(a, b)`, `max(a, b)`, `if(condition, a, b)` and `div(a, b)`, the
 /// quotient that goes with `%`. `and`, `or` and `if` evaluate only what they need.
 #[derive(Clone, Debug)]
-#[doc(hidden)]
 pub struct Term {
     node: Node,
     kind: Kind,

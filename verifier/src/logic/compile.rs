@@ -170,7 +170,7 @@ impl Program {
             goals: Goals::default(),
             sizes: vec![1],
         };
-        compiler.survey(formula)?;
+        compiler.collect_names(formula)?;
         let (body, throughout) = match recurring(formula) {
             Some((body, window)) => (body, Some(window)),
             None => (formula.clone(), None),
@@ -210,7 +210,7 @@ struct Compiler {
 
 impl Compiler {
     /// Collects the events, the values and the longest bound.
-    fn survey(&mut self, formula: &Formula) -> Result<(), ExprError> {
+    fn collect_names(&mut self, formula: &Formula) -> Result<(), ExprError> {
         match &formula.kind {
             FormulaKind::Event(event) if !self.events.contains(event) => {
                 self.events.push(event.clone());
@@ -228,7 +228,7 @@ impl Compiler {
         if self.events.len().max(self.values.len()) > MAX_NAMES {
             return Err(self.circuit.too_large());
         }
-        formula.operands().iter().try_for_each(|operand| self.survey(operand))
+        formula.operands().iter().try_for_each(|operand| self.collect_names(operand))
     }
 
     fn occasions(&self, formula: &Formula) -> u64 {

@@ -9,7 +9,6 @@ use crate::expr::{Expr, ExprError};
 
 /// A formula of metric temporal logic. Its depth is bounded, so code may recurse over it.
 #[derive(Clone, Debug, PartialEq)]
-#[doc(hidden)]
 pub struct Formula {
     /// What it is.
     pub kind: FormulaKind,
@@ -19,7 +18,6 @@ pub struct Formula {
 
 /// The forms of a formula.
 #[derive(Clone, Debug, PartialEq)]
-#[doc(hidden)]
 pub enum FormulaKind {
     /// `true` or `false`.
     Constant(bool),
@@ -35,7 +33,6 @@ pub enum FormulaKind {
 
 /// An operator on one formula.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[doc(hidden)]
 pub enum Prefix {
     /// It does not hold.
     Not,
@@ -55,7 +52,6 @@ pub enum Prefix {
 
 /// An operator on two formulas.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[doc(hidden)]
 pub enum Infix {
     /// Both hold.
     And,
@@ -77,7 +73,6 @@ pub enum Infix {
 
 /// How far from the present step an operator looks. Both ends are included.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[doc(hidden)]
 pub struct Window {
     /// The nearest.
     pub from: Duration,

@@ -3,7 +3,7 @@
 use gridwitness_sim_core::{Duration, SimTime};
 
 use super::Window;
-use super::debt::{Debt, Duty, MAX_CLAUSES, Outlook};
+use super::debt::{EndStatus, MAX_CLAUSES, Obligation, Obligations};
 use super::past::{Levels, Wire};
 
 /// A formula whose negations have been pushed down into its wires. Operands are positions in
@@ -60,9 +60,9 @@ impl Goals {
         self.of_values[goal] = true;
     }
 
-    /// What `duty` asks of its window, if the values in force between steps bear on that.
-    fn watched(&self, duty: &Duty) -> Option<(usize, Window)> {
-        match self.goals[duty.goal] {
+    /// What `obligation` asks of its window, if the values in force between steps bear on that.
+    fn watched(&self, obligation: &Obligation) -> Option<(usize, Window)> {
+        match self.goals[obligation.goal] {
             Goal::Until(_, b, window) | Goal::Release(_, b, window) if self.of_values[b] => {
                 Some((b, window))
             }
@@ -70,63 +70,76 @@ impl Goals {
         }
     }
 
-    /// The earliest time after which `debt` changes with no step.
-    pub(super) fn next_change(&self, debt: &Debt) -> SimTime {
-        let Debt::Open(clauses) = debt else { return SimTime::NEVER };
-        let of_duty = |duty: &Duty| match duty.from != SimTime::ZERO && self.watched(duty).is_some()
+    /// The earliest time after which `obligations` changes with no step.
+    pub(super) fn next_change(&self, obligations: &Obligations) -> SimTime {
+        let Obligations::Open(clauses) = obligations else { return SimTime::NEVER };
+        let of_obligation = |obligation: &Obligation| match obligation.from != SimTime::ZERO
+            && self.watched(obligation).is_some()
         {
-            true => duty.from,
-            false => duty.to,
+            true => obligation.from,
+            false => obligation.to,
         };
-        clauses.iter().flatten().map(of_duty).min().unwrap_or(SimTime::NEVER)
+        clauses.iter().flatten().map(of_obligation).min().unwrap_or(SimTime::NEVER)
     }
 
     /// What `goal` owes before any step, if its windows count from `start`.
-    pub(super) fn anchor(&self, goal: usize, start: SimTime) -> Debt {
+    pub(super) fn anchor(&self, goal: usize, start: SimTime) -> Obligations {
         match self.goals[goal] {
             Goal::And(a, b) => self.and(self.anchor(a, start), || self.anchor(b, start)),
             Goal::Or(a, b) => self.or(self.anchor(a, start), || self.anchor(b, start)),
             Goal::Until(.., window) | Goal::Release(.., window) => {
-                Debt::owing(goal, window.after(start))
+                Obligations::single(goal, window.after(start))
             }
-            _ => Debt::owing(goal, Self::FIRST_STEP),
+            _ => Obligations::single(goal, Self::FIRST_STEP),
         }
     }
 
-    /// In place of a window, marks a duty that begins at the first step, whenever that is.
+    /// In place of a window, marks a obligation that begins at the first step, whenever that is.
     const FIRST_STEP: (SimTime, SimTime) = (SimTime::NEVER, SimTime::NEVER);
 
     /// What is owed after this step if `goal` must hold at it.
-    pub(super) fn begin(&self, goal: usize, now: SimTime, levels: &Levels) -> Debt {
+    pub(super) fn begin(&self, goal: usize, now: SimTime, levels: &Levels) -> Obligations {
         let begin = |goal| self.begin(goal, now, levels);
         match self.goals[goal] {
-            Goal::Unknown => Debt::unknown(),
-            Goal::Now(wire) => levels.of(wire).map_or_else(Debt::unknown, Debt::Settled),
+            Goal::Unknown => Obligations::unknown(),
+            Goal::Now(wire) => {
+                levels.of(wire).map_or_else(Obligations::unknown, Obligations::Settled)
+            }
             Goal::And(a, b) => self.and(begin(a), || begin(b)),
             Goal::Or(a, b) => self.or(begin(a), || begin(b)),
-            Goal::Next { window, .. } => Debt::owing(goal, window.after(now)),
+            Goal::Next { window, .. } => Obligations::single(goal, window.after(now)),
             Goal::Until(.., window) | Goal::Release(.., window) => {
                 let (from, to) = window.after(now);
-                self.serve(Duty { goal, from, to }, now, levels)
+                self.progress(Obligation { goal, from, to }, now, levels)
             }
         }
     }
 
-    /// What is left of `debt` after a step. No deadline of it is before `now`.
-    pub(super) fn step(&self, debt: &Debt, now: SimTime, levels: &Levels) -> Debt {
-        self.rewrite(debt, |duty| self.serve(duty, now, levels))
+    /// What is left of `obligations` after a step. No deadline of it is before `now`.
+    pub(super) fn step(
+        &self,
+        obligations: &Obligations,
+        now: SimTime,
+        levels: &Levels,
+    ) -> Obligations {
+        self.rewrite(obligations, |obligation| self.progress(obligation, now, levels))
     }
 
-    /// What is left of `debt` once the windows that open at `now`, where there is no step, have
+    /// What is left of `obligations` once the windows that open at `now`, where there is no step, have
     /// seen the values in force.
-    pub(super) fn open(&self, debt: &Debt, now: SimTime, levels: &Levels) -> Debt {
-        self.rewrite(debt, |duty| {
-            let opens = duty.from != SimTime::ZERO && duty.from <= now;
-            let Some((operand, window)) = self.watched(&duty).filter(|_| opens) else {
-                return Debt::owing(duty.goal, (duty.from, duty.to));
+    pub(super) fn open(
+        &self,
+        obligations: &Obligations,
+        now: SimTime,
+        levels: &Levels,
+    ) -> Obligations {
+        self.rewrite(obligations, |obligation| {
+            let opens = obligation.from != SimTime::ZERO && obligation.from <= now;
+            let Some((operand, window)) = self.watched(&obligation).filter(|_| opens) else {
+                return Obligations::single(obligation.goal, (obligation.from, obligation.to));
             };
-            let rest = || Debt::owing(duty.goal, (SimTime::ZERO, duty.to));
-            match (self.begin(operand, now, levels), self.goals[duty.goal]) {
+            let rest = || Obligations::single(obligation.goal, (SimTime::ZERO, obligation.to));
+            match (self.begin(operand, now, levels), self.goals[obligation.goal]) {
                 // A window that opens with its slice waits for the first samples.
                 (first, _) if window.from == Duration::ZERO && first.involves_unknown() => rest(),
                 (first, Goal::Until(..)) => self.or(first, rest),
@@ -135,126 +148,153 @@ impl Goals {
         })
     }
 
-    /// What is left of `debt` once the instant `deadline` is over, with `levels` in force.
-    pub(super) fn lapse(&self, debt: &Debt, deadline: SimTime, levels: &Levels) -> Debt {
+    /// What is left of `obligations` once the instant `deadline` is over, with `levels` in force.
+    pub(super) fn expire(
+        &self,
+        obligations: &Obligations,
+        deadline: SimTime,
+        levels: &Levels,
+    ) -> Obligations {
         let is_unknown = |(operand, _)| self.begin(operand, deadline, levels).involves_unknown();
-        self.rewrite(debt, |duty| match self.goals[duty.goal] {
-            _ if duty.to > deadline => Debt::owing(duty.goal, (duty.from, duty.to)),
-            _ if self.watched(&duty).is_some_and(is_unknown) => Debt::unknown(),
-            Goal::Next { otherwise, .. } => Debt::Settled(otherwise),
-            goal => Debt::Settled(matches!(goal, Goal::Release(..))),
+        self.rewrite(obligations, |obligation| match self.goals[obligation.goal] {
+            _ if obligation.to > deadline => {
+                Obligations::single(obligation.goal, (obligation.from, obligation.to))
+            }
+            _ if self.watched(&obligation).is_some_and(is_unknown) => Obligations::unknown(),
+            Goal::Next { otherwise, .. } => Obligations::Settled(otherwise),
+            goal => Obligations::Settled(matches!(goal, Goal::Release(..))),
         })
     }
 
-    pub(super) fn outlook(&self, debt: &Debt) -> Outlook {
-        let Debt::Open(clauses) = debt else { return Outlook::OpenEnded };
-        let of_duty = |duty: &Duty| match self.goals[duty.goal] {
-            Goal::Release(..) => Outlook::Safe,
-            Goal::Next { otherwise: true, .. } => Outlook::Safe,
-            Goal::Until(..) if duty.to == SimTime::NEVER => Outlook::OpenEnded,
-            Goal::Unknown => Outlook::Undecided,
-            _ => Outlook::InTime,
+    pub(super) fn end_status(&self, obligations: &Obligations) -> EndStatus {
+        let Obligations::Open(clauses) = obligations else { return EndStatus::OpenEnded };
+        let of_obligation = |obligation: &Obligation| match self.goals[obligation.goal] {
+            Goal::Release(..) => EndStatus::Safe,
+            Goal::Next { otherwise: true, .. } => EndStatus::Safe,
+            Goal::Until(..) if obligation.to == SimTime::NEVER => EndStatus::OpenEnded,
+            Goal::Unknown => EndStatus::Undecided,
+            _ => EndStatus::InTime,
         };
-        let of_clause = |clause: &Vec<Duty>| clause.iter().map(of_duty).max();
-        clauses.iter().filter_map(of_clause).min().unwrap_or(Outlook::OpenEnded)
+        let of_clause = |clause: &Vec<Obligation>| clause.iter().map(of_obligation).max();
+        clauses.iter().filter_map(of_clause).min().unwrap_or(EndStatus::OpenEnded)
     }
 
-    /// Whether paying `debt` is sure to pay `other` too.
-    pub(super) fn covers(&self, debt: &Debt, other: &Debt) -> bool {
-        let (Debt::Open(ours), Debt::Open(theirs)) = (debt, other) else { return debt == other };
+    /// Whether paying `obligations` is sure to pay `other` too.
+    pub(super) fn covers(&self, obligations: &Obligations, other: &Obligations) -> bool {
+        let (Obligations::Open(ours), Obligations::Open(theirs)) = (obligations, other) else {
+            return obligations == other;
+        };
         ours.iter().all(|ours| theirs.iter().any(|theirs| self.clause_implies(ours, theirs)))
     }
 
-    fn serve(&self, duty: Duty, now: SimTime, levels: &Levels) -> Debt {
+    fn progress(&self, obligation: Obligation, now: SimTime, levels: &Levels) -> Obligations {
         let begin = |goal| self.begin(goal, now, levels);
-        let is_open = duty.from <= now;
-        let rest =
-            || Debt::owing(duty.goal, (if is_open { SimTime::ZERO } else { duty.from }, duty.to));
+        let is_open = obligation.from <= now;
+        let rest = || {
+            Obligations::single(
+                obligation.goal,
+                (if is_open { SimTime::ZERO } else { obligation.from }, obligation.to),
+            )
+        };
         let if_open =
-            |goal, otherwise| if is_open { begin(goal) } else { Debt::Settled(otherwise) };
-        match self.goals[duty.goal] {
+            |goal, otherwise| if is_open { begin(goal) } else { Obligations::Settled(otherwise) };
+        match self.goals[obligation.goal] {
             Goal::Until(a, b, _) => self.or(if_open(b, false), || self.and(begin(a), rest)),
             Goal::Release(a, b, _) => self.and(if_open(b, true), || self.or(begin(a), rest)),
-            Goal::Next { operand, otherwise, .. } if (duty.from, duty.to) != Self::FIRST_STEP => {
+            Goal::Next { operand, otherwise, .. }
+                if (obligation.from, obligation.to) != Self::FIRST_STEP =>
+            {
                 if_open(operand, otherwise)
             }
-            _ => begin(duty.goal),
+            _ => begin(obligation.goal),
         }
     }
 
-    fn rewrite(&self, debt: &Debt, replace: impl Fn(Duty) -> Debt) -> Debt {
-        let Debt::Open(clauses) = debt else { return debt.clone() };
-        let all = |clause: &[Duty]| {
-            clause.iter().fold(Debt::Settled(true), |all, &duty| self.and(all, || replace(duty)))
+    fn rewrite(
+        &self,
+        obligations: &Obligations,
+        replace: impl Fn(Obligation) -> Obligations,
+    ) -> Obligations {
+        let Obligations::Open(clauses) = obligations else { return obligations.clone() };
+        let all = |clause: &[Obligation]| {
+            clause.iter().fold(Obligations::Settled(true), |all, &obligation| {
+                self.and(all, || replace(obligation))
+            })
         };
-        clauses.iter().fold(Debt::Settled(false), |any, clause| self.or(any, || all(clause)))
+        clauses.iter().fold(Obligations::Settled(false), |any, clause| self.or(any, || all(clause)))
     }
 
-    fn or(&self, left: Debt, right: impl FnOnce() -> Debt) -> Debt {
-        if left == Debt::Settled(true) {
+    fn or(&self, left: Obligations, right: impl FnOnce() -> Obligations) -> Obligations {
+        if left == Obligations::Settled(true) {
             return left;
         }
         match (left, right()) {
-            (Debt::Settled(false), other) | (other, Debt::Settled(false)) => other,
-            (_, Debt::Settled(true)) => Debt::Settled(true),
-            (Debt::Open(left), Debt::Open(right)) => self.extend(left, right.into_iter()),
-            _ => Debt::Abandoned,
+            (Obligations::Settled(false), other) | (other, Obligations::Settled(false)) => other,
+            (_, Obligations::Settled(true)) => Obligations::Settled(true),
+            (Obligations::Open(left), Obligations::Open(right)) => {
+                self.extend(left, right.into_iter())
+            }
+            _ => Obligations::Abandoned,
         }
     }
 
-    fn and(&self, left: Debt, right: impl FnOnce() -> Debt) -> Debt {
-        if left == Debt::Settled(false) {
+    fn and(&self, left: Obligations, right: impl FnOnce() -> Obligations) -> Obligations {
+        if left == Obligations::Settled(false) {
             return left;
         }
         match (left, right()) {
-            (Debt::Settled(true), other) | (other, Debt::Settled(true)) => other,
-            (_, Debt::Settled(false)) => Debt::Settled(false),
-            (Debt::Open(left), Debt::Open(right)) => {
+            (Obligations::Settled(true), other) | (other, Obligations::Settled(true)) => other,
+            (_, Obligations::Settled(false)) => Obligations::Settled(false),
+            (Obligations::Open(left), Obligations::Open(right)) => {
                 let pairs = left.iter().flat_map(|a| right.iter().map(move |b| self.both(a, b)));
                 self.extend(Vec::new(), pairs)
             }
-            _ => Debt::Abandoned,
+            _ => Obligations::Abandoned,
         }
     }
 
-    fn both(&self, left: &[Duty], right: &[Duty]) -> Vec<Duty> {
+    fn both(&self, left: &[Obligation], right: &[Obligation]) -> Vec<Obligation> {
         let mut clause = left.to_vec();
-        for duty in right {
-            if !clause.iter().any(|other| self.implies(other, duty)) {
-                clause.retain(|other| !self.implies(duty, other));
-                clause.push(*duty);
+        for obligation in right {
+            if !clause.iter().any(|other| self.implies(other, obligation)) {
+                clause.retain(|other| !self.implies(obligation, other));
+                clause.push(*obligation);
             }
         }
         clause.sort_unstable();
         clause
     }
 
-    fn extend(&self, mut clauses: Vec<Vec<Duty>>, more: impl Iterator<Item = Vec<Duty>>) -> Debt {
+    fn extend(
+        &self,
+        mut clauses: Vec<Vec<Obligation>>,
+        more: impl Iterator<Item = Vec<Obligation>>,
+    ) -> Obligations {
         for clause in more {
             if !clauses.iter().any(|other| self.clause_implies(&clause, other)) {
                 clauses.retain(|other| !self.clause_implies(other, &clause));
                 clauses.push(clause);
             }
             if clauses.len() > MAX_CLAUSES {
-                return Debt::Abandoned;
+                return Obligations::Abandoned;
             }
         }
         clauses.sort_unstable();
-        Debt::Open(clauses)
+        Obligations::Open(clauses)
     }
 
-    fn clause_implies(&self, clause: &[Duty], other: &[Duty]) -> bool {
-        other.iter().all(|wanted| clause.iter().any(|duty| self.implies(duty, wanted)))
+    fn clause_implies(&self, clause: &[Obligation], other: &[Obligation]) -> bool {
+        other.iter().all(|wanted| clause.iter().any(|obligation| self.implies(obligation, wanted)))
     }
 
-    fn implies(&self, duty: &Duty, other: &Duty) -> bool {
-        let is_inside = |a: &Duty, b: &Duty| b.from <= a.from && a.to <= b.to;
-        duty.goal == other.goal
-            && (duty.from == other.from || self.watched(duty).is_none())
-            && match self.goals[duty.goal] {
-                Goal::Until(..) => is_inside(duty, other),
-                Goal::Release(..) => is_inside(other, duty),
-                _ => duty == other,
+    fn implies(&self, obligation: &Obligation, other: &Obligation) -> bool {
+        let is_inside = |a: &Obligation, b: &Obligation| b.from <= a.from && a.to <= b.to;
+        obligation.goal == other.goal
+            && (obligation.from == other.from || self.watched(obligation).is_none())
+            && match self.goals[obligation.goal] {
+                Goal::Until(..) => is_inside(obligation, other),
+                Goal::Release(..) => is_inside(other, obligation),
+                _ => obligation == other,
             }
     }
 }

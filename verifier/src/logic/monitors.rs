@@ -7,17 +7,16 @@ use gridwitness_sim_core::observe::Word;
 use gridwitness_sim_core::{Diagnostic, Duration, SimTime};
 
 use super::Property;
-use super::outcomes::{Ledger, Moment};
+use super::outcomes::{OutcomeLog, StepCause};
 use super::past::Levels;
 use super::slice::Slice;
 use super::slices::{ROOT, Slices};
-use super::tally::{Clerk, Tally, slice_name};
+use super::tally::{Recorder, ReportBuilder, slice_name};
 use crate::monitor::{Fit, Input, Limits, Names, Sample, Samples};
 use crate::{CheckReport, Listener, Number};
 
 /// The monitors of one property, for keys of `N` words.
 #[derive(Debug)]
-#[doc(hidden)]
 pub struct PropertyMonitors<const N: usize, M> {
     property: Property,
     names: M,
@@ -26,17 +25,17 @@ pub struct PropertyMonitors<const N: usize, M> {
     /// How many words of a key are parts. The rest are padding.
     parts: usize,
     /// If slices end: the word that passes, and how long a slice outlives its last step.
-    passing: Option<(usize, Duration)>,
-    /// When samples that were kept for passing slices are next weeded out.
-    next_weeding: SimTime,
+    expiring: Option<(usize, Duration)>,
+    /// When samples that were kept for passing slices are next swept.
+    next_sweep: SimTime,
     now: SimTime,
     /// The slots with samples of this instant that are not yet a step.
     sampled: Vec<usize>,
     alarms: BinaryHeap<Reverse<(SimTime, usize)>>,
     levels: Levels,
-    tally: Tally,
+    builder: ReportBuilder,
     /// What has become of the root's obligations, if there are slices.
-    inherited: Ledger,
+    inherited: OutcomeLog,
     /// The samples of instances that share a slice, so that each step can see its own instance's.
     own: Option<Samples<N>>,
     skip_partial: bool,
@@ -57,14 +56,14 @@ impl<const N: usize, M: Names> PropertyMonitors<N, M> {
             slices: Slices::new(&words, limits.dense_keys, Slice::new(&property.program)),
             is_sliced: !words.is_empty(),
             parts: limits.parts.len().min(N),
-            passing: property.passing(limits).map(|(part, idle)| (words[part], idle)),
-            next_weeding: SimTime::ZERO,
+            expiring: property.expiring(limits).map(|(part, idle)| (words[part], idle)),
+            next_sweep: SimTime::ZERO,
             now: SimTime::ZERO,
             sampled: Vec::new(),
             alarms: BinaryHeap::new(),
             levels: Levels::LOW,
-            tally: Tally::new(name, &property, limits.within),
-            inherited: Ledger::default(),
+            builder: ReportBuilder::new(name, &property, limits.within),
+            inherited: OutcomeLog::default(),
             own: None,
             skip_partial: limits.skip_partial,
             is_complete: limits.is_complete,
@@ -87,7 +86,7 @@ impl<const N: usize, M: Names> PropertyMonitors<N, M> {
     }
 
     /// Gives `key` its slice, or keeps that alive, though nothing that the property names has come.
-    pub fn enrol(&mut self, at: SimTime, key: [Word; N], listener: &mut impl Listener) {
+    pub fn register(&mut self, at: SimTime, key: [Word; N], listener: &mut impl Listener) {
         let key = self.slices.project(key);
         if self.is_sliced && self.slices.is_whole(key) {
             self.advance(at, listener);
@@ -101,13 +100,13 @@ impl<const N: usize, M: Names> PropertyMonitors<N, M> {
         let key = self.slices.project(input.key);
         let slots = match self.slices.is_whole(key) {
             true => vec![self.slices.find(key).unwrap_or(ROOT)],
-            false => self.slices.audience(key),
+            false => self.slices.matching(key),
         };
-        let moment = Moment { at: input.at, event: Some((input.event, input.origin)) };
+        let cause = StepCause { at: input.at, event: Some((input.event, input.origin)) };
         let fits = slots.into_iter().filter_map(|slot| {
-            Some(self.slices.get(slot)?.slice.fit(&self.property.program, moment, &mut self.levels))
+            Some(self.slices.get(slot)?.slice.fit(&self.property.program, cause, &mut self.levels))
         });
-        fits.max().unwrap_or(Fit::Harmless)
+        fits.max().unwrap_or(Fit::Neutral)
     }
 
     /// Settles what is before `input`, then makes a step of it.
@@ -128,19 +127,24 @@ impl<const N: usize, M: Names> PropertyMonitors<N, M> {
             self.reach(key, listener, Self::step_samples);
             self.sample_together(samples, listener);
         }
-        self.tally.report.events += 1;
-        self.tally.seen |= 1 << input.event.index();
+        self.builder.report.events += 1;
+        self.builder.seen |= 1 << input.event.index();
         if listener.wants_events() {
-            input.announce(&self.tally.report.name, self.property.events(), &self.names, listener);
+            input.announce(
+                &self.builder.report.name,
+                self.property.events(),
+                &self.names,
+                listener,
+            );
         }
         self.reach(key, listener, |monitors, slot, listener| {
             match monitors.slices.get(slot) {
                 Some(live) if !samples.is_empty() => live.fresh = 0,
                 _ => monitors.step_samples(slot, listener),
             }
-            monitors.recall(slot, &input.key, listener);
+            monitors.restore_samples(slot, &input.key, listener);
             let event = Some((input.event, input.origin));
-            monitors.step(slot, Moment { at: input.at, event }, listener);
+            monitors.step(slot, StepCause { at: input.at, event }, listener);
         });
     }
 
@@ -149,12 +153,12 @@ impl<const N: usize, M: Names> PropertyMonitors<N, M> {
     #[inline]
     pub fn sample(&mut self, sample: Sample<N>, listener: &mut impl Listener) {
         self.advance(sample.at, listener);
-        self.tally.report.events += 1;
-        sample.announce(&self.tally.report.name, self.property.values(), &self.names, listener);
+        self.builder.report.events += 1;
+        sample.announce(&self.builder.report.name, self.property.values(), &self.names, listener);
         if self.is_sliced || self.own.is_some() || self.is_shared(&sample) {
-            self.spread(sample, listener);
+            self.distribute(sample, listener);
         } else {
-            self.make_room(ROOT, sample.name, listener);
+            self.flush_if_sampled(ROOT, sample.name, listener);
             self.set(ROOT, sample.name, sample.value);
         }
     }
@@ -164,7 +168,7 @@ impl<const N: usize, M: Names> PropertyMonitors<N, M> {
         for sample in samples.iter().skip(1) {
             self.advance(sample.at, listener);
             self.reach(self.slices.project(sample.key), listener, |monitors, slot, listener| {
-                monitors.make_room(slot, sample.name, listener);
+                monitors.flush_if_sampled(slot, sample.name, listener);
             });
         }
         samples.iter().for_each(|&sample| self.sample(sample, listener));
@@ -178,9 +182,9 @@ impl<const N: usize, M: Names> PropertyMonitors<N, M> {
     }
 
     /// When the last obligation that will be settled is due.
-    pub(crate) fn awaits(&self) -> Option<SimTime> {
+    pub(crate) fn last_deadline(&self) -> Option<SimTime> {
         let slices = self.slices.live().skip(self.is_sliced.into());
-        slices.filter_map(|(_, live)| live.slice.awaits(&self.property.program)).max()
+        slices.filter_map(|(_, live)| live.slice.last_deadline(&self.property.program)).max()
     }
 
     /// Makes a step of the samples so far, and says whether the slice with this key is free of a
@@ -197,17 +201,17 @@ impl<const N: usize, M: Names> PropertyMonitors<N, M> {
     pub fn finish(mut self, end: SimTime, listener: &mut impl Listener) -> CheckReport {
         self.end_instant(end, listener);
         let Self { is_sliced, is_complete, skip_partial, .. } = self;
-        let Self { property, names, tally, levels, slices, .. } = &mut self;
-        tally.skips = skip_partial;
+        let Self { property, names, builder, levels, slices, .. } = &mut self;
+        builder.skips = skip_partial;
         for live in slices.live_mut().skip(is_sliced.into()) {
             if is_complete {
-                let mut clerk = Clerk { tally, property, names, listener, key: &live.key };
-                live.slice.fail_unfinished(&property.program, end, &mut clerk);
+                let mut recorder = Recorder { builder, property, names, listener, key: &live.key };
+                live.slice.fail_unfinished(&property.program, end, &mut recorder);
             }
-            tally.close(property, &live.slice, end, levels, slice_name(&live.key, names));
+            builder.close(property, &live.slice, end, levels, slice_name(&live.key, names));
         }
         let only_forbids = Slice::new(&property.program).only_forbids(&property.program, levels);
-        self.tally.into_report(&self.property, only_forbids)
+        self.builder.into_report(&self.property, only_forbids)
     }
 
     /// The names, for a reader that learns them as it goes.
@@ -234,7 +238,7 @@ impl<const N: usize, M: Names> PropertyMonitors<N, M> {
         if !self.slices.is_whole(key) {
             return self
                 .slices
-                .audience(key)
+                .matching(key)
                 .into_iter()
                 .for_each(|slot| visit(self, slot, listener));
         }
@@ -243,7 +247,7 @@ impl<const N: usize, M: Names> PropertyMonitors<N, M> {
             None if self.is_cut_off => return,
             None => self.open(key, listener),
         };
-        if let Some((_, idle)) = self.passing
+        if let Some((_, idle)) = self.expiring
             && let Some(live) = self.slices.get(slot)
         {
             live.ends = self.now + idle;
@@ -254,12 +258,12 @@ impl<const N: usize, M: Names> PropertyMonitors<N, M> {
 
     #[inline(never)]
     fn open(&mut self, key: [Word; N], listener: &mut impl Listener) -> usize {
-        let Self { property, names, tally, .. } = self;
+        let Self { property, names, builder, .. } = self;
         let (slot, new) = self.slices.open(key);
-        if self.passing.is_some() {
+        if self.expiring.is_some() {
             new.slice.restart(&property.program, self.now);
         } else {
-            self.inherited.replay(&mut Clerk { tally, property, names, listener, key: &key });
+            self.inherited.replay(&mut Recorder { builder, property, names, listener, key: &key });
         }
         if new.fresh != 0 {
             self.sampled.push(slot);
@@ -274,7 +278,7 @@ impl<const N: usize, M: Names> PropertyMonitors<N, M> {
     }
 
     #[inline(never)]
-    fn spread(&mut self, sample: Sample<N>, listener: &mut impl Listener) {
+    fn distribute(&mut self, sample: Sample<N>, listener: &mut impl Listener) {
         let (Sample { name, value, .. }, key) = (sample, self.slices.project(sample.key));
         let (is_shared, values) = (self.is_shared(&sample), self.property.values().len());
         // A lone value is only ever read at the step that it makes.
@@ -282,11 +286,11 @@ impl<const N: usize, M: Names> PropertyMonitors<N, M> {
             self.own.get_or_insert_with(|| Samples::new(values));
         }
         self.reach(key, listener, |monitors, slot, listener| {
-            if monitors.make_room(slot, name, listener) && is_shared {
-                monitors.tally.mixed |= 1 << name;
+            if monitors.flush_if_sampled(slot, name, listener) && is_shared {
+                monitors.builder.mixed |= 1 << name;
             }
             if is_shared {
-                monitors.recall(slot, &sample.key, listener);
+                monitors.restore_samples(slot, &sample.key, listener);
             }
             monitors.set(slot, name, value);
         });
@@ -298,7 +302,12 @@ impl<const N: usize, M: Names> PropertyMonitors<N, M> {
 
     /// Makes a step of the samples so far if one is of `value`, and says whether it did.
     #[inline(always)]
-    fn make_room(&mut self, slot: usize, value: usize, listener: &mut impl Listener) -> bool {
+    fn flush_if_sampled(
+        &mut self,
+        slot: usize,
+        value: usize,
+        listener: &mut impl Listener,
+    ) -> bool {
         let is_taken = self.slices.get(slot).is_some_and(|live| live.fresh >> value & 1 == 1);
         if is_taken {
             self.step_samples(slot, listener);
@@ -308,12 +317,12 @@ impl<const N: usize, M: Names> PropertyMonitors<N, M> {
 
     /// Puts the samples of the instance with `key` in force, as far as it has any.
     #[inline]
-    fn recall(&mut self, slot: usize, key: &[Word; N], listener: &mut impl Listener) {
+    fn restore_samples(&mut self, slot: usize, key: &[Word; N], listener: &mut impl Listener) {
         for value in 0..self.own.as_ref().map_or(0, |_| self.property.values().len()) {
             if let Some(number) = self.own.as_ref().and_then(|own| own.seen_by(key, value))
                 && self.slices.get(slot).is_some_and(|live| live.slice.get(value) != Some(number))
             {
-                self.make_room(slot, value, listener);
+                self.flush_if_sampled(slot, value, listener);
                 self.slices.get(slot).into_iter().for_each(|live| live.slice.set(value, number));
             }
         }
@@ -331,11 +340,11 @@ impl<const N: usize, M: Names> PropertyMonitors<N, M> {
 
     fn keep(&mut self, key: [Word; N], value: usize, number: Number) {
         self.slices.keep(key, value, number, self.now);
-        if let Some((passing, idle)) = self.passing
-            && self.now > self.next_weeding
+        if let Some((expiring, idle)) = self.expiring
+            && self.now > self.next_sweep
         {
-            self.slices.forget(passing, |at| at + idle < self.now);
-            self.next_weeding = self.now + idle;
+            self.slices.forget(expiring, |at| at + idle < self.now);
+            self.next_sweep = self.now + idle;
         }
     }
 
@@ -356,7 +365,7 @@ impl<const N: usize, M: Names> PropertyMonitors<N, M> {
             && at < next
         {
             self.alarms.pop();
-            self.ring(slot, at, listener);
+            self.on_alarm(slot, at, listener);
         }
         self.now = next;
     }
@@ -364,36 +373,36 @@ impl<const N: usize, M: Names> PropertyMonitors<N, M> {
     #[inline(always)]
     fn step_samples(&mut self, slot: usize, listener: &mut impl Listener) {
         if self.slices.get(slot).is_some_and(|live| std::mem::take(&mut live.fresh) != 0) {
-            self.step(slot, Moment { at: self.now, event: None }, listener);
+            self.step(slot, StepCause { at: self.now, event: None }, listener);
         }
     }
 
     #[inline(always)]
-    fn step(&mut self, slot: usize, moment: Moment, listener: &mut impl Listener) {
-        let Self { property, names, tally, levels, .. } = self;
+    fn step(&mut self, slot: usize, cause: StepCause, listener: &mut impl Listener) {
+        let Self { property, names, builder, levels, .. } = self;
         let Some(live) = self.slices.get(slot) else { return };
         if self.is_sliced && slot == ROOT {
-            live.slice.step(&property.program, moment, levels, &mut self.inherited);
+            live.slice.step(&property.program, cause, levels, &mut self.inherited);
         } else {
-            let mut clerk = Clerk { tally, property, names, listener, key: &live.key };
-            live.slice.step(&property.program, moment, levels, &mut clerk);
+            let mut recorder = Recorder { builder, property, names, listener, key: &live.key };
+            live.slice.step(&property.program, cause, levels, &mut recorder);
         }
         self.set_alarm(slot);
     }
 
     #[inline(never)]
-    fn ring(&mut self, slot: usize, at: SimTime, listener: &mut impl Listener) {
-        let Self { property, names, tally, levels, .. } = self;
+    fn on_alarm(&mut self, slot: usize, at: SimTime, listener: &mut impl Listener) {
+        let Self { property, names, builder, levels, .. } = self;
         let Some(live) = self.slices.get(slot).filter(|live| live.alarm == at) else { return };
         live.alarm = SimTime::NEVER;
         if self.is_sliced && slot == ROOT {
-            live.slice.lapse(&property.program, at, levels, &mut self.inherited);
+            live.slice.expire(&property.program, at, levels, &mut self.inherited);
         } else {
-            let mut clerk = Clerk { tally, property, names, listener, key: &live.key };
-            live.slice.lapse(&property.program, at, levels, &mut clerk);
+            let mut recorder = Recorder { builder, property, names, listener, key: &live.key };
+            live.slice.expire(&property.program, at, levels, &mut recorder);
         }
         if live.ends <= at {
-            tally.close(property, &live.slice, at, levels, slice_name(&live.key, names));
+            builder.close(property, &live.slice, at, levels, slice_name(&live.key, names));
             self.slices.close(slot);
         }
         self.set_alarm(slot);

@@ -1,4 +1,4 @@
-//! What becomes of a slice's obligations, and a ledger that keeps it for later.
+//! What becomes of a slice's obligations, and a log that keeps it for later.
 
 use gridwitness_sim_core::SimTime;
 
@@ -7,7 +7,7 @@ use crate::{Number, ViolationGroup};
 
 /// What made a step.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Moment {
+pub(super) struct StepCause {
     pub(super) at: SimTime,
     /// Its event and that event's origin, or none for samples and deadlines.
     pub(super) event: Option<(EventId, u32)>,
@@ -15,7 +15,7 @@ pub(super) struct Moment {
 
 /// What made an obligation fail.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Miss {
+pub(super) enum FailureCause {
     Step,
     Deadline,
     /// The end of a trace that is complete.
@@ -25,17 +25,17 @@ pub(super) enum Miss {
 /// One violation.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Failure<'a> {
-    pub(super) moment: Moment,
-    pub(super) miss: Miss,
+    pub(super) cause: StepCause,
+    pub(super) miss: FailureCause,
     /// The earlier step that had made the obligation.
-    pub(super) trigger: Option<Moment>,
+    pub(super) trigger: Option<StepCause>,
     pub(super) values: &'a [Option<Number>],
 }
 
 impl Failure<'_> {
     /// Violations of one kind are grouped.
-    pub(super) fn kind(&self) -> (Option<EventId>, Miss) {
-        (self.moment.event.map(|(event, _)| event), self.miss)
+    pub(super) fn kind(&self) -> (Option<EventId>, FailureCause) {
+        (self.cause.event.map(|(event, _)| event), self.miss)
     }
 }
 
@@ -49,14 +49,14 @@ pub(super) trait Outcomes {
 
 /// The outcomes of the slice that stands for those yet to appear, which each of them inherits.
 #[derive(Debug, Default)]
-pub(super) struct Ledger {
+pub(super) struct OutcomeLog {
     held: u64,
     undecided: u64,
     /// The first few of each kind, with their values. The last of a kind also counts the rest.
     failures: Vec<(Failure<'static>, Vec<Option<Number>>, u64)>,
 }
 
-impl Ledger {
+impl OutcomeLog {
     pub(super) fn has_failures(&self) -> bool {
         !self.failures.is_empty()
     }
@@ -70,7 +70,7 @@ impl Ledger {
     }
 }
 
-impl Outcomes for Ledger {
+impl Outcomes for OutcomeLog {
     fn held(&mut self, count: u64) {
         self.held += count;
     }
@@ -81,8 +81,8 @@ impl Outcomes for Ledger {
             *count += 1;
             return;
         }
-        let Failure { moment, miss, trigger, values } = failure;
-        let bare = Failure { moment, miss, trigger, values: &[] };
+        let Failure { cause, miss, trigger, values } = failure;
+        let bare = Failure { cause, miss, trigger, values: &[] };
         self.failures.push((bare, values.into(), 1));
     }
 

@@ -180,7 +180,7 @@ impl Circuit {
     pub(super) fn run(&self, step: Step<'_>, past: &mut Past, levels: &mut Levels) {
         levels.is_sure = past.possible.is_none();
         if !levels.is_sure {
-            return self.run_in_doubt(step, past, levels);
+            return self.run_three_valued(step, past, levels);
         }
         self.evaluate(step, &mut past.sure, &mut levels.high, |gate| usize::from(gate as u8));
     }
@@ -218,7 +218,7 @@ impl Circuit {
     /// As [`Self::run`], in Kleene's three-valued logic. Each gate is worked out twice, with its
     /// unknown inputs all low and all high, and is known if the two agree.
     #[inline(never)]
-    fn run_in_doubt(&self, step: Step<'_>, past: &mut Past, levels: &mut Levels) {
+    fn run_three_valued(&self, step: Step<'_>, past: &mut Past, levels: &mut Levels) {
         let Some(possible) = &mut past.possible else { return };
         let mut cell = 0;
         for (gate, output) in self.gates.iter().zip(1..) {

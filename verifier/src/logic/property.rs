@@ -16,7 +16,6 @@ pub(crate) const ROUND: &str = "round";
 
 /// The text of a property, parsed. Its atoms have no meaning yet.
 #[derive(Clone, Debug, PartialEq)]
-#[doc(hidden)]
 pub struct Statement {
     /// The parts that `for each` names.
     pub parts: Vec<String>,
@@ -55,7 +54,6 @@ impl Property {
     }
 
     /// Parses `text`, which `source` holds at `span`, perhaps in quotes.
-    #[doc(hidden)]
     pub fn parse_in(source: &Source, span: Range<usize>, text: &str) -> Result<Self, Diagnostic> {
         let text = &*composed(text);
         let read = || {
@@ -74,7 +72,6 @@ impl Property {
     }
 
     /// A property with no slices, of a `formula` that a program has built.
-    #[doc(hidden)]
     pub fn from_formula(name: &str, formula: Formula) -> Result<Self, ExprError> {
         Ok(Self {
             source: Source::new(name, name),
@@ -93,7 +90,6 @@ impl Property {
     }
 
     /// The formula, with any pattern expanded.
-    #[doc(hidden)]
     pub fn formula(&self) -> &Formula {
         &self.formula
     }
@@ -109,7 +105,6 @@ impl Property {
     }
 
     /// The event that names this component or, failing that, leaves it open.
-    #[doc(hidden)]
     pub fn find_event(
         &self,
         direction: Direction,
@@ -120,7 +115,6 @@ impl Property {
     }
 
     /// The sampled values that it reads.
-    #[doc(hidden)]
     pub fn values(&self) -> &[String] {
         &self.program.values
     }
@@ -141,7 +135,7 @@ impl Property {
     }
 
     /// If its slices end: which of its parts passes, and how long a slice outlives its last step.
-    pub(super) fn passing(&self, limits: &Limits) -> Option<(usize, Duration)> {
+    pub(super) fn expiring(&self, limits: &Limits) -> Option<(usize, Duration)> {
         let round = self.parts.iter().position(|part| part == ROUND);
         let idle = self.idle.or(round.map(|_| limits.within))?;
         Some((round.unwrap_or(self.parts.len() - 1), idle.max(self.program.reach)))

@@ -3,18 +3,18 @@
 use gridwitness_sim_core::{Duration, SimTime};
 
 use super::compile::Program;
-use super::debt::{Debt, Outlook};
+use super::debt::{EndStatus, Obligations};
 use super::future::Goal;
-use super::outcomes::{Failure, Ledger, Miss, Moment, Outcomes};
+use super::outcomes::{Failure, FailureCause, OutcomeLog, Outcomes, StepCause};
 use super::past::{Levels, Past, Step};
 use crate::Number;
 use crate::monitor::Fit;
 
 /// What one or more steps, which owe the same, still owe.
 #[derive(Clone, Debug)]
-struct Obligation {
-    debt: Debt,
-    trigger: Option<Moment>,
+struct Attempt {
+    obligations: Obligations,
+    trigger: Option<StepCause>,
     /// The latest of the episodes that it stands for, and their number.
     episode: u64,
     count: u64,
@@ -33,7 +33,7 @@ pub(super) struct Slice {
     /// When the outermost `always` is to see the values in force, as its window opens and closes.
     opens: SimTime,
     closes: SimTime,
-    obligations: Vec<Obligation>,
+    attempts: Vec<Attempt>,
     /// An episode is a run of steps at which the body does not hold outright. It fails just once.
     episode: u64,
     pub(super) is_failing: bool,
@@ -51,7 +51,7 @@ impl Slice {
             start: SimTime::ZERO,
             opens: SimTime::NEVER,
             closes: SimTime::NEVER,
-            obligations: Vec::new(),
+            attempts: Vec::new(),
             episode: 0,
             is_failing: false,
             is_cut_off: false,
@@ -63,11 +63,11 @@ impl Slice {
     /// Keeps its values and its past, but owes only what falls due from `start` on.
     pub(super) fn restart(&mut self, program: &Program, start: SimTime) {
         (self.start, self.is_failing, self.triggered) = (start, false, None);
-        self.obligations.clear();
+        self.attempts.clear();
         match program.throughout {
             None => {
-                let debt = program.goals.anchor(program.body, start);
-                self.obligations.push(Obligation { debt, trigger: None, episode: 0, count: 1 });
+                let obligations = program.goals.anchor(program.body, start);
+                self.attempts.push(Attempt { obligations, trigger: None, episode: 0, count: 1 });
             }
             Some(_) if program.values.is_empty() => {}
             Some(window) => {
@@ -84,11 +84,17 @@ impl Slice {
     }
 
     /// When the last of its obligations that time or a step will settle is due.
-    pub(super) fn awaits(&self, program: &Program) -> Option<SimTime> {
-        let settles = |debt: &&Debt| {
-            debt.deadline() != SimTime::NEVER || program.goals.outlook(debt) == Outlook::InTime
+    pub(super) fn last_deadline(&self, program: &Program) -> Option<SimTime> {
+        let settles = |obligations: &&Obligations| {
+            obligations.deadline() != SimTime::NEVER
+                || program.goals.end_status(obligations) == EndStatus::InTime
         };
-        self.obligations.iter().map(|open| &open.debt).filter(settles).map(Debt::deadline).max()
+        self.attempts
+            .iter()
+            .map(|open| &open.obligations)
+            .filter(settles)
+            .map(Obligations::deadline)
+            .max()
     }
 
     /// Fails every obligation that awaits something, since nothing comes after `end`.
@@ -98,20 +104,31 @@ impl Slice {
         end: SimTime,
         outcomes: &mut impl Outcomes,
     ) {
-        self.revise(Moment { at: end, event: None }, Miss::End, outcomes, |debt| {
-            let awaits =
-                matches!(program.goals.outlook(debt), Outlook::InTime | Outlook::OpenEnded);
-            if awaits && *debt != Debt::Abandoned { Debt::Settled(false) } else { debt.clone() }
-        });
+        self.revise(
+            StepCause { at: end, event: None },
+            FailureCause::End,
+            outcomes,
+            |obligations| {
+                let awaits = matches!(
+                    program.goals.end_status(obligations),
+                    EndStatus::InTime | EndStatus::OpenEnded
+                );
+                if awaits && *obligations != Obligations::Abandoned {
+                    Obligations::Settled(false)
+                } else {
+                    obligations.clone()
+                }
+            },
+        );
     }
 
     /// Whether it only forbids events, so that it holds for as long as none comes.
     pub(super) fn only_forbids(&self, program: &Program, levels: &mut Levels) -> bool {
-        self.glance(program, self.start, levels);
+        self.peek(program, self.start, levels);
         program.throughout.is_some()
             && program.values.is_empty()
             && levels.of(program.trigger) == Some(true)
-            && program.goals.begin(program.body, self.start, levels) == Debt::Settled(true)
+            && program.goals.begin(program.body, self.start, levels) == Obligations::Settled(true)
     }
 
     #[inline]
@@ -129,20 +146,22 @@ impl Slice {
     pub(super) fn step(
         &mut self,
         program: &Program,
-        moment: Moment,
+        cause: StepCause,
         levels: &mut Levels,
         outcomes: &mut impl Outcomes,
     ) {
-        let (at, event) = (moment.at, moment.event.map_or(0, |(event, _)| 1 << event.index()));
+        let (at, event) = (cause.at, cause.event.map_or(0, |(event, _)| 1 << event.index()));
         let step = Step { at, event, values: &self.values, unsampled: self.unsampled };
         program.circuit.run(step, &mut self.past, levels);
         if program.throughout.is_none()
             && !*self.triggered.get_or_insert(levels.of(program.trigger) != Some(false))
         {
-            return self.obligations.clear();
+            return self.attempts.clear();
         }
-        if !self.obligations.is_empty() {
-            self.revise(moment, Miss::Step, outcomes, |debt| program.goals.step(debt, at, levels));
+        if !self.attempts.is_empty() {
+            self.revise(cause, FailureCause::Step, outcomes, |obligations| {
+                program.goals.step(obligations, at, levels)
+            });
         }
         let window = program.throughout.map(|window| window.after(self.start));
         if self.is_cut_off || !window.is_some_and(|(from, to)| from <= at && at <= to) {
@@ -154,47 +173,47 @@ impl Slice {
                 self.hold(program, levels, outcomes)
             }
             // A sample of one value is no occasion to ask for another that has had none.
-            _ if event == 0 && self.unsampled != 0 && is_in_the_dark(program, at, levels) => {}
-            _ => self.judge(program, moment, levels, outcomes),
+            _ if event == 0 && self.unsampled != 0 && is_undecided(program, at, levels) => {}
+            _ => self.evaluate(program, cause, levels, outcomes),
         }
     }
 
     /// Puts the body of the outermost `always` to the test.
-    fn judge(
+    fn evaluate(
         &mut self,
         program: &Program,
-        moment: Moment,
+        cause: StepCause,
         levels: &Levels,
         outcomes: &mut impl Outcomes,
     ) {
-        let debt = program.goals.begin(program.body, moment.at, levels);
-        if debt == Debt::Settled(true) {
+        let obligations = program.goals.begin(program.body, cause.at, levels);
+        if obligations == Obligations::Settled(true) {
             return self.hold(program, levels, outcomes);
         }
-        if moment.event.is_some_and(|(event, _)| program.occasions >> event.index() & 1 == 1) {
+        if cause.event.is_some_and(|(event, _)| program.occasions >> event.index() & 1 == 1) {
             self.end_episode();
         }
-        if debt.is_unknown() {
+        if obligations.is_unknown() {
             outcomes.undecided(1);
         } else if !self.is_failing {
-            self.owe(program, debt, moment, outcomes);
+            self.add_attempt(program, obligations, cause, outcomes);
         }
     }
 
     /// How a step would suit it, without taking that step.
-    pub(super) fn fit(&self, program: &Program, moment: Moment, levels: &mut Levels) -> Fit {
-        let (mut copy, mut ledger) = (self.clone(), Ledger::default());
-        copy.step(program, moment, levels, &mut ledger);
-        let owed = |slice: &Self| slice.obligations.iter().map(|open| open.count).sum::<u64>();
-        match owed(&copy) == owed(self) {
-            _ if ledger.has_failures() => Fit::Refused,
-            true => Fit::Harmless,
-            false => Fit::Welcome,
+    pub(super) fn fit(&self, program: &Program, cause: StepCause, levels: &mut Levels) -> Fit {
+        let (mut copy, mut log) = (self.clone(), OutcomeLog::default());
+        copy.step(program, cause, levels, &mut log);
+        let open_count = |slice: &Self| slice.attempts.iter().map(|open| open.count).sum::<u64>();
+        match open_count(&copy) == open_count(self) {
+            _ if log.has_failures() => Fit::Refused,
+            true => Fit::Neutral,
+            false => Fit::Awaited,
         }
     }
 
     /// Works out the levels at `at`, which is between steps, and leaves no mark on the past.
-    fn glance(&self, program: &Program, at: SimTime, levels: &mut Levels) {
+    fn peek(&self, program: &Program, at: SimTime, levels: &mut Levels) {
         let step = Step { at, event: 0, values: &self.values, unsampled: self.unsampled };
         program.circuit.run(step, &mut self.past.clone(), levels);
     }
@@ -202,10 +221,10 @@ impl Slice {
     /// Whether it lacks a value that it needs in order to be judged at `at`.
     pub(super) fn lacks_value(&self, program: &Program, at: SimTime, levels: &mut Levels) -> bool {
         if self.unsampled == 0 || program.throughout.is_none() {
-            return self.unsampled != 0 && !self.obligations.is_empty();
+            return self.unsampled != 0 && !self.attempts.is_empty();
         }
-        self.glance(program, at, levels);
-        is_in_the_dark(program, at, levels)
+        self.peek(program, at, levels);
+        is_undecided(program, at, levels)
     }
 
     #[inline(always)]
@@ -221,107 +240,127 @@ impl Slice {
     }
 
     #[inline(never)]
-    fn owe(&mut self, program: &Program, debt: Debt, moment: Moment, outcomes: &mut impl Outcomes) {
+    fn add_attempt(
+        &mut self,
+        program: &Program,
+        obligations: Obligations,
+        cause: StepCause,
+        outcomes: &mut impl Outcomes,
+    ) {
         let episode = self.episode;
-        if debt == Debt::Settled(false) {
+        if obligations == Obligations::Settled(false) {
             self.end_in_failure(episode);
-            return outcomes.failed(self.failure(moment, None));
+            return outcomes.failed(self.failure(cause, None));
         }
-        let mut of_episode = self.obligations.iter().rev().take_while(|old| old.episode == episode);
-        if !of_episode.any(|old| program.goals.covers(&old.debt, &debt)) {
-            self.keep(Obligation { debt, trigger: Some(moment), episode, count: 1 });
+        let mut of_episode = self.attempts.iter().rev().take_while(|old| old.episode == episode);
+        if !of_episode.any(|old| program.goals.covers(&old.obligations, &obligations)) {
+            self.keep(Attempt { obligations, trigger: Some(cause), episode, count: 1 });
         }
     }
 
     /// The earliest time after which something changes with no step.
     #[inline]
     pub(super) fn next_change(&self, program: &Program) -> SimTime {
-        let changes = self.obligations.iter().map(|open| program.goals.next_change(&open.debt));
+        let changes = self.attempts.iter().map(|open| program.goals.next_change(&open.obligations));
         changes.fold(self.opens.min(self.closes), SimTime::min)
     }
 
     /// Opens and closes the windows that were due by the instant `at`, which is over.
-    pub(super) fn lapse(
+    pub(super) fn expire(
         &mut self,
         program: &Program,
         at: SimTime,
         levels: &mut Levels,
         outcomes: &mut impl Outcomes,
     ) {
-        let moment = Moment { at, event: None };
+        let cause = StepCause { at, event: None };
         if !program.values.is_empty() {
-            self.glance(program, at, levels);
-            self.revise(moment, Miss::Step, outcomes, |debt| program.goals.open(debt, at, levels));
+            self.peek(program, at, levels);
+            self.revise(cause, FailureCause::Step, outcomes, |obligations| {
+                program.goals.open(obligations, at, levels)
+            });
         }
         if self.opens <= at {
             self.opens = SimTime::NEVER;
-            self.judge(program, moment, levels, outcomes);
+            self.evaluate(program, cause, levels, outcomes);
         }
         if self.closes <= at {
             self.closes = SimTime::NEVER;
-            outcomes.undecided((self.unsampled != 0 && is_in_the_dark(program, at, levels)).into());
+            outcomes.undecided((self.unsampled != 0 && is_undecided(program, at, levels)).into());
         }
-        self.revise(moment, Miss::Deadline, outcomes, |debt| program.goals.lapse(debt, at, levels));
+        self.revise(cause, FailureCause::Deadline, outcomes, |obligations| {
+            program.goals.expire(obligations, at, levels)
+        });
     }
 
     /// The obligations that are open, each with its count and whether it was abandoned.
-    pub(super) fn outlooks(&self, program: &Program) -> impl Iterator<Item = (Outlook, u64, bool)> {
-        self.obligations.iter().map(|Obligation { debt, count, .. }| {
-            (program.goals.outlook(debt), *count, *debt == Debt::Abandoned)
+    pub(super) fn end_statuses(
+        &self,
+        program: &Program,
+    ) -> impl Iterator<Item = (EndStatus, u64, bool)> {
+        self.attempts.iter().map(|Attempt { obligations, count, .. }| {
+            (program.goals.end_status(obligations), *count, *obligations == Obligations::Abandoned)
         })
     }
 
     #[inline(never)]
     fn revise(
         &mut self,
-        moment: Moment,
-        miss: Miss,
+        cause: StepCause,
+        miss: FailureCause,
         outcomes: &mut impl Outcomes,
-        rewrite: impl Fn(&Debt) -> Debt,
+        rewrite: impl Fn(&Obligations) -> Obligations,
     ) {
         let mut failed = None;
-        for old in std::mem::take(&mut self.obligations) {
+        for old in std::mem::take(&mut self.attempts) {
             let count = old.count - u64::from(failed == Some(old.episode));
-            match rewrite(&old.debt) {
+            match rewrite(&old.obligations) {
                 _ if count == 0 => {}
-                Debt::Settled(true) => outcomes.held(count),
-                Debt::Settled(false) => {
+                Obligations::Settled(true) => outcomes.held(count),
+                Obligations::Settled(false) => {
                     failed = Some(old.episode);
                     self.end_in_failure(old.episode);
-                    let failure = Failure { miss, ..self.failure(moment, old.trigger) };
+                    let failure = Failure { miss, ..self.failure(cause, old.trigger) };
                     (0..count).for_each(|_| outcomes.failed(failure));
                 }
-                debt if debt.is_unknown() => outcomes.undecided(count),
-                debt => self.keep(Obligation { debt, count, ..old }),
+                obligations if obligations.is_unknown() => outcomes.undecided(count),
+                obligations => self.keep(Attempt { obligations, count, ..old }),
             }
         }
     }
 
     fn end_in_failure(&mut self, episode: u64) {
         self.is_failing |= episode == self.episode;
-        self.obligations.retain(|other| other.episode != episode || other.count > 1);
+        self.attempts.retain(|other| other.episode != episode || other.count > 1);
     }
 
     /// Joins obligations that owe the same, so that those with no deadline cannot pile up.
-    fn keep(&mut self, new: Obligation) {
-        let candidates = if new.debt.deadline() == SimTime::NEVER { usize::MAX } else { 1 };
-        match self.obligations.iter_mut().rev().take(candidates).find(|old| old.debt == new.debt) {
+    fn keep(&mut self, new: Attempt) {
+        let candidates = if new.obligations.deadline() == SimTime::NEVER { usize::MAX } else { 1 };
+        match self
+            .attempts
+            .iter_mut()
+            .rev()
+            .take(candidates)
+            .find(|old| old.obligations == new.obligations)
+        {
             Some(old) => {
                 old.count += new.count - u64::from(old.episode == new.episode);
                 old.episode = new.episode;
             }
-            None => self.obligations.push(new),
+            None => self.attempts.push(new),
         }
     }
 
-    fn failure(&self, moment: Moment, trigger: Option<Moment>) -> Failure<'_> {
-        Failure { moment, miss: Miss::Step, trigger, values: &self.values }
+    fn failure(&self, cause: StepCause, trigger: Option<StepCause>) -> Failure<'_> {
+        Failure { cause, miss: FailureCause::Step, trigger, values: &self.values }
     }
 }
 
 /// Whether it is unknown if the body holds, or even if it is put to the test.
 #[inline(never)]
-fn is_in_the_dark(program: &Program, at: SimTime, levels: &Levels) -> bool {
-    let debt = program.goals.begin(program.body, at, levels);
-    debt.is_unknown() || debt.involves_unknown() && levels.of(program.trigger).is_none()
+fn is_undecided(program: &Program, at: SimTime, levels: &Levels) -> bool {
+    let obligations = program.goals.begin(program.body, at, levels);
+    obligations.is_unknown()
+        || obligations.involves_unknown() && levels.of(program.trigger).is_none()
 }

@@ -29,7 +29,7 @@ pub(super) struct Slot<const N: usize> {
 
 /// A sample whose key has some of the parts, kept for slices that appear later.
 #[derive(Clone, Copy, Debug)]
-struct Kept {
+struct RetainedSample {
     order: u64,
     at: SimTime,
     number: Number,
@@ -46,8 +46,8 @@ pub(super) struct Slices<const N: usize> {
     sparse: FxHashMap<[Word; N], usize>,
     /// The sets of wildcards that partial keys have had, and each slice under each of them.
     shapes: Vec<[bool; N]>,
-    audiences: BTreeSet<([Word; N], usize)>,
-    kept: BTreeMap<([Word; N], usize), Kept>,
+    index: BTreeSet<([Word; N], usize)>,
+    kept: BTreeMap<([Word; N], usize), RetainedSample>,
     kept_ever: u64,
 }
 
@@ -60,7 +60,7 @@ impl<const N: usize> Slices<N> {
             dense: vec![0; if words == [0] { dense_keys } else { 0 }],
             sparse: FxHashMap::default(),
             shapes: Vec::new(),
-            audiences: BTreeSet::new(),
+            index: BTreeSet::new(),
             kept: BTreeMap::new(),
             kept_ever: 0,
         }
@@ -103,7 +103,7 @@ impl<const N: usize> Slices<N> {
         let mut samples = Vec::new();
         for &shape in &self.shapes {
             let partial = project(key, shape);
-            self.audiences.insert((partial, slot));
+            self.index.insert((partial, slot));
             samples.extend(self.kept.range((partial, 0)..=(partial, usize::MAX)));
         }
         samples.sort_by_key(|(_, kept)| kept.order);
@@ -118,7 +118,7 @@ impl<const N: usize> Slices<N> {
     pub(super) fn close(&mut self, slot: usize) -> Option<Slot<N>> {
         let closed = self.slots[slot].take()?;
         for &shape in &self.shapes {
-            self.audiences.remove(&(project(closed.key, shape), slot));
+            self.index.remove(&(project(closed.key, shape), slot));
         }
         match self.dense.get_mut(closed.key[0].0 as usize) {
             Some(entry) => *entry = ROOT as u32,
@@ -129,7 +129,7 @@ impl<const N: usize> Slices<N> {
     }
 
     /// The slots that a projected key reaches, though it lacks a part.
-    pub(super) fn audience(&mut self, key: [Word; N]) -> Vec<usize> {
+    pub(super) fn matching(&mut self, key: [Word; N]) -> Vec<usize> {
         if key == [Word::ABSENT; N] {
             return self.live().map(|(slot, _)| slot).collect();
         }
@@ -137,9 +137,9 @@ impl<const N: usize> Slices<N> {
         if !self.shapes.contains(&shape) {
             self.shapes.push(shape);
             let members = self.live().skip(1).map(|(slot, live)| (project(live.key, shape), slot));
-            self.audiences.extend(Vec::from_iter(members));
+            self.index.extend(Vec::from_iter(members));
         }
-        self.audiences.range((key, 0)..=(key, usize::MAX)).map(|&(_, slot)| slot).collect()
+        self.index.range((key, 0)..=(key, usize::MAX)).map(|&(_, slot)| slot).collect()
     }
 
     /// Keeps a sample with a partial key for the slices that are yet to appear.
@@ -149,12 +149,12 @@ impl<const N: usize> Slices<N> {
             return self.kept.retain(|&(_, other), _| other != value);
         }
         self.kept_ever += 1;
-        self.kept.insert((key, value), Kept { order: self.kept_ever, at, number });
+        self.kept.insert((key, value), RetainedSample { order: self.kept_ever, at, number });
     }
 
-    /// Forgets the kept samples that have the word `passing` and are `stale`.
-    pub(super) fn forget(&mut self, passing: usize, stale: impl Fn(SimTime) -> bool) {
-        self.kept.retain(|(key, _), kept| key[passing] == Word::ABSENT || !stale(kept.at));
+    /// Forgets the kept samples that have the word `expiring` and are `stale`.
+    pub(super) fn forget(&mut self, expiring: usize, stale: impl Fn(SimTime) -> bool) {
+        self.kept.retain(|(key, _), kept| key[expiring] == Word::ABSENT || !stale(kept.at));
     }
 
     pub(super) fn live(&self) -> impl Iterator<Item = (usize, &Slot<N>)> {

@@ -6,8 +6,8 @@ use gridwitness_sim_core::observe::Word;
 use gridwitness_sim_core::{Duration, SimTime};
 
 use super::Property;
-use super::debt::{MAX_CLAUSES, Outlook};
-use super::outcomes::{Failure, Miss, Outcomes};
+use super::debt::{EndStatus, MAX_CLAUSES};
+use super::outcomes::{Failure, FailureCause, Outcomes};
 use super::past::Levels;
 use super::slice::Slice;
 use crate::automaton::{Event, EventId};
@@ -15,10 +15,10 @@ use crate::monitor::Names;
 use crate::{Cause, CheckReport, Example, Listener, TraceStep, Verdict, ViolationGroup};
 
 #[derive(Debug)]
-pub(super) struct Tally {
+pub(super) struct ReportBuilder {
     pub(super) report: CheckReport,
     /// The event of each group of violations, and what made them fail.
-    groups: Vec<(Option<EventId>, Miss)>,
+    groups: Vec<(Option<EventId>, FailureCause)>,
     /// The values that some slice never had, and the first such slice.
     unsampled: Option<(u64, String)>,
     /// The values whose samples had a part that the property is not sliced by.
@@ -33,7 +33,7 @@ pub(super) struct Tally {
     was_abandoned: bool,
 }
 
-impl Tally {
+impl ReportBuilder {
     pub(super) fn new(name: &str, property: &Property, within: Duration) -> Self {
         let formula = Some(property.text().to_owned());
         Self {
@@ -62,17 +62,17 @@ impl Tally {
             self.unsampled.get_or_insert_with(|| (slice.unsampled, name.to_string()));
             return;
         }
-        for (outlook, count, was_abandoned) in slice.outlooks(&property.program) {
-            match outlook {
-                Outlook::Safe => self.report.held += count,
-                Outlook::InTime | Outlook::OpenEnded if self.skips && !was_abandoned => {
+        for (end_status, count, was_abandoned) in slice.end_statuses(&property.program) {
+            match end_status {
+                EndStatus::Safe => self.report.held += count,
+                EndStatus::InTime | EndStatus::OpenEnded if self.skips && !was_abandoned => {
                     self.report.skipped += count;
                     continue;
                 }
-                Outlook::InTime | Outlook::OpenEnded => self.report.pending += count,
-                Outlook::Undecided => self.undecided += count,
+                EndStatus::InTime | EndStatus::OpenEnded => self.report.pending += count,
+                EndStatus::Undecided => self.undecided += count,
             }
-            self.is_open_ended |= outlook == Outlook::OpenEnded && !was_abandoned;
+            self.is_open_ended |= end_status == EndStatus::OpenEnded && !was_abandoned;
             self.was_abandoned |= was_abandoned;
         }
     }
@@ -136,30 +136,30 @@ pub(crate) fn slice_name(key: &[Word], names: &impl Names) -> impl Display {
     })
 }
 
-/// Takes the outcomes of one slice to the tally and the listener.
-pub(super) struct Clerk<'a, M, L> {
-    pub(super) tally: &'a mut Tally,
+/// Takes the outcomes of one slice to the report and the listener.
+pub(super) struct Recorder<'a, M, L> {
+    pub(super) builder: &'a mut ReportBuilder,
     pub(super) property: &'a Property,
     pub(super) names: &'a M,
     pub(super) listener: &'a mut L,
     pub(super) key: &'a [Word],
 }
 
-impl<M: Names, L: Listener> Outcomes for Clerk<'_, M, L> {
+impl<M: Names, L: Listener> Outcomes for Recorder<'_, M, L> {
     #[inline]
     fn held(&mut self, count: u64) {
-        self.tally.report.held += count;
+        self.builder.report.held += count;
     }
 
     fn undecided(&mut self, count: u64) {
-        self.tally.undecided += count;
+        self.builder.undecided += count;
     }
 
     #[inline(never)]
     fn failed(&mut self, failure: Failure<'_>) {
         let Self { property, names, key, .. } = *self;
-        let (Tally { report, groups, .. }, kind @ (event, miss)) =
-            (&mut *self.tally, failure.kind());
+        let (ReportBuilder { report, groups, .. }, kind @ (event, miss)) =
+            (&mut *self.builder, failure.kind());
         let instance = slice_name(key, names);
         let example = || example(failure, property, names, instance.to_string());
         let position = groups.iter().position(|&known| known == kind).unwrap_or(groups.len());
@@ -168,9 +168,9 @@ impl<M: Names, L: Listener> Outcomes for Clerk<'_, M, L> {
         } else {
             let event = event.map(|event| &property.events()[event.index()]);
             let reason = match miss {
-                Miss::Step => None,
-                Miss::Deadline => Some("the property's deadline passed"),
-                Miss::End => Some("the trace ended while the property awaited something"),
+                FailureCause::Step => None,
+                FailureCause::Deadline => Some("the property's deadline passed"),
+                FailureCause::End => Some("the trace ended while the property awaited something"),
             };
             let reason = reason.map(str::to_owned);
             report.violations.push(ViolationGroup::new(event, Cause::Property, reason, example()));
@@ -178,7 +178,7 @@ impl<M: Names, L: Listener> Outcomes for Clerk<'_, M, L> {
         }
         report.violated += 1;
         let group = &report.violations[position];
-        self.listener.violation(&group.view(position, &report.name, failure.moment.at, &instance));
+        self.listener.violation(&group.view(position, &report.name, failure.cause.at, &instance));
     }
 }
 
@@ -188,7 +188,7 @@ fn example(
     names: &impl Names,
     slice: String,
 ) -> Example {
-    let (Failure { moment, trigger, values, .. }, line) = (failure, property.line());
+    let (Failure { cause, trigger, values, .. }, line) = (failure, property.line());
     let trigger = trigger.and_then(|trigger| {
         Some(TraceStep::new(trigger.at, &property.events()[trigger.event?.0.index()], line))
     });
@@ -196,8 +196,8 @@ fn example(
 
     Example {
         trace: Vec::from_iter(trigger),
-        site: moment.event.map(|(_, origin)| names.origin(origin)),
+        site: cause.event.map(|(_, origin)| names.origin(origin)),
         values: values.filter_map(|(name, value)| Some((name.clone(), (*value)?))).collect(),
-        ..Example::new(moment.at, slice, property.source_name(), line)
+        ..Example::new(cause.at, slice, property.source_name(), line)
     }
 }

@@ -8,7 +8,7 @@ use gridwitness_sim_core::observe::{FieldKind, FieldValue, Site, Word};
 use gridwitness_sim_core::{Diagnostic, HostId};
 
 use super::Mapping;
-use super::entry::{Entry, Gives, Place};
+use super::entry::{Entry, Locator, Subject};
 use crate::automaton::{Direction, Event};
 
 /// A field's value, as a closure reads it.
@@ -104,7 +104,7 @@ impl Closure {
     }
 
     /// Moves `error` from the mapping's file to the code.
-    pub(super) fn claim(&self, error: &Diagnostic) -> Diagnostic {
+    pub(super) fn locate(&self, error: &Diagnostic) -> Diagnostic {
         Diagnostic::new(format!("{}, in the entry at {}", error.message(), self.location))
             .help(error.remedy().unwrap_or_default())
     }
@@ -154,21 +154,21 @@ impl Mapping {
             kinds: K::KINDS,
             location: Location::caller(),
         };
-        self.with(event, Place::Closure(closure))
+        self.with(event, Locator::Closure(closure))
     }
 
     /// Leaves an event unmapped on purpose, as `hidden = true` does in a file.
     pub fn hide(self, event: (Direction, &str, &str)) -> Self {
-        self.with(event, Place::Hidden)
+        self.with(event, Locator::Hidden)
     }
 
     fn with(
         mut self,
         (direction, component, interaction): (Direction, &str, &str),
-        place: Place,
+        locator: Locator,
     ) -> Self {
-        let gives = Gives::Event(Event::new(direction, component, interaction), [0..0, 0..0]);
-        self.entries.push(Entry { gives, place, span: 0..0 });
+        let subject = Subject::Event(Event::new(direction, component, interaction), [0..0, 0..0]);
+        self.entries.push(Entry { subject, locator, span: 0..0 });
         self
     }
 }

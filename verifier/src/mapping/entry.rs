@@ -16,14 +16,14 @@ use crate::specification::Specification;
 /// Something that a check can be given, and where it is found.
 #[derive(Clone, Debug)]
 pub(super) struct Entry {
-    pub(super) gives: Gives,
-    pub(super) place: Place,
+    pub(super) subject: Subject,
+    pub(super) locator: Locator,
     pub(super) span: Range<usize>,
 }
 
 /// What an entry gives.
 #[derive(Clone, Debug)]
-pub(crate) enum Gives {
+pub(crate) enum Subject {
     /// With the spans of its component and of its interaction.
     Event(Event, [Range<usize>; 2]),
     Sample {
@@ -40,7 +40,7 @@ pub(crate) enum Target {
     Sample(usize),
 }
 
-impl Gives {
+impl Subject {
     /// Reads the keys that every `[[event]]` has. One with both ends is refused at `conflict`.
     pub(crate) fn read_event(
         table: &Table<'_>,
@@ -92,7 +92,7 @@ impl Gives {
 }
 
 #[derive(Clone, Debug)]
-pub(super) enum Place {
+pub(super) enum Locator {
     /// One step, or a sequence.
     Steps(Vec<Step>),
     Closure(Closure),
@@ -105,32 +105,32 @@ impl Entry {
         let [site, style, sequence, when, fields, thread] = Step::KEYS;
         let keys =
             ["send", "receive", "component", "hidden", site, style, sequence, when, fields, thread];
-        let [send, receive, component, hidden, place @ ..] = table.take(keys)?;
+        let [send, receive, component, hidden, locator @ ..] = table.take(keys)?;
         let conflict = receive.as_ref().map_or(0..0, Value::span);
-        let gives = Gives::read_event(&table, [send, receive, component], conflict)?;
-        let place = if hidden.map(Value::flag).transpose()? != Some(true) {
-            Place::Steps(Step::read(&table, place, styles)?)
-        } else if let Some(needless) = place.iter().flatten().next() {
+        let subject = Subject::read_event(&table, [send, receive, component], conflict)?;
+        let locator = if hidden.map(Value::flag).transpose()? != Some(true) {
+            Locator::Steps(Step::read(&table, locator, styles)?)
+        } else if let Some(needless) = locator.iter().flatten().next() {
             let error = table.source.error(needless.span(), "a hidden event is found nowhere");
             return Err(error.help("remove either this or `hidden = true`"));
         } else {
-            Place::Hidden
+            Locator::Hidden
         };
-        Ok(Self { gives, place, span: table.span })
+        Ok(Self { subject, locator, span: table.span })
     }
 
     pub(super) fn sample(table: Table<'_>, styles: &Styles) -> Result<Self, Diagnostic> {
         let [site, style, sequence, when, fields, _] = Step::KEYS;
         let [name, value, site, style, sequence, when, fields] =
             table.take(["name", "value", site, style, sequence, when, fields])?;
-        let gives = Gives::read_sample(&table, [name, value])?;
+        let subject = Subject::read_sample(&table, [name, value])?;
         let steps = Step::read(&table, [site, style, sequence, when, fields, None], styles)?;
-        Ok(Self { gives, place: Place::Steps(steps), span: table.span })
+        Ok(Self { subject, locator: Locator::Steps(steps), span: table.span })
     }
 }
 
 /// As in `send Bid of Controller` or `sample price`.
-impl fmt::Display for Gives {
+impl fmt::Display for Subject {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Event(event, _) => write!(f, "{event} of {}", event.component),

@@ -11,7 +11,7 @@ use crate::report::Origin;
 
 /// What the numbers in a [`Mapper`](super::Mapper)'s inputs stand for.
 #[derive(Clone, Debug)]
-pub(crate) struct Legend {
+pub(crate) struct NameResolver {
     pub(super) part_kinds: Vec<Option<FieldKind>>,
     /// The part that has changed places with the first.
     pub(super) host_part: Option<usize>,
@@ -21,7 +21,7 @@ pub(crate) struct Legend {
     pub(super) hosts: Hosts,
 }
 
-impl Legend {
+impl NameResolver {
     /// How many values the first word of a key can take, if it is a host; else zero.
     pub(super) fn dense_keys(&self) -> usize {
         self.host_part.map_or(0, |_| self.hosts.all().len())
@@ -36,7 +36,7 @@ impl Legend {
     }
 }
 
-impl Names for Legend {
+impl Names for NameResolver {
     fn instance(&self, key: &[Word]) -> impl fmt::Display {
         fmt::from_fn(move |f| {
             if self.part_kinds.is_empty() {

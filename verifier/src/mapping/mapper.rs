@@ -6,18 +6,18 @@ use gridwitness_sim_core::observe::{FieldKind, Observation, Probe, Site, SiteId,
 use gridwitness_sim_core::{Diagnostic, Duration, Hosts};
 
 use super::closure::Closure;
-use super::entry::{Entry, Gives, Place, Target};
+use super::entry::{Entry, Locator, Subject, Target};
 use super::resolve::Resolved;
 use super::rule::{Binder, Operand, Rule};
 use super::sequence::Sequence;
-use super::shortcut::Shortcut;
+use super::shortcut::FastRule;
 use super::step::Step;
-use super::{Legend, Mapping};
+use super::{Mapping, NameResolver};
 use crate::automaton::EventId;
 use crate::expr::SampleExpr;
 use crate::logic::ROUND;
 use crate::monitor::{Input, Limits, Sample};
-use crate::specification::{Judge, Specification};
+use crate::specification::{AnyMonitors, Specification};
 
 /// The part of a key whose values are all known before a run.
 const HOME: &str = "home";
@@ -28,7 +28,7 @@ pub(crate) struct Mapper<const N: usize> {
     /// By site, then in the order of the entries.
     actions: Vec<Vec<Action<N>>>,
     /// By site: all that its actions do, where that is simple.
-    pub(crate) shortcuts: Vec<Option<Shortcut<N>>>,
+    pub(crate) fast_rules: Vec<Option<FastRule<N>>>,
     sequences: Vec<Sequence<N>>,
     /// Monitors index by the first word of a key, so a host changes places with it.
     host_part: usize,
@@ -74,7 +74,7 @@ enum Other<const N: usize> {
 
 impl<const N: usize> Mapper<N> {
     /// Resolves `mapping`, whose key has at most `N` parts, and selects its sites in `probe`.
-    /// Returns it with the judge that it is to feed.
+    /// Returns it with the monitors that it feeds.
     pub(crate) fn new(
         name: &str,
         mut specification: Specification,
@@ -82,13 +82,13 @@ impl<const N: usize> Mapper<N> {
         within: Duration,
         probe: &mut Probe,
         hosts: &Hosts,
-    ) -> Result<(Self, Judge<N, Legend>), Diagnostic> {
+    ) -> Result<(Self, AnyMonitors<N, NameResolver>), Diagnostic> {
         let Resolved { used, hidden, left_out } = mapping.resolve(&specification)?;
         let sites = probe.sites().to_vec();
         let note = format!("not in the diagram, and so not checked: {}", left_out.join(", "));
         let mut mapper = Self {
             actions: vec![Vec::new(); sites.len()],
-            shortcuts: Vec::new(),
+            fast_rules: Vec::new(),
             sequences: Vec::new(),
             host_part: 0,
             home_word: None,
@@ -98,16 +98,16 @@ impl<const N: usize> Mapper<N> {
         let mut binder = Binder::new(mapping, hosts);
         let mut usual_sites = vec![None; specification.events().len()];
         for (entry, target) in used {
-            let usual_site = match (&entry.place, target) {
-                (Place::Steps(steps), _) => {
+            let usual_site = match (&entry.locator, target) {
+                (Locator::Steps(steps), _) => {
                     mapper.add_steps(steps, (entry, target), &sites, &mut binder, within)
                 }
-                (Place::Closure(closure), Target::Event(event)) => {
+                (Locator::Closure(closure), Target::Event(event)) => {
                     mapper.add_closure(closure, event, &sites, &mut binder)
                 }
                 _ => continue,
             };
-            let usual_site = usual_site.map_err(|error| entry.claim(error))?;
+            let usual_site = usual_site.map_err(|error| entry.locate(error))?;
             if let Target::Event(event) = target {
                 usual_sites[event.index()].get_or_insert(usual_site as u32);
             }
@@ -127,15 +127,17 @@ impl<const N: usize> Mapper<N> {
         let (has_homes, has_rounds) = (has(HOME, FieldKind::Host), has(ROUND, FieldKind::Integer));
         if let Some(host_part) = host_part {
             parts.swap(0, host_part);
-            mapper.lead_with(host_part);
+            mapper.put_first(host_part);
         }
         mapper.home_word = parts.iter().position(|part| has_homes && part == HOME);
         mapper.round_word = parts.iter().position(|part| has_rounds && part == ROUND);
-        let legend = Legend { part_kinds, host_part, sites, usual_sites, hosts: hosts.clone() };
-        let limits = Limits { within, dense_keys: legend.dense_keys(), parts, ..Limits::default() };
-        let judge = Judge::new(name, specification, &limits, legend)?;
+        let resolver =
+            NameResolver { part_kinds, host_part, sites, usual_sites, hosts: hosts.clone() };
+        let limits =
+            Limits { within, dense_keys: resolver.dense_keys(), parts, ..Limits::default() };
+        let monitors = AnyMonitors::new(name, specification, &limits, resolver)?;
         mapper.select(probe);
-        Ok((mapper, judge))
+        Ok((mapper, monitors))
     }
 
     fn select(&mut self, probe: &mut Probe) {
@@ -146,8 +148,8 @@ impl<const N: usize> Mapper<N> {
             } else if !actions.is_empty() {
                 probe.select_hits(SiteId(site as u32));
             }
-            self.shortcuts.push(match &actions[..] {
-                [Action::Plain(rule, event)] => Shortcut::of(rule, *event),
+            self.fast_rules.push(match &actions[..] {
+                [Action::Plain(rule, event)] => FastRule::of(rule, *event),
                 _ => None,
             });
         }
@@ -162,9 +164,9 @@ impl<const N: usize> Mapper<N> {
         binder: &mut Binder<'_>,
         within: Duration,
     ) -> Result<usize, Diagnostic> {
-        let value = match &entry.gives {
-            Gives::Sample { value, .. } => Some(value),
-            Gives::Event(..) => None,
+        let value = match &entry.subject {
+            Subject::Sample { value, .. } => Some(value),
+            Subject::Event(..) => None,
         };
         let (mut by_site, mut usual_site) = (BTreeMap::<_, Vec<_>>::new(), 0);
         for (number, step) in steps.iter().enumerate() {
@@ -210,7 +212,7 @@ impl<const N: usize> Mapper<N> {
     }
 
     /// Plain rules are reordered once and for all; the others as they give a key.
-    fn lead_with(&mut self, host_part: usize) {
+    fn put_first(&mut self, host_part: usize) {
         self.host_part = host_part;
         for action in self.actions.iter_mut().flatten() {
             if let Action::Plain(rule, _) = action {

@@ -15,7 +15,6 @@ mod shortcut;
 mod step;
 mod style;
 mod survey;
-#[doc(hidden)]
 pub mod table;
 
 use gridwitness_sim_core::diagnostic::suggest;
@@ -23,14 +22,14 @@ use gridwitness_sim_core::{Diagnostic, Source};
 
 use crate::expr::{Expr, ExprError};
 pub use closure::{Datum, InstanceKey};
-use entry::{Entry, Place};
-pub(crate) use entry::{Gives, Target};
-pub(crate) use legend::Legend;
+use entry::{Entry, Locator};
+pub(crate) use entry::{Subject, Target};
+pub(crate) use legend::NameResolver;
 pub(crate) use mapper::{Mapper, Output};
-pub(crate) use shortcut::Shortcut;
+pub(crate) use shortcut::FastRule;
 use step::Fields;
 use style::Styles;
-pub use survey::EntrySurvey;
+pub use survey::EntryMatches;
 use table::{Table, Text, Value};
 
 /// A mapping, not yet resolved against the sites of a run.
@@ -89,14 +88,12 @@ impl Mapping {
     }
 
     /// The same mapping, for use with a diagram that covers only a part of it. Entries for other
-    /// events are then passed over, where they would have been refused as slips.
-    #[doc(hidden)]
+    /// events are then passed over, where they would have been refused as typos.
     pub fn shared(self) -> Self {
         Self { is_shared: true, ..self }
     }
 
     /// The name of its file.
-    #[doc(hidden)]
     pub fn source_name(&self) -> &str {
         self.source.name()
     }
@@ -112,10 +109,10 @@ impl Mapping {
 
     /// Finds what is wrong with `entry` whatever the sites, even if no check will use it.
     fn check_entry(&self, entry: &Entry) -> Result<(), Diagnostic> {
-        if let Gives::Sample { value, .. } = &entry.gives {
+        if let Subject::Sample { value, .. } = &entry.subject {
             self.expression(value)?;
         }
-        let Place::Steps(steps) = &entry.place else { return Ok(()) };
+        let Locator::Steps(steps) = &entry.locator else { return Ok(()) };
         steps.iter().try_for_each(|step| {
             step.conditions.iter().try_for_each(|when| self.expression(when).map(drop))?;
             self.check_fields(&step.fields)

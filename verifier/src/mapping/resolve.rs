@@ -4,7 +4,7 @@ use gridwitness_sim_core::Diagnostic;
 use gridwitness_sim_core::diagnostic::suggest;
 
 use super::Mapping;
-use super::entry::{Entry, Gives, Place, Target};
+use super::entry::{Entry, Locator, Subject, Target};
 use crate::automaton::{Event, EventId};
 use crate::specification::Specification;
 
@@ -19,9 +19,9 @@ pub(super) struct Resolved<'a> {
 
 impl Entry {
     /// `error`, placed where this entry was written.
-    pub(super) fn claim(&self, error: Diagnostic) -> Diagnostic {
-        match &self.place {
-            Place::Closure(closure) => closure.claim(&error),
+    pub(super) fn locate(&self, error: Diagnostic) -> Diagnostic {
+        match &self.locator {
+            Locator::Closure(closure) => closure.locate(&error),
             _ => error,
         }
     }
@@ -35,13 +35,13 @@ impl Mapping {
         let is_diagram = matches!(specification, Specification::Diagram(_));
         let (mut resolved, mut hidden) = (Resolved::default(), Vec::new());
         for entry in &self.entries {
-            match (entry.gives.target(specification), &entry.place) {
-                (Some(Target::Event(event)), Place::Hidden) => hidden.push((entry, event)),
+            match (entry.subject.target(specification), &entry.locator) {
+                (Some(Target::Event(event)), Locator::Hidden) => hidden.push((entry, event)),
                 (Some(target), _) => resolved.used.push((entry, target)),
                 (None, _) if !is_diagram => {}
-                (None, _) => match self.stray(&entry.gives, specification) {
-                    Some(_) if self.is_shared => resolved.left_out.push(entry.gives.to_string()),
-                    Some(error) => return Err(entry.claim(error)),
+                (None, _) => match self.unknown_event(&entry.subject, specification) {
+                    Some(_) if self.is_shared => resolved.left_out.push(entry.subject.to_string()),
+                    Some(error) => return Err(entry.locate(error)),
                     None => {}
                 },
             }
@@ -50,7 +50,7 @@ impl Mapping {
         let is_given = |target| resolved.used.iter().any(|&(_, given)| given == target);
         for (entry, event) in hidden {
             let refuse = |problem, help| {
-                let message = format!("`{}` is hidden, {problem}", entry.gives);
+                let message = format!("`{}` is hidden, {problem}", entry.subject);
                 Err(self.source.error(entry.span.clone(), message).help(help))
             };
             if !is_diagram {
@@ -78,8 +78,8 @@ impl Mapping {
     }
 
     /// The error for an event that the diagram lacks. A sample that it does not read is none.
-    fn stray(&self, gives: &Gives, diagram: &Specification) -> Option<Diagnostic> {
-        let Gives::Event(event @ Event { component, .. }, spans) = gives else { return None };
+    fn unknown_event(&self, subject: &Subject, diagram: &Specification) -> Option<Diagnostic> {
+        let Subject::Event(event @ Event { component, .. }, spans) = subject else { return None };
         let (events, diagram) = (diagram.events(), diagram.source_name());
         let [at_component, at_interaction] = spans.clone();
         let own = || events.iter().filter(|event| event.component == *component);
@@ -100,7 +100,7 @@ impl Mapping {
     fn unmapped(&self, id: EventId, specification: &Specification) -> Diagnostic {
         let event @ Event { direction, component, interaction } =
             &specification.events()[id.index()];
-        let place = format!("{}:{}", specification.source_name(), specification.line_of(id));
+        let locator = format!("{}:{}", specification.source_name(), specification.line_of(id));
         let owner = if component.is_empty() { String::new() } else { format!(" of {component}") };
         let help = match specification {
             Specification::Diagram(_) => format!(
@@ -108,10 +108,10 @@ impl Mapping {
                  and its site, or with hidden = true if it cannot be observed"
             ),
             Specification::Property(_) | Specification::Tester(_) => {
-                let events = self.entries.iter().map(|entry| &entry.gives);
-                let events = events.filter(|gives| gives.event().is_some());
+                let events = self.entries.iter().map(|entry| &entry.subject);
+                let events = events.filter(|subject| subject.event().is_some());
                 // An event that leaves its component open is compared without theirs.
-                let mut names = Vec::from_iter(events.map(Gives::to_string));
+                let mut names = Vec::from_iter(events.map(Subject::to_string));
                 if component.is_empty() {
                     names
                         .iter_mut()
@@ -121,13 +121,13 @@ impl Mapping {
                 format!("add an [[event]] for it, or else {nearest}")
             }
         };
-        self.lacks(format!("no entry gives `{event}`{owner}, at {place}")).help(help)
+        self.lacks(format!("no entry gives `{event}`{owner}, at {locator}")).help(help)
     }
 
     fn unsampled(&self, value: &str, specification: &Specification) -> Diagnostic {
-        let names = self.entries.iter().filter_map(|entry| match &entry.gives {
-            Gives::Sample { name, .. } => Some(name),
-            Gives::Event(..) => None,
+        let names = self.entries.iter().filter_map(|entry| match &entry.subject {
+            Subject::Sample { name, .. } => Some(name),
+            Subject::Event(..) => None,
         });
         let reader = specification.source_name();
         self.lacks(format!("no entry gives the value `{value}`, which {reader} reads")).help(

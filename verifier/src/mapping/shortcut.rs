@@ -11,7 +11,7 @@ use crate::monitor::Input;
 
 /// A [`Rule`] with nothing left to choose.
 #[derive(Clone, Debug)]
-pub(crate) struct Shortcut<const N: usize> {
+pub(crate) struct FastRule<const N: usize> {
     condition: Intervals,
     /// The field of each word of the key, and a mask that clears the words that are only padding.
     key: [(usize, u64); N],
@@ -19,7 +19,7 @@ pub(crate) struct Shortcut<const N: usize> {
     event: EventId,
 }
 
-impl<const N: usize> Shortcut<N> {
+impl<const N: usize> FastRule<N> {
     pub(super) fn of(rule: &Rule<N>, event: EventId) -> Option<Self> {
         let mut key = [(rule.key[0].position()?, 0); N];
         for (word, operand) in key.iter_mut().zip(rule.key) {
@@ -39,7 +39,7 @@ impl<const N: usize> Shortcut<N> {
 
     /// The first word of the key.
     #[inline(always)]
-    pub(crate) fn lead(&self, values: &[Word]) -> Word {
+    pub(crate) fn first_word(&self, values: &[Word]) -> Word {
         values[self.key[0].0]
     }
 
@@ -50,7 +50,7 @@ impl<const N: usize> Shortcut<N> {
         Observation { at, site, values, .. }: Observation<'_>,
     ) -> Option<Input<N>> {
         let key = array::from_fn(|word| match self.key[word] {
-            _ if word == 0 => self.lead(values),
+            _ if word == 0 => self.first_word(values),
             (field, mask) => Word(values[field].0 & mask),
         });
         let thread = u32::try_from(values[self.thread].0).ok()?;

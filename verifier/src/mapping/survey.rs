@@ -6,14 +6,13 @@ use gridwitness_sim_core::Diagnostic;
 use gridwitness_sim_core::observe::{Site, SiteId};
 
 use super::Mapping;
-use super::entry::{Entry, Place};
+use super::entry::{Entry, Locator};
 use crate::automaton::Event;
 use crate::specification::Specification;
 
 /// What one entry of a mapping found among the sites of a run.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[doc(hidden)]
-pub struct EntrySurvey {
+pub struct EntryMatches {
     /// What it gives, as in `send Bid of Controller` or `sample price`.
     pub gives: String,
     /// Its line, in the mapping's file or, for a closure, in the code.
@@ -36,35 +35,33 @@ fields = { home = "host", round = "round" }
 
 impl Mapping {
     /// What each entry matches, in the order of their lines.
-    #[doc(hidden)]
-    pub fn survey(&self, specification: &Specification, sites: &[Site]) -> Vec<EntrySurvey> {
+    pub fn matches(&self, specification: &Specification, sites: &[Site]) -> Vec<EntryMatches> {
         let ids = |matches: Vec<(usize, &Site)>| {
             matches.into_iter().map(|(position, _)| SiteId(position as u32)).collect()
         };
-        let survey = |entry: &Entry| {
+        let matches = |entry: &Entry| {
             let line = self.source.line(entry.span.start);
-            let (line, steps) = match &entry.place {
-                Place::Steps(steps) => {
+            let (line, steps) = match &entry.locator {
+                Locator::Steps(steps) => {
                     let matches = steps.iter().map(|step| step.query.select(sites, &self.source));
                     (line, matches.map(|matches| matches.map(ids)).collect())
                 }
-                Place::Closure(closure) => {
-                    let picked = closure.select(sites).map_err(|error| closure.claim(&error));
+                Locator::Closure(closure) => {
+                    let picked = closure.select(sites).map_err(|error| closure.locate(&error));
                     (closure.location.line() as usize, vec![picked.map(ids)])
                 }
-                Place::Hidden => (line, Vec::new()),
+                Locator::Hidden => (line, Vec::new()),
             };
-            let is_used = entry.gives.target(specification).is_some();
-            EntrySurvey { gives: entry.gives.to_string(), line, is_used, steps }
+            let is_used = entry.subject.target(specification).is_some();
+            EntryMatches { gives: entry.subject.to_string(), line, is_used, steps }
         };
-        let mut surveys = Vec::from_iter(self.entries.iter().map(survey));
-        surveys.sort_by_key(|survey| survey.line);
-        surveys
+        let mut all = Vec::from_iter(self.entries.iter().map(matches));
+        all.sort_by_key(|matches| matches.line);
+        all
     }
 
     /// The text of a mapping with an entry for each event and value of `specification`, and `?`
     /// wherever a site is to be named.
-    #[doc(hidden)]
     pub fn skeleton(specification: &Specification) -> String {
         const SITE: &str = r#"site = { kind = "?", type = "?", method = "?" }"#;
         let quoted = |text: &str| toml::Value::from(text);

@@ -10,117 +10,118 @@ use super::instances::Instances;
 use super::{project, wildcards};
 
 #[derive(Debug, Default)]
-pub(super) struct Audiences<const N: usize>(Vec<Pattern<N>>);
+pub(super) struct PartialKeyIndex<const N: usize>(Vec<Index<N>>);
 
-impl<const N: usize> Audiences<N> {
+impl<const N: usize> PartialKeyIndex<N> {
     /// Notes a new live instance.
     #[inline]
-    pub(super) fn join(&mut self, slot: usize, key: [Word; N]) {
-        for pattern in &mut self.0 {
-            pattern.join(slot, key);
+    pub(super) fn insert(&mut self, slot: usize, key: [Word; N]) {
+        for index in &mut self.0 {
+            index.insert(slot, key);
         }
     }
 
     /// Notes that an instance has held or been violated.
     #[inline]
-    pub(super) fn leave(&mut self, slot: usize) {
-        for pattern in &mut self.0 {
-            pattern.leave(slot);
+    pub(super) fn remove(&mut self, slot: usize) {
+        for index in &mut self.0 {
+            index.remove(slot);
         }
     }
 
     /// The slots of the live instances that match `partial`.
     pub(super) fn of(&mut self, partial: [Word; N], instances: &Instances<N>) -> &[u32] {
         let wildcards = wildcards(partial);
-        let known = self.0.iter().position(|pattern| pattern.wildcards == wildcards);
+        let known = self.0.iter().position(|index| index.wildcards == wildcards);
         let position = known.unwrap_or_else(|| {
-            self.0.push(Pattern::new(wildcards, instances));
+            self.0.push(Index::new(wildcards, instances));
             self.0.len() - 1
         });
-        let Pattern { by_key, audiences, .. } = &self.0[position];
-        by_key.get(&partial).map_or(&[], |&audience| &audiences[audience as usize].members)
+        let Index { by_key, buckets, .. } = &self.0[position];
+        by_key.get(&partial).map_or(&[], |&bucket| &buckets[bucket as usize].members)
     }
 }
 
 /// The live instances, divided by the parts of their keys that are not `wildcards`.
 #[derive(Debug)]
-struct Pattern<const N: usize> {
+struct Index<const N: usize> {
     wildcards: [bool; N],
-    audiences: Vec<Audience<N>>,
+    buckets: Vec<Bucket<N>>,
     by_key: FxHashMap<[Word; N], u32>,
-    /// The audiences that have emptied.
+    /// The buckets that have emptied.
     spare: Vec<u32>,
-    /// The audience last joined. A round's instances open together, and so skip the hash map.
+    /// The bucket last joined. A round's instances open together, and so skip the hash map.
     latest: u32,
     /// By slot.
-    seats: Vec<Seat>,
+    positions: Vec<BucketPosition>,
 }
 
 #[derive(Debug)]
-struct Audience<const N: usize> {
+struct Bucket<const N: usize> {
     partial: [Word; N],
     members: Vec<u32>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-struct Seat {
-    audience: u32,
+struct BucketPosition {
+    bucket: u32,
     position: u32,
 }
 
-impl<const N: usize> Pattern<N> {
+impl<const N: usize> Index<N> {
     fn new(wildcards: [bool; N], instances: &Instances<N>) -> Self {
-        let mut pattern = Self {
+        let mut index = Self {
             wildcards,
-            audiences: Vec::new(),
+            buckets: Vec::new(),
             by_key: FxHashMap::default(),
             spare: Vec::new(),
             latest: 0,
-            seats: vec![Seat::default(); instances.slot_count()],
+            positions: vec![BucketPosition::default(); instances.slot_count()],
         };
-        instances.live().for_each(|(slot, instance)| pattern.join(slot, instance.key));
-        pattern
+        instances.live().for_each(|(slot, instance)| index.insert(slot, instance.key));
+        index
     }
 
     #[inline(never)]
-    fn join(&mut self, slot: usize, key: [Word; N]) {
+    fn insert(&mut self, slot: usize, key: [Word; N]) {
         let partial = project(key, self.wildcards);
-        let latest = self.audiences.get(self.latest as usize);
+        let latest = self.buckets.get(self.latest as usize);
         if latest.is_none_or(|latest| latest.partial != partial || latest.members.is_empty()) {
-            self.latest = self.audience(partial);
+            self.latest = self.bucket(partial);
         }
-        if self.seats.len() <= slot {
-            self.seats.resize(slot + 1, Seat::default());
+        if self.positions.len() <= slot {
+            self.positions.resize(slot + 1, BucketPosition::default());
         }
-        let members = &mut self.audiences[self.latest as usize].members;
-        self.seats[slot] = Seat { audience: self.latest, position: members.len() as u32 };
+        let members = &mut self.buckets[self.latest as usize].members;
+        self.positions[slot] =
+            BucketPosition { bucket: self.latest, position: members.len() as u32 };
         members.push(slot as u32);
     }
 
-    fn audience(&mut self, partial: [Word; N]) -> u32 {
+    fn bucket(&mut self, partial: [Word; N]) -> u32 {
         *self.by_key.entry(partial).or_insert_with(|| {
-            let audience = self.spare.pop().unwrap_or_else(|| {
-                self.audiences.push(Audience { partial, members: Vec::new() });
-                self.audiences.len() as u32 - 1
+            let bucket = self.spare.pop().unwrap_or_else(|| {
+                self.buckets.push(Bucket { partial, members: Vec::new() });
+                self.buckets.len() as u32 - 1
             });
-            self.audiences[audience as usize].partial = partial;
-            audience
+            self.buckets[bucket as usize].partial = partial;
+            bucket
         })
     }
 
     #[inline(never)]
-    fn leave(&mut self, slot: usize) {
-        /// Room that an emptied audience keeps, so that small ones are reused without allocating.
+    fn remove(&mut self, slot: usize) {
+        /// Room that an emptied bucket keeps, so that small ones are reused without allocating.
         const KEPT: usize = 4;
-        let seat = self.seats[slot];
-        let Audience { partial, members } = &mut self.audiences[seat.audience as usize];
-        members.swap_remove(seat.position as usize);
-        if let Some(&moved) = members.get(seat.position as usize) {
-            self.seats[moved as usize] = seat;
+        let place = self.positions[slot];
+        let Bucket { partial, members } = &mut self.buckets[place.bucket as usize];
+        members.swap_remove(place.position as usize);
+        if let Some(&moved) = members.get(place.position as usize) {
+            self.positions[moved as usize] = place;
         } else if members.is_empty() {
             members.shrink_to(KEPT);
             self.by_key.remove(partial);
-            self.spare.push(seat.audience);
+            self.spare.push(place.bucket);
         }
     }
 }

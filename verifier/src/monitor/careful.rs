@@ -14,21 +14,16 @@ use crate::automaton::{Automaton, EventId, StateId, Transition, TransitionId, me
 
 impl<const N: usize, M: Names> Monitors<N, M> {
     #[inline(never)]
-    pub(super) fn step_carefully(
-        &mut self,
-        slot: usize,
-        input: Input<N>,
-        listener: &mut impl Listener,
-    ) {
+    pub(super) fn step_slow(&mut self, slot: usize, input: Input<N>, listener: &mut impl Listener) {
         if self.instances[slot].row == Row::VIOLATED {
-            let tenure = &mut self.instances.tenures[slot];
+            let info = &mut self.instances.info[slot];
             if self.partials.has(slot) {
                 self.step_partial(slot, input, listener);
-            } else if tenure.deadline < input.at {
+            } else if info.deadline < input.at {
                 self.instances.release(slot);
                 self.begin_again(input, listener);
             } else {
-                tenure.deadline = input.at + self.within;
+                info.deadline = input.at + self.within;
             }
             return;
         }
@@ -41,7 +36,7 @@ impl<const N: usize, M: Names> Monitors<N, M> {
             Err(Fault::WrongEvent { .. }) if is_first && self.may_be_partial(&input.key) => {
                 self.step_partial(slot, input, listener);
             }
-            Err(Fault::WrongEvent { .. }) if self.gives_way(slot, input.event) => {
+            Err(Fault::WrongEvent { .. }) if self.may_restart(slot, input.event) => {
                 self.hold(slot);
                 self.begin_again(input, listener);
             }
@@ -50,7 +45,7 @@ impl<const N: usize, M: Names> Monitors<N, M> {
     }
 
     /// Whether the instance in `slot` may end, and `event` may begin the next.
-    fn gives_way(&self, slot: usize, event: EventId) -> bool {
+    fn may_restart(&self, slot: usize, event: EventId) -> bool {
         !self.is_new(slot)
             && self.may_end(slot)
             && self.automaton.step(Automaton::START, event).is_some()
@@ -78,20 +73,20 @@ impl<const N: usize, M: Names> Monitors<N, M> {
 
     /// Moves the steps that an instance's row stands for into the history.
     fn archive(&mut self, slot: usize, now: SimTime) {
-        let mut count = self.instances.tenures[slot].earlier_steps;
+        let mut count = self.instances.info[slot].earlier_steps;
         let instance = &mut self.instances[slot];
         for step in self.table.steps(instance) {
             self.history.record(slot, count, step);
             count = count.saturating_add(1);
         }
         instance.move_to(self.table.row(self.table.state(instance.row)), now);
-        self.instances.tenures[slot].earlier_steps = count;
+        self.instances.info[slot].earlier_steps = count;
     }
 
     /// Whether an instance has accepted no event yet.
     fn is_new(&self, slot: usize) -> bool {
         self.instances[slot].row == self.table.row(Automaton::START)
-            && self.instances.tenures[slot].earlier_steps == 0
+            && self.instances.info[slot].earlier_steps == 0
     }
 
     /// Settles the deadlines that are before `input`, then says how it would fit, without taking it.
@@ -102,29 +97,29 @@ impl<const N: usize, M: Names> Monitors<N, M> {
         if !input.key.contains(&Word::ABSENT) {
             let slot = self.instances.find(input.key);
             if slot.is_some_and(|slot| {
-                self.instances[slot].is_live() && self.gives_way(slot, input.event)
+                self.instances[slot].is_live() && self.may_restart(slot, input.event)
             }) {
-                return Fit::Welcome;
+                return Fit::Awaited;
             }
             let row =
                 slot.map_or(self.table.row(Automaton::START), |slot| self.instances[slot].row);
             return self.fit_in(row, &input.key, input.event);
         }
-        let audience = self.audiences.of(input.key, &self.instances).to_vec();
-        let instances = audience.into_iter().map(|slot| &self.instances[slot as usize]);
+        let matching = self.index.of(input.key, &self.instances).to_vec();
+        let instances = matching.into_iter().map(|slot| &self.instances[slot as usize]);
         let fits = instances.map(|instance| self.fit_in(instance.row, &instance.key, input.event));
-        fits.max().unwrap_or(Fit::Harmless)
+        fits.max().unwrap_or(Fit::Neutral)
     }
 
     fn fit_in(&self, row: Row, key: &[Word; N], event: EventId) -> Fit {
         if row == Row::VIOLATED {
-            return Fit::Harmless;
+            return Fit::Neutral;
         }
         let truths = self.samples.preview(key, &self.automaton);
         let outgoing = self.automaton.outgoing(self.table.state(row));
         let mut transitions = outgoing.map(|id| self.automaton.transition(id));
         match transitions.any(|next| next.event == event && next.case.fits(truths)) {
-            true => Fit::Welcome,
+            true => Fit::Awaited,
             false => Fit::Refused,
         }
     }
@@ -148,23 +143,23 @@ impl<const N: usize, M: Names> Monitors<N, M> {
             self.renew(slot, at);
         }
 
-        let count = &mut self.instances.tenures[slot].earlier_steps;
+        let count = &mut self.instances.info[slot].earlier_steps;
         self.history.record(slot, *count, Step { at, transition: id.index() as u32 });
         *count = count.saturating_add(1);
         self.instances[slot].move_to(self.table.row(transition.to), at);
-        if self.judge_ending(slot, transition.to)
+        if self.evaluate_ending(slot, transition.to)
             && self.automaton.outgoing(transition.to).len() == 0
         {
             self.hold(slot);
             return Ok(());
         }
         // A limit can pass while its second message is still optional.
-        let (started, limits) = (self.stopwatches.of(slot), self.automaton.limits());
+        let (started, limits) = (self.clocks.of(slot), self.automaton.limits());
         let is_late = |&clock: &usize| {
             let longest = limits[clock].span.longest;
             started[clock].zip(longest).is_some_and(|(start, (longest, _))| at - start > longest)
         };
-        let late = members(self.automaton.owed(transition.to)).find(is_late);
+        let late = members(self.automaton.must_stop(transition.to)).find(is_late);
         late.map_or(Ok(()), |clock| Err(Fault::TimeLimit { clock, came: None, early: false }))
     }
 
@@ -182,7 +177,7 @@ impl<const N: usize, M: Names> Monitors<N, M> {
         if guards == 0 {
             return Ok(first);
         }
-        let truths = self.samples.judge(guards, &self.instances[slot].key, automaton);
+        let truths = self.samples.evaluate(guards, &self.instances[slot].key, automaton);
         let fits = |&id: &TransitionId| {
             let transition = automaton.transition(id);
             transition.event == event && transition.case.fits(truths)
@@ -194,10 +189,10 @@ impl<const N: usize, M: Names> Monitors<N, M> {
     fn time(&mut self, slot: usize, input: Input<N>, transition: &Transition) -> Result<(), Fault> {
         let limits = self.automaton.limits();
         if self.is_new(slot) {
-            self.stopwatches.of(slot).fill(None);
+            self.clocks.of(slot).fill(None);
         }
-        for clock in members(transition.marks.stops) {
-            let Some(start) = self.stopwatches.of(slot)[clock].take() else { continue };
+        for clock in members(transition.timing.stops) {
+            let Some(start) = self.clocks.of(slot)[clock].take() else { continue };
             let (span, taken) = (limits[clock].span, input.at - start);
             let early = taken < span.shortest;
             if early || span.longest.is_some_and(|(longest, _)| taken > longest) {
@@ -205,11 +200,11 @@ impl<const N: usize, M: Names> Monitors<N, M> {
                 return Err(Fault::TimeLimit { clock, came, early });
             }
         }
-        for clock in members(transition.marks.starts) {
-            self.stopwatches.of(slot)[clock] = Some(input.at);
+        for clock in members(transition.timing.starts) {
+            self.clocks.of(slot)[clock] = Some(input.at);
             if let Some((longest, _)) = limits[clock].span.longest {
                 let last = input.at + longest;
-                self.stopwatches.set(Alarm { last, slot, clock, started: input.at });
+                self.clocks.set(Alarm { last, slot, clock, started: input.at });
                 self.timers.wake_after(last);
             }
         }
@@ -217,24 +212,24 @@ impl<const N: usize, M: Names> Monitors<N, M> {
     }
 
     /// Whether the instance may end in `state`. With guards, that is settled now and remembered.
-    fn judge_ending(&mut self, slot: usize, state: StateId) -> bool {
+    fn evaluate_ending(&mut self, slot: usize, state: StateId) -> bool {
         let endings = self.automaton.endings(state);
         if self.automaton.guards().is_empty() {
             return !endings.is_empty();
         }
         let guards = endings.first().map_or(0, |case| case.guards);
-        let truths = self.samples.judge(guards, &self.instances[slot].key, &self.automaton);
+        let truths = self.samples.evaluate(guards, &self.instances[slot].key, &self.automaton);
         self.guards_let_end.resize(self.instances.slot_count(), false);
         self.guards_let_end[slot] = endings.iter().any(|case| case.fits(truths));
         self.guards_let_end[slot]
     }
 
     /// Reports the time limit of the earliest alarm, if its second message still has to come.
-    pub(super) fn ring(&mut self, listener: &mut impl Listener) {
-        let Some(Alarm { slot, clock, started, .. }) = self.stopwatches.pop() else { return };
+    pub(super) fn on_alarm(&mut self, listener: &mut impl Listener) {
+        let Some(Alarm { slot, clock, started, .. }) = self.clocks.pop() else { return };
         let instance = &self.instances[slot];
         if instance.is_live()
-            && self.automaton.owed(self.table.state(instance.row)) >> clock & 1 == 1
+            && self.automaton.must_stop(self.table.state(instance.row)) >> clock & 1 == 1
             && let Some((_, due)) = self.automaton.limits()[clock].span.longest
         {
             let fault = Fault::TimeLimit { clock, came: None, early: false };

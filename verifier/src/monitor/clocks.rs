@@ -16,13 +16,13 @@ pub(super) struct Alarm {
 }
 
 #[derive(Debug)]
-pub(super) struct Stopwatches {
+pub(super) struct ClockValues {
     started: Vec<Option<SimTime>>,
     per_slot: usize,
     alarms: BinaryHeap<Reverse<Alarm>>,
 }
 
-impl Stopwatches {
+impl ClockValues {
     pub(super) fn new(limits: usize) -> Self {
         Self { started: Vec::new(), per_slot: limits, alarms: BinaryHeap::new() }
     }

@@ -1,4 +1,4 @@
-//! Which transitions were taken. Each cell of the table is first used by a careful step, so those
+//! Which transitions were taken. Each cell of the table is first used by the slow path, so those
 //! steps alone keep the record, and the quick ones know nothing of it.
 
 use super::{Monitors, Names};

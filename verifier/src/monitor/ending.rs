@@ -30,9 +30,9 @@ impl<const N: usize, M: Names> Monitors<N, M> {
     }
 
     /// The last deadline of any instance that is unfinished.
-    pub(crate) fn awaits(&self) -> Option<SimTime> {
+    pub(crate) fn last_deadline(&self) -> Option<SimTime> {
         let unfinished = self.instances.live().filter(|&(slot, _)| !self.may_end(slot));
-        unfinished.map(|(slot, _)| self.instances.tenures[slot].deadline).max()
+        unfinished.map(|(slot, _)| self.instances.info[slot].deadline).max()
     }
 
     /// Ends the run at `end`. An unfinished instance is violated if its deadline is before `end`.
@@ -40,7 +40,7 @@ impl<const N: usize, M: Names> Monitors<N, M> {
     pub fn finish(mut self, end: SimTime, listener: &mut impl Listener) -> CheckReport {
         self.expire(end, listener);
         let mut live = Vec::from_iter(self.instances.live().map(|(slot, _)| slot));
-        live.sort_by_key(|&slot| self.instances.tenures[slot].deadline);
+        live.sort_by_key(|&slot| self.instances.info[slot].deadline);
         let mut pending = 0;
         for slot in live {
             match self.may_end(slot) {
@@ -57,7 +57,7 @@ impl<const N: usize, M: Names> Monitors<N, M> {
             }
         }
         let transitions = self.coverage();
-        let violations = self.findings.into_groups();
+        let violations = self.violations.into_groups();
         let violated = violations.iter().map(|group| group.count).sum();
         let Self { name, within, events, held, skipped, automaton, samples, .. } = self;
         let hidden = automaton.hidden().iter().map(|id| &automaton.events()[id.index()]);
@@ -97,7 +97,7 @@ impl<const N: usize, M: Names> Monitors<N, M> {
             missing.into_iter().for_each(|key| self.miss(key, due, listener));
         }
         self.expire_limits(now, listener);
-        self.timers.wake_after(self.stopwatches.earliest().min(self.last_instant_of_round()));
+        self.timers.wake_after(self.clocks.earliest().min(self.last_instant_of_round()));
     }
 
     fn last_instant_of_round(&self) -> SimTime {
@@ -106,11 +106,11 @@ impl<const N: usize, M: Names> Monitors<N, M> {
     }
 
     fn expire_limits(&mut self, now: SimTime, listener: &mut impl Listener) {
-        while let last = self.stopwatches.earliest()
+        while let last = self.clocks.earliest()
             && last < now
         {
             self.expire_instances(last, listener);
-            self.ring(listener);
+            self.on_alarm(listener);
         }
         self.expire_instances(now, listener);
     }
@@ -130,7 +130,7 @@ impl<const N: usize, M: Names> Monitors<N, M> {
                 self.expire_partial(slot, due, listener);
                 continue;
             }
-            if self.instances.tenures[slot].deadline < now {
+            if self.instances.info[slot].deadline < now {
                 self.instances.release(slot);
             } else {
                 // Later than it need be, but in order. Whoever meets the key reads its deadline.
@@ -147,7 +147,7 @@ impl<const N: usize, M: Names> Monitors<N, M> {
 
     /// Gives the instance in `slot` all of its time again, from `now`.
     pub(super) fn renew(&mut self, slot: usize, now: SimTime) {
-        self.instances.tenures[slot].deadline = now + self.within;
+        self.instances.info[slot].deadline = now + self.within;
         self.timers.set(slot, now + self.within, &mut self.instances);
     }
 

@@ -9,17 +9,17 @@ use rustc_hash::FxBuildHasher;
 
 use super::{project, wildcards};
 
-/// The members of a roster, each of which must begin an instance: once, or in every round.
+/// The members of a set of keys, each of which must begin an instance: once, or in every round.
 #[derive(Debug)]
 pub(crate) struct Expected<const N: usize> {
-    roster: Roster<N>,
+    key_set: KeySet<N>,
     round: Option<Round>,
     /// By member: one more than the latest round in which it began an instance, or zero.
     begun: Vec<u64>,
 }
 
 #[derive(Debug)]
-enum Roster<const N: usize> {
+enum KeySet<const N: usize> {
     /// This word of the key takes each of these values.
     Numbered(usize, Range<u64>),
     /// Keys with wildcards, and which words those leave open.
@@ -39,13 +39,13 @@ pub(crate) struct Round {
 impl<const N: usize> Expected<N> {
     pub(crate) fn numbered(word: usize, values: Range<u64>, round: Option<Round>) -> Self {
         let begun = vec![0; (values.end - values.start) as usize];
-        Self { roster: Roster::Numbered(word, values), round, begun }
+        Self { key_set: KeySet::Numbered(word, values), round, begun }
     }
 
     pub(crate) fn listed(keys: impl Iterator<Item = [Word; N]>, round: Option<Round>) -> Self {
         let keys = IndexSet::from_iter(keys);
         let shapes = keys.iter().map(|&key| wildcards(key)).collect();
-        Self { begun: vec![0; keys.len()], roster: Roster::Listed(keys, shapes), round }
+        Self { begun: vec![0; keys.len()], key_set: KeySet::Listed(keys, shapes), round }
     }
 
     /// Takes note that the instance with `key` has begun.
@@ -57,11 +57,11 @@ impl<const N: usize> Expected<N> {
                 *begun = mark.max(*begun);
             }
         };
-        match &self.roster {
-            Roster::Numbered(word, values) => {
+        match &self.key_set {
+            KeySet::Numbered(word, values) => {
                 note(key[*word].0.wrapping_sub(values.start) as usize)
             }
-            Roster::Listed(keys, shapes) => {
+            KeySet::Listed(keys, shapes) => {
                 for &open in shapes {
                     keys.get_index_of(&project(*key, open)).into_iter().for_each(&mut note);
                 }
@@ -80,9 +80,9 @@ impl<const N: usize> Expected<N> {
         let absent = self.begun.iter().enumerate().filter(|&(_, &begun)| begun <= number);
         Vec::from_iter(absent.map(|(member, _)| {
             let mut key = [Word::ABSENT; N];
-            match &self.roster {
-                Roster::Numbered(word, values) => key[*word] = Word(values.start + member as u64),
-                Roster::Listed(keys, _) => key = keys[member],
+            match &self.key_set {
+                KeySet::Numbered(word, values) => key[*word] = Word(values.start + member as u64),
+                KeySet::Listed(keys, _) => key = keys[member],
             }
             self.round.into_iter().for_each(|round| key[round.word] = Word(number));
             key
@@ -100,9 +100,9 @@ impl<const N: usize> Expected<N> {
     }
 
     pub(super) fn keys(&self) -> impl Iterator<Item = [Word; N]> {
-        let listed = match &self.roster {
-            Roster::Listed(keys, _) => Some(keys),
-            Roster::Numbered(..) => None,
+        let listed = match &self.key_set {
+            KeySet::Listed(keys, _) => Some(keys),
+            KeySet::Numbered(..) => None,
         };
         listed.into_iter().flatten().copied()
     }

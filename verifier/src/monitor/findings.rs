@@ -7,7 +7,7 @@ use gridwitness_sim_core::observe::Word;
 
 use super::Names;
 use super::history::Step;
-use crate::automaton::{Automaton, EventId, StateId, Transition, Truths, members};
+use crate::automaton::{Automaton, EventId, GuardSet, StateId, Transition, members};
 use crate::{Cause, Example, Number, ThreadMismatch, TraceStep, ViolationGroup};
 
 /// What went wrong with an instance.
@@ -15,7 +15,7 @@ use crate::{Cause, Example, Number, ThreadMismatch, TraceStep, ViolationGroup};
 pub(super) enum Fault {
     WrongEvent { event: EventId, origin: u32 },
     WrongThread { event: EventId, origin: u32, bound: u32, real: u32 },
-    Guard { event: EventId, origin: u32, guards: Truths },
+    Guard { event: EventId, origin: u32, guards: GuardSet },
     BeyondBound { event: EventId, origin: u32 },
     TimeLimit { clock: usize, came: Option<(EventId, u32)>, early: bool },
     MissedDeadline,
@@ -62,7 +62,7 @@ impl Fault {
     }
 
     /// What the events alone do not explain.
-    fn reason(self, state: StateId, truths: Truths, automaton: &Automaton) -> Option<String> {
+    fn reason(self, state: StateId, truths: GuardSet, automaton: &Automaton) -> Option<String> {
         let bound = || {
             let passes = automaton.in_flight()?;
             Some(format!(
@@ -109,7 +109,7 @@ pub(super) struct Violation<'a, Trace> {
     pub(super) steps: u32,
     pub(super) trace: Trace,
     /// The guards that are true for it, and the values that they read.
-    pub(super) truths: Truths,
+    pub(super) truths: GuardSet,
     pub(super) values: Vec<(String, Number)>,
 }
 
@@ -117,7 +117,7 @@ pub(super) struct Violation<'a, Trace> {
 type Signature = (String, Vec<String>, Option<String>, Cause, Option<String>);
 
 #[derive(Debug)]
-pub(super) struct Findings {
+pub(super) struct ViolationGroups {
     groups: Vec<ViolationGroup>,
     by_signature: BTreeMap<Signature, u32>,
     /// By state, then by [`Fault::column`]: the group in which that has failed, so that
@@ -125,7 +125,7 @@ pub(super) struct Findings {
     by_cell: Vec<Option<u32>>,
 }
 
-impl Findings {
+impl ViolationGroups {
     pub(super) fn new(automaton: &Automaton) -> Self {
         let by_cell =
             vec![None; automaton.state_count() * (automaton.events().len() + Fault::SILENT)];
@@ -168,7 +168,7 @@ impl Findings {
 }
 
 /// The transitions that may leave `state` under `truths`, sorted by event.
-fn enabled(state: StateId, truths: Truths, automaton: &Automaton) -> Vec<&Transition> {
+fn enabled(state: StateId, truths: GuardSet, automaton: &Automaton) -> Vec<&Transition> {
     let mut enabled = Vec::from_iter(automaton.outgoing(state).map(|id| automaton.transition(id)));
     enabled.retain(|transition| transition.case.fits(truths));
     enabled
@@ -177,14 +177,14 @@ fn enabled(state: StateId, truths: Truths, automaton: &Automaton) -> Vec<&Transi
 }
 
 #[cold]
-fn signature(fault: Fault, state: StateId, truths: Truths, automaton: &Automaton) -> Signature {
+fn signature(fault: Fault, state: StateId, truths: GuardSet, automaton: &Automaton) -> Signature {
     let event = |id: EventId| &automaton.events()[id.index()];
     let enabled = enabled(state, truths, automaton);
     let mut expected = Vec::from_iter(enabled.iter().map(|next| event(next.event).to_string()));
     expected.dedup();
     let observed = fault.observed().map(|(id, _)| event(id));
-    let culprit = observed.or_else(|| Some(event(enabled.first()?.event)));
-    let component = culprit.map(|event| event.component.clone()).unwrap_or_default();
+    let subject = observed.or_else(|| Some(event(enabled.first()?.event)));
+    let component = subject.map(|event| event.component.clone()).unwrap_or_default();
     let reason = fault.reason(state, truths, automaton);
     (component, expected, observed.map(ToString::to_string), fault.cause(), reason)
 }

@@ -16,9 +16,9 @@ use super::table::{INSTANTS, Row};
 
 /// The most slots in a chain. A home that misses every deadline keeps three keys at a time.
 const CHAIN: usize = 4;
-/// In [`Tenure::next`]: the chain ends here.
+/// In [`SlotInfo::next`]: the chain ends here.
 const LAST: u32 = u32::MAX;
-/// In [`Tenure::next`]: the slot is in no chain.
+/// In [`SlotInfo::next`]: the slot is in no chain.
 const HASHED: u32 = u32::MAX - 1;
 
 /// What every step reads of a slot. With the usual key it is one line of the cache.
@@ -37,18 +37,19 @@ const _: () = assert!(size_of::<Instance<2>>() == 64);
 
 /// The rest of a slot, which few steps but the first need.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Tenure {
+pub(super) struct SlotInfo {
     /// The last instant at which it can finish or, once violated, at which it is remembered.
     pub(super) deadline: SimTime,
     /// How many events it had accepted before those that its row stands for.
     pub(super) earlier_steps: u32,
     /// The number of its timer. Any other for this slot is void.
-    pub(super) ticket: u32,
+    pub(super) timer_id: u32,
     next: u32,
 }
 
-impl Tenure {
-    const VACANT: Self = Self { deadline: SimTime::ZERO, earlier_steps: 0, ticket: 0, next: LAST };
+impl SlotInfo {
+    const VACANT: Self =
+        Self { deadline: SimTime::ZERO, earlier_steps: 0, timer_id: 0, next: LAST };
 }
 
 impl<const N: usize> Instance<N> {
@@ -89,7 +90,7 @@ impl<const N: usize> Instance<N> {
 #[derive(Debug)]
 pub(super) struct Instances<const N: usize> {
     slots: Vec<Instance<N>>,
-    pub(super) tenures: Vec<Tenure>,
+    pub(super) info: Vec<SlotInfo>,
     /// How many slots, from the first, begin chains.
     dense: usize,
     hashed: FxHashMap<[Word; N], u32>,
@@ -102,7 +103,7 @@ impl<const N: usize> Instances<N> {
     pub(super) fn new(dense: usize) -> Self {
         Self {
             slots: vec![Instance::VACANT; dense],
-            tenures: vec![Tenure::VACANT; dense],
+            info: vec![SlotInfo::VACANT; dense],
             dense,
             hashed: FxHashMap::default(),
             spare: Vec::new(),
@@ -165,7 +166,7 @@ impl<const N: usize> Instances<N> {
             if instance.has(key) {
                 return Some(slot);
             }
-            slot = self.tenures[slot].next as usize;
+            slot = self.info[slot].next as usize;
         }
         if self.hashed.is_empty() { None } else { self.find_hashed(key) }
     }
@@ -181,7 +182,7 @@ impl<const N: usize> Instances<N> {
         let slot = self.chain_of(&key)?;
         let instance = &mut self.slots[slot];
         // A key of this chain is hashed only once the chain is full.
-        (instance.is_vacant() && self.tenures[slot].next == LAST).then(|| {
+        (instance.is_vacant() && self.info[slot].next == LAST).then(|| {
             instance.key = key;
             self.occupied += 1;
             slot
@@ -204,19 +205,19 @@ impl<const N: usize> Instances<N> {
     #[inline(never)]
     fn vacancy_in_chain(&mut self, mut slot: usize, now: SimTime) -> Option<usize> {
         for length in 1..=CHAIN {
-            let tenure = self.tenures[slot];
+            let info = self.info[slot];
             if self.slots[slot].is_vacant() {
                 return Some(slot);
             }
             // Its timer may be a whole `within` away; waiting for that would lengthen the chain.
-            if tenure.deadline < now {
+            if info.deadline < now {
                 self.release(slot);
                 return Some(slot);
             }
-            if tenure.next == LAST && length < CHAIN {
-                self.tenures[slot].next = self.push(LAST);
+            if info.next == LAST && length < CHAIN {
+                self.info[slot].next = self.push(LAST);
             }
-            slot = self.tenures[slot].next as usize;
+            slot = self.info[slot].next as usize;
         }
         None
     }
@@ -230,7 +231,7 @@ impl<const N: usize> Instances<N> {
 
     fn push(&mut self, next: u32) -> u32 {
         self.slots.push(Instance::VACANT);
-        self.tenures.push(Tenure { next, ..Tenure::VACANT });
+        self.info.push(SlotInfo { next, ..SlotInfo::VACANT });
         self.slots.len() as u32 - 1
     }
 
@@ -246,7 +247,7 @@ impl<const N: usize> Instances<N> {
 
     #[inline(never)]
     fn unhash(&mut self, slot: usize) {
-        if self.tenures[slot].next == HASHED {
+        if self.info[slot].next == HASHED {
             self.hashed.remove(&self.slots[slot].key);
             self.spare.push(slot as u32);
         }

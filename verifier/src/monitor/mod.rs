@@ -24,13 +24,13 @@ use gridwitness_sim_core::diagnostic::suggest;
 use gridwitness_sim_core::observe::Word;
 use gridwitness_sim_core::{Diagnostic, Duration, SimTime};
 
-use crate::automaton::{Automaton, Event, EventId, Passes};
+use crate::automaton::{Automaton, Event, EventId, TrailingLoop};
 use crate::logic::ROUND;
 use crate::{EventView, Listener, Number, Origin, SampleView};
-use audiences::Audiences;
-use clocks::Stopwatches;
+use audiences::PartialKeyIndex;
+use clocks::ClockValues;
 pub(crate) use expected::{Expected, Round};
-use findings::{Fault, Findings, Violation};
+use findings::{Fault, Violation, ViolationGroups};
 use history::{Bindings, DEPTH, History};
 use instances::Instances;
 use partial::Partials;
@@ -120,9 +120,9 @@ pub(crate) fn project<const N: usize>(key: [Word; N], wildcards: [bool; N]) -> [
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Fit {
     /// There is no reason to put it off.
-    Welcome,
+    Awaited,
     /// It would do no harm, but nothing awaits it yet.
-    Harmless,
+    Neutral,
     /// It would be a violation.
     Refused,
 }
@@ -197,17 +197,17 @@ pub struct Monitors<const N: usize, M> {
     bindings: Bindings,
     history: History,
     timers: Timers,
-    audiences: Audiences<N>,
-    /// The audience of the broadcast in hand, copied because a step can change it.
+    index: PartialKeyIndex<N>,
+    /// The recipients of the broadcast in hand, copied because a step can change it.
     recipients: Vec<u32>,
     samples: Samples<N>,
-    stopwatches: Stopwatches,
+    clocks: ClockValues,
     /// By slot, in a diagram with guards: whether they let the instance end after its latest event.
     guards_let_end: Vec<bool>,
-    findings: Findings,
+    violations: ViolationGroups,
     /// By transition, whether it was taken. Empty unless coverage is recorded.
     covered: Vec<bool>,
-    passes: Passes,
+    passes: TrailingLoop,
     has_rounds: bool,
     expected: Option<Expected<N>>,
     partials: Partials<N>,
@@ -231,15 +231,15 @@ impl<const N: usize, M: Names> Monitors<N, M> {
             bindings: Bindings::new(automaton.thread_count()),
             history: History::default(),
             timers: Timers::default(),
-            audiences: Audiences::default(),
+            index: PartialKeyIndex::default(),
             recipients: Vec::new(),
-            findings: Findings::new(&automaton),
+            violations: ViolationGroups::new(&automaton),
             covered: Vec::new(),
             table: Table::new(&automaton),
             samples: Samples::new(automaton.values().len()),
-            stopwatches: Stopwatches::new(automaton.limits().len()),
+            clocks: ClockValues::new(automaton.limits().len()),
             guards_let_end: Vec::new(),
-            passes: Passes::of(&automaton),
+            passes: TrailingLoop::of(&automaton),
             has_rounds: limits.parts.iter().any(|part| part == ROUND),
             expected: None,
             partials: Partials::default(),
@@ -304,7 +304,7 @@ impl<const N: usize, M: Names> Monitors<N, M> {
 
     fn reaches_any(&mut self, key: [Word; N]) -> bool {
         match key.contains(&Word::ABSENT) {
-            true => !self.audiences.of(key, &self.instances).is_empty(),
+            true => !self.index.of(key, &self.instances).is_empty(),
             false => self.instances.find(key).is_some_and(|slot| self.instances[slot].is_live()),
         }
     }
@@ -332,20 +332,20 @@ impl<const N: usize, M: Names> Monitors<N, M> {
         let instance = &mut self.instances[slot];
         instance.move_to(self.table.row(Automaton::START), at);
         self.bindings.reset(slot, &mut instance.threads);
-        let tenure = &mut self.instances.tenures[slot];
-        (tenure.deadline, tenure.earlier_steps) = (deadline, 0);
+        let info = &mut self.instances.info[slot];
+        (info.deadline, info.earlier_steps) = (deadline, 0);
         if let Some(expected) = &mut self.expected {
             expected.note(&key);
         }
         self.timers.set(slot, deadline, &mut self.instances);
-        self.audiences.join(slot, key);
+        self.index.insert(slot, key);
         slot
     }
 
     #[inline(always)]
     fn step(&mut self, slot: usize, input: Input<N>, listener: &mut impl Listener) {
         if !self.try_step(slot, input.at, input.event, input.thread) {
-            self.step_carefully(slot, input, listener);
+            self.step_slow(slot, input, listener);
         }
         if self.is_cut_off && self.instances[slot].is_live() && self.may_end(slot) {
             self.hold(slot);
@@ -364,8 +364,8 @@ impl<const N: usize, M: Names> Monitors<N, M> {
     #[inline(never)]
     fn broadcast(&mut self, input: Input<N>, listener: &mut impl Listener) {
         let mut recipients = std::mem::take(&mut self.recipients);
-        recipients.extend_from_slice(self.audiences.of(input.key, &self.instances));
-        recipients.extend(self.partial_audience(input.key));
+        recipients.extend_from_slice(self.index.of(input.key, &self.instances));
+        recipients.extend(self.matching_partials(input.key));
         for slot in recipients.drain(..) {
             self.step(slot as usize, input, listener);
         }
@@ -382,13 +382,13 @@ impl<const N: usize, M: Names> Monitors<N, M> {
     #[inline]
     fn hold(&mut self, slot: usize) {
         self.held += 1;
-        self.audiences.leave(slot);
+        self.index.remove(slot);
         self.instances.release(slot);
     }
 
     #[inline(never)]
     fn violate(&mut self, slot: usize, at: SimTime, fault: Fault, listener: &mut impl Listener) {
-        self.audiences.leave(slot);
+        self.index.remove(slot);
         self.report(self.instances[slot].key, Some(slot), at, fault, listener);
         self.remember(slot, at);
     }
@@ -396,8 +396,8 @@ impl<const N: usize, M: Names> Monitors<N, M> {
     /// Keeps the key of a violated instance, so that one fault is one violation.
     fn remember(&mut self, slot: usize, at: SimTime) {
         self.instances[slot].row = Row::VIOLATED;
-        let tenure = &mut self.instances.tenures[slot];
-        (tenure.deadline, tenure.earlier_steps) = (at + self.within, 0);
+        let info = &mut self.instances.info[slot];
+        (info.deadline, info.earlier_steps) = (at + self.within, 0);
     }
 
     /// Reports the instance with `key`, which has a `slot` if it began.
@@ -413,7 +413,7 @@ impl<const N: usize, M: Names> Monitors<N, M> {
         let state =
             slot.map_or(Automaton::START, |slot| self.table.state(self.instances[slot].row));
         let past = slot.map(|slot| {
-            let earlier = self.instances.tenures[slot].earlier_steps;
+            let earlier = self.instances.info[slot].earlier_steps;
             let latest = self.table.steps(&self.instances[slot]);
             let steps = earlier.saturating_add(latest.len() as u32);
             let surplus =
@@ -425,7 +425,7 @@ impl<const N: usize, M: Names> Monitors<N, M> {
         let truths = self.samples.preview(key, &self.automaton);
         let values = self.samples.named(key, &self.automaton);
         let violation = Violation { at, key, state, fault, steps, trace, truths, values };
-        let (position, group) = self.findings.add(violation, &self.automaton, &self.names);
+        let (position, group) = self.violations.add(violation, &self.automaton, &self.names);
         listener.violation(&group.view(position, &self.name, at, &self.names.instance(key)));
     }
 

@@ -66,7 +66,7 @@ impl<const N: usize, M: Names> Monitors<N, M> {
     ) {
         let (Input { at, event, origin, .. }, automaton) = (input, &self.automaton);
         let states = self.partials.states.entry(slot).or_insert_with(|| {
-            self.audiences.leave(slot);
+            self.index.remove(slot);
             automaton.state_ids().collect()
         });
         let outgoing = states.iter().flat_map(|&state| automaton.outgoing(state));
@@ -126,13 +126,13 @@ impl<const N: usize, M: Names> Monitors<N, M> {
     pub(super) fn skip(&mut self, slot: usize) {
         self.skipped += 1;
         if self.partials.states.remove(&slot).is_none() {
-            self.audiences.leave(slot);
+            self.index.remove(slot);
         }
         self.instances.release(slot);
     }
 
     /// The slots of the partial instances that a broadcast with `key` reaches.
-    pub(super) fn partial_audience(&self, key: [Word; N]) -> Vec<u32> {
+    pub(super) fn matching_partials(&self, key: [Word; N]) -> Vec<u32> {
         let is_meant = |&slot: &usize| project(self.instances[slot].key, wildcards(key)) == key;
         self.partials.slots().into_iter().filter(is_meant).map(|slot| slot as u32).collect()
     }

@@ -73,7 +73,7 @@ impl<const N: usize, M: Names> Monitors<N, M> {
     }
 
     /// Whether [`Self::try_feed`] may be used.
-    pub(crate) fn is_quick(&self) -> bool {
+    pub(crate) fn has_fast_path(&self) -> bool {
         self.is_plain() && !self.is_cut_off
     }
 

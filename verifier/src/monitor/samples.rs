@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Sample, project, wildcards};
 use crate::Number;
-use crate::automaton::{Automaton, Truths, members};
+use crate::automaton::{Automaton, GuardSet, members};
 
 #[derive(Debug)]
 pub(crate) struct Samples<const N: usize> {
@@ -55,12 +55,12 @@ impl<const N: usize> Samples<N> {
     }
 
     /// Which of `guards` are true for the instance with `key`.
-    pub(super) fn judge(
+    pub(super) fn evaluate(
         &mut self,
-        guards: Truths,
+        guards: GuardSet,
         key: &[Word; N],
         automaton: &Automaton,
-    ) -> Truths {
+    ) -> GuardSet {
         let is_true = |&guard: &usize| {
             let guard = &automaton.guards()[guard];
             for &value in &guard.reads {
@@ -74,7 +74,7 @@ impl<const N: usize> Samples<N> {
     }
 
     /// Which guards are true for the instance with `key`, for a report and not for a step.
-    pub(super) fn preview(&self, key: &[Word; N], automaton: &Automaton) -> Truths {
+    pub(super) fn preview(&self, key: &[Word; N], automaton: &Automaton) -> GuardSet {
         let seen = Vec::from_iter(self.series.iter().map(|series| series.seen_by(key)));
         let guards = automaton.guards().iter().enumerate();
         guards.filter(|(_, guard)| guard.condition.holds(&seen)).map(|(at, _)| 1 << at).sum()

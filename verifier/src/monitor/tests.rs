@@ -75,12 +75,12 @@ fn assert_flat(body: &str, dense_keys: usize, rounds: u64) {
                 monitors.feed(Input { at, event, key, thread: None, origin: 0 }, &mut ());
             }
         }
-        let Monitors { instances, timers, history, bindings, stopwatches, .. } = &monitors;
+        let Monitors { instances, timers, history, bindings, clocks, .. } = &monitors;
         let capacity = instances.capacity()
             + timers.capacity()
             + history.capacity()
             + bindings.capacity()
-            + stopwatches.capacity();
+            + clocks.capacity();
         if round < 10 {
             early = early.max(capacity);
         }

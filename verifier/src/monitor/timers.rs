@@ -8,13 +8,13 @@ use super::instances::Instances;
 
 #[derive(Debug, Default)]
 pub(super) struct Timers {
-    /// The slot of each timer. Their tickets count up, wrapping around, to `next_ticket`.
+    /// The slot of each timer. Their ids count up, wrapping around, to `next_id`.
     slots: VecDeque<u32>,
-    next_ticket: u32,
+    next_id: u32,
     /// When they fall due, and how many at each time: a round's instances open together.
     dues: VecDeque<(SimTime, u32)>,
     /// No timer falls due before this. It is all that most events read.
-    quiet_until: SimTime,
+    earliest_due: SimTime,
 }
 
 impl Timers {
@@ -39,8 +39,8 @@ impl Timers {
 
     #[inline(always)]
     fn push<const N: usize>(&mut self, slot: usize, due: SimTime, instances: &mut Instances<N>) {
-        instances.tenures[slot].ticket = self.next_ticket;
-        self.next_ticket = self.next_ticket.wrapping_add(1);
+        instances.info[slot].timer_id = self.next_id;
+        self.next_id = self.next_id.wrapping_add(1);
         self.slots.push_back(slot as u32);
         match self.dues.back_mut() {
             Some((last, count)) if *last == due => *count += 1,
@@ -53,12 +53,12 @@ impl Timers {
 
     /// Takes the first timer, and gives its slot and time unless it is void.
     fn pop<const N: usize>(&mut self, instances: &Instances<N>) -> Option<(usize, SimTime)> {
-        let ticket = self.next_ticket.wrapping_sub(self.slots.len() as u32);
+        let timer_id = self.next_id.wrapping_sub(self.slots.len() as u32);
         let (slot, (due, count)) = (self.slots.pop_front()? as usize, self.dues.front_mut()?);
         let due = *due;
         *count -= 1;
         self.dues.pop_front_if(|(_, count)| *count == 0);
-        let is_running = instances.tenures[slot].ticket == ticket && !instances[slot].is_vacant();
+        let is_running = instances.info[slot].timer_id == timer_id && !instances[slot].is_vacant();
         is_running.then_some((slot, due))
     }
 
@@ -79,13 +79,13 @@ impl Timers {
     /// Has [`Self::any_before`] also answer for something else that falls due at `due`.
     #[inline]
     pub(super) fn wake_after(&mut self, due: SimTime) {
-        self.quiet_until = self.quiet_until.min(due);
+        self.earliest_due = self.earliest_due.min(due);
     }
 
     /// Whether [`Self::pop_before`] may have anything to do.
     #[inline]
     pub(super) fn any_before(&self, now: SimTime) -> bool {
-        self.quiet_until < now
+        self.earliest_due < now
     }
 
     /// The slot and time of the next running timer that fell due before `now`.
@@ -98,7 +98,7 @@ impl Timers {
         while timer.is_none() && self.earliest() < now {
             timer = self.pop(instances);
         }
-        self.quiet_until = self.earliest();
+        self.earliest_due = self.earliest();
         timer
     }
 

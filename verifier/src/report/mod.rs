@@ -96,7 +96,6 @@ pub struct Counter {
 
 impl Counter {
     /// The counter of a state that has not been reached.
-    #[doc(hidden)]
     pub fn new(state: &State) -> Self {
         Self { state: state.name.clone(), kind: state.kind, halts: state.halts, count: 0 }
     }
@@ -122,7 +121,6 @@ pub struct Coverage {
 
 impl CheckReport {
     /// Takes back a pass, for a check that did not see the whole run. A violation stands.
-    #[doc(hidden)]
     pub fn withhold_pass(&mut self) {
         if self.verdict == Verdict::Held {
             self.verdict = Verdict::Pending;
@@ -325,7 +323,6 @@ pub struct Origin {
 
 impl Origin {
     /// `name`, which is on `line` of `file`.
-    #[doc(hidden)]
     pub fn new(name: &str, file: &str, line: usize) -> Self {
         Self { name: name.to_owned(), file: file.to_owned(), line }
     }

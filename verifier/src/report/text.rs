@@ -79,7 +79,6 @@ impl fmt::Display for CheckReport {
 
 impl ViolationGroup {
     /// What went wrong, in words, for a check whose instances had `within` to finish.
-    #[doc(hidden)]
     pub fn fault(&self, within: Duration) -> String {
         let expected =
             (!self.expected.is_empty()).then(|| format!("expected {}", self.expected.join(" or ")));

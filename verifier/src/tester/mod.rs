@@ -67,7 +67,6 @@ impl fmt::Display for Kind {
 
 /// A state of a [`Tester`].
 #[derive(Clone, Debug)]
-#[doc(hidden)]
 pub struct State {
     /// Its name.
     pub name: String,
@@ -86,7 +85,6 @@ pub struct State {
 
 /// Some of a tester's states, or of its events, by their positions.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[doc(hidden)]
 pub struct Set(pub u64);
 
 impl Set {
@@ -111,7 +109,6 @@ impl Set {
 
 /// What one event did to the states of a tester.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[doc(hidden)]
 pub struct Moves {
     /// Those that it brought a step nearer.
     pub(crate) nearer: Set,
@@ -121,19 +118,16 @@ pub struct Moves {
 
 impl Tester {
     /// The states, in the order of the file.
-    #[doc(hidden)]
     pub fn states(&self) -> &[State] {
         &self.states
     }
 
     /// The progress of a tester that has seen nothing: for each state, the steps taken towards it.
-    #[doc(hidden)]
-    pub fn ready(&self) -> Vec<u8> {
+    pub fn initial_progress(&self) -> Vec<u8> {
         vec![0; self.states.len()]
     }
 
     /// Whether a state that halts has been reached.
-    #[doc(hidden)]
     pub fn has_halted(&self, progress: &[u8]) -> bool {
         progress[0] == HALTED
     }
@@ -148,7 +142,7 @@ impl Tester {
     /// let tester = Tester::parse(&Source::new("tester.toml", r#"
     ///     bad.Unpaid = { sequence = ["Waiter!Serve", "Customer!Leave"], unless = ["Customer!Pay"] }
     /// "#))?;
-    /// let mut progress = tester.ready();
+    /// let mut progress = tester.initial_progress();
     /// let mut see = |component, message| {
     ///     tester.advance(&mut progress, tester.find_event(Send, component, message).unwrap()).reached
     /// };
@@ -156,7 +150,6 @@ impl Tester {
     /// assert!(see("Customer", "Leave").contains(0));
     /// # Ok::<(), gridwitness_sim_core::Diagnostic>(())
     /// ```
-    #[doc(hidden)]
     pub fn advance(&self, progress: &mut [u8], event: EventId) -> Moves {
         let (mut moves, event) = (Moves::default(), event.index());
         if self.has_halted(progress) {
@@ -185,7 +178,6 @@ impl Tester {
     }
 
     /// Why it is no pass to have reached just these states, bad ones aside.
-    #[doc(hidden)]
     pub fn shortfall(&self, is_reached: impl Fn(usize) -> bool) -> Option<String> {
         let good = || self.states.iter().enumerate().filter(|(_, state)| state.kind == Kind::Good);
         let missed = good().filter(|&(position, state)| state.is_required && !is_reached(position));
@@ -193,9 +185,9 @@ impl Tester {
         if !missed.is_empty() {
             return Some(format!("required, but not reached: {}", missed.join(", ")));
         }
-        let is_barren =
+        let has_no_good =
             good().next().is_some() && !good().any(|(position, _)| is_reached(position));
-        is_barren.then(|| "no good state was reached".to_owned())
+        has_no_good.then(|| "no good state was reached".to_owned())
     }
 
     /// The parts of the key that `for_each` names.
@@ -209,7 +201,6 @@ impl Tester {
     }
 
     /// The event that names this component or, failing that, leaves it open.
-    #[doc(hidden)]
     pub fn find_event(
         &self,
         direction: Direction,
@@ -220,13 +211,11 @@ impl Tester {
     }
 
     /// An error where the file first names the event at `position`.
-    #[doc(hidden)]
     pub fn error_at_event(&self, position: usize, message: impl Into<String>) -> Diagnostic {
         self.source.error(self.spans[position].clone(), message)
     }
 
     /// An error at its `for_each`.
-    #[doc(hidden)]
     pub fn error_at_parts(&self, message: impl Into<String>) -> Diagnostic {
         self.source.error(self.parts.1.clone(), message)
     }

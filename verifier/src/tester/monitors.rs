@@ -17,24 +17,24 @@ pub(crate) struct TesterMonitors<const N: usize, M> {
     /// The words of a key that do not tell slices apart.
     ignored: [bool; N],
     slices: IndexMap<[Word; N], Slice, FxBuildHasher>,
-    /// If slices pass: how long one outlives its last event, and when they are next weeded out.
+    /// If slices pass: how long one outlives its last event, and when they are next swept.
     passing: Option<(Duration, SimTime)>,
     is_cut_off: bool,
-    clerk: Clerk<M>,
+    recorder: Recorder<M>,
 }
 
 #[derive(Debug)]
 struct Slice {
     progress: Vec<u8>,
     /// For each bad state, the events that have led towards it.
-    trails: Vec<Vec<(SimTime, EventId)>>,
+    traces: Vec<Vec<(SimTime, EventId)>>,
     /// The last instant at which it is live.
     ends: SimTime,
 }
 
 /// Steps one slice at a time, and keeps the report.
 #[derive(Debug)]
-struct Clerk<M> {
+struct Recorder<M> {
     tester: Tester,
     names: M,
     report: CheckReport,
@@ -58,12 +58,12 @@ impl<const N: usize, M: Names> TesterMonitors<N, M> {
         let counters = tester.states.iter().map(Counter::new).collect();
         let formula = Some(tester.to_string());
         let report = CheckReport { formula, counters, ..CheckReport::new(name, limits.within) };
-        let clerk = Clerk { tester, names, report, groups: Vec::new(), seen: Set::default() };
-        Ok(Self { ignored, slices: IndexMap::default(), passing, is_cut_off: false, clerk })
+        let recorder = Recorder { tester, names, report, groups: Vec::new(), seen: Set::default() };
+        Ok(Self { ignored, slices: IndexMap::default(), passing, is_cut_off: false, recorder })
     }
 
     /// Gives `key` its slice, so that broadcasts reach it, though none of its own events has come.
-    pub(crate) fn enrol(&mut self, at: SimTime, key: [Word; N]) {
+    pub(crate) fn register(&mut self, at: SimTime, key: [Word; N]) {
         let key = project(key, self.ignored);
         if wildcards(key) == self.ignored {
             self.open(at, key);
@@ -72,7 +72,7 @@ impl<const N: usize, M: Names> TesterMonitors<N, M> {
 
     /// A tester only counts, so it has no reason to put an event off.
     pub(crate) fn fit(&mut self, _: Input<N>, _: &mut impl Listener) -> Fit {
-        Fit::Welcome
+        Fit::Awaited
     }
 
     /// A tester reads no values.
@@ -83,15 +83,15 @@ impl<const N: usize, M: Names> TesterMonitors<N, M> {
         if self.is_cut_off {
             return;
         }
-        self.clerk.note(input, listener);
+        self.recorder.note(input, listener);
         let key = project(input.key, self.ignored);
         if wildcards(key) == self.ignored {
             let slot = self.open(input.at, key);
-            return self.clerk.step(&mut self.slices[slot], key, input, listener);
+            return self.recorder.step(&mut self.slices[slot], key, input, listener);
         }
         for (&own, slice) in &mut self.slices {
             if project(own, wildcards(key)) == key && input.at <= slice.ends {
-                self.clerk.step(slice, own, input, listener);
+                self.recorder.step(slice, own, input, listener);
             }
         }
     }
@@ -103,12 +103,12 @@ impl<const N: usize, M: Names> TesterMonitors<N, M> {
 
     /// Ends the run. A sequence that is under way counts for nothing.
     pub(crate) fn finish(self, _: SimTime, _: &mut impl Listener) -> CheckReport {
-        self.clerk.into_report()
+        self.recorder.into_report()
     }
 
     /// The names, for a reader that learns them as it goes.
     pub(crate) fn names_mut(&mut self) -> &mut M {
-        &mut self.clerk.names
+        &mut self.recorder.names
     }
 
     /// Every key that is remembered.
@@ -118,16 +118,16 @@ impl<const N: usize, M: Names> TesterMonitors<N, M> {
 
     /// The slot of the slice with this whole key, which is made or kept alive.
     fn open(&mut self, now: SimTime, key: [Word; N]) -> usize {
-        if let Some((idle, weeding)) = &mut self.passing
-            && now > *weeding
+        if let Some((idle, next_sweep)) = &mut self.passing
+            && now > *next_sweep
         {
             self.slices.retain(|_, slice| now <= slice.ends);
-            *weeding = now + *idle;
+            *next_sweep = now + *idle;
         }
         let ends = self.passing.map_or(SimTime::NEVER, |(idle, _)| now + idle);
         let new = || {
-            let progress = self.clerk.tester.ready();
-            Slice { trails: vec![Vec::new(); progress.len()], progress, ends }
+            let progress = self.recorder.tester.initial_progress();
+            Slice { traces: vec![Vec::new(); progress.len()], progress, ends }
         };
         let entry = self.slices.entry(key);
         let (slot, slice) = (entry.index(), entry.or_insert_with(new));
@@ -138,7 +138,7 @@ impl<const N: usize, M: Names> TesterMonitors<N, M> {
     }
 }
 
-impl<M: Names> Clerk<M> {
+impl<M: Names> Recorder<M> {
     fn note<const N: usize>(&mut self, input: Input<N>, listener: &mut impl Listener) {
         self.report.events += 1;
         self.seen.insert(input.event.index());
@@ -156,14 +156,14 @@ impl<M: Names> Clerk<M> {
     ) {
         let moves = self.tester.advance(&mut slice.progress, input.event);
         for state in moves.nearer.iter().filter(|&it| self.tester.states[it].kind == Kind::Bad) {
-            slice.trails[state].truncate(usize::from(slice.progress[state]) - 1);
-            slice.trails[state].push((input.at, input.event));
+            slice.traces[state].truncate(usize::from(slice.progress[state]) - 1);
+            slice.traces[state].push((input.at, input.event));
         }
         for state in moves.reached.iter() {
             self.report.counters[state].count += 1;
             match self.tester.states[state].kind {
                 Kind::Good => self.report.held += 1,
-                Kind::Bad => self.violate(state, &slice.trails[state], key, input, listener),
+                Kind::Bad => self.violate(state, &slice.traces[state], key, input, listener),
             }
         }
     }
@@ -172,7 +172,7 @@ impl<M: Names> Clerk<M> {
     fn violate<const N: usize>(
         &mut self,
         position: usize,
-        trail: &[(SimTime, EventId)],
+        trace: &[(SimTime, EventId)],
         key: [Word; N],
         input: Input<N>,
         listener: &mut impl Listener,
@@ -184,7 +184,7 @@ impl<M: Names> Clerk<M> {
             TraceStep::new(at, &tester.events[event.index()], tester.line_of(event))
         };
         let example = || Example {
-            trace: trail.iter().map(step).collect(),
+            trace: trace.iter().map(step).collect(),
             site: Some(names.origin(input.origin)),
             ..Example::new(input.at, instance.to_string(), tester.source_name(), state.line)
         };

@@ -21,7 +21,6 @@ impl Tester {
     }
 
     /// Reads a table that has a tester's keys, wherever in its file that is.
-    #[doc(hidden)]
     pub fn read(table: &Table<'_>) -> Result<Self, Diagnostic> {
         let source = table.source;
         let [for_each, good, bad] = table.take(["for_each", "good", "bad"])?;

@@ -2,11 +2,11 @@
 
 use gridwitness_sim_core::{Diagnostic, SimTime};
 
-use super::columns::Lack;
+use super::columns::MissingColumn;
 use super::legend::{Place, WIDTH};
 use super::mapped::Mapped;
 use super::mapping::Entry;
-use super::panel::Panel;
+use super::panel::MonitorSet;
 use super::part::too_many_parts;
 use super::{LogMapping, Options, Record, ready};
 use crate::CheckReport;
@@ -17,7 +17,7 @@ use crate::specification::Specification;
 /// Judges a stream of [`Record`]s. Its memory follows the live instances, not the stream's length.
 #[derive(Debug)]
 pub struct Checker {
-    pub(super) panel: Panel,
+    pub(super) monitor_set: MonitorSet,
     /// None for a ready-made trace.
     mapped: Option<Mapped>,
     /// The time of the latest record.
@@ -53,16 +53,16 @@ impl Checker {
         options.complete |= mapping.layout.complete;
         options.expect.extend_from_slice(&mapping.expect);
         let hidden = Vec::from_iter(mapping.hidden.iter().map(|(event, _)| event.clone()));
-        let mut panel = Panel::new(specifications, &mapping.parts, &hidden, &options)?;
-        panel.windows = mapping.windows;
-        for seat in &mut panel.seats {
-            mapping.covers(seat)?;
+        let mut monitor_set = MonitorSet::new(specifications, &mapping.parts, &hidden, &options)?;
+        monitor_set.windows = mapping.windows;
+        for check in &mut monitor_set.checks {
+            mapping.covers(check)?;
             let entries = mapping.entries.iter();
-            let entries = entries.map(|entry| (mapping.origin(entry), entry.event_in(seat)));
-            seat.judge.names_mut().entries = entries.collect();
+            let entries = entries.map(|entry| (mapping.origin(entry), entry.event_in(check)));
+            check.monitors.names_mut().entries = entries.collect();
         }
         let mapped = Mapped::new(mapping, &options);
-        Ok(Self { panel, mapped: Some(mapped), now: None, has_begun: false })
+        Ok(Self { monitor_set, mapped: Some(mapped), now: None, has_begun: false })
     }
 
     /// Checks a trace of ready-made events, whose instances have these `parts`.
@@ -74,8 +74,8 @@ impl Checker {
         if parts.len() > WIDTH {
             return Err(too_many_parts());
         }
-        let panel = Panel::new(specifications, parts, &[], options)?;
-        Ok(Self { panel, mapped: None, now: None, has_begun: false })
+        let monitor_set = MonitorSet::new(specifications, parts, &[], options)?;
+        Ok(Self { monitor_set, mapped: None, now: None, has_begun: false })
     }
 
     /// Judges a record that is no earlier than the one before.
@@ -100,39 +100,38 @@ impl Checker {
         self.start(at, false);
         self.now = Some(at);
         if !std::mem::replace(&mut self.has_begun, true) {
-            self.panel.begin(at);
+            self.monitor_set.begin(at);
         }
         let outcome = match &mut self.mapped {
-            Some(mapped) => mapped.push(&mut self.panel, at, record, place),
-            None => ready::push(&mut self.panel, at, record, place),
+            Some(mapped) => mapped.push(&mut self.monitor_set, at, record, place),
+            None => ready::push(&mut self.monitor_set, at, record, place),
         };
-        self.panel.end_line(at);
+        self.monitor_set.end_line(at);
         outcome
     }
 
     /// If `at` is the first time and is a date, or too late to be anything else, starts there.
     pub(super) fn start(&mut self, at: SimTime, is_dated: bool) {
         if self.now.is_none() && (is_dated || at.as_nanos() >= EPOCH_TIMES_NS) {
-            self.panel.start_at(at);
+            self.monitor_set.start_at(at);
             self.now = Some(at);
         }
     }
 
-    /// How `record` would suit the checks if it came next. One that is malformed is welcome, to be
+    /// How `record` would suit the checks if it came next. One that is malformed counts as awaited, to be
     /// refused when it is pushed.
     pub(super) fn fit(&mut self, at: SimTime, record: &impl Record) -> Fit {
         let fit = match &self.mapped {
-            Some(mapped) => mapped.fit(&mut self.panel, at, record),
-            None => {
-                ready::sight(at, record, None, |sighting| self.panel.fit(sighting)).ok().flatten()
-            }
+            Some(mapped) => mapped.fit(&mut self.monitor_set, at, record),
+            None => ready::with_event(at, record, None, |traced| self.monitor_set.fit(traced))
+                .ok()
+                .flatten(),
         };
-        fit.unwrap_or(Fit::Welcome)
+        fit.unwrap_or(Fit::Awaited)
     }
 
     /// Of labelled records at `at` whose order is not known, the label of the one that suits the
     /// checks best; of equals, the first.
-    #[doc(hidden)]
     pub fn best_next<'a, T, R: Record + 'a>(
         &mut self,
         at: SimTime,
@@ -141,7 +140,7 @@ impl Checker {
         let mut best: Option<(Fit, T)> = None;
         for (label, record) in records {
             match self.fit(at, record) {
-                Fit::Welcome => return Some(label),
+                Fit::Awaited => return Some(label),
                 fit if best.as_ref().is_none_or(|(own, _)| fit < *own) => best = Some((fit, label)),
                 _ => {}
             }
@@ -156,10 +155,10 @@ impl Checker {
         )
     }
 
-    /// Keeps `lacks`, for the reports of the checks whose entries read those columns.
-    pub(super) fn note_lacks(&mut self, lacks: impl Iterator<Item = Lack>) {
+    /// Keeps `missing`, for the reports of the checks whose entries read those columns.
+    pub(super) fn note_missing_columns(&mut self, missing: impl Iterator<Item = MissingColumn>) {
         if let Some(mapped) = &mut self.mapped {
-            mapped.lacks.extend(lacks);
+            mapped.missing.extend(missing);
         }
     }
 
@@ -174,8 +173,8 @@ impl Checker {
     /// Ends the trace at `end`, or at its last record if that is later.
     pub fn finish(mut self, end: SimTime) -> Vec<CheckReport> {
         if let Some(mapped) = &self.mapped {
-            self.panel.seats.iter_mut().for_each(|seat| mapped.account_to(seat));
+            self.monitor_set.checks.iter_mut().for_each(|check| mapped.report_to(check));
         }
-        self.panel.finish(end.max(self.now.unwrap_or(end)), self.mapped.is_none())
+        self.monitor_set.finish(end.max(self.now.unwrap_or(end)), self.mapped.is_none())
     }
 }

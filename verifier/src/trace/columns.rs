@@ -8,14 +8,14 @@ use super::ready;
 
 /// The fields to look for among a file's headings.
 #[derive(Debug)]
-pub(super) struct Wanted {
+pub(super) struct ColumnQuery {
     clock: Clock,
     /// Each once, and the time's among them.
     pub(super) fields: Vec<String>,
     pub(super) is_ready_made: bool,
 }
 
-impl Wanted {
+impl ColumnQuery {
     /// For the fields that are `mapped`, or else those of a ready-made trace.
     pub(super) fn new(clock: &Clock, mapped: Option<Vec<String>>) -> Self {
         let is_ready_made = mapped.is_none();
@@ -69,7 +69,7 @@ pub(super) fn against_heading(heading: &str) -> Diagnostic {
 
 /// A field that an entry reads, and for which some log has no column.
 #[derive(Debug)]
-pub(super) struct Lack {
+pub(super) struct MissingColumn {
     pub(super) field: String,
     /// What [`no_column`] says of the first such log.
     pub(super) note: String,

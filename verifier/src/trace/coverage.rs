@@ -4,9 +4,9 @@ use std::hash::BuildHasher;
 
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
-use super::panel::Sighting;
+use super::panel::TraceEvent;
 use crate::automaton::{Event, EventId};
-use crate::slip::is_slip;
+use crate::slip::is_typo;
 use crate::specification::Specification;
 
 /// How many kinds of unknown event are named in a note.
@@ -42,8 +42,8 @@ impl Coverage {
     }
 
     /// Takes note of an event that `specification` does not name.
-    pub(super) fn note_unknown(&mut self, sighting: &Sighting<'_>, specification: &Specification) {
-        let Sighting { direction, component, interaction, .. } = *sighting;
+    pub(super) fn note_unknown(&mut self, traced: &TraceEvent<'_>, specification: &Specification) {
+        let TraceEvent { direction, component, interaction, .. } = *traced;
         self.unknown_count += 1;
         if !self.compared.insert(FxBuildHasher.hash_one((direction, component, interaction))) {
             return;
@@ -54,9 +54,9 @@ impl Coverage {
         let unknown = Event::new(direction, component, interaction);
         for (own, near_miss) in specification.events().iter().zip(&mut self.near_misses) {
             // A diagram often shows just one end of a message, or one of several who exchange it.
-            let is_same_end = own.direction == direction && is_slip(&own.component, component);
+            let is_same_end = own.direction == direction && is_typo(&own.component, component);
             let is_diagram = matches!(specification, Specification::Diagram(_));
-            if is_slip(&own.interaction, interaction) && (is_same_end || !is_diagram) {
+            if is_typo(&own.interaction, interaction) && (is_same_end || !is_diagram) {
                 near_miss.get_or_insert_with(|| unknown.clone());
             }
         }
@@ -79,7 +79,7 @@ impl Coverage {
     }
 
     /// A line for each event that never came, though one with nearly its name did.
-    pub(super) fn doubts(&self, events: &[Event], hidden: &[EventId]) -> Vec<String> {
+    pub(super) fn caveats(&self, events: &[Event], hidden: &[EventId]) -> Vec<String> {
         Vec::from_iter(self.absent(events, hidden).filter_map(|(index, event)| {
             let (own, other) = (event.in_full(), self.near_misses[index].as_ref()?.in_full());
             Some(format!(

@@ -8,7 +8,7 @@ use gridwitness_sim_core::{Diagnostic, composed};
 use super::{Record, Value};
 use crate::expr::{Comparison, Expr, ExprError, ExprKind, Number, Operator, Predicate};
 use crate::mapping::table::{self, Table};
-use crate::slip::is_slip;
+use crate::slip::is_typo;
 use crate::wildcard::fits;
 
 /// The most uses of names in one condition, so that their values fit on the stack.
@@ -68,18 +68,18 @@ impl Filter {
 
     /// The field and value by which `record` only just fails the patterns, if it does.
     pub(super) fn near_miss(&self, record: &impl Record) -> Option<(&str, String)> {
-        let mut slip = None;
+        let mut typo = None;
         for (field, pattern) in &self.patterns {
             let value = composed(record.field(field)?.text());
             if !fits(pattern, &value) {
                 let is_near = match pattern.contains('*') {
                     true => fits(&pattern.to_lowercase(), &value.to_lowercase()),
-                    false => is_slip(pattern, &value),
+                    false => is_typo(pattern, &value),
                 };
-                slip = Some(is_near.then(|| (&**field, value.into_owned()))?);
+                typo = Some(is_near.then(|| (&**field, value.into_owned()))?);
             }
         }
-        slip
+        typo
     }
 
     fn holds(&self, record: &impl Record) -> Result<bool, Diagnostic> {

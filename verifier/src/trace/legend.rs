@@ -20,13 +20,13 @@ pub(super) type Key = [Word; WIDTH];
 pub(super) const UNUSED: Word = Word(u64::MAX);
 /// Marks a word as the number of a name. No [`Part::Count`] is as large.
 const NAMED: u64 = 1 << 63;
-/// Marks an origin as a position in [`Legend::entries`]. Any other is a line of a log.
+/// Marks an origin as a position in [`Interner::entries`]. Any other is a line of a log.
 const ENTRY: u32 = 1 << 31;
 /// How many names are kept before any is forgotten.
 const FEW: usize = 4096;
 
 #[derive(Debug, Default)]
-pub(super) struct Legend {
+pub(super) struct Interner {
     numbers: FxHashMap<Arc<str>, u32>,
     /// By number, with the last instant at which an instance may have it bound as a thread.
     names: Vec<Option<(Arc<str>, Option<SimTime>)>>,
@@ -46,7 +46,7 @@ pub(super) fn log_origin(file: &str, line: usize) -> Origin {
     Origin::new("the log", file, line)
 }
 
-impl Legend {
+impl Interner {
     fn number(&mut self, name: &str) -> u32 {
         if let Some(&number) = self.numbers.get(name) {
             return number;
@@ -90,7 +90,7 @@ impl Legend {
     }
 
     /// Whether enough names have come since the last sweep to pay for another.
-    pub(super) fn is_crowded(&self) -> bool {
+    pub(super) fn needs_sweep(&self) -> bool {
         self.numbers.len() > 2 * self.survivors + FEW
     }
 
@@ -119,7 +119,7 @@ impl Legend {
     }
 }
 
-impl Names for Legend {
+impl Names for Interner {
     fn instance(&self, key: &[Word]) -> impl Display {
         let given = key.iter().rposition(|word| ![UNUSED, Word::ABSENT].contains(word));
         let shown = given.map_or(0, |last| last + 1).max(self.part_count);

@@ -5,35 +5,35 @@ use std::collections::BTreeSet;
 use gridwitness_sim_core::diagnostic::nearest;
 use gridwitness_sim_core::{Diagnostic, Duration, SimTime};
 
-use super::columns::Lack;
+use super::columns::MissingColumn;
 use super::legend::{Place, WIDTH};
 use super::links::Links;
 use super::mapping::Entry;
-use super::panel::{Panel, Seat, Sighting};
-use super::part::{Keyless, Part, Recipe, required};
+use super::panel::{CheckState, MonitorSet, TraceEvent};
+use super::part::{NoKey, Part, PartSource, required};
 use super::{LogMapping, Options, Outcome, Record, Value, ready};
 use crate::Origin;
 use crate::automaton::{Event, EventId};
-use crate::mapping::{Gives, Target};
+use crate::mapping::{Subject, Target};
 use crate::monitor::Fit;
 
 /// A mapping in use.
 #[derive(Debug)]
 pub(super) struct Mapped {
     pub(super) mapping: LogMapping,
-    tallies: Vec<Tally>,
+    counts: Vec<EntryCounts>,
     links: Links,
     /// The fields that hold the ids to which replies are linked.
     request_ids: BTreeSet<String>,
     /// If partial instances are skipped: for how long from the first record an id may be unknown.
     grace: Option<Duration>,
     since: Option<SimTime>,
-    pub(super) lacks: Vec<Lack>,
+    pub(super) missing: Vec<MissingColumn>,
 }
 
 /// What became of the records that one entry selected.
 #[derive(Clone, Debug, Default)]
-struct Tally {
+struct EntryCounts {
     given: u64,
     unlinked: u64,
     /// The first unmatched record that it nearly selected, in words.
@@ -44,49 +44,49 @@ impl Mapped {
     pub(super) fn new(mapping: &LogMapping, options: &Options) -> Self {
         let ids = || mapping.entries.iter().filter_map(|entry| entry.id.as_ref());
         let mut recipes = mapping.entries.iter().flat_map(|entry| &entry.key);
-        let has_replies = recipes.any(|(it, _)| matches!(it, Recipe::Link { of: Some(_), .. }));
+        let has_replies = recipes.any(|(it, _)| matches!(it, PartSource::Link { of: Some(_), .. }));
         let request_ids =
             BTreeSet::from_iter(ids().filter(|_| has_replies).map(|(field, _)| field.clone()));
         Self {
-            tallies: vec![Tally::default(); mapping.entries.len()],
+            counts: vec![EntryCounts::default(); mapping.entries.len()],
             links: Links::new(options.within, ids().count()),
             mapping: mapping.clone(),
             request_ids,
             grace: options.skip_partial.then_some(options.within),
             since: None,
-            lacks: Vec::new(),
+            missing: Vec::new(),
         }
     }
 
     pub(super) fn push(
         &mut self,
-        panel: &mut Panel,
+        monitor_set: &mut MonitorSet,
         at: SimTime,
         record: &impl Record,
         place: Option<Place>,
     ) -> Result<Outcome, Diagnostic> {
         let (mut outcome, mut is_selected) = (Outcome::Unmatched, false);
         let since = *self.since.get_or_insert(at);
-        panel.is_exercised = true;
+        monitor_set.is_exercised = true;
         for (position, entry) in self.mapping.entries.iter().enumerate() {
             if !entry.selects(record)? {
                 continue;
             }
-            is_selected |= entry.gives.event().is_some();
+            is_selected |= entry.subject.event().is_some();
             let mut parts = [const { Part::Any }; WIDTH];
             let found = entry.find_key(at, record, &self.links, &mut parts);
             let key = &parts[..entry.key.len()];
             match found {
-                Ok(()) => self.tallies[position].given += 1,
-                Err(Keyless::Refused(error)) => return Err(error),
-                Err(Keyless::Skipped) => continue,
-                Err(Keyless::Unlinked) => {
-                    let tally = &mut self.tallies[position];
+                Ok(()) => self.counts[position].given += 1,
+                Err(NoKey::Refused(error)) => return Err(error),
+                Err(NoKey::Skipped) => continue,
+                Err(NoKey::Unlinked) => {
+                    let counts = &mut self.counts[position];
                     let is_early = |grace| match since + grace {
-                        SimTime::NEVER => tally.given == 0,
+                        SimTime::NEVER => counts.given == 0,
                         last => at <= last,
                     };
-                    tally.unlinked += u64::from(!self.grace.is_some_and(is_early));
+                    counts.unlinked += u64::from(!self.grace.is_some_and(is_early));
                     continue;
                 }
             }
@@ -94,13 +94,18 @@ impl Mapped {
             if let Some((field, interaction)) = &entry.id {
                 self.links.add(at, *interaction, &Part::of(required(record, field)?), key);
             }
-            match &entry.gives {
-                Gives::Sample { name, value } => {
-                    panel.sample(at, name, key, ready::sampled(required(record, &value.text)?)?);
+            match &entry.subject {
+                Subject::Sample { name, value } => {
+                    monitor_set.sample(
+                        at,
+                        name,
+                        key,
+                        ready::sampled(required(record, &value.text)?)?,
+                    );
                 }
-                Gives::Event(Event { direction, component, interaction }, _) => {
+                Subject::Event(Event { direction, component, interaction }, _) => {
                     let thread = entry.thread.as_ref().map(|field| required(record, field));
-                    panel.event(&Sighting {
+                    monitor_set.event(&TraceEvent {
                         at,
                         direction: *direction,
                         component,
@@ -119,29 +124,34 @@ impl Mapped {
         Ok(outcome)
     }
 
-    /// Looks in a record that no event's entry selects for a request's id, and for a slip.
+    /// Looks in a record that no event's entry selects for a request's id, and for a typo.
     fn note_eventless(&mut self, at: SimTime, record: &impl Record) {
         for id in self.request_ids.iter().filter_map(|field| record.field(field)) {
             self.links.add_unmapped(at, &Part::of(id));
         }
-        for (entry, tally) in self.mapping.entries.iter().zip(&mut self.tallies) {
-            if tally.given == 0 && tally.near_miss.is_none() {
+        for (entry, counts) in self.mapping.entries.iter().zip(&mut self.counts) {
+            if counts.given == 0 && counts.near_miss.is_none() {
                 let near_miss = entry.filter.near_miss(record);
-                tally.near_miss =
+                counts.near_miss =
                     near_miss.map(|(field, value)| format!("`{field}` was `{value}`"));
             }
         }
     }
 
     /// The fit of the first event that `record` gives, since any other may rest on that one.
-    pub(super) fn fit(&self, panel: &mut Panel, at: SimTime, record: &impl Record) -> Option<Fit> {
+    pub(super) fn fit(
+        &self,
+        monitor_set: &mut MonitorSet,
+        at: SimTime,
+        record: &impl Record,
+    ) -> Option<Fit> {
         let mut unlinked = None;
         let fit = self.mapping.entries.iter().find_map(|entry| {
-            let event = entry.gives.event()?;
+            let event = entry.subject.event()?;
             entry.selects(record).ok().filter(|&is_selected| is_selected)?;
             let mut parts = [const { Part::Any }; WIDTH];
             match entry.find_key(at, record, &self.links, &mut parts) {
-                Ok(()) => Some(panel.fit(&Sighting {
+                Ok(()) => Some(monitor_set.fit(&TraceEvent {
                     at,
                     direction: event.direction,
                     component: &event.component,
@@ -151,7 +161,7 @@ impl Mapped {
                     place: None,
                     entry: 0,
                 })),
-                Err(Keyless::Unlinked) => {
+                Err(NoKey::Unlinked) => {
                     unlinked = Some(Fit::Refused);
                     None
                 }
@@ -161,32 +171,35 @@ impl Mapped {
         fit.or(unlinked)
     }
 
-    /// Tells `seat` of its entries that lacked a column, nearly matched a line and no more, or met
+    /// Tells `check` of its entries that lacked a column, nearly matched a line and no more, or met
     /// ids of no known send.
-    pub(super) fn account_to(&self, seat: &mut Seat) {
-        for (entry, Tally { given, unlinked, near_miss }) in
-            self.mapping.entries.iter().zip(&self.tallies)
+    pub(super) fn report_to(&self, check: &mut CheckState) {
+        for (entry, EntryCounts { given, unlinked, near_miss }) in
+            self.mapping.entries.iter().zip(&self.counts)
         {
-            if !entry.serves(seat) {
+            if !entry.serves(check) {
                 continue;
             }
             let Origin { name, file, line } = self.mapping.origin(entry);
-            let mut lacks = self.lacks.iter().filter(|lack| entry.needs(&lack.field));
+            let mut missing = self.missing.iter().filter(|column| entry.needs(&column.field));
             // One log of several may lack a column that only the others' entries read.
-            for Lack { note, .. } in lacks.clone().filter(|lack| lack.is_in_all || *given == 0) {
-                if !seat.notes.contains(note) {
-                    seat.notes.push(note.clone());
+            for MissingColumn { note, .. } in
+                missing.clone().filter(|column| column.is_in_all || *given == 0)
+            {
+                if !check.notes.contains(note) {
+                    check.notes.push(note.clone());
                 }
             }
-            if *given == 0 && (near_miss.is_some() || lacks.any(|lack| lack.is_in_all)) {
+            if *given == 0 && (near_miss.is_some() || missing.any(|column| column.is_in_all)) {
                 let though = near_miss.iter().map(|it| format!(", though {it} in one line"));
-                seat.doubts.push(format!(
+                check.caveats.push(format!(
                     "{name} ({file}:{line}) matched nothing{}",
                     String::from_iter(though)
                 ));
             }
             if *unlinked > 0 {
-                seat.doubts
+                check
+                    .caveats
                     .push(format!("{name} ({file}:{line}) met ids of no known send: {unlinked}"));
             }
         }
@@ -196,26 +209,26 @@ impl Mapped {
 impl Entry {
     /// A sample with no query is in every record that has its field.
     pub(super) fn selects(&self, record: &impl Record) -> Result<bool, Diagnostic> {
-        match &self.gives {
-            Gives::Sample { value, .. } if record.field(&value.text).is_none() => Ok(false),
+        match &self.subject {
+            Subject::Sample { value, .. } if record.field(&value.text).is_none() => Ok(false),
             _ => self.filter.accepts(record),
         }
     }
 
     /// The names of the fields that it reads.
     pub(super) fn fields(&self) -> impl Iterator<Item = &String> {
-        let own = match &self.gives {
-            Gives::Event(..) => self.thread.as_ref(),
-            Gives::Sample { value, .. } => Some(&value.text),
+        let own = match &self.subject {
+            Subject::Event(..) => self.thread.as_ref(),
+            Subject::Sample { value, .. } => Some(&value.text),
         };
-        let parts = self.key.iter().filter_map(|(recipe, _)| recipe.field_read());
+        let parts = self.key.iter().filter_map(|(source, _)| source.field_read());
         self.filter.fields().chain(parts).chain(own).chain(self.id.iter().map(|(field, _)| field))
     }
 
     /// Whether it reads `field` other than for a part that a sample can do without.
     fn needs(&self, field: &str) -> bool {
         let spare = self.key.iter().filter(
-            |(recipe, _)| matches!(recipe, Recipe::Field { name, is_optional: true, .. } if name == field),
+            |(source, _)| matches!(source, PartSource::Field { name, is_optional: true, .. } if name == field),
         );
         self.fields().filter(|own| *own == field).count() > spare.count()
     }
@@ -227,28 +240,28 @@ impl Entry {
         record: &'a impl Record,
         links: &Links,
         parts: &mut [Part<'a>],
-    ) -> Result<(), Keyless> {
-        self.key.iter().enumerate().try_for_each(|(part, (recipe, linked))| {
-            parts[part] = recipe.part((part, *linked), at, record, links)?;
+    ) -> Result<(), NoKey> {
+        self.key.iter().enumerate().try_for_each(|(part, (source, linked))| {
+            parts[part] = source.part((part, *linked), at, record, links)?;
             Ok(())
         })
     }
 
-    pub(super) fn event_in(&self, seat: &Seat) -> Option<EventId> {
-        let Target::Event(event) = self.gives.target(&seat.specification)? else { return None };
-        (!seat.hidden.contains(&event)).then_some(event)
+    pub(super) fn event_in(&self, check: &CheckState) -> Option<EventId> {
+        let Target::Event(event) = self.subject.target(&check.specification)? else { return None };
+        (!check.hidden.contains(&event)).then_some(event)
     }
 
-    fn serves(&self, seat: &Seat) -> bool {
-        let is_hidden = |target| matches!(target, Target::Event(it) if seat.hidden.contains(&it));
-        self.gives.target(&seat.specification).is_some_and(|target| !is_hidden(target))
+    fn serves(&self, check: &CheckState) -> bool {
+        let is_hidden = |target| matches!(target, Target::Event(it) if check.hidden.contains(&it));
+        self.subject.target(&check.specification).is_some_and(|target| !is_hidden(target))
     }
 
     /// As in `Controller send Bid` or `price`.
-    fn subject(&self) -> String {
-        match &self.gives {
-            Gives::Event(event, _) => event.in_full(),
-            Gives::Sample { name, .. } => name.clone(),
+    fn subject_name(&self) -> String {
+        match &self.subject {
+            Subject::Event(event, _) => event.in_full(),
+            Subject::Sample { name, .. } => name.clone(),
         }
     }
 }
@@ -256,26 +269,26 @@ impl Entry {
 impl LogMapping {
     pub(super) fn origin(&self, entry: &Entry) -> Origin {
         Origin {
-            name: format!("the entry for `{}`", entry.subject()),
+            name: format!("the entry for `{}`", entry.subject_name()),
             file: self.source.name().to_owned(),
             line: self.source.line(entry.span.start),
         }
     }
 
-    /// Fails unless every event and value of `seat` is given or hidden.
-    pub(super) fn covers(&self, seat: &Seat) -> Result<(), Diagnostic> {
-        let specification = &seat.specification;
+    /// Fails unless every event and value of `check` is given or hidden.
+    pub(super) fn covers(&self, check: &CheckState) -> Result<(), Diagnostic> {
+        let specification = &check.specification;
         let lacking = |subject: &str, remedy: String| {
             let message =
                 format!("no entry gives `{subject}`, which {} has", specification.source_name());
-            let idle = self.entries.iter().filter(|entry| !entry.serves(seat));
-            let idle = idle.map(|entry| (entry.subject(), &entry.span));
+            let idle = self.entries.iter().filter(|entry| !entry.serves(check));
+            let idle = idle.map(|entry| (entry.subject_name(), &entry.span));
             let hidden = self.hidden.iter().map(|(e, span)| (e.in_full(), span));
             let known = |name: &str| specification.events().iter().any(|e| e.in_full() == name);
             let spare = Vec::from_iter(idle.chain(hidden).filter(|(name, _)| !known(name)));
-            let slip = nearest(subject, spare.iter().map(|(name, _)| name));
+            let typo = nearest(subject, spare.iter().map(|(name, _)| name));
             let end = self.source.text().trim_end().len();
-            match spare.iter().find(|(name, _)| Some(name) == slip) {
+            match spare.iter().find(|(name, _)| Some(name) == typo) {
                 Some((name, span)) => {
                     let help = format!(
                         "this entry is for `{name}`: spell the two alike, or else {remedy}"
@@ -287,16 +300,16 @@ impl LogMapping {
         };
         for (index, event) in specification.events().iter().enumerate() {
             let id = EventId::from_index(index);
-            let mut given = self.entries.iter().filter_map(|entry| entry.gives.event());
+            let mut given = self.entries.iter().filter_map(|entry| entry.subject.event());
             let is_given = given.any(|own| own.is_instance_of(event));
-            if !is_given && !seat.hidden.contains(&id) {
+            if !is_given && !check.hidden.contains(&id) {
                 let remedy = "add an [[event]] for it, with hidden = true if the log lacks it";
                 return Err(lacking(&event.in_full(), remedy.to_owned()));
             }
         }
         let is_sampled = |value: &&String| {
-            let mut given = self.entries.iter().map(|entry| &entry.gives);
-            given.any(|gives| matches!(gives, Gives::Sample { name, .. } if name == *value))
+            let mut given = self.entries.iter().map(|entry| &entry.subject);
+            given.any(|subject| matches!(subject, Subject::Sample { name, .. } if name == *value))
         };
         match specification.values().iter().find(|value| !is_sampled(value)) {
             Some(value) => Err(lacking(value, format!("add a [[sample]] with name = \"{value}\""))),

@@ -6,10 +6,10 @@ use gridwitness_sim_core::{Diagnostic, Source};
 
 use super::filter::Filter;
 use super::layout::Layout;
-use super::part::{Recipe, Windows};
+use super::part::{PartSource, Windows};
 use crate::automaton::Event;
 use crate::mapping::table::{Table, Value, entries};
-use crate::mapping::{FEWER_PARTS, Gives, find_part, read_parts};
+use crate::mapping::{FEWER_PARTS, Subject, find_part, read_parts};
 
 /// A mapping from records with named fields to events and samples. See `docs/logs.md`.
 #[derive(Clone, Debug)]
@@ -29,12 +29,12 @@ pub struct LogMapping {
 #[derive(Clone, Debug)]
 pub(super) struct Entry {
     pub(super) span: Range<usize>,
-    pub(super) gives: Gives,
+    pub(super) subject: Subject,
     pub(super) filter: Filter,
     /// The field that holds an event's thread.
     pub(super) thread: Option<String>,
-    /// For each part, its recipe and, for a link, the number of the interaction that it links to.
-    pub(super) key: Vec<(Recipe, usize)>,
+    /// For each part, its source and, for a link, the number of the interaction that it links to.
+    pub(super) key: Vec<(PartSource, usize)>,
     /// The field that holds a send's id, and the number of its interaction.
     pub(super) id: Option<(String, usize)>,
 }
@@ -61,11 +61,11 @@ impl LogMapping {
             hidden: Vec::new(),
         };
 
-        let by_name = Vec::from_iter(mapping.parts.iter().map(|part| (Recipe::field(part), 0)));
+        let by_name = Vec::from_iter(mapping.parts.iter().map(|part| (PartSource::field(part), 0)));
         let key = mapping.key(by_name, fields)?;
         let thread = name_in(thread)?;
-        mapping.windows = key.iter().enumerate().find_map(|(part, (recipe, _))| match recipe {
-            &Recipe::Window(windows) => Some((part, windows)),
+        mapping.windows = key.iter().enumerate().find_map(|(part, (source, _))| match source {
+            &PartSource::Window(windows) => Some((part, windows)),
             _ => None,
         });
         if let Some(samples) = samples {
@@ -83,15 +83,15 @@ impl LogMapping {
         &self.layout
     }
 
-    /// `key`, with the recipes that the table `fields` replaces.
+    /// `key`, with the sources that the table `fields` replaces.
     fn key(
         &self,
-        mut key: Vec<(Recipe, usize)>,
+        mut key: Vec<(PartSource, usize)>,
         fields: Option<Value<'_>>,
-    ) -> Result<Vec<(Recipe, usize)>, Diagnostic> {
-        for (part, recipe) in entries(fields)? {
+    ) -> Result<Vec<(PartSource, usize)>, Diagnostic> {
+        for (part, source) in entries(fields)? {
             let position = find_part(&self.source, &self.parts, &part.composed())?;
-            key[position].0 = Recipe::read(recipe)?;
+            key[position].0 = PartSource::read(source)?;
         }
         Ok(key)
     }
@@ -99,7 +99,7 @@ impl LogMapping {
     fn add_event(
         &mut self,
         table: Table<'_>,
-        key: &[(Recipe, usize)],
+        key: &[(PartSource, usize)],
         usual_thread: &Option<String>,
     ) -> Result<(), Diagnostic> {
         if let Some((site, _)) = table.entries().find(|(key, _)| key.text == "site") {
@@ -109,20 +109,20 @@ impl LogMapping {
         let keys =
             ["send", "receive", "component", "match", "when", "fields", "thread", "id", "hidden"];
         let [subject @ .., patterns, when, fields, thread, id, hidden] = table.take(keys)?;
-        let gives = Gives::read_event(&table, subject, table.span.clone())?;
+        let subject = Subject::read_event(&table, subject, table.span.clone())?;
         let is_hidden = hidden.map(Value::flag).transpose()? == Some(true);
         match (is_hidden, patterns.is_some() || when.is_some()) {
             (true, true) => {
                 let error = self.source.error(table.span, "a hidden event cannot have a query");
                 return Err(error.help("remove one of the two"));
             }
-            (true, false) => self.hidden.extend(gives.event().map(|it| (it.clone(), table.span))),
+            (true, false) => self.hidden.extend(subject.event().map(|it| (it.clone(), table.span))),
             (false, false) => {
                 let example = r#"match = { message = "bid sent*" }, or hidden = true"#;
                 return Err(table.missing("match` or `when", example));
             }
             (false, true) => self.entries.push(Entry {
-                gives,
+                subject,
                 thread: name_in(thread)?.or(usual_thread.clone()),
                 filter: Filter::read(&table, patterns, when)?,
                 key: self.key(key.to_vec(), fields)?,
@@ -133,12 +133,16 @@ impl LogMapping {
         Ok(())
     }
 
-    fn add_sample(&mut self, table: Table<'_>, key: &[(Recipe, usize)]) -> Result<(), Diagnostic> {
+    fn add_sample(
+        &mut self,
+        table: Table<'_>,
+        key: &[(PartSource, usize)],
+    ) -> Result<(), Diagnostic> {
         let [name, value, patterns, when, fields] =
             table.take(["name", "value", "match", "when", "fields"])?;
-        let key = key.iter().map(|(recipe, _)| (recipe.if_present(), 0)).collect();
+        let key = key.iter().map(|(source, _)| (source.if_present(), 0)).collect();
         self.entries.push(Entry {
-            gives: Gives::read_sample(&table, [name, value])?,
+            subject: Subject::read_sample(&table, [name, value])?,
             thread: None,
             filter: Filter::read(&table, patterns, when)?,
             key: self.key(key, fields)?,
@@ -150,9 +154,9 @@ impl LogMapping {
 
     /// Numbers each interaction that has ids, and points the links at those numbers.
     fn join_links(&mut self) -> Result<(), Diagnostic> {
-        let interaction = |entry: &Entry| match &entry.gives {
-            Gives::Event(event, _) => event.interaction.clone(),
-            Gives::Sample { name, .. } => name.clone(),
+        let interaction = |entry: &Entry| match &entry.subject {
+            Subject::Event(event, _) => event.interaction.clone(),
+            Subject::Sample { name, .. } => name.clone(),
         };
         let with_ids = self.entries.iter().filter(|entry| entry.id.is_some());
         let with_ids = Vec::from_iter(with_ids.map(interaction));
@@ -162,8 +166,8 @@ impl LogMapping {
             if let Some((_, numbered)) = &mut entry.id {
                 *numbered = number(&own).unwrap_or_default();
             }
-            for (recipe, linked) in &mut entry.key {
-                let Recipe::Link { field, of } = recipe else { continue };
+            for (source, linked) in &mut entry.key {
+                let PartSource::Link { field, of } = source else { continue };
                 let name = of.as_ref().map_or(&own, |of| &of.text);
                 *linked = number(name).ok_or_else(|| {
                     let message = format!("no entry for `{name}` has an `id` to link to");

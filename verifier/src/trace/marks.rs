@@ -6,7 +6,7 @@ use gridwitness_sim_core::Diagnostic;
 
 /// What the numbers so far have shown of the point and of the comma, in that order.
 #[derive(Default)]
-pub(super) struct Marks([Mark; 2]);
+pub(super) struct DecimalMarks([Mark; 2]);
 
 #[derive(Default)]
 struct Mark {
@@ -18,7 +18,7 @@ struct Mark {
     doubt: Option<Diagnostic>,
 }
 
-impl Marks {
+impl DecimalMarks {
     /// For a file whose mapping says which is the `decimal` mark, if it does.
     pub(super) fn new(decimal: Option<char>) -> Self {
         Self(['.', ','].map(|mark| {

@@ -9,7 +9,7 @@ use gridwitness_sim_core::{Diagnostic, Duration, SimTime};
 use serde::Serialize;
 
 use super::clock::Clock;
-use super::columns::{Lack, Wanted, against_heading};
+use super::columns::{ColumnQuery, MissingColumn, against_heading};
 use super::legend::{Place, log_origin};
 use super::lines::{Lines, ReadError, place};
 use super::row::{InFile, Row};
@@ -47,7 +47,7 @@ impl Checker {
         logs: impl IntoIterator<Item = (String, impl Read + 'a)>,
         layout: &Layout,
     ) -> Result<LineCounts, ReadError> {
-        let wanted = Wanted::new(&layout.clock, self.mapped_fields());
+        let wanted = ColumnQuery::new(&layout.clock, self.mapped_fields());
         let logs = logs.into_iter().map(|(name, bytes)| Log {
             short_name: Path::new(&name).file_name().unwrap_or_default().display().to_string(),
             rows: Rows::new(Lines::new(name, bytes), layout, &wanted),
@@ -58,7 +58,8 @@ impl Checker {
         });
         let mut logs = Vec::from_iter(logs);
         logs.sort_by(|a, b| a.rows.lines.name.cmp(&b.rows.lines.name));
-        self.panel.name_files(&Vec::from_iter(logs.iter().map(|log| log.rows.lines.name.clone())));
+        self.monitor_set
+            .name_files(&Vec::from_iter(logs.iter().map(|log| log.rows.lines.name.clone())));
         let merge = Merge {
             checker: self,
             wanted: &wanted,
@@ -88,7 +89,7 @@ struct Log<'a> {
 
 struct Merge<'a, 'c> {
     checker: &'c mut Checker,
-    wanted: &'a Wanted,
+    wanted: &'a ColumnQuery,
     logs: Vec<Log<'a>>,
     clock: Clock,
     reorder: u64,
@@ -123,16 +124,16 @@ impl Merge<'_, '_> {
                 }
             }
         }
-        self.note_lacks();
+        self.note_missing_columns();
         let origin = |(log, line): Place| log_origin(&self.logs[log].rows.lines.name, line);
         Ok(LineCounts { first_unmatched: self.first_unmatched.map(origin), ..self.counts })
     }
 
-    fn note_lacks(&mut self) {
-        self.checker.note_lacks(self.wanted.fields.iter().filter_map(|field| {
-            let notes = || self.logs.iter().map(|log| log.rows.lack_of(field));
+    fn note_missing_columns(&mut self) {
+        self.checker.note_missing_columns(self.wanted.fields.iter().filter_map(|field| {
+            let notes = || self.logs.iter().map(|log| log.rows.missing_column(field));
             let (note, is_in_all) = (notes().flatten().next()?, notes().all(|it| it.is_some()));
-            Some(Lack { field: field.clone(), note, is_in_all })
+            Some(MissingColumn { field: field.clone(), note, is_in_all })
         }));
     }
 
@@ -179,7 +180,7 @@ impl Merge<'_, '_> {
                 .checker
                 .fit(at, &InFile { fields: &self.rows[slot].fields, file: short_name, rows })
             {
-                Fit::Welcome => return position,
+                Fit::Awaited => return position,
                 fit => best = best.min((fit, position)),
             }
         }

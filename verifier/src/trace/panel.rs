@@ -1,4 +1,4 @@
-//! The judges of a trace: each event and sample goes, by name, to those that speak of it.
+//! The monitors of a trace: each event and sample goes, by name, to those that speak of it.
 
 use gridwitness_sim_core::diagnostic::suggest;
 use gridwitness_sim_core::observe::Word;
@@ -6,16 +6,16 @@ use gridwitness_sim_core::{Diagnostic, Duration, SimTime, composed};
 
 use super::Options;
 use super::coverage::Coverage;
-use super::legend::{Key, Legend, Place, UNUSED, WIDTH};
+use super::legend::{Interner, Key, Place, UNUSED, WIDTH};
 use super::part::{Part, Windows, split};
 use crate::automaton::{Direction, Event, EventId};
 use crate::monitor::{Expected, Fit, Input, Limits, Sample};
-use crate::specification::{Judge, Specification};
+use crate::specification::{AnyMonitors, Specification};
 use crate::wildcard::fits;
 use crate::{CheckReport, Number, Verdict};
 
 /// An event as a record names it.
-pub(super) struct Sighting<'a> {
+pub(super) struct TraceEvent<'a> {
     pub(super) at: SimTime,
     pub(super) direction: Direction,
     pub(super) component: &'a str,
@@ -26,16 +26,16 @@ pub(super) struct Sighting<'a> {
     pub(super) entry: usize,
 }
 
-impl Sighting<'_> {
+impl TraceEvent<'_> {
     /// A lone `*` is every instance, however many parts those have.
-    fn key_in(&self, legend: &mut Legend) -> Key {
-        legend.key(self.key, if self.key == [Part::Any] { Word::ABSENT } else { UNUSED })
+    fn key_in(&self, interner: &mut Interner) -> Key {
+        interner.key(self.key, if self.key == [Part::Any] { Word::ABSENT } else { UNUSED })
     }
 }
 
 #[derive(Debug)]
-pub(super) struct Panel {
-    pub(super) seats: Vec<Seat>,
+pub(super) struct MonitorSet {
+    pub(super) checks: Vec<CheckState>,
     within: Duration,
     /// The instances that must exist.
     expected: Vec<Vec<Part<'static>>>,
@@ -47,9 +47,9 @@ pub(super) struct Panel {
 
 /// One check.
 #[derive(Debug)]
-pub(super) struct Seat {
+pub(super) struct CheckState {
     pub(super) specification: Specification,
-    pub(super) judge: Judge<WIDTH, Legend>,
+    pub(super) monitors: AnyMonitors<WIDTH, Interner>,
     pub(super) hidden: Vec<EventId>,
     /// Whether a sample of each of the specification's values came.
     sampled: Vec<bool>,
@@ -57,11 +57,11 @@ pub(super) struct Seat {
     line: Vec<Sample<WIDTH>>,
     coverage: Coverage,
     /// Why a lack of violations shows nothing.
-    pub(super) doubts: Vec<String>,
+    pub(super) caveats: Vec<String>,
     pub(super) notes: Vec<String>,
 }
 
-impl Panel {
+impl MonitorSet {
     pub(super) fn new(
         specifications: Vec<(String, Specification)>,
         parts: &[String],
@@ -86,7 +86,7 @@ impl Panel {
             parts: part_names,
             dense_keys: 0,
         };
-        let mut seats = Vec::new();
+        let mut checks = Vec::new();
         for (name, mut specification) in specifications {
             let mut hidden = Vec::new();
             if let Specification::Diagram(automaton) = &mut specification {
@@ -96,16 +96,16 @@ impl Panel {
                     *automaton = automaton.hide(&hidden)?;
                 }
             }
-            let mut legend = Legend::default();
-            legend.part_count = parts.len();
-            seats.push(Seat {
-                judge: Judge::new(&name, specification.clone(), &limits, legend)?,
+            let mut interner = Interner::default();
+            interner.part_count = parts.len();
+            checks.push(CheckState {
+                monitors: AnyMonitors::new(&name, specification.clone(), &limits, interner)?,
                 sampled: vec![false; specification.values().len()],
                 line: Vec::new(),
                 coverage: Coverage::new(&specification),
                 specification,
                 hidden,
-                doubts: Vec::new(),
+                caveats: Vec::new(),
                 notes: Vec::new(),
             });
         }
@@ -121,15 +121,15 @@ impl Panel {
             Ok(key[..count].iter().map(Part::owned).collect())
         });
         let expected = expected.collect::<Result<_, _>>()?;
-        Ok(Self { seats, within, expected, windows: None, is_exercised: false })
+        Ok(Self { checks, within, expected, windows: None, is_exercised: false })
     }
 
     pub(super) fn name_files(&mut self, files: &[String]) {
-        self.seats.iter_mut().for_each(|seat| seat.judge.names_mut().files = files.to_vec());
+        self.checks.iter_mut().for_each(|check| check.monitors.names_mut().files = files.to_vec());
     }
 
     pub(super) fn start_at(&mut self, start: SimTime) {
-        self.seats.iter_mut().for_each(|seat| seat.judge.start_at(start));
+        self.checks.iter_mut().for_each(|check| check.monitors.start_at(start));
     }
 
     /// Says when the first record came.
@@ -138,24 +138,24 @@ impl Panel {
             |word| self.expected.iter().all(|key| key.get(word).is_none_or(|it| *it == Part::Any));
         let round = self.windows.filter(|&(word, _)| is_open(word));
         let round = round.map(|(word, windows)| windows.first_whole(word, at));
-        for seat in &mut self.seats {
-            if let Judge::Diagram(monitors) = &mut seat.judge {
+        for check in &mut self.checks {
+            if let AnyMonitors::Diagram(monitors) = &mut check.monitors {
                 monitors.begin_at(at);
             }
-            let legend = seat.judge.names_mut();
+            let interner = check.monitors.names_mut();
             let keys =
-                Vec::from_iter(self.expected.iter().map(|key| legend.key(key, Word::ABSENT)));
-            keys.iter().for_each(|&key| seat.judge.enrol(at, key, &mut ()));
+                Vec::from_iter(self.expected.iter().map(|key| interner.key(key, Word::ABSENT)));
+            keys.iter().for_each(|&key| check.monitors.register(at, key, &mut ()));
             if !keys.is_empty() {
-                seat.judge.expect(Expected::listed(keys.into_iter(), round));
+                check.monitors.expect(Expected::listed(keys.into_iter(), round));
             }
         }
     }
 
     /// Says that an instance which had to exist had not begun by `at`.
     pub(super) fn miss(&mut self, at: SimTime, key: &[Part<'_>]) {
-        for seat in &mut self.seats {
-            if let Judge::Diagram(monitors) = &mut seat.judge {
+        for check in &mut self.checks {
+            if let AnyMonitors::Diagram(monitors) = &mut check.monitors {
                 let key = monitors.names_mut().key(key, UNUSED);
                 monitors.expire(at, &mut ());
                 monitors.miss(key, at, &mut ());
@@ -165,126 +165,126 @@ impl Panel {
 
     /// Says that nothing begins from here on.
     pub(super) fn cut_off(&mut self, at: SimTime) {
-        self.seats.iter_mut().for_each(|seat| seat.judge.cut_off(at, &mut ()));
+        self.checks.iter_mut().for_each(|check| check.monitors.cut_off(at, &mut ()));
     }
 
-    /// The worst fit that `sighting` would have with any check.
-    pub(super) fn fit(&mut self, sighting: &Sighting<'_>) -> Fit {
-        let Sighting { at, direction, component, interaction, .. } = *sighting;
-        let fits = self.seats.iter_mut().filter_map(|seat| {
-            let event = seat.specification.find_event(direction, component, interaction);
-            let event = event.filter(|event| !seat.hidden.contains(event))?;
-            let key = sighting.key_in(seat.judge.names_mut());
-            Some(seat.judge.fit(Input { at, event, key, thread: None, origin: 0 }, &mut ()))
+    /// The worst fit that `traced` would have with any check.
+    pub(super) fn fit(&mut self, traced: &TraceEvent<'_>) -> Fit {
+        let TraceEvent { at, direction, component, interaction, .. } = *traced;
+        let fits = self.checks.iter_mut().filter_map(|check| {
+            let event = check.specification.find_event(direction, component, interaction);
+            let event = event.filter(|event| !check.hidden.contains(event))?;
+            let key = traced.key_in(check.monitors.names_mut());
+            Some(check.monitors.fit(Input { at, event, key, thread: None, origin: 0 }, &mut ()))
         });
-        fits.max().unwrap_or(Fit::Welcome)
+        fits.max().unwrap_or(Fit::Awaited)
     }
 
     /// Says that an instance exists.
-    pub(super) fn enrol(&mut self, at: SimTime, key: &[Part<'_>]) {
-        self.seats
+    pub(super) fn register(&mut self, at: SimTime, key: &[Part<'_>]) {
+        self.checks
             .iter_mut()
-            .for_each(|seat| seat.enrol(at, |legend| legend.key(key, Word::ABSENT)));
+            .for_each(|check| check.register(at, |interner| interner.key(key, Word::ABSENT)));
     }
 
-    pub(super) fn event(&mut self, sighting: &Sighting<'_>) {
-        let Sighting { at, direction, component, interaction, thread, place, entry, .. } =
-            *sighting;
-        for seat in &mut self.seats {
-            let Some(event) = seat.specification.find_event(direction, component, interaction)
+    pub(super) fn event(&mut self, traced: &TraceEvent<'_>) {
+        let TraceEvent { at, direction, component, interaction, thread, place, entry, .. } =
+            *traced;
+        for check in &mut self.checks {
+            let Some(event) = check.specification.find_event(direction, component, interaction)
             else {
-                seat.coverage.note_unknown(sighting, &seat.specification);
-                seat.enrol(at, |legend| sighting.key_in(legend));
+                check.coverage.note_unknown(traced, &check.specification);
+                check.register(at, |interner| traced.key_in(interner));
                 continue;
             };
-            if seat.hidden.contains(&event) {
+            if check.hidden.contains(&event) {
                 continue;
             }
-            let legend = seat.judge.names_mut();
+            let interner = check.monitors.names_mut();
             let input = Input {
                 at,
                 event,
-                key: sighting.key_in(legend),
-                thread: thread.map(|name| legend.thread_number(name, at, self.within)),
-                origin: legend.origin_number(place, entry),
+                key: traced.key_in(interner),
+                thread: thread.map(|name| interner.thread_number(name, at, self.within)),
+                origin: interner.origin_number(place, entry),
             };
-            seat.coverage.note(event);
-            seat.judge.feed_line(&seat.line, Some(input));
-            seat.line.clear();
-            seat.tidy(at);
+            check.coverage.note(event);
+            check.monitors.feed_line(&check.line, Some(input));
+            check.line.clear();
+            check.sweep_names(at);
         }
     }
 
     /// Keeps a sample for the next event of its line, or else for [`Self::end_line`].
     pub(super) fn sample(&mut self, at: SimTime, name: &str, key: &[Part<'_>], value: Number) {
-        for seat in &mut self.seats {
-            if let Some(name) = seat.specification.value_index(name) {
-                let key = seat.judge.names_mut().key(key, Word::ABSENT);
-                seat.line.push(Sample { at, name, key, value });
-                seat.sampled[name] = true;
+        for check in &mut self.checks {
+            if let Some(name) = check.specification.value_index(name) {
+                let key = check.monitors.names_mut().key(key, Word::ABSENT);
+                check.line.push(Sample { at, name, key, value });
+                check.sampled[name] = true;
             } else {
-                seat.enrol(at, |legend| legend.key(key, Word::ABSENT));
+                check.register(at, |interner| interner.key(key, Word::ABSENT));
             }
         }
     }
 
     pub(super) fn end_line(&mut self, at: SimTime) {
-        for seat in self.seats.iter_mut().filter(|seat| !seat.line.is_empty()) {
-            seat.judge.feed_line(&seat.line, None);
-            seat.line.clear();
-            seat.tidy(at);
+        for check in self.checks.iter_mut().filter(|check| !check.line.is_empty()) {
+            check.monitors.feed_line(&check.line, None);
+            check.line.clear();
+            check.sweep_names(at);
         }
     }
 
     /// Only a trace that `is_ready_made` can misspell a name: a mapping's are checked beforehand.
     pub(super) fn finish(mut self, end: SimTime, is_ready_made: bool) -> Vec<CheckReport> {
         self.cut_off(end);
-        let finish = |seat: Seat| {
-            let mut report = seat.finish(end, is_ready_made);
+        let finish = |check: CheckState| {
+            let mut report = check.finish(end, is_ready_made);
             if !self.is_exercised && report.verdict == Verdict::Held {
                 (report.verdict, report.held) = (Verdict::Unexercised, 0);
             }
             report
         };
-        self.seats.into_iter().map(finish).collect()
+        self.checks.into_iter().map(finish).collect()
     }
 }
 
-impl Seat {
+impl CheckState {
     /// An instance has a slice even if the property names nothing that it does.
-    fn enrol(&mut self, at: SimTime, key: impl FnOnce(&mut Legend) -> Key) {
+    fn register(&mut self, at: SimTime, key: impl FnOnce(&mut Interner) -> Key) {
         if !self.specification.parts().is_empty() {
-            let key = key(self.judge.names_mut());
-            self.judge.enrol(at, key, &mut ());
-            self.tidy(at);
+            let key = key(self.monitors.names_mut());
+            self.monitors.register(at, key, &mut ());
+            self.sweep_names(at);
         }
     }
 
-    fn tidy(&mut self, now: SimTime) {
-        if self.line.is_empty() && self.judge.names_mut().is_crowded() {
-            let in_use = Legend::names_in(self.judge.live_keys());
-            self.judge.names_mut().sweep(&in_use, now);
+    fn sweep_names(&mut self, now: SimTime) {
+        if self.line.is_empty() && self.monitors.names_mut().needs_sweep() {
+            let in_use = Interner::names_in(self.monitors.live_keys());
+            self.monitors.names_mut().sweep(&in_use, now);
         }
     }
 
     fn finish(mut self, end: SimTime, is_ready_made: bool) -> CheckReport {
-        let is_of_logs = !self.judge.names_mut().files.is_empty();
-        let mut report = CheckReport { is_of_logs, ..self.judge.finish(end, &mut ()) };
+        let is_of_logs = !self.monitors.names_mut().files.is_empty();
+        let mut report = CheckReport { is_of_logs, ..self.monitors.finish(end, &mut ()) };
         let values = self.specification.values().iter().zip(self.sampled);
         let unsampled = values.filter(|(_, came)| !came);
-        self.doubts.extend(unsampled.map(|(name, _)| format!("no sample of `{name}` came")));
+        self.caveats.extend(unsampled.map(|(name, _)| format!("no sample of `{name}` came")));
         let events = self.specification.events();
         if is_ready_made {
-            self.doubts.extend(self.coverage.doubts(events, &self.hidden));
+            self.caveats.extend(self.coverage.caveats(events, &self.hidden));
         }
-        if report.verdict == Verdict::Held && !self.doubts.is_empty() {
+        if report.verdict == Verdict::Held && !self.caveats.is_empty() {
             report.verdict = Verdict::Pending;
-            self.doubts.push("so the check is inconclusive".to_owned());
+            self.caveats.push("so the check is inconclusive".to_owned());
         }
         if is_diagram(&self.specification) {
             report.notes.extend(self.coverage.notes(events, &self.hidden));
         }
-        report.notes.extend(self.notes.into_iter().chain(self.doubts));
+        report.notes.extend(self.notes.into_iter().chain(self.caveats));
         report
     }
 }

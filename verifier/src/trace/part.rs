@@ -105,7 +105,7 @@ type Lookup = FxHashMap<String, String>;
 
 /// How an entry finds one part.
 #[derive(Clone, Debug)]
-pub(super) enum Recipe {
+pub(super) enum PartSource {
     Any,
     Field {
         name: String,
@@ -131,13 +131,13 @@ pub(super) enum Otherwise {
 }
 
 /// Why a record has no key.
-pub(super) enum Keyless {
+pub(super) enum NoKey {
     Skipped,
     Unlinked,
     Refused(Diagnostic),
 }
 
-impl Recipe {
+impl PartSource {
     pub(super) fn field(name: &str) -> Self {
         match name {
             ANY => Self::Any,
@@ -219,17 +219,17 @@ impl Recipe {
         at: SimTime,
         record: &'a impl Record,
         links: &Links,
-    ) -> Result<Part<'a>, Keyless> {
+    ) -> Result<Part<'a>, NoKey> {
         match self {
             Self::Any => Ok(Part::Any),
             Self::Window(windows) => Ok(Part::of(Value::Integer(windows.number_at(at)))),
             Self::Link { field, of } => {
-                let id = required(record, &field.text).map_err(Keyless::Refused)?;
+                let id = required(record, &field.text).map_err(NoKey::Refused)?;
                 let id = Part::of(id);
                 match links.find(linked, &id) {
                     Some(key) => Ok(key[position].clone()),
-                    None if links.knows(&id, of.is_some()) => Err(Keyless::Skipped),
-                    None => Err(Keyless::Unlinked),
+                    None if links.knows(&id, of.is_some()) => Err(NoKey::Skipped),
+                    None => Err(NoKey::Unlinked),
                 }
             }
             Self::Field { name, is_optional: true, .. } if record.field(name).is_none() => {
@@ -246,8 +246,8 @@ impl Recipe {
                 match (part, otherwise) {
                     (Some(part), _) => Ok(part),
                     (None, Otherwise::Any) => Ok(Part::Any),
-                    (None, Otherwise::Skip) => Err(Keyless::Skipped),
-                    (None, Otherwise::Refuse) => Err(Keyless::Refused(no_part(record, name))),
+                    (None, Otherwise::Skip) => Err(NoKey::Skipped),
+                    (None, Otherwise::Refuse) => Err(NoKey::Refused(no_part(record, name))),
                 }
             }
         }

@@ -4,7 +4,7 @@ use gridwitness_sim_core::diagnostic::suggest;
 use gridwitness_sim_core::{Diagnostic, SimTime, composed};
 
 use super::legend::{Place, WIDTH};
-use super::panel::{Panel, Sighting};
+use super::panel::{MonitorSet, TraceEvent};
 use super::part::{Part, split};
 use super::{Outcome, Record, Value};
 use crate::Number;
@@ -30,13 +30,13 @@ pub(super) fn kind(event: &str) -> Option<usize> {
 }
 
 pub(super) fn push(
-    panel: &mut Panel,
+    monitor_set: &mut MonitorSet,
     at: SimTime,
     record: &impl Record,
     place: Option<Place>,
 ) -> Result<Outcome, Diagnostic> {
-    if sight(at, record, place, |sighting| panel.event(sighting))?.is_some() {
-        panel.is_exercised = true;
+    if with_event(at, record, place, |traced| monitor_set.event(traced))?.is_some() {
+        monitor_set.is_exercised = true;
         return Ok(Outcome::Matched);
     }
     let kind = field(record, "event")?.text();
@@ -46,17 +46,17 @@ pub(super) fn push(
         let instance = record.field("instance").map(Value::text);
         let count = instance.as_ref().map_or(Ok(0), |instance| split(instance, &mut parts))?;
         let (name, value) = (field(record, "name")?.text(), sampled(field(record, "value")?)?);
-        panel.sample(at, &composed(name.trim()), &parts[..count], value);
-        panel.is_exercised = true;
+        monitor_set.sample(at, &composed(name.trim()), &parts[..count], value);
+        monitor_set.is_exercised = true;
     } else if is("instance") || is("missing") {
         let instance = field(record, "instance")?.text();
         let count = split(&instance, &mut parts)?;
         match is("missing") {
-            true => panel.miss(at, &parts[..count]),
-            false => panel.enrol(at, &parts[..count]),
+            true => monitor_set.miss(at, &parts[..count]),
+            false => monitor_set.register(at, &parts[..count]),
         }
     } else if is("cutoff") {
-        panel.cut_off(at);
+        monitor_set.cut_off(at);
     } else if !is("end") {
         let help =
             suggest(&kind, ["send", "receive", "sample", "instance", "missing", "cutoff", "end"]);
@@ -66,11 +66,11 @@ pub(super) fn push(
 }
 
 /// Shows `record` to `look`, if it is a send or a receive.
-pub(super) fn sight<T>(
+pub(super) fn with_event<T>(
     at: SimTime,
     record: &impl Record,
     place: Option<Place>,
-    look: impl FnOnce(&Sighting<'_>) -> T,
+    look: impl FnOnce(&TraceEvent<'_>) -> T,
 ) -> Result<Option<T>, Diagnostic> {
     let direction = match field(record, "event")?.text().trim() {
         kind if kind.eq_ignore_ascii_case("send") => Direction::Send,
@@ -80,7 +80,7 @@ pub(super) fn sight<T>(
     let instance = record.field("instance").map_or(DEFAULT_INSTANCE.into(), Value::text);
     let mut parts = [const { Part::Any }; WIDTH];
     let count = split(&instance, &mut parts)?;
-    Ok(Some(look(&Sighting {
+    Ok(Some(look(&TraceEvent {
         at,
         direction,
         component: &composed(field(record, "component")?.text().trim()),

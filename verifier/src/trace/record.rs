@@ -11,7 +11,6 @@ pub trait Record {
     fn field(&self, name: &str) -> Option<Value<'_>>;
 
     /// Why it has no field `name`, if no record of its source can have one.
-    #[doc(hidden)]
     fn why_absent(&self, _name: &str) -> Option<String> {
         None
     }

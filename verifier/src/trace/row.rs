@@ -88,7 +88,7 @@ impl Record for InFile<'_> {
     }
 
     fn why_absent(&self, name: &str) -> Option<String> {
-        self.rows.lack_of(name)
+        self.rows.missing_column(name)
     }
 }
 

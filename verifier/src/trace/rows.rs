@@ -9,10 +9,10 @@ use gridwitness_sim_core::Diagnostic;
 use gridwitness_sim_core::table::{MAX_TITLES, SEARCHED_ROWS, too_many_titles};
 use regex::{CaptureLocations, Regex};
 
-use super::columns::{Wanted, no_column};
+use super::columns::{ColumnQuery, no_column};
 use super::layout::{Format, Layout};
 use super::lines::{Lines, MAX_LINE, ReadError, place};
-use super::marks::Marks;
+use super::marks::DecimalMarks;
 use super::ready;
 use super::row::{FILE, Row};
 
@@ -21,7 +21,7 @@ const DELIMITERS: [u8; 3] = [b'\t', b';', b','];
 pub(super) struct Rows<'a> {
     pub(super) lines: Lines<'a>,
     syntax: Syntax,
-    wanted: &'a Wanted,
+    wanted: &'a ColumnQuery,
     decimal: Option<char>,
 }
 
@@ -33,7 +33,7 @@ enum Syntax {
 }
 
 impl<'a> Rows<'a> {
-    pub(super) fn new(lines: Lines<'a>, layout: &Layout, wanted: &'a Wanted) -> Self {
+    pub(super) fn new(lines: Lines<'a>, layout: &Layout, wanted: &'a ColumnQuery) -> Self {
         let by_name = || Path::new(&lines.name).extension()?.to_str()?.parse().ok();
         let patterns =
             layout.patterns.iter().map(|regex| (regex.clone(), regex.capture_locations()));
@@ -63,7 +63,7 @@ impl<'a> Rows<'a> {
                 Syntax::Text(patterns) => capture(patterns, row),
                 Syntax::Csv(None) => {
                     let mut csv = self.find_headings(row)?;
-                    csv.marks = Marks::new(self.decimal);
+                    csv.marks = DecimalMarks::new(self.decimal);
                     self.syntax = Syntax::Csv(Some(csv));
                     continue;
                 }
@@ -82,13 +82,13 @@ impl<'a> Rows<'a> {
     }
 
     /// If this is CSV with no column for `field`, words that say so.
-    pub(super) fn lack_of(&self, field: &str) -> Option<String> {
+    pub(super) fn missing_column(&self, field: &str) -> Option<String> {
         let Syntax::Csv(Some(csv)) = &self.syntax else { return None };
         let is_given = field == FILE || csv.fields.iter().flatten().any(|own| own == field);
         (!is_given).then(|| no_column(&self.lines.name, field, &csv.headings))
     }
 
-    /// See [`Wanted::contrary_heading`].
+    /// See [`ColumnQuery::contrary_heading`].
     pub(super) fn contrary_time_heading(&self) -> Option<&str> {
         let Syntax::Csv(Some(csv)) = &self.syntax else { return None };
         csv.contrary_heading.as_deref()
@@ -180,14 +180,14 @@ struct Csv {
     ends: Vec<usize>,
     byte_count: usize,
     cell_count: usize,
-    marks: Marks,
+    marks: DecimalMarks,
 }
 
 impl Csv {
     fn with_headings(delimiter: u8, line: &str) -> Self {
         let reader = csv_core::ReaderBuilder::new().delimiter(delimiter).build();
         let (headings, bytes, ends) = (Vec::new(), Vec::new(), Vec::new());
-        let (fields, byte_count, cell_count, marks) = (Vec::new(), 0, 0, Marks::default());
+        let (fields, byte_count, cell_count, marks) = (Vec::new(), 0, 0, DecimalMarks::default());
         let mut csv = Self {
             reader,
             delimiter,

@@ -66,7 +66,7 @@ impl Run {
             if let Ok(seconds) = item.parse() {
                 self.now = second(seconds);
             } else if item.is_empty() {
-                self.monitors.enrol(at, key, &mut ());
+                self.monitors.register(at, key, &mut ());
             } else if let Some((name, value)) = item.split_once('=') {
                 if let Some(name) = self.property.values().iter().position(|known| known == name) {
                     let value = value.parse().unwrap();

@@ -34,7 +34,7 @@ pub(super) fn assume(cx: Context<'_>, entry: Entry, sets_modes: bool) -> Handler
             }
         };
         handler.emit(op, [format!("{verb} {}", of_type.port_name(port))], span);
-        test.into_iter().for_each(|test| handler.land(test));
+        test.into_iter().for_each(|test| handler.patch_jump(test));
     }
     for (mode, name) in of_type.modes.keys().enumerate().filter(|_| sets_modes) {
         handler.emit(Op::Any(mode), [format!("{name} = any")], span);

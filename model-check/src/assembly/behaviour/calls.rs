@@ -64,7 +64,7 @@ impl Behaviours {
                 return refuse(what, "pass a value of the type of its parameter");
             }
             if let Some(value) = argument.as_constant() {
-                self.glossary.fit(variable, value, span)?;
+                self.symbols.fit(variable, value, span)?;
             }
         }
         Ok(())

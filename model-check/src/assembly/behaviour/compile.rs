@@ -33,7 +33,7 @@ pub(super) fn compile(cx: Context<'_>, key: &Text, script: &Text) -> Result<Hand
         return Err(compiler.error(&brace.span, "this `}` closes nothing", "remove it"));
     }
     let Compiler { mut handler, exits, .. } = compiler;
-    exits.into_iter().for_each(|exit| handler.land(exit));
+    exits.into_iter().for_each(|exit| handler.patch_jump(exit));
     if flow == Flow::Continues {
         handler.finish(&key.span);
     }
@@ -134,7 +134,7 @@ impl<'a> Compiler<'a> {
             let test = self.handler.test(term, condition.text, &condition.span);
             flow = flow.max(self.block(&condition, depth)?);
             joins.push(self.handler.emit(Op::Jump(0), [], &condition.span));
-            self.handler.land(test);
+            self.handler.patch_jump(test);
             let Some(word) = self.pieces.next_if(|piece| piece.after("else").is_some()) else {
                 break Flow::Continues;
             };
@@ -147,7 +147,7 @@ impl<'a> Compiler<'a> {
                 }
             }
         };
-        joins.into_iter().for_each(|join| self.handler.land(join));
+        joins.into_iter().for_each(|join| self.handler.patch_jump(join));
         Ok(flow.max(last))
     }
 
@@ -155,7 +155,7 @@ impl<'a> Compiler<'a> {
         let choice = self.handler.emit(Op::Choose(Vec::new()), [], &word.span);
         let (mut flow, mut joins, mut next) = (Flow::Returns, Vec::new(), Some(word.clone()));
         while let Some(head) = next {
-            self.handler.land(choice);
+            self.handler.patch_jump(choice);
             flow = flow.max(self.block(&head, depth)?);
             joins.push(self.handler.emit(Op::Jump(0), [], &head.span));
             next = self.pieces.next_if(|piece| piece.text == "or");
@@ -168,7 +168,7 @@ impl<'a> Compiler<'a> {
         self.handler.code[choice]
             .labels
             .extend((1..=count).map(|n| format!("choice {n} of {count}")));
-        joins.into_iter().for_each(|join| self.handler.land(join));
+        joins.into_iter().for_each(|join| self.handler.patch_jump(join));
         Ok(flow)
     }
 
@@ -225,7 +225,7 @@ fn assignment(cx: Context<'_>, left: &Expr, right: &Expr) -> Result<Op, ExprErro
         let variable = &cx.scope.variables[target];
         let term = value(cx, right, Some(variable.kind))?;
         if let Some(constant) = term.as_constant() {
-            cx.scope.glossary.fit(variable, constant, &right.span)?;
+            cx.scope.symbols.fit(variable, constant, &right.span)?;
         }
         Ok(Op::Assign(target, term))
     })

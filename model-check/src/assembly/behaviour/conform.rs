@@ -18,7 +18,7 @@ const MAX_SPLIT: usize = 256;
 const MAX_CASES: usize = 1 << 18;
 
 /// The position of each variable's value, where it is known.
-type Knowledge = Vec<Option<u8>>;
+type PartialValuation = Vec<Option<u8>>;
 
 /// Fails if the `handlers` of `port` act on a port that it does not trigger, since slices and
 /// rates would then be wrong. A trigger that they never act on only adds to the `notices`.
@@ -86,7 +86,7 @@ fn during(cx: Context<'_>, modes: impl IntoIterator<Item = ModeValue>) -> String
 fn reach(
     variables: &[Variable],
     handler: &Handler,
-    start: &Knowledge,
+    start: &PartialValuation,
     budget: &mut usize,
 ) -> Option<IndexSet<usize>> {
     let mut start = start.clone();
@@ -128,12 +128,12 @@ fn reach(
 /// `known` with each combination of values of the `open` variables, if there are at most `limit`.
 fn split(
     variables: &[Variable],
-    known: &Knowledge,
+    known: &PartialValuation,
     open: &[usize],
     limit: usize,
-) -> Option<Vec<Knowledge>> {
+) -> Option<Vec<PartialValuation>> {
     open.iter().try_fold(vec![known.clone()], |cases, &variable| {
-        let widen = |case: Knowledge| {
+        let widen = |case: PartialValuation| {
             variables[variable].positions().map(move |position| {
                 let mut case = case.clone();
                 case[variable] = Some(position);
@@ -145,7 +145,7 @@ fn split(
     })
 }
 
-fn evaluate(variables: &[Variable], term: &Term, known: &Knowledge) -> Option<i64> {
+fn evaluate(variables: &[Variable], term: &Term, known: &PartialValuation) -> Option<i64> {
     if term.reads(&|variable| known[variable].is_none()) {
         return None;
     }

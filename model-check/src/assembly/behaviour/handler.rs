@@ -81,13 +81,13 @@ impl Handler {
         self.code.len() - 1
     }
 
-    /// Adds a test, for [`Self::land`] to complete.
+    /// Adds a test, for [`Self::patch_jump`] to complete.
     pub(super) fn test(&mut self, condition: Term, text: &str, span: &Range<usize>) -> usize {
         self.emit(Op::Test(condition, 0), [text.to_owned(), format!("not ({text})")], span)
     }
 
     /// Makes the instruction at `from` lead to the next one that is added.
-    pub(super) fn land(&mut self, from: usize) {
+    pub(super) fn patch_jump(&mut self, from: usize) {
         let here = self.code.len();
         match &mut self.code[from].op {
             Op::Test(_, target) | Op::Jump(target) => *target = here,

@@ -21,7 +21,7 @@ use indexmap::IndexMap;
 
 use context::Context;
 pub(super) use handler::{Call, Entry, Handler, Instruction, Op};
-pub(super) use variable::{Glossary, Variable};
+pub(super) use variable::{SymbolTable, Variable};
 
 use super::{Assembly, ComponentType, Dependence, Role};
 use crate::form::{all, entries};
@@ -29,7 +29,7 @@ use crate::form::{all, entries};
 /// The behaviour of every type of an assembly.
 #[derive(Clone, Debug)]
 pub(super) struct Behaviours {
-    pub(crate) glossary: Glossary,
+    pub(crate) symbols: SymbolTable,
     /// One for each component type.
     pub(crate) types: Vec<Behaviour>,
     /// The triggers that no script acts on, and the feeds that are not declared.
@@ -54,20 +54,19 @@ impl Behaviours {
         scripts: Vec<Option<Value<'_>>>,
     ) -> Result<Self, Diagnostic> {
         // A script may name a value of any type's variable, so all of those come first.
-        let mut glossary = Glossary::new(&assembly.constants);
+        let mut symbols = SymbolTable::new(&assembly.constants);
         let declared = assembly.types.iter().zip(variables);
-        let declared =
-            all(declared.map(|(it, table)| declare(assembly, it, table, &mut glossary)))?;
+        let declared = all(declared.map(|(it, table)| declare(assembly, it, table, &mut symbols)))?;
 
         let mut notices = Vec::new();
         let types = assembly.types.iter().zip(declared).zip(scripts);
         let types = all(types.map(|((of_type, variables), scripts)| {
-            let cx = Context { assembly, of_type, scope: glossary.scope(&variables) };
+            let cx = Context { assembly, of_type, scope: symbols.scope(&variables) };
             let (handlers, feeds) = handlers(cx, scripts, &mut notices)?;
             let handlers = handlers.into_iter().map(|(entry, it)| (entry, Rc::new(it))).collect();
             Ok(Behaviour { variables, handlers, feeds })
         }))?;
-        let behaviours = Self { glossary, types, notices };
+        let behaviours = Self { symbols, types, notices };
         behaviours.check_calls(assembly).map(|()| behaviours)
     }
 }
@@ -76,11 +75,11 @@ fn declare(
     assembly: &Assembly,
     of_type: &ComponentType,
     table: Option<Value<'_>>,
-    glossary: &mut Glossary,
+    symbols: &mut SymbolTable,
 ) -> Result<Vec<Variable>, Diagnostic> {
     let source = &assembly.source;
     let mut variables = all(of_type.modes.iter().map(|(name, values)| {
-        glossary.named(name, values, &of_type.span).map_err(|error| error.in_file(source))
+        symbols.named(name, values, &of_type.span).map_err(|error| error.in_file(source))
     }))?;
     variables.extend(all(entries(table)?.into_iter().map(|(name, value)| {
         crate::form::check_name(source, &name, "a variable")?;
@@ -88,7 +87,7 @@ fn declare(
             let message = format!("`{}` is already a mode or a constant", name.text);
             return Err(source.error(name.span, message).help("rename one of them"));
         }
-        glossary.declare(source, &name.text, value)
+        symbols.declare(source, &name.text, value)
     }))?);
     Ok(variables)
 }

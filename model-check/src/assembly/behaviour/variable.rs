@@ -35,13 +35,13 @@ impl Variable {
 
 /// The names that mean the same throughout an assembly.
 #[derive(Clone, Debug, Default)]
-pub(in crate::assembly) struct Glossary {
+pub(in crate::assembly) struct SymbolTable {
     /// Every named value.
     words: Strings,
     constants: IndexMap<String, Term>,
 }
 
-impl Glossary {
+impl SymbolTable {
     pub(super) fn new(constants: &IndexMap<String, crate::Value>) -> Self {
         let mut words = Strings::default();
         Self { constants: words.constants(constants), words }
@@ -49,7 +49,7 @@ impl Glossary {
 
     /// What expressions over `variables` are compiled in.
     pub(in crate::assembly) fn scope<'a>(&'a self, variables: &'a [Variable]) -> Scope<'a> {
-        Scope { glossary: self, variables }
+        Scope { symbols: self, variables }
     }
 
     /// A value as a file would write it.
@@ -163,7 +163,7 @@ fn variable(
 /// A name is a variable, or else a constant, or else a named value.
 #[derive(Clone, Copy)]
 pub(in crate::assembly) struct Scope<'a> {
-    pub(crate) glossary: &'a Glossary,
+    pub(crate) symbols: &'a SymbolTable,
     pub(crate) variables: &'a [Variable],
 }
 
@@ -194,7 +194,7 @@ impl Scope<'_> {
                     && variable.kind == Kind::Text
                     && let Some(value) = Term::compile(other, &mut self)?.as_constant()
                 {
-                    self.glossary.fit(variable, value, &other.span)?;
+                    self.symbols.fit(variable, value, &other.span)?;
                 }
             }
         }
@@ -204,7 +204,7 @@ impl Scope<'_> {
 
 impl Names for Scope<'_> {
     fn name(&mut self, name: &str) -> Result<Term, String> {
-        let Glossary { words: Strings(words), constants } = self.glossary;
+        let SymbolTable { words: Strings(words), constants } = self.symbols;
         let variable = self.find(name).map(|it| Term::variable(it, self.variables[it].kind));
         let word = || words.get_index_of(name).map(|it| Term::constant(it as i64, Kind::Text));
         variable.or_else(|| constants.get(name).cloned()).or_else(word).ok_or_else(|| {
@@ -214,7 +214,7 @@ impl Names for Scope<'_> {
     }
 
     fn text(&mut self, text: &str) -> Result<i64, String> {
-        let words = &self.glossary.words.0;
+        let words = &self.symbols.words.0;
         words.get_index_of(text).map(|word| word as i64).ok_or_else(|| suggest(text, words))
     }
 }

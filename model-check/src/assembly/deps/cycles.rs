@@ -26,24 +26,27 @@ impl Dependences<'_> {
     pub fn cycles(&self) -> Vec<Cycle> {
         let work = EdgeFiltered::from_fn(&self.graph, |edge| edge.weight().kind().carries_work());
         // Unlike petgraph's Tarjan, its Kosaraju does not recurse.
-        let mut knots = kosaraju_scc(&work);
+        let mut components = kosaraju_scc(&work);
         // Work alternates between entries and exits, so no port loops by itself.
-        knots.retain(|knot| knot.len() > 1);
-        knots.iter_mut().for_each(|knot| knot.sort_unstable());
-        knots.sort_unstable();
+        components.retain(|component| component.len() > 1);
+        components.iter_mut().for_each(|component| component.sort_unstable());
+        components.sort_unstable();
         let ports = |nodes: &[NodeIndex]| nodes.iter().map(|&node| self.graph[node]).collect();
-        let cycle = |knot: &Vec<_>| Cycle { ports: ports(knot), path: ports(&self.loop_in(knot)) };
-        knots.iter().map(cycle).collect()
+        let cycle = |component: &Vec<_>| Cycle {
+            ports: ports(component),
+            path: ports(&self.loop_in(component)),
+        };
+        components.iter().map(cycle).collect()
     }
 
-    /// Searches breadth first from the first node of a sorted, strongly connected `knot`.
-    fn loop_in(&self, knot: &[NodeIndex]) -> Vec<NodeIndex> {
-        let start = knot[0];
+    /// Searches breadth first from the first node of a sorted, strongly connected `component`.
+    fn loop_in(&self, component: &[NodeIndex]) -> Vec<NodeIndex> {
+        let start = component[0];
         let (mut parents, mut queue) = (FxHashMap::default(), VecDeque::from([start]));
         while let Some(node) = queue.pop_front().filter(|_| !parents.contains_key(&start)) {
             let edges = self.graph.edges(node).filter(|edge| edge.weight().kind().carries_work());
             for next in edges.map(|edge| edge.target()) {
-                if knot.binary_search(&next).is_ok() && !parents.contains_key(&next) {
+                if component.binary_search(&next).is_ok() && !parents.contains_key(&next) {
                     parents.insert(next, node);
                     queue.push_back(next);
                 }

@@ -80,7 +80,7 @@ struct Unit {
 
 /// How strongly a location draws a unit: by traffic, then by rate, then by coming first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Pull {
+struct Affinity {
     traffic: u64,
     rate: u32,
     location: Reverse<usize>,
@@ -157,21 +157,21 @@ impl Plan {
         self.units[unit].location.unwrap_or(0)
     }
 
-    fn pull(&self, location: usize, traffic: u64) -> Pull {
-        Pull { traffic, rate: self.top_rates[location], location: Reverse(location) }
+    fn affinity(&self, location: usize, traffic: u64) -> Affinity {
+        Affinity { traffic, rate: self.top_rates[location], location: Reverse(location) }
     }
 
     /// What a unit that has been placed offers to its neighbours.
-    fn offers(&self, unit: usize) -> impl Iterator<Item = (Pull, usize)> {
+    fn offers(&self, unit: usize) -> impl Iterator<Item = (Affinity, usize)> {
         let (location, neighbours) = (self.location(unit), self.units[unit].neighbours.iter());
-        neighbours.map(move |&(other, traffic)| (self.pull(location, traffic), other))
+        neighbours.map(move |&(other, traffic)| (self.affinity(location, traffic), other))
     }
 
     /// Spreads from the anchors, always over the busiest connection to a unit without a location.
     fn grow(&mut self) {
         let anchors = (0..self.units.len()).filter(|&unit| self.units[unit].is_anchored);
         let mut offers = BinaryHeap::from_iter(anchors.flat_map(|unit| self.offers(unit)));
-        while let Some((Pull { location: Reverse(location), .. }, unit)) = offers.pop() {
+        while let Some((Affinity { location: Reverse(location), .. }, unit)) = offers.pop() {
             if self.units[unit].location.is_none() {
                 self.units[unit].location = Some(location);
                 offers.extend(self.offers(unit));
@@ -206,8 +206,9 @@ impl Plan {
         for &(other, traffic) in &self.units[unit].neighbours {
             *totals.entry(self.location(other)).or_default() += traffic;
         }
-        let pulls = totals.into_iter().map(|(location, traffic)| self.pull(location, traffic));
-        pulls.max().map_or(own, |pull| pull.location.0)
+        let affinities =
+            totals.into_iter().map(|(location, traffic)| self.affinity(location, traffic));
+        affinities.max().map_or(own, |affinity| affinity.location.0)
     }
 }
 

@@ -9,7 +9,7 @@ use indexmap::IndexSet;
 
 use super::Channel;
 use super::clock::Clock;
-use super::plan::{Awaited, Group, Inlet, Outlet, Plan, Routine, Site, Tap};
+use super::plan::{Awaited, Group, Inlet, Listener, Outlet, Plan, Routine, Site};
 use crate::assembly::behaviour::{Behaviour, Behaviours, Call, Entry, Instruction, Op, Variable};
 use crate::assembly::{Assembly, Correlation, Dependences, Origin, PortId, Subscription};
 
@@ -33,7 +33,7 @@ struct Linker<'a> {
     /// The position of each instance's first variable.
     bases: Vec<usize>,
     servers: HashMap<PortId, PortId>,
-    taps: HashMap<PortId, Vec<Tap>>,
+    listeners: HashMap<PortId, Vec<Listener>>,
     tasks: IndexSet<Task>,
     transitions: IndexSet<String>,
 }
@@ -54,7 +54,7 @@ pub(super) fn link(
 
     let group = |rate: &u32| Group {
         name: format!("{rate} {}", assembly.rate_unit),
-        timeout: Outlet { name: format!("timeout.{rate}"), taps: Vec::new() },
+        timeout: Outlet { name: format!("timeout.{rate}"), listeners: Vec::new() },
     };
     let mut linker = Linker {
         assembly,
@@ -62,7 +62,7 @@ pub(super) fn link(
         groups: rates.iter().map(group).collect(),
         bases: Vec::new(),
         servers: assembly.links.iter().map(|link| (link.client, link.server)).collect(),
-        taps: HashMap::new(),
+        listeners: HashMap::new(),
         tasks: IndexSet::new(),
         transitions: IndexSet::from(["tick".to_owned()]),
     };
@@ -76,7 +76,7 @@ pub(super) fn link(
     Ok(Plan {
         source: assembly.source.clone(),
         channel,
-        glossary: behaviours.glossary.clone(),
+        symbols: behaviours.symbols.clone(),
         variables,
         groups: linker.groups,
         clock,
@@ -124,7 +124,7 @@ impl<'a> Linker<'a> {
         self.tasks.insert(Task { instance, entry, group, inlet: Some(inlet) });
         let Origin::Events(correlation) = &subscription.origin else {
             let timeout = &mut self.groups[group].timeout;
-            timeout.taps.push(Tap { inlet, source: 0 });
+            timeout.listeners.push(Listener { inlet, source: 0 });
             return Ok(Inlet { sources: vec![timeout.name.clone()], awaits: Awaited::Timeout });
         };
         let mut ports = IndexSet::new();
@@ -135,7 +135,7 @@ impl<'a> Linker<'a> {
             return Err(error.help("write an `or` as a list of connections"));
         }
         for (source, &port) in ports.iter().enumerate() {
-            self.taps.entry(port).or_default().push(Tap { inlet, source });
+            self.listeners.entry(port).or_default().push(Listener { inlet, source });
         }
         Ok(Inlet { sources: ports.iter().map(|&it| self.assembly.port_name(it)).collect(), awaits })
     }
@@ -163,8 +163,8 @@ impl<'a> Linker<'a> {
         match &instruction.op {
             &Op::Publish(port) => {
                 let port = PortId { instance: task.instance, port };
-                let taps = self.taps.get(&port).cloned().unwrap_or_default();
-                site.outlet = Some(Outlet { name: self.assembly.port_name(port), taps });
+                let listeners = self.listeners.get(&port).cloned().unwrap_or_default();
+                site.outlet = Some(Outlet { name: self.assembly.port_name(port), listeners });
             }
             Op::Call(call) => site.callees = self.callees(task, call, instruction)?,
             _ => {}

@@ -20,7 +20,7 @@ use rustc_hash::FxBuildHasher;
 
 pub(super) use channel::Channel;
 use plan::Plan;
-use run::Deed;
+use run::Move;
 use state::State;
 
 use super::Assembly;
@@ -44,7 +44,7 @@ pub(super) fn model(
         let source = Source::new(FRAMES_END, text);
         requirements.push(Requirement::parse(FRAMES_END, Claim::EveryRun, &source)?);
     }
-    requirements.iter_mut().for_each(|it| it.is_standing = it.name == FRAMES_END);
+    requirements.iter_mut().for_each(|it| it.is_always_checked = it.name == FRAMES_END);
     let model = Model::validated(name, &constants, AssemblySystem::new(plan), requirements)?;
     Ok(Model { notices: behaviours.notices, ..model })
 }
@@ -52,7 +52,7 @@ pub(super) fn model(
 struct AssemblySystem {
     plan: Plan,
     /// Each action that has been met, by its number.
-    deeds: IndexSet<Deed, FxBuildHasher>,
+    moves: IndexSet<Move, FxBuildHasher>,
     /// Each atom's, by its number.
     conditions: Vec<Term>,
     /// The state whose successors are sought, and one of them. Both keep their memory.
@@ -63,7 +63,7 @@ struct AssemblySystem {
 impl AssemblySystem {
     fn new(plan: Plan) -> Self {
         let (before, after) = (plan.initial(), plan.initial());
-        Self { plan, deeds: IndexSet::default(), conditions: Vec::new(), before, after }
+        Self { plan, moves: IndexSet::default(), conditions: Vec::new(), before, after }
     }
 }
 
@@ -79,20 +79,20 @@ impl System for AssemblySystem {
     }
 
     fn successors(&mut self, state: &[u8], into: &mut Successors) -> Result<(), Diagnostic> {
-        let Self { plan, deeds, before, after, .. } = self;
+        let Self { plan, moves, before, after, .. } = self;
         before.decode(state);
-        if before.breakdown.is_some() {
+        if before.channel_fault.is_some() {
             return Ok(());
         }
-        let mut add = |deed, after: &State| {
-            let action = Action(deeds.insert_full(deed).0 as u32);
+        let mut add = |made, after: &State| {
+            let action = Action(moves.insert_full(made).0 as u32);
             into.push_with(action, |bytes| after.encode(bytes));
         };
         for group in plan.runnable(before) {
             for way in 0..plan.ways(before, group) {
                 after.decode(state);
-                let deed = plan.advance(after, group, way);
-                add(deed.map_err(|error| error.in_file(&plan.source))?, after);
+                let made = plan.advance(after, group, way);
+                add(made.map_err(|error| error.in_file(&plan.source))?, after);
             }
         }
         if plan.may_tick(before) {
@@ -102,7 +102,7 @@ impl System for AssemblySystem {
     }
 
     fn atom(&mut self, condition: &Expr) -> Result<Atom, ExprError> {
-        let scope = self.plan.glossary.scope(&self.plan.variables);
+        let scope = self.plan.symbols.scope(&self.plan.variables);
         self.conditions.push(scope.compile(condition, Some(Kind::Bool))?);
         Ok(Atom(self.conditions.len() as u32 - 1))
     }
@@ -114,7 +114,7 @@ impl System for AssemblySystem {
     }
 
     fn step(&self, Action(number): Action) -> Step {
-        self.plan.step(&self.deeds[number as usize])
+        self.plan.step(&self.moves[number as usize])
     }
 
     fn describe(&self, bytes: &[u8]) -> Vec<(String, String)> {
@@ -129,6 +129,6 @@ impl System for AssemblySystem {
 
     fn is_cut_short(&mut self, state: &[u8]) -> bool {
         self.before.decode(state);
-        self.before.breakdown.is_some()
+        self.before.channel_fault.is_some()
     }
 }

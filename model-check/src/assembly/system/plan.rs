@@ -7,12 +7,12 @@ use gridwitness_sim_core::Source;
 use super::Channel;
 use super::clock::Clock;
 use super::state::{Frame, State, Thread};
-use crate::assembly::behaviour::{Glossary, Handler, Instruction, Variable};
+use crate::assembly::behaviour::{Handler, Instruction, SymbolTable, Variable};
 
 pub(super) struct Plan {
     pub(crate) source: Source,
     pub(crate) channel: Channel,
-    pub(crate) glossary: Glossary,
+    pub(crate) symbols: SymbolTable,
     /// Those of all instances, named as in `AirFrame.dataStatus`.
     pub(crate) variables: Vec<Variable>,
     /// Fastest first.
@@ -37,12 +37,12 @@ pub(super) struct Group {
 pub(super) struct Outlet {
     /// As in `GPS.outDataAvailable` or `timeout.20`.
     pub(crate) name: String,
-    pub(crate) taps: Vec<Tap>,
+    pub(crate) listeners: Vec<Listener>,
 }
 
 /// One listener to an [`Outlet`].
 #[derive(Clone, Copy)]
-pub(super) struct Tap {
+pub(super) struct Listener {
     pub(crate) inlet: usize,
     /// The outlet's position among those of the inlet.
     pub(crate) source: usize,
@@ -89,12 +89,12 @@ pub(super) struct Site {
 }
 
 impl Awaited {
-    pub(super) fn is_met(&self, heard: u64) -> bool {
+    pub(super) fn is_met(&self, received: u64) -> bool {
         match self {
-            Self::Timeout => heard != 0,
-            Self::One(source) => heard >> source & 1 == 1,
-            Self::All(parts) => parts.iter().all(|part| part.is_met(heard)),
-            Self::Any(parts) => parts.iter().any(|part| part.is_met(heard)),
+            Self::Timeout => received != 0,
+            Self::One(source) => received >> source & 1 == 1,
+            Self::All(parts) => parts.iter().all(|part| part.is_met(received)),
+            Self::Any(parts) => parts.iter().any(|part| part.is_met(received)),
         }
     }
 }
@@ -103,7 +103,7 @@ impl Plan {
     pub(super) fn initial(&self) -> State {
         State {
             values: self.variables.iter().map(|variable| variable.initial).collect(),
-            heard: vec![0; self.inlets.len()],
+            received: vec![0; self.inlets.len()],
             threads: vec![Thread::default(); self.groups.len()],
             ..State::default()
         }

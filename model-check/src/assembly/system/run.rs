@@ -2,13 +2,13 @@
 
 use gridwitness_verifier::expr::{ExprError, Term};
 
-use super::plan::{Awaited, Outlet, Plan, Tap};
-use super::state::{Breakdown, Delivery, Frame, State};
+use super::plan::{Awaited, Listener, Outlet, Plan};
+use super::state::{ChannelFault, Delivery, Frame, State};
 use crate::assembly::behaviour::{Call, Instruction, Op};
 
 /// A move, with all that its step shows.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Deed {
+pub(super) enum Move {
     /// These rate groups time out.
     Tick(Vec<usize>),
     /// An instruction is carried out.
@@ -43,13 +43,13 @@ impl Plan {
         self.clock.due(state.clock).all(|group| state.threads[group].is_idle())
     }
 
-    pub(super) fn tick(&self, state: &mut State) -> Deed {
+    pub(super) fn tick(&self, state: &mut State) -> Move {
         let due = Vec::from_iter(self.clock.due(state.clock));
-        for &tap in due.iter().flat_map(|&group| &self.groups[group].timeout.taps) {
-            self.notify(state, tap);
+        for &listener in due.iter().flat_map(|&group| &self.groups[group].timeout.listeners) {
+            self.notify(state, listener);
         }
         state.clock = self.clock.after(state.clock);
-        Deed::Tick(due)
+        Move::Tick(due)
     }
 
     /// The rate groups whose threads the scheduler may run.
@@ -83,19 +83,20 @@ impl Plan {
         state: &mut State,
         group: usize,
         way: usize,
-    ) -> Result<Deed, ExprError> {
+    ) -> Result<Move, ExprError> {
         let thread = &mut state.threads[group];
-        let (frame, heard) = match thread.stack.pop() {
+        let (frame, received) = match thread.stack.pop() {
             // A direct event has one source.
             Some(frame) => (frame, 1),
             None => {
-                let Delivery { inlet, heard } = thread.queue.pop_front().expect("it is not idle");
-                (Frame { routine: inlet, at: 0 }, heard)
+                let Delivery { inlet, received } =
+                    thread.queue.pop_front().expect("it is not idle");
+                (Frame { routine: inlet, at: 0 }, received)
             }
         };
-        let effect = Runner { plan: self, state, group, frame }.execute(way, heard)?;
+        let effect = Runner { plan: self, state, group, frame }.execute(way, received)?;
         self.settle(&mut state.threads[group].stack);
-        Ok(Deed::Run(frame, effect))
+        Ok(Move::Run(frame, effect))
     }
 
     /// Passes over jumps and the ends of event handlers, which are no steps.
@@ -110,20 +111,20 @@ impl Plan {
     }
 
     /// Tells a correlator of an event, and queues what it delivers. False if it knew already.
-    fn notify(&self, state: &mut State, Tap { inlet, source }: Tap) -> bool {
-        let before = state.heard[inlet];
-        let heard = before | 1 << source;
-        state.heard[inlet] = heard;
-        if self.inlets[inlet].awaits.is_met(heard) {
-            state.heard[inlet] = 0;
+    fn notify(&self, state: &mut State, Listener { inlet, source }: Listener) -> bool {
+        let before = state.received[inlet];
+        let received = before | 1 << source;
+        state.received[inlet] = received;
+        if self.inlets[inlet].awaits.is_met(received) {
+            state.received[inlet] = 0;
             let queue = &mut state.threads[self.routines[inlet].group].queue;
             if queue.len() < self.channel.queue {
-                queue.push_back(Delivery { inlet, heard });
+                queue.push_back(Delivery { inlet, received });
             } else {
-                state.breakdown.get_or_insert(Breakdown::Overflow(inlet));
+                state.channel_fault.get_or_insert(ChannelFault::Overflow(inlet));
             }
         }
-        heard != before
+        received != before
     }
 
     /// The variables that a call of `routine` assigns.
@@ -164,13 +165,13 @@ struct Runner<'a> {
 }
 
 impl Runner<'_> {
-    fn execute(&mut self, way: usize, heard: u64) -> Result<Effect, ExprError> {
+    fn execute(&mut self, way: usize, received: u64) -> Result<Effect, ExprError> {
         let Self { plan, frame, .. } = *self;
         let (base, next) = (plan.routines[frame.routine].base, frame.at + 1);
         let (at, effect) = match &plan.current(frame).op {
             Op::Receive => {
                 self.check_entry(frame.routine);
-                (next, Effect::Received(heard))
+                (next, Effect::Received(received))
             }
             Op::Assign(variable, term) => {
                 self.assign(base + variable, self.evaluate(term)?, frame)?;
@@ -194,16 +195,18 @@ impl Runner<'_> {
 
     fn publish(&mut self) -> Effect {
         let Self { plan, frame, group, .. } = *self;
-        let Outlet { taps, .. } = plan.site(frame).outlet.as_ref().expect("it was linked");
-        let is_direct = |&&Tap { inlet, .. }: &&Tap| {
+        let Outlet { listeners, .. } = plan.site(frame).outlet.as_ref().expect("it was linked");
+        let is_direct = |&&Listener { inlet, .. }: &&Listener| {
             let is_plain = matches!(plan.inlets[inlet].awaits, Awaited::One(_));
             plan.channel.is_direct && is_plain && plan.routines[inlet].group == group
         };
         self.stack().push(Frame { at: frame.at + 1, ..frame });
-        let direct = taps.iter().rev().filter(is_direct);
-        self.stack().extend(direct.map(|tap| Frame { routine: tap.inlet, at: 0 }));
-        let merged = taps.iter().filter(|tap| !is_direct(tap) && !plan.notify(self.state, **tap));
-        Effect::Published { merged: merged.map(|tap| tap.inlet).collect() }
+        let direct = listeners.iter().rev().filter(is_direct);
+        self.stack().extend(direct.map(|listener| Frame { routine: listener.inlet, at: 0 }));
+        let merged = listeners
+            .iter()
+            .filter(|listener| !is_direct(listener) && !plan.notify(self.state, **listener));
+        Effect::Published { merged: merged.map(|listener| listener.inlet).collect() }
     }
 
     fn call(&mut self, call: &Call, way: usize) -> Result<Effect, ExprError> {
@@ -244,7 +247,7 @@ impl Runner<'_> {
     fn check_entry(&mut self, routine: usize) {
         let is_method = self.plan.routines[routine].handler.entry.method.is_some();
         if self.stack().iter().any(|it| it.routine == routine && (is_method || it.at > 0)) {
-            self.state.breakdown = Some(Breakdown::Cycle(routine));
+            self.state.channel_fault = Some(ChannelFault::Cycle(routine));
         }
     }
 
@@ -255,9 +258,9 @@ impl Runner<'_> {
 
     /// A value that does not fit is a fault of the instruction at `blamed`.
     fn assign(&mut self, variable: usize, value: i64, blamed: Frame) -> Result<(), ExprError> {
-        let Plan { glossary, variables, .. } = self.plan;
+        let Plan { symbols, variables, .. } = self.plan;
         let span = &self.plan.current(blamed).span;
-        self.state.values[variable] = glossary.fit(&variables[variable], value, span)?;
+        self.state.values[variable] = symbols.fit(&variables[variable], value, span)?;
         Ok(())
     }
 

@@ -11,11 +11,11 @@ pub(super) struct State {
     /// Each mode and variable, as the position of its value in its domain.
     pub(super) values: Vec<u8>,
     /// For each inlet's correlator, the events that it has heard, as a mask.
-    pub(super) heard: Vec<u64>,
+    pub(super) received: Vec<u64>,
     /// One for each rate group, fastest first.
     pub(super) threads: Vec<Thread>,
     /// Why it cannot go on, if it cannot.
-    pub(super) breakdown: Option<Breakdown>,
+    pub(super) channel_fault: Option<ChannelFault>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -30,7 +30,7 @@ pub(super) struct Thread {
 pub(super) struct Delivery {
     pub(super) inlet: usize,
     /// Which of the inlet's sources they come from, as a mask.
-    pub(super) heard: u64,
+    pub(super) received: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -42,7 +42,7 @@ pub(super) struct Frame {
 
 /// What the channel cannot do for a routine.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Breakdown {
+pub(super) enum ChannelFault {
     /// Queue its event: the queue is full.
     Overflow(usize),
     /// Enter it: its thread is already in it.
@@ -61,17 +61,17 @@ impl State {
         bytes.extend_from_slice(&self.values);
         let mut put = |number| write_number(number, bytes);
         put(self.clock);
-        self.heard.iter().for_each(|&mask| put(mask));
+        self.received.iter().for_each(|&mask| put(mask));
         for Thread { queue, stack } in &self.threads {
             put(queue.len() as u64);
-            queue.iter().flat_map(|it| [it.inlet as u64, it.heard]).for_each(&mut put);
+            queue.iter().flat_map(|it| [it.inlet as u64, it.received]).for_each(&mut put);
             put(stack.len() as u64);
             stack.iter().flat_map(|it| [it.routine, it.at]).for_each(|it| put(it as u64));
         }
-        let code = match self.breakdown {
+        let code = match self.channel_fault {
             None => 0,
-            Some(Breakdown::Overflow(routine)) => 2 * routine + 1,
-            Some(Breakdown::Cycle(routine)) => 2 * routine + 2,
+            Some(ChannelFault::Overflow(routine)) => 2 * routine + 1,
+            Some(ChannelFault::Cycle(routine)) => 2 * routine + 2,
         };
         put(code as u64);
     }
@@ -81,13 +81,13 @@ impl State {
         let (values, mut rest) = bytes.split_at(self.values.len());
         self.values.copy_from_slice(values);
         self.clock = read_number(&mut rest);
-        self.heard.fill_with(|| read_number(&mut rest));
+        self.received.fill_with(|| read_number(&mut rest));
         let mut take = || read_number(&mut rest);
         for Thread { queue, stack } in &mut self.threads {
             queue.clear();
             queue.resize_with(take() as usize, || Delivery {
                 inlet: take() as usize,
-                heard: take(),
+                received: take(),
             });
             stack.clear();
             stack.resize_with(take() as usize, || Frame {
@@ -95,9 +95,9 @@ impl State {
                 at: take() as usize,
             });
         }
-        self.breakdown = (take() as usize).checked_sub(1).map(|code| match code % 2 {
-            0 => Breakdown::Overflow(code / 2),
-            _ => Breakdown::Cycle(code / 2),
+        self.channel_fault = (take() as usize).checked_sub(1).map(|code| match code % 2 {
+            0 => ChannelFault::Overflow(code / 2),
+            _ => ChannelFault::Cycle(code / 2),
         });
     }
 }

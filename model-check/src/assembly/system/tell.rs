@@ -7,43 +7,44 @@ use gridwitness_verifier::automaton::{Direction, Event};
 use indexmap::IndexSet;
 
 use super::plan::{Outlet, Plan, Routine};
-use super::run::{Deed, Effect};
-use super::state::{Breakdown, Frame, State};
+use super::run::{Effect, Move};
+use super::state::{ChannelFault, Frame, State};
 use crate::assembly::behaviour::Op;
-use crate::{Happening, Step};
+use crate::{MessageEvent, Step};
 
 /// The lifeline of the clock.
 const CHANNEL: &str = "Channel";
 
 impl Plan {
-    pub(super) fn step(&self, deed: &Deed) -> Step {
-        let (transition, component, happenings) = match deed {
-            Deed::Tick(due) => {
+    pub(super) fn step(&self, made: &Move) -> Step {
+        let (transition, component, messages) = match made {
+            Move::Tick(due) => {
                 let timeouts = due.iter().map(|&group| &self.groups[group].timeout);
                 (0, CHANNEL, timeouts.flat_map(|it| self.sends(CHANNEL, it, &[])).collect())
             }
-            Deed::Run(frame, effect) => {
+            Move::Run(frame, effect) => {
                 let label = if let &Effect::Internal(label) = effect { label } else { 0 };
                 let instance = &*self.routines[frame.routine].instance;
-                (self.site(*frame).transitions[label], instance, self.happenings(*frame, effect))
+                (self.site(*frame).transitions[label], instance, self.messages(*frame, effect))
             }
         };
-        Step { transition, component: component.to_owned(), binding: Vec::new(), happenings }
+        Step { transition, component: component.to_owned(), binding: Vec::new(), messages }
     }
 
-    fn happenings(&self, frame: Frame, effect: &Effect) -> Vec<Happening> {
+    fn messages(&self, frame: Frame, effect: &Effect) -> Vec<MessageEvent> {
         let Routine { instance, name, handler, .. } = &self.routines[frame.routine];
         let exchange = |other: usize, name: &str, content: String| {
             let receipt =
-                happening(Direction::Receive, &self.routines[other].instance, name, &content);
-            vec![happening(Direction::Send, instance, name, &content), receipt]
+                message_event(Direction::Receive, &self.routines[other].instance, name, &content);
+            vec![message_event(Direction::Send, instance, name, &content), receipt]
         };
         match effect {
             Effect::Internal(_) | Effect::Picked(_) => Vec::new(),
-            &Effect::Received(heard) => {
+            &Effect::Received(received) => {
                 let address = self.address(frame.routine);
-                let receive = |source| happening(Direction::Receive, instance, source, &address);
-                self.sources(frame.routine, heard).map(receive).collect()
+                let receive =
+                    |source| message_event(Direction::Receive, instance, source, &address);
+                self.sources(frame.routine, received).map(receive).collect()
             }
             Effect::Published { merged } => {
                 let outlet = self.site(frame).outlet.iter();
@@ -57,27 +58,28 @@ impl Plan {
                 let mut kinds = Vec::from_iter(terms.iter().map(|term| term.kind()));
                 kinds.extend(self.parameters(*callee).map(|it| self.variables[it].kind));
                 let words =
-                    kinds.iter().zip(arguments).map(|(&kind, &it)| self.glossary.show(kind, it));
+                    kinds.iter().zip(arguments).map(|(&kind, &it)| self.symbols.show(kind, it));
                 exchange(*callee, &self.routines[*callee].name, Vec::from_iter(words).join(", "))
             }
             &Effect::Returned { caller, answer } => {
                 let answer =
-                    handler.returns.zip(answer).map(|(kind, it)| self.glossary.show(kind, it));
+                    handler.returns.zip(answer).map(|(kind, it)| self.symbols.show(kind, it));
                 exchange(caller, &format!("{name}.return"), answer.unwrap_or_default())
             }
         }
     }
 
     /// One send for each listener, so that a diagram has an arrow to each.
-    fn sends(&self, sender: &str, outlet: &Outlet, merged: &[usize]) -> Vec<Happening> {
-        let send = |content: &str| happening(Direction::Send, sender, &outlet.name, content);
-        if outlet.taps.is_empty() {
+    fn sends(&self, sender: &str, outlet: &Outlet, merged: &[usize]) -> Vec<MessageEvent> {
+        let send = |content: &str| message_event(Direction::Send, sender, &outlet.name, content);
+        if outlet.listeners.is_empty() {
             return vec![send("")];
         }
-        let sends = outlet.taps.iter().map(|tap| match merged.contains(&tap.inlet) {
-            true => send(&format!("{}, merged", self.address(tap.inlet))),
-            false => send(&self.address(tap.inlet)),
-        });
+        let sends =
+            outlet.listeners.iter().map(|listener| match merged.contains(&listener.inlet) {
+                true => send(&format!("{}, merged", self.address(listener.inlet))),
+                false => send(&self.address(listener.inlet)),
+            });
         sends.collect()
     }
 
@@ -86,17 +88,17 @@ impl Plan {
         format!("to {}", self.routines[inlet].name)
     }
 
-    fn sources(&self, inlet: usize, heard: u64) -> impl Iterator<Item = &str> {
+    fn sources(&self, inlet: usize, received: u64) -> impl Iterator<Item = &str> {
         let sources = self.inlets[inlet].sources.iter().enumerate();
-        sources.filter(move |(source, _)| heard >> source & 1 == 1).map(|(_, name)| &**name)
+        sources.filter(move |(source, _)| received >> source & 1 == 1).map(|(_, name)| &**name)
     }
 
     /// Every event that a step can have.
     pub(super) fn events(&self) -> Vec<Event> {
-        let mut all = self.step(&Deed::Tick((0..self.groups.len()).collect())).happenings;
+        let mut all = self.step(&Move::Tick((0..self.groups.len()).collect())).messages;
         for (routine, Routine { handler, sites, .. }) in self.routines.iter().enumerate() {
             for (at, (instruction, site)) in handler.code.iter().zip(sites).enumerate() {
-                let mut add = |frame, effect| all.extend(self.happenings(frame, &effect));
+                let mut add = |frame, effect| all.extend(self.messages(frame, &effect));
                 let frame = Frame { routine, at };
                 match instruction.op {
                     Op::Receive => add(frame, Effect::Received(u64::MAX)),
@@ -120,26 +122,28 @@ impl Plan {
                 .push(("next tick".to_owned(), format!("{} of {}", state.clock, self.clock.cycle)));
         }
         for (number, variable) in self.variables.iter().enumerate() {
-            let value = self.glossary.show(variable.kind, self.value(&state.values, number));
+            let value = self.symbols.show(variable.kind, self.value(&state.values, number));
             parts.push((variable.name.clone(), value));
         }
         for (group, thread) in self.groups.iter().zip(&state.threads) {
             let waiting = thread.queue.iter().map(|delivery| &*self.routines[delivery.inlet].name);
             parts.push((format!("{} queue", group.name), Vec::from_iter(waiting).join(", ")));
         }
-        for (inlet, &heard) in state.heard.iter().enumerate() {
-            let heard = Vec::from_iter(self.sources(inlet, heard)).join(", ");
-            parts.push((format!("{} correlator", self.routines[inlet].name), heard));
+        for (inlet, &received) in state.received.iter().enumerate() {
+            let received = Vec::from_iter(self.sources(inlet, received)).join(", ");
+            parts.push((format!("{} correlator", self.routines[inlet].name), received));
         }
-        parts.extend(state.breakdown.map(|breakdown| self.breakdown(state, breakdown)));
+        parts.extend(
+            state.channel_fault.map(|channel_fault| self.channel_fault(state, channel_fault)),
+        );
         parts.retain(|(_, value)| !value.is_empty());
         parts
     }
 
-    fn breakdown(&self, state: &State, breakdown: Breakdown) -> (String, String) {
-        let (Breakdown::Overflow(routine) | Breakdown::Cycle(routine)) = breakdown;
+    fn channel_fault(&self, state: &State, channel_fault: ChannelFault) -> (String, String) {
+        let (ChannelFault::Overflow(routine) | ChannelFault::Cycle(routine)) = channel_fault;
         let Routine { name, group, .. } = &self.routines[routine];
-        if breakdown == Breakdown::Overflow(routine) {
+        if channel_fault == ChannelFault::Overflow(routine) {
             let (group, length) = (&self.groups[*group].name, self.channel.queue);
             let words = format!("no room for {name} in the {group} queue of {length}");
             return ("queue overflow".to_owned(), words);
@@ -154,6 +158,6 @@ impl Plan {
     }
 }
 
-fn happening(direction: Direction, component: &str, name: &str, content: &str) -> Happening {
-    Happening { event: Event::new(direction, component, name), content: content.to_owned() }
+fn message_event(direction: Direction, component: &str, name: &str, content: &str) -> MessageEvent {
+    MessageEvent { event: Event::new(direction, component, name), content: content.to_owned() }
 }
