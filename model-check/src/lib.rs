@@ -34,6 +34,7 @@
 //! # Ok::<(), gridwitness_sim_core::Diagnostic>(())
 //! ```
 
+mod algorithms;
 pub mod assembly;
 mod bom;
 pub mod chart;
@@ -41,9 +42,7 @@ mod check;
 mod composition;
 pub mod counterexample;
 mod deadlock;
-mod design;
 mod form;
-mod format;
 pub mod generate;
 mod ltl;
 pub mod maude;
@@ -54,26 +53,21 @@ mod requirement;
 mod sam;
 mod search;
 mod simulate;
-mod step;
 mod system;
 mod tester;
 mod value;
 mod varint;
-mod vocabulary;
 mod xml;
 
 pub use bom::Bom;
 pub use check::{Finding, Findings, Outcome, check};
 pub use counterexample::{Counterexample, Ending};
 pub use deadlock::{Knot, Wait};
-pub use design::Design;
 pub use form::read_properties;
-pub use format::Format;
-pub use model::{Model, Opener};
+pub use model::{Design, Format, Model, Opener};
 pub use requirement::{Claim, Requirement};
 pub use search::{Limit, Limits, Progress, unwatched};
 pub use simulate::{Evidence, Observation, Walks, Witness, simulate};
-pub use step::{MessageEvent, Step};
-pub use system::{Action, Atom, Successors, System};
+pub use system::{Action, Atom, MessageEvent, Step, Successors, System};
 pub use tester::{Arrivals, Tested};
 pub use value::Value;

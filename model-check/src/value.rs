@@ -93,7 +93,3 @@ impl Strings {
         }
     }
 }
-
-pub(crate) fn gcd(a: u64, b: u64) -> u64 {
-    if b == 0 { a } else { gcd(b, a % b) }
-}

@@ -49,7 +49,7 @@ impl Check {
             return Err(error.help("build without the feature `no-sites`, or run with --no-verify"));
         }
         let specification = specification.into();
-        Ok(Self(if mapping.part_count() <= SHORT_KEY {
+        Ok(Self(if mapping.parts.len() <= SHORT_KEY {
             Width::Short(Pipeline::new(name, specification, mapping, within, probe, hosts)?)
         } else {
             Width::Long(Pipeline::new(name, specification, mapping, within, probe, hosts)?)

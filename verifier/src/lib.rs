@@ -60,7 +60,6 @@ pub mod logic;
 pub mod mapping;
 pub mod monitor;
 mod report;
-mod slip;
 pub mod specification;
 pub mod tester;
 pub mod trace;

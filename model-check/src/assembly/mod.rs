@@ -4,25 +4,24 @@
 //! The file is described in `docs/assemblies.md`.
 
 mod behaviour;
-mod component;
 mod deps;
 mod read;
+mod structure;
 mod system;
-mod wiring;
 
 use gridwitness_sim_core::diagnostic::suggest;
 use gridwitness_sim_core::{Diagnostic, Source};
 use indexmap::{IndexMap, IndexSet};
 
-pub use component::{ComponentType, Interface, ModeValue, Port};
-pub(crate) use component::{Dependence, Effect, EventType, Role};
-pub use deps::{Arc, ArcKind, Cycle, Dependences, Dispatch, Modes, Placement, Rates, Slice};
-pub(crate) use wiring::Link;
-pub use wiring::{Choice, Correlation, Instance, Origin, PortId, Subscription};
-
-use self::behaviour::Behaviours;
-use self::system::Channel;
 use crate::{Model, Requirement, Value};
+use behaviour::Behaviours;
+pub use deps::{Arc, ArcKind, Cycle, Dependences, Dispatch, Modes, Placement, Rates, Slice};
+pub use structure::{
+    Choice, ComponentType, Correlation, Instance, Interface, ModeValue, Origin, Port, PortId,
+    Subscription,
+};
+pub(crate) use structure::{Dependence, Effect, EventType, Link, Role};
+use system::Channel;
 
 /// Components and their connections, with every name resolved and every type checked.
 #[derive(Clone, Debug)]
@@ -36,10 +35,9 @@ pub struct Assembly {
     /// What its rates count, such as `Hz`.
     pub rate_unit: String,
     /// The locations that the file names.
-    pub(crate) locations: IndexSet<String>,
+    locations: IndexSet<String>,
     /// Whether a placement may add to those.
-    pub(crate) may_add_locations: bool,
-    /// Its event types.
+    may_add_locations: bool,
     pub(crate) events: IndexMap<String, EventType>,
     /// Its interfaces.
     pub interfaces: IndexMap<String, Interface>,
@@ -114,7 +112,7 @@ impl Assembly {
     }
 
     /// The name of the event type or the interface that a port carries.
-    pub(crate) fn carried_name(&self, port: &Port) -> &str {
+    fn carried_name(&self, port: &Port) -> &str {
         let name = match port.role.is_event() {
             true => self.events.get_index(port.carries).map(|(name, _)| name),
             false => self.interfaces.get_index(port.carries).map(|(name, _)| name),

@@ -26,29 +26,24 @@
 //! ```
 
 mod content;
-mod data;
-mod descriptor;
-mod entry;
 mod execution;
-mod grammar;
+mod future_sends;
 mod macrostep;
-mod prospect;
 mod read;
-mod snapshot;
 
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 use std::ops::Range;
 
 use gridwitness_sim_core::{Duration, Source};
 use gridwitness_verifier::expr::{Kind, Term};
 use indexmap::{IndexMap, IndexSet};
 
-pub(crate) use descriptor::Descriptor;
-pub use execution::{Execution, Output};
-pub(crate) use macrostep::{Effect, Reaction};
-pub(crate) use prospect::sends_in;
-pub(crate) use snapshot::Snapshot;
-
 use crate::value::Strings;
+use crate::varint::{read_number, read_signed, write_number, write_signed};
+pub use execution::{Execution, Output};
+pub(crate) use future_sends::sends_in;
+pub(crate) use macrostep::{Effect, Reaction};
 
 /// The `<scxml>` element, among the states.
 pub(crate) const ROOT: usize = 0;
@@ -76,7 +71,7 @@ pub struct Chart {
     pub(crate) strings: Strings,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct State {
     pub(crate) id: String,
     pub(crate) kind: StateKind,
@@ -95,13 +90,16 @@ pub(crate) struct State {
     pub(crate) span: Range<usize>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum StateKind {
+    #[default]
     Atomic,
     Compound,
     Parallel,
     Final,
-    History { is_deep: bool },
+    History {
+        is_deep: bool,
+    },
 }
 
 #[derive(Clone, Debug, Default)]
@@ -223,6 +221,52 @@ impl Chart {
         let sent = self.sends.iter().filter(|send| send.target == Target::Own);
         self.events.iter().chain(sent.map(|send| &send.event)).map(String::as_str)
     }
+
+    /// The active states that have no children, in document order.
+    pub(crate) fn leaves<'a>(&'a self, snapshot: &'a Snapshot) -> impl Iterator<Item = usize> {
+        snapshot.active.iter().copied().filter(|&state| self.states[state].children.is_empty())
+    }
+
+    pub(crate) fn has_finished(&self, snapshot: &Snapshot) -> bool {
+        let outermost = snapshot.active.first().map(|&state| &self.states[state]);
+        outermost.is_some_and(|state| state.kind == StateKind::Final && state.parent == Some(ROOT))
+    }
+
+    /// Leaves out what follows from the rest: the states around the leaves, and the constants.
+    pub(crate) fn encode(&self, snapshot: &Snapshot, bytes: &mut Vec<u8>) {
+        write_states(self.leaves(snapshot), bytes);
+        for (&history, states) in &snapshot.histories {
+            write_states([history].into_iter().chain(states.iter().copied()), bytes);
+        }
+        write_states([], bytes);
+        for (variable, &value) in self.variables.values().zip(&snapshot.values) {
+            match variable.kind {
+                _ if !variable.is_assigned => {}
+                // The low bits of a small whole double are zeros.
+                Kind::Number => write_number(value.reverse_bits() as u64, bytes),
+                _ => write_signed(value, bytes),
+            }
+        }
+    }
+
+    /// Takes from the front of `bytes` what [`Self::encode`] wrote.
+    pub(crate) fn decode(&self, bytes: &mut &[u8]) -> Snapshot {
+        let mut active = BTreeSet::new();
+        for leaf in read_states(bytes) {
+            active.insert(leaf);
+            active.extend(self.ancestors(leaf).filter(|&outer| outer != ROOT));
+        }
+        let mut histories = BTreeMap::new();
+        while let [history, states @ ..] = &read_states(bytes)[..] {
+            histories.insert(*history, states.to_vec());
+        }
+        let values = self.variables.values().map(|variable| match variable.kind {
+            _ if !variable.is_assigned => variable.first,
+            Kind::Number => read_number(bytes).reverse_bits() as i64,
+            _ => read_signed(bytes),
+        });
+        Snapshot { active, histories, values: values.collect() }
+    }
 }
 
 impl Send {
@@ -236,4 +280,63 @@ impl State {
     fn done_event(&self) -> String {
         format!("done.state.{}", self.id)
     }
+}
+
+/// A prefix of event names, in whole words: `bid` covers `bid` and `bid.late`, but not `bidder`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Descriptor(Option<String>);
+
+impl Descriptor {
+    /// `bid`, `bid.` and `bid.*` are all the same. A star anywhere else but alone is malformed.
+    pub(crate) fn parse(text: &str) -> Option<Self> {
+        if matches!(text, "*" | ".*") {
+            return Some(Self(None));
+        }
+        let prefix = text.strip_suffix(".*").or(text.strip_suffix('.')).unwrap_or(text);
+        is_event_name(prefix).then(|| Self(Some(prefix.to_owned())))
+    }
+
+    /// The shortest name that it covers, unless it covers them all.
+    pub(crate) fn name(&self) -> Option<&str> {
+        self.0.as_deref()
+    }
+
+    /// The name of each descriptor that matches `event`.
+    pub(crate) fn names_covering(event: &str) -> impl Iterator<Item = &str> {
+        event.match_indices('.').map(|(at, _)| &event[..at]).chain([event])
+    }
+
+    pub(crate) fn matches(&self, event: &str) -> bool {
+        self.name().is_none_or(|prefix| {
+            event.strip_prefix(prefix).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+        })
+    }
+}
+
+impl fmt::Display for Descriptor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name().unwrap_or("*"))
+    }
+}
+
+fn is_event_name(text: &str) -> bool {
+    !text.is_empty() && !text.contains(|c: char| c.is_whitespace() || matches!(c, '*' | ','))
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Snapshot {
+    /// The configuration, without the root. A chart that has finished stays in its final state.
+    pub(crate) active: BTreeSet<usize>,
+    /// What each history state has recorded, if its parent has ever been left.
+    pub(crate) histories: BTreeMap<usize, Vec<usize>>,
+    pub(crate) values: Vec<i64>,
+}
+
+/// The root is in no list, so it ends each.
+fn write_states(states: impl IntoIterator<Item = usize>, bytes: &mut Vec<u8>) {
+    states.into_iter().chain([ROOT]).for_each(|state| write_number(state as u64, bytes));
+}
+
+fn read_states(bytes: &mut &[u8]) -> Vec<usize> {
+    std::iter::repeat_with(|| read_number(bytes) as usize).take_while(|&it| it != ROOT).collect()
 }

@@ -1,9 +1,7 @@
 //! Decides a model's requirements by a search of all its states.
 
 mod findings;
-mod question;
-mod survey;
-mod test;
+mod query;
 
 use std::ops::ControlFlow;
 
@@ -17,9 +15,8 @@ use crate::search::{Graph, Stop, Watcher, explore, is_too_wide};
 use crate::tester::{self, TesterDriver};
 use crate::{Claim, Limit, Limits, Model, Progress, Requirement, System};
 pub use findings::{Finding, Findings, Outcome};
-pub(crate) use question::validate;
-use question::{Query, Target};
-use survey::StateScan;
+pub(crate) use query::validate;
+use query::{Query, StateScan, Target};
 
 /// Searches `model` within `limits`. It fails on a property that has no meaning in the model, or
 /// on a fault that shows in some state.

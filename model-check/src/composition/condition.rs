@@ -5,8 +5,7 @@ use std::ops::Range;
 use gridwitness_sim_core::diagnostic::suggest;
 use gridwitness_verifier::expr::{Expr, ExprError, ExprKind, Kind, Names, Term};
 
-use super::state::State;
-use super::{Composition, Member};
+use super::{Composition, Member, State};
 use crate::Value;
 use crate::chart::StateKind;
 use crate::value::Strings;

@@ -2,10 +2,9 @@
 
 use gridwitness_sim_core::Diagnostic;
 
-use super::state::{Local, Overflow, QueuedMessage, State};
+use super::delays::Zone;
 use super::waits::Part;
-use super::zone::Zone;
-use super::{Composition, Member};
+use super::{Composition, Local, Member, Overflow, QueuedMessage, State};
 use crate::chart::{COMMUNICATION_ERROR, Descriptor, Effect, ROOT, Reaction, Snapshot};
 
 /// One step of one member.

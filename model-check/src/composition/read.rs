@@ -11,9 +11,10 @@ use indexmap::IndexSet;
 use super::{Composition, Member, Route, Transport, waits};
 use crate::chart::{COMMUNICATION_ERROR, Chart, Descriptor, Target};
 use crate::form::{
-    Constants, check_name, entries, override_constants, read_constants, read_requirements, texts,
+    Constants, check_name, entries, override_constants, read_constants, read_requirements,
+    take_keys, texts,
 };
-use crate::format::default_name;
+use crate::model::default_name;
 use crate::{Bom, Format, Opener};
 
 impl Default for Transport {
@@ -34,33 +35,10 @@ impl Composition {
             return Self::of_one(source, overrides);
         }
         let file = Table::parse(source)?;
-        let [
-            name,
-            constants,
-            charts,
-            inbox,
-            lossy,
-            losses,
-            unexpected,
-            prompt,
-            end,
-            terminates,
-            tester,
-            properties,
-        ] = file.take([
-            "name",
-            "constants",
-            "charts",
-            "inbox",
-            "lossy",
-            "losses",
-            "unexpected",
-            "prompt",
-            "end",
-            "terminates",
-            "tester",
-            "properties",
-        ])?;
+        take_keys! {
+            file => name, constants, charts, inbox, lossy, losses, unexpected, prompt, end,
+            terminates, tester, properties
+        }
         let declared =
             Vec::from_iter(entries(constants.clone())?.into_iter().map(|(name, _)| name));
         let counts = [&inbox, &losses].into_iter().filter_map(|it| it.clone()?.text().ok());

@@ -2,6 +2,8 @@
 //!
 //! They take every guard to be possibly true, so what they refuse is wrong in every run.
 
+use std::collections::BTreeSet;
+
 use gridwitness_sim_core::Diagnostic;
 use gridwitness_sim_core::diagnostic::suggest;
 use indexmap::IndexSet;
@@ -9,6 +11,7 @@ use indexmap::IndexSet;
 use super::read::is_reserved;
 use super::{Composition, Member};
 use crate::Format;
+use crate::algorithms::reachable;
 use crate::chart::{Chart, Descriptor, ROOT, StateKind};
 
 impl Composition {
@@ -62,8 +65,8 @@ impl Composition {
         let breach = |Member { name, chart, .. }: &Member| {
             let mut finals = chart.states[ROOT].children.clone();
             finals.retain(|&state| chart.states[state].kind == StateKind::Final);
-            let is_reachable = reachable(chart);
-            (!finals.iter().any(|&state| is_reachable[state])).then(|| {
+            let entered = entered(chart);
+            (!finals.iter().any(|state| entered.contains(state))).then(|| {
                 let state = &chart.states[finals[0]];
                 let problem = format!("`{name}` can never reach its final state `{}`", state.id);
                 let help = "add a transition that leads there from a state that can be reached";
@@ -109,19 +112,13 @@ fn has_exit(chart: &Chart, state: usize) -> bool {
     })
 }
 
-/// By state, whether some chain of transitions enters it.
-fn reachable(chart: &Chart) -> Vec<bool> {
-    let (mut is_reached, mut pending) = (vec![false; chart.states.len()], vec![ROOT]);
-    while let Some(next) = pending.pop() {
-        if std::mem::replace(&mut is_reached[next], true) {
-            continue;
-        }
-        let state = &chart.states[next];
+/// The states that some chain of transitions enters.
+fn entered(chart: &Chart) -> BTreeSet<usize> {
+    reachable([ROOT], |number| {
+        let state = &chart.states[number];
         let transitions = state.transitions.iter().chain(&state.initial);
-        pending.extend(
-            transitions.flat_map(|&it| &chart.transitions[it].targets).chain(&state.parent),
-        );
-        pending.extend(state.children.iter().filter(|_| state.kind == StateKind::Parallel));
-    }
-    is_reached
+        let regions = state.children.iter().filter(|_| state.kind == StateKind::Parallel);
+        let targets = transitions.flat_map(|&it| &chart.transitions[it].targets);
+        targets.chain(&state.parent).chain(regions).copied()
+    })
 }

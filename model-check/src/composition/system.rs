@@ -7,8 +7,7 @@ use indexmap::IndexSet;
 
 use super::condition::Condition;
 use super::moves::{Cause, Disposition, Move};
-use super::state::has_overflow;
-use super::{Composition, Member, Route};
+use super::{Composition, Member, Route, has_overflow};
 use crate::{Action, Atom, Knot, MessageEvent, Step, Successors, System};
 
 /// A composition, ready to search. Its transitions are the events that can come to each chart, as

@@ -1,28 +1,65 @@
-//! One entry of `[transitions]`.
+//! `[places]` and `[transitions]`, of one net or of one part of an architecture.
 
 use gridwitness_sim_core::Diagnostic;
-use gridwitness_sim_core::diagnostic::nearest;
+use gridwitness_sim_core::diagnostic::{nearest, suggest};
 use gridwitness_verifier::automaton::{Direction, Event};
 use gridwitness_verifier::expr::{Expr, ExprKind};
 use gridwitness_verifier::mapping::table::{Text, Value};
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 
-use super::types::Piece;
-use super::{Places, check_name, entries, expression, multiset, texts};
-use crate::net::{Arc, Message, Net, Transition, Type, Variable};
+use super::multiset::Piece;
+use super::{check_name, entries, expression, multiset, take_keys, texts};
+use crate::net::{Arc, Message, Net, Place, Transition, Type, Variable};
 
-const KEYS: [&str; 10] = [
-    "take",
-    "read",
-    "inhibit",
-    "reset",
-    "choose",
-    "guard",
-    "give",
-    "component",
-    "receives",
-    "sends",
-];
+/// The places that a table declares, under the names that it gives them.
+pub(crate) fn read_places(net: &Net, table: Option<Value<'_>>) -> Result<Vec<Place>, Diagnostic> {
+    let read = |(name, fields): (Text, Value<'_>)| {
+        check_name(&net.source, &name, "a place")?;
+        if net.constants.contains_key(&name.text) || net.types.contains_key(&name.text) {
+            let problem = format!("`{}` is already a type or a constant", name.text);
+            return Err(net.fault(&name.span, problem, "choose another name"));
+        }
+        let fields = multiset::fields(net, fields)?;
+        Ok(Place { name: name.text, fields, span: name.span, ..Place::default() })
+    };
+    entries(table)?.into_iter().map(read).collect()
+}
+
+/// The position in the net of each place that can be named here.
+#[derive(Default)]
+pub(crate) struct Places(pub(crate) IndexMap<String, usize>);
+
+impl Places {
+    pub(super) fn find(&self, net: &Net, name: &Text) -> Result<usize, Diagnostic> {
+        self.0.get(&name.text).copied().ok_or_else(|| {
+            net.fault(
+                &name.span,
+                format!("unknown place `{}`", name.text),
+                suggest(&name.text, self.0.keys()),
+            )
+        })
+    }
+
+    /// Reads a sum of tokens. Each comes with the name that it gives its place.
+    fn arcs(&self, net: &Net, sum: Option<Value<'_>>) -> Result<Vec<(Text, Arc)>, Diagnostic> {
+        let mut arcs = Vec::new();
+        for multiset::Summand { name, tokens } in multiset::read(net, sum)? {
+            let place = self.find(net, &name)?;
+            if tokens.weight > 0 {
+                arcs.push((name, Arc { place, tokens }));
+            }
+        }
+        Ok(arcs)
+    }
+
+    /// Adds a sum of tokens to the initial marking.
+    pub(crate) fn mark(&self, net: &mut Net, sum: Option<Value<'_>>) -> Result<(), Diagnostic> {
+        for (_, Arc { place, tokens }) in self.arcs(net, sum)? {
+            net.places[place].initial.push(tokens);
+        }
+        Ok(())
+    }
+}
 
 /// Reads the transition `name` of the component `owner`, which is empty in a plain net.
 ///
@@ -36,15 +73,16 @@ pub(crate) fn read_transition(
     (name, table): (Text, Value<'_>),
 ) -> Result<Transition, Diagnostic> {
     check_name(&net.source, &name, "a transition")?;
-    let [take, read, inhibit, reset, choose, guard, give, component, receives, sends] =
-        table.table()?.take(KEYS)?;
+    take_keys! {
+        table.table()? => take, read, inhibit, reset, choose, guard, give, component, receives, sends
+    }
     let component = component.map(Value::text).transpose()?;
     let resets = texts(reset)?;
     let faces_out = |name: &&Text| matches!(port(&name.text), Some((Direction::Send, _)));
     if let Some(name) = resets.iter().find(faces_out) {
         let problem = format!("this resets `{}`, which is an `out` port", name.text);
         let help = "what has been sent cannot be taken back: reset it in the receiver";
-        return Err(net.source.error(name.span.clone(), problem).help(help));
+        return Err(net.fault(&name.span, problem, help));
     }
     let mut transition = Transition {
         name: name.text,
@@ -116,7 +154,7 @@ fn check_given(net: &Net, transition: &Transition) -> Result<(), Diagnostic> {
                 None => "to give each value in turn, declare it in `choose`".to_owned(),
             };
             let problem = format!("`{name}` is no constant, and no input binds it");
-            return Err(net.source.error(field.span.clone(), problem).help(help));
+            return Err(net.fault(&field.span, problem, help));
         }
     }
     Ok(())
@@ -144,7 +182,7 @@ fn wrong_way(net: &Net, port: &Text, direction: Direction) -> Diagnostic {
     };
     let problem = format!("this {verb} `{}`, which is an `{side}` port", port.text);
     let help = format!("list the port under `{other}`, or use `read` to leave the token there");
-    net.source.error(port.span.clone(), problem).help(help)
+    net.fault(&port.span, problem, help)
 }
 
 /// Names for the `_`s whose values are needed again, to put a token back or to show a message.

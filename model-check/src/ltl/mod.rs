@@ -3,15 +3,11 @@
 //! A formula in negation normal form ([`Goal`]) becomes a generalised Büchi automaton with
 //! acceptance on its edges ([`tableau`]), built only as far as the model leads it. Its [`product`]
 //! with the graph is never stored either. One search finds the shortest run that meets the goal in
-//! finitely many steps ([`path`]). Another finds a strongly connected part that meets every acceptance condition
-//! ([`component`]), through which a [`lasso`] is then drawn.
+//! finitely many steps ([`product::to_end`]). Another finds a strongly connected part that meets every acceptance condition
+//! ([`emptiness`]), through which a lasso is then drawn.
 
-mod component;
-mod debt;
-mod follower;
+mod emptiness;
 mod goal;
-mod lasso;
-mod path;
 mod product;
 mod tableau;
 
@@ -20,10 +16,10 @@ use gridwitness_sim_core::Diagnostic;
 use crate::System;
 use crate::counterexample::{Counterexample, Ending};
 use crate::search::{Edge, Graph, StateId, Stop};
-pub(crate) use follower::RunTracker;
-pub(crate) use goal::Goal;
+pub(crate) use goal::{Alphabet, Goal, Labeller, Letter};
 pub(crate) use product::Budget;
 use product::{Link, Product};
+pub(crate) use tableau::RunTracker;
 
 /// Once a lasso is known, how many more pairs are visited in the hope of a finite run instead.
 const DETOUR: usize = 100_000;
@@ -39,7 +35,7 @@ pub(crate) fn find_run(
     let mut product = Product::new(graph, system, goal, is_fair, budget);
     // Any finite run can be carried on fairly, so fairness has no say in those.
     let run = if goal.is_finite() {
-        path::to_end(&mut product, usize::MAX)?.map(Run::Finite)
+        product::to_end(&mut product, usize::MAX)?.map(Run::Finite)
     } else {
         endless(&mut product, goal)?
     };
@@ -47,15 +43,15 @@ pub(crate) fn find_run(
 }
 
 fn endless(product: &mut Product<'_>, goal: &Goal) -> Result<Option<Run>, Stop> {
-    let Some(members) = component::find_nearest(product)? else {
+    let Some(members) = emptiness::find_nearest(product)? else {
         // In a part of a graph, a finite run may lead to no loop.
         let is_worth_trying = product.graph.limit().is_some() && goal.may_be_finite();
-        let links = if is_worth_trying { path::to_end(product, usize::MAX)? } else { None };
+        let links = if is_worth_trying { product::to_end(product, usize::MAX)? } else { None };
         return Ok(links.map(Run::Finite));
     };
-    let lasso = lasso::through(product, &members)?;
+    let lasso = emptiness::lasso_through(product, &members)?;
     if goal.may_be_finite() {
-        match path::to_end(product, DETOUR) {
+        match product::to_end(product, DETOUR) {
             Ok(Some(links)) => return Ok(Some(Run::Finite(links))),
             Ok(None) | Err(Stop::Limit(_)) => {}
             Err(fault) => return Err(fault),

@@ -3,16 +3,17 @@
 //! A transition with few bindings is unfolded at the start, and each of its firings waits on one
 //! slot that it needs. Any other is matched against the tokens of each marking, and its firings are
 //! worked out as they are met.
+//!
+//! Small plain nets have a fast path. While no slot has two tokens a marking is one word, enabling
+//! is one test, and firing is one exclusive or.
 
 use gridwitness_sim_core::Diagnostic;
+use gridwitness_verifier::expr::{ExprError, Term};
 use rustc_hash::FxHashMap;
 
-use super::firing::Firing;
-use super::marking::{Marking, Slots};
-use super::matching::{Bindings, MOST_EFFORT};
-use super::rule::{MOST_CHOICES, Rule};
-use super::signature::Signature;
-use super::sort::{combinations, tuples};
+use super::marking::{Change, Marking, Pattern, Slot, Slots, ones, sum_up};
+use super::rule::{Bindings, Flow, MOST_CHOICES, MOST_EFFORT, Rule};
+use super::signature::{Signature, combinations, tuples};
 use crate::Action;
 use crate::search::too_wide;
 
@@ -132,4 +133,194 @@ impl Actions {
         }
         Ok(bindings.effort)
     }
+}
+
+/// The firing rule is definition 1 of the SAM dissertation, section 3.2.1: the guard holds and the
+/// marking contains the inputs, which give way to the outputs.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Firing {
+    pub(super) needs: Vec<(Slot, u64)>,
+    pub(super) changes: Vec<Change>,
+    /// Each with the count at which it blocks.
+    inhibitors: Vec<(Pattern, u64)>,
+    /// What could not be worked out. It is a fault of the model only once the rest is enabled.
+    pub(super) fault: Option<Box<ExprError>>,
+    pub(super) transition: usize,
+    pub(super) binding: Vec<i64>,
+    /// The content of each message.
+    pub(super) contents: Vec<Vec<i64>>,
+}
+
+impl Firing {
+    /// Nothing if no marking enables it.
+    pub(super) fn new(
+        transition: usize,
+        rule: &Rule,
+        binding: &[i64],
+        signature: &Signature,
+        slots: &mut Slots,
+    ) -> Option<Self> {
+        let value = |term: &Term| term.evaluate(&|variable| binding[variable]);
+        let guard = rule.guard.as_ref().map_or(Ok(1), value);
+        if guard == Ok(0) {
+            return None;
+        }
+        let mut firing = Self { transition, binding: binding.to_vec(), ..Self::default() };
+        firing.attempt(guard);
+
+        let mut taken = Vec::new();
+        for flow in rule.inputs.iter().filter(|flow| flow.weight != 0) {
+            for token in firing.attempt(flow.tokens(binding, signature)) {
+                if !signature.places[flow.place].admits(&token) {
+                    return None;
+                }
+                taken.push((slots.number(flow.place, token), flow.weight));
+            }
+        }
+        firing.attempt(settle(&mut taken, &rule.inputs, signature, slots));
+        firing.needs = taken.iter().map(|&(slot, count)| (slot, count.max(0) as u64)).collect();
+
+        for flow in &rule.inhibitors {
+            if let Some(fields) = firing.attempt(flow.pattern(binding).map(Some)) {
+                firing.inhibitors.push((Pattern { place: flow.place, fields }, flow.weight as u64));
+            }
+        }
+
+        firing.changes = firing.attempt(deliver(&rule.outputs, binding, signature, slots));
+        // A reset takes everything anyway.
+        taken.retain(|&(slot, _)| !rule.resets.contains(&slots.place(slot)));
+        firing.changes.extend(taken.iter().map(|&(slot, count)| (slot, -count)));
+        sum_up(&mut firing.changes);
+
+        let contents = rule.contents.iter().map(|terms| terms.iter().map(value).collect());
+        firing.contents = firing.attempt(contents.collect());
+        Some(firing)
+    }
+
+    /// Keeps the first fault for later, and goes on without that part.
+    fn attempt<T: Default>(&mut self, part: Result<T, ExprError>) -> T {
+        part.unwrap_or_else(|fault| {
+            self.fault.get_or_insert(Box::new(fault));
+            T::default()
+        })
+    }
+
+    #[inline]
+    fn is_enabled(&self, marking: &Marking, slots: &Slots) -> bool {
+        self.needs.iter().all(|&(slot, count)| marking.count(slot) >= count)
+            && (self.inhibitors.iter()).all(|(pattern, n)| marking.matching(pattern, slots) < *n)
+    }
+}
+
+/// The tokens that `flows` put under `binding`, summed up.
+pub(super) fn deliver(
+    flows: &[Flow],
+    binding: &[i64],
+    signature: &Signature,
+    slots: &mut Slots,
+) -> Result<Vec<Change>, ExprError> {
+    let mut put = Vec::new();
+    for flow in flows.iter().filter(|flow| flow.weight != 0) {
+        let shape = &signature.places[flow.place];
+        for token in flow.tokens(binding, signature)? {
+            if !shape.admits(&token) {
+                let token = signature.show(flow.place, &token);
+                let message = format!("`{}` cannot hold ({token})", shape.declaration());
+                let help = "widen the type, or rule this case out with a guard";
+                return Err(ExprError::new(&flow.span, message, help));
+            }
+            put.push((slots.number(flow.place, token), flow.weight));
+        }
+    }
+    settle(&mut put, flows, signature, slots)?;
+    Ok(put)
+}
+
+/// Sums up the tokens of `flows`. A multiset can only lose what it has.
+fn settle(
+    tokens: &mut Vec<Change>,
+    flows: &[Flow],
+    signature: &Signature,
+    slots: &Slots,
+) -> Result<(), ExprError> {
+    sum_up(tokens);
+    let Some(&(slot, _)) = tokens.iter().find(|(_, count)| *count < 0) else { return Ok(()) };
+    let place = slots.place(slot);
+    let flow = flows.iter().find(|flow| flow.place == place && flow.weight < 0);
+    let span = &flow.expect("only a negative weight gives a negative sum").span;
+    let token = signature.show(place, slots.token(slot));
+    let message = format!("this subtracts ({token}) from tokens that do not include it");
+    Err(ExprError::new(span, message, "rule this case out with a guard"))
+}
+
+/// Every firing is tried in every marking, which pays only while they are few.
+const MOST_FIRINGS: usize = 512;
+
+/// The firings of a net as sets of slots, by action.
+#[derive(Clone, Debug)]
+pub(super) struct Masks {
+    /// The bytes in a plane.
+    width: usize,
+    needs: Vec<u128>,
+    effects: Vec<MaskEffect>,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct MaskEffect {
+    gains: u128,
+    losses: u128,
+}
+
+impl Masks {
+    /// Nothing unless each firing moves at most one token of a slot, and has no fault.
+    pub(super) fn new(width: usize, firings: &[Firing]) -> Option<Self> {
+        let is_simple = |firing: &Firing| {
+            firing.fault.is_none()
+                && firing.needs.iter().all(|&(_, count)| count == 1)
+                && firing.changes.iter().all(|&(_, change)| change.abs() == 1)
+        };
+        let is_small = width <= size_of::<u128>() && firings.len() <= MOST_FIRINGS;
+        (is_small && firings.iter().all(is_simple)).then(|| Self {
+            width,
+            needs: firings.iter().map(|firing| mask(&firing.needs, 1)).collect(),
+            effects: (firings.iter())
+                .map(|f| MaskEffect { gains: mask(&f.changes, 1), losses: mask(&f.changes, -1) })
+                .collect(),
+        })
+    }
+
+    /// The occupied slots of `state`, if it has one plane.
+    #[inline]
+    pub(super) fn word(&self, state: &[u8]) -> Option<u128> {
+        let word = || state.iter().rfold(0, |word, &byte| word << 8 | u128::from(byte));
+        (state.len() == self.width).then(word)
+    }
+
+    /// Visits each action that `word` enables, with the word that it leads to. There is none if a
+    /// slot would get a second token.
+    #[inline]
+    pub(super) fn fire_each(&self, word: u128, mut visit: impl FnMut(Action, Option<u128>)) {
+        for (first, needs) in (0..).step_by(64).zip(self.needs.chunks(64)) {
+            // Gathered without a branch, since which are enabled cannot be predicted.
+            let enabled = needs.iter().rfold(0, |all, n| all << 1 | u64::from(n & !word == 0));
+            for action in ones(enabled).map(|bit| first + bit) {
+                let MaskEffect { gains, losses } = self.effects[action];
+                visit(Action(action as u32), (word & gains == 0).then_some(word ^ gains ^ losses));
+            }
+        }
+    }
+
+    /// Appends `word` as a plane.
+    #[inline]
+    pub(super) fn write(&self, word: u128, to: &mut Vec<u8>) {
+        let end = to.len() + self.width;
+        to.extend_from_slice(&word.to_le_bytes());
+        to.truncate(end);
+    }
+}
+
+/// The slots whose amount is `wanted`.
+fn mask<T: PartialEq>(amounts: &[(Slot, T)], wanted: T) -> u128 {
+    let slots = amounts.iter().filter(|(_, amount)| *amount == wanted);
+    slots.fold(0, |mask, (slot, _)| mask | 1 << slot.0)
 }

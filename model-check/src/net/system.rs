@@ -5,15 +5,11 @@ use gridwitness_verifier::automaton::Event;
 use gridwitness_verifier::expr::{Expr, ExprError, ExprKind};
 use indexmap::IndexSet;
 
-use super::actions::{Actions, FEW_BINDINGS};
+use super::actions::{Actions, FEW_BINDINGS, Masks, deliver};
 use super::condition::Condition;
-use super::firing::deliver;
-use super::marking::{Change, Marking, Slot, Slots, sum_up};
-use super::masks::Masks;
-use super::packing::Packing;
+use super::marking::{Change, Marking, Packing, Slot, Slots, sum_up};
 use super::rule::{Flow, MOST_CHOICES, Rule};
-use super::signature::Signature;
-use super::sort::{Sort, combinations};
+use super::signature::{Signature, Sort, combinations};
 use super::{Net, Type};
 use crate::search::{is_too_wide, too_wide};
 use crate::{Action, Atom, MessageEvent, Step, Successors, System, Value};

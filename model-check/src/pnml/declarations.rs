@@ -11,7 +11,7 @@ use crate::net::Type;
 use crate::xml::Element;
 
 /// A sort as the types of its fields: products are flattened, and `dot` has none.
-pub(super) type Sort = Vec<Rc<Type>>;
+type Sort = Vec<Rc<Type>>;
 
 /// The most fields of a sort, and the longest chain of sorts that name each other.
 const MOST_FIELDS: usize = 64;

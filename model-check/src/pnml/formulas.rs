@@ -9,8 +9,7 @@ use gridwitness_verifier::expr::{Expr, ExprKind};
 use gridwitness_verifier::logic::{Formula, FormulaKind, Infix, Prefix, Window};
 use indexmap::IndexSet;
 
-use super::build::{At, balanced, exactly};
-use super::unsupported;
+use super::{At, balanced, exactly, unsupported};
 use crate::net::Net;
 use crate::xml::{Document, Element};
 use crate::{Claim, Requirement};

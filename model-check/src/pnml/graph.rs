@@ -4,10 +4,9 @@ use gridwitness_sim_core::Diagnostic;
 use gridwitness_verifier::expr::{Comparison, Expr, ExprKind, Operator};
 use indexmap::IndexMap;
 
-use super::build::At;
 use super::declarations::{Declarations, find};
 use super::terms::Terms;
-use super::unsupported;
+use super::{At, unsupported};
 use crate::net::{Arc, Net, Place, Tokens, Transition, Type};
 use crate::xml::Element;
 

@@ -9,9 +9,8 @@ use gridwitness_verifier::expr::Operator::{And, Calculate, Compare, Or};
 use gridwitness_verifier::expr::{Expr, ExprKind};
 use indexmap::IndexMap;
 
-use super::build::{At, exactly};
 use super::declarations::{Declarations, find};
-use super::unsupported;
+use super::{At, exactly, unsupported};
 use crate::net::{Tokens, Type, Variable};
 use crate::xml::Element;
 

@@ -8,8 +8,8 @@ use gridwitness_verifier::automaton::Direction;
 use gridwitness_verifier::mapping::table::{Table, Text, Value};
 use indexmap::IndexMap;
 
-use super::element::{Architecture, Element};
 use super::wiring::Wiring;
+use super::{Architecture, Element};
 use crate::form::texts;
 use crate::net::Net;
 

@@ -8,7 +8,8 @@ use gridwitness_sim_core::diagnostic::suggest;
 use gridwitness_verifier::automaton::Direction;
 use gridwitness_verifier::mapping::table::Text;
 
-use super::element::{Architecture, Port};
+use super::{Architecture, Port};
+use crate::algorithms::reachable;
 use crate::net::{Net, Place};
 
 /// Past this many faults no name is suggested, since that takes a pass over all ports.
@@ -58,16 +59,7 @@ impl Wiring {
 
     /// The ports that are one place with `port`.
     pub(super) fn joined_to(&self, port: usize) -> BTreeSet<usize> {
-        Self::spread(port, &[&self.targets, &self.sources])
-    }
-
-    fn spread(start: usize, ways: &[&[Vec<usize>]]) -> BTreeSet<usize> {
-        let (mut reached, mut ahead) = (BTreeSet::from([start]), vec![start]);
-        while let Some(port) = ahead.pop() {
-            let neighbours = ways.iter().flat_map(|way| &way[port]);
-            ahead.extend(neighbours.filter(|&&next| reached.insert(next)));
-        }
-        reached
+        reachable([port], |it| self.targets[it].iter().chain(&self.sources[it]).copied())
     }
 
     /// With `a -> x`, `a -> y` and `b -> y`, all four are one place, and `b` would feed `x` unasked.
@@ -75,13 +67,13 @@ impl Wiring {
         let is_fed = |port: usize| !self.sources[port].is_empty();
         let feeds = |port: usize| !self.targets[port].is_empty();
         let crossing = |link: &Link| {
-            let meant = Self::spread(link.from, &[&self.targets]);
+            let meant = reachable([link.from], |it| self.targets[it].iter().copied());
             let mut joined = self.joined_to(link.from).into_iter();
             let unasked = joined.find(|&port| !feeds(port) && !meant.contains(&port))?;
             let [from, to] = [link.from, unasked].map(|port| architecture.full_name(port));
             let problem = format!("this also lets tokens from `{from}` reach `{to}`");
             let help = "attached ports are one place, so put a pipe on one of the ways";
-            Some(net.source.error(link.span.clone(), problem).help(help))
+            Some(net.fault(&link.span, problem, help))
         };
         self.links.iter().filter(|link| !is_fed(link.from)).filter_map(crossing).collect()
     }
@@ -212,13 +204,15 @@ impl WiringBuilder<'_, '_> {
             } else {
                 continue;
             };
-            let error =
-                self.net.source.error(port.place.span.clone(), format!("port `{name}` {problem}"));
-            self.faults.push(error.help(help));
+            self.faults.push(self.net.fault(
+                &port.place.span,
+                format!("port `{name}` {problem}"),
+                help,
+            ));
         }
     }
 
     fn fault(&mut self, route: &Text, problem: String, help: &str) {
-        self.faults.push(self.net.source.error(route.span.clone(), problem).help(help));
+        self.faults.push(self.net.fault(&route.span, problem, help));
     }
 }

@@ -4,8 +4,7 @@ use std::iter::successors;
 
 use gridwitness_sim_core::Diagnostic;
 
-use super::store::{MAX_STATES, Store, hash};
-use super::tree::Tree;
+use super::store::{MAX_STATES, Store, Tree, hash};
 use super::{Edge, Limit, Limits, Progress, StateId, Watcher, is_too_wide};
 use crate::counterexample::{Counterexample, Ending};
 use crate::{Successors, System};

@@ -14,7 +14,6 @@ const BEYOND: StateId = StateId(u32::MAX);
 /// An action that a state enables.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Edge {
-    /// The action.
     pub(crate) action: Action,
     to: StateId,
 }

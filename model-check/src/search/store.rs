@@ -1,4 +1,4 @@
-//! The set of states that have been found.
+//! The states that have been found, and which each was first reached from.
 
 use std::hash::Hasher;
 use std::hint::black_box;
@@ -6,7 +6,6 @@ use std::hint::black_box;
 use rustc_hash::FxHasher;
 
 use super::StateId;
-use super::arena::Arena;
 
 /// The most states whose numbers leave a slot a bit of their hash.
 pub(super) const MAX_STATES: usize = 3 << 29;
@@ -140,6 +139,97 @@ fn same(a: &[u8], b: &[u8]) -> bool {
     }
 }
 
+/// How many strings share a base, so that an offset fits in four bytes.
+const BLOCK: usize = 64;
+
+/// While all its strings are of one length, it stores nothing but their bytes.
+#[derive(Debug, Default)]
+struct Arena {
+    bytes: Vec<u8>,
+    len: usize,
+    /// The length of each of the first `uniform` strings.
+    width: usize,
+    uniform: usize,
+    /// Where each block of the later strings starts, and where each of them ends in its block.
+    bases: Vec<usize>,
+    ends: Vec<u32>,
+}
+
+impl Arena {
+    #[inline]
+    pub(super) fn len(&self) -> usize {
+        self.len
+    }
+
+    #[inline]
+    pub(super) fn get(&self, number: usize) -> &[u8] {
+        let Some(later) = number.checked_sub(self.uniform) else {
+            return &self.bytes[number * self.width..][..self.width];
+        };
+        let start = if later % BLOCK == 0 { 0 } else { self.ends[later - 1] };
+        &self.bytes[self.bases[later / BLOCK]..][start as usize..self.ends[later] as usize]
+    }
+
+    #[inline]
+    pub(super) fn push(&mut self, string: &[u8]) {
+        if self.len == 0 {
+            self.width = string.len();
+        }
+        if self.ends.is_empty() && string.len() == self.width {
+            self.uniform += 1;
+        } else {
+            if self.ends.len().is_multiple_of(BLOCK) {
+                self.bases.push(self.bytes.len());
+            }
+            let end = self.bytes.len() + string.len() - self.bases[self.ends.len() / BLOCK];
+            self.ends.push(end.try_into().expect("a state is under 64 MiB"));
+        }
+        self.bytes.extend_from_slice(string);
+        self.len += 1;
+    }
+
+    pub(super) fn memory(&self) -> usize {
+        self.bytes.len() + size_of_val(&self.bases[..]) + size_of_val(&self.ends[..])
+    }
+}
+
+/// The tree of a breadth-first search, as the story of that search: a one for each state that it
+/// found, and a zero each time it moved on to expand the next. So the parent of the `n`th state to
+/// be found is the number of zeros before the `n`th one.
+#[derive(Debug, Default)]
+pub(super) struct Tree {
+    words: Vec<u64>,
+    /// For each word, the ones in the words before it.
+    ones_before: Vec<u32>,
+    ones: u32,
+}
+
+impl Tree {
+    /// Notes that the next state was found from `parent`, which is no earlier than the last one's.
+    #[inline]
+    pub(super) fn push(&mut self, parent: StateId) {
+        let bit = parent.index() + self.ones as usize;
+        while self.words.len() <= bit / 64 {
+            self.words.push(0);
+            self.ones_before.push(self.ones);
+        }
+        self.words[bit / 64] |= 1 << (bit % 64);
+        self.ones += 1;
+    }
+
+    pub(super) fn parent(&self, child: StateId) -> Option<StateId> {
+        let earlier = child.0.checked_sub(1)?;
+        let word = self.ones_before.partition_point(|&ones| ones <= earlier) - 1;
+        let rest = (self.ones_before[word]..earlier).fold(self.words[word], |w, _| w & (w - 1));
+        let bit = word * 64 + rest.trailing_zeros() as usize;
+        Some(StateId((bit - earlier as usize) as u32))
+    }
+
+    pub(super) fn memory(&self) -> usize {
+        size_of_val(&self.words[..]) + size_of_val(&self.ones_before[..])
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -164,5 +254,26 @@ mod tests {
             assert_eq!(store.find(state, hash(state)).ok(), Some(StateId(number)));
         }
         assert_eq!(store.find(&[], hash(&[])).ok(), Some(StateId::INITIAL));
+    }
+
+    #[test]
+    fn strings_read_back_before_and_after_their_lengths_differ() {
+        let string = |number: usize| vec![number as u8; if number < 70 { 3 } else { number % 5 }];
+        let mut arena = Arena::default();
+        (0..70).for_each(|number| arena.push(&string(number)));
+        assert_eq!(arena.memory(), 70 * 3);
+        (70..300).for_each(|number| arena.push(&string(number)));
+        assert!((0..300).all(|number| arena.get(number) == string(number)));
+    }
+
+    #[test]
+    fn parents_read_back_across_long_runs_of_children_and_of_leaves() {
+        let parents = [vec![0; 300], vec![1, 1, 2, 290], (291..600).collect()].concat();
+        let mut tree = Tree::default();
+        parents.iter().for_each(|&parent| tree.push(StateId(parent)));
+        assert_eq!(tree.parent(StateId::INITIAL), None);
+        for (child, &parent) in (1..).zip(&parents) {
+            assert_eq!(tree.parent(StateId(child)), Some(StateId(parent)));
+        }
     }
 }

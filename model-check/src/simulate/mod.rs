@@ -4,7 +4,6 @@
 
 mod evidence;
 mod monitor;
-mod walk;
 
 use std::collections::HashSet;
 use std::ops::ControlFlow;
@@ -12,6 +11,8 @@ use std::ops::ControlFlow;
 use gridwitness_sim_core::Diagnostic;
 use gridwitness_sim_core::random::Key;
 use gridwitness_verifier::Verdict;
+use rand::Rng;
+use rand_chacha::ChaCha8Rng;
 use serde::Serialize;
 
 use crate::check::validate;
@@ -20,10 +21,9 @@ use crate::deadlock::{find_knots_from, knot_in};
 use crate::search::{Watcher, is_too_wide};
 use crate::system::{is_deadlock, unfired};
 use crate::tester::TesterDriver;
-use crate::{Action, Limits, Model, Progress, System, Tested};
+use crate::{Action, Limits, Model, Progress, Successors, System, Tested};
 pub use evidence::{Evidence, Observation, Witness};
 use monitor::{Monitor, MonitoredProperty};
-use walk::Walk;
 
 /// Progress is told after this many positions.
 const TELL_EVERY: u64 = 1 << 10;
@@ -129,7 +129,7 @@ impl Simulator<'_> {
         let is_stuck = followed.map_err(|fault| walk.explain(fault, self.system))?;
         self.evidence.runs = number;
 
-        let steps = walk.steps();
+        let steps = walk.steps;
         let witness = |position: u64, instance: &str| Witness {
             number,
             step: position.min(steps),
@@ -166,37 +166,35 @@ impl Simulator<'_> {
         }
         let (mut action, mut is_deadlocked) = (None, false);
         loop {
-            monitors.iter_mut().try_for_each(|it| it.step(self.system, walk.state(), action))?;
+            monitors.iter_mut().try_for_each(|it| it.step(self.system, &walk.state, action))?;
             let Evidence { runs, steps, .. } = self.evidence;
             if (runs + steps).is_multiple_of(TELL_EVERY) || walk.effort() >= LONG_LOOK {
                 let told = (self.watcher)(Progress::Simulating { runs, steps });
                 self.evidence.is_interrupted = told.is_break();
             }
             let is_stuck = walk.look(self.system)? == 0;
-            if !is_deadlocked && is_deadlock(self.system, walk.state(), is_stuck)? {
+            if !is_deadlocked && is_deadlock(self.system, &walk.state, is_stuck)? {
                 is_deadlocked = true;
-                self.note_deadlock(walk.steps(), is_stuck);
+                self.note_deadlock(walk.steps, is_stuck);
             }
-            if is_stuck || walk.steps() == most || self.evidence.is_interrupted {
+            if is_stuck || walk.steps == most || self.evidence.is_interrupted {
                 if !(is_stuck || is_deadlocked) {
                     self.look_ahead(walk)?;
                 }
                 return Ok(is_stuck);
             }
             let taken = *action.insert(walk.advance());
-            self.note_step(taken, walk.steps());
+            self.note_step(taken, walk.steps);
         }
     }
 
     /// Counts a deadlock if a search from where `walk` was cut shows one. The search has no more
     /// states than the walk has steps, so that it costs about as much.
     fn look_ahead(&mut self, walk: &Walk) -> Result<(), Diagnostic> {
-        let limits = Limits::default().with_states(walk.steps().min(LONGEST_LOOKAHEAD) as usize);
+        let limits = Limits::default().with_states(walk.steps.min(LONGEST_LOOKAHEAD) as usize);
         let mut knotted = HashSet::new();
-        find_knots_from(self.system, walk.state(), &limits, |it, _| {
-            _ = knotted.insert(it.to_vec())
-        });
-        if knotted.contains(walk.state()) {
+        find_knots_from(self.system, &walk.state, &limits, |it, _| _ = knotted.insert(it.to_vec()));
+        if knotted.contains(&walk.state) {
             let step = walk.steps_until(self.system, |state| knotted.contains(state))?;
             self.note_deadlock(step, false);
         }
@@ -257,5 +255,81 @@ impl Simulator<'_> {
             seen.run = Some(run.named(model, name));
         }
         Ok(evidence)
+    }
+}
+
+/// It keeps no history: its key is enough to take the same steps again.
+struct Walk {
+    key: Key,
+    choices: ChaCha8Rng,
+    state: Vec<u8>,
+    successors: Successors,
+    steps: u64,
+}
+
+impl Walk {
+    fn new(system: &mut dyn System, key: Key) -> Result<Self, Diagnostic> {
+        let (choices, state) = (key.stream(), system.initial()?);
+        Ok(Self { key, choices, state, successors: Successors::default(), steps: 0 })
+    }
+
+    /// Finds the steps that can come next, and counts them.
+    fn look(&mut self, system: &mut dyn System) -> Result<usize, Diagnostic> {
+        self.successors.clear();
+        system.successors(&self.state, &mut self.successors)?;
+        Ok(self.successors.len())
+    }
+
+    /// About how many bytes and steps of matching the latest [`Self::look`] took.
+    fn effort(&self) -> usize {
+        self.successors.size() + self.successors.effort
+    }
+
+    /// Takes one of the steps that [`Self::look`] found.
+    fn advance(&mut self) -> Action {
+        let choice = (u128::from(self.choices.next_u64()) * self.successors.len() as u128) >> 64;
+        let (action, state) = self.successors.iter().nth(choice as usize).expect("it can move");
+        state.clone_into(&mut self.state);
+        self.steps += 1;
+        action
+    }
+
+    /// The first `steps` of the walk with this `key`, and the state after them.
+    fn retrace(
+        system: &mut dyn System,
+        key: Key,
+        steps: u64,
+    ) -> Result<(Counterexample, Vec<u8>), Diagnostic> {
+        let (mut walk, mut taken) = (Self::new(system, key)?, Vec::new());
+        let initial = walk.state.clone();
+        while walk.steps < steps {
+            walk.look(system)?;
+            taken.push((walk.advance(), walk.state.clone()));
+        }
+        Ok((Counterexample::along(system, &initial, taken, Ending::Reached), walk.state))
+    }
+
+    /// How many steps it took to the first state that is `wanted`, which it must have passed.
+    fn steps_until(
+        &self,
+        system: &mut dyn System,
+        wanted: impl Fn(&[u8]) -> bool,
+    ) -> Result<u64, Diagnostic> {
+        let mut again = Self::new(system, self.key)?;
+        while !wanted(&again.state) {
+            again.look(system)?;
+            again.advance();
+        }
+        Ok(again.steps)
+    }
+
+    /// Adds to a `fault` that shows in its state how it came there.
+    fn explain(&self, fault: Diagnostic, system: &mut dyn System) -> Diagnostic {
+        let run =
+            (self.steps <= LONGEST_SHOWN).then(|| Self::retrace(system, self.key, self.steps));
+        match run {
+            Some(Ok((run, _))) => run.explain(fault),
+            _ => fault,
+        }
     }
 }

@@ -20,8 +20,8 @@ use gridwitness_verifier::logic::{
 use gridwitness_verifier::monitor::{Limits, Names, Sample};
 use gridwitness_verifier::{Listener, Origin, Verdict, ViolationView};
 
+use crate::ltl::{Alphabet, Labeller, Letter};
 use crate::ltl::{Goal, RunTracker};
-use crate::vocabulary::{Alphabet, Labeller, Letter};
 use crate::{Action, Claim, Requirement, System};
 
 /// A requirement for one value of each of its parts, ready to be monitored.

@@ -9,8 +9,8 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
+use super::annotations::GuardSet;
 use super::graph::{Expansion, Label, Nondeterministic};
-use super::guard::GuardSet;
 use super::term::{Critical, Lifeline, MAX_WORK, Occurrence, Repeat, Term, TermId, Terms};
 
 /// Each occurrence that can come first, with the term that it leaves.

@@ -2,10 +2,10 @@
 
 use gridwitness_sim_core::Diagnostic;
 
-use super::guard::{Guard, GuardSet, MAX_GUARDS};
+use super::annotations;
+use super::annotations::{Guard, GuardSet, MAX_GUARDS};
 use super::lower::{Lowering, Traces};
 use super::term::{Critical, Decision, Lifeline, Repeat, TermId, Terms};
-use super::wording;
 use crate::diagram::{Fragment, FragmentKind, Operand, Step};
 
 /// UML operators that people write as `group neg`, because PlantUML has no keyword for them.
@@ -168,11 +168,11 @@ impl Lowering<'_> {
         let fault = |message| place.error(self.diagram.source(), message);
         let after_guard = text.strip_prefix('{').and_then(|rest| rest.split_once('}'));
         let beside = after_guard.map(|it| it.1).or_else(|| Some(text.split_once('{')?.0));
-        if wording::passes(beside.unwrap_or_default().trim()).map_err(fault)?.is_some() {
+        if annotations::passes(beside.unwrap_or_default().trim()).map_err(fault)?.is_some() {
             let remedy = "keep the bounds, and leave early with a `break` that has a guard";
             return Err(self.refuse(place, "a `loop` with both bounds and a guard", remedy));
         }
-        let bounds = wording::passes(text).map_err(fault)?;
+        let bounds = annotations::passes(text).map_err(fault)?;
         let guard = if bounds.is_none() { self.guard(operand)? } else { None };
         if bounds.is_none() && guard.is_none() && text.contains(|c: char| c.is_ascii_digit()) {
             self.note(place, format!("`{text}` is prose, so the loop may run any number of times"));
@@ -215,8 +215,9 @@ impl Lowering<'_> {
         Operand { text, place, .. }: &Operand,
     ) -> Result<Option<GuardSet>, Diagnostic> {
         let source = self.diagram.source();
-        let Some(text) = wording::guard(text).map_err(|fault| place.error(source, fault))? else {
-            if wording::reads_as_condition(text) {
+        let Some(text) = annotations::guard(text).map_err(|fault| place.error(source, fault))?
+        else {
+            if annotations::reads_as_condition(text) {
                 let remedy = "a guard comes first, in braces, as in `{price > 0.1}`";
                 self.note(place, format!("`{text}` is prose, and is not evaluated; {remedy}"));
             }

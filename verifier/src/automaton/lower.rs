@@ -3,11 +3,10 @@
 use gridwitness_sim_core::Diagnostic;
 use indexmap::{IndexMap, IndexSet};
 
-use super::clock::{ClockActions, MAX_LIMITS, TimeLimit};
-use super::guard::Guard;
+use super::annotations::{ClockActions, Guard, MAX_LIMITS, TimeLimit};
 use super::term::{Lifeline, Occurrence, TermId, Terms};
 use super::threads::{MAX_THREADS, Threads};
-use super::{Direction, Event, EventId, wording};
+use super::{Direction, Event, EventId, annotations};
 use crate::diagram::{Diagram, Interval, Message, Place, Step};
 
 /// How many messages a diagram may have, and how many fragments and operands.
@@ -80,8 +79,8 @@ pub(super) fn lower(
         has_bounded_loop: false,
         has_unnamed: false,
     };
-    diagram.intervals().iter().try_for_each(|interval| lowering.time_limit(interval))?;
-    let root = lowering.operand(diagram.body())?.through;
+    diagram.intervals.iter().try_for_each(|interval| lowering.time_limit(interval))?;
+    let root = lowering.operand(&diagram.body)?.through;
     if lowering.events.is_empty() {
         return Err(diagram
             .source()
@@ -191,7 +190,7 @@ impl<'a> Lowering<'a> {
         };
         let (one, other) = (find(&anchors[0])?, find(&anchors[1])?);
         let (first, last) = (one.min(other), one.max(other));
-        let span = wording::span(text).map_err(|fault| place.error(source, fault))?;
+        let span = annotations::span(text).map_err(|fault| place.error(source, fault))?;
         let [is_sent, is_received] = [(first, 0), (last, 1)]
             .map(|(message, end)| self.lifelines_of(&messages[message])[end].is_some());
         if first == last && !(is_sent && is_received) {

@@ -17,35 +17,27 @@
 //! # Ok::<(), gridwitness_sim_core::Diagnostic>(())
 //! ```
 
-mod clock;
+mod annotations;
 mod derive;
-mod dot;
 mod event;
 mod fragment;
 mod graph;
-mod guard;
-mod hide;
 mod lower;
-mod passes;
 mod term;
 mod threads;
-mod wording;
 
+use std::fmt::{self, Display};
 use std::ops::Range;
 
 use gridwitness_sim_core::{Diagnostic, Source};
 
-use self::clock::ClockActions;
-pub(crate) use self::clock::{Clocks, TimeLimit};
-use self::derive::Bounded;
-pub use self::dot::dot_label;
-pub use self::event::{Direction, Event};
-use self::graph::{Edge, Label, MAX_STATES, Node};
-pub(crate) use self::guard::{Case, Guard, GuardSet, members};
-use self::hide::Projection;
-use self::threads::ThreadSet;
 use crate::diagram::{Diagram, Place};
-pub(crate) use passes::TrailingLoop;
+use annotations::ClockActions;
+pub(crate) use annotations::{Case, Clocks, Guard, GuardSet, TimeLimit, members};
+use derive::Bounded;
+pub use event::{Direction, Event};
+use graph::{Edge, Label, MAX_STATES, Node, Projection};
+use threads::ThreadSet;
 
 macro_rules! id {
     ($(#[$doc:meta])* $name:ident) => {
@@ -90,7 +82,7 @@ pub struct Transition {
     pub thread: Option<u8>,
     /// The line of the message in the diagram; the first, if the event could be one of several.
     pub line: usize,
-    pub(crate) unbinds: ThreadSet,
+    unbinds: ThreadSet,
     pub(crate) timing: ClockActions,
     pub(crate) case: Case,
 }
@@ -117,9 +109,9 @@ pub struct Automaton {
     events: Vec<Event>,
     event_lines: Vec<usize>,
     hidden: Vec<EventId>,
-    guards: Vec<Guard>,
+    pub(crate) guards: Vec<Guard>,
     values: Vec<String>,
-    limits: Vec<TimeLimit>,
+    pub(crate) limits: Vec<TimeLimit>,
     notes: Vec<String>,
     thread_count: usize,
     in_flight: u32,
@@ -155,7 +147,7 @@ impl Automaton {
     /// Loops with a greatest length are followed exactly, unless that proves too large.
     fn attempt(diagram: &Diagram, bound_every_loop: bool) -> Result<Self, Diagnostic> {
         let (root, lowered) = lower::lower(diagram, bound_every_loop)?;
-        let in_flight = diagram.in_flight();
+        let in_flight = diagram.in_flight;
         let mut nodes = graph::determinise(&mut Bounded { terms: lowered.terms, in_flight }, root);
         if lowered.has_unnamed {
             nodes = nodes.and_then(|nodes| {
@@ -236,7 +228,7 @@ impl Automaton {
             ))
         })?;
         let nodes = graph::minimise(graph::trim(nodes));
-        let must_stop = clock::must_stop(&nodes, &self.limits, &self.source)?;
+        let must_stop = annotations::must_stop(&nodes, &self.limits, &self.source)?;
         let (mut states, mut transitions) = (Vec::new(), Vec::new());
         let mut table = vec![FORBIDDEN; nodes.len() * self.events.len()];
         for (from, (node, must_stop)) in nodes.iter().zip(must_stop).enumerate() {
@@ -370,14 +362,6 @@ impl Automaton {
         self.states[state.index()].must_stop
     }
 
-    pub(crate) fn guards(&self) -> &[Guard] {
-        &self.guards
-    }
-
-    pub(crate) fn limits(&self) -> &[TimeLimit] {
-        &self.limits
-    }
-
     /// The first line of the diagram that shows `event`.
     pub fn line_of(&self, event: EventId) -> usize {
         self.event_lines[event.index()]
@@ -387,4 +371,65 @@ impl Automaton {
     pub fn source_name(&self) -> &str {
         self.source.name()
     }
+
+    /// A drawing for Graphviz's `dot`. Accepting states have a double ring.
+    pub fn dot(&self) -> impl Display {
+        fmt::from_fn(move |f| {
+            writeln!(f, "digraph automaton {{")?;
+            let hidden =
+                self.hidden.iter().map(|id| format!("hidden: {}", self.events[id.index()]));
+            let limits = self
+                .limits
+                .iter()
+                .map(|limit| format!("line {}: {}", limit.place.line, limit.text));
+            let title = [self.source_name().to_owned()].into_iter().chain(limits).chain(hidden);
+            writeln!(f, "  label={}; labelloc=t;", dot_label(title))?;
+            writeln!(f, "  node [shape=circle]; edge [fontsize=10];")?;
+            writeln!(f, "  start [shape=point]; start -> 0;")?;
+            for (state, node) in self.nodes.iter().enumerate() {
+                if !node.endings.is_empty() {
+                    let cases = node.endings.iter().filter_map(|&case| self.describe(case));
+                    let cases = dot_label(cases.map(|case| format!("may end if {case}")));
+                    writeln!(f, "  {state} [shape=doublecircle, fontsize=14, xlabel={cases}];")?;
+                }
+            }
+            for transition in &self.transitions {
+                let (from, to) = (transition.from.index(), transition.to.index());
+                writeln!(f, "  {from} -> {to} [label={}];", dot_label(self.caption(transition)))?;
+            }
+            writeln!(f, "}}")
+        })
+    }
+
+    fn caption(&self, transition: &Transition) -> Vec<String> {
+        let event = &self.events[transition.event.index()];
+        let mut lines =
+            vec![event.to_string(), format!("{}, line {}", event.component, transition.line)];
+        lines.extend(self.describe(transition.case).map(|case| format!("if {case}")));
+        for (verb, clocks) in
+            [("stops", transition.timing.stops), ("starts", transition.timing.starts)]
+        {
+            let places = members(clocks).map(|clock| self.limits[clock].place.line);
+            lines.extend(places.map(|line| format!("{verb} the limit of line {line}")));
+        }
+        lines
+    }
+
+    /// As in `{price > 0.1} and not {hot}`.
+    fn describe(&self, case: Case) -> Option<String> {
+        let clauses = members(case.guards).map(|guard| {
+            let not = if case.truths >> guard & 1 == 0 { "not " } else { "" };
+            format!("{not}{{{}}}", self.guards[guard].text)
+        });
+        clauses.reduce(|all, clause| format!("{all} and {clause}"))
+    }
+}
+
+/// A quoted label that shows `lines` as they are, though Graphviz reads escapes and HTML entities.
+pub fn dot_label(lines: impl IntoIterator<Item = String>) -> String {
+    let escaped = lines.into_iter().map(|line| {
+        let line = line.replace(char::is_control, " ");
+        line.replace('\\', r"\\").replace('"', "\\\"").replace('&', "&amp;")
+    });
+    format!("\"{}\"", Vec::from_iter(escaped).join(r"\n"))
 }

@@ -4,9 +4,8 @@ use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
 use super::EventId;
-use super::clock::ClockActions;
+use super::annotations::{ClockActions, GuardSet};
 use super::derive::Memo;
-use super::guard::GuardSet;
 
 /// How many steps of work one attempt at compiling may take.
 pub(super) const MAX_WORK: usize = 2_000_000;

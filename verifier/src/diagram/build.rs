@@ -3,12 +3,10 @@
 use gridwitness_sim_core::{Diagnostic, Source, composed};
 use indexmap::IndexMap;
 
-use super::arrow::{Arrow, Named};
-use super::label::unescape;
-use super::lines::Line;
-use super::statement::{Block, Statement};
+use super::preprocess::Line;
+use super::statement::{Arrow, Block, Named, Statement};
 use super::{
-    Diagram, Fragment, FragmentKind, Interval, Message, Operand, Participant, Place, Step,
+    Diagram, Fragment, FragmentKind, Interval, Message, Operand, Participant, Place, Step, unescape,
 };
 
 /// How deep fragments may nest.

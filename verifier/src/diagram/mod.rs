@@ -1,9 +1,6 @@
 //! PlantUML sequence diagrams, as written. What they mean is the business of [`crate::automaton`].
 
-mod arrow;
 mod build;
-mod label;
-mod lines;
 mod preprocess;
 mod statement;
 
@@ -11,6 +8,7 @@ use std::fmt;
 use std::ops::Range;
 
 use gridwitness_sim_core::{Diagnostic, Source};
+use regex::Captures;
 use serde::Serialize;
 
 /// A regular expression, written as for `format!` and compiled on first use.
@@ -36,12 +34,14 @@ pub struct Diagram {
     participants: Vec<Participant>,
     fragments: Vec<Fragment>,
     messages: Vec<Message>,
+    /// What lies outside every fragment, top to bottom.
     #[serde(skip)]
-    body: Vec<Step>,
+    pub(crate) body: Vec<Step>,
     #[serde(skip)]
-    intervals: Vec<Interval>,
+    pub(crate) intervals: Vec<Interval>,
+    /// How many passes of loops may be unfinished at once, as `!pragma in_flight` says.
     #[serde(skip)]
-    in_flight: u32,
+    pub(crate) in_flight: u32,
     #[serde(skip)]
     source: Source,
 }
@@ -53,7 +53,7 @@ impl Diagram {
     ///
     /// On the first line that is not understood: none is skipped.
     pub fn parse(source: &Source) -> Result<Self, Diagnostic> {
-        let lines = preprocess::expand(source, lines::read(source)?)?;
+        let lines = preprocess::expand(source, preprocess::read(source)?)?;
         build::diagram(source, &lines)
     }
 
@@ -75,21 +75,6 @@ impl Diagram {
     /// The text that the diagram was read from.
     pub fn source(&self) -> &Source {
         &self.source
-    }
-
-    /// What lies outside every fragment, top to bottom.
-    pub(crate) fn body(&self) -> &[Step] {
-        &self.body
-    }
-
-    /// The spans between anchors, top to bottom.
-    pub(crate) fn intervals(&self) -> &[Interval] {
-        &self.intervals
-    }
-
-    /// How many passes of loops may be unfinished at once, as `!pragma in_flight` says.
-    pub(crate) fn in_flight(&self) -> u32 {
-        self.in_flight
     }
 }
 
@@ -138,7 +123,7 @@ pub struct Message {
 impl Message {
     /// The label without markup and arguments: `<b>Bid</b>(price)` is `Bid`.
     pub fn interaction(&self) -> String {
-        label::interaction(&self.label)
+        interaction(&self.label)
     }
 
     /// Its line in the source, counted from 1.
@@ -238,4 +223,31 @@ impl Place {
     pub(crate) fn error(&self, source: &Source, message: impl Into<String>) -> Diagnostic {
         source.error(self.span.clone(), message)
     }
+}
+
+/// Turns `\n` and its aligned forms `\l` and `\r` into line breaks, `\t` into a tab and `\\` into
+/// a backslash.
+fn unescape(text: &str) -> String {
+    let meaning = |escape: &Captures| match &escape[0] {
+        r"\\" => "\\",
+        r"\t" => "\t",
+        _ => "\n",
+    };
+    pattern!(r"\\[nlrt\\]").replace_all(text, meaning).into_owned()
+}
+
+/// What comes before the arguments of `label`, without markup and on one line.
+fn interaction(label: &str) -> String {
+    const TAGS: &str = "b|i|u|s|w|strike|del|plain|sub|sup|color|back|size|font|img";
+    let text = pattern!(r"(?i)</?(?:{TAGS})(?:[:\s][^<>]*)?>|<[&$][^<>]*>").replace_all(label, "");
+    // A link shows its text, or else its address.
+    let text =
+        pattern!(r"\[\[(?:[^\s\]{{]*(?:\{{[^}}]*\}})?\s+)?([^\]]*)\]\]").replace_all(&text, "$1");
+    let mut text = text.into_owned();
+    for mark in ["**", "//", "\"\"", "--", "__", "~~"] {
+        let paired = text.matches(mark).count() / 2 * 2;
+        text = text.replacen(mark, "", paired);
+    }
+    let name = text.split_once('(').map_or(text.as_str(), |(name, _)| name);
+    name.split_whitespace().collect::<Vec<_>>().join(" ")
 }

@@ -18,10 +18,8 @@
 mod bind;
 mod condition;
 mod eval;
-mod lex;
 mod number;
 mod parse;
-
 mod term;
 
 use std::ops::Range;
@@ -32,8 +30,8 @@ pub(crate) use bind::describe;
 pub use bind::{FieldScope, Scope};
 pub use condition::Condition;
 pub(crate) use condition::{Intervals, Predicate, SampleExpr};
-pub(crate) use lex::is_in_word;
 pub use number::Number;
+pub(crate) use parse::is_in_word;
 pub use term::{Kind, Names, Term};
 
 /// A parsed expression, whose depth is limited.

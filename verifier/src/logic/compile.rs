@@ -155,11 +155,6 @@ pub(super) struct Program {
 }
 
 impl Program {
-    /// The events that its atom `event` is true of.
-    pub(super) fn matching(&self, event: &Event) -> u64 {
-        matching(&self.events, event)
-    }
-
     pub(super) fn compile(formula: &Formula) -> Result<Self, ExprError> {
         let mut compiler = Compiler {
             events: Vec::new(),
@@ -358,6 +353,7 @@ impl Translator for Compiler {
 }
 
 /// An atom that leaves the component open is also each event that names one.
-fn matching(events: &[Event], atom: &Event) -> u64 {
+
+pub(super) fn matching(events: &[Event], atom: &Event) -> u64 {
     events.iter().enumerate().map(|(bit, event)| u64::from(event.is_instance_of(atom)) << bit).sum()
 }

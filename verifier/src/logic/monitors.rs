@@ -7,11 +7,10 @@ use gridwitness_sim_core::observe::Word;
 use gridwitness_sim_core::{Diagnostic, Duration, SimTime};
 
 use super::Property;
-use super::outcomes::{OutcomeLog, StepCause};
+use super::outcomes::{OutcomeLog, Recorder, ReportBuilder, StepCause, slice_name};
 use super::past::Levels;
 use super::slice::Slice;
 use super::slices::{ROOT, Slices};
-use super::tally::{Recorder, ReportBuilder, slice_name};
 use crate::monitor::{Fit, Input, Limits, Names, Sample, Samples};
 use crate::{CheckReport, Listener, Number};
 

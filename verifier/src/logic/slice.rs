@@ -3,8 +3,7 @@
 use gridwitness_sim_core::{Duration, SimTime};
 
 use super::compile::Program;
-use super::debt::{EndStatus, Obligations};
-use super::future::Goal;
+use super::future::{EndStatus, Goal, Obligations};
 use super::outcomes::{Failure, FailureCause, OutcomeLog, Outcomes, StepCause};
 use super::past::{Levels, Past, Step};
 use crate::Number;

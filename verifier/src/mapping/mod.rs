@@ -5,16 +5,10 @@
 
 mod closure;
 mod entry;
-mod legend;
 mod mapper;
-mod query;
 mod resolve;
 mod rule;
-mod sequence;
-mod shortcut;
-mod step;
 mod style;
-mod survey;
 pub mod table;
 
 use gridwitness_sim_core::diagnostic::suggest;
@@ -22,14 +16,12 @@ use gridwitness_sim_core::{Diagnostic, Source};
 
 use crate::expr::{Expr, ExprError};
 pub use closure::{Datum, InstanceKey};
-use entry::{Entry, Locator};
+use entry::{Entry, Fields, Locator};
 pub(crate) use entry::{Subject, Target};
-pub(crate) use legend::NameResolver;
-pub(crate) use mapper::{Mapper, Output};
-pub(crate) use shortcut::FastRule;
-use step::Fields;
+pub(crate) use mapper::{Mapper, NameResolver, Output};
+pub use resolve::EntryMatches;
+pub(crate) use rule::FastRule;
 use style::Styles;
-pub use survey::EntryMatches;
 use table::{Table, Text, Value};
 
 /// A mapping, not yet resolved against the sites of a run.
@@ -37,7 +29,7 @@ use table::{Table, Text, Value};
 pub struct Mapping {
     source: Source,
     /// The names of the key's parts.
-    parts: Vec<String>,
+    pub(crate) parts: Vec<String>,
     /// What the top of the file says of every entry.
     fields: Fields,
     /// The samples, then the events.
@@ -96,10 +88,6 @@ impl Mapping {
     /// The name of its file.
     pub fn source_name(&self) -> &str {
         self.source.name()
-    }
-
-    pub(crate) fn part_count(&self) -> usize {
-        self.parts.len()
     }
 
     fn check_fields(&self, fields: &Fields) -> Result<(), Diagnostic> {

@@ -1,18 +1,22 @@
-//! Binds an entry to one site: its names become the positions of fields.
+//! An entry bound to one site, so that its names are the positions of fields. The usual case has a
+//! fast form, and a sequence of rules is followed for each instance and thread apart.
 
 use std::array;
 
 use gridwitness_sim_core::diagnostic::suggest;
-use gridwitness_sim_core::observe::{FieldKind, Site, Word};
-use gridwitness_sim_core::{Diagnostic, Hosts};
+use gridwitness_sim_core::observe::{FieldKind, Observation, Site, Word};
+use gridwitness_sim_core::{Diagnostic, Duration, Hosts, SimTime};
+use rustc_hash::FxHashMap;
 
 use super::closure::Closure;
-use super::step::Step;
+use super::entry::{MAX_STEPS, Step};
 use super::table::Text;
 use super::{ANY, Mapping};
+use crate::automaton::EventId;
 use crate::expr::{
-    self, Condition, Expr, ExprError, ExprKind, FieldScope, Operator, SampleExpr, Scope,
+    self, Condition, Expr, ExprError, ExprKind, FieldScope, Intervals, Operator, SampleExpr, Scope,
 };
+use crate::monitor::Input;
 
 /// A step at one site: whether a pass counts, and for which instance and thread.
 #[derive(Clone, Debug)]
@@ -38,7 +42,7 @@ pub(super) struct Operand {
 
 impl Operand {
     pub(super) const ABSENT: Self = Self::field(usize::MAX);
-    pub(super) const PADDING: Self = Self { field: usize::MAX, otherwise: Word(0) };
+    const PADDING: Self = Self { field: usize::MAX, otherwise: Word(0) };
 
     pub(super) const fn field(field: usize) -> Self {
         Self { field, otherwise: Word::ABSENT }
@@ -192,5 +196,140 @@ impl<'a> Binder<'a> {
 
     fn scope<'s>(&'s self, site: &'s Site) -> FieldScope<'s> {
         FieldScope { fields: &site.fields, hosts: self.hosts }
+    }
+}
+
+/// A [`Rule`] with nothing left to choose.
+#[derive(Clone, Debug)]
+pub(crate) struct FastRule<const N: usize> {
+    condition: Intervals,
+    /// The field of each word of the key, and a mask that clears the words that are only padding.
+    key: [(usize, u64); N],
+    thread: usize,
+    event: EventId,
+}
+
+impl<const N: usize> FastRule<N> {
+    pub(super) fn of(rule: &Rule<N>, event: EventId) -> Option<Self> {
+        let mut key = [(rule.key[0].position()?, 0); N];
+        for (word, operand) in key.iter_mut().zip(rule.key) {
+            if operand != Operand::PADDING {
+                *word = (operand.position()?, u64::MAX);
+            }
+        }
+        let (condition, thread) = (rule.condition.as_intervals()?, rule.thread.position()?);
+        Some(Self { condition, key, thread, event })
+    }
+
+    /// Whether a pass with these `values` is an event.
+    #[inline(always)]
+    pub(crate) fn admits(&self, values: &[Word]) -> bool {
+        self.condition.hold(values)
+    }
+
+    /// The first word of the key.
+    #[inline(always)]
+    pub(crate) fn first_word(&self, values: &[Word]) -> Word {
+        values[self.key[0].0]
+    }
+
+    /// The event of a pass that it admits, unless the thread is absent.
+    #[inline(always)]
+    pub(crate) fn input(
+        &self,
+        Observation { at, site, values, .. }: Observation<'_>,
+    ) -> Option<Input<N>> {
+        let key = array::from_fn(|word| match self.key[word] {
+            _ if word == 0 => self.first_word(values),
+            (field, mask) => Word(values[field].0 & mask),
+        });
+        let thread = u32::try_from(values[self.thread].0).ok()?;
+        Some(Input { at, event: self.event, key, thread: Some(thread), origin: site.0 })
+    }
+}
+
+/// Below this many unfinished sequences, the stale ones are not worth looking for.
+const LEAST_SWEEP: usize = 1024;
+
+/// For each step, the latest start from which it has been reached.
+type Progress = [Option<SimTime>; MAX_STEPS - 1];
+
+#[derive(Clone, Debug)]
+pub(super) struct Sequence<const N: usize> {
+    last: usize,
+    within: Duration,
+    /// Which parts of the key every step gives. Only those can tie the steps together.
+    common_parts: [bool; N],
+    common_thread: bool,
+    begun: FxHashMap<([Word; N], Word), Progress>,
+    sweep_at: usize,
+}
+
+impl<const N: usize> Sequence<N> {
+    /// A sequence of two or more `steps`, which must all come `within` this long of the first.
+    pub(super) fn new<'a>(
+        steps: usize,
+        rules: impl Iterator<Item = &'a Rule<N>> + Clone,
+        within: Duration,
+    ) -> Self {
+        Self {
+            last: steps - 1,
+            within,
+            common_parts: array::from_fn(|part| {
+                rules.clone().all(|rule| rule.key[part] != Operand::ABSENT)
+            }),
+            common_thread: rules.clone().all(|rule| rule.thread != Operand::ABSENT),
+            begun: FxHashMap::default(),
+            sweep_at: LEAST_SWEEP,
+        }
+    }
+
+    /// Takes a pass through `step`, and says whether it completes the sequence.
+    pub(super) fn advance(
+        &mut self,
+        step: usize,
+        rule: &Rule<N>,
+        at: SimTime,
+        values: &[Word],
+    ) -> bool {
+        let tie = |is_common, operand: Operand| {
+            if is_common { operand.read(values) } else { Word::ABSENT }
+        };
+        let key = array::from_fn(|part| tie(self.common_parts[part], rule.key[part]));
+        let owner = (key, tie(self.common_thread, rule.thread));
+        let within = self.within;
+        let is_fresh = |start: &SimTime| at - *start <= within;
+        if step == 0 {
+            if self.begun.len() >= self.sweep_at {
+                self.begun.retain(|_, progress| progress[0].as_ref().is_some_and(is_fresh));
+                self.sweep_at = LEAST_SWEEP.max(2 * self.begun.len());
+            }
+            self.begun.entry(owner).or_default()[0] = Some(at);
+            return false;
+        }
+        let Some(progress) = self.begun.get_mut(&owner) else { return false };
+        let start = progress[step - 1].filter(is_fresh);
+        if step < self.last {
+            progress[step] = start;
+            return false;
+        }
+        start.is_some() && self.begun.remove(&owner).is_some()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sequences_that_never_finish_are_forgotten() {
+        let (key, thread) = ([Operand::field(0)], Operand::ABSENT);
+        let rule = Rule { condition: Default::default(), key, thread };
+        let mut sequence = Sequence::new(2, [&rule].into_iter(), Duration::from_nanos(10));
+        for round in 0..100_000 {
+            sequence.advance(0, &rule, SimTime::from_nanos(round), &[Word(round)]);
+            assert!(sequence.begun.len() <= LEAST_SWEEP);
+        }
+        assert!(sequence.advance(1, &rule, SimTime::from_nanos(100_000), &[Word(99_990)]));
     }
 }

@@ -6,7 +6,7 @@ use gridwitness_sim_core::diagnostic::suggest;
 use gridwitness_sim_core::{Diagnostic, Source};
 use indexmap::IndexMap;
 
-use super::step::Step;
+use super::entry::Step;
 use super::table::{Table, Text, Value, entries};
 
 /// Styles that use each other can double a text at every level.

@@ -3,20 +3,16 @@
 //! Nothing here knows of sites or mappings, so anything that can number its events can feed it.
 //! The rules are in `docs/checks.md`.
 
-mod audiences;
-mod careful;
-mod clocks;
-mod coverage;
-mod ending;
+mod deadlines;
 mod expected;
-mod findings;
-mod history;
+mod fast_path;
 mod instances;
 mod partial;
-mod quick;
-mod samples;
-mod table;
-mod timers;
+mod partial_keys;
+mod slow_path;
+#[cfg(test)]
+mod tests;
+mod violations;
 
 use std::fmt::Display;
 
@@ -24,19 +20,18 @@ use gridwitness_sim_core::diagnostic::suggest;
 use gridwitness_sim_core::observe::Word;
 use gridwitness_sim_core::{Diagnostic, Duration, SimTime};
 
-use crate::automaton::{Automaton, Event, EventId, TrailingLoop};
+use crate::automaton::{Automaton, Event, EventId};
 use crate::logic::ROUND;
 use crate::{EventView, Listener, Number, Origin, SampleView};
-use audiences::PartialKeyIndex;
-use clocks::ClockValues;
+use deadlines::{Timers, TrailingLoop};
 pub(crate) use expected::{Expected, Round};
-use findings::{Fault, Violation, ViolationGroups};
-use history::{Bindings, DEPTH, History};
-use instances::Instances;
+use fast_path::{Row, Table};
+use instances::{Bindings, DEPTH, History, Instances};
 use partial::Partials;
-pub(crate) use samples::Samples;
-use table::{Row, Table};
-use timers::Timers;
+use partial_keys::PartialKeyIndex;
+pub(crate) use partial_keys::Samples;
+use slow_path::ClockValues;
+use violations::{Fault, Violation, ViolationGroups};
 
 /// An event for the monitors, with a key of `N` words.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -237,7 +232,7 @@ impl<const N: usize, M: Names> Monitors<N, M> {
             covered: Vec::new(),
             table: Table::new(&automaton),
             samples: Samples::new(automaton.values().len()),
-            clocks: ClockValues::new(automaton.limits().len()),
+            clocks: ClockValues::new(automaton.limits.len()),
             guards_let_end: Vec::new(),
             passes: TrailingLoop::of(&automaton),
             has_rounds: limits.parts.iter().any(|part| part == ROUND),
@@ -373,7 +368,7 @@ impl<const N: usize, M: Names> Monitors<N, M> {
     }
 
     fn may_end(&self, slot: usize) -> bool {
-        match self.automaton.guards() {
+        match self.automaton.guards[..] {
             [] => self.automaton.is_accepting(self.table.state(self.instances[slot].row)),
             _ => self.guards_let_end[slot],
         }
@@ -434,6 +429,3 @@ impl<const N: usize, M: Names> Monitors<N, M> {
         input.announce(&self.name, self.automaton.events(), &self.names, listener);
     }
 }
-
-#[cfg(test)]
-mod tests;

@@ -5,8 +5,8 @@ use gridwitness_sim_core::SimTime;
 use gridwitness_sim_core::observe::Word;
 use rustc_hash::FxHashMap;
 
-use super::findings::Fault;
-use super::table::Row;
+use super::fast_path::Row;
+use super::violations::Fault;
 use super::{FOREVER, Input, Monitors, Names, project, wildcards};
 use crate::Listener;
 use crate::automaton::StateId;

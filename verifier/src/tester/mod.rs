@@ -75,7 +75,7 @@ pub struct State {
     /// Whether reaching it halts the tester. If not, its sequence starts over.
     pub(crate) halts: bool,
     /// Whether a pass needs this very state, and not just some good one.
-    pub(crate) is_required: bool,
+    is_required: bool,
     line: usize,
     /// For each step, the events that take it.
     sequence: Vec<Set>,
@@ -89,7 +89,7 @@ pub struct Set(pub u64);
 
 impl Set {
     /// The most that there can be of either.
-    pub(crate) const CAPACITY: usize = u64::BITS as usize;
+    const CAPACITY: usize = u64::BITS as usize;
 
     /// Whether it has the one at `position`.
     pub fn contains(self, position: usize) -> bool {
@@ -111,7 +111,7 @@ impl Set {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Moves {
     /// Those that it brought a step nearer.
-    pub(crate) nearer: Set,
+    nearer: Set,
     /// Those whose sequence it completed.
     pub reached: Set,
 }

@@ -5,13 +5,13 @@ use std::collections::BTreeSet;
 use gridwitness_sim_core::diagnostic::nearest;
 use gridwitness_sim_core::{Diagnostic, Duration, SimTime};
 
+use super::checker::sampled;
 use super::columns::MissingColumn;
-use super::legend::{Place, WIDTH};
-use super::links::Links;
+use super::interner::{Place, WIDTH};
+use super::key::{Links, NoKey, Part, PartSource, required};
 use super::mapping::Entry;
-use super::panel::{CheckState, MonitorSet, TraceEvent};
-use super::part::{NoKey, Part, PartSource, required};
-use super::{LogMapping, Options, Outcome, Record, Value, ready};
+use super::monitor_set::{CheckState, MonitorSet, TraceEvent};
+use super::{LogMapping, Options, Outcome, Record, Value};
 use crate::Origin;
 use crate::automaton::{Event, EventId};
 use crate::mapping::{Subject, Target};
@@ -96,12 +96,7 @@ impl Mapped {
             }
             match &entry.subject {
                 Subject::Sample { name, value } => {
-                    monitor_set.sample(
-                        at,
-                        name,
-                        key,
-                        ready::sampled(required(record, &value.text)?)?,
-                    );
+                    monitor_set.sample(at, name, key, sampled(required(record, &value.text)?)?);
                 }
                 Subject::Event(Event { direction, component, interaction }, _) => {
                     let thread = entry.thread.as_ref().map(|field| required(record, field));

@@ -5,8 +5,8 @@ use std::ops::Range;
 use gridwitness_sim_core::{Diagnostic, Source};
 
 use super::filter::Filter;
+use super::key::{PartSource, Windows};
 use super::layout::Layout;
-use super::part::{PartSource, Windows};
 use crate::automaton::Event;
 use crate::mapping::table::{Table, Value, entries};
 use crate::mapping::{FEWER_PARTS, Subject, find_part, read_parts};

@@ -8,11 +8,10 @@ use std::path::Path;
 use gridwitness_sim_core::{Diagnostic, Duration, SimTime};
 use serde::Serialize;
 
-use super::clock::Clock;
 use super::columns::{ColumnQuery, MissingColumn, against_heading};
-use super::legend::{Place, log_origin};
-use super::lines::{Lines, ReadError, place};
-use super::row::{InFile, Row};
+use super::interner::{Place, log_origin};
+use super::layout::Clock;
+use super::row::{InFile, Lines, ReadError, Row, place};
 use super::rows::Rows;
 use super::{Checker, Layout, Outcome};
 use crate::Origin;

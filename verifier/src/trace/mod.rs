@@ -29,30 +29,157 @@
 //! ```
 
 mod checker;
-mod clock;
 mod columns;
-mod coverage;
 mod filter;
+mod interner;
+mod key;
 mod layout;
-mod legend;
-mod lines;
-mod links;
 mod mapped;
 mod mapping;
-mod marks;
 mod merge;
-mod options;
-mod panel;
-mod part;
-mod ready;
-mod record;
+mod monitor_set;
 mod row;
 mod rows;
 
+use std::borrow::Cow;
+use std::fmt;
+
+use gridwitness_sim_core::Duration;
+
+use crate::Number;
+use crate::monitor::Limits;
 pub use checker::{Checker, Outcome};
 pub use layout::{Format, Layout};
-pub use lines::ReadError;
 pub use mapping::LogMapping;
 pub use merge::LineCounts;
-pub use options::Options;
-pub use record::{Record, Value};
+pub use row::ReadError;
+
+/// How a trace is judged.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Options {
+    /// How long an instance of a diagram has to finish. By default, for ever.
+    pub within: Duration,
+    /// Events to hide from every diagram, as `Bid`, `receive Bid` or `AuctionHouse receive Bid`,
+    /// in which `*` stands for any text.
+    pub hide: Vec<String>,
+    /// Whether to skip the instances that the start or the end of the trace cut short.
+    pub skip_partial: bool,
+    /// Whether the trace is whole, so that what is unfinished at its end is violated.
+    pub complete: bool,
+    /// The instances that must exist, as in `meter-7` or `meter-7/*`.
+    pub expect: Vec<String>,
+}
+
+impl Options {
+    /// Sets [`within`](Self::within).
+    #[must_use]
+    pub fn with_within(self, within: Duration) -> Self {
+        Self { within, ..self }
+    }
+
+    /// Sets [`hide`](Self::hide).
+    #[must_use]
+    pub fn with_hide(self, hide: Vec<String>) -> Self {
+        Self { hide, ..self }
+    }
+
+    /// Sets [`skip_partial`](Self::skip_partial).
+    #[must_use]
+    pub fn with_skip_partial(self, skip_partial: bool) -> Self {
+        Self { skip_partial, ..self }
+    }
+
+    /// Sets [`complete`](Self::complete).
+    #[must_use]
+    pub fn with_complete(self, complete: bool) -> Self {
+        Self { complete, ..self }
+    }
+
+    /// Sets [`expect`](Self::expect).
+    #[must_use]
+    pub fn with_expect(self, expect: Vec<String>) -> Self {
+        Self { expect, ..self }
+    }
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            within: Limits::default().within,
+            hide: Vec::new(),
+            skip_partial: false,
+            complete: false,
+            expect: Vec::new(),
+        }
+    }
+}
+
+/// Something that a [`LogMapping`](super::LogMapping) can query.
+pub trait Record {
+    /// The value of the field `name`, if there is one.
+    fn field(&self, name: &str) -> Option<Value<'_>>;
+
+    /// Why it has no field `name`, if no record of its source can have one.
+    fn why_absent(&self, _name: &str) -> Option<String> {
+        None
+    }
+}
+
+impl<const N: usize> Record for [(&str, Value<'_>); N] {
+    fn field(&self, name: &str) -> Option<Value<'_>> {
+        self.iter().find(|(own, _)| *own == name).map(|&(_, value)| value)
+    }
+}
+
+/// A field's value. Logs are loose about types, so the text `7` and the integer 7 are the same.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Value<'a> {
+    /// Text, which may spell any of the others.
+    Text(&'a str),
+    /// A whole number.
+    Integer(i64),
+    /// Any other number.
+    Number(f64),
+    /// True or false.
+    Bool(bool),
+}
+
+impl<'a> Value<'a> {
+    fn text(self) -> Cow<'a, str> {
+        match self {
+            Self::Text(text) => text.into(),
+            other => other.to_string().into(),
+        }
+    }
+
+    fn number(self) -> Option<Number> {
+        match self {
+            Self::Text(text) => text.trim().parse().ok(),
+            Self::Integer(integer) => Some(Number::Integer(integer)),
+            Self::Number(real) => real.is_finite().then_some(real.into()),
+            Self::Bool(_) => None,
+        }
+    }
+
+    fn flag(self) -> Option<bool> {
+        match self {
+            Self::Bool(flag) => Some(flag),
+            Self::Text(text) if text.eq_ignore_ascii_case("true") => Some(true),
+            Self::Text(text) if text.eq_ignore_ascii_case("false") => Some(false),
+            _ => [false, true].into_iter().find(|&flag| self.number() == Some(flag.into())),
+        }
+    }
+}
+
+impl fmt::Display for Value<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Text(text) => text.fmt(f),
+            Self::Integer(integer) => integer.fmt(f),
+            Self::Number(number) => number.fmt(f),
+            Self::Bool(flag) => flag.fmt(f),
+        }
+    }
+}

@@ -9,12 +9,10 @@ use gridwitness_sim_core::Diagnostic;
 use gridwitness_sim_core::table::{MAX_TITLES, SEARCHED_ROWS, too_many_titles};
 use regex::{CaptureLocations, Regex};
 
-use super::columns::{ColumnQuery, no_column};
+use super::checker::{LINE_KINDS, line_kind};
+use super::columns::{ColumnQuery, DecimalMarks, no_column};
 use super::layout::{Format, Layout};
-use super::lines::{Lines, MAX_LINE, ReadError, place};
-use super::marks::DecimalMarks;
-use super::ready;
-use super::row::{FILE, Row};
+use super::row::{FILE, Lines, MAX_LINE, ReadError, Row, place};
 
 const DELIMITERS: [u8; 3] = [b'\t', b';', b','];
 
@@ -130,7 +128,7 @@ impl<'a> Rows<'a> {
                     fields.iter().rposition(|names| names.iter().any(|it| wanted.contains(&&**it)))
                 };
                 let event_column = last_of(&["event"]).filter(|_| self.wanted.is_ready_made);
-                let widths = ready::KINDS.map(|read| (last_of(read).map_or(0, |it| it + 1), None));
+                let widths = LINE_KINDS.map(|read| (last_of(read).map_or(0, |it| it + 1), None));
                 return Ok(Box::new(Csv { fields, contrary_heading, event_column, widths, ..csv }));
             }
             titles += usize::from(!is_empty);
@@ -164,6 +162,7 @@ fn without_colour(line: &str) -> Cow<'_, str> {
     if line.contains('\x1b') { CODE.replace_all(line, "") } else { line.into() }
 }
 
+#[derive(Default)]
 struct Csv {
     reader: csv_core::Reader,
     delimiter: u8,
@@ -174,7 +173,7 @@ struct Csv {
     /// In a ready-made trace, the column that says what kind of line a row is.
     event_column: Option<usize>,
     /// By kind of line: how many columns it may read, and how many of them the first one gave.
-    widths: [(usize, Option<usize>); ready::KINDS.len()],
+    widths: [(usize, Option<usize>); LINE_KINDS.len()],
     /// The cells of the row in hand, back to back, and where each ends.
     bytes: Vec<u8>,
     ends: Vec<usize>,
@@ -186,22 +185,7 @@ struct Csv {
 impl Csv {
     fn with_headings(delimiter: u8, line: &str) -> Self {
         let reader = csv_core::ReaderBuilder::new().delimiter(delimiter).build();
-        let (headings, bytes, ends) = (Vec::new(), Vec::new(), Vec::new());
-        let (fields, byte_count, cell_count, marks) = (Vec::new(), 0, 0, DecimalMarks::default());
-        let mut csv = Self {
-            reader,
-            delimiter,
-            headings,
-            fields,
-            contrary_heading: None,
-            event_column: None,
-            widths: Default::default(),
-            bytes,
-            ends,
-            byte_count,
-            cell_count,
-            marks,
-        };
+        let mut csv = Self { reader, delimiter, ..Self::default() };
         csv.feed(line);
         csv.headings = csv.cells().map(str::to_owned).collect();
         csv
@@ -241,7 +225,7 @@ impl Csv {
         let Some(event) = self.event_column.and_then(|column| self.cells().nth(column)) else {
             return is_short;
         };
-        let Some(kind) = ready::kind(event) else { return false };
+        let Some(kind) = line_kind(event) else { return false };
         let filled = || self.cells().enumerate().filter(|(_, cell)| !cell.is_empty()).last();
         let width = if is_short { filled().map_or(0, |(last, _)| last + 1) } else { named };
         let (read, first) = &mut self.widths[kind];

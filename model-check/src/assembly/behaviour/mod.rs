@@ -2,29 +2,27 @@
 //!
 //! The scripts are described in `docs/assembly-checking.md`.
 
-mod assumed;
-mod calls;
 mod compile;
 mod conform;
-mod context;
-mod flow;
 mod handler;
-mod script;
-mod variable;
+mod scope;
 
 use std::collections::HashSet;
+use std::ops::Range;
 use std::rc::Rc;
 
 use gridwitness_sim_core::Diagnostic;
+use gridwitness_sim_core::diagnostic::counted;
+use gridwitness_verifier::expr::ExprError;
 use gridwitness_verifier::mapping::table::Value;
 use indexmap::IndexMap;
 
-use context::Context;
-pub(super) use handler::{Call, Entry, Handler, Instruction, Op};
-pub(super) use variable::{SymbolTable, Variable};
-
 use super::{Assembly, ComponentType, Dependence, Role};
+use crate::assembly::{Link, PortId};
 use crate::form::{all, entries};
+pub(super) use handler::{Call, Entry, Handler, Instruction, Op};
+use scope::Context;
+pub(super) use scope::{SymbolTable, Variable};
 
 /// The behaviour of every type of an assembly.
 #[derive(Clone, Debug)]
@@ -69,6 +67,65 @@ impl Behaviours {
         let behaviours = Self { symbols, types, notices };
         behaviours.check_calls(assembly).map(|()| behaviours)
     }
+
+    fn check_calls(&self, assembly: &Assembly) -> Result<(), Diagnostic> {
+        let of_type = |id: PortId| (assembly.instances[id.instance].of_type, id.port);
+        let (mut seen, mut faults) = (HashSet::new(), Vec::new());
+        for &Link { client, server, .. } in &assembly.links {
+            if !seen.insert([client, server].map(of_type)) {
+                continue;
+            }
+            let sides = [client, server].map(|id| &self.types[of_type(id).0]);
+            for instruction in sides[0].handlers.values().flat_map(|handler| &handler.code) {
+                if let Op::Call(call @ Call { method: Some(method), .. }) = &instruction.op
+                    && call.port == client.port
+                {
+                    let name = format!("{}.{method}", assembly.port_name(server));
+                    let fit = self.check_call(call, sides, server.port, &name, &instruction.span);
+                    faults.extend(fit.err().map(|error| error.in_file(&assembly.source)));
+                }
+            }
+        }
+        Diagnostic::gather(faults)
+    }
+
+    fn check_call(
+        &self,
+        call: &Call,
+        [client, server]: [&Behaviour; 2],
+        port: usize,
+        name: &str,
+        span: &Range<usize>,
+    ) -> Result<(), ExprError> {
+        let handler = &server.handlers[&Entry { port, method: call.method.clone() }];
+        let refuse = |what, help| Err(ExprError::new(span, format!("`{name}` {what}"), help));
+        if let Some(result) = call.result.map(|result| &client.variables[result]) {
+            match handler.returns {
+                Some(kind) if kind == result.kind => {}
+                Some(kind) => {
+                    let what = format!("returns {kind}, but `{}` is {}", result.name, result.kind);
+                    return refuse(what, "assign it to a variable of that type");
+                }
+                None => return refuse("returns nothing".into(), "give it a script with `return`"),
+            }
+        }
+        let Some(parameters) = &handler.parameters else { return Ok(()) };
+        if parameters.len() != call.arguments.len() {
+            let what = format!("takes {}", counted(parameters.len(), "argument"));
+            return refuse(what, "give one for each name in the key of its script");
+        }
+        for (&parameter, argument) in parameters.iter().zip(&call.arguments) {
+            let variable = &server.variables[parameter];
+            if variable.kind != argument.kind() {
+                let what = format!("takes {}, not {}", variable.kind, argument.kind());
+                return refuse(what, "pass a value of the type of its parameter");
+            }
+            if let Some(value) = argument.as_constant() {
+                self.symbols.fit(variable, value, span)?;
+            }
+        }
+        Ok(())
+    }
 }
 
 fn declare(
@@ -111,7 +168,7 @@ fn handlers(
         }
     }))?;
 
-    let feeds = flow::undeclared_feeds(cx, &Vec::from_iter(handlers.values()), notices);
+    let feeds = conform::undeclared_feeds(cx, &Vec::from_iter(handlers.values()), notices);
 
     let scripted = HashSet::<usize>::from_iter(handlers.keys().map(|entry| entry.port));
     let is_scripted = !scripted.is_empty();
@@ -123,7 +180,7 @@ fn handlers(
         };
         for method in methods {
             let writes = method.as_ref().is_some_and(|it| cx.interface(number).writes.contains(it));
-            let assume = |entry: &Entry| assumed::assume(cx, entry.clone(), writes && !is_scripted);
+            let assume = |entry: &Entry| handler::assume(cx, entry.clone(), writes && !is_scripted);
             handlers.entry(Entry { port: number, method }).or_insert_with_key(assume);
         }
         if !scripted.contains(&number) {

@@ -4,8 +4,6 @@
 //! of one layer are reported together, and keep the next from being read, where they would echo.
 
 mod connections;
-mod dependences;
-mod instances;
 mod types;
 
 use std::ops::Range;
@@ -15,32 +13,18 @@ use gridwitness_sim_core::{Diagnostic, Source};
 use gridwitness_verifier::mapping::table::{Table, Text, Value};
 use indexmap::{IndexMap, IndexSet};
 
-use self::dependences::Assume;
 use super::Assembly;
-use crate::form::{self, Constants, entries, texts};
-use crate::format::default_name;
+use crate::assembly::{Choice, ComponentType, Instance};
+use crate::form::{self, Constants, entries, take_keys, texts};
+use crate::model::default_name;
+use connections::Connection;
+use types::Assume;
 
 /// Placing a fault and finding its remedy each take a pass over the file, so there is a limit.
 const MAX_FAULTS: usize = 20;
 
 /// The highest rate and the largest size, so that no sum of their products can overflow.
 const MAX_NUMBER: u32 = 1_000_000;
-
-/// The keys at the top of the file.
-const KEYS: [&str; 12] = [
-    "name",
-    "constants",
-    "rates",
-    "rate_unit",
-    "locations",
-    "default_dependences",
-    "events",
-    "interfaces",
-    "component_types",
-    "instances",
-    "properties",
-    "channel",
-];
 
 /// The parts of the file that say how the assembly behaves, which are not read here.
 pub(super) struct Slots<'a> {
@@ -56,21 +40,10 @@ pub(super) fn read<'a>(
     source: &'a Source,
     overrides: &[String],
 ) -> Result<(Assembly, Slots<'a>), Diagnostic> {
-    let file = Table::parse(source)?;
-    let [
-        name,
-        constants,
-        rates,
-        rate_unit,
-        locations,
-        assume,
-        events,
-        interfaces,
-        types,
-        instances,
-        properties,
-        channel,
-    ] = file.take(KEYS)?;
+    take_keys! {
+        Table::parse(source)? => name, constants, rates, rate_unit, locations, default_dependences,
+        events, interfaces, component_types, instances, properties, channel
+    }
 
     let constants = form::read_constants(source, constants, overrides)?;
     let mut reader = Reader { source, constants, rates: None };
@@ -91,9 +64,9 @@ pub(super) fn read<'a>(
         requirements: Vec::new(),
         notices: Vec::new(),
     };
-    let assume = reader.assumption(assume, Assume::All)?;
+    let assume = reader.assumption(default_dependences, Assume::All)?;
     let mut slots = Slots { channel, variables: Vec::new(), behaviours: Vec::new() };
-    assembly.types = each(entries(types)?, |(name, body)| {
+    assembly.types = each(entries(component_types)?, |(name, body)| {
         reader.component(&assembly, name, body, assume, &mut slots)
     })?;
     let connections = reader.instances(&mut assembly, instances)?;
@@ -185,6 +158,96 @@ impl Reader<'_> {
         names.iter().try_for_each(|name| self.check_location(name))?;
         self.distinct(names)
     }
+
+    /// Adds the instances. Their connections are handed back, for they may name later ones.
+    fn instances<'v>(
+        &self,
+        assembly: &mut Assembly,
+        table: Option<Value<'v>>,
+    ) -> Result<Vec<Connection<'v>>, Diagnostic> {
+        let types = assembly.types.iter().map(|component| (component.name.clone(), ()));
+        let types = IndexMap::from_iter(types);
+        let (mut connections, mut size) = (Vec::new(), 0);
+        each(entries(table)?, |(name, body)| {
+            self.check_name(&name, "an instance")?;
+            let body = body.table()?;
+            let [of_type, location, modes, connect] =
+                body.take(["type", "location", "modes", "connect"])?;
+            let of_type = of_type.ok_or_else(|| {
+                let help = r#"add a line such as type = "Sensor""#;
+                self.fault(&name.span, format!("`{}` has no `type`", name.text), help)
+            })?;
+            let of_type = self.find(&types, &of_type.text()?, "component type")?;
+            size += size_of_instance(&assembly.types[of_type]);
+            if size > MAX_SIZE {
+                let message = format!("the assembly has over {MAX_SIZE} ports and dependences");
+                let help = "declare `triggers` and `feeds` for the types with most ports";
+                return Err(self.fault(&name.span, message, help));
+            }
+            let modes = self.initial_modes(&assembly.types[of_type], modes)?;
+            let location = self.location(assembly, location)?;
+            let instance = Instance { of_type, location, modes, span: name.span };
+            let (instance, _) = assembly.instances.insert_full(name.text, instance);
+            let own = entries(connect)?.into_iter();
+            connections.extend(own.map(|(port, value)| Connection { instance, port, value }));
+            Ok(())
+        })?;
+        if assembly.instances.is_empty() {
+            let help = "add a table such as `[instances.GPS]`, with the `type` of the component";
+            return Err(self.fault(&(0..0), "this assembly has no instances".into(), help));
+        }
+        Ok(connections)
+    }
+
+    fn initial_modes(
+        &self,
+        component: &ComponentType,
+        table: Option<Value<'_>>,
+    ) -> Result<Vec<usize>, Diagnostic> {
+        let mut modes = vec![0; component.modes.len()];
+        for (variable, value) in entries(table)? {
+            let mode = self.find(&component.modes, &variable, "mode variable")?;
+            let (value, known) = (value.text()?, &component.modes[mode]);
+            let position = known.iter().position(|known| *known == value.text);
+            modes[mode] = position.ok_or_else(|| self.unknown(&value, "mode", known))?;
+        }
+        Ok(modes)
+    }
+
+    fn location(
+        &self,
+        assembly: &mut Assembly,
+        value: Option<Value<'_>>,
+    ) -> Result<Choice<usize>, Diagnostic> {
+        let Some(name) = value.map(Value::text).transpose()? else { return Ok(Choice::Open) };
+        if let Some(shared) = self.shared(&name)? {
+            return Ok(shared);
+        }
+        self.check_location(&name)?;
+        let known = &mut assembly.locations;
+        match known.get_index_of(&name.text) {
+            Some(location) => Ok(Choice::Fixed(location)),
+            None if assembly.may_add_locations => Ok(Choice::Fixed(known.insert_full(name.text).0)),
+            None => Err(self.unknown(&name, "location", &*known)),
+        }
+    }
+
+    /// No expression names a location, so nearly any text will do.
+    fn check_location(&self, Text { text, span }: &Text) -> Result<(), Diagnostic> {
+        if text.trim().is_empty() || text.starts_with('#') || text.contains(char::is_control) {
+            let help = "give it a name on one line, which does not begin with `#`";
+            return Err(self.fault(span, format!("{text:?} cannot name a location"), help));
+        }
+        Ok(())
+    }
+
+    /// The open choice that `#name` stands for, if the text is one.
+    fn shared<T>(&self, name: &Text) -> Result<Option<Choice<T>>, Diagnostic> {
+        let Some(text) = name.text.strip_prefix('#') else { return Ok(None) };
+        let bare = Text { text: text.to_owned(), span: name.span.clone() };
+        self.check_name(&bare, "an open rate or location")?;
+        Ok(Some(Choice::Shared(bare.text)))
+    }
 }
 
 /// A blank string counts as left out.
@@ -211,4 +274,13 @@ fn each<I, T>(
         }
     }
     Diagnostic::gather(faults).map(|()| all)
+}
+
+/// Instances multiply their types, so a short file could otherwise ask for a graph of any size.
+const MAX_SIZE: usize = 5_000_000;
+
+/// A bound on the nodes, edges and variables that one instance adds.
+fn size_of_instance(component: &ComponentType) -> usize {
+    let ComponentType { ports, modes, declared, undeclared, .. } = component;
+    ports.len() * (1 + undeclared.len()) + declared.len() + modes.len()
 }

@@ -1,28 +1,14 @@
-//! `[events]`, `[interfaces]` and `[component_types]`.
+//! `[events]`, `[interfaces]` and `[component_types]`, with their `triggers`, `feeds` and `when`.
 
 use gridwitness_sim_core::Diagnostic;
 use gridwitness_verifier::mapping::table::{Text, Value};
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
-use super::dependences::{Assume, Declarations};
 use super::{Reader, Slots, each};
-use crate::assembly::{Assembly, ComponentType, EventType, Interface, Port, Role};
-use crate::form::{entries, texts};
-
-/// The keys of a component type.
-const KEYS: [&str; 11] = [
-    "consumes",
-    "publishes",
-    "provides",
-    "uses",
-    "modes",
-    "default_dependences",
-    "triggers",
-    "feeds",
-    "when",
-    "variables",
-    "behaviour",
-];
+use crate::assembly::{
+    Assembly, ComponentType, Dependence, Effect, EventType, Interface, ModeValue, Port, Role,
+};
+use crate::form::{entries, take_keys, texts};
 
 impl Reader<'_> {
     pub(super) fn events(
@@ -75,19 +61,10 @@ impl Reader<'_> {
         slots: &mut Slots<'v>,
     ) -> Result<ComponentType, Diagnostic> {
         self.check_name(&name, "a component type")?;
-        let [
-            consumes,
-            publishes,
-            provides,
-            uses,
-            modes,
-            own_assume,
-            triggers,
-            feeds,
-            when,
-            variables,
-            behaviour,
-        ] = body.table()?.take(KEYS)?;
+        take_keys! {
+            body.table()? => consumes, publishes, provides, uses, modes, default_dependences,
+            triggers, feeds, when, variables, behaviour
+        }
         slots.variables.push(variables);
         slots.behaviours.push(behaviour);
         let mut component = ComponentType {
@@ -109,8 +86,8 @@ impl Reader<'_> {
                 }
             }
         }
-        let assume = self.assumption(own_assume, assume)?;
-        self.dependences(&mut component, Declarations { triggers, feeds, when }, assume)?;
+        let assume = self.assumption(default_dependences, assume)?;
+        self.dependences(&mut component, [triggers, feeds, when], assume)?;
         Ok(component)
     }
 
@@ -157,4 +134,112 @@ impl Reader<'_> {
         };
         Ok(Port { role, carries, takes_data, gives_data, span: name.span.clone() })
     }
+
+    pub(super) fn assumption(
+        &self,
+        value: Option<Value<'_>>,
+        inherited: Assume,
+    ) -> Result<Assume, Diagnostic> {
+        let Some(word) = value.map(Value::text).transpose()? else { return Ok(inherited) };
+        match word.text.trim().to_lowercase().as_str() {
+            "all" => Ok(Assume::All),
+            "none" => Ok(Assume::None),
+            _ => Err(self.unknown(&word, "default", ["all", "none"])),
+        }
+    }
+
+    pub(super) fn dependences(
+        &self,
+        component: &mut ComponentType,
+        [triggers, feeds, when]: [Option<Value<'_>>; 3],
+        assume: Assume,
+    ) -> Result<(), Diagnostic> {
+        let mut cases = vec![(None, [triggers, feeds])];
+        for (variable, values) in entries(when)? {
+            let mode = self.find(&component.modes, &variable, "mode variable")?;
+            let known = IndexSet::<&String>::from_iter(&component.modes[mode]);
+            for (name, body) in entries(Some(values))? {
+                let value = known.get_index_of(&name.text);
+                let value = value.ok_or_else(|| self.unknown(&name, "mode", &known))?;
+                let tables = body.table()?.take(["triggers", "feeds"])?;
+                cases.push((Some(ModeValue { mode, value }), tables));
+            }
+        }
+
+        let mut is_mentioned = vec![false; component.ports.len()];
+        for (when, tables) in cases {
+            for (effect, table) in [Effect::Trigger, Effect::Feed].into_iter().zip(tables) {
+                for (cause, dependents) in entries(table)? {
+                    let from = self.end(component, &cause, effect, End::Cause)?;
+                    is_mentioned[from] = true;
+                    for dependent in texts(Some(dependents))? {
+                        let to = self.end(component, &dependent, effect, End::Dependent)?;
+                        component.declared.push(Dependence { from, to, effect, when });
+                    }
+                }
+            }
+        }
+        if assume == Assume::All {
+            let ports = component.ports.values().enumerate();
+            let causes = ports.filter(|(_, port)| port.role.is_entry() || port.takes_data);
+            component.undeclared =
+                causes.map(|(at, _)| at).filter(|&at| !is_mentioned[at]).collect();
+        }
+        Ok(())
+    }
+
+    /// The port called `name`, which must suit that end of a dependence.
+    fn end(
+        &self,
+        component: &ComponentType,
+        name: &Text,
+        effect: Effect,
+        end: End,
+    ) -> Result<usize, Diagnostic> {
+        let number = self.find(&component.ports, name, "port")?;
+        let port = &component.ports[number];
+        let suits = match end {
+            End::Cause => effect.can_start(port),
+            End::Dependent => effect.can_end(port),
+        };
+        if suits {
+            return Ok(number);
+        }
+        let (verb, help) = match (effect, end) {
+            (Effect::Trigger, End::Cause) => (
+                "trigger anything",
+                "work begins at a consumed or provided port; declare an answer's use in `feeds`",
+            ),
+            (Effect::Trigger, End::Dependent) => (
+                "be triggered",
+                "work acts on a published or used port; declare what is kept for a read in `feeds`",
+            ),
+            (Effect::Feed, End::Cause) => (
+                "feed anything",
+                "data comes in by a consumed port, a provided one with `writes` or a used one with \
+                 `reads`",
+            ),
+            (Effect::Feed, End::Dependent) => (
+                "be fed",
+                "data leaves by a published port, a used one or a provided one with `reads`",
+            ),
+        };
+        let (owner, role) = (&component.name, port.role.key());
+        let message = format!("`{}`, which `{owner}` {role}, cannot {verb}", name.text);
+        Err(self.fault(&name.span, message, help))
+    }
+}
+
+/// What depends on a port of which nothing is declared.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Assume {
+    All,
+    None,
+}
+
+/// An end of a dependence.
+#[derive(Clone, Copy)]
+enum End {
+    Cause,
+    Dependent,
 }
