@@ -4,10 +4,10 @@
 //! alone shows nothing. A part is stuck only if all that it waits for have finished or are stuck
 //! too: a knot, in the terms of the OR model of deadlock.
 //!
-//! Some partial deadlocks show only in the state graph. A part can move again from just those states
-//! that have a path to one in which it moves, which a backward search finds. A state is judged once
-//! that is the same for all that follows it, so that its run shows the whole story, and only if the
-//! model's end is out of its reach.
+//! Some partial deadlocks show only in the state graph. A part can move again from just those
+//! states that have a path to one in which it moves, which a backward search finds. A state is
+//! judged once that is the same for all that follows it, so that its run shows the whole cause, and
+//! only if the model's end is out of its reach.
 
 use std::fmt;
 
@@ -112,7 +112,8 @@ impl WaitGraph {
         processes.map(|it| is_stuck(it) && !is_idle[it]).collect()
     }
 
-    /// By process, whether it is in the least set that has each process that `belongs`, given the set.
+    /// By process, whether it is in the least set that has each process that `belongs`, given the
+    /// set.
     fn grow(&self, belongs: impl Fn(&Process, &[bool]) -> bool) -> Vec<bool> {
         let (mut set, mut is_growing) = (vec![false; self.0.len()], true);
         while std::mem::take(&mut is_growing) {
@@ -134,7 +135,7 @@ impl WaitGraph {
 }
 
 impl Knot {
-    /// For a [`System`](crate::System) that knows who waits for whom.
+    /// For a [`System`] that knows who waits for whom.
     pub fn new(cycle: Vec<String>, waits: Vec<Wait>, running: Vec<String>) -> Self {
         Self { cycle, waits, running }
     }

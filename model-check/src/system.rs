@@ -149,7 +149,7 @@ pub(crate) fn unfired(system: &dyn System, fired: &[bool]) -> Vec<String> {
     transitions.into_iter().flatten().cloned().collect()
 }
 
-/// One way to move, such as a transition under one binding. Weak fairness is owed to each.
+/// One way to move, such as a transition under one binding. Weak fairness applies to each.
 ///
 /// A system numbers its actions from zero without large gaps.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -218,11 +218,11 @@ impl Successors {
     }
 }
 
-/// What an [`Action`](crate::Action) is.
+/// What an [`Action`] is.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Step {
-    /// Its place among [`System::transitions`](crate::System::transitions).
+    /// Its place among [`System::transitions`].
     pub transition: usize,
     /// Who takes it: a lifeline of the sequence diagram. Empty if the model has no parts.
     pub component: String,
@@ -250,7 +250,7 @@ impl Step {
         Self { binding, ..self }
     }
 
-    /// Sets [`messages`](Self::happenings).
+    /// Sets [`messages`](Self::messages).
     #[must_use]
     pub fn with_messages(self, messages: Vec<MessageEvent>) -> Self {
         Self { messages, ..self }

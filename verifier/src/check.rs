@@ -91,9 +91,12 @@ impl Check {
         either!(&mut self.0, pipeline => pipeline.monitors.record_coverage())
     }
 
-    /// The names of the instances that it remembers: before the run, those that were enrolled.
+    /// The names of the instances that it remembers: before the run, those that were registered.
     pub fn instances(&mut self) -> Vec<String> {
-        either!(&mut self.0, pipeline => pipeline.instances())
+        either!(&mut self.0, pipeline => {
+            let keys = Vec::from_iter(pipeline.monitors.live_keys());
+            keys.iter().map(|key| pipeline.monitors.names_mut().instance(key).to_string()).collect()
+        })
     }
 
     /// Reads the next part of the probe's log, which must be in time order. Where the log is cut
@@ -105,7 +108,11 @@ impl Check {
     /// Ends the run at `end`. An unfinished instance is violated if its deadline is before `end`,
     /// and otherwise pending.
     pub fn finish(self, end: SimTime, listener: &mut impl Listener) -> CheckReport {
-        either!(self.0, pipeline => pipeline.finish(end, listener))
+        either!(self.0, pipeline => {
+            let mut report = pipeline.monitors.finish(end, listener);
+            report.notes.extend(pipeline.mapper.notes);
+            report
+        })
     }
 }
 
@@ -153,11 +160,6 @@ impl<const N: usize> Pipeline<N> {
         Ok(())
     }
 
-    fn instances(&mut self) -> Vec<String> {
-        let keys = Vec::from_iter(self.monitors.live_keys());
-        keys.iter().map(|key| self.monitors.names_mut().instance(key).to_string()).collect()
-    }
-
     fn observe(&mut self, log: &Log, listener: &mut impl Listener) {
         let has_fast_path = match &self.monitors {
             AnyMonitors::Diagram(monitors) => {
@@ -179,12 +181,6 @@ impl<const N: usize> Pipeline<N> {
                 Output::Sample(sample) => self.monitors.sample(sample, listener),
             });
         }
-    }
-
-    fn finish(self, end: SimTime, listener: &mut impl Listener) -> CheckReport {
-        let mut report = self.monitors.finish(end, listener);
-        report.notes.extend(self.mapper.notes);
-        report
     }
 }
 

@@ -7,7 +7,6 @@ mod condition;
 mod delays;
 mod moves;
 mod read;
-mod rules;
 mod system;
 mod waits;
 

@@ -1,7 +1,6 @@
 //! A run of a model in words: the one form in which every search shows its evidence.
 
-mod chart;
-mod text;
+mod render;
 
 use gridwitness_sim_core::{Diagnostic, Source};
 use gridwitness_verifier::automaton::Direction;
@@ -10,8 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::deadlock::knot_in;
 use crate::{Action, Knot, Limits, MessageEvent, Successors, System};
-pub use chart::{Arrow, Chart, Row};
-pub(crate) use text::label;
+pub(crate) use render::label;
+pub use render::{Arrow, Chart, Row};
 
 /// A run that breaks a property, ends in a deadlock, or shows that something can be reached.
 ///

@@ -1,10 +1,11 @@
-//! The graph and the automaton in step, with shortest paths. Edges are worked out as they are walked.
+//! The graph and the automaton in step, with shortest paths. Edges are worked out as they are
+//! walked.
 
 use std::ops::Range;
 
 use gridwitness_sim_core::Diagnostic;
 
-use super::emptiness::UnmetAcceptance;
+use super::UnmetAcceptance;
 use super::goal::{Goal, Obligations};
 use super::tableau::{AutomatonState, Tableau, Transition};
 use crate::ltl::goal::{Labeller, Letter};
@@ -43,7 +44,8 @@ pub(super) struct Link {
 #[derive(Debug)]
 pub(super) struct Cursor {
     pub(super) from: Pair,
-    /// How many of the state's edges have been begun, and the transitions left for the last of them.
+    /// How many of the state's edges have been begun, and the transitions left for the last of
+    /// them.
     begun: u32,
     transitions: Range<u32>,
 }

@@ -1,8 +1,8 @@
 //! The automaton of a [`Goal`], after Couvreur's "On-the-fly verification of linear temporal logic".
 //!
-//! A state is a set of obligations and what the past operators remember. It is expanded for one letter
-//! at a time, when the model first shows it that letter, so no alternative is ever written down that
-//! the letter rules out. A run is accepted if it puts off no `until` for ever.
+//! A state is a set of obligations and what the past operators remember. It is expanded for one
+//! letter at a time, when the model first shows it that letter, so no alternative is ever written
+//! down that the letter rules out. A run is accepted if it puts off no `until` for ever.
 
 use std::ops::Range;
 

@@ -2,17 +2,21 @@
 //! the Model Checking Contest.
 
 mod declarations;
-mod formulas;
 mod graph;
 mod terms;
 
-use gridwitness_sim_core::diagnostic::counted;
+use gridwitness_sim_core::diagnostic::{counted, suggest};
 use gridwitness_sim_core::{Diagnostic, Source};
+use gridwitness_verifier::expr::Arithmetic::{Add, Subtract};
+use gridwitness_verifier::expr::Comparison::{AtLeast, AtMost, Equal, Greater, Less, NotEqual};
+use gridwitness_verifier::expr::Operator::{Calculate, Compare};
 use gridwitness_verifier::expr::{Expr, ExprKind, Operator};
+use gridwitness_verifier::logic::{Formula, FormulaKind, Infix, Prefix, Window};
+use indexmap::IndexSet;
 
 use crate::net::Net;
 use crate::xml::{Document, Element};
-pub use formulas::formulas;
+use crate::{Claim, Requirement};
 
 /// The one net in a PNML file, with its id. Places and transitions are named by their ids too.
 pub(crate) fn read(source: &Source) -> Result<(String, Net), Diagnostic> {
@@ -97,4 +101,148 @@ fn exactly<T, const N: usize>(operator: Element, operands: Vec<T>) -> Result<[T;
         let wanted = counted(N, "operand");
         operator.error(format!("`{}` takes {wanted}, but has {}", operator.name(), found.len()))
     })
+}
+
+/// The properties in one of the contest's formula files, which must name nodes of `net`.
+pub fn formulas(source: &Source, net: &Net) -> Result<Vec<Requirement>, Diagnostic> {
+    let document = Document::parse(source)?;
+    let root = document.root();
+    root.required_child("property")
+        .map_err(|error| error.help("a formula file is a `property-set`"))?;
+    let reader = Reader {
+        places: net.places.iter().flat_map(|p| p.aliases.iter().chain([&p.name])).collect(),
+        transitions: net.transitions.iter().map(|transition| &transition.name).collect(),
+    };
+    let mut ids = IndexSet::new();
+    let requirement = |property: Element| {
+        let id = property.required_child("id")?;
+        if id.text().is_empty() || !ids.insert(id.text()) {
+            return Err(id.error("each property needs an id of its own"));
+        }
+        let (claim, formula) = reader.claim(property.required_child("formula")?.only_child()?)?;
+        Ok(Requirement::new(id.text(), claim, formula))
+    };
+    root.children_named("property").map(requirement).collect()
+}
+
+struct Reader<'a> {
+    places: IndexSet<&'a String>,
+    transitions: IndexSet<&'a String>,
+}
+
+impl Reader<'_> {
+    fn claim(&self, element: Element) -> Result<(Claim, Formula), Diagnostic> {
+        let help =
+            "write `all-paths` of an LTL formula, or `exists-path` of `finally` of a condition";
+        match element.name() {
+            "all-paths" => {
+                let formula = self.formula(element.only_child()?)?;
+                if formula.looks_ahead() {
+                    return Ok((Claim::EveryRun, formula));
+                }
+                // Alone, a condition would be claimed of every marking, not just of the first.
+                let never = Formula { kind: FormulaKind::Constant(false), span: element.span() };
+                Ok((Claim::EveryRun, never.join(Infix::Until(Window::ALL), formula)))
+            }
+            "exists-path" => match element.only_child()? {
+                path if path.name() == "finally" && !is_temporal(path.only_child()?) => {
+                    Ok((Claim::Reachable, self.formula(path.only_child()?)?))
+                }
+                path => Err(path.error("this `exists-path` is not supported").help(help)),
+            },
+            _ => Err(unsupported(element, "formula").help(help)),
+        }
+    }
+
+    /// Each greatest part that speaks of one marking becomes one condition.
+    fn formula(&self, element: Element) -> Result<Formula, Diagnostic> {
+        if !is_temporal(element) {
+            let condition = At(element).shallow(self.condition(element)?)?;
+            return Ok(Formula { kind: FormulaKind::Condition(condition), span: element.span() });
+        }
+        let inside = |parent: Element| self.formula(parent.only_child()?);
+        let joined = |operator| {
+            let operands = element.children().map(|operand| self.formula(operand));
+            let joined = balanced(operands.collect::<Result<_, _>>()?, |a, b| a.join(operator, b));
+            Ok(joined.expect("one operand at least is temporal"))
+        };
+        match element.name() {
+            "negation" => Ok(inside(element)?.under(Prefix::Not)),
+            "next" => Ok(inside(element)?.under(Prefix::Next(Window::ALL))),
+            "finally" => Ok(inside(element)?.under(Prefix::Eventually(Window::ALL))),
+            "globally" => Ok(inside(element)?.under(Prefix::Always(Window::ALL))),
+            "until" => {
+                let [before, reach] =
+                    ["before", "reach"].map(|side| inside(element.required_child(side)?));
+                Ok(before?.join(Infix::Until(Window::ALL), reach?))
+            }
+            "conjunction" => joined(Infix::And),
+            "disjunction" => joined(Infix::Or),
+            _ => Err(unsupported(element, "operator").help(NOT_CTL)),
+        }
+    }
+
+    fn condition(&self, element: Element) -> Result<Expr, Diagnostic> {
+        let at = At(element);
+        let conditions = || element.children().map(|c| self.condition(c)).collect::<Result<_, _>>();
+        let comparison = match element.name() {
+            "integer-le" => AtMost,
+            "integer-lt" => Less,
+            "integer-ge" => AtLeast,
+            "integer-gt" => Greater,
+            "integer-eq" => Equal,
+            "integer-ne" => NotEqual,
+            "true" | "false" => return Ok(at.expr(ExprKind::Bool(element.name() == "true"))),
+            "negation" => return Ok(at.not(self.condition(element.only_child()?)?)),
+            "conjunction" => return Ok(at.all(Operator::And, conditions()?)),
+            "disjunction" => return Ok(at.all(Operator::Or, conditions()?)),
+            "is-fireable" => {
+                return Ok(at.call("enabled", nodes(element, "transition", &self.transitions)?));
+            }
+            "deadlock" => {
+                let name = |&name: &&String| at.expr(ExprKind::Text(name.clone()));
+                return Ok(at.not(at.call("enabled", self.transitions.iter().map(name).collect())));
+            }
+            _ => return Err(unsupported(element, "operator").help(NOT_CTL)),
+        };
+        let [left, right] = exactly(element, self.integers(element)?)?;
+        Ok(at.binary(left, Compare(comparison), right))
+    }
+
+    /// The operands of `parent`.
+    fn integers(&self, parent: Element) -> Result<Vec<Expr>, Diagnostic> {
+        let integer = |element: Element| {
+            let at = At(element);
+            Ok(match element.name() {
+                "integer-constant" => at.integer(element.parse(&element.text(), "a whole number")?),
+                "tokens-count" => at.call("count", nodes(element, "place", &self.places)?),
+                "integer-sum" => at.all(Calculate(Add), self.integers(element)?),
+                "integer-difference" => {
+                    let [left, right] = exactly(element, self.integers(element)?)?;
+                    at.binary(left, Calculate(Subtract), right)
+                }
+                _ => return Err(unsupported(element, "integer")),
+            })
+        };
+        parent.children().map(integer).collect()
+    }
+}
+
+const NOT_CTL: &str = "reachability and LTL formulas are read, but not those of CTL or of bounds";
+
+fn is_temporal(element: Element) -> bool {
+    matches!(element.name(), "next" | "finally" | "globally" | "until")
+        || element.children().any(is_temporal)
+}
+
+/// The places or transitions that `parent` lists, as strings.
+fn nodes(parent: Element, what: &str, known: &IndexSet<&String>) -> Result<Vec<Expr>, Diagnostic> {
+    parent.required_child(what)?;
+    let node = |element: Element| match element.text() {
+        id if element.name() == what && known.contains(&id) => {
+            Ok(At(element).expr(ExprKind::Text(id)))
+        }
+        id => Err(element.error(format!("unknown {what} `{id}`")).help(suggest(&id, known))),
+    };
+    parent.children().map(node).collect()
 }

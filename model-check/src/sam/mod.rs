@@ -227,7 +227,7 @@ impl<'a> Architecture<'a> {
             || element.places.iter().any(|place| place.name == *name)
         {
             let problem = format!("`{name}` is already a port or a place here");
-            return Err(net.fault(&span, problem, "choose another name"));
+            return Err(net.fault(span, problem, "choose another name"));
         }
         self.elements[port.element].ports.push(self.ports.len());
         self.ports.push(port);

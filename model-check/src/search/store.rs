@@ -193,7 +193,7 @@ impl Arena {
     }
 }
 
-/// The tree of a breadth-first search, as the story of that search: a one for each state that it
+/// The tree of a breadth-first search, as a LOUDS bit string: a one for each state that it
 /// found, and a zero each time it moved on to expand the next. So the parent of the `n`th state to
 /// be found is the number of zeros before the `n`th one.
 #[derive(Debug, Default)]

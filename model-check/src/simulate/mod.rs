@@ -113,7 +113,8 @@ struct Simulator<'a> {
 }
 
 impl Simulator<'_> {
-    /// Makes the next run, and adds what it shows of the `monitored_properties` of each requirement.
+    /// Makes the next run, and adds what it shows of the `monitored_properties` of each
+    /// requirement.
     fn run(
         &mut self,
         monitored_properties: &[Vec<MonitoredProperty>],
@@ -162,7 +163,7 @@ impl Simulator<'_> {
         most: u64,
     ) -> Result<bool, Diagnostic> {
         if let Some((driver, progress)) = &mut self.driver {
-            *progress = driver.tester.initial_progress();
+            *progress = driver.tester.ready();
         }
         let (mut action, mut is_deadlocked) = (None, false);
         loop {

@@ -353,7 +353,6 @@ impl Translator for Compiler {
 }
 
 /// An atom that leaves the component open is also each event that names one.
-
 pub(super) fn matching(events: &[Event], atom: &Event) -> u64 {
     events.iter().enumerate().map(|(bit, event)| u64::from(event.is_instance_of(atom)) << bit).sum()
 }

@@ -10,7 +10,7 @@ use super::past::{Levels, Wire};
 /// [`Goals`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Goal {
-    /// Stands for a wire whose level was unknown. No step pays it, and none breaks it.
+    /// Stands for a wire whose level was unknown. No step meets it, and none breaks it.
     Unknown,
     Now(Wire),
     And(usize, usize),
@@ -82,7 +82,7 @@ impl Goals {
         clauses.iter().flatten().map(of_obligation).min().unwrap_or(SimTime::NEVER)
     }
 
-    /// What `goal` owes before any step, if its windows count from `start`.
+    /// What `goal` requires before any step, if its windows count from `start`.
     pub(super) fn anchor(&self, goal: usize, start: SimTime) -> Obligations {
         match self.goals[goal] {
             Goal::And(a, b) => self.and(self.anchor(a, start), || self.anchor(b, start)),
@@ -97,7 +97,7 @@ impl Goals {
     /// In place of a window, marks a obligation that begins at the first step, whenever that is.
     const FIRST_STEP: (SimTime, SimTime) = (SimTime::NEVER, SimTime::NEVER);
 
-    /// What is owed after this step if `goal` must hold at it.
+    /// What is left open after this step if `goal` must hold at it.
     pub(super) fn begin(&self, goal: usize, now: SimTime, levels: &Levels) -> Obligations {
         let begin = |goal| self.begin(goal, now, levels);
         match self.goals[goal] {
@@ -125,8 +125,8 @@ impl Goals {
         self.rewrite(obligations, |obligation| self.progress(obligation, now, levels))
     }
 
-    /// What is left of `obligations` once the windows that open at `now`, where there is no step, have
-    /// seen the values in force.
+    /// What is left of `obligations` once the windows that open at `now`, where there is no step,
+    /// have seen the values in force.
     pub(super) fn open(
         &self,
         obligations: &Obligations,
@@ -179,7 +179,7 @@ impl Goals {
         clauses.iter().filter_map(of_clause).min().unwrap_or(EndStatus::OpenEnded)
     }
 
-    /// Whether paying `obligations` is sure to pay `other` too.
+    /// Whether meeting `obligations` is sure to meet `other` too.
     pub(super) fn covers(&self, obligations: &Obligations, other: &Obligations) -> bool {
         let (Obligations::Open(ours), Obligations::Open(theirs)) = (obligations, other) else {
             return obligations == other;
@@ -312,7 +312,7 @@ impl Obligation {
     const UNKNOWN: Self = Self { goal: 0, from: SimTime::ZERO, to: SimTime::NEVER };
 }
 
-/// What is still owed.
+/// What later steps must still meet.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Obligations {
     Settled(bool),

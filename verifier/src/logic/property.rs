@@ -1,6 +1,7 @@
 //! A property as its user states it: how to slice the run, and what each slice must satisfy.
 //!
-//! The named patterns and their scopes follow Dwyer, Avrunin and Corbett. Each expands to a formula.
+//! The named patterns and their scopes follow Dwyer, Avrunin and Corbett. Each expands to a
+//! formula.
 
 use std::ops::Range;
 

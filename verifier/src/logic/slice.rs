@@ -9,7 +9,7 @@ use super::past::{Levels, Past, Step};
 use crate::Number;
 use crate::monitor::Fit;
 
-/// What one or more steps, which owe the same, still owe.
+/// The evaluation of the body from one step, or from several that left the same obligations.
 #[derive(Clone, Debug)]
 struct Attempt {
     obligations: Obligations,
@@ -59,7 +59,7 @@ impl Slice {
         slice
     }
 
-    /// Keeps its values and its past, but owes only what falls due from `start` on.
+    /// Keeps its values and its past, but requires only what falls due from `start` on.
     pub(super) fn restart(&mut self, program: &Program, start: SimTime) {
         (self.start, self.is_failing, self.triggered) = (start, false, None);
         self.attempts.clear();
@@ -333,7 +333,7 @@ impl Slice {
         self.attempts.retain(|other| other.episode != episode || other.count > 1);
     }
 
-    /// Joins obligations that owe the same, so that those with no deadline cannot pile up.
+    /// Joins attempts with equal obligations, so that those with no deadline cannot pile up.
     fn keep(&mut self, new: Attempt) {
         let candidates = if new.obligations.deadline() == SimTime::NEVER { usize::MAX } else { 1 };
         match self

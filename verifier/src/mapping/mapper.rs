@@ -310,7 +310,7 @@ fn input<const N: usize>(
     Input { at, event, key, thread, origin: site.0 }
 }
 
-/// What the numbers in a [`Mapper`](super::Mapper)'s inputs stand for.
+/// What the numbers in a [`Mapper`]'s inputs stand for.
 #[derive(Clone, Debug)]
 pub(crate) struct NameResolver {
     pub(super) part_kinds: Vec<Option<FieldKind>>,

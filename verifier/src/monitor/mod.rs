@@ -4,7 +4,6 @@
 //! The rules are in `docs/checks.md`.
 
 mod deadlines;
-mod expected;
 mod fast_path;
 mod instances;
 mod partial;
@@ -24,10 +23,10 @@ use crate::automaton::{Automaton, Event, EventId};
 use crate::logic::ROUND;
 use crate::{EventView, Listener, Number, Origin, SampleView};
 use deadlines::{Timers, TrailingLoop};
-pub(crate) use expected::{Expected, Round};
 use fast_path::{Row, Table};
 use instances::{Bindings, DEPTH, History, Instances};
 use partial::Partials;
+pub(crate) use partial::{Expected, Round};
 use partial_keys::PartialKeyIndex;
 pub(crate) use partial_keys::Samples;
 use slow_path::ClockValues;

@@ -126,7 +126,7 @@ impl<const N: usize, M: Names> TesterMonitors<N, M> {
         }
         let ends = self.passing.map_or(SimTime::NEVER, |(idle, _)| now + idle);
         let new = || {
-            let progress = self.recorder.tester.initial_progress();
+            let progress = self.recorder.tester.ready();
             Slice { traces: vec![Vec::new(); progress.len()], progress, ends }
         };
         let entry = self.slices.entry(key);

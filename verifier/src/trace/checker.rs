@@ -121,8 +121,8 @@ impl Checker {
         }
     }
 
-    /// How `record` would suit the checks if it came next. One that is malformed counts as awaited, to be
-    /// refused when it is pushed.
+    /// How `record` would suit the checks if it came next. One that is malformed counts as awaited,
+    /// to be refused when it is pushed.
     pub(super) fn fit(&mut self, at: SimTime, record: &impl Record) -> Fit {
         let fit = match &self.mapped {
             Some(mapped) => mapped.fit(&mut self.monitor_set, at, record),

@@ -115,7 +115,7 @@ impl Default for Options {
     }
 }
 
-/// Something that a [`LogMapping`](super::LogMapping) can query.
+/// Something that a [`LogMapping`] can query.
 pub trait Record {
     /// The value of the field `name`, if there is one.
     fn field(&self, name: &str) -> Option<Value<'_>>;

@@ -1,5 +1,5 @@
-//! The monitors of a trace. Each event and sample goes, by name, to the checks that speak of it, and
-//! each check notes which of its events never came.
+//! The monitors of a trace. Each event and sample goes, by name, to the checks that speak of it,
+//! and each check notes which of its events never came.
 
 use std::hash::BuildHasher;
 

@@ -1,8 +1,9 @@
 //! Compares what scripts do with what their type's dependences declare.
 //!
-//! For triggers, each script is run on a partial valuation. It starts out knowing only the modes that
-//! the dependences speak of, and splits into cases when a test reads something else. For feeds, the
-//! data flow ignores modes and values, so it may see a flow that no run has. That only widens a slice.
+//! For triggers, each script is run on a partial valuation. It starts out knowing only the modes
+//! that the dependences speak of, and splits into cases when a test reads something else. For
+//! feeds, the data flow ignores modes and values, so it may see a flow that no run has. That only
+//! widens a slice.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -248,7 +249,7 @@ pub(super) fn undeclared_feeds(
 
 /// For each instruction, the variables of the tests that decide whether it runs.
 fn guards(handler: &Handler, variables: usize) -> Vec<Set> {
-    // Code only jumps forward, so a test holds sway until no path from it can jump over.
+    // Code only jumps forward, so a test applies until no path from it can jump over.
     // Tests that read the same variable share one end, which keeps a long `else if` chain linear.
     let (mut open, mut all) = (BTreeMap::<usize, usize>::new(), Vec::new());
     for (at, instruction) in handler.code.iter().enumerate() {

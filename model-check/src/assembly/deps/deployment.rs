@@ -2,7 +2,8 @@
 //!
 //! For placement the paper gives criteria and an example, but no algorithm. Here each timer's
 //! component gets a location of its own, the locations grow along the busiest connections, and then
-//! components move, one at a time, to where most of their traffic is. The result is a local optimum.
+//! components move, one at a time, to where most of their traffic is. The result is a local
+//! optimum.
 
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};

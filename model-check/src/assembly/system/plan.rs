@@ -1,7 +1,7 @@
 //! An assembly as the event channel sees it: which thread runs what, and where each event goes.
 //!
-//! Linking follows the connections from each event handler to all that it can call. Time is abstract:
-//! just enough ticks to put the timeouts of all rates in order (Cadena, 5.4).
+//! Linking follows the connections from each event handler to all that it can call. Time is
+//! abstract: just enough ticks to put the timeouts of all rates in order (Cadena, 5.4).
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
@@ -64,7 +64,7 @@ pub(super) struct Inlet {
     pub(crate) awaits: Awaited,
 }
 
-/// The events that a correlator must have heard before it delivers.
+/// The events that a correlator must have received before it delivers.
 pub(super) enum Awaited {
     Timeout,
     /// That of the source with this position.

@@ -14,7 +14,7 @@ pub(super) struct State {
     pub(super) clock: u64,
     /// Each mode and variable, as the position of its value in its domain.
     pub(super) values: Vec<u8>,
-    /// For each inlet's correlator, the events that it has heard, as a mask.
+    /// For each inlet's correlator, the events that it has received, as a mask.
     pub(super) received: Vec<u64>,
     /// One for each rate group, fastest first.
     pub(super) threads: Vec<Thread>,
@@ -123,7 +123,7 @@ pub(super) enum Effect {
     Picked(u8),
     /// It takes the events of these sources.
     Received(u64),
-    /// It publishes, but the correlators of these inlets have heard that event already.
+    /// It publishes, but the correlators of these inlets have received that event already.
     Published {
         merged: Vec<usize>,
     },
