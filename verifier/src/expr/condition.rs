@@ -207,16 +207,27 @@ impl Interval {
 
 /// The value of a sample, worked out from a site's fields. A boolean reads as 0 or 1.
 #[derive(Clone, Debug)]
-pub(crate) struct SampleExpr(Node);
+pub(crate) struct SampleExpr {
+    node: Node,
+    /// The same without a tree, if it is so simple a condition.
+    intervals: Option<Intervals>,
+}
 
 impl SampleExpr {
     pub(crate) fn compile(expr: &Expr, scope: &impl Scope) -> Result<Self, ExprError> {
-        Binder::of_fields(scope).sample(expr).map(Self)
+        let node = Binder::of_fields(scope).sample(expr)?;
+        // A lone boolean that is absent is false as a condition, but gives no sample.
+        let condition =
+            Condition::compile(expr, scope).ok().filter(|_| !expr.operands().is_empty());
+        Ok(Self { node, intervals: condition.and_then(|it| it.as_intervals()) })
     }
 
     /// Nothing if a field is absent, or if the result is not finite.
     pub(crate) fn of(&self, values: &[Word]) -> Option<Number> {
-        let Ok(value) = self.0.value(&decoder(values));
+        if let Some(intervals) = &self.intervals {
+            return Some(intervals.hold(values).into());
+        }
+        let Ok(value) = self.node.value(&decoder(values));
         value
     }
 }

@@ -51,7 +51,7 @@ impl Number {
     }
 
     /// Exact if both are whole and the result fits in 64 bits. Nothing if it is not finite.
-    #[inline]
+    #[inline(always)]
     pub(super) fn calculate(self, arithmetic: Arithmetic, other: Self) -> Option<Self> {
         match (self, other) {
             (Self::Integer(left), Self::Integer(right))
@@ -59,6 +59,9 @@ impl Number {
                     && let Some(result) = arithmetic.on_integers(left, right) =>
             {
                 Some(Self::Integer(result))
+            }
+            (Self::Real(_), _) | (_, Self::Real(_)) => {
+                arithmetic.on_numbers(self.as_f64(), other.as_f64()).map(Self::Real)
             }
             _ => self.calculate_wide(arithmetic, other),
         }
