@@ -34,51 +34,40 @@
 //! # Ok::<(), gridwitness_sim_core::Diagnostic>(())
 //! ```
 
-#[doc(hidden)]
+mod algorithms;
 pub mod assembly;
 mod bom;
-#[doc(hidden)]
 pub mod chart;
 mod check;
 mod composition;
 pub mod counterexample;
 mod deadlock;
-mod design;
 mod form;
-mod format;
-#[doc(hidden)]
 pub mod generate;
 mod ltl;
-#[doc(hidden)]
 pub mod maude;
 mod model;
-#[doc(hidden)]
 pub mod net;
-#[doc(hidden)]
 pub mod pnml;
 mod requirement;
 mod sam;
 mod search;
 mod simulate;
-mod step;
 mod system;
 mod tester;
 mod value;
-mod vocabulary;
+mod varint;
 mod xml;
 
 pub use bom::Bom;
 pub use check::{Finding, Findings, Outcome, check};
 pub use counterexample::{Counterexample, Ending};
 pub use deadlock::{Knot, Wait};
-pub use design::Design;
 pub use form::read_properties;
-pub use format::Format;
-pub use model::{Model, Opener};
+pub use model::{Design, Format, Model, Opener};
 pub use requirement::{Claim, Requirement};
 pub use search::{Limit, Limits, Progress, unwatched};
-pub use simulate::{Evidence, Observation, Sighting, Walks, simulate};
-pub use step::{Happening, Step};
-pub use system::{Action, Atom, Successors, System};
+pub use simulate::{Evidence, Observation, Walks, Witness, simulate};
+pub use system::{Action, Atom, MessageEvent, Step, Successors, System};
 pub use tester::{Arrivals, Tested};
 pub use value::Value;

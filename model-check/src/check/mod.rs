@@ -1,24 +1,22 @@
 //! Decides a model's requirements by a search of all its states.
 
-mod findings;
-mod question;
-mod survey;
-mod test;
+mod query;
 
+use std::fmt;
 use std::ops::ControlFlow;
 
 use gridwitness_sim_core::Diagnostic;
+use serde::Serialize;
 
 use crate::counterexample::{Counterexample, Ending};
-use crate::deadlock::Movers;
+use crate::deadlock::MovingParts;
+use crate::form::all;
 use crate::ltl::{self, Budget};
 use crate::search::{Graph, Stop, Watcher, explore, is_too_wide};
-use crate::tester::{self, Gauge};
-use crate::{Claim, Limit, Limits, Model, Progress, Requirement, System};
-pub use findings::{Finding, Findings, Outcome};
-pub(crate) use question::validate;
-use question::{Quarry, Question};
-use survey::Survey;
+use crate::tester::{self, TesterDriver};
+use crate::{Claim, Limit, Limits, Model, Progress, Requirement, System, Tested};
+pub(crate) use query::validate;
+use query::{Query, StateScan, Target};
 
 /// Searches `model` within `limits`. It fails on a property that has no meaning in the model, or
 /// on a fault that shows in some state.
@@ -31,38 +29,38 @@ pub fn check(
     mut progress: impl FnMut(Progress<'_>) -> ControlFlow<()>,
 ) -> Result<Findings, Diagnostic> {
     let (name, requirements, system) = (&model.name, &model.requirements, &mut *model.system);
-    let (mut questions, mut faults) = (Vec::new(), Vec::new());
-    for requirement in requirements {
-        match Question::all(requirement, system) {
-            Ok(instances) => questions.push(instances),
-            Err(fault) => faults.push(fault),
-        }
-    }
-    Diagnostic::gather(faults)?;
-    let gauge = model.tester.as_ref().map(|tester| Gauge::new(tester, system)).transpose()?;
-    let tested = gauge.map(|gauge| tester::search(name, system, gauge, limits, &mut progress));
+    let mut queries = all(requirements.iter().map(|it| Query::all(it, system)))?;
+    let driver =
+        model.tester.as_ref().map(|tester| TesterDriver::new(tester, system)).transpose()?;
+    let tested = driver.map(|driver| tester::search(name, system, driver, limits, &mut progress));
     let tester = tested.transpose()?;
 
-    let quarries = requirements.iter().zip(&mut questions).flat_map(|(requirement, asked)| {
-        asked.iter_mut().flat_map(Question::quarries).map(move |quarry| (requirement, quarry))
+    let targets = requirements.iter().zip(&mut queries).flat_map(|(requirement, asked)| {
+        asked.iter_mut().flat_map(Query::targets).map(move |target| (requirement, target))
     });
-    let mut survey = Survey::new(quarries, Movers::new(system));
+    let mut scan = StateScan::new(targets, MovingParts::new(system));
     // A graph that filled the memory would leave none for finding runs in it.
-    let spare = if survey.kept.is_some() { limits.memory / 4 } else { 0 };
+    let spare = if scan.kept.is_some() { limits.memory / 4 } else { 0 };
     let share = Limits { memory: limits.memory - spare, ..*limits };
-    let mut space = explore(system, &share, &mut survey, &mut progress)?;
-    space.limit = space.limit.or(survey.is_cut_short.then_some(Limit::Model));
-    let unfired = crate::system::unfired(system, &survey.enabled);
-    let Survey {
-        kept, movers, edges, mut deadlocks, mut partial_deadlocks, first_deadlock, ..
-    } = survey;
+    let mut space = explore(system, &share, &mut scan, &mut progress)?;
+    space.limit = space.limit.or(scan.is_cut_short.then_some(Limit::Model));
+    let unfired = crate::system::unfired(system, &scan.enabled);
+    let StateScan {
+        kept,
+        moving_parts,
+        edges,
+        mut deadlocks,
+        mut partial_deadlocks,
+        first_deadlock,
+        ..
+    } = scan;
     let mut graph = Graph { space, edges: kept.unwrap_or_default() };
 
     let mut first =
         first_deadlock.map(|id| system.knot(graph.state(id)).map(|knot| (id, knot))).transpose()?;
-    let judged = movers.map(|movers| {
-        movers.find_knots(&graph, system, &mut progress, |system, id, knot| {
-            // The survey has counted those that a state shows by itself.
+    let judged = moving_parts.map(|moving_parts| {
+        moving_parts.find_knots(&graph, system, &mut progress, |system, id, knot| {
+            // The scan has counted those that a state shows by itself.
             if system.knot(graph.state(id))?.is_none() {
                 (deadlocks, partial_deadlocks) = (deadlocks + 1, partial_deadlocks + 1);
                 if first.as_ref().is_none_or(|(soonest, _)| id < *soonest) {
@@ -81,7 +79,7 @@ pub fn check(
         let run = graph.space.run_to(system, id, Ending::Deadlock)?;
         run.deadlocked(system, graph.state(id), knot)
     });
-    let mut judge = Judge {
+    let mut decider = Decider {
         model: name,
         graph: &graph,
         system,
@@ -89,7 +87,7 @@ pub fn check(
         watcher: &mut progress,
         is_interrupted: graph.limit() == Some(Limit::Interrupted),
     };
-    let properties = requirements.iter().zip(&questions).map(|(it, asked)| judge.decide(it, asked));
+    let properties = requirements.iter().zip(&queries).map(|(it, asked)| decider.decide(it, asked));
     Ok(Findings {
         states: graph.states().len(),
         edges,
@@ -105,8 +103,8 @@ pub fn check(
     })
 }
 
-/// Answers questions from a finished search.
-struct Judge<'a> {
+/// Answers queries from a finished search.
+struct Decider<'a> {
     model: &'a str,
     graph: &'a Graph,
     system: &'a mut dyn System,
@@ -121,20 +119,20 @@ enum Answer {
     Unknown(Limit),
 }
 
-impl Judge<'_> {
+impl Decider<'_> {
     /// A requirement is as good as its worst instance, of which the first is reported.
     fn decide(
         &mut self,
         requirement: &Requirement,
-        questions: &[Question],
+        queries: &[Query],
     ) -> Result<Finding, Diagnostic> {
         let (found, absent) = match requirement.claim {
             Claim::Reachable => (Outcome::Held, Outcome::Violated),
             Claim::EveryRun | Claim::EveryFairRun => (Outcome::Violated, Outcome::Held),
         };
         let mut worst = None::<Finding>;
-        for question in questions {
-            let (outcome, run, limit) = match self.seek(&question.quarry, requirement)? {
+        for query in queries {
+            let (outcome, run, limit) = match self.seek(&query.target, requirement)? {
                 Answer::Found(run) => (found, Some(run.named(self.model, &requirement.name)), None),
                 Answer::Absent => (absent, None, None),
                 Answer::Unknown(limit) => (Outcome::Inconclusive, None, Some(limit)),
@@ -142,7 +140,7 @@ impl Judge<'_> {
             if worst.as_ref().is_none_or(|worst| outcome > worst.outcome) {
                 let is_telling = run.is_some() || outcome != Outcome::Held;
                 let instance =
-                    Some(question.instance.clone()).filter(|it| is_telling && !it.is_empty());
+                    Some(query.instance.clone()).filter(|it| is_telling && !it.is_empty());
                 worst =
                     Some(Finding { outcome, run, limit, instance, ..Finding::held(requirement) });
             }
@@ -152,7 +150,7 @@ impl Judge<'_> {
         }
         let mut finding = worst.unwrap_or_else(|| Finding::held(requirement));
         finding.is_vacuous =
-            finding.outcome == Outcome::Held && self.is_idle(requirement, questions)?;
+            finding.outcome == Outcome::Held && self.is_idle(requirement, queries)?;
         Ok(finding)
     }
 
@@ -160,10 +158,10 @@ impl Judge<'_> {
     fn is_idle(
         &mut self,
         requirement: &Requirement,
-        questions: &[Question],
+        queries: &[Query],
     ) -> Result<bool, Diagnostic> {
-        for question in questions {
-            let Some(trigger) = &question.trigger else { return Ok(false) };
+        for query in queries {
+            let Some(trigger) = &query.trigger else { return Ok(false) };
             if !matches!(self.seek(trigger, requirement)?, Answer::Absent) {
                 return Ok(false);
             }
@@ -171,14 +169,14 @@ impl Judge<'_> {
         Ok(true)
     }
 
-    fn seek(&mut self, quarry: &Quarry, requirement: &Requirement) -> Result<Answer, Diagnostic> {
-        let run = match quarry {
-            Quarry::State(_, found) => {
+    fn seek(&mut self, target: &Target, requirement: &Requirement) -> Result<Answer, Diagnostic> {
+        let run = match target {
+            Target::State(_, found) => {
                 let run = found.map(|id| self.graph.space.run_to(self.system, id, Ending::Reached));
                 run.transpose().map_err(Stop::Fault)
             }
-            Quarry::Run(_) if self.is_interrupted => Err(Limit::Interrupted.into()),
-            Quarry::Run(goal) => {
+            Target::Run(_) if self.is_interrupted => Err(Limit::Interrupted.into()),
+            Target::Run(goal) => {
                 let (property, is_fair) =
                     (&*requirement.name, requirement.claim == Claim::EveryFairRun);
                 let budget = Budget { property, memory: self.memory, watcher: &mut *self.watcher };
@@ -193,7 +191,133 @@ impl Judge<'_> {
                 Ok(Answer::Unknown(limit))
             }
             Err(Stop::Fault(fault)) if is_too_wide(&fault) => Ok(Answer::Unknown(Limit::Branching)),
-            Err(Stop::Fault(fault)) => Err(requirement.blame(fault)),
+            Err(Stop::Fault(fault)) => Err(requirement.locate_fault(fault)),
         }
+    }
+}
+
+/// What a search showed of a claim. A later outcome outweighs an earlier one.
+///
+/// A claim is true, false or undecided, so there will be no other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Outcome {
+    /// It is true of the model.
+    Held,
+    /// A limit came first. This is not a pass.
+    Inconclusive,
+    /// It is false of the model.
+    Violated,
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Held => "held",
+            Self::Inconclusive => "inconclusive",
+            Self::Violated => "violated",
+        })
+    }
+}
+
+/// The result of [`check()`]. If there is a `limit`, it is of the part that was searched.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Findings {
+    /// The reachable states.
+    pub states: usize,
+    /// The edges between them: one for each state and action that it enables.
+    pub edges: u64,
+    /// The most steps that any state is from the start.
+    pub depth: usize,
+    /// The bytes that the states and any stored edges took.
+    pub memory: usize,
+    /// Why there may be more states, if there may.
+    pub limit: Option<Limit>,
+    /// The states that enable nothing, and in which the model is not meant to end, or in which some
+    /// of its parts wait for ever.
+    pub deadlocks: u64,
+    /// Those of them in which other parts can still move.
+    pub partial_deadlocks: u64,
+    /// A shortest run to one.
+    pub deadlock: Option<Counterexample>,
+    /// The transitions that no state enables.
+    pub unfired: Vec<String>,
+    /// One for each requirement, in order.
+    pub properties: Vec<Finding>,
+    /// What the model's tester found, if it has one.
+    pub tester: Option<Tested<Outcome, Counterexample>>,
+}
+
+impl Findings {
+    /// Whether the model can deadlock, if that is known.
+    pub fn has_deadlock(&self) -> Option<bool> {
+        (self.deadlocks > 0 || self.limit.is_none()).then_some(self.deadlocks > 0)
+    }
+
+    /// The finding of the requirement with this name.
+    pub fn property(&self, name: &str) -> Option<&Finding> {
+        self.properties.iter().find(|finding| finding.name == name)
+    }
+
+    /// What the search showed of the claim that there is no deadlock.
+    pub fn deadlock_outcome(&self) -> Outcome {
+        match self.has_deadlock() {
+            Some(true) => Outcome::Violated,
+            Some(false) => Outcome::Held,
+            None => Outcome::Inconclusive,
+        }
+    }
+
+    /// The weightiest outcome. A deadlock is a violation.
+    pub fn outcome(&self) -> Outcome {
+        let outcomes = self.properties.iter().map(|finding| finding.outcome);
+        outcomes
+            .chain(self.tester.as_ref().map(|it| it.verdict))
+            .fold(self.deadlock_outcome(), Outcome::max)
+    }
+}
+
+/// What a search showed of one requirement.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Finding {
+    /// The name of the requirement.
+    pub name: String,
+    /// What it claims.
+    pub claim: Claim,
+    /// Whether that is so.
+    #[serde(rename = "verdict")]
+    pub outcome: Outcome,
+    /// For a `for each`, the values that the outcome or the run is about, as in `i = 2`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub instance: Option<String>,
+    /// Why it is inconclusive, if it is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub limit: Option<Limit>,
+    /// Whether it holds only because its trigger is never true.
+    #[serde(rename = "vacuous")]
+    pub is_vacuous: bool,
+    /// A counterexample or, of something that is reachable, a witness.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub run: Option<Counterexample>,
+}
+
+impl Finding {
+    fn held(requirement: &Requirement) -> Self {
+        Self {
+            name: requirement.name.clone(),
+            claim: requirement.claim,
+            outcome: Outcome::Held,
+            instance: None,
+            limit: None,
+            is_vacuous: false,
+            run: None,
+        }
+    }
+
+    /// Whether the claim is true, if that is known.
+    pub fn truth(&self) -> Option<bool> {
+        (self.outcome != Outcome::Inconclusive).then_some(self.outcome == Outcome::Held)
     }
 }

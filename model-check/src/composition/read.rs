@@ -1,4 +1,9 @@
 //! The TOML file of a composition, and the composition that one chart makes alone.
+//!
+//! It is then held to the three structural rules of Mahmood, Ayani, Vlassov and Moradi, which need
+//! no search. They take every guard to be possibly true, so what they refuse is wrong in every run.
+
+use std::collections::BTreeSet;
 
 use gridwitness_sim_core::diagnostic::suggest;
 use gridwitness_sim_core::{Diagnostic, Source};
@@ -8,15 +13,17 @@ use gridwitness_verifier::mapping::table::{Table, Text, Value};
 use gridwitness_verifier::tester::Tester;
 use indexmap::IndexSet;
 
-use super::{Composition, Member, Post, Route, waits};
-use crate::chart::{COMMUNICATION_ERROR, Chart, Descriptor, Target};
+use super::{Composition, Member, Route, Transport, waits};
+use crate::algorithms::reachable;
+use crate::chart::{COMMUNICATION_ERROR, Chart, Descriptor, ROOT, StateKind, Target};
 use crate::form::{
-    Constants, check_name, entries, override_constants, read_constants, read_requirements, texts,
+    Constants, check_name, entries, override_constants, read_constants, read_requirements,
+    take_keys, texts,
 };
-use crate::format::default_name;
+use crate::model::default_name;
 use crate::{Bom, Format, Opener};
 
-impl Default for Post {
+impl Default for Transport {
     fn default() -> Self {
         Self { capacity: 16, lossy: Vec::new(), losses: None, defers: false, time_unit: None }
     }
@@ -34,33 +41,10 @@ impl Composition {
             return Self::of_one(source, overrides);
         }
         let file = Table::parse(source)?;
-        let [
-            name,
-            constants,
-            charts,
-            inbox,
-            lossy,
-            losses,
-            unexpected,
-            prompt,
-            end,
-            terminates,
-            tester,
-            properties,
-        ] = file.take([
-            "name",
-            "constants",
-            "charts",
-            "inbox",
-            "lossy",
-            "losses",
-            "unexpected",
-            "prompt",
-            "end",
-            "terminates",
-            "tester",
-            "properties",
-        ])?;
+        take_keys! {
+            file => name, constants, charts, inbox, lossy, losses, unexpected, prompt, end,
+            terminates, tester, properties
+        }
         let declared =
             Vec::from_iter(entries(constants.clone())?.into_iter().map(|(name, _)| name));
         let counts = [&inbox, &losses].into_iter().filter_map(|it| it.clone()?.text().ok());
@@ -79,8 +63,8 @@ impl Composition {
 
         let count = |value, least| read_count(source, value, least, &composition.constants);
         let capacity = inbox.map(|value| count(value, 1)).transpose()?;
-        composition.post = Post {
-            capacity: capacity.map_or(composition.post.capacity, |capacity| capacity as usize),
+        composition.transport = Transport {
+            capacity: capacity.map_or(composition.transport.capacity, |capacity| capacity as usize),
             lossy: descriptors(source, lossy, "no chart sends", &composition.messages)?,
             losses: losses.map(|value| count(value, 0)).transpose()?,
             defers: unexpected.map_or(Ok(false), |value| read_deferral(source, value))?,
@@ -178,7 +162,7 @@ impl Composition {
                 },
             }));
         }
-        let (source, post, requirements) = (source.clone(), Post::default(), Vec::new());
+        let (source, transport, requirements) = (source.clone(), Transport::default(), Vec::new());
         Self {
             name,
             source,
@@ -186,7 +170,7 @@ impl Composition {
             parts: waits::parts(&members),
             members,
             messages,
-            post,
+            transport,
             end: None,
             terminates: None,
             tester: None,
@@ -194,7 +178,7 @@ impl Composition {
         }
     }
 
-    /// A target that names no chart is likely a slip, unless the sender is ready for it to fail.
+    /// A target that names no chart is likely a typo, unless the sender is ready for it to fail.
     fn check_targets(&self) -> Result<(), Diagnostic> {
         let names = self.members.iter().map(|member| &*member.name).chain(["#_parent"]);
         for Member { chart, routes, .. } in &self.members {
@@ -209,6 +193,67 @@ impl Composition {
             }
         }
         Ok(())
+    }
+
+    /// Reports every breach of the rules together. For a lone chart they are only notices: it is
+    /// composed with nothing, and a search shows where it gets stuck.
+    pub(super) fn check_structure(&self) -> Result<Vec<Diagnostic>, Diagnostic> {
+        let dead_ends = self.members.iter().flat_map(dead_ends);
+        let unsent = (0..self.members.len()).flat_map(|member| self.unsent(member));
+        let breaches = dead_ends.chain(unsent).chain(self.endless());
+        match Format::of(&self.source) {
+            Some(Format::Chart) => Ok(breaches.chain(failures(&self.members[0])).collect()),
+            _ => Diagnostic::gather(breaches).map(|()| Vec::new()),
+        }
+    }
+
+    /// Rule 2: every event that is awaited has a sender.
+    fn unsent(&self, member: usize) -> impl Iterator<Item = Diagnostic> {
+        let Member { name, chart, inputs, .. } = &self.members[member];
+        let routes = self.members.iter().flat_map(|sender| &sender.routes);
+        let incoming = routes.filter(|route| route.to == Some(member));
+        let incoming = IndexSet::<_>::from_iter(incoming.map(|it| &*self.messages[it.message]));
+        let local = chart.own_events().chain(inputs.iter().map(String::as_str));
+        let sent = local.chain(incoming.iter().copied()).flat_map(Descriptor::names_covering);
+        let sent = IndexSet::<_>::from_iter(sent);
+        let awaited =
+            chart.transitions.iter().flat_map(|it| it.events.iter().map(move |e| (it, e)));
+        let mut reported = IndexSet::new();
+        awaited.filter_map(move |(transition, descriptor)| {
+            let event = descriptor.name().filter(|&event| event != "error" && !is_reserved(event))?;
+            (!sent.contains(event) && reported.insert(event)).then(|| {
+                let other = match incoming.is_empty() {
+                    true => String::new(),
+                    false => format!("; or else {}", suggest(event, &incoming)),
+                };
+                let problem = format!("`{name}` awaits `{event}`, but nothing sends it there");
+                chart.source.error(transition.span.clone(), problem).help(format!(
+                    "every awaited event needs a sender, or a place among the chart's `inputs`{other}"
+                ))
+            })
+        })
+    }
+
+    /// Rule 3: a final state can be reached, in each chart that has one at its top, and in some
+    /// chart if the composition `terminates`.
+    fn endless(&self) -> Vec<Diagnostic> {
+        let finite = || self.members.iter().filter(|member| member.chart.can_finish());
+        if let (Some(span), None) = (&self.terminates, finite().next()) {
+            let problem = "this is meant to terminate, but no chart has a final state at its top";
+            return vec![self.source.error(span.clone(), problem).help("give one a final state")];
+        }
+        let breach = |Member { name, chart, .. }: &Member| {
+            let mut finals = chart.states[ROOT].children.clone();
+            finals.retain(|&state| chart.states[state].kind == StateKind::Final);
+            let entered = entered(chart);
+            (!finals.iter().any(|state| entered.contains(state))).then(|| {
+                let state = &chart.states[finals[0]];
+                let problem = format!("`{name}` can never reach its final state `{}`", state.id);
+                let help = "add a transition that leads there from a state that can be reached";
+                chart.source.error(state.span.clone(), problem).help(help)
+            })
+        };
+        finite().filter_map(breach).collect()
     }
 }
 
@@ -280,7 +325,7 @@ fn awaited(chart: &Chart) -> IndexSet<String> {
 }
 
 /// Whether only an SCXML processor raises such events.
-pub(super) fn is_reserved(event: &str) -> bool {
+fn is_reserved(event: &str) -> bool {
     let mut words = event.split('.');
     matches!(
         (words.next(), words.next()),
@@ -332,4 +377,50 @@ fn read_deferral(source: &Source, value: Value<'_>) -> Result<bool, Diagnostic> 
             .error(span, format!("`unexpected` cannot be `{text}`"))
             .help(suggest(&text, ["discard", "defer"]))),
     }
+}
+
+/// The sends that fail because their chart is alone.
+fn failures(Member { chart, routes, .. }: &Member) -> impl Iterator<Item = Diagnostic> {
+    chart.sends.iter().zip(routes).filter_map(|(send, route)| {
+        let (event, error) = (&send.event, route.error?);
+        let problem = format!("the send of `{event}` raises `{error}`, as its target is not there");
+        let error = chart.source.error(send.span.clone(), problem);
+        Some(error.help("check the chart in a composition, or send to `#_parent`"))
+    })
+}
+
+/// Rule 1: every state has an exit or is final.
+fn dead_ends(Member { name, chart, .. }: &Member) -> impl Iterator<Item = Diagnostic> {
+    let states = chart.states.iter().enumerate().skip(1);
+    let dead =
+        states.filter(|&(it, state)| state.kind == StateKind::Atomic && !has_exit(chart, it));
+    dead.map(move |(_, state)| {
+        let problem = format!("the state `{}` of `{name}` has no exit, and is not final", state.id);
+        let help = "give it a way out, or make it final: <final> in SCXML, final=\"true\" in a BOM";
+        chart.source.error(state.span.clone(), problem).help(help)
+    })
+}
+
+/// An ancestor's transition will do, and so will one that leaves a parallel state around it.
+fn has_exit(chart: &Chart, state: usize) -> bool {
+    let is_left = |outer: usize| {
+        let inside = chart.descendants(outer);
+        let transitions = chart.states[inside.clone()].iter().flat_map(|it| &it.transitions);
+        transitions.flat_map(|&it| &chart.transitions[it].targets).any(|it| !inside.contains(it))
+    };
+    [state].into_iter().chain(chart.ancestors(state)).any(|outer| {
+        let own = &chart.states[outer];
+        !own.transitions.is_empty() || own.kind == StateKind::Parallel && is_left(outer)
+    })
+}
+
+/// The states that some chain of transitions enters.
+fn entered(chart: &Chart) -> BTreeSet<usize> {
+    reachable([ROOT], |number| {
+        let state = &chart.states[number];
+        let transitions = state.transitions.iter().chain(&state.initial);
+        let regions = state.children.iter().filter(|_| state.kind == StateKind::Parallel);
+        let targets = transitions.flat_map(|&it| &chart.transitions[it].targets);
+        targets.chain(&state.parent).chain(regions).copied()
+    })
 }

@@ -4,7 +4,6 @@
 
 mod evidence;
 mod monitor;
-mod walk;
 
 use std::collections::HashSet;
 use std::ops::ControlFlow;
@@ -12,6 +11,8 @@ use std::ops::ControlFlow;
 use gridwitness_sim_core::Diagnostic;
 use gridwitness_sim_core::random::Key;
 use gridwitness_verifier::Verdict;
+use rand::Rng;
+use rand_chacha::ChaCha8Rng;
 use serde::Serialize;
 
 use crate::check::validate;
@@ -19,11 +20,10 @@ use crate::counterexample::{Counterexample, Ending};
 use crate::deadlock::{find_knots_from, knot_in};
 use crate::search::{Watcher, is_too_wide};
 use crate::system::{is_deadlock, unfired};
-use crate::tester::Gauge;
-use crate::{Action, Limits, Model, Progress, System, Tested};
-pub use evidence::{Evidence, Observation, Sighting};
-use monitor::{Monitor, Subject};
-use walk::Walk;
+use crate::tester::TesterDriver;
+use crate::{Action, Limits, Model, Progress, Successors, System, Tested};
+pub use evidence::{Evidence, Observation, Witness};
+use monitor::{Monitor, MonitoredProperty};
 
 /// Progress is told after this many positions.
 const TELL_EVERY: u64 = 1 << 10;
@@ -80,21 +80,23 @@ pub fn simulate(
 ) -> Result<Evidence, Diagnostic> {
     let (requirements, system) = (&model.requirements, &mut *model.system);
     validate(requirements, system)?;
-    let subjects = requirements.iter().map(|requirement| Subject::all(requirement, system));
-    let subjects = subjects.collect::<Result<Vec<_>, _>>()?;
+    let monitored_properties =
+        requirements.iter().map(|requirement| MonitoredProperty::all(requirement, system));
+    let monitored_properties = monitored_properties.collect::<Result<Vec<_>, _>>()?;
     let properties = requirements.iter().map(Observation::new).collect();
-    let gauge = model.tester.as_ref().map(|tester| Gauge::new(tester, system)).transpose()?;
+    let driver =
+        model.tester.as_ref().map(|tester| TesterDriver::new(tester, system)).transpose()?;
     let tester = model.tester.as_ref().map(|tester| Tested::new(tester, Verdict::Held));
     let mut simulator = Simulator {
         system,
-        gauge: gauge.map(|gauge| (gauge, Vec::new())),
+        driver: driver.map(|driver| (driver, Vec::new())),
         key: Key::new(walks.seed).named("walk"),
         watcher: &mut progress,
         evidence: Evidence { properties, tester, ..Evidence::default() },
         taken: Vec::new(),
     };
     while simulator.evidence.runs < walks.runs && !simulator.evidence.is_cut_short() {
-        simulator.run(&subjects, walks.steps)?;
+        simulator.run(&monitored_properties, walks.steps)?;
     }
     simulator.finish(&model.name)
 }
@@ -102,7 +104,7 @@ pub fn simulate(
 struct Simulator<'a> {
     system: &'a mut dyn System,
     /// The tester, with its progress in this run.
-    gauge: Option<(Gauge<'a>, Vec<u8>)>,
+    driver: Option<(TesterDriver<'a>, Vec<u8>)>,
     key: Key,
     watcher: Watcher<'a>,
     evidence: Evidence,
@@ -111,19 +113,25 @@ struct Simulator<'a> {
 }
 
 impl Simulator<'_> {
-    /// Makes the next run, and adds what it shows of the `subjects` of each requirement.
-    fn run(&mut self, subjects: &[Vec<Subject>], most: u64) -> Result<(), Diagnostic> {
+    /// Makes the next run, and adds what it shows of the `monitored_properties` of each
+    /// requirement.
+    fn run(
+        &mut self,
+        monitored_properties: &[Vec<MonitoredProperty>],
+        most: u64,
+    ) -> Result<(), Diagnostic> {
         let number = self.evidence.runs + 1;
         let mut walk = Walk::new(self.system, self.key.with(number))?;
-        let mut monitors = Vec::from_iter(subjects.iter().flatten().map(Subject::monitor));
+        let mut monitors =
+            Vec::from_iter(monitored_properties.iter().flatten().map(MonitoredProperty::monitor));
         let followed = self.follow(&mut walk, &mut monitors, most);
         self.evidence.is_too_wide = followed.as_ref().is_err_and(is_too_wide);
         let followed = if self.evidence.is_too_wide { Ok(false) } else { followed };
         let is_stuck = followed.map_err(|fault| walk.explain(fault, self.system))?;
         self.evidence.runs = number;
 
-        let steps = walk.steps();
-        let sighting = |position: u64, instance: &str| Sighting {
+        let steps = walk.steps;
+        let witness = |position: u64, instance: &str| Witness {
             number,
             step: position.min(steps),
             instance: (!instance.is_empty()).then(|| instance.to_owned()),
@@ -131,16 +139,18 @@ impl Simulator<'_> {
             is_stuck: position > steps,
         };
         let mut monitors = monitors.into_iter();
-        for (seen, subjects) in self.evidence.properties.iter_mut().zip(subjects) {
+        for (seen, monitored_properties) in
+            self.evidence.properties.iter_mut().zip(monitored_properties)
+        {
             let mut verdicts = Vec::new();
-            for (subject, monitor) in subjects.iter().zip(&mut monitors) {
+            for (monitored, monitor) in monitored_properties.iter().zip(&mut monitors) {
                 let (verdict, position) = monitor.finish(is_stuck);
                 verdicts.push(verdict);
                 if let Some(position) = position {
-                    sighting(position, &subject.instance).offer_to(&mut seen.soonest);
+                    witness(position, &monitored.instance).offer_to(&mut seen.soonest);
                 }
             }
-            seen.count(&verdicts, subjects);
+            seen.count(&verdicts, monitored_properties);
         }
         Ok(())
     }
@@ -152,42 +162,40 @@ impl Simulator<'_> {
         monitors: &mut [Monitor<'_>],
         most: u64,
     ) -> Result<bool, Diagnostic> {
-        if let Some((gauge, progress)) = &mut self.gauge {
-            *progress = gauge.tester.ready();
+        if let Some((driver, progress)) = &mut self.driver {
+            *progress = driver.tester.ready();
         }
         let (mut action, mut is_deadlocked) = (None, false);
         loop {
-            monitors.iter_mut().try_for_each(|it| it.step(self.system, walk.state(), action))?;
+            monitors.iter_mut().try_for_each(|it| it.step(self.system, &walk.state, action))?;
             let Evidence { runs, steps, .. } = self.evidence;
             if (runs + steps).is_multiple_of(TELL_EVERY) || walk.effort() >= LONG_LOOK {
                 let told = (self.watcher)(Progress::Simulating { runs, steps });
                 self.evidence.is_interrupted = told.is_break();
             }
             let is_stuck = walk.look(self.system)? == 0;
-            if !is_deadlocked && is_deadlock(self.system, walk.state(), is_stuck)? {
+            if !is_deadlocked && is_deadlock(self.system, &walk.state, is_stuck)? {
                 is_deadlocked = true;
-                self.note_deadlock(walk.steps(), is_stuck);
+                self.note_deadlock(walk.steps, is_stuck);
             }
-            if is_stuck || walk.steps() == most || self.evidence.is_interrupted {
+            if is_stuck || walk.steps == most || self.evidence.is_interrupted {
                 if !(is_stuck || is_deadlocked) {
                     self.look_ahead(walk)?;
                 }
                 return Ok(is_stuck);
             }
             let taken = *action.insert(walk.advance());
-            self.note_step(taken, walk.steps());
+            self.note_step(taken, walk.steps);
         }
     }
 
     /// Counts a deadlock if a search from where `walk` was cut shows one. The search has no more
     /// states than the walk has steps, so that it costs about as much.
     fn look_ahead(&mut self, walk: &Walk) -> Result<(), Diagnostic> {
-        let limits = Limits::default().with_states(walk.steps().min(LONGEST_LOOKAHEAD) as usize);
+        let limits = Limits::default().with_states(walk.steps.min(LONGEST_LOOKAHEAD) as usize);
         let mut knotted = HashSet::new();
-        find_knots_from(self.system, walk.state(), &limits, |it, _| {
-            _ = knotted.insert(it.to_vec())
-        });
-        if knotted.contains(walk.state()) {
+        find_knots_from(self.system, &walk.state, &limits, |it, _| _ = knotted.insert(it.to_vec()));
+        if knotted.contains(&walk.state) {
             let step = walk.steps_until(self.system, |state| knotted.contains(state))?;
             self.note_deadlock(step, false);
         }
@@ -198,7 +206,7 @@ impl Simulator<'_> {
         let evidence = &mut self.evidence;
         evidence.deadlocks += 1;
         evidence.partial_deadlocks += u64::from(!is_total);
-        Sighting::at(evidence.runs + 1, step).offer_to(&mut evidence.deadlock);
+        Witness::at(evidence.runs + 1, step).offer_to(&mut evidence.deadlock);
     }
 
     /// Counts `action` as this run's `step`, and shows it to the tester.
@@ -207,23 +215,23 @@ impl Simulator<'_> {
         self.taken.resize(self.taken.len().max(number + 1), false);
         self.taken[number] = true;
         self.evidence.steps += 1;
-        if let (Some((gauge, progress)), Some(tested)) =
-            (&mut self.gauge, &mut self.evidence.tester)
+        if let (Some((driver, progress)), Some(tested)) =
+            (&mut self.driver, &mut self.evidence.tester)
         {
-            gauge.step(self.system, action, progress, |state| {
+            driver.step(self.system, action, progress, |state| {
                 let arrivals = &mut tested.states[state];
                 arrivals.counter.count += 1;
-                Sighting::at(run, step).offer_to(&mut arrivals.soonest);
+                Witness::at(run, step).offer_to(&mut arrivals.soonest);
             });
         }
     }
 
-    /// Takes the steps to each sighting again, to write them out.
+    /// Takes the steps to each witness again, to write them out.
     fn finish(self, model: &str) -> Result<Evidence, Diagnostic> {
-        let Self { system, gauge, key, mut evidence, taken, .. } = self;
+        let Self { system, driver, key, mut evidence, taken, .. } = self;
         evidence.unfired = unfired(system, &taken);
-        if let (Some((gauge, _)), Some(tested)) = (gauge, &mut evidence.tester) {
-            tested.verdict = match tested.weigh(gauge.tester) {
+        if let (Some((driver, _)), Some(tested)) = (driver, &mut evidence.tester) {
+            tested.verdict = match tested.note_shortfall(driver.tester) {
                 true => Verdict::Violated,
                 false if tested.shortfall.is_some() => Verdict::Pending,
                 false => Verdict::Held,
@@ -234,8 +242,8 @@ impl Simulator<'_> {
         let arrivals = arrivals.map(|it| (&*it.counter.state, &mut it.soonest, false));
         let others =
             evidence.properties.iter_mut().map(|seen| (&*seen.name, &mut seen.soonest, false));
-        for (name, sighting, is_deadlock) in others.chain(arrivals).chain([deadlock]) {
-            let Some(seen) = sighting.as_mut().filter(|it| it.step <= LONGEST_SHOWN) else {
+        for (name, witness, is_deadlock) in others.chain(arrivals).chain([deadlock]) {
+            let Some(seen) = witness.as_mut().filter(|it| it.step <= LONGEST_SHOWN) else {
                 continue;
             };
             let (mut run, last) = Walk::retrace(system, key.with(seen.number), seen.step)?;
@@ -248,5 +256,81 @@ impl Simulator<'_> {
             seen.run = Some(run.named(model, name));
         }
         Ok(evidence)
+    }
+}
+
+/// It keeps no history: its key is enough to take the same steps again.
+struct Walk {
+    key: Key,
+    choices: ChaCha8Rng,
+    state: Vec<u8>,
+    successors: Successors,
+    steps: u64,
+}
+
+impl Walk {
+    fn new(system: &mut dyn System, key: Key) -> Result<Self, Diagnostic> {
+        let (choices, state) = (key.stream(), system.initial()?);
+        Ok(Self { key, choices, state, successors: Successors::default(), steps: 0 })
+    }
+
+    /// Finds the steps that can come next, and counts them.
+    fn look(&mut self, system: &mut dyn System) -> Result<usize, Diagnostic> {
+        self.successors.clear();
+        system.successors(&self.state, &mut self.successors)?;
+        Ok(self.successors.len())
+    }
+
+    /// About how many bytes and steps of matching the latest [`Self::look`] took.
+    fn effort(&self) -> usize {
+        self.successors.size() + self.successors.effort
+    }
+
+    /// Takes one of the steps that [`Self::look`] found.
+    fn advance(&mut self) -> Action {
+        let choice = (u128::from(self.choices.next_u64()) * self.successors.len() as u128) >> 64;
+        let (action, state) = self.successors.iter().nth(choice as usize).expect("it can move");
+        state.clone_into(&mut self.state);
+        self.steps += 1;
+        action
+    }
+
+    /// The first `steps` of the walk with this `key`, and the state after them.
+    fn retrace(
+        system: &mut dyn System,
+        key: Key,
+        steps: u64,
+    ) -> Result<(Counterexample, Vec<u8>), Diagnostic> {
+        let (mut walk, mut taken) = (Self::new(system, key)?, Vec::new());
+        let initial = walk.state.clone();
+        while walk.steps < steps {
+            walk.look(system)?;
+            taken.push((walk.advance(), walk.state.clone()));
+        }
+        Ok((Counterexample::along(system, &initial, taken, Ending::Reached), walk.state))
+    }
+
+    /// How many steps it took to the first state that is `wanted`, which it must have passed.
+    fn steps_until(
+        &self,
+        system: &mut dyn System,
+        wanted: impl Fn(&[u8]) -> bool,
+    ) -> Result<u64, Diagnostic> {
+        let mut again = Self::new(system, self.key)?;
+        while !wanted(&again.state) {
+            again.look(system)?;
+            again.advance();
+        }
+        Ok(again.steps)
+    }
+
+    /// Adds to a `fault` that shows in its state how it came there.
+    fn explain(&self, fault: Diagnostic, system: &mut dyn System) -> Diagnostic {
+        let run =
+            (self.steps <= LONGEST_SHOWN).then(|| Self::retrace(system, self.key, self.steps));
+        match run {
+            Some(Ok((run, _))) => run.explain(fault),
+            _ => fault,
+        }
     }
 }

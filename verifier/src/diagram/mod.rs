@@ -1,9 +1,6 @@
 //! PlantUML sequence diagrams, as written. What they mean is the business of [`crate::automaton`].
 
-mod arrow;
 mod build;
-mod label;
-mod lines;
 mod preprocess;
 mod statement;
 
@@ -11,6 +8,7 @@ use std::fmt;
 use std::ops::Range;
 
 use gridwitness_sim_core::{Diagnostic, Source};
+use regex::Captures;
 use serde::Serialize;
 
 /// A regular expression, written as for `format!` and compiled on first use.
@@ -36,12 +34,14 @@ pub struct Diagram {
     participants: Vec<Participant>,
     fragments: Vec<Fragment>,
     messages: Vec<Message>,
+    /// What lies outside every fragment, top to bottom.
     #[serde(skip)]
-    body: Vec<Step>,
+    pub(crate) body: Vec<Step>,
     #[serde(skip)]
-    intervals: Vec<Interval>,
+    pub(crate) intervals: Vec<Interval>,
+    /// How many passes of loops may be unfinished at once, as `!pragma in_flight` says.
     #[serde(skip)]
-    in_flight: u32,
+    pub(crate) in_flight: u32,
     #[serde(skip)]
     source: Source,
 }
@@ -53,24 +53,21 @@ impl Diagram {
     ///
     /// On the first line that is not understood: none is skipped.
     pub fn parse(source: &Source) -> Result<Self, Diagnostic> {
-        let lines = preprocess::expand(source, lines::read(source)?)?;
+        let lines = preprocess::expand(source, preprocess::read(source)?)?;
         build::diagram(source, &lines)
     }
 
     /// The participants, left to right.
-    #[doc(hidden)]
     pub fn participants(&self) -> &[Participant] {
         &self.participants
     }
 
     /// The fragments, in the order in which they open.
-    #[doc(hidden)]
     pub fn fragments(&self) -> &[Fragment] {
         &self.fragments
     }
 
     /// The messages, top to bottom.
-    #[doc(hidden)]
     pub fn messages(&self) -> &[Message] {
         &self.messages
     }
@@ -79,26 +76,10 @@ impl Diagram {
     pub fn source(&self) -> &Source {
         &self.source
     }
-
-    /// What lies outside every fragment, top to bottom.
-    pub(crate) fn body(&self) -> &[Step] {
-        &self.body
-    }
-
-    /// The spans between anchors, top to bottom.
-    pub(crate) fn intervals(&self) -> &[Interval] {
-        &self.intervals
-    }
-
-    /// How many passes of loops may be unfinished at once, as `!pragma in_flight` says.
-    pub(crate) fn in_flight(&self) -> u32 {
-        self.in_flight
-    }
 }
 
 /// The head of a lifeline.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[doc(hidden)]
 pub struct Participant {
     /// The name that messages use.
     pub id: String,
@@ -110,7 +91,6 @@ pub struct Participant {
 
 /// An arrow.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[doc(hidden)]
 pub struct Message {
     /// The sender's id, or none for the edge of the diagram.
     pub from: Option<String>,
@@ -143,7 +123,7 @@ pub struct Message {
 impl Message {
     /// The label without markup and arguments: `<b>Bid</b>(price)` is `Bid`.
     pub fn interaction(&self) -> String {
-        label::interaction(&self.label)
+        interaction(&self.label)
     }
 
     /// Its line in the source, counted from 1.
@@ -154,7 +134,6 @@ impl Message {
 
 /// A frame around part of a diagram.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[doc(hidden)]
 pub struct Fragment {
     /// The operator.
     pub kind: FragmentKind,
@@ -167,7 +146,6 @@ pub struct Fragment {
 /// One part of a fragment. It serialises as its text.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(transparent)]
-#[doc(hidden)]
 pub struct Operand {
     /// What follows the keyword: a guard, a loop's bounds or a group's title.
     pub text: String,
@@ -180,7 +158,6 @@ pub struct Operand {
 /// The operator of a fragment, shown as its keyword.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-#[doc(hidden)]
 pub enum FragmentKind {
     /// One of the operands happens.
     Alt,
@@ -246,4 +223,31 @@ impl Place {
     pub(crate) fn error(&self, source: &Source, message: impl Into<String>) -> Diagnostic {
         source.error(self.span.clone(), message)
     }
+}
+
+/// Turns `\n` and its aligned forms `\l` and `\r` into line breaks, `\t` into a tab and `\\` into
+/// a backslash.
+fn unescape(text: &str) -> String {
+    let meaning = |escape: &Captures| match &escape[0] {
+        r"\\" => "\\",
+        r"\t" => "\t",
+        _ => "\n",
+    };
+    pattern!(r"\\[nlrt\\]").replace_all(text, meaning).into_owned()
+}
+
+/// What comes before the arguments of `label`, without markup and on one line.
+fn interaction(label: &str) -> String {
+    const TAGS: &str = "b|i|u|s|w|strike|del|plain|sub|sup|color|back|size|font|img";
+    let text = pattern!(r"(?i)</?(?:{TAGS})(?:[:\s][^<>]*)?>|<[&$][^<>]*>").replace_all(label, "");
+    // A link shows its text, or else its address.
+    let text =
+        pattern!(r"\[\[(?:[^\s\]{{]*(?:\{{[^}}]*\}})?\s+)?([^\]]*)\]\]").replace_all(&text, "$1");
+    let mut text = text.into_owned();
+    for mark in ["**", "//", "\"\"", "--", "__", "~~"] {
+        let paired = text.matches(mark).count() / 2 * 2;
+        text = text.replacen(mark, "", paired);
+    }
+    let name = text.split_once('(').map_or(text.as_str(), |(name, _)| name);
+    name.split_whitespace().collect::<Vec<_>>().join(" ")
 }

@@ -17,10 +17,9 @@
 
 mod bind;
 mod condition;
-mod lex;
+mod eval;
 mod number;
 mod parse;
-mod reading;
 mod term;
 
 use std::ops::Range;
@@ -30,10 +29,9 @@ use gridwitness_sim_core::{Diagnostic, Source};
 pub(crate) use bind::describe;
 pub use bind::{FieldScope, Scope};
 pub use condition::Condition;
-pub(crate) use condition::Intervals;
+pub(crate) use condition::{Intervals, Predicate, SampleExpr};
 pub use number::Number;
-pub(crate) use number::Numeric;
-pub(crate) use reading::Reading;
+pub(crate) use parse::is_in_word;
 pub use term::{Kind, Names, Term};
 
 /// A parsed expression, whose depth is limited.
@@ -65,7 +63,6 @@ impl Expr {
     }
 
     /// Lets `change` rewrite each part of the expression, operands first.
-    #[doc(hidden)]
     pub fn rewrite(&mut self, change: &mut impl FnMut(&mut Self)) {
         let operands = match &mut self.kind {
             ExprKind::Not(inner) | ExprKind::Negate(inner) => std::slice::from_mut(&mut **inner),
@@ -79,7 +76,6 @@ impl Expr {
 
     /// Parses `text`, which `source` holds at `span`, perhaps quoted. Spans count from the start
     /// of the file, so [`ExprError::in_file`] places any later fault.
-    #[doc(hidden)]
     pub fn parse_in(source: &Source, span: Range<usize>, text: &str) -> Result<Self, Diagnostic> {
         let mut expr =
             Self::parse(text).map_err(|error| error.locate(source, span.clone(), text))?;
@@ -182,13 +178,11 @@ impl ExprError {
     }
 
     /// Places the fault in the file that holds the expression `text`, perhaps quoted, at `span`.
-    #[doc(hidden)]
     pub fn locate(self, source: &Source, span: Range<usize>, text: &str) -> Diagnostic {
         Self { span: relocation(source, span, text)(&self.span), ..self }.in_file(source)
     }
 
     /// Places a fault whose span already counts from the start of `source`.
-    #[doc(hidden)]
     pub fn in_file(self, source: &Source) -> Diagnostic {
         source.error(self.span, self.message).help(self.help)
     }

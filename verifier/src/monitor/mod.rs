@@ -3,20 +3,15 @@
 //! Nothing here knows of sites or mappings, so anything that can number its events can feed it.
 //! The rules are in `docs/checks.md`.
 
-mod audiences;
-mod careful;
-mod clocks;
-mod coverage;
-mod ending;
-mod expected;
-mod findings;
-mod history;
+mod deadlines;
+mod fast_path;
 mod instances;
 mod partial;
-mod quick;
-mod samples;
-mod table;
-mod timers;
+mod partial_keys;
+mod slow_path;
+#[cfg(test)]
+mod tests;
+mod violations;
 
 use std::fmt::Display;
 
@@ -24,19 +19,18 @@ use gridwitness_sim_core::diagnostic::suggest;
 use gridwitness_sim_core::observe::Word;
 use gridwitness_sim_core::{Diagnostic, Duration, SimTime};
 
-use crate::automaton::{Automaton, Event, EventId, Passes};
+use crate::automaton::{Automaton, Event, EventId};
 use crate::logic::ROUND;
-use crate::{EventView, Listener, Number, Origin, SampleView, ViolationView};
-use audiences::Audiences;
-use clocks::Stopwatches;
-pub(crate) use expected::{Expected, Round};
-use findings::{Fault, Findings, Violation};
-use history::{Bindings, DEPTH, History};
-use instances::Instances;
+use crate::{EventView, Listener, Number, Origin, SampleView};
+use deadlines::{Timers, TrailingLoop};
+use fast_path::{Row, Table};
+use instances::{Bindings, DEPTH, History, Instances};
 use partial::Partials;
-pub(crate) use samples::Samples;
-use table::{Row, Table};
-use timers::Timers;
+pub(crate) use partial::{Expected, Round};
+use partial_keys::PartialKeyIndex;
+pub(crate) use partial_keys::Samples;
+use slow_path::ClockValues;
+use violations::{Fault, Violation, ViolationGroups};
 
 /// An event for the monitors, with a key of `N` words.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -86,13 +80,43 @@ pub struct Sample<const N: usize> {
     pub value: Number,
 }
 
+impl<const N: usize> Sample<N> {
+    /// Tells `listener` of it, if that wants events, as one of the `values` of `check`.
+    #[inline]
+    pub(crate) fn announce(
+        &self,
+        check: &str,
+        values: &[String],
+        names: &impl Names,
+        listener: &mut impl Listener,
+    ) {
+        if listener.wants_events() {
+            let Self { at, name, ref key, value } = *self;
+            let (name, instance) = (&values[name], &names.instance(key));
+            listener.sample(&SampleView { check, at, name, instance, value });
+        }
+    }
+}
+
+/// Which words of `key` are wildcards.
+#[inline]
+pub(crate) fn wildcards<const N: usize>(key: [Word; N]) -> [bool; N] {
+    key.map(|word| word == Word::ABSENT)
+}
+
+/// `key` with these `wildcards` in the place of its words.
+#[inline]
+pub(crate) fn project<const N: usize>(key: [Word; N], wildcards: [bool; N]) -> [Word; N] {
+    std::array::from_fn(|word| if wildcards[word] { Word::ABSENT } else { key[word] })
+}
+
 /// How an event would suit the monitors if it came next, best first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Fit {
     /// There is no reason to put it off.
-    Welcome,
+    Awaited,
     /// It would do no harm, but nothing awaits it yet.
-    Harmless,
+    Neutral,
     /// It would be a violation.
     Refused,
 }
@@ -167,17 +191,17 @@ pub struct Monitors<const N: usize, M> {
     bindings: Bindings,
     history: History,
     timers: Timers,
-    audiences: Audiences<N>,
-    /// The audience of the broadcast in hand, copied because a step can change it.
+    index: PartialKeyIndex<N>,
+    /// The recipients of the broadcast in hand, copied because a step can change it.
     recipients: Vec<u32>,
     samples: Samples<N>,
-    stopwatches: Stopwatches,
+    clocks: ClockValues,
     /// By slot, in a diagram with guards: whether they let the instance end after its latest event.
     guards_let_end: Vec<bool>,
-    findings: Findings,
+    violations: ViolationGroups,
     /// By transition, whether it was taken. Empty unless coverage is recorded.
     covered: Vec<bool>,
-    passes: Passes,
+    passes: TrailingLoop,
     has_rounds: bool,
     expected: Option<Expected<N>>,
     partials: Partials<N>,
@@ -201,15 +225,15 @@ impl<const N: usize, M: Names> Monitors<N, M> {
             bindings: Bindings::new(automaton.thread_count()),
             history: History::default(),
             timers: Timers::default(),
-            audiences: Audiences::default(),
+            index: PartialKeyIndex::default(),
             recipients: Vec::new(),
-            findings: Findings::new(&automaton),
+            violations: ViolationGroups::new(&automaton),
             covered: Vec::new(),
             table: Table::new(&automaton),
             samples: Samples::new(automaton.values().len()),
-            stopwatches: Stopwatches::new(automaton.limits().len()),
+            clocks: ClockValues::new(automaton.limits.len()),
             guards_let_end: Vec::new(),
-            passes: Passes::of(&automaton),
+            passes: TrailingLoop::of(&automaton),
             has_rounds: limits.parts.iter().any(|part| part == ROUND),
             expected: None,
             partials: Partials::default(),
@@ -256,15 +280,7 @@ impl<const N: usize, M: Names> Monitors<N, M> {
         if self.timers.any_before(sample.at) {
             self.expire(sample.at, listener);
         }
-        if listener.wants_events() {
-            listener.sample(&SampleView {
-                check: &self.name,
-                at: sample.at,
-                name: &self.automaton.values()[sample.name],
-                instance: &self.names.instance(&sample.key),
-                value: sample.value,
-            });
-        }
+        sample.announce(&self.name, self.automaton.values(), &self.names, listener);
         self.samples.record(sample);
     }
 
@@ -282,7 +298,7 @@ impl<const N: usize, M: Names> Monitors<N, M> {
 
     fn reaches_any(&mut self, key: [Word; N]) -> bool {
         match key.contains(&Word::ABSENT) {
-            true => !self.audiences.of(key, &self.instances).is_empty(),
+            true => !self.index.of(key, &self.instances).is_empty(),
             false => self.instances.find(key).is_some_and(|slot| self.instances[slot].is_live()),
         }
     }
@@ -310,20 +326,20 @@ impl<const N: usize, M: Names> Monitors<N, M> {
         let instance = &mut self.instances[slot];
         instance.move_to(self.table.row(Automaton::START), at);
         self.bindings.reset(slot, &mut instance.threads);
-        let tenure = &mut self.instances.tenures[slot];
-        (tenure.deadline, tenure.earlier_steps) = (deadline, 0);
+        let info = &mut self.instances.info[slot];
+        (info.deadline, info.earlier_steps) = (deadline, 0);
         if let Some(expected) = &mut self.expected {
             expected.note(&key);
         }
         self.timers.set(slot, deadline, &mut self.instances);
-        self.audiences.join(slot, key);
+        self.index.insert(slot, key);
         slot
     }
 
     #[inline(always)]
     fn step(&mut self, slot: usize, input: Input<N>, listener: &mut impl Listener) {
         if !self.try_step(slot, input.at, input.event, input.thread) {
-            self.step_carefully(slot, input, listener);
+            self.step_slow(slot, input, listener);
         }
         if self.is_cut_off && self.instances[slot].is_live() && self.may_end(slot) {
             self.hold(slot);
@@ -342,8 +358,8 @@ impl<const N: usize, M: Names> Monitors<N, M> {
     #[inline(never)]
     fn broadcast(&mut self, input: Input<N>, listener: &mut impl Listener) {
         let mut recipients = std::mem::take(&mut self.recipients);
-        recipients.extend_from_slice(self.audiences.of(input.key, &self.instances));
-        recipients.extend(self.partial_audience(input.key));
+        recipients.extend_from_slice(self.index.of(input.key, &self.instances));
+        recipients.extend(self.matching_partials(input.key));
         for slot in recipients.drain(..) {
             self.step(slot as usize, input, listener);
         }
@@ -351,7 +367,7 @@ impl<const N: usize, M: Names> Monitors<N, M> {
     }
 
     fn may_end(&self, slot: usize) -> bool {
-        match self.automaton.guards() {
+        match self.automaton.guards[..] {
             [] => self.automaton.is_accepting(self.table.state(self.instances[slot].row)),
             _ => self.guards_let_end[slot],
         }
@@ -360,13 +376,13 @@ impl<const N: usize, M: Names> Monitors<N, M> {
     #[inline]
     fn hold(&mut self, slot: usize) {
         self.held += 1;
-        self.audiences.leave(slot);
+        self.index.remove(slot);
         self.instances.release(slot);
     }
 
     #[inline(never)]
     fn violate(&mut self, slot: usize, at: SimTime, fault: Fault, listener: &mut impl Listener) {
-        self.audiences.leave(slot);
+        self.index.remove(slot);
         self.report(self.instances[slot].key, Some(slot), at, fault, listener);
         self.remember(slot, at);
     }
@@ -374,8 +390,8 @@ impl<const N: usize, M: Names> Monitors<N, M> {
     /// Keeps the key of a violated instance, so that one fault is one violation.
     fn remember(&mut self, slot: usize, at: SimTime) {
         self.instances[slot].row = Row::VIOLATED;
-        let tenure = &mut self.instances.tenures[slot];
-        (tenure.deadline, tenure.earlier_steps) = (at + self.within, 0);
+        let info = &mut self.instances.info[slot];
+        (info.deadline, info.earlier_steps) = (at + self.within, 0);
     }
 
     /// Reports the instance with `key`, which has a `slot` if it began.
@@ -391,7 +407,7 @@ impl<const N: usize, M: Names> Monitors<N, M> {
         let state =
             slot.map_or(Automaton::START, |slot| self.table.state(self.instances[slot].row));
         let past = slot.map(|slot| {
-            let earlier = self.instances.tenures[slot].earlier_steps;
+            let earlier = self.instances.info[slot].earlier_steps;
             let latest = self.table.steps(&self.instances[slot]);
             let steps = earlier.saturating_add(latest.len() as u32);
             let surplus =
@@ -403,17 +419,8 @@ impl<const N: usize, M: Names> Monitors<N, M> {
         let truths = self.samples.preview(key, &self.automaton);
         let values = self.samples.named(key, &self.automaton);
         let violation = Violation { at, key, state, fault, steps, trace, truths, values };
-        let (position, group) = self.findings.add(violation, &self.automaton, &self.names);
-        listener.violation(&ViolationView {
-            check: &self.name,
-            at,
-            instance: &self.names.instance(key),
-            group: position,
-            cause: group.cause,
-            component: &group.component,
-            expected: &group.expected,
-            observed: group.observed.as_deref(),
-        });
+        let (position, group) = self.violations.add(violation, &self.automaton, &self.names);
+        listener.violation(&group.view(position, &self.name, at, &self.names.instance(key)));
     }
 
     #[inline(never)]
@@ -421,6 +428,3 @@ impl<const N: usize, M: Names> Monitors<N, M> {
         input.announce(&self.name, self.automaton.events(), &self.names, listener);
     }
 }
-
-#[cfg(test)]
-mod tests;
