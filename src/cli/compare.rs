@@ -10,14 +10,15 @@ use gridwitness_verifier::Verdict;
 use super::options::{Options, study};
 use super::report::{Failure, Report, describe_warnings};
 use super::terminal::columns;
+use crate::apps;
 use crate::cosim::Registration;
 use crate::output::Destination;
+use crate::report;
 use crate::scenario::{ApplicationName, Origin, Scenario};
 use crate::simulation::Application;
 use crate::studies::Seeds;
 use crate::studies::compare::{Comparison, Files, Metric, RISK};
 use crate::studies::statistics::Interval;
-use crate::{apps, report};
 
 const DEFAULT_SEEDS: Seeds = Seeds::Count(20);
 

@@ -61,9 +61,7 @@ enum Command {
     #[command(after_help = "Example: gridwitness run scale --set homes.city.count=50")]
     Run(run::Run),
     /// Search for network faults that break a scenario's checks, and shrink what is found
-    #[command(
-        after_help = "Example: gridwitness hunt --set controller.on_timeout=rebid --until 1h"
-    )]
+    #[command(after_help = "Example: gridwitness hunt price-spike --until 1h")]
     Hunt(hunt::Hunt),
     /// Write the HTML page of a finished run, comparison or sweep again
     #[command(after_help = "Example:\n  \

@@ -9,7 +9,7 @@ use gridwitness_sim_core::{Diagnostic, InputFiles, Source};
 use gridwitness_verifier::Mapping;
 use gridwitness_verifier::automaton::Automaton;
 use gridwitness_verifier::diagram::Diagram;
-use gridwitness_verifier::mapping::EntrySurvey;
+use gridwitness_verifier::mapping::EntryMatches;
 use gridwitness_verifier::specification::Specification;
 use serde_json::{Value, json};
 
@@ -47,7 +47,7 @@ impl Sites {
         let (mut checks, mut errors) = (Vec::new(), Vec::new());
         for plan in CheckPlan::all::<A>(&scenario) {
             let Ok(plan) = plan.map_err(|error| errors.push(error)) else { continue };
-            let entries = plan.mapping.survey(&plan.specification, &sites);
+            let entries = plan.mapping.matches(&plan.specification, &sites);
             text += &describe_check(&plan, &entries, &sites);
             checks.push(json!({
                 "name": plan.name,
@@ -100,9 +100,9 @@ fn describe_sites(sites: &[Site]) -> String {
     format!("{}{}", lines[0], described.collect::<String>())
 }
 
-fn describe_check(plan: &CheckPlan, entries: &[EntrySurvey], sites: &[Site]) -> String {
+fn describe_check(plan: &CheckPlan, entries: &[EntryMatches], sites: &[Site]) -> String {
     let (mut rows, mut unused) = (Vec::new(), Vec::new());
-    for EntrySurvey { gives, line, is_used, steps } in entries {
+    for EntryMatches { gives, line, is_used, steps } in entries {
         if !is_used && steps.iter().all(Result::is_ok) {
             unused.push(gives.as_str());
             continue;
@@ -160,7 +160,7 @@ fn site_json((id, site): (usize, &Site)) -> Value {
     })
 }
 
-fn entry_json(EntrySurvey { gives, line, is_used, steps }: &EntrySurvey) -> Value {
+fn entry_json(EntryMatches { gives, line, is_used, steps }: &EntryMatches) -> Value {
     let queries = steps.iter().map(|matched| {
         let ids = Vec::from_iter(matched.iter().flatten().map(|id| id.0));
         json!({ "sites": ids, "error": matched.as_ref().err().map(Diagnostic::message) })

@@ -45,7 +45,7 @@ impl<A: Application> Simulation<A> {
         }
         let (within, hosts) = (within.unwrap_or(self.period), self.coordinator.directory().hosts());
         let mut check = Check::new(&name, specification, &mapping, within, &mut self.probe, hosts)?;
-        check.enrol(self.application.homes().hosts());
+        check.register(self.application.homes().hosts());
         if expect != Expect::Nothing {
             let period = (expect == Expect::EveryRound).then_some(self.period);
             check.expect(self.application.active_homes(), period).map_err(|part| {
@@ -123,7 +123,7 @@ impl Checks {
             let mut writer = EventWriter::new(position, &mut self.violations, trace);
             check.cut_off(now, &mut writer);
             writer.status?;
-            awaited = awaited.max(check.awaits());
+            awaited = awaited.max(check.last_deadline());
         }
         Ok(awaited)
     }

@@ -181,7 +181,7 @@ fn a_column_that_the_log_lacks_is_named_beside_those_that_it_has() {
 #[test]
 fn the_summary_places_the_first_unmatched_line() {
     let desk = desk(SENT, GOT);
-    desk.write("t.csv", "time_s,what,home\n1,sent,a\n1,Sent,b\n,remark,\n2,got,a\n");
+    desk.write("t.csv", "time_s,what,home\n1,sent,a\n1,lost,b\n,remark,\n2,got,a\n");
     let stdout = desk.expect(0, &format!("{CHECK} --reorder 5s")).stdout;
     assert_has(&stdout, &["4 lines, 2 unmatched, the first at t.csv:3\n"]);
 }

@@ -73,11 +73,10 @@ fn a_broadcast_reaches_every_slice() {
 }
 
 #[test]
-fn a_slice_of_a_round_is_forgotten_once_it_has_been_idle() {
+fn a_slice_of_a_round_is_kept_however_long_it_is_idle() {
     let tester = TESTER.replace("\"home\"", "[\"home\", \"round\"]");
     let desk = desk(&tester, "a/1 Waiter Serve, a/2 Waiter Serve, a/2 Guest Cash, a/1 Guest Leave");
-    desk.expect(1, "check t.csv --tester tester.toml --within 3s");
-    desk.expect(0, "check t.csv --tester tester.toml --within 2s");
+    desk.expect(1, "check t.csv --tester tester.toml --within 2s");
 }
 
 #[test]

@@ -91,6 +91,8 @@ fn a_reply_to_a_request_that_is_not_mapped_is_ignored() {
     let log = "time_s,meter,what,uid\n0,a,Ping,1\n0,a,Read,2\n1,,Reading,1\n1,,Reading,2\n";
     desk.write("t.csv", log);
     assert_eq!(counts(&desk, 0, ""), json!([1, 0, 0, 0]));
+    desk.write("t.csv", format!("{log}2,a,Ping,2\n3,,Reading,2\n"));
+    assert_eq!(counts(&desk, 0, ""), json!([1, 0, 0, 0]));
     desk.write("t.csv", format!("{log}2,,Reading,3\n"));
     desk.expect(4, CHECK);
 }
@@ -127,4 +129,64 @@ fn a_hunt_whose_faults_leave_instances_pending_is_no_pass() {
     desk.write("open.toml", check + &desk.read("small.toml"));
     desk.expect(0, "run open.toml");
     assert_has(&desk.expect(4, "hunt open.toml --runs 4 --kinds drop").stdout, &["p: pending"]);
+}
+
+#[test]
+fn a_misspelt_field_or_value_is_no_pass_in_any_format() {
+    let desk = Desk::empty();
+    desk.write("t.jsonl", "{\"time_s\":0,\"what\":\"ok\"}\n{\"time_s\":1,\"what\":\"Trip\"}\n");
+    desk.write("t.log", "0 ok\n1 Trip\n");
+    let text = r"log.patterns = ['(?<time_s>\d+) (?<what>\w+)']";
+    for (entry, status) in [
+        ("match.what = 'Trip'", 1),
+        ("match.waht = 'Trip'", 4),
+        ("match.what = 'trip'", 4),
+        ("when = \"what == 'TRIP'\"", 4),
+        ("when = \"What == 'Trip'\"", 4),
+        ("match.what = 'Alarm'", 0),
+    ] {
+        for (log, layout) in [("t.jsonl", ""), ("t.log", text)] {
+            let event = format!("[[event]]\nsend = 'T'\ncomponent = 'R'\n{entry}");
+            desk.write("m.toml", format!("instance = []\n{layout}\n{event}"));
+            let mut check = desk.command(&format!("check {log} --mapping m.toml --property"));
+            let output = check.arg("never send T").output().unwrap();
+            assert_eq!(output.status.code(), Some(status), "{log}: {entry}");
+        }
+    }
+    let late = self::desk(EXCHANGE, "0,a,Read; 1,a,Reading; 2,b,read").expect(4, CHECK).stdout;
+    assert_has(&late, &["missed a line in which `what` was `read`"]);
+}
+
+#[test]
+fn a_repeat_within_a_pass_does_not_restart_its_deadline() {
+    let diagram = "loop; Hub ->] : Read; loop; Hub ->] : Read; end; [-> Hub : Reading; end";
+    desk(diagram, "0,a,Read; 200,a,Read; 290,a,Reading").expect(0, CHECK);
+    desk(diagram, "0,a,Read; 200,a,Read; 400,a,Reading").expect(1, CHECK);
+}
+
+#[test]
+fn a_partial_instance_keeps_its_time_limits() {
+    let diagram = "[-> Hub : Error; {a} Hub ->] : Read; {b} [-> Hub : Reading; {a} <-> {b} : <= 1s";
+    for (reply, status) in [(1, 0), (50, 1)] {
+        let log = format!("0,a,Read; {reply},a,Reading; 60,a,Error; 61,a,Read; 61,a,Reading");
+        desk(diagram, &log).expect(status, &format!("{CHECK} --skip-partial"));
+    }
+}
+
+#[test]
+fn a_log_forgets_no_round_and_no_expected_instance() {
+    let desk = Desk::empty();
+    let rows = "0,send,U,Read,a/1\n400,send,U,Read,a/1\n";
+    desk.write("t.csv", format!("time_s,event,component,interaction,instance\n{rows}"));
+    desk.write("d.puml", "@startuml\nloop\nU ->] : Read\nend\n@enduml");
+    assert_eq!(desk.json(0, "check t.csv --diagram d.puml")["checks"][0]["held"], 1);
+    for (options, property, status) in [
+        ("", "for each home, round: send Read at most once", 1),
+        ("--expect a", "never send Trip", 0),
+        ("--expect b", "never send Trip", 4),
+    ] {
+        let output =
+            desk.command(&format!("check t.csv {options} --property")).arg(property).output();
+        assert_eq!(output.unwrap().status.code(), Some(status), "{options} {property}");
+    }
 }

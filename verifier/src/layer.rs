@@ -149,6 +149,10 @@ enum Owned {
 struct Values(Vec<(&'static str, Owned)>);
 
 impl Record for Values {
+    fn names(&self) -> Vec<&str> {
+        self.0.iter().map(|&(name, _)| name).collect()
+    }
+
     fn field(&self, name: &str) -> Option<Value<'_>> {
         self.0.iter().find(|(own, _)| *own == name).map(|(_, value)| match value {
             Owned::Text(text) => Value::Text(text),

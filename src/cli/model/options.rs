@@ -30,7 +30,9 @@ impl ModelFile {
         let asked = questions.read(None)?;
         if !asked.is_empty() {
             let own = &mut model.requirements;
-            own.retain(|it| it.is_standing && asked.iter().all(|other| other.name != it.name));
+            own.retain(|it| {
+                it.is_always_checked && asked.iter().all(|other| other.name != it.name)
+            });
             own.splice(..0, asked);
         }
         Ok(model)

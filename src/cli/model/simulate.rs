@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, value_parser};
 use gridwitness_model_check::{
-    Claim, Evidence, Limit, Model, Observation, Sighting, Walks, simulate,
+    Claim, Evidence, Limit, Model, Observation, Walks, Witness, simulate,
 };
 use gridwitness_sim_core::diagnostic::counted;
 use gridwitness_verifier::Verdict;
@@ -72,7 +72,7 @@ impl Simulate {
         text.extend(folder.as_ref().map(EvidenceFolder::describe));
         let report = Report::new(seen.verdict().into(), text, json);
         if let Some(folder) = folder {
-            let runs = sightings(&seen)
+            let runs = witnesses(&seen)
                 .filter_map(|(_, it, verdict)| Some((it.run.as_ref()?, verdict.to_string())));
             folder.store(&report, runs)?;
         }
@@ -81,7 +81,7 @@ impl Simulate {
 }
 
 /// Each with the name and the verdict of what it is about.
-fn sightings(seen: &Evidence) -> impl Iterator<Item = (&str, &Sighting, Verdict)> {
+fn witnesses(seen: &Evidence) -> impl Iterator<Item = (&str, &Witness, Verdict)> {
     let deadlock = seen.deadlock.iter().map(|it| ("deadlock", it, Verdict::Violated));
     let others = seen.properties.iter();
     let others = others.filter_map(|it| Some((&*it.name, it.soonest.as_ref()?, it.verdict)));
@@ -94,8 +94,8 @@ fn sightings(seen: &Evidence) -> impl Iterator<Item = (&str, &Sighting, Verdict)
 
 fn describe(model: &Model, walks: &Walks, seen: &Evidence) -> String {
     let mut text = String::new();
-    for (name, sighting, _) in sightings(seen).filter(|it| it.2 == Verdict::Violated) {
-        let Sighting { number, step, instance, run, .. } = sighting;
+    for (name, witness, _) in witnesses(seen).filter(|it| it.2 == Verdict::Violated) {
+        let Witness { number, step, instance, run, .. } = witness;
         let instance = instance.as_ref().map(|it| format!(", for {it}")).unwrap_or_default();
         let heading = format!("{name}: after {} of run {number}{instance}", counted(step, "step"));
         text += &paragraph(&heading, run.as_ref());

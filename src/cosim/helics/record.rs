@@ -115,6 +115,10 @@ impl Fields {
 }
 
 impl Record for Fields {
+    fn names(&self) -> Vec<&str> {
+        self.0.iter().map(|(name, _)| name.as_str()).collect()
+    }
+
     fn field(&self, name: &str) -> Option<Value<'_>> {
         self.0.iter().find(|(own, _)| own == name).map(|(_, text)| Value::Text(text))
     }

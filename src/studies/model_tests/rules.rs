@@ -48,7 +48,7 @@ impl Timer {
     pub(super) fn is_started_by(&self, step: &Step) -> bool {
         self.since.iter().any(|start| match start {
             Start::Transition(transition) => *transition == step.transition,
-            Start::Event(event) => step.happenings.iter().any(|other| other.event == *event),
+            Start::Event(event) => step.messages.iter().any(|other| other.event == *event),
         })
     }
 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use gridwitness_model_check::Happening;
+use gridwitness_model_check::MessageEvent;
 use gridwitness_net_sim::{FaultKind, FaultSettings};
 use gridwitness_sim_core::{Duration, InputFiles};
 use indexmap::IndexSet;
@@ -73,7 +73,7 @@ impl Script {
 
         let timed = timeline.steps.iter().filter_map(|&(firing, at)| Some((firing, at?)));
         let events = timed.flat_map(|(firing, at)| {
-            firing.step.happenings.iter().map(move |Happening { event, content, .. }| {
+            firing.step.messages.iter().map(move |MessageEvent { event, content, .. }| {
                 ExpectedEvent {
                     at,
                     event: event.in_full(),
@@ -121,9 +121,10 @@ fn listing(timeline: &Timeline<'_>) -> String {
     let width = timeline.steps.iter().map(|(firing, _)| firing.name.len()).max().unwrap_or(0);
     let lines = timeline.steps.iter().map(|(firing, at)| {
         let (at, who) = (at.map(time).unwrap_or_default(), &firing.step.component);
-        let messages = firing.step.happenings.iter().map(|Happening { event, content, .. }| {
-            if content.is_empty() { event.to_string() } else { format!("{event}({content})") }
-        });
+        let messages =
+            firing.step.messages.iter().map(|MessageEvent { event, content, .. }| {
+                if content.is_empty() { event.to_string() } else { format!("{event}({content})") }
+            });
         let messages = Vec::from_iter(messages).join(", ");
         format!("{at:>8}  {:width$}  {who} {messages}", firing.name).trim_end().to_owned() + "\n"
     });

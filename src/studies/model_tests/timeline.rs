@@ -1,6 +1,6 @@
 //! The earliest time for each step of a sequence at which the real system would take it.
 
-use gridwitness_model_check::Happening;
+use gridwitness_model_check::MessageEvent;
 use gridwitness_model_check::generate::{Firing, Sequence};
 use gridwitness_sim_core::Duration;
 use gridwitness_verifier::automaton::Direction;
@@ -29,7 +29,7 @@ pub(super) struct Timeline<'a> {
 
 /// One message on the network. `T` is a time, or a [`Moment`] until that is known.
 pub(super) struct Flight<'a, T> {
-    pub(super) message: &'a Happening,
+    pub(super) message: &'a MessageEvent,
     pub(super) sent: T,
     pub(super) fate: Fate<T>,
 }
@@ -93,7 +93,7 @@ impl<'a, 'r> Planner<'a, 'r> {
     fn add(&mut self, firing: &'a Firing) -> Option<Moment> {
         let (rules, step) = (self.rules, &firing.step);
         let traffic = |direction| {
-            step.happenings.iter().filter(move |Happening { event, .. }| {
+            step.messages.iter().filter(move |MessageEvent { event, .. }| {
                 event.direction == direction && rules.messages.contains(&event.interaction)
             })
         };
@@ -140,7 +140,7 @@ impl<'a, 'r> Planner<'a, 'r> {
     }
 
     /// A fault tells the messages of one type apart only by when they are sent.
-    fn launch(&mut self, message: &'a Happening) {
+    fn launch(&mut self, message: &'a MessageEvent) {
         let is_alike =
             |other: &&Flight<_>| other.message.event.interaction == message.event.interaction;
         if let Some(earlier) = self.flights.iter().rfind(is_alike) {
@@ -150,7 +150,7 @@ impl<'a, 'r> Planner<'a, 'r> {
     }
 
     /// Ends the oldest flight that `receipt` fits, and says when it began.
-    fn land(&mut self, receipt: &Happening, fate: Fate<Moment>) -> Option<Moment> {
+    fn land(&mut self, receipt: &MessageEvent, fate: Fate<Moment>) -> Option<Moment> {
         let flight = self.flights.iter_mut().find(|flight| {
             flight.fate == Fate::UnderWay
                 && flight.message.event.interaction == receipt.event.interaction

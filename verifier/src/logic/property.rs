@@ -142,7 +142,7 @@ impl Property {
     /// If its slices end: which of its parts passes, and how long a slice outlives its last step.
     pub(super) fn expiring(&self, limits: &Limits) -> Option<(usize, Duration)> {
         let round = self.parts.iter().position(|part| part == ROUND);
-        let idle = self.idle.or(round.map(|_| limits.within))?;
+        let idle = self.idle.or(round.map(|_| limits.round_lifetime()))?;
         Some((round.unwrap_or(self.parts.len() - 1), idle.max(self.program.reach)))
     }
 }

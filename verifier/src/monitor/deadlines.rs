@@ -25,7 +25,7 @@ impl<const N: usize, M: Names> Monitors<N, M> {
     /// Settles what is before `now`, and lets no more instances begin.
     pub fn cut_off(&mut self, now: SimTime, listener: &mut impl Listener) {
         self.expire(now, listener);
-        if let Some(expected) = self.expected.take().filter(|it| it.due() == SimTime::NEVER) {
+        if let Some(expected) = self.expected.take().and_then(Expected::unless_judged) {
             expected.missing().into_iter().for_each(|key| self.miss(key, now, listener));
         }
         self.is_cut_off = true;
@@ -275,7 +275,8 @@ impl Timers {
 pub(crate) struct TrailingLoop {
     /// By state: whether a trace may end there, or else begin another pass.
     is_between: Vec<bool>,
-    /// By transition: whether it begins a pass, or leaves the loop.
+    /// By transition: whether it leaves the pause between passes, or ends a pass. Passes may overlap
+    /// with no such pause.
     renews: Vec<bool>,
 }
 
@@ -296,13 +297,19 @@ impl TrailingLoop {
             |state| automaton.is_accepting(state) && automaton.outgoing(state).any(begins);
         let is_inside =
             reached(automaton, automaton.state_ids().filter(|&state| is_between(state)));
+        let mut ends_pass = vec![false; begins_pass.len()];
+        for transition in automaton.transitions() {
+            ends_pass[transition.event.index()] |=
+                is_between(transition.to) && is_inside[transition.from.index()];
+        }
         let mut passes = Self {
             is_between: automaton.state_ids().map(is_between).collect(),
             renews: vec![false; automaton.transitions().len()],
         };
         for state in automaton.state_ids().filter(|state| is_inside[state.index()]) {
             for id in automaton.outgoing(state) {
-                passes.renews[id.index()] = passes.is_between[state.index()] || begins(id);
+                passes.renews[id.index()] = passes.is_between[state.index()]
+                    || ends_pass[automaton.transition(id).event.index()];
             }
         }
         passes

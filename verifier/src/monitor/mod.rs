@@ -135,6 +135,8 @@ pub struct Limits {
     pub skip_partial: bool,
     /// Whether nothing follows the end of the trace, so that what is unfinished there is violated.
     pub is_complete: bool,
+    /// Whether a key with a part `round` is known not to come again after `within`, as in a run.
+    pub rounds_end: bool,
 }
 
 impl Limits {
@@ -158,7 +160,15 @@ impl Default for Limits {
             parts: Vec::new(),
             skip_partial: false,
             is_complete: false,
+            rounds_end: true,
         }
+    }
+}
+
+impl Limits {
+    /// How long a slice by `round` is kept after its last step.
+    pub(crate) fn round_lifetime(&self) -> Duration {
+        if self.rounds_end { self.within } else { FOREVER }
     }
 }
 
@@ -234,7 +244,7 @@ impl<const N: usize, M: Names> Monitors<N, M> {
             clocks: ClockValues::new(automaton.limits.len()),
             guards_let_end: Vec::new(),
             passes: TrailingLoop::of(&automaton),
-            has_rounds: limits.parts.iter().any(|part| part == ROUND),
+            has_rounds: limits.rounds_end && limits.parts.iter().any(|part| part == ROUND),
             expected: None,
             partials: Partials::default(),
             skip_partial,

@@ -75,7 +75,15 @@ impl<const N: usize, M: Names> Monitors<N, M> {
             automaton.state_ids().collect()
         });
         let outgoing = states.iter().flat_map(|&state| automaton.outgoing(state));
-        let taken = Vec::from_iter(outgoing.filter(|&id| automaton.transition(id).event == event));
+        // A value that has no sample yet may have had any before the trace began.
+        let key = &self.instances[slot].key;
+        let is_known =
+            (0..automaton.values().len()).all(|it| self.samples.seen_by(key, it).is_some());
+        let truths = is_known.then(|| self.samples.preview(key, automaton));
+        let taken = Vec::from_iter(outgoing.filter(|&id| {
+            let transition = automaton.transition(id);
+            transition.event == event && truths.is_none_or(|truths| transition.case.fits(truths))
+        }));
         if taken.is_empty() {
             if self.end_partial(slot, at, Fault::WrongEvent { event, origin }, listener) {
                 self.begin_again(input, listener);
@@ -85,8 +93,17 @@ impl<const N: usize, M: Names> Monitors<N, M> {
         *states = taken.iter().map(|&id| automaton.transition(id).to).collect();
         states.sort_unstable();
         states.dedup();
+        let has_ended = states.iter().all(|&state| automaton.outgoing(state).len() == 0);
+        let mut surely = *automaton.transition(taken[0]);
+        for other in taken.iter().map(|&id| automaton.transition(id).timing) {
+            surely.timing.starts &= other.starts;
+            surely.timing.stops &= other.stops;
+        }
+        let timed = self.time(slot, input, &surely);
         self.instances[slot].row = Row::VIOLATED;
-        if states.iter().all(|&state| automaton.outgoing(state).len() == 0) {
+        if let Err(fault) = timed {
+            self.violate_partial(slot, at, fault, listener);
+        } else if has_ended {
             self.skip(slot);
         } else if taken.iter().any(|&id| self.passes.renews(id)) {
             self.renew(slot, at);
@@ -120,12 +137,22 @@ impl<const N: usize, M: Names> Monitors<N, M> {
         if may_end {
             self.skip(slot);
         } else {
-            self.instances[slot].move_to(self.table.row(states[0]), at);
-            self.partials.states.remove(&slot);
-            self.report(self.instances[slot].key, Some(slot), at, fault, listener);
-            self.remember(slot, at);
+            self.violate_partial(slot, at, fault, listener);
         }
         may_end
+    }
+
+    fn violate_partial(
+        &mut self,
+        slot: usize,
+        at: SimTime,
+        fault: Fault,
+        listener: &mut impl Listener,
+    ) {
+        let states = self.partials.states.remove(&slot).expect("it is partial");
+        self.instances[slot].move_to(self.table.row(states[0]), at);
+        self.report(self.instances[slot].key, Some(slot), at, fault, listener);
+        self.remember(slot, at);
     }
 
     pub(super) fn skip(&mut self, slot: usize) {
@@ -150,6 +177,8 @@ pub(crate) struct Expected<const N: usize> {
     round: Option<Round>,
     /// By member: one more than the latest round in which it began an instance, or zero.
     begun: Vec<u64>,
+    /// Whether a round has ended.
+    is_judged: bool,
 }
 
 #[derive(Debug)]
@@ -173,18 +202,23 @@ pub(crate) struct Round {
 impl<const N: usize> Expected<N> {
     pub(crate) fn numbered(word: usize, values: Range<u64>, round: Option<Round>) -> Self {
         let begun = vec![0; (values.end - values.start) as usize];
-        Self { key_set: KeySet::Numbered(word, values), round, begun }
+        Self { key_set: KeySet::Numbered(word, values), round, begun, is_judged: false }
     }
 
     pub(crate) fn listed(keys: impl Iterator<Item = [Word; N]>, round: Option<Round>) -> Self {
         let keys = IndexSet::from_iter(keys);
         let shapes = keys.iter().map(|&key| wildcards(key)).collect();
-        Self { begun: vec![0; keys.len()], key_set: KeySet::Listed(keys, shapes), round }
+        Self {
+            begun: vec![0; keys.len()],
+            key_set: KeySet::Listed(keys, shapes),
+            round,
+            is_judged: false,
+        }
     }
 
     /// Takes note that the instance with `key` has begun.
     #[inline]
-    pub(super) fn note(&mut self, key: &[Word; N]) {
+    pub(crate) fn note(&mut self, key: &[Word; N]) {
         let mark = self.round.map_or(1, |round| key[round.word].0.saturating_add(1));
         let mut note = |member: usize| {
             if let Some(begun) = self.begun.get_mut(member) {
@@ -203,13 +237,18 @@ impl<const N: usize> Expected<N> {
         }
     }
 
+    /// Unless a round has ended, the same members, each of which must have begun at some time.
+    pub(super) fn unless_judged(self) -> Option<Self> {
+        (!self.is_judged).then_some(Self { round: None, ..self })
+    }
+
     /// When the present round ends. With no rounds, never.
     pub(super) fn due(&self) -> SimTime {
         self.round.map_or(SimTime::NEVER, |round| round.ends)
     }
 
     /// The keys of those that have not begun: in the present round, if there are rounds.
-    pub(super) fn missing(&self) -> Vec<[Word; N]> {
+    pub(crate) fn missing(&self) -> Vec<[Word; N]> {
         let number = self.round.map_or(0, |round| round.number);
         let absent = self.begun.iter().enumerate().filter(|&(_, &begun)| begun <= number);
         Vec::from_iter(absent.map(|(member, _)| {
@@ -229,11 +268,12 @@ impl<const N: usize> Expected<N> {
         let Some(round) = &mut self.round else { return };
         let behind = (now - round.ends).as_nanos() / round.length.as_nanos();
         let rounds = behind.saturating_sub(LONGEST_GAP).max(1);
+        self.is_judged = true;
         round.number += rounds;
         round.ends = round.ends + round.length * rounds;
     }
 
-    pub(super) fn keys(&self) -> impl Iterator<Item = [Word; N]> {
+    pub(crate) fn keys(&self) -> impl Iterator<Item = [Word; N]> {
         let listed = match &self.key_set {
             KeySet::Listed(keys, _) => Some(keys),
             KeySet::Numbered(..) => None,

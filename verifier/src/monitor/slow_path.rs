@@ -189,7 +189,12 @@ impl<const N: usize, M: Names> Monitors<N, M> {
     }
 
     /// Stops and starts the clocks that `transition` names.
-    fn time(&mut self, slot: usize, input: Input<N>, transition: &Transition) -> Result<(), Fault> {
+    pub(super) fn time(
+        &mut self,
+        slot: usize,
+        input: Input<N>,
+        transition: &Transition,
+    ) -> Result<(), Fault> {
         let limits = &self.automaton.limits;
         if self.is_new(slot) {
             self.clocks.of(slot).fill(None);

@@ -54,7 +54,8 @@ impl<const N: usize, M: Names> TesterMonitors<N, M> {
         let (parts, span) = &tester.parts;
         let words = limits.words(parts).map_err(|error| error.at(&tester.source, span.clone()))?;
         let ignored = std::array::from_fn(|word| !words.contains(&word));
-        let passing = parts.iter().any(|it| it == ROUND).then_some((limits.within, SimTime::ZERO));
+        let passing =
+            parts.iter().any(|it| it == ROUND).then_some((limits.round_lifetime(), SimTime::ZERO));
         let counters = tester.states.iter().map(Counter::new).collect();
         let formula = Some(tester.to_string());
         let report = CheckReport { formula, counters, ..CheckReport::new(name, limits.within) };

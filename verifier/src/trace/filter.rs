@@ -3,6 +3,8 @@
 //! A log declares no types, so each use of a name in a condition says how to read the field: as
 //! text beside a string, as a boolean where one is needed, and otherwise as a number.
 
+use std::cell::OnceCell;
+
 use gridwitness_sim_core::{Diagnostic, composed};
 
 use super::{Record, Value};
@@ -65,20 +67,11 @@ impl Filter {
         Ok(self.patterns.iter().all(is_met) && self.holds(record)?)
     }
 
-    /// The field and value by which `record` only just fails the patterns, if it does.
-    pub(super) fn near_miss(&self, record: &impl Record) -> Option<(&str, String)> {
-        let mut typo = None;
-        for (field, pattern) in &self.patterns {
-            let value = composed(record.field(field)?.text());
-            if !fits(pattern, &value) {
-                let is_near = match pattern.contains('*') {
-                    true => fits(&pattern.to_lowercase(), &value.to_lowercase()),
-                    false => is_typo(pattern, &value),
-                };
-                typo = Some(is_near.then(|| (&**field, value.into_owned()))?);
-            }
-        }
-        typo
+    /// The field and value by which `record` only just fails, if it does. `is_near` compares texts.
+    pub(super) fn near_miss(&self, record: &impl Record, is_near: Likeness) -> Option<String> {
+        let corrected = Corrected { filter: self, record, is_near, typo: OnceCell::new() };
+        let is_met = self.accepts(&corrected).unwrap_or(false);
+        corrected.typo.into_inner().filter(|_| is_met)
     }
 
     fn holds(&self, record: &impl Record) -> Result<bool, Diagnostic> {
@@ -107,6 +100,44 @@ impl Filter {
         };
         Diagnostic::new(format!("`{field}` is `{value}`, but the mapping's `when` needs {wanted}"))
             .help(format!("write it as in {example}, or narrow the entry with `match` or `when`"))
+    }
+}
+
+pub(super) type Likeness = fn(&str, &str) -> bool;
+
+/// A record in which each name or value that nearly suits a filter is replaced by one that does.
+struct Corrected<'a, R> {
+    filter: &'a Filter,
+    record: &'a R,
+    is_near: Likeness,
+    /// The first replacement, in words.
+    typo: OnceCell<String>,
+}
+
+impl<R: Record> Record for Corrected<'_, R> {
+    fn field(&self, name: &str) -> Option<Value<'_>> {
+        let value = self.record.field(name).or_else(|| {
+            let other = self.record.names().into_iter().find(|it| (self.is_near)(it, name))?;
+            self.typo.get_or_init(|| format!("`{name}` was called `{other}`"));
+            self.record.field(other)
+        })?;
+        let compared = self.filter.uses.0.iter().filter_map(|(field, usage)| match usage {
+            Use::Equals(text) => Some((field, text)),
+            _ => None,
+        });
+        let wanted = self.filter.patterns.iter().map(|(field, text)| (field, text)).chain(compared);
+        let (wanted, text) = (wanted.filter(|it| it.0 == name), composed(value.text()));
+        let is_near = |(_, it): &(_, &String)| match it.contains('*') {
+            true => fits(&it.to_lowercase(), &text.to_lowercase()),
+            false => (self.is_near)(it, &text),
+        };
+        match wanted.clone().find(is_near).filter(|_| !wanted.clone().any(|it| fits(it.1, &text))) {
+            Some((_, meant)) => {
+                self.typo.get_or_init(|| format!("`{name}` was `{text}`"));
+                Some(Value::Text(meant))
+            }
+            None => Some(value),
+        }
     }
 }
 
@@ -193,24 +224,30 @@ impl Uses {
     }
 }
 
-/// Whether two names differ at most in letter case, punctuation and a typing error: two in long
-/// names. Names that differ in a number, such as `Phase1` and `Phase2`, are meant to.
-pub(crate) fn is_typo(one: &str, other: &str) -> bool {
-    const LONGEST: usize = 128;
-    if one.len().max(other.len()) > LONGEST {
-        return one == other;
+/// A name in lower case, without the separators between its words. A number keeps its marks.
+fn letters(name: &str) -> impl Iterator<Item = char> {
+    let is_word = name.starts_with(char::is_alphabetic) && name.ends_with(char::is_alphanumeric);
+    name.chars().filter(move |&c| !is_word || c.is_alphanumeric()).flat_map(char::to_lowercase)
+}
+
+/// Whether two names differ at most in letter case and punctuation.
+pub(super) fn is_restyled(one: &str, other: &str) -> bool {
+    letters(one).eq(letters(other))
+}
+
+/// Whether they differ at most in that and in one typing error. Names that differ in a number or in
+/// their first letter, such as `Phase1` and `Phase2` or `Ack` and `Nack`, are meant to.
+pub(super) fn is_typo(one: &str, other: &str) -> bool {
+    const LENGTHS: std::ops::Range<usize> = 3..128;
+    if letters(one).next() != letters(other).next() {
+        return false;
     }
-    let plain = |name: &str| name.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
-    let [one, other] = [one, other].map(plain);
+    let [one, other] = [one, other].map(|name| String::from_iter(letters(name)));
     let digits = |name: &str| name.replace(|c: char| !c.is_numeric(), "");
-    let allowed = match one.chars().count().max(other.chars().count()) {
-        0..3 => 0,
-        3..8 => 1,
-        _ => 2,
-    };
-    one.len().abs_diff(other.len()) <= allowed * size_of::<char>()
-        && digits(&one) == digits(&other)
-        && strsim::osa_distance(&one, &other) <= allowed
+    one == other
+        || LENGTHS.contains(&one.chars().count().max(other.chars().count()))
+            && digits(&one) == digits(&other)
+            && strsim::osa_distance(&one, &other) == 1
 }
 
 #[cfg(test)]
@@ -218,12 +255,18 @@ mod tests {
     use super::*;
 
     #[test]
-    fn typing_errors_are_slips_and_other_words_are_not() {
+    fn typing_errors_are_near_misses_and_other_words_are_not() {
         for (one, other) in [("trip", "Trip"), ("Tirp", "Trip"), ("meter_values", "MeterValue")] {
             assert!(is_typo(one, other), "{one}");
         }
-        for (one, other) in [("Bid", "BidRsp"), ("Start", "Stop"), ("A", "B"), ("L1Trip", "L2Trip")]
-        {
+        for (one, other) in [
+            ("Nack", "Ack"),
+            ("SwitchOn", "SwitchOff"),
+            ("Bid", "BidRsp"),
+            ("Start", "Stop"),
+            ("A", "B"),
+            ("L1Trip", "L2Trip"),
+        ] {
             assert!(!is_typo(one, other), "{one}");
         }
     }

@@ -313,8 +313,8 @@ fn read_lookup(value: table::Value<'_>, mapping: &Source) -> Result<Lookup, Diag
 /// The most ids in a generation.
 const GENERATION: usize = 500_000;
 
-/// By interaction and id.
-type Sends = FxHashMap<(usize, Part<'static>), Box<[Part<'static>]>>;
+/// By interaction and id: the key, and whether a reply has come.
+type Sends = FxHashMap<(usize, Part<'static>), (Box<[Part<'static>]>, bool)>;
 
 /// Two generations: when the newer is `lifetime` old or full, the older is forgotten.
 #[derive(Debug, Default)]
@@ -338,12 +338,27 @@ impl Links {
             self.newer.clear();
             self.since = at;
         }
-        self.newer.insert((interaction, id.owned()), key.iter().map(Part::owned).collect());
+        self.newer
+            .insert((interaction, id.owned()), (key.iter().map(Part::owned).collect(), false));
     }
 
-    /// Keeps the id of a message that no entry is for, so that its reply is no surprise.
+    /// Keeps the id of a message that no entry is for, so that its reply is no surprise. A request
+    /// that has been answered gives its id up to it.
     pub(super) fn add_unmapped(&mut self, at: SimTime, id: &Part<'_>) {
+        for request in (0..self.interactions).map(|interaction| (interaction, id.owned())) {
+            for sends in [&mut self.newer, &mut self.older] {
+                if sends.get(&request).is_some_and(|&(_, is_answered)| is_answered) {
+                    sends.remove(&request);
+                }
+            }
+        }
         self.add(at, self.interactions, id, &[]);
+    }
+
+    pub(super) fn mark_answered(&mut self, interaction: usize, id: &Part<'_>) {
+        let id = (interaction, id.owned());
+        let request = self.newer.get_mut(&id).or(self.older.get_mut(&id));
+        request.into_iter().for_each(|(_, is_answered)| *is_answered = true);
     }
 
     /// Whether `id` is that of any send: of one that an entry is for, or else of an `unmapped` one.
@@ -353,6 +368,6 @@ impl Links {
 
     pub(super) fn find(&self, interaction: usize, id: &Part<'_>) -> Option<&[Part<'static>]> {
         let id = (interaction, id.owned());
-        self.newer.get(&id).or_else(|| self.older.get(&id)).map(|key| &**key)
+        self.newer.get(&id).or_else(|| self.older.get(&id)).map(|(key, _)| &**key)
     }
 }

@@ -7,6 +7,7 @@ use gridwitness_sim_core::{Diagnostic, Duration, SimTime};
 
 use super::checker::sampled;
 use super::columns::MissingColumn;
+use super::filter::{is_restyled, is_typo};
 use super::interner::{Place, WIDTH};
 use super::key::{Links, NoKey, Part, PartSource, required};
 use super::mapping::Entry;
@@ -36,8 +37,9 @@ pub(super) struct Mapped {
 struct EntryCounts {
     given: u64,
     unlinked: u64,
-    /// The first unmatched record that it nearly selected, in words.
-    near_miss: Option<String>,
+    /// The first unmatched record that it nearly selected, in words, and whether that differed only in
+    /// letter case and punctuation.
+    near_miss: Option<(String, bool)>,
 }
 
 impl Mapped {
@@ -91,6 +93,11 @@ impl Mapped {
                 }
             }
             outcome = Outcome::Matched;
+            for (source, request) in &entry.key {
+                if let PartSource::Link { field, of: Some(_) } = source {
+                    self.links.mark_answered(*request, &Part::of(required(record, &field.text)?));
+                }
+            }
             if let Some((field, interaction)) = &entry.id {
                 self.links.add(at, *interaction, &Part::of(required(record, field)?), key);
             }
@@ -125,10 +132,13 @@ impl Mapped {
             self.links.add_unmapped(at, &Part::of(id));
         }
         for (entry, counts) in self.mapping.entries.iter().zip(&mut self.counts) {
-            if counts.given == 0 && counts.near_miss.is_none() {
-                let near_miss = entry.filter.near_miss(record);
+            // Once the right spelling has come, a like word is more probably another word.
+            let likeness = if counts.given == 0 { is_typo } else { is_restyled };
+            if !matches!(counts.near_miss, Some((_, true)))
+                && let Some(typo) = entry.filter.near_miss(record, likeness)
+            {
                 counts.near_miss =
-                    near_miss.map(|(field, value)| format!("`{field}` was `{value}`"));
+                    Some((typo, entry.filter.near_miss(record, is_restyled).is_some()));
             }
         }
     }
@@ -186,11 +196,14 @@ impl Mapped {
                 }
             }
             if *given == 0 && (near_miss.is_some() || missing.any(|column| column.is_in_all)) {
-                let though = near_miss.iter().map(|it| format!(", though {it} in one line"));
+                let though = near_miss.iter().map(|(it, _)| format!(", though {it} in one line"));
                 check.caveats.push(format!(
                     "{name} ({file}:{line}) matched nothing{}",
                     String::from_iter(though)
                 ));
+            }
+            if let Some((typo, true)) = near_miss.as_ref().filter(|_| *given > 0) {
+                check.caveats.push(format!("{name} ({file}:{line}) missed a line in which {typo}"));
             }
             if *unlinked > 0 {
                 check

@@ -120,6 +120,11 @@ pub trait Record {
     /// The value of the field `name`, if there is one.
     fn field(&self, name: &str) -> Option<Value<'_>>;
 
+    /// The names of its fields, among which a misspelt one can be found.
+    fn names(&self) -> Vec<&str> {
+        Vec::new()
+    }
+
     /// Why it has no field `name`, if no record of its source can have one.
     fn why_absent(&self, _name: &str) -> Option<String> {
         None

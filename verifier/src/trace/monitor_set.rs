@@ -9,12 +9,12 @@ use gridwitness_sim_core::{Diagnostic, Duration, SimTime, composed};
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::Options;
+use super::filter::{is_restyled, is_typo};
 use super::interner::{Interner, Key, Place, UNUSED, WIDTH};
 use super::key::{Part, Windows, split};
 use crate::automaton::{Direction, Event, EventId};
-use crate::monitor::{Expected, Fit, Input, Limits, Sample};
+use crate::monitor::{Expected, Fit, Input, Limits, Names, Sample};
 use crate::specification::{AnyMonitors, Specification};
-use crate::trace::filter::is_typo;
 use crate::wildcard::fits;
 use crate::{CheckReport, Number, Verdict};
 
@@ -60,6 +60,8 @@ pub(super) struct CheckState {
     /// The samples of the line in hand.
     line: Vec<Sample<WIDTH>>,
     coverage: Coverage,
+    /// The instances that must appear, unless the check is a diagram, which finds those missing.
+    expected: Option<Expected<WIDTH>>,
     /// Why a lack of violations shows nothing.
     pub(super) caveats: Vec<String>,
     pub(super) notes: Vec<String>,
@@ -89,6 +91,7 @@ impl MonitorSet {
             is_complete: complete,
             parts: part_names,
             dense_keys: 0,
+            rounds_end: false,
         };
         let mut checks = Vec::new();
         for (name, mut specification) in specifications {
@@ -107,6 +110,7 @@ impl MonitorSet {
                 sampled: vec![false; specification.values().len()],
                 line: Vec::new(),
                 coverage: Coverage::new(&specification),
+                expected: None,
                 specification,
                 hidden,
                 caveats: Vec::new(),
@@ -150,8 +154,10 @@ impl MonitorSet {
             let keys =
                 Vec::from_iter(self.expected.iter().map(|key| interner.key(key, Word::ABSENT)));
             keys.iter().for_each(|&key| check.monitors.register(at, key, &mut ()));
-            if !keys.is_empty() {
-                check.monitors.expect(Expected::listed(keys.into_iter(), round));
+            match &mut check.monitors {
+                _ if keys.is_empty() => {}
+                AnyMonitors::Diagram(it) => it.expect(Expected::listed(keys.into_iter(), round)),
+                _ => check.expected = Some(Expected::listed(keys.into_iter(), None)),
             }
         }
     }
@@ -195,6 +201,7 @@ impl MonitorSet {
         let TraceEvent { at, direction, component, interaction, thread, place, entry, .. } =
             *traced;
         for check in &mut self.checks {
+            check.note_appearance(traced.key);
             let Some(event) = check.specification.find_event(direction, component, interaction)
             else {
                 check.coverage.note_unknown(traced, &check.specification);
@@ -222,11 +229,16 @@ impl MonitorSet {
     /// Keeps a sample for the next event of its line, or else for [`Self::end_line`].
     pub(super) fn sample(&mut self, at: SimTime, name: &str, key: &[Part<'_>], value: Number) {
         for check in &mut self.checks {
+            check.note_appearance(key);
             if let Some(name) = check.specification.value_index(name) {
                 let key = check.monitors.names_mut().key(key, Word::ABSENT);
                 check.line.push(Sample { at, name, key, value });
                 check.sampled[name] = true;
             } else {
+                let values = check.specification.values();
+                let meant =
+                    values.iter().find(|it| is_restyled(it, name)).map(|it| near_miss(it, name));
+                check.coverage.restyled_value = check.coverage.restyled_value.take().or(meant);
                 check.register(at, |interner| interner.key(key, Word::ABSENT));
             }
         }
@@ -255,6 +267,12 @@ impl MonitorSet {
 }
 
 impl CheckState {
+    fn note_appearance(&mut self, key: &[Part<'_>]) {
+        if let Some(expected) = &mut self.expected {
+            expected.note(&self.monitors.names_mut().key(key, Word::ABSENT));
+        }
+    }
+
     /// An instance has a slice even if the property names nothing that it does.
     fn register(&mut self, at: SimTime, key: impl FnOnce(&mut Interner) -> Key) {
         if !self.specification.parts().is_empty() {
@@ -266,13 +284,18 @@ impl CheckState {
 
     fn sweep_names(&mut self, now: SimTime) {
         if self.line.is_empty() && self.monitors.names_mut().needs_sweep() {
-            let in_use = Interner::names_in(self.monitors.live_keys());
+            let expected = self.expected.iter().flat_map(Expected::keys);
+            let in_use = Interner::names_in(self.monitors.live_keys().chain(expected));
             self.monitors.names_mut().sweep(&in_use, now);
         }
     }
 
     fn finish(mut self, end: SimTime, is_ready_made: bool) -> CheckReport {
         let is_of_logs = !self.monitors.names_mut().files.is_empty();
+        if let Some(key) = self.expected.and_then(|it| it.missing().first().copied()) {
+            let name = self.monitors.names_mut().instance(&key).to_string();
+            self.caveats.push(format!("the expected instance `{name}` never appeared"));
+        }
         let mut report = CheckReport { is_of_logs, ..self.monitors.finish(end, &mut ()) };
         let values = self.specification.values().iter().zip(self.sampled);
         let unsampled = values.filter(|(_, came)| !came);
@@ -304,6 +327,22 @@ fn describes(pattern: &str, event: &Event) -> bool {
     names.iter().any(|name| fits(&composed(pattern.trim()), name))
 }
 
+fn near_miss(own: &str, other: &str) -> String {
+    format!("`{own}` nearly matches the trace's `{other}`; if they are one, spell them alike")
+}
+
+/// Whether `event` is `own` but for letter case and punctuation.
+fn restyles(event: &Event, own: &Event) -> bool {
+    event.direction == own.direction
+        && is_restyled(&event.interaction, &own.interaction)
+        && (own.component.is_empty() || is_restyled(&event.component, &own.component))
+}
+
+/// Whether two components are alike but for their numbers, as `Home1` and `Home2` are.
+fn are_numbered_apart(one: &str, other: &str) -> bool {
+    one != other && one.replace(char::is_numeric, "") == other.replace(char::is_numeric, "")
+}
+
 /// How many kinds of unknown event are named in a note.
 const NAMED: usize = 5;
 /// How many are remembered, to spare comparing their names again.
@@ -313,8 +352,10 @@ const REMEMBERED: usize = 4096;
 struct Coverage {
     /// By event.
     came: Vec<bool>,
-    /// By event, the first unknown one that it nearly matches.
+    /// By event, an unknown one that it nearly matches; if possible, one that is only restyled.
     near_misses: Vec<Option<Event>>,
+    /// The same for any value, in words.
+    restyled_value: Option<String>,
     unknown_count: u64,
     first_unknown: Vec<Event>,
     compared: FxHashSet<u64>,
@@ -345,8 +386,13 @@ impl Coverage {
             // A diagram often shows just one end of a message, or one of several who exchange it.
             let is_same_end = own.direction == direction && is_typo(&own.component, component);
             let is_diagram = matches!(specification, Specification::Diagram(_));
-            if is_typo(&own.interaction, interaction) && (is_same_end || !is_diagram) {
-                near_miss.get_or_insert_with(|| unknown.clone());
+            let is_near =
+                is_same_end || !is_diagram && !are_numbered_apart(&own.component, component);
+            if is_near
+                && is_typo(&own.interaction, interaction)
+                && (near_miss.is_none() || restyles(&unknown, own))
+            {
+                *near_miss = Some(unknown.clone());
             }
         }
         if self.first_unknown.len() < NAMED {
@@ -367,14 +413,16 @@ impl Coverage {
         events.iter().enumerate().filter(move |&(index, event)| !is_hidden(index) && !came(event))
     }
 
-    /// A line for each event that never came, though one with nearly its name did.
-    pub(super) fn caveats(&self, events: &[Event], hidden: &[EventId]) -> Vec<String> {
-        Vec::from_iter(self.absent(events, hidden).filter_map(|(index, event)| {
-            let (own, other) = (event.in_full(), self.near_misses[index].as_ref()?.in_full());
-            Some(format!(
-                "`{own}` nearly matches the trace's `{other}`; if they are one, spell them alike"
-            ))
-        }))
+    /// A line for each event that never came though one with nearly its name did, and for each name
+    /// that also came in another style.
+    fn caveats(&self, events: &[Event], hidden: &[EventId]) -> Vec<String> {
+        let absent = Vec::from_iter(self.absent(events, hidden).map(|(index, _)| index));
+        let pairs = events.iter().zip(&self.near_misses).enumerate();
+        let lines = pairs.filter_map(|(index, (own, other))| {
+            let other = other.as_ref().filter(|it| absent.contains(&index) || restyles(it, own))?;
+            Some(near_miss(&own.in_full(), &other.in_full()))
+        });
+        lines.chain(self.restyled_value.clone()).collect()
     }
 
     /// What a trace left out of a diagram, and what it had beside it.

@@ -89,6 +89,10 @@ impl Record for InFile<'_> {
         self.fields.get(name).or_else(|| (name == FILE).then_some(self.file)).map(Value::Text)
     }
 
+    fn names(&self) -> Vec<&str> {
+        self.fields.spans.iter().map(|(name, _)| &self.fields.text[name.clone()]).collect()
+    }
+
     fn why_absent(&self, name: &str) -> Option<String> {
         self.rows.missing_column(name)
     }

@@ -79,8 +79,13 @@ impl<'a> Rows<'a> {
         Ok(false)
     }
 
-    /// If this is CSV with no column for `field`, words that say so.
+    /// If no record of this file can have `field`, words that say so.
     pub(super) fn missing_column(&self, field: &str) -> Option<String> {
+        if let Syntax::Text(patterns) = &self.syntax {
+            let mut groups = patterns.iter().flat_map(|(regex, _)| regex.capture_names().flatten());
+            let is_given = field == FILE || groups.any(|group| group == field);
+            return (!is_given).then(|| format!("no pattern has a group `{field}`"));
+        }
         let Syntax::Csv(Some(csv)) = &self.syntax else { return None };
         let is_given = field == FILE || csv.fields.iter().flatten().any(|own| own == field);
         (!is_given).then(|| no_column(&self.lines.name, field, &csv.headings))

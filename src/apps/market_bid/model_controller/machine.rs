@@ -129,7 +129,7 @@ impl Machine {
 }
 
 fn interactions(step: &Step, direction: Direction) -> impl Iterator<Item = &str> {
-    let events = step.happenings.iter().map(|happening| &happening.event);
+    let events = step.messages.iter().map(|happening| &happening.event);
     events.filter(move |event| event.direction == direction).map(|event| &*event.interaction)
 }
 
