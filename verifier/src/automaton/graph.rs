@@ -7,9 +7,8 @@ use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
 use super::EventId;
-use super::clock::Marks;
-use super::guard::{Case, Truths};
-use super::term::Occurrence;
+use super::annotations::{Case, ClockActions, GuardSet};
+use super::term::{MAX_WORK, Occurrence};
 use super::threads::ThreadSet;
 
 /// How many states the subset construction may reach.
@@ -43,20 +42,20 @@ pub(super) struct Label {
     pub(super) thread: Option<u8>,
     /// The threads that any of them begins afresh.
     pub(super) unbinds: ThreadSet,
-    pub(super) marks: Marks,
+    pub(super) timing: ClockActions,
     pub(super) line: usize,
 }
 
 impl Label {
-    pub(super) fn of(Occurrence { event, thread, rebinds, marks, line, .. }: Occurrence) -> Self {
+    pub(super) fn of(Occurrence { event, thread, rebinds, timing, line, .. }: Occurrence) -> Self {
         let unbinds = if rebinds { ThreadSet::of(thread) } else { ThreadSet::default() };
-        Self { event, thread: Some(thread), unbinds, marks, line }
+        Self { event, thread: Some(thread), unbinds, timing, line }
     }
 
     fn merge(&mut self, other: Self) {
         self.thread = self.thread.filter(|_| self.thread == other.thread);
         self.unbinds = self.unbinds.union(other.unbinds);
-        self.marks = self.marks.merge(other.marks);
+        self.timing = self.timing.merge(other.timing);
         self.line = self.line.min(other.line);
     }
 }
@@ -66,10 +65,14 @@ pub(super) trait Nondeterministic {
     type State: Copy + Ord + Hash;
 
     /// The guards on which [`Self::expand`] may depend.
-    fn guards(&mut self, states: &[Self::State]) -> Truths;
+    fn guards(&mut self, states: &[Self::State]) -> GuardSet;
 
     /// What can follow any of `states`. Fails when that has taken too much work.
-    fn expand(&mut self, states: &[Self::State], truths: Truths) -> Option<Expansion<Self::State>>;
+    fn expand(
+        &mut self,
+        states: &[Self::State],
+        truths: GuardSet,
+    ) -> Option<Expansion<Self::State>>;
 }
 
 pub(super) struct Expansion<State> {
@@ -140,14 +143,14 @@ pub(super) fn leads_to(
     for (from, node) in nodes.iter().enumerate() {
         node.edges.iter().filter(|edge| usable(edge)).for_each(|edge| sources[edge.to].push(from));
     }
-    let mut leads = Vec::from_iter(nodes.iter().map(goal));
-    let mut fresh = Vec::from_iter((0..nodes.len()).filter(|&node| leads[node]));
+    let mut first_words = Vec::from_iter(nodes.iter().map(goal));
+    let mut fresh = Vec::from_iter((0..nodes.len()).filter(|&node| first_words[node]));
     while let Some(node) = fresh.pop() {
         fresh.extend(
-            sources[node].iter().filter(|&&from| !std::mem::replace(&mut leads[from], true)),
+            sources[node].iter().filter(|&&from| !std::mem::replace(&mut first_words[from], true)),
         );
     }
-    leads
+    first_words
 }
 
 /// Drops the nodes from which no trace can end, such as a critical region entered too soon.
@@ -187,4 +190,58 @@ pub(super) fn minimise(nodes: Vec<Node>) -> Vec<Node> {
         class_of = refined;
     }
     nodes
+}
+
+/// A graph whose `hidden` events may happen at any time, whatever their guards say.
+pub(super) struct Projection<'a> {
+    pub(super) nodes: &'a [Node],
+    pub(super) hidden: &'a [EventId],
+    pub(super) work: usize,
+}
+
+impl<'a> Projection<'a> {
+    /// The nodes that hidden events lead to from `states`, and the threads that they may restart.
+    fn closure(&mut self, states: &[usize]) -> (Vec<&'a Node>, ThreadSet) {
+        let mut reached = IndexSet::<_, FxBuildHasher>::from_iter(states.iter().copied());
+        let (mut nodes, mut unbinds) = (Vec::new(), ThreadSet::default());
+        while let Some(&state) = reached.get_index(nodes.len()) {
+            let node = &self.nodes[state];
+            for edge in node.edges.iter().filter(|edge| self.hidden.contains(&edge.label.event)) {
+                reached.insert(edge.to);
+                unbinds = unbinds.union(edge.label.unbinds);
+            }
+            self.work += 1 + node.edges.len();
+            nodes.push(node);
+        }
+        (nodes, unbinds)
+    }
+}
+
+impl Nondeterministic for Projection<'_> {
+    type State = usize;
+
+    fn guards(&mut self, states: &[usize]) -> GuardSet {
+        let cases = |node: &Node| {
+            let cases = node.edges.iter().map(|edge| &edge.case).chain(&node.endings);
+            cases.fold(0, |all, case| all | case.guards)
+        };
+        self.closure(states).0.into_iter().fold(0, |all, node| all | cases(node))
+    }
+
+    fn expand(&mut self, states: &[usize], truths: GuardSet) -> Option<Expansion<usize>> {
+        let (nodes, restarted) = self.closure(states);
+        let mut expansion = Expansion::default();
+        for node in nodes {
+            expansion.may_end |= node.endings.iter().any(|case| case.fits(truths));
+            expansion.cut |= node.cut || node.beyond.iter().any(|it| self.hidden.contains(it));
+            expansion.beyond.extend(node.beyond.iter().filter(|it| !self.hidden.contains(it)));
+            for &Edge { label, case, to } in &node.edges {
+                if case.fits(truths) && !self.hidden.contains(&label.event) {
+                    let unbinds = label.unbinds.union(restarted);
+                    expansion.moves.push((Label { unbinds, ..label }, to));
+                }
+            }
+        }
+        (self.work <= 4 * MAX_WORK).then_some(expansion)
+    }
 }

@@ -17,41 +17,32 @@
 //! # Ok::<(), gridwitness_sim_core::Diagnostic>(())
 //! ```
 
-mod clock;
+mod annotations;
 mod derive;
-mod dot;
 mod event;
 mod fragment;
 mod graph;
-mod guard;
-mod hide;
 mod lower;
-mod passes;
 mod term;
 mod threads;
-mod wording;
 
+use std::fmt::{self, Display};
 use std::ops::Range;
 
 use gridwitness_sim_core::{Diagnostic, Source};
 
-use self::clock::Marks;
-pub(crate) use self::clock::{Clocks, TimeLimit};
-use self::derive::Bounded;
-pub use self::dot::dot_label;
-pub use self::event::{Direction, Event};
-use self::graph::{Edge, Label, MAX_STATES, Node};
-pub(crate) use self::guard::{Case, Guard, Truths, members};
-use self::hide::Veiled;
-use self::threads::ThreadSet;
 use crate::diagram::{Diagram, Place};
-pub(crate) use passes::Passes;
+use annotations::ClockActions;
+pub(crate) use annotations::{Case, Clocks, Guard, GuardSet, TimeLimit, members};
+use derive::Bounded;
+pub use event::{Direction, Event};
+use graph::{Edge, Label, MAX_STATES, Node, Projection};
+use threads::ThreadSet;
 
 macro_rules! id {
     ($(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        #[doc(hidden)]
         pub struct $name(u32);
 
         impl $name {
@@ -79,7 +70,6 @@ id! {
 
 /// An event that may happen in a state, and where it leads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[doc(hidden)]
 pub struct Transition {
     /// The state before.
     pub from: StateId,
@@ -92,8 +82,8 @@ pub struct Transition {
     pub thread: Option<u8>,
     /// The line of the message in the diagram; the first, if the event could be one of several.
     pub line: usize,
-    pub(crate) unbinds: ThreadSet,
-    pub(crate) marks: Marks,
+    unbinds: ThreadSet,
+    pub(crate) timing: ClockActions,
     pub(crate) case: Case,
 }
 
@@ -119,9 +109,9 @@ pub struct Automaton {
     events: Vec<Event>,
     event_lines: Vec<usize>,
     hidden: Vec<EventId>,
-    guards: Vec<Guard>,
+    pub(crate) guards: Vec<Guard>,
     values: Vec<String>,
-    limits: Vec<TimeLimit>,
+    pub(crate) limits: Vec<TimeLimit>,
     notes: Vec<String>,
     thread_count: usize,
     in_flight: u32,
@@ -135,7 +125,7 @@ pub struct Automaton {
 #[derive(Clone, Debug)]
 struct State {
     outgoing: Range<u32>,
-    owed: Clocks,
+    must_stop: Clocks,
 }
 
 /// Marks the cells of the table whose event is not allowed.
@@ -143,7 +133,6 @@ const FORBIDDEN: TransitionId = TransitionId(u32::MAX);
 
 impl Automaton {
     /// The state before any event.
-    #[doc(hidden)]
     pub const START: StateId = StateId(0);
 
     /// Compiles `diagram` under weak sequencing.
@@ -158,12 +147,12 @@ impl Automaton {
     /// Loops with a greatest length are followed exactly, unless that proves too large.
     fn attempt(diagram: &Diagram, bound_every_loop: bool) -> Result<Self, Diagnostic> {
         let (root, lowered) = lower::lower(diagram, bound_every_loop)?;
-        let in_flight = diagram.in_flight();
+        let in_flight = diagram.in_flight;
         let mut nodes = graph::determinise(&mut Bounded { terms: lowered.terms, in_flight }, root);
         if lowered.has_unnamed {
             nodes = nodes.and_then(|nodes| {
                 let nodes = &graph::trim(nodes);
-                graph::determinise(&mut Veiled { nodes, hidden: &[lower::UNNAMED], work: 0 }, 0)
+                graph::determinise(&mut Projection { nodes, hidden: &[lower::UNNAMED], work: 0 }, 0)
             });
         }
         if nodes.is_none() && lowered.has_bounded_loop && !bound_every_loop {
@@ -195,34 +184,34 @@ impl Automaton {
     /// # Errors
     ///
     /// If a time limit needs one of `events`, if none is left, or if the result is too large.
-    #[doc(hidden)]
     pub fn hide(&self, events: &[EventId]) -> Result<Self, Diagnostic> {
-        let mut veiled = self.clone();
+        let mut projected = self.clone();
         if events.is_empty() {
-            return Ok(veiled);
+            return Ok(projected);
         }
-        veiled.hidden.extend(events);
-        veiled.hidden.sort_unstable();
-        veiled.hidden.dedup();
-        if veiled.hidden.len() == self.events.len() {
+        projected.hidden.extend(events);
+        projected.hidden.sort_unstable();
+        projected.hidden.dedup();
+        if projected.hidden.len() == self.events.len() {
             let fault = self.beginning.error(&self.source, "every event of the diagram is hidden");
             return Err(fault.help("map at least one"));
         }
         let mut unseen = 0;
         for transition in self.transitions.iter().filter(|it| events.contains(&it.event)) {
             unseen |= transition.case.guards;
-            if let Some(clock) = members(transition.marks.starts | transition.marks.stops).next() {
+            if let Some(clock) = members(transition.timing.starts | transition.timing.stops).next()
+            {
                 let why = format!("`{}` is hidden", self.events[transition.event.index()]);
                 let remedy = "map that event, or remove the limit";
                 return Err(self.limits[clock].refuse(&self.source, &why, remedy));
             }
         }
-        veiled.notes.extend(members(unseen).map(|guard| {
+        projected.notes.extend(members(unseen).map(|guard| {
             let (file, Guard { text, line, .. }) = (self.source_name(), &self.guards[guard]);
             format!("{file}:{line}: `{{{text}}}` is not evaluated where a hidden event decides it")
         }));
-        let mut seen = Veiled { nodes: &self.nodes, hidden: events, work: 0 };
-        veiled.with_graph(graph::determinise(&mut seen, 0))
+        let mut seen = Projection { nodes: &self.nodes, hidden: events, work: 0 };
+        projected.with_graph(graph::determinise(&mut seen, 0))
     }
 
     /// Takes its states from `nodes`, which are none if there were too many.
@@ -239,13 +228,13 @@ impl Automaton {
             ))
         })?;
         let nodes = graph::minimise(graph::trim(nodes));
-        let owed = clock::owed(&nodes, &self.limits, &self.source)?;
+        let must_stop = annotations::must_stop(&nodes, &self.limits, &self.source)?;
         let (mut states, mut transitions) = (Vec::new(), Vec::new());
         let mut table = vec![FORBIDDEN; nodes.len() * self.events.len()];
-        for (from, (node, owed)) in nodes.iter().zip(owed).enumerate() {
+        for (from, (node, must_stop)) in nodes.iter().zip(must_stop).enumerate() {
             let first = transitions.len() as u32;
             for &Edge { label, case, to } in &node.edges {
-                let Label { event, thread, unbinds, marks, line } = label;
+                let Label { event, thread, unbinds, timing, line } = label;
                 let cell = &mut table[from * self.events.len() + event.index()];
                 *cell = TransitionId(transitions.len() as u32).min(*cell);
                 let (from, to) = (StateId(from as u32), StateId(to as u32));
@@ -256,23 +245,21 @@ impl Automaton {
                     thread,
                     line,
                     unbinds,
-                    marks,
+                    timing,
                     case,
                 });
             }
-            states.push(State { outgoing: first..transitions.len() as u32, owed });
+            states.push(State { outgoing: first..transitions.len() as u32, must_stop });
         }
         Ok(Self { nodes, states, transitions, table, ..self })
     }
 
     /// The sampled values that the guards read.
-    #[doc(hidden)]
     pub fn values(&self) -> &[String] {
         &self.values
     }
 
     /// The events that [`Self::hide`] has hidden, in order.
-    #[doc(hidden)]
     pub fn hidden(&self) -> &[EventId] {
         &self.hidden
     }
@@ -283,7 +270,6 @@ impl Automaton {
     }
 
     /// How many passes of loops may be unfinished at once, if that rules out any trace.
-    #[doc(hidden)]
     pub fn in_flight(&self) -> Option<u32> {
         self.nodes.iter().any(|node| node.cut || !node.beyond.is_empty()).then_some(self.in_flight)
     }
@@ -294,13 +280,11 @@ impl Automaton {
     }
 
     /// The id of every event, in order.
-    #[doc(hidden)]
     pub fn event_ids(&self) -> impl ExactSizeIterator<Item = EventId> + use<> {
         (0..self.events.len() as u32).map(EventId)
     }
 
     /// The event with these names, if the diagram has it.
-    #[doc(hidden)]
     pub fn find_event(
         &self,
         direction: Direction,
@@ -311,7 +295,6 @@ impl Automaton {
     }
 
     /// How many states there are.
-    #[doc(hidden)]
     pub fn state_count(&self) -> usize {
         self.states.len()
     }
@@ -321,26 +304,22 @@ impl Automaton {
     }
 
     /// How many logical threads there are; they are numbered from 0.
-    #[doc(hidden)]
     pub fn thread_count(&self) -> usize {
         self.thread_count
     }
 
     /// The transitions by id.
-    #[doc(hidden)]
     pub fn transitions(&self) -> &[Transition] {
         &self.transitions
     }
 
     /// One transition.
     #[inline]
-    #[doc(hidden)]
     pub fn transition(&self, id: TransitionId) -> &Transition {
         &self.transitions[id.index()]
     }
 
     /// The transitions that leave `state`, in the order of their events.
-    #[doc(hidden)]
     pub fn outgoing(&self, state: StateId) -> impl ExactSizeIterator<Item = TransitionId> + use<> {
         self.states[state.index()].outgoing.clone().map(TransitionId)
     }
@@ -348,7 +327,6 @@ impl Automaton {
     /// The transition that `event` takes from `state`, if the diagram allows it there. Where
     /// guards choose among several, it is the first.
     #[inline]
-    #[doc(hidden)]
     pub fn step(&self, state: StateId, event: EventId) -> Option<TransitionId> {
         let id = self.table[state.index() * self.events.len() + event.index()];
         (id != FORBIDDEN).then_some(id)
@@ -357,20 +335,17 @@ impl Automaton {
     /// Whether a trace may end in `state`. It may also go on, if the rest is optional, and
     /// guards may require it to.
     #[inline]
-    #[doc(hidden)]
     pub fn is_accepting(&self, state: StateId) -> bool {
         !self.nodes[state.index()].endings.is_empty()
     }
 
     /// Whether only the bound of [`Self::in_flight`] rules out `event` in `state`.
-    #[doc(hidden)]
     pub fn is_beyond_bound(&self, state: StateId, event: EventId) -> bool {
         self.nodes[state.index()].beyond.contains(&event)
     }
 
     /// Whether that bound has ruled out one reading of a trace that leads to `state`, so that the
     /// diagram may allow more than `state` does.
-    #[doc(hidden)]
     pub fn is_cut_short(&self, state: StateId) -> bool {
         self.nodes[state.index()].cut
     }
@@ -383,27 +358,78 @@ impl Automaton {
 
     /// The time limits whose second message must still come, if their first has.
     #[inline]
-    pub(crate) fn owed(&self, state: StateId) -> Clocks {
-        self.states[state.index()].owed
-    }
-
-    pub(crate) fn guards(&self) -> &[Guard] {
-        &self.guards
-    }
-
-    pub(crate) fn limits(&self) -> &[TimeLimit] {
-        &self.limits
+    pub(crate) fn must_stop(&self, state: StateId) -> Clocks {
+        self.states[state.index()].must_stop
     }
 
     /// The first line of the diagram that shows `event`.
-    #[doc(hidden)]
     pub fn line_of(&self, event: EventId) -> usize {
         self.event_lines[event.index()]
     }
 
     /// The path or other name of the diagram.
-    #[doc(hidden)]
     pub fn source_name(&self) -> &str {
         self.source.name()
     }
+
+    /// A drawing for Graphviz's `dot`. Accepting states have a double ring.
+    pub fn dot(&self) -> impl Display {
+        fmt::from_fn(move |f| {
+            writeln!(f, "digraph automaton {{")?;
+            let hidden =
+                self.hidden.iter().map(|id| format!("hidden: {}", self.events[id.index()]));
+            let limits = self
+                .limits
+                .iter()
+                .map(|limit| format!("line {}: {}", limit.place.line, limit.text));
+            let title = [self.source_name().to_owned()].into_iter().chain(limits).chain(hidden);
+            writeln!(f, "  label={}; labelloc=t;", dot_label(title))?;
+            writeln!(f, "  node [shape=circle]; edge [fontsize=10];")?;
+            writeln!(f, "  start [shape=point]; start -> 0;")?;
+            for (state, node) in self.nodes.iter().enumerate() {
+                if !node.endings.is_empty() {
+                    let cases = node.endings.iter().filter_map(|&case| self.describe(case));
+                    let cases = dot_label(cases.map(|case| format!("may end if {case}")));
+                    writeln!(f, "  {state} [shape=doublecircle, fontsize=14, xlabel={cases}];")?;
+                }
+            }
+            for transition in &self.transitions {
+                let (from, to) = (transition.from.index(), transition.to.index());
+                writeln!(f, "  {from} -> {to} [label={}];", dot_label(self.caption(transition)))?;
+            }
+            writeln!(f, "}}")
+        })
+    }
+
+    fn caption(&self, transition: &Transition) -> Vec<String> {
+        let event = &self.events[transition.event.index()];
+        let mut lines =
+            vec![event.to_string(), format!("{}, line {}", event.component, transition.line)];
+        lines.extend(self.describe(transition.case).map(|case| format!("if {case}")));
+        for (verb, clocks) in
+            [("stops", transition.timing.stops), ("starts", transition.timing.starts)]
+        {
+            let places = members(clocks).map(|clock| self.limits[clock].place.line);
+            lines.extend(places.map(|line| format!("{verb} the limit of line {line}")));
+        }
+        lines
+    }
+
+    /// As in `{price > 0.1} and not {hot}`.
+    fn describe(&self, case: Case) -> Option<String> {
+        let clauses = members(case.guards).map(|guard| {
+            let not = if case.truths >> guard & 1 == 0 { "not " } else { "" };
+            format!("{not}{{{}}}", self.guards[guard].text)
+        });
+        clauses.reduce(|all, clause| format!("{all} and {clause}"))
+    }
+}
+
+/// A quoted label that shows `lines` as they are, though Graphviz reads escapes and HTML entities.
+pub fn dot_label(lines: impl IntoIterator<Item = String>) -> String {
+    let escaped = lines.into_iter().map(|line| {
+        let line = line.replace(char::is_control, " ");
+        line.replace('\\', r"\\").replace('"', "\\\"").replace('&', "&amp;")
+    });
+    format!("\"{}\"", Vec::from_iter(escaped).join(r"\n"))
 }

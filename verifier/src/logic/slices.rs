@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::slice::Slice;
 use crate::Number;
+use crate::monitor::{project, wildcards};
 
 /// The slot of the slice whose key has no part. Without `for each`, it is the only one. With it,
 /// it is not counted: it sees what reaches every slice, and each new slice begins as its copy.
@@ -28,7 +29,7 @@ pub(super) struct Slot<const N: usize> {
 
 /// A sample whose key has some of the parts, kept for slices that appear later.
 #[derive(Clone, Copy, Debug)]
-struct Kept {
+struct RetainedSample {
     order: u64,
     at: SimTime,
     number: Number,
@@ -36,30 +37,30 @@ struct Kept {
 
 #[derive(Debug)]
 pub(super) struct Slices<const N: usize> {
-    /// Which words of a key tell slices apart.
-    sliced: [bool; N],
+    /// The words of a key that do not tell slices apart.
+    ignored: [bool; N],
     slots: Vec<Option<Slot<N>>>,
     free: Vec<usize>,
     /// Slots by first word, where that alone is the key. [`ROOT`] stands for none.
     dense: Vec<u32>,
     sparse: FxHashMap<[Word; N], usize>,
-    /// The sets of words that partial keys have had, and each slice under each of them.
+    /// The sets of wildcards that partial keys have had, and each slice under each of them.
     shapes: Vec<[bool; N]>,
-    audiences: BTreeSet<([Word; N], usize)>,
-    kept: BTreeMap<([Word; N], usize), Kept>,
+    index: BTreeSet<([Word; N], usize)>,
+    kept: BTreeMap<([Word; N], usize), RetainedSample>,
     kept_ever: u64,
 }
 
 impl<const N: usize> Slices<N> {
     pub(super) fn new(words: &[usize], dense_keys: usize, root: Slice) -> Self {
         Self {
-            sliced: std::array::from_fn(|word| words.contains(&word)),
+            ignored: std::array::from_fn(|word| !words.contains(&word)),
             slots: vec![Some(Slot::new([Word::ABSENT; N], root))],
             free: Vec::new(),
             dense: vec![0; if words == [0] { dense_keys } else { 0 }],
             sparse: FxHashMap::default(),
             shapes: Vec::new(),
-            audiences: BTreeSet::new(),
+            index: BTreeSet::new(),
             kept: BTreeMap::new(),
             kept_ever: 0,
         }
@@ -68,13 +69,13 @@ impl<const N: usize> Slices<N> {
     /// `key` with only the words that tell slices apart.
     #[inline]
     pub(super) fn project(&self, key: [Word; N]) -> [Word; N] {
-        project(key, self.sliced)
+        project(key, self.ignored)
     }
 
     /// Whether a projected key names just one slice.
     #[inline]
     pub(super) fn is_whole(&self, key: [Word; N]) -> bool {
-        shape(key) == self.sliced
+        wildcards(key) == self.ignored
     }
 
     #[inline]
@@ -102,7 +103,7 @@ impl<const N: usize> Slices<N> {
         let mut samples = Vec::new();
         for &shape in &self.shapes {
             let partial = project(key, shape);
-            self.audiences.insert((partial, slot));
+            self.index.insert((partial, slot));
             samples.extend(self.kept.range((partial, 0)..=(partial, usize::MAX)));
         }
         samples.sort_by_key(|(_, kept)| kept.order);
@@ -117,7 +118,7 @@ impl<const N: usize> Slices<N> {
     pub(super) fn close(&mut self, slot: usize) -> Option<Slot<N>> {
         let closed = self.slots[slot].take()?;
         for &shape in &self.shapes {
-            self.audiences.remove(&(project(closed.key, shape), slot));
+            self.index.remove(&(project(closed.key, shape), slot));
         }
         match self.dense.get_mut(closed.key[0].0 as usize) {
             Some(entry) => *entry = ROOT as u32,
@@ -128,17 +129,17 @@ impl<const N: usize> Slices<N> {
     }
 
     /// The slots that a projected key reaches, though it lacks a part.
-    pub(super) fn audience(&mut self, key: [Word; N]) -> Vec<usize> {
+    pub(super) fn matching(&mut self, key: [Word; N]) -> Vec<usize> {
         if key == [Word::ABSENT; N] {
             return self.live().map(|(slot, _)| slot).collect();
         }
-        let shape = shape(key);
+        let shape = wildcards(key);
         if !self.shapes.contains(&shape) {
             self.shapes.push(shape);
             let members = self.live().skip(1).map(|(slot, live)| (project(live.key, shape), slot));
-            self.audiences.extend(Vec::from_iter(members));
+            self.index.extend(Vec::from_iter(members));
         }
-        self.audiences.range((key, 0)..=(key, usize::MAX)).map(|&(_, slot)| slot).collect()
+        self.index.range((key, 0)..=(key, usize::MAX)).map(|&(_, slot)| slot).collect()
     }
 
     /// Keeps a sample with a partial key for the slices that are yet to appear.
@@ -148,12 +149,12 @@ impl<const N: usize> Slices<N> {
             return self.kept.retain(|&(_, other), _| other != value);
         }
         self.kept_ever += 1;
-        self.kept.insert((key, value), Kept { order: self.kept_ever, at, number });
+        self.kept.insert((key, value), RetainedSample { order: self.kept_ever, at, number });
     }
 
-    /// Forgets the kept samples that have the word `passing` and are `stale`.
-    pub(super) fn forget(&mut self, passing: usize, stale: impl Fn(SimTime) -> bool) {
-        self.kept.retain(|(key, _), kept| key[passing] == Word::ABSENT || !stale(kept.at));
+    /// Forgets the kept samples that have the word `expiring` and are `stale`.
+    pub(super) fn forget(&mut self, expiring: usize, stale: impl Fn(SimTime) -> bool) {
+        self.kept.retain(|(key, _), kept| key[expiring] == Word::ABSENT || !stale(kept.at));
     }
 
     pub(super) fn live(&self) -> impl Iterator<Item = (usize, &Slot<N>)> {
@@ -173,12 +174,4 @@ impl<const N: usize> Slot<N> {
     fn new(key: [Word; N], slice: Slice) -> Self {
         Self { key, slice, fresh: 0, ends: SimTime::NEVER, alarm: SimTime::NEVER }
     }
-}
-
-fn shape<const N: usize>(key: [Word; N]) -> [bool; N] {
-    key.map(|word| word != Word::ABSENT)
-}
-
-fn project<const N: usize>(key: [Word; N], shape: [bool; N]) -> [Word; N] {
-    std::array::from_fn(|word| if shape[word] { key[word] } else { Word::ABSENT })
 }

@@ -1,20 +1,15 @@
-//! Matches a mapping's entries with what a specification speaks of, before time zero.
+//! Matches a mapping's entries with a specification and with the sites, before time zero.
+
+use std::fmt::Write;
 
 use gridwitness_sim_core::Diagnostic;
 use gridwitness_sim_core::diagnostic::suggest;
+use gridwitness_sim_core::observe::{Site, SiteId};
 
 use super::Mapping;
-use super::entry::{Entry, Gives, Place};
+use super::entry::{Entry, Locator, Subject, Target};
 use crate::automaton::{Event, EventId};
 use crate::specification::Specification;
-
-/// What an entry gives, in the numbers of one specification.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Target {
-    Event(EventId),
-    /// A position in [`Specification::values`].
-    Sample(usize),
-}
 
 /// What a specification makes of a mapping's entries.
 #[derive(Default)]
@@ -26,23 +21,10 @@ pub(super) struct Resolved<'a> {
 }
 
 impl Entry {
-    pub(super) fn target(&self, specification: &Specification) -> Option<Target> {
-        match &self.gives {
-            Gives::Event { direction, interaction, component } => specification
-                .find_event(*direction, &component.text, &interaction.text)
-                .map(Target::Event),
-            Gives::Sample { name, .. } => specification
-                .values()
-                .iter()
-                .position(|value| *value == name.text)
-                .map(Target::Sample),
-        }
-    }
-
     /// `error`, placed where this entry was written.
-    pub(super) fn claim(&self, error: Diagnostic) -> Diagnostic {
-        match &self.place {
-            Place::Closure(closure) => closure.claim(&error),
+    pub(super) fn locate(&self, error: Diagnostic) -> Diagnostic {
+        match &self.locator {
+            Locator::Closure(closure) => closure.locate(&error),
             _ => error,
         }
     }
@@ -56,13 +38,13 @@ impl Mapping {
         let is_diagram = matches!(specification, Specification::Diagram(_));
         let (mut resolved, mut hidden) = (Resolved::default(), Vec::new());
         for entry in &self.entries {
-            match (entry.target(specification), &entry.place) {
-                (Some(Target::Event(event)), Place::Hidden) => hidden.push((entry, event)),
+            match (entry.subject.target(specification), &entry.locator) {
+                (Some(Target::Event(event)), Locator::Hidden) => hidden.push((entry, event)),
                 (Some(target), _) => resolved.used.push((entry, target)),
                 (None, _) if !is_diagram => {}
-                (None, _) => match self.stray(&entry.gives, specification) {
-                    Some(_) if self.is_shared => resolved.left_out.push(entry.gives.to_string()),
-                    Some(error) => return Err(entry.claim(error)),
+                (None, _) => match self.unknown_event(&entry.subject, specification) {
+                    Some(_) if self.is_shared => resolved.left_out.push(entry.subject.to_string()),
+                    Some(error) => return Err(entry.locate(error)),
                     None => {}
                 },
             }
@@ -71,7 +53,7 @@ impl Mapping {
         let is_given = |target| resolved.used.iter().any(|&(_, given)| given == target);
         for (entry, event) in hidden {
             let refuse = |problem, help| {
-                let message = format!("`{}` is hidden, {problem}", entry.gives);
+                let message = format!("`{}` is hidden, {problem}", entry.subject);
                 Err(self.source.error(entry.span.clone(), message).help(help))
             };
             if !is_diagram {
@@ -99,27 +81,29 @@ impl Mapping {
     }
 
     /// The error for an event that the diagram lacks. A sample that it does not read is none.
-    fn stray(&self, gives: &Gives, diagram: &Specification) -> Option<Diagnostic> {
-        let Gives::Event { direction, component, interaction } = gives else { return None };
+    fn unknown_event(&self, subject: &Subject, diagram: &Specification) -> Option<Diagnostic> {
+        let Subject::Event(event @ Event { component, .. }, spans) = subject else { return None };
         let (events, diagram) = (diagram.events(), diagram.source_name());
-        let own = || events.iter().filter(|event| event.component == component.text);
+        let [at_component, at_interaction] = spans.clone();
+        let own = || events.iter().filter(|event| event.component == *component);
         if own().next().is_none() {
             let mut components = Vec::from_iter(events.iter().map(|event| &event.component));
             components.sort_unstable();
             components.dedup();
-            let message = format!("{diagram} has no event of a component `{}`", component.text);
-            return Some(self.error(component, message).help(suggest(&component.text, components)));
+            let message = format!("{diagram} has no event of a component `{component}`");
+            return Some(
+                self.source.error(at_component, message).help(suggest(component, components)),
+            );
         }
-        let meant = format!("{direction} {}", interaction.text);
-        let message = format!("{diagram} has no event `{meant}` for {}", component.text);
-        let help = suggest(&meant, own().map(Event::to_string));
-        Some(self.error(interaction, message).help(help))
+        let message = format!("{diagram} has no event `{event}` for {component}");
+        let help = suggest(&event.to_string(), own().map(Event::to_string));
+        Some(self.source.error(at_interaction, message).help(help))
     }
 
     fn unmapped(&self, id: EventId, specification: &Specification) -> Diagnostic {
         let event @ Event { direction, component, interaction } =
             &specification.events()[id.index()];
-        let place = format!("{}:{}", specification.source_name(), specification.line_of(id));
+        let locator = format!("{}:{}", specification.source_name(), specification.line_of(id));
         let owner = if component.is_empty() { String::new() } else { format!(" of {component}") };
         let help = match specification {
             Specification::Diagram(_) => format!(
@@ -127,10 +111,10 @@ impl Mapping {
                  and its site, or with hidden = true if it cannot be observed"
             ),
             Specification::Property(_) | Specification::Tester(_) => {
-                let events = self.entries.iter().map(|entry| &entry.gives);
-                let events = events.filter(|gives| matches!(gives, Gives::Event { .. }));
+                let events = self.entries.iter().map(|entry| &entry.subject);
+                let events = events.filter(|subject| subject.event().is_some());
                 // An event that leaves its component open is compared without theirs.
-                let mut names = Vec::from_iter(events.map(Gives::to_string));
+                let mut names = Vec::from_iter(events.map(Subject::to_string));
                 if component.is_empty() {
                     names
                         .iter_mut()
@@ -140,13 +124,13 @@ impl Mapping {
                 format!("add an [[event]] for it, or else {nearest}")
             }
         };
-        self.lacks(format!("no entry gives `{event}`{owner}, at {place}")).help(help)
+        self.lacks(format!("no entry gives `{event}`{owner}, at {locator}")).help(help)
     }
 
     fn unsampled(&self, value: &str, specification: &Specification) -> Diagnostic {
-        let names = self.entries.iter().filter_map(|entry| match &entry.gives {
-            Gives::Sample { name, .. } => Some(&name.text),
-            Gives::Event { .. } => None,
+        let names = self.entries.iter().filter_map(|entry| match &entry.subject {
+            Subject::Sample { name, .. } => Some(name),
+            Subject::Event(..) => None,
         });
         let reader = specification.source_name();
         self.lacks(format!("no entry gives the value `{value}`, which {reader} reads")).help(
@@ -162,4 +146,72 @@ impl Mapping {
         let end = self.source.text().trim_end().len();
         self.source.error(end..end, message)
     }
+
+    /// What each entry matches, in the order of their lines.
+    pub fn matches(&self, specification: &Specification, sites: &[Site]) -> Vec<EntryMatches> {
+        let ids = |matches: Vec<(usize, &Site)>| {
+            matches.into_iter().map(|(position, _)| SiteId(position as u32)).collect()
+        };
+        let matches = |entry: &Entry| {
+            let line = self.source.line(entry.span.start);
+            let (line, steps) = match &entry.locator {
+                Locator::Steps(steps) => {
+                    let matches = steps.iter().map(|step| step.query.select(sites, &self.source));
+                    (line, matches.map(|matches| matches.map(ids)).collect())
+                }
+                Locator::Closure(closure) => {
+                    let picked = closure.select(sites).map_err(|error| closure.locate(&error));
+                    (closure.location.line() as usize, vec![picked.map(ids)])
+                }
+                Locator::Hidden => (line, Vec::new()),
+            };
+            let is_used = entry.subject.target(specification).is_some();
+            EntryMatches { gives: entry.subject.to_string(), line, is_used, steps }
+        };
+        let mut all = Vec::from_iter(self.entries.iter().map(matches));
+        all.sort_by_key(|matches| matches.line);
+        all
+    }
+
+    /// The text of a mapping with an entry for each event and value of `specification`, and `?`
+    /// wherever a site is to be named.
+    pub fn skeleton(specification: &Specification) -> String {
+        const SITE: &str = r#"site = { kind = "?", type = "?", method = "?" }"#;
+        let quoted = |text: &str| toml::Value::from(text);
+        let mut text = SKELETON_HEAD.to_owned();
+        for Event { direction, component, interaction } in specification.events() {
+            let [interaction, component] = [interaction, component].map(|name| quoted(name));
+            _ = writeln!(
+                text,
+                "\n[[event]]\n{direction} = {interaction}\ncomponent = {component}\n{SITE}"
+            );
+        }
+        for name in specification.values() {
+            _ = writeln!(text, "\n[[sample]]\nname = {}\n{SITE}\nvalue = \"?\"", quoted(name));
+        }
+        text
+    }
 }
+
+/// What one entry of a mapping found among the sites of a run.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct EntryMatches {
+    /// What it gives, as in `send Bid of Controller` or `sample price`.
+    pub gives: String,
+    /// Its line, in the mapping's file or, for a closure, in the code.
+    pub line: usize,
+    /// Whether the specification speaks of what it gives.
+    pub is_used: bool,
+    /// For each step, the sites that it matched, or why there are none. A hidden event has no step.
+    pub steps: Vec<Result<Vec<SiteId>, Diagnostic>>,
+}
+
+const SKELETON_HEAD: &str = r#"# Replace each "?" from the list that `gridwitness sites` prints. An entry can also have:
+#   when = "outbox > 0"          a condition on the site's fields
+#   fields = { home = "from" }   another field for a part of the key
+#   hidden = true                in place of `site`, for an event that cannot be observed
+
+# The parts of the key that tells instances apart, and the fields that hold them.
+instance = ["home", "round"]
+fields = { home = "host", round = "round" }
+"#;

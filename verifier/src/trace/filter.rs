@@ -3,23 +3,24 @@
 //! A log declares no types, so each use of a name in a condition says how to read the field: as
 //! text beside a string, as a boolean where one is needed, and otherwise as a number.
 
+use std::cell::OnceCell;
+
 use gridwitness_sim_core::{Diagnostic, composed};
 
 use super::{Record, Value};
-use crate::expr::{Comparison, Expr, ExprError, ExprKind, Number, Numeric, Operator};
+use crate::expr::{Comparison, Expr, ExprError, ExprKind, Number, Operator, Predicate};
 use crate::mapping::table::{self, Table};
-use crate::slip::is_slip;
 use crate::wildcard::fits;
 
 /// The most uses of names in one condition, so that their values fit on the stack.
-const MAX_USES: usize = u32::BITS as usize;
+const MAX_USES: usize = 32;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub(super) struct Filter {
     /// Fields, each with a pattern in which `*` stands for any text.
     patterns: Vec<(String, String)>,
     uses: Uses,
-    test: Test,
+    condition: Predicate,
 }
 
 impl Filter {
@@ -28,11 +29,10 @@ impl Filter {
         patterns: Option<table::Value<'_>>,
         when: Option<table::Value<'_>>,
     ) -> Result<Self, Diagnostic> {
-        let mut filter = Self::default();
-        if let Some(patterns) = patterns {
-            for (field, pattern) in patterns.table()?.entries() {
-                filter.patterns.push((composed(field.text).into(), pattern.composed_text()?.text));
-            }
+        let mut filter =
+            Self { patterns: Vec::new(), uses: Uses::default(), condition: Predicate::TRUE };
+        for (field, pattern) in table::entries(patterns)? {
+            filter.patterns.push((composed(field.text).into(), pattern.composed_text()?.text));
         }
         let Some(when) = when.map(table::Value::composed_text).transpose()? else {
             return Ok(filter);
@@ -44,7 +44,8 @@ impl Filter {
             let message = format!("a condition can read at most {MAX_USES} fields");
             return Err(entry.source.error(when.span, message).help("split it into two entries"));
         }
-        filter.test = Test::compile(&expr).map_err(locate)?;
+        let position = |name: &str| name.parse().expect("every name was replaced");
+        filter.condition = Predicate::compile(&expr, position).map_err(locate)?;
         Ok(filter)
     }
 
@@ -66,35 +67,27 @@ impl Filter {
         Ok(self.patterns.iter().all(is_met) && self.holds(record)?)
     }
 
-    /// The field and value by which `record` only just fails the patterns, if it does.
-    pub(super) fn near_miss(&self, record: &impl Record) -> Option<(&str, String)> {
-        let mut slip = None;
-        for (field, pattern) in &self.patterns {
-            let value = composed(record.field(field)?.text());
-            if !fits(pattern, &value) {
-                let is_near = match pattern.contains('*') {
-                    true => fits(&pattern.to_lowercase(), &value.to_lowercase()),
-                    false => is_slip(pattern, &value),
-                };
-                slip = Some(is_near.then(|| (&**field, value.into_owned()))?);
-            }
-        }
-        slip
+    /// The field and value by which `record` only just fails, if it does. `is_near` compares texts.
+    pub(super) fn near_miss(&self, record: &impl Record, is_near: Likeness) -> Option<String> {
+        let corrected = Corrected { filter: self, record, is_near, typo: OnceCell::new() };
+        let is_met = self.accepts(&corrected).unwrap_or(false);
+        corrected.typo.into_inner().filter(|_| is_met)
     }
 
     fn holds(&self, record: &impl Record) -> Result<bool, Diagnostic> {
         if self.uses.0.is_empty() {
-            return Ok(self.test.truth(&[], 0) == Ok(true));
+            return Ok(self.condition.holds(&[]));
         }
-        let (mut values, mut unreadable) = ([None; MAX_USES], 0);
+        let (mut values, mut unreadable) = ([None; MAX_USES], Vec::new());
         for (position, (field, usage)) in self.uses.0.iter().enumerate() {
             let Some(value) = record.field(field) else { continue };
             values[position] = usage.read(value, record);
             if values[position].is_none() && usage.is_typed() && !value.text().trim().is_empty() {
-                unreadable |= 1 << position;
+                unreadable.push(position);
             }
         }
-        self.test.truth(&values, unreadable).map_err(|position| self.refusal(position, record))
+        let truth = self.condition.try_holds(&values, &unreadable);
+        truth.map_err(|position| self.refusal(position, record))
     }
 
     #[cold]
@@ -110,54 +103,40 @@ impl Filter {
     }
 }
 
-/// A condition, split at its connectives to tell whether an unreadable field matters.
-#[derive(Clone, Debug)]
-enum Test {
-    /// With the set of variables that it reads.
-    Plain(Numeric, u32),
-    Not(Box<Test>),
-    /// `or` if either side settles it by being true, and `and` if by being false.
-    Either(bool, Box<[Test; 2]>),
+pub(super) type Likeness = fn(&str, &str) -> bool;
+
+/// A record in which each name or value that nearly suits a filter is replaced by one that does.
+struct Corrected<'a, R> {
+    filter: &'a Filter,
+    record: &'a R,
+    is_near: Likeness,
+    /// The first replacement, in words.
+    typo: OnceCell<String>,
 }
 
-impl Default for Test {
-    fn default() -> Self {
-        Self::Plain(Numeric::Constant(true.into()), 0)
-    }
-}
-
-impl Test {
-    fn compile(expr: &Expr) -> Result<Self, ExprError> {
-        Ok(match &expr.kind {
-            ExprKind::Not(inner) => Self::Not(Box::new(Self::compile(inner)?)),
-            ExprKind::Binary(operator @ (Operator::And | Operator::Or), sides) => {
-                let sides = [Self::compile(&sides[0])?, Self::compile(&sides[1])?];
-                Self::Either(*operator == Operator::Or, Box::new(sides))
+impl<R: Record> Record for Corrected<'_, R> {
+    fn field(&self, name: &str) -> Option<Value<'_>> {
+        let value = self.record.field(name).or_else(|| {
+            let other = self.record.names().into_iter().find(|it| (self.is_near)(it, name))?;
+            self.typo.get_or_init(|| format!("`{name}` was called `{other}`"));
+            self.record.field(other)
+        })?;
+        let compared = self.filter.uses.0.iter().filter_map(|(field, usage)| match usage {
+            Use::Equals(text) => Some((field, text)),
+            _ => None,
+        });
+        let wanted = self.filter.patterns.iter().map(|(field, text)| (field, text)).chain(compared);
+        let (wanted, text) = (wanted.filter(|it| it.0 == name), composed(value.text()));
+        let is_near = |(_, it): &(_, &String)| match it.contains('*') {
+            true => fits(&it.to_lowercase(), &text.to_lowercase()),
+            false => (self.is_near)(it, &text),
+        };
+        match wanted.clone().find(is_near).filter(|_| !wanted.clone().any(|it| fits(it.1, &text))) {
+            Some((_, meant)) => {
+                self.typo.get_or_init(|| format!("`{name}` was `{text}`"));
+                Some(Value::Text(meant))
             }
-            _ => {
-                let position = |name: &str| name.parse().expect("every name was replaced");
-                let mut reads = 0;
-                expr.each_name(&mut |name| reads |= 1u32 << position(name));
-                Self::Plain(Numeric::condition(expr, position)?, reads)
-            }
-        })
-    }
-
-    /// Its truth, or else an `unreadable` variable on which that hangs.
-    fn truth(&self, values: &[Option<Number>], unreadable: u32) -> Result<bool, usize> {
-        match self {
-            Self::Plain(condition, reads) => match reads & unreadable {
-                0 => Ok(condition.holds(values)),
-                culprits => Err(culprits.trailing_zeros() as usize),
-            },
-            Self::Not(inner) => inner.truth(values, unreadable).map(|truth| !truth),
-            Self::Either(settling, sides) => match sides[0].truth(values, unreadable) {
-                Ok(left) if left == *settling => Ok(left),
-                left => match sides[1].truth(values, unreadable) {
-                    Ok(right) if right != *settling => left,
-                    right => right,
-                },
-            },
+            None => Some(value),
         }
     }
 }
@@ -242,5 +221,53 @@ impl Uses {
         }
         self.rename(right, usage.clone());
         self.rename(left, usage);
+    }
+}
+
+/// A name in lower case, without the separators between its words. A number keeps its marks.
+fn letters(name: &str) -> impl Iterator<Item = char> {
+    let is_word = name.starts_with(char::is_alphabetic) && name.ends_with(char::is_alphanumeric);
+    name.chars().filter(move |&c| !is_word || c.is_alphanumeric()).flat_map(char::to_lowercase)
+}
+
+/// Whether two names differ at most in letter case and punctuation.
+pub(super) fn is_restyled(one: &str, other: &str) -> bool {
+    letters(one).eq(letters(other))
+}
+
+/// Whether they differ at most in that and in one typing error. Names that differ in a number or in
+/// their first letter, such as `Phase1` and `Phase2` or `Ack` and `Nack`, are meant to.
+pub(super) fn is_typo(one: &str, other: &str) -> bool {
+    const LENGTHS: std::ops::Range<usize> = 3..128;
+    if letters(one).next() != letters(other).next() {
+        return false;
+    }
+    let [one, other] = [one, other].map(|name| String::from_iter(letters(name)));
+    let digits = |name: &str| name.replace(|c: char| !c.is_numeric(), "");
+    one == other
+        || LENGTHS.contains(&one.chars().count().max(other.chars().count()))
+            && digits(&one) == digits(&other)
+            && strsim::osa_distance(&one, &other) == 1
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn typing_errors_are_near_misses_and_other_words_are_not() {
+        for (one, other) in [("trip", "Trip"), ("Tirp", "Trip"), ("meter_values", "MeterValue")] {
+            assert!(is_typo(one, other), "{one}");
+        }
+        for (one, other) in [
+            ("Nack", "Ack"),
+            ("SwitchOn", "SwitchOff"),
+            ("Bid", "BidRsp"),
+            ("Start", "Stop"),
+            ("A", "B"),
+            ("L1Trip", "L2Trip"),
+        ] {
+            assert!(!is_typo(one, other), "{one}");
+        }
     }
 }

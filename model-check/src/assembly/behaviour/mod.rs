@@ -2,34 +2,32 @@
 //!
 //! The scripts are described in `docs/assembly-checking.md`.
 
-mod assumed;
-mod calls;
 mod compile;
 mod conform;
-mod context;
-mod flow;
 mod handler;
-mod script;
-mod variable;
+mod scope;
 
 use std::collections::HashSet;
+use std::ops::Range;
 use std::rc::Rc;
 
 use gridwitness_sim_core::Diagnostic;
+use gridwitness_sim_core::diagnostic::counted;
+use gridwitness_verifier::expr::ExprError;
 use gridwitness_verifier::mapping::table::Value;
 use indexmap::IndexMap;
 
-use context::Context;
-pub(super) use handler::{Call, Entry, Handler, Instruction, Op};
-pub(super) use variable::{Glossary, Variable};
-
 use super::{Assembly, ComponentType, Dependence, Role};
-use crate::form::entries;
+use crate::assembly::{Link, PortId};
+use crate::form::{all, entries};
+pub(super) use handler::{Call, Entry, Handler, Instruction, Op};
+use scope::Context;
+pub(super) use scope::{SymbolTable, Variable};
 
 /// The behaviour of every type of an assembly.
 #[derive(Clone, Debug)]
 pub(super) struct Behaviours {
-    pub(crate) glossary: Glossary,
+    pub(crate) symbols: SymbolTable,
     /// One for each component type.
     pub(crate) types: Vec<Behaviour>,
     /// The triggers that no script acts on, and the feeds that are not declared.
@@ -54,21 +52,79 @@ impl Behaviours {
         scripts: Vec<Option<Value<'_>>>,
     ) -> Result<Self, Diagnostic> {
         // A script may name a value of any type's variable, so all of those come first.
-        let mut glossary = Glossary::new(&assembly.constants);
+        let mut symbols = SymbolTable::new(&assembly.constants);
         let declared = assembly.types.iter().zip(variables);
-        let declared =
-            all(declared.map(|(it, table)| declare(assembly, it, table, &mut glossary)))?;
+        let declared = all(declared.map(|(it, table)| declare(assembly, it, table, &mut symbols)))?;
 
         let mut notices = Vec::new();
         let types = assembly.types.iter().zip(declared).zip(scripts);
         let types = all(types.map(|((of_type, variables), scripts)| {
-            let cx = Context { assembly, of_type, scope: glossary.scope(&variables) };
+            let cx = Context { assembly, of_type, scope: symbols.scope(&variables) };
             let (handlers, feeds) = handlers(cx, scripts, &mut notices)?;
             let handlers = handlers.into_iter().map(|(entry, it)| (entry, Rc::new(it))).collect();
             Ok(Behaviour { variables, handlers, feeds })
         }))?;
-        let behaviours = Self { glossary, types, notices };
+        let behaviours = Self { symbols, types, notices };
         behaviours.check_calls(assembly).map(|()| behaviours)
+    }
+
+    fn check_calls(&self, assembly: &Assembly) -> Result<(), Diagnostic> {
+        let of_type = |id: PortId| (assembly.instances[id.instance].of_type, id.port);
+        let (mut seen, mut faults) = (HashSet::new(), Vec::new());
+        for &Link { client, server, .. } in &assembly.links {
+            if !seen.insert([client, server].map(of_type)) {
+                continue;
+            }
+            let sides = [client, server].map(|id| &self.types[of_type(id).0]);
+            for instruction in sides[0].handlers.values().flat_map(|handler| &handler.code) {
+                if let Op::Call(call @ Call { method: Some(method), .. }) = &instruction.op
+                    && call.port == client.port
+                {
+                    let name = format!("{}.{method}", assembly.port_name(server));
+                    let fit = self.check_call(call, sides, server.port, &name, &instruction.span);
+                    faults.extend(fit.err().map(|error| error.in_file(&assembly.source)));
+                }
+            }
+        }
+        Diagnostic::gather(faults)
+    }
+
+    fn check_call(
+        &self,
+        call: &Call,
+        [client, server]: [&Behaviour; 2],
+        port: usize,
+        name: &str,
+        span: &Range<usize>,
+    ) -> Result<(), ExprError> {
+        let handler = &server.handlers[&Entry { port, method: call.method.clone() }];
+        let refuse = |what, help| Err(ExprError::new(span, format!("`{name}` {what}"), help));
+        if let Some(result) = call.result.map(|result| &client.variables[result]) {
+            match handler.returns {
+                Some(kind) if kind == result.kind => {}
+                Some(kind) => {
+                    let what = format!("returns {kind}, but `{}` is {}", result.name, result.kind);
+                    return refuse(what, "assign it to a variable of that type");
+                }
+                None => return refuse("returns nothing".into(), "give it a script with `return`"),
+            }
+        }
+        let Some(parameters) = &handler.parameters else { return Ok(()) };
+        if parameters.len() != call.arguments.len() {
+            let what = format!("takes {}", counted(parameters.len(), "argument"));
+            return refuse(what, "give one for each name in the key of its script");
+        }
+        for (&parameter, argument) in parameters.iter().zip(&call.arguments) {
+            let variable = &server.variables[parameter];
+            if variable.kind != argument.kind() {
+                let what = format!("takes {}, not {}", variable.kind, argument.kind());
+                return refuse(what, "pass a value of the type of its parameter");
+            }
+            if let Some(value) = argument.as_constant() {
+                self.symbols.fit(variable, value, span)?;
+            }
+        }
+        Ok(())
     }
 }
 
@@ -76,11 +132,11 @@ fn declare(
     assembly: &Assembly,
     of_type: &ComponentType,
     table: Option<Value<'_>>,
-    glossary: &mut Glossary,
+    symbols: &mut SymbolTable,
 ) -> Result<Vec<Variable>, Diagnostic> {
     let source = &assembly.source;
     let mut variables = all(of_type.modes.iter().map(|(name, values)| {
-        glossary.named(name, values, &of_type.span).map_err(|error| error.in_file(source))
+        symbols.named(name, values, &of_type.span).map_err(|error| error.in_file(source))
     }))?;
     variables.extend(all(entries(table)?.into_iter().map(|(name, value)| {
         crate::form::check_name(source, &name, "a variable")?;
@@ -88,7 +144,7 @@ fn declare(
             let message = format!("`{}` is already a mode or a constant", name.text);
             return Err(source.error(name.span, message).help("rename one of them"));
         }
-        glossary.declare(source, &name.text, value)
+        symbols.declare(source, &name.text, value)
     }))?);
     Ok(variables)
 }
@@ -112,7 +168,7 @@ fn handlers(
         }
     }))?;
 
-    let feeds = flow::undeclared_feeds(cx, &Vec::from_iter(handlers.values()), notices);
+    let feeds = conform::undeclared_feeds(cx, &Vec::from_iter(handlers.values()), notices);
 
     let scripted = HashSet::<usize>::from_iter(handlers.keys().map(|entry| entry.port));
     let is_scripted = !scripted.is_empty();
@@ -124,7 +180,7 @@ fn handlers(
         };
         for method in methods {
             let writes = method.as_ref().is_some_and(|it| cx.interface(number).writes.contains(it));
-            let assume = |entry: &Entry| assumed::assume(cx, entry.clone(), writes && !is_scripted);
+            let assume = |entry: &Entry| handler::assume(cx, entry.clone(), writes && !is_scripted);
             handlers.entry(Entry { port: number, method }).or_insert_with_key(assume);
         }
         if !scripted.contains(&number) {
@@ -134,11 +190,4 @@ fn handlers(
         conform::conform(cx, number, &own, notices)
     }))?;
     Ok((handlers, feeds))
-}
-
-/// Every value, or else every fault.
-fn all<T>(results: impl IntoIterator<Item = Result<T, Diagnostic>>) -> Result<Vec<T>, Diagnostic> {
-    let mut values = Vec::new();
-    let faults = results.into_iter().filter_map(|it| it.map(|value| values.push(value)).err());
-    Diagnostic::gather(Vec::from_iter(faults)).map(|()| values)
 }

@@ -1,14 +1,114 @@
-//! The moves of an assembly: a tick of the clock, or one instruction of one thread.
+//! The state of a running assembly, and its moves: a tick of the clock, or one instruction.
+
+use std::collections::VecDeque;
 
 use gridwitness_verifier::expr::{ExprError, Term};
 
-use super::plan::{Awaited, Outlet, Plan, Tap};
-use super::state::{Breakdown, Delivery, Frame, State};
+use super::plan::{Awaited, Listener, Outlet, Plan};
 use crate::assembly::behaviour::{Call, Instruction, Op};
+use crate::varint::{read_number, write_number};
+
+#[derive(Debug, Default)]
+pub(super) struct State {
+    /// The tick of the next timeouts.
+    pub(super) clock: u64,
+    /// Each mode and variable, as the position of its value in its domain.
+    pub(super) values: Vec<u8>,
+    /// For each inlet's correlator, the events that it has received, as a mask.
+    pub(super) received: Vec<u64>,
+    /// One for each rate group, fastest first.
+    pub(super) threads: Vec<Thread>,
+    /// Why it cannot go on, if it cannot.
+    pub(super) channel_fault: Option<ChannelFault>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Thread {
+    pub(super) queue: VecDeque<Delivery>,
+    /// The routine that runs is last. A caller stays at its call until that returns.
+    pub(super) stack: Vec<Frame>,
+}
+
+/// Events that wait to be dispatched together.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Delivery {
+    pub(super) inlet: usize,
+    /// Which of the inlet's sources they come from, as a mask.
+    pub(super) received: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Frame {
+    pub(super) routine: usize,
+    /// The position of its next instruction.
+    pub(super) at: usize,
+}
+
+/// What the channel cannot do for a routine.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum ChannelFault {
+    /// Queue its event: the queue is full.
+    Overflow(usize),
+    /// Enter it: its thread is already in it.
+    Cycle(usize),
+}
+
+impl Thread {
+    fn is_idle(&self) -> bool {
+        self.stack.is_empty() && self.queue.is_empty()
+    }
+}
+
+impl State {
+    /// The values come first, so that a condition reads them without decoding the rest.
+    pub(super) fn encode(&self, bytes: &mut Vec<u8>) {
+        bytes.extend_from_slice(&self.values);
+        let mut put = |number| write_number(number, bytes);
+        put(self.clock);
+        self.received.iter().for_each(|&mask| put(mask));
+        for Thread { queue, stack } in &self.threads {
+            put(queue.len() as u64);
+            queue.iter().flat_map(|it| [it.inlet as u64, it.received]).for_each(&mut put);
+            put(stack.len() as u64);
+            stack.iter().flat_map(|it| [it.routine, it.at]).for_each(|it| put(it as u64));
+        }
+        let code = match self.channel_fault {
+            None => 0,
+            Some(ChannelFault::Overflow(routine)) => 2 * routine + 1,
+            Some(ChannelFault::Cycle(routine)) => 2 * routine + 2,
+        };
+        put(code as u64);
+    }
+
+    /// Becomes the state in `bytes`, which is one of the same assembly.
+    pub(super) fn decode(&mut self, bytes: &[u8]) {
+        let (values, mut rest) = bytes.split_at(self.values.len());
+        self.values.copy_from_slice(values);
+        self.clock = read_number(&mut rest);
+        self.received.fill_with(|| read_number(&mut rest));
+        let mut take = || read_number(&mut rest);
+        for Thread { queue, stack } in &mut self.threads {
+            queue.clear();
+            queue.resize_with(take() as usize, || Delivery {
+                inlet: take() as usize,
+                received: take(),
+            });
+            stack.clear();
+            stack.resize_with(take() as usize, || Frame {
+                routine: take() as usize,
+                at: take() as usize,
+            });
+        }
+        self.channel_fault = (take() as usize).checked_sub(1).map(|code| match code % 2 {
+            0 => ChannelFault::Overflow(code / 2),
+            _ => ChannelFault::Cycle(code / 2),
+        });
+    }
+}
 
 /// A move, with all that its step shows.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Deed {
+pub(super) enum Move {
     /// These rate groups time out.
     Tick(Vec<usize>),
     /// An instruction is carried out.
@@ -23,7 +123,7 @@ pub(super) enum Effect {
     Picked(u8),
     /// It takes the events of these sources.
     Received(u64),
-    /// It publishes, but the correlators of these inlets have heard that event already.
+    /// It publishes, but the correlators of these inlets have received that event already.
     Published {
         merged: Vec<usize>,
     },
@@ -43,13 +143,13 @@ impl Plan {
         self.clock.due(state.clock).all(|group| state.threads[group].is_idle())
     }
 
-    pub(super) fn tick(&self, state: &mut State) -> Deed {
+    pub(super) fn tick(&self, state: &mut State) -> Move {
         let due = Vec::from_iter(self.clock.due(state.clock));
-        for &tap in due.iter().flat_map(|&group| &self.groups[group].timeout.taps) {
-            self.notify(state, tap);
+        for &listener in due.iter().flat_map(|&group| &self.groups[group].timeout.listeners) {
+            self.notify(state, listener);
         }
         state.clock = self.clock.after(state.clock);
-        Deed::Tick(due)
+        Move::Tick(due)
     }
 
     /// The rate groups whose threads the scheduler may run.
@@ -83,19 +183,20 @@ impl Plan {
         state: &mut State,
         group: usize,
         way: usize,
-    ) -> Result<Deed, ExprError> {
+    ) -> Result<Move, ExprError> {
         let thread = &mut state.threads[group];
-        let (frame, heard) = match thread.stack.pop() {
+        let (frame, received) = match thread.stack.pop() {
             // A direct event has one source.
             Some(frame) => (frame, 1),
             None => {
-                let Delivery { inlet, heard } = thread.queue.pop_front().expect("it is not idle");
-                (Frame { routine: inlet, at: 0 }, heard)
+                let Delivery { inlet, received } =
+                    thread.queue.pop_front().expect("it is not idle");
+                (Frame { routine: inlet, at: 0 }, received)
             }
         };
-        let effect = Runner { plan: self, state, group, frame }.execute(way, heard)?;
+        let effect = Runner { plan: self, state, group, frame }.execute(way, received)?;
         self.settle(&mut state.threads[group].stack);
-        Ok(Deed::Run(frame, effect))
+        Ok(Move::Run(frame, effect))
     }
 
     /// Passes over jumps and the ends of event handlers, which are no steps.
@@ -110,20 +211,20 @@ impl Plan {
     }
 
     /// Tells a correlator of an event, and queues what it delivers. False if it knew already.
-    fn notify(&self, state: &mut State, Tap { inlet, source }: Tap) -> bool {
-        let before = state.heard[inlet];
-        let heard = before | 1 << source;
-        state.heard[inlet] = heard;
-        if self.inlets[inlet].awaits.is_met(heard) {
-            state.heard[inlet] = 0;
+    fn notify(&self, state: &mut State, Listener { inlet, source }: Listener) -> bool {
+        let before = state.received[inlet];
+        let received = before | 1 << source;
+        state.received[inlet] = received;
+        if self.inlets[inlet].awaits.is_met(received) {
+            state.received[inlet] = 0;
             let queue = &mut state.threads[self.routines[inlet].group].queue;
             if queue.len() < self.channel.queue {
-                queue.push_back(Delivery { inlet, heard });
+                queue.push_back(Delivery { inlet, received });
             } else {
-                state.breakdown.get_or_insert(Breakdown::Overflow(inlet));
+                state.channel_fault.get_or_insert(ChannelFault::Overflow(inlet));
             }
         }
-        heard != before
+        received != before
     }
 
     /// The variables that a call of `routine` assigns.
@@ -164,13 +265,13 @@ struct Runner<'a> {
 }
 
 impl Runner<'_> {
-    fn execute(&mut self, way: usize, heard: u64) -> Result<Effect, ExprError> {
+    fn execute(&mut self, way: usize, received: u64) -> Result<Effect, ExprError> {
         let Self { plan, frame, .. } = *self;
         let (base, next) = (plan.routines[frame.routine].base, frame.at + 1);
         let (at, effect) = match &plan.current(frame).op {
             Op::Receive => {
                 self.check_entry(frame.routine);
-                (next, Effect::Received(heard))
+                (next, Effect::Received(received))
             }
             Op::Assign(variable, term) => {
                 self.assign(base + variable, self.evaluate(term)?, frame)?;
@@ -194,16 +295,18 @@ impl Runner<'_> {
 
     fn publish(&mut self) -> Effect {
         let Self { plan, frame, group, .. } = *self;
-        let Outlet { taps, .. } = plan.site(frame).outlet.as_ref().expect("it was linked");
-        let is_direct = |&&Tap { inlet, .. }: &&Tap| {
+        let Outlet { listeners, .. } = plan.site(frame).outlet.as_ref().expect("it was linked");
+        let is_direct = |&&Listener { inlet, .. }: &&Listener| {
             let is_plain = matches!(plan.inlets[inlet].awaits, Awaited::One(_));
             plan.channel.is_direct && is_plain && plan.routines[inlet].group == group
         };
         self.stack().push(Frame { at: frame.at + 1, ..frame });
-        let direct = taps.iter().rev().filter(is_direct);
-        self.stack().extend(direct.map(|tap| Frame { routine: tap.inlet, at: 0 }));
-        let merged = taps.iter().filter(|tap| !is_direct(tap) && !plan.notify(self.state, **tap));
-        Effect::Published { merged: merged.map(|tap| tap.inlet).collect() }
+        let direct = listeners.iter().rev().filter(is_direct);
+        self.stack().extend(direct.map(|listener| Frame { routine: listener.inlet, at: 0 }));
+        let merged = listeners
+            .iter()
+            .filter(|listener| !is_direct(listener) && !plan.notify(self.state, **listener));
+        Effect::Published { merged: merged.map(|listener| listener.inlet).collect() }
     }
 
     fn call(&mut self, call: &Call, way: usize) -> Result<Effect, ExprError> {
@@ -244,7 +347,7 @@ impl Runner<'_> {
     fn check_entry(&mut self, routine: usize) {
         let is_method = self.plan.routines[routine].handler.entry.method.is_some();
         if self.stack().iter().any(|it| it.routine == routine && (is_method || it.at > 0)) {
-            self.state.breakdown = Some(Breakdown::Cycle(routine));
+            self.state.channel_fault = Some(ChannelFault::Cycle(routine));
         }
     }
 
@@ -255,9 +358,9 @@ impl Runner<'_> {
 
     /// A value that does not fit is a fault of the instruction at `blamed`.
     fn assign(&mut self, variable: usize, value: i64, blamed: Frame) -> Result<(), ExprError> {
-        let Plan { glossary, variables, .. } = self.plan;
+        let Plan { symbols, variables, .. } = self.plan;
         let span = &self.plan.current(blamed).span;
-        self.state.values[variable] = glossary.fit(&variables[variable], value, span)?;
+        self.state.values[variable] = symbols.fit(&variables[variable], value, span)?;
         Ok(())
     }
 
