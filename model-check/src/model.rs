@@ -172,8 +172,8 @@ impl Format {
             return by_ending.or_else(by_root).or(Some(Self::Pnml));
         }
         // What can be made of a malformed file is enough to tell.
-        let (table, _) = toml::de::DeTable::parse_recoverable(text);
-        let found = Self::KEYS.iter().find(|(key, _)| table.get_ref().contains_key(*key));
+        let keys = gridwitness_sim_core::document::top_keys(text);
+        let found = Self::KEYS.iter().find(|(key, _)| keys.iter().any(|own| own == key));
         found.map(|&(_, format)| format)
     }
 

@@ -3,8 +3,8 @@
 use std::ops::Range;
 use std::str::FromStr;
 
+use gridwitness_sim_core::document::Text;
 use gridwitness_sim_core::{Diagnostic, Source};
-use gridwitness_verifier::mapping::table::Text;
 use roxmltree::{Node, ParsingOptions};
 
 /// A well-formed file.

@@ -35,7 +35,7 @@ pub use input::context::{FilePath, Inputs};
 pub use input::files::InputFiles;
 pub use input::source::Source;
 pub use input::text::composed;
-pub use input::{table, text};
+pub use input::{document, table, text};
 pub use quantity::QuantityError;
 pub use queue::{EventQueue, Lane, recycle};
 pub use time::{Duration, SimTime};

@@ -105,7 +105,8 @@ fn a_series_that_does_not_fit_the_run_gets_the_remedy_that_does() {
         ("time,v\n2025-01-10,1\n2025-01-11,2", "set `start` to 2025-01-10"),
         ("time,v\n2026-07-21 06:00,1", "add a row, or set `after_end` to \"hold\""),
         ("time,v\n00:00,1\n12:00,2", "`daily`"),
-        ("time,v\n2026-07-21 00:00,1\n2026-07-21 24:00,2", "00:00 of the next day"),
+        ("date,hour,v\n2026-07-21,7,1\n2026-07-21,8,2", "`stamped = "),
+        ("time,v\n07/08/2026 6:00,1", "\"%d/%m/%Y\" for the day"),
     ] {
         let error = load(&file(table), &inputs(START)).unwrap_err().in_file.unwrap();
         assert!(error.remedy().unwrap().contains(remedy), "{error}");
@@ -162,6 +163,7 @@ fn a_column_of_time_zones_is_used() {
         ("zone", "14:00,GMT", "16:00,UTC+1"),
         ("utc_offset", "07:00,-7", "20:30,+05:30"),
         ("offset", "07:00,-07:00", "07:00,UTC–8"),
+        ("tz", "07:00,America/Los_Angeles", "17:00,Europe/Paris"),
         ("tz", "06:00,LST", "08:00,-0700"),
         ("tz", "14:00Z,America/Los_Angeles", "15:00Z,America/Los_Angeles"),
     ] {
@@ -174,7 +176,7 @@ fn a_column_of_time_zones_is_used() {
         let table = format!("time,{other},v\n2026-07-21 06:00,{cell},1\n2026-07-21 07:00,{cell},2");
         assert_eq!(first_hours(&(file(&table) + "column = 'v'"), START), [1.0, 2.0], "{other}");
     }
-    for zone in ["America/Los_Angeles", "CST", "local", "-480", ""] {
+    for zone in ["CST", "local", "-480", ""] {
         let table = format!("time,tz,v\n2026-07-21 06:00,PST,1\n2026-07-21 07:00,{zone},2");
         let error = load(&file(&table), &inputs(START)).unwrap_err().in_file.unwrap();
         assert!(error.message().contains("time zone") && error.place().unwrap().1 == 3, "{error}");
@@ -182,28 +184,37 @@ fn a_column_of_time_zones_is_used() {
 }
 
 #[test]
-fn a_time_zone_in_a_title_must_be_the_site_s_unless_the_times_have_their_own() {
-    let local = "time,v\n2026-07-21 06:00,1\n2026-07-21 07:00,2";
-    for title in [
-        "All times in UTC",
-        "Prices (gmt) - day ahead",
-        "UTC-7",
-        "\"Site in PST; all times in UTC\"",
-        "Hours in PDT",
-        "Eastern Standard Time",
-        "Pacific Time",
-        "Europe/Paris",
-        "Time zone: +1",
-        "Timezone,Berlin",
+fn a_time_zone_in_a_title_is_heeded_unless_the_times_have_their_own() {
+    let from = |hour: u8| format!("time,v\n2026-07-21 {hour}:00,1\n2026-07-21 {}:00,2", hour + 1);
+    let local = from(6);
+    for (title, hour) in [
+        ("All times in UTC", 14),
+        ("Prices (gmt) - day ahead", 14),
+        ("UTC-7", 7),
+        ("Hours in PDT", 7),
+        ("Pacific Time", 7),
+        ("Europe/Paris", 16),
+        ("Time zone: +1", 15),
     ] {
-        let error = load(&file(&format!("{title}\n{local}")), &inputs(START)).unwrap_err();
-        let error = error.in_file.unwrap();
-        assert!(error.message().contains("time zone") && error.place().unwrap().1 == 1, "{error}");
-        for settled in
-            ["time (UTC),v\n2026-07-21 14:00,1\n2026-07-21 15:00,2", "time_s,v\n0,1\n3600,2"]
-        {
-            assert_eq!(first_hours(&file(&format!("{title}\n{settled}")), START), [1.0, 2.0]);
+        for table in [
+            &from(hour),
+            "time (UTC),v\n2026-07-21 14:00,1\n2026-07-21 15:00,2",
+            "time_s,v\n0,1\n3600,2",
+        ] {
+            assert_eq!(
+                first_hours(&file(&format!("{title}\n{table}")), START),
+                [1.0, 2.0],
+                "{title}"
+            );
         }
+    }
+    for title in
+        ["\"Site in PST; all times in UTC\"", "CST", "Timezone,Berlin", "Exported 21 July (UTC)"]
+    {
+        let keys = file(&format!("{title}\n{local}"));
+        let error = load(&keys, &inputs(START)).unwrap_err().in_file.unwrap();
+        assert!(error.message().contains("time zone") && error.place().unwrap().1 == 1, "{error}");
+        assert_eq!(first_hours(&(keys + "zone = '-08:00'"), START), [1.0, 2.0]);
     }
     for title in [
         "Times in UTC-08:00.",
@@ -223,17 +234,16 @@ fn a_time_zone_in_a_title_must_be_the_site_s_unless_the_times_have_their_own() {
 }
 
 #[test]
-fn a_lone_code_among_prices_gets_one_warning() {
-    let warnings = |prices: [f64; 4]| {
-        let rows = (0..).zip(prices).map(|(hour, price)| format!("{hour},{price}\n"));
-        let keys = file(&format!("time (h),price ($/MWh)\n{}", String::from_iter(rows)));
-        let inputs = inputs(START);
-        assert_eq!(load(&keys, &inputs).unwrap(), load(&keys, &inputs).unwrap());
-        inputs.warnings()
+fn a_lone_code_is_refused_unless_it_is_filled_or_said_to_be_real() {
+    let keys = |values: [f64; 4]| {
+        let rows = (0..).zip(values).map(|(hour, value)| format!("{hour},{value}\n"));
+        file(&format!("time (h),v\n{}", String::from_iter(rows)))
     };
-    for code in [-999.0, -9999.0, -999.9] {
-        let found = warnings([40.0, code, -20.0, 30.0]);
-        assert!(found.len() == 1 && found[0].starts_with(&format!("file.csv:3: `{code}`")));
+    for code in [-999.0, -9999.0, -999.9, 9999.0] {
+        let keys = keys([40.0, code, -20.0, 30.0]);
+        assert!(refusal(&keys, START).contains("file.csv:3:3"));
+        assert_eq!(first_hours(&format!("{keys}fill = 'hold'"), START), [40.0, 40.0]);
+        assert_eq!(first_hours(&format!("{keys}detect_missing = false"), START), [40.0, code]);
     }
     for real in [
         [40.0, -99.0, 9.0, 9.0],
@@ -241,8 +251,146 @@ fn a_lone_code_among_prices_gets_one_warning() {
         [9.0, -1e3, 9.0, 9.0],
         [9.0, 9.0, 9.0, -999.0],
     ] {
-        assert!(warnings(real).is_empty(), "{real:?}");
+        assert_eq!(first_hours(&keys(real), START), [real[0], real[1]]);
     }
+}
+
+fn refusal(keys: &str, start: DateTime) -> String {
+    load(keys, &inputs(start)).unwrap_err().to_string()
+}
+
+#[test]
+fn times_are_found_in_the_layouts_of_real_downloads() {
+    for (table, keys) in [
+        ("when,v\n7/21/2026 6:00 AM,1\n7/21/2026 7:00 AM,2", ""),
+        ("when,v\n21-Jul-26 07:00,2\n21-Jul-26 06:00,1", ""),
+        ("when,v\n\"Tue, Jul 21, 2026 7:00 am PDT\",1\n\"Tue, Jul 21, 2026 8:00 am PDT\",2", ""),
+        (
+            "when,v\n2026|21|07 06h,1\n2026|21|07 07h,2",
+            "time_column = 'when'\ntime_format = '%Y|%d|%m %Hh'",
+        ),
+        (",0\n2026-07-21 06:00:00,1\n2026-07-21 07:00:00,2", ""),
+        ("timestamp,v\n1784642400,1\n1784646000,2", ""),
+        ("time(UTC),v\n20260721:1400,1\n20260721:1500,2", ""),
+        ("Year,Month,Day,Hour,Minute,v\n2026,7,21,6,0,1\n2026,7,21,7,0,2", ""),
+        ("Date,HE,v\n07/21/2026,7,1\n07/21/2026,8,2", ""),
+        ("Date (HE),v\n07/21/2026 07,1\n07/21/2026 08,2", ""),
+        ("Date,Hour,v\n2026-07-21,7,1\n2026-07-21,8,2", "stamped = 'end'"),
+        ("Day,Hours,v\n21.07.2026,06:00-07:00,1\n21.07.2026,07:00-08:00,2", ""),
+        ("Times are hour ending\ntime,v\n2026-07-21 07:00,1\n2026-07-21 08:00,2", ""),
+        ("For the period ending 31 July\ntime,v\n2026-07-21 06:00,1\n2026-07-21 07:00,2", ""),
+        (
+            "Datum von;Datum bis;DE [€/MWh] Stunde\n21.07.2026 06:00;21.07.2026 07:00;1.000,00\n21.07.2026 07:00;21.07.2026 08:00;2.000,00",
+            "",
+        ),
+        (
+            "MTU (CET/CEST),v\n21.07.2026 16:00 - 21.07.2026 17:00,1\n21.07.2026 17:00 - 21.07.2026 18:00,2",
+            "",
+        ),
+        ("beginning_ept,v\n7/21/2026 10:00:00 AM,1\n7/21/2026 11:00:00 AM,2", ""),
+        (
+            "local,utc,v\n2026-07-21 10:00,2026-07-21 14:00,1\n2026-07-21 11:00,2026-07-21 15:00,2",
+            "zone = 'America/New_York'",
+        ),
+        (
+            "time,node,v\n2026-07-21 06:00,A,9\n2026-07-21 06:00,B,1\n2026-07-21 07:00,B,2",
+            "where.node = 'b'",
+        ),
+        (
+            "DeliveryDate,DeliveryHour,DeliveryInterval,v\n7/21/2026,7,1,1\n7/21/2026,7,2,9\n7/21/2026,8,1,2\n7/21/2026,8,2,9",
+            "stamped = 'end'",
+        ),
+    ] {
+        assert_eq!(first_hours(&(file(table) + keys), START), [1.0, 2.0], "{table}");
+    }
+}
+
+#[test]
+fn what_could_be_read_in_two_ways_names_the_key_that_settles_it() {
+    for (table, key) in [
+        ("issued,valid,v\n2026-07-20 06:00,2026-07-21 06:00,1", "`time_column`"),
+        (
+            "time,Node id,v\n2026-07-21 06:00,7,9\n2026-07-21 06:00,8,1",
+            "`where.\"Node id\" = \"7\"`",
+        ),
+        ("time,v\n2026-11-01 00:00,1\n2026-11-01 01:00,1\n2026-11-01 01:00,1", "`zone`"),
+        ("time,v\n2026-07-21 00:00,1\n2026-07-21 06:00,1\n2062-07-21 12:00,1", "correct its year"),
+        ("time,v\n2025-07-21 06:00,1\n2026-07-21 07:00,1\n2026-07-21 08:00,1", "correct its year"),
+    ] {
+        let error = refusal(&file(table), START);
+        assert!(error.contains(key), "{error}");
+    }
+}
+
+/// A row for each of `hours` on `date`, whose value is its place.
+fn hourly(heading: &str, date: &str, hours: impl IntoIterator<Item = u8>) -> String {
+    let rows = hours.into_iter().enumerate().map(|(row, hour)| format!("{date} {hour}:00,{row}\n"));
+    file(&format!("{heading},v\n{}", String::from_iter(rows)))
+}
+
+#[test]
+fn a_named_zone_follows_its_clocks_forward_and_back() {
+    let zone = "zone = 'America/Los_Angeles'\nafter_end = 'repeat'";
+    let (spring, fall) = (datetime(2026, 3, 8, 0, 0, 0, 0), datetime(2026, 10, 31, 23, 0, 0, 0));
+    for (heading, start, date, hours) in [
+        ("time", spring, "2026-03-08", [0, 1, 3, 4, 5]),
+        ("hour ending", spring, "2026-03-08", [1, 2, 4, 5, 6]),
+        ("end", spring, "2026-03-08", [1, 3, 4, 5, 6]),
+        ("time", fall, "2026-11-01", [0, 1, 1, 2, 3]),
+        ("hour ending", fall, "2026-11-01", [1, 2, 2, 3, 4]),
+        ("end", fall, "2026-11-01", [1, 1, 2, 3, 4]),
+    ] {
+        let keys = hourly(heading, date, hours) + zone;
+        assert_eq!(first_hours(&keys, start), [0.0, 1.0, 2.0, 3.0, 4.0], "{keys}");
+    }
+    // The run is after the change, and filling the hour would leave it an hour late.
+    let unsaid = hourly("time", "2026-03-08", (0..24).filter(|&hour| hour != 2)) + "fill = 'hold'";
+    assert!(refusal(&unsaid, datetime(2026, 3, 8, 12, 0, 0, 0)).contains("`zone`"));
+}
+
+#[test]
+fn a_hole_that_the_run_reaches_is_refused_unless_it_is_filled() {
+    let without = |missing| hourly("time", "2026-07-21", (0..24).filter(|&hour| hour != missing));
+    assert!(
+        refusal(&without(7), START).contains("from 2026-07-21T07:00:00 until 2026-07-21T08:00:00")
+    );
+    assert_eq!(first_hours(&(without(7) + "fill = 'hold'"), START), [6.0, 6.0]);
+    assert_eq!(first_hours(&without(8), START), [6.0, 7.0]);
+}
+
+#[test]
+fn energy_per_interval_becomes_power_and_other_units_are_refused() {
+    let load = |heading: &str, cell: &str, keys: &str| {
+        let keys = file(&format!("time (min),{heading}\n0,{cell}\n15,{cell}"))
+            + "after_end = 'hold'\n"
+            + keys;
+        let series = toml::from_str::<SeriesSettings<Power>>(&keys).unwrap().load(&inputs(START));
+        series.map(|series| series.at(hour(0)))
+    };
+    for (heading, cell, keys) in [
+        ("usage (kWh)", "0.5", ""),
+        ("usage (kWh)", "0.5", "unit = 'kW'"),
+        ("usage_wh", "500", "column = 'usage'"),
+        ("kWh", "0.5", ""),
+        ("usage,units", "0.5,kWh", ""),
+        ("usage", "0.5", "unit = 'kWh'"),
+    ] {
+        assert_eq!(load(heading, cell, keys), Ok(Power(2000.0)), "{heading}");
+    }
+    for heading in ["load (kVA)", "load (MW)", "load (degF)", "load (MWh)"] {
+        assert!(load(heading, "1", "unit = 'kW'").unwrap_err().problem.contains("not in `kW`"));
+    }
+}
+
+#[test]
+fn a_file_is_parsed_once_and_summed_up_once() {
+    let (inputs, keys) = (inputs(START), hourly("time", "2026-07-21", 0..24));
+    let [a, b] = [(); 2].map(|()| load(&keys, &inputs).unwrap());
+    assert!(std::ptr::eq(a.values().next().unwrap(), b.values().next().unwrap()));
+    assert_eq!(
+        Vec::from_iter(inputs.series().iter().map(ToString::to_string)),
+        ["file.csv, `v`: 2026-07-21T00:00:00 to 2026-07-21T23:00:00, every 1h; 6 to 7 in the run"]
+    );
 }
 
 #[test]

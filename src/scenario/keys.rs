@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};
 
 use gridwitness_sim_core::diagnostic::{nearest, suggest};
+use gridwitness_sim_core::document::{Kind, Node, Place};
 use gridwitness_sim_core::{Diagnostic, FilePath};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
@@ -12,7 +13,6 @@ use schemars::generate::SchemaSettings;
 use serde_json::Value as Json;
 
 use super::Common;
-use super::tree::{Node, Place, Value};
 
 /// The keys below one value, over all its readers and all the forms it may take.
 #[derive(Debug, Default)]
@@ -78,11 +78,11 @@ impl Keys {
     /// Shows `visit` every value under `node` that names a file.
     pub(super) fn paths(&self, node: &mut Node, visit: &mut impl FnMut(&mut String, &mut Place)) {
         match &mut node.value {
-            Value::Text(path) if self.is_path => visit(path, &mut node.place),
-            Value::List(items) if let Some(keys) = &self.items => {
+            Kind::Text(path) if self.is_path => visit(path, &mut node.place),
+            Kind::List(items) if let Some(keys) = &self.items => {
                 items.iter_mut().for_each(|item| keys.paths(item, visit));
             }
-            Value::Table(entries) => {
+            Kind::Table(entries) => {
                 for (name, entry) in entries {
                     self.get(name).inspect(|keys| keys.paths(entry, visit));
                 }
@@ -99,13 +99,13 @@ impl Keys {
     /// `prefix` is the dotted key of `node` with a dot after it, and `here` has its keys.
     fn check_below(&self, here: &Self, node: &Node, prefix: &str) -> Result<(), Diagnostic> {
         match (&node.value, &here.items) {
-            (Value::List(items), Some(keys)) => {
+            (Kind::List(items), Some(keys)) => {
                 for (index, item) in items.iter().enumerate() {
                     self.check_below(keys, item, &format!("{prefix}{index}."))?;
                 }
             }
             // A table where none belongs is for the reader of that value to explain.
-            (Value::Table(entries), _) if here.named.is_some() || !here.fixed.is_empty() => {
+            (Kind::Table(entries), _) if here.named.is_some() || !here.fixed.is_empty() => {
                 for (name, entry) in entries {
                     let lacks_a_name = entry.as_table().is_none()
                         && here.named.as_ref().is_some_and(|keys| keys.fixed.contains_key(name));

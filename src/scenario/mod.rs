@@ -16,18 +16,17 @@ mod schema;
 mod set;
 #[cfg(test)]
 mod tests;
-mod tree;
 mod write;
 
 use std::path::{Path, PathBuf};
 
+use gridwitness_sim_core::document::Node;
 use gridwitness_sim_core::{Diagnostic, InputFiles, Inputs, Invalid, Source};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use keys::Keys;
-use tree::Node;
 
 pub use builtin::Builtin;
 pub use common::{CheckSetting, CheckTable, Common, Expect, Record};
@@ -38,7 +37,6 @@ pub use origin::Origin;
 pub use participants::{ParticipantSettings, Role, Scope};
 pub(crate) use schema::{schema, schema_of_all};
 pub(crate) use set::{key_parts, rebase_override, split_override};
-pub(crate) use tree::syntax as syntax_error;
 pub(crate) use write::toml_text;
 
 /// Everything that decides a run. `S` is the application's own settings.
@@ -70,7 +68,7 @@ impl<S: DeserializeOwned + JsonSchema> Scenario<S> {
         folder: impl AsRef<Path>,
         overrides: &[String],
     ) -> Result<Self, Diagnostic> {
-        Self::from_tree(Node::document(&source)?, folder.as_ref(), overrides)
+        Self::from_tree(Node::document(&source)?.with_composed_keys()?, folder.as_ref(), overrides)
     }
 
     /// Reads a scenario that is the table `name` of another kind of file.
@@ -81,7 +79,7 @@ impl<S: DeserializeOwned + JsonSchema> Scenario<S> {
     ) -> Result<Self, Diagnostic> {
         let missing = || Diagnostic::new(format!("`{}` has no table `{name}`", source.name()));
         Self::from_tree(
-            Node::document(source)?.get(name).ok_or_else(missing)?.clone(),
+            Node::document(source)?.with_composed_keys()?.get(name).ok_or_else(missing)?.clone(),
             folder,
             overrides,
         )

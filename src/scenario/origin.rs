@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use gridwitness_sim_core::diagnostic::suggest;
+use gridwitness_sim_core::document::{Kind, Node, Place};
 use gridwitness_sim_core::{Diagnostic, InputFiles, Source};
 
 use super::keys::Keys;
-use super::tree::{Node, Place, Value};
 use super::{Builtin, builtin, set};
 
 /// What [`Scenario::parse`](super::Scenario::parse) needs.
@@ -59,14 +59,14 @@ impl Origin {
         if !names_it(self.source.text()) && !overrides.iter().any(|it| names_it(it)) {
             return Ok(None);
         }
-        let root = Node::document(&self.source)?;
+        let root = Node::document(&self.source)?.with_composed_keys()?;
         let mut root = table.and_then(|name| root.get(name).cloned()).unwrap_or(root);
         for argument in overrides.iter().filter(|it| it.trim_start().starts_with(KEY)) {
             set::apply(argument, &mut root, &Keys::default())?;
         }
         // Any other kind of value is for the reader of the whole scenario to explain.
         Ok(match root.get(KEY) {
-            Some(Node { value: Value::Text(name), place, .. }) => {
+            Some(Node { value: Kind::Text(name), place, .. }) => {
                 Some(ApplicationName { name: name.trim().to_owned(), place: place.clone() })
             }
             _ => None,

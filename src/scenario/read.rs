@@ -4,6 +4,7 @@ use std::fmt;
 
 use gridwitness_sim_core::Invalid;
 use gridwitness_sim_core::diagnostic::suggest;
+use gridwitness_sim_core::document::{Kind, Node};
 use serde::de::value::{BorrowedStrDeserializer, MapAccessDeserializer};
 use serde::de::{
     DeserializeOwned, DeserializeSeed, Deserializer, Error, Expected, MapAccess, SeqAccess,
@@ -11,28 +12,30 @@ use serde::de::{
 };
 
 use super::set;
-use super::tree::{Node, Value};
 
 /// Reads the keys that `T` knows, and passes over those of other readers.
 pub(super) fn settings<T: DeserializeOwned>(root: &Node) -> Result<T, Invalid> {
-    T::deserialize(root).map_err(|error| error.0)
+    T::deserialize(Setting(root)).map_err(|error| error.0)
 }
 
-impl<'de> Deserializer<'de> for &'de Node {
+#[derive(Clone, Copy)]
+struct Setting<'de>(&'de Node);
+
+impl<'de> Deserializer<'de> for Setting<'de> {
     type Error = DeError;
 
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, DeError> {
-        match &self.value {
-            Value::Text(text) => visitor.visit_borrowed_str(text),
-            Value::Float(number) => visitor.visit_f64(*number),
-            Value::Boolean(flag) => visitor.visit_bool(*flag),
-            Value::Integer(number) => match (i64::try_from(*number), u64::try_from(*number)) {
+        match &self.0.value {
+            Kind::Text(text) => visitor.visit_borrowed_str(text),
+            Kind::Float(number) => visitor.visit_f64(*number),
+            Kind::Boolean(flag) => visitor.visit_bool(*flag),
+            Kind::Integer(number) => match (i64::try_from(*number), u64::try_from(*number)) {
                 (Ok(number), _) => visitor.visit_i64(number),
                 (_, Ok(number)) => visitor.visit_u64(number),
                 _ => Err(DeError::new("is out of range", "use a smaller number")),
             },
-            Value::Table(entries) => visitor.visit_map(Entries { rest: entries.iter(), at: None }),
-            Value::List(items) => {
+            Kind::Table(entries) => visitor.visit_map(Entries { rest: entries.iter(), at: None }),
+            Kind::List(items) => {
                 let mut access = Items { items, read: 0 };
                 let value = visitor.visit_seq(&mut access)?;
                 if access.read < items.len() {
@@ -46,9 +49,9 @@ impl<'de> Deserializer<'de> for &'de Node {
 
     /// `--set weather.file=2026` names a file, though it looks like a number.
     fn deserialize_string<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, DeError> {
-        match self.value {
-            Value::Integer(_) | Value::Float(_) if set::gave(&self.place) => {
-                visitor.visit_str(self.place.text())
+        match self.0.value {
+            Kind::Integer(_) | Kind::Float(_) if set::gave(&self.0.place) => {
+                visitor.visit_str(self.0.place.text())
             }
             _ => self.deserialize_any(visitor),
         }
@@ -56,8 +59,8 @@ impl<'de> Deserializer<'de> for &'de Node {
 
     /// A resolved scenario has a number in quotes if it is too large for TOML.
     fn deserialize_u64<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, DeError> {
-        match &self.value {
-            Value::Text(text) if let (Ok(large), Err(_)) = (text.parse(), text.parse::<i64>()) => {
+        match &self.0.value {
+            Kind::Text(text) if let (Ok(large), Err(_)) = (text.parse(), text.parse::<i64>()) => {
                 visitor.visit_u64(large)
             }
             _ => self.deserialize_any(visitor),
@@ -83,9 +86,9 @@ impl<'de> Deserializer<'de> for &'de Node {
         keys: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, DeError> {
-        let read = match self.value {
-            Value::Table(_) => return self.deserialize_any(visitor),
-            Value::List(_) => Err(DeError::invalid_type(Unexpected::Seq, &visitor)),
+        let read = match self.0.value {
+            Kind::Table(_) => return self.deserialize_any(visitor),
+            Kind::List(_) => Err(DeError::invalid_type(Unexpected::Seq, &visitor)),
             _ => self.deserialize_any(visitor),
         };
         read.map_err(|DeError(Invalid { problem, help, .. })| match keys.first() {
@@ -100,12 +103,12 @@ impl<'de> Deserializer<'de> for &'de Node {
         choices: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, DeError> {
-        match &self.value {
-            Value::Text(text) => {
+        match &self.0.value {
+            Kind::Text(text) => {
                 let choice = choices.iter().find(|name| name.eq_ignore_ascii_case(text.trim()));
                 visitor.visit_enum(BorrowedStrDeserializer::new(choice.unwrap_or(&&**text)))
             }
-            Value::Table(entries) if entries.len() == 1 => {
+            Kind::Table(entries) if entries.len() == 1 => {
                 let entries = Entries { rest: entries.iter(), at: None };
                 visitor.visit_enum(MapAccessDeserializer::new(entries))
             }
@@ -144,7 +147,7 @@ impl<'de> MapAccess<'de> for Entries<'de> {
 
     fn next_value_seed<V: DeserializeSeed<'de>>(&mut self, seed: V) -> Result<V::Value, DeError> {
         let (name, node) = self.at.expect("serde asks for a key before its value");
-        seed.deserialize(node).map_err(|error| error.under(name))
+        seed.deserialize(Setting(node)).map_err(|error| error.under(name))
     }
 }
 
@@ -163,7 +166,7 @@ impl<'de> SeqAccess<'de> for Items<'de> {
         let index = self.read;
         let Some(item) = self.items.get(index) else { return Ok(None) };
         self.read += 1;
-        seed.deserialize(item).map(Some).map_err(|error| error.under(&index.to_string()))
+        seed.deserialize(Setting(item)).map(Some).map_err(|error| error.under(&index.to_string()))
     }
 }
 

@@ -4,12 +4,12 @@ use std::ops::Range;
 use std::path::Path;
 
 use gridwitness_sim_core::diagnostic::suggest;
+use gridwitness_sim_core::document::{Kind, Node, Place};
 use gridwitness_sim_core::{Diagnostic, Source, composed};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 
 use super::keys::Keys;
-use super::tree::{Node, Place, Value};
 
 /// What errors call an argument, where they would name a file.
 const SOURCE: &str = "--set";
@@ -139,7 +139,7 @@ fn malformed(place: &Place, problem: &str) -> Diagnostic {
 
 fn name(part: &Place) -> Result<String, Diagnostic> {
     match read(part, part) {
-        Ok(Node { value: Value::Text(name), .. }) if part.text().starts_with(['"', '\'']) => {
+        Ok(Node { value: Kind::Text(name), .. }) if part.text().starts_with(['"', '\'']) => {
             Ok(composed(name).into())
         }
         _ if part.span.is_empty() => Err(malformed(part, "a part of the key is missing")),
@@ -153,17 +153,17 @@ fn read(key: &Place, place: &Place) -> Result<Node, Diagnostic> {
         return Err(malformed(place, "the value is missing"));
     }
     match Node::inline(key.span.clone(), place) {
-        Ok(node) if node.place.span == place.span => Ok(node),
+        Ok(node) if node.place.span == place.span => node.with_composed_keys(),
         Err(_) if let Some(items) = unquoted_items(place) => {
             let items = items.iter().map(|item| read(item, item)).collect::<Result<_, _>>()?;
-            Ok(Node { key: key.clone(), place: place.clone(), value: Value::List(items) })
+            Ok(Node { key: key.clone(), place: place.clone(), value: Kind::List(items) })
         }
         Err(error) if place.text().starts_with(['{', '[', '"']) => Err(error.help(
             "keep the shell from the inner quotes, as in \
              --set 'network.access={ rate = \"1 Mb/s\", delay = \"5ms\" }'",
         )),
         _ => {
-            let value = Value::Text(place.text().to_owned());
+            let value = Kind::Text(place.text().to_owned());
             Ok(Node { key: key.clone(), place: place.clone(), value })
         }
     }
@@ -183,14 +183,13 @@ fn unquoted_items(list: &Place) -> Option<Vec<Place>> {
 
 /// The child `name` of `node`, which is made if it is not there.
 fn enter<'a>(node: &'a mut Node, name: String, at: &Place) -> Result<&'a mut Node, Diagnostic> {
-    let table =
-        || Node { key: at.clone(), place: at.clone(), value: Value::Table(IndexMap::new()) };
-    if !matches!(node.value, Value::Table(_) | Value::List(_)) {
+    let table = || Node { key: at.clone(), place: at.clone(), value: Kind::Table(IndexMap::new()) };
+    if !matches!(node.value, Kind::Table(_) | Kind::List(_)) {
         *node = table();
     }
     match &mut node.value {
-        Value::Table(entries) => Ok(entries.entry(name).or_insert_with(table)),
-        Value::List(items) => {
+        Kind::Table(entries) => Ok(entries.entry(name).or_insert_with(table)),
+        Kind::List(items) => {
             let help = format!("it has {}, numbered from 0", items.len());
             let item = name.parse().ok().and_then(|index: usize| items.get_mut(index));
             item.ok_or_else(|| at.error(format!("the list has no item `{name}`")).help(help))
@@ -200,7 +199,7 @@ fn enter<'a>(node: &'a mut Node, name: String, at: &Place) -> Result<&'a mut Nod
 }
 
 fn remove(parent: &mut Node, name: &str, at: &Place) -> Result<(), Diagnostic> {
-    if let Value::Table(entries) = &mut parent.value
+    if let Kind::Table(entries) = &mut parent.value
         && entries.shift_remove(name).is_some()
     {
         return Ok(());

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use gridwitness_sim_core::document::{Kind, Node, Place};
 use gridwitness_sim_core::{InputFiles, Source};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -9,7 +10,6 @@ use toml_edit::{DocumentMut, Table};
 use xxhash_rust::xxh3::Xxh3;
 
 use super::keys::Keys;
-use super::tree::{Node, Place, Value};
 use super::{Scenario, builtin};
 
 /// A list that would make its line longer than this gets a line for each item.
@@ -70,7 +70,7 @@ fn tree(settings: &impl Serialize) -> Node {
 }
 
 fn merge(into: &mut Node, from: Node) {
-    if let (Value::Table(into), Value::Table(from)) = (&mut into.value, from.value) {
+    if let (Kind::Table(into), Kind::Table(from)) = (&mut into.value, from.value) {
         for (name, node) in from {
             match into.get_mut(&name) {
                 Some(known) => merge(known, node),
@@ -98,10 +98,10 @@ fn section(table: &Node) -> Table {
 
 fn inline(node: &Node) -> toml_edit::Value {
     match &node.value {
-        Value::Table(entries) => entries.iter().map(|(name, it)| (name, inline(it))).collect(),
-        Value::List(items) => items.iter().map(inline).collect(),
+        Kind::Table(entries) => entries.iter().map(|(name, it)| (name, inline(it))).collect(),
+        Kind::List(items) => items.iter().map(inline).collect(),
         // TOML has no integer so large, but a seed may be.
-        Value::Integer(number) if i64::try_from(*number).is_err() => number.to_string().into(),
+        Kind::Integer(number) if i64::try_from(*number).is_err() => number.to_string().into(),
         _ => node.place.text().parse().expect("the TOML library reads what it writes"),
     }
 }
@@ -124,8 +124,8 @@ impl<S: Serialize + JsonSchema> Scenario<S> {
 
 fn hash(node: &Node, hasher: &mut Xxh3) {
     match &node.value {
-        Value::List(items) => items.iter().for_each(|item| hash(item, hasher)),
-        Value::Table(entries) => entries.iter().for_each(|(name, entry)| {
+        Kind::List(items) => items.iter().for_each(|item| hash(item, hasher)),
+        Kind::Table(entries) => entries.iter().for_each(|(name, entry)| {
             hasher.update(format!("{name:?}").as_bytes());
             hash(entry, hasher);
         }),

@@ -105,7 +105,7 @@ const KINDS: &[Kind] = &[
     table("météo.csv", "run town.toml --out out --set weather.file=météo.csv", &[TABLE, &[
         FAHRENHEIT,
         (&[("2026-07-21", "07/08/2026")], Cause("day or the month")),
-        (&[("time,", "All times in UTC\ntime,")], Cause("speaks of a time zone")),
+        (&[("time,", "All times in UTC\ntime,")], Cause("utc_offset")),
         (&[("75.25", "99.9")], MISSING),
         (&[("75.25", "-99")], MISSING),
         (&[("75.25", "-99.9"), ("78", "-99.9")], MISSING),
@@ -129,8 +129,8 @@ const KINDS: &[Kind] = &[
         (&[(",500,", ",9999,")], MISSING),
     ]]),
     table("prix.csv", "run town.toml --out out --set market.wholesale_price.file=prix.csv", &[TABLE, &[
-        (&[("time,", "Times in GMT\ntime,")], Cause("speaks of a time zone")),
-        (&[("120.75", "-9999")], Cause("out of range")),
+        (&[("time,", "Times in GMT\ntime,")], Cause("utc_offset")),
+        (&[("120.75", "-9999")], MISSING),
     ]]),
     table("homes.csv", "run unlisted.toml --out out --set homes.street.table=homes.csv", &[TABLE, &[
         DECOMPOSED, FAHRENHEIT,
@@ -202,12 +202,15 @@ fn savings(kind: &Kind, clean: &str) -> Vec<(String, Vec<u8>, Expect)> {
     let marked = format!("\u{feff}{clean}");
     let utf16 = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();
     let (first, rest) = clean.split_at(clean.find('\n').unwrap());
-    let latin = [first.as_bytes(), b" M\xfchle", rest.as_bytes()].concat();
+    let latin = clean.chars().map(|letter| u8::try_from(letter).unwrap()).collect();
+    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    std::io::Write::write_all(&mut gzip, clean.as_bytes()).unwrap();
     let mut all = vec![
         ("a byte-order mark".to_owned(), marked.into_bytes(), Same),
         ("UTF-16".to_owned(), utf16, Same),
         ("no last newline".to_owned(), clean.trim_end().into(), Same),
-        ("Windows-1252".to_owned(), latin, Cause("save the file as UTF-8")),
+        ("Windows-1252".to_owned(), latin, Same),
+        ("gzip".to_owned(), gzip.finish().unwrap(), Same),
     ];
     if kind.is_table {
         all.push(("a title".to_owned(), format!("Relevé de juillet\n\n{clean}").into(), Same));

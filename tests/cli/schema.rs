@@ -28,6 +28,7 @@ const REFERENCE: &[(&str, &str, &[&str])] = &[
     ("faults", "Keys", &["faults.NAME"]),
     ("protocol", "Declaring participants", &["participants.NAME"]),
     ("series", "Keys", &["*daily"]),
+    ("series", "Keys for rows and times", &["*stamped"]),
 ];
 
 /// The same for keys that a page gives in its text or its examples.
@@ -216,7 +217,7 @@ fn the_documented_defaults_are_the_real_ones() {
         let table = match tables[0] {
             "*jitter" => "network.backhaul",
             "*homes_per_cell" => "network.access",
-            "*daily" => "market.wholesale_price",
+            "*daily" | "*stamped" => "market.wholesale_price",
             table => table,
         };
         let base = match table {

@@ -6,10 +6,10 @@
 use std::collections::BTreeSet;
 
 use gridwitness_sim_core::diagnostic::suggest;
+use gridwitness_sim_core::document::{Table, Text, Value};
 use gridwitness_sim_core::{Diagnostic, Source};
 use gridwitness_verifier::expr::Expr;
 use gridwitness_verifier::logic::{Formula, FormulaKind};
-use gridwitness_verifier::mapping::table::{Table, Text, Value};
 use gridwitness_verifier::tester::Tester;
 use indexmap::IndexSet;
 

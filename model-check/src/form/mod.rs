@@ -7,10 +7,10 @@ mod multiset;
 mod transition;
 
 use gridwitness_sim_core::diagnostic::suggest;
+pub(crate) use gridwitness_sim_core::document::entries;
+use gridwitness_sim_core::document::{Table, Text, Value};
 use gridwitness_sim_core::{Diagnostic, Source};
 use gridwitness_verifier::expr::{Expr, ExprKind};
-pub(crate) use gridwitness_verifier::mapping::table::entries;
-use gridwitness_verifier::mapping::table::{Table, Text, Value};
 use indexmap::IndexMap;
 
 use crate::net::Net;

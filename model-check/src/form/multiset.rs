@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use gridwitness_sim_core::Diagnostic;
 use gridwitness_sim_core::diagnostic::suggest;
+use gridwitness_sim_core::document::{self, Text};
 use gridwitness_verifier::expr::{Arithmetic, Expr, ExprKind, Operator};
-use gridwitness_verifier::mapping::table::{self, Text};
 
 use super::{check_name, entries, texts};
 use crate::Value;
@@ -24,7 +24,10 @@ pub(super) struct Summand {
 
 /// Reads a sum, or a list of sums. Summands of weight zero are kept, so that their names are
 /// checked whatever the constants say.
-pub(super) fn read(net: &Net, value: Option<table::Value<'_>>) -> Result<Vec<Summand>, Diagnostic> {
+pub(super) fn read(
+    net: &Net,
+    value: Option<document::Value<'_>>,
+) -> Result<Vec<Summand>, Diagnostic> {
     let mut summands = Vec::new();
     for text in texts(value)? {
         let (clauses, sum) = parse(net, Piece::of(&text))?;
@@ -158,7 +161,10 @@ const BUILT_IN: [(&str, Type); 3] =
     [("Bool", Type::Bool), ("Int", Type::Integer), ("String", Type::Text)];
 
 /// Gives `net` the types of `table`. Each may name those above it.
-pub(crate) fn read_types(net: &mut Net, table: Option<table::Value<'_>>) -> Result<(), Diagnostic> {
+pub(crate) fn read_types(
+    net: &mut Net,
+    table: Option<document::Value<'_>>,
+) -> Result<(), Diagnostic> {
     for (name, value) in entries(table)? {
         check_name(&net.source, &name, "a type")?;
         if find(net, &name.text).is_some() || net.constants.contains_key(&name.text) {
@@ -174,9 +180,11 @@ pub(crate) fn read_types(net: &mut Net, table: Option<table::Value<'_>>) -> Resu
     Ok(())
 }
 
-fn enumeration(net: &Net, list: table::Value<'_>) -> Result<Type, Diagnostic> {
+fn enumeration(net: &Net, list: document::Value<'_>) -> Result<Type, Diagnostic> {
     let mut names = Vec::new();
-    for Text { text, span } in list.list(r#"["idle", "busy"], or as "1..5""#, table::Value::text)? {
+    for Text { text, span } in
+        list.list(r#"["idle", "busy"], or as "1..5""#, document::Value::text)?
+    {
         if names.contains(&text) {
             return Err(net.fault(&span, format!("`{text}` is listed twice"), "drop one"));
         }
@@ -186,7 +194,7 @@ fn enumeration(net: &Net, list: table::Value<'_>) -> Result<Type, Diagnostic> {
 }
 
 /// The types of a token's fields.
-pub(super) fn fields(net: &Net, value: table::Value<'_>) -> Result<Vec<Type>, Diagnostic> {
+pub(super) fn fields(net: &Net, value: document::Value<'_>) -> Result<Vec<Type>, Diagnostic> {
     texts(Some(value))?.iter().map(|text| Piece::of(text).values(net)).collect()
 }
 

@@ -2,9 +2,9 @@
 
 use gridwitness_sim_core::Diagnostic;
 use gridwitness_sim_core::diagnostic::{nearest, suggest};
+use gridwitness_sim_core::document::{Text, Value};
 use gridwitness_verifier::automaton::{Direction, Event};
 use gridwitness_verifier::expr::{Expr, ExprKind};
-use gridwitness_verifier::mapping::table::{Text, Value};
 use indexmap::{IndexMap, IndexSet};
 
 use super::multiset::Piece;

@@ -10,9 +10,9 @@ mod wiring;
 
 use std::collections::HashMap;
 
+use gridwitness_sim_core::document::{Table, Text, Value};
 use gridwitness_sim_core::{Diagnostic, Source};
 use gridwitness_verifier::automaton::Direction;
-use gridwitness_verifier::mapping::table::{Table, Text, Value};
 
 use crate::form::{check_name, entries, read_places, texts};
 use crate::model::default_name;

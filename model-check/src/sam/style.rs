@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use gridwitness_sim_core::diagnostic::{counted, suggest};
+use gridwitness_sim_core::document::{Table, Text, Value};
 use gridwitness_sim_core::{Diagnostic, Source};
 use gridwitness_verifier::automaton::Direction;
-use gridwitness_verifier::mapping::table::{Table, Text, Value};
 use indexmap::IndexMap;
 
 use super::wiring::Wiring;

@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use gridwitness_sim_core::Diagnostic;
 use gridwitness_sim_core::diagnostic::suggest;
+use gridwitness_sim_core::document::Text;
 use gridwitness_verifier::automaton::Direction;
-use gridwitness_verifier::mapping::table::Text;
 
 use super::{Architecture, Port};
 use crate::algorithms::reachable;

@@ -55,7 +55,7 @@ pub(super) fn read(
     let own_offset = table.site_offset(inputs.start.year());
     let utc_offset = settings.utc_offset.and_then(offset).or(inputs.utc_offset).or(own_offset);
     let inputs = &inputs.clone().with_utc_offset(utc_offset);
-    let rows = TimedRows::read(&table, &settings.rows, inputs)?;
+    let rows = TimedRows::read(&table, settings.rows(), inputs)?;
     let table = rows.table();
     let mut settings = settings.clone();
     settings.latitude = settings.latitude.or_else(|| angle(table, "latitude", 90.0));
@@ -228,7 +228,7 @@ impl Sun {
     fn find(rows: &TimedRows<'_>, settings: &WeatherSettings) -> Result<Self, Invalid> {
         let table = rows.table();
         // Open-Meteo's temperature is that at the stamp, but its sun is the mean of the time before.
-        let is_mean_before = settings.rows.stamped != Some(Stamped::End)
+        let is_mean_before = settings.stamped != Some(Stamped::End)
             && find::<Temperature>(table, &["temperature 2m"])?.is_some();
         let column = |names| {
             let found = find::<Irradiance>(table, names)?;

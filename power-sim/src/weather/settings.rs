@@ -1,6 +1,8 @@
 //! The `[weather]` table of a scenario.
 
-use gridwitness_sim_core::series::{AfterEnd, RowSettings};
+use std::collections::BTreeMap;
+
+use gridwitness_sim_core::series::{AfterEnd, Fill, RowSettings, Stamped};
 use gridwitness_sim_core::{Duration, FilePath, Inputs, Invalid};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -41,9 +43,24 @@ pub struct WeatherSettings {
     /// The unit of a plain file's temperatures, if it does not give one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub temperature_unit: Option<String>,
-    /// Which rows of a plain file are read, and what their times mean.
-    #[serde(flatten)]
-    pub rows: RowSettings,
+    /// The column that holds the times; by default it is found by its cells.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub time_column: Option<String>,
+    /// How dates are written, such as `"%d/%m/%Y"`, if the file does not show it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub time_format: Option<String>,
+    /// The clock of times that have no offset: an IANA name such as `"America/Chicago"`, or an offset.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub zone: Option<String>,
+    /// Which end of its interval a row's time is; by default the start, unless the file says.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stamped: Option<Stamped>,
+    /// Only the rows that have these values in these columns are read.
+    #[serde(rename = "where", skip_serializing_if = "BTreeMap::is_empty")]
+    pub filter: BTreeMap<String, String>,
+    /// What stands in for missing rows and values; by default, a run that reaches one is refused.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fill: Option<Fill>,
 }
 
 impl WeatherSettings {
@@ -91,6 +108,19 @@ impl WeatherSettings {
         })
     }
 
+    pub(super) fn rows(&self) -> RowSettings {
+        let (time_column, time_format) = (self.time_column.clone(), self.time_format.clone());
+        let (zone, filter) = (self.zone.clone(), self.filter.clone());
+        RowSettings {
+            time_column,
+            time_format,
+            zone,
+            stamped: self.stamped,
+            filter,
+            fill: self.fill,
+        }
+    }
+
     pub(super) fn site(&self) -> Result<Site, Invalid> {
         let need = |key, value: Option<f64>| {
             let help = "set `latitude`, `longitude` (east positive) and `utc_offset` (in hours)";
@@ -127,12 +157,12 @@ impl WeatherSettings {
             ("after_end", self.after_end.is_none()),
             ("detect_missing", self.detect_missing.is_none()),
             ("temperature_unit", self.temperature_unit.is_none()),
-            ("time_column", self.rows.time_column.is_none()),
-            ("time_format", self.rows.time_format.is_none()),
-            ("zone", self.rows.zone.is_none()),
-            ("stamped", self.rows.stamped.is_none()),
-            ("where", self.rows.filter.is_empty()),
-            ("fill", self.rows.fill.is_none()),
+            ("time_column", self.time_column.is_none()),
+            ("time_format", self.time_format.is_none()),
+            ("zone", self.zone.is_none()),
+            ("stamped", self.stamped.is_none()),
+            ("where", self.filter.is_empty()),
+            ("fill", self.fill.is_none()),
         ];
         absent.into_iter().try_for_each(|(key, is_absent)| {
             Invalid::unless(is_absent, key, "applies only to a plain CSV file", "leave it out")

@@ -55,7 +55,7 @@ fn a_table_reads_the_same_however_it_was_saved() {
 }
 
 #[test]
-fn an_application_reads_its_own_columns_and_the_rest_are_refused() {
+fn an_application_reads_its_own_columns_and_a_near_miss_is_refused() {
     let table = "range_high (degC),plan,flor_area (m2),notes\n2,flat,90,corner\n,,,vacant";
     let (population, _) = load(&listing(table)).unwrap();
     let range = |most| TemperatureDifference(0.0)..=TemperatureDifference(most);
@@ -63,12 +63,23 @@ fn an_application_reads_its_own_columns_and_the_rest_are_refused() {
     assert_eq!(read, Ok(Some(vec![Some(TemperatureDifference(2.0)), None])));
     assert_eq!(in_file(population.column("street", "range_high", range(1.0)).unwrap_err()).1, 2);
     assert_eq!(population.column("street", "range_low", range(5.0)), Ok(None));
-    assert!(population.unread_columns().unwrap_err().message().contains("`plan`"));
     assert_eq!(population.choices("street", "plan", &[("flat", 7)]), Ok(Some(vec![Some(7), None])));
     assert_eq!(
         population.unread_columns().unwrap_err().remedy(),
         Some("did you mean `floor_area`?")
     );
+}
+
+#[test]
+fn other_columns_are_passed_over_unless_they_seem_meant_for_a_key() {
+    let unread = |heading: &str, cell: &str| {
+        load(&listing(&format!("name,{heading}\nmill,{cell}"))).unwrap().0.unread_columns()
+    };
+    assert_eq!(unread("station,Remarks", "X1,new roof"), Ok(Vec::new()));
+    assert!(unread("zip", "98901").unwrap()[0].contains("passed over `zip`"));
+    for heading in ["area (m2)", "cooling setpoint", "set point", "total_floor_area"] {
+        assert!(unread(heading, "24").is_err(), "{heading}");
+    }
 }
 
 #[test]

@@ -52,7 +52,7 @@ fn faults_are_reported_at_their_line_or_key() {
     for (table, line, why) in [
         ("time_s;warmth\n0;25", 1, "a column `temperature`"),
         ("time_s,temp_c,outdoor_c\n0,21,25", 1, "mean the same"),
-        ("time_s,temperature\n0,25", 2, "has no unit"),
+        ("time_s,temperature\n0,25", 1, "has no unit"),
         ("time_s;temp_c\n0;25\n60;-9900", 3, "marks a missing value"),
         ("time_s;temp_c\n0;25\n60;77", 3, "out of range"),
         ("time_s,temp_c,humidity (%)\n0,25,120", 2, "from 0% to 110%"),
@@ -103,7 +103,7 @@ fn columns_that_were_passed_over_are_named_if_humidity_or_sun_is_absent() {
             "1: passed over `Rel Hum (%)`, `wind`, and found no humidity (50%",
         ),
         ("rh,G(h),tz", "1: passed over `G(h)`, and found no sun;"),
-        ("RH2M,ALLSKY_SFC_SW_DWN,tz", "`RH2M`, `ALLSKY_SFC_SW_DWN`, and found no humidity"),
+        ("QV2M,ALLSKY_SFC_SW_DWN,tz", "`QV2M`, `ALLSKY_SFC_SW_DWN`, and found no humidity"),
     ] {
         let found = warnings(&format!("time_s,temp_c,{headings}\n0,25,40,400,3"));
         assert!(found.contains(warning), "{found}");
@@ -137,4 +137,48 @@ fn a_temperature_that_leaps_away_and_back_gets_a_warning() {
     for quiet in ["8 36 9 35", "20 21 -15 -16", "22 24 34 28 22 -88 25"] {
         assert_eq!(warning("degC", quiet), "", "{quiet}");
     }
+}
+
+#[test]
+fn downloads_give_their_own_units_and_site() {
+    let first = |table: &str| weather(table, "after_end = 'hold'").unwrap().at(NOON, at(0)).0;
+    let expected =
+        opening("time,temp_c,rh,ghi\n2026-07-21 12:00,25,40,800\n2026-07-21 13:00,0,9,0");
+    for table in [
+        "Source,Latitude,Longitude,Time Zone,Local Time Zone\nNSRDB,46.5,-120,0,-8\n\
+         Year,Month,Day,Hour,Minute,GHI,Temperature,Relative Humidity\n\
+         2026,7,21,20,0,800,25,40\n2026,7,21,21,0,0,0,9",
+        "latitude,longitude,utc_offset_seconds,timezone\n46.5,-120,-25200,America/Los_Angeles\n\n\
+         time,temperature_2m (°C),relative_humidity_2m (%),shortwave_radiation (W/m²)\n\
+         2026-07-21T13:00,25,40,0\n2026-07-21T14:00,0,9,800",
+    ] {
+        assert_eq!(first(table), expected, "{table}");
+    }
+    let pvlib = ",temp_air,relative_humidity,ghi\n2026-07-21 12:00-08:00,25,40,800\n2026-07-21 13:00-08:00,0,9,0";
+    assert_eq!(opening(pvlib), expected);
+    let noaa = "STATION,DATE,ELEVATION,HourlyDryBulbTemperature,HourlyRelativeHumidity\n7,2026-07-21T11:53:00,9,77,40";
+    assert_eq!(first(noaa), Outdoors::new(Temperature(25.0), 0.4, 0.0));
+    let cool = noaa.replace(",77,", ",41,");
+    assert!(weather(&cool, SITE).unwrap_err().help.contains("temperature_unit"));
+    let said = weather(&cool, "after_end = 'hold'\ntemperature_unit = 'degF'").unwrap();
+    assert_eq!(said.at(NOON, at(0)).0.temperature, Temperature(5.0));
+}
+
+#[test]
+fn an_epw_file_may_have_part_of_a_year_and_several_rows_an_hour() {
+    let epw = |days: &[(u8, u8)]| {
+        let mut text = "LOCATION,A,B,C,D,1,46.5,-120,-8,9\nDATA PERIODS,1,2,Data\n".to_owned();
+        for (month, day) in days {
+            for step in 0..48 {
+                text += &format!("2001,{month},{day},{},0,?,{step},,45,,,,,,0,0\n", step / 2 + 1);
+            }
+        }
+        weather(&text, "")
+    };
+    let (outdoors, next) = epw(&[(7, 21), (7, 22)]).unwrap().at(NOON, at(1800));
+    assert_eq!((outdoors.temperature, next), (Temperature(25.0), at(3600)));
+    assert!(epw(&[(7, 20), (7, 21)]).unwrap_err().problem.contains("from 20 July to 21 July"));
+    assert!(
+        epw(&[(12, 31), (1, 1)]).unwrap_err().problem.contains("from 31 December to 1 January")
+    );
 }

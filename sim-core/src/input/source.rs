@@ -19,7 +19,10 @@ const STRIDE: usize = 512;
 
 /// A named input text. Clones share the text.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Source {
+pub struct Source(Arc<Parts>);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Parts {
     name: Arc<str>,
     text: Arc<str>,
     /// The line at each multiple of [`STRIDE`], so that none is counted from the top.
@@ -34,7 +37,11 @@ impl Source {
             *line += line_feeds(bytes);
             Some(*line)
         });
-        Self { name: name.into(), lines: [1].into_iter().chain(later).collect(), text }
+        Self(Arc::new(Parts {
+            name: name.into(),
+            lines: [1].into_iter().chain(later).collect(),
+            text,
+        }))
     }
 
     /// Reads a file in any common encoding, inflated if it is gzipped, or a workbook's first sheet
@@ -53,31 +60,31 @@ impl Source {
         })?;
         let (text, malformed) = Decoder::default().decode(&bytes, &[]);
         let source = Self::new(name, text);
-        match source.text.find(char::REPLACEMENT_CHARACTER).filter(|_| malformed) {
+        match source.0.text.find(char::REPLACEMENT_CHARACTER).filter(|_| malformed) {
             Some(at) => Err(Decoder::malformed().at(&source, at..at)),
             None => Ok(source),
         }
     }
 
     pub(crate) fn renamed(self, name: String) -> Self {
-        Self { name: name.into(), ..self }
+        Self(Arc::new(Parts { name: name.into(), ..Arc::unwrap_or_clone(self.0) }))
     }
 
     /// The path or other name of the text.
     pub fn name(&self) -> &str {
-        &self.name
+        &self.0.name
     }
 
     /// The whole text.
     pub fn text(&self) -> &str {
-        &self.text
+        &self.0.text
     }
 
     /// The line, counted from 1, that holds byte `offset`.
     pub fn line(&self, offset: usize) -> usize {
-        let offset = offset.min(self.text.len());
-        let rest = &self.text.as_bytes()[offset - offset % STRIDE..offset];
-        self.lines[offset / STRIDE] + line_feeds(rest)
+        let offset = offset.min(self.0.text.len());
+        let rest = &self.0.text.as_bytes()[offset - offset % STRIDE..offset];
+        self.0.lines[offset / STRIDE] + line_feeds(rest)
     }
 
     /// A diagnostic that points at the bytes `span`.

@@ -15,7 +15,8 @@ use std::fmt;
 use std::str::FromStr;
 
 pub(crate) use self::stored::{TextVisitor, text_serde};
-pub use self::unit::split_unit;
+pub use self::unit::split_number;
+pub(crate) use self::unit::split_unit;
 use self::unit::{Unit, parse, plain, unit, write};
 
 /// Metres in a foot.

@@ -37,7 +37,7 @@ pub(super) fn plain(unit: &str) -> String {
 }
 
 /// Splits `"1.5e3 kW"` into its number and what follows.
-pub fn split_unit(text: &str) -> (&str, &str) {
+pub(crate) fn split_unit(text: &str) -> (&str, &str) {
     let bytes = text.as_bytes();
     let is_numeric = |at: usize| bytes.get(at).is_some_and(|b| b"0123456789+-.".contains(b));
     let is_exponent = |at: usize| matches!(bytes[at], b'e' | b'E') && is_numeric(at + 1);
@@ -46,18 +46,25 @@ pub fn split_unit(text: &str) -> (&str, &str) {
     (number, rest.trim_start())
 }
 
+/// The number that `text` starts with and the unit after it, or what is wrong with it.
+pub fn split_number(text: &str) -> Result<(f64, &str), &'static str> {
+    let typed = text.trim().replace('−', "-");
+    let (number, unit) = split_unit(&typed);
+    if unit.starts_with(',') {
+        return Err("has a comma, which could mark decimals or thousands");
+    }
+    let number = number.parse().map_err(|_| "does not start with a number")?;
+    let start = text.trim().char_indices().rev().take(unit.chars().count()).last();
+    Ok((number, start.map_or("", |(at, _)| &text.trim()[at..])))
+}
+
 pub(super) fn parse(text: &str, units: &[Unit], example: &str) -> Result<f64, QuantityError> {
     let refuse = |why: String| {
         let names: Vec<_> = units.iter().map(|unit| unit.spellings[0]).collect();
         let help = format!("write it like \"{example}\", in one of: {}", names.join(", "));
         QuantityError::new(format!("`{text}` {why}"), help)
     };
-    let typed = text.trim().replace('−', "-");
-    let (number, name) = split_unit(&typed);
-    if name.starts_with(',') {
-        return Err(refuse("has a comma, which could mark decimals or thousands".into()));
-    }
-    let written: f64 = number.parse().map_err(|_| refuse("does not start with a number".into()))?;
+    let (written, name) = split_number(text).map_err(|why| refuse(why.into()))?;
     if name.is_empty() {
         return Err(refuse("has no unit".into()));
     }

@@ -33,26 +33,6 @@ pub struct SeriesSettings<Q> {
     /// Whether a lone -999 or 9999 is a code for a missing value; by default true.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub detect_missing: Option<bool>,
-    /// Which rows of the file are read, and what their times mean.
-    #[serde(flatten)]
-    pub rows: RowSettings,
-    /// The value from each time of day on, such as `"06:00"`, the same every day.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub daily: Option<BTreeMap<String, Q>>,
-}
-
-impl<Q> Default for SeriesSettings<Q> {
-    fn default() -> Self {
-        let (file, column, unit, after_end, detect_missing, rows, daily) = Default::default();
-        Self { file, column, unit, after_end, detect_missing, rows, daily }
-    }
-}
-
-/// Which rows of a series or weather file are read, and what their times mean.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
-#[non_exhaustive]
-pub struct RowSettings {
     /// The column that holds the times; by default it is found by its cells.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub time_column: Option<String>,
@@ -66,30 +46,52 @@ pub struct RowSettings {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stamped: Option<Stamped>,
     /// Only the rows that have these values in these columns are read.
-    #[serde(
-        rename = "where",
-        skip_serializing_if = "BTreeMap::is_empty",
-        deserialize_with = "cells"
-    )]
+    #[serde(rename = "where", skip_serializing_if = "BTreeMap::is_empty")]
     pub filter: BTreeMap<String, String>,
     /// What stands in for missing rows and values; by default, a run that reaches one is refused.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fill: Option<Fill>,
+    /// The value from each time of day on, such as `"06:00"`, the same every day.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub daily: Option<BTreeMap<String, Q>>,
 }
 
-/// The number of a node or a meter may be given without quotes.
-fn cells<'de, D: serde::Deserializer<'de>>(from: D) -> Result<BTreeMap<String, String>, D::Error> {
-    #[derive(Deserialize)]
-    #[serde(untagged, expecting = "each value of `where` must be text in quotes")]
-    enum Written {
-        Text(String),
-        Whole(i64),
+impl<Q> Default for SeriesSettings<Q> {
+    fn default() -> Self {
+        let (file, column, unit, after_end, detect_missing, daily) = Default::default();
+        let (time_column, time_format, zone, stamped, filter, fill) = Default::default();
+        Self {
+            file,
+            column,
+            unit,
+            after_end,
+            detect_missing,
+            daily,
+            time_column,
+            time_format,
+            zone,
+            stamped,
+            filter,
+            fill,
+        }
     }
-    let cells = BTreeMap::<String, Written>::deserialize(from)?.into_iter();
-    Ok(BTreeMap::from_iter(cells.map(|(name, cell)| match cell {
-        Written::Text(text) => (name, text),
-        Written::Whole(number) => (name, number.to_string()),
-    })))
+}
+
+/// Which rows of a series or weather file are read, and what their times mean.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct RowSettings {
+    /// See [`SeriesSettings::time_column`].
+    pub time_column: Option<String>,
+    /// See [`SeriesSettings::time_format`].
+    pub time_format: Option<String>,
+    /// See [`SeriesSettings::zone`].
+    pub zone: Option<String>,
+    /// See [`SeriesSettings::stamped`].
+    pub stamped: Option<Stamped>,
+    /// See [`SeriesSettings::filter`].
+    pub filter: BTreeMap<String, String>,
+    /// See [`SeriesSettings::fill`].
+    pub fill: Option<Fill>,
 }
 
 /// Which end of its interval a row's time is.
@@ -146,7 +148,7 @@ impl<Q: Quantity> SeriesSettings<Q> {
         allowed: RangeInclusive<Q>,
         remedy: &str,
     ) -> Result<Series<Q>, Invalid> {
-        let Self { column, unit, after_end, detect_missing, rows, .. } = self;
+        let (Self { column, unit, after_end, detect_missing, .. }, rows) = (self, &self.rows());
         let for_a_file = (column, unit, after_end, detect_missing, rows);
         let is_for_a_file = for_a_file != (&None, &None, &None, &None, &RowSettings::default());
         match (&self.file, &self.daily) {
@@ -171,6 +173,19 @@ impl<Q: Quantity> SeriesSettings<Q> {
         }
     }
 
+    fn rows(&self) -> RowSettings {
+        let (time_column, time_format) = (self.time_column.clone(), self.time_format.clone());
+        let (zone, filter) = (self.zone.clone(), self.filter.clone());
+        RowSettings {
+            time_column,
+            time_format,
+            zone,
+            stamped: self.stamped,
+            filter,
+            fill: self.fill,
+        }
+    }
+
     fn read(
         &self,
         source: &Source,
@@ -178,10 +193,9 @@ impl<Q: Quantity> SeriesSettings<Q> {
         allowed: &RangeInclusive<Q>,
         remedy: &str,
     ) -> Result<(Series<Q>, SeriesSummary), Invalid> {
-        let named =
-            [&self.column, &self.rows.time_column].into_iter().flatten().map(String::as_str);
+        let named = [&self.column, &self.time_column].into_iter().flatten().map(String::as_str);
         let likely = Vec::from_iter(TIME_COLUMNS.into_iter().chain(["year", "hour"]).chain(named));
-        let rows = TimedRows::read(&inputs.table(source, &likely)?, &self.rows, inputs)?;
+        let rows = TimedRows::read(&inputs.table(source, &likely)?, self.rows(), inputs)?;
         let column = column::find::<Q>(&rows, self.column.as_deref(), self.unit.as_deref())?;
         let (table, detects) = (rows.table(), self.detect_missing != Some(false));
         let cell = |row| table.row(row).cell(column.index);

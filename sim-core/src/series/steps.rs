@@ -32,24 +32,20 @@ pub struct Step {
 #[derive(Clone, Debug)]
 pub struct TimedRows<'a> {
     timeline: Arc<Timeline>,
-    settings: &'a RowSettings,
+    settings: RowSettings,
     inputs: &'a Inputs,
 }
 
 impl<'a> TimedRows<'a> {
     /// Chooses the rows of `table`, and reads their times unless that has been done before.
-    pub fn read(
-        table: &Table,
-        settings: &'a RowSettings,
-        inputs: &'a Inputs,
-    ) -> Result<Self, Invalid> {
+    pub fn read(table: &Table, settings: RowSettings, inputs: &'a Inputs) -> Result<Self, Invalid> {
         let help =
             "give a name such as \"America/Chicago\", an offset such as \"-06:00\", or \"UTC\"";
         let is_known = settings.zone.as_deref().is_none_or(time::is_zone);
         Invalid::unless(is_known, "zone", "is not a time zone", help)?;
         let (site, header) = (inputs.utc_offset, table.header().line());
-        let read = || Timeline::read(table, settings, site).map(Arc::new);
-        let timeline = inputs.once(table.source(), (settings, site, header), read)?;
+        let read = || Timeline::read(table, &settings, site).map(Arc::new);
+        let timeline = inputs.once(table.source(), (&settings, site, header), read)?;
         Ok(Self { timeline, settings, inputs })
     }
 

@@ -3,7 +3,7 @@
 use std::io;
 
 use gridwitness_sim_core::SimTime;
-use gridwitness_sim_core::quantity::{Power, Quantity, split_unit};
+use gridwitness_sim_core::quantity::{Power, Quantity, split_number};
 
 use super::api::{self, Endpoint, Federate, Input, Message, Publication};
 use super::failure;
@@ -25,8 +25,8 @@ impl Conversion {
 
     /// A unit in the `text` itself comes before the publication's.
     fn apply(&self, text: &str) -> api::Result<f64> {
-        let (Self { from, to }, (number, own)) = (self, split_unit(text.trim()));
-        let Ok(number) = number.parse::<f64>() else { return Ok(f64::NAN) };
+        let Self { from, to } = self;
+        let Ok((number, own)) = split_number(text) else { return Ok(f64::NAN) };
         let unit = [own, &from.units, to].into_iter().find(|it| !it.is_empty()).unwrap_or(to);
         let converted = match Power::in_unit(1.0, to) {
             Ok(Power(size)) => Power::in_unit(number, unit).map(|power| power.0 / size),

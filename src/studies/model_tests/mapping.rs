@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use gridwitness_model_check::Model;
 use gridwitness_sim_core::diagnostic::suggest;
+use gridwitness_sim_core::document::{Table, Text, Value};
 use gridwitness_sim_core::{Diagnostic, Duration, InputFiles, Source};
-use gridwitness_verifier::mapping::table::{Table, Text, Value};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 

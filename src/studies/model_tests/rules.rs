@@ -3,9 +3,9 @@
 use gridwitness_middleware::Message;
 use gridwitness_model_check::{Step, System};
 use gridwitness_sim_core::diagnostic::suggest;
+use gridwitness_sim_core::document::Text;
 use gridwitness_sim_core::{Diagnostic, Duration};
 use gridwitness_verifier::automaton::Event;
-use gridwitness_verifier::mapping::table::Text;
 use indexmap::IndexSet;
 use toml::Value;
 

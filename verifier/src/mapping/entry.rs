@@ -5,12 +5,12 @@ use std::ops::Range;
 use std::{fmt, iter};
 
 use gridwitness_sim_core::diagnostic::suggest;
+use gridwitness_sim_core::document::{Table, Text, Value, entries};
 use gridwitness_sim_core::observe::{Site, SiteKind};
 use gridwitness_sim_core::{Diagnostic, Source};
 
 use super::closure::Closure;
 use super::style::Styles;
-use super::table::{Table, Text, Value, entries};
 use crate::automaton::{Direction, Event, EventId};
 use crate::specification::Specification;
 use crate::wildcard::fits;

@@ -9,9 +9,9 @@ mod mapper;
 mod resolve;
 mod rule;
 mod style;
-pub mod table;
 
 use gridwitness_sim_core::diagnostic::suggest;
+use gridwitness_sim_core::document::{Table, Text, Value};
 use gridwitness_sim_core::{Diagnostic, Source};
 
 use crate::expr::{Expr, ExprError};
@@ -22,7 +22,6 @@ pub(crate) use mapper::{Mapper, NameResolver, Output};
 pub use resolve::EntryMatches;
 pub(crate) use rule::FastRule;
 use style::Styles;
-use table::{Table, Text, Value};
 
 /// A mapping, not yet resolved against the sites of a run.
 #[derive(Clone, Debug)]

@@ -4,13 +4,13 @@
 use std::array;
 
 use gridwitness_sim_core::diagnostic::suggest;
+use gridwitness_sim_core::document::Text;
 use gridwitness_sim_core::observe::{FieldKind, Observation, Site, Word};
 use gridwitness_sim_core::{Diagnostic, Duration, Hosts, SimTime};
 use rustc_hash::FxHashMap;
 
 use super::closure::Closure;
 use super::entry::{MAX_STEPS, Step};
-use super::table::Text;
 use super::{ANY, Mapping};
 use crate::automaton::EventId;
 use crate::expr::{

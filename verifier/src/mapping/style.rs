@@ -3,11 +3,11 @@
 use std::ops::Range;
 
 use gridwitness_sim_core::diagnostic::suggest;
+use gridwitness_sim_core::document::{Table, Text, Value, entries};
 use gridwitness_sim_core::{Diagnostic, Source};
 use indexmap::IndexMap;
 
 use super::entry::Step;
-use super::table::{Table, Text, Value, entries};
 
 /// Styles that use each other can double a text at every level.
 const MAX_TEXT: usize = 4096;

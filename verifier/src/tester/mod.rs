@@ -25,6 +25,7 @@ use std::fmt;
 use std::ops::Range;
 
 use gridwitness_sim_core::diagnostic::suggest;
+use gridwitness_sim_core::document::{Table, Text, Value, entries};
 use gridwitness_sim_core::{Diagnostic, Source};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
@@ -32,7 +33,6 @@ use serde::{Deserialize, Serialize};
 use crate::automaton::{Direction, Event, EventId};
 use crate::logic::{Formula, FormulaKind, Infix};
 use crate::mapping::Mapping;
-use crate::mapping::table::{Table, Text, Value, entries};
 pub(crate) use monitors::TesterMonitors;
 
 /// The progress of every state of a tester that has halted.

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use gridwitness_sim_core::table::Heading;
+use gridwitness_sim_core::table::{Heading, is_grouped};
 use gridwitness_sim_core::{Diagnostic, composed};
 
 use super::checker::READY_MADE_FIELDS;
@@ -165,12 +165,12 @@ impl DecimalMarks {
     ) -> Result<Cow<'a, str>, Diagnostic> {
         let is_digits = |text: &str| !text.is_empty() && text.bytes().all(|b| b.is_ascii_digit());
         let parts = cell.trim_start_matches(['-', '+']).split_once([',', '.']);
-        let Some((whole, fraction)) = parts.filter(|&(a, b)| is_digits(a) && is_digits(b)) else {
+        if !parts.is_some_and(|(whole, fraction)| is_digits(whole) && is_digits(fraction)) {
             return Ok(cell.into());
-        };
+        }
         let has_comma = cell.contains(',');
         let mark = &mut self.0[usize::from(has_comma)];
-        if whole.len() > 3 || whole.starts_with('0') || fraction.len() != 3 {
+        if !is_grouped(cell, if has_comma { "," } else { "." }) {
             mark.is_decimal = true;
             mark.is_sure |= is_read;
         } else if is_read && mark.doubt.is_none() {

@@ -5,11 +5,11 @@
 
 use std::cell::OnceCell;
 
+use gridwitness_sim_core::document::{self, Table};
 use gridwitness_sim_core::{Diagnostic, composed};
 
 use super::{Record, Value};
 use crate::expr::{Comparison, Expr, ExprError, ExprKind, Number, Operator, Predicate};
-use crate::mapping::table::{self, Table};
 use crate::wildcard::fits;
 
 /// The most uses of names in one condition, so that their values fit on the stack.
@@ -26,15 +26,15 @@ pub(super) struct Filter {
 impl Filter {
     pub(super) fn read(
         entry: &Table<'_>,
-        patterns: Option<table::Value<'_>>,
-        when: Option<table::Value<'_>>,
+        patterns: Option<document::Value<'_>>,
+        when: Option<document::Value<'_>>,
     ) -> Result<Self, Diagnostic> {
         let mut filter =
             Self { patterns: Vec::new(), uses: Uses::default(), condition: Predicate::TRUE };
-        for (field, pattern) in table::entries(patterns)? {
+        for (field, pattern) in document::entries(patterns)? {
             filter.patterns.push((composed(field.text).into(), pattern.composed_text()?.text));
         }
-        let Some(when) = when.map(table::Value::composed_text).transpose()? else {
+        let Some(when) = when.map(document::Value::composed_text).transpose()? else {
             return Ok(filter);
         };
         let locate = |error: ExprError| error.locate(entry.source, when.span.clone(), &when.text);

@@ -6,13 +6,13 @@ use std::path::Path;
 use std::sync::Arc;
 
 use gridwitness_sim_core::diagnostic::suggest;
+use gridwitness_sim_core::document::{self, Text};
 use gridwitness_sim_core::table::Sheet;
 use gridwitness_sim_core::{Diagnostic, Duration, SimTime, Source, composed};
 use rustc_hash::FxHashMap;
 
 use super::interner::WIDTH;
 use super::{Record, Value};
-use crate::mapping::table::{self, Text};
 use crate::mapping::{ANY, FEWER_PARTS};
 use crate::monitor::Round;
 
@@ -150,7 +150,7 @@ impl PartSource {
         }
     }
 
-    pub(super) fn read(value: table::Value<'_>) -> Result<Self, Diagnostic> {
+    pub(super) fn read(value: document::Value<'_>) -> Result<Self, Diagnostic> {
         if value.is_text() {
             return Ok(Self::field(&value.text()?.text));
         }
@@ -169,13 +169,13 @@ impl PartSource {
         if has("link")
             && let [Some(field), of] = table.take(["link", "of"])?
         {
-            let of = of.map(table::Value::composed_text).transpose()?;
+            let of = of.map(document::Value::composed_text).transpose()?;
             return Ok(Self::Link { field: field.composed_text()?, of });
         }
         let [field, lookup, otherwise, ..] =
             table.take(["field", "lookup", "otherwise", "window", "link"])?;
         let field = field.ok_or_else(|| table.missing("field", r#"field = "address""#))?;
-        let otherwise = match otherwise.map(table::Value::text).transpose()? {
+        let otherwise = match otherwise.map(document::Value::text).transpose()? {
             None => Otherwise::Refuse,
             Some(choice) if choice.text == "skip" => Otherwise::Skip,
             Some(choice) if choice.text == ANY => Otherwise::Any,
@@ -275,13 +275,16 @@ pub(super) fn required<'a>(record: &'a impl Record, field: &str) -> Result<Value
     })
 }
 
-pub(super) fn duration(value: table::Value<'_>, source: &Source) -> Result<Duration, Diagnostic> {
+pub(super) fn duration(
+    value: document::Value<'_>,
+    source: &Source,
+) -> Result<Duration, Diagnostic> {
     let Text { text, span } = value.text()?;
     text.parse::<Duration>().map_err(|error| source.error(span, error.to_string()))
 }
 
 /// An inline table, or the first two columns of a CSV file, whose heading is a harmless entry.
-fn read_lookup(value: table::Value<'_>, mapping: &Source) -> Result<Lookup, Diagnostic> {
+fn read_lookup(value: document::Value<'_>, mapping: &Source) -> Result<Lookup, Diagnostic> {
     if !value.is_text() {
         let table = value.table()?;
         let entries = table.entries().map(|(key, value)| (composed(key.text).into(), value));

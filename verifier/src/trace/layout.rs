@@ -3,6 +3,7 @@
 use std::str::FromStr;
 
 use gridwitness_sim_core::diagnostic::suggest;
+use gridwitness_sim_core::document::{Table, Text, Value};
 use gridwitness_sim_core::{Diagnostic, Duration};
 use jiff::fmt::strtime::BrokenDownTime;
 use jiff::fmt::temporal::Pieces;
@@ -12,7 +13,6 @@ use regex::Regex;
 
 use super::key::duration;
 use super::mapping::name_in;
-use crate::mapping::table::{Table, Text, Value};
 
 /// How files are read. The default is that of a ready-made trace.
 #[derive(Clone, Debug, Default)]

@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
+use gridwitness_sim_core::document::{Table, Value, entries};
 use gridwitness_sim_core::{Diagnostic, Source};
 
 use super::filter::Filter;
 use super::key::{PartSource, Windows};
 use super::layout::Layout;
 use crate::automaton::Event;
-use crate::mapping::table::{Table, Value, entries};
 use crate::mapping::{FEWER_PARTS, Subject, find_part, read_parts};
 
 /// A mapping from records with named fields to events and samples. See `docs/logs.md`.

@@ -5,6 +5,7 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::ops::Range;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use gridwitness_sim_core::text::{Decoder, unpacked};
 use gridwitness_sim_core::{Diagnostic, composed};
 use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, Visitor};
 use serde_json::value::RawValue;
@@ -184,6 +185,9 @@ pub enum ReadError {
 
 pub(super) struct Lines<'a> {
     reader: BufReader<Box<dyn Read + 'a>>,
+    decoder: Decoder,
+    /// The last line, before it was decoded.
+    bytes: Vec<u8>,
     /// The last line ended in a carriage return, so a line feed may be left over.
     after_return: bool,
     pub(super) name: String,
@@ -192,16 +196,22 @@ pub(super) struct Lines<'a> {
 }
 
 impl<'a> Lines<'a> {
-    /// Reads UTF-8, or whatever the byte-order mark says.
+    /// Reads any common encoding, and inflates what is gzipped.
     pub(super) fn new(name: String, bytes: impl Read + 'a) -> Self {
-        let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
+        // UTF-16 cannot be split into lines as it is.
+        let text = DecodeReaderBytesBuilder::new()
+            .utf8_passthru(true)
+            .strip_bom(true)
+            .build(unpacked(bytes));
         let reader = BufReader::with_capacity(1 << 16, Box::new(text) as _);
-        Self { reader, after_return: false, name, number: 0 }
+        let (decoder, bytes) = Default::default();
+        Self { reader, decoder, bytes, after_return: false, name, number: 0 }
     }
 
     /// Puts the next line, without its ending, in `line`, unless there is none.
     pub(super) fn next(&mut self, line: &mut String) -> Result<bool, ReadError> {
-        let mut bytes = std::mem::take(line).into_bytes();
+        let mut bytes = std::mem::take(&mut self.bytes);
+        line.clear();
         bytes.clear();
         let is_line = self.read(&mut bytes).map_err(|error| {
             let message = format!("cannot read `{}`: {error}", self.name);
@@ -215,10 +225,12 @@ impl<'a> Lines<'a> {
                 place(error, &self.name, self.number, &String::from_utf8_lossy(&bytes)).into()
             );
         }
-        *line = String::from_utf8(bytes).map_err(|error| {
-            let refusal = Diagnostic::new("this is not UTF-8 text").help("save the file as UTF-8");
-            place(refusal, &self.name, self.number, &String::from_utf8_lossy(error.as_bytes()))
-        })?;
+        let (text, is_malformed) = self.decoder.decode(&bytes, self.reader.buffer());
+        if is_malformed {
+            return Err(place(Decoder::malformed(), &self.name, self.number, &text).into());
+        }
+        line.push_str(&text);
+        self.bytes = bytes;
         Ok(is_line)
     }
 

@@ -32,7 +32,8 @@ enum Syntax {
 
 impl<'a> Rows<'a> {
     pub(super) fn new(lines: Lines<'a>, layout: &Layout, wanted: &'a ColumnQuery) -> Self {
-        let by_name = || Path::new(&lines.name).extension()?.to_str()?.parse().ok();
+        let by_name =
+            || Path::new(lines.name.trim_end_matches(".gz")).extension()?.to_str()?.parse().ok();
         let patterns =
             layout.patterns.iter().map(|regex| (regex.clone(), regex.capture_locations()));
         let syntax = match layout.format.or_else(by_name) {

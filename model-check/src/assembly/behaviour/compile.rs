@@ -5,9 +5,9 @@ use std::ops::Range;
 use std::vec;
 
 use gridwitness_sim_core::diagnostic::suggest;
+use gridwitness_sim_core::document::Text;
 use gridwitness_sim_core::{Diagnostic, Source};
 use gridwitness_verifier::expr::{Expr, ExprError, ExprKind, Kind, Term};
-use gridwitness_verifier::mapping::table::Text;
 
 use super::{Call, Context, Entry, Handler, Op};
 use crate::assembly::Role;

@@ -13,8 +13,8 @@ use std::rc::Rc;
 
 use gridwitness_sim_core::Diagnostic;
 use gridwitness_sim_core::diagnostic::counted;
+use gridwitness_sim_core::document::Value;
 use gridwitness_verifier::expr::ExprError;
-use gridwitness_verifier::mapping::table::Value;
 use indexmap::IndexMap;
 
 use super::{Assembly, ComponentType, Dependence, Role};

@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use gridwitness_sim_core::diagnostic::suggest;
+use gridwitness_sim_core::document::{Text, Value};
 use gridwitness_sim_core::{Diagnostic, Source};
 use gridwitness_verifier::expr::{Expr, ExprError, ExprKind, Kind, Names, Operator, Term};
-use gridwitness_verifier::mapping::table::{Text, Value};
 use indexmap::{IndexMap, IndexSet};
 
 use crate::assembly::{Assembly, ComponentType, Dependence, Effect, Interface, ModeValue, Role};

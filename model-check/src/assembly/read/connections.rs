@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 
 use gridwitness_sim_core::Diagnostic;
+use gridwitness_sim_core::document::{Text, Value};
 use gridwitness_verifier::expr::{Expr, ExprKind, Operator};
-use gridwitness_verifier::mapping::table::{Text, Value};
 
 use super::Reader;
 use crate::assembly::{Assembly, Choice, Correlation, Link, Origin, PortId, Role, Subscription};

@@ -9,8 +9,8 @@ mod types;
 use std::ops::Range;
 
 use gridwitness_sim_core::diagnostic::suggest;
+use gridwitness_sim_core::document::{Table, Text, Value};
 use gridwitness_sim_core::{Diagnostic, Source};
-use gridwitness_verifier::mapping::table::{Table, Text, Value};
 use indexmap::{IndexMap, IndexSet};
 
 use super::Assembly;

@@ -1,7 +1,7 @@
 //! `[events]`, `[interfaces]` and `[component_types]`, with their `triggers`, `feeds` and `when`.
 
 use gridwitness_sim_core::Diagnostic;
-use gridwitness_verifier::mapping::table::{Text, Value};
+use gridwitness_sim_core::document::{Text, Value};
 use indexmap::{IndexMap, IndexSet};
 
 use super::{Reader, Slots, each};

@@ -9,10 +9,10 @@ mod plan;
 mod run;
 
 use gridwitness_sim_core::diagnostic::suggest;
+use gridwitness_sim_core::document::{Text, Value};
 use gridwitness_sim_core::{Diagnostic, Source};
 use gridwitness_verifier::automaton::Event;
 use gridwitness_verifier::expr::{Expr, ExprError, Kind, Term};
-use gridwitness_verifier::mapping::table::{Text, Value};
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 

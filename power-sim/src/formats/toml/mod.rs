@@ -10,6 +10,7 @@ mod value;
 use std::path::Path;
 
 use gridwitness_sim_core::Source;
+use gridwitness_sim_core::document::Node;
 
 use super::Read;
 use crate::feeder::Model;
@@ -34,8 +35,8 @@ const KEYS: &[&str] = &[
 
 /// Reads the elements of `source`. Whether they form a feeder is seen when it is prepared.
 pub(super) fn read(source: &Source) -> Read<Model> {
-    let document = value::parse(source)?;
-    let file = Value::root(source, &document).table(KEYS)?;
+    let document = Node::document(source)?;
+    let file = Value::root(&document).table(KEYS)?;
     let stem = Path::new(source.name()).file_prefix().and_then(|stem| stem.to_str());
     let name = file.maybe("name", Value::text)?.or(stem).unwrap_or_default();
     let frequency = file.maybe("frequency", |frequency| frequency.size(HERTZ))?.unwrap_or(60.0);

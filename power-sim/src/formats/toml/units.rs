@@ -2,7 +2,7 @@
 
 use std::f64::consts::PI;
 
-use gridwitness_sim_core::quantity::FOOT;
+use gridwitness_sim_core::quantity::{FOOT, split_number};
 
 /// What a value measures, and the SI value of each unit that it may be written in.
 #[derive(Clone, Copy, Debug)]
@@ -50,13 +50,7 @@ pub(super) const FARADS_PER_METRE: Dimension = Dimension {
 impl Dimension {
     /// The SI value of a number with its unit, or what is wrong with it.
     pub(super) fn parse(self, text: &str) -> Result<f64, String> {
-        let text = text.trim().replace('−', "-");
-        let (number, unit) =
-            text.split_at(text.find(|c| !"0123456789+-.eE".contains(c)).unwrap_or(text.len()));
-        if unit.starts_with(',') {
-            return Err("has a comma, which could mark decimals or thousands".to_owned());
-        }
-        let number: f64 = number.parse().map_err(|_| "does not start with a number")?;
+        let (number, unit) = split_number(text)?;
         let value = number * self.factor(unit)?;
         if value.is_finite() { Ok(value) } else { Err("is out of range".to_owned()) }
     }

@@ -1,11 +1,10 @@
-//! TOML values that know their key and place, so that any of them can be faulted.
+//! What the values of a feeder file must be, with faults that name their keys.
 
 use std::collections::HashMap;
-use std::ops::Range;
 
+use gridwitness_sim_core::Diagnostic;
 use gridwitness_sim_core::diagnostic::suggest;
-use gridwitness_sim_core::{Diagnostic, Source};
-use toml::de::{DeTable, DeValue};
+use gridwitness_sim_core::document::{Kind, Node};
 
 use super::Read;
 use super::units::Dimension;
@@ -14,12 +13,10 @@ use crate::feeder::Place;
 /// Any value of the file.
 #[derive(Clone, Debug)]
 pub(super) struct Value<'a> {
-    source: &'a Source,
     /// The last part of its key.
     pub(super) name: &'a str,
     key: String,
-    span: Range<usize>,
-    value: &'a DeValue<'a>,
+    node: &'a Node,
 }
 
 /// A table whose keys are all known.
@@ -28,42 +25,33 @@ pub(super) struct Table<'a> {
     entries: Vec<Value<'a>>,
 }
 
-/// The syntax tree of `source`.
-pub(super) fn parse(source: &Source) -> Read<DeValue<'_>> {
-    let parsed = DeTable::parse(source.text())
-        .map_err(|error| source.toml_error(error.span().unwrap_or_default(), error.message()));
-    Ok(DeValue::Table(parsed?.into_inner()))
-}
-
 impl<'a> Value<'a> {
-    pub(super) fn root(source: &'a Source, value: &'a DeValue<'a>) -> Self {
-        Self { source, name: "", key: String::new(), span: 0..0, value }
+    pub(super) fn root(node: &'a Node) -> Self {
+        Self { name: "", key: String::new(), node }
     }
 
     pub(super) fn place(&self) -> Place {
-        Place::new(self.source, self.span.clone())
+        Place::new(&self.node.place.source, self.node.place.span.clone())
     }
 
     /// `problem` follows the key: "must be above zero".
     pub(super) fn error(&self, problem: impl AsRef<str>, help: impl Into<String>) -> Diagnostic {
         let subject =
             if self.key.is_empty() { "the feeder".to_owned() } else { format!("`{}`", self.key) };
-        self.source.error(self.span.clone(), format!("{subject} {}", problem.as_ref())).help(help)
+        self.node.place.error(format!("{subject} {}", problem.as_ref())).help(help)
     }
 
     /// The values of a table whose keys the user chooses.
     pub(super) fn entries(&self) -> Read<Vec<Self>> {
-        let DeValue::Table(table) = self.value else {
+        let Kind::Table(table) = &self.node.value else {
             let help = "put its keys under one [heading], or write { key = value }";
             return Err(self.error("must be a table", help));
         };
         let dot = if self.key.is_empty() { "" } else { "." };
-        let entries = table.iter().map(|(name, value)| Self {
-            source: self.source,
-            name: name.get_ref(),
-            key: format!("{}{dot}{}", self.key, name.get_ref()),
-            span: value.span(),
-            value: value.get_ref(),
+        let entries = table.iter().map(|(name, node)| Self {
+            name,
+            key: format!("{}{dot}{name}", self.key),
+            node,
         });
         Ok(entries.collect())
     }
@@ -78,41 +66,35 @@ impl<'a> Value<'a> {
     }
 
     pub(super) fn list(&self) -> Read<Vec<Self>> {
-        let DeValue::Array(items) = self.value else {
+        let Kind::List(items) = &self.node.value else {
             return Err(self.error("must be a list", "write it as [first, second, ...]"));
         };
-        let items = items.iter().map(|item| Self {
-            span: item.span(),
-            value: item.get_ref(),
-            ..self.clone()
-        });
-        Ok(items.collect())
+        Ok(items.iter().map(|node| Self { node, ..self.clone() }).collect())
     }
 
     pub(super) fn text(&self) -> Read<&'a str> {
-        match self.value {
-            DeValue::String(text) => Ok(text.trim()),
+        match &self.node.value {
+            Kind::Text(text) => Ok(text.trim()),
             _ => Err(self.error("must be text", "put it in quotes")),
         }
     }
 
     pub(super) fn flag(&self) -> Read<bool> {
-        match self.value {
-            DeValue::Boolean(flag) => Ok(*flag),
+        match &self.node.value {
+            Kind::Boolean(flag) => Ok(*flag),
             _ => Err(self.error("must be true or false", "write it without quotes")),
         }
     }
 
     pub(super) fn number(&self) -> Read<f64> {
-        let number = match self.value {
-            DeValue::Integer(whole) => {
-                i64::from_str_radix(whole.as_str(), whole.radix()).ok().map(|whole| whole as f64)
+        match self.node.value {
+            Kind::Integer(whole) => Ok(whole as f64),
+            Kind::Float(number) => Ok(number),
+            _ => {
+                Err(self
+                    .error("must be a finite number", "write it like 0.25, with no quotes or unit"))
             }
-            DeValue::Float(number) => number.as_str().parse().ok(),
-            _ => None,
-        };
-        let help = "write it like 0.25, with no quotes or unit";
-        number.filter(|n| n.is_finite()).ok_or_else(|| self.error("must be a finite number", help))
+        }
     }
 
     /// A plain number above zero.
@@ -122,9 +104,9 @@ impl<'a> Value<'a> {
 
     /// A quantity of either sign, in its SI unit.
     pub(super) fn signed(&self, dimension: Dimension) -> Read<f64> {
-        let parsed = match self.value {
-            DeValue::String(text) => dimension.parse(text),
-            DeValue::Integer(_) | DeValue::Float(_) => Err("has no unit".to_owned()),
+        let parsed = match &self.node.value {
+            Kind::Text(text) => dimension.parse(text),
+            Kind::Integer(_) | Kind::Float(_) => Err("has no unit".to_owned()),
             _ => Err("must be a number with its unit".to_owned()),
         };
         parsed.map_err(|problem| self.error(problem, dimension.remedy()))

@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
-use gridwitness_sim_core::diagnostic::suggest;
-use gridwitness_sim_core::{Diagnostic, Source, composed};
-use toml::Spanned;
-use toml::de::{DeTable, DeValue};
+use indexmap::IndexMap;
+
+use super::{Kind, Node};
+use crate::diagnostic::suggest;
+use crate::{Diagnostic, Source, composed};
 
 /// A string and where the file has it.
 #[derive(Clone, Debug)]
@@ -28,7 +29,7 @@ impl Text {
     }
 
     /// The same with its accents composed.
-    pub(crate) fn composed(self) -> Self {
+    pub fn composed(self) -> Self {
         Self { text: composed(self.text).into(), ..self }
     }
 }
@@ -38,8 +39,8 @@ pub struct Table<'a> {
     /// The file.
     pub source: &'a Source,
     /// Its header, or all of an inline table.
-    pub(crate) span: Range<usize>,
-    entries: DeTable<'a>,
+    pub span: Range<usize>,
+    entries: IndexMap<String, Node>,
 }
 
 /// A value in a [`Table`], not yet known to be of the right type.
@@ -47,16 +48,13 @@ pub struct Table<'a> {
 pub struct Value<'a> {
     source: &'a Source,
     key: String,
-    value: Spanned<DeValue<'a>>,
+    node: Node,
 }
 
 impl<'a> Table<'a> {
     /// The table that is the whole of `source`.
     pub fn parse(source: &'a Source) -> Result<Self, Diagnostic> {
-        let entries = DeTable::parse(source.text()).map_err(|error| {
-            source.toml_error(error.span().unwrap_or_default(), error.message())
-        })?;
-        Ok(Self { source, span: 0..0, entries: entries.into_inner() })
+        Value { source, key: String::new(), node: Node::document(source)? }.table()
     }
 
     /// The values of `keys`, which must be the only ones in the table.
@@ -74,10 +72,9 @@ impl<'a> Table<'a> {
 
     /// Each key and its value, in the file's order.
     pub fn entries(&self) -> impl Iterator<Item = (Text, Value<'a>)> {
-        self.entries.iter().map(|(key, value)| {
-            let key = Text { text: key.get_ref().to_string(), span: key.span() };
-            let value = Value { source: self.source, key: key.text.clone(), value: value.clone() };
-            (key, value)
+        self.entries.iter().map(|(key, node)| {
+            let value = Value { source: self.source, key: key.clone(), node: node.clone() };
+            (Text { text: key.clone(), span: node.key.span.clone() }, value)
         })
     }
 
@@ -91,49 +88,50 @@ impl<'a> Table<'a> {
 impl<'a> Value<'a> {
     /// The string that it must be.
     pub fn text(self) -> Result<Text, Diagnostic> {
-        match self.value.get_ref() {
-            DeValue::String(text) => Ok(Text { text: text.to_string(), span: self.value.span() }),
+        match self.node.value {
+            Kind::Text(text) => Ok(Text { text, span: self.node.place.span }),
             _ => Err(self.mistyped("a string", "put it in quotes")),
         }
     }
 
     /// The same with its accents composed, for a name or a pattern but not for a path.
-    pub(crate) fn composed_text(self) -> Result<Text, Diagnostic> {
+    pub fn composed_text(self) -> Result<Text, Diagnostic> {
         self.text().map(Text::composed)
     }
 
     /// The boolean that it must be.
     pub fn flag(self) -> Result<bool, Diagnostic> {
-        let flag = self.value.get_ref().as_bool();
-        flag.ok_or_else(|| self.mistyped("true or false", "write it without quotes"))
+        let Kind::Boolean(flag) = self.node.value else {
+            return Err(self.mistyped("true or false", "write it without quotes"));
+        };
+        Ok(flag)
     }
 
     /// The whole number that it is, if any.
     pub fn as_integer(&self) -> Option<i64> {
-        let integer = self.value.get_ref().as_integer()?;
-        i64::from_str_radix(integer.as_str(), integer.radix()).ok()
+        if let Kind::Integer(whole) = self.node.value { whole.try_into().ok() } else { None }
     }
 
     /// Whether it is a string.
     pub fn is_text(&self) -> bool {
-        self.value.get_ref().is_str()
+        matches!(self.node.value, Kind::Text(_))
     }
 
     /// Whether it is a list.
     pub fn is_list(&self) -> bool {
-        self.value.get_ref().is_array()
+        matches!(self.node.value, Kind::List(_))
     }
 
     /// Its bytes in the file.
     pub fn span(&self) -> Range<usize> {
-        self.value.span()
+        self.node.place.span.clone()
     }
 
     /// The table that it must be.
     pub fn table(self) -> Result<Table<'a>, Diagnostic> {
-        match self.value.get_ref() {
-            DeValue::Table(entries) => {
-                Ok(Table { source: self.source, span: self.value.span(), entries: entries.clone() })
+        match self.node.value {
+            Kind::Table(entries) => {
+                Ok(Table { source: self.source, span: self.node.place.span, entries })
             }
             _ => Err(self.mistyped("a table", "write it as { key = \"value\" }")),
         }
@@ -145,19 +143,26 @@ impl<'a> Value<'a> {
         example: &str,
         mut item: impl FnMut(Self) -> Result<T, Diagnostic>,
     ) -> Result<Vec<T>, Diagnostic> {
-        let DeValue::Array(values) = self.value.get_ref() else {
+        let Kind::List(nodes) = self.node.value else {
             return Err(self.mistyped("a list", &format!("write it as {example}")));
         };
-        let values = values.iter().cloned();
-        values
-            .map(|value| item(Self { source: self.source, key: self.key.clone(), value }))
+        nodes
+            .into_iter()
+            .map(|node| item(Self { source: self.source, key: self.key.clone(), node }))
             .collect()
     }
 
     fn mistyped(&self, wanted: &str, help: &str) -> Diagnostic {
-        let found = self.value.get_ref().type_str();
+        let found = match self.node.value {
+            Kind::Text(_) => "string",
+            Kind::Integer(_) => "integer",
+            Kind::Float(_) => "float",
+            Kind::Boolean(_) => "boolean",
+            Kind::List(_) => "array",
+            Kind::Table(_) => "table",
+        };
         let message = format!("`{}` needs {wanted} in place of this {found}", self.key);
-        self.source.error(self.value.span(), message).help(help)
+        self.source.error(self.node.place.span.clone(), message).help(help)
     }
 }
 
