@@ -15,8 +15,9 @@ from federate import arguments, connect
 
 def supplier(federate, flaw, keys):
     """Publishes in other units than ours, and prints what it hears as JSON."""
-    price = h.helicsFederateRegisterGlobalTypePublication(federate, "iso/lmp", "double", "$/MWh")
-    load = h.helicsFederateRegisterGlobalTypePublication(federate, "iso/load", "double", "MW")
+    kind = flaw if flaw in ("string", "any") else "double"
+    price = h.helicsFederateRegisterGlobalTypePublication(federate, "iso/lmp", kind, "$/MWh")
+    load = h.helicsFederateRegisterGlobalTypePublication(federate, "iso/load", kind, "MW")
     inputs = {key: h.helicsFederateRegisterSubscription(federate, key, "") for key in keys}
     heard = {key: [] for key in keys}
     h.helicsFederateEnterExecutingMode(federate)

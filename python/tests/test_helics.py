@@ -176,8 +176,9 @@ def test_values_go_both_ways_in_step(federation):
     assert len(heard["low"]) >= 3 and all(0.9 < volts < 1.1 for volts in heard["low"])
 
 
-def test_other_load_enters_the_book(federation):
-    federation.start([FEDERATES, "iso", "--hear", "suburb-1/air"])
+@pytest.mark.parametrize("kind", ["double", "string", "any"])
+def test_other_load_enters_the_book(federation, kind):
+    federation.start([FEDERATES, "iso", f"--flaw={kind}", "--hear", "suburb-1/air"])
     settings = [SUBSCRIBE[1], 'helics.publish.homes.suburb.air="{home}/air"', "record.bids=true"]
     assert federation.run_own_auction(*settings)[0] == 0
 

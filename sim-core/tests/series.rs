@@ -270,6 +270,11 @@ fn times_are_found_in_the_layouts_of_real_downloads() {
             "time_column = 'when'\ntime_format = '%Y|%d|%m %Hh'",
         ),
         (",0\n2026-07-21 06:00:00,1\n2026-07-21 07:00:00,2", ""),
+        ("time,v\n46224.25,1\n46224.29167,2", ""),
+        ("date,time,v\n46224,6:00,1\n46224,7:00,2", ""),
+        ("time,v\n,$/MWh\n2026-07-21 6:00,1 000\n2026-07-21 7:00,2'000\nTotal,3\nSource: ours", ""),
+        ("time,v（%）\n2026-07-21 6:00,100\n2026-07-21 7:00,200", ""),
+        ("Source,NSRDB\nYear,Month,Day,Hour,Minute,v\n2026,7,21,6,30,1\n2026,7,21,7,30,2", ""),
         ("timestamp,v\n1784642400,1\n1784646000,2", ""),
         ("time(UTC),v\n20260721:1400,1\n20260721:1500,2", ""),
         ("Year,Month,Day,Hour,Minute,v\n2026,7,21,6,0,1\n2026,7,21,7,0,2", ""),
@@ -308,6 +313,9 @@ fn times_are_found_in_the_layouts_of_real_downloads() {
 #[test]
 fn what_could_be_read_in_two_ways_names_the_key_that_settles_it() {
     for (table, key) in [
+        ("MTU (CET),v\n2026-07-21 06:00,1", "`zone`"),
+        ("time (Berlin),v\n2026-07-21 06:00,1", "`zone`"),
+        ("time,v\n43200,1\n46800,2", "`time (s)`"),
         ("issued,valid,v\n2026-07-20 06:00,2026-07-21 06:00,1", "`time_column`"),
         (
             "time,Node id,v\n2026-07-21 06:00,7,9\n2026-07-21 06:00,8,1",

@@ -275,13 +275,24 @@ fn nines_that_the_rows_around_lead_up_to_are_a_reading() {
 }
 
 #[test]
-fn a_run_warns_of_what_is_doubtful_in_its_weather_and_prices() {
+fn a_run_warns_of_what_is_doubtful_in_its_weather() {
     let desk = desk();
     desk.write("w.csv", WEATHER.replace("humidity", "relh").replace("75.25", "-88"));
-    desk.write("p.csv", PRICES.replace("120.75", "-999"));
-    let run = "run town.toml --set weather.file=w.csv --set market.wholesale_price.file=p.csv";
+    let run = "run town.toml --set weather.file=w.csv";
     let warnings = desk.json(0, run)["warnings"].to_string();
-    assert_has(&warnings, &["w.csv:1: passed over `relh`", "w.csv:3: `-88`", "p.csv:3: `-999`"]);
+    assert_has(&warnings, &["w.csv:1: passed over `relh`", "w.csv:3: `-88`"]);
+}
+
+#[test]
+fn validate_says_how_each_series_was_understood() {
+    let line = "validate town.toml --set weather.file=météo.csv --set market.wholesale_price.file=prix.csv";
+    assert_has(
+        &desk().expect(0, line).stdout,
+        &[
+            "`temperature (degF)`: 2026-07-21T12:00:00 to 2026-07-21T12:15:00, every 5min; 71.5 degF to 78 degF",
+            "prix.csv, `price ($/MWh)`: 2026-07-21T12:00:00 to 2026-07-21T12:10:00, every 10min; 0.0425 to 0.12075",
+        ],
+    );
 }
 
 #[test]

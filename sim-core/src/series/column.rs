@@ -2,8 +2,8 @@
 
 use super::{Step, TimedRows};
 use crate::Diagnostic;
-use crate::quantity::{Irradiance, Power, Quantity, Temperature};
-use crate::table::{Column, Table};
+use crate::quantity::Quantity;
+use crate::table::{Cell, Column, Table, is_unit};
 
 /// The column called `name`, or else the only one with numbers, in the `unit` that is given.
 pub(super) fn find<Q: Quantity>(
@@ -12,9 +12,10 @@ pub(super) fn find<Q: Quantity>(
     unit: Option<&str>,
 ) -> Result<Column, Diagnostic> {
     let (table, mut others) = (rows.table(), Vec::from_iter(rows.other_columns()));
+    let fits = |unit: &str| Q::in_unit(1.0, unit).is_ok() || rate_of::<Q>(unit).is_some();
+    let is_value = |cell: Cell<'_>| cell.number().is_ok_and(|(_, own)| own.is_empty() || fits(own));
     if others.len() > 1 {
-        others
-            .retain(|&(index, _)| table.rows().take(100).any(|it| it.cell(index).number().is_ok()));
+        others.retain(|&(index, _)| table.rows().take(100).any(|it| is_value(it.cell(index))));
     }
     let name = match (name, &others[..]) {
         (Some(name), _) => name.into(),
@@ -29,7 +30,6 @@ pub(super) fn find<Q: Quantity>(
             return Err(others[0].1.error("there are several columns beside the time").help(help));
         }
     };
-    let fits = |unit: &str| Q::in_unit(1.0, unit).is_ok() || rate_of::<Q>(unit).is_some();
     let mut column = table.find_with(&name, fits)?.ok_or_else(|| table.lacks(&name))?;
     let heading = table.header().cell(column.index);
     if column.unit.is_empty() {
@@ -97,18 +97,6 @@ pub(super) fn value<Q: Quantity>(
 fn rate_of<Q: Quantity>(unit: &str) -> Option<&str> {
     let is_energy = ["Wh", "kWh", "MWh"].iter().any(|it| it.eq_ignore_ascii_case(unit));
     is_energy.then(|| &unit[..unit.len() - 1]).filter(|rate| Q::in_unit(1.0, rate).is_ok())
-}
-
-/// Whether what a heading has in brackets is a unit of anything, and not a remark.
-fn is_unit(text: &str) -> bool {
-    const OTHERS: [&str; 12] =
-        ["va", "kva", "mva", "var", "kvar", "mvar", "kvarh", "kvah", "v", "kv", "gw", "gwh"];
-    !text.is_empty()
-        && (OTHERS.contains(&text.to_lowercase().as_str())
-            || f64::in_unit(1.0, text).is_ok()
-            || Power::in_unit(1.0, rate_of::<Power>(text).unwrap_or(text)).is_ok()
-            || Temperature::in_unit(1.0, text).is_ok()
-            || Irradiance::in_unit(1.0, text).is_ok())
 }
 
 /// What a column of units has in every row.

@@ -49,7 +49,8 @@ fn a_readers_file_may_be_saved_by_a_spreadsheet() {
     }
     let headless = desk(READER, &clean.replace("temperature", "Air (F)"));
     assert_has(&headless.expect(2, IMPORT).stderr, &["w.csv:4", "header with `temperature`"]);
-    let unclear = desk(READER, &european.replace("70,5", "70,500"));
+    assert_eq!(table(&european.replace("70,5", "70,500")), table(&clean));
+    let unclear = desk(READER, &european.replace("70,5", "70.500"));
     assert_has(&unclear.expect(2, IMPORT).stderr, &["w.csv:5", "decimal point"]);
 }
 

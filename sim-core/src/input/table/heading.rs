@@ -1,5 +1,6 @@
 //! What a heading names, and how far down a header may be: the same for tables and streamed logs.
 
+use crate::quantity::{Area, Irradiance, Power, Quantity, Temperature};
 use crate::{Diagnostic, composed};
 
 /// The most rows above a header. Empty ones do not count.
@@ -26,7 +27,9 @@ pub struct Heading {
 impl Heading {
     /// Reads one such as `Base load (kW)`.
     pub fn new(text: &str) -> Self {
-        let text = text.trim();
+        // East Asian keyboards have brackets of their own.
+        let text = text.trim().replace(['（', '【'], "(").replace(['）', '】'], ")");
+        let text = text.as_str();
         let bracketed = text.strip_suffix([')', ']']).and_then(|open| open.split_once(['(', '[']));
         let inside =
             || text.split_once('[').and_then(|(name, rest)| Some((name, rest.split_once(']')?)));
@@ -58,6 +61,18 @@ impl Heading {
         Diagnostic::new(format!("there are two columns for `{}`", self.name))
             .help("remove or rename one")
     }
+}
+
+/// Whether `text` is a unit of anything that tables commonly hold, and not a remark.
+pub(crate) fn is_unit(text: &str) -> bool {
+    const OTHERS: &str = "wh kwh mwh gwh gw va kva mva kvah var kvar mvar kvarh v kv a";
+    !text.is_empty()
+        && (OTHERS.split(' ').any(|unit| unit.eq_ignore_ascii_case(text))
+            || f64::in_unit(1.0, text).is_ok()
+            || Power::in_unit(1.0, text).is_ok()
+            || Temperature::in_unit(1.0, text).is_ok()
+            || Irradiance::in_unit(1.0, text).is_ok()
+            || Area::in_unit(1.0, text).is_ok())
 }
 
 /// Lower-case words with one space between them.

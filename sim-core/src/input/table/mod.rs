@@ -28,6 +28,7 @@ pub use heading::{Heading, MAX_TITLES, SEARCHED_ROWS, too_many_titles};
 pub use number::{Marks, is_grouped};
 pub use sheet::{Cell, Row, Sheet};
 
+pub(crate) use self::heading::is_unit;
 use self::heading::words;
 use super::time::Stamp;
 use crate::diagnostic::suggest;
@@ -39,6 +40,8 @@ use crate::{Diagnostic, Duration, Source};
 pub struct Table {
     sheet: Arc<Sheet>,
     header: usize,
+    /// Whether the row below the header has units.
+    has_units: bool,
     /// Which rows of the sheet it has, in order.
     rows: Arc<[usize]>,
 }
@@ -79,8 +82,19 @@ impl Table {
         if dated[header] {
             return Err(sheet.row(header).cell(0).error("this table has no header").help(help));
         }
-        let rows = (header + 1..sheet.rows().len()).collect();
-        let table = Self { sheet, header, rows };
+        let has_units = header + 2 < sheet.rows().len() && {
+            let [units, values] = [1, 2].map(|below| sheet.row(header + below));
+            let heads_numbers = |(unit, value): (Cell<'_>, Cell<'_>)| {
+                let unit = bare(unit);
+                let is_money = ["$", "€", "£"].contains(&unit.as_str());
+                (is_money || unit != "-" && is_unit(&unit)) && value.number().is_ok()
+            };
+            units.cells().all(|cell| cell.number().is_err())
+                && !Stamp::is_dated(&units.cell(0).text())
+                && units.cells().zip(values.cells()).any(heads_numbers)
+        };
+        let rows = (header + 1 + usize::from(has_units)..sheet.rows().len()).collect();
+        let table = Self { sheet, header, has_units, rows };
         if table.rows().len() == 0 {
             return Err(table.header().cell(0).error("this table has no rows").help(help));
         }
@@ -188,6 +202,8 @@ impl Table {
             // The name that was asked for may itself end in the unit.
             let mut endings = name.match_indices(' ').map(|(at, _)| &name[at + 1..]);
             let ending = endings.find(|ending| is_unit(ending)).unwrap_or_default();
+            let below = self.has_units.then(|| bare(self.sheet.row(self.header + 1).cell(index)));
+            let unit = below.filter(|below| unit.is_empty() && below != "-").unwrap_or(unit);
             let unit = if unit.is_empty() { ending.to_owned() } else { unit };
             Column { index, name: name.replace(' ', "_"), unit }
         });
@@ -203,6 +219,13 @@ impl Table {
         let error = self.header().cell(0).error(format!("there is no column `{name}`"));
         error.help(suggest(name, headings))
     }
+}
+
+/// What `cell` says, less any brackets around it.
+fn bare(cell: Cell<'_>) -> String {
+    let text = cell.text();
+    let inside = text.strip_prefix(['(', '[']).and_then(|text| text.strip_suffix([')', ']']));
+    inside.unwrap_or(&text).to_owned()
 }
 
 /// A column of a [`Table`].

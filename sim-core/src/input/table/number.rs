@@ -1,5 +1,8 @@
 //! Numbers with a decimal point or a decimal comma.
 
+/// What may stand between thousands, and never marks decimals.
+const SPACES: [char; 6] = [' ', '\u{a0}', '\u{202f}', '\u{2009}', '\'', '’'];
+
 /// What a table shows of how it marks decimals.
 #[derive(Clone, Copy, Debug)]
 pub struct Marks {
@@ -36,6 +39,7 @@ impl Marks {
         if let Some(number) = digits.parse().ok().filter(|it: &f64| is_clear && it.is_finite()) {
             return Ok((number, rest));
         }
+        let digits = &*digits.replace(SPACES, "");
         let mut plain = digits.replace('−', "-");
         if let Some(at) = digits.rfind(['.', ',']) {
             let (whole, mark, fraction) = (&digits[..at], &digits[at..=at], &digits[at + 1..]);
@@ -70,7 +74,13 @@ fn split(text: &str) -> (&str, &str) {
     let is_numeric = |c: char| c.is_ascii_digit() || "+-−.,".contains(c);
     let is_exponent =
         |at: usize, c| matches!(c, 'e' | 'E') && text[at + 1..].starts_with(is_numeric);
-    let end = text.char_indices().find(|&(at, c)| !is_numeric(c) && !is_exponent(at, c));
+    let is_between_thousands = |at: usize, c: char| {
+        let digits = || text[at + c.len_utf8()..].bytes().take_while(u8::is_ascii_digit).count();
+        SPACES.contains(&c) && digits() == 3 && !text[..at].contains(['.', ','])
+    };
+    let is_part = |at, c| is_numeric(c) || is_exponent(at, c) || is_between_thousands(at, c);
+    // No number is this long.
+    let end = text.char_indices().find(|&(at, c)| !is_part(at, c) || at > 1000);
     let (digits, rest) = text.split_at(end.map_or(text.len(), |(at, _)| at));
     (digits, rest.trim_start())
 }

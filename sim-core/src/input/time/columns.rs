@@ -4,10 +4,11 @@ use std::borrow::Cow;
 use std::cmp::Reverse;
 
 use jiff::SignedDuration;
+use jiff::civil::DateTime;
 
 use super::stamp::{Stamp, range_start};
 use super::zone::{self, Zone};
-use crate::table::{Cell, Row, Table};
+use crate::table::{Cell, Column, Row, Table};
 use crate::{Diagnostic, Duration};
 
 /// The usual names of a column of times. Its heading may add a unit, or a zone.
@@ -22,6 +23,8 @@ pub(super) enum Layout {
     Elapsed(f64),
     /// A stamp, or a date that may have its time in other columns.
     Stamp,
+    /// The number by which a spreadsheet stores a date.
+    Serial,
     /// The year, with the month and the day in these columns.
     Parts([usize; 2]),
 }
@@ -191,6 +194,14 @@ impl TimeColumns {
                 found.all.extend([month, day]);
                 None
             }
+            (None, _)
+                if dated.is_empty()
+                    && let Some(index) =
+                        usual.iter().flatten().find_map(|it| serials(table, it)) =>
+            {
+                (found.main, found.layout) = (index, Layout::Serial);
+                None
+            }
             (None, _) if dated.is_empty() => {
                 // Its first cell will be refused, with the reason.
                 let help = "say which holds them, with `time_column`, and if need be how they are \
@@ -251,6 +262,8 @@ impl TimeColumns {
             Layout::Parts([month, day]) => {
                 format!("{}-{}-{}", text(self.main), text(month), text(day)).into()
             }
+            Layout::Serial => serial(row.cell(self.main))
+                .map_or_else(|| text(self.main), |it| it.to_string().into()),
             _ => text(self.main),
         };
         let Some(hour) = self.hour.map(text) else { return date };
@@ -266,16 +279,34 @@ impl TimeColumns {
     }
 }
 
+/// The time that `cell` has as a spreadsheet's count of days, if it is from 2009 to 2064.
+fn serial(cell: Cell<'_>) -> Option<DateTime> {
+    let (days, _) =
+        cell.number().ok().filter(|(days, rest)| (4e4..6e4).contains(days) && rest.is_empty())?;
+    // Few enough decimals are saved to be some seconds off.
+    let minutes = SignedDuration::from_mins((days * 1440.0).round() as i64);
+    DateTime::constant(1899, 12, 30, 0, 0, 0, 0).checked_add(minutes).ok()
+}
+
+/// The place of `column`, if it counts days and could hardly count seconds.
+fn serials(table: &Table, column: &Column) -> Option<usize> {
+    let Column { index, name, .. } = column;
+    let mut times = table.rows().map(|row| serial(row.cell(*index)));
+    let (first, second) = (times.next()??, times.next()??);
+    (name.contains("date") || second.duration_since(first).abs().as_hours() < 24).then_some(*index)
+}
+
 /// The one of the `dated` columns that is surely the rows' own time.
 fn best<'a>(
     dated: &[&'a Candidate],
     has_hour: bool,
     table: &Table,
 ) -> Result<&'a Candidate, Diagnostic> {
+    let has_start = dated.iter().any(|it| it.starts());
     let rank = |it: &Candidate| {
         let is_whole = it.time.is_some() || has_hour || !it.repeats;
         let is_bound = it.starts() || ends(&it.words);
-        let usual = it.usual.filter(|_| it.time.is_some() || !dated.iter().any(|it| it.starts()));
+        let usual = it.usual.filter(|_| it.time.is_some() || !has_start);
         (is_whole, usual.map(Reverse), is_bound, it.time.is_some(), it.has_zone, it.starts())
     };
     let mut ranked = dated.to_vec();

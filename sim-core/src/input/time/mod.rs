@@ -82,7 +82,7 @@ impl Timeline {
         settings: &RowSettings,
         site: Option<Offset>,
     ) -> Result<Self, Diagnostic> {
-        let (table, filters) = table.select(&settings.filter)?;
+        let (table, filters) = without_footer(table).select(&settings.filter)?;
         let format = settings.time_format.as_deref();
         let found = TimeColumns::find(&table, settings.time_column.as_deref(), format)?;
         let mut line = Self {
@@ -112,6 +112,12 @@ impl Timeline {
         }
         if is_local {
             line.refuse_daylight_saving()?;
+        }
+        // NSRDB stamps the middle of each hour.
+        let is_nsrdb = line.table.stated(&["source"]).is_some_and(|(_, it)| it == "NSRDB");
+        let is_midway = found.text(line.table.row(0)).ends_with(":30") && line.spacing.step == HOUR;
+        if is_nsrdb && is_midway && said.is_none() {
+            line.times.iter_mut().for_each(|time| *time -= HOUR / 2);
         }
         Ok(line)
     }
@@ -469,6 +475,20 @@ impl Timeline {
     }
 }
 
+/// `table` less the totals and remarks at its end.
+fn without_footer(table: &Table) -> Table {
+    let is_footer = |&row: &usize| {
+        let (row, label) = (table.row(row), table.row(row).cell(0).text().to_lowercase());
+        let is_remark =
+            row.cells().len() == 1 && label.contains(' ') && !label.starts_with(char::is_numeric);
+        let is_sum = ["total", "sum", "average", "mean"].iter().any(|it| label.starts_with(it));
+        (is_remark || is_sum && label != table.row(0).cell(0).text().to_lowercase())
+            && !row.cells().any(|cell| Stamp::is_dated(&cell.text()))
+    };
+    let rows = table.rows().len();
+    table.with_rows(0..rows - (1..rows).rev().take_while(is_footer).count())
+}
+
 /// The zone that the setting `zone` names.
 fn named_zone(name: &str) -> Option<Zone> {
     let is_region = name.contains('/') || name.ends_with("ET");
@@ -511,7 +531,7 @@ fn unreadable(cell: Cell<'_>, text: &str, format: Option<&str>) -> Diagnostic {
                 .to_owned()
         }
         None => "write it like 2026-07-21 14:00, or give its form in `time_format`, like \
-                 \"%d.%m.%Y %H.%M\"; remove a row of units, totals or remarks"
+                 \"%d.%m.%Y %H.%M\"; remove a row that is not data"
             .to_owned(),
     };
     cell.error(format!("`{text}` is not a date and time")).help(help)

@@ -116,12 +116,21 @@ impl Zone {
 
     /// The one that a `heading` of times mentions, in any letter case.
     pub(super) fn of_heading(heading: &str) -> Option<Self> {
-        let Heading { unit, .. } = Heading::new(heading);
-        let is_daylight = unit.to_lowercase().contains("local") && Self::given(&unit) != Self::Site;
-        let found = Self::within(heading).or_else(|| Self::within(&heading.to_uppercase()));
-        let run_together = ["UTC", "GMT"].iter().any(|it| heading.to_uppercase().contains(it));
-        let other = is_daylight.then_some(Self::Unclear);
-        found.or(run_together.then_some(Self::Exact(Offset::UTC))).or(other)
+        let (upper, unit) = (heading.to_uppercase(), Heading::new(heading).unit.to_lowercase());
+        let found = Self::within(heading).or_else(|| Self::within(&upper));
+        // Europe's markets head their prevailing time so, in summer too.
+        if matches!(found, Some(Self::Named(_)))
+            && ["CET", "EET", "MEZ"].iter().any(|it| upper.contains(it))
+        {
+            return Some(Self::Unclear);
+        }
+        let is_utc = ["UTC", "GMT"].iter().any(|it| upper.contains(it));
+        // Words in brackets that give neither a form nor an end of the interval may name a clock.
+        let is_harmless = ["", "he", "h"].contains(&unit.as_str())
+            || ["end", "start", "begin", "hour", "iso", "mm"].iter().any(|it| unit.contains(it));
+        found
+            .or(is_utc.then_some(Self::Exact(Offset::UTC)))
+            .or((!is_harmless).then(|| Self::given(&unit)))
     }
 }
 
