@@ -52,7 +52,7 @@ impl InputFiles {
     /// The same record, with each of `sources` in the place of the file that has its name as path.
     #[must_use]
     pub fn with_unwritten(&self, sources: impl IntoIterator<Item = Source>) -> Self {
-        Self { unwritten: sources.into_iter().collect(), parsed: Arc::default(), ..self.clone() }
+        Self { unwritten: sources.into_iter().collect(), ..self.clone() }
     }
 
     /// A copy that shares no later reading with this one, and whose [digest](Self::digest) is of
@@ -90,6 +90,10 @@ impl InputFiles {
         question: String,
         parse: impl FnOnce() -> T,
     ) -> T {
+        // A hunt makes these by the thousand, and uses each once.
+        if self.unwritten.iter().any(|own| own.name() == source.name()) {
+            return parse();
+        }
         let key = (source.text().as_ptr().addr(), TypeId::of::<T>(), question + source.name());
         let mut parsed = self.parsed.lock().unwrap_or_else(PoisonError::into_inner);
         let empty = || (source.clone(), Arc::new(OnceLock::<T>::new()) as _);

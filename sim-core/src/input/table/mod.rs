@@ -87,7 +87,9 @@ impl Table {
             let heads_numbers = |(unit, value): (Cell<'_>, Cell<'_>)| {
                 let unit = bare(unit);
                 let is_money = ["$", "€", "£"].contains(&unit.as_str());
-                (is_money || unit != "-" && is_unit(&unit)) && value.number().is_ok()
+                // Among homes, a dash would be a row that says nothing.
+                let is_series = dated.get(header + 2) == Some(&true);
+                (is_money || (is_series || unit != "-") && is_unit(&unit)) && value.number().is_ok()
             };
             units.cells().all(|cell| cell.number().is_err())
                 && !Stamp::is_dated(&units.cell(0).text())

@@ -56,6 +56,8 @@ impl Spacing {
         times.sort();
         times.dedup();
         let mut gaps = Vec::from_iter(times.windows(2).map(|pair| pair[1] - pair[0]));
+        let runs = gaps.windows(3).filter(|three| three[0] == three[1] && three[1] == three[2]);
+        let coarsest = runs.map(|three| three[0]).max().unwrap_or_default();
         gaps.sort();
         let Some(&step) = gaps.get(gaps.len().saturating_sub(1) / 2) else {
             return Self::default();
@@ -65,7 +67,9 @@ impl Spacing {
         let count = gaps.iter().filter(|gap| usual.contains(gap)).count();
         let is_even = count >= 8 && 5 * count >= 4 * gaps.len();
         let uneven = (gaps.len() >= 24).then(|| (gaps[gaps.len() * 9 / 10] * 24).max(DAY));
-        Self { step, is_even, longest: if is_even { Some(step + step / 2) } else { uneven } }
+        // Rows that are closer by day than by night keep to no one spacing.
+        let even = if coarsest >= step * 3 { coarsest * 12 } else { step + step / 2 };
+        Self { step, is_even, longest: if is_even { Some(even) } else { uneven } }
     }
 }
 
