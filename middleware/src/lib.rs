@@ -27,9 +27,8 @@ mod coordinator;
 mod directory;
 mod message;
 pub mod outside;
-mod port;
 
 pub use coordinator::{CoordinationError, Coordinator, Federate, Post, Transport};
 pub use directory::{Directory, Topic, UnknownName};
+pub use message::Port;
 pub use message::{Destination, Envelope, Message};
-pub use port::Port;

@@ -1,9 +1,13 @@
-//! What federates say to each other.
+//! What federates say to each other, and a federate's end of the middleware.
 
-use gridwitness_sim_core::HostId;
-use gridwitness_sim_core::observe::Fields;
+use std::panic::Location;
 
-use crate::Topic;
+use gridwitness_sim_core::observe::{
+    Field, FieldKind, FieldValue, Fields, Probe, Site, SiteId, SiteKind, Word,
+};
+use gridwitness_sim_core::{HostId, Lane, recycle};
+
+use crate::{Post, Topic};
 
 /// An application's messages. Their [`Fields`] are reported where they are sent and polled.
 pub trait Message: Fields + Copy + 'static {
@@ -55,4 +59,93 @@ pub struct Envelope<M, To = HostId> {
     pub to: To,
     /// The content.
     pub message: M,
+}
+
+/// Where a federate's modules send and poll, for all of its hosts.
+///
+/// The call of [`Port::send`] and the return of [`Port::poll`] are sites. Both report `host`, the
+/// other end (`to` or `from`), `message` and the message's fields; a poll also reports `result`.
+#[derive(Debug)]
+pub struct Port<M> {
+    inbox: Lane<Envelope<M>>,
+    outbox: Vec<Envelope<M, Destination>>,
+    send_site: SiteId,
+    poll_site: SiteId,
+}
+
+impl<M: Message> Port<M> {
+    /// A port that the module called `user` sends and polls through.
+    #[track_caller]
+    pub fn new(user: &'static str, probe: &mut Probe) -> Self {
+        let location = Location::caller();
+        let mut expose = |kind, method, own: &[Field]| {
+            let message = Field { name: "message", kind: FieldKind::Label(M::KINDS) };
+            let fields = [own, &[message], M::FIELDS].concat();
+            probe.expose(Site {
+                kind,
+                type_name: "Port",
+                method,
+                caller: Some(user),
+                fields,
+                location,
+            })
+        };
+        let [host, to, from] = ["host", "to", "from"].map(Field::of::<HostId>);
+        Self {
+            inbox: Lane::default(),
+            outbox: Vec::new(),
+            send_site: expose(SiteKind::Call, "send", &[host, to]),
+            poll_site: expose(SiteKind::Return, "poll", &[Field::of::<bool>("result"), host, from]),
+        }
+    }
+
+    /// Sends `message` into the network at this instant.
+    #[inline(always)]
+    pub fn send(
+        &mut self,
+        from: HostId,
+        to: impl Into<Destination>,
+        message: M,
+        probe: &mut impl AsMut<Probe>,
+    ) {
+        let to = to.into();
+        probe.as_mut().hit(self.send_site, |record| {
+            let to = match to {
+                Destination::Host(host) => host.word(),
+                Destination::Topic(_) => Word::ABSENT,
+            };
+            record.put([from.word(), to, message.kind().word()]);
+            message.record(record);
+        });
+        self.outbox.push(Envelope { from, to, message });
+    }
+
+    /// Takes the oldest message that has arrived.
+    #[inline(always)]
+    pub fn poll(&mut self, probe: &mut impl AsMut<Probe>) -> Option<&Envelope<M>> {
+        let Some(polled @ Envelope { from, to, message }) = self.inbox.pop_in_place() else {
+            probe.as_mut().miss(self.poll_site);
+            return None;
+        };
+        probe.as_mut().hit(self.poll_site, |record| {
+            record.put([true.word(), to.word(), from.word(), message.kind().word()]);
+            message.record(record);
+        });
+        Some(polled)
+    }
+
+    /// For the federate, before it steps: makes a message available to [`Port::poll`].
+    #[inline]
+    pub fn accept(&mut self, from: HostId, to: HostId, message: &M) {
+        self.inbox.push(Envelope { from, to, message: *message });
+    }
+
+    /// For the federate, after it steps: hands over what was sent.
+    #[inline]
+    pub fn flush(&mut self, post: Post<'_, M>) {
+        if !self.outbox.is_empty() {
+            post(&self.outbox);
+            recycle(&mut self.outbox);
+        }
+    }
 }

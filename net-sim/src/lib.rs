@@ -58,10 +58,10 @@ mod reliable;
 mod routing;
 mod settings;
 mod topology;
-mod usage;
 
 pub use carrier::Carrier;
 pub use counts::{Counts, Drops, Repairs};
+pub use counts::{LinkReport, Usage};
 pub use fault::FaultHits;
 pub use latency::{Lap, Latency};
 pub use network::Network;
@@ -71,4 +71,3 @@ pub use settings::{
     NetworkSettings, Preset, Retransmit, Transport,
 };
 pub use topology::{NodeId, ProfileId, Topology, TopologyError};
-pub use usage::{LinkReport, Usage};

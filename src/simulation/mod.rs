@@ -17,7 +17,6 @@ mod summary;
 #[cfg(test)]
 mod tests;
 mod traffic;
-mod violations;
 
 use std::io::{self, BufWriter, Write};
 use std::mem;

@@ -1,7 +1,6 @@
 //! From a `[network]` table to nodes, links and routes.
 
 mod attachments;
-mod reach;
 
 use gridwitness_sim_core::random::Key;
 use gridwitness_sim_core::{HostId, HostRange, Hosts, Invalid};
@@ -9,7 +8,7 @@ use gridwitness_sim_core::{HostId, HostRange, Hosts, Invalid};
 use crate::names::unknown_node;
 use crate::routing::Routes;
 use crate::topology::Cell;
-use crate::{NamedLink, NetworkSettings, NodeId, Topology};
+use crate::{NamedLink, NetworkSettings, NodeId, Topology, TopologyError};
 use attachments::{Attachments, Block, FarEnd, NO_NODE};
 
 const CORE: &str = "core";
@@ -54,7 +53,7 @@ pub(crate) fn build(
     blocks.shrink_to_fit();
     match Routes::new(topology.nodes(), &topology.links) {
         Ok(routes) => Ok((topology, routes)),
-        Err(error) => Err(reach::explain(error, &topology, settings, hosts, &blocks)),
+        Err(error) => Err(explain(error, &topology, settings, hosts, &blocks)),
     }
 }
 
@@ -147,4 +146,59 @@ impl Layout<'_> {
         self.topology.add_link(name, a, b, profile);
         Ok(())
     }
+}
+
+/// How many names an error lists.
+const LISTED: usize = 4;
+
+fn explain(
+    error: TopologyError,
+    topology: &Topology,
+    settings: &NetworkSettings,
+    hosts: &Hosts,
+    blocks: &[Block<'_>],
+) -> Invalid {
+    // Servers come last, and it is they that everybody needs to reach.
+    let anchor = hosts.all().len().saturating_sub(1);
+    let stranded = stranded(topology, anchor);
+    let Some(&first) = stranded.first() else {
+        return Invalid::new("links", format!("has too many loops: {error}"), "remove some links");
+    };
+    let name = |node: usize| topology.node_name(NodeId(node as u32), hosts);
+    let listed = Vec::from_iter(stranded.iter().take(LISTED).map(|&node| name(node)));
+    let more = match stranded.len() - listed.len() {
+        0 => String::new(),
+        count => format!(" and {count} more"),
+    };
+    let unreached = Invalid::new(
+        "",
+        format!("leaves `{}`{more} with no path to `{}`", listed.join("`, `"), name(anchor)),
+        "join them by a table in `network.links`, such as between = [\"substation\", \"core\"]",
+    );
+    let entry =
+        |node: usize| blocks.iter().find(|block| block.hosts.contains(HostId(node as u32)))?.entry;
+    let position = settings.nodes.iter().position(|node| *node == listed[0]);
+    match (position, entry(first).or(entry(anchor))) {
+        (Some(position), _) => unreached.under(&position.to_string()).under("nodes"),
+        (None, Some(entry)) => unreached.under(entry).under("attach"),
+        (None, None) => unreached.under("links"),
+    }
+}
+
+/// The nodes that no path joins to `anchor`.
+fn stranded(topology: &Topology, anchor: usize) -> Vec<usize> {
+    fn root(parents: &mut [usize], mut node: usize) -> usize {
+        while parents[node] != node {
+            parents[node] = parents[parents[node]];
+            node = parents[node];
+        }
+        node
+    }
+    let mut parents = Vec::from_iter(0..topology.nodes());
+    for ends in topology.links.all_ends() {
+        let [a, b] = ends.map(|end| root(&mut parents, end.index()));
+        parents[a] = b;
+    }
+    let main = root(&mut parents, anchor);
+    (0..topology.nodes()).filter(|&node| root(&mut parents, node) != main).collect()
 }

@@ -2,7 +2,6 @@
 
 mod fault;
 mod link;
-mod preset;
 mod tables;
 
 use gridwitness_sim_core::Duration;
@@ -14,8 +13,8 @@ use serde::{Deserialize, Deserializer, Serialize};
 use tables::{AccessTable, LinkTable};
 
 pub use fault::{FaultKind, FaultSettings};
+pub use link::Preset;
 pub use link::{Background, Burst, Lag, LinkSettings};
-pub use preset::Preset;
 pub use tables::{Attachment, NamedLink};
 
 /// A generated tree, and any nodes and links beside it. In the tree each home has an access link to

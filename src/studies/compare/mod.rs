@@ -6,7 +6,6 @@
 //! detectable only if B stands apart from both.
 
 mod files;
-mod homes;
 mod metrics;
 
 use std::collections::HashSet;
@@ -23,7 +22,7 @@ use crate::scenario::Scenario;
 use crate::simulation::{Application, Details, StudyError};
 use crate::studies::statistics::Moments;
 use crate::studies::{self, Study};
-use homes::PerHome;
+use metrics::PerHome;
 
 pub use crate::studies::statistics::Interval;
 pub(crate) use files::Files;
@@ -110,7 +109,7 @@ impl<A: Application> Study<'_, A> {
             Ok(Outcome { verdict: summary.verdict, scalars, warnings: summary.warnings, details })
         };
 
-        let (mut homes, mut series) = (homes::Tally::default(), <[Series; 3]>::default());
+        let (mut homes, mut series) = (metrics::Tally::default(), <[Series; 3]>::default());
         let (mut runs, mut verdicts) = (Vec::new(), [Verdict::Unchecked; 2]);
         let mut warnings = IndexSet::<String>::from_iter(unlike_spans(a, b));
         let pool = self.pool(seeds.len() * ARMS.len())?;

@@ -3,7 +3,6 @@
 //! The same scenario, seed and number of runs give the same findings on any number of threads.
 //! A hunt that finds nothing has tried some schedules, and has proved nothing.
 
-mod baseline;
 pub(crate) mod document;
 mod envelope;
 mod home_index;
@@ -28,9 +27,8 @@ use serde::de::DeserializeOwned;
 use crate::scenario::{HuntSettings, Scenario};
 use crate::simulation::{Application, RunError, StudyError, Summary, Traffic};
 use crate::studies::{self, Study};
-use baseline::Baseline;
 use home_index::HomeIndex;
-use search::{BaseScenario, SearchTotals, Witness};
+use search::{BaseScenario, Baseline, SearchTotals, Witness};
 use shrink::Shrinker;
 use stage::{Case, Faults, Files, Stage};
 

@@ -13,7 +13,6 @@ mod rules;
 mod script;
 mod suite;
 mod timeline;
-mod trial;
 
 use gridwitness_model_check::generate::Sequence;
 use gridwitness_model_check::{Counterexample, Ending, Model};
@@ -21,13 +20,14 @@ use gridwitness_sim_core::{Diagnostic, Duration};
 
 use crate::simulation::{Application, RunOptions, Simulation};
 use crate::studies::hunt::document::Base;
-pub use mapping::TestMapping;
 use rules::Rules;
+use timeline::Timeline;
+
+pub use mapping::TestMapping;
+pub use script::Difference;
 pub use script::{ExpectedEvent, Script};
 pub use suite::{Test, TestRequest, TestSuite, Variant};
-use timeline::Timeline;
 pub use timeline::Untimable;
-pub use trial::Difference;
 
 /// A mapping, joined to one model and to the scenario that its tests start from.
 pub struct Bridge {

@@ -7,7 +7,6 @@ mod file;
 mod grid;
 mod journal;
 mod plan;
-mod row;
 mod table;
 mod values;
 
@@ -25,8 +24,8 @@ pub use grid::{Case, Sweep};
 pub(crate) use journal::Shard;
 pub(crate) use journal::{Journal, Start};
 pub use plan::Plan;
-pub use row::Row;
 pub(crate) use table::Overview;
+pub use table::Row;
 
 impl<A: Application> Study<'_, A> {
     /// A row for every case, in order. Whatever goes wrong in a case, even a panic, ends up in

@@ -260,6 +260,8 @@ mod tests {
             assert!(is_typo(one, other), "{one}");
         }
         for (one, other) in [
+            ("+", "-"),
+            ("-1", "1"),
             ("Nack", "Ack"),
             ("SwitchOn", "SwitchOff"),
             ("Bid", "BidRsp"),
