@@ -66,14 +66,14 @@ pub struct Repairs {
 
 /// The running totals behind [`Counts`].
 #[derive(Clone, Debug)]
-pub(crate) struct Tally {
+pub(crate) struct Counters {
     pub(crate) sent: u64,
     pub(crate) drops: Drops,
     /// By kind of message.
     pub(crate) latencies: Box<[Latency; 256]>,
 }
 
-impl Tally {
+impl Counters {
     /// The packets that are already in flight count as sent, so that the account balances.
     pub(crate) fn new(in_flight: u64) -> Self {
         let latencies = Box::new(std::array::from_fn(|_| Latency::default()));

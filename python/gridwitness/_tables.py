@@ -12,10 +12,6 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     import pandas as pd
 
-NAMES = (
-    *("bids", "bills", "branches", "clearings", "feeder", "homes"),
-    *("latency", "links", "load", "violations", "voltages"),
-)
 # Left to guess, pandas would make a number of the home `007`, and a gap of the home `NA`.
 TEXT = re.compile(
     "home|instance|check|component|expected|observed|type|kind|link|from|to|cell|node|branch"
@@ -34,8 +30,10 @@ class Tables(Mapping[str, "pd.DataFrame"]):
     """A run's tables, by name. They are read at once, and parsed when first asked for."""
 
     def __init__(self, folder: Path) -> None:
-        paths = (folder / f"{name}.csv" for name in NAMES)
-        self._files = {path.stem: path.read_bytes() for path in paths if path.is_file()}
+        # The folder may hold other tables than those in the list of what the run wrote.
+        written = (folder / ".gridwitness").read_text("utf-8").split()
+        paths = (path for path in sorted(folder.glob("*.csv")) if path.name in written)
+        self._files = {path.stem: path.read_bytes() for path in paths}
         self._frames: dict[str, pd.DataFrame] = {}
 
     def __getitem__(self, name: str) -> pd.DataFrame:

@@ -125,10 +125,10 @@ class Controller:
         """The timer has run out."""
 
     def get(self, name: str) -> float | None:
-        """One of the values in `reads`, as it was when the round began."""
+        """One of the values in `reads`, as it was when the round began. Before that, `None`."""
         if name not in self.reads:
             raise KeyError(f"`{name}` is not in this controller's `reads`")
-        value = self._fleet.values[name]
+        value = self._fleet.values.get(name)
         own: float | None = value[self._index] if isinstance(value, list) else value
         return own
 
@@ -172,7 +172,7 @@ class Homes(Fleet):
 
     def start(self) -> None:
         self.controllers, self.time_ns = [], 0
-        self.bids, self.setpoints, self.timers = [], [], {}
+        self.bids, self.setpoints, self.timers, self.values = [], [], {}, {}
         columns = (self.setup.welcome["homes"][key] for key in Home.__dataclass_fields__)
         for index, row in enumerate(zip(*columns, strict=True)):
             controller = self.make()

@@ -16,33 +16,14 @@ from .simulation import Simulation
 
 #: The entity that stands for the whole run. The others are named as their homes are.
 TOWN = "Town"
-INPUTS = {
-    "Town": ["wholesale_price", "capacity_w", "other_load_w"],
-    "Home": ["setpoint_degc", "cooling_base_degc", "heating_base_degc"],
-}
-OUTPUTS = {
-    "Town": [
-        *("total_load_w", "total_hvac_w", "total_kwh", "price"),
-        *("outdoor_degc", "humidity", "irradiance_w_m2"),
-        *("feeder_load_w", "lowest_voltage_pu", "highest_voltage_pu", "substation_loading"),
-    ],
-    "Home": [
-        *("load_w", "hvac_w", "base_load_w", "energy_kwh", "hvac_kwh"),
-        *("air_degc", "mass_degc", "running", "heating", "thermostat_degc"),
-        *("voltage_pu", "bill", "discomfort_degc_h"),
-    ],
-}
 
 
 class Simulator(mosaik_api_v3.Simulator):
     """Has one `Town`, whose children are the scenario's homes."""
 
     def __init__(self) -> None:
-        models = {
-            model: {"public": model == "Town", "params": [], "attrs": OUTPUTS[model] + inputs}
-            for model, inputs in INPUTS.items()
-        }
-        super().__init__({"type": "time-based", "models": models})  # type: ignore[no-untyped-call]
+        super().__init__({"type": "time-based", "models": {}})  # type: ignore[no-untyped-call]
+        self._has_town = False
         self._run: Simulation | None = None
         self._has_taken_last_step = False
 
@@ -61,13 +42,19 @@ class Simulator(mosaik_api_v3.Simulator):
         self._tick_ns = round(time_resolution * SECOND)
         self._step_size = step_size
         self._on_finish = on_finish
-        self._scenario, self._options = scenario, options
+        self._run = Simulation(scenario, **options)
+        values = self._run.setup.welcome["values"]
+        self._settable = values["settable"]
+        self.meta["models"] = {
+            "Town": {"public": True, "params": [], "attrs": values["run"]},
+            "Home": {"public": False, "params": [], "attrs": values["home"]},
+        }
         return self.meta
 
     def create(self, num: int, model: str, **model_params: Any) -> list[CreateResult]:
-        if num != 1 or self._run is not None:
+        if num != 1 or self._has_town or self._run is None:
             raise InputError("a simulator has one Town", help="start another simulator for more")
-        self._run = Simulation(self._scenario, **self._options)
+        self._has_town = True
         homes = self._run.setup.homes
         children: Any = [{"eid": home, "type": "Home"} for home in homes]
         return [{"eid": TOWN, "type": model, "children": children}]
@@ -83,7 +70,7 @@ class Simulator(mosaik_api_v3.Simulator):
         for entity, attributes in inputs.items():
             for name, sources in attributes.items():
                 values = [value for value in sources.values() if value is not None]
-                if name not in INPUTS["Town" if entity == TOWN else "Home"]:
+                if name not in self._settable:
                     raise InputError(f"`{name}` of `{entity}` can be read, but not set")
                 if len(values) > 1:
                     raise InputError(f"`{name}` of `{entity}` is set by {' and '.join(sources)}")

@@ -48,6 +48,8 @@ class Setup:
     @cached_property
     def market(self) -> Market:
         """Only a run of the market has one."""
+        if "market" not in self.welcome:
+            raise AttributeError("this run's application is no market")
         market = {key: self.welcome["market"][key] for key in Market.__dataclass_fields__}
         offers = market["supply"]
         market["supply"] = list(zip(offers["price"], offers["quantity_w"], strict=True))

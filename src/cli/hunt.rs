@@ -49,7 +49,7 @@ struct Limits {
     /// Any of delay, reorder, drop, duplicate and outage [default: delay,reorder]
     #[arg(long, value_name = "KIND,...", value_delimiter = ',')]
     kinds: Vec<String>,
-    /// The message types to affect [default: all, but under broadcast only replies]
+    /// The message types to affect [default: those that may safely be late]
     #[arg(long, value_name = "TYPE,...", value_delimiter = ',')]
     messages: Vec<String>,
     /// The groups and homes to affect [default: all]

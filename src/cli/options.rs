@@ -12,7 +12,7 @@ use super::terminal::share_bar;
 use super::{DEFAULT_SCENARIO, Overrides};
 use crate::cosim::{Registration, Venue};
 use crate::report::command_line;
-use crate::scenario::{ApplicationName, Common, Origin, Scenario};
+use crate::scenario::{ApplicationName, Common, Origin, Role, Scenario};
 use crate::simulation::{Application, RunOptions};
 use crate::studies::{Seeds, Study};
 
@@ -81,7 +81,8 @@ impl Listen {
         // The built-in controller would be tested in the place of the one that was meant.
         if self.listen.is_some() && common.participants.is_empty() {
             let problem = "--listen is given, but the scenario has no participant";
-            let help = "declare one, as with --set participants.mine.role=controller";
+            let role = A::ROLES.first().unwrap_or(&Role::STEPPER).name;
+            let help = format!("declare one, as with --set participants.mine.role={role}");
             return Err(Diagnostic::new(problem).help(help));
         }
         Ok(Venue::new(application.clone(), self.listen.unwrap_or(0), announce))

@@ -64,13 +64,10 @@ impl Origin {
         for argument in overrides.iter().filter(|it| it.trim_start().starts_with(KEY)) {
             set::apply(argument, &mut root, &Keys::default())?;
         }
-        // Any other kind of value is for the reader of the whole scenario to explain.
-        Ok(match root.get(KEY) {
-            Some(Node { value: Value::Text(name), place, .. }) => {
-                Some(ApplicationName { name: name.trim().to_owned(), place: place.clone() })
-            }
-            _ => None,
-        })
+        Ok(root.get(KEY).map(|Node { value, place, .. }| {
+            let name = if let Value::Text(name) = value { name.trim() } else { place.text() };
+            ApplicationName { name: name.to_owned(), place: place.clone() }
+        }))
     }
 }
 

@@ -39,6 +39,23 @@ impl Found<Homes> {
     }
 }
 
+/// What a participant is told of a quantity.
+pub(crate) struct Listing {
+    pub(crate) name: &'static str,
+    pub(crate) is_of_each_home: bool,
+    pub(crate) is_settable: bool,
+}
+
+impl Listing {
+    fn of<T>(&Quantity { name, ref reader, ref setter, .. }: &Quantity<T>) -> Self {
+        Self {
+            name,
+            is_of_each_home: matches!(reader, Reader::Home(_)),
+            is_settable: setter.is_some(),
+        }
+    }
+}
+
 /// A quantity of a run of `A`.
 pub(crate) enum Entry<A: Application> {
     Homes(Found<Homes>),
@@ -55,17 +72,18 @@ impl<A: Application> Entry<A> {
             Some(found) => Ok(Self::Homes(found)),
             None => {
                 Found::among(A::QUANTITIES.iter(), name).map(Self::Application).ok_or_else(|| {
-                    format!("there is no value `{name}`; {}", suggest(name, Self::names(false)))
+                    let names = Self::all(application).map(|it| it.name);
+                    format!("there is no value `{name}`; {}", suggest(name, names))
                 })
             }
         }
     }
 
-    /// The names of all, or of those that can be set.
-    pub(crate) fn names(to_set: bool) -> impl Iterator<Item = &'static str> {
-        let homes = quantities::all().map(|it| (it.name, it.setter.is_some()));
-        let all = homes.chain(A::QUANTITIES.iter().map(|it| (it.name, it.setter.is_some())));
-        all.filter(move |&(_, is_settable)| is_settable || !to_set).map(|(name, _)| name)
+    /// All that `application` has.
+    pub(crate) fn all(application: &A) -> impl Iterator<Item = Listing> + Clone {
+        let has_feeder = application.homes().grid().is_some();
+        let homes = Vec::from_iter(quantities::all().filter(|it| has_feeder || !it.needs_feeder));
+        homes.into_iter().map(Listing::of).chain(A::QUANTITIES.iter().map(Listing::of))
     }
 
     /// How to set the application's own quantity of this very name.
@@ -75,8 +93,8 @@ impl<A: Application> Entry<A> {
 
     pub(crate) fn is_of_each_home(&self) -> bool {
         match self {
-            Self::Homes(found) => matches!(found.quantity.reader, Reader::Home(_)),
-            Self::Application(found) => matches!(found.quantity.reader, Reader::Home(_)),
+            Self::Homes(found) => Listing::of(found.quantity).is_of_each_home,
+            Self::Application(found) => Listing::of(found.quantity).is_of_each_home,
         }
     }
 

@@ -33,7 +33,9 @@ fn the_other_commands_take_it_too() {
     desk.expect(0, "run small.toml --set application=load-control --set setback=2K");
     assert_eq!(desk.json(0, &format!("bench {SHORT} --repeats 2"))["checks"][0]["name"], "command");
 
-    let hunt = desk.json(1, &format!("hunt {SHORT} --messages Ack --runs 4 --out h"));
+    desk.expect(0, &format!("hunt {SHORT} --runs 20 --set network.access.loss=0"));
+    let hunt =
+        desk.json(1, &format!("hunt {SHORT} --max-delay 1min --messages Ack --runs 4 --out h"));
     desk.expect(1, &format!("run {}", hunt["findings"][0]["scenario"].as_str().unwrap()));
 
     desk.expect(0, &format!("sweep {SHORT} --vary network.access.loss=0,0.5 --out s"));
@@ -57,6 +59,7 @@ fn what_belongs_to_another_application_is_refused() {
     desk.write("odd.toml", "seed = 2\napplication = 'load-contrl'");
     for (line, words) in [
         ("run odd.toml", &["odd.toml:2", "did you mean `load-control`?"][..]),
+        ("run small.toml --set application=3", &["no application `3`"]),
         ("run small.toml --set setback=2K", &["unknown key `setback`"]),
         ("run load-control --set market.period=1min", &["unknown key `market`"]),
         ("validate load-control --set participants.a.role=auction", &["no role", "`stepper`"]),

@@ -317,5 +317,5 @@ fn segment(
     is_wanted: impl Fn(&Product<'_>, Pair, Link) -> bool,
 ) -> Result<Vec<Link>, Stop> {
     let path = shortest(product, origin, usize::MAX, is_wanted)?;
-    Ok(path.expect("the part is reachable and strongly connected, and its debt is clear"))
+    Ok(path.expect("the part is reachable and strongly connected, and meets every acceptance set"))
 }

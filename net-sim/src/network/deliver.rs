@@ -53,7 +53,7 @@ impl<P: Copy> Network<P> {
         let due = at + fate.delay;
         self.deliveries.push(due, (frame.parcel, to));
         for after in fate.duplicates {
-            self.tally.sent += 1;
+            self.counters.sent += 1;
             self.deliveries.push(due + after, (self.parcels.insert(parcel), to));
         }
     }
@@ -72,7 +72,7 @@ impl<P: Copy> Network<P> {
     pub(super) fn discard(&mut self, frame: Frame, cause: DropCause, node: NodeId) {
         let Payload { from, payload, .. } = self.parcels.remove(frame.parcel);
         let (recipients, at) = (self.trees.recipients(&frame.target), self.now.at());
-        self.tally.drops.add(cause, recipients.len() as u64);
+        self.counters.drops.add(cause, recipients.len() as u64);
         if let Some(log) = &mut self.drop_log {
             let packets = recipients.iter().map(|&to| Delivery { from, to, payload });
             log.extend(packets.map(|packet| Dropped { packet, cause, at, node }));

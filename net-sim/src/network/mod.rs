@@ -8,7 +8,7 @@ use gridwitness_sim_core::random::Key;
 use gridwitness_sim_core::{Duration, EventQueue, HostId, HostRange, Hosts, Invalid, SimTime};
 
 use crate::agenda::{Agenda, Arrival};
-use crate::counts::Tally;
+use crate::counts::Counters;
 use crate::fault::Faults;
 use crate::frame::{Frame, Payload, Pool, Slot, Waiting};
 use crate::lanes::Turn;
@@ -42,7 +42,7 @@ pub struct Network<P> {
     quiet_until: SimTime,
     /// Each is known by the time its last transmission starts, so always before it is due.
     deliveries: EventQueue<(Slot, HostId)>,
-    tally: Tally,
+    counters: Counters,
     /// When the statistics began.
     since: SimTime,
     drop_log: Option<Vec<Dropped<P>>>,
@@ -84,7 +84,7 @@ impl<P: Copy> Network<P> {
             now: Turn::default(),
             quiet_until: SimTime::NEVER,
             deliveries: EventQueue::new(),
-            tally: Tally::new(0),
+            counters: Counters::new(0),
             since: SimTime::ZERO,
             drop_log: None,
         }
@@ -142,7 +142,7 @@ impl<P: Copy> Network<P> {
         self.fetch_parcels();
         let (at, (parcel, to)) = self.deliveries.pop()?;
         let Payload { from, kind, sent, payload, .. } = self.parcels.remove(parcel);
-        self.tally.latencies[usize::from(kind)].record(at - sent);
+        self.counters.latencies[usize::from(kind)].record(at - sent);
         Some(Delivery { from, to, payload })
     }
 
@@ -158,7 +158,7 @@ impl<P: Copy> Network<P> {
             self.run(at, at);
         }
         (self.now, self.quiet_until) = (Turn::first(at), at);
-        self.tally.sent += self.trees.recipients(&target).len() as u64;
+        self.counters.sent += self.trees.recipients(&target).len() as u64;
         let Packet { from, bytes, kind, identity, payload, .. } = packet;
         let parcel = self.parcels.insert(Payload { from, kind, identity, sent: at, payload });
         let frame = Frame { target, bytes, parcel };
@@ -176,17 +176,17 @@ impl<P: Copy> Network<P> {
         let waiting = lines.flat_map(|(line, first)| line.iter(first, &self.waiting));
         let frames = waiting.chain(self.agenda.frames());
         let under_way: usize = frames.map(|frame| self.trees.recipients(&frame.target).len()).sum();
-        self.tally.counts((under_way + self.deliveries.len()) as u64)
+        self.counters.counts((under_way + self.deliveries.len()) as u64)
     }
 
     /// How long the delivered packets of one kind took, injected delays included.
     pub fn latency(&self, kind: u8) -> &Latency {
-        &self.tally.latencies[usize::from(kind)]
+        &self.counters.latencies[usize::from(kind)]
     }
 
     /// The packets of one kind that were delivered since this was last asked.
     pub fn lap(&mut self, kind: u8) -> Lap {
-        self.tally.latencies[usize::from(kind)].end_lap()
+        self.counters.latencies[usize::from(kind)].end_lap()
     }
 
     /// How many packets each fault has hit, in the order the faults were added.
@@ -197,7 +197,7 @@ impl<P: Copy> Network<P> {
     /// Forgets what has been counted before `now`, up to which the network must have run. The
     /// packets in flight count as sent.
     pub fn restart_statistics(&mut self, now: SimTime) {
-        (self.tally, self.since) = (Tally::new(self.counts().in_flight), now);
+        (self.counters, self.since) = (Counters::new(self.counts().in_flight), now);
         self.faults.restart_hits();
         self.details.iter_mut().flat_map(|details| &mut details.usage).for_each(Usage::restart);
     }

@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 use gridwitness_sim_core::random::Key;
 use gridwitness_sim_core::{Duration, EventQueue, HostId, HostRange, Invalid, SimTime};
 
-use crate::counts::Tally;
+use crate::counts::Counters;
 use crate::packet::ACKNOWLEDGEMENT;
 use crate::{
     Counts, Delivery, DropCause, Drops, Lap, Latency, Network, Packet, Repairs, Retransmit,
@@ -45,7 +45,7 @@ pub(crate) struct Reliable<P> {
     timers: EventQueue<Data<P>>,
     /// First copies, with the time of their arrival.
     arrived: VecDeque<(SimTime, Data<P>)>,
-    tally: Tally,
+    counters: Counters,
     pub(crate) repairs: Repairs,
 }
 
@@ -75,7 +75,7 @@ impl<P: Copy> Reliable<P> {
             transfers: OpenTransfers::default(),
             timers: EventQueue::new(),
             arrived: VecDeque::new(),
-            tally: Tally::new(0),
+            counters: Counters::new(0),
             repairs: Repairs::default(),
         }
     }
@@ -103,24 +103,25 @@ impl<P: Copy> Reliable<P> {
         self.next_delivery(now);
         let (at, data) = self.arrived.pop_front_if(|(at, _)| *at <= now)?;
         let Packet { from, to, kind, payload, .. } = data.packet;
-        self.tally.latencies[usize::from(kind)].record(at - data.first_sent);
+        self.counters.latencies[usize::from(kind)].record(at - data.first_sent);
         Some(Delivery { from, to, payload })
     }
 
     pub(crate) fn counts(&self) -> Counts {
-        self.tally.counts((self.transfers.undelivered() + self.arrived.len()) as u64)
+        self.counters.counts((self.transfers.undelivered() + self.arrived.len()) as u64)
     }
 
     pub(crate) fn latency(&self, kind: u8) -> &Latency {
-        &self.tally.latencies[usize::from(kind)]
+        &self.counters.latencies[usize::from(kind)]
     }
 
     pub(crate) fn lap(&mut self, kind: u8) -> Lap {
-        self.tally.latencies[usize::from(kind)].end_lap()
+        self.counters.latencies[usize::from(kind)].end_lap()
     }
 
     pub(crate) fn restart_statistics(&mut self, now: SimTime) {
-        (self.tally, self.repairs) = (Tally::new(self.counts().in_flight), Repairs::default());
+        (self.counters, self.repairs) =
+            (Counters::new(self.counts().in_flight), Repairs::default());
         self.network.restart_statistics(now);
     }
 
@@ -128,7 +129,7 @@ impl<P: Copy> Reliable<P> {
     fn open(&mut self, at: SimTime, packet: Packet<P>, recipients: HostRange) -> Data<P> {
         while self.run_instant(at) {}
         self.numbered += 1;
-        self.tally.sent += recipients.len() as u64;
+        self.counters.sent += recipients.len() as u64;
         let data = Data { number: self.numbered, attempt: 0, first_sent: at, packet };
         for to in recipients.iter() {
             self.transfers.open((data.number, to));
@@ -143,7 +144,7 @@ impl<P: Copy> Reliable<P> {
         let now = self.network.next_delivery(horizon.min(timeout)).min(timeout);
         for drop in self.network.drain_drops() {
             if let Segment::Data(Data { number, .. }) = drop.packet.payload {
-                self.transfers.lose((number, drop.packet.to), drop.cause, &mut self.tally.drops);
+                self.transfers.lose((number, drop.packet.to), drop.cause, &mut self.counters.drops);
             }
         }
         if now > horizon || now == SimTime::NEVER {
@@ -183,7 +184,7 @@ impl<P: Copy> Reliable<P> {
         let data = Data { attempt: last.attempt + 1, ..last };
         let Some(&timeout) = self.timeouts.get(data.attempt as usize) else {
             self.repairs.given_up += 1;
-            return self.transfers.give_up(transfer, &mut self.tally.drops);
+            return self.transfers.give_up(transfer, &mut self.counters.drops);
         };
         self.repairs.retransmissions += 1;
         self.transfers.resend(transfer);

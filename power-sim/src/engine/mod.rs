@@ -85,6 +85,8 @@ pub struct Engine<S> {
     handlers: Vec<Handler>,
     input: Vec<Stage>,
     due_hosts: DueHosts,
+    /// The stages that ran in the second half of the sweeps of an instant.
+    looping: Vec<(SimTime, Stage)>,
 }
 
 /// What runs in one stage.
@@ -120,7 +122,15 @@ impl<S> Engine<S> {
             };
             module.wire(&mut shared, &mut wiring);
         }
-        Self { shared, modules, queue, handlers, input, due_hosts: DueHosts::new(hosts) }
+        Self {
+            shared,
+            modules,
+            queue,
+            handlers,
+            input,
+            due_hosts: DueHosts::new(hosts),
+            looping: Vec::new(),
+        }
     }
 
     /// The hosts that this engine ticks.
@@ -179,7 +189,6 @@ impl<S> Engine<S> {
     pub fn tick(&mut self, now: SimTime, probe: &mut Probe) -> Result<(), TickError> {
         probe.set_time(now);
         self.queue.advance(now);
-        let mut looping = Vec::new();
         for sweep in 0..SWEEP_LIMIT {
             let mut from = 0;
             while let Some(stage) = self.queue.first_woken(from) {
@@ -187,14 +196,14 @@ impl<S> Engine<S> {
                 from = stage.index() + 1;
                 if sweep >= SWEEP_LIMIT / 2 {
                     std::hint::cold_path();
-                    looping.push(stage);
+                    self.looping.push((now, stage));
                 }
             }
             if self.queue.first_woken(0).is_none() {
                 return Ok(());
             }
         }
-        Err(self.endless(looping))
+        Err(self.endless(now))
     }
 
     #[inline]
@@ -208,7 +217,9 @@ impl<S> Engine<S> {
     }
 
     #[cold]
-    fn endless(&self, mut looping: Vec<Stage>) -> TickError {
+    fn endless(&self, now: SimTime) -> TickError {
+        let mut looping =
+            Vec::from_iter(self.looping.iter().filter(|it| it.0 == now).map(|it| it.1));
         looping.sort_by_key(|stage| stage.index());
         looping.dedup();
         TickError::Endless(looping.into_iter().map(|stage| self.name(stage)).collect())

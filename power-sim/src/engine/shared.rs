@@ -42,7 +42,7 @@ impl<T> Attribute<T> {
     }
 
     /// Wakes the watchers, and lends `host`'s value to change.
-    #[inline]
+    #[inline(always)]
     pub fn update(&mut self, host: HostId, tick: &mut Tick<'_>) -> &mut T {
         self.watchers.iter().for_each(|&stage| tick.queue.wake(stage, host));
         &mut self.values[host]

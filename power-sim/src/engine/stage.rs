@@ -54,7 +54,12 @@ impl Stages {
     #[inline]
     pub(super) fn set(&mut self, stage: Stage, is_member: bool) {
         let (word, bit) = (stage.index() / 64, 1 << (stage.index() % 64));
-        let word = if word == 0 { &mut self.first } else { &mut self.rest[word - 1] };
+        if word == 0 {
+            self.first = if is_member { self.first | bit } else { self.first & !bit };
+            return;
+        }
+        std::hint::cold_path();
+        let word = &mut self.rest[word - 1];
         *word = if is_member { *word | bit } else { *word & !bit };
     }
 

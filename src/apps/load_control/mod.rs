@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use crate::output::Cell::{Integer, Time};
 use crate::scenario::Expect;
 use crate::simulation::application::{
-    Application, DefaultCheck, Layout, Metric, Panel, Results, Setup, Simulator, Station,
+    Application, DefaultCheck, Layout, Metric, Panel, Results, Setup, Simulator, Station, Tolerance,
 };
 
 const ROUND: Duration = Duration::from_secs(900);
@@ -188,6 +188,12 @@ impl Application for LoadControl {
         let is_possible = (0.0..=20.0).contains(&settings.setback.0);
         Invalid::unless(is_possible, "setback", "must be from 0 to 20 K", "try \"4 degF\"")?;
         Ok(ROUND)
+    }
+
+    /// A command and its acknowledgement must together take less than the wait for a repeat.
+    fn tolerance(_: &Settings) -> Tolerance {
+        let spare = Duration::from_nanos(ROUND.as_nanos() / 2 - RETRY_AFTER.as_nanos() * 9 / 10);
+        Tolerance::new(Signal::KINDS, spare)
     }
 
     fn wire(settings: &Settings, homes: Homes, setup: Setup<'_>) -> Result<Self, Invalid> {

@@ -7,7 +7,7 @@ use serde_json::{Map, Value as Json, json};
 use super::api::{self, End, Federate, Input, Message};
 use super::link::{Published, instant};
 
-/// Sightings in one lane keep their order.
+/// Records in one lane keep their order.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Lane {
     /// From one endpoint to another. HELICS does not order what comes from different senders.

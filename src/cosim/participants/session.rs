@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 use super::RemoteParticipant;
 use super::stepper::{self, Stepper};
 use crate::scenario::{Role, Scenario};
+use crate::simulation::catalogue::{Entry, Listing};
 use crate::simulation::{Application, RunError, RunHook, Stop};
 
 pub(crate) struct Session {
@@ -62,7 +63,7 @@ impl Session {
         }
     }
 
-    fn admit(&mut self) -> Result<(), Lost> {
+    fn admit<A: Application>(&mut self, application: &A) -> Result<(), Lost> {
         let awaited = Vec::from_iter(self.participants.iter().map(|it| it.terms()));
         let joined = self.turn.insert(self.acceptor.turn()).admit(&awaited)?;
         self.participants.iter().zip(joined).for_each(|(it, (hello, link))| it.join(hello, link));
@@ -71,6 +72,18 @@ impl Session {
                 slow.invalid(format!("`step_ns` is longer than a round of {}", self.period))
             );
         }
+        let mut steppers = self.participants.iter().filter(|it| it.plays(Role::STEPPER));
+        if let Some(stepper) = steppers.find(|it| !it.hello().reads.is_empty()) {
+            return Err(stepper.invalid("`reads` is not for a stepper, which has `get`".to_owned()));
+        }
+        let names = |is_wanted: fn(&Listing) -> bool| {
+            Value::from_iter(Entry::all(application).filter(is_wanted).map(|it| it.name))
+        };
+        self.welcome["values"] = json!({
+            "home": names(|it| it.is_of_each_home),
+            "run": names(|it| !it.is_of_each_home),
+            "settable": names(|it| it.is_settable),
+        });
         self.participants.iter().try_for_each(|it| it.greet(self.welcome.clone()))
     }
 
@@ -91,7 +104,7 @@ impl Session {
         probe: &mut Probe,
     ) -> Result<SimTime, Lost> {
         if self.turn.is_none() {
-            self.admit()?;
+            self.admit(application)?;
         }
         let next = self.steppers.iter_mut().try_fold(SimTime::NEVER, |next, stepper| {
             Ok::<_, Lost>(next.min(stepper.serve(now, application, probe)?))

@@ -133,7 +133,8 @@ fn set<A: Application>(
             Ok(())
         }
         _ => {
-            let nearest = suggest(name, Entry::<A>::names(true));
+            let settable = Entry::all(application).filter(|it| it.is_settable);
+            let nearest = suggest(name, settable.map(|it| it.name));
             Err(remote.invalid(format!("`{name}` cannot be set; {nearest}")))
         }
     }

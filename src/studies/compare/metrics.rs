@@ -155,7 +155,7 @@ pub(crate) struct HomeMetric {
 }
 
 #[derive(Default)]
-pub(super) struct Tally {
+pub(super) struct HomeSamples {
     names: Vec<String>,
     /// Each of those homes' places in A and in B. No seed changes them.
     places: Option<Vec<[usize; 2]>>,
@@ -163,7 +163,7 @@ pub(super) struct Tally {
     quantities: Vec<(String, Vec<Paired>)>,
 }
 
-impl Tally {
+impl HomeSamples {
     pub(super) fn add(&mut self, arms @ [a, b, _]: [&Details; 3]) {
         let places = self.places.get_or_insert_with(|| {
             let in_b = HashMap::<_, _>::from_iter(b.homes.iter().zip(0..));

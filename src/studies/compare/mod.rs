@@ -109,7 +109,7 @@ impl<A: Application> Study<'_, A> {
             Ok(Outcome { verdict: summary.verdict, scalars, warnings: summary.warnings, details })
         };
 
-        let (mut homes, mut series) = (metrics::Tally::default(), <[Series; 3]>::default());
+        let (mut homes, mut series) = (metrics::HomeSamples::default(), <[Series; 3]>::default());
         let (mut runs, mut verdicts) = (Vec::new(), [Verdict::Unchecked; 2]);
         let mut warnings = IndexSet::<String>::from_iter(unlike_spans(a, b));
         let pool = self.pool(seeds.len() * ARMS.len())?;

@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use toml::{Table, Value};
 
-use super::stage::Faults;
+use super::case::Faults;
 use super::words::{self, time};
 use crate::scenario::{Record, Scenario, toml_text};
 

@@ -4,7 +4,7 @@ use gridwitness_power_sim::HomeGroup;
 use gridwitness_sim_core::table::Table;
 use gridwitness_sim_core::{Diagnostic, HostId, HostRange, Hosts};
 
-use super::stage::Case;
+use super::case::Case;
 use crate::scenario::Scenario;
 
 pub(super) struct HomeIndex {

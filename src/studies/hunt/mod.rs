@@ -3,6 +3,7 @@
 //! The same scenario, seed and number of runs give the same findings on any number of threads.
 //! A hunt that finds nothing has tried some schedules, and has proved nothing.
 
+mod case;
 pub(crate) mod document;
 mod envelope;
 mod home_index;
@@ -10,7 +11,6 @@ mod outcome;
 mod schedule;
 mod search;
 mod shrink;
-mod stage;
 #[cfg(test)]
 mod tests;
 pub(crate) mod words;
@@ -27,10 +27,10 @@ use serde::de::DeserializeOwned;
 use crate::scenario::{HuntSettings, Scenario};
 use crate::simulation::{Application, RunError, StudyError, Summary, Traffic};
 use crate::studies::{self, Study};
+use case::{Case, CaseBuilder, Faults, Files};
 use home_index::HomeIndex;
 use search::{BaseScenario, Baseline, SearchTotals, Witness};
 use shrink::Shrinker;
-use stage::{Case, Faults, Files, Stage};
 
 pub(crate) use envelope::Envelope;
 pub use outcome::{Finding, Hunt, Needs, Size, Violation};
@@ -78,7 +78,7 @@ fn hunt<A: Application>(
     };
     let essentials = document::essentials(scenario);
     let context = HuntContext {
-        stage: Stage {
+        cases: CaseBuilder {
             home_index,
             essentials,
             seed: common.seed,
@@ -132,7 +132,7 @@ type Runner<'a, S> = &'a (dyn Fn(&Scenario<S>) -> Result<Trial, StudyError> + Sy
 
 /// What the search and the shrinking share.
 struct HuntContext<'a, S> {
-    stage: Stage,
+    cases: CaseBuilder,
     envelope: Envelope,
     settings: &'a HuntSettings,
     /// Every type of message, whatever the envelope allows.
@@ -150,7 +150,7 @@ impl<S: Settings> HuntContext<'_, S> {
     }
 
     fn parse(&self, files: &Files) -> Result<Scenario<S>, StudyError> {
-        Ok(files.load(Path::new(""), &self.stage.inputs)?)
+        Ok(files.load(Path::new(""), &self.cases.inputs)?)
     }
 
     fn finding(&self, number: usize, witness: Witness) -> Result<Finding, StudyError> {
@@ -161,7 +161,7 @@ impl<S: Settings> HuntContext<'_, S> {
         let Shrinker { case, evidence, .. } = shrinker;
         let (description, mut example) = (evidence.description, evidence.example);
 
-        let mut files = self.stage.files(&case, &format!("finding-{number}"));
+        let mut files = self.cases.files(&case, &format!("finding-{number}"));
         let place = match violation.component.as_str() {
             "" => String::new(),
             component => format!(" in {component}"),
@@ -187,7 +187,7 @@ impl<S: Settings> HuntContext<'_, S> {
             first_run,
             runs,
             size: self.size(&case),
-            faults: self.stage.faults(&case),
+            faults: self.cases.faults(&case),
             example,
             shrink_runs,
             fully_shrunk,
@@ -224,7 +224,7 @@ impl<S: Settings> HuntContext<'_, S> {
         };
         Hunt {
             format: FORMAT,
-            seed: self.stage.seed,
+            seed: self.cases.seed,
             verdict,
             findings,
             whole: self.size(whole),

@@ -7,9 +7,9 @@ use gridwitness_net_sim::{FaultKind, FaultSettings};
 use gridwitness_sim_core::Duration;
 use gridwitness_sim_core::random::Key;
 
+use super::case::{Case, Faults};
 use super::envelope::Envelope;
 use super::home_index::HomeIndex;
-use super::stage::{Case, Faults};
 use super::words;
 
 pub(super) struct Scheduler<'a> {

@@ -7,10 +7,10 @@ use gridwitness_sim_core::{Diagnostic, Duration};
 use gridwitness_verifier::CheckReport;
 use rayon::prelude::*;
 
+use super::case::{Case, Faults};
 use super::envelope::delays;
 use super::outcome::{Evidence, Seen, Size, Tried, Violation};
 use super::schedule::Scheduler;
-use super::stage::{Case, Faults};
 use super::words::{self, time};
 use super::{HuntContext, Runner, Settings, Trial};
 use crate::scenario::Scenario;
@@ -105,9 +105,9 @@ impl<S: super::Settings> HuntContext<'_, S> {
         totals: &mut SearchTotals,
         progress: &impl Fn(f64),
     ) -> Result<(), StudyError> {
-        let home_index = &self.stage.home_index;
+        let home_index = &self.cases.home_index;
         let scheduler =
-            Scheduler::new(&self.envelope, (home_index, base.case), self.servers, self.stage.seed);
+            Scheduler::new(&self.envelope, (home_index, base.case), self.servers, self.cases.seed);
         let time = self.settings.time.map(|time| time.as_secs_f64());
         let runs = self.settings.runs.unwrap_or(time.map_or(DEFAULT_RUNS, |_| u64::MAX));
         let each = if time.is_some() { TIMED_BATCH } else { BATCH };
@@ -159,7 +159,7 @@ impl<S: super::Settings> HuntContext<'_, S> {
             case.duration = case.duration.min(period * rounds);
         }
         let mut scenario = base.scenario.clone();
-        scenario.common.faults = self.stage.faults(&case);
+        scenario.common.faults = self.cases.faults(&case);
         scenario.common.duration = case.duration;
         let trial = (self.run)(&scenario);
         Some((case, added, trial))
@@ -232,7 +232,7 @@ impl<S: Settings> HuntContext<'_, S> {
         let named = faults.flat_map(|f| f.homes.iter().flatten().chain(&f.link).chain(&f.node));
         if (most as usize) < whole.homes.len() {
             let named = named.chain(self.envelope.homes.iter().flatten());
-            case.homes = self.stage.home_index.sample(most as usize, named);
+            case.homes = self.cases.home_index.sample(most as usize, named);
         }
         if case.homes == whole.homes && case.duration <= baseline.duration {
             self.note_cut(whole, &case, baseline, totals);
@@ -281,7 +281,7 @@ impl<S: Settings> HuntContext<'_, S> {
     }
 
     fn load(&self, case: &Case) -> Result<Scenario<S>, StudyError> {
-        let mut loaded = self.parse(&self.stage.files(case, "search"))?;
+        let mut loaded = self.parse(&self.cases.files(case, "search"))?;
         loaded.common.record.coverage = true;
         Ok(loaded)
     }

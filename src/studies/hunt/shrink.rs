@@ -6,8 +6,8 @@ use gridwitness_net_sim::{FaultKind, FaultSettings};
 use gridwitness_sim_core::{Duration, HostId};
 
 use super::HuntContext;
+use super::case::{Case, Files};
 use super::outcome::{Evidence, Needs, Violation};
-use super::stage::{Case, Files};
 use crate::simulation::StudyError;
 
 /// The most runs for one finding. The usual one takes about thirty.
@@ -98,7 +98,7 @@ impl<'a, S: super::Settings> Shrinker<'a, S> {
     }
 
     fn show(&mut self, case: &Case) -> Result<Option<Evidence>, StudyError> {
-        let files = self.context.stage.files(case, "candidate");
+        let files = self.context.cases.files(case, "candidate");
         if let Some(known) = self.known.get(&files) {
             return Ok(known.clone());
         }
@@ -186,7 +186,7 @@ impl<'a, S: super::Settings> Shrinker<'a, S> {
 
     /// Tries the home that was violated alone, and then the first of each group.
     fn one_home(&mut self) -> Result<(), StudyError> {
-        let (home_index, case) = (&self.context.stage.home_index, &self.case);
+        let (home_index, case) = (&self.context.cases.home_index, &self.case);
         let parts = Vec::from_iter(self.evidence.example.instance.split('/'));
         let is_violated = |&&home: &&HostId| {
             home_index.name(case, home).is_some_and(|name| parts.contains(&name.as_str()))
@@ -221,7 +221,7 @@ impl<'a, S: super::Settings> Shrinker<'a, S> {
     }
 
     fn fewer_homes(&mut self) -> Result<(), StudyError> {
-        for group in &self.context.stage.home_index.groups {
+        for group in &self.context.cases.home_index.groups {
             let members = self.case.homes_among(group.homes).to_vec();
             let keep = |case: &mut Case, count: u64| {
                 case.homes.retain(|&home| !group.homes.contains(home));
@@ -297,7 +297,7 @@ impl<'a, S: super::Settings> Shrinker<'a, S> {
         let is_wide = fault.homes.as_ref().is_none_or(|homes| homes.len() > 1);
         if !is_outage && is_wide && (2..=FEW_HOMES).contains(&self.case.homes.len()) {
             for home in self.case.homes.clone() {
-                let home = context.stage.home_index.hosts.name(home).to_string();
+                let home = context.cases.home_index.hosts.name(home).to_string();
                 if self.edit(name, |fault| fault.homes = Some(vec![home]))? {
                     break;
                 }

@@ -41,7 +41,7 @@ impl Files {
     }
 }
 
-pub(super) struct Stage {
+pub(super) struct CaseBuilder {
     pub(super) home_index: HomeIndex,
     /// See [`essentials`](super::document::essentials).
     pub(super) essentials: Table,
@@ -53,7 +53,7 @@ pub(super) struct Stage {
     pub(super) feeder_settings: &'static [[&'static str; 2]],
 }
 
-impl Stage {
+impl CaseBuilder {
     /// The files of `case`, whose names begin with `stem`.
     pub(super) fn files(&self, case: &Case, stem: &str) -> Files {
         let mut document = self.essentials.clone();
