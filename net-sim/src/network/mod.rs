@@ -1,6 +1,5 @@
 //! The packet network, as its user sees it.
 
-mod deliver;
 mod details;
 mod forward;
 

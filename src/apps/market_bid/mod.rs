@@ -5,14 +5,13 @@ mod inputs;
 mod model_controller;
 mod quantities;
 mod remote;
-mod tables;
-mod totals;
+mod results;
 
 use std::io;
 
-use gridwitness_market_bid::{AUCTION, Accounts, AuctionHouse, Auctioneer, Controller};
 use gridwitness_market_bid::{
-    BiddingHomes, DoubleAuction, MarketMessage, RampController, ReplyMode, Settings,
+    AUCTION, Accounts, AuctionHouse, Auctioneer, BiddingHomes, Controller, DoubleAuction,
+    MarketMessage, RampController, ReplyMode, Settings,
 };
 use gridwitness_middleware::Federate;
 use gridwitness_power_sim::engine::Tick;
@@ -29,8 +28,9 @@ use crate::simulation::application::{
     Application, DefaultCheck, Layout, Metric, Panel, Results, Setup, Simulator, Tolerance,
 };
 use inputs::MarketInputs;
-use totals::RunningTotals;
-pub use totals::{MarketSummary, MarketTotals};
+use results::RunningTotals;
+
+pub use results::{MarketSummary, MarketTotals};
 
 /// The name of the application, and of its plainest scenario.
 pub(super) const NAME: &str = "market-bid";
@@ -173,7 +173,7 @@ impl Application for MarketBid {
         Metric { key: "bill", title: "Bill", unit: "" },
         Metric { key: "discomfort", title: "Discomfort", unit: "°C h" },
     ];
-    const PANELS: &[Panel] = tables::PANELS;
+    const PANELS: &[Panel] = results::PANELS;
     const QUANTITIES: &[Quantity<Self>] = quantities::ALL;
     const ROLES: &[Role] = remote::ROLES;
     const FEEDER_SETTINGS: &[[&str; 2]] = &[["market", "limit_to_substation"]];
@@ -224,8 +224,8 @@ impl Application for MarketBid {
     }
 
     fn tables(&self) -> Vec<Layout> {
-        let bids = self.record_bids.then_some(tables::BIDS);
-        [tables::CLEARINGS, tables::BILLS].into_iter().chain(bids).collect()
+        let bids = self.record_bids.then_some(results::BIDS);
+        [results::CLEARINGS, results::BILLS].into_iter().chain(bids).collect()
     }
 
     fn end_round(&mut self, now: SimTime, results: &mut Results<'_>) -> io::Result<()> {
@@ -244,9 +244,9 @@ impl Application for MarketBid {
             let consumed = Power(self.accounts.total_power().0 + other.0);
             let result = &auction.settle(result, &self.accounts, other);
             self.totals.add_clearing(&result.outcome, consumed, now - start);
-            tables::clearing(result, consumed, results)?;
+            results::clearing(result, consumed, results)?;
             if self.record_bids {
-                tables::book(result, auction.book(), results)?;
+                results::book(result, auction.book(), results)?;
             }
         }
         self.open_round();
@@ -259,7 +259,7 @@ impl Application for MarketBid {
     }
 
     fn finish(&mut self, results: &mut Results<'_>) -> io::Result<MarketSummary> {
-        tables::bills(&self.accounts, results)?;
+        results::bills(&self.accounts, results)?;
         let accounts = self.accounts.all().values();
         results.home_values("bill", accounts.iter().map(|account| account.bill));
         results.home_values("discomfort", accounts.iter().map(|account| account.discomfort));

@@ -1,7 +1,6 @@
 //! `gridwitness model deps`
 
 mod analysis;
-mod document;
 mod text;
 
 use clap::Args;
