@@ -366,7 +366,10 @@ fn a_hole_that_the_run_reaches_is_refused_unless_it_is_filled() {
     assert_eq!(first_hours(&without(8), START), [6.0, 7.0]);
     let minutes = [0, 120, 180, 240].into_iter().chain((300..900).step_by(15));
     let mixed = String::from_iter(minutes.map(|minute| format!("{minute},{minute}\n")));
-    assert_eq!(first_hours(&file(&format!("time (min),v\n{mixed}")), START), [0.0, 0.0, 120.0]);
+    assert_eq!(
+        first_hours(&(file(&format!("time (min),v\n{mixed}")) + "after_end = 'repeat'"), START),
+        [0.0, 0.0, 120.0]
+    );
 }
 
 #[test]
