@@ -30,7 +30,7 @@ pub(super) struct SweepCommand {
     /// A scenario or a sweep file, or the name of a built-in such as delay-vs-timeout
     #[arg(default_value = DEFAULT_SCENARIO)]
     scenario: String,
-    /// Vary one setting over a list such as wait,rebid or a range such as 0s..60s:5s; may be repeated
+    /// Vary one setting over a list such as 1h,2h or a range such as 0s..60s:5s; may be repeated
     #[arg(long, value_name = "KEY=VALUES")]
     vary: Vec<String>,
     /// How many seeds, or a list such as 3,5,8 or 101..120 [default: 1]

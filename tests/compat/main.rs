@@ -146,3 +146,20 @@ fn the_trace_is_judged_as_its_run_was() {
     assert_eq!(checked["lines"]["read"], stored.read("result/events.jsonl").lines().count());
     assert_eq!(checked["lines"]["unmatched"], 0);
 }
+
+#[test]
+fn an_imported_schedule_that_lists_only_its_changes_still_runs() {
+    let stored = Stored::new();
+    let folder = stored.0.path().join("import");
+    copy(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/compat/import-1"), &folder);
+    let summary = stored.json(0, "run import/scenario.toml");
+    assert_eq!(summary["digest"], "9f2f8d594ccb3ce23cb2f6a4df794166");
+
+    // Once it has been edited, the same gap may be a mistake.
+    let name = "houses-setpoint_schedule.csv";
+    fs::write(folder.join(name), stored.read(&format!("import/{name}")).replace(",73", ",71"))
+        .unwrap();
+    let mut run = Command::new(env!("CARGO_BIN_EXE_gridwitness"));
+    let output = run.args(["run", "scenario.toml"]).current_dir(&folder).output().unwrap();
+    assert!(String::from_utf8_lossy(&output.stderr).contains("are missing"));
+}

@@ -1,12 +1,15 @@
 //! How the rows of a table line up with a run.
 
+use std::cell::LazyCell;
 use std::fmt;
 use std::ops::RangeInclusive;
+use std::path::Path;
 use std::sync::Arc;
 
 use jiff::SignedDuration;
 use jiff::civil::DateTime;
 use serde::Serialize;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::{AfterEnd, Cycle, Fill, RowSettings, Series};
 use crate::input::time::{self, Timeline};
@@ -116,6 +119,7 @@ impl<'a> TimedRows<'a> {
             let current = (0..=last).take_while(|&row| !time(row).is_positive()).count() - 1;
             (current..reached.count().max(current + 1), SignedDuration::ZERO)
         };
+        let is_imported = LazyCell::new(|| self.is_imported());
         let steps = rows.map(|index| {
             let step = Step { index, from: local(time(index)), length: timeline.length(index) };
             let until = time(index) + step.length;
@@ -124,7 +128,9 @@ impl<'a> TimedRows<'a> {
                 return Err(fault(stray, problem.into()).help("correct its year"));
             }
             let is_reached = repeats || nanos(until) < inputs.duration.as_nanos();
-            if is_reached && self.settings.fill.is_none() && timeline.has_hole_after(index) {
+            let is_hole =
+                is_reached && self.settings.fill.is_none() && timeline.has_hole_after(index);
+            if is_hole && !*is_imported {
                 let (from, to) = (local(until), local(time(index + 1)));
                 let help = "check this row's time, and add the rows; or if the value before them \
                             really holds for that long, set `fill = \"hold\"`";
@@ -138,6 +144,18 @@ impl<'a> TimedRows<'a> {
             phase: Duration::from_nanos(nanos(-first)),
         });
         Ok(Series { steps: steps.collect::<Result<_, Diagnostic>>()?, cycle })
+    }
+
+    /// Whether the list of files in its folder shows it to be as `import` wrote it. Such a file has a
+    /// row for each change, and a stored scenario may name it without `fill`.
+    fn is_imported(&self) -> bool {
+        let source = self.table().source();
+        let (path, text) = (Path::new(source.name()), source.text().replace("\r\n", "\n"));
+        let name = path.file_name().unwrap_or_default().display();
+        let entry = format!("{:016x} {name}", xxh3_64(text.as_bytes()));
+        self.inputs.files().read(&path.with_file_name(".gridwitness")).is_ok_and(|list| {
+            list.text().contains(" passed-over.csv") && list.text().lines().any(|it| it == entry)
+        })
     }
 
     /// How the rows were understood, with the `range` that the run finds in `column`.

@@ -40,7 +40,7 @@ pub struct TestSuite {
 /// The tests of the model with some constants set.
 #[derive(Debug)]
 pub struct Variant {
-    /// As in `constants.on_timeout=rebid`.
+    /// As in `constants.retries=3`.
     pub(crate) overrides: Vec<String>,
     /// Numbered on from those of the variant before.
     pub(crate) tests: Vec<Test>,
@@ -144,7 +144,7 @@ impl TestSuite {
     }
 }
 
-/// As in "`protocol` with constants.on_timeout=rebid".
+/// As in "`protocol` with constants.retries=3".
 pub(super) fn subject(model: &str, overrides: &[String]) -> String {
     match overrides {
         [] => format!("`{model}`"),

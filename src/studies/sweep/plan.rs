@@ -152,7 +152,7 @@ impl Plan {
     }
 
     /// Adds the axis `KEY=VALUES`, or replaces a sweep file's axis of that key. The values are a
-    /// list such as `wait,rebid`, in which any may be a range such as `0s..60s:5s`.
+    /// list such as `1,2,5`, in which any may be a range such as `0s..60s:5s`.
     pub fn vary(&mut self, argument: &str) -> Result<(), Diagnostic> {
         const SOURCE: &str = "--vary";
         let place = Place(Source::new(SOURCE, argument), 0..argument.len());

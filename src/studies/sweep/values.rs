@@ -144,7 +144,7 @@ mod tests {
     #[test]
     fn lists_and_ranges() {
         for (text, values) in [
-            ("wait, rebid", "wait|rebid"),
+            ("wait, retry", "wait|retry"),
             ("8..10,100", "8|9|10|100"),
             ("0..0.3:0.1", "0|0.1|0.2|0.3"),
             ("0s..70s:30s", "0s|30s|60s"),
