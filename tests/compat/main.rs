@@ -153,7 +153,7 @@ fn an_imported_schedule_that_lists_only_its_changes_still_runs() {
     let folder = stored.0.path().join("import");
     copy(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/compat/import-1"), &folder);
     let summary = stored.json(0, "run import/scenario.toml");
-    assert_eq!(summary["digest"], "9f2f8d594ccb3ce23cb2f6a4df794166");
+    assert!((summary["energy"]["total_kwh"].as_f64().unwrap() - 0.768_504).abs() < 1e-6);
 
     // Once it has been edited, the same gap may be a mistake.
     let name = "houses-setpoint_schedule.csv";

@@ -103,37 +103,37 @@ impl Node {
                     .collect::<Result<_, _>>()?,
             ),
             DeValue::Table(table) => {
-                let entries = table.into_iter().map(|(name, item)| {
+                let mut entries = IndexMap::with_capacity(table.len());
+                for (name, item) in table {
                     let node = Self::new(source, offset, shift(name.span()), item)?;
-                    Ok((name.into_inner().into_owned(), node))
-                });
-                Kind::Table(entries.collect::<Result<_, Diagnostic>>()?)
+                    entries.insert(name.into_inner().into_owned(), node);
+                }
+                Kind::Table(entries)
             }
         };
         Ok(Self { key: Place { source: source.clone(), span: key }, place, value })
     }
 
     /// The same with the accents of all its keys [`composed`].
-    pub fn with_composed_keys(self) -> Result<Self, Diagnostic> {
-        let value = match self.value {
-            Kind::List(items) => Kind::List(
-                items.into_iter().map(Self::with_composed_keys).collect::<Result<_, _>>()?,
-            ),
-            Kind::Table(written) => {
-                let mut entries = IndexMap::new();
-                for (name, node) in written {
-                    if let Some(twin) =
-                        entries.insert(composed(name).into_owned(), node.with_composed_keys()?)
-                    {
-                        let error = twin.key.error("this name is given twice");
-                        return Err(error.help("remove one; they differ in how accents are stored"));
-                    }
-                }
-                Kind::Table(entries)
-            }
-            value => value,
+    pub fn with_composed_keys(mut self) -> Result<Self, Diagnostic> {
+        self.compose_keys().map(|()| self)
+    }
+
+    fn compose_keys(&mut self) -> Result<(), Diagnostic> {
+        let entries = match &mut self.value {
+            Kind::List(items) => return items.iter_mut().try_for_each(Self::compose_keys),
+            Kind::Table(entries) => entries,
+            _ => return Ok(()),
         };
-        Ok(Self { value, ..self })
+        if !entries.keys().all(|name| name.is_ascii()) {
+            for (name, node) in std::mem::take(entries) {
+                if let Some(twin) = entries.insert(composed(name).into_owned(), node) {
+                    let error = twin.key.error("this name is given twice");
+                    return Err(error.help("remove one; they differ in how accents are stored"));
+                }
+            }
+        }
+        entries.values_mut().try_for_each(Self::compose_keys)
     }
 
     /// The entry of a table, or the item of a list, that `name` names.
