@@ -1,5 +1,5 @@
 //! Other programs in a run of any application: participants that join over TCP, and the federates of
-//! a HELICS federation. Each kind holds the run between instants as one [`RunHook`].
+//! a HELICS federation. Each kind holds the run between instants as one `RunHook`.
 //!
 //! An application puts a participant behind the same seam as the part that it replaces, so its
 //! messages cross the same network and pass the same sites.
