@@ -41,6 +41,8 @@ fn a_table_reads_the_same_however_it_was_saved() {
         "Date;Time;Price (€/MWh)\n2026-07-21;06:00;50,0\n2026-07-21;07:00;125\n",
         "time (h)\tprice (ct/kWh)\n-1\t99\n0\t5\n1\t12.5\n2\tn/a",
         "time,price\n2026/7/21 6:00,$0.05\n2026/07/21 07:00,$ 0.125",
+        "time_s;price\n0;0,05 €\n3600;0,125 €",
+        "time_s,price,Currency unit\n0,50,EUR/MWh\n3600,125,EUR/MWh",
         "time_s,price_cents_per_kwh\n0,5\n3600,12.5",
         "time_s,recent_price\n0,0.05\n3600,0.125",
         "time_s,price_usd_per_mwh\n0,50\n3600,1.25e2",
@@ -208,9 +210,15 @@ fn a_time_zone_in_a_title_is_heeded_unless_the_times_have_their_own() {
             );
         }
     }
-    for title in
-        ["\"Site in PST; all times in UTC\"", "CST", "Timezone,Berlin", "Exported 21 July (UTC)"]
-    {
+    for title in [
+        "\"Site in PST; all times in UTC\"",
+        "CST",
+        "Timezone,Berlin",
+        "Exported 21 July (UTC)",
+        "Last modified 21 July (PDT)",
+        "Converted from UTC to local time",
+        "Times are not UTC",
+    ] {
         let keys = file(&format!("{title}\n{local}"));
         let error = load(&keys, &inputs(START)).unwrap_err().in_file.unwrap();
         assert!(error.message().contains("time zone") && error.place().unwrap().1 == 1, "{error}");
@@ -223,6 +231,11 @@ fn a_time_zone_in_a_title_is_heeded_unless_the_times_have_their_own() {
         "Time zone,-8",
         "UTC–8",
         "Downloaded 2026-07-22 09:14 UTC",
+        "Generated,2026-07-22 09:14,UTC",
+        "Report of Jul 22 2026 9:14 AM PDT",
+        "Billing period ending,07/31/2026",
+        "End of period,2026-07-22",
+        "For the period ending on July 31",
         "Pacific time-of-use tariff (US/Canada)",
         "Time zone: local standard time",
         "Dutch outcome, est. by Pacific Gas",
@@ -279,6 +292,21 @@ fn times_are_found_in_the_layouts_of_real_downloads() {
         ("time(UTC),v\n20260721:1400,1\n20260721:1500,2", ""),
         ("Year,Month,Day,Hour,Minute,v\n2026,7,21,6,0,1\n2026,7,21,7,0,2", ""),
         ("Date,HE,v\n07/21/2026,7,1\n07/21/2026,8,2", ""),
+        ("Date,Hour,v\n07/21/2026,HE07,1\n07/21/2026,HE08,2", ""),
+        ("Hour ended,v\n2026-07-21 07:00,1\n2026-07-21 08:00,2", ""),
+        ("time,v\nhour ending,%\n2026-07-21 07:00,100\n2026-07-21 08:00,200", ""),
+        ("time,v\nUTC,%\n2026-07-21 14:00,100\n2026-07-21 15:00,200", ""),
+        ("time,v\n2026-07-21 14:00,1\n2026-07-21 15:00,2\nAll times are in UTC", ""),
+        (
+            "At the end of each 60-minute interval\ntime,v\n2026-07-21 07:00,1\n2026-07-21 08:00,2",
+            "",
+        ),
+        ("when,v\n2026-07-21 14:00 - 15:00 UTC,1\n2026-07-21 15:00 - 16:00 UTC,2", ""),
+        ("Day,Hours,v\n21.07.2026,06:00-06:59,1\n21.07.2026,07:00-07:59,2", ""),
+        (
+            "time,zone,v\n2026-07-21 06:00,ZÜRICH,1\n2026-07-21 07:00,ZÜRICH,2",
+            "where.zone = 'zürich'",
+        ),
         ("Date (HE),v\n07/21/2026 07,1\n07/21/2026 08,2", ""),
         ("Date,Hour,v\n2026-07-21,7,1\n2026-07-21,8,2", "stamped = 'end'"),
         ("Day,Hours,v\n21.07.2026,06:00-07:00,1\n21.07.2026,07:00-08:00,2", ""),
@@ -315,6 +343,14 @@ fn what_could_be_read_in_two_ways_names_the_key_that_settles_it() {
     for (table, key) in [
         ("MTU (CET),v\n2026-07-21 06:00,1", "`zone`"),
         ("time (Berlin),v\n2026-07-21 06:00,1", "`zone`"),
+        ("time,UTC time,v\n2026-07-21 07:00,2026-07-21 14:00,1", "`zone`"),
+        ("date,period,v\n2026-07-21,1,1\n2026-07-21,2,2", "`start time`"),
+        (
+            "time,v\n2026-07-21,1\n2026-07-21 06:00,1\n2062-07-21 12:00,1\n2062-07-21 18:00,1",
+            "its year",
+        ),
+        ("time_s,v\n0,1\n1800,-999\n3600,-999.9\n5400,1", "`fill"),
+        ("3. Quartal\ntime_s;v\n0;1.200\n3600;2", "for thousands"),
         ("time,v\n43200,1\n46800,2", "`time (s)`"),
         ("issued,valid,v\n2026-07-20 06:00,2026-07-21 06:00,1", "`time_column`"),
         (
@@ -353,7 +389,19 @@ fn a_named_zone_follows_its_clocks_forward_and_back() {
     }
     // The run is after the change, and filling the hour would leave it an hour late.
     let unsaid = hourly("time", "2026-03-08", (0..24).filter(|&hour| hour != 2)) + "fill = 'hold'";
-    assert!(refusal(&unsaid, datetime(2026, 3, 8, 12, 0, 0, 0)).contains("`zone`"));
+    let blank = hourly("time", "2026-03-08", 0..24).replace(" 2:00,2", " 2:00,");
+    let numbered = String::from_iter((1..=23).map(|hour| format!("2026-03-08,{hour},1\n")));
+    let numbered = file(&format!("date,HE,v\n{numbered}2026-03-09,1,1\n2026-03-09,2,1"));
+    for keys in [unsaid, blank, numbered] {
+        assert!(refusal(&keys, datetime(2026, 3, 8, 12, 0, 0, 0)).contains("`zone`"), "{keys}");
+    }
+}
+
+#[test]
+fn a_table_of_days_may_have_times_that_are_data() {
+    let keys =
+        file("date,v,peak time\n2026-07-20,1,16:00\n2026-07-21,-$2.00,17:00\n2026-07-22,3,16:00");
+    assert_eq!(first_hours(&keys, START), [-2.0]);
 }
 
 #[test]
@@ -386,11 +434,17 @@ fn energy_per_interval_becomes_power_and_other_units_are_refused() {
         ("usage (kWh)", "0.5", "unit = 'kW'"),
         ("usage_wh", "500", "column = 'usage'"),
         ("kWh", "0.5", ""),
+        ("UsageKWh", "0.5", "unit = 'kW'"),
+        ("usage (kilowatt-hours delivered)", "0.5", "unit = 'kW'"),
+        ("usage,Unit of Measure", "0.5,kWh", "unit = 'kW'"),
         ("usage,units", "0.5,kWh", ""),
         ("usage", "0.5", "unit = 'kWh'"),
     ] {
         assert_eq!(load(heading, cell, keys), Ok(Power(2000.0)), "{heading}");
     }
+    let remarked = file("Usage in kWh\ntime (h),v\n0,1\n1,1") + "unit = 'kW'";
+    let series = toml::from_str::<SeriesSettings<Power>>(&remarked).unwrap().load(&inputs(START));
+    assert!(series.unwrap_err().help.contains("`unit = \"kWh\"`"));
     for heading in ["load (kVA)", "load (MW)", "load (degF)", "load (MWh)"] {
         assert!(load(heading, "1", "unit = 'kW'").unwrap_err().problem.contains("not in `kW`"));
     }

@@ -3,7 +3,7 @@
 use super::{Step, TimedRows};
 use crate::Diagnostic;
 use crate::quantity::Quantity;
-use crate::table::{Cell, Column, Table, is_unit};
+use crate::table::{Cell, Column, Heading, Table, is_unit};
 
 /// The column called `name`, or else the only one with numbers, in the `unit` that is given.
 pub(super) fn find<Q: Quantity>(
@@ -37,6 +37,24 @@ pub(super) fn find<Q: Quantity>(
         let in_name = words.find(|word| rate_of::<Q>(word).is_some()).map(str::to_owned);
         column.unit = in_name.or(unit_column(table)?.filter(|it| fits(it))).unwrap_or_default();
     }
+    let energy = |text: &str| energy_in(text).filter(|unit| rate_of::<Q>(unit).is_some());
+    if let Some(named) = energy(&heading.text()).filter(|_| !is_unit(&column.unit)) {
+        named.clone_into(&mut column.unit);
+    }
+    let is_bare = table.row(0).cell(column.index).number().is_ok_and(|(_, own)| own.is_empty());
+    if is_bare
+        && column.unit.is_empty()
+        && unit.and_then(rate_of::<Q>).is_none()
+        && let Some((cell, named)) = table.remarks().find_map(|it| Some((it.0, energy(&it.1)?)))
+    {
+        let help = format!(
+            "if each value is the energy of its interval, set `unit = \"{named}\"`; if it is a \
+             power, put its unit in the heading, like `(kW)`"
+        );
+        return Err(cell
+            .error(format!("this speaks of {named}, but a power is needed"))
+            .help(help));
+    }
     if let Some(unit) = unit {
         let size = |unit| Q::in_unit(1.0, rate_of::<Q>(unit).unwrap_or(unit)).ok();
         let is_energy = rate_of::<Q>(&column.unit).is_some();
@@ -58,15 +76,16 @@ pub(super) fn find<Q: Quantity>(
     let is_plain = unit.is_none()
         && Q::in_unit(1.0, "").is_ok_and(|plain| Q::in_unit(1.0, &column.unit) == Ok(plain));
     let mention = Some(heading).filter(|cell| cell.text().to_lowercase().contains("mwh"));
-    if let Some(cell) = mention.or_else(|| table.title_with("mwh"))
+    if let Some(cell) = mention.or_else(|| Some(table.remark_with("mwh")?.0))
         && is_plain
         && !column.unit.to_lowercase().contains("kwh")
     {
         let help = "say what the values are in, with `unit = \"$/MWh\"` or `unit = \"$/kWh\"`";
         return Err(cell.error("this speaks of MWh, but prices are per kWh").help(help));
     }
-    let mut mentions = [heading].into_iter().chain(table.title_with("cents"));
-    if let Some(cell) = mentions.find(|cell| is_plain && speaks_of_cents(&cell.text())) {
+    let mut mentions =
+        [(heading, heading.text().into())].into_iter().chain(table.remark_with("cents"));
+    if let Some((cell, _)) = mentions.find(|(_, text)| is_plain && speaks_of_cents(text)) {
         let help = "say what the values are in, with `unit = \"ct/kWh\"` or `unit = \"$/kWh\"`";
         let problem = "this speaks of cents, but prices are in whole currency";
         return Err(cell.error(problem).help(help));
@@ -99,11 +118,29 @@ fn rate_of<Q: Quantity>(unit: &str) -> Option<&str> {
     is_energy.then(|| &unit[..unit.len() - 1]).filter(|rate| Q::in_unit(1.0, rate).is_ok())
 }
 
+/// The unit of energy that `text` mentions in any way, unless as part of a rate.
+fn energy_in(text: &str) -> Option<&'static str> {
+    let text = text.to_lowercase().replace(['-', ' '], "");
+    let names = [("kWh", ["kwh", "kilowatthour"]), ("MWh", ["mwh", "megawatthour"])];
+    let is_amount = |name: &&str| {
+        text.split_once(name).is_some_and(|(before, after)| {
+            !before.ends_with('/') && !after.starts_with('/') && !after.starts_with("perh")
+        })
+    };
+    names.iter().find(|(_, names)| names.iter().any(is_amount)).map(|&(unit, _)| unit)
+}
+
 /// What a column of units has in every row.
 fn unit_column(table: &Table) -> Result<Option<String>, Diagnostic> {
-    let names = ["unit", "units", "uom"];
-    let found = names.iter().find_map(|name| table.find_with(name, |_| false).ok().flatten());
-    let Some(Column { index, name, .. }) = found else { return Ok(None) };
+    let mut keys = table.header().cells().map(|cell| Heading::new(&cell.text()).key()).enumerate();
+    let found = keys.find(|(index, key)| {
+        let names = ["unit", "units", "uom"];
+        // A `unit name` is more often that of a generator.
+        let first = table.row(0).cell(*index).text();
+        let has_watts = first.contains(['W', 'w']) && is_unit(&first);
+        names.contains(&key.as_str()) || has_watts && key.split('_').any(|it| names.contains(&it))
+    });
+    let Some((index, name)) = found else { return Ok(None) };
     let first = table.row(0).cell(index).text();
     match table.rows().map(|row| row.cell(index)).find(|cell| cell.text() != first) {
         Some(other) if is_unit(&first) => Err(other

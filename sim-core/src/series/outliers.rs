@@ -40,10 +40,13 @@ pub fn outlier_warning(cells: &[Cell<'_>], what: &str) -> Option<String> {
     )))
 }
 
-/// Whether it is -999, 9999.9 or the like, and no neighbour is even half as far from zero that way.
+/// Whether it is a code, and each neighbour is one too or is not even half as far from zero that way.
 pub(super) fn is_lone_code(number: f64, around: &[f64]) -> bool {
-    let is_nines = || number.to_string().bytes().all(|digit| b"-9.".contains(&digit));
+    is_code(number) && around.iter().all(|&other| other / number < 0.5 || is_code(other))
+}
+
+/// Whether it is -999, 9999.9 or the like.
+fn is_code(number: f64) -> bool {
     (number <= -999.0 || number >= 9999.0)
-        && is_nines()
-        && around.iter().all(|&other| other / number < 0.5)
+        && number.to_string().bytes().all(|digit| b"-9.".contains(&digit))
 }

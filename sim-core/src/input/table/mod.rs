@@ -42,6 +42,8 @@ pub struct Table {
     header: usize,
     /// Whether the row below the header has units.
     has_units: bool,
+    /// Where the totals and remarks below the rows begin.
+    footer: usize,
     /// Which rows of the sheet it has, in order.
     rows: Arc<[usize]>,
 }
@@ -95,8 +97,9 @@ impl Table {
                 && !Stamp::is_dated(&units.cell(0).text())
                 && units.cells().zip(values.cells()).any(heads_numbers)
         };
-        let rows = (header + 1 + usize::from(has_units)..sheet.rows().len()).collect();
-        let table = Self { sheet, header, has_units, rows };
+        let footer = sheet.rows().len();
+        let rows = (header + 1 + usize::from(has_units)..footer).collect();
+        let table = Self { sheet, header, has_units, footer, rows };
         if table.rows().len() == 0 {
             return Err(table.header().cell(0).error("this table has no rows").help(help));
         }
@@ -132,6 +135,21 @@ impl Table {
         Self { rows: rows.map(|row| self.rows[row]).collect(), ..self.clone() }
     }
 
+    /// A series less the totals and remarks at its end.
+    pub(crate) fn without_footer(&self) -> Self {
+        let label = |row| self.row(row).cell(0).text().to_lowercase();
+        let is_footer = |&index: &usize| {
+            let (row, own) = (self.row(index), label(index));
+            let is_remark =
+                row.cells().len() == 1 && own.contains(' ') && !own.starts_with(char::is_numeric);
+            let is_sum = ["total", "sum", "average", "mean"].iter().any(|it| own.starts_with(it));
+            (is_remark || is_sum && own != label(0))
+                && !row.cells().any(|cell| Stamp::is_dated(&cell.text()))
+        };
+        let kept = self.rows.len() - (1..self.rows.len()).rev().take_while(is_footer).count();
+        Self { footer: self.rows[kept - 1] + 1, ..self.with_rows(0..kept) }
+    }
+
     /// The rows that have the `wanted` value in each named column, and the places of those columns.
     pub(crate) fn select(
         &self,
@@ -142,7 +160,9 @@ impl Table {
             let index = self.find_with(name, |_| false)?.ok_or_else(|| self.lacks(name))?.index;
             let (cells, wanted) =
                 (table.rows().map(|row| row.cell(index).text()), crate::composed(value.trim()));
-            let rows = cells.clone().enumerate().filter(|(_, it)| it.eq_ignore_ascii_case(&wanted));
+            let wanted = wanted.to_lowercase();
+            let is_wanted = |it: &str| it.chars().flat_map(char::to_lowercase).eq(wanted.chars());
+            let rows = cells.clone().enumerate().filter(|(_, it)| is_wanted(it));
             let chosen = table.with_rows(rows.map(|(row, _)| row));
             if chosen.rows.is_empty() {
                 let error =
@@ -176,14 +196,21 @@ impl Table {
         })
     }
 
-    /// The cells above the header.
-    pub(crate) fn titles(&self) -> impl Iterator<Item = Cell<'_>> {
-        self.sheet.rows().take(self.header).flat_map(Row::cells)
+    /// The first cell and the whole text of each row above the header or in the footer.
+    pub(crate) fn remarks(&self) -> impl Iterator<Item = (Cell<'_>, String)> {
+        let rows = (0..self.header).chain(self.footer..self.sheet.rows().len());
+        rows.map(|index| self.sheet.row(index))
+            .map(|row| (row.cell(0), Vec::from_iter(row.cells().map(Cell::text)).join(" ")))
     }
 
-    /// The first cell above the header that has `word` in it, in any letter case.
-    pub(crate) fn title_with(&self, word: &str) -> Option<Cell<'_>> {
-        self.titles().find(|cell| cell.text().to_lowercase().contains(word))
+    /// Where the first of the remarks is that has `word` in it, in any letter case.
+    pub(crate) fn remark_with(&self, word: &str) -> Option<(Cell<'_>, String)> {
+        self.remarks().find(|(_, text)| text.to_lowercase().contains(word))
+    }
+
+    /// What the row of units has for the column at `index`, if there is such a row.
+    pub(crate) fn unit_cell(&self, index: usize) -> Option<Cell<'_>> {
+        self.has_units.then(|| self.sheet.row(self.header + 1).cell(index))
     }
 
     /// The column of `Q` called `name`, as in `load (kW)` or `load_kw`.
@@ -204,7 +231,7 @@ impl Table {
             // The name that was asked for may itself end in the unit.
             let mut endings = name.match_indices(' ').map(|(at, _)| &name[at + 1..]);
             let ending = endings.find(|ending| is_unit(ending)).unwrap_or_default();
-            let below = self.has_units.then(|| bare(self.sheet.row(self.header + 1).cell(index)));
+            let below = self.unit_cell(index).map(bare);
             let unit = below.filter(|below| unit.is_empty() && below != "-").unwrap_or(unit);
             let unit = if unit.is_empty() { ending.to_owned() } else { unit };
             Column { index, name: name.replace(' ', "_"), unit }

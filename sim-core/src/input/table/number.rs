@@ -2,6 +2,7 @@
 
 /// What may stand between thousands, and never marks decimals.
 const SPACES: [char; 6] = [' ', '\u{a0}', '\u{202f}', '\u{2009}', '\'', '’'];
+const CURRENCIES: [char; 3] = ['$', '€', '£'];
 
 /// What a table shows of how it marks decimals.
 #[derive(Clone, Copy, Debug)]
@@ -20,6 +21,7 @@ impl Marks {
             let mut marks = digits.matches(['.', ',']);
             if let (Some(mark), None) = (marks.next(), marks.next())
                 && !is_grouped(digits, mark)
+                && !digits.ends_with(mark)
             {
                 *(if mark == "." { &mut point } else { &mut comma }) = true;
             }
@@ -32,6 +34,11 @@ impl Marks {
     pub fn read(self, text: &str) -> Result<(f64, &str), String> {
         if text.is_empty() {
             return Err("this cell is empty\nput a number in it".to_owned());
+        }
+        // A spreadsheet shows a negative price as -$5.00 or ($5.00).
+        let owed = text.strip_prefix('-').or_else(|| text.strip_prefix('(')?.strip_suffix(')'));
+        if let Some(amount) = owed.filter(|amount| amount.starts_with(CURRENCIES)) {
+            return self.read(amount).map(|(number, rest)| (-number, rest));
         }
         let malformed = || format!("`{text}` is not a number\nwrite it like 1234.5");
         let (digits, rest) = split(text);
@@ -70,7 +77,7 @@ impl Marks {
 
 fn split(text: &str) -> (&str, &str) {
     // A spreadsheet saves a price as it shows it.
-    let text = text.strip_prefix(['$', '€', '£']).map_or(text, str::trim_start);
+    let text = text.strip_prefix(CURRENCIES).map_or(text, str::trim_start);
     let is_numeric = |c: char| c.is_ascii_digit() || "+-−.,".contains(c);
     let is_exponent =
         |at: usize, c| matches!(c, 'e' | 'E') && text[at + 1..].starts_with(is_numeric);
@@ -82,7 +89,8 @@ fn split(text: &str) -> (&str, &str) {
     // No number is this long.
     let end = text.char_indices().find(|&(at, c)| !is_part(at, c) || at > 1000);
     let (digits, rest) = text.split_at(end.map_or(text.len(), |(at, _)| at));
-    (digits, rest.trim_start())
+    let rest = rest.trim_start();
+    (digits, if rest.strip_prefix(CURRENCIES) == Some("") { "" } else { rest })
 }
 
 /// Whether `mark` stands in `digits` where it would between thousands, as in `1,200`.

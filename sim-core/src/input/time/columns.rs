@@ -6,7 +6,7 @@ use std::cmp::Reverse;
 use jiff::SignedDuration;
 use jiff::civil::DateTime;
 
-use super::stamp::{Stamp, range_start};
+use super::stamp::{Stamp, range};
 use super::zone::{self, Zone};
 use crate::table::{Cell, Column, Row, Table};
 use crate::{Diagnostic, Duration};
@@ -40,6 +40,8 @@ pub(super) struct TimeColumns {
     /// Whether `hour` has ranges such as `01:00-02:00`, which look like times with offsets.
     has_bare_ranges: bool,
     pub(super) zone: Option<usize>,
+    /// Another that has the same times in UTC.
+    pub(super) utc: Option<usize>,
     /// All that hold times, used or not.
     pub(super) all: Vec<usize>,
 }
@@ -128,10 +130,32 @@ fn words_in(heading: &str) -> Vec<String> {
 /// Whether the heading of a column of times says that they end their intervals.
 fn ends(words: &[String]) -> bool {
     let is_end = |word: &str| {
-        ["end", "he", "to", "bis", "until"].contains(&word)
+        ["end", "ended", "ende", "he", "to", "bis", "until"].contains(&word)
             || ["ending", "endtime", "intervalend"].iter().any(|part| word.contains(part))
     };
     words.iter().any(|word| is_end(word))
+}
+
+/// Whether words such as `hour ending` or `the start of each interval` speak of ends.
+fn remark_says_end(text: &str) -> Option<bool> {
+    let words = words_in(text);
+    let side = |word: &str| {
+        let starts = ["start", "starting", "beginning"].contains(&word);
+        (starts || ["end", "ending", "ended"].contains(&word)).then_some(!starts)
+    };
+    words.iter().enumerate().find_map(|(at, word)| {
+        let (before, after) = (&words[at.saturating_sub(5)..at], &words[at + 1..]);
+        let mut numbers = after.iter().take(5).filter(|it| it.starts_with(char::is_numeric));
+        // `For the period ending 31 July` tells of the file, not of its rows.
+        let is_of_file = match word.trim_end_matches('s') {
+            "hour" => false,
+            "interval" => numbers.any(|number| number.len() == 4),
+            "period" => numbers.next().is_some() || before.iter().any(|it| it == "billing"),
+            _ => return None,
+        };
+        let led = || side(&before.windows(2).rfind(|pair| pair[1] == "of")?[0]);
+        after.first().and_then(|next| side(next)).or_else(led).filter(|_| !is_of_file)
+    })
 }
 
 fn seconds_in(unit: &str) -> Option<f64> {
@@ -167,6 +191,7 @@ impl TimeColumns {
             interval: None,
             has_bare_ranges: false,
             zone: zone::column(table),
+            utc: None,
             all: timed.clone().map(|it| it.index).collect(),
         };
         let first = chosen.as_ref().or(usual.iter().flatten().next());
@@ -181,7 +206,7 @@ impl TimeColumns {
         let clocks = timed.filter(|it| !it.has_date);
         let is_daily = dated.iter().all(|it| !it.repeats) && !dated.is_empty();
         // In a table of days, a column such as `sunrise` is not the row's time.
-        let clocks = clocks.filter(|it| !is_daily || it.starts() || it.has(&["time", "hour"]));
+        let clocks = clocks.filter(|it| !is_daily || it.starts() || it.is(&["time", "hour"]));
         let clock = clocks.min_by_key(|it| (it.usual.is_none(), !it.starts(), ends(&it.words)));
         let hour = chosen.filter(|it| !it.has_date).or(clock).map(|it| it.index);
         let hour = hour.or_else(|| named(&["hour", "hr", "he", "hourending", "stunde"]));
@@ -213,6 +238,10 @@ impl TimeColumns {
             (None, _) => Some(best(&dated, hour.is_some(), table)?),
         };
         found.main = main.map_or(found.main, |it| it.index);
+        let is_twin = |it: &&&Candidate| {
+            main.is_some_and(|main| it.index != main.index && ends(&it.words) == ends(&main.words))
+        };
+        found.utc = dated.iter().filter(is_twin).find(|it| it.has_zone).map(|it| it.index);
         if main.is_none_or(|it| !it.has_hours && (it.time.is_none() || it.repeats)) {
             found.hour = hour.filter(|&hour| hour != found.main);
         }
@@ -220,7 +249,7 @@ impl TimeColumns {
             let ends = |row| Some(table.rows().nth(row)?.cell(hour).text().into_owned());
             let [a, b] = [0, 1].map(|row| ends(row).unwrap_or_default());
             found.has_bare_ranges = (a.split_once(['-', '–']).zip(b.split_once(['-', '–'])))
-                .is_some_and(|(a, b)| a.1 == b.0 && a.1 != b.1);
+                .is_some_and(|(a, b)| a.1 != b.1 && (a.1 == b.0 || a.1.ends_with(['4', '9'])));
             if columns[hour].time.is_none() {
                 found.minute = named(&["minute", "min"]);
                 found.interval = named(&["interval"]).and_then(|index| {
@@ -235,24 +264,29 @@ impl TimeColumns {
         Ok(found)
     }
 
-    /// The headings of the date and of any time beside it.
+    /// The headings of the date and of any time beside it, each with what is in the row of units.
     pub(super) fn headings<'a>(&self, table: &'a Table) -> impl Iterator<Item = Cell<'a>> {
-        self.hour.into_iter().chain([self.main]).map(|index| table.header().cell(index))
+        let columns = self.hour.into_iter().chain([self.main]);
+        columns.flat_map(|index| {
+            [table.header().cell(index)].into_iter().chain(table.unit_cell(index))
+        })
     }
 
-    /// Whether the headings or the cells say that a stamp ends its interval, or that it starts it.
+    /// Whether the cells, headings or remarks say that a stamp ends its interval, or starts it.
     pub(super) fn says_end(&self, table: &Table) -> Option<bool> {
         let cell = table.row(0).cell(self.hour.unwrap_or(self.main)).text();
-        if self.has_bare_ranges || range_start(&cell).is_some() {
+        if self.has_bare_ranges || range(&cell).is_some() {
             return Some(false);
         }
-        self.headings(table).find_map(|heading| {
+        let headed = self.headings(table).find_map(|heading| {
             let words = words_in(&heading.text());
             let starts = words.iter().any(|word| word.contains("start") || word.contains("begin"));
             // Australia's market operator stamps the end of each interval so.
             let ends = ends(&words) || words == ["settlementdate"];
             (starts || ends).then_some(!starts)
-        })
+        });
+        let remarked = || table.remarks().find_map(|(_, text)| remark_says_end(&text));
+        cell.starts_with("HE").then_some(true).or(headed).or_else(remarked)
     }
 
     /// The date and time of `row`, as one cell would have them.
@@ -274,7 +308,7 @@ impl TimeColumns {
             (_, Some((start, _))) if self.has_bare_ranges => format!("{date} {start}"),
             // `100` is one o'clock, where others are `1300`.
             _ if hour.len() == 3 && hour.parse::<u16>().is_ok() => format!("{date} 0{hour}"),
-            _ => format!("{date} {hour}"),
+            _ => format!("{date} {}", hour.trim_start_matches(['H', 'E', ' '])),
         })
     }
 }

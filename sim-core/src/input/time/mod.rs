@@ -7,7 +7,7 @@ mod zone;
 use std::collections::HashSet;
 
 use jiff::SignedDuration;
-use jiff::civil::{Date, DateTime};
+use jiff::civil::{Date, DateTime, Weekday};
 use jiff::tz::{AmbiguousOffset, Offset};
 
 pub use columns::TIME_COLUMNS;
@@ -68,7 +68,10 @@ impl Spacing {
         let is_even = count >= 8 && 5 * count >= 4 * gaps.len();
         let uneven = (gaps.len() >= 24).then(|| (gaps[gaps.len() * 9 / 10] * 24).max(DAY));
         // Rows that are closer by day than by night keep to no one spacing.
-        let even = if coarsest >= step * 3 { coarsest * 12 } else { step + step / 2 };
+        let even = match coarsest >= step * 3 {
+            true => (coarsest * 12).min((coarsest + coarsest / 2).max(DAY)),
+            false => step + step / 2,
+        };
         Self { step, is_even, longest: if is_even { Some(even) } else { uneven } }
     }
 }
@@ -86,7 +89,7 @@ impl Timeline {
         settings: &RowSettings,
         site: Option<Offset>,
     ) -> Result<Self, Diagnostic> {
-        let (table, filters) = without_footer(table).select(&settings.filter)?;
+        let (table, filters) = table.without_footer().select(&settings.filter)?;
         let format = settings.time_format.as_deref();
         let found = TimeColumns::find(&table, settings.time_column.as_deref(), format)?;
         let mut line = Self {
@@ -98,7 +101,7 @@ impl Timeline {
             spacing: Spacing::default(),
         };
         let said = settings.stamped.map(|stamped| stamped == Stamped::End);
-        let said = said.or_else(|| found.says_end(&line.table)).or_else(|| line.title_says_end());
+        let said = said.or_else(|| found.says_end(&line.table));
         let (is_end, is_local);
         if let Layout::Elapsed(seconds) = found.layout {
             (is_end, is_local) = (said == Some(true), false);
@@ -108,6 +111,9 @@ impl Timeline {
             let written;
             (written, is_end) = line.stamps(&found, format, said)?;
             is_local = line.place(&found, &written, is_end, settings, site)?;
+            if let (true, Some(column), Some(site)) = (is_local, found.utc, site) {
+                line.refuse_hour_ahead(column, site)?;
+            }
         }
         line.spacing = Spacing::of(line.times.iter().copied());
         line.sort(is_local)?;
@@ -160,11 +166,11 @@ impl Timeline {
         self.spacing.longest.is_some() && !is_spacing && !is_closing
     }
 
-    /// The first or last row, if it is a year or more from the others, but the gap after `row`
-    /// would be like theirs if it had their year.
+    /// The row on the shorter side of the gap after `row`, if that gap is a year or more, but
+    /// would be like the others if both sides had one year.
     pub(crate) fn mistyped_year(&self, row: usize) -> Option<usize> {
         let gap = self.gap(row).filter(|&gap| gap > DAY * 360 && !self.is_elapsed)?;
-        let stray = if row + 2 == self.times.len() { row + 1 } else { (row == 0).then_some(0)? };
+        let stray = row + usize::from(2 * row + 2 >= self.times.len());
         let others = (0..self.times.len() - 1).filter(|&other| other != row);
         let longest = others.filter_map(|other| self.gap(other)).fold(DAY / 2, Ord::max) * 2;
         let [from, to] = [row, row + 1].map(|row| EPOCH.saturating_add(self.times[row]));
@@ -176,26 +182,6 @@ impl Timeline {
     pub(crate) fn length(&self, row: usize) -> SignedDuration {
         let row = row.min(self.times.len().saturating_sub(2));
         if self.has_hole_after(row) { self.spacing.step } else { self.gap(row).unwrap_or_default() }
-    }
-
-    fn title_says_end(&self) -> Option<bool> {
-        self.table.titles().find_map(|title| {
-            let text = title.text().to_lowercase().replace(['-', '_'], " ");
-            let says = |verb: &str, noun: &str| {
-                ["hour", "interval", "period"].iter().any(|span| {
-                    let forms = [format!("{span} {verb}"), format!("{noun} of {span}")];
-                    let text = text.replace("of the ", "of ").replace("of each ", "of ");
-                    // `For the period ending 31 July` tells of the file, not of its rows.
-                    let is_dated = |rest: &str| {
-                        let mut next = rest.split_whitespace().take(2);
-                        *span != "hour" && next.any(|it| it.starts_with(char::is_numeric))
-                    };
-                    forms.iter().any(|it| text.split_once(it).is_some_and(|it| !is_dated(it.1)))
-                })
-            };
-            let starts = says("beginning", "beginning") || says("starting", "start");
-            (starts || says("ending", "end")).then_some(!starts)
-        })
     }
 
     fn elapsed(&self, row: usize, seconds: f64) -> Result<SignedDuration, Diagnostic> {
@@ -309,7 +295,8 @@ impl Timeline {
             Some((Zone::of_heading(&heading.text())?, heading.error(problem)))
         });
         let given = settings.zone.as_deref().and_then(named_zone);
-        let (stated, doubt) = headed.clone().or_else(|| zone::of_titles(&self.table)).unzip();
+        let (stated, doubt) =
+            headed.clone().or_else(|| zone::of_remarks(&self.table, site)).unzip();
         let is_near = |own: Offset| site.is_none_or(|it| own.duration_since(it).abs() <= HOUR);
         let is_clear = |zone: &&Zone| match zone {
             Zone::Named(own) => is_near(*own),
@@ -361,25 +348,23 @@ impl Timeline {
     ) -> Result<Vec<Option<SignedDuration>>, Diagnostic> {
         let (mut seen, is_falling) =
             (HashSet::new(), written[0].time > written[written.len() - 1].time);
-        let filled = |row| self.table.row(row).cells().filter(|it| !it.is_empty()).count();
         let times =
             written.iter().zip(zones).enumerate().map(|(row, (Written { time, .. }, zone))| {
                 let own = match zone {
                     Zone::Exact(own) | Zone::Named(own) => *own,
-                    Zone::Region(zone) => match zone
-                        .to_ambiguous_timestamp(time.saturating_sub(before))
-                        .offset()
-                    {
-                        AmbiguousOffset::Unambiguous { offset } => offset,
-                        AmbiguousOffset::Fold { before, after } => {
-                            if seen.insert(*time) == is_falling { after } else { before }
+                    Zone::Region(zone) => {
+                        match zone.to_ambiguous_timestamp(time.saturating_sub(before)).offset() {
+                            AmbiguousOffset::Unambiguous { offset } => offset,
+                            AmbiguousOffset::Fold { before, after } => {
+                                if seen.insert(*time) == is_falling { after } else { before }
+                            }
+                            AmbiguousOffset::Gap { .. } if self.is_blank(row) => return Ok(None),
+                            AmbiguousOffset::Gap { .. } => {
+                                let problem = "the clocks of its zone skip this time";
+                                return Err(self.cell(row).error(problem).help(zone::HELP));
+                            }
                         }
-                        AmbiguousOffset::Gap { .. } if filled(row) < filled(0) => return Ok(None),
-                        AmbiguousOffset::Gap { .. } => {
-                            let problem = "the clocks of its zone skip this time";
-                            return Err(self.cell(row).error(problem).help(zone::HELP));
-                        }
-                    },
+                    }
                     Zone::Site | Zone::Unclear => return Ok(Some(time.duration_since(EPOCH))),
                 };
                 let site = site.ok_or_else(|| {
@@ -428,27 +413,32 @@ impl Timeline {
         }
         let [a, b] = [first, second].map(|row| self.table.row(row));
         let differing = self.table.header().cells().enumerate().filter(|&(index, heading)| {
-            let name = heading.text().to_lowercase();
-            let is_time =
-                ["hour", "minute", "period", "interval"].iter().any(|it| name.contains(it));
-            let is_name = a.cell(index).number().is_err()
-                || ["id", "node", "meter", "station", "zone"].iter().any(|it| name.contains(it));
-            is_name
-                && !is_time
-                && !heading.is_empty()
+            !heading.is_empty()
                 && !a.cell(index).is_empty()
                 && !self.columns.contains(&index)
                 && a.cell(index).text() != b.cell(index).text()
         });
-        match differing.min_by_key(|&(index, _)| a.cell(index).number().is_ok()) {
-            Some((index, heading)) => {
+        let has = |heading: Cell<'_>, parts: &[&str]| {
+            parts.iter().any(|part| heading.text().to_lowercase().contains(part))
+        };
+        let (times, others): (Vec<_>, Vec<_>) =
+            differing.partition(|it| has(it.1, &["hour", "minute", "period", "interval"]));
+        let is_number = |index| a.cell(index).number().is_ok();
+        let places = others.into_iter().filter(|&(index, heading)| {
+            !is_number(index) || has(heading, &["id", "node", "meter", "station", "zone"])
+        });
+        match (places.min_by_key(|it| is_number(it.0)), times.first()) {
+            (Some((index, heading)), _) => {
                 let (name, [a, b]) = (heading.text(), [a, b].map(|row| row.cell(index).text()));
                 let is_bare = name.bytes().all(|it| it.is_ascii_alphanumeric() || it == b'_');
                 let key = if is_bare { name.to_string() } else { format!("{name:?}") };
                 cell.error(format!("several rows have this time, and differ in `{name}`"))
                     .help(format!("choose the rows to read, with `where.{key} = {a:?}` or `{b:?}`"))
             }
-            None => cell.error("this time is not after the one above: an earlier row has it too").help(
+            (_, Some((_, heading))) => cell
+                .error(format!("several rows have this time, and `{}` is not read as a time of day", heading.text()))
+                .help("add a column `start time`, with the time of day at which each row begins"),
+            _ => cell.error("this time is not after the one above: an earlier row has it too").help(
                 "give each row a time of its own; if the rows are of several places, choose one \
                  with `where.COLUMN = \"value\"`",
             ),
@@ -461,36 +451,55 @@ impl Timeline {
         self.times = starts.collect();
     }
 
+    /// Refuses local times that a `column` of the same times in UTC shows to be summer time.
+    fn refuse_hour_ahead(&self, column: usize, site: Offset) -> Result<(), Diagnostic> {
+        let is_ahead = |&row: &usize| {
+            let text = self.table.row(row).cell(column).text();
+            Stamp::parse(&text, None).is_some_and(|Stamp { time, offset, .. }| {
+                let standard =
+                    time.map(|it| it + site.duration_since(offset.unwrap_or(Offset::UTC)));
+                standard
+                    .is_some_and(|it| (self.times[row] - it - HOUR).as_secs() % DAY.as_secs() == 0)
+            })
+        };
+        let Some(row) = (0..self.times.len()).find(is_ahead) else { return Ok(()) };
+        let heading = self.table.header().cell(column).text();
+        let problem =
+            format!("`{heading}` shows this to be an hour ahead of the site's standard time");
+        Err(self.cell(row).error(problem).help(zone::HELP))
+    }
+
     /// Refuses a skipped hour wherever it is, since every row after it would be an hour late.
     fn refuse_daylight_saving(&self) -> Result<(), Diagnostic> {
         let step = self.spacing.step;
         let is_skipped = |time| {
-            let change = zone::clock_change(EPOCH.saturating_add(time));
-            matches!(change, Some(AmbiguousOffset::Gap { .. }))
+            let time = EPOCH.saturating_add(time);
+            time.weekday() == Weekday::Sunday
+                && matches!(zone::clock_change(time), Some(AmbiguousOffset::Gap { .. }))
         };
         let skips = |&row: &usize| {
-            self.gap(row) == Some(step + HOUR)
-                && (1..=2).any(|n| is_skipped(self.times[row] + step * n))
+            let next = self.times[row] + step;
+            // Some markets number the hours of that day from 1 to 23, and some leave a row blank.
+            let is_short_day =
+                || EPOCH.saturating_add(next).hour() == 23 && is_skipped(next - HOUR * 21);
+            match self.gap(row) {
+                Some(gap) if gap == step + HOUR => {
+                    is_skipped(next) || is_skipped(next + step) || is_short_day()
+                }
+                gap => gap.is_some() && self.is_blank(row + 1) && is_skipped(next),
+            }
         };
         let rows = 0..if self.spacing.is_even && step <= HOUR { self.times.len() } else { 0 };
-        let problem = "an hour is skipped before this row, as when the clocks go forward";
+        let problem = "an hour is skipped here, as when the clocks go forward";
         let skipped = rows.into_iter().find(skips);
         skipped.map_or(Ok(()), |row| Err(self.cell(row + 1).error(problem).help(zone::HELP)))
     }
-}
 
-/// `table` less the totals and remarks at its end.
-fn without_footer(table: &Table) -> Table {
-    let is_footer = |&row: &usize| {
-        let (row, label) = (table.row(row), table.row(row).cell(0).text().to_lowercase());
-        let is_remark =
-            row.cells().len() == 1 && label.contains(' ') && !label.starts_with(char::is_numeric);
-        let is_sum = ["total", "sum", "average", "mean"].iter().any(|it| label.starts_with(it));
-        (is_remark || is_sum && label != table.row(0).cell(0).text().to_lowercase())
-            && !row.cells().any(|cell| Stamp::is_dated(&cell.text()))
-    };
-    let rows = table.rows().len();
-    table.with_rows(0..rows - (1..rows).rev().take_while(is_footer).count())
+    /// Whether `row` has fewer values than the first.
+    fn is_blank(&self, row: usize) -> bool {
+        let filled = |row| self.table.row(row).cells().filter(|it| !it.is_empty()).count();
+        filled(row) < filled(0)
+    }
 }
 
 /// The zone that the setting `zone` names.

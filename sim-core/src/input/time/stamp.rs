@@ -59,8 +59,21 @@ impl<'a> Stamp<'a> {
             let (day, time) = (Some(Day::Known(pieces.date())), pieces.time().map(since_midnight));
             return Some(Self { day, time, offset: pieces.to_numeric_offset(), ..Self::default() });
         }
-        let (mut stamp, text) = (Self::default(), range_start(text).unwrap_or(text));
-        let mut rest = Scanner(text);
+        if let Some((start, end)) = range(text) {
+            let (start, end) = (Self::single(start, format)?, Self::single(end, format));
+            // The zone may be written once, after the end.
+            let end = end.filter(|_| start.offset.is_none() && start.zone.is_empty());
+            return Some(end.map_or(start, |Self { offset, zone, .. }| Self {
+                offset,
+                zone,
+                ..start
+            }));
+        }
+        Self::single(text, format)
+    }
+
+    fn single(text: &'a str, format: Option<&str>) -> Option<Self> {
+        let (mut stamp, mut rest) = (Self::default(), Scanner(text));
         if let Some(format) = format {
             let (parts, length) = BrokenDownTime::parse_prefix(format, text).ok()?;
             stamp.day = Some(Day::Known(parts.to_date().ok()?));
@@ -85,9 +98,9 @@ impl<'a> Stamp<'a> {
     }
 }
 
-/// What comes before the dash of `20.07.2026 01:00 - 20.07.2026 02:00`.
-pub(super) fn range_start(text: &str) -> Option<&str> {
-    [" - ", " – ", " to "].iter().find_map(|dash| Some(text.split_once(dash)?.0))
+/// The two sides of `20.07.2026 01:00 - 20.07.2026 02:00`.
+pub(super) fn range(text: &str) -> Option<(&str, &str)> {
+    [" - ", " – ", " to ", "\u{a0}to "].iter().find_map(|dash| text.split_once(dash))
 }
 
 fn since_midnight(time: Time) -> SignedDuration {

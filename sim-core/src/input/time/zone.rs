@@ -37,6 +37,12 @@ const SEASONAL: [(&str, &str); 12] = [
     ("ACST/ACDT", "Australia/Adelaide"),
     ("NZST/NZDT", "Pacific/Auckland"),
 ];
+/// Parts of a remark that is about something other than the rows' times.
+#[rustfmt::skip]
+const ASIDES: [&str; 11] = [
+    "export", "download", "creat", "generated", "updated", "modified", "retrieved", "printed",
+    "site", "station", "tariff",
+];
 /// What word processors make of a minus sign.
 const DASHES: [char; 5] = ['−', '‐', '‑', '–', '—'];
 
@@ -124,7 +130,8 @@ impl Zone {
         {
             return Some(Self::Unclear);
         }
-        let is_utc = ["UTC", "GMT"].iter().any(|it| upper.contains(it));
+        let is_utc =
+            ["UTC", "GMT", "ZULU"].iter().any(|it| upper.contains(it)) || upper.ends_with("_Z");
         // Words in brackets that give neither a form nor an end of the interval may name a clock.
         let is_harmless = ["", "he", "h"].contains(&unit.as_str())
             || ["end", "start", "begin", "hour", "iso", "mm"].iter().any(|it| unit.contains(it));
@@ -169,12 +176,12 @@ pub(super) fn column(table: &Table) -> Option<usize> {
         let is_offset = has("offset") && (name.split(' ').any(is_utc) || is_utc(&unit));
         let is_short = has("tz") && ["", "h", "hours"].contains(&unit.as_str());
         let is_sure = has("timezone") || name.contains("time zone") || is_offset || is_short;
-        is_sure || matches!(name.as_str(), "zone" | "offset") && table.rows().all(names_one)
+        is_sure || (has("zone") || name == "offset") && table.rows().all(names_one)
     })
 }
 
-/// The zone that the rows above the header state, and the error that points there.
-pub(super) fn of_titles(table: &Table) -> Option<(Zone, Diagnostic)> {
+/// The zone that the remarks of `table` state, and the error that points there.
+pub(super) fn of_remarks(table: &Table, site: Option<Offset>) -> Option<(Zone, Diagnostic)> {
     const PROBLEM: &str = "this speaks of a time zone, but does not settle the offset from UTC";
     if let Some((cell, seconds)) = table.stated(&["utc offset seconds"]) {
         let offset = seconds.parse().ok().and_then(|seconds: f64| of_hours(seconds / 3600.0));
@@ -183,8 +190,7 @@ pub(super) fn of_titles(table: &Table) -> Option<(Zone, Diagnostic)> {
     if let Some((cell, zone)) = table.stated(&["time zone", "timezone"]) {
         return Some((Zone::given(&zone), cell.error(PROBLEM)));
     }
-    let mut mentions = table.titles().flat_map(|title| {
-        let text = title.text();
+    let mut mentions = table.remarks().flat_map(|(title, text)| {
         Vec::from_iter(text.split(';').filter_map(|text| {
             let lower = text.to_ascii_lowercase();
             let label =
@@ -192,14 +198,16 @@ pub(super) fn of_titles(table: &Table) -> Option<(Zone, Diagnostic)> {
             let value = label.map(|end| Zone::given(text[end..].trim_start_matches([':', '='])));
             let zone = Zone::within(&without_moments(text)).or(value)?;
             // The zone may be that of the site, or of the moment when the file was made.
-            let is_aside =
-                ["export", "download", "creat", "generated", "updated", "site", "station"]
-                    .iter()
-                    .any(|word| lower.contains(word) && !lower.contains("time"));
+            let says = |parts: &[&str]| parts.iter().any(|part| lower.contains(part));
+            let is_aside = says(&ASIDES) && !says(&["time"])
+                || says(&["not ", "converted from"])
+                || says(&["local"]) && zone == Zone::Exact(Offset::UTC);
             Some(match zone {
-                _ if lower.contains("local standard") => (Zone::Site, title),
-                Zone::Region(_) if is_aside => (Zone::Unclear, title),
-                Zone::Exact(offset) if is_aside => (Zone::Named(offset), title),
+                _ if says(&["local standard"]) => (Zone::Site, title),
+                Zone::Exact(own) | Zone::Named(own) if is_aside && site == Some(own) => {
+                    (Zone::Named(own), title)
+                }
+                _ if is_aside => (Zone::Unclear, title),
                 zone => (zone, title),
             })
         }))
@@ -213,8 +221,9 @@ pub(super) fn of_titles(table: &Table) -> Option<(Zone, Diagnostic)> {
 fn without_moments(text: &str) -> String {
     let is_time =
         |word: &str| word.starts_with(|it: char| it.is_ascii_digit()) && word.contains(':');
-    let before = [""].into_iter().chain(text.split(' '));
-    let kept = text.split(' ').zip(before).filter(|(_, before)| !is_time(before));
+    let words = text.split(' ').filter(|word| !["AM", "PM", "am", "pm"].contains(word));
+    let before = [""].into_iter().chain(words.clone());
+    let kept = words.zip(before).filter(|(_, before)| !is_time(before));
     Vec::from_iter(kept.map(|(word, _)| word)).join(" ")
 }
 
