@@ -307,6 +307,11 @@ fn times_are_found_in_the_layouts_of_real_downloads() {
             "time,zone,v\n2026-07-21 06:00,ZÜRICH,1\n2026-07-21 07:00,ZÜRICH,2",
             "where.zone = 'zürich'",
         ),
+        (
+            "Local Date,Local Time,UTC Date,UTC Time,v\n2026-07-21,7:00,2026-07-21,14:00,1\n2026-07-21,8:00,2026-07-21,15:00,2",
+            "",
+        ),
+        ("kind,time,v\nD,2026-07-21 06:00,1\nD,2026-07-21 07:00,2\nT,2 lines", ""),
         ("Date (HE),v\n07/21/2026 07,1\n07/21/2026 08,2", ""),
         ("Date,Hour,v\n2026-07-21,7,1\n2026-07-21,8,2", "stamped = 'end'"),
         ("Day,Hours,v\n21.07.2026,06:00-07:00,1\n21.07.2026,07:00-08:00,2", ""),
@@ -412,6 +417,11 @@ fn a_hole_that_the_run_reaches_is_refused_unless_it_is_filled() {
     );
     assert_eq!(first_hours(&(without(7) + "fill = 'hold'"), START), [6.0, 6.0]);
     assert_eq!(first_hours(&without(8), START), [6.0, 7.0]);
+    let alternate = hourly("time", "2026-07-21", (0..24).filter(|hour| ![7, 9, 11].contains(hour)));
+    assert!(refusal(&alternate, START).contains("are missing"));
+    let hours = [-96, -72, -48].into_iter().chain(-24..1).chain(12..36);
+    let after_days = String::from_iter(hours.map(|hour| format!("{hour},{hour}\n")));
+    assert!(refusal(&file(&format!("time (h),v\n{after_days}")), START).contains("are missing"));
     let minutes = [0, 120, 180, 240].into_iter().chain((300..900).step_by(15));
     let mixed = String::from_iter(minutes.map(|minute| format!("{minute},{minute}\n")));
     assert_eq!(
@@ -434,6 +444,8 @@ fn energy_per_interval_becomes_power_and_other_units_are_refused() {
         ("usage (kWh)", "0.5", "unit = 'kW'"),
         ("usage_wh", "500", "column = 'usage'"),
         ("kWh", "0.5", ""),
+        ("KWH/hh (per half hour)", "0.5", "unit = 'kW'"),
+        ("value,value-units", "0.5,kilowatthours", "unit = 'kW'"),
         ("UsageKWh", "0.5", "unit = 'kW'"),
         ("usage (kilowatt-hours delivered)", "0.5", "unit = 'kW'"),
         ("usage,Unit of Measure", "0.5,kWh", "unit = 'kW'"),

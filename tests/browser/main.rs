@@ -65,7 +65,15 @@ fn a_run_shows_its_verdict_diagrams_and_plots() {
     assert_eq!(page.texts(".did .diverging text"), ["Bid", "sent unexpectedly"]);
     assert_eq!(page.texts(".did .hit text"), ["BidRsp", "took 45.01 s"]);
     assert_eq!(page.texts(".touch b"), ["slow_replies"]);
-    let plots = ["slow_replies", "round", "Price", "Load", "Temperature", "Latency"];
+    let plots = [
+        "slow_replies",
+        "round",
+        "Price",
+        "Cleared and consumed",
+        "Load",
+        "Temperature",
+        "Latency",
+    ];
     assert_eq!(page.texts("#timeline figcaption b"), plots);
     // In each plot the violations lie in the hour of the fault, which begins at 14 h of 24.
     let places = page.evaluate(

@@ -12,11 +12,12 @@ use super::missing::{Readings, ValidRange, spike_warning};
 use super::sun::Site;
 use super::{Outdoors, Record, Weather, WeatherSettings, offset};
 
-// Our own headings come first, then those of pvlib, NSRDB, Open-Meteo, NOAA and NASA.
+// Our own headings come first, then those of pvlib, NSRDB, Open-Meteo, NOAA, NASA and Solcast.
 #[rustfmt::skip]
 const TEMPERATURE: &[&str] = &[
     "temperature", "temp", "outdoor", "outdoor temperature", "air temperature", "dry bulb",
     "temp air", "temperature 2m", "hourlydrybulbtemperature", "dry bulb temperature", "t2m",
+    "air temp",
 ];
 #[rustfmt::skip]
 const HUMIDITY: &[&str] = &[

@@ -124,7 +124,10 @@ fn energy_in(text: &str) -> Option<&'static str> {
     let names = [("kWh", ["kwh", "kilowatthour"]), ("MWh", ["mwh", "megawatthour"])];
     let is_amount = |name: &&str| {
         text.split_once(name).is_some_and(|(before, after)| {
-            !before.ends_with('/') && !after.starts_with('/') && !after.starts_with("perh")
+            let per = after.strip_prefix('/').or(after.strip_prefix("per"));
+            let is_interval =
+                |per: &str| ["hh", "half", "interval"].iter().any(|it| per.starts_with(it));
+            !before.ends_with('/') && per.is_none_or(is_interval)
         })
     };
     names.iter().find(|(_, names)| names.iter().any(is_amount)).map(|&(unit, _)| unit)
@@ -137,7 +140,8 @@ fn unit_column(table: &Table) -> Result<Option<String>, Diagnostic> {
         let names = ["unit", "units", "uom"];
         // A `unit name` is more often that of a generator.
         let first = table.row(0).cell(*index).text();
-        let has_watts = first.contains(['W', 'w']) && is_unit(&first);
+        let has_watts =
+            first.contains(['W', 'w']) && is_unit(&first) || energy_in(&first).is_some();
         names.contains(&key.as_str()) || has_watts && key.split('_').any(|it| names.contains(&it))
     });
     let Some((index, name)) = found else { return Ok(None) };
@@ -146,7 +150,7 @@ fn unit_column(table: &Table) -> Result<Option<String>, Diagnostic> {
         Some(other) if is_unit(&first) => Err(other
             .error(format!("this row is not in `{first}`, as the first is"))
             .help(format!("choose the rows of one unit, with `where.{name}`"))),
-        _ => Ok(Some(first.into_owned())),
+        _ => Ok(Some(energy_in(&first).filter(|_| !is_unit(&first)).unwrap_or(&first).to_owned())),
     }
 }
 

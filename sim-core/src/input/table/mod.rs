@@ -140,8 +140,11 @@ impl Table {
         let label = |row| self.row(row).cell(0).text().to_lowercase();
         let is_footer = |&index: &usize| {
             let (row, own) = (self.row(index), label(index));
-            let is_remark =
-                row.cells().len() == 1 && own.contains(' ') && !own.starts_with(char::is_numeric);
+            let is_value = |cell: Cell<'_>| cell.number().is_ok_and(|(_, rest)| rest.is_empty());
+            let is_remark = row.cells().len() < self.row(0).cells().len()
+                && !own.starts_with(char::is_numeric)
+                && !row.cells().any(is_value)
+                && row.cells().any(|cell| cell.text().contains(' '));
             let is_sum = ["total", "sum", "average", "mean"].iter().any(|it| own.starts_with(it));
             (is_remark || is_sum && own != label(0))
                 && !row.cells().any(|cell| Stamp::is_dated(&cell.text()))

@@ -207,7 +207,8 @@ impl TimeColumns {
         let is_daily = dated.iter().all(|it| !it.repeats) && !dated.is_empty();
         // In a table of days, a column such as `sunrise` is not the row's time.
         let clocks = clocks.filter(|it| !is_daily || it.starts() || it.is(&["time", "hour"]));
-        let clock = clocks.min_by_key(|it| (it.usual.is_none(), !it.starts(), ends(&it.words)));
+        let clock =
+            clocks.clone().min_by_key(|it| (it.usual.is_none(), !it.starts(), ends(&it.words)));
         let hour = chosen.filter(|it| !it.has_date).or(clock).map(|it| it.index);
         let hour = hour.or_else(|| named(&["hour", "hr", "he", "hourending", "stunde"]));
         let hour = hour.or(first.map(|it| it.index).filter(|&it| columns[it].is(&["time"])));
@@ -243,6 +244,12 @@ impl TimeColumns {
         };
         found.utc = dated.iter().filter(is_twin).find(|it| it.has_zone).map(|it| it.index);
         if main.is_none_or(|it| !it.has_hours && (it.time.is_none() || it.repeats)) {
+            // `UTC Date` goes with `UTC Time`, and `End Date` with `End Time`.
+            let paired = main.filter(|_| chosen.is_none_or(|it| it.has_date)).and_then(|main| {
+                let wanted = main.words.join(" ").replace("date", "time");
+                clocks.clone().find(|it| it.words.join(" ") == wanted)
+            });
+            let hour = paired.map(|it| it.index).or(hour);
             found.hour = hour.filter(|&hour| hour != found.main);
         }
         if let Some(hour) = found.hour {

@@ -57,7 +57,8 @@ impl Spacing {
         times.dedup();
         let mut gaps = Vec::from_iter(times.windows(2).map(|pair| pair[1] - pair[0]));
         let runs = gaps.windows(3).filter(|three| three[0] == three[1] && three[1] == three[2]);
-        let coarsest = runs.map(|three| three[0]).max().unwrap_or_default();
+        let coarsest =
+            runs.map(|three| three[0]).filter(|&gap| gap < DAY).max().unwrap_or_default();
         gaps.sort();
         let Some(&step) = gaps.get(gaps.len().saturating_sub(1) / 2) else {
             return Self::default();
@@ -68,10 +69,7 @@ impl Spacing {
         let is_even = count >= 8 && 5 * count >= 4 * gaps.len();
         let uneven = (gaps.len() >= 24).then(|| (gaps[gaps.len() * 9 / 10] * 24).max(DAY));
         // Rows that are closer by day than by night keep to no one spacing.
-        let even = match coarsest >= step * 3 {
-            true => (coarsest * 12).min((coarsest + coarsest / 2).max(DAY)),
-            false => step + step / 2,
-        };
+        let even = if coarsest >= step * 3 { (coarsest * 12).min(DAY) } else { step + step / 2 };
         Self { step, is_even, longest: if is_even { Some(even) } else { uneven } }
     }
 }
@@ -153,10 +151,12 @@ impl Timeline {
         let Some(gap) = self.gap(row).filter(|&gap| Some(gap) > self.spacing.longest) else {
             return false;
         };
-        // Three gaps alike are another spacing, as where hourly prices become quarter-hourly.
-        let is_like = |by| self.gap(row.wrapping_add_signed(by)) == Some(gap);
-        let is_spacing =
-            [[-2, -1], [-1, 1], [1, 2]].iter().any(|by| by.iter().all(|&by| is_like(by)));
+        // Several gaps alike are another spacing, as where hourly prices become quarter-hourly.
+        // It takes more of them where they could be single rows that are missing.
+        let needed = if gap < self.spacing.step * 3 { 6 } else { 3 };
+        let is_like = |by: &isize| self.gap(row.wrapping_add_signed(*by)) == Some(gap);
+        let alike = |way| (1..needed).map(|by| by * way).take_while(is_like).count() as isize;
+        let is_spacing = alike(-1) + 1 + alike(1) >= needed;
         // A last row that only repeats the values says how long they hold.
         let values = |row| {
             let cells = self.table.row(row).cells().enumerate();
