@@ -356,6 +356,7 @@ fn what_could_be_read_in_two_ways_names_the_key_that_settles_it() {
         ),
         ("time_s,v\n0,1\n1800,-999\n3600,-999.9\n5400,1", "`fill"),
         ("3. Quartal\ntime_s;v\n0;1.200\n3600;2", "for thousands"),
+        ("time,v\n26-07-20 06:00,1\n26-07-22 06:00,2", "\"%y-%m-%d\" for the year"),
         ("time,v\n43200,1\n46800,2", "`time (s)`"),
         ("issued,valid,v\n2026-07-20 06:00,2026-07-21 06:00,1", "`time_column`"),
         (

@@ -104,10 +104,7 @@ impl<'a> TimedRows<'a> {
                 true => {
                     "add rows, shorten the run, or set `after_end` to \"repeat\" or \"hold\"".into()
                 }
-                false => format!(
-                    "set `start` to {}, or check the year of the rows, which `time_format` can place",
-                    local(first)
-                ),
+                false => format!("set `start` to {}, or check the year of the rows", local(first)),
             };
             let problem = format!("the series ends at {}, before the run does", local(end));
             return Err(fault(last, problem).help(help));

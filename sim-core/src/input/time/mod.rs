@@ -240,6 +240,7 @@ impl Timeline {
         };
         // The parts of an hour were counted from its stamp, and to their own ends.
         let back = found.interval.map(|(_, count)| if is_end { HOUR } else { HOUR / count });
+        self.refuse_year_first(stamps[0].0, stamps[stamps.len() - 1].0)?;
         let is_day_first = self.is_day_first(stamps.iter().map(|stamp| stamp.0))?;
         let written = stamps.into_iter().enumerate().map(|(row, (day, time, zone))| {
             let date = match day {
@@ -255,6 +256,23 @@ impl Timeline {
             Ok(Written { time, zone })
         });
         Ok((written.collect::<Result<_, Diagnostic>>()?, is_end))
+    }
+
+    /// From `26-07-20` to `26-07-22` is more likely two days than two years.
+    fn refuse_year_first(&self, first: Day, last: Day) -> Result<(), Diagnostic> {
+        let (Day::Unordered(a, _, from), Day::Unordered(b, _, to)) = (first, last) else {
+            return Ok(());
+        };
+        let (cell, text) = (self.cell(0), self.cell(0).text());
+        if a != b || a <= 12 || from == to || text.contains(&from.to_string()) {
+            return Ok(());
+        }
+        let mark = text.chars().find(|it| "/.-".contains(*it)).unwrap_or('/');
+        let [year, day] =
+            [["%y", "%m", "%d"], ["%d", "%m", "%y"]].map(|it| it.join(&mark.to_string()));
+        let help =
+            format!("set `time_format` to \"{year}\" for the year, or \"{day}\" for the day");
+        Err(cell.error(format!("in `{text}`, the year or the day could come first")).help(help))
     }
 
     fn is_day_first(&self, days: impl Iterator<Item = Day>) -> Result<bool, Diagnostic> {
