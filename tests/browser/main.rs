@@ -97,7 +97,7 @@ fn a_run_shows_its_verdict_diagrams_and_plots() {
     assert_eq!(page.texts("h1, .sequence"), ["held"]);
 
     let page = visit.page("town", "run small-town --set market.limit_to_substation=false");
-    assert!(page.texts(".should pre")[0].contains("leads to"));
+    assert!(page.texts(".should pre")[0].contains("transformer_loading <= 1"));
     assert!(page.texts("#timeline figcaption b").contains(&"Voltage".to_owned()));
 }
 
