@@ -7,7 +7,7 @@ use std::hint::black_box;
 use criterion::{BenchmarkId, Criterion, Throughput, criterion_group, criterion_main};
 use gridwitness_net_sim::{Network, NetworkSettings, Packet};
 use gridwitness_sim_core::random::Key;
-use gridwitness_sim_core::{Duration, EventQueue, Hosts, SimTime};
+use gridwitness_sim_core::{Duration, EventQueue, Hosts, SimTime, Workers};
 
 const SIZES: [u32; 5] = [100, 1_000, 10_000, 100_000, 1_000_000];
 const PERIOD: Duration = Duration::from_secs(300);
@@ -72,15 +72,14 @@ fn rounds(criterion: &mut Criterion) {
                         let (from, to) = if kind == 0 { (home, auction) } else { (auction, home) };
                         let identity = Key::new(now.as_nanos()).with(home.0.into());
                         let payload = [0u64; 3];
-                        network.send(
+                        network.hub().send(
                             now,
                             Packet::new(from, to, 64, identity, payload).with_kind(kind),
                         );
                     }
-                    for _ in homes.iter() {
-                        now = network.next_delivery(SimTime::NEVER);
-                        black_box(network.take(now).expect("no packet is lost"));
-                    }
+                    let end = now + Duration::from_secs(10);
+                    network.run_until(end, &Workers::default());
+                    assert_eq!(network.hub().receive(end).map(black_box).count(), homes.len());
                 }
             });
         });

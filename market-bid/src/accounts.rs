@@ -1,8 +1,8 @@
 //! What the market costs each home, in money and in comfort.
 
-use gridwitness_power_sim::Homes;
+use gridwitness_power_sim::Districts;
 use gridwitness_sim_core::quantity::{KILOWATT_HOUR, Power};
-use gridwitness_sim_core::{HostRange, PerHost, SimTime};
+use gridwitness_sim_core::{HostRange, PerHost, SimTime, Workers};
 
 /// One home's totals so far.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -23,6 +23,8 @@ pub struct Account {
 pub struct Accounts {
     accounts: PerHost<Account>,
     settled: SimTime,
+    /// The meter of all homes then.
+    reading: f64,
     /// Means over the time that was settled last.
     unit_powers: PerHost<Power>,
     total_power: Power,
@@ -34,6 +36,7 @@ impl Accounts {
         Self {
             accounts: PerHost::filled(homes, Account::default()),
             settled: SimTime::ZERO,
+            reading: 0.0,
             unit_powers: PerHost::filled(homes, Power(0.0)),
             total_power: Power(0.0),
         }
@@ -41,22 +44,29 @@ impl Accounts {
 
     /// Bills the time since the last settlement at `price`. The temperature at `now` stands for all
     /// of it.
-    pub fn settle(&mut self, now: SimTime, price: f64, homes: &Homes) {
+    pub fn settle(&mut self, now: SimTime, price: f64, all: &Districts<'_>, workers: &Workers) {
         let seconds = (now - self.settled).as_secs_f64();
-        let hours = seconds / 3600.0;
-        let (per_joule, mut total) = (price / KILOWATT_HOUR, 0.0);
-        for (home, account) in self.accounts.iter_mut() {
-            let reading = homes.energy(home, now);
-            let used = reading - std::mem::replace(&mut account.reading, reading);
-            account.energy += used;
-            account.bill += used * per_joule;
-            account.discomfort += homes.discomfort(home, now).0 * hours;
-            total += used;
-            let reading = homes.hvac_energy(home, now);
-            let used = reading - std::mem::replace(&mut account.unit_reading, reading);
-            self.unit_powers[home] = Power(used / seconds);
-        }
-        (self.settled, self.total_power) = (now, Power(total / seconds));
+        let (hours, per_joule) = (seconds / 3600.0, price / KILOWATT_HOUR);
+        let size = all.first().hosts().len().max(1);
+        let accounts = self.accounts.values_mut().chunks_mut(size);
+        let districts =
+            all.iter().zip(accounts).zip(self.unit_powers.values_mut().chunks_mut(size));
+        workers.for_each(districts, |((homes, accounts), unit_powers)| {
+            for ((home, account), unit_power) in homes.hosts().iter().zip(accounts).zip(unit_powers)
+            {
+                let reading = homes.energy(home, now);
+                let used = reading - std::mem::replace(&mut account.reading, reading);
+                account.energy += used;
+                account.bill += used * per_joule;
+                account.discomfort += homes.discomfort(home, now).0 * hours;
+                let reading = homes.hvac_energy(home, now);
+                let used = reading - std::mem::replace(&mut account.unit_reading, reading);
+                *unit_power = Power(used / seconds);
+            }
+        });
+        let reading = all.total_energy(now);
+        let used = reading - std::mem::replace(&mut self.reading, reading);
+        (self.settled, self.total_power) = (now, Power(used / seconds));
     }
 
     /// What all homes drew in the time that was settled last, as a mean.

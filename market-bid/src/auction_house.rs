@@ -1,13 +1,16 @@
 //! The auction's side of the market: the auction, and its interface to the network.
 
-use std::cell::Cell;
-use std::rc::Rc;
+use std::panic::Location;
+use std::sync::Arc;
+use std::sync::atomic::AtomicI64;
+use std::sync::atomic::Ordering::Relaxed;
 
-use gridwitness_middleware::{Directory, Port, Topic, UnknownName};
-use gridwitness_power_sim::engine::{Attribute, Engine, Module, Pass, Tick, Wiring};
-use gridwitness_sim_core::observe::{Probe, SiteId};
+use gridwitness_middleware::{
+    Destination, Directory, Federate, Port, Promise, Topic, UnknownName, Window,
+};
+use gridwitness_sim_core::observe::{Field, FieldValue, Probe, Site, SiteId, SiteKind};
 use gridwitness_sim_core::quantity::Power;
-use gridwitness_sim_core::{HostId, HostRange, PerHost, SimTime, observe, recycle};
+use gridwitness_sim_core::{Failure, HostId, HostRange, PerHost, SimTime, observe, recycle};
 
 use crate::{
     AUCTION, Accounts, Auctioneer, Bid, Conditions, Delivery, Entry, MarketMessage, MarketSettings,
@@ -45,47 +48,83 @@ pub struct Imposed {
     pub capacity: Option<Power>,
 }
 
-/// What the auction and its interface share.
+const INTERFACE: &str = "AuctionInterface";
+
+/// The host of the [`Auctioneer`]: it hands over the bids, closes each round on time, and sends the
+/// replies. It is one host, so it needs no tick engine, but has the tick sites of two modules.
 pub struct AuctionHouse {
     host: HostId,
-    auctioneer: Box<dyn Auctioneer>,
+    homes: HostRange,
+    prices: Topic,
+    auction: Auction,
+    rounds: Rounds,
+    open_round: u32,
+    /// When it next acts of its own accord.
+    next_time: SimTime,
+    /// For each home, one more than the last round for which its bid came in time.
+    bid_until: PerHost<u32>,
+    /// What the units of the open round's bidders drew as it began.
+    bidders_running: Milliwatts,
     meter: Meter,
     bid_base_load: bool,
     port: Port<MarketMessage>,
-    inbox: Attribute<Vec<Bid>>,
-    outbox: Attribute<Vec<Reply>>,
+    ticks: Ticks,
     conditions: Conditions,
     imposed: Imposed,
     latest: Option<RoundResult>,
     arrivals: Arrivals,
 }
 
+/// The sites of an instant, in their order.
+#[derive(Clone, Copy)]
+struct Ticks {
+    poll: SiteId,
+    receive: SiteId,
+    close: SiteId,
+    send: SiteId,
+}
+
 impl AuctionHouse {
-    /// Puts `auctioneer` on a tick engine, to serve `homes`.
-    pub fn wire(
+    /// Has `auctioneer` serve `homes`.
+    pub fn new(
         auctioneer: Box<dyn Auctioneer>,
         market: &MarketSettings,
         homes: HostRange,
         directory: &mut Directory,
         probe: &mut Probe,
-    ) -> Result<Engine<Self>, UnknownName> {
-        let host = directory.endpoint(AUCTION)?;
-        let interface = AuctionInterface { homes, prices: directory.advertise(PRICES) };
-        let auction = Auction::new(market, homes);
-        let shared = Self {
+    ) -> Result<Self, UnknownName> {
+        let (host, port) = (directory.endpoint(AUCTION)?, Port::new(INTERFACE, probe));
+        let mut tick = |type_name, method| {
+            let (kind, location) = (SiteKind::Tick, Location::caller());
+            let fields = vec![Field::of::<HostId>("host")];
+            probe.expose(Site { kind, type_name, method, caller: None, fields, location })
+        };
+        let [poll, send] = ["presync", "commit"].map(|method| tick(INTERFACE, method));
+        let [receive, close] = ["sync", "postsync"].map(|method| tick("Auction", method));
+        let sites = Auction::expose_sites(probe);
+        Ok(Self {
             host,
-            auctioneer,
+            homes,
+            prices: directory.advertise(PRICES),
+            auction: Auction { host, auctioneer, outbox: Vec::new(), sites },
+            rounds: Rounds::of(market),
+            open_round: 0,
+            next_time: SimTime::ZERO,
+            bid_until: PerHost::filled(homes, 0),
+            bidders_running: Milliwatts::default(),
             meter: Meter::default(),
             bid_base_load: market.bid_base_load,
-            port: Port::new(AuctionInterface::NAME, probe),
-            inbox: Attribute::new(PerHost::new(host, vec![Vec::new()])),
-            outbox: Attribute::new(PerHost::new(host, vec![Vec::new()])),
+            port,
+            ticks: Ticks { poll, receive, close, send },
             conditions: Conditions::default(),
             imposed: Imposed::default(),
             latest: None,
             arrivals: Arrivals::default(),
-        };
-        Ok(Engine::new(host.into(), shared, vec![Box::new(interface), Box::new(auction)], probe))
+        })
+    }
+
+    pub(crate) fn host(&self) -> HostId {
+        self.host
     }
 
     pub(crate) fn meter(&self) -> Meter {
@@ -130,178 +169,175 @@ impl AuctionHouse {
             false => units.values().iter().map(|power| power.0).sum(),
         };
         let delivery = Delivery { units, total: Power(homes + other_load.0) };
-        result.outcome.clearing = self.auctioneer.settle(result.outcome.clearing, delivery);
+        result.outcome.clearing = self.auction.auctioneer.settle(result.outcome.clearing, delivery);
         result
     }
 
     /// The orders of that round, if the auctioneer keeps them.
     pub fn book(&self) -> &[Entry] {
-        self.auctioneer.book()
+        self.auction.auctioneer.book()
     }
 
     /// The bids that have arrived since this was last asked.
     pub fn take_arrivals(&mut self) -> Arrivals {
         std::mem::take(&mut self.arrivals)
     }
-}
 
-impl AsMut<Port<MarketMessage>> for AuctionHouse {
-    #[inline]
-    fn as_mut(&mut self) -> &mut Port<MarketMessage> {
-        &mut self.port
+    #[inline(always)]
+    fn pass(&self, site: SiteId, probe: &mut Probe) {
+        probe.hit(site, |record| record.put([self.host.word()]));
+    }
+
+    #[inline(always)]
+    fn take_bids(&mut self, at: SimTime, probe: &mut Probe) -> Result<(), Failure> {
+        self.pass(self.ticks.poll, probe);
+        while let Some(envelope) = self.port.poll(probe) {
+            let MarketMessage::Bid { round, attempt, order, running } = envelope.message else {
+                continue;
+            };
+            let home = envelope.from;
+            self.arrivals.bids += 1;
+            self.arrivals.late += u64::from(round < self.open_round);
+            if round == self.open_round
+                && std::mem::replace(&mut self.bid_until[home], round + 1) <= round
+            {
+                self.bidders_running.add(running);
+            }
+            let bid = Bid { home, round, attempt, order, running, at };
+            self.auction.auctioneer.receive(bid, &mut self.auction.outbox)?;
+        }
+        self.pass(self.ticks.receive, probe);
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn close(&mut self, now: SimTime, probe: &mut Probe) -> Result<(), Failure> {
+        self.pass(self.ticks.close, probe);
+        if now == self.rounds.close_of(self.open_round) {
+            let (mut conditions, (base_load, units)) = (self.conditions(), self.meter.take());
+            let base_load = if self.bid_base_load { base_load.0 } else { 0.0 };
+            let silent = units.less(std::mem::take(&mut self.bidders_running));
+            conditions.unresponsive.0 += base_load + silent.0;
+            let (round, mut cleared) = (self.open_round, None);
+            self.auction.clear(round, conditions, &mut cleared, probe);
+            let outcome = cleared.transpose()?;
+            self.latest =
+                outcome.map(|outcome| RoundResult { round, at: now, conditions, outcome });
+            self.open_round += 1;
+        }
+        self.next_time = self.rounds.close_of(self.open_round);
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn send_replies(&mut self, window: &mut Window<'_, MarketMessage>) -> Result<(), Failure> {
+        /// So many stay in the cache on their way into the network.
+        const CHUNK: usize = 256;
+        self.pass(self.ticks.send, window.probe);
+        for replies in self.auction.outbox.chunks(CHUNK) {
+            for &Reply { home, round, attempt, quote, award } in replies {
+                let to = match home {
+                    None => self.prices.into(),
+                    Some(home) if self.homes.contains(home) => Destination::Host(home),
+                    Some(HostId(number)) => {
+                        return Err(format!("there is no home number {number} to reply to").into());
+                    }
+                };
+                let reply = MarketMessage::BidRsp { round, attempt, quote, award };
+                self.port.send(self.host, to, reply, window.probe);
+            }
+            self.port.flush(|messages| window.post(messages));
+        }
+        recycle(&mut self.auction.outbox);
+        Ok(())
     }
 }
 
-/// The host of the [`Auctioneer`]: it hands over the bids, and closes each round on time.
+impl Federate<MarketMessage> for AuctionHouse {
+    fn name(&self) -> &str {
+        AUCTION
+    }
+
+    fn hosts(&self) -> HostRange {
+        self.host.into()
+    }
+
+    fn next_time(&self) -> SimTime {
+        self.next_time
+    }
+
+    #[inline]
+    fn receive(&mut self, from: HostId, to: HostId, message: &MarketMessage) {
+        self.port.accept(from, to, message);
+    }
+
+    /// A bid that arrives at the closing instant still counts.
+    #[inline(always)]
+    fn step(
+        &mut self,
+        now: SimTime,
+        window: &mut Window<'_, MarketMessage>,
+    ) -> Result<SimTime, Failure> {
+        if self.port.next_recipient().is_some() {
+            self.take_bids(now, window.probe)?;
+        }
+        if now == self.next_time {
+            self.close(now, window.probe)?;
+        }
+        if !self.auction.outbox.is_empty() {
+            self.send_replies(window)?;
+        }
+        Ok(self.next_time)
+    }
+
+    fn promise(&mut self) -> Promise {
+        let close = self.rounds.close_of(self.open_round);
+        match self.auction.auctioneer.waits_for_close() {
+            true => Promise::until(close).answering_rounds_before(self.open_round),
+            false => Promise::none(close),
+        }
+    }
+}
+
 struct Auction {
-    rounds: Rounds,
-    open_round: u32,
-    /// The last round for which each home's bid came in time.
-    last_round: PerHost<Option<u32>>,
-    /// What the units of the open round's bidders drew as it began.
-    bidders_running: Milliwatts,
+    host: HostId,
+    auctioneer: Box<dyn Auctioneer>,
+    outbox: Vec<Reply>,
     sites: SiteId,
 }
 
-#[observe(probe = tick)]
+#[observe(probe = probe)]
 impl Auction {
-    fn new(market: &MarketSettings, homes: HostRange) -> Self {
-        Self {
-            rounds: Rounds::of(market),
-            open_round: 0,
-            last_round: PerHost::filled(homes, None),
-            bidders_running: Milliwatts::default(),
-            sites: SiteId::UNEXPOSED,
-        }
-    }
-
-    fn closing_time(&self) -> SimTime {
-        self.rounds.close_of(self.open_round)
-    }
-
-    /// Clears `round`, and returns its price.
-    #[observe(host: HostId = house.host, round, result)]
-    fn clear(&mut self, round: u32, house: &mut AuctionHouse, tick: &mut Tick<'_>) -> Option<f64> {
-        let (mut conditions, reading) = (house.conditions(), house.meter.read());
-        let base_load = if house.bid_base_load { reading.base_load.0 } else { 0.0 };
-        let silent = reading.units.less(std::mem::take(&mut self.bidders_running));
-        conditions.unresponsive.0 += base_load + silent.0;
-        let replies = house.outbox.update(house.host, tick);
-        let outcome = house.auctioneer.clear(round, conditions, replies);
-        let outcome = outcome.map_err(|cause| tick.fail(cause)).ok()?;
-        house.latest = Some(RoundResult { round, at: tick.now(), conditions, outcome });
-        Some(outcome.quote.price)
-    }
-}
-
-impl Module<AuctionHouse> for Auction {
-    fn name(&self) -> &'static str {
-        "Auction"
-    }
-
-    fn wire(&mut self, house: &mut AuctionHouse, wiring: &mut Wiring<'_>) {
-        house.inbox.watch(wiring.on(Pass::Sync));
-        let postsync = wiring.on(Pass::Postsync);
-        wiring.at_start(postsync);
-        self.sites = Self::expose_sites(wiring.probe());
-    }
-
-    fn sync(&mut self, _: &[HostId], house: &mut AuctionHouse, tick: &mut Tick<'_>) {
-        let replies = house.outbox.quietly(house.host);
-        for bid in house.inbox.quietly(house.host).drain(..) {
-            house.arrivals.bids += 1;
-            house.arrivals.late += u64::from(bid.round < self.open_round);
-            if bid.round == self.open_round
-                && self.last_round[bid.home].replace(bid.round) != Some(bid.round)
-            {
-                self.bidders_running.add(bid.running);
-            }
-            if let Err(cause) = house.auctioneer.receive(bid, replies) {
-                return tick.fail(cause);
-            }
-        }
-        if !replies.is_empty() {
-            house.outbox.update(house.host, tick);
-        }
-    }
-
-    /// After `sync`, so that a bid which arrives at the closing instant still counts.
-    fn postsync(&mut self, _: &[HostId], house: &mut AuctionHouse, tick: &mut Tick<'_>) {
-        if tick.now() == self.closing_time() {
-            self.clear(self.open_round, house, tick);
-            self.open_round += 1;
-        }
-        tick.wake_at(house.host, self.closing_time());
-    }
-}
-
-/// Polls for bids, and sends what is in the outbox.
-struct AuctionInterface {
-    homes: HostRange,
-    prices: Topic,
-}
-
-impl AuctionInterface {
-    const NAME: &str = "AuctionInterface";
-}
-
-impl Module<AuctionHouse> for AuctionInterface {
-    fn name(&self) -> &'static str {
-        Self::NAME
-    }
-
-    fn wire(&mut self, house: &mut AuctionHouse, wiring: &mut Wiring<'_>) {
-        let presync = wiring.on(Pass::Presync);
-        wiring.on_input(presync);
-        house.outbox.watch(wiring.on(Pass::Commit));
-    }
-
-    fn presync(&mut self, _: &[HostId], house: &mut AuctionHouse, tick: &mut Tick<'_>) {
-        while let Some(envelope) = house.port.poll(tick) {
-            if let MarketMessage::Bid { round, attempt, order, running } = envelope.message {
-                let (home, at) = (envelope.from, tick.now());
-                let bid = Bid { home, round, attempt, order, running, at };
-                house.inbox.update(house.host, tick).push(bid);
-            }
-        }
-    }
-
-    fn commit(&mut self, _: &[HostId], house: &mut AuctionHouse, tick: &mut Tick<'_>) {
-        let replies = house.outbox.quietly(house.host);
-        for &Reply { home, round, attempt, quote, award } in &*replies {
-            let reply = MarketMessage::BidRsp { round, attempt, quote, award };
-            match home {
-                None => house.port.send(house.host, self.prices, reply, tick),
-                Some(home) if self.homes.contains(home) => {
-                    house.port.send(house.host, home, reply, tick)
-                }
-                Some(HostId(number)) => {
-                    return tick.fail(format!("there is no home number {number} to reply to"));
-                }
-            }
-        }
-        recycle(replies);
+    /// Clears `round`, and returns its price for the site.
+    #[observe(host: HostId = self.host, round, result)]
+    fn clear(
+        &mut self,
+        round: u32,
+        conditions: Conditions,
+        cleared: &mut Option<Result<Outcome, Failure>>,
+        probe: &mut Probe,
+    ) -> Option<f64> {
+        let outcome = cleared.insert(self.auctioneer.clear(round, conditions, &mut self.outbox));
+        outcome.as_ref().ok().map(|outcome| outcome.quote.price)
     }
 }
 
 /// What all homes drew as the present round began, from which the auction learns the load that
 /// nobody bids for. It reads this directly, as at a substation: no network fault can reach it.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Meter(Rc<Cell<Reading>>);
-
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Reading {
-    pub(crate) base_load: Power,
-    pub(crate) units: Milliwatts,
-}
+pub(crate) struct Meter(Arc<[AtomicI64; 2]>);
 
 impl Meter {
-    pub(crate) fn write(&self, reading: Reading) {
-        self.0.set(reading);
+    /// Adds a district's base load, which is in whole milliwatts, and what its units draw.
+    pub(crate) fn add(&self, base_load: Power, units: Milliwatts) {
+        self.0[0].fetch_add((base_load.0 * 1e3).round() as i64, Relaxed);
+        self.0[1].fetch_add(units.0, Relaxed);
     }
 
-    pub(crate) fn read(&self) -> Reading {
-        self.0.get()
+    /// The same two for all districts. It starts again from zero.
+    fn take(&self) -> (Power, Milliwatts) {
+        let [base_load, units] = self.0.each_ref().map(|sum| sum.swap(0, Relaxed));
+        (Power(base_load as f64 / 1e3), Milliwatts(units))
     }
 }
 

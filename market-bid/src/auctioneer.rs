@@ -19,6 +19,12 @@ pub trait Auctioneer {
         replies: &mut Vec<Reply>,
     ) -> Result<Outcome, Failure>;
 
+    /// Whether it promises to answer no bid that comes in time before it clears that bid's round. The
+    /// network can then deliver a round's bids in one go.
+    fn waits_for_close(&self) -> bool {
+        false
+    }
+
     /// The orders of the round that cleared last, if it keeps them.
     fn book(&self) -> &[Entry] {
         &[]

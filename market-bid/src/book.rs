@@ -3,8 +3,7 @@
 //! The rules are GridLAB-D's, except in the few cases where its price is not one at which the bids
 //! would trade the cleared quantity.
 
-use std::cmp::Reverse;
-
+use gridwitness_sim_core::sort_keyed;
 use ordered_float::OrderedFloat;
 
 /// The step by which a price beats a bid that must stay out.
@@ -177,7 +176,9 @@ impl Book {
 
     /// Finds the price and quantity, and empties the book.
     pub fn clear(&mut self) -> Clearing {
-        self.buyers.sort_by_key(|order| Reverse(OrderedFloat(order.price)));
+        let mut buyers = Vec::from_iter(self.buyers.drain(..).map(|it| (descending(it.price), it)));
+        sort_keyed(&mut buyers);
+        self.buyers.extend(buyers.into_iter().map(|(_, order)| order));
         self.sellers.reverse();
         self.sellers.sort_by_key(|order| OrderedFloat(order.price));
 
@@ -282,6 +283,13 @@ impl Crossing {
             }
         }
     }
+}
+
+/// A key that falls as `price` rises.
+#[inline]
+fn descending(price: f64) -> u64 {
+    let bits = (price + 0.0).to_bits();
+    if price < 0.0 { bits } else { u64::MAX / 2 - bits }
 }
 
 /// What the bids at `price` get of `quantity` once the better ones are served, and as a share.

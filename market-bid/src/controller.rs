@@ -2,7 +2,7 @@
 
 use gridwitness_power_sim::{Availability, Mode};
 use gridwitness_sim_core::quantity::{Power, Temperature, TemperatureDifference};
-use gridwitness_sim_core::{Failure, HostId, SimTime};
+use gridwitness_sim_core::{Failure, HostId, HostRange, SimTime};
 
 use crate::{Comfort, Order, Quote};
 
@@ -19,6 +19,30 @@ pub trait Controller {
         inputs: &[(HostId, Input)],
         actions: &mut Vec<(HostId, Action)>,
     ) -> Result<(), Failure>;
+
+    /// Before time zero: a controller that takes over just these `homes`, if no home's decisions
+    /// depend on another's. Homes then run in batches and on any number of threads.
+    fn district(&self, _homes: HostRange) -> Option<Box<dyn DistrictController>> {
+        None
+    }
+}
+
+/// The decisions of the homes of one district, each of which is on a clock of its own.
+pub trait DistrictController: Send {
+    /// Answers `inputs` by appending to `actions`. Each comes at its own time, the one in the same
+    /// place of `times`. One home's all come at one instant, in the order of [`Controller`].
+    fn react(
+        &mut self,
+        times: &[SimTime],
+        inputs: &[(HostId, Input)],
+        actions: &mut Vec<(HostId, Action)>,
+    ) -> Result<(), Failure>;
+
+    /// Its promise until the next round starts: no reply that arrives before this makes a home bid
+    /// or set its timer. By default it makes none.
+    fn answers_from(&self) -> SimTime {
+        SimTime::ZERO
+    }
 }
 
 /// Something that happened to a home.

@@ -219,6 +219,10 @@ impl Auctioneer for DoubleAuction {
         Ok(Outcome { bids, clearing, quote })
     }
 
+    fn waits_for_close(&self) -> bool {
+        true
+    }
+
     fn book(&self) -> &[Entry] {
         self.entries.as_deref().unwrap_or_default()
     }

@@ -35,9 +35,9 @@ pub use accounts::{Account, Accounts};
 pub use auction_house::{Arrivals, AuctionHouse, Imposed, RoundResult};
 pub use auctioneer::{Auctioneer, Bid, Conditions, Delivery, Entry, Outcome, Party, Reply};
 pub use book::{Book, Clearing, ClearingType, Order};
-pub use controller::{Action, Controller, Input};
+pub use controller::{Action, Controller, DistrictController, Input};
 pub use double_auction::{DoubleAuction, PriceStatistics};
-pub use home::BiddingHomes;
+pub use home::{BiddingHomes, Market};
 pub use message::{Award, MarketMessage, Quote};
 pub use ramp::{Comfort, Offer, RampController, RampParameters};
 pub use rounds::Rounds;
@@ -50,4 +50,4 @@ pub use settings::{
 /// The name of the auction's endpoint.
 pub const AUCTION: &str = "auction";
 /// The topic of broadcast replies.
-const PRICES: &str = "prices";
+pub const PRICES: &str = "prices";

@@ -93,7 +93,7 @@ impl Directory {
     }
 
     /// What the network draws this message's fate from.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn identity<M: Message>(&self, envelope: &Envelope<M, Destination>) -> Key {
         let to = match envelope.to {
             Destination::Host(host) => self.keys[host],

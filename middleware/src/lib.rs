@@ -4,8 +4,10 @@
 //! sends crosses the [`Transport`]; there is no way around the network. The [`Coordinator`] lets
 //! each party run only as far as nobody can still send it something earlier.
 //!
-//! At one instant, deliveries are made first, then federates step in the order given, and then the
-//! network runs its own events. A federate that does not let time advance is an error, not a hang.
+//! Time advances in windows, which each federate's [`Promise`] can make longer. The federates of the
+//! hub take turns in the order of time: at one instant, deliveries are made first, and then they
+//! step in the order given. Those of districts run side by side. A federate that does not let time
+//! advance is an error, not a hang.
 //!
 //! ```
 //! use gridwitness_middleware::Directory;
@@ -25,10 +27,14 @@
 
 mod coordinator;
 mod directory;
+mod federate;
 mod message;
 pub mod outside;
+mod transport;
 
-pub use coordinator::{CoordinationError, Coordinator, Federate, Post, Transport};
+pub use coordinator::{CoordinationError, Coordinator, DistrictObserver, Observer};
 pub use directory::{Directory, Topic, UnknownName};
+pub use federate::{Federate, Halt, Promise, Window};
 pub use message::Port;
-pub use message::{Destination, Envelope, Message};
+pub use message::{Destination, Envelope, Message, Timed};
+pub use transport::{Access, Transport};

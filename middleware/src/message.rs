@@ -5,12 +5,12 @@ use std::panic::Location;
 use gridwitness_sim_core::observe::{
     Field, FieldKind, FieldValue, Fields, Probe, Site, SiteId, SiteKind, Word,
 };
-use gridwitness_sim_core::{HostId, Lane, recycle};
+use gridwitness_sim_core::{HostId, Lane, SimTime};
 
-use crate::{Post, Topic};
+use crate::{Promise, Topic};
 
 /// An application's messages. Their [`Fields`] are reported where they are sent and polled.
-pub trait Message: Fields + Copy + 'static {
+pub trait Message: Fields + Copy + Send + Sync + 'static {
     /// The names of the message types, which faults and mappings use.
     const KINDS: &'static [&'static str];
 
@@ -61,6 +61,9 @@ pub struct Envelope<M, To = HostId> {
     pub message: M,
 }
 
+/// A message with the time at which it is sent, or arrives.
+pub type Timed<M, To = HostId> = (SimTime, Envelope<M, To>);
+
 /// Where a federate's modules send and poll, for all of its hosts.
 ///
 /// The call of [`Port::send`] and the return of [`Port::poll`] are sites. Both report `host`, the
@@ -68,7 +71,8 @@ pub struct Envelope<M, To = HostId> {
 #[derive(Debug)]
 pub struct Port<M> {
     inbox: Lane<Envelope<M>>,
-    outbox: Vec<Envelope<M, Destination>>,
+    outbox: Lane<Timed<M, Destination>>,
+    promise: Option<Promise>,
     send_site: SiteId,
     poll_site: SiteId,
 }
@@ -93,7 +97,8 @@ impl<M: Message> Port<M> {
         let [host, to, from] = ["host", "to", "from"].map(Field::of::<HostId>);
         Self {
             inbox: Lane::default(),
-            outbox: Vec::new(),
+            outbox: Lane::default(),
+            promise: None,
             send_site: expose(SiteKind::Call, "send", &[host, to]),
             poll_site: expose(SiteKind::Return, "poll", &[Field::of::<bool>("result"), host, from]),
         }
@@ -117,7 +122,7 @@ impl<M: Message> Port<M> {
             record.put([from.word(), to, message.kind().word()]);
             message.record(record);
         });
-        self.outbox.push(Envelope { from, to, message });
+        self.outbox.push((probe.as_mut().now(), Envelope { from, to, message }));
     }
 
     /// Takes the oldest message that has arrived.
@@ -134,6 +139,23 @@ impl<M: Message> Port<M> {
         Some(polled)
     }
 
+    /// The recipient of the message that [`Port::poll`] would take.
+    #[inline]
+    pub fn next_recipient(&self) -> Option<HostId> {
+        self.inbox.peek().map(|envelope| envelope.to)
+    }
+
+    /// Promises, for all of its hosts and until the next promise, when they will next send.
+    #[inline]
+    pub fn promise(&mut self, promise: Promise) {
+        self.promise = Some(promise);
+    }
+
+    /// For the federate: the promise that was made last, if any.
+    pub fn promised(&self) -> Option<Promise> {
+        self.promise
+    }
+
     /// For the federate, before it steps: makes a message available to [`Port::poll`].
     #[inline]
     pub fn accept(&mut self, from: HostId, to: HostId, message: &M) {
@@ -142,10 +164,11 @@ impl<M: Message> Port<M> {
 
     /// For the federate, after it steps: hands over what was sent.
     #[inline]
-    pub fn flush(&mut self, post: Post<'_, M>) {
+    pub fn flush(&mut self, post: impl FnOnce(&[Timed<M, Destination>])) {
         if !self.outbox.is_empty() {
             post(&self.outbox);
-            recycle(&mut self.outbox);
+            self.outbox.recycle();
         }
+        self.inbox.release();
     }
 }

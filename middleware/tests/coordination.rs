@@ -3,7 +3,9 @@
 use gridwitness_middleware::*;
 use gridwitness_sim_core::observe::{Fields, Probe};
 use gridwitness_sim_core::random::Key;
-use gridwitness_sim_core::{Duration, EventQueue, Failure, HostId, HostRange, Hosts, SimTime};
+use gridwitness_sim_core::{
+    Duration, Failure, HostId, HostRange, Hosts, Partition, SimTime, Workers,
+};
 
 const ROUND: Duration = Duration::from_secs(300);
 const CALLER: HostId = HostId(0);
@@ -26,30 +28,50 @@ impl Message for Ping {
     }
 }
 
-struct Wire(Duration, EventQueue<Envelope<Ping>>);
+struct Wire(Duration, Vec<Timed<Ping>>);
 
 impl Transport<Ping> for Wire {
-    fn send(&mut self, now: SimTime, envelope: Envelope<Ping>, _: Key) {
-        self.1.push(now + self.0, envelope);
+    fn divide(&mut self, _: Partition) {}
+
+    fn lookahead(&self) -> Duration {
+        self.0
     }
 
-    fn multicast(
-        &mut self,
-        now: SimTime,
-        Envelope { from, to, message }: Envelope<Ping, HostRange>,
-        key: Key,
-    ) {
-        to.iter().for_each(|to| self.send(now, Envelope { from, to, message }, key));
+    fn run_until(&mut self, _: SimTime, _: SimTime, _: &Workers) {}
+
+    fn hub(&mut self) -> impl Access<Ping> {
+        self
     }
 
-    fn next_delivery(&mut self, _: SimTime) -> SimTime {
-        self.1.next_time()
+    fn districts(&mut self) -> impl Iterator<Item = impl Access<Ping> + Send> {
+        std::iter::empty::<&mut Self>()
+    }
+}
+
+impl Access<Ping> for &mut Wire {
+    type Arrivals = std::vec::IntoIter<Timed<Ping>>;
+
+    fn send(&mut self, at: SimTime, envelope: Envelope<Ping>, _: Key) {
+        let delay = if envelope.from == envelope.to { Duration::from_nanos(1) } else { self.0 };
+        self.1.push((at + delay, envelope));
     }
 
-    fn deliver(&mut self, now: SimTime, mut receive: impl FnMut(HostId, HostId, &Ping)) {
-        while let Some(Envelope { from, to, message }) = self.1.pop_due(now) {
-            receive(from, to, &message);
-        }
+    fn multicast(&mut self, at: SimTime, envelope: Envelope<Ping, HostRange>, key: Key) {
+        let Envelope { from, to, message } = envelope;
+        to.iter().for_each(|to| self.send(at, Envelope { from, to, message }, key));
+    }
+
+    fn next_event(&self) -> SimTime {
+        SimTime::NEVER
+    }
+
+    fn next_arrival(&self) -> SimTime {
+        self.1.iter().map(|&(at, _)| at).fold(SimTime::NEVER, SimTime::min)
+    }
+
+    fn receive(&mut self, end: SimTime) -> Self::Arrivals {
+        self.1.sort_by_key(|&(at, _)| at);
+        Vec::from_iter(self.1.extract_if(.., |(at, _)| *at < end)).into_iter()
     }
 }
 
@@ -75,14 +97,9 @@ impl Federate<Ping> for Caller {
 
     fn receive(&mut self, _: HostId, _: HostId, _: &Ping) {}
 
-    fn step(
-        &mut self,
-        now: SimTime,
-        post: Post<'_, Ping>,
-        _: &mut Probe,
-    ) -> Result<SimTime, Failure> {
+    fn step(&mut self, now: SimTime, window: &mut Window<'_, Ping>) -> Result<SimTime, Failure> {
         let message = Ping { round: (now.as_nanos() / ROUND.as_nanos()) as u32 };
-        post(&[Envelope { from: CALLER, to: self.to, message }]);
+        window.post(&[(now, Envelope { from: CALLER, to: self.to, message })]);
         self.next = (self.plan)(now)?;
         Ok(self.next)
     }
@@ -112,7 +129,7 @@ impl Federate<Ping> for Listener {
         self.unread += 1;
     }
 
-    fn step(&mut self, now: SimTime, _: Post<'_, Ping>, _: &mut Probe) -> Result<SimTime, Failure> {
+    fn step(&mut self, now: SimTime, _: &mut Window<'_, Ping>) -> Result<SimTime, Failure> {
         self.heard.extend(std::iter::repeat_n(now, std::mem::take(&mut self.unread)));
         Ok(SimTime::NEVER)
     }
@@ -139,10 +156,11 @@ fn heard(
 ) -> Result<Vec<SimTime>, String> {
     let (mut caller, mut listener) =
         (Caller { to: to.into(), next: SimTime::ZERO, plan }, Listener::default());
-    Coordinator::new(directory, Wire(delay, EventQueue::new()))
-        .run_until(
+    Coordinator::new(directory, Wire(delay, Vec::new()))
+        .run_until::<Listener>(
             SimTime::ZERO + ROUND * 3,
             &mut [&mut caller, &mut listener],
+            &mut [],
             &mut Probe::default(),
         )
         .map_err(|error| error.to_string())?;
@@ -196,4 +214,71 @@ fn a_stall_names_who_waits_on_whom() {
 fn a_failure_names_the_federate() {
     let error = heard(directory(), LISTENER, ROUND, |_| Err("gone".into())).unwrap_err();
     assert_eq!(error, "`caller` failed at 00:00:00: gone");
+}
+
+/// Answers each message to a host of its choice, after it has pinged that at time zero.
+struct Echo {
+    host: HostId,
+    to: HostId,
+    next: SimTime,
+    promise: Option<Promise>,
+    steps: Vec<u64>,
+}
+
+impl Federate<Ping> for Echo {
+    fn name(&self) -> &str {
+        "echo"
+    }
+
+    fn hosts(&self) -> HostRange {
+        self.host.into()
+    }
+
+    fn next_time(&self) -> SimTime {
+        self.next
+    }
+
+    fn receive(&mut self, _: HostId, _: HostId, _: &Ping) {}
+
+    fn step(&mut self, now: SimTime, window: &mut Window<'_, Ping>) -> Result<SimTime, Failure> {
+        self.steps.push(now.as_nanos());
+        let (from, to, message) = (self.host, self.to.into(), Ping { round: 0 });
+        window.post(&[(now, Envelope { from, to, message })]);
+        self.next = SimTime::NEVER;
+        Ok(self.next)
+    }
+
+    fn promise(&mut self) -> Promise {
+        self.promise.filter(|_| self.next == SimTime::NEVER).unwrap_or(Promise::none(self.next))
+    }
+}
+
+/// The steps of two hosts on a wire of 3 ns, which each send `to` a host, in the first 8 ns.
+fn echoes(to: [HostId; 2], promise: Option<Promise>) -> Result<[Vec<u64>; 2], String> {
+    let echo = |host: HostId| Echo {
+        host,
+        to: to[host.index()],
+        next: SimTime::ZERO,
+        promise,
+        steps: Vec::new(),
+    };
+    let [mut caller, mut listener] = [CALLER, LISTENER].map(echo);
+    let mut coordinator = Coordinator::new(directory(), Wire(Duration::from_nanos(3), Vec::new()));
+    let (end, hub) = (SimTime::from_nanos(8), &mut [&mut caller as _, &mut listener as _]);
+    let ending = coordinator.run_until::<Echo>(end, hub, &mut [], &mut Probe::default());
+    ending.map(|()| [caller.steps, listener.steps]).map_err(|error| error.to_string())
+}
+
+#[test]
+fn a_message_to_its_own_sender_arrives_within_the_window() {
+    assert_eq!(echoes([LISTENER, CALLER], None).unwrap(), [[0, 3, 6], [0, 3, 6]]);
+    assert_eq!(echoes([CALLER, CALLER], None).unwrap(), [Vec::from_iter(0..8), vec![0]]);
+}
+
+#[test]
+fn a_broken_promise_fails_the_run() {
+    assert_eq!(
+        echoes([LISTENER, CALLER], Some(Promise::until(SimTime::NEVER))).unwrap_err(),
+        "`echo` broke its promise: it sent a message at 00:00:00.000000003, which it had ruled out"
+    );
 }

@@ -1,22 +1,23 @@
 //! A network under the transport that its settings choose.
 
+use either::Either;
 use gridwitness_sim_core::random::Key;
-use gridwitness_sim_core::{HostRange, Hosts, Invalid, SimTime};
+use gridwitness_sim_core::{Duration, HostRange, Hosts, Invalid, Partition, SimTime, Workers};
 
-use crate::reliable::Reliable;
+use crate::reliable::{Mailbox, Reliable};
 use crate::{
-    Counts, Delivery, FaultHits, FaultSettings, Lap, Latency, LinkReport, Network, NetworkSettings,
-    Packet, Repairs, Transport,
+    Access, Counts, Deliveries, FaultHits, FaultSettings, Lap, Latency, LinkReport, Network,
+    NetworkSettings, Packet, Repairs, Transport,
 };
 
 /// All that a `[network]` table describes. Its methods are those of a [`Network`].
 ///
 /// Under the reliable transport, counts and latencies are of messages however often they are sent,
 /// while links and faults see each transmission.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct Carrier<P>(Stack<P>);
 
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 #[expect(clippy::large_enum_variant, reason = "there is one in a run, and the plain one is hot")]
 enum Stack<P> {
     Datagram(Network<P>),
@@ -33,7 +34,7 @@ macro_rules! call {
     };
 }
 
-impl<P: Copy> Carrier<P> {
+impl<P: Copy + Send + Sync> Carrier<P> {
     /// As [`Network::tree`].
     pub fn new(
         settings: &NetworkSettings,
@@ -62,27 +63,39 @@ impl<P: Copy> Carrier<P> {
         call!(&mut self.0, [network] add_fault(name, settings, hosts, message_names))
     }
 
-    /// As [`Network::send`].
-    #[inline(always)]
-    pub fn send(&mut self, at: SimTime, packet: Packet<P>) {
-        call!(&mut self.0, send(at, packet))
+    /// As [`Network::divide`].
+    pub fn divide(&mut self, partition: Partition) {
+        call!(&mut self.0, divide(partition))
     }
 
-    /// As [`Network::multicast`].
-    pub fn multicast(&mut self, at: SimTime, packet: Packet<P>, to: HostRange) {
-        call!(&mut self.0, multicast(at, packet, to))
+    /// As [`Network::lookahead`].
+    pub fn lookahead(&self) -> Duration {
+        call!(&self.0, lookahead())
     }
 
-    /// As [`Network::next_delivery`].
-    #[inline]
-    pub fn next_delivery(&mut self, horizon: SimTime) -> SimTime {
-        call!(&mut self.0, next_delivery(horizon))
+    /// As [`Network::run_until`]. The hub and the districts must then receive until `end`.
+    pub fn run_until(&mut self, limit: SimTime, end: SimTime, workers: &Workers) {
+        match &mut self.0 {
+            Stack::Datagram(network) => network.run_until(limit, workers),
+            Stack::Reliable(reliable) => reliable.run_until(limit, end),
+        }
     }
 
-    /// As [`Network::take`].
-    #[inline(always)]
-    pub fn take(&mut self, now: SimTime) -> Option<Delivery<P>> {
-        call!(&mut self.0, take(now))
+    /// As [`Network::hub`].
+    pub fn hub(&mut self) -> CarrierAccess<'_, P> {
+        CarrierAccess(match &mut self.0 {
+            Stack::Datagram(network) => Either::Left(network.hub()),
+            Stack::Reliable(reliable) => Either::Right(&mut reliable.hub),
+        })
+    }
+
+    /// As [`Network::districts`].
+    pub fn districts(&mut self) -> impl Iterator<Item = CarrierAccess<'_, P>> {
+        let all = match &mut self.0 {
+            Stack::Datagram(network) => Either::Left(network.districts()),
+            Stack::Reliable(reliable) => Either::Right(reliable.districts.iter_mut()),
+        };
+        all.factor_into_iter().map(CarrierAccess)
     }
 
     /// As [`Network::counts`].
@@ -91,7 +104,7 @@ impl<P: Copy> Carrier<P> {
     }
 
     /// As [`Network::latency`].
-    pub fn latency(&self, kind: u8) -> &Latency {
+    pub fn latency(&self, kind: u8) -> Latency {
         call!(&self.0, latency(kind))
     }
 
@@ -109,7 +122,7 @@ impl<P: Copy> Carrier<P> {
     }
 
     /// As [`Network::fault_hits`].
-    pub fn fault_hits(&self) -> &[FaultHits] {
+    pub fn fault_hits(&self) -> Vec<FaultHits> {
         call!(&self.0, [network] fault_hits())
     }
 
@@ -133,5 +146,44 @@ impl<P: Copy> Carrier<P> {
             Stack::Datagram(network) => Box::new(network.links(hosts, now)),
             Stack::Reliable(reliable) => Box::new(reliable.network.links(hosts, now)),
         }
+    }
+}
+
+/// The end of a [`Carrier`] that belongs to one district, or to the hub. Its methods are those of
+/// an [`Access`].
+#[derive(Debug)]
+pub struct CarrierAccess<'a, P>(Either<Access<'a, P>, &'a mut Mailbox<P>>);
+
+impl<P: Copy + Send + Sync> CarrierAccess<'_, P> {
+    /// As [`Access::send`].
+    #[inline(always)]
+    pub fn send(&mut self, at: SimTime, packet: Packet<P>) {
+        match &mut self.0 {
+            Either::Left(access) => access.send(at, packet),
+            Either::Right(mailbox) => mailbox.send(at, packet, packet.to.into()),
+        }
+    }
+
+    /// As [`Access::multicast`].
+    pub fn multicast(&mut self, at: SimTime, packet: Packet<P>, to: HostRange) {
+        match &mut self.0 {
+            Either::Left(access) => access.multicast(at, packet, to),
+            Either::Right(mailbox) => mailbox.send(at, packet, to),
+        }
+    }
+
+    /// As [`Access::next_event`].
+    pub fn next_event(&self) -> SimTime {
+        either::for_both!(&self.0, it => it.next_event())
+    }
+
+    /// As [`Access::next_delivery`].
+    pub fn next_delivery(&self) -> SimTime {
+        either::for_both!(&self.0, it => it.next_delivery())
+    }
+
+    /// As [`Access::receive`].
+    pub fn receive(&mut self, end: SimTime) -> Deliveries<P> {
+        self.0.as_mut().either(|access| access.receive(end), |mailbox| mailbox.receive())
     }
 }

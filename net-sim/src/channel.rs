@@ -1,97 +1,174 @@
-//! A transmitter that is shared, by the links of a cell or with background traffic.
+//! Transmitters: that of one port, and those that are shared, in a cell or with background traffic.
 //!
-//! It serves frames first come, first served, so a frame's turn is known when it joins and needs no
+//! They serve frames first come, first served, so a frame's turn is known when it joins and needs no
 //! event. Background frames are drawn only when a real one needs to know what is ahead of it.
 
 use std::collections::VecDeque;
 
 use gridwitness_sim_core::random::Key;
-use gridwitness_sim_core::{Duration, SimTime};
+use gridwitness_sim_core::{Duration, HostId, SimTime};
 
+use crate::frame::Frame;
 use crate::poisson::{Point, Poisson};
 use crate::profile::Profile;
 
-/// Background frames are skipped where the odds that they matter are below e to minus this: 1e-9.
+/// A queue has forgotten its past once the odds that it has not emptied are below e to minus this.
 const CERTAINTY: f64 = 21.0;
 
-#[derive(Clone, Debug)]
-pub(crate) struct Channel {
-    queue: Queue,
-    background: Option<Stream>,
-}
-
-#[derive(Clone, Debug)]
-struct Queue {
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Transmitter {
     free_at: SimTime,
-    limit: Option<u32>,
-    /// When each waiting frame will start. Kept only if there is a limit.
-    starts: VecDeque<SimTime>,
+    /// The time of the frame whose order was checked last. It only spares sorting.
+    pub(crate) seen: SimTime,
+    /// When each waiting frame will start. Kept only if there is a limit, and behind a pointer
+    /// since most ports never need it.
+    #[expect(clippy::box_collection, reason = "there are two ports for each home")]
+    starts: Option<Box<VecDeque<SimTime>>>,
 }
 
-#[derive(Clone, Debug)]
-struct Stream {
-    arrivals: Poisson,
-    next: Point,
-    transmission: Duration,
-    /// Longer than almost any spell for which these frames alone keep the channel busy.
-    memory: Duration,
-}
-
-impl Channel {
-    pub(crate) fn new(profile: &mut Profile, header_bytes: u32, draws: Key) -> Self {
-        let background = profile.background().map(|background| {
-            let frame_bytes = u64::from(background.bytes) + u64::from(header_bytes);
-            let (transmission, load) = (profile.transmission(frame_bytes), background.load);
-            let mean_gap = transmission.as_nanos() as f64 / load;
-            let arrivals = Poisson::new(draws.named("background"), mean_gap);
-            // An M/D/1 busy period outlasts n frames with odds below exp(-n (load - 1 - ln load)).
-            let frames = 2 + (CERTAINTY / (load - 1.0 - libm::log(load))) as u64;
-            let next = arrivals.first_from(SimTime::ZERO);
-            Stream { arrivals, next, transmission, memory: transmission * frames }
-        });
-        let limit = profile.settings.queue;
-        Self { queue: Queue { free_at: SimTime::ZERO, limit, starts: VecDeque::new() }, background }
-    }
-
-    /// When a frame that joins `now` starts its transmission; `None` if the queue is full.
-    pub(crate) fn admit(&mut self, now: SimTime, transmission: Duration) -> Option<SimTime> {
-        if let Some(stream) = &mut self.background {
-            stream.catch_up(now, &mut self.queue);
-        }
-        self.queue.join(now, transmission)
-    }
-}
-
-impl Queue {
-    fn join(&mut self, now: SimTime, transmission: Duration) -> Option<SimTime> {
+impl Transmitter {
+    /// When a frame that joins `now` starts; `None` if `limit` others wait. A transmission that
+    /// ends `now` has ended.
+    #[inline(always)]
+    pub(crate) fn join(
+        &mut self,
+        now: SimTime,
+        transmission: Duration,
+        limit: Option<u32>,
+    ) -> Option<SimTime> {
         let start = now.max(self.free_at);
-        if let Some(limit) = self.limit.filter(|_| start > now) {
-            while self.starts.pop_front_if(|start| *start <= now).is_some() {}
-            if self.starts.len() >= limit as usize {
-                return None;
+        if let Some(limit) = limit.filter(|_| start > now) {
+            let starts = self.starts.get_or_insert_default();
+            // Those that have started are cleared away only when their places are needed.
+            if starts.len() >= starts.capacity().min(limit as usize) {
+                starts.drain(..starts.partition_point(|&start| start <= now));
+                if starts.len() >= limit as usize {
+                    return None;
+                }
             }
-            self.starts.push_back(start);
+            starts.push_back(start);
         }
         self.free_at = start + transmission;
         Some(start)
     }
 }
 
-impl Stream {
-    fn catch_up(&mut self, now: SimTime, queue: &mut Queue) {
-        let recent = SimTime::from_nanos(now.as_nanos().saturating_sub(self.memory.as_nanos()));
-        loop {
-            let at = self.arrivals.time(self.next);
-            if at >= now {
-                return;
+#[derive(Clone, Debug)]
+pub(crate) struct Channel {
+    transmitter: Transmitter,
+    limit: Option<u32>,
+    background: Option<Stream>,
+    /// The latest frame's arrival and origin, and its start. Its copies go with it.
+    latest: ((SimTime, (HostId, SimTime, u64)), Option<SimTime>),
+}
+
+#[derive(Clone, Debug)]
+struct Stream {
+    arrivals: Poisson,
+    draws: Key,
+    load: f64,
+    /// The queue has all frames before this.
+    reached: SimTime,
+    /// The first frame from then on, once it has been needed.
+    next: Option<Point>,
+    transmission: Duration,
+    /// Longer than almost any spell for which these frames alone keep the channel busy.
+    memory: Duration,
+}
+
+impl Channel {
+    pub(crate) fn new(profile: &Profile, header_bytes: u32, draws: Key) -> Self {
+        let background = profile.background().map(|background| {
+            let frame_bytes = u64::from(background.bytes) + u64::from(header_bytes);
+            let (transmission, load) = (profile.transmission(frame_bytes), background.load);
+            let mean_gap = transmission.as_nanos() as f64 / load;
+            // An M/D/1 busy period outlasts n frames with odds below exp(-n (load - 1 - ln load)).
+            let frames = 2 + (CERTAINTY / (load - 1.0 - libm::log(load))) as u64;
+            Stream {
+                arrivals: Poisson::new(draws.named("background"), mean_gap),
+                draws: draws.named("backlog"),
+                load,
+                reached: SimTime::NEVER,
+                next: None,
+                transmission,
+                memory: transmission * frames,
             }
-            // A queue forgets its past whenever it empties, as it will again after `recent`.
-            self.next = if at < recent && queue.free_at <= at {
-                self.arrivals.first_from(recent)
-            } else {
-                queue.join(at, self.transmission);
-                self.arrivals.after(self.next)
-            };
+        });
+        let (transmitter, latest) = Default::default();
+        Self { transmitter, limit: profile.settings.queue, background, latest }
+    }
+
+    /// When `frame` starts its transmission; `None` if the queue is full. Also gives how long it
+    /// holds the channel, which for a further copy of a multicast is no time.
+    #[inline(never)]
+    pub(crate) fn admit<P>(
+        &mut self,
+        frame: &Frame<P>,
+        transmission: Duration,
+    ) -> (Option<SimTime>, Duration) {
+        let arrival = (frame.at, frame.origin());
+        if self.latest.0 == arrival {
+            return (self.latest.1, Duration::ZERO);
+        }
+        if let Some(stream) = &mut self.background {
+            stream.catch_up(frame.at, &mut self.transmitter, self.limit);
+        }
+        self.latest = (arrival, self.transmitter.join(frame.at, transmission, self.limit));
+        (self.latest.1, transmission)
+    }
+}
+
+impl Stream {
+    fn catch_up(&mut self, now: SimTime, queue: &mut Transmitter, limit: Option<u32>) {
+        // What the queue holds drains at the rate that background frames leave free.
+        let backlog = (queue.free_at - self.reached).as_secs_f64() / (1.0 - self.load);
+        let forgotten = self.reached + Duration::from_secs_f64(backlog) + self.memory;
+        if self.reached == SimTime::NEVER || now > forgotten {
+            (self.reached, self.next) = (now, None);
+            return self.draw_backlog(now, queue, limit);
+        }
+        let mut next = self.next.unwrap_or_else(|| self.arrivals.first_from(self.reached));
+        while let at = self.arrivals.time(next)
+            && at < now
+        {
+            queue.join(at, self.transmission, limit);
+            next = self.arrivals.after(next);
+        }
+        (self.reached, self.next) = (now, Some(next));
+    }
+
+    /// Fills `queue` as background frames alone leave it in the long run.
+    ///
+    /// By the Pollaczek-Khinchine formula, the backlog of an M/D/1 queue is the sum of a geometric
+    /// number of uniform parts of a transmission. With a limit, the last of them joins only a
+    /// backlog that has room, and the law is otherwise the same.
+    fn draw_backlog(&self, now: SimTime, queue: &mut Transmitter, limit: Option<u32>) {
+        let mut draw = self.draws.with(now.as_nanos());
+        let frames = loop {
+            draw = draw.with(0);
+            let parts = (libm::log(1.0 - draw.unit()) / libm::log(self.load)) as u64;
+            let Some(earlier) = parts.checked_sub(1) else { break 0.0 };
+            let ahead = sum_of_uniforms(draw.with(1), earlier);
+            if limit.is_none_or(|limit| ahead <= f64::from(limit)) {
+                break ahead + draw.with(2).unit();
+            }
+        };
+        let rest = Duration::from_secs_f64(frames.fract() * self.transmission.as_secs_f64());
+        queue.free_at = now + rest;
+        match limit {
+            None => queue.free_at = queue.free_at + self.transmission * frames as u64,
+            Some(_) => {
+                (0..frames as u64).for_each(|_| _ = queue.join(now, self.transmission, limit))
+            }
         }
     }
+}
+
+/// The sum of `count` uniform draws from 0 to 1, each of 16 bits.
+fn sum_of_uniforms(draws: Key, count: u64) -> f64 {
+    let four = |nth| {
+        let bits = draws.with(nth).bits() >> (16 * (4 * nth + 4).saturating_sub(count));
+        [0, 16, 32, 48].into_iter().map(|shift| bits >> shift & 0xffff).sum::<u64>()
+    };
+    ((0..count.div_ceil(4)).map(four).sum::<u64>() as f64 + count as f64 / 2.0) / 65_536.0
 }

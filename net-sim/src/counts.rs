@@ -1,9 +1,9 @@
 //! What became of the packets, and the opt-in counters of each link.
 
-use gridwitness_sim_core::{Duration, SimTime};
+use gridwitness_sim_core::Duration;
 use serde::{Deserialize, Serialize};
 
-use crate::{DropCause, Latency};
+use crate::{DropCause, Lap, Latency};
 
 /// The account of all packets: `sent == delivered + dropped + in_flight` at every moment.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -65,29 +65,43 @@ pub struct Repairs {
 }
 
 /// The running totals behind [`Counts`].
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Counters {
     pub(crate) sent: u64,
     pub(crate) drops: Drops,
-    /// By kind of message.
-    pub(crate) latencies: Box<[Latency; 256]>,
+    /// By kind of message, up to the last that has been delivered.
+    latencies: Vec<Latency>,
 }
 
 impl Counters {
-    /// The packets that are already in flight count as sent, so that the account balances.
-    pub(crate) fn new(in_flight: u64) -> Self {
-        let latencies = Box::new(std::array::from_fn(|_| Latency::default()));
-        Self { sent: in_flight, drops: Drops::default(), latencies }
+    /// Where deliveries of one `kind` are counted.
+    pub(crate) fn of(&mut self, kind: u8) -> &mut Latency {
+        if self.latencies.len() <= usize::from(kind) {
+            self.latencies.resize(usize::from(kind) + 1, Latency::default());
+        }
+        &mut self.latencies[usize::from(kind)]
     }
 
-    pub(crate) fn counts(&self, in_flight: u64) -> Counts {
-        Counts {
-            sent: self.sent,
-            delivered: self.latencies.iter().map(Latency::delivered).sum(),
-            dropped: self.drops.total(),
-            in_flight,
-            dropped_by: self.drops,
+    pub(crate) fn latency(&self, kind: u8) -> Option<&Latency> {
+        self.latencies.get(usize::from(kind))
+    }
+
+    pub(crate) fn end_lap(&mut self, kind: u8) -> Lap {
+        self.latencies.get_mut(usize::from(kind)).map(Latency::end_lap).unwrap_or_default()
+    }
+
+    pub(crate) fn total<'a>(parts: impl IntoIterator<Item = &'a Self>, in_flight: u64) -> Counts {
+        let mut counts = Counts { in_flight, ..Counts::default() };
+        for Self { sent, drops, latencies } in parts {
+            counts.sent += sent;
+            counts.delivered += latencies.iter().map(Latency::delivered).sum::<u64>();
+            counts.dropped += drops.total();
+            counts.dropped_by.add(DropCause::QueueFull, drops.queue_full);
+            counts.dropped_by.add(DropCause::Loss, drops.loss);
+            counts.dropped_by.add(DropCause::Outage, drops.outage);
+            counts.dropped_by.add(DropCause::Fault, drops.fault);
         }
+        counts
     }
 }
 
@@ -111,21 +125,12 @@ pub struct Usage {
     /// The frames that it took and lost to an outage.
     pub outage: u64,
     waited_nanos: u128,
-    /// When the last of them ends.
-    free_at: SimTime,
 }
 
 impl Usage {
     /// How long a frame waited in the queue on average; zero if there was none.
     pub fn mean_wait(&self) -> Duration {
         Duration::from_nanos((self.waited_nanos / u128::from(self.frames.max(1))) as u64)
-    }
-
-    /// Counts a frame for a transmitter that serves this direction alone.
-    pub(crate) fn take_in_turn(&mut self, now: SimTime, bytes: u64, transmission: Duration) {
-        let wait = self.free_at - now;
-        self.free_at = now + wait + transmission;
-        self.take(bytes, wait, transmission);
     }
 
     pub(crate) fn take(&mut self, bytes: u64, wait: Duration, transmission: Duration) {
@@ -144,10 +149,6 @@ impl Usage {
             // These act at the recipient, beyond any link.
             DropCause::Fault => {}
         }
-    }
-
-    pub(crate) fn restart(&mut self) {
-        *self = Self { free_at: self.free_at, ..Self::default() };
     }
 }
 

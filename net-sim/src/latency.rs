@@ -1,5 +1,7 @@
 //! How long packets took, in memory that does not grow with their number.
 
+use std::iter::{Sum, repeat_n};
+
 use gridwitness_sim_core::Duration;
 
 /// Each doubling of the latency is cut into two to the power of this many buckets.
@@ -12,8 +14,10 @@ pub struct Latency {
     lap: Lap,
     /// Before that.
     earlier: Lap,
-    /// How many took about as long, up to the longest. There are at most 7,424.
+    /// How many took about as long, from the shortest up to the longest. There are at most 7,424.
     buckets: Vec<u64>,
+    /// The number of the first.
+    first: usize,
 }
 
 /// The packets of one kind that were delivered in some stretch of time.
@@ -44,21 +48,33 @@ impl Lap {
 
 impl Latency {
     #[inline]
-    pub(crate) fn record(&mut self, latency: Duration) {
-        let nanos = latency.as_nanos();
-        self.lap.absorb(Lap { total_nanos: nanos.into(), count: 1, max: latency });
-        let shift = (nanos | 1 << PRECISION).ilog2() - PRECISION;
-        let bucket = ((shift as usize) << PRECISION) + (nanos >> shift) as usize;
-        match self.buckets.get_mut(bucket) {
-            Some(count) => *count += 1,
-            None => self.open(bucket),
+    pub(crate) fn record(&mut self, latencies: impl IntoIterator<Item = Duration>) {
+        let mut lap = self.lap;
+        for latency in latencies {
+            let nanos = latency.as_nanos();
+            lap.absorb(Lap { total_nanos: nanos.into(), count: 1, max: latency });
+            let shift = (nanos | 1 << PRECISION).ilog2() - PRECISION;
+            self.add(((shift as usize) << PRECISION) + (nanos >> shift) as usize, 1);
         }
+        self.lap = lap;
+    }
+
+    #[inline]
+    fn add(&mut self, bucket: usize, count: u64) {
+        if bucket.wrapping_sub(self.first) >= self.buckets.len() {
+            self.open(bucket);
+        }
+        self.buckets[bucket - self.first] += count;
     }
 
     #[cold]
     fn open(&mut self, bucket: usize) {
-        self.buckets.resize(bucket, 0);
-        self.buckets.push(1);
+        let below = if self.buckets.is_empty() { 0 } else { self.first.saturating_sub(bucket) };
+        if below > 0 || self.buckets.is_empty() {
+            self.first = bucket;
+        }
+        self.buckets.splice(..0, repeat_n(0, below));
+        self.buckets.resize(self.buckets.len().max(bucket + 1 - self.first), 0);
     }
 
     /// Gives the packets since the last call. The totals keep them.
@@ -93,11 +109,21 @@ impl Latency {
     pub fn percentile(&self, percent: u8) -> Duration {
         let rank = (self.delivered() * u64::from(percent)).div_ceil(100).max(1);
         let mut seen = 0;
-        let bucket = self.buckets.iter().position(|count| {
+        let place = self.buckets.iter().position(|count| {
             seen += count;
             seen >= rank
         });
-        bucket.map_or(self.max(), |bucket| self.max().min(longest_in(bucket)))
+        place.map_or(self.max(), |place| self.max().min(longest_in(self.first + place)))
+    }
+}
+
+impl<'a> Sum<&'a Self> for Latency {
+    fn sum<I: Iterator<Item = &'a Self>>(parts: I) -> Self {
+        parts.fold(Self::default(), |mut sum, part| {
+            sum.earlier.absorb(part.all());
+            (part.first..).zip(&part.buckets).for_each(|(bucket, &count)| sum.add(bucket, count));
+            sum
+        })
     }
 }
 
@@ -119,7 +145,7 @@ mod tests {
         let mut all = Vec::from_iter((0..998).map(draw).chain([0, u64::MAX]));
         let mut latency = Latency::default();
         assert_eq!(latency.percentile(50), Duration::ZERO);
-        all.iter().for_each(|&nanos| latency.record(Duration::from_nanos(nanos)));
+        latency.record(all.iter().copied().map(Duration::from_nanos));
         all.sort();
         for percent in 1..=100 {
             let exact = all[10 * usize::from(percent) - 1];

@@ -8,8 +8,9 @@
 //! # Guarantees
 //!
 //! - Over links with only a rate, a delay and a queue, each packet's fate is the one ns-3 gives
-//!   it, to the nanosecond. Events of one nanosecond run in the order they were scheduled,
-//!   after that nanosecond's sends.
+//!   it, to the nanosecond, unless it depends on a tie.
+//! - In one nanosecond, transmissions end before frames arrive. Frames go by the number of their
+//!   sender, and one sender's in the order it sent them.
 //! - Each draw is a hash of the seed, the name of a link or fault, and the packet's identity or a
 //!   slot of time.
 //! - Packets are conserved: see [`Counts`].
@@ -21,7 +22,7 @@
 //!
 //! ```
 //! use gridwitness_net_sim::{Network, NetworkSettings, Packet};
-//! use gridwitness_sim_core::{Hosts, SimTime, random::Key};
+//! use gridwitness_sim_core::{Hosts, SimTime, Workers, random::Key};
 //!
 //! let mut hosts = Hosts::default();
 //! let homes = hosts.add_group("suburb", 30);
@@ -30,21 +31,20 @@
 //!
 //! let identity = Key::default().named("suburb-0").named("Bid");
 //! let bid = Packet::new(homes.first(), auction, 64, identity, 7);
-//! network.send(SimTime::ZERO, bid);
+//! network.hub().send(SimTime::ZERO, bid);
 //!
-//! let now = network.next_delivery(SimTime::NEVER);
-//! assert_eq!(network.take(now).map(|delivery| delivery.payload), Some(7));
-//! assert!((0.008..0.059).contains(&now.as_secs_f64()));
+//! network.run_until(SimTime::NEVER, &Workers::default());
+//! let delivery = network.hub().receive(SimTime::NEVER).next().unwrap();
+//! assert_eq!(delivery.payload, 7);
+//! assert!((0.008..0.059).contains(&delivery.at.as_secs_f64()));
 //! # Ok::<(), gridwitness_sim_core::Invalid>(())
 //! ```
 
-mod agenda;
 mod carrier;
 mod channel;
 mod counts;
 mod fault;
 mod frame;
-mod lanes;
 mod latency;
 mod layout;
 mod link;
@@ -59,12 +59,12 @@ mod routing;
 mod settings;
 mod topology;
 
-pub use carrier::Carrier;
+pub use carrier::{Carrier, CarrierAccess};
 pub use counts::{Counts, Drops, Repairs};
 pub use counts::{LinkReport, Usage};
 pub use fault::FaultHits;
 pub use latency::{Lap, Latency};
-pub use network::Network;
+pub use network::{Access, Deliveries, Network};
 pub use packet::{Delivery, DropCause, Dropped, Packet};
 pub use settings::{
     Attachment, Background, Burst, FaultKind, FaultSettings, Lag, LinkSettings, NamedLink,

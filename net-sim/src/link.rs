@@ -1,11 +1,7 @@
-//! Links, and the transmitter at each end.
-
-use std::ops::{Index, IndexMut};
+//! Links, and their two directions.
 
 use gridwitness_sim_core::random::Key;
 
-use crate::frame::Line;
-use crate::lanes::Turn;
 use crate::{NodeId, ProfileId};
 
 /// One direction of a link.
@@ -13,6 +9,9 @@ use crate::{NodeId, ProfileId};
 pub(crate) struct Port(u32);
 
 impl Port {
+    /// That of a frame which has no link left to cross.
+    pub(crate) const NONE: Self = Self(u32::MAX);
+
     /// The direction from a link's first end to its second.
     pub(crate) fn forward(link: usize) -> Self {
         Self(2 * link as u32)
@@ -33,85 +32,49 @@ impl Port {
         Self(self.0 ^ other.0)
     }
 
-    /// Its position among the ports of all links.
-    pub(crate) fn index(self) -> usize {
-        self.0 as usize
-    }
-
-    pub(crate) fn is_forward(self) -> bool {
-        self.direction() == 0
-    }
-
+    /// 0 if it is forward, and otherwise 1.
     #[inline]
-    fn direction(self) -> usize {
+    pub(crate) fn direction(self) -> usize {
         self.0 as usize % 2
     }
 }
 
-/// All that a hop needs to know of its port, in half a cache line.
+/// All that a hop needs to know of its link, in half a cache line.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Transmitter {
-    pub(crate) far_end: NodeId,
+pub(crate) struct Link {
+    pub(crate) ends: [NodeId; 2],
     pub(crate) profile: ProfileId,
-    /// When the latest transmission ends. That is an event only if a frame is waiting for it.
-    pub(crate) busy_until: Turn,
-    pub(crate) waiting: Line,
+    pub(crate) draws: Key,
+    /// The district that keeps its transmitters, or [`Link::HUB`].
+    pub(crate) region: u32,
+    /// Its position among that region's links.
+    pub(crate) slot: u32,
+    /// By direction, the stage in which its frames are forwarded.
+    pub(crate) stages: [u8; 2],
+    pub(crate) is_in_cell: bool,
 }
 
-/// All links, by index.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Links {
-    /// The two directions lie apart, since a burst of traffic mostly takes only one.
-    transmitters: [Vec<Transmitter>; 2],
-    draws: Vec<Key>,
-}
+impl Link {
+    pub(crate) const HUB: u32 = u32::MAX;
 
-impl Links {
-    pub(crate) fn reserve_exact(&mut self, links: usize) {
-        self.transmitters.iter_mut().for_each(|direction| direction.reserve_exact(links));
-        self.draws.reserve_exact(links);
+    pub(crate) fn new(draws: Key, ends: [NodeId; 2], profile: ProfileId) -> Self {
+        Self { ends, profile, draws, region: Self::HUB, slot: 0, stages: [0; 2], is_in_cell: false }
     }
 
-    pub(crate) fn push(&mut self, draws: Key, a: NodeId, b: NodeId, profile: ProfileId) {
-        for (direction, far_end) in self.transmitters.iter_mut().zip([b, a]) {
-            let (busy_until, waiting) = Default::default();
-            direction.push(Transmitter { far_end, profile, busy_until, waiting });
-        }
-        self.draws.push(draws);
-    }
-
-    pub(crate) fn len(&self) -> usize {
-        self.draws.len()
+    /// The node that transmits at `port`, which is one of this link's.
+    #[inline]
+    pub(crate) fn near_end(&self, port: Port) -> NodeId {
+        self.ends[port.direction()]
     }
 
     #[inline]
-    pub(crate) fn draws(&self, link: usize) -> Key {
-        self.draws[link]
+    pub(crate) fn far_end(&self, port: Port) -> NodeId {
+        self.near_end(port.reverse())
     }
 
+    /// The position of `port` among those of its region.
     #[inline]
-    pub(crate) fn ends(&self, link: usize) -> [NodeId; 2] {
-        [self.transmitters[1][link].far_end, self.transmitters[0][link].far_end]
-    }
-
-    /// The ends of each link in turn.
-    pub(crate) fn all_ends(&self) -> impl Iterator<Item = [NodeId; 2]> {
-        (0..self.len()).map(|link| self.ends(link))
-    }
-}
-
-impl Index<Port> for Links {
-    type Output = Transmitter;
-
-    #[inline]
-    fn index(&self, port: Port) -> &Transmitter {
-        &self.transmitters[port.direction()][port.link()]
-    }
-}
-
-impl IndexMut<Port> for Links {
-    #[inline]
-    fn index_mut(&mut self, port: Port) -> &mut Transmitter {
-        &mut self.transmitters[port.direction()][port.link()]
+    pub(crate) fn transmitter(&self, port: Port) -> usize {
+        2 * self.slot as usize + port.direction()
     }
 }

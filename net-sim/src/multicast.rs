@@ -6,7 +6,7 @@ use std::ops::Range;
 use gridwitness_sim_core::{HostId, HostRange};
 
 use crate::NodeId;
-use crate::link::{Links, Port};
+use crate::link::{Link, Port};
 use crate::routing::Routes;
 
 /// Whom a frame is for: a host, or else a group, numbered beyond all hosts. Once a copy has only
@@ -55,20 +55,20 @@ pub(crate) struct Trees {
 }
 
 impl Trees {
-    /// The target of a frame at `from` that is for all of `to`, which must not be empty.
+    /// The target of a frame at `from` that is for all others of `to`. There must be one.
     pub(crate) fn root(
         &mut self,
         from: HostId,
         to: HostRange,
         routes: &Routes,
-        links: &Links,
+        links: &[Link],
     ) -> Target {
         let key = (from, to.first(), to.len());
         if let Some(&root) = self.roots.get(&key) {
             return root;
         }
         let start = self.members.len();
-        self.members.extend(to.iter());
+        self.members.extend(to.iter().filter(|&host| host != from));
         let root = self.target(start..self.members.len());
         let mut unfinished = vec![(root, NodeId::from(from))];
         while let Some((target, node)) = unfinished.pop() {
@@ -90,7 +90,7 @@ impl Trees {
                 let branch = self.target(start..start + count);
                 self.branches.push((port, branch));
                 if count > 1 {
-                    unfinished.push((branch, links[port].far_end));
+                    unfinished.push((branch, links[port.link()].far_end(port)));
                 }
                 start += count;
             }
@@ -124,7 +124,7 @@ impl Trees {
 
     /// The copies that the group's next node sends on, in the order its links were added.
     #[inline]
-    pub(crate) fn branch(&self, group: u32, nth: usize) -> Option<(Port, Target)> {
-        self.branches[self.groups[group as usize].branches.clone()].get(nth).copied()
+    pub(crate) fn branches(&self, group: u32) -> &[(Port, Target)] {
+        &self.branches[self.groups[group as usize].branches.clone()]
     }
 }

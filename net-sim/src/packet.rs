@@ -45,6 +45,8 @@ impl<P> Packet<P> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Delivery<P> {
+    /// When.
+    pub at: SimTime,
     /// The sender.
     pub from: HostId,
     /// The recipient.
@@ -57,12 +59,10 @@ pub struct Delivery<P> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Dropped<P> {
-    /// The delivery that did not happen.
+    /// The delivery that did not happen, with the time of the drop.
     pub packet: Delivery<P>,
     /// Why not.
     pub cause: DropCause,
-    /// When it was dropped.
-    pub at: SimTime,
     /// Where: the node with the full queue, or else the one that it failed to reach.
     pub node: NodeId,
 }

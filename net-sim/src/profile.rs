@@ -9,6 +9,9 @@ use crate::{Background, Burst, Lag, LinkSettings};
 /// The work for each real frame grows without bound as the load nears 1.
 const BACKGROUND_LIMIT: f64 = 0.95;
 
+/// The nanoseconds that a byte takes at one bit a second.
+const BYTE_NANOS: u64 = 8_000_000_000;
+
 /// What each of a frame's draws on a link is for.
 #[derive(Clone, Copy)]
 enum Purpose {
@@ -23,71 +26,73 @@ enum Purpose {
 #[derive(Clone, Debug)]
 pub(crate) struct Profile {
     pub(crate) settings: LinkSettings,
-    pub(crate) queue_limit: u32,
-    /// It has neither jitter nor loss.
+    /// It has neither jitter nor loss, nor any of the rarer settings.
     is_certain: bool,
-    /// The latest frame size and its transmission time. Sizes repeat, and division is slow.
-    latest: (u64, Duration),
+    is_disturbed: bool,
+    /// What a byte takes, if that is a whole number of nanoseconds; division is slow.
+    byte_nanos: Option<u32>,
 }
 
 impl Profile {
     pub(crate) fn new(settings: &LinkSettings) -> Result<Self, Invalid> {
         check(settings)?;
+        let LinkSettings { rate, jitter, loss, extra_delay, tail, burst, .. } = *settings;
+        let is_disturbed = extra_delay.is_some() || tail > Duration::ZERO || burst.is_some();
+        let rate = rate.0.round() as u64;
+        let byte_nanos = BYTE_NANOS.is_multiple_of(rate).then(|| BYTE_NANOS / rate);
         Ok(Self {
             settings: *settings,
-            queue_limit: settings.queue.unwrap_or(u32::MAX),
-            is_certain: settings.jitter == Duration::ZERO && settings.loss == 0.0,
-            latest: (0, Duration::from_nanos(1) + settings.overhead),
+            is_certain: jitter == Duration::ZERO && loss == 0.0 && !is_disturbed,
+            is_disturbed,
+            byte_nanos: byte_nanos.and_then(|nanos| nanos.try_into().ok()),
         })
-    }
-
-    #[inline]
-    pub(crate) fn has_jitter(&self) -> bool {
-        self.settings.jitter > Duration::ZERO
     }
 
     pub(crate) fn background(&self) -> Option<Background> {
         self.settings.background.filter(|background| background.load > 0.0)
     }
 
-    /// Whether [`disturbance`](Self::disturbance) can be anything.
-    pub(crate) fn is_disturbed(&self) -> bool {
-        let LinkSettings { extra_delay, tail, burst, .. } = &self.settings;
-        extra_delay.is_some() || *tail > Duration::ZERO || burst.is_some()
+    /// No frame reaches the far end sooner after it came to the link.
+    pub(crate) fn least_crossing(&self) -> Duration {
+        self.transmission(0) + self.settings.delay
     }
 
     /// To the nearest nanosecond, halves down as in ns-3, but never zero.
     #[inline(always)]
-    pub(crate) fn transmission(&mut self, frame_bytes: u64) -> Duration {
-        if frame_bytes != self.latest.0 {
-            self.latest = (frame_bytes, self.time_of_bits(frame_bytes) + self.settings.overhead);
-        }
-        self.latest.1
+    pub(crate) fn transmission(&self, frame_bytes: u64) -> Duration {
+        let nanos = match self.byte_nanos {
+            Some(nanos) => frame_bytes.saturating_mul(nanos.into()),
+            None => {
+                let rate = u128::from(self.settings.rate.0.round() as u64);
+                let nanos =
+                    (u128::from(frame_bytes) * u128::from(BYTE_NANOS) + (rate - 1) / 2) / rate;
+                nanos.try_into().unwrap_or(u64::MAX)
+            }
+        };
+        Duration::from_nanos(nanos.max(1)) + self.settings.overhead
     }
 
-    #[cold]
-    fn time_of_bits(&self, frame_bytes: u64) -> Duration {
-        let rate = u128::from(self.settings.rate.0.round() as u64);
-        let nanos = (u128::from(frame_bytes) * 8_000_000_000 + (rate - 1) / 2) / rate;
-        Duration::from_nanos(nanos.clamp(1, u64::MAX.into()) as u64)
-    }
-
-    /// How long a packet takes to cross a link once transmitted, and whether it is lost there.
-    /// `draw` gives the link's key for that packet.
+    /// How long a packet takes to cross a link after its transmission's `end`, and whether it is
+    /// lost there.
     #[inline(always)]
-    pub(crate) fn crossing(&self, draw: impl FnOnce() -> Key) -> (Duration, bool) {
+    pub(crate) fn crossing(&self, link: Key, identity: Key, end: SimTime) -> (Duration, bool) {
         let LinkSettings { delay, jitter, loss, .. } = self.settings;
         if self.is_certain {
             return (delay, false);
         }
-        let draw = draw();
-        let jitter = Duration::from_nanos(draw.below(jitter.as_nanos()));
-        (delay + jitter, loss > 0.0 && draw.with(Purpose::Loss as u64).unit() < loss)
+        let draw = link.with(identity.bits());
+        let delay = delay + Duration::from_nanos(draw.below(jitter.as_nanos()));
+        let is_lost = loss > 0.0 && draw.with(Purpose::Loss as u64).unit() < loss;
+        if !self.is_disturbed {
+            return (delay, is_lost);
+        }
+        let (extra, in_burst) = self.disturbance(link, identity, end);
+        (delay + extra, is_lost || in_burst)
     }
 
-    /// What the rarer settings add to [`crossing`](Self::crossing), for a transmission that ends at
-    /// `end`.
-    pub(crate) fn disturbance(&self, link: Key, identity: Key, end: SimTime) -> (Duration, bool) {
+    /// What the rarer settings add.
+    #[inline(never)]
+    fn disturbance(&self, link: Key, identity: Key, end: SimTime) -> (Duration, bool) {
         let LinkSettings { extra_delay, tail, burst, .. } = &self.settings;
         let draw = |purpose: Purpose| link.with(identity.bits()).with(purpose as u64);
         let extra = extra_delay.map(|extra| extra.sample(draw(Purpose::ExtraDelay)).0);

@@ -3,9 +3,10 @@
 //! Leaves are peeled off until none is left. Each peeled node knows only its uplink. What remains
 //! is the mesh, a single node if the graph is a tree, and only the mesh has a table.
 
+use std::cmp::Reverse;
 use std::collections::VecDeque;
 
-use crate::link::{Links, Port};
+use crate::link::{Link, Port};
 use crate::{NodeId, TopologyError};
 
 /// Keeps the table within 64 MiB.
@@ -29,7 +30,7 @@ pub(crate) struct Routes {
 }
 
 impl Routes {
-    pub(crate) fn new(nodes: usize, links: &Links) -> Result<Self, TopologyError> {
+    pub(crate) fn new(nodes: usize, links: &[Link]) -> Result<Self, TopologyError> {
         let mut places = peel(nodes, links);
         let mesh: Vec<_> = (0..nodes).filter(|&node| places[node].depth == 0).collect();
         if mesh.len() > MESH_LIMIT {
@@ -39,7 +40,7 @@ impl Routes {
             places[node].parent = position as u32;
         }
         let mut exits = vec![Vec::new(); mesh.len()];
-        for (index, ends) in links.all_ends().enumerate() {
+        for (index, ends) in links.iter().map(|link| link.ends).enumerate() {
             let (a, b) = (places[ends[0].index()], places[ends[1].index()]);
             if a.depth == 0 && b.depth == 0 {
                 exits[a.parent as usize].push((Port::forward(index), b.parent as usize));
@@ -63,6 +64,18 @@ impl Routes {
         Ok(Self { places, mesh_size: mesh.len(), table })
     }
 
+    /// The port by which `node` hangs off the rest, unless it is in the mesh.
+    pub(crate) fn uplink(&self, node: NodeId) -> Option<Port> {
+        Some(self.places[node.index()]).filter(|place| place.depth > 0).map(|place| place.uplink)
+    }
+
+    /// Each node that has an uplink, with that port. A node comes after all that hang off it.
+    pub(crate) fn upwards(&self) -> impl Iterator<Item = (NodeId, Port)> {
+        let mut nodes = Vec::from_iter((0..self.places.len() as u32).map(NodeId));
+        nodes.sort_by_key(|node| Reverse(self.places[node.index()].depth));
+        nodes.into_iter().filter_map(|node| Some((node, self.uplink(node)?)))
+    }
+
     /// The first hop from `here` to another node.
     #[inline(always)]
     pub(crate) fn next_port(&self, here: NodeId, to: NodeId) -> Port {
@@ -81,10 +94,10 @@ impl Routes {
 }
 
 /// Places the nodes that hang off the mesh. Outermost leaves go first, so trees end up shallow.
-fn peel(nodes: usize, links: &Links) -> Vec<Place> {
+fn peel(nodes: usize, links: &[Link]) -> Vec<Place> {
     // A node's number of links, and the exclusive or of its ports: at one link, that port.
     let mut remaining = vec![(0u32, Port::default()); nodes];
-    for (index, [a, b]) in links.all_ends().enumerate() {
+    for (index, [a, b]) in links.iter().map(|link| link.ends).enumerate() {
         for (end, port) in [(a, Port::forward(index)), (b, Port::forward(index).reverse())] {
             let (degree, mixed) = &mut remaining[end.index()];
             (*degree, *mixed) = (*degree + 1, mixed.mix(port));
@@ -96,7 +109,7 @@ fn peel(nodes: usize, links: &Links) -> Vec<Place> {
     while let Some(&leaf) = leaves.get(peeled) {
         peeled += 1;
         let (1, uplink) = remaining[leaf as usize] else { continue };
-        let parent = links[uplink].far_end;
+        let parent = links[uplink.link()].far_end(uplink);
         let (degree, mixed) = &mut remaining[parent.index()];
         (*degree, *mixed) = (*degree - 1, mixed.mix(uplink.reverse()));
         if *degree == 1 {
@@ -106,7 +119,7 @@ fn peel(nodes: usize, links: &Links) -> Vec<Place> {
     let mut places = vec![Place::default(); nodes];
     for &leaf in leaves.iter().rev() {
         let (1, uplink) = remaining[leaf as usize] else { continue };
-        let parent = links[uplink].far_end;
+        let parent = links[uplink.link()].far_end(uplink);
         let depth = places[parent.index()].depth + 1;
         places[leaf as usize] = Place { depth, parent: parent.0, uplink };
     }

@@ -3,10 +3,10 @@
 use std::fmt::Write;
 
 use gridwitness_sim_core::random::Key;
-use gridwitness_sim_core::{Duration, HostId, HostRange, Hosts, Invalid};
+use gridwitness_sim_core::{HostId, HostRange, Hosts, Invalid};
 
 use crate::LinkSettings;
-use crate::link::{Links, Port};
+use crate::link::Link;
 use crate::profile::Profile;
 
 /// UDP, IPv4 and PPP.
@@ -68,7 +68,7 @@ pub struct Topology {
     /// The hash of each host's name.
     pub(crate) host_keys: Vec<Key>,
     pub(crate) profiles: Vec<Profile>,
-    pub(crate) links: Links,
+    pub(crate) links: Vec<Link>,
     /// The names and indices of all but the access links.
     pub(crate) link_names: Vec<(String, usize)>,
     pub(crate) cells: Vec<Cell>,
@@ -97,7 +97,7 @@ impl Topology {
             routers: Hosts::default(),
             host_keys: host_keys.collect(),
             profiles: Vec::new(),
-            links: Links::default(),
+            links: Vec::new(),
             link_names: Vec::new(),
             cells: Vec::new(),
         }
@@ -124,26 +124,19 @@ impl Topology {
     /// Joins two nodes of this topology. The name keys the link's draws, and outages select by it.
     pub fn add_link(&mut self, name: &str, a: NodeId, b: NodeId, profile: ProfileId) {
         self.link_names.push((name.to_owned(), self.links.len()));
-        self.links.push(self.seed.named("link").named(name), a, b, profile);
+        self.links.push(Link::new(self.seed.named("link").named(name), [a, b], profile));
     }
 
     /// Joins a host to a node by a link that goes by the host's name, and so stores none.
     pub fn add_access_link(&mut self, host: HostId, node: NodeId, profile: ProfileId) {
         let draws = self.seed.named("access link").with(self.host_keys[host.index()].bits());
-        self.links.push(draws, host.into(), node, profile);
+        self.links.push(Link::new(draws, [host.into(), node], profile));
     }
 
     /// The size of the frame that holds a message of `bytes`.
     #[inline]
     pub(crate) fn frame_bytes(&self, bytes: u32) -> u64 {
         u64::from(bytes) + u64::from(self.header_bytes)
-    }
-
-    /// How long a message of `bytes` holds the transmitter of `port`.
-    #[inline(always)]
-    pub(crate) fn transmission(&mut self, port: Port, bytes: u32) -> Duration {
-        let frame_bytes = self.frame_bytes(bytes);
-        self.profiles[self.links[port].profile.index()].transmission(frame_bytes)
     }
 
     pub(crate) fn nodes(&self) -> usize {
@@ -170,7 +163,7 @@ impl Topology {
     pub(crate) fn link_name(&self, link: usize, hosts: &Hosts) -> String {
         match self.link_names.binary_search_by_key(&link, |&(_, index)| index) {
             Ok(position) => self.link_names[position].0.clone(),
-            Err(_) => self.node_name(self.links.ends(link)[0], hosts),
+            Err(_) => self.node_name(self.links[link].ends[0], hosts),
         }
     }
 }

@@ -7,7 +7,7 @@ use gridwitness_net_sim::{
 };
 use gridwitness_sim_core::quantity::DataRate;
 use gridwitness_sim_core::random::Key;
-use gridwitness_sim_core::{Duration, HostId, HostRange, Hosts, Invalid, SimTime};
+use gridwitness_sim_core::{Duration, HostId, HostRange, Hosts, Invalid, SimTime, Workers};
 
 const MESSAGES: [&str; 2] = ["Bid", "BidRsp"];
 const STEADY: &str = "access = { jitter = '0s' }";
@@ -46,27 +46,33 @@ impl Town {
     /// Every home bids at `at`. Gives the latencies by home.
     fn bids(&mut self, at: u64) -> BTreeMap<String, Vec<u64>> {
         for home in self.homes.iter() {
-            self.network.send(SimTime::from_nanos(at), self.packet(home, self.auction, 0));
+            let packet = self.packet(home, self.auction, 0);
+            self.network.hub().send(SimTime::from_nanos(at), packet);
         }
         self.latencies(at)
     }
 
     fn broadcast(&mut self, at: u64) -> BTreeMap<String, Vec<u64>> {
         let reply = self.packet(self.auction, self.auction, 1);
-        self.network.multicast(SimTime::from_nanos(at), reply, self.homes);
+        self.network.hub().multicast(SimTime::from_nanos(at), reply, self.homes);
         self.latencies(at)
     }
 
     fn latencies(&mut self, sent: u64) -> BTreeMap<String, Vec<u64>> {
         let mut latencies = BTreeMap::<_, Vec<_>>::new();
-        loop {
-            let now = self.network.next_delivery(SimTime::NEVER);
-            let counts = self.network.counts();
-            assert_eq!(counts.sent, counts.delivered + counts.dropped + counts.in_flight);
-            let Some(delivery) = self.network.take(now) else { return latencies };
-            let home = self.hosts.name(delivery.from.min(delivery.to)).to_string();
-            latencies.entry(home).or_default().push(now.as_nanos() - sent);
+        // Only as far as it must, so that the next send is not in its past.
+        while let next = self.network.hub().next_event()
+            && next != SimTime::NEVER
+        {
+            self.network.run_until(next + Duration::from_nanos(1), &Workers::default());
         }
+        for delivery in self.network.hub().receive(SimTime::NEVER) {
+            let home = self.hosts.name(delivery.from.min(delivery.to)).to_string();
+            latencies.entry(home).or_default().push(delivery.at.as_nanos() - sent);
+        }
+        let counts = self.network.counts();
+        assert_eq!(counts.sent, counts.delivered + counts.dropped + counts.in_flight);
+        latencies
     }
 }
 
@@ -146,10 +152,12 @@ fn a_delay_around_the_round_is_delivered_exactly() {
     for due in [300 * SECOND - 1, 300 * SECOND, 300 * SECOND + 1] {
         let fault = format!("kind = 'delay'\nby = '{}ns'", due - ONE_WAY);
         let mut town = Town::new(STEADY, 1, 0).unwrap().fault(&fault).unwrap();
-        town.network.send(SimTime::ZERO, town.packet(HostId(0), town.auction, 0));
+        let packet = town.packet(HostId(0), town.auction, 0);
+        town.network.hub().send(SimTime::ZERO, packet);
         let due = SimTime::from_nanos(due);
-        assert_eq!(town.network.next_delivery(round).min(round), due.min(round));
-        assert_eq!(town.network.take(due.min(round)).is_some(), due <= round);
+        town.network.run_until(round, &Workers::default());
+        let arrived = town.network.hub().receive(round + Duration::from_nanos(1)).next();
+        assert_eq!(arrived.map(|delivery| delivery.at), (due <= round).then_some(due));
     }
 }
 

@@ -35,9 +35,9 @@ mod weather;
 
 pub use devices::hvac::{Availability, ComfortRange, Flexibility, Mode, Operation, Override};
 pub use formats::gridlabd as glm;
-pub use homes::Homes;
 pub use homes::group::HomeGroup;
 pub use homes::home::{Home, Thermal};
 pub use homes::population::Population;
 pub use homes::table::{Cells, cell};
+pub use homes::{Districts, Homes, PeakLoad};
 pub use weather::{Outdoors, ValidRange, Weather, WeatherSettings};

@@ -30,6 +30,8 @@ pub struct Quantity<T = Homes> {
     pub setter: Option<Setter<T>>,
     /// Whether only a run with a feeder has it.
     pub needs_feeder: bool,
+    /// Whether it is a sum over the homes, of which each district reads its own part.
+    pub is_total: bool,
 }
 
 /// Whose value a quantity is, and how to read it.
@@ -68,12 +70,23 @@ const CONVERSIONS: [(&str, &str, Conversion); 2] = [
 impl<T> Quantity<T> {
     /// One that each home has.
     pub const fn of_home(name: &'static str, unit: &'static str, read: HomeReader<T>) -> Self {
-        Self { name, unit, reader: Reader::Home(read), setter: None, needs_feeder: false }
+        Self::new(name, unit, Reader::Home(read))
     }
 
     /// One that the run has.
     pub const fn of_run(name: &'static str, unit: &'static str, read: RunReader<T>) -> Self {
-        Self { name, unit, reader: Reader::Run(read), setter: None, needs_feeder: false }
+        Self::new(name, unit, Reader::Run(read))
+    }
+
+    /// One that is a sum over the homes.
+    pub(crate) const fn total(name: &'static str, unit: &'static str, read: RunReader<T>) -> Self {
+        let mut total = Self::of_run(name, unit, read);
+        total.is_total = true;
+        total
+    }
+
+    const fn new(name: &'static str, unit: &'static str, reader: Reader<T>) -> Self {
+        Self { name, unit, reader, setter: None, needs_feeder: false, is_total: false }
     }
 
     /// Lets it be set.
@@ -114,10 +127,8 @@ const HOME: &[Quantity] = &[
     }),
     Quantity::of_home("air_degc", "degC", |homes, home, now| Some(homes.air(home, now).0)),
     Quantity::of_home("mass_degc", "degC", |homes, home, now| Some(homes.mass(home, now).0)),
-    Quantity::of_run("total_load_w", "W", |homes, _| Some(homes.total_load().0)),
-    Quantity::of_run("total_kwh", "kWh", |homes, now| {
-        Some(homes.total_energy(now) / KILOWATT_HOUR)
-    }),
+    Quantity::total("total_load_w", "W", |homes, _| Some(homes.total_load().0)),
+    Quantity::total("total_kwh", "kWh", |homes, now| Some(homes.total_energy(now) / KILOWATT_HOUR)),
 ];
 
 const WEATHER: &[Quantity] = &[

@@ -200,6 +200,22 @@ impl<T> PerHost<T> {
         &self.values
     }
 
+    /// A copy of the values of `hosts`, which must all have one.
+    pub fn part(&self, hosts: HostRange) -> Self
+    where
+        T: Clone,
+    {
+        Self::new(
+            hosts.first(),
+            self.values[(hosts.start - self.first) as usize..][..hosts.len()].into(),
+        )
+    }
+
+    /// The values in host order, to change.
+    pub fn values_mut(&mut self) -> &mut [T] {
+        &mut self.values
+    }
+
     /// Each host with its value.
     pub fn iter(&self) -> impl Iterator<Item = (HostId, &T)> {
         self.hosts().iter().zip(&self.values)

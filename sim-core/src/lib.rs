@@ -18,6 +18,7 @@
 
 pub mod diagnostic;
 pub mod distribution;
+mod district;
 mod host;
 mod input;
 pub mod observe;
@@ -29,6 +30,7 @@ mod time;
 
 #[doc(inline)]
 pub use diagnostic::{Diagnostic, Invalid};
+pub use district::{Partition, Workers};
 pub use gridwitness_macros::observe;
 pub use host::{HostId, HostRange, Hosts, PerHost};
 pub use input::context::{FilePath, Inputs};
@@ -37,7 +39,7 @@ pub use input::source::Source;
 pub use input::text::composed;
 pub use input::{document, table, text};
 pub use quantity::QuantityError;
-pub use queue::{EventQueue, Lane, recycle};
+pub use queue::{EventQueue, Lane, recycle, sort_keyed};
 pub use time::{Duration, SimTime};
 
 /// Why code that users plug in, such as a module or a controller, cannot go on.

@@ -8,6 +8,7 @@ mod wheel;
 
 use crate::{Duration, SimTime};
 pub use lane::Lane;
+pub use sort::sort_keyed;
 use wheel::Wheel;
 
 /// The most sorted events that a push will move aside.
@@ -132,14 +133,6 @@ impl<T: Copy> EventQueue<T> {
         if self.next_time <= now { self.pop().map(|(_, event)| event) } else { None }
     }
 
-    /// Before most pops, nothing; now and then, a batch of the events that will soon be taken. A
-    /// caller that reads what they refer to has its cache misses overlap.
-    #[inline(always)]
-    pub fn upcoming(&self) -> &[(SimTime, T)] {
-        let next = if self.next_time < self.next_of_rest { &self.in_order } else { &self.sorted };
-        next.upcoming()
-    }
-
     /// The waiting events, in no particular order.
     pub fn iter(&self) -> impl Iterator<Item = &T> {
         self.in_order
@@ -166,13 +159,12 @@ impl<T: Copy> Default for EventQueue<T> {
     }
 }
 
-/// Empties a buffer, and frees it after a burst so large that it matters which bursts overlap.
+/// Empties a buffer, and frees it unless it is small, as [`Lane::release`] does.
 #[inline]
 pub fn recycle<T>(buffer: &mut Vec<T>) {
-    const KEPT: usize = 1 << 17;
+    const KEPT: usize = 16;
     buffer.clear();
     if buffer.capacity() > KEPT {
-        std::hint::cold_path();
         *buffer = Vec::new();
     }
 }

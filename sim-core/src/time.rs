@@ -91,6 +91,14 @@ impl fmt::Display for SimTime {
     }
 }
 
+/// Its nanoseconds.
+impl From<SimTime> for u64 {
+    #[inline]
+    fn from(time: SimTime) -> Self {
+        time.0
+    }
+}
+
 impl Add<Duration> for SimTime {
     type Output = Self;
 

@@ -2,42 +2,46 @@
 
 use std::ops::{Deref, DerefMut};
 
-use gridwitness_middleware::{Envelope, Federate, Message, Port, Post, Transport};
-use gridwitness_net_sim::{Carrier, Packet};
-use gridwitness_power_sim::engine::Engine;
-use gridwitness_sim_core::observe::Probe;
+use gridwitness_middleware::{
+    Access, Envelope, Federate, Halt, Message, Port, Promise, Timed, Transport, Window,
+};
+use gridwitness_net_sim::{Carrier, CarrierAccess, Delivery, Packet};
+use gridwitness_power_sim::Homes;
+use gridwitness_power_sim::engine::{Engine, Module, Movable};
 use gridwitness_sim_core::random::Key;
-use gridwitness_sim_core::{Failure, HostId, HostRange, SimTime};
+use gridwitness_sim_core::{Duration, Failure, HostId, HostRange, Partition, SimTime, Workers};
+
+use super::application::District;
 
 /// A tick engine as a federate. Its modules share a [`Port`], and a message for a host is that
 /// host's input.
-pub struct Simulator<S> {
+pub struct Simulator<S, D: ?Sized = dyn Module<S>> {
     name: &'static str,
-    engine: Engine<S>,
+    engine: Engine<S, D>,
 }
 
-impl<S> Simulator<S> {
+impl<S, D: ?Sized> Simulator<S, D> {
     /// Wraps `engine`, which errors will call `name`.
-    pub fn new(name: &'static str, engine: Engine<S>) -> Self {
+    pub fn new(name: &'static str, engine: Engine<S, D>) -> Self {
         Self { name, engine }
     }
 }
 
-impl<S> Deref for Simulator<S> {
-    type Target = Engine<S>;
+impl<S, D: ?Sized> Deref for Simulator<S, D> {
+    type Target = Engine<S, D>;
 
-    fn deref(&self) -> &Engine<S> {
+    fn deref(&self) -> &Engine<S, D> {
         &self.engine
     }
 }
 
-impl<S> DerefMut for Simulator<S> {
-    fn deref_mut(&mut self) -> &mut Engine<S> {
+impl<S, D: ?Sized> DerefMut for Simulator<S, D> {
+    fn deref_mut(&mut self) -> &mut Engine<S, D> {
         &mut self.engine
     }
 }
 
-impl<M: Message, S: AsMut<Port<M>>> Federate<M> for Simulator<S> {
+impl<M: Message, S: AsMut<Port<M>>, D: Module<S> + ?Sized> Federate<M> for Simulator<S, D> {
     fn name(&self) -> &str {
         self.name
     }
@@ -55,49 +59,104 @@ impl<M: Message, S: AsMut<Port<M>>> Federate<M> for Simulator<S> {
         self.engine.shared_mut().as_mut().accept(from, to, message);
     }
 
-    fn step(
-        &mut self,
-        now: SimTime,
-        post: Post<'_, M>,
-        probe: &mut Probe,
-    ) -> Result<SimTime, Failure> {
-        self.engine.tick(now, probe)?;
-        self.engine.shared_mut().as_mut().flush(post);
+    fn step(&mut self, now: SimTime, window: &mut Window<'_, M>) -> Result<SimTime, Failure> {
+        self.engine.tick(now, window.probe)?;
+        self.engine.shared_mut().as_mut().flush(|messages| window.post(messages));
         Ok(self.engine.next_tick())
+    }
+
+    fn promise(&mut self) -> Promise {
+        let promised = self.engine.shared_mut().as_mut().promised();
+        promised.unwrap_or(Promise::none(self.engine.next_tick()))
+    }
+
+    fn advance(&mut self, window: &mut Window<'_, M>) -> Result<(), Halt> {
+        if !(window.is_of_district() && self.engine.is_independent()) {
+            return window.step_through(self);
+        }
+        let (end, arrivals) = (window.end(), &*window.take_arrivals());
+        let accept = |shared: &mut S, (_, Envelope { from, to, message }): &Timed<M>| {
+            shared.as_mut().accept(*from, *to, message);
+        };
+        (self.engine.run_staggered(end, arrivals, |it| (it.0, it.1.to), accept, window.probe))
+            .map_err(|(at, error)| Halt::Failed(at, error.into()))?;
+        self.engine.shared_mut().as_mut().flush(|messages| window.post(messages));
+        Ok(())
     }
 }
 
-/// The packet network as the middleware's transport.
-pub(super) struct PacketTransport<M>(pub(super) Carrier<M>);
+impl<M: Message, S: AsMut<Port<M>> + AsMut<Homes> + Send> District<M> for Simulator<S, Movable<S>> {
+    fn homes_mut(&mut self) -> &mut Homes {
+        self.engine.shared_mut().as_mut()
+    }
+}
 
+/// The packet network, or one end of it, for the middleware.
+pub(super) struct Packets<T>(pub(super) T);
+
+impl<M: Message> Transport<M> for Packets<Carrier<M>> {
+    fn divide(&mut self, partition: Partition) {
+        self.0.divide(partition);
+    }
+
+    fn lookahead(&self) -> Duration {
+        self.0.lookahead()
+    }
+
+    fn run_until(&mut self, limit: SimTime, end: SimTime, workers: &Workers) {
+        self.0.run_until(limit, end, workers);
+    }
+
+    fn hub(&mut self) -> impl Access<M> {
+        Packets(self.0.hub())
+    }
+
+    fn districts(&mut self) -> impl Iterator<Item = impl Access<M> + Send> {
+        self.0.districts().map(Packets)
+    }
+}
+
+#[inline(always)]
 fn packet<M: Message>(from: HostId, to: HostId, message: M, identity: Key) -> Packet<M> {
     Packet::new(from, to, message.bytes(), identity, message).with_kind(message.kind())
 }
 
-impl<M: Message> Transport<M> for PacketTransport<M> {
-    #[inline]
-    fn send(&mut self, now: SimTime, Envelope { from, to, message }: Envelope<M>, identity: Key) {
-        self.0.send(now, packet(from, to, message, identity));
+impl<M: Message> Access<M> for Packets<CarrierAccess<'_, M>> {
+    type Arrivals = Packets<gridwitness_net_sim::Deliveries<M>>;
+
+    #[inline(always)]
+    fn send(&mut self, at: SimTime, Envelope { from, to, message }: Envelope<M>, identity: Key) {
+        self.0.send(at, packet(from, to, message, identity));
     }
 
-    fn multicast(
-        &mut self,
-        now: SimTime,
-        Envelope { from, to, message }: Envelope<M, HostRange>,
-        identity: Key,
-    ) {
-        self.0.multicast(now, packet(from, to.first(), message, identity), to);
+    fn multicast(&mut self, at: SimTime, envelope: Envelope<M, HostRange>, identity: Key) {
+        let Envelope { from, to, message } = envelope;
+        self.0.multicast(at, packet(from, to.first(), message, identity), to);
     }
 
-    #[inline]
-    fn next_delivery(&mut self, horizon: SimTime) -> SimTime {
-        self.0.next_delivery(horizon)
+    fn next_event(&self) -> SimTime {
+        self.0.next_event()
     }
 
-    #[inline]
-    fn deliver(&mut self, now: SimTime, mut receive: impl FnMut(HostId, HostId, &M)) {
-        while let Some(delivery) = &self.0.take(now) {
-            receive(delivery.from, delivery.to, &delivery.payload);
-        }
+    fn next_arrival(&self) -> SimTime {
+        self.0.next_delivery()
+    }
+
+    fn receive(&mut self, end: SimTime) -> Self::Arrivals {
+        Packets(self.0.receive(end))
+    }
+}
+
+impl<M, T: Iterator<Item = Delivery<M>>> Iterator for Packets<T> {
+    type Item = Timed<M>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Timed<M>> {
+        let Delivery { at, from, to, payload, .. } = self.0.next()?;
+        Some((at, Envelope { from, to, message: payload }))
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        self.0.size_hint()
     }
 }

@@ -6,12 +6,14 @@ use std::io;
 use gridwitness_middleware::{Coordinator, Directory, Message};
 use gridwitness_net_sim::Carrier;
 use gridwitness_power_sim::grid::{Grid, PowerFlow};
-use gridwitness_power_sim::{Homes, Population};
+use gridwitness_power_sim::{Homes, PeakLoad, Population};
 use gridwitness_sim_core::observe::Probe;
 use gridwitness_sim_core::random::Key;
-use gridwitness_sim_core::{Diagnostic, Duration, HostRange, Hosts, Invalid, SimTime};
+use gridwitness_sim_core::{
+    Diagnostic, Duration, HostRange, Hosts, Invalid, Partition, SimTime, Workers,
+};
 
-use super::adapters::PacketTransport;
+use super::adapters::Packets;
 use super::application::{Application, Setup};
 use super::catalogue::Entry;
 use super::checks::Checks;
@@ -71,13 +73,21 @@ impl<A: Application> Simulation<A> {
 
         let (mut directory, mut probe) = (Directory::new(hosts), Probe::default());
         let (inputs, population, readings) = (&inputs, &population, RefCell::default());
+        let (partition, peak) = (partition(common, &homes), PeakLoad::follow(&mut homes));
+        let workers =
+            Workers::new(options.threads, partition.districts().len()).map_err(|error| {
+                Diagnostic::new(format!("cannot start a thread: {error}")).help("try --threads 1")
+            })?;
+        let mut district_sites = None;
         let setup = Setup {
             seed,
             inputs,
             population,
             directory: &mut directory,
             probe: &mut probe,
-            homes: home_range,
+            workers: &workers,
+            partition,
+            district_sites: &mut district_sites,
             readings: &readings,
         };
         let application = wire(&scenario.application, homes, setup).map_err(locate)?;
@@ -91,13 +101,22 @@ impl<A: Application> Simulation<A> {
         let unread = population.unread_columns()?;
         let no_feeder = application.homes().grid().is_none().then(|| PowerFlow::expose(&mut probe));
         let sensors = Sensors::new(common.record.interval.unwrap_or(period), &mut probe);
+        let mut coordinator = Coordinator::new(directory, Packets(network));
+        let districts = district_sites.map(|sites| (partition, sites));
+        if districts.is_some() {
+            coordinator.divide(partition, workers);
+        }
+        if common.record.links {
+            coordinator.transport_mut().0.record_links();
+        }
         let mut simulation = Self {
             application,
-            coordinator: Coordinator::new(directory, PacketTransport(network)),
+            coordinator,
+            districts: districts.unwrap_or_default(),
+            peak,
             probe,
             sensors,
             checks: Checks::default(),
-            threads: options.threads,
             seed: common.seed,
             period,
             warm: SimTime::ZERO + common.warmup,
@@ -126,6 +145,20 @@ impl<A: Application> Simulation<A> {
         }
         Ok(simulation)
     }
+}
+
+/// Districts whose homes fit in a core's own cache, and that share no router if that is possible.
+/// A feeder's solver, and another program, need all homes at one instant.
+fn partition(common: &Common, homes: &Homes) -> Partition {
+    const SIZE: u32 = 500;
+    let is_whole =
+        homes.grid().is_some() || !common.participants.is_empty() || !common.helics.is_empty();
+    let size = match common.network.homes_per_router {
+        _ if is_whole => u32::MAX,
+        per_router if per_router <= 4 * SIZE => SIZE.next_multiple_of(per_router),
+        _ => SIZE,
+    };
+    Partition::new(homes.hosts(), size)
 }
 
 /// Why the scenario cannot run by itself, if it names other programs.
@@ -223,9 +256,6 @@ fn network<M: Message>(
         network
             .add_fault(name, fault, hosts, M::KINDS)
             .map_err(|invalid| invalid.under(name).under("faults"))?;
-    }
-    if common.record.links {
-        network.record_links();
     }
     Ok(network)
 }

@@ -3,8 +3,8 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use gridwitness_power_sim::Homes;
 use gridwitness_power_sim::quantities::{self, Conversion, Quantity, Reader, Setter};
+use gridwitness_power_sim::{Districts, Homes};
 use gridwitness_sim_core::diagnostic::suggest;
 use gridwitness_sim_core::{HostId, HostRange, SimTime};
 
@@ -36,6 +36,14 @@ impl Found<Homes> {
     /// One that the framework itself names.
     pub(crate) fn of_homes(name: &str) -> Self {
         Self::among(quantities::all(), name).expect("the name is in the catalogue")
+    }
+
+    /// As [`Found::read`], of homes that may have been cut.
+    pub(crate) fn read_all(&self, all: &Districts<'_>, home: HostId, now: SimTime) -> Option<f64> {
+        match self.quantity.is_total {
+            true => all.iter().map(|homes| self.read(homes, home, now)).sum(),
+            false => self.read(all.of(home), home, now),
+        }
     }
 }
 
@@ -98,10 +106,11 @@ impl<A: Application> Entry<A> {
         }
     }
 
-    /// As [`Found::read`].
-    pub(crate) fn read(&self, application: &A, home: HostId, now: SimTime) -> Option<f64> {
-        match self {
-            Self::Homes(found) => found.read(application.homes(), home, now),
+    /// Gives each home's value at `now`, as [`Found::read`] does.
+    pub(crate) fn reader(&self, application: &A, now: SimTime) -> impl Fn(HostId) -> Option<f64> {
+        let homes = application.districts();
+        move |home| match self {
+            Self::Homes(found) => found.read_all(&homes, home, now),
             Self::Application(found) => found.read(application, home, now),
         }
     }
@@ -133,7 +142,7 @@ impl Reading {
 
     pub(super) fn refresh<A: Application>(&self, entry: &Entry<A>, application: &A, now: SimTime) {
         let count = if entry.is_of_each_home() { self.homes.len() } else { 1 };
-        let values = self.homes.iter().take(count).map(|home| entry.read(application, home, now));
+        let values = self.homes.iter().take(count).map(entry.reader(application, now));
         self.values.replace(values.collect());
     }
 }

@@ -10,7 +10,6 @@ pub(crate) mod notes;
 mod plan;
 mod play_out;
 mod recorder;
-mod relay;
 mod results;
 mod sensors;
 mod summary;
@@ -20,22 +19,23 @@ mod traffic;
 
 use std::io::{self, BufWriter, Write};
 use std::mem;
+use std::ops::Range;
 
 use gridwitness_middleware::outside::Lost;
 use gridwitness_middleware::{CoordinationError, Coordinator, Message};
-use gridwitness_net_sim::FaultSettings;
-use gridwitness_power_sim::{Homes, Mode};
+use gridwitness_net_sim::{Carrier, FaultSettings};
+use gridwitness_power_sim::{Districts, Homes, Mode, PeakLoad};
 use gridwitness_sim_core::diagnostic::counted;
 use gridwitness_sim_core::observe::{Probe, Site};
 use gridwitness_sim_core::series::SeriesSummary;
-use gridwitness_sim_core::{Diagnostic, Duration, SimTime};
+use gridwitness_sim_core::{Diagnostic, Duration, Partition, SimTime};
 use gridwitness_verifier::{CheckReport, Verdict};
 
 use crate::output::{Folder, Stream};
 use crate::scenario::Record;
-use adapters::PacketTransport;
+use adapters::Packets;
 use catalogue::{Entry, Reading};
-use checks::{Checks, Started};
+use checks::{Checks, Observed};
 use hook::Hooks;
 use notes::Notes;
 use recorder::Recorder;
@@ -61,7 +61,7 @@ const FORMAT: u32 = 1;
 pub struct RunOptions {
     /// Whether to run the scenario's checks.
     pub verify: bool,
-    /// The most threads that the run may use. With two or more, the checks have their own.
+    /// The most threads that the run may use. Districts of homes are shared out among them.
     pub threads: usize,
 }
 
@@ -124,12 +124,14 @@ impl From<io::Error> for StudyError {
 /// An application on its simulators, at time zero.
 pub struct Simulation<A: Application> {
     application: A,
-    coordinator: Coordinator<PacketTransport<A::Message>>,
+    coordinator: Coordinator<A::Message, Packets<Carrier<A::Message>>>,
+    /// With the sites that they pass.
+    districts: (Partition, Range<usize>),
+    peak: PeakLoad,
     probe: Probe,
     sensors: Sensors,
     /// Until the run starts, when the probe takes them.
     checks: Checks,
-    threads: usize,
     seed: u64,
     period: Duration,
     warm: SimTime,
@@ -150,7 +152,7 @@ pub struct Simulation<A: Application> {
 impl<A: Application> Simulation<A> {
     /// How many homes it has.
     pub fn homes(&self) -> u32 {
-        self.application.homes().hosts().len() as u32
+        self.application.districts().hosts().len() as u32
     }
 
     /// How many rounds will begin.
@@ -227,10 +229,11 @@ impl<A: Application> Simulation<A> {
         let mut tables = self.application.tables();
         tables.extend(self.record.links.then_some(traffic::LINKS));
         let mut results = Results::open(&tables, &hosts, folder.as_deref_mut())?;
-        results.detail(details, self.application.homes().hosts());
+        results.detail(details, self.application.districts().hosts());
         let notes = folder.as_deref_mut().map(|folder| folder.file(Notes::FILE)).transpose()?;
         let mut recorder = folder.map(|folder| self.open_recorders(folder)).transpose()?;
-        let checks = mem::take(&mut self.checks).start(&mut self.probe, self.threads);
+        let (partition, district_sites) = self.districts.clone();
+        mem::take(&mut self.checks).start(&mut self.probe, partition, district_sites);
 
         let lost = match self.run_rounds(hooks, &mut recorder, &mut results, progress) {
             Ok(()) => None,
@@ -239,8 +242,8 @@ impl<A: Application> Simulation<A> {
         };
         recorder.map_or(Ok(()), Recorder::close)?;
         match lost {
-            None => Ok(self.summarise(checks, notes, results)?),
-            Some((lost, at)) => Err(RunError::Lost(self.cut_short(lost, at, checks, results)?)),
+            None => Ok(self.summarise(notes, results)?),
+            Some((lost, at)) => Err(RunError::Lost(self.cut_short(lost, at, results)?)),
         }
     }
 
@@ -269,16 +272,16 @@ impl<A: Application> Simulation<A> {
             now = round_end.min(row).min(reading).min(pause);
             self.advance(now)?;
             if now == reading {
-                self.sensors.read(self.application.homes(), &mut self.probe);
+                self.read_sensors();
             }
             if let Some(recorder) = recorder.as_mut().filter(|_| now == row) {
                 let network = &mut self.coordinator.transport_mut().0;
-                recorder.record(now, self.application.homes(), results.hosts(), network)?;
+                recorder.record(now, &self.application.districts(), results.hosts(), network)?;
             }
             if now == round_end.min(self.end) {
-                self.probe.reader_status()?;
+                self.probe.reader::<Checks>().write_until(now)?;
                 self.application.end_round(now, results)?;
-                results.end_round(now, Energy::of(self.application.homes(), now));
+                results.end_round(now, self.energy(now));
                 if now == self.warm {
                     self.end_warmup(recorder.as_mut());
                 }
@@ -296,11 +299,10 @@ impl<A: Application> Simulation<A> {
         mut self,
         lost: Lost,
         reached: SimTime,
-        checks: Started,
         results: Results<'_>,
     ) -> io::Result<Box<Partial>> {
         results.close()?;
-        let (mut checks, _) = checks.recall(&mut self.probe)?.finish(reached)?;
+        let (mut checks, _) = self.probe.take_reader::<Checks>()?.finish(reached)?;
         checks.iter_mut().for_each(CheckReport::withhold_pass);
         Ok(Box::new(Partial {
             partial: true,
@@ -310,14 +312,14 @@ impl<A: Application> Simulation<A> {
             verdict: Verdict::combine(checks.iter().map(|check| check.verdict)),
             checks,
             network: Traffic::of(&self.coordinator.transport().0, A::Message::KINDS),
-            energy: Energy::of(self.application.homes(), reached).since(self.warmup_energy),
+            energy: self.energy(reached).since(self.warmup_energy),
         }))
     }
 
     fn open_recorders(&mut self, folder: &mut Folder) -> io::Result<Recorder> {
         let Record { interval, events, .. } = self.record;
         self.checks.write_to(folder, events, self.end)?;
-        let homes = self.application.homes();
+        let homes = &self.application.districts();
         let interval = interval.unwrap_or(self.period);
         let recorder = Recorder::open(folder, interval, homes, &self.record, A::Message::KINDS)?;
         self.notes.sampled_homes = recorder.sampled_homes();
@@ -325,8 +327,23 @@ impl<A: Application> Simulation<A> {
     }
 
     fn advance(&mut self, until: SimTime) -> Result<(), CoordinationError> {
-        let federates = &mut self.application.federates();
-        self.coordinator.run_until(until, federates, &mut self.probe)
+        let (mut hub, mut districts) = self.application.split();
+        self.coordinator.run_until(until, &mut hub, &mut districts, &mut Observed(&mut self.probe))
+    }
+
+    fn read_sensors(&mut self) {
+        self.sensors.read(&self.application.districts(), &mut self.probe);
+        self.probe.reader::<Checks>().catch_up();
+    }
+
+    /// What the homes have used by `now`, up to which they have run.
+    fn energy(&mut self, now: SimTime) -> Energy {
+        let (_, districts) = self.application.split();
+        let peak = match districts.is_empty() {
+            true => self.peak.until(now, [self.application.homes_mut()]),
+            false => self.peak.until(now, districts.into_iter().map(|it| it.homes_mut())),
+        };
+        Energy::of(&self.application.districts(), peak, now)
     }
 
     fn end_warmup(&mut self, recorder: Option<&mut Recorder>) {
@@ -334,32 +351,31 @@ impl<A: Application> Simulation<A> {
         let network = &mut self.coordinator.transport_mut().0;
         recorder.into_iter().for_each(|recorder| recorder.gather(network));
         network.restart_statistics(self.warm);
-        let homes = self.application.homes_mut();
-        self.warmup_energy = Energy::of(homes, self.warm);
-        homes.restart_statistics(self.warm);
+        self.warmup_energy = self.energy(self.warm);
+        self.peak.restart();
+        self.application.homes_mut().restart_statistics(self.warm);
     }
 
     fn summarise(
         mut self,
-        checks: Started,
         notes: Option<BufWriter<Stream>>,
         mut results: Results<'_>,
     ) -> io::Result<Summary<A::Summary>> {
         let application = self.application.finish(&mut results)?;
-        let homes = self.application.homes();
+        let energy = self.energy(self.end).since(self.warmup_energy);
+        let homes = &self.application.districts();
         let carrier = &self.coordinator.transport().0;
         let network = Traffic::of(carrier, A::Message::KINDS);
         traffic::record_links(carrier, self.end, &mut results)?;
         self.warnings.extend(homes.grid().into_iter().flat_map(|grid| grid.tap_limit_warnings()));
         self.warnings.extend(unheated(homes, self.end));
-        results.hash(homes.hosts().iter().map(|home| homes.air(home, self.end).0.to_bits()));
+        results.hash(homes.each_home().map(|(homes, home)| homes.air(home, self.end).0.to_bits()));
         results.hash(network.words());
-        let feeder = FeederSummary::of(homes, self.end);
+        let feeder = FeederSummary::of(homes.first(), self.end);
         results.hash(feeder.iter().flat_map(FeederSummary::words));
         let (count, rounds) = (self.homes(), self.rounds());
-        let (energy, homes) =
-            (Energy::of(homes, self.end).since(self.warmup_energy), homes.hosts());
-        let (checks, check_notes) = self.play_out(checks)?;
+        let homes = homes.hosts();
+        let (checks, check_notes) = self.play_out()?;
         self.warnings.extend(traffic::missed_faults(&self.coordinator.transport().0, self.end));
         if let Some(mut file) = notes {
             self.notes.checks = check_notes;
@@ -385,11 +401,12 @@ impl<A: Application> Simulation<A> {
 }
 
 /// A warning if homes that cannot heat are cold at `now`, as after a start in winter.
-fn unheated(homes: &Homes, now: SimTime) -> Option<String> {
+fn unheated(homes: &Districts<'_>, now: SimTime) -> Option<String> {
     const COLD_DEGC: f64 = 15.0;
-    let is_cold =
-        |&home: &_| homes.air(home, now).0 < COLD_DEGC && homes.mode(home, now) == Mode::Cooling;
-    let count = homes.hosts().iter().filter(is_cold).count();
+    let is_cold = |&(homes, home): &(&Homes, _)| {
+        homes.air(home, now).0 < COLD_DEGC && homes.mode(home, now) == Mode::Cooling
+    };
+    let count = homes.each_home().filter(is_cold).count();
     (count > 0).then(|| {
         let homes = counted(count, "home");
         format!("{homes} with no heating ended below {COLD_DEGC} °C; set `homes.NAME.heating`")

@@ -2,12 +2,13 @@
 
 use std::io;
 
+use gridwitness_middleware::CoordinationError;
 use gridwitness_sim_core::{Duration, SimTime};
 use gridwitness_verifier::CheckReport;
 
-use super::checks::{Checks, Started};
+use super::Simulation;
+use super::checks::Checks;
 use super::notes::CheckNotes;
-use super::{RunError, Simulation};
 use crate::simulation::Application;
 
 /// A short run may still go on for so many rounds. A longer one goes on for its own length at most.
@@ -15,20 +16,10 @@ const ROUNDS: u64 = 12;
 
 impl<A: Application> Simulation<A> {
     /// Gives each instance the verdict that a longer run would. The totals must have been taken.
-    pub(super) fn play_out(
-        &mut self,
-        checks: Started,
-    ) -> io::Result<(Vec<CheckReport>, Vec<CheckNotes>)> {
-        let checks = checks.recall(&mut self.probe)?;
-        if checks.is_empty() {
-            return checks.finish(self.end);
-        }
-        self.probe.set_reader(checks);
+    pub(super) fn play_out(&mut self) -> io::Result<(Vec<CheckReport>, Vec<CheckNotes>)> {
         let mut now = self.end;
-        let failure = match self.follow(&mut now) {
-            Err(RunError::Io(error)) => return Err(error),
-            other => other.err(),
-        };
+        let is_checked = !self.probe.reader::<Checks>().is_empty();
+        let failure = is_checked.then(|| self.follow(&mut now).err()).flatten();
         let (mut reports, notes) = self.probe.take_reader::<Checks>()?.finish(now)?;
         if let Some(error) = failure {
             reports.iter_mut().for_each(CheckReport::withhold_pass);
@@ -37,38 +28,30 @@ impl<A: Application> Simulation<A> {
         Ok((reports, notes))
     }
 
-    fn follow(&mut self, now: &mut SimTime) -> Result<(), RunError> {
+    fn follow(&mut self, now: &mut SimTime) -> Result<(), CoordinationError> {
         let last_round_ends = self.end.round_up(self.period);
         self.run_on(now, last_round_ends)?;
         let limit = *now + (self.period * ROUNDS).max(self.end - SimTime::ZERO);
-        let mut awaited = self.with_checks(|checks| checks.cut_off(last_round_ends))?;
+        let mut awaited = self.probe.reader::<Checks>().cut_off(last_round_ends);
         // A deadline includes its last instant.
         let instant = Duration::from_nanos(1);
         while let Some(deadline) = awaited.filter(|_| *now < limit) {
             let round_ends = (*now + instant).round_up(self.period);
             self.run_on(now, (deadline.max(*now) + instant).min(round_ends).min(limit))?;
-            let now = *now;
-            awaited = self.with_checks(|checks| checks.awaits(now))?;
+            awaited = self.probe.reader::<Checks>().awaits(*now);
         }
         Ok(())
     }
 
-    fn run_on(&mut self, now: &mut SimTime, until: SimTime) -> Result<(), RunError> {
+    fn run_on(&mut self, now: &mut SimTime, until: SimTime) -> Result<(), CoordinationError> {
         while *now < until {
             let reading = self.sensors.next_time(&self.probe);
             self.advance(until.min(reading))?;
             *now = until.min(reading);
             if *now == reading {
-                self.sensors.read(self.application.homes(), &mut self.probe);
+                self.read_sensors();
             }
         }
         Ok(())
-    }
-
-    fn with_checks<T>(&mut self, ask: impl FnOnce(&mut Checks) -> io::Result<T>) -> io::Result<T> {
-        let mut checks: Checks = self.probe.take_reader()?;
-        let answer = ask(&mut checks);
-        self.probe.set_reader(checks);
-        answer
     }
 }

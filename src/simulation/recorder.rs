@@ -3,7 +3,7 @@
 use std::io;
 
 use gridwitness_net_sim::{Carrier, Lap};
-use gridwitness_power_sim::Homes;
+use gridwitness_power_sim::Districts;
 use gridwitness_power_sim::feeder::{BranchFlow, Feeder};
 use gridwitness_power_sim::grid::{Balance, Extreme, Grid, Location};
 use gridwitness_sim_core::{Duration, HostId, Hosts, PerHost, SimTime};
@@ -54,7 +54,7 @@ impl Recorder {
     pub(super) fn open(
         folder: &mut Folder,
         interval: Duration,
-        homes: &Homes,
+        homes: &Districts<'_>,
         record: &Record,
         message_kinds: &[&str],
     ) -> io::Result<Self> {
@@ -85,14 +85,14 @@ impl Recorder {
     }
 
     /// Call it before the statistics of `network` are restarted.
-    pub(super) fn gather<P: Copy>(&mut self, network: &mut Carrier<P>) {
+    pub(super) fn gather<P: Copy + Send + Sync>(&mut self, network: &mut Carrier<P>) {
         self.latency.gather(network);
     }
 
-    pub(super) fn record<P: Copy>(
+    pub(super) fn record<P: Copy + Send + Sync>(
         &mut self,
         now: SimTime,
-        homes: &Homes,
+        homes: &Districts<'_>,
         hosts: &Hosts,
         network: &mut Carrier<P>,
     ) -> io::Result<()> {
@@ -103,7 +103,8 @@ impl Recorder {
         };
         let hvac = mean_kw(homes.total_hvac_energy(now), &mut self.totals[0]);
         let total = mean_kw(homes.total_energy(now), &mut self.totals[1]);
-        let [hvac, base, total, outdoor] = [hvac, total - hvac, total, homes.outdoor().0].map(tidy);
+        let [hvac, base, total, outdoor] =
+            [hvac, total - hvac, total, homes.first().outdoor().0].map(tidy);
         let [coolest, mean, warmest] = self.indoors(homes, now).map(tidy);
         self.load.row(&[Time(now), hvac, base, total, outdoor, coolest, mean, warmest])?;
         if let (Some(recorder), Some(grid)) = (&mut self.grid, homes.grid()) {
@@ -113,6 +114,7 @@ impl Recorder {
         let Some((table, energies)) = &mut self.homes else { return Ok(()) };
         let degrees = ["air_degc", "thermostat_degc"].map(Found::of_homes);
         for (home, before) in energies.iter_mut() {
+            let homes = homes.of(home);
             let hvac = tidy(mean_kw(homes.hvac_energy(home, now), before));
             let read = |it: &Found<_>| tidy(it.read(homes, home, now).unwrap_or(f64::NAN));
             let [air, setpoint] = degrees.each_ref().map(read);
@@ -122,8 +124,8 @@ impl Recorder {
     }
 
     /// The lowest, mean and highest temperature in the sample.
-    fn indoors(&self, homes: &Homes, now: SimTime) -> [f64; 3] {
-        let airs = self.sample.iter().map(|&home| homes.air(home, now).0);
+    fn indoors(&self, homes: &Districts<'_>, now: SimTime) -> [f64; 3] {
+        let airs = self.sample.iter().map(|&home| homes.of(home).air(home, now).0);
         let add = |[low, sum, high]: [f64; 3], air: f64| [low.min(air), sum + air, high.max(air)];
         let [low, sum, high] = airs.fold([f64::MAX, 0.0, f64::MIN], add);
         [low, sum / self.sample.len() as f64, high]
@@ -263,13 +265,13 @@ impl LatencyRecorder {
     }
 
     /// Takes in what has arrived, as it must before the network's statistics are restarted.
-    pub(super) fn gather<P: Copy>(&mut self, network: &mut Carrier<P>) {
+    pub(super) fn gather<P: Copy + Send + Sync>(&mut self, network: &mut Carrier<P>) {
         for (lap, kind) in self.laps.iter_mut().zip(0..=u8::MAX) {
             lap.absorb(network.lap(kind));
         }
     }
 
-    pub(super) fn record<P: Copy>(
+    pub(super) fn record<P: Copy + Send + Sync>(
         &mut self,
         now: SimTime,
         network: &mut Carrier<P>,

@@ -2,7 +2,7 @@
 
 use std::panic::Location;
 
-use gridwitness_power_sim::Homes;
+use gridwitness_power_sim::{Districts, Homes};
 use gridwitness_sim_core::observe::{Field, FieldValue, Probe, Site, SiteId, SiteKind};
 use gridwitness_sim_core::{Duration, HostId, SimTime};
 
@@ -45,7 +45,7 @@ impl Sensors {
     }
 
     /// Passes the sites at [`Self::next_time`].
-    pub(super) fn read(&mut self, homes: &Homes, probe: &mut Probe) {
+    pub(super) fn read(&mut self, homes: &Districts<'_>, probe: &mut Probe) {
         let (now, first) = (self.next, homes.hosts().first());
         self.next = now + self.interval;
         probe.set_time(now);
@@ -85,7 +85,7 @@ impl<const N: usize> Sensor<N> {
     }
 
     /// Rounded, so that a setpoint of 72 °F compares equal to 72 after its trip through Celsius.
-    fn read(&self, homes: &Homes, home: HostId, now: SimTime) -> [f64; N] {
-        self.quantities.each_ref().map(|it| it.read(homes, home, now).map_or(f64::NAN, rounded))
+    fn read(&self, homes: &Districts<'_>, home: HostId, now: SimTime) -> [f64; N] {
+        self.quantities.each_ref().map(|it| it.read_all(homes, home, now).map_or(f64::NAN, rounded))
     }
 }

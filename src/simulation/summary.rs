@@ -2,9 +2,9 @@
 
 use std::fmt;
 
-use gridwitness_power_sim::Homes;
 use gridwitness_power_sim::grid::{self, Location, Totals};
-use gridwitness_sim_core::quantity::KILOWATT_HOUR;
+use gridwitness_power_sim::{Districts, Homes};
+use gridwitness_sim_core::quantity::{KILOWATT_HOUR, Power};
 use gridwitness_sim_core::{Duration, SimTime};
 use gridwitness_verifier::{CheckReport, Verdict};
 use serde::{Deserialize, Serialize};
@@ -58,11 +58,11 @@ pub struct Energy {
 }
 
 impl Energy {
-    pub(super) fn of(homes: &Homes, now: SimTime) -> Self {
+    pub(super) fn of(homes: &Districts<'_>, peak: Power, now: SimTime) -> Self {
         Self {
             hvac_kwh: homes.total_hvac_energy(now) / KILOWATT_HOUR,
             total_kwh: homes.total_energy(now) / KILOWATT_HOUR,
-            peak_kw: homes.peak_load(now).0 / 1e3,
+            peak_kw: peak.0 / 1e3,
             switches: homes.switches(),
         }
     }

@@ -1,5 +1,6 @@
 //! The network's part of the results: its totals, and a row for each link.
 
+use std::collections::BTreeMap;
 use std::io;
 
 use gridwitness_net_sim::{Carrier, Drops, LinkReport, Repairs};
@@ -71,7 +72,7 @@ pub struct Latency {
 }
 
 impl Traffic {
-    pub(super) fn of<P: Copy>(network: &Carrier<P>, kinds: &[&str]) -> Self {
+    pub(super) fn of<P: Copy + Send + Sync>(network: &Carrier<P>, kinds: &[&str]) -> Self {
         let counts = network.counts();
         let latency = kinds.iter().zip(0..).map(|(name, kind)| {
             let latency = network.latency(kind);
@@ -80,7 +81,7 @@ impl Traffic {
             let count = latency.delivered();
             (name.to_string(), Latency { count, mean_s, p50_s, p95_s, p99_s, max_s })
         });
-        let fault_hits = network.fault_hits().iter().map(|fault| (fault.name.clone(), fault.hits));
+        let fault_hits = network.fault_hits().into_iter().map(|fault| (fault.name, fault.hits));
         Self {
             sent: counts.sent,
             delivered: counts.delivered,
@@ -88,7 +89,7 @@ impl Traffic {
             in_flight: counts.in_flight,
             dropped_by: counts.dropped_by,
             latency: latency.collect(),
-            fault_hits: fault_hits.collect(),
+            fault_hits: BTreeMap::from_iter(fault_hits).into_iter().collect(),
             reliable: network.repairs(),
         }
     }
@@ -103,18 +104,18 @@ impl Traffic {
 }
 
 /// A warning for each fault that began before `end` and hit nothing, even in the warm-up.
-pub(super) fn missed_faults<P: Copy>(
+pub(super) fn missed_faults<P: Copy + Send + Sync>(
     network: &Carrier<P>,
     end: SimTime,
 ) -> impl Iterator<Item = String> {
-    let begun = network.fault_hits().iter().filter(move |fault| fault.from < end);
+    let begun = network.fault_hits().into_iter().filter(move |fault| fault.from < end);
     begun
         .filter(|fault| fault.hits + fault.earlier == 0)
         .map(|fault| format!("the fault `{}` hit no message, so it tested nothing", fault.name))
 }
 
 /// Writes the rows of [`LINKS`], of which there are none unless the network recorded them.
-pub(super) fn record_links<P: Copy>(
+pub(super) fn record_links<P: Copy + Send + Sync>(
     network: &Carrier<P>,
     end: SimTime,
     results: &mut Results<'_>,

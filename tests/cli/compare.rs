@@ -92,7 +92,7 @@ fn names_stay_text() {
     );
     desk.expect(0, "compare odd.toml odd.toml --seeds 3 --out out");
     let homes = desk.rows("out/homes.csv");
-    assert_eq!([&homes[0]["home"], &homes[1]["home"]], ["'=1+1-0", "<script>-0"]);
+    assert_eq!([&homes[0]["home"], &homes[1]["home"]], ["<script>-0", "'=1+1-0"]);
 }
 
 #[test]

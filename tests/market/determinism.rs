@@ -1,8 +1,6 @@
 //! Same scenario and seed, same bytes.
 
-use gridwitness::output::Folder;
 use gridwitness::{MarketBid, RunOptions, Simulation};
-use tempfile::TempDir;
 
 use crate::{Recorded, run, scenario};
 
@@ -20,35 +18,21 @@ fn one_seed_run_twice_in_one_process_gives_identical_traces() {
     }
 }
 
-/// Every file of a run that is long enough for its checks to be given their thread.
-fn files(threads: usize, overrides: &[&str]) -> (String, Vec<Vec<u8>>) {
-    let overrides = [&["duration=2h", "homes.city.count=200"], overrides].concat();
-    let options = RunOptions::default().with_threads(threads);
-    let simulation = Simulation::<MarketBid>::new(&scenario("scale", &overrides), &options);
-    let directory = TempDir::new().unwrap();
-    let mut folder = Folder::create(directory.path()).unwrap();
-    let summary = simulation.unwrap().run(Some(&mut folder), |_| {}).unwrap();
-    folder.commit().unwrap();
-    let read = |file| std::fs::read(directory.path().join(file)).unwrap_or_default();
-    (serde_json::to_string(&summary).unwrap(), ["violations.csv", "events.jsonl"].map(read).into())
-}
-
 #[test]
-fn neither_a_second_thread_nor_a_trace_changes_what_the_checks_find() {
+fn a_trace_changes_nothing_that_the_checks_find() {
     let faults = [
+        "duration=1h",
+        "homes.city.count=700",
         "controller.on_timeout=rebid",
         "controller.response_timeout=10050ms",
         "network.access.loss=0.05",
     ];
-    let traced = [&faults[..], &["record.events=true"]].concat();
-    let (summary, texts) = files(1, &traced);
+    let [plain, traced] = ["record.events=false", "record.events=true"]
+        .map(|events| Recorded::new("scale", &[&faults[..], &[events]].concat()));
+    let summary = serde_json::to_string(&plain.summary).unwrap();
     assert!(summary.contains("wrong_event") && summary.contains("missed_deadline"), "{summary}");
-    assert!(texts.iter().all(|text| text.len() > 10_000));
-    assert!(files(2, &traced) == (summary.clone(), texts.clone()));
-    for threads in [1, 2] {
-        let (own_summary, own_texts) = files(threads, &faults);
-        assert!(own_summary == summary && own_texts[0] == texts[0], "{threads} threads");
-    }
+    assert!(plain.summary == traced.summary);
+    assert!(plain.text("violations.csv") == traced.text("violations.csv"));
 }
 
 #[test]

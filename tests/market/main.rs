@@ -7,6 +7,7 @@ mod design;
 mod determinism;
 mod dispatch;
 mod economics;
+mod engine;
 mod feeder;
 mod homes;
 mod inputs;

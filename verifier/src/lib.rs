@@ -65,7 +65,7 @@ pub mod tester;
 pub mod trace;
 pub mod wildcard;
 
-pub use check::Check;
+pub use check::{Check, DistrictCheck, Router};
 pub use expr::Number;
 pub use listener::{EventView, Listener, SampleView, ViolationView};
 pub use mapping::Mapping;

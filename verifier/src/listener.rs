@@ -37,7 +37,9 @@ pub struct ViolationView<'a> {
     pub at: SimTime,
     /// The instance, as in `suburb-7/168`.
     pub instance: &'a dyn Display,
-    /// The position of its group in the report. The fields below are the same throughout a group.
+    /// Orders the violations of one instant by home and round, if a diagram's instances have those.
+    pub rank: [u64; 2],
+    /// The number of its group. The fields below are the same throughout a group.
     pub group: usize,
     /// What went wrong.
     pub cause: Cause,
@@ -57,6 +59,8 @@ pub struct EventView<'a> {
     pub check: &'a str,
     /// When it came.
     pub at: SimTime,
+    /// Its position among the events of the diagram or property.
+    pub number: usize,
     /// Its direction, component and interaction.
     pub event: &'a Event,
     /// Its instance, as in `suburb-7/168`, or `*/168` for a broadcast.

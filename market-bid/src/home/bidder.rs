@@ -1,57 +1,103 @@
 //! The host of the [`Controller`]: it gathers the inputs of an instant, and carries out the actions.
 
+use gridwitness_middleware::Promise;
 use gridwitness_power_sim::engine::{Module, Pass, Tick, Wiring};
 use gridwitness_power_sim::{Flexibility, Mode};
 use gridwitness_sim_core::observe::{Field, FieldValue, Record};
-use gridwitness_sim_core::{HostId, HostRange, PerHost, SimTime, recycle};
+use gridwitness_sim_core::{Failure, HostId, HostRange, PerHost, SimTime, recycle};
 
 use super::{BiddingHomes, SetpointChange};
-use crate::auction_house::{Meter, Reading};
-use crate::{Action, Controller, Input};
+use crate::auction_house::{Meter, Milliwatts};
+use crate::{Action, Controller, DistrictController, Input};
 
-pub(super) struct Bidder {
-    controller: Option<Box<dyn Controller>>,
+/// Either kind of controller.
+pub(super) trait Decides {
+    const IS_INDEPENDENT: bool;
+
+    fn decide(
+        &mut self,
+        inputs: &[(HostId, Input)],
+        actions: &mut Vec<(HostId, Action)>,
+        tick: &mut Tick<'_>,
+    ) -> Result<(), Failure>;
+
+    fn answers_from(&self) -> SimTime;
+}
+
+impl Decides for dyn Controller {
+    const IS_INDEPENDENT: bool = false;
+
+    fn decide(
+        &mut self,
+        inputs: &[(HostId, Input)],
+        actions: &mut Vec<(HostId, Action)>,
+        tick: &mut Tick<'_>,
+    ) -> Result<(), Failure> {
+        self.react(tick.now(), inputs, actions)
+    }
+
+    fn answers_from(&self) -> SimTime {
+        SimTime::ZERO
+    }
+}
+
+impl Decides for dyn DistrictController {
+    const IS_INDEPENDENT: bool = true;
+
+    fn decide(
+        &mut self,
+        inputs: &[(HostId, Input)],
+        actions: &mut Vec<(HostId, Action)>,
+        tick: &mut Tick<'_>,
+    ) -> Result<(), Failure> {
+        let times = Vec::from_iter(inputs.iter().map(|&(home, _)| tick.turn_to(home)));
+        self.react(&times, inputs, actions)
+    }
+
+    fn answers_from(&self) -> SimTime {
+        DistrictController::answers_from(self)
+    }
+}
+
+pub(super) struct Bidder<C: ?Sized> {
+    controller: Option<Box<C>>,
     meter: Meter,
     next_round: SimTime,
     turned_on: PerHost<bool>,
     timers: PerHost<SimTime>,
-    /// Whether any was set in the present round.
-    has_timers: bool,
+    /// None of those is before this, which is never if none was set in the present round.
+    first_timer: SimTime,
     actions: Vec<(HostId, Action)>,
 }
 
-impl Bidder {
-    pub(super) fn new(
-        homes: HostRange,
-        controller: Option<Box<dyn Controller>>,
-        meter: Meter,
-    ) -> Self {
+impl<C: Decides + ?Sized> Bidder<C> {
+    pub(super) fn new(homes: HostRange, controller: Option<Box<C>>, meter: Meter) -> Self {
         Self {
             controller,
             meter,
             next_round: SimTime::ZERO,
             turned_on: PerHost::filled(homes, false),
             timers: PerHost::filled(homes, SimTime::NEVER),
-            has_timers: false,
+            first_timer: SimTime::NEVER,
             actions: Vec::new(),
         }
     }
 
     fn start_round(&mut self, shared: &mut BiddingHomes, tick: &mut Tick<'_>) {
         let now = tick.now();
-        let mut reading =
-            Reading { base_load: shared.homes.total_base_load(), ..Reading::default() };
+        let mut units = Milliwatts::default();
         for (home, unit) in shared.units.iter_mut() {
             unit.running = shared.homes.running_power(home);
-            reading.units.add(unit.running);
+            units.add(unit.running);
         }
-        self.meter.write(reading);
+        self.meter.add(shared.homes.total_base_load(), units);
         if self.controller.is_some() {
             self.gather_round_starts(now, shared);
         }
         self.next_round = shared.rounds.next_start(now);
+        shared.round = (shared.rounds.at(now), self.next_round);
         tick.wake_all_at(self.next_round);
-        if std::mem::take(&mut self.has_timers) {
+        if std::mem::replace(&mut self.first_timer, SimTime::NEVER) != SimTime::NEVER {
             self.timers.iter_mut().for_each(|(_, timer)| *timer = SimTime::NEVER);
         }
     }
@@ -61,12 +107,12 @@ impl Bidder {
         let (close, period) = (shared.rounds.close_of(round), shared.rounds.period());
         shared.inputs.extend(shared.units.iter_mut().map(|(home, unit)| {
             let mode = homes.mode(home, now);
-            let Flexibility { availability, operation, power } =
+            let Flexibility { availability, operation, power, air } =
                 homes.flexibility(home, mode, unit.range, now, close, period);
             (unit.mode, unit.operation) = (mode, operation);
             let start = Input::RoundStart {
                 round,
-                air: homes.air(home, now),
+                air,
                 mode,
                 base: homes.base_setpoint(home, mode),
                 deadband: homes.deadband(home),
@@ -80,19 +126,29 @@ impl Bidder {
         }));
     }
 
-    fn fire_timers(&mut self, due: &[HostId], now: SimTime, shared: &mut BiddingHomes) {
+    fn fire_timers(&mut self, due: &[HostId], shared: &mut BiddingHomes, tick: &mut Tick<'_>) {
+        let mut first_has_fired = false;
         for &home in due {
-            if self.timers[home] <= now {
+            if self.timers[home] <= tick.turn_to(home) {
+                first_has_fired |= self.timers[home] == self.first_timer;
                 self.timers[home] = SimTime::NEVER;
                 shared.inputs.push((home, Input::Timer));
             }
         }
+        // Only a promise needs it exactly, and that is worth a search only in a batch.
+        if first_has_fired && C::IS_INDEPENDENT {
+            self.first_timer = self.timers.values().iter().copied().fold(SimTime::NEVER, Ord::min);
+        }
     }
 }
 
-impl Module<BiddingHomes> for Bidder {
+impl<C: Decides + ?Sized> Module<BiddingHomes> for Bidder<C> {
     fn name(&self) -> &'static str {
         "Bidder"
+    }
+
+    fn is_independent(&self) -> bool {
+        C::IS_INDEPENDENT
     }
 
     fn wire(&mut self, shared: &mut BiddingHomes, wiring: &mut Wiring<'_>) {
@@ -112,15 +168,15 @@ impl Module<BiddingHomes> for Bidder {
     }
 
     fn sync(&mut self, due: &[HostId], shared: &mut BiddingHomes, tick: &mut Tick<'_>) {
-        let now = tick.now();
-        if now == self.next_round {
+        if tick.turn_to(due[0]) == self.next_round {
             self.start_round(shared, tick);
-        } else if self.has_timers {
-            self.fire_timers(due, now, shared);
+        } else if self.first_timer != SimTime::NEVER {
+            self.fire_timers(due, shared, tick);
         }
+        self.actions.reserve(shared.inputs.len());
         if let Some(controller) = &mut self.controller
             && !shared.inputs.is_empty()
-            && let Err(cause) = controller.react(now, &shared.inputs, &mut self.actions)
+            && let Err(cause) = controller.decide(&shared.inputs, &mut self.actions, tick)
         {
             return tick.fail(cause);
         }
@@ -128,6 +184,10 @@ impl Module<BiddingHomes> for Bidder {
 
         for &(home, ref action) in &self.actions {
             if !(shared.homes.hosts().contains(home) && is_possible(action)) {
+                return tick.fail(impossible(home, action));
+            }
+            let now = tick.turn_to(home);
+            if now == SimTime::NEVER {
                 return tick.fail(impossible(home, action));
             }
             match *action {
@@ -144,12 +204,15 @@ impl Module<BiddingHomes> for Bidder {
                     shared.setpoint_changes.schedule(home, now, change, tick);
                 }
                 Action::SetTimer(at) => {
-                    (self.timers[home], self.has_timers) = (at, true);
+                    (self.timers[home], self.first_timer) = (at, self.first_timer.min(at));
                     tick.wake_at(home, at);
                 }
             }
         }
         recycle(&mut self.actions);
+        let answers = self.controller.as_ref().map_or(SimTime::NEVER, |it| it.answers_from());
+        let sends = self.next_round.min(self.first_timer);
+        shared.port.promise(Promise::until(sends).answering_from(answers));
     }
 
     fn commit(&mut self, _: &[HostId], shared: &mut BiddingHomes, tick: &mut Tick<'_>) {
@@ -163,7 +226,7 @@ impl Module<BiddingHomes> for Bidder {
     }
 
     fn record(&self, home: HostId, shared: &BiddingHomes, now: SimTime, record: &mut Record<'_>) {
-        record.put([shared.turned_on[home].word(), shared.rounds.at(now).word()]);
+        record.put([shared.turned_on[home].word(), shared.round_at(now).word()]);
     }
 }
 

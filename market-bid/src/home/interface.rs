@@ -31,6 +31,10 @@ impl Module<BiddingHomes> for ControllerInterface {
         NAME
     }
 
+    fn is_independent(&self) -> bool {
+        true
+    }
+
     fn wire(&mut self, shared: &mut BiddingHomes, wiring: &mut Wiring<'_>) {
         let presync = wiring.on(Pass::Presync);
         wiring.on_input(presync);
@@ -38,8 +42,11 @@ impl Module<BiddingHomes> for ControllerInterface {
         shared.sent.send_from(wiring);
     }
 
-    fn presync(&mut self, _: &[HostId], shared: &mut BiddingHomes, tick: &mut Tick<'_>) {
-        while let Some(envelope) = shared.port.poll(tick) {
+    fn presync(&mut self, due: &[HostId], shared: &mut BiddingHomes, tick: &mut Tick<'_>) {
+        shared.inputs.reserve(due.len());
+        loop {
+            shared.port.next_recipient().into_iter().for_each(|home| _ = tick.turn_to(home));
+            let Some(envelope) = shared.port.poll(tick) else { break };
             if let MarketMessage::BidRsp { round, quote, award, .. } = envelope.message {
                 let (home, sent) = (envelope.to, shared.outbox.peek(envelope.to));
                 let order = if sent.round == round { sent.order } else { Order::default() };
@@ -53,6 +60,7 @@ impl Module<BiddingHomes> for ControllerInterface {
 
     fn commit(&mut self, due: &[HostId], shared: &mut BiddingHomes, tick: &mut Tick<'_>) {
         for &home in due {
+            tick.turn_to(home);
             let (round, order) = shared.outbox.pop(home, tick);
             let next = &mut self.next[home];
             let attempt = if next.round == round { next.attempt } else { 0 };

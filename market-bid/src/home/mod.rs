@@ -11,16 +11,18 @@
 mod bidder;
 mod interface;
 
-use gridwitness_middleware::{Directory, Port, UnknownName};
-use gridwitness_power_sim::engine::{Attribute, Engine, Events, Module, Pass, Stage, Tick, Wiring};
+use gridwitness_middleware::Port;
+use gridwitness_power_sim::engine::{
+    Attribute, Engine, Events, Module, Movable, Pass, Stage, Tick, Wiring,
+};
 use gridwitness_power_sim::{ComfortRange, Homes, Mode, Operation, Override};
 use gridwitness_sim_core::observe::{Field, FieldValue, Fields, Probe, Record};
 use gridwitness_sim_core::quantity::{Power, Temperature};
 use gridwitness_sim_core::{HostId, PerHost, SimTime};
 
 use crate::rounds::Rounds;
-use crate::{AUCTION, AuctionHouse, Controller, Input, MarketMessage, PRICES, Settings};
-use bidder::Bidder;
+use crate::{AuctionHouse, Controller, DistrictController, Input, MarketMessage, Settings};
+use bidder::{Bidder, Decides};
 use interface::{ControllerInterface, Outboxes};
 
 /// What the modules of the homes share.
@@ -29,6 +31,8 @@ pub struct BiddingHomes {
     homes: Homes,
     port: Port<MarketMessage>,
     rounds: Rounds,
+    /// The round that began last, and its end.
+    round: (u32, SimTime),
     units: PerHost<UnitState>,
     /// Raised by the unit as a round starts, and lowered by the bidder.
     turned_on: Attribute<bool>,
@@ -69,31 +73,58 @@ struct SetpointChange {
     rest: bool,
 }
 
+/// What the homes are wired with, beside their controller.
+#[derive(Clone, Copy)]
+pub struct Market<'a> {
+    /// No award takes a home out of its place in these.
+    pub ranges: &'a PerHost<ComfortRange>,
+    /// Where they bid.
+    pub auction: &'a AuctionHouse,
+    /// The scenario's keys.
+    pub settings: &'a Settings,
+}
+
 impl BiddingHomes {
-    /// Puts `homes` on a tick engine under `controller`; with none, they take no part in the market.
-    /// No award takes a home out of its place in `ranges`.
+    /// Puts `homes` on a tick engine under a `controller` that takes them instant by instant.
     pub fn wire(
         homes: Homes,
-        controller: Option<Box<dyn Controller>>,
-        ranges: &PerHost<ComfortRange>,
-        auction: &AuctionHouse,
-        settings: &Settings,
-        directory: &mut Directory,
+        controller: Box<dyn Controller>,
+        market: Market<'_>,
         probe: &mut Probe,
-    ) -> Result<Engine<Self>, UnknownName> {
-        let hosts = homes.hosts();
-        if controller.is_some() {
-            directory.subscribe(PRICES, hosts)?;
-        }
-        let mut modules = homes.modules();
+    ) -> Engine<Self> {
+        let (shared, modules, bidder) = Self::parts(homes, Some(controller), market, probe);
+        let mut modules = Vec::from_iter(modules.into_iter().map(|it| it as Box<dyn Module<Self>>));
+        modules.push(Box::new(bidder));
+        Engine::new(shared.homes.hosts(), shared, modules, probe)
+    }
+
+    /// The same for the `homes` of a district. With no `controller`, they take no part in the market.
+    pub fn wire_district(
+        homes: Homes,
+        controller: Option<Box<dyn DistrictController>>,
+        market: Market<'_>,
+        probe: &mut Probe,
+    ) -> Engine<Self, Movable<Self>> {
+        let (shared, mut modules, bidder) = Self::parts(homes, controller, market, probe);
+        modules.push(Box::new(bidder));
+        Engine::new(shared.homes.hosts(), shared, modules, probe)
+    }
+
+    fn parts<C: Decides + ?Sized>(
+        homes: Homes,
+        controller: Option<Box<C>>,
+        Market { ranges, auction, settings }: Market<'_>,
+        probe: &mut Probe,
+    ) -> (Self, Vec<Box<Movable<Self>>>, Bidder<C>) {
+        let (hosts, mut modules) = (homes.hosts(), homes.modules());
         modules.push(Box::new(UnitInterface::new(controller.is_some())));
-        let (server, price_cap) = (directory.endpoint(AUCTION)?, settings.market.price_cap);
+        let (server, price_cap) = (auction.host(), settings.market.price_cap);
         modules.push(Box::new(ControllerInterface::new(hosts, server, price_cap)));
-        modules.push(Box::new(Bidder::new(hosts, controller, auction.meter())));
         let shared = Self {
             homes,
             port: Port::new(interface::NAME, probe),
             rounds: Rounds::of(&settings.market),
+            round: (0, SimTime::ZERO),
             units: PerHost::from_fn(hosts, |home| UnitState {
                 range: ranges[home],
                 mode: Mode::Cooling,
@@ -108,7 +139,13 @@ impl BiddingHomes {
             setpoint_changes: Events::new("SetpointChange"),
             retries: 0,
         };
-        Ok(Engine::new(hosts, shared, modules, probe))
+        (shared, modules, Bidder::new(hosts, controller, auction.meter()))
+    }
+
+    /// As [`Rounds::at`], mostly with no division.
+    #[inline]
+    fn round_at(&self, now: SimTime) -> u32 {
+        if now < self.round.1 { self.round.0 } else { self.rounds.at(now) }
     }
 
     /// How many bids were not a home's first of their round, since this was last asked.
@@ -156,6 +193,10 @@ impl Module<BiddingHomes> for UnitInterface {
         "UnitInterface"
     }
 
+    fn is_independent(&self) -> bool {
+        true
+    }
+
     fn wire(&mut self, shared: &mut BiddingHomes, wiring: &mut Wiring<'_>) {
         self.report = Some(wiring.on(Pass::Presync));
         let postsync = wiring.on(Pass::Postsync);
@@ -179,7 +220,7 @@ impl Module<BiddingHomes> for UnitInterface {
             if change.run || change.rest {
                 let UnitState { range, operation, .. } = shared.units[home];
                 let operation = if change.run { operation } else { Operation::Off };
-                let until = shared.rounds.lapse_of(shared.rounds.at(tick.now()));
+                let until = shared.rounds.lapse_of(shared.round_at(tick.now()));
                 shared.homes.dispatch(home, Override { mode, operation, range, until }, tick);
             }
         }
@@ -188,8 +229,8 @@ impl Module<BiddingHomes> for UnitInterface {
     /// These units have just switched.
     fn commit(&mut self, due: &[HostId], shared: &mut BiddingHomes, tick: &mut Tick<'_>) {
         let Some(report) = self.report else { return };
-        let next_round = shared.rounds.next_start(tick.now());
         for &home in due.iter().filter(|&&home| shared.homes.is_running(home)) {
+            let next_round = shared.rounds.start_of(shared.round_at(tick.turn_to(home)) + 1);
             tick.wake_stage_at(report, home, next_round);
         }
     }
@@ -199,6 +240,6 @@ impl Module<BiddingHomes> for UnitInterface {
     }
 
     fn record(&self, _: HostId, shared: &BiddingHomes, now: SimTime, record: &mut Record<'_>) {
-        record.put([shared.rounds.at(now).word()]);
+        record.put([shared.round_at(now).word()]);
     }
 }

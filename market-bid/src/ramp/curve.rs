@@ -122,7 +122,7 @@ pub struct Offer {
 
 impl Strategy {
     /// The offer at the `start` of a round, by the statistics of the `last_quote`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn offer(self, start: &Input, last_quote: Quote, cap: f64) -> Offer {
         let &Input::RoundStart {
             air,
@@ -171,7 +171,7 @@ impl Strategy {
 
     /// The move of the thermostat in `round`, after `offer` was answered with `quote` and `award`.
     /// With no award, the home goes by the price alone.
-    #[inline]
+    #[inline(always)]
     pub(super) fn answer(
         self,
         round: u32,

@@ -8,11 +8,14 @@ use gridwitness_power_sim::{ComfortRange, Population, cell};
 use gridwitness_sim_core::distribution::Distribution;
 use gridwitness_sim_core::quantity::{Power, Quantity, TemperatureDifference};
 use gridwitness_sim_core::random::Key;
-use gridwitness_sim_core::{Duration, Failure, HostId, Hosts, Invalid, PerHost, SimTime};
+use gridwitness_sim_core::{
+    Duration, Failure, HostId, HostRange, Hosts, Invalid, PerHost, SimTime,
+};
 
 use crate::settings::RETRY_LIMIT;
 use crate::{
-    Action, Bidding, Controller, Dispatch, Input, OnTimeout, Quote, Settings, WithoutReply,
+    Action, Bidding, Controller, Dispatch, DistrictController, Input, OnTimeout, Quote, Settings,
+    WithoutReply,
 };
 pub use curve::{Comfort, Offer};
 use curve::{Ramp, RampSide, Strategy};
@@ -147,11 +150,48 @@ impl Controller for RampController {
         inputs: &[(HostId, Input)],
         actions: &mut Vec<(HostId, Action)>,
     ) -> Result<(), Failure> {
-        for &(home, input) in inputs {
+        for &(home, ref input) in inputs {
             let act = |action| actions.push((home, action));
             self.bidders[home].handle(now, input, self.price_cap, act);
         }
         Ok(())
+    }
+
+    fn district(&self, homes: HostRange) -> Option<Box<dyn DistrictController>> {
+        let ramp = Self { bidders: self.bidders.part(homes), ..*self };
+        let policies = ramp.bidders.values().iter().map(|bidder| bidder.policy);
+        let rebidding = policies.filter(|policy| policy.on_timeout == OnTimeout::Rebid);
+        let patience = rebidding.map(|policy| policy.response_timeout).min();
+        Some(Box::new(DistrictRamp { ramp, patience, round_start: SimTime::ZERO }))
+    }
+}
+
+struct DistrictRamp {
+    ramp: RampController,
+    /// The shortest timeout of any home that answers a late reply with another bid.
+    patience: Option<Duration>,
+    round_start: SimTime,
+}
+
+impl DistrictController for DistrictRamp {
+    fn react(
+        &mut self,
+        times: &[SimTime],
+        inputs: &[(HostId, Input)],
+        actions: &mut Vec<(HostId, Action)>,
+    ) -> Result<(), Failure> {
+        for (&now, &(home, ref input)) in times.iter().zip(inputs) {
+            if let Input::RoundStart { .. } = input {
+                self.round_start = now;
+            }
+            let act = |action| actions.push((home, action));
+            self.ramp.bidders[home].handle(now, input, self.ramp.price_cap, act);
+        }
+        Ok(())
+    }
+
+    fn answers_from(&self) -> SimTime {
+        self.patience.map_or(SimTime::NEVER, |patience| self.round_start + patience)
     }
 }
 
@@ -161,12 +201,12 @@ impl Bidder {
         Self { strategy, policy, last_quote, round: 0, attempts: 0, offer, late_after: None }
     }
 
-    #[inline]
-    fn handle(&mut self, now: SimTime, input: Input, cap: f64, mut act: impl FnMut(Action)) {
+    #[inline(always)]
+    fn handle(&mut self, now: SimTime, input: &Input, cap: f64, mut act: impl FnMut(Action)) {
         let Policy { response_timeout, attempts, on_timeout, without_reply } = self.policy;
-        match (input, self.late_after) {
+        match (*input, self.late_after) {
             (Input::RoundStart { round, .. }, unanswered) => {
-                self.offer = self.strategy.offer(&input, self.last_quote, cap);
+                self.offer = self.strategy.offer(input, self.last_quote, cap);
                 if unanswered.is_some() && without_reply == WithoutReply::Base {
                     act(self.reset());
                 }
@@ -197,7 +237,7 @@ impl Bidder {
     }
 
     /// Ends the round on the last price that it received.
-    #[inline]
+    #[inline(always)]
     fn adjust(&mut self, award: Option<Power>, cap: f64) -> Action {
         self.late_after = None;
         self.strategy.answer(self.round, self.offer, self.last_quote, award, cap)

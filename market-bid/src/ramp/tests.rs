@@ -46,7 +46,7 @@ fn conduct(policy: Policy, inputs: &[(u64, Input)]) -> Vec<String> {
     let mut bidder = Bidder::new(strategy(Dispatch::Setpoint, false), policy, MARKET);
     let mut done = Vec::new();
     for &(second, input) in inputs {
-        bidder.handle(SimTime::ZERO + Duration::from_secs(second), input, 1.0, |action| {
+        bidder.handle(SimTime::ZERO + Duration::from_secs(second), &input, 1.0, |action| {
             done.push(match action {
                 Action::Bid { order, .. } => format!("bid {}", order.price),
                 Action::SetSetpoint { setpoint, .. } => format!("set {}", setpoint.0),

@@ -3,12 +3,15 @@
 mod resolve;
 
 use std::ops::Range;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use gridwitness_sim_core::random::Key;
 use gridwitness_sim_core::{Duration, HostId, HostRange, SimTime};
+use rustc_hash::FxHashMap;
 
 use crate::NodeId;
-use crate::frame::Payload;
+use crate::frame::Frame;
 use crate::packet::ACKNOWLEDGEMENT;
 
 /// How many packets a fault has hit.
@@ -44,78 +47,95 @@ pub(crate) struct Fate {
 
 #[derive(Clone, Debug)]
 struct MessageFault {
-    /// Its position in [`Faults::hits`].
+    /// Its position in [`Faults::tallies`].
     number: usize,
     effect: Effect,
-    window: Range<SimTime>,
     kind: Option<usize>,
-    homes: HostSet,
     probability: f64,
     draws: Key,
 }
 
-#[derive(Clone, Debug)]
-struct Outage {
-    /// Its position in [`Faults::hits`].
-    number: usize,
+/// When a fault acts, and how many packets it has hit.
+#[derive(Debug)]
+struct Tally {
+    name: String,
     window: Range<SimTime>,
-    /// Sorted indices.
-    links: Vec<usize>,
-    /// The numbers of the nodes that lose all their links.
-    nodes: HostRange,
+    /// Districts add to it from their own threads.
+    hits: AtomicU64,
+    earlier: u64,
 }
 
-/// Sorted ranges that do not overlap.
-#[derive(Clone, Debug)]
-struct HostSet(Vec<HostRange>);
+/// The faults that name each node, so that a packet meets only its own.
+#[derive(Debug, Default)]
+struct ByNode {
+    /// Those that name every node.
+    everywhere: Vec<usize>,
+    /// Sorted, and apart.
+    groups: Vec<(HostRange, Vec<usize>)>,
+    singles: FxHashMap<HostId, Vec<usize>>,
+}
 
-impl HostSet {
-    /// Of `ranges`, any two must be nested or apart, as groups and their homes are.
-    fn new(mut ranges: Vec<HostRange>) -> Self {
-        ranges.retain(|range| !range.is_empty());
-        ranges.sort_by_key(|range| (range.first(), std::cmp::Reverse(range.len())));
-        ranges.dedup_by(|later, earlier| earlier.contains(later.first()));
-        Self(ranges)
+impl ByNode {
+    /// `nodes` is one node or a whole group.
+    fn add(&mut self, nodes: HostRange, fault: usize) {
+        if nodes.len() <= 1 {
+            return nodes.iter().for_each(|node| self.singles.entry(node).or_default().push(fault));
+        }
+        match self.groups.binary_search_by_key(&nodes.first(), |(group, _)| group.first()) {
+            Ok(place) => self.groups[place].1.push(fault),
+            Err(place) => self.groups.insert(place, (nodes, vec![fault])),
+        }
     }
 
-    fn contains(&self, host: HostId) -> bool {
-        let begun = self.0.partition_point(|range| range.first() <= host);
-        self.0[..begun].last().is_some_and(|range| range.contains(host))
+    /// Those that name either of `nodes`, and the `others`, each once.
+    fn of(&self, nodes: [HostId; 2], others: &[usize]) -> impl Iterator<Item = usize> {
+        let named = nodes.into_iter().flat_map(|node| {
+            let begun = self.groups.partition_point(|(group, _)| group.first() <= node);
+            let group = self.groups[..begun].last().filter(|(group, _)| group.contains(node));
+            group.map(|(_, faults)| faults).into_iter().chain(self.singles.get(&node)).flatten()
+        });
+        let mut faults = Vec::from_iter(named.chain(others).copied());
+        faults.sort_unstable();
+        faults.dedup();
+        faults.into_iter().chain(self.everywhere.iter().copied())
     }
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Debug, Default)]
 pub(crate) struct Faults {
     on_messages: Vec<MessageFault>,
-    outages: Vec<Outage>,
+    /// Positions in `on_messages`.
+    by_host: ByNode,
+    /// Outages, as positions in `tallies`.
+    by_node: ByNode,
+    by_link: FxHashMap<usize, Vec<usize>>,
+    has_outages: bool,
     /// In the order they were added.
-    pub(crate) hits: Vec<FaultHits>,
+    tallies: Vec<Tally>,
 }
 
 impl Faults {
-    /// Whether any fault covers messages that were sent at `sent`.
-    #[inline(always)]
-    pub(crate) fn cover(&self, sent: impl Fn() -> SimTime) -> bool {
+    #[inline]
+    pub(crate) fn has_message_faults(&self) -> bool {
         !self.on_messages.is_empty()
-            && self.on_messages.iter().any(|fault| fault.window.contains(&sent()))
     }
 
-    /// What the faults do to `parcel` at the recipient `to`, whose name hashes to `name`.
-    pub(crate) fn judge<P>(&mut self, parcel: &Payload<P>, to: HostId, name: Key) -> Fate {
-        let covering = self.on_messages.iter().filter(|fault| {
-            fault.window.contains(&parcel.sent)
-                && parcel.kind != ACKNOWLEDGEMENT
-                && fault.kind.is_none_or(|kind| kind == usize::from(parcel.kind))
-                && (fault.homes.contains(parcel.from) || fault.homes.contains(to))
+    /// What the faults do to `frame` at the recipient `to`, whose name hashes to `name`.
+    pub(crate) fn judge<P>(&self, frame: &Frame<P>, to: HostId, name: Key) -> Fate {
+        let named = self.by_host.of([frame.from, to], &[]).map(|fault| &self.on_messages[fault]);
+        let covering = named.filter(|fault| {
+            self.tallies[fault.number].window.contains(&frame.sent)
+                && frame.kind != ACKNOWLEDGEMENT
+                && fault.kind.is_none_or(|kind| kind == usize::from(frame.kind))
         });
         let mut fate = Fate::default();
         for fault in covering {
             // A multicast has one identity, but each recipient needs its own draw.
-            let draw = fault.draws.with(parcel.identity.bits()).with(name.bits());
+            let draw = fault.draws.with(frame.identity.bits()).with(name.bits());
             if draw.unit() >= fault.probability {
                 continue;
             }
-            self.hits[fault.number].hits += 1;
+            self.tallies[fault.number].hits.fetch_add(1, Relaxed);
             match fault.effect {
                 Effect::Delay(by) => fate.delay = fate.delay + by,
                 Effect::Drop => fate.dropped = true,
@@ -131,34 +151,31 @@ impl Faults {
 
     #[inline]
     pub(crate) fn has_outages(&self) -> bool {
-        !self.outages.is_empty()
+        self.has_outages
     }
 
     /// Whether the link at `index` loses a frame that reaches its far end at `at`, and with it as
     /// many `packets` as the frame has recipients.
-    pub(crate) fn cut(
-        &mut self,
-        index: usize,
-        ends: [NodeId; 2],
-        at: SimTime,
-        packets: usize,
-    ) -> bool {
-        let mut down = false;
-        for outage in &self.outages {
-            if outage.window.contains(&at)
-                && (outage.links.binary_search(&index).is_ok()
-                    || ends.iter().any(|end| outage.nodes.contains(HostId(end.0))))
-            {
-                self.hits[outage.number].hits += packets as u64;
-                down = true;
-            }
-        }
-        down
+    #[inline(never)]
+    pub(crate) fn cut(&self, index: usize, ends: [NodeId; 2], at: SimTime, packets: usize) -> bool {
+        let of_link = self.by_link.get(&index).map_or(&[][..], Vec::as_slice);
+        let outages = self.by_node.of(ends.map(|end| HostId(end.0)), of_link);
+        let down = outages.map(|it| &self.tallies[it]).filter(|it| it.window.contains(&at));
+        down.inspect(|outage| _ = outage.hits.fetch_add(packets as u64, Relaxed)).count() > 0
+    }
+
+    pub(crate) fn hits(&self) -> Vec<FaultHits> {
+        Vec::from_iter(self.tallies.iter().map(|Tally { name, window, hits, earlier }| FaultHits {
+            name: name.clone(),
+            from: window.start,
+            hits: hits.load(Relaxed),
+            earlier: *earlier,
+        }))
     }
 
     pub(crate) fn restart_hits(&mut self) {
-        for fault in &mut self.hits {
-            fault.earlier += std::mem::take(&mut fault.hits);
+        for fault in &mut self.tallies {
+            fault.earlier += std::mem::take(fault.hits.get_mut());
         }
     }
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use gridwitness_sim_core::diagnostic::suggest;
 use gridwitness_sim_core::{HostRange, Hosts, Invalid, SimTime};
 
-use super::{Effect, FaultHits, Faults, HostSet, MessageFault, Outage};
+use super::{Effect, Faults, MessageFault, Tally};
 use crate::names::{host_names, unknown_node};
 use crate::profile::check_probability;
 use crate::{FaultKind, FaultSettings, Topology};
@@ -22,8 +22,8 @@ impl Faults {
         let help = "add kind = \"delay\", \"drop\", \"duplicate\", \"reorder\" or \"outage\"";
         let kind = required(settings.kind, "kind", help)?;
         refuse_unused_keys(kind, settings)?;
-        let (number, window) = (self.hits.len(), window(settings)?);
-        let unhit = FaultHits { name: name.to_owned(), from: window.start, hits: 0, earlier: 0 };
+        let (number, window) = (self.tallies.len(), window(settings)?);
+        let unhit = Tally { name: name.to_owned(), window, hits: 0.into(), earlier: 0 };
         let by = || required(settings.by, "by", "add a delay, such as by = \"45s\"");
         let effect = match kind {
             FaultKind::Delay => Effect::Delay(by()?),
@@ -32,24 +32,25 @@ impl Faults {
             FaultKind::Reorder => Effect::Reorder(by()?),
             FaultKind::Outage => {
                 let (links, nodes) = taken_down(settings, topology, hosts)?;
-                self.outages.push(Outage { number, window, links, nodes });
-                self.hits.push(unhit);
+                links.into_iter().for_each(|it| self.by_link.entry(it).or_default().push(number));
+                self.by_node.add(nodes, number);
+                self.has_outages = true;
+                self.tallies.push(unhit);
                 return Ok(());
             }
         };
         let probability = settings.probability.unwrap_or(1.0);
         check_probability("probability", probability)?;
         let message = settings.message.as_deref();
-        self.on_messages.push(MessageFault {
-            number,
-            effect,
-            window,
-            kind: message.map(|message| find_message(message, message_names)).transpose()?,
-            homes: find_homes(settings.homes.as_deref(), hosts)?,
-            probability,
-            draws: topology.seed.named("fault").named(name),
-        });
-        self.hits.push(unhit);
+        let kind = message.map(|message| find_message(message, message_names)).transpose()?;
+        let position = self.on_messages.len();
+        match settings.homes.as_deref().map(|names| find_homes(names, hosts)).transpose()? {
+            Some(homes) => homes.into_iter().for_each(|homes| self.by_host.add(homes, position)),
+            None => self.by_host.everywhere.push(position),
+        }
+        let draws = topology.seed.named("fault").named(name);
+        self.on_messages.push(MessageFault { number, effect, kind, probability, draws });
+        self.tallies.push(unhit);
         Ok(())
     }
 }
@@ -99,8 +100,7 @@ fn find_message(message: &str, names: &[&str]) -> Result<usize, Invalid> {
     })
 }
 
-fn find_homes(names: Option<&[String]>, hosts: &Hosts) -> Result<HostSet, Invalid> {
-    let Some(names) = names else { return Ok(HostSet::new(vec![hosts.all()])) };
+fn find_homes(names: &[String], hosts: &Hosts) -> Result<Vec<HostRange>, Invalid> {
     let help = "name a group or a home, or remove the key to affect every home";
     Invalid::unless(!names.is_empty(), "homes", "is empty", help)?;
     let ranges = names.iter().enumerate().map(|(position, name)| {
@@ -109,7 +109,7 @@ fn find_homes(names: Option<&[String]>, hosts: &Hosts) -> Result<HostSet, Invali
             Invalid::new(&format!("homes.{position}"), problem, suggest(name, host_names(hosts)))
         })
     });
-    ranges.collect::<Result<_, _>>().map(HostSet::new)
+    ranges.collect()
 }
 
 /// The links and the nodes that an outage names.

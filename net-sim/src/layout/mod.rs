@@ -2,6 +2,8 @@
 
 mod attachments;
 
+use std::collections::BTreeMap;
+
 use gridwitness_sim_core::random::Key;
 use gridwitness_sim_core::{HostId, HostRange, Hosts, Invalid};
 
@@ -43,7 +45,8 @@ pub(crate) fn build(
         layout.attach(block).map_err(|invalid| invalid.under(entry).under("attach"))?;
     }
     let generated = layout.topology.link_names.len();
-    for (name, link) in &settings.links {
+    // Among equal routes the earlier link wins, and that must not depend on the order of tables.
+    for (name, link) in BTreeMap::from_iter(&settings.links) {
         layout.add_link(name, link, generated).map_err(|e| e.under(name).under("links"))?;
     }
 
@@ -119,14 +122,16 @@ impl Layout<'_> {
         let is_apart = !block.hosts.contains(HostId(node.0));
         Invalid::unless(is_apart, "node", "would join a host to itself", help)?;
         for host in block.hosts.iter() {
-            if let Some(cell) = block.cell {
-                self.topology.cells[cell].links.push(self.topology.links.len());
-            }
+            let index = self.topology.links.len();
             if self.homes.contains(host) {
                 self.topology.add_access_link(host, node, block.profile);
             } else {
                 let name = format!("{CORE}-{}", self.hosts.name(host));
                 self.topology.add_link(&name, host.into(), node, block.profile);
+            }
+            if let Some(cell) = block.cell {
+                self.topology.cells[cell].links.push(index);
+                self.topology.links[index].is_in_cell = true;
             }
         }
         Ok(())
@@ -195,8 +200,8 @@ fn stranded(topology: &Topology, anchor: usize) -> Vec<usize> {
         node
     }
     let mut parents = Vec::from_iter(0..topology.nodes());
-    for ends in topology.links.all_ends() {
-        let [a, b] = ends.map(|end| root(&mut parents, end.index()));
+    for link in &topology.links {
+        let [a, b] = link.ends.map(|end| root(&mut parents, end.index()));
         parents[a] = b;
     }
     let main = root(&mut parents, anchor);

@@ -1,234 +1,242 @@
-//! Store and forward.
+//! Store and forward. A queue is first in, first out, so a frame's departure is known as it joins.
 //!
 //! What takes `DETAILED` is compiled twice, so that a plain network pays nothing for the rest.
 
-use gridwitness_sim_core::{HostId, SimTime};
+use std::ops::Range;
 
-use super::Network;
-use crate::agenda::{Arrival, End, Event, Next};
-use crate::frame::{Frame, Payload, Slot};
-use crate::link::{Port, Transmitter};
-use crate::multicast::Target;
-use crate::{Delivery, DropCause, Dropped, NodeId};
+use gridwitness_sim_core::{Duration, SimTime, Workers};
 
-impl<P: Copy> Network<P> {
-    /// Runs the events before the earliest delivery, but all before `least` and none from `most`.
-    #[inline(never)]
-    pub(super) fn run(&mut self, least: SimTime, most: SimTime) {
-        while let Some((turn, event)) =
-            self.agenda.pop_before(self.deliveries.next_time().max(least).min(most))
-        {
-            self.now = turn;
-            match event {
-                Event::Arrival(arrival) if arrival.is_forwarded() => {
-                    self.forward(arrival.frame, arrival.node());
-                }
-                Event::Arrival(arrival) => self.halt(arrival),
-                Event::End(end) if self.details.is_none() => self.resume::<false>(end),
-                Event::End(end) => self.resume_in_detail(end),
-            }
-        }
-        self.quiet_until = self.agenda.next_time();
-    }
+use super::plan::{DELIVERY, INTERIOR, Plan};
+use super::region::{Place, Region};
+use crate::frame::{Batches, Frame, Pending, is_sorted, sorted};
+use crate::link::{Link, Port};
+use crate::{DropCause, NodeId};
 
-    /// Deals with a frame that is not simply forwarded.
-    #[cold]
-    fn halt(&mut self, arrival: Arrival) {
-        match arrival.next() {
-            Next::Drop(cause) => self.discard(arrival.frame, cause, arrival.node()),
-            Next::Contend => self.contend(arrival.frame, arrival.node()),
-            Next::Forward => unreachable!("the frame is not forwarded"),
-        }
-    }
+/// What a packet takes to reach its own sender.
+const LOOPBACK: Duration = Duration::from_nanos(1);
 
-    /// Sends a frame on from `node`, which is not among its recipients.
-    #[inline(always)]
-    pub(super) fn forward(&mut self, frame: Frame, node: NodeId) {
-        match frame.target.group() {
-            None => self.offer(frame, self.routes.next_port(node, frame.target.host().into())),
-            Some(group) => self.branch(frame, group),
-        }
-    }
-
-    #[inline(never)]
-    fn branch(&mut self, frame: Frame, group: u32) {
-        self.copying(true);
-        for nth in 0.. {
-            let Some((port, target)) = self.trees.branch(group, nth) else { break };
-            let parcel = self.parcels.copy(frame.parcel);
-            self.offer(Frame { target, parcel, ..frame }, port);
-        }
-        self.copying(false);
-        self.parcels.remove(frame.parcel);
-    }
-
-    #[inline(always)]
-    fn offer(&mut self, frame: Frame, port: Port) {
-        match self.details {
-            None => self.enqueue::<false>(frame, port),
-            Some(_) => self.offer_in_detail(frame, port),
-        }
-    }
-
-    /// Hands a frame to a transmitter that serves only `port`.
-    #[inline(always)]
-    pub(super) fn enqueue<const DETAILED: bool>(&mut self, frame: Frame, port: Port) {
-        let Transmitter { profile, busy_until, waiting, .. } = self.topology.links[port];
-        if self.now >= busy_until {
-            if DETAILED {
-                self.count_in_turn(frame, port);
-            }
-            return self.transmit::<DETAILED>(frame, port, None);
-        }
-        if waiting.len() >= self.topology.profiles[profile.index()].queue_limit {
-            return self.refuse(frame, port);
-        }
-        if DETAILED {
-            self.count_in_turn(frame, port);
-        }
-        if let Some(waiting) = self.topology.links[port].waiting.push(frame, &mut self.waiting) {
-            self.agenda.push_end(busy_until, End { port, waiting }, profile);
-        }
-    }
-
-    #[cold]
-    pub(super) fn refuse(&mut self, frame: Frame, port: Port) {
-        self.count_loss(port, DropCause::QueueFull);
-        self.discard(frame, DropCause::QueueFull, self.topology.links[port.reverse()].far_end);
-    }
-
-    /// Transmits the frame that has waited longest.
-    #[inline(always)]
-    pub(super) fn resume<const DETAILED: bool>(&mut self, End { port, waiting }: End) {
-        let (frame, behind) = self.topology.links[port].waiting.pop(waiting, &mut self.waiting);
-        self.transmit::<DETAILED>(frame, port, behind);
-    }
-
-    #[inline(always)]
-    fn transmit<const DETAILED: bool>(&mut self, frame: Frame, port: Port, behind: Option<Slot>) {
-        let end = self.now.at() + self.topology.transmission(port, frame.bytes);
-        let transmitter = &mut self.topology.links[port];
-        transmitter.busy_until = self.agenda.reserve(end);
-        let transmitter = *transmitter;
-        if let Some(waiting) = behind {
-            let Transmitter { busy_until, profile, .. } = transmitter;
-            self.agenda.push_end(busy_until, End { port, waiting }, profile);
-        }
-        self.cross::<DETAILED>(frame, port, transmitter, end);
-    }
-
-    /// Settles all that happens to a frame from the `end` of its transmission up to the far end.
-    #[inline(always)]
-    pub(super) fn cross<const DETAILED: bool>(
-        &mut self,
-        frame: Frame,
-        port: Port,
-        transmitter: Transmitter,
-        end: SimTime,
-    ) {
-        let (node, profile) =
-            (transmitter.far_end, &self.topology.profiles[transmitter.profile.index()]);
-        let draws = || self.topology.links.draws(port.link());
-        let identity = || self.parcels[frame.parcel].identity;
-        let (crossing, mut lost) = profile.crossing(|| draws().with(identity().bits()));
-        let mut at = end + crossing;
-        let mut stream = (!profile.has_jitter()).then_some(transmitter.profile);
-        if DETAILED && profile.is_disturbed() {
-            let (extra, in_burst) = profile.disturbance(draws(), identity(), end);
-            (at, lost, stream) = (at + extra, lost || in_burst, None);
-        }
-        if self.faults.has_outages() && self.is_cut(frame, port, at) {
-            self.doom(frame, port, DropCause::Outage, at);
-        } else if lost {
-            self.doom(frame, port, DropCause::Loss, at);
-        } else if let Some(frame) = self.deliver_at(node, frame, at) {
-            self.agenda.push_arrival(at, Arrival::new(frame, node, Next::Forward), stream);
-        }
-    }
-
-    #[cold]
-    fn is_cut(&mut self, frame: Frame, port: Port, at: SimTime) -> bool {
-        let packets = self.trees.recipients(&frame.target).len();
-        self.faults.cut(port.link(), self.topology.links.ends(port.link()), at, packets)
-    }
-
-    /// Schedules the drop of a frame that will not reach the far end.
-    #[cold]
-    fn doom(&mut self, frame: Frame, port: Port, cause: DropCause, at: SimTime) {
-        self.count_loss(port, cause);
-        let arrival = Arrival::new(frame, self.topology.links[port].far_end, Next::Drop(cause));
-        self.agenda.push_arrival(at, arrival, None);
-    }
+/// Moves the frames of one region.
+pub(super) struct Forwarder<'a, P> {
+    pub(super) plan: &'a Plan,
+    pub(super) region: &'a mut Region<P>,
+    /// Those that it may hand frames to directly: for the hub all, and for a district none.
+    pub(super) districts: &'a mut [Region<P>],
 }
 
-/// As many packets as fit in a core's own cache, with their links and events.
-const CACHED: usize = 1 << 13;
-
-impl<P: Copy> Network<P> {
-    /// Schedules the delivery to `node`, if it is a recipient. Returns the frame for any others.
-    #[inline(always)]
-    pub(super) fn deliver_at(&mut self, node: NodeId, frame: Frame, at: SimTime) -> Option<Frame> {
-        if node == frame.target.host().into() {
-            self.deliver(frame, at);
-            return None;
-        }
-        let Some(group) = frame.target.group() else { return Some(frame) };
-        Some(Frame { target: self.deliver_copy(frame, group, at), ..frame })
+impl<'a, P: Copy + Send + Sync> Forwarder<'a, P> {
+    pub(super) fn alone(plan: &'a Plan, region: &'a mut Region<P>) -> Self {
+        Self { plan, region, districts: &mut [] }
     }
 
-    /// Serves the member at the group's next node, if there is one. Returns those who are left.
-    #[inline(never)]
-    fn deliver_copy(&mut self, frame: Frame, group: u32, at: SimTime) -> Target {
-        let Some((host, others)) = self.trees.stop(group) else { return frame.target };
-        let parcel = self.parcels.copy(frame.parcel);
-        self.deliver(Frame { target: host.into(), parcel, ..frame }, at);
-        others
-    }
-
-    #[inline(always)]
-    fn deliver(&mut self, frame: Frame, at: SimTime) {
-        let to = frame.target.host();
-        match self.faults.cover(|| self.parcels[frame.parcel].sent) {
-            true => self.deliver_with_faults(frame, to, at),
-            false => self.deliveries.push(at, (frame.parcel, to)),
-        }
-    }
-
-    /// A drop outweighs the other faults, delays add up, and duplicates follow the original.
-    #[cold]
-    fn deliver_with_faults(&mut self, frame: Frame, to: HostId, at: SimTime) {
-        let parcel = self.parcels[frame.parcel];
-        let fate = self.faults.judge(&parcel, to, self.topology.host_keys[to.index()]);
-        if fate.dropped {
-            let arrival = Arrival::new(frame, to.into(), Next::Drop(DropCause::Fault));
-            return self.agenda.push_arrival(at, arrival, None);
-        }
-        let due = at + fate.delay;
-        self.deliveries.push(due, (frame.parcel, to));
-        for after in fate.duplicates {
-            self.counters.sent += 1;
-            self.deliveries.push(due + after, (self.parcels.insert(parcel), to));
-        }
-    }
-
-    /// Reads the parcels of coming deliveries a batch at a time, so that their cache misses overlap.
-    #[inline(always)]
-    pub(super) fn fetch_parcels(&self) {
-        if self.parcels.extent() > CACHED {
-            for &(_, (parcel, _)) in self.deliveries.upcoming() {
-                std::hint::black_box(self.parcels[parcel]);
+    /// Forwards every frame that reaches a port of these `stages` before `limit`.
+    pub(super) fn run(&mut self, stages: Range<usize>, limit: SimTime, workers: &Workers) {
+        let Region { channels, usage, .. } = &self.region;
+        let is_plain = channels.is_empty() && usage.is_empty() && !self.plan.faults.has_outages();
+        for stage in stages {
+            while let next = self.region.stages[stage].next_time()
+                && next < limit
+            {
+                // Only the interior feeds itself, and no sooner than this.
+                let until = match stage {
+                    INTERIOR => limit.min(next + self.plan.interior_lookahead),
+                    _ => limit,
+                };
+                let mut batches = self.region.stages[stage].take_before(until);
+                if !is_sorted(&batches) && !self.is_in_order_at_each_port(&batches) {
+                    batches = sorted(&batches, workers);
+                }
+                for batch in batches {
+                    match is_plain {
+                        true => self.forward::<false>(batch),
+                        false => self.forward::<true>(batch),
+                    }
+                }
             }
         }
     }
 
-    #[cold]
-    pub(super) fn discard(&mut self, frame: Frame, cause: DropCause, node: NodeId) {
-        let Payload { from, payload, .. } = self.parcels.remove(frame.parcel);
-        let (recipients, at) = (self.trees.recipients(&frame.target), self.now.at());
-        self.counters.drops.add(cause, recipients.len() as u64);
-        if let Some(log) = &mut self.drop_log {
-            let packets = recipients.iter().map(|&to| Delivery { from, to, payload });
-            log.extend(packets.map(|packet| Dropped { packet, cause, at, node }));
+    /// Ports do not affect each other, unless they share a cell. So this often spares a sort.
+    fn is_in_order_at_each_port(&mut self, batches: &Batches<P>) -> bool {
+        let (links, transmitters) = (&self.plan.topology.links, &mut self.region.transmitters);
+        batches.iter().flatten().all(|frame| {
+            let link = &links[frame.port.link()];
+            let seen = &mut transmitters[link.transmitter(frame.port)].seen;
+            std::mem::replace(seen, frame.at) < frame.at && !link.is_in_cell
+        })
+    }
+
+    /// Takes each frame of a `batch` one hop. Those that go where the first does stay together.
+    #[inline(never)]
+    fn forward<const DETAILED: bool>(&mut self, mut batch: Vec<Frame<P>>) {
+        let (mut together, mut times, count) = (None, [SimTime::NEVER, SimTime::ZERO], batch.len());
+        batch.retain_mut(|frame| {
+            let Some(place) = self.transmit::<DETAILED>(frame) else { return false };
+            if place != *together.get_or_insert(place) {
+                self.put(place, *frame);
+                return false;
+            }
+            times = [times[0].min(frame.at), times[1].max(frame.at)];
+            true
+        });
+        let Some(place) = together else { return };
+        match self.pending(place).filter(|_| 2 * batch.len() > count) {
+            Some(pending) => pending.add(batch, times),
+            None => batch.into_iter().for_each(|frame| self.put(place, frame)),
         }
+    }
+
+    /// Settles all that happens to a frame from its port up to the far end. Gives where it waits
+    /// next, unless it has been dealt with.
+    #[inline(always)]
+    fn transmit<const DETAILED: bool>(&mut self, frame: &mut Frame<P>) -> Option<Place> {
+        let (Plan { topology, faults, trees, .. }, port) = (self.plan, frame.port);
+        let link = &topology.links[port.link()];
+        let (profile, own) = (&topology.profiles[link.profile.index()], link.transmitter(port));
+        let bytes = topology.frame_bytes(frame.bytes);
+        let (transmission, limit) = (profile.transmission(bytes), profile.settings.queue);
+        let (start, busy) = match self.region.channel_of.get(own).filter(|_| DETAILED) {
+            Some(&Some(channel)) => {
+                self.region.channels[channel as usize].admit(frame, transmission)
+            }
+            _ => (self.region.transmitters[own].join(frame.at, transmission, limit), transmission),
+        };
+        let Some(start) = start else {
+            return self.lose(frame, DropCause::QueueFull, link.near_end(port));
+        };
+        if let Some(usage) = self.region.usage.get_mut(own).filter(|_| DETAILED) {
+            usage.take(bytes, start - frame.at, busy);
+        }
+        let end = start + transmission;
+        let (crossing, is_lost) = profile.crossing(link.draws, frame.identity, end);
+        frame.at = end + crossing;
+        let (node, packets) = (link.far_end(port), || trees.recipients(&frame.target).len());
+        if DETAILED
+            && faults.has_outages()
+            && faults.cut(port.link(), link.ends, frame.at, packets())
+        {
+            self.lose(frame, DropCause::Outage, node)
+        } else if is_lost {
+            self.lose(frame, DropCause::Loss, node)
+        } else {
+            self.arrive(frame, node)
+        }
+    }
+
+    #[cold]
+    fn lose(&mut self, frame: &Frame<P>, cause: DropCause, node: NodeId) -> Option<Place> {
+        if let Some(link) = self.plan.topology.links.get(frame.port.link())
+            && let Some(usage) = self.region.usage.get_mut(link.transmitter(frame.port))
+        {
+            usage.lose(cause);
+        }
+        self.region.losses.get_or_insert_default().push(frame.at, (*frame, cause, node));
+        None
+    }
+
+    /// Starts a frame from its sender.
+    #[inline(always)]
+    pub(super) fn inject(&mut self, mut frame: Frame<P>) {
+        let from = frame.from.into();
+        if frame.target.host() == frame.from || frame.target.group().is_some() {
+            frame.at =
+                frame.at + if frame.target.group().is_none() { LOOPBACK } else { Duration::ZERO };
+            return self.send_on(frame, from);
+        }
+        let place = self.offer(&mut frame, |it| self.plan.routes.next_port(from, it));
+        self.put(place, frame);
+    }
+
+    /// As [`Self::arrive`], for a frame that is in no batch.
+    #[inline(never)]
+    fn send_on(&mut self, mut frame: Frame<P>, node: NodeId) {
+        if let Some(place) = self.arrive(&mut frame, node) {
+            self.put(place, frame);
+        }
+    }
+
+    /// Has `node` take a frame, or send it on, or both.
+    #[inline(always)]
+    fn arrive(&mut self, frame: &mut Frame<P>, node: NodeId) -> Option<Place> {
+        if node == frame.target.host().into() {
+            frame.port = Port::NONE;
+            let place =
+                Place { region: self.plan.region_of(frame.target.host()), stage: DELIVERY as u8 };
+            if self.plan.faults.has_message_faults() {
+                self.disturb(frame, place)
+            } else {
+                Some(place)
+            }
+        } else if let Some(group) = frame.target.group() {
+            self.branch(frame, group, node);
+            None
+        } else {
+            Some(self.offer(frame, |to| self.plan.routes.next_port(node, to)))
+        }
+    }
+
+    #[inline(never)]
+    fn branch(&mut self, frame: &Frame<P>, group: u32, node: NodeId) {
+        let trees = &self.plan.trees;
+        if let Some((host, others)) = trees.stop(group) {
+            self.send_on(Frame { target: host.into(), ..*frame }, node);
+            return self.send_on(Frame { target: others, ..*frame }, node);
+        }
+        for &(port, target) in trees.branches(group) {
+            let mut copy = Frame { target, ..*frame };
+            let place = self.offer(&mut copy, |_| port);
+            self.put(place, copy);
+        }
+    }
+
+    /// Brings a frame to the port that `route` gives for its recipient.
+    #[inline(always)]
+    fn offer(&self, frame: &mut Frame<P>, route: impl FnOnce(NodeId) -> Port) -> Place {
+        let (topology, port) = (&self.plan.topology, route(frame.target.host().into()));
+        let link = &topology.links[port.link()];
+        if link.is_in_cell && port.direction() == 0 {
+            std::hint::cold_path();
+            let profile = &topology.profiles[link.profile.index()];
+            frame.at = frame.at + profile.contention(link.draws, frame.identity);
+        }
+        frame.port = port;
+        Place { region: link.region, stage: link.stages[port.direction()] }
+    }
+
+    /// A drop outweighs the other faults, delays add up, and duplicates come after the original.
+    #[inline(never)]
+    fn disturb(&mut self, frame: &mut Frame<P>, place: Place) -> Option<Place> {
+        let to = frame.target.host();
+        let fate = self.plan.faults.judge(frame, to, self.plan.topology.host_keys[to.index()]);
+        if fate.dropped {
+            return self.lose(frame, DropCause::Fault, to.into());
+        }
+        frame.at = frame.at + fate.delay;
+        for after in fate.duplicates {
+            self.region.counters.sent += 1;
+            self.put(place, Frame { at: frame.at + after, ..*frame });
+        }
+        Some(place)
+    }
+
+    #[inline(always)]
+    pub(super) fn put(&mut self, place: Place, frame: Frame<P>) {
+        match self.pending(place) {
+            Some(pending) => pending.push(frame),
+            None => self.region.for_others.push((place, frame)),
+        }
+    }
+
+    /// Where frames for `place` go, unless they are one district's for another.
+    #[inline(always)]
+    fn pending(&mut self, Place { region, stage }: Place) -> Option<&mut Pending<P>> {
+        let stages = match self.districts.get_mut(region as usize) {
+            Some(district) => &mut district.stages,
+            None if region == self.region.number => &mut self.region.stages,
+            None => {
+                self.region.has_outbound = true;
+                (region == Link::HUB).then_some(&mut self.region.for_hub)?
+            }
+        };
+        Some(&mut stages[usize::from(stage)])
     }
 }

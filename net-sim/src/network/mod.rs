@@ -1,53 +1,45 @@
-//! The packet network, as its user sees it.
+//! The network: what goes in, how far it has run, and what comes out.
 
-mod details;
+mod access;
 mod forward;
+mod plan;
+mod region;
+mod statistics;
+
+use std::mem::take;
 
 use gridwitness_sim_core::random::Key;
-use gridwitness_sim_core::{Duration, EventQueue, HostId, HostRange, Hosts, Invalid, SimTime};
-
-use crate::agenda::{Agenda, Arrival};
-use crate::counts::Counters;
-use crate::fault::Faults;
-use crate::frame::{Frame, Payload, Pool, Slot, Waiting};
-use crate::lanes::Turn;
-use crate::link::Port;
-use crate::multicast::{Target, Trees};
-use crate::routing::Routes;
-use crate::{
-    Counts, Delivery, Dropped, FaultHits, FaultSettings, Lap, Latency, LinkReport, NetworkSettings,
-    Packet, Topology, TopologyError, Usage, layout,
+use gridwitness_sim_core::{
+    Duration, HostId, HostRange, Hosts, Invalid, Partition, SimTime, Workers,
 };
-use details::Details;
 
-/// What a packet takes to reach its own sender.
-const LOOPBACK: Duration = Duration::from_nanos(1);
+use crate::frame::Frame;
+use crate::link::{Link, Port};
+use crate::routing::Routes;
+use crate::{FaultSettings, NetworkSettings, Topology, TopologyError, layout};
+pub use access::{Access, Deliveries};
+use forward::Forwarder;
+use plan::{INTERIOR, Plan, STAGES};
+use region::Region;
 
 /// A packet network that carries payloads of type `P`. What it loses stays lost.
-#[derive(Clone, Debug)]
+///
+/// It runs in windows. Make every send before some time, [run until](Self::run_until) then, and
+/// have the hub and each district [receive](Access::receive) up to a [lookahead](Self::lookahead)
+/// later.
+#[derive(Debug)]
 pub struct Network<P> {
-    topology: Topology,
-    routes: Routes,
-    trees: Trees,
-    faults: Faults,
-    /// `None` while every link is plain and uncounted, which costs such a network one branch a hop.
-    details: Option<Box<Details>>,
-    parcels: Pool<Payload<P>>,
-    waiting: Pool<Waiting>,
-    agenda: Agenda,
-    /// The send or event that is running, or ran last.
-    now: Turn,
-    /// No event is earlier.
-    quiet_until: SimTime,
-    /// Each is known by the time its last transmission starts, so always before it is due.
-    deliveries: EventQueue<(Slot, HostId)>,
-    counters: Counters,
+    plan: Plan,
+    /// The links and hosts that are in no district.
+    hub: Region<P>,
+    districts: Vec<Region<P>>,
+    /// How far it has run.
+    now: SimTime,
     /// When the statistics began.
     since: SimTime,
-    drop_log: Option<Vec<Dropped<P>>>,
 }
 
-impl<P: Copy> Network<P> {
+impl<P: Copy + Send + Sync> Network<P> {
     /// An idle network, routed by fewest hops. Among equal routes, links added earlier win.
     pub fn new(topology: Topology) -> Result<Self, TopologyError> {
         let routes = Routes::new(topology.nodes(), &topology.links)?;
@@ -69,23 +61,34 @@ impl<P: Copy> Network<P> {
         Ok(Self::routed(topology, routes))
     }
 
-    fn routed(mut topology: Topology, routes: Routes) -> Self {
-        assert!(topology.nodes() <= Arrival::NODE_LIMIT, "a network has at most 2^29 nodes");
-        Self {
-            details: Details::needed_by(&topology).then(|| Details::new(&mut topology).into()),
-            topology,
-            routes,
-            trees: Trees::default(),
-            faults: Faults::default(),
-            parcels: Pool::new(),
-            waiting: Pool::new(),
-            agenda: Agenda::new(),
-            now: Turn::default(),
-            quiet_until: SimTime::NEVER,
-            deliveries: EventQueue::new(),
-            counters: Counters::new(0),
-            since: SimTime::ZERO,
-            drop_log: None,
+    fn routed(topology: Topology, routes: Routes) -> Self {
+        let (plan, hub) = (Plan::new(topology, routes), Region::new(Link::HUB, 0));
+        let (districts, now, since) = Default::default();
+        let mut network = Self { plan, hub, districts, now, since };
+        network.divide(Partition::default());
+        network
+    }
+
+    /// Lets districts run on their own, which changes no packet's fate. Call it before anything is
+    /// sent or recorded.
+    pub fn divide(&mut self, partition: Partition) {
+        let mut links = self.plan.divide(partition);
+        self.hub = Region::new(Link::HUB, links.pop().unwrap_or_default());
+        self.districts = (0..).zip(links).map(|(it, links)| Region::new(it, links)).collect();
+        let (plan, both) = (&self.plan, |it| [Port::forward(it), Port::forward(it).reverse()]);
+        let Topology { cells, links, profiles, seed, .. } = &plan.topology;
+        for cell in cells {
+            let ports = Vec::from_iter(cell.links.iter().copied().flat_map(both));
+            self.hub.add_channel(&ports, seed.named("cell").named(&cell.name), plan);
+        }
+        for (index, link) in links.iter().enumerate() {
+            if !link.is_in_cell && profiles[link.profile.index()].background().is_some() {
+                let region = self.districts.get_mut(link.region as usize).unwrap_or(&mut self.hub);
+                for port in both(index) {
+                    let draws = link.draws.named("direction").with(port.direction() as u64);
+                    region.add_channel(&[port], draws, plan);
+                }
+            }
         }
     }
 
@@ -98,143 +101,70 @@ impl<P: Copy> Network<P> {
         hosts: &Hosts,
         message_names: &[&str],
     ) -> Result<(), Invalid> {
-        self.faults.add(name, settings, &self.topology, hosts, message_names)
+        self.plan.faults.add(name, settings, &self.plan.topology, hosts, message_names)
     }
 
-    /// Sends a packet at `at`, ahead of the network's own events of that nanosecond.
-    ///
-    /// # Panics
-    ///
-    /// If `at` is before an earlier send, or before an event that has run.
-    #[inline]
-    pub fn send(&mut self, at: SimTime, packet: Packet<P>) {
-        self.inject(at, packet, packet.to.into());
+    /// The least time in which a packet reaches any host but its sender.
+    pub fn lookahead(&self) -> Duration {
+        self.plan.lookahead
     }
 
-    /// Like [`send`](Self::send), but to each of `to`: one frame crosses each link, and is copied
-    /// where the routes part. The tree for each sender and range is kept for next time.
-    pub fn multicast(&mut self, at: SimTime, packet: Packet<P>, to: HostRange) {
-        if !to.is_empty() {
-            let target = self.trees.root(packet.from, to, &self.routes, &self.topology.links);
-            self.inject(at, packet, target);
+    /// Where the hosts that are in no district send and receive.
+    pub fn hub(&mut self) -> Access<'_, P> {
+        Access { plan: &self.plan, region: &mut self.hub, now: self.now }
+    }
+
+    /// Where each district's homes do.
+    pub fn districts(&mut self) -> impl Iterator<Item = Access<'_, P>> {
+        self.districts.iter_mut().map(|region| Access { plan: &self.plan, region, now: self.now })
+    }
+
+    /// Forwards the frames that reach a port before `limit`, up to which all sends must have been
+    /// made. What is left for a district to do on the way down, it does as it next receives.
+    pub fn run_until(&mut self, limit: SimTime, workers: &Workers) {
+        self.now = self.now.max(limit);
+        self.route_multicasts();
+        let plan = &self.plan;
+        let has_work = |it: &&mut Region<P>| it.next_event() < limit;
+        workers.for_each(self.districts.iter_mut().filter(has_work), |region| {
+            Forwarder::alone(plan, region).run(0..INTERIOR, limit, &Workers::default());
+        });
+        let mut hub = Forwarder { plan, region: &mut self.hub, districts: &mut self.districts };
+        if take(&mut hub.region.has_outbound) {
+            take(&mut hub.region.for_others).into_iter().for_each(|(place, it)| hub.put(place, it));
         }
+        for district in 0..hub.districts.len() {
+            let Region { has_outbound, for_hub, for_others, .. } = &mut hub.districts[district];
+            if take(has_outbound) {
+                hub.region.stages.iter_mut().zip(for_hub).for_each(|(own, more)| own.absorb(more));
+                take(for_others).into_iter().for_each(|(place, frame)| hub.put(place, frame));
+            }
+        }
+        hub.run(0..STAGES, limit, workers);
+        self.hub.count_losses(limit, plan);
     }
 
-    /// Runs the events strictly before both `horizon` and the earliest delivery. Returns the time
-    /// of that delivery if it is no later than `horizon`, and otherwise some later time.
-    ///
-    /// The caller must then send nothing before the earlier of `horizon` and the time returned.
-    #[inline]
-    pub fn next_delivery(&mut self, horizon: SimTime) -> SimTime {
-        if self.quiet_until < horizon.min(self.deliveries.next_time()) {
-            self.run(SimTime::ZERO, horizon);
+    /// The tree for each sender and range is kept for next time.
+    fn route_multicasts(&mut self) {
+        for region in self.districts.iter_mut().chain([&mut self.hub]) {
+            for (frame, to) in take(&mut region.multicasts) {
+                let Plan { trees, routes, topology, .. } = &mut self.plan;
+                let target = trees.root(frame.from, to, routes, &topology.links);
+                Forwarder::alone(&self.plan, region).inject(Frame { target, ..frame });
+            }
         }
-        self.deliveries.next_time()
-    }
-
-    /// Hands over the next delivery that is due by `now`.
-    #[inline(always)]
-    pub fn take(&mut self, now: SimTime) -> Option<Delivery<P>> {
-        if self.next_delivery(now) > now {
-            return None;
-        }
-        self.fetch_parcels();
-        let (at, (parcel, to)) = self.deliveries.pop()?;
-        let Payload { from, kind, sent, payload, .. } = self.parcels.remove(parcel);
-        self.counters.latencies[usize::from(kind)].record(at - sent);
-        Some(Delivery { from, to, payload })
     }
 
     /// The hash of a host's name.
     pub(crate) fn host_key(&self, host: HostId) -> Key {
-        self.topology.host_keys[host.index()]
+        self.plan.topology.host_keys[host.index()]
     }
 
-    #[inline(always)]
-    fn inject(&mut self, at: SimTime, packet: Packet<P>, target: Target) {
-        assert!(at >= self.now.at(), "a send at {at} is in the network's past");
-        if self.quiet_until < at {
-            self.run(at, at);
-        }
-        (self.now, self.quiet_until) = (Turn::first(at), at);
-        self.counters.sent += self.trees.recipients(&target).len() as u64;
-        let Packet { from, bytes, kind, identity, payload, .. } = packet;
-        let parcel = self.parcels.insert(Payload { from, kind, identity, sent: at, payload });
-        let frame = Frame { target, bytes, parcel };
-        if let Some(onward) = self.deliver_at(from.into(), frame, at + LOOPBACK) {
-            self.forward(onward, from.into());
-        }
-    }
-}
-
-impl<P: Copy> Network<P> {
-    /// What has become of the packets so far. It visits every packet in flight.
-    pub fn counts(&self) -> Counts {
-        let links = &self.topology.links;
-        let lines = self.agenda.ends().map(|end| (&links[end.port].waiting, end.waiting));
-        let waiting = lines.flat_map(|(line, first)| line.iter(first, &self.waiting));
-        let frames = waiting.chain(self.agenda.frames());
-        let under_way: usize = frames.map(|frame| self.trees.recipients(&frame.target).len()).sum();
-        self.counters.counts((under_way + self.deliveries.len()) as u64)
+    fn regions(&self) -> impl Iterator<Item = &Region<P>> {
+        self.districts.iter().chain([&self.hub])
     }
 
-    /// How long the delivered packets of one kind took, injected delays included.
-    pub fn latency(&self, kind: u8) -> &Latency {
-        &self.counters.latencies[usize::from(kind)]
-    }
-
-    /// The packets of one kind that were delivered since this was last asked.
-    pub fn lap(&mut self, kind: u8) -> Lap {
-        self.counters.latencies[usize::from(kind)].end_lap()
-    }
-
-    /// How many packets each fault has hit, in the order the faults were added.
-    pub fn fault_hits(&self) -> &[FaultHits] {
-        &self.faults.hits
-    }
-
-    /// Forgets what has been counted before `now`, up to which the network must have run. The
-    /// packets in flight count as sent.
-    pub fn restart_statistics(&mut self, now: SimTime) {
-        (self.counters, self.since) = (Counters::new(self.counts().in_flight), now);
-        self.faults.restart_hits();
-        self.details.iter_mut().flat_map(|details| &mut details.usage).for_each(Usage::restart);
-    }
-
-    /// From now on, keeps counters for [`links`](Self::links). No packet's fate depends on it.
-    pub fn record_links(&mut self) {
-        let details = self.details.get_or_insert_with(|| Details::new(&mut self.topology).into());
-        details.usage.resize(2 * self.topology.links.len(), Usage::default());
-    }
-
-    /// Both directions of each link at `now`; none without [`record_links`](Self::record_links).
-    pub fn links(&self, hosts: &Hosts, now: SimTime) -> impl Iterator<Item = LinkReport> {
-        let topology = &self.topology;
-        let seconds = (now - self.since).as_secs_f64();
-        let forward = (0..topology.links.len()).map(Port::forward);
-        forward.flat_map(|port| [port, port.reverse()]).map_while(move |port| {
-            let details = self.details.as_ref()?;
-            let usage = *details.usage.get(port.index())?;
-            let end = |port: Port| topology.node_name(topology.links[port].far_end, hosts);
-            let cell = details.channel_of(port).and_then(|channel| topology.cells.get(channel));
-            Some(LinkReport {
-                link: topology.link_name(port.link(), hosts),
-                from: end(port.reverse()),
-                to: end(port),
-                cell: cell.map(|cell| cell.name.clone()),
-                usage,
-                load: usage.busy.as_secs_f64() / seconds,
-            })
-        })
-    }
-
-    /// From now on, keeps each dropped packet for [`drain_drops`](Self::drain_drops).
-    pub fn record_drops(&mut self) {
-        self.drop_log.get_or_insert_default();
-    }
-
-    /// Hands over the recorded drops, in the order they happened.
-    pub fn drain_drops(&mut self) -> impl Iterator<Item = Dropped<P>> {
-        self.drop_log.iter_mut().flat_map(|log| log.drain(..))
+    fn regions_mut(&mut self) -> impl Iterator<Item = &mut Region<P>> {
+        self.districts.iter_mut().chain([&mut self.hub])
     }
 }

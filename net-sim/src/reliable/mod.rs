@@ -2,15 +2,17 @@
 //!
 //! Messages are independent of each other. There is no connection, ordering or window.
 
-use std::collections::VecDeque;
-
 use gridwitness_sim_core::random::Key;
-use gridwitness_sim_core::{Duration, EventQueue, HostId, HostRange, Invalid, SimTime};
+use gridwitness_sim_core::{
+    Duration, EventQueue, HostId, HostRange, Invalid, Partition, SimTime, Workers,
+};
 
 use crate::counts::Counters;
+use crate::frame::Frame;
 use crate::packet::ACKNOWLEDGEMENT;
 use crate::{
-    Counts, Delivery, DropCause, Drops, Lap, Latency, Network, Packet, Repairs, Retransmit,
+    Counts, Deliveries, Delivery, DropCause, Dropped, Drops, Lap, Latency, Network, Packet,
+    Repairs, Retransmit,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -34,7 +36,19 @@ pub(crate) struct Data<P> {
     packet: Packet<P>,
 }
 
-#[derive(Clone, Debug)]
+/// What the hosts of one district, or of the hub, have handed over or may take.
+#[derive(Debug)]
+pub(crate) struct Mailbox<P> {
+    /// With the time, and the recipients.
+    sends: Vec<(SimTime, Packet<P>, HostRange)>,
+    /// First copies, in order.
+    arrived: Vec<Frame<P>>,
+    /// The first of those sends or, in the hub's, of all that the transport has to do.
+    next_event: SimTime,
+}
+
+/// The transport runs for all regions at once, on a network that is not divided.
+#[derive(Debug)]
 pub(crate) struct Reliable<P> {
     pub(crate) network: Network<Segment<P>>,
     /// How long the sender waits after each attempt.
@@ -43,8 +57,9 @@ pub(crate) struct Reliable<P> {
     transfers: OpenTransfers,
     /// The latest transmission to each recipient, due when its wait is over.
     timers: EventQueue<Data<P>>,
-    /// First copies, with the time of their arrival.
-    arrived: VecDeque<(SimTime, Data<P>)>,
+    partition: Partition,
+    pub(crate) hub: Mailbox<P>,
+    pub(crate) districts: Vec<Mailbox<P>>,
     counters: Counters,
     pub(crate) repairs: Repairs,
 }
@@ -61,7 +76,32 @@ impl Retransmit {
     }
 }
 
-impl<P: Copy> Reliable<P> {
+impl<P> Default for Mailbox<P> {
+    fn default() -> Self {
+        Self { sends: Vec::new(), arrived: Vec::new(), next_event: SimTime::NEVER }
+    }
+}
+
+impl<P> Mailbox<P> {
+    pub(crate) fn send(&mut self, at: SimTime, packet: Packet<P>, to: HostRange) {
+        self.next_event = self.next_event.min(at);
+        self.sends.push((at, packet, to));
+    }
+
+    pub(crate) fn next_event(&self) -> SimTime {
+        self.next_event
+    }
+
+    pub(crate) fn next_delivery(&self) -> SimTime {
+        self.arrived.first().map_or(SimTime::NEVER, |first| first.at)
+    }
+
+    pub(crate) fn receive(&mut self) -> Deliveries<P> {
+        Deliveries::new(vec![std::mem::take(&mut self.arrived)])
+    }
+}
+
+impl<P: Copy + Send + Sync> Reliable<P> {
     pub(crate) fn new(mut network: Network<Segment<P>>, settings: &Retransmit) -> Self {
         network.record_drops();
         let longer = |wait: &Duration| {
@@ -74,60 +114,78 @@ impl<P: Copy> Reliable<P> {
             numbered: 0,
             transfers: OpenTransfers::default(),
             timers: EventQueue::new(),
-            arrived: VecDeque::new(),
-            counters: Counters::new(0),
+            partition: Partition::default(),
+            hub: Mailbox::default(),
+            districts: Vec::new(),
+            counters: Counters::default(),
             repairs: Repairs::default(),
         }
     }
 
-    #[inline(never)]
-    pub(crate) fn send(&mut self, at: SimTime, packet: Packet<P>) {
-        let data = self.open(at, packet, packet.to.into());
-        self.network.send(at, data.wrapped(packet.identity));
+    pub(crate) fn divide(&mut self, partition: Partition) {
+        self.partition = partition;
+        self.districts.resize_with(partition.districts().len(), Mailbox::default);
     }
 
-    /// The first transmission is a multicast. Those who miss it get their own.
-    pub(crate) fn multicast(&mut self, at: SimTime, packet: Packet<P>, to: HostRange) {
-        let data = self.open(at, packet, to);
-        self.network.multicast(at, data.wrapped(packet.identity), to);
+    /// A timeout must not fall into the window of its own send.
+    pub(crate) fn lookahead(&self) -> Duration {
+        self.network.lookahead().min(self.timeouts[0])
     }
 
-    #[inline(never)]
-    pub(crate) fn next_delivery(&mut self, horizon: SimTime) -> SimTime {
-        while self.arrived.is_empty() && self.run_instant(horizon) {}
-        self.arrived.front().map_or(SimTime::NEVER, |&(at, _)| at)
+    /// Runs the network until `limit`, and puts what arrives before `end` into the mailboxes.
+    pub(crate) fn run_until(&mut self, limit: SimTime, end: SimTime) {
+        let mailboxes = self.districts.iter_mut().chain([&mut self.hub]);
+        let sends = Vec::from_iter(mailboxes.map(|mailbox| std::mem::take(mailbox).sends));
+        sends.into_iter().flatten().for_each(|(at, packet, to)| self.open(at, packet, to));
+        // Each arrival and each timeout sends, so the network runs only up to the next of them.
+        let lookahead = self.lookahead();
+        loop {
+            let until = limit.min(self.next_arrival_or_timeout());
+            self.network.run_until(until, &Workers::default());
+            self.handle_before(end.min(until + lookahead));
+            if until == limit {
+                break;
+            }
+        }
+        // What has not been handed over is still under way, and arrives a lookahead after this.
+        let next = self.next_arrival_or_timeout();
+        if next != SimTime::NEVER {
+            self.hub.next_event = SimTime::ZERO + (next - (SimTime::ZERO + lookahead));
+        }
     }
 
-    #[inline(never)]
-    pub(crate) fn take(&mut self, now: SimTime) -> Option<Delivery<P>> {
-        self.next_delivery(now);
-        let (at, data) = self.arrived.pop_front_if(|(at, _)| *at <= now)?;
-        let Packet { from, to, kind, payload, .. } = data.packet;
-        self.counters.latencies[usize::from(kind)].record(at - data.first_sent);
-        Some(Delivery { from, to, payload })
+    /// None comes before this.
+    fn next_arrival_or_timeout(&mut self) -> SimTime {
+        let (lookahead, hub) = (self.lookahead(), self.network.hub());
+        (hub.next_event() + lookahead).min(hub.next_delivery()).min(self.timers.next_time())
     }
 
     pub(crate) fn counts(&self) -> Counts {
-        self.counters.counts((self.transfers.undelivered() + self.arrived.len()) as u64)
+        let mailboxes = self.districts.iter().chain([&self.hub]);
+        let unopened: usize = mailboxes.flat_map(|it| &it.sends).map(|(.., to)| to.len()).sum();
+        let in_flight = (self.transfers.undelivered() + unopened) as u64;
+        let mut counts = Counters::total([&self.counters], in_flight);
+        counts.sent += unopened as u64;
+        counts
     }
 
-    pub(crate) fn latency(&self, kind: u8) -> &Latency {
-        &self.counters.latencies[usize::from(kind)]
+    pub(crate) fn latency(&self, kind: u8) -> Latency {
+        self.counters.latency(kind).cloned().unwrap_or_default()
     }
 
     pub(crate) fn lap(&mut self, kind: u8) -> Lap {
-        self.counters.latencies[usize::from(kind)].end_lap()
+        self.counters.end_lap(kind)
     }
 
     pub(crate) fn restart_statistics(&mut self, now: SimTime) {
-        (self.counters, self.repairs) =
-            (Counters::new(self.counts().in_flight), Repairs::default());
+        (self.counters, self.repairs) = Default::default();
+        self.counters.sent = self.transfers.undelivered() as u64;
         self.network.restart_statistics(now);
     }
 
-    /// Numbers a message, and starts to wait for each of its recipients.
-    fn open(&mut self, at: SimTime, packet: Packet<P>, recipients: HostRange) -> Data<P> {
-        while self.run_instant(at) {}
+    /// Numbers a message, sends it, and starts to wait for each of its recipients. The first
+    /// transmission to several is a multicast. Those who miss it get their own.
+    fn open(&mut self, at: SimTime, packet: Packet<P>, recipients: HostRange) {
         self.numbered += 1;
         self.counters.sent += recipients.len() as u64;
         let data = Data { number: self.numbered, attempt: 0, first_sent: at, packet };
@@ -135,45 +193,55 @@ impl<P: Copy> Reliable<P> {
             self.transfers.open((data.number, to));
             self.timers.push(at + self.timeouts[0], data.addressed(to));
         }
-        data
+        let mut hub = self.network.hub();
+        match recipients.len() {
+            1 => hub.send(at, data.addressed(recipients.first()).wrapped(packet.identity)),
+            _ => hub.multicast(at, data.wrapped(packet.identity), recipients),
+        }
     }
 
-    /// Runs the next instant with an arrival or a timeout, if there is one by `horizon`.
-    fn run_instant(&mut self, horizon: SimTime) -> bool {
-        let timeout = self.timers.next_time();
-        let now = self.network.next_delivery(horizon.min(timeout)).min(timeout);
-        for drop in self.network.drain_drops() {
-            if let Segment::Data(Data { number, .. }) = drop.packet.payload {
-                self.transfers.lose((number, drop.packet.to), drop.cause, &mut self.counters.drops);
+    /// Takes the drops, arrivals and timeouts before `end`, in order.
+    fn handle_before(&mut self, end: SimTime) {
+        for Dropped { packet, cause, .. } in self.network.drain_drops() {
+            if let Segment::Data(Data { number, .. }) = packet.payload {
+                self.transfers.lose((number, packet.to), cause, &mut self.counters.drops);
             }
         }
-        if now > horizon || now == SimTime::NEVER {
-            return false;
-        }
-        // An acknowledgement that comes at the last moment is in time.
-        while let Some(Delivery { from, to, payload }) = self.network.take(now) {
+        for Delivery { at, from, to, payload } in self.network.hub().receive(end) {
+            // An acknowledgement that comes at the last moment is in time.
+            self.time_out_before(at);
             match payload {
-                Segment::Data(data) => self.receive(now, data.addressed(to)),
+                Segment::Data(data) => self.receive(at, data.addressed(to)),
                 Segment::Acknowledgement(number) => self.transfers.acknowledge((number, from)),
             }
         }
-        while let Some(data) = self.timers.pop_due(now) {
-            self.time_out(now, data);
-        }
-        true
+        self.time_out_before(end);
     }
 
-    fn receive(&mut self, now: SimTime, data: Data<P>) {
-        let Packet { from, to, .. } = data.packet;
-        match self.transfers.arrive((data.number, to)) {
-            true => self.arrived.push_back((now, data)),
-            false => self.repairs.duplicates_suppressed += 1,
+    fn receive(&mut self, at: SimTime, data: Data<P>) {
+        let Packet { from, to, kind, .. } = data.packet;
+        if self.transfers.arrive((data.number, to)) {
+            self.counters.of(kind).record([at - data.first_sent]);
+            let mailbox = self.partition.district_of(to).map(|it| &mut self.districts[it]);
+            mailbox.unwrap_or(&mut self.hub).arrived.push(Frame::new(at, data.number, data.packet));
+        } else {
+            self.repairs.duplicates_suppressed += 1;
         }
         // A duplicate is acknowledged too, since the last acknowledgement may be what was lost.
         self.repairs.acknowledgements += 1;
         let identity = self.identity(&data).named("acknowledgement");
         let (kind, payload) = (ACKNOWLEDGEMENT, Segment::Acknowledgement(data.number));
-        self.network.send(now, Packet { from: to, to: from, bytes: 0, kind, identity, payload });
+        self.network
+            .hub()
+            .send(at, Packet { from: to, to: from, bytes: 0, kind, identity, payload });
+    }
+
+    fn time_out_before(&mut self, end: SimTime) {
+        while self.timers.next_time() < end
+            && let Some((now, last)) = self.timers.pop()
+        {
+            self.time_out(now, last);
+        }
     }
 
     fn time_out(&mut self, now: SimTime, last: Data<P>) {
@@ -189,7 +257,8 @@ impl<P: Copy> Reliable<P> {
         self.repairs.retransmissions += 1;
         self.transfers.resend(transfer);
         self.timers.push(now + timeout, data);
-        self.network.send(now, data.wrapped(self.identity(&data)));
+        let packet = data.wrapped(self.identity(&data));
+        self.network.hub().send(now, packet);
     }
 
     /// Differs for each attempt, and for each recipient of a multicast.

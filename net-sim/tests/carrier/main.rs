@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 
 use gridwitness_net_sim::{Carrier, LinkReport, Packet};
 use gridwitness_sim_core::random::Key;
-use gridwitness_sim_core::{HostId, HostRange, Hosts, Invalid, SimTime};
+use gridwitness_sim_core::{Duration, HostId, HostRange, Hosts, Invalid, SimTime, Workers};
 
 const MILLISECOND: u64 = 1_000_000;
 const SECOND: u64 = 1_000 * MILLISECOND;
@@ -24,6 +24,8 @@ struct Town {
     homes: HostRange,
     auction: HostId,
     network: Carrier<u64>,
+    /// All deliveries before this have been taken.
+    reached: SimTime,
 }
 
 /// A delivery, by the home that sent or received it.
@@ -43,7 +45,7 @@ impl Town {
         let settings = toml::from_str(settings).unwrap();
         let mut network = Carrier::new(&settings, &hosts, homes, Key::new(1))?;
         network.record_links();
-        Ok(Self { hosts, homes, auction, network })
+        Ok(Self { hosts, homes, auction, network, reached: SimTime::ZERO })
     }
 
     fn new(settings: &str, north: u32, south: u32) -> Self {
@@ -78,7 +80,8 @@ impl Town {
     }
 
     fn send(&mut self, at: u64, from: HostId, to: HostId) {
-        self.network.send(SimTime::from_nanos(at), self.packet(at, from, to));
+        let packet = self.packet(at, from, to);
+        self.network.hub().send(SimTime::from_nanos(at), packet);
     }
 
     /// Every home bids at each of `times`, and the network runs until it is empty.
@@ -91,7 +94,7 @@ impl Town {
 
     fn broadcast(&mut self, at: u64) -> Vec<Trip> {
         let reply = self.packet(at, self.auction, self.auction);
-        self.network.multicast(SimTime::from_nanos(at), reply, self.homes);
+        self.network.hub().multicast(SimTime::from_nanos(at), reply, self.homes);
         self.finish()
     }
 
@@ -99,10 +102,19 @@ impl Town {
     fn run(&mut self, horizon: SimTime) -> Vec<Trip> {
         let mut trips = Vec::new();
         loop {
-            let now = self.network.next_delivery(horizon).min(horizon);
-            let Some(delivery) = self.network.take(now) else { break };
-            let (home, sent) = (delivery.from.min(delivery.to), delivery.payload);
-            trips.push(Trip { home, sent, took: now.as_nanos() - sent });
+            // Only as far as it must, so that the next send is not in its past.
+            let (lookahead, hub) = (self.network.lookahead(), self.network.hub());
+            let next = hub.next_delivery().min(hub.next_event() + Duration::from_nanos(1));
+            if next == SimTime::NEVER || self.reached > horizon {
+                break;
+            }
+            let limit = next.max(self.reached).min(horizon + Duration::from_nanos(1));
+            self.reached = (limit + lookahead).min(horizon + Duration::from_nanos(1));
+            self.network.run_until(limit, self.reached, &Workers::default());
+            trips.extend(self.network.hub().receive(self.reached).map(|delivery| {
+                let (home, sent) = (delivery.from.min(delivery.to), delivery.payload);
+                Trip { home, sent, took: delivery.at.as_nanos() - sent }
+            }));
         }
         let counts = self.network.counts();
         assert_eq!(counts.sent, counts.delivered + counts.dropped + counts.in_flight);

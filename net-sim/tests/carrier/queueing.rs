@@ -24,9 +24,12 @@ fn poisson_messages_wait_as_in_m_d_1() {
         for message in 0..messages {
             at += (-(1.0 - Key::new(1).with(message).unit()).ln() * 1e6 / load) as u64;
             let now = SimTime::from_nanos(at);
-            while town.network.take(now).is_some() {}
+            if message % 1000 == 0 {
+                town.network.run_until(now, now, &Workers::default());
+                town.network.hub().receive(now);
+            }
             packet.payload = at;
-            town.network.send(now, packet);
+            town.network.hub().send(now, packet);
         }
         town.finish();
         compare("messages", load, &town);
@@ -46,18 +49,20 @@ fn background_traffic_makes_a_message_wait_as_in_m_d_1() {
 }
 
 #[test]
-fn skipping_old_background_frames_changes_no_wait() {
-    // Frames of a nanosecond keep the queue up to date, and add nothing to speak of.
-    let link = "rate = '1000 Gb/s'; background = { load = 0.7, bytes = 124_999_970 }";
-    let waits = |step: u64| {
-        let trips =
-            Town::direct(link, "", 1).bids((1..=100_000 / step).map(|n| n * step * MILLISECOND));
-        Vec::from_iter(trips.into_iter().filter(|trip| trip.sent.is_multiple_of(SECOND)))
-    };
-    let (skipping, following) = (waits(1_000), waits(10));
-    assert!(skipping.iter().filter(|trip| trip.took > MILLISECOND).count() > 20);
-    for (skipping, following) in skipping.iter().zip(&following) {
-        assert!(skipping.took.abs_diff(following.took) < 100, "{skipping:?} and {following:?}");
+fn a_backlog_that_is_drawn_is_like_one_that_was_followed() {
+    for queue in ["", "; queue = 2"] {
+        // Frames of a nanosecond keep the queue up to date, and add nothing to speak of.
+        let link = format!(
+            "rate = '1000 Gb/s'; background = {{ load = 0.8, bytes = 124_999_970 }}{queue}"
+        );
+        let [drawn, followed] = [10 * SECOND, 20 * MILLISECOND].map(|step| {
+            let trips = Town::direct(&link, "", 1).bids((1..=40_000).map(|n| n * step));
+            let count = |least| trips.iter().filter(|trip| trip.took >= least).count() as f64;
+            [0, 1000, MILLISECOND, 3 * MILLISECOND / 2].map(count)
+        });
+        for (drawn, followed) in drawn.into_iter().zip(followed) {
+            assert_near(drawn, followed, 0.04);
+        }
     }
 }
 

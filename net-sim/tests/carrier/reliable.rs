@@ -78,7 +78,8 @@ fn pausing_changes_nothing_and_always_finds_the_account_balanced() {
             .fault("kind = 'drop'; probability = 0.1")
             .fault("kind = 'outage'; node = 'router-1'; from = '2s'; until = '9s'");
         town.homes.iter().for_each(|home| town.send(0, home, town.auction));
-        town.network.multicast(SimTime::ZERO, town.packet(0, town.auction, HostId(0)), town.homes);
+        let packet = town.packet(0, town.auction, HostId(0));
+        town.network.hub().multicast(SimTime::ZERO, packet, town.homes);
         let horizons = (1..=60 * SECOND / pause).map(|step| SimTime::from_nanos(step * pause));
         (Vec::from_iter(horizons.flat_map(|horizon| town.run(horizon))), town.network.counts())
     };

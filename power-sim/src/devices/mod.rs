@@ -6,16 +6,16 @@
 
 pub mod hvac;
 
-use gridwitness_sim_core::HostId;
+use gridwitness_sim_core::{HostId, HostRange};
 
-use crate::engine::Module;
+use crate::engine::Movable;
 use crate::homes::home::DrawContext;
 use crate::homes::meter::Meter;
 use crate::homes::{group, parameters::parameters};
 use crate::quantities::Quantity;
 use crate::{Home, HomeGroup, Homes, Outdoors};
 
-type Modules<S> = Vec<Box<dyn Module<S>>>;
+type Modules<S> = Vec<Box<Movable<S>>>;
 
 /// One kind of device, for all homes at once, in dense arrays.
 pub(crate) trait Device {
@@ -40,6 +40,9 @@ pub(crate) trait Device {
 
     /// Adds the next home.
     fn push(&mut self, id: HostId, home: &Home);
+
+    /// A copy of the state of some `homes`, before time zero.
+    fn part(&self, homes: HostRange) -> Self;
 
     /// The modules that move it. In each pass they run after the weather's and before the house's.
     fn modules<S: AsMut<Homes> + AsRef<Homes>>(&self) -> Modules<S>;
@@ -107,6 +110,10 @@ macro_rules! devices {
                 $(self.$name.push(id, home);)*
             }
 
+            pub(crate) fn part(&self, homes: HostRange) -> Self {
+                Self { $($name: self.$name.part(homes)),* }
+            }
+
             pub(crate) fn modules<S: AsMut<Homes> + AsRef<Homes>>(&self) -> Modules<S> {
                 [$(self.$name.modules()),*].into_iter().flatten().collect()
             }
@@ -150,6 +157,16 @@ impl<T> Sparse<T> {
         }
         self.values.resize_with((home.0 - self.first) as usize, || None);
         self.values.push(Some(value));
+    }
+
+    pub(crate) fn part(&self, homes: HostRange) -> Self
+    where
+        T: Clone,
+    {
+        let mut part = Self::default();
+        let given = homes.iter().filter_map(|home| Some((home, self.get(home)?)));
+        given.for_each(|(home, value)| part.push(home, value.clone()));
+        part
     }
 
     #[inline]

@@ -15,6 +15,9 @@
 //! Waking a stage that the sweep has already passed starts another sweep at the same instant. A stage
 //! that [runs in steps](Wiring::in_steps_of) waits for the next of them.
 //!
+//! If all modules [are independent](Module::is_independent), one tick can take each host at a time of
+//! its own: see [`Engine::run_staggered`].
+//!
 //! ```
 //! use gridwitness_power_sim::engine::{Engine, Module, Pass, Tick, Wiring};
 //! use gridwitness_sim_core::{Duration, HostId, SimTime, observe::Probe};
@@ -46,6 +49,7 @@
 //! # Ok::<(), gridwitness_power_sim::engine::TickError>(())
 //! ```
 
+mod clocks;
 mod module;
 mod queue;
 mod shared;
@@ -54,7 +58,7 @@ mod stage;
 mod tests;
 
 use gridwitness_sim_core::observe::{Probe, SiteId};
-use gridwitness_sim_core::{Failure, HostId, HostRange, SimTime};
+use gridwitness_sim_core::{Failure, HostId, HostRange, PerHost, SimTime};
 
 pub use module::{Module, Tick, Wiring};
 use queue::{DueHosts, WakeQueue};
@@ -76,17 +80,22 @@ pub enum TickError {
     Failed(String, Failure),
 }
 
+/// A module that can move to another thread.
+pub type Movable<S> = dyn Module<S> + Send;
+
 /// Ticks the modules of a range of hosts, which share the state `S`.
-pub struct Engine<S> {
+pub struct Engine<S, M: ?Sized = dyn Module<S>> {
     shared: S,
-    modules: Vec<Box<dyn Module<S>>>,
+    modules: Vec<Box<M>>,
+    /// Room for the hosts' own clocks, once they have been needed.
+    times: Option<PerHost<SimTime>>,
     queue: WakeQueue,
     /// By stage.
     handlers: Vec<Handler>,
     input: Vec<Stage>,
     due_hosts: DueHosts,
     /// The stages that ran in the second half of the sweeps of an instant.
-    looping: Vec<(SimTime, Stage)>,
+    looping: Vec<Stage>,
 }
 
 /// What runs in one stage.
@@ -97,12 +106,12 @@ struct Handler {
     site: SiteId,
 }
 
-impl<S> Engine<S> {
+impl<S, M: Module<S> + ?Sized> Engine<S, M> {
     /// Wires `modules` together, and exposes their tick handlers to `probe`.
     pub fn new(
         hosts: HostRange,
         mut shared: S,
-        mut modules: Vec<Box<dyn Module<S>>>,
+        mut modules: Vec<Box<M>>,
         probe: &mut Probe,
     ) -> Self {
         // Even with no module, there is a first stage for `intervene` to act as.
@@ -125,6 +134,7 @@ impl<S> Engine<S> {
         Self {
             shared,
             modules,
+            times: None,
             queue,
             handlers,
             input,
@@ -189,6 +199,13 @@ impl<S> Engine<S> {
     pub fn tick(&mut self, now: SimTime, probe: &mut Probe) -> Result<(), TickError> {
         probe.set_time(now);
         self.queue.advance(now);
+        self.sweep(probe)
+    }
+
+    /// Runs the stages that have been woken, until all is at rest.
+    #[inline]
+    fn sweep(&mut self, probe: &mut Probe) -> Result<(), TickError> {
+        self.looping.clear();
         for sweep in 0..SWEEP_LIMIT {
             let mut from = 0;
             while let Some(stage) = self.queue.first_woken(from) {
@@ -196,20 +213,22 @@ impl<S> Engine<S> {
                 from = stage.index() + 1;
                 if sweep >= SWEEP_LIMIT / 2 {
                     std::hint::cold_path();
-                    self.looping.push((now, stage));
+                    self.looping.push(stage);
                 }
             }
             if self.queue.first_woken(0).is_none() {
                 return Ok(());
             }
         }
-        Err(self.endless(now))
+        Err(self.endless())
     }
 
     #[inline]
     fn run(&mut self, stage: Stage, probe: &mut Probe) -> Result<(), TickError> {
-        let mut only = HostId::default();
-        let due = self.queue.take(stage, &mut only, &mut self.due_hosts);
+        let due = self.queue.take(stage, &mut self.due_hosts);
+        if due.is_empty() {
+            return Ok(());
+        }
         let Handler { module, pass, site } = self.handlers[stage.index()];
         let mut tick = Tick { stage, pass, site, queue: &mut self.queue, probe, failure: None };
         self.modules[module].tick(due, &mut self.shared, &mut tick);
@@ -217,9 +236,8 @@ impl<S> Engine<S> {
     }
 
     #[cold]
-    fn endless(&self, now: SimTime) -> TickError {
-        let mut looping =
-            Vec::from_iter(self.looping.iter().filter(|it| it.0 == now).map(|it| it.1));
+    fn endless(&self) -> TickError {
+        let mut looping = self.looping.clone();
         looping.sort_by_key(|stage| stage.index());
         looping.dedup();
         TickError::Endless(looping.into_iter().map(|stage| self.name(stage)).collect())

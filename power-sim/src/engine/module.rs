@@ -20,6 +20,13 @@ pub trait Module<S> {
     /// Before time zero: asks for passes, and says what wakes each.
     fn wire(&mut self, shared: &mut S, wiring: &mut Wiring<'_>);
 
+    /// Whether its hosts can be on clocks of their own. Its handlers must then [turn
+    /// to](Tick::turn_to) each host before they deal with it, schedule [`Events`](super::Events) only
+    /// for the present, and touch other hosts only when they [run for all](Tick::wake_all_at).
+    fn is_independent(&self) -> bool {
+        false
+    }
+
     /// The handler of [`Pass::Presync`].
     fn presync(&mut self, _due: &[HostId], _shared: &mut S, _tick: &mut Tick<'_>) {}
 
@@ -44,8 +51,8 @@ pub trait Module<S> {
     /// here so that a stage costs one dynamic call, however many hosts are due.
     fn tick(&mut self, due: &[HostId], shared: &mut S, tick: &mut Tick<'_>) {
         if tick.probe.is_selected(tick.site) {
-            let now = tick.now();
             for &host in due {
+                let now = tick.turn_to(host);
                 tick.probe.hit(tick.site, |record| {
                     record.put([host.word()]);
                     self.record(host, shared, now, record);
@@ -91,7 +98,8 @@ impl Wiring<'_> {
     }
 
     /// Lets `stage` wait, once woken, for the next multiple of `step`, which is above zero. A handler
-    /// that acts only at such times anyway thus gets one batch in place of many single hosts.
+    /// that acts only at such times anyway is thus spared the others. The wait replaces the time that
+    /// it had named for the host.
     pub fn in_steps_of(&mut self, step: Duration, stage: Stage) {
         self.queue.run_in_steps(stage, step);
     }
@@ -134,6 +142,17 @@ impl Tick<'_> {
     /// The instant being ticked.
     #[inline]
     pub fn now(&self) -> SimTime {
+        self.queue.now
+    }
+
+    /// Makes the present that of `host`, which is due, and gives it. That changes nothing unless
+    /// hosts are on [clocks of their own](Module::is_independent).
+    #[inline]
+    pub fn turn_to(&mut self, host: HostId) -> SimTime {
+        if let Some(now) = self.queue.clocks.as_ref().and_then(|clocks| clocks.of(host)) {
+            self.queue.now = now;
+            self.probe.set_own_time(host, now);
+        }
         self.queue.now
     }
 

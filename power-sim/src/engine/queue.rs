@@ -2,6 +2,7 @@
 
 use gridwitness_sim_core::{Duration, EventQueue, HostId, HostRange, PerHost, SimTime};
 
+use super::clocks::{Clocks, keep};
 use super::stage::{Stage, Stages};
 
 #[derive(Clone, Copy, Debug)]
@@ -15,21 +16,20 @@ enum Entry {
 /// Whom one stage has been woken for.
 #[derive(Clone, Debug, Default)]
 struct Woken {
-    /// A host is listed as often as it was woken.
+    /// A host may be listed more than once.
     hosts: Vec<HostId>,
     everyone: bool,
+    /// Unless it is zero, the stage runs only at its multiples.
+    step: Duration,
 }
 
 #[derive(Debug)]
 pub(super) struct WakeQueue {
     pub(super) now: SimTime,
     later: EventQueue<Entry>,
-    timers: Timers,
-    /// The stages that run only at the multiples of `step`.
-    stepped: Stages,
-    step: Duration,
-    /// The first multiple that is not before the present.
-    next_step: SimTime,
+    pub(super) timers: Timers,
+    /// While hosts may run ahead of each other.
+    pub(super) clocks: Option<Clocks>,
     /// The stages that have anyone due.
     woken: Stages,
     by_stage: Box<[Woken]>,
@@ -41,33 +41,32 @@ impl WakeQueue {
             now: SimTime::ZERO,
             later: EventQueue::new(),
             timers: Timers::new(hosts, stages),
-            stepped: Stages::new(stages),
-            step: Duration::ZERO,
-            next_step: SimTime::NEVER,
+            clocks: None,
             woken: Stages::new(stages),
             by_stage: vec![Woken::default(); stages].into(),
         }
     }
 
-    /// Holds `stage` back until each multiple of `step`, or of a step that divides it.
+    /// Holds `stage` back until each multiple of `step`.
     pub(super) fn run_in_steps(&mut self, stage: Stage, step: Duration) {
-        self.stepped.set(stage, true);
-        (self.step, self.next_step) = (self.step.common_step(step), SimTime::ZERO);
+        self.by_stage[stage.index()].step = step;
     }
 
     /// The first stage with an index of at least `from` that is to run at this instant.
     #[inline]
     pub(super) fn first_woken(&self, from: usize) -> Option<Stage> {
-        self.woken.first_from(from, (self.now != self.next_step).then_some(&self.stepped))
+        self.woken.first_from(from)
     }
 
     #[inline]
     pub(super) fn next_time(&self) -> SimTime {
-        let woken = match self.woken.is_empty() {
-            true => SimTime::NEVER,
-            false => self.first_woken(0).map_or(self.next_step, |_| self.now),
-        };
-        woken.min(self.later.next_time()).min(self.timers.next_scan)
+        self.next_common_time().min(self.timers.next_scan)
+    }
+
+    /// The next instant that has more than the timers of single hosts.
+    #[inline]
+    pub(super) fn next_common_time(&self) -> SimTime {
+        if self.woken.is_empty() { self.later.next_time() } else { self.now }
     }
 
     /// Moves the clock, and wakes whoever is due then.
@@ -75,9 +74,6 @@ impl WakeQueue {
     pub(super) fn advance(&mut self, now: SimTime) {
         debug_assert!(self.now <= now && now <= self.later.next_time());
         self.now = now;
-        if now > self.next_step {
-            self.next_step = now.round_up(self.step);
-        }
         if now >= self.later.next_time().min(self.timers.next_scan) {
             self.wake_those_due();
         }
@@ -87,7 +83,8 @@ impl WakeQueue {
     fn wake_those_due(&mut self) {
         let now = self.now;
         if now >= self.timers.next_scan {
-            self.timers.scan(now, |stage, host, at| self.later.push(at, Entry::Timer(stage, host)));
+            let queue = |stage, host, at| self.later.push(at, Entry::Timer(stage, host));
+            self.timers.scan(now + NEAR, queue);
         }
         while let Some(entry) = self.later.pop_due(now) {
             match entry {
@@ -98,10 +95,15 @@ impl WakeQueue {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn wake(&mut self, stage: Stage, host: HostId) {
-        self.woken.set(stage, true);
-        self.by_stage[stage.index()].hosts.push(host);
+        let hosts = &mut self.by_stage[stage.index()].hosts;
+        match hosts.last() {
+            Some(&last) if last == host => return,
+            Some(_) => {}
+            None => self.woken.set(stage, true),
+        }
+        hosts.push(host);
     }
 
     #[inline]
@@ -110,7 +112,10 @@ impl WakeQueue {
             self.timers.set(stage, host, SimTime::NEVER);
             self.wake(stage, host);
         } else if self.timers.set(stage, host, at) {
-            self.later.push(at, Entry::Timer(stage, host));
+            match &mut self.clocks {
+                Some(clocks) => clocks.timers.push((at, stage, host)),
+                None => self.later.push(at, Entry::Timer(stage, host)),
+            }
         }
     }
 
@@ -132,26 +137,40 @@ impl WakeQueue {
         }
     }
 
-    /// Takes the hosts that are due for `stage`, by way of `only` if there is just one.
+    /// Takes the hosts that are due for `stage`. Those that must wait for its next step get a timer.
     #[inline]
-    pub(super) fn take<'a>(
-        &mut self,
-        stage: Stage,
-        only: &'a mut HostId,
-        due: &'a mut DueHosts,
-    ) -> &'a [HostId] {
+    pub(super) fn take<'a>(&mut self, stage: Stage, due: &'a mut DueHosts) -> &'a [HostId] {
         self.woken.set(stage, false);
-        let Woken { hosts, everyone } = &mut self.by_stage[stage.index()];
+        let Woken { hosts, everyone, step } = &mut self.by_stage[stage.index()];
         if std::mem::take(everyone) {
             hosts.clear();
-            due.everyone()
-        } else if let [host] = hosts[..] {
-            *only = host;
-            hosts.clear();
-            std::slice::from_ref(only)
+            due.hosts.clear();
+            due.hosts.extend(due.all.iter());
         } else {
-            due.take(hosts)
+            due.take(hosts);
         }
+        if let step = *step
+            && step > Duration::ZERO
+        {
+            keep(&mut due.hosts, |host| {
+                let now = self.turn_to(host);
+                let next = now.round_up(step);
+                if next > now {
+                    self.set_timer(stage, host, next);
+                }
+                next == now
+            });
+        }
+        &due.hosts
+    }
+
+    /// Makes the present that of `host`.
+    #[inline]
+    pub(super) fn turn_to(&mut self, host: HostId) -> SimTime {
+        if let Some(now) = self.clocks.as_ref().and_then(|clocks| clocks.of(host)) {
+            self.now = now;
+        }
+        self.now
     }
 }
 
@@ -172,14 +191,9 @@ impl DueHosts {
         Self { all, hosts: Vec::new(), marks: vec![0; all.len().div_ceil(64)] }
     }
 
-    fn everyone(&mut self) -> &[HostId] {
-        self.hosts.clear();
-        self.hosts.extend(self.all.iter());
-        &self.hosts
-    }
-
     /// Empties `woken`, which may be in any order and name a host often.
-    fn take(&mut self, woken: &mut Vec<HostId>) -> &[HostId] {
+    #[inline]
+    fn take(&mut self, woken: &mut Vec<HostId>) {
         self.hosts.clear();
         if woken.is_sorted_by(|earlier, later| earlier < later) {
             self.hosts.append(woken);
@@ -190,7 +204,6 @@ impl DueHosts {
         } else {
             self.mark_off(woken);
         }
-        &self.hosts
     }
 
     fn mark_off(&mut self, woken: &mut Vec<HostId>) {
@@ -215,7 +228,7 @@ const NEAR: Duration = Duration::from_secs(45);
 /// Most timers are set again before they expire, so only those of the near future are queued. The
 /// others cost one store, and a scan of the array finds them when their time nears.
 #[derive(Debug)]
-struct Timers {
+pub(super) struct Timers {
     hosts: HostRange,
     /// Only stages that set any pay for the array.
     by_stage: Box<[Option<PerHost<SimTime>>]>,
@@ -233,12 +246,17 @@ impl Timers {
 
     /// Clears a timer that was queued for `at`, and says whether it was still set for then.
     #[inline]
-    fn expire(&mut self, stage: Stage, host: HostId, at: SimTime) -> bool {
+    pub(super) fn expire(&mut self, stage: Stage, host: HostId, at: SimTime) -> bool {
         let Some(times) = &mut self.by_stage[stage.index()] else { return false };
         let timer = &mut times[host];
         let is_current = *timer == at;
         *timer = if is_current { SimTime::NEVER } else { *timer };
         is_current
+    }
+
+    #[inline]
+    pub(super) fn is_set(&self, stage: Stage, host: HostId, at: SimTime) -> bool {
+        self.by_stage[stage.index()].as_ref().is_some_and(|times| times[host] == at)
     }
 
     /// Sets a timer, and says whether it must be queued.
@@ -254,11 +272,14 @@ impl Timers {
         is_near && at != before
     }
 
-    /// Once all queued timers before `now` have expired: moves the horizon on from `now`, and
-    /// hands over the timers that it passes.
+    /// Moves the horizon, and hands over the timers before it.
     #[inline(never)]
-    fn scan(&mut self, now: SimTime, mut queue: impl FnMut(Stage, HostId, SimTime)) {
-        let (horizon, mut next_scan) = (now + NEAR, SimTime::NEVER);
+    pub(super) fn scan(&mut self, horizon: SimTime, mut queue: impl FnMut(Stage, HostId, SimTime)) {
+        self.horizon = horizon;
+        if self.next_scan >= horizon {
+            return;
+        }
+        let mut next_scan = SimTime::NEVER;
         for (index, times) in self.by_stage.iter().enumerate() {
             let Some(times) = times else { continue };
             for (host, &at) in times.iter() {
@@ -269,7 +290,7 @@ impl Timers {
                 }
             }
         }
-        (self.horizon, self.next_scan) = (horizon, next_scan);
+        self.next_scan = next_scan;
     }
 }
 
@@ -288,7 +309,8 @@ mod tests {
             let draw = |number| HostId(7 + Key::new(count).with(number).below(spread) as u32);
             let mut woken = Vec::from_iter((0..count).map(draw));
             let expected = Vec::from_iter(BTreeSet::from_iter(woken.clone()));
-            assert_eq!(due_hosts.take(&mut woken), expected);
+            due_hosts.take(&mut woken);
+            assert_eq!(due_hosts.hosts, expected);
             assert!(woken.is_empty());
         }
     }

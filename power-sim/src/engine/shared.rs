@@ -3,7 +3,7 @@
 use std::ops::Index;
 
 use gridwitness_sim_core::observe::{FieldValue, Fields, SiteId, SiteKind};
-use gridwitness_sim_core::{EventQueue, HostId, Lane, PerHost, SimTime};
+use gridwitness_sim_core::{EventQueue, HostId, HostRange, Lane, PerHost, SimTime};
 
 use super::module::{Tick, Wiring};
 use super::stage::Stage;
@@ -23,6 +23,13 @@ impl<T> Attribute<T> {
 
     pub(crate) fn push(&mut self, value: T) {
         self.values.push(value);
+    }
+
+    pub(crate) fn part(&self, hosts: HostRange) -> Self
+    where
+        T: Clone,
+    {
+        Self::new(self.values.part(hosts))
     }
 
     /// Runs `stage` for each host whose value is set.
@@ -118,23 +125,34 @@ impl<T: Fields + Copy> Events<T> {
     /// # Panics
     ///
     /// If no module receives these events.
-    #[inline]
+    #[inline(always)]
     pub fn schedule(&mut self, host: HostId, at: SimTime, event: T, tick: &mut Tick<'_>) {
         let receiver =
             self.receiver.unwrap_or_else(|| panic!("no module receives `{}`", self.name));
         pass(self.schedule_site, host, &event, tick);
-        tick.queue.schedule(receiver, host, at);
         if at <= tick.now() {
+            tick.queue.wake(receiver, host);
             self.now.push((host, event));
         } else {
-            self.later.push(at, (host, event));
+            self.postpone(receiver, host, at, event, tick);
         }
     }
 
-    /// Takes the next event that is due, in the order they were scheduled.
-    #[inline]
+    #[inline(never)]
+    fn postpone(&mut self, stage: Stage, host: HostId, at: SimTime, event: T, tick: &mut Tick<'_>) {
+        tick.queue.schedule(stage, host, at);
+        self.later.push(at, (host, event));
+    }
+
+    /// Takes the next event that is due, in the order they were scheduled, and [turns
+    /// to](Tick::turn_to) its host.
+    #[inline(always)]
     pub fn dispatch(&mut self, tick: &mut Tick<'_>) -> Option<(HostId, T)> {
-        let (host, event) = self.later.pop_due(tick.now()).or_else(|| self.now.pop())?;
+        let Some((host, event)) = self.later.pop_due(tick.now()).or_else(|| self.now.pop()) else {
+            self.now.release();
+            return None;
+        };
+        tick.turn_to(host);
         pass(self.dispatch_site, host, &event, tick);
         Some((host, event))
     }

@@ -68,17 +68,15 @@ impl Stages {
         self.first == 0 && self.rest.iter().all(|&word| word == 0)
     }
 
-    /// The first member whose index is at least `from`, leaving out any that are `excluded`.
+    /// The first member whose index is at least `from`.
     #[inline]
-    pub(super) fn first_from(&self, from: usize, excluded: Option<&Self>) -> Option<Stage> {
-        let first = first_bit(0, self.first & !excluded.map_or(0, |set| set.first), from);
+    pub(super) fn first_from(&self, from: usize) -> Option<Stage> {
+        let first = first_bit(0, self.first, from);
         if first.is_some() || self.rest.is_empty() {
             return first;
         }
         std::hint::cold_path();
-        self.rest.iter().enumerate().find_map(|(at, bits)| {
-            first_bit(at + 1, bits & !excluded.map_or(0, |set| set.rest[at]), from)
-        })
+        self.rest.iter().enumerate().find_map(|(at, &bits)| first_bit(at + 1, bits, from))
     }
 }
 

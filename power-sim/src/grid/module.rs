@@ -97,6 +97,10 @@ impl<S: AsMut<Homes>> Module<S> for PowerFlow {
         "PowerFlow"
     }
 
+    fn is_independent(&self) -> bool {
+        true
+    }
+
     fn wire(&mut self, _: &mut S, wiring: &mut Wiring<'_>) {
         *self = Self::expose(wiring.probe());
         let commit = wiring.on(Pass::Commit);

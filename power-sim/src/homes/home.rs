@@ -205,6 +205,10 @@ impl<S: AsMut<Homes>> Module<S> for House {
         "House"
     }
 
+    fn is_independent(&self) -> bool {
+        true
+    }
+
     fn wire(&mut self, shared: &mut S, wiring: &mut Wiring<'_>) {
         let (homes, presync) = (shared.as_mut(), wiring.on(Pass::Presync));
         homes.hvac_heat.watch(presync);
@@ -212,8 +216,9 @@ impl<S: AsMut<Homes>> Module<S> for House {
     }
 
     fn presync(&mut self, due: &[HostId], shared: &mut S, tick: &mut Tick<'_>) {
-        let (homes, now) = (shared.as_mut(), tick.now());
+        let homes = shared.as_mut();
         for &home in due {
+            let now = tick.turn_to(home);
             let inputs = homes.gains[home].inputs(&homes.weather.outdoors, homes.hvac_heat[home]);
             homes.trajectory.update(home, tick).redirect(now, inputs);
         }

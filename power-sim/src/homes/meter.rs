@@ -56,50 +56,56 @@ impl Meter {
     }
 }
 
-/// All homes together. It has a channel for each end use.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct TotalMeter {
+/// What many homes draw, with a channel for each end use. Changes may come in any order of time.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Sums {
     milliwatts: [i64; EndUse::COUNT],
-    since: SimTime,
-    picojoules: [i128; EndUse::COUNT],
-    peak: i64,
+    /// The energy, less what the present draw would have used since the start.
+    offset_picojoules: [i128; EndUse::COUNT],
 }
 
-impl TotalMeter {
+impl Sums {
     pub(crate) fn power(&self) -> [Power; EndUse::COUNT] {
         self.milliwatts.map(watts)
     }
 
     pub(crate) fn joules(&self, now: SimTime) -> [f64; EndUse::COUNT] {
-        self.at(now).picojoules.map(|picojoules| picojoules as f64 * 1e-12)
+        let steady = |part: usize| i128::from(self.milliwatts[part]) * i128::from(now.as_nanos());
+        std::array::from_fn(|part| (self.offset_picojoules[part] + steady(part)) as f64 * 1e-12)
     }
 
-    /// The highest net draw before `now` that lasted longer than an instant, or else zero.
-    pub(super) fn peak(&self, now: SimTime) -> Power {
-        watts(self.at(now).peak)
+    pub(super) fn net_milliwatts(&self) -> i64 {
+        self.milliwatts.iter().sum()
     }
 
-    pub(super) fn restart_peak(&mut self, now: SimTime) {
-        *self = Self { peak: 0, ..self.at(now) };
+    pub(super) fn plus(self, other: Self) -> Self {
+        Self {
+            milliwatts: std::array::from_fn(|it| self.milliwatts[it] + other.milliwatts[it]),
+            offset_picojoules: std::array::from_fn(|it| {
+                self.offset_picojoules[it] + other.offset_picojoules[it]
+            }),
+        }
     }
+}
 
+/// All homes of a district together.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct TotalMeter {
+    pub(crate) sums: Sums,
+    /// The steps of the net draw that a [`PeakLoad`](super::PeakLoad) has yet to take, if one follows.
+    pub(super) steps: Option<Vec<(SimTime, i64)>>,
+}
+
+impl TotalMeter {
     #[inline]
     pub(super) fn add(&mut self, now: SimTime, end_use: EndUse, milliwatts: i64) {
-        if now != self.since {
-            *self = self.at(now);
-        }
-        self.milliwatts[end_use as usize] += milliwatts;
-    }
-
-    #[inline]
-    fn at(&self, now: SimTime) -> Self {
-        let nanos = (now - self.since).as_nanos();
-        let used = |part: usize| i128::from(self.milliwatts[part]) * i128::from(nanos);
-        Self {
-            milliwatts: self.milliwatts,
-            since: now,
-            picojoules: std::array::from_fn(|part| self.picojoules[part] + used(part)),
-            peak: if nanos > 0 { self.peak.max(self.milliwatts.iter().sum()) } else { self.peak },
+        self.sums.milliwatts[end_use as usize] += milliwatts;
+        self.sums.offset_picojoules[end_use as usize] -=
+            i128::from(milliwatts) * i128::from(now.as_nanos());
+        let Some(steps) = &mut self.steps else { return };
+        match steps.last_mut() {
+            Some((at, step)) if *at == now => *step += milliwatts,
+            _ => steps.push((now, milliwatts)),
         }
     }
 }
@@ -120,20 +126,17 @@ mod tests {
         total.add(at(0), EndUse::BaseLoad, 5000);
         meter.set(at(0), Power(-1.9996), EndUse::Hvac, &mut total);
         assert_eq!((meter.power(), meter.joules(at(10))), (Power(-2.0), -20.0));
-        assert_eq!((total.peak(at(10)), total.joules(at(10)).iter().sum()), (Power(3.0), 30.0));
+        assert_eq!(total.sums.joules(at(10)).iter().sum::<f64>(), 30.0);
     }
 
     #[test]
-    fn a_handover_within_an_instant_is_no_peak() {
+    fn changes_add_up_in_any_order_of_time() {
         let (mut first, mut second, mut total) =
             (Meter::default(), Meter::default(), TotalMeter::default());
-        first.set(at(0), Power(3.0), EndUse::Hvac, &mut total);
         second.set(at(10), Power(4.0), EndUse::Hvac, &mut total);
+        first.set(at(0), Power(3.0), EndUse::Hvac, &mut total);
         first.set(at(10), Power(0.0), EndUse::Hvac, &mut total);
-        assert_eq!((total.peak(at(10)), total.peak(at(11))), (Power(3.0), Power(4.0)));
-        assert_eq!(
-            (first.joules(at(20)), total.joules(at(20))[EndUse::Hvac as usize]),
-            (30.0, 70.0)
-        );
+        let in_all = total.sums.joules(at(20))[EndUse::Hvac as usize];
+        assert_eq!((first.joules(at(20)), in_all), (30.0, 70.0));
     }
 }

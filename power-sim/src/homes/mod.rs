@@ -1,5 +1,6 @@
 //! All homes of a run: the state that their modules share, and what others may read of it.
 
+mod districts;
 pub(crate) mod group;
 pub(crate) mod home;
 pub(crate) mod meter;
@@ -14,10 +15,11 @@ use gridwitness_sim_core::{HostId, HostRange, PerHost, SimTime};
 use jiff::civil::DateTime;
 
 use crate::devices::{Devices, EndUse, Sparse};
-use crate::engine::{Attribute, Module, Tick};
+use crate::engine::{Attribute, Movable, Tick};
 use crate::grid::{Grid, PowerFlow};
 use crate::weather::{Climate, CurrentWeather};
 use crate::{Home, Weather};
+pub use districts::{Districts, PeakLoad};
 use home::{Gains, House};
 use meter::{TotalMeter, milliwatts, watts};
 use schedule::{ScheduledGroup, Scheduler};
@@ -33,7 +35,8 @@ pub struct Homes {
     pub(crate) hvac_heat: Attribute<Power>,
     gains: PerHost<Gains>,
     pub(crate) devices: Devices,
-    scheduled_groups: Vec<ScheduledGroup>,
+    /// `None` if no home of the run has a schedule.
+    scheduled_groups: Option<Vec<ScheduledGroup>>,
     /// A scheduled base load's energy, less what its present draw would have used since the start.
     base_energy_offsets: Sparse<f64>,
     pub(crate) weather: CurrentWeather,
@@ -67,7 +70,7 @@ impl Homes {
             hvac_heat: Attribute::new(PerHost::filled(gains.hosts(), Power(0.0))),
             gains,
             devices,
-            scheduled_groups: Vec::new(),
+            scheduled_groups: None,
             base_energy_offsets: Sparse::default(),
             weather,
             grid: None,
@@ -75,10 +78,34 @@ impl Homes {
         }
     }
 
+    /// A copy of some `homes`, before time zero, to run as a district. It has the same modules as
+    /// the whole, but no feeder.
+    pub fn part(&self, homes: HostRange) -> Self {
+        let gains = self.gains.part(homes);
+        let mut totals = TotalMeter::default();
+        for gains in gains.values() {
+            totals.add(SimTime::ZERO, EndUse::BaseLoad, milliwatts(gains.base_load));
+        }
+        totals.steps = self.totals.steps.clone();
+        let scheduled =
+            |all: &Vec<ScheduledGroup>| all.iter().filter_map(|group| group.part(homes)).collect();
+        Self {
+            trajectory: self.trajectory.part(homes),
+            hvac_heat: self.hvac_heat.part(homes),
+            gains,
+            devices: self.devices.part(homes),
+            scheduled_groups: self.scheduled_groups.as_ref().map(scheduled),
+            base_energy_offsets: self.base_energy_offsets.part(homes),
+            weather: self.weather.clone(),
+            grid: None,
+            totals,
+        }
+    }
+
     /// The modules that move these homes. Put them first, so that others see the present weather.
-    pub fn modules<S: AsMut<Self> + AsRef<Self>>(&self) -> Vec<Box<dyn Module<S>>> {
-        let mut modules: Vec<Box<dyn Module<S>>> = Vec::new();
-        if !self.scheduled_groups.is_empty() {
+    pub fn modules<S: AsMut<Self> + AsRef<Self>>(&self) -> Vec<Box<Movable<S>>> {
+        let mut modules: Vec<Box<Movable<S>>> = Vec::new();
+        if self.scheduled_groups.is_some() {
             modules.push(Box::new(Scheduler));
         }
         modules.push(Box::new(Climate));
@@ -144,27 +171,21 @@ impl Homes {
 
     /// The base load of all homes now.
     pub fn total_base_load(&self) -> Power {
-        self.totals.power()[EndUse::BaseLoad as usize]
+        self.totals.sums.power()[EndUse::BaseLoad as usize]
     }
 
     /// All that the homes draw now.
     pub fn total_load(&self) -> Power {
-        Power(self.totals.power().iter().map(|power| power.0).sum())
+        Power(self.totals.sums.power().iter().map(|power| power.0).sum())
     }
 
     /// The energy that all homes have used, base load included.
     pub fn total_energy(&self, now: SimTime) -> f64 {
-        self.totals.joules(now).iter().sum()
+        self.totals.sums.joules(now).iter().sum()
     }
 
-    /// The highest load of all homes, base load included, that lasted longer than an instant.
-    pub fn peak_load(&self, now: SimTime) -> Power {
-        self.totals.peak(now)
-    }
-
-    /// Forgets the peak and the feeder's totals so far, as at the end of a warm-up.
+    /// Forgets the feeder's totals so far, as at the end of a warm-up.
     pub fn restart_statistics(&mut self, now: SimTime) {
-        self.totals.restart_peak(now);
         if let Some(grid) = &mut self.grid {
             grid.restart_totals(now);
         }

@@ -5,7 +5,9 @@ use std::ops::RangeInclusive;
 use gridwitness_sim_core::quantity::{Power, Quantity, Temperature, TemperatureDifference};
 use gridwitness_sim_core::random::Key;
 use gridwitness_sim_core::series::{Series, SeriesSettings};
-use gridwitness_sim_core::{Diagnostic, Duration, HostId, Hosts, Inputs, Invalid, SimTime};
+use gridwitness_sim_core::{
+    Diagnostic, Duration, HostId, Hosts, Inputs, Invalid, SimTime, composed,
+};
 use indexmap::IndexMap;
 use jiff::civil::DateTime;
 
@@ -22,12 +24,16 @@ pub struct Population(IndexMap<String, LoadedGroup>);
 
 impl Population {
     /// Checks `groups` and reads their files. An error's key begins with the group's name.
+    ///
+    /// It puts them in the order of their names, so that the order of their tables changes nothing.
     pub fn load(groups: &IndexMap<String, HomeGroup>, inputs: &Inputs) -> Result<Self, Invalid> {
         let loaded = groups.iter().map(|(name, group)| {
             let loaded = LoadedGroup::load(name, group, inputs);
             Ok((name.clone(), loaded.map_err(|invalid| invalid.under(name))?))
         });
-        loaded.collect::<Result<_, _>>().map(Self)
+        let mut loaded = loaded.collect::<Result<IndexMap<_, _>, Invalid>>()?;
+        loaded.sort_by(|one, _, other, _| composed(one).cmp(&composed(other)));
+        Ok(Self(loaded))
     }
 
     /// How many homes there are.
@@ -181,7 +187,8 @@ impl Homes {
                 offsets.iter().for_each(|&(home, _)| homes.base_energy_offsets.push(home, 0.0));
             }
             if !offsets.is_empty() {
-                homes.scheduled_groups.push(ScheduledGroup::new(loaded.schedules.clone(), offsets));
+                let group = ScheduledGroup::new(loaded.schedules.clone(), offsets);
+                homes.scheduled_groups.get_or_insert_default().push(group);
             }
         }
         fault.map_or(Ok(homes), Err)

@@ -1,8 +1,10 @@
 //! Setpoints and base loads that change with the clock.
 
+use std::sync::Arc;
+
 use gridwitness_sim_core::quantity::{Power, Temperature, TemperatureDifference};
 use gridwitness_sim_core::series::Series;
-use gridwitness_sim_core::{HostId, SimTime};
+use gridwitness_sim_core::{HostId, HostRange, SimTime};
 
 use crate::Homes;
 use crate::engine::{Module, Pass, Tick, Wiring};
@@ -57,14 +59,26 @@ impl ScheduleOffsets {
 /// Homes that follow the same schedules.
 #[derive(Clone, Debug)]
 pub(super) struct ScheduledGroup {
-    schedules: Schedules,
+    schedules: Arc<Schedules>,
     homes: Vec<(HostId, ScheduleOffsets)>,
     next_change: SimTime,
 }
 
 impl ScheduledGroup {
     pub(super) fn new(schedules: Schedules, homes: Vec<(HostId, ScheduleOffsets)>) -> Self {
-        Self { next_change: schedules.next_change(SimTime::ZERO), schedules, homes }
+        Self {
+            next_change: schedules.next_change(SimTime::ZERO),
+            schedules: schedules.into(),
+            homes,
+        }
+    }
+
+    /// Those of its homes that are among `homes`, if any.
+    pub(super) fn part(&self, homes: HostRange) -> Option<Self> {
+        let rest = &self.homes[self.homes.partition_point(|&(home, _)| home < homes.first())..];
+        let own = &rest[..rest.partition_point(|&(home, _)| homes.contains(home))];
+        let part = || Self { schedules: Arc::clone(&self.schedules), homes: own.into(), ..*self };
+        (!own.is_empty()).then(part)
     }
 
     fn apply(&mut self, homes: &mut Homes, tick: &mut Tick<'_>) {
@@ -94,6 +108,10 @@ impl<S: AsMut<Homes>> Module<S> for Scheduler {
         "Scheduler"
     }
 
+    fn is_independent(&self) -> bool {
+        true
+    }
+
     fn wire(&mut self, _: &mut S, wiring: &mut Wiring<'_>) {
         let presync = wiring.on(Pass::Presync);
         wiring.at_start(presync);
@@ -101,12 +119,12 @@ impl<S: AsMut<Homes>> Module<S> for Scheduler {
 
     fn presync(&mut self, _: &[HostId], shared: &mut S, tick: &mut Tick<'_>) {
         let (homes, now) = (shared.as_mut(), tick.now());
-        let mut scheduled_groups = std::mem::take(&mut homes.scheduled_groups);
+        let mut scheduled_groups = homes.scheduled_groups.take().unwrap_or_default();
         for group in scheduled_groups.iter_mut().filter(|group| group.next_change <= now) {
             group.apply(homes, tick);
         }
         let next = scheduled_groups.iter().map(|group| group.next_change).min();
         tick.wake_all_at(next.unwrap_or(SimTime::NEVER));
-        homes.scheduled_groups = scheduled_groups;
+        homes.scheduled_groups = Some(scheduled_groups);
     }
 }

@@ -165,6 +165,9 @@ impl Trajectory {
         }
         let (offset, pace) = (sign * (self.air_equilibrium - level), -self.rates[1]);
         let (start, end) = (seconds(first_reading - self.anchor), seconds(until - self.anchor));
+        if lead == 0.0 && offset + self.most(sign, start, end) < -1e-9 {
+            return SimTime::NEVER;
+        }
         // With a lead, a reading is still a sum of two modes: those of the reading before, scaled.
         let (mut back, mut gains, mut is_fresh) = (0.0, [sign; 2], false);
         if lead > 0.0 {
@@ -196,6 +199,21 @@ impl Trajectory {
         let readings_passed = ((safe - start) * (1.0 / seconds(poll))) as u64;
         let next = first_reading + poll + poll * readings_passed;
         select_unpredictable(next < until, next, SimTime::NEVER)
+    }
+
+    /// A bound on the sum of both modes, times `sign`, from `start` to `end` seconds after the
+    /// anchor. It needs no exponential or root, and screens out most crossings that cannot come.
+    #[inline]
+    fn most(&self, sign: f64, start: f64, end: f64) -> f64 {
+        let most = |mode: usize| {
+            let (amplitude, pace) = (sign * self.amplitudes[mode], -self.rates[mode]);
+            // With h = x / 4, exp(-x) is above ((1 - h) / (1 + h))² while h ≤ 1, and below (1 + 2h + 2h²)⁻².
+            let h = 0.25 * pace * select_unpredictable(amplitude > 0.0, start, end);
+            let (above, below) = ((1.0, 1.0 + 2.0 * h * (1.0 + h)), ((1.0 - h).max(0.0), 1.0 + h));
+            let (numerator, denominator) = select_unpredictable(amplitude > 0.0, above, below);
+            amplitude * (numerator / denominator).powi(2)
+        };
+        most(0) + most(1)
     }
 
     /// How long the sum of `offset` and two decaying modes, at or below zero now, is sure to stay

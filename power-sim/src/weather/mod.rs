@@ -235,6 +235,10 @@ impl<S: AsMut<Homes>> Module<S> for Climate {
         "Climate"
     }
 
+    fn is_independent(&self) -> bool {
+        true
+    }
+
     fn wire(&mut self, _: &mut S, wiring: &mut Wiring<'_>) {
         let presync = wiring.on(Pass::Presync);
         wiring.at_start(presync);

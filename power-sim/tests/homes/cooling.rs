@@ -44,7 +44,9 @@ fn anticipation_brings_the_first_switch_forward_by_as_much() {
 #[test]
 fn totals_are_the_sums_of_their_parts() {
     let (mut peak, mut joules) = (0f64, 0.0);
-    let homes = run(draw("a.count = 10").unwrap(), Steering(&[]), 7200, |homes, _| {
+    let mut homes = draw("a.count = 10").unwrap();
+    let mut followed = gridwitness_power_sim::PeakLoad::follow(&mut homes);
+    let mut homes = run(homes, Steering(&[]), 7200, |homes, _| {
         let parts =
             homes.hosts().iter().map(|home| homes.hvac_power(home).0 + homes.base_load(home).0);
         let load: f64 = parts.sum();
@@ -53,7 +55,7 @@ fn totals_are_the_sums_of_their_parts() {
     });
     let end = at(7200);
     let metered: f64 = homes.hosts().iter().map(|home| homes.energy(home, end)).sum();
-    assert!((homes.peak_load(end).0 - peak).abs() < 1e-6);
+    assert!((followed.until(end, [&mut homes]).0 - peak).abs() < 1e-6);
     assert!((homes.total_energy(end) - joules).abs() < 1e-3 && (metered - joules).abs() < 1e-3);
 }
 

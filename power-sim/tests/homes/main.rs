@@ -9,7 +9,7 @@ mod weather;
 
 use std::path::Path;
 
-use gridwitness_power_sim::engine::{Engine, Module, Pass, Tick, Wiring};
+use gridwitness_power_sim::engine::{Engine, Module, Movable, Pass, Tick, Wiring};
 use gridwitness_power_sim::{HomeGroup, Homes, Mode, Outdoors, Population, Weather};
 use gridwitness_sim_core::observe::Probe;
 use gridwitness_sim_core::quantity::Temperature;
@@ -81,7 +81,7 @@ impl Module<Homes> for Steering {
     }
 }
 
-struct Run(Engine<Homes>, Probe);
+struct Run(Engine<Homes, Movable<Homes>>, Probe);
 
 impl Run {
     fn new(homes: Homes, steering: Steering) -> Self {

@@ -43,16 +43,21 @@ fn energy_and_peak_follow_a_scheduled_base_load() {
     let tables = "a = { count = 1, cooling_capacity = '0 W' }\n\
         [b]\ncount = 2\ncooling_capacity = '0 W'\nbase_load_scale = 2\n\
         base_load_schedule = { file = \"time_s,load_kw\\n0,1\\n3600,3\\n7200,0.5\", after_end = 'hold' }";
-    let mut run = Run::new(draw(tables).unwrap(), Steering(&[]));
+    let mut homes = draw(tables).unwrap();
+    let mut peak = gridwitness_power_sim::PeakLoad::follow(&mut homes);
+    let mut run = Run::new(homes, Steering(&[]));
     assert_eq!(run.through(HOUR).load(HostId(2)), Power(6000.0));
     let (homes, now) = (run.through(4 * HOUR), at(4 * HOUR));
     let kwh =
         Vec::from_iter(homes.hosts().iter().map(|home| homes.energy(home, now) / KILOWATT_HOUR));
     assert_eq!(kwh, [4.0, 10.0, 10.0]);
     assert!((homes.total_energy(now) / KILOWATT_HOUR - 24.0).abs() < 1e-12);
-    assert_eq!((homes.total_base_load(), homes.peak_load(now)), (Power(3000.0), Power(13_000.0)));
-    homes.restart_statistics(now);
-    assert_eq!(run.through(5 * HOUR).peak_load(at(5 * HOUR)), Power(3000.0));
+    assert_eq!(
+        (homes.total_base_load(), peak.until(now, [homes])),
+        (Power(3000.0), Power(13_000.0))
+    );
+    peak.restart();
+    assert_eq!(peak.until(at(5 * HOUR), [run.through(5 * HOUR)]), Power(3000.0));
 }
 
 #[test]

@@ -1,10 +1,12 @@
 //! The probe: which sites are selected, and where their observations go.
 
 use std::any::Any;
+use std::sync::Arc;
 use std::{fmt, io};
 
+use super::log::{GROWTH, Stamp};
 use super::{FieldValue, Log, Observations, Record, Site, SiteId, Word};
-use crate::SimTime;
+use crate::{HostId, SimTime};
 
 /// How many words are logged before they are read: few enough to stay in the nearest cache.
 const CHUNK: usize = 2048;
@@ -35,9 +37,9 @@ enum Logged {
 /// With a [`Reader`] the log stays small. Without one it keeps everything.
 #[derive(Debug, Default)]
 pub struct Probe {
-    sites: Vec<Site>,
+    sites: Arc<Vec<Site>>,
     logged: Vec<Logged>,
-    now: SimTime,
+    stamp: Stamp,
     log: Log,
     /// The log has room for any observation while it is shorter than this.
     limit: usize,
@@ -54,9 +56,10 @@ impl Probe {
 
     /// Lists a site, unselected. Ids are consecutive.
     pub fn expose(&mut self, site: Site) -> SiteId {
+        assert!(self.sites.len().max(site.fields.len()) < 1 << 16, "too many sites or fields");
         self.widest = self.widest.max(site.fields.len());
         self.log.reserve(self.limit, self.widest);
-        self.sites.push(site);
+        Arc::make_mut(&mut self.sites).push(site);
         self.logged.push(Logged::Nothing);
         SiteId(self.sites.len() as u32 - 1)
     }
@@ -92,9 +95,32 @@ impl Probe {
     /// Stamps the observations that follow.
     #[inline]
     pub fn set_time(&mut self, now: SimTime) {
-        if Self::HAS_SITES {
-            self.now = now;
-        }
+        self.stamp = Stamp { at: now, clock: 0 };
+    }
+
+    /// The same for a `host` that is on a clock of its own, ahead of some others or behind them.
+    #[inline]
+    pub fn set_own_time(&mut self, host: HostId, now: SimTime) {
+        self.stamp = Stamp { at: now, clock: host.0 + 1 };
+        self.log.is_staggered = true;
+    }
+
+    /// The time that was set last.
+    #[inline]
+    pub fn now(&self) -> SimTime {
+        self.stamp.at
+    }
+
+    /// A probe with the same sites and selection, an empty log and no reader.
+    pub fn fork(&self) -> Self {
+        let (sites, logged) = (Arc::clone(&self.sites), self.logged.clone());
+        Self { sites, logged, widest: self.widest, ..Self::default() }
+    }
+
+    /// Takes what no reader has taken.
+    pub fn take_log(&mut self) -> Log {
+        self.limit = 0;
+        self.log.take()
     }
 
     /// Passes through `site`. Only if it is selected is `values` asked to write its fields.
@@ -104,7 +130,7 @@ impl Probe {
             if self.log.len() >= self.limit {
                 self.make_room();
             }
-            let count = self.log.push(self.now, site, values);
+            let count = self.log.push(self.stamp, site, values);
             debug_assert_eq!(count, self.sites[site.0 as usize].fields.len());
         }
     }
@@ -127,7 +153,7 @@ impl Probe {
     #[cold]
     fn make_room(&mut self) {
         self.flush();
-        self.limit = self.log.len() + CHUNK;
+        self.limit = self.log.len() + if self.reader.is_some() { CHUNK } else { GROWTH };
         self.log.reserve(self.limit, self.widest);
     }
 
@@ -151,6 +177,19 @@ impl Probe {
         let Some(failure) = self.failure.take() else { return Ok(()) };
         self.reader = None;
         Err(failure)
+    }
+
+    /// Has the reader read the log so far, and lends it.
+    ///
+    /// # Panics
+    ///
+    /// If there is no reader, or it is not an `R`.
+    pub fn reader<R: Reader>(&mut self) -> &mut R {
+        if !self.log.is_empty() {
+            self.flush();
+        }
+        let reader: &mut dyn Any = self.reader.as_deref_mut().expect("the probe has no reader");
+        reader.downcast_mut().expect("the probe's reader is of another type")
     }
 
     /// Has the reader read the rest of the log, and gives it back.

@@ -2,6 +2,8 @@
 
 use std::ops::{Deref, DerefMut};
 
+const LEAST: usize = 16;
+
 /// A queue that reads as a slice, first item first.
 ///
 /// It takes far fewer instructions than a `VecDeque`, since no index wraps around. The room of the
@@ -10,6 +12,8 @@ use std::ops::{Deref, DerefMut};
 pub struct Lane<T> {
     items: Vec<T>,
     taken: usize,
+    /// How many it had when it last freed its memory.
+    expected: usize,
 }
 
 impl<T: Copy> Lane<T> {
@@ -24,10 +28,9 @@ impl<T: Copy> Lane<T> {
 
     #[cold]
     fn make_room(&mut self) {
-        const LEAST: usize = 64;
         self.items.drain(..std::mem::take(&mut self.taken));
         // The next move is then paid for by as many pushes as it has items.
-        self.items.reserve(self.items.len().max(LEAST));
+        self.items.reserve(self.items.len().max(self.expected).max(LEAST));
     }
 
     /// Takes the first item.
@@ -44,18 +47,33 @@ impl<T: Copy> Lane<T> {
         Some(item)
     }
 
+    /// Drops the first `count` items.
+    #[inline]
+    pub fn discard(&mut self, count: usize) {
+        self.taken = self.items.len().min(self.taken + count);
+    }
+
     /// The first item.
     #[inline(always)]
     pub fn peek(&self) -> Option<&T> {
         self.items.get(self.taken)
     }
 
-    /// Before most pops, nothing; now and then, the next batch of items.
-    #[inline(always)]
-    pub(super) fn upcoming(&self) -> &[T] {
-        const BATCH: usize = 64;
-        // Not before the very first, when a queue that is filled on demand is still empty.
-        if self.taken % BATCH == 1 { &self[..self.len().min(BATCH)] } else { &[] }
+    /// Drops all items, and [releases](Self::release) their memory.
+    #[inline]
+    pub fn recycle(&mut self) {
+        self.taken = self.items.len();
+        self.release();
+    }
+
+    /// If it is empty and not small, frees its memory, to ask for as much at the next push. Each
+    /// district has its own, and the allocator hands the next district the same memory while that
+    /// is still in the cache.
+    #[inline]
+    pub fn release(&mut self) {
+        if self.items.capacity() > LEAST && self.is_empty() {
+            *self = Self { expected: self.items.len(), ..Self::default() };
+        }
     }
 
     /// Empties the queue, and gives its storage to be filled.
@@ -69,7 +87,7 @@ impl<T: Copy> Lane<T> {
 
 impl<T> Default for Lane<T> {
     fn default() -> Self {
-        Self { items: Vec::new(), taken: 0 }
+        Self { items: Vec::new(), taken: 0, expected: 0 }
     }
 }
 

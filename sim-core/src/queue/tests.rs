@@ -99,17 +99,17 @@ fn bursts_too_large_to_sort_at_once_come_out_as_from_a_heap() {
 }
 
 #[test]
-fn nearly_all_of_a_burst_is_shown_once_before_it_is_taken() {
-    let mut queue = EventQueue::new();
-    for event in 0..5_000 {
-        queue.push(SimTime::from_nanos(Key::new(event).below(50_000_000)), event as usize);
+fn sorting_by_key_keeps_the_order_of_equal_ones() {
+    for (count, spread) in
+        [(0, 1), (5, 1), (900, 50), (900, u64::MAX), (40_000, 9), (40_000, 1 << 40)]
+    {
+        let draw = |nth| Key::new(nth).below(spread) >> (Key::new(nth).with(1).below(2) * 20);
+        let mut items = Vec::from_iter((0..count).map(|nth| (draw(nth), nth)));
+        let mut expected = items.clone();
+        expected.sort();
+        sort_keyed(&mut items);
+        assert!(items == expected, "{count} below {spread}");
     }
-    let (mut shown, mut foreseen) = (vec![0; queue.len()], 0);
-    while !queue.is_empty() {
-        queue.upcoming().iter().for_each(|&(_, event)| shown[event] += 1);
-        foreseen += usize::from(shown[queue.pop().unwrap().1] == 1);
-    }
-    assert!(foreseen > 4_900, "{foreseen}");
 }
 
 #[test]

@@ -61,7 +61,8 @@ impl Slot {
 pub(super) struct Wheel<T> {
     /// No event is earlier, and none will be pushed earlier.
     base: u64,
-    slots: Box<[[Slot; DIGITS]; LEVELS]>,
+    /// By level. Many queues never need them.
+    slots: Vec<[Slot; DIGITS]>,
     /// A bit for each slot of each level, and one for each level.
     occupied: [u64; LEVELS],
     occupied_levels: u16,
@@ -76,7 +77,7 @@ impl<T: Copy> Wheel<T> {
     pub(super) fn new() -> Self {
         Self {
             base: 0,
-            slots: Box::new([[Slot::EMPTY; DIGITS]; LEVELS]),
+            slots: Vec::new(),
             occupied: [0; LEVELS],
             occupied_levels: 0,
             events: Vec::new(),
@@ -88,6 +89,10 @@ impl<T: Copy> Wheel<T> {
 
     #[inline(always)]
     pub(super) fn push(&mut self, at: SimTime, event: T) {
+        if self.slots.is_empty() {
+            std::hint::cold_path();
+            self.slots = vec![[Slot::EMPTY; DIGITS]; LEVELS];
+        }
         let level = ((at.as_nanos() ^ self.base) | 1).ilog2() / DIGIT_BITS;
         let digit = (at.as_nanos() >> (level * DIGIT_BITS)) as usize % DIGITS;
         let level = level as usize;
@@ -160,7 +165,7 @@ impl<T: Copy> Wheel<T> {
         } else {
             sorted.resize(slot.len, self.events[0]);
             let span = (slot.earliest, slot.latest);
-            sort::spread(parts, span, &mut self.counts, sorted);
+            sort::spread(parts, (span.0.into(), span.1.into()), &mut self.counts, sorted);
         }
         if !tied {
             sort::finish(sorted);

@@ -10,22 +10,22 @@ mod results;
 use std::io;
 
 use gridwitness_market_bid::{
-    AUCTION, Accounts, AuctionHouse, Auctioneer, BiddingHomes, Controller, DoubleAuction,
-    MarketMessage, RampController, ReplyMode, Settings,
+    AUCTION, Accounts, AuctionHouse, Auctioneer, BiddingHomes, Controller, DoubleAuction, Market,
+    MarketMessage, PRICES, RampController, ReplyMode, Settings,
 };
 use gridwitness_middleware::Federate;
-use gridwitness_power_sim::engine::Tick;
+use gridwitness_power_sim::engine::{Movable, Tick};
 use gridwitness_power_sim::quantities::Quantity;
-use gridwitness_power_sim::{ComfortRange, Homes};
+use gridwitness_power_sim::{ComfortRange, Districts, Homes};
 use gridwitness_sim_core::diagnostic::counted;
 use gridwitness_sim_core::observe::Probe;
 use gridwitness_sim_core::quantity::Power;
-use gridwitness_sim_core::{Duration, HostRange, Invalid, PerHost, SimTime};
+use gridwitness_sim_core::{Duration, HostRange, Invalid, PerHost, SimTime, Workers};
 
 use crate::scenario::{Expect, Role, Scenario};
 use crate::simulation::Summary;
 use crate::simulation::application::{
-    Application, DefaultCheck, Layout, Metric, Panel, Results, Setup, Simulator, Tolerance,
+    Application, DefaultCheck, Layout, Metric, Panel, Results, Setup, Simulator, Split, Tolerance,
 };
 use inputs::MarketInputs;
 use results::RunningTotals;
@@ -37,8 +37,9 @@ pub(super) const NAME: &str = "market-bid";
 
 /// Homes that bid for cooling and heating power in a double auction.
 pub struct MarketBid {
-    homes: Simulator<BiddingHomes>,
-    auction: Simulator<AuctionHouse>,
+    homes: Bidders,
+    auction: AuctionHouse,
+    workers: Workers,
     inputs: MarketInputs,
     accounts: Accounts,
     totals: RunningTotals,
@@ -47,6 +48,29 @@ pub struct MarketBid {
     round_start: SimTime,
     price: f64,
     price_cap: f64,
+}
+
+/// The homes' federates.
+enum Bidders {
+    /// Under a controller that needs them all at each instant.
+    Together(Box<Simulator<BiddingHomes>>),
+    InDistricts(Vec<Simulator<BiddingHomes, Movable<BiddingHomes>>>),
+}
+
+impl Bidders {
+    fn districts(&self) -> Districts<'_> {
+        Districts::new(match self {
+            Self::Together(all) => vec![all.shared().as_ref()],
+            Self::InDistricts(each) => each.iter().map(|it| it.shared().as_ref()).collect(),
+        })
+    }
+
+    fn states(&mut self) -> Vec<&mut BiddingHomes> {
+        match self {
+            Self::Together(all) => vec![all.shared_mut()],
+            Self::InDistricts(each) => each.iter_mut().map(|it| it.shared_mut()).collect(),
+        }
+    }
 }
 
 /// Who decides in a market. Take the [built-in ones](Self::built_in) and replace either, and it is
@@ -110,27 +134,34 @@ impl MarketBid {
         settings: &Settings,
         homes: Homes,
         Participants { controller, auctioneer, ranges }: Participants,
-        setup: Setup<'_>,
+        mut setup: Setup<'_>,
     ) -> Result<Self, Invalid> {
-        let Setup { directory, probe, inputs, .. } = setup;
         let is_controlled = controller.is_some();
         let (hosts, market) = (homes.hosts(), &settings.market);
-        let inputs =
-            MarketInputs::new(market, &homes, inputs).map_err(|invalid| invalid.under("market"))?;
-        let mut auction = AuctionHouse::wire(auctioneer, market, hosts, directory, probe)?;
-        auction.shared_mut().set_conditions(inputs.conditions(&homes, SimTime::ZERO));
-        let homes = BiddingHomes::wire(
-            homes,
-            controller,
-            &ranges,
-            auction.shared(),
-            settings,
-            directory,
-            probe,
-        )?;
+        let inputs = MarketInputs::new(market, &homes, setup.inputs)
+            .map_err(|invalid| invalid.under("market"))?;
+        let mut auction =
+            AuctionHouse::new(auctioneer, market, hosts, setup.directory, setup.probe)?;
+        auction.set_conditions(inputs.conditions(&homes, SimTime::ZERO));
+        if is_controlled {
+            setup.directory.subscribe(PRICES, hosts)?;
+        }
+        let bidding = Market { ranges: &ranges, auction: &auction, settings };
+        let homes = match controller {
+            Some(controller) if controller.district(hosts.first().into()).is_none() => {
+                let engine = BiddingHomes::wire(homes, controller, bidding, setup.probe);
+                Bidders::Together(Simulator::new("homes", engine).into())
+            }
+            _ => Bidders::InDistricts(setup.wire_districts(homes, |homes, probe| {
+                let controller = controller.as_ref().and_then(|it| it.district(homes.hosts()));
+                let engine = BiddingHomes::wire_district(homes, controller, bidding, probe);
+                Simulator::new("homes", engine)
+            })),
+        };
         Ok(Self {
-            homes: Simulator::new("homes", homes),
-            auction: Simulator::new(AUCTION, auction),
+            homes,
+            auction,
+            workers: setup.workers.clone(),
             inputs,
             accounts: Accounts::new(hosts),
             totals: RunningTotals::new(market.price_cap),
@@ -145,7 +176,7 @@ impl MarketBid {
     /// Tells the auction the conditions of the present round.
     fn open_round(&mut self) {
         let conditions = self.inputs.conditions(self.homes(), self.round_start);
-        self.auction.shared_mut().set_conditions(conditions);
+        self.auction.set_conditions(conditions);
     }
 }
 
@@ -197,15 +228,28 @@ impl Application for MarketBid {
     }
 
     fn federates(&mut self) -> Vec<&mut dyn Federate<MarketMessage>> {
-        vec![&mut self.homes, &mut self.auction]
+        self.split().0
+    }
+
+    fn split(&mut self) -> Split<'_, MarketMessage> {
+        match &mut self.homes {
+            Bidders::Together(all) => (vec![&mut **all, &mut self.auction], Vec::new()),
+            Bidders::InDistricts(each) => {
+                (vec![&mut self.auction], each.iter_mut().map(|it| it as _).collect())
+            }
+        }
+    }
+
+    fn districts(&self) -> Districts<'_> {
+        self.homes.districts()
     }
 
     fn homes(&self) -> &Homes {
-        self.homes.shared().as_ref()
+        self.districts().first()
     }
 
     fn homes_mut(&mut self) -> &mut Homes {
-        self.homes.shared_mut().as_mut()
+        self.homes.states().swap_remove(0).as_mut()
     }
 
     fn intervene(
@@ -214,12 +258,17 @@ impl Application for MarketBid {
         probe: &mut Probe,
         change: impl FnOnce(&mut Homes, &mut Tick<'_>),
     ) -> bool {
-        self.homes.intervene(now, probe, |shared, tick| change(shared.as_mut(), tick));
+        let change = |shared: &mut BiddingHomes, tick: &mut Tick<'_>| change(shared.as_mut(), tick);
+        match &mut self.homes {
+            Bidders::Together(all) => all.intervene(now, probe, change),
+            Bidders::InDistricts(each) if each.len() == 1 => each[0].intervene(now, probe, change),
+            Bidders::InDistricts(_) => return false,
+        }
         true
     }
 
     fn active_homes(&self) -> HostRange {
-        let homes = self.homes().hosts();
+        let homes = self.districts().hosts();
         if self.is_controlled { homes } else { HostRange::new(homes.first(), 0) }
     }
 
@@ -230,15 +279,15 @@ impl Application for MarketBid {
 
     fn end_round(&mut self, now: SimTime, results: &mut Results<'_>) -> io::Result<()> {
         let start = std::mem::replace(&mut self.round_start, now);
-        let auction = self.auction.shared_mut();
-        self.totals.add_bids(auction.take_arrivals(), self.homes.shared_mut().take_retries());
+        let auction = &mut self.auction;
+        let retries = self.homes.states().into_iter().map(BiddingHomes::take_retries).sum();
+        self.totals.add_bids(auction.take_arrivals(), retries);
 
         // A run may end before its last round clears; the price before it then stands.
         let cleared = auction.latest().copied().filter(|result| result.at >= start);
         self.price = cleared.map_or(self.price, |result| result.outcome.quote.price);
         results.round_value("price", self.price);
-        let homes: &Homes = self.homes.shared().as_ref();
-        self.accounts.settle(now, self.price, homes);
+        self.accounts.settle(now, self.price, &self.homes.districts(), &self.workers);
         if let Some(result) = cleared {
             let other = self.inputs.other_load().mean(start, now);
             let consumed = Power(self.accounts.total_power().0 + other.0);

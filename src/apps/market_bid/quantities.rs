@@ -14,20 +14,20 @@ pub(super) const ALL: &[Entry] = &[
         Some(market.accounts.all()[home].discomfort)
     }),
     Entry::of_run("price", "$/kWh", |market, _| {
-        Some(market.auction.shared().latest().map_or(market.price, |it| it.outcome.quote.price))
+        Some(market.auction.latest().map_or(market.price, |it| it.outcome.quote.price))
     }),
     Entry::of_run("wholesale_price", "$/kWh", |market, _| {
-        market.auction.shared().conditions().wholesale_price
+        market.auction.conditions().wholesale_price
     })
     .set_by(Setter::Run(
-        |market, price| market.auction.shared_mut().imposed().wholesale_price = price,
+        |market, price| market.auction.imposed().wholesale_price = price,
         |market| -market.price_cap..=market.price_cap,
     )),
     Entry::of_run("capacity_w", "W", |market, _| {
-        market.auction.shared().conditions().capacity.map(|limit| limit.0)
+        market.auction.conditions().capacity.map(|limit| limit.0)
     })
     .set_by(Setter::Run(
-        |market, watts| market.auction.shared_mut().imposed().capacity = watts.map(Power),
+        |market, watts| market.auction.imposed().capacity = watts.map(Power),
         |_| WATTS,
     )),
     Entry::of_run("other_load_w", "W", |market, now| Some(market.inputs.other_load().at(now).0))

@@ -97,7 +97,7 @@ pub(super) fn values<A: Application>(
     let mut values = Map::new();
     for name in names {
         let entry = Entry::find(name, application)?;
-        let read = |home| entry.read(application, home, now);
+        let read = entry.reader(application, now);
         values.entry(name).or_insert_with(|| match entry.is_of_each_home() {
             true => json!(remote.floats(homes.iter().map(|&it| read(it).unwrap_or(f64::NAN)))),
             false => read(application.homes().hosts().first()).into(),

@@ -3,15 +3,18 @@
 use std::cell::RefCell;
 use std::fmt::Display;
 use std::io;
+use std::ops::Range;
 
 use gridwitness_middleware::{Directory, Federate, Message, Port};
 use gridwitness_power_sim::engine::{Engine, Module, Tick};
 use gridwitness_power_sim::quantities::Quantity;
-use gridwitness_power_sim::{Homes, Population};
+use gridwitness_power_sim::{Districts, Homes, Population};
 use gridwitness_sim_core::diagnostic::counted;
 use gridwitness_sim_core::observe::Probe;
 use gridwitness_sim_core::random::Key;
-use gridwitness_sim_core::{Duration, HostId, HostRange, Inputs, Invalid, SimTime};
+use gridwitness_sim_core::{
+    Duration, HostId, HostRange, Inputs, Invalid, Partition, SimTime, Workers,
+};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -66,10 +69,21 @@ pub trait Application: Sized + 'static {
     /// Builds its federates around `homes`, from settings that [`Application::period`] accepted.
     fn wire(settings: &Self::Settings, homes: Homes, setup: Setup<'_>) -> Result<Self, Invalid>;
 
-    /// Its federates, always in the same order.
+    /// Its federates that are in no district, always in the same order.
     fn federates(&mut self) -> Vec<&mut dyn Federate<Self::Message>>;
 
-    /// The homes that it was given, as they are now.
+    /// The same, and then the federates of its [districts](Setup::wire_districts). By default it
+    /// has none, and all of it runs instant by instant on the calling thread.
+    fn split(&mut self) -> Split<'_, Self::Message> {
+        (self.federates(), Vec::new())
+    }
+
+    /// The homes of each district, or with no district all of them.
+    fn districts(&self) -> Districts<'_> {
+        Districts::new(vec![self.homes()])
+    }
+
+    /// The homes that it was given, as they are now; or, once cut, those of the first district.
     fn homes(&self) -> &Homes;
 
     /// The same, to change.
@@ -88,7 +102,7 @@ pub trait Application: Sized + 'static {
 
     /// The homes that take part in its protocol, and so are [expected](Expect) to. By default, all.
     fn active_homes(&self) -> HostRange {
-        self.homes().hosts()
+        self.districts().hosts()
     }
 
     /// The tables that it writes through [`Results`].
@@ -111,6 +125,16 @@ pub trait Application: Sized + 'static {
     fn describe(_scenario: &Scenario<Self::Settings>, run: &Summary<Self::Summary>) -> [String; 2] {
         [counted(run.rounds, "round"), run.application.to_string()]
     }
+}
+
+/// The federates of the hub, and of each district.
+pub type Split<'a, M> = (Vec<&'a mut dyn Federate<M>>, Vec<&'a mut dyn District<M>>);
+
+/// The federate of some homes, which can run on any thread. A [`Simulator`] is one if its modules
+/// are [`Movable`](gridwitness_power_sim::engine::Movable).
+pub trait District<M>: Federate<M> + Send {
+    /// Its homes.
+    fn homes_mut(&mut self) -> &mut Homes;
 }
 
 /// A number in a run's summary.
@@ -152,15 +176,42 @@ pub struct Setup<'a> {
     pub directory: &'a mut Directory,
     /// Where its sites are exposed.
     pub probe: &'a mut Probe,
-    pub(super) homes: HostRange,
+    /// The threads of the run, for whatever the application does district by district.
+    pub workers: &'a Workers,
+    pub(super) partition: Partition,
+    /// Those that districts pass, if there are any.
+    pub(super) district_sites: &'a mut Option<Range<usize>>,
     pub(super) readings: &'a RefCell<Vec<Reading>>,
 }
 
 impl Setup<'_> {
+    /// Cuts `homes` into districts, and has `wire` make a federate of each, with the same sites.
+    /// [`Application::split`] must give them all, in this order.
+    ///
+    /// The cut depends only on the scenario. Homes on a feeder, or in a run that other programs take
+    /// part in, are one district.
+    pub fn wire_districts<D>(
+        &mut self,
+        homes: Homes,
+        mut wire: impl FnMut(Homes, &mut Probe) -> D,
+    ) -> Vec<D> {
+        let (before, mut cut) = (self.probe.fork(), self.partition.districts());
+        let districts = match cut.next().filter(|_| cut.len() > 0) {
+            None => vec![wire(homes, self.probe)],
+            Some(first) => {
+                let first = wire(homes.part(first), self.probe);
+                let others = cut.map(|hosts| wire(homes.part(hosts), &mut before.fork()));
+                [first].into_iter().chain(others).collect()
+            }
+        };
+        *self.district_sites = Some(before.sites().len()..self.probe.sites().len());
+        districts
+    }
+
     /// Has the quantity `name` of the catalogue read as each round begins. A name that the catalogue
     /// lacks is refused before time zero.
     pub fn reading(&self, name: &str) -> Reading {
-        let reading = Reading::new(name, self.homes);
+        let reading = Reading::new(name, self.partition.homes());
         self.readings.borrow_mut().push(reading.clone());
         reading
     }
@@ -233,7 +284,8 @@ impl<M: Message> Simulator<Station<M, Homes>> {
         module: impl Module<Station<M, Homes>> + 'static,
         probe: &mut Probe,
     ) -> Self {
-        let (hosts, mut modules) = (homes.hosts(), homes.modules());
+        let (hosts, modules) = (homes.hosts(), homes.modules().into_iter());
+        let mut modules = Vec::from_iter(modules.map(|module| module as Box<dyn Module<_>>));
         let station = Station { port: Port::new(module.name(), probe), state: homes };
         modules.push(Box::new(module));
         Self::new("homes", Engine::new(hosts, station, modules, probe))
@@ -251,7 +303,7 @@ impl<M: Message, T> Simulator<Station<M, T>> {
     ) -> Self {
         let (name, station) =
             (module.name(), Station { port: Port::new(module.name(), probe), state });
-        Self::new(name, Engine::new(host.into(), station, vec![Box::new(module)], probe))
+        Self::new(name, Engine::new(host.into(), station, vec![Box::new(module) as _], probe))
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::sync::Arc;
 
 use gridwitness_sim_core::observe::{FieldKind, Observation, Probe, Site, SiteId, Word};
 use gridwitness_sim_core::{Diagnostic, Duration, HostId, Hosts};
@@ -83,7 +84,7 @@ impl<const N: usize> Mapper<N> {
         hosts: &Hosts,
     ) -> Result<(Self, AnyMonitors<N, NameResolver>), Diagnostic> {
         let Resolved { used, hidden, left_out } = mapping.resolve(&specification)?;
-        let sites = probe.sites().to_vec();
+        let sites: Arc<[Site]> = probe.sites().into();
         let note = format!("not in the diagram, and so not checked: {}", left_out.join(", "));
         let mut mapper = Self {
             actions: vec![Vec::new(); sites.len()],
@@ -131,7 +132,7 @@ impl<const N: usize> Mapper<N> {
         mapper.home_word = parts.iter().position(|part| has_homes && part == HOME);
         mapper.round_word = parts.iter().position(|part| has_rounds && part == ROUND);
         let resolver =
-            NameResolver { part_kinds, host_part, sites, usual_sites, hosts: hosts.clone() };
+            NameResolver { part_kinds, host_part, sites, usual_sites, hosts: hosts.clone().into() };
         let limits =
             Limits { within, dense_keys: resolver.dense_keys(), parts, ..Limits::default() };
         let monitors = AnyMonitors::new(name, specification, &limits, resolver)?;
@@ -218,6 +219,26 @@ impl<const N: usize> Mapper<N> {
                 rule.key.swap(0, host_part);
             }
         }
+    }
+
+    /// Whether any entry takes `site`.
+    #[inline]
+    pub(crate) fn takes(&self, site: SiteId) -> bool {
+        self.actions.get(site.0 as usize).is_some_and(|actions| !actions.is_empty())
+    }
+
+    /// By site that it takes, the field that names the home, or none if its events are for every
+    /// home. There is no answer unless keys have a home, and each event comes from a single step.
+    pub(crate) fn home_fields(&self) -> Option<Vec<Option<Option<usize>>>> {
+        self.home_word.filter(|&word| word == 0)?;
+        let of_site = |actions: &Vec<Action<N>>| {
+            actions.iter().try_fold(None, |agreed, action| {
+                let Action::Plain(rule, _) = action else { return None };
+                let field = rule.key[0].position();
+                agreed.is_none_or(|agreed| agreed == field).then_some(Some(field))
+            })
+        };
+        self.actions.iter().map(of_site).collect()
     }
 
     /// Hands each event and sample that `observation` gives to `feed`.
@@ -316,10 +337,10 @@ pub(crate) struct NameResolver {
     pub(super) part_kinds: Vec<Option<FieldKind>>,
     /// The part that has changed places with the first.
     host_part: Option<usize>,
-    pub(super) sites: Vec<Site>,
+    pub(super) sites: Arc<[Site]>,
     /// For each event, the first site that gives it.
     usual_sites: Vec<Option<u32>>,
-    pub(super) hosts: Hosts,
+    pub(super) hosts: Arc<Hosts>,
 }
 
 impl NameResolver {

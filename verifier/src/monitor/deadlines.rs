@@ -69,14 +69,8 @@ impl<const N: usize, M: Names> Monitors<N, M> {
         let hidden = automaton.hidden().iter().map(|id| &automaton.events()[id.index()]);
         let hidden = hidden.map(|event| format!("{event} at {}", event.component)).collect();
         let notes = automaton.notes().iter().cloned().chain(samples.notes(&automaton)).collect();
-        let verdict = match () {
-            _ if violated > 0 => Verdict::Violated,
-            _ if events == 0 => Verdict::Unexercised,
-            _ if held == 0 || pending > 0 => Verdict::Pending,
-            _ => Verdict::Held,
-        };
         CheckReport {
-            verdict,
+            verdict: Verdict::of_diagram(events, held, violated, pending),
             events,
             held,
             violated,

@@ -96,6 +96,11 @@ impl Table {
         Row(((state.index() + 1) * self.width) as u32)
     }
 
+    /// Lets it grow by no more than so many `cells`.
+    pub(super) fn limit_room(&mut self, cells: usize) {
+        self.most_cells = self.cells.len() + cells;
+    }
+
     pub(super) fn is_full(&self) -> bool {
         self.cells.len() >= self.most_cells
     }
@@ -169,8 +174,12 @@ impl Table {
 
 impl<const N: usize, M: Names> Monitors<N, M> {
     /// Does as [`Self::feed`] would for a listener that wants no events, or else declines.
+    ///
+    /// Steps of different instances can be taken in any order of time, but deadlines must be set in
+    /// order. So it begins an instance only if it `may_open` one.
     #[inline(always)]
-    pub(crate) fn try_feed(&mut self, Input { at, event, key, thread, .. }: Input<N>) -> bool {
+    pub(crate) fn try_feed(&mut self, input: Input<N>, may_open: bool) -> bool {
+        let Input { at, event, key, thread, .. } = input;
         if self.timers.any_before(at) {
             return false;
         }
@@ -178,7 +187,8 @@ impl<const N: usize, M: Names> Monitors<N, M> {
             Some(slot) => self.try_step(slot, at, event, thread),
             None => {
                 cold_path();
-                self.try_elsewhere(key, at, event, thread)
+                (may_open || self.instances.find(key).is_some())
+                    && self.try_elsewhere(key, at, event, thread)
             }
         };
         if is_taken {

@@ -94,6 +94,8 @@ pub(super) struct Instances<const N: usize> {
     pub(super) info: Vec<SlotInfo>,
     /// How many slots, from the first, begin chains.
     dense: usize,
+    /// The first word of the keys in the first chain.
+    first: u64,
     hashed: FxHashMap<[Word; N], u32>,
     /// Vacant slots that are in no chain.
     spare: Vec<u32>,
@@ -104,6 +106,11 @@ impl<const N: usize> Instances<N> {
     pub(super) fn new(dense: usize) -> Self {
         let (slots, info) = (vec![Instance::VACANT; dense], vec![SlotInfo::VACANT; dense]);
         Self { slots, info, dense, ..Self::default() }
+    }
+
+    /// While it is empty: lets the chains be those of the words from `first` on.
+    pub(super) fn begin_at(&mut self, first: u64) {
+        self.first = first;
     }
 
     /// How many instances there are, live or remembered.
@@ -134,13 +141,19 @@ impl<const N: usize> Instances<N> {
 
     #[inline]
     fn chain_of(&self, key: &[Word; N]) -> Option<usize> {
-        (key[0].0 < self.dense as u64).then_some(key[0].0 as usize)
+        Some(self.home_slot(key[0])).filter(|&slot| slot < self.dense)
+    }
+
+    /// Where the search for a key with this first word begins.
+    #[inline]
+    fn home_slot(&self, word: Word) -> usize {
+        word.0.wrapping_sub(self.first) as usize
     }
 
     /// The slot of the instance with `key`, if it is where a search begins, as it nearly always is.
     #[inline]
     pub(super) fn find_first(&self, key: [Word; N]) -> Option<usize> {
-        let slot = key[0].0 as usize;
+        let slot = self.home_slot(key[0]);
         self.slots.get(slot).filter(|instance| instance.has(key)).map(|_| slot)
     }
 
@@ -148,7 +161,7 @@ impl<const N: usize> Instances<N> {
     /// The loads are close together and nothing waits on one, so many are under way at once.
     #[inline]
     pub(super) fn fetch(&self, words: &[Word]) {
-        let slots = words.iter().filter_map(|word| self.slots.get(word.0 as usize));
+        let slots = words.iter().filter_map(|&word| self.slots.get(self.home_slot(word)));
         black_box(slots.fold(0, |sum, instance| sum ^ instance.key[0].0));
     }
 
@@ -156,7 +169,7 @@ impl<const N: usize> Instances<N> {
     #[inline]
     pub(super) fn find(&self, key: [Word; N]) -> Option<usize> {
         // A key that has no chain may walk another's, but can only ever find itself there.
-        let mut slot = key[0].0 as usize;
+        let mut slot = self.home_slot(key[0]);
         while let Some(instance) = self.slots.get(slot) {
             if instance.has(key) {
                 return Some(slot);

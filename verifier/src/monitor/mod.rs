@@ -14,6 +14,7 @@ mod tests;
 mod violations;
 
 use std::fmt::Display;
+use std::ops::Range;
 
 use gridwitness_sim_core::diagnostic::suggest;
 use gridwitness_sim_core::observe::Word;
@@ -21,7 +22,7 @@ use gridwitness_sim_core::{Diagnostic, Duration, SimTime};
 
 use crate::automaton::{Automaton, Event, EventId};
 use crate::logic::ROUND;
-use crate::{EventView, Listener, Number, Origin, SampleView};
+use crate::{EventView, Listener, Number, Origin, SampleView, ViolationView};
 use deadlines::{Timers, TrailingLoop};
 use fast_path::{Row, Table};
 use instances::{Bindings, DEPTH, History, Instances};
@@ -60,6 +61,7 @@ impl<const N: usize> Input<N> {
         listener.event(&EventView {
             check,
             at: self.at,
+            number: self.event.index(),
             event: &events[self.event.index()],
             instance: &names.instance(&self.key),
             thread: thread.as_ref().map(|thread| thread as &dyn Display),
@@ -221,6 +223,8 @@ pub struct Monitors<const N: usize, M> {
     is_cut_off: bool,
     skipped: u64,
     events: u64,
+    /// Those of them whose first word was a wildcard.
+    broadcasts: u64,
     held: u64,
 }
 
@@ -237,7 +241,7 @@ impl<const N: usize, M: Names> Monitors<N, M> {
             timers: Timers::default(),
             index: PartialKeyIndex::default(),
             recipients: Vec::new(),
-            violations: ViolationGroups::new(&automaton),
+            violations: ViolationGroups::new(&automaton, dense_keys > 0),
             covered: Vec::new(),
             table: Table::new(&automaton),
             samples: Samples::new(automaton.values().len()),
@@ -252,11 +256,38 @@ impl<const N: usize, M: Names> Monitors<N, M> {
             is_cut_off: false,
             skipped: 0,
             events: 0,
+            broadcasts: 0,
             held: 0,
             automaton,
             within,
             names,
         }
+    }
+
+    /// Monitors for just the keys whose first word is among `words`, if instances need nothing of
+    /// each other and a copy is small. These must have seen nothing yet.
+    pub(crate) fn part(&self, words: Range<u64>) -> Option<Self>
+    where
+        M: Clone,
+    {
+        const MOST_CELLS: usize = 4096;
+        let cells = self.automaton.state_count() * self.automaton.events().len();
+        if !self.is_plain() || cells > MOST_CELLS {
+            return None;
+        }
+        let dense_keys = (words.end - words.start) as usize;
+        let limits = Limits { within: self.within, dense_keys, ..Limits::default() };
+        let mut part = Self::new(&self.name, self.automaton.clone(), &limits, self.names.clone());
+        part.instances.begin_at(words.start);
+        part.table.limit_room(MOST_CELLS);
+        (part.has_rounds, part.covered) = (self.has_rounds, self.covered.clone());
+        self.expected.iter().for_each(|expected| part.expect(expected.part(words.clone())));
+        Some(part)
+    }
+
+    /// How many events had a wildcard for their first word, and so came to every part.
+    pub(crate) fn broadcasts(&self) -> u64 {
+        self.broadcasts
     }
 
     /// Says when the trace began, if not at time zero.
@@ -274,6 +305,7 @@ impl<const N: usize, M: Names> Monitors<N, M> {
             return;
         }
         self.events += 1;
+        self.broadcasts += u64::from(input.key[0] == Word::ABSENT);
         if listener.wants_events() {
             self.announce(input, listener);
         }
@@ -429,8 +461,11 @@ impl<const N: usize, M: Names> Monitors<N, M> {
         let truths = self.samples.preview(key, &self.automaton);
         let values = self.samples.named(key, &self.automaton);
         let violation = Violation { at, key, state, fault, steps, trace, truths, values };
+        let rank = self.violations.rank(key);
         let (position, group) = self.violations.add(violation, &self.automaton, &self.names);
-        listener.violation(&group.view(position, &self.name, at, &self.names.instance(key)));
+        let instance = &self.names.instance(key);
+        listener
+            .violation(&ViolationView { rank, ..group.view(position, &self.name, at, instance) });
     }
 
     #[inline(never)]

@@ -216,8 +216,19 @@ impl<const N: usize> Expected<N> {
         }
     }
 
+    /// Those of its members whose first word is among `words`.
+    pub(super) fn part(&self, words: Range<u64>) -> Self {
+        match &self.key_set {
+            KeySet::Numbered(0, all) => {
+                let start = all.start.max(words.start);
+                Self::numbered(0, start..all.end.min(words.end).max(start), self.round)
+            }
+            _ => unreachable!("a run expects homes, and they are the first word"),
+        }
+    }
+
     /// Takes note that the instance with `key` has begun.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn note(&mut self, key: &[Word; N]) {
         let mark = self.round.map_or(1, |round| key[round.word].0.saturating_add(1));
         let mut note = |member: usize| {
@@ -230,6 +241,7 @@ impl<const N: usize> Expected<N> {
                 note(key[*word].0.wrapping_sub(values.start) as usize)
             }
             KeySet::Listed(keys, shapes) => {
+                std::hint::cold_path();
                 for &open in shapes {
                     keys.get_index_of(&project(*key, open)).into_iter().for_each(&mut note);
                 }

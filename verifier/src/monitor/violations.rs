@@ -115,6 +115,10 @@ type Signature = (String, Vec<String>, Option<String>, Cause, Option<String>);
 #[derive(Debug)]
 pub(super) struct ViolationGroups {
     groups: Vec<ViolationGroup>,
+    /// By group, the time and rank of each example.
+    turns: Vec<Vec<(SimTime, [u64; 2])>>,
+    /// Whether keys have an order. If not, the violations of an instant stay as they came.
+    is_ranked: bool,
     by_signature: BTreeMap<Signature, u32>,
     /// By state, then by [`Fault::column`]: the group in which that has failed, so that
     /// a repeat handles no string.
@@ -122,10 +126,16 @@ pub(super) struct ViolationGroups {
 }
 
 impl ViolationGroups {
-    pub(super) fn new(automaton: &Automaton) -> Self {
+    pub(super) fn new(automaton: &Automaton, is_ranked: bool) -> Self {
         let by_cell =
             vec![None; automaton.state_count() * (automaton.events().len() + Fault::SILENT)];
-        Self { groups: Vec::new(), by_signature: BTreeMap::new(), by_cell }
+        let (groups, turns, by_signature) = Default::default();
+        Self { groups, turns, is_ranked, by_signature, by_cell }
+    }
+
+    /// Where the instance with `key` stands among those that are violated at one instant.
+    pub(super) fn rank(&self, key: &[Word]) -> [u64; 2] {
+        [0, 1].map(|word| key.get(word).filter(|_| self.is_ranked).map_or(0, |word| word.0))
     }
 
     /// Counts `violation`, keeps it if its group has room, and gives that group with its position.
@@ -146,9 +156,19 @@ impl ViolationGroups {
             let signature = signature(fault, state, truths, automaton);
             *self.by_signature.entry(signature).or_insert(self.groups.len() as u32)
         }) as usize;
-        if let Some(group) = self.groups.get_mut(group) {
-            group.add(|| example(violation, automaton, names));
+        let turn = (violation.at, self.rank(violation.key));
+        if let Some((group, turns)) = self.groups.get_mut(group).zip(self.turns.get_mut(group)) {
+            group.count += 1;
+            let place = turns.partition_point(|&earlier| earlier <= turn);
+            if place <= ViolationGroup::FURTHER_EXAMPLES {
+                let mut examples = group.take_examples();
+                examples.insert(place, example(violation, automaton, names));
+                group.set_examples(examples);
+                turns.insert(place, turn);
+                turns.truncate(1 + ViolationGroup::FURTHER_EXAMPLES);
+            }
         } else {
+            self.turns.push(vec![turn]);
             let (component, expected, observed, cause, reason) =
                 signature(fault, state, truths, automaton);
             let new =
@@ -159,7 +179,9 @@ impl ViolationGroups {
     }
 
     pub(super) fn into_groups(self) -> Vec<ViolationGroup> {
-        self.groups
+        let mut groups = Vec::from_iter(self.turns.into_iter().zip(self.groups));
+        groups.sort_by_key(|(turns, _)| turns[0]);
+        groups.into_iter().map(|(_, group)| group).collect()
     }
 }
 

@@ -31,6 +31,16 @@ pub enum Verdict {
 }
 
 impl Verdict {
+    /// That of a diagram, from so many events, and so many instances of each outcome.
+    pub(crate) fn of_diagram(events: u64, held: u64, violated: u64, pending: u64) -> Self {
+        match () {
+            _ if violated > 0 => Self::Violated,
+            _ if events == 0 => Self::Unexercised,
+            _ if held == 0 || pending > 0 => Self::Pending,
+            _ => Self::Held,
+        }
+    }
+
     /// The verdict of several checks together: the weightiest, or unchecked if there are none.
     pub fn combine(verdicts: impl IntoIterator<Item = Self>) -> Self {
         verdicts.into_iter().max().unwrap_or(Self::Unchecked)
@@ -224,6 +234,17 @@ impl ViolationGroup {
         }
     }
 
+    /// Its examples, earliest first.
+    pub(crate) fn take_examples(&mut self) -> Vec<Example> {
+        [self.first.clone()].into_iter().chain(self.further.drain(..)).collect()
+    }
+
+    /// Keeps the first few of `examples`, of which there is at least one.
+    pub(crate) fn set_examples(&mut self, mut examples: Vec<Example>) {
+        examples.truncate(1 + Self::FURTHER_EXAMPLES);
+        (self.first, self.further) = (examples.remove(0), examples);
+    }
+
     /// What a listener is told of one violation. `group` is this group's position in the report.
     pub(crate) fn view<'a>(
         &'a self,
@@ -234,7 +255,17 @@ impl ViolationGroup {
     ) -> ViolationView<'a> {
         let Self { cause, ref component, ref expected, .. } = *self;
         let observed = self.observed.as_deref();
-        ViolationView { check, at, instance, group, cause, component, expected, observed }
+        ViolationView {
+            check,
+            at,
+            instance,
+            rank: [0; 2],
+            group,
+            cause,
+            component,
+            expected,
+            observed,
+        }
     }
 }
 

@@ -199,6 +199,10 @@ impl<S: AsMut<Homes>> Module<S> for Equipment {
         "Hvac"
     }
 
+    fn is_independent(&self) -> bool {
+        true
+    }
+
     fn wire(&mut self, shared: &mut S, wiring: &mut Wiring<'_>) {
         let (homes, presync) = (shared.as_mut(), wiring.on(Pass::Presync));
         homes.devices.hvac.operations.watch(presync);
@@ -208,12 +212,12 @@ impl<S: AsMut<Homes>> Module<S> for Equipment {
     fn presync(&mut self, due: &[HostId], shared: &mut S, tick: &mut Tick<'_>) {
         let homes = shared.as_mut();
         for &home in due {
-            let operation = homes.operation(home);
+            let (now, operation) = (tick.turn_to(home), homes.operation(home));
             let Output { power, heat } = homes.output(home, operation);
             let cooler = &mut homes.devices.hvac.coolers[home];
             homes.devices.hvac.switches += u64::from(cooler.operation != operation);
             cooler.operation = operation;
-            cooler.meter.set(tick.now(), power, EndUse::Hvac, &mut homes.totals);
+            cooler.meter.set(now, power, EndUse::Hvac, &mut homes.totals);
             *homes.hvac_heat.update(home, tick) = heat;
         }
     }

@@ -8,10 +8,10 @@ mod thermostat;
 use std::ops::RangeInclusive;
 
 use gridwitness_sim_core::quantity::{KILOWATT_HOUR, Power, Temperature};
-use gridwitness_sim_core::{HostId, Invalid, PerHost, SimTime};
+use gridwitness_sim_core::{HostId, HostRange, Invalid, PerHost, SimTime};
 
 use super::{Device, EndUse, Sparse};
-use crate::engine::{Attribute, Module, Stage};
+use crate::engine::{Attribute, Movable, Stage};
 use crate::homes::group;
 use crate::homes::home::DrawContext;
 use crate::homes::meter::Meter;
@@ -88,7 +88,21 @@ impl Device for Hvac {
         self.overrides.push(None);
     }
 
-    fn modules<S: AsMut<Homes> + AsRef<Homes>>(&self) -> Vec<Box<dyn Module<S>>> {
+    fn part(&self, homes: HostRange) -> Self {
+        Self {
+            setpoint: self.setpoint.part(homes),
+            running: self.running.part(homes),
+            operations: self.operations.part(homes),
+            coolers: self.coolers.part(homes),
+            controls: self.controls.part(homes),
+            overrides: self.overrides.part(homes),
+            heaters: self.heaters.part(homes),
+            heating_controls: self.heating_controls.part(homes),
+            ..*self
+        }
+    }
+
+    fn modules<S: AsMut<Homes> + AsRef<Homes>>(&self) -> Vec<Box<Movable<S>>> {
         vec![Box::new(Equipment), Box::new(Thermostat)]
     }
 
@@ -157,12 +171,12 @@ impl Homes {
 
     /// What all heating, cooling and fans draw now.
     pub fn total_hvac_power(&self) -> Power {
-        self.totals.power()[EndUse::Hvac as usize]
+        self.totals.sums.power()[EndUse::Hvac as usize]
     }
 
     /// The energy that all heating, cooling and fans have used.
     pub fn total_hvac_energy(&self, now: SimTime) -> f64 {
-        self.totals.joules(now)[EndUse::Hvac as usize]
+        self.totals.sums.joules(now)[EndUse::Hvac as usize]
     }
 
     /// How often equipment has started, stopped or gone over to auxiliary heat.
@@ -206,5 +220,5 @@ const QUANTITIES: &[Quantity] = &[
         |homes, home, to, tick| homes.reschedule(home, None, Some(Temperature(to)), tick),
         CELSIUS,
     )),
-    Quantity::of_run("total_hvac_w", "W", |homes, _| Some(homes.total_hvac_power().0)),
+    Quantity::total("total_hvac_w", "W", |homes, _| Some(homes.total_hvac_power().0)),
 ];

@@ -177,6 +177,8 @@ pub struct Flexibility {
     pub operation: Operation,
     /// What that would draw, with the fan.
     pub power: Power,
+    /// The temperature of the air that the period starts from.
+    pub air: Temperature,
 }
 
 /// An order to a home's equipment, to run or to rest for a while.
@@ -250,7 +252,8 @@ impl Homes {
             _ if is_locked || after(operation) < low - half => Availability::MustRest,
             _ => Availability::Flexible,
         };
-        Flexibility { availability, operation, power: self.output(home, operation).power }
+        let (power, air) = (self.output(home, operation).power, Temperature(unswitched.air_now));
+        Flexibility { availability, operation, power, air }
     }
 
     /// Gives `home` an order, from its thermostat's next reading on. [`Self::steer`] cancels it.

@@ -194,6 +194,10 @@ impl<S: AsMut<Homes> + AsRef<Homes>> Module<S> for Thermostat {
         "Thermostat"
     }
 
+    fn is_independent(&self) -> bool {
+        true
+    }
+
     fn wire(&mut self, shared: &mut S, wiring: &mut Wiring<'_>) {
         let (homes, sync) = (shared.as_mut(), wiring.on(Pass::Sync));
         homes.devices.hvac.setpoint.watch(sync);
@@ -206,8 +210,9 @@ impl<S: AsMut<Homes> + AsRef<Homes>> Module<S> for Thermostat {
     }
 
     fn sync(&mut self, due: &[HostId], shared: &mut S, tick: &mut Tick<'_>) {
-        let (homes, now) = (shared.as_mut(), tick.now());
+        let homes = shared.as_mut();
         for &home in due {
+            let now = tick.turn_to(home);
             let (next, operation) = homes.next_switch(home, now);
             if next == now {
                 // The house's new trajectory brings the thermostat back within this instant.

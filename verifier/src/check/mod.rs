@@ -1,12 +1,17 @@
 //! A diagram or property, a mapping and monitors, joined to check one run.
 
-use gridwitness_sim_core::observe::{FieldValue, Log, Observation, Observations, Probe, Word};
+mod district;
+
+use gridwitness_sim_core::observe::{
+    FieldValue, Log, Observation, Observations, Probe, SiteId, Word,
+};
 use gridwitness_sim_core::{Diagnostic, Duration, HostRange, Hosts, SimTime};
 
 use crate::mapping::{FastRule, Mapper, Mapping, NameResolver, Output};
 use crate::monitor::{Expected, Monitors, Names, Round};
 use crate::specification::{AnyMonitors, Specification};
 use crate::{CheckReport, Listener};
+pub use district::{DistrictCheck, Router};
 
 /// Checks what a [`Probe`] logs against one diagram or property.
 #[derive(Debug)]
@@ -79,6 +84,20 @@ impl Check {
     /// Settles what is before `now`. From then on nothing begins, and what has begun is followed.
     pub fn cut_off(&mut self, now: SimTime, listener: &mut impl Listener) {
         either!(&mut self.0, pipeline => pipeline.monitors.cut_off(now, listener));
+    }
+
+    /// Settles a diagram's deadlines before `now`, as its next event would.
+    pub fn settle(&mut self, now: SimTime, listener: &mut impl Listener) {
+        either!(&mut self.0, pipeline => {
+            if let AnyMonitors::Diagram(monitors) = &mut pipeline.monitors {
+                monitors.expire(now, listener);
+            }
+        });
+    }
+
+    /// Whether it has any use for the observations of `site`.
+    pub fn takes(&self, site: SiteId) -> bool {
+        either!(&self.0, pipeline => pipeline.mapper.takes(site))
     }
 
     /// The last deadline of whatever is unfinished, if anything is.
@@ -173,7 +192,8 @@ impl<const N: usize> Pipeline<N> {
         let mut observations = log.observations();
         loop {
             if has_fast_path && let AnyMonitors::Diagram(monitors) = &mut self.monitors {
-                observations = feed_fast(observations, &self.mapper.fast_rules, monitors);
+                observations =
+                    feed_fast::<N, true>(observations, &self.mapper.fast_rules, monitors);
             }
             let Some(observation) = observations.next() else { return };
             self.mapper.map(observation, |output| match output {
@@ -187,7 +207,7 @@ impl<const N: usize> Pipeline<N> {
 /// Judges observations for as long as they are of the usual kind, and gives the rest. It is kept
 /// out of its caller, so that the loop has the registers to itself.
 #[inline(never)]
-fn feed_fast<'a, const N: usize>(
+fn feed_fast<'a, const N: usize, const IS_IN_ORDER: bool>(
     mut observations: Observations<'a>,
     fast_rules: &[Option<FastRule<N>>],
     monitors: &mut Monitors<N, NameResolver>,
@@ -196,12 +216,12 @@ fn feed_fast<'a, const N: usize>(
     while let Some(first) = rest.next()
         && let Some(Some(fast_rule)) = fast_rules.get(first.site.0 as usize)
     {
-        if !try_take(first, fast_rule, monitors) {
+        if !try_take(first, fast_rule, monitors, IS_IN_ORDER) {
             break;
         }
         observations = rest.clone();
         while let Some(next) = rest.next_like(first) {
-            if !try_take(next, fast_rule, monitors) {
+            if !try_take(next, fast_rule, monitors, IS_IN_ORDER) {
                 return observations;
             }
             observations = rest.clone();
@@ -215,12 +235,13 @@ fn try_take<const N: usize>(
     observation: Observation<'_>,
     fast_rule: &FastRule<N>,
     monitors: &mut Monitors<N, NameResolver>,
+    may_open: bool,
 ) -> bool {
     if !fast_rule.admits(observation.values) {
         return true;
     }
     let Some(input) = fast_rule.input(observation) else { return false };
-    monitors.try_feed(input)
+    monitors.try_feed(input, may_open)
 }
 
 /// If the log begins by leaping among the instances, fetches all that it names at once, so that
