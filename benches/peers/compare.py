@@ -28,7 +28,8 @@ def executable(text: str) -> Path:
 
 
 def arguments() -> argparse.Namespace:
-    weather = Path(os.environ.get("GRIDWITNESS_REFERENCE", ""), "weather/WA-Yakima.tmy3")
+    reference = Path(os.environ.get("GRIDWITNESS_REFERENCE", ""))
+    weather, prototype = reference / "weather/WA-Yakima.tmy3", reference / "../peers/districts.rs"
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("--only", nargs="+", choices=NAMES, default=NAMES, metavar="NAME", help=", ".join(NAMES))
@@ -36,6 +37,7 @@ def arguments() -> argparse.Namespace:
     add("--binary", type=executable, metavar="PATH", help="a release build, to skip building it")
     add("--bare-binary", type=executable, metavar="PATH", help="the same, with `no-sites`")
     add("--weather", type=Path, default=weather, metavar="FILE", help="TMY3, for GridLAB-D")
+    add("--prototype", type=Path, default=prototype, metavar="FILE", help="its Rust source")
     add("--plot", type=Path, default=ROOT / "docs/scaling.svg", metavar="FILE", help="to draw into")
     args = parser.parse_args()
     if args.repeats < 1:
@@ -52,7 +54,7 @@ def plan_plot(programs: Programs, path: Path) -> Callable[[], str]:
     spans = {
         "gridwitness, checked": [scaling.ours(programs, homes) for homes in sizes],
         "gridwitness, unchecked": [scaling.ours(programs, homes, verify=False) for homes in sizes],
-        "The floor": [scaling.floor(programs, homes) for homes in sizes],
+        "The prototype": [scaling.prototype(programs, homes) for homes in sizes],
     }
 
     def draw() -> str:
@@ -66,7 +68,8 @@ def plan_plot(programs: Programs, path: Path) -> Callable[[], str]:
 def main() -> None:
     args = arguments()
     with tempfile.TemporaryDirectory() as folder:
-        programs = Programs(Path(folder), args.weather, args.binary, args.bare_binary)
+        sources = args.weather, args.prototype.resolve()
+        programs = Programs(Path(folder), *sources, args.binary, args.bare_binary)
         judges = [plan(programs) for name, plan in TARGETS.items() if name in args.only]
         draw = plan_plot(programs, args.plot) if "plot" in args.only else None
         interleave(list(programs.jobs.values()), args.repeats, programs.folder)

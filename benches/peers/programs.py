@@ -73,6 +73,7 @@ class Programs:
 
     folder: Path
     weather: Path
+    prototype_source: Path
     given_binary: Path | None
     given_bare_binary: Path | None
     jobs: dict[tuple[str, ...], Job] = field(default_factory=dict)
@@ -88,9 +89,10 @@ class Programs:
         return self.given_bare_binary or cargo("--features=no-sites", "--target-dir", target)
 
     @cached_property
-    def floor_binary(self) -> Path:
-        binary, source = self.folder / "floor", HERE / "floor.rs"
-        build("rustc", "-O", "--edition=2024", source, "-o", binary, remedy="install Rust")
+    def prototype_binary(self) -> Path:
+        binary, source = self.folder / "prototype", self.prototype_source
+        require(source.is_file(), f"there is no {source}; give --prototype its source")
+        build("rustc", "-O", "--edition=2021", source, "-o", binary, remedy="install Rust")
         return binary
 
     def add(self, job: Job) -> Job:
@@ -122,9 +124,9 @@ class Programs:
         name = f"gridwitness, {homes:,} homes for {rounds} rounds"
         return self.add(Job(name, tuple(command), runs, once, weigh, int(violated), Outcome.read))
 
-    def floor(self, homes: int, rounds: int, runs: int) -> Job:
-        command = (str(self.floor_binary), str(homes), str(rounds))
-        return self.add(Job(f"the floor, {homes:,} homes for {rounds} rounds", command, runs))
+    def prototype(self, homes: int, rounds: int, runs: int = 1) -> Job:
+        command = (str(self.prototype_binary), str(homes), str(rounds))
+        return self.add(Job(f"the prototype, {homes:,} homes for {rounds} rounds", command, runs))
 
     def ns3(self, homes: int) -> Job:
         binary, source = self.folder / "ns3_market", HERE / "ns3_market.cc"

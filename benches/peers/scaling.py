@@ -1,7 +1,7 @@
 """The cost of one home for one round, at any size, and its plot.
 
 Set-up and the writing of bills are taken out: the cost is the difference between a long run and a
-short one of the same homes.
+short one of the same homes. All begin at midnight, as the prototype does.
 """
 
 from collections.abc import Callable
@@ -17,8 +17,6 @@ from programs import DAY, Programs
 SIZES = {100: (DAY, 5), 1_000: (DAY, 3), 10_000: (12, 7), 100_000: (12, 1), 1_000_000: (12, 1)}
 # The first rounds also fill the queues and touch their memory.
 SHORT = 2
-# Night is cheaper and afternoon dearer. The hour from here costs about the day's mean.
-START = "start=2026-07-21T09:00:00"
 
 
 @dataclass(frozen=True)
@@ -51,13 +49,13 @@ def ours(programs: Programs, homes: int, *, verify: bool = True, weigh: bool = F
     return Span.of(
         homes,
         rounds,
-        lambda length: programs.ours(homes, length, START, verify=verify, runs=runs, weigh=weigh),
+        lambda length: programs.ours(homes, length, verify=verify, runs=runs, weigh=weigh),
     )
 
 
-def floor(programs: Programs, homes: int) -> Span:
+def prototype(programs: Programs, homes: int) -> Span:
     rounds, runs = SIZES[homes]
-    return Span.of(homes, rounds, lambda length: programs.floor(homes, length, runs))
+    return Span.of(homes, rounds, lambda length: programs.prototype(homes, length, runs))
 
 
 def table(curves: dict[str, list[float]]) -> str:

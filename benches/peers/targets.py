@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from statistics import median
 
-import scaling
 from figures import Excess, Row, at_least, at_most
 from jobs import Job
 from programs import DAY, Programs
@@ -12,6 +11,8 @@ Judge = Callable[[], list[Row]]
 
 HOMES = 1_000
 MILLION = 1_000_000
+# The length of the large runs, in rounds.
+TWO_HOURS = 24
 # Runs in each repeat, where a few percent must be told from noise.
 MANY = 10
 # Every reply comes after the timeout, so every home bids again in every round.
@@ -38,7 +39,7 @@ def faster_than(peer: Job, factor: float, programs: Programs) -> Judge:
 
 
 def ns3(programs: Programs) -> Judge:
-    return faster_than(programs.ns3(HOMES), 100, programs)
+    return faster_than(programs.ns3(HOMES), 120, programs)
 
 
 def gridlabd(programs: Programs) -> Judge:
@@ -46,17 +47,16 @@ def gridlabd(programs: Programs) -> Judge:
 
 
 def million(programs: Programs) -> Judge:
-    ours, fewer = scaling.ours(programs, MILLION, weigh=True), scaling.ours(programs, 10_000)
-    floor = scaling.floor(programs, MILLION)
+    ours = programs.ours(MILLION, TWO_HOURS, weigh=True)
+    prototype = programs.prototype(MILLION, TWO_HOURS)
 
     def judge() -> list[Row]:
-        subject, cost = "Cost per home and round at 1,000,000 homes", ours.cpu_ns()
-        each = max(ours.long.peak_bytes) / MILLION
+        subject = "CPU time at 1,000,000 homes, over the prototype's"
+        each = max(ours.peak_bytes) / MILLION
         memory = "Peak memory per home at 1,000,000"
         return [
-            at_most(2.5, f"{subject}, over the floor's", cost, floor.cpu_ns(), "ns"),
-            at_most(2, f"{subject}, over that at 10,000", cost, fewer.cpu_ns(), "ns"),
-            Row(memory, "at most 1,024 bytes", f"{each:,.0f} bytes", each <= 1024),
+            at_most(1.8, subject, median(ours.cpu_s), median(prototype.cpu_s), "s"),
+            Row(memory, "at most 800 bytes", f"{each:,.0f} bytes", each <= 800),
         ]
 
     return judge
@@ -65,7 +65,7 @@ def million(programs: Programs) -> Judge:
 def memory(programs: Programs) -> Judge:
     def days(count: int, *settings: str) -> Job:
         # The start keeps these apart from the timed days, which GNU time would slow.
-        settings, violated = (scaling.START, *settings), bool(settings)
+        settings, violated = ("start=2026-07-21T09:00:00", *settings), bool(settings)
         return programs.ours(
             HOMES, count * DAY, *settings, violated=violated, once=True, weigh=True
         )
@@ -81,23 +81,21 @@ def memory(programs: Programs) -> Judge:
 
 
 def threads(programs: Programs) -> Judge:
-    def span(count: int) -> scaling.Span:
-        homes, settings = 100_000, (scaling.START, LOST_REPLIES)
-        return scaling.Span.of(
-            homes,
-            24,
-            lambda rounds: programs.ours(homes, rounds, *settings, threads=count, violated=True),
-        )
-
-    one, two = span(1), span(2)
+    one, two = (
+        programs.ours(100_000, TWO_HOURS, LOST_REPLIES, threads=count, violated=True, runs=3)
+        for count in (1, 2)
+    )
 
     def judge() -> list[Row]:
-        outcomes = {*one.long.results, *two.long.results}
+        outcomes = {*one.results, *two.results}
         is_same = len(outcomes) == 1
         found = f"the same ({outcomes.pop().violated:,} violations)" if is_same else "different"
         subject = "Times as fast on two threads as on one, at 100,000 homes"
+        alone, together = median(one.wall_s), median(two.wall_s)
+        serial = 100 * (2 * together / alone - 1)
         return [
-            at_least(1.5, subject, one.wall_ns(), two.wall_ns(), "ns per home and round"),
+            at_least(1.5, subject, alone, together, "s"),
+            Row("Its serial share, by Amdahl's law", "under 15%", f"{serial:.0f}%", serial < 15),
             Row("Digest and violations on two threads and on one", "the same", found, is_same),
         ]
 
@@ -105,15 +103,17 @@ def threads(programs: Programs) -> Judge:
 
 
 def overhead(programs: Programs) -> Judge:
-    checked, unchecked = checked_day(programs), unchecked_day(programs)
+    large = [programs.ours(100_000, TWO_HOURS, verify=it, runs=3) for it in (True, False)]
 
-    def judge() -> list[Row]:
+    def row(homes: int, limit: float, checked: Job, unchecked: Job) -> Row:
         same_digest(checked, unchecked)
         each = 1e9 * (median(checked.cpu_s) - median(unchecked.cpu_s)) / checked.results[0].events
+        subject = f"CPU time that checks add, at {homes:,} homes"
         excess = Excess.of(checked.cpu_s, unchecked.cpu_s)
-        return [excess.at_most(10, "CPU time that checks add", f", {each:.1f} ns an event")]
+        return excess.at_most(limit, subject, f", {each:.1f} ns an event")
 
-    return judge
+    small = checked_day(programs), unchecked_day(programs)
+    return lambda: [row(HOMES, 10, *small), row(100_000, 15, *large)]
 
 
 def sites(programs: Programs) -> Judge:

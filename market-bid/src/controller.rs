@@ -43,6 +43,12 @@ pub trait DistrictController: Send {
     fn answers_from(&self) -> SimTime {
         SimTime::ZERO
     }
+
+    /// Whether its homes may be on clocks of their own after all, for one that learns that only as
+    /// the run starts. If not, each call has one instant.
+    fn is_independent(&self) -> bool {
+        true
+    }
 }
 
 /// Something that happened to a home.

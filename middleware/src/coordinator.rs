@@ -230,7 +230,8 @@ impl<M: Message, T: Transport<M>> Coordinator<M, T> {
 
     /// The next window.
     fn plan(&mut self, end: SimTime, hub: &mut [&mut dyn Federate<M>]) -> Span {
-        let (lookahead, silent) = (self.transport.lookahead(), Promise::until(SimTime::NEVER));
+        let lookaheads = [self.transport.lookahead(), self.transport.district_lookahead()];
+        let silent = Promise::until(SimTime::NEVER);
         let promises = [
             hub.iter_mut().map(|it| Promise::of(&mut **it)).fold(silent, Promise::and),
             self.districts.iter().map(|state| state.promise).fold(silent, Promise::and),
@@ -245,16 +246,19 @@ impl<M: Message, T: Transport<M>> Coordinator<M, T> {
         }
 
         let mut limit = end.min(std::mem::replace(&mut self.echo, SimTime::NEVER));
-        for ((promise, settled), oldest) in promises.into_iter().zip(settled).zip(self.under_way.0)
-        {
-            let unsettled = oldest.map(|round| promise.answer(round, next_event + lookahead));
-            let answer = promise.answer(0, settled).min(unsettled.unwrap_or(SimTime::NEVER));
+        for (side, promise) in promises.into_iter().enumerate() {
+            let arrival = next_event + lookaheads[side];
+            let unsettled = self.under_way.0[side].map(|round| promise.answer(round, arrival));
+            let answer = promise.answer(0, settled[side]).min(unsettled.unwrap_or(SimTime::NEVER));
             limit = limit.min(promise.sends).min(answer);
         }
         // The hub runs first, so it must not get ahead of a district where it has promised not to.
         let hub_sends =
             Some(promises[0].sends).filter(|&at| at > limit && !self.districts.is_empty());
         let district_sends = Some(promises[1].sends).filter(|&at| at > limit);
+        let is_hub_idle =
+            hub_sends.is_some() && self.under_way.0[0].is_none() && settled[0] == SimTime::NEVER;
+        let lookahead = lookaheads[usize::from(is_hub_idle)];
         let ends = hub_sends.into_iter().chain(district_sends);
         Span { limit, end: ends.fold(end.min(limit + lookahead), SimTime::min) }
     }

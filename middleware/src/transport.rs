@@ -13,6 +13,11 @@ pub trait Transport<M> {
     /// The least time in which a message reaches any host but its sender; above zero.
     fn lookahead(&self) -> Duration;
 
+    /// The same for a message to or from a district.
+    fn district_lookahead(&self) -> Duration {
+        self.lookahead()
+    }
+
     /// Runs up to `limit`, before which all sends have been made. Every message that arrives before
     /// `end`, at most a lookahead later, is then received.
     fn run_until(&mut self, limit: SimTime, end: SimTime, workers: &Workers);

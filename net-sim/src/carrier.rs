@@ -73,6 +73,14 @@ impl<P: Copy + Send + Sync> Carrier<P> {
         call!(&self.0, lookahead())
     }
 
+    /// As [`Network::district_lookahead`].
+    pub fn district_lookahead(&self) -> Duration {
+        match &self.0 {
+            Stack::Datagram(network) => network.district_lookahead(),
+            Stack::Reliable(reliable) => reliable.lookahead(),
+        }
+    }
+
     /// As [`Network::run_until`]. The hub and the districts must then receive until `end`.
     pub fn run_until(&mut self, limit: SimTime, end: SimTime, workers: &Workers) {
         match &mut self.0 {

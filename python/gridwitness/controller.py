@@ -16,8 +16,11 @@ class Fleet(Participant):
     """Controls all of its homes at once, in the protocol's columns."""
 
     role = "controller"
-    #: The polling step. Zero is exact, and costs an exchange for every instant that has input.
+    #: The polling step. Zero is exact.
     step_ns = 0
+    #: Whether each home acts only on its own input, and at that input's `at_ns`. With no step, one
+    #: exchange then serves many instants.
+    independent = False
     #: The values that it is sent as each round begins.
     reads: tuple[str, ...] = ()
     #: Their latest values, by name. Those of each home are lists.
@@ -28,7 +31,7 @@ class Fleet(Participant):
         """Answers batches of inputs with any of `bids`, `setpoints` and `timers`."""
 
     def _hello(self) -> Frame:
-        return {"step_ns": self.step_ns, "reads": self.reads}
+        return {"step_ns": self.step_ns, "independent": self.independent, "reads": self.reads}
 
     def _play(self, connection: Connection) -> None:
         for frame in connection:
@@ -77,8 +80,10 @@ class Home:
 class Controller:
     """Controls one home. Each run makes a new one for each home."""
 
-    #: The polling step. Zero is exact, and costs an exchange for every instant that has input.
+    #: The polling step. Zero is exact.
     step_ns = 0
+    #: Whether it leaves the controllers of other homes alone. Theirs may then run a little ahead.
+    independent = True
     #: The values that it is sent as each round begins.
     reads: tuple[str, ...] = ()
 
@@ -135,7 +140,7 @@ class Controller:
     def bid(self, price: float, quantity_w: float) -> None:
         """Bids in the present round. The quantity is zero if the home wants nothing."""
         fleet = self._fleet
-        self.bid_ns = fleet.time_ns
+        self.bid_ns = self.now_ns if fleet.has_own_times else fleet.time_ns
         # The sums make a value that is no number fail here, in the caller's traceback.
         fleet.bids += (self._index, self.round, price + 0.0, quantity_w + 0.0)
 
@@ -151,7 +156,8 @@ class Controller:
     def set_timer(self, after_ns: int | None) -> None:
         """Sets the home's one timer. `None` cancels it."""
         fleet = self._fleet
-        fleet.timers[self._index] = None if after_ns is None else fleet.time_ns + int(after_ns)
+        now_ns = self.now_ns if fleet.has_own_times else fleet.time_ns
+        fleet.timers[self._index] = None if after_ns is None else now_ns + int(after_ns)
 
 
 class Homes(Fleet):
@@ -161,6 +167,8 @@ class Homes(Fleet):
         self.make = make
         self.controllers: list[Controller] = []
         self.time_ns = 0
+        # Whether a home acts at the time of its input, and not at the frame's.
+        self.has_own_times = False
         # Rows, laid end to end: slicing them into columns is quicker than appending to each.
         self.bids: list[Any] = []
         self.setpoints: list[Any] = []
@@ -168,10 +176,13 @@ class Homes(Fleet):
 
     def _hello(self) -> Frame:
         sample = self.make()
-        return {"step_ns": sample.step_ns, "reads": sample.reads}
+        self.step_ns, self.independent = sample.step_ns, sample.independent
+        self.reads = sample.reads
+        return super()._hello()
 
     def start(self) -> None:
         self.controllers, self.time_ns = [], 0
+        self.has_own_times = self.independent and self.setup.welcome["step_ns"] == 0
         self.bids, self.setpoints, self.timers, self.values = [], [], {}, {}
         columns = (self.setup.welcome["homes"][key] for key in Home.__dataclass_fields__)
         for index, row in enumerate(zip(*columns, strict=True)):

@@ -88,6 +88,36 @@ def test_without_a_step_the_port_gives_the_same_digest(settings):
     assert ours.digest == built_in.digest
 
 
+def test_independent_homes_need_few_exchanges_for_the_same_digest():
+    def run(is_independent):
+        frames = set()
+
+        class Counting(RampController):
+            independent = is_independent
+
+            def on_reply(self, reply):
+                frames.add(self._fleet.time_ns)
+                super().on_reply(reply)
+
+        settings = SHORT | {"homes.suburb.count": 200}
+        return gridwitness.run(set=settings, controller=Counting).digest, len(frames)
+
+    (digest, exchanges), (digest_in_step, exchanges_in_step) = run(True), run(False)
+    assert digest == digest_in_step
+    assert exchanges < exchanges_in_step / 10
+
+
+def test_an_independent_home_cannot_act_for_another():
+    class Meddling(RampController):
+        def on_reply(self, reply):
+            self._fleet.controllers[0].set_setpoint(24)
+
+    with pytest.raises(gridwitness.RunError, match="set `independent` to false"):
+        gridwitness.run(set=SHORT, controller=Meddling)
+    Meddling.independent = False
+    assert gridwitness.run(set=SHORT, controller=Meddling, verify=False).digest
+
+
 def test_hunt_finds_the_examples_bug():
     hunt = gridwitness.hunt(set=SHORT, controller=Hasty, runs=20)
     assert list(hunt.findings.observed) == ["send Bid"]

@@ -43,7 +43,8 @@ impl<T: Copy> EventQueue<T> {
             latest: SimTime::ZERO,
             sorted: Lane::default(),
             wheel: Wheel::new(),
-            wheel_from: SimTime::ZERO,
+            // Most queues stay short, and never pay for the wheel's memory.
+            wheel_from: SimTime::NEVER,
             next_of_rest: SimTime::NEVER,
             next_time: SimTime::NEVER,
             last_popped: SimTime::ZERO,

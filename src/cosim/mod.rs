@@ -25,7 +25,7 @@ use participants::{RemoteParticipant, Session};
 /// Those who take part in a run from outside. None has joined yet when it is wired.
 #[derive(Default)]
 pub(crate) struct Peers {
-    pub(crate) participants: Vec<Rc<RemoteParticipant>>,
+    pub(crate) participants: Vec<Arc<RemoteParticipant>>,
     pub(crate) federate: Option<Rc<HelicsFederate>>,
 }
 

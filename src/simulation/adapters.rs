@@ -103,6 +103,10 @@ impl<M: Message> Transport<M> for Packets<Carrier<M>> {
         self.0.lookahead()
     }
 
+    fn district_lookahead(&self) -> Duration {
+        self.0.district_lookahead()
+    }
+
     fn run_until(&mut self, limit: SimTime, end: SimTime, workers: &Workers) {
         self.0.run_until(limit, end, workers);
     }

@@ -12,7 +12,7 @@ use crate::{Action, Controller, DistrictController, Input};
 
 /// Either kind of controller.
 pub(super) trait Decides {
-    const IS_INDEPENDENT: bool;
+    fn is_independent(&self) -> bool;
 
     fn decide(
         &mut self,
@@ -25,7 +25,9 @@ pub(super) trait Decides {
 }
 
 impl Decides for dyn Controller {
-    const IS_INDEPENDENT: bool = false;
+    fn is_independent(&self) -> bool {
+        false
+    }
 
     fn decide(
         &mut self,
@@ -42,7 +44,9 @@ impl Decides for dyn Controller {
 }
 
 impl Decides for dyn DistrictController {
-    const IS_INDEPENDENT: bool = true;
+    fn is_independent(&self) -> bool {
+        DistrictController::is_independent(self)
+    }
 
     fn decide(
         &mut self,
@@ -136,7 +140,7 @@ impl<C: Decides + ?Sized> Bidder<C> {
             }
         }
         // Only a promise needs it exactly, and that is worth a search only in a batch.
-        if first_has_fired && C::IS_INDEPENDENT {
+        if first_has_fired && self.is_independent() {
             self.first_timer = self.timers.values().iter().copied().fold(SimTime::NEVER, Ord::min);
         }
     }
@@ -148,7 +152,7 @@ impl<C: Decides + ?Sized> Module<BiddingHomes> for Bidder<C> {
     }
 
     fn is_independent(&self) -> bool {
-        C::IS_INDEPENDENT
+        self.controller.as_ref().is_none_or(|controller| controller.is_independent())
     }
 
     fn wire(&mut self, shared: &mut BiddingHomes, wiring: &mut Wiring<'_>) {

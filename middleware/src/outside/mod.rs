@@ -25,6 +25,8 @@ pub struct Hello {
     pub role: Option<String>,
     /// How often it polls for input; zero for at once.
     pub step_ns: u64,
+    /// Whether no home's decisions depend on another's, so that one frame may span instants.
+    pub independent: bool,
     /// Whether it wants its columns of floats in base64.
     pub packed: bool,
     /// Whether it wants each bid as it arrives.

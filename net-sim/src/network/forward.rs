@@ -69,15 +69,21 @@ impl<'a, P: Copy + Send + Sync> Forwarder<'a, P> {
     #[inline(never)]
     fn forward<const DETAILED: bool>(&mut self, mut batch: Vec<Frame<P>>) {
         let (mut together, mut times, count) = (None, [SimTime::NEVER, SimTime::ZERO], batch.len());
-        batch.retain_mut(|frame| {
-            let Some(place) = self.transmit::<DETAILED>(frame) else { return false };
+        let mut kept = 0;
+        for index in 0..count {
+            let frame = &mut batch[index];
+            let Some(place) = self.transmit::<DETAILED>(frame) else { continue };
             if place != *together.get_or_insert(place) {
                 self.put(place, *frame);
-                return false;
+                continue;
             }
             times = [times[0].min(frame.at), times[1].max(frame.at)];
-            true
-        });
+            if kept < index {
+                batch[kept] = batch[index];
+            }
+            kept += 1;
+        }
+        batch.truncate(kept);
         let Some(place) = together else { return };
         match self.pending(place).filter(|_| 2 * batch.len() > count) {
             Some(pending) => pending.add(batch, times),

@@ -109,6 +109,11 @@ impl<P: Copy + Send + Sync> Network<P> {
         self.plan.lookahead
     }
 
+    /// The same for a packet to or from a district. Districts may receive that far ahead.
+    pub fn district_lookahead(&self) -> Duration {
+        self.plan.district_lookahead
+    }
+
     /// Where the hosts that are in no district send and receive.
     pub fn hub(&mut self) -> Access<'_, P> {
         Access { plan: &self.plan, region: &mut self.hub, now: self.now }

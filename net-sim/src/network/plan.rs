@@ -30,6 +30,8 @@ pub(super) struct Plan {
     pub(super) interior_lookahead: Duration,
     /// The same for the links of hosts.
     pub(super) lookahead: Duration,
+    /// And for those of the districts' hosts, if there are any.
+    pub(super) district_lookahead: Duration,
 }
 
 /// What lies at and below a node.
@@ -43,7 +45,17 @@ struct Subtree {
 impl Plan {
     pub(super) fn new(topology: Topology, routes: Routes) -> Self {
         let (trees, faults, partition, interior_lookahead, lookahead) = Default::default();
-        Self { topology, routes, trees, faults, partition, interior_lookahead, lookahead }
+        let district_lookahead = lookahead;
+        Self {
+            topology,
+            routes,
+            trees,
+            faults,
+            partition,
+            interior_lookahead,
+            lookahead,
+            district_lookahead,
+        }
     }
 
     #[inline]
@@ -71,7 +83,7 @@ impl Plan {
 
         let hub = partition.districts().len();
         let mut counts = vec![0; hub + 1];
-        let [mut interior, mut of_hosts] = [Duration::from_nanos(u64::MAX); 2];
+        let [mut interior, mut of_hosts, mut of_homes] = [Duration::from_nanos(u64::MAX); 3];
         for link in links {
             let count = &mut counts[hub.min(link.region as usize)];
             (link.slot, *count) = (*count, *count + 1);
@@ -82,8 +94,12 @@ impl Plan {
             if link.ends.iter().any(|end| end.index() < host_keys.len()) {
                 of_hosts = of_hosts.min(least);
             }
+            if link.ends.iter().any(|end| partition.homes().contains(HostId(end.0))) {
+                of_homes = of_homes.min(least);
+            }
         }
         (self.interior_lookahead, self.lookahead) = (interior, of_hosts);
+        self.district_lookahead = if hub == 0 { of_hosts } else { of_homes };
         counts
     }
 

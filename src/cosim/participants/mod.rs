@@ -3,10 +3,9 @@
 mod session;
 mod stepper;
 
-use std::cell::{OnceCell, RefCell, RefMut};
 use std::cmp::Ordering;
 use std::ops::RangeInclusive;
-use std::rc::Rc;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use gridwitness_middleware::outside::{Awaited, Cause, Column, Floats, Hello, Link, Lost};
 use gridwitness_sim_core::{Duration, HostId, SimTime};
@@ -31,28 +30,32 @@ pub(crate) struct RemoteParticipant {
     settings: ParticipantSettings,
     /// In ascending order. Frames call a home by its position here.
     pub(crate) homes: Vec<HostId>,
-    /// Its own part of the first frame, until that is sent. The application may add to it.
-    pub(crate) welcome: RefCell<Value>,
-    joined: OnceCell<(Hello, RefCell<Link>)>,
+    welcome: Mutex<Value>,
+    joined: OnceLock<(Hello, Mutex<Link>)>,
 }
 
 impl RemoteParticipant {
     /// One for each that the scenario names.
-    pub(super) fn all(common: &Common, setup: &Setup<'_>) -> Vec<Rc<Self>> {
+    pub(super) fn all(common: &Common, setup: &Setup<'_>) -> Vec<Arc<Self>> {
         let hosts = setup.directory.hosts();
         Vec::from_iter(common.participants.iter().map(|(name, settings)| {
             let groups = setup.population.groups().filter(|group| settings.has(group));
             let homes = groups.flat_map(|group| hosts.select(group).unwrap_or_default().iter());
             let homes = Vec::from_iter(homes);
             let names = Value::from_iter(homes.iter().map(|&home| hosts.name(home).to_string()));
-            let welcome = RefCell::new(json!({ "homes": { "name": names } }));
+            let welcome = Mutex::new(json!({ "homes": { "name": names } }));
             let (name, settings) = (name.clone(), settings.clone());
-            Rc::new(Self { name, settings, homes, welcome, joined: OnceCell::new() })
+            Arc::new(Self { name, settings, homes, welcome, joined: OnceLock::new() })
         }))
     }
 
     pub(crate) fn plays(&self, role: Role) -> bool {
         self.settings.plays(role)
+    }
+
+    /// Its own part of the first frame, until that is sent. The application may add to it.
+    pub(crate) fn welcome(&self) -> MutexGuard<'_, Value> {
+        self.welcome.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Sends its welcome, which begins with the `common` part.
@@ -63,7 +66,7 @@ impl RemoteParticipant {
         common["step_ns"] = self.step().as_nanos().into();
         common["timeout_ns"] = terms.timeout.as_nanos().into();
         common["frame_limit"] = terms.frame_limit.into();
-        if let (Some(frame), Value::Object(own)) = (common.as_object_mut(), self.welcome.take()) {
+        if let (Some(frame), Value::Object(own)) = (common.as_object_mut(), self.welcome().take()) {
             frame.extend(own);
         }
         self.link().tell(&common)
@@ -80,7 +83,7 @@ impl RemoteParticipant {
     }
 
     fn join(&self, hello: Hello, link: Link) {
-        self.joined.get_or_init(|| (hello, RefCell::new(link)));
+        self.joined.get_or_init(|| (hello, Mutex::new(link)));
     }
 
     fn has_joined(&self) -> bool {
@@ -91,8 +94,8 @@ impl RemoteParticipant {
         &self.joined.get().expect(JOINED).0
     }
 
-    pub(crate) fn link(&self) -> RefMut<'_, Link> {
-        self.joined.get().expect(JOINED).1.borrow_mut()
+    pub(crate) fn link(&self) -> MutexGuard<'_, Link> {
+        self.joined.get().expect(JOINED).1.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub(crate) fn step(&self) -> Duration {

@@ -1,6 +1,6 @@
 //! All participants of one run, from their joining to their last frame.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use gridwitness_middleware::outside::{Acceptor, Lost, PROTOCOL, Turn};
 use gridwitness_sim_core::observe::Probe;
@@ -15,7 +15,7 @@ use crate::simulation::catalogue::{Entry, Listing};
 use crate::simulation::{Application, RunError, RunHook, Stop};
 
 pub(crate) struct Session {
-    participants: Vec<Rc<RemoteParticipant>>,
+    participants: Vec<Arc<RemoteParticipant>>,
     steppers: Vec<Stepper>,
     /// The part of the first frame that is the same for all.
     welcome: Value,
@@ -31,7 +31,7 @@ pub(crate) struct Session {
 impl Session {
     pub(crate) fn new<S>(
         acceptor: Acceptor,
-        participants: Vec<Rc<RemoteParticipant>>,
+        participants: Vec<Arc<RemoteParticipant>>,
         scenario: &Scenario<S>,
         period: Duration,
         has_more_runs: bool,

@@ -1,6 +1,6 @@
 //! A participant that advances the run, and reads and sets values while it holds it.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use gridwitness_middleware::outside::{Cause, Column, Lost};
 use gridwitness_power_sim::quantities::{self, Setter};
@@ -25,14 +25,14 @@ enum Request {
 }
 
 pub(super) struct Stepper {
-    participant: Rc<RemoteParticipant>,
+    participant: Arc<RemoteParticipant>,
     end: SimTime,
     /// When it next holds the run.
     until: SimTime,
 }
 
 impl Stepper {
-    pub(super) fn new(participant: Rc<RemoteParticipant>, end: SimTime) -> Self {
+    pub(super) fn new(participant: Arc<RemoteParticipant>, end: SimTime) -> Self {
         Self { participant, end, until: SimTime::ZERO }
     }
 

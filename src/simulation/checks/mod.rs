@@ -44,7 +44,7 @@ enum Judge {
     /// On one log of the whole run.
     Whole(Box<Check>),
     /// By the part in this place of each district's.
-    ByDistrict(Router, usize),
+    ByDistrict(Box<Router>, usize),
 }
 
 /// A district's probe, and its parts of the checks.
@@ -133,7 +133,7 @@ impl Checks {
                 && let Some(place) = self.districts.first().map(|first| first.parts.len())
                 && let Some((router, parts)) = check.split(partition, probe, district_sites.clone())
             {
-                running.judge = Judge::ByDistrict(router, place);
+                running.judge = Judge::ByDistrict(router.into(), place);
                 for (district, part) in self.districts.iter_mut().zip(parts) {
                     district.parts.push((position, part));
                 }
@@ -264,8 +264,8 @@ impl Checks {
 /// Reads the hub's log.
 impl Reader for Checks {
     fn read(&mut self, log: &mut Log) -> io::Result<()> {
-        for running in &self.running {
-            if let Judge::ByDistrict(ref router, place) = running.judge {
+        for running in &mut self.running {
+            if let Judge::ByDistrict(ref mut router, place) = running.judge {
                 router.route(log, &mut self.districts, |district| &mut district.parts[place].1);
             }
         }

@@ -8,24 +8,29 @@ use std::ops::Range;
 use gridwitness_sim_core::observe::{FieldValue, Log, Probe, Word};
 use gridwitness_sim_core::{HostId, HostRange, Partition, SimTime};
 
-use super::{Check, Pipeline, Width, feed_fast};
+use super::{Check, Pipeline, SHORT_KEY, Width, feed_fast};
+use crate::mapping::{Mapper, NameResolver};
+use crate::monitor::Monitors;
 use crate::specification::AnyMonitors;
 use crate::{CheckReport, Listener, Verdict, ViolationGroup};
 
-/// Hands each of the hub's observations to the district whose home it names.
+type Input = crate::monitor::Input<SHORT_KEY>;
+
+/// Maps the hub's observations to events, and hands each to the district whose home it names.
 #[derive(Debug)]
 pub struct Router {
     partition: Partition,
-    /// By site that the check takes, the field that names the home; with none, it names them all.
-    fields: Vec<Option<Option<usize>>>,
+    mapper: Mapper<SHORT_KEY>,
 }
 
 /// One district's part of a [`Check`].
 #[derive(Debug)]
 pub struct DistrictCheck {
     check: Check,
-    /// The hub's observations of the present window.
-    routed: Log,
+    /// The hub's events of the present window.
+    routed: Vec<Input>,
+    /// How many there were in the last window that had any.
+    expected: usize,
 }
 
 impl Check {
@@ -60,67 +65,88 @@ impl Check {
             let monitors =
                 AnyMonitors::Diagram(monitors.part(first..first + homes.len() as u64)?.into());
             let pipeline = Pipeline { mapper: mapper.clone(), monitors, first_words: Vec::new() };
-            Some(DistrictCheck { check: Self(Width::Short(pipeline)), routed: Log::default() })
+            let check = Self(Width::Short(pipeline));
+            Some(DistrictCheck { check, routed: Vec::new(), expected: 0 })
         };
         let parts = partition.districts().map(part).collect::<Option<_>>()?;
-        Some((Router { partition, fields }, parts))
+        Some((Router { partition, mapper: mapper.clone() }, parts))
     }
 }
 
 impl Router {
-    /// Copies each observation of the hub's `log` to the `part` of the `districts` that it is for.
-    /// The last takes those that name a host in no district.
+    /// Gives each event of the hub's `log` to the `part` of the `districts` that it is for. The last
+    /// takes those that name a host in no district.
     pub fn route<D>(
-        &self,
+        &mut self,
         log: &Log,
         districts: &mut [D],
         part: impl Fn(&mut D) -> &mut DistrictCheck,
     ) {
-        let last = districts.len() - 1;
-        for seen in log.observations() {
-            let Some(&Some(field)) = self.fields.get(seen.site.0 as usize) else { continue };
-            match field.map_or(Word::ABSENT, |field| seen.values[field]) {
-                Word::ABSENT => districts.iter_mut().for_each(|it| part(it).routed.append(seen)),
-                Word(home) => {
-                    let district = self.partition.district_of(HostId(home as u32)).unwrap_or(last);
-                    part(&mut districts[district]).routed.append(seen);
-                }
+        let (partition, last) = (self.partition, districts.len() - 1);
+        self.mapper.each_event(log.observations(), |input| match input.key[0] {
+            Word::ABSENT => districts.iter_mut().for_each(|it| part(it).accept(input)),
+            Word(home) => {
+                let district = partition.district_of(HostId(home as u32)).unwrap_or(last);
+                part(&mut districts[district]).accept(input);
             }
-        }
+        });
     }
 }
 
 impl DistrictCheck {
-    /// Whether it has observations of the hub to judge.
+    #[inline(always)]
+    fn accept(&mut self, input: Input) {
+        if self.routed.capacity() == 0 {
+            self.routed.reserve_exact(self.expected);
+        }
+        self.routed.push(input);
+    }
+
+    /// Whether it has events of the hub to judge.
     pub fn is_due(&self) -> bool {
         !self.routed.is_empty()
     }
 
-    /// Judges a window: the district's `own` observations, and those that were routed to it.
+    /// Judges a window: the district's `own` observations, and the events that were routed to it.
     pub fn observe(&mut self, own: &Log, listener: &mut impl Listener) {
-        let routed = self.routed.take();
-        let mut rest = own.observations();
-        if own.is_empty() {
-            return self.check.observe(&routed, listener);
-        } else if routed.is_empty() && !own.is_staggered() {
+        let (mut inputs, mut rest) = (std::mem::take(&mut self.routed), own.observations());
+        if inputs.is_empty() && !own.is_staggered() {
             return self.check.observe(own, listener);
-        } else if routed.is_empty()
-            && let Width::Short(Pipeline { mapper, monitors, .. }) = &mut self.check.0
-            && let AnyMonitors::Diagram(monitors) = monitors
-            && monitors.has_fast_path()
-        {
-            // Most steps touch nothing but their own instance, so those need no sorting.
-            loop {
-                rest = feed_fast::<_, false>(rest, &mapper.fast_rules, monitors);
-                match rest.clone().next() {
-                    None => return,
-                    Some(next) if mapper.takes(next.site) => break,
-                    Some(_) => _ = rest.next(),
-                }
+        }
+        self.expected = if inputs.is_empty() { self.expected } else { inputs.len() };
+        let (mapper, monitors) = self.parts();
+        let has_fast_path = monitors.has_fast_path() && !listener.wants_events();
+        // Most steps touch nothing but their own instance, so those need no sorting.
+        while inputs.is_empty() && has_fast_path {
+            rest = feed_fast::<_, false>(rest, &mapper.fast_rules, monitors);
+            match rest.clone().next() {
+                None => return,
+                Some(next) if mapper.takes(next.site) => break,
+                Some(_) => _ = rest.next(),
             }
         }
-        let merged = Log::merge([rest, routed.observations()], |site| self.check.takes(site));
-        self.check.observe(&merged, listener);
+        if rest.clone().next().is_some() {
+            let (sorted, mut merged) = (Log::merge([rest], |site| mapper.takes(site)), Vec::new());
+            mapper.each_event(sorted.observations(), |input| merged.push(input));
+            merged.append(&mut inputs);
+            merged.sort_by_key(|input| input.at);
+            inputs = merged;
+        }
+        for input in inputs {
+            if !(has_fast_path && monitors.try_feed(input, true)) {
+                std::hint::cold_path();
+                monitors.feed(input, listener);
+            }
+        }
+    }
+
+    fn parts(&mut self) -> (&mut Mapper<SHORT_KEY>, &mut Monitors<SHORT_KEY, NameResolver>) {
+        match &mut self.check.0 {
+            Width::Short(Pipeline { mapper, monitors: AnyMonitors::Diagram(monitors), .. }) => {
+                (mapper, monitors)
+            }
+            _ => unreachable!("only a diagram with a short key is split"),
+        }
     }
 
     /// The check of its own homes.
@@ -139,15 +165,10 @@ impl DistrictCheck {
         end: SimTime,
     ) -> CheckReport {
         let mut most_broadcasts = 0;
-        let reports = parts.into_iter().map(|(Self { check, .. }, mut listener)| {
-            let broadcasts = match &check.0 {
-                Width::Short(Pipeline { monitors: AnyMonitors::Diagram(it), .. }) => {
-                    it.broadcasts()
-                }
-                _ => 0,
-            };
+        let reports = parts.into_iter().map(|(mut part, mut listener)| {
+            let broadcasts = part.parts().1.broadcasts();
             most_broadcasts = broadcasts.max(most_broadcasts);
-            let report = check.finish(end, &mut listener);
+            let report = part.check.finish(end, &mut listener);
             CheckReport { events: report.events - broadcasts, ..report }
         });
         let mut whole = reports.reduce(add).expect("a check has a part");

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
-use gridwitness_sim_core::observe::{FieldKind, Observation, Probe, Site, SiteId, Word};
+use gridwitness_sim_core::observe::{
+    FieldKind, Observation, Observations, Probe, Site, SiteId, Word,
+};
 use gridwitness_sim_core::{Diagnostic, Duration, HostId, Hosts};
 
 use super::Mapping;
@@ -239,6 +241,26 @@ impl<const N: usize> Mapper<N> {
             })
         };
         self.actions.iter().map(of_site).collect()
+    }
+
+    /// Hands over the events of all `observations`, and leaves out samples.
+    #[inline]
+    pub(crate) fn each_event(
+        &mut self,
+        observations: Observations<'_>,
+        mut feed: impl FnMut(Input<N>),
+    ) {
+        for observation in observations {
+            match self.fast_rules.get(observation.site.0 as usize) {
+                Some(Some(rule)) if !rule.admits(observation.values) => {}
+                Some(Some(rule)) if let Some(input) = rule.input(observation) => feed(input),
+                _ => self.map(observation, |output| {
+                    if let Output::Event(input) = output {
+                        feed(input);
+                    }
+                }),
+            }
+        }
     }
 
     /// Hands each event and sample that `observation` gives to `feed`.

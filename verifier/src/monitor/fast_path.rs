@@ -185,6 +185,9 @@ impl<const N: usize, M: Names> Monitors<N, M> {
         }
         let is_taken = match self.instances.find_first(key) {
             Some(slot) => self.try_step(slot, at, event, thread),
+            None if may_open && let Some(slot) = self.open_first(key, at) => {
+                self.try_step(slot, at, event, thread)
+            }
             None => {
                 cold_path();
                 (may_open || self.instances.find(key).is_some())

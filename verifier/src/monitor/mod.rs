@@ -353,6 +353,13 @@ impl<const N: usize, M: Names> Monitors<N, M> {
         }
     }
 
+    /// Begins the instance of a whole `key`, if the slot where its search begins is free for it.
+    #[inline(always)]
+    fn open_first(&mut self, key: [Word; N], at: SimTime) -> Option<usize> {
+        let slot = (!key.contains(&Word::ABSENT)).then(|| self.instances.claim_first(key))??;
+        Some(self.begin(slot, key, at))
+    }
+
     #[inline(never)]
     fn open(&mut self, key: [Word; N], at: SimTime) -> usize {
         if self.skip_partial {

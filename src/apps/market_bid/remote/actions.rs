@@ -55,6 +55,8 @@ pub(super) struct Timers {
 /// can still keep a run from ending, with ever more bids or ever shorter timers.
 pub(super) struct Allowance {
     round: u32,
+    /// How many frames it has answered.
+    answered: u64,
     homes: Vec<Spent>,
 }
 
@@ -64,24 +66,33 @@ struct Spent {
     timers: u32,
     last_bid: SimTime,
     bids_then: u32,
+    /// Its latest input: the number of the frame that has it, from one, and its time.
+    input: (u64, SimTime),
 }
 
 impl Allowance {
     pub(super) fn new(homes: usize) -> Self {
-        Self { round: 0, homes: vec![Spent::default(); homes] }
+        Self { round: 0, answered: 0, homes: vec![Spent::default(); homes] }
     }
 
     pub(super) fn begin(&mut self, round: u32) {
         if std::mem::replace(&mut self.round, round) != round {
-            self.homes.fill(Spent::default());
+            self.homes.iter_mut().for_each(|spent| (spent.bids, spent.timers) = (0, 0));
         }
+    }
+
+    /// The next frame has input for the home at `position`.
+    pub(super) fn note_input(&mut self, position: u32, at: SimTime) {
+        self.homes[position as usize].input = (self.answered + 1, at);
     }
 }
 
-/// Turns the answers of one instant into actions.
+/// Turns the answer to one frame into actions.
 pub(super) struct Reader<'a> {
     pub(super) participant: &'a RemoteParticipant,
     pub(super) now: SimTime,
+    /// Whether each home acts at the time of its own input, and not at `now`.
+    pub(super) is_independent: bool,
     pub(super) allowance: &'a mut Allowance,
     pub(super) actions: &'a mut Vec<(HostId, Action)>,
 }
@@ -90,9 +101,22 @@ impl Reader<'_> {
     pub(super) fn read(mut self, answer: Answer) -> Result<(), Lost> {
         let Answer::Actions { time_ns, bids, setpoints, timers } = answer;
         self.participant.check_time(time_ns, self.now)?;
+        self.allowance.answered += 1;
         setpoints.map_or(Ok(()), |setpoints| self.setpoints(setpoints))?;
         bids.map_or(Ok(()), |bids| self.bids(bids))?;
         timers.map_or(Ok(()), |timers| self.timers(timers))
+    }
+
+    /// The home at `position`, and the time at which it acts.
+    fn home(&self, position: u32) -> Result<(HostId, SimTime), Lost> {
+        let home = self.participant.home(position)?;
+        match self.allowance.homes[position as usize].input {
+            _ if !self.is_independent => Ok((home, self.now)),
+            (frame, at) if frame == self.allowance.answered => Ok((home, at)),
+            _ => Err(self.participant.invalid(format!(
+                "home {position} acts with no input of its own; set `independent` to false"
+            ))),
+        }
     }
 
     fn bids(&mut self, Bids { home, round, price, quantity_w }: Bids) -> Result<(), Lost> {
@@ -101,11 +125,11 @@ impl Reader<'_> {
         let prices = participant.numbers("bids.price", price, count, FINITE)?;
         let quantities = participant.numbers("bids.quantity_w", quantity_w, count, WATTS)?;
         for (row, (position, round)) in home.into_iter().zip(rounds).enumerate() {
-            let home = participant.home(position)?;
+            let (home, now) = self.home(position)?;
             participant.check_round(round, self.allowance.round)?;
             let spent = &mut self.allowance.homes[position as usize];
-            spent.bids_then = if spent.last_bid == self.now { spent.bids_then + 1 } else { 1 };
-            (spent.bids, spent.last_bid) = (spent.bids + 1, self.now);
+            spent.bids_then = if spent.last_bid == now { spent.bids_then + 1 } else { 1 };
+            (spent.bids, spent.last_bid) = (spent.bids + 1, now);
             within(participant, position, spent.bids_then, BIDS_AT_ONCE, "bids at once")?;
             within(participant, position, spent.bids, BIDS_IN_A_ROUND, "bids in one round")?;
             let order = Order { price: prices[row], quantity: quantities[row] };
@@ -128,16 +152,16 @@ impl Reader<'_> {
                 Some(run) => Action::Dispatch { round, setpoint, run },
                 None => Action::SetSetpoint { round, setpoint },
             };
-            self.actions.push((participant.home(position)?, action));
+            self.actions.push((self.home(position)?.0, action));
         }
         Ok(())
     }
 
     fn timers(&mut self, Timers { home, at_ns }: Timers) -> Result<(), Lost> {
-        let (participant, now) = (self.participant, self.now.as_nanos());
+        let participant = self.participant;
         let times = participant.rows("timers.at_ns", at_ns, home.len())?;
         for (position, at) in home.into_iter().zip(times) {
-            let home = participant.home(position)?;
+            let (home, now) = self.home(position).map(|(home, now)| (home, now.as_nanos()))?;
             if let Some(at) = at.filter(|&at| at <= now) {
                 let detail = format!("sent into the past: a timer for {at} ns is not after {now}");
                 return Err(participant.lost(Cause::Past, detail));

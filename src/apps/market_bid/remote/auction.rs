@@ -1,7 +1,7 @@
 //! An auction in another process.
 
 use std::mem;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use gridwitness_market_bid::{Auctioneer, Award, Bid, Clearing, ClearingType, Conditions};
 use gridwitness_market_bid::{Outcome, PriceStatistics, Quote, Reply, Rounds, Settings};
@@ -70,7 +70,7 @@ struct Replies {
 }
 
 pub(super) struct RemoteAuction {
-    participant: Rc<RemoteParticipant>,
+    participant: Arc<RemoteParticipant>,
     rounds: Rounds,
     price_cap: f64,
     /// The bids that wait for the clearing.
@@ -83,7 +83,7 @@ pub(super) struct RemoteAuction {
 }
 
 impl RemoteAuction {
-    pub(super) fn new(participant: Rc<RemoteParticipant>, settings: &Settings) -> Self {
+    pub(super) fn new(participant: Arc<RemoteParticipant>, settings: &Settings) -> Self {
         let market = &settings.market;
         let (rounds, price_cap) = (Rounds::of(market), market.price_cap);
         let (quantities, statistics) =

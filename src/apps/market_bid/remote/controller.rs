@@ -1,9 +1,9 @@
 //! Controllers in other processes, beside the built-in one.
 
-use std::mem;
-use std::rc::Rc;
+use std::sync::Arc;
+use std::{iter, mem};
 
-use gridwitness_market_bid::{Action, Controller, Input, Quote};
+use gridwitness_market_bid::{Action, Controller, DistrictController, Input, Quote};
 use gridwitness_middleware::outside::{Floats, Lost};
 use gridwitness_power_sim::{Availability, Mode};
 use gridwitness_sim_core::{Duration, Failure, HostId, HostRange, PerHost, SimTime};
@@ -13,19 +13,19 @@ use super::actions::{Allowance, Reader};
 use crate::cosim::participants::RemoteParticipant;
 
 /// Gives each home's input to whoever controls it.
-pub(super) struct Controllers {
-    built_in: Box<dyn Controller>,
-    /// The built-in one's share of an instant.
-    rest: Vec<(HostId, Input)>,
+pub(super) struct Controllers<C: ?Sized = dyn Controller> {
+    built_in: Box<C>,
+    /// The built-in one's share of a batch, and its times.
+    rest: (Vec<(HostId, Input)>, Vec<SimTime>),
     remotes: Vec<Remote>,
     /// Which of those has each home, and by what number it knows it.
     owners: PerHost<Option<(usize, u32)>>,
 }
 
-impl Controllers {
+impl<C: ?Sized> Controllers<C> {
     pub(super) fn new(
-        built_in: Box<dyn Controller>,
-        participants: impl Iterator<Item = Rc<RemoteParticipant>>,
+        built_in: Box<C>,
+        participants: impl Iterator<Item = Arc<RemoteParticipant>>,
         homes: HostRange,
     ) -> Self {
         let remotes = Vec::from_iter(participants.filter_map(Remote::new));
@@ -35,7 +35,27 @@ impl Controllers {
                 owners[home] = Some((index, position));
             }
         }
-        Self { built_in, rest: Vec::new(), remotes, owners }
+        Self { built_in, rest: Default::default(), remotes, owners }
+    }
+
+    /// Shares out `inputs`, which are in the order of time.
+    fn share<'a>(&mut self, inputs: impl Iterator<Item = (SimTime, &'a (HostId, Input))>) {
+        let (rest, times) = &mut self.rest;
+        rest.clear();
+        times.clear();
+        for (now, &(home, input)) in inputs {
+            match self.owners[home] {
+                Some((index, position)) => self.remotes[index].hold(position, input, now),
+                None => {
+                    rest.push((home, input));
+                    times.push(now);
+                }
+            }
+        }
+    }
+
+    fn ask_remotes(&mut self, actions: &mut Vec<(HostId, Action)>) -> Result<(), Failure> {
+        Ok(self.remotes.iter_mut().try_for_each(|remote| remote.react(actions))?)
     }
 }
 
@@ -46,22 +66,44 @@ impl Controller for Controllers {
         inputs: &[(HostId, Input)],
         actions: &mut Vec<(HostId, Action)>,
     ) -> Result<(), Failure> {
-        self.rest.clear();
-        for &(home, input) in inputs {
-            match self.owners[home] {
-                Some((index, position)) => self.remotes[index].hold(position, input, now),
-                None => self.rest.push((home, input)),
-            }
-        }
-        self.built_in.react(now, &self.rest, actions)?;
-        Ok(self.remotes.iter_mut().try_for_each(|remote| remote.react(now, actions))?)
+        self.share(iter::repeat(now).zip(inputs));
+        self.built_in.react(now, &self.rest.0, actions)?;
+        self.ask_remotes(actions)
+    }
+
+    /// A run that has participants is one district.
+    fn district(&self, homes: HostRange) -> Option<Box<dyn DistrictController>> {
+        let participants = self.remotes.iter().map(|remote| remote.participant.clone());
+        let built_in = self.built_in.district(homes)?;
+        Some(Box::new(Controllers::new(built_in, participants, self.owners.hosts())))
+    }
+}
+
+impl DistrictController for Controllers<dyn DistrictController> {
+    fn react(
+        &mut self,
+        times: &[SimTime],
+        inputs: &[(HostId, Input)],
+        actions: &mut Vec<(HostId, Action)>,
+    ) -> Result<(), Failure> {
+        let mut timed = Vec::from_iter(times.iter().copied().zip(inputs));
+        timed.sort_by_key(|&(at, _)| at);
+        self.share(timed.into_iter());
+        self.built_in.react(&self.rest.1, &self.rest.0, actions)?;
+        self.ask_remotes(actions)
+    }
+
+    fn is_independent(&self) -> bool {
+        self.remotes.iter().all(Remote::is_independent)
     }
 }
 
 /// One participant, with the inputs that wait for its next poll.
 struct Remote {
-    participant: Rc<RemoteParticipant>,
+    participant: Arc<RemoteParticipant>,
     waiting: Vec<Batch>,
+    /// When it was given its latest input, until it has reacted to that.
+    now: Option<SimTime>,
     round_has_begun: bool,
     allowance: Allowance,
     alarm: Alarm,
@@ -79,14 +121,20 @@ struct Alarm {
 
 impl Remote {
     /// `None` if it has no home.
-    fn new(participant: Rc<RemoteParticipant>) -> Option<Self> {
+    fn new(participant: Arc<RemoteParticipant>) -> Option<Self> {
         let alarm =
             Alarm { home: *participant.homes.first()?, own: SimTime::NEVER, armed: SimTime::NEVER };
         let allowance = Allowance::new(participant.homes.len());
-        Some(Self { participant, waiting: Vec::new(), round_has_begun: false, allowance, alarm })
+        let (waiting, now, round_has_begun) = Default::default();
+        Some(Self { participant, waiting, now, round_has_begun, allowance, alarm })
+    }
+
+    fn is_independent(&self) -> bool {
+        self.participant.hello().independent && self.participant.step() == Duration::ZERO
     }
 
     fn hold(&mut self, position: u32, input: Input, now: SimTime) {
+        self.now = Some(now);
         match input {
             Input::RoundStart { round, .. } => {
                 (self.alarm.own, self.alarm.armed) = (SimTime::NEVER, SimTime::NEVER);
@@ -102,10 +150,12 @@ impl Remote {
             }
             _ => {}
         }
+        self.allowance.note_input(position, now);
         append(&mut self.waiting, &self.participant, position, input, now);
     }
 
-    fn react(&mut self, now: SimTime, actions: &mut Vec<(HostId, Action)>) -> Result<(), Lost> {
+    fn react(&mut self, actions: &mut Vec<(HostId, Action)>) -> Result<(), Lost> {
+        let Some(now) = self.now.take() else { return Ok(()) };
         let mut poll = match mem::take(&mut self.round_has_begun) {
             true => now,
             false if self.waiting.is_empty() => SimTime::NEVER,
@@ -125,7 +175,8 @@ impl Remote {
     fn exchange(&mut self, now: SimTime, actions: &mut Vec<(HostId, Action)>) -> Result<(), Lost> {
         let frame = Inputs { time_ns: now.as_nanos(), inputs: mem::take(&mut self.waiting) };
         let (answer, first) = (self.participant.link().ask(&frame)?, actions.len());
-        Reader { participant: &self.participant, now, allowance: &mut self.allowance, actions }
+        let (participant, is_independent) = (&self.participant, self.is_independent());
+        Reader { participant, now, is_independent, allowance: &mut self.allowance, actions }
             .read(answer)?;
         for (home, action) in &actions[first..] {
             if let (true, &Action::SetTimer(at)) = (*home == self.alarm.home, action) {

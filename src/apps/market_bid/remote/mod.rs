@@ -84,12 +84,12 @@ fn wire(
     let (market, helics) = (&settings.market, &settings.helics);
     let playing = |role| peers.participants.iter().filter(move |it| it.plays(role)).cloned();
     for participant in &peers.participants {
-        participant.welcome.borrow_mut()["market"] = describe_market(market, homes.hosts().len());
+        participant.welcome()["market"] = describe_market(market, homes.hosts().len());
     }
     if playing(CONTROLLER).next().is_some() {
         let ramp = RampController::new(settings, setup.population, hosts, setup.seed)?;
         for it in playing(CONTROLLER) {
-            describe_homes(&it.homes, &homes, &ramp, &mut it.welcome.borrow_mut()["homes"]);
+            describe_homes(&it.homes, &homes, &ramp, &mut it.welcome()["homes"]);
         }
         local.controller = local.controller.map(|built_in| {
             Box::new(Controllers::new(built_in, playing(CONTROLLER), homes.hosts())) as _
