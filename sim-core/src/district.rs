@@ -88,6 +88,21 @@ impl Workers {
         self.for_each(slots.iter_mut(), |(job, result)| *result = job.take().map(&work));
         slots.into_iter().filter_map(|(_, result)| result).collect()
     }
+
+    /// As [`Self::map`], for very many small jobs. Only some thousands are done ahead of the reader.
+    pub fn stream<T: Send, U: Send>(
+        &self,
+        mut jobs: impl Iterator<Item = T>,
+        work: impl Fn(T) -> U + Sync,
+    ) -> impl Iterator<Item = U> {
+        const RUN: usize = 64;
+        let some = move || {
+            let runs = std::iter::repeat_with(|| Vec::from_iter(jobs.by_ref().take(RUN)));
+            let runs = runs.take(RUN).take_while(|run| !run.is_empty());
+            self.map(runs, |run| Vec::from_iter(run.into_iter().map(&work)))
+        };
+        std::iter::repeat_with(some).take_while(|done| !done.is_empty()).flatten().flatten()
+    }
 }
 
 #[cfg(test)]
@@ -106,7 +121,9 @@ mod tests {
 
     #[test]
     fn results_keep_the_order_of_their_jobs() {
-        let squares = Workers::new(3, 100).unwrap().map(0..100, |job| job * job);
-        assert_eq!(squares, Vec::from_iter((0..100).map(|job| job * job)));
+        let workers = Workers::new(3, 100).unwrap();
+        let squares = Vec::from_iter((0..10_000).map(|job| job * job));
+        assert_eq!(workers.map(0..10_000, |job| job * job), squares);
+        assert!(workers.stream(0..10_000, |job| job * job).eq(squares));
     }
 }

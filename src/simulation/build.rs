@@ -65,19 +65,21 @@ impl<A: Application> Simulation<A> {
         let grid = Grid::new(&common.feeder, &hosts, home_range, &inputs)
             .map_err(|invalid| locate(invalid.under("feeder")))?;
         let (start, nudge) = (common.start, common.nudge);
-        let mut homes = Homes::draw_nudged(&population, &hosts, &weather, start, seed, nudge)
-            .map_err(|invalid| locate(invalid.under("homes")))?;
+        let partition = partition(common, home_range);
+        let workers =
+            Workers::new(options.threads, partition.districts().len()).map_err(|error| {
+                Diagnostic::new(format!("cannot start a thread: {error}")).help("try --threads 1")
+            })?;
+        let mut homes =
+            Homes::draw_nudged(&population, &hosts, &weather, start, seed, nudge, &workers)
+                .map_err(|invalid| locate(invalid.under("homes")))?;
         let notices = grid.as_ref().map_or(Vec::new(), |grid| grid.notices().to_vec());
         grid.into_iter().for_each(|grid| homes.connect(grid));
         let network = network(common, &hosts, home_range, seed).map_err(locate)?;
 
         let (mut directory, mut probe) = (Directory::new(hosts), Probe::default());
         let (inputs, population, readings) = (&inputs, &population, RefCell::default());
-        let (partition, peak) = (partition(common, &homes), PeakLoad::follow(&mut homes));
-        let workers =
-            Workers::new(options.threads, partition.districts().len()).map_err(|error| {
-                Diagnostic::new(format!("cannot start a thread: {error}")).help("try --threads 1")
-            })?;
+        let peak = PeakLoad::follow(&mut homes);
         let mut district_sites = None;
         let setup = Setup {
             seed,
@@ -149,16 +151,17 @@ impl<A: Application> Simulation<A> {
 
 /// Districts whose homes fit in a core's own cache, and that share no router if that is possible.
 /// A feeder's solver, and another program, need all homes at one instant.
-fn partition(common: &Common, homes: &Homes) -> Partition {
+fn partition(common: &Common, homes: HostRange) -> Partition {
     const SIZE: u32 = 500;
-    let is_whole =
-        homes.grid().is_some() || !common.participants.is_empty() || !common.helics.is_empty();
+    let is_whole = common.feeder.file.is_some()
+        || !common.participants.is_empty()
+        || !common.helics.is_empty();
     let size = match common.network.homes_per_router {
         _ if is_whole => u32::MAX,
         per_router if per_router <= 4 * SIZE => SIZE.next_multiple_of(per_router),
         _ => SIZE,
     };
-    Partition::new(homes.hosts(), size)
+    Partition::new(homes, size)
 }
 
 /// Why the scenario cannot run by itself, if it names other programs.

@@ -6,7 +6,7 @@ use gridwitness_sim_core::quantity::{Power, Quantity, Temperature, TemperatureDi
 use gridwitness_sim_core::random::Key;
 use gridwitness_sim_core::series::{Series, SeriesSettings};
 use gridwitness_sim_core::{
-    Diagnostic, Duration, HostId, Hosts, Inputs, Invalid, SimTime, composed,
+    Diagnostic, Duration, HostId, Hosts, Inputs, Invalid, SimTime, Workers, composed,
 };
 use indexmap::IndexMap;
 use jiff::civil::DateTime;
@@ -149,7 +149,8 @@ impl Homes {
         start: DateTime,
         seed: Key,
     ) -> Result<Self, Invalid> {
-        Self::draw_nudged(population, hosts, weather, start, seed, TemperatureDifference(0.0))
+        let (nudge, workers) = (TemperatureDifference(0.0), Workers::default());
+        Self::draw_nudged(population, hosts, weather, start, seed, nudge, &workers)
     }
 
     /// As [`Homes::draw`], with each home's air warmer or cooler at the start by up to `nudge`.
@@ -160,27 +161,28 @@ impl Homes {
         start: DateTime,
         seed: Key,
         nudge: TemperatureDifference,
+        workers: &Workers,
     ) -> Result<Self, Invalid> {
         population.check_names(hosts)?;
         let (mut offsets, mut fault) = (vec![Vec::new(); population.0.len()], None);
         let places = population.0.iter().enumerate().flat_map(|(number, (group, loaded))| {
             (0..loaded.count as usize).map(move |index| (number, group, loaded, index))
         });
-        let drawn =
-            places.zip(hosts.all().iter()).map_while(|((number, group, loaded, index), host)| {
-                let name = hosts.name(host).to_string();
-                let drawn = loaded.draw(index, &name, weather, start, seed);
-                let (mut home, own) =
-                    drawn.map_err(|invalid| fault = Some(invalid.under(group))).ok()?;
-                if nudge.0 != 0.0 {
-                    let share = 2.0 * seed.named("nudge").named(&name).unit() - 1.0;
-                    home.air_temperature.0 += share * nudge.0;
-                }
-                if !loaded.schedules.is_empty() {
-                    offsets[number].push((host, own));
-                }
-                Some(home)
-            });
+        let draw = |((number, group, loaded, index), host): ((_, &String, &LoadedGroup, _), _)| {
+            let name = hosts.name(host).to_string();
+            let drawn = loaded.draw(index, &name, weather, start, seed);
+            let (mut home, own) = drawn.map_err(|invalid| invalid.under(group))?;
+            if nudge.0 != 0.0 {
+                let share = 2.0 * seed.named("nudge").named(&name).unit() - 1.0;
+                home.air_temperature.0 += share * nudge.0;
+            }
+            Ok((home, (!loaded.schedules.is_empty()).then_some((number, host, own))))
+        };
+        let drawn = workers.stream(places.zip(hosts.all().iter()), draw).map_while(|drawn| {
+            let (home, scheduled) = drawn.map_err(|invalid| fault = Some(invalid)).ok()?;
+            scheduled.into_iter().for_each(|(number, host, own)| offsets[number].push((host, own)));
+            Some(home)
+        });
         let mut homes = Self::new(HostId(0), drawn, weather, start);
         for (loaded, offsets) in population.0.values().zip(offsets) {
             if loaded.schedules.base_load.is_some() {

@@ -1,7 +1,7 @@
 //! Homes listed in a table, one to a row.
 
-use std::cell::RefCell;
 use std::ops::RangeInclusive;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use gridwitness_sim_core::diagnostic::{is_near_miss, suggest};
 use gridwitness_sim_core::quantity::Quantity;
@@ -23,17 +23,23 @@ pub fn cell<T: Copy>(cells: &Cells<T>, row: usize) -> Option<T> {
 #[derive(Clone, Debug)]
 pub(crate) struct HomeTable {
     table: Table,
-    asked: RefCell<Vec<(String, Option<usize>)>>,
+    asked: Arc<Mutex<Asked>>,
 }
 
+type Asked = Vec<(String, Option<usize>)>;
+
 impl HomeTable {
+    fn asked(&self) -> MutexGuard<'_, Asked> {
+        self.asked.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     pub(super) fn read(
         source: &Source,
         parameters: &[&str],
         inputs: &Inputs,
     ) -> Result<Self, Diagnostic> {
         let table = inputs.table(source, &[&["name"], parameters].concat())?;
-        Ok(Self { table, asked: RefCell::default() })
+        Ok(Self { table, asked: Arc::default() })
     }
 
     pub(super) fn len(&self) -> usize {
@@ -98,7 +104,7 @@ impl HomeTable {
     /// Refuses a column that nobody has asked for, if it seems meant for a parameter. Any other is
     /// passed over, with a warning if it has numbers.
     pub(super) fn check_unread(&self) -> Result<Option<String>, Diagnostic> {
-        let (asked, mut numeric) = (self.asked.borrow(), Vec::new());
+        let (asked, mut numeric) = (self.asked(), Vec::new());
         for (index, heading) in self.table.header().cells().enumerate() {
             // A data frame saves its row numbers first, under no heading.
             if asked.iter().any(|&(_, found)| found == Some(index))
@@ -141,7 +147,7 @@ impl HomeTable {
     }
 
     fn mark_read(&self, name: &str, column: Option<Column>) -> Option<Column> {
-        self.asked.borrow_mut().push((name.to_owned(), column.as_ref().map(|found| found.index)));
+        self.asked().push((name.to_owned(), column.as_ref().map(|found| found.index)));
         column
     }
 }
