@@ -4,7 +4,7 @@ use std::io;
 use std::path::PathBuf;
 
 use clap::Args;
-use gridwitness_power_sim::feeder::{self, Complex, Control, Model, NodeVoltage, Tap};
+use gridwitness_power_sim::feeder::{self, Capacitor, Complex, Control, Model, NodeVoltage, Tap};
 use gridwitness_sim_core::Source;
 use gridwitness_sim_core::diagnostic::counted;
 use serde_json::{Value, json};
@@ -16,7 +16,7 @@ use super::terminal::tell_notices;
 pub(super) struct Feeder {
     /// An OpenDSS `.dss` file, a GridLAB-D `.glm` file or a `.toml` feeder
     file: PathBuf,
-    /// Leave the regulators' taps where the file puts them
+    /// Leave the regulators' taps and the capacitors where the file puts them
     #[arg(long)]
     fixed_taps: bool,
     /// Solve a `.glm` file without these classes and properties, though that changes results, as in
@@ -34,6 +34,9 @@ impl Feeder {
         let control = if self.fixed_taps { Control::Fixed } else { Control::Regulate };
         // The file is sound, so this counts as a failed run and not as bad input.
         feeder.solve(control).map_err(io::Error::other)?;
+        if let Some(trip) = feeder.trips().next().filter(|_| !self.fixed_taps) {
+            return Err(feeder.explain_trip(trip).into());
+        }
 
         let (source, losses) = (feeder.source_power() / 1e3, feeder.losses() / 1e3);
         let json = json!({
@@ -42,9 +45,16 @@ impl Feeder {
             "losses_kw": losses.re, "losses_kvar": losses.im,
             "voltages": Vec::from_iter(feeder.nodes().map(voltage_json)),
             "regulators": Vec::from_iter(feeder.taps().map(tap_json)),
+            "capacitors": Vec::from_iter(feeder.capacitors().map(capacitor_json)),
             "notices": notices, "passed_over": model.passed_over,
         });
-        let text = [voltages(&feeder), taps(&feeder), totals(&model.name, &feeder)].concat();
+        let text = [
+            voltages(&feeder),
+            taps(&feeder),
+            banks(&feeder, &model),
+            totals(&model.name, &feeder),
+        ]
+        .concat();
         Ok(Report::new(Status::Success, text, json))
     }
 }
@@ -71,6 +81,10 @@ fn tap_json(tap: Tap) -> Value {
     })
 }
 
+fn capacitor_json(bank: &Capacitor) -> Value {
+    json!({ "name": bank.name, "steps": bank.steps, "steps_on": bank.steps_on })
+}
+
 /// The width of a column with this `title` and these `cells`.
 fn width<'a>(title: &'a str, cells: impl Iterator<Item = &'a str>) -> usize {
     cells.chain([title]).map(|cell| cell.chars().count()).max().unwrap_or_default()
@@ -94,6 +108,18 @@ fn taps(feeder: &feeder::Feeder) -> String {
     match String::from_iter(rows) {
         rows if rows.is_empty() => rows,
         rows => format!("{:width$}  step    ratio  relay volts\n{rows}\n", "regulator"),
+    }
+}
+
+/// The capacitors that a control switches.
+fn banks(feeder: &feeder::Feeder, model: &Model) -> String {
+    let controlled = || model.capacitor_controls.iter().flat_map(|control| &control.capacitors);
+    let banks = || feeder.capacitors().filter(|bank| controlled().any(|name| *name == bank.name));
+    let width = width("capacitor", banks().map(|bank| &*bank.name));
+    let rows = banks().map(|it| format!("{:width$}  {} of {}\n", it.name, it.steps_on, it.steps));
+    match String::from_iter(rows) {
+        rows if rows.is_empty() => rows,
+        rows => format!("{:width$}  steps in\n{rows}\n", "capacitor"),
     }
 }
 

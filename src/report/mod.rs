@@ -12,6 +12,7 @@ mod files;
 mod heat;
 mod observed;
 mod plot;
+mod profile;
 mod run;
 mod sequence;
 mod sweep;

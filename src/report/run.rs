@@ -10,8 +10,8 @@ use serde::Deserialize;
 
 use super::fault_attribution::describe;
 use super::files::{self, Files};
-use super::words::{clip, count, counted, number};
-use super::{Declared, timeline, value, violation};
+use super::words::{clip, count, counted, number, seconds};
+use super::{Declared, profile, timeline, value, violation};
 use crate::output::Folder;
 use crate::simulation::Summary;
 use crate::simulation::notes::Notes;
@@ -82,6 +82,10 @@ pub(super) fn read(files: &Files<'_>, declared: Declared) -> Result<Value, Diagn
         violations,
         undrawn,
         timeline => timeline::read(files, &run, declared.panels)?,
+        feeder => profile::read(files)?,
+        worst_time => summary.feeder.as_ref().and_then(|it| it.lowest_voltage.as_ref()).map(|it| {
+            format!("{:.4} pu at {}, {} after the start", it.value, it.place, seconds(it.time_s))
+        }),
         start => settings.start.to_string().replace('T', " "),
         faults => Value::from_iter(faults),
         more_faults => settings.faults.len().saturating_sub(LISTED),

@@ -5,6 +5,7 @@ pub mod application;
 mod build;
 pub(crate) mod catalogue;
 mod checks;
+mod grid_recorder;
 mod hook;
 pub(crate) mod notes;
 mod plan;
@@ -240,7 +241,7 @@ impl<A: Application> Simulation<A> {
             Err(Stop::Lost(lost, at)) => Some((lost, at)),
             Err(Stop::Other(error)) => return Err(error),
         };
-        recorder.map_or(Ok(()), Recorder::close)?;
+        recorder.map_or(Ok(()), |recorder| recorder.close(&self.application.districts()))?;
         match lost {
             None => Ok(self.summarise(notes, results)?),
             Some((lost, at)) => Err(RunError::Lost(self.cut_short(lost, at, results)?)),
@@ -367,7 +368,7 @@ impl<A: Application> Simulation<A> {
         let carrier = &self.coordinator.transport().0;
         let network = Traffic::of(carrier, A::Message::KINDS);
         traffic::record_links(carrier, self.end, &mut results)?;
-        self.warnings.extend(homes.grid().into_iter().flat_map(|grid| grid.tap_limit_warnings()));
+        self.warnings.extend(homes.grid().into_iter().flat_map(|grid| grid.warnings()));
         self.warnings.extend(unheated(homes, self.end));
         results.hash(homes.each_home().map(|(homes, home)| homes.air(home, self.end).0.to_bits()));
         results.hash(network.words());

@@ -4,11 +4,10 @@ use std::io;
 
 use gridwitness_net_sim::{Carrier, Lap};
 use gridwitness_power_sim::Districts;
-use gridwitness_power_sim::feeder::{BranchFlow, Feeder};
-use gridwitness_power_sim::grid::{Balance, Extreme, Grid, Location};
 use gridwitness_sim_core::{Duration, HostId, Hosts, PerHost, SimTime};
 
 use super::catalogue::Found;
+use super::grid_recorder::GridRecorder;
 use super::results::Layout;
 use crate::output::Cell::{self, Integer, Number, Text, Time};
 use crate::output::{Folder, Table};
@@ -131,10 +130,10 @@ impl Recorder {
         [low, sum / self.sample.len() as f64, high]
     }
 
-    pub(super) fn close(self) -> io::Result<()> {
+    pub(super) fn close(self, homes: &Districts<'_>) -> io::Result<()> {
         self.latency.close()?;
         self.load.close()?;
-        self.grid.map_or(Ok(()), GridRecorder::close)?;
+        self.grid.zip(homes.grid()).map_or(Ok(()), |(recorder, grid)| recorder.close(grid))?;
         self.homes.map_or(Ok(()), |(table, _)| table.close())
     }
 }
@@ -146,106 +145,6 @@ pub(super) fn tidy(value: f64) -> crate::output::Cell<'static> {
 /// Six decimals: a milliwatt, or a microkelvin. Beyond them is only the noise of subtraction.
 pub(super) fn rounded(value: f64) -> f64 {
     (value * 1e6).round() / 1e6 + 0.0
-}
-
-const FEEDER: Layout = Layout {
-    file: "feeder.csv",
-    columns: &[
-        "time_s",
-        "source_kw",
-        "homes_kw",
-        "loads_kw",
-        "losses_kw",
-        "substation_loading",
-        "lowest_voltage_pu",
-        "lowest_voltage_at",
-        "highest_voltage_pu",
-        "highest_voltage_at",
-        "highest_loading",
-        "highest_loading_at",
-    ],
-};
-const VOLTAGES: Layout =
-    Layout { file: "voltages.csv", columns: &["time_s", "node", "voltage_pu", "angle_deg"] };
-const BRANCHES: Layout = Layout {
-    file: "branches.csv",
-    columns: &[
-        "time_s",
-        "branch",
-        "current_a_a",
-        "current_b_a",
-        "current_c_a",
-        "flow_kw",
-        "flow_kvar",
-        "losses_kw",
-        "loading",
-    ],
-};
-
-/// Writes the mean powers over each interval, and the solution that held at its end.
-pub(super) struct GridRecorder {
-    feeder: Table,
-    /// The energy at the previous row.
-    before: Balance,
-    /// The opt-in series: voltages, then branches.
-    details: Option<(Table, Table)>,
-}
-
-impl GridRecorder {
-    pub(super) fn open(folder: &mut Folder, in_detail: bool) -> io::Result<Self> {
-        let details =
-            if in_detail { Some((VOLTAGES.open(folder)?, BRANCHES.open(folder)?)) } else { None };
-        Ok(Self { feeder: FEEDER.open(folder)?, before: Balance::default(), details })
-    }
-
-    /// Records the interval of `seconds` that ends `now`.
-    pub(super) fn record(&mut self, now: SimTime, seconds: f64, grid: &Grid) -> io::Result<()> {
-        let energy = grid.energy(now);
-        let used = energy.since(std::mem::replace(&mut self.before, energy));
-        let [source, homes, loads, losses] = [used.source, used.homes, used.loads(), used.losses]
-            .map(|joules| tidy(joules / seconds / 1e3));
-        let (substation, worst) = (optional(grid.substation_loading()), grid.extremes());
-        let [low, low_at] = cells(&worst.lowest_voltage);
-        let [high, high_at] = cells(&worst.highest_voltage);
-        let [top, top_at] = cells(&worst.highest_loading);
-        let powers = [Time(now), source, homes, loads, losses, substation];
-        self.feeder.row([powers, [low, low_at, high, high_at, top, top_at]].as_flattened())?;
-
-        let Some((voltages, branches)) = &mut self.details else { return Ok(()) };
-        record_voltages(now, grid.feeder(), voltages)?;
-        record_branches(now, grid.feeder(), branches)
-    }
-
-    pub(super) fn close(self) -> io::Result<()> {
-        self.feeder.close()?;
-        self.details.map_or(Ok(()), |(voltages, branches)| voltages.close().and(branches.close()))
-    }
-}
-
-fn record_voltages(now: SimTime, feeder: &Feeder, table: &mut Table) -> io::Result<()> {
-    feeder.nodes().try_for_each(|node| {
-        let name = Location::from(node);
-        table.row(&[Time(now), Text(&name), tidy(node.pu), tidy(node.degrees())])
-    })
-}
-
-fn record_branches(now: SimTime, feeder: &Feeder, table: &mut Table) -> io::Result<()> {
-    feeder.branches().try_for_each(
-        |BranchFlow { name, kind, amperes, power, loading, losses, .. }| {
-            let (name, [a, b, c]) = (Location::Branch(kind, name), amperes.map(tidy));
-            let [kw, kvar, lost] = [power.re, power.im, losses.re].map(|power| tidy(power / 1e3));
-            table.row(&[Time(now), Text(&name), a, b, c, kw, kvar, lost, optional(loading)])
-        },
-    )
-}
-
-/// A value and its place.
-fn cells<'a>(extreme: &'a Option<Extreme<Location<'_>>>) -> [Cell<'a>; 2] {
-    extreme.as_ref().map_or([Text(&""); 2], |extreme| [tidy(extreme.value), Text(&extreme.place)])
-}
-
-fn optional(value: Option<f64>) -> Cell<'static> {
-    value.map_or(Text(&""), tidy)
 }
 
 pub(super) struct LatencyRecorder {

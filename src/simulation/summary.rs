@@ -98,6 +98,9 @@ pub struct FeederSummary {
     pub highest_loading: Option<Extreme>,
     /// How many steps the regulators moved.
     pub tap_steps: u64,
+    /// How many steps of capacitors were switched in or out.
+    #[serde(default)]
+    pub capacitor_steps: u64,
     /// None if no transformer supplies a home.
     #[serde(default)]
     pub substation: Option<SubstationSummary>,
@@ -130,7 +133,8 @@ pub struct Extreme {
 impl FeederSummary {
     /// The totals of the feeder that `homes` are on, if they are on one.
     pub(crate) fn of(homes: &Homes, now: SimTime) -> Option<Self> {
-        let Totals { energy, extremes, tap_steps, substation } = homes.grid()?.totals(now);
+        let Totals { energy, extremes, tap_steps, capacitor_steps, substation } =
+            homes.grid()?.totals(now);
         let owned = |grid::Extreme::<Location<'_>> { value, place, at }| Extreme {
             value,
             place: place.to_string(),
@@ -143,6 +147,7 @@ impl FeederSummary {
             highest_voltage: extremes.highest_voltage.map(owned),
             highest_loading: extremes.highest_loading.map(owned),
             tap_steps,
+            capacitor_steps,
             substation: substation.map(|overload| SubstationSummary {
                 peak_loading: overload.peak_loading,
                 overload_h: overload.time.as_secs_f64() / 3600.0,
@@ -163,10 +168,14 @@ impl FeederSummary {
 impl fmt::Display for FeederSummary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { source_kwh, losses_kwh, tap_steps, .. } = self;
+        let switched = match self.capacitor_steps {
+            0 => String::new(),
+            steps => format!(", capacitor steps {steps}"),
+        };
         writeln!(
             f,
             "feeder   {source_kwh:.1} kWh from the source, of which {losses_kwh:.1} kWh lost; \
-             tap steps {tap_steps}"
+             tap steps {tap_steps}{switched}"
         )?;
         if let (Some(low), Some(high)) = (&self.lowest_voltage, &self.highest_voltage) {
             let (from, to) = (low.whereabouts(), high.whereabouts());

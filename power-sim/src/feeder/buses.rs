@@ -68,7 +68,8 @@ impl Buses {
     pub(super) fn sort(&mut self, outward: &[usize]) {
         let mut rank = vec![usize::MAX; self.nodes.len()];
         outward.iter().enumerate().for_each(|(position, &node)| rank[node] = position);
-        let reached = |bus: &Bus| bus.phases().map(|node| rank[node]).min().unwrap_or(usize::MAX);
+        let reached =
+            |bus: &Bus| bus.nodes.iter().map(|node| rank[node.1]).min().unwrap_or(usize::MAX);
         self.by_lowercase_name.sort_by_cached_key(|_, bus| reached(bus));
         for (index, bus) in self.by_lowercase_name.values().enumerate() {
             bus.nodes.iter().for_each(|&(_, node)| self.nodes[node].0 = index);

@@ -7,8 +7,8 @@ use gridwitness_sim_core::Diagnostic;
 use super::buses::is_phase;
 use super::primitive::across;
 use super::{
-    Capacitor, CentreTap, Complex, Connection, Line, Load, Model, Place, Regulator, Switch,
-    Terminal, Transformer,
+    Capacitor, CapacitorControl, Complex, Connection, Curve, Line, Load, Model, Place, Regulator,
+    Switch, Terminal, Transformer, VoltageSource,
 };
 
 type Checked = Result<(), Diagnostic>;
@@ -20,12 +20,16 @@ struct Element<'a> {
 }
 
 pub(super) fn values(model: &Model) -> Checked {
-    source(model)?;
+    let first = model.sources.first();
+    first.ok_or_else(|| Diagnostic::new("the feeder has no source").help("give it one"))?;
+    model.sources.iter().try_for_each(|each| source(model, each))?;
     each("line", &model.lines, |e| (&e.name, &e.place), line)?;
+    each("reactor", &model.reactors, |e| (&e.name, &e.place), line)?;
     each("switch", &model.switches, |e| (&e.name, &e.place), switch)?;
     each("transformer", &model.transformers, |e| (&e.name, &e.place), transformer)?;
     each("regulator", &model.regulators, |e| (&e.name, &e.place), regulator)?;
     each("capacitor", &model.capacitors, |e| (&e.name, &e.place), capacitor)?;
+    each("capacitor control", &model.capacitor_controls, |e| (&e.name, &e.place), control)?;
     each("load", &model.loads, |e| (&e.name, &e.place), load)
 }
 
@@ -45,8 +49,7 @@ fn each<T>(
     Ok(())
 }
 
-fn source(model: &Model) -> Checked {
-    let source = &model.source;
+fn source(model: &Model, source: &VoltageSource) -> Checked {
     let it = Element { label: "the source".to_owned(), place: &source.place };
     it.positive("frequency", model.frequency)?;
     model.voltage_bases.iter().try_for_each(|&base| it.positive("voltage base", base))?;
@@ -55,15 +58,18 @@ fn source(model: &Model) -> Checked {
     it.finite("angle", source.angle.is_finite())?;
     it.finite("voltage", source.skew.iter().all(|skew| skew.is_finite()))?;
     it.finite("impedance", source.z1.is_finite() && source.z0.is_finite())?;
-    it.conductors(&source.terminal, 3)?;
-    let has_phases = source.terminal.nodes.iter().all(|&node| is_phase(node));
-    it.require(has_phases, "must feed three phases", "connect it to nodes 1, 2 and 3")
+    let nodes = &source.terminal.nodes;
+    it.conductors(&source.terminal, nodes.len())?;
+    let has_phases = nodes.len() <= 3 && nodes.iter().all(|&node| is_phase(node));
+    it.require(has_phases, "must feed one to three phases", "connect it to nodes 1, 2 or 3")
 }
 
 fn line(it: &Element, line: &Line) -> Checked {
     let Line { impedance, capacitance, .. } = line;
     let order = impedance.order();
     it.ends(&line.from, &line.to, order)?;
+    let is_known = line.open.iter().all(|&conductor| conductor < 2 * order);
+    it.require(is_known, "has an unknown conductor open", "count over both of its ends")?;
     let help = "give both a row for each conductor";
     it.require(capacitance.order() == order, "has matrices of different sizes", help)?;
     it.finite("impedance", impedance.is_finite())?;
@@ -82,31 +88,19 @@ fn switch(it: &Element, switch: &Switch) -> Checked {
 }
 
 fn transformer(it: &Element, transformer: &Transformer) -> Checked {
-    let &Transformer { phases, rating, impedance, magnetising, anti_float, .. } = transformer;
-    it.require(matches!(phases, 1 | 3), &format!("has {phases} phases"), "give it 1 or 3")?;
-    let second_coils = if transformer.centre_tap.is_some() { 2 } else { phases };
-    for (winding, coils) in transformer.windings.iter().zip([phases, second_coils]) {
-        it.phases(&winding.terminal, winding.connection, coils)?;
+    let &Transformer { phases, rating, magnetising, anti_float, .. } = transformer;
+    let (count, impedances) = (transformer.windings.len(), &transformer.impedances);
+    let fits = count >= 2 && impedances.len() == count * (count - 1) / 2;
+    it.require(fits, "lacks a winding or an impedance", "give one for each pair of windings")?;
+    for winding in &transformer.windings {
+        it.phases(&winding.terminal, winding.connection, phases)?;
         it.positive("voltage", winding.voltage)?;
         it.positive("tap", winding.tap)?;
     }
     it.positive("rating", rating)?;
-    it.finite("impedance", impedance.is_finite())?;
+    it.finite("impedance", impedances.iter().all(|impedance| impedance.is_finite()))?;
     it.finite("shunt", magnetising.is_finite() && anti_float.is_finite())?;
-    let is_passive = match transformer.centre_tap {
-        None => is_passive(impedance),
-        Some(CentreTap { halves: [first, second] }) => {
-            let legs = &transformer.windings[1].terminal.nodes[..2];
-            let help = "give it one phase, and put its legs on nodes 1 and 2";
-            let is_service = phases == 1 && matches!(legs, [1, 2] | [2, 1]);
-            it.require(is_service, "has a centre tap, but is no split-phase service", help)?;
-            // One arm of a star may have a negative reactance, but no way through two of them.
-            [impedance, first, second].iter().all(|arm| arm.inv().is_finite())
-                && [impedance + first, impedance + second, first + second]
-                    .into_iter()
-                    .all(is_passive)
-        }
-    };
+    let is_passive = impedances.iter().copied().all(is_passive);
     it.require(is_passive, "has a zero or negative impedance", "a few percent is usual")
 }
 
@@ -115,7 +109,7 @@ fn is_passive(impedance: Complex) -> bool {
 }
 
 fn regulator(it: &Element, regulator: &Regulator) -> Checked {
-    it.require(regulator.winding < 2, "names an unknown winding", "a transformer has two")?;
+    it.delays(&[regulator.delay])?;
     it.positive("target voltage", regulator.target)?;
     it.positive("band", regulator.band)?;
     it.positive("PT ratio", regulator.pt_ratio)?;
@@ -133,11 +127,18 @@ fn capacitor(it: &Element, capacitor: &Capacitor) -> Checked {
     it.finite("reactive power", capacitor.vars.is_finite())
 }
 
+fn control(it: &Element, control: &CapacitorControl) -> Checked {
+    it.require(!control.capacitors.is_empty(), "switches nothing", "name a capacitor")?;
+    it.finite("setting", control.on.is_finite() && control.off.is_finite())?;
+    it.delays(&[control.delays[0], control.delays[1], control.dead_time])
+}
+
 fn load(it: &Element, load: &Load) -> Checked {
     it.phases(&load.terminal, load.connection, load.phases)?;
     it.positive("voltage", load.voltage)?;
     it.finite("power", load.power.is_finite())?;
-    let has_range = load.min_pu <= load.max_pu && load.max_pu > 0.0;
+    let Curve { min_pu, max_pu, .. } = load.curve;
+    let has_range = (0.0..=max_pu).contains(&min_pu) && max_pu > 0.0;
     it.require(has_range, "has an empty range of voltage", "0.95 to 1.05 pu is usual")
 }
 
@@ -152,6 +153,11 @@ impl Element<'_> {
     fn positive(&self, what: &str, value: f64) -> Checked {
         let problem = format!("has a {what} of {value}");
         self.require(value > 0.0 && value.is_finite(), &problem, "give a number above zero")
+    }
+
+    fn delays(&self, seconds: &[f64]) -> Checked {
+        let are_sound = seconds.iter().all(|it| (0.0..f64::INFINITY).contains(it));
+        self.require(are_sound, "has a negative or endless delay", "give seconds from zero up")
     }
 
     fn finite(&self, what: &str, is_finite: bool) -> Checked {

@@ -1,91 +1,225 @@
 //! Loads, one phase at a time. Their curves are OpenDSS's.
 
+use std::ops::Range;
+
+use super::buses::Buses;
 use super::primitive::{across, phase_voltage};
 use super::sparse::Sparse;
-use super::{Complex, Load, LoadModel};
+use super::{Complex, Curve, Load, LoadModel};
 
-/// At this share of its rated voltage and below, a load that fades is its rated impedance.
-const COLLAPSED: f64 = 0.5;
+/// The matrix keeps this much of each load, which may be all that holds a floating neutral.
+const LEAST_SHARE: f64 = 1e-6;
+/// How far the loads may move from what the matrix has of them, as a share of that. The answer does
+/// not depend on it, only the number of iterations.
+const DRIFT: f64 = 0.2;
+
+#[derive(Clone, Debug)]
+pub(super) struct Loads {
+    phases: Vec<PhaseLoad>,
+    /// Those of each load of the model.
+    by_load: Vec<Range<usize>>,
+    curves: Vec<Curve>,
+    pub(super) scale: f64,
+    /// Whether the matrix takes each load's whole admittance. That converges more surely, and more
+    /// slowly, than the part that acts as an impedance.
+    pub(super) is_cautious: bool,
+}
 
 /// One phase of a load, between two nodes.
 #[derive(Clone, Debug)]
-pub(super) struct PhaseLoad {
-    pub(super) nodes: [usize; 2],
-    /// The siemens that draw its rated power at its rated voltage.
+struct PhaseLoad {
+    nodes: [u32; 2],
+    curve: u32,
+    is_generator: bool,
+    /// The siemens that draw its rated power at its rated voltage, and those that the matrix has.
     admittance: Complex,
-    per_unit_per_volt: f64,
-    model: LoadModel,
-    min_pu: f64,
-    max_pu: f64,
+    in_matrix: Complex,
+    /// One over the square of that voltage.
+    per_unit: f64,
+}
+
+impl Loads {
+    pub(super) fn new(loads: &[Load], buses: &mut Buses) -> Self {
+        let (phases, by_load, curves) = Default::default();
+        let mut all = Self { phases, by_load, curves, scale: 1.0, is_cautious: false };
+        for (index, load) in loads.iter().enumerate() {
+            let &Load { connection, phases, voltage, curve, is_generator, .. } = load;
+            if all.curves.last() != Some(&curve) {
+                all.curves.push(curve);
+            }
+            let (nodes, volts) =
+                (buses.connect(&load.terminal), phase_voltage(connection, phases, voltage));
+            all.by_load.push(all.phases.len()..all.phases.len() + phases);
+            all.phases.extend((0..phases).map(|phase| PhaseLoad {
+                nodes: across(connection, phases, phase).map(|conductor| nodes[conductor] as u32),
+                curve: all.curves.len() as u32 - 1,
+                is_generator,
+                admittance: Complex::ZERO,
+                in_matrix: Complex::ZERO,
+                per_unit: 1.0 / (volts * volts),
+            }));
+            all.set_power(index, load.power);
+        }
+        all
+    }
+
+    pub(super) fn set_power(&mut self, load: usize, power: Complex) {
+        let phases = &mut self.phases[self.by_load[load].clone()];
+        let each = power.conj() / phases.len() as f64;
+        phases.iter_mut().for_each(|phase| phase.admittance = each * phase.per_unit);
+    }
+
+    /// The nodes of each phase of one load.
+    pub(super) fn nodes(&self, load: usize) -> impl Iterator<Item = [usize; 2]> {
+        self.phases[self.by_load[load].clone()].iter().map(PhaseLoad::nodes)
+    }
+
+    /// The same for all.
+    pub(super) fn all_nodes(&self) -> impl Iterator<Item = [usize; 2]> {
+        self.phases.iter().map(PhaseLoad::nodes)
+    }
+
+    /// The voltage across the first phase of a load, as a share of its rating.
+    pub(super) fn per_unit(&self, load: usize, voltages: &[Complex]) -> f64 {
+        let phase = &self.phases[self.by_load[load].start];
+        (phase.voltage(voltages).norm_sqr() * phase.per_unit).sqrt()
+    }
+
+    /// What the matrix should have of a phase.
+    fn wanted(&self, phase: &PhaseLoad) -> Complex {
+        let share = match self.curves[phase.curve as usize].model {
+            _ if phase.is_generator => 0.0,
+            _ if self.is_cautious => 1.0,
+            model => model.linear_share(),
+        };
+        let share = share * self.scale;
+        let is_usable = (LEAST_SHARE..f64::INFINITY).contains(&share.abs());
+        phase.admittance * if is_usable { share } else { LEAST_SHARE }
+    }
+
+    pub(super) fn has_drifted(&self) -> bool {
+        let (mut moved, mut whole) = (0.0, 0.0);
+        for phase in &self.phases {
+            moved += (self.wanted(phase) - phase.in_matrix).l1_norm() / phase.per_unit;
+            whole += phase.admittance.l1_norm() / phase.per_unit;
+        }
+        moved > DRIFT * whole * self.scale.abs() + LEAST_SHARE * whole
+    }
+
+    pub(super) fn add_to(&mut self, matrix: &mut Sparse) {
+        for index in 0..self.phases.len() {
+            let admittance = self.wanted(&self.phases[index]);
+            self.phases[index].in_matrix = admittance;
+            let nodes = self.phases[index].nodes();
+            matrix.add(&nodes, |i, j| if i == j { admittance } else { -admittance });
+        }
+    }
+
+    /// The current by which a phase differs from what the matrix has of it.
+    #[inline(always)]
+    fn excess(&self, phase: &PhaseLoad, voltages: &[Complex]) -> Complex {
+        let (voltage, Complex { re, im }) = (phase.voltage(voltages), phase.admittance);
+        let [real, reactive] =
+            self.curves[phase.curve as usize].shares(voltage.norm_sqr() * phase.per_unit);
+        let scale = if phase.is_generator { 1.0 } else { self.scale };
+        (Complex::new(re * real, im * reactive) * scale - phase.in_matrix) * voltage
+    }
+
+    pub(super) fn inject(&self, voltages: &[Complex], currents: &mut [Complex]) {
+        for phase in &self.phases {
+            let ([from, to], excess) = (phase.nodes(), self.excess(phase, voltages));
+            currents[from] -= excess;
+            currents[to] += excess;
+        }
+    }
+
+    /// The volt-amperes that they drew in the iteration that led from the `old` voltages to the `new`.
+    pub(super) fn power(&self, [new, old]: [&[Complex]; 2]) -> Complex {
+        let power = |phase: &PhaseLoad| {
+            let voltage = phase.voltage(new);
+            voltage * (phase.in_matrix * voltage + self.excess(phase, old)).conj()
+        };
+        self.phases.iter().map(power).sum()
+    }
 }
 
 impl PhaseLoad {
-    /// The phases of a `load` whose conductors land on `nodes`.
-    pub(super) fn split(load: &Load, nodes: Vec<usize>) -> impl Iterator<Item = Self> + use<> {
-        let &Load { connection, phases, voltage, power, model, min_pu, max_pu, .. } = load;
-        let volts = phase_voltage(connection, phases, voltage);
-        (0..phases).map(move |phase| Self {
-            nodes: across(connection, phases, phase).map(|conductor| nodes[conductor]),
-            admittance: power.conj() / phases as f64 / (volts * volts),
-            per_unit_per_volt: 1.0 / volts,
-            model,
-            min_pu,
-            max_pu,
-        })
+    #[inline(always)]
+    fn nodes(&self) -> [usize; 2] {
+        self.nodes.map(|node| node as usize)
     }
 
-    /// The voltage across it, as a share of its rating.
-    pub(super) fn per_unit(&self, voltages: &[Complex]) -> f64 {
-        let [from, to] = self.nodes;
-        (voltages[from] - voltages[to]).norm_sqr().sqrt() * self.per_unit_per_volt
+    #[inline(always)]
+    fn voltage(&self, voltages: &[Complex]) -> Complex {
+        let [from, to] = self.nodes();
+        voltages[from] - voltages[to]
+    }
+}
+
+impl LoadModel {
+    /// How much of its admittance follows small changes of the voltage as an impedance's does.
+    fn linear_share(self) -> f64 {
+        match self {
+            Self::Power | Self::FixedVars | Self::FixedReactance => 0.0,
+            Self::Current => 0.5,
+            Self::Impedance => 1.0,
+            Self::Exponents([watts, _]) => watts / 2.0,
+            Self::Zip { shares: [[impedance, current, _], _], .. } => impedance + current / 2.0,
+        }
+    }
+}
+
+impl Curve {
+    /// Its conductance and susceptance as shares of the rated ones, at a per-unit voltage whose
+    /// square is `squared`.
+    #[inline(always)]
+    fn shares(&self, squared: f64) -> [f64; 2] {
+        let is_in_range =
+            squared > self.min_pu * self.min_pu && squared <= self.max_pu * self.max_pu;
+        match self.model {
+            LoadModel::Power if is_in_range => [1.0 / squared; 2],
+            _ => self.shares_at(squared.sqrt(), is_in_range),
+        }
     }
 
-    /// Adds `scale` times its rated admittance.
-    pub(super) fn add_to(&self, matrix: &mut Sparse, scale: f64) {
-        let admittance = self.admittance * scale;
-        matrix.add(&self.nodes, |i, j| if i == j { admittance } else { -admittance });
+    #[inline(never)]
+    fn shares_at(&self, pu: f64, is_in_range: bool) -> [f64; 2] {
+        if pu <= self.faded_pu.unwrap_or(0.0) {
+            return [1.0; 2];
+        }
+        let (power, current) = (self.share(pu, |pu| 1.0 / (pu * pu)), self.share(pu, f64::recip));
+        // Out of range, these two keep the conductance of the nearer limit.
+        let held = pu.clamp(self.min_pu, self.max_pu);
+        match self.model {
+            LoadModel::Impedance => [1.0; 2],
+            LoadModel::Current => [current; 2],
+            LoadModel::Exponents(exponents) if is_in_range => {
+                let log = libm::log(pu);
+                exponents.map(|exponent| libm::exp((exponent - 2.0) * log))
+            }
+            LoadModel::Power | LoadModel::Exponents(_) => [power; 2],
+            LoadModel::FixedVars if is_in_range => [power; 2],
+            LoadModel::FixedVars | LoadModel::FixedReactance => [1.0 / (held * held), 1.0],
+            LoadModel::Zip { shares, cutoff } => {
+                let running = match cutoff > 0.0 {
+                    true => (1.0 + libm::tanh(500.0 * (pu - cutoff))) / 2.0,
+                    false => 1.0,
+                };
+                shares.map(|[z, i, p]| (z + i * current + p * power) * running)
+            }
+        }
     }
 
-    /// Injects the current by which the load, times `scale`, differs from the `in_matrix` times
-    /// its rated admittance that the matrix already holds.
-    pub(super) fn inject(
-        &self,
-        scale: f64,
-        in_matrix: f64,
-        voltages: &[Complex],
-        currents: &mut [Complex],
-    ) {
-        let [from, to] = self.nodes;
-        let voltage = voltages[from] - voltages[to];
-        let (real, reactive) = self.shares(voltage.norm_sqr().sqrt() * self.per_unit_per_volt);
-        let excess = Complex::new(
-            self.admittance.re * (real * scale - in_matrix),
-            self.admittance.im * (reactive * scale - in_matrix),
-        );
-        currents[from] -= excess * voltage;
-        currents[to] += excess * voltage;
-    }
-
-    /// Its conductance and susceptance at `pu` of its rated voltage, as shares of the rated ones.
-    fn shares(&self, pu: f64) -> (f64, f64) {
-        // Out of range, a mixed load follows the curve of a constant power.
-        let at =
-            |pu: f64| if self.model == LoadModel::Current { 1.0 / pu } else { 1.0 / (pu * pu) };
-        let has_collapsed = pu <= if self.min_pu > 0.0 { COLLAPSED } else { 0.0 };
-        let share = if self.model == LoadModel::Impedance || has_collapsed {
-            1.0
-        } else if pu <= self.min_pu {
+    /// The share of the rated admittance at `pu`, for a load that has the share `within` its range.
+    fn share(&self, pu: f64, within: impl Fn(f64) -> f64) -> f64 {
+        match self.faded_pu {
             // The current falls in a straight line to that of the rated impedance.
-            let slope = (at(self.min_pu) * self.min_pu - COLLAPSED) / (self.min_pu - COLLAPSED);
-            (COLLAPSED + slope * (pu - COLLAPSED)) / pu
-        } else if pu > self.max_pu {
-            at(self.max_pu)
-        } else if self.model == LoadModel::Mixed {
-            return (1.0 / pu, 1.0);
-        } else {
-            at(pu)
-        };
-        (share, share)
+            Some(faded) if pu < self.min_pu => {
+                let slope = (within(self.min_pu) * self.min_pu - faded) / (self.min_pu - faded);
+                (faded + slope * (pu - faded)) / pu
+            }
+            _ => within(pu.clamp(self.min_pu, self.max_pu)),
+        }
     }
 }
 

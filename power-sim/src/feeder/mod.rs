@@ -1,4 +1,4 @@
-//! Three-phase unbalanced power flow on radial feeders.
+//! Three-phase unbalanced power flow, on radial and meshed feeders.
 //!
 //! A [`Model`] is a feeder as it was read from a file, or from text in memory. [`Feeder::prepare`]
 //! checks and factorises it once; after that, [`Feeder::solve`] allocates nothing. Quantities are
@@ -19,9 +19,13 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod branch;
 mod buses;
+mod capacitor;
 mod check;
+mod control;
 mod geometry;
+mod islands;
 mod load;
 mod matrix;
 pub(crate) mod model;
@@ -30,24 +34,32 @@ mod prepare;
 mod primitive;
 mod regulator;
 mod results;
+mod sensor;
+mod shape;
 mod solve;
 mod sparse;
 mod topology;
+mod transformer;
 
-pub(crate) use geometry::{EarthModel, Geometry, Wire};
+use branch::Branch;
+pub use branch::BranchKind;
+pub use capacitor::CapacitorControl;
+pub use control::{Control, Trip};
+pub(crate) use geometry::{Cable, EarthModel, Geometry, Screen, Wire};
 pub(crate) use load::vars_per_watt;
 pub use matrix::Matrix;
 pub use model::{
-    Capacitor, CentreTap, Connection, Line, Load, LoadModel, Model, Place, Regulator, Switch,
-    Terminal, Transformer, VoltageSource, Winding,
+    Capacitor, Connection, Curve, Line, Load, LoadModel, Model, Place, Switch, Terminal,
+    Transformer, VoltageSource, Winding,
 };
 pub use outlet::{Bank, Outlet};
 pub(crate) use primitive::{SQRT_3, unit_phasor};
-pub use regulator::Tap;
 pub(crate) use regulator::same_name;
-pub use results::{BranchFlow, BranchPhase, NodeVoltage};
-pub use solve::{Control, Feeder, NoSolution};
-pub use topology::BranchKind;
+pub use regulator::{Regulator, Tap};
+pub use results::{BranchFlow, BranchPhase, NodePlace, NodeVoltage};
+pub use sensor::{Inlet, Measure, Pick};
+pub use shape::{Points, Shape, Times};
+pub use solve::{Feeder, NoSolution};
 
 /// A phasor, an impedance or a complex power.
 pub type Complex = num_complex::Complex<f64>;

@@ -5,7 +5,7 @@ use std::ops::Range;
 use gridwitness_sim_core::{Diagnostic, Source};
 use serde::Serialize;
 
-use super::{Complex, Matrix};
+use super::{CapacitorControl, Complex, Matrix, Regulator, Shape, Trip};
 
 /// A feeder as it was [read](Self::read), not yet checked.
 ///
@@ -20,20 +20,30 @@ pub struct Model {
     /// Line-to-line volts. Each bus takes as its base the one nearest to its unloaded voltage. If
     /// there are none, the ratings of the source and the transformers serve.
     pub voltage_bases: Vec<f64>,
-    /// What feeds it.
-    pub source: VoltageSource,
+    /// What feeds it: at least one.
+    pub sources: Vec<VoltageSource>,
     /// Overhead lines and cables.
     pub lines: Vec<Line>,
+    /// Other fixed impedances: reactors, series capacitors, and those that ground a neutral.
+    pub reactors: Vec<Line>,
     /// Transformers, also those that regulators move.
     pub transformers: Vec<Transformer>,
     /// Tap changers' controls.
     pub regulators: Vec<Regulator>,
     /// Shunt capacitors.
     pub capacitors: Vec<Capacitor>,
+    /// What switches them.
+    pub capacitor_controls: Vec<CapacitorControl>,
+    /// The limits of fuses, reclosers and relays.
+    pub trips: Vec<Trip>,
     /// Switches with next to no impedance.
     pub switches: Vec<Switch>,
-    /// The feeder's own loads.
+    /// The feeder's own loads, and its generators.
     pub loads: Vec<Load>,
+    /// How they change in time.
+    pub shapes: Vec<Shape>,
+    /// Where buses are on a map: east, then north, in any unit.
+    pub coordinates: Vec<(String, [f64; 2])>,
     /// What the reader passed over.
     pub notices: Vec<Diagnostic>,
     /// The same one by one, if it was read from a `.glm` file.
@@ -47,13 +57,18 @@ impl Model {
             name: name.into(),
             frequency: 60.0,
             voltage_bases: Vec::new(),
-            source,
+            sources: vec![source],
             lines: Vec::new(),
+            reactors: Vec::new(),
             transformers: Vec::new(),
             regulators: Vec::new(),
             capacitors: Vec::new(),
+            capacitor_controls: Vec::new(),
+            trips: Vec::new(),
             switches: Vec::new(),
             loads: Vec::new(),
+            shapes: Vec::new(),
+            coordinates: Vec::new(),
             notices: Vec::new(),
             passed_over: Vec::new(),
         }
@@ -158,14 +173,14 @@ pub enum Connection {
     Delta,
 }
 
-/// A three-phase source, grounded, behind its impedance.
+/// A grounded source, behind its impedance.
 #[derive(Clone, Debug, PartialEq)]
 pub struct VoltageSource {
     /// Where it was written.
     pub place: Place,
-    /// Three nodes.
+    /// A node for each of its one to three phases.
     pub terminal: Terminal,
-    /// Rated line-to-line volts.
+    /// Rated volts: line to line, or to ground if it has one phase.
     pub voltage: f64,
     /// Its open-circuit voltage, as a share of the rated one.
     pub per_unit: f64,
@@ -204,9 +219,31 @@ pub struct Line {
     pub capacitance: Matrix,
     /// The amperes that a conductor may carry.
     pub rating: Option<f64>,
+    /// In metres, if that is known. It only places buses in a profile.
+    pub length: Option<f64>,
+    /// The conductors that are open, counted over `from` and then `to`.
+    pub open: Vec<usize>,
 }
 
-/// A switch, or a fuse or recloser that never trips.
+impl Line {
+    /// A closed, unrated series `impedance`, of no length.
+    pub fn new(name: String, place: Place, [from, to]: [Terminal; 2], impedance: Matrix) -> Self {
+        let (capacitance, open) = (Matrix::zeros(impedance.order()), Vec::new());
+        Self {
+            name,
+            place,
+            from,
+            to,
+            impedance,
+            capacitance,
+            rating: None,
+            length: Some(0.0),
+            open,
+        }
+    }
+}
+
+/// A switch.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Switch {
     /// Its name.
@@ -230,36 +267,29 @@ impl Switch {
     pub const MICRO_OHM: f64 = 1e-6;
 }
 
-/// A two-winding transformer. Between wye and delta, the low side lags the high by 30 degrees.
+/// A transformer of two or more windings.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Transformer {
     /// Its name.
     pub name: String,
     /// Where it was written.
     pub place: Place,
-    /// One or three.
+    /// One to three.
     pub phases: usize,
-    /// Its windings.
-    pub windings: [Winding; 2],
+    /// Its windings. A [centre tap](Self::with_centre_tap) makes two of them.
+    pub windings: Vec<Winding>,
     /// Volt-amperes over all phases, and the base of its per-unit values.
     pub rating: f64,
-    /// Per unit: the resistance of both windings, and the leakage reactance.
-    pub impedance: Complex,
-    /// Per-unit admittance across the second winding: no-load loss − j magnetising current.
+    /// The per-unit short-circuit impedance of each pair of windings: 1-2, 1-3 and so on, then 2-3.
+    pub impedances: Vec<Complex>,
+    /// Per-unit admittance: no-load loss − j magnetising current.
     pub magnetising: Complex,
+    /// Whether that lies where the impedances of three windings meet, and not across the second.
+    pub has_central_core: bool,
     /// Per-unit reactive shunt that ties each winding to ground, usually 1e-6.
     pub anti_float: f64,
-    /// Makes the second winding of a one-phase unit two halves, for split-phase service.
-    pub centre_tap: Option<CentreTap>,
-}
-
-/// The halves of a centre-tapped winding. Its terminal is leg 1, leg 2 and the centre, and its
-/// voltage is that of one half. The transformer's impedance is then the first winding's alone, and
-/// its magnetising branch lies where the three impedances meet.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct CentreTap {
-    /// The per-unit impedance of each half, on the whole rating.
-    pub halves: [Complex; 2],
+    /// Whether the low side leads the high by 30 degrees between wye and delta. Usually it lags.
+    pub leads: bool,
 }
 
 /// One side of a transformer.
@@ -275,41 +305,7 @@ pub struct Winding {
     pub tap: f64,
 }
 
-/// The control of a tap changer. It watches one phase and moves all of its transformer's.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Regulator {
-    /// Its name.
-    pub name: String,
-    /// Where it was written.
-    pub place: Place,
-    /// The name of the transformer.
-    pub transformer: String,
-    /// The winding that it watches and moves, from 0.
-    pub winding: usize,
-    /// The phase of that winding that it watches, from 0.
-    pub phase: usize,
-    /// The middle of the band, in volts at the relay.
-    pub target: f64,
-    /// The whole width of the band, in volts at the relay.
-    pub band: f64,
-    /// Winding volts for each volt at the relay.
-    pub pt_ratio: f64,
-    /// The line amperes at which the compensator drops its setting.
-    pub ct_rating: f64,
-    /// The line-drop compensator's R + jX, in volts.
-    pub compensation: Complex,
-    /// The ratio that one step adds, usually 0.00625.
-    pub step: f64,
-    /// The lowest tap ratio, usually 0.9.
-    pub min_tap: f64,
-    /// The highest, usually 1.1.
-    pub max_tap: f64,
-    /// Whether it is ANSI's type B, whose steps come off the turns of the source's side: `n` of
-    /// them give a ratio of `1 / (1 − n step)` instead of `1 + n step`.
-    pub is_type_b: bool,
-}
-
-/// A fixed shunt capacitor.
+/// A shunt capacitor, in equal steps.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Capacitor {
     /// Its name.
@@ -324,11 +320,15 @@ pub struct Capacitor {
     pub connection: Connection,
     /// Rated volts: line to line, or across it if it has one phase.
     pub voltage: f64,
-    /// Vars over all phases, at the rated voltage.
+    /// Vars of one step over all phases, at the rated voltage.
     pub vars: f64,
+    /// How many steps it has, usually one.
+    pub steps: u32,
+    /// How many of them are switched in.
+    pub steps_on: u32,
 }
 
-/// A load, shared equally among its phases.
+/// A load or a generator, shared equally among its phases.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Load {
     /// Its name.
@@ -346,17 +346,62 @@ pub struct Load {
     /// Watts + j vars over all phases, at the rated voltage.
     pub power: Complex,
     /// How the power follows the voltage.
+    pub curve: Curve,
+    /// Whether it is a generator, which is neither scaled with the loads nor replaced by homes.
+    pub is_generator: bool,
+    /// Its position among the model's shapes: for a day, for a year, and for a duty cycle.
+    pub shapes: [Option<usize>; 3],
+}
+
+impl Load {
+    /// A one-phase load across the two nodes of `terminal`, with no shape.
+    pub fn new(
+        name: String,
+        place: Place,
+        terminal: Terminal,
+        voltage: f64,
+        power: Complex,
+        curve: Curve,
+    ) -> Self {
+        let (phases, connection, is_generator, shapes) = (1, Connection::Wye, false, [None; 3]);
+        Self {
+            name,
+            place,
+            terminal,
+            phases,
+            connection,
+            voltage,
+            power,
+            curve,
+            is_generator,
+            shapes,
+        }
+    }
+}
+
+/// A load's power over all voltages, which are shares of its rated one.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Curve {
+    /// What holds from `min_pu` to `max_pu`.
     pub model: LoadModel,
-    /// Below this share of its rated voltage, usually 0.95, it fades into its rated impedance,
-    /// which it reaches at one half. With zero here it never does.
+    /// Usually 0.95. Below it, the load fades into its rated impedance.
     pub min_pu: f64,
-    /// Above this share, usually 1.05, it is an impedance.
+    /// Usually 1.05. Above it, the load is the impedance that it had there.
     pub max_pu: f64,
+    /// Where it has wholly faded, usually 0.5. With none, it keeps the impedance that it had at
+    /// `min_pu`.
+    pub faded_pu: Option<f64>,
+}
+
+impl Curve {
+    /// A `model` that holds at every voltage.
+    pub const fn unbounded(model: LoadModel) -> Self {
+        Self { model, min_pu: 0.0, max_pu: f64::INFINITY, faded_pu: None }
+    }
 }
 
 /// How a load's power follows its voltage.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub enum LoadModel {
     /// Not at all: OpenDSS's model 1.
@@ -364,8 +409,19 @@ pub enum LoadModel {
     Power,
     /// As its square: model 2.
     Impedance,
-    /// Watts in proportion and vars as its square: model 4.
-    Mixed,
     /// In proportion: model 5.
     Current,
+    /// Watts and vars each as some power of it: models 3 and 4.
+    Exponents([f64; 2]),
+    /// Not at all, and out of range the vars are a reactance. They follow no shape: model 6.
+    FixedVars,
+    /// Watts not at all. The vars are a reactance that follows no shape: model 7.
+    FixedReactance,
+    /// As a mixture: model 8.
+    Zip {
+        /// The shares of impedance, current and power, for watts and for vars.
+        shares: [[f64; 3]; 2],
+        /// The voltage below which it drops out, or zero.
+        cutoff: f64,
+    },
 }

@@ -8,10 +8,10 @@ use gridwitness_sim_core::diagnostic::suggest;
 
 use super::buses::{GROUND, node_name};
 use super::regulator::same_name;
-use super::{Complex, Feeder};
+use super::{Complex, Feeder, SQRT_3};
 
-/// A constant-power load from phase to ground, or across the legs of a split-phase service. It is
-/// made by [`Feeder::attach`] and good for that feeder.
+/// A constant-power load from phase to ground, across the legs of a split-phase service, or where
+/// one of the feeder's own loads is. It is good for the feeder that made it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Outlet {
     first: usize,
@@ -22,7 +22,7 @@ pub struct Outlet {
 #[derive(Clone, Debug)]
 pub(super) struct Draw {
     node: usize,
-    /// Where the current returns: the ground, or the other leg.
+    /// Where the current returns: the ground, a neutral, the other leg or another phase.
     back: usize,
     power: Complex,
 }
@@ -38,6 +38,11 @@ impl Draw {
         let current = (self.power / self.voltage(voltages)).conj();
         currents[self.node] -= current;
         currents[self.back] += current;
+    }
+
+    /// The volt-amperes that it drew in the iteration that led from the `old` voltages to the `new`.
+    pub(super) fn power(&self, [new, old]: [&[Complex]; 2]) -> Complex {
+        self.power * self.voltage(new) / self.voltage(old)
     }
 
     fn voltage(&self, voltages: &[Complex]) -> Complex {
@@ -66,7 +71,13 @@ impl Feeder {
             let problem = format!("names bus `{bus}`, which has no {wanted}");
             return Err(Invalid::new("", problem, help));
         }
-        if nodes.iter().any(|&node| !self.grounded[node]) {
+        let Some(supplies) =
+            nodes.iter().map(|&node| self.supplies[node]).collect::<Option<Vec<_>>>()
+        else {
+            let problem = format!("names bus `{bus}`, which has no power there");
+            return Err(Invalid::new("", problem, "close a switch, or choose another place"));
+        };
+        if supplies.iter().any(|supply| !supply.is_grounded) {
             let problem = format!("names bus `{bus}`, which an ungrounded winding feeds");
             let help = "a load from phase to ground needs a bus behind a grounded wye winding";
             return Err(Invalid::new("", problem, help));
@@ -74,10 +85,34 @@ impl Feeder {
         let (first, draw) =
             (self.draws.len(), |node, back| Draw { node, back, power: Complex::ZERO });
         match nodes[..] {
-            [leg, other] if self.legs[leg] => self.draws.push(draw(leg, other)),
+            [leg, other] if self.is_leg(leg) => self.draws.push(draw(leg, other)),
             _ => self.draws.extend(nodes.iter().map(|&node| draw(node, GROUND))),
         }
         Ok(Outlet { first, phases: (self.draws.len() - first) as u8 })
+    }
+
+    /// Whether every phase of the `index`th of the model's loads has power.
+    pub(crate) fn is_supplied(&self, load: usize) -> bool {
+        self.loads.nodes(load).flatten().all(|node| self.dead.binary_search(&node).is_err())
+    }
+
+    /// Makes an outlet on each phase of that load, or one across both if they are legs.
+    pub(crate) fn attach_beside(&mut self, load: usize) -> Vec<Outlet> {
+        let mut phases = Vec::from_iter(self.loads.nodes(load));
+        phases
+            .iter_mut()
+            .filter(|[node, _]| !self.buses.is_phase(*node))
+            .for_each(|it| it.reverse());
+        if let [[leg, _], [other, _]] = phases[..]
+            && self.is_leg(leg)
+        {
+            phases = vec![[leg, other]];
+        }
+        let outlet = |[node, back]: [usize; 2]| {
+            self.draws.push(Draw { node, back, power: Complex::ZERO });
+            Outlet { first: self.draws.len() - 1, phases: 1 }
+        };
+        phases.into_iter().map(outlet).collect()
     }
 
     /// Whether there is a bus of this name.
@@ -94,8 +129,12 @@ impl Feeder {
     /// An outlet's voltage in per unit: the mean, if it has several phases.
     pub fn outlet_voltage(&self, outlet: Outlet) -> f64 {
         let per_unit = |draw: &Draw| {
-            let legs = if draw.back == GROUND { 1.0 } else { 2.0 };
-            draw.voltage(&self.voltages).norm_sqr().sqrt() / (legs * self.bases[draw.node])
+            let span = match self.buses.is_phase(draw.back) {
+                false => 1.0,
+                true if self.is_leg(draw.back) => 2.0,
+                true => SQRT_3,
+            };
+            draw.voltage(&self.voltages).norm_sqr().sqrt() / (span * self.bases[draw.node])
         };
         self.draws[outlet.draws()].iter().map(per_unit).sum::<f64>() / f64::from(outlet.phases)
     }
@@ -128,7 +167,7 @@ impl Feeder {
 
     /// Whether a transformer gives split-phase service.
     pub(crate) fn is_centre_tapped(&self, unit: usize) -> bool {
-        self.transformers[unit].centre_tap.is_some()
+        self.transformers[unit].is_centre_tapped()
     }
 
     /// The positions of the buses that a transformer joins. Those nearer the source are lower.
@@ -138,10 +177,11 @@ impl Feeder {
 
     /// A transformer of each bank that supplies `outlet`, going back towards the source.
     pub(crate) fn suppliers_of(&self, outlet: Outlet) -> impl Iterator<Item = usize> {
-        let first = self.outlet_nodes(outlet).find_map(|node| self.suppliers[node]);
-        std::iter::successors(first, |&unit| {
-            self.branches[unit].nodes(0).iter().find_map(|&node| self.suppliers[node])
-        })
+        let supplier = |node: usize| self.supplies[node]?.transformer;
+        let first = self.outlet_nodes(outlet).find_map(supplier);
+        let before = move |&unit: &usize| self.branches[unit].end(0).find_map(|it| supplier(it.1));
+        // In a mesh, two transformers may each feed a phase of the other.
+        std::iter::successors(first, before).take(self.transformers.len())
     }
 
     pub(super) fn find_transformer(&self, wanted: &str) -> Result<usize, Invalid> {

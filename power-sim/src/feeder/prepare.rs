@@ -3,70 +3,94 @@
 use std::collections::HashMap;
 
 use gridwitness_sim_core::Diagnostic;
-use gridwitness_sim_core::diagnostic::{nearest, suggest};
+use gridwitness_sim_core::diagnostic::suggest;
 
 use super::buses::{Buses, is_phase};
-use super::load::PhaseLoad;
+use super::capacitor::Switcher;
+use super::load::Loads;
 use super::primitive::{self, Norton, Primitive, SQRT_3};
-use super::regulator::{Relay, same_name};
-use super::solve::LEAST_SCALE;
-use super::sparse::Sparse;
-use super::topology::{self, Branch, Tree};
-use super::{Complex, Feeder, Model, Place, Terminal, check};
+use super::regulator::Relay;
+use super::sparse::{Neighbours, Sparse};
+use super::topology::{Paths, Tree};
+use super::{Branch, BranchKind, Complex, Feeder, Matrix, Model, Pick, check, islands, same_name};
 
 const DEFAULT_TOLERANCE: f64 = 1e-6;
 /// A load off its voltage by this factor is a mistake: more than taps explain, and below √3.
 const MISRATED: f64 = 1.4;
 
 impl Feeder {
-    /// Checks a model and factorises it. A bad value, a loop or an island is refused, with the
-    /// element's name and place.
+    /// Checks a model and factorises it. A bad value, or a load that nothing could supply, is
+    /// refused with the element's name and place.
     pub fn prepare(model: &Model) -> Result<Self, Diagnostic> {
         check::values(model)?;
         let mut buses = Buses::new();
-        let source = Norton::new(&model.source, &mut buses)?;
-        let mut branches = branches(model, &mut buses)?;
-        let (shunts, loads) = (shunts(model, &mut buses), loads(model, &mut buses));
+        let sources = model.sources.iter().map(|source| Norton::new(source, &mut buses));
+        let sources = sources.collect::<Result<Vec<_>, _>>()?;
+        let couplings = couplings(model)?;
+        let (mut branches, shunts) = linear_elements(model, &couplings, &mut buses)?;
+        let loads = Loads::new(&model.loads, &mut buses);
 
-        let tree = topology::walk(&buses, &branches, &source.primitive.nodes)?;
-        refuse_islands(model, &buses, &tree)?;
+        let paths = Paths::new(&buses, &branches, &model.transformers);
+        let fed = sources.iter().flat_map(|source| &source.primitive.nodes).copied();
+        let tree = paths.walk(fed.clone(), branches.len());
+        let notices = islands::account(model, &buses, &tree, |also| {
+            paths.walk(fed.clone().chain(also), branches.len())
+        })?;
         buses.sort(&tree.outward);
-        for &(branch, _) in tree.fed_ends.iter().filter(|&&(_, end)| end == 1) {
-            branches[branch].ends.sort_by_key(|end| std::cmp::Reverse(end.start));
+        for (branch, near) in branches.iter_mut().zip(&tree.near_ends) {
+            branch.near = near.clone().unwrap_or(branch.near.clone());
         }
 
-        let mut inward: Vec<_> = buses.iter().flat_map(|bus| &bus.nodes).map(|n| n.1).collect();
-        inward.reverse();
+        let mut neighbours = Neighbours::new(buses.node_count());
         let linear = branches.iter().map(|branch| &branch.primitive).chain(&shunts);
-        let coupled = linear.chain([&source.primitive]).map(|primitive| &primitive.nodes[..]);
-        let matrix = Sparse::new(inward, coupled.chain(loads.iter().map(|load| &load.nodes[..])));
+        for primitive in linear.chain(sources.iter().map(|source| &source.primitive)) {
+            neighbours.couple(&primitive.nodes);
+        }
+        loads.all_nodes().for_each(|nodes| neighbours.couple(&nodes));
+        let dead = islands::dead_nodes(&buses, &tree);
+        let matrix = matrix(&buses, &tree, !dead.is_empty(), neighbours).ok_or_else(|| {
+            let error = model.sources[0].place.error("the feeder is too densely meshed to solve");
+            error.help("join each bus to a few others only")
+        })?;
 
-        let is_centre_tapped = |unit: usize| model.transformers[unit].centre_tap.is_some();
-        let legs = tree.suppliers.iter().map(|unit| unit.is_some_and(is_centre_tapped)).collect();
-
+        let phases = buses.iter().flat_map(|bus| bus.phases());
+        let live_phases = phases.filter(|&node| tree.supplies[node].is_some());
         let zeros = vec![Complex::ZERO; buses.node_count()];
         let mut feeder = Self {
-            notices: Vec::new(),
-            legs,
-            suppliers: tree.suppliers,
+            live_phases: live_phases.map(|node| node as u32).collect(),
+            rated: (0..branches.len()).filter(|&at| branches[at].rating.is_some()).collect(),
+            supplies: tree.supplies,
             transformers: model.transformers.clone(),
-            relays: relays(model)?,
+            capacitors: model.capacitors.clone(),
+            relays: Vec::new(),
+            switchers: Vec::new(),
+            trips: Vec::new(),
+            hour: 0.0,
             draws: Vec::new(),
-            grounded: tree.grounded,
             bases: vec![1.0; zeros.len()],
-            factorised_scale: None,
-            load_scale: 1.0,
+            weights: vec![0.0; zeros.len()],
+            is_factorised: false,
             tolerance: DEFAULT_TOLERANCE,
             iterations: 0,
+            drawn: Complex::ZERO,
             iterates: [zeros.clone(), zeros.clone()],
             voltages: zeros,
+            notices,
             buses,
-            source,
+            sources,
             branches,
+            couplings,
             shunts,
             loads,
+            dead,
             matrix,
         };
+        feeder.relays = feeder.relays(model)?;
+        feeder.switchers = feeder.switchers(model)?;
+        for trip in &model.trips {
+            let error = |problem| trip.place.error(format!("this {problem}"));
+            feeder.trips.push((trip.clone(), feeder.sensor(&trip.measure, error)?));
+        }
         feeder.energise(model)?;
         feeder.notices.extend(feeder.misrated_loads(model));
         Ok(feeder)
@@ -79,11 +103,10 @@ impl Feeder {
 
     /// One notice for all the loads that are rated far from the voltage that they get.
     fn misrated_loads(&self, model: &Model) -> Option<Diagnostic> {
-        let mut first_phase = 0;
-        let mut misrated = model.loads.iter().filter_map(|load| {
-            let pu = self.loads[first_phase].per_unit(&self.voltages);
-            first_phase += load.phases;
-            (!(1.0 / MISRATED..=MISRATED).contains(&pu)).then_some((load, pu))
+        let mut misrated = model.loads.iter().enumerate().filter_map(|(index, load)| {
+            let pu = self.loads.per_unit(index, &self.voltages);
+            (self.is_supplied(index) && !(1.0 / MISRATED..=MISRATED).contains(&pu))
+                .then_some((load, pu))
         });
         let (load, pu) = misrated.next()?;
         let others = match misrated.count() {
@@ -102,113 +125,142 @@ impl Feeder {
 
     /// Finds the voltages without load, and from them each bus's base.
     fn energise(&mut self, model: &Model) -> Result<(), Diagnostic> {
-        self.factorise(LEAST_SCALE).map_err(|node| {
+        self.scale_loads(0.0);
+        self.factorise().map_err(|node| {
             let bus = &self.buses.bus_of(node).name;
-            let element = terminals(model).find(|(_, _, end)| same_name(&end.bus, bus));
-            let place = element.map_or(&model.source.place, |(_, place, _)| place);
+            let element = islands::terminals(model).find(|(_, _, end)| same_name(&end.bus, bus));
+            let place = element.map_or(&model.sources[0].place, |(_, place, _)| place);
             place.error(self.floating(node).to_string())
         })?;
-        self.source.drive(&mut self.voltages);
+        self.scale_loads(1.0);
+        self.sources.iter().for_each(|source| source.drive(&mut self.voltages));
         self.matrix.solve(&mut self.voltages);
 
         let levels = voltage_levels(model);
         for bus in self.buses.iter() {
-            let magnitudes = bus.phases().map(|node| self.voltages[node].norm_sqr().sqrt());
-            let volts = SQRT_3 * magnitudes.fold(0.0, f64::max);
+            let nodes = bus.nodes.iter().map(|node| self.voltages[node.1].norm_sqr().sqrt());
+            let volts = SQRT_3 * nodes.fold(0.0, f64::max);
             let misfit = |level: f64| (1.0 - volts / level).abs();
             let level = levels.iter().copied().min_by(|&a, &b| misfit(a).total_cmp(&misfit(b)));
-            let base = level.unwrap_or(model.source.voltage) / SQRT_3;
-            bus.nodes.iter().for_each(|&(_, node)| self.bases[node] = base);
+            let base = level.unwrap_or(volts) / SQRT_3;
+            for &(_, node) in &bus.nodes {
+                (self.bases[node], self.weights[node]) = (base, 1.0 / (base * base));
+            }
         }
+        self.dead.iter().for_each(|&node| self.weights[node] = 0.0);
         Ok(())
+    }
+
+    fn relays(&self, model: &Model) -> Result<Vec<Relay>, Diagnostic> {
+        let names = || model.transformers.iter().map(|transformer| &transformer.name);
+        let positions: HashMap<_, _> = names().map(|name| name.to_lowercase()).zip(0..).collect();
+        let (mut relays, mut moved_by) = (Vec::new(), HashMap::new());
+        for regulator in &model.regulators {
+            let (name, wanted) = (&regulator.name, &regulator.transformer);
+            let error = |problem| regulator.place.error(format!("regulator `{name}` {problem}"));
+            let transformer: usize = *positions.get(&wanted.to_lowercase()).ok_or_else(|| {
+                error(format!("names the unknown transformer `{wanted}`"))
+                    .help(suggest(wanted, names()))
+            })?;
+            let unit = &model.transformers[transformer];
+            if regulator.winding.max(regulator.tap_winding) >= unit.windings.len() {
+                let help = format!("transformer `{wanted}` has {}", unit.windings.len());
+                return Err(error("names an unknown winding".into()).help(help));
+            }
+            if matches!(regulator.phase, Pick::Phase(phase) if phase >= unit.phases) {
+                let error = error(format!("watches a phase that transformer `{wanted}` lacks"));
+                return Err(error.help("count the transformer's own phases, not the bus's"));
+            }
+            if let Some(other) = moved_by.insert((transformer, regulator.tap_winding), name) {
+                let problem = format!("moves transformer `{wanted}`, as `{other}` does");
+                let help = "to regulate each phase, use one-phase transformers";
+                return Err(error(problem).help(help));
+            }
+            let remote = regulator.remote.as_ref().map(|(measure, pt_ratio)| {
+                self.sensor(measure, error).map(|sensor| (sensor, *pt_ratio))
+            });
+            let (settings, remote) = (regulator.clone(), remote.transpose()?);
+            relays.push(Relay { settings, transformer, remote, pending: None });
+        }
+        Ok(relays)
+    }
+
+    fn switchers(&self, model: &Model) -> Result<Vec<Switcher>, Diagnostic> {
+        let names = || model.capacitors.iter().map(|capacitor| &capacitor.name);
+        let positions: HashMap<_, _> = names().map(|name| name.to_lowercase()).zip(0..).collect();
+        let mut switchers = Vec::new();
+        for control in &model.capacitor_controls {
+            let name = &control.name;
+            let error =
+                |problem| control.place.error(format!("capacitor control `{name}` {problem}"));
+            let position = |wanted: &String| {
+                positions.get(&wanted.to_lowercase()).copied().ok_or_else(|| {
+                    error(format!("names the unknown capacitor `{wanted}`"))
+                        .help(suggest(wanted, names()))
+                })
+            };
+            let voltmeter = control.overruled_by.as_ref().map(|(it, _)| self.sensor(it, error));
+            switchers.push(Switcher {
+                capacitors: control.capacitors.iter().map(position).collect::<Result<_, _>>()?,
+                sensor: self.sensor(&control.measure, error)?,
+                voltmeter: voltmeter.transpose()?,
+                settings: control.clone(),
+                pending: None,
+                opened_at: f64::NEG_INFINITY,
+            });
+        }
+        Ok(switchers)
     }
 }
 
-fn branches(model: &Model, buses: &mut Buses) -> Result<Vec<Branch>, Diagnostic> {
-    let mut branches = Vec::new();
-    branches.extend(model.transformers.iter().map(|unit| Branch::transformer(unit, buses)));
+fn couplings(model: &Model) -> Result<Vec<Matrix>, Diagnostic> {
+    let couplings = model.transformers.iter().map(|unit| {
+        unit.coupling().filter(Matrix::is_finite).ok_or_else(|| {
+            let problem = format!("transformer `{}` has impedances that do not fit", unit.name);
+            unit.place.error(problem).help("check the reactance of each pair of windings")
+        })
+    });
+    couplings.collect()
+}
+
+/// The branches, and what lies within one bus.
+fn linear_elements(
+    model: &Model,
+    couplings: &[Matrix],
+    buses: &mut Buses,
+) -> Result<(Vec<Branch>, Vec<Primitive>), Diagnostic> {
+    let units = model.transformers.iter().zip(couplings);
+    let mut branches = Vec::from_iter(units.map(|(it, own)| Branch::transformer(it, own, buses)));
     for line in &model.lines {
-        branches.push(Branch::line(line, model.frequency, buses)?);
+        branches.push(Branch::line(BranchKind::Line, line, model.frequency, buses)?);
     }
     let closed = model.switches.iter().filter(|switch| switch.closed);
     branches.extend(closed.map(|switch| Branch::closed_switch(switch, buses)));
-    Ok(branches)
-}
 
-fn shunts(model: &Model, buses: &mut Buses) -> Vec<Primitive> {
-    let shunts = model.capacitors.iter().map(|capacitor| Primitive {
-        nodes: buses.connect(&capacitor.terminal),
-        admittance: primitive::capacitor(capacitor),
-    });
-    shunts.collect()
-}
-
-fn loads(model: &Model, buses: &mut Buses) -> Vec<PhaseLoad> {
-    let loads = model.loads.iter();
-    loads.flat_map(|load| PhaseLoad::split(load, buses.connect(&load.terminal))).collect()
-}
-
-fn relays(model: &Model) -> Result<Vec<Relay>, Diagnostic> {
-    let names = || model.transformers.iter().map(|transformer| &transformer.name);
-    let folded = |name: &String| String::from_iter(name.chars().flat_map(char::to_lowercase));
-    let positions: HashMap<_, _> = names().map(folded).zip(0..).collect();
-    let (mut relays, mut moved_by) = (Vec::new(), HashMap::<usize, _>::new());
-    for regulator in &model.regulators {
-        let (name, wanted) = (&regulator.name, &regulator.transformer);
-        let error = |problem| regulator.place.error(format!("regulator `{name}` {problem}"));
-        let transformer = *positions.get(&folded(wanted)).ok_or_else(|| {
-            error(format!("names the unknown transformer `{wanted}`"))
-                .help(suggest(wanted, names()))
-        })?;
-        if regulator.phase >= model.transformers[transformer].phases {
-            let error = error(format!("watches a phase that transformer `{wanted}` lacks"));
-            return Err(error.help("count the transformer's own phases, not the bus's"));
+    let mut shunts = Vec::from_iter(model.capacitors.iter().map(|capacitor| {
+        let mut admittance = Matrix::zeros(capacitor.terminal.nodes.len());
+        primitive::write_capacitor(capacitor, &mut admittance);
+        Primitive { nodes: buses.connect(&capacitor.terminal), admittance }
+    }));
+    for reactor in &model.reactors {
+        let branch = Branch::line(BranchKind::Reactor, reactor, model.frequency, buses)?;
+        match same_name(&reactor.from.bus, &reactor.to.bus) {
+            true => shunts.push(branch.primitive),
+            false => branches.push(branch),
         }
-        if let Some(other) = moved_by.insert(transformer, name) {
-            let problem = format!("moves transformer `{wanted}`, as `{other}` does");
-            return Err(error(problem).help("to regulate each phase, use one-phase transformers"));
-        }
-        relays.push(Relay { settings: regulator.clone(), transformer, pending: None });
     }
-    Ok(relays)
+    Ok((branches, shunts))
 }
 
-/// Every terminal that makes nodes, with the kind and name of its element, and its place.
-fn terminals(model: &Model) -> impl Iterator<Item = ((&str, &str), &Place, &Terminal)> {
-    let lines = model.lines.iter().map(|e| (("line", &*e.name), &e.place, [&e.from, &e.to]));
-    let switches = model.switches.iter().filter(|switch| switch.closed);
-    let switches = switches.map(|e| (("switch", &*e.name), &e.place, [&e.from, &e.to]));
-    let transformers = model
-        .transformers
-        .iter()
-        .map(|e| (("transformer", &*e.name), &e.place, e.windings.each_ref().map(|w| &w.terminal)));
-    let series = lines.chain(switches).chain(transformers);
-    series
-        .flat_map(|(label, place, ends)| ends.map(|end| (label, place, end)))
-        .chain(model.capacitors.iter().map(|e| (("capacitor", &*e.name), &e.place, &e.terminal)))
-        .chain(model.loads.iter().map(|e| (("load", &*e.name), &e.place, &e.terminal)))
-}
-
-fn refuse_islands(model: &Model, buses: &Buses, tree: &Tree) -> Result<(), Diagnostic> {
-    let mut live = vec![false; buses.node_count()];
-    tree.outward.iter().for_each(|&node| live[node] = true);
-    for ((kind, name), place, terminal) in terminals(model) {
-        let Some(bus) = buses.named(&terminal.bus) else { continue };
-        let is_dead = |&node: &usize| !live[node] && terminal.nodes.contains(&buses.number(node));
-        let Some(node) = bus.phases().find(is_dead) else { continue };
-        let fed = buses.iter().filter(|bus| bus.phases().any(|node| live[node]));
-        let help = if bus.phases().any(|node| live[node]) {
-            "use only the phases that reach this bus".to_owned()
-        } else if let Some(near) = nearest(&bus.name, fed.map(|b| &b.name)) {
-            format!("join it to the feeder or close a switch; or did you mean bus `{near}`?")
-        } else {
-            "join it to the feeder, close a switch, or remove it".to_owned()
-        };
-        let node = buses.describe(node);
-        let message = format!("{kind} `{name}` is on an island: {node} has no path to the source");
-        return Err(place.error(message).help(help));
-    }
-    Ok(())
+fn matrix(buses: &Buses, tree: &Tree, has_dead: bool, neighbours: Neighbours) -> Option<Sparse> {
+    let order = if tree.is_meshed || has_dead {
+        neighbours.by_minimum_degree()
+    } else {
+        let mut nodes = Vec::from_iter(buses.iter().flat_map(|bus| &bus.nodes).map(|it| it.1));
+        nodes.reverse();
+        nodes
+    };
+    Sparse::new(&order, neighbours)
 }
 
 /// The line-to-line volts from which buses take their bases.
@@ -218,12 +270,10 @@ fn voltage_levels(model: &Model) -> Vec<f64> {
     }
     let mut transformers: Vec<_> = model.transformers.iter().collect();
     transformers.sort_by_key(|transformer| transformer.phases == 1);
-    let mut levels = vec![model.source.voltage];
-    for (unit, side) in transformers.iter().flat_map(|unit| [(unit, 0), (unit, 1)]) {
-        let winding = &unit.windings[side];
+    let mut levels = Vec::from_iter(model.sources.iter().map(|it| it.phase_voltage() * SQRT_3));
+    for winding in transformers.iter().flat_map(|unit| &unit.windings) {
         let phases = winding.terminal.nodes.iter().filter(|&&node| is_phase(node));
-        let is_to_ground = phases.count() == 1 || (side == 1 && unit.centre_tap.is_some());
-        let level = winding.voltage * if is_to_ground { SQRT_3 } else { 1.0 };
+        let level = winding.voltage * if phases.count() == 1 { SQRT_3 } else { 1.0 };
         // A unit rated 2,400 V to ground belongs to the 4,160 V level, not to one of 4,157 V.
         if levels.iter().all(|known| (level / known - 1.0).abs() > 0.01) {
             levels.push(level);

@@ -1,7 +1,6 @@
 //! What a solved feeder reports. All of it is worked out from the voltages, when asked for.
 
-use super::topology::{Branch, BranchKind};
-use super::{Complex, Feeder};
+use super::{Branch, BranchKind, Complex, Feeder};
 
 /// The voltage of one node to ground.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -33,7 +32,7 @@ impl NodeVoltage<'_> {
     }
 }
 
-/// The flow through a line, a transformer or a closed switch.
+/// The flow through a branch.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct BranchFlow<'a> {
@@ -62,56 +61,144 @@ pub struct BranchPhase {
     pub power: Complex,
 }
 
-/// What enters one end of a branch.
-#[derive(Default)]
-struct Inflow {
-    power: Complex,
-    amperes: [f64; 3],
-    highest_amperes: f64,
+/// Where a node lies on its way from the source.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct NodePlace<'a> {
+    /// The node, and its voltage.
+    pub node: NodeVoltage<'a>,
+    /// The node before it; none at a source.
+    pub from: Option<NodeVoltage<'a>>,
+    /// How many lines lie on that way.
+    pub lines: u32,
+    /// Their metres, if all are known.
+    pub distance: Option<f64>,
 }
 
 impl Feeder {
-    /// The watts + j vars that the source delivers at its bus.
+    /// The watts + j vars that the sources deliver at their buses.
     pub fn source_power(&self) -> Complex {
-        self.source.power(&self.voltages)
+        self.sources.iter().map(|source| source.power(&self.voltages)).sum()
     }
 
-    /// The watts + j vars that lines, transformers and switches consume.
+    /// The watts + j vars that the branches consume.
     pub fn losses(&self) -> Complex {
-        self.branches.iter().map(|branch| branch.primitive.power(&self.voltages)).sum()
+        // That is all that the rest does not, which is much less work to add up.
+        let shunts = self.shunts.iter().map(|shunt| shunt.power(&self.voltages));
+        self.source_power() - self.drawn - shunts.sum::<Complex>()
     }
 
-    /// Every node but the ground, bus by bus outward from the source.
+    /// Every node that has power, bus by bus outward from the source.
     pub fn nodes(&self) -> impl Iterator<Item = NodeVoltage<'_>> {
-        self.buses.iter().flat_map(move |bus| {
-            bus.nodes.iter().map(move |&(number, node)| NodeVoltage {
-                bus: &bus.name,
-                node: number,
-                is_leg: self.legs[node],
-                voltage: self.voltages[node],
-                base: self.bases[node],
-                pu: self.per_unit(node),
-            })
+        let nodes = self.buses.iter().flat_map(|bus| &bus.nodes);
+        nodes.filter(|it| self.dead.binary_search(&it.1).is_err()).map(|it| self.node(it.1))
+    }
+
+    pub(crate) fn voltages(&self) -> &[Complex] {
+        &self.voltages
+    }
+
+    /// The phases that have power, each with its place, at the `voltages` of some solution.
+    pub(crate) fn profile(&self, voltages: &[Complex]) -> Vec<NodePlace<'_>> {
+        let at = |node: usize| self.node_at(node, voltages[node]);
+        let mut ways = vec![None; self.supplies.len()];
+        let place = |&node: &u32| {
+            let from = self.supplies[node as usize].and_then(|supply| supply.from);
+            let (lines, distance) = self.way(node as usize, &mut ways);
+            let (node, from) = (at(node as usize), from.map(|(from, _)| at(from)));
+            NodePlace { node, from, lines, distance }
+        };
+        self.live_phases.iter().map(place).collect()
+    }
+
+    /// The lines between a node and its source, and their metres. `known` remembers them by node.
+    fn way(&self, node: usize, known: &mut [Option<(u32, Option<f64>)>]) -> (u32, Option<f64>) {
+        let (mut unknown, mut at) = (Vec::new(), node);
+        while let (None, Some((from, branch))) =
+            (known[at], self.supplies[at].and_then(|it| it.from))
+        {
+            unknown.push((at, &self.branches[branch]));
+            at = from;
+        }
+        let start = known[at].unwrap_or((0, Some(0.0)));
+        unknown.into_iter().rfold(start, |(lines, metres), (node, branch)| {
+            let metres = metres.zip(branch.length).map(|(before, own)| before + own);
+            *known[node].insert((lines + u32::from(branch.kind == BranchKind::Line), metres))
         })
     }
 
-    /// The transformers, then the lines, then the closed switches, each in the model's order.
+    pub(crate) fn node(&self, node: usize) -> NodeVoltage<'_> {
+        self.node_at(node, self.voltages[node])
+    }
+
+    fn node_at(&self, node: usize, voltage: Complex) -> NodeVoltage<'_> {
+        NodeVoltage {
+            bus: &self.buses.bus_of(node).name,
+            node: self.buses.number(node),
+            is_leg: self.is_leg(node),
+            voltage,
+            base: self.bases[node],
+            pu: voltage.norm_sqr().sqrt() / self.bases[node],
+        }
+    }
+
+    pub(super) fn is_leg(&self, node: usize) -> bool {
+        let unit = self.supplies[node].and_then(|supply| supply.transformer);
+        unit.is_some_and(|unit| self.is_centre_tapped(unit))
+    }
+
+    /// The first phases with the lowest and the highest voltage, for [`Self::node`].
+    pub(crate) fn extreme_nodes(&self) -> Option<[usize; 2]> {
+        let sized = |&node: &u32| {
+            (self.voltages[node as usize].norm_sqr() * self.weights[node as usize], node as usize)
+        };
+        let mut nodes = self.live_phases.iter().map(sized);
+        let first = nodes.next()?;
+        let extremes = nodes.fold([first; 2], |[low, high], next| {
+            [if next.0 < low.0 { next } else { low }, if next.0 > high.0 { next } else { high }]
+        });
+        Some(extremes.map(|(_, node)| node))
+    }
+
+    /// The transformers, then the lines, the closed switches and the series reactors, each in the
+    /// model's order.
     pub fn branches(&self) -> impl Iterator<Item = BranchFlow<'_>> {
-        self.branches.iter().map(|branch| {
-            let (near, far) = (self.inflow(branch, 0), self.inflow(branch, 1));
-            let carried = match branch.kind {
-                BranchKind::Transformer => near.power.norm_sqr().max(far.power.norm_sqr()).sqrt(),
-                _ => near.highest_amperes.max(far.highest_amperes),
-            };
-            BranchFlow {
-                name: &branch.name,
-                kind: branch.kind,
-                amperes: near.amperes,
-                power: near.power,
-                loading: branch.rating.map(|rating| carried / rating),
-                losses: near.power + far.power,
+        (0..self.branches.len()).map(|index| self.branch(index))
+    }
+
+    /// The first of those with the highest loading, and that loading.
+    pub(crate) fn most_loaded(&self) -> Option<(usize, f64)> {
+        let loadings =
+            self.rated.iter().filter_map(|&at| Some((at, self.loading(&self.branches[at])?)));
+        loadings.reduce(|most, next| if next.1 > most.1 { next } else { most })
+    }
+
+    fn loading(&self, branch: &Branch) -> Option<f64> {
+        let (rating, primitive) = (branch.rating?, &branch.primitive);
+        let squared = if branch.kind == BranchKind::Transformer {
+            let power = |end| branch.end(end).map(|(at, _)| primitive.inflow(at, &self.voltages));
+            power(0).sum::<Complex>().norm_sqr().max(power(1).sum::<Complex>().norm_sqr())
+        } else {
+            let currents =
+                (0..primitive.nodes.len()).map(|at| primitive.current(at, &self.voltages));
+            currents.map(|current| current.norm_sqr()).fold(0.0, f64::max)
+        };
+        Some(squared.sqrt() / rating)
+    }
+
+    pub(crate) fn branch(&self, index: usize) -> BranchFlow<'_> {
+        let branch = &self.branches[index];
+        let (mut power, mut amperes) = (Complex::ZERO, [0.0; 3]);
+        for (conductor, node) in branch.end(0) {
+            let current = branch.primitive.current(conductor, &self.voltages);
+            power += self.voltages[node] * current.conj();
+            if self.buses.is_phase(node) {
+                amperes[usize::from(self.buses.number(node)) - 1] = current.norm_sqr().sqrt();
             }
-        })
+        }
+        let leaving = branch.end(1).map(|(at, _)| branch.primitive.inflow(at, &self.voltages));
+        let (losses, loading) = (power + leaving.sum::<Complex>(), self.loading(branch));
+        BranchFlow { name: &branch.name, kind: branch.kind, amperes, power, loading, losses }
     }
 
     /// Phases A to C of the `index`th of [`Self::branches`]: at the end nearer the source, then at
@@ -120,31 +207,13 @@ impl Feeder {
         let branch = self.branches.get(index)?;
         Some([(0, 1.0), (1, -1.0)].map(|(end, sign)| {
             let mut phases = [BranchPhase::default(); 3];
-            let conductors = branch.ends[end].clone().zip(branch.nodes(end));
-            for (conductor, &node) in conductors.filter(|&(_, &node)| self.buses.is_phase(node)) {
+            for (conductor, node) in branch.end(end).filter(|&(_, node)| self.buses.is_phase(node))
+            {
                 let current = sign * branch.primitive.current(conductor, &self.voltages);
                 let power = self.voltages[node] * current.conj();
                 phases[usize::from(self.buses.number(node)) - 1] = BranchPhase { current, power };
             }
             phases
         }))
-    }
-
-    pub(super) fn per_unit(&self, node: usize) -> f64 {
-        self.voltages[node].norm_sqr().sqrt() / self.bases[node]
-    }
-
-    fn inflow(&self, branch: &Branch, end: usize) -> Inflow {
-        let mut inflow = Inflow::default();
-        for (conductor, &node) in branch.ends[end].clone().zip(branch.nodes(end)) {
-            let current = branch.primitive.current(conductor, &self.voltages);
-            let amperes = current.norm_sqr().sqrt();
-            inflow.power += self.voltages[node] * current.conj();
-            inflow.highest_amperes = inflow.highest_amperes.max(amperes);
-            if self.buses.is_phase(node) {
-                inflow.amperes[usize::from(self.buses.number(node)) - 1] = amperes;
-            }
-        }
-        inflow
     }
 }

@@ -1,68 +1,67 @@
 //! The power flow, by fixed-point current injection.
 //!
-//! `Y` holds every linear element and each load's rated admittance. An iteration finds the currents
-//! `I(V)` by which the loads differ from that, adds the source's, and solves `Y V' = I(V)`. `Y` is
-//! factorised again only when a tap moves or the loads' scale has drifted.
+//! `Y` holds every linear element, and the part of each load that acts as an impedance. An
+//! iteration finds the currents `I(V)` by which the loads differ from that, adds the sources', and
+//! solves `Y V' = I(V)`. `Y` is factorised again only when a control acts or the loads have drifted.
 
 use gridwitness_sim_core::Diagnostic;
 
 use super::buses::Buses;
-use super::load::PhaseLoad;
+use super::capacitor::Switcher;
+use super::control::MOST_CONTROL_ROUNDS;
+use super::load::Loads;
 use super::outlet::Draw;
 use super::primitive::{Norton, Primitive};
 use super::regulator::Relay;
+use super::sensor::Sensor;
 use super::sparse::Sparse;
-use super::topology::Branch;
-use super::{Complex, Transformer};
+use super::topology::Supply;
+use super::{Branch, Capacitor, Complex, Matrix, Transformer, Trip};
 
 const MOST_ITERATIONS: u32 = 500;
-const MOST_CONTROL_ROUNDS: u32 = 100;
-/// How far the loads' scale may differ from the one in the matrix, as a share of the latter. The
-/// answer does not depend on it, only the number of iterations.
-const SCALE_DRIFT: f64 = 0.2;
-/// The matrix keeps this much of each load, which may be all that holds a floating neutral.
-pub(super) const LEAST_SCALE: f64 = 1e-6;
+/// After so many, the solve starts again with the loads' whole admittance in the matrix.
+const QUICK_ITERATIONS: u32 = 20;
 
 /// A checked and factorised feeder. Before the first solve, its results are those without load.
 /// After a tap is set or a solve fails, they mean nothing until a solve succeeds.
 #[derive(Clone, Debug)]
 pub struct Feeder {
     pub(super) buses: Buses,
-    pub(super) source: Norton,
-    /// The transformers' branches come first, so that one index serves both lists.
+    pub(super) sources: Vec<Norton>,
+    /// The transformers' branches come first, so that one index serves all three lists.
     pub(super) branches: Vec<Branch>,
     pub(super) transformers: Vec<Transformer>,
-    pub(super) relays: Vec<Relay>,
+    pub(super) couplings: Vec<Matrix>,
+    /// The positions of the branches that have a rating.
+    pub(super) rated: Vec<usize>,
+    /// Likewise, the capacitors' shunts come first.
     pub(super) shunts: Vec<Primitive>,
-    pub(super) loads: Vec<PhaseLoad>,
+    pub(super) capacitors: Vec<Capacitor>,
+    pub(super) relays: Vec<Relay>,
+    pub(super) switchers: Vec<Switcher>,
+    pub(super) trips: Vec<(Trip, Sensor)>,
+    pub(super) hour: f64,
+    pub(super) loads: Loads,
     pub(super) draws: Vec<Draw>,
     pub(super) notices: Vec<Diagnostic>,
-    /// By node: the last transformer on the way from the source.
-    pub(super) suppliers: Vec<Option<usize>>,
-    /// By node: whether that has a centre tap, which makes the node a leg.
-    pub(super) legs: Vec<bool>,
-    /// By node: whether it has a return through the ground, and its base in volts to ground.
-    pub(super) grounded: Vec<bool>,
+    /// By node: how it gets its power, if it has any.
+    pub(super) supplies: Vec<Option<Supply>>,
+    /// The nodes of the phases that have power, outward from the source.
+    pub(super) live_phases: Vec<u32>,
+    /// The nodes that have none, and that nothing else might hold.
+    pub(super) dead: Vec<usize>,
+    /// By node: its base in volts to ground, and one over the square of that.
     pub(super) bases: Vec<f64>,
+    pub(super) weights: Vec<f64>,
     pub(super) matrix: Sparse,
-    /// The loads' scale in the matrix; none if the matrix is out of date.
-    pub(super) factorised_scale: Option<f64>,
-    pub(super) load_scale: f64,
+    pub(super) is_factorised: bool,
     pub(super) tolerance: f64,
     pub(super) iterations: u32,
     pub(super) voltages: Vec<Complex>,
-    /// The latest iterate and the next.
+    /// The volt-amperes that loads and outlets take at those voltages.
+    pub(super) drawn: Complex,
+    /// The latest iterate and the one before.
     pub(super) iterates: [Vec<Complex>; 2],
-}
-
-/// What regulators do during a solve.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Control {
-    /// Their taps stay where they are.
-    Fixed,
-    /// They move, with no delay, until each is in its band or can come no nearer to it.
-    Regulate,
 }
 
 /// Why a solve failed.
@@ -93,6 +92,15 @@ pub enum NoSolution {
         /// The bus that it watches.
         bus: String,
     },
+    /// A capacitor did not settle.
+    #[error(
+        "capacitor control `{control}` is still switching after {MOST_CONTROL_ROUNDS} rounds\n\
+         set its limits further apart than one step of its bank moves what it watches"
+    )]
+    Cycling {
+        /// A control that switched in the last round.
+        control: String,
+    },
     /// The equations do not fix a voltage.
     #[error(
         "nothing fixes the voltage to ground at bus `{bus}`\n\
@@ -105,10 +113,24 @@ pub enum NoSolution {
 }
 
 impl Feeder {
-    /// Multiplies the rated power of the feeder's own loads, not that of outlets. It replaces the
-    /// previous factor.
+    /// Multiplies the rated power of the feeder's own loads, not that of generators or outlets.
+    /// It replaces the previous factor.
     pub fn scale_loads(&mut self, factor: f64) {
-        self.load_scale = factor;
+        self.loads.scale = factor;
+    }
+
+    /// Sets the rated watts + j vars of the `index`th of the model's loads.
+    ///
+    /// # Panics
+    ///
+    /// If there is no such load.
+    pub fn set_load(&mut self, index: usize, power: Complex) {
+        self.loads.set_power(index, power);
+    }
+
+    /// Sets the voltage of the first source, as a share of its rated one.
+    pub fn set_source_voltage(&mut self, per_unit: f64) {
+        self.sources[0].per_unit = per_unit;
     }
 
     /// A solve ends when no voltage phasor moves by more than this in an iteration: 1e-6 per unit
@@ -122,77 +144,71 @@ impl Feeder {
         self.iterations
     }
 
-    /// Solves the power flow, starting from the latest solution. It allocates only to fail, and
-    /// may be called again after that; taps that had moved stay moved.
-    pub fn solve(&mut self, control: Control) -> Result<(), NoSolution> {
-        self.iterations = 0;
-        let mut rounds = 0;
-        loop {
-            self.converge()?;
-            let moved = if control == Control::Regulate { self.regulate() } else { None };
-            let Some(relay) = moved else { return Ok(()) };
-            rounds += 1;
-            if rounds == MOST_CONTROL_ROUNDS {
-                return Err(self.hunting(&self.relays[relay]));
-            }
-        }
-    }
-
-    fn converge(&mut self) -> Result<(), NoSolution> {
-        let in_matrix = self.refresh_matrix()?;
-        self.iterates[0].copy_from_slice(&self.voltages);
-        let mut iterations = 0;
-        loop {
-            self.iterate(in_matrix);
-            iterations += 1;
-            self.iterations += 1;
-            if self.changes().all(|squared| squared <= self.tolerance * self.tolerance) {
-                self.voltages.copy_from_slice(&self.iterates[0]);
+    /// Solves with every control where it is.
+    pub(super) fn converge(&mut self) -> Result<(), NoSolution> {
+        if !self.loads.is_cautious {
+            if self.iterate_up_to(QUICK_ITERATIONS) == Ok(true) {
                 return Ok(());
             }
-            if iterations == MOST_ITERATIONS {
-                return Err(self.diverged(iterations));
-            }
+            (self.loads.is_cautious, self.is_factorised) = (true, false);
+        }
+        match self.iterate_up_to(MOST_ITERATIONS) {
+            Ok(true) => Ok(()),
+            Ok(false) => Err(self.diverged(MOST_ITERATIONS)),
+            Err(node) => Err(self.floating(node)),
         }
     }
 
-    fn iterate(&mut self, in_matrix: f64) {
+    /// Says whether the voltages settled, or gives a node whose voltage nothing fixes.
+    fn iterate_up_to(&mut self, most: u32) -> Result<bool, usize> {
+        if !self.is_factorised || self.loads.has_drifted() {
+            self.factorise()?;
+        }
+        self.iterates[0].copy_from_slice(&self.voltages);
+        for _ in 0..most {
+            self.iterate();
+            if self.changes().all(|squared| squared <= self.tolerance * self.tolerance) {
+                let iterates = self.iterates.each_ref().map(Vec::as_slice);
+                let outlets = self.draws.iter().map(|draw| draw.power(iterates));
+                self.drawn = self.loads.power(iterates) + outlets.sum::<Complex>();
+                std::mem::swap(&mut self.voltages, &mut self.iterates[0]);
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    fn iterate(&mut self) {
         let [voltages, next] = &mut self.iterates;
-        self.source.drive(next);
-        self.loads.iter().for_each(|load| load.inject(self.load_scale, in_matrix, voltages, next));
+        next.fill(Complex::ZERO);
+        self.sources.iter().for_each(|source| source.drive(next));
+        self.loads.inject(voltages, next);
         self.draws.iter().for_each(|draw| draw.inject(voltages, next));
         self.matrix.solve(next);
         std::mem::swap(voltages, next);
+        self.iterations += 1;
     }
 
     /// The square of each node's move in the latest iteration, in per unit.
     fn changes(&self) -> impl Iterator<Item = f64> {
         let [new, old] = &self.iterates;
-        let nodes = new.iter().zip(old).zip(&self.bases);
-        nodes.map(|((new, old), base)| (new - old).norm_sqr() / (base * base))
-    }
-
-    /// Brings the matrix up to date, and gives the loads' scale in it.
-    fn refresh_matrix(&mut self) -> Result<f64, NoSolution> {
-        let is_usable = (LEAST_SCALE..f64::INFINITY).contains(&self.load_scale.abs());
-        let wanted = if is_usable { self.load_scale } else { LEAST_SCALE };
-        match self.factorised_scale {
-            Some(scale) if (wanted - scale).abs() <= SCALE_DRIFT * scale.abs() => Ok(scale),
-            _ => self.factorise(wanted).map(|()| wanted).map_err(|node| self.floating(node)),
-        }
+        let nodes = new.iter().zip(old).zip(&self.weights);
+        nodes.map(|((new, old), weight)| (new - old).norm_sqr() * weight)
     }
 
     /// Builds and factorises the matrix, or gives a node whose voltage nothing fixes.
-    pub(super) fn factorise(&mut self, load_scale: f64) -> Result<(), usize> {
-        self.factorised_scale = None;
+    pub(super) fn factorise(&mut self) -> Result<(), usize> {
+        self.is_factorised = false;
         self.matrix.clear();
         let branches = self.branches.iter().map(|branch| &branch.primitive);
-        for primitive in branches.chain(&self.shunts).chain([&self.source.primitive]) {
+        let sources = self.sources.iter().map(|source| &source.primitive);
+        for primitive in branches.chain(&self.shunts).chain(sources) {
             primitive.add_to(&mut self.matrix);
         }
-        self.loads.iter().for_each(|load| load.add_to(&mut self.matrix, load_scale));
+        self.loads.add_to(&mut self.matrix);
+        self.dead.iter().for_each(|&node| self.matrix.ground(node));
         self.matrix.factorise()?;
-        self.factorised_scale = Some(load_scale);
+        self.is_factorised = true;
         Ok(())
     }
 
@@ -210,11 +226,5 @@ impl Feeder {
         let (node, squared) = outward.map(|&(_, node)| (node, changes[node])).fold((0, 0.0), worse);
         let bus = self.buses.bus_of(node).name.clone();
         NoSolution::Diverged { bus, change: squared.sqrt(), iterations }
-    }
-
-    fn hunting(&self, relay: &Relay) -> NoSolution {
-        let winding = &self.transformers[relay.transformer].windings[relay.settings.winding];
-        let (regulator, bus) = (relay.settings.name.clone(), winding.terminal.bus.clone());
-        NoSolution::Hunting { regulator, bus }
     }
 }

@@ -1,9 +1,9 @@
 //! The nodal admittance matrix, factorised in place as L D Lᵀ.
 //!
 //! The matrix is complex and symmetric. Eliminating a radial feeder from its ends towards its
-//! source fills in next to nothing, so work and memory grow in step with the number of nodes.
+//! source fills in next to nothing, so work and memory grow in step with the number of nodes. A
+//! general sparse LU would allocate at each tap change, and round differently on each processor.
 
-use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::Complex;
@@ -11,98 +11,145 @@ use super::buses::GROUND;
 
 /// A pivot this much smaller than its diagonal entry is only rounding error.
 const NOISE: f64 = 1e-15;
+/// The most multiplications in one factorisation.
+const MOST_WORK: usize = 2_000_000_000;
 
 #[derive(Clone, Debug)]
 pub(super) struct Sparse {
-    /// The nodes in the order of elimination, and each node's position in that order.
-    order: Vec<usize>,
+    /// In the order of elimination.
+    columns: Vec<Column>,
+    /// Each node's position in that order.
     rank: Vec<usize>,
-    /// The entries under the diagonal, column after column, and each node's share of them.
-    lower: Vec<Entry>,
-    columns: Vec<Range<usize>>,
-    /// The diagonal, and once factorised the reciprocals of the pivots.
-    diagonal: Vec<Complex>,
+    /// The entries under the diagonal, column after column, and each column's by rank.
+    rows: Vec<u32>,
+    values: Vec<Complex>,
     least_pivots: Vec<f64>,
 }
 
-#[derive(Clone, Copy, Debug)]
-struct Entry {
-    row: usize,
-    column: usize,
-    value: Complex,
+#[derive(Clone, Debug)]
+struct Column {
+    node: u32,
+    entries: Range<u32>,
+    /// Once factorised, the reciprocal of the pivot.
+    diagonal: Complex,
+}
+
+impl Column {
+    #[inline(always)]
+    fn entries(&self) -> Range<usize> {
+        self.entries.start as usize..self.entries.end as usize
+    }
+}
+
+/// For each node, the others that an element couples it to.
+pub(super) struct Neighbours(Vec<Vec<usize>>);
+
+impl Neighbours {
+    pub(super) fn new(nodes: usize) -> Self {
+        Self(vec![Vec::new(); nodes])
+    }
+
+    pub(super) fn couple(&mut self, nodes: &[usize]) {
+        for &node in nodes.iter().filter(|&&node| node != GROUND) {
+            self.0[node].extend(nodes.iter().filter(|&&other| other != GROUND && other != node));
+        }
+    }
+
+    /// Every node but the ground, in an order that fills in little even in a mesh.
+    pub(super) fn by_minimum_degree(&self) -> Vec<usize> {
+        let mut starts = vec![0];
+        let mut rows = Vec::new();
+        for (node, others) in self.0.iter().enumerate() {
+            rows.extend(others.iter().chain([&node]));
+            starts.push(rows.len());
+        }
+        let ordered = amd::order(self.0.len(), &starts, &rows, &amd::Control::default());
+        let (mut order, ..) = ordered.expect("the rows are in range");
+        order.retain(|&node| node != GROUND);
+        order
+    }
 }
 
 impl Sparse {
-    /// A matrix of zeros, with room for elements that each couple a set of nodes. `order` lists
-    /// every node but the ground.
-    pub(super) fn new<'a>(order: Vec<usize>, coupled: impl Iterator<Item = &'a [usize]>) -> Self {
-        let size = order.len() + 1;
-        let mut rank = vec![usize::MAX; size];
+    /// A matrix of zeros, to be eliminated in the `order` of every node but the ground. None if that
+    /// would be too much work.
+    pub(super) fn new(order: &[usize], Neighbours(mut later): Neighbours) -> Option<Self> {
+        let mut rank = vec![usize::MAX; later.len()];
         order.iter().enumerate().for_each(|(position, &node)| rank[node] = position);
-
-        let mut later = vec![BTreeSet::new(); order.len()];
-        for nodes in coupled {
-            let ranks = || nodes.iter().filter(|&&node| node != GROUND).map(|&node| rank[node]);
-            ranks().for_each(|own| later[own].extend(ranks().filter(|&other| other > own)));
-        }
-        let (mut lower, mut columns) = (Vec::new(), vec![0..0; size]);
-        for (position, &column) in order.iter().enumerate() {
-            let mut rows = std::mem::take(&mut later[position]);
-            columns[column] = lower.len()..lower.len() + rows.len();
-            let entry = |&row: &usize| Entry { row: order[row], column, value: Complex::ZERO };
-            lower.extend(rows.iter().map(entry));
-            if let Some(next) = rows.pop_first() {
-                later[next].extend(rows);
+        let (mut columns, mut rows, mut work) = (Vec::new(), Vec::new(), 0);
+        for &node in order {
+            let mut own = std::mem::take(&mut later[node]);
+            own.retain(|&other| rank[other] > rank[node]);
+            own.sort_unstable_by_key(|&other| rank[other]);
+            own.dedup();
+            work += own.len() * own.len() / 2;
+            if work > MOST_WORK {
+                return None;
+            }
+            let entries = rows.len() as u32..(rows.len() + own.len()) as u32;
+            columns.push(Column { node: node as u32, entries, diagonal: Complex::ZERO });
+            rows.extend(own.iter().map(|&row| row as u32));
+            if let Some((&next, rest)) = own.split_first() {
+                later[next].extend(rest);
             }
         }
-        let (diagonal, least_pivots) = (vec![Complex::ZERO; size], vec![0.0; size]);
-        Self { order, rank, lower, columns, diagonal, least_pivots }
+        let (values, least_pivots) = (vec![Complex::ZERO; rows.len()], vec![0.0; columns.len()]);
+        Some(Self { columns, rank, rows, values, least_pivots })
     }
 
     pub(super) fn clear(&mut self) {
-        self.diagonal.fill(Complex::ZERO);
-        self.lower.iter_mut().for_each(|entry| entry.value = Complex::ZERO);
+        self.columns.iter_mut().for_each(|column| column.diagonal = Complex::ZERO);
+        self.values.fill(Complex::ZERO);
     }
 
     /// Adds an element's symmetric matrix, whose rows and columns stand for `nodes`.
     pub(super) fn add(&mut self, nodes: &[usize], entry: impl Fn(usize, usize) -> Complex) {
-        for (i, &row) in nodes.iter().enumerate().filter(|&(_, &row)| row != GROUND) {
-            for (j, &column) in nodes.iter().enumerate() {
-                if self.rank[row] >= self.rank[column] {
-                    *self.entry(row, column) += entry(i, j);
+        for (j, &node) in nodes.iter().enumerate().filter(|&(_, &node)| node != GROUND) {
+            let column = &mut self.columns[self.rank[node]];
+            for (i, &row) in nodes.iter().enumerate() {
+                if row == node {
+                    column.diagonal += entry(i, j);
+                } else if row != GROUND && self.rank[row] > self.rank[node] {
+                    let at = column.entries().find(|&at| self.rows[at] as usize == row);
+                    self.values[at.expect("room was made")] += entry(i, j);
                 }
             }
         }
     }
 
-    fn entry(&mut self, row: usize, column: usize) -> &mut Complex {
-        if row == column {
-            return &mut self.diagonal[row];
-        }
-        let entries = &mut self.lower[self.columns[column].clone()];
-        &mut entries.iter_mut().find(|entry| entry.row == row).expect("room was made").value
+    /// Ties a node that has no power to the ground, so weakly that no other feels it.
+    pub(super) fn ground(&mut self, node: usize) {
+        let diagonal = &mut self.columns[self.rank[node]].diagonal;
+        *diagonal += 1e-12 * (diagonal.l1_norm() + 1.0);
     }
 
     /// Factorises what was added, or gives a node whose voltage nothing fixes.
     pub(super) fn factorise(&mut self) -> Result<(), usize> {
-        for (least, entry) in self.least_pivots.iter_mut().zip(&self.diagonal) {
-            *least = NOISE * entry.l1_norm();
+        for (least, column) in self.least_pivots.iter_mut().zip(&self.columns) {
+            *least = NOISE * column.diagonal.l1_norm();
         }
-        for position in 0..self.order.len() {
-            let node = self.order[position];
-            let (pivot, column) = (self.diagonal[node], self.columns[node].clone());
+        for position in 0..self.columns.len() {
+            let column = &mut self.columns[position];
+            let (pivot, own) = (column.diagonal, column.entries());
             let reciprocal = pivot.inv();
-            if pivot.l1_norm() <= self.least_pivots[node] || !reciprocal.is_finite() {
-                return Err(node);
+            if pivot.l1_norm() <= self.least_pivots[position] || !reciprocal.is_finite() {
+                return Err(column.node as usize);
             }
-            self.diagonal[node] = reciprocal;
-            for upper in column.clone() {
-                let factor = self.lower[upper].value * reciprocal;
-                for under in upper..column.end {
-                    let Entry { row, value, .. } = self.lower[under];
-                    *self.entry(row, self.lower[upper].row) -= value * factor;
+            column.diagonal = reciprocal;
+            for upper in own.clone() {
+                let factor = self.values[upper] * reciprocal;
+                let target = &mut self.columns[self.rank[self.rows[upper] as usize]];
+                target.diagonal -= self.values[upper] * factor;
+                // The target has every later row of this column, in the same order.
+                let mut at = target.entries().start;
+                for under in upper + 1..own.end {
+                    while self.rows[at] != self.rows[under] {
+                        at += 1;
+                    }
+                    let change = self.values[under] * factor;
+                    self.values[at] -= change;
                 }
-                self.lower[upper].value = factor;
+                self.values[upper] = factor;
             }
         }
         Ok(())
@@ -110,12 +157,19 @@ impl Sparse {
 
     /// Turns the currents injected at the nodes into the nodes' voltages.
     pub(super) fn solve(&self, x: &mut [Complex]) {
-        for &Entry { row, column, value } in &self.lower {
-            x[row] -= value * x[column];
+        let under = |column: &Column| {
+            let rows = self.rows[column.entries()].iter().map(|&row| row as usize);
+            rows.zip(&self.values[column.entries()])
+        };
+        for column in &self.columns {
+            let current = x[column.node as usize];
+            under(column).for_each(|(row, value)| x[row] -= value * current);
         }
-        x.iter_mut().zip(&self.diagonal).for_each(|(x, reciprocal)| *x *= reciprocal);
-        for &Entry { row, column, value } in self.lower.iter().rev() {
-            x[column] -= value * x[row];
+        for column in self.columns.iter().rev() {
+            let own = x[column.node as usize] * column.diagonal;
+            // The nearest row was the last to be solved, so it is the last to be waited for.
+            let voltage = under(column).rfold(own, |sum, (row, value)| sum - value * x[row]);
+            x[column.node as usize] = voltage;
         }
         x[GROUND] = Complex::ZERO;
     }

@@ -3,18 +3,20 @@
 //! The coupling is one way: homes draw what they would at nominal voltage. Each solve takes their
 //! loads at its instant, and its result holds until the next.
 
+mod loads;
 mod module;
 mod outlets;
+mod populate;
 mod substation;
 #[cfg(test)]
 mod tests;
 mod totals;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
 use gridwitness_sim_core::quantity::Power;
-use gridwitness_sim_core::series::{Series, SeriesSettings};
+use gridwitness_sim_core::series::SeriesSettings;
 use gridwitness_sim_core::{
     Diagnostic, Duration, FilePath, HostId, HostRange, Hosts, Inputs, Invalid, SimTime,
 };
@@ -22,9 +24,12 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::feeder::{Control, Feeder, Model, NoSolution};
+use crate::feeder::{Complex, Control, Feeder, Model, NoSolution, NodePlace};
+use loads::OwnLoads;
+pub use loads::{LoadSettings, Shapes};
 pub use module::PowerFlow;
 use outlets::{HomeLoad, Outlets};
+pub use populate::Populate;
 use substation::{Substation, SubstationLoad};
 pub use totals::{Balance, Extreme, Extremes, Location, Overload, Totals};
 
@@ -38,8 +43,10 @@ pub struct Grid {
     outlets: Outlets,
     substation: Option<Substation>,
     interval: Duration,
-    control: Control,
-    load_scale: Series<f64>,
+    regulates: bool,
+    loads: OwnLoads,
+    /// By the name of a bus, in lower case.
+    coordinates: HashMap<String, [f64; 2]>,
     notices: Vec<String>,
     /// The latest solve: when it was, and what it found.
     solved_at: SimTime,
@@ -47,6 +54,7 @@ pub struct Grid {
     latest: Extremes<usize>,
     substation_load: SubstationLoad,
     taps: Vec<i32>,
+    steps_on: Vec<u32>,
     /// From time zero to `solved_at`.
     energy: Balance,
     totals: RunningTotals,
@@ -57,18 +65,42 @@ pub struct Grid {
 struct RunningTotals {
     energy_before: Balance,
     extremes: Extremes<usize>,
+    /// Those of the solve that had the lowest.
+    worst_voltages: Vec<Complex>,
     tap_steps: u64,
+    capacitor_steps: u64,
     /// Of the substation, up to `counted_until`.
     overload: Overload,
     counted_until: SimTime,
     /// By regulator: the first solve that left it out of its band at its last tap, and how many did.
     at_tap_limit: BTreeMap<usize, (SimTime, u64)>,
+    /// Likewise for each of the model's trips whose limit was passed, with what it first saw.
+    trips: BTreeMap<usize, (SimTime, u64, String)>,
 }
 
 impl RunningTotals {
-    fn new(now: SimTime, energy_before: Balance, extremes: Extremes<usize>) -> Self {
-        let (overload, at_tap_limit) = Default::default();
-        Self { energy_before, extremes, tap_steps: 0, overload, counted_until: now, at_tap_limit }
+    fn new(now: SimTime, energy_before: Balance) -> Self {
+        let (overload, at_tap_limit, trips, worst_voltages) = Default::default();
+        Self {
+            energy_before,
+            extremes: Extremes::NONE,
+            worst_voltages,
+            tap_steps: 0,
+            capacitor_steps: 0,
+            overload,
+            counted_until: now,
+            at_tap_limit,
+            trips,
+        }
+    }
+
+    /// Takes in the `extremes` of the solution that `feeder` holds.
+    fn include(&mut self, extremes: Extremes<usize>, feeder: &Feeder) {
+        let before = self.extremes.lowest_voltage;
+        self.extremes.include(extremes);
+        if self.extremes.lowest_voltage != before {
+            feeder.voltages().clone_into(&mut self.worst_voltages);
+        }
     }
 }
 
@@ -93,10 +125,7 @@ impl Grid {
             &format!("must be above zero, and fit at most {SOLVE_LIMIT} times into the run"),
             "lengthen it",
         )?;
-        let load_scale = (settings.load_scale.as_ref())
-            .map_or(Ok(Series::constant(1.0)), |series| series.load_within(inputs, 0.0..=1e3))
-            .map_err(|invalid| invalid.under("load_scale"))?;
-
+        let share = settings.populate.share().map_err(|invalid| invalid.under("populate"))?;
         let model = Model::read_from(file, &inputs.files(), &settings.allow);
         let model = model.map_err(|error| match error.place() {
             Some(_) => error.into(),
@@ -106,8 +135,16 @@ impl Grid {
             }
         })?;
         let mut feeder = Feeder::prepare(&model)?;
-        feeder.scale_loads(load_scale.at(SimTime::ZERO));
-        let outlets = outlets::assign(settings, (hosts, homes), inputs, &mut feeder)?;
+        let (left, vacant) = match share {
+            Some(share) => populate::replace(&model, &mut feeder, share),
+            None => (vec![1.0; model.loads.len()], Vec::new()),
+        };
+        let (has_loads, help) =
+            (share.is_none() || !vacant.is_empty(), "give the homes places instead");
+        Invalid::unless(has_loads, "populate", "finds no load on the feeder to replace", help)?;
+        let loads = OwnLoads::new(settings, &model, &left, inputs)?;
+        loads.apply(&mut feeder, SimTime::ZERO);
+        let outlets = outlets::assign(settings, (hosts, homes), inputs, &mut feeder, &vacant)?;
         let substation = match &settings.substation {
             Some(name) => Some(
                 Substation::named(name, &feeder, &outlets)
@@ -120,19 +157,25 @@ impl Grid {
         let notices = model.notices.iter().chain(feeder.notices()).map(Diagnostic::in_one_line);
         Ok(Some(Self {
             taps: feeder.taps().map(|regulator| regulator.tap).collect(),
+            steps_on: feeder.capacitors().map(|bank| bank.steps_on).collect(),
+            coordinates: model
+                .coordinates
+                .iter()
+                .map(|(bus, at)| (bus.to_lowercase(), *at))
+                .collect(),
             notices: notices.chain(warning).collect(),
             substation,
             feeder,
             outlets,
             interval: settings.interval,
-            control: if settings.regulate { Control::Regulate } else { Control::Fixed },
-            load_scale,
+            regulates: settings.regulate,
+            loads,
             solved_at: SimTime::ZERO,
             power: Balance::default(),
             latest: Extremes::NONE,
             substation_load: SubstationLoad::default(),
             energy: Balance::default(),
-            totals: RunningTotals::new(SimTime::ZERO, Balance::default(), Extremes::NONE),
+            totals: RunningTotals::new(SimTime::ZERO, Balance::default()),
         }))
     }
 
@@ -141,16 +184,29 @@ impl Grid {
         &self.notices
     }
 
-    /// A warning for each regulator that ran out of taps in a solve that the totals cover.
-    pub fn tap_limit_warnings(&self) -> impl Iterator<Item = String> {
-        self.feeder.taps().enumerate().filter_map(|(index, regulator)| {
+    /// A warning for each regulator that ran out of taps in a solve that the totals cover, and for
+    /// each device that would have tripped.
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        let taps = self.feeder.taps().enumerate().filter_map(|(index, regulator)| {
             let (first, solves) = self.totals.at_tap_limit.get(&index)?;
             Some(format!(
                 "the regulator `{}` was out of its band at its tap limit in {solves} of the \
                  solves, first at {first}",
                 regulator.name
             ))
-        })
+        });
+        taps.chain(self.totals.trips.values().map(|(first, solves, what)| {
+            format!(
+                "at {first} {what}; it was past that in {solves} of the solves, and did not act"
+            )
+        }))
+    }
+
+    /// Every phase in the solve that had the lowest voltage of the totals, with its bus's coordinates.
+    pub fn worst_profile(&self) -> impl Iterator<Item = (NodePlace<'_>, Option<[f64; 2]>)> {
+        let voltages = Some(&self.totals.worst_voltages).filter(|it| !it.is_empty());
+        let places = voltages.into_iter().flat_map(|voltages| self.feeder.profile(voltages));
+        places.map(|place| (place, self.coordinates.get(&place.node.bus.to_lowercase()).copied()))
     }
 
     /// The feeder, as the latest solve left it.
@@ -181,11 +237,11 @@ impl Grid {
     /// and an equal share for each home.
     pub fn headroom(&self, during: Range<SimTime>) -> Option<Power> {
         let substation = self.substation.as_ref()?;
-        let next = |&at: &SimTime| Some(self.load_scale.next_change(at));
-        let changes = std::iter::successors(Some(during.start), next);
-        let scales = changes.take_while(|&at| at < during.end).map(|at| self.load_scale.at(at));
+        let next = |&at: &SimTime| Some(at + self.interval).filter(|&next| next < during.end);
+        let solves = std::iter::successors(Some(self.solved_at), next)
+            .skip_while(|&at| at + self.interval <= during.start);
         let mut trial = self.feeder.clone();
-        trial.scale_loads(scales.fold(self.load_scale.at(during.start), f64::max));
+        self.loads.apply_highest(&mut trial, solves.chain([during.start]));
         Some(substation.headroom(trial, &self.outlets))
     }
 
@@ -200,6 +256,7 @@ impl Grid {
             energy: self.energy(now).since(self.totals.energy_before),
             extremes: self.totals.extremes.named(&self.feeder),
             tap_steps: self.totals.tap_steps,
+            capacitor_steps: self.totals.capacitor_steps,
             substation: self.substation.as_ref().map(|_| self.overload(now)),
         }
     }
@@ -211,25 +268,24 @@ impl Grid {
     /// Leaves all that came before `now` out of the totals.
     pub(crate) fn restart_totals(&mut self, now: SimTime) {
         let still_holds = self.latest != Extremes::NONE && now < self.solved_at + self.interval;
-        let extremes = if still_holds { Extremes::of(&self.feeder, now) } else { Extremes::NONE };
-        self.totals = RunningTotals::new(now, self.energy(now), extremes);
+        self.totals = RunningTotals::new(now, self.energy(now));
+        if still_holds {
+            self.totals.include(Extremes::of(&self.feeder, now), &self.feeder);
+        }
     }
 
     fn solve(&mut self, now: SimTime, load: impl Fn(HostId) -> HomeLoad) -> Result<(), NoSolution> {
-        self.feeder.scale_loads(self.load_scale.at(now));
+        self.loads.apply(&mut self.feeder, now);
         let Power(homes) = self.outlets.draw(&mut self.feeder, load);
-        self.feeder.solve(self.control)?;
-
-        // The first solve only finds where the taps would have been all along.
+        // The first solve only finds where the controls would have been all along.
         let is_first = self.latest == Extremes::NONE;
-        for (index, (before, regulator)) in self.taps.iter_mut().zip(self.feeder.taps()).enumerate()
-        {
-            let moved = std::mem::replace(before, regulator.tap).abs_diff(regulator.tap);
-            self.totals.tap_steps += if is_first { 0 } else { u64::from(moved) };
-            if self.control == Control::Regulate && regulator.at_limit && !regulator.in_band {
-                self.totals.at_tap_limit.entry(index).or_insert((now, 0)).1 += 1;
-            }
-        }
+        self.feeder.solve(match self.regulates {
+            false => Control::Fixed,
+            true if is_first => Control::Regulate,
+            true => Control::During(now, now + self.interval),
+        })?;
+        self.count_controls(now, is_first);
+
         (self.energy, self.solved_at) = (self.energy(now), now);
         let (source, losses) = (self.feeder.source_power().re, self.feeder.losses().re);
         self.power = Balance { source, homes, losses };
@@ -238,8 +294,28 @@ impl Grid {
             self.substation_load = substation.load(&self.feeder);
         }
         self.latest = Extremes::of(&self.feeder, now);
-        self.totals.extremes.include(self.latest);
+        self.totals.include(self.latest, &self.feeder);
         Ok(())
+    }
+
+    fn count_controls(&mut self, now: SimTime, is_first: bool) {
+        let (totals, counts) = (&mut self.totals, u64::from(!is_first));
+        for (index, (before, regulator)) in self.taps.iter_mut().zip(self.feeder.taps()).enumerate()
+        {
+            let moved = std::mem::replace(before, regulator.tap).abs_diff(regulator.tap);
+            totals.tap_steps += counts * u64::from(moved);
+            if self.regulates && regulator.at_limit && !regulator.in_band {
+                totals.at_tap_limit.entry(index).or_insert((now, 0)).1 += 1;
+            }
+        }
+        for (before, bank) in self.steps_on.iter_mut().zip(self.feeder.capacitors()) {
+            let switched = std::mem::replace(before, bank.steps_on).abs_diff(bank.steps_on);
+            totals.capacitor_steps += counts * u64::from(switched);
+        }
+        for index in self.feeder.trips() {
+            let first = || (now, 0, self.feeder.explain_trip(index).message().to_owned());
+            totals.trips.entry(index).or_insert_with(first).1 += 1;
+        }
     }
 }
 
@@ -260,6 +336,9 @@ pub struct GridSettings {
     /// A CSV table that does the same row by row, with the columns `home`, `place` and optionally
     /// `power_factor`.
     pub places: Option<FilePath>,
+    /// Whether the homes that have no place replace the feeder's own loads, in proportion and on
+    /// their phases; or the share of each load that they replace.
+    pub populate: Populate,
     /// The transformer, or one of the bank, that counts as the substation; by default the one
     /// nearest the source that supplies the homes.
     pub substation: Option<String>,
@@ -269,10 +348,17 @@ pub struct GridSettings {
     pub hvac_power_factor: Option<f64>,
     /// The time between two solves.
     pub interval: Duration,
-    /// Whether regulators move their taps.
+    /// Whether regulators move their taps, and controls switch capacitors.
     pub regulate: bool,
     /// A factor on the feeder's own loads, over time.
     pub load_scale: Option<SeriesSettings<f64>>,
+    /// Which of its OpenDSS load shapes each load follows.
+    pub shapes: Shapes,
+    /// By the name of one of the feeder's loads: its power over time.
+    #[serde(skip_serializing_if = "IndexMap::is_empty")]
+    pub loads: IndexMap<String, LoadSettings>,
+    /// The source's voltage over time, as a share of its rated one.
+    pub source_pu: Option<SeriesSettings<f64>>,
 }
 
 impl Default for GridSettings {
@@ -282,12 +368,16 @@ impl Default for GridSettings {
             allow: Vec::new(),
             homes: IndexMap::new(),
             places: None,
+            populate: Populate::Whether(false),
             substation: None,
             power_factor: 0.95,
             hvac_power_factor: None,
             interval: Duration::from_secs(60),
             regulate: true,
             load_scale: None,
+            shapes: Shapes::default(),
+            loads: IndexMap::new(),
+            source_pu: None,
         }
     }
 }

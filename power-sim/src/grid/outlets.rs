@@ -1,4 +1,4 @@
-//! The outlets that the homes draw from, and who has which, by `feeder.homes` and `feeder.places`.
+//! The outlets that the homes draw from, and who has which, by `feeder.homes`, `places` and `populate`.
 
 use std::collections::{HashMap, HashSet};
 
@@ -8,7 +8,7 @@ use gridwitness_sim_core::{
     Diagnostic, HostId, HostRange, Hosts, Inputs, Invalid, PerHost, Source,
 };
 
-use super::GridSettings;
+use super::{GridSettings, populate};
 use crate::feeder::{Complex, Feeder, Outlet, vars_per_watt};
 
 /// Homes with one place and power factor share an outlet, so a solve does not grow with them.
@@ -95,12 +95,14 @@ struct Assignment {
     places: Vec<u32>,
 }
 
-/// Makes the homes' outlets on `feeder`. An error's key is one of `settings`.
+/// Makes the homes' outlets on `feeder`. Those that have no place share the `vacant` ones, by
+/// their weights. An error's key is one of `settings`.
 pub(super) fn assign(
     settings: &GridSettings,
     (hosts, homes): (&Hosts, HostRange),
     inputs: &Inputs,
     feeder: &mut Feeder,
+    vacant: &[(Outlet, f64)],
 ) -> Result<Outlets, Invalid> {
     let ratio = reactive_ratio("power_factor", settings.power_factor)?;
     let hvac_ratio =
@@ -113,7 +115,8 @@ pub(super) fn assign(
     for (name, written) in &settings.homes {
         assigner.read_list(name, written).map_err(|invalid| invalid.under(name).under("homes"))?;
     }
-    let homes = assigner.resolve(if settings.places.is_some() { "places" } else { "homes" })?;
+    let homes =
+        assigner.resolve(if settings.places.is_some() { "places" } else { "homes" }, vacant)?;
     Ok(Outlets { homes, places: assigner.places, per_watt: Complex::new(1.0, ratio), hvac_ratio })
 }
 
@@ -176,17 +179,31 @@ impl Assigner<'_> {
     }
 
     /// Each home's position in `places`. A home that has none is the fault of the setting `key`.
-    fn resolve(&mut self, key: &str) -> Result<PerHost<u32>, Invalid> {
+    fn resolve(&mut self, key: &str, vacant: &[(Outlet, f64)]) -> Result<PerHost<u32>, Invalid> {
         // A home's own entry overrides its group's, wherever it is written.
         self.assignments.sort_by_key(|assignment| assignment.is_one_home);
         let mut positions = PerHost::filled(self.homes, UNPLACED);
         for Assignment { members, places, .. } in &self.assignments {
             members.iter().zip(places.iter().cycle()).for_each(|(home, &at)| positions[home] = at);
         }
+        let unplaced = Vec::from_iter(positions.iter_mut().filter(|(_, at)| **at == UNPLACED));
+        let weights = Vec::from_iter(vacant.iter().map(|&(_, weight)| weight));
+        for (turn, (_, at)) in
+            populate::apportion(&weights, unplaced.len()).into_iter().zip(unplaced)
+        {
+            *at = (self.places.len() + turn) as u32;
+        }
+        let (per_watt, load) = (Complex::new(1.0, self.ratio), HomeLoad::default());
+        self.places.extend(vacant.iter().map(|&(outlet, _)| Place {
+            outlet,
+            per_watt,
+            homes: 0,
+            load,
+        }));
         for (home, &at) in positions.iter() {
             let place = self.places.get_mut(at as usize).ok_or_else(|| {
                 let problem = format!("gives the home `{}` no place", self.hosts.name(home));
-                let help = "add its group, as in `homes.GROUP = [\"bus.A\", \"bus.B\"]`";
+                let help = "add its group, as in `homes.GROUP = [\"bus.A\", \"bus.B\"]`, or set `populate`";
                 Invalid::new(key, problem, help)
             })?;
             place.homes += 1;

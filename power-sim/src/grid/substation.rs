@@ -56,7 +56,7 @@ impl Substation {
     pub(super) fn partial_supply(&self, feeder: &Feeder, outlets: &Outlets) -> Option<String> {
         let all: u32 = outlets.occupied().map(|(_, homes)| homes).sum();
         let supplied = self.homes(feeder, outlets);
-        let name = feeder.branches().nth(self.0.units[0])?.name;
+        let name = feeder.branch(self.0.units[0]).name;
         (supplied < all).then(|| {
             format!(
                 "the transformer `{name}` is taken for the substation, but supplies only \
@@ -104,9 +104,8 @@ impl Substation {
     /// What enters it, and what leaves. Under a leading load the second is the larger, since the
     /// windings absorb some of the vars that flow back.
     fn flows(&self, feeder: &Feeder) -> [Complex; 2] {
-        let leading = feeder.branches().take(self.0.units.last().map_or(0, |last| last + 1));
-        let units = leading.enumerate().filter(|(unit, _)| self.0.units.contains(unit));
-        units.fold([Complex::ZERO; 2], |[entering, leaving], (_, unit)| {
+        let units = self.0.units.iter().map(|&unit| feeder.branch(unit));
+        units.fold([Complex::ZERO; 2], |[entering, leaving], unit| {
             [entering + unit.power, leaving + unit.power - unit.losses]
         })
     }

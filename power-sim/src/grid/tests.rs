@@ -114,7 +114,7 @@ fn a_home_s_own_place_wins_over_that_of_a_group_of_one() {
     let wanted = wanted.map(|(name, bus)| (name.to_owned(), vec![bus.to_owned()])).into();
     let settings = GridSettings { homes: wanted, ..GridSettings::default() };
     let inputs = Inputs::new(jiff::civil::DateTime::ZERO, Duration::ZERO);
-    let outlets = outlets::assign(&settings, (&hosts, homes), &inputs, &mut feeder).unwrap();
+    let outlets = outlets::assign(&settings, (&hosts, homes), &inputs, &mut feeder, &[]).unwrap();
     let supplier = feeder.suppliers_of(outlets.of(homes.first())).next().unwrap();
     assert_eq!(model.transformers[supplier].name, "ash");
 }

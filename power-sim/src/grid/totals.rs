@@ -124,16 +124,12 @@ impl Extremes<usize> {
 
     /// Those of the solution that `feeder` holds.
     pub(super) fn of(feeder: &Feeder, at: SimTime) -> Self {
-        let mut found = Self::NONE;
-        for (place, node) in feeder.nodes().enumerate().filter(|(_, node)| node.is_phase()) {
-            let seen = Some(Extreme { value: node.pu, place, at });
-            found.include(Self { lowest_voltage: seen, highest_voltage: seen, ..Self::NONE });
-        }
-        for (place, branch) in feeder.branches().enumerate() {
-            let seen = branch.loading.map(|value| Extreme { value, place, at });
-            found.include(Self { highest_loading: seen, ..Self::NONE });
-        }
-        found
+        let voltage = |place| Extreme { value: feeder.node(place).pu, place, at };
+        let [lowest_voltage, highest_voltage] =
+            feeder.extreme_nodes().map_or([None; 2], |nodes| nodes.map(voltage).map(Some));
+        let highest_loading =
+            feeder.most_loaded().map(|(place, value)| Extreme { value, place, at });
+        Self { lowest_voltage, highest_voltage, highest_loading }
     }
 
     pub(super) fn include(&mut self, other: Self) {
@@ -149,18 +145,16 @@ impl Extremes<usize> {
     }
 
     pub(super) fn named(self, feeder: &Feeder) -> Extremes<Location<'_>> {
-        let node = |Extreme { value, place, at }| {
-            let node = feeder.nodes().nth(place)?;
-            Some(Extreme { value, place: node.into(), at })
-        };
+        let node =
+            |Extreme { value, place, at }| Extreme { value, place: feeder.node(place).into(), at };
         let branch = |Extreme { value, place, at }| {
-            let branch = feeder.branches().nth(place)?;
-            Some(Extreme { value, place: Location::Branch(branch.kind, branch.name), at })
+            let branch = feeder.branch(place);
+            Extreme { value, place: Location::Branch(branch.kind, branch.name), at }
         };
         Extremes {
-            lowest_voltage: self.lowest_voltage.and_then(node),
-            highest_voltage: self.highest_voltage.and_then(node),
-            highest_loading: self.highest_loading.and_then(branch),
+            lowest_voltage: self.lowest_voltage.map(node),
+            highest_voltage: self.highest_voltage.map(node),
+            highest_loading: self.highest_loading.map(branch),
         }
     }
 }
@@ -174,6 +168,8 @@ pub struct Totals<'a> {
     pub extremes: Extremes<Location<'a>>,
     /// How many steps the regulators have moved.
     pub tap_steps: u64,
+    /// How many steps of capacitors have been switched in or out.
+    pub capacitor_steps: u64,
     /// None if no transformer supplies a home.
     pub substation: Option<Overload>,
 }

@@ -8,13 +8,16 @@ use super::*;
 fn an_interlaced_centre_tap_has_its_whole_impedance_across_both_legs() {
     let mut model = source(KV);
     let whole = Complex::new(0.012, 0.018);
-    let (impedance, centre_tap) = CentreTap::interlaced(whole);
     let windings = [winding("source", &[2, 0], KV / 3f64.sqrt()), winding("pole", &[1, 0], 120.0)];
-    let mut unit = Transformer { impedance, anti_float: 0.0, ..transformer("t", windings) };
-    (unit.windings[1].terminal.nodes, unit.centre_tap) = (vec![1, 2, 0], Some(centre_tap));
-    model.transformers.push(unit);
+    let mut unit = Transformer { anti_float: 0.0, ..transformer("t", windings) };
+    unit.windings[1].terminal.nodes = vec![1, 2, 0];
+    model.transformers.push(unit.with_centre_tap(Transformer::interlaced(whole)));
     let range = load("pole", &[1, 2], 1000.0, 0.0);
-    model.loads.push(Load { voltage: 240.0, model: LoadModel::Impedance, ..range });
+    model.loads.push(Load {
+        voltage: 240.0,
+        curve: Curve::unbounded(LoadModel::Impedance),
+        ..range
+    });
 
     let feeder = solved(&model, Control::Fixed);
     let [one, two] = [1, 2].map(|leg| node(&feeder, "pole", leg));
@@ -30,14 +33,15 @@ fn loads_follow_the_curves_of_opendss() {
     for (curve, kw, kvar) in [
         (LoadModel::Power, [16.0, 69.4737, 100.0, 109.7506], 50.0),
         (LoadModel::Impedance, [16.0, 64.0, 94.09, 121.0], 47.045),
-        (LoadModel::Mixed, [16.0, 69.4737, 97.0, 109.7506], 47.045),
+        (LoadModel::Exponents([1.0, 2.0]), [16.0, 69.4737, 97.0, 109.7506], 47.045),
         (LoadModel::Current, [16.0, 66.6667, 97.0, 115.2381], 48.5),
     ] {
         for (per_unit, kw) in [0.4, 0.8, 0.97, 1.1].into_iter().zip(kw) {
             let mut model = source(KV);
-            model.source.per_unit = per_unit;
+            model.sources[0].per_unit = per_unit;
             let rated = load("source", WYE, 100.0, 50.0);
-            model.loads.push(Load { model: curve, min_pu: 0.95, max_pu: 1.05, ..rated });
+            let curve = Curve { model: curve, min_pu: 0.95, max_pu: 1.05, ..rated.curve };
+            model.loads.push(Load { curve, ..rated });
             let kvar = if per_unit == 0.97 { kvar } else { kw / 2.0 };
             assert_near(consumed(&solved(&model, Control::Fixed)), Complex::new(kw, kvar), 1e-3);
         }
@@ -56,7 +60,8 @@ fn transformers_step_up_and_down_as_in_opendss() {
         (WYE, ABC, 34500.0, 32398.384, 57.7315),
     ] {
         let mut model = source(12470.0);
-        (model.source.z1, model.source.z0) = (Complex::new(0.1, 0.5), Complex::new(0.3, 1.5));
+        (model.sources[0].z1, model.sources[0].z0) =
+            (Complex::new(0.1, 0.5), Complex::new(0.3, 1.5));
         let high = Winding { tap: 1.025, ..winding("source", primary, 12470.0) };
         let low = Winding { tap: 0.975, ..winding("b", secondary, rated) };
         let magnetising = Complex::new(0.003, -0.01);
@@ -71,6 +76,8 @@ fn transformers_step_up_and_down_as_in_opendss() {
             connection,
             voltage: rated,
             vars: 150e3,
+            steps: 1,
+            steps_on: 1,
         });
 
         let feeder = solved(&model, Control::Fixed);
@@ -90,7 +97,7 @@ fn a_floating_star_point_meets_millmans_theorem_at_any_scale() {
     let kw = [100.0, 200.0, 400.0];
     for (phase, kw) in (1..).zip(kw) {
         let (name, rated) = (phase.to_string(), load("source", &[phase, 4], kw, 0.0));
-        model.loads.push(Load { name, model: LoadModel::Impedance, ..rated });
+        model.loads.push(Load { name, curve: Curve::unbounded(LoadModel::Impedance), ..rated });
     }
     let mut feeder = solved(&model, Control::Fixed);
     for scale in [0.01, 5.0] {

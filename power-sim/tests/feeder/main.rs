@@ -8,8 +8,8 @@ mod regulators;
 mod scripts;
 
 use gridwitness_power_sim::feeder::{
-    CentreTap, Complex, Connection, Control, Feeder, Line, Load, LoadModel, Matrix, Model,
-    NodeVoltage, Place, Regulator, Switch, Terminal, Transformer, VoltageSource, Winding,
+    Complex, Connection, Control, Curve, Feeder, Line, Load, LoadModel, Matrix, Model, NodeVoltage,
+    Pick, Place, Regulator, Switch, Terminal, Transformer, VoltageSource, Winding,
 };
 
 const ABC: &[u8] = &[1, 2, 3];
@@ -44,6 +44,8 @@ fn line(from: &str, to: &str, nodes: &[u8]) -> Line {
         impedance: Matrix::from_sequence(nodes.len(), z1, z0),
         capacitance: Matrix::zeros(nodes.len()),
         rating: Some(400.0),
+        length: Some(1000.0),
+        open: Vec::new(),
     }
 }
 
@@ -63,9 +65,9 @@ fn load(bus: &str, nodes: &[u8], kw: f64, kvar: f64) -> Load {
         connection: Connection::Wye,
         voltage: if phases == 1 { KV / 3f64.sqrt() } else { KV },
         power: Complex::new(kw, kvar) * 1e3,
-        model: LoadModel::Power,
-        min_pu: 0.7,
-        max_pu: 1.2,
+        curve: Curve { model: LoadModel::Power, min_pu: 0.7, max_pu: 1.2, faded_pu: Some(0.5) },
+        is_generator: false,
+        shapes: [None; 3],
     }
 }
 
@@ -81,12 +83,13 @@ fn transformer(name: &str, windings: [Winding; 2]) -> Transformer {
         name: name.to_owned(),
         place: Place::default(),
         phases: if windings[0].terminal.nodes.len() == 2 { 1 } else { 3 },
-        windings,
+        windings: windings.into(),
         rating: 1e6,
-        impedance: Complex::new(0.01, 0.06),
+        impedances: vec![Complex::new(0.01, 0.06)],
         magnetising: Complex::ZERO,
         anti_float: 1e-6,
-        centre_tap: None,
+        has_central_core: false,
+        leads: false,
     }
 }
 
@@ -104,25 +107,12 @@ fn regulated() -> Model {
     model.lines = vec![line("source", "in", ABC), line("out", "end", ABC)];
     for (phase, name, kw) in [(1, "a", 400.0), (2, "b", 250.0), (3, "c", 300.0)] {
         let windings = ["in", "out"].map(|bus| winding(bus, &[phase, 0], 2400.0));
-        let impedance = Complex::new(1e-4, 1e-4);
-        model.transformers.push(Transformer { impedance, ..transformer(name, windings) });
+        let impedances = vec![Complex::new(1e-4, 1e-4)];
+        model.transformers.push(Transformer { impedances, ..transformer(name, windings) });
         model.loads.push(Load { name: name.to_owned(), ..load("end", &[phase, 0], kw, kw / 3.0) });
-        model.regulators.push(Regulator {
-            name: name.to_owned(),
-            place: Place::default(),
-            transformer: name.to_uppercase(),
-            winding: 1,
-            phase: 0,
-            target: 122.0,
-            band: 2.0,
-            pt_ratio: 20.0,
-            ct_rating: 700.0,
-            compensation: Complex::ZERO,
-            step: 0.00625,
-            min_tap: 0.9,
-            max_tap: 1.1,
-            is_type_b: false,
-        });
+        let usual =
+            Regulator::new(name.into(), Place::default(), name.to_uppercase(), [122.0, 2.0]);
+        model.regulators.push(Regulator { pt_ratio: 20.0, ct_rating: 700.0, ..usual });
     }
     model
 }

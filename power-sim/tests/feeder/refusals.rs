@@ -14,37 +14,11 @@ fn refused(change: impl FnOnce(&mut Model), parts: &[&str]) {
 }
 
 #[test]
-fn a_loop_is_refused_with_the_elements_around_it() {
-    let ring = [line("end", "x", ABC), line("x", "y", &[2]), line("y", "end", &[2])];
-    let parts = ["`x-y` closes a loop at phase B", "one of `x-y`, `y-end`, `end-x`"];
-    refused(|model| model.lines.extend(ring), &parts);
-    refused(|model| model.switches.push(switch("end", "source", true)), &["loop", "`end-source`"]);
-    refused(|model| model.lines.push(line("end", "out", &[3])), &["loop", "`end-out`, `out-end`"]);
-    refused(|model| model.lines.push(line("end", "END", ABC)), &["`end-END` closes a loop"]);
-    let twins = ["t1", "t2"]
-        .map(|name| transformer(name, [winding("end", WYE, KV), winding("low", WYE, 480.0)]));
-    refused(|model| model.transformers.extend(twins), &["`t2` closes a loop", "`t1`"]);
-}
-
-#[test]
-fn a_line_that_joins_two_phases_is_no_bank() {
-    let crossed = Line { to: Terminal::new("x", [1]), name: "b".into(), ..line("end", "x", &[2]) };
-    refused(|model| model.lines.extend([line("end", "x", &[1]), crossed]), &["closes a loop"]);
-}
-
-#[test]
 fn an_island_is_refused_at_its_line() {
     let file = Source::new("town.dss", "new circuit.town\nnew load.ennd\n");
     let stray = Load { place: Place::new(&file, 21..30), ..load("ennd", WYE, 1.0, 0.0) };
     let parts = ["load `ennd` is on an island", "town.dss:2", "did you mean bus `end`?"];
     refused(|model| model.loads.push(stray), &parts);
-    refused(|model| model.lines.push(line("x", "y", ABC)), &["line `x-y` is on an island"]);
-
-    let cut_off = |model: &mut Model| {
-        model.switches.push(switch("end", "x", false));
-        model.loads.push(load("x", WYE, 1.0, 0.0));
-    };
-    refused(cut_off, &["island", "close a switch"]);
     let wrong_phase = |model: &mut Model| {
         model.lines.push(line("end", "x", &[1]));
         model.loads.push(load("x", &[3, 0], 1.0, 0.0));
@@ -54,14 +28,15 @@ fn an_island_is_refused_at_its_line() {
 
 #[test]
 fn a_neutral_that_nothing_holds_is_refused() {
-    refused(|model| model.lines.push(line("end", "x", &[4])), &["nothing fixes", "bus `end`"]);
+    let stray = [line("end", "x", &[1]), Line { name: "n".into(), ..line("end", "x", &[4]) }];
+    refused(|model| model.lines.extend(stray), &["nothing fixes", "bus `end`"]);
 }
 
 #[test]
 fn bad_values_are_refused_by_element() {
     refused(|m| m.frequency = 0.0, &["frequency of 0"]);
-    refused(|m| m.source.z0 = Complex::ZERO, &["the source needs an impedance"]);
-    refused(|m| m.source.terminal.nodes[2] = 0, &["must feed three phases"]);
+    refused(|m| m.sources[0].z0 = Complex::ZERO, &["the source needs an impedance"]);
+    refused(|m| m.sources[0].terminal.nodes[2] = 0, &["must feed one to three phases"]);
     refused(|m| m.lines[0].impedance = Matrix::zeros(3), &["line `source-in`", "singular"]);
     refused(|m| m.lines[0].impedance[(0, 1)] *= 2.0, &["not symmetric"]);
     refused(|m| m.lines[0].impedance[(1, 1)].re = -1.0, &["negative resistance"]);
@@ -70,16 +45,16 @@ fn bad_values_are_refused_by_element() {
     refused(|m| m.lines[0].to.nodes[1] = 1, &["a phase of `in` twice"]);
     refused(|m| m.lines[1].name = "SOURCE-IN".into(), &["defined twice"]);
     refused(|m| m.transformers[0].rating = -5.0, &["transformer `a` has a rating of -5"]);
-    refused(|m| m.transformers[0].phases = 2, &["2 phases"]);
-    refused(|m| m.transformers[0].impedance = Complex::ZERO, &["zero or negative impedance"]);
+    refused(|m| m.transformers[0].phases = 4, &["4 phases"]);
+    refused(|m| m.transformers[0].impedances[0] = Complex::ZERO, &["zero or negative impedance"]);
     refused(|m| m.regulators[0].transformer = "z".into(), &["unknown transformer `z`"]);
     refused(|m| m.regulators[0].transformer = "b".into(), &["`b` moves transformer `B`, as `a`"]);
-    refused(|m| m.regulators[0].phase = 1, &["regulator `a` watches a phase"]);
+    refused(|m| m.regulators[0].phase = Pick::Phase(1), &["regulator `a` watches a phase"]);
     refused(|m| m.regulators[0].winding = 2, &["unknown winding"]);
     refused(|m| m.regulators[0].max_tap = f64::NAN, &["highest tap"]);
     refused(|m| m.loads[0].power.re = f64::INFINITY, &["load `a` has no finite power"]);
     refused(|m| m.loads[0].terminal.nodes[0] = 0, &["both ends of a phase"]);
-    refused(|m| m.loads[0].min_pu = 2.0, &["empty range"]);
+    refused(|m| m.loads[0].curve.min_pu = 2.0, &["empty range"]);
 }
 
 #[test]

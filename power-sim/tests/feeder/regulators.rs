@@ -52,7 +52,7 @@ fn a_band_narrower_than_a_step_ends_on_the_nearest_step() {
 fn a_regulator_that_overshoots_for_ever_is_named() {
     // A source far above the rating makes each step several times as large as the control expects.
     let mut model = regulated();
-    model.source.per_unit = 3.0;
+    model.sources[0].per_unit = 3.0;
     model.loads.clear();
     model.regulators.truncate(1);
     (model.regulators[0].target, model.regulators[0].band) = (361.4, 0.1);

@@ -3,20 +3,24 @@
 use std::f64::consts::TAU;
 
 use super::Read;
-use super::circuit::{Circuit, Element, Entry, cannot_copy};
+use super::circuit::Circuit;
+use super::class::{Element, Entry, cannot_copy};
 use super::value::{Bus, MOST_CONDUCTORS, Unit, Value};
-use crate::feeder::{self, Complex, EarthModel, Matrix};
+use super::wires::LineGeometry;
+use crate::feeder::{self, BranchKind, Complex, EarthModel, Matrix, Model, Switch, Terminal};
 
 const KILOFOOT: Unit = Some(304.8);
 
 /// Where its impedance comes from.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 enum Origin {
     /// Its own constants, which are per the first unit that is stated after them.
     Own(Unit),
     /// A copy of a line code's constants, which are per this unit.
     Code(Unit),
     Geometry(usize),
+    /// A geometry of its own, from a spacing and wires.
+    Spacing(Box<LineGeometry>),
 }
 
 #[derive(Clone)]
@@ -29,9 +33,9 @@ pub(super) struct Line {
     unit: Unit,
     earth: EarthModel,
     rating: Option<f64>,
-    pub(super) is_switch: bool,
-    /// By terminal.
-    pub(super) is_open: [bool; 2],
+    /// The earth's ohm-metres, if it names them.
+    resistivity: Option<f64>,
+    is_switch: bool,
 }
 
 impl Element for Line {
@@ -40,7 +44,7 @@ impl Element for Line {
         cmatrix switch rg xg rho geometry units spacing wires earthmodel cncables tscables b1 b0 \
         seasons ratings linetype normamps emergamps faultrate pctperm repair basefreq enabled like";
     const HARMLESS: &str = "rg xg seasons ratings linetype emergamps faultrate pctperm repair";
-    const ONLY: &[(&str, &str)] = &[("rho", "100")];
+    const KIND: Option<BranchKind> = Some(BranchKind::Line);
 
     fn new(circuit: &Circuit) -> Self {
         Self {
@@ -50,14 +54,14 @@ impl Element for Line {
             origin: Origin::Own(None),
             length: 1.0,
             unit: None,
-            earth: circuit.earth,
+            earth: circuit.options.earth,
             rating: None,
             is_switch: false,
-            is_open: [false; 2],
+            resistivity: None,
         }
     }
 
-    fn set(&mut self, property: &str, value: &Value, circuit: &Circuit) -> Read<bool> {
+    fn set(&mut self, property: &str, value: &Value, circuit: &mut Circuit) -> Read<bool> {
         match property {
             "bus1" => self.buses[0] = value.bus()?,
             "bus2" => self.buses[1] = value.bus()?,
@@ -71,7 +75,20 @@ impl Element for Line {
                     *unit = self.unit;
                 }
             }
-            "linecode" => self.take_code(&circuit.codes[circuit.codes.find(value)?].element),
+            "linecode" => self.take_code(circuit.codes.named(value)?),
+            "rho" => self.resistivity = Some(value.positive()?),
+            "spacing" => {
+                self.origin =
+                    Origin::Spacing(LineGeometry::spaced(circuit.spacings.named(value)?).into());
+            }
+            "wires" | "cncables" | "tscables" => {
+                let Origin::Spacing(geometry) = &mut self.origin else {
+                    let error = value.error(format!("`{property}` comes before any `spacing`"));
+                    return Err(error.help("name the spacing first"));
+                };
+                geometry.set(property, value, circuit)?;
+                self.rating = geometry.rating;
+            }
             "geometry" => {
                 let index = circuit.geometries.find(value)?;
                 self.origin = Origin::Geometry(index);
@@ -86,7 +103,7 @@ impl Element for Line {
                     (self.length, self.origin, self.unit) = (0.001, Origin::Own(None), None);
                 }
             }
-            _ if self.constants.set(property, value, circuit.frequency)? => {
+            _ if self.constants.set(property, value, circuit.options.frequency)? => {
                 self.has_capacitance |= property.starts_with(['c', 'b']);
                 (self.origin, self.unit) = (Origin::Own(None), None);
             }
@@ -95,9 +112,24 @@ impl Element for Line {
         Ok(true)
     }
 
+    /// The earth of a line becomes that of its geometry, and so of all other lines that share it.
+    fn finish_edit(&mut self, circuit: &mut Circuit) {
+        let geometry = match &mut self.origin {
+            Origin::Geometry(index) => &mut circuit.geometries[*index].element,
+            Origin::Spacing(own) => own,
+            _ => return,
+        };
+        geometry.resistivity = self.resistivity.unwrap_or(geometry.resistivity);
+    }
+
+    fn phases_at(&self, terminal: usize, circuit: &Circuit) -> Option<Terminal> {
+        let phases = self.phases(circuit);
+        Some(self.buses.get(terminal)?.terminal(phases, phases))
+    }
+
     /// OpenDSS copies the constants and the length, but not their units.
     fn copy_from(&mut self, other: Self, name: &Value) -> Read {
-        if matches!(other.origin, Origin::Geometry(_)) {
+        if matches!(other.origin, Origin::Geometry(_) | Origin::Spacing(_)) {
             return Err(cannot_copy("the geometry", name));
         }
         if other.constants.is_stale {
@@ -124,18 +156,25 @@ impl Line {
         (self.origin, self.rating) = (Origin::Code(code.unit), code.rating);
     }
 
+    fn geometry<'a>(&'a self, circuit: &'a Circuit) -> Option<&'a LineGeometry> {
+        match &self.origin {
+            Origin::Geometry(index) => Some(&circuit.geometries[*index].element),
+            Origin::Spacing(own) => Some(own),
+            _ => None,
+        }
+    }
+
+    fn phases(&self, circuit: &Circuit) -> usize {
+        self.geometry(circuit).map_or(self.constants.phases(), LineGeometry::conductors)
+    }
+
     fn set_phases(&mut self, value: &Value, circuit: &Circuit) -> Read {
         let phases = value.count(MOST_CONDUCTORS)?;
-        let fixed = match self.origin {
-            Origin::Geometry(index) => circuit.geometries[index].element.conductors(),
-            _ if self.constants.has_matrices || phases == self.constants.phases() => {
-                self.constants.phases()
-            }
-            _ => {
-                rebuild(&mut self.constants, phases);
-                phases
-            }
-        };
+        let is_free = self.geometry(circuit).is_none() && !self.constants.has_matrices;
+        if is_free && phases != self.constants.phases() {
+            rebuild(&mut self.constants, phases);
+        }
+        let fixed = self.phases(circuit);
         if phases == fixed {
             return Ok(());
         }
@@ -143,16 +182,8 @@ impl Line {
         Err(error.help("give it a line code or a geometry with as many phases"))
     }
 
-    /// Ohms and farads, for the whole length.
-    fn matrices(&self, circuit: &Circuit) -> Read<(Matrix, Matrix)> {
-        let per = match self.origin {
-            Origin::Own(unit) | Origin::Code(unit) => unit,
-            Origin::Geometry(index) => {
-                let (ohms, farads) = circuit.geometries[index].matrices(self.earth, circuit)?;
-                let metres = self.length * self.unit.unwrap_or(1.0);
-                return Ok((ohms.scaled(metres), farads.scaled(metres)));
-            }
-        };
+    /// Ohms and farads for the whole length, from constants that are `per` some unit.
+    fn matrices(&self, per: Unit) -> (Matrix, Matrix) {
         let mut constants = self.constants.clone();
         if constants.is_stale {
             if !self.has_capacitance {
@@ -161,7 +192,7 @@ impl Line {
             rebuild(&mut constants, self.constants.phases());
         }
         let length = self.length * ratio(self.unit, per);
-        Ok((constants.impedance.scaled(length), constants.capacitance.scaled(length * 1e-9)))
+        (constants.impedance.scaled(length), constants.capacitance.scaled(length * 1e-9))
     }
 }
 
@@ -179,13 +210,62 @@ fn ratio(unit: Unit, other: Unit) -> f64 {
 }
 
 impl Entry<Line> {
-    pub(super) fn model(&self, circuit: &Circuit) -> Read<feeder::Line> {
-        let (impedance, capacitance) = self.element.matrices(circuit)?;
-        let order = impedance.order();
-        self.element.buses.iter().try_for_each(|bus| self.check_nodes(bus, order))?;
-        let [from, to] = self.element.buses.each_ref().map(|bus| bus.terminal(order, order));
-        let (name, place, rating) = (self.name.clone(), self.place.clone(), self.element.rating);
-        Ok(feeder::Line { name, place, from, to, impedance, capacitance, rating })
+    /// One that is disabled counts as an open switch, which explains what lies dead behind it.
+    pub(super) fn add_to(&self, model: &mut Model, circuit: &Circuit) -> Read {
+        let (line, order) = (&self.element, self.element.phases(circuit));
+        let [from, to] = line.buses.each_ref().map(|bus| bus.terminal(order, order));
+        let (name, place, rating) = (self.name.clone(), self.place.clone(), line.rating);
+        if !self.is_enabled {
+            let resistance = Switch::MICRO_OHM;
+            if line
+                .buses
+                .iter()
+                .all(|bus| !bus.name.is_empty() && self.check_nodes(bus, order).is_ok())
+            {
+                model.switches.push(Switch {
+                    name,
+                    place,
+                    from,
+                    to,
+                    closed: false,
+                    resistance,
+                    rating,
+                });
+            }
+            return Ok(());
+        }
+        line.buses.iter().try_for_each(|bus| self.check_nodes(bus, order))?;
+        let ((impedance, capacitance), unit) = match (&line.origin, line.geometry(circuit)) {
+            (&Origin::Own(per) | &Origin::Code(per), _) => (line.matrices(per), line.unit.or(per)),
+            (origin, geometry) => {
+                let error = |problem: &str| match origin {
+                    Origin::Geometry(index) => circuit.geometries[*index].error(problem),
+                    _ => self.error(problem),
+                };
+                let geometry = geometry.expect("a line has constants or a geometry");
+                let (ohms, farads) = geometry.matrices(line.earth, circuit, error)?;
+                let metres = line.length * line.unit.unwrap_or(1.0);
+                ((ohms.scaled(metres), farads.scaled(metres)), line.unit.or(Some(1.0)))
+            }
+        };
+        // Lines that stand for switches are seldom given a unit.
+        let is_short =
+            line.is_switch || line.length <= 0.001 || impedance[(0, 0)].l1_norm() < 0.005;
+        let length = unit.map(|unit| unit * line.length).or(is_short.then_some(0.0));
+        let open =
+            (0..2 * order).filter(|at| self.open[at / order] >> (at % order) & 1 == 1).collect();
+        model.lines.push(feeder::Line {
+            name,
+            place,
+            from,
+            to,
+            impedance,
+            capacitance,
+            rating,
+            length,
+            open,
+        });
+        Ok(())
     }
 
     /// Phases that were given no node take their own number, which a written one may have taken.
@@ -199,7 +279,7 @@ impl Entry<Line> {
             Origin::Code(_) => {
                 (" from its line code", format!("use a line code with `nphases={written}`"))
             }
-            Origin::Geometry(_) => {
+            Origin::Geometry(_) | Origin::Spacing(_) => {
                 (" from its geometry", format!("use a geometry with `nphases={written}`"))
             }
         };
@@ -252,6 +332,18 @@ impl Constants {
         (self.has_matrices, self.is_stale) = (false, false);
     }
 
+    /// Grounds a conductor, and takes it out of the matrices.
+    fn remove(&mut self, neutral: usize) {
+        let order = self.phases();
+        let last =
+            |at: usize| if at + 1 == order { neutral } else { at + usize::from(at >= neutral) };
+        let (z, c) = (&self.impedance, &self.capacitance);
+        (self.impedance, self.capacitance) = (
+            Matrix::from_fn(order, |i, j| z[(last(i), last(j))]).reduced(order - 1),
+            Matrix::from_fn(order - 1, |i, j| c[(last(i), last(j))]),
+        );
+    }
+
     /// Sets a sequence value or a matrix, or gives `false` if the property is neither.
     fn set(&mut self, property: &str, value: &Value, frequency: f64) -> Read<bool> {
         let sequence = usize::from(property.ends_with('0'));
@@ -293,6 +385,8 @@ pub(super) struct LineCode {
     constants: Constants,
     unit: Unit,
     rating: Option<f64>,
+    /// The conductor that `kron` removes, from 1; or 0 for none.
+    neutral: usize,
 }
 
 impl Element for LineCode {
@@ -300,24 +394,35 @@ impl Element for LineCode {
     const PROPERTIES: &str = "nphases r1 x1 r0 x0 c1 c0 units rmatrix xmatrix cmatrix basefreq \
         normamps emergamps faultrate pctperm repair kron rg xg rho neutral b1 b0 seasons ratings \
         linetype like";
-    const HARMLESS: &str =
-        "emergamps faultrate pctperm repair rg xg rho neutral seasons ratings linetype";
-    const ONLY: &[(&str, &str)] = &[("kron", "no")];
+    const HARMLESS: &str = "emergamps faultrate pctperm repair rg xg rho seasons ratings linetype";
     const IS_DATA: bool = true;
 
     fn new(_: &Circuit) -> Self {
-        Self { constants: Constants::new(), unit: None, rating: None }
+        Self { constants: Constants::new(), unit: None, rating: None, neutral: 3 }
     }
 
-    fn set(&mut self, property: &str, value: &Value, circuit: &Circuit) -> Read<bool> {
+    fn set(&mut self, property: &str, value: &Value, circuit: &mut Circuit) -> Read<bool> {
         match property {
             "nphases" => match value.count(MOST_CONDUCTORS)? {
                 same if same == self.constants.phases() => self.constants.has_matrices = false,
-                other => self.constants.rebuild(other),
+                other => {
+                    self.constants.rebuild(other);
+                    self.neutral = other;
+                }
             },
+            "neutral" if value.number()? == 0.0 => self.neutral = 0,
+            "neutral" => self.neutral = value.count(self.constants.phases())?,
+            "kron"
+                if value.flag()? && self.constants.has_matrices && self.constants.phases() > 1 =>
+            {
+                if let Some(neutral) = std::mem::take(&mut self.neutral).checked_sub(1) {
+                    self.constants.remove(neutral);
+                }
+            }
+            "kron" => {}
             "units" => self.unit = value.unit()?,
             "normamps" => self.rating = rating(value)?,
-            _ => return self.constants.set(property, value, circuit.frequency),
+            _ => return self.constants.set(property, value, circuit.options.frequency),
         }
         Ok(true)
     }

@@ -1,33 +1,146 @@
-//! The shunt elements: `load` and `capacitor`.
+//! `load`
 
-use super::circuit::{Circuit, Element, Entry, cannot_copy};
+use super::Read;
+use super::circuit::Circuit;
+use super::class::{Element, Entry, cannot_copy};
+use super::options::Options;
+use super::reactor::Grounding;
 use super::value::{Bus, Value};
-use super::{Read, expand};
-use crate::feeder::{self, Complex, Connection, LoadModel, same_name};
+use crate::feeder::{self, Complex, Connection, Curve, LoadModel, Model, Terminal};
 
-/// The two values that its power follows from. The latest of `kw`, `kvar` and `kva` decides.
+/// What loads and generators have in common.
+#[derive(Clone)]
+pub(super) struct Shunt {
+    bus: Bus,
+    pub(super) phases: usize,
+    connection: Connection,
+    kv: f64,
+    pub(super) kw: f64,
+    pub(super) kvar: f64,
+    /// Negative if it leads.
+    pub(super) power_factor: f64,
+    /// The voltages between which its model holds.
+    pub(super) range: [f64; 2],
+    /// `daily`, `yearly` and `duty`.
+    shapes: [Option<usize>; 3],
+    status: &'static str,
+}
+
+impl Shunt {
+    pub(super) fn new(kw: f64, kvar: f64, range: [f64; 2]) -> Self {
+        let (bus, connection, shapes) = Default::default();
+        let (phases, kv, power_factor, status) = (3, 12.47, 0.88, "variable");
+        Self { bus, phases, connection, kv, kw, kvar, power_factor, range, shapes, status }
+    }
+
+    pub(super) fn set(&mut self, property: &str, value: &Value) -> Read<bool> {
+        match property {
+            "bus1" => self.bus = value.bus()?,
+            "phases" => self.phases = value.count(3)?,
+            "conn" => self.connection = value.connection()?,
+            "kv" => self.kv = value.positive()?,
+            "kw" => self.kw = value.number()?,
+            "kvar" => self.kvar = value.number()?,
+            "pf" => {
+                self.power_factor = value.number()?;
+                if self.power_factor == 0.0 || self.power_factor.abs() > 1.0 {
+                    return Err(value.is_not("a power factor", "give -1 to 1, but not 0"));
+                }
+            }
+            "vminpu" => self.range[0] = value.number()?,
+            "vmaxpu" => self.range[1] = value.number()?,
+            "status" => self.status = value.choice("variable fixed exempt")?,
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    /// Sets a shape. One in actual units also sets the power to its peak, and then says so.
+    pub(super) fn set_shape(
+        &mut self,
+        property: &str,
+        name: &Value,
+        circuit: &mut Circuit,
+    ) -> Read<bool> {
+        let index = circuit.shapes.find(name).ok();
+        self.shapes[usize::from(property == "yearly") + 2 * usize::from(property == "duty")] =
+            index;
+        let Some(index) = index else {
+            if !matches!(&*name.lowercase(), "" | "none") && circuit.notices.is_empty() {
+                circuit.notices.push(name.error(format!("passed over the unknown shape `{name}`")));
+            }
+            return Ok(false);
+        };
+        let peak = circuit.shapes[index].actual_peak()?;
+        peak.into_iter().for_each(|peak| [self.kw, self.kvar] = peak);
+        Ok(peak.is_some())
+    }
+
+    /// Works out the vars from the watts.
+    pub(super) fn apply_power_factor(&mut self) {
+        let factor = self.power_factor;
+        self.kvar = self.kw * (1.0 - factor * factor).sqrt() / factor;
+    }
+
+    /// Works out the power factor from both.
+    pub(super) fn find_power_factor(&mut self) {
+        let kva = libm::hypot(self.kw, self.kvar);
+        if kva > 0.0 {
+            self.power_factor = self.kw / kva * if self.kw * self.kvar < 0.0 { -1.0 } else { 1.0 };
+        }
+    }
+
+    /// `like` copies all but the bus.
+    pub(super) fn like(&self, other: &Self, name: &Value) -> Read<Self> {
+        if other.connection == Connection::Delta && other.phases == 3 {
+            return Err(cannot_copy("the three-phase delta", name));
+        }
+        Ok(Self { bus: self.bus.clone(), ..other.clone() })
+    }
+
+    pub(super) fn phases_at(&self, terminal: usize) -> Option<Terminal> {
+        (terminal == 0).then(|| self.bus.terminal(self.phases, self.phases))
+    }
+
+    /// The load that it is, times the `scale` of its class.
+    pub(super) fn model<T>(&self, entry: &Entry<T>, curve: Curve, scale: f64) -> feeder::Load {
+        let &Self { phases, connection, status, .. } = self;
+        let scale = if status == "variable" { scale } else { 1.0 };
+        let has_fixed_vars =
+            matches!(curve.model, LoadModel::FixedVars | LoadModel::FixedReactance);
+        let power =
+            Complex::new(self.kw * scale, self.kvar * if has_fixed_vars { 1.0 } else { scale });
+        let (name, place) = (entry.name.clone(), entry.place.clone());
+        let terminal = self.bus.connected(connection, phases);
+        let load = feeder::Load::new(name, place, terminal, self.kv * 1e3, power * 1e3, curve);
+        let shapes = if status == "fixed" { [None; 3] } else { self.shapes };
+        feeder::Load { phases, connection, shapes, ..load }
+    }
+}
+
+/// What its power follows from, beside its power factor. The latest of their properties decides.
 #[derive(Clone, Copy)]
 enum Given {
-    KwAndFactor,
+    Kw,
     KwAndKvar,
-    KvaAndFactor(f64),
+    Kva(f64),
 }
 
 #[derive(Clone)]
 pub(super) struct Load {
-    bus: Bus,
-    phases: usize,
-    connection: Connection,
-    kv: f64,
+    shunt: Shunt,
     given: Given,
-    kw: f64,
-    kvar: f64,
-    /// Negative if it leads.
-    power_factor: f64,
-    model: LoadModel,
-    min_pu: f64,
-    max_pu: f64,
-    follows_loadmult: bool,
+    /// Whether `pf` was given after any `kvar`.
+    has_power_factor: bool,
+    /// `xfkva` and `allocationfactor`.
+    connected: [f64; 2],
+    /// `kwh`, `kwhdays` and `cfactor`.
+    billed: [f64; 3],
+    model: usize,
+    exponents: [f64; 2],
+    zipv: Option<[f64; 7]>,
+    faded_pu: f64,
+    grounding: Grounding,
 }
 
 impl Element for Load {
@@ -36,177 +149,137 @@ impl Element for Load {
         xneut status class vminpu vmaxpu vminnorm vminemerg xfkva allocationfactor kva %mean \
         %stddev cvrwatts cvrvars kwh kwhdays cfactor cvrcurve numcust zipv %seriesrl relweight \
         vlowpu puxharm xrharm spectrum basefreq enabled like";
-    const HARMLESS: &str = "yearly daily duty growth class vminnorm vminemerg %mean %stddev \
-        cvrcurve numcust zipv %seriesrl relweight puxharm xrharm spectrum";
-    const ONLY: &[(&str, &str)] =
-        &[("rneut", "-1"), ("xneut", "0"), ("cvrwatts", "1"), ("cvrvars", "2"), ("vlowpu", "0.5")];
+    const HARMLESS: &str = "growth class vminnorm vminemerg %mean %stddev cvrcurve numcust \
+        %seriesrl relweight puxharm xrharm spectrum";
 
     fn new(_: &Circuit) -> Self {
+        let mut shunt = Shunt::new(10.0, 0.0, [0.95, 1.05]);
+        shunt.apply_power_factor();
         Self {
-            bus: Bus::default(),
-            phases: 3,
-            connection: Connection::Wye,
-            kv: 12.47,
-            given: Given::KwAndFactor,
-            kw: 10.0,
-            kvar: 0.0,
-            power_factor: 0.88,
-            model: LoadModel::Power,
-            min_pu: 0.95,
-            max_pu: 1.05,
-            follows_loadmult: true,
+            shunt,
+            given: Given::Kw,
+            has_power_factor: false,
+            connected: [0.0, 0.5],
+            billed: [0.0, 30.0, 4.0],
+            model: 1,
+            exponents: [1.0, 2.0],
+            zipv: None,
+            faded_pu: 0.5,
+            grounding: Grounding::NONE,
         }
     }
 
-    fn set(&mut self, property: &str, value: &Value, _: &Circuit) -> Read<bool> {
+    fn set(&mut self, property: &str, value: &Value, circuit: &mut Circuit) -> Read<bool> {
         match property {
-            "bus1" => self.bus = value.bus()?,
-            "phases" => self.phases = value.count(3)?,
-            "conn" => self.connection = value.connection()?,
-            "kv" => self.kv = value.positive()?,
-            "kw" => (self.kw, self.given) = (value.number()?, Given::KwAndFactor),
-            "kvar" => (self.kvar, self.given) = (value.number()?, Given::KwAndKvar),
-            "kva" => self.given = Given::KvaAndFactor(value.number()?),
-            "pf" => {
-                self.power_factor = value.number()?;
-                if self.power_factor == 0.0 || self.power_factor.abs() > 1.0 {
-                    return Err(value.is_not("a power factor", "give -1 to 1, but not 0"));
+            "kw" => self.given = Given::Kw,
+            "kvar" => (self.given, self.has_power_factor) = (Given::KwAndKvar, false),
+            "pf" => self.has_power_factor = true,
+            _ => {}
+        }
+        match property {
+            "kva" => self.given = Given::Kva(value.number()?),
+            "xfkva" | "allocationfactor" | "kwh" | "cfactor" => {
+                self.allocate(property, value.number()?)
+            }
+            "kwhdays" => self.allocate(property, value.positive()?),
+            "daily" | "yearly" | "duty" => {
+                if self.shunt.set_shape(property, value, circuit)? {
+                    self.given = if self.has_power_factor { Given::Kw } else { Given::KwAndKvar };
                 }
             }
-            "model" => self.model = model(value)?,
-            "vminpu" => self.min_pu = value.number()?,
-            "vmaxpu" => self.max_pu = value.number()?,
-            "status" => match expand(value.text(), "variable fixed exempt") {
-                Some((_, status)) => self.follows_loadmult = status == "variable",
-                None => return Ok(false),
-            },
-            _ => return Ok(false),
+            "model" => self.model = value.count(8)?,
+            "cvrwatts" | "cvrvars" => {
+                self.exponents[usize::from(property == "cvrvars")] = value.number()?
+            }
+            "zipv" => {
+                let mut numbers = [0.0; 7];
+                for (number, item) in numbers.iter_mut().zip(value.list_of(7)?) {
+                    *number = item.number()?;
+                }
+                self.zipv = Some(numbers);
+            }
+            "vlowpu" => self.faded_pu = value.number()?,
+            _ => {
+                return Ok(self.shunt.set(property, value)? || self.grounding.set(property, value)?);
+            }
         }
         Ok(true)
     }
 
+    /// OpenDSS does not copy the bill.
     fn copy_from(&mut self, other: Self, name: &Value) -> Read {
-        if other.connection == Connection::Delta && other.phases == 3 {
-            return Err(cannot_copy("the three-phase delta", name));
-        }
-        *self = Self { bus: self.bus.clone(), ..other };
+        *self = Self { shunt: self.shunt.like(&other.shunt, name)?, billed: self.billed, ..other };
         Ok(())
     }
 
     fn finish_edit(&mut self, _: &mut Circuit) {
-        if let Given::KvaAndFactor(kva) = self.given {
-            self.kw = kva * self.power_factor.abs();
+        if let Given::Kva(kva) = self.given {
+            self.shunt.kw = kva * self.shunt.power_factor.abs();
         }
-        let (kw, factor) = (self.kw, self.power_factor);
         match self.given {
-            Given::KwAndKvar if kw == 0.0 && self.kvar == 0.0 => {}
-            Given::KwAndKvar => {
-                let size = kw.abs() / libm::hypot(kw, self.kvar);
-                self.power_factor = if self.kvar < 0.0 { -size } else { size };
-            }
-            _ => self.kvar = kw * (1.0 - factor * factor).sqrt() / factor,
+            Given::KwAndKvar => self.shunt.find_power_factor(),
+            _ => self.shunt.apply_power_factor(),
         }
+    }
+
+    fn phases_at(&self, terminal: usize, _: &Circuit) -> Option<Terminal> {
+        self.shunt.phases_at(terminal)
     }
 }
 
-fn model(value: &Value) -> Read<LoadModel> {
-    match value.count(8)? {
-        1 => Ok(LoadModel::Power),
-        2 => Ok(LoadModel::Impedance),
-        4 => Ok(LoadModel::Mixed),
-        5 => Ok(LoadModel::Current),
-        other => {
-            let error = value.error(format!("a load with `model={other}` is not supported"));
-            Err(error.help("use 1 (power), 2 (impedance), 4 (mixed) or 5 (current)"))
+impl Load {
+    /// Sets one of the properties that size it by its transformer or its bill. The watts follow at
+    /// once, at the power factor that it has by then.
+    pub(super) fn allocate(&mut self, property: &str, number: f64) {
+        let ([kva, share], [kwh, days, factor]) = (&mut self.connected, &mut self.billed);
+        match property {
+            "xfkva" => *kva = number,
+            "allocationfactor" => *share = number,
+            "kwh" => *kwh = number,
+            "kwhdays" => *days = number,
+            _ => *factor = number,
         }
+        if !matches!(property, "xfkva" | "allocationfactor") {
+            self.shunt.kw = *kwh / (*days * 24.0) * *factor;
+        } else if *kva > 0.0 {
+            self.shunt.kw = *kva * *share * self.shunt.power_factor.abs();
+        }
+        self.given = Given::Kw;
+        self.shunt.apply_power_factor();
     }
 }
 
 impl Entry<Load> {
-    pub(super) fn model(&self, loadmult: f64) -> feeder::Load {
-        let Load { phases, connection, kv, kw, kvar, model, min_pu, max_pu, .. } = self.element;
-        let scale = if self.element.follows_loadmult { loadmult } else { 1.0 };
-        feeder::Load {
-            name: self.name.clone(),
-            place: self.place.clone(),
-            terminal: self.element.bus.connected(connection, phases),
-            phases,
-            connection,
-            voltage: kv * 1e3,
-            power: Complex::new(kw, kvar) * scale * 1e3,
-            model,
-            min_pu,
-            max_pu,
+    pub(super) fn add_to(&self, model: &mut Model, options: &Options) -> Read {
+        let Load { ref shunt, exponents, faded_pu, grounding, .. } = self.element;
+        if !self.is_closed(shunt.phases)? {
+            return Ok(());
         }
-    }
-}
-
-#[derive(Clone)]
-pub(super) struct Capacitor {
-    bus: Bus,
-    /// Where a wye's phases end, if not in the ground.
-    far_bus: Option<Bus>,
-    phases: usize,
-    connection: Connection,
-    kv: f64,
-    kvar: f64,
-    is_on: bool,
-}
-
-impl Element for Capacitor {
-    const CLASS: &str = "capacitor";
-    const PROPERTIES: &str = "bus1 bus2 phases kvar kv conn cmatrix cuf r xl harm numsteps states \
-        normamps emergamps faultrate pctperm repair basefreq enabled like";
-    const HARMLESS: &str = "normamps emergamps faultrate pctperm repair";
-    const ONLY: &[(&str, &str)] = &[("r", "0"), ("xl", "0"), ("harm", "0"), ("numsteps", "1")];
-
-    fn new(_: &Circuit) -> Self {
-        let (bus, connection) = (Bus::default(), Connection::Wye);
-        Self { bus, far_bus: None, phases: 3, connection, kv: 12.47, kvar: 1200.0, is_on: true }
-    }
-
-    fn set(&mut self, property: &str, value: &Value, _: &Circuit) -> Read<bool> {
-        match property {
-            "bus1" => (self.bus, self.far_bus) = (value.bus()?, None),
-            "bus2" => self.far_bus = Some(value.bus()?),
-            "phases" => self.phases = value.count(3)?,
-            "conn" => self.connection = value.connection()?,
-            "kv" => self.kv = value.positive()?,
-            "kvar" => self.kvar = value.number()?,
-            "states" => self.is_on = value.number()? != 0.0,
-            _ => return Ok(false),
-        }
-        Ok(true)
-    }
-
-    fn copy_from(&mut self, other: Self, _: &Value) -> Read {
-        *self = Self { bus: self.bus.clone(), far_bus: self.far_bus.take(), ..other };
+        let own = match (self.element.model, self.element.zipv) {
+            (1, _) => LoadModel::Power,
+            (2, _) => LoadModel::Impedance,
+            (3, _) => LoadModel::Exponents([0.0, 2.0]),
+            (4, _) => LoadModel::Exponents(exponents),
+            (5, _) => LoadModel::Current,
+            (6, _) => LoadModel::FixedVars,
+            (7, _) => LoadModel::FixedReactance,
+            (_, Some([zw, iw, pw, zv, iv, pv, cutoff])) => {
+                LoadModel::Zip { shares: [[zw, iw, pw], [zv, iv, pv]], cutoff }
+            }
+            (_, None) => {
+                return Err(self
+                    .error("has `model=8` but no `zipv`")
+                    .help("give its seven numbers"));
+            }
+        };
+        let [min_pu, max_pu] = shunt.range;
+        let curve =
+            Curve { model: own, min_pu: min_pu.max(faded_pu), max_pu, faded_pu: Some(faded_pu) };
+        let load = shunt.model(self, curve, options.load_scale);
+        let name = || format!("load.{}", self.name);
+        let star = (load.connection == Connection::Wye).then_some(&load.terminal);
+        model.reactors.extend(star.and_then(|star| grounding.model(name, &self.place, star)));
+        model.loads.push(load);
         Ok(())
-    }
-}
-
-impl Entry<Capacitor> {
-    /// None if it is switched off.
-    pub(super) fn model(&self) -> Read<Option<feeder::Capacitor>> {
-        let Capacitor { ref bus, phases, connection, kv, kvar, is_on, .. } = self.element;
-        let mut terminal = bus.connected(connection, phases);
-        if connection == Connection::Wye {
-            terminal.nodes[phases] = self.star_point()?;
-        }
-        let (name, place) = (self.name.clone(), self.place.clone());
-        let (voltage, vars) = (kv * 1e3, kvar * 1e3);
-        let model = feeder::Capacitor { name, place, terminal, phases, connection, voltage, vars };
-        Ok(is_on.then_some(model))
-    }
-
-    fn star_point(&self) -> Read<u8> {
-        let Capacitor { bus, far_bus: Some(far), phases, .. } = &self.element else { return Ok(0) };
-        let nodes = far.terminal(*phases, *phases).nodes;
-        let is_one_node = nodes.iter().all(|&node| node == nodes[0]);
-        if is_one_node && (nodes[0] == 0 || same_name(&far.name, &bus.name)) {
-            return Ok(nodes[0]);
-        }
-        let problem = format!("capacitor `{}` is in series, which is not supported", self.name);
-        Err(self.place.error(problem).help("`bus2` must be one node of `bus1`, as in `a.4.4.4`"))
     }
 }

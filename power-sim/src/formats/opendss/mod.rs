@@ -2,10 +2,19 @@
 //! model is the circuit that stands at its end. Whatever could change the power flow is either
 //! understood or refused.
 
+mod capacitor;
 mod circuit;
+mod class;
+mod files;
+mod generator;
 mod line;
 mod load;
+mod options;
+mod protection;
+mod reactor;
+mod regulator;
 mod script;
+mod shape;
 mod source;
 mod transformer;
 mod value;
@@ -25,14 +34,20 @@ pub(super) fn read(path: &Path, files: &InputFiles) -> Read<Model> {
 
 /// Whether `name` is one of the blank-separated `names`.
 fn is_among(name: &str, names: &str) -> bool {
-    names.split_whitespace().any(|known| known == name)
+    names.split_ascii_whitespace().any(|known| known == name)
 }
 
 /// The position and full form of a name among the blank-separated `names`. As in OpenDSS, a
 /// shortened name stands for the first that starts with it.
 fn expand(written: &str, names: &'static str) -> Option<(usize, &'static str)> {
-    let written = written.to_lowercase();
-    let names = || names.split_whitespace().enumerate();
-    let shortened = || names().find(|(_, name)| !written.is_empty() && name.starts_with(&written));
-    names().find(|(_, name)| *name == written).or_else(shortened)
+    let mut shortened = None;
+    for (position, name) in names.split_ascii_whitespace().enumerate() {
+        if name.get(..written.len()).is_some_and(|start| start.eq_ignore_ascii_case(written)) {
+            if name.len() == written.len() {
+                return Some((position, name));
+            }
+            shortened.get_or_insert((position, name));
+        }
+    }
+    shortened.filter(|_| !written.is_empty())
 }

@@ -5,9 +5,12 @@ use std::path::{Path, PathBuf};
 use gridwitness_sim_core::diagnostic::nearest;
 use gridwitness_sim_core::{Diagnostic, InputFiles, Source};
 use indexmap::IndexMap;
+use regex::RegexBuilder;
 
-use super::circuit::{Circuit, Class, Target};
-use super::value::{self, Value, Word, Words};
+use super::circuit::Circuit;
+use super::class::{ALL_CONDUCTORS, Class, Port, Target};
+use super::files::{self, Files};
+use super::value::{self, MOST_CONDUCTORS, Value, Word, Words};
 use super::{Read, expand, is_among};
 use crate::feeder::{Model, Place};
 use crate::formats::includes::Includes;
@@ -21,27 +24,41 @@ const COMMANDS: &str = "new edit more m ~ select save show solve enable disable 
     makeposseq reduce interpolate alignfile top rotate vdiff summary distribute di_plot \
     comparecases yearlycurves cd visualize closedi doscmd estimate reconductor addbusmarker uuids \
     setloadandgenkv nodediff rephase setbusxy latlongcoords batchedit reprocessbuses \
-    clearbusmarkers relcalc var nodelist remove totalpowers giscoords clearall";
+    clearbusmarkers relcalc var nodelist remove totalpowers giscoords clearall wait _solvedirect";
 /// Those that only report or draw.
-const REPORTS: &str = "save show plot reset dump help ? panel sample about get export fileedit \
+const REPORTS: &str = "save show plot reset dump help panel sample about get export fileedit \
     voltages currents powers seqvoltages seqcurrents seqpowers losses phaselosses cktlosses \
     formedit totals classes userclasses zsc zsc10 zscrefresh ysc puvoltages varvalues varnames \
-    buscoords interpolate top rotate vdiff summary di_plot comparecases yearlycurves visualize \
-    closedi addbusmarker uuids nodediff setbusxy latlongcoords clearbusmarkers relcalc nodelist \
-    totalpowers giscoords";
+    interpolate top rotate vdiff summary di_plot comparecases yearlycurves visualize \
+    closedi addbusmarker uuids nodediff clearbusmarkers relcalc nodelist totalpowers giscoords setkvbase \
+    wait _solvedirect";
 /// Those whose work is done whenever a feeder is prepared.
 const IMPLIED: &str = "calcvoltagebases buildy init makebuslist reprocessbuses";
 
 /// Classes that only measure, or only hold data for properties that are refused or not used.
-const PASSIVE: &str = "monitor energymeter sensor loadshape tshape priceshape xycurve growthshape \
-    tcc_curve spectrum cndata tsdata linespacing xfmrcode";
+const PASSIVE: &str = "monitor energymeter sensor tshape priceshape xycurve growthshape spectrum";
+
+/// What every circuit starts with. Of a time-current curve, only the range of currents is needed.
+const BUILT_IN: &str = "\
+new loadshape.default mult=[.677 .6256 .6087 .5833 .58028 .6025 .657 .7477 .832 .88 .94 .989 \
+.985 .98 .9898 .999 1 .958 .936 .913 .876 .876 .828 .756]
+new tcc_curve.a c_array=1
+new tcc_curve.d c_array=1
+new tcc_curve.tlink c_array=2
+new tcc_curve.klink c_array=2
+new tcc_curve.uv1547 c_array=[.5 .9]
+new tcc_curve.ov1547 c_array=1.1
+new tcc_curve.mod_inv c_array=1.1
+new tcc_curve.very_inv c_array=1.1
+new tcc_curve.ext_inv c_array=1.1
+new tcc_curve.definite c_array=1";
 
 /// What `~` continues.
 #[derive(Clone, Copy)]
 enum Active {
     Nothing,
     Element(Class, usize),
-    Passive { is_load_shape: bool },
+    Passive,
 }
 
 pub(super) struct Script {
@@ -55,10 +72,17 @@ pub(super) struct Script {
 impl Script {
     pub(super) fn read(path: &Path, files: &InputFiles) -> Read<Model> {
         let (includes, source) = (Includes::new(path, files, "redirects"), files.read(path)?);
-        let (circuit, active) = (Circuit::new(60.0), Active::Nothing);
-        let mut script = Self { includes, circuit, active, passed: IndexMap::new() };
-        script.run(path, &source)?;
-        let mut model = script.circuit.model(&source)?;
+        let circuit = Circuit::new(60.0, Files { all: files.clone(), folder: folder_of(path) });
+        let mut script =
+            Self { includes, circuit, active: Active::Nothing, passed: IndexMap::new() };
+        script.clear()?;
+        script.run(&source)?;
+        script.circuit.operate_switches();
+        let mut model = script.circuit.model()?.ok_or_else(|| {
+            let error =
+                Diagnostic::new(format!("`{}` has no circuit with a source", source.name()));
+            error.help("give the master file, which has `new circuit.NAME`")
+        })?;
         let passed = script.passed.iter().map(|(what, (place, times))| match times {
             1 => place.error(format!("passed over {what}")),
             _ => place.error(format!("passed over {what}, here and {} more", times - 1)),
@@ -67,20 +91,26 @@ impl Script {
         Ok(model)
     }
 
-    fn run(&mut self, path: &Path, source: &Source) -> Read {
-        let mut folder = folder_of(path);
+    fn clear(&mut self) -> Read {
+        self.circuit = Circuit::new(self.circuit.options.frequency, self.circuit.files.clone());
+        self.run(&Source::new("built-in", BUILT_IN))?;
+        self.active = Active::Nothing;
+        Ok(())
+    }
+
+    fn run(&mut self, source: &Source) -> Read {
         for line in value::lines(source)? {
             let mut words = Words::new(source, line);
             match words.word()? {
                 None => {}
                 Some(Word { name: Some(name), value }) => self.assign(&name, value, words)?,
-                Some(Word { value, .. }) => self.command(&value, words, &mut folder)?,
+                Some(Word { value, .. }) => self.command(&value, words)?,
             }
         }
         Ok(())
     }
 
-    fn command(&mut self, written: &Value, mut rest: Words, folder: &mut PathBuf) -> Read {
+    fn command(&mut self, written: &Value, mut rest: Words) -> Read {
         let (_, command) = expand(written.text(), COMMANDS).ok_or_else(|| unknown(written))?;
         let mut subject = || {
             let missing = || written.error(format!("`{written}` names nothing"));
@@ -94,36 +124,34 @@ impl Script {
                     self.edit(written, &rest.all()?)?;
                 }
             }
+            "?" => {
+                // A question selects its element, and one that names none is no error.
+                let question = subject()?;
+                let element = question.text().rfind('.').map(|dot| question.split_at(dot).0);
+                _ = element.map(|element| self.activate(&element, false));
+            }
             "more" | "m" | "~" => self.edit(written, &rest.all()?)?,
             "batchedit" => self.edit_all(&subject()?, &rest.all()?)?,
-            "enable" | "disable" => {
-                if let Active::Element(class, index) = self.activate(&subject()?, false)? {
-                    (class.enable)(&mut self.circuit, index, command == "enable");
-                }
-            }
-            "open" | "close" => {
-                let target = Target::parse(&subject()?)?;
-                self.circuit.operate(&target, &rest.all()?, command == "open")?;
-            }
-            "redirect" | "compile" => {
-                let (path, source) = enter(&mut self.includes, folder, &subject()?)?;
-                self.run(&path, &source)?;
-                self.includes.leave();
-                if command == "compile" {
-                    *folder = folder_of(&path);
-                }
-            }
+            "enable" | "disable" => self.enable(&subject()?, command == "enable")?,
+            "open" | "close" => self.operate(&subject()?, &rest.all()?, command == "open")?,
+            "redirect" | "compile" => self.redirect(&subject()?, command == "compile")?,
             "set" | "solve" => {
                 for word in rest.all()? {
-                    if let Some(option) = set_option(&mut self.circuit, &word)? {
+                    if let Some(option) = self.circuit.set_option(&word)? {
                         self.pass_over(format!("the option `{option}`"), word.head());
                     }
                 }
+                if command == "solve" {
+                    self.solve(written);
+                }
             }
-            "clear" | "clearall" => {
-                self.circuit = Circuit::new(self.circuit.frequency);
-                self.active = Active::Nothing;
+            "buscoords" | "latlongcoords" => {
+                // A map is not worth refusing a feeder for.
+                let fault = self.read_coordinates(&subject()?, command == "latlongcoords").err();
+                self.circuit.notices.extend(fault);
             }
+            "setbusxy" => self.circuit.coordinates.extend(position(&rest.all()?)),
+            "clear" | "clearall" => self.clear()?,
             _ if is_among(command, IMPLIED) => {}
             _ if is_among(command, REPORTS) => self.pass_over(format!("`{command}`"), written),
             _ => {
@@ -153,8 +181,11 @@ impl Script {
             if is_new {
                 self.pass_over(format!("the class `{}`", target.class), written);
             }
-            Active::Passive { is_load_shape: target.class == "loadshape" }
+            Active::Passive
         } else {
+            if is_new {
+                self.circuit.settle()?;
+            }
             let (class, index) = self.circuit.element(&target, is_new)?;
             Active::Element(class, index)
         };
@@ -163,9 +194,11 @@ impl Script {
 
     fn edit(&mut self, command: &Value, words: &[Word]) -> Read {
         match self.active {
-            Active::Element(class, index) => (class.edit)(&mut self.circuit, index, words),
-            Active::Passive { is_load_shape: true } => words.iter().try_for_each(refuse_actual),
-            Active::Passive { .. } => Ok(()),
+            Active::Element(class, index) => {
+                self.circuit.settle()?;
+                (class.edit)(&mut self.circuit, index, words)
+            }
+            Active::Passive => Ok(()),
             Active::Nothing => {
                 let error = command.error("there is no element for this line to continue");
                 Err(error.help("start one with `new` or `edit`"))
@@ -180,14 +213,84 @@ impl Script {
             return self.edit(written, words);
         }
         let class = Class::of(&target)?;
-        if target.name.text() != ".*" {
-            let help = format!("write `{}..*` for all, or edit each by its name", target.class);
-            return Err(target.name.is_not("a supported pattern", help));
+        let pattern = RegexBuilder::new(target.name.text()).case_insensitive(true).build();
+        let help = "write a regular expression, such as `.*` for all";
+        let pattern = pattern.map_err(|_| target.name.is_not("a pattern", help))?;
+        let mut index = 0;
+        while let Some(name) = (class.name_of)(&self.circuit, index) {
+            if pattern.is_match(name) {
+                self.active = Active::Element(class, index);
+                self.edit(written, words)?;
+            }
+            index += 1;
         }
-        (0..(class.count)(&mut self.circuit)).try_for_each(|index| {
-            self.active = Active::Element(class, index);
-            self.edit(written, words)
-        })
+        Ok(())
+    }
+
+    fn enable(&mut self, written: &Value, is_on: bool) -> Read {
+        let target = Target::parse(written)?;
+        self.circuit.settle()?;
+        if target.name.text() == "*" && !is_among(&target.class, PASSIVE) {
+            let class = Class::of(&target)?;
+            let count = (0..).map_while(|index| (class.name_of)(&self.circuit, index)).count();
+            (0..count).for_each(|index| (class.enable)(&mut self.circuit, index, is_on));
+        } else if let Active::Element(class, index) = self.activate(written, false)? {
+            (class.enable)(&mut self.circuit, index, is_on);
+        }
+        Ok(())
+    }
+
+    /// Opens or closes an element. `words` are the terminal and the conductor, or 0 for all.
+    fn operate(&mut self, written: &Value, words: &[Word], is_open: bool) -> Read {
+        self.circuit.settle()?;
+        let Active::Element(class, index) = self.activate(written, false)? else { return Ok(()) };
+        let terminal = words.first().map_or(Ok(1), |word| word.value.count(3))? - 1;
+        let mask = match words.get(1).map(|word| &word.value) {
+            Some(conductor) if conductor.number()? != 0.0 => {
+                1 << (conductor.count(MOST_CONDUCTORS)? - 1)
+            }
+            _ => ALL_CONDUCTORS,
+        };
+        Port { class, index, terminal }.operate(&mut self.circuit, mask, is_open);
+        Ok(())
+    }
+
+    /// After `compile`, names go on starting from the folder of that file.
+    fn redirect(&mut self, written: &Value, is_compile: bool) -> Read {
+        let (path, error) = (self.circuit.files.path(written, ".dss")?, |it| written.error(it));
+        let (source, is_repeat) = self.includes.enter(&path, written.text(), error)?;
+        if is_repeat {
+            let counted = self.includes.count_added(source.text().len(), "repeated redirects");
+            counted.map_err(|problem| error(problem).help("redirect to each file once"))?;
+        }
+        let before = std::mem::replace(&mut self.circuit.files.folder, folder_of(&path));
+        self.run(&source)?;
+        self.includes.leave();
+        self.circuit.files.folder = if is_compile { folder_of(&path) } else { before };
+        Ok(())
+    }
+
+    fn solve(&mut self, written: &Value) {
+        if self.circuit.options.is_study {
+            self.circuit.options.has_unknown_taps |= self.circuit.has_controls();
+            self.pass_over("a `solve` that is no snapshot".to_owned(), written);
+        } else {
+            self.circuit.unsolved = Some(written.place());
+        }
+    }
+
+    fn read_coordinates(&mut self, written: &Value, is_north_first: bool) -> Read {
+        let source = self.circuit.files.read(written)?;
+        for row in files::rows(&source)? {
+            // Headings and buses with no place are usual.
+            if let [bus, first, second, ..] = &row?[..]
+                && let (Ok(first), Ok(second)) = (first.number(), second.number())
+            {
+                let position = if is_north_first { [second, first] } else { [first, second] };
+                self.circuit.coordinates.push((bus.text().to_owned(), position));
+            }
+        }
+        Ok(())
     }
 
     fn pass_over(&mut self, what: String, at: &Value) {
@@ -207,115 +310,12 @@ fn unknown(command: &Value) -> Diagnostic {
     command.error(format!("unknown command `{command}`")).help(help)
 }
 
-/// A shape in actual kilowatts replaces the power of its loads, even in a snapshot.
-fn refuse_actual(word: &Word) -> Read {
-    match &word.name {
-        Some(name) if expand(name.text(), "useactual").is_some() && word.value.flag()? => {
-            let error = name.error("a load shape with `useactual` is not supported");
-            Err(error.help("it would change its loads' power: give their `kw` instead"))
-        }
-        _ => Ok(()),
-    }
-}
-
-/// The options in OpenDSS's order, which settles what a shortened name means.
-const OPTIONS: &str = "type element hour sec year frequency stepsize mode random number time class \
-    object circuit editor tolerance maxiterations h loadmodel loadmult normvminpu normvmaxpu \
-    emergvminpu emergvmaxpu %mean %stddev ldcurve %growth genkw genpf capkvar addtype \
-    allowduplicates zonelock ueweight lossweight ueregs lossregs voltagebases algorithm \
-    trapezoidal autobuslist controlmode tracecontrol genmult defaultdaily defaultyearly \
-    allocationfactors cktmodel pricesignal pricecurve terminal basefrequency harmonics \
-    maxcontroliter bus datapath keeplist reduceoption demandinterval %normal diverbose casename \
-    markercode nodewidth log recorder overloadreport voltexceptionreport cfactors showexport \
-    numallociterations defaultbasefrequency markswitches switchmarkercode daisysize \
-    marktransformers transmarkercode transmarkersize loadshapeclass earthmodel querylog \
-    markcapacitors markregulators markpvsystems markstorage capmarkercode regmarkercode \
-    capmarkersize regmarkersize neglectloady markfuses markreclosers markrelays miniterations \
-    eventlogdefault longlinecorrection showreports";
-/// Those that concern reports, other kinds of study, or OpenDSS's own way to the answer.
-const IGNORED: &str = "hour sec stepsize random number time editor tolerance maxiterations h \
-    normvminpu normvmaxpu emergvminpu emergvmaxpu %mean %stddev ldcurve %growth genkw genpf \
-    capkvar addtype zonelock ueweight lossweight ueregs lossregs algorithm trapezoidal \
-    autobuslist tracecontrol genmult defaultdaily defaultyearly pricesignal pricecurve harmonics \
-    maxcontroliter datapath keeplist reduceoption demandinterval %normal diverbose casename \
-    nodewidth log recorder overloadreport voltexceptionreport showexport numallociterations \
-    daisysize querylog neglectloady miniterations eventlogdefault showreports";
-
-/// Sets one option of `set` or `solve`, or gives its name if it is passed over.
-fn set_option(circuit: &mut Circuit, word: &Word) -> Read<Option<&'static str>> {
-    let (written, value) = (word.head(), &word.value);
-    let found = word.name.as_ref().and_then(|name| expand(name.text(), OPTIONS));
-    let (_, option) = found.ok_or_else(|| {
-        let help = "write `name=value`, with an option such as `voltagebases` or `loadmult`";
-        written.is_not("a supported option", help)
-    })?;
-    let means = |choice| expand(value.text(), choice).is_some();
-    match option {
-        "defaultbasefrequency" if circuit.sources.is_empty() => {
-            circuit.frequency = value.positive()?;
-        }
-        "defaultbasefrequency" | "basefrequency" | "frequency" => circuit.same_frequency(value)?,
-        "voltagebases" => {
-            circuit.voltage_bases =
-                value.list()?.iter().map(Value::positive).collect::<Read<_>>()?;
-        }
-        "earthmodel" => circuit.earth = value.earth_model()?,
-        "loadmult" => circuit.load_scale = value.number()?,
-        "controlmode" if means("off") => circuit.controls_off = Some(written.place()),
-        "controlmode" if means("static") => circuit.controls_off = None,
-        "mode" if means("snapshot") => {}
-        "loadmodel" if means("powerflow") => {}
-        "cktmodel" if means("multiphase") => {}
-        "year" if value.number()? == 0.0 => {}
-        "allowduplicates" | "longlinecorrection" if !value.flag()? => {}
-        _ if is_among(option, IGNORED) || option.contains("mark") => return Ok(Some(option)),
-        _ => {
-            let error = written.error(format!("the option `{option}={value}` is not supported"));
-            return Err(error.help("remove it: the feeder is solved as one three-phase snapshot"));
-        }
-    }
-    Ok(None)
-}
-
-/// Opens the file that is `written` in a script in `folder`. Most scripts are written on Windows,
-/// where a backslash separates folders and case does not count.
-fn enter(includes: &mut Includes, folder: &Path, written: &Value) -> Read<(PathBuf, Source)> {
-    let name = written.text().trim().replace('\\', "/");
-    let mut path = find(folder, &name, written, &includes.files)?;
-    if !includes.files.is_file(&path) && path.extension().is_none() {
-        path = find(folder, &format!("{name}.dss"), written, &includes.files)?;
-    }
-    let error = |problem| written.error(problem);
-    let (source, is_repeat) = includes.enter(&path, written.text(), error)?;
-    if is_repeat {
-        let counted = includes.count_added(source.text().len(), "repeated redirects");
-        counted.map_err(|problem| error(problem).help("redirect to each file once"))?;
-    }
-    Ok((path, source))
-}
-
-/// Follows `name` from `folder`, taking another case for each part that does not exist as written.
-fn find(folder: &Path, name: &str, written: &Value, files: &InputFiles) -> Read<PathBuf> {
-    let mut path = folder.to_owned();
-    for part in Path::new(name) {
-        let exact = path.join(part);
-        let alike = if files.exists(&exact) { Vec::new() } else { in_any_case(&exact, files) };
-        path = match &alike[..] {
-            [] => exact,
-            [only] => only.clone(),
-            [one, other, ..] => {
-                let (one, other) = (one.display(), other.display());
-                let error = written.error(format!("`{written}` could be `{one}` or `{other}`"));
-                return Err(error.help("write its name in the right case"));
-            }
-        };
-    }
-    Ok(path)
-}
-
-fn in_any_case(path: &Path, files: &InputFiles) -> Vec<PathBuf> {
-    let folded = |path: &Path| path.file_name().map(|name| name.to_string_lossy().to_lowercase());
-    let folder = path.parent().unwrap_or(path);
-    let siblings = files.names_in(folder).into_iter().map(|name| folder.join(name));
-    siblings.filter(|sibling| folded(sibling) == folded(path)).collect()
+/// The bus and the place that `setbusxy` is given.
+fn position(words: &[Word]) -> Option<(String, [f64; 2])> {
+    let value = |at: usize, name: &str| {
+        let is_it = |word: &&Word| word.name.as_ref().is_some_and(|it| it.lowercase() == name);
+        Some(&words.iter().find(is_it).or(words.get(at))?.value)
+    };
+    let [x, y] = [value(1, "x")?.number().ok()?, value(2, "y")?.number().ok()?];
+    Some((value(0, "bus")?.text().to_owned(), [x, y]))
 }

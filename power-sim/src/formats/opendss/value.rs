@@ -6,7 +6,7 @@ use std::ops::Range;
 use gridwitness_sim_core::{Diagnostic, Source};
 
 use super::Read;
-use crate::feeder::{Complex, Connection, EarthModel, Matrix, Place, Terminal};
+use crate::feeder::{Complex, Connection, EarthModel, Matrix, Pick, Place, Terminal};
 
 /// More than any line or pole has. It bounds the matrices that a typing error can ask for.
 pub(super) const MOST_CONDUCTORS: usize = 32;
@@ -35,6 +35,11 @@ impl Bus {
         let usual = |at: usize| if at < phases { at as u8 + 1 } else { 0 };
         let nodes = (0..conductors).map(|at| self.nodes.get(at).copied().unwrap_or(usual(at)));
         Terminal::new(&self.name, nodes.collect::<Vec<_>>())
+    }
+
+    /// The same bus, with all of so many conductors on the ground.
+    pub(super) fn ground(&self, conductors: usize) -> Terminal {
+        Terminal::new(&self.name, vec![0; conductors])
     }
 
     /// The terminal of a winding, a load or a capacitor.
@@ -106,8 +111,32 @@ impl<'a> Value<'a> {
 
     /// The items of an array.
     pub(super) fn list(&self) -> Read<Vec<Self>> {
-        let mut words = Words::new(self.source, self.span.clone());
-        std::iter::from_fn(|| words.value().transpose()).collect()
+        self.words().values()
+    }
+
+    pub(super) fn words(&self) -> Words<'a> {
+        Words::new(self.source, self.span.clone())
+    }
+
+    pub(super) fn numbers(&self) -> Read<Vec<f64>> {
+        self.list()?.iter().map(Self::number).collect()
+    }
+
+    /// The one of the blank-separated `choices` that it is, or is short for.
+    pub(super) fn choice(&self, choices: &'static str) -> Read<&'static str> {
+        let help = || format!("choose from {}", choices.replace(' ', ", "));
+        let found = super::expand(self.text().trim(), choices);
+        found.map(|(_, choice)| choice).ok_or_else(|| self.is_not("a supported choice", help()))
+    }
+
+    /// A phase from 1, or `avg`, `max` or `min`.
+    pub(super) fn pick(&self) -> Read<Pick> {
+        Ok(match self.choice("avg max min") {
+            Ok("avg") => Pick::Mean,
+            Ok("max") => Pick::Highest,
+            Ok(_) => Pick::Lowest,
+            Err(_) => Pick::Phase(self.count(3)? - 1),
+        })
     }
 
     /// An array of exactly `count` items.
@@ -164,8 +193,12 @@ impl<'a> Value<'a> {
     pub(super) fn earth_model(&self) -> Read<EarthModel> {
         match self.lowercase().as_str() {
             "carson" | "c" => Ok(EarthModel::Carson),
+            "fullcarson" | "f" => Ok(EarthModel::FullCarson),
             "deri" | "d" => Ok(EarthModel::Deri),
-            _ => Err(self.is_not("a supported earth model", "write `carson` or `deri`")),
+            _ => {
+                Err(self
+                    .is_not("a supported earth model", "write `carson`, `fullcarson` or `deri`"))
+            }
         }
     }
 
@@ -364,7 +397,12 @@ impl<'a> Words<'a> {
         Ok(Some(Word { name: Some(first), value }))
     }
 
-    /// All that are left.
+    /// The values that are left.
+    pub(super) fn values(mut self) -> Read<Vec<Value<'a>>> {
+        std::iter::from_fn(|| self.value().transpose()).collect()
+    }
+
+    /// The words that are left.
     pub(super) fn all(mut self) -> Read<Vec<Word<'a>>> {
         std::iter::from_fn(|| self.word().transpose()).collect()
     }

@@ -1,11 +1,18 @@
-//! `wiredata` and `linegeometry`
+//! Wires and cables, and the `linespacing` and `linegeometry` that say where they lie.
+
+use std::f64::consts::PI;
+
+use gridwitness_sim_core::Diagnostic;
 
 use super::Read;
-use super::circuit::{Circuit, Element, Entry};
+use super::circuit::Circuit;
+use super::class::{Element, Entry};
 use super::line::rating;
 use super::value::{MOST_CONDUCTORS, Unit, Value};
-use crate::feeder::{EarthModel, Geometry, Matrix, Wire};
+use crate::feeder::{Cable, EarthModel, Geometry, Matrix, Screen, Wire};
 
+/// The ohm-metres of a copper tape.
+const COPPER: f64 = 2.3718e-8;
 const AC_OVER_DC: f64 = 1.02;
 /// That of a solid round wire.
 const GMR_OVER_RADIUS: f64 = 0.7788;
@@ -34,7 +41,7 @@ impl Element for WireData {
         Self::default()
     }
 
-    fn set(&mut self, property: &str, value: &Value, _: &Circuit) -> Read<bool> {
+    fn set(&mut self, property: &str, value: &Value, _: &mut Circuit) -> Read<bool> {
         let set = |pair: &mut Option<[f64; 2]>, at: usize, number: f64, shares: [f64; 2]| {
             pair.get_or_insert(shares.map(|share| number * share / shares[at]))[at] = number;
         };
@@ -58,22 +65,220 @@ impl Element for WireData {
     }
 }
 
-impl Entry<WireData> {
-    fn positioned(&self, x: f64, height: f64, earth: EarthModel) -> Read<Wire> {
-        let WireData { ohms, per, radii, units, .. } = self.element;
-        let ([direct, alternating], radii) = ohms.zip(radii).ok_or_else(|| {
-            let problem = format!("wiredata `{}` lacks a resistance or a size", self.name);
-            self.place.error(problem).help("give `rac` or `rdc`, and `gmrac` or `diam`")
-        })?;
+impl WireData {
+    /// At the origin; none if it lacks a resistance or a size.
+    fn wire(&self, earth: EarthModel) -> Option<Wire> {
+        let ([direct, alternating], radii) = self.ohms.zip(self.radii)?;
         let ohms = if earth == EarthModel::Deri { direct * AC_OVER_DC } else { alternating };
-        let [gmr, radius] = [0, 1].map(|at| radii[at] * units[at].unwrap_or(1.0));
-        Ok(Wire { x, height, resistance: ohms / per.unwrap_or(1.0), gmr, radius })
+        let [gmr, radius] = [0, 1].map(|at| radii[at] * self.units[at].unwrap_or(1.0));
+        let resistance = ohms / self.per.unwrap_or(1.0);
+        Some(Wire { x: 0.0, height: 0.0, resistance, gmr, radius, cable: None })
+    }
+}
+
+/// What both kinds of cable have. Sizes are in the unit of the core's radius.
+#[derive(Clone)]
+struct Insulated {
+    core: WireData,
+    permittivity: f64,
+    layer: Option<f64>,
+    over_insulation: Option<f64>,
+    over_all: Option<f64>,
+}
+
+impl Insulated {
+    fn new() -> Self {
+        let (core, layer, over_insulation, over_all) = Default::default();
+        Self { core, permittivity: 2.3, layer, over_insulation, over_all }
+    }
+
+    fn set(&mut self, property: &str, value: &Value, circuit: &mut Circuit) -> Read<bool> {
+        match property {
+            "epsr" => self.permittivity = value.positive()?,
+            "inslayer" => self.layer = Some(value.positive()?),
+            "diains" => self.over_insulation = Some(value.positive()?),
+            "diacable" => self.over_all = Some(value.positive()?),
+            _ => return self.core.set(property, value, circuit),
+        }
+        Ok(true)
+    }
+
+    fn metres(&self, size: f64) -> f64 {
+        size * self.core.units[1].unwrap_or(1.0)
+    }
+
+    /// With a screen of these ohms per metre and this `diameter`.
+    fn wire(
+        &self,
+        earth: EarthModel,
+        screen: Screen,
+        resistance: f64,
+        diameter: f64,
+    ) -> Option<Wire> {
+        let outer = self.over_insulation? / 2.0;
+        let (thickness, radius) = (outer / (outer - self.layer?), self.metres(diameter) / 2.0);
+        let cable =
+            Cable { permittivity: self.permittivity, thickness, screen, resistance, radius };
+        Some(Wire { cable: Some(cable), ..self.core.wire(earth)? })
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct CnData {
+    cable: Insulated,
+    strands: usize,
+    /// Of one strand.
+    diameter: Option<f64>,
+    gmr: Option<f64>,
+    ohms: Option<f64>,
+}
+
+impl Element for CnData {
+    const CLASS: &str = "cndata";
+    const PROPERTIES: &str = "k diastrand gmrstrand rstrand epsr inslayer diains diacable rdc rac \
+        runits gmrac gmrunits radius radunits normamps emergamps diam seasons ratings capradius like";
+    const HARMLESS: &str = "emergamps seasons ratings capradius";
+    const IS_DATA: bool = true;
+
+    fn new(_: &Circuit) -> Self {
+        Self { cable: Insulated::new(), strands: 2, diameter: None, gmr: None, ohms: None }
+    }
+
+    fn set(&mut self, property: &str, value: &Value, circuit: &mut Circuit) -> Read<bool> {
+        match property {
+            "k" => self.strands = value.count(10_000)?,
+            "diastrand" => {
+                let diameter = *self.diameter.insert(value.positive()?);
+                self.gmr.get_or_insert(GMR_OVER_RADIUS * diameter / 2.0);
+            }
+            "gmrstrand" => self.gmr = Some(value.positive()?),
+            "rstrand" => self.ohms = Some(value.positive()?),
+            _ => return self.cable.set(property, value, circuit),
+        }
+        Ok(true)
+    }
+}
+
+impl CnData {
+    fn wire(&self, earth: EarthModel) -> Option<Wire> {
+        let (core, count) = (&self.cable.core, self.strands as f64);
+        let screen = Screen::Strands(count, self.gmr? * core.units[0].unwrap_or(1.0));
+        let resistance = self.ohms? / count / core.per.unwrap_or(1.0);
+        self.cable.wire(earth, screen, resistance, self.cable.over_all? - self.diameter?)
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct TsData {
+    cable: Insulated,
+    /// Of the tape.
+    diameter: Option<f64>,
+    layer: Option<f64>,
+    percent_lap: f64,
+}
+
+impl Element for TsData {
+    const CLASS: &str = "tsdata";
+    const PROPERTIES: &str = "diashield tapelayer tapelap epsr inslayer diains diacable rdc rac \
+        runits gmrac gmrunits radius radunits normamps emergamps diam seasons ratings capradius like";
+    const HARMLESS: &str = CnData::HARMLESS;
+    const IS_DATA: bool = true;
+
+    fn new(_: &Circuit) -> Self {
+        Self { cable: Insulated::new(), diameter: None, layer: None, percent_lap: 20.0 }
+    }
+
+    fn set(&mut self, property: &str, value: &Value, circuit: &mut Circuit) -> Read<bool> {
+        match property {
+            "diashield" => self.diameter = Some(value.positive()?),
+            "tapelayer" => self.layer = Some(value.positive()?),
+            "tapelap" => self.percent_lap = value.number()?,
+            _ => return self.cable.set(property, value, circuit),
+        }
+        Ok(true)
+    }
+}
+
+impl TsData {
+    fn wire(&self, earth: EarthModel) -> Option<Wire> {
+        let (diameter, layer) = (self.diameter?, self.layer?);
+        let section = PI * self.cable.metres(diameter) * self.cable.metres(layer);
+        let resistance = COPPER / (section * (50.0 / (100.0 - self.percent_lap)).sqrt());
+        self.cable.wire(earth, Screen::Tape, resistance, diameter - layer)
+    }
+}
+
+/// An element of one of those three classes.
+#[derive(Clone, Copy)]
+enum Conductor {
+    Bare(usize),
+    Concentric(usize),
+    Taped(usize),
+}
+
+impl Conductor {
+    fn wire(self, earth: EarthModel, circuit: &Circuit) -> Read<Wire> {
+        fn whole<T: Element>(entry: &Entry<T>, wire: Option<Wire>, needs: &str) -> Read<Wire> {
+            let help = format!("give `rac` or `rdc`, and `gmrac` or `diam`{needs}");
+            wire.ok_or_else(|| entry.error("lacks a resistance or a size").help(help))
+        }
+        match self {
+            Self::Bare(at) => whole(&circuit.wires[at], circuit.wires[at].element.wire(earth), ""),
+            Self::Concentric(at) => {
+                let entry = &circuit.neutral_cables[at];
+                let needs = "; and `inslayer`, `diains`, `diacable`, `diastrand` and `rstrand`";
+                whole(entry, entry.element.wire(earth), needs)
+            }
+            Self::Taped(at) => {
+                let entry = &circuit.tape_cables[at];
+                let needs = "; and `inslayer`, `diains`, `diashield` and `tapelayer`";
+                whole(entry, entry.element.wire(earth), needs)
+            }
+        }
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct LineSpacing {
+    /// To the side, and above the ground.
+    places: Vec<[f64; 2]>,
+    unit: f64,
+    phases: usize,
+}
+
+impl Element for LineSpacing {
+    const CLASS: &str = "linespacing";
+    const PROPERTIES: &str = "nconds nphases x h units like";
+    const HARMLESS: &str = "";
+    const IS_DATA: bool = true;
+
+    fn new(_: &Circuit) -> Self {
+        Self { places: vec![[0.0; 2]; 3], unit: FOOT, phases: 3 }
+    }
+
+    fn set(&mut self, property: &str, value: &Value, _: &mut Circuit) -> Read<bool> {
+        match property {
+            "nconds" => {
+                self.places.resize(value.count(MOST_CONDUCTORS)?, [0.0; 2]);
+                self.unit = FOOT;
+            }
+            "nphases" => self.phases = value.count(MOST_CONDUCTORS)?,
+            "x" | "h" => {
+                let items = value.list_of(self.places.len())?;
+                for (place, item) in self.places.iter_mut().zip(items) {
+                    place[usize::from(property == "h")] = item.number()?;
+                }
+            }
+            "units" => self.unit = value.unit()?.unwrap_or(1.0),
+            _ => return Ok(false),
+        }
+        Ok(true)
     }
 }
 
 #[derive(Clone, Default)]
 struct Position {
-    wire: Option<usize>,
+    wire: Option<Conductor>,
     x: f64,
     height: f64,
     /// In metres; none until the conductor is chosen or given a unit.
@@ -87,6 +292,8 @@ pub(super) struct LineGeometry {
     latest_unit: f64,
     phases: usize,
     is_reduced: bool,
+    /// The earth's ohm-metres.
+    pub(super) resistivity: f64,
     pub(super) rating: Option<f64>,
 }
 
@@ -97,12 +304,12 @@ impl Element for LineGeometry {
     const HARMLESS: &str = "emergamps seasons ratings linetype";
     const IS_DATA: bool = true;
 
-    fn new(_: &Circuit) -> Self {
+    fn new(circuit: &Circuit) -> Self {
         let positions = vec![Position::default(); 3];
-        Self { positions, active: 0, latest_unit: FOOT, phases: 3, is_reduced: false, rating: None }
+        Self { positions, is_reduced: false, ..Self::spaced(&LineSpacing::new(circuit)) }
     }
 
-    fn set(&mut self, property: &str, value: &Value, circuit: &Circuit) -> Read<bool> {
+    fn set(&mut self, property: &str, value: &Value, circuit: &mut Circuit) -> Read<bool> {
         match property {
             "nconds" => {
                 self.positions = vec![Position::default(); value.count(MOST_CONDUCTORS)?];
@@ -113,11 +320,32 @@ impl Element for LineGeometry {
                 self.active = value.count(self.positions.len())? - 1;
                 self.positions[self.active].unit.get_or_insert(self.latest_unit);
             }
-            "wire" => self.set_wire(self.active, value, circuit)?,
-            "wires" => {
-                for (at, wire) in value.list_of(self.positions.len())?.iter().enumerate() {
-                    self.set_wire(at, wire, circuit)?;
+            "wire" | "cncable" | "tscable" => {
+                self.set_wire(self.active, property, value, circuit)?
+            }
+            "wires" | "cncables" | "tscables" => {
+                let (count, phases) = (self.positions.len(), self.conductors_with_phases());
+                let has_cables = !matches!(self.positions[0].wire, None | Some(Conductor::Bare(_)));
+                let places = match property {
+                    "wires" if has_cables => phases..count,
+                    "wires" => 0..count,
+                    _ if value.list()?.len() == count => 0..count,
+                    _ => 0..phases,
+                };
+                for (wire, at) in value.list_of(places.len())?.iter().zip(places) {
+                    self.set_wire(at, property, wire, circuit)?;
                 }
+            }
+            "spacing" => {
+                let spaced = Self::spaced(circuit.spacings.named(value)?);
+                if spaced.positions.len() != self.positions.len() {
+                    let wanted = format!("a spacing of {} conductors", self.positions.len());
+                    return Err(value.is_not(&wanted, "give `nconds` first"));
+                }
+                for (own, given) in self.positions.iter_mut().zip(spaced.positions) {
+                    *own = Position { wire: own.wire, ..given };
+                }
+                self.latest_unit = spaced.latest_unit;
             }
             "x" => self.positions[self.active].x = value.number()?,
             "h" => self.positions[self.active].height = value.number()?,
@@ -136,34 +364,66 @@ impl Element for LineGeometry {
 impl LineGeometry {
     /// How many a line with this geometry has.
     pub(super) fn conductors(&self) -> usize {
-        if self.is_reduced { self.phases.min(self.positions.len()) } else { self.positions.len() }
+        if self.is_reduced { self.conductors_with_phases() } else { self.positions.len() }
     }
 
-    fn set_wire(&mut self, at: usize, wire: &Value, circuit: &Circuit) -> Read {
-        let index = circuit.wires.find(wire)?;
-        self.positions[at].wire = Some(index);
-        if at == 0 {
-            self.rating = self.rating.or(circuit.wires[index].element.rating);
+    fn conductors_with_phases(&self) -> usize {
+        self.phases.min(self.positions.len())
+    }
+
+    /// A `spacing` with its neutrals grounded, and as yet no wires.
+    pub(super) fn spaced(spacing: &LineSpacing) -> Self {
+        let &LineSpacing { ref places, unit, phases } = spacing;
+        let position =
+            |&[x, height]: &[f64; 2]| Position { wire: None, x, height, unit: Some(unit) };
+        let (positions, is_reduced) = (places.iter().map(position).collect(), true);
+        Self {
+            positions,
+            active: 0,
+            latest_unit: unit,
+            phases,
+            is_reduced,
+            resistivity: 100.0,
+            rating: None,
         }
+    }
+
+    fn set_wire(&mut self, at: usize, property: &str, name: &Value, circuit: &Circuit) -> Read {
+        let (conductor, core) = if property.starts_with("cn") {
+            let index = circuit.neutral_cables.find(name)?;
+            (Conductor::Concentric(index), &circuit.neutral_cables[index].element.cable.core)
+        } else if property.starts_with("ts") {
+            let index = circuit.tape_cables.find(name)?;
+            (Conductor::Taped(index), &circuit.tape_cables[index].element.cable.core)
+        } else {
+            let index = circuit.wires.find(name)?;
+            (Conductor::Bare(index), &circuit.wires[index].element)
+        };
+        self.positions[at].wire = Some(conductor);
+        self.rating = self.rating.or(core.rating.filter(|_| at == 0));
         Ok(())
     }
-}
 
-impl Entry<LineGeometry> {
     /// Ohms and farads per metre.
-    pub(super) fn matrices(&self, earth: EarthModel, circuit: &Circuit) -> Read<(Matrix, Matrix)> {
-        let error = |problem: &str| self.place.error(format!("geometry `{}` {problem}", self.name));
-        let wires = self.element.positions.iter().zip(1..).map(|(position, number)| {
-            let wire = position.wire.ok_or_else(|| {
-                let help = format!("add `cond={number} wire=NAME x=X h=HEIGHT`");
+    pub(super) fn matrices(
+        &self,
+        earth: EarthModel,
+        circuit: &Circuit,
+        error: impl Fn(&str) -> Diagnostic,
+    ) -> Read<(Matrix, Matrix)> {
+        let wires = self.positions.iter().zip(1..).map(|(position, number)| {
+            let conductor = position.wire.ok_or_else(|| {
+                let help = "name a wire or a cable for each conductor";
                 error(&format!("has no wire for conductor {number}")).help(help)
             })?;
-            let unit = position.unit.unwrap_or(1.0);
-            circuit.wires[wire].positioned(position.x * unit, position.height * unit, earth)
+            let (wire, unit) = (conductor.wire(earth, circuit)?, position.unit.unwrap_or(1.0));
+            // OpenDSS gives only the phases their screens.
+            let cable = wire.cable.filter(|_| number <= self.phases);
+            Ok(Wire { x: position.x * unit, height: position.height * unit, cable, ..wire })
         });
-        let (wires, conductors) = (wires.collect::<Read<_>>()?, self.element.conductors());
-        let geometry = Geometry { wires, conductors, earth, resistivity: 100.0 };
-        geometry.matrices(circuit.frequency).ok_or_else(|| {
+        let (wires, conductors) = (wires.collect::<Read<_>>()?, self.conductors());
+        let geometry = Geometry { wires, conductors, earth, resistivity: self.resistivity };
+        geometry.matrices(circuit.options.frequency).ok_or_else(|| {
             error("has wires that touch each other or the ground").help("check `x`, `h` and units")
         })
     }

@@ -5,8 +5,8 @@ use super::codes::{Code, sequences};
 use super::units::{AMPERES, METRES, OHMS, RADIANS, SHARE, VARS, VOLT_AMPERES, VOLTS, WATTS};
 use super::value::{Named, Table, Value};
 use crate::feeder::{
-    Capacitor, CentreTap, Complex, Connection, Line, Load, LoadModel, Regulator, Switch, Terminal,
-    Transformer, VoltageSource, Winding,
+    Capacitor, Complex, Connection, Curve, Line, Load, LoadModel, Pick, Regulator, Switch,
+    Terminal, Transformer, VoltageSource, Winding,
 };
 
 pub(super) fn source(value: &Value<'_>) -> Read<VoltageSource> {
@@ -51,6 +51,8 @@ pub(super) fn line(value: &Value<'_>, codes: &Named<'_, Code>) -> Read<Line> {
         impedance: impedance.scaled(length),
         capacitance: capacitance.scaled(length),
         rating: table.maybe("rating", |rating| rating.size(AMPERES))?.or(code.rating),
+        length: Some(length),
+        open: Vec::new(),
     })
 }
 
@@ -79,18 +81,19 @@ pub(super) fn transformer(value: &Value<'_>) -> Read<Transformer> {
     let resistance = table.need("resistance")?.amount(SHARE)?;
     let core = [table.or_zero("no_load_loss", SHARE)?, table.or_zero("magnetising", SHARE)?];
     let whole = Complex::new(resistance, table.need("reactance")?.size(SHARE)?);
-    let (primary, centre_tap) = (others == 2).then(|| CentreTap::interlaced(whole)).unzip();
-    Ok(Transformer {
+    let unit = Transformer {
         name: value.name.to_owned(),
         place: value.place(),
         phases,
-        windings: [from, to],
+        windings: vec![from, to],
         rating: table.need("rating")?.size(VOLT_AMPERES)?,
-        impedance: primary.unwrap_or(whole),
+        impedances: vec![whole],
         magnetising: Complex::new(core[0], -core[1]),
+        has_central_core: false,
         anti_float: 1e-6,
-        centre_tap,
-    })
+        leads: false,
+    };
+    Ok(if others == 2 { unit.with_centre_tap(Transformer::interlaced(whole)) } else { unit })
 }
 
 /// A winding, and how many coils it has.
@@ -126,21 +129,20 @@ pub(super) fn regulator(
         _ => table.need("ct_rating")?.size(AMPERES)?,
     };
     let (min_tap, max_tap) = bounds(&table, ("min_tap", 0.9), ("max_tap", 1.1))?;
+    let band = [table.need("target")?.size(VOLTS)?, table.need("band")?.size(VOLTS)?];
+    let usual =
+        Regulator::new(value.name.to_owned(), value.place(), transformer.name.clone(), band);
     Ok(Regulator {
-        name: value.name.to_owned(),
-        place: value.place(),
-        transformer: transformer.name.clone(),
         winding,
-        phase: table.maybe("phase", |phase| watched(phase, nodes))?.unwrap_or(0),
-        target: table.need("target")?.size(VOLTS)?,
-        band: table.need("band")?.size(VOLTS)?,
+        tap_winding: winding,
+        phase: Pick::Phase(table.maybe("phase", |phase| watched(phase, nodes))?.unwrap_or(0)),
         pt_ratio: table.need("pt_ratio")?.ratio()?,
         ct_rating,
         compensation,
-        step: table.maybe("step", |step| step.size(SHARE))?.unwrap_or(0.00625),
+        step: table.maybe("step", |step| step.size(SHARE))?.unwrap_or(usual.step),
         min_tap,
         max_tap,
-        is_type_b: false,
+        ..usual
     })
 }
 
@@ -162,6 +164,8 @@ pub(super) fn capacitor(value: &Value<'_>) -> Read<Capacitor> {
         connection,
         voltage: table.need("voltage")?.size(VOLTS)?,
         vars: table.need("rating")?.size(VARS)?,
+        steps: 1,
+        steps_on: 1,
     })
 }
 
@@ -170,7 +174,7 @@ pub(super) fn load(value: &Value<'_>) -> Read<Load> {
         ("power", LoadModel::Power),
         ("current", LoadModel::Current),
         ("impedance", LoadModel::Impedance),
-        ("mixed", LoadModel::Mixed),
+        ("mixed", LoadModel::Exponents([1.0, 2.0])),
     ];
     let attachment = ["bus", "phases", "connection", "voltage"];
     let draw = ["power", "reactive", "power_factor", "model", "min_pu", "max_pu"];
@@ -183,18 +187,11 @@ pub(super) fn load(value: &Value<'_>) -> Read<Load> {
         None => 0.0,
     };
     let (min_pu, max_pu) = bounds(&table, ("min_pu", 0.95), ("max_pu", 1.05))?;
-    Ok(Load {
-        name: value.name.to_owned(),
-        place: value.place(),
-        terminal,
-        phases,
-        connection,
-        voltage: table.need("voltage")?.size(VOLTS)?,
-        power: Complex::new(watts, vars),
-        model: table.maybe("model", |model| model.choice(&MODELS).copied())?.unwrap_or_default(),
-        min_pu,
-        max_pu,
-    })
+    let model = table.maybe("model", |model| model.choice(&MODELS).copied())?.unwrap_or_default();
+    let curve = Curve { model, min_pu, max_pu, faded_pu: Some(0.5) };
+    let (voltage, power) = (table.need("voltage")?.size(VOLTS)?, Complex::new(watts, vars));
+    let load = Load::new(value.name.to_owned(), value.place(), terminal, voltage, power, curve);
+    Ok(Load { phases, connection, ..load })
 }
 
 fn reactive_ratio(power_factor: &Value<'_>) -> Read<f64> {

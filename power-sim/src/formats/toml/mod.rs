@@ -47,18 +47,16 @@ pub(super) fn read(source: &Source) -> Read<Model> {
     let codes = Named::new(codes);
     let transformers = file.each("transformers", elements::transformer)?;
     let by_name = Named::new(transformers.iter().map(|each| (each.name.as_str(), each)).collect());
+    let bare = Model::new(name, elements::source(file.need("source")?)?);
     Ok(Model {
-        name: name.to_owned(),
         frequency,
         voltage_bases: bases.iter().map(|base| base.size(VOLTS)).collect::<Result<_, _>>()?,
-        source: elements::source(file.need("source")?)?,
         lines: file.each("lines", |line| elements::line(line, &codes))?,
         switches: file.each("switches", elements::switch)?,
         regulators: file.each("regulators", |control| elements::regulator(control, &by_name))?,
         capacitors: file.each("capacitors", elements::capacitor)?,
         loads: file.each("loads", elements::load)?,
         transformers,
-        notices: Vec::new(),
-        passed_over: Vec::new(),
+        ..bare
     })
 }

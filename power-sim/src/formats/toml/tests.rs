@@ -39,8 +39,8 @@ fn the_small_town_has_thirty_elements_however_it_is_saved() {
 fn a_source_is_as_stiff_as_its_short_circuit_power() {
     let text = "[source]\nbus = 'a'\nvoltage = '10 kV'\nshort_circuit = '20 MVA'\nx_over_r = 0.75";
     let model = read(&Source::new("folder/mill.feeder.toml", text)).unwrap();
-    assert_near(model.source.z1, 4.0, 3.0, 1e-12);
-    assert_eq!((model.name.as_str(), model.source.z0), ("mill", model.source.z1));
+    assert_near(model.sources[0].z1, 4.0, 3.0, 1e-12);
+    assert_eq!((model.name.as_str(), model.sources[0].z0), ("mill", model.sources[0].z1));
 }
 
 #[test]
@@ -90,7 +90,7 @@ fn connections_become_nodes() {
             (&*load.terminal.nodes, load.phases, load.connection),
             (nodes, phases, connection)
         );
-        assert_eq!(load.model, LoadModel::Current);
+        assert_eq!(load.curve.model, LoadModel::Current);
         assert_near(load.power, 4e3, -3e3, 1e-9);
     }
 }

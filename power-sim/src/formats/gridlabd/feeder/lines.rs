@@ -49,6 +49,8 @@ impl Codes {
             impedance: code.ohms.scaled(miles),
             capacitance: code.farads.scaled(if options.line_capacitance { miles } else { 0.0 }),
             rating: own_rating(link)?.or(code.rating),
+            length: Some(miles * 1609.344),
+            open: Vec::new(),
         })
     }
 }

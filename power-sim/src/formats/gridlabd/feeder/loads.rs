@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use super::network::{Bus, nominal_phasor};
 use super::phases::{Nodes, Phases, letter};
 use super::{Read, amount, place};
-use crate::feeder::{Capacitor, Complex, Connection, Load, LoadModel, Terminal};
+use crate::feeder::{Capacitor, Complex, Connection, Curve, Load, LoadModel, Terminal};
 use crate::formats::gridlabd::{Object, Value, is_among};
 
 const PARTS: [GlmLoadPart; 3] = GlmLoadPart::ALL;
@@ -43,17 +43,11 @@ pub(super) fn read(node: Object, bus: &Bus) -> Read<Vec<Load>> {
     for (ending, parts) in powers {
         let Some(nodes) = object.across(&ending) else { continue };
         let drawn = PARTS.iter().zip(parts).filter(|&(_, power)| power != Complex::ZERO);
-        loads.extend(drawn.map(|(part, power)| Load {
-            name: format!("{}.{}_{ending}", node.label(), part.name),
-            place: place(node),
-            terminal: Terminal::new(&bus.name, nodes),
-            phases: 1,
-            connection: Connection::Wye,
-            voltage: object.voltage(nodes).norm_sqr().sqrt(),
-            power,
-            model: part.model,
-            min_pu: 0.0,
-            max_pu: f64::INFINITY,
+        loads.extend(drawn.map(|(part, power)| {
+            let name = format!("{}.{}_{ending}", node.label(), part.name);
+            let (terminal, curve) = (Terminal::new(&bus.name, nodes), Curve::unbounded(part.model));
+            let volts = object.voltage(nodes).norm_sqr().sqrt();
+            Load::new(name, place(node), terminal, volts, power, curve)
         }));
     }
     Ok(loads)
@@ -219,6 +213,8 @@ pub(super) fn capacitors(bank: Object, bus: &Bus) -> Read<Vec<Capacitor>> {
                 connection: Connection::Wye,
                 voltage,
                 vars,
+                steps: 1,
+                steps_on: 1,
             });
         }
     }

@@ -4,7 +4,7 @@ use super::network::Span;
 use super::phases::{Nodes, Phases, letter};
 use super::transformers::{one_phase, three_phase};
 use super::{Options, Read, amount, lines, part, place, size, switches};
-use crate::feeder::{Complex, Connection, Model, Regulator, SQRT_3, Transformer};
+use crate::feeder::{Complex, Connection, Model, Pick, Regulator, SQRT_3, Transformer};
 use crate::formats::gridlabd::Object;
 
 /// What GridLAB-D lets a link carry that has no rating.
@@ -34,7 +34,7 @@ pub(super) fn add(span: &Span, options: &Options, model: &mut Model) -> Read {
     let amperes = lines::own_rating(link)?.unwrap_or(USUAL_AMPERES);
     let impedance = switches::resistance(link, "regulator_resistance", options)? * amperes / volts;
     let mut add = |unit: Transformer, watched: u8| {
-        let mut unit = Transformer { impedance: impedance.into(), ..unit };
+        let mut unit = Transformer { impedances: vec![impedance.into()], ..unit };
         unit.windings[1].tap = config.ratio(config.tap(link, watched)?);
         if matches!(config.control, Control::OutputVoltage | Control::LineDrop) {
             model.regulators.push(config.relay(link, &unit, watched)?);
@@ -114,14 +114,9 @@ impl<'a> Configuration<'a> {
             ct_rating = size(config, "current_transducer_ratio", "pu")?;
         }
         let [min_tap, max_tap] = self.range.map(|tap| self.ratio(tap));
+        let band = [size(config, "band_center", "V")?, size(config, "band_width", "V")?];
         Ok(Regulator {
-            name: unit.name.clone(),
-            place: place(link),
-            transformer: unit.name.clone(),
-            winding: 1,
-            phase: if unit.phases == 3 { usize::from(watched) - 1 } else { 0 },
-            target: size(config, "band_center", "V")?,
-            band: size(config, "band_width", "V")?,
+            phase: Pick::Phase(if unit.phases == 3 { usize::from(watched) - 1 } else { 0 }),
             pt_ratio,
             ct_rating,
             compensation,
@@ -129,6 +124,7 @@ impl<'a> Configuration<'a> {
             min_tap,
             max_tap,
             is_type_b: self.is_type_b,
+            ..Regulator::new(unit.name.clone(), place(link), unit.name.clone(), band)
         })
     }
 }

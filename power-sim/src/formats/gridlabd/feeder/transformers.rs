@@ -3,7 +3,7 @@
 use super::network::Span;
 use super::phases::{Nodes, letter};
 use super::{Options, Read, amount, part, place, size};
-use crate::feeder::{CentreTap, Complex, Connection, SQRT_3, Terminal, Transformer, Winding};
+use crate::feeder::{Complex, Connection, SQRT_3, Terminal, Transformer, Winding};
 use crate::formats::gridlabd::Object;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -72,17 +72,18 @@ pub(super) fn one_phase(span: &Span, phase: u8, volts: [f64; 2], rating: f64) ->
         name: if is_alone { label } else { format!("{label}.{}", letter(phase)) },
         place: place(span.link),
         phases: 1,
-        windings: [0, 1].map(|side| Winding {
+        windings: Vec::from([0, 1].map(|side| Winding {
             terminal: Terminal::new(&span.ends[side].name, [phase, 0]),
             connection: Connection::Wye,
             voltage: volts[side],
             tap: 1.0,
-        }),
+        })),
         rating,
-        impedance: Complex::ZERO,
+        impedances: vec![Complex::ZERO],
         magnetising: Complex::ZERO,
         anti_float: 0.0,
-        centre_tap: None,
+        has_central_core: false,
+        leads: false,
     }
 }
 
@@ -122,7 +123,7 @@ impl<'a> Configuration<'a> {
 
     fn three_phase(&self, span: &Span, connections: [Connection; 2]) -> Read<Transformer> {
         let unit = three_phase(span, connections, self.volts, self.rating);
-        Ok(Transformer { impedance: self.per_unit("", "")?, ..unit })
+        Ok(Transformer { impedances: vec![self.per_unit("", "")?], ..unit })
     }
 
     /// Each phase has the ohms that the whole rating and the rated voltage give, however many
@@ -145,7 +146,11 @@ impl<'a> Configuration<'a> {
             let rating = own.unwrap_or(self.rating / count as f64);
             let rebased = rating / self.rating / (coil * coil);
             let unit = one_phase(span, phase, self.volts.map(|volts| volts * coil), rating);
-            Transformer { impedance: impedance * rebased, magnetising: core / rebased, ..unit }
+            Transformer {
+                impedances: vec![impedance * rebased],
+                magnetising: core / rebased,
+                ..unit
+            }
         });
         Ok(units.collect())
     }
@@ -165,21 +170,14 @@ impl<'a> Configuration<'a> {
             (series, shunt) =
                 (Complex::new(1.0, x_over_r) * loaded, Complex::new(1.0, x_over_r) / idle);
         }
-        let (impedance, centre_tap) = match [self.per_unit("", "1")?, self.per_unit("", "2")?] {
-            [Complex::ZERO, Complex::ZERO] => CentreTap::interlaced(series),
-            [Complex::ZERO, half] | [half, Complex::ZERO] => {
-                (series, CentreTap { halves: [half; 2] })
-            }
-            halves => (series, CentreTap { halves }),
+        let arms = match [self.per_unit("", "1")?, self.per_unit("", "2")?] {
+            [Complex::ZERO, Complex::ZERO] => Transformer::interlaced(series),
+            [Complex::ZERO, half] | [half, Complex::ZERO] => [series, half, half],
+            [first, second] => [series, first, second],
         };
         let mut unit = one_phase(span, phase, self.volts, rating);
         unit.windings[1].terminal.nodes = vec![1, 2, 0];
-        Ok(Transformer {
-            impedance,
-            magnetising: core(shunt),
-            centre_tap: Some(centre_tap),
-            ..unit
-        })
+        Ok(Transformer { magnetising: core(shunt), ..unit }.with_centre_tap(arms))
     }
 
     /// An impedance that is given whole or in its two parts, whose names have these affixes.
