@@ -169,7 +169,9 @@ impl Element<'_> {
         self.require(!bus.trim().is_empty(), "lacks a bus", "name the bus at each terminal")?;
         let problem = format!("has {count} conductors, but names {} nodes of `{bus}`", nodes.len());
         self.require(count > 0 && nodes.len() == count, &problem, "give each conductor one node")?;
-        let repeats = (0..count).any(|at| is_phase(nodes[at]) && nodes[..at].contains(&nodes[at]));
+        // Several circuits on one pole may well start from the same phases.
+        let is_repeat = |at: usize| is_phase(nodes[at]) && nodes[..at].contains(&nodes[at]);
+        let repeats = count <= 4 && (0..count).any(is_repeat);
         let problem = format!("names a phase of `{bus}` twice");
         self.require(!repeats, &problem, "give each conductor a phase of its own")
     }

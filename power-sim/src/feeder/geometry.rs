@@ -23,6 +23,8 @@ pub(crate) struct Wire {
     pub(crate) gmr: f64,
     /// Its outer radius.
     pub(crate) radius: f64,
+    /// The radius that gives its capacitance, which for a bundle is larger.
+    pub(crate) charged_radius: f64,
     /// What surrounds it, if anything.
     pub(crate) cable: Option<Cable>,
 }
@@ -135,7 +137,7 @@ impl Geometry {
         } else {
             let potential = Matrix::from_fn(count, |i, j| {
                 let image = hypot(wires[i].x - wires[j].x, wires[i].height + wires[j].height);
-                let direct = if i == j { wires[i].radius } else { apart(i, j) };
+                let direct = if i == j { wires[i].charged_radius } else { apart(i, j) };
                 (log(image / direct) / (TAU * EPSILON_0)).into()
             });
             potential.reduced(self.conductors).inverse()?

@@ -83,7 +83,12 @@ impl Feeder {
 
     /// The watts + j vars that the branches consume.
     pub fn losses(&self) -> Complex {
-        // That is all that the rest does not, which is much less work to add up.
+        self.branches.iter().map(|branch| branch.primitive.power(&self.voltages)).sum()
+    }
+
+    /// The same, as what the rest does not consume. That is a tenth of the work, but next to a stiff
+    /// source it is rounded to some milliwatts.
+    pub(crate) fn losses_by_balance(&self) -> Complex {
         let shunts = self.shunts.iter().map(|shunt| shunt.power(&self.voltages));
         self.source_power() - self.drawn - shunts.sum::<Complex>()
     }
@@ -188,14 +193,15 @@ impl Feeder {
 
     pub(crate) fn branch(&self, index: usize) -> BranchFlow<'_> {
         let branch = &self.branches[index];
-        let (mut power, mut amperes) = (Complex::ZERO, [0.0; 3]);
+        let (mut power, mut currents) = (Complex::ZERO, [Complex::ZERO; 3]);
         for (conductor, node) in branch.end(0) {
             let current = branch.primitive.current(conductor, &self.voltages);
             power += self.voltages[node] * current.conj();
             if self.buses.is_phase(node) {
-                amperes[usize::from(self.buses.number(node)) - 1] = current.norm_sqr().sqrt();
+                currents[usize::from(self.buses.number(node)) - 1] += current;
             }
         }
+        let amperes = currents.map(|current| current.norm_sqr().sqrt());
         let leaving = branch.end(1).map(|(at, _)| branch.primitive.inflow(at, &self.voltages));
         let (losses, loading) = (power + leaving.sum::<Complex>(), self.loading(branch));
         BranchFlow { name: &branch.name, kind: branch.kind, amperes, power, loading, losses }

@@ -287,7 +287,7 @@ impl Grid {
         self.count_controls(now, is_first);
 
         (self.energy, self.solved_at) = (self.energy(now), now);
-        let (source, losses) = (self.feeder.source_power().re, self.feeder.losses().re);
+        let (source, losses) = (self.feeder.source_power().re, self.feeder.losses_by_balance().re);
         self.power = Balance { source, homes, losses };
         (self.totals.overload, self.totals.counted_until) = (self.overload(now), now);
         if let Some(substation) = &self.substation {

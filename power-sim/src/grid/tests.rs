@@ -13,7 +13,8 @@ fn grid(settings: &str) -> Result<Grid, Invalid> {
 }
 
 fn grid_of(open: fn(&Path) -> Result<Source, Diagnostic>, settings: &str) -> Result<Grid, Invalid> {
-    let settings: GridSettings = toml::from_str(&format!("file = 'a.toml'\n{settings}")).unwrap();
+    let file = if settings.starts_with("file") { "" } else { "file = 'a.toml'" };
+    let settings: GridSettings = toml::from_str(&format!("{file}\n{settings}")).unwrap();
     let mut hosts = Hosts::default();
     let homes = hosts.add_group("town", 6);
     hosts.add("auction");
@@ -238,4 +239,68 @@ fn a_bad_row_of_places_is_refused_at_its_line() {
         assert_eq!(error.place(), Some((file, 3)));
         assert!(error.message().contains(problem), "{error}");
     }
+}
+
+const SCRIPT: &str = "new circuit.c basekv=12.47 bus1=s
+    new line.a s a length=1 units=km
+    new line.b a b length=500 units=m
+    new loadshape.day interval=12 mult=[.5 2]
+    new loadshape.year interval=4000 mult=[7 3] useactual=yes
+    new load.one 1 a.2 7.2 10 1 daily=day
+    new load.two 1 b.3.1 12.47 conn=delta yearly=year daily=day kw=20 pf=1
+    new generator.g 1 b.1 7.2 4 1
+    new fuse.f line.a ratedcurrent=2
+    new capacitor.c a kvar=30 states=0
+    new capcontrol.c capacitor=c type=time onsetting=8 offsetting=20
+    setbusxy b 3 4";
+
+fn scripted(settings: &str) -> Grid {
+    grid_of(|_| Ok(Source::new("a.dss", SCRIPT)), &format!("file = 'a.dss'\n{settings}")).unwrap()
+}
+
+#[test]
+fn loads_follow_their_shapes_or_a_series_and_generators_are_not_scaled() {
+    // 21 July is nearest to the first point of the year's shape.
+    for (settings, kw) in [
+        ("", [20.0 + 7.0, 5.0 + 7.0]),
+        ("shapes = 'daily'", [60.0, 15.0]),
+        ("shapes = 'none'\nload_scale.daily.'00:00' = 2.0", [60.0; 2]),
+        ("loads.ONE.power.daily = { '00:00' = '1 kW', '11:00' = '9 kW' }", [8.0, 16.0]),
+    ] {
+        let mut grid = scripted(&format!("homes.town = ['a']\n{settings}"));
+        for (hour, kw) in [0, 12].into_iter().zip(kw) {
+            grid.solve(minute(60 * hour), |_| drawing(0.0)).unwrap();
+            assert!((grid.power.loads() / 1e3 - (kw - 4.0)).abs() < 1e-3, "{settings}: {hour} h");
+        }
+        assert_eq!(grid.totals(minute(720)).capacitor_steps, 1);
+    }
+}
+
+#[test]
+fn homes_replace_loads_in_proportion_and_on_their_phases() {
+    let amperes = |grid: &Grid| grid.feeder().branches().next().unwrap().amperes;
+    let mut plain = scripted("shapes = 'none'\nhomes.town = ['a']");
+    plain.solve(minute(0), |_| drawing(0.0)).unwrap();
+    for (share, watts) in [("true", 5e3), ("0.4", 2e3)] {
+        let mut grid = scripted(&format!("shapes = 'none'\npower_factor = 1\npopulate = {share}"));
+        grid.solve(minute(0), |_| drawing(watts)).unwrap();
+        assert!(amperes(&grid).iter().zip(amperes(&plain)).all(|(a, b)| (a - b).abs() < 1e-4));
+        assert!((0..6).all(|home| (grid.voltage(HostId(home)) - 1.0).abs() < 1e-3));
+    }
+}
+
+#[test]
+fn the_profile_is_that_of_the_lowest_voltage_and_a_fuse_warns() {
+    let mut grid = scripted("homes.town = ['b.B']");
+    for (count, watts) in (0..).zip([0.0, 1e5, 0.0]) {
+        grid.solve(minute(count), |_| drawing(watts)).unwrap();
+    }
+    let lowest = grid.totals(minute(3)).extremes.lowest_voltage.unwrap();
+    let by_voltage = grid.worst_profile().min_by(|a, b| a.0.node.pu.total_cmp(&b.0.node.pu));
+    let (place, position) = by_voltage.unwrap();
+    assert_eq!((place.node.pu, lowest.at), (lowest.value, minute(1)));
+    assert_eq!((place.lines, place.distance, position), (2, Some(1500.0), Some([3.0, 4.0])));
+    let warnings = Vec::from_iter(grid.warnings());
+    assert!(warnings[0].starts_with("at 00:01:00 fuse `f` would blow"), "{warnings:?}");
+    assert!(warnings[0].contains("in 1 of the solves"), "{warnings:?}");
 }

@@ -38,6 +38,37 @@ fn the_order_direction_and_spelling_of_elements_change_nothing() {
 }
 
 #[test]
+fn a_square_mesh_is_symmetric_about_its_diagonal() {
+    let (mut model, side) = (source(KV), 30);
+    let bus = |x, y| if x + y == 0 { "source".to_owned() } else { format!("{x},{y}") };
+    for (x, y) in (0..side).flat_map(|x| (1..side).map(move |y| (x, y))) {
+        let ends = [[bus(x, y - 1), bus(x, y)], [bus(y - 1, x), bus(y, x)]];
+        model.lines.extend(ends.map(|[from, to]| line(&from, &to, ABC)));
+    }
+    model.loads.push(load("29,29", &[1, 0], 50.0, 10.0));
+    let feeder = solved(&model, Control::Fixed);
+    assert_near(node(&feeder, "3,20", 1).voltage, node(&feeder, "20,3", 1).voltage, 1e-6);
+    // Corner to corner, such a grid has 4.41 times the impedance of one side of a square.
+    let current = (Complex::new(5e4, 1e4) / node(&feeder, "29,29", 1).voltage).conj();
+    let drop = node(&feeder, "source", 1).voltage - node(&feeder, "29,29", 1).voltage;
+    assert_near(drop / current / model.lines[0].impedance[(0, 0)], 4.41, 0.005);
+}
+
+#[test]
+fn a_delta_stays_centred_behind_a_nano_ohm() {
+    let mut model = source(KV);
+    let windings = [winding("source", WYE, KV), winding("delta", ABC, 13_800.0)];
+    model.transformers.push(transformer("t", windings));
+    model.switches.push(Switch { resistance: 1e-9, ..switch("delta", "far", true) });
+    let feeder = solved(&model, Control::Fixed);
+    assert_near(
+        [1, 2, 3].map(|phase| node(&feeder, "far", phase).voltage).iter().sum::<Complex>(),
+        0.0,
+        0.01,
+    );
+}
+
+#[test]
 fn the_losses_of_the_branches_add_up() {
     let feeder = solved(&regulated(), Control::Regulate);
     assert_near(feeder.branches().map(|flow| flow.losses).sum::<Complex>(), feeder.losses(), 1e-3);

@@ -2,6 +2,8 @@
 
 use gridwitness_power_sim::feeder::NoSolution;
 
+use gridwitness_sim_core::{Duration, SimTime};
+
 use super::*;
 
 #[test]
@@ -75,4 +77,20 @@ fn setting_a_tap_equals_writing_it_in_the_model() {
     {
         assert!(feeder.set_tap(name, winding, ratio).is_err());
     }
+}
+
+#[test]
+fn a_delay_runs_over_several_solves_and_starts_again_in_the_band() {
+    let mut model = regulated();
+    model.regulators.iter_mut().for_each(|each| each.delay = 150.0);
+    let mut feeder = solved(&model, Control::Regulate);
+    let first = feeder.taps().next().unwrap().tap;
+    let minute = |count| SimTime::ZERO + Duration::from_secs(60) * count;
+    let moved = (0..).zip([0.2, 0.2, 1.0, 0.2, 0.2, 0.2]).map(|(count, scale)| {
+        feeder.scale_loads(scale);
+        feeder.solve(Control::During(minute(count), minute(count + 1))).unwrap();
+        feeder.taps().next().unwrap().tap != first
+    });
+    assert_eq!(Vec::from_iter(moved), [false, false, false, false, false, true]);
+    assert!(feeder.taps().all(|tap| tap.in_band));
 }

@@ -46,7 +46,7 @@ fn assert_refused(model: Result<Model, Diagnostic>, file: &str, line: usize, par
 #[test]
 fn small_circuits_get_the_voltages_that_opendss_gives() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/feeder/opendss");
-    for name in ["lines", "loads", "services", "transformers"] {
+    for name in "cables controls demand lines loads mesh order services transformers".split(' ') {
         let script = folder.join(name).with_extension("dss");
         let model = Model::read(&script, Source::read).unwrap_or_else(|error| panic!("{error}"));
         let mut feeder = Feeder::prepare(&model).unwrap_or_else(|error| panic!("{error}"));
@@ -135,24 +135,17 @@ fn with_controls_off_the_taps_stay_as_written() {
 #[test]
 fn what_would_change_the_answer_is_refused_by_name_and_line() {
     for (line, part) in [
-        ("new generator.g bus1=a kw=100", "`generator.g`"),
-        ("new capcontrol.c element=line.l", "`capcontrol.c`"),
-        ("new vsource.second bus1=a", "second source"),
-        ("new transformer.t windings=3", "`windings=3`"),
-        ("new transformer.t leadlag=lead", "`leadlag=lead`"),
-        ("new line.k a b spacing=s", "`spacing=s`"),
+        ("new pvsystem.p bus1=a", "`pvsystem.p`"),
+        ("new generator.g bus1=a model=3", "`model=3`"),
+        ("new vsource.second bus1=a z2=[1 1]", "`z2=1 1`"),
+        ("new capacitor.c bus1=a numsteps=2 kvar=[100 200]", "the same for each step"),
+        ("new relay.r line.l type=distance", "`distance`"),
         ("new linecode.k basefreq=50", "60 Hz"),
         ("new linecode.k r1=1 cmatrix=[1|0 1|0 0 1]", "mixed with sequence values"),
-        ("new load.y bus1=a model=8", "`model=8`"),
-        ("new load.y bus1=a xfkva=50", "`xfkva=50`"),
-        ("new loadshape.s useactual=yes", "`useactual`"),
-        ("new capacitor.c bus1=a bus2=b", "in series"),
-        ("new regcontrol.r reversible=yes", "`reversible=yes`"),
-        ("set mode=daily", "`mode=daily`"),
-        ("set earthmodel=fullcarson", "`fullcarson`"),
+        ("new load.y bus1=a model=8", "no `zipv`"),
+        ("set mode=direct", "`mode=direct`"),
         ("set defaultbasefrequency=50", "60 Hz"),
-        ("open line.l 1", "`line.l`"),
-        ("batchedit load.^s kw=1", "pattern"),
+        ("allocateloads", "`allocateloads`"),
         ("doscmd dir", "`doscmd`"),
     ] {
         assert_refused(read(&[HEAD, line].concat()), "main.dss", 3, part);
@@ -176,7 +169,8 @@ fn slips_are_refused_by_line() {
         ("new load.y bus1=a.b", "not a bus"),
         ("new load.y kw=1", "lacks a bus"),
         ("new load.y bus1=far", "island"),
-        ("new line.k a s", "loop"),
+        ("batchedit load.( kw=1", "pattern"),
+        ("new line.k a b wires=[w]", "before any `spacing`"),
         ("new line.k a b linecode=none", "no linecode `none`"),
         ("new line.k a b phases=1000000", "range"),
         ("new line.k a b rmatrix=[1 | 2 3]", "3 phases"),
@@ -192,11 +186,46 @@ fn slips_are_refused_by_line() {
 
 #[test]
 fn a_script_cut_off_anywhere_never_panics() {
-    let script = include_str!("opendss/transformers.dss");
-    for end in 0..script.len() {
-        if let Ok(mut feeder) = read(&script[..end]).and_then(|model| Feeder::prepare(&model)) {
+    let scripts = [
+        include_str!("opendss/transformers.dss"),
+        include_str!("opendss/mesh.dss"),
+        include_str!("opendss/cables.dss"),
+        include_str!("opendss/controls.dss"),
+    ];
+    for start in scripts.iter().flat_map(|script| (0..script.len()).map(|end| &script[..end])) {
+        if let Ok(mut feeder) = read(start).and_then(|model| Feeder::prepare(&model)) {
             _ = feeder.solve(Control::Regulate);
         }
+    }
+}
+
+#[test]
+fn protection_says_when_it_would_act() {
+    // The load draws 79 A.
+    for (device, quiet, acting, outcome) in [
+        ("fuse.f line.l ratedcurrent", 41, 38, "fuse `f` would blow: it sees 79 A, past 76 A"),
+        ("recloser.r line.l phasetrip", 82, 76, "recloser `r` would trip"),
+        ("relay.r line.l groundcurve=definite groundtrip", 82, 76, "relay `r` would trip"),
+        ("relay.r line.l type=voltage undervoltcurve=uv1547 kvbase", 13, 14, "past 7275 V"),
+    ] {
+        let trips = |setting| {
+            let script = format!("{HEAD}new load.x 1 a.2 7.2 510 .9\nnew {device}={setting}");
+            let feeder = solved(&read(&script).unwrap(), Control::Regulate);
+            Vec::from_iter(feeder.trips().map(|trip| feeder.explain_trip(trip).to_string()))
+        };
+        assert!(trips(quiet).is_empty(), "{device}");
+        assert!(trips(acting)[0].contains(outcome), "{:?}", trips(acting));
+    }
+}
+
+#[test]
+fn what_is_behind_an_open_switch_is_left_out_with_a_notice() {
+    for opening in ["open line.k", "disable line.k", "new swtcontrol.s line.k state=open"] {
+        let script = format!("{HEAD}{LOAD}new line.k a b switch=y\nnew load.y bus1=b\n{opening}");
+        let feeder = solved(&read(&script).unwrap(), Control::Fixed);
+        assert!(feeder.nodes().all(|node| node.bus != "b"));
+        assert!(feeder.notices()[0].message().contains("`y` has no power"), "{opening}");
+        assert_near(consumed(&feeder).re, 500.0, 1e-3);
     }
 }
 

@@ -4,7 +4,6 @@ use super::Read;
 use super::circuit::Circuit;
 use super::class::{Element, Entry, cannot_copy};
 use super::options::Options;
-use super::reactor::Grounding;
 use super::value::{Bus, Value};
 use crate::feeder::{self, Complex, Connection, Curve, LoadModel, Model, Terminal};
 
@@ -140,7 +139,7 @@ pub(super) struct Load {
     exponents: [f64; 2],
     zipv: Option<[f64; 7]>,
     faded_pu: f64,
-    grounding: Grounding,
+    has_rneut: bool,
 }
 
 impl Element for Load {
@@ -150,7 +149,7 @@ impl Element for Load {
         %stddev cvrwatts cvrvars kwh kwhdays cfactor cvrcurve numcust zipv %seriesrl relweight \
         vlowpu puxharm xrharm spectrum basefreq enabled like";
     const HARMLESS: &str = "growth class vminnorm vminemerg %mean %stddev cvrcurve numcust \
-        %seriesrl relweight puxharm xrharm spectrum";
+        %seriesrl relweight puxharm xrharm spectrum xneut";
 
     fn new(_: &Circuit) -> Self {
         let mut shunt = Shunt::new(10.0, 0.0, [0.95, 1.05]);
@@ -165,7 +164,7 @@ impl Element for Load {
             exponents: [1.0, 2.0],
             zipv: None,
             faded_pu: 0.5,
-            grounding: Grounding::NONE,
+            has_rneut: false,
         }
     }
 
@@ -199,9 +198,8 @@ impl Element for Load {
                 self.zipv = Some(numbers);
             }
             "vlowpu" => self.faded_pu = value.number()?,
-            _ => {
-                return Ok(self.shunt.set(property, value)? || self.grounding.set(property, value)?);
-            }
+            "rneut" => self.has_rneut = value.number()? >= 0.0,
+            _ => return self.shunt.set(property, value),
         }
         Ok(true)
     }
@@ -251,7 +249,7 @@ impl Load {
 
 impl Entry<Load> {
     pub(super) fn add_to(&self, model: &mut Model, options: &Options) -> Read {
-        let Load { ref shunt, exponents, faded_pu, grounding, .. } = self.element;
+        let Load { ref shunt, exponents, faded_pu, has_rneut, .. } = self.element;
         if !self.is_closed(shunt.phases)? {
             return Ok(());
         }
@@ -276,9 +274,11 @@ impl Entry<Load> {
         let curve =
             Curve { model: own, min_pu: min_pu.max(faded_pu), max_pu, faded_pu: Some(faded_pu) };
         let load = shunt.model(self, curve, options.load_scale);
-        let name = || format!("load.{}", self.name);
-        let star = (load.connection == Connection::Wye).then_some(&load.terminal);
-        model.reactors.extend(star.and_then(|star| grounding.model(name, &self.place, star)));
+        if has_rneut && load.connection == Connection::Wye && load.terminal.nodes[load.phases] != 0
+        {
+            let problem = "has an `rneut`, which as in OpenDSS's power flow grounds nothing";
+            model.notices.push(self.error(problem).help("ground its star point with a reactor"));
+        }
         model.loads.push(load);
         Ok(())
     }

@@ -18,6 +18,7 @@ mod shape;
 mod source;
 mod transformer;
 mod value;
+mod variables;
 mod wires;
 
 use std::path::Path;

@@ -18,7 +18,7 @@ const OPTIONS: &str = "type element hour sec year frequency stepsize mode random
     marktransformers transmarkercode transmarkersize loadshapeclass earthmodel querylog \
     markcapacitors markregulators markpvsystems markstorage capmarkercode regmarkercode \
     capmarkersize regmarkersize neglectloady markfuses markreclosers markrelays miniterations \
-    eventlogdefault longlinecorrection showreports totaltime";
+    eventlogdefault longlinecorrection showreports totaltime seasonrating seasonsignal";
 /// Those that concern reports, other kinds of study, or OpenDSS's own way to the answer.
 const IGNORED: &str = "hour sec stepsize random number time editor tolerance maxiterations h \
     normvminpu normvmaxpu emergvminpu emergvmaxpu %mean %stddev ldcurve %growth genkw genpf \
@@ -26,7 +26,7 @@ const IGNORED: &str = "hour sec stepsize random number time editor tolerance max
     autobuslist tracecontrol defaultdaily defaultyearly pricesignal pricecurve harmonics \
     maxcontroliter datapath keeplist reduceoption demandinterval %normal diverbose casename \
     nodewidth log recorder overloadreport voltexceptionreport showexport numallociterations \
-    daisysize querylog loadshapeclass neglectloady miniterations eventlogdefault showreports totaltime";
+    daisysize querylog loadshapeclass neglectloady miniterations eventlogdefault showreports totaltime seasonrating seasonsignal";
 
 /// The studies that take a circuit through time, or to other frequencies and faults.
 const STUDIES: &str = "daily yearly dutycycle time dynamics harmonics harmonict faultstudy peakday";

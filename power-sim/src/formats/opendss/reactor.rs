@@ -1,4 +1,4 @@
-//! Fixed impedances: `reactor`, `fault`, and the `rneut` and `xneut` that ground a star point.
+//! Fixed impedances: `reactor` and `fault`.
 
 use std::f64::consts::TAU;
 
@@ -6,39 +6,7 @@ use super::Read;
 use super::circuit::Circuit;
 use super::class::{Element, Entry};
 use super::value::{Bus, MOST_CONDUCTORS, Value};
-use crate::feeder::{
-    BranchKind, Complex, Connection, Line, Matrix, Model, Place, SQRT_3, Switch, Terminal,
-};
-
-/// The ohms from a star point to the ground. A negative resistance means none.
-#[derive(Clone, Copy)]
-pub(super) struct Grounding(Complex);
-
-impl Grounding {
-    pub(super) const NONE: Self = Self(Complex::new(-1.0, 0.0));
-
-    pub(super) fn set(&mut self, property: &str, value: &Value) -> Read<bool> {
-        match property {
-            "rneut" => self.0.re = value.number()?,
-            "xneut" => self.0.im = value.number()?,
-            _ => return Ok(false),
-        }
-        Ok(true)
-    }
-
-    /// What grounds the last node of `wye`, unless that is the ground.
-    pub(super) fn model(
-        self,
-        name: impl Fn() -> String,
-        place: &Place,
-        wye: &Terminal,
-    ) -> Option<Line> {
-        let star = *wye.nodes.last().filter(|&&star| star != 0 && self.0.re >= 0.0)?;
-        let ohms = if self.0 == Complex::ZERO { Switch::MICRO_OHM.into() } else { self.0 };
-        let ends = [star, 0].map(|node| Terminal::new(&wye.bus, [node]));
-        Some(Line::new(name(), place.clone(), ends, Matrix::from_fn(1, |_, _| ohms)))
-    }
-}
+use crate::feeder::{BranchKind, Complex, Connection, Line, Matrix, Model, SQRT_3, Terminal};
 
 /// Where the phases of a reactor, a capacitor or a fault begin and end.
 #[derive(Clone)]

@@ -11,6 +11,7 @@ use super::circuit::Circuit;
 use super::class::{ALL_CONDUCTORS, Class, Port, Target};
 use super::files::{self, Files};
 use super::value::{self, MOST_CONDUCTORS, Value, Word, Words};
+use super::variables::Variables;
 use super::{Read, expand, is_among};
 use crate::feeder::{Model, Place};
 use crate::formats::includes::Includes;
@@ -65,6 +66,7 @@ pub(super) struct Script {
     includes: Includes,
     circuit: Circuit,
     active: Active,
+    variables: Variables,
     /// What was passed over: where first, and how often.
     passed: IndexMap<String, (Place, usize)>,
 }
@@ -73,8 +75,8 @@ impl Script {
     pub(super) fn read(path: &Path, files: &InputFiles) -> Read<Model> {
         let (includes, source) = (Includes::new(path, files, "redirects"), files.read(path)?);
         let circuit = Circuit::new(60.0, Files { all: files.clone(), folder: folder_of(path) });
-        let mut script =
-            Self { includes, circuit, active: Active::Nothing, passed: IndexMap::new() };
+        let (variables, passed) = Default::default();
+        let mut script = Self { includes, circuit, active: Active::Nothing, variables, passed };
         script.clear()?;
         script.run(&source)?;
         script.circuit.operate_switches();
@@ -100,7 +102,16 @@ impl Script {
 
     fn run(&mut self, source: &Source) -> Read {
         for line in value::lines(source)? {
-            let mut words = Words::new(source, line);
+            let filled = self.variables.fill(source, line.clone());
+            if let Some((text, _)) = &filled {
+                let counted = self.includes.count_added(text.text().len(), "variables");
+                counted
+                    .map_err(|it| source.error(line.clone(), it).help("write the values out"))?;
+            }
+            let mut words = match &filled {
+                Some((text, line)) => Words::new(text, line.clone()),
+                None => Words::new(source, line),
+            };
             match words.word()? {
                 None => {}
                 Some(Word { name: Some(name), value }) => self.assign(&name, value, words)?,
@@ -151,6 +162,7 @@ impl Script {
                 self.circuit.notices.extend(fault);
             }
             "setbusxy" => self.circuit.coordinates.extend(position(&rest.all()?)),
+            "var" => rest.all()?.iter().try_for_each(|word| self.variables.define(word))?,
             "clear" | "clearall" => self.clear()?,
             _ if is_among(command, IMPLIED) => {}
             _ if is_among(command, REPORTS) => self.pass_over(format!("`{command}`"), written),

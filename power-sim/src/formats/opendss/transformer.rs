@@ -3,9 +3,9 @@
 use super::Read;
 use super::circuit::Circuit;
 use super::class::{Element, Entry};
-use super::reactor::Grounding;
+use super::reactor::uncoupled;
 use super::value::{Bus, Value};
-use crate::feeder::{self, BranchKind, Complex, Connection, Model, Terminal};
+use crate::feeder::{self, BranchKind, Complex, Connection, Line, Model, Switch, Terminal};
 
 const USUAL_KVA: f64 = 1000.0;
 const MOST_WINDINGS: usize = 12;
@@ -16,7 +16,8 @@ pub(super) struct Winding {
     pub(super) connection: Connection,
     kv: f64,
     percent_r: f64,
-    grounding: Grounding,
+    /// The ohms from its star point to the ground. A negative resistance means none.
+    grounding: Complex,
     tap: f64,
     pub(super) min_tap: f64,
     pub(super) max_tap: f64,
@@ -30,7 +31,7 @@ impl Winding {
             connection: Connection::Wye,
             kv: 12.47,
             percent_r: 0.2,
-            grounding: Grounding::NONE,
+            grounding: -Complex::ONE,
             tap: 1.0,
             min_tap: 0.9,
             max_tap: 1.1,
@@ -58,7 +59,9 @@ impl Winding {
             "mintap" => self.min_tap = value.positive()?,
             "maxtap" => self.max_tap = value.positive()?,
             "numtaps" => self.steps = value.count(100_000)?,
-            _ => return self.grounding.set(property, value),
+            "rneut" => self.grounding.re = value.number()?,
+            "xneut" => self.grounding.im = value.number()?,
+            _ => return Ok(false),
         }
         Ok(true)
     }
@@ -123,9 +126,11 @@ impl Element for Transformer {
             // Two windings share one rating: the latest `kva`, or the first of `kvas`.
             "kva" if count == 2 || self.active == 0 => self.kva = value.positive()?,
             "kva" => _ = value.positive()?,
-            "kvas" => (self.kva, self.active) = (value.list_of(count)?[0].positive()?, count - 1),
+            "kvas" => {
+                (self.kva, self.active) = (value.list_up_to(count)?[0].positive()?, count - 1)
+            }
             "buses" | "conns" | "kvs" | "taps" | "%rs" => {
-                for (winding, item) in self.windings.iter_mut().zip(value.list_of(count)?) {
+                for (winding, item) in self.windings.iter_mut().zip(value.list_up_to(count)?) {
                     winding.set(property, &item)?;
                 }
                 self.active = count - 1;
@@ -209,11 +214,13 @@ impl Entry<Transformer> {
         let impedances = pairs.zip(&unit.percent_x).map(|(r, &x)| Complex::new(r, x) / 100.0);
         let modelled = Vec::from_iter(windings.iter().map(|winding| winding.model(phases)));
         for (number, (winding, own)) in (1..).zip(modelled.iter().zip(windings)) {
-            let name = || format!("transformer.{}.{number}", self.name);
-            let star = (own.connection == Connection::Wye).then_some(&winding.terminal);
-            model
-                .reactors
-                .extend(star.and_then(|star| own.grounding.model(name, &self.place, star)));
+            let (Terminal { bus, nodes }, ohms) = (&winding.terminal, own.grounding);
+            if own.connection == Connection::Wye && ohms.re >= 0.0 && nodes[phases] != 0 {
+                let ohms = if ohms == Complex::ZERO { Switch::MICRO_OHM.into() } else { ohms };
+                let ends = [nodes[phases], 0].map(|node| Terminal::new(bus, [node]));
+                let name = format!("transformer.{}.{number}", self.name);
+                model.reactors.push(Line::new(name, self.place.clone(), ends, uncoupled(1, ohms)));
+            }
         }
         model.transformers.push(feeder::Transformer {
             name: self.name.clone(),

@@ -145,6 +145,16 @@ impl<'a> Value<'a> {
         items.ok_or_else(|| self.is_not(&format!("a list of {count}"), "write it as `[a b]`"))
     }
 
+    /// An array of one to `most` items.
+    pub(super) fn list_up_to(&self, most: usize) -> Read<Vec<Self>> {
+        let items = self.list()?;
+        if (1..most).contains(&items.len()) { Ok(items) } else { self.list_of(most) }
+    }
+
+    pub(super) fn is_bracketed(&self) -> bool {
+        self.is_bracketed
+    }
+
     pub(super) fn complex(&self) -> Read<Complex> {
         let parts = self.list_of(2)?;
         Ok(Complex::new(parts[0].number()?, parts[1].number()?))

@@ -27,6 +27,7 @@ pub(super) struct WireData {
     /// The geometric mean and the outer radius, and their units.
     radii: Option<[f64; 2]>,
     units: [Unit; 2],
+    charged_radius: Option<f64>,
     rating: Option<f64>,
 }
 
@@ -52,6 +53,7 @@ impl Element for WireData {
             "gmrac" => set(&mut self.radii, 0, value.positive()?, radii),
             "radius" => set(&mut self.radii, 1, value.positive()?, radii),
             "diam" => set(&mut self.radii, 1, value.positive()? / 2.0, radii),
+            "capradius" => self.charged_radius = Some(value.positive()?),
             "runits" => self.per = value.unit()?,
             "gmrunits" | "radunits" => {
                 let unit = value.unit()?;
@@ -71,8 +73,10 @@ impl WireData {
         let ([direct, alternating], radii) = self.ohms.zip(self.radii)?;
         let ohms = if earth == EarthModel::Deri { direct * AC_OVER_DC } else { alternating };
         let [gmr, radius] = [0, 1].map(|at| radii[at] * self.units[at].unwrap_or(1.0));
+        let charged_radius =
+            self.charged_radius.map_or(radius, |it| it * self.units[1].unwrap_or(1.0));
         let resistance = ohms / self.per.unwrap_or(1.0);
-        Some(Wire { x: 0.0, height: 0.0, resistance, gmr, radius, cable: None })
+        Some(Wire { x: 0.0, height: 0.0, resistance, gmr, radius, charged_radius, cable: None })
     }
 }
 
@@ -137,7 +141,7 @@ impl Element for CnData {
     const CLASS: &str = "cndata";
     const PROPERTIES: &str = "k diastrand gmrstrand rstrand epsr inslayer diains diacable rdc rac \
         runits gmrac gmrunits radius radunits normamps emergamps diam seasons ratings capradius like";
-    const HARMLESS: &str = "emergamps seasons ratings capradius";
+    const HARMLESS: &str = "emergamps seasons ratings";
     const IS_DATA: bool = true;
 
     fn new(_: &Circuit) -> Self {

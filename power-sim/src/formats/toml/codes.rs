@@ -58,7 +58,7 @@ pub(super) fn wire(value: &Value<'_>) -> Read<Wire> {
     if gmr > radius {
         return Err(table.need("gmr")?.error("is more than the wire's radius", "check its unit"));
     }
-    Ok(Wire { x: 0.0, height: 0.0, resistance, gmr, radius, cable: None })
+    Ok(Wire { x: 0.0, height: 0.0, resistance, gmr, radius, charged_radius: radius, cable: None })
 }
 
 /// The positive- and zero-sequence impedance in `r1`, `x1`, `r0` and `x0`.
