@@ -243,7 +243,7 @@ fn a_bad_row_of_places_is_refused_at_its_line() {
 
 const SCRIPT: &str = "new circuit.c basekv=12.47 bus1=s
     new line.a s a length=1 units=km
-    new line.b a b length=500 units=m
+    new line.b a b length=.5 units=km
     new loadshape.day interval=12 mult=[.5 2]
     new loadshape.year interval=4000 mult=[7 3] useactual=yes
     new load.one 1 a.2 7.2 10 1 daily=day

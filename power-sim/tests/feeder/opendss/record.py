@@ -6,6 +6,7 @@ import opendssdirect as dss
 
 for script in sorted(Path(__file__).resolve().parent.glob("*.dss")):
     dss.Text.Command("clear")
+    dss.Text.Command("set defaultbasefrequency=60")  # `clear` keeps the last script's.
     dss.Text.Command(f'redirect "{script}"')
     dss.Text.Command("set tolerance=1e-9 maxiterations=500 maxcontroliter=100")
     dss.Solution.Solve()
