@@ -2,6 +2,8 @@
 
 use gridwitness_power_sim::feeder::NoSolution;
 
+use gridwitness_sim_core::{Duration, SimTime};
+
 use super::*;
 
 #[test]
@@ -52,7 +54,7 @@ fn a_band_narrower_than_a_step_ends_on_the_nearest_step() {
 fn a_regulator_that_overshoots_for_ever_is_named() {
     // A source far above the rating makes each step several times as large as the control expects.
     let mut model = regulated();
-    model.source.per_unit = 3.0;
+    model.sources[0].per_unit = 3.0;
     model.loads.clear();
     model.regulators.truncate(1);
     (model.regulators[0].target, model.regulators[0].band) = (361.4, 0.1);
@@ -75,4 +77,20 @@ fn setting_a_tap_equals_writing_it_in_the_model() {
     {
         assert!(feeder.set_tap(name, winding, ratio).is_err());
     }
+}
+
+#[test]
+fn a_delay_runs_over_several_solves_and_starts_again_in_the_band() {
+    let mut model = regulated();
+    model.regulators.iter_mut().for_each(|each| each.delay = 150.0);
+    let mut feeder = solved(&model, Control::Regulate);
+    let first = feeder.taps().next().unwrap().tap;
+    let minute = |count| SimTime::ZERO + Duration::from_secs(60) * count;
+    let moved = (0..).zip([0.2, 0.2, 1.0, 0.2, 0.2, 0.2]).map(|(count, scale)| {
+        feeder.scale_loads(scale);
+        feeder.solve(Control::During(minute(count), minute(count + 1))).unwrap();
+        feeder.taps().next().unwrap().tap != first
+    });
+    assert_eq!(Vec::from_iter(moved), [false, false, false, false, false, true]);
+    assert!(feeder.taps().all(|tap| tap.in_band));
 }
