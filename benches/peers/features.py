@@ -89,7 +89,9 @@ FEATURES = [
         on_every_tenth_home("kind = 'outage', link = '{}', from = '1h', until = '2h'"),
         status=1,
     ),
-    fixed("Retries, with 1% lost", "network.access.loss = 0.01\ncontroller.on_timeout = 'retry'", 1),
+    fixed(
+        "Retries, with 1% lost", "network.access.loss = 0.01\ncontroller.on_timeout = 'retry'", 1
+    ),
     fixed(
         "Every round violated",
         "controller.on_timeout = 'rebid'\ncontroller.response_timeout = '1s'",
@@ -103,7 +105,9 @@ FEATURES = [
         "A property for each home and round",
         "checks.p.property = 'for each home, round: send Bid leads to receive BidRsp within 2min'",
     ),
-    fixed("A property of temperatures", "checks.p.property = 'for each home: always {air_degc < 40}'"),
+    fixed(
+        "A property of temperatures", "checks.p.property = 'for each home: always {air_degc < 40}'"
+    ),
     fixed("`record.events`", "record.events = true"),
     fixed("`record.homes`", "record.homes = true"),
     fixed("`record.bids`", "record.bids = true"),
@@ -146,7 +150,9 @@ def seconds_a_packet(job: Job) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--binary", type=Path, help="a release build; by default one is made")
-    parser.add_argument("--only", default="", metavar="TEXT", help="features with this in their name")
+    parser.add_argument(
+        "--only", default="", metavar="TEXT", help="features with this in their name"
+    )
     parser.add_argument("--repeats", type=int, default=3, metavar="N")
     args = parser.parse_args()
     if args.repeats < 1:
