@@ -4,6 +4,7 @@ use gridwitness_net_sim::FaultSettings;
 use gridwitness_sim_core::{Diagnostic, Duration};
 use gridwitness_verifier::{CheckReport, Verdict};
 use indexmap::IndexMap;
+use jiff::SignedDuration;
 use jiff::civil::DateTime;
 use minijinja::{Value, context};
 use serde::Deserialize;
@@ -47,6 +48,15 @@ impl Settings {
     pub(super) fn start(&self) -> Option<DateTime> {
         self.start.to_string().trim_matches('"').parse().ok()
     }
+
+    /// The date and time at `offset_s` from the start.
+    fn clock(&self, offset_s: f64) -> String {
+        let offset = SignedDuration::try_from_secs_f64(offset_s).ok();
+        match self.start().zip(offset).and_then(|(start, it)| start.checked_add(it).ok()) {
+            Some(time) => time.strftime("%-d %b %H:%M:%S").to_string(),
+            None => format!("+{}", seconds(offset_s)),
+        }
+    }
 }
 
 pub(super) fn read(files: &Files<'_>, declared: Declared) -> Result<Value, Diagnostic> {
@@ -84,7 +94,7 @@ pub(super) fn read(files: &Files<'_>, declared: Declared) -> Result<Value, Diagn
         timeline => timeline::read(files, &run, declared.panels)?,
         feeder => profile::read(files)?,
         worst_time => summary.feeder.as_ref().and_then(|it| it.lowest_voltage.as_ref()).map(|it| {
-            format!("{:.4} pu at {}, {} after the start", it.value, it.place, seconds(it.time_s))
+            format!("{:.4} pu at {}, {}", it.value, it.place, settings.clock(it.time_s))
         }),
         start => settings.start.to_string().replace('T', " "),
         faults => Value::from_iter(faults),

@@ -107,19 +107,13 @@ fn a_bad_redirect_is_refused_where_it_stands() {
 }
 
 #[test]
-fn reports_are_passed_over_with_one_notice_for_each_kind() {
+fn reports_are_passed_over_with_one_notice() {
     let reports = "new monitor.m line.l\n~ mode=1\nnew energymeter.e line.l 1\nsolve\n\
                    show voltages (LN\nplot profile\nexport monitors m\nShow losses\n";
     let model = read(&[HEAD, LOAD, reports].concat()).unwrap();
     let notices = model.notices.iter().map(|notice| (notice.place().unwrap().1, notice.message()));
-    let expected = [
-        (4, "passed over the class `monitor`"),
-        (6, "passed over the class `energymeter`"),
-        (8, "passed over `show`, here and 1 more"),
-        (9, "passed over `plot`"),
-        (10, "passed over `export`"),
-    ];
-    assert_eq!(Vec::from_iter(notices), expected);
+    let expected = "passed over `monitor`, `energymeter`, `show`, `plot`, `export`";
+    assert_eq!(Vec::from_iter(notices), [(4, expected)]);
     assert_is_the_plain_feeder(Ok(model));
 }
 

@@ -94,7 +94,11 @@ impl Entry<RegControl> {
             || self.error("names no transformer").help("add `transformer=NAME winding=2`");
         let index = self.element.transformer.ok_or_else(missing)?;
         let transformer = &circuit.transformers[index];
-        if settings.most_steps == 0 || !transformer.is_enabled {
+        if !transformer.is_enabled {
+            return Ok(());
+        }
+        if settings.most_steps == 0 {
+            model.notices.push(self.error("never moves its tap, since its `maxtapchange` is 0"));
             return Ok(());
         }
         let windings = &transformer.element.windings;

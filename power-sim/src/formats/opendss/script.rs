@@ -67,16 +67,19 @@ pub(super) struct Script {
     circuit: Circuit,
     active: Active,
     variables: Variables,
-    /// What was passed over: where first, and how often.
-    passed: IndexMap<String, (Place, usize)>,
+    /// The commands, classes and options that were passed over, each with where it first was.
+    passed: IndexMap<String, Place>,
+    /// The first `solve` that is no snapshot.
+    study: Option<Place>,
 }
 
 impl Script {
     pub(super) fn read(path: &Path, files: &InputFiles) -> Read<Model> {
         let (includes, source) = (Includes::new(path, files, "redirects"), files.read(path)?);
         let circuit = Circuit::new(60.0, Files { all: files.clone(), folder: folder_of(path) });
-        let (variables, passed) = Default::default();
-        let mut script = Self { includes, circuit, active: Active::Nothing, variables, passed };
+        let (variables, passed, study) = Default::default();
+        let active = Active::Nothing;
+        let mut script = Self { includes, circuit, active, variables, passed, study };
         script.clear()?;
         script.run(&source)?;
         script.circuit.operate_switches();
@@ -85,11 +88,11 @@ impl Script {
                 Diagnostic::new(format!("`{}` has no circuit with a source", source.name()));
             error.help("give the master file, which has `new circuit.NAME`")
         })?;
-        let passed = script.passed.iter().map(|(what, (place, times))| match times {
-            1 => place.error(format!("passed over {what}")),
-            _ => place.error(format!("passed over {what}, here and {} more", times - 1)),
-        });
-        model.notices.splice(0..0, passed);
+        let names = Vec::from_iter(script.passed.keys().map(|name| format!("`{name}`"))).join(", ");
+        let passed =
+            script.passed.values().next().map(|it| it.error(format!("passed over {names}")));
+        let study = script.study.map(|it| it.error("passed over a `solve` that is no snapshot"));
+        model.notices.splice(0..0, passed.into_iter().chain(study));
         Ok(model)
     }
 
@@ -149,7 +152,7 @@ impl Script {
             "set" | "solve" => {
                 for word in rest.all()? {
                     if let Some(option) = self.circuit.set_option(&word)? {
-                        self.pass_over(format!("the option `{option}`"), word.head());
+                        self.pass_over(option, word.head());
                     }
                 }
                 if command == "solve" {
@@ -165,7 +168,7 @@ impl Script {
             "var" => rest.all()?.iter().try_for_each(|word| self.variables.define(word))?,
             "clear" | "clearall" => self.clear()?,
             _ if is_among(command, IMPLIED) => {}
-            _ if is_among(command, REPORTS) => self.pass_over(format!("`{command}`"), written),
+            _ if is_among(command, REPORTS) => self.pass_over(command, written),
             _ => {
                 let error = written.error(format!("the command `{command}` is not supported"));
                 return Err(error.help("it could change the answer: write out what it would do"));
@@ -191,7 +194,7 @@ impl Script {
         let target = Target::parse(written)?;
         self.active = if is_among(&target.class, PASSIVE) {
             if is_new {
-                self.pass_over(format!("the class `{}`", target.class), written);
+                self.pass_over(&target.class, written);
             }
             Active::Passive
         } else {
@@ -285,7 +288,7 @@ impl Script {
     fn solve(&mut self, written: &Value) {
         if self.circuit.options.is_study {
             self.circuit.options.has_unknown_taps |= self.circuit.has_controls();
-            self.pass_over("a `solve` that is no snapshot".to_owned(), written);
+            self.study.get_or_insert_with(|| written.place());
         } else {
             self.circuit.unsolved = Some(written.place());
         }
@@ -305,8 +308,8 @@ impl Script {
         Ok(())
     }
 
-    fn pass_over(&mut self, what: String, at: &Value) {
-        self.passed.entry(what).or_insert_with(|| (at.place(), 0)).1 += 1;
+    fn pass_over(&mut self, name: &str, at: &Value) {
+        self.passed.entry(name.to_owned()).or_insert_with(|| at.place());
     }
 }
 
