@@ -103,11 +103,6 @@ impl Topology {
         }
     }
 
-    /// Sets what each frame adds to its message, in place of the 30 bytes of UDP, IPv4 and PPP.
-    pub fn set_header_bytes(&mut self, bytes: u32) {
-        self.header_bytes = bytes;
-    }
-
     /// Adds a node that only forwards. Hosts forward too.
     pub fn add_router(&mut self) -> NodeId {
         let router = self.routers.add(&format!("node-{}", self.nodes()));

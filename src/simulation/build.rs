@@ -158,7 +158,7 @@ fn partition(common: &Common, homes: HostRange) -> Partition {
         || !common.helics.is_empty();
     let size = match common.network.homes_per_router {
         _ if is_whole => u32::MAX,
-        per_router if per_router <= 4 * SIZE => SIZE.next_multiple_of(per_router),
+        per_router if (1..=4 * SIZE).contains(&per_router) => SIZE.next_multiple_of(per_router),
         _ => SIZE,
     };
     Partition::new(homes, size)

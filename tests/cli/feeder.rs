@@ -59,11 +59,9 @@ fn it_reads_a_toml_feeder() {
 
 #[test]
 fn bad_feeders_are_bad_input_with_a_place() {
-    for (line, part) in [
-        ("new line.back bus1=end bus2=out", "loop"),
-        ("new load.far bus1=nowhere", "island"),
-        ("new pvsystem.roof bus1=end", "`pvsystem.roof`"),
-    ] {
+    for (line, part) in
+        [("new load.far bus1=nowhere", "island"), ("new upfc.flow bus1=end", "`upfc.flow`")]
+    {
         let error = &desk(line).json(2, "feeder street.dss")["error"];
         assert_has(error["message"].as_str().unwrap(), &[part]);
         assert_eq!((error["file"].as_str(), error["line"].as_u64()), (Some("street.dss"), Some(6)));

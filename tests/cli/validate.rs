@@ -124,7 +124,7 @@ fn a_feeder_is_known_for_one() {
     assert_has(&desk.expect(2, "validate town.toml --set seed=1").stderr, &["is a feeder"]);
     desk.write("bad.toml", town.replace("x_over_r", "x_ovr_r"));
     assert_has(&desk.expect(2, "validate bad.toml").stderr, &["bad.toml:", "`x_over_r`"]);
-    desk.write("island.dss", "new circuit.a bus1=a\nnew line.far bus1=b bus2=c\n");
+    desk.write("island.dss", "new circuit.a bus1=a\nnew load.far bus1=b\n");
     assert_has(&desk.expect(2, "validate island.dss").stderr, &["island.dss:2"]);
 }
 

@@ -173,9 +173,34 @@ fn random_scenarios_give_the_same_bytes_as_a_plain_run_of_instants() {
             };
             assert!(is_same, "{name} differs in {case:?}");
         }
+        let times =
+            ours["violations.csv"].lines().filter_map(|row| row.split(',').next()?.parse().ok());
+        assert!(times.is_sorted_by(|a: &f64, b| a <= b), "{case:?}");
         violated += u32::from(ours["violations.csv"].lines().count() > 10);
     }
     assert!((10..38).contains(&violated), "{violated}");
+}
+
+#[test]
+fn a_property_and_a_diagram_write_their_missed_deadlines_in_order() {
+    let settings = [
+        "duration=10min",
+        "faults.a={kind='drop',message='BidRsp'}",
+        "checks.round.within=60s",
+        "checks.soon.property='for each home, round: send Bid leads to receive BidRsp within 30s'",
+    ];
+    let files = files(&("market-bid", settings.map(String::from).into()), 1, |_| {}).unwrap();
+    let rows = files["violations.csv"].lines().skip(1);
+    let mut times = Vec::from_iter(rows.filter_map(|row| row.split(',').next()));
+    times.dedup();
+    assert_eq!(times, ["30", "60", "330", "360"]);
+}
+
+#[test]
+fn routers_with_no_homes_are_refused() {
+    let scenario = scenario("scale", &["network.homes_per_router=0"]);
+    let error = Simulation::<MarketBid>::new(&scenario, &RunOptions::default()).err().unwrap();
+    assert!(error.message().contains("homes_per_router"), "{error}");
 }
 
 #[test]

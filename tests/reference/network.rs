@@ -82,7 +82,6 @@ fn build(case: &Case) -> (Network<u64>, Heap) {
     let mut hosts = Hosts::default();
     hosts.add_group("node", case.nodes);
     let mut topology = Topology::new(&hosts, Key::new(1));
-    topology.set_header_bytes(case.header_bytes);
     for (index, link) in case.links.iter().enumerate() {
         let mut settings =
             LinkSettings::new(DataRate(link.rate_bps), Duration::from_nanos(link.delay_ns));

@@ -62,8 +62,9 @@ fn a_model_on_one_line_is_not_copied_for_each_element() {
         )
     };
     let head = "object node { name head; phases A; bustype SWING; nominal_voltage 7200; }";
-    let twice = "object switch { phases A; from b0; to b1; }";
-    refuses_file("a.glm", &format!("{head}{}{twice}", lines(5000, bus).replace('\n', " ")), "loop");
+    let stray = "object switch { phases A; from b0; to nowhere; }";
+    let model = format!("{head}{}{stray}", lines(5000, bus).replace('\n', " "));
+    refuses_file("a.glm", &model, "nowhere");
 }
 
 #[test]

@@ -86,12 +86,12 @@ impl Check {
         either!(&mut self.0, pipeline => pipeline.monitors.cut_off(now, listener));
     }
 
-    /// Settles a diagram's deadlines before `now`, as its next event would.
+    /// Settles the deadlines before `now`, as its next event would.
     pub fn settle(&mut self, now: SimTime, listener: &mut impl Listener) {
-        either!(&mut self.0, pipeline => {
-            if let AnyMonitors::Diagram(monitors) = &mut pipeline.monitors {
-                monitors.expire(now, listener);
-            }
+        either!(&mut self.0, pipeline => match &mut pipeline.monitors {
+            AnyMonitors::Diagram(monitors) => monitors.expire(now, listener),
+            AnyMonitors::Property(monitors) => monitors.advance(now, listener),
+            AnyMonitors::Tester(_) => {}
         });
     }
 

@@ -348,7 +348,7 @@ impl<const N: usize, M: Names> PropertyMonitors<N, M> {
     }
 
     #[inline]
-    fn advance(&mut self, to: SimTime, listener: &mut impl Listener) {
+    pub(crate) fn advance(&mut self, to: SimTime, listener: &mut impl Listener) {
         if to > self.now {
             self.end_instant(to, listener);
         }
