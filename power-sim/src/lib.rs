@@ -1,9 +1,9 @@
-//! The power side of gridwitness: a tick [engine], and heated and cooled homes that run on it.
+//! The power side of gridwitness: a tick [engine], and homes with their devices that run on it.
 //!
 //! [`Homes`] are drawn from a [`Population`] of [`HomeGroup`]s, and moved by the modules of their
 //! weather, [devices] and houses. A [grid] puts them on a [feeder], whose solver also works alone.
 //! Temperatures follow the closed form of the two-node house model, so there is no step size, and
-//! reading one never changes a result. Homes draw their power at nominal voltage.
+//! reading one never changes a result.
 //!
 //! ```
 //! use gridwitness_power_sim::{HomeGroup, Homes, Population, Weather, engine::Engine};
@@ -35,9 +35,11 @@ mod weather;
 
 pub use devices::hvac::{Availability, ComfortRange, Flexibility, Mode, Operation, Override};
 pub use formats::gridlabd as glm;
+pub use homes::base_load::BaseLoadShape;
 pub use homes::group::HomeGroup;
 pub use homes::home::{Home, Thermal};
 pub use homes::population::Population;
 pub use homes::table::{Cells, cell};
+pub use homes::voltage::VoltageResponse;
 pub use homes::{Districts, Homes, PeakLoad};
 pub use weather::{Outdoors, ValidRange, Weather, WeatherSettings};

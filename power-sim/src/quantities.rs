@@ -127,6 +127,7 @@ const HOME: &[Quantity] = &[
     }),
     Quantity::of_home("air_degc", "degC", |homes, home, now| Some(homes.air(home, now).0)),
     Quantity::of_home("mass_degc", "degC", |homes, home, now| Some(homes.mass(home, now).0)),
+    Quantity::of_home("has_power", "", |homes, home, _| Some(homes.has_power(home).into())),
     Quantity::total("total_load_w", "W", |homes, _| Some(homes.total_load().0)),
     Quantity::total("total_kwh", "kWh", |homes, now| Some(homes.total_energy(now) / KILOWATT_HOUR)),
 ];

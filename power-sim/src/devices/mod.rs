@@ -1,58 +1,31 @@
 //! What homes have beside their house and their base load.
 //!
-//! A device is a folder here and a line in the list below. It declares its keys as a `Settings`
-//! with `parameters!`, and what one home has of it as a `Unit`. Its state for all homes
-//! implements `Device`.
+//! Every home has heating and cooling. Each other device is a module here and a line in the list
+//! below. It declares its table as a `Settings` with `parameters!`, what one home has of it as a
+//! `Unit`, and that home's state as an `Appliance`.
 
+mod appliance;
+pub mod battery;
+pub mod ev;
 pub mod hvac;
+pub mod pv;
+pub mod water_heater;
 
-use gridwitness_sim_core::{HostId, HostRange};
+use gridwitness_sim_core::quantity::Power;
+use gridwitness_sim_core::series::Series;
+use gridwitness_sim_core::{Duration, HostId, HostRange, Inputs, SimTime};
 
-use crate::engine::Movable;
+use crate::engine::{Movable, Tick};
+use crate::homes::calendar::Calendar;
 use crate::homes::home::DrawContext;
 use crate::homes::meter::Meter;
+use crate::homes::voltage::Parts;
 use crate::homes::{group, parameters::parameters};
 use crate::quantities::Quantity;
-use crate::{Home, HomeGroup, Homes, Outdoors};
-
-type Modules<S> = Vec<Box<Movable<S>>>;
-
-/// One kind of device, for all homes at once, in dense arrays.
-pub(crate) trait Device {
-    /// What one home has of it, with nothing left to draw or derive.
-    type Unit;
-
-    /// Its entries in the catalogue.
-    const QUANTITIES: &[Quantity];
-
-    /// Refuses settings of the group `name` that cannot work, and warns of those that do nothing.
-    fn check(
-        name: &str,
-        group: &HomeGroup,
-        columns: &group::Columns,
-    ) -> Result<Vec<String>, Invalid>;
-
-    /// Sizes it for a home that has drawn these values.
-    fn draw(home: &group::Drawn, context: &DrawContext) -> Result<Self::Unit, Invalid>;
-
-    /// The state of no homes yet, which will be numbered from `first` on.
-    fn new(first: HostId, outdoors: Outdoors) -> Self;
-
-    /// Adds the next home.
-    fn push(&mut self, id: HostId, home: &Home);
-
-    /// A copy of the state of some `homes`, before time zero.
-    fn part(&self, homes: HostRange) -> Self;
-
-    /// The modules that move it. In each pass they run after the weather's and before the house's.
-    fn modules<S: AsMut<Homes> + AsRef<Homes>>(&self) -> Modules<S>;
-
-    /// Works out what a change of weather means for all homes alike.
-    fn set_weather(&mut self, outdoors: Outdoors);
-
-    /// Its meter in `home`, if it is there. Its modules set that, under its [`EndUse`].
-    fn meter(&self, home: HostId) -> Option<&Meter>;
-}
+use crate::{Home, Homes, Outdoors};
+pub use appliance::Prospect;
+use appliance::{Appliance, Fleet, Listed, Operator, Orders};
+use hvac::Hvac;
 
 /// Makes all that has a part for each device. Calls are static, since some are in the hot path.
 macro_rules! devices {
@@ -61,79 +34,270 @@ macro_rules! devices {
             /// The devices' keys in a group of homes.
             pub struct Settings;
             optional {} given {} plain {} derived {}
-            parts { $($(#[$doc])* $name;)* }
+            parts {
+                /// Heating and cooling.
+                hvac;
+            }
+            tables { $($(#[$doc])* $name;)* }
         }
 
         /// The devices of one home.
         #[derive(Clone, Copy, Debug, PartialEq)]
         pub struct Units {
-            $($(#[$doc])* pub $name: $name::Unit,)*
+            /// Heating and cooling.
+            pub hvac: hvac::Unit,
+            $($(#[$doc])* pub $name: Option<$name::Unit>,)*
+        }
+
+        /// A device that only some homes have.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize)]
+        #[serde(rename_all = "snake_case")]
+        #[non_exhaustive]
+        pub enum Kind {
+            $($(#[$doc])* $device,)*
+        }
+
+        impl Kind {
+            /// How many there are.
+            pub const COUNT: usize = [$(Self::$device),*].len();
+            /// All of them.
+            pub const ALL: [Self; Self::COUNT] = [$(Self::$device),*];
+
+            /// The name of its table, with which its quantities begin.
+            pub fn name(self) -> &'static str {
+                [$(stringify!($name)),*][self as usize]
+            }
+
+            /// -1 if its power is given as what it supplies, and otherwise 1.
+            pub fn sign(self) -> f64 {
+                [$($name::$device::SIGN),*][self as usize]
+            }
+
+            pub(crate) fn end_use(self) -> EndUse {
+                [$(EndUse::$device),*][self as usize]
+            }
         }
 
         /// A channel of the homes' total meter.
         #[derive(Clone, Copy, Debug)]
         pub(crate) enum EndUse {
             BaseLoad,
+            Hvac,
             $($device,)*
         }
 
         impl EndUse {
-            pub(crate) const COUNT: usize = [Self::BaseLoad, $(Self::$device),*].len();
+            pub(crate) const COUNT: usize = 2 + Kind::COUNT;
         }
 
-        /// Every [`Device`], with each of its methods for them all.
         #[derive(Clone, Debug)]
         pub(crate) struct Devices {
-            $($name: $name::$device,)*
+            hvac: Hvac,
+            $($name: Fleet<$name::$device>,)*
+            /// Whether any home of the run has any of those.
+            has_appliances: bool,
         }
 
-        impl Devices {
-            pub(crate) const QUANTITIES: &[&[Quantity]] = &[$($name::$device::QUANTITIES),*];
+        $(impl Listed for $name::$device {
+            const KIND: Kind = Kind::$device;
 
-            pub(crate) fn check(
-                name: &str,
-                group: &HomeGroup,
-                columns: &group::Columns,
-            ) -> Result<Vec<String>, Invalid> {
-                Ok([$($name::$device::check(name, group, columns)?),*].concat())
+            #[inline]
+            fn fleet(homes: &Homes) -> &Fleet<Self> {
+                &homes.devices.$name
+            }
+
+            #[inline]
+            fn fleet_mut(devices: &mut Devices) -> &mut Fleet<Self> {
+                &mut devices.$name
+            }
+        })*
+
+        impl Devices {
+            pub(crate) const QUANTITIES: &[&[Quantity]] = &[
+                hvac::QUANTITIES,
+                $(
+                    &appliance::quantities::<$name::$device>([
+                        concat!(stringify!($name), "_w"),
+                        concat!(stringify!($name), "_kwh"),
+                        concat!(stringify!($name), "_commanded"),
+                        concat!("total_", stringify!($name), "_w"),
+                    ]),
+                    $name::QUANTITIES,
+                )*
+            ];
+
+            pub(crate) fn schedules(
+                settings: &Settings,
+                inputs: &Inputs,
+            ) -> Result<Vec<(Kind, Series<f64>)>, Invalid> {
+                let mut schedules = Vec::new();
+                $(if let Some(own) = &settings.$name {
+                    let series = $name::$device::schedule(own, inputs);
+                    let series = series.map_err(|invalid| invalid.under(stringify!($name)))?;
+                    schedules.extend(series.map(|series| (Kind::$device, series)));
+                })*
+                Ok(schedules)
             }
 
             pub(crate) fn draw(home: &group::Drawn, at: &DrawContext) -> Result<Units, Invalid> {
-                Ok(Units { $($name: $name::$device::draw(home, at)?),* })
+                Ok(Units {
+                    hvac: home.devices.hvac.unit(home, at)?,
+                    $($name: (home.devices.$name.as_ref().map(|own| own.unit(home, at)).transpose())
+                        .map_err(|invalid| invalid.under(stringify!($name)))?,)*
+                })
             }
 
+            /// The state of no homes yet, which will be numbered from `first` on.
             pub(crate) fn new(first: HostId, outdoors: Outdoors) -> Self {
-                Self { $($name: Device::new(first, outdoors)),* }
+                let hvac = Hvac::new(first, outdoors);
+                Self { hvac, $($name: Fleet::default(),)* has_appliances: false }
             }
 
-            pub(crate) fn push(&mut self, id: HostId, home: &Home) {
-                $(self.$name.push(id, home);)*
+            /// Adds the next home.
+            pub(crate) fn push(&mut self, id: HostId, home: &Home, calendar: Calendar) {
+                self.hvac.push(id, home);
+                $(if let Some(unit) = home.devices.$name {
+                    self.$name.insert(id, $name::$device::new(unit, calendar));
+                    self.has_appliances = true;
+                })*
             }
 
+            /// A copy of the state of some `homes`, before time zero.
             pub(crate) fn part(&self, homes: HostRange) -> Self {
-                Self { $($name: self.$name.part(homes)),* }
+                Self { hvac: self.hvac.part(homes), $($name: self.$name.part(homes),)* ..*self }
             }
 
-            pub(crate) fn modules<S: AsMut<Homes> + AsRef<Homes>>(&self) -> Modules<S> {
-                [$(self.$name.modules()),*].into_iter().flatten().collect()
+            /// In each pass they run after the weather's and before the house's.
+            pub(crate) fn modules<S: AsMut<Homes> + AsRef<Homes>>(&self) -> Vec<Box<Movable<S>>> {
+                let mut modules = self.hvac.modules();
+                $(if self.$name.is_in_run {
+                    modules.push(Box::new(Operator::<$name::$device>::default()));
+                })*
+                modules
             }
 
+            /// Works out what a change of weather means for all homes alike.
             pub(crate) fn set_weather(&mut self, outdoors: Outdoors) {
-                $(self.$name.set_weather(outdoors);)*
+                self.hvac.set_weather(outdoors);
             }
 
             /// The sum of one reading of the meters in `home`.
             #[inline]
             pub(crate) fn sum(&self, home: HostId, read: impl Fn(&Meter) -> f64) -> f64 {
-                [$(self.$name.meter(home).map_or(0.0, &read)),*].into_iter().sum()
+                let mut sum = read(self.hvac.meter(home));
+                if self.has_appliances {
+                    $(sum += self.$name.meter(home).map_or(0.0, &read);)*
+                }
+                sum
+            }
+
+            /// The heat that appliances give to the air and the mass of `home`, if any do.
+            #[inline]
+            pub(crate) fn heat(&self, home: HostId) -> Option<[f64; 2]> {
+                let each = || [$(self.$name.state(home).and_then(Appliance::heat)),*];
+                let each = self.has_appliances.then(each)?.into_iter().flatten();
+                each.reduce(|one, other| [one[0] + other[0], one[1] + other[1]])
+            }
+
+            /// What a feeder sees of each appliance in `home`.
+            pub(crate) fn parts(&self, home: HostId) -> [Option<Parts>; Kind::COUNT] {
+                [$(self.$name.parts(home)),*]
+            }
+
+            fn orders(&mut self, kind: Kind) -> &mut dyn Orders {
+                match kind {
+                    $(Kind::$device => &mut self.$name,)*
+                }
+            }
+        }
+
+        impl Homes {
+            /// Whether any home of the run has a device of this `kind`.
+            pub fn has_any(&self, kind: Kind) -> bool {
+                [$(self.devices.$name.is_in_run),*][kind as usize]
+            }
+
+            fn device_meter(&self, home: HostId, kind: Kind) -> Option<&Meter> {
+                match kind {
+                    $(Kind::$device => self.devices.$name.meter(home),)*
+                }
+            }
+
+            /// What a home's device could do for a `period` from `now`. There is nothing for one
+            /// that is absent, cut off from the grid, or under a [command](Self::command).
+            pub fn prospect(
+                &self,
+                home: HostId,
+                kind: Kind,
+                now: SimTime,
+                period: Duration,
+            ) -> Option<Prospect> {
+                let prospect = match kind {
+                    $(Kind::$device => self.devices.$name.prospect(home, now, period),)*
+                };
+                prospect.filter(|_| self.service(home).is_on_mains())
+            }
+
+            /// How often devices of this `kind` have let their owners down: by a draw of cold
+            /// water, or by a departure short of charge.
+            pub fn shortfalls(&self, kind: Kind) -> u64 {
+                [$(self.devices.$name.shortfalls),*][kind as usize]
             }
         }
     };
 }
 
+// A battery comes last, since it answers to all the others.
 devices! {
-    /// Heating and cooling.
-    hvac::Hvac,
+    /// An electric water heater with a tank.
+    water_heater::WaterHeater,
+    /// An electric car and its charger.
+    ev::Ev,
+    /// Solar panels and their inverter.
+    pv::Pv,
+    /// A battery and its inverter.
+    battery::Battery,
+}
+
+impl Homes {
+    /// Whether any home of the run has a device beside heating and cooling.
+    pub fn has_appliances(&self) -> bool {
+        self.devices.has_appliances
+    }
+
+    /// What a home's device draws now or, for PV, generates; zero if it has none.
+    pub fn device_power(&self, home: HostId, kind: Kind) -> Power {
+        Power(self.device_meter(home, kind).map_or(0.0, |it| kind.sign() * it.power().0 + 0.0))
+    }
+
+    /// The same as energy since the start.
+    pub fn device_energy(&self, home: HostId, kind: Kind, now: SimTime) -> f64 {
+        self.device_meter(home, kind).map_or(0.0, |it| kind.sign() * it.joules(now) + 0.0)
+    }
+
+    /// Tells a device to draw `power`, or for PV to generate at most that, until it is told `None`.
+    /// It obeys as far as it can, whatever becomes of its owner's hot water or charge.
+    pub fn command(&mut self, home: HostId, kind: Kind, power: Option<Power>, tick: &mut Tick<'_>) {
+        self.devices.orders(kind).command(home, power.map(|it| Power(kind.sign() * it.0)), tick);
+    }
+
+    /// Awards a device `power` to draw, which is negative to supply, in place of its own rule
+    /// `until` then. It still keeps its owner's water hot and car charged.
+    pub fn award(
+        &mut self,
+        home: HostId,
+        kind: Kind,
+        power: Power,
+        until: SimTime,
+        tick: &mut Tick<'_>,
+    ) {
+        self.devices.orders(kind).award(home, power, until, tick);
+    }
+
+    /// Gives a device the present value of its group's schedule.
+    pub(crate) fn follow(&mut self, home: HostId, kind: Kind, value: f64, tick: &mut Tick<'_>) {
+        self.devices.orders(kind).follow(home, value, tick);
+    }
 }
 
 /// Values for some homes. The homes before the first that has one, and after the last, cost nothing.
@@ -150,13 +314,16 @@ impl<T> Default for Sparse<T> {
 }
 
 impl<T> Sparse<T> {
-    /// Adds `home`, which must come after those added before.
-    pub(crate) fn push(&mut self, home: HostId, value: T) {
+    pub(crate) fn insert(&mut self, home: HostId, value: T) {
         if self.values.is_empty() {
             self.first = home.0;
+        } else if home.0 < self.first {
+            self.values.splice(0..0, (home.0..self.first).map(|_| None));
+            self.first = home.0;
         }
-        self.values.resize_with((home.0 - self.first) as usize, || None);
-        self.values.push(Some(value));
+        let place = (home.0 - self.first) as usize;
+        self.values.resize_with(self.values.len().max(place + 1), || None);
+        self.values[place] = Some(value);
     }
 
     pub(crate) fn part(&self, homes: HostRange) -> Self
@@ -165,7 +332,7 @@ impl<T> Sparse<T> {
     {
         let mut part = Self::default();
         let given = homes.iter().filter_map(|home| Some((home, self.get(home)?)));
-        given.for_each(|(home, value)| part.push(home, value.clone()));
+        given.for_each(|(home, value)| part.insert(home, value.clone()));
         part
     }
 

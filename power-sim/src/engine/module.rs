@@ -171,6 +171,12 @@ impl Tick<'_> {
         self.queue.schedule(stage, host, at);
     }
 
+    /// Runs `stage` for `host` at this instant.
+    #[inline]
+    pub fn wake(&mut self, stage: Stage, host: HostId) {
+        self.queue.wake(stage, host);
+    }
+
     /// Ends the run with this cause once the handler returns.
     #[cold]
     pub fn fail(&mut self, cause: impl Into<Failure>) {

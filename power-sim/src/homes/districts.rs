@@ -5,7 +5,7 @@ use gridwitness_sim_core::{HostId, HostRange, SimTime, sort_keyed};
 
 use super::Homes;
 use super::meter::{Sums, watts};
-use crate::devices::EndUse;
+use crate::devices::{EndUse, Kind};
 use crate::grid::Grid;
 
 /// All homes of a run, in one district or in several. Totals are added up in integers, so they do
@@ -65,6 +65,21 @@ impl<'a> Districts<'a> {
     /// As [`Homes::total_hvac_energy`].
     pub fn total_hvac_energy(&self, now: SimTime) -> f64 {
         self.sums().joules(now)[EndUse::Hvac as usize]
+    }
+
+    /// The energy that all devices of one `kind` have drawn or, for PV, generated.
+    pub fn total_device_energy(&self, kind: Kind, now: SimTime) -> f64 {
+        kind.sign() * self.sums().joules(now)[kind.end_use() as usize] + 0.0
+    }
+
+    /// As [`Homes::shortfalls`].
+    pub fn shortfalls(&self, kind: Kind) -> u64 {
+        self.iter().map(|homes| homes.shortfalls(kind)).sum()
+    }
+
+    /// As [`Homes::unserved_energy`].
+    pub fn unserved_energy(&self, now: SimTime) -> f64 {
+        self.iter().map(|homes| homes.unserved_energy(now)).sum()
     }
 
     /// As [`Homes::switches`].

@@ -13,6 +13,7 @@ use jiff::civil::DateTime;
 use serde::de::{self, DeserializeSeed, IgnoredAny, Unexpected, Visitor};
 use serde::{Deserialize, Deserializer};
 
+use super::base_load::BaseLoadShape;
 use super::home::DrawContext;
 use super::parameters::parameters;
 use crate::{Home, Weather, devices};
@@ -41,10 +42,18 @@ parameters! {
         heating_setpoint: Temperature = "66 degF".."70 degF", "0 degC"..="50 degC";
         /// What is added to both setpoints, scheduled or not.
         setpoint_offset: TemperatureDifference = "0 K", "-20 K"..="20 K";
-        /// The draw of everything but heating and cooling.
+        /// The draw of everything but its devices; the daily mean, if it has a shape.
         base_load: Power = "1 kW", "0 W"..="1 MW";
         /// What the base load is multiplied by, scheduled or not.
         base_load_scale: f64 = "1", "0"..="100";
+        /// The share of the base load that acts as a constant impedance.
+        impedance_fraction: f64 = "0.2", "-10"..="10";
+        /// The share that draws a constant current. The rest draws a constant power.
+        current_fraction: f64 = "0.4", "-10"..="10";
+        /// The share of a compressor and its fan that acts as a constant impedance.
+        hvac_impedance_fraction: f64 = "0.2", "-10"..="10";
+        /// The share of them that draws a constant current.
+        hvac_current_fraction: f64 = "0", "-10"..="10";
         /// How many floors share the floor area.
         stories: f64 = "1", "1"..="20";
         /// The height of each floor.
@@ -78,8 +87,19 @@ parameters! {
         /// The share of solar gain that goes to the mass.
         mass_solar_fraction: f64 = "0.5", "0"..="1";
     }
-    plain {}
+    plain {
+        /// How the base load varies over the day.
+        base_load_shape: BaseLoadShape = BaseLoadShape::Flat, choices(&BaseLoadShape::NAMED);
+    }
     derived {
+        /// The power factor of the base load's constant impedance; by default the home's on the feeder.
+        impedance_pf: f64, "-1"..="1";
+        /// That of its constant current, likewise.
+        current_pf: f64, "-1"..="1";
+        /// That of its constant power, likewise.
+        power_pf: f64, "-1"..="1";
+        /// That of a compressor and its fan; by default `feeder.hvac_power_factor`.
+        hvac_pf: f64, "-1"..="1";
         /// The conductance from the air to outdoors; by default from the envelope and air changes.
         ua: Conductance, "1 W/K"..="1000000 W/K";
         /// The conductance from the air to the mass; by default from the indoor surfaces.
@@ -99,6 +119,7 @@ parameters! {
         /// The keys of its devices.
         devices;
     }
+    tables {}
 }
 
 impl HomeGroup {

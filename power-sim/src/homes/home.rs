@@ -8,10 +8,12 @@ use gridwitness_sim_core::random::Key;
 use gridwitness_sim_core::{HostId, Invalid};
 use jiff::civil::DateTime;
 
+use super::base_load::BaseLoadShape;
 use super::group::Drawn;
 use super::meter::{milliwatts, watts};
 use super::schedule::ScheduleOffsets;
 use super::thermal::Inputs;
+use super::voltage::VoltageResponse;
 use crate::devices::{self, Devices};
 use crate::engine::{Module, Pass, Tick, Wiring};
 use crate::{Homes, Outdoors, Weather};
@@ -25,8 +27,12 @@ pub struct Home {
     pub solar_aperture: Area,
     /// The share of solar gain that goes to the mass; the rest goes to the air.
     pub mass_solar_fraction: f64,
-    /// The draw of everything but heating and cooling, at the start.
+    /// The draw of everything but its devices, at the start; or its daily mean, if it has a shape.
     pub base_load: Power,
+    /// What the daily shape of that is drawn from, if it has one.
+    pub base_load_shape: Option<Key>,
+    /// How its loads follow the voltage.
+    pub voltage_response: VoltageResponse,
     /// The share of the base load that ends as heat indoors.
     pub heat_gain_fraction: f64,
     /// The share of internal gain that goes to the mass.
@@ -62,6 +68,13 @@ pub(crate) struct DrawContext<'a> {
     pub(crate) seed: Key,
 }
 
+impl DrawContext<'_> {
+    /// The root of the home's draws for one `purpose`.
+    pub(crate) fn key(&self, purpose: &str) -> Key {
+        self.seed.named(purpose).named("daily").named(self.name)
+    }
+}
+
 impl Drawn {
     pub(crate) fn offsets(&self) -> ScheduleOffsets {
         ScheduleOffsets { setpoint: self.setpoint_offset, base_load_scale: self.base_load_scale }
@@ -91,6 +104,9 @@ impl Drawn {
             solar_aperture: self.solar_aperture(),
             mass_solar_fraction: self.mass_solar_fraction,
             base_load: self.offsets().base_load(self.base_load),
+            base_load_shape: (self.base_load_shape == BaseLoadShape::Residential)
+                .then(|| context.key("base_load_shape")),
+            voltage_response: self.voltage_response()?,
             heat_gain_fraction: self.heat_gain_fraction,
             mass_internal_fraction: self.mass_internal_fraction,
             devices,
@@ -169,7 +185,7 @@ impl Drawn {
 /// One home's internal and solar gains, as they are shared between the air and the mass.
 #[derive(Clone, Debug)]
 pub(super) struct Gains {
-    /// In whole milliwatts, as it is metered.
+    /// At nominal voltage, and in whole milliwatts.
     pub(super) base_load: Power,
     /// For each watt of base load.
     internal: [f64; 2],
@@ -187,9 +203,10 @@ impl Gains {
     }
 
     #[inline]
-    pub(super) fn inputs(&self, outdoors: &Outdoors, hvac_heat: Power) -> Inputs {
+    pub(super) fn inputs(&self, outdoors: &Outdoors, hvac_heat: Power, has_power: bool) -> Inputs {
+        let base_load = if has_power { self.base_load.0 } else { 0.0 };
         let [to_air, to_mass] = [0, 1].map(|node| {
-            self.internal[node] * self.base_load.0 + self.solar_aperture[node] * outdoors.irradiance
+            self.internal[node] * base_load + self.solar_aperture[node] * outdoors.irradiance
         });
         Inputs { outdoor: outdoors.temperature.0, to_air: to_air + hvac_heat.0, to_mass }
     }
@@ -219,7 +236,12 @@ impl<S: AsMut<Homes>> Module<S> for House {
         let homes = shared.as_mut();
         for &home in due {
             let now = tick.turn_to(home);
-            let inputs = homes.gains[home].inputs(&homes.weather.outdoors, homes.hvac_heat[home]);
+            let (outdoors, has_power) = (&homes.weather.outdoors, homes.service(home).has_power());
+            let mut inputs = homes.gains[home].inputs(outdoors, homes.hvac_heat[home], has_power);
+            if let Some([to_air, to_mass]) = homes.devices.heat(home) {
+                inputs.to_air += to_air;
+                inputs.to_mass += to_mass;
+            }
             homes.trajectory.update(home, tick).redirect(now, inputs);
         }
     }

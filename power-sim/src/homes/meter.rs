@@ -18,7 +18,7 @@ pub(super) fn watts(milliwatts: i64) -> Power {
 }
 
 /// One end use of one home.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Meter {
     milliwatts: i64,
     since: SimTime,
@@ -45,9 +45,14 @@ impl Meter {
         end_use: EndUse,
         total: &mut TotalMeter,
     ) {
-        let milliwatts = milliwatts(power);
-        total.add(now, end_use, milliwatts - self.milliwatts);
-        *self = Self { milliwatts, since: now, picojoules: self.picojoules(now) };
+        total.add(now, end_use, milliwatts(power) - self.milliwatts);
+        *self = self.drawing(now, power);
+    }
+
+    /// The same meter, drawing `power` from `now` on.
+    #[inline]
+    pub(crate) fn drawing(self, now: SimTime, power: Power) -> Self {
+        Self { milliwatts: milliwatts(power), since: now, picojoules: self.picojoules(now) }
     }
 
     #[inline]

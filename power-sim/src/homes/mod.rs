@@ -1,5 +1,7 @@
 //! All homes of a run: the state that their modules share, and what others may read of it.
 
+pub(crate) mod base_load;
+pub(crate) mod calendar;
 mod districts;
 pub(crate) mod group;
 pub(crate) mod home;
@@ -7,23 +9,29 @@ pub(crate) mod meter;
 pub(crate) mod parameters;
 pub(crate) mod population;
 mod schedule;
+pub(crate) mod supply;
 pub(crate) mod table;
 pub(crate) mod thermal;
+pub(crate) mod voltage;
 
 use gridwitness_sim_core::quantity::{Power, Temperature};
 use gridwitness_sim_core::{HostId, HostRange, PerHost, SimTime};
 use jiff::civil::DateTime;
 
 use crate::devices::{Devices, EndUse, Sparse};
-use crate::engine::{Attribute, Movable, Tick};
+use crate::engine::{Attribute, Movable};
 use crate::grid::{Grid, PowerFlow};
 use crate::weather::{Climate, CurrentWeather};
 use crate::{Home, Weather};
+use base_load::{BaseLoads, DailyShapes};
+use calendar::Calendar;
 pub use districts::{Districts, PeakLoad};
 use home::{Gains, House};
-use meter::{TotalMeter, milliwatts, watts};
+use meter::{TotalMeter, milliwatts};
 use schedule::{ScheduledGroup, Scheduler};
+use supply::{Blackouts, Supply};
 use thermal::Trajectory;
+use voltage::VoltageResponse;
 
 /// Homes that share their weather, in dense arrays.
 ///
@@ -37,8 +45,12 @@ pub struct Homes {
     pub(crate) devices: Devices,
     /// `None` if no home of the run has a schedule.
     scheduled_groups: Option<Vec<ScheduledGroup>>,
-    /// A scheduled base load's energy, less what its present draw would have used since the start.
-    base_energy_offsets: Sparse<f64>,
+    base_loads: BaseLoads,
+    /// Those that are not the usual one.
+    voltage_responses: Sparse<VoltageResponse>,
+    /// `None` if every home always has its nominal voltage.
+    pub(crate) supply: Option<Box<Supply>>,
+    pub(crate) calendar: Calendar,
     pub(crate) weather: CurrentWeather,
     pub(crate) grid: Option<Box<Grid>>,
     pub(crate) totals: TotalMeter,
@@ -55,12 +67,20 @@ impl Homes {
         let weather = CurrentWeather::new(weather.clone(), start);
         let (mut devices, mut totals) =
             (Devices::new(first, weather.outdoors), TotalMeter::default());
-        let houses = homes.into_iter().zip(first.0..).map(|(home, number)| {
-            devices.push(HostId(number), &home);
+        let (mut base_loads, mut voltage_responses) = (BaseLoads::default(), Sparse::default());
+        let calendar = Calendar::new(start);
+        let houses = homes.into_iter().zip((first.0..).map(HostId)).map(|(home, id)| {
+            devices.push(id, &home, calendar);
             let gains = Gains::new(&home);
+            if let Some(key) = home.base_load_shape {
+                base_loads.shape(id, key, gains.base_load);
+            }
+            if home.voltage_response != VoltageResponse::USUAL {
+                voltage_responses.insert(id, home.voltage_response);
+            }
             totals.add(SimTime::ZERO, EndUse::BaseLoad, milliwatts(gains.base_load));
             let (air, mass) = (home.air_temperature.0, home.mass_temperature.0);
-            let inputs = gains.inputs(&weather.outdoors, Power(0.0));
+            let inputs = gains.inputs(&weather.outdoors, Power(0.0), true);
             (Trajectory::new(&home.thermal, air, mass, inputs), gains)
         });
         let (trajectories, gains) = houses.collect();
@@ -71,7 +91,10 @@ impl Homes {
             gains,
             devices,
             scheduled_groups: None,
-            base_energy_offsets: Sparse::default(),
+            base_loads,
+            voltage_responses,
+            supply: None,
+            calendar,
             weather,
             grid: None,
             totals,
@@ -95,7 +118,10 @@ impl Homes {
             gains,
             devices: self.devices.part(homes),
             scheduled_groups: self.scheduled_groups.as_ref().map(scheduled),
-            base_energy_offsets: self.base_energy_offsets.part(homes),
+            base_loads: self.base_loads.part(homes),
+            voltage_responses: self.voltage_responses.part(homes),
+            supply: self.supply.as_ref().map(|supply| supply.part(homes).into()),
+            calendar: self.calendar,
             weather: self.weather.clone(),
             grid: None,
             totals,
@@ -108,6 +134,12 @@ impl Homes {
         if self.scheduled_groups.is_some() {
             modules.push(Box::new(Scheduler));
         }
+        if self.base_loads.has_shapes {
+            modules.push(Box::new(DailyShapes));
+        }
+        if self.supply.as_ref().is_some_and(|supply| supply.has_blackouts) {
+            modules.push(Box::new(Blackouts));
+        }
         modules.push(Box::new(Climate));
         modules.extend(self.devices.modules());
         modules.push(Box::new(House));
@@ -118,7 +150,13 @@ impl Homes {
     }
 
     /// Puts the homes on a feeder. Call it before [`Self::modules`].
-    pub fn connect(&mut self, grid: Grid) {
+    pub fn connect(&mut self, mut grid: Grid) {
+        for home in self.hosts().iter() {
+            if let Some((rating, curves)) = self.inverter(home) {
+                grid.attach_inverter(home, rating, &curves);
+            }
+        }
+        self.follow_supply();
         self.grid = Some(Box::new(grid));
     }
 
@@ -149,13 +187,7 @@ impl Homes {
         self.weather.outdoors.temperature
     }
 
-    /// The draw of everything but its devices.
-    #[inline]
-    pub fn base_load(&self, home: HostId) -> Power {
-        self.gains[home].base_load
-    }
-
-    /// All that the home draws now.
+    /// All that the home draws now, less what it supplies.
     #[inline]
     pub fn load(&self, home: HostId) -> Power {
         Power(self.base_load(home).0 + self.devices.sum(home, |meter| meter.power().0))
@@ -164,9 +196,7 @@ impl Homes {
     /// The energy that the home has used, base load included.
     #[inline]
     pub fn energy(&self, home: HostId, now: SimTime) -> f64 {
-        let offset = self.base_energy_offsets.get(home).unwrap_or(&0.0);
-        let devices = self.devices.sum(home, |meter| meter.joules(now));
-        devices + self.base_load(home).0 * now.as_secs_f64() + offset
+        self.devices.sum(home, |meter| meter.joules(now)) + self.base_energy(home, now)
     }
 
     /// The base load of all homes now.
@@ -188,17 +218,6 @@ impl Homes {
     pub fn restart_statistics(&mut self, now: SimTime) {
         if let Some(grid) = &mut self.grid {
             grid.restart_totals(now);
-        }
-    }
-
-    fn set_base_load(&mut self, home: HostId, load: Power, tick: &mut Tick<'_>) {
-        let (before, after) = (milliwatts(self.base_load(home)), milliwatts(load));
-        if let Some(offset) = self.base_energy_offsets.get_mut(home).filter(|_| before != after) {
-            *offset += watts(before - after).0 * tick.now().as_secs_f64();
-            self.totals.add(tick.now(), EndUse::BaseLoad, after - before);
-            self.gains[home].base_load = watts(after);
-            // The house follows this attribute, and takes up its other gains along with it.
-            self.hvac_heat.update(home, tick);
         }
     }
 }

@@ -16,7 +16,8 @@ pub(crate) use super::table::{Cells, HomeTable, cell};
 ///
 /// An `optional` key is the group's alone. A `given` one is a distribution with a default and
 /// limits, and a `derived` one has no default. A `plain` one is a single value, with the method
-/// that reads its column. Each of the `parts` is a module with more keys for the same table.
+/// that reads its column. Each of the `parts` is a module with more keys for the same table, and each
+/// of the `tables` one with a table of its own, which a `share` of the homes have.
 macro_rules! parameters {
     (
         $(#[$meta:meta])* pub struct $settings:ident;
@@ -25,6 +26,7 @@ macro_rules! parameters {
         plain { $($(#[$plain_doc:meta])* $plain:ident: $plain_type:ty = $plain_default:expr, $read:ident($($choices:expr)?);)* }
         derived { $($(#[$derived_doc:meta])* $derived:ident: $derived_type:ty, $derived_least:literal..=$derived_most:literal;)* }
         parts { $($(#[$part_doc:meta])* $part:ident;)* }
+        tables { $($(#[$table_doc:meta])* $table:ident;)* }
     ) => {
         use $crate::homes::parameters::*;
 
@@ -46,6 +48,11 @@ macro_rules! parameters {
                 pub $derived: Option<Distribution<$derived_type>>,
             )*
             $($(#[$part_doc])* #[serde(flatten)] pub $part: $part::Settings,)*
+            $(
+                $(#[$table_doc])*
+                #[serde(skip_serializing_if = "Option::is_none")]
+                pub $table: Option<$table::Settings>,
+            )*
         }
 
         impl Default for $settings {
@@ -56,6 +63,7 @@ macro_rules! parameters {
                     $($plain: $plain_default,)*
                     $($derived: None,)*
                     $($part: Default::default(),)*
+                    $($table: None,)*
                 }
             }
         }
@@ -66,6 +74,7 @@ macro_rules! parameters {
             $(pub(crate) $plain: $plain_type,)*
             $(pub(crate) $derived: Option<$derived_type>,)*
             $(pub(crate) $part: $part::Drawn,)*
+            $(pub(crate) $table: Option<$table::Drawn>,)*
         }
 
         /// What a table says of each home.
@@ -75,34 +84,47 @@ macro_rules! parameters {
             $(pub(crate) $plain: Cells<$plain_type>,)*
             $(pub(crate) $derived: Cells<$derived_type>,)*
             $(pub(crate) $part: $part::Columns,)*
+            $(pub(crate) $table: (Cells<bool>, $table::Columns),)*
         }
 
         impl Columns {
+            #[allow(dead_code, reason = "a header is not looked for by the keys of `tables`")]
             pub(crate) fn names() -> Vec<&'static str> {
                 let own = vec![$(stringify!($name),)* $(stringify!($plain),)* $(stringify!($derived),)*];
                 [own, $($part::Columns::names()),*].concat()
             }
 
-            pub(crate) fn read(table: &HomeTable) -> Result<Self, Diagnostic> {
+            /// Their names begin with `prefix`. Those of a table that `_settings` lack are not read.
+            pub(crate) fn read(table: &HomeTable, prefix: &str, _settings: &$settings) -> Result<Self, Diagnostic> {
+                let column = |name| [prefix, name].concat();
                 Ok(Self {
-                    $($name: table.quantities(stringify!($name), &(literal($least)..=literal($most)))?,)*
-                    $($plain: table.$read(stringify!($plain) $(, $choices)?)?,)*
+                    $($name: table.quantities(&column(stringify!($name)), &(literal($least)..=literal($most)))?,)*
+                    $($plain: table.$read(&column(stringify!($plain)) $(, $choices)?)?,)*
                     $($derived: table.quantities(
-                        stringify!($derived),
+                        &column(stringify!($derived)),
                         &(literal($derived_least)..=literal($derived_most)),
                     )?,)*
-                    $($part: $part::Columns::read(table)?,)*
+                    $($part: $part::Columns::read(table, prefix, &_settings.$part)?,)*
+                    $($table: match &_settings.$table {
+                        Some(own) => (
+                            table.flags(&column(stringify!($table)))?,
+                            $table::Columns::read(table, concat!(stringify!($table), "_"), own)?,
+                        ),
+                        None => Default::default(),
+                    },)*
                 })
             }
         }
 
         impl $settings {
             /// Reads the value of `key`, and says whether it is one of these.
+            #[allow(dead_code, reason = "serde reads a table of its own")]
             pub(crate) fn read_key<'de, M: MapAccess<'de>>(&mut self, key: &str, map: &mut M) -> Result<bool, M::Error> {
                 $(if key == stringify!($optional) { return read_into(&mut self.$optional, map) })*
                 $(if key == stringify!($name) { return read_into(&mut self.$name, map) })*
                 $(if key == stringify!($plain) { return read_into(&mut self.$plain, map) })*
                 $(if key == stringify!($derived) { return read_into(&mut self.$derived, map) })*
+                $(if key == stringify!($table) { return read_into(&mut self.$table, map) })*
                 Ok($(self.$part.read_key(key, map)? ||)* false)
             }
 
@@ -112,6 +134,9 @@ macro_rules! parameters {
                     given.check(stringify!($derived), literal($derived_least)..=literal($derived_most))?;
                 })*
                 $(self.$part.check_limits()?;)*
+                $(if let Some(own) = &self.$table {
+                    own.check_limits().map_err(|invalid| invalid.under(stringify!($table)))?;
+                })*
                 Ok(())
             }
 
@@ -125,6 +150,11 @@ macro_rules! parameters {
                         Some(sample(self.$derived.as_ref()?, seed, stringify!($derived), home))
                     }),)*
                     $($part: self.$part.sample(home, seed, &columns.$part, row),)*
+                    $($table: self.$table.as_ref().and_then(|own| {
+                        let (seed, (has, columns)) = (seed.named(stringify!($table)), &columns.$table);
+                        let drawn = own.sample(home, seed, columns, row);
+                        cell(has, row).unwrap_or(seed.named(home).unit() < drawn.share).then_some(drawn)
+                    }),)*
                 }
             }
         }

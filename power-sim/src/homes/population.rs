@@ -15,7 +15,7 @@ use super::group::{Columns, Drawn};
 use super::home::DrawContext;
 use super::schedule::{ScheduleOffsets, ScheduledGroup, Schedules};
 use super::table::{Cells, HomeTable};
-use crate::devices::Devices;
+use crate::devices::{Devices, hvac};
 use crate::{Home, HomeGroup, Homes, Weather};
 
 /// Groups of homes that are checked and ready to be drawn.
@@ -184,16 +184,17 @@ impl Homes {
             Some(home)
         });
         let mut homes = Self::new(HostId(0), drawn, weather, start);
+        fault.map_or(Ok(()), Err)?;
         for (loaded, offsets) in population.0.values().zip(offsets) {
             if loaded.schedules.base_load.is_some() {
-                offsets.iter().for_each(|&(home, _)| homes.base_energy_offsets.push(home, 0.0));
+                offsets.iter().for_each(|&(home, _)| homes.let_base_load_change(home));
             }
             if !offsets.is_empty() {
                 let group = ScheduledGroup::new(loaded.schedules.clone(), offsets);
                 homes.scheduled_groups.get_or_insert_default().push(group);
             }
         }
-        fault.map_or(Ok(homes), Err)
+        Ok(homes)
     }
 }
 
@@ -220,7 +221,7 @@ impl LoadedGroup {
         let table =
             source.map(|source| HomeTable::read(&source, &Columns::names(), inputs)).transpose()?;
         let (count, names, columns) = match &table {
-            Some(table) => (table.len() as u32, table.names()?, Columns::read(table)?),
+            Some(table) => (table.len() as u32, table.names()?, Columns::read(table, "", group)?),
             None => (group.count.unwrap_or(HomeGroup::DEFAULT_COUNT), None, Columns::default()),
         };
         if group.count.is_some_and(|given| given != count) {
@@ -228,7 +229,7 @@ impl LoadedGroup {
             let help = format!("leave it out, or make it {count}");
             return Err(Invalid::new("count", problem, help));
         }
-        let warnings = Devices::check(name, group, &columns)?;
+        let warnings = hvac::check(name, group, &columns)?;
         let schedules = schedules(group, &columns, inputs)?;
         Ok(Self {
             scheduled_gap: schedules.narrowest_gap(SimTime::ZERO + inputs.duration),
@@ -256,7 +257,7 @@ impl LoadedGroup {
         seed: Key,
     ) -> Result<(Home, ScheduleOffsets), Invalid> {
         let mut drawn = self.group.sample(name, seed, &self.columns, index);
-        let Schedules { cooling, heating, base_load } = &self.schedules;
+        let Schedules { cooling, heating, base_load, .. } = &self.schedules;
         drawn.setpoint = initial(cooling, drawn.setpoint);
         drawn.heating_setpoint = initial(heating, drawn.heating_setpoint);
         drawn.base_load = initial(base_load, drawn.base_load);
@@ -292,7 +293,12 @@ fn schedules(group: &HomeGroup, columns: &Columns, inputs: &Inputs) -> Result<Sc
         schedule([key, "setpoint_offset"], settings, is_set, allowed, inputs)
     };
     let (load_keys, loads) = (["base_load", "base_load_scale"], [Power(0.0), Power(1e6)]);
+    let has_shape =
+        group.base_load_shape != usual.base_load_shape || columns.base_load_shape.is_some();
+    let is_clear = !has_shape || group.base_load_schedule.is_none();
+    Invalid::unless(is_clear, "base_load_shape", "is beside a `base_load_schedule`", "keep one")?;
     Ok(Schedules {
+        devices: Devices::schedules(&group.devices, inputs)?,
         cooling: setpoint("setpoint", &group.setpoint_schedule, sets_cooling)?,
         heating: setpoint("heating_setpoint", &group.heating_setpoint_schedule, sets_heating)?,
         base_load: schedule(load_keys, &group.base_load_schedule, sets_load, loads, inputs)?,

@@ -1,4 +1,4 @@
-//! Setpoints and base loads that change with the clock.
+//! Setpoints, base loads and requests to devices that change with the clock.
 
 use std::sync::Arc;
 
@@ -7,6 +7,7 @@ use gridwitness_sim_core::series::Series;
 use gridwitness_sim_core::{HostId, HostRange, SimTime};
 
 use crate::Homes;
+use crate::devices::Kind;
 use crate::engine::{Module, Pass, Tick, Wiring};
 
 /// The schedules of one group.
@@ -15,11 +16,12 @@ pub(super) struct Schedules {
     pub(super) cooling: Option<Series<Temperature>>,
     pub(super) heating: Option<Series<Temperature>>,
     pub(super) base_load: Option<Series<Power>>,
+    pub(super) devices: Vec<(Kind, Series<f64>)>,
 }
 
 impl Schedules {
     pub(super) fn is_empty(&self) -> bool {
-        self.cooling.is_none() && self.heating.is_none() && self.base_load.is_none()
+        self.cooling.is_none() && self.heating.is_none() && self.base_load.is_none() && self.devices.is_empty()
     }
 
     /// The least that the cooling schedule is above the heating schedule before `end`.
@@ -35,7 +37,8 @@ impl Schedules {
     fn next_change(&self, now: SimTime) -> SimTime {
         let setpoints = self.cooling.iter().chain(&self.heating).map(|s| s.next_change(now));
         let load = self.base_load.as_ref().map(|series| series.next_change(now));
-        setpoints.chain(load).min().unwrap_or(SimTime::NEVER)
+        let devices = self.devices.iter().map(|(_, series)| series.next_change(now));
+        setpoints.chain(load).chain(devices).min().unwrap_or(SimTime::NEVER)
     }
 }
 
@@ -66,11 +69,12 @@ pub(super) struct ScheduledGroup {
 
 impl ScheduledGroup {
     pub(super) fn new(schedules: Schedules, homes: Vec<(HostId, ScheduleOffsets)>) -> Self {
-        Self {
-            next_change: schedules.next_change(SimTime::ZERO),
-            schedules: schedules.into(),
-            homes,
-        }
+        // Homes are drawn with their first setpoints and base load, but devices must be told.
+        let next_change = match schedules.devices.is_empty() {
+            true => schedules.next_change(SimTime::ZERO),
+            false => SimTime::ZERO,
+        };
+        Self { next_change, schedules: schedules.into(), homes }
     }
 
     /// Those of its homes that are among `homes`, if any.
@@ -95,11 +99,15 @@ impl ScheduledGroup {
                 homes.set_base_load(home, offsets.base_load(usual), tick);
             }
         }
+        for (kind, series) in &schedules.devices {
+            let value = series.at(now);
+            self.homes.iter().for_each(|&(home, _)| homes.follow(home, *kind, value, tick));
+        }
         self.next_change = schedules.next_change(now);
     }
 }
 
-/// The module that moves setpoints and base loads on, in the presync pass.
+/// The module that moves schedules on, in the presync pass.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Scheduler;
 

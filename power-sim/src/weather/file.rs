@@ -9,6 +9,7 @@ use gridwitness_sim_core::{Diagnostic, Source};
 use jiff::civil::{Date, DateTime, date};
 
 use super::missing::spike_warning;
+use super::sky::Sky;
 use super::sun::Site;
 use super::{LEAP_DAY, LEAP_YEAR, Outdoors, calendar_place};
 
@@ -19,6 +20,8 @@ const IN_ORDER: &str = "give every hour of each day, in order, with hours from 1
 struct Layout {
     /// Latitude, longitude and UTC offset, in the first row.
     site: [usize; 3],
+    /// The altitude there, and a row's global radiation and wind. Panels can do without them.
+    optional: [Option<usize>; 3],
     /// Dry bulb, relative humidity, direct normal and diffuse horizontal radiation.
     weather: [usize; 4],
     /// Reads a row's month, day and hour.
@@ -27,6 +30,7 @@ struct Layout {
 
 const EPW: Layout = Layout {
     site: [6, 7, 8],
+    optional: [Some(9), Some(13), Some(21)],
     weather: [6, 8, 14, 15],
     stamp: |row| {
         let part = |column| row.cell(column).text().parse().ok();
@@ -43,6 +47,7 @@ pub(super) struct Year {
     pub(super) part: Option<(Range<usize>, Diagnostic)>,
     /// Hours ahead of UTC.
     pub(super) utc_offset: f64,
+    pub(super) site: Site,
     pub(super) warning: Option<String>,
 }
 
@@ -92,7 +97,8 @@ pub(super) fn read(sheet: &Sheet, source: &Source) -> Result<Option<Year>, Diagn
     let latitude = number(first, layout.site[0], "latitude", -90.0..=90.0)?;
     let longitude = number(first, layout.site[1], "longitude", -180.0..=180.0)?;
     let utc_offset = number(first, layout.site[2], "time zone", -12.0..=14.0)?;
-    let site = Site::new(latitude, longitude, utc_offset);
+    let altitude = if_given(first, layout.optional[0], -500.0..=9000.0).unwrap_or(0.0);
+    let site = Site { altitude, ..Site::new(latitude, longitude, utc_offset) };
     let (steps, days) = steps(source, rows.clone(), &layout, site, per_hour, is_epw(first))?;
     let part = (days.len() < DAYS).then(|| {
         let [from, to] = [days.start, days.end - 1].map(|day| date_at(day).strftime("%-d %B"));
@@ -103,7 +109,7 @@ pub(super) fn read(sheet: &Sheet, source: &Source) -> Result<Option<Year>, Diagn
     let cells = Vec::from_iter(rows.map(|row| row.cell(layout.weather[0])));
     let celsius = cells.iter().map(|cell| Some(cell.number().ok()?.0));
     let warning = spike_warning(celsius, |index| Some(cells[index]));
-    Ok(Some(Year { steps: steps.into(), part, utc_offset, warning }))
+    Ok(Some(Year { steps: steps.into(), part, utc_offset, site, warning }))
 }
 
 fn date_at(day: usize) -> Date {
@@ -167,6 +173,7 @@ fn tmy3_layout(header: Row<'_>) -> Result<Layout, Diagnostic> {
     };
     Ok(Layout {
         site: [4, 5, 3],
+        optional: [Some(6), column("GHI (W/m^2)").ok(), column("Wspd (m/s)").ok()],
         weather: [
             column("Dry-bulb (C)")?,
             column("RHum (%)")?,
@@ -197,7 +204,13 @@ fn outdoors(
     // The solar formulas count the days of a common year.
     let day_of_year = day.day_of_year() - i16::from(day.month() > 2);
     let irradiance = site.wall_irradiance(day_of_year, hour, direct, diffuse);
-    Ok(Outdoors { temperature, humidity, irradiance })
+    let global = if_given(row, layout.optional[1], 0.0..=2000.0);
+    let sky = Sky { direct, diffuse, global, wind: if_given(row, layout.optional[2], 0.0..=90.0) };
+    Ok(Outdoors { temperature, humidity, irradiance, sky })
+}
+
+fn if_given(row: Row<'_>, column: Option<usize>, possible: RangeInclusive<f64>) -> Option<f64> {
+    Some(row.cell(column?).number().ok()?.0).filter(|number| possible.contains(number))
 }
 
 fn starts_with(row: Row<'_>, word: &str) -> bool {

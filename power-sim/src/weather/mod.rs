@@ -4,6 +4,7 @@ mod file;
 mod missing;
 mod plain;
 mod settings;
+mod sky;
 mod sun;
 #[cfg(test)]
 mod tests;
@@ -17,15 +18,22 @@ use gridwitness_sim_core::table::Sheet;
 use gridwitness_sim_core::{Diagnostic, Duration, HostId, SimTime, Source};
 use jiff::civil::{Date, DateTime, date};
 use jiff::tz::Offset;
-use libm::{cos, exp};
+use libm::cos;
 
 use crate::Homes;
 use crate::engine::{Module, Pass, Stage, Tick, Wiring};
 pub use missing::ValidRange;
 pub use settings::WeatherSettings;
+use sky::Sky;
+pub(crate) use sky::Sunlight;
 use sun::Site;
 
 const HOUR: u64 = Duration::from_secs(3600).as_nanos();
+
+/// How often the sun moves for solar panels, and interpolated weather changes, unless that is set.
+const STEP: Duration = Duration::from_secs(300);
+/// Where the built-in weather is.
+const DESIGN_SITE: Site = Site::new(36.0, 0.0, 0.0);
 
 /// Hourly weather is laid out on this year's calendar, which has a place for every date.
 const LEAP_YEAR: i16 = 2000;
@@ -40,12 +48,30 @@ pub struct Outdoors {
     pub humidity: f64,
     /// Sunlight on a vertical wall, averaged over the compass, in W/m².
     pub irradiance: f64,
+    sky: Sky,
 }
 
 impl Outdoors {
     /// Takes relative humidity from 0 to 1, and a wall's irradiance in W/m².
     pub fn new(temperature: Temperature, humidity: f64, irradiance: f64) -> Self {
-        Self { temperature, humidity, irradiance }
+        Self { temperature, humidity, irradiance, sky: Sky::default() }
+    }
+
+    /// The conditions a `share` of the way to the `next`.
+    fn towards(self, next: Self, share: f64) -> Self {
+        let between = |one: f64, other: f64| one + share * (other - one);
+        let if_known = |one: Option<f64>, other: Option<f64>| Some(between(one?, other?));
+        Self {
+            temperature: Temperature(between(self.temperature.0, next.temperature.0)),
+            humidity: between(self.humidity, next.humidity),
+            irradiance: between(self.irradiance, next.irradiance),
+            sky: Sky {
+                direct: between(self.sky.direct, next.sky.direct),
+                diffuse: between(self.sky.diffuse, next.sky.diffuse),
+                global: if_known(self.sky.global, next.sky.global),
+                wind: if_known(self.sky.wind, next.sky.wind),
+            },
+        }
     }
 }
 
@@ -58,6 +84,10 @@ pub struct Weather {
     utc_offset: Option<Offset>,
     /// How far an hourly record runs behind the clock.
     delay: Duration,
+    /// Where its sun is seen from, if it has one that panels can use.
+    site: Option<Site>,
+    step: Duration,
+    interpolate: bool,
     warnings: Vec<String>,
 }
 
@@ -95,7 +125,7 @@ impl Weather {
     fn of_year(year: file::Year) -> Self {
         let (utc_offset, warnings) = (offset(year.utc_offset), Vec::from_iter(year.warning));
         let record = Record::Hourly(Arc::clone(&year.steps));
-        let mut weather = Self { utc_offset, warnings, ..Self::of_part_of_year(record) };
+        let mut weather = Self { utc_offset, warnings, site: Some(year.site), ..Self::of_part_of_year(record) };
         if year.part.is_none() {
             let celsius = || year.steps.iter().map(|step| step.temperature.0);
             weather.coldest = Temperature(celsius().fold(f64::MAX, f64::min));
@@ -108,13 +138,14 @@ impl Weather {
     fn of_part_of_year(record: Record) -> Self {
         let [coldest, hottest] = [0.0, 95.0].map(Temperature::from_fahrenheit);
         let (utc_offset, delay, warnings) = (None, Duration::ZERO, Vec::new());
-        Self { record, coldest, hottest, utc_offset, delay, warnings }
+        let (site, step, interpolate) = (None, STEP, false);
+        Self { record, coldest, hottest, utc_offset, delay, site, step, interpolate, warnings }
     }
 
     /// A clear day at 36° north for each date: from 22 to 35 °C on 21 July, and from -3 to 9 °C
     /// half a year later.
     pub fn design_day() -> Self {
-        Self::of_part_of_year(Record::DesignDays)
+        Self { site: Some(DESIGN_SITE), ..Self::of_part_of_year(Record::DesignDays) }
     }
 
     /// Conditions that each hold from their time in the run until the next, and the last for ever.
@@ -144,8 +175,45 @@ impl Weather {
         self.warnings.iter().cloned()
     }
 
+    /// Whether its site is, if it has a sun that solar panels can use.
+    pub(crate) fn is_north_of_equator(&self) -> Option<bool> {
+        self.site.map(|site| site.latitude >= 0.0)
+    }
+
     /// The conditions at `now` in a run that began at `start`, and when they next change.
     pub fn at(&self, start: DateTime, now: SimTime) -> (Outdoors, SimTime) {
+        let recorded = self.recorded(start, now);
+        if !self.interpolate {
+            return recorded;
+        }
+        let second = self.recorded(start, SimTime::ZERO).1;
+        let row = match second {
+            SimTime::NEVER => return recorded,
+            _ => (self.recorded(start, second).1 - second).as_nanos().min(24 * HOUR),
+        };
+        if row <= self.step.as_nanos() {
+            return recorded;
+        }
+        // The mean over a row's length is the straight line between the middles of two rows.
+        let next = self.next_step(now);
+        let middle = next.as_nanos() - self.step.as_nanos() / 2;
+        let (earlier, change) =
+            self.recorded(start, SimTime::from_nanos(middle.saturating_sub(row / 2)));
+        match (middle + row / 2).saturating_sub(change.as_nanos()) {
+            0 => (earlier, next),
+            later => {
+                let share = (later as f64 / row as f64).min(1.0);
+                (earlier.towards(self.recorded(start, change).0, share), next)
+            }
+        }
+    }
+
+    fn next_step(&self, now: SimTime) -> SimTime {
+        (now + Duration::from_nanos(1)).round_up(self.step)
+    }
+
+    /// The same as [`Self::at`], as the rows have it.
+    fn recorded(&self, start: DateTime, now: SimTime) -> (Outdoors, SimTime) {
         let hours = match &self.record {
             Record::Series(series) => return (series.at(now), series.next_change(now)),
             Record::Hourly(hours) => Some(hours),
@@ -194,14 +262,10 @@ fn design_hour(day: usize, hour: usize) -> Outdoors {
     let warmth = (1.0 - cos(PI * phase)) / 2.0;
 
     // As in a TMY3 file, the sun stands where it is at the end of the hour.
-    let (site, clock) = (Site::new(36.0, 0.0, 0.0), (hour + 1) as f64);
-    let height = site.sun_height(day_of_year, clock);
-    let direct = if height > 0.0 { 1050.0 * exp(-0.2 / height) } else { 0.0 };
-    Outdoors {
-        temperature: Temperature(at_dawn + rise * warmth),
-        humidity: 0.65 - 0.35 * warmth,
-        irradiance: site.wall_irradiance(day_of_year, clock, direct, 0.13 * direct),
-    }
+    let clock = (hour + 1) as f64;
+    let sky = Sky::clear(DESIGN_SITE.sun_height(day_of_year, clock));
+    let irradiance = DESIGN_SITE.wall_irradiance(day_of_year, clock, sky.direct, sky.diffuse);
+    Outdoors::new(Temperature(at_dawn + rise * warmth), 0.65 - 0.35 * warmth, irradiance)
 }
 
 /// The weather that all homes are under now.
@@ -212,12 +276,41 @@ pub(crate) struct CurrentWeather {
     watchers: Vec<Stage>,
     pub(crate) outdoors: Outdoors,
     pub(crate) next_change: SimTime,
+    sun_watchers: Vec<Stage>,
+    /// What solar panels get, and since when. It is followed only while it is watched.
+    pub(crate) sunlight: (Option<Sunlight>, SimTime),
 }
 
 impl CurrentWeather {
     pub(crate) fn new(weather: Weather, start: DateTime) -> Self {
         let (outdoors, next_change) = weather.at(start, SimTime::ZERO);
-        Self { weather, start, watchers: Vec::new(), outdoors, next_change }
+        let (watchers, sun_watchers, sunlight) = Default::default();
+        Self { weather, start, watchers, outdoors, next_change, sun_watchers, sunlight }
+    }
+
+    /// Runs `stage` for every home whenever the sunlight changes.
+    pub(crate) fn watch_sun(&mut self, stage: Stage) {
+        self.sun_watchers.push(stage);
+    }
+
+    /// Puts the sun where it stands halfway to its next move, and says when that is.
+    fn move_sun(&mut self, tick: &mut Tick<'_>) -> SimTime {
+        let Self { weather, start, outdoors, .. } = &*self;
+        let Some(site) = weather.site.filter(|_| !self.sun_watchers.is_empty()) else {
+            return SimTime::NEVER;
+        };
+        let (now, next) = (tick.now(), weather.next_step(tick.now()).min(self.next_change));
+        let span = std::time::Duration::from_nanos;
+        let time = start.saturating_add(span(now.as_nanos().midpoint(next.as_nanos())));
+        // A record that runs behind the clock takes its sun along.
+        let time = time.saturating_sub(span(weather.delay.as_nanos()));
+        let sky = (!matches!(weather.record, Record::DesignDays)).then_some(outdoors.sky);
+        let sunlight = Sunlight::at(site, time, outdoors.temperature, sky);
+        if sunlight.is_some() || self.sunlight.0.is_some() {
+            self.sunlight = (sunlight, now);
+            self.sun_watchers.iter().for_each(|&stage| tick.wake_all(stage));
+        }
+        next
     }
 
     /// Runs `stage` for every home at the start, and whenever the weather changes.
@@ -246,9 +339,13 @@ impl<S: AsMut<Homes>> Module<S> for Climate {
 
     fn presync(&mut self, _: &[HostId], shared: &mut S, tick: &mut Tick<'_>) {
         let Homes { weather: current, devices, .. } = shared.as_mut();
-        (current.outdoors, current.next_change) = current.weather.at(current.start, tick.now());
-        devices.set_weather(current.outdoors);
-        current.watchers.iter().for_each(|&stage| tick.wake_all(stage));
-        tick.wake_all_at(current.next_change);
+        let now = tick.now();
+        if now == SimTime::ZERO || now >= current.next_change {
+            (current.outdoors, current.next_change) = current.weather.at(current.start, now);
+            devices.set_weather(current.outdoors);
+            current.watchers.iter().for_each(|&stage| tick.wake_all(stage));
+        }
+        let next_sun = current.move_sun(tick);
+        tick.wake_all_at(current.next_change.min(next_sun));
     }
 }

@@ -9,6 +9,7 @@ use gridwitness_sim_core::table::{Column, Table};
 use gridwitness_sim_core::{Diagnostic, Inputs, Invalid, Source};
 
 use super::missing::{Readings, ValidRange, spike_warning};
+use super::sky::Sky;
 use super::sun::Site;
 use super::{Outdoors, Record, Weather, WeatherSettings, offset};
 
@@ -69,11 +70,10 @@ pub(super) fn read(
     let series: Series<Outdoors> = rows.series(settings.after_end, |step| {
         is_reached[step.index] = true;
         let humidity = humidity.as_ref().map(|humidity| humidity.at(table, step));
-        Ok(Outdoors {
-            temperature: temperature.at(table, step)?,
-            humidity: humidity.transpose()?.map_or(USUAL_HUMIDITY, |share| share.min(1.0)),
-            irradiance: sun.on_walls(table, step)?,
-        })
+        let temperature = temperature.at(table, step)?;
+        let humidity = humidity.transpose()?.map_or(USUAL_HUMIDITY, |share| share.min(1.0));
+        let (irradiance, sky) = sun.at(table, step)?;
+        Ok(Outdoors { temperature, humidity, irradiance, sky })
     })?;
     let spikes = spike_warning(temperature.all(table), |index| {
         is_reached[index].then(|| table.row(index).cell(temperature.column.index))
@@ -84,8 +84,12 @@ pub(super) fn read(
     let [least, most] =
         [celsius.clone().fold(f64::MAX, f64::min), celsius.fold(f64::MIN, f64::max)];
     let summary = rows.summary(temperature.column.index, Temperature(least)..=Temperature(most));
+    let site = match sun {
+        Sun::DirectAndDiffuse(site, ..) | Sun::Global(site, _) => Some(site),
+        Sun::None | Sun::Wall(_) => None,
+    };
     Ok((
-        Weather { utc_offset, warnings, ..Weather::of_part_of_year(Record::Series(series)) },
+        Weather { utc_offset, warnings, site, ..Weather::of_part_of_year(Record::Series(series)) },
         summary,
     ))
 }
@@ -255,22 +259,20 @@ impl Sun {
         })
     }
 
-    /// The mean irradiance of the walls, with the sun where it stands halfway through the step.
-    fn on_walls(&self, table: &Table, step: Step) -> Result<f64, Diagnostic> {
+    /// The mean irradiance of the walls, with the sun where it stands halfway through the step,
+    /// and the sky.
+    fn at(&self, table: &Table, step: Step) -> Result<(f64, Sky), Diagnostic> {
         let read = |sun: &Readings<Irradiance>| sun.at(table, step).map(|sun| sun.0.max(0.0));
         let midway = step.from.saturating_add(step.length / 2);
         let hour = midway.duration_since(midway.start_of_day()).as_secs_f64() / 3600.0;
         let day = midway.day_of_year();
-        Ok(match self {
-            Self::None => 0.0,
-            Self::Wall(wall) => read(wall)?,
-            Self::DirectAndDiffuse(site, direct, diffuse) => {
-                site.wall_irradiance(day, hour, read(direct)?, read(diffuse)?)
-            }
-            Self::Global(site, global) => {
-                let (direct, diffuse) = site.split_global(day, hour, read(global)?);
-                site.wall_irradiance(day, hour, direct, diffuse)
-            }
-        })
+        let (site, (direct, diffuse)) = match self {
+            Self::None => return Ok((0.0, Sky::default())),
+            Self::Wall(wall) => return Ok((read(wall)?, Sky::default())),
+            Self::DirectAndDiffuse(site, direct, diffuse) => (site, (read(direct)?, read(diffuse)?)),
+            Self::Global(site, global) => (site, site.split_global(day, hour, read(global)?)),
+        };
+        let sky = Sky { direct, diffuse, ..Sky::default() };
+        Ok((site.wall_irradiance(day, hour, direct, diffuse), sky))
     }
 }

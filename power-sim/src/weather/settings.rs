@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::sun::Site;
-use super::{Weather, file, offset, plain};
+use super::{STEP, Weather, file, offset, plain};
 
 /// No time zone is further than this many hours from the sun's time; western China comes nearest.
 const WIDEST_ZONE: f64 = 3.5;
@@ -40,6 +40,12 @@ pub struct WeatherSettings {
     /// How much later than its format says each row of a TMY3 or EPW file applies; by default 0.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub delay: Option<Duration>,
+    /// Whether the weather moves in a straight line from the middle of one row to that of the next.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub interpolate: Option<bool>,
+    /// How often interpolated weather changes, and the sun moves for solar panels; by default 5min.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub step: Option<Duration>,
     /// The unit of a plain file's temperatures, if it does not give one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub temperature_unit: Option<String>,
@@ -68,6 +74,11 @@ impl WeatherSettings {
     /// [`Weather::utc_offset`] among their inputs.
     pub fn load(&self, inputs: &Inputs) -> Result<Weather, Invalid> {
         self.check()?;
+        let (step, interpolate) = (self.step.unwrap_or(STEP), self.interpolate.unwrap_or(false));
+        Ok(Weather { step, interpolate, ..self.read(inputs)? })
+    }
+
+    fn read(&self, inputs: &Inputs) -> Result<Weather, Invalid> {
         let utc_offset = self.utc_offset.and_then(offset).or(inputs.utc_offset);
         let Some(path) = &self.file else {
             self.refuse_plain_keys()?;
@@ -141,6 +152,9 @@ impl WeatherSettings {
             let problem = format!("must be from {least} to {most}");
             Invalid::unless(holds, key, &problem, &format!("give it in {unit}"))?;
         }
+        let steps = Duration::from_secs(1)..=Duration::from_secs(3600);
+        let is_usable = self.step.is_none_or(|step| steps.contains(&step));
+        Invalid::unless(is_usable, "step", "must be from 1s to 1h", "the default is \"5min\"")?;
         let is_short = self.delay.is_none_or(|delay| delay <= Duration::from_secs(86_400));
         Invalid::unless(is_short, "delay", "must be at most a day", "GridLAB-D's is \"1h\"")
     }

@@ -5,18 +5,20 @@ use std::f64::consts::TAU;
 use libm::{cos, sin};
 
 /// A place on Earth.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Site {
     /// In radians, north positive.
-    latitude: f64,
-    /// How many hours mean solar time is ahead of standard time.
-    clock_lead: f64,
+    pub(super) latitude: f64,
+    /// In degrees east, in hours ahead of UTC, and in metres.
+    pub(super) longitude: f64,
+    pub(super) utc_offset: f64,
+    pub(super) altitude: f64,
 }
 
 impl Site {
-    /// Takes degrees north and east, and hours ahead of UTC.
-    pub(super) fn new(latitude: f64, longitude: f64, utc_offset: f64) -> Self {
-        Self { latitude: latitude.to_radians(), clock_lead: longitude / 15.0 - utc_offset }
+    /// Takes degrees north and east, and hours ahead of UTC. It is at sea level.
+    pub(super) const fn new(latitude: f64, longitude: f64, utc_offset: f64) -> Self {
+        Self { latitude: latitude.to_radians(), longitude, utc_offset, altitude: 0.0 }
     }
 
     /// The sine of the sun's elevation at `hour` o'clock.
@@ -62,7 +64,7 @@ impl Site {
     fn towards_sun(self, day_of_year: i16, hour: f64) -> [f64; 3] {
         let day = f64::from(day_of_year);
         let declination = 0.40928 * sin(TAU * (284.0 + day) / 365.0);
-        let solar_time = hour + equation_of_time(day) + self.clock_lead;
+        let solar_time = hour + equation_of_time(day) + (self.longitude / 15.0 - self.utc_offset);
         let hour_angle = TAU * (12.0 - solar_time) / 24.0;
         let (polar, meridian) = (sin(declination), cos(declination) * cos(hour_angle));
         [

@@ -9,12 +9,14 @@
 //! ```
 
 mod stored;
+mod time_of_day;
 mod unit;
 
 use std::fmt;
 use std::str::FromStr;
 
 pub(crate) use self::stored::{TextVisitor, text_serde};
+pub use self::time_of_day::TimeOfDay;
 pub use self::unit::split_number;
 pub(crate) use self::unit::split_unit;
 use self::unit::{Unit, parse, plain, unit, write};
@@ -27,6 +29,8 @@ pub const BTU: f64 = 1_055.055_852_62;
 pub const BTU_PER_HOUR: f64 = BTU / 3600.0;
 /// Kelvins in a Fahrenheit degree.
 pub const FAHRENHEIT_DEGREE: f64 = 5.0 / 9.0;
+/// Cubic metres in a US gallon.
+pub const GALLON: f64 = 3.785_411_784e-3;
 /// Joules in a kilowatt-hour.
 pub const KILOWATT_HOUR: f64 = 3.6e6;
 
@@ -179,6 +183,28 @@ quantities! {
         unit(&["MW"], 1e6),
         unit(&["Btu/h", "Btu/hr", "Btuh"], BTU_PER_HOUR),
     ];
+    /// Energy, in joules.
+    Energy - Energy, "13.5 kWh", [
+        unit(&["J"], 1.0),
+        unit(&["kWh"], KILOWATT_HOUR),
+        unit(&["Wh"], KILOWATT_HOUR / 1e3),
+        unit(&["MWh"], KILOWATT_HOUR * 1e3),
+    ];
+    /// A volume, in cubic metres.
+    Volume - Volume, "50 gal", [
+        unit(&["m3", "m³"], 1.0),
+        unit(&["L", "litre", "litres", "liter", "liters"], 1e-3),
+        unit(&["gal", "gallon", "gallons"], GALLON),
+    ];
+    /// A flow of water, in cubic metres a second.
+    Flow - Flow, "1.5 gpm", [
+        unit(&["m3/s"], 1.0),
+        unit(&["L/min", "lpm"], 1e-3 / 60.0),
+        unit(&["L/s"], 1e-3),
+        unit(&["gpm", "gal/min"], GALLON / 60.0),
+    ];
+    /// A length of time that can be drawn from a distribution, in seconds.
+    Seconds - Seconds, "45min", [unit(&["s"], 1.0), unit(&["min"], 60.0), unit(&["h"], 3600.0)];
     /// Sunlight on a surface, in W/m².
     Irradiance - Irradiance, "300 W/m2", [
         unit(&["W/m2", "W m2"], 1.0),

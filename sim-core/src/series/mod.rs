@@ -93,6 +93,12 @@ impl<Q: Quantity> Series<Q> {
         Q::from_si(sum / (to - from).as_secs_f64())
     }
 
+    /// The same, as plain numbers in the SI unit.
+    pub fn si(&self) -> Series<f64> {
+        let steps = self.steps.iter().map(|&(from, value)| (from, value.si())).collect();
+        Series { steps, cycle: self.cycle }
+    }
+
     /// From the lowest value to the highest.
     pub fn range(&self) -> RangeInclusive<Q> {
         let values = self.values().map(|value| value.si());

@@ -7,7 +7,13 @@ use super::{Cooling, Heating};
 use crate::devices::EndUse;
 use crate::engine::{Module, Pass, Tick, Wiring};
 use crate::homes::meter::Meter;
+use crate::homes::supply::Service;
+use crate::homes::voltage::{Parts, Zip, add_parts};
 use crate::{Homes, Outdoors};
+
+/// A fan that runs with no compressor, and its vars for each watt at a power factor of 0.96.
+const FAN: Zip = Zip(0.2534, 0.7332);
+const FAN_VARS: f64 = 0.28 / 0.96;
 
 /// Which way equipment moves the temperature.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -127,6 +133,7 @@ pub(super) struct Heater {
     rated_heat: f64,
     rated_draw: f64,
     auxiliary: f64,
+    has_compressor: bool,
     performance_curves: bool,
 }
 
@@ -136,6 +143,7 @@ impl Heater {
             rated_heat: heating.capacity.0,
             rated_draw: heating.capacity.0 / heating.cop,
             auxiliary: heating.auxiliary_capacity.0,
+            has_compressor: heating.has_compressor,
             performance_curves: heating.performance_curves,
         }
     }
@@ -158,24 +166,63 @@ pub(super) struct Output {
 }
 
 impl Homes {
-    /// What `operation` would do in the present weather.
+    /// What `operation` would do in the present weather, and at the present voltage.
     #[inline]
     pub(super) fn output(&self, home: HostId, operation: Operation) -> Output {
-        let (cooler, performance) =
-            (&self.devices.hvac.coolers[home], &self.devices.hvac.performance);
-        let output = match operation {
-            Operation::Off => None,
-            Operation::Cooling => Some(cooler.cooling(performance)),
-            _ => self
-                .devices
-                .hvac
-                .heaters
-                .get(home)
-                .map(|heater| heater.heating(operation, performance)),
+        let fan = self.devices.hvac.coolers[home].fan;
+        let (power, heat) = match self.nominal_output(home, operation) {
+            None => (0.0, 0.0),
+            Some(nominal) if self.supply.is_some() => self.at_voltage(home, operation, nominal),
+            Some((power, heat)) => (power + fan, heat + fan),
         };
-        let (power, heat) =
-            output.map_or((0.0, 0.0), |(power, heat)| (power + cooler.fan, heat + cooler.fan));
         Output { power: Power(power), heat: Power(heat) }
+    }
+
+    /// Its draw and heat at nominal voltage and without the fan, if anything runs.
+    #[inline]
+    fn nominal_output(&self, home: HostId, operation: Operation) -> Option<(f64, f64)> {
+        let hvac = &self.devices.hvac;
+        match operation {
+            Operation::Off => None,
+            Operation::Cooling => Some(hvac.coolers[home].cooling(&hvac.performance)),
+            _ => hvac.heaters.get(home).map(|heater| heater.heating(operation, &hvac.performance)),
+        }
+    }
+
+    /// Capacity follows the draw, but the heat of gas and of the fan does not.
+    #[inline(never)]
+    fn at_voltage(&self, home: HostId, operation: Operation, nominal: (f64, f64)) -> (f64, f64) {
+        let ((power, heat), fan) = (nominal, self.devices.hvac.coolers[home].fan);
+        let fits = |Power(rating)| self.base_load(home).0 + power + fan <= rating;
+        let service = match self.service(home) {
+            Service::Backup if self.backup_power(home).is_some_and(fits) => Service::Backup,
+            Service::Backup | Service::Dark => return (0.0, 0.0),
+            mains => mains,
+        };
+        let [share, fan_share] = match self.runs_compressor(home, operation) {
+            true => [self.voltage_response(home).compressor.at(service); 2],
+            false => [Zip::IMPEDANCE.at(service), FAN.at(service)],
+        };
+        (power * share + fan * fan_share, if power > 0.0 { heat * share } else { heat } + fan)
+    }
+
+    fn runs_compressor(&self, home: HostId, operation: Operation) -> bool {
+        let is_heat_pump = || self.devices.hvac.heaters.get(home).is_some_and(|it| it.has_compressor);
+        operation == Operation::Cooling || operation == Operation::Heating && is_heat_pump()
+    }
+
+    /// What a feeder sees of the equipment. A compressor with no power factor has the `usual_vars`.
+    pub(crate) fn hvac_parts(&self, home: HostId, usual_vars: f64) -> Parts {
+        let (operation, fan) = (self.operation(home), self.devices.hvac.coolers[home].fan);
+        let Some((power, _)) = self.nominal_output(home, operation) else {
+            return Parts::default();
+        };
+        if self.runs_compressor(home, operation) {
+            let response = self.voltage_response(home);
+            let vars = response.compressor_vars.unwrap_or(usual_vars);
+            return response.compressor.parts(Power(power + fan), [vars; 3]);
+        }
+        add_parts(Zip::IMPEDANCE.parts(Power(power), [0.0; 3]), FAN.parts(Power(fan), [FAN_VARS; 3]))
     }
 
     /// What heating, cooling and the fan draw once the present instant has settled. Unlike
@@ -207,6 +254,7 @@ impl<S: AsMut<Homes>> Module<S> for Equipment {
         let (homes, presync) = (shared.as_mut(), wiring.on(Pass::Presync));
         homes.devices.hvac.operations.watch(presync);
         homes.weather.watch(presync);
+        homes.watch_service(presync);
     }
 
     fn presync(&mut self, due: &[HostId], shared: &mut S, tick: &mut Tick<'_>) {

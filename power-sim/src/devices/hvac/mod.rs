@@ -10,10 +10,9 @@ use std::ops::RangeInclusive;
 use gridwitness_sim_core::quantity::{KILOWATT_HOUR, Power, Temperature};
 use gridwitness_sim_core::{HostId, HostRange, Invalid, PerHost, SimTime};
 
-use super::{Device, EndUse, Sparse};
+use super::{EndUse, Sparse};
 use crate::engine::{Attribute, Movable, Stage};
 use crate::homes::group;
-use crate::homes::home::DrawContext;
 use crate::homes::meter::Meter;
 use crate::quantities::{Quantity, Setter};
 use crate::{Home, HomeGroup, Homes, Outdoors};
@@ -40,25 +39,18 @@ pub(crate) struct Hvac {
     switches: u64,
 }
 
-impl Device for Hvac {
-    type Unit = Unit;
+/// Refuses settings of the group `name` that cannot work, and warns of those that do nothing.
+pub(crate) fn check(
+    name: &str,
+    group: &HomeGroup,
+    columns: &group::Columns,
+) -> Result<Vec<String>, Invalid> {
+    settings::check(group, columns)?;
+    Ok(settings::unused_warnings(name, &group.devices.hvac, &columns.devices.hvac))
+}
 
-    const QUANTITIES: &[Quantity] = QUANTITIES;
-
-    fn check(
-        name: &str,
-        group: &HomeGroup,
-        columns: &group::Columns,
-    ) -> Result<Vec<String>, Invalid> {
-        settings::check(group, columns)?;
-        Ok(settings::unused_warnings(name, &group.devices.hvac, &columns.devices.hvac))
-    }
-
-    fn draw(home: &group::Drawn, context: &DrawContext) -> Result<Unit, Invalid> {
-        home.devices.hvac.unit(home, context)
-    }
-
-    fn new(first: HostId, outdoors: Outdoors) -> Self {
+impl Hvac {
+    pub(super) fn new(first: HostId, outdoors: Outdoors) -> Self {
         Self {
             setpoint: Attribute::new(PerHost::new(first, Vec::new())),
             running: Attribute::new(PerHost::new(first, Vec::new())),
@@ -73,12 +65,12 @@ impl Device for Hvac {
         }
     }
 
-    fn push(&mut self, id: HostId, home: &Home) {
+    pub(super) fn push(&mut self, id: HostId, home: &Home) {
         let unit = &home.devices.hvac;
         self.setpoint.push(unit.heating.map_or(unit.setpoint, |heating| {
             let (control, setpoint) = HeatingControl::new(unit, &heating, home.air_temperature);
-            self.heaters.push(id, Heater::new(&heating));
-            self.heating_controls.push(id, control);
+            self.heaters.insert(id, Heater::new(&heating));
+            self.heating_controls.insert(id, control);
             setpoint
         }));
         self.running.push(false);
@@ -88,7 +80,7 @@ impl Device for Hvac {
         self.overrides.push(None);
     }
 
-    fn part(&self, homes: HostRange) -> Self {
+    pub(super) fn part(&self, homes: HostRange) -> Self {
         Self {
             setpoint: self.setpoint.part(homes),
             running: self.running.part(homes),
@@ -102,17 +94,17 @@ impl Device for Hvac {
         }
     }
 
-    fn modules<S: AsMut<Homes> + AsRef<Homes>>(&self) -> Vec<Box<Movable<S>>> {
+    pub(super) fn modules<S: AsMut<Homes> + AsRef<Homes>>(&self) -> Vec<Box<Movable<S>>> {
         vec![Box::new(Equipment), Box::new(Thermostat)]
     }
 
-    fn set_weather(&mut self, outdoors: Outdoors) {
+    pub(super) fn set_weather(&mut self, outdoors: Outdoors) {
         self.performance = Performance::new(outdoors);
     }
 
     #[inline]
-    fn meter(&self, home: HostId) -> Option<&Meter> {
-        Some(&self.coolers[home].meter)
+    pub(super) fn meter(&self, home: HostId) -> &Meter {
+        &self.coolers[home].meter
     }
 }
 
@@ -187,7 +179,7 @@ impl Homes {
 
 const CELSIUS: RangeInclusive<f64> = -100.0..=100.0;
 
-const QUANTITIES: &[Quantity] = &[
+pub(super) const QUANTITIES: &[Quantity] = &[
     Quantity::of_home("hvac_w", "W", |homes, home, _| Some(homes.hvac_power(home).0)),
     Quantity::of_home("hvac_kwh", "kWh", |homes, home, now| {
         Some(homes.hvac_energy(home, now) / KILOWATT_HOUR)

@@ -65,6 +65,7 @@ parameters! {
         fan_power: Power, "0 W"..="1 MW";
     }
     parts {}
+    tables {}
 }
 
 /// What heats a home.
@@ -175,6 +176,8 @@ pub struct Heating {
     pub setpoint: Temperature,
     /// The rated heat, at 47 °F outdoors.
     pub capacity: Power,
+    /// Whether it is a heat pump, which follows the voltage as an air conditioner does.
+    pub has_compressor: bool,
     /// The rated heat for each watt drawn.
     pub cop: f64,
     /// Whether capacity and efficiency fall as it gets colder outdoors.
@@ -198,7 +201,7 @@ impl Unit {
 }
 
 impl Drawn {
-    pub(super) fn unit(&self, home: &group::Drawn, context: &DrawContext) -> Result<Unit, Invalid> {
+    pub(crate) fn unit(&self, home: &group::Drawn, context: &DrawContext) -> Result<Unit, Invalid> {
         let &DrawContext { name, setpoint_gap, weather, .. } = context;
         let capacity = self.cooling_capacity.unwrap_or_else(|| self.design_cooling(home, weather));
         let heating = self.heating(home, weather);
@@ -247,6 +250,7 @@ impl Drawn {
         Some(Heating {
             setpoint: home.offsets().setpoint(home.heating_setpoint),
             capacity: self.heating_capacity.unwrap_or(capacity),
+            has_compressor: self.heating == HeatingSystem::HeatPump,
             cop,
             performance_curves: self.performance_curves && self.heating == HeatingSystem::HeatPump,
             auxiliary_capacity,
