@@ -221,3 +221,38 @@ fn what_nobody_claims_changes_results_unless_it_is_known_not_to() {
     ];
     assert_eq!(Vec::from_iter(left), expected);
 }
+
+#[test]
+fn a_loop_repeats_its_lines_for_each_value() {
+    let document = read(
+        "#for STREET in elm oak\n#for N in ${FIRST:-1} 2\n#if N!=2\n\
+         object house { name ${STREET}_${N}; }\n#endif\n#done\n#done\n\
+         object house:..2 { name `lot_{id}`; }",
+    );
+    assert_eq!(labels(&document), ["elm_1", "oak_1", "house_4", "house_5"]);
+
+    let endless =
+        "#for N in 1 2 3 4 5 6 7 8 9 10\n".repeat(12) + &"// ".repeat(999) + &"\n#done".repeat(12);
+    for (text, problem) in [
+        ("#for N in 1 2\n", "never ends"),
+        ("#for N\n#done", "no values"),
+        ("#for N in 1\n#ifdef N\n#done\n#endif", "has no `#for`"),
+        (&endless, "64 MiB"),
+    ] {
+        let error = parse(text).unwrap_err();
+        assert!(error.message().contains(problem), "{error}");
+    }
+}
+
+#[test]
+fn a_macro_may_have_a_default() {
+    let document = read("object a { name ${X:=x}${X:-y}${X:+z}${Y:+w}; }");
+    assert_eq!(labels(&document), ["xxz"]);
+}
+
+#[test]
+fn numbers_that_gridlabd_would_compare_otherwise_are_named() {
+    assert_eq!(read("#define N=1\n#if N<10\n#endif").passed_over(), []);
+    let [omission] = &read("#define N=9\n#if N<10\n#endif").passed_over()[..] else { panic!() };
+    assert_eq!((omission.subject.as_str(), omission.effect), ("#if", Effect::ChangesResults));
+}

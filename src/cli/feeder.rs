@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use gridwitness_power_sim::feeder::{self, Complex, Control, Model, NodeVoltage, Tap};
+use gridwitness_power_sim::glm::Definition;
 use gridwitness_sim_core::Source;
 use gridwitness_sim_core::diagnostic::counted;
 use serde_json::{Value, json};
@@ -23,11 +24,14 @@ pub(super) struct Feeder {
     /// `house,capacitor.control`; or `all`
     #[arg(long, value_name = "WHAT", value_delimiter = ',')]
     allow: Vec<String>,
+    /// Define a macro before a `.glm` file is read, as GridLAB-D's -D does; may be repeated
+    #[arg(short = 'D', long, value_name = "NAME=VALUE")]
+    define: Vec<Definition>,
 }
 
 impl Feeder {
     pub(super) fn execute(self) -> Result<Report, Failure> {
-        let model = Model::read_allowing(&self.file, Source::read, &self.allow)?;
+        let model = Model::read_defining(&self.file, Source::read, &self.allow, &self.define)?;
         let mut notices = tell_notices(&model.notices);
         let mut feeder = feeder::Feeder::prepare(&model)?;
         notices.extend(tell_notices(feeder.notices()));

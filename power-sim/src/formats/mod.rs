@@ -33,6 +33,22 @@ impl Model {
         Self::read_from(path, &InputFiles::new(open), allowed)
     }
 
+    /// As [`Self::read_allowing`], with some macros defined beforehand. Only a `.glm` file has any.
+    pub fn read_defining(
+        path: &Path,
+        open: fn(&Path) -> Result<Source, Diagnostic>,
+        allowed: &[String],
+        definitions: &[gridlabd::Definition],
+    ) -> Result<Self, Diagnostic> {
+        if definitions.is_empty() {
+            return Self::read_allowing(path, open, allowed);
+        }
+        if !path.extension().is_some_and(|it| it.eq_ignore_ascii_case("glm")) {
+            return Err(Diagnostic::new("only a `.glm` file has macros").help("leave out `-D`"));
+        }
+        gridlabd::read_feeder(path, &InputFiles::new(open), allowed, definitions)
+    }
+
     pub(crate) fn read_from(
         path: &Path,
         files: &InputFiles,
@@ -41,7 +57,7 @@ impl Model {
         let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
         match extension.as_str() {
             "dss" => opendss::read(path, files),
-            "glm" => gridlabd::read_feeder(path, files, allowed),
+            "glm" => gridlabd::read_feeder(path, files, allowed, &[]),
             "toml" => toml::read(&files.read(path)?),
             _ => {
                 let name = files.read(path)?.name().to_owned();

@@ -31,6 +31,10 @@ parameters! {
         heating_setpoint_schedule: SeriesSettings<Temperature>;
         /// Each home's base load over time, in the place of `base_load`.
         base_load_schedule: SeriesSettings<Power>;
+        /// A CSV table with a time and a plain number for each profile in every row.
+        profiles: FilePath;
+        /// A CSV table whose rows each add a multiple of a profile to a home's setpoint or base load.
+        profile_terms: FilePath;
     }
     given {
         /// The area of all floors together.
@@ -112,7 +116,7 @@ impl HomeGroup {
 
     /// Draws the one home called `name`, for a run that begins at `start`.
     ///
-    /// The table and schedules are left out: [`Population`](crate::Population) reads those.
+    /// The table, schedules and profiles are left out: [`Population`](crate::Population) reads those.
     pub fn draw(
         &self,
         name: &str,

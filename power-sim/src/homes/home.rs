@@ -178,12 +178,17 @@ pub(super) struct Gains {
 
 impl Gains {
     pub(super) fn new(home: &Home) -> Self {
-        let share = |whole: f64, to_mass: f64| [whole * (1.0 - to_mass), whole * to_mass];
         Self {
             base_load: watts(milliwatts(home.base_load)),
             internal: share(home.heat_gain_fraction, home.mass_internal_fraction),
             solar_aperture: share(home.solar_aperture.0, home.mass_solar_fraction),
         }
+    }
+
+    /// Sets the share of the base load that ends as heat, and says whether that is a change.
+    pub(super) fn set_internal(&mut self, fraction: f64, to_mass: f64) -> bool {
+        let internal = share(fraction, to_mass);
+        std::mem::replace(&mut self.internal, internal) != internal
     }
 
     #[inline]
@@ -193,6 +198,11 @@ impl Gains {
         });
         Inputs { outdoor: outdoors.temperature.0, to_air: to_air + hvac_heat.0, to_mass }
     }
+}
+
+/// The parts of `whole` that go to the air and to the mass.
+fn share(whole: f64, to_mass: f64) -> [f64; 2] {
+    [whole * (1.0 - to_mass), whole * to_mass]
 }
 
 /// The module that starts a new trajectory when a house's weather, equipment or base load changes,

@@ -6,6 +6,7 @@ pub(crate) mod home;
 pub(crate) mod meter;
 pub(crate) mod parameters;
 pub(crate) mod population;
+mod profiles;
 mod schedule;
 pub(crate) mod table;
 pub(crate) mod thermal;
@@ -22,6 +23,7 @@ use crate::{Home, Weather};
 pub use districts::{Districts, PeakLoad};
 use home::{Gains, House};
 use meter::{TotalMeter, milliwatts, watts};
+use profiles::{HomeProfiles, Profiles};
 use schedule::{ScheduledGroup, Scheduler};
 use thermal::Trajectory;
 
@@ -37,6 +39,8 @@ pub struct Homes {
     pub(crate) devices: Devices,
     /// `None` if no home of the run has a schedule.
     scheduled_groups: Option<Vec<ScheduledGroup>>,
+    /// `None` if no home of the run has profiles.
+    profiles: Option<Sparse<HomeProfiles>>,
     /// A scheduled base load's energy, less what its present draw would have used since the start.
     base_energy_offsets: Sparse<f64>,
     pub(crate) weather: CurrentWeather,
@@ -71,6 +75,7 @@ impl Homes {
             gains,
             devices,
             scheduled_groups: None,
+            profiles: None,
             base_energy_offsets: Sparse::default(),
             weather,
             grid: None,
@@ -95,6 +100,7 @@ impl Homes {
             gains,
             devices: self.devices.part(homes),
             scheduled_groups: self.scheduled_groups.as_ref().map(scheduled),
+            profiles: self.profiles.as_ref().map(|all| all.part(homes)),
             base_energy_offsets: self.base_energy_offsets.part(homes),
             weather: self.weather.clone(),
             grid: None,
@@ -107,6 +113,9 @@ impl Homes {
         let mut modules: Vec<Box<Movable<S>>> = Vec::new();
         if self.scheduled_groups.is_some() {
             modules.push(Box::new(Scheduler));
+        }
+        if self.profiles.is_some() {
+            modules.push(Box::new(Profiles));
         }
         modules.push(Box::new(Climate));
         modules.extend(self.devices.modules());

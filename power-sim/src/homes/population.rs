@@ -13,10 +13,14 @@ use jiff::civil::DateTime;
 
 use super::group::{Columns, Drawn};
 use super::home::DrawContext;
+use super::profiles::{GroupProfiles, HomeProfiles};
 use super::schedule::{ScheduleOffsets, ScheduledGroup, Schedules};
 use super::table::{Cells, HomeTable};
-use crate::devices::Devices;
+use crate::devices::{Devices, Sparse};
 use crate::{Home, HomeGroup, Homes, Weather};
+
+/// How many faulty rows are looked for.
+const MOST_FAULTS: usize = 50;
 
 /// Groups of homes that are checked and ready to be drawn.
 #[derive(Clone, Debug)]
@@ -164,36 +168,54 @@ impl Homes {
         workers: &Workers,
     ) -> Result<Self, Invalid> {
         population.check_names(hosts)?;
-        let (mut offsets, mut fault) = (vec![Vec::new(); population.0.len()], None);
+        let (mut offsets, mut faults) = (vec![Vec::new(); population.0.len()], Vec::new());
         let places = population.0.iter().enumerate().flat_map(|(number, (group, loaded))| {
             (0..loaded.count as usize).map(move |index| (number, group, loaded, index))
         });
         let draw = |((number, group, loaded, index), host): ((_, &String, &LoadedGroup, _), _)| {
             let name = hosts.name(host).to_string();
             let drawn = loaded.draw(index, &name, weather, start, seed);
-            let (mut home, own) = drawn.map_err(|invalid| invalid.under(group))?;
+            let (mut home, own, profiles) = drawn.map_err(|invalid| invalid.under(group))?;
             if nudge.0 != 0.0 {
                 let share = 2.0 * seed.named("nudge").named(&name).unit() - 1.0;
                 home.air_temperature.0 += share * nudge.0;
             }
-            Ok((home, (!loaded.schedules.is_empty()).then_some((number, host, own))))
+            let scheduled = (!loaded.schedules.is_empty()).then_some((number, host, own));
+            let base_load_moves = loaded.schedules.base_load.is_some() || profiles.is_some();
+            Ok::<_, Invalid>((home, host, scheduled, profiles, base_load_moves))
         };
+        let (mut all_profiles, mut energy_offsets) = (None::<Sparse<_>>, Sparse::default());
         let drawn = workers.stream(places.zip(hosts.all().iter()), draw).map_while(|drawn| {
-            let (home, scheduled) = drawn.map_err(|invalid| fault = Some(invalid)).ok()?;
-            scheduled.into_iter().for_each(|(number, host, own)| offsets[number].push((host, own)));
-            Some(home)
-        });
-        let mut homes = Self::new(HostId(0), drawn, weather, start);
-        for (loaded, offsets) in population.0.values().zip(offsets) {
-            if loaded.schedules.base_load.is_some() {
-                offsets.iter().for_each(|&(home, _)| homes.base_energy_offsets.push(home, 0.0));
+            let (home, host, scheduled, profiles, base_load_moves) = match drawn {
+                Ok(drawn) => drawn,
+                // Each row of a table may have a fault of its own. A group's settings have one.
+                Err(invalid) => {
+                    let goes_on = invalid.in_file.is_some() && faults.len() < MOST_FAULTS;
+                    faults.push(invalid);
+                    return goes_on.then_some(None);
+                }
+            };
+            profiles
+                .into_iter()
+                .for_each(|own| all_profiles.get_or_insert_default().push(host, own));
+            if base_load_moves {
+                energy_offsets.push(host, 0.0);
             }
+            scheduled.into_iter().for_each(|(number, host, own)| offsets[number].push((host, own)));
+            Some(Some(home))
+        });
+        let mut homes = Self::new(HostId(0), drawn.flatten(), weather, start);
+        (homes.profiles, homes.base_energy_offsets) = (all_profiles, energy_offsets);
+        for (loaded, offsets) in population.0.values().zip(offsets) {
             if !offsets.is_empty() {
                 let group = ScheduledGroup::new(loaded.schedules.clone(), offsets);
                 homes.scheduled_groups.get_or_insert_default().push(group);
             }
         }
-        fault.map_or(Ok(homes), Err)
+        let Some(first) = faults.first() else { return Ok(homes) };
+        let mut first = first.clone();
+        first.in_file = Diagnostic::gather(faults.into_iter().map_while(|it| it.in_file)).err();
+        Err(first)
     }
 }
 
@@ -204,6 +226,7 @@ struct LoadedGroup {
     table: Option<HomeTable>,
     names: Option<Vec<String>>,
     schedules: Schedules,
+    profiles: Option<GroupProfiles>,
     group: HomeGroup,
     columns: Columns,
     warnings: Vec<String>,
@@ -228,8 +251,10 @@ impl LoadedGroup {
             let help = format!("leave it out, or make it {count}");
             return Err(Invalid::new("count", problem, help));
         }
-        let warnings = Devices::check(name, group, &columns)?;
+        let mut warnings = Devices::check(name, group, &columns)?;
         let schedules = schedules(group, &columns, inputs)?;
+        let profiles = profiles(group, names.as_deref(), &schedules, inputs)?;
+        warnings.extend(profiles.as_ref().and_then(|it| it.warning.clone()));
         Ok(Self {
             scheduled_gap: schedules.narrowest_gap(SimTime::ZERO + inputs.duration),
             closest: [
@@ -241,6 +266,7 @@ impl LoadedGroup {
             table,
             names,
             schedules,
+            profiles,
             columns,
             warnings,
         })
@@ -254,19 +280,22 @@ impl LoadedGroup {
         weather: &Weather,
         start: DateTime,
         seed: Key,
-    ) -> Result<(Home, ScheduleOffsets), Invalid> {
+    ) -> Result<(Home, ScheduleOffsets, Option<HomeProfiles>), Invalid> {
         let mut drawn = self.group.sample(name, seed, &self.columns, index);
         let Schedules { cooling, heating, base_load } = &self.schedules;
         drawn.setpoint = initial(cooling, drawn.setpoint);
         drawn.heating_setpoint = initial(heating, drawn.heating_setpoint);
         drawn.base_load = initial(base_load, drawn.base_load);
-        let setpoint_gap = self.narrowest_gap(&drawn);
-        let home = drawn.home(&DrawContext { name, setpoint_gap, weather, start, seed });
-        let home = home.map_err(|invalid| match &self.table {
+        let at_row = |invalid: Invalid| match &self.table {
             Some(table) => table.error(index, invalid.to_string()).help(invalid.help).into(),
             None => invalid,
-        });
-        Ok((home?, drawn.offsets()))
+        };
+        let followed =
+            self.profiles.as_ref().map_or(Ok(None), |it| it.apply(index, name, &mut drawn));
+        let (profiles, gap) = followed.map_err(at_row)?.unzip();
+        let setpoint_gap = gap.unwrap_or_else(|| self.narrowest_gap(&drawn));
+        let home = drawn.home(&DrawContext { name, setpoint_gap, weather, start, seed });
+        Ok((home.map_err(at_row)?, drawn.offsets(), profiles))
     }
 
     /// The least that a home's cooling setpoint is ever above its heating setpoint.
@@ -279,6 +308,26 @@ impl LoadedGroup {
 
 fn initial<Q: Copy>(schedule: &Option<Series<Q>>, otherwise: Q) -> Q {
     schedule.as_ref().map_or(otherwise, |series| series.at(SimTime::ZERO))
+}
+
+/// Reads a group's profiles, and refuses settings that they cannot go with.
+fn profiles(
+    group: &HomeGroup,
+    names: Option<&[String]>,
+    schedules: &Schedules,
+    inputs: &Inputs,
+) -> Result<Option<GroupProfiles>, Invalid> {
+    let files = match (&group.profiles, &group.profile_terms) {
+        (None, None) => return Ok(None),
+        (Some(profiles), Some(terms)) => [profiles, terms],
+        (Some(_), None) => return Err(Invalid::new("profiles", "needs `profile_terms`", "add it")),
+        (None, Some(_)) => return Err(Invalid::new("profile_terms", "needs `profiles`", "add it")),
+    };
+    let help = "make the schedule a profile, or give its homes a group of their own";
+    Invalid::unless(schedules.is_empty(), "profiles", "cannot go with a schedule", help)?;
+    let help = "give the group a `table` with a column `name`";
+    let names = names.ok_or_else(|| Invalid::new("profile_terms", "needs named homes", help))?;
+    GroupProfiles::load(files, names, inputs).map(Some)
 }
 
 /// Reads a group's schedules, and refuses settings that they would leave with no effect.

@@ -82,6 +82,30 @@ impl HomeTable {
         self.cells(name, self.table.find::<Q>(name)?, |column, row| column.within(row, allowed))
     }
 
+    /// The text of a column that every row must fill.
+    pub(super) fn words(&self, name: &str) -> Result<Vec<String>, Diagnostic> {
+        let column = self.mark_read(name, self.table.find_with(name, |_| false)?);
+        let column = column.ok_or_else(|| self.table.lacks(name))?;
+        let words = self.table.rows().map(|row| match row.cell(column.index) {
+            cell if cell.is_empty() => Err(cell.error(format!("this row has no `{name}`"))),
+            cell => Ok(cell.text().into_owned()),
+        });
+        words.collect()
+    }
+
+    /// A column of seconds, from `-most` to `most`.
+    pub(super) fn seconds(&self, name: &str, most: f64) -> Result<Cells<f64>, Diagnostic> {
+        self.cells(name, self.table.find_with(name, |unit| unit == "s")?, |column, row| {
+            let cell = row.cell(column.index);
+            match (cell.number()?, column.unit.as_str()) {
+                ((seconds, "s"), _) | ((seconds, ""), "s") if seconds.abs() <= most => Ok(seconds),
+                _ => Err(cell
+                    .error(format!("`{name}` must be in seconds, from -{most} to {most}"))
+                    .help(format!("head the column `{name} (s)`"))),
+            }
+        })
+    }
+
     pub(crate) fn durations(&self, name: &str) -> Result<Cells<Duration>, Diagnostic> {
         let is_unit = |unit: &str| format!("1 {unit}").parse::<Duration>().is_ok();
         self.cells(name, self.table.find_with(name, is_unit)?, Column::duration)
@@ -143,7 +167,12 @@ impl HomeTable {
     ) -> Result<Cells<T>, Diagnostic> {
         let Some(column) = self.mark_read(name, column) else { return Ok(None) };
         let value = |row: Row<'_>| (!row.cell(column.index).is_empty()).then(|| read(&column, row));
-        self.table.rows().map(|row| value(row).transpose()).collect::<Result<_, _>>().map(Some)
+        let cells = self.table.rows().map(|row| value(row).transpose());
+        cells
+            .clone()
+            .collect::<Result<_, _>>()
+            .map(Some)
+            .or_else(|_| Diagnostic::gather(cells.filter_map(Result::err)).map(|()| None))
     }
 
     fn mark_read(&self, name: &str, column: Option<Column>) -> Option<Column> {

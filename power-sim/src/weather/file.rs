@@ -1,4 +1,5 @@
-//! The TMY3 and EPW formats, which differ only in their headers and the order of their columns.
+//! A year of hourly rows, and the TMY3 and EPW formats of one, which differ only in their headers
+//! and the order of their columns.
 
 use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
@@ -15,11 +16,44 @@ use super::{LEAP_DAY, LEAP_YEAR, Outdoors, calendar_place};
 const DAYS: usize = 366;
 const IN_ORDER: &str = "give every hour of each day, in order, with hours from 1 to 24";
 
+/// What a row gives, in °C, percent and W/m². Every missing-value code (-9900 in TMY3; 99.9, 999
+/// and 9999 in EPW and TMY2) is outside these ranges.
+pub(super) const READINGS: [(&str, RangeInclusive<f64>); 4] = [
+    ("dry-bulb temperature", -90.0..=70.0),
+    ("relative humidity", 0.0..=110.0),
+    ("direct normal radiation", 0.0..=2000.0),
+    ("diffuse radiation", 0.0..=2000.0),
+];
+
+/// A row of a year's file, in any format.
+pub(super) trait HourlyRow: Copy {
+    /// Its month, day and hour.
+    fn stamp(self) -> Option<[i8; 3]>;
+    /// One of [`READINGS`].
+    fn reading(self, index: usize) -> Result<f64, Diagnostic>;
+    fn error(self, message: String) -> Diagnostic;
+}
+
+impl HourlyRow for (Row<'_>, &Layout) {
+    fn stamp(self) -> Option<[i8; 3]> {
+        (self.1.stamp)(self.0)
+    }
+
+    fn reading(self, index: usize) -> Result<f64, Diagnostic> {
+        let (name, possible) = READINGS[index].clone();
+        number(self.0, self.1.weather[index], name, possible)
+    }
+
+    fn error(self, message: String) -> Diagnostic {
+        self.0.cell(0).error(message)
+    }
+}
+
 /// Which columns hold what, counted from 0.
 struct Layout {
     /// Latitude, longitude and UTC offset, in the first row.
     site: [usize; 3],
-    /// Dry bulb, relative humidity, direct normal and diffuse horizontal radiation.
+    /// Each of [`READINGS`].
     weather: [usize; 4],
     /// Reads a row's month, day and hour.
     stamp: fn(Row<'_>) -> Option<[i8; 3]>,
@@ -93,7 +127,8 @@ pub(super) fn read(sheet: &Sheet, source: &Source) -> Result<Option<Year>, Diagn
     let longitude = number(first, layout.site[1], "longitude", -180.0..=180.0)?;
     let utc_offset = number(first, layout.site[2], "time zone", -12.0..=14.0)?;
     let site = Site::new(latitude, longitude, utc_offset);
-    let (steps, days) = steps(source, rows.clone(), &layout, site, per_hour, is_epw(first))?;
+    let hourly = rows.clone().map(|row| (row, &layout));
+    let (steps, days) = steps(source, hourly, site, per_hour, is_epw(first))?;
     let part = (days.len() < DAYS).then(|| {
         let [from, to] = [days.start, days.end - 1].map(|day| date_at(day).strftime("%-d %B"));
         let error = first.cell(0).error(format!("this file has only the days from {from} to {to}"));
@@ -111,20 +146,19 @@ fn date_at(day: usize) -> Date {
 }
 
 /// The steps of a leap year, and the days among them that the `rows` give.
-fn steps<'a>(
+pub(super) fn steps(
     source: &Source,
-    rows: impl Iterator<Item = Row<'a>>,
-    layout: &Layout,
+    rows: impl Iterator<Item = impl HourlyRow>,
     site: Site,
     per_hour: usize,
     may_be_part: bool,
 ) -> Result<(Vec<Outdoors>, Range<usize>), Diagnostic> {
     let (mut rows, mut steps, per_day) = (rows.peekable(), Vec::new(), 24 * per_hour);
-    let opening = rows.peek().and_then(|&row| (layout.stamp)(row)).filter(|_| may_be_part);
+    let opening = rows.peek().and_then(|row| row.stamp()).filter(|_| may_be_part);
     let opening = opening.and_then(|[month, day, _]| Date::new(LEAP_YEAR, month, day).ok());
     let first = opening.map_or(0, |day| calendar_place(day, 0));
     for place in first..first + DAYS {
-        let (day, next) = (date_at(place), rows.peek().map(|&row| (layout.stamp)(row)));
+        let (day, next) = (date_at(place), rows.peek().map(|row| row.stamp()));
         if place % DAYS == LEAP_DAY && place > first && next != Some(Some([2, 29, 1])) {
             steps.extend_from_within(steps.len() - per_day..);
             continue;
@@ -140,16 +174,16 @@ fn steps<'a>(
                 let message = format!("the weather ends before {}", wanted());
                 return Err(source.error(end..end, message).help(IN_ORDER));
             };
-            if (layout.stamp)(row) != Some([day.month(), day.day(), hour]) {
-                return Err(row.cell(0).error(format!("expected {}", wanted())).help(IN_ORDER));
+            if row.stamp() != Some([day.month(), day.day(), hour]) {
+                return Err(row.error(format!("expected {}", wanted())).help(IN_ORDER));
             }
-            steps.push(outdoors(row, layout, site, day, (step + 1) as f64 / per_hour as f64)?);
+            steps.push(outdoors(row, site, day, (step + 1) as f64 / per_hour as f64)?);
         }
     }
     if let Some(row) = rows.next() {
         let problem =
             format!("the weather goes on after {}", date_at(first + DAYS - 1).strftime("%-d %B"));
-        return Err(row.cell(0).error(problem).help("give at most one year"));
+        return Err(row.error(problem).help("give at most one year"));
     }
     let days = first..first + steps.len() / per_day;
     // Only the playing out of a last round can reach these.
@@ -181,19 +215,10 @@ fn tmy3_layout(header: Row<'_>) -> Result<Layout, Diagnostic> {
     })
 }
 
-fn outdoors(
-    row: Row<'_>,
-    layout: &Layout,
-    site: Site,
-    day: Date,
-    hour: f64,
-) -> Result<Outdoors, Diagnostic> {
-    // Every missing-value code (-9900 in TMY3; 99.9, 999 and 9999 in EPW) is outside these ranges.
-    let [dry_bulb, humidity, direct, diffuse] = layout.weather;
-    let temperature = Temperature(number(row, dry_bulb, "dry-bulb temperature", -90.0..=70.0)?);
-    let humidity = number(row, humidity, "relative humidity", 0.0..=110.0)?.min(100.0) / 100.0;
-    let direct = number(row, direct, "direct normal radiation", 0.0..=2000.0)?;
-    let diffuse = number(row, diffuse, "diffuse radiation", 0.0..=2000.0)?;
+fn outdoors(row: impl HourlyRow, site: Site, day: Date, hour: f64) -> Result<Outdoors, Diagnostic> {
+    let temperature = Temperature(row.reading(0)?);
+    let humidity = row.reading(1)?.min(100.0) / 100.0;
+    let (direct, diffuse) = (row.reading(2)?, row.reading(3)?);
     // The solar formulas count the days of a common year.
     let day_of_year = day.day_of_year() - i16::from(day.month() > 2);
     let irradiance = site.wall_irradiance(day_of_year, hour, direct, diffuse);

@@ -22,11 +22,17 @@ pub(super) fn spike_warning<'a>(
     celsius: impl Iterator<Item = Option<f64>>,
     cell: impl Fn(usize) -> Option<Cell<'a>>,
 ) -> Option<String> {
-    let spikes = outliers(celsius, |own, around| match *around {
+    outlier_warning(&Vec::from_iter(spikes(celsius).into_iter().filter_map(cell)), "a temperature")
+}
+
+/// The places of those temperatures.
+pub(super) fn spikes(
+    celsius: impl Iterator<Item = Option<f64>>,
+) -> impl IntoIterator<Item = usize> {
+    outliers(celsius, |own, around| match *around {
         [a, b] => own < a.min(b) - WIDEST_SWING || own > a.max(b) + WIDEST_SWING,
         _ => false,
-    });
-    outlier_warning(&Vec::from_iter(spikes.into_iter().filter_map(cell)), "a temperature")
+    })
 }
 
 /// The values that a weather quantity can take, in its SI unit, and how fast it can change.

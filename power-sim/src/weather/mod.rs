@@ -7,6 +7,7 @@ mod settings;
 mod sun;
 #[cfg(test)]
 mod tests;
+mod tmy2;
 
 use std::f64::consts::{PI, TAU};
 use std::sync::Arc;
@@ -71,7 +72,7 @@ enum Record {
 }
 
 impl Weather {
-    /// Reads a year of hourly weather in the TMY3 or EPW format, whichever the text is in.
+    /// Reads a year of hourly weather in the TMY2, TMY3 or EPW format, whichever the text is in.
     ///
     /// A row covers the hour that ends at its stamp. The year repeats, and if it has no
     /// 29 February, the 28th stands in. A missing value in a column that is used is an error.
@@ -79,13 +80,16 @@ impl Weather {
         Self::parse_if_year(source)?.ok_or_else(|| {
             let help =
                 "EPW starts with `LOCATION`, and TMY3's second line with `Date (MM/DD/YYYY)`";
-            source.error(0..0, "this is neither a TMY3 nor an EPW weather file").help(help)
+            source.error(0..0, "this is not a TMY2, TMY3 or EPW weather file").help(help)
         })
     }
 
     /// As [`Self::parse`], but a text in neither format is no error.
     pub fn parse_if_year(source: &Source) -> Result<Option<Self>, Diagnostic> {
-        let year = file::read(&Sheet::read(source)?, source)?;
+        let year = match tmy2::read(source)? {
+            None => file::read(&Sheet::read(source)?, source)?,
+            year => year,
+        };
         match year.as_ref().and_then(|year| year.part.as_ref()) {
             Some((_, error)) => Err(error.clone().help("give a whole year")),
             None => Ok(year.map(Self::of_year)),
@@ -125,13 +129,18 @@ impl Weather {
     }
 
     /// What cooling is sized for: the hottest hour of a year's file, or else 95 °F.
-    pub(crate) fn design_temperature(&self) -> Temperature {
+    pub fn design_temperature(&self) -> Temperature {
         self.hottest
     }
 
     /// What heating is sized for: the coldest hour of a year's file, or else 0 °F.
-    pub(crate) fn heating_design_temperature(&self) -> Temperature {
+    pub fn heating_design_temperature(&self) -> Temperature {
         self.coldest
+    }
+
+    /// Whether `source` starts with the header of a TMY2 file.
+    pub fn is_tmy2(source: &Source) -> bool {
+        !matches!(tmy2::read(source), Ok(None))
     }
 
     /// The offset of the site's standard time from UTC, if the settings or the file give it.

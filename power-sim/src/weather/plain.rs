@@ -99,7 +99,7 @@ fn angle(table: &Table, name: &str, most: f64) -> Option<f64> {
 
 fn temperature(table: &Table, settings: &WeatherSettings) -> Result<Column, Invalid> {
     let mut column = find::<Temperature>(table, TEMPERATURE)?.ok_or_else(|| {
-        let problem = "this is not TMY3, EPW or a table with a column `temperature`";
+        let problem = "this is not TMY2, TMY3, EPW or a table with a column `temperature`";
         table.header().cell(0).error(problem).help("head a table like `time,temperature (degC)`")
     })?;
     let zero = |unit: &str| Temperature::in_unit(0.0, unit).ok();

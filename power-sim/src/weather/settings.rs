@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::sun::Site;
-use super::{Weather, file, offset, plain};
+use super::{Weather, file, offset, plain, tmy2};
 
 /// No time zone is further than this many hours from the sun's time; western China comes nearest.
 const WIDEST_ZONE: f64 = 3.5;
@@ -18,10 +18,10 @@ const WIDEST_ZONE: f64 = 3.5;
 #[serde(default)]
 #[non_exhaustive]
 pub struct WeatherSettings {
-    /// A TMY3, EPW or plain CSV file. Without one, each date has its built-in design day.
+    /// A TMY2, TMY3, EPW or plain CSV file. Without one, each date has its built-in design day.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub file: Option<FilePath>,
-    /// The hours that the site's standard time is ahead of UTC. TMY3 and EPW files give their own.
+    /// The hours that the site's standard time is ahead of UTC. TMY and EPW files give their own.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub utc_offset: Option<f64>,
     /// Degrees north, which place the sun of a plain CSV file.
@@ -37,7 +37,7 @@ pub struct WeatherSettings {
     /// code for a missing value; by default true.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub detect_missing: Option<bool>,
-    /// How much later than its format says each row of a TMY3 or EPW file applies; by default 0.
+    /// How much later than its format says each row of a TMY or EPW file applies; by default 0.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub delay: Option<Duration>,
     /// The unit of a plain file's temperatures, if it does not give one.
@@ -75,9 +75,11 @@ impl WeatherSettings {
             return Ok(Weather { utc_offset, ..Weather::design_day() });
         };
         let source = inputs.read("file", path)?;
-        let Some(year) =
-            inputs.once(&source, (), || file::read(&*inputs.sheet(&source)?, &source))?
-        else {
+        let read_year = || match tmy2::read(&source)? {
+            None => file::read(&*inputs.sheet(&source)?, &source),
+            year => Ok(year),
+        };
+        let Some(year) = inputs.once(&source, (), read_year)? else {
             self.refuse_delay()?;
             let question = (self, inputs.start, inputs.duration, inputs.utc_offset);
             let (weather, summary) =
@@ -146,7 +148,7 @@ impl WeatherSettings {
     }
 
     fn refuse_delay(&self) -> Result<(), Invalid> {
-        let problem = "applies only to a TMY3 or EPW file";
+        let problem = "applies only to a TMY2, TMY3 or EPW file";
         Invalid::unless(self.delay.is_none(), "delay", problem, "leave it out")
     }
 

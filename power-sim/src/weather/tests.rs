@@ -9,6 +9,8 @@ const TMY3: &str = "1,\"FIELD, THE\",XX,-8.0,46.5,-120.5,324\n\
 const EPW: &str = "LOCATION,Field,XX,USA,TMY3,1,46.5,-120.5,-8.0,324\n\
     COMMENTS 1,\"made up\"\nDATA PERIODS,1,1,Data,Sunday, 1/ 1,12/31\n";
 
+const TMY2: &str = " 00001 THE FIELD              XX  -8 N 46 30 W 120 30   324\n";
+
 /// A year whose temperature spells the date, as `month.day`, and whose humidity is the hour.
 fn year(header: &str, year: i16) -> String {
     let mut text = header.to_owned();
@@ -21,6 +23,14 @@ fn year(header: &str, year: i16) -> String {
                 TMY3 => writeln!(
                     text,
                     "{month:02}/{day:02}/{year},{hour:02}:00,500,80,{celsius},{hour},-9900"
+                ),
+                TMY2 => writeln!(
+                    text,
+                    " 01{month:02}{day:02}{hour:02}{:014}0500A70080{:034}{:04}{:08}{hour:03}A7",
+                    0,
+                    0,
+                    10 * month,
+                    0
                 ),
                 _ => writeln!(
                     text,
@@ -41,6 +51,28 @@ fn parse(text: &str) -> Result<Weather, Diagnostic> {
 fn row(weather: &Weather, start: DateTime, hours: u64) -> (f64, f64) {
     let (outdoors, _) = weather.at(start, SimTime::from_nanos(hours * HOUR));
     (outdoors.temperature.0, (100.0 * outdoors.humidity).round())
+}
+
+#[test]
+fn tmy2_has_the_hours_and_the_sun_of_tmy3() {
+    let (text, tmy3) = (year(TMY2, 2001), parse(&year(TMY3, 2001)).unwrap());
+    let tmy2 = parse(&text).unwrap();
+    let start = datetime(2026, 7, 21, 0, 0, 0, 0);
+    for hour in 0..24 {
+        let [ours, usual] =
+            [&tmy2, &tmy3].map(|it| it.at(start, SimTime::from_nanos(hour * HOUR)).0);
+        assert_eq!(ours, Outdoors { temperature: Temperature(7.0), ..usual });
+    }
+    assert!(parse(&text.replace("\n ", "\r\n")).unwrap() == tmy2);
+
+    for (from, to, problem) in [
+        ("0010", "9999", "temperature is missing"),
+        (" 01010101", " 01010102", "expected hour 1 of 1 January"),
+    ] {
+        let error = parse(&text.replacen(from, to, 1)).unwrap_err();
+        assert!(error.message().contains(problem), "{error}");
+        assert_eq!(error.place(), Some(("weather", 2)));
+    }
 }
 
 #[test]

@@ -74,3 +74,63 @@ fn faulty_schedules_are_refused_by_key() {
         assert_eq!(draw(&format!("[a]\n{setting}")).unwrap_err().key.join("."), key);
     }
 }
+
+const PROFILED: &str = r#"[a]
+table = "name,base_load (kW)\nmill,1\nbarn,0\nshed,2"
+cooling_capacity = '0 W'
+setpoint = '25 degC'
+profiles = "time,use,hour\nDAY 11:00,1,0\nDAY 12:00,2,0\nDAY 13:00,4,3\n2026-07-23 00:00,4,3"
+profile_terms = """name,profile,delay (s),base_load (kW),setpoint (K),heat_gain_fraction
+mill,use,1800,0.5,,0
+mill,hour,-600,,1,
+barn,use,0,1,,1"""
+"#;
+
+fn profiled(from: &str, to: &str) -> Result<Homes, Invalid> {
+    draw(&PROFILED.replace(from, to).replace("DAY", &NOON.date().to_string()))
+}
+
+#[test]
+fn each_home_follows_its_own_sum_of_delayed_profiles() {
+    let mut run = Run::new(profiled("", "").unwrap(), Steering(&[]));
+    for (second, kilowatts, setpoint) in [
+        (0, [1.5, 2.0, 2.0], 25.0),
+        (1800, [2.0, 2.0, 2.0], 25.0),
+        (2999, [2.0, 2.0, 2.0], 25.0),
+        (3000, [2.0, 2.0, 2.0], 28.0),
+        (HOUR, [2.0, 4.0, 2.0], 28.0),
+        (5400, [3.0, 4.0, 2.0], 28.0),
+    ] {
+        let homes = run.through(second);
+        assert_eq!([0, 1, 2].map(|home| homes.base_load(HostId(home)).0 / 1e3), kilowatts);
+        assert_eq!(homes.base_setpoint(HOME, Cooling).0, setpoint);
+    }
+    assert_eq!(run.through(2 * HOUR).energy(HOME, at(2 * HOUR)) / KILOWATT_HOUR, 4.25);
+}
+
+#[test]
+fn a_term_with_no_heat_leaves_the_air_as_it_would_be() {
+    let air = |from, to| {
+        let mut run = Run::new(profiled(from, to).unwrap(), Steering(&[]));
+        run.through(3 * HOUR).air(HOME, at(3 * HOUR)).0
+    };
+    assert!((air("", "") - air("1800,0.5", "1800,5")).abs() < 1e-9);
+    assert!(air(",,0\n", ",,1\n") > air("", "") + 0.1);
+}
+
+#[test]
+fn profiles_that_cannot_be_followed_are_refused() {
+    for (from, to, problem) in [
+        ("barn,use", "bran,use", "no home `bran`"),
+        ("barn,use", "barn,sue", "no column `sue`"),
+        ("1800,0.5", "7200,0.5", "begins at"),
+        ("1800,0.5", "1800,-0.5", "`base_load` of `mill` leaves"),
+        (",,1,\n", ",,9,\n", "`setpoint` of `mill` leaves"),
+        ("delay (s)", "delay", "in seconds"),
+        ("profiles =", "# profiles =", "needs `profiles`"),
+        ("setpoint = '25 degC'", "setpoint_schedule.daily.'12:00' = '25 degC'", "with a schedule"),
+    ] {
+        let error = profiled(from, to).unwrap_err().to_string();
+        assert!(error.contains(problem), "{error}");
+    }
+}

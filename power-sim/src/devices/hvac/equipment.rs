@@ -1,7 +1,7 @@
 //! Heating and cooling equipment: what it draws and the heat that it moves, by GridLAB-D's curves.
 
 use gridwitness_sim_core::HostId;
-use gridwitness_sim_core::quantity::Power;
+use gridwitness_sim_core::quantity::{Power, Temperature};
 
 use super::{Cooling, Heating};
 use crate::devices::EndUse;
@@ -26,6 +26,13 @@ impl Mode {
             Self::Cooling => 1.0,
             Self::Heating => -1.0,
         }
+    }
+
+    /// The share of its rated draw that a compressor takes at this temperature `outdoors`.
+    pub fn relative_draw(self, outdoors: Temperature) -> f64 {
+        let Performance { cooling, heating, .. } =
+            Performance::new(Outdoors::new(outdoors, 0.0, 0.0));
+        if self == Self::Cooling { cooling.draw } else { heating.draw }
     }
 }
 

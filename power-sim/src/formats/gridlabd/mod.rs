@@ -40,6 +40,7 @@ pub use crate::feeder::model::{Effect, Omission};
 pub(super) use feeder::read as read_feeder;
 pub use feeder::{GlmFeeder, GlmLoadPart};
 pub use object::Object;
+pub use preprocess::Definition;
 use preprocess::Text;
 pub use schedule::Schedule;
 pub use value::Value;
@@ -109,12 +110,22 @@ const CLOCK: usize = 1;
 impl Document {
     /// Reads the model at `path`, and all that it includes.
     pub fn read(path: &Path, files: &InputFiles) -> Read<Self> {
-        parse::parse(preprocess::expand(path, &files.read(path)?, files)?)
+        Self::read_defining(path, files, &[])
+    }
+
+    /// As [`Self::read`], with some macros defined beforehand.
+    pub fn read_defining(
+        path: &Path,
+        files: &InputFiles,
+        definitions: &[Definition],
+    ) -> Read<Self> {
+        parse::parse(preprocess::expand(path, &files.read(path)?, files, definitions)?)
     }
 
     /// Reads a model that is already in memory. It includes files from beside its name.
     pub fn parse(source: &Source) -> Read<Self> {
-        parse::parse(preprocess::expand(Path::new(source.name()), source, &InputFiles::default())?)
+        let path = Path::new(source.name());
+        parse::parse(preprocess::expand(path, source, &InputFiles::default(), &[])?)
     }
 
     /// The model's own file, which includes any others.
@@ -200,12 +211,19 @@ impl Document {
     }
 }
 
+fn is_under_an_observer(object: Object) -> bool {
+    object.parent().is_ok_and(|parent| parent.is_some_and(|parent| parent.is(OBSERVERS)))
+}
+
 fn remark_on_the_rest(object: Object) {
     let block = object.block();
     match block.claim.get() {
         Claim::Remarked => {}
         Claim::Open if object.is(OBSERVERS) => {
             object.remark(block.head.start, None, Effect::Harmless, "it only watches the run");
+        }
+        Claim::Open if object.is("player") && is_under_an_observer(object) => {
+            object.remark(block.head.start, None, Effect::Harmless, "it only feeds an assert");
         }
         Claim::Open => {
             object.remark(block.head.start, None, Effect::ChangesResults, "it is not modelled");

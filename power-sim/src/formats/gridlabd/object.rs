@@ -40,9 +40,15 @@ impl<'a> Object<'a> {
         is_among(self.class(), classes)
     }
 
-    /// The property `name`.
+    /// Where it is written in the document. The objects of a range share that.
+    pub fn offset(self) -> usize {
+        self.block().head.start
+    }
+
+    /// The property `name`, unless that is a pattern such as `` `house_{id}` ``.
     pub(crate) fn name(self) -> Option<&'a str> {
-        self.get("name").map(Value::text)
+        let name = self.get("name")?.text();
+        (!name.starts_with('`') || !name.contains('{')).then_some(name.trim_matches('`'))
     }
 
     /// Its name, or else its `class:id`, or else a name made of its class and its index.
@@ -64,6 +70,12 @@ impl<'a> Object<'a> {
             self.named(name).for_each(|value| value.property.used.set(true));
         }
         Some(last)
+    }
+
+    /// As [`Self::get`], for one variable that has several blank-separated `names`.
+    pub fn get_any(self, names: &str) -> Option<Value<'a>> {
+        let values = names.split(' ').filter_map(|name| self.get(name));
+        values.max_by_key(|value| value.property.name.start)
     }
 
     /// A property, which does not yet count as used.

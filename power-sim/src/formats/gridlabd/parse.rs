@@ -22,7 +22,7 @@ const STATEMENTS: [&str; 5] = ["clock", "module", "class", "object", "schedule"]
 const UNREAD_STATEMENTS: &str =
     "extern filter global import export instance library link modify namespace script";
 
-pub(super) fn parse(Expanded { text, globals, skipped }: Expanded) -> Read<Document> {
+pub(super) fn parse(Expanded { text, globals, skipped, unused }: Expanded) -> Read<Document> {
     let mut parser = Parser {
         text: &text,
         at: 0,
@@ -44,6 +44,11 @@ pub(super) fn parse(Expanded { text, globals, skipped }: Expanded) -> Read<Docum
     document.names = name_objects(&document)?;
     for (name, effect, why) in skipped {
         document.remark(name.start, format!("#{}", &document.text[&name]), None, effect, why);
+    }
+    for name in unused {
+        let (subject, why) = ("-D".to_owned(), "the model never uses this name");
+        let text = document.text[&name].to_owned();
+        document.remark(name.start, subject, Some(text), Effect::Harmless, why);
     }
     for (word, name, effect, why) in statements {
         let name = Some(document.text[&name].to_owned()).filter(|name| !name.is_empty());
@@ -285,7 +290,7 @@ fn value_length(text: &str) -> usize {
     let (mut quoted, mut last) = (false, b' ');
     for (at, byte) in text.bytes().enumerate() {
         match byte {
-            b'"' => quoted = !quoted,
+            b'"' | b'`' => quoted = !quoted,
             b';' | b'}' if !quoted => return at,
             b'\n' if last != b',' => return at,
             _ => {}

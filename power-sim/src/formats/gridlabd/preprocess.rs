@@ -2,21 +2,43 @@
 
 use std::borrow::Cow;
 use std::cmp::Ordering;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Index;
 use std::path::{Path, PathBuf};
+use std::str::FromStr;
 
 use gridwitness_sim_core::diagnostic::suggest;
 use gridwitness_sim_core::{Diagnostic, InputFiles, Source};
 
-use super::{Effect, Read, Span};
+use super::{Effect, Read, Span, is_among};
 use crate::formats::includes::Includes;
 
 /// A bound on macros that multiply each other, far above what a real model needs.
 const LONGEST_EXPANSION: usize = 1 << 16;
 
 const DIRECTIVES: &str = "set define undef setenv include if ifdef ifndef ifexist else endif \
-    error print warning debug verbose binpath incpath libpath system exec start option";
+    for done error print warning debug verbose binpath incpath libpath system exec start option wget sleep";
+/// GridLAB-D's own globals that change results. To define one is to set it, as it is for a
+/// module's `module::name`.
+const GLOBALS: &str = "minimum_timestep randomseed starttime stoptime";
+/// The file that messages name for a [`Definition`].
+const COMMAND_LINE: &str = "-D";
+
+/// A macro that is defined before a model is read, as by `-D NAME=VALUE` or `-D NAME`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Definition(String);
+
+impl FromStr for Definition {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let name = text.split('=').next().unwrap_or(text);
+        if name.is_empty() || name.contains(char::is_whitespace) || text.contains(['\n', '\r']) {
+            return Err("write it as `NAME=VALUE` or `NAME`, on one line");
+        }
+        Ok(Self(text.to_owned()))
+    }
+}
 
 /// A model's text, and what its directives leave to be accounted for.
 #[derive(Default)]
@@ -27,19 +49,41 @@ pub(super) struct Expanded {
     pub(super) globals: Vec<(Span, Span)>,
     /// The name of each directive that was not obeyed.
     pub(super) skipped: Vec<(Span, Effect, &'static str)>,
+    /// The name of each [`Definition`] that the model never looked up.
+    pub(super) unused: Vec<Span>,
 }
 
-pub(super) fn expand(path: &Path, source: &Source, files: &InputFiles) -> Read<Expanded> {
-    let (macros, out) = Default::default();
+pub(super) fn expand(
+    path: &Path,
+    source: &Source,
+    files: &InputFiles,
+    definitions: &[Definition],
+) -> Read<Expanded> {
+    let (macros, asked, out) = Default::default();
     let includes = Includes::new(path, files, "includes");
-    let mut reader = Preprocessor { includes, macros, out };
-    reader.file(path, source)?;
+    let mut reader = Preprocessor { includes, macros, asked, out };
+    let [model, file] = [path, COMMAND_LINE.as_ref()].map(|it| reader.out.text.add_file(it));
+    let mut defined = Vec::new();
+    for (Definition(definition), number) in definitions.iter().zip(1..) {
+        let text = &format!("#define {definition}");
+        defined
+            .push(reader.define(Line { path: COMMAND_LINE.as_ref(), file, number, text }, false)?);
+    }
+    reader.file(path, model, source)?;
+    for name in defined {
+        let text = &reader.out.text[&name];
+        if !reader.asked.contains(text) && !is_global(text) {
+            reader.out.unused.push(name);
+        }
+    }
     Ok(reader.out)
 }
 
 struct Preprocessor {
     includes: Includes,
     macros: HashMap<String, String>,
+    /// The names that the model has looked up.
+    asked: HashSet<String>,
     out: Expanded,
 }
 
@@ -61,13 +105,25 @@ struct Condition<'a> {
     reached: bool,
 }
 
+/// A `#for` whose `#done` is still to come.
+struct Loop<'a> {
+    line: Line<'a>,
+    name: String,
+    /// The values that are still to come, last first.
+    values: Vec<String>,
+    /// How many conditions were open where it began.
+    depth: usize,
+}
+
 impl Preprocessor {
-    fn file(&mut self, path: &Path, source: &Source) -> Read {
-        let file = self.out.text.add_file(path);
-        let mut conditions: Vec<Condition> = Vec::new();
+    fn file(&mut self, path: &Path, file: usize, source: &Source) -> Read {
+        let (mut conditions, mut loops) = (Vec::<Condition>::new(), Vec::<Loop>::new());
         let old_mac = !source.text().contains('\n');
-        for (index, text) in source.text().split(if old_mac { '\r' } else { '\n' }).enumerate() {
-            let line = Line { path, file, number: index + 1, text: uncommented(text).trim_end() };
+        let lines = Vec::from_iter(source.text().split(if old_mac { '\r' } else { '\n' }));
+        let mut number = 0;
+        while let Some(text) = lines.get(number) {
+            number += 1;
+            let line = Line { path, file, number, text: uncommented(text).trim_end() };
             let reached = conditions.last().is_none_or(|c| c.reached && c.holds != c.in_else);
             match directive(line.text) {
                 Some(("if" | "ifdef" | "ifndef" | "ifexist", _)) => {
@@ -82,19 +138,54 @@ impl Preprocessor {
                     conditions.pop().ok_or_else(|| line.error("this `#endif` has no `#if`"))?;
                 }
                 _ if !reached || line.text.is_empty() => {}
+                Some(("for", _)) => loops.push(self.start_loop(line, conditions.len())?),
+                Some(("done", _)) => {
+                    let open = loops.last_mut().filter(|open| open.depth == conditions.len());
+                    let open = open.ok_or_else(|| line.error("this `#done` has no `#for`"))?;
+                    let Some(value) = open.values.pop() else {
+                        loops.pop();
+                        continue;
+                    };
+                    self.macros.insert(open.name.clone(), value);
+                    let body = lines[open.line.number..number].iter();
+                    self.count_added(body.map(|text| text.len() + 1).sum(), open.line)?;
+                    number = open.line.number;
+                }
                 _ => {
                     let text = self.substitute(line)?;
                     self.line(Line { text: &text, ..line })?;
                 }
             }
         }
+        if let Some(open) = loops.last() {
+            return Err(open.line.error("this loop never ends\nadd `#done` in the same file"));
+        }
         conditions.last().map_or(Ok(()), |open| {
             Err(open.line.error("this condition never ends\nadd `#endif` in the same file"))
         })
     }
 
+    fn start_loop<'a>(&mut self, line: Line<'a>, depth: usize) -> Read<Loop<'a>> {
+        let text = self.substitute(line)?;
+        let (_, rest) = directive(&text).expect("the line is a directive");
+        let [name, "in", first, ref others @ ..] = Vec::from_iter(rest.split_whitespace())[..]
+        else {
+            return Err(line.error("this loop has no values\nwrite it as `#for NAME in a b c`"));
+        };
+        self.macros.insert(name.to_owned(), unquoted(first).to_owned());
+        let values = others.iter().rev().map(|value| unquoted(value).to_owned()).collect();
+        Ok(Loop { line, name: name.to_owned(), values, depth })
+    }
+
+    fn look_up(&mut self, name: &str) -> Option<&String> {
+        if !self.asked.contains(name) {
+            self.asked.insert(name.to_owned());
+        }
+        self.macros.get(name)
+    }
+
     fn count_added(&mut self, bytes: usize, line: Line) -> Read {
-        let counted = self.includes.count_added(bytes, "macros and repeated includes");
+        let counted = self.includes.count_added(bytes, "loops, macros and repeated includes");
         counted.map_err(|problem| line.error(problem).help("use fewer or smaller ones"))
     }
 
@@ -104,7 +195,7 @@ impl Preprocessor {
             return Ok(());
         };
         match name {
-            "set" | "define" | "setenv" => self.define(line, name == "set")?,
+            "set" | "define" | "setenv" => drop(self.define(line, name == "set")?),
             "undef" => drop(self.macros.remove(rest)),
             "include" if rest.starts_with('<') => {
                 self.skip(line, Effect::Harmless, "it is a header for inline C++");
@@ -117,7 +208,8 @@ impl Preprocessor {
             "binpath" | "incpath" | "libpath" => {
                 self.skip(line, Effect::Harmless, "it only sets up the compiler");
             }
-            "system" | "exec" | "start" | "option" => {
+            "sleep" => self.skip(line, Effect::Harmless, "it only waits"),
+            "system" | "exec" | "start" | "option" | "wget" => {
                 self.skip(line, Effect::ChangesResults, "no command is ever run");
             }
             _ => {
@@ -141,7 +233,8 @@ impl Preprocessor {
         self.out.skipped.push((name, effect, why));
     }
 
-    fn define(&mut self, line: Line, global: bool) -> Read {
+    /// Returns where the name now is.
+    fn define(&mut self, line: Line, global: bool) -> Read<Span> {
         let (_, rest) = self.keep(line);
         let text = &self.out.text;
         let rest = &text[&rest];
@@ -151,10 +244,10 @@ impl Preprocessor {
             return Err(line.error("this defines no name\nwrite it as `NAME=value`"));
         }
         self.macros.insert(name.to_owned(), value.to_owned());
-        if global {
+        if global || is_global(name) {
             self.out.globals.push((text.span_of(name), text.span_of(value)));
         }
-        Ok(())
+        Ok(text.span_of(name))
     }
 
     fn include(&mut self, line: Line, mut rest: &str) -> Read {
@@ -173,7 +266,8 @@ impl Preprocessor {
         if is_repeat {
             self.count_added(source.text().len(), line)?;
         }
-        self.file(&path, &source)?;
+        let file = self.out.text.add_file(&path);
+        self.file(&path, file, &source)?;
         self.includes.leave();
         Ok(())
     }
@@ -187,8 +281,8 @@ impl Preprocessor {
         let text = self.substitute(line)?;
         let (name, rest) = directive(&text).expect("the line is a directive");
         match name {
-            "ifdef" => return Ok(self.macros.contains_key(rest)),
-            "ifndef" => return Ok(!self.macros.contains_key(rest)),
+            "ifdef" => return Ok(self.look_up(rest).is_some()),
+            "ifndef" => return Ok(self.look_up(rest).is_none()),
             "ifexist" => return Ok(self.includes.files.exists(&self.locate(rest, line))),
             _ => {}
         }
@@ -205,15 +299,21 @@ impl Preprocessor {
             .find_map(|(sign, test)| Some((rest.split_once(sign)?, test)))
             .ok_or_else(|| line.error("this compares nothing\nwrite it as `#if NAME==value`"))?;
         let (left, right) = (unquoted(left.trim()), unquoted(right.trim()));
-        let left = match self.macros.get(left) {
+        let left = match self.look_up(left) {
             Some(value) => value,
             None if line.text.contains("${") || left.parse::<f64>().is_ok() => left,
-            None => return Err(self.undefined(left, line)),
+            None => return Err(undefined(left, line)),
         };
-        Ok(test(match (left.parse::<f64>(), right.parse::<f64>()) {
-            (Ok(left), Ok(right)) => left.total_cmp(&right),
-            _ => left.cmp(right),
-        }))
+        let as_text = test(left.cmp(right));
+        let (Ok(left), Ok(right)) = (left.parse::<f64>(), right.parse::<f64>()) else {
+            return Ok(as_text);
+        };
+        let holds = test(left.total_cmp(&right));
+        if holds != as_text {
+            let why = "it compares numbers; GridLAB-D compares text, and takes the other branch";
+            self.skip(line, Effect::ChangesResults, why);
+        }
+        Ok(holds)
     }
 
     /// Replaces each `${NAME}`. A macro's own were replaced when it was defined, so this ends.
@@ -222,8 +322,7 @@ impl Preprocessor {
         while let Some((before, after)) = rest.split_once("${") {
             let (name, after) =
                 after.split_once('}').ok_or_else(|| line.error("this `${` is never closed"))?;
-            let value = self.macros.get(name.trim()).ok_or_else(|| self.undefined(name, line))?;
-            done.extend([before, value]);
+            done.extend([before, &self.value(name.trim(), line)?]);
             rest = after;
             if done.len() > line.text.len() + LONGEST_EXPANSION {
                 let problem =
@@ -235,10 +334,30 @@ impl Preprocessor {
         Ok(if done.is_empty() { rest.into() } else { (done + rest).into() })
     }
 
-    fn undefined(&self, name: &str, line: Line) -> Diagnostic {
-        let help = format!("add `#define {name}=...` above; the environment is not read");
-        line.error(format!("`{name}` is not defined")).help(help)
+    /// The value of `NAME`, or of the shell's forms `NAME:-default`, `NAME:=default` and `NAME:+other`.
+    fn value(&mut self, written: &str, line: Line) -> Read<String> {
+        let form =
+            [":-", ":=", ":+"].into_iter().find_map(|it| Some((it, written.split_once(it)?)));
+        let (sign, (name, other)) = form.unwrap_or(("", (written, "")));
+        match (sign, self.look_up(name).cloned()) {
+            (":+", value) => Ok(value.map_or("", |_| other).to_owned()),
+            (_, Some(value)) => Ok(value),
+            (":-", None) => Ok(other.to_owned()),
+            (":=", None) => Ok(self.macros.entry(name.to_owned()).or_insert(other.into()).clone()),
+            (_, None) => Err(undefined(name, line)),
+        }
     }
+}
+
+fn is_global(name: &str) -> bool {
+    is_among(name, GLOBALS) || name.contains("::")
+}
+
+fn undefined(name: &str, line: Line) -> Diagnostic {
+    let help = format!(
+        "give `-D {name}=...`, or add `#define {name}=...` above; the environment is not read"
+    );
+    line.error(format!("`{name}` is not defined")).help(help)
 }
 
 impl Line<'_> {

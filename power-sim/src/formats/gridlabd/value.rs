@@ -94,6 +94,11 @@ impl<'a> Value<'a> {
         self.property.used.get()
     }
 
+    /// Whether it is written before `other`.
+    pub fn precedes(self, other: Self) -> bool {
+        self.property.name.start < other.property.name.start
+    }
+
     /// Its file and line.
     pub fn place(self) -> (&'a Path, usize) {
         self.object.document.text.place(self.property.name.start)

@@ -12,7 +12,7 @@ use super::lines::has_positive_second_row;
 use super::network::{NODES, is_link};
 use super::unused::LIBRARY;
 use crate::feeder::Model;
-use crate::formats::gridlabd::{Document, Effect, Object, Omission, is_among};
+use crate::formats::gridlabd::{Definition, Document, Effect, Object, Omission, is_among};
 
 /// What draws through a house, if it has one for its parent.
 const APPLIANCES: &str = "ZIPload waterheater lights plugload occupantload dishwasher dryer \
@@ -21,8 +21,13 @@ const APPLIANCES: &str = "ZIPload waterheater lights plugload occupantload dishw
 const SURROUNDINGS: &str = "climate csv_reader auction controller stub_bidder";
 
 /// Refuses to leave out what changes results, unless its subject or class is among the `allowed`.
-pub(crate) fn read(path: &Path, files: &InputFiles, allowed: &[String]) -> Read<Model> {
-    let document = Document::read(path, files)?;
+pub(crate) fn read(
+    path: &Path,
+    files: &InputFiles,
+    allowed: &[String],
+    definitions: &[Definition],
+) -> Read<Model> {
+    let document = Document::read_defining(path, files, definitions)?;
     let mut model = Model::from_glm(&document)?;
     model.name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
     pass_over_the_run(&document);
