@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use gridwitness_power_sim::glm::{Effect, Omission};
-use gridwitness_sim_core::Diagnostic;
+use gridwitness_power_sim::glm::{Definition, Document, Effect, Omission};
 use gridwitness_sim_core::diagnostic::counted;
+use gridwitness_sim_core::{Diagnostic, InputFiles};
 use indexmap::{IndexMap, IndexSet};
 use serde_json::json;
 
@@ -26,6 +26,9 @@ pub(super) struct ImportCommand {
     /// Go on without these, though results change: classes, `class.property` names, or `all`
     #[arg(long, value_name = "WHAT,...", value_delimiter = ',')]
     allow: Vec<String>,
+    /// Define a macro before the model is read, as GridLAB-D's -D does; may be repeated
+    #[arg(short = 'D', long, value_name = "NAME=VALUE")]
+    define: Vec<Definition>,
     /// Print every place of everything that is passed over, not just the first few
     #[arg(long)]
     list: bool,
@@ -33,7 +36,8 @@ pub(super) struct ImportCommand {
 
 impl ImportCommand {
     pub(super) fn execute(self) -> Result<Report, Failure> {
-        let import = Import::read(&self.model)?;
+        let document = Document::read_defining(&self.model, &InputFiles::default(), &self.define)?;
+        let import = Import::of(&document)?;
         let shown = if self.list { usize::MAX } else { PLACES_SHOWN };
         let (text, mut json) = (omissions(&import.passed_over, shown), json!(import));
 

@@ -1,14 +1,15 @@
 //! `climate` objects, as the `[weather]` of a scenario.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::ops::Range;
 
-use gridwitness_power_sim::glm::{Object, Value, is_among};
+use gridwitness_power_sim::glm::{Effect, Object, Value, is_among};
 use gridwitness_power_sim::{ValidRange, Weather};
 use gridwitness_sim_core::diagnostic::counted;
 use gridwitness_sim_core::quantity::FOOT;
-use gridwitness_sim_core::{Diagnostic, Source};
-use jiff::civil::DateTime;
+use gridwitness_sim_core::{Diagnostic, SimTime, Source};
+use jiff::SignedDuration;
+use jiff::civil::{DateTime, date};
 
 use super::Read;
 use super::clock::{Clock, civil};
@@ -20,6 +21,23 @@ use super::signal::Steps;
 /// GridLAB-D moves the sun at every stop of its clock, and a table places it once in each row.
 const SUN_STEP: usize = 900;
 
+/// GridLAB-D interpolates at every stop of its clock, and a table at this interval.
+const INTERPOLATION_STEP: i64 = 300;
+/// What a scenario sizes equipment for, unless it has a year's file.
+const USUAL_DESIGN: [f64; 2] = [95.0, 0.0];
+
+/// What houses need to know of the weather. Temperatures are in °F.
+pub(super) struct Climate {
+    /// What cooling and heating are sized for, unless each house says so itself.
+    pub(super) design: Option<[f64; 2]>,
+    /// What the scenario sizes them for, unless it is told.
+    pub(super) implied: [f64; 2],
+    pub(super) coldest: f64,
+    pub(super) hottest: f64,
+    /// A bound on the mean irradiance of the walls, in W/ft².
+    pub(super) brightest: f64,
+}
+
 /// Weather in GridLAB-D's units: °F, a share of 1, and W/ft².
 struct Conditions {
     temperature: Steps,
@@ -30,45 +48,131 @@ struct Conditions {
     site: Option<[f64; 2]>,
 }
 
-/// Writes the weather, and says whether there is a climate, which then sizes the equipment.
-pub(super) fn read<'a>(model: &mut Model<'a>, draft: &mut Draft) -> Read<bool> {
+impl Conditions {
+    fn summary(&self, model: &Model, design: Option<[f64; 2]>) -> Climate {
+        let in_run = |steps: &Steps| {
+            let mut part = Steps::starting(0, steps.at(0));
+            let later = steps.iter().filter(|(at, _)| (0..model.clock.seconds).contains(at));
+            later.for_each(|(at, value)| part.push(at, value));
+            part.extremes()
+        };
+        let [coldest, hottest] = in_run(&self.temperature);
+        // The beam reaches the eight walls with under a third of its strength, on average.
+        let brightest = in_run(&self.diffuse)[1] + in_run(&self.direct)[1] / 3.0;
+        Climate { design, implied: USUAL_DESIGN, coldest, hottest, brightest }
+    }
+}
+
+/// Writes the weather.
+pub(super) fn read<'a>(model: &mut Model<'a>, draft: &mut Draft) -> Read<Climate> {
     let Some(climate) = model.all("climate").next() else {
-        // GridLAB-D's stand-in for a climate has air that its houses take to be saturated.
-        let [temperature, humidity, direct, diffuse] =
-            [74.0, 1.0, 0.0, 0.0].map(|value| Steps::starting(0, value));
-        write(&Conditions { temperature, humidity, direct, diffuse, site: None }, model, draft);
-        return Ok(false);
+        let conditions = stand_in(model)?;
+        write(&conditions, model, draft);
+        return Ok(conditions.summary(model, None));
     };
     climate.take();
-    climate.harmless("wind_speed wind_dir pressure solar_global", "houses do not feel it");
-    expect(climate, "interpolate", "NONE", "each row of weather holds until the next");
+    climate.harmless("wind_speed wind_dir pressure solar_global city", "houses do not feel it");
+    let is_csv = |file: Value| !file.text().contains(".tmy");
     let conditions = match (climate.get("tmyfile"), climate.reference("reader")?) {
-        (Some(file), Some(reader)) => read_csv(file, reader, &model.clock)?,
-        (Some(file), None) => return copy_year(file, draft).map(|()| true),
+        (Some(file), Some(reader)) if is_csv(file) => read_csv(file, reader, &model.clock)?,
+        (Some(file), reader) => {
+            let why = "the climate's `tmyfile` is a TMY file, so GridLAB-D too ignores it";
+            reader.into_iter().for_each(|reader| reader.pass_over(Effect::Harmless, why));
+            return read_year(climate, file, model, draft);
+        }
         (None, Some(_)) => {
             return Err(climate.error("this climate has a `reader` but no `tmyfile`"));
         }
         (None, None) => given(model, climate)?,
     };
+    climate.harmless("interpolate", "GridLAB-D interpolates only a TMY file");
+    climate.harmless("tz_meridian", "it places no sun");
     write(&conditions, model, draft);
-    Ok(true)
+    let high = climate.number("record.high", "degF")?.filter(|&high| high != 0.0);
+    let low = climate.number("record.low", "degF")?;
+    let design = [high.unwrap_or(USUAL_DESIGN[0]), low.unwrap_or(USUAL_DESIGN[1])];
+    Ok(conditions.summary(model, Some(design)))
 }
 
-fn copy_year(file: Value, draft: &mut Draft) -> Read {
-    let source = open(file)?;
-    Weather::parse_if_year(&source)?.ok_or_else(|| {
-        source
-            .error(0..0, "this is not a TMY3 file")
-            .help("replace a TMY2 file with the site's TMY3; a CSV file needs a `reader`")
+/// What GridLAB-D's houses have with no climate. They take its humidity of 75 for a share of 1.
+fn stand_in(model: &Model) -> Read<Conditions> {
+    let setting = |name, unit, usual| {
+        model.setting("residential", name).map_or(Ok(usual), |value| value.number(unit))
+    };
+    let temperature = setting("default_outdoor_temperature", "degF", 74.0)?;
+    let humidity = setting("default_humidity", "%", 75.0)?.min(1.0);
+    let [temperature, humidity, direct, diffuse] =
+        [temperature, humidity, 0.0, 0.0].map(|value| Steps::starting(0, value));
+    Ok(Conditions { temperature, humidity, direct, diffuse, site: None })
+}
+
+/// Copies a TMY file if a scenario can apply its rows when GridLAB-D does, or else writes them out.
+fn read_year(climate: Object, file: Value, model: &Model, draft: &mut Draft) -> Read<Climate> {
+    let (source, clock) = (open(file)?, &model.clock);
+    let year = Weather::parse_if_year(&source)?.ok_or_else(|| {
+        source.error(0..0, "this is not a TMY2 or TMY3 file").help("a CSV file needs a `reader`")
     })?;
+    let is_tmy2 = Weather::is_tmy2(&source);
+    let orders = [("NONE", 0), ("LINEAR", 1), ("QUADRATIC", 2)];
+    let order = climate.keyword("interpolate", &orders)?.unwrap_or(0);
+    climate.harmless("temperature humidity tz_meridian", "the weather file overrides it");
+
+    let conditions = play_year(&year, is_tmy2, order, clock);
+    let extremes = [year.design_temperature(), year.heating_design_temperature()];
+    let design = extremes.map(|it| rounded(it.fahrenheit()));
+    let summary = conditions.summary(model, Some(design));
+    let is_leap_day = |at| (clock.local(at).month(), clock.local(at).day()) == (2, 29);
+    if is_tmy2 || order > 0 || clock.marks(3600).any(is_leap_day) {
+        write(&conditions, model, draft);
+        return Ok(summary);
+    }
     draft.attach("weather.file", "weather.tmy3", source.text().to_owned());
     // GridLAB-D applies a row from its stamp on, though it describes the hour before.
     draft.set("weather.delay", "1h");
-    Ok(())
+    Ok(Climate { implied: design, ..summary })
+}
+
+/// A `year` as GridLAB-D plays it, through polynomials of this `order`. It keeps a TMY2 file on the
+/// model's clock, and a TMY3 file an hour behind standard time. 29 February is 1 March.
+fn play_year(year: &Weather, is_tmy2: bool, order: u8, clock: &Clock) -> Conditions {
+    let new_year = date(2001, 1, 1);
+    let row = |hour: i64| {
+        let time = DateTime::from(new_year) + SignedDuration::from_hours(hour.rem_euclid(8760));
+        let (outdoors, _) = year.at(time, SimTime::ZERO);
+        let sun = outdoors.irradiance / SQUARE_FEET_IN_A_METRE;
+        [outdoors.temperature.fahrenheit(), outdoors.humidity, sun]
+    };
+    let step = if order == 0 { 3600 } else { INTERPOLATION_STEP };
+    let mut columns = [(); 3].map(|()| Steps::starting(0, 0.0));
+    for at in clock.marks(step) {
+        let now = clock.local(at);
+        let day = date(2001, now.month(), 1).day_of_year() + i16::from(now.day()) - 2;
+        let behind =
+            if is_tmy2 { 0 } else { 1 + now.duration_since(clock.standard(at)).as_hours() };
+        let hour = 24 * i64::from(day) + i64::from(now.hour()) - behind;
+        let rows = [0, 1, 2].map(|ahead| row(hour + ahead));
+        // The middle of the whole minutes that the step has, in hours.
+        let x = (f64::from(now.minute()) + (step / 60 - 1) as f64 / 2.0) / 60.0;
+        for (index, column) in columns.iter_mut().enumerate() {
+            let [a, b, c] = rows.map(|row| row[index]);
+            // Newton's forward differences. A sun that is steady for an hour stays so.
+            let terms = [a, x * (b - a), x * (x - 1.0) / 2.0 * (c - 2.0 * b + a)];
+            let count = if index == 2 && a == b { 1 } else { usize::from(order) + 1 };
+            let [least, most] = [[f64::MIN, f64::MAX], [0.0, 1.0], [0.0, f64::MAX]][index];
+            column.push(at, terms[..count].iter().sum::<f64>().clamp(least, most));
+        }
+    }
+    let [temperature, humidity, diffuse] = columns;
+    Conditions { temperature, humidity, direct: Steps::starting(0, 0.0), diffuse, site: None }
 }
 
 /// The weather that a climate's own properties give.
 fn given<'a>(model: &mut Model<'a>, climate: Object<'a>) -> Read<Conditions> {
+    if climate.peek("temperature").is_none() && model.player(climate, "temperature").is_none() {
+        let why = "the climate has no weather of its own, so it stays at 59 degF; if another \
+                   program feeds it, give it a `tmyfile`";
+        climate.pass_over_default("tmyfile", Effect::ChangesResults, why);
+    }
     let mut steps = |column: WeatherColumn, usual| -> Read<Steps> {
         let signal = model.signal(climate, column.name(), column.unit, usual)?;
         let (steps, player) = (model.steps(&signal), model.player(climate, column.name()));
@@ -111,7 +215,7 @@ fn write(conditions: &Conditions, model: &Model, draft: &mut Draft) {
         None => headings.push("wall_irradiance (W/m2)"),
     }
     let mut has_nines = false;
-    let times = BTreeSet::from_iter(times.chain([0, end]));
+    let times = model.clock.rows(times.chain([0, end]));
     let rows = times.iter().map(|&at| {
         let values =
             Vec::from_iter(columns.iter().map(|(steps, unit)| rounded(steps.at(at) * unit)));
@@ -224,12 +328,28 @@ struct Row {
     span: Range<usize>,
 }
 
+impl Row {
+    fn in_year(&self) -> (i8, i8, jiff::civil::Time) {
+        (self.stamp.month(), self.stamp.day(), self.stamp.time())
+    }
+}
+
 /// Reads a file of GridLAB-D's `csv_reader`: `$name=value` lines, a header, and stamped rows.
 fn read_csv(file: Value, reader: Object, clock: &Clock) -> Read<Conditions> {
     reader.take();
-    reader.harmless("filename city_name state_name", "the climate's `tmyfile` is what is read");
+    reader.harmless("city_name state_name timezone", "it only describes the site");
+    // GridLAB-D only checks that the climate's own file is there.
+    let file = reader.get("filename").unwrap_or(file);
     let source = open(file)?;
     let (settings, rows) = parse(&source, reader.get("columns"))?;
+    if let Some([_, row]) = rows.array_windows().find(|[a, b]| a.in_year() >= b.in_year()) {
+        let line = source.line(row.span.start);
+        let why = format!("line {line} does not advance in the year; GridLAB-D discards such rows");
+        file.pass_over(Effect::ChangesResults, &why);
+    }
+    if settings.contains_key("timefmt") {
+        file.pass_over(Effect::ChangesResults, "its `$timefmt` is not applied");
+    }
 
     // The rows repeat each year, so that last year's last one holds until this year's first.
     let mut samples = Vec::new();
@@ -267,9 +387,20 @@ fn read_csv(file: Value, reader: Object, clock: &Clock) -> Read<Conditions> {
         Ok(angle + (setting(minutes, 60.0)?.unwrap_or(0.0) / 60.0).copysign(angle))
     };
     let site = match direct.iter().any(|(_, sun)| sun > 0.0) {
-        true => Some([angle("lat_deg", 90.0, "lat_min")?, angle("long_deg", 180.0, "long_min")?]),
+        true => {
+            // GridLAB-D places the sun by the reader's zone, and a scenario by the clock's.
+            let zone = setting("timezone_offset", 14.0)?;
+            if zone.is_none() && clock.utc_offset() != 0.0 {
+                let why = "the sun keeps the clock's time zone, where GridLAB-D's keeps UTC";
+                reader.pass_over_default("timezone_offset", Effect::ChangesResults, why);
+            }
+            let shift = zone.map_or(0.0, |zone| 15.0 * (clock.utc_offset() - zone));
+            let east = angle("long_deg", 180.0, "long_min")? + shift;
+            Some([angle("lat_deg", 90.0, "lat_min")?, (east + 180.0).rem_euclid(360.0) - 180.0])
+        }
         false => None,
     };
+    reader.harmless("lat_deg lat_min long_deg long_min timezone_offset", "it places no sun");
     Ok(Conditions { temperature, humidity, direct, diffuse, site })
 }
 

@@ -1,7 +1,9 @@
 //! The model's clock, which follows daylight saving, and a scenario's, which does not.
 
+use std::collections::BTreeSet;
+
 use gridwitness_power_sim::glm::{Effect, Object, Value, is_among};
-use jiff::civil::DateTime;
+use jiff::civil::{DateTime, Weekday};
 use jiff::tz::{Offset, TimeZone};
 use jiff::{SignedDuration, Timestamp};
 
@@ -10,6 +12,18 @@ use super::Read;
 pub(crate) const DAY: i64 = 86_400;
 const LONGEST_RUN: i64 = 3660 * DAY;
 pub(super) const STAMP_FORM: &str = "write it as `2021-07-20 14:00:00`, with or without the zone";
+
+const UNITED_STATES: &str = "EST5EDT CST6CDT MST7MDT PST8PDT";
+/// The states and provinces that GridLAB-D knows places in, by their zone.
+const REGIONS: [(&str, &str); 7] = [
+    ("US/DC US/GA US/MA US/MD US/NY CA/ON CA/QC", "EST5EDT"),
+    ("US/IL US/LA US/MO", "CST6CDT"),
+    ("US/CO CA/AB", "MST7MDT"),
+    ("US/AZ", "MST7"),
+    ("US/CA US/OR US/WA CA/BC", "PST8PDT"),
+    ("US/AK", "AST9ADT"),
+    ("US/HI", "HST10HDT"),
+];
 
 /// A time in a run is its seconds since the start.
 #[derive(Clone)]
@@ -29,22 +43,39 @@ struct Zone {
 
 impl Clock {
     pub(super) fn read(clock: Object) -> Read<Self> {
-        let start = clock.get("timestamp");
-        let start = clock.get("starttime").or(start).ok_or_else(|| {
+        let start = clock.get_any("starttime timestamp").ok_or_else(|| {
             let help = "add `clock { starttime '2021-07-20 00:00:00'; stoptime '...'; }`";
             clock.error("the model has no `starttime`").help(help)
         })?;
         let not_a_time = |value: Value| value.error("this is not a time").help(STAMP_FORM);
         let (civil, _) = civil(start.text()).ok_or_else(|| not_a_time(start))?;
-        let zone = match clock.get("timezone") {
+        let timezone = clock.get("timezone");
+        let zone = match timezone {
             None => Zone::utc(),
             Some(zone) => Zone::parse(zone.text(), civil.year()).ok_or_else(|| {
-                let help = "write it as `PST+8PDT` or `MST7`, or with its rules of daylight \
-                            saving, as `CET-1CEST,M3.5.0,M10.5.0/3`";
+                let help = "write it as `PST+8PDT`, `MST7` or `America/Los_Angeles`, or with its \
+                            rules of daylight saving, as `CET-1CEST,M3.5.0,M10.5.0/3`";
                 zone.error("this time zone is not known").help(help)
             })?,
         };
-        let instant = |value: Value| zone.instant(value.text()).ok_or_else(|| not_a_time(value));
+        let instant = |value: Value| {
+            let meant = zone.instant(value.text());
+            // GridLAB-D reads a time in the zone that it has met so far, which at first is UTC.
+            let zones = clock.properties().filter(|it| is_among(it.name(), "timezone"));
+            let so_far = zones.filter(|it| it.precedes(value)).last();
+            let so_far =
+                so_far.map_or(Some(Zone::utc()), |it| Zone::parse(it.text(), civil.year()));
+            let read = so_far.and_then(|zone| zone.instant(value.text())).or(meant);
+            if let Some(timezone) = timezone.filter(|_| read != meant) {
+                let why = format!(
+                    "it comes after `{}`, which is therefore not read in this zone, as in \
+                     GridLAB-D; put it first",
+                    value.name()
+                );
+                timezone.pass_over(Effect::ChangesResults, &why);
+            }
+            read.ok_or_else(|| not_a_time(value))
+        };
         let start = instant(start)?;
         let seconds = match clock.get("stoptime") {
             Some(stop) => Some(instant(stop)?.duration_since(start).as_secs())
@@ -63,7 +94,25 @@ impl Clock {
         Some(self.zone.instant(stamp)?.duration_since(self.start).as_secs())
     }
 
-    /// The same for a reading of that clock.
+    /// Whether a stamp may end in this `name` of a zone.
+    pub(super) fn has_zone(&self, name: &str) -> bool {
+        name.is_empty() || name == "GMT" || self.zone.names.iter().any(|own| own == name)
+    }
+
+    /// The time in the run of the start of 1970, where GridLAB-D's clock begins.
+    pub(super) fn epoch(&self) -> i64 {
+        -self.start.as_second()
+    }
+
+    /// The times in the run at which the model's clock is on a multiple of `step`, which divides
+    /// an hour. The first is the last such time that is not after the start.
+    pub(super) fn marks(&self, step: i64) -> impl Iterator<Item = i64> + use<> {
+        let start = self.local(0);
+        let past = (i64::from(start.minute()) * 60 + i64::from(start.second())) % step;
+        (-past..self.seconds).step_by(step as usize)
+    }
+
+    /// The same as [`Self::time_of`], for a reading of that clock.
     pub(super) fn time_of_local(&self, local: DateTime) -> Option<i64> {
         Some(self.zone.rules.to_timestamp(local).ok()?.duration_since(self.start).as_secs())
     }
@@ -83,6 +132,21 @@ impl Clock {
         self.standard(at).strftime("%F %T").to_string()
     }
 
+    /// The times of a table's rows, in order, given those at which its values change.
+    pub(super) fn rows(&self, changes: impl IntoIterator<Item = i64>) -> Vec<i64> {
+        let mut rows = Vec::new();
+        for at in BTreeSet::from_iter(changes) {
+            // A reader would take such a gap on a Sunday for the start of daylight saving.
+            let is_suspect = |&last: &i64| {
+                (3601..=7200).contains(&(at - last))
+                    && [last, at].iter().any(|&it| self.standard(it).weekday() == Weekday::Sunday)
+            };
+            rows.extend(rows.last().copied().filter(is_suspect).map(|last| last + 3600));
+            rows.push(at);
+        }
+        rows
+    }
+
     /// The hours that standard time is ahead of UTC.
     pub(super) fn utc_offset(&self) -> f64 {
         f64::from(self.zone.standard.seconds()) / 3600.0
@@ -100,18 +164,31 @@ impl Clock {
 
 impl Zone {
     fn utc() -> Self {
-        Self { rules: TimeZone::UTC, standard: Offset::UTC, names: Default::default() }
+        Self {
+            rules: TimeZone::UTC,
+            standard: Offset::UTC,
+            names: ["UTC".to_owned(), String::new()],
+        }
     }
 
-    /// A POSIX zone. One that leaves out its rules gets those of its region in `year`.
+    /// A POSIX zone, or a place. One that leaves out its rules gets those of its region in `year`.
     fn parse(text: &str, year: i16) -> Option<Self> {
         if is_among(text, "UTC GMT") {
             return Some(Self::utc());
+        }
+        if text.split(',').next()?.contains('/') {
+            return Self::of_place(text, year);
         }
         let mut words = text.split(',').next()?.split(|c: char| !c.is_ascii_alphabetic());
         let names = [words.next()?, words.next_back().unwrap_or_default()].map(str::to_owned);
         let rules = match (names[1].as_str(), year) {
             (summer, _) if summer.is_empty() || text.contains(',') => "",
+            // GridLAB-D finds no rules for one of these names with another's offset.
+            ("EDT" | "CDT" | "MDT" | "PDT", _)
+                if !is_among(&text.replace('+', ""), UNITED_STATES) =>
+            {
+                return Self::parse(text.strip_suffix(&names[1])?, year);
+            }
             ("BST" | "WEST", _) => ",M3.5.0/1,M10.5.0",
             ("CEST", _) => ",M3.5.0,M10.5.0/3",
             ("EEST", _) => ",M3.5.0/3,M10.5.0/4",
@@ -124,6 +201,27 @@ impl Zone {
         let rules = TimeZone::posix(&format!("{text}{rules}")).ok()?;
         let seasons = [0, 182 * DAY].map(|at| rules.to_offset(Timestamp::constant(at, 0)));
         Some(Self { standard: seasons.into_iter().min()?, rules, names })
+    }
+
+    /// A name of the IANA database, or one of GridLAB-D's, such as `US/CA/Los Angeles`.
+    fn of_place(place: &str, year: i16) -> Option<Self> {
+        let known = |region: &str| REGIONS.iter().find(|(regions, _)| is_among(region, regions));
+        let name = match place.rsplit_once('/')? {
+            (region, _) if let Some((_, zone)) = known(region) => return Self::parse(zone, year),
+            (region, city) if region.starts_with("EU/") => format!("Europe/{city}"),
+            _ => place.to_owned(),
+        };
+        let rules = TimeZone::get(&name.replace(' ', "_")).ok()?;
+        let season = |month| {
+            let at =
+                Offset::UTC.to_timestamp(DateTime::new(year, month, 1, 0, 0, 0, 0).ok()?).ok()?;
+            let info = rules.to_offset_info(at);
+            Some((info.offset(), info.abbreviation().to_owned()))
+        };
+        let mut seasons = [season(1)?, season(7)?];
+        seasons.sort();
+        let [(standard, winter), (_, summer)] = seasons;
+        Some(Self { rules, standard, names: [winter, summer] })
     }
 
     fn instant(&self, stamp: &str) -> Option<Timestamp> {
@@ -177,6 +275,12 @@ mod tests {
             ("PST+8PDT", "2021-11-07 01:30:00 PST", "2021-11-07 01:30"),
             ("PST+8PDT", "2021-07-20T12:00:00Z", "2021-07-20 04:00"),
             ("MST7", "2021-07-20", "2021-07-20 00:00"),
+            ("US/CA/Los Angeles", "2021-07-20 12:00", "2021-07-20 11:00"),
+            ("US/AZ/Phoenix", "2021-07-20 12:00", "2021-07-20 12:00"),
+            ("EU/FR/Paris", "2021-07-20 12:00", "2021-07-20 11:00"),
+            ("America/Los_Angeles", "2021-11-07 01:30:00 PDT", "2021-11-07 00:30"),
+            ("Australia/Sydney", "2021-01-20 12:00", "2021-01-20 11:00"),
+            ("EST+8EDT", "2021-07-20 12:00", "2021-07-20 12:00"),
             ("AEST-10AEDT", "2021-01-20 12:00", "2021-01-20 11:00"),
         ] {
             assert_eq!(standard(zone, stamp), expected, "{stamp} in {zone}");

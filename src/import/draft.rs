@@ -9,6 +9,7 @@ use indexmap::IndexMap;
 use toml_edit::{DocumentMut, InlineTable, Item, Table, Value};
 
 use super::clock::Clock;
+use super::faults::Faults;
 use super::signal::Steps;
 use super::{Import, Read};
 use crate::scenario::{Scenario, input_files};
@@ -20,19 +21,14 @@ pub(crate) struct Draft<'a> {
     /// The comment at the top of the scenario.
     remarks: String,
     files: IndexMap<String, String>,
-    /// The file that holds each series' text.
-    series: HashMap<String, String>,
-    /// The key that first names each file of a series.
-    series_keys: HashMap<String, String>,
     /// The object behind each row of each table.
     origins: HashMap<String, Vec<Object<'a>>>,
 }
 
 impl<'a> Draft<'a> {
     pub(super) fn new(clock: &Clock) -> Self {
-        let (settings, remarks, files, series, series_keys, origins) = Default::default();
-        let mut draft =
-            Self { clock: clock.clone(), settings, remarks, files, series, series_keys, origins };
+        let (settings, remarks, files, origins) = Default::default();
+        let mut draft = Self { clock: clock.clone(), settings, remarks, files, origins };
         let start: Value = clock.standard(0).to_string().parse().expect("TOML's times are ISO's");
         draft.set("start", start);
         draft.set("duration", duration(clock.seconds as f64));
@@ -69,28 +65,27 @@ impl<'a> Draft<'a> {
         self.origins.insert(name.to_owned(), objects);
     }
 
-    /// Sets the key at `path` to a series in a file, which like series share.
+    /// Sets the key at `path` to a series in a file of its own.
     pub(crate) fn series(&mut self, path: &str, heading: &str, steps: &Steps) {
         // The last row shows how far the series is known.
-        let end = (self.clock.seconds, steps.at(self.clock.seconds));
-        let row = |(at, value)| [self.clock.stamp(at), rounded(value).to_string()];
-        let text = csv(["time", heading], steps.iter().chain([end]).map(row));
-        let name = self.series.entry(text).or_insert_with_key(|text| {
-            let name =
-                path.split_once('.').map_or(path, |(_, rest)| rest).replace('.', "-") + ".csv";
-            self.files.insert(name.clone(), text.clone());
-            self.series_keys.insert(name.clone(), path.to_owned());
-            name
-        });
+        let times = self.clock.rows(steps.iter().map(|(at, _)| at).chain([self.clock.seconds]));
+        let row = |&at: &i64| [self.clock.stamp(at), rounded(steps.at(at)).to_string()];
+        let text = csv(["time", heading], times.iter().map(row));
+        let name = format!("{}.csv", path.rsplit('.').next().unwrap_or(path));
+        self.files.insert(name.clone(), text);
         let mut series = InlineTable::from_iter([("file", name.as_str())]);
-        if !is_even(steps.iter().map(|(at, _)| at)) {
+        if !is_even(times.into_iter()) {
             series.insert("fill", "hold".into());
         }
         self.set(path, series);
     }
 
     /// Every file by its name, once they have proved to make a scenario of `A`.
-    pub(super) fn finish<A: Application>(mut self, model: &Path) -> Read<IndexMap<String, String>> {
+    pub(super) fn finish<A: Application>(
+        mut self,
+        model: &Path,
+        faults: &mut Faults,
+    ) -> Read<IndexMap<String, String>> {
         let text = format!("{}{}", self.remarks, self.settings);
         let sources = self.files.iter().map(|(name, text)| Source::new(&**name, &**text));
         let files = input_files().with_unwritten(sources);
@@ -98,33 +93,34 @@ impl<'a> Draft<'a> {
             .and_then(|scenario| {
                 Simulation::<A>::new(&scenario.with_files(&files), &RunOptions::default())
             })
-            .map_err(|error| self.relocate(&error, model))?;
+            .map_err(|error| {
+                error.others().iter().for_each(|other| _ = self.relocate(other, model, faults));
+                self.relocate(&error, model, faults)
+            })?;
         self.files.shift_insert(0, Import::SCENARIO.into(), text);
         Ok(self.files)
     }
 
-    /// Moves an error in a file that the user will never see to the object that caused it.
-    fn relocate(&self, error: &Diagnostic, model: &Path) -> Diagnostic {
+    /// Restates an error in a file that the user will never see, and adds it to the `faults` of the
+    /// houses that caused it.
+    fn relocate(&self, error: &Diagnostic, model: &Path, faults: &mut Faults) -> Diagnostic {
         let (file, line) = error.place().unwrap_or_default();
         let in_row = self.origins.get(file).and_then(|rows| rows.get(line.checked_sub(2)?));
-        let key = match self.series_keys.get(file) {
-            Some(key) => Vec::from_iter(key.split('.')),
-            None => Vec::from_iter(error.key().iter().map(String::as_str)),
+        let houses = match (in_row, error.key()) {
+            (Some(house), _) => std::slice::from_ref(house),
+            // A key of the group is one that all its homes agree on.
+            (None, [table, ..]) if table == "homes" => &self.origins["houses.csv"],
+            _ => &[],
         };
-        let object = in_row.or_else(|| match key[..] {
-            // A key or a schedule of a group is as much its first home's as any other's.
-            ["homes", group, ..] => self.origins.get(&format!("{group}.csv"))?.first(),
-            _ => None,
-        });
         let problem = format!("cannot be run: {}", error.message());
-        let moved = match object {
-            Some(object) => object.error(format!("{object} {problem}")),
-            None => Diagnostic::new(format!("`{}` {problem}", model.display())),
-        };
-        match error.remedy() {
+        let with_help = |moved: Diagnostic| match error.remedy() {
             Some(remedy) => moved.help(format!("in the words of a scenario: {remedy}")),
             None => moved,
+        };
+        for &house in houses {
+            faults.add(house, with_help(house.error(format!("{house} {problem}"))));
         }
+        with_help(Diagnostic::new(format!("`{}` {problem}", model.display())))
     }
 }
 

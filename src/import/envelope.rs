@@ -4,7 +4,7 @@ use gridwitness_power_sim::glm::Object;
 
 use super::Read;
 use super::house::Row;
-use super::model::positive;
+use super::model::{above_zero, positive};
 
 const R_VALUE: [&str; 2] = ["degF.sf.h/Btu", "ft2 degF h/Btu"];
 const CONDUCTANCE: [&str; 2] = ["Btu/degF.h", "Btu/(h degF)"];
@@ -12,24 +12,29 @@ const HEAT_CAPACITY: [&str; 2] = ["Btu/degF"; 2];
 const PLAIN: [&str; 2] = [""; 2];
 
 /// GridLAB-D's name for a property and ours, then the same for its unit. The defaults agree.
-const PROPERTIES: [(&str, &str, [&str; 2]); 17] = [
+type Property = (&'static str, &'static str, [&'static str; 2]);
+
+/// Those for which 0 means the default.
+const SIZES: [Property; 9] = [
     ("floor_area", "floor_area", ["sf", "ft2"]),
     ("ceiling_height", "ceiling_height", ["ft"; 2]),
     ("aspect_ratio", "aspect_ratio", PLAIN),
     ("window_wall_ratio", "window_wall_ratio", PLAIN),
+    ("mass_solar_gain_fraction", "mass_solar_fraction", PLAIN),
+    ("mass_internal_gain_fraction", "mass_internal_fraction", PLAIN),
+    ("mass_heat_coeff", "mass_conductance", CONDUCTANCE),
+    ("air_heat_capacity", "air_heat_capacity", HEAT_CAPACITY),
+    ("mass_heat_capacity", "mass_heat_capacity", HEAT_CAPACITY),
+];
+/// Those for which a negative number does too.
+const MATERIALS: [Property; 7] = [
     ("window_shading", "window_shgc", PLAIN),
     ("Rroof", "r_roof", R_VALUE),
     ("Rwall", "r_wall", R_VALUE),
     ("Rfloor", "r_floor", R_VALUE),
     ("Rwindows", "r_windows", R_VALUE),
     ("Rdoors", "r_doors", R_VALUE),
-    ("airchange_per_hour", "air_changes_per_hour", PLAIN),
     ("total_thermal_mass_per_floor_area", "thermal_mass", ["Btu/degF.sf", "Btu/(ft2 degF)"]),
-    ("mass_solar_gain_fraction", "mass_solar_fraction", PLAIN),
-    ("mass_internal_gain_fraction", "mass_internal_fraction", PLAIN),
-    ("mass_heat_coeff", "mass_conductance", CONDUCTANCE),
-    ("air_heat_capacity", "air_heat_capacity", HEAT_CAPACITY),
-    ("mass_heat_capacity", "mass_heat_capacity", HEAT_CAPACITY),
 ];
 
 const INSULATION: [&str; 5] = ["r_roof", "r_wall", "r_floor", "r_doors", "r_windows"];
@@ -79,28 +84,49 @@ const HEAT_GAINS: [&[[f64; 3]]; 3] = [
 /// The area of a door, in ft².
 const DOOR: f64 = 19.5;
 /// The heat capacity of a cubic foot of air, in Btu/°F.
-const CUBIC_FOOT_OF_AIR: f64 = 0.0735 * 0.2402;
+pub(super) const CUBIC_FOOT_OF_AIR: f64 = 0.0735 * 0.2402;
 
-pub(super) fn read(house: Object, row: &mut Row) -> Read {
-    for (theirs, ours, [their_unit, our_unit]) in PROPERTIES {
-        row.offer(ours, positive(house, theirs, their_unit)?, our_unit);
-    }
-    // Our default is a distribution.
-    row.offer("floor_area", Some(2500.0), "ft2");
-    row.offer("stories", positive(house, "number_of_stories", "")?.map(|n| n.floor().max(1.0)), "");
-    let doors = positive(house, "number_of_doors", "")?;
-    row.offer("door_area", doors.map(|n| n.floor() * DOOR), "ft2");
+/// What sizes a house's equipment, in ft² and Btu/(h °F).
+pub(super) struct Envelope {
+    pub(super) floor_area: f64,
+    pub(super) ua: f64,
+    pub(super) aperture: f64,
+    /// Whether the model gives a `UA` of 0, in whose place `ua` is the derived one.
+    pub(super) is_sealed: bool,
+}
 
-    let names = LEVELS.map(|(name, _)| name).join(" ");
-    let level = choice(house, "thermal_integrity_level", &names)?.and_then(|level| LEVELS[level].1);
-    if let Some((r_values, air_changes)) = level {
-        for (key, r_value) in INSULATION.into_iter().zip(r_values) {
-            row.offer(key, Some(r_value), R_VALUE[1]);
+impl Envelope {
+    pub(super) fn read(house: Object, row: &mut Row) -> Read<Self> {
+        for (theirs, ours, [their_unit, our_unit]) in SIZES {
+            row.offer(ours, positive(house, theirs, their_unit)?, our_unit);
         }
-        row.offer("air_changes_per_hour", Some(air_changes), "");
+        for (theirs, ours, [their_unit, our_unit]) in MATERIALS {
+            row.offer(ours, above_zero(house, theirs, their_unit)?, our_unit);
+        }
+        // Our default is a distribution.
+        row.offer("floor_area", Some(2500.0), "ft2");
+        let stories = above_zero(house, "number_of_stories", "")?;
+        row.offer("stories", stories.map(|n| n.floor().max(1.0)), "");
+        let doors = positive(house, "number_of_doors", "")?;
+        row.offer("door_area", doors.map(|n| n.floor() * DOOR), "ft2");
+        let air_changes = house.number("airchange_per_hour", "")?;
+        row.offer("air_changes_per_hour", air_changes.filter(|&it| it >= 0.0), "");
+        if let Some(to_air) = positive(house, "air_heat_fraction", "")? {
+            row.set("mass_solar_fraction", if to_air == 1.0 { 0.5 } else { 1.0 - to_air }, "");
+            row.0.insert("mass_internal_fraction", row.0["mass_solar_fraction"]);
+        }
+
+        let names = LEVELS.map(|(name, _)| name).join(" ");
+        let level = choice(house, "thermal_integrity_level", &names)?;
+        if let Some((r_values, air_changes)) = level.and_then(|level| LEVELS[level].1) {
+            for (key, r_value) in INSULATION.into_iter().zip(r_values) {
+                row.offer(key, Some(r_value), R_VALUE[1]);
+            }
+            row.offer("air_changes_per_hour", Some(air_changes), "");
+        }
+        windows(house, row)?;
+        exposure(house, row)
     }
-    windows(house, row)?;
-    exposure(house, row)
 }
 
 /// The position of a keyword among the blank-separated `names`. It may be given as that number.
@@ -144,22 +170,27 @@ fn windows(house: Object, row: &mut Row) -> Read {
     Ok(())
 }
 
-/// Works out the conductance and the aperture where our own rules would not reach GridLAB-D's.
-fn exposure(house: Object, row: &mut Row) -> Read {
+/// Works out the conductances and the aperture, and writes those that our own rules would not reach.
+fn exposure(house: Object, row: &mut Row) -> Read<Envelope> {
     let share = |property| positive(house, property, "");
     let (walls, roof, floor) = (
         share("exterior_wall_fraction")?.unwrap_or(1.0),
         share("exterior_ceiling_fraction")?.unwrap_or(1.0),
         share("exterior_floor_fraction")?.unwrap_or(1.0),
     );
-    let transmission = share("window_exterior_transmission_coefficient")?;
-    let conductance = |property| positive(house, property, CONDUCTANCE[0]);
-    let (envelope, air) = (conductance("envelope_UA")?, conductance("airchange_UA")?);
+    let wall_area = positive(house, "gross_wall_area", "sf")?;
+    let interior = share("interior_exterior_wall_ratio")?;
+    let surface = above_zero(house, "interior_surface_heat_transfer_coeff", "Btu/h.degF.sf")?;
+    let transmission = above_zero(house, "window_exterior_transmission_coefficient", "")?;
+    let envelope = positive(house, "envelope_UA", CONDUCTANCE[0])?;
+    let air = above_zero(house, "airchange_UA", CONDUCTANCE[0])?;
+    let whole = house.number("UA", CONDUCTANCE[0])?;
 
     let number = |key, usual| row.number(key).unwrap_or(usual);
     let (area, stories) = (number("floor_area", 0.0), number("stories", 1.0));
     let (height, aspect) = (number("ceiling_height", 8.0), number("aspect_ratio", 1.5));
-    let gross = 2.0 * stories * (1.0 + aspect) * height * (area / aspect / stories).sqrt();
+    let perimeter = 2.0 * (1.0 + aspect) * (area / aspect / stories).sqrt();
+    let gross = wall_area.unwrap_or(perimeter * stories * height);
     let glazed = walls * number("window_wall_ratio", 0.15);
     let (windows, doors) = (glazed * gross, number("door_area", 4.0 * DOOR));
     let footprint = area / stories;
@@ -167,14 +198,23 @@ fn exposure(house: Object, row: &mut Row) -> Read {
         [roof * footprint, walls * gross - windows - doors, floor * footprint, doors, windows];
     let conducted = (0..5).map(|at| areas[at] / number(INSULATION[at], USUAL_INSULATION[at])).sum();
     let vented = number("air_changes_per_hour", 0.5) * area * height * CUBIC_FOOT_OF_AIR;
-    let aperture = transmission.map(|share| share * number("window_shgc", 0.67) * windows);
+    let given = whole.filter(|&it| it > 0.0);
+    let ua = given.unwrap_or(envelope.unwrap_or(conducted) + air.unwrap_or(vented));
+    let aperture = transmission.unwrap_or(0.6) * number("window_shgc", 0.67) * windows;
+    let indoor_area = gross * (1.0 + interior.unwrap_or(1.5)) - windows - doors + area;
 
-    let is_unusual = [walls, roof, floor] != [1.0; 3] || envelope.or(air).is_some();
-    let derived = is_unusual.then(|| envelope.unwrap_or(conducted) + air.unwrap_or(vented));
-    row.offer("ua", conductance("UA")?.or(derived), CONDUCTANCE[1]);
-    row.offer("solar_aperture", aperture, "ft2");
+    if [walls, roof, floor] != [1.0; 3] || given.or(envelope).or(air).or(wall_area).is_some() {
+        row.set("ua", ua, CONDUCTANCE[1]);
+    }
+    row.offer("solar_aperture", transmission.or(wall_area).and(Some(aperture)), "ft2");
+    let to_mass = surface.unwrap_or(1.46) * indoor_area;
+    row.offer(
+        "mass_conductance",
+        surface.or(interior).or(wall_area).and(Some(to_mass)),
+        CONDUCTANCE[1],
+    );
     if walls != 1.0 {
         row.set("window_wall_ratio", glazed, "");
     }
-    Ok(())
+    Ok(Envelope { floor_area: area, ua, aperture, is_sealed: whole == Some(0.0) })
 }

@@ -6,14 +6,19 @@
 mod climate;
 mod clock;
 mod draft;
+mod end_uses;
 mod envelope;
 mod equipment;
+mod faults;
 mod feeder;
-mod groups;
+mod group;
 mod house;
+mod loads;
 mod model;
 mod player;
+mod profiles;
 mod signal;
+mod sizing;
 
 use std::io;
 use std::path::Path;
@@ -43,7 +48,7 @@ pub(crate) trait Importable: Application {
     /// The keys that it may put in a home's row, and that a group of homes does not have.
     const ROW_KEYS: &[&str];
 
-    /// Claims its objects before the homes are grouped, so that it can change their setpoints.
+    /// Claims its objects before the homes are written, so that it can change their setpoints.
     fn read<'a>(
         model: &mut Model<'a>,
         homes: &mut [Home<'a>],
@@ -97,17 +102,30 @@ impl Import {
     /// Imports a model that no other reader has claimed anything of, as a scenario of `A`.
     pub(crate) fn new<A: Importable>(document: &Document) -> Read<Self> {
         let mut model = Model::new(document, A::CHILDREN)?;
-        let mut draft = Draft::new(&model.clock);
-        let sized_by_weather = climate::read(&mut model, &mut draft)?;
-        let feeder = GlmFeeder::read(document)?;
-        let houses = feeder::houses(&model, feeder.as_ref())?;
-        let mut homes = house::read_all(&mut model, &houses, sized_by_weather, A::SERVERS)?;
-        let objects = A::read(&mut model, &mut homes, &mut draft)?;
-        groups::write(&model, &mut homes, A::ROW_KEYS, &mut draft);
-        let feeder = feeder::write(feeder, &homes, &mut draft)?;
-        let application = A::write(objects, &model, &homes, &mut draft);
+        // A scenario stops loading at its first kind of fault, so it is tried again without those houses.
+        loop {
+            let known = model.faults.count();
+            let import = Self::of_sound_houses::<A>(&mut model);
+            if model.faults.count() == known {
+                return model.faults.report().and(import);
+            }
+        }
+    }
 
-        let mut files = draft.finish::<A>(document.path())?;
+    /// Imports the houses that have no known fault, and adds the faults that it finds.
+    fn of_sound_houses<A: Importable>(model: &mut Model) -> Read<Self> {
+        let document = model.document;
+        let mut draft = Draft::new(&model.clock);
+        let climate = climate::read(model, &mut draft)?;
+        let feeder = GlmFeeder::read(document)?;
+        let houses = feeder::houses(model, feeder.as_ref())?;
+        let mut homes = house::read_all(model, &houses, &climate, A::SERVERS)?;
+        let objects = A::read(model, &mut homes, &mut draft)?;
+        group::write(model, &mut homes, A::ROW_KEYS, &mut draft);
+        let feeder = feeder::write(feeder, &homes, &mut draft)?;
+        let application = A::write(objects, model, &homes, &mut draft);
+
+        let mut files = draft.finish::<A>(document.path(), &mut model.faults)?;
         let passed_over = document.passed_over();
         files.insert(Self::PASSED_OVER.to_owned(), omissions_table(&passed_over));
         Ok(Self { homes: homes.len(), application, feeder, passed_over, files })

@@ -8,6 +8,7 @@ use gridwitness_power_sim::glm::{Document, Effect, Object, Value};
 use gridwitness_sim_core::Source;
 
 use super::clock::{Clock, DAY};
+use super::faults::Faults;
 use super::signal::{Signal, Steps, Track, transform};
 use super::{Read, player};
 
@@ -16,7 +17,10 @@ pub(crate) struct Model<'a> {
     pub(crate) clock: Clock,
     /// The loads, players and objects of the application under each object, by its index.
     children: HashMap<usize, Vec<Object<'a>>>,
+    pub(crate) faults: Faults,
     tracks: Vec<Steps>,
+    /// What the model calls each of `tracks`.
+    track_names: Vec<String>,
     /// Where in `tracks` each source's steps are.
     known: HashMap<Origin<'a>, usize>,
 }
@@ -24,6 +28,7 @@ pub(crate) struct Model<'a> {
 #[derive(PartialEq, Eq, Hash)]
 enum Origin<'a> {
     Schedule(&'a str),
+    BuiltIn(&'static str),
     /// A file, its loops, and the bits of the value before its first.
     Player(PathBuf, u32, u64),
 }
@@ -39,7 +44,8 @@ impl<'a> Model<'a> {
             }
         }
         let clock = Clock::read(document.clock())?;
-        Ok(Self { document, clock, children, tracks: Vec::new(), known: HashMap::new() })
+        let (faults, tracks, track_names, known) = Default::default();
+        Ok(Self { document, clock, children, faults, tracks, track_names, known })
     }
 
     pub(crate) fn all(&self, class: &'static str) -> impl Iterator<Item = Object<'a>> + use<'a> {
@@ -52,6 +58,29 @@ impl<'a> Model<'a> {
 
     pub(crate) fn children(&self, parent: Object, class: &str) -> Vec<Object<'a>> {
         self.all_children(parent).filter(|child| child.is(class)).collect()
+    }
+
+    /// A setting of a module, which `#set module::name` gives too.
+    pub(super) fn setting(&self, module: &str, name: &str) -> Option<Value<'a>> {
+        let global = self.document.globals().get(&format!("{module}::{name}"));
+        let own = self.document.module(module).and_then(|module| module.get(name));
+        own.into_iter().chain(global).reduce(|a, b| if a.precedes(b) { b } else { a })
+    }
+
+    /// The name and the values of the track at `index`.
+    pub(super) fn track(&self, index: usize) -> (&str, &Steps) {
+        (&self.track_names[index], &self.tracks[index])
+    }
+
+    /// A schedule that GridLAB-D has of its own.
+    pub(super) fn built_in(
+        &mut self,
+        name: &'static str,
+        steps: impl FnOnce(&Clock) -> Steps,
+    ) -> Signal {
+        let index = self.add_track(Origin::BuiltIn(name), |clock| Ok(steps(clock)));
+        let index = index.expect("nothing is read");
+        Signal { constant: 0.0, terms: vec![(Track { index, delay: 0 }, 1.0)] }
     }
 
     /// A signal's values over the run.
@@ -118,7 +147,10 @@ impl<'a> Model<'a> {
                     value.pass_over(Effect::ChangesResults, &why);
                 }
                 let steps = |clock: &_| Ok(Steps::of_schedule(schedule, clock));
-                Track { index: self.track(Origin::Schedule(source), steps)?, delay: skew(object)? }
+                Track {
+                    index: self.add_track(Origin::Schedule(source), steps)?,
+                    delay: skew(object)?,
+                }
             }
             (_, Some(player)) if player.is("player") => {
                 Track { index: self.play(player, 0.0)?, delay: 0 }
@@ -136,12 +168,16 @@ impl<'a> Model<'a> {
         player.take();
         let file = player.require("file")?;
         let loops = player::loops(player)?;
-        self.track(Origin::Player(file.path(), loops, initial.to_bits()), |clock| {
-            player::read(&open(file)?, clock, loops, initial)
+        self.add_track(Origin::Player(file.path(), loops, initial.to_bits()), |clock| {
+            let source = open(file)?;
+            if let Some(doubt) = player::doubt(&source, clock)? {
+                file.pass_over(Effect::ChangesResults, &doubt);
+            }
+            player::read(&source, clock, loops, initial)
         })
     }
 
-    fn track(
+    fn add_track(
         &mut self,
         origin: Origin<'a>,
         read: impl FnOnce(&Clock) -> Read<Steps>,
@@ -150,6 +186,10 @@ impl<'a> Model<'a> {
             return Ok(index);
         }
         self.tracks.push(read(&self.clock)?);
+        self.track_names.push(match &origin {
+            Origin::Schedule(name) | Origin::BuiltIn(name) => (*name).to_owned(),
+            Origin::Player(path, ..) => path.file_stem().unwrap_or_default().display().to_string(),
+        });
         self.known.insert(origin, self.tracks.len() - 1);
         Ok(self.tracks.len() - 1)
     }
@@ -174,13 +214,21 @@ pub(super) fn open(file: Value) -> Read<Source> {
 /// A number for which GridLAB-D takes zero to mean its default. A negative one is listed.
 pub(crate) fn positive(object: Object, property: &str, unit: &str) -> Read<Option<f64>> {
     let Some(value) = object.get(property) else { return Ok(None) };
-    Ok(above_zero(value, value.number(unit)?))
+    let number = value.number(unit)?;
+    if number < 0.0 {
+        value.pass_over(Effect::ChangesResults, "it is negative, so the default takes its place");
+    }
+    Ok((number > 0.0).then_some(number))
 }
 
-/// As [`positive`], for the width of a band of temperatures in °F.
+/// A number for which GridLAB-D takes zero or less to mean its default.
+pub(super) fn above_zero(object: Object, property: &str, unit: &str) -> Read<Option<f64>> {
+    Ok(object.number(property, unit)?.filter(|&number| number > 0.0))
+}
+
+/// As [`above_zero`], for the width of a band of temperatures in °F.
 pub(super) fn width(object: Object, property: &str) -> Read<Option<f64>> {
-    let Some(value) = object.get(property) else { return Ok(None) };
-    Ok(above_zero(value, difference(value)?))
+    Ok(object.get(property).map(difference).transpose()?.filter(|&width| width > 0.0))
 }
 
 /// A difference of temperatures in °F, as it is surely meant.
@@ -192,13 +240,6 @@ pub(crate) fn difference(value: Value) -> Read<f64> {
         value.pass_over(Effect::ChangesResults, why);
     }
     Ok(meant)
-}
-
-fn above_zero(value: Value, number: f64) -> Option<f64> {
-    if number < 0.0 {
-        value.pass_over(Effect::ChangesResults, "it is negative, so the default takes its place");
-    }
-    (number > 0.0).then_some(number)
 }
 
 /// Passes a property over, as changing results, unless it is absent or one of the `usual` words.

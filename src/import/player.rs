@@ -7,16 +7,26 @@ use gridwitness_sim_core::Source;
 use gridwitness_sim_core::table::Marks;
 
 use super::Read;
-use super::clock::{Clock, DAY, STAMP_FORM};
+use super::clock::{Clock, DAY, STAMP_FORM, civil};
 use super::signal::Steps;
 
 /// A bound on what `loop` may multiply a file to.
 const MOST_STEPS: usize = 10_000_000;
 
+#[derive(Clone, Copy)]
 enum When {
     At(i64),
     /// Seconds after the line before.
     After(i64),
+}
+
+impl When {
+    fn following(self, last: i64) -> i64 {
+        match self {
+            Self::At(at) => at,
+            Self::After(seconds) => last.saturating_add(seconds),
+        }
+    }
 }
 
 /// How often a player repeats its file.
@@ -27,6 +37,34 @@ pub(super) fn loops(player: Object) -> Read<u32> {
 /// The values that a file plays over `initial`. In its `loops` repeats, only relative times count.
 pub(super) fn read(source: &Source, clock: &Clock, loops: u32, initial: f64) -> Read<Steps> {
     play(source, clock, loops, initial, |_, value| value)
+}
+
+/// The first thing in a file that GridLAB-D plays otherwise than it is surely meant.
+pub(super) fn doubt(source: &Source, clock: &Clock) -> Read<Option<String>> {
+    let mut last = None;
+    for ((when, _), (span, line)) in lines(source, clock)?.into_iter().zip(data_lines(source)) {
+        let (time, now) = (cells(line)[0], when.following(last.unwrap_or(clock.epoch())));
+        let doubt = match (when, last) {
+            (When::After(_), None) => "is relative to no date, so it counts from 1970",
+            (When::After(_), _) if time.ends_with(|it: char| it.is_ascii_digit()) => {
+                "has no unit; it is read as seconds, but GridLAB-D plays it at once"
+            }
+            (When::At(_), _) if civil(time).is_some_and(|(_, zone)| !clock.has_zone(zone)) => {
+                "is not in the clock's time zone; it is converted, but GridLAB-D skips it"
+            }
+            (_, Some(last)) if now <= last && last > 0 => {
+                "repeats a time or goes back, so it replaces the value before it at once; where \
+                 daylight saving repeats an hour, add the zone to each time"
+            }
+            _ if now >= clock.seconds => break,
+            _ => {
+                last = Some(now);
+                continue;
+            }
+        };
+        return Ok(Some(format!("line {} of its file {doubt}", source.line(span.start))));
+    }
+    Ok(None)
 }
 
 /// The line of a player's file that holds at a time, unless that is before the first.
@@ -52,20 +90,21 @@ fn play(
     if lines.is_empty() {
         return Err(source.error(0..0, "this player's file has no values"));
     }
-    let (mut steps, mut now, mut played) = (Steps::starting(i64::MIN, initial), 0, 0);
+    let (mut steps, mut now, mut played) = (Steps::starting(i64::MIN, initial), clock.epoch(), 0);
+    // Of all that comes before the start only the last value matters, and time never goes back.
+    let mut reached = 0;
     for pass in 0..=loops {
         let began = now;
-        for (index, &(ref when, value)) in lines.iter().enumerate() {
-            now = match *when {
-                When::At(_) if pass > 0 => continue,
-                When::At(at) => at,
-                When::After(seconds) => now.saturating_add(seconds),
-            };
+        for (index, &(when, value)) in lines.iter().enumerate() {
+            if pass > 0 && matches!(when, When::At(_)) {
+                continue;
+            }
+            now = when.following(now);
             if now >= clock.seconds {
                 return Ok(steps);
             }
-            // Of all that comes before the start, only the last value matters.
-            steps.push(now.max(0), read(index, value));
+            reached = now.max(reached);
+            steps.push(reached, read(index, value));
         }
         if pass > 0 && now == began {
             break;
@@ -89,6 +128,10 @@ fn lines(source: &Source, clock: &Clock) -> Read<Vec<(When, f64)>> {
             Some(span) => seconds(span).map(When::After),
             None => clock.time_of(time).map(When::At),
         };
+        if let Some((_, zone)) = civil(time).filter(|_| when.is_none()) {
+            let error = error(&format!("`{zone}` is not the time zone of the model's clock"));
+            return Err(error.help("give the time in the zone of `timezone`; GridLAB-D skips it"));
+        }
         let help = format!("{STAMP_FORM}, or as `+15m`");
         let when = when.ok_or_else(|| error("this line does not start with a time").help(help))?;
         let value = number(value, marks);

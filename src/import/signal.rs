@@ -1,6 +1,7 @@
 //! Values that change over a run: sums of schedules and players, scaled and delayed.
 
 use gridwitness_power_sim::glm::Schedule;
+use jiff::civil::DateTime;
 
 use super::clock::{Clock, DAY};
 
@@ -28,6 +29,13 @@ impl Steps {
         steps
     }
 
+    /// What `value` gives for each hour of the run, on the model's `clock`.
+    pub(super) fn hourly(clock: &Clock, value: impl Fn(DateTime) -> f64) -> Self {
+        let mut steps = Self::starting(0, value(clock.local(0)));
+        clock.marks(3600).for_each(|at| steps.push(at, value(clock.local(at))));
+        steps
+    }
+
     /// Changes the value from `at` on. A time that is not after the last replaces its value.
     pub(super) fn push(&mut self, at: i64, value: f64) {
         match self.0.last_mut() {
@@ -48,6 +56,13 @@ impl Steps {
     pub(crate) fn map(mut self, change: impl Fn(f64) -> f64) -> Self {
         self.0.iter_mut().for_each(|(_, value)| *value = change(*value));
         self
+    }
+
+    /// The lowest value and the highest.
+    pub(super) fn extremes(&self) -> [f64; 2] {
+        let widen =
+            |[low, high]: [f64; 2], (_, value): (i64, f64)| [low.min(value), high.max(value)];
+        self.iter().fold([f64::INFINITY, f64::NEG_INFINITY], widen)
     }
 
     /// The mean from the first step until `end`.
@@ -101,17 +116,6 @@ impl Signal {
         });
         sum.terms.retain(|&(_, scale)| scale != 0.0);
         sum
-    }
-
-    /// Rounds each delay to a multiple of `step`, and says whether any has moved.
-    pub(super) fn round_delays(&mut self, step: i64) -> bool {
-        let moves = self.terms.iter().any(|(track, _)| track.delay % step != 0);
-        for (track, _) in &mut self.terms {
-            track.delay = (track.delay + step / 2).div_euclid(step) * step;
-        }
-        // Some tracks may now be the same.
-        *self = self.scaled(1.0);
-        moves
     }
 
     /// Its values from time zero until `end`.

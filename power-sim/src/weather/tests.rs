@@ -125,7 +125,7 @@ fn faults_are_reported_at_their_line() {
         (tmy3.replacen("RHum", "Hum", 1), 2, "no column `RHum (%)`"),
         (tmy3.lines().take(26).collect::<Vec<_>>().join("\n"), 26, "before hour 1 of 2 January"),
         (tmy3.clone() + "01/01/2002,01:00", 8763, "after 31 December"),
-        (String::new(), 1, "neither"),
+        (String::new(), 1, "not a TMY2, TMY3 or EPW"),
     ] {
         let error = parse(&text).map(drop).unwrap_err();
         assert!(

@@ -1,5 +1,6 @@
 //! `gridwitness import`
 
+mod houses;
 mod weather;
 
 use serde_json::Value;
@@ -48,6 +49,13 @@ fn column(desk: &Desk, file: &str, heading: &str) -> Vec<String> {
     desk.rows(&format!("study/{file}")).iter().map(|row| row[heading].clone()).collect()
 }
 
+/// A column of the profiles, as times of day and values.
+fn profile(desk: &Desk, name: &str) -> String {
+    let rows = desk.rows("study/profiles.csv");
+    let rows = rows.iter().map(|row| format!("{} {}", &row["time"][11..16], row[name]));
+    Vec::from_iter(rows).join(", ")
+}
+
 #[test]
 fn houses_with_no_market_run_under_their_own_names_in_standard_time() {
     let desk = desk(
@@ -72,7 +80,8 @@ fn overrides_and_predictive_bids_carry_over_for_all_homes_or_for_each() {
         ("", "setpoint", false),
         ("use_predictive_bidding TRUE; deadband thermostat_deadband;", "setpoint", true),
         ("use_override ON; override override;", "award", false),
-        ("use_override ON; use_predictive_bidding 1;", "award", true),
+        ("use_override ON; override override; use_predictive_bidding 1;", "award", true),
+        ("use_override ON;", "setpoint", false),
     ] {
         let desk = desk(&MARKET.replace("ramp_high 3;", &format!("ramp_high 3; {properties}")));
         digests.push(run(&desk)["digest"].to_string());
@@ -83,7 +92,8 @@ fn overrides_and_predictive_bids_carry_over_for_all_homes_or_for_each() {
     assert_eq!(std::collections::BTreeSet::from_iter(digests).len(), 4);
 
     let (_, house) = MARKET.split_once("object house:..3").unwrap();
-    let overridden = house.replace("ramp_high 3;", "ramp_high 3; use_override ON;");
+    let overridden =
+        house.replace("ramp_high 3;", "ramp_high 3; use_override ON; override override;");
     let mixed = desk(&format!("{MARKET}object house{overridden}"));
     run(&mixed);
     assert_eq!(
@@ -122,13 +132,6 @@ fn what_changes_results_stops_the_import_unless_it_is_allowed() {
 }
 
 #[test]
-fn built_in_appliances_are_missed_though_the_model_never_names_them() {
-    let desk = Desk::empty();
-    desk.write("model.glm", PREAMBLE.replace("implicit_enduses NONE;", "") + "object house {}");
-    assert_has(&desk.expect(2, IMPORT).stderr, &["residential.implicit_enduses"]);
-}
-
-#[test]
 fn an_edited_scenario_is_never_replaced() {
     let desk = desk("object house {}");
     desk.expect(0, IMPORT);
@@ -140,32 +143,50 @@ fn an_edited_scenario_is_never_replaced() {
 }
 
 #[test]
-fn schedules_follow_the_models_clock_and_are_shared_where_they_can_be() {
+fn schedules_follow_the_models_clock_in_one_group() {
     let desk = desk(
         "schedule use { * 0-12 * * * 1; * 13-23 * * * 3; }
          object house { name a; cooling_setpoint use+75; object ZIPload { base_power use*2; }; }
-         object house { name b; cooling_setpoint use+77; object ZIPload { base_power use*0.5; }; }
+         object house { name b; cooling_setpoint use*2+77; object ZIPload { base_power use-0.5; }; }
          object house { name c; object ZIPload { base_power use+1; schedule_skew 1800; }; }",
     );
-    let summary = run(&desk);
-    assert_eq!(column(&desk, "houses.csv", "base_load_scale"), ["1", "0.25"]);
-    assert_eq!(column(&desk, "houses.csv", "setpoint_offset (degF)"), ["", "2"]);
-    assert_eq!(column(&desk, "houses.csv", "heating_setpoint (degF)"), ["70", "68"]);
-    assert_has(&desk.read("study/houses-setpoint_schedule.csv"), &["11:00:00,76", "12:00:00,78"]);
-    let base_kwh = energy(&summary, "total_kwh") - energy(&summary, "hvac_kwh");
-    assert!((base_kwh - (8.0 + 2.0 + 5.0)).abs() < 1e-9, "{base_kwh}");
+    let base_kwh = |summary: &Value| energy(summary, "total_kwh") - energy(summary, "hvac_kwh");
+    assert!((base_kwh(&run(&desk)) - (8.0 + 3.0 + 5.0)).abs() < 1e-9);
+    assert_eq!(column(&desk, "houses.csv", "setpoint (degF)"), ["76", "79", "75"]);
+    assert_eq!(profile(&desk, "use_change"), "10:30 0, 12:00 2, 13:00 2");
+    assert_eq!(column(&desk, "profile-terms.csv", "setpoint (degF)"), ["1", "", "2", "", ""]);
+
+    let doubled = desk.json(0, "run study/scenario.toml --set homes.houses.base_load_scale=2");
+    assert!((base_kwh(&doubled) - 32.0).abs() < 1e-9);
 }
 
 #[test]
-fn too_many_skews_are_rounded_rather_than_dropped() {
-    let house = |skew| format!("object house {{ cooling_setpoint s+75; schedule_skew {skew}; }}\n");
-    let desk = desk(
-        &("schedule s { * 13 * * * 2; }".to_owned() + &String::from_iter((0..=1000).map(house))),
+fn a_value_that_holds_on_a_sunday_is_not_taken_for_a_skipped_hour() {
+    let desk = Desk::empty();
+    let hours = (0..24).map(|hour| format!("* {hour} * * * {};", if hour == 2 { 1 } else { hour }));
+    let model = format!(
+        "clock {{ timezone PST8; starttime '2021-03-14 00:00:00'; stoptime '2021-03-15 00:00:00'; }}
+         module residential {{ implicit_enduses NONE; }}
+         schedule s {{ {} }}
+         object house {{ thermostat_mode OFF; object ZIPload {{ base_power s; }}; }}",
+        String::from_iter(hours)
     );
-    assert_has(&desk.expect(2, IMPORT).stdout, &["house.schedule_skew: it is rounded to a minute"]);
-    desk.expect(0, &format!("{IMPORT} --allow house.schedule_skew"));
-    assert_eq!(desk.rows("study/houses_2.csv").len(), 60);
-    assert_has(&desk.read("study/houses_2-setpoint_schedule.csv"), &["12:01:00,77"]);
+    desk.write("model.glm", model);
+    assert!((energy(&run(&desk), "total_kwh") - 275.0).abs() < 1e-9);
+}
+
+#[test]
+fn every_skew_is_kept_to_the_second() {
+    let house = |skew| {
+        format!("object house {{ object ZIPload {{ base_power s; schedule_skew {skew}; }}; }}\n")
+    };
+    let houses = String::from_iter((-200..=1000).map(house));
+    let desk = desk(&format!("schedule s {{ * 13-23 * * * 3.6; }}\n{houses}"));
+    let summary = run(&desk);
+    let expected = (-200..=1000).map(|skew| f64::from(3600 - skew) / 1e3).sum::<f64>();
+    let base_kwh = energy(&summary, "total_kwh") - energy(&summary, "hvac_kwh");
+    assert!((base_kwh - expected).abs() < 1e-6, "{base_kwh}");
+    assert_eq!(desk.read("study/scenario.toml").matches("[homes.").count(), 1);
 }
 
 #[test]
@@ -179,13 +200,77 @@ fn a_player_loops_over_its_relative_times() {
         "# kW\r\n2021-07-20 12:10:00 PDT,1\r\n+20m;2\r\n\"+600s\",\"+3\"\r\n",
     );
     desk.expect(0, IMPORT);
-    let rows = desk.rows("study/houses-base_load_schedule.csv");
-    let rows = rows.iter().map(|row| format!("{} {}", &row["time"][11..16], row["base_load (kW)"]));
     let expected = "11:00 9, 11:10 1, 11:30 2, 11:40 3, 12:00 2, 12:10 3, 13:00 3";
-    assert_eq!(Vec::from_iter(rows).join(", "), expected);
+    assert_eq!(profile(&desk, "load"), expected);
 
     desk.write("data/load.player", "+1h,1\nnoon,2\n");
     assert_has(&desk.expect(2, IMPORT).stderr, &["load.player:2", "time"]);
+}
+
+#[test]
+fn a_player_that_gridlabd_plays_otherwise_than_it_is_meant_is_named() {
+    let desk = desk(
+        "object house { object ZIPload { object player { property base_power; file p; }; }; }",
+    );
+    for (file, said) in [
+        ("2021-07-20 13:00:00,1\n2021-07-20 13:00:00,2", "line 2 of its file repeats a time"),
+        ("2021-07-20 20:00:00 UTC,1", "line 1 of its file is not in the clock's time zone"),
+        ("2021-07-20 13:00:00,1\n+60,2", "line 2 of its file has no unit"),
+        ("+1h,1\n+1h,2", "counts from 1970"),
+    ] {
+        desk.write("p", file);
+        assert_has(&desk.expect(2, IMPORT).stdout, &["player.file", said]);
+    }
+    desk.write("p", "2021-07-20 13:00:00 EDT,1");
+    assert_has(&desk.expect(2, IMPORT).stderr, &["p:1", "`EDT` is not the time zone"]);
+
+    desk.write("p", "2021-07-20 12:10:00,1\n2021-07-20 13:00:00,1\n2021-07-20 12:30:00,2");
+    desk.expect(0, &format!("{IMPORT} --allow player.file"));
+    assert_eq!(profile(&desk, "p"), "11:00 0, 11:10 1, 12:00 2, 13:00 2");
+}
+
+#[test]
+fn a_time_before_the_zone_is_in_utc_as_in_gridlabd() {
+    let desk = Desk::empty();
+    let late = PREAMBLE.replace("timezone PST+8PDT;", "") + "clock { timezone US/WA/Seattle; }";
+    desk.write("model.glm", late + "object house {}");
+    assert_has(&desk.expect(2, IMPORT).stdout, &["clock.timezone: it comes after `starttime`"]);
+    desk.expect(0, &format!("{IMPORT} --allow clock.timezone"));
+    assert_has(&desk.read("study/scenario.toml"), &["start = 2021-07-20T04:00:00"]);
+}
+
+#[test]
+fn macros_can_be_defined_on_the_command_line() {
+    let desk = desk("#ifdef MANY\nobject house:..${COUNT} {}\n#endif\nobject house {}");
+    assert_has(&desk.expect(2, &format!("{IMPORT} -D MANY")).stderr, &["`-D COUNT=...`"]);
+    let defined = "-D MANY -D COUNT=4 -D minimum_timestep=15 -D CUONT=1";
+    let imported = desk.json(0, &format!("{IMPORT} {defined}"));
+    assert_eq!(imported["homes"], 5);
+    assert_eq!(imported["passed_over"][0]["name"], "CUONT");
+    assert_has(&desk.read("study/scenario.toml"), &["poll_interval = \"15s\""]);
+    assert_has(&desk.expect(2, &format!("{IMPORT} -D =4")).stderr, &["NAME=VALUE"]);
+
+    let node = "object node { name n; phases A; bustype SWING; nominal_voltage ${V}; }
+        object load { name l; phases A; nominal_voltage ${V}; }
+        object switch { from n; to l; phases A; }";
+    desk.write("feeder.glm", node);
+    assert_eq!(desk.json(0, "feeder feeder.glm -D V=2400")["voltages"][0]["base_v"], 2400.0);
+    assert_has(&desk.expect(2, "feeder feeder.dss -D V=1").stderr, &["only a `.glm` file"]);
+}
+
+#[test]
+fn every_faulty_house_is_listed() {
+    let desk = desk(
+        "object house { floor_area 2; }
+         object house { cooling_setpoint comfort; }
+         object house {}
+         object house:..60 { cooling_setpoint 67; }
+         object house { cooling_COP 90; }
+         object house { heating_setpoint 79; }",
+    );
+    let said = desk.expect(2, IMPORT).stderr;
+    assert_has(&said, &["glm:4:", "glm:5:", "glm:7:", "glm:8:", "glm:9:"]);
+    assert_eq!(said.matches("error:").count(), 5, "{said}");
 }
 
 #[test]
@@ -238,11 +323,25 @@ fn what_the_market_cannot_express_is_named() {
         ("thermostat_mode COOL;", "", "controller.setpoint"),
         ("base_setpoint 77;", "control_mode DOUBLE_RAMP;", "house.controller"),
         ("mean_1h", "mean_soon", "controller.average_target"),
+        ("ramp_low 2; ramp_high 3;", "slider_setting 0.5;", "controller.ramp_high"),
+        ("range_low -2;", "range_low 2;", "controller.range_low"),
         ("role SELLER;", "role BUYER;", "stub_bidder"),
         ("price 60;", "price 60; count 3;", "stub_bidder.count"),
     ] {
         assert_has(&desk(&MARKET.replace(from, to)).expect(2, IMPORT).stderr, &[subject]);
     }
+}
+
+#[test]
+fn a_slider_on_a_heating_setpoint_is_named_for_its_sign() {
+    let heating = (MARKET.replace("COOL", "HEAT").replace("cooling_setpoint", "heating_setpoint"))
+        .replace(
+            "range_high 4; ramp_low 2; ramp_high 3;",
+            "range_high 2; ramp_low -2; ramp_high -2;",
+        );
+    desk(&heating).expect(0, IMPORT);
+    let slid = desk(&heating.replace("ramp_high -2;", "ramp_high -2; slider_setting 0.5;"));
+    assert_eq!(slid.json(2, IMPORT)["unallowed"], serde_json::json!(["controller.slider_setting"]));
 }
 
 #[test]
@@ -254,11 +353,11 @@ fn bad_input_is_refused_at_its_place_in_the_model() {
         ("object house { cooling_setpoint comfort+2; }", &["model.glm:4", "no schedule"]),
         ("object house {}\nobject house { floor_area 2; }", &["model.glm:5", "floor_area"]),
         ("object house:..2 { floor_area 2; }", &["model.glm:4", "floor_area"]),
-        ("schedule s { * * * * * 900; }\nobject house { cooling_setpoint s; }", &["model.glm:5"]),
-        ("object house { heating_setpoint 30; }", &["model.glm:4", "`heating_setpoint`"]),
+        ("schedule s { * * * * * 9; }\nobject house { cooling_setpoint s; }", &["model.glm:5"]),
+        ("object house { heating_setpoint 130; }", &["model.glm:4", "`heating_setpoint`"]),
         ("object house { object ZIPload { base_power -1; }; }", &["model.glm:4", "`base_load`"]),
         ("object house { object ZIPload { power_pf 2; }; }", &["model.glm:4", "power factor"]),
-        ("object house { cooling_setpoint 70; }", &["model.glm:4", "deadband"]),
+        ("object house { cooling_setpoint 67; }", &["model.glm:4", "deadband"]),
         ("object house {}\nobject ZIPload { parent huose; }", &["model.glm:5", "no object"]),
         ("clock { stoptime '2021-07-20 12:00:00'; }", &["model.glm:4", "must stop after"]),
         ("clock { timezone Mars/Olympus; }", &["model.glm:4", "time zone"]),
@@ -274,8 +373,6 @@ fn bad_input_is_refused_at_its_place_in_the_model() {
 fn values_that_are_not_read_as_gridlabd_reads_them_are_named() {
     for (objects, subject) in [
         ("object house { floor_area -100; }", "house.floor_area"),
-        ("object house { Rwall -3; }", "house.Rwall"),
-        ("object house { cooling_COP -2; }", "house.cooling_COP"),
         ("object house { thermostat_deadband 1 degC; }", "house.thermostat_deadband"),
         ("object house {} object triplex_node { power_12 1000; }", "triplex_node"),
     ] {
@@ -297,7 +394,8 @@ fn a_schedule_outlasts_a_number_that_follows_it() {
            cooling_setpoint 80; }",
     );
     assert_has(&desk.expect(0, IMPORT).stdout, &["schedule overrides it", "model.glm:6"]);
-    assert_has(&desk.read("study/houses-setpoint_schedule.csv"), &["11:00:00,75", "12:00:00,77"]);
+    assert_eq!(column(&desk, "houses.csv", "setpoint (degF)"), ["75"]);
+    assert_eq!(profile(&desk, "s_change"), "11:00 0, 12:00 2, 13:00 0");
 }
 
 #[test]

@@ -3,7 +3,8 @@
 use super::{IMPORT, PREAMBLE, column, run};
 use crate::{Desk, assert_has};
 
-const READER: &str = "reader object csv_reader { filename w.csv; }; tmyfile w.csv;";
+const READER: &str =
+    "reader object csv_reader { filename w.csv; timezone_offset -8; }; tmyfile w.csv;";
 const PLAYER: &str = "object player { property temperature; file w.csv; };";
 
 /// One house in this `climate`, beside a file `w.csv`.
@@ -124,9 +125,55 @@ fn other_faults_are_reported_where_they_are_written() {
         (READER, "temperature", ["w.csv:1", "no rows"]),
         ("tmyfile w.csv;", tmy3, ["w.csv:3", "missing value"]),
         ("tmyfile w.csv;", &tmy3.replace("46.5", "north"), ["w.csv:1", "latitude"]),
-        ("tmyfile w.csv;", " 24243 YAKIMA WA -8 N 46 34 W 120 32 325", ["w.csv:1", "TMY2"]),
+        (
+            "tmyfile w.csv;",
+            " 24243 YAKIMA WA -8 N 46 34 W 120 32 325",
+            ["w.csv:1", "ends before hour 1"],
+        ),
         ("humidity 40;", "", ["model.glm:3", "`humidity`"]),
     ] {
         assert_has(&desk(climate, file).expect(2, IMPORT).stderr, &parts);
     }
+}
+
+#[test]
+fn a_climate_with_no_weather_of_its_own_is_named() {
+    let fed = desk("latitude 32.1; longitude -111.9; interpolate QUADRATIC;", "");
+    assert_has(&fed.expect(2, IMPORT).stdout, &["climate.tmyfile", "no weather", "59 degF"]);
+}
+
+#[test]
+fn a_reader_reads_its_own_file_and_places_the_sun_by_its_own_zone() {
+    let climate = READER.replace("tmyfile w.csv", "tmyfile other.csv").replace("-8", "-7");
+    let desk = desk(&climate, &with_row(13, "70,0.5,20,5"));
+    desk.expect(0, IMPORT);
+    assert_has(&desk.read("study/scenario.toml"), &["longitude = -135.0"]);
+    desk.write("w.csv", with_row(8, "70,0.5,20,5"));
+    assert_has(&desk.expect(2, IMPORT).stdout, &["line 5 does not advance"]);
+}
+
+/// A TMY2 year whose temperature in °C is the hour of its row.
+fn tmy2() -> String {
+    let days = jiff::civil::date(2001, 1, 1).series(jiff::Span::new().days(1)).take(365);
+    let rows = days.flat_map(|day| {
+        let row = move |hour| (day.strftime("%m%d"), hour, 10 * hour);
+        (1..=24).map(row).map(|(day, hour, tenths)| {
+            format!(" 01{day}{hour:02}{:058}{tenths:04}{:08}050A7\n", 0, 0)
+        })
+    });
+    " 24243 YAKIMA                 WA  -8 N 46 34 W 120 32   325\n".to_owned()
+        + &String::from_iter(rows)
+}
+
+#[test]
+fn a_tmy2_file_is_on_the_models_clock_and_sizes_the_equipment() {
+    let held = desk("tmyfile w.csv;", &tmy2());
+    run(&held);
+    // Noon of daylight saving has the row that ends at 13:00.
+    assert_eq!(column(&held, "weather.csv", "temperature (degF)"), ["55.4", "57.2", "57.2"]);
+    assert_eq!(column(&held, "houses.csv", "design_temperature (degF)"), ["75.2"]);
+
+    let sloped = desk("tmyfile w.csv; interpolate LINEAR;", &tmy2());
+    run(&sloped);
+    assert_eq!(column(&sloped, "weather.csv", "temperature (degF)")[..2], ["55.46", "55.61"]);
 }

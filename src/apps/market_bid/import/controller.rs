@@ -9,6 +9,9 @@ use crate::import::{Cell, Draft, Home, Model, Read, difference, expect};
 /// The keys of `[controller]` that a home's row may hold.
 pub(super) const CONTROLLER_KEYS: [&str; 2] = ["dispatch", "predictive_bidding"];
 
+/// GridLAB-D's mark for a slider that is not set. Any other negative value is 0.
+const NO_SLIDER: f64 = -0.001;
+
 /// How far the setpoint may move to one side, in °F, and the deviations of price that take it there.
 #[derive(Clone, Copy, Default)]
 struct RampSide {
@@ -73,14 +76,16 @@ fn take<'a>(
 ) -> Read<[RampSide; 2]> {
     controller.take();
     let overrides = controller.keyword("use_override", &[("OFF", false), ("ON", true)])?;
-    let dispatch = if overrides == Some(true) { "award" } else { "setpoint" };
+    // With no property to override, GridLAB-D only moves the setpoint.
+    let awards = overrides == Some(true) && controller.peek("override").is_some();
+    let dispatch = if awards { "award" } else { "setpoint" };
     let predictive = controller.flag("use_predictive_bidding")?.unwrap_or(false);
     home.row.0.insert(CONTROLLER_KEYS[0], Cell::Word(dispatch));
     home.row.0.insert(CONTROLLER_KEYS[1], Cell::Flag(predictive));
     let demand = if heats { "heating_demand" } else { "cooling_demand" };
     expect(controller, "demand", demand, "a home bids for what its compressor would draw");
     expect(controller, "target", "air_temperature", "a controller watches the air");
-    expect(controller, "bid_mode", "ON", "every controller bids");
+    expect(controller, "bid_mode", "ON OFF", "every controller bids in the auction itself");
     expect(controller, "override", "override", "an award runs or rests the house's own equipment");
     expect(controller, "period", &format!("0 {}", market.period), "a home bids once in each round");
     expect(controller, "load", "hvac_load", "a home's load is that of its equipment");
@@ -92,8 +97,8 @@ fn take<'a>(
         false => controller.harmless("deadband", "only predictive bidding uses it"),
     }
     controller.harmless("bid_delay", "bids leave as a round starts; see `market.bid_window`");
-    for property in ["average_target", "standard_deviation_target"] {
-        if let Some(statistic) = controller.get(property) {
+    for property in ["average_target avg_target", "standard_deviation_target std_target"] {
+        if let Some(statistic) = controller.get_any(property) {
             let window = window(statistic.text());
             if window.is_none_or(|window| *market.window.get_or_insert(window) != window) {
                 let why = "all homes go by the mean and deviation of one window of past prices";
@@ -102,11 +107,11 @@ fn take<'a>(
         }
     }
 
-    let (moved, other) = match heats {
-        true => (&mut home.heating, &home.cooling),
-        false => (&mut home.cooling, &home.heating),
+    let (runs_other, moved) = match heats {
+        true => (home.cools(), &mut home.heating),
+        false => (home.heats(), &mut home.cooling),
     };
-    if other.is_some() {
+    if runs_other {
         let why = "a home's ramp moves both its setpoints; `thermostat_mode` can rule one out";
         controller.require("setpoint")?.pass_over(Effect::ChangesResults, why);
     }
@@ -133,22 +138,43 @@ fn take<'a>(
 
 /// The sides below and above the base setpoint.
 fn sides(controller: Object, heats: bool) -> Read<[RampSide; 2]> {
-    let slider = controller.number("slider_setting", "")?.filter(|&slider| slider >= 0.0);
-    let side = |range, ramp| -> Read<RampSide> {
-        let range = difference(controller.require(range)?)?.abs();
-        if let Some(slider) = slider.map(|slider| slider.min(1.0)) {
-            controller.harmless(ramp, "the slider sets the ramps");
+    let number = |name| controller.get(name).map_or(Ok(0.0), difference);
+    let ranges = [number("range_low")?, number("range_high")?];
+    let ramps = [number("ramp_low")?, number("ramp_high")?];
+    for (name, is_wrong) in [("range_low", ranges[0] > 0.0), ("range_high", ranges[1] < 0.0)] {
+        if is_wrong {
+            let why = "its sign is reversed, so that the range has the base setpoint in it";
+            controller.require(name)?.pass_over(Effect::ChangesResults, why);
+        }
+    }
+    let sign = if heats { -1.0 } else { 1.0 };
+    let slider = controller.number("slider_setting", "")?.filter(|&slider| slider != NO_SLIDER);
+    let slider = slider.map(|slider| slider.clamp(0.0, 1.0));
+    let side = |at: usize| -> Read<RampSide> {
+        let (range, name) = (ranges[at].abs(), ["ramp_low", "ramp_high"][at]);
+        if let Some(slider) = slider {
             // The slider narrows the limits, but the slope still goes by the whole range.
             return Ok(RampSide { range: range * slider, ramp: (3.0 - slider) * slider });
         }
-        let written = controller.require(ramp)?;
-        let ramp = difference(written)? * if heats { -1.0 } else { 1.0 };
-        if ramp <= 0.0 && range > 0.0 {
-            return Err(written.error("a ramp is positive for cooling, and negative for heating"));
+        if sign * ramps[at] <= 0.0 && range > 0.0 {
+            let problem = "a ramp is positive for cooling, and negative for heating";
+            return Err(controller.require(name)?.error(problem));
         }
-        Ok(RampSide { range, ramp })
+        Ok(RampSide { range, ramp: sign * ramps[at] })
     };
-    Ok([side("range_low", "ramp_low")?, side("range_high", "ramp_high")?])
+    let sides = [side(0)?, side(1)?];
+
+    // GridLAB-D tells heating from cooling by the ramps as they are written, even with a slider.
+    if sign * (ramps[1] * ranges[1].abs() + ramps[0] * ranges[0].abs()) <= 0.0 {
+        let why = "without ranges and ramps of the right sign, GridLAB-D bids the wrong way round";
+        controller.pass_over_default("ramp_high", Effect::ChangesResults, why);
+    }
+    if heats && slider.is_some_and(|slider| slider > 0.0) {
+        let why = "GridLAB-D's slider makes the ramps positive, so that it heats more as the price \
+                   rises; here it heats less";
+        controller.require("slider_setting")?.pass_over(Effect::ChangesResults, why);
+    }
+    Ok(sides)
 }
 
 /// How far back a statistic such as `current_price_mean_24h` or `std168` looks.

@@ -131,7 +131,8 @@ impl<'a> Market<'a> {
         }
         market.sort_offers(model);
         for home in homes {
-            if !controller::read(model, &mut market, home)? {
+            let is_controlled = controller::read(model, &mut market, home);
+            if model.faults.check(home.house, is_controlled) == Some(false) {
                 let why = "it keeps its setpoints, but bids at the cap whenever it is past them";
                 home.house.pass_over_default("controller", Effect::ChangesResults, why);
             }
@@ -144,7 +145,9 @@ impl<'a> Market<'a> {
         let unit =
             auction.keyword("unit", &[("kW", 1.0), ("MW", 1e3), ("W", 1e-3)])?.unwrap_or(1.0);
         let price = |property| Ok(auction.number(property, "$")?.unwrap_or(0.0) / unit);
-        let cap = positive(auction, "price_cap", "$")?.or(positive(auction, "pricecap", "$")?);
+        let cap =
+            auction.get_any("price_cap pricecap").map(|cap| positive(auction, cap.name(), "$"));
+        let cap = cap.transpose()?.flatten();
         let period =
             positive(auction, "period", "s")?.unwrap_or(300.0).clamp(1.0, 1e9).round() as i64;
         if !model.clock.starts_on(period) {

@@ -1,0 +1,137 @@
+//! The homes as one group: its keys, its table, and the profiles that its homes follow.
+
+use gridwitness_power_sim::devices::hvac::ThermostatMode;
+use gridwitness_power_sim::glm::Effect;
+use indexmap::IndexMap;
+
+use super::draft::{Draft, csv, rounded};
+use super::house::{Cell, Home, SETPOINTS};
+use super::model::Model;
+use super::profiles::Profiles;
+use super::signal::Signal;
+
+/// The `row_keys` stay in the homes' rows, even if all agree on them.
+pub(super) fn write<'a>(
+    model: &Model,
+    homes: &mut [Home<'a>],
+    row_keys: &[&str],
+    draft: &mut Draft<'a>,
+) {
+    let mut profiles = Profiles::new(model);
+    for home in homes.iter_mut() {
+        thermostat(model, home, &mut profiles);
+        base_load(home, &mut profiles);
+    }
+    table(homes, row_keys, draft);
+    profiles.write(draft);
+}
+
+fn thermostat<'a>(model: &Model, home: &mut Home<'a>, profiles: &mut Profiles<'a, '_>) {
+    use ThermostatMode::{Auto, Cool, Heat, Off};
+    let (cools, heats) = (home.cools(), home.heats());
+    let has_cooling = home.row.number("cooling_capacity") != Some(0.0);
+    let has_heating = home.row.0.contains_key("heating");
+    let mode = match (cools || !has_cooling, heats || !has_heating) {
+        (true, true) => Auto,
+        (true, false) => Cool,
+        (false, true) => Heat,
+        (false, false) => Off,
+    };
+    if mode != Auto {
+        home.row.0.insert("thermostat_mode", Cell::Word(mode.name()));
+    }
+
+    check_switching_off(model, home);
+
+    let [lowest, highest] = SETPOINTS;
+    if let Some(cooling) = home.cooling.as_ref().filter(|_| cools) {
+        let own = profiles.add_setpoint(home, "setpoint", cooling, [f64::NEG_INFINITY, highest]);
+        home.row.set("setpoint", own, "degF");
+    }
+    if let Some(heating) = home.heating.as_ref().filter(|_| heats) {
+        let limits = [lowest, heating_ceiling(model, home, heating).unwrap_or(f64::INFINITY)];
+        let own = profiles.add_setpoint(home, "heating_setpoint", heating, limits);
+        home.row.set("heating_setpoint", own, "degF");
+    }
+}
+
+/// Lists a setpoint that is taken to switch equipment off, unless the air can reach neither it nor
+/// the limit that a changing one is kept at.
+fn check_switching_off(model: &Model, home: &Home) {
+    let ([lowest, highest], [coldest, warmest]) = (SETPOINTS, home.drift);
+    let extremes =
+        |setpoint: &Option<Signal>| setpoint.as_ref().map(|it| model.steps(it).extremes());
+    let cooling = extremes(&home.cooling).is_some_and(|[_, most]| {
+        most > highest && warmest > if home.cools() { highest } else { most }
+    });
+    let heating = extremes(&home.heating).is_some_and(|[least, _]| {
+        least < lowest && coldest < if home.heats() { lowest } else { least }
+    });
+    for (property, is_reached) in [("cooling_setpoint", cooling), ("heating_setpoint", heating)] {
+        if is_reached {
+            let why = format!(
+                "one outside {lowest} to {highest} degF is taken to switch the equipment off, but \
+                 the air might get that far"
+            );
+            home.house.pass_over_default(property, Effect::ChangesResults, &why);
+        }
+    }
+}
+
+/// The highest that `heating` can be, if its band overlaps that of a constant cooling setpoint.
+/// GridLAB-D narrows the heating's band, and a home has one width for both.
+fn heating_ceiling(model: &Model, home: &Home, heating: &Signal) -> Option<f64> {
+    let cooling = home.cooling.as_ref().filter(|_| home.cools())?.as_constant()?;
+    let (ceiling, [_, most]) = (cooling - home.deadband(), model.steps(heating).extremes());
+    (most > ceiling + 1e-9 && most <= cooling + home.deadband() && ceiling >= SETPOINTS[0]).then(|| {
+        let why = "it is lowered to a deadband below the cooling setpoint, where GridLAB-D narrows \
+                   its band";
+        home.house.pass_over_default("heating_setpoint", Effect::ChangesResults, why);
+        ceiling
+    })
+}
+
+fn base_load<'a>(home: &mut Home<'a>, profiles: &mut Profiles<'a, '_>) {
+    let (mut power, mut heat) = (0.0, 0.0);
+    for load in &home.loads.parts {
+        let own = profiles.add_load(home, load);
+        (power, heat) = (power + own, heat + own * load.heat_share);
+    }
+    home.row.offer("heat_gain_fraction", (power > 0.0).then(|| heat / power), "");
+    home.row.set("base_load", power, "kW");
+}
+
+/// Writes what all homes agree on as the group's keys, and the rest as its table.
+fn table<'a>(members: &[Home<'a>], row_keys: &[&str], draft: &mut Draft<'a>) {
+    let mut keys = IndexMap::new();
+    for (&key, &cell) in members.iter().flat_map(|home| &home.row.0) {
+        keys.entry(key).or_insert(cell);
+    }
+    // A lone home keeps its values in its row, which would otherwise be just a name.
+    let is_shared = |(key, cell): &(&str, Cell)| {
+        members.len() > 1
+            && !row_keys.contains(key)
+            && members.iter().all(|home| home.row.0.get(key) == Some(cell))
+    };
+    let (shared, columns): (Vec<_>, Vec<_>) = keys.into_iter().partition(is_shared);
+
+    let headings = columns.iter().map(|(key, cell)| match cell {
+        Cell::Number(_, unit) if !unit.is_empty() => format!("{key} ({unit})"),
+        _ => (*key).to_owned(),
+    });
+    let rows = members.iter().map(|home| {
+        let cells = columns.iter().map(|(key, _)| match home.row.0.get(key) {
+            Some(Cell::Number(number, _)) => rounded(*number).to_string(),
+            Some(Cell::Word(word)) => (*word).to_owned(),
+            Some(Cell::Flag(flag)) => flag.to_string(),
+            None => String::new(),
+        });
+        [home.name.clone()].into_iter().chain(cells)
+    });
+    let headings = ["name".to_owned()].into_iter().chain(headings);
+    draft.attach("homes.houses.table", "houses.csv", csv(headings, rows));
+    draft.set_origins("houses.csv", members.iter().map(|home| home.house).collect());
+    for (key, cell) in shared {
+        draft.set(&format!("homes.houses.{key}"), cell.value());
+    }
+}
