@@ -66,6 +66,11 @@ impl Conditions {
 /// Writes the weather.
 pub(super) fn read<'a>(model: &mut Model<'a>, draft: &mut Draft) -> Read<Climate> {
     let Some(climate) = model.all("climate").next() else {
+        if let Some(house) = model.all("house").next() {
+            let why =
+                "the model has no climate, so the weather is steady and sunless, as in GridLAB-D";
+            house.pass_over_default("weather", Effect::Harmless, why);
+        }
         let conditions = stand_in(model)?;
         write(&conditions, model, draft);
         return Ok(conditions.summary(model, None));

@@ -179,7 +179,7 @@ fn exposure(house: Object, row: &mut Row) -> Read<Envelope> {
         share("exterior_floor_fraction")?.unwrap_or(1.0),
     );
     let wall_area = positive(house, "gross_wall_area", "sf")?;
-    let interior = share("interior_exterior_wall_ratio")?;
+    let interior = house.number("interior_exterior_wall_ratio", "")?.filter(|&it| it != 0.0);
     let surface = above_zero(house, "interior_surface_heat_transfer_coeff", "Btu/h.degF.sf")?;
     let transmission = above_zero(house, "window_exterior_transmission_coefficient", "")?;
     let envelope = positive(house, "envelope_UA", CONDUCTANCE[0])?;

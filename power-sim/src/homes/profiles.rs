@@ -158,28 +158,35 @@ fn read_profiles(
         table.header().cells().map(|it| it.text().into_owned()).find(|it| it == "time");
     let settings = RowSettings { time_column, fill: Some(Fill::Hold), ..RowSettings::default() };
     let rows = TimedRows::read(&table, settings, &widened).map_err(|it| it.under("profiles"))?;
-    let (table, columns) = (rows.table(), Vec::from_iter(rows.other_columns()));
+    let (table, headings) = (rows.table(), Vec::from_iter(rows.other_columns()));
 
     // Seconds from the start would count from the widened one.
-    let is_time = |index: &usize| columns.iter().all(|(other, _)| other != index);
+    let is_time = |index: &usize| headings.iter().all(|(other, _)| other != index);
     let mut times = (0..table.header().cells().len()).filter(is_time);
     let time = times.next().map(|index| table.row(0).cell(index));
     if let Some(time) = time.filter(|it| before > 0.0 && matches!(it.number(), Ok((_, "")))) {
         let help = "write each time as `2026-07-21 14:00`";
         return Err(time.error("profiles that are delayed need dates").help(help).into());
     }
-    let columns = HashMap::<_, _>::from_iter(columns.into_iter().map(|(at, it)| (it.text(), at)));
+    let columns = HashMap::<_, _>::from_iter(headings.iter().map(|&(at, it)| (it.text(), at)));
     let read = |&name: &&str| -> Result<_, Diagnostic> {
-        let &column = columns.get(name).ok_or_else(|| table.lacks(name))?;
+        let in_any_case = || headings.iter().find(|(_, it)| it.text().eq_ignore_ascii_case(name));
+        let column = columns.get(name).or_else(|| Some(&in_any_case()?.0));
+        let &column = column.ok_or_else(|| table.lacks(name))?;
         let series = rows.series(None, |step| {
             let cell = table.row(step.index).cell(column);
-            cell.refuse_blank()?;
-            match cell.number()? {
-                (number, "") => Ok(number),
-                _ => {
-                    Err(cell.error("a profile has plain numbers").help("its terms have the units"))
-                }
+            match cell.number() {
+                Ok((number, "")) => Ok(number),
+                Err(unclear) if !cell.is_blank() => Err(unclear),
+                _ => Err(cell.error("a profile needs a plain number in every row")),
             }
+        });
+        // Unlike other series, profiles have no setting for what follows their last row.
+        let series = series.map_err(|error| match error.remedy() {
+            Some(remedy) if remedy.contains("`after_end`") => {
+                error.help("add rows, to cover the run and its longest delays")
+            }
+            _ => error,
         })?;
         Ok(changes(&series))
     };

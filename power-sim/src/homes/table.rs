@@ -95,15 +95,21 @@ impl HomeTable {
 
     /// A column of seconds, from `-most` to `most`.
     pub(super) fn seconds(&self, name: &str, most: f64) -> Result<Cells<f64>, Diagnostic> {
-        self.cells(name, self.table.find_with(name, |unit| unit == "s")?, |column, row| {
-            let cell = row.cell(column.index);
-            match (cell.number()?, column.unit.as_str()) {
-                ((seconds, "s"), _) | ((seconds, ""), "s") if seconds.abs() <= most => Ok(seconds),
-                _ => Err(cell
-                    .error(format!("`{name}` must be in seconds, from -{most} to {most}"))
-                    .help(format!("head the column `{name} (s)`"))),
-            }
-        })
+        self.cells(
+            name,
+            self.table.find_with(name, |unit| unit.eq_ignore_ascii_case("s"))?,
+            |column, row| {
+                let cell = row.cell(column.index);
+                match (cell.number()?, column.unit.as_str()) {
+                    ((seconds, "s"), _) | ((seconds, ""), "s" | "S") if seconds.abs() <= most => {
+                        Ok(seconds)
+                    }
+                    _ => Err(cell
+                        .error(format!("`{name}` must be in seconds, from -{most} to {most}"))
+                        .help(format!("head the column `{name} (s)`"))),
+                }
+            },
+        )
     }
 
     pub(crate) fn durations(&self, name: &str) -> Result<Cells<Duration>, Diagnostic> {

@@ -126,6 +126,8 @@ fn profiles_that_cannot_be_followed_are_refused() {
         ("1800,0.5", "7200,0.5", "begins at"),
         ("1800,0.5", "1800,-0.5", "`base_load` of `mill` leaves"),
         (",,1,\n", ",,9,\n", "`setpoint` of `mill` leaves"),
+        ("2026-07-23 00:00", "DAY 14:00", "cover the run"),
+        ("DAY 13:00,4", "DAY 13:00,", "plain number"),
         ("delay (s)", "delay", "in seconds"),
         ("profiles =", "# profiles =", "needs `profiles`"),
         ("setpoint = '25 degC'", "setpoint_schedule.daily.'12:00' = '25 degC'", "with a schedule"),

@@ -405,6 +405,6 @@ fn a_design_temperature_counts_only_with_no_climate() {
     assert!(!desk.read("study/houses.csv").contains("design_temperature"));
     let climate = PREAMBLE.lines().last().unwrap();
     desk.write("model.glm", desk.read("model.glm").replace(climate, ""));
-    desk.expect(0, IMPORT);
+    assert_has(&desk.expect(0, IMPORT).stdout, &["the model has no climate"]);
     assert_eq!(column(&desk, "houses.csv", "design_temperature (degF)"), ["85"]);
 }

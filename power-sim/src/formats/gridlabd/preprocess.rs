@@ -195,7 +195,7 @@ impl Preprocessor {
             return Ok(());
         };
         match name {
-            "set" | "define" | "setenv" => drop(self.define(line, name == "set")?),
+            "set" | "define" | "setenv" => _ = self.define(line, name == "set")?,
             "undef" => drop(self.macros.remove(rest)),
             "include" if rest.starts_with('<') => {
                 self.skip(line, Effect::Harmless, "it is a header for inline C++");
