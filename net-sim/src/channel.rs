@@ -59,8 +59,10 @@ pub(crate) struct Channel {
     limit: Option<u32>,
     background: Option<Stream>,
     /// The latest frame's arrival and origin, and its start. Its copies go with it.
-    latest: ((SimTime, (HostId, SimTime, u64)), Option<SimTime>),
+    latest: (Arrival, Option<SimTime>),
 }
+
+type Arrival = (SimTime, (HostId, SimTime, u64));
 
 #[derive(Clone, Debug)]
 struct Stream {
