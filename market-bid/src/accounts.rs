@@ -2,12 +2,15 @@
 
 use gridwitness_power_sim::Districts;
 use gridwitness_sim_core::quantity::{KILOWATT_HOUR, Power};
-use gridwitness_sim_core::{HostRange, PerHost, SimTime, Workers};
+use gridwitness_sim_core::{HostRange, Hosts, Inputs, Invalid, PerHost, SimTime, Workers};
+
+use crate::Settings;
+use crate::tariff::Tariff;
 
 /// One home's totals so far.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Account {
-    /// The energy that it has been billed for, base load included, in joules.
+    /// The energy that it has been billed for, less what it has exported, in joules.
     pub energy: f64,
     /// What it owes.
     pub bill: f64,
@@ -22,6 +25,8 @@ pub struct Account {
 #[derive(Clone, Debug)]
 pub struct Accounts {
     accounts: PerHost<Account>,
+    /// The groups that have a tariff of their own, in order.
+    tariffs: Vec<(HostRange, Tariff)>,
     settled: SimTime,
     /// The meter of all homes then.
     reading: f64,
@@ -35,6 +40,7 @@ impl Accounts {
     pub fn new(homes: HostRange) -> Self {
         Self {
             accounts: PerHost::filled(homes, Account::default()),
+            tariffs: Vec::new(),
             settled: SimTime::ZERO,
             reading: 0.0,
             unit_powers: PerHost::filled(homes, Power(0.0)),
@@ -42,11 +48,34 @@ impl Accounts {
         }
     }
 
-    /// Bills the time since the last settlement at `price`. The temperature at `now` stands for all
-    /// of it.
+    /// Gives the groups of `settings` their tariffs.
+    pub fn with_tariffs(
+        mut self,
+        settings: &Settings,
+        hosts: &Hosts,
+        inputs: &Inputs,
+    ) -> Result<Self, Invalid> {
+        for (name, group) in &settings.homes {
+            let Some(tariff) = &group.tariff else { continue };
+            let tariff = tariff.load(inputs).map_err(|it| it.under("tariff").under(name).under("homes"))?;
+            self.tariffs.extend(hosts.select(name).filter(|it| !it.is_empty()).map(|it| (it, tariff)));
+        }
+        self.tariffs.sort_by_key(|(homes, _)| homes.first());
+        Ok(self)
+    }
+
+    /// Bills the net energy since the last settlement, at the market's `price` or at a home's own
+    /// tariff. The temperature at `now` stands for all of that time.
     pub fn settle(&mut self, now: SimTime, price: f64, all: &Districts<'_>, workers: &Workers) {
         let seconds = (now - self.settled).as_secs_f64();
-        let (hours, per_joule) = (seconds / 3600.0, price / KILOWATT_HOUR);
+        let (hours, market) = (seconds / 3600.0, [price / KILOWATT_HOUR; 2]);
+        let tariffs = Vec::from_iter(self.tariffs.iter().map(|(homes, tariff)| {
+            (*homes, tariff.rates(self.settled, now, price).map(|rate| rate / KILOWATT_HOUR))
+        }));
+        let per_joule = |home| {
+            let begun = &tariffs[..tariffs.partition_point(|(homes, _)| homes.first() <= home)];
+            begun.last().filter(|(homes, _)| homes.contains(home)).map_or(market, |own| own.1)
+        };
         let size = all.first().hosts().len().max(1);
         let accounts = self.accounts.values_mut().chunks_mut(size);
         let districts =
@@ -57,7 +86,7 @@ impl Accounts {
                 let reading = homes.energy(home, now);
                 let used = reading - std::mem::replace(&mut account.reading, reading);
                 account.energy += used;
-                account.bill += used * per_joule;
+                account.bill += used * per_joule(home)[usize::from(used < 0.0)];
                 account.discomfort += homes.discomfort(home, now).0 * hours;
                 let reading = homes.hvac_energy(home, now);
                 let used = reading - std::mem::replace(&mut account.unit_reading, reading);

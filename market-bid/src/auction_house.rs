@@ -12,6 +12,7 @@ use gridwitness_sim_core::observe::{Field, FieldValue, Probe, Site, SiteId, Site
 use gridwitness_sim_core::quantity::Power;
 use gridwitness_sim_core::{Failure, HostId, HostRange, PerHost, SimTime, observe, recycle};
 
+use crate::steps::Attachments;
 use crate::{
     AUCTION, Accounts, Auctioneer, Bid, Conditions, Delivery, Entry, MarketMessage, MarketSettings,
     Outcome, PRICES, Reply, Rounds,
@@ -66,6 +67,8 @@ pub struct AuctionHouse {
     /// What the units of the open round's bidders drew as it began.
     bidders_running: Milliwatts,
     meter: Meter,
+    /// If devices bid.
+    attachments: Option<Attachments>,
     bid_base_load: bool,
     port: Port<MarketMessage>,
     ticks: Ticks,
@@ -113,6 +116,7 @@ impl AuctionHouse {
             bid_until: PerHost::filled(homes, 0),
             bidders_running: Milliwatts::default(),
             meter: Meter::default(),
+            attachments: None,
             bid_base_load: market.bid_base_load,
             port,
             ticks: Ticks { poll, receive, close, send },
@@ -121,6 +125,15 @@ impl AuctionHouse {
             latest: None,
             arrivals: Arrivals::default(),
         })
+    }
+
+    /// Lets the homes' devices bid, if the auctioneer takes that. Call it before the homes are wired.
+    pub fn admit_devices(&mut self) {
+        self.attachments = self.auction.auctioneer.takes_steps().then(|| Attachments::new(self.homes));
+    }
+
+    pub(crate) fn attachments(&self) -> Option<Attachments> {
+        self.attachments.clone()
     }
 
     pub(crate) fn host(&self) -> HostId {
@@ -198,13 +211,18 @@ impl AuctionHouse {
             let home = envelope.from;
             self.arrivals.bids += 1;
             self.arrivals.late += u64::from(round < self.open_round);
-            if round == self.open_round
-                && std::mem::replace(&mut self.bid_until[home], round + 1) <= round
-            {
-                self.bidders_running.add(running);
-            }
+            let is_first = round == self.open_round
+                && std::mem::replace(&mut self.bid_until[home], round + 1) <= round;
             let bid = Bid { home, round, attempt, order, running, at };
             self.auction.auctioneer.receive(bid, &mut self.auction.outbox)?;
+            if is_first {
+                self.bidders_running.add(running);
+                if let Some(attachments) = &self.attachments {
+                    let steps = attachments.of(home);
+                    self.bidders_running.add(steps.running);
+                    self.auction.auctioneer.receive_steps(home, &steps);
+                }
+            }
         }
         self.pass(self.ticks.receive, probe);
         Ok(())
@@ -235,7 +253,7 @@ impl AuctionHouse {
         const CHUNK: usize = 256;
         self.pass(self.ticks.send, window.probe);
         for replies in self.auction.outbox.chunks(CHUNK) {
-            for &Reply { home, round, attempt, quote, award } in replies {
+            for &Reply { home, round, attempt, quote, award, curtailed } in replies {
                 let to = match home {
                     None => self.prices.into(),
                     Some(home) if self.homes.contains(home) => Destination::Host(home),
@@ -243,7 +261,8 @@ impl AuctionHouse {
                         return Err(format!("there is no home number {number} to reply to").into());
                     }
                 };
-                let reply = MarketMessage::BidRsp { round, attempt, quote, award };
+                let curtailed = (curtailed * f64::from(u16::MAX) + 0.5) as u16;
+                let reply = MarketMessage::BidRsp { round, attempt, quote, award, curtailed };
                 self.port.send(self.host, to, reply, window.probe);
             }
             self.port.flush(|messages| window.post(messages));
@@ -328,7 +347,7 @@ impl Auction {
 pub(crate) struct Meter(Arc<[AtomicI64; 2]>);
 
 impl Meter {
-    /// Adds a district's base load, which is in whole milliwatts, and what its units draw.
+    /// Adds a district's base load, which is in whole milliwatts, and what its units and devices draw.
     pub(crate) fn add(&self, base_load: Power, units: Milliwatts) {
         self.0[0].fetch_add((base_load.0 * 1e3).round() as i64, Relaxed);
         self.0[1].fetch_add(units.0, Relaxed);
@@ -349,6 +368,10 @@ impl Milliwatts {
     #[inline]
     pub(crate) fn add(&mut self, load: Power) {
         self.0 += (load.0 * 1e3) as i64;
+    }
+
+    pub(crate) fn join(&mut self, other: Self) {
+        self.0 += other.0;
     }
 
     pub(crate) fn less(self, part: Self) -> Power {

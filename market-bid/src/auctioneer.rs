@@ -1,9 +1,10 @@
 //! The seam for what the auction decides.
 
+use gridwitness_power_sim::devices::Kind;
 use gridwitness_sim_core::quantity::Power;
 use gridwitness_sim_core::{Failure, HostId, PerHost, SimTime};
 
-use crate::{Award, Clearing, Order, Quote};
+use crate::{Award, Clearing, Order, Quote, Steps};
 
 /// The decisions of the auction. Replies leave at the instant they are made, and an error ends
 /// the run.
@@ -25,6 +26,15 @@ pub trait Auctioneer {
         false
     }
 
+    /// Whether it takes the bids of devices. If not, they follow their own rules, and count as
+    /// unresponsive load.
+    fn takes_steps(&self) -> bool {
+        false
+    }
+
+    /// Takes the devices' part of a home's first bid for the open round, just after that bid.
+    fn receive_steps(&mut self, _home: HostId, _steps: &Steps) {}
+
     /// The orders of the round that cleared last, if it keeps them.
     fn book(&self) -> &[Entry] {
         &[]
@@ -33,8 +43,8 @@ pub trait Auctioneer {
     /// The `clearing` of the last round, with its surplus cut to the energy that was then used.
     /// By default both sides lose the share of the trade that went unused.
     fn settle(&self, mut clearing: Clearing, delivery: Delivery<'_>) -> Clearing {
-        if delivery.total.0 < clearing.quantity {
-            let used = delivery.total.0 / clearing.quantity;
+        if delivery.total.0.max(0.0) < clearing.quantity {
+            let used = delivery.total.0.max(0.0) / clearing.quantity;
             clearing.buyer_surplus *= used;
             clearing.seller_surplus *= used;
         }
@@ -57,7 +67,7 @@ pub struct Delivery<'a> {
 #[non_exhaustive]
 pub struct Conditions {
     /// The load that nobody bids for: all that is metered, less what the units drew whose bids
-    /// came in time. It enters the book at the price cap.
+    /// came in time. It enters the book at the price cap. It is negative if such homes export.
     pub unresponsive: Power,
     /// The price of the cheapest supply, if a series gives it.
     pub wholesale_price: Option<f64>,
@@ -96,6 +106,10 @@ pub enum Party {
     Unresponsive,
     /// A step of the supply curve.
     Seller,
+    /// A home's device. The quantities of what it offers are negative.
+    Device(HostId, Kind),
+    /// The grid, as the buyer of what the homes export.
+    Export,
 }
 
 impl Party {
@@ -106,14 +120,16 @@ impl Party {
             Self::Absent(_) => "reused",
             Self::Unresponsive => "unresponsive",
             Self::Seller => "offer",
+            Self::Device(_, kind) => kind.name(),
+            Self::Export => "export",
         }
     }
 
     /// The home, if it is one.
     pub fn home(self) -> Option<HostId> {
         match self {
-            Self::Home(home) | Self::Absent(home) => Some(home),
-            Self::Unresponsive | Self::Seller => None,
+            Self::Home(home) | Self::Absent(home) | Self::Device(home, _) => Some(home),
+            Self::Unresponsive | Self::Seller | Self::Export => None,
         }
     }
 }
@@ -157,12 +173,14 @@ pub struct Reply {
     pub quote: Quote,
     /// What the home has won.
     pub award: Award,
+    /// The share that goes unsold of each device's offer at the price.
+    pub curtailed: f64,
 }
 
 impl Reply {
     /// From the fields of the same names. It awards a bid at or above the price in full.
     pub fn new(home: Option<HostId>, round: u32, attempt: u16, quote: Quote) -> Self {
-        Self { home, round, attempt, quote, award: Award::AT_OR_ABOVE_PRICE }
+        Self { home, round, attempt, quote, award: Award::AT_OR_ABOVE_PRICE, curtailed: 0.0 }
     }
 
     /// Sets [`award`](Self::award).

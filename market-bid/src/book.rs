@@ -25,6 +25,11 @@ impl Order {
         Self { price: self.price.clamp(-cap, cap), ..self }
     }
 
+    /// The share of an offer that is sold at `price`, if so much of those at that price is `curtailed`.
+    pub(crate) fn share_sold(self, price: f64, curtailed: f64) -> f64 {
+        if self.price == price { 1.0 - curtailed } else { f64::from(self.price < price) }
+    }
+
     /// What it gains in an hour of trade at `price`. `limit` is the best price of its side, the cap
     /// or its negative; an order there states no value, and gains nothing.
     pub fn surplus(self, price: f64, limit: f64) -> f64 {

@@ -1,5 +1,6 @@
 //! The seam for what homes decide.
 
+use gridwitness_power_sim::devices::Kind;
 use gridwitness_power_sim::{Availability, Mode};
 use gridwitness_sim_core::quantity::{Power, Temperature, TemperatureDifference};
 use gridwitness_sim_core::{Failure, HostId, HostRange, SimTime};
@@ -151,6 +152,13 @@ pub enum Action {
         setpoint: Temperature,
         /// Whether to run.
         run: bool,
+    },
+    /// Takes one of the home's devices out of the market and off its own rule, or hands it back.
+    Command {
+        /// Which. A home that has none is left as it is.
+        device: Kind,
+        /// What it is to draw, or for PV the most that it may generate; `None` hands it back.
+        power: Option<Power>,
     },
     /// Sets the home's one timer; [`SimTime::NEVER`] cancels it.
     SetTimer(SimTime),

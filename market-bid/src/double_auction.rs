@@ -1,13 +1,15 @@
 //! The built-in auctioneer, and the statistics of the prices that it quotes.
 
+use gridwitness_power_sim::devices::Kind;
 use gridwitness_sim_core::quantity::Power;
 use gridwitness_sim_core::{Failure, HostId, HostRange, PerHost};
 use ordered_float::OrderedFloat;
 
+use crate::book::PRICE_STEP;
 use crate::message::TieBreak;
 use crate::{
     Auctioneer, Award, Bid, Book, Clearing, Conditions, Delivery, Dispatch, Entry, MarketSettings,
-    Order, Outcome, Party, Quote, Reply, ReplyMode, Settings, SupplyStep, WithoutBid,
+    Order, Outcome, Party, Quote, Reply, ReplyMode, Settings, Steps, SupplyStep, WithoutBid,
 };
 
 /// The watts by which sums of the same bids, in different orders, may differ.
@@ -23,7 +25,13 @@ pub struct DoubleAuction {
     without_bid: WithoutBid,
     /// Whether a bid is served in full or not at all, since a unit cannot run in part.
     whole_bids: bool,
+    export_limit: f64,
     bids: PerHost<Option<StandingBid>>,
+    /// The orders of devices in the open round.
+    buys: Vec<DeviceOrder>,
+    sells: Vec<DeviceOrder>,
+    /// What they gained in the round that cleared last, as buyers and as sellers.
+    device_surplus: [f64; 2],
     book: Book,
     /// Those of the round that cleared last.
     offers: Vec<Order>,
@@ -32,6 +40,8 @@ pub struct DoubleAuction {
     /// By round, for answering late bids. The open round is the first that has none.
     answers: Vec<(Quote, Award)>,
 }
+
+type DeviceOrder = (HostId, Kind, Order);
 
 /// The last bid of a home that came in time.
 #[derive(Clone, Copy, Debug)]
@@ -62,7 +72,11 @@ impl DoubleAuction {
             mode: market.reply,
             without_bid: market.without_bid,
             whole_bids: settings.controller.dispatch == Dispatch::Award,
+            export_limit: market.export_limit.map_or(f64::INFINITY, |limit| limit.0),
             bids: PerHost::filled(homes, None),
+            buys: Vec::new(),
+            sells: Vec::new(),
+            device_surplus: [0.0; 2],
             book: Book::new(market.price_cap),
             offers: Vec::new(),
             entries: settings.record.bids.then(Vec::new),
@@ -86,42 +100,104 @@ impl DoubleAuction {
         self.supply.iter().map(offer).collect()
     }
 
-    /// Serves the bids at the price by rank, for as long as the next one fits into what is
-    /// left after the `unresponsive` load and the better bids. With whole bids, the rest is not sold.
-    fn serve_margin(&self, round: u32, unresponsive: f64, clearing: &mut Clearing) -> Award {
-        let (mut better, mut tied) = (unresponsive, Vec::new());
-        for (home, bid @ StandingBid { order, .. }) in counted(&self.bids, round, self.without_bid)
-        {
+    /// The grid's bid for what the homes offer, just below its own cheapest offer.
+    fn export(&self, offered: f64, conditions: Conditions) -> Order {
+        let capacity = conditions.capacity.map_or(f64::INFINITY, |capacity| capacity.0.max(0.0));
+        // One more watt, so that the price is the grid's if it takes it all.
+        let quantity = if offered > 0.0 { offered + 1.0 } else { 0.0 };
+        let price = self.offers.first().map_or(0.0, |cheapest| cheapest.price) - PRICE_STEP;
+        Order { price, quantity: quantity.min(self.export_limit).min(capacity) }.within(self.price_cap)
+    }
+
+    /// The tie-break of a home that has bid in `round`.
+    fn tie_break(&self, home: HostId, round: u32) -> TieBreak {
+        TieBreak { home, round, running: self.bids[home].map_or(Power(0.0), |bid| bid.running) }
+    }
+
+    /// Serves the bids at the price by rank, for as long as the next home's fit into what is left
+    /// after the better ones. It gives what the homes and the `unresponsive` load then buy. With
+    /// whole bids, the rest is not sold.
+    fn serve_margin(
+        &self,
+        round: u32,
+        [unresponsive, export]: [Order; 2],
+        clearing: &mut Clearing,
+    ) -> (Award, f64) {
+        let (mut better, mut tied) = (unresponsive.quantity, Vec::new());
+        let units = counted(&self.bids, round, self.without_bid).map(|(home, bid)| (home, bid.order));
+        for (home, order) in units.chain(self.buys.iter().map(|&(home, _, order)| (home, order))) {
             better += if order.price > clearing.price { order.quantity } else { 0.0 };
             if order.price == clearing.price && order.quantity > 0.0 {
-                tied.push((OrderedFloat(bid.tie_break(home, round).rank()), order.quantity));
+                tied.push((OrderedFloat(self.tie_break(home, round).rank()), order.quantity));
             }
         }
-        tied.sort_unstable_by_key(|&(rank, _)| rank);
-        let mut served = 0.0;
-        for &(OrderedFloat(cutoff), quantity) in &tied {
-            if better + served + quantity > clearing.quantity + ROUNDING {
-                if self.whole_bids {
-                    let asked: f64 = tied.iter().map(|&(_, quantity)| quantity).sum();
-                    clearing.quantity = clearing.quantity.min(better + served);
-                    (clearing.marginal_quantity, clearing.marginal_fraction) =
-                        (served, served / asked);
+        tied.sort_by_key(|&(rank, _)| rank);
+        let exported = if export.price > clearing.price { export.quantity } else { 0.0 };
+        let (left, mut served) = (clearing.quantity - exported, 0.0);
+        for own in tied.chunk_by(|one, other| one.0 == other.0) {
+            let quantity: f64 = own.iter().map(|&(_, quantity)| quantity).sum();
+            if better + served + quantity > left + ROUNDING {
+                let award = Award::ByPrice { cutoff: own[0].0.0 };
+                if !self.whole_bids {
+                    return (award, left);
                 }
-                return Award::ByPrice { cutoff };
+                let asked: f64 = tied.iter().map(|&(_, quantity)| quantity).sum();
+                (clearing.marginal_quantity, clearing.marginal_fraction) = (served, served / asked);
+                return (award, left.min(better + served));
             }
             served += quantity;
         }
-        Award::AT_OR_ABOVE_PRICE
+        let is_shared = export.price == clearing.price && export.quantity > 0.0;
+        (Award::AT_OR_ABOVE_PRICE, if is_shared { left.min(better + served) } else { left })
     }
 
-    fn list(&self, round: u32, base: Order, clearing: &Clearing, award: Award) -> Vec<Entry> {
+    /// The share that goes unsold of each offer at the price, and what the homes then sell, with
+    /// the `surplus` that nobody offered.
+    fn curtail(&self, surplus: Order, clearing: &Clearing) -> (f64, f64) {
+        let homes = || self.sells.iter().map(|&(.., order)| order).chain([surplus]);
+        let sold = |orders: &mut dyn Iterator<Item = Order>, curtailed| -> f64 {
+            orders.map(|it| it.quantity * it.share_sold(clearing.price, curtailed)).sum()
+        };
+        let [most, least] =
+            [0.0, 1.0].map(|share| sold(&mut homes().chain(self.offers.iter().copied()), share));
+        let unsold = most - clearing.quantity;
+        let curtailed = if unsold > ROUNDING { (unsold / (most - least)).min(1.0) } else { 0.0 };
+        (curtailed, sold(&mut homes(), curtailed))
+    }
+
+    /// The devices' orders and what they traded, negative for what they offered.
+    fn device_entries(
+        &self,
+        round: u32,
+        price: f64,
+        (award, curtailed): (Award, f64),
+    ) -> impl Iterator<Item = Entry> {
+        let buys = self.buys.iter().map(move |&(home, kind, order)| {
+            let won = award.of(order, self.tie_break(home, round), price);
+            Entry::new(Party::Device(home, kind), order, won.0)
+        });
+        buys.chain(self.sells.iter().map(move |&(home, kind, order)| {
+            let offer = Order { quantity: -order.quantity, ..order };
+            let sold = offer.quantity * order.share_sold(price, curtailed);
+            Entry::new(Party::Device(home, kind), offer, sold + 0.0)
+        }))
+    }
+
+    /// The book without its devices. The homes and the `base` load have `bought` so much.
+    fn list(
+        &self,
+        round: u32,
+        (base, bought): (Order, f64),
+        clearing: &Clearing,
+        award: Award,
+    ) -> Vec<Entry> {
         let homes = counted(&self.bids, round, self.without_bid).map(|(home, bid)| {
             let party = if bid.round == round { Party::Home(home) } else { Party::Absent(home) };
             let won = award.of(bid.order, bid.tie_break(home, round), clearing.price);
             Entry::new(party, bid.order, won.0)
         });
         let unresponsive =
-            Entry::new(Party::Unresponsive, base, base.quantity.min(clearing.quantity));
+            Entry::new(Party::Unresponsive, base, base.quantity.min(bought));
         let mut entries = Vec::from_iter([unresponsive].into_iter().chain(homes));
         if !self.whole_bids {
             let bids = Vec::from_iter(entries.iter().map(|entry| entry.order));
@@ -146,7 +222,8 @@ fn counted(
 }
 
 /// What each of `offers`, which are sorted, supplies of `quantity`. Tied ones supply like shares.
-fn merit_order(offers: &[Order], mut quantity: f64) -> impl Iterator<Item = Order> {
+fn merit_order(offers: &[Order], quantity: f64) -> impl Iterator<Item = Order> {
+    let mut quantity = quantity.max(0.0);
     offers.chunk_by(|a, b| a.price == b.price).flat_map(move |tied| {
         let offered: f64 = tied.iter().map(|offer| offer.quantity).sum();
         let share = if offered > quantity { quantity / offered } else { 1.0 };
@@ -172,7 +249,7 @@ impl Auctioneer for DoubleAuction {
                 _ => Power(if order.price >= quote.mean { order.quantity } else { 0.0 }),
             };
             let award = Award::Fixed(won);
-            replies.push(Reply { home: Some(home), round, attempt, quote, award });
+            replies.push(Reply::new(Some(home), round, attempt, quote).with_award(award));
         }
         Ok(())
     }
@@ -197,22 +274,49 @@ impl Auctioneer for DoubleAuction {
         }
         self.offers = self.offers(conditions);
         self.offers.iter().for_each(|&order| self.book.sell(order));
-        let mut clearing = self.book.clear();
-        let award = self.serve_margin(round, base.quantity, &mut clearing);
-        let quote = self.statistics.quote(clearing.price);
-        self.answers.push((quote, award));
-        if self.entries.is_some() {
-            self.entries = Some(self.list(round, base, &clearing, award));
-        }
+        self.buys.iter().for_each(|&(.., order)| self.book.buy(order));
+        self.sells.iter().for_each(|&(.., order)| self.book.sell(order));
+        let surplus = Order { price: -self.price_cap, quantity: (-conditions.unresponsive.0).max(0.0) };
+        let offered = self.sells.iter().fold(surplus.quantity, |sum, it| sum + it.2.quantity);
+        let export = self.export(offered, conditions);
+        self.book.sell(surplus);
+        self.book.buy(export);
 
-        let reply = |home, attempt, award| Reply { home, round, attempt, quote, award };
+        let mut clearing = self.book.clear();
+        let (award, bought) = self.serve_margin(round, [base, export], &mut clearing);
+        let (curtailed, sold) = self.curtail(surplus, &clearing);
+        // The results are of the trade between the homes and the grid.
+        clearing.quantity = bought - sold;
+        clearing.demand -= export.quantity;
+        clearing.supply -= offered;
+        let (price, cap) = (clearing.price, self.price_cap);
+        let quote = self.statistics.quote(price);
+        self.answers.push((quote, award));
+        let devices = || self.device_entries(round, price, (award, curtailed));
+        let entries = self.entries.is_some().then(|| {
+            let mut entries = self.list(round, (base, bought), &clearing, award);
+            let exported = Entry::new(Party::Export, export, (sold - bought).max(0.0));
+            entries.extend(devices().chain((offered > 0.0).then_some(exported)));
+            entries
+        });
+        let mut device_surplus = [0.0; 2];
+        for Entry { order, cleared, .. } in devices() {
+            let gain = Order { quantity: cleared.abs(), ..order }.surplus(price, cap.copysign(cleared));
+            device_surplus[usize::from(cleared < 0.0)] += gain;
+        }
+        (self.entries, self.device_surplus) = (entries, device_surplus);
+        let has_steps = !(self.buys.is_empty() && self.sells.is_empty());
+        self.buys.clear();
+        self.sells.clear();
+
+        let reply = |home, attempt, award| Reply { home, round, attempt, quote, award, curtailed };
         match self.mode {
             ReplyMode::Broadcast => replies.push(reply(None, 0, award)),
             ReplyMode::Unicast => {
                 let bidders = counted(&self.bids, round, WithoutBid::Exclude);
                 replies.extend(bidders.map(|(home, bid)| {
                     let won = award.of(bid.order, bid.tie_break(home, round), quote.price);
-                    reply(Some(home), bid.attempt, Award::Fixed(won))
+                    reply(Some(home), bid.attempt, if has_steps { award } else { Award::Fixed(won) })
                 }));
             }
         }
@@ -221,6 +325,21 @@ impl Auctioneer for DoubleAuction {
 
     fn waits_for_close(&self) -> bool {
         true
+    }
+
+    /// Under the plain ramp, no award is obeyed.
+    fn takes_steps(&self) -> bool {
+        self.whole_bids
+    }
+
+    fn receive_steps(&mut self, home: HostId, steps: &Steps) {
+        for (kind, step) in Kind::ALL.into_iter().zip(&steps.each) {
+            for (orders, order) in [(&mut self.buys, step.buy), (&mut self.sells, step.sell)] {
+                if order.quantity > 0.0 {
+                    orders.push((home, kind, order));
+                }
+            }
+        }
     }
 
     fn book(&self) -> &[Entry] {
@@ -239,8 +358,9 @@ impl Auctioneer for DoubleAuction {
         );
         let sold = merit_order(&self.offers, clearing.quantity.min(delivery.total.0));
         let (price, cap) = (clearing.price, self.price_cap);
-        clearing.buyer_surplus = used.fold(0.0, |sum, order| sum + order.surplus(price, cap));
-        clearing.seller_surplus = sold.fold(0.0, |sum, order| sum + order.surplus(price, -cap));
+        let [buyers, sellers] = self.device_surplus;
+        clearing.buyer_surplus = used.fold(buyers, |sum, order| sum + order.surplus(price, cap));
+        clearing.seller_surplus = sold.fold(sellers, |sum, order| sum + order.surplus(price, -cap));
         clearing
     }
 }

@@ -1,5 +1,5 @@
-//! The market-bid application: homes bid for cooling and heating power, and an auction answers
-//! with a price and an award.
+//! The market-bid application: homes bid for the power of their heating, cooling and devices, and
+//! an auction answers with a price and an award.
 //!
 //! The code is laid out for the simulators, not after the sequence diagram. A home's controller is
 //! a bidding module and a network interface that share an outbox; the auction house is an auction
@@ -30,6 +30,8 @@ mod message;
 mod ramp;
 mod rounds;
 mod settings;
+mod steps;
+mod tariff;
 
 pub use accounts::{Account, Accounts};
 pub use auction_house::{Arrivals, AuctionHouse, Imposed, RoundResult};
@@ -46,6 +48,8 @@ pub use settings::{
     MarketRecord, MarketSettings, MarketSubscriptions, OnTimeout, ReplyMode, Settings, SupplyStep,
     WithoutBid, WithoutReply,
 };
+pub use steps::{Step, Steps};
+pub use tariff::TariffSettings;
 
 /// The name of the auction's endpoint.
 pub const AUCTION: &str = "auction";

@@ -51,6 +51,8 @@ pub enum MarketMessage {
         quote: Quote,
         /// What the home has won.
         award: Award,
+        /// How much goes unsold of each device's offer at the price, from none up to `u16::MAX` for all.
+        curtailed: u16,
     },
 }
 

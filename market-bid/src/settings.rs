@@ -10,12 +10,14 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::TariffSettings;
+
 /// The most retries that fit in a round. A shorter timeout would only make the run endless.
 pub(crate) const RETRY_LIMIT: u64 = 1000;
 /// The most prices that the rolling statistics keep.
 const WINDOW_LIMIT: u64 = 10_000_000;
 /// Far above any tariff in any currency, and far below where sums of squares overflow.
-const PRICE_LIMIT: f64 = 1e9;
+pub(crate) const PRICE_LIMIT: f64 = 1e9;
 
 /// Everything that a scenario says about the market and its bidders.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -120,6 +122,9 @@ pub struct Bidding {
     /// The same for `range_high` alone.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ramp_high: Option<Distribution<f64>>,
+    /// What its homes pay; by default the market's price, both ways.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tariff: Option<TariffSettings>,
 }
 
 impl Default for Bidding {
@@ -131,6 +136,7 @@ impl Default for Bidding {
             ramp: Distribution::uniform(1.5, 3.0),
             ramp_low: None,
             ramp_high: None,
+            tariff: None,
         }
     }
 }
@@ -265,6 +271,9 @@ pub struct MarketSettings {
     pub bid_base_load: bool,
     /// Whether the supply ends where the feeder's substation reaches its rating.
     pub limit_to_substation: bool,
+    /// The most that the grid buys of what the homes export.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub export_limit: Option<Power>,
 }
 
 impl Default for MarketSettings {
@@ -286,6 +295,7 @@ impl Default for MarketSettings {
             other_load: None,
             bid_base_load: true,
             limit_to_substation: false,
+            export_limit: None,
         }
     }
 }
@@ -394,6 +404,8 @@ impl MarketSettings {
         check_price("initial_price", self.initial_price)?;
         check_price("initial_deviation", self.initial_deviation)?;
         unless(self.initial_deviation >= 0.0, "initial_deviation", "is negative", "try 0.03")?;
+        let can_export = self.export_limit.is_none_or(|limit| limit.0 >= 0.0);
+        unless(can_export, "export_limit", "is negative", "\"0 kW\" allows no export")?;
         let help = "add a step: { price = 0.05, per_home = \"5 kW\" }";
         unless(!self.supply.is_empty(), "supply", "is empty", help)?;
         for (index, step) in self.supply.iter().enumerate() {

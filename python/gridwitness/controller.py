@@ -11,6 +11,8 @@ from .participant import Market, Participant
 PACKED = ("air_degc", "base_degc", "demand_w", "power_w")
 FLAGS = ("heating", "running", "must_run", "must_rest", "turned_on")
 
+Device = Literal["water_heater", "ev", "pv", "battery"]
+
 
 class Fleet(Participant):
     """Controls all of its homes at once, in the protocol's columns."""
@@ -28,7 +30,7 @@ class Fleet(Participant):
 
     @abstractmethod
     def react(self, time_ns: int, inputs: list[Frame]) -> Frame:
-        """Answers batches of inputs with any of `bids`, `setpoints` and `timers`."""
+        """Answers batches of inputs with any of `bids`, `setpoints`, `commands` and `timers`."""
 
     def _hello(self) -> Frame:
         return {"step_ns": self.step_ns, "independent": self.independent, "reads": self.reads}
@@ -153,6 +155,10 @@ class Controller:
         """Makes the unit run or rest for the round. When that lapses, it aims for `degc`."""
         self._fleet.setpoints += (self._index, self.round, degc + 0.0, bool(run))
 
+    def command(self, device: Device, power_w: float | None) -> None:
+        """Makes a device draw this, or PV generate at most this, until `None` hands it back."""
+        self._fleet.commands += (self._index, device, None if power_w is None else power_w + 0.0)
+
     def set_timer(self, after_ns: int | None) -> None:
         """Sets the home's one timer. `None` cancels it."""
         fleet = self._fleet
@@ -172,6 +178,7 @@ class Homes(Fleet):
         # Rows, laid end to end: slicing them into columns is quicker than appending to each.
         self.bids: list[Any] = []
         self.setpoints: list[Any] = []
+        self.commands: list[Any] = []
         self.timers: dict[int, int | None] = {}
 
     def _hello(self) -> Frame:
@@ -183,7 +190,7 @@ class Homes(Fleet):
     def start(self) -> None:
         self.controllers, self.time_ns = [], 0
         self.has_own_times = self.independent and self.setup.welcome["step_ns"] == 0
-        self.bids, self.setpoints, self.timers, self.values = [], [], {}, {}
+        self.bids, self.setpoints, self.commands, self.timers, self.values = [], [], [], {}, {}
         columns = (self.setup.welcome["homes"][key] for key in Home.__dataclass_fields__)
         for index, row in enumerate(zip(*columns, strict=True)):
             controller = self.make()
@@ -242,9 +249,11 @@ class Homes(Fleet):
                 "setpoint_degc": pack(rows[2::4]),
                 "run": _shared(rows[3::4]),
             }
+        if rows := self.commands:
+            actions["commands"] = {"home": rows[0::3], "device": rows[1::3], "power_w": rows[2::3]}
         if self.timers:
             actions["timers"] = {"home": list(self.timers), "at_ns": list(self.timers.values())}
-        self.bids, self.setpoints, self.timers = [], [], {}
+        self.bids, self.setpoints, self.commands, self.timers = [], [], [], {}
         return actions
 
 

@@ -125,7 +125,7 @@ fn describe<A: Application>(
         "{name}: {homes}, {rounds}, seed {seed}\n\n\
          {}\
          {warnings}\
-         energy   {:.1} kWh, of which {:.1} kWh for heating and cooling; peak {:.1} kW\n\
+         {energy}\
          {feeder}\
          {application}\n\
          network  {} sent, {} delivered, {} dropped, {} in flight\n\
@@ -134,9 +134,6 @@ fn describe<A: Application>(
          results  {}\n\
          report   {}\n",
         describe_checks(&summary.checks, *verdict),
-        energy.total_kwh,
-        energy.hvac_kwh,
-        energy.peak_kw,
         counted(network.sent, "packet"),
         network.delivered,
         network.dropped,

@@ -111,6 +111,7 @@ pub(super) fn describe(fault: &FaultSettings) -> String {
         (Some(FaultKind::Delay), ..) => format!("delays {what} by {by}"),
         (Some(FaultKind::Reorder), ..) => format!("delays {what} by up to {by}"),
         (Some(FaultKind::Duplicate), ..) => format!("repeats {what} after {by}"),
+        (Some(FaultKind::Blackout), ..) => format!("cuts off {}", clip(&fault.cut_off(), 80)),
         (_, Some(link), _) => format!("takes down the link {link}"),
         (_, _, Some(node)) => format!("takes down the node {node}"),
         _ => format!("drops {what}"),

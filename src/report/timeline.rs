@@ -44,7 +44,8 @@ pub(super) fn read(files: &Files<'_>, run: &Run, panels: &[Panel]) -> Result<Val
 
     let plots = panels.iter().filter(|it| files.has(it.table)).map(|it| panel(files, it, end));
     let mut plots = plots.collect::<Result<Vec<_>, _>>()?;
-    plots.extend(homes(files, run, end)?);
+    let [load, temperature] = homes(files, run, end)?;
+    plots.extend([Some(load), end_uses(files, run, end)?, Some(temperature)].into_iter().flatten());
     plots.extend(feeder(files, run, end)?);
     let mut figures = Vec::from_iter(plots.into_iter().map(|plot| finish(plot, None)));
     figures.extend(latency(files, run, end)?.map(|(plot, y)| finish(plot, y)));
@@ -130,6 +131,28 @@ fn homes(files: &Files<'_>, run: &Run, end: f64) -> Result<[Plot; 2], Diagnostic
     temperature.keyed("their mean", all[4].mark(Ink::Blue, Span::Instant));
     temperature.keyed("outdoors", all[2].mark(Ink::Orange, Span::Instant));
     Ok([load, temperature])
+}
+
+/// Only for a run that has devices.
+fn end_uses(files: &Files<'_>, run: &Run, end: f64) -> Result<Option<Plot>, Diagnostic> {
+    let energy = run.summary.energy;
+    let uses = [
+        (energy.water_heater_kwh, "water_heater_kw", "water heaters", Ink::Blue),
+        (energy.ev_kwh, "ev_kw", "cars", Ink::Purple),
+        (energy.pv_kwh, "pv_kw", "PV, generated", Ink::Orange),
+        (energy.battery_kwh, "battery_kw", "batteries", Ink::Green),
+    ];
+    let mut uses = Vec::from_iter(uses.into_iter().filter(|&(kwh, ..)| kwh != 0.0));
+    if uses.is_empty() {
+        return Ok(None);
+    }
+    uses.push((0.0, "base_kw", "base load", Ink::Muted));
+    let all = series(files, "load.csv", &Vec::from_iter(uses.iter().map(|it| it.1)), end)?;
+    let mut plot = Plot::new("By end use", "kW");
+    for (line, (.., label, ink)) in all.iter().zip(uses) {
+        plot.keyed(label, line.mark(ink, Span::Before));
+    }
+    Ok(Some(plot))
 }
 
 fn feeder(files: &Files<'_>, run: &Run, end: f64) -> Result<Vec<Plot>, Diagnostic> {

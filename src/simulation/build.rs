@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::io;
 
 use gridwitness_middleware::{Coordinator, Directory, Message};
-use gridwitness_net_sim::Carrier;
+use gridwitness_net_sim::{Carrier, FaultKind, FaultSettings};
 use gridwitness_power_sim::grid::{Grid, PowerFlow};
 use gridwitness_power_sim::{Homes, PeakLoad, Population};
 use gridwitness_sim_core::observe::Probe;
@@ -76,6 +76,10 @@ impl<A: Application> Simulation<A> {
         let notices = grid.as_ref().map_or(Vec::new(), |grid| grid.notices().to_vec());
         grid.into_iter().for_each(|grid| homes.connect(grid));
         let network = network(common, &hosts, home_range, seed).map_err(locate)?;
+        for (name, fault) in &common.faults {
+            black_out(&mut homes, fault, &hosts)
+                .map_err(|invalid| locate(invalid.under(name).under("faults")))?;
+        }
 
         let (mut directory, mut probe) = (Directory::new(hosts), Probe::default());
         let (inputs, population, readings) = (&inputs, &population, RefCell::default());
@@ -245,6 +249,30 @@ fn idle_faults(common: &Common) -> impl Iterator<Item = String> {
     idle.map(move |(name, fault)| {
         format!("the fault `{name}` never acts: it begins {} into a run of {duration}", fault.from)
     })
+}
+
+/// Applies `fault` if it is a blackout. The network has checked its times and its names.
+fn black_out(homes: &mut Homes, fault: &FaultSettings, hosts: &Hosts) -> Result<(), Invalid> {
+    if fault.kind != Some(FaultKind::Blackout) {
+        return Ok(());
+    }
+    let until = fault.until.map_or(SimTime::NEVER, |until| SimTime::ZERO + until);
+    let (during, all) = (SimTime::ZERO + fault.from..until, homes.hosts());
+    match (&fault.branch, &fault.homes) {
+        (Some(_), Some(_)) => Err(Invalid::new("branch", "is beside `homes`", "keep one of them")),
+        (Some(branch), None) => homes.open_branch(branch, during).map_err(|it| it.under("branch")),
+        (None, None) => {
+            homes.black_out(all, during);
+            Ok(())
+        }
+        (None, Some(names)) => names.iter().try_for_each(|name| {
+            let named = hosts.select(name).filter(|it| it.is_empty() || all.contains(it.first()));
+            let problem = || format!("has `{name}`, which is neither a group nor a home");
+            let named = named.ok_or_else(|| Invalid::new("homes", problem(), "leave it out"))?;
+            homes.black_out(named, during.clone());
+            Ok(())
+        }),
+    }
 }
 
 fn network<M: Message>(

@@ -4,32 +4,32 @@ use std::io;
 
 use gridwitness_net_sim::{Carrier, Lap};
 use gridwitness_power_sim::Districts;
+use gridwitness_power_sim::devices::Kind;
 use gridwitness_sim_core::{Duration, HostId, Hosts, PerHost, SimTime};
 
 use super::catalogue::Found;
 use super::grid_recorder::GridRecorder;
-use super::results::Layout;
 use crate::output::Cell::{self, Integer, Number, Text, Time};
 use crate::output::{Folder, Table};
 use crate::scenario::Record;
 
-const LOAD: Layout = Layout {
-    file: "load.csv",
-    columns: &[
-        "time_s",
-        "hvac_kw",
-        "base_kw",
-        "total_kw",
-        "outdoor_degc",
-        "indoor_min_degc",
-        "indoor_mean_degc",
-        "indoor_max_degc",
-    ],
-};
-const HOMES: Layout = Layout {
-    file: "homes.csv",
-    columns: &["time_s", "home", "air_degc", "setpoint_degc", "hvac_kw"],
-};
+/// Each table then has a column for the power of each kind of device.
+const LOAD: [&str; 8] = [
+    "time_s",
+    "hvac_kw",
+    "base_kw",
+    "total_kw",
+    "outdoor_degc",
+    "indoor_min_degc",
+    "indoor_mean_degc",
+    "indoor_max_degc",
+];
+const HOMES: [&str; 5] = ["time_s", "home", "air_degc", "setpoint_degc", "hvac_kw"];
+/// What `homes.csv` ends in, if the run has devices.
+const STATES: [&str; 4] = ["water_degc", "hot_share", "ev_charge", "battery_charge"];
+
+/// Energy: of heating and cooling, in all, and of each kind of device.
+type Readings = ([f64; 2], [f64; Kind::COUNT]);
 
 /// The most homes whose temperatures enter `load.csv`, so that a row costs the same at any size.
 const SAMPLE: usize = 64;
@@ -39,10 +39,10 @@ pub(super) struct Recorder {
     interval: Duration,
     since: SimTime,
     load: Table,
-    /// The energy at `since`: of the units, and in all.
-    totals: [f64; 2],
-    /// The opt-in series, with each unit's energy at `since`.
-    homes: Option<(Table, PerHost<f64>)>,
+    /// At `since`.
+    totals: Readings,
+    /// The opt-in series, with each home's readings at `since`.
+    homes: Option<(Table, PerHost<Readings>)>,
     grid: Option<GridRecorder>,
     /// Evenly spaced through the homes, so that each group has its share.
     sample: Vec<HostId>,
@@ -60,14 +60,19 @@ impl Recorder {
         let (first, count) = (homes.hosts().first(), homes.hosts().len());
         let size = count.min(SAMPLE);
         let sample = (0..size).map(|index| HostId(first.0 + (index * count / size) as u32));
-        let series = record
-            .homes
-            .then(|| HOMES.open(folder).map(|table| (table, PerHost::filled(homes.hosts(), 0.0))));
+        let devices = Kind::ALL.map(|kind| format!("{}_kw", kind.name()));
+        let devices = devices.each_ref().map(String::as_str);
+        let series = record.homes.then(|| {
+            let more = [&["total_kw"], &devices[..], &STATES].concat();
+            let more = if homes.first().has_appliances() { &more[..] } else { &[] };
+            let table = folder.table("homes.csv", &[&HOMES, more].concat());
+            table.map(|table| (table, PerHost::filled(homes.hosts(), Readings::default())))
+        });
         Ok(Self {
             interval,
             since: SimTime::ZERO,
-            load: LOAD.open(folder)?,
-            totals: [0.0; 2],
+            load: folder.table("load.csv", &[&LOAD[..], &devices].concat())?,
+            totals: Readings::default(),
             homes: series.transpose()?,
             grid: homes.grid().map(|_| GridRecorder::open(folder, record.feeder)).transpose()?,
             sample: sample.collect(),
@@ -100,24 +105,37 @@ impl Recorder {
         let mean_kw = |energy: f64, before: &mut f64| {
             (energy - std::mem::replace(before, energy)) / seconds / 1e3
         };
-        let hvac = mean_kw(homes.total_hvac_energy(now), &mut self.totals[0]);
-        let total = mean_kw(homes.total_energy(now), &mut self.totals[1]);
-        let [hvac, base, total, outdoor] =
-            [hvac, total - hvac, total, homes.first().outdoor().0].map(tidy);
-        let [coolest, mean, warmest] = self.indoors(homes, now).map(tidy);
-        self.load.row(&[Time(now), hvac, base, total, outdoor, coolest, mean, warmest])?;
+        let hvac = mean_kw(homes.total_hvac_energy(now), &mut self.totals.0[0]);
+        let total = mean_kw(homes.total_energy(now), &mut self.totals.0[1]);
+        let devices = Kind::ALL.map(|kind| {
+            mean_kw(homes.total_device_energy(kind, now), &mut self.totals.1[kind as usize])
+        });
+        let drawn: f64 = Kind::ALL.iter().zip(devices).map(|(kind, kw)| kind.sign() * kw).sum();
+        let powers = [hvac, total - hvac - drawn, total, homes.first().outdoor().0];
+        let numbers = powers.into_iter().chain(self.indoors(homes, now)).chain(devices);
+        self.load.row(&Vec::from_iter([Time(now)].into_iter().chain(numbers.map(tidy))))?;
         if let (Some(recorder), Some(grid)) = (&mut self.grid, homes.grid()) {
             recorder.record(now, seconds, grid)?;
         }
 
         let Some((table, energies)) = &mut self.homes else { return Ok(()) };
         let degrees = ["air_degc", "thermostat_degc"].map(Found::of_homes);
-        for (home, before) in energies.iter_mut() {
-            let homes = homes.of(home);
-            let hvac = tidy(mean_kw(homes.hvac_energy(home, now), before));
+        let states = STATES.map(Found::of_homes);
+        for (home, ([hvac, total], devices)) in energies.iter_mut() {
+            let (homes, name) = (homes.of(home), hosts.name(home));
+            let hvac = tidy(mean_kw(homes.hvac_energy(home, now), hvac));
             let read = |it: &Found<_>| tidy(it.read(homes, home, now).unwrap_or(f64::NAN));
             let [air, setpoint] = degrees.each_ref().map(read);
-            table.row(&[Time(now), Text(&hosts.name(home)), air, setpoint, hvac])?;
+            let cells = [Time(now), Text(&name), air, setpoint, hvac];
+            if !homes.has_appliances() {
+                table.row(&cells)?;
+                continue;
+            }
+            let total = tidy(mean_kw(homes.energy(home, now), total));
+            let devices = Kind::ALL.map(|kind| {
+                tidy(mean_kw(homes.device_energy(home, kind, now), &mut devices[kind as usize]))
+            });
+            table.row(&[&cells[..], &[total], &devices, &states.each_ref().map(read)].concat())?;
         }
         Ok(())
     }

@@ -22,10 +22,23 @@ const HOME: [(&str, &str); 5] = [
     ("setpoint_degf", "thermostat_degf"),
     ("hvac_kw", "hvac_kw"),
 ];
+/// A site of its own, so that checks of the temperatures need not read all these.
+const DEVICES: [(&str, &str); 9] = [
+    ("load_kw", "load_kw"),
+    ("water_heater_kw", "water_heater_kw"),
+    ("water_degc", "water_degc"),
+    ("hot_share", "hot_share"),
+    ("ev_kw", "ev_kw"),
+    ("ev_charge", "ev_charge"),
+    ("pv_kw", "pv_kw"),
+    ("battery_kw", "battery_kw"),
+    ("battery_charge", "battery_charge"),
+];
 
 pub(super) struct Sensors {
     grid: Sensor<{ GRID.len() }>,
     home: Sensor<{ HOME.len() }>,
+    devices: Sensor<{ DEVICES.len() }>,
     interval: Duration,
     next: SimTime,
 }
@@ -35,12 +48,14 @@ impl Sensors {
     pub(super) fn new(interval: Duration, probe: &mut Probe) -> Self {
         let grid = Sensor::expose("grid", None, GRID, probe);
         let home = Sensor::expose("home", Some(Field::of::<HostId>("host")), HOME, probe);
-        Self { grid, home, interval, next: SimTime::ZERO }
+        let devices = Sensor::expose("devices", Some(Field::of::<HostId>("host")), DEVICES, probe);
+        Self { grid, home, devices, interval, next: SimTime::ZERO }
     }
 
     /// Never, if no check listens.
     pub(super) fn next_time(&self, probe: &Probe) -> SimTime {
-        let is_heard = probe.is_selected(self.grid.site) || probe.is_selected(self.home.site);
+        let sites = [self.grid.site, self.home.site, self.devices.site];
+        let is_heard = sites.into_iter().any(|site| probe.is_selected(site));
         if is_heard { self.next } else { SimTime::NEVER }
     }
 
@@ -52,15 +67,8 @@ impl Sensors {
         probe.hit(self.grid.site, |record| {
             record.put(self.grid.read(homes, first, now).map(|it| it.word()));
         });
-        if !probe.is_selected(self.home.site) {
-            return;
-        }
-        for home in homes.hosts().iter() {
-            probe.hit(self.home.site, |record| {
-                record.put([home.word()]);
-                record.put(self.home.read(homes, home, now).map(|it| it.word()));
-            });
-        }
+        self.home.read_each(homes, now, probe);
+        self.devices.read_each(homes, now, probe);
     }
 }
 
@@ -85,7 +93,19 @@ impl<const N: usize> Sensor<N> {
     }
 
     /// Rounded, so that a setpoint of 72 °F compares equal to 72 after its trip through Celsius.
-    fn read(&self, homes: &Districts<'_>, home: HostId, now: SimTime) -> [f64; N] {
-        self.quantities.each_ref().map(|it| it.read_all(homes, home, now).map_or(f64::NAN, rounded))
+    fn read(&self, homes: &Districts<'_>, home: HostId, now: SimTime) -> [Option<f64>; N] {
+        self.quantities.each_ref().map(|it| it.read_all(homes, home, now).map(rounded))
+    }
+
+    fn read_each(&self, homes: &Districts<'_>, now: SimTime, probe: &mut Probe) {
+        if !probe.is_selected(self.site) {
+            return;
+        }
+        for home in homes.hosts().iter() {
+            probe.hit(self.site, |record| {
+                record.put([home.word()]);
+                record.put(self.read(homes, home, now).map(|it| it.word()));
+            });
+        }
     }
 }

@@ -2,8 +2,10 @@
 
 use std::fmt;
 
+use gridwitness_power_sim::devices::Kind;
 use gridwitness_power_sim::grid::{self, Location, Totals};
 use gridwitness_power_sim::{Districts, Homes};
+use gridwitness_sim_core::diagnostic::counted;
 use gridwitness_sim_core::quantity::{KILOWATT_HOUR, Power};
 use gridwitness_sim_core::{Duration, SimTime};
 use gridwitness_verifier::{CheckReport, Verdict};
@@ -45,21 +47,44 @@ pub struct Summary<S> {
 
 /// The use of all homes together.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct Energy {
     /// For heating and cooling.
     pub hvac_kwh: f64,
-    /// With base loads.
+    /// For water heaters.
+    pub water_heater_kwh: f64,
+    /// For cars.
+    pub ev_kwh: f64,
+    /// What PV generated.
+    pub pv_kwh: f64,
+    /// What batteries drew, less what they supplied.
+    pub battery_kwh: f64,
+    /// With base loads, and less what PV generated.
     pub total_kwh: f64,
     /// The highest total load at any time.
     pub peak_kw: f64,
     /// How often a unit turned on or off.
     pub switches: u64,
+    /// How many draws of hot water ran cold.
+    pub cold_draws: u64,
+    /// How many cars left short of charge.
+    pub short_departures: u64,
+    /// The load that blackouts interrupted, times how long they did.
+    pub unserved_kwh: f64,
 }
 
 impl Energy {
     pub(super) fn of(homes: &Districts<'_>, peak: Power, now: SimTime) -> Self {
+        let kwh = |kind| homes.total_device_energy(kind, now) / KILOWATT_HOUR;
         Self {
+            water_heater_kwh: kwh(Kind::WaterHeater),
+            ev_kwh: kwh(Kind::Ev),
+            pv_kwh: kwh(Kind::Pv),
+            battery_kwh: kwh(Kind::Battery),
+            cold_draws: homes.shortfalls(Kind::WaterHeater),
+            short_departures: homes.shortfalls(Kind::Ev),
+            unserved_kwh: homes.unserved_energy(now) / KILOWATT_HOUR,
             hvac_kwh: homes.total_hvac_energy(now) / KILOWATT_HOUR,
             total_kwh: homes.total_energy(now) / KILOWATT_HOUR,
             peak_kw: peak.0 / 1e3,
@@ -71,6 +96,13 @@ impl Energy {
     pub(super) fn since(self, earlier: Self) -> Self {
         Self {
             hvac_kwh: self.hvac_kwh - earlier.hvac_kwh,
+            water_heater_kwh: self.water_heater_kwh - earlier.water_heater_kwh,
+            ev_kwh: self.ev_kwh - earlier.ev_kwh,
+            pv_kwh: self.pv_kwh - earlier.pv_kwh,
+            battery_kwh: self.battery_kwh - earlier.battery_kwh,
+            cold_draws: self.cold_draws - earlier.cold_draws,
+            short_departures: self.short_departures - earlier.short_departures,
+            unserved_kwh: self.unserved_kwh - earlier.unserved_kwh,
             total_kwh: self.total_kwh - earlier.total_kwh,
             switches: self.switches - earlier.switches,
             ..self
@@ -79,6 +111,31 @@ impl Energy {
 
     pub(super) fn words(&self) -> [u64; 4] {
         [self.hvac_kwh.to_bits(), self.total_kwh.to_bits(), self.peak_kw.to_bits(), self.switches]
+    }
+}
+
+/// Lines for the report of a run, each ending in a newline.
+impl fmt::Display for Energy {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { total_kwh, hvac_kwh, peak_kw, .. } = self;
+        writeln!(
+            f,
+            "energy   {total_kwh:.1} kWh, of which {hvac_kwh:.1} kWh for heating and cooling; \
+             peak {peak_kw:.1} kW"
+        )?;
+        let (cold, short) = (self.cold_draws, self.short_departures);
+        for (label, kwh, what) in [
+            ("water", self.water_heater_kwh, format!("used; {}", counted(cold, "cold draw"))),
+            ("cars", self.ev_kwh, format!("used; {} short of charge", counted(short, "departure"))),
+            ("pv", self.pv_kwh, "generated".to_owned()),
+            ("battery", self.battery_kwh, "drawn, less what was supplied".to_owned()),
+            ("blackout", self.unserved_kwh, "not served".to_owned()),
+        ] {
+            if kwh != 0.0 || label == "water" && cold > 0 || label == "cars" && short > 0 {
+                writeln!(f, "{label:<8} {kwh:.1} kWh {what}")?;
+            }
+        }
+        Ok(())
     }
 }
 

@@ -94,6 +94,9 @@ impl<C: Decides + ?Sized> Bidder<C> {
             unit.running = shared.homes.running_power(home);
             units.add(unit.running);
         }
+        if shared.homes.has_appliances() {
+            units.join(shared.start_devices_round(now));
+        }
         self.meter.add(shared.homes.total_base_load(), units);
         if self.controller.is_some() {
             self.gather_round_starts(now, shared);
@@ -207,6 +210,7 @@ impl<C: Decides + ?Sized> Module<BiddingHomes> for Bidder<C> {
                     };
                     shared.setpoint_changes.schedule(home, now, change, tick);
                 }
+                Action::Command { device, power } => shared.homes.command(home, device, power, tick),
                 Action::SetTimer(at) => {
                     (self.timers[home], self.first_timer) = (at, self.first_timer.min(at));
                     tick.wake_at(home, at);
@@ -244,6 +248,7 @@ fn is_possible(action: &Action) -> bool {
         Action::SetSetpoint { setpoint, .. } | Action::Dispatch { setpoint, .. } => {
             setpoint.0.is_finite()
         }
+        Action::Command { power, .. } => power.is_none_or(|power| power.0.is_finite()),
         Action::SetTimer(_) => true,
     }
 }

@@ -6,6 +6,7 @@ use gridwitness_power_sim::engine::{Attribute, Module, Pass, Stage, Tick, Wiring
 use gridwitness_sim_core::observe::{Field, FieldValue, Record};
 use gridwitness_sim_core::{HostId, HostRange, PerHost, SimTime};
 
+use super::devices::Answer;
 use super::{BiddingHomes, Sent};
 use crate::message::TieBreak;
 use crate::{Input, MarketMessage, Order};
@@ -47,10 +48,14 @@ impl Module<BiddingHomes> for ControllerInterface {
         loop {
             shared.port.next_recipient().into_iter().for_each(|home| _ = tick.turn_to(home));
             let Some(envelope) = shared.port.poll(tick) else { break };
-            if let MarketMessage::BidRsp { round, quote, award, .. } = envelope.message {
+            if let MarketMessage::BidRsp { round, quote, award, curtailed, .. } = envelope.message {
                 let (home, sent) = (envelope.to, shared.outbox.peek(envelope.to));
                 let order = if sent.round == round { sent.order } else { Order::default() };
                 let tie_break = TieBreak { home, round, running: shared.units[home].running };
+                if let Some(bids) = shared.device_bids.as_mut().filter(|_| round == shared.round.0) {
+                    let curtailed = f64::from(curtailed) / f64::from(u16::MAX);
+                    bids.hear(Answer { tie_break, quote, award, curtailed });
+                }
                 let award = award.of(order.within(self.price_cap), tie_break, quote.price);
                 shared.inputs.push((home, Input::awarded(round, quote, award)));
                 shared.has_reply.update(home, tick);

@@ -9,9 +9,11 @@
 //! ```
 
 mod bidder;
+mod devices;
 mod interface;
 
 use gridwitness_middleware::Port;
+use gridwitness_power_sim::devices::Kind;
 use gridwitness_power_sim::engine::{
     Attribute, Engine, Events, Module, Movable, Pass, Stage, Tick, Wiring,
 };
@@ -20,9 +22,11 @@ use gridwitness_sim_core::observe::{Field, FieldValue, Fields, Probe, Record};
 use gridwitness_sim_core::quantity::{Power, Temperature};
 use gridwitness_sim_core::{HostId, PerHost, SimTime};
 
+use crate::auction_house::Milliwatts;
 use crate::rounds::Rounds;
-use crate::{AuctionHouse, Controller, DistrictController, Input, MarketMessage, Settings};
+use crate::{AuctionHouse, Controller, DistrictController, Input, MarketMessage, Quote, Settings};
 use bidder::{Bidder, Decides};
+use devices::DeviceBids;
 use interface::{ControllerInterface, Outboxes};
 
 /// What the modules of the homes share.
@@ -34,6 +38,7 @@ pub struct BiddingHomes {
     /// The round that began last, and its end.
     round: (u32, SimTime),
     units: PerHost<UnitState>,
+    device_bids: Option<DeviceBids>,
     /// Raised by the unit as a round starts, and lowered by the bidder.
     turned_on: Attribute<bool>,
     /// The controller's input of this instant.
@@ -120,8 +125,11 @@ impl BiddingHomes {
         modules.push(Box::new(UnitInterface::new(controller.is_some())));
         let (server, price_cap) = (auction.host(), settings.market.price_cap);
         modules.push(Box::new(ControllerInterface::new(hosts, server, price_cap)));
+        let attachments = auction.attachments().filter(|_| controller.is_some());
+        let quote = Quote::initial(&settings.market);
         let shared = Self {
             homes,
+            device_bids: attachments.map(|it| DeviceBids::new(it, hosts, quote, price_cap)),
             port: Port::new(interface::NAME, probe),
             rounds: Rounds::of(&settings.market),
             round: (0, SimTime::ZERO),
@@ -140,6 +148,17 @@ impl BiddingHomes {
             retries: 0,
         };
         (shared, modules, Bidder::new(hosts, controller, auction.meter()))
+    }
+
+    /// Makes the devices' bids, if they bid, and gives what they all draw.
+    fn start_devices_round(&mut self, now: SimTime) -> Milliwatts {
+        let (homes, period) = (&self.homes, self.rounds.period());
+        let bidding = self.device_bids.as_mut().map(|bids| bids.start_round(homes, now, period));
+        let mut drawn = bidding.unwrap_or_default();
+        let all: f64 = Kind::ALL.map(|it| it.sign() * homes.total_device_power(it).0).iter().sum();
+        // The rest is rounded to whole watts, so that it is nothing if all of them bid.
+        drawn.add(Power((all - drawn.less(Milliwatts::default()).0).round()));
+        drawn
     }
 
     /// As [`Rounds::at`], mostly with no division.
@@ -217,11 +236,14 @@ impl Module<BiddingHomes> for UnitInterface {
         while let Some((home, change)) = shared.setpoint_changes.dispatch(tick) {
             let mode = if change.heating { Mode::Heating } else { Mode::Cooling };
             shared.homes.steer(home, mode, Temperature(change.celsius), tick);
+            let until = shared.rounds.lapse_of(shared.round_at(tick.now()));
             if change.run || change.rest {
                 let UnitState { range, operation, .. } = shared.units[home];
                 let operation = if change.run { operation } else { Operation::Off };
-                let until = shared.rounds.lapse_of(shared.round_at(tick.now()));
                 shared.homes.dispatch(home, Override { mode, operation, range, until }, tick);
+            }
+            if let Some(bids) = &mut shared.device_bids {
+                bids.act(&mut shared.homes, (home, change.round), until, tick);
             }
         }
     }

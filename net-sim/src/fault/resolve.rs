@@ -19,7 +19,7 @@ impl Faults {
         hosts: &Hosts,
         message_names: &[&str],
     ) -> Result<(), Invalid> {
-        let help = "add kind = \"delay\", \"drop\", \"duplicate\", \"reorder\" or \"outage\"";
+        let help = "add kind = \"delay\", \"drop\", \"duplicate\", \"reorder\", \"outage\" or \"blackout\"";
         let kind = required(settings.kind, "kind", help)?;
         refuse_unused_keys(kind, settings)?;
         let (number, window) = (self.tallies.len(), window(settings)?);
@@ -30,6 +30,9 @@ impl Faults {
             FaultKind::Drop => Effect::Drop,
             FaultKind::Duplicate => Effect::Duplicate(settings.by.unwrap_or_default()),
             FaultKind::Reorder => Effect::Reorder(by()?),
+            FaultKind::Blackout => {
+                return settings.homes.iter().try_for_each(|it| find_homes(it, hosts).map(drop));
+            }
             FaultKind::Outage => {
                 let (links, nodes) = taken_down(settings, topology, hosts)?;
                 links.into_iter().for_each(|it| self.by_link.entry(it).or_default().push(number));
@@ -66,12 +69,14 @@ fn refuse_unused_keys(kind: FaultKind, settings: &FaultSettings) -> Result<(), I
         FaultKind::Duplicate => ("a duplicate", &["message", "homes", "probability", "by"]),
         FaultKind::Reorder => ("a reordering", &["message", "homes", "probability", "by"]),
         FaultKind::Outage => ("an outage", &["link", "node"]),
+        FaultKind::Blackout => ("a blackout", &["homes", "branch"]),
     };
     let given = [
         ("message", settings.message.is_some()),
         ("homes", settings.homes.is_some()),
         ("probability", settings.probability.is_some()),
         ("by", settings.by.is_some()),
+        ("branch", settings.branch.is_some()),
         ("link", settings.link.is_some()),
         ("node", settings.node.is_some()),
     ];

@@ -15,7 +15,8 @@ pub struct FaultSettings {
     /// The message type that it affects. Every type unless given.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
-    /// The groups and homes whose messages it affects, sent or received. All unless given.
+    /// The groups and homes whose messages it affects, sent or received, or that a blackout cuts
+    /// off. All unless given.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub homes: Option<Vec<String>>,
     /// The chance that it affects each such message, from 0 to 1. It is 1 unless given.
@@ -36,6 +37,17 @@ pub struct FaultSettings {
     /// In place of a link, the node that an outage takes down, such as "router-0" or "auction".
     #[serde(skip_serializing_if = "Option::is_none")]
     pub node: Option<String>,
+    /// In place of homes, the line, transformer or switch of the feeder that a blackout opens.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub branch: Option<String>,
+}
+
+impl FaultSettings {
+    /// What it cuts off as a blackout, in words.
+    pub fn cut_off(&self) -> String {
+        let homes = self.homes.as_ref().map_or("all homes".to_owned(), |homes| homes.join(", "));
+        self.branch.as_ref().map_or(homes, |branch| format!("what is behind the branch {branch}"))
+    }
 }
 
 /// What a fault does.
@@ -53,4 +65,6 @@ pub enum FaultKind {
     Reorder,
     /// A link, or every link of a node, loses every frame in both directions.
     Outage,
+    /// Homes lose their power. It is no fault of the network, which only checks its keys.
+    Blackout,
 }

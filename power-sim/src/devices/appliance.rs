@@ -308,8 +308,6 @@ pub(super) const fn quantities<A: Appliance>(names: [&'static str; 4]) -> [Quant
             |homes, home, _, tick| homes.command(home, A::KIND, None, tick),
             0.0..=0.0,
         )),
-        Quantity::total(names[3], "W", |homes, _| {
-            Some(A::SIGN * homes.totals.sums.power()[A::KIND.end_use() as usize].0 + 0.0)
-        }),
+        Quantity::total(names[3], "W", |homes, _| Some(homes.total_device_power(A::KIND).0)),
     ]
 }

@@ -270,7 +270,12 @@ impl Homes {
         Power(self.device_meter(home, kind).map_or(0.0, |it| kind.sign() * it.power().0 + 0.0))
     }
 
-    /// The same as energy since the start.
+    /// The same for all homes.
+    pub fn total_device_power(&self, kind: Kind) -> Power {
+        Power(kind.sign() * self.totals.sums.power()[kind.end_use() as usize].0 + 0.0)
+    }
+
+    /// A home's as energy since the start.
     pub fn device_energy(&self, home: HostId, kind: Kind, now: SimTime) -> f64 {
         self.device_meter(home, kind).map_or(0.0, |it| kind.sign() * it.joules(now) + 0.0)
     }

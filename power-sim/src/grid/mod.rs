@@ -1,8 +1,9 @@
 //! Homes on a [feeder](crate::feeder), solved as the run goes on.
 //!
-//! The coupling is one way: homes draw what they would at nominal voltage. Each solve takes their
-//! loads at its instant, and its result holds until the next.
+//! Each solve takes the homes' loads at its instant, as they depend on the voltage. Its result, and
+//! with it each home's voltage, holds until the next.
 
+mod blackouts;
 mod loads;
 mod module;
 mod outlets;
@@ -24,11 +25,13 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::feeder::{Complex, Control, Feeder, Model, NoSolution, NodePlace};
+use crate::feeder::{Complex, Control, Curves, Feeder, Inverter, Model, NoSolution, NodePlace};
+use crate::homes::voltage::{Parts, UsualVars};
+use blackouts::Openings;
 use loads::OwnLoads;
 pub use loads::{LoadSettings, Shapes};
 pub use module::PowerFlow;
-use outlets::{HomeLoad, Outlets};
+use outlets::Outlets;
 pub use populate::Populate;
 use substation::{Substation, SubstationLoad};
 pub use totals::{Balance, Extreme, Extremes, Location, Overload, Totals};
@@ -41,6 +44,10 @@ const SOLVE_LIMIT: u64 = 100_000_000;
 pub struct Grid {
     feeder: Feeder,
     outlets: Outlets,
+    /// Those that follow the voltage.
+    inverters: Vec<(HostId, Inverter)>,
+    openings: Openings,
+    is_two_way: bool,
     substation: Option<Substation>,
     interval: Duration,
     regulates: bool,
@@ -167,6 +174,9 @@ impl Grid {
             substation,
             feeder,
             outlets,
+            inverters: Vec::new(),
+            openings: Openings::new(homes),
+            is_two_way: settings.two_way,
             interval: settings.interval,
             regulates: settings.regulate,
             loads,
@@ -177,6 +187,11 @@ impl Grid {
             energy: Balance::default(),
             totals: RunningTotals::new(SimTime::ZERO, Balance::default()),
         }))
+    }
+
+    pub(crate) fn attach_inverter(&mut self, home: HostId, rating: f64, curves: &Curves) {
+        let inverter = self.feeder.attach_inverter(self.outlets.of(home), rating, curves);
+        self.inverters.push((home, inverter));
     }
 
     /// What the feeder's reader passed over, and what looks like a mistake.
@@ -241,6 +256,7 @@ impl Grid {
         let solves = std::iter::successors(Some(self.solved_at), next)
             .skip_while(|&at| at + self.interval <= during.start);
         let mut trial = self.feeder.clone();
+        self.inverters.iter().for_each(|&(_, inverter)| trial.set_connected(inverter, false));
         self.loads.apply_highest(&mut trial, solves.chain([during.start]));
         Some(substation.headroom(trial, &self.outlets))
     }
@@ -274,9 +290,16 @@ impl Grid {
         }
     }
 
-    fn solve(&mut self, now: SimTime, load: impl Fn(HostId) -> HomeLoad) -> Result<(), NoSolution> {
+    fn solve(
+        &mut self,
+        now: SimTime,
+        load: impl Fn(HostId, UsualVars) -> Parts,
+    ) -> Result<(), NoSolution> {
         self.loads.apply(&mut self.feeder, now);
-        let Power(homes) = self.outlets.draw(&mut self.feeder, load);
+        self.outlets.draw(&mut self.feeder, |home, usual| match load(home, usual) {
+            parts if self.is_two_way => parts,
+            parts => [Complex::ZERO, Complex::ZERO, parts.iter().sum()],
+        });
         // The first solve only finds where the controls would have been all along.
         let is_first = self.latest == Extremes::NONE;
         self.feeder.solve(match self.regulates {
@@ -288,6 +311,8 @@ impl Grid {
 
         (self.energy, self.solved_at) = (self.energy(now), now);
         let (source, losses) = (self.feeder.source_power().re, self.feeder.losses_by_balance().re);
+        let supplied = self.inverters.iter().map(|&(_, it)| self.feeder.inverter_output(it).re);
+        let homes = self.outlets.power(&self.feeder) - supplied.sum::<f64>();
         self.power = Balance { source, homes, losses };
         (self.totals.overload, self.totals.counted_until) = (self.overload(now), now);
         if let Some(substation) = &self.substation {
@@ -342,9 +367,11 @@ pub struct GridSettings {
     /// The transformer, or one of the bank, that counts as the substation; by default the one
     /// nearest the source that supplies the homes.
     pub substation: Option<String>,
-    /// The power factor of every home. It lags, or leads if negative.
+    /// Whether the homes' loads depend on their voltage.
+    pub two_way: bool,
+    /// The power factor of every home's base load. It lags, or leads if negative.
     pub power_factor: f64,
-    /// The power factor of heating, cooling and fans, if it is not that of the rest of a home.
+    /// The power factor of compressors and their fans, if it is not that of the base load.
     pub hvac_power_factor: Option<f64>,
     /// The time between two solves.
     pub interval: Duration,
@@ -370,6 +397,7 @@ impl Default for GridSettings {
             places: None,
             populate: Populate::Whether(false),
             substation: None,
+            two_way: true,
             power_factor: 0.95,
             hvac_power_factor: None,
             interval: Duration::from_secs(60),

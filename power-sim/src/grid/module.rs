@@ -3,12 +3,12 @@
 use std::panic::Location;
 
 use gridwitness_sim_core::observe::{Field, FieldValue, Probe, Site, SiteId, SiteKind};
-use gridwitness_sim_core::{HostId, HostRange};
+use gridwitness_sim_core::{Duration, HostId, HostRange};
 
-use super::{Grid, HomeLoad};
+use super::Grid;
 use crate::Homes;
 use crate::engine::{Module, Pass, Tick, Wiring};
-use crate::feeder::BranchKind;
+use crate::feeder::{BranchKind, NoSolution};
 
 /// A field of `Grid::solved`. A feeder that lacks the thing measured gives no value.
 type Reading = (&'static str, fn(&Grid, &Peaks) -> Option<f64>);
@@ -51,7 +51,8 @@ impl Peaks {
     }
 }
 
-/// The module that solves the homes' [`Grid`] at each interval, in the commit pass.
+/// The module that solves the homes' [`Grid`] at each interval and after any switching, in the
+/// commit pass.
 #[derive(Clone, Copy, Debug)]
 pub struct PowerFlow {
     solved: SiteId,
@@ -115,12 +116,35 @@ impl<S: AsMut<Homes>> Module<S> for PowerFlow {
         let homes = shared.as_mut();
         // The grid leaves the homes for the solve, so that it can read them.
         let Some(mut grid) = homes.grid.take() else { return };
-        let load = |home| HomeLoad { whole: homes.load(home), hvac: homes.hvac_power(home) };
-        match grid.solve(tick.now(), load) {
-            Ok(()) => self.report(&grid, homes.hosts(), tick.as_mut()),
-            Err(cause) => tick.fail(cause),
+        let now = tick.now();
+        if grid.openings.next_change <= now {
+            grid.switch(now).into_iter().for_each(|(home, is_back)| homes.switch(home, is_back, tick));
+            tick.wake_all_at(now);
+        } else {
+            match couple(&mut grid, homes, tick) {
+                Ok(()) => self.report(&grid, homes.hosts(), tick.as_mut()),
+                Err(cause) => tick.fail(cause),
+            }
+            let next = (now + Duration::from_nanos(1)).round_up(grid.interval);
+            tick.wake_all_at(next.min(grid.openings.next_change));
         }
-        tick.wake_all_at(tick.now() + grid.interval);
         homes.grid = Some(grid);
     }
+}
+
+/// Solves `grid` under its `homes`, and gives them their voltages.
+fn couple(grid: &mut Grid, homes: &mut Homes, tick: &mut Tick<'_>) -> Result<(), NoSolution> {
+    for &(home, inverter) in &grid.inverters {
+        let offer = homes.inverter_offer(home);
+        grid.feeder.set_connected(inverter, offer.is_some());
+        grid.feeder.set_available(inverter, offer.unwrap_or(0.0));
+    }
+    grid.solve(tick.now(), |home, usual| homes.load_parts(home, usual))?;
+    for &(home, inverter) in &grid.inverters {
+        homes.limit_inverter(home, grid.feeder.inverter_output(inverter).re, tick);
+    }
+    if grid.is_two_way {
+        homes.hosts().iter().for_each(|home| homes.set_voltage(home, grid.voltage(home), tick));
+    }
+    Ok(())
 }

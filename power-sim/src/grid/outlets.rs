@@ -10,6 +10,7 @@ use gridwitness_sim_core::{
 
 use super::{GridSettings, populate};
 use crate::feeder::{Complex, Feeder, Outlet, vars_per_watt};
+use crate::homes::voltage::{Parts, UsualVars, add_parts};
 
 /// Homes with one place and power factor share an outlet, so a solve does not grow with them.
 #[derive(Clone, Debug)]
@@ -19,7 +20,7 @@ pub(super) struct Outlets {
     places: Vec<Place>,
     /// The volt-amperes that go with each watt, unless a home has a power factor of its own.
     pub(super) per_watt: Complex,
-    /// The vars that go with each watt of heating and cooling, if not those of the rest.
+    /// The vars that go with each watt of a compressor, if not those of the rest.
     hvac_ratio: Option<f64>,
 }
 
@@ -28,15 +29,7 @@ struct Place {
     outlet: Outlet,
     per_watt: Complex,
     homes: u32,
-    load: HomeLoad,
-}
-
-/// What one or more homes draw.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct HomeLoad {
-    pub(super) whole: Power,
-    /// The part that heats, cools and blows.
-    pub(super) hvac: Power,
+    load: Parts,
 }
 
 impl Outlets {
@@ -49,20 +42,21 @@ impl Outlets {
         self.places.iter().filter(|place| place.homes > 0).map(|place| (place.outlet, place.homes))
     }
 
-    /// Puts each home's `load` on `feeder`, and returns their sum.
-    pub(super) fn draw(&mut self, feeder: &mut Feeder, load: impl Fn(HostId) -> HomeLoad) -> Power {
-        self.places.iter_mut().for_each(|place| place.load = HomeLoad::default());
+    /// Puts each home's `load` on `feeder`.
+    pub(super) fn draw(&mut self, feeder: &mut Feeder, load: impl Fn(HostId, UsualVars) -> Parts) {
+        self.places.iter_mut().for_each(|place| place.load = Parts::default());
         for (home, &at) in self.homes.iter() {
-            let (sum, HomeLoad { whole, hvac }) = (&mut self.places[at as usize].load, load(home));
-            sum.whole.0 += whole.0;
-            sum.hvac.0 += hvac.0;
+            let place = &mut self.places[at as usize];
+            let base_load = place.per_watt.im;
+            let usual = UsualVars { base_load, compressor: self.hvac_ratio.unwrap_or(base_load) };
+            place.load = add_parts(place.load, load(home, usual));
         }
-        for &Place { outlet, per_watt, load, .. } in &self.places {
-            let more_vars =
-                self.hvac_ratio.map_or(0.0, |ratio| (ratio - per_watt.im) * load.hvac.0);
-            feeder.set_outlet(outlet, per_watt * load.whole.0 + Complex::I * more_vars);
-        }
-        Power(self.places.iter().map(|place| place.load.whole.0).sum())
+        self.places.iter().for_each(|place| feeder.set_outlet_parts(place.outlet, place.load));
+    }
+
+    /// The watts that they draw in the solution that `feeder` holds.
+    pub(super) fn power(&self, feeder: &Feeder) -> f64 {
+        self.places.iter().map(|place| feeder.outlet_power(place.outlet).re).sum()
     }
 
     /// Puts `total` on `feeder`, an equal share for each home.
@@ -173,7 +167,7 @@ impl Assigner<'_> {
         }
         let at = self.places.len() as u32;
         let (outlet, per_watt) = (attach(text.trim(), self.feeder)?, Complex::new(1.0, ratio));
-        self.places.push(Place { outlet, per_watt, homes: 0, load: HomeLoad::default() });
+        self.places.push(Place { outlet, per_watt, homes: 0, load: Parts::default() });
         self.known.insert(key, at);
         Ok(at)
     }
@@ -193,7 +187,7 @@ impl Assigner<'_> {
         {
             *at = (self.places.len() + turn) as u32;
         }
-        let (per_watt, load) = (Complex::new(1.0, self.ratio), HomeLoad::default());
+        let (per_watt, load) = (Complex::new(1.0, self.ratio), Parts::default());
         self.places.extend(vacant.iter().map(|&(outlet, _)| Place {
             outlet,
             per_watt,

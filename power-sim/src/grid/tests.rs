@@ -3,6 +3,7 @@ use std::path::Path;
 use gridwitness_sim_core::{Diagnostic, Source};
 
 use super::*;
+use crate::homes::voltage::Zip;
 
 const TOWN: &str = include_str!("../formats/toml/town.toml");
 const STREETS: &str = "homes.town = ['elm-end.A', 'oak-end.b', 'ash-end']";
@@ -26,8 +27,9 @@ fn minute(count: u64) -> SimTime {
     SimTime::ZERO + Duration::from_secs(60 * count)
 }
 
-fn drawing(watts: f64) -> HomeLoad {
-    HomeLoad { whole: Power(watts), hvac: Power(watts / 2.0) }
+/// Homes of which half the load is a compressor's, and all a constant power.
+fn drawing(watts: f64) -> impl Fn(HostId, UsualVars) -> Parts {
+    move |_, usual| Zip::POWER.parts(Power(watts), [usual.base_load.midpoint(usual.compressor); 3])
 }
 
 fn through(grid: &Grid, name: &str) -> f64 {
@@ -37,11 +39,11 @@ fn through(grid: &Grid, name: &str) -> f64 {
 #[test]
 fn homes_take_their_places_in_turn_and_one_may_have_its_own() {
     let mut grid = grid(&format!("homes.town-3 = ['ash.3']\n{STREETS}")).unwrap();
-    grid.solve(minute(0), |home| drawing(f64::from(100 << home.0))).unwrap();
+    grid.solve(minute(0), |home, usual| drawing(f64::from(100 << home.0))(home, usual)).unwrap();
     for (street, watts) in [("elm-street", 100.0), ("oak-street", 1800.0), ("ash-street", 3600.0)] {
         assert!((through(&grid, street) / watts - 1.0).abs() < 0.005, "{street}");
     }
-    assert_eq!(grid.power.homes, 6300.0);
+    assert!((grid.power.homes - 6300.0).abs() < 0.01);
     assert_eq!(grid.voltage(HostId(2)), grid.voltage(HostId(5)));
     assert!(grid.voltage(HostId(2)) < grid.voltage(HostId(3)));
 }
@@ -52,9 +54,9 @@ fn drawing_the_headroom_brings_the_substation_to_its_rating() {
         ["", "power_factor = 0.8", "power_factor = -0.9", "load_scale.daily.'00:00' = 3.0"]
     {
         let mut grid = grid(&format!("{STREETS}\nregulate = false\n{settings}")).unwrap();
-        grid.solve(minute(0), |_| drawing(1e3)).unwrap();
+        grid.solve(minute(0), drawing(1e3)).unwrap();
         let Power(headroom) = grid.headroom(minute(0)..minute(1)).unwrap();
-        grid.solve(minute(1), |_| drawing(headroom / 6.0)).unwrap();
+        grid.solve(minute(1), drawing(headroom / 6.0)).unwrap();
         let loading = grid.feeder().branches().next().unwrap().loading.unwrap();
         assert!((loading - 1.0).abs() < 1e-3, "{settings}: {loading}");
         assert!((grid.substation_loading().unwrap() - loading).abs() < 1e-12);
@@ -96,7 +98,7 @@ fn the_substation_is_on_the_way_to_the_homes_unless_another_is_named() {
         ("homes.town = ['elm']\nsubstation = 'substation'", "substation", None),
     ] {
         let mut grid = grid_of(with_spur, settings).unwrap();
-        grid.solve(minute(0), |_| drawing(1e3)).unwrap();
+        grid.solve(minute(0), drawing(1e3)).unwrap();
         let unit = grid.feeder().branches().find(|branch| branch.name == name).unwrap();
         assert_eq!(grid.substation_loading(), unit.loading, "{settings}");
         assert_eq!(grid.notices().len(), warning.iter().len(), "{settings}");
@@ -124,9 +126,9 @@ fn a_home_s_own_place_wins_over_that_of_a_group_of_one() {
 fn without_its_own_loads_the_source_gives_what_homes_and_losses_take() {
     let mut grid =
         grid(&format!("{STREETS}\nload_scale.daily = {{ '00:00' = 1.0, '00:01' = 0.0 }}")).unwrap();
-    grid.solve(minute(0), |_| drawing(5e3)).unwrap();
+    grid.solve(minute(0), drawing(5e3)).unwrap();
     assert!((grid.power.loads() / 23e3 - 1.0).abs() < 0.02, "{:?}", grid.power);
-    grid.solve(minute(1), |_| drawing(5e3)).unwrap();
+    grid.solve(minute(1), drawing(5e3)).unwrap();
     assert!(grid.power.loads().abs() < 1.0, "{:?}", grid.power);
 }
 
@@ -134,7 +136,7 @@ fn without_its_own_loads_the_source_gives_what_homes_and_losses_take() {
 fn totals_keep_the_worst_until_they_restart() {
     let mut grid = grid(STREETS).unwrap();
     for (at, watts) in [(0, 1e3), (1, 20e3), (2, 2e3)] {
-        grid.solve(minute(at), |_| drawing(watts)).unwrap();
+        grid.solve(minute(at), drawing(watts)).unwrap();
     }
     let Totals { energy, extremes, tap_steps, .. } = grid.totals(minute(3));
     assert_eq!(energy.homes, 6.0 * 23e3 * 60.0);
@@ -209,7 +211,7 @@ fn service(settings: &str) -> Result<Grid, Invalid> {
 fn a_home_on_a_service_draws_across_both_legs_unless_it_names_one() {
     for (place, volts, lowest) in [("house", 240.0, "house.2"), ("house.1", 120.0, "house.1")] {
         let mut grid = service(&format!("homes.town = ['{place}']\npower_factor = 1")).unwrap();
-        grid.solve(minute(0), |_| drawing(2e3)).unwrap();
+        grid.solve(minute(0), drawing(2e3)).unwrap();
         let drop = grid.feeder().branches().find(|branch| branch.name == "drop").unwrap();
         let watts = drop.amperes[0] * volts * grid.voltage(HostId(0));
         assert!((watts / 12e3 - 1.0).abs() < 1e-5, "{place}: {watts}");
@@ -221,7 +223,7 @@ fn a_home_on_a_service_draws_across_both_legs_unless_it_names_one() {
 fn a_table_gives_places_and_power_factors_and_cooling_may_have_its_own() {
     for (more, kvar) in [("", 0.75), ("hvac_power_factor = -0.8", 0.375 - 6.0 * 0.375)] {
         let mut grid = service(&format!("places = 'sound.csv'\npower_factor = 1\n{more}")).unwrap();
-        grid.solve(minute(0), |_| drawing(1e3)).unwrap();
+        grid.solve(minute(0), drawing(1e3)).unwrap();
         let drawn = grid.feeder().source_power() - grid.feeder().losses();
         assert!((drawn.im / 1e3 - kvar).abs() < 1e-4, "{more}: {drawn}");
     }
@@ -269,7 +271,7 @@ fn loads_follow_their_shapes_or_a_series_and_generators_are_not_scaled() {
     ] {
         let mut grid = scripted(&format!("homes.town = ['a']\n{settings}"));
         for (hour, kw) in [0, 12].into_iter().zip(kw) {
-            grid.solve(minute(60 * hour), |_| drawing(0.0)).unwrap();
+            grid.solve(minute(60 * hour), drawing(0.0)).unwrap();
             assert!((grid.power.loads() / 1e3 - (kw - 4.0)).abs() < 1e-3, "{settings}: {hour} h");
         }
         assert_eq!(grid.totals(minute(720)).capacitor_steps, 1);
@@ -280,10 +282,10 @@ fn loads_follow_their_shapes_or_a_series_and_generators_are_not_scaled() {
 fn homes_replace_loads_in_proportion_and_on_their_phases() {
     let amperes = |grid: &Grid| grid.feeder().branches().next().unwrap().amperes;
     let mut plain = scripted("shapes = 'none'\nhomes.town = ['a']");
-    plain.solve(minute(0), |_| drawing(0.0)).unwrap();
+    plain.solve(minute(0), drawing(0.0)).unwrap();
     for (share, watts) in [("true", 5e3), ("0.4", 2e3)] {
         let mut grid = scripted(&format!("shapes = 'none'\npower_factor = 1\npopulate = {share}"));
-        grid.solve(minute(0), |_| drawing(watts)).unwrap();
+        grid.solve(minute(0), drawing(watts)).unwrap();
         assert!(amperes(&grid).iter().zip(amperes(&plain)).all(|(a, b)| (a - b).abs() < 1e-4));
         assert!((0..6).all(|home| (grid.voltage(HostId(home)) - 1.0).abs() < 1e-3));
     }
@@ -293,7 +295,7 @@ fn homes_replace_loads_in_proportion_and_on_their_phases() {
 fn the_profile_is_that_of_the_lowest_voltage_and_a_fuse_warns() {
     let mut grid = scripted("homes.town = ['b.B']");
     for (count, watts) in (0..).zip([0.0, 1e5, 0.0]) {
-        grid.solve(minute(count), |_| drawing(watts)).unwrap();
+        grid.solve(minute(count), drawing(watts)).unwrap();
     }
     let lowest = grid.totals(minute(3)).extremes.lowest_voltage.unwrap();
     let by_voltage = grid.worst_profile().min_by(|a, b| a.0.node.pu.total_cmp(&b.0.node.pu));

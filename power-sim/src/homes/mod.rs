@@ -8,6 +8,7 @@ pub(crate) mod home;
 pub(crate) mod meter;
 pub(crate) mod parameters;
 pub(crate) mod population;
+mod profiles;
 mod schedule;
 pub(crate) mod supply;
 pub(crate) mod table;
@@ -28,6 +29,7 @@ use calendar::Calendar;
 pub use districts::{Districts, PeakLoad};
 use home::{Gains, House};
 use meter::{TotalMeter, milliwatts};
+use profiles::{HomeProfiles, Profiles};
 use schedule::{ScheduledGroup, Scheduler};
 use supply::{Blackouts, Supply};
 use thermal::Trajectory;
@@ -45,6 +47,8 @@ pub struct Homes {
     pub(crate) devices: Devices,
     /// `None` if no home of the run has a schedule.
     scheduled_groups: Option<Vec<ScheduledGroup>>,
+    /// `None` if no home of the run has profiles.
+    profiles: Option<Sparse<HomeProfiles>>,
     base_loads: BaseLoads,
     /// Those that are not the usual one.
     voltage_responses: Sparse<VoltageResponse>,
@@ -91,6 +95,7 @@ impl Homes {
             gains,
             devices,
             scheduled_groups: None,
+            profiles: None,
             base_loads,
             voltage_responses,
             supply: None,
@@ -118,6 +123,7 @@ impl Homes {
             gains,
             devices: self.devices.part(homes),
             scheduled_groups: self.scheduled_groups.as_ref().map(scheduled),
+            profiles: self.profiles.as_ref().map(|all| all.part(homes)),
             base_loads: self.base_loads.part(homes),
             voltage_responses: self.voltage_responses.part(homes),
             supply: self.supply.as_ref().map(|supply| supply.part(homes).into()),
@@ -133,6 +139,9 @@ impl Homes {
         let mut modules: Vec<Box<Movable<S>>> = Vec::new();
         if self.scheduled_groups.is_some() {
             modules.push(Box::new(Scheduler));
+        }
+        if self.profiles.is_some() {
+            modules.push(Box::new(Profiles));
         }
         if self.base_loads.has_shapes {
             modules.push(Box::new(DailyShapes));

@@ -21,7 +21,12 @@ pub(super) struct Schedules {
 
 impl Schedules {
     pub(super) fn is_empty(&self) -> bool {
-        self.cooling.is_none() && self.heating.is_none() && self.base_load.is_none() && self.devices.is_empty()
+        !self.moves_occupants() && self.devices.is_empty()
+    }
+
+    /// Whether it has a setpoint or the base load.
+    pub(super) fn moves_occupants(&self) -> bool {
+        self.cooling.is_some() || self.heating.is_some() || self.base_load.is_some()
     }
 
     /// The least that the cooling schedule is above the heating schedule before `end`.

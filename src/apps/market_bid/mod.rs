@@ -35,7 +35,7 @@ pub use results::{MarketSummary, MarketTotals};
 /// The name of the application, and of its plainest scenario.
 pub(super) const NAME: &str = "market-bid";
 
-/// Homes that bid for cooling and heating power in a double auction.
+/// Homes that bid for power in a double auction.
 pub struct MarketBid {
     homes: Bidders,
     auction: AuctionHouse,
@@ -143,6 +143,11 @@ impl MarketBid {
         let mut auction =
             AuctionHouse::new(auctioneer, market, hosts, setup.directory, setup.probe)?;
         auction.set_conditions(inputs.conditions(&homes, SimTime::ZERO));
+        if homes.has_appliances() {
+            auction.admit_devices();
+        }
+        let accounts =
+            Accounts::new(hosts).with_tariffs(settings, setup.directory.hosts(), setup.inputs)?;
         if is_controlled {
             setup.directory.subscribe(PRICES, hosts)?;
         }
@@ -163,7 +168,7 @@ impl MarketBid {
             auction,
             workers: setup.workers.clone(),
             inputs,
-            accounts: Accounts::new(hosts),
+            accounts,
             totals: RunningTotals::new(market.price_cap),
             record_bids: settings.record.bids,
             is_controlled,

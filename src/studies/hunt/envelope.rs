@@ -82,6 +82,8 @@ impl Envelope {
             .unwrap_or_else(|| safe.iter().map(|name| name.to_string()).collect());
         let delaying = [FaultKind::Delay, FaultKind::Reorder];
         let kinds = stated.kinds.clone().unwrap_or(delaying.into());
+        let (is_of_network, help) = (!kinds.contains(&FaultKind::Blackout), "put it in `[faults]`");
+        Invalid::unless(is_of_network, "kinds", "has a blackout, which a hunt does not try", help)?;
         let from = stated.from.unwrap_or_default();
         let rounds = |time: Duration| time.as_nanos().div_ceil(period.as_nanos());
         let aftermath = stated.until.map_or(0, |until| rounds(until).saturating_add(AFTERMATH));

@@ -27,6 +27,7 @@ pub(crate) fn fault(fault: &FaultSettings) -> String {
     let subject = format!("{share} {message}{}", homes.unwrap_or_default());
     let by = time(fault.by.unwrap_or_default());
     let effect = match (fault.kind, &fault.link, &fault.node) {
+        (Some(FaultKind::Blackout), ..) => format!("a blackout cuts off {}", fault.cut_off()),
         (_, Some(link), _) => format!("the link {link} is down"),
         (_, _, Some(node)) => format!("the node {node} is down"),
         (Some(FaultKind::Delay), ..) => format!("{subject} arrives {by} late"),

@@ -2,7 +2,8 @@
 
 use gridwitness_market_bid::{Action, Order};
 use gridwitness_middleware::outside::{Cause, Column, Lost};
-use gridwitness_sim_core::quantity::Temperature;
+use gridwitness_power_sim::devices::Kind;
+use gridwitness_sim_core::quantity::{Power, Temperature};
 use gridwitness_sim_core::{HostId, SimTime};
 use serde::Deserialize;
 
@@ -21,6 +22,7 @@ pub(super) enum Answer {
         time_ns: u64,
         bids: Option<Bids>,
         setpoints: Option<Setpoints>,
+        commands: Option<Commands>,
         timers: Option<Timers>,
     },
 }
@@ -42,6 +44,14 @@ pub(super) struct Setpoints {
     setpoint_degc: Column<f64>,
     #[serde(default)]
     run: Column<Option<bool>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Commands {
+    home: Vec<u32>,
+    device: Vec<Kind>,
+    power_w: Column<Option<f64>>,
 }
 
 #[derive(Deserialize)]
@@ -99,10 +109,11 @@ pub(super) struct Reader<'a> {
 
 impl Reader<'_> {
     pub(super) fn read(mut self, answer: Answer) -> Result<(), Lost> {
-        let Answer::Actions { time_ns, bids, setpoints, timers } = answer;
+        let Answer::Actions { time_ns, bids, setpoints, commands, timers } = answer;
         self.participant.check_time(time_ns, self.now)?;
         self.allowance.answered += 1;
         setpoints.map_or(Ok(()), |setpoints| self.setpoints(setpoints))?;
+        commands.map_or(Ok(()), |commands| self.commands(commands))?;
         bids.map_or(Ok(()), |bids| self.bids(bids))?;
         timers.map_or(Ok(()), |timers| self.timers(timers))
     }
@@ -153,6 +164,20 @@ impl Reader<'_> {
                 None => Action::SetSetpoint { round, setpoint },
             };
             self.actions.push((self.home(position)?.0, action));
+        }
+        Ok(())
+    }
+
+    fn commands(&mut self, Commands { home, device, power_w }: Commands) -> Result<(), Lost> {
+        let participant = self.participant;
+        let powers = participant.rows("commands.power_w", power_w, home.len())?;
+        if device.len() != home.len() {
+            return Err(participant.invalid("`commands.device` must have a row for each home"));
+        }
+        for ((position, device), watts) in home.into_iter().zip(device).zip(powers) {
+            let watts = watts.map(|it| participant.number("commands.power_w", it, -1e9..=1e9));
+            let power = watts.transpose()?.map(Power);
+            self.actions.push((self.home(position)?.0, Action::Command { device, power }));
         }
         Ok(())
     }

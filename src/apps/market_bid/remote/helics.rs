@@ -3,7 +3,7 @@
 
 use std::rc::Rc;
 
-use gridwitness_market_bid::{
+use gridwitness_market_bid::{Steps, 
     Auctioneer, Award, Bid, Clearing, ClearingType, Conditions, Entry, MarketSettings, Outcome,
     Quote, Reply, Rounds, Settings,
 };
@@ -247,6 +247,14 @@ impl Auctioneer for Announced {
         let outcome = self.auctioneer.clear(round, conditions, replies)?;
         self.federate.publish(PRICE, outcome.quote.price, self.rounds.close_of(round))?;
         Ok(outcome)
+    }
+
+    fn takes_steps(&self) -> bool {
+        self.auctioneer.takes_steps()
+    }
+
+    fn receive_steps(&mut self, home: HostId, steps: &Steps) {
+        self.auctioneer.receive_steps(home, steps);
     }
 
     fn book(&self) -> &[Entry] {
