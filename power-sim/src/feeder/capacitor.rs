@@ -73,6 +73,12 @@ impl Feeder {
 
     /// Whether it wants a step more or a step less, if either.
     fn wish(&self, switcher: &Switcher) -> Option<bool> {
+        let mut sensors = switcher.voltmeter.iter().chain([&switcher.sensor]);
+        if switcher.capacitors.iter().any(|&bank| self.outage.touches(&self.shunts[bank]))
+            || sensors.any(|sensor| self.is_cut_off(sensor))
+        {
+            return None;
+        }
         let CapacitorControl { ref measure, on, off, least_vars, .. } = switcher.settings;
         let Capacitor { steps, steps_on, .. } = self.capacitors[switcher.capacitors[0]];
         if let Some((voltmeter, (_, [low, high]))) =

@@ -50,7 +50,7 @@ impl<T> Pending<T> {
 }
 
 impl Feeder {
-    /// Solves the power flow, starting from the latest solution. It allocates only to fail, and
+    /// Solves the power flow, with inverters on their curves, starting from the latest solution. It allocates only to fail, and
     /// may be called again after that; controls that had moved stay moved.
     pub fn solve(&mut self, control: Control) -> Result<(), NoSolution> {
         self.iterations = 0;
@@ -89,7 +89,9 @@ impl Feeder {
 
     /// The position in the model of each [`Trip`] whose limit the latest solution is past.
     pub fn trips(&self) -> impl Iterator<Item = usize> {
-        let is_past = |(trip, sensor): &(Trip, Sensor)| !trip.range.contains(&self.read(sensor));
+        let is_past = |(trip, sensor): &(Trip, Sensor)| {
+            !trip.range.contains(&self.read(sensor)) && !self.is_cut_off(sensor)
+        };
         (0..self.trips.len()).filter(move |&index| is_past(&self.trips[index]))
     }
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::buses::Buses;
+use super::buses::{Buses, GROUND};
 use super::primitive::{across, phase_voltage};
 use super::sparse::Sparse;
 use super::{Complex, Curve, Load, LoadModel};
@@ -19,6 +19,8 @@ pub(super) struct Loads {
     /// Those of each load of the model.
     by_load: Vec<Range<usize>>,
     curves: Vec<Curve>,
+    /// The phases that an outage has cut off, and the nodes that they belong on.
+    disconnected: Vec<(usize, [u32; 2])>,
     pub(super) scale: f64,
     /// Whether the matrix takes each load's whole admittance. That converges more surely, and more
     /// slowly, than the part that acts as an impedance.
@@ -40,8 +42,9 @@ struct PhaseLoad {
 
 impl Loads {
     pub(super) fn new(loads: &[Load], buses: &mut Buses) -> Self {
-        let (phases, by_load, curves) = Default::default();
-        let mut all = Self { phases, by_load, curves, scale: 1.0, is_cautious: false };
+        let (phases, by_load, curves, disconnected) = Default::default();
+        let mut all =
+            Self { phases, by_load, curves, disconnected, scale: 1.0, is_cautious: false };
         for (index, load) in loads.iter().enumerate() {
             let &Load { connection, phases, voltage, curve, is_generator, .. } = load;
             if all.curves.last() != Some(&curve) {
@@ -67,6 +70,20 @@ impl Loads {
         let phases = &mut self.phases[self.by_load[load].clone()];
         let each = power.conj() / phases.len() as f64;
         phases.iter_mut().for_each(|phase| phase.admittance = each * phase.per_unit);
+    }
+
+    /// Moves each phase that has an end on a node that `is_cut` to the ground, where it draws nothing.
+    pub(super) fn disconnect(&mut self, is_cut: impl Fn(usize) -> bool) {
+        for (index, phase) in self.phases.iter_mut().enumerate() {
+            if phase.nodes().into_iter().any(&is_cut) {
+                let nodes = std::mem::replace(&mut phase.nodes, [GROUND as u32; 2]);
+                self.disconnected.push((index, nodes));
+            }
+        }
+    }
+
+    pub(super) fn reconnect(&mut self) {
+        self.disconnected.drain(..).for_each(|(index, nodes)| self.phases[index].nodes = nodes);
     }
 
     /// The nodes of each phase of one load.

@@ -19,20 +19,24 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod anderson;
 mod branch;
 mod buses;
 mod capacitor;
 mod check;
 mod control;
 mod geometry;
+mod inverter;
 mod islands;
 mod load;
 mod matrix;
 pub(crate) mod model;
+mod outage;
 mod outlet;
 mod prepare;
 mod primitive;
 mod regulator;
+mod response;
 mod results;
 mod sensor;
 mod shape;
@@ -46,6 +50,7 @@ pub use branch::BranchKind;
 pub use capacitor::CapacitorControl;
 pub use control::{Control, Trip};
 pub(crate) use geometry::{Cable, EarthModel, Geometry, Screen, Wire};
+pub use inverter::Inverter;
 pub(crate) use load::vars_per_watt;
 pub use matrix::Matrix;
 pub use model::{
@@ -56,6 +61,7 @@ pub use outlet::{Bank, Outlet};
 pub(crate) use primitive::{SQRT_3, unit_phasor};
 pub(crate) use regulator::same_name;
 pub use regulator::{Regulator, Tap};
+pub use response::Curves;
 pub use results::{BranchFlow, BranchPhase, NodePlace, NodeVoltage};
 pub use sensor::{Inlet, Measure, Pick};
 pub use shape::{Points, Shape, Times};

@@ -10,7 +10,7 @@ use super::buses::{GROUND, node_name};
 use super::regulator::same_name;
 use super::{Complex, Feeder, SQRT_3};
 
-/// A constant-power load from phase to ground, across the legs of a split-phase service, or where
+/// A load from phase to ground, across the legs of a split-phase service, or where
 /// one of the feeder's own loads is. It is good for the feeder that made it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Outlet {
@@ -21,32 +21,71 @@ pub struct Outlet {
 /// One phase of an outlet.
 #[derive(Clone, Debug)]
 pub(super) struct Draw {
-    node: usize,
+    node: u32,
     /// Where the current returns: the ground, a neutral, the other leg or another phase.
-    back: usize,
-    power: Complex,
+    back: u32,
+    /// How many phases its outlet has.
+    phases: u8,
+    /// Whether an outage has taken any of them.
+    is_cut: bool,
+    /// Whether it has an impedance or a current among its parts.
+    follows_voltage: bool,
+    /// The volts across it at 1 per unit.
+    base: f64,
+    /// Its volt-amperes there: constant impedance, current and power.
+    parts: [Complex; 3],
+    /// What the outlet's inverters supply on this phase.
+    pub(super) supplied: Complex,
 }
 
 impl Outlet {
     fn draws(self) -> Range<usize> {
         self.first..self.first + usize::from(self.phases)
     }
+
+    /// Shares an inverter's `output` among its phases.
+    pub(super) fn supply(self, draws: &mut [Draw], output: Complex) {
+        let share = output / f64::from(self.phases);
+        draws[self.draws()].iter_mut().for_each(|draw| draw.supplied += share);
+    }
 }
 
 impl Draw {
     pub(super) fn inject(&self, voltages: &[Complex], currents: &mut [Complex]) {
-        let current = (self.power / self.voltage(voltages)).conj();
-        currents[self.node] -= current;
-        currents[self.back] += current;
+        if !self.is_cut {
+            let voltage = self.voltage(voltages);
+            let current = ((self.demand(voltage) - self.supplied) / voltage).conj();
+            currents[self.node as usize] -= current;
+            currents[self.back as usize] += current;
+        }
     }
 
-    /// The volt-amperes that it drew in the iteration that led from the `old` voltages to the `new`.
+    /// The net volt-amperes that it drew in the iteration that led from the `old` voltages to the `new`.
     pub(super) fn power(&self, [new, old]: [&[Complex]; 2]) -> Complex {
-        self.power * self.voltage(new) / self.voltage(old)
+        if self.is_cut {
+            return Complex::ZERO;
+        }
+        let before = self.voltage(old);
+        (self.demand(before) - self.supplied) * self.voltage(new) / before
+    }
+
+    /// The volt-amperes of its load, with `voltage` across it.
+    #[inline(always)]
+    fn demand(&self, voltage: Complex) -> Complex {
+        let [impedance, current, power] = &self.parts;
+        if !self.follows_voltage {
+            return *power;
+        }
+        let pu = self.per_unit(voltage);
+        (impedance * pu + current) * pu + power
+    }
+
+    fn per_unit(&self, voltage: Complex) -> f64 {
+        voltage.norm_sqr().sqrt() / self.base
     }
 
     fn voltage(&self, voltages: &[Complex]) -> Complex {
-        voltages[self.node] - voltages[self.back]
+        voltages[self.node as usize] - voltages[self.back as usize]
     }
 }
 
@@ -82,13 +121,34 @@ impl Feeder {
             let help = "a load from phase to ground needs a bus behind a grounded wye winding";
             return Err(Invalid::new("", problem, help));
         }
-        let (first, draw) =
-            (self.draws.len(), |node, back| Draw { node, back, power: Complex::ZERO });
-        match nodes[..] {
-            [leg, other] if self.is_leg(leg) => self.draws.push(draw(leg, other)),
-            _ => self.draws.extend(nodes.iter().map(|&node| draw(node, GROUND))),
+        Ok(match nodes[..] {
+            [leg, other] if self.is_leg(leg) => self.outlet_across(&[[leg, other]]),
+            _ => self.outlet_across(&Vec::from_iter(nodes.iter().map(|&node| [node, GROUND]))),
+        })
+    }
+
+    /// Makes an outlet with a phase across each pair of nodes.
+    fn outlet_across(&mut self, pairs: &[[usize; 2]]) -> Outlet {
+        let outlet = Outlet { first: self.draws.len(), phases: pairs.len() as u8 };
+        let is_cut = pairs.as_flattened().iter().any(|&node| self.outage.cuts(node));
+        for &[node, back] in pairs {
+            let span = match self.buses.is_phase(back) {
+                false => 1.0,
+                true if self.is_leg(back) => 2.0,
+                true => SQRT_3,
+            };
+            self.draws.push(Draw {
+                node: node as u32,
+                back: back as u32,
+                phases: outlet.phases,
+                is_cut,
+                follows_voltage: false,
+                base: span * self.bases[node],
+                parts: [Complex::ZERO; 3],
+                supplied: Complex::ZERO,
+            });
         }
-        Ok(Outlet { first, phases: (self.draws.len() - first) as u8 })
+        outlet
     }
 
     /// Whether every phase of the `index`th of the model's loads has power.
@@ -108,11 +168,7 @@ impl Feeder {
         {
             phases = vec![[leg, other]];
         }
-        let outlet = |[node, back]: [usize; 2]| {
-            self.draws.push(Draw { node, back, power: Complex::ZERO });
-            Outlet { first: self.draws.len() - 1, phases: 1 }
-        };
-        phases.into_iter().map(outlet).collect()
+        phases.into_iter().map(|pair| self.outlet_across(&[pair])).collect()
     }
 
     /// Whether there is a bus of this name.
@@ -120,27 +176,62 @@ impl Feeder {
         self.buses.named(name).is_some()
     }
 
-    /// Sets the watts + j vars that an outlet draws from the next solve on.
+    /// Sets the watts + j vars that an outlet draws from the next solve on, whatever its voltage.
     pub fn set_outlet(&mut self, outlet: Outlet, power: Complex) {
-        let share = power / f64::from(outlet.phases);
-        self.draws[outlet.draws()].iter_mut().for_each(|draw| draw.power = share);
+        self.set_outlet_parts(outlet, [Complex::ZERO, Complex::ZERO, power]);
     }
 
-    /// An outlet's voltage in per unit: the mean, if it has several phases.
-    pub fn outlet_voltage(&self, outlet: Outlet) -> f64 {
-        let per_unit = |draw: &Draw| {
-            let span = match self.buses.is_phase(draw.back) {
-                false => 1.0,
-                true if self.is_leg(draw.back) => 2.0,
-                true => SQRT_3,
-            };
-            draw.voltage(&self.voltages).norm_sqr().sqrt() / (span * self.bases[draw.node])
+    /// The same for a ZIP load: the watts + j vars at 1 per unit of its constant-impedance,
+    /// constant-current and constant-power parts. Each phase follows its own voltage.
+    #[inline]
+    pub fn set_outlet_parts(&mut self, outlet: Outlet, parts: [Complex; 3]) {
+        let follows_voltage = parts[..2] != [Complex::ZERO; 2];
+        let shares = match outlet.phases {
+            1 => parts,
+            phases => parts.map(|part| part / f64::from(phases)),
         };
-        self.draws[outlet.draws()].iter().map(per_unit).sum::<f64>() / f64::from(outlet.phases)
+        for draw in &mut self.draws[outlet.draws()] {
+            (draw.parts, draw.follows_voltage) = (shares, follows_voltage);
+        }
+    }
+
+    /// The watts + j vars that an outlet drew in the latest solution, without its inverters. Ask
+    /// before it is set again.
+    pub fn outlet_power(&self, outlet: Outlet) -> Complex {
+        let live = self.draws[outlet.draws()].iter().filter(|draw| !draw.is_cut);
+        live.map(|draw| draw.demand(draw.voltage(&self.voltages))).sum()
+    }
+
+    /// An outlet's voltage in per unit: the mean, if it has several phases. Zero without power.
+    pub fn outlet_voltage(&self, outlet: Outlet) -> f64 {
+        self.outlet_voltage_at(outlet, &self.voltages)
+    }
+
+    pub(super) fn outlet_voltage_at(&self, outlet: Outlet, voltages: &[Complex]) -> f64 {
+        let live = self.draws[outlet.draws()].iter().filter(|draw| !draw.is_cut);
+        let sum = live.fold(0.0, |sum, draw| sum + draw.per_unit(draw.voltage(voltages)));
+        sum / f64::from(outlet.phases)
+    }
+
+    /// Whether a source reaches every phase of an outlet, past the branches that are
+    /// [open](Self::set_open) now. If not, it draws nothing on any.
+    pub fn has_power(&self, outlet: Outlet) -> bool {
+        !self.draws[outlet.first].is_cut
+    }
+
+    pub(super) fn mark_cut_outlets(&mut self) {
+        let mut rest = &mut self.draws[..];
+        while let Some(phases) = rest.first().map(|draw| usize::from(draw.phases)) {
+            let outlet;
+            (outlet, rest) = rest.split_at_mut(phases);
+            let mut nodes = outlet.iter().flat_map(|draw| [draw.node, draw.back]);
+            let is_cut = nodes.any(|node| self.outage.cuts(node as usize));
+            outlet.iter_mut().for_each(|draw| draw.is_cut = is_cut);
+        }
     }
 
     pub(super) fn outlet_nodes(&self, outlet: Outlet) -> impl Iterator<Item = usize> {
-        self.draws[outlet.draws()].iter().map(|draw| draw.node)
+        self.draws[outlet.draws()].iter().map(|draw| draw.node as usize)
     }
 }
 

@@ -1,13 +1,15 @@
 //! From a model to a feeder that is ready to solve.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use gridwitness_sim_core::Diagnostic;
 use gridwitness_sim_core::diagnostic::suggest;
 
 use super::buses::{Buses, is_phase};
 use super::capacitor::Switcher;
+use super::inverter::Inverters;
 use super::load::Loads;
+use super::outage::Outage;
 use super::primitive::{self, Norton, Primitive, SQRT_3};
 use super::regulator::Relay;
 use super::sparse::{Neighbours, Sparse};
@@ -30,7 +32,7 @@ impl Feeder {
         let (mut branches, shunts) = linear_elements(model, &couplings, &mut buses)?;
         let loads = Loads::new(&model.loads, &mut buses);
 
-        let paths = Paths::new(&buses, &branches, &model.transformers);
+        let paths = Paths::new(&buses, &branches, &model.transformers, &BTreeSet::new());
         let fed = sources.iter().flat_map(|source| &source.primitive.nodes).copied();
         let tree = paths.walk(fed.clone(), branches.len());
         let notices = islands::account(model, &buses, &tree, |also| {
@@ -67,6 +69,8 @@ impl Feeder {
             trips: Vec::new(),
             hour: 0.0,
             draws: Vec::new(),
+            inverters: Inverters::new(),
+            outage: Outage::default(),
             bases: vec![1.0; zeros.len()],
             weights: vec![0.0; zeros.len()],
             is_factorised: false,

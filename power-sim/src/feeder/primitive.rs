@@ -72,7 +72,7 @@ pub(super) fn line(line: &Line, frequency: f64) -> Option<Matrix> {
 }
 
 /// An admittance of which no current enters `conductor`.
-fn opened(y: &Matrix, conductor: usize) -> Matrix {
+pub(super) fn opened(y: &Matrix, conductor: usize) -> Matrix {
     // With no capacitance, nothing is left of a conductor that is open at its other end too.
     let pivot =
         Some(y[(conductor, conductor)].inv()).filter(|it| it.is_finite()).unwrap_or_default();

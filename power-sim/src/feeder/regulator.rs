@@ -147,7 +147,9 @@ impl Feeder {
         Invalid::unless(is_known, "", "names an unknown winding", "count them from 0")?;
         let is_sound = ratio > 0.0 && ratio.is_finite();
         Invalid::unless(is_sound, "", "must be a tap ratio above zero", "1 is the neutral tap")?;
+        let open = self.close_all();
         self.move_tap(index, winding, ratio);
+        self.open_all(open);
         Ok(())
     }
 
@@ -216,6 +218,13 @@ impl Feeder {
         }
     }
 
+    /// Whether it is closed, and has power on all conductors and where it measures.
+    fn is_in_service(&self, relay: &Relay) -> bool {
+        !(self.outage.is_open(relay.transformer)
+            || self.outage.touches(&self.branches[relay.transformer].primitive)
+            || relay.remote.as_ref().is_some_and(|(sensor, _)| self.is_cut_off(sensor)))
+    }
+
     fn tap<'a>(&'a self, relay: &'a Relay) -> Tap<'a> {
         let (settings, transformer) = (&relay.settings, &self.transformers[relay.transformer]);
         let [relay_volts, _] = self.relay_volts(relay);
@@ -227,16 +236,20 @@ impl Feeder {
             ratio,
             relay_volts,
             in_band: (relay_volts - settings.target).abs() <= settings.band / 2.0,
-            at_limit: match (relay_volts < settings.target) == settings.raises() {
-                true => ratio >= settings.max_tap - ROUNDING,
-                false => ratio <= settings.min_tap + ROUNDING,
-            },
+            at_limit: self.is_in_service(relay)
+                && match (relay_volts < settings.target) == settings.raises() {
+                    true => ratio >= settings.max_tap - ROUNDING,
+                    false => ratio <= settings.min_tap + ROUNDING,
+                },
         }
     }
 
     /// The ratio that it wants, and its delay. None if it is in its band, on the nearest step to
     /// it, or at the end of its range.
     fn next_ratio(&self, relay: &Relay) -> Option<(f64, f64)> {
+        if !self.is_in_service(relay) {
+            return None;
+        }
         let (settings, transformer) = (&relay.settings, &self.transformers[relay.transformer]);
         let &Regulator { target, band, step, .. } = settings;
         let [volts, local] = self.relay_volts(relay);

@@ -93,7 +93,8 @@ impl Feeder {
         self.source_power() - self.drawn - shunts.sum::<Complex>()
     }
 
-    /// Every node that has power, bus by bus outward from the source.
+    /// Every node that has power in the model, bus by bus outward from the source. Those that an
+    /// [open branch](Self::set_open) cuts off keep their places, with zero volts.
     pub fn nodes(&self) -> impl Iterator<Item = NodeVoltage<'_>> {
         let nodes = self.buses.iter().flat_map(|bus| &bus.nodes);
         nodes.filter(|it| self.dead.binary_search(&it.1).is_err()).map(|it| self.node(it.1))
@@ -106,14 +107,16 @@ impl Feeder {
     /// The phases that have power, each with its place, at the `voltages` of some solution.
     pub(crate) fn profile(&self, voltages: &[Complex]) -> Vec<NodePlace<'_>> {
         let at = |node: usize| self.node_at(node, voltages[node]);
+        let has_power = |node: usize| voltages[node] != Complex::ZERO;
         let mut ways = vec![None; self.supplies.len()];
         let place = |&node: &u32| {
             let from = self.supplies[node as usize].and_then(|supply| supply.from);
+            let from = from.filter(|&(from, _)| has_power(from));
             let (lines, distance) = self.way(node as usize, &mut ways);
             let (node, from) = (at(node as usize), from.map(|(from, _)| at(from)));
             NodePlace { node, from, lines, distance }
         };
-        self.live_phases.iter().map(place).collect()
+        self.live_phases.iter().filter(|&&node| has_power(node as usize)).map(place).collect()
     }
 
     /// The lines between a node and its source, and their metres. `known` remembers them by node.
@@ -157,7 +160,7 @@ impl Feeder {
         let sized = |&node: &u32| {
             (self.voltages[node as usize].norm_sqr() * self.weights[node as usize], node as usize)
         };
-        let mut nodes = self.live_phases.iter().map(sized);
+        let mut nodes = self.live_phases.iter().map(sized).filter(|&(size, _)| size > 0.0);
         let first = nodes.next()?;
         let extremes = nodes.fold([first; 2], |[low, high], next| {
             [if next.0 < low.0 { next } else { low }, if next.0 > high.0 { next } else { high }]

@@ -117,6 +117,14 @@ impl Feeder {
         Ok(Sensor { measure: measure.clone(), points })
     }
 
+    /// Whether an outage has taken the power from a node at which it measures.
+    pub(super) fn is_cut_off(&self, sensor: &Sensor) -> bool {
+        sensor.points.iter().any(|&[first, second]| match sensor.measure {
+            Measure::Volts(..) => self.outage.cuts(first) || self.outage.cuts(second),
+            _ => self.outage.cuts(self.branches[first].primitive.nodes[second]),
+        })
+    }
+
     pub(super) fn read(&self, sensor: &Sensor) -> f64 {
         let points = sensor.points.iter();
         match sensor.measure {

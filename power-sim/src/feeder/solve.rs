@@ -9,7 +9,9 @@ use gridwitness_sim_core::Diagnostic;
 use super::buses::Buses;
 use super::capacitor::Switcher;
 use super::control::MOST_CONTROL_ROUNDS;
+use super::inverter::Inverters;
 use super::load::Loads;
+use super::outage::Outage;
 use super::outlet::Draw;
 use super::primitive::{Norton, Primitive};
 use super::regulator::Relay;
@@ -43,6 +45,8 @@ pub struct Feeder {
     pub(super) hour: f64,
     pub(super) loads: Loads,
     pub(super) draws: Vec<Draw>,
+    pub(super) inverters: Inverters,
+    pub(super) outage: Outage,
     pub(super) notices: Vec<Diagnostic>,
     /// By node: how it gets its power, if it has any.
     pub(super) supplies: Vec<Option<Supply>>,
@@ -58,7 +62,7 @@ pub struct Feeder {
     pub(super) tolerance: f64,
     pub(super) iterations: u32,
     pub(super) voltages: Vec<Complex>,
-    /// The volt-amperes that loads and outlets take at those voltages.
+    /// The volt-amperes that loads and outlets take at those voltages, less what inverters supply.
     pub(super) drawn: Complex,
     /// The latest iterate and the one before.
     pub(super) iterates: [Vec<Complex>; 2],
@@ -100,6 +104,17 @@ pub enum NoSolution {
     Cycling {
         /// A control that switched in the last round.
         control: String,
+    },
+    /// The inverters and the power flow did not agree.
+    #[error(
+        "the inverters do not settle: one at bus `{bus}` is still {change:.1e} pu off its curve\n\
+         make their curves less steep, or strengthen the feeder there"
+    )]
+    Oscillating {
+        /// Where the worst of them is.
+        bus: String,
+        /// How far its voltage is from the one at which it reads its curves, in per unit.
+        change: f64,
     },
     /// The equations do not fix a voltage.
     #[error(
@@ -147,38 +162,47 @@ impl Feeder {
     /// Solves with every control where it is.
     pub(super) fn converge(&mut self) -> Result<(), NoSolution> {
         if !self.loads.is_cautious {
-            if self.iterate_up_to(QUICK_ITERATIONS) == Ok(true) {
-                return Ok(());
+            match self.iterate_up_to(QUICK_ITERATIONS) {
+                Ok(false) | Err(NoSolution::Floating { .. }) => {}
+                outcome => return outcome.map(drop),
             }
             (self.loads.is_cautious, self.is_factorised) = (true, false);
         }
-        match self.iterate_up_to(MOST_ITERATIONS) {
-            Ok(true) => Ok(()),
-            Ok(false) => Err(self.diverged(MOST_ITERATIONS)),
-            Err(node) => Err(self.floating(node)),
+        match self.iterate_up_to(MOST_ITERATIONS)? {
+            true => Ok(()),
+            false => Err(self.diverged(MOST_ITERATIONS)),
         }
     }
 
-    /// Says whether the voltages settled, or gives a node whose voltage nothing fixes.
-    fn iterate_up_to(&mut self, most: u32) -> Result<bool, usize> {
+    /// Says whether the voltages settled.
+    fn iterate_up_to(&mut self, most: u32) -> Result<bool, NoSolution> {
+        self.start_inverters();
         if !self.is_factorised || self.loads.has_drifted() {
-            self.factorise()?;
+            self.factorise().map_err(|node| self.floating(node))?;
         }
         self.iterates[0].copy_from_slice(&self.voltages);
-        for _ in 0..most {
-            self.iterate();
-            if self.changes().all(|squared| squared <= self.tolerance * self.tolerance) {
-                let iterates = self.iterates.each_ref().map(Vec::as_slice);
-                let outlets = self.draws.iter().map(|draw| draw.power(iterates));
-                self.drawn = self.loads.power(iterates) + outlets.sum::<Complex>();
-                std::mem::swap(&mut self.voltages, &mut self.iterates[0]);
-                return Ok(true);
-            }
+        let has_settled = match self.inverters.follow_voltage() {
+            true => self.iterate_with_inverters(most)?,
+            false => (0..most).any(|_| {
+                self.iterate();
+                self.has_settled(self.tolerance)
+            }),
+        };
+        if has_settled {
+            let iterates = self.iterates.each_ref().map(Vec::as_slice);
+            let outlets = self.draws.iter().map(|draw| draw.power(iterates));
+            self.drawn = self.loads.power(iterates) + outlets.sum::<Complex>();
+            std::mem::swap(&mut self.voltages, &mut self.iterates[0]);
         }
-        Ok(false)
+        Ok(has_settled)
     }
 
-    fn iterate(&mut self) {
+    /// Whether no voltage moved by more than `per_unit` in the latest iteration.
+    pub(super) fn has_settled(&self, per_unit: f64) -> bool {
+        self.changes().all(|squared| squared <= per_unit * per_unit)
+    }
+
+    pub(super) fn iterate(&mut self) {
         let [voltages, next] = &mut self.iterates;
         next.fill(Complex::ZERO);
         self.sources.iter().for_each(|source| source.drive(next));
@@ -206,7 +230,7 @@ impl Feeder {
             primitive.add_to(&mut self.matrix);
         }
         self.loads.add_to(&mut self.matrix);
-        self.dead.iter().for_each(|&node| self.matrix.ground(node));
+        self.dead.iter().chain(&self.outage.unsupplied).for_each(|&node| self.matrix.ground(node));
         self.matrix.factorise()?;
         self.is_factorised = true;
         Ok(())

@@ -3,6 +3,7 @@
 //! The walk is by node, not by bus, so a phase that a lateral lacks has none. In a mesh, a node's
 //! way is the one with the fewest branches.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::buses::{Buses, GROUND};
@@ -48,10 +49,17 @@ pub(super) struct Tree {
 }
 
 impl Paths {
-    /// `transformers` are the first of `branches`.
-    pub(super) fn new(buses: &Buses, branches: &[Branch], transformers: &[Transformer]) -> Self {
+    /// `transformers` are the first of `branches`. Those that are `open` lead nowhere.
+    pub(super) fn new(
+        buses: &Buses,
+        branches: &[Branch],
+        transformers: &[Transformer],
+        open: &BTreeSet<usize>,
+    ) -> Self {
         let mut paths = Vec::new();
-        for (index, branch) in branches.iter().enumerate() {
+        for (index, branch) in
+            branches.iter().enumerate().filter(|(index, _)| !open.contains(index))
+        {
             match transformers.get(index) {
                 Some(unit) => coil_to_coil(index, branch, unit, buses, &mut paths),
                 None => along_conductors(index, branch, &mut paths),

@@ -3,6 +3,8 @@
 mod elements;
 mod flow;
 mod gridlabd;
+mod inverters;
+mod outages;
 mod refusals;
 mod regulators;
 mod scripts;
