@@ -57,8 +57,10 @@ impl Accounts {
     ) -> Result<Self, Invalid> {
         for (name, group) in &settings.homes {
             let Some(tariff) = &group.tariff else { continue };
-            let tariff = tariff.load(inputs).map_err(|it| it.under("tariff").under(name).under("homes"))?;
-            self.tariffs.extend(hosts.select(name).filter(|it| !it.is_empty()).map(|it| (it, tariff)));
+            let tariff =
+                tariff.load(inputs).map_err(|it| it.under("tariff").under(name).under("homes"))?;
+            self.tariffs
+                .extend(hosts.select(name).filter(|it| !it.is_empty()).map(|it| (it, tariff)));
         }
         self.tariffs.sort_by_key(|(homes, _)| homes.first());
         Ok(self)

@@ -129,7 +129,8 @@ impl AuctionHouse {
 
     /// Lets the homes' devices bid, if the auctioneer takes that. Call it before the homes are wired.
     pub fn admit_devices(&mut self) {
-        self.attachments = self.auction.auctioneer.takes_steps().then(|| Attachments::new(self.homes));
+        self.attachments =
+            self.auction.auctioneer.takes_steps().then(|| Attachments::new(self.homes));
     }
 
     pub(crate) fn attachments(&self) -> Option<Attachments> {

@@ -106,7 +106,8 @@ impl DoubleAuction {
         // One more watt, so that the price is the grid's if it takes it all.
         let quantity = if offered > 0.0 { offered + 1.0 } else { 0.0 };
         let price = self.offers.first().map_or(0.0, |cheapest| cheapest.price) - PRICE_STEP;
-        Order { price, quantity: quantity.min(self.export_limit).min(capacity) }.within(self.price_cap)
+        Order { price, quantity: quantity.min(self.export_limit).min(capacity) }
+            .within(self.price_cap)
     }
 
     /// The tie-break of a home that has bid in `round`.
@@ -124,7 +125,8 @@ impl DoubleAuction {
         clearing: &mut Clearing,
     ) -> (Award, f64) {
         let (mut better, mut tied) = (unresponsive.quantity, Vec::new());
-        let units = counted(&self.bids, round, self.without_bid).map(|(home, bid)| (home, bid.order));
+        let units =
+            counted(&self.bids, round, self.without_bid).map(|(home, bid)| (home, bid.order));
         for (home, order) in units.chain(self.buys.iter().map(|&(home, _, order)| (home, order))) {
             better += if order.price > clearing.price { order.quantity } else { 0.0 };
             if order.price == clearing.price && order.quantity > 0.0 {
@@ -196,8 +198,7 @@ impl DoubleAuction {
             let won = award.of(bid.order, bid.tie_break(home, round), clearing.price);
             Entry::new(party, bid.order, won.0)
         });
-        let unresponsive =
-            Entry::new(Party::Unresponsive, base, base.quantity.min(bought));
+        let unresponsive = Entry::new(Party::Unresponsive, base, base.quantity.min(bought));
         let mut entries = Vec::from_iter([unresponsive].into_iter().chain(homes));
         if !self.whole_bids {
             let bids = Vec::from_iter(entries.iter().map(|entry| entry.order));
@@ -276,7 +277,8 @@ impl Auctioneer for DoubleAuction {
         self.offers.iter().for_each(|&order| self.book.sell(order));
         self.buys.iter().for_each(|&(.., order)| self.book.buy(order));
         self.sells.iter().for_each(|&(.., order)| self.book.sell(order));
-        let surplus = Order { price: -self.price_cap, quantity: (-conditions.unresponsive.0).max(0.0) };
+        let surplus =
+            Order { price: -self.price_cap, quantity: (-conditions.unresponsive.0).max(0.0) };
         let offered = self.sells.iter().fold(surplus.quantity, |sum, it| sum + it.2.quantity);
         let export = self.export(offered, conditions);
         self.book.sell(surplus);
@@ -301,7 +303,8 @@ impl Auctioneer for DoubleAuction {
         });
         let mut device_surplus = [0.0; 2];
         for Entry { order, cleared, .. } in devices() {
-            let gain = Order { quantity: cleared.abs(), ..order }.surplus(price, cap.copysign(cleared));
+            let gain =
+                Order { quantity: cleared.abs(), ..order }.surplus(price, cap.copysign(cleared));
             device_surplus[usize::from(cleared < 0.0)] += gain;
         }
         (self.entries, self.device_surplus) = (entries, device_surplus);
@@ -316,7 +319,11 @@ impl Auctioneer for DoubleAuction {
                 let bidders = counted(&self.bids, round, WithoutBid::Exclude);
                 replies.extend(bidders.map(|(home, bid)| {
                     let won = award.of(bid.order, bid.tie_break(home, round), quote.price);
-                    reply(Some(home), bid.attempt, if has_steps { award } else { Award::Fixed(won) })
+                    reply(
+                        Some(home),
+                        bid.attempt,
+                        if has_steps { award } else { Award::Fixed(won) },
+                    )
                 }));
             }
         }

@@ -39,7 +39,8 @@ impl Step {
     /// The step of a device with this `prospect`, by the statistics of the last `quote`.
     pub(crate) fn of(prospect: Prospect, quote: Quote, cap: f64) -> Self {
         let Prospect { draw, supply, need, is_urgent, loss, .. } = prospect;
-        let order = |price: f64, Power(quantity)| Order { price, quantity }.within(cap - PRICE_STEP);
+        let order =
+            |price: f64, Power(quantity)| Order { price, quantity }.within(cap - PRICE_STEP);
         let Some(need) = need else {
             // Sunlight costs nothing, and cannot be kept.
             return Self { sell: order(0.0, supply), ..Self::default() };
@@ -87,9 +88,12 @@ mod tests {
     #[test]
     fn an_emptier_battery_asks_more_and_never_trades_with_itself() {
         for (mean, deviation) in [(0.1, 0.02), (0.0, 0.0), (-0.2, 0.1), (1.0, 0.3)] {
-            let [full, empty] = [0.0, 1.0].map(|need| battery(need, Quote::new(0.0, mean, deviation)));
+            let [full, empty] =
+                [0.0, 1.0].map(|need| battery(need, Quote::new(0.0, mean, deviation)));
             assert!(full.buy.price < empty.buy.price, "{mean}");
-            assert!([full, empty].iter().all(|it| it.buy.price < it.sell.price && it.sell.price < 1.0));
+            assert!(
+                [full, empty].iter().all(|it| it.buy.price < it.sell.price && it.sell.price < 1.0)
+            );
         }
     }
 }

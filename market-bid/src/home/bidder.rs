@@ -210,7 +210,9 @@ impl<C: Decides + ?Sized> Module<BiddingHomes> for Bidder<C> {
                     };
                     shared.setpoint_changes.schedule(home, now, change, tick);
                 }
-                Action::Command { device, power } => shared.homes.command(home, device, power, tick),
+                Action::Command { device, power } => {
+                    shared.homes.command(home, device, power, tick)
+                }
                 Action::SetTimer(at) => {
                     (self.timers[home], self.first_timer) = (at, self.first_timer.min(at));
                     tick.wake_at(home, at);

@@ -44,7 +44,12 @@ impl DeviceBids {
 
     /// Makes the steps of the round that starts `now`. It gives the draw of the devices that bid,
     /// as the auction will add it up.
-    pub(super) fn start_round(&mut self, homes: &Homes, now: SimTime, period: Duration) -> Milliwatts {
+    pub(super) fn start_round(
+        &mut self,
+        homes: &Homes,
+        now: SimTime,
+        period: Duration,
+    ) -> Milliwatts {
         let mut running = Milliwatts::default();
         for (home, bidder) in self.homes.iter_mut() {
             let mut steps = Steps::default();
@@ -78,7 +83,8 @@ impl DeviceBids {
         bidder.quote = quote;
         // A fixed award is the thermostat's alone. It answers a bid that came too late for the book.
         let award = if let Award::Fixed(_) = award { Award::AT_OR_ABOVE_PRICE } else { award };
-        for (kind, Step { buy, sell }) in Kind::ALL.into_iter().zip(self.attachments.of(home).each) {
+        for (kind, Step { buy, sell }) in Kind::ALL.into_iter().zip(self.attachments.of(home).each)
+        {
             let share = sell.share_sold(quote.price, curtailed);
             let watts = match kind {
                 // Unless it is curtailed, it gives whatever the sun comes to.

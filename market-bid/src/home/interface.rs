@@ -52,7 +52,8 @@ impl Module<BiddingHomes> for ControllerInterface {
                 let (home, sent) = (envelope.to, shared.outbox.peek(envelope.to));
                 let order = if sent.round == round { sent.order } else { Order::default() };
                 let tie_break = TieBreak { home, round, running: shared.units[home].running };
-                if let Some(bids) = shared.device_bids.as_mut().filter(|_| round == shared.round.0) {
+                if let Some(bids) = shared.device_bids.as_mut().filter(|_| round == shared.round.0)
+                {
                     let curtailed = f64::from(curtailed) / f64::from(u16::MAX);
                     bids.hear(Answer { tie_break, quote, award, curtailed });
                 }

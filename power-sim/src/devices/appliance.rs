@@ -198,7 +198,12 @@ impl<A: Appliance> Fleet<A> {
     }
 
     #[inline]
-    pub(super) fn prospect(&self, home: HostId, now: SimTime, period: Duration) -> Option<Prospect> {
+    pub(super) fn prospect(
+        &self,
+        home: HostId,
+        now: SimTime,
+        period: Duration,
+    ) -> Option<Prospect> {
         let slot = self.slots.get(home).filter(|slot| slot.command.is_none())?;
         Some(slot.state.prospect(now, period.as_secs_f64()))
     }

@@ -119,7 +119,8 @@ impl Unit {
     fn trip(&self, day: i64, calendar: Calendar) -> Trip {
         let [early, late, far] =
             [0, 1, 2].map(|nth| 2.0 * self.key.with(day as u64).with(nth).unit() - 1.0);
-        let at = |usual: f64, by: f64| calendar.offset(day, (usual + by * self.time_spread).round());
+        let at =
+            |usual: f64, by: f64| calendar.offset(day, (usual + by * self.time_spread).round());
         Trip {
             departure: at(self.departure, early),
             arrival: at(self.departure + self.away, late),
@@ -210,7 +211,9 @@ impl Appliance for Ev {
         let slack = stay - lacking / charger - MARGIN;
         let timer = charge_from.map(|time| stay - homes.calendar.since(time, self.moves_at));
         let (watts, wait) = match told {
-            Told::Command(watts) => (watts.min(charger), if watts > 0.0 { 0.0 } else { stay + 1.0 }),
+            Told::Command(watts) => {
+                (watts.min(charger), if watts > 0.0 { 0.0 } else { stay + 1.0 })
+            }
             Told::Award(watts) => (charger, if watts > 0.0 { 0.0 } else { slack }),
             Told::Nothing => (charger, timer.map_or(0.0, |timer| timer.min(slack))),
         };

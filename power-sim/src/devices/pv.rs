@@ -122,7 +122,8 @@ impl Drawn {
             return Err(Invalid::new("", "needs weather that has the sun", help));
         };
         let equator = if is_north { 180.0 } else { 360.0 };
-        let azimuth = self.azimuth.unwrap_or_else(|| equator + 90.0 * context.key("pv").unit() - 45.0);
+        let azimuth =
+            self.azimuth.unwrap_or_else(|| equator + 90.0 * context.key("pv").unit() - 45.0);
         let (tilt, azimuth) = (self.tilt.to_radians(), azimuth.to_radians());
         Ok(Unit {
             normal: [sin(tilt) * cos(azimuth), sin(tilt) * sin(azimuth), cos(tilt)],
@@ -143,7 +144,8 @@ impl Unit {
     /// The watts that the inverter can give in this `sun`.
     fn available(&self, sun: &Sunlight) -> f64 {
         let up = self.normal[2];
-        let incidence = (0..3).map(|axis| self.normal[axis] * sun.towards[axis]).sum::<f64>().max(0.0);
+        let incidence =
+            (0..3).map(|axis| self.normal[axis] * sun.towards[axis]).sum::<f64>().max(0.0);
         let sky = sun.isotropic * (1.0 + up) / 2.0
             + sun.circumsolar * incidence
             + sun.horizon * self.sine_of_tilt;

@@ -118,7 +118,9 @@ impl<S: AsMut<Homes>> Module<S> for PowerFlow {
         let Some(mut grid) = homes.grid.take() else { return };
         let now = tick.now();
         if grid.openings.next_change <= now {
-            grid.switch(now).into_iter().for_each(|(home, is_back)| homes.switch(home, is_back, tick));
+            grid.switch(now)
+                .into_iter()
+                .for_each(|(home, is_back)| homes.switch(home, is_back, tick));
             tick.wake_all_at(now);
         } else {
             match couple(&mut grid, homes, tick) {

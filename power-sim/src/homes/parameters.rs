@@ -30,8 +30,8 @@ macro_rules! parameters {
     ) => {
         use $crate::homes::parameters::*;
 
-        $(#[$meta])*
         #[derive(Clone, Debug, PartialEq, serde::Serialize, schemars::JsonSchema)]
+        $(#[$meta])*
         #[serde(default)]
         #[non_exhaustive]
         pub struct $settings {

@@ -129,7 +129,8 @@ impl Weather {
     fn of_year(year: file::Year) -> Self {
         let (utc_offset, warnings) = (offset(year.utc_offset), Vec::from_iter(year.warning));
         let record = Record::Hourly(Arc::clone(&year.steps));
-        let mut weather = Self { utc_offset, warnings, site: Some(year.site), ..Self::of_part_of_year(record) };
+        let mut weather =
+            Self { utc_offset, warnings, site: Some(year.site), ..Self::of_part_of_year(record) };
         if year.part.is_none() {
             let celsius = || year.steps.iter().map(|step| step.temperature.0);
             weather.coldest = Temperature(celsius().fold(f64::MAX, f64::min));

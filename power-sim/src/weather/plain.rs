@@ -269,7 +269,9 @@ impl Sun {
         let (site, (direct, diffuse)) = match self {
             Self::None => return Ok((0.0, Sky::default())),
             Self::Wall(wall) => return Ok((read(wall)?, Sky::default())),
-            Self::DirectAndDiffuse(site, direct, diffuse) => (site, (read(direct)?, read(diffuse)?)),
+            Self::DirectAndDiffuse(site, direct, diffuse) => {
+                (site, (read(direct)?, read(diffuse)?))
+            }
             Self::Global(site, global) => (site, site.split_global(day, hour, read(global)?)),
         };
         let sky = Sky { direct, diffuse, ..Sky::default() };

@@ -59,7 +59,12 @@ pub(crate) struct Sunlight {
 
 impl Sunlight {
     /// At `site` and its standard `time`, under `sky` or else a clear one. There is none at night.
-    pub(super) fn at(site: Site, time: DateTime, air: Temperature, sky: Option<Sky>) -> Option<Self> {
+    pub(super) fn at(
+        site: Site,
+        time: DateTime,
+        air: Temperature,
+        sky: Option<Sky>,
+    ) -> Option<Self> {
         let is_dark = |sky: Sky| sky.direct + sky.diffuse + sky.global.unwrap_or(0.0) == 0.0;
         if sky.is_some_and(is_dark) {
             return None;
@@ -93,7 +98,8 @@ fn towards_sun(site: Site, time: DateTime, air: Temperature) -> [f64; 3] {
     let azimuth = atan2(-cos(declination) * sin(hour_angle), north);
     let mut degrees = asin(polar * sin(site.latitude) + meridian * cos(site.latitude)).to_degrees();
     if degrees > -0.8334 {
-        let density = 1.0032 * pow(1.0 - site.altitude / 44_331.5, 5.2559) * 283.0 / (273.0 + air.0);
+        let density =
+            1.0032 * pow(1.0 - site.altitude / 44_331.5, 5.2559) * 283.0 / (273.0 + air.0);
         degrees += density * 0.017 / tan((degrees + 10.3 / (degrees + 5.11)).to_radians());
     }
     let elevation = degrees.to_radians();
@@ -110,7 +116,8 @@ fn perez(direct: f64, diffuse: f64, height: f64, day_of_year: i16) -> [f64; 3] {
     let slant = 1.041 * zenith * zenith * zenith;
     let clearness = (1.0 + direct / diffuse + slant) / (1.0 + slant);
 
-    let (_, around_sun, at_horizon) = PEREZ[PEREZ.partition_point(|class| class.0 <= clearness) - 1];
+    let (_, around_sun, at_horizon) =
+        PEREZ[PEREZ.partition_point(|class| class.0 <= clearness) - 1];
     let share = |by: [f64; 3]| by[0] + by[1] * diffuse * air_mass / above_air + by[2] * zenith;
     let (around_sun, lowest) = (share(around_sun).max(0.0), cos(85f64.to_radians()));
     [1.0 - around_sun, around_sun / height.max(lowest), share(at_horizon)].map(|it| it * diffuse)

@@ -214,7 +214,8 @@ impl Homes {
     }
 
     fn runs_compressor(&self, home: HostId, operation: Operation) -> bool {
-        let is_heat_pump = || self.devices.hvac.heaters.get(home).is_some_and(|it| it.has_compressor);
+        let is_heat_pump =
+            || self.devices.hvac.heaters.get(home).is_some_and(|it| it.has_compressor);
         operation == Operation::Cooling || operation == Operation::Heating && is_heat_pump()
     }
 
@@ -229,7 +230,10 @@ impl Homes {
             let vars = response.compressor_vars.unwrap_or(usual_vars);
             return response.compressor.parts(Power(power + fan), [vars; 3]);
         }
-        add_parts(Zip::IMPEDANCE.parts(Power(power), [0.0; 3]), FAN.parts(Power(fan), [FAN_VARS; 3]))
+        add_parts(
+            Zip::IMPEDANCE.parts(Power(power), [0.0; 3]),
+            FAN.parts(Power(fan), [FAN_VARS; 3]),
+        )
     }
 
     /// What heating, cooling and the fan draw once the present instant has settled. Unlike

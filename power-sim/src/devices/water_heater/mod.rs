@@ -127,7 +127,9 @@ impl Drawn {
             band,
             surroundings: match (self.ambient, self.location) {
                 (Some(ambient), _) => Surroundings::Fixed(ambient.0),
-                (_, Location::Inside) => Surroundings::House { to_mass: home.mass_internal_fraction },
+                (_, Location::Inside) => {
+                    Surroundings::House { to_mass: home.mass_internal_fraction }
+                }
                 (_, Location::Garage) => Surroundings::Garage,
             },
             draws: Draws::new(key.named("draws"), self.daily_use),
@@ -210,7 +212,8 @@ impl Appliance for WaterHeater {
         let mut shortfalls = u64::from(self.runs_cold());
         let [start, least_share] = self.starts_at(told);
 
-        let Unit { tank, element, band: [_, top], surroundings, draws, draws_scale } = &mut self.unit;
+        let Unit { tank, element, band: [_, top], surroundings, draws, draws_scale } =
+            &mut self.unit;
         let ambient = match *surroundings {
             Surroundings::House { .. } => homes.air(home, now).0,
             Surroundings::Garage => homes.air(home, now).0.midpoint(homes.outdoor().0),

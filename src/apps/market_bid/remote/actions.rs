@@ -172,7 +172,9 @@ impl Reader<'_> {
         let participant = self.participant;
         let powers = participant.rows("commands.power_w", power_w, home.len())?;
         if device.len() != home.len() {
-            return Err(participant.invalid("`commands.device` must have a row for each home"));
+            return Err(
+                participant.invalid("`commands.device` must have a row for each home".into())
+            );
         }
         for ((position, device), watts) in home.into_iter().zip(device).zip(powers) {
             let watts = watts.map(|it| participant.number("commands.power_w", it, -1e9..=1e9));

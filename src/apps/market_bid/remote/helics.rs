@@ -3,12 +3,12 @@
 
 use std::rc::Rc;
 
-use gridwitness_market_bid::{Steps, 
+use gridwitness_market_bid::{
     Auctioneer, Award, Bid, Clearing, ClearingType, Conditions, Entry, MarketSettings, Outcome,
-    Quote, Reply, Rounds, Settings,
+    Quote, Reply, Rounds, Settings, Steps,
 };
 use gridwitness_sim_core::quantity::Power;
-use gridwitness_sim_core::{Failure, HostRange, Hosts, Invalid, SimTime};
+use gridwitness_sim_core::{Failure, HostId, HostRange, Hosts, Invalid, SimTime};
 use serde::Deserialize;
 use serde_json::json;
 
