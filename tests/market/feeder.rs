@@ -33,6 +33,20 @@ fn the_small_town_holds_its_checks_for_a_day() {
 }
 
 #[test]
+fn the_profile_runs_outward_and_has_the_lowest_voltage() {
+    let run = afternoon(&[]);
+    let (rows, lowest) =
+        (run.rows("profile.csv"), run.summary.feeder.clone().unwrap().lowest_voltage);
+    let (lowest, row) = (lowest.unwrap(), |node: &str| rows.iter().find(|row| row["node"] == node));
+    assert!(
+        (row(&lowest.place).unwrap()["voltage_pu"].parse::<f64>().unwrap() - lowest.value).abs()
+            < 1e-6
+    );
+    let end = row("ash-end.C").unwrap();
+    assert_eq!((&*end["from"], &*end["distance_km"]), ("ash.C", "2.98"));
+}
+
+#[test]
 fn the_tables_agree_with_each_other_and_with_the_summary() {
     let run = afternoon(&["record.feeder=true", "record.interval=1min"]);
     let feeder = run.summary.feeder.as_ref().unwrap();

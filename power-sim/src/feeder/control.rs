@@ -82,7 +82,7 @@ impl Feeder {
         }
     }
 
-    /// Sets the hour of the day, for capacitors that are switched by a clock. It starts at zero.
+    /// Sets the hour of the day, for capacitors that are switched by a clock.
     pub fn set_hour(&mut self, hour: f64) {
         self.hour = hour;
     }

@@ -17,6 +17,8 @@ pub struct Model {
     pub name: String,
     /// In hertz.
     pub frequency: f64,
+    /// The hour of the day at which it is solved alone.
+    pub hour: f64,
     /// Line-to-line volts. Each bus takes as its base the one nearest to its unloaded voltage. If
     /// there are none, the ratings of the source and the transformers serve.
     pub voltage_bases: Vec<f64>,
@@ -56,6 +58,7 @@ impl Model {
         Self {
             name: name.into(),
             frequency: 60.0,
+            hour: 0.0,
             voltage_bases: Vec::new(),
             sources: vec![source],
             lines: Vec::new(),
@@ -351,6 +354,8 @@ pub struct Load {
     pub is_generator: bool,
     /// Its position among the model's shapes: for a day, for a year, and for a duty cycle.
     pub shapes: [Option<usize>; 3],
+    /// The vars with each watt of a shape in kilowatts, wherever that has no kilovars.
+    pub actual_vars: f64,
 }
 
 impl Load {
@@ -375,6 +380,7 @@ impl Load {
             curve,
             is_generator,
             shapes,
+            actual_vars: 0.0,
         }
     }
 }

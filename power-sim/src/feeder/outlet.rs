@@ -96,6 +96,15 @@ impl Feeder {
         self.loads.nodes(load).flatten().all(|node| self.dead.binary_search(&node).is_err())
     }
 
+    /// Whether that load is in wye, with a star point that nothing holds to the phases.
+    pub(crate) fn has_floating_star(&self, load: usize) -> bool {
+        self.loads.nodes(load).any(|[node, back]| {
+            let is_grounded = self.supplies[node].is_none_or(|supply| supply.is_grounded);
+            let is_held = back == GROUND || self.supplies[back].is_some();
+            self.buses.is_phase(node) && !self.buses.is_phase(back) && !(is_grounded && is_held)
+        })
+    }
+
     /// Makes an outlet on each phase of that load, or one across both if they are legs.
     pub(crate) fn attach_beside(&mut self, load: usize) -> Vec<Outlet> {
         let mut phases = Vec::from_iter(self.loads.nodes(load));

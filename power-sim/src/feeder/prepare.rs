@@ -65,7 +65,7 @@ impl Feeder {
             relays: Vec::new(),
             switchers: Vec::new(),
             trips: Vec::new(),
-            hour: 0.0,
+            hour: model.hour,
             draws: Vec::new(),
             bases: vec![1.0; zeros.len()],
             weights: vec![0.0; zeros.len()],

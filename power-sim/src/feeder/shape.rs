@@ -69,9 +69,8 @@ impl Load {
             _ if matches!(self.curve.model, LoadModel::FixedVars | LoadModel::FixedReactance) => {
                 rated.im
             }
+            (None | Some(0.0), true) => watts * self.actual_vars,
             (Some(kvar), true) => kvar * kilo,
-            (None, true) if rated.re == 0.0 => 0.0,
-            (None, true) => watts * rated.im / rated.re,
             (_, false) => reactive.unwrap_or(real) * rated.im,
         };
         Complex::new(watts, vars)

@@ -136,7 +136,7 @@ impl Grid {
         })?;
         let mut feeder = Feeder::prepare(&model)?;
         let (left, vacant) = match share {
-            Some(share) => populate::replace(&model, &mut feeder, share),
+            Some(share) => populate::replace(&model, &mut feeder, share)?,
             None => (vec![1.0; model.loads.len()], Vec::new()),
         };
         let (has_loads, help) =

@@ -29,23 +29,31 @@ impl Populate {
     }
 }
 
-/// Takes `share` off each load that draws power, and gives what is left of every load, and an outlet
-/// for each of their phases with the watts that it had.
-pub(super) fn replace(
-    model: &Model,
-    feeder: &mut Feeder,
-    share: f64,
-) -> (Vec<f64>, Vec<(Outlet, f64)>) {
+/// The share that is left of every load, and an outlet for each of their phases with the watts that
+/// it had.
+type Replaced = (Vec<f64>, Vec<(Outlet, f64)>);
+
+/// Takes `share` off each load that draws power.
+pub(super) fn replace(model: &Model, feeder: &mut Feeder, share: f64) -> Result<Replaced, Invalid> {
     let (mut left, mut outlets) = (vec![1.0; model.loads.len()], Vec::new());
     for (index, load) in model.loads.iter().enumerate() {
         if !load.is_generator && load.power.re > 0.0 && feeder.is_supplied(index) {
+            if feeder.has_floating_star(index) {
+                let problem =
+                    format!("cannot replace `{}`, whose star point is not grounded", load.name);
+                return Err(Invalid::new(
+                    "populate",
+                    problem,
+                    "connect it in delta, or give the homes places",
+                ));
+            }
             left[index] = 1.0 - share;
             feeder.set_load(index, load.power * left[index]);
             let own = feeder.attach_beside(index);
             outlets.extend(own.iter().map(|&outlet| (outlet, load.power.re / own.len() as f64)));
         }
     }
-    (left, outlets)
+    Ok((left, outlets))
 }
 
 /// A position among `weights` for each of `count` homes. Each position gets its share to within one

@@ -277,6 +277,25 @@ fn loads_follow_their_shapes_or_a_series_and_generators_are_not_scaled() {
 }
 
 #[test]
+fn a_shape_in_kilowatts_has_listed_hours_and_vars_only_with_a_power_factor() {
+    const SCRIPT: &str = "new circuit.c basekv=12.47 bus1=s
+        new loadshape.s hour=[2 24] mult=[10 32] useactual=yes
+        new load.plain bus1=s daily=s kw=5
+        new load.lagging bus1=s pf=.8 daily=s";
+    let settings = "file = 'a.dss'\nhomes.town = ['s']";
+    let mut grid = grid_of(|_| Ok(Source::new("a.dss", SCRIPT)), settings).unwrap();
+    grid.solve(minute(60 * 12), |_| drawing(0.0)).unwrap();
+    assert!((grid.feeder.source_power() - Complex::new(40e3, 15e3)).norm() < 1.0);
+}
+
+#[test]
+fn homes_do_not_replace_a_load_whose_star_point_floats() {
+    const SCRIPT: &str = "new circuit.c basekv=12.47 bus1=s\nnew load.star bus1=s.1.2.3.4";
+    let grid = grid_of(|_| Ok(Source::new("a.dss", SCRIPT)), "file = 'a.dss'\npopulate = true");
+    assert!(grid.unwrap_err().problem.contains("`star`, whose star point"));
+}
+
+#[test]
 fn homes_replace_loads_in_proportion_and_on_their_phases() {
     let amperes = |grid: &Grid| grid.feeder().branches().next().unwrap().amperes;
     let mut plain = scripted("shapes = 'none'\nhomes.town = ['a']");

@@ -213,6 +213,50 @@ fn protection_says_when_it_would_act() {
 }
 
 #[test]
+fn a_reset_puts_devices_back_into_their_normal_state() {
+    for (lines, is_closed) in [
+        ("new fuse.f line.k ratedcurrent=900\nopen line.k", false),
+        ("new fuse.f line.k ratedcurrent=900\nopen line.k\nsolve mode=snap", true),
+        ("new fuse.f line.k ratedcurrent=900 state=[open open open]\nreset", false),
+        ("new recloser.r line.k phasetrip=900\nopen line.k\nreset monitors", false),
+        ("new recloser.r line.k phasetrip=900\nopen line.k\nreset controls", true),
+        ("new relay.r line.k normal=open\nset mode=snap", false),
+        ("new swtcontrol.s line.k normal=closed action=open\nsolve\nreset", true),
+    ] {
+        let script = format!("{HEAD}new line.k a b switch=y\nnew load.y bus1=b\n{lines}");
+        let feeder = solved(&read(&script).unwrap(), Control::Fixed);
+        assert_eq!(feeder.nodes().any(|node| node.bus == "b"), is_closed, "{lines}");
+    }
+}
+
+#[test]
+fn the_hour_that_is_set_switches_a_capacitor() {
+    let bank = "new capacitor.c a states=0\nnew capcontrol.c capacitor=c type=time on=8 off=20";
+    for (line, steps_on) in
+        [("", 0), ("set hour=12", 1), ("set time=(7, 3600)", 1), ("set hour=12 mode=snap", 0)]
+    {
+        let feeder = solved(&read(&format!("{HEAD}{bank}\n{line}")).unwrap(), Control::Regulate);
+        assert_eq!(feeder.capacitors().next().unwrap().steps_on, steps_on, "{line}");
+    }
+}
+
+#[test]
+fn what_opendss_misreads_is_refused_and_unused_data_is_not() {
+    for (lines, part) in [
+        ("new xfmrcode.x kvas=[9 9]\nnew transformer.t xfmrcode=x buses=[a b]", "no reactance"),
+        ("\nnew reactor.x bus1=a conn=delta z1=[100 300]", "no usable impedance"),
+        ("\nnew generator.g 1 a.1.2 conn=delta model=2", "only a third"),
+        ("\nnew capacitor.c a numsteps=3 states=[0 0 1]", "in order"),
+        ("batchedit line..* length=3\n~ r1=1", "no element"),
+    ] {
+        assert_refused(read(&[HEAD, lines].concat()), "main.dss", 4, part);
+    }
+    let unused =
+        "new loadshape.s mult=[1] action=normalise pbase=''\nnew tcc_curve.t c_array=(file=x)";
+    assert_is_the_plain_feeder(read(&[HEAD, LOAD, unused].concat()));
+}
+
+#[test]
 fn what_is_behind_an_open_switch_is_left_out_with_a_notice() {
     for opening in ["open line.k", "disable line.k", "new swtcontrol.s line.k state=open"] {
         let script = format!("{HEAD}{LOAD}new line.k a b switch=y\nnew load.y bus1=b\n{opening}");

@@ -56,6 +56,9 @@ impl Element for Capacitor {
             }
             "states" => {
                 let states = value.numbers()?;
+                if !states.is_sorted_by(|one, next| *one != 0.0 || *next == 0.0) {
+                    return Err(value.is_not("in order", "put the steps that are on first"));
+                }
                 let off = states.iter().take(self.steps as usize).filter(|&&state| state == 0.0);
                 self.steps_on = self.steps - off.count() as u32;
             }

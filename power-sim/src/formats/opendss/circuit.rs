@@ -111,6 +111,16 @@ impl Circuit {
         Ok((class, index?))
     }
 
+    /// Adds a notice that many elements may give alike, unless there are plenty already.
+    pub(super) fn notice_once(&mut self, notice: Diagnostic) {
+        const MOST: usize = 50;
+        if self.notices.len() < MOST
+            && self.notices.iter().all(|it| it.message() != notice.message())
+        {
+            self.notices.push(notice);
+        }
+    }
+
     /// Refuses a frequency other than the circuit's, for which reactances would need correcting.
     pub(super) fn same_frequency(&self, value: &Value) -> Read {
         if value.number()? == self.options.frequency {
@@ -165,9 +175,11 @@ impl Circuit {
         }
         let Some(first) = sources.first() else { return Ok(None) };
         let mut model = Model { sources: sources.clone(), ..Model::new(&self.name, first.clone()) };
-        model.frequency = self.options.frequency;
+        (model.frequency, model.hour) = (self.options.frequency, self.options.hour);
         model.voltage_bases = self.options.voltage_bases.iter().map(|kv| kv * 1e3).collect();
-        model.coordinates = self.coordinates.clone();
+        // No map reaches so far, and the report's sums would overflow.
+        let is_drawable = |(_, at): &&(String, [f64; 2])| at.iter().all(|it| it.abs() < 1e15);
+        model.coordinates = self.coordinates.iter().filter(is_drawable).cloned().collect();
         model.notices = self.notices.clone();
         model.shapes = self.shapes.iter().map(|shape| shape.model()).collect();
         self.lines.iter().try_for_each(|it| it.add_to(&mut model, self))?;

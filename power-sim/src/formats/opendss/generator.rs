@@ -6,7 +6,7 @@ use super::class::{Element, Entry};
 use super::load::Shunt;
 use super::options::Options;
 use super::value::Value;
-use crate::feeder::{Curve, Load, LoadModel, Model, Terminal};
+use crate::feeder::{Connection, Curve, Load, LoadModel, Model, Terminal};
 
 #[derive(Clone)]
 pub(super) struct Generator {
@@ -32,7 +32,8 @@ impl Element for Generator {
         match property {
             "model" => self.model = value.count(7)?,
             "daily" | "yearly" | "duty" => {
-                if self.shunt.set_shape(property, value, circuit)? {
+                let has_set_power = self.shunt.set_shape(property, value, circuit)?;
+                if has_set_power {
                     self.shunt.find_power_factor();
                 }
             }
@@ -72,6 +73,10 @@ impl Entry<Generator> {
         let [min_pu, max_pu] = shunt.range;
         let curve = Curve { model: own, min_pu, max_pu, faded_pu: None };
         let load = shunt.model(self, curve, options.generator_scale);
+        if load.phases == 1 && load.connection == Connection::Delta && matches!(number, 2 | 5) {
+            let problem = "is a one-phase delta impedance, of which OpenDSS takes only a third";
+            return Err(self.error(problem).help("write `conn=wye`, on the same two nodes"));
+        }
         let (name, power) = (format!("generator.{}", self.name), -load.power);
         let generator = Load { name, power, is_generator: true, ..load };
         model.loads.extend(self.is_closed(shunt.phases)?.then_some(generator));

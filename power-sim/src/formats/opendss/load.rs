@@ -65,8 +65,8 @@ impl Shunt {
         self.shapes[usize::from(property == "yearly") + 2 * usize::from(property == "duty")] =
             index;
         let Some(index) = index else {
-            if !matches!(&*name.lowercase(), "" | "none") && circuit.notices.is_empty() {
-                circuit.notices.push(name.error(format!("passed over the unknown shape `{name}`")));
+            if !matches!(&*name.lowercase(), "" | "none") {
+                circuit.notice_once(name.error(format!("passed over the unknown shape `{name}`")));
             }
             return Ok(false);
         };
@@ -148,7 +148,7 @@ impl Element for Load {
         xneut status class vminpu vmaxpu vminnorm vminemerg xfkva allocationfactor kva %mean \
         %stddev cvrwatts cvrvars kwh kwhdays cfactor cvrcurve numcust zipv %seriesrl relweight \
         vlowpu puxharm xrharm spectrum basefreq enabled like";
-    const HARMLESS: &str = "growth class vminnorm vminemerg %mean %stddev cvrcurve numcust \
+    const HARMLESS: &str = "growth class vminnorm vminemerg %mean %stddev numcust \
         %seriesrl relweight puxharm xrharm spectrum xneut";
 
     fn new(_: &Circuit) -> Self {
@@ -197,6 +197,8 @@ impl Element for Load {
                 }
                 self.zipv = Some(numbers);
             }
+            "cvrcurve" => circuit
+                .notice_once(value.error("passed over `cvrcurve`: a run keeps the exponents")),
             "vlowpu" => self.faded_pu = value.number()?,
             "rneut" => self.has_rneut = value.number()? >= 0.0,
             _ => return self.shunt.set(property, value),
@@ -273,7 +275,10 @@ impl Entry<Load> {
         let [min_pu, max_pu] = shunt.range;
         let curve =
             Curve { model: own, min_pu: min_pu.max(faded_pu), max_pu, faded_pu: Some(faded_pu) };
-        let load = shunt.model(self, curve, options.load_scale);
+        let own_vars =
+            feeder::vars_per_watt(shunt.power_factor).filter(|_| self.element.has_power_factor);
+        let actual_vars = own_vars.unwrap_or(0.0);
+        let load = feeder::Load { actual_vars, ..shunt.model(self, curve, options.load_scale) };
         if has_rneut && load.connection == Connection::Wye && load.terminal.nodes[load.phases] != 0
         {
             let problem = "has an `rneut`, which as in OpenDSS's power flow grounds nothing";

@@ -20,7 +20,7 @@ const OPTIONS: &str = "type element hour sec year frequency stepsize mode random
     capmarkersize regmarkersize neglectloady markfuses markreclosers markrelays miniterations \
     eventlogdefault longlinecorrection showreports totaltime seasonrating seasonsignal";
 /// Those that concern reports, other kinds of study, or OpenDSS's own way to the answer.
-const IGNORED: &str = "hour sec stepsize random number time editor tolerance maxiterations h \
+const IGNORED: &str = "sec stepsize random number editor tolerance maxiterations h \
     normvminpu normvmaxpu emergvminpu emergvmaxpu %mean %stddev ldcurve %growth genkw genpf \
     capkvar addtype zonelock ueweight lossweight ueregs lossregs algorithm trapezoidal \
     autobuslist tracecontrol defaultdaily defaultyearly pricesignal pricecurve harmonics \
@@ -39,6 +39,8 @@ pub(super) struct Options {
     pub(super) earth: EarthModel,
     pub(super) load_scale: f64,
     pub(super) generator_scale: f64,
+    /// The hour of the day, for capacitors that a clock switches.
+    pub(super) hour: f64,
     /// Where the controls were turned off, if they are.
     pub(super) controls_off: Option<Place>,
     /// Whether `solve` makes some study other than a snapshot.
@@ -55,6 +57,7 @@ impl Options {
             earth: EarthModel::Deri,
             load_scale: 1.0,
             generator_scale: 1.0,
+            hour: 0.0,
             controls_off: None,
             is_study: false,
             has_unknown_taps: false,
@@ -77,6 +80,10 @@ impl Circuit {
         if is_among(option, "loadmult genmult controlmode allocationfactors cfactors") {
             self.settle()?;
         }
+        if option == "mode" {
+            self.reset_devices()?;
+            self.options.hour = 0.0;
+        }
         let (means, options) = (|choice| expand(value.text(), choice).is_some(), &mut self.options);
         match option {
             "defaultbasefrequency" if self.sources.is_empty() => {
@@ -86,6 +93,12 @@ impl Circuit {
             "voltagebases" => {
                 options.voltage_bases =
                     value.list()?.iter().map(Value::positive).collect::<Read<_>>()?;
+            }
+            "hour" => options.hour = value.number()?.trunc().rem_euclid(24.0),
+            "time" => {
+                let hours =
+                    value.numbers()?.into_iter().zip([1.0, 3600.0]).map(|(it, per)| it / per);
+                options.hour = hours.sum::<f64>().rem_euclid(24.0);
             }
             "earthmodel" => options.earth = value.earth_model()?,
             "loadmult" => options.load_scale = value.number()?,

@@ -10,9 +10,12 @@ use super::class::{ALL_CONDUCTORS, Element, Entry, Port};
 use super::value::Value;
 use crate::feeder::{Inlet, Measure, Model, Pick, SQRT_3, Trip};
 
-/// The first and the last multiple of a setting on a time-current curve.
+/// The first and the last multiple of a setting on a time-current curve. A fault in them matters
+/// only to a device that uses it.
 #[derive(Clone)]
-pub(super) struct TccCurve([f64; 2]);
+pub(super) struct TccCurve(Read<[f64; 2]>);
+
+const NO_CURVE: [f64; 2] = [f64::INFINITY, 0.0];
 
 impl Element for TccCurve {
     const CLASS: &str = "tcc_curve";
@@ -21,13 +24,14 @@ impl Element for TccCurve {
     const IS_DATA: bool = true;
 
     fn new(_: &Circuit) -> Self {
-        Self([f64::INFINITY, 0.0])
+        Self(Ok(NO_CURVE))
     }
 
     fn set(&mut self, property: &str, value: &Value, _: &mut Circuit) -> Read<bool> {
         if property == "c_array" {
-            let multiples = value.numbers()?;
-            self.0 = multiples.first().zip(multiples.last()).map_or(self.0, |(a, b)| [*a, *b]);
+            let ends =
+                |all: Vec<f64>| all.first().zip(all.last()).map_or(NO_CURVE, |(a, b)| [*a, *b]);
+            self.0 = value.numbers().map(ends);
         }
         Ok(property == "c_array")
     }
@@ -35,8 +39,8 @@ impl Element for TccCurve {
 
 fn curve(name: &Value, circuit: &Circuit) -> Read<[f64; 2]> {
     match &*name.lowercase() {
-        "" | "none" => Ok(TccCurve::new(circuit).0),
-        _ => Ok(circuit.curves.named(name)?.0),
+        "" | "none" => Ok(NO_CURVE),
+        _ => circuit.curves.named(name)?.0.clone(),
     }
 }
 
@@ -50,6 +54,12 @@ struct Device {
     elements: [Option<Port>; 2],
     terminals: [usize; 2],
     open: u32,
+    /// Those that a reset leaves open. The first state that is written stands in for it.
+    normal: Option<u32>,
+}
+
+fn conductors(is_open: bool) -> u32 {
+    if is_open { ALL_CONDUCTORS } else { 0 }
 }
 
 impl Device {
@@ -59,7 +69,11 @@ impl Device {
             "switchedobj" => self.elements[1] = Some(Port::find(value, circuit)?),
             "monitoredterm" => self.terminals = [value.count(12)? - 1; 2],
             "switchedterm" => self.terminals[1] = value.count(12)? - 1,
-            "action" | "state" => self.open = if is_open(value)? { ALL_CONDUCTORS } else { 0 },
+            "action" | "state" => {
+                self.open = conductors(is_open(value)?);
+                self.normal.get_or_insert(self.open);
+            }
+            "normal" => self.normal = Some(conductors(is_open(value)?)),
             _ => return Ok(false),
         }
         Ok(true)
@@ -110,7 +124,7 @@ impl Element for Fuse {
     const CLASS: &str = "fuse";
     const PROPERTIES: &str = "monitoredobj monitoredterm switchedobj switchedterm fusecurve \
         ratedcurrent delay action normal state basefreq enabled like";
-    const HARMLESS: &str = "delay normal";
+    const HARMLESS: &str = "delay";
 
     fn new(_: &Circuit) -> Self {
         Self { device: Device::default(), multiple: 2.0, amperes: 1.0 }
@@ -120,11 +134,13 @@ impl Element for Fuse {
         match property {
             "fusecurve" => self.multiple = curve(value, circuit)?[0],
             "ratedcurrent" => self.amperes = value.positive()?,
-            "state" => {
+            "state" | "normal" => {
+                let Device { open, normal, .. } = &mut self.device;
+                let bits = if property == "state" { &mut *open } else { normal.get_or_insert(0) };
                 for (phase, state) in (0..u32::BITS).zip(value.list()?) {
-                    let others = self.device.open & !(1 << phase);
-                    self.device.open = others | u32::from(is_open(&state)?) << phase;
+                    *bits = *bits & !(1 << phase) | u32::from(is_open(&state)?) << phase;
                 }
+                normal.get_or_insert(*open);
             }
             _ => return self.device.set(property, value, circuit),
         }
@@ -194,7 +210,7 @@ impl Element for Recloser {
         reset shots recloseintervals delay action tdphfast tdgrfast tdphdelayed tdgrdelayed normal \
         state basefreq enabled like";
     const HARMLESS: &str = "numfast phasedelayed grounddelayed reset shots recloseintervals delay \
-        tdphfast tdgrfast tdphdelayed tdgrdelayed normal";
+        tdphfast tdgrfast tdphdelayed tdgrdelayed";
 
     fn new(_: &Circuit) -> Self {
         Self(Overcurrent::new([1.0, f64::INFINITY]))
@@ -234,7 +250,7 @@ impl Element for Relay {
         46isqt variable overtrip undertrip breakertime action z1mag z1ang z0mag z0ang mphase \
         mground eventlog debugtrace distreverse normal state basefreq enabled like";
     const HARMLESS: &str =
-        "tdphase tdground reset shots recloseintervals breakertime eventlog debugtrace normal";
+        "tdphase tdground reset shots recloseintervals breakertime eventlog debugtrace";
 
     fn new(_: &Circuit) -> Self {
         let (current, per_unit) = (Overcurrent::new([f64::INFINITY; 2]), [0.0, f64::INFINITY]);
@@ -318,7 +334,11 @@ impl Element for SwtControl {
         match property {
             "lock" => self.is_locked = value.flag()?,
             "action" | "normal" | "state" if self.is_locked => {}
-            "action" | "normal" => self.is_to_open = is_open(value)?,
+            "action" | "normal" => {
+                self.is_to_open = is_open(value)?;
+                let kept = self.device.normal.filter(|_| property == "action");
+                self.device.normal = kept.or(Some(conductors(self.is_to_open)));
+            }
             "state" => {
                 self.is_to_open = is_open(value)?;
                 self.device.set(property, value, circuit)?;
@@ -331,13 +351,40 @@ impl Element for SwtControl {
 }
 
 impl Circuit {
+    /// Puts each device back into its normal state, as `reset` and any `set mode` do.
+    pub(super) fn reset_devices(&mut self) -> Read {
+        let protects =
+            !(self.fuses.is_empty() && self.reclosers.is_empty() && self.relays.is_empty());
+        if protects || !self.switch_controls.is_empty() {
+            self.settle()?;
+        }
+        let mut moved = Vec::new();
+        let mut reset = |is_enabled, device: &mut Device| {
+            if is_enabled {
+                device.open = device.normal.unwrap_or(0);
+                moved.push(device.clone());
+            }
+        };
+        self.fuses.iter_mut().for_each(|it| reset(it.is_enabled, &mut it.element.device));
+        self.reclosers.iter_mut().for_each(|it| reset(it.is_enabled, &mut it.element.0.device));
+        self.relays.iter_mut().for_each(|it| reset(it.is_enabled, &mut it.element.current.device));
+        for Entry { is_enabled, element, .. } in self.switch_controls.iter_mut() {
+            if *is_enabled && !element.is_locked {
+                reset(true, &mut element.device);
+                element.is_to_open = element.device.open != 0;
+            }
+        }
+        moved.iter().for_each(|device| device.operate(self));
+        Ok(())
+    }
+
     /// Has each `swtcontrol` do what it has been told to, as a solve does.
     pub(super) fn operate_switches(&mut self) {
         let (mut moved, are_on) = (Vec::new(), self.options.controls_off.is_none());
         for entry in self.switch_controls.iter_mut().filter(|it| it.is_enabled && are_on) {
             let SwtControl { ref mut device, is_to_open, is_locked } = entry.element;
             if !is_locked && is_to_open != (device.open != 0) {
-                device.open = if is_to_open { ALL_CONDUCTORS } else { 0 };
+                device.open = conductors(is_to_open);
                 moved.push(device.clone());
             }
         }

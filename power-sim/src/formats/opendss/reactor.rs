@@ -175,6 +175,7 @@ impl Reactor {
                 ))
             }
             (Given::Ohms, _) => bypassed(self.ohms),
+            _ if self.ends.connection == Connection::Delta => None,
             (Given::Sequences, _) if phases == 3 => {
                 Some(Matrix::from_sequence(3, self.z1, self.z0.unwrap_or(self.z1)))
             }
@@ -194,7 +195,8 @@ impl Reactor {
 
 impl Entry<Reactor> {
     pub(super) fn add_to(&self, model: &mut Model) -> Read {
-        let help = "give `r` and `x`; both matrices, after `phases`; or `z1` for three phases";
+        let help =
+            "give `r` and `x`; or, unless it is delta, both matrices after `phases`, or `z1`";
         let impedance = self.element.impedance();
         let impedance =
             impedance.ok_or_else(|| self.error("has no usable impedance").help(help))?;

@@ -108,6 +108,10 @@ impl Entry<RegControl> {
             let help = format!("its transformer has {}", windings.len());
             return Err(self.error("names an unknown winding").help(help));
         };
+        if remote_bus.is_some() && !matches!(settings.phase, Pick::Phase(0)) {
+            let help = "name the phase in the bus, as in `bus=far.3`";
+            return Err(self.error("has a `ptphase` beside its `bus`").help(help));
+        }
         let remote = remote_bus.as_ref().map(|bus| {
             let nodes = bus.terminal(1, 2).nodes;
             let is_delta = windings[settings.winding].connection == Connection::Delta;

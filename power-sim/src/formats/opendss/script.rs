@@ -27,7 +27,7 @@ const COMMANDS: &str = "new edit more m ~ select save show solve enable disable 
     setloadandgenkv nodediff rephase setbusxy latlongcoords batchedit reprocessbuses \
     clearbusmarkers relcalc var nodelist remove totalpowers giscoords clearall wait _solvedirect";
 /// Those that only report or draw.
-const REPORTS: &str = "save show plot reset dump help panel sample about get export fileedit \
+const REPORTS: &str = "save show plot dump help panel sample about get export fileedit \
     voltages currents powers seqvoltages seqcurrents seqpowers losses phaselosses cktlosses \
     formedit totals classes userclasses zsc zsc10 zscrefresh ysc puvoltages varvalues varnames \
     interpolate top rotate vdiff summary di_plot comparecases yearlycurves visualize \
@@ -166,6 +166,12 @@ impl Script {
             }
             "setbusxy" => self.circuit.coordinates.extend(position(&rest.all()?)),
             "var" => rest.all()?.iter().try_for_each(|word| self.variables.define(word))?,
+            "reset" => match rest.word()? {
+                Some(word) if !word.value.lowercase().starts_with('c') => {
+                    self.pass_over(command, written)
+                }
+                _ => self.circuit.reset_devices()?,
+            },
             "clear" | "clearall" => self.clear()?,
             _ if is_among(command, IMPLIED) => {}
             _ if is_among(command, REPORTS) => self.pass_over(command, written),
@@ -239,6 +245,7 @@ impl Script {
             }
             index += 1;
         }
+        self.active = Active::Nothing;
         Ok(())
     }
 

@@ -21,6 +21,8 @@ pub(super) struct LoadShape {
     /// In hours; zero if those are listed.
     interval: f64,
     holds: bool,
+    /// Whether a list has fewer values than `npts`, which OpenDSS fills up with zeros.
+    is_short: bool,
     is_actual: bool,
     /// What `normalize` divides by, unless they are zero.
     bases: [f64; 2],
@@ -39,10 +41,29 @@ impl Element for LoadShape {
 
     fn new(_: &Circuit) -> Self {
         let (columns, count, holds, is_actual, bases, peak_kvar, fault) = Default::default();
-        Self { columns, count, interval: 1.0, holds, is_actual, bases, peak_kvar, fault }
+        Self {
+            columns,
+            count,
+            interval: 1.0,
+            holds,
+            is_short: false,
+            is_actual,
+            bases,
+            peak_kvar,
+            fault,
+        }
     }
 
     fn set(&mut self, property: &str, value: &Value, circuit: &mut Circuit) -> Read<bool> {
+        self.take(property, value, &circuit.files).or_else(|fault| {
+            self.fault.get_or_insert(fault);
+            Ok(true)
+        })
+    }
+}
+
+impl LoadShape {
+    fn take(&mut self, property: &str, value: &Value, files: &Files) -> Read<bool> {
         match property {
             "npts" => self.count = Some(value.number()? as usize),
             "interval" => self.interval = value.number()?,
@@ -52,22 +73,20 @@ impl Element for LoadShape {
             "useactual" => self.is_actual = value.flag()?,
             "pbase" | "qbase" => self.bases[usize::from(property == "qbase")] = value.number()?,
             "qmax" => self.peak_kvar = Some(value.number()?),
-            "action" if value.choice("normalize dblsave sngsave")? == "normalize" => {
-                self.normalise()
+            "action" if value.lowercase().starts_with('n') => self.normalise(),
+            "action" => _ = value.choice("dblsave sngsave")?,
+            "hour" => {
+                self.interval = 0.0;
+                self.read(property, value, files)?;
             }
-            "action" => {}
-            "mult" | "pmult" | "qmult" | "hour" | "csvfile" | "pqcsvfile" | "sngfile"
-            | "dblfile" => {
-                let fault = self.read(property, value, &circuit.files).err();
-                self.fault = self.fault.take().or(fault);
+            "mult" | "pmult" | "qmult" | "csvfile" | "pqcsvfile" | "sngfile" | "dblfile" => {
+                self.read(property, value, files)?;
             }
             _ => return Ok(false),
         }
         Ok(true)
     }
-}
 
-impl LoadShape {
     fn read(&mut self, property: &str, value: &Value, files: &Files) -> Read {
         let hours = (self.interval == 0.0).then_some(HOURS);
         let (file, columns, mut first, mut skipped) = match property {
@@ -82,7 +101,13 @@ impl LoadShape {
                         return Err(binary(value));
                     }
                     Some(Word { name: Some(_), value: file }) => (file, vec![column], 0, 0),
-                    _ => return value.numbers().map(|numbers| self.keep(column, numbers)),
+                    _ => {
+                        let numbers = value.numbers()?;
+                        let is_short = self.count.is_some_and(|count| numbers.len() < count);
+                        self.keep(column, numbers);
+                        self.is_short |= is_short;
+                        return Ok(());
+                    }
                 }
             }
         };
@@ -150,7 +175,7 @@ impl Entry<LoadShape> {
         let times = match (*interval > 0.0, holds) {
             (true, false) => Times::Nearest(*interval),
             (true, true) => Times::Latest(*interval),
-            (false, false) if hours.len() == real.len() && hours.is_sorted() => {
+            (false, false) if hours.len() == real.len() && hours.is_sorted_by(|a, b| a < b) => {
                 Times::Listed(hours.to_vec())
             }
             _ => {
@@ -165,6 +190,8 @@ impl Entry<LoadShape> {
     }
 
     pub(super) fn model(&self) -> Shape {
-        Shape { points: self.points(), is_actual: self.element.is_actual }
+        let is_short = || self.error("has fewer values than its `npts`").help("make them agree");
+        let points = if self.element.is_short { Err(is_short()) } else { self.points() };
+        Shape { points, is_actual: self.element.is_actual }
     }
 }

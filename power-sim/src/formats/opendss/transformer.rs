@@ -201,6 +201,9 @@ impl Transformer {
 
 impl Entry<Transformer> {
     pub(super) fn add_to(&self, model: &mut Model) -> Read {
+        if self.element.percent_x[0] == 0.0 {
+            return Err(self.error("has no reactance").help("give it or its `xfmrcode` an `xhl`"));
+        }
         if self.open != [0; 2] {
             return Err(self
                 .error("has an open terminal")
@@ -250,8 +253,9 @@ impl Element for XfmrCode {
     const HARMLESS: &str = Transformer::HARMLESS;
     const IS_DATA: bool = true;
 
+    /// Unlike a transformer, it has no reactance until it is given one.
     fn new(circuit: &Circuit) -> Self {
-        Self(Transformer::new(circuit))
+        Self(Transformer { percent_x: vec![0.0], ..Transformer::new(circuit) })
     }
 
     fn set(&mut self, property: &str, value: &Value, circuit: &mut Circuit) -> Read<bool> {
