@@ -67,7 +67,7 @@ impl Feeder {
             relays: Vec::new(),
             switchers: Vec::new(),
             trips: Vec::new(),
-            hour: 0.0,
+            hour: model.hour,
             draws: Vec::new(),
             inverters: Inverters::new(),
             outage: Outage::default(),
