@@ -286,7 +286,7 @@ fn a_shape_in_kilowatts_has_listed_hours_and_vars_only_with_a_power_factor() {
         new load.lagging bus1=s pf=.8 daily=s";
     let settings = "file = 'a.dss'\nhomes.town = ['s']";
     let mut grid = grid_of(|_| Ok(Source::new("a.dss", SCRIPT)), settings).unwrap();
-    grid.solve(minute(60 * 12), |_| drawing(0.0)).unwrap();
+    grid.solve(minute(60 * 12), drawing(0.0)).unwrap();
     assert!((grid.feeder.source_power() - Complex::new(40e3, 15e3)).norm() < 1.0);
 }
 
