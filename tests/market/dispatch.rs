@@ -18,7 +18,7 @@ fn towns() -> impl Iterator<Item = (u32, [String; 2])> {
 }
 
 /// Pearson's, of the price with the load.
-fn correlation(day: &Recorded) -> f64 {
+pub(crate) fn correlation(day: &Recorded) -> f64 {
     let [prices, loads] = ["price", "consumed_kw"].map(|name| {
         let values = day.column("clearings.csv", name);
         let mean = values.iter().sum::<f64>() / values.len() as f64;

@@ -137,6 +137,13 @@ fn random(seed: u64, homes: u64) -> (&'static str, Vec<String>) {
         &["", "record.links=true", "record.bids=true", "record.homes=true"],
         &["", "", "record.interval=47s", "warmup=5min", "record.coverage=true"],
         &["", "", "", "record.events=true"],
+        &["", "homes.GROUP.pv={share=0.5,volt_var=true}", "homes.GROUP.water_heater={}"],
+        &["", "homes.GROUP.battery.share=0.5", "homes.GROUP.ev.arrival='14:00'"],
+        &[
+            "",
+            "homes.GROUP.base_load_shape=residential",
+            "faults.c={kind='blackout',from='100s',until='650s'}",
+        ],
         &["", "homes.GROUP.poll_interval=7s", "homes.GROUP.heating=heat_pump"],
         &[
             "",

@@ -5,6 +5,7 @@ mod conformance;
 mod controllers;
 mod design;
 mod determinism;
+mod devices;
 mod dispatch;
 mod economics;
 mod engine;

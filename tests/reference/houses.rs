@@ -52,6 +52,36 @@ const PARAMETERS: [(&str, &str, &str); 33] = [
     ("mass_temperature", "mass_temperature", "degF"),
 ];
 
+/// The keys of a group for one of GridLAB-D's houses.
+pub(crate) fn group_of(house: &Value) -> Value {
+    let mut group = json!({
+        "floor_area": "2500 ft2",
+        "performance_curves": house["cooling_cop_curve"] != "FLAT",
+        "latent_load": house["use_latent_heat"] != "FALSE",
+    });
+    for (theirs, ours, unit) in PARAMETERS {
+        if let Some(number) = house[theirs].as_f64() {
+            group[ours] =
+                if unit.is_empty() { json!(number) } else { json!(format!("{number} {unit}")) };
+        }
+    }
+    match house["heating_system_type"].as_str() {
+        Some("HEAT_PUMP") => group["heating"] = json!("heat_pump"),
+        Some("RESISTANCE") => group["heating"] = json!("resistance"),
+        _ => {}
+    }
+    if house["auxiliary_system_type"] != "ELECTRIC" {
+        group["auxiliary_capacity"] = json!("0 W");
+    }
+    if house["fan_type"] == "NONE" {
+        group["fan_power"] = json!("0 W");
+    }
+    if house["cooling_system_type"] == "NONE" {
+        group["cooling_capacity"] = json!("0 W");
+    }
+    group
+}
+
 #[test]
 #[ignore = "needs the reference data"]
 fn houses() {
@@ -124,34 +154,10 @@ impl Case {
     /// The house, from the inputs that GridLAB-D was given.
     fn home(&self) -> Home {
         let house = &self.json["house"];
-        let mut group = json!({
-            "floor_area": "2500 ft2",
-            "base_load": format!("{} kW", self.number("/plug_load/kw")),
-            "heat_gain_fraction": self.number("/plug_load/heatgain_fraction"),
-            "poll_interval": format!("{} s", self.number("/tick_s")),
-            "performance_curves": house["cooling_cop_curve"] != "FLAT",
-            "latent_load": house["use_latent_heat"] != "FALSE",
-        });
-        for (theirs, ours, unit) in PARAMETERS {
-            if let Some(number) = house[theirs].as_f64() {
-                group[ours] =
-                    if unit.is_empty() { json!(number) } else { json!(format!("{number} {unit}")) };
-            }
-        }
-        match house["heating_system_type"].as_str() {
-            Some("HEAT_PUMP") => group["heating"] = json!("heat_pump"),
-            Some("RESISTANCE") => group["heating"] = json!("resistance"),
-            _ => {}
-        }
-        if house["auxiliary_system_type"] != "ELECTRIC" {
-            group["auxiliary_capacity"] = json!("0 W");
-        }
-        if house["fan_type"] == "NONE" {
-            group["fan_power"] = json!("0 W");
-        }
-        if house["cooling_system_type"] == "NONE" {
-            group["cooling_capacity"] = json!("0 W");
-        }
+        let mut group = group_of(house);
+        group["base_load"] = json!(format!("{} kW", self.number("/plug_load/kw")));
+        group["heat_gain_fraction"] = json!(self.number("/plug_load/heatgain_fraction"));
+        group["poll_interval"] = json!(format!("{} s", self.number("/tick_s")));
         let group: HomeGroup = serde_json::from_value(group).unwrap();
         let weather = self.weather_file.clone().unwrap_or_else(|| self.recorded_weather());
         group.draw(&self.name, &weather, DateTime::default(), Key::new(1)).unwrap()

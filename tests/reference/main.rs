@@ -3,6 +3,7 @@
 //! Run them with `GRIDWITNESS_REFERENCE=<folder> cargo test --test reference -- --ignored`.
 
 mod auction;
+mod devices;
 mod feeders;
 mod houses;
 mod import;

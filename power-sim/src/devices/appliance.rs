@@ -128,17 +128,31 @@ pub(crate) struct Fleet<A> {
 struct Slot<A> {
     state: A,
     meter: Meter,
-    /// The latest, and when it lapses.
-    award: (f64, SimTime),
+    award: Award,
+    /// The one that it replaces.
+    last_award: Award,
     command: Option<f64>,
 }
 
+/// So many watts, for a time.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Award {
+    pub(super) watts: f64,
+    pub(super) from: SimTime,
+    pub(super) until: SimTime,
+}
+
 impl<A> Slot<A> {
-    fn told(&self, now: SimTime) -> Told {
-        match (self.command, self.award) {
-            (Some(watts), _) => Told::Command(watts),
-            (None, (watts, until)) if now < until => Told::Award(watts),
-            _ => Told::Nothing,
+    /// What it is told at `now`, and until when.
+    fn told(&self, now: SimTime) -> (Told, SimTime) {
+        let (Award { watts, until, .. }, next) = match now < self.award.from {
+            true => (self.last_award, self.award.from),
+            false => (self.award, SimTime::NEVER),
+        };
+        match self.command {
+            Some(watts) => (Told::Command(watts), SimTime::NEVER),
+            None if now < until => (Told::Award(watts), until.min(next)),
+            None => (Told::Nothing, next),
         }
     }
 }
@@ -152,8 +166,8 @@ impl<A> Default for Fleet<A> {
 
 impl<A: Appliance> Fleet<A> {
     pub(super) fn insert(&mut self, home: HostId, state: A) {
-        let (meter, award) = (Meter::default(), (0.0, SimTime::ZERO));
-        self.slots.insert(home, Slot { state, meter, award, command: None });
+        let (meter, award, last_award) = Default::default();
+        self.slots.insert(home, Slot { state, meter, award, last_award, command: None });
         self.is_in_run = true;
     }
 
@@ -213,7 +227,7 @@ impl<A: Appliance> Fleet<A> {
 pub(super) trait Orders {
     fn command(&mut self, home: HostId, power: Option<Power>, tick: &mut Tick<'_>);
 
-    fn award(&mut self, home: HostId, power: Power, until: SimTime, tick: &mut Tick<'_>);
+    fn award(&mut self, home: HostId, award: Award, tick: &mut Tick<'_>);
 
     fn follow(&mut self, home: HostId, value: f64, tick: &mut Tick<'_>);
 }
@@ -225,11 +239,11 @@ impl<A: Appliance> Orders for Fleet<A> {
     }
 
     /// One that only extends the last needs no step: the device finds it when that would lapse.
-    fn award(&mut self, home: HostId, power: Power, until: SimTime, tick: &mut Tick<'_>) {
-        let now = tick.now();
+    fn award(&mut self, home: HostId, award: Award, tick: &mut Tick<'_>) {
         self.change_slot(home, tick, |slot| {
-            let (before, lapse) = std::mem::replace(&mut slot.award, (power.0, until));
-            before != power.0 || lapse <= now || until < lapse
+            let last = std::mem::replace(&mut slot.award, award);
+            slot.last_award = if last.from < award.from { last } else { slot.last_award };
+            last.watts != award.watts || !(award.from..=award.until).contains(&last.until)
         });
     }
 
@@ -272,7 +286,8 @@ impl<S: AsMut<Homes>, A: Appliance> Module<S> for Operator<A> {
         for &home in due {
             let Some(&(mut slot)) = A::fleet(homes).slots.get(home) else { continue };
             let now = tick.turn_to(home);
-            let (told, drawn, heat) = (slot.told(now), slot.meter.power(), slot.state.heat());
+            let ((told, lapse), drawn, heat) =
+                (slot.told(now), slot.meter.power(), slot.state.heat());
             let step = slot.state.step(Situation { homes, home, now, told });
             if step.watts != drawn.0 {
                 slot.meter.set(now, Power(step.watts), A::KIND.end_use(), &mut homes.totals);
@@ -286,7 +301,6 @@ impl<S: AsMut<Homes>, A: Appliance> Module<S> for Operator<A> {
             if slot.meter.power() != drawn {
                 fleet.watchers.iter().for_each(|&stage| tick.wake(stage, home));
             }
-            let lapse = if matches!(told, Told::Award(_)) { slot.award.1 } else { SimTime::NEVER };
             tick.wake_at(home, step.until.min(lapse));
             A::affect(homes, home, tick);
         }

@@ -19,6 +19,8 @@ const VARS: f64 = 0.142_492_282_622_887_8;
 const SHORT: f64 = 0.01;
 /// A car that has been kept waiting starts this many seconds before it must.
 const MARGIN: f64 = 60.0;
+/// A car that could wait this many seconds has no need yet.
+const AMPLE_SLACK: f64 = DAY / 2.0;
 
 parameters! {
     /// An electric car and its charger.
@@ -227,11 +229,11 @@ impl Appliance for Ev {
         let (lacking, charger) = (self.lacking(self.charge_at(now)), self.unit.charger);
         let stay = (self.moves_at - now).as_secs_f64();
         // It must be able to do without this period, and to wait for the next award.
-        let need = (lacking / charger / (stay - 2.0 * seconds - MARGIN).max(1e-9)).min(1.0);
+        let slack = stay - lacking / charger - 2.0 * seconds - MARGIN;
         Prospect {
             draw: Power(lacking.min(charger * stay.min(seconds)) / seconds),
-            need: Some(need),
-            is_urgent: need == 1.0,
+            need: Some((1.0 - slack / AMPLE_SLACK).clamp(0.0, 1.0)),
+            is_urgent: slack <= 0.0,
             ..Prospect::default()
         }
     }

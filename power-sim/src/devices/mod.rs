@@ -24,7 +24,7 @@ use crate::homes::{group, parameters::parameters};
 use crate::quantities::Quantity;
 use crate::{Home, Homes, Outdoors};
 pub use appliance::Prospect;
-use appliance::{Appliance, Fleet, Listed, Operator, Orders};
+use appliance::{Appliance, Award, Fleet, Listed, Operator, Orders};
 use hvac::Hvac;
 
 /// Makes all that has a part for each device. Calls are static, since some are in the hot path.
@@ -288,6 +288,8 @@ impl Homes {
 
     /// Awards a device `power` to draw, which is negative to supply, in place of its own rule
     /// `until` then. It still keeps its owner's water hot and car charged.
+    ///
+    /// It starts at the thermostat's next reading, so that all of a home's awards take effect at once.
     pub fn award(
         &mut self,
         home: HostId,
@@ -296,7 +298,8 @@ impl Homes {
         until: SimTime,
         tick: &mut Tick<'_>,
     ) {
-        self.devices.orders(kind).award(home, power, until, tick);
+        let award = Award { watts: power.0, from: self.next_reading(home, tick.now()), until };
+        self.devices.orders(kind).award(home, award, tick);
     }
 
     /// Gives a device the present value of its group's schedule.

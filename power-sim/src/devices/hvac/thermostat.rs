@@ -86,6 +86,11 @@ impl Homes {
         self.devices.hvac.heating_controls.get(home)
     }
 
+    /// When the thermostat of `home` reads the air, at `now` or after it.
+    pub(crate) fn next_reading(&self, home: HostId, now: SimTime) -> SimTime {
+        now.round_up(self.control(home).poll_interval)
+    }
+
     /// When `home`'s air next needs reading, and what to switch to if that is `now`.
     #[inline]
     fn next_switch(&self, home: HostId, now: SimTime) -> (SimTime, Operation) {
