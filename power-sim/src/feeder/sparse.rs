@@ -3,13 +3,17 @@
 //! The matrix is complex and symmetric. Eliminating a radial feeder from its ends towards its
 //! source fills in next to nothing, so work and memory grow in step with the number of nodes. A
 //! general sparse LU would allocate at each tap change, and round differently on each processor.
+//!
+//! It keeps the sum of each row in place of its diagonal entry, as Grassmann, Taksar and Heyman do.
+//! The tiny shunts that hold a delta then survive beside a switch that is 10¹⁵ times as large.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::Complex;
 use super::buses::GROUND;
 
-/// A pivot this much smaller than its diagonal entry is only rounding error.
+/// A sum this much smaller than its terms is only rounding error.
 const NOISE: f64 = 1e-15;
 /// The most multiplications in one factorisation.
 const MOST_WORK: usize = 2_000_000_000;
@@ -23,14 +27,15 @@ pub(super) struct Sparse {
     /// The entries under the diagonal, column after column, and each column's by rank.
     rows: Vec<u32>,
     values: Vec<Complex>,
-    least_pivots: Vec<f64>,
+    /// By rank: the size of the terms that were rounded into its sum.
+    terms: Vec<f64>,
 }
 
 #[derive(Clone, Debug)]
 struct Column {
     node: u32,
     entries: Range<u32>,
-    /// Once factorised, the reciprocal of the pivot.
+    /// The sum of its row, and once factorised the reciprocal of the pivot.
     diagonal: Complex,
 }
 
@@ -58,9 +63,9 @@ impl Neighbours {
     /// Every node but the ground, in an order that fills in little even in a mesh.
     pub(super) fn by_minimum_degree(&self) -> Vec<usize> {
         let mut starts = vec![0];
-        let mut rows = Vec::new();
+        let mut rows = Vec::<usize>::new();
         for (node, others) in self.0.iter().enumerate() {
-            rows.extend(others.iter().chain([&node]));
+            rows.extend(BTreeSet::from_iter(others.iter().chain([&node])));
             starts.push(rows.len());
         }
         let ordered = amd::order(self.0.len(), &starts, &rows, &amd::Control::default());
@@ -93,53 +98,54 @@ impl Sparse {
                 later[next].extend(rest);
             }
         }
-        let (values, least_pivots) = (vec![Complex::ZERO; rows.len()], vec![0.0; columns.len()]);
-        Some(Self { columns, rank, rows, values, least_pivots })
+        let (values, terms) = (vec![Complex::ZERO; rows.len()], vec![0.0; columns.len()]);
+        Some(Self { columns, rank, rows, values, terms })
     }
 
     pub(super) fn clear(&mut self) {
         self.columns.iter_mut().for_each(|column| column.diagonal = Complex::ZERO);
         self.values.fill(Complex::ZERO);
+        self.terms.fill(0.0);
     }
 
     /// Adds an element's symmetric matrix, whose rows and columns stand for `nodes`.
     pub(super) fn add(&mut self, nodes: &[usize], entry: impl Fn(usize, usize) -> Complex) {
         for (j, &node) in nodes.iter().enumerate().filter(|&(_, &node)| node != GROUND) {
-            let column = &mut self.columns[self.rank[node]];
-            for (i, &row) in nodes.iter().enumerate() {
-                if row == node {
-                    column.diagonal += entry(i, j);
-                } else if row != GROUND && self.rank[row] > self.rank[node] {
+            let (rank, mut sum) = (self.rank[node], Complex::ZERO);
+            let column = &mut self.columns[rank];
+            for (i, &row) in nodes.iter().enumerate().filter(|&(_, &row)| row != GROUND) {
+                sum += entry(i, j);
+                if self.rank[row] > rank {
                     let at = column.entries().find(|&at| self.rows[at] as usize == row);
                     self.values[at.expect("room was made")] += entry(i, j);
                 }
             }
+            column.diagonal += sum;
+            self.terms[rank] += if sum == Complex::ZERO { 0.0 } else { entry(j, j).l1_norm() };
         }
     }
 
     /// Ties a node that has no power to the ground, so weakly that no other feels it.
     pub(super) fn ground(&mut self, node: usize) {
-        let diagonal = &mut self.columns[self.rank[node]].diagonal;
-        *diagonal += 1e-12 * (diagonal.l1_norm() + 1.0);
+        let rank = self.rank[node];
+        self.columns[rank].diagonal += 1e-12 * (self.terms[rank] + 1.0);
     }
 
     /// Factorises what was added, or gives a node whose voltage nothing fixes.
     pub(super) fn factorise(&mut self) -> Result<(), usize> {
-        for (least, column) in self.least_pivots.iter_mut().zip(&self.columns) {
-            *least = NOISE * column.diagonal.l1_norm();
-        }
         for position in 0..self.columns.len() {
             let column = &mut self.columns[position];
-            let (pivot, own) = (column.diagonal, column.entries());
+            let (sum, own) = (column.diagonal, column.entries());
+            let pivot = sum - self.values[own.clone()].iter().sum::<Complex>();
             let reciprocal = pivot.inv();
-            if pivot.l1_norm() <= self.least_pivots[position] || !reciprocal.is_finite() {
+            if pivot.l1_norm() <= NOISE * self.terms[position] || !reciprocal.is_finite() {
                 return Err(column.node as usize);
             }
             column.diagonal = reciprocal;
             for upper in own.clone() {
                 let factor = self.values[upper] * reciprocal;
                 let target = &mut self.columns[self.rank[self.rows[upper] as usize]];
-                target.diagonal -= self.values[upper] * factor;
+                target.diagonal -= sum * factor;
                 // The target has every later row of this column, in the same order.
                 let mut at = target.entries().start;
                 for under in upper + 1..own.end {
