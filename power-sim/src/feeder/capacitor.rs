@@ -24,6 +24,8 @@ pub struct CapacitorControl {
     /// A voltage that overrules all that: it switches in below the first limit, and out above the
     /// second.
     pub overruled_by: Option<(Measure, [f64; 2])>,
+    /// Whether a voltage above that second limit also keeps an open bank from switching in.
+    pub is_blocked_above: bool,
     /// The seconds that it waits before it switches in, and out.
     pub delays: [f64; 2],
     /// The seconds for which a bank must have been out, before that wait begins.
@@ -81,6 +83,7 @@ impl Feeder {
             match self.read(voltmeter) {
                 volts if steps_on == 0 && volts < *low => return Some(true),
                 volts if steps_on > 0 && volts > *high => return Some(false),
+                volts if switcher.settings.is_blocked_above && volts > *high => return None,
                 _ => {}
             }
         }

@@ -109,7 +109,7 @@ fn is_passive(impedance: Complex) -> bool {
 }
 
 fn regulator(it: &Element, regulator: &Regulator) -> Checked {
-    it.delays(&[regulator.delay])?;
+    it.delays(&[regulator.delay, regulator.step_delay])?;
     it.positive("target voltage", regulator.target)?;
     it.positive("band", regulator.band)?;
     it.positive("PT ratio", regulator.pt_ratio)?;

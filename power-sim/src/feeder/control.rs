@@ -59,6 +59,7 @@ impl Feeder {
             Control::Regulate => {
                 self.relays.iter_mut().for_each(|relay| relay.pending = None);
                 self.switchers.iter_mut().for_each(|switcher| switcher.reset());
+                self.jump_taps()?;
                 (0.0, f64::INFINITY)
             }
             Control::During(from, until) => (from.as_secs_f64(), until.as_secs_f64()),

@@ -55,7 +55,7 @@ pub use model::{
 pub use outlet::{Bank, Outlet};
 pub(crate) use primitive::{SQRT_3, unit_phasor};
 pub(crate) use regulator::same_name;
-pub use regulator::{Regulator, Tap};
+pub use regulator::{Regulator, Start, Tap};
 pub use results::{BranchFlow, BranchPhase, NodePlace, NodeVoltage};
 pub use sensor::{Inlet, Measure, Pick};
 pub use shape::{Points, Shape, Times};

@@ -147,6 +147,11 @@ impl Norton {
         })
     }
 
+    /// Whether it has two phases in opposition, as the legs of a split-phase service are.
+    pub(super) fn is_split(&self) -> bool {
+        matches!(self.currents[..], [one, other] if (one + other).l1_norm() < one.l1_norm() / 2.0)
+    }
+
     /// Adds its own to the `currents` of the nodes.
     pub(super) fn drive(&self, currents: &mut [Complex]) {
         for (&node, &current) in self.primitive.nodes.iter().zip(&self.currents) {

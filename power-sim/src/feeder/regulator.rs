@@ -47,6 +47,10 @@ pub struct Regulator {
     pub delay: f64,
     /// Whether that wait shrinks, by up to ten times, with the distance from the band.
     pub has_inverse_time: bool,
+    /// The seconds between its moves, once it has begun.
+    pub step_delay: f64,
+    /// How it finds its first tap.
+    pub start: Start,
     /// The ratio that one step adds.
     pub step: f64,
     /// The most steps between two looks at the voltage.
@@ -58,6 +62,19 @@ pub struct Regulator {
     /// Whether it is ANSI's type B, whose steps come off the turns of the source's side: `n` of
     /// them give a ratio of `1 / (1 − n step)` instead of `1 + n step`.
     pub is_type_b: bool,
+}
+
+/// How a regulator finds its tap in the first solve with [`Control::Regulate`].
+///
+/// [`Control::Regulate`]: super::Control::Regulate
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Start {
+    /// By its usual moves.
+    Stepping,
+    /// If it is out of its band, it first jumps to the step at or past the middle of that.
+    Jump,
+    /// Likewise, but as if its relay saw these volts.
+    JumpFrom(f64),
 }
 
 /// A regulator, with the index of its transformer among both the transformers and the branches.
@@ -111,6 +128,8 @@ impl Regulator {
             plain_compensation: 0.0,
             delay: 0.0,
             has_inverse_time: false,
+            step_delay: 0.0,
+            start: Start::Stepping,
             step: 0.00625,
             most_steps: 16,
             min_tap: 0.9,
@@ -156,6 +175,32 @@ impl Feeder {
         self.relays.iter().map(|relay| self.tap(relay))
     }
 
+    /// Makes the jumps that regulators [start](Start) with.
+    pub(super) fn jump_taps(&mut self) -> Result<(), NoSolution> {
+        if self.relays.iter().all(|relay| relay.settings.start == Start::Stepping) {
+            return Ok(());
+        }
+        self.converge()?;
+        for index in 0..self.relays.len() {
+            let volts =
+                match std::mem::replace(&mut self.relays[index].settings.start, Start::Stepping) {
+                    Start::Stepping => continue,
+                    Start::Jump => self.relay_volts(&self.relays[index])[0],
+                    Start::JumpFrom(volts) => volts,
+                };
+            let Relay { ref settings, transformer, .. } = self.relays[index];
+            let &Regulator { target, band, step, tap_winding, min_tap, max_tap, .. } = settings;
+            if (target - volts).abs() > band / 2.0 {
+                let steps = ((target - volts).abs() / (target * step)).ceil();
+                let ratio = self.transformers[transformer].windings[tap_winding].tap;
+                let setting = settings.setting(ratio) + steps.copysign(target - volts) * step;
+                let next = settings.ratio(setting).clamp(min_tap, max_tap);
+                self.move_tap(transformer, tap_winding, next);
+            }
+        }
+        Ok(())
+    }
+
     /// Has each regulator decide, and gives the earliest time at which one moves.
     pub(super) fn sample_regulators(&mut self, now: f64) -> f64 {
         let mut first = f64::INFINITY;
@@ -169,13 +214,15 @@ impl Feeder {
     }
 
     /// Carries out what is `due`, and gives the first regulator that moved. Once its delay has run,
-    /// it goes on without another until it is in its band.
+    /// only its step delay lies between moves, until it is in its band.
     pub(super) fn move_taps(&mut self, due: f64) -> Option<usize> {
         let mut moved = None;
         for index in 0..self.relays.len() {
             let Relay { ref settings, transformer, pending, .. } = self.relays[index];
             if let Some(pending) = pending.filter(|pending| pending.due <= due) {
+                let next = Pending { due: pending.due + settings.step_delay, ..pending };
                 self.move_tap(transformer, settings.tap_winding, pending.action);
+                self.relays[index].pending = Some(next);
                 moved.get_or_insert(index);
             }
         }

@@ -1,5 +1,6 @@
 //! What a solved feeder reports. All of it is worked out from the voltages, when asked for.
 
+use super::primitive::Norton;
 use super::{Branch, BranchKind, Complex, Feeder};
 
 /// The voltage of one node to ground.
@@ -144,7 +145,12 @@ impl Feeder {
 
     pub(super) fn is_leg(&self, node: usize) -> bool {
         let unit = self.supplies[node].and_then(|supply| supply.transformer);
-        unit.is_some_and(|unit| self.is_centre_tapped(unit))
+        let before = |&node: &usize| Some(self.supplies[node]?.from?.0);
+        let is_its_source = |source: &Norton| {
+            let mut way = std::iter::successors(Some(node), before);
+            source.is_split() && way.any(|node| source.primitive.nodes.contains(&node))
+        };
+        unit.map_or_else(|| self.sources.iter().any(is_its_source), |it| self.is_centre_tapped(it))
     }
 
     /// The first phases with the lowest and the highest voltage, for [`Self::node`].

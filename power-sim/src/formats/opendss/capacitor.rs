@@ -300,6 +300,7 @@ impl Entry<CapControl> {
         });
         let all_vars = bank.vars(model.frequency) * f64::from(bank.steps);
         model.capacitor_controls.push(CapacitorControl {
+            is_blocked_above: false,
             name: self.name.clone(),
             place: self.place.clone(),
             capacitors: vec![capacitor.name.clone()],
