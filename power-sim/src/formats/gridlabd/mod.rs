@@ -38,7 +38,7 @@ use gridwitness_sim_core::{InputFiles, Source};
 use super::Read;
 pub use crate::feeder::model::{Effect, Omission};
 pub(super) use feeder::read as read_feeder;
-pub use feeder::{GlmFeeder, GlmLoadPart};
+pub use feeder::{GlmFeeder, GlmInput, GlmInputKind, GlmLoadPart, GlmValues};
 pub use object::Object;
 use preprocess::Text;
 pub use schedule::Schedule;

@@ -44,7 +44,8 @@ pub(super) fn name(text: &str) -> &str {
     &text[..text.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(text.len())]
 }
 
-fn literal(text: &str) -> Option<(f64, &str)> {
+/// A plain real number.
+pub(super) fn literal(text: &str) -> Option<(f64, &str)> {
     let bytes = text.as_bytes();
     let sign = |at: usize| at + usize::from(matches!(bytes.get(at), Some(b'+' | b'-')));
     let digits = |at: usize| {

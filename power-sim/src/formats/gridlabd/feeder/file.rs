@@ -7,10 +7,10 @@ use std::path::Path;
 use gridwitness_sim_core::{Diagnostic, InputFiles};
 use indexmap::IndexMap;
 
-use super::Read;
 use super::lines::has_positive_second_row;
-use super::network::{NODES, is_link};
-use super::unused::LIBRARY;
+use super::network::NODES;
+use super::unused::is_of_feeder;
+use super::{GlmInput, GlmValues, Read};
 use crate::feeder::Model;
 use crate::formats::gridlabd::{Document, Effect, Object, Omission, is_among};
 
@@ -19,13 +19,40 @@ const APPLIANCES: &str = "ZIPload waterheater lights plugload occupantload dishw
     clotheswasher freezer refrigerator range microwave evcharger evcharger_det";
 /// What changes nothing on a feeder unless it is through homes.
 const SURROUNDINGS: &str = "climate csv_reader auction controller stub_bidder";
+const TIME_STEPS: &str = "minimum_timestep deltamode_timestep deltamode_maximumtime \
+    deltamode_iteration_limit deltamode_forced_extra_timesteps deltamode_forced_always";
 
 /// Refuses to leave out what changes results, unless its subject or class is among the `allowed`.
 pub(crate) fn read(path: &Path, files: &InputFiles, allowed: &[String]) -> Read<Model> {
     let document = Document::read(path, files)?;
-    let mut model = Model::from_glm(&document)?;
-    model.name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-    pass_over_the_run(&document);
+    for player in GlmInput::all(&document)?.iter().filter_map(|input| input.player) {
+        let why = "its property stays as it is written; `gridwitness import` makes it a series";
+        player.pass_over(Effect::ChangesResults, why);
+    }
+    alone(&document, &GlmValues::default(), files, allowed)
+}
+
+impl Model {
+    /// The feeder of a GridLAB-D model and nothing else, at a time when players and schedules give
+    /// these `values`. What that leaves out is refused as in [`Self::read_allowing`].
+    pub fn from_glm_allowing(
+        document: &Document,
+        values: &GlmValues,
+        allowed: &[String],
+    ) -> Result<Self, Diagnostic> {
+        alone(document, values, &InputFiles::default(), allowed)
+    }
+}
+
+fn alone(
+    document: &Document,
+    values: &GlmValues,
+    files: &InputFiles,
+    allowed: &[String],
+) -> Read<Model> {
+    let mut model = Model::from_glm_with(document, values)?;
+    model.name = document.path().file_stem().unwrap_or_default().to_string_lossy().into_owned();
+    pass_over_the_run(document);
     model.passed_over = document.passed_over();
 
     let refused = grouped(model.passed_over.iter().filter(|it| !it.is_allowed(allowed)));
@@ -57,7 +84,7 @@ pub(crate) fn read(path: &Path, files: &InputFiles, allowed: &[String]) -> Read<
 fn pass_over_the_run(document: &Document) {
     let why = "a power flow is of one instant";
     document.clock().properties().for_each(|value| value.pass_over(Effect::Harmless, why));
-    document.globals().harmless("minimum_timestep", why);
+    document.globals().harmless(TIME_STEPS, why);
     let homes_only = "it acts only through homes";
     for name in ["residential", "climate", "market"] {
         let settings = document.module(name).into_iter().flat_map(Object::properties);
@@ -100,19 +127,19 @@ fn located(omission: &Omission, message: String, files: &InputFiles) -> Diagnost
 }
 
 const REFERENCES: &str = "from to configuration spacing conductor_A conductor_B conductor_C \
-    conductor_N conductor_1 conductor_2";
+    conductor_N conductor_1 conductor_2 sense_node remote_sense remote_sense_B";
 
 /// The feeder as one `.glm` file, with no includes, macros or nesting. Only what has been read is
 /// written, so this comes before the account of what is unused.
-pub(super) fn flatten(document: &Document) -> Read<String> {
+pub(super) fn flatten(document: &Document, values: &GlmValues) -> Read<String> {
     let mut text = String::new();
     if let Some(seed) = document.globals().peek("randomseed") {
         _ = writeln!(text, "#set randomseed={}", seed.text());
     }
-    let settings = document.module("powerflow").map(properties).transpose()?;
+    let settings = document.module("powerflow").map(|it| properties(it, values)).transpose()?;
     _ = writeln!(text, "module powerflow {{{} }}", settings.unwrap_or_default());
 
-    let is_part = |&it: &Object| it.is_taken() && (it.is(NODES) || is_link(it) || it.is(LIBRARY));
+    let is_part = |&it: &Object| it.is_taken() && is_of_feeder(it) && !it.is("powerflow");
     for object in document.objects().filter(is_part) {
         let head = match object.name() {
             None if document.find(&object.label()) == Some(object) => {
@@ -122,16 +149,24 @@ pub(super) fn flatten(document: &Document) -> Read<String> {
         };
         let parent = if object.is(NODES) { object.parent()? } else { None };
         let parent = parent.map(|parent| format!(" parent {};", quoted(&parent.label())));
-        _ = writeln!(text, "object {head}{}{} }}", parent.unwrap_or_default(), properties(object)?);
+        _ = writeln!(
+            text,
+            "object {head}{}{} }}",
+            parent.unwrap_or_default(),
+            properties(object, values)?
+        );
     }
     Ok(text)
 }
 
-fn properties(object: Object) -> Read<String> {
+/// Those that are driven come last, as plain `values`.
+fn properties(object: Object, values: &GlmValues) -> Read<String> {
     let mut text = String::new();
-    for value in
-        object.properties().filter(|it| it.is_used() && !is_among(it.name(), "name parent"))
-    {
+    let is_kept = |name: &str| {
+        !is_among(name, "name parent schedule_skew")
+            && !values.names(object).any(|driven| driven.eq_ignore_ascii_case(name))
+    };
+    for value in object.properties().filter(|it| it.is_used() && is_kept(it.name())) {
         let name = value.name();
         _ = if is_among(name, REFERENCES) {
             write!(text, " {name} {};", quoted(&value.reference()?.label()))
@@ -143,6 +178,7 @@ fn properties(object: Object) -> Read<String> {
             write!(text, " {name} {};", value.text())
         };
     }
+    values.written(object).for_each(|(name, value)| _ = write!(text, " {name} {value};"));
     Ok(text)
 }
 

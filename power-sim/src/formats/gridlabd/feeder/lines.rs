@@ -6,8 +6,8 @@ use std::collections::hash_map::Entry;
 use super::network::Span;
 use super::phases::Nodes;
 use super::wires::CrossSection;
-use super::{Options, Read, amount, part, place, size};
-use crate::feeder::{Complex, Line, Matrix};
+use super::{Options, Read, amount, part, place, switches};
+use crate::feeder::{BranchKind, Complex, Inlet, Line, Matrix, Model, Switch};
 use crate::formats::gridlabd::Object;
 
 pub(super) const CLASSES: &str = "overhead_line underground_line triplex_line";
@@ -25,7 +25,7 @@ pub(super) struct Code {
 pub(super) struct Codes(HashMap<(usize, Nodes, bool, bool), Code>);
 
 impl Codes {
-    pub(super) fn line(&mut self, span: &Span, options: &Options) -> Read<Line> {
+    pub(super) fn add(&mut self, span: &Span, options: &Options, model: &mut Model) -> Read<Inlet> {
         let (link, [from, to]) = (span.link, span.terminals());
         let is_triplex = link.is("triplex_line");
         if is_triplex != span.phases.is_split {
@@ -40,18 +40,24 @@ impl Codes {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => new.insert(Code::read(configuration, span, options)?),
         };
-        let miles = size(link, "length", "ft")? / FEET_IN_A_MILE;
-        Ok(Line {
+        link.require("length")?;
+        let miles = amount(link, "length", "ft")? / FEET_IN_A_MILE;
+        let rating = own_rating(link)?.or(code.rating);
+        if miles == 0.0 {
+            return Ok(switches::add_poles(span, |_| Switch::MICRO_OHM.into(), rating, model));
+        }
+        model.lines.push(Line {
             name: link.label(),
             place: place(link),
             from,
             to,
             impedance: code.ohms.scaled(miles),
             capacitance: code.farads.scaled(if options.line_capacitance { miles } else { 0.0 }),
-            rating: own_rating(link)?.or(code.rating),
+            rating,
             length: Some(miles * 1609.344),
             open: Vec::new(),
-        })
+        });
+        Ok(span.inlet(BranchKind::Line, [link.label()]))
     }
 }
 

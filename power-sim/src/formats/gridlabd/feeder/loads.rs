@@ -1,56 +1,84 @@
-//! What a node draws: a constant power, current and impedance between any two of its conductors,
-//! or the vars of a capacitor.
+//! What a node draws: a constant power, current and impedance between any two of its conductors.
 
 use std::collections::BTreeMap;
 
-use super::network::{Bus, nominal_phasor};
-use super::phases::{Nodes, Phases, letter};
-use super::{Read, amount, place};
-use crate::feeder::{Capacitor, Complex, Connection, Curve, Load, LoadModel, Terminal};
+use super::network::{Bus, nominal_volts, root};
+use super::phases::{Nodes, Phases, nominal_phasor};
+use super::{GlmValues, Read, place};
+use crate::feeder::{Complex, Curve, Load, LoadModel, Terminal};
 use crate::formats::gridlabd::{Object, Value, is_among};
 
+/// The last two have the loads that GridLAB-D 4 allowed them.
+pub(super) const CLASSES: &str = "load triplex_load triplex_node triplex_meter";
+pub(super) const LACKS_PHASE: &str = "the load, or its bus, lacks that phase";
+const ENDINGS: &str = "A B C AN BN CN AB BC CA 1 2 12";
 const PARTS: [GlmLoadPart; 3] = GlmLoadPart::ALL;
 const CURRENT: usize = 1;
 const IMPEDANCE: usize = 2;
 
-/// A load or triplex load, or a triplex node with the loads that GridLAB-D 4 allowed it.
+/// An object of one of the [`CLASSES`].
 struct LoadObject<'a> {
     node: Object<'a>,
+    values: &'a GlmValues<'a>,
     phases: Phases,
     /// The nodes that it has, and that have power. What it would draw on others is left unread.
     live: Nodes,
-    /// The nominal volts to ground of its bus, and its own idea of them.
+    /// The base volts to ground of its bus, and those that GridLAB-D takes for nominal there.
     volts: f64,
     own_volts: f64,
 }
 
-/// By the ending of the properties, such as `A` or `12`: the watts + j vars of each part at the
-/// bus's nominal voltage.
-type Powers = BTreeMap<String, [Complex; 3]>;
+/// By the ending of the properties, such as `A` or `12`, and the position of the part: its watts +
+/// j vars at the bus's base voltage.
+type Powers = BTreeMap<(String, usize), Complex>;
 
-pub(super) fn read(node: Object, bus: &Bus) -> Read<Vec<Load>> {
-    if !node.is("load triplex_load triplex_node") {
+/// Each part that `node` names is a load even if it is zero, so that a scenario can vary it.
+pub(super) fn read(node: Object, bus: &Bus, values: &GlmValues) -> Read<Vec<Load>> {
+    if !node.is(CLASSES) {
         return Ok(Vec::new());
     }
-    let phases = Phases::read(node.get("phases").map_or_else(|| bus.node.require("phases"), Ok)?)?;
-    let own_volts = Some(amount(node, "nominal_voltage", "V")?).filter(|&volts| volts > 0.0);
-    let (live, own_volts) = (bus.live & phases.nodes(), own_volts.unwrap_or(bus.volts));
-    let object = LoadObject { node, phases, live, volts: bus.volts, own_volts };
+    let phases = node.get("phases").map_or_else(|| root(node)?.require("phases"), Ok)?;
+    let (phases, own_volts) = (Phases::read(phases)?, nominal_volts(node)?.unwrap_or(bus.volts));
+    let live = bus.live & phases.nodes();
+    let object = LoadObject { node, values, phases, live, volts: bus.volts, own_volts };
     let mut powers = object.constants()?;
     object.override_with_fractions(&mut powers)?;
 
-    let mut loads = Vec::new();
-    for (ending, parts) in powers {
-        let Some(nodes) = object.across(&ending) else { continue };
-        let drawn = PARTS.iter().zip(parts).filter(|&(_, power)| power != Complex::ZERO);
-        loads.extend(drawn.map(|(part, power)| {
-            let name = format!("{}.{}_{ending}", node.label(), part.name);
-            let (terminal, curve) = (Terminal::new(&bus.name, nodes), Curve::unbounded(part.model));
-            let volts = object.voltage(nodes).norm_sqr().sqrt();
-            Load::new(name, place(node), terminal, volts, power, curve)
-        }));
+    let loads = powers.into_iter().filter_map(|((ending, part), power)| {
+        let (nodes, part) = (object.across(&ending)?, PARTS[part]);
+        let name = format!("{}.{}_{ending}", node.label(), part.name);
+        let (terminal, curve) = (Terminal::new(&bus.name, nodes), Curve::unbounded(part.model));
+        let volts = object.voltage(nodes).norm_sqr().sqrt();
+        Some(Load::new(name, place(node), terminal, volts, power, curve))
+    });
+    Ok(loads.collect())
+}
+
+/// The unit of a property that says what `node` draws, if it is such.
+pub(super) fn unit(node: Object, property: &str) -> Option<&'static str> {
+    if let Some((part, _)) = constant(node, property).filter(|_| node.is(CLASSES)) {
+        return Some(PARTS[part].unit);
     }
-    Ok(loads)
+    let (stem, ending) = property.rsplit_once('_').filter(|_| node.is("load triplex_load"))?;
+    let shares =
+        "power_fraction current_fraction impedance_fraction power_pf current_pf impedance_pf";
+    let unit = if is_among(stem, shares) { "pu" } else { "VA" };
+    (is_among(ending, "A B C 1 2 12") && (unit == "pu" || is_among(stem, "base_power")))
+        .then_some(unit)
+}
+
+/// The part and the ending in the name of a property such as `constant_current_12_reac`.
+fn constant(node: Object, property: &str) -> Option<(usize, String)> {
+    let name = property.to_ascii_uppercase();
+    let (part, rest) = name.strip_prefix(prefix(node))?.split_once('_')?;
+    let part = PARTS.iter().position(|known| known.name.eq_ignore_ascii_case(part))?;
+    let (ending, component) = rest.split_once('_').unwrap_or((rest, ""));
+    let is_known = is_among(ending, ENDINGS) && matches!(component, "" | "REAL" | "REAC");
+    is_known.then(|| (part, ending.to_owned()))
+}
+
+fn prefix(node: Object) -> &'static str {
+    if node.is("load triplex_load") { "CONSTANT_" } else { "" }
 }
 
 /// Whether a node's property says what it draws, and if so whether that is anything.
@@ -60,7 +88,7 @@ pub(super) fn draws(value: Value) -> Option<bool> {
     let mut words = rest.unwrap_or(&name).split('_');
     let (part, ending) = (words.next()?, words.next()?);
     let unit = match PARTS.iter().find(|known| known.name == part) {
-        Some(part) if is_among(ending, "A B C AN BN CN AB BC CA 1 2 12") => part.unit,
+        Some(part) if is_among(ending, ENDINGS) => part.unit,
         _ if part == "shunt" || name == "meter_power_consumption" => "VA",
         _ => return None,
     };
@@ -94,57 +122,49 @@ impl LoadObject<'_> {
         self.volts * (at(from) - at(to))
     }
 
-    /// Reads such properties as `constant_power_A` and `constant_current_12_reac`.
     fn constants(&self) -> Read<Powers> {
-        let mut written = Powers::new();
-        for value in self.node.properties() {
-            let Some((part, ending, component)) = self.constant(value) else { continue };
-            self.node.get(value.name());
-            let (sum, unit) = (&mut written.entry(ending).or_default()[part], PARTS[part].unit);
-            match component.as_str() {
-                "REAL" => sum.re = value.number(unit)?,
-                "REAC" => sum.im = value.number(unit)?,
-                _ => *sum = value.complex(unit)?,
-            }
+        let Self { node, values, .. } = *self;
+        let mut powers = Powers::new();
+        let names = node.properties().map(Value::name).chain(values.names(node));
+        for (part, ending) in names.filter_map(|name| constant(node, name)) {
+            let Some(nodes) = self.across(&ending) else { continue };
+            let whole = format!("{}{}_{ending}", prefix(node), PARTS[part].name);
+            let names = [&*whole, &format!("{whole}_real"), &format!("{whole}_reac")];
+            let given = values.variable(node, names, PARTS[part].unit)?.unwrap_or_default();
+            let power = match part {
+                CURRENT => self.voltage(nodes) * given.conj(),
+                IMPEDANCE if given != Complex::ZERO => {
+                    self.voltage(nodes).norm_sqr() / given.conj()
+                }
+                _ => given,
+            };
+            powers.insert((ending, part), power);
         }
-        for (ending, parts) in &mut written {
-            let voltage = self.across(ending).map(|nodes| self.voltage(nodes)).unwrap_or_default();
-            parts[CURRENT] = voltage * parts[CURRENT].conj();
-            if parts[IMPEDANCE] != Complex::ZERO {
-                parts[IMPEDANCE] = voltage.norm_sqr() / parts[IMPEDANCE].conj();
-            }
-        }
-        Ok(written)
-    }
-
-    /// The part, the ending and the component that a property's name is made of, if it is such.
-    fn constant(&self, value: Value) -> Option<(usize, String, String)> {
-        let name = value.name().to_ascii_uppercase();
-        let prefix = if self.node.is("triplex_node") { "" } else { "CONSTANT_" };
-        let (part, rest) = name.strip_prefix(prefix)?.split_once('_')?;
-        let part = PARTS.iter().position(|known| known.name.eq_ignore_ascii_case(part))?;
-        let (ending, component) = rest.split_once('_').unwrap_or((rest, ""));
-        let is_known = self.across(ending).is_some() && matches!(component, "" | "REAL" | "REAC");
-        is_known.then(|| (part, ending.to_owned(), component.to_owned()))
+        Ok(powers)
     }
 
     /// Shares out each `base_power`. The constant power is what the other fractions leave of it.
     fn override_with_fractions(&self, powers: &mut Powers) -> Read {
-        for ending in if self.phases.is_split { ["1", "2", "12"] } else { ["A", "B", "C"] } {
-            if self.across(ending).is_none() {
-                continue;
-            }
+        let Self { node, values, .. } = *self;
+        let endings = if self.phases.is_split { ["1", "2", "12"] } else { ["A", "B", "C"] };
+        for ending in endings.into_iter().filter(|ending| self.across(ending).is_some()) {
             let suffix = format!("_{ending}");
-            let base = self.node.number(&format!("base_power{suffix}"), "VA")?;
-            let Some(base) = base.filter(|&base| base != 0.0) else { continue };
-            let fraction = |part: usize| self.node.number(&PARTS[part].fraction(&suffix), "pu");
-            let [_, current, impedance] =
-                [fraction(0)?, fraction(1)?, fraction(2)?].map(Option::unwrap_or_default);
-            let (parts, mut scale) = (powers.entry(ending.to_owned()).or_default(), base);
-            for (part, fraction) in
-                [1.0 - current - impedance, current, impedance].into_iter().enumerate()
-            {
-                parts[part] = scale * fraction * PARTS[part].direction(self.node, &suffix)?;
+            let Some(base) = values.number(node, &format!("base_power{suffix}"), "VA")? else {
+                continue;
+            };
+            let fraction = |part: usize| values.number(node, &PARTS[part].fraction(&suffix), "pu");
+            let [_, current, impedance] = [fraction(0)?, fraction(1)?, fraction(2)?];
+            let rest = 1.0 - current.unwrap_or(0.0) - impedance.unwrap_or(0.0);
+            let mut scale = base;
+            for (part, fraction) in [Some(rest), current, impedance].into_iter().enumerate() {
+                let key = (ending.to_owned(), part);
+                let direction = PARTS[part].driven_direction(node, &suffix, values)?;
+                if fraction.is_some() || powers.contains_key(&key) {
+                    let power = powers.entry(key).or_default();
+                    if base != 0.0 {
+                        *power = scale * fraction.unwrap_or(0.0) * direction;
+                    }
+                }
                 scale *= self.volts / self.own_volts;
             }
         }
@@ -175,48 +195,18 @@ impl GlmLoadPart {
 
     /// The watts + j vars in a volt-ampere at its power factor, which leads if negative.
     pub fn direction(self, load: Object, ending: &str) -> Read<Complex> {
-        let Some(value) = load.get(&format!("{}_pf{ending}", self.name)) else {
-            return Ok(Complex::ONE);
-        };
-        let factor = value.number("pu")?;
+        self.driven_direction(load, ending, &GlmValues::default())
+    }
+
+    fn driven_direction(self, load: Object, ending: &str, values: &GlmValues) -> Read<Complex> {
+        let name = format!("{}_pf{ending}", self.name);
+        let factor = values.number(load, &name, "pu")?.unwrap_or(1.0);
         if factor.abs() > 1.0 {
-            let error = value.error(format!("a power factor cannot be {factor}"));
+            let problem = format!("a power factor cannot be {factor}");
+            let error =
+                load.get(&name).map_or_else(|| load.error(&problem), |it| it.error(&problem));
             return Err(error.help("keep it from -1 to 1; a negative one leads"));
         }
         Ok(Complex::new(factor.abs(), libm::sqrt(1.0 - factor * factor).copysign(factor)))
     }
-}
-
-/// A capacitor for each phase of `bank` that is switched in.
-pub(super) fn capacitors(bank: Object, bus: &Bus) -> Read<Vec<Capacitor>> {
-    // Any other control is not modelled, so it stays unused.
-    if bank.peek("control").is_some_and(|control| control.text().eq_ignore_ascii_case("MANUAL")) {
-        bank.get("control");
-    }
-    let connected = bank.get("phases_connected").map_or_else(|| bank.require("phases"), Ok)?;
-    let connected = Phases::read(connected)?;
-    let rated = [amount(bank, "cap_nominal_voltage", "V")?, amount(bank, "nominal_voltage", "V")?];
-    let voltage = rated.into_iter().find(|&volts| volts > 0.0).unwrap_or(bus.volts);
-
-    let mut units = Vec::new();
-    for phase in connected.letters.iter() {
-        let (name, back) = (letter(phase), if connected.is_delta { phase % 3 + 1 } else { 0 });
-        let vars = amount(bank, &format!("capacitor_{name}"), "VAr")?;
-        let is_closed =
-            bank.keyword(&format!("switch{name}"), &[("CLOSED", true), ("OPEN", false)])?;
-        if is_closed == Some(true) && bus.live.has(phase) && bus.live.has(back) {
-            units.push(Capacitor {
-                name: format!("{}.{name}", bank.label()),
-                place: place(bank),
-                terminal: Terminal::new(&bus.name, [phase, back]),
-                phases: 1,
-                connection: Connection::Wye,
-                voltage,
-                vars,
-                steps: 1,
-                steps_on: 1,
-            });
-        }
-    }
-    Ok(units)
 }

@@ -1,13 +1,12 @@
-//! Which nodes make a bus, which links join the buses, and what reaches each from the swing bus.
+//! Which nodes make a bus, which links join the buses, and what reaches each from a swing bus.
 
 use std::collections::HashMap;
-use std::f64::consts::TAU;
 
 use gridwitness_sim_core::Diagnostic;
 
-use super::phases::{Nodes, Phases, letter};
-use super::{Read, amount, lines, place, size, switches, transformers};
-use crate::feeder::{Complex, SQRT_3, Terminal, VoltageSource, unit_phasor};
+use super::phases::{Nodes, Phases};
+use super::{GlmValues, Read, amount, lines, size, switches, transformers};
+use crate::feeder::{BranchKind, Inlet, SQRT_3, Terminal};
 use crate::formats::gridlabd::{Document, Object};
 
 pub(super) const NODES: &str =
@@ -16,23 +15,30 @@ pub(super) const NODES: &str =
 /// such as 480 for 277.
 const PLAUSIBLE: f64 = 1.25;
 
+#[derive(Default)]
 pub(super) struct Network<'a> {
     /// Every node, with the position of its bus.
     nodes: Vec<(Object<'a>, usize)>,
-    buses: Vec<Bus<'a>>,
+    buses: Vec<Bus>,
+    /// By bus: its node that has no parent, and the positions of its links.
+    roots: Vec<Object<'a>>,
+    links_at: Vec<Vec<usize>>,
     links: Vec<Link<'a>>,
-    swing: usize,
+    /// The buses that are sources, and those that are only if no other supplies them.
+    swings: Vec<usize>,
+    standbys: Vec<usize>,
+    /// Those of both that are sources with the switches as they now stand.
+    sources: Vec<usize>,
 }
 
 /// A node that has no parent, together with its children.
-pub(super) struct Bus<'a> {
-    pub(super) node: Object<'a>,
+#[derive(Clone, Debug)]
+pub(super) struct Bus {
     pub(super) name: String,
     /// Its nominal volts to ground, once it has power.
     pub(super) volts: f64,
     /// Its nodes that have power.
     pub(super) live: Nodes,
-    links: Vec<usize>,
 }
 
 struct Link<'a> {
@@ -51,7 +57,7 @@ struct Link<'a> {
 /// A link that carries power.
 pub(super) struct Span<'a> {
     pub(super) link: Object<'a>,
-    pub(super) ends: [&'a Bus<'a>; 2],
+    pub(super) ends: [&'a Bus; 2],
     pub(super) phases: Phases,
     /// Its nodes at `from` that have power.
     pub(super) live: Nodes,
@@ -68,29 +74,40 @@ impl Span<'_> {
     pub(super) fn terminals(&self) -> [Terminal; 2] {
         self.ends.map(|bus| Terminal::new(&bus.name, self.live.to_vec()))
     }
+
+    /// Where power enters the `branches` that the link has become.
+    pub(super) fn inlet(
+        &self,
+        kind: BranchKind,
+        branches: impl IntoIterator<Item = String>,
+    ) -> Inlet {
+        let [terminal, _] = self.terminals();
+        Inlet { kind, branches: branches.into_iter().collect(), terminal }
+    }
 }
 
 pub(super) fn is_link(object: Object) -> bool {
-    object.is(lines::CLASSES) || object.is(switches::CLASSES) || object.is("transformer regulator")
+    [lines::CLASSES, switches::CLASSES, "fuse series_reactor transformer regulator"]
+        .into_iter()
+        .any(|classes| object.is(classes))
 }
 
 impl<'a> Network<'a> {
     /// None if there is no link.
-    pub(super) fn read(document: &'a Document) -> Read<Option<Self>> {
+    pub(super) fn read(document: &'a Document, values: &GlmValues) -> Read<Option<Self>> {
         let links = Vec::from_iter(document.objects().filter(|&object| is_link(object)));
         if links.is_empty() {
             return Ok(None);
         }
-        let mut network =
-            Self { nodes: Vec::new(), buses: Vec::new(), links: Vec::new(), swing: 0 };
+        let mut network = Self::default();
         let mut by_name = HashMap::new();
         for node in document.objects().filter(|object| object.is(NODES)) {
             network.add_node(node, &mut by_name)?;
         }
         let bus_of =
             HashMap::from_iter(network.nodes.iter().map(|&(node, bus)| (node.index(), bus)));
-        links.into_iter().try_for_each(|link| network.add_link(link, &bus_of))?;
-        network.swing = network.find_swing()?;
+        links.into_iter().try_for_each(|link| network.add_link(link, &bus_of, values))?;
+        network.find_swings(document)?;
         Ok(Some(network))
     }
 
@@ -101,13 +118,14 @@ impl<'a> Network<'a> {
         let root = root(node)?;
         let name = root.label();
         let bus = *by_name.entry(name.to_lowercase()).or_insert(self.buses.len());
-        match self.buses.get(bus) {
+        match self.roots.get(bus) {
             None => {
-                let (live, links) = (Nodes::NONE, Vec::new());
-                self.buses.push(Bus { node: root, name, volts: 0.0, live, links });
+                self.buses.push(Bus { name, volts: 0.0, live: Nodes::NONE });
+                self.roots.push(root);
+                self.links_at.push(Vec::new());
             }
-            Some(other) if other.node != root => {
-                let problem = format!("{root} differs from {} only in letter case", other.node);
+            Some(&other) if other != root => {
+                let problem = format!("{root} differs from {other} only in letter case");
                 let help = "rename one: a bus's name matches in any case";
                 return Err(root.error(problem).help(help));
             }
@@ -117,7 +135,12 @@ impl<'a> Network<'a> {
         Ok(())
     }
 
-    fn add_link(&mut self, object: Object<'a>, bus_of: &HashMap<usize, usize>) -> Read {
+    fn add_link(
+        &mut self,
+        object: Object<'a>,
+        bus_of: &HashMap<usize, usize>,
+        values: &GlmValues,
+    ) -> Read {
         object.take();
         let end = |name| {
             let value = object.require(name)?;
@@ -132,57 +155,74 @@ impl<'a> Network<'a> {
             true => ([phases.letters, phases.nodes()], transformers::ratio(object)?),
             false => ([phases.nodes(); 2], 1.0),
         };
-        let closed = switches::closed_poles(object)?;
-        ends.iter().for_each(|&bus| self.buses[bus].links.push(self.links.len()));
+        let closed = switches::closed_poles(object, phases, values)?;
+        ends.iter().for_each(|&bus| self.links_at[bus].push(self.links.len()));
         self.links.push(Link { object, ends, phases, nodes, closed, ratio, live: Nodes::NONE });
         Ok(())
     }
 
-    /// The bus that says so, or else the first that no link leads to.
-    fn find_swing(&self) -> Read<usize> {
-        const TYPES: [(&str, bool); 3] = [("PQ", false), ("SWING", true), ("SWING_PQ", false)];
-        let mut swing: Option<usize> = None;
+    /// The buses that say so, or else the first that no link leads to.
+    fn find_swings(&mut self, document: &Document) -> Read {
+        // `SWING_PQ` differs from `SWING` only where GridLAB-D keeps track of islands.
+        let mut has_islands = false;
+        for check in document.objects().filter(|object| object.is("fault_check")) {
+            check.take();
+            has_islands |= check.flag("grid_association")? == Some(true);
+        }
+        let types = [("PQ", None), ("SWING", Some(false)), ("SWING_PQ", Some(has_islands))];
         for &(node, bus) in &self.nodes {
-            let is_swing = node.keyword("bustype", &TYPES)? == Some(true);
-            if is_swing && !self.buses[bus].links.is_empty() {
-                let first = *swing.get_or_insert(bus);
-                if first != bus {
-                    let problem =
-                        format!("{node} is a swing bus, as {} is", self.buses[first].node);
-                    let help = "a feeder has one source: keep one of them";
-                    return Err(node.error(problem).help(help));
-                }
+            let Some(is_standby) = node.keyword("bustype", &types)?.flatten() else { continue };
+            let list = if is_standby { &mut self.standbys } else { &mut self.swings };
+            if !self.links_at[bus].is_empty() && !list.contains(&bus) {
+                list.push(bus);
             }
         }
-        let is_head =
-            |&bus: &usize| self.buses[bus].links.iter().all(|&at| self.links[at].ends[1] != bus);
-        let head = || self.links.iter().map(|link| link.ends[0]).find(is_head);
-        swing.or_else(head).ok_or_else(|| {
-            let error = self.links[0].object.error("no node is the source of this feeder");
-            error.help("give one `bustype SWING`")
-        })
+        if self.swings.is_empty() && self.standbys.is_empty() {
+            let is_head =
+                |&bus: &usize| self.links_at[bus].iter().all(|&at| self.links[at].ends[1] != bus);
+            let head =
+                self.links.iter().map(|link| link.ends[0]).find(is_head).ok_or_else(|| {
+                    let error = self.links[0].object.error("no node is the source of this feeder");
+                    error.help("give one `bustype SWING`")
+                })?;
+            self.swings.push(head);
+        }
+        Ok(())
     }
 
-    /// Follows each phase out from the swing bus.
+    /// Follows each phase out from the sources.
     pub(super) fn energise(&mut self, switches: Switches) -> Read {
         self.buses.iter_mut().for_each(|bus| bus.live = Nodes::NONE);
         self.links.iter_mut().for_each(|link| link.live = Nodes::NONE);
-        let swing = &mut self.buses[self.swing];
-        swing.volts = size(swing.node, "nominal_voltage", "V")?;
-        swing.live = Phases::read(swing.node.require("phases")?)?.nodes();
+        self.sources.clear();
+        self.feed(self.swings.clone(), switches)?;
+        for standby in self.standbys.clone() {
+            if self.buses[standby].live == Nodes::NONE {
+                self.feed(vec![standby], switches)?;
+            }
+        }
+        Ok(())
+    }
 
-        let mut reached = vec![self.swing];
+    /// Makes sources of some buses, and gives power to all that they reach.
+    fn feed(&mut self, mut reached: Vec<usize>, switches: Switches) -> Read {
+        for &source in &reached {
+            let (node, bus) = (self.roots[source], &mut self.buses[source]);
+            bus.volts = size(node, "nominal_voltage", "V")?;
+            bus.live = Phases::read(node.require("phases")?)?.nodes();
+        }
+        self.sources.extend(&reached);
         while let Some(near) = reached.pop() {
-            for position in 0..self.buses[near].links.len() {
-                let Bus { live, volts, ref links, .. } = self.buses[near];
-                let link = &mut self.links[links[position]];
+            for &position in &self.links_at[near] {
+                let Bus { live, volts, .. } = self.buses[near];
+                let link = &mut self.links[position];
                 let side = usize::from(link.ends[0] != near);
                 let passed = link.carry(side, live, switches);
                 let (far, volts) = match side {
                     0 => (link.ends[1], volts * link.ratio),
                     _ => (link.ends[0], volts / link.ratio),
                 };
-                if self.buses[far].supply(passed, volts)? {
+                if self.buses[far].supply(passed, volts, nominal_volts(self.roots[far])?) {
                     reached.push(far);
                 }
             }
@@ -199,7 +239,7 @@ impl<'a> Network<'a> {
         let Some(object) = dead_links.map(|link| link.object).chain(dead_loads).next() else {
             return Ok(());
         };
-        let problem = format!("{object} is on an island: it has no path to {}", self.swing().node);
+        let problem = format!("{object} is on an island: it has no path to a swing bus");
         let help = "join it to the feeder on a phase that it has, or remove it";
         Err(object.error(problem).help(help))
     }
@@ -210,9 +250,10 @@ impl<'a> Network<'a> {
 
     /// A notice of the buses that open switches cut off.
     pub(super) fn outage(&self) -> Option<Diagnostic> {
-        let mut dead =
-            self.buses.iter().filter(|bus| bus.live == Nodes::NONE && !bus.links.is_empty());
-        let first = dead.next()?.node;
+        let is_dead =
+            |&bus: &usize| self.buses[bus].live == Nodes::NONE && !self.links_at[bus].is_empty();
+        let mut dead = (0..self.buses.len()).filter(is_dead);
+        let first = self.roots[dead.next()?];
         let others = match dead.count() {
             0 => String::new(),
             count => format!("; likewise {count} more"),
@@ -220,12 +261,13 @@ impl<'a> Network<'a> {
         Some(first.error(format!("{first} is behind an open switch, and is left out{others}")))
     }
 
-    pub(super) fn swing(&self) -> &Bus<'a> {
-        &self.buses[self.swing]
+    /// The swing nodes, of which there is at least one, each with its bus.
+    pub(super) fn sources(&self) -> impl Iterator<Item = (Object<'a>, &Bus)> {
+        self.sources.iter().map(|&bus| (self.roots[bus], &self.buses[bus]))
     }
 
     /// The nodes that have power, each with its bus.
-    pub(super) fn supplied(&self) -> impl Iterator<Item = (Object<'a>, &Bus<'a>)> {
+    pub(super) fn supplied(&self) -> impl Iterator<Item = (Object<'a>, &Bus)> {
         let nodes = self.nodes.iter().map(|&(node, bus)| (node, &self.buses[bus]));
         nodes.filter(|(_, bus)| bus.live != Nodes::NONE)
     }
@@ -242,7 +284,7 @@ impl<'a> Network<'a> {
     /// The buses' nominal voltages, line to line.
     pub(super) fn levels(&self) -> Vec<f64> {
         let mut levels: Vec<f64> = Vec::new();
-        for bus in [self.swing()].into_iter().chain(self.supplied().map(|(_, bus)| bus)) {
+        for (_, bus) in self.sources().chain(self.supplied()) {
             if levels.iter().all(|known| (SQRT_3 * bus.volts / known - 1.0).abs() > 0.01) {
                 levels.push(SQRT_3 * bus.volts);
             }
@@ -251,17 +293,16 @@ impl<'a> Network<'a> {
     }
 }
 
-impl Bus<'_> {
+impl Bus {
     /// Gives power to `nodes`, at about so many `volts`. Tells whether any had none before.
-    fn supply(&mut self, nodes: Nodes, volts: f64) -> Read<bool> {
+    fn supply(&mut self, nodes: Nodes, volts: f64, nominal: Option<f64>) -> bool {
         if self.live == Nodes::NONE {
-            let nominal = amount(self.node, "nominal_voltage", "V")?;
-            let is_plausible = (1.0 / PLAUSIBLE..PLAUSIBLE).contains(&(nominal / volts));
-            self.volts = if is_plausible { nominal } else { volts };
+            let is_plausible = |it: &f64| (1.0 / PLAUSIBLE..PLAUSIBLE).contains(&(it / volts));
+            self.volts = nominal.filter(is_plausible).unwrap_or(volts);
         }
         let before = self.live;
         self.live = before | nodes;
-        Ok(self.live != before)
+        self.live != before
     }
 }
 
@@ -283,8 +324,13 @@ impl Link<'_> {
     }
 }
 
+/// The `nominal_voltage` of a node. A child has its parent's, whatever it says itself.
+pub(super) fn nominal_volts(node: Object) -> Read<Option<f64>> {
+    Ok(Some(amount(root(node)?, "nominal_voltage", "V")?).filter(|&volts| volts > 0.0))
+}
+
 /// The node at the top of a line of parents.
-fn root(node: Object) -> Read<Object> {
+pub(super) fn root(node: Object) -> Read<Object> {
     const MOST_PARENTS: usize = 100;
     let mut root = node;
     for _ in 0..MOST_PARENTS {
@@ -299,34 +345,4 @@ fn root(node: Object) -> Read<Object> {
     }
     let help = "remove one `parent`";
     Err(node.error(format!("the parents of {node} go round in a circle")).help(help))
-}
-
-/// A swing bus holds its voltage whatever is drawn. A kiloampere through this drops 0.1 mV.
-const SWING_OHMS: Complex = Complex::new(0.0, 1e-7);
-
-pub(super) fn swing_source(swing: &Bus) -> Read<VoltageSource> {
-    let node = swing.node;
-    if Phases::read(node.require("phases")?)?.is_split {
-        let error = node.error(format!("the source is {node}, which is split-phase"));
-        return Err(error.help("put a `node` with `bustype SWING` and a transformer ahead of it"));
-    }
-    let mut skew = [Complex::ONE; 3];
-    if let Some(voltage) = node.complex("positive_sequence_voltage", "V")? {
-        skew.fill(voltage / swing.volts);
-    } else {
-        for (phase, skew) in (1..).zip(&mut skew) {
-            let given = node.complex(&format!("voltage_{}", letter(phase)), "V")?;
-            if let Some(voltage) = given.filter(|&voltage| voltage != Complex::ZERO) {
-                *skew = voltage / (swing.volts * nominal_phasor(phase));
-            }
-        }
-    }
-    let terminal = Terminal::new(&swing.name, [1, 2, 3]);
-    let balanced = VoltageSource::new(place(node), terminal, SQRT_3 * swing.volts, [SWING_OHMS; 2]);
-    Ok(VoltageSource { skew, ..balanced })
-}
-
-/// The per-unit voltage of a phase in balance, or of the ground.
-pub(super) fn nominal_phasor(node: u8) -> Complex {
-    if node == 0 { Complex::ZERO } else { unit_phasor(-f64::from(node - 1) * TAU / 3.0) }
 }

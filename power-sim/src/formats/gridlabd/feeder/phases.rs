@@ -1,8 +1,10 @@
 //! The property `phases`, and sets of a bus's nodes.
 
+use std::f64::consts::TAU;
 use std::ops::{BitAnd, BitOr};
 
 use super::Read;
+use crate::feeder::{Complex, unit_phasor};
 use crate::formats::gridlabd::Value;
 
 /// Some of the nodes 1 to 3 of a bus.
@@ -82,6 +84,11 @@ impl Phases {
     pub(super) fn nodes(self) -> Nodes {
         if self.is_split { Nodes::LEGS } else { self.letters }
     }
+}
+
+/// The per-unit voltage of a phase in balance, or of the ground.
+pub(super) fn nominal_phasor(node: u8) -> Complex {
+    if node == 0 { Complex::ZERO } else { unit_phasor(-f64::from(node - 1) * TAU / 3.0) }
 }
 
 /// A, B or C.

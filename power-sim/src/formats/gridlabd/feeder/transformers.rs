@@ -2,8 +2,10 @@
 
 use super::network::Span;
 use super::phases::{Nodes, letter};
-use super::{Options, Read, amount, part, place, size};
-use crate::feeder::{Complex, Connection, SQRT_3, Terminal, Transformer, Winding};
+use super::{GlmValues, Options, Read, amount, part, place, size};
+use crate::feeder::{
+    BranchKind, Complex, Connection, Inlet, Model, SQRT_3, Terminal, Transformer, Winding,
+};
 use crate::formats::gridlabd::Object;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -42,7 +44,14 @@ pub(super) fn ratio(transformer: Object) -> Read<f64> {
         .map(|Configuration { volts: [primary, secondary], .. }| secondary / primary)
 }
 
-pub(super) fn read(span: &Span, options: &Options) -> Read<Vec<Transformer>> {
+pub(super) fn add(span: &Span, options: &Options, model: &mut Model) -> Read<Inlet> {
+    let units = units(span, options)?;
+    let inlet = span.inlet(BranchKind::Transformer, units.iter().map(|unit| unit.name.clone()));
+    model.transformers.extend(units);
+    Ok(inlet)
+}
+
+fn units(span: &Span, options: &Options) -> Read<Vec<Transformer>> {
     use Connection::{Delta, Wye};
     let (link, config) = (span.link, Configuration::read(span.link)?);
     let kind = config.object.require("connect_type")?.keyword(&KINDS)?;
@@ -87,18 +96,18 @@ pub(super) fn one_phase(span: &Span, phase: u8, volts: [f64; 2], rating: f64) ->
     }
 }
 
-/// As [`one_phase`], for all three together. The `volts` are line to line.
-pub(super) fn three_phase(
+/// As [`one_phase`], for all that have power together. The `volts` are line to line.
+pub(super) fn polyphase(
     span: &Span,
     connections: [Connection; 2],
     volts: [f64; 2],
     rating: f64,
 ) -> Transformer {
-    let mut unit =
-        Transformer { name: span.link.label(), phases: 3, ..one_phase(span, 1, volts, rating) };
+    let (name, phases) = (span.link.label(), span.live.iter().count());
+    let mut unit = Transformer { name, phases, ..one_phase(span, 1, volts, rating) };
     for (winding, connection) in unit.windings.iter_mut().zip(connections) {
         winding.connection = connection;
-        winding.terminal.nodes = vec![1, 2, 3];
+        winding.terminal.nodes = span.live.to_vec();
         winding.terminal.nodes.extend((connection == Connection::Wye).then_some(0));
     }
     Transformer { anti_float: if connections[1] == Connection::Delta { 1e-6 } else { 0.0 }, ..unit }
@@ -122,8 +131,10 @@ impl<'a> Configuration<'a> {
     }
 
     fn three_phase(&self, span: &Span, connections: [Connection; 2]) -> Read<Transformer> {
-        let unit = three_phase(span, connections, self.volts, self.rating);
-        Ok(Transformer { impedances: vec![self.per_unit("", "")?], ..unit })
+        let unit = polyphase(span, connections, self.volts, self.rating);
+        // Unless it steps down, GridLAB-D has the secondary lead.
+        let leads = self.volts[0] == self.volts[1];
+        Ok(Transformer { impedances: vec![self.per_unit("", "")?], leads, ..unit })
     }
 
     /// Each phase has the ohms that the whole rating and the rated voltage give, however many
@@ -170,9 +181,11 @@ impl<'a> Configuration<'a> {
             (series, shunt) =
                 (Complex::new(1.0, x_over_r) * loaded, Complex::new(1.0, x_over_r) / idle);
         }
+        // One half stands for both only if it has a resistance and a reactance.
+        let is_whole = |half: Complex| half.re != 0.0 && half.im != 0.0;
         let arms = match [self.per_unit("", "1")?, self.per_unit("", "2")?] {
-            [Complex::ZERO, Complex::ZERO] => Transformer::interlaced(series),
-            [Complex::ZERO, half] | [half, Complex::ZERO] => [series, half, half],
+            [Complex::ZERO, half] | [half, Complex::ZERO] if is_whole(half) => [series, half, half],
+            [Complex::ZERO, _] => Transformer::interlaced(series),
             [first, second] => [series, first, second],
         };
         let mut unit = one_phase(span, phase, self.volts, rating);
@@ -182,13 +195,10 @@ impl<'a> Configuration<'a> {
 
     /// An impedance that is given whole or in its two parts, whose names have these affixes.
     fn per_unit(&self, prefix: &str, suffix: &str) -> Read<Complex> {
-        let name = |stem| format!("{prefix}{stem}{suffix}");
-        let whole = self.object.complex(&name("impedance"), "pu")?.unwrap_or_default();
-        let part = |stem| self.object.number(&name(stem), "pu");
-        Ok(Complex::new(
-            part("resistance")?.unwrap_or(whole.re),
-            part("reactance")?.unwrap_or(whole.im),
-        ))
+        let names =
+            ["impedance", "resistance", "reactance"].map(|stem| format!("{prefix}{stem}{suffix}"));
+        let names = names.each_ref().map(String::as_str);
+        Ok(GlmValues::default().variable(self.object, names, "pu")?.unwrap_or_default())
     }
 }
 

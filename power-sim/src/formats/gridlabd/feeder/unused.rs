@@ -3,27 +3,43 @@
 
 use std::collections::HashMap;
 
+use super::GlmValues;
 use super::lines::has_positive_second_row;
-use super::loads::draws;
+use super::loads::{self, draws};
 use super::network::{NODES, Network, is_link};
 use super::phases::Nodes;
 use crate::formats::gridlabd::{Document, Effect, Object, Value, is_among};
 
 /// The classes that only describe links.
-pub(super) const LIBRARY: &str = "line_configuration line_spacing overhead_line_conductor \
+const LIBRARY: &str = "line_configuration line_spacing overhead_line_conductor \
     underground_line_conductor triplex_line_configuration triplex_line_conductor \
     transformer_configuration regulator_configuration";
 
 /// The classes (any if none), the properties, and why they are harmless. A `*` ends a prefix.
 const HARMLESS: &[(&str, &str, &str)] = &[
-    (NODES, "voltage_*", "it is only the solver's first guess"),
+    (
+        NODES,
+        "voltage_A voltage_B voltage_C voltage_AB voltage_BC voltage_CA voltage_1 voltage_2 \
+         voltage_N voltage_12 voltage_1N voltage_2N",
+        "it is only the solver's first guess",
+    ),
     (
         "",
         "maximum_voltage_error maximum_power_error default_maximum_* NR_* lu_solver warning_* \
          line_limits show_matrix_values default_resistance",
         "it only steers GridLAB-D's solver",
     ),
-    ("", "load_class install_type flow_direction", "it only describes the object"),
+    (
+        "powerflow",
+        "enable_subsecond_models all_powerflow_delta deltamode_timestep",
+        "with no machines or inverters, short time steps give the same power flow",
+    ),
+    (
+        "fault_check",
+        "check_mode output_filename full_output_file strictly_radial reliability_mode",
+        "what has no power is left out in any case",
+    ),
+    ("", "load_class load_priority install_type flow_direction", "it only describes the object"),
     ("", "rating.* emergency_rating* continuous_rating*", "no loading is measured against it"),
     (
         "meter triplex_meter",
@@ -34,7 +50,7 @@ const HARMLESS: &[(&str, &str, &str)] = &[
     (
         "",
         "mean_repair_time mean_replacement_time repair_dist_type retry_time max_number_of_tries \
-         number_of_tries operating_mode fault_impedance",
+         number_of_tries fault_impedance",
         "it only matters after a fault",
     ),
     (
@@ -56,7 +72,7 @@ const HARMLESS: &[(&str, &str, &str)] = &[
          c11 c12 c13 c21 c22 c23 c31 c32 c33",
         "no line needs it",
     ),
-    ("regulator_configuration", "time_delay dwell_time", "taps move at once, to a steady state"),
+    ("regulator_configuration", "time_delay dwell_time", "its taps do not move"),
     (
         "regulator regulator_configuration",
         "band_* compensator_* current_transducer_ratio power_transducer_ratio CT_phase PT_phase \
@@ -65,10 +81,11 @@ const HARMLESS: &[(&str, &str, &str)] = &[
     ),
     (
         "capacitor",
-        "capacitor_* switchA switchB switchC pt_phase control_level voltage_set_* VAr_set_* \
-         current_set_* time_delay dwell_time lockout_time remote_sense*",
+        "capacitor_* voltage_set_* voltage_deadband* VAr_* current_set_* current_deadband* \
+         time_delay dwell_time lockout_time remote_sense*",
         "it only serves a control or phase that is not in use",
     ),
+    ("capacitor", "cap_A_switch_count cap_B_switch_count cap_C_switch_count", "it only counts"),
     (
         "load triplex_load",
         "power_fraction_* current_fraction_* impedance_fraction_* power_pf_* current_pf_* \
@@ -77,14 +94,8 @@ const HARMLESS: &[(&str, &str, &str)] = &[
     ),
 ];
 
-/// Likewise, for what does change results.
-const MISSED: &[(&str, &str, &str)] = &[
-    ("capacitor", "control", "its switches stay as they are written"),
-    ("regulator_configuration", "Control", "its taps stay as they are written"),
-];
-
 /// Without a feeder, nodes are only there for houses to hang on.
-pub(super) fn account(document: &Document, has_feeder: bool) {
+pub(super) fn account(document: &Document, values: &GlmValues, has_feeder: bool) {
     for object in document.objects().chain(document.module("powerflow")) {
         if object.is(LIBRARY) && !object.is_taken() {
             object.pass_over(Effect::Harmless, "no link refers to it");
@@ -99,6 +110,7 @@ pub(super) fn account(document: &Document, has_feeder: bool) {
             let why = "there is no feeder to solve";
             object.properties().for_each(|value| value.pass_over(Effect::Harmless, why));
         } else if object.is_taken() && is_of_feeder(object) {
+            values.pass_over_unused(object);
             object.properties().filter(|value| !value.is_used()).for_each(|it| explain(object, it));
             flag_triplex_matrix(object);
         }
@@ -120,8 +132,8 @@ pub(super) fn cut_off(joined: &[(Object, Nodes)], network: &Network) {
     }
 }
 
-fn is_of_feeder(object: Object) -> bool {
-    object.is(NODES) || is_link(object) || object.is(LIBRARY) || object.is("powerflow")
+pub(super) fn is_of_feeder(object: Object) -> bool {
+    object.is(NODES) || is_link(object) || object.is(LIBRARY) || object.is("powerflow fault_check")
 }
 
 fn explain(object: Object, value: Value) {
@@ -133,14 +145,12 @@ fn explain(object: Object, value: Value) {
     let applies = |(classes, names, _): &&(&str, &str, &str)| {
         (classes.is_empty() || object.is(classes)) && names.split_whitespace().any(is_name)
     };
-    let is_load = object.is("load triplex_load triplex_node");
-    let is_by_phase = is_load && !is_name("shunt_*");
+    let is_load = object.is(loads::CLASSES);
+    let is_by_phase = is_load && !is_name("shunt_*") && !is_name("meter_*");
     if is_load && draws(value) == Some(false) {
         value.pass_over(Effect::Harmless, "it is zero");
     } else if is_by_phase && draws(value).is_some() {
-        value.pass_over(Effect::ChangesResults, "the load, or its bus, lacks that phase");
-    } else if let Some((.., why)) = MISSED.iter().find(applies) {
-        value.pass_over(Effect::ChangesResults, why);
+        value.pass_over(Effect::ChangesResults, loads::LACKS_PHASE);
     } else if let Some((.., why)) = HARMLESS.iter().find(applies) {
         value.pass_over(Effect::Harmless, why);
     }
