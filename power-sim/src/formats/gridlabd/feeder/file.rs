@@ -12,7 +12,7 @@ use super::network::NODES;
 use super::unused::is_of_feeder;
 use super::{GlmInput, GlmValues, Read};
 use crate::feeder::Model;
-use crate::formats::gridlabd::{Document, Effect, Object, Omission, is_among};
+use crate::formats::gridlabd::{Definition, Document, Effect, Object, Omission, is_among};
 
 /// What draws through a house, if it has one for its parent.
 const APPLIANCES: &str = "ZIPload waterheater lights plugload occupantload dishwasher dryer \
@@ -23,8 +23,13 @@ const TIME_STEPS: &str = "minimum_timestep deltamode_timestep deltamode_maximumt
     deltamode_iteration_limit deltamode_forced_extra_timesteps deltamode_forced_always";
 
 /// Refuses to leave out what changes results, unless its subject or class is among the `allowed`.
-pub(crate) fn read(path: &Path, files: &InputFiles, allowed: &[String]) -> Read<Model> {
-    let document = Document::read(path, files)?;
+pub(crate) fn read(
+    path: &Path,
+    files: &InputFiles,
+    allowed: &[String],
+    definitions: &[Definition],
+) -> Read<Model> {
+    let document = Document::read_defining(path, files, definitions)?;
     for player in GlmInput::all(&document)?.iter().filter_map(|input| input.player) {
         let why = "its property stays as it is written; `gridwitness import` makes it a series";
         player.pass_over(Effect::ChangesResults, why);
