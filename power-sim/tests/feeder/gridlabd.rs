@@ -3,11 +3,20 @@
 use std::path::Path;
 
 use gridwitness_power_sim::glm::{Document, Effect, GlmFeeder};
-use gridwitness_sim_core::{Diagnostic, Source};
+use gridwitness_sim_core::{Diagnostic, Duration, SimTime, Source};
 
 use super::*;
 
-const MODELS: [&str; 4] = ["lines", "loads", "services", "transformers"];
+const MODELS: [&str; 8] = [
+    "lines",
+    "loads",
+    "services",
+    "transformers",
+    "switches",
+    "regulators",
+    "capacitors",
+    "meshes",
+];
 /// A line to the node `end`. What a test adds starts on line 5.
 const HEAD: &str = "module powerflow { solver_method NR; }
     object node { name head; phases ABCN; bustype SWING; nominal_voltage 7200; }
@@ -46,7 +55,7 @@ fn each_kind_of_element_gets_the_voltages_that_gridlabd_gives() {
     for case in rows.chunk_by(|a, b| (&a.0, &a.1) == (&b.0, &b.1)) {
         let (model, method, ..) = &case[0];
         let document = recorded(model, method);
-        let feeder = solved(&read(&document), Control::Fixed);
+        let feeder = solved(&read(&document), Control::Regulate);
         assert_eq!(missed(&document), [""; 0], "{model}");
         assert_eq!(case.len(), feeder.nodes().count(), "{model}");
         for (.., bus, number, re, im) in case {
@@ -67,7 +76,7 @@ fn the_flat_text_is_the_same_feeder_with_nothing_left_over() {
     for model in MODELS {
         let whole = GlmFeeder::read(&recorded(model, "NR")).unwrap().unwrap();
         let flat = Document::parse(&Source::new("flat.glm", whole.text)).unwrap();
-        let [before, after] = [whole.model, read(&flat)].map(|it| solved(&it, Control::Fixed));
+        let [before, after] = [whole.model, read(&flat)].map(|it| solved(&it, Control::Regulate));
         assert!(before.nodes().eq(after.nodes()), "{model}");
         assert_eq!(missed(&flat), [""; 0], "{model}");
     }
@@ -89,9 +98,13 @@ fn a_positive_triplex_matrix_is_read_as_meant_and_listed_once() {
 fn an_open_pole_cuts_off_its_phase_and_an_open_switch_all_behind_it() {
     let behind =
         "object load { name shop; phases ABCN; constant_power_A 1000; constant_power_B 2000; }";
-    for (state, kw, notices) in
-        [("status CLOSED", 3.0, 0), ("phase_B_state OPEN", 1.0, 0), ("status OPEN", 0.0, 1)]
-    {
+    for (state, kw, notices) in [
+        ("status CLOSED", 3.0, 0),
+        ("operating_mode INDIVIDUAL; phase_B_state OPEN", 1.0, 0),
+        ("phase_B_state OPEN", 3.0, 0),
+        ("phase_B_state OPEN; phase_C_state OPEN", 0.0, 1),
+        ("status OPEN", 0.0, 1),
+    ] {
         let document = document(&format!(
             "object switch {{ phases ABC; from end; to shop; {state}; }}{behind}"
         ));
@@ -143,10 +156,7 @@ fn a_child_is_at_the_bus_of_its_parent_and_a_lone_meter_is_nowhere() {
 #[test]
 fn what_is_not_modelled_counts_as_changing_results_and_stays_out_of_the_flat_text() {
     for (more, subject) in [
-        (
-            "object capacitor { parent end; phases A; control VOLT; voltage_set_low 7000; }",
-            "capacitor.control",
-        ),
+        ("object node { parent end; GFA_enable true; }", "node.GFA_enable"),
         ("object load { parent end; constant_powre_A 5; }", "load.constant_powre_A"),
         ("object load { parent end; object player { property constant_power_A; }; }", "player"),
         ("object inverter { parent end; }", "inverter"),
@@ -163,9 +173,122 @@ fn what_is_not_modelled_counts_as_changing_results_and_stays_out_of_the_flat_tex
 }
 
 #[test]
+fn a_control_that_cannot_be_followed_is_listed() {
+    let capacitor = |more: &str| {
+        format!(
+            "object fuse {{ name tie; phases ABC; from end; to x; }} object node {{ name x; }}
+             object capacitor {{ parent x; phases ABC; capacitor_A 1e5; control VAR; {more} }}"
+        )
+    };
+    let bank = |more: &str| {
+        format!(
+            "object regulator {{ phases ABC; from end; to x; configuration c; }} object node {{ name x; }}
+             object regulator_configuration {{
+                name c; connect_type WYE_WYE; raise_taps 16; lower_taps 16; regulation 0.1;
+                Control LINE_DROP_COMP; power_transducer_ratio 60; band_center 120; band_width 2;
+                control_level BANK; PT_phase A; {more}
+             }}"
+        )
+    };
+    for (more, subject) in [
+        (capacitor("pt_phase A;"), "capacitor.control"),
+        (capacitor("pt_phase AB; control_level BANK; remote_sense tie;"), "capacitor.control"),
+        (bank("CT_phase B;"), "regulator_configuration.CT_phase"),
+        (bank("tap_pos_B 3;"), "regulator.tap"),
+    ] {
+        let document = document(&more);
+        read(&document);
+        assert_eq!(missed(&document), [subject], "{more}");
+    }
+}
+
+#[test]
+fn a_fuse_past_its_limit_and_a_regulator_that_would_lock_are_found() {
+    let fuse = |limit| {
+        format!("object fuse {{ name f; phases B; from end; to x; current_limit {limit}; }}")
+    };
+    let regulator = "object regulator { name r; phases B; from end; to x; configuration c; }
+        object regulator_configuration {
+            name c; connect_type WYE_WYE; raise_taps 16; lower_taps 16; regulation 0.1;
+            Control OUTPUT_VOLTAGE; band_center 7200; band_width 120; reverse_flow_control LOCK_NEUTRAL;
+        }";
+    for (link, kw, outcome) in [
+        (fuse(9), 72, Some("fuse `f` would blow: it sees 10 A, past 9 A")),
+        (fuse(11), 72, None),
+        (fuse(0), 72, None),
+        (regulator.to_owned(), 72, None),
+        (regulator.to_owned(), -72, Some("reverse flow would lock the taps of regulator `r`")),
+    ] {
+        let load = format!("object load {{ name x; phases B; constant_power_B {kw} kW; }}");
+        let feeder = solved(&read(&document(&(link + &load))), Control::Regulate);
+        let found =
+            feeder.trips().next().map(|trip| feeder.explain_trip(trip).message().to_owned());
+        assert_eq!(found.is_some(), outcome.is_some(), "{found:?}");
+        assert!(found.unwrap_or_default().starts_with(outcome.unwrap_or_default()));
+    }
+}
+
+#[test]
+fn a_regulator_waits_before_its_first_step_and_between_steps() {
+    let document = document(
+        "object regulator { phases A; from end; to x; configuration c; } object node { name x; }
+         object regulator_configuration {
+            name c; connect_type WYE_WYE; raise_taps 16; lower_taps 16; regulation 0.1; tap_pos_A 0;
+            Control OUTPUT_VOLTAGE; band_center 7600; band_width 60; time_delay 30; dwell_time 10;
+         }",
+    );
+    let mut feeder = solved(&read(&document), Control::Fixed);
+    let taps = [[0, 35], [35, 45], [45, 75], [75, 135]].map(|span| {
+        let [from, until] = span.map(|seconds| SimTime::ZERO + Duration::from_secs(seconds));
+        feeder.solve(Control::During(from, until)).unwrap();
+        feeder.taps().next().unwrap().tap
+    });
+    assert_eq!(taps, [0, 1, 2, 4]);
+}
+
+#[test]
+fn a_standby_source_supplies_only_what_no_other_does() {
+    for (status, sources) in [("CLOSED", 1), ("OPEN", 2)] {
+        let document = document(&format!(
+            "object fault_check {{ grid_association true; strictly_radial false; }}
+             object switch {{ phases ABC; from end; to x; status {status}; }}
+             object node {{ name x; phases ABC; nominal_voltage 7200; bustype SWING_PQ; }}"
+        ));
+        let glm = GlmFeeder::read(&document).unwrap().unwrap();
+        let flat = read(&Document::parse(&Source::new("flat.glm", glm.text)).unwrap());
+        assert_eq!([glm.model.sources.len(), flat.sources.len()], [sources; 2], "{status}");
+        assert_eq!(missed(&document), [""; 0]);
+    }
+}
+
+#[test]
+fn a_line_of_no_length_drops_no_voltage() {
+    let document = document(
+        "object overhead_line { phases A; from head; to x; length 0; configuration object line_configuration { z11 1+1j; }; }
+         object load { name x; phases A; constant_power_A 1 MW; }",
+    );
+    assert_near(node(&solved(&read(&document), Control::Fixed), "x", 1).pu, 1.0, 1e-7);
+}
+
+#[test]
+fn latitudes_and_longitudes_become_a_map_that_keeps_its_shape() {
+    let model = read(&document(
+        "object meter { parent head; latitude 59N30; longitude 120W15:36; }
+         object meter { parent end; latitude 60.5; longitude -120; }",
+    ));
+    let [(head, one), (end, other)] = &model.coordinates[..] else { panic!() };
+    assert_eq!([head, end], ["head", "end"]);
+    assert_near(Complex::new(one[0], one[1]), Complex::new(-60.13, 59.5), 1e-9);
+    assert_near(Complex::new(other[0], other[1]), Complex::new(-60.0, 60.5), 1e-9);
+}
+
+#[test]
 fn a_bad_feeder_is_refused_at_its_line() {
     let link = |class: &str, more: &str| {
         format!("object {class} {{ from end; to x; {more} }} object node {{ name x; }}")
+    };
+    let capacitor = |more: &str| {
+        format!("object capacitor {{ parent end; phases A; capacitor_A 1e5; {more} }}")
     };
     let service = "configuration object transformer_configuration { connect_type 5; powerA_rating 25; \
                    primary_voltage 7200; secondary_voltage 120; impedance 0.01+0.02j; };";
@@ -176,12 +299,10 @@ fn a_bad_feeder_is_refused_at_its_line() {
             "object node { name x; parent y; } object node { name y; parent x; }".to_owned(),
             "in a circle",
         ),
-        ("object switch { phases A; from end; to head; }".to_owned(), "closes a loop"),
+        (capacitor("control VOLT;"), "has no `pt_phase`"),
+        (capacitor("control VOLT; pt_phase AD;"), "watches no voltage between"),
+        (capacitor("control VOLT; pt_phase A; voltage_set_low 7000;"), "above its high one"),
         ("object load { parent end; base_power_A 5; power_pf_A 90; }".to_owned(), "cannot be 90"),
-        (
-            link("switch", "phases A;").replace("name x;", "name x; bustype SWING;"),
-            "is a swing bus",
-        ),
         (link("switch", "phases AX;"), "cannot be `AX`"),
         (link("fuse", ""), "has no `phases`"),
         (
@@ -194,7 +315,7 @@ fn a_bad_feeder_is_refused_at_its_line() {
         let prepared = Model::from_glm(&document(&more)).and_then(|model| Feeder::prepare(&model));
         let error: Diagnostic = prepared.expect_err(problem);
         assert!(error.message().contains(problem), "{error}");
-        assert!(error.place() == Some(("a.glm", 5)) || problem == "closes a loop", "{error}");
+        assert!(error.place() == Some(("a.glm", 5)), "{error}");
     }
 }
 

@@ -96,12 +96,19 @@ fn pass_over_the_run(document: &Document) {
         settings.for_each(|value| value.pass_over(Effect::Harmless, homes_only));
     }
     for object in document.objects() {
-        let is_in_a_house = object.is(APPLIANCES)
-            && object.parent().ok().flatten().is_some_and(|it| it.is("house"));
+        let parent = object.parent().ok().flatten();
+        let is_in_a_house = object.is(APPLIANCES) && parent.is_some_and(|it| it.is("house"));
+        // A player with no parent is only there for properties to name, and the feeder's do not.
+        let plays_to_homes = object.is("player")
+            && !object.is_taken()
+            && parent
+                .map_or(object.peek("property").is_none_or(|it| !it.text().contains("::")), |it| {
+                    it.is("house") || it.is(APPLIANCES) || it.is(SURROUNDINGS)
+                });
         if object.is("house") {
             let why = "it draws nothing here; `gridwitness import` runs houses on their feeder";
             object.pass_over(Effect::ChangesResults, why);
-        } else if is_in_a_house || object.is(SURROUNDINGS) {
+        } else if is_in_a_house || plays_to_homes || object.is(SURROUNDINGS) {
             object.pass_over(Effect::Harmless, homes_only);
         }
     }
