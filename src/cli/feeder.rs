@@ -6,12 +6,12 @@ use std::path::PathBuf;
 use clap::Args;
 use gridwitness_power_sim::feeder::{self, Capacitor, Complex, Control, Model, NodeVoltage, Tap};
 use gridwitness_power_sim::glm::Definition;
-use gridwitness_sim_core::Source;
 use gridwitness_sim_core::diagnostic::counted;
 use serde_json::{Value, json};
 
 use super::report::{Failure, Report, Status};
 use super::terminal::tell_notices;
+use crate::import::feeder_at_start;
 
 #[derive(Args)]
 pub(super) struct Feeder {
@@ -21,7 +21,7 @@ pub(super) struct Feeder {
     #[arg(long)]
     fixed_taps: bool,
     /// Solve a `.glm` file without these classes and properties, though that changes results, as in
-    /// `house,capacitor.control`; or `all`
+    /// `house,load.GFA_enable`; or `all`
     #[arg(long, value_name = "WHAT", value_delimiter = ',')]
     allow: Vec<String>,
     /// Define a macro before a `.glm` file is read, as GridLAB-D's -D does; may be repeated
@@ -31,7 +31,7 @@ pub(super) struct Feeder {
 
 impl Feeder {
     pub(super) fn execute(self) -> Result<Report, Failure> {
-        let model = Model::read_defining(&self.file, Source::read, &self.allow, &self.define)?;
+        let model = feeder_at_start(&self.file, &self.allow, &self.define)?;
         let mut notices = tell_notices(&model.notices);
         let mut feeder = feeder::Feeder::prepare(&model)?;
         notices.extend(tell_notices(feeder.notices()));

@@ -43,6 +43,16 @@ struct Zone {
 
 impl Clock {
     pub(super) fn read(clock: Object) -> Read<Self> {
+        Self::read_lasting(clock, None)
+    }
+
+    /// The clock of the run's first second alone.
+    pub(super) fn read_start(clock: Object) -> Read<Self> {
+        Self::read_lasting(clock, Some(1))
+    }
+
+    /// A run of so many `seconds`, or else until its `stoptime`.
+    fn read_lasting(clock: Object, seconds: Option<i64>) -> Read<Self> {
         let start = clock.get_any("starttime timestamp").ok_or_else(|| {
             let help = "add `clock { starttime '2021-07-20 00:00:00'; stoptime '...'; }`";
             clock.error("the model has no `starttime`").help(help)
@@ -77,6 +87,9 @@ impl Clock {
             read.ok_or_else(|| not_a_time(value))
         };
         let start = instant(start)?;
+        if let Some(seconds) = seconds {
+            return Ok(Self { zone, start, seconds });
+        }
         let seconds = match clock.get("stoptime") {
             Some(stop) => Some(instant(stop)?.duration_since(start).as_secs())
                 .filter(|seconds| (1..=LONGEST_RUN).contains(seconds))

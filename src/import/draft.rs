@@ -40,7 +40,12 @@ impl<'a> Draft<'a> {
     /// Sets the key at the dotted `path`.
     pub(crate) fn set(&mut self, path: &str, value: impl Into<Value>) {
         let (tables, key) = path.rsplit_once('.').unwrap_or(("", path));
-        let table = tables.split_terminator('.').fold(&mut *self.settings, |outer, name| {
+        self.set_under(&Vec::from_iter(tables.split_terminator('.')), key, value);
+    }
+
+    /// Sets a `key` inside some nested `tables`, whose names may have dots of their own.
+    pub(super) fn set_under(&mut self, tables: &[&str], key: &str, value: impl Into<Value>) {
+        let table = tables.iter().fold(&mut *self.settings, |outer, name| {
             let inner = outer.entry(name).or_insert(Item::Table(Table::new())).as_table_mut();
             let inner = inner.expect("no key is also a table");
             // A table that holds only tables gets no heading.
@@ -57,6 +62,10 @@ impl<'a> Draft<'a> {
     /// Adds a file, and sets the key at `path` to its name.
     pub(super) fn attach(&mut self, path: &str, name: &str, text: String) {
         self.set(path, name);
+        self.add_file(name, text);
+    }
+
+    pub(super) fn add_file(&mut self, name: &str, text: String) {
         self.files.insert(name.to_owned(), text);
     }
 

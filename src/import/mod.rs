@@ -13,6 +13,7 @@ mod faults;
 mod feeder;
 mod group;
 mod house;
+mod inputs;
 mod loads;
 mod model;
 mod player;
@@ -30,9 +31,12 @@ use serde::Serialize;
 
 use crate::output::{Folder, Kind};
 use crate::simulation::Application;
+use clock::Clock;
 pub(crate) use clock::DAY;
 pub(crate) use draft::{Draft, duration, quantity, rounded};
 pub(crate) use house::{Cell, Home};
+use inputs::Inputs;
+pub(crate) use inputs::feeder_at_start;
 pub(crate) use model::{Model, difference, expect, positive};
 pub(crate) use signal::Signal;
 
@@ -101,7 +105,7 @@ impl Import {
 
     /// Imports a model that no other reader has claimed anything of, as a scenario of `A`.
     pub(crate) fn new<A: Importable>(document: &Document) -> Read<Self> {
-        let mut model = Model::new(document, A::CHILDREN)?;
+        let mut model = Model::new(document, A::CHILDREN, Clock::read(document.clock())?)?;
         // A scenario stops loading at its first kind of fault, so it is tried again without those houses.
         loop {
             let known = model.faults.count();
@@ -117,11 +121,13 @@ impl Import {
         let document = model.document;
         let mut draft = Draft::new(&model.clock);
         let climate = climate::read(model, &mut draft)?;
-        let feeder = GlmFeeder::read(document)?;
+        let inputs = Inputs::read(model)?;
+        let feeder = GlmFeeder::read_with(document, &inputs.at_start())?;
         let houses = feeder::houses(model, feeder.as_ref())?;
         let mut homes = house::read_all(model, &houses, &climate, A::SERVERS)?;
         let objects = A::read(model, &mut homes, &mut draft)?;
         group::write(model, &mut homes, A::ROW_KEYS, &mut draft);
+        feeder.iter().try_for_each(|feeder| inputs.write(feeder, &model.clock, &mut draft))?;
         let feeder = feeder::write(feeder, &homes, &mut draft)?;
         let application = A::write(objects, model, &homes, &mut draft);
 

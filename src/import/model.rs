@@ -34,7 +34,7 @@ enum Origin<'a> {
 }
 
 impl<'a> Model<'a> {
-    pub(super) fn new(document: &'a Document, classes: &str) -> Read<Self> {
+    pub(super) fn new(document: &'a Document, classes: &str, clock: Clock) -> Read<Self> {
         let mut children = HashMap::<_, Vec<_>>::new();
         for child in
             document.objects().filter(|child| child.is("ZIPload player") || child.is(classes))
@@ -43,7 +43,6 @@ impl<'a> Model<'a> {
                 children.entry(parent.index()).or_default().push(child);
             }
         }
-        let clock = Clock::read(document.clock())?;
         let (faults, tracks, track_names, known) = Default::default();
         Ok(Self { document, clock, children, faults, tracks, track_names, known })
     }

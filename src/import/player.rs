@@ -36,13 +36,27 @@ pub(super) fn loops(player: Object) -> Read<u32> {
 
 /// The values that a file plays over `initial`. In its `loops` repeats, only relative times count.
 pub(super) fn read(source: &Source, clock: &Clock, loops: u32, initial: f64) -> Read<Steps> {
-    play(source, clock, loops, initial, |_, value| value)
+    let (positions, marks) = (positions(source, clock, loops)?, marks(source));
+    let value = |(span, cell)| {
+        let help = "give one real number with a decimal point, in the property's own unit";
+        number(cell, marks)
+            .ok_or_else(|| source.error(span, "this value is not a plain number").help(help))
+    };
+    let values: Vec<f64> = values(source).map(value).collect::<Read<_>>()?;
+    let mut steps = Steps::starting(i64::MIN, initial);
+    positions.iter().skip(1).for_each(|(at, position)| steps.push(at, values[position as usize]));
+    Ok(steps)
+}
+
+/// The value of each line as it is written, with the line's place.
+pub(super) fn values(source: &Source) -> impl Iterator<Item = (Range<usize>, &str)> {
+    data_lines(source).map(|(span, line)| (span, cells(line).pop().unwrap_or_default()))
 }
 
 /// The first thing in a file that GridLAB-D plays otherwise than it is surely meant.
 pub(super) fn doubt(source: &Source, clock: &Clock) -> Read<Option<String>> {
     let mut last = None;
-    for ((when, _), (span, line)) in lines(source, clock)?.into_iter().zip(data_lines(source)) {
+    for (when, (span, line)) in lines(source, clock)?.into_iter().zip(data_lines(source)) {
         let (time, now) = (cells(line)[0], when.following(last.unwrap_or(clock.epoch())));
         let doubt = match (when, last) {
             (When::After(_), None) => "is relative to no date, so it counts from 1970",
@@ -74,28 +88,22 @@ pub(super) fn span_at(
     player: Object,
     at: i64,
 ) -> Read<Option<Range<usize>>> {
-    let index = play(source, clock, loops(player)?, -1.0, |index, _| index as f64)?.at(at);
+    let index = positions(source, clock, loops(player)?)?.at(at);
     Ok(data_lines(source).nth(index as usize).filter(|_| index >= 0.0).map(|(span, _)| span))
 }
 
-/// Plays what is `read` of each line, given its position and its value.
-fn play(
-    source: &Source,
-    clock: &Clock,
-    loops: u32,
-    initial: f64,
-    read: impl Fn(usize, f64) -> f64,
-) -> Read<Steps> {
+/// The position of the line that holds at each time. The first step is -1, before any does.
+pub(super) fn positions(source: &Source, clock: &Clock, loops: u32) -> Read<Steps> {
     let lines = lines(source, clock)?;
     if lines.is_empty() {
         return Err(source.error(0..0, "this player's file has no values"));
     }
-    let (mut steps, mut now, mut played) = (Steps::starting(i64::MIN, initial), clock.epoch(), 0);
+    let (mut steps, mut now, mut played) = (Steps::starting(i64::MIN, -1.0), clock.epoch(), 0);
     // Of all that comes before the start only the last value matters, and time never goes back.
     let mut reached = 0;
     for pass in 0..=loops {
         let began = now;
-        for (index, &(when, value)) in lines.iter().enumerate() {
+        for (index, &when) in lines.iter().enumerate() {
             if pass > 0 && matches!(when, When::At(_)) {
                 continue;
             }
@@ -104,7 +112,7 @@ fn play(
                 return Ok(steps);
             }
             reached = now.max(reached);
-            steps.push(reached, read(index, value));
+            steps.push(reached, index as f64);
         }
         if pass > 0 && now == began {
             break;
@@ -117,11 +125,10 @@ fn play(
     Ok(steps)
 }
 
-fn lines(source: &Source, clock: &Clock) -> Read<Vec<(When, f64)>> {
-    let marks = marks(source);
+fn lines(source: &Source, clock: &Clock) -> Read<Vec<When>> {
     let lines = data_lines(source).map(|(span, line)| {
         let error = |problem: &str| source.error(span.clone(), problem);
-        let [time, value] = cells(line)[..] else {
+        let [time, _] = cells(line)[..] else {
             return Err(error("a player's line is a time, a comma and a value"));
         };
         let when = match time.strip_prefix('+') {
@@ -133,10 +140,7 @@ fn lines(source: &Source, clock: &Clock) -> Read<Vec<(When, f64)>> {
             return Err(error.help("give the time in the zone of `timezone`; GridLAB-D skips it"));
         }
         let help = format!("{STAMP_FORM}, or as `+15m`");
-        let when = when.ok_or_else(|| error("this line does not start with a time").help(help))?;
-        let value = number(value, marks);
-        let help = "give one real number with a decimal point, in the property's own unit";
-        Ok((when, value.ok_or_else(|| error("this value is not a plain number").help(help))?))
+        when.ok_or_else(|| error("this line does not start with a time").help(help))
     });
     lines.collect()
 }

@@ -262,6 +262,23 @@ fn a_standby_source_supplies_only_what_no_other_does() {
 }
 
 #[test]
+fn two_lines_side_by_side_drop_what_one_of_half_the_length_does() {
+    let line = |miles| {
+        format!(
+            "object overhead_line {{ phases A; from head; to x; length {miles} mile;
+             configuration object line_configuration {{ z11 1+1j; }}; }}"
+        )
+    };
+    let [two, one] = [line(2) + &line(2), line(1)].map(|lines| {
+        let document =
+            document(&(lines + "object load { name x; phases A; constant_power_A 1 MW; }"));
+        node(&solved(&read(&document), Control::Fixed), "x", 1).pu
+    });
+    assert!(one < 0.99);
+    assert_near(two, one, 1e-9);
+}
+
+#[test]
 fn a_line_of_no_length_drops_no_voltage() {
     let document = document(
         "object overhead_line { phases A; from head; to x; length 0; configuration object line_configuration { z11 1+1j; }; }

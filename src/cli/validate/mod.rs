@@ -15,7 +15,7 @@ use crate::studies::model_tests::TestMapping;
 use crate::studies::models;
 use crate::studies::sweep::{Plan, Sweep};
 use clap::Args;
-use gridwitness_power_sim::feeder::{Feeder, Model};
+use gridwitness_power_sim::feeder::Feeder;
 use gridwitness_sim_core::InputFiles;
 use gridwitness_sim_core::diagnostic::counted;
 use gridwitness_sim_core::{Diagnostic, Source};
@@ -29,6 +29,7 @@ use serde_json::json;
 use super::Overrides;
 use super::report::{Failure, Report, Status, describe_warnings};
 use super::terminal::tell_notices;
+use crate::import::feeder_at_start;
 use kind::{Kind, Mapped};
 
 #[derive(Args)]
@@ -134,7 +135,7 @@ fn sweep<A: Application>(name: &str, sweep: &Sweep<A>) -> Result<Report, Failure
 
 /// Reads and prepares it. Whether its power flow converges shows only in a solve.
 fn feeder(path: &Path) -> Result<Report, Failure> {
-    let model = Model::read(path, Source::read)?;
+    let model = feeder_at_start(path, &[], &[])?;
     let mut notices = tell_notices(&model.notices);
     let feeder = Feeder::prepare(&model)?;
     notices.extend(tell_notices(feeder.notices()));
