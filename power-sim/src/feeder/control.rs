@@ -54,7 +54,7 @@ impl Feeder {
     /// may be called again after that; controls that had moved stay moved.
     pub fn solve(&mut self, control: Control) -> Result<(), NoSolution> {
         self.iterations = 0;
-        let (now, until) = match control {
+        let (mut now, until) = match control {
             Control::Fixed => return self.converge(),
             Control::Regulate => {
                 self.relays.iter_mut().for_each(|relay| relay.pending = None);
@@ -71,6 +71,9 @@ impl Feeder {
             let first = self.sample_regulators(now).min(self.sample_capacitors(now));
             if first >= until {
                 return Ok(());
+            }
+            if self.has_timed_controls {
+                now = now.max(first);
             }
             let (tap, bank) = (self.move_taps(first), self.switch_capacitors(first, now));
             rounds += 1;

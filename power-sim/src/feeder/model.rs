@@ -34,6 +34,9 @@ pub struct Model {
     pub capacitors: Vec<Capacitor>,
     /// What switches them.
     pub capacitor_controls: Vec<CapacitorControl>,
+    /// Whether time passes as controls act within one solve, so that a delay counts from the action
+    /// that caused it. Otherwise all count from the start of the solve, as in OpenDSS.
+    pub has_timed_controls: bool,
     /// The limits of fuses, reclosers and relays.
     pub trips: Vec<Trip>,
     /// Switches with next to no impedance.
@@ -64,6 +67,7 @@ impl Model {
             regulators: Vec::new(),
             capacitors: Vec::new(),
             capacitor_controls: Vec::new(),
+            has_timed_controls: false,
             trips: Vec::new(),
             switches: Vec::new(),
             loads: Vec::new(),

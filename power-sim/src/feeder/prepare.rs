@@ -64,6 +64,7 @@ impl Feeder {
             capacitors: model.capacitors.clone(),
             relays: Vec::new(),
             switchers: Vec::new(),
+            has_timed_controls: model.has_timed_controls,
             trips: Vec::new(),
             hour: 0.0,
             draws: Vec::new(),

@@ -39,6 +39,7 @@ pub struct Feeder {
     pub(super) capacitors: Vec<Capacitor>,
     pub(super) relays: Vec<Relay>,
     pub(super) switchers: Vec<Switcher>,
+    pub(super) has_timed_controls: bool,
     pub(super) trips: Vec<(Trip, Sensor)>,
     pub(super) hour: f64,
     pub(super) loads: Loads,
