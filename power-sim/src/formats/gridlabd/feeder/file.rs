@@ -18,7 +18,7 @@ use crate::formats::gridlabd::{Definition, Document, Effect, Object, Omission, i
 const APPLIANCES: &str = "ZIPload waterheater lights plugload occupantload dishwasher dryer \
     clotheswasher freezer refrigerator range microwave evcharger evcharger_det";
 /// What changes nothing on a feeder unless it is through homes.
-const SURROUNDINGS: &str = "climate csv_reader auction controller stub_bidder";
+const SURROUNDINGS: &str = "climate csv_reader auction stubauction controller stub_bidder";
 const TIME_STEPS: &str = "minimum_timestep deltamode_timestep deltamode_maximumtime \
     deltamode_iteration_limit deltamode_forced_extra_timesteps deltamode_forced_always";
 

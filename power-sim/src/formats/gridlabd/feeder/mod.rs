@@ -124,6 +124,7 @@ fn elements(network: &Network, options: &Options) -> Read<Model> {
     let mut model = Model::new(file.unwrap_or_default().to_string_lossy(), sources[0].clone());
     model.sources = sources;
     model.frequency = options.frequency;
+    model.has_timed_controls = true;
     model.voltage_bases = network.levels();
     model.coordinates = coordinates::read(network);
 

@@ -39,6 +39,7 @@ const HARMLESS: &[(&str, &str, &str)] = &[
         "check_mode output_filename full_output_file strictly_radial reliability_mode",
         "what has no power is left out in any case",
     ),
+    ("substation", "base_power power_convergence_value", "it only serves a transmission model"),
     ("", "load_class load_priority install_type flow_direction", "it only describes the object"),
     ("", "rating.* emergency_rating* continuous_rating*", "no loading is measured against it"),
     (
