@@ -1,7 +1,11 @@
 //! The model's feeder, and where on it each home draws.
 
+use std::collections::BTreeSet;
+
 use gridwitness_power_sim::feeder::Feeder;
-use gridwitness_power_sim::glm::{Effect, GlmFeeder, Object};
+use gridwitness_power_sim::glm::{Document, Effect, GlmFeeder, Object};
+use gridwitness_sim_core::Source;
+use toml_edit::Array;
 
 use super::Read;
 use super::draft::{Draft, csv, rounded};
@@ -58,7 +62,7 @@ pub(super) fn write<'a>(
         }
         return Ok(false);
     };
-    // A loop or an island is best refused here, at its place in the model.
+    // A bad value is best refused here, at its place in the model.
     Feeder::prepare(&feeder.model)?;
 
     let (mut rows, mut hvac_factor) = (Vec::new(), None);
@@ -76,12 +80,24 @@ pub(super) fn write<'a>(
         let factor = (1.0 + tangent * tangent).sqrt().recip().copysign(tangent);
         rows.push([home.name.clone(), place, rounded(factor).to_string()]);
     }
+    let allowed = still_passed_over(&feeder.text)?;
+    if !allowed.is_empty() {
+        draft.set("feeder.allow", Array::from_iter(allowed));
+    }
     draft.attach("feeder.file", "feeder.glm", feeder.text);
     let headings = ["home", "place", "power_factor"];
     draft.attach("feeder.places", "places.csv", csv(headings, rows));
     draft.set("feeder.hvac_power_factor", hvac_factor.unwrap_or(USUAL_POWER_FACTOR));
     draft.set_origins("places.csv", homes.iter().map(|home| home.house).collect());
     Ok(true)
+}
+
+/// What changes results even in the feeder's own file. The import lists it, so a run need not refuse.
+fn still_passed_over(text: &str) -> Read<BTreeSet<String>> {
+    let document = Document::parse(&Source::new("feeder.glm", text))?;
+    GlmFeeder::read(&document)?;
+    let all = document.passed_over().into_iter();
+    Ok(all.filter(|it| it.effect == Effect::ChangesResults).map(|it| it.subject).collect())
 }
 
 /// Whether the shares of a house's heating and cooling make the whole, as at nominal voltage they

@@ -279,6 +279,23 @@ fn two_lines_side_by_side_drop_what_one_of_half_the_length_does() {
 }
 
 #[test]
+fn what_gridlabds_sweep_cannot_solve_is_listed() {
+    for more in [
+        "object switch { phases ABC; from head; to end; }",
+        "object switch { phases ABC; from x; to end; } object node { name x; }",
+        "object switch { phases ABC; from end; to x; }
+         object node { name x; phases ABC; nominal_voltage 7200; bustype SWING; }",
+    ] {
+        for (method, subjects) in [("FBS", &["switch.to"][..]), ("NR", &[])] {
+            let document =
+                document(&format!("{more} module powerflow {{ solver_method {method}; }}"));
+            read(&document);
+            assert_eq!(missed(&document), subjects, "{more}");
+        }
+    }
+}
+
+#[test]
 fn a_line_of_no_length_drops_no_voltage() {
     let document = document(
         "object overhead_line { phases A; from head; to x; length 0; configuration object line_configuration { z11 1+1j; }; }

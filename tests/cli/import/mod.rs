@@ -1,5 +1,6 @@
 //! `gridwitness import`
 
+mod feeder;
 mod houses;
 mod weather;
 

@@ -95,6 +95,9 @@ impl GlmFeeder {
         }
         let text = file::flatten(document, values)?;
         unused::cut_off(&joined, &network);
+        if !options.is_newton {
+            unused::against_the_sweep(&network);
+        }
         let buses = network.supplied().map(|(node, bus)| (node.index(), bus.clone())).collect();
         Ok(Some(Self { model, text, buses }))
     }

@@ -1,6 +1,6 @@
 //! Which nodes make a bus, which links join the buses, and what reaches each from a swing bus.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use gridwitness_sim_core::Diagnostic;
 
@@ -242,6 +242,13 @@ impl<'a> Network<'a> {
         let problem = format!("{object} is on an island: it has no path to a swing bus");
         let help = "join it to the feeder on a phase that it has, or remove it";
         Err(object.error(problem).help(help))
+    }
+
+    /// The links with power that lead into a source, or into a bus that an earlier one leads into.
+    pub(super) fn links_against_the_tree(&self) -> impl Iterator<Item = Object<'a>> {
+        let mut supplied = HashSet::<usize>::from_iter(self.sources.iter().copied());
+        let live = self.links.iter().filter(|link| link.live != Nodes::NONE);
+        live.filter(move |link| !supplied.insert(link.ends[1])).map(|link| link.object)
     }
 
     pub(super) fn has_open_switch(&self) -> bool {

@@ -14,6 +14,8 @@ use crate::formats::gridlabd::{Effect, Object};
 
 /// What GridLAB-D lets a link carry that has no rating.
 const USUAL_AMPERES: f64 = 1000.0;
+/// A configuration's tap that stands for none, as its negative does in a regulator.
+const NO_TAP: f64 = 999.0;
 /// Fewer watts than this are rounding, and no reverse flow.
 const LEAST_WATTS: f64 = 1.0;
 
@@ -116,10 +118,14 @@ impl<'a> Settings<'a> {
 
     /// Where the tap of a `phase` starts. GridLAB-D drops any fraction.
     fn tap(&self, phase: u8) -> Read<f64> {
-        let shared = self.config.number(&format!("tap_pos_{}", letter(phase)), "")?;
+        let shared = self.shared_tap(letter(phase))?;
         let own =
             self.options.values.number(self.span.link, &format!("tap_{}", letter(phase)), "")?;
-        Ok(own.or(shared).unwrap_or(0.0).trunc())
+        Ok(own.filter(|&tap| tap != -NO_TAP).or(shared).unwrap_or(0.0).trunc())
+    }
+
+    fn shared_tap(&self, phase: char) -> Read<Option<f64>> {
+        Ok(self.config.number(&format!("tap_pos_{phase}"), "")?.filter(|&tap| tap != NO_TAP))
     }
 
     /// The phase that the control watches, if it moves all together.
@@ -197,7 +203,7 @@ impl<'a> Settings<'a> {
     /// solved anything, by the first guess of the voltage at the `sensed` node.
     fn start(&self, sensed: Object, watched: u8, is_bank: bool, pt_ratio: f64) -> Read<Start> {
         let phase = if is_bank { 'A' } else { letter(watched) };
-        if self.config.get(&format!("tap_pos_{phase}")).is_some() || !self.is_first {
+        if self.shared_tap(phase)?.is_some() || !self.is_first {
             return Ok(Start::Stepping);
         }
         if self.options.is_newton {

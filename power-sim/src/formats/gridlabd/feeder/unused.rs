@@ -133,6 +133,16 @@ pub(super) fn cut_off(joined: &[(Object, Nodes)], network: &Network) {
     }
 }
 
+/// Lists the links that GridLAB-D's sweep gets wrong: it feeds each node by one link alone, from
+/// `from` to `to`, and takes no notice of `bustype`.
+pub(super) fn against_the_sweep(network: &Network) {
+    let why = "it leads into a source or into a node that another link feeds, which GridLAB-D \
+               solves rightly only with `solver_method NR`";
+    for link in network.links_against_the_tree() {
+        link.pass_over_default("to", Effect::ChangesResults, why);
+    }
+}
+
 pub(super) fn is_of_feeder(object: Object) -> bool {
     object.is(NODES) || is_link(object) || object.is(LIBRARY) || object.is("powerflow fault_check")
 }
