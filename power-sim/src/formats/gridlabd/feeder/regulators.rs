@@ -67,8 +67,10 @@ impl Configurations {
         let inlet =
             span.inlet(BranchKind::Transformer, units.iter().map(|(it, _)| it.name.clone()));
         for (mut unit, watched) in units {
-            unit.impedances = vec![impedance.into()];
-            unit.windings[1].tap = settings.ratio(settings.tap(watched)?);
+            let ratio = settings.ratio(settings.tap(watched)?);
+            // The ohms are at the output, whose base moves with the tap.
+            unit.impedances = vec![(impedance / (ratio * ratio)).into()];
+            unit.windings[1].tap = ratio;
             if settings.control != Control::Manual {
                 model.regulators.push(settings.relay(&unit, watched)?);
             }

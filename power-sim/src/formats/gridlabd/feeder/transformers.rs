@@ -4,7 +4,8 @@ use super::network::Span;
 use super::phases::{Nodes, letter};
 use super::{GlmValues, Options, Read, amount, part, place, size};
 use crate::feeder::{
-    BranchKind, Complex, Connection, Inlet, Model, SQRT_3, Terminal, Transformer, Winding,
+    BranchKind, Complex, Connection, Inlet, Line, Matrix, Model, SQRT_3, Terminal, Transformer,
+    Winding,
 };
 use crate::formats::gridlabd::Object;
 
@@ -47,8 +48,24 @@ pub(super) fn ratio(transformer: Object) -> Read<f64> {
 pub(super) fn add(span: &Span, options: &Options, model: &mut Model) -> Read<Inlet> {
     let units = units(span, options)?;
     let inlet = span.inlet(BranchKind::Transformer, units.iter().map(|unit| unit.name.clone()));
+    let has_delta = |unit: &&Transformer| unit.windings[0].connection == Connection::Delta;
+    model
+        .reactors
+        .extend(units.iter().filter(has_delta).filter(|_| options.is_newton).map(grounding));
     model.transformers.extend(units);
     Ok(inlet)
+}
+
+/// Newton-Raphson lets the zero sequence flow from a delta primary to the ground, through the
+/// impedance of its `unit`.
+fn grounding(unit: &Transformer) -> Line {
+    /// The other sequences meet so many times that impedance, which leaks nothing that shows.
+    const BLOCKED: f64 = 1e8;
+    let Winding { terminal, voltage, .. } = &unit.windings[0];
+    let ohms = unit.impedances[0] * voltage * voltage / unit.rating;
+    let ends = [terminal.clone(), Terminal::new(&terminal.bus, [0; 3])];
+    let impedance = Matrix::from_sequence(3, ohms * BLOCKED, ohms);
+    Line::new(format!("{}.ground", unit.name), unit.place.clone(), ends, impedance)
 }
 
 fn units(span: &Span, options: &Options) -> Read<Vec<Transformer>> {
