@@ -28,6 +28,8 @@ pub struct CapacitorControl {
     pub is_blocked_above: bool,
     /// The seconds that it waits before it switches in, and out.
     pub delays: [f64; 2],
+    /// The seconds at the end of that wait in which its switch is moving, whatever it then sees.
+    pub operating_time: f64,
     /// The seconds for which a bank must have been out, before that wait begins.
     pub dead_time: f64,
 }
@@ -66,6 +68,10 @@ impl Feeder {
                 true => now.max(*opened_at + settings.dead_time) + settings.delays[0],
                 false => now + settings.delays[1],
             };
+            let is_moving = |it: &Pending<bool>| {
+                settings.operating_time > 0.0 && now >= it.due - settings.operating_time
+            };
+            let wish = pending.filter(is_moving).map(|it| it.action).or(wish);
             let before = pending.filter(|pending| Some(pending.action) == wish);
             *pending = Pending::after(before, wish.map(|closes| (closes, due(closes))));
             first = pending.map_or(first, |pending| first.min(pending.due));

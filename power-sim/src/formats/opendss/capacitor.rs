@@ -300,7 +300,6 @@ impl Entry<CapControl> {
         });
         let all_vars = bank.vars(model.frequency) * f64::from(bank.steps);
         model.capacitor_controls.push(CapacitorControl {
-            is_blocked_above: false,
             name: self.name.clone(),
             place: self.place.clone(),
             capacitors: vec![capacitor.name.clone()],
@@ -310,7 +309,9 @@ impl Entry<CapControl> {
             least_vars: all_vars * control.percent_least_vars / 100.0,
             overruled_by,
             delays,
+            operating_time: 0.0,
             dead_time,
+            is_blocked_above: false,
         });
         Ok(())
     }
