@@ -28,6 +28,8 @@ pub struct CapacitorControl {
     pub is_blocked_above: bool,
     /// The seconds that it waits before it switches in, and out.
     pub delays: [f64; 2],
+    /// Whether that wait goes on between the two limits, and ends early only past the other one.
+    pub is_latching: bool,
     /// The seconds at the end of that wait in which its switch is moving, whatever it then sees.
     pub operating_time: f64,
     /// The seconds for which a bank must have been out, before that wait begins.
@@ -105,7 +107,10 @@ impl Feeder {
             }
             _ => (value > on, value < off),
         };
-        if opens && steps_on > 0 {
+        let latched = switcher.pending.filter(|_| switcher.settings.is_latching);
+        if let Some(pending) = latched.filter(|_| !closes && !opens) {
+            Some(pending.action)
+        } else if opens && steps_on > 0 {
             Some(false)
         } else {
             (closes && steps_on < steps).then_some(true)

@@ -309,6 +309,7 @@ impl Entry<CapControl> {
             least_vars: all_vars * control.percent_least_vars / 100.0,
             overruled_by,
             delays,
+            is_latching: false,
             operating_time: 0.0,
             dead_time,
             is_blocked_above: false,
