@@ -176,6 +176,7 @@ impl<'a> Bank<'a> {
             overruled_by,
             is_blocked_above: true,
             delays: [seconds("dwell_time")? + seconds("time_delay")?; 2],
+            is_latching: true,
             operating_time: seconds("time_delay")?,
             dead_time,
         }))
