@@ -24,8 +24,14 @@ pub struct CapacitorControl {
     /// A voltage that overrules all that: it switches in below the first limit, and out above the
     /// second.
     pub overruled_by: Option<(Measure, [f64; 2])>,
+    /// Whether a voltage above that second limit also keeps an open bank from switching in.
+    pub is_blocked_above: bool,
     /// The seconds that it waits before it switches in, and out.
     pub delays: [f64; 2],
+    /// Whether that wait goes on between the two limits, and ends early only past the other one.
+    pub is_latching: bool,
+    /// The seconds at the end of that wait in which its switch is moving, whatever it then sees.
+    pub operating_time: f64,
     /// The seconds for which a bank must have been out, before that wait begins.
     pub dead_time: f64,
 }
@@ -64,6 +70,10 @@ impl Feeder {
                 true => now.max(*opened_at + settings.dead_time) + settings.delays[0],
                 false => now + settings.delays[1],
             };
+            let is_moving = |it: &Pending<bool>| {
+                settings.operating_time > 0.0 && now >= it.due - settings.operating_time
+            };
+            let wish = pending.filter(is_moving).map(|it| it.action).or(wish);
             let before = pending.filter(|pending| Some(pending.action) == wish);
             *pending = Pending::after(before, wish.map(|closes| (closes, due(closes))));
             first = pending.map_or(first, |pending| first.min(pending.due));
@@ -81,6 +91,7 @@ impl Feeder {
             match self.read(voltmeter) {
                 volts if steps_on == 0 && volts < *low => return Some(true),
                 volts if steps_on > 0 && volts > *high => return Some(false),
+                volts if switcher.settings.is_blocked_above && volts > *high => return None,
                 _ => {}
             }
         }
@@ -96,7 +107,10 @@ impl Feeder {
             }
             _ => (value > on, value < off),
         };
-        if opens && steps_on > 0 {
+        let latched = switcher.pending.filter(|_| switcher.settings.is_latching);
+        if let Some(pending) = latched.filter(|_| !closes && !opens) {
+            Some(pending.action)
+        } else if opens && steps_on > 0 {
             Some(false)
         } else {
             (closes && steps_on < steps).then_some(true)

@@ -54,11 +54,12 @@ impl Feeder {
     /// may be called again after that; controls that had moved stay moved.
     pub fn solve(&mut self, control: Control) -> Result<(), NoSolution> {
         self.iterations = 0;
-        let (now, until) = match control {
+        let (mut now, until) = match control {
             Control::Fixed => return self.converge(),
             Control::Regulate => {
                 self.relays.iter_mut().for_each(|relay| relay.pending = None);
                 self.switchers.iter_mut().for_each(|switcher| switcher.reset());
+                self.jump_taps()?;
                 (0.0, f64::INFINITY)
             }
             Control::During(from, until) => (from.as_secs_f64(), until.as_secs_f64()),
@@ -70,6 +71,9 @@ impl Feeder {
             let first = self.sample_regulators(now).min(self.sample_capacitors(now));
             if first >= until {
                 return Ok(());
+            }
+            if self.has_timed_controls {
+                now = now.max(first);
             }
             let (tap, bank) = (self.move_taps(first), self.switch_capacitors(first, now));
             rounds += 1;

@@ -1,4 +1,4 @@
-"""Record GridLAB-D's voltages for each model here, by both of its methods.
+"""Record GridLAB-D's voltages for each model here, by both of its methods, once controls have settled.
 
 Run it with `pip install gridlabd==6.0.0`. Each model is solved in a process of its own.
 """
@@ -12,7 +12,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 HERE = Path(__file__).parent
-MODELS = "lines", "loads", "services", "transformers"
+MODELS = "lines", "loads", "services", "transformers", "switches", "regulators", "capacitors"
+# The sweep cannot solve these.
+MESHED = ("meshes",)
 RUNNER = """
 import gridlabd
 engine = gridlabd.DirectGridLabD()
@@ -22,12 +24,12 @@ engine.exit_gld("")
 """
 MAIN = """\
 #set iteration_limit=1000
-clock {{ timezone UTC0; starttime '2021-01-01 00:00:00'; stoptime '2021-01-01 00:00:02'; }}
+clock {{ timezone UTC0; starttime '2021-01-01 00:00:00'; stoptime '2021-01-01 00:20:01'; }}
 module powerflow {{
     solver_method {method}; line_capacitance true; default_maximum_voltage_error 1e-10;
 }}
 #include "{model}.glm"
-object voltdump {{ filename volts.csv; runtime '2021-01-01 00:00:01'; }}
+object voltdump {{ filename volts.csv; runtime '2021-01-01 00:20:00'; }}
 """
 
 
@@ -48,6 +50,6 @@ def voltages(model: str, method: str) -> Iterator[list[str]]:
 with (HERE / "voltages.csv").open("w", newline="") as out:
     table = csv.writer(out, lineterminator="\n")
     table.writerow(["model", "method", "bus", "node", "real", "imaginary"])
-    for name in MODELS:
-        for solver in "FBS", "NR":
+    for name in MODELS + MESHED:
+        for solver in ["NR"] if name in MESHED else ["FBS", "NR"]:
             table.writerows([name, solver, *row] for row in voltages(name, solver))
