@@ -33,7 +33,7 @@ fn the_market_of_all_devices_is_obeyed_and_cuts_the_peak() {
         .map(|column| market.column("clearings.csv", column).split_off(288));
     let gap =
         sum(cleared.iter().zip(&consumed).map(|(a, b)| (a - b).abs())) / sum(consumed.clone());
-    let correlation = crate::dispatch::correlation(&prices, &consumed);
+    let correlation = crate::dispatch::pearson([prices, consumed]);
     let energy = market.summary.energy;
     let peak = energy.peak_kw / baseline.energy.peak_kw;
     println!("gap {gap:.4}, correlation {correlation:.2}, peak {peak:.2}");

@@ -17,10 +17,13 @@ fn towns() -> impl Iterator<Item = (u32, [String; 2])> {
     })
 }
 
-/// Pearson's, of the price with the load.
-pub(crate) fn correlation(day: &Recorded) -> f64 {
-    let [prices, loads] = ["price", "consumed_kw"].map(|name| {
-        let values = day.column("clearings.csv", name);
+/// Of the price with the load.
+fn correlation(day: &Recorded) -> f64 {
+    pearson(["price", "consumed_kw"].map(|name| day.column("clearings.csv", name)))
+}
+
+pub(crate) fn pearson(columns: [Vec<f64>; 2]) -> f64 {
+    let [prices, loads] = columns.map(|values| {
         let mean = values.iter().sum::<f64>() / values.len() as f64;
         Vec::from_iter(values.iter().map(|value| value - mean))
     });

@@ -1,7 +1,7 @@
 //! Water heaters, PV, batteries, cars and voltage-dependent loads, against GridLAB-D and pvlib.
 
 use std::collections::{BTreeMap, HashMap};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use gridwitness_power_sim::engine::{Engine, Movable};
 use gridwitness_power_sim::grid::Grid;
@@ -125,8 +125,10 @@ impl Run {
         let mut homes = Homes::draw(&population, &hosts, weather, START, Key::new(1)).unwrap();
         if let Some(script) = feeder {
             let places = BTreeMap::from_iter(population.groups().map(|name| (name, ["homes.A"])));
-            let settings = from_value(json!({ "file": "a.dss", "homes": places })).unwrap();
-            let inputs = inputs.with_open(move |_: &Path| Ok(Source::new("a.dss", &*script)));
+            // The path of the feeder's file is its text.
+            let file = format!("{script} ! .dss");
+            let settings = from_value(json!({ "file": file, "homes": places })).unwrap();
+            let inputs = inputs.with_open(|path| Ok(Source::new("a.dss", path.to_str().unwrap())));
             homes.connect(Grid::new(&settings, &hosts, hosts.all(), &inputs).unwrap().unwrap());
         }
         let (modules, mut probe) = (homes.modules(), Probe::default());
