@@ -4,7 +4,9 @@ use std::io;
 use std::path::PathBuf;
 
 use clap::Args;
-use gridwitness_power_sim::feeder::{self, Capacitor, Complex, Control, Model, NodeVoltage, Tap};
+use gridwitness_power_sim::feeder::{
+    self, Capacitor, Complex, Control, Model, NodeVoltage, ResourceOutput, Tap,
+};
 use gridwitness_sim_core::Source;
 use gridwitness_sim_core::diagnostic::counted;
 use serde_json::{Value, json};
@@ -46,12 +48,14 @@ impl Feeder {
             "voltages": Vec::from_iter(feeder.nodes().map(voltage_json)),
             "regulators": Vec::from_iter(feeder.taps().map(tap_json)),
             "capacitors": Vec::from_iter(feeder.capacitors().map(capacitor_json)),
+            "inverters": Vec::from_iter(feeder.resources().map(inverter_json)),
             "notices": notices, "passed_over": model.passed_over,
         });
         let text = [
             voltages(&feeder),
             taps(&feeder),
             banks(&feeder, &model),
+            inverters(&feeder),
             totals(&model.name, &feeder),
         ]
         .concat();
@@ -83,6 +87,12 @@ fn tap_json(tap: Tap) -> Value {
 
 fn capacitor_json(bank: &Capacitor) -> Value {
     json!({ "name": bank.name, "steps": bank.steps, "steps_on": bank.steps_on })
+}
+
+fn inverter_json(it: ResourceOutput) -> Value {
+    json!({
+        "name": it.name, "kw": it.power.re / 1e3, "kvar": it.power.im / 1e3, "voltage_pu": it.pu,
+    })
 }
 
 /// The width of a column with this `title` and these `cells`.
@@ -120,6 +130,18 @@ fn banks(feeder: &feeder::Feeder, model: &Model) -> String {
     match String::from_iter(rows) {
         rows if rows.is_empty() => rows,
         rows => format!("{:width$}  steps in\n{rows}\n", "capacitor"),
+    }
+}
+
+/// What the PV systems and batteries supply.
+fn inverters(feeder: &feeder::Feeder) -> String {
+    let width = width("inverter", feeder.resources().map(|it| it.name));
+    let rows = feeder.resources().map(|ResourceOutput { name, power, pu, .. }| {
+        format!("{name:width$} {:10.3} {:10.3} {pu:7.4}\n", power.re / 1e3, power.im / 1e3)
+    });
+    match String::from_iter(rows) {
+        rows if rows.is_empty() => rows,
+        rows => format!("{:width$}         kW       kvar      pu\n{rows}\n", "inverter"),
     }
 }
 

@@ -6,6 +6,7 @@ mod auction;
 mod feeders;
 mod houses;
 mod import;
+mod inverters;
 mod market;
 mod mtl;
 mod network;

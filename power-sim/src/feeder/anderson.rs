@@ -38,8 +38,9 @@ impl Anderson {
         Self { unknowns: Vec::new(), depth: 0, steps: 0, damping: 0.5 }
     }
 
-    pub(super) fn push(&mut self, value: f64) {
-        self.unknowns.push(Unknown { value, ..Unknown::default() });
+    /// Adds an unknown.
+    pub(super) fn push(&mut self) {
+        self.unknowns.push(Unknown::default());
     }
 
     pub(super) fn unknowns(&mut self) -> &mut [Unknown] {
@@ -49,10 +50,6 @@ impl Anderson {
     /// Starts a new search from the present values.
     pub(super) fn restart(&mut self) {
         (self.depth, self.steps, self.damping) = (0, 0, self.damping.max(0.05));
-    }
-
-    pub(super) fn steps(&self) -> u32 {
-        self.steps
     }
 
     /// Moves the values, once their residuals have been set.

@@ -5,12 +5,15 @@
 //! more accurate than they are.
 
 use super::anderson::Anderson;
-use super::response::Capability;
-use super::{Complex, Curves, Feeder, NoSolution, Outlet};
+use super::buses::GROUND;
+use super::{Capability, Complex, Curves, Feeder, NoSolution, Outlet, Pick, Priority};
 
-const MOST_STEPS: u32 = 2000;
+/// Over all steps of the unknowns.
+const MOST_ITERATIONS: u32 = 5000;
 /// The unknowns move once an iteration changes the voltages by less than this share of their error.
 const ACCURACY: f64 = 0.5;
+/// And by less than this, in per unit, so that they do not chase a power flow that diverges.
+const CALM: f64 = 0.02;
 
 /// An inverter on an outlet. It is good for the feeder that made it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,7 +30,7 @@ pub(super) struct Inverters {
 
 #[derive(Clone, Debug)]
 struct Unit {
-    outlet: Outlet,
+    site: Site,
     capability: Capability,
     curves: u32,
     available: f64,
@@ -35,6 +38,24 @@ struct Unit {
     /// Whether it is connected and has power, in the latest solve.
     is_running: bool,
     output: Complex,
+}
+
+/// Where an inverter's output goes, and where it reads its voltage.
+#[derive(Clone, Debug)]
+pub(super) enum Site {
+    Outlet(Outlet),
+    Generator(Box<Probe>),
+}
+
+/// One of the model's generators, and the voltages that its inverter reads.
+#[derive(Clone, Debug)]
+pub(super) struct Probe {
+    pub(super) load: usize,
+    /// Those that the generator is on.
+    pub(super) nodes: Vec<usize>,
+    /// Pairs of nodes, each with its volts at 1 per unit.
+    pub(super) points: Vec<([usize; 2], f64)>,
+    pub(super) pick: Pick,
 }
 
 impl Inverters {
@@ -61,7 +82,15 @@ impl Feeder {
     /// Puts an inverter of `rating_va` on an outlet, whose [voltage](Self::outlet_voltage) it
     /// follows. It starts connected, with no watts available. An outlet may have several.
     pub fn attach_inverter(&mut self, outlet: Outlet, rating_va: f64, curves: &Curves) -> Inverter {
-        let pu = if self.has_power(outlet) { self.outlet_voltage(outlet) } else { 1.0 };
+        self.add_inverter(Site::Outlet(outlet), Capability::new(rating_va), curves)
+    }
+
+    pub(super) fn add_inverter(
+        &mut self,
+        site: Site,
+        capability: Capability,
+        curves: &Curves,
+    ) -> Inverter {
         let all = &mut self.inverters;
         let shared = all.curves.iter().rposition(|known| known == curves).unwrap_or_else(|| {
             all.curves.push(curves.clone());
@@ -69,8 +98,8 @@ impl Feeder {
         });
         let index = all.units.len() as u32;
         all.units.push(Unit {
-            outlet,
-            capability: Capability::new(rating_va),
+            site,
+            capability,
             curves: shared as u32,
             available: 0.0,
             is_connected: true,
@@ -79,7 +108,7 @@ impl Feeder {
         });
         if curves.follow_voltage() {
             all.following.push(index);
-            all.search.push(pu);
+            all.search.push();
         }
         Inverter(index)
     }
@@ -98,7 +127,26 @@ impl Feeder {
     /// The watts + j vars that an inverter supplied in the latest solution.
     pub fn inverter_output(&self, inverter: Inverter) -> Complex {
         let unit = &self.inverters.units[inverter.0 as usize];
-        if self.has_power(unit.outlet) { unit.output } else { Complex::ZERO }
+        if self.is_live(&unit.site) { unit.output } else { Complex::ZERO }
+    }
+
+    pub(super) fn set_priority(&mut self, inverter: Inverter, priority: Priority) {
+        self.inverters.units[inverter.0 as usize].capability.priority = priority;
+    }
+
+    /// The per-unit voltage that an inverter read in the latest solution.
+    pub(super) fn inverter_voltage(&self, inverter: Inverter) -> f64 {
+        self.sensed(&self.inverters.units[inverter.0 as usize], &self.voltages)
+    }
+
+    fn is_live(&self, site: &Site) -> bool {
+        match site {
+            Site::Outlet(outlet) => self.has_power(*outlet),
+            Site::Generator(probe) => {
+                probe.nodes.iter().any(|&node| self.supplies[node].is_some())
+                    && !probe.nodes.iter().any(|&node| self.outage.cuts(node))
+            }
+        }
     }
 
     /// Sets each output from the voltage that its inverter had in the latest solution.
@@ -107,7 +155,7 @@ impl Feeder {
             return;
         }
         for index in 0..self.inverters.units.len() {
-            let has_power = self.has_power(self.inverters.units[index].outlet);
+            let has_power = self.is_live(&self.inverters.units[index].site);
             let Inverters { units, curves, .. } = &mut self.inverters;
             let unit = &mut units[index];
             unit.is_running = unit.is_connected && has_power;
@@ -126,7 +174,15 @@ impl Feeder {
 
     /// The per-unit voltage that an inverter reads.
     fn sensed(&self, unit: &Unit, voltages: &[Complex]) -> f64 {
-        self.outlet_voltage_at(unit.outlet, voltages)
+        match &unit.site {
+            Site::Outlet(outlet) => self.outlet_voltage_at(*outlet, voltages),
+            Site::Generator(probe) => {
+                let points = probe.points.iter();
+                probe
+                    .pick
+                    .of(points.map(|&([from, to], base)| (voltages[from] - voltages[to]) / base))
+            }
+        }
     }
 
     /// Reads the curves at the search's voltages, and puts all outputs on the feeder.
@@ -137,7 +193,12 @@ impl Feeder {
             unit.output = unit.output_at(curves, unknown.value);
         }
         self.draws.iter_mut().for_each(|draw| draw.supplied = Complex::ZERO);
-        units.iter().for_each(|unit| unit.outlet.supply(&mut self.draws, unit.output));
+        for Unit { site, output, .. } in units {
+            match site {
+                Site::Outlet(outlet) => outlet.supply(&mut self.draws, *output),
+                Site::Generator(probe) => self.loads.set_power(probe.load, -*output),
+            }
+        }
     }
 
     /// Sets the residuals from the latest iterate. Gives the largest among the inverters that are
@@ -164,14 +225,14 @@ impl Feeder {
     /// Iterates until the voltages and the inverters have both settled. False if the voltages did
     /// not in `most` iterations with the inverters held.
     pub(super) fn iterate_with_inverters(&mut self, most: u32) -> Result<bool, NoSolution> {
-        let mut left = most;
+        let (mut left, last) = (most, self.iterations + MOST_ITERATIONS);
         while left > 0 {
             self.iterate();
             left -= 1;
             match self.worst_residual() {
                 None if self.has_settled(self.tolerance) => return Ok(true),
-                Some((residual, index)) if self.has_settled(ACCURACY * residual) => {
-                    if self.inverters.search.steps() == MOST_STEPS {
+                Some((residual, index)) if self.has_settled(CALM.min(ACCURACY * residual)) => {
+                    if self.iterations >= last {
                         return Err(self.oscillating(index, residual));
                     }
                     self.inverters.search.step();
@@ -185,7 +246,11 @@ impl Feeder {
     }
 
     fn oscillating(&self, unit: usize, change: f64) -> NoSolution {
-        let node = self.outlet_nodes(self.inverters.units[unit].outlet).max().unwrap_or_default();
+        let node = match &self.inverters.units[unit].site {
+            Site::Outlet(outlet) => self.outlet_nodes(*outlet).max(),
+            Site::Generator(probe) => probe.nodes.iter().copied().max(),
+        };
+        let node = node.unwrap_or(GROUND);
         NoSolution::Oscillating { bus: self.buses.bus_of(node).name.clone(), change }
     }
 }

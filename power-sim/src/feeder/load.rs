@@ -150,13 +150,20 @@ impl Loads {
         }
     }
 
+    /// The volt-amperes that one load draws at these `voltages`.
+    pub(super) fn power_of(&self, load: usize, voltages: &[Complex]) -> Complex {
+        self.phases[self.by_load[load].clone()].iter().map(|it| self.drawn(it, [voltages; 2])).sum()
+    }
+
     /// The volt-amperes that they drew in the iteration that led from the `old` voltages to the `new`.
-    pub(super) fn power(&self, [new, old]: [&[Complex]; 2]) -> Complex {
-        let power = |phase: &PhaseLoad| {
-            let voltage = phase.voltage(new);
-            voltage * (phase.in_matrix * voltage + self.excess(phase, old)).conj()
-        };
-        self.phases.iter().map(power).sum()
+    pub(super) fn power(&self, iterates: [&[Complex]; 2]) -> Complex {
+        self.phases.iter().map(|phase| self.drawn(phase, iterates)).sum()
+    }
+
+    #[inline(always)]
+    fn drawn(&self, phase: &PhaseLoad, [new, old]: [&[Complex]; 2]) -> Complex {
+        let voltage = phase.voltage(new);
+        voltage * (phase.in_matrix * voltage + self.excess(phase, old)).conj()
     }
 }
 

@@ -20,6 +20,7 @@
 //! ```
 
 mod anderson;
+mod battery;
 mod branch;
 mod buses;
 mod capacitor;
@@ -36,6 +37,7 @@ mod outlet;
 mod prepare;
 mod primitive;
 mod regulator;
+mod resource;
 mod response;
 mod results;
 mod sensor;
@@ -45,6 +47,7 @@ mod sparse;
 mod topology;
 mod transformer;
 
+pub(crate) use battery::{Battery, BatteryState, Dispatch};
 use branch::Branch;
 pub use branch::BranchKind;
 pub use capacitor::CapacitorControl;
@@ -61,7 +64,10 @@ pub use outlet::{Bank, Outlet};
 pub(crate) use primitive::{SQRT_3, unit_phasor};
 pub(crate) use regulator::same_name;
 pub use regulator::{Regulator, Tap};
+pub(crate) use resource::{Array, DcSource, Moment};
+pub use resource::{Resource, ResourceOutput};
 pub use response::Curves;
+pub(crate) use response::{Capability, Polyline, Priority, Vars};
 pub use results::{BranchFlow, BranchPhase, NodePlace, NodeVoltage};
 pub use sensor::{Inlet, Measure, Pick};
 pub use shape::{Points, Shape, Times};

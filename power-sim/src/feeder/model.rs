@@ -5,7 +5,7 @@ use std::ops::Range;
 use gridwitness_sim_core::{Diagnostic, Source};
 use serde::Serialize;
 
-use super::{CapacitorControl, Complex, Matrix, Regulator, Shape, Trip};
+use super::{CapacitorControl, Complex, Matrix, Regulator, Resource, Shape, Trip};
 
 /// A feeder as it was [read](Self::read), not yet checked.
 ///
@@ -40,6 +40,8 @@ pub struct Model {
     pub switches: Vec<Switch>,
     /// The feeder's own loads, and its generators.
     pub loads: Vec<Load>,
+    /// The PV systems and batteries that set the power of some of those generators.
+    pub resources: Vec<Resource>,
     /// How they change in time.
     pub shapes: Vec<Shape>,
     /// Where buses are on a map: east, then north, in any unit.
@@ -67,6 +69,7 @@ impl Model {
             trips: Vec::new(),
             switches: Vec::new(),
             loads: Vec::new(),
+            resources: Vec::new(),
             shapes: Vec::new(),
             coordinates: Vec::new(),
             notices: Vec::new(),

@@ -70,6 +70,7 @@ impl Feeder {
             hour: 0.0,
             draws: Vec::new(),
             inverters: Inverters::new(),
+            resources: Vec::new(),
             outage: Outage::default(),
             bases: vec![1.0; zeros.len()],
             weights: vec![0.0; zeros.len()],
@@ -96,6 +97,7 @@ impl Feeder {
             feeder.trips.push((trip.clone(), feeder.sensor(&trip.measure, error)?));
         }
         feeder.energise(model)?;
+        feeder.attach_resources(model)?;
         feeder.notices.extend(feeder.misrated_loads(model));
         Ok(feeder)
     }

@@ -100,10 +100,12 @@ impl Capability {
 
     /// The watts + j vars that it supplies at `pu`, when it has `available` watts.
     pub(super) fn output(&self, curves: &Curves, available: f64, pu: f64) -> Complex {
-        let mut watts = available.min(self.most_watts);
+        let mut watts = available.min(self.most_watts).max(-self.most_watts);
         if let Some(curve) = &curves.volt_watt {
-            watts = watts.min(curve.at(pu).min(1.0) * self.watt_base.unwrap_or(available));
-            if let (Vars::PerWatt(ratio), Priority::Vars) = (self.vars, self.priority) {
+            watts = watts.min(curve.at(pu).clamp(0.0, 1.0) * self.watt_base.unwrap_or(available));
+            if let (Vars::PerWatt(ratio), Priority::Vars, None) =
+                (self.vars, self.priority, &curves.volt_var)
+            {
                 // Its vars fall with the watts that the control takes off.
                 let on_circle = self.rating / (1.0 + ratio * ratio).sqrt();
                 watts = watts.min(on_circle.max(self.spare(self.var_limit(ratio))));

@@ -67,7 +67,7 @@ pub enum Measure {
 pub(super) struct Sensor {
     measure: Measure,
     /// Pairs of nodes for a voltage. For a flow, branches with one of their conductors.
-    points: Vec<[usize; 2]>,
+    pub(super) points: Vec<[usize; 2]>,
 }
 
 impl Feeder {

@@ -15,6 +15,7 @@ use super::outage::Outage;
 use super::outlet::Draw;
 use super::primitive::{Norton, Primitive};
 use super::regulator::Relay;
+use super::resource::Attached;
 use super::sensor::Sensor;
 use super::sparse::Sparse;
 use super::topology::Supply;
@@ -46,6 +47,7 @@ pub struct Feeder {
     pub(super) loads: Loads,
     pub(super) draws: Vec<Draw>,
     pub(super) inverters: Inverters,
+    pub(super) resources: Vec<Attached>,
     pub(super) outage: Outage,
     pub(super) notices: Vec<Diagnostic>,
     /// By node: how it gets its power, if it has any.

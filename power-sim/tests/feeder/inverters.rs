@@ -1,6 +1,6 @@
 //! Outlets that follow their voltage, and inverters on them.
 
-use gridwitness_power_sim::feeder::{Curves, Inverter, Outlet};
+use gridwitness_power_sim::feeder::{Curves, Inverter, NoSolution, Outlet};
 
 use super::*;
 
@@ -63,10 +63,10 @@ fn an_inverter_without_curves_supplies_what_it_has_up_to_its_rating() {
 /// The largest inverters move their voltage about ten times as far as it moved them.
 #[test]
 fn inverters_settle_on_their_curves_after_any_jump() {
-    for rating in [5e3, 20e3, 50e3] {
+    for (rating, mean) in [(5e3, 20), (20e3, 30), (50e3, 100)] {
         let (mut feeder, inverters) = street(rating);
-        let (mut most, mut sum) = (0, 0);
-        for case in 0..200 {
+        let mut iterations = 0;
+        for case in 0..40 {
             let spread = |step: f64| (f64::from(case) * step).fract();
             let available = rating * spread(0.618_034);
             feeder.set_source_voltage(0.95 + 0.13 * spread(0.414_214));
@@ -76,13 +76,13 @@ fn inverters_settle_on_their_curves_after_any_jump() {
                 feeder.set_outlet(outlet, Complex::new(watts, watts / 3.0));
             }
             feeder.solve(Control::Regulate).unwrap_or_else(|e| panic!("{rating}, {case}: {e}"));
-            (most, sum) = (most.max(feeder.iterations()), sum + feeder.iterations());
+            iterations += feeder.iterations();
             for &(outlet, inverter) in &inverters {
                 let expected = on_curves(rating, available, feeder.outlet_voltage(outlet));
                 assert_near(feeder.inverter_output(inverter), expected, 3e-5 * rating);
             }
         }
-        println!("{rating}: mean {}, most {most}", sum / 200);
+        assert!(iterations < 40 * mean, "{rating}: {iterations}");
     }
 }
 
@@ -98,4 +98,30 @@ fn inverters_in_their_dead_band_cost_no_iteration() {
         feeder.iterations()
     };
     assert_eq!(iterations(true), iterations(false));
+}
+
+#[test]
+fn a_slow_drift_takes_few_iterations() {
+    let (mut feeder, inverters) = street(20e3);
+    feeder.set_source_voltage(1.04);
+    let mut iterations = 0;
+    for minute in 0..200 {
+        let watts = 100.0 * f64::from(minute);
+        inverters.iter().for_each(|&(_, inverter)| feeder.set_available(inverter, watts));
+        feeder.solve(Control::Fixed).unwrap();
+        iterations += feeder.iterations();
+    }
+    assert!(iterations < 200 * 13, "{iterations}");
+}
+
+#[test]
+fn an_overload_is_not_blamed_on_the_inverters_and_can_be_taken_back() {
+    let (mut feeder, inverters) = street(5e3);
+    let (outlet, inverter) = inverters[59];
+    feeder.set_outlet(outlet, Complex::new(2e6, 0.0));
+    assert!(matches!(feeder.solve(Control::Fixed), Err(NoSolution::Diverged { .. })));
+    feeder.set_outlet(outlet, Complex::new(50e3, 0.0));
+    feeder.solve(Control::Fixed).unwrap();
+    let expected = on_curves(5e3, 0.0, feeder.outlet_voltage(outlet));
+    assert_near(feeder.inverter_output(inverter), expected, 0.1);
 }

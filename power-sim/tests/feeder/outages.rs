@@ -1,6 +1,7 @@
 //! Branches that open and close between solves.
 
 use gridwitness_power_sim::feeder::Curves;
+use gridwitness_sim_core::Source;
 
 use super::*;
 
@@ -95,4 +96,27 @@ fn a_branch_is_found_by_its_name_or_with_its_kind() {
     let refusal = |name| format!("{:?}", feeder.find_branch(name).unwrap_err());
     assert!(refusal("a").contains("`transformer.a` or `line.A`"));
     assert!(refusal("out-edn").contains("`out-end`"));
+}
+
+/// Among them are neutrals, deltas, centre taps, open conductors and a mesh.
+#[test]
+fn any_branch_of_the_recorded_circuits_can_open_and_close() {
+    let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/feeder/opendss");
+    for name in "cables controls inverters lines loads mesh services transformers".split(' ') {
+        let script = folder.join(name).with_extension("dss");
+        let before = solved(&Model::read(&script, Source::read).unwrap(), Control::Fixed);
+        let mut feeder = before.clone();
+        feeder.set_tolerance(1e-8);
+        for (branch, flow) in before.branches().enumerate() {
+            feeder.set_open(branch, true);
+            feeder.solve(Control::Fixed).unwrap_or_else(|e| panic!("{name}, {}: {e}", flow.name));
+            assert!(feeder.nodes().all(|it| it.pu < 2.0), "{name}, {}", flow.name);
+            assert!(feeder.losses().is_finite(), "{name}, {}", flow.name);
+            feeder.set_open(branch, false);
+            feeder.solve(Control::Fixed).unwrap();
+            for (it, was) in feeder.nodes().zip(before.nodes()) {
+                assert_near(it.voltage, was.voltage, 1e-5 * it.base);
+            }
+        }
+    }
 }

@@ -46,7 +46,9 @@ fn assert_refused(model: Result<Model, Diagnostic>, file: &str, line: usize, par
 #[test]
 fn small_circuits_get_the_voltages_that_opendss_gives() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/feeder/opendss");
-    for name in "cables controls demand lines loads mesh order services transformers".split(' ') {
+    for name in
+        "cables controls demand inverters lines loads mesh order services transformers".split(' ')
+    {
         let script = folder.join(name).with_extension("dss");
         let model = Model::read(&script, Source::read).unwrap_or_else(|error| panic!("{error}"));
         let mut feeder = Feeder::prepare(&model).unwrap_or_else(|error| panic!("{error}"));
@@ -129,7 +131,7 @@ fn with_controls_off_the_taps_stay_as_written() {
 #[test]
 fn what_would_change_the_answer_is_refused_by_name_and_line() {
     for (line, part) in [
-        ("new pvsystem.p bus1=a", "`pvsystem.p`"),
+        ("new upfc.p bus1=a", "`upfc.p`"),
         ("new generator.g bus1=a model=3", "`model=3`"),
         ("new vsource.second bus1=a z2=[1 1]", "`z2=1 1`"),
         ("new capacitor.c bus1=a numsteps=2 kvar=[100 200]", "the same for each step"),
@@ -244,4 +246,89 @@ fn a_load_that_is_rated_far_from_its_voltage_gets_a_notice() {
         message.contains("12470 V but gets 7200 V") && message.ends_with("1 more"),
         "{message}"
     );
+}
+
+const SOLAR: &str = "new pvsystem.p bus1=a kva=100 pmpp=100\n\
+                     new xycurve.c npts=2 points=[0.9 1 1.1 0]\n";
+
+#[test]
+fn a_control_governs_the_inverters_that_stand_before_it() {
+    let control = "new invcontrol.i mode=voltwatt voltwatt_curve=c\n";
+    let later = "new pvsystem.q like=p bus1=a\n";
+    let kw = |parts: &[&str]| {
+        let feeder = solved(&read(&parts.concat()).unwrap(), Control::Fixed);
+        Vec::from_iter(feeder.resources().map(|it| (it.power.re / 1e3).round()))
+    };
+    assert_eq!(kw(&[HEAD, SOLAR, control, later]), [50.0, 100.0]);
+    assert_eq!(kw(&[HEAD, SOLAR, later, control]), [50.0, 50.0]);
+    assert_eq!(kw(&[HEAD, SOLAR, control, "set controlmode=off"]), [100.0]);
+}
+
+#[test]
+fn an_open_line_stops_a_script_s_inverters_and_blows_no_fuse() {
+    let more = "new invcontrol.i mode=voltvar vvc_curve1=c refreactivepower=varmax\n\
+                new relay.r monitoredobj=line.l monitoredterm=2 type=voltage undervoltcurve=uv1547 kvbase=7.2\n\
+                new capacitor.k bus1=a states=[0]\nnew line.m bus1=a bus2=b\n\
+                new capcontrol.k capacitor=k element=line.m type=voltage onsetting=100 offsetting=130";
+    let mut feeder = solved(&read(&[HEAD, LOAD, SOLAR, more].concat()).unwrap(), Control::Regulate);
+    let power = |feeder: &Feeder| feeder.resources().next().unwrap().power;
+    let before = power(&feeder);
+    for (is_open, expected) in [(true, Complex::ZERO), (false, before)] {
+        feeder.set_open(feeder.find_branch("l").unwrap(), is_open);
+        feeder.solve(Control::Regulate).unwrap();
+        assert_near(power(&feeder), expected, 0.01);
+        assert_eq!(feeder.trips().count(), 0);
+        assert!(feeder.capacitors().all(|bank| bank.steps_on == 0));
+    }
+}
+
+#[test]
+fn what_is_not_modelled_of_an_inverter_is_refused_at_its_line() {
+    let volt_var = "new invcontrol.i mode=voltvar vvc_curve1=c";
+    for (last, part) in [
+        ("pvsystem.p.limitcurrent=yes", "`limitcurrent=yes`"),
+        ("pvsystem.p.model=3", "`model=3`"),
+        ("pvsystem.p.controlmode=gfm", "`controlmode=gfm`"),
+        ("pvsystem.p.effcurve=d", "no xycurve `d`"),
+        ("new pvsystem.q bus1=nowhere", "island"),
+        ("new pvsystem.q bus1=a irradiance=0.1 %cutin=5", "start and stop"),
+        ("new pvsystem.q bus1=a pf=0.8 kvarmaxabs=10", "two limits"),
+        ("new storage.s bus1=a dispmode=price", "`dispmode=price`"),
+        ("new storage.s bus1=a %cutin=10", "`%cutin=10`"),
+        ("new invcontrol.i mode=wattpf", "`mode=wattpf`"),
+        ("new invcontrol.i combimode=vv_drc", "`combimode=vv_drc`"),
+        ("new invcontrol.i voltage_curvex_ref=avg", "`voltage_curvex_ref=avg`"),
+        ("new invcontrol.i mode=voltvar", "no `vvc_curve1`"),
+        ("new invcontrol.i vvc_curve1=c", "either a `mode`"),
+        ("new invcontrol.i derlist=[line.l]", "not an inverter"),
+        (&format!("{volt_var} monbus=[a.1]"), "lacks a `monbusesvbase`"),
+        (&format!("{volt_var}\nsolve\nset controlmode=off"), "turned off after"),
+        ("new xycurve.d npts=2 xarray=[1 1] yarray=[1 1]\npvsystem.p.effcurve=d", "not rise"),
+        ("new xycurve.d npts=3 xarray=[0 1] yarray=[1 1]\npvsystem.p.effcurve=d", "lacks points"),
+    ] {
+        assert_refused(read(&[HEAD, SOLAR, last].concat()), "main.dss", 5, part);
+    }
+    let twice = format!("{volt_var}\nnew invcontrol.j mode=voltwatt voltwatt_curve=c");
+    assert_refused(read(&[HEAD, SOLAR, &twice].concat()), "main.dss", 6, "as `i` does");
+}
+
+/// It moves its voltage over a hundred times as far as that moved it.
+#[test]
+fn a_curve_that_is_almost_a_step_still_settles() {
+    let script = "new pvsystem.p bus1=a kva=5000 pmpp=1000\nvsource.source.pu=1.02\n\
+                  new xycurve.c npts=4 xarray=[0 1.0199 1.0201 2] yarray=[1 1 -1 -1]\n\
+                  new invcontrol.i mode=voltvar vvc_curve1=c refreactivepower=varmax";
+    let feeder = solved(&read(&[HEAD, script].concat()).unwrap(), Control::Fixed);
+    let output = feeder.resources().next().unwrap();
+    assert_near(output.power.im / 5e6, (1.02 - output.pu) / 1e-4, 1e-4);
+}
+
+#[test]
+fn a_curve_that_is_a_step_has_no_solution() {
+    let script = "new pvsystem.p bus1=a kva=5000 pmpp=1000\nvsource.source.pu=1.02\n\
+                  new xycurve.c npts=4 xarray=[0 1.02 1.0200000000000003 2] yarray=[1 1 -1 -1]\n\
+                  new invcontrol.i mode=voltvar vvc_curve1=c refreactivepower=varmax";
+    let mut feeder = Feeder::prepare(&read(&[HEAD, script].concat()).unwrap()).unwrap();
+    let error = feeder.solve(Control::Fixed).unwrap_err().to_string();
+    assert!(error.starts_with("the inverters do not settle: one at bus `a`"), "{error}");
 }

@@ -7,17 +7,21 @@ use super::capacitor::{CapControl, Capacitor};
 use super::class::{Class, Element, InCircuit, Table, Target};
 use super::files::Files;
 use super::generator::Generator;
+use super::inv_control::InvControl;
 use super::line::{Line, LineCode};
 use super::load::Load;
 use super::options::Options;
 use super::protection::{Fuse, Recloser, Relay, SwtControl, TccCurve};
+use super::pv_system::PvSystem;
 use super::reactor::{Fault, Reactor};
 use super::regulator::RegControl;
-use super::shape::LoadShape;
+use super::shape::{LoadShape, TShape};
 use super::source::Vsource;
+use super::storage::Storage;
 use super::transformer::{Transformer, XfmrCode};
 use super::value::Value;
 use super::wires::{CnData, LineGeometry, LineSpacing, TsData, WireData};
+use super::xy_curve::XyCurve;
 use crate::feeder::{Control, Feeder, Model, Place};
 
 /// A bound on the buses of all `solve` commands together, for a script that has very many.
@@ -81,7 +85,12 @@ circuit! {
     reactors: Reactor,
     faults: Fault,
     generators: Generator,
+    pv_systems: PvSystem,
+    batteries: Storage,
+    inverter_controls: InvControl,
     shapes: LoadShape,
+    temperatures: TShape,
+    xy_curves: XyCurve,
     curves: TccCurve,
     fuses: Fuse,
     reclosers: Recloser,
@@ -130,6 +139,7 @@ impl Circuit {
     pub(super) fn settle(&mut self) -> Read {
         let Some(place) = self.unsolved.take() else { return Ok(()) };
         self.operate_switches();
+        self.sample_inverter_controls();
         let Some(model) = self.has_controls().then(|| self.model()).transpose()?.flatten() else {
             return Ok(());
         };
@@ -170,6 +180,7 @@ impl Circuit {
         model.coordinates = self.coordinates.clone();
         model.notices = self.notices.clone();
         model.shapes = self.shapes.iter().map(|shape| shape.model()).collect();
+        model.shapes.extend(self.temperatures.iter().map(|shape| shape.model()));
         self.lines.iter().try_for_each(|it| it.add_to(&mut model, self))?;
         self.transformers.enabled().try_for_each(|it| it.add_to(&mut model))?;
         self.reactors.enabled().try_for_each(|it| it.add_to(&mut model))?;
@@ -177,13 +188,19 @@ impl Circuit {
         self.capacitors.enabled().try_for_each(|it| it.add_to(&mut model))?;
         self.loads.enabled().try_for_each(|it| it.add_to(&mut model, &self.options))?;
         self.generators.enabled().try_for_each(|it| it.add_to(&mut model, &self.options))?;
+        self.add_resources(&mut model)?;
         match &self.options.controls_off {
             None => self.add_controls(&mut model)?,
-            Some(_) if self.regulators.is_empty() && self.capacitor_controls.is_empty() => {}
+            Some(_)
+                if self.regulators.is_empty()
+                    && self.capacitor_controls.is_empty()
+                    && self.inverter_controls.is_empty() => {}
             Some(place) => {
                 model
                     .notices
-                    .push(place.error("controls are off: taps and capacitors stay as they are"));
+                    .push(place.error(
+                        "controls are off: taps, capacitors and inverters stay as they are",
+                    ));
             }
         }
         Ok(Some(model))

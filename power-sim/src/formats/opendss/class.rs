@@ -113,6 +113,10 @@ impl<T: Element> Table<T> {
         Self(IndexMap::new())
     }
 
+    pub(super) fn len(&self) -> usize {
+        self.0.len()
+    }
+
     pub(super) fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

@@ -7,7 +7,7 @@ use super::options::Options;
 use super::value::{Bus, Value};
 use crate::feeder::{self, Complex, Connection, Curve, LoadModel, Model, Terminal};
 
-/// What loads and generators have in common.
+/// What loads, generators and inverters have in common.
 #[derive(Clone)]
 pub(super) struct Shunt {
     bus: Bus,
@@ -61,18 +61,29 @@ impl Shunt {
         name: &Value,
         circuit: &mut Circuit,
     ) -> Read<bool> {
-        let index = circuit.shapes.find(name).ok();
-        self.shapes[usize::from(property == "yearly") + 2 * usize::from(property == "duty")] =
-            index;
-        let Some(index) = index else {
-            if !matches!(&*name.lowercase(), "" | "none") && circuit.notices.is_empty() {
-                circuit.notices.push(name.error(format!("passed over the unknown shape `{name}`")));
-            }
-            return Ok(false);
-        };
+        let Some(index) = self.name_shape(property, name, circuit) else { return Ok(false) };
         let peak = circuit.shapes[index].actual_peak()?;
         peak.into_iter().for_each(|peak| [self.kw, self.kvar] = peak);
         Ok(peak.is_some())
+    }
+
+    /// Sets a shape and nothing else, and gives its position.
+    pub(super) fn name_shape(
+        &mut self,
+        property: &str,
+        name: &Value,
+        circuit: &mut Circuit,
+    ) -> Option<usize> {
+        let index = circuit.shapes.find(name).ok();
+        self.shapes[usize::from(property == "yearly") + 2 * usize::from(property == "duty")] =
+            index;
+        if index.is_none()
+            && !matches!(&*name.lowercase(), "" | "none")
+            && circuit.notices.is_empty()
+        {
+            circuit.notices.push(name.error(format!("passed over the unknown shape `{name}`")));
+        }
+        index
     }
 
     /// Works out the vars from the watts.

@@ -7,19 +7,24 @@ mod circuit;
 mod class;
 mod files;
 mod generator;
+mod inv_control;
+mod inverter;
 mod line;
 mod load;
 mod options;
 mod protection;
+mod pv_system;
 mod reactor;
 mod regulator;
 mod script;
 mod shape;
 mod source;
+mod storage;
 mod transformer;
 mod value;
 mod variables;
 mod wires;
+mod xy_curve;
 
 use std::path::Path;
 

@@ -43,7 +43,7 @@ pub(super) struct Options {
     pub(super) controls_off: Option<Place>,
     /// Whether `solve` makes some study other than a snapshot.
     pub(super) is_study: bool,
-    /// Whether such a study may have moved taps or switched capacitors.
+    /// Whether such a study may have moved taps, switched capacitors or charged batteries.
     pub(super) has_unknown_taps: bool,
 }
 
@@ -99,7 +99,8 @@ impl Circuit {
             // A run's controls wait out their delays anyway.
             "controlmode" if means("time event") && options.is_study => options.controls_off = None,
             "mode" if means("snapshot") && options.has_unknown_taps => {
-                let error = written.error("this snapshot starts from the taps of an earlier study");
+                let error = written
+                    .error("this snapshot starts from the taps or the charge of an earlier study");
                 return Err(error.help("remove that study's `solve`, which is not carried out"));
             }
             "mode" if means("snapshot") => options.is_study = false,

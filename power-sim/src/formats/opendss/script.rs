@@ -37,7 +37,7 @@ const REPORTS: &str = "save show plot reset dump help panel sample about get exp
 const IMPLIED: &str = "calcvoltagebases buildy init makebuslist reprocessbuses";
 
 /// Classes that only measure, or only hold data for properties that are refused or not used.
-const PASSIVE: &str = "monitor energymeter sensor tshape priceshape xycurve growthshape spectrum";
+const PASSIVE: &str = "monitor energymeter sensor priceshape growthshape spectrum";
 
 /// What every circuit starts with. Of a time-current curve, only the range of currents is needed.
 const BUILT_IN: &str = "\
@@ -287,7 +287,8 @@ impl Script {
 
     fn solve(&mut self, written: &Value) {
         if self.circuit.options.is_study {
-            self.circuit.options.has_unknown_taps |= self.circuit.has_controls();
+            self.circuit.options.has_unknown_taps |=
+                self.circuit.has_controls() || !self.circuit.batteries.is_empty();
             self.study.get_or_insert_with(|| written.place());
         } else {
             self.circuit.unsolved = Some(written.place());

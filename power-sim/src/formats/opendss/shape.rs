@@ -1,4 +1,4 @@
-//! `loadshape`
+//! `loadshape` and `tshape`
 
 use std::rc::Rc;
 
@@ -133,7 +133,7 @@ impl Entry<LoadShape> {
         if !self.element.is_actual {
             return Ok(None);
         }
-        let Points { real, reactive, .. } = self.points()?;
+        let Points { real, reactive, .. } = self.element.points(self)?;
         let higher =
             |peak: usize, at: usize| if real[at].abs() > real[peak].abs() { at } else { peak };
         let peak = (0..real.len()).fold(0, higher);
@@ -143,9 +143,14 @@ impl Entry<LoadShape> {
         ]))
     }
 
-    fn points(&self) -> Read<Points> {
-        let LoadShape { columns: [real, reactive, hours], interval, holds, fault, .. } =
-            &self.element;
+    pub(super) fn model(&self) -> Shape {
+        Shape { points: self.element.points(self), is_actual: self.element.is_actual }
+    }
+}
+
+impl LoadShape {
+    fn points<T: Element>(&self, entry: &Entry<T>) -> Read<Points> {
+        let LoadShape { columns: [real, reactive, hours], interval, holds, fault, .. } = self;
         fault.clone().map_or(Ok(()), Err)?;
         let times = match (*interval > 0.0, holds) {
             (true, false) => Times::Nearest(*interval),
@@ -155,16 +160,43 @@ impl Entry<LoadShape> {
             }
             _ => {
                 let help = "give an `interval`, or a rising `hour` for each value and no `edge`";
-                return Err(self.error("has no usable times").help(help));
+                return Err(entry.error("has no usable times").help(help));
             }
         };
         if real.is_empty() || ![0, real.len()].contains(&reactive.len()) {
-            return Err(self.error("lacks values").help("give `mult`, and as many or no `qmult`"));
+            return Err(entry
+                .error("lacks values")
+                .help("give `temp` or `mult`, and as many or no `qmult`"));
         }
         Ok(Points { times, real: real.to_vec(), reactive: reactive.to_vec() })
     }
+}
 
+/// Temperatures, which are timed and read as a load shape's values are.
+#[derive(Clone)]
+pub(super) struct TShape(LoadShape);
+
+impl Element for TShape {
+    const CLASS: &str = "tshape";
+    const PROPERTIES: &str = "npts interval temp hour mean stddev csvfile sngfile dblfile sinterval minterval action like";
+    const HARMLESS: &str = "mean stddev action";
+    const IS_DATA: bool = true;
+
+    fn new(circuit: &Circuit) -> Self {
+        Self(LoadShape::new(circuit))
+    }
+
+    fn set(&mut self, property: &str, value: &Value, circuit: &mut Circuit) -> Read<bool> {
+        match property {
+            "action" => Ok(false),
+            "temp" => self.0.set("mult", value, circuit),
+            _ => self.0.set(property, value, circuit),
+        }
+    }
+}
+
+impl Entry<TShape> {
     pub(super) fn model(&self) -> Shape {
-        Shape { points: self.points(), is_actual: self.element.is_actual }
+        Shape { points: self.element.0.points(self), is_actual: false }
     }
 }
