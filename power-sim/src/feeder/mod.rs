@@ -2,7 +2,7 @@
 //!
 //! A [`Model`] is a feeder as it was read from a file, or from text in memory. [`Feeder::prepare`]
 //! checks and factorises it once; after that, [`Feeder::solve`] allocates nothing. Quantities are
-//! in SI units, and a positive power is consumed.
+//! in SI units, and a positive power is consumed, except that an inverter's is supplied.
 //!
 //! ```
 //! use gridwitness_power_sim::feeder::{Complex, Control, Feeder, Model};

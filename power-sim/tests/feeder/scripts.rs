@@ -300,6 +300,7 @@ fn what_is_not_modelled_of_an_inverter_is_refused_at_its_line() {
         ("new invcontrol.i voltage_curvex_ref=avg", "`voltage_curvex_ref=avg`"),
         ("new invcontrol.i mode=voltvar", "no `vvc_curve1`"),
         ("new invcontrol.i vvc_curve1=c", "either a `mode`"),
+        ("new invcontrol.i mode=voltwatt\npvsystem.p.kvar=9 pfpriority=y", "both `kvar`"),
         ("new invcontrol.i derlist=[line.l]", "not an inverter"),
         (&format!("{volt_var} monbus=[a.1]"), "lacks a `monbusesvbase`"),
         (&format!("{volt_var}\nsolve\nset controlmode=off"), "turned off after"),

@@ -32,7 +32,8 @@ impl Element for Generator {
         match property {
             "model" => self.model = value.count(7)?,
             "daily" | "yearly" | "duty" => {
-                if self.shunt.set_shape(property, value, circuit)? {
+                let has_set_power = self.shunt.set_shape(property, value, circuit)?;
+                if has_set_power {
                     self.shunt.find_power_factor();
                 }
             }

@@ -4,7 +4,7 @@ use super::Read;
 use super::circuit::Circuit;
 use super::class::{Element, Entry, Target, cannot_copy};
 use super::value::{Bus, Value};
-use crate::feeder::{DcSource, Model, Pick, Resource};
+use crate::feeder::{DcSource, Model, Pick, Priority, Resource, Vars};
 
 /// What a control can govern, by its position in its class.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -210,6 +210,13 @@ impl Entry<InvControl> {
         if own.mode != Some("voltwatt") {
             curves.volt_var = Some(curve(own.volt_var, "vvc_curve1")?.polyline(|_| true, "")?);
             capability.has_spare_var_base = own.has_spare_var_base;
+        }
+        if own.mode == Some("voltwatt")
+            && capability.priority == Priority::PowerFactor
+            && matches!(capability.vars, Vars::Fixed(vars) if vars != 0.0)
+        {
+            let error = self.error("curtails an inverter that has both `kvar` and `pfpriority`");
+            return Err(error.help("OpenDSS would drift off its power factor: give it a `pf`"));
         }
         if own.mode != Some("voltvar") {
             let (curve, is_share) =
