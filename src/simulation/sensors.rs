@@ -23,7 +23,12 @@ const HOME: [(&str, &str); 5] = [
     ("hvac_kw", "hvac_kw"),
 ];
 /// A site of its own, so that checks of the temperatures need not read all these.
-const DEVICES: [(&str, &str); 9] = [
+const DEVICES: [(&str, &str); 14] = [
+    ("has_power", "has_power"),
+    ("has_water_heater", "has_water_heater"),
+    ("has_ev", "has_ev"),
+    ("has_pv", "has_pv"),
+    ("has_battery", "has_battery"),
     ("load_kw", "load_kw"),
     ("water_heater_kw", "water_heater_kw"),
     ("water_degc", "water_degc"),

@@ -97,10 +97,21 @@ fn with_no_replies_devices_follow_their_own_rules() {
 }
 
 #[test]
-fn a_broadcast_awards_what_replies_do() {
-    let [one, each] =
-        ["broadcast", "unicast"].map(|mode| small(&[&format!("market.reply={mode}")]));
-    assert_eq!(one.summary.energy, each.summary.energy);
+fn what_is_cleared_is_consumed_under_a_broadcast_and_with_bids_lost() {
+    let lossy = "faults.a={kind='drop',message='Bid',probability=0.1}";
+    for (setting, allowed) in [("market.reply=broadcast", 0.01), (lossy, 0.1)] {
+        let mismatch = crate::dispatch::mismatch(&small(&[setting]));
+        assert!(mismatch < allowed, "{setting}: {mismatch}");
+    }
+}
+
+#[test]
+fn a_property_can_speak_of_the_homes_that_have_a_device() {
+    let verdict = |least| {
+        let formula = format!("for each home: always {{has_ev == 0 or ev_charge > {least}}}");
+        small(&[&format!("checks.cars.property='{formula}'")]).summary.verdict
+    };
+    assert_eq!([0.3, 0.99].map(verdict), [Verdict::Held, Verdict::Violated]);
 }
 
 #[test]
@@ -194,7 +205,7 @@ fn volt_var_removes_the_overvoltage_and_volt_watt_curtails() {
         )])
     });
     let top = |run: &crate::Summary| run.feeder.clone().unwrap().highest_voltage.unwrap().value;
-    assert!(limited.energy.pv_kwh < 0.99 * free.energy.pv_kwh && top(&limited) < top(&free));
+    assert!(limited.energy.pv_kwh < free.energy.pv_kwh - 5.0 && top(&limited) < top(&free));
 }
 
 #[test]

@@ -32,7 +32,7 @@ pub(crate) fn pearson(columns: [Vec<f64>; 2]) -> f64 {
 }
 
 /// How far each round's trade is from its load, summed, as a share of the load.
-fn mismatch(day: &Recorded) -> f64 {
+pub(crate) fn mismatch(day: &Recorded) -> f64 {
     let [cleared, used] = ["quantity_kw", "consumed_kw"].map(|it| day.column("clearings.csv", it));
     let apart: f64 = cleared.iter().zip(&used).map(|(cleared, used)| (cleared - used).abs()).sum();
     apart / used.iter().sum::<f64>()

@@ -7,6 +7,7 @@ mod devices;
 mod feeders;
 mod houses;
 mod import;
+mod inverters;
 mod market;
 mod mtl;
 mod network;

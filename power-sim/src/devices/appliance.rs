@@ -308,7 +308,7 @@ impl<S: AsMut<Homes>, A: Appliance> Module<S> for Operator<A> {
 }
 
 /// The entries in the catalogue that every appliance has, under their `names`.
-pub(super) const fn quantities<A: Appliance>(names: [&'static str; 4]) -> [Quantity; 4] {
+pub(super) const fn quantities<A: Appliance>(names: [&'static str; 5]) -> [Quantity; 5] {
     [
         <Quantity>::of_home(names[0], "W", |homes, home, _| {
             Some(homes.device_power(home, A::KIND).0)
@@ -328,5 +328,8 @@ pub(super) const fn quantities<A: Appliance>(names: [&'static str; 4]) -> [Quant
             0.0..=0.0,
         )),
         Quantity::total(names[3], "W", |homes, _| Some(homes.total_device_power(A::KIND).0)),
+        Quantity::of_home(names[4], "", |homes, home, _| {
+            Some(A::fleet(homes).state(home).is_some().into())
+        }),
     ]
 }

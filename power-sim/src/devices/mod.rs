@@ -121,6 +121,7 @@ macro_rules! devices {
                         concat!(stringify!($name), "_kwh"),
                         concat!(stringify!($name), "_commanded"),
                         concat!("total_", stringify!($name), "_w"),
+                        concat!("has_", stringify!($name)),
                     ]),
                     $name::QUANTITIES,
                 )*

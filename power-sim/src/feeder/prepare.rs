@@ -71,6 +71,7 @@ impl Feeder {
             hour: model.hour,
             draws: Vec::new(),
             inverters: Inverters::new(),
+            resources: Vec::new(),
             outage: Outage::default(),
             bases: vec![1.0; zeros.len()],
             weights: vec![0.0; zeros.len()],
@@ -97,6 +98,7 @@ impl Feeder {
             feeder.trips.push((trip.clone(), feeder.sensor(&trip.measure, error)?));
         }
         feeder.energise(model)?;
+        feeder.attach_resources(model)?;
         feeder.notices.extend(feeder.misrated_loads(model));
         Ok(feeder)
     }

@@ -11,8 +11,10 @@ use crate::homes::supply::Service;
 use crate::homes::voltage::{Parts, Zip, add_parts};
 use crate::{Homes, Outdoors};
 
-/// A fan that runs with no compressor, and its vars for each watt at a power factor of 0.96.
-const FAN: Zip = Zip(0.2534, 0.7332);
+/// A fan that runs with no compressor. GridLAB-D's three shares add up to a little more than one.
+const FAN_SUM: f64 = 0.2534 + 0.7332 + 0.0135;
+const FAN: Zip = Zip(0.2534 / FAN_SUM, 0.7332 / FAN_SUM);
+/// Its vars for each watt, at a power factor of 0.96.
 const FAN_VARS: f64 = 0.28 / 0.96;
 
 /// Which way equipment moves the temperature.
@@ -208,7 +210,7 @@ impl Homes {
         };
         let [share, fan_share] = match self.runs_compressor(home, operation) {
             true => [self.voltage_response(home).compressor.at(service); 2],
-            false => [Zip::IMPEDANCE.at(service), FAN.at(service)],
+            false => [Zip::IMPEDANCE.at(service), FAN_SUM * FAN.at(service)],
         };
         (power * share + fan * fan_share, if power > 0.0 { heat * share } else { heat } + fan)
     }
@@ -232,7 +234,7 @@ impl Homes {
         }
         add_parts(
             Zip::IMPEDANCE.parts(Power(power), [0.0; 3]),
-            FAN.parts(Power(fan), [FAN_VARS; 3]),
+            FAN.parts(Power(FAN_SUM * fan), [FAN_VARS; 3]),
         )
     }
 
