@@ -108,7 +108,10 @@ FEATURES = [
     fixed(
         "A property of temperatures", "checks.p.property = 'for each home: always {air_degc < 40}'"
     ),
-    fixed("All four devices", "homes.city.water_heater = {}\nhomes.city.ev = {}\nhomes.city.pv = {}\nhomes.city.battery = {}"),
+    fixed(
+        "All four devices",
+        "homes.city.water_heater = {}\nhomes.city.ev = {}\nhomes.city.pv = {}\nhomes.city.battery = {}",
+    ),
     fixed("`record.events`", "record.events = true"),
     fixed("`record.homes`", "record.homes = true"),
     fixed("`record.bids`", "record.bids = true"),

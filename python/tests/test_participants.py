@@ -201,6 +201,32 @@ def test_a_stepper_reads_and_sets():
     assert chill.seen["total_load_w"] == pytest.approx(sum(chill.seen["load_w"]))
 
 
+def test_a_controller_reads_and_commands_a_battery():
+    class Trader(RampController):
+        reads = ("battery_charge",)
+
+        def on_round(self):
+            super().on_round()
+            self.command("battery", 2000 if self.get("battery_charge") < 0.51 else 0)
+
+    battery = {"initial_charge": 0.5}
+    settings = {"duration": "20min", "homes.suburb.count": 2, "homes.suburb.battery": battery}
+    run = gridwitness.run(set=settings, controller=Trader)
+    assert (run.verdict, list(run.load.battery_kw)) == ("held", [4, 0, 0, 0])
+
+
+def test_a_stepper_commands_a_battery_and_hands_it_back():
+    settings = {"duration": "20min", "homes.suburb.count": 1, "homes.suburb.battery.power": "5 kW"}
+    with gridwitness.Simulation(set=settings) as run:
+        run.advance(20 * SECOND)
+        run.set(battery_w=-1234)
+        run.advance(400 * SECOND)
+        assert run.get("battery_w")["battery_w"] == [-1234]
+        run.set(battery_commanded=0)
+        run.advance(700 * SECOND)
+        assert run.get("battery_w")["battery_w"] != [-1234]
+
+
 def test_stepping_changes_nothing():
     with gridwitness.Simulation(set=SHORT, controller=RampController) as run:
         assert run.advance(100 * SECOND) == 100 * SECOND

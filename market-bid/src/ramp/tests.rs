@@ -51,6 +51,7 @@ fn conduct(policy: Policy, inputs: &[(u64, Input)]) -> Vec<String> {
                 Action::Bid { order, .. } => format!("bid {}", order.price),
                 Action::SetSetpoint { setpoint, .. } => format!("set {}", setpoint.0),
                 Action::Dispatch { .. } => "dispatch".to_owned(),
+                Action::Command { .. } => unreachable!("the ramp commands no device"),
                 Action::SetTimer(_) => "timer".to_owned(),
             })
         });

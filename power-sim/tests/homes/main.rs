@@ -1,6 +1,7 @@
 //! Populations of homes, run on the engine.
 
 mod cooling;
+mod devices;
 mod heating;
 mod physics;
 mod schedules;
