@@ -72,6 +72,10 @@ type NamedText = (String, String);
 /// effect. They are those among the `others` that have its `name`, or else the application's.
 fn add_check<A: Application>(name: &str, files: &mut Vec<NamedText>, others: &mut Vec<NamedText>) {
     let (check, heading) = (A::CHECK, format!("[checks.{}]", A::CHECK.name));
+    let is_off = files[0].1.lines().any(|line| line == format!("{} = false", check.name));
+    if is_off {
+        return;
+    }
     for (ending, (_, text)) in [("puml", check.diagram), ("map.toml", check.mapping)] {
         let file = format!("{name}.{ending}");
         let own = others.iter().position(|it| it.0 == file).map(|at| others.remove(at));

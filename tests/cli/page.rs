@@ -182,7 +182,7 @@ fn the_page_stays_small_and_needs_no_table_of_homes_or_violations() {
     for row in 1..=50_000 {
         let (time, noise) = (row * 6300_u64, row * 7919 % 100);
         let total = if row == 31_337 { 9000 } else { noise };
-        write!(load, "\n{time},{noise},1,{total},{noise},{noise},{noise},{noise}").unwrap();
+        write!(load, "\n{time},{noise},1,{total},{noise},{noise},{noise},{noise},0,0,0,0").unwrap();
     }
     desk.write("out/load.csv", load);
     let faults = (0..2000).map(|at| {

@@ -102,7 +102,11 @@ fn the_scenario_replaces_the_result_with_the_same_fields_and_columns() {
     let new = stored.json(1, &format!("run street.toml --out result {PLAIN_RAMP}"));
     assert_keeps(&old, &new, "summary");
     assert_same_findings(&old, &new);
-    assert_eq!(old["energy"], new["energy"]);
+    old["energy"]
+        .as_object()
+        .unwrap()
+        .iter()
+        .for_each(|(key, it)| assert_eq!(*it, new["energy"][key]));
     assert_eq!(old["market"]["mean_bill"], new["market"]["mean_bill"]);
     for (table, old) in tables.into_iter().zip(old_columns) {
         assert!(old.iter().all(|column| columns(table).contains(column)), "{table}: {old:?}");

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use gridwitness::market_bid::{
     Action, Auctioneer, Bid, Clearing, Conditions, Controller, Delivery, DistrictController,
-    DoubleAuction, Entry, Input, Outcome, Reply, Settings,
+    DoubleAuction, Entry, Input, Outcome, Reply, Settings, Steps,
 };
 use gridwitness::output::Folder;
 use gridwitness::sim_core::random::Key;
@@ -41,6 +41,14 @@ impl Auctioneer for Plain<dyn Auctioneer> {
         to: &mut Vec<Reply>,
     ) -> Result<Outcome, Failure> {
         self.0.clear(round, on, to)
+    }
+
+    fn takes_steps(&self) -> bool {
+        self.0.takes_steps()
+    }
+
+    fn receive_steps(&mut self, home: HostId, steps: &Steps) {
+        self.0.receive_steps(home, steps);
     }
 
     fn book(&self) -> &[Entry] {

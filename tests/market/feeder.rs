@@ -69,8 +69,9 @@ fn the_tables_agree_with_each_other_and_with_the_summary() {
 }
 
 #[test]
-fn the_digest_sees_the_feeder_but_not_its_recording_and_homes_do_not_feel_it() {
-    let afternoon = |overrides: &[&str]| afternoon(&[&[UNLIMITED], overrides].concat());
+fn the_digest_sees_the_feeder_but_not_its_recording_and_one_way_homes_do_not_feel_it() {
+    let afternoon =
+        |overrides: &[&str]| afternoon(&[&[UNLIMITED, "feeder.two_way=false"], overrides].concat());
     let plain = afternoon(&[]);
     assert!(!plain.folder.path().join("voltages.csv").exists());
     let recorded = afternoon(&["record.feeder=true", "record.interval=47s", "checks={}"]);

@@ -61,7 +61,8 @@ fn tmy2_has_the_hours_and_the_sun_of_tmy3() {
     for hour in 0..24 {
         let [ours, usual] =
             [&tmy2, &tmy3].map(|it| it.at(start, SimTime::from_nanos(hour * HOUR)).0);
-        assert_eq!(ours, Outdoors { temperature: Temperature(7.0), ..usual });
+        let sky = Sky { global: Some(0.0), ..usual.sky };
+        assert_eq!(ours, Outdoors { temperature: Temperature(7.0), sky, ..usual });
     }
     assert!(parse(&text.replace("\n ", "\r\n")).unwrap() == tmy2);
 

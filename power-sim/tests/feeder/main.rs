@@ -70,6 +70,7 @@ fn load(bus: &str, nodes: &[u8], kw: f64, kvar: f64) -> Load {
         curve: Curve { model: LoadModel::Power, min_pu: 0.7, max_pu: 1.2, faded_pu: Some(0.5) },
         is_generator: false,
         shapes: [None; 3],
+        actual_vars: 0.0,
     }
 }
 
