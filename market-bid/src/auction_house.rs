@@ -262,7 +262,6 @@ impl AuctionHouse {
                         return Err(format!("there is no home number {number} to reply to").into());
                     }
                 };
-                let curtailed = (curtailed * f64::from(u16::MAX) + 0.5) as u16;
                 let reply = MarketMessage::BidRsp { round, attempt, quote, award, curtailed };
                 self.port.send(self.host, to, reply, window.probe);
             }

@@ -173,20 +173,26 @@ pub struct Reply {
     pub quote: Quote,
     /// What the home has won.
     pub award: Award,
-    /// The share that goes unsold of each device's offer at the price.
-    pub curtailed: f64,
+    /// As in the message.
+    pub(crate) curtailed: u16,
 }
 
 impl Reply {
     /// From the fields of the same names. It awards a bid at or above the price in full.
     pub fn new(home: Option<HostId>, round: u32, attempt: u16, quote: Quote) -> Self {
-        Self { home, round, attempt, quote, award: Award::AT_OR_ABOVE_PRICE, curtailed: 0.0 }
+        Self { home, round, attempt, quote, award: Award::AT_OR_ABOVE_PRICE, curtailed: 0 }
     }
 
     /// Sets [`award`](Self::award).
     #[must_use]
     pub fn with_award(self, award: Award) -> Self {
         Self { award, ..self }
+    }
+
+    /// Sets the share that goes unsold of each device's offer at the price. By default none does.
+    #[must_use]
+    pub fn with_curtailed(self, share: f64) -> Self {
+        Self { curtailed: (share * f64::from(u16::MAX) + 0.5) as u16, ..self }
     }
 }
 

@@ -4,7 +4,6 @@
 //! would trade the cleared quantity.
 
 use gridwitness_sim_core::sort_keyed;
-use ordered_float::OrderedFloat;
 
 /// The step by which a price beats a bid that must stay out.
 pub(crate) const PRICE_STEP: f64 = 0.0001;
@@ -181,11 +180,9 @@ impl Book {
 
     /// Finds the price and quantity, and empties the book.
     pub fn clear(&mut self) -> Clearing {
-        let mut buyers = Vec::from_iter(self.buyers.drain(..).map(|it| (descending(it.price), it)));
-        sort_keyed(&mut buyers);
-        self.buyers.extend(buyers.into_iter().map(|(_, order)| order));
+        sort(&mut self.buyers, descending);
         self.sellers.reverse();
-        self.sellers.sort_by_key(|order| OrderedFloat(order.price));
+        sort(&mut self.sellers, |price| !descending(price));
 
         let (kind, price, quantity) = match self.cross() {
             None => (ClearingType::Null, self.price_without_trade(), 0.0),
@@ -288,6 +285,13 @@ impl Crossing {
             }
         }
     }
+}
+
+/// Puts `orders` in the order of a `key` of their prices. Those that are tied keep theirs.
+fn sort(orders: &mut Vec<Order>, key: impl Fn(f64) -> u64) {
+    let mut keyed = Vec::from_iter(orders.drain(..).map(|order| (key(order.price), order)));
+    sort_keyed(&mut keyed);
+    orders.extend(keyed.into_iter().map(|(_, order)| order));
 }
 
 /// A key that falls as `price` rises.

@@ -312,7 +312,8 @@ impl Auctioneer for DoubleAuction {
         self.buys.clear();
         self.sells.clear();
 
-        let reply = |home, attempt, award| Reply { home, round, attempt, quote, award, curtailed };
+        let common = Reply::new(None, round, 0, quote).with_curtailed(curtailed);
+        let reply = |home, attempt, award| Reply { home, attempt, award, ..common };
         match self.mode {
             ReplyMode::Broadcast => replies.push(reply(None, 0, award)),
             ReplyMode::Unicast => {

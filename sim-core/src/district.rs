@@ -95,7 +95,7 @@ impl Workers {
         mut jobs: impl Iterator<Item = T>,
         work: impl Fn(T) -> U + Sync,
     ) -> impl Iterator<Item = U> {
-        const RUN: usize = 64;
+        const RUN: usize = 32;
         let some = move || {
             let runs = std::iter::repeat_with(|| Vec::from_iter(jobs.by_ref().take(RUN)));
             let runs = runs.take(RUN).take_while(|run| !run.is_empty());

@@ -46,7 +46,7 @@ pub(crate) trait Appliance: Listed + Copy + Send + 'static {
     /// Catches up with the present and decides what to do from then on.
     fn step(&mut self, situation: Situation<'_>) -> Step;
 
-    /// Acts on its home, once its meter shows that step.
+    /// Acts on its home, once its meter shows that step. Its own kind's states are out of reach.
     fn affect(_homes: &mut Homes, _home: HostId, _tick: &mut Tick<'_>) {}
 
     fn prospect(&self, now: SimTime, seconds: f64) -> Prospect;
@@ -114,7 +114,8 @@ pub struct Prospect {
 /// One kind of device, in the homes that have it.
 #[derive(Clone, Debug)]
 pub(crate) struct Fleet<A> {
-    slots: Sparse<Slot<A>>,
+    states: Sparse<A>,
+    slots: Sparse<Slot>,
     /// Its module's stage, once that is wired.
     stage: Option<Stage>,
     /// The stages that run for a home whose device draws another power.
@@ -124,9 +125,11 @@ pub(crate) struct Fleet<A> {
     pub(super) shortfalls: u64,
 }
 
-#[derive(Clone, Copy, Debug)]
-struct Slot<A> {
-    state: A,
+/// What is kept alike for any device.
+#[derive(Clone, Copy, Debug, Default)]
+struct Slot {
+    /// When it must step again, if it is told nothing new.
+    until: SimTime,
     meter: Meter,
     award: Award,
     /// The one that it replaces.
@@ -142,7 +145,7 @@ pub(super) struct Award {
     pub(super) until: SimTime,
 }
 
-impl<A> Slot<A> {
+impl Slot {
     /// What it is told at `now`, and until when.
     fn told(&self, now: SimTime) -> (Told, SimTime) {
         let (Award { watts, until, .. }, next) = match now < self.award.from {
@@ -159,26 +162,27 @@ impl<A> Slot<A> {
 
 impl<A> Default for Fleet<A> {
     fn default() -> Self {
-        let (slots, watchers) = Default::default();
-        Self { slots, stage: None, watchers, is_in_run: false, shortfalls: 0 }
+        let (states, slots, watchers) = Default::default();
+        Self { states, slots, stage: None, watchers, is_in_run: false, shortfalls: 0 }
     }
 }
 
 impl<A: Appliance> Fleet<A> {
     pub(super) fn insert(&mut self, home: HostId, state: A) {
-        let (meter, award, last_award) = Default::default();
-        self.slots.insert(home, Slot { state, meter, award, last_award, command: None });
+        self.states.insert(home, state);
+        self.slots.insert(home, Slot::default());
         self.is_in_run = true;
     }
 
     pub(super) fn part(&self, homes: HostRange) -> Self {
-        Self { slots: self.slots.part(homes), is_in_run: self.is_in_run, ..Self::default() }
+        let (states, slots) = (self.states.part(homes), self.slots.part(homes));
+        Self { states, slots, is_in_run: self.is_in_run, ..Self::default() }
     }
 
     /// As it was at its last step.
     #[inline]
     pub(super) fn state(&self, home: HostId) -> Option<&A> {
-        self.slots.get(home).map(|slot| &slot.state)
+        self.states.get(home)
     }
 
     /// Lets `change` alter it, and has it step if that says so.
@@ -188,17 +192,8 @@ impl<A: Appliance> Fleet<A> {
         tick: &mut Tick<'_>,
         change: impl FnOnce(&mut A) -> bool,
     ) {
-        self.change_slot(home, tick, |slot| change(&mut slot.state));
-    }
-
-    fn change_slot(
-        &mut self,
-        home: HostId,
-        tick: &mut Tick<'_>,
-        change: impl FnOnce(&mut Slot<A>) -> bool,
-    ) {
-        if let (Some(true), Some(stage)) = (self.slots.get_mut(home).map(change), self.stage) {
-            tick.wake(stage, home);
+        if self.states.get_mut(home).is_some_and(change) {
+            self.stage.into_iter().for_each(|stage| tick.wake(stage, home));
         }
     }
 
@@ -208,7 +203,7 @@ impl<A: Appliance> Fleet<A> {
     }
 
     pub(super) fn parts(&self, home: HostId) -> Option<Parts> {
-        self.slots.get(home).map(|slot| slot.state.parts(slot.meter.power()))
+        Some(self.states.get(home)?.parts(self.meter(home)?.power()))
     }
 
     #[inline]
@@ -218,8 +213,8 @@ impl<A: Appliance> Fleet<A> {
         now: SimTime,
         period: Duration,
     ) -> Option<Prospect> {
-        let slot = self.slots.get(home).filter(|slot| slot.command.is_none())?;
-        Some(slot.state.prospect(now, period.as_secs_f64()))
+        let is_free = self.slots.get(home)?.command.is_none();
+        Some(self.states.get(home).filter(|_| is_free)?.prospect(now, period.as_secs_f64()))
     }
 }
 
@@ -234,17 +229,22 @@ pub(super) trait Orders {
 
 impl<A: Appliance> Orders for Fleet<A> {
     fn command(&mut self, home: HostId, power: Option<Power>, tick: &mut Tick<'_>) {
-        let watts = power.map(|power| power.0);
-        self.change_slot(home, tick, |slot| std::mem::replace(&mut slot.command, watts) != watts);
+        let (Some(slot), watts) = (self.slots.get_mut(home), power.map(|it| it.0)) else { return };
+        let is_new = std::mem::replace(&mut slot.command, watts) != watts;
+        self.change(home, tick, |_| is_new);
     }
 
-    /// One that only extends the last needs no step: the device finds it when that would lapse.
+    /// One that only extends the last needs no step.
     fn award(&mut self, home: HostId, award: Award, tick: &mut Tick<'_>) {
-        self.change_slot(home, tick, |slot| {
-            let last = std::mem::replace(&mut slot.award, award);
-            slot.last_award = if last.from < award.from { last } else { slot.last_award };
-            last.watts != award.watts || !(award.from..=award.until).contains(&last.until)
-        });
+        let (Some(slot), Some(stage)) = (self.slots.get_mut(home), self.stage) else { return };
+        let last = std::mem::replace(&mut slot.award, award);
+        if last.from < award.from {
+            slot.last_award = last;
+        }
+        if last.watts != award.watts || last.until <= award.from {
+            slot.until = slot.until.min(award.from).min(slot.told(tick.now()).1);
+        }
+        tick.set_timer(stage, home, slot.until.min(award.until));
     }
 
     fn follow(&mut self, home: HostId, value: f64, tick: &mut Tick<'_>) {
@@ -283,27 +283,34 @@ impl<S: AsMut<Homes>, A: Appliance> Module<S> for Operator<A> {
 
     fn presync(&mut self, due: &[HostId], shared: &mut S, tick: &mut Tick<'_>) {
         let homes = shared.as_mut();
+        // The states leave the homes for the steps, so that they can read them.
+        let mut states = std::mem::take(&mut A::fleet_mut(&mut homes.devices).states);
         for &home in due {
-            let Some(&(mut slot)) = A::fleet(homes).slots.get(home) else { continue };
+            let slot = A::fleet(homes).slots.get(home);
+            let (Some(state), Some(slot)) = (states.get_mut(home), slot) else { continue };
             let now = tick.turn_to(home);
-            let ((told, lapse), drawn, heat) =
-                (slot.told(now), slot.meter.power(), slot.state.heat());
-            let step = slot.state.step(Situation { homes, home, now, told });
-            if step.watts != drawn.0 {
-                slot.meter.set(now, Power(step.watts), A::KIND.end_use(), &mut homes.totals);
-            }
-            if slot.state.heat() != heat {
+            let ((told, told_until), drawn, heat) =
+                (slot.told(now), slot.meter.power(), state.heat());
+            let step = state.step(Situation { homes, home, now, told });
+            if state.heat() != heat {
                 homes.hvac_heat.update(home, tick);
             }
             let fleet = A::fleet_mut(&mut homes.devices);
-            fleet.slots.insert(home, slot);
+            let slot = fleet.slots.get_mut(home).expect("each state has a slot");
+            // An award that has yet to start must not be passed over by one that extends it.
+            slot.until =
+                step.until.min(if now < slot.award.from { told_until } else { SimTime::NEVER });
             fleet.shortfalls += step.shortfalls;
+            if step.watts != drawn.0 {
+                slot.meter.set(now, Power(step.watts), A::KIND.end_use(), &mut homes.totals);
+            }
             if slot.meter.power() != drawn {
                 fleet.watchers.iter().for_each(|&stage| tick.wake(stage, home));
             }
-            tick.wake_at(home, step.until.min(lapse));
+            tick.wake_at(home, step.until.min(told_until));
             A::affect(homes, home, tick);
         }
+        A::fleet_mut(&mut homes.devices).states = states;
     }
 }
 

@@ -171,9 +171,15 @@ impl Tick<'_> {
         self.queue.schedule(stage, host, at);
     }
 
+    /// As [`Self::wake_at`], for the handler of another `stage`.
+    #[inline]
+    pub(crate) fn set_timer(&mut self, stage: Stage, host: HostId, at: SimTime) {
+        self.queue.set_timer(stage, host, at);
+    }
+
     /// Runs `stage` for `host` at this instant.
     #[inline]
-    pub fn wake(&mut self, stage: Stage, host: HostId) {
+    pub(crate) fn wake(&mut self, stage: Stage, host: HostId) {
         self.queue.wake(stage, host);
     }
 
