@@ -22,7 +22,8 @@ const YEAR: Duration = Duration::from_secs(365 * 86_400);
 #[test]
 #[ignore = "needs the reference data"]
 fn devices() {
-    let kinds: [(&str, fn(&Case)); 5] = [
+    type Compare = fn(&Case);
+    let kinds: [(&str, Compare); 5] = [
         ("water_heater", water_heater),
         ("pv", pv),
         ("battery", battery),
