@@ -4,26 +4,27 @@ use gridwitness_sim_core::diagnostic::suggest;
 use jiff::civil::{DateTime, Weekday};
 
 use super::Read;
-use super::loads::Load;
+use super::loads::{Load, Mix};
 use super::model::Model;
 use super::signal::Steps;
 
 const SHAPES: &str = include_str!("elcap.csv");
 const SOURCES: [(&str, usize); 3] = [("ELCAP1990", 0), ("ELCAP2010", 1), ("RBSA2014", 2)];
 
-/// Its name and shape; its kW and its share of heat in each of [`SOURCES`]; its power factor.
-type EndUse = (&'static str, &'static str, [f64; 3], [f64; 3], f64);
+/// Its name and shape; its kW and its share of heat in each of [`SOURCES`]; its power factor; its
+/// shares of constant current and impedance.
+type EndUse = (&'static str, &'static str, [f64; 3], [f64; 3], f64, [f64; 2]);
 const END_USES: [EndUse; 10] = [
-    ("LIGHTS", "lights", [0.76, 0.19, 0.19], [0.9, 0.9, 0.9], 0.97),
-    ("PLUGS", "lights", [0.36, 0.54, 0.9], [0.9, 0.9, 0.9], 0.9),
-    ("CLOTHESWASHER", "clotheswasher", [1.0, 0.5, 0.5], [1.0, 1.0, 1.0], 0.9),
-    ("WATERHEATER", "waterheater", [5.0, 4.0, 2.8], [0.5, 0.5, 0.56], 1.0),
-    ("REFRIGERATOR", "refrigerator", [0.75, 0.55, 0.32], [1.0, 1.0, 1.0], 0.9),
-    ("DRYER", "dryer", [5.0, 5.0, 3.2], [0.15, 0.15, 0.15], 0.99),
-    ("FREEZER", "freezer", [0.5, 0.61, 0.19], [1.0, 1.0, 1.0], 0.9),
-    ("DISHWASHER", "dishwasher", [1.0, 0.47, 1.8], [1.0, 1.0, 1.0], 0.98),
-    ("RANGE", "range", [0.5, 0.5, 0.56], [0.8, 0.8, 0.8], 0.85),
-    ("MICROWAVE", "range", [0.2, 0.2, 0.12], [0.8, 0.8, 0.8], 0.7),
+    ("LIGHTS", "lights", [0.76, 0.19, 0.19], [0.9, 0.9, 0.9], 0.97, [0.1, 0.5]),
+    ("PLUGS", "lights", [0.36, 0.54, 0.9], [0.9, 0.9, 0.9], 0.9, [0.0, 0.0]),
+    ("CLOTHESWASHER", "clotheswasher", [1.0, 0.5, 0.5], [1.0, 1.0, 1.0], 0.9, [0.0, 0.0]),
+    ("WATERHEATER", "waterheater", [5.0, 4.0, 2.8], [0.5, 0.5, 0.56], 1.0, [0.0, 0.0]),
+    ("REFRIGERATOR", "refrigerator", [0.75, 0.55, 0.32], [1.0, 1.0, 1.0], 0.9, [0.0, 0.1]),
+    ("DRYER", "dryer", [5.0, 5.0, 3.2], [0.15, 0.15, 0.15], 0.99, [0.0, 0.9]),
+    ("FREEZER", "freezer", [0.5, 0.61, 0.19], [1.0, 1.0, 1.0], 0.9, [0.0, 0.1]),
+    ("DISHWASHER", "dishwasher", [1.0, 0.47, 1.8], [1.0, 1.0, 1.0], 0.98, [0.0, 0.8]),
+    ("RANGE", "range", [0.5, 0.5, 0.56], [0.8, 0.8, 0.8], 0.85, [0.0, 1.0]),
+    ("MICROWAVE", "range", [0.2, 0.2, 0.12], [0.8, 0.8, 0.8], 0.7, [0.0, 0.0]),
 ];
 
 /// The loads that every house has.
@@ -41,7 +42,7 @@ pub(super) fn read(model: &mut Model) -> Read<Vec<Load>> {
         }
         chosen.retain(|end_use| names.iter().any(|name| name == end_use.0));
     }
-    let load = |(_, shape, kilowatts, heat_shares, power_factor): EndUse| {
+    let load = |(_, shape, kilowatts, heat_shares, power_factor, [current, impedance]): EndUse| {
         let days = days(shape);
         let value = |time: DateTime| {
             let is_winter = !(4..=9).contains(&time.month());
@@ -49,8 +50,9 @@ pub(super) fn read(model: &mut Model) -> Read<Vec<Load>> {
             days[2 * usize::from(is_winter) + usize::from(is_weekend)][time.hour() as usize]
         };
         let power = model.built_in(shape, |clock| Steps::hourly(clock, value));
-        let reactive_share = (power_factor.powi(-2) - 1.0).sqrt();
-        Load::new(model, power.scaled(kilowatts[source]), heat_shares[source], reactive_share)
+        let watts = [1.0 - current - impedance, current, impedance];
+        let vars = watts.map(|share| share * (power_factor.powi(-2) - 1.0).sqrt());
+        Load::new(model, power.scaled(kilowatts[source]), heat_shares[source], Mix { watts, vars })
     };
     Ok(chosen.into_iter().map(load).collect())
 }

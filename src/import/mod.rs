@@ -20,6 +20,7 @@ mod player;
 mod profiles;
 mod signal;
 mod sizing;
+mod voltage;
 
 use std::io;
 use std::path::Path;
@@ -125,6 +126,10 @@ impl Import {
         let feeder = GlmFeeder::read_with(document, &inputs.at_start())?;
         let houses = feeder::houses(model, feeder.as_ref())?;
         let mut homes = house::read_all(model, &houses, &climate, A::SERVERS)?;
+        for home in &mut homes {
+            let read = voltage::read(home, feeder.is_some());
+            model.faults.check(home.house, read);
+        }
         let objects = A::read(model, &mut homes, &mut draft)?;
         group::write(model, &mut homes, A::ROW_KEYS, &mut draft);
         feeder.iter().try_for_each(|feeder| inputs.write(feeder, &model.clock, &mut draft))?;

@@ -112,11 +112,6 @@ fn houses_on_triplex_meters_get_gridlabd_s_voltages_and_energy() {
     desk.write("volts.csv", include_str!("../../examples/gridlabd/street-voltages.csv"));
     desk.write("energy.csv", include_str!("../../examples/gridlabd/street-energy.csv"));
     desk.expect(0, "import street.glm --out street");
-    desk.write("usual.glm", STREET.replace("power_fraction 1; impedance_fraction 0;", ""));
-    assert_has(
-        &desk.expect(2, "import usual.glm --out usual").stdout,
-        &["house.impedance_fraction"],
-    );
     let detail = "--set record.feeder=true --set record.interval=1min";
     let summary = desk.json(0, &format!("run street/scenario.toml --out ours {detail}"));
     let number = |text: &String| text.parse::<f64>().unwrap();
@@ -169,10 +164,12 @@ fn houses_on_triplex_meters_get_gridlabd_s_voltages_and_energy() {
 }
 
 #[test]
-fn a_load_on_one_leg_is_listed() {
+fn a_load_on_one_leg_is_listed_and_changes_results_if_it_is_large() {
     for instead in ["", "is_240 FALSE;"] {
         let desk = Desk::empty();
         desk.write("a.glm", STREET.replacen("is_240 TRUE;", instead, 1));
+        assert_has(&desk.expect(0, "import a.glm --out a").stdout, &["ZIPload.is_240"]);
+        desk.write("a.glm", STREET.replacen("0.8; is_240 TRUE;", &format!("3; {instead}"), 1));
         assert_has(&desk.expect(2, "import a.glm --out a").stderr, &["ZIPload.is_240"]);
     }
 }

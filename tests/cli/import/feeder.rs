@@ -1,6 +1,6 @@
 //! Players and schedules on the objects of a feeder.
 
-use super::{IMPORT, desk};
+use super::{IMPORT, desk, energy, run};
 use crate::{Desk, assert_has};
 
 /// A house behind the node `yard`, which a switch joins to the source `head`.
@@ -90,6 +90,36 @@ fn the_source_follows_its_player() {
     let desk = played(&player("head", "positive_sequence_voltage"), ["7344", "7056+10d"]);
     desk.expect(0, IMPORT);
     assert_near(hourly(&desk, "highest_voltage_pu"), [1.02, 0.98], "");
+}
+
+#[test]
+fn a_house_follows_its_voltage_as_its_fractions_say() {
+    let load = |fractions| format!("object ZIPload {{ base_power 2; is_240 TRUE; {fractions} }};");
+    let kwh = |house: &str| {
+        let low = FEEDER.replace("bustype SWING;", "bustype SWING; voltage_A 6480;");
+        let low = low.replace("impedance 0.01+0.02j", "impedance 1e-5+1e-5j");
+        let house = format!("thermostat_mode OFF; {house}");
+        energy(&run(&desk(&low.replace("impedance_fraction 0;", &house))), "total_kwh")
+    };
+    for (fractions, share) in [
+        ("power_fraction 1;", 1.0),
+        ("power_fraction 0; current_fraction 1;", 0.9),
+        ("power_fraction 0.5; impedance_fraction 0.5; impedance_pf -0.9;", 0.905),
+    ] {
+        let ours = kwh(&format!("impedance_fraction 0; {}", load(fractions)));
+        assert!((ours - 4.0 * share).abs() < 1e-3, "{ours} kWh with {fractions}");
+    }
+}
+
+#[test]
+fn a_default_house_imports_but_fractions_that_exceed_the_whole_do_not() {
+    let usual = desk(&FEEDER.replace("power_fraction 1; impedance_fraction 0;", ""));
+    usual.write("model.glm", usual.read("model.glm").replace("implicit_enduses NONE;", ""));
+    run(&usual);
+    assert_eq!(usual.rows("study/houses.csv")[0]["hvac_impedance_fraction"], "0.2");
+
+    let more = desk(&FEEDER.replace("impedance_fraction 0;", ""));
+    assert_has(&more.expect(2, IMPORT).stderr, &["house.impedance_fraction"]);
 }
 
 #[test]
