@@ -36,6 +36,20 @@ pub(super) struct Climate {
     pub(super) hottest: f64,
     /// A bound on the mean irradiance of the walls, in W/ft².
     pub(super) brightest: f64,
+    /// What solar panels need, if the scenario's weather has a sun that they can use.
+    pub(super) sun: Option<Sun>,
+}
+
+pub(super) struct Sun {
+    pub(super) latitude: Option<f64>,
+    /// The share of its light that the ground reflects.
+    pub(super) albedo: f64,
+}
+
+impl Sun {
+    fn of(climate: Object, latitude: Option<f64>) -> Read<Self> {
+        Ok(Self { latitude, albedo: climate.number("ground_reflectivity", "pu")?.unwrap_or(0.3) })
+    }
 }
 
 /// Weather in GridLAB-D's units: °F, a share of 1, and W/ft².
@@ -59,7 +73,7 @@ impl Conditions {
         let [coldest, hottest] = in_run(&self.temperature);
         // The beam reaches the eight walls with under a third of its strength, on average.
         let brightest = in_run(&self.diffuse)[1] + in_run(&self.direct)[1] / 3.0;
-        Climate { design, implied: USUAL_DESIGN, coldest, hottest, brightest }
+        Climate { design, implied: USUAL_DESIGN, coldest, hottest, brightest, sun: None }
     }
 }
 
@@ -78,7 +92,9 @@ pub(super) fn read<'a>(model: &mut Model<'a>, draft: &mut Draft) -> Read<Climate
     climate.take();
     climate.harmless("wind_speed wind_dir pressure solar_global city", "houses do not feel it");
     let is_csv = |file: Value| !file.text().contains(".tmy");
-    let conditions = match (climate.get("tmyfile"), climate.reference("reader")?) {
+    // So a model that another program feeds can be given its weather without being edited.
+    let file = model.setting("climate", "tmyfile").inspect(|_| _ = climate.get("tmyfile"));
+    let conditions = match (file.or_else(|| climate.get("tmyfile")), climate.reference("reader")?) {
         (Some(file), Some(reader)) if is_csv(file) => read_csv(file, reader, &model.clock)?,
         (Some(file), reader) => {
             let why = "the climate's `tmyfile` is a TMY file, so GridLAB-D too ignores it";
@@ -96,7 +112,8 @@ pub(super) fn read<'a>(model: &mut Model<'a>, draft: &mut Draft) -> Read<Climate
     let high = climate.number("record.high", "degF")?.filter(|&high| high != 0.0);
     let low = climate.number("record.low", "degF")?;
     let design = [high.unwrap_or(USUAL_DESIGN[0]), low.unwrap_or(USUAL_DESIGN[1])];
-    Ok(conditions.summary(model, Some(design)))
+    let sun = conditions.site.map(|[latitude, _]| Sun::of(climate, Some(latitude))).transpose()?;
+    Ok(Climate { sun, ..conditions.summary(model, Some(design)) })
 }
 
 /// What GridLAB-D's houses have with no climate. They take its humidity of 75 for a share of 1.
@@ -127,14 +144,36 @@ fn read_year(climate: Object, file: Value, model: &Model, draft: &mut Draft) -> 
     let design = extremes.map(|it| rounded(it.fahrenheit()));
     let summary = conditions.summary(model, Some(design));
     let is_leap_day = |at| (clock.local(at).month(), clock.local(at).day()) == (2, 29);
-    if is_tmy2 || order > 0 || clock.marks(3600).any(is_leap_day) {
+    let has_leap_day = clock.marks(3600).any(is_leap_day);
+    // A table has only the light on the walls, so panels need the file itself.
+    if model.all("solar").next().is_none() && (is_tmy2 || order > 0 || has_leap_day) {
         write(&conditions, model, draft);
         return Ok(summary);
     }
-    draft.attach("weather.file", "weather.tmy3", source.text().to_owned());
-    // GridLAB-D applies a row from its stamp on, though it describes the hour before.
-    draft.set("weather.delay", "1h");
-    Ok(Climate { implied: design, ..summary })
+    let name = if is_tmy2 { "weather.tmy2" } else { "weather.tmy3" };
+    draft.attach("weather.file", name, source.text().to_owned());
+    if !is_tmy2 {
+        // GridLAB-D applies a row from its stamp on, though it describes the hour before.
+        // Interpolated, the row is reached at its stamp, half an hour after its middle.
+        draft.set("weather.delay", if order == 0 { "1h" } else { "30min" });
+    }
+    if order > 0 {
+        draft.set("weather.interpolate", true);
+    }
+    if order == 2 {
+        let why = "with solar panels, the weather moves in straight lines between its rows";
+        climate.pass_over_default("interpolate", Effect::Harmless, why);
+    }
+    let is_summer_time = |at| clock.local(at) != clock.standard(at);
+    if has_leap_day || is_tmy2 && (order > 0 || clock.marks(3600).any(is_summer_time)) {
+        let why =
+            "with solar panels, rows apply when the format says, and not when GridLAB-D has them";
+        file.pass_over(Effect::ChangesResults, why);
+    }
+    // A TMY3 header ends with the latitude, the longitude and the height.
+    let header = source.text().lines().next().unwrap_or_default();
+    let latitude = header.rsplit(',').nth(2).and_then(|cell| cell.trim().parse().ok());
+    Ok(Climate { implied: design, sun: Some(Sun::of(climate, latitude)?), ..summary })
 }
 
 /// A `year` as GridLAB-D plays it, through polynomials of this `order`. It keeps a TMY2 file on the
@@ -175,7 +214,7 @@ fn play_year(year: &Weather, is_tmy2: bool, order: u8, clock: &Clock) -> Conditi
 fn given<'a>(model: &mut Model<'a>, climate: Object<'a>) -> Read<Conditions> {
     if climate.peek("temperature").is_none() && model.player(climate, "temperature").is_none() {
         let why = "the climate has no weather of its own, so it stays at 59 degF; if another \
-                   program feeds it, give it a `tmyfile`";
+                   program feeds it, add `-D climate::tmyfile=FILE`";
         climate.pass_over_default("tmyfile", Effect::ChangesResults, why);
     }
     let mut steps = |column: WeatherColumn, usual| -> Read<Steps> {

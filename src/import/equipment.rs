@@ -13,6 +13,7 @@ use super::house::{BTU_PER_KWH, Cell, Row};
 use super::loads::{LEG, check_breaker};
 use super::model::{above_zero, expect, width};
 use super::sizing::Design;
+use super::voltage::{USUAL_POWER_FACTOR, power_factor};
 
 /// A home's heating has at least a watt, which stands in for none. In Btu/h.
 const LEAST_HEAT: f64 = 3.5;
@@ -59,10 +60,6 @@ impl Equipment {
         expect(house, "fan_type", "NONE ONE_SPEED", "a fan runs only with the equipment");
         expect(house, "include_fan_heatgain", "TRUE 1", "a fan warms the air");
         expect(house, "latent_load_fraction", "0 0.3", "a home's is 0.3");
-        expect(house, "motor_model", "NONE FULL", "a motor's losses are not modelled");
-        if house.peek("motor_model").is_none_or(|model| !is_among(model.text(), "BASIC")) {
-            house.harmless("motor_efficiency", "no `motor_model` uses it");
-        }
         expect(house, "thermostat_control", "FULL", "the thermostat is always in control");
         expect(house, "system_mode", "OFF UNKNOWN", "all equipment is off at the start");
         house.harmless(
@@ -261,6 +258,43 @@ impl Equipment {
         }
         house.harmless(&cooling.join(" "), "the air conditioner never runs");
     }
+}
+
+/// Folds the losses of `motor_model BASIC` into a home's COPs and, on a feeder, its power factor.
+pub(super) fn add_motor_losses(house: Object, row: &mut Row, has_feeder: bool) -> Read {
+    let models = [("NONE", false), ("BASIC", true), ("FULL", false)];
+    if house.keyword("motor_model", &models)? != Some(true) {
+        house.harmless("motor_efficiency", "no `motor_model` uses it");
+        return Ok(());
+    }
+    let grades = [
+        ("VERY_POOR", 0.8236),
+        ("POOR", 0.8488),
+        ("AVERAGE", 0.874),
+        ("GOOD", 0.902),
+        ("VERY_GOOD", 0.9244),
+    ];
+    let efficiency = house.keyword("motor_efficiency", &grades)?.unwrap_or(0.874);
+    let factor = house.number("hvac_power_factor", "pu")?.filter(|&factor| factor != 0.0);
+    let factor = factor.unwrap_or(USUAL_POWER_FACTOR);
+    // The volt-amperes that are lost for each rated watt, at a power factor of an eighth.
+    let lost = (1.0 - efficiency) / factor.abs();
+    let (watts, vars) = (lost / 8.0, lost * 63.0_f64.sqrt() / 8.0);
+    let has_cooling = row.number("cooling_capacity") != Some(0.0);
+    let is_pump = row.0.get("heating") == Some(&Cell::Word(HeatingSystem::HeatPump.name()));
+    for (key, usual, is_there) in [("cooling_cop", 3.5, has_cooling), ("heating_cop", 2.5, is_pump)]
+    {
+        if is_there {
+            row.set(key, row.number(key).unwrap_or(usual) / (1.0 + watts), "");
+        }
+    }
+    if has_feeder {
+        let tangent = (1.0 - factor * factor).sqrt() / factor;
+        row.set("hvac_pf", power_factor((tangent + vars) / (1.0 + watts)), "");
+    }
+    let why = "the motor's losses are a share of the compressor's power, not of its rating";
+    house.pass_over_default("motor_model", Effect::Harmless, why);
+    Ok(())
 }
 
 /// The members of a set such as `DEADBAND|TIMER`, which are among the blank-separated `known`.

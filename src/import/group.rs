@@ -1,11 +1,13 @@
 //! The homes as one group: its keys, its table, and the profiles that its homes follow.
 
+use gridwitness_power_sim::devices::Kind;
 use gridwitness_power_sim::devices::hvac::ThermostatMode;
 use gridwitness_power_sim::glm::Effect;
+use gridwitness_sim_core::quantity::TimeOfDay;
 use indexmap::IndexMap;
 
 use super::draft::{Draft, csv, rounded};
-use super::house::{Cell, Home, SETPOINTS};
+use super::house::{Cell, Home, Row, SETPOINTS};
 use super::model::Model;
 use super::profiles::Profiles;
 use super::signal::Signal;
@@ -21,6 +23,7 @@ pub(super) fn write<'a>(
     for home in homes.iter_mut() {
         thermostat(model, home, &mut profiles);
         base_load(home, &mut profiles);
+        home.devices.iter().for_each(|device| profiles.add_schedule(home, device));
     }
     table(homes, row_keys, draft);
     profiles.write(draft);
@@ -101,37 +104,72 @@ fn base_load<'a>(home: &mut Home<'a>, profiles: &mut Profiles<'a, '_>) {
     home.row.set("base_load", power, "kW");
 }
 
+/// A column's name, and the cell of each home that has one.
+type Column = (String, Vec<Option<Cell>>);
+
 /// Writes what all homes agree on as the group's keys, and the rest as its table.
 fn table<'a>(members: &[Home<'a>], row_keys: &[&str], draft: &mut Draft<'a>) {
-    let mut keys = IndexMap::new();
-    for (&key, &cell) in members.iter().flat_map(|home| &home.row.0) {
-        keys.entry(key).or_insert(cell);
+    let rows = Vec::from_iter(members.iter().map(|home| Some(&home.row)));
+    draft.set("homes.houses.table", "houses.csv");
+    let mut columns = share_out(&rows, None, row_keys, draft);
+    for kind in Kind::ALL {
+        let rows = Vec::from_iter(members.iter().map(|home| Some(&home.device(kind)?.row)));
+        if rows.iter().all(Option::is_none) {
+            continue;
+        }
+        let is_in_all = rows.iter().all(Option::is_some);
+        draft.set(&format!("homes.houses.{}.share", kind.name()), i64::from(is_in_all));
+        if !is_in_all {
+            let flags = rows.iter().map(|row| Some(Cell::Flag(row.is_some())));
+            columns.push((kind.name().to_owned(), flags.collect()));
+        }
+        columns.extend(share_out(&rows, Some(kind), &[], draft));
     }
-    // A lone home keeps its values in its row, which would otherwise be just a name.
-    let is_shared = |(key, cell): &(&str, Cell)| {
-        members.len() > 1
-            && !row_keys.contains(key)
-            && members.iter().all(|home| home.row.0.get(key) == Some(cell))
-    };
-    let (shared, columns): (Vec<_>, Vec<_>) = keys.into_iter().partition(is_shared);
 
-    let headings = columns.iter().map(|(key, cell)| match cell {
-        Cell::Number(_, unit) if !unit.is_empty() => format!("{key} ({unit})"),
-        _ => (*key).to_owned(),
+    let headings = columns.iter().map(|(key, cells)| match cells.iter().flatten().next() {
+        Some(Cell::Number(_, unit)) if !unit.is_empty() => format!("{key} ({unit})"),
+        _ => key.clone(),
     });
-    let rows = members.iter().map(|home| {
-        let cells = columns.iter().map(|(key, _)| match home.row.0.get(key) {
-            Some(Cell::Number(number, _)) => rounded(*number).to_string(),
-            Some(Cell::Word(word)) => (*word).to_owned(),
+    let rows = members.iter().enumerate().map(|(place, home)| {
+        let cells = columns.iter().map(move |(_, cells)| match cells[place] {
+            Some(Cell::Number(number, _)) => rounded(number).to_string(),
+            Some(Cell::Word(word)) => word.to_owned(),
             Some(Cell::Flag(flag)) => flag.to_string(),
+            Some(Cell::Time(seconds)) => TimeOfDay(seconds).to_string(),
             None => String::new(),
         });
         [home.name.clone()].into_iter().chain(cells)
     });
     let headings = ["name".to_owned()].into_iter().chain(headings);
-    draft.attach("homes.houses.table", "houses.csv", csv(headings, rows));
+    draft.add_file("houses.csv", csv(headings, rows));
     draft.set_origins("houses.csv", members.iter().map(|home| home.house).collect());
-    for (key, cell) in shared {
-        draft.set(&format!("homes.houses.{key}"), cell.value());
+}
+
+/// Sets the keys that all `rows` agree on, in the group or in its table for a `device`, and makes
+/// columns of the rest.
+fn share_out(
+    rows: &[Option<&Row>],
+    device: Option<Kind>,
+    row_keys: &[&str],
+    draft: &mut Draft,
+) -> Vec<Column> {
+    let (given, mut keys) = (rows.iter().flatten(), IndexMap::new());
+    for (&key, &cell) in given.clone().flat_map(|row| &row.0) {
+        keys.entry(key).or_insert(cell);
     }
+    let mut columns = Vec::new();
+    for (key, cell) in keys {
+        let name = |joint| device.map_or(key.to_owned(), |it| [it.name(), joint, key].concat());
+        // A lone home keeps its values in its row, which would otherwise be just a name.
+        if given.clone().nth(1).is_some()
+            && !row_keys.contains(&key)
+            && given.clone().all(|row| row.0.get(key) == Some(&cell))
+        {
+            draft.set(&format!("homes.houses.{}", name(".")), cell.value());
+        } else {
+            let cells = rows.iter().map(|row| row.and_then(|row| row.0.get(key).copied()));
+            columns.push((name("_"), cells.collect()));
+        }
+    }
+    columns
 }

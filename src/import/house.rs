@@ -4,9 +4,11 @@ use std::collections::HashSet;
 
 use gridwitness_power_sim::glm::{Effect, Object, is_among};
 use gridwitness_sim_core::Diagnostic;
+use gridwitness_sim_core::quantity::TimeOfDay;
 use indexmap::IndexMap;
 
 use super::climate::Climate;
+use super::devices::Device;
 use super::draft::{duration, quantity};
 use super::envelope::Envelope;
 use super::equipment::Equipment;
@@ -33,6 +35,7 @@ pub(crate) struct Home<'a> {
     pub(crate) cooling: Option<Signal>,
     pub(crate) heating: Option<Signal>,
     pub(crate) loads: Loads<'a>,
+    pub(crate) devices: Vec<Device<'a>>,
     /// Bounds on how cold and how warm its air could get with no equipment, in °F.
     pub(super) drift: [f64; 2],
 }
@@ -126,6 +129,7 @@ impl<'a> Home<'a> {
             house,
             row,
             loads,
+            devices: Vec::new(),
             drift,
         };
         if envelope.is_sealed {
@@ -181,6 +185,8 @@ pub(crate) enum Cell {
     Number(f64, &'static str),
     Word(&'static str),
     Flag(bool),
+    /// Seconds after midnight.
+    Time(f64),
 }
 
 impl Cell {
@@ -191,6 +197,7 @@ impl Cell {
             Self::Number(number, unit) => quantity(number, unit),
             Self::Word(word) => word.into(),
             Self::Flag(flag) => flag.into(),
+            Self::Time(seconds) => TimeOfDay(seconds).to_string().into(),
         }
     }
 }

@@ -5,6 +5,7 @@
 
 mod climate;
 mod clock;
+mod devices;
 mod draft;
 mod end_uses;
 mod envelope;
@@ -14,6 +15,7 @@ mod feeder;
 mod group;
 mod house;
 mod inputs;
+mod inverters;
 mod loads;
 mod model;
 mod player;
@@ -127,9 +129,12 @@ impl Import {
         let houses = feeder::houses(model, feeder.as_ref())?;
         let mut homes = house::read_all(model, &houses, &climate, A::SERVERS)?;
         for home in &mut homes {
-            let read = voltage::read(home, feeder.is_some());
+            let read = voltage::read(home, feeder.is_some())
+                .and_then(|()| devices::read(model, home, feeder.is_some()));
             model.faults.check(home.house, read);
         }
+        inverters::read(model, &mut homes, &climate)?;
+        devices::list_the_rest(model);
         let objects = A::read(model, &mut homes, &mut draft)?;
         group::write(model, &mut homes, A::ROW_KEYS, &mut draft);
         feeder.iter().try_for_each(|feeder| inputs.write(feeder, &model.clock, &mut draft))?;

@@ -15,7 +15,7 @@ use super::{Read, player};
 pub(crate) struct Model<'a> {
     pub(super) document: &'a Document,
     pub(crate) clock: Clock,
-    /// The loads, players and objects of the application under each object, by its index.
+    /// The loads, devices, players and objects of the application under each object, by its index.
     children: HashMap<usize, Vec<Object<'a>>>,
     pub(crate) faults: Faults,
     tracks: Vec<Steps>,
@@ -36,9 +36,8 @@ enum Origin<'a> {
 impl<'a> Model<'a> {
     pub(super) fn new(document: &'a Document, classes: &str, clock: Clock) -> Read<Self> {
         let mut children = HashMap::<_, Vec<_>>::new();
-        for child in
-            document.objects().filter(|child| child.is("ZIPload player") || child.is(classes))
-        {
+        let own = "ZIPload player waterheater evcharger_det solar battery";
+        for child in document.objects().filter(|child| child.is(own) || child.is(classes)) {
             if let Some(parent) = child.parent()? {
                 children.entry(parent.index()).or_default().push(child);
             }

@@ -1,15 +1,17 @@
 //! The model's schedules and players as a group's profiles, and each use of one as a term.
 
+use gridwitness_power_sim::devices::Kind;
 use gridwitness_power_sim::glm::Object;
 use indexmap::{IndexMap, IndexSet};
 
+use super::devices::Device;
 use super::draft::{Draft, csv, rounded};
 use super::house::Home;
 use super::loads::Load;
 use super::model::Model;
 use super::signal::{Signal, Steps};
 
-const HEADINGS: [&str; 7] = [
+const HEADINGS: [&str; 9] = [
     "name",
     "profile",
     "delay (s)",
@@ -17,6 +19,8 @@ const HEADINGS: [&str; 7] = [
     "heating_setpoint (degF)",
     "base_load (kW)",
     "heat_gain_fraction",
+    "water_heater_draws (gpm)",
+    "battery_schedule (kW)",
 ];
 
 pub(super) struct Profiles<'a, 'm> {
@@ -35,6 +39,8 @@ enum Form {
     Change,
     /// Scaled, shifted and limited, with the bits of those numbers.
     Transformed([u64; 4]),
+    /// Always 1, whatever the track.
+    Steady,
 }
 
 struct Term<'a> {
@@ -42,8 +48,8 @@ struct Term<'a> {
     home: String,
     profile: usize,
     delay: i64,
-    /// The last four of [`HEADINGS`].
-    numbers: [Option<f64>; 4],
+    /// The last six of [`HEADINGS`].
+    numbers: [Option<f64>; 6],
 }
 
 impl<'a, 'm> Profiles<'a, 'm> {
@@ -74,7 +80,7 @@ impl<'a, 'm> Profiles<'a, 'm> {
                 (self.column(track.index, form, |it| value(it).clamp(least, most) - own), 1.0)
             }
         };
-        let mut numbers = [None; 4];
+        let mut numbers = [None; 6];
         numbers[usize::from(key != "setpoint")] = Some(amount);
         self.add(home, profile, track.delay, numbers);
         own
@@ -92,11 +98,34 @@ impl<'a, 'm> Profiles<'a, 'm> {
                 (self.column(track.index, form, |it| scale * it + constant), 1.0)
             }
         };
-        self.add(home, profile, track.delay, [None, None, Some(amount), Some(load.heat_share)]);
+        self.add(
+            home,
+            profile,
+            track.delay,
+            [None, None, Some(amount), Some(load.heat_share), None, None],
+        );
         constant.max(0.0)
     }
 
-    fn add(&mut self, home: &Home<'a>, profile: usize, delay: i64, numbers: [Option<f64>; 4]) {
+    /// Adds all of a device's schedule, which has no part of the home's own to build on.
+    pub(super) fn add_schedule(&mut self, home: &Home<'a>, device: &Device) {
+        let Some(Signal { constant, terms }) = &device.schedule else { return };
+        let numbers = |amount| {
+            let mut numbers = [None; 6];
+            numbers[4 + usize::from(device.kind == Kind::Battery)] = Some(amount);
+            numbers
+        };
+        for &(track, scale) in terms {
+            let profile = self.column(track.index, Form::Plain, |it| it);
+            self.add(home, profile, track.delay, numbers(scale));
+        }
+        if *constant != 0.0 || terms.is_empty() {
+            let profile = self.column(0, Form::Steady, |it| it);
+            self.add(home, profile, 0, numbers(*constant));
+        }
+    }
+
+    fn add(&mut self, home: &Home<'a>, profile: usize, delay: i64, numbers: [Option<f64>; 6]) {
         self.terms.push(Term {
             house: home.house,
             home: home.name.clone(),
@@ -112,7 +141,9 @@ impl<'a, 'm> Profiles<'a, 'm> {
         if let Some(place) = self.columns.get_index_of(&key) {
             return place;
         }
-        let (source, steps) = self.model.track(track);
+        let steady = Steps::starting(0, 1.0);
+        let (source, steps) =
+            if key.1 == Form::Steady { ("steady", &steady) } else { self.model.track(track) };
         let mut stem = source.replace(|letter: char| !letter.is_alphanumeric(), "_");
         if !stem.starts_with(char::is_alphabetic) || stem.eq_ignore_ascii_case("time") {
             stem.insert_str(0, "profile_");
@@ -142,14 +173,21 @@ impl<'a, 'm> Profiles<'a, 'm> {
         let headings = ["time"].into_iter().chain(self.names.iter().map(String::as_str));
         draft.attach("homes.houses.profiles", "profiles.csv", csv(headings, rows));
 
+        let has_devices = self.terms.iter().any(|term| term.numbers[4..] != [None; 2]);
+        let width = HEADINGS.len() - if has_devices { 0 } else { 2 };
         let rows = self.terms.iter().map(|Term { home, profile, delay, numbers, .. }| {
             let numbers =
                 numbers.map(|it| it.map(|it| rounded(it).to_string()).unwrap_or_default());
             [home.clone(), self.names[*profile].clone(), delay.to_string()]
                 .into_iter()
                 .chain(numbers)
+                .take(width)
         });
-        draft.attach("homes.houses.profile_terms", "profile-terms.csv", csv(HEADINGS, rows));
+        draft.attach(
+            "homes.houses.profile_terms",
+            "profile-terms.csv",
+            csv(&HEADINGS[..width], rows),
+        );
         draft.set_origins("profile-terms.csv", self.terms.iter().map(|term| term.house).collect());
     }
 }

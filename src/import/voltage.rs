@@ -3,6 +3,7 @@
 use gridwitness_power_sim::glm::{Effect, Object};
 
 use super::Read;
+use super::equipment::add_motor_losses;
 use super::house::Home;
 use super::loads::{Mix, is_at_usual_voltage};
 
@@ -17,6 +18,7 @@ const FRACTIONS: [(&str, f64); 3] =
 /// Adds the keys that only a feeder needs to a home's row, or accounts for their absence.
 pub(super) fn read(home: &mut Home, has_feeder: bool) -> Read {
     let [current, impedance] = compressor_shares(home.house)?;
+    add_motor_losses(home.house, &mut home.row, has_feeder)?;
     if !has_feeder {
         home.loads.objects.iter().for_each(|it| it.harmless("is_240", "there is no feeder"));
         home.house.harmless("hvac_power_factor", "there is no feeder");

@@ -1,4 +1,4 @@
-//! Setpoints and base loads that each home makes up of shared profiles, scaled and delayed.
+//! Setpoints, base loads and devices' schedules that each home makes up of shared profiles, scaled and delayed.
 //!
 //! ```text
 //! value(t) = the home's own value + Σ amount × profile(t - delay)
@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use gridwitness_sim_core::quantity::{Power, Quantity, Temperature, TemperatureDifference};
+use gridwitness_sim_core::quantity::{Flow, Power, Quantity, Temperature, TemperatureDifference};
 use gridwitness_sim_core::series::{Fill, RowSettings, Series, TIME_COLUMNS, TimedRows};
 use gridwitness_sim_core::{Diagnostic, Duration, FilePath, HostId, Inputs, Invalid, SimTime};
 use indexmap::IndexSet;
@@ -17,11 +17,21 @@ use super::group::Drawn;
 use super::schedule::ScheduleOffsets;
 use super::table::{HomeTable, cell};
 use crate::Homes;
+use crate::devices::Kind;
 use crate::engine::{Module, Pass, Tick, Wiring};
 
-/// The keys that a term can add to. Arrays of three are in this order, in °C and W.
-const KEYS: [&str; 3] = ["setpoint", "heating_setpoint", "base_load"];
-const LIMITS: [RangeInclusive<f64>; 3] = [0.0..=50.0, 0.0..=50.0, 0.0..=1e6];
+/// The keys that a term can add to. Arrays of five are in this order, in °C, W and m³/s.
+const KEYS: [&str; 5] =
+    ["setpoint", "heating_setpoint", "base_load", "water_heater_draws", "battery_schedule"];
+const LIMITS: [(RangeInclusive<f64>, &str); 5] = [
+    (0.0..=50.0, "0 to 50 degC"),
+    (0.0..=50.0, "0 to 50 degC"),
+    (0.0..=1e6, "0 W to 1 MW"),
+    (0.0..=0.1, "0 to 100 L/s"),
+    (-1e9..=1e9, "-1000 to 1000 MW"),
+];
+/// The devices that follow the last two.
+const DEVICES: [Kind; 2] = [Kind::WaterHeater, Kind::Battery];
 /// A sum that is exactly at a limit may not be so once converted.
 const ROUNDING: f64 = 1e-6;
 const LONGEST_DELAY: f64 = 86_400.0;
@@ -34,7 +44,9 @@ struct Term {
     /// How far that clock is ahead of the home's.
     lead: Duration,
     /// What it adds to each of [`KEYS`], for each unit of the profile.
-    amounts: [f64; 3],
+    amounts: [f64; 5],
+    /// Whether it has an amount for each of [`DEVICES`]. Even 0 replaces the device's own rule.
+    drives: [bool; 2],
     heat_gain_fraction: Option<f64>,
     /// The profile's lowest and highest value.
     extremes: [f64; 2],
@@ -76,6 +88,8 @@ impl GroupProfiles {
         let (cooling, heating) =
             (table.quantities(KEYS[0], &degrees)?, table.quantities(KEYS[1], &degrees)?);
         let loads = table.quantities(KEYS[2], &(Power(-1e12)..=Power(1e12)))?;
+        let draws = table.quantities(KEYS[3], &(Flow(-1e6)..=Flow(1e6)))?;
+        let requests = table.quantities(KEYS[4], &(Power(-1e12)..=Power(1e12)))?;
         let fractions = table.quantities("heat_gain_fraction", &(0.0..=1.0))?;
 
         let delay = |row| cell(&delays, row).unwrap_or(0.0);
@@ -94,11 +108,13 @@ impl GroupProfiles {
             })?;
             let index = distinct.get_index_of(profile.as_str()).expect("all were collected");
             let [cooling, heating] = [&cooling, &heating].map(|it| cell(it, row).map(Quantity::si));
+            let [load, request] = [&loads, &requests].map(|it| cell(it, row).map(Quantity::si));
+            let flow = cell(&draws, row).map(Quantity::si);
             terms[place].push(Term {
                 profile: series[index].clone(),
                 lead: Duration::from_secs_f64(before - delay(row)),
-                amounts: [cooling, heating, cell(&loads, row).map(Quantity::si)]
-                    .map(Option::unwrap_or_default),
+                amounts: [cooling, heating, load, flow, request].map(Option::unwrap_or_default),
+                drives: [flow.is_some(), request.is_some()],
                 heat_gain_fraction: cell(&fractions, row),
                 extremes: [*ranges[index].start(), *ranges[index].end()],
             });
@@ -120,22 +136,21 @@ impl GroupProfiles {
         }
         let home = HomeProfiles {
             terms: Arc::clone(&self.terms[index]),
-            own: [drawn.setpoint.0, drawn.heating_setpoint.0, drawn.base_load.0],
+            own: [drawn.setpoint.0, drawn.heating_setpoint.0, drawn.base_load.0, 0.0, 0.0],
             heat_gain_fraction: drawn.heat_gain_fraction,
             mass_internal_fraction: drawn.mass_internal_fraction,
             offsets: drawn.offsets(),
         };
-        for (key, limits) in LIMITS.iter().enumerate() {
+        for (key, (limits, range)) in LIMITS.iter().enumerate() {
             let weights = |sign| std::array::from_fn(|at| if at == key { sign } else { 0.0 });
             let is_within = [(1.0, *limits.start()), (-1.0, -limits.end())]
                 .into_iter()
                 .all(|(sign, floor)| home.stays_above(weights(sign), floor - ROUNDING, self.end));
-            let range = if key == 2 { "0 W to 1 MW" } else { "0 to 50 degC" };
             let problem = format!("of `{name}` leaves {range} with its profiles");
             Invalid::unless(is_within, KEYS[key], &problem, "change it, or the profiles' amounts")?;
         }
-        let gap = home.least([1.0, -1.0, 0.0], self.end);
-        let ([cooling, heating, load], fraction) = home.at(SimTime::ZERO);
+        let gap = home.least([1.0, -1.0, 0.0, 0.0, 0.0], self.end);
+        let ([cooling, heating, load, ..], fraction) = home.at(SimTime::ZERO);
         (drawn.setpoint, drawn.heating_setpoint) = (Temperature(cooling), Temperature(heating));
         (drawn.base_load, drawn.heat_gain_fraction) = (Power(load), fraction);
         Ok(Some((home, gap)))
@@ -207,7 +222,7 @@ fn changes(series: &Series<f64>) -> Series<f64> {
 pub(super) struct HomeProfiles {
     terms: Arc<[Term]>,
     /// What the terms are added to.
-    own: [f64; 3],
+    own: [f64; 5],
     heat_gain_fraction: f64,
     mass_internal_fraction: f64,
     offsets: ScheduleOffsets,
@@ -215,7 +230,7 @@ pub(super) struct HomeProfiles {
 
 impl HomeProfiles {
     /// The value of each of [`KEYS`], and the share of the base load that ends as heat.
-    fn at(&self, now: SimTime) -> ([f64; 3], f64) {
+    fn at(&self, now: SimTime) -> ([f64; 5], f64) {
         let (mut values, mut heat) = (self.own, self.own[2] * self.heat_gain_fraction);
         for term in self.terms.iter() {
             let added = term.amounts.map(|amount| amount * term.at(now));
@@ -227,7 +242,7 @@ impl HomeProfiles {
     }
 
     /// Whether the sum of [`KEYS`] with these `weights` is never below `floor` before `end`.
-    fn stays_above(&self, weights: [f64; 3], floor: f64, end: SimTime) -> bool {
+    fn stays_above(&self, weights: [f64; 5], floor: f64, end: SimTime) -> bool {
         // The profiles' extremes nearly always show it, and save a walk through the run.
         let least = |term: &Term| {
             let [low, high] = term.extremes.map(|value| value * dot(term.amounts, weights));
@@ -238,7 +253,7 @@ impl HomeProfiles {
     }
 
     /// The least that such a sum is before `end`.
-    fn least(&self, weights: [f64; 3], end: SimTime) -> f64 {
+    fn least(&self, weights: [f64; 5], end: SimTime) -> f64 {
         let terms = self.terms.iter().map(|term| (term, dot(term.amounts, weights)));
         let terms = terms.filter(|&(_, amount)| amount != 0.0);
         let next = |&now: &SimTime| {
@@ -250,7 +265,7 @@ impl HomeProfiles {
     }
 }
 
-fn dot(values: [f64; 3], weights: [f64; 3]) -> f64 {
+fn dot(values: [f64; 5], weights: [f64; 5]) -> f64 {
     values.iter().zip(weights).map(|(value, weight)| value * weight).sum()
 }
 
@@ -277,7 +292,10 @@ impl<S: AsMut<Homes>> Module<S> for Profiles {
         for &home in due {
             let Some(own) = homes.profiles.as_ref().and_then(|all| all.get(home)) else { continue };
             let now = tick.turn_to(home);
-            let ([cooling, heating, load], heat_gain_fraction) = own.at(now);
+            let ([cooling, heating, load, flow, request], heat_gain_fraction) = own.at(now);
+            let drives = [0, 1].map(|device| own.terms.iter().any(|term| term.drives[device]));
+            // Terms that cancel may leave a rounding error, which is no draw.
+            let schedules = [if flow > 1e-12 { flow } else { 0.0 }, request];
             let [cooling, heating] = [(0, cooling), (1, heating)].map(|(key, celsius)| {
                 let moves = own.terms.iter().any(|term| term.amounts[key] != 0.0);
                 moves.then(|| own.offsets.setpoint(Temperature(celsius)))
@@ -291,6 +309,9 @@ impl<S: AsMut<Homes>> Module<S> for Profiles {
             homes.set_base_load(home, load, tick);
             if homes.gains[home].set_internal(heat_gain_fraction, to_mass) {
                 homes.hvac_heat.update(home, tick);
+            }
+            for device in (0..DEVICES.len()).filter(|&device| drives[device]) {
+                homes.follow(home, DEVICES[device], schedules[device], tick);
             }
             tick.wake_at(home, next.unwrap_or(SimTime::NEVER));
         }

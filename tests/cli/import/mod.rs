@@ -1,5 +1,6 @@
 //! `gridwitness import`
 
+mod devices;
 mod feeder;
 mod houses;
 mod weather;
@@ -116,14 +117,14 @@ fn prices_that_the_model_never_gave_are_owned_up_to() {
 #[test]
 fn what_changes_results_stops_the_import_unless_it_is_allowed() {
     let desk = desk(
-        "object house { motor_model BASIC;
-           object waterheater { name tank; }; }
+        "object house { fan_type TWO_SPEED;
+           object dryer { name tank; }; }
          class widget { intrinsic init(object parent) { return 1; }; }",
     );
     let printed = desk.expect(2, IMPORT);
     assert_has(&printed.stdout, &["changes results", "model.glm:5  tank", "inline C++"]);
-    assert_has(&printed.stderr, &["--allow 'house.motor_model,waterheater,class'"]);
-    let refusal = desk.json(2, &format!("{IMPORT} --allow waterheater,house"));
+    assert_has(&printed.stderr, &["--allow 'house.fan_type,dryer,class'"]);
+    let refusal = desk.json(2, &format!("{IMPORT} --allow dryer,house"));
     assert_eq!(refusal["unallowed"], serde_json::json!(["class"]));
     assert!(!desk.path("study").exists());
 

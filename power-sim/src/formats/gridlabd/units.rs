@@ -1,5 +1,7 @@
 //! GridLAB-D's units: products and quotients of named ones, such as `Ohm/mile` or `degF.sf.h/Btu`.
 
+use gridwitness_sim_core::quantity::GALLON;
+
 /// Powers of length, power, time, temperature and current. Money has none.
 type Dimension = [i32; 5];
 
@@ -24,6 +26,8 @@ const UNITS: &[(&str, f64, Dimension)] = &[
     ("sf", 0.3048 * 0.3048, [2, 0, 0, 0, 0]),
     ("cf", 0.3048 * 0.3048 * 0.3048, [3, 0, 0, 0, 0]),
     ("cfm", 0.3048 * 0.3048 * 0.3048 / 60.0, [3, 0, -1, 0, 0]),
+    ("gal", GALLON, [3, 0, 0, 0, 0]),
+    ("gpm", GALLON / 60.0, [3, 0, -1, 0, 0]),
     ("s sec", 1.0, TIME),
     ("min", 60.0, TIME),
     ("h hr", 3600.0, TIME),

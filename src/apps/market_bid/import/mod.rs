@@ -33,10 +33,10 @@ impl Import {
     ///
     /// let model = "clock { starttime '2021-07-20 00:00:00'; stoptime '2021-07-21 00:00:00'; }
     ///     module residential { implicit_enduses NONE; }
-    ///     object house:..3 { floor_area 1800; object waterheater {}; }";
+    ///     object house:..3 { floor_area 1800; object dryer {}; }";
     /// let import = Import::of(&Document::parse(&Source::new("street.glm", model))?)?;
     /// assert_eq!(import.homes, 3);
-    /// assert_eq!(import.unallowed(&[]).next().unwrap().subject, "waterheater");
+    /// assert_eq!(import.unallowed(&[]).next().unwrap().subject, "dryer");
     ///
     /// let folder = tempfile::tempdir()?;
     /// import.write(folder.path())?;
@@ -131,6 +131,10 @@ impl<'a> Market<'a> {
         }
         market.sort_offers(model);
         for home in homes {
+            for device in &home.devices {
+                let why = "a home's devices bid in its market, and GridLAB-D's do not";
+                device.object.pass_over_default("controller", Effect::ChangesResults, why);
+            }
             let is_controlled = controller::read(model, &mut market, home);
             if model.faults.check(home.house, is_controlled) == Some(false) {
                 let why = "it keeps its setpoints, but bids at the cap whenever it is past them";
