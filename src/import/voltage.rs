@@ -9,8 +9,8 @@ use super::loads::{Mix, is_at_usual_voltage};
 
 /// GridLAB-D's power factor for heating and cooling.
 pub(super) const USUAL_POWER_FACTOR: f64 = 0.97;
-/// The kW of an ordinary 20 A circuit. A larger load on one leg pulls the two legs well apart.
-const MOST_ON_ONE_LEG: f64 = 2.4;
+/// The kW of a 30 A circuit, which GridLAB-D gives lights and plugs. A larger load on one leg pulls the two legs well apart.
+const MOST_ON_ONE_LEG: f64 = 3.6;
 /// A house's shares of constant power, current and impedance, and GridLAB-D's defaults for them.
 const FRACTIONS: [(&str, f64); 3] =
     [("power_fraction", 0.8), ("current_fraction", 0.0), ("impedance_fraction", 0.2)];

@@ -169,7 +169,7 @@ fn a_load_on_one_leg_is_listed_and_changes_results_if_it_is_large() {
         let desk = Desk::empty();
         desk.write("a.glm", STREET.replacen("is_240 TRUE;", instead, 1));
         assert_has(&desk.expect(0, "import a.glm --out a").stdout, &["ZIPload.is_240"]);
-        desk.write("a.glm", STREET.replacen("0.8; is_240 TRUE;", &format!("3; {instead}"), 1));
+        desk.write("a.glm", STREET.replacen("0.8; is_240 TRUE;", &format!("4; {instead}"), 1));
         assert_has(&desk.expect(2, "import a.glm --out a").stderr, &["ZIPload.is_240"]);
     }
 }

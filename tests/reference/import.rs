@@ -49,6 +49,36 @@ fn import_houses() {
 
 #[test]
 #[ignore = "needs the reference data"]
+fn import_devices() {
+    const HOUSE: &str = "module residential { implicit_enduses NONE; } object house { parent meter; thermostat_mode OFF; }";
+    for (model, record, more, ours, theirs, allowed) in [
+        ("water_heater/w4_house", "w4_house", "", "water_heater_kwh", "kwh", 0.05),
+        ("ev/e1_level2", "e1_level2", "", "ev_kwh", "kwh", 5e-4),
+        ("ev/e2_level1", "e2_level1", "", "ev_kwh", "kwh", 5e-4),
+        ("battery/b1_full_cycle", "b1_full_cycle", HOUSE, "battery_kwh", "meter_kwh", 1e-3),
+        ("battery/b2_reserve", "b2_reserve", HOUSE, "battery_kwh", "meter_kwh", 1e-3),
+        ("pv/gridlabd_south_summer", "gridlabd_south", HOUSE, "pv_kwh", "summer/kwh", 0.01),
+        ("pv/gridlabd_south_winter", "gridlabd_south", HOUSE, "pv_kwh", "winter/kwh", 0.07),
+    ] {
+        let (path, copies) = (crate::folder("devices").join(model), TempDir::new().unwrap());
+        // The models run on past their last whole day, for their recorders' sake.
+        let text = std::fs::read_to_string(path.with_extension("glm")).unwrap();
+        let text = text.replace("00:02:00'", "00:00:00'").replace("02:00:00'", "00:00:00'");
+        let text = text.replace("../../weather", crate::folder("weather").to_str().unwrap());
+        let copy = copies.path().join("model.glm");
+        std::fs::write(&copy, text + more).unwrap();
+        std::fs::copy(path.with_file_name(format!("{record}.json")), copy.with_extension("json"))
+            .unwrap();
+        let (folder, record) = imported(&copy);
+        let ours = number(&serde_json::json!(run(&folder, &[]).energy), &format!("/{ours}"));
+        let theirs = number(&record, &format!("/summary/{theirs}"));
+        println!("{model}: {ours:.4} kWh against {theirs:.4}");
+        assert!((ours / theirs - 1.0).abs() <= allowed, "{model}");
+    }
+}
+
+#[test]
+#[ignore = "needs the reference data"]
 fn import_market() {
     crate::files("gridlabd/market", "glm").iter().for_each(|model| compare_market(model));
 }

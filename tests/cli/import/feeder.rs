@@ -86,6 +86,14 @@ fn a_load_is_as_written_until_its_player_begins() {
 }
 
 #[test]
+fn a_meter_draws_what_it_uses_itself() {
+    let meter = "object meter { parent yard; phases ABCN; meter_power_consumption 300+15j; }";
+    let desk = played(meter, ["", ""]);
+    desk.expect(0, IMPORT);
+    assert_near(hourly(&desk, "loads_kw"), [0.3; 2], "");
+}
+
+#[test]
 fn the_source_follows_its_player() {
     let desk = played(&player("head", "positive_sequence_voltage"), ["7344", "7056+10d"]);
     desk.expect(0, IMPORT);

@@ -34,15 +34,28 @@ type Powers = BTreeMap<(String, usize), Complex>;
 
 /// Each part that `node` names is a load even if it is zero, so that a scenario can vary it.
 pub(super) fn read(node: Object, bus: &Bus, values: &GlmValues) -> Read<Vec<Load>> {
-    if !node.is(CLASSES) {
+    let own_use =
+        node.is("meter triplex_meter").then(|| node.complex("meter_power_consumption", "VA"));
+    let own_use = own_use.transpose()?.flatten().filter(|&power| power != Complex::ZERO);
+    if !node.is(CLASSES) && own_use.is_none() {
         return Ok(Vec::new());
     }
     let phases = node.get("phases").map_or_else(|| root(node)?.require("phases"), Ok)?;
     let (phases, own_volts) = (Phases::read(phases)?, nominal_volts(node)?.unwrap_or(bus.volts));
     let live = bus.live & phases.nodes();
     let object = LoadObject { node, values, phases, live, volts: bus.volts, own_volts };
-    let mut powers = object.constants()?;
-    object.override_with_fractions(&mut powers)?;
+    let mut powers = Powers::new();
+    if node.is(CLASSES) {
+        powers = object.constants()?;
+        object.override_with_fractions(&mut powers)?;
+    }
+    if let Some(power) = own_use {
+        // A meter shares what it uses itself among its phases or legs.
+        let endings =
+            ["A", "B", "C", "1", "2"].into_iter().filter(|it| object.across(it).is_some());
+        let share = power / endings.clone().count() as f64;
+        endings.for_each(|ending| *powers.entry((ending.to_owned(), 0)).or_default() += share);
+    }
 
     let loads = powers.into_iter().filter_map(|((ending, part), power)| {
         let (nodes, part) = (object.across(&ending)?, PARTS[part]);
