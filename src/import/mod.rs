@@ -5,6 +5,7 @@
 
 mod climate;
 mod clock;
+mod devices;
 mod draft;
 mod end_uses;
 mod envelope;
@@ -14,12 +15,14 @@ mod feeder;
 mod group;
 mod house;
 mod inputs;
+mod inverters;
 mod loads;
 mod model;
 mod player;
 mod profiles;
 mod signal;
 mod sizing;
+mod voltage;
 
 use std::io;
 use std::path::Path;
@@ -125,6 +128,13 @@ impl Import {
         let feeder = GlmFeeder::read_with(document, &inputs.at_start())?;
         let houses = feeder::houses(model, feeder.as_ref())?;
         let mut homes = house::read_all(model, &houses, &climate, A::SERVERS)?;
+        for home in &mut homes {
+            let read = voltage::read(home, feeder.is_some())
+                .and_then(|()| devices::read(model, home, feeder.is_some()));
+            model.faults.check(home.house, read);
+        }
+        inverters::read(model, &mut homes, &climate)?;
+        devices::list_the_rest(model);
         let objects = A::read(model, &mut homes, &mut draft)?;
         group::write(model, &mut homes, A::ROW_KEYS, &mut draft);
         feeder.iter().try_for_each(|feeder| inputs.write(feeder, &model.clock, &mut draft))?;
