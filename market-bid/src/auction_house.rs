@@ -236,7 +236,7 @@ impl AuctionHouse {
             let (mut conditions, (base_load, units)) = (self.conditions(), self.meter.take());
             let base_load = if self.bid_base_load { base_load.0 } else { 0.0 };
             let silent = units.less(std::mem::take(&mut self.bidders_running));
-            conditions.unresponsive.0 += base_load + silent.0;
+            conditions.unresponsive.0 += beyond_rounding(Power(base_load + silent.0)).0;
             let (round, mut cleared) = (self.open_round, None);
             self.auction.clear(round, conditions, &mut cleared, probe);
             let outcome = cleared.transpose()?;
@@ -358,6 +358,11 @@ impl Meter {
         let [base_load, units] = self.0.each_ref().map(|sum| sum.swap(0, Relaxed));
         (Power(base_load as f64 / 1e3), Milliwatts(units))
     }
+}
+
+/// What is left of loads that should cancel is their meters' rounding, and must not set a price.
+pub(crate) fn beyond_rounding(load: Power) -> Power {
+    if load.0.abs() < 0.5 { Power(0.0) } else { load }
 }
 
 /// A sum of loads, from which its parts can be taken again in any order with nothing left over.

@@ -292,7 +292,11 @@ impl Auctioneer for DoubleAuction {
         clearing.demand -= export.quantity;
         clearing.supply -= offered;
         let (price, cap) = (clearing.price, self.price_cap);
-        let quote = self.statistics.quote(price);
+        // With nothing offered and nothing asked for, as in a blackout, the price means nothing.
+        let quote = match clearing.supply == 0.0 && clearing.demand == 0.0 {
+            true => self.statistics.beside(price),
+            false => self.statistics.quote(price),
+        };
         self.answers.push((quote, award));
         let devices = || self.device_entries(round, price, (award, curtailed));
         let entries = self.entries.is_some().then(|| {
@@ -412,6 +416,11 @@ impl PriceStatistics {
         if price < self.ignored_from {
             self.add(price);
         }
+        self.beside(price)
+    }
+
+    /// Quotes `price` with the statistics as they are.
+    pub(crate) fn beside(&self, price: f64) -> Quote {
         let size = self.window.len();
         let mean = self.sum / size as f64;
         let variance = (self.sum_of_squares / size as f64 - mean * mean).max(0.0);

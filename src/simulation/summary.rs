@@ -70,7 +70,7 @@ pub struct Energy {
     pub cold_draws: u64,
     /// How many cars left short of charge.
     pub short_departures: u64,
-    /// The load that blackouts interrupted, times how long they did.
+    /// An estimate of what the homes would have used while they were dark.
     pub unserved_kwh: f64,
 }
 

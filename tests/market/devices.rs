@@ -245,7 +245,7 @@ fn load_picks_up_after_a_blackout_and_batteries_carry_their_homes() {
     assert!(load[96] > 1.8 * usual_load[96] && load[96] > 1.4 * highest(usual_load.clone()));
     let (missed, unserved) =
         (sum(usual_load[60..96].to_vec()) / 12.0, cut.summary.energy.unserved_kwh);
-    assert!((0.6..1.2).contains(&(unserved / missed)), "{unserved} of {missed}");
+    assert!((0.8..1.2).contains(&(unserved / missed)), "{unserved} of {missed}");
     for row in cut.rows("homes.csv").iter().filter(|row| row["time_s"] == "18600") {
         let is_carried = row["battery_kw"].parse::<f64>().unwrap() < -0.9;
         assert_eq!(is_carried, !row["battery_charge"].is_empty(), "{row:?}");

@@ -4,6 +4,7 @@ use gridwitness_middleware::Promise;
 use gridwitness_power_sim::engine::{Module, Pass, Tick, Wiring};
 use gridwitness_power_sim::{Flexibility, Mode};
 use gridwitness_sim_core::observe::{Field, FieldValue, Record};
+use gridwitness_sim_core::quantity::Power;
 use gridwitness_sim_core::{Failure, HostId, HostRange, PerHost, SimTime, recycle};
 
 use super::{BiddingHomes, SetpointChange};
@@ -93,6 +94,9 @@ impl<C: Decides + ?Sized> Bidder<C> {
         for (home, unit) in shared.units.iter_mut() {
             unit.running = shared.homes.running_power(home);
             units.add(unit.running);
+            if !shared.homes.is_on_mains(home) {
+                unit.running = Power(0.0);
+            }
         }
         if shared.homes.has_appliances() {
             units.join(shared.start_devices_round(now));
@@ -117,13 +121,18 @@ impl<C: Decides + ?Sized> Bidder<C> {
             let Flexibility { availability, operation, power, air } =
                 homes.flexibility(home, mode, unit.range, now, close, period);
             (unit.mode, unit.operation) = (mode, operation);
+            // A home that is cut off can buy nothing, whatever its battery carries.
+            let [demand, power] = match homes.is_on_mains(home) {
+                true => [homes.demand(home, mode), power],
+                false => [Power(0.0); 2],
+            };
             let start = Input::RoundStart {
                 round,
                 air,
                 mode,
                 base: homes.base_setpoint(home, mode),
                 deadband: homes.deadband(home),
-                demand: homes.demand(home, mode),
+                demand,
                 power,
                 availability,
                 running: homes.is_running(home),

@@ -81,8 +81,10 @@ impl DeviceBids {
         let Some(answer) = bidder.answer.take_if(|it| it.tie_break.round == round) else { return };
         let Answer { tie_break, quote, award, curtailed } = answer;
         bidder.quote = quote;
-        // A fixed award is the thermostat's alone. It answers a bid that came too late for the book.
-        let award = if let Award::Fixed(_) = award { Award::AT_OR_ABOVE_PRICE } else { award };
+        // This answers a bid that missed the book. To follow its price would overrun the capacity.
+        if let Award::Fixed(_) = award {
+            return;
+        }
         for (kind, Step { buy, sell }) in Kind::ALL.into_iter().zip(self.attachments.of(home).each)
         {
             let share = sell.share_sold(quote.price, curtailed);

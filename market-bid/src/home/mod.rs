@@ -22,7 +22,7 @@ use gridwitness_sim_core::observe::{Field, FieldValue, Fields, Probe, Record};
 use gridwitness_sim_core::quantity::{Power, Temperature};
 use gridwitness_sim_core::{HostId, PerHost, SimTime};
 
-use crate::auction_house::Milliwatts;
+use crate::auction_house::{Milliwatts, beyond_rounding};
 use crate::rounds::Rounds;
 use crate::{AuctionHouse, Controller, DistrictController, Input, MarketMessage, Quote, Settings};
 use bidder::{Bidder, Decides};
@@ -156,8 +156,7 @@ impl BiddingHomes {
         let bidding = self.device_bids.as_mut().map(|bids| bids.start_round(homes, now, period));
         let mut drawn = bidding.unwrap_or_default();
         let all: f64 = Kind::ALL.map(|it| it.sign() * homes.total_device_power(it).0).iter().sum();
-        // The rest is rounded to whole watts, so that it is nothing if all of them bid.
-        drawn.add(Power((all - drawn.less(Milliwatts::default()).0).round()));
+        drawn.add(beyond_rounding(Power(all - drawn.less(Milliwatts::default()).0)));
         drawn
     }
 

@@ -51,6 +51,11 @@ pub(crate) trait Appliance: Listed + Copy + Send + 'static {
 
     fn prospect(&self, now: SimTime, seconds: f64) -> Prospect;
 
+    /// What its owner's needs take, as a mean over a day.
+    fn usual_watts(&self) -> f64 {
+        0.0
+    }
+
     /// The heat that it gives to the air and to the mass.
     fn heat(&self) -> Option<[f64; 2]> {
         None

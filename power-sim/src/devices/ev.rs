@@ -185,7 +185,10 @@ impl Appliance for Ev {
         }
         let (last, next) = (unit.trip(day - 1, calendar), unit.trip(day, calendar));
         let is_home = next.departure >= 0.0;
-        let charged = -last.arrival * unit.charger * unit.per_joule;
+        let timer = unit.charge_from.filter(|_| is_home).map_or(f64::MIN, |time| {
+            next.departure - calendar.since(time, instant(next.departure))
+        });
+        let charged = (-last.arrival.max(timer)).max(0.0) * unit.charger * unit.per_joule;
         let used = if is_home { (2.0 * last.each_way - charged).max(0.0) } else { next.each_way };
         Self {
             unit,
@@ -236,6 +239,11 @@ impl Appliance for Ev {
             is_urgent: slack <= 0.0,
             ..Prospect::default()
         }
+    }
+
+    fn usual_watts(&self) -> f64 {
+        let Unit { trip: [round_trip, _], per_joule, charges_at_work, .. } = self.unit;
+        round_trip * if charges_at_work { 0.5 } else { 1.0 } / per_joule / DAY
     }
 
     fn parts(&self, drawn: Power) -> Parts {

@@ -200,6 +200,11 @@ macro_rules! devices {
                 each.reduce(|one, other| [one[0] + other[0], one[1] + other[1]])
             }
 
+            /// What the appliances in `home` use, as a mean over a day.
+            pub(crate) fn usual_watts(&self, home: HostId) -> f64 {
+                [$(self.$name.state(home).map_or(0.0, Appliance::usual_watts)),*].iter().sum()
+            }
+
             /// What a feeder sees of each appliance in `home`.
             pub(crate) fn parts(&self, home: HostId) -> [Option<Parts>; Kind::COUNT] {
                 [$(self.$name.parts(home)),*]

@@ -211,6 +211,11 @@ impl Feeder {
         live.map(|draw| draw.demand(draw.voltage(&self.voltages))).sum()
     }
 
+    /// Whether any phase of an outlet has power.
+    pub(crate) fn has_power_at(&self, outlet: Outlet) -> bool {
+        self.draws[outlet.draws()].iter().any(|draw| !draw.is_cut)
+    }
+
     /// An outlet's voltage in per unit: the mean, if it has several phases. Zero without power.
     pub fn outlet_voltage(&self, outlet: Outlet) -> f64 {
         self.outlet_voltage_at(outlet, &self.voltages)

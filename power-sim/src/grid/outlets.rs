@@ -59,10 +59,12 @@ impl Outlets {
         self.places.iter().map(|place| feeder.outlet_power(place.outlet).re).sum()
     }
 
-    /// Puts `total` on `feeder`, an equal share for each home.
+    /// Puts `total` on `feeder`, an equal share for each home that has power.
     pub(super) fn share(&self, feeder: &mut Feeder, total: Power) {
+        let supplied = self.occupied().filter(|&(outlet, _)| feeder.has_power_at(outlet));
+        let homes = supplied.map(|(_, homes)| homes).sum::<u32>().max(1);
         for place in &self.places {
-            let each = place.per_watt * total.0 / self.homes.hosts().len() as f64;
+            let each = place.per_watt * total.0 / f64::from(homes);
             feeder.set_outlet(place.outlet, each * f64::from(place.homes));
         }
     }

@@ -253,6 +253,9 @@ impl<S: AsMut<Homes>> Module<S> for House {
                 inputs.to_mass += to_mass;
             }
             homes.trajectory.update(home, tick).redirect(now, inputs);
+            if !has_power {
+                homes.meter_unserved(home, now);
+            }
         }
     }
 }

@@ -329,7 +329,12 @@ fn profiles(
     Invalid::unless(!schedules.moves_occupants(), "profiles", "cannot go with a schedule", help)?;
     let help = "give the group a `table` with a column `name`";
     let names = names.ok_or_else(|| Invalid::new("profile_terms", "needs named homes", help))?;
-    GroupProfiles::load(files, names, inputs).map(Some)
+    let profiles = GroupProfiles::load(files, names, inputs)?;
+    if let Some((kind, _)) = schedules.devices.iter().find(|&&(kind, _)| profiles.drives(kind)) {
+        let help = "remove the device's own series, or its column of `profile_terms`";
+        return Err(Invalid::new(kind.name(), "follows both a series and the profiles", help));
+    }
+    Ok(Some(profiles))
 }
 
 /// Reads a group's schedules, and refuses settings that they would leave with no effect.

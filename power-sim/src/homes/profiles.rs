@@ -74,6 +74,12 @@ pub(super) struct GroupProfiles {
 }
 
 impl GroupProfiles {
+    /// Whether any home's terms drive its device of this `kind`.
+    pub(super) fn drives(&self, kind: Kind) -> bool {
+        let terms = || self.terms.iter().flat_map(|terms| terms.iter());
+        DEVICES.iter().position(|&it| it == kind).is_some_and(|at| terms().any(|it| it.drives[at]))
+    }
+
     /// Reads a group's `profiles` and `profile_terms`, for the homes that have these `names`.
     pub(super) fn load(
         [profiles, terms]: [&FilePath; 2],

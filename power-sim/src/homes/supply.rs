@@ -7,7 +7,6 @@ use gridwitness_sim_core::{HostId, HostRange, PerHost, SimTime};
 
 use super::Homes;
 use super::meter::Meter;
-use crate::devices::Kind;
 use crate::engine::{Attribute, Module, Pass, Stage, Tick, Wiring};
 
 /// Where a home's power comes from.
@@ -35,7 +34,7 @@ pub(crate) struct Supply {
     services: Attribute<Service>,
     /// How many blackouts cut each home off.
     cuts: PerHost<u32>,
-    /// While a home is dark, this runs at the load that was interrupted.
+    /// While a home is dark, this runs at the load that it would have had.
     unserved: PerHost<Meter>,
     /// The starts and ends of blackouts that are still to come, latest first once the run begins.
     switchings: Vec<Switching>,
@@ -106,7 +105,25 @@ impl Homes {
         self.service(home).has_power()
     }
 
-    /// The energy not served: each load that was interrupted, for as long as its home was dark.
+    /// Whether the grid supplies the home.
+    #[inline]
+    pub fn is_on_mains(&self, home: HostId) -> bool {
+        self.service(home).is_on_mains()
+    }
+
+    /// Estimates what a dark home goes without from `now` on.
+    #[cold]
+    pub(super) fn meter_unserved(&mut self, home: HostId, now: SimTime) {
+        let gains = &self.gains[home];
+        let unconditioned = gains.inputs(&self.weather.outdoors, Power(0.0), true);
+        let holding = |air| self.trajectory[home].heat_to_hold(air, unconditioned);
+        let hvac = self.steady_hvac_power(home, now, holding);
+        let wanted = gains.base_load.0 + hvac.0 + self.devices.usual_watts(home);
+        let Some(supply) = &mut self.supply else { return };
+        supply.unserved[home] = supply.unserved[home].drawing(now, Power(wanted));
+    }
+
+    /// The energy not served: what the dark homes would have used, by estimate.
     pub fn unserved_energy(&self, now: SimTime) -> f64 {
         let supply = self.supply.iter().filter(|supply| supply.has_blackouts);
         supply.flat_map(|it| it.unserved.values()).fold(0.0, |sum, it| sum + it.joules(now))
@@ -143,10 +160,10 @@ impl Homes {
     }
 
     pub(crate) fn set_service(&mut self, home: HostId, service: Service, tick: &mut Tick<'_>) {
-        let own = || self.device_power(home, Kind::Pv).0 - self.device_power(home, Kind::Battery).0;
-        let interrupted = if service.has_power() { 0.0 } else { self.load(home).0 + own() };
         let Some(supply) = &mut self.supply else { return };
-        supply.unserved[home] = supply.unserved[home].drawing(tick.now(), Power(interrupted));
+        if !supply.services[home].has_power() {
+            supply.unserved[home] = supply.unserved[home].drawing(tick.now(), Power(0.0));
+        }
         *supply.services.update(home, tick) = service;
         self.meter_base_load(home, tick);
     }

@@ -127,6 +127,11 @@ impl Trajectory {
         }
     }
 
+    /// The watts that must be added to `inputs` to hold the air at `air` for good.
+    pub(crate) fn heat_to_hold(&self, air: f64, inputs: Inputs) -> f64 {
+        (air - inputs.outdoor) / self.envelope_resistance - inputs.to_air - inputs.to_mass
+    }
+
     /// Carries on from `now` under new `inputs`.
     #[inline]
     pub(crate) fn redirect(&mut self, now: SimTime, inputs: Inputs) {

@@ -326,6 +326,10 @@ impl Application for MarketBid {
             return [counted(run.rounds, "round"), run.application.to_string()];
         }
         let discomfort = run.application.market.mean_discomfort_degc_h;
-        ["no market".to_owned(), format!("homes    mean discomfort {discomfort:.2} °C h")]
+        let bill = match scenario.application.homes.values().any(|group| group.tariff.is_some()) {
+            true => format!("mean bill {:.2}, ", run.application.market.mean_bill),
+            false => String::new(),
+        };
+        ["no market".to_owned(), format!("homes    {bill}mean discomfort {discomfort:.2} °C h")]
     }
 }

@@ -25,6 +25,14 @@ const COMMON: [(&str, &str); 12] = [
     ("network.dropped", "packets"),
 ];
 
+/// Those of devices and blackouts, which are left out if they are zero in every run.
+const OPTIONAL: [(&str, &str); 4] = [
+    ("energy.pv_kwh", "kWh"),
+    ("energy.cold_draws", ""),
+    ("energy.short_departures", ""),
+    ("energy.unserved_kwh", "kWh"),
+];
+
 /// One quantity of the summary, as means over the seeds. The intervals of all metrics hold
 /// together, with 95% confidence.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -53,6 +61,10 @@ pub(super) fn measure<A: Application>(runs: &[[Map<String, Value>; 3]]) -> Vec<M
     });
     let is_checked = runs.iter().flatten().all(|run| run["verdict"] != "unchecked");
     let named = A::METRICS.iter().map(|metric| (metric.key, metric.unit)).chain(COMMON);
+    let occurs = |(name, _): &(&str, &str)| {
+        runs.iter().flatten().any(|run| run.get(*name).is_some_and(|value| *value != 0.0))
+    };
+    let named = named.chain(OPTIONAL.into_iter().filter(occurs));
     let named = named.map(|(name, unit)| (name.to_owned(), unit));
     let wanted = named.chain(latencies).filter(|(name, _)| is_checked || name != "violated");
     let family = Vec::from_iter(wanted.filter_map(|(name, unit)| {

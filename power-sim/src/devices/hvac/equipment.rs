@@ -1,7 +1,7 @@
 //! Heating and cooling equipment: what it draws and the heat that it moves, by GridLAB-D's curves.
 
-use gridwitness_sim_core::HostId;
 use gridwitness_sim_core::quantity::{Power, Temperature};
+use gridwitness_sim_core::{HostId, SimTime};
 
 use super::{Cooling, Heating};
 use crate::devices::EndUse;
@@ -196,6 +196,22 @@ impl Homes {
             Operation::Cooling => Some(hvac.coolers[home].cooling(&hvac.performance)),
             _ => hvac.heaters.get(home).map(|heater| heater.heating(operation, &hvac.performance)),
         }
+    }
+
+    /// Its mean draw at nominal voltage, if the base setpoint takes `heat_to_hold` that.
+    pub(crate) fn steady_hvac_power(
+        &self,
+        home: HostId,
+        now: SimTime,
+        heat_to_hold: impl Fn(f64) -> f64,
+    ) -> Power {
+        let (mode, fan) = (self.mode(home, now), self.devices.hvac.coolers[home].fan);
+        let operation = if mode == Mode::Cooling { Operation::Cooling } else { Operation::Heating };
+        let output = self.nominal_output(home, operation).filter(|&(_, heat)| heat != 0.0);
+        Power(output.map_or(0.0, |(power, heat)| {
+            let duty = heat_to_hold(self.base_setpoint(home, mode).0) / (heat + fan);
+            (power + fan) * duty.clamp(0.0, 1.0)
+        }))
     }
 
     /// Capacity follows the draw, but the heat of gas and of the fan does not.

@@ -4,7 +4,7 @@ use gridwitness_sim_core::SimTime;
 use gridwitness_sim_core::quantity::{GALLON, Volume};
 use gridwitness_sim_core::random::Key;
 
-use crate::homes::calendar::{Calendar, HOUR, after, instant};
+use crate::homes::calendar::{Calendar, DAY, HOUR, after, instant};
 
 const PER_DAY: i64 = 10;
 /// The percent of a day's draws in each hour.
@@ -42,6 +42,11 @@ impl Draws {
         if self.volume > 0.0 {
             self.next_change = instant(self.start(calendar));
         }
+    }
+
+    /// That of the seeded draws, in cubic metres a second.
+    pub(super) fn mean_flow(&self) -> f64 {
+        self.volume * PER_DAY as f64 / DAY
     }
 
     /// Puts `flow` in the place of the seeded draws.

@@ -262,6 +262,11 @@ impl Appliance for WaterHeater {
         }
     }
 
+    fn usual_watts(&self) -> f64 {
+        let Unit { tank, band: [bottom, top], draws, draws_scale, element, .. } = self.unit;
+        tank.heat_to_hold(bottom.midpoint(top), draws.mean_flow() * draws_scale).clamp(0.0, element)
+    }
+
     fn heat(&self) -> Option<[f64; 2]> {
         let Surroundings::House { to_mass } = self.unit.surroundings else { return None };
         Some([1.0 - to_mass, to_mass].map(|share| share * self.lost_to_house))

@@ -70,6 +70,11 @@ impl Tank {
         self.capacity * (top - self.inlet) - self.stored()
     }
 
+    /// The watts that keep all of it at `water` under a steady `flow`.
+    pub(super) fn heat_to_hold(&self, water: f64, flow: f64) -> f64 {
+        self.ua * (water - self.ambient) + flow * WATER * (water - self.inlet)
+    }
+
     /// The watts that leave through the walls.
     pub(super) fn loss(&self) -> f64 {
         self.ua * (self.inlet + self.hot_share * self.lift() - self.ambient)
