@@ -220,7 +220,7 @@ impl AuctionHouse {
                 self.bidders_running.add(running);
                 if let Some(attachments) = &self.attachments {
                     let steps = attachments.of(home);
-                    self.bidders_running.add(steps.running);
+                    self.bidders_running.add_metered(steps.running);
                     self.auction.auctioneer.receive_steps(home, &steps);
                 }
             }
@@ -361,7 +361,7 @@ impl Meter {
 }
 
 /// What is left of loads that should cancel is their meters' rounding, and must not set a price.
-pub(crate) fn beyond_rounding(load: Power) -> Power {
+fn beyond_rounding(load: Power) -> Power {
     if load.0.abs() < 0.5 { Power(0.0) } else { load }
 }
 
@@ -375,8 +375,10 @@ impl Milliwatts {
         self.0 += (load.0 * 1e3) as i64;
     }
 
-    pub(crate) fn join(&mut self, other: Self) {
-        self.0 += other.0;
+    /// Adds a sum of meters' readings, which are in whole milliwatts, exactly.
+    #[inline]
+    pub(crate) fn add_metered(&mut self, load: Power) {
+        self.0 += (load.0 * 1e3 + 0.5f64.copysign(load.0)) as i64;
     }
 
     pub(crate) fn less(self, part: Self) -> Power {

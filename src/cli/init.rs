@@ -38,6 +38,7 @@ impl Init {
         if kind == Builtin::Scenario {
             add_check::<A>(&self.name, &mut files, &mut shared);
         }
+        let is_checked = files.len() > 1;
         // An unchanged copy of a shared file is in nobody's way.
         let is_new =
             |(name, text): &NamedText| !fs::read_to_string(name).is_ok_and(|old| old == *text);
@@ -51,10 +52,11 @@ impl Init {
         let (command, json) = match kind {
             Builtin::Sweep => ("sweep", json!({ "sweep": names[0], "files": names })),
             Builtin::Model => ("model check", json!({ "model": names[0], "files": names })),
-            Builtin::Scenario => (
-                "run",
-                json!({ "scenario": names[0], "diagram": names[1], "mapping": names[2], "files": names }),
-            ),
+            Builtin::Scenario => {
+                let [diagram, mapping] = [1, 2].map(|nth| names.get(nth).filter(|_| is_checked));
+                let json = json!({ "scenario": names[0], "diagram": diagram, "mapping": mapping, "files": names });
+                ("run", json)
+            }
         };
         let them = if names.len() == 1 { "it" } else { "them" };
         let text = format!(

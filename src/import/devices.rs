@@ -130,6 +130,10 @@ fn car<'a>(model: &Model, object: Object<'a>, has_feeder: bool) -> Read<Device<'
     let miles_per_kwh = number("mileage_efficiency", "mile/kWh", 3.846)?;
     let class = number("mileage_classification", "mile", 33.0)?;
     let size = above_zero(object, "battery_size", "kWh")?.unwrap_or(class / miles_per_kwh);
+    if miles_per_kwh <= 0.0 || class < 0.0 || size <= 0.0 {
+        let at = if miles_per_kwh > 0.0 { "mileage_classification" } else { "mileage_efficiency" };
+        return Err(object.require(at)?.error("the car has no range").help("make it above zero"));
+    }
     let range = if class == 0.0 { size * miles_per_kwh } else { class };
     let distance = number("travel_distance", "mile", 15.0)?;
     let charger = number("maximum_charge_rate", "W", 1700.0)? / 1e3;
@@ -141,11 +145,18 @@ fn car<'a>(model: &Model, object: Object<'a>, has_feeder: bool) -> Read<Device<'
     };
     let (home, stay) =
         (arrival("arrival_at_home", 1700.0)?, number("duration_at_home", "s", 41_400.0)?);
-    let leaves_work =
-        arrival("arrival_at_work", 500.0)? + number("duration_at_work", "s", 41_400.0)?;
+    let (work, shift) =
+        (arrival("arrival_at_work", 500.0)?, number("duration_at_work", "s", 41_400.0)?);
+    let leaves_work = work + shift;
     if !(1.0..day).contains(&stay) {
         let error = object.require("duration_at_home")?.error("a car must come and go every day");
         return Err(error.help("give a stay of less than 24 hours"));
+    }
+    let commutes = (work - home - stay).rem_euclid(day) + (home - leaves_work).rem_euclid(day);
+    if stay + shift + commutes > 1.5 * day {
+        let why = "its hours at home and at work overlap, so GridLAB-D's car takes two days for \
+                   each trip; make `arrival_at_work` and the durations fit";
+        object.pass_over_default("arrival_at_home", Effect::ChangesResults, why);
     }
     let (clock, start) = (&model.clock, model.clock.local(0));
     let ahead = |at| clock.local(at).duration_since(clock.standard(at)).as_secs_f64();
@@ -181,6 +192,10 @@ fn car<'a>(model: &Model, object: Object<'a>, has_feeder: bool) -> Read<Device<'
     }
     let at_work = object.flag("work_charging_available")?.unwrap_or(false);
     row.0.insert("charges_at_work", Cell::Flag(at_work));
+    if at_work && !is_home && since_arrival > (work - home).rem_euclid(day) {
+        let why = "the run starts after its arrival at work, so GridLAB-D's car misses that charge";
+        object.pass_over_default("work_charging_available", Effect::ChangesResults, why);
+    }
 
     for property in ["mean", "std_dev", "trip_mean", "trip_std_dev"] {
         expect(object, &format!("variation_{property}"), "0", "every day's trip is the same");

@@ -161,7 +161,7 @@ fn share_out(
     for (key, cell) in keys {
         let name = |joint| device.map_or(key.to_owned(), |it| [it.name(), joint, key].concat());
         // A lone home keeps its values in its row, which would otherwise be just a name.
-        if given.clone().nth(1).is_some()
+        if (rows.len() > 1 || device.is_some())
             && !row_keys.contains(&key)
             && given.clone().all(|row| row.0.get(key) == Some(&cell))
         {

@@ -29,8 +29,8 @@ const PANELS: [(&str, [f64; 2]); 5] = [
 pub(super) fn read<'a>(model: &mut Model<'a>, homes: &mut [Home<'a>], climate: &Climate) -> Read {
     let mut behind = HashMap::<_, Vec<_>>::new();
     for (place, home) in homes.iter().enumerate() {
-        for meter in meters(home.house)? {
-            behind.entry(meter).or_default().push(place);
+        for (depth, meter) in meters(home.house)?.into_iter().enumerate() {
+            behind.entry(meter).or_default().push((depth, place));
         }
     }
     for inverter in model.all("inverter") {
@@ -49,7 +49,9 @@ pub(super) fn read<'a>(model: &mut Model<'a>, homes: &mut [Home<'a>], climate: &
             continue;
         };
         let kind = if source.is("solar") { Kind::Pv } else { Kind::Battery };
-        let Some(&place) = near.iter().find(|&&place| homes[place].device(kind).is_none()) else {
+        let least = near.iter().map(|&(depth, _)| depth).min();
+        let mut nearest = near.iter().filter(|&&(depth, _)| Some(depth) == least);
+        let Some(&(_, place)) = nearest.find(|&&(_, at)| homes[at].device(kind).is_none()) else {
             leave_out("its house has one already, so it is left out");
             continue;
         };
@@ -141,10 +143,16 @@ fn solar<'a>(inverter: Object<'a>, solar: Object<'a>, climate: &Climate) -> Carr
     }
     let kept = number("soiling", "pu", 0.95)? * number("derating", "pu", 0.95)?;
 
+    let azimuth = number("orientation_azimuth", "deg", 180.0)?;
+    if tilt > 5.0 && (azimuth - 180.0).abs() > 20.0 {
+        let why = "GridLAB-D's sun and sky differ from ours, by up to a fifth off south";
+        solar.pass_over_default("orientation_azimuth", Effect::ChangesResults, why);
+    }
+
     let row = &mut pv.row;
     row.set("capacity", capacity, "kW");
     row.set("tilt", tilt, "");
-    row.set("azimuth", number("orientation_azimuth", "deg", 180.0)?, "");
+    row.set("azimuth", azimuth, "");
     row.set("losses", 1.0 - kept, "");
     row.set("temperature_coefficient", per_kelvin, "");
     row.0.insert("mounting", Cell::Word(mounting));

@@ -99,7 +99,7 @@ impl<C: Decides + ?Sized> Bidder<C> {
             }
         }
         if shared.homes.has_appliances() {
-            units.join(shared.start_devices_round(now));
+            units.add_metered(shared.start_devices_round(now));
         }
         self.meter.add(shared.homes.total_base_load(), units);
         if self.controller.is_some() {

@@ -6,7 +6,6 @@ use gridwitness_power_sim::engine::Tick;
 use gridwitness_sim_core::quantity::Power;
 use gridwitness_sim_core::{Duration, HostId, HostRange, PerHost, SimTime};
 
-use crate::auction_house::Milliwatts;
 use crate::message::TieBreak;
 use crate::steps::{Attachments, Step, Steps};
 use crate::{Award, Quote};
@@ -42,15 +41,8 @@ impl DeviceBids {
         Self { attachments, price_cap: cap, homes }
     }
 
-    /// Makes the steps of the round that starts `now`. It gives the draw of the devices that bid,
-    /// as the auction will add it up.
-    pub(super) fn start_round(
-        &mut self,
-        homes: &Homes,
-        now: SimTime,
-        period: Duration,
-    ) -> Milliwatts {
-        let mut running = Milliwatts::default();
+    /// Makes the steps of the round that starts `now`.
+    pub(super) fn start_round(&mut self, homes: &Homes, now: SimTime, period: Duration) {
         for (home, bidder) in self.homes.iter_mut() {
             let mut steps = Steps::default();
             for (kind, step) in Kind::ALL.into_iter().zip(&mut steps.each) {
@@ -59,10 +51,8 @@ impl DeviceBids {
                     steps.running.0 += kind.sign() * homes.device_power(home, kind).0;
                 }
             }
-            running.add(steps.running);
             (*self.attachments.of(home), bidder.answer) = (steps, None);
         }
-        running
     }
 
     pub(super) fn hear(&mut self, answer: Answer) {

@@ -22,7 +22,6 @@ use gridwitness_sim_core::observe::{Field, FieldValue, Fields, Probe, Record};
 use gridwitness_sim_core::quantity::{Power, Temperature};
 use gridwitness_sim_core::{HostId, PerHost, SimTime};
 
-use crate::auction_house::{Milliwatts, beyond_rounding};
 use crate::rounds::Rounds;
 use crate::{AuctionHouse, Controller, DistrictController, Input, MarketMessage, Quote, Settings};
 use bidder::{Bidder, Decides};
@@ -151,13 +150,12 @@ impl BiddingHomes {
     }
 
     /// Makes the devices' bids, if they bid, and gives what they all draw.
-    fn start_devices_round(&mut self, now: SimTime) -> Milliwatts {
+    fn start_devices_round(&mut self, now: SimTime) -> Power {
         let (homes, period) = (&self.homes, self.rounds.period());
-        let bidding = self.device_bids.as_mut().map(|bids| bids.start_round(homes, now, period));
-        let mut drawn = bidding.unwrap_or_default();
-        let all: f64 = Kind::ALL.map(|it| it.sign() * homes.total_device_power(it).0).iter().sum();
-        drawn.add(beyond_rounding(Power(all - drawn.less(Milliwatts::default()).0)));
-        drawn
+        if let Some(bids) = &mut self.device_bids {
+            bids.start_round(homes, now, period);
+        }
+        Power(Kind::ALL.map(|it| it.sign() * homes.total_device_power(it).0).iter().sum())
     }
 
     /// As [`Rounds::at`], mostly with no division.

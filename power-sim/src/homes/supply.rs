@@ -126,7 +126,8 @@ impl Homes {
     /// The energy not served: what the dark homes would have used, by estimate.
     pub fn unserved_energy(&self, now: SimTime) -> f64 {
         let supply = self.supply.iter().filter(|supply| supply.has_blackouts);
-        supply.flat_map(|it| it.unserved.values()).fold(0.0, |sum, it| sum + it.joules(now))
+        // Whole joules have the same sum however the homes are cut into districts.
+        supply.flat_map(|it| it.unserved.values()).fold(0.0, |sum, it| sum + it.joules(now).round())
     }
 
     /// Gives a home that is on the mains its voltage.

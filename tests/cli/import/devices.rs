@@ -42,11 +42,11 @@ fn each_heater_follows_its_own_draws() {
 #[test]
 fn a_car_keeps_its_hours_on_the_models_clock() {
     let desk = desk(
-        "object house { object evcharger_det { arrival_at_home 1330; battery_SOC 50; }; }
+        "object house { object evcharger_det { arrival_at_home 1330; arrival_at_work 130; battery_SOC 50; }; }
          object house {}",
     );
     assert!((energy(&run(&desk), "ev_kwh") - 0.85).abs() < 1e-6);
-    assert_eq!(column(&desk, "houses.csv", "ev_arrival"), ["12:30", ""]);
+    assert_has(&desk.read("study/scenario.toml"), &["arrival = \"12:30\""]);
 }
 
 #[test]
@@ -89,6 +89,7 @@ fn a_device_that_cannot_be_carried_as_it_is_stops_the_import() {
         (house("object waterheater { heat_mode GASHEAT; };"), "waterheater"),
         (house("object waterheater {}; object waterheater {};"), "waterheater"),
         (house("") + "object waterheater {}", "waterheater"),
+        (house("object evcharger_det { arrival_at_home 1800; };"), "evcharger_det.arrival_at_home"),
         (
             house("object evcharger_det { maximum_charge_rate 3300; };"),
             "evcharger_det.breaker_amps",

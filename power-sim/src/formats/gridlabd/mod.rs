@@ -188,11 +188,13 @@ const LABELS: &str = "groupid rank latitude longitude";
 const HOUSEKEEPING: &str = "profiler verbose debug quiet warn show_progress \
     suppress_repeat_messages double_format complex_format dateformat complex_output_format \
     relax_naming_rules strictnames iteration_limit threadcount savefile dumpfile dumpall \
-    stylesheet pauseatexit randomseed";
+    stylesheet pauseatexit";
 
 impl Document {
     /// All that the readers so far have left, in the order in which it is written.
     pub fn passed_over(&self) -> Vec<Omission> {
+        // It fixes our draws too, whether or not this model has any.
+        self.globals().get("randomseed");
         let remarked = self.remarks.borrow().len();
         (0..self.blocks.len()).for_each(|index| remark_on_the_rest(self.object(index)));
         let mut all = self.remarks.borrow().clone();
