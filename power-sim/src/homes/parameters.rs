@@ -140,6 +140,25 @@ macro_rules! parameters {
                 Ok(())
             }
 
+            /// The keys that are set here in vain, since `columns` give them in all of these `rows`.
+            pub(crate) fn overridden(&self, columns: &Columns, rows: &[usize]) -> Vec<String> {
+                let _usual = Self::default();
+                let own: &[(&str, bool)] = &[
+                    $((stringify!($name), self.$name != _usual.$name && fills(&columns.$name, rows)),)*
+                    $((stringify!($plain), self.$plain != _usual.$plain && fills(&columns.$plain, rows)),)*
+                    $((stringify!($derived), self.$derived.is_some() && fills(&columns.$derived, rows)),)*
+                ];
+                let own = own.iter().filter(|key| key.1).map(|key| key.0.to_owned());
+                own $(.chain(self.$part.overridden(&columns.$part, rows)))*
+                    $(.chain(self.$table.iter().flat_map(|own| {
+                        let (has, columns) = &columns.$table;
+                        let owners = rows.iter().copied().filter(|&row| cell(has, row) != Some(false));
+                        let keys = own.overridden(columns, &Vec::from_iter(owners));
+                        keys.into_iter().map(|key| format!("{}.{key}", stringify!($table)))
+                    })))*
+                    .collect()
+            }
+
             /// Takes what `columns` have in `row`, and draws the rest.
             pub(crate) fn sample(&self, home: &str, seed: Key, columns: &Columns, row: usize) -> Drawn {
                 Drawn {
@@ -161,6 +180,10 @@ macro_rules! parameters {
     };
 }
 pub(crate) use parameters;
+
+pub(crate) fn fills<T: Copy>(column: &Cells<T>, rows: &[usize]) -> bool {
+    !rows.is_empty() && rows.iter().all(|&row| cell(column, row).is_some())
+}
 
 pub(crate) fn read_into<'de, M: MapAccess<'de>>(
     field: &mut impl serde::Deserialize<'de>,

@@ -254,6 +254,10 @@ impl LoadedGroup {
             return Err(Invalid::new("count", problem, help));
         }
         let mut warnings = hvac::check(name, group, &columns)?;
+        let rows = Vec::from_iter(0..table.as_ref().map_or(0, HomeTable::len));
+        warnings.extend(group.overridden(&columns, &rows).into_iter().map(|key| {
+            format!("`homes.{name}.{key}` has no effect, since the table gives it for every home")
+        }));
         let schedules = schedules(group, &columns, inputs)?;
         let profiles = profiles(group, names.as_deref(), &schedules, inputs)?;
         warnings.extend(profiles.as_ref().and_then(|it| it.warning.clone()));

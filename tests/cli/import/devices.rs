@@ -40,6 +40,29 @@ fn each_heater_follows_its_own_draws() {
 }
 
 #[test]
+fn a_key_that_the_table_gives_for_every_owner_gets_a_warning() {
+    let car =
+        |miles| format!("object house {{ object evcharger_det {{ travel_distance {miles}; }}; }}");
+    let desk = desk(&format!("{} {} object house {{}}", car(10), car(20)));
+    desk.expect(0, IMPORT);
+    let warnings = |key| {
+        let run = format!("run study/scenario.toml --set homes.houses.ev.{key}");
+        desk.json(0, &run)["warnings"].to_string()
+    };
+    assert_has(&warnings("distance=5mi"), &["`homes.houses.ev.distance` has no effect"]);
+    assert!(!warnings("charger=1kW").contains("no effect"));
+}
+
+#[test]
+fn an_inverter_goes_to_the_house_on_its_own_meter() {
+    let meters = METERS.replace("name other;", "name other; parent shed;");
+    let battery = battery("four_quadrant_control_mode CONSTANT_PQ;").replace("shed", "main");
+    let desk = desk(&format!("{meters}{battery}"));
+    desk.expect(0, IMPORT);
+    assert_eq!(column(&desk, "houses.csv", "battery"), ["false", "true"]);
+}
+
+#[test]
 fn a_car_keeps_its_hours_on_the_models_clock() {
     let desk = desk(
         "object house { object evcharger_det { arrival_at_home 1330; arrival_at_work 130; battery_SOC 50; }; }
