@@ -349,7 +349,7 @@ pub(crate) struct Meter(Arc<[AtomicI64; 2]>);
 impl Meter {
     /// Adds a district's base load, which is in whole milliwatts, and what its units and devices draw.
     pub(crate) fn add(&self, base_load: Power, units: Milliwatts) {
-        self.0[0].fetch_add((base_load.0 * 1e3).round() as i64, Relaxed);
+        self.0[0].fetch_add(Milliwatts::metered(base_load).0, Relaxed);
         self.0[1].fetch_add(units.0, Relaxed);
     }
 
@@ -375,10 +375,15 @@ impl Milliwatts {
         self.0 += (load.0 * 1e3) as i64;
     }
 
-    /// Adds a sum of meters' readings, which are in whole milliwatts, exactly.
+    /// A sum of meters' readings, which are in whole milliwatts, exactly.
+    #[inline]
+    fn metered(load: Power) -> Self {
+        Self((load.0 * 1e3 + 0.5f64.copysign(load.0)) as i64)
+    }
+
     #[inline]
     pub(crate) fn add_metered(&mut self, load: Power) {
-        self.0 += (load.0 * 1e3 + 0.5f64.copysign(load.0)) as i64;
+        self.0 += Self::metered(load).0;
     }
 
     pub(crate) fn less(self, part: Self) -> Power {

@@ -208,7 +208,7 @@ impl Appliance for Ev {
             shortfalls += u64::from(self.travel(homes.calendar));
         }
         let (Unit { charger, charge_from, .. }, lacking) = (self.unit, self.lacking(self.charge));
-        if lacking == 0.0 || !homes.service(home).is_on_mains() {
+        if lacking == 0.0 || !homes.is_on_mains(home) {
             return Step { watts: 0.0, until: self.moves_at, shortfalls };
         }
         // Each in seconds from now.

@@ -241,7 +241,7 @@ macro_rules! devices {
                 let prospect = match kind {
                     $(Kind::$device => self.devices.$name.prospect(home, now, period),)*
                 };
-                prospect.filter(|_| self.service(home).is_on_mains())
+                prospect.filter(|_| self.is_on_mains(home))
             }
 
             /// How often devices of this `kind` have let their owners down: by a draw of cold

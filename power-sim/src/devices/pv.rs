@@ -220,7 +220,7 @@ impl Appliance for Pv {
             (_, Told::Award(watts) | Told::Command(watts)) => (-watts).max(0.0),
             (_, Told::Nothing) => f64::INFINITY,
         });
-        let limit = self.limit.filter(|_| service.is_on_mains()).unwrap_or(f64::INFINITY);
+        let limit = self.limit.filter(|_| homes.is_on_mains(home)).unwrap_or(f64::INFINITY);
         Step { watts: -self.offered.min(limit), until: SimTime::NEVER, shortfalls: 0 }
     }
 
@@ -245,7 +245,7 @@ impl Homes {
 
     /// The watts that it would give the feeder at nominal voltage, if it is connected.
     pub(crate) fn inverter_offer(&self, home: HostId) -> Option<f64> {
-        Some(Pv::fleet(self).state(home).filter(|_| self.service(home).is_on_mains())?.offered)
+        Some(Pv::fleet(self).state(home).filter(|_| self.is_on_mains(home))?.offered)
     }
 
     /// Takes the `watts` that the feeder's solve has found it to give.

@@ -246,7 +246,7 @@ impl<S: AsMut<Homes>> Module<S> for House {
         let homes = shared.as_mut();
         for &home in due {
             let now = tick.turn_to(home);
-            let (outdoors, has_power) = (&homes.weather.outdoors, homes.service(home).has_power());
+            let (outdoors, has_power) = (&homes.weather.outdoors, homes.has_power(home));
             let mut inputs = homes.gains[home].inputs(outdoors, homes.hvac_heat[home], has_power);
             if let Some([to_air, to_mass]) = homes.devices.heat(home) {
                 inputs.to_air += to_air;

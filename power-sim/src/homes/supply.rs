@@ -19,16 +19,6 @@ pub(crate) enum Service {
     Dark,
 }
 
-impl Service {
-    pub(crate) fn is_on_mains(self) -> bool {
-        matches!(self, Self::Mains(_))
-    }
-
-    pub(crate) fn has_power(self) -> bool {
-        self != Self::Dark
-    }
-}
-
 #[derive(Clone, Debug)]
 pub(crate) struct Supply {
     services: Attribute<Service>,
@@ -101,14 +91,15 @@ impl Homes {
     }
 
     /// Whether the grid or its own battery supplies the home.
+    #[inline]
     pub fn has_power(&self, home: HostId) -> bool {
-        self.service(home).has_power()
+        self.service(home) != Service::Dark
     }
 
     /// Whether the grid supplies the home.
     #[inline]
     pub fn is_on_mains(&self, home: HostId) -> bool {
-        self.service(home).is_on_mains()
+        matches!(self.service(home), Service::Mains(_))
     }
 
     /// Estimates what a dark home goes without from `now` on.
@@ -162,7 +153,7 @@ impl Homes {
 
     pub(crate) fn set_service(&mut self, home: HostId, service: Service, tick: &mut Tick<'_>) {
         let Some(supply) = &mut self.supply else { return };
-        if !supply.services[home].has_power() {
+        if supply.services[home] == Service::Dark {
             supply.unserved[home] = supply.unserved[home].drawing(tick.now(), Power(0.0));
         }
         *supply.services.update(home, tick) = service;

@@ -91,7 +91,7 @@ impl Homes {
 
     /// What the feeder sees of `home`, but for an inverter that follows the voltage.
     pub(crate) fn load_parts(&self, home: HostId, usual: UsualVars) -> Parts {
-        if !self.service(home).is_on_mains() {
+        if !self.is_on_mains(home) {
             return Parts::default();
         }
         let response = self.voltage_response(home);
