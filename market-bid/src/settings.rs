@@ -152,7 +152,7 @@ impl Default for Bidding {
 #[non_exhaustive]
 pub struct ControllerSettings {
     /// Whether homes bid. If false, they send nothing and keep their occupants' setpoints, which
-    /// gives an uncontrolled baseline.
+    /// gives an uncontrolled baseline. The built-in check is then not made.
     pub enabled: bool,
     /// The name of a controller that your program has registered; by default the built-in one.
     #[serde(skip_serializing_if = "Option::is_none")]

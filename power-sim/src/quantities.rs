@@ -118,6 +118,15 @@ impl<T> Quantity<T> {
         self
     }
 
+    /// Every name that it is [called](Self::called).
+    pub fn names(&self) -> impl Iterator<Item = String> + Clone + use<T> {
+        let name = self.name;
+        let converted = CONVERSIONS
+            .into_iter()
+            .filter_map(move |(own, other, _)| Some(format!("{}{other}", name.strip_suffix(own)?)));
+        [name.to_owned()].into_iter().chain(converted)
+    }
+
     /// How to read it under `name`, if that is its own, or its own with another unit, such as
     /// `load_kw` for `load_w`.
     pub fn called(&self, name: &str) -> Option<Conversion> {

@@ -134,6 +134,7 @@ impl<A: Application> Simulation<A> {
             probe,
             sensors,
             checks: Checks::default(),
+            has_protocol: A::has_protocol(&scenario.application),
             seed: common.seed,
             period,
             messages,

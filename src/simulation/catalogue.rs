@@ -80,11 +80,16 @@ impl<A: Application> Entry<A> {
             Some(found) => Ok(Self::Homes(found)),
             None => {
                 Found::among(A::QUANTITIES.iter(), name).map(Self::Application).ok_or_else(|| {
-                    let names = Self::all(application).map(|it| it.name);
-                    format!("there is no value `{name}`; {}", suggest(name, names))
+                    format!("there is no value `{name}`; {}", suggest(name, Self::names()))
                 })
             }
         }
+    }
+
+    /// Every name of every quantity.
+    pub(crate) fn names() -> Vec<String> {
+        let of_homes = quantities::all().flat_map(Quantity::names);
+        of_homes.chain(A::QUANTITIES.iter().flat_map(Quantity::names)).collect()
     }
 
     /// All that `application` has.

@@ -138,9 +138,11 @@ pub struct Simulation<A: Application> {
     districts: (Partition, Range<usize>),
     peak: PeakLoad,
     probe: Probe,
-    sensors: Sensors,
+    sensors: Sensors<A>,
     /// Until the run starts, when the probe takes them.
     checks: Checks,
+    /// As [`Application::has_protocol`].
+    has_protocol: bool,
     seed: u64,
     period: Duration,
     /// The names of the types of message.
@@ -297,16 +299,20 @@ impl<A: Application> Simulation<A> {
             let reading = self.sensors.next_time(&self.probe);
             now = round_end.min(row).min(reading).min(pause);
             self.advance(now)?;
-            if now == reading {
-                self.read_sensors();
-            }
             if let Some(recorder) = recorder.as_mut().filter(|_| now == row) {
                 let network = &mut self.coordinator.transport_mut().0;
                 recorder.record(now, &self.application.districts(), results.hosts(), network)?;
             }
-            if now == round_end.min(self.end) {
-                self.probe.reader::<Checks>().write_until(now)?;
+            let is_round_over = now == round_end.min(self.end);
+            if is_round_over {
                 self.application.end_round(now, results)?;
+            }
+            // After the round's accounts, so that checks see the last bill too.
+            if now == reading {
+                self.read_sensors();
+            }
+            if is_round_over {
+                self.probe.reader::<Checks>().write_until(now)?;
                 results.end_round(now, self.energy(now));
                 let violations = self.probe.reader::<Checks>().violations();
                 results.round_state(violations, self.application.districts().grid());
@@ -360,7 +366,7 @@ impl<A: Application> Simulation<A> {
     }
 
     fn read_sensors(&mut self) {
-        self.sensors.read(&self.application.districts(), &mut self.probe);
+        self.sensors.read(&self.application, &mut self.probe);
         self.probe.reader::<Checks>().catch_up();
     }
 

@@ -41,7 +41,7 @@ impl CheckPlan {
         scenario: &Scenario<A::Settings>,
     ) -> impl Iterator<Item = Result<Self, Diagnostic>> {
         let mut settings = scenario.common.checks.clone();
-        if let Some(own) = A::CHECK.named() {
+        if let Some(own) = A::CHECK.named().filter(|_| A::has_protocol(&scenario.application)) {
             settings.entry(own.to_owned()).or_insert(CheckSetting::Enabled(true));
         }
         let names = Vec::from_iter(settings.keys().cloned());

@@ -1,125 +1,188 @@
-//! Sites that report the state of the homes, for mappings to sample. They only read.
+//! Sites that report the state of the run, for checks to sample. They only read.
 
 use std::panic::Location;
 
+use gridwitness_power_sim::Homes;
 use gridwitness_power_sim::grid::PowerFlow;
-use gridwitness_power_sim::{Districts, Homes};
-use gridwitness_sim_core::observe::{Field, FieldValue, Probe, Site, SiteId, SiteKind};
-use gridwitness_sim_core::{Duration, HostId, SimTime};
+use gridwitness_sim_core::diagnostic::suggest;
+use gridwitness_sim_core::observe::{
+    Field, FieldValue, Probe, Record, Site, SiteId, SiteKind, Symbol,
+};
+use gridwitness_sim_core::{Diagnostic, Duration, HostId, SimTime};
+use gridwitness_verifier::Mapping;
+use gridwitness_verifier::specification::Specification;
 
-use super::catalogue::Found;
+use super::Application;
+use super::catalogue::{Entry, Found};
 use super::recorder::rounded;
 
+/// The part of a key that tells homes apart, and the field that gives it.
+const HOME_KEY: [&str; 2] = ["home", "host"];
+
 /// Each field of a site, and its quantity.
-const GRID: [(&str, &str); 3] = [
+const GRID: &[(&str, &str)] = &[
     ("outdoor_degc", "outdoor_degc"),
     ("outdoor_degf", "outdoor_degf"),
     ("total_kw", "total_load_kw"),
 ];
-const HOME: [(&str, &str); 5] = [
+const HOME: &[(&str, &str)] = &[
     ("air_degc", "air_degc"),
     ("air_degf", "air_degf"),
     ("setpoint_degc", "thermostat_degc"),
     ("setpoint_degf", "thermostat_degf"),
     ("hvac_kw", "hvac_kw"),
 ];
-/// A site of its own, so that checks of the temperatures need not read all these.
-const DEVICES: [(&str, &str); 14] = [
-    ("has_power", "has_power"),
-    ("has_water_heater", "has_water_heater"),
-    ("has_ev", "has_ev"),
-    ("has_pv", "has_pv"),
-    ("has_battery", "has_battery"),
-    ("load_kw", "load_kw"),
-    ("water_heater_kw", "water_heater_kw"),
-    ("water_degc", "water_degc"),
-    ("hot_share", "hot_share"),
-    ("ev_kw", "ev_kw"),
-    ("ev_charge", "ev_charge"),
-    ("pv_kw", "pv_kw"),
-    ("battery_kw", "battery_kw"),
-    ("battery_charge", "battery_charge"),
-];
 
-/// The sites at which the homes, their weather and their feeder can be sampled.
+/// The sites of every run at which the homes, their weather and their feeder can be sampled.
 pub(crate) fn sites() -> Vec<Site> {
     let mut probe = Probe::default();
-    Sensors::new(Duration::ZERO, &mut probe);
+    Sensor::expose_both(&mut probe);
     PowerFlow::expose(&mut probe);
     probe.sites().to_vec()
 }
 
-pub(super) struct Sensors {
-    grid: Sensor<{ GRID.len() }>,
-    home: Sensor<{ HOME.len() }>,
-    devices: Sensor<{ DEVICES.len() }>,
+pub(super) struct Sensors<A: Application> {
+    grid: Sensor,
+    home: Sensor,
+    /// A site for each quantity that a check reads with no entry in its mapping.
+    named: Vec<(SiteId, Entry<A>)>,
     interval: Duration,
     next: SimTime,
 }
 
-impl Sensors {
+impl<A: Application> Sensors<A> {
     /// Sensors that are read at time zero, and then after each `interval`.
     pub(super) fn new(interval: Duration, probe: &mut Probe) -> Self {
-        let grid = Sensor::expose("grid", None, GRID, probe);
-        let home = Sensor::expose("home", Some(Field::of::<HostId>("host")), HOME, probe);
-        let devices = Sensor::expose("devices", Some(Field::of::<HostId>("host")), DEVICES, probe);
-        Self { grid, home, devices, interval, next: SimTime::ZERO }
+        let [grid, home] = Sensor::expose_both(probe);
+        Self { grid, home, named: Vec::new(), interval, next: SimTime::ZERO }
+    }
+
+    /// Has `mapping` sample each quantity that `specification` reads and no entry gives.
+    pub(super) fn complete(
+        &mut self,
+        mapping: &mut Mapping,
+        specification: &Specification,
+        application: &A,
+        probe: &mut Probe,
+    ) -> Result<(), Diagnostic> {
+        for name in specification.values() {
+            if mapping.samples().any(|sampled| sampled == name) {
+                continue;
+            }
+            let entry = match (find(name, mapping, application), specification) {
+                (entry, Specification::Property(property)) => {
+                    entry.map_err(|error| property.locate(error))?
+                }
+                // A guard needs a value such as the price from this very round, not from its start.
+                (Ok(entry @ Entry::Homes(_)), _) => entry,
+                _ => continue,
+            };
+            let keys = Vec::from_iter(entry.is_of_each_home().then_some(HOME_KEY));
+            let site = self.site_of(name, entry, probe);
+            mapping.add_sample(name, &probe.sites()[site.0 as usize], &keys);
+        }
+        Ok(())
+    }
+
+    fn site_of(&mut self, name: &str, entry: Entry<A>, probe: &mut Probe) -> SiteId {
+        let mut sites = self.named.iter().map(|&(site, _)| site);
+        sites.find(|site| probe.sites()[site.0 as usize].method == name).unwrap_or_else(|| {
+            let site =
+                expose(Symbol::new(name).as_str(), entry.is_of_each_home(), &["value"], probe);
+            self.named.push((site, entry));
+            site
+        })
     }
 
     /// Never, if no check listens.
     pub(super) fn next_time(&self, probe: &Probe) -> SimTime {
-        let sites = [self.grid.site, self.home.site, self.devices.site];
-        let is_heard = sites.into_iter().any(|site| probe.is_selected(site));
-        if is_heard { self.next } else { SimTime::NEVER }
+        let is_heard = [&self.grid, &self.home].iter().any(|it| probe.is_selected(it.site));
+        if is_heard || !self.named.is_empty() { self.next } else { SimTime::NEVER }
     }
 
-    /// Passes the sites at [`Self::next_time`].
-    pub(super) fn read(&mut self, homes: &Districts<'_>, probe: &mut Probe) {
-        let (now, first) = (self.next, homes.hosts().first());
+    /// Passes the sites at [`Self::next_time`]. Values are rounded, so that a setpoint of 72 °F
+    /// compares equal to 72 after its trip through Celsius.
+    pub(super) fn read(&mut self, application: &A, probe: &mut Probe) {
+        let (now, homes) = (self.next, &application.districts());
         self.next = now + self.interval;
         probe.set_time(now);
-        probe.hit(self.grid.site, |record| {
-            record.put(self.grid.read(homes, first, now).map(|it| it.word()));
-        });
-        self.home.read_each(homes, now, probe);
-        self.devices.read_each(homes, now, probe);
-    }
-}
-
-struct Sensor<const N: usize> {
-    site: SiteId,
-    quantities: [Found<Homes>; N],
-}
-
-impl<const N: usize> Sensor<N> {
-    #[track_caller]
-    fn expose(
-        method: &'static str,
-        key: Option<Field>,
-        values: [(&'static str, &str); N],
-        probe: &mut Probe,
-    ) -> Self {
-        let fields =
-            key.into_iter().chain(values.map(|(name, _)| Field::of::<f64>(name))).collect();
-        let (kind, location) = (SiteKind::Execution, Location::caller());
-        let site = Site { kind, type_name: "Sensors", method, caller: None, fields, location };
-        Self { site: probe.expose(site), quantities: values.map(|(_, it)| Found::of_homes(it)) }
-    }
-
-    /// Rounded, so that a setpoint of 72 °F compares equal to 72 after its trip through Celsius.
-    fn read(&self, homes: &Districts<'_>, home: HostId, now: SimTime) -> [Option<f64>; N] {
-        self.quantities.each_ref().map(|it| it.read_all(homes, home, now).map(rounded))
-    }
-
-    fn read_each(&self, homes: &Districts<'_>, now: SimTime, probe: &mut Probe) {
-        if !probe.is_selected(self.site) {
-            return;
+        let mut pass = |site, is_of_each_home, read: &dyn Fn(HostId, &mut Record<'_>)| {
+            let count = if is_of_each_home { usize::MAX } else { 1 };
+            for home in homes.hosts().iter().take(if probe.is_selected(site) { count } else { 0 }) {
+                probe.hit(site, |record| {
+                    if is_of_each_home {
+                        record.put([home.word()]);
+                    }
+                    read(home, record);
+                });
+            }
+        };
+        for (Sensor { site, quantities }, is_of_each_home) in
+            [(&self.grid, false), (&self.home, true)]
+        {
+            pass(*site, is_of_each_home, &|home, record| {
+                for quantity in quantities {
+                    record.put([quantity.read_all(homes, home, now).map(rounded).word()]);
+                }
+            });
         }
-        for home in homes.hosts().iter() {
-            probe.hit(self.site, |record| {
-                record.put([home.word()]);
-                record.put(self.read(homes, home, now).map(|it| it.word()));
+        for (site, entry) in &self.named {
+            let read = entry.reader(application, now);
+            pass(*site, entry.is_of_each_home(), &|home, record| {
+                record.put([read(home).map(rounded).word()]);
             });
         }
     }
+}
+
+/// The quantity called `name`, if the keys of `mapping` can tell whose it is.
+fn find<A: Application>(
+    name: &str,
+    mapping: &Mapping,
+    application: &A,
+) -> Result<Entry<A>, Diagnostic> {
+    let (quantities, file) = (Entry::<A>::names(), mapping.source_name());
+    if !quantities.iter().any(|known| known == name) {
+        let error = Diagnostic::new(format!("`{name}` is no quantity, and no sample of {file}"));
+        return Err(
+            error.help(suggest(name, mapping.samples().chain(quantities.iter().map(|it| &**it))))
+        );
+    }
+    let (entry, [part, _]) = (Entry::find(name, application).map_err(Diagnostic::new)?, HOME_KEY);
+    if entry.is_of_each_home() && !mapping.parts().iter().any(|it| it == part) {
+        let error = Diagnostic::new(format!(
+            "each home has its own `{name}`, but {file} has no part `{part}`"
+        ));
+        return Err(error.help("add the part to its `instance`"));
+    }
+    Ok(entry)
+}
+
+/// A site with several quantities, which one expression of a mapping can combine.
+struct Sensor {
+    site: SiteId,
+    quantities: Vec<Found<Homes>>,
+}
+
+impl Sensor {
+    fn expose_both(probe: &mut Probe) -> [Self; 2] {
+        [("grid", false, GRID), ("home", true, HOME)].map(|(method, is_of_each_home, values)| {
+            let (fields, quantities): (Vec<_>, _) =
+                values.iter().map(|&(field, quantity)| (field, Found::of_homes(quantity))).unzip();
+            Self { site: expose(method, is_of_each_home, &fields, probe), quantities }
+        })
+    }
+}
+
+#[track_caller]
+fn expose(
+    method: &'static str,
+    is_of_each_home: bool,
+    values: &[&'static str],
+    probe: &mut Probe,
+) -> SiteId {
+    let key = is_of_each_home.then_some(Field::of::<HostId>(HOME_KEY[1]));
+    let fields = key.into_iter().chain(values.iter().copied().map(Field::of::<f64>)).collect();
+    let (kind, location) = (SiteKind::Execution, Location::caller());
+    probe.expose(Site { kind, type_name: "Sensors", method, caller: None, fields, location })
 }

@@ -78,7 +78,8 @@ fn a_hunt_that_could_try_nothing_is_inconclusive() {
     let desk = Desk::new();
     let printed = desk.expect(4, "hunt small.toml --set market.bid_window=200s").stdout;
     assert_has(&printed, &["no fault was tried", "--max-delay"]);
-    let printed = desk.expect(4, "hunt small.toml --runs 2 --set controller.enabled=false").stdout;
+    let line = "hunt small.toml --runs 2 --set controller.enabled=false --set checks.round=true";
+    let printed = desk.expect(4, line).stdout;
     assert_has(&printed, &["unexercised", "0 of"]);
 }
 
@@ -175,7 +176,8 @@ fn a_replay_is_shrunk_to_the_message_before_and_is_not_tried_by_default() {
 
 #[test]
 fn tampering_with_no_field_to_change_is_inconclusive() {
-    let line = "hunt small.toml --kinds tamper --runs 3 --set controller.enabled=false";
+    let line = "hunt small.toml --kinds tamper --runs 3 --set controller.enabled=false \
+                --set checks.round=true";
     let printed = Desk::new().expect(4, line).stdout;
     assert_has(&printed, &["no BidRsp or Bid arrived with a field that `tamper` can change"]);
     assert!(!printed.contains("--max-delay"), "{printed}");

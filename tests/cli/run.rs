@@ -34,7 +34,8 @@ fn the_status_follows_the_verdict() {
         (0, &format!("{bug} --no-verify"), "unchecked"),
         (0, &format!("{bug} --set checks.round=false"), "unchecked"),
         (0, "run small.toml --set duration=5s", "held"),
-        (4, "run small.toml --set controller.enabled=false", "unexercised"),
+        (0, "run small.toml --set controller.enabled=false", "unchecked"),
+        (4, "run small.toml --set controller.enabled=false --set checks.round=true", "unexercised"),
     ] {
         assert_eq!(desk.json(status, line)["verdict"], verdict, "{line}");
     }

@@ -66,8 +66,8 @@ fn a_failed_case_is_recorded_and_the_rest_go_on() {
 
 #[test]
 fn a_check_that_saw_nothing_is_not_shown_as_a_pass() {
-    let text =
-        Desk::new().expect(4, "sweep small.toml --vary controller.enabled=true,false").stdout;
+    let line = "sweep small.toml --set checks.round=true --vary controller.enabled=true,false";
+    let text = Desk::new().expect(4, line).stdout;
     assert_has(&text, &[" .\nfalse ", " unexercised\n\n"]);
 }
 

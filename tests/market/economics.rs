@@ -47,10 +47,7 @@ fn homes_pay_each_rounds_price_even_if_they_never_hear_it() {
 #[test]
 fn the_baseline_sends_nothing_and_keeps_its_setpoints() {
     let baseline = Recorded::new("market-bid", &["controller.enabled=false", "record.homes=true"]);
-    assert_eq!(
-        (baseline.summary.network.sent, baseline.summary.verdict),
-        (0, Verdict::Unexercised)
-    );
+    assert_eq!((baseline.summary.network.sent, baseline.summary.verdict), (0, Verdict::Unchecked));
     let setpoints = baseline.column("homes.csv", "setpoint_degc");
     assert!(setpoints.chunks(30).all(|round| round == &setpoints[..30]));
 

@@ -20,6 +20,9 @@ fn each_sampled_value_can_hold_or_break_a_property() {
         ("for each home:", "air_degc > 10 and air_degc < 40"),
         ("for each home:", "setpoint_degc > 10 and setpoint_degc < 40"),
         ("for each home:", "hvac_kw >= 0 and hvac_kw <= total_kw"),
+        ("for each home:", "hvac_w >= 0 and load_kw <= total_load_kw and mass_degf > 50"),
+        ("for each home:", "bill >= 0"),
+        ("for each home:", "price >= 0"),
         ("", "price >= 0"),
         ("", "outdoor_degc > 0"),
     ] {
@@ -29,6 +32,39 @@ fn each_sampled_value_can_hold_or_break_a_property() {
         assert_eq!(broken.violated, if slicing.is_empty() { 1 } else { 30 }, "{broken}");
         assert!(!broken.violations[0].first.values.is_empty());
     }
+}
+
+#[test]
+fn a_property_sees_the_totals_with_which_the_run_ends() {
+    let summary = run("market-bid", &["duration=2h", "homes.suburb.count=1"]);
+    let (kwh, bill) = (summary.energy.total_kwh, summary.application.market.mean_bill);
+    for (name, last) in [("total_kwh", kwh), ("bill", bill)] {
+        let [above, below] = [last + 1e-5, last - 1e-5].map(|bound| {
+            let property = setting(&format!("for each home: always {{{name} < {bound}}}"));
+            run("market-bid", &["duration=2h", "homes.suburb.count=1", &property]).verdict
+        });
+        assert_eq!([above, below], [Verdict::Held, Verdict::Violated], "{name}");
+    }
+}
+
+#[test]
+fn checks_share_a_quantity_on_any_number_of_threads() {
+    let scenario = scenario(
+        "market-bid",
+        &[
+            "duration=30min",
+            "homes.suburb.count=1200",
+            &setting("for each home: always {hvac_kwh < 0.3}"),
+            "checks.other.property=\"for each home: always {hvac_kwh < 0.3 or total_kwh < 0}\"",
+        ],
+    );
+    let counts = [1, 2].map(|threads| {
+        let options = RunOptions::default().with_threads(threads);
+        let run = Simulation::<MarketBid>::new(&scenario, &options).unwrap().run(None, |_| {});
+        Vec::from_iter(run.unwrap().checks.iter().map(|check| check.violated))
+    });
+    assert_eq!(counts[0], counts[1]);
+    assert!(matches!(counts[0][..], [mine @ 1..1200, other, 0] if mine == other), "{counts:?}");
 }
 
 #[test]
@@ -61,7 +97,8 @@ fn a_home_that_hears_nothing_is_judged_too() {
 fn a_bad_property_is_refused_before_the_run() {
     for (property, cause) in [
         ("always {price >}", "expected a value"),
-        ("always {prise > 0}", "prise"),
+        ("always {prise > 0}", "`prise` is no quantity"),
+        ("always {feeder_load_kw > 0}", "needs a feeder"),
         ("for each house: always {price > 0}", "no part `house`"),
     ] {
         let scenario = scenario("market-bid", &[&setting(property)]);

@@ -39,7 +39,7 @@ fn stepping_and_reading_change_nothing() {
 #[test]
 fn a_setpoint_acts_at_once_on_the_homes_that_are_named() {
     let desk = Desk::new("");
-    let (run, mut world) = start(&desk, "controller.enabled=false checks.round=false");
+    let (run, mut world) = start(&desk, "controller.enabled=false");
     for (second, name) in [(600, "setpoint_degc"), (1800, "cooling_base_degc")] {
         advance(&mut world, second * SECOND);
         let degrees = if second == 600 { [5, 60] } else { [90, -30] };

@@ -45,6 +45,7 @@ pub(super) struct ActionReader<'a> {
     pub(super) roster: &'a Roster,
     pub(super) messages: NameList,
     pub(super) sizes: &'a [u32],
+    pub(super) in_guards: &'a [String],
     pub(super) inputs: &'a [Input],
 }
 
@@ -101,6 +102,11 @@ impl ActionReader<'_> {
                     first,
                     format!("sent `{name}` with a field `{field}`, a name that checks reserve"),
                 ));
+            } else if self.in_guards.contains(field) {
+                let problem = "but a guard reads the sensor of that name; rename the field";
+                return Err(
+                    self.blame(first, format!("sent `{name}` with a field `{field}`, {problem}"))
+                );
             } else if cells.0.len() != rows {
                 return Err(self
                     .participant

@@ -5,7 +5,7 @@
 
 use std::mem;
 
-use gridwitness_middleware::outside::{Cause, Lost};
+use gridwitness_middleware::outside::Cause;
 use gridwitness_sim_core::observe::Probe;
 use gridwitness_sim_core::{Failure, HostId, SimTime};
 use gridwitness_verifier::automaton::Direction;
@@ -87,7 +87,8 @@ impl Agents {
         })?;
         loop {
             let (roster, sizes, inputs) = (&self.roster, &self.sizes[..], &exchange.inputs[..]);
-            ActionReader { participant, roster, messages, sizes, inputs }
+            let in_guards = &self.sites.in_guards;
+            ActionReader { participant, roster, messages, sizes, in_guards, inputs }
                 .read(&mut frame, &mut exchange.actions)?;
             let Some(get) = frame.get else { break };
             let input = *exchange
@@ -96,7 +97,7 @@ impl Agents {
                 .ok_or_else(|| participant.invalid(format!("there is no input {}", get.input)))?;
             self.carry_out(participant, exchange, get.input, probe)?;
             self.progress.reach(input.at, probe)?;
-            let answer = self.values(participant, get, input.agent)?;
+            let answer = self.values(participant, get, input.agent);
             frame = participant.link().ask(&answer)?;
         }
         let (count, handled) =
@@ -121,7 +122,7 @@ impl Agents {
         participant: &RemoteParticipant,
         Get { names, home, .. }: Get,
         agent: HostId,
-    ) -> Result<Value, Lost> {
+    ) -> Value {
         let homes = home.map_or(vec![agent], |homes| homes.into_iter().map(HostId).collect());
         let is_own = |&home: &HostId| {
             self.roster.homes.contains(home)
@@ -133,7 +134,7 @@ impl Agents {
             Some(name) => Err(format!("only a home can read its `{name}`; ask it in a message")),
             None => stepper::values(participant, &names, &homes, self, self.progress.now),
         };
-        Ok(values.unwrap_or_else(|message| json!({ "type": "refused", "message": message })))
+        values.unwrap_or_else(|message| json!({ "type": "refused", "message": message }))
     }
 
     /// Lets the inputs before the one numbered `until` happen, each with its actions.

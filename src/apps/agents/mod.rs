@@ -10,7 +10,6 @@ mod roster;
 mod settings;
 mod sites;
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::{fmt, io};
 
@@ -19,7 +18,6 @@ use gridwitness_power_sim::Homes;
 use gridwitness_power_sim::engine::Tick;
 use gridwitness_sim_core::observe::Probe;
 use gridwitness_sim_core::{Duration, Invalid, SimTime};
-use gridwitness_verifier::Check;
 use gridwitness_verifier::specification::Specification;
 use indexmap::IndexMap;
 use serde::Serialize;
@@ -54,10 +52,8 @@ impl Registration<Agents> {
     pub fn agents() -> Self {
         let wire = |scenario: &Scenario<Settings>, homes, setup: Setup<'_>, peers: &Peers| {
             // A check that cannot be read is reported when it is added.
-            let plans = CheckPlan::all::<Agents>(scenario).flatten();
-            let read =
-                plans.flat_map(|plan| Check::fields_read(&plan.specification, &plan.mapping));
-            let mut agents = Agents::new(&scenario.application, homes, &read.collect(), setup)?;
+            let checks = Vec::from_iter(CheckPlan::all::<Agents>(scenario).flatten());
+            let mut agents = Agents::new(&scenario.application, homes, &checks, setup)?;
             for participant in peers.participants.iter().filter(|it| it.plays(PLAYER)) {
                 agents.roster.admit(participant.clone(), agents.messages)?;
             }
@@ -68,11 +64,11 @@ impl Registration<Agents> {
 }
 
 impl Agents {
-    /// With sites that have the `fields` of messages, and no participant yet.
+    /// With sites that have the fields that `checks` read, and no participant yet.
     fn new(
         settings: &Settings,
         homes: Homes,
-        fields: &BTreeSet<String>,
+        checks: &[CheckPlan],
         setup: Setup<'_>,
     ) -> Result<Self, Invalid> {
         let (protocol, messages) = (&settings.agents, Self::names(settings).messages);
@@ -82,7 +78,7 @@ impl Agents {
             messages,
             sizes: protocol.sizes(),
             progress: Progress::new(homes, &roster, protocol.period, setup.probe),
-            sites: Sites::expose(&roster, messages, fields, setup.probe),
+            sites: Sites::expose(&roster, messages, checks, setup.probe),
             exchange: Exchange::new(roster.hosts.all().len()),
             roster,
         })
@@ -130,7 +126,7 @@ impl Application for Agents {
     }
 
     fn wire(settings: &Settings, homes: Homes, setup: Setup<'_>) -> Result<Self, Invalid> {
-        Self::new(settings, homes, &BTreeSet::new(), setup)
+        Self::new(settings, homes, &[], setup)
     }
 
     fn check_can_run(&self) -> Result<(), Invalid> {

@@ -8,14 +8,17 @@ use gridwitness_sim_core::observe::{
     Field, FieldValue, Probe, Scalar, Site, SiteId, SiteKind, Symbol,
 };
 use gridwitness_sim_core::{HostId, Invalid};
+use gridwitness_verifier::Check;
 use gridwitness_verifier::automaton::{Direction, Event};
 use gridwitness_verifier::specification::Specification;
 use toml::{Table, Value, toml};
 
+use super::Agents;
 use super::message::{AgentMessage, NameList, name_list};
 use super::roster::Roster;
 use super::settings::Protocol;
-use crate::simulation::sensors;
+use crate::simulation::catalogue::Entry;
+use crate::simulation::{CheckPlan, sensors};
 
 /// The fields that every site has before `round`. No message can have one of these names.
 pub(super) const HOST_FIELDS: [&str; 3] = ["from_host", "to_host", HOME_FIELD];
@@ -28,15 +31,23 @@ pub(super) struct Sites {
     messages: usize,
     /// The fields of messages that some check reads.
     fields: NameList,
+    /// The sensors that guards read. A field of such a name would be passed over unnoticed.
+    pub(super) in_guards: Vec<String>,
 }
 
 impl Sites {
     pub(super) fn expose(
         roster: &Roster,
         messages: NameList,
-        read: &BTreeSet<String>,
+        checks: &[CheckPlan],
         probe: &mut Probe,
     ) -> Self {
+        let read = checks.iter().flat_map(|it| Check::fields_read(&it.specification, &it.mapping));
+        let read = BTreeSet::from_iter(read);
+        let diagrams = checks.iter().filter(|it| it.diagram.is_some() && it.mapping.is_shared());
+        let guarded = Vec::from_iter(diagrams.flat_map(|it| it.specification.values()));
+        let mut in_guards = sensor_names();
+        in_guards.retain(|name| guarded.contains(&name));
         let is_own = |name: &&String| *name != ROUND_FIELD && !HOST_FIELDS.contains(&name.as_str());
         let (first, names) =
             (SiteId(probe.sites().len() as u32), name_list(read.iter().filter(is_own)));
@@ -52,7 +63,7 @@ impl Sites {
                 }
             }
         }
-        Self { first, messages: messages.len(), fields: names }
+        Self { first, messages: messages.len(), fields: names, in_guards }
     }
 
     #[inline]
@@ -121,7 +132,11 @@ pub(super) fn mapping(
     }
     let has = |site: &Site, name: &str| site.fields.iter().any(|field| field.name == name);
     let sensors = sensors::sites();
-    let samples = specification.values().iter().map(|name| {
+    let quantities = Entry::<Agents>::names();
+    // The run samples any other quantity by itself.
+    let is_left =
+        |name: &String| quantities.contains(name) && !sensors.iter().any(|it| has(it, name));
+    let samples = specification.values().iter().filter(|name| !is_left(name)).map(|name| {
         let name = name.as_str();
         let sensor = toml! { kind = "execution" fields = [name] };
         let (site, fields) = match sensors.iter().find(|site| has(site, name)) {
@@ -129,9 +144,7 @@ pub(super) fn mapping(
             Some(_) => (sensor, Table::new()),
             None if is_diagram => (toml! { method = "receive" }, home_is(HOME_FIELD)),
             None => {
-                let names =
-                    Vec::from_iter(sensors.iter().flat_map(|site| &site.fields).map(|it| it.name));
-                let hint = nearest(name, names)
+                let hint = nearest(name, &sensor_names())
                     .map(|it| format!("did you mean `{it}`? "))
                     .unwrap_or_default();
                 let help = format!(
@@ -148,6 +161,12 @@ pub(super) fn mapping(
         ("sample", samples.collect::<Result<Vec<_>, _>>()?.into()),
     ];
     Ok(Table::from_iter(entries.map(|(key, value)| (key.to_owned(), value))).to_string())
+}
+
+/// Every name that a check reads from the run, and not from a message.
+fn sensor_names() -> Vec<String> {
+    let fields = sensors::sites().into_iter().flat_map(|site| site.fields);
+    fields.map(|field| field.name.to_owned()).chain(Entry::<Agents>::names()).collect()
 }
 
 /// The roles at which `event` may happen: its component, or all if it names none.

@@ -20,7 +20,7 @@ use gridwitness_power_sim::{ComfortRange, Districts, Homes};
 use gridwitness_sim_core::diagnostic::counted;
 use gridwitness_sim_core::observe::Probe;
 use gridwitness_sim_core::quantity::Power;
-use gridwitness_sim_core::{Duration, HostRange, Invalid, PerHost, SimTime, Workers};
+use gridwitness_sim_core::{Duration, Invalid, PerHost, SimTime, Workers};
 
 use crate::scenario::{Expect, Role, Scenario};
 use crate::simulation::Summary;
@@ -44,7 +44,6 @@ pub struct MarketBid {
     accounts: Accounts,
     totals: RunningTotals,
     record_bids: bool,
-    is_controlled: bool,
     round_start: SimTime,
     price: f64,
     price_cap: f64,
@@ -136,7 +135,6 @@ impl MarketBid {
         Participants { controller, auctioneer, ranges }: Participants,
         mut setup: Setup<'_>,
     ) -> Result<Self, Invalid> {
-        let is_controlled = controller.is_some();
         let (hosts, market) = (homes.hosts(), &settings.market);
         let inputs = MarketInputs::new(market, &homes, setup.inputs)
             .map_err(|invalid| invalid.under("market"))?;
@@ -148,7 +146,7 @@ impl MarketBid {
         }
         let accounts =
             Accounts::new(hosts).with_tariffs(settings, setup.directory.hosts(), setup.inputs)?;
-        if is_controlled {
+        if controller.is_some() {
             setup.directory.subscribe(PRICES, hosts)?;
         }
         let bidding = Market { ranges: &ranges, auction: &auction, settings };
@@ -171,7 +169,6 @@ impl MarketBid {
             accounts,
             totals: RunningTotals::new(market.price_cap),
             record_bids: settings.record.bids,
-            is_controlled,
             round_start: SimTime::ZERO,
             price: market.initial_price,
             price_cap: market.price_cap,
@@ -273,9 +270,8 @@ impl Application for MarketBid {
         true
     }
 
-    fn active_homes(&self) -> HostRange {
-        let homes = self.districts().hosts();
-        if self.is_controlled { homes } else { HostRange::new(homes.first(), 0) }
+    fn has_protocol(settings: &Settings) -> bool {
+        settings.controller.enabled
     }
 
     fn tables(&self) -> Vec<Layout> {

@@ -12,9 +12,7 @@ use gridwitness_power_sim::{Districts, Homes, Population};
 use gridwitness_sim_core::diagnostic::counted;
 use gridwitness_sim_core::observe::Probe;
 use gridwitness_sim_core::random::Key;
-use gridwitness_sim_core::{
-    Duration, HostId, HostRange, Inputs, Invalid, Partition, SimTime, Workers,
-};
+use gridwitness_sim_core::{Duration, HostId, Inputs, Invalid, Partition, SimTime, Workers};
 use gridwitness_verifier::specification::Specification;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -70,6 +68,12 @@ pub trait Application: Sized + 'static {
         Names { messages: Self::Message::KINDS, servers: Self::SERVERS }
     }
 
+    /// False if its settings turn its protocol off. Its own check is then made only if a scenario
+    /// names it, and no home is [expected](Expect) to take part.
+    fn has_protocol(_settings: &Self::Settings) -> bool {
+        true
+    }
+
     /// Which delays it must survive. That is what a hunt tries by default.
     fn tolerance(settings: &Self::Settings) -> Tolerance {
         Tolerance::new(Self::names(settings).messages, Duration::ZERO)
@@ -122,11 +126,6 @@ pub trait Application: Sized + 'static {
         _change: impl FnOnce(&mut Homes, &mut Tick<'_>),
     ) -> bool {
         false
-    }
-
-    /// The homes that take part in its protocol, and so are [expected](Expect) to. By default, all.
-    fn active_homes(&self) -> HostRange {
-        self.districts().hosts()
     }
 
     /// The tables that it writes through [`Results`].

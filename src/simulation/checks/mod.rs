@@ -10,7 +10,7 @@ use std::ops::Range;
 
 use gridwitness_middleware::{DistrictObserver, Observer};
 use gridwitness_sim_core::observe::{Log, Probe, Reader};
-use gridwitness_sim_core::{Diagnostic, Partition, SimTime};
+use gridwitness_sim_core::{Diagnostic, HostRange, Partition, SimTime};
 use gridwitness_verifier::diagram::Diagram;
 use gridwitness_verifier::{Check, CheckReport, DistrictCheck, Router};
 
@@ -70,20 +70,23 @@ impl<A: Application> Simulation<A> {
     /// Adds a check, beside those of the scenario and whatever [`verify`](crate::simulation::RunOptions::verify)
     /// says. Its mapping may have been built in Rust.
     pub fn add_check(&mut self, plan: CheckPlan) -> Result<(), Diagnostic> {
-        let CheckPlan { name, specification, mapping, within, expect, diagram } = plan;
+        let CheckPlan { name, specification, mut mapping, within, expect, diagram } = plan;
         validate(&name, within)
             .map_err(|invalid| Diagnostic::new(invalid.under(&name).under("checks").to_string()))?;
         if self.checks.running.iter().any(|other| share_a_file(&name, &other.name)) {
             let error = Diagnostic::new(format!("there are two checks called `{name}`"));
             return Err(error.help("rename one"));
         }
+        self.sensors.complete(&mut mapping, &specification, &self.application, &mut self.probe)?;
         let (within, hosts) = (within.unwrap_or(self.period), self.coordinator.directory().hosts());
         self.checks.has_data |= specification.has_data();
         let mut check = Check::new(&name, specification, &mapping, within, &mut self.probe, hosts)?;
-        check.register(self.application.districts().hosts());
+        let homes = self.application.districts().hosts();
+        check.register(homes);
         if expect != Expect::Nothing {
             let period = (expect == Expect::EveryRound).then_some(self.period);
-            check.expect(self.application.active_homes(), period).map_err(|part| {
+            let active = if self.has_protocol { homes } else { HostRange::new(homes.first(), 0) };
+            check.expect(active, period).map_err(|part| {
                 let problem = format!(
                     "`checks.{name}.expect` needs the part `{part}` in the mapping's `instance`"
                 );

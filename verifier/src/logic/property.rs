@@ -163,9 +163,14 @@ impl Property {
         self.source.line(self.span.start)
     }
 
+    /// `error`, placed at its text.
+    pub fn locate(&self, error: Diagnostic) -> Diagnostic {
+        error.at(&self.source, self.span.clone())
+    }
+
     /// The word of the key that each of its parts is.
     pub(super) fn words(&self, limits: &Limits) -> Result<Vec<usize>, Diagnostic> {
-        limits.words(&self.parts).map_err(|error| error.at(&self.source, self.span.clone()))
+        limits.words(&self.parts).map_err(|error| self.locate(error))
     }
 
     /// If its slices end: which of its parts passes, and how long a slice outlives its last step.

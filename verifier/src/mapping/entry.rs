@@ -292,6 +292,14 @@ pub(super) struct Query {
 }
 
 impl Query {
+    pub(super) fn named(type_name: Text, method: Text) -> Self {
+        Self {
+            patterns: [Some(type_name), Some(method), None, None],
+            fields: Vec::new(),
+            span: 0..0,
+        }
+    }
+
     pub(super) fn read(table: Table<'_>) -> Result<Self, Diagnostic> {
         let [type_name, method, kind, caller] = FACTS.map(|fact| fact.key);
         let [facts @ .., fields] = table.take([type_name, method, kind, caller, "fields"])?;

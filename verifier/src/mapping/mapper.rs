@@ -135,7 +135,13 @@ impl<const N: usize> Mapper<N> {
             }
         }
 
-        let part_kinds = binder.part_kinds;
+        let mut part_kinds = binder.part_kinds;
+        // A property for each home has its slices even if it reads only what all homes share.
+        if let Some(home) = mapping.parts.iter().position(|part| part == HOME)
+            && specification.parts().iter().any(|part| part == HOME)
+        {
+            part_kinds[home].get_or_insert(FieldKind::Host);
+        }
         let host_part = part_kinds.iter().position(|&kind| kind == Some(FieldKind::Host));
         let mut parts = mapping.parts.clone();
         let has = |name, kind| {

@@ -24,11 +24,12 @@ use std::collections::BTreeSet;
 
 use gridwitness_sim_core::diagnostic::suggest;
 use gridwitness_sim_core::document::{Table, Text, Value};
+use gridwitness_sim_core::observe::Site;
 use gridwitness_sim_core::{Diagnostic, Source};
 
 use crate::expr::{Expr, ExprError};
 pub use closure::{Datum, InstanceKey};
-use entry::{Entry, Fields, Locator};
+use entry::{Entry, Fields, Locator, Query, Step};
 pub(crate) use entry::{Subject, Target, read_values};
 pub(crate) use mapper::{Mapper, NameResolver, Output};
 pub use resolve::EntryMatches;
@@ -96,6 +97,41 @@ impl Mapping {
     /// events are then passed over, where they would have been refused as typos.
     pub fn shared(self) -> Self {
         Self { is_shared: true, ..self }
+    }
+
+    /// Whether it is [shared](Self::shared).
+    pub fn is_shared(&self) -> bool {
+        self.is_shared
+    }
+
+    /// The names of the values that it samples.
+    pub fn samples(&self) -> impl Iterator<Item = &str> + Clone {
+        self.entries.iter().filter_map(|entry| match &entry.subject {
+            Subject::Sample { name, .. } => Some(name.as_str()),
+            Subject::Event(..) => None,
+        })
+    }
+
+    /// The names of the key's parts.
+    pub fn parts(&self) -> &[String] {
+        &self.parts
+    }
+
+    /// Adds a sample of `name` from the last field of `site`. `keys` pairs parts with their fields,
+    /// and every other part is a wildcard.
+    pub fn add_sample(&mut self, name: &str, site: &Site, keys: &[[&str; 2]]) {
+        let text = |text: &str| Text { text: text.to_owned(), span: 0..0 };
+        let field_of = |part: &str| keys.iter().find(|it| it[0] == part).map_or(ANY, |it| it[1]);
+        let parts = self.parts.iter().map(|part| [text(part), text(field_of(part))]).collect();
+        let step = Step {
+            query: Query::named(text(site.type_name), text(site.method)),
+            conditions: Vec::new(),
+            fields: Fields { parts, thread: None },
+        };
+        let value = text(site.fields.last().map_or(name, |field| field.name));
+        let (subject, locator) =
+            (Subject::Sample { name: name.to_owned(), value }, Locator::Steps(vec![step]));
+        self.entries.insert(0, Entry { subject, locator, values: Vec::new(), span: 0..0 });
     }
 
     /// The name of its file.

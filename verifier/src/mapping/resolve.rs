@@ -128,15 +128,11 @@ impl Mapping {
     }
 
     fn unsampled(&self, value: &str, specification: &Specification) -> Diagnostic {
-        let names = self.entries.iter().filter_map(|entry| match &entry.subject {
-            Subject::Sample { name, .. } => Some(name),
-            Subject::Event(..) => None,
-        });
         let reader = specification.source_name();
         self.lacks(format!("no entry gives the value `{value}`, which {reader} reads")).help(
             format!(
                 "add a [[sample]] with name = \"{value}\" and its site, or else {}",
-                suggest(value, names)
+                suggest(value, self.samples())
             ),
         )
     }

@@ -69,7 +69,6 @@ impl Importable for MarketBid {
                 "The model has no market: no home bids, and bills go by the default supply.",
             );
             draft.set("controller.enabled", false);
-            draft.set("checks.round", false);
             let caveats =
                 "Prices and bills in a run's files come from the default supply, not the model.\n";
             return Outcome { fields, phrase: "no market", caveats };
