@@ -88,7 +88,7 @@ pub(super) fn maps<'a>(
     let others = others.filter_map(|(metric, (title, unit))| {
         let (low, high) = bounds(cells.iter().map(|cell| cell.spread(metric).mean()));
         let (faint, strong) = (number(low), number(high));
-        let mut plot = Plot::new(title, unit).with_aspect(0.5);
+        let mut plot = Plot::new(title, unit).against(&keys).with_aspect(0.5);
         let scale = format!("from {faint} (faint) to {strong}");
         for (cell, corners) in grid.places() {
             let share = (cell.spread(metric).mean() - low) / (high - low);
@@ -104,7 +104,7 @@ pub(super) fn maps<'a>(
         // Colours would make much of a difference that the legend cannot show.
         (low < high && faint != strong).then(|| plot.draw_bare(&axis(0, 5), &axis(1, 8)))
     });
-    let mut violations = grid.violations();
+    let mut violations = grid.violations().against(&keys);
     let has_room = names[0].len() <= NUMBERED.0 && names[1].len() <= NUMBERED.1;
     for (cell, [(left, bottom), _]) in grid.places().filter(|_| has_room) {
         let text = match cell.verdict() {

@@ -86,6 +86,8 @@ impl Mark {
 /// A plot in the making.
 pub(super) struct Plot {
     title: String,
+    /// The words of its file's name.
+    name: String,
     note: String,
     aspect: f64,
     legend: Vec<Key>,
@@ -125,7 +127,14 @@ impl Plot {
     /// `note` is the unit, and perhaps a remark after a semicolon.
     pub(super) fn new(title: &str, note: impl Into<String>) -> Self {
         let (legend, marks, numbers) = Default::default();
-        Self { title: clip(title, LABEL), note: note.into(), aspect: 0.36, legend, marks, numbers }
+        let title = clip(title, LABEL);
+        Self { name: title.clone(), title, note: note.into(), aspect: 0.36, legend, marks, numbers }
+    }
+
+    /// Names its file after `keys` too, since a sweep draws one figure against several.
+    pub(super) fn against(self, keys: &[&String]) -> Self {
+        let keys = Vec::from_iter(keys.iter().map(|key| clip(key, 80)));
+        Self { name: format!("{} by {}", self.name, keys.join(" and ")), ..self }
     }
 
     /// Sets the height of the saved frame, as a share of its width.
@@ -188,7 +197,7 @@ impl Plot {
     }
 
     pub(super) fn draw_bare(self, x: &Axis, y: &Axis) -> Figure {
-        let Self { title, note, aspect, legend, marks, numbers } = self;
+        let Self { title, name, note, aspect, legend, marks, numbers } = self;
         let (unit, remark) = match y.title.is_empty() && !y.ticks.is_empty() {
             true => note.split_once("; ").unwrap_or((&note, "")),
             false => ("", note.as_str()),
@@ -204,7 +213,7 @@ impl Plot {
             numbers: numbers.into_iter().map(place).collect(),
             size: SIZE,
             paths: paths::trace(&marks, [x, y], SIZE),
-            saved: Layout::new(&title, &legend, &marks, [x, y], aspect),
+            saved: Layout::new(&name, &legend, &marks, [x, y], aspect),
             title,
             note,
             legend,

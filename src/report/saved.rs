@@ -36,7 +36,7 @@ pub(super) struct Layout {
 impl Layout {
     /// For a frame whose height is `aspect` times its width.
     pub(super) fn new(
-        title: &str,
+        name: &str,
         legend: &[Key],
         marks: &[Mark],
         [x, y]: [&Axis; 2],
@@ -59,7 +59,7 @@ impl Layout {
         let top = at[1] + 14;
         let below = [!x.ticks.is_empty(), !x.title.is_empty()].map(|has| ROW * i32::from(has));
         Self {
-            name: file_name(title),
+            name: file_name(name),
             width: WIDTH,
             height: top + frame[1] + below[0] + below[1] + MARGIN,
             keys,

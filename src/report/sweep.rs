@@ -121,7 +121,7 @@ pub(super) fn read(files: &Files<'_>, declared: Declared) -> Result<Value, Diagn
                 let shown =
                     metrics.iter().enumerate().filter(|&(index, _)| index == 0 || varies(index));
                 let figures = shown.map(|(index, (_, title, unit))| {
-                    line(Plot::new(title, *unit), axis, &view.cells, index)
+                    line(Plot::new(title, *unit).against(&[&axis.key]), axis, &view.cells, index)
                 });
                 let figures = value(Vec::from_iter(figures));
                 // Two plots fit side by side if their labels do.

@@ -200,7 +200,8 @@ fn a_sweep_shows_the_feeder_and_joins_only_amounts() {
         let page = desk.read(&format!("{out}/report.html"));
         assert_eq!(page.contains("<path class=\"blue line\""), is_joined);
         let key = axis.split('=').next().unwrap();
-        assert_has(&saved_as(&page, "overload-energy.svg"), &[key, ">kWh<"]);
+        let name = format!("overload-energy-by-{}.svg", key.replace(['.', '_'], "-"));
+        assert_has(&saved_as(&page, &name), &[key, ">kWh<"]);
     }
 }
 
