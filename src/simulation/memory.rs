@@ -162,17 +162,25 @@ impl Room {
         }
         for line in read(Path::new("/proc/self/cgroup")).unwrap_or_default().lines() {
             // Versions 2 and 1. The page cache is not counted as used, since it gives way.
-            let (root, group, most, used) = match Vec::from_iter(line.splitn(3, ':'))[..] {
-                [_, "", group] => ("/sys/fs/cgroup", group, "memory.max", "anon "),
+            let (root, group, most, used, is_unified) = match Vec::from_iter(line.splitn(3, ':'))[..]
+            {
+                [_, "", group] => ("/sys/fs/cgroup", group, "memory.max", "anon ", true),
                 [_, "memory", group] => {
-                    ("/sys/fs/cgroup/memory", group, "memory.limit_in_bytes", "total_rss ")
+                    ("/sys/fs/cgroup/memory", group, "memory.limit_in_bytes", "total_rss ", false)
                 }
                 _ => continue,
             };
             for group in Path::new(group.trim_start_matches('/')).ancestors() {
-                let folder = Path::new(root).join(group);
-                let used = number(&folder.join("memory.stat"), used);
-                add("the cgroup's limit", number(&folder.join(most), ""), used);
+                let file = |name| Path::new(root).join(group).join(name);
+                let Some(most) = number(&file(most), "") else { continue };
+                // Version 1 limits the sum of memory and swap, and version 2 each by itself.
+                let swap_limit = match is_unified {
+                    true => number(&file("memory.swap.max"), ""),
+                    false => number(&file("memory.memsw.limit_in_bytes"), "")
+                        .map(|it| it.saturating_sub(most)),
+                };
+                let most = most.saturating_add(swap_limit.map_or(swap, |limit| limit.min(swap)));
+                add("the cgroup's limit", Some(most), number(&file("memory.stat"), used));
             }
         }
         rooms.into_iter().min()
@@ -199,14 +207,17 @@ mod tests {
             ("/proc/self/cgroup", "0::/job/step\n"),
             ("/sys/fs/cgroup/job/step/memory.max", "max\n"),
             ("/sys/fs/cgroup/job/memory.max", "5000\n"),
+            ("/sys/fs/cgroup/job/memory.swap.max", "500\n"),
             ("/sys/fs/cgroup/job/memory.stat", "anon 1000\nfile 3000\n"),
         ];
-        assert_eq!(room(&parent), Some(4000));
+        assert_eq!(room(&parent), Some(4500));
         let container = [
             machine,
             ("/proc/self/cgroup", "4:memory:/docker/1f\n0::/\n"),
             ("/sys/fs/cgroup/memory/memory.limit_in_bytes", "7000\n"),
         ];
-        assert_eq!(room(&container), Some(7000));
+        assert_eq!(room(&container), Some(7000 + 10_240));
+        let no_swap = ("/sys/fs/cgroup/memory/memory.memsw.limit_in_bytes", "7000\n");
+        assert_eq!(room(&[&container[..], &[no_swap]].concat()), Some(7000));
     }
 }
