@@ -59,7 +59,7 @@ class Agent:
         """Draws that depend only on the scenario's seed and this agent's name."""
         return Random(f"{self.setup.seed} {self.name}")
 
-    def send(self, to: str, kind: str, **fields: Any) -> None:
+    def send(self, to: str, kind: str, /, **fields: Any) -> None:
         """Sends a message to an agent, or to all the others of a group or a role."""
         run = self._run
         address = run.addresses.get(to)
@@ -129,7 +129,7 @@ class Rows:
         mask = [mask] if isinstance(mask, Integral) else mask
         return Rows(self._run, self._fleet, (positions[mask], times[mask], inputs[mask]))
 
-    def send(self, to: Any, kind: str, **fields: Any) -> None:
+    def send(self, to: Any, kind: str, /, **fields: Any) -> None:
         """Sends a message from each row."""
         run, names = self._run, [to] if isinstance(to, str) else to
         addresses = list(map(run.addresses.get, names))

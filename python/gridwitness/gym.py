@@ -2,11 +2,9 @@
 
 import binascii
 import math
-import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import ExitStack, closing
-from typing import Any, NoReturn, cast
+from typing import Any, cast
 
 import gymnasium
 import numpy as np
@@ -14,11 +12,12 @@ from gymnasium.spaces import Box, Dict, Space
 from numpy.typing import NDArray
 
 from ._arguments import File, Settings, flags, overrides
-from ._command import Command, declare
-from ._wire import SECOND, Connection, Ended, Frame, unpack
-from .commands import DEFAULT_SCENARIO, output_folder, read_run
+from ._command import declare
+from ._held import PATIENCE, HeldRun
+from ._wire import SECOND, Ended, Frame, unpack
+from .commands import DEFAULT_SCENARIO
 from .errors import InputError, RunError
-from .participant import Setup, greet
+from .participant import Setup
 
 __all__ = ["Environment"]
 
@@ -56,11 +55,10 @@ class Environment(gymnasium.Env[Observation, NDArray[np.float32]]):
         self._link_type = _Bids if actions is None or list(actions) == ["price"] else _Commands
         self._names, self._reward = list(observations), reward
         self._reads = list(dict.fromkeys([*self._names, *(() if reward else REWARD_READS)]))
-        # A policy may think for long between two steps.
-        own = {"role": self._link_type.role, "timeout": "24h"}
+        own = {"role": self._link_type.role, "timeout": PATIENCE}
         self._words = declare({}, **{NAME: own}) + flags(set=overrides(set), no_verify=not verify)
-        self._scenario, self._resources = os.fspath(scenario), ExitStack()
-        self._is_running = False
+        self._scenario = scenario
+        self._run: HeldRun | None = None
 
         # Only a run knows how many homes and values there are.
         try:
@@ -72,6 +70,10 @@ class Environment(gymnasium.Env[Observation, NDArray[np.float32]]):
             raise InputError(
                 "`actions` does not fit the scenario's application", help=help
             ) from None
+        except RunError as error:
+            if problem := error.message.partition("in `reads`, ")[2]:
+                raise InputError(problem) from None
+            raise
         self.close()
         #: The names of the homes, in the order of all arrays.
         self.homes = setup.homes
@@ -100,20 +102,19 @@ class Environment(gymnasium.Env[Observation, NDArray[np.float32]]):
         self, action: NDArray[np.float32]
     ) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         """Runs a round. The last is truncated, and its `info["run"]` has the verdict and tables."""
-        if not self._is_running:
+        if (run := self._run) is None or not run.is_open:
             raise gymnasium.error.ResetNeeded("the run is over; call `reset`")
         scaled = np.asarray(action, float).reshape(len(self._ranges), len(self.homes))
         if _has_nan(scaled.ravel()):
             raise ValueError("the action has a NaN in it")
         rows = self._middle + self._reach * np.minimum(np.maximum(scaled, -1.0), 1.0)
-        before, start_ns, frame = self._values, self._time_ns, self._play(rows)
+        before, start_ns, frame = self._values, self._time_ns, self._play(run, rows)
         self._values, self._time_ns = _arrays(frame), frame["time_ns"]
         info: dict[str, Any] = {"time_ns": self._time_ns}
         if is_over := self._time_ns >= self._end_ns:
             # The checks play out the last round.
-            self._play(rows)
-            info["run"] = read_run(self._command.result(), self._folder)
-            self.close()
+            self._play(run, rows)
+            info["run"] = run.finish()
         if self._reward:
             reward = self._reward(before, self._values)
         else:
@@ -122,49 +123,30 @@ class Environment(gymnasium.Env[Observation, NDArray[np.float32]]):
 
     def close(self) -> None:
         """Abandons the run, unless it has finished."""
-        self._is_running = False
-        self._resources.close()
+        if self._run:
+            self._run.close()
 
     def _begin(self, seed: int | None) -> tuple[Setup, Observation]:
         self.close()
+        words, role = [*self._words, *flags(seed=seed)], self._link_type.role
+        options = self._link_type.options | {"reads": self._reads}
+        self._run = run = HeldRun(self._scenario, words, NAME, role, options)
         try:
-            self._folder = self._resources.enter_context(output_folder(None))
-            words = [*self._words, *flags(seed=seed, out=self._folder), "--", self._scenario]
-            self._command = self._resources.enter_context(Command("run", words))
-            if (port := self._command.port()) is None:
-                raise Ended
-            self._connection = self._resources.enter_context(closing(Connection(port)))
-            options = self._link_type.options | {"reads": self._reads}
-            setup = greet(self._connection, NAME, self._link_type.role, options)
-            values = _arrays(self._connection.receive())
+            return run.setup, _arrays(run.connection.receive())
         except Ended as ended:
-            self._fail(ended)
-        except BaseException:
-            self.close()
-            raise
-        self._is_running = True
-        return setup, values
+            run.fail(ended)
 
-    def _play(self, rows: Array) -> Frame:
+    def _play(self, run: HeldRun, rows: Array) -> Frame:
         """Answers inputs with the action's `rows`, and gives the first frame that is none."""
         try:
-            while (frame := self._connection.receive())["type"] == "inputs":
-                self._connection.send(self._link.answer(frame, rows))
+            while (frame := run.connection.receive())["type"] == "inputs":
+                run.connection.send(self._link.answer(frame, rows))
         except Ended as ended:
-            self._fail(ended)
+            run.fail(ended)
         return frame
 
     def _observe(self) -> Observation:
         return {name: self._values[name].copy() for name in self._names}
-
-    def _fail(self, ended: Ended) -> NoReturn:
-        """Raises what the program gives as the cause."""
-        with closing(self):
-            summary = self._command.result()
-            if "in `reads`, " in (message := summary.get("error", {}).get("message", "")):
-                raise InputError(message.partition("in `reads`, ")[2])
-            read_run(summary, self._folder)
-        raise RunError(str(ended))
 
 
 class _Link(ABC):

@@ -1,23 +1,20 @@
 """A run that the caller steps."""
 
-import os
 from collections.abc import Mapping
-from contextlib import ExitStack, closing, suppress
-from typing import NoReturn, Self
+from contextlib import suppress
+from typing import Self
 
 from ._agents import Roles
 from ._arguments import File, Settings, flags, overrides
-from ._command import Command, Player, cast, declare
-from ._wire import Connection, Ended, Frame
-from .commands import DEFAULT_SCENARIO, output_folder, read_run
+from ._command import Player, cast, declare
+from ._held import PATIENCE, HeldRun
+from ._wire import Ended, Frame
+from .commands import DEFAULT_SCENARIO
 from .errors import Error, RunError
-from .participant import greet
 from .results import Run
 from .stepper import Steps
 
 NAME = "stepper"
-# The caller may be at a prompt. If it dies, the connection closes and the run ends anyway.
-PATIENCE = f"participants.{NAME}.timeout=24h"
 
 
 class Simulation(Steps):
@@ -38,25 +35,15 @@ class Simulation(Steps):
         players = cast(controller, agents, participants)
         if NAME in players:
             raise ValueError(f"the name `{NAME}` is the simulation's own")
-        self.is_open = True
-        self._resources = ExitStack()
-        try:
-            self._folder = self._resources.enter_context(output_folder(out))
-            words = declare(players, **{NAME: {"role": "stepper"}}) + flags(
-                set=[PATIENCE, *overrides(set)], seed=seed, no_verify=not verify, out=self._folder
-            )
-            command = Command("run", [*words, "--", os.fspath(scenario)])
-            self._command = self._resources.enter_context(command)
-            command.serve_aside(players)
-            if (port := command.port()) is None:
-                raise Ended
-            connection = self._resources.enter_context(closing(Connection(port)))
-            super().__init__(connection, greet(connection, NAME, "stepper", {}))
-        except Ended as ended:
-            self._fail(ended)
-        except BaseException:
-            self.close()
-            raise
+        words = declare(players, **{NAME: {"role": "stepper", "timeout": PATIENCE}})
+        words += flags(set=overrides(set), seed=seed, no_verify=not verify)
+        self._run = HeldRun(scenario, words, NAME, "stepper", {}, out=out, others=players)
+        super().__init__(self._run.connection, self._run.setup)
+
+    @property
+    def is_open(self) -> bool:
+        """Whether it has been neither finished nor closed."""
+        return self._run.is_open
 
     def __enter__(self) -> Self:
         return self
@@ -68,18 +55,17 @@ class Simulation(Steps):
         """Lets the run go on to its end alone, and gives its results."""
         with self:
             self._ask({"type": "finish"})
-            return read_run(self._command.result(), self._folder)
+            return self._run.finish()
 
     def close(self) -> None:
         """Abandons the run, unless it has finished."""
-        self.is_open = False
-        self._resources.close()
+        self._run.close()
 
     def _cut_short(self) -> None:
         """Leaves as a participant that failed, so that `out` gets the results so far."""
         with self, suppress(Error):
             self._connection.close()
-            self._command.result()
+            self._run.command.result()
 
     def _ask(self, request: Frame) -> Frame:
         if not self.is_open:
@@ -87,10 +73,4 @@ class Simulation(Steps):
         try:
             return super()._ask(request)
         except Ended as ended:
-            self._fail(ended)
-
-    def _fail(self, ended: Ended) -> NoReturn:
-        """Raises what the program, or another participant, gives as the cause."""
-        with self:
-            read_run(self._command.result(), self._folder)
-        raise RunError(str(ended))
+            self._run.fail(ended)

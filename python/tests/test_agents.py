@@ -257,6 +257,18 @@ def test_guards_and_properties_read_fields_and_sensors():
     assert verdicts == {"guarded": ("violated", 8), "warm": ("held", 0), "answered": ("held", 0)}
 
 
+def test_a_guard_reads_any_quantity_and_refuses_a_field_of_its_name():
+    Path("guarded.puml").write_text(
+        "@startuml\nopt {energy_kwh < 0}\nCharger ->> Hub : Start\nend\n@enduml"
+    )
+    checks = {"checks.guarded.diagram": "guarded.puml"}
+    plain = agent(on_round=lambda self: self.send("Hub", "Start", kind="fast", to="me"))
+    assert run(plain, hub=Idle, **checks).verdict == "violated"
+    ambiguous = agent(on_round=lambda self: self.send("Hub", "Start", energy_kwh=-1))
+    with pytest.raises(RunError, match="a guard reads the sensor of that name"):
+        run(ambiguous, hub=Idle, **checks)
+
+
 def test_a_check_can_key_its_instances_by_a_field():
     Path("pair.puml").write_text(SESSION.replace("Charger ->> Hub : Start()\n", ""))
     keyed = {"checks.pair.diagram": "pair.puml", "checks.pair.instance": ["tx"]}
