@@ -8,11 +8,11 @@ use gridwitness_verifier::trace::{Checker, LogMapping, Options};
 use gridwitness_verifier::{CheckReport, Verdict};
 use serde_json::{Value, json};
 
-const CHARGER: &str = include_str!("otlp/python-charger.jsonl");
-const HUB: &str = include_str!("otlp/python-hub.jsonl");
-const LOGS: &str = include_str!("otlp/python-logs.jsonl");
-const PROTOBUF: &str = include_str!("otlp/python-protobuf.json");
-const NODE: &str = include_str!("otlp/node.jsonl");
+const CHARGER: &str = include_str!("../otlp/python-charger.jsonl");
+const HUB: &str = include_str!("../otlp/python-hub.jsonl");
+const LOGS: &str = include_str!("../otlp/python-logs.jsonl");
+const PROTOBUF: &str = include_str!("../otlp/python-protobuf.json");
+const NODE: &str = include_str!("../otlp/node.jsonl");
 
 /// Checks that each instance has the `steps`: an event's query, or a line of a fragment.
 fn check(head: &str, steps: &[&str], logs: &[&str]) -> Result<CheckReport, String> {

@@ -5,7 +5,7 @@ use gridwitness_sim_core::random::Key;
 use gridwitness_verifier::expr::ExprKind;
 use gridwitness_verifier::logic::{Formula, FormulaKind, Infix, Prefix, Window};
 
-use crate::{ANY, Run, check};
+use super::{ANY, Run, check};
 
 struct Dice(Key, u64);
 

@@ -1,6 +1,5 @@
 //! Mappings and whole checks: from sites to reports, and what is refused before time zero.
 
-mod market;
 
 use gridwitness_sim_core::observe::{Field, Probe, Site, SiteId, SiteKind, Word};
 use gridwitness_sim_core::{Duration, Hosts, Source};
@@ -9,7 +8,7 @@ use gridwitness_verifier::diagram::Diagram;
 use gridwitness_verifier::{
     Check, CheckReport, EventView, Listener, Mapping, Verdict, ViolationView,
 };
-use market::{AUCTION, At, MAPPING, Market, second};
+use crate::market::{AUCTION, At, MAPPING, Market, second};
 use serde_json::json;
 
 #[derive(Default)]
@@ -86,7 +85,7 @@ check round: violated (0 held, 12 violated, 0 pending; 60 events)
       +14:00:55  Controller    receive BidRsp  line 3
     > +14:00:55  Controller    send Bid
     diagram: round.puml:4
-    site: tick ControllerInterface::commit (verifier/tests/market/mod.rs:{})",
+    site: tick ControllerInterface::commit (verifier/tests/suite/market.rs:{})",
         site.line
     );
     assert_eq!(report.to_string(), expected);

@@ -45,7 +45,7 @@ fn refused(body: &str, line: usize, words: &str) {
 
 #[test]
 fn the_market_round_has_ten_events_on_three_threads() {
-    let source = Source::new("market-bid.puml", include_str!("../../scenarios/market-bid.puml"));
+    let source = Source::new("market-bid.puml", include_str!("../../../scenarios/market-bid.puml"));
     let automaton = Automaton::compile(&Diagram::parse(&source).unwrap()).unwrap();
     assert_eq!((automaton.events().len(), automaton.thread_count()), (10, 3));
     assert_eq!(automaton.source_name(), "market-bid.puml");
@@ -223,7 +223,7 @@ fn nothing_on_its_lifelines_interleaves_with_a_critical_region() {
 
 #[test]
 fn the_lossy_market_allows_three_bids_and_one_reply() {
-    let source = Source::new("lossy.puml", include_str!("../../scenarios/lossy-market.puml"));
+    let source = Source::new("lossy.puml", include_str!("../../../scenarios/lossy-market.puml"));
     let automaton = Automaton::compile(&Diagram::parse(&source).unwrap()).unwrap();
     let lost = "Controller!Bid Controller!bidSent Controller?bidSent ";
     let unanswered = &format!("{lost} AuctionHouse?Bid AuctionHouse!BidRsp ");

@@ -233,7 +233,7 @@ fn what_cannot_be_guessed_is_asked_for() {
 
 #[test]
 fn each_sdk_s_spans_give_the_same_calls_and_returns() {
-    let files = [include_str!("otlp/python-charger.jsonl"), include_str!("otlp/python-hub.jsonl")];
+    let files = [include_str!("../otlp/python-charger.jsonl"), include_str!("../otlp/python-hub.jsonl")];
     let python = draft(&files);
     assert_eq!(
         shape(&python),
@@ -241,7 +241,7 @@ fn each_sdk_s_spans_give_the_same_calls_and_returns() {
          stop returns, session returns"
     );
     assert!(python.diagram.contains("charger -> hub : stop\nhub --> charger : stop returns"));
-    for log in [include_str!("otlp/node.jsonl"), include_str!("otlp/python-protobuf.json")] {
+    for log in [include_str!("../otlp/node.jsonl"), include_str!("../otlp/python-protobuf.json")] {
         assert_eq!(draft(&[log]).diagram, python.diagram);
         assert_eq!(verdict(&python, log), Verdict::Held);
         assert_eq!(verdict(&python, &log.replacen("\"stop\"", "\"other\"", 1)), Verdict::Violated);
