@@ -35,6 +35,8 @@ mod weather;
 
 pub use devices::hvac::{Availability, ComfortRange, Flexibility, Mode, Operation, Override};
 pub use formats::gridlabd as glm;
+#[doc(hidden)]
+pub use formats::opendss::{OPENDSS_CLASSES, OpenDssClass};
 pub use homes::base_load::BaseLoadShape;
 pub use homes::group::HomeGroup;
 pub use homes::home::{Home, Thermal};

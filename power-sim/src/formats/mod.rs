@@ -2,7 +2,7 @@
 
 pub mod gridlabd;
 mod includes;
-mod opendss;
+pub(crate) mod opendss;
 mod toml;
 
 use std::path::Path;

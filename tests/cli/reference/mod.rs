@@ -1,4 +1,5 @@
-//! Generates the pages of the manual that list scenario keys, commands and quantities.
+//! Generates the pages of the manual that list scenario keys, commands, quantities and OpenDSS
+//! properties.
 //!
 //! Each test fails if its page is stale, or if something on it has no description. With
 //! `UPDATE_REFERENCE` set, it rewrites the page instead.
@@ -6,6 +7,7 @@
 mod commands;
 mod keys;
 mod markdown;
+mod opendss;
 mod quantities;
 
 use std::path::Path;
@@ -63,4 +65,9 @@ fn the_page_of_commands_is_current() {
 #[test]
 fn the_page_of_quantities_is_current() {
     quantities::page().assert_is("docs/reference/quantities.md");
+}
+
+#[test]
+fn the_page_of_opendss_properties_is_current() {
+    opendss::page().assert_is("docs/reference/opendss-properties.md");
 }

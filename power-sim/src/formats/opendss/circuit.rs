@@ -4,7 +4,7 @@ use gridwitness_sim_core::Diagnostic;
 
 use super::Read;
 use super::capacitor::{CapControl, Capacitor};
-use super::class::{Class, Element, InCircuit, Table, Target};
+use super::class::{Class, Element, InCircuit, OpenDssClass, Table, Target};
 use super::files::Files;
 use super::generator::Generator;
 use super::inv_control::InvControl;
@@ -64,6 +64,9 @@ macro_rules! circuit {
         })*
 
         pub(super) const CLASSES: &[Class] = &[$(Class::new::<$class>()),*];
+
+        /// Every class that the OpenDSS reader models.
+        pub const OPENDSS_CLASSES: &[OpenDssClass] = &[$(OpenDssClass::of::<$class>()),*];
     };
 }
 

@@ -53,6 +53,25 @@ pub(super) trait Element: Clone + InCircuit {
     }
 }
 
+/// The names that the OpenDSS reader knows in one class, from which the manual lists them.
+#[derive(Clone, Copy, Debug)]
+pub struct OpenDssClass {
+    /// The class, in lower case.
+    pub name: &'static str,
+    /// All of its properties, with blanks between them.
+    pub properties: &'static str,
+    /// Those that are accepted and not used.
+    pub harmless: &'static str,
+    /// Those that are supported at one value only, with that value.
+    pub only: &'static [(&'static str, &'static str)],
+}
+
+impl OpenDssClass {
+    pub(super) const fn of<T: Element>() -> Self {
+        Self { name: T::CLASS, properties: T::PROPERTIES, harmless: T::HARMLESS, only: T::ONLY }
+    }
+}
+
 /// The refusal of a `like` that OpenDSS accepts, but then gets wrong without a word.
 pub(super) fn cannot_copy(what: &str, original: &Value) -> Diagnostic {
     let error = original.error(format!("`like` is not supported for {what} of `{original}`"));

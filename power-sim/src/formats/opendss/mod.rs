@@ -2,16 +2,33 @@
 //! model is the circuit that stands at its end. Whatever could change the power flow is either
 //! understood or refused.
 //!
-//! Each class models the properties that its `set` takes. These rules of order are OpenDSS's:
+//! `docs/reference/opendss-properties.md` lists the properties of each class. These rules of order
+//! are OpenDSS's:
 //!
 //! - `kw` after `kvar` keeps the power factor, and `pf` after `kvar` has no effect. `xfkva` goes by
 //!   the power factor that the load had before.
-//! - An impedance clears a line's `units`. `switch` resets its length and its impedance.
+//! - An impedance clears a line's `units`. `switch` sets its length to 0.001, and its impedance
+//!   to 1 + j1 for each unit of length.
 //! - `nphases` drops a line code's matrices, and `windings` resets a transformer's windings.
 //! - `tapnum` moves the winding that has been named by then.
 //! - `kwhrated` fills a battery. `kwrated` without `kva` leaves its limits on vars at 25 kvar.
 //! - An `invcontrol` with no list governs the inverters defined so far, or all if there are none.
+//! - `like` does not copy the units of a line or a line code, a transformer's `%imag`,
+//!   `ppm_antifloat` and `leadlag`, or a PV system's `%pmpp`, `kvar` and priorities.
 //! - `solve` moves taps and switches capacitors, and later commands keep them so.
+//!
+//! These forms are refused, because OpenDSS drops or misreads them without a word:
+//!
+//! - A decimal comma, matrices after sequence values, and `~` after `batchedit`.
+//! - `like` of a line code with matrices, of a line with a geometry or its own sequence values, or
+//!   of a three-phase delta load or PV system.
+//! - An inverter with `model=2` on one phase in delta, or with a `pf` that can pass the lower of
+//!   two different limits on its vars.
+//! - An `invcontrol` with both `mode` and `combimode`, and volt-watt on an inverter that has both
+//!   `kvar` and `pfpriority`.
+//! - A battery that starts charging under `dispmode=follow`.
+//! - An `xfmrcode` with no reactance, a delta reactor that is given by `z1` or by matrices, a
+//!   one-phase delta generator of model 2 or 5, and `ptphase` beside a regulator's `bus`.
 
 mod capacitor;
 mod circuit;
@@ -41,6 +58,8 @@ use std::path::Path;
 
 use gridwitness_sim_core::InputFiles;
 
+pub use self::circuit::OPENDSS_CLASSES;
+pub use self::class::OpenDssClass;
 use super::Read;
 use crate::feeder::Model;
 
