@@ -26,7 +26,7 @@ The folder gets those of these files that the model needs:
   passed-over.csv, import.json           All that was left out
 
 The exit status is 2, and nothing is written, if the model has an error or if something that
-changes results is not allowed.
+changes results is not allowed. One import lists up to 50 houses that have errors.
 
 --json gives `homes`, `market`, `feeder` and `passed_over`, each item of which has `file`, `line`,
 `effect`, `subject`, `name` and `why`. Then come `scenario` and `files`, or `unallowed` if the
@@ -55,7 +55,7 @@ pub(super) struct ImportCommand {
     ///
     /// The value is optional. A macro also stands in for a variable of the environment, as in `-D
     /// TESPDIR=../tesp`. `-D climate::tmyfile=FILE` gives the climate a weather file in place of
-    /// its own.
+    /// its own. A name that the model never uses is listed as harmless.
     #[arg(short = 'D', long, value_name = "NAME=VALUE")]
     define: Vec<Definition>,
     /// Print every place of everything that is passed over, not just the first few

@@ -12,6 +12,18 @@ use crate::scenario::{ApplicationName, Origin};
 use crate::simulation::Application;
 
 const DETAILS: &str = "\
+A large result is thinned, so that its page stays small:
+- A series keeps its lowest and highest point in each of 600 slices of time, so peaks survive.
+  Beyond 2,400 rows, it is drawn as the area between them.
+- 24 kinds of violation are drawn, each with up to 24 messages of its diagram, and 50 more are
+  listed. Other lists stop at 50 rows.
+- Beyond 40 values on an axis of a sweep, neighbours share a cell.
+
+In a violation, an arrow slants if its receiver did something else while it was on its way, and
+messages that the instance never reached are grey. A fault \"hit\" a message that was sent in its
+window and fared as the fault would have it. It only \"may have hit\" if it is an outage or a flood,
+whose link may be off the route, or if the home, the time of sending or the forgery is uncertain.
+
 With --json it prints `report`, the path of the page.
 
 It exits with 0 whatever the verdict was. It exits with 2 if a file is missing or damaged, if an edited

@@ -350,7 +350,8 @@ impl Grid {
 #[non_exhaustive]
 pub struct GridSettings {
     /// The feeder, as a `.toml`, OpenDSS `.dss` or GridLAB-D `.glm` file. Without it, the run has
-    /// no power flow.
+    /// no power flow, and a property of the feeder's values is unexercised. A run warns of what the
+    /// file's reader passed over, and of a load that is rated far from the voltage at its bus.
     pub file: Option<FilePath>,
     /// What may be left out of a `.glm` file although that changes results: classes and properties
     /// such as "house" or "capacitor.control", or "all".

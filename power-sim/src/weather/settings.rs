@@ -36,7 +36,8 @@ pub struct WeatherSettings {
     /// `incident_solar`; `dni` may be `direct_normal` or `direct_normal_irradiance`; `dhi` may be
     /// `diffuse_horizontal` or `diffuse_radiation`; and `ghi` may be `global_horizontal` or
     /// `shortwave_radiation`. With none of them there is no sun. Other columns are ignored, unless
-    /// one looks like a humidity or an irradiance that would go unused.
+    /// one looks like a humidity or an irradiance that would go unused. If the file has no humidity
+    /// or no sun, a warning names the columns that were ignored.
     ///
     /// NSRDB's hourly rows are stamped at half past, and hold for that whole hour. Open-Meteo's
     /// radiation is the mean of the hour before its time, and is applied to that hour.

@@ -29,7 +29,8 @@ pub struct SeriesSettings<Q> {
     /// The unit of the values, if neither the heading, the cells nor a column such as `units` gives
     /// it. It must not contradict the heading. Prices are per kWh unless a unit such as `$/MWh` or
     /// `ct/kWh` says otherwise. Energy in `Wh`, `kWh` or `MWh` is divided by the length of its row
-    /// to give power, but the running total of a meter is refused.
+    /// to give power, but the running total of a meter is refused. This key is required if the
+    /// file mentions MWh or cents in a way that is no unit, or if only a remark speaks of kWh.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unit: Option<String>,
     /// What follows the file's last row. Without it, a run that outlasts the file is refused, and
