@@ -2,6 +2,9 @@
 //!
 //! They serve frames first come, first served, so a frame's turn is known when it joins and needs no
 //! event. Background frames are drawn only when a real one needs to know what is ahead of it.
+//!
+//! A queue that no real frame has used for a while is drawn afresh from its long-run distribution.
+//! Between real frames that come close together, each background frame is simulated.
 
 use std::collections::VecDeque;
 

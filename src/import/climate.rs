@@ -3,6 +3,15 @@
 //! The run's weather is written as a table if it is interpolated, has 29 February, or is a TMY2
 //! file under daylight saving. A model with panels keeps its TMY file, which is then interpolated
 //! linearly. A `csv_reader` and players are checked like plain weather, in GridLAB-D's units.
+//!
+//! A climate with no file and no temperature is listed as changing results, and stays at 59 °F. One
+//! with no file and no `latitude` gives GridLAB-D's houses temperatures that are not numbers, but
+//! here they are sound. Interpolated weather has a row every five minutes, and 29 February has the
+//! weather of 1 March, as in GridLAB-D.
+//!
+//! A reader's file may have a title, and semicolons or tabs with decimal commas. `70,500`, which
+//! could be thousands, is refused. So is a heading that GridLAB-D does not know, such as `RH`, if
+//! the humidity or the sun has no column.
 
 use std::collections::HashMap;
 use std::ops::Range;

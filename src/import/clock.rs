@@ -3,6 +3,10 @@
 //! A zone such as `PST+8PDT` gets the daylight saving of North America, Europe or Australia in the
 //! starting year, and a named place gets its own. Any other zone needs its POSIX rules, as in
 //! `NZST-12NZDT,M9.5.0,M4.1.0/3`.
+//!
+//! GridLAB-D's own places in North America and Europe, such as `US/CA/Los Angeles`, are known too.
+//! A `starttime` or `stoptime` that comes before `timezone` is in UTC, as in GridLAB-D, and is
+//! listed as changing results.
 
 use std::collections::BTreeSet;
 

@@ -1,4 +1,16 @@
 //! The water heaters and cars in houses, and the rows that any device of a home is written to.
+//!
+//! A `waterheater` keeps its size, `tank_UA`, element, setpoint, deadband, temperatures, `location`
+//! and `water_demand`. A setpoint, deadband, location or element that GridLAB-D would draw at
+//! random is drawn here too, but the draws differ.
+//!
+//! An `evcharger_det` keeps its battery, charge, range, charger, daily trip and charging at work. A
+//! charger or an element that can trip its breaker is listed as changing results. So are a change
+//! of daylight saving in the run, hours at home and at work that overlap, and a run that starts
+//! during the charge at work.
+//!
+//! What all devices of a kind agree on goes into the group's table for them, such as
+//! `[homes.houses.ev]`, and the rest into `houses.csv`.
 
 use std::f64::consts::PI;
 

@@ -1,4 +1,7 @@
 //! The appliances that GridLAB-D gives every house, unless `implicit_enduses` says otherwise.
+//!
+//! They are lights, plugs, a water heater and seven others, each with a load for every hour of the
+//! day. `implicit_enduse_source` chooses among their figures.
 
 use gridwitness_sim_core::diagnostic::suggest;
 use jiff::civil::{DateTime, Weekday};

@@ -1,4 +1,10 @@
 //! A house's heating, cooling and fan.
+//!
+//! Air conditioners, heat pumps, resistance and gas heat carry over with their sizes, and so do
+//! `system_type` and the losses of `motor_model BASIC`. A capacity that the model gives sizes the
+//! fan, even if the house lacks that equipment. Two-speed fans, auxiliary heat by timer or lockout,
+//! curves that are neither all default nor all flat, and an `hvac_breaker_rating` that the
+//! equipment can exceed are listed as changing results.
 
 use gridwitness_power_sim::Mode;
 use gridwitness_power_sim::devices::hvac::{HeatingSystem, ThermostatMode};

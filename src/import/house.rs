@@ -2,6 +2,26 @@
 //!
 //! A cooling setpoint over 121 °F or a heating setpoint under 33 °F is taken to switch that
 //! equipment off. A house with no `air_temperature` starts at a random one, but not GridLAB-D's.
+//!
+//! The envelope comes from the shape, the R-values, `thermal_integrity_level`, the glazing and the
+//! exterior fractions, or from `UA` and the heat capacities. As in GridLAB-D, 0 for a size, an
+//! R-value, a COP or a temperature means the default, but 0 for `airchange_per_hour` or
+//! `fan_design_power` means none. A negative R-value or capacity means the default too, and a
+//! negative COP its magnitude.
+//!
+//! These are listed as changing results:
+//!
+//! - A negative area, height or ratio, which takes the default.
+//! - A deadband, range or ramp in `degC` or `K`. It is read as a difference, where GridLAB-D makes
+//!   33.8 °F of `1 degC`.
+//! - A heating setpoint within a deadband of a constant cooling one. It is lowered, where GridLAB-D
+//!   narrows the heating's band.
+//! - A setpoint that switches equipment off, if the weather and the gains could take the air that
+//!   far.
+//! - `UA 0`, which switches the equipment off, if the air starts where equipment would run.
+//!
+//! A cooling setpoint under 32 °F, a heating setpoint over 122 °F, and any other overlap of the two
+//! bands are errors.
 
 use std::collections::HashSet;
 

@@ -1,4 +1,14 @@
 //! `inverter` objects with their `solar` or `battery`, as devices of the house on their meter.
+//!
+//! Panels keep their `rated_power` or `area`, `panel_type`, tilt, azimuth, `soiling` and
+//! `derating`, and the temperature coefficient of the default or `FLATPLATE` model. They are left
+//! out in weather that has no direct sun. GridLAB-D pairs each row of weather with the sun of an
+//! hour later, which is why panels that face east or west differ most.
+//!
+//! A battery keeps its capacity, efficiency and charge, and its inverter's `soc_reserve` and
+//! `P_Out`. `use_multipoint_efficiency`, and an inverter with more or fewer sources than one, are
+//! listed as changing results. An inverter with no house on its own meter goes to the nearest house
+//! among the meters that `parent` joins to that one.
 
 use std::collections::HashMap;
 

@@ -1,4 +1,8 @@
 //! A house's `ZIPload` objects and built-in appliances, as its base load.
+//!
+//! A load's `base_power`, heat fraction, ZIP fractions and power factors carry over. Duty cycles,
+//! `heatgain_only` and a `breaker_val` that the load exceeds are listed as changing results. A
+//! house's sum must be from 0 to 1 MW, so a negative load cannot stand for generation.
 
 use gridwitness_power_sim::glm::{Effect, GlmLoadPart, Object};
 

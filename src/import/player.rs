@@ -1,4 +1,14 @@
 //! Player files, with a time and a value to a line. A weather reader's lines are split alike.
+//!
+//! Times may be absolute or relative, and `loop` repeats the relative ones. These are listed as
+//! changing results:
+//!
+//! - A time that repeats, as an unmarked hour does when daylight saving ends. The later line
+//!   applies at once.
+//! - A first time that is relative. It counts from 1970, as in GridLAB-D.
+//! - A time in UTC, which is converted, and a relative time with no unit, which is read as seconds.
+//!
+//! A time in any other zone but the clock's is an error.
 
 use std::ops::Range;
 

@@ -3,6 +3,10 @@
 //! The three fractions must add up to 1, and `impedance_fraction` is 0.2 by default, so a constant
 //! power needs `power_fraction 1; impedance_fraction 0;`. In the base load's mix, each load counts
 //! by its energy over the run.
+//!
+//! A `ZIPload` without `is_240` is listed as harmless up to 3.6 kW, and above that as changing
+//! results. A meter whose `nominal_voltage` is not 120 V changes results too, since GridLAB-D rates
+//! a house's loads at 120 V and a home's are rated at its meter's voltage.
 
 use gridwitness_power_sim::glm::{Effect, Object};
 

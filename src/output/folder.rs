@@ -1,4 +1,8 @@
 //! A folder whose files appear together when a run ends, or not at all.
+//!
+//! On Unix, Ctrl-C and SIGTERM wait for the final renaming, or else remove the hidden files. After
+//! any other end, the next command removes them. A power cut, any other signal, or Ctrl-C on
+//! Windows can cut the renaming short.
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, ErrorKind};

@@ -1,4 +1,7 @@
 //! The bids of a home's devices, which go with its controller's, and their awards.
+//!
+//! Devices get their awards as the home's controller adjusts its thermostat, and keep them for as
+//! long as the thermostat keeps its own.
 
 use gridwitness_power_sim::Homes;
 use gridwitness_power_sim::devices::Kind;

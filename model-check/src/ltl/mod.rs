@@ -3,9 +3,12 @@
 //! A formula in negation normal form ([`Goal`]) becomes a generalised Büchi automaton with
 //! acceptance on its edges ([`tableau`]), built only as far as the model leads it. Its [`product`]
 //! with the graph is never stored either. One search finds the shortest run that meets the goal in
-//! finitely many steps . The other is the emptiness check: a depth-first search that merges
+//! finitely many steps. The other is the emptiness check: a depth-first search that merges
 //! strongly connected parts as it closes cycles, and stops at the first that is accepting and fair.
 //! A lasso is then drawn through that.
+//!
+//! A safety property is one with no `eventually` or `until` once its negations are pushed inwards.
+//! Its counterexample is a shortest run after which nothing could make it true.
 
 mod goal;
 mod product;

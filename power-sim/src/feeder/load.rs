@@ -3,6 +3,16 @@
 //! Below its range, a load's current falls in a straight line to that of its rated impedance at 0.5
 //! pu. Out of range, models 3 and 4 follow the curve of a constant power. A generator, and a load
 //! of model 6 or 7, keeps the impedance that it had at either end of its range.
+//!
+//! With `v` the voltage as a share of the rating, the eight models draw:
+//!
+//! - 1: constant watts and vars.
+//! - 2: watts and vars in proportion to v².
+//! - 3: constant watts, and vars in proportion to v².
+//! - 4: watts in proportion to v and vars to v², or to other powers of v.
+//! - 5: watts and vars in proportion to v.
+//! - 6 and 7: as 1 and 3, but their vars follow no shape.
+//! - 8: shares of v², v and 1, for the watts and the vars separately.
 
 use std::ops::Range;
 

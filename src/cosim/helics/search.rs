@@ -1,4 +1,7 @@
 //! Finds the HELICS library. Only the environment says where it is, never a scenario.
+//!
+//! Without `GRIDWITNESS_HELICS`, it looks under `$VIRTUAL_ENV`, `$CONDA_PREFIX`, this program's own
+//! prefix and that of the `helics_broker` on `PATH`. Then it asks the system's loader.
 
 use std::env;
 use std::path::{Path, PathBuf};

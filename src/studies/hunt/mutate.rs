@@ -1,4 +1,8 @@
 //! Makes a new schedule by one change to a kept one, within the envelope.
+//!
+//! A change adds a fault on a message that the run had, takes one from another kept schedule, draws
+//! one again, or removes one. If the delays then exceed `max_delay`, the longest is halved until
+//! they fit.
 
 use gridwitness_net_sim::{FaultKind, FaultSettings};
 use gridwitness_sim_core::Duration;

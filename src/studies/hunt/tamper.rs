@@ -1,4 +1,7 @@
 //! The fields that runs have shown their messages to have, and what a `tamper` fault does to them.
+//!
+//! A number is added to or scaled, a flag is set either way, and a text is set to `"forged"` or to
+//! nothing. Each field first gets two or three plain changes, such as a large step up and down.
 
 use gridwitness_net_sim::{FaultSettings, Forgery};
 use gridwitness_sim_core::observe::{Scalar, Symbol};

@@ -3,6 +3,8 @@
 //! `Grant.tx` is the field as it was sent, or as it was received if the send is hidden. A message
 //! that is hidden at both ends counts as one that has not occurred, and one whose name has a space
 //! or a hyphen cannot be referred to.
+//!
+//! A dotted name that begins with a capital letter must begin with the name of a message.
 
 use gridwitness_sim_core::diagnostic::suggest;
 use indexmap::IndexSet;

@@ -1,4 +1,15 @@
 //! Gives each construct of a diagram its meaning as a term, or refuses it.
+//!
+//! These are refused, each with its line:
+//!
+//! - A `break` that leaves a loop from inside a `par`, and an `else` in a `loop`, `break` or
+//!   `critical`.
+//! - A guard on a `par`, `critical` or `group`, or beside a loop's bounds, and an operand with no
+//!   guard above one that has one.
+//! - A `where` that does not compile, names an unknown message, or has text after it.
+//! - A message with no label, unless it is a reply.
+//! - A time limit whose anchor is on only one of two arrows that an event could be, or whose lower
+//!   message can come first, or can come twice after the upper one.
 
 use gridwitness_sim_core::Diagnostic;
 use indexmap::{IndexMap, IndexSet};

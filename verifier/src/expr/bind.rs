@@ -1,4 +1,6 @@
 //! Binds the names of an [`Expr`] and checks its types.
+//!
+//! A string that is compared with a site's host or label must name one that exists.
 
 use gridwitness_sim_core::Hosts;
 use gridwitness_sim_core::diagnostic::suggest;

@@ -1,4 +1,7 @@
 //! Splits an expression into tokens, and parses those to an [`Expr`] by precedence climbing.
+//!
+//! Numbers may be written as `1_000`, `0.5` or `1e-3`. `!a == b` is refused as unclear, and must be
+//! `!(a == b)` or `(!a) == b`.
 
 use std::ops::Range;
 

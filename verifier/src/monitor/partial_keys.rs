@@ -3,6 +3,8 @@
 //!
 //! The first key with a given pattern of wildcards builds an index for that pattern. A run with no
 //! broadcast pays for none.
+//!
+//! A broadcast does not prolong the time for which a violated key is ignored.
 
 use gridwitness_sim_core::observe::Word;
 use rustc_hash::FxHashMap;

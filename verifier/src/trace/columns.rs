@@ -4,6 +4,9 @@
 //! brackets. One that is spelt exactly like the field wins, and otherwise two columns for a field
 //! that is read are refused. So is a time whose heading has a unit or zone that `time` contradicts,
 //! unless `time.field` gives that whole heading.
+//!
+//! A bracket may name the time's format, as in `Time (ISO 8601)`, and a zone in it matters only for
+//! times that have no offset of their own.
 
 use std::borrow::Cow;
 

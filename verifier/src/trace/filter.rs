@@ -2,6 +2,10 @@
 //!
 //! A log declares no types, so each use of a name in a condition says how to read the field: as
 //! text beside a string, as a boolean where one is needed, and otherwise as a number.
+//!
+//! Two names nearly match if they differ by one typing error, but not in a digit or in their first
+//! letter. In a property or a tester, the same interaction with another direction or component
+//! nearly matches too.
 
 use std::cell::OnceCell;
 

@@ -4,6 +4,9 @@
 //! A reply whose id is that of another request in the log is ignored, even if no entry is for that
 //! request. A sample is for any value of a part that is a window or a link, or whose field its line
 //! lacks.
+//!
+//! If partial instances are skipped, a line near the start of the log may have an id that no
+//! earlier line gave.
 
 use std::borrow::Cow;
 use std::ops::Range;

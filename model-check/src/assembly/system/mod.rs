@@ -25,6 +25,11 @@
 //! - Overflow and re-entry, to which the paper gives no meaning, are reported.
 //! - A port with no script always does what it may trigger. `choose { ... } or { }` says "may".
 //! - Turning events into calls changes the order of handlers, so it is the option `dispatch`.
+//!
+//! # Correlation
+//!
+//! A correlator notes each event that it hears, and merges one that it has noted already with the
+//! first. As soon as its `and` and `or` are met, it queues one delivery.
 
 mod describe;
 mod plan;

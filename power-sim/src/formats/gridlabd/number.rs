@@ -1,4 +1,8 @@
 //! Numbers as GridLAB-D writes them. Each reader returns its number and the text that follows.
+//!
+//! A number may be complex, as `3+4j` and `5+53.1d` are, or arithmetic in brackets. A draw such as
+//! `random.uniform(a,b)` may also be `normal`, `lognormal`, `triangle`, `exponential`, `bernoulli`
+//! or `degenerate`.
 
 use std::f64::consts::TAU;
 

@@ -1,4 +1,8 @@
 //! From text to blocks of properties.
+//!
+//! An object may be nested in another, as its child or as the value of a property. `class:id`
+//! refers to one, and `house:..100` or `house:1..100` makes a range of them. A `class` is passed
+//! over, and changes results if it has code. An unknown statement is an error.
 
 use std::cell::{Cell, OnceCell};
 use std::collections::HashMap;

@@ -3,6 +3,12 @@
 //! `${NAME:-default}`, `${NAME:=default}` and `${NAME:+other}` work as in a shell. `#if` compares
 //! two numbers as numbers, where GridLAB-D compares their text. An `#include` is found from the
 //! model's folder, or else from the including file's.
+//!
+//! Macros come from `#define`, `#set` and `#setenv`, and `#undef` removes one. To define one of
+//! GridLAB-D's globals, such as `minimum_timestep`, is to set it. The conditions are `#if`,
+//! `#ifdef`, `#ifndef` and `#ifexist`, with `#else`, `#endif` and `#error`. `#for NAME in a b c`
+//! repeats the lines up to `#done`, and an `#include` may have `using(A=1)`. An unknown directive,
+//! an undefined macro and a cycle of includes are errors.
 
 use std::borrow::Cow;
 use std::cmp::Ordering;

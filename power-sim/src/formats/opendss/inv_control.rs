@@ -1,6 +1,14 @@
 //! `invcontrol`, which gives PV systems and batteries their curves.
 //!
 //! It reads each phase to ground, as a share of the inverter's `kv`, unless `monbus` names others.
+//!
+//! It is refused if it is turned off after a `solve`, if its inverter has another already, if it
+//! has `voltwattyaxis=pavailablepu` for a battery, or if it has a numbered `monvoltagecalc` beside
+//! `monbus`.
+//!
+//! OpenDSS's answer can differ in two ways that depend on how its iteration goes. It can stay at no
+//! watts if the vars of an inverter's `pf` fill its `kva` before the control acts. Under
+//! `refreactivepower=varaval`, it gives some vars to an inverter whose watts fill its `kva`.
 
 use super::Read;
 use super::circuit::Circuit;

@@ -1,4 +1,7 @@
 //! `line` and `linecode`, which share their constants per unit of length.
+//!
+//! Each line keeps its own earth model. OpenDSS may reuse another line's for a spacing, or for a
+//! geometry that is shared or copied.
 
 use std::f64::consts::TAU;
 

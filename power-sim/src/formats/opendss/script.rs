@@ -1,4 +1,15 @@
 //! Runs a script's commands.
+//!
+//! - `~` and `more` continue an element, and `load.a.kw=10` is short for an `edit`. `?` selects the
+//!   element that it asks about.
+//! - `enable` and `disable` take one element, or `CLASS.*`. `batchedit CLASS.PATTERN` edits every
+//!   element in whose name the regular expression finds a match.
+//! - `open` and `close` act on any conductor of a line, or on all phases of any other element but a
+//!   transformer.
+//! - `reset` and `set mode` put fuses, reclosers, relays and switch controls back into their
+//!   `normal` state.
+//! - `buscoords`, `latlongcoords` and `setbusxy` place buses on the report's map.
+//! - `calcvoltagebases` does nothing, since bases are always worked out.
 
 use std::path::{Path, PathBuf};
 

@@ -1,4 +1,7 @@
 //! `loadshape` and `tshape`
+//!
+//! A shape repeats. One with `useactual` gives a load vars only where it has some itself, or where
+//! the load has a `pf`. The only `action` that has an effect is `normalize`.
 
 use std::rc::Rc;
 

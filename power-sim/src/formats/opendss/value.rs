@@ -1,4 +1,13 @@
 //! The words of a script: its lines, their `name=value` pairs, and what a value can stand for.
+//!
+//! - Letter case does not count, and commands and properties may be shortened, as in `ppm=0`. A
+//!   value with no name goes to the next property in OpenDSS's order.
+//! - A comment starts with `!` or `//`. Whole lines from `/*` to `*/` are comments too.
+//! - An array stands in `[]`, `()`, `{}` or quotes. A matrix is a lower triangle or whole rows, as
+//!   in `[0.3 | 0.1 0.3]`.
+//! - A number in brackets may be postfix arithmetic, as in `(12.47 3 sqrt /)`. It has `+ - * / ^`,
+//!   `sqr`, `sqrt`, `inv`, `ln`, `exp`, `log10`, `pi`, and trigonometry in degrees.
+//! - A bus lists its nodes in the order of the conductors, as in `632.3.2`.
 
 use std::fmt;
 use std::ops::Range;

@@ -1,4 +1,8 @@
 //! The TOML form of a feeder: tables of named elements, with a unit on every quantity.
+//!
+//! A bus's name has no dot. A delta on two phases is one element across them. A centre-tapped
+//! transformer's impedance is from the primary to both legs together, and is shared out as in
+//! interlaced windings.
 
 mod codes;
 mod elements;

@@ -1,4 +1,13 @@
 //! `controller` objects in `RAMP` mode, as the ramp of their house.
+//!
+//! The ranges, ramps, slider, `base_setpoint` and window of statistics carry over. `use_override`
+//! with `override` becomes `controller.dispatch`, and `use_predictive_bidding` becomes
+//! `controller.predictive_bidding`. `simple_mode`, and a house with no controller beside others
+//! that have one, are listed as changing results.
+//!
+//! So are two uses of the slider that GridLAB-D gets the wrong way round. On a heating setpoint it
+//! heats more as the price rises, where a home here heats less. With no ramps it reverses the bids,
+//! which a home here does not.
 
 use gridwitness_power_sim::glm::{Effect, Object, Value, is_among};
 use gridwitness_sim_core::Duration;

@@ -1,4 +1,10 @@
 //! An `auction` and its `stub_bidder` objects, as the `[market]` of a scenario.
+//!
+//! The auction's `period`, `price_cap`, `init_price`, `init_stdev` and `unit` carry over, and so
+//! does `BUYERS_ONLY` with a `fixed_price`. Sellers become `market.supply`, and buyers at the cap
+//! become unresponsive load. A `capacity_reference_object` keeps its offer, but is listed as
+//! changing results. So are bids that skip rounds, a seller's changing quantity, and sellers'
+//! prices that do not move together.
 
 mod controller;
 

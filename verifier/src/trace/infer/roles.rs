@@ -3,6 +3,9 @@
 //! The event is a field with up to 100 values that read as names, best of all one called `action`,
 //! `event` or the like. In a sentence, words with digits are data. The key is the one or two fields
 //! by which each event is best predicted from the one before it.
+//!
+//! If there is a direction, the component is a field called `component`, `service`, `role` or the
+//! like, or else one, such as `file`, that differs between each message's send and its receive.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 

@@ -7,6 +7,9 @@
 //! name, a fact wins, then a record's own attribute, and then those of the spans around it, of its
 //! scope and of its resource. Within an instant, a span starts before its children and ends after
 //! them.
+//!
+//! A file is recognised as OTLP by its first key. Lists and tables in an attribute or a body have
+//! dotted names, as in JSON Lines.
 
 mod order;
 mod wire;

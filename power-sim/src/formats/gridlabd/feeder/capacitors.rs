@@ -9,6 +9,15 @@
 //!   opening, and in GridLAB-D only those for voltage.
 //! - Limits nearer together than the capacitor's own effect leave no steady state, which is an
 //!   error.
+//!
+//! `VOLT` closes below `voltage_set_low` and opens above `voltage_set_high`, at its own bus or at
+//! the node that `remote_sense` names. `VAR` closes above `VAr_set_high` and opens below
+//! `VAr_set_low`, by the flow into the link that `remote_sense` names, and `CURRENT` does likewise.
+//! `VARVOLT` reads the voltage at its own bus or at `remote_sense_B`.
+//!
+//! Two cases are listed as changing results. A control that needs a link and has none leaves the
+//! switches as they are written, and a `BANK` that goes by the vars of several phases follows the
+//! first in its `pt_phase`.
 
 use std::collections::HashMap;
 

@@ -1,6 +1,11 @@
 //! The properties of a feeder that players and schedules drive, and their values at one time.
 //!
 //! This crate knows no model's clock, so the caller works the values out.
+//!
+//! A property may have a `player` under its object, or be written as `schedule*2+5` or
+//! `player.value*2`. A player's values may be complex and have units, and those of a switch are
+//! `OPEN` and `CLOSED`. Where a scenario's `feeder.file` is the model itself, a player is listed as
+//! changing results and a schedule is an error.
 
 use std::cell::Cell;
 use std::collections::{BTreeMap, HashMap};

@@ -2,6 +2,11 @@
 //!
 //! With no swing bus, the source is the first node that no link leads to. What lies behind an open
 //! switch draws nothing, but a link or load with no path to a source at all is an error.
+//!
+//! `SWING_PQ` is the same as `SWING`, unless a `fault_check` has `grid_association`. It is then a
+//! source only if no other supplies it. A bus's base is its `nominal_voltage`, unless that is off
+//! what the transformers give by a factor of over 1.25. An object with no name goes by its
+//! `class:id`.
 
 use std::collections::{HashMap, HashSet};
 

@@ -4,6 +4,9 @@
 //! a time, with the longer of the two between steps. With no `tap_pos` it first jumps to the middle
 //! of the band. A `regulator_resistance` is exact at the starting tap, and then goes as the square
 //! of the ratio.
+//!
+//! One with no rating is rated 1,000 A. A `BANK` whose `CT_phase` is not its `PT_phase`, or whose
+//! taps start apart, follows the `PT_phase` and is listed as changing results.
 
 use std::collections::HashSet;
 

@@ -3,6 +3,9 @@
 //! Unless `operating_mode` is `INDIVIDUAL`, the poles of a switch follow their majority, and a tie
 //! is closed. `status OPEN` opens them all. With no resistance of its own, a pole has 1 µΩ under
 //! `FBS` and `default_resistance` under `NR`.
+//!
+//! `default_resistance` is 0.1 mΩ unless it is given, and a fuse has half of it. A fuse's
+//! `current_limit` is 9,999 A by default.
 
 use super::network::Span;
 use super::phases::{Nodes, Phases, letter};
