@@ -158,7 +158,9 @@ fn saved_as(page: &str, name: &str) -> String {
 #[test]
 fn every_plot_is_offered_as_a_file_that_stands_alone() {
     let page = violated(&Desk::new(), &LOST.replace("lost", "\"<a&\\u0001#%>\""));
-    assert_eq!(saved(&page).len(), page.matches("class=\"canvas\"").count());
+    let figures = ["canvas", "sequence"].map(|it| page.matches(&format!("class=\"{it}\"")).count());
+    assert_eq!(saved(&page).len(), figures[0] + figures[1]);
+    assert_has(&saved_as(&page, "observed-1.svg"), &["<svg xmlns=", ">AuctionHouse<", "#d1242f"]);
     let svg = saved_as(&page, "temperature.svg");
     assert!(svg.starts_with("<svg xmlns=") && !svg.contains("class=") && !svg.contains("style"));
     let texts = [">Temperature<", ">°C<", ">outdoors<", ">00:30<", ">time, from 21 Jul 2026<"];
