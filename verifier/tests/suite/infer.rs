@@ -233,7 +233,8 @@ fn what_cannot_be_guessed_is_asked_for() {
 
 #[test]
 fn each_sdk_s_spans_give_the_same_calls_and_returns() {
-    let files = [include_str!("../otlp/python-charger.jsonl"), include_str!("../otlp/python-hub.jsonl")];
+    let files =
+        [include_str!("../otlp/python-charger.jsonl"), include_str!("../otlp/python-hub.jsonl")];
     let python = draft(&files);
     assert_eq!(
         shape(&python),

@@ -1,6 +1,6 @@
 //! Mappings and whole checks: from sites to reports, and what is refused before time zero.
 
-
+use crate::market::{AUCTION, At, MAPPING, Market, second};
 use gridwitness_sim_core::observe::{Field, Probe, Site, SiteId, SiteKind, Word};
 use gridwitness_sim_core::{Duration, Hosts, Source};
 use gridwitness_verifier::automaton::{Automaton, Direction};
@@ -8,7 +8,6 @@ use gridwitness_verifier::diagram::Diagram;
 use gridwitness_verifier::{
     Check, CheckReport, EventView, Listener, Mapping, Verdict, ViolationView,
 };
-use crate::market::{AUCTION, At, MAPPING, Market, second};
 use serde_json::json;
 
 #[derive(Default)]

@@ -8,8 +8,8 @@
 //!   afresh unless their own draws matter.
 //! - The violation moves to the first rounds, and the run ends with its round.
 //!
-//! The grain is 0.1 s, or finer if a round is under 100 s. The network, the controller and the
-//! market are kept, since the smallest delay depends on them.
+//! The grain is 0.1 s, or finer if a round is under 100 s. The network and the application's
+//! settings are kept, since the smallest delay depends on them.
 
 mod fault;
 
