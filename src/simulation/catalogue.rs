@@ -80,7 +80,8 @@ impl<A: Application> Entry<A> {
             Some(found) => Ok(Self::Homes(found)),
             None => {
                 Found::among(A::QUANTITIES.iter(), name).map(Self::Application).ok_or_else(|| {
-                    format!("there is no value `{name}`; {}", suggest(name, Self::names()))
+                    let names = Self::all(application).map(|it| it.name);
+                    format!("there is no value `{name}`; {}", suggest(name, names))
                 })
             }
         }
