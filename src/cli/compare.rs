@@ -47,8 +47,8 @@ Files:
   homes.csv     A row per `home`, with `bill_a`, `bill_b`, `bill_difference`, the interval from
                 `bill_low` to `bill_high`, `bill_detectable`, and the same for `discomfort`
   series.csv    A row per `arm` and round, with `time_s` at its end, and the means over the seeds
-                of its `price`, the homes' `total_kw`, its `violations` and, with a feeder,
-                `substation_loading` and `lowest_voltage_pu`. Then come the least and the
+                of its `price`, the homes' `total_kw`, its `violations` and, with a feeder, its
+                worst `substation_loading` and `lowest_voltage_pu`. Then come the least and the
                 greatest of each, as `min_price` and `max_price`
 
 Fields of --json:

@@ -21,7 +21,7 @@ const SERIES: &str = "series.csv";
 /// Its columns that are drawn after the application's, each with its title and unit.
 const OVERLAID: [(&str, &str, &str); 3] = [
     ("total_kw", "Load", "kW"),
-    ("substation_loading", "Substation loading", "% of the rating"),
+    ("substation_loading", "Substation loading", "% of the rating, at each round's peak"),
     ("lowest_voltage_pu", "Lowest voltage", "pu"),
 ];
 

@@ -315,7 +315,7 @@ impl<A: Application> Simulation<A> {
                 self.probe.reader::<Checks>().write_until(now)?;
                 results.end_round(now, self.energy(now));
                 let violations = self.probe.reader::<Checks>().violations();
-                results.round_state(violations, self.application.districts().grid());
+                results.round_state(violations, self.application.homes_mut().take_worst());
                 if now == self.warm {
                     self.end_warmup(recorder.as_mut());
                 }

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use gridwitness_power_sim::grid::Grid;
+use gridwitness_power_sim::grid::Worst;
 use gridwitness_sim_core::{HostRange, Hosts, SimTime};
 use indexmap::IndexMap;
 use xxhash_rust::xxh3::Xxh3;
@@ -91,17 +91,16 @@ impl<'a> Results<'a> {
         }
     }
 
-    /// Gives the `violations` so far and the feeder's state, if a study asks for them.
-    pub(super) fn round_state(&mut self, violations: u64, grid: Option<&Grid>) {
+    /// Gives the `violations` so far and the feeder's `worst` in the round, if a study asks for them.
+    pub(super) fn round_state(&mut self, violations: u64, worst: Option<Worst>) {
         let Some(details) = &mut self.details else { return };
         let before = std::mem::replace(&mut details.violations, violations);
         details.push("violations", (violations - before) as f64);
-        if let Some(loading) = grid.and_then(Grid::substation_loading) {
-            details.push("substation_loading", loading);
-        }
-        if let Some(grid) = grid {
-            let lowest = grid.extremes().lowest_voltage;
-            details.push("lowest_voltage_pu", lowest.map_or(f64::NAN, |it| it.value));
+        if let Some(Worst { substation_loading, lowest_voltage }) = worst {
+            if !substation_loading.is_nan() {
+                details.push("substation_loading", substation_loading);
+            }
+            details.push("lowest_voltage_pu", lowest_voltage);
         }
     }
 

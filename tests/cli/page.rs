@@ -188,7 +188,11 @@ fn a_comparison_overlays_its_sides_with_the_fault_and_the_violations() {
     assert!((0..36).all(|row| low[row] < mean[row] && mean[row] < high[row]));
     desk.expect(1, &format!("run {PEAK} --out run"));
     let alone = column(&desk, "run/feeder.csv", "substation_loading");
-    assert!((0..12).all(|row| (low[12 + row] - 1e-6..high[12 + row] + 1e-6).contains(&alone[row])));
+    assert!((0..12).all(|row| alone[row] < high[12 + row] + 1e-6));
+    // The mean of the seeds' peaks lies between the peak of their mean and the highest of all.
+    let peak = metrics.iter().find(|it| it["name"] == "feeder.substation.peak_loading").unwrap();
+    let [mean, high] = [mean, high].map(|it| it[12..24].iter().copied().fold(0.0, f64::max));
+    assert!((mean - 1e-6..=high).contains(&peak["b"].as_f64().unwrap()), "{mean} {high} {peak}");
 }
 
 #[test]

@@ -34,7 +34,7 @@ pub use module::PowerFlow;
 use outlets::Outlets;
 pub use populate::Populate;
 use substation::{Substation, SubstationLoad};
-pub use totals::{Balance, Extreme, Extremes, Location, Overload, Totals};
+pub use totals::{Balance, Extreme, Extremes, Location, Overload, Totals, Worst};
 
 /// The most solves in a run.
 const SOLVE_LIMIT: u64 = 100_000_000;
@@ -60,6 +60,8 @@ pub struct Grid {
     power: Balance,
     latest: Extremes<usize>,
     substation_load: SubstationLoad,
+    /// Of the solves since it was last taken.
+    worst: Option<Worst>,
     taps: Vec<i32>,
     steps_on: Vec<u32>,
     /// From time zero to `solved_at`.
@@ -183,6 +185,7 @@ impl Grid {
             solved_at: SimTime::ZERO,
             power: Balance::default(),
             latest: Extremes::NONE,
+            worst: None,
             substation_load: SubstationLoad::default(),
             energy: Balance::default(),
             totals: RunningTotals::new(SimTime::ZERO, Balance::default()),
@@ -281,6 +284,11 @@ impl Grid {
         self.totals.overload.after(self.substation_load, now - self.totals.counted_until)
     }
 
+    /// The worst of the solves since the last call, or with none the latest solve's.
+    pub(crate) fn take_worst(&mut self) -> Worst {
+        self.worst.take().unwrap_or_else(|| Worst::of(self))
+    }
+
     /// Leaves all that came before `now` out of the totals.
     pub(crate) fn restart_totals(&mut self, now: SimTime) {
         let still_holds = self.latest != Extremes::NONE && now < self.solved_at + self.interval;
@@ -320,6 +328,7 @@ impl Grid {
         }
         self.latest = Extremes::of(&self.feeder, now);
         self.totals.include(self.latest, &self.feeder);
+        self.worst = self.worst.into_iter().chain([Worst::of(self)]).reduce(Worst::and);
         Ok(())
     }
 

@@ -4,6 +4,7 @@ use std::fmt;
 
 use gridwitness_sim_core::{Duration, SimTime};
 
+use super::Grid;
 use super::substation::SubstationLoad;
 use crate::feeder::{BranchKind, Feeder, NodeVoltage};
 
@@ -65,6 +66,32 @@ impl Overload {
             self.energy += load.watts * (1.0 - 1.0 / load.loading) * time.as_secs_f64();
         }
         self
+    }
+}
+
+/// The worst of some solves. A value that the feeder lacks is NaN.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Worst {
+    /// The highest, as a share of the rating.
+    pub substation_loading: f64,
+    /// In per unit.
+    pub lowest_voltage: f64,
+}
+
+impl Worst {
+    /// Of the latest solve.
+    pub(super) fn of(grid: &Grid) -> Self {
+        Self {
+            substation_loading: grid.substation_loading().unwrap_or(f64::NAN),
+            lowest_voltage: grid.latest.lowest_voltage.map_or(f64::NAN, |it| it.value),
+        }
+    }
+
+    pub(super) fn and(self, other: Self) -> Self {
+        Self {
+            substation_loading: self.substation_loading.max(other.substation_loading),
+            lowest_voltage: self.lowest_voltage.min(other.lowest_voltage),
+        }
     }
 }
 

@@ -229,6 +229,11 @@ impl Homes {
             grid.restart_totals(now);
         }
     }
+
+    /// The worst of its feeder's solves since the last call.
+    pub fn take_worst(&mut self) -> Option<crate::grid::Worst> {
+        self.grid.as_mut().map(|grid| grid.take_worst())
+    }
 }
 
 impl AsRef<Self> for Homes {
