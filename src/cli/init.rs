@@ -3,11 +3,11 @@
 use std::fs::{self, File};
 use std::io::{self, Write};
 
-use crate::scenario::{ApplicationName, Builtin, Expect, Origin};
+use crate::scenario::{ApplicationName, Builtin, Expect, Origin, Scenario};
 use crate::simulation::Application;
 use clap::Args;
 use clap::builder::PossibleValuesParser;
-use gridwitness_sim_core::Diagnostic;
+use gridwitness_sim_core::{Diagnostic, Source};
 use serde_json::json;
 
 use super::DEFAULT_SCENARIO;
@@ -39,7 +39,7 @@ impl Init {
             kind.files_of(&self.name).into_iter().map(|(name, text)| (name.into(), text.into()));
         let mut files = Vec::from_iter(all);
         let mut shared = files.split_off(1);
-        if kind == Builtin::Scenario {
+        if kind == Builtin::Scenario && has_own_check::<A>(&files[0])? {
             add_check::<A>(&self.name, &mut files, &mut shared);
         }
         let is_checked = files.len() > 1;
@@ -74,14 +74,15 @@ impl Init {
 
 type NamedText = (String, String);
 
+fn has_own_check<A: Application>((name, text): &NamedText) -> Result<bool, Diagnostic> {
+    let scenario = Scenario::<A::Settings>::parse(Source::new(&**name, &**text), "", &[])?;
+    Ok(A::CHECK.named().is_some() && A::has_protocol(&scenario.application))
+}
+
 /// Gives the scenario in `files` a diagram and a mapping of its own, so that changes to them take
 /// effect. They are those among the `others` that have its `name`, or else the application's.
 fn add_check<A: Application>(name: &str, files: &mut Vec<NamedText>, others: &mut Vec<NamedText>) {
     let (check, heading) = (A::CHECK, format!("[checks.{}]", A::CHECK.name));
-    let is_off = files[0].1.lines().any(|line| line == format!("{} = false", check.name));
-    if is_off || check.named().is_none() {
-        return;
-    }
     for (ending, (_, text)) in [("puml", check.diagram), ("map.toml", check.mapping)] {
         let file = format!("{name}.{ending}");
         let own = others.iter().position(|it| it.0 == file).map(|at| others.remove(at));

@@ -27,7 +27,8 @@ or a check has another fault, the list is still printed and the exit status is 2
 With --json it prints:
 - `sites`, each with `id`, `kind`, `type`, `method`, `caller`, `fields`, `file` and `line`.
 - `checks`, each with `name`, `mapping` and `entries`. An entry has `gives`, `line`, `used`,
-  `hidden` and, for each step, the ids of the sites under `queries`.
+  `hidden` and, for each step, the ids of the sites under `queries`. A quantity that a check
+  reads by name has the line 0.
 - With --skeleton, `events`, `samples` and `skeleton` instead.
 
 Example:
@@ -57,12 +58,16 @@ impl Sites {
         // The checks are added one by one, so that a faulty one does not hide the list.
         let options = RunOptions { verify: false, ..RunOptions::default() };
         let mut simulation = application.simulation(&scenario, &options)?;
+        let (mut plans, mut checks, mut errors) = (Vec::new(), Vec::new(), Vec::new());
+        for plan in CheckPlan::all::<A>(&scenario) {
+            let Ok(mut plan) = plan.map_err(|error| errors.push(error)) else { continue };
+            errors.extend(simulation.complete_mapping(&mut plan).err());
+            plans.push(plan);
+        }
         let sites = simulation.sites().to_vec();
         let mut text = format!("{} has {}\n\n", scenario.name(), counted(sites.len(), "site"));
         text += &describe_sites(&sites);
-        let (mut checks, mut errors) = (Vec::new(), Vec::new());
-        for plan in CheckPlan::all::<A>(&scenario) {
-            let Ok(plan) = plan.map_err(|error| errors.push(error)) else { continue };
+        for plan in plans {
             let entries = plan.mapping.matches(&plan.specification, &sites);
             text += &describe_check(&plan, &entries, &sites);
             checks.push(json!({
@@ -136,7 +141,8 @@ fn describe_check(plan: &CheckPlan, entries: &[EntryMatches], sites: &[Site]) ->
         if steps.is_empty() {
             matches.push("hidden".to_owned());
         }
-        let mut head = [format!("line {line}"), gives.clone()];
+        let place = if *line == 0 { "by name".to_owned() } else { format!("line {line}") };
+        let mut head = [place, gives.clone()];
         for matched in matches {
             let [line, gives] = std::mem::take(&mut head);
             rows.push([line, gives, matched]);

@@ -2,16 +2,17 @@
 
 use std::io;
 
-use gridwitness_middleware::CoordinationError;
 use gridwitness_sim_core::{Duration, SimTime};
 use gridwitness_verifier::CheckReport;
 
-use super::Simulation;
 use super::checks::{Checks, Outcomes};
+use super::results::Results;
+use super::{RunError, Simulation};
 use crate::simulation::Application;
 
 /// A short run may still go on for so many rounds. A longer one goes on for its own length at most.
 const ROUNDS: u64 = 12;
+const INSTANT: Duration = Duration::from_nanos(1);
 
 impl<A: Application> Simulation<A> {
     /// Gives each instance the verdict that a longer run would. The totals must have been taken.
@@ -27,26 +28,36 @@ impl<A: Application> Simulation<A> {
         Ok((reports, notes, orders))
     }
 
-    fn follow(&mut self, now: &mut SimTime) -> Result<(), CoordinationError> {
+    fn follow(&mut self, now: &mut SimTime) -> Result<(), RunError> {
         let last_round_ends = self.end.round_up(self.period);
         self.run_on(now, last_round_ends)?;
         let limit = *now + (self.period * ROUNDS).max(self.end - SimTime::ZERO);
         let mut awaited = self.probe.reader::<Checks>().cut_off(last_round_ends);
-        // A deadline includes its last instant.
-        let instant = Duration::from_nanos(1);
         while let Some(deadline) = awaited.filter(|_| *now < limit) {
-            let round_ends = (*now + instant).round_up(self.period);
-            self.run_on(now, (deadline.max(*now) + instant).min(round_ends).min(limit))?;
+            let round_ends = (*now + INSTANT).round_up(self.period);
+            // A deadline includes its last instant.
+            self.run_on(now, (deadline.max(*now) + INSTANT).min(round_ends).min(limit))?;
             awaited = self.probe.reader::<Checks>().awaits(*now);
         }
         Ok(())
     }
 
-    fn run_on(&mut self, now: &mut SimTime, until: SimTime) -> Result<(), CoordinationError> {
+    fn run_on(&mut self, now: &mut SimTime, until: SimTime) -> Result<(), RunError> {
         while *now < until {
             let reading = self.sensors.next_time(&self.probe);
-            self.advance(until.min(reading))?;
-            *now = until.min(reading);
+            // Only a check that reads its totals has the application go on counting them.
+            let round_ends = match self.sensors.reads_application() {
+                true => (*now + INSTANT).round_up(self.period),
+                false => SimTime::NEVER,
+            };
+            let next = until.min(reading).min(round_ends);
+            self.advance(next)?;
+            *now = next;
+            if next == round_ends {
+                let (tables, hosts) =
+                    (self.application.tables(), self.coordinator.directory().hosts());
+                self.application.end_round(next, &mut Results::open(&tables, hosts, None)?)?;
+            }
             if *now == reading {
                 self.read_sensors();
             }

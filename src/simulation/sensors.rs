@@ -1,6 +1,7 @@
 //! Sites that report the state of the run, for checks to sample. They only read.
 
 use std::panic::Location;
+use std::sync::LazyLock;
 
 use gridwitness_power_sim::Homes;
 use gridwitness_power_sim::grid::PowerFlow;
@@ -18,6 +19,8 @@ use super::recorder::rounded;
 
 /// The part of a key that tells homes apart, and the field that gives it.
 const HOME_KEY: [&str; 2] = ["home", "host"];
+/// The field of a site that has one quantity.
+const VALUE: &str = "value";
 
 /// Each field of a site, and its quantity.
 const GRID: &[(&str, &str)] = &[
@@ -33,18 +36,36 @@ const HOME: &[(&str, &str)] = &[
     ("hvac_kw", "hvac_kw"),
 ];
 
-/// The sites of every run at which the homes, their weather and their feeder can be sampled.
-pub(crate) fn sites() -> Vec<Site> {
+/// The catalogue's names for what `Grid::solved` calls `source_kw`, with their expressions.
+const FEEDER_LOAD: [(&str, &str); 2] =
+    [("feeder_load_kw", "source_kw"), ("feeder_load_w", "source_kw * 1000")];
+
+/// The sites that every run has, at which the homes, their weather and their feeder are sampled.
+static FIXED: LazyLock<Vec<Site>> = LazyLock::new(|| {
     let mut probe = Probe::default();
     Sensor::expose_both(&mut probe);
     PowerFlow::expose(&mut probe);
     probe.sites().to_vec()
+});
+
+/// Each name that a fixed site gives, with that site and the expression that reads it there.
+fn fixed_values() -> impl Iterator<Item = (&'static str, &'static Site, &'static str)> {
+    FIXED.iter().flat_map(|site| {
+        let fields = site.fields.iter().map(|field| field.name).filter(|&it| it != HOME_KEY[1]);
+        let load = FEEDER_LOAD.into_iter().filter(|_| site.method == "solved");
+        fields.map(|name| (name, name)).chain(load).map(move |(name, value)| (name, site, value))
+    })
+}
+
+/// Every name that a check of `A` can read with no entry in its mapping.
+pub(crate) fn names<A: Application>() -> Vec<String> {
+    fixed_values().map(|(name, ..)| name.to_owned()).chain(Entry::<A>::names()).collect()
 }
 
 pub(super) struct Sensors<A: Application> {
     grid: Sensor,
     home: Sensor,
-    /// A site for each quantity that a check reads with no entry in its mapping.
+    /// A site for each quantity that a check reads, and that no fixed site gives.
     named: Vec<(SiteId, Entry<A>)>,
     interval: Duration,
     next: SimTime,
@@ -57,7 +78,7 @@ impl<A: Application> Sensors<A> {
         Self { grid, home, named: Vec::new(), interval, next: SimTime::ZERO }
     }
 
-    /// Has `mapping` sample each quantity that `specification` reads and no entry gives.
+    /// Has `mapping` sample each of the [`names`] that `specification` reads and no entry gives.
     pub(super) fn complete(
         &mut self,
         mapping: &mut Mapping,
@@ -65,30 +86,63 @@ impl<A: Application> Sensors<A> {
         application: &A,
         probe: &mut Probe,
     ) -> Result<(), Diagnostic> {
+        let is_property = matches!(specification, Specification::Property(_));
         for name in specification.values() {
             if mapping.samples().any(|sampled| sampled == name) {
                 continue;
             }
-            let entry = match (find(name, mapping, application), specification) {
-                (entry, Specification::Property(property)) => {
-                    entry.map_err(|error| property.locate(error))?
-                }
-                // A guard needs a value such as the price from this very round, not from its start.
-                (Ok(entry @ Entry::Homes(_)), _) => entry,
-                _ => continue,
+            let file = mapping.source_name();
+            let refuse = |problem: String, help: &str| {
+                Err(specification.locate(Diagnostic::new(problem).help(help)))
             };
-            let keys = Vec::from_iter(entry.is_of_each_home().then_some(HOME_KEY));
-            let site = self.site_of(name, entry, probe);
-            mapping.add_sample(name, &probe.sites()[site.0 as usize], &keys);
+            let (site, value) = match fixed_values().find(|(fixed, ..)| fixed == name) {
+                Some((_, site, value)) => (site, value),
+                None => match Entry::find(name, application) {
+                    // A guard needs a value such as the price as it is now, not at the last reading.
+                    Ok(Entry::Application(_)) if !is_property => {
+                        let problem =
+                            format!("only a property can read `{name}` with no sample in {file}");
+                        return refuse(problem, "add a [[sample]] at the site where it changes");
+                    }
+                    Ok(entry) => {
+                        let site = self.site_of(name, entry, probe);
+                        (&probe.sites()[site.0 as usize], VALUE)
+                    }
+                    Err(_) => {
+                        let known = names::<A>();
+                        let hint = suggest(
+                            name,
+                            mapping.samples().chain(known.iter().map(String::as_str)),
+                        );
+                        return refuse(
+                            format!("`{name}` is no quantity, and no sample of {file}"),
+                            &hint,
+                        );
+                    }
+                },
+            };
+            let [part, host] = HOME_KEY;
+            let keys =
+                Vec::from_iter(site.fields.iter().any(|it| it.name == host).then_some(HOME_KEY));
+            if !keys.is_empty() && !mapping.parts().iter().any(|it| it == part) {
+                let problem =
+                    format!("each home has its own `{name}`, but {file} has no part `{part}`");
+                return refuse(problem, "add the part to its `instance`");
+            }
+            mapping.add_sample(name, site, value, &keys);
         }
         Ok(())
+    }
+
+    /// Whether a check reads one of the application's own quantities.
+    pub(super) fn reads_application(&self) -> bool {
+        self.named.iter().any(|(_, entry)| matches!(entry, Entry::Application(_)))
     }
 
     fn site_of(&mut self, name: &str, entry: Entry<A>, probe: &mut Probe) -> SiteId {
         let mut sites = self.named.iter().map(|&(site, _)| site);
         sites.find(|site| probe.sites()[site.0 as usize].method == name).unwrap_or_else(|| {
-            let site =
-                expose(Symbol::new(name).as_str(), entry.is_of_each_home(), &["value"], probe);
+            let site = expose(Symbol::new(name).as_str(), entry.is_of_each_home(), &[VALUE], probe);
             self.named.push((site, entry));
             site
         })
@@ -133,29 +187,6 @@ impl<A: Application> Sensors<A> {
             });
         }
     }
-}
-
-/// The quantity called `name`, if the keys of `mapping` can tell whose it is.
-fn find<A: Application>(
-    name: &str,
-    mapping: &Mapping,
-    application: &A,
-) -> Result<Entry<A>, Diagnostic> {
-    let (quantities, file) = (Entry::<A>::names(), mapping.source_name());
-    if !quantities.iter().any(|known| known == name) {
-        let error = Diagnostic::new(format!("`{name}` is no quantity, and no sample of {file}"));
-        return Err(
-            error.help(suggest(name, mapping.samples().chain(quantities.iter().map(|it| &**it))))
-        );
-    }
-    let (entry, [part, _]) = (Entry::find(name, application).map_err(Diagnostic::new)?, HOME_KEY);
-    if entry.is_of_each_home() && !mapping.parts().iter().any(|it| it == part) {
-        let error = Diagnostic::new(format!(
-            "each home has its own `{name}`, but {file} has no part `{part}`"
-        ));
-        return Err(error.help("add the part to its `instance`"));
-    }
-    Ok(entry)
 }
 
 /// A site with several quantities, which one expression of a mapping can combine.

@@ -42,6 +42,15 @@ fn the_status_follows_the_verdict() {
 }
 
 #[test]
+fn a_check_of_a_protocol_that_is_off_says_so() {
+    let desk = Desk::empty();
+    desk.expect(0, "init");
+    let found =
+        desk.json(4, "run market-bid.toml --set duration=5min --set controller.enabled=false");
+    assert_has(&found["warnings"].to_string(), &["turned off", "`checks.round = false`"]);
+}
+
+#[test]
 fn the_same_seed_gives_the_same_bytes() {
     let desk = Desk::new();
     let line = "run small.toml --set record.homes=true --set record.events=true";

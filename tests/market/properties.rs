@@ -48,6 +48,31 @@ fn a_property_sees_the_totals_with_which_the_run_ends() {
 }
 
 #[test]
+fn a_bill_goes_on_growing_while_the_checks_play_out() {
+    let home = "homes.suburb.count=1";
+    let bill = run("market-bid", &["duration=90min", home]).application.market.mean_bill;
+    for (within, verdict) in [("90min", Verdict::Held), ("85min", Verdict::Violated)] {
+        let property =
+            format!("for each home: eventually {{bill > {}}} within {within}", bill - 1e-5);
+        assert_eq!(run("market-bid", &["duration=1h", home, &setting(&property)]).verdict, verdict);
+    }
+}
+
+#[test]
+fn a_feeder_is_judged_at_every_solve_under_each_of_its_names() {
+    let verdict = |property: &str| {
+        let summary = run("small-town", &["duration=1h", &setting(property)]);
+        let check = summary.checks.iter().find(|check| check.name == "mine").unwrap();
+        (check.verdict, check.events)
+    };
+    let same = "feeder_load_kw == source_kw and feeder_load_w > 999 * source_kw";
+    assert_eq!(verdict(&format!("always {{{same}}}")).0, Verdict::Held);
+    let solves = verdict("always {source_kw > 0}");
+    assert!(solves.1 >= 60, "{solves:?}");
+    assert_eq!(verdict("always {feeder_load_w > 0}"), solves);
+}
+
+#[test]
 fn checks_share_a_quantity_on_any_number_of_threads() {
     let scenario = scenario(
         "market-bid",
@@ -98,7 +123,6 @@ fn a_bad_property_is_refused_before_the_run() {
     for (property, cause) in [
         ("always {price >}", "expected a value"),
         ("always {prise > 0}", "`prise` is no quantity"),
-        ("always {feeder_load_kw > 0}", "needs a feeder"),
         ("for each house: always {price > 0}", "no part `house`"),
     ] {
         let scenario = scenario("market-bid", &[&setting(property)]);

@@ -122,6 +122,15 @@ impl Specification {
         either!(self, inner => inner.source_name())
     }
 
+    /// `error`, placed at a property's text, or else naming the file.
+    pub fn locate(&self, error: Diagnostic) -> Diagnostic {
+        match self {
+            Self::Property(property) => property.locate(error),
+            _ => Diagnostic::new(format!("in {}, {}", self.source_name(), error.message()))
+                .help(error.remedy().unwrap_or_default()),
+        }
+    }
+
     /// The first line of its file that speaks of `event`.
     pub(crate) fn line_of(&self, event: EventId) -> usize {
         match self {

@@ -17,7 +17,6 @@ use super::Agents;
 use super::message::{AgentMessage, NameList, name_list};
 use super::roster::Roster;
 use super::settings::Protocol;
-use crate::simulation::catalogue::Entry;
 use crate::simulation::{CheckPlan, sensors};
 
 /// The fields that every site has before `round`. No message can have one of these names.
@@ -46,7 +45,7 @@ impl Sites {
         let read = BTreeSet::from_iter(read);
         let diagrams = checks.iter().filter(|it| it.diagram.is_some() && it.mapping.is_shared());
         let guarded = Vec::from_iter(diagrams.flat_map(|it| it.specification.values()));
-        let mut in_guards = sensor_names();
+        let mut in_guards = sensors::names::<Agents>();
         in_guards.retain(|name| guarded.contains(&name));
         let is_own = |name: &&String| *name != ROUND_FIELD && !HOST_FIELDS.contains(&name.as_str());
         let (first, names) =
@@ -130,30 +129,20 @@ pub(super) fn mapping(
             }
         }
     }
-    let has = |site: &Site, name: &str| site.fields.iter().any(|field| field.name == name);
-    let sensors = sensors::sites();
-    let quantities = Entry::<Agents>::names();
-    // The run samples any other quantity by itself.
-    let is_left =
-        |name: &String| quantities.contains(name) && !sensors.iter().any(|it| has(it, name));
-    let samples = specification.values().iter().filter(|name| !is_left(name)).map(|name| {
-        let name = name.as_str();
-        let sensor = toml! { kind = "execution" fields = [name] };
-        let (site, fields) = match sensors.iter().find(|site| has(site, name)) {
-            Some(site) if has(site, "host") => (sensor, home_is("host")),
-            Some(_) => (sensor, Table::new()),
-            None if is_diagram => (toml! { method = "receive" }, home_is(HOME_FIELD)),
-            None => {
-                let hint = nearest(name, &sensor_names())
-                    .map(|it| format!("did you mean `{it}`? "))
-                    .unwrap_or_default();
-                let help = format!(
-                    "{hint}A field is read as in `never receive Limit where {{{name} < 0}}`"
-                );
-                return Err(Invalid::new("", format!("reads `{name}`, which is no sensor"), help));
-            }
-        };
-        Ok(toml! { name = name site = site fields = fields })
+    // The run samples its sensors by itself.
+    let sensors = sensors::names::<Agents>();
+    let fields = specification.values().iter().filter(|name| !sensors.contains(name));
+    let samples = fields.map(|name| {
+        if !is_diagram {
+            let hint = nearest(name, &sensors).map(|it| format!("did you mean `{it}`? "));
+            let help = format!(
+                "{}A field is read as in `never receive Limit where {{{name} < 0}}`",
+                hint.unwrap_or_default()
+            );
+            return Err(Invalid::new("", format!("reads `{name}`, which is no sensor"), help));
+        }
+        let (name, fields) = (name.as_str(), home_is(HOME_FIELD));
+        Ok(toml! { name = name site = { method = "receive" } fields = fields })
     });
     let entries = [
         ("instance", Value::from(parts.clone())),
@@ -161,12 +150,6 @@ pub(super) fn mapping(
         ("sample", samples.collect::<Result<Vec<_>, _>>()?.into()),
     ];
     Ok(Table::from_iter(entries.map(|(key, value)| (key.to_owned(), value))).to_string())
-}
-
-/// Every name that a check reads from the run, and not from a message.
-fn sensor_names() -> Vec<String> {
-    let fields = sensors::sites().into_iter().flat_map(|site| site.fields);
-    fields.map(|field| field.name.to_owned()).chain(Entry::<Agents>::names()).collect()
 }
 
 /// The roles at which `event` may happen: its component, or all if it names none.

@@ -9,12 +9,13 @@ use crate::cosim::participants::WATTS;
 type Entry = Quantity<MarketBid>;
 
 pub(super) const ALL: &[Entry] = &[
-    Entry::of_home("bill", "", |market, home, _| Some(market.accounts.all()[home].bill))
-        .described("The home's bill, up to the last round that ended."),
+    Entry::of_home("bill", "", |market, home, _| Some(market.accounts.all()[home].bill)).described(
+        "The home's bill, up to the last round that ended. It starts afresh after the warm-up.",
+    ),
     Entry::of_home("discomfort_degc_h", "degC*h", |market, home, _| {
         Some(market.accounts.all()[home].discomfort)
     })
-    .described("The home's discomfort, up to the last round that ended."),
+    .described("The home's discomfort, likewise."),
     Entry::of_run("price", "$/kWh", |market, _| {
         Some(market.auction.latest().map_or(market.price, |it| it.outcome.quote.price))
     })

@@ -69,15 +69,15 @@ pub(super) struct DistrictChecks {
 impl<A: Application> Simulation<A> {
     /// Adds a check, beside those of the scenario and whatever [`verify`](crate::simulation::RunOptions::verify)
     /// says. Its mapping may have been built in Rust.
-    pub fn add_check(&mut self, plan: CheckPlan) -> Result<(), Diagnostic> {
-        let CheckPlan { name, specification, mut mapping, within, expect, diagram } = plan;
+    pub fn add_check(&mut self, mut plan: CheckPlan) -> Result<(), Diagnostic> {
+        self.complete_mapping(&mut plan)?;
+        let CheckPlan { name, specification, mapping, within, expect, diagram } = plan;
         validate(&name, within)
             .map_err(|invalid| Diagnostic::new(invalid.under(&name).under("checks").to_string()))?;
         if self.checks.running.iter().any(|other| share_a_file(&name, &other.name)) {
             let error = Diagnostic::new(format!("there are two checks called `{name}`"));
             return Err(error.help("rename one"));
         }
-        self.sensors.complete(&mut mapping, &specification, &self.application, &mut self.probe)?;
         let (within, hosts) = (within.unwrap_or(self.period), self.coordinator.directory().hosts());
         self.checks.has_data |= specification.has_data();
         let mut check = Check::new(&name, specification, &mapping, within, &mut self.probe, hosts)?;
@@ -85,6 +85,11 @@ impl<A: Application> Simulation<A> {
         check.register(homes);
         if expect != Expect::Nothing {
             let period = (expect == Expect::EveryRound).then_some(self.period);
+            if !self.has_protocol {
+                self.warnings.push(format!(
+                    "the check `{name}` expects a protocol that is turned off; set `checks.{name} = false`"
+                ));
+            }
             let active = if self.has_protocol { homes } else { HostRange::new(homes.first(), 0) };
             check.expect(active, period).map_err(|part| {
                 let problem = format!(
@@ -101,6 +106,12 @@ impl<A: Application> Simulation<A> {
         let orders = self.record.orders_from.map(|round| OrderRecorder::new(self.period, round));
         self.checks.running.push(Running { name, judge, diagram, trace_name, trace: None, orders });
         Ok(())
+    }
+
+    /// Gives its mapping a sample of each quantity that the check reads by name.
+    pub(crate) fn complete_mapping(&mut self, plan: &mut CheckPlan) -> Result<(), Diagnostic> {
+        let CheckPlan { mapping, specification, .. } = plan;
+        self.sensors.complete(mapping, specification, &self.application, &mut self.probe)
     }
 }
 

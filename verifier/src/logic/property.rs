@@ -164,7 +164,7 @@ impl Property {
     }
 
     /// `error`, placed at its text.
-    pub fn locate(&self, error: Diagnostic) -> Diagnostic {
+    pub(crate) fn locate(&self, error: Diagnostic) -> Diagnostic {
         error.at(&self.source, self.span.clone())
     }
 

@@ -117,9 +117,9 @@ impl Mapping {
         &self.parts
     }
 
-    /// Adds a sample of `name` from the last field of `site`. `keys` pairs parts with their fields,
-    /// and every other part is a wildcard.
-    pub fn add_sample(&mut self, name: &str, site: &Site, keys: &[[&str; 2]]) {
+    /// Adds a sample of `name` from the expression `value` at `site`. `keys` pairs parts with their
+    /// fields, and every other part is a wildcard.
+    pub fn add_sample(&mut self, name: &str, site: &Site, value: &str, keys: &[[&str; 2]]) {
         let text = |text: &str| Text { text: text.to_owned(), span: 0..0 };
         let field_of = |part: &str| keys.iter().find(|it| it[0] == part).map_or(ANY, |it| it[1]);
         let parts = self.parts.iter().map(|part| [text(part), text(field_of(part))]).collect();
@@ -128,7 +128,7 @@ impl Mapping {
             conditions: Vec::new(),
             fields: Fields { parts, thread: None },
         };
-        let value = text(site.fields.last().map_or(name, |field| field.name));
+        let value = text(value);
         let (subject, locator) =
             (Subject::Sample { name: name.to_owned(), value }, Locator::Steps(vec![step]));
         self.entries.insert(0, Entry { subject, locator, values: Vec::new(), span: 0..0 });

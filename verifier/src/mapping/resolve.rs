@@ -149,7 +149,7 @@ impl Mapping {
             matches.into_iter().map(|(position, _)| SiteId(position as u32)).collect()
         };
         let matches = |entry: &Entry| {
-            let line = self.source.line(entry.span.start);
+            let line = if entry.span.is_empty() { 0 } else { self.source.line(entry.span.start) };
             let (line, steps) = match &entry.locator {
                 Locator::Steps(steps) => {
                     let matches = steps.iter().map(|step| step.query.select(sites, &self.source));
@@ -194,7 +194,7 @@ impl Mapping {
 pub struct EntryMatches {
     /// What it gives, as in `send Bid of Controller` or `sample price`.
     pub gives: String,
-    /// Its line, in the mapping's file or, for a closure, in the code.
+    /// Its line, in the mapping's file or, for a closure, in the code. It is 0 if it has none.
     pub line: usize,
     /// Whether the specification speaks of what it gives.
     pub is_used: bool,
