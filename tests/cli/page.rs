@@ -196,6 +196,18 @@ fn a_comparison_overlays_its_sides_with_the_fault_and_the_violations() {
 }
 
 #[test]
+fn a_round_s_worst_loading_counts_a_solve_that_still_holds() {
+    let (desk, slow) = (Desk::new(), format!("{PEAK} --set feeder.interval=7min"));
+    desk.expect(1, &format!("compare {slow} --seeds 3 --out out"));
+    desk.expect(1, &format!("run {slow} --set record.interval=1min --out run"));
+    let highest = column(&desk, "out/series.csv", "max_substation_loading");
+    let minutes = column(&desk, "run/feeder.csv", "substation_loading");
+    for (round, minutes) in minutes.chunks(5).enumerate() {
+        assert!(minutes.iter().all(|it| *it < highest[12 + round] + 1e-6), "round {round}");
+    }
+}
+
+#[test]
 fn a_sweep_shows_the_feeder_and_joins_only_amounts() {
     let desk = Desk::new();
     for (out, axis, is_joined) in [

@@ -60,8 +60,8 @@ pub struct Grid {
     power: Balance,
     latest: Extremes<usize>,
     substation_load: SubstationLoad,
-    /// Of the solves since it was last taken.
-    worst: Option<Worst>,
+    /// When it was last taken, and the worst of the solves that have held and ended since.
+    worst: (SimTime, Worst),
     taps: Vec<i32>,
     steps_on: Vec<u32>,
     /// From time zero to `solved_at`.
@@ -185,7 +185,7 @@ impl Grid {
             solved_at: SimTime::ZERO,
             power: Balance::default(),
             latest: Extremes::NONE,
-            worst: None,
+            worst: (SimTime::ZERO, Worst::NONE),
             substation_load: SubstationLoad::default(),
             energy: Balance::default(),
             totals: RunningTotals::new(SimTime::ZERO, Balance::default()),
@@ -284,9 +284,10 @@ impl Grid {
         self.totals.overload.after(self.substation_load, now - self.totals.counted_until)
     }
 
-    /// The worst of the solves since the last call, or with none the latest solve's.
-    pub(crate) fn take_worst(&mut self) -> Worst {
-        self.worst.take().unwrap_or_else(|| Worst::of(self))
+    /// The worst of the solves that have held between the last call and `now`.
+    pub(crate) fn take_worst(&mut self, now: SimTime) -> Worst {
+        let (_, ended) = std::mem::replace(&mut self.worst, (now, Worst::NONE));
+        ended.and(Worst::of(self))
     }
 
     /// Leaves all that came before `now` out of the totals.
@@ -303,6 +304,9 @@ impl Grid {
         now: SimTime,
         load: impl Fn(HostId, UsualVars) -> Parts,
     ) -> Result<(), NoSolution> {
+        if now > self.worst.0 {
+            self.worst.1 = self.worst.1.and(Worst::of(self));
+        }
         self.loads.apply(&mut self.feeder, now);
         self.outlets.draw(&mut self.feeder, |home, usual| match load(home, usual) {
             parts if self.is_two_way => parts,
@@ -328,7 +332,6 @@ impl Grid {
         }
         self.latest = Extremes::of(&self.feeder, now);
         self.totals.include(self.latest, &self.feeder);
-        self.worst = self.worst.into_iter().chain([Worst::of(self)]).reduce(Worst::and);
         Ok(())
     }
 

@@ -79,6 +79,8 @@ pub struct Worst {
 }
 
 impl Worst {
+    pub(super) const NONE: Self = Self { substation_loading: f64::NAN, lowest_voltage: f64::NAN };
+
     /// Of the latest solve.
     pub(super) fn of(grid: &Grid) -> Self {
         Self {

@@ -21,7 +21,7 @@ use jiff::civil::DateTime;
 
 use crate::devices::{Devices, EndUse, Sparse};
 use crate::engine::{Attribute, Movable};
-use crate::grid::{Grid, PowerFlow};
+use crate::grid::{Grid, PowerFlow, Worst};
 use crate::weather::{Climate, CurrentWeather};
 use crate::{Home, Weather};
 use base_load::{BaseLoads, DailyShapes};
@@ -230,9 +230,9 @@ impl Homes {
         }
     }
 
-    /// The worst of its feeder's solves since the last call.
-    pub fn take_worst(&mut self) -> Option<crate::grid::Worst> {
-        self.grid.as_mut().map(|grid| grid.take_worst())
+    /// The worst of its feeder's solves that have held between the last call and `now`.
+    pub fn take_worst(&mut self, now: SimTime) -> Option<Worst> {
+        self.grid.as_mut().map(|grid| grid.take_worst(now))
     }
 }
 
