@@ -18,8 +18,9 @@ pub(super) struct Init {
     /// The built-in scenario, sweep or model to copy
     ///
     /// A scenario is written to the working directory as `NAME.toml`, with its diagram `NAME.puml`,
-    /// its mapping `NAME.map.toml` and any other file that it names. If one of the files exists,
-    /// nothing is written, unless it is an unchanged copy of a file that built-ins share.
+    /// its mapping `NAME.map.toml` and any other file that it names. One with no protocol has no
+    /// diagram or mapping. If one of the files exists, nothing is written, unless it is an
+    /// unchanged copy of a file that built-ins share.
     #[arg(default_value = DEFAULT_SCENARIO, value_parser = builtins())]
     name: String,
 }

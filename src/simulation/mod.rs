@@ -291,9 +291,7 @@ impl<A: Application> Simulation<A> {
         let mut pause = hold(self, now)?;
         while now < self.end {
             if now + self.period == round_end {
-                self.readings
-                    .iter()
-                    .for_each(|(it, entry)| it.refresh(entry, &self.application, now));
+                self.refresh_readings(now);
             }
             let row = recorder.as_ref().map_or(SimTime::NEVER, Recorder::next_time).min(self.end);
             let reading = self.sensors.next_time(&self.probe);
@@ -315,7 +313,7 @@ impl<A: Application> Simulation<A> {
                 self.probe.reader::<Checks>().write_until(now)?;
                 results.end_round(now, self.energy(now));
                 let violations = self.probe.reader::<Checks>().violations();
-                results.round_state(violations, self.application.homes_mut().take_worst());
+                results.round_state(violations, self.application.homes_mut().take_worst(now));
                 if now == self.warm {
                     self.end_warmup(recorder.as_mut());
                 }
@@ -363,6 +361,10 @@ impl<A: Application> Simulation<A> {
     fn advance(&mut self, until: SimTime) -> Result<(), CoordinationError> {
         let (mut hub, mut districts) = self.application.split();
         self.coordinator.run_until(until, &mut hub, &mut districts, &mut Observed(&mut self.probe))
+    }
+
+    fn refresh_readings(&self, now: SimTime) {
+        self.readings.iter().for_each(|(it, entry)| it.refresh(entry, &self.application, now));
     }
 
     fn read_sensors(&mut self) {

@@ -44,16 +44,16 @@ impl<A: Application> Simulation<A> {
 
     fn run_on(&mut self, now: &mut SimTime, until: SimTime) -> Result<(), RunError> {
         while *now < until {
+            if now.round_up(self.period) == *now {
+                self.refresh_readings(*now);
+            }
             let reading = self.sensors.next_time(&self.probe);
-            // Only a check that reads its totals has the application go on counting them.
-            let round_ends = match self.sensors.reads_application() {
-                true => (*now + INSTANT).round_up(self.period),
-                false => SimTime::NEVER,
-            };
+            let round_ends = (*now + INSTANT).round_up(self.period);
             let next = until.min(reading).min(round_ends);
             self.advance(next)?;
             *now = next;
             if next == round_ends {
+                // Its rows are not kept, but the next round's prices and bills depend on it.
                 let (tables, hosts) =
                     (self.application.tables(), self.coordinator.directory().hosts());
                 self.application.end_round(next, &mut Results::open(&tables, hosts, None)?)?;

@@ -134,11 +134,6 @@ impl<A: Application> Sensors<A> {
         Ok(())
     }
 
-    /// Whether a check reads one of the application's own quantities.
-    pub(super) fn reads_application(&self) -> bool {
-        self.named.iter().any(|(_, entry)| matches!(entry, Entry::Application(_)))
-    }
-
     fn site_of(&mut self, name: &str, entry: Entry<A>, probe: &mut Probe) -> SiteId {
         let mut sites = self.named.iter().map(|&(site, _)| site);
         sites.find(|site| probe.sites()[site.0 as usize].method == name).unwrap_or_else(|| {

@@ -59,6 +59,15 @@ fn a_bill_goes_on_growing_while_the_checks_play_out() {
 }
 
 #[test]
+fn the_supply_goes_on_changing_while_the_checks_play_out() {
+    let spike = r#"market.wholesale_price.daily={ "00:00" = 0.05, "01:15" = 0.5 }"#;
+    for (within, verdict) in [("90min", Verdict::Held), ("70min", Verdict::Violated)] {
+        let property = setting(&format!("eventually {{price > 0.4}} within {within}"));
+        assert_eq!(run("market-bid", &["duration=1h", spike, &property]).verdict, verdict);
+    }
+}
+
+#[test]
 fn a_feeder_is_judged_at_every_solve_under_each_of_its_names() {
     let verdict = |property: &str| {
         let summary = run("small-town", &["duration=1h", &setting(property)]);

@@ -134,6 +134,7 @@ pub trait Application: Sized + 'static {
     }
 
     /// Does the bookkeeping of the round that ends at `now`, before anything at `now` happens.
+    /// It is also called after [`Self::finish`], for rounds that only the checks still follow.
     fn end_round(&mut self, _now: SimTime, _results: &mut Results<'_>) -> io::Result<()> {
         Ok(())
     }

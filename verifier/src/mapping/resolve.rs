@@ -206,6 +206,7 @@ const SKELETON_HEAD: &str = r#"# Replace each "?" from the list that `gridwitnes
 #   when = "outbox > 0"          a condition on the site's fields
 #   fields = { home = "from" }   another field for a part of the key
 #   hidden = true                in place of `site`, for an event that cannot be observed
+# Delete the sample of a quantity such as `air_degc`, which a check can read by name.
 
 # The parts of the key that tells instances apart, and the fields that hold them.
 instance = ["home", "round"]
