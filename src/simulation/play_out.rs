@@ -34,12 +34,16 @@ impl<A: Application> Simulation<A> {
         let limit = *now + (self.period * ROUNDS).max(self.end - SimTime::ZERO);
         let mut awaited = self.probe.reader::<Checks>().cut_off(last_round_ends);
         while let Some(deadline) = awaited.filter(|_| *now < limit) {
-            let round_ends = (*now + INSTANT).round_up(self.period);
+            let round_ends = self.round_end_after(*now);
             // A deadline includes its last instant.
             self.run_on(now, (deadline.max(*now) + INSTANT).min(round_ends).min(limit))?;
             awaited = self.probe.reader::<Checks>().awaits(*now);
         }
         Ok(())
+    }
+
+    fn round_end_after(&self, now: SimTime) -> SimTime {
+        (now + INSTANT).round_up(self.period)
     }
 
     fn run_on(&mut self, now: &mut SimTime, until: SimTime) -> Result<(), RunError> {
@@ -48,7 +52,7 @@ impl<A: Application> Simulation<A> {
                 self.refresh_readings(*now);
             }
             let reading = self.sensors.next_time(&self.probe);
-            let round_ends = (*now + INSTANT).round_up(self.period);
+            let round_ends = self.round_end_after(*now);
             let next = until.min(reading).min(round_ends);
             self.advance(next)?;
             *now = next;

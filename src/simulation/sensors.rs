@@ -3,12 +3,9 @@
 use std::panic::Location;
 use std::sync::LazyLock;
 
-use gridwitness_power_sim::Homes;
 use gridwitness_power_sim::grid::PowerFlow;
 use gridwitness_sim_core::diagnostic::suggest;
-use gridwitness_sim_core::observe::{
-    Field, FieldValue, Probe, Record, Site, SiteId, SiteKind, Symbol,
-};
+use gridwitness_sim_core::observe::{Field, FieldValue, Probe, Site, SiteId, SiteKind, Symbol};
 use gridwitness_sim_core::{Diagnostic, Duration, HostId, SimTime};
 use gridwitness_verifier::Mapping;
 use gridwitness_verifier::specification::Specification;
@@ -23,18 +20,23 @@ const HOME_KEY: [&str; 2] = ["home", "host"];
 const VALUE: &str = "value";
 
 /// Each field of a site, and its quantity.
-const GRID: &[(&str, &str)] = &[
+type Values = &'static [(&'static str, &'static str)];
+
+const GRID: Values = &[
     ("outdoor_degc", "outdoor_degc"),
     ("outdoor_degf", "outdoor_degf"),
     ("total_kw", "total_load_kw"),
 ];
-const HOME: &[(&str, &str)] = &[
+const HOME: Values = &[
     ("air_degc", "air_degc"),
     ("air_degf", "air_degf"),
     ("setpoint_degc", "thermostat_degc"),
     ("setpoint_degf", "thermostat_degf"),
     ("hvac_kw", "hvac_kw"),
 ];
+
+/// The method of each sensor that every run has, whether it is passed for each home, and its fields.
+const FIXED_SENSORS: [(&str, bool, Values); 2] = [("grid", false, GRID), ("home", true, HOME)];
 
 /// The catalogue's names for what `Grid::solved` calls `source_kw`, with their expressions.
 const FEEDER_LOAD: [(&str, &str); 2] =
@@ -43,7 +45,9 @@ const FEEDER_LOAD: [(&str, &str); 2] =
 /// The sites that every run has, at which the homes, their weather and their feeder are sampled.
 static FIXED: LazyLock<Vec<Site>> = LazyLock::new(|| {
     let mut probe = Probe::default();
-    Sensor::expose_both(&mut probe);
+    for (method, is_of_each_home, values) in FIXED_SENSORS {
+        expose(method, is_of_each_home, values.iter().map(|&(field, _)| field), &mut probe);
+    }
     PowerFlow::expose(&mut probe);
     probe.sites().to_vec()
 });
@@ -63,10 +67,8 @@ pub(crate) fn names<A: Application>() -> Vec<String> {
 }
 
 pub(super) struct Sensors<A: Application> {
-    grid: Sensor,
-    home: Sensor,
-    /// A site for each quantity that a check reads, and that no fixed site gives.
-    named: Vec<(SiteId, Entry<A>)>,
+    /// The fixed ones, and then one for each other quantity that a check reads.
+    all: Vec<Sensor<A>>,
     interval: Duration,
     next: SimTime,
 }
@@ -74,8 +76,13 @@ pub(super) struct Sensors<A: Application> {
 impl<A: Application> Sensors<A> {
     /// Sensors that are read at time zero, and then after each `interval`.
     pub(super) fn new(interval: Duration, probe: &mut Probe) -> Self {
-        let [grid, home] = Sensor::expose_both(probe);
-        Self { grid, home, named: Vec::new(), interval, next: SimTime::ZERO }
+        let all = FIXED_SENSORS.map(|(method, is_of_each_home, values)| {
+            let site =
+                expose(method, is_of_each_home, values.iter().map(|&(field, _)| field), probe);
+            let quantities = values.iter().map(|(_, name)| Entry::Homes(Found::of_homes(name)));
+            Sensor { site, is_of_each_home, quantities: quantities.collect() }
+        });
+        Self { all: all.into(), interval, next: SimTime::ZERO }
     }
 
     /// Has `mapping` sample each of the [`names`] that `specification` reads and no entry gives.
@@ -135,68 +142,53 @@ impl<A: Application> Sensors<A> {
     }
 
     fn site_of(&mut self, name: &str, entry: Entry<A>, probe: &mut Probe) -> SiteId {
-        let mut sites = self.named.iter().map(|&(site, _)| site);
+        let mut sites = self.all.iter().map(|sensor| sensor.site);
         sites.find(|site| probe.sites()[site.0 as usize].method == name).unwrap_or_else(|| {
-            let site = expose(Symbol::new(name).as_str(), entry.is_of_each_home(), &[VALUE], probe);
-            self.named.push((site, entry));
+            let is_of_each_home = entry.is_of_each_home();
+            let site = expose(Symbol::new(name).as_str(), is_of_each_home, [VALUE], probe);
+            self.all.push(Sensor { site, is_of_each_home, quantities: vec![entry] });
             site
         })
     }
 
     /// Never, if no check listens.
     pub(super) fn next_time(&self, probe: &Probe) -> SimTime {
-        let is_heard = [&self.grid, &self.home].iter().any(|it| probe.is_selected(it.site));
-        if is_heard || !self.named.is_empty() { self.next } else { SimTime::NEVER }
+        let is_heard = self.all.iter().any(|sensor| probe.is_selected(sensor.site));
+        if is_heard { self.next } else { SimTime::NEVER }
     }
 
-    /// Passes the sites at [`Self::next_time`]. Values are rounded, so that a setpoint of 72 °F
-    /// compares equal to 72 after its trip through Celsius.
+    /// Passes the sites at [`Self::next_time`].
     pub(super) fn read(&mut self, application: &A, probe: &mut Probe) {
-        let (now, homes) = (self.next, &application.districts());
+        let now = self.next;
         self.next = now + self.interval;
         probe.set_time(now);
-        let mut pass = |site, is_of_each_home, read: &dyn Fn(HostId, &mut Record<'_>)| {
-            let count = if is_of_each_home { usize::MAX } else { 1 };
-            for home in homes.hosts().iter().take(if probe.is_selected(site) { count } else { 0 }) {
-                probe.hit(site, |record| {
-                    if is_of_each_home {
-                        record.put([home.word()]);
-                    }
-                    read(home, record);
-                });
-            }
-        };
-        for (Sensor { site, quantities }, is_of_each_home) in
-            [(&self.grid, false), (&self.home, true)]
-        {
-            pass(*site, is_of_each_home, &|home, record| {
-                for quantity in quantities {
-                    record.put([quantity.read_all(homes, home, now).map(rounded).word()]);
-                }
-            });
-        }
-        for (site, entry) in &self.named {
-            let read = entry.reader(application, now);
-            pass(*site, entry.is_of_each_home(), &|home, record| {
-                record.put([read(home).map(rounded).word()]);
-            });
-        }
+        self.all.iter().for_each(|sensor| sensor.read(application, now, probe));
     }
 }
 
-/// A site with several quantities, which one expression of a mapping can combine.
-struct Sensor {
+/// A site, and the quantity in each of its fields.
+struct Sensor<A: Application> {
     site: SiteId,
-    quantities: Vec<Found<Homes>>,
+    is_of_each_home: bool,
+    quantities: Vec<Entry<A>>,
 }
 
-impl Sensor {
-    fn expose_both(probe: &mut Probe) -> [Self; 2] {
-        [("grid", false, GRID), ("home", true, HOME)].map(|(method, is_of_each_home, values)| {
-            let (fields, quantities): (Vec<_>, _) =
-                values.iter().map(|&(field, quantity)| (field, Found::of_homes(quantity))).unzip();
-            Self { site: expose(method, is_of_each_home, &fields, probe), quantities }
-        })
+impl<A: Application> Sensor<A> {
+    /// Rounds, so that a setpoint of 72 °F compares equal to 72 after its trip through Celsius.
+    fn read(&self, application: &A, now: SimTime, probe: &mut Probe) {
+        if !probe.is_selected(self.site) {
+            return;
+        }
+        let readers = Vec::from_iter(self.quantities.iter().map(|it| it.reader(application, now)));
+        let homes = application.districts().hosts();
+        for home in homes.iter().take(if self.is_of_each_home { homes.len() } else { 1 }) {
+            probe.hit(self.site, |record| {
+                if self.is_of_each_home {
+                    record.put([home.word()]);
+                }
+                readers.iter().for_each(|read| record.put([read(home).map(rounded).word()]));
+            });
+        }
     }
 }
 
@@ -204,11 +196,11 @@ impl Sensor {
 fn expose(
     method: &'static str,
     is_of_each_home: bool,
-    values: &[&'static str],
+    values: impl IntoIterator<Item = &'static str>,
     probe: &mut Probe,
 ) -> SiteId {
     let key = is_of_each_home.then_some(Field::of::<HostId>(HOME_KEY[1]));
-    let fields = key.into_iter().chain(values.iter().copied().map(Field::of::<f64>)).collect();
+    let fields = key.into_iter().chain(values.into_iter().map(Field::of::<f64>)).collect();
     let (kind, location) = (SiteKind::Execution, Location::caller());
     probe.expose(Site { kind, type_name: "Sensors", method, caller: None, fields, location })
 }
