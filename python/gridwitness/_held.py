@@ -6,7 +6,7 @@ from contextlib import ExitStack, closing
 from typing import NoReturn
 
 from ._arguments import File, flags
-from ._command import Cast, Command
+from ._command import Cast, Command, declare
 from ._wire import Connection, Ended, Frame
 from .commands import output_folder, read_run
 from .errors import RunError
@@ -31,13 +31,15 @@ class HeldRun:
         out: File | None = None,
         others: Cast | None = None,
     ) -> None:
+        others = others or {}
+        declared = declare(others, **{name: {"role": role, "timeout": PATIENCE}})
         self.is_open = True
         self._resources = ExitStack()
         try:
             self._folder = self._resources.enter_context(output_folder(out))
-            words = [*words, *flags(out=self._folder), "--", os.fspath(scenario)]
+            words = [*declared, *words, *flags(out=self._folder), "--", os.fspath(scenario)]
             self.command = self._resources.enter_context(Command("run", words))
-            self.command.serve_aside(others or {})
+            self.command.serve_aside(others)
             if (port := self.command.port()) is None:
                 raise Ended
             self.connection = self._resources.enter_context(closing(Connection(port)))

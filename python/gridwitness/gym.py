@@ -12,8 +12,7 @@ from gymnasium.spaces import Box, Dict, Space
 from numpy.typing import NDArray
 
 from ._arguments import File, Settings, flags, overrides
-from ._command import declare
-from ._held import PATIENCE, HeldRun
+from ._held import HeldRun
 from ._wire import SECOND, Ended, Frame, unpack
 from .commands import DEFAULT_SCENARIO
 from .errors import InputError, RunError
@@ -55,8 +54,7 @@ class Environment(gymnasium.Env[Observation, NDArray[np.float32]]):
         self._link_type = _Bids if actions is None or list(actions) == ["price"] else _Commands
         self._names, self._reward = list(observations), reward
         self._reads = list(dict.fromkeys([*self._names, *(() if reward else REWARD_READS)]))
-        own = {"role": self._link_type.role, "timeout": PATIENCE}
-        self._words = declare({}, **{NAME: own}) + flags(set=overrides(set), no_verify=not verify)
+        self._words = flags(set=overrides(set), no_verify=not verify)
         self._scenario = scenario
         self._run: HeldRun | None = None
 

@@ -6,8 +6,8 @@ from typing import Self
 
 from ._agents import Roles
 from ._arguments import File, Settings, flags, overrides
-from ._command import Player, cast, declare
-from ._held import PATIENCE, HeldRun
+from ._command import Player, cast
+from ._held import HeldRun
 from ._wire import Ended, Frame
 from .commands import DEFAULT_SCENARIO
 from .errors import Error, RunError
@@ -35,8 +35,7 @@ class Simulation(Steps):
         players = cast(controller, agents, participants)
         if NAME in players:
             raise ValueError(f"the name `{NAME}` is the simulation's own")
-        words = declare(players, **{NAME: {"role": "stepper", "timeout": PATIENCE}})
-        words += flags(set=overrides(set), seed=seed, no_verify=not verify)
+        words = flags(set=overrides(set), seed=seed, no_verify=not verify)
         self._run = HeldRun(scenario, words, NAME, "stepper", {}, out=out, others=players)
         super().__init__(self._run.connection, self._run.setup)
 
